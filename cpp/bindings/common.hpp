@@ -1,0 +1,65 @@
+// What every register_* file needs: checked views of NumPy arrays, and a way to run a job.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+#include <vector>
+
+#include "runtime/job.hpp"
+#include "runtime/matrix.hpp"
+
+namespace brisk::bindings {
+
+namespace py = pybind11;
+using namespace pybind11::literals;
+
+// An argument of this type is converted if NumPy can do so safely, and refused otherwise.
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+
+inline RealMatrix real_matrix(const py::array& array) {
+  const bool is_double = Array<double>::check_(array);
+  require(array.ndim() == 2 && (is_double || Array<float>::check_(array)),
+          "expected a C-ordered float32 or float64 matrix");
+  return {array.data(), array.shape(0), array.shape(1), is_double};
+}
+
+template <class T>
+Matrix<const T> matrix(const Array<T>& array) {
+  require(array.ndim() == 2, "expected a matrix");
+  return {array.data(), array.shape(0), array.shape(1)};
+}
+
+template <class T>
+Matrix<T> mutable_matrix(Array<T>& array) {
+  require(array.ndim() == 2, "expected a matrix");
+  return {array.mutable_data(), array.shape(0), array.shape(1)};
+}
+
+template <class T>
+const T* items(const Array<T>& array, Index count) {
+  require(array.size() == count, "an array has the wrong length");
+  return array.data();
+}
+
+template <class T>
+const T* items(const std::optional<Array<T>>& array, Index count) {
+  return array ? items(*array, count) : nullptr;
+}
+
+template <class T>
+Array<T> to_array(const std::vector<T>& values) {
+  return Array<T>(static_cast<py::ssize_t>(values.size()), values.data());
+}
+
+// Runs body(job) without the GIL. `progress`, unless None, gets each increase of job.done().
+void run_job(int threads, const py::object& progress, Callback<Job&> body);
+
+inline void run_job(int threads, Callback<Job&> body) { run_job(threads, py::none(), body); }
+
+void register_runtime(py::module_& module);
+
+}  // namespace brisk::bindings

@@ -1,0 +1,7 @@
+#include "bindings/common.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace brisk::bindings;
+  module.doc() = "brisklearn's native core. Private: _core.pyi describes it.";
+  register_runtime(module);
+}

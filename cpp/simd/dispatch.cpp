@@ -1,0 +1,63 @@
+#include "simd/dispatch.hpp"
+
+#include <stdexcept>
+
+namespace brisk::simd {
+
+namespace baseline {
+extern const Kernels table;
+}
+namespace avx2 {
+extern const Kernels table;
+}
+namespace avx512 {
+extern const Kernels table;
+}
+
+namespace {
+
+std::vector<const Kernels*> available_tables() {
+  std::vector<const Kernels*> tables = {&baseline::table};
+#if defined(__x86_64__)
+  // These built-ins also check that the operating system saves the wide registers.
+  __builtin_cpu_init();
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return tables;
+  tables.push_back(&avx2::table);
+#ifndef BRISK_EMULATE_AVX512
+  if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
+      !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl")) {
+    return tables;
+  }
+#endif
+  tables.push_back(&avx512::table);
+#endif
+  return tables;
+}
+
+const Kernels* selected = available_tables().back();
+
+}  // namespace
+
+std::vector<std::string> available_levels() {
+  std::vector<std::string> names;
+  for (const Kernels* table : available_tables()) names.emplace_back(table->name);
+  return names;
+}
+
+void select_level(const std::string& name) {
+  std::string choices;
+  for (const Kernels* table : available_tables()) {
+    if (name == table->name) {
+      selected = table;
+      return;
+    }
+    choices += (choices.empty() ? "" : ", ") + std::string(table->name);
+  }
+  const bool is_known = name == "avx2" || name == "avx512";
+  throw std::invalid_argument((is_known ? "this CPU lacks " + name : "there is no such level") +
+                              "; choose from " + choices);
+}
+
+const Kernels& kernels() { return *selected; }
+
+}  // namespace brisk::simd

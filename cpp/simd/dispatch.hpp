@@ -1,0 +1,21 @@
+// Chooses among the builds of the kernels.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "simd/kernels.hpp"
+
+namespace brisk::simd {
+
+// The levels that this CPU can run, slowest first.
+std::vector<std::string> available_levels();
+
+// Throws std::invalid_argument for a level that is unknown or that this CPU lacks. Not to be
+// called while kernels run.
+void select_level(const std::string& name);
+
+// The selected level; the fastest available unless another was chosen.
+const Kernels& kernels();
+
+}  // namespace brisk::simd

@@ -1,0 +1,1 @@
+"""The input door: data is checked and converted here, once, and goes on as arrays."""

@@ -1,0 +1,107 @@
+"""An estimator's record of its columns, and matching later input to it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import listing
+from brisklearn._estimator import check_fitted, forget
+from brisklearn._input.frames import as_frame
+from brisklearn._input.numbers import check_matrix
+from brisklearn._typing import Array, Data, Estimator
+
+
+def record_columns(estimator: Estimator, X: Data, n_columns: int) -> None:
+    """Set ``n_features_in_`` and, for a DataFrame with named columns, ``feature_names_in_``."""
+    forget(estimator, "feature_names_in_", "_column_numbers")
+    estimator.n_features_in_ = n_columns
+    frame = as_frame(X)
+    if frame is None:
+        return
+    labels: list[Any] = frame.columns
+    if all(isinstance(label, (int, np.integer)) for label in labels):
+        # pandas' numbered columns are not names, but they still reveal a change of order.
+        estimator._column_numbers = np.array(labels, dtype=np.int64)
+    else:
+        estimator.feature_names_in_ = np.array([str(label) for label in labels], dtype=object)
+
+
+def match_columns(estimator: Estimator, X: Data) -> Data:
+    """``X`` with its columns in the order of ``fit``, if it is a DataFrame that tells them."""
+    frame = as_frame(X)
+    if frame is None:
+        return X
+    labels: list[Any] = frame.columns
+    state = vars(estimator)
+    if "feature_names_in_" in state:
+        if not any(isinstance(label, str) for label in labels):
+            return X
+        labels = [str(label) for label in labels]
+        expected = state["feature_names_in_"].tolist()
+    elif "_column_numbers" in state and set(labels) == set(state["_column_numbers"].tolist()):
+        expected = state["_column_numbers"].tolist()
+    else:
+        return X
+    if labels == expected:
+        return X
+    position = {label: index for index, label in enumerate(labels)}
+    known = set(expected)
+    faults = []
+    if missing := [label for label in expected if label not in position]:
+        faults.append(f"it lacks {listing(missing)}")
+    if unseen := [label for label in labels if label not in known]:
+        faults.append(f"fit did not see {listing(unseen)}")
+    if faults:
+        raise ValueError(
+            f"The columns of X differ from those that {type(estimator).__name__} was fitted on: "
+            f"{'; '.join(faults)}. Pass the same columns, in any order."
+        )
+    return frame[:, [position[label] for label in expected]].to_native()
+
+
+def check_column_count(estimator: Estimator, n_columns: int) -> None:
+    if n_columns != estimator.n_features_in_:
+        raise ValueError(
+            f"X has {n_columns} features, but {type(estimator).__name__} is expecting "
+            f"{estimator.n_features_in_} features as input."
+        )
+
+
+def fit_matrix(estimator: Estimator, X: Data, **options: Any) -> Array:
+    """The door of ``fit``: ``check_matrix``, and a record of the columns."""
+    matrix = check_matrix(X, n_jobs=getattr(estimator, "n_jobs", None), **options)
+    record_columns(estimator, X, matrix.shape[1])
+    return matrix
+
+
+def predict_matrix(estimator: Estimator, X: Data, **options: Any) -> Array:
+    """The door of every method that needs a fitted model."""
+    check_fitted(estimator)
+    n_jobs = getattr(estimator, "n_jobs", None)
+    matrix = check_matrix(match_columns(estimator, X), n_jobs=n_jobs, **options)
+    check_column_count(estimator, matrix.shape[1])
+    return matrix
+
+
+def input_names(estimator: Estimator, input_features: Data = None) -> Array:
+    """The names of the input columns: those given, those seen by ``fit``, or x0, x1, ..."""
+    check_fitted(estimator)
+    seen: Array | None = getattr(estimator, "feature_names_in_", None)
+    count = estimator.n_features_in_
+    if input_features is None:
+        return numbered_names("x", count) if seen is None else seen.copy()
+    given = np.array(input_features, dtype=object)
+    if seen is not None and not np.array_equal(given, seen):
+        raise ValueError(f"input_features is not equal to feature_names_in_: {listing(seen)}.")
+    if len(given) != count:
+        raise ValueError(
+            f"input_features should have length equal to the number of features ({count}), "
+            f"got {len(given)}."
+        )
+    return given
+
+
+def numbered_names(prefix: str, count: int) -> Array:
+    return np.array([f"{prefix}{index}" for index in range(count)], dtype=object)

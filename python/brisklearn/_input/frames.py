@@ -1,0 +1,80 @@
+"""Recognising DataFrames and sparse matrices without loading their libraries."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from brisklearn._typing import Array, Data
+
+if TYPE_CHECKING:
+    import narwhals as nw
+
+
+def is_sparse(data: Data) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(data))
+
+
+def as_frame(data: Data, name: str = "X") -> nw.DataFrame[Any] | None:
+    """A pandas, polars or Arrow table as a narwhals frame; None for anything else."""
+    if not hasattr(type(data), "columns"):
+        return None
+    import narwhals as nw
+
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(f"{name} is a lazy frame; collect it first.")
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def take_rows(data: Data, rows: Array) -> Data:
+    """Rows by position, from any container, in the same kind of container."""
+    if isinstance(data, np.ndarray):
+        return data[rows]
+    if is_sparse(data):
+        return data.tocsr()[rows]
+    if isinstance(data, (list, tuple, range)):
+        return [data[row] for row in rows.tolist()]
+    import narwhals as nw
+
+    wrapped = nw.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(wrapped, (nw.DataFrame, nw.Series)):
+        return wrapped[rows].to_native()
+    return np.asarray(data)[rows]
+
+
+def count_rows(data: Data, name: str = "X") -> int:
+    if data is None or isinstance(data, (str, bytes, dict)):
+        raise TypeError(f"{name} must be an array, a list or a DataFrame, got {data!r:.60}.")
+    shape = getattr(data, "shape", None)
+    if shape is None:
+        frame = as_frame(data, name)
+        sized = data if frame is None else frame
+        shape = (len(sized),) if hasattr(sized, "__len__") else np.asarray(data).shape
+    if len(shape) == 0:
+        raise TypeError(f"{name} must have rows, got the single value {data!r:.60}.")
+    return int(shape[0])
+
+
+def to_frame(values: Data, names: Iterable[str], container: str, source: Data) -> Data:
+    """A transformer's output as a DataFrame, on the index of its pandas input if it had one."""
+    if is_sparse(values):
+        raise ValueError(
+            f"Sparse output cannot become a {container} DataFrame; set sparse_output=False."
+        )
+    import narwhals as nw
+
+    backend: Any = __import__(container)
+    frame = as_frame(values)
+    if frame is not None:
+        converted = frame.to_pandas() if container == "pandas" else frame.to_polars()
+        converted.columns = list(names)
+        return converted
+    native = nw.from_numpy(np.asarray(values), schema=list(names), backend=backend).to_native()
+    if container == "pandas" and isinstance(source, (backend.DataFrame, backend.Series)):
+        native.index = source.index
+    return native

@@ -1,0 +1,189 @@
+"""Numbers in any container, as C-ordered float arrays."""
+
+from __future__ import annotations
+
+import math
+import sys
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._input.frames import as_frame, is_sparse
+from brisklearn._threads import thread_count
+from brisklearn._typing import Array, Data
+
+if TYPE_CHECKING:
+    import narwhals as nw
+
+_ENCODE_IT = "Encode it first, for example with preprocessing.TableEncoder, or leave it out."
+# Squared differences of values beyond this, or all below its inverse, leave float64's range.
+_LARGEST_COORDINATE = 1e150
+
+
+def is_missing(value: object) -> bool:
+    """Whether a Python object is None, NaN, NaT or ``pandas.NA``."""
+    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
+        return True
+    differs: Any = value != value
+    return differs is True or differs is np.True_
+
+
+def as_array(data: Data, name: str) -> Array:
+    """``np.asarray``, with clear errors, and masked entries as gaps."""
+    if type(data) is np.ndarray:
+        return data
+    if is_sparse(data):
+        raise TypeError(
+            f"{name} is sparse, and sparse input is not supported here. "
+            f"Pass {name}.toarray() if that fits in memory."
+        )
+    masked = sys.modules.get("numpy.ma")
+    if masked is not None and masked.is_masked(data):
+        gap: Any = np.nan if data.dtype.kind in "biuf" else None
+        return np.where(data.mask, gap, data.data)
+    try:
+        return np.asarray(data)
+    except ValueError as error:
+        raise ValueError(
+            f"{name} is ragged: its rows differ in length. Give every row the same columns."
+        ) from error
+
+
+def as_floats(values: Array, name: str, mend: str = "") -> Array:
+    """float32 as it is, any other real numbers as float64, gaps as NaN."""
+    kind = values.dtype.kind
+    if kind == "f" and values.dtype.itemsize == 4:
+        return values.astype(np.float32, copy=False)
+    if kind in "biuf" or values.size == 0:
+        return values.astype(np.float64, copy=False)
+    if kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must hold real numbers.")
+    if kind != "O":
+        what = "text" if kind in "UST" else f"values of type {values.dtype}"
+        raise ValueError(f"{name} holds {what}, not numbers. {mend}".rstrip())
+    floats = (_to_float(value, name, mend) for value in values.flat)
+    return np.fromiter(floats, np.float64, values.size).reshape(values.shape)
+
+
+def _to_float(value: Any, name: str, mend: str) -> float:
+    if isinstance(value, (str, bytes)):
+        raise ValueError(f"{name} holds text such as {value!r:.40}, not numbers. {mend}".rstrip())
+    if isinstance(value, (list, tuple, np.ndarray)):
+        raise ValueError(f"{name} is ragged or nested: one of its entries is itself a sequence.")
+    try:
+        return math.nan if is_missing(value) else float(value)
+    except TypeError as error:
+        raise TypeError(f"{name} holds {value!r:.40}, which is not a number: {error}") from None
+    except OverflowError:
+        raise ValueError(f"{name} holds an integer too large for float64.") from None
+
+
+def _frame_numbers(frame: nw.DataFrame[Any], name: str) -> Array:
+    import narwhals as nw
+
+    schema = frame.schema
+    for column, dtype in schema.items():
+        # pandas calls a column of numbers with a None in it Object, or String if it is all None.
+        if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown, nw.String)):
+            raise ValueError(
+                f"Column {column!r} of {name} holds {dtype.base_type().__name__} values, "
+                f"not numbers. {_ENCODE_IT}"
+            )
+    if len(set(schema.values())) == 1 and schema.dtypes()[0].is_float():
+        whole = frame.to_numpy()
+        if whole.dtype.kind == "f":
+            return whole
+    columns = [
+        as_floats(series.to_numpy(), f"Column {series.name!r} of {name}", _ENCODE_IT)
+        for series in frame.iter_columns()
+    ]
+    return np.array(columns).T if columns else np.empty((len(frame), 0))
+
+
+def check_shape(shape: tuple[int, ...], name: str, min_rows: int = 1) -> None:
+    """Refuse what is not a table with at least one column and ``min_rows`` rows."""
+    if len(shape) != 2:
+        if shape == (0,):
+            raise ValueError(f"{name} is empty; it needs at least one row.")
+        mend = (
+            f"{name}.reshape(-1, 1) makes one column of it, {name}.reshape(1, -1) one row"
+            if len(shape) < 2
+            else f"{name}.reshape(len({name}), -1) flattens each sample"
+        )
+        raise ValueError(
+            f"{name} must be a 2-D table of rows and columns, got shape {shape}. "
+            f"Reshape your data: {mend}."
+        )
+    for count, least, unit in ((shape[0], min_rows, "sample"), (shape[1], 1, "feature")):
+        if count < least:
+            raise ValueError(
+                f"{name} {'is empty: it ' * (count == 0)}has {count} {unit}(s) (shape={shape}) "
+                f"while a minimum of {least} is required."
+            )
+
+
+def check_matrix(
+    X: Data,
+    name: str = "X",
+    *,
+    dtype: Any = None,
+    allow_nan: bool = False,
+    min_rows: int = 1,
+    for_distances: bool = False,
+    n_jobs: int | None = None,
+) -> Array:
+    """``X`` as a finite, C-ordered matrix: float32 if it was, else float64, unless ``dtype`` says.
+
+    The result may be ``X`` itself, so it must not be written to. With ``for_distances``, values
+    whose squares float64 cannot hold are refused.
+    """
+    frame = as_frame(X, name)
+    values = as_array(X, name) if frame is None else _frame_numbers(frame, name)
+    check_shape(values.shape, name, min_rows)
+    values = as_floats(values, name, _ENCODE_IT)
+    matrix = values
+    if dtype is not None and values.dtype != dtype:
+        with np.errstate(over="ignore"):
+            matrix = values.astype(dtype, order="C")
+    if not (matrix.flags.c_contiguous and matrix.flags.aligned):
+        matrix = np.array(matrix, order="C")
+
+    largest = _core.largest_magnitude(matrix, thread_count(n_jobs) if matrix.size > 1e6 else 1)
+    if not math.isfinite(largest):
+        bad = np.isinf(matrix) if allow_nan else ~np.isfinite(matrix)
+        if bad.any():
+            row, column = divmod(int(bad.argmax()), matrix.shape[1])
+            label = column if frame is None else frame.columns[column]
+            where = f"in column {label!r} (first at row {row})"
+            raise ValueError(_describe_non_finite(values[row, column], name, where, matrix.dtype))
+    elif for_distances and largest > _LARGEST_COORDINATE:
+        raise ValueError(
+            f"{name} holds values as large as {largest:.3g}, and distances need them within "
+            f"±{_LARGEST_COORDINATE:g}. Rescale the data."
+        )
+    elif for_distances and 0 < largest < 1 / _LARGEST_COORDINATE:
+        raise ValueError(
+            f"All values of {name} are within ±{largest:.3g}, too small for their squares to be "
+            f"told from zero (the limit is {1 / _LARGEST_COORDINATE:g}). Rescale the data."
+        )
+    return matrix
+
+
+def _describe_non_finite(value: float, name: str, where: str, dtype: Any) -> str:
+    if math.isnan(value):
+        return f"{name} contains NaN or a missing value {where}. Drop those rows" + (
+            ", or fill the gaps with impute.SimpleImputer." if name.startswith("X") else "."
+        )
+    what = "infinity" if math.isinf(value) else f"{value:.3g}, which is infinity in {dtype},"
+    return f"{name} contains {what} {where}. Replace or drop those values."
+
+
+def check_finite(values: Array, name: str) -> Array:
+    """Refuse NaN and infinity in a float array of any shape."""
+    finite = np.isfinite(values)
+    if not finite.all():
+        position = np.unravel_index(finite.argmin(), values.shape)
+        where = f"(first at row {position[0]})" if position else "as its value"
+        raise ValueError(_describe_non_finite(values[position], name, where, values.dtype))
+    return values

@@ -1,0 +1,147 @@
+"""Labels, numeric targets and weights."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import listing, warn
+from brisklearn._input.numbers import as_array, as_floats, check_finite, is_missing
+from brisklearn._parameters import ParameterError, check_real
+from brisklearn._typing import Array, Data
+from brisklearn.exceptions import DataConversionWarning
+
+
+def _per_row(y: Data, n_rows: int | None, name: str, two_d: bool) -> Array:
+    if y is None:
+        raise ValueError(f"This requires {name} to be passed, but the target {name} is None.")
+    values = as_array(y, name)
+    if values.dtype.kind == "U" and isinstance(y, (list, tuple)):
+        # NumPy turns a NaN or a number among words into a word.
+        originals = np.array(y, dtype=object)
+        if not all(isinstance(value, str) for value in originals.flat):
+            values = originals
+    if values.ndim == 2 and values.shape[1] == 1 and not two_d:
+        warn(
+            DataConversionWarning,
+            "A column-vector y was passed when a 1d array was expected. "
+            f"It was flattened; pass {name} with shape (n_samples,).",
+        )
+        values = values[:, 0]
+    if values.ndim != 1 and not (two_d and values.ndim == 2 and values.shape[1] > 0):
+        wanted = "one value or one row of values" if two_d else "one value"
+        raise ValueError(f"{name} must have {wanted} per sample, got shape {values.shape}.")
+    if n_rows is not None and len(values) != n_rows:
+        raise ValueError(
+            f"Inconsistent numbers of samples: {name} has {len(values)} rows, not {n_rows}."
+        )
+    return values
+
+
+def check_labels(
+    y: Data, n_rows: int | None = None, name: str = "y", *, two_d: bool = False
+) -> Array:
+    """Class labels: all words or all whole numbers, with no gaps."""
+    labels = _per_row(y, n_rows, name, two_d)
+    if labels.dtype.kind == "O":
+        items = labels.ravel().tolist()
+        types = set(map(type, items))
+        if all(issubclass(kind, str) for kind in types):
+            return labels
+        for position, item in enumerate(items):
+            if is_missing(item):
+                row = position // (labels.size // len(labels))
+                raise ValueError(
+                    f"{name} contains NaN or a missing value (first at row {row}). Drop those rows."
+                )
+        if not all(issubclass(kind, (int, float, np.number, np.bool_)) for kind in types):
+            found = " and ".join(sorted(kind.__name__ for kind in types))
+            raise ValueError(
+                f"Unknown label type: {name} holds {found}. Use only text or only numbers."
+            )
+        labels = np.array(items).reshape(labels.shape)
+    if labels.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must hold labels.")
+    if labels.dtype.kind == "f":
+        fractional = check_finite(labels, name) != np.rint(labels)
+        if fractional.any():
+            raise ValueError(
+                f"Unknown label type: continuous. {name} holds values such as "
+                f"{labels[fractional][0]}, which are not classes; those are for a regressor."
+            )
+    return labels
+
+
+def encode_labels(labels: Array) -> tuple[Array, Array]:
+    """The sorted classes of checked 1-D labels, and each row's position among them as int32."""
+    if labels.dtype.kind == "O":
+        # Hashing Python strings is many times faster than sorting them.
+        items = labels.tolist()
+        words = sorted(set(items))
+        position = {word: index for index, word in enumerate(words)}
+        codes = np.fromiter(map(position.__getitem__, items), np.int32, len(items))
+        return np.array(words, dtype=object), codes
+    classes = np.unique(labels)
+    return classes, np.searchsorted(classes, labels).astype(np.int32)
+
+
+def check_targets(
+    y: Data, n_rows: int | None = None, name: str = "y", *, two_d: bool = False
+) -> Array:
+    """Finite numeric targets as C-ordered float64, of shape (n,) or, if allowed, (n, outputs)."""
+    values = as_floats(_per_row(y, n_rows, name, two_d), name, "Labels are for a classifier.")
+    return check_finite(np.require(values, np.float64, ["C", "A"]), name)
+
+
+def check_weights(sample_weight: Data, n_rows: int, name: str = "sample_weight") -> Array | None:
+    """None, or finite float64 weights, none negative and not all zero."""
+    if sample_weight is None:
+        return None
+    weights = as_floats(as_array(sample_weight, name), name)
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"{name} must have one weight for each of the {n_rows} rows, got shape {weights.shape}."
+        )
+    weights = check_finite(np.require(weights, np.float64, ["C", "A"]), name)
+    if (weights < 0).any():
+        raise ValueError(f"{name} must not be negative, but row {weights.argmin()} is.")
+    with np.errstate(over="ignore"):
+        total = weights.sum()
+    if total == 0:
+        raise ValueError(f"Every weight in {name} is zero; at least one must be positive.")
+    if not np.isfinite(total):
+        raise ValueError(f"The sum of {name} overflows; divide the weights by a constant.")
+    return weights
+
+
+def apply_class_weight(
+    class_weight: Any, classes: Array, codes: Array, weights: Array | None
+) -> Array | None:
+    """Row weights times their class's weight: None, "balanced" or a mapping from labels."""
+    if class_weight is None:
+        return weights
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(codes, weights, len(classes))
+        present = totals > 0
+        factors = present * (totals.sum() / present.sum()) / np.where(present, totals, 1)
+    elif isinstance(class_weight, Mapping):
+        labels = classes.tolist()
+        unknown = [label for label in class_weight if label not in labels]
+        # A class that is merely absent from one fold is no mistake, if all others are covered.
+        if unknown and any(label not in class_weight for label in labels):
+            raise ValueError(
+                f"class_weight names {listing(unknown)}, but the classes are {listing(labels)}."
+            )
+        factors = np.array(
+            [check_real("class_weight", class_weight.get(label, 1.0), 0) for label in labels]
+        )
+    else:
+        raise ParameterError(
+            f"class_weight must be None, 'balanced' or a dict by label; got {class_weight!r}."
+        )
+    combined = factors[codes] if weights is None else factors[codes] * weights
+    return check_weights(combined, len(codes), "class_weight times sample_weight")

@@ -1,0 +1,76 @@
+"""How many threads a call gets, and the guard that holds BLAS to one."""
+
+import functools
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from brisklearn import _core
+from brisklearn._parameters import ParameterError, check_integer
+
+# OpenMP ends the process when the system refuses it a thread.
+_MOST_THREADS = 1024
+
+
+@functools.cache
+def _usable_cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """A positive ``n_jobs`` as given; all usable cores for None or -1, one fewer for -2, ..."""
+    if n_jobs is None:
+        n_jobs = -1
+    else:
+        n_jobs = check_integer("n_jobs", n_jobs, high=_MOST_THREADS)
+        if n_jobs == 0:
+            raise ParameterError("n_jobs must not be 0; use None for all usable cores.")
+    if _core.is_forked_child():
+        return 1
+    if n_jobs > 0:
+        return n_jobs
+    return max(1, min(_usable_cores(), _core.openmp_thread_limit()) + 1 + n_jobs)
+
+
+@functools.cache
+def _blas_libraries() -> Any:
+    # SciPy brings a BLAS of its own, which the controller sees only once it is loaded.
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasGuard:
+    """Counts its holders, since overlapping ``threadpool_limits`` blocks undo each other."""
+
+    def __init__(self) -> None:
+        self._holders = 0
+        self._limiter: Any = None
+        self._renew_lock()
+        os.register_at_fork(after_in_child=self._renew_lock)
+
+    def _renew_lock(self) -> None:
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        with self._lock:
+            if self._holders == 0:
+                self._limiter = _blas_libraries().limit(limits=1)
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if self._holders == 0:
+                    self._limiter.restore_original_limits()
+
+
+# BLAS and LAPACK give different bits on different thread counts; they run inside this block.
+single_threaded_blas = _BlasGuard().hold
