@@ -1,0 +1,161 @@
+"""How far predicted labels agree with the true ones, over all classes at once."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from brisklearn._errors import listing, warn
+from brisklearn._parameters import check_choice, check_flag
+from brisklearn._typing import Array, Data
+from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
+from brisklearn.metrics._labels import LabelPair, check_label_list, positions, read_pair
+
+# A matrix of more classes takes over 3 GB, and means that the labels are really identifiers.
+_MOST_CLASSES = 20_000
+
+
+def accuracy_score(
+    y_true: Data, y_pred: Data, *, normalize: bool = True, sample_weight: Data = None
+) -> float:
+    """The share of rows predicted correctly, or with ``normalize=False`` their number.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,) or (n_samples, n_labels)
+        Labels, or multi-label indicators, of which a whole row must match.
+    normalize : bool
+    sample_weight : array-like of shape (n_samples,), optional
+
+    Examples
+    --------
+    >>> accuracy_score(["cat", "dog", "dog", "cat"], ["cat", "dog", "cat", "cat"])
+    0.75
+    """
+    pair = read_pair(y_true, y_pred, sample_weight)
+    return weighted_mean(pair.correct(), pair.weights, check_flag("normalize", normalize))
+
+
+def weighted_mean(values: Array, weights: Array | None, normalize: bool = True) -> float:
+    """The mean over rows; without ``normalize``, the sum."""
+    if weights is None:
+        return float(values.sum() / (len(values) if normalize else 1))
+    return float((values * weights).sum() / (weights.sum() if normalize else 1))
+
+
+def balanced_accuracy_score(
+    y_true: Data, y_pred: Data, *, sample_weight: Data = None, adjusted: bool = False
+) -> float:
+    """The mean recall of the classes in ``y_true``, so that a rare class counts fully.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+    sample_weight : array-like of shape (n_samples,), optional
+    adjusted : bool
+        Rescale so that guessing scores 0.
+
+    Examples
+    --------
+    >>> balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
+    0.5
+    """
+    pair = read_pair(y_true, y_pred, sample_weight, "balanced_accuracy_score")
+    correct, predicted, actual = pair.totals()
+    present = actual > 0
+    if predicted[~present].any():
+        strangers = listing(pair.classes[~present & (predicted > 0)])
+        warn(DataWarning, f"y_pred contains classes not in y_true: {strangers}.")
+    score = float(np.mean(correct[present] / actual[present]))
+    if not check_flag("adjusted", adjusted):
+        return score
+    chance = 1 / int(present.sum())
+    if chance == 1:
+        warn(UndefinedMetricWarning, "y_true has only one class, so the adjusted score is NaN.")
+        return math.nan
+    return (score - chance) / (1 - chance)
+
+
+def confusion_matrix(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    sample_weight: Data = None,
+    normalize: str | None = None,
+) -> Array:
+    """Count the rows of each true class (down) by predicted class (across).
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+    labels : array-like of shape (n_classes,), optional
+        The classes to count, in order. By default all that occur, sorted.
+    sample_weight : array-like of shape (n_samples,), optional
+    normalize : {"true", "pred", "all"}, optional
+        Make each row, each column or the whole matrix sum to 1.
+
+    Returns
+    -------
+    ndarray of shape (n_classes, n_classes)
+
+    Examples
+    --------
+    >>> confusion_matrix(["no", "no", "yes"], ["no", "yes", "yes"])
+    array([[1, 1],
+           [0, 1]])
+    """
+    pair = read_pair(y_true, y_pred, sample_weight, "confusion_matrix")
+    matrix = labelled_confusion(pair, labels, normalize)[1]
+    counts_rows = sample_weight is not None and np.asarray(sample_weight).dtype.kind in "biu"
+    return matrix.astype(np.int64) if counts_rows and normalize is None else matrix
+
+
+def labelled_confusion(pair: LabelPair, labels: Data, normalize: str | None) -> tuple[Array, Array]:
+    """The classes, and their confusion matrix."""
+    axes = {None: None, "true": 1, "pred": 0, "all": None}
+    axis = axes[check_choice("normalize", normalize, axes)]
+    classes, true, predicted = pair.classes, pair.true, pair.predicted
+    if labels is not None:
+        classes = check_label_list(labels, pair.classes)
+        place = positions(pair.classes, classes)
+        true, predicted = place[true], place[predicted]
+        if true.min() == len(classes):
+            raise ValueError(f"None of labels ({listing(classes)}) occurs in y_true.")
+    if len(classes) > _MOST_CLASSES:
+        raise ValueError(
+            f"A confusion matrix is limited to {_MOST_CLASSES:,} classes, and these labels have "
+            f"{len(classes):,}. Choose some with labels=."
+        )
+    side = len(classes) + 1  # The last row and column collect the labels that were left out.
+    cells = np.bincount(true * side + predicted, pair.weights, side * side)
+    matrix = cells.reshape(side, side)[:-1, :-1].copy()
+    if normalize is None:
+        return classes, matrix
+    sums = matrix.sum(axis=axis, keepdims=True)
+    return classes, matrix / np.where(sums > 0, sums, 1)
+
+
+def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
+    """The correlation of true and predicted labels, from -1 to 1; 0 if either is constant.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+    sample_weight : array-like of shape (n_samples,), optional
+
+    Examples
+    --------
+    >>> matthews_corrcoef([0, 0, 1, 1], [1, 1, 0, 0])
+    -1.0
+    """
+    totals = read_pair(y_true, y_pred, sample_weight, "matthews_corrcoef").totals()
+    if np.count_nonzero(totals[1:], axis=1).min() < 2:
+        return 0.0
+    # A power of two keeps the squares in range and the counts exact.
+    correct, predicted, actual = np.ldexp(totals, -math.frexp(totals.max())[1])
+    whole = actual.sum()
+    covariance = correct.sum() * whole - (actual * predicted).sum()
+    spreads = [(side * (side.sum() - side)).sum() for side in (actual, predicted)]
+    return float(covariance / math.sqrt(spreads[0] * spreads[1]))
