@@ -1,0 +1,213 @@
+"""Scalers: a shift and a factor for each column."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn._estimator import atomic, check_fitted, is_fitted
+from brisklearn._input.features import (
+    check_column_count,
+    fit_matrix,
+    input_names,
+    predict_matrix,
+    record_columns,
+)
+from brisklearn._input.numbers import check_shape
+from brisklearn._input.targets import check_weights
+from brisklearn._parameters import ParameterError, check_flag, check_real
+from brisklearn._traits import Traits
+from brisklearn._typing import Array, Data
+from brisklearn.base import BaseEstimator, TransformerMixin
+from brisklearn.preprocessing._columnwise import Moments, apply_steps, column_moments, column_range
+
+_Steps = list[tuple[np.ufunc, Array]]
+_INVERSES = {
+    np.subtract: np.add,
+    np.add: np.subtract,
+    np.divide: np.multiply,
+    np.multiply: np.divide,
+}
+
+
+def divisor_for(spread: Array, level: Array) -> Array:
+    """Each column's spread, or 1 where it is no more than the rounding of values at its level."""
+    return np.where(spread <= 4 * np.finfo(np.float64).eps * np.abs(level), 1.0, spread)
+
+
+class _Scaler(TransformerMixin, BaseEstimator):
+    def _steps(self) -> _Steps:
+        raise NotImplementedError
+
+    def _read(self, X: Data, *, reset: bool) -> Array:
+        if not (type(X) is np.ndarray and X.dtype.kind in "biu"):
+            return (fit_matrix if reset else predict_matrix)(self, X, allow_nan=True)
+        # Integers are converted a block at a time: whole, pixels would grow eightfold.
+        check_shape(X.shape, "X")
+        if reset:
+            record_columns(self, X, X.shape[1])
+        check_fitted(self)
+        check_column_count(self, X.shape[1])
+        return X
+
+    def inverse_transform(self, X: Data, copy: bool | None = None) -> Array:
+        """Bring scaled rows back to the original units."""
+        matrix = self._read(X, reset=False)
+        return apply_steps(matrix, [(_INVERSES[step], by) for step, by in self._steps()[::-1]])
+
+    def get_feature_names_out(self, input_features: Data = None) -> Array:
+        """The names of the output columns, which are those of the input."""
+        return input_names(self, input_features)
+
+    def _traits(self) -> Traits:
+        return replace(super()._traits(), allow_nan=True, preserves_dtypes=("float64", "float32"))
+
+
+class StandardScaler(_Scaler):
+    """Give each column mean 0 and variance 1.
+
+    A constant column becomes exactly 0. Gaps are skipped by ``fit`` and stay NaN.
+
+    Parameters
+    ----------
+    copy : bool
+        Has no effect: the input is never modified.
+    with_mean, with_std : bool
+        Whether to subtract the mean, and whether to divide by the standard deviation.
+
+    Attributes
+    ----------
+    mean_, var_, scale_ : ndarray of shape (n_features,), or None where not needed
+        ``scale_`` is the standard deviation, or 1 for a constant column.
+    n_samples_seen_ : number, or ndarray of shape (n_features,) if gaps make the columns differ
+
+    Examples
+    --------
+    >>> StandardScaler().fit_transform([[1, 14.62], [3, 14.62]]).tolist()
+    [[-1.0, 0.0], [1.0, 0.0]]
+    """
+
+    def __init__(self, *, copy: bool = True, with_mean: bool = True, with_std: bool = True) -> None:
+        self.copy = copy
+        self.with_mean = with_mean
+        self.with_std = with_std
+
+    @atomic
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Learn the mean and deviation of each column of ``X``, (n_samples, n_features)."""
+        return self._learn(X, sample_weight, reset=True)
+
+    @atomic
+    def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Add more rows to what has been learned."""
+        return self._learn(X, sample_weight, reset=not is_fitted(self))
+
+    def transform(self, X: Data, copy: bool | None = None) -> Data:
+        """The standardised rows: float32 if ``X`` is, else float64."""
+        return apply_steps(self._read(X, reset=False), self._steps())
+
+    def _learn(self, X: Data, sample_weight: Data, *, reset: bool) -> Self:
+        check_flag("copy", self.copy)
+        with_mean = check_flag("with_mean", self.with_mean)
+        with_std = check_flag("with_std", self.with_std)
+        matrix = self._read(X, reset=reset)
+        moments = column_moments(matrix, check_weights(sample_weight, len(matrix)))
+        self._moments: Moments = moments if reset else self._moments.merged(moments)
+
+        weight, mean, deviation = self._moments.weight, self._moments.mean, self._moments.deviation
+        seen = weight.astype(np.int64) if (weight == weight.clip(0, 2**53) // 1).all() else weight
+        self.n_samples_seen_ = seen[0].item() if (seen == seen[0]).all() else seen
+        self.mean_: Any = mean.copy() if with_mean or with_std else None
+        with np.errstate(over="ignore"):
+            self.var_: Any = deviation**2 if with_std else None
+        self.scale_: Any = divisor_for(deviation, mean) if with_std else None
+        return self
+
+    def _steps(self) -> _Steps:
+        steps: _Steps = [(np.subtract, self.mean_)] if self.with_mean else []
+        return [*steps, (np.divide, self.scale_)] if self.with_std else steps
+
+
+class MinMaxScaler(_Scaler):
+    """Map the range of each column onto ``feature_range``.
+
+    A constant column goes to the lower end. Gaps are skipped by ``fit`` and stay NaN.
+
+    Parameters
+    ----------
+    feature_range : (low, high)
+    copy : bool
+        Has no effect: the input is never modified.
+    clip : bool
+        Hold later values beyond the learned range within ``feature_range``.
+
+    Attributes
+    ----------
+    data_min_, data_max_, data_range_ : ndarray of shape (n_features,)
+    scale_, min_ : ndarray of shape (n_features,)
+        The transform equals ``X * scale_ + min_``, but is computed without that cancellation.
+    n_samples_seen_ : int
+
+    Examples
+    --------
+    >>> MinMaxScaler().fit_transform([[10], [15], [30]]).tolist()
+    [[0.0], [0.25], [1.0]]
+    """
+
+    def __init__(
+        self, feature_range: tuple[float, float] = (0, 1), *, copy: bool = True, clip: bool = False
+    ) -> None:
+        self.feature_range = feature_range
+        self.copy = copy
+        self.clip = clip
+
+    @atomic
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Learn the range of each column of ``X``, (n_samples, n_features)."""
+        return self._learn(X, reset=True)
+
+    @atomic
+    def partial_fit(self, X: Data, y: Data = None) -> Self:
+        """Add more rows to what has been learned."""
+        return self._learn(X, reset=not is_fitted(self))
+
+    def transform(self, X: Data) -> Data:
+        """The scaled rows: float32 if ``X`` is, else float64."""
+        scaled = apply_steps(self._read(X, reset=False), self._steps())
+        return np.clip(scaled, *self._ends, out=scaled) if self.clip else scaled
+
+    def _learn(self, X: Data, *, reset: bool) -> Self:
+        check_flag("copy", self.copy)
+        check_flag("clip", self.clip)
+        if np.shape(self.feature_range) != (2,):
+            raise ParameterError(f"feature_range must be (low, high), got {self.feature_range!r}.")
+        bottom = check_real("The low end of feature_range", self.feature_range[0])
+        top = check_real("The high end of feature_range", self.feature_range[1], bottom, ends="()")
+        matrix = self._read(X, reset=reset)
+        low, high = column_range(matrix)
+        if not reset:
+            low, high = np.fmin(low, self.data_min_), np.fmax(high, self.data_max_)
+        with np.errstate(over="ignore"):
+            self.data_range_: Array = high - low
+            self.scale_: Array = (top - bottom) / divisor_for(self.data_range_, low)
+        if np.isinf(self.data_range_).any():
+            column = input_names(self)[np.isinf(self.data_range_).argmax()]
+            raise ValueError(f"The range of column {column!r} overflows float64. Rescale it.")
+        self.data_min_: Array = low
+        self.data_max_: Array = high
+        self.min_: Array = bottom - low * self.scale_
+        self.n_samples_seen_: int = len(matrix) + (0 if reset else self.n_samples_seen_)
+        self._ends = (bottom, top)
+        return self
+
+    def _steps(self) -> _Steps:
+        # A column that was all gaps passes later values on, as it does in StandardScaler.
+        low, spread = np.nan_to_num(self.data_min_), np.nan_to_num(self.data_range_)
+        steps: _Steps = [(np.subtract, low), (np.divide, divisor_for(spread, low))]
+        bottom, top = self._ends
+        if (bottom, top) != (0, 1):
+            steps.append((np.multiply, np.full_like(low, top - bottom)))
+            steps.append((np.add, np.full_like(low, bottom)))
+        return steps
