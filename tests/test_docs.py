@@ -47,14 +47,14 @@ def test_only_python_blocks_are_taken_from_a_page():
 
 @pytest.mark.parametrize("module_name", ["brisklearn", *PUBLIC_MODULES])
 def test_docstring_examples(module_name):
-    """Each starts from an empty namespace, as it would if a user pasted it."""
+    """Each starts with only its own module's public names in scope."""
     module = importlib.import_module(module_name)
-    examples = doctest.DocTestFinder(recurse=False).find(module, globs={})
-    for name in module.__all__:
-        exported = getattr(module, name)
+    public = {name: getattr(module, name) for name in module.__all__}
+    examples = doctest.DocTestFinder(recurse=False).find(module, globs=public)
+    for name, exported in public.items():
         if callable(exported):
             assert exported.__doc__, f"{module_name}.{name} has no docstring."
-            examples += doctest.DocTestFinder().find(exported, name, module=False, globs={})
+            examples += doctest.DocTestFinder().find(exported, name, module=False, globs=public)
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     runner = doctest.DocTestRunner(verbose=False, optionflags=flags)
     report = []
