@@ -13,7 +13,7 @@ from brisklearn._traits import Traits
 from brisklearn._typing import Estimator
 
 _Error = TypeVar("_Error", bound=BaseException)
-_ROUTED_METHODS = ("fit", "partial_fit", "score")
+_ROUTED_METHODS = ("fit", "partial_fit", "score", "split")
 
 
 def compatible(ours: type[_Error]) -> type[_Error]:
