@@ -1,0 +1,167 @@
+"""Error bars for any metric, by resampling the rows."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import warn
+from brisklearn._input.numbers import as_array
+from brisklearn._input.targets import check_weights
+from brisklearn._parameters import ParameterError, check_integer, check_real, draw_seed
+from brisklearn._typing import Array, Data, Seed
+from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
+
+# The jackknife leaves out this many blocks of rows in turn, so its cost does not grow as n².
+_JACKKNIFE_BLOCKS = 200
+
+
+@dataclass(frozen=True)
+class ConfidenceInterval:
+    """A metric's ``estimate``, and the range from ``lower`` to ``upper`` at confidence ``level``.
+
+    Examples
+    --------
+    >>> print(ConfidenceInterval(0.71, 0.69, 0.735, 0.95))
+    0.710 (95% interval 0.690 to 0.735)
+    """
+
+    estimate: float
+    lower: float
+    upper: float
+    level: float
+
+    def __str__(self) -> str:
+        width = self.upper - self.lower
+        # Enough decimals for two digits of the width.
+        style = f".{max(0, 1 - math.floor(math.log10(width)))}f" if 0 < width < math.inf else "g"
+        return (
+            f"{self.estimate:{style}} "
+            f"({100 * self.level:g}% interval {self.lower:{style}} to {self.upper:{style}})"
+        )
+
+
+def confidence_interval(
+    metric: Callable[..., Any],
+    y_true: Data,
+    y_pred: Data,
+    *,
+    level: float = 0.95,
+    n_resamples: int = 2000,
+    sample_weight: Data = None,
+    random_state: Seed = 0,
+    **kwargs: Any,
+) -> ConfidenceInterval:
+    """The range in which a metric's value on unlimited data of this kind probably lies.
+
+    This is the bias-corrected and accelerated (BCa) bootstrap. It takes the rows to be
+    independent and the model to be fixed, so it leaves out the variation between refits.
+
+    Parameters
+    ----------
+    metric : callable
+        ``metric(y_true, y_pred)``, returning one number.
+    y_true, y_pred : array-like of shape (n_samples, ...)
+        ``y_pred`` holds what the metric takes: labels, scores or numbers.
+    level : float
+    n_resamples : int
+    sample_weight : array-like of shape (n_samples,), optional
+        Each row keeps its weight in the resamples; a weight is not a number of repeats.
+    random_state : int, RandomState, Generator or None
+    **kwargs
+        Passed to ``metric``, such as ``pos_label``.
+
+    Examples
+    --------
+    >>> from brisklearn.metrics import accuracy_score
+    >>> print(confidence_interval(accuracy_score, [1] * 100, [1] * 80 + [0] * 20))
+    0.80 (95% interval 0.71 to 0.87)
+    """
+    if not callable(metric):
+        raise ParameterError(f"metric must be a function, such as f1_score; got {metric!r}.")
+    level = check_real("level", level, 0, 1, "()")
+    n_resamples = check_integer("n_resamples", n_resamples, 2, 10**7)
+    generator = np.random.default_rng(draw_seed(random_state))
+    true, predicted = as_array(y_true, "y_true"), as_array(y_pred, "y_pred")
+    if true.ndim == 0 or true.shape[:1] != predicted.shape[:1]:
+        raise ValueError(
+            f"Inconsistent numbers of samples: y_true has shape {true.shape} and y_pred "
+            f"{predicted.shape}."
+        )
+    n_rows = len(true)
+    if n_rows < 2:
+        raise ValueError(f"A confidence interval needs at least 2 rows, got {n_rows}.")
+    weights = check_weights(sample_weight, n_rows)
+    weighting = {} if weights is None else {"sample_weight": weights}
+    estimate = _one_finite_number(metric(y_true, y_pred, **weighting, **kwargs))
+
+    def measure(rows: Array) -> float:
+        row_weights = {name: values[rows] for name, values in weighting.items()}
+        try:
+            return float(metric(true[rows], predicted[rows], **row_weights, **kwargs))
+        except ValueError:  # The whole data passed, so these rows lack something, such as a class.
+            return math.nan
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        draws = np.array(
+            [measure(generator.integers(n_rows, size=n_rows)) for _ in range(n_resamples)]
+        )
+        blocks = generator.permutation(n_rows) % _JACKKNIFE_BLOCKS
+        left_out = np.array([measure(blocks != block) for block in range(blocks.max() + 1)])
+    lower, upper = _corrected_range(estimate, _defined(draws), left_out, level)
+    if lower == upper:
+        warn(
+            DataWarning,
+            f"The resamples agree on {lower:g}, so the interval has no width. That shows too few "
+            "errors or rare rows to resample, not certainty.",
+        )
+    return ConfidenceInterval(estimate, lower, upper, level)
+
+
+def _one_finite_number(value: Any) -> float:
+    if np.ndim(value) != 0:
+        raise ValueError(
+            f"metric must return one number, got shape {np.shape(value)}. Choose an average."
+        )
+    if not math.isfinite(value):
+        raise ValueError(f"The metric is {value} on this data, so it has no interval.")
+    return float(value)
+
+
+def _defined(draws: Array) -> Array:
+    defined = draws[np.isfinite(draws)]
+    lost = f"The metric is undefined on {len(draws) - len(defined)} of {len(draws)} resamples"
+    if 2 * len(defined) < len(draws):
+        raise ValueError(f"{lost}: some class has too few rows for an interval.")
+    if len(defined) < len(draws):
+        warn(
+            UndefinedMetricWarning,
+            f"{lost}, as when a class has very few rows. The interval rests on the others.",
+        )
+    return defined
+
+
+def _corrected_range(
+    estimate: float, draws: Array, left_out: Array, level: float
+) -> tuple[float, float]:
+    """Efron's BCa: quantiles of the draws, moved to allow for their bias and skew."""
+    from scipy.special import ndtr, ndtri
+
+    # Ties count half, since a metric of counts often equals its estimate exactly.
+    below = ((draws < estimate).sum() + (draws <= estimate).sum() + 1) / (2 * len(draws) + 2)
+    bias = ndtri(below)
+    left_out = left_out[np.isfinite(left_out)]
+    acceleration = 0.0
+    if len(left_out) and np.ptp(left_out) > 0:
+        influence = (left_out.mean() - left_out) / np.ptp(left_out)
+        acceleration = (influence**3).sum() / (6 * (influence**2).sum() ** 1.5)
+    shifted = bias + ndtri([(1 - level) / 2, (1 + level) / 2])
+    shares = ndtr(bias + shifted / np.maximum(1 - acceleration * shifted, 1e-9))
+    lower, upper = np.quantile(draws, shares).tolist()
+    return lower, upper

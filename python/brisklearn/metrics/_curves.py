@@ -1,0 +1,199 @@
+"""What each threshold on a score achieves."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import warn
+from brisklearn._input.targets import check_targets
+from brisklearn._parameters import check_flag, check_real
+from brisklearn._typing import Array, Data
+from brisklearn.exceptions import UndefinedMetricWarning
+from brisklearn.metrics._ranking import Sweep, sweep
+from brisklearn.metrics._scores import read_binary
+
+# Lets a weighted rate that is right on its limit pass in spite of rounding.
+_SLACK = 1e-13
+
+
+def warn_of_one_class(lacking: str, consequence: str) -> None:
+    warn(
+        UndefinedMetricWarning,
+        f"Only one class is present in y_true: it has no {lacking} rows, so {consequence}.",
+    )
+
+
+def _rates(counts: Array, rows: str, name: str) -> Array:
+    """Running counts as shares of the last, after a leading 0."""
+    if counts[-1] == 0:
+        warn_of_one_class(rows, f"the {name} rate is NaN")
+        return np.full(len(counts) + 1, math.nan)
+    return np.append(0, counts / counts[-1])
+
+
+def _thinned(counts: Sweep, keep_inner: Array) -> Sweep:
+    if len(counts.thresholds) <= 2:
+        return counts
+    keep = np.concatenate([[True], keep_inner, [True]])
+    return Sweep(*(column[keep] for column in counts))
+
+
+def roc_curve(
+    y_true: Data,
+    y_score: Data,
+    *,
+    pos_label: Any = None,
+    sample_weight: Data = None,
+    drop_intermediate: bool = True,
+) -> tuple[Array, Array, Array]:
+    """The false-positive and true-positive rates of ``y_score >= threshold``, for each threshold.
+
+    Parameters
+    ----------
+    y_true, y_score : array-like of shape (n_samples,)
+        Labels, and scores that are higher for the positive class.
+    pos_label : label, optional
+        Needed unless the labels are 0 and 1, or -1 and 1. All other classes are negative.
+    sample_weight : array-like of shape (n_samples,), optional
+    drop_intermediate : bool
+        Leave out points that lie midway between their neighbours.
+
+    Returns
+    -------
+    fpr, tpr, thresholds : ndarray of shape (n_points,)
+        FP / (FP + TN) and TP / (TP + FN). The thresholds fall, starting from infinity.
+
+    Examples
+    --------
+    >>> fpr, tpr, thresholds = roc_curve([0, 1, 0, 1], [0.2, 0.3, 0.6, 0.9])
+    >>> tpr
+    array([0. , 0.5, 0.5, 1. , 1. ])
+    """
+    counts = sweep(*read_binary(y_true, y_score, pos_label, sample_weight))
+    if check_flag("drop_intermediate", drop_intermediate):
+        bends = np.logical_or(np.diff(counts.true_positives, 2), np.diff(counts.false_positives, 2))
+        counts = _thinned(counts, bends)
+    return (
+        _rates(counts.false_positives, "negative", "false-positive"),
+        _rates(counts.true_positives, "positive", "true-positive"),
+        np.append(math.inf, counts.thresholds),
+    )
+
+
+def precision_recall_curve(
+    y_true: Data,
+    y_score: Data,
+    *,
+    pos_label: Any = None,
+    sample_weight: Data = None,
+    drop_intermediate: bool = False,
+) -> tuple[Array, Array, Array]:
+    """The precision and recall of ``y_score >= threshold``, for each threshold.
+
+    The arguments are those of ``roc_curve``; ``drop_intermediate`` leaves out points with the
+    same recall as both their neighbours.
+
+    Returns
+    -------
+    precision, recall : ndarray of shape (n_thresholds + 1,)
+        They end in 1 and 0, a point that has no threshold.
+    thresholds : ndarray of shape (n_thresholds,)
+        Rising.
+
+    Examples
+    --------
+    >>> precision, recall, thresholds = precision_recall_curve([1, 0, 1], [0.3, 0.6, 0.9])
+    >>> recall
+    array([1. , 0.5, 0.5, 0. ])
+    """
+    counts = sweep(*read_binary(y_true, y_score, pos_label, sample_weight))
+    if check_flag("drop_intermediate", drop_intermediate):
+        counts = _thinned(counts, counts.true_positives[2:] != counts.true_positives[:-2])
+    thresholds, hits, alarms = (column[::-1] for column in counts)
+    if hits[0] == 0:
+        warn_of_one_class("positive", "recall is set to 1")
+    recall = hits / hits[0] if hits[0] else np.ones(len(hits))
+    return np.append(hits / (hits + alarms), 1), np.append(recall, 0), thresholds
+
+
+def auc(x: Data, y: Data) -> float:
+    """The area under the straight lines through some points, whose ``x`` only rises or only falls.
+
+    Straight lines flatter a precision-recall curve: use ``interpolated_pr_auc_score`` for that.
+
+    Examples
+    --------
+    >>> auc([0, 0.5, 1], [0, 1, 1])
+    0.75
+    """
+    across = check_targets(x, name="x")
+    heights = check_targets(y, len(across), "y")
+    if len(across) < 2:
+        raise ValueError(f"An area needs at least 2 points, got {len(across)}.")
+    steps = np.diff(across)
+    if steps.min() < 0 < steps.max():
+        raise ValueError("x is neither increasing nor decreasing; sort the points by x.")
+    return float((np.abs(steps) * (heights[1:] + heights[:-1])).sum() / 2)
+
+
+def threshold_for(
+    y_true: Data,
+    y_score: Data,
+    *,
+    false_alarm_rate: float | None = None,
+    precision: float | None = None,
+    pos_label: Any = None,
+    sample_weight: Data = None,
+) -> float:
+    """The threshold at which ``y_score >= threshold`` has the best recall within a limit.
+
+    Of thresholds with equal recall it is the highest. Choose it on rows that the model was not
+    fitted on, and judge it on yet others.
+
+    Parameters
+    ----------
+    y_true, y_score, pos_label, sample_weight
+        As in ``roc_curve``.
+    false_alarm_rate : float, optional
+        The highest acceptable FP / (FP + TN).
+    precision : float, optional
+        The lowest acceptable TP / (TP + FP). Give either limit, or both.
+
+    Raises
+    ------
+    ValueError
+        If no threshold within the limits finds any positive row.
+
+    Examples
+    --------
+    >>> threshold_for([0, 1, 0, 1, 1], [0.1, 0.4, 0.5, 0.7, 0.9], false_alarm_rate=0)
+    0.7
+    """
+    if false_alarm_rate is None and precision is None:
+        raise ValueError("State a limit: false_alarm_rate, precision or both.")
+    thresholds, hits, alarms = sweep(*read_binary(y_true, y_score, pos_label, sample_weight))
+    if hits[-1] == 0 or alarms[-1] == 0:
+        raise ValueError("Only one class is present in y_true; a threshold needs rows of both.")
+    rates, precisions = alarms / alarms[-1], hits / (hits + alarms)
+    allowed = hits > 0
+    if false_alarm_rate is not None:
+        lowest = rates[allowed].min()
+        allowed &= rates <= check_real("false_alarm_rate", false_alarm_rate, 0, 1, "[]") * (
+            1 + _SLACK
+        )
+        if not allowed.any():
+            raise ValueError(
+                f"No threshold finds a positive row at false_alarm_rate={false_alarm_rate}; "
+                f"the lowest rate at which one does is {lowest:.4g}."
+            )
+    if precision is not None:
+        highest = precisions[allowed].max()
+        allowed &= precisions >= check_real("precision", precision, 0, 1, "[]") - _SLACK
+        if not allowed.any():
+            raise ValueError(
+                f"No threshold reaches precision={precision}; the best is {highest:.4g}."
+            )
+    return float(thresholds[np.argmax(hits * allowed)])

@@ -1,0 +1,312 @@
+"""Precision, recall, F-scores and specificity: ratios taken for each class, then averaged."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import listing, warn
+from brisklearn._parameters import ParameterError, check_choice, check_real
+from brisklearn._typing import Array, Data
+from brisklearn.exceptions import UndefinedMetricWarning
+from brisklearn.metrics._labels import (
+    LabelPair,
+    check_label_list,
+    check_pos_label,
+    positions,
+    read_pair,
+)
+
+_AVERAGES = (None, "binary", "micro", "macro", "weighted", "samples")
+_CAUSES = {
+    "precision": "no predicted",
+    "recall": "no true",
+    "f-score": "neither true nor predicted",
+    "specificity": "no negative",
+}
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The counts behind the ratios: one entry per class, or per row for ``average="samples"``."""
+
+    classes: Array
+    correct: Array
+    predicted: Array
+    actual: Array
+    negatives: Array
+    average: str | None
+    entry_weights: Array | None = None
+
+    def score(self, name: str, zero_division: Any, beta: float = 1, quiet: bool = False) -> Any:
+        fallback = _check_zero_division(zero_division)
+        numerator, denominator = self._fraction(name, beta)
+        defined = denominator > 0
+        ratios = np.divide(
+            numerator, denominator, out=np.full(len(defined), fallback), where=defined
+        )
+        if zero_division == "warn" and not (quiet or defined.all()):
+            if self.average == "samples":
+                where = f"{np.count_nonzero(~defined)} row(s) with {_CAUSES[name]} labels"
+            else:
+                classes = self.classes if self.average == "micro" else self.classes[~defined]
+                where = f"label(s) {listing(classes)}, with {_CAUSES[name]} samples"
+            warn(
+                UndefinedMetricWarning,
+                f"{name.capitalize()} is ill-defined for {where}, and is set to 0. "
+                "Choose the value with zero_division.",
+            )
+        if self.average is None:
+            return ratios
+        known = ~np.isnan(ratios)
+        if not known.any():
+            return math.nan
+        if self.entry_weights is None or not self.entry_weights[known].any():
+            return float(ratios[known].mean())
+        return float(np.average(ratios[known], weights=self.entry_weights[known]))
+
+    def _fraction(self, name: str, beta: float) -> tuple[Array, Array]:
+        if name == "specificity":
+            false_alarms = self.predicted - self.correct
+            return np.maximum(self.negatives - false_alarms, 0), self.negatives
+        if name == "precision":
+            return self.correct, self.predicted
+        if name == "recall" or beta > 1e100:
+            return self.correct, self.actual
+        return (1 + beta**2) * self.correct, beta**2 * self.actual + self.predicted
+
+
+def _check_zero_division(value: Any) -> float:
+    if isinstance(value, str) and value == "warn":
+        return 0.0
+    if isinstance(value, Real) and (value in (0, 1) or math.isnan(value)):
+        return float(value)
+    raise ParameterError(f"zero_division must be 'warn', 0, 1 or NaN; got {value!r}.")
+
+
+def _chosen_classes(pair: LabelPair, labels: Data, pos_label: Any, average: str | None) -> Array:
+    if average == "binary":
+        if pair.multi_label or len(pair.classes) > 2:
+            found = "multi-label" if pair.multi_label else f"multiclass ({listing(pair.classes)})"
+            raise ValueError(
+                f"The labels are {found}, but average='binary'. "
+                "Set average to 'macro', 'weighted', 'micro' or None."
+            )
+        check_pos_label(pos_label, pair.classes)
+        return np.array([pos_label])
+    if pos_label not in (None, 1):
+        warn(
+            UserWarning,
+            f"pos_label={pos_label!r} has no effect with average={average!r}. To score that class "
+            "alone, pass labels=[pos_label].",
+        )
+    if average == "samples" and not pair.multi_label:
+        raise ValueError("average='samples' needs multi-label input; use 'micro' or 'macro'.")
+    if labels is None:
+        return pair.classes
+    chosen = check_label_list(labels, pair.classes)
+    if pair.multi_label and not np.isin(chosen, pair.classes).all():
+        raise ValueError(
+            f"With multi-label input, labels are column numbers below {len(pair.classes)}; "
+            f"got {listing(chosen)}."
+        )
+    return chosen
+
+
+def tally(pair: LabelPair, labels: Data, pos_label: Any, average: str | None) -> Tally:
+    check_choice("average", average, _AVERAGES)
+    classes = _chosen_classes(pair, labels, pos_label, average)
+    place = positions(classes, pair.classes)
+    if average == "samples":
+        true, guessed = pair.true[:, place], pair.predicted[:, place]
+        correct, predicted, actual = (m.sum(axis=1) for m in (true & guessed, guessed, true))
+        return Tally(
+            classes, correct, predicted, actual, len(place) - actual, average, pair.weights
+        )
+    # The added column of zeros stands for the labels that the data lacks.
+    totals = np.pad(pair.totals(), ((0, 0), (0, 1)))
+    counts = np.vstack([totals, _negatives(pair, totals[2])])[:, place]
+    if average == "micro":
+        counts = counts.sum(axis=1, keepdims=True)
+    correct, predicted, actual, negatives = counts
+    entry_weights = actual if average == "weighted" else None
+    return Tally(classes, correct, predicted, actual, negatives, average, entry_weights)
+
+
+def _negatives(pair: LabelPair, actual: Array) -> Array:
+    """The weight outside each class: exactly 0 where there is none, whatever the rounding."""
+    if not pair.multi_label:
+        return np.asarray(actual.sum() - actual)
+    if pair.weights is None:
+        return len(pair.true) - actual
+    return np.append((~pair.true * pair.weights[:, None]).sum(axis=0), 0)
+
+
+def precision_recall_fscore_support(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    beta: float = 1.0,
+    labels: Data = None,
+    pos_label: Any = 1,
+    average: str | None = None,
+    warn_for: Collection[str] = ("precision", "recall", "f-score"),
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> tuple[Any, Any, Any, Array | None]:
+    """Precision, recall, F-beta and the number of true rows, by default for each class.
+
+    The arguments are those of ``fbeta_score``; ``warn_for`` lists the scores that may warn. With
+    an ``average`` the scores are floats and the support is None.
+
+    Examples
+    --------
+    >>> precision_recall_fscore_support([0, 0, 1], [0, 1, 1])[1]
+    array([0.5, 1. ])
+    """
+    beta = check_real("beta", beta, 0, math.inf, "[]")
+    counts = tally(read_pair(y_true, y_pred, sample_weight), labels, pos_label, average)
+    precision, recall, f_score = (
+        counts.score(name, zero_division, beta, quiet=name not in warn_for)
+        for name in ("precision", "recall", "f-score")
+    )
+    return precision, recall, f_score, counts.actual if average is None else None
+
+
+def precision_score(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    pos_label: Any = 1,
+    average: str | None = "binary",
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> Any:
+    """TP / (TP + FP): the share of the rows predicted positive that are positive.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,) or (n_samples, n_labels)
+        Labels, or multi-label indicators.
+    labels : array-like, optional
+        The classes to score, in order, unless ``average="binary"``. By default all, sorted.
+    pos_label : label
+        The class to score when ``average="binary"``.
+    average : {"binary", "macro", "weighted", "micro", "samples"} or None
+        "macro" is the plain mean over classes and "weighted" weighs them by size. "micro" pools
+        their counts. "samples" scores each row of an indicator. None gives each class's score.
+    sample_weight : array-like of shape (n_samples,), optional
+    zero_division : "warn", 0, 1 or NaN
+        The value of 0/0. "warn" is 0 with a warning; NaN is left out of averages.
+
+    Returns
+    -------
+    float, or ndarray of shape (n_classes,) if ``average`` is None
+
+    Examples
+    --------
+    >>> precision_score(["ham", "spam", "ham"], ["spam", "spam", "ham"], pos_label="spam")
+    0.5
+    """
+    counts = tally(read_pair(y_true, y_pred, sample_weight), labels, pos_label, average)
+    return counts.score("precision", zero_division)
+
+
+def recall_score(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    pos_label: Any = 1,
+    average: str | None = "binary",
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> Any:
+    """TP / (TP + FN): the share of the positive rows that are found.
+
+    The arguments are those of ``precision_score``.
+
+    Examples
+    --------
+    >>> recall_score([1, 1, 0], [1, 0, 0])
+    0.5
+    """
+    counts = tally(read_pair(y_true, y_pred, sample_weight), labels, pos_label, average)
+    return counts.score("recall", zero_division)
+
+
+def specificity_score(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    pos_label: Any = 1,
+    average: str | None = "binary",
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> Any:
+    """TN / (TN + FP): the share of the negative rows that raise no alarm.
+
+    This is 1 minus the false-positive rate. The arguments are those of ``precision_score``.
+
+    Examples
+    --------
+    >>> specificity_score([0, 0, 0, 0, 1], [0, 0, 0, 1, 1])
+    0.75
+    """
+    counts = tally(read_pair(y_true, y_pred, sample_weight), labels, pos_label, average)
+    return counts.score("specificity", zero_division)
+
+
+def f1_score(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    pos_label: Any = 1,
+    average: str | None = "binary",
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> Any:
+    """2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall.
+
+    The arguments are those of ``precision_score``.
+
+    Examples
+    --------
+    >>> f1_score([1, 1, 1, 0], [1, 0, 0, 0])
+    0.5
+    """
+    counts = tally(read_pair(y_true, y_pred, sample_weight), labels, pos_label, average)
+    return counts.score("f-score", zero_division)
+
+
+def fbeta_score(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    beta: float,
+    labels: Data = None,
+    pos_label: Any = 1,
+    average: str | None = "binary",
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> Any:
+    """The F-score in which recall matters ``beta`` times as much as precision.
+
+    The other arguments are those of ``precision_score``.
+
+    Examples
+    --------
+    >>> fbeta_score([1, 0, 0, 0, 0, 0], [1, 1, 1, 1, 1, 1], beta=2)
+    0.5
+    """
+    beta = check_real("beta", beta, 0, math.inf, "[]")
+    counts = tally(read_pair(y_true, y_pred, sample_weight), labels, pos_label, average)
+    return counts.score("f-score", zero_division, beta)

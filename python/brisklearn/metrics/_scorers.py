@@ -1,0 +1,278 @@
+"""Scorers: metrics bound to the way of getting predictions from a model. Greater is better."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import listing
+from brisklearn._parameters import ParameterError, check_choice, check_flag
+from brisklearn._typing import Array, Data, Estimator
+from brisklearn.metrics import _agreement, _areas, _clusterings, _per_class, _regression
+from brisklearn.metrics._labels import check_pos_label
+from brisklearn.metrics._probabilities import brier_score_loss, log_loss
+
+_Score = Callable[..., Any]
+_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+_ANY_SCORE = ("decision_function", "predict_proba")
+# These are told the model's classes, since a fold may lack some.
+_TAKE_CLASSES = (
+    log_loss,
+    brier_score_loss,
+    _areas.roc_auc_score,
+    _areas.average_precision_score,
+    _areas.interpolated_pr_auc_score,
+)
+
+
+def _name_of(function: _Score) -> str:
+    return getattr(function, "__name__", None) or repr(function)
+
+
+def _weight_argument(sample_weight: Data, function: _Score) -> dict[str, Any]:
+    if sample_weight is None:
+        return {}
+    parameters = inspect.signature(function).parameters.values()
+    if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
+        raise TypeError(f"{_name_of(function)} does not take sample_weight.")
+    return {"sample_weight": sample_weight}
+
+
+class _Scorer:
+    # The attributes have the names that scikit-learn's threshold tuning reads.
+    def __init__(
+        self, score_func: _Score, sign: int, methods: tuple[str, ...], kwargs: dict[str, Any]
+    ) -> None:
+        self._score_func = score_func
+        self._sign = sign
+        self._response_method = methods
+        self._kwargs = kwargs
+
+    def __call__(self, estimator: Estimator, X: Data, y: Data, sample_weight: Data = None) -> Any:
+        kwargs = {**self._kwargs, **_weight_argument(sample_weight, self._score_func)}
+        method = next((name for name in self._response_method if hasattr(estimator, name)), None)
+        if method is None:
+            raise AttributeError(
+                f"{_name_of(self._score_func)} needs {' or '.join(self._response_method)}, which "
+                f"{type(estimator).__name__} lacks. Choose another scoring."
+            )
+        response = getattr(estimator, method)(X)
+        if method != "predict":
+            classes = getattr(estimator, "classes_", None)
+            if isinstance(response, list) and np.ndim(response[0]) == 2:
+                # A multi-label model that gives both probabilities for each label.
+                response = np.column_stack([output[:, -1] for output in response])
+            elif classes is not None and np.shape(y)[1:] in ((), (1,)):
+                classes = np.asarray(classes)
+                if self._score_func in _TAKE_CLASSES:
+                    kwargs.setdefault("labels", classes)
+                if len(classes) == 2:
+                    response = positive_scores(response, classes, self._pos_label())
+        return self._sign * self._score_func(y, response, **kwargs)
+
+    def _pos_label(self) -> Any:
+        if "pos_label" in self._kwargs:
+            return self._kwargs["pos_label"]
+        parameter = inspect.signature(self._score_func).parameters.get("pos_label")
+        return None if parameter is None else parameter.default
+
+    def __repr__(self) -> str:
+        parts = [_name_of(self._score_func)]
+        if self._response_method != ("predict",):
+            methods = self._response_method
+            parts.append(f"response_method={methods[0] if len(methods) == 1 else methods!r}")
+        if self._sign < 0:
+            parts.append("greater_is_better=False")
+        parts += [f"{name}={value!r}" for name, value in self._kwargs.items()]
+        return f"make_scorer({', '.join(parts)})"
+
+
+def positive_scores(response: Data, classes: Array, pos_label: Any) -> Array:
+    """A two-class model's output as one score of ``pos_label``, by default the last class."""
+    column = 1
+    if pos_label is not None:
+        check_pos_label(pos_label, classes)
+        column = classes.tolist().index(pos_label)
+    scores = np.asarray(response)
+    if scores.ndim == 2 and scores.shape[1] == 2:
+        return scores[:, column]
+    return scores if column == 1 else -scores
+
+
+def _own_score(estimator: Estimator, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
+    data = (X,) if y is None else (X, y)
+    return estimator.score(*data, **_weight_argument(sample_weight, estimator.score))
+
+
+class _Scorers:
+    """Several scorers as one, which returns a dict."""
+
+    def __init__(self, scorers: dict[str, _Score]) -> None:
+        self._scorers = scorers
+
+    def __call__(
+        self, estimator: Estimator, X: Data, y: Data = None, sample_weight: Data = None
+    ) -> dict[str, Any]:
+        return {
+            name: scorer(estimator, X, y, **_weight_argument(sample_weight, scorer))
+            for name, scorer in self._scorers.items()
+        }
+
+
+def make_scorer(
+    score_func: _Score,
+    *,
+    response_method: str | Sequence[str] = "predict",
+    greater_is_better: bool = True,
+    **kwargs: Any,
+) -> _Score:
+    """Turn ``score_func(y_true, y_pred)`` into ``scorer(estimator, X, y, sample_weight=None)``.
+
+    Parameters
+    ----------
+    score_func : callable
+    response_method : str or sequence of str
+        The model's method whose output is scored, or several, of which the first it has is used.
+        With two classes, probabilities are reduced to those of the positive one.
+    greater_is_better : bool
+        False for a loss, which the scorer then negates.
+    **kwargs
+        Passed to ``score_func``.
+
+    Examples
+    --------
+    >>> from brisklearn.metrics import fbeta_score
+    >>> make_scorer(fbeta_score, beta=2, pos_label="ill")
+    make_scorer(fbeta_score, beta=2, pos_label='ill')
+    """
+    if not callable(score_func):
+        raise ParameterError(f"score_func must be a function, got {score_func!r}.")
+    if removed := sorted({"needs_proba", "needs_threshold"} & set(kwargs)):
+        raise ParameterError(f"{removed[0]} is not supported; use response_method instead.")
+    several = isinstance(response_method, (list, tuple)) and len(response_method) > 0
+    listed: Any = response_method if several else [response_method]
+    methods = tuple(check_choice("response_method", method, _METHODS) for method in listed)
+    sign = 1 if check_flag("greater_is_better", greater_is_better) else -1
+    return _Scorer(score_func, sign, methods, kwargs)
+
+
+def _named_scorers() -> dict[str, _Score]:
+    scorers = {
+        "accuracy": make_scorer(_agreement.accuracy_score),
+        "balanced_accuracy": make_scorer(_agreement.balanced_accuracy_score),
+        "matthews_corrcoef": make_scorer(_agreement.matthews_corrcoef),
+        "r2": make_scorer(_regression.r2_score),
+        "adjusted_rand_score": make_scorer(_clusterings.adjusted_rand_score),
+        "mutual_info_score": make_scorer(_clusterings.mutual_info_score),
+        "neg_log_loss": _Scorer(log_loss, -1, ("predict_proba",), {}),
+        "neg_brier_score": _Scorer(brier_score_loss, -1, ("predict_proba",), {}),
+    }
+    for name in ("roc_auc", "average_precision", "interpolated_pr_auc"):
+        scorers[name] = make_scorer(getattr(_areas, f"{name}_score"), response_method=_ANY_SCORE)
+    for scheme in ("ovr", "ovo"):
+        for suffix, average in (("", "macro"), ("_weighted", "weighted")):
+            scorers[f"roc_auc_{scheme}{suffix}"] = make_scorer(
+                _areas.roc_auc_score,
+                response_method="predict_proba",
+                multi_class=scheme,
+                average=average,
+            )
+    for name in ("precision", "recall", "f1", "specificity"):
+        metric = getattr(_per_class, f"{name}_score")
+        scorers[name] = make_scorer(metric)
+        for average in ("macro", "micro", "weighted", "samples"):
+            scorers[f"{name}_{average}"] = make_scorer(metric, average=average)
+    for loss in (
+        _regression.mean_squared_error,
+        _regression.root_mean_squared_error,
+        _regression.mean_absolute_error,
+        _regression.mean_absolute_percentage_error,
+        _regression.median_absolute_error,
+    ):
+        scorers[f"neg_{loss.__name__}"] = make_scorer(loss, greater_is_better=False)
+    return scorers
+
+
+_BY_NAME = _named_scorers()
+
+
+def get_scorer_names() -> list[str]:
+    """The names that ``scoring`` arguments accept.
+
+    Examples
+    --------
+    >>> "f1_macro" in get_scorer_names()
+    True
+    """
+    return sorted(_BY_NAME)
+
+
+def get_scorer(scoring: str | _Score | None) -> Any:
+    """The scorer of that name. A callable, or None, is returned as it is.
+
+    Examples
+    --------
+    >>> get_scorer("neg_mean_squared_error")
+    make_scorer(mean_squared_error, greater_is_better=False)
+    """
+    if scoring is None or callable(scoring):
+        return scoring
+    if not isinstance(scoring, str):
+        raise ParameterError(f"scoring must be a name, a callable or None; got {scoring!r}.")
+    if scoring not in _BY_NAME:
+        close = difflib.get_close_matches(scoring, _BY_NAME, n=3)
+        hint = f" The closest are {listing(close)}." if close else ""
+        raise ParameterError(
+            f"scoring={scoring!r} is not a known scorer.{hint} "
+            "metrics.get_scorer_names() lists all, and make_scorer makes others."
+        )
+    return _BY_NAME[scoring]
+
+
+def check_scoring(
+    estimator: Estimator = None, scoring: Any = None, *, allow_none: bool = False
+) -> Any:
+    """The scorer that a ``scoring`` argument stands for.
+
+    Parameters
+    ----------
+    estimator : estimator, optional
+    scoring : str, callable, list of str, dict or None
+        None means the estimator's ``score`` method. A list of names, or a dict of scorings by
+        name, gives one scorer that returns a dict.
+    allow_none : bool
+        Return None, rather than raise, if there is neither ``scoring`` nor a ``score`` method.
+
+    Examples
+    --------
+    >>> check_scoring(scoring="f1_macro")
+    make_scorer(f1_score, average='macro')
+    """
+    if isinstance(scoring, (list, tuple, set, Mapping)):
+        if not all(isinstance(name, str) for name in scoring):
+            raise ParameterError("Several scorers need names: pass names, or a dict by name.")
+        if not scoring or len(set(scoring)) < len(scoring):
+            raise ParameterError(f"scoring must list each of its scorers once, got {scoring!r}.")
+        if not isinstance(scoring, Mapping):
+            names = sorted(scoring) if isinstance(scoring, set) else scoring
+            scoring = {name: name for name in names}
+        return _Scorers({name: check_scoring(estimator, one) for name, one in scoring.items()})
+    if inspect.isfunction(scoring) and next(iter(inspect.signature(scoring).parameters), "") in (
+        "y_true",
+        "labels_true",
+    ):
+        raise ParameterError(
+            f"scoring={scoring.__name__} is a metric, not a scorer; "
+            f"pass make_scorer({scoring.__name__})."
+        )
+    if scoring is not None:
+        return get_scorer(scoring)
+    if hasattr(estimator, "score"):
+        return _own_score
+    if allow_none:
+        return None
+    raise TypeError(f"{type(estimator).__name__} has no score method, so scoring must be given.")
