@@ -26,6 +26,7 @@ from brisklearn.metrics._scores import (
 )
 
 _AVERAGES = (None, "macro", "weighted", "micro", "samples")
+_ONE_CLASS = "Only one class is present in y_true, and ROC AUC compares two, so it is NaN."
 # Takes which rows are positive, their scores and their weights.
 _Area = Callable[[Array, Array, Array | None], float]
 
@@ -33,7 +34,7 @@ _Area = Callable[[Array, Array, Array | None], float]
 def _roc_area(positive: Array, scores: Array, weights: Array | None, max_fpr: float = 1) -> float:
     counted = positive if weights is None else positive[weights > 0]
     if counted.all() or not counted.any():
-        warn_of_one_class("negative" if counted[0] else "positive", "ROC AUC is NaN")
+        warn(UndefinedMetricWarning, _ONE_CLASS)
         return math.nan
     if weights is None and max_fpr == 1 and scores.dtype.kind == "f":
         return share_in_order(positive, scores)
@@ -97,14 +98,21 @@ def _averaged(
 def _one_against_rest(
     area: _Area, codes: Array, scores: Array, weights: Array | None, average: str | None
 ) -> Any:
-    return _averaged(area, codes[:, None] == np.arange(scores.shape[1]), scores, weights, average)
+    marks = codes[:, None] == np.arange(scores.shape[1])
+    if average in (None, "macro") and not marks.any(axis=0).all():
+        warn(
+            UndefinedMetricWarning,
+            f"y_true has no rows of the class of column {listing(np.flatnonzero(~marks.any(0)))} "
+            "of y_score. average='weighted' leaves such classes out.",
+        )
+    return _averaged(area, marks, scores, weights, average)
 
 
 def _one_against_one(codes: Array, scores: Array, average: str | None) -> float:
     """Hand and Till's measure, over the pairs of classes that occur."""
     members = {code: np.flatnonzero(codes == code) for code in np.unique(codes).tolist()}
     if len(members) < 2:
-        warn(UndefinedMetricWarning, "Only one class is present in y_true, so ROC AUC is NaN.")
+        warn(UndefinedMetricWarning, _ONE_CLASS)
         return math.nan
     areas, sizes = [], []
     for pair in itertools.combinations(members, 2):

@@ -181,9 +181,8 @@ def threshold_for(
     allowed = hits > 0
     if false_alarm_rate is not None:
         lowest = rates[allowed].min()
-        allowed &= rates <= check_real("false_alarm_rate", false_alarm_rate, 0, 1, "[]") * (
-            1 + _SLACK
-        )
+        limit = check_real("false_alarm_rate", false_alarm_rate, 0, 1, "[]")
+        allowed &= rates <= limit * (1 + _SLACK)
         if not allowed.any():
             raise ValueError(
                 f"No threshold finds a positive row at false_alarm_rate={false_alarm_rate}; "

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import copy
 import difflib
+import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, Self
 
 import numpy as np
 
+from brisklearn import _sklearn
 from brisklearn._errors import listing
 from brisklearn._parameters import ParameterError, check_choice, check_flag
 from brisklearn._typing import Array, Data, Estimator
@@ -51,6 +55,7 @@ class _Scorer:
         self._sign = sign
         self._response_method = methods
         self._kwargs = kwargs
+        self._requests: dict[str, Any] = {}
 
     def __call__(self, estimator: Estimator, X: Data, y: Data, sample_weight: Data = None) -> Any:
         kwargs = {**self._kwargs, **_weight_argument(sample_weight, self._score_func)}
@@ -73,6 +78,16 @@ class _Scorer:
                 if len(classes) == 2:
                     response = positive_scores(response, classes, self._pos_label())
         return self._sign * self._score_func(y, response, **kwargs)
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether scikit-learn's metadata routing should pass weights."""
+        self._requests = {"sample_weight": sample_weight}
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """What this scorer asks of scikit-learn's metadata routing."""
+        as_estimator = SimpleNamespace(score=functools.partial(self, None))
+        return _sklearn.metadata_request(as_estimator, {"score": self._requests})
 
     def _pos_label(self) -> Any:
         if "pos_label" in self._kwargs:
@@ -161,7 +176,7 @@ def make_scorer(
 
 
 def _named_scorers() -> dict[str, _Score]:
-    scorers = {
+    scorers: dict[str, _Score] = {
         "accuracy": make_scorer(_agreement.accuracy_score),
         "balanced_accuracy": make_scorer(_agreement.balanced_accuracy_score),
         "matthews_corrcoef": make_scorer(_agreement.matthews_corrcoef),
@@ -230,7 +245,7 @@ def get_scorer(scoring: str | _Score | None) -> Any:
             f"scoring={scoring!r} is not a known scorer.{hint} "
             "metrics.get_scorer_names() lists all, and make_scorer makes others."
         )
-    return _BY_NAME[scoring]
+    return copy.deepcopy(_BY_NAME[scoring])
 
 
 def check_scoring(
