@@ -1,0 +1,248 @@
+"""Scores and predictions on rows that the model was not fitted on."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import listing, warn
+from brisklearn._input.frames import is_sparse
+from brisklearn._input.numbers import as_array
+from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._parameters import ParameterError, check_choice
+from brisklearn._typing import Array, Data, Estimator
+from brisklearn.exceptions import DataWarning
+from brisklearn.model_selection._cv_argument import splits_for
+from brisklearn.model_selection._scoring import TrialScorer, refuse_several
+from brisklearn.model_selection._trials import (
+    Trial,
+    check_estimator_argument,
+    check_fit_params,
+    run_trials,
+)
+from brisklearn.model_selection._workers import Workers
+
+# What each method says of a class that the model has never seen.
+_UNSEEN_CLASS = {
+    "predict_proba": 0.0,
+    "predict_log_proba": np.finfo(np.float64).min,
+    "decision_function": np.finfo(np.float64).min,
+}
+
+
+def cross_validate(
+    estimator: Estimator,
+    X: Data,
+    y: Data = None,
+    *,
+    groups: Data = None,
+    scoring: Any = None,
+    cv: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    params: dict[str, Any] | None = None,
+    pre_dispatch: int | str = "2*n_jobs",
+    return_train_score: bool = False,
+    return_estimator: bool = False,
+    return_indices: bool = False,
+    error_score: float | str = math.nan,
+) -> dict[str, Any]:
+    """Fit a copy of the estimator on each split, and score it on the rows held out.
+
+    Parameters
+    ----------
+    estimator : estimator
+    X : table of shape (n_samples, n_features)
+    y : array of shape (n_samples,), optional
+    groups : array of shape (n_samples,), optional
+        Rows with the same value stay on one side of every split.
+    scoring : str, callable, list of str or dict, optional
+        Names of scorers or ``scorer(model, X, y)``; by default the estimator's ``score``.
+    cv : int, splitter or list of (train, test), optional
+        A number (by default 5) means unshuffled folds, stratified for a classifier.
+    n_jobs : int, optional
+        How many fits run at once, sharing the cores; -1 for one on each. By default they take
+        turns, and each may use all the cores.
+    verbose : bool
+        Show a progress bar.
+    params : dict, optional
+        Arguments for ``fit``. Those with a value per row are cut to the training rows.
+    pre_dispatch : int or str
+        How many fits joblib may queue.
+    return_train_score, return_estimator, return_indices : bool
+        Add "train_score", the fitted models as "estimator", and the rows as "indices".
+    error_score : float or "raise"
+        The score of a fit that fails, which also gives a warning.
+
+    Returns
+    -------
+    dict of arrays of shape (n_splits,)
+        "fit_time", "score_time", and "test_score" or one "test_<name>" per scoring.
+
+    Examples
+    --------
+    >>> from brisklearn.dummy import DummyClassifier
+    >>> cross_validate(DummyClassifier(), np.eye(8), [0, 0, 0, 1] * 2, cv=2)["test_score"]
+    array([0.75, 0.75])
+    """
+    check_estimator_argument(estimator)
+    scorer = TrialScorer(
+        estimator,
+        scoring,
+        error_score,
+        on_train=return_train_score,
+        keep_model=return_estimator,
+        keep_split=return_indices,
+    )
+    splits = splits_for(cv, estimator, X, y, groups)
+    workers = Workers("Cross-validation", n_jobs, verbose, pre_dispatch)
+    outcomes = run_trials(scorer, [estimator], splits, X, y, check_fit_params(params, X), workers)
+    results: dict[str, Any] = {key: row for key, (row,) in scorer.tabulate(outcomes).items()}
+    if return_estimator:
+        results["estimator"] = [outcome.model for outcome in outcomes[0]]
+    if return_indices:
+        train, test = zip(*(outcome.split or () for outcome in outcomes[0]), strict=True)
+        results["indices"] = {"train": train, "test": test}
+    return results
+
+
+def cross_val_score(
+    estimator: Estimator,
+    X: Data,
+    y: Data = None,
+    *,
+    groups: Data = None,
+    scoring: Any = None,
+    cv: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    params: dict[str, Any] | None = None,
+    pre_dispatch: int | str = "2*n_jobs",
+    error_score: float | str = math.nan,
+) -> Array:
+    """The held-out score on each split, of shape (n_splits,).
+
+    The arguments are those of `cross_validate`, with a single ``scoring``.
+
+    Examples
+    --------
+    >>> from brisklearn.dummy import DummyClassifier
+    >>> cross_val_score(DummyClassifier(), np.eye(8), [0, 0, 0, 1] * 2, cv=2)
+    array([0.75, 0.75])
+    """
+    refuse_several(scoring, "cross_val_score")
+    results = cross_validate(
+        estimator,
+        X,
+        y,
+        groups=groups,
+        scoring=scoring,
+        cv=cv,
+        n_jobs=n_jobs,
+        verbose=verbose,
+        params=params,
+        pre_dispatch=pre_dispatch,
+        error_score=error_score,
+    )
+    if "test_score" not in results:
+        raise ParameterError("The scorer returns a dict of scores; use cross_validate for that.")
+    scores: Array = results["test_score"]
+    return scores
+
+
+def cross_val_predict(
+    estimator: Estimator,
+    X: Data,
+    y: Data = None,
+    *,
+    groups: Data = None,
+    cv: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+    params: dict[str, Any] | None = None,
+    pre_dispatch: int | str = "2*n_jobs",
+    method: str = "predict",
+) -> Data:
+    """Each row's prediction by the model that was fitted without it, in the order of ``X``.
+
+    The arguments are those of `cross_validate`; ``cv`` must test every row exactly once. With
+    ``method`` "predict_proba", "predict_log_proba" or "decision_function", the columns follow the
+    sorted classes of ``y``.
+
+    Examples
+    --------
+    >>> from brisklearn.dummy import DummyRegressor
+    >>> cross_val_predict(DummyRegressor(), np.eye(4), [1, 3, 10, 30], cv=2)
+    array([20., 20.,  2.,  2.])
+    """
+    check_estimator_argument(estimator)
+    check_choice("method", method, ("predict", *_UNSEEN_CLASS, "transform", "score_samples"))
+    if not hasattr(estimator, method):
+        raise ParameterError(f"method is {method!r}, which {type(estimator).__name__} lacks.")
+    splits = splits_for(cv, estimator, X, y, groups)
+    classes = None
+    if method in _UNSEEN_CLASS and y is not None:
+        labels = check_labels(y, two_d=True)
+        classes = [encode_labels(column)[0] for column in labels.reshape(len(labels), -1).T]
+    job = functools.partial(_predict_held_out, method, classes)
+    workers = Workers("Cross-validation", n_jobs, verbose, pre_dispatch)
+    params = check_fit_params(params, X)
+    (results,) = run_trials(job, [estimator], splits, X, y, params, workers)
+    rows = np.concatenate([test for test, _ in results])
+    if not np.array_equal(np.sort(rows), np.arange(splits.n_rows)):
+        raise ValueError(
+            "cross_val_predict only works for partitions: cv must test every row exactly once, "
+            "as KFold does."
+        )
+    return _stack([output for _, output in results], np.argsort(rows))
+
+
+def _stack(outputs: list[Data], order: Array) -> Data:
+    if isinstance(outputs[0], list):
+        return [_stack(list(pieces), order) for pieces in zip(*outputs, strict=True)]
+    if is_sparse(outputs[0]):
+        from scipy.sparse import vstack
+
+        return vstack(outputs, format="csr")[order]
+    return np.concatenate(outputs)[order]
+
+
+def _predict_held_out(method: str, classes: list[Array] | None, trial: Trial) -> tuple[Array, Data]:
+    model = trial.fit()
+    output = getattr(model, method)(trial.features(trial.test))
+    seen = getattr(model, "classes_", None)
+    if classes is not None and isinstance(output, list) and isinstance(seen, list):
+        each = zip(output, seen, classes, strict=True)
+        return trial.test, [_with_all_classes(method, *one) for one in each]
+    if not is_sparse(output):
+        output = as_array(output, f"The result of {method}")
+    if classes is not None and len(classes) == 1 and seen is not None:
+        output = _with_all_classes(method, output, seen, classes[0])
+    return trial.test, output
+
+
+def _with_all_classes(method: str, output: Array, seen: Array, classes: Array) -> Array:
+    if len(seen) < len(classes):
+        warn(
+            DataWarning,
+            f"A training fold has no row of {listing(classes[~np.isin(classes, seen)])}, so its "
+            "model cannot predict that. Use stratified folds, or merge rare classes.",
+        )
+    return align_columns(method, output, seen, classes)
+
+
+def align_columns(method: str, output: Array, seen: Array, classes: Array) -> Array:
+    """A model's scores for the classes it has ``seen``, with a column for each of ``classes``."""
+    if np.array_equal(seen, classes):
+        return output
+    if output.ndim != 2 or output.shape[1] != len(seen):
+        raise ValueError(
+            f"A training fold has {len(seen)} of the {len(classes)} classes, and its {method} "
+            "cannot be lined up with the other folds'. Use stratified folds."
+        )
+    full = np.full((len(output), len(classes)), _UNSEEN_CLASS[method])
+    full[:, np.searchsorted(classes, seen)] = output
+    return full

@@ -1,0 +1,91 @@
+"""What the ``cv`` argument means."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from brisklearn._input.targets import check_labels
+from brisklearn._parameters import ParameterError, check_integer
+from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn.base import is_classifier
+from brisklearn.model_selection._folds import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+)
+from brisklearn.model_selection._splitter import Split, check_same_rows
+
+
+@dataclass(frozen=True)
+class Splits:
+    """Checked splits, made one at a time: all those of leave-one-out would take n² memory."""
+
+    pairs: Iterable[Any]
+    count: int | None
+    n_rows: int
+
+    def __iter__(self) -> Iterator[Split]:
+        number = 0
+        for number, (train, test) in enumerate(self.pairs, 1):
+            yield self._rows(train, "training", number), self._rows(test, "test", number)
+        if number == 0:
+            raise ValueError("cv gave no splits. If it is a generator, it may have been used up.")
+
+    def _rows(self, given: Data, side: str, number: int) -> Array:
+        rows = np.asarray(given)
+        if rows.dtype.kind == "b" and rows.shape == (self.n_rows,):
+            rows = np.flatnonzero(rows)
+        if rows.size == 0:
+            raise ValueError(f"Split {number} of cv has no {side} rows.")
+        is_positions = rows.ndim == 1 and rows.dtype.kind in "iu"
+        if not is_positions or rows.min() < 0 or rows.max() >= self.n_rows:
+            raise ValueError(
+                f"The {side} rows in split {number} of cv must be positions from 0 to "
+                f"{self.n_rows - 1}, or a mask of all rows."
+            )
+        return rows
+
+
+def splits_for(
+    cv: Any,
+    estimator: Estimator,
+    X: Data,
+    y: Data,
+    groups: Data,
+    *,
+    shuffle: bool = False,
+    random_state: Seed = None,
+) -> Splits:
+    """The splits that a number of folds, a splitter or a list of (train, test) stands for."""
+    n_rows = check_same_rows(X=X, y=y, groups=groups)
+    is_stratified = y is not None and is_classifier(estimator) and _has_one_label_per_row(y, n_rows)
+    if cv is None or isinstance(cv, Integral):
+        if groups is None:
+            kind: Any = StratifiedKFold if is_stratified else KFold
+        else:
+            kind = StratifiedGroupKFold if is_stratified else GroupKFold
+        n_folds = 5 if cv is None else check_integer("cv", cv, 2)
+        cv = kind(n_folds, shuffle=shuffle, random_state=random_state if shuffle else None)
+    if isinstance(cv, (str, type)) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise ParameterError(
+            "cv must be a number of folds, a splitter such as KFold(5), or a list of "
+            f"(train, test) row positions; got {cv!r}."
+        )
+    if not hasattr(cv, "split"):
+        pairs = list(cv)
+        return Splits(pairs, len(pairs), n_rows)
+    count = cv.get_n_splits(X, y, groups) if hasattr(cv, "get_n_splits") else None
+    return Splits(cv.split(X, y, groups), count, n_rows)
+
+
+def _has_one_label_per_row(y: Data, n_rows: int) -> bool:
+    """Also refuses bad labels here, where the message can give their row in the whole table."""
+    if len(getattr(y, "shape", ())) == 2 and y.shape[1] > 1:
+        return False
+    return check_labels(y, n_rows, two_d=True).size == n_rows

@@ -1,0 +1,340 @@
+"""Splitters that deal the rows into folds.
+
+Random numbers are drawn in the order that gives scikit-learn's rows for the same seed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from brisklearn._errors import listing, warn
+from brisklearn._input.frames import count_rows
+from brisklearn._input.targets import check_labels
+from brisklearn._parameters import ParameterError, check_flag, check_integer, random_source
+from brisklearn._typing import Array, Data, Seed
+from brisklearn.exceptions import DataWarning
+from brisklearn.model_selection._splitter import Split, Splitter, encode_keys, hold_out
+
+
+def _even_runs(count: int, n_folds: int) -> Array:
+    """A fold for each of ``count`` items, in runs whose lengths differ by at most one."""
+    folds = np.arange(n_folds)
+    return folds.repeat(count // n_folds + (folds < count % n_folds))
+
+
+@dataclass(frozen=True)
+class _Folds(Splitter):
+    n_splits: int = 5
+    _: KW_ONLY
+    shuffle: bool = False
+    random_state: Seed = None
+
+    def __post_init__(self) -> None:
+        check_integer("n_splits", self.n_splits, 2)
+        if not check_flag("shuffle", self.shuffle) and self.random_state is not None:
+            raise ParameterError("random_state has no effect without shuffle=True; set both.")
+
+    def _splits(self, n_rows: int, y: Data, groups: Data) -> Iterator[Split]:
+        self._check_enough(n_rows, "rows")
+        folds = self._deal(n_rows, y, groups)
+        return (hold_out(folds == fold) for fold in range(self.n_splits))
+
+    def _deal(self, n_rows: int, y: Data, groups: Data) -> Array:
+        """The fold that tests each row."""
+        raise NotImplementedError
+
+    def _check_enough(self, count: int, things: str) -> None:
+        if count < self.n_splits:
+            detail = f"n_samples={count}" if things == "rows" else count
+            raise ValueError(
+                f"n_splits={self.n_splits} is more than the number of {things} ({detail}), "
+                "so a fold would be empty. Use fewer folds."
+            )
+
+    def _order(self, count: int) -> Array:
+        if self.shuffle:
+            return random_source(self.random_state).permutation(count)
+        return np.arange(count)
+
+    def _runs(self, count: int) -> Array:
+        folds = np.empty(count, np.intp)
+        folds[self._order(count)] = _even_runs(count, self.n_splits)
+        return folds
+
+    def _class_codes(self, y: Data) -> Array:
+        classes, codes = encode_keys(y, "y")
+        try:
+            check_labels(classes)
+        except ValueError as error:
+            raise ValueError(f"{type(self).__name__} needs class labels. {error}") from None
+        counts = np.bincount(codes)
+        if counts.max() < self.n_splits:
+            raise ValueError(
+                f"Every class of y has fewer rows than n_splits={self.n_splits}; the largest has "
+                f"{counts.max()}. Use fewer folds, or folds that are not stratified."
+            )
+        if counts.min() < self.n_splits:
+            warn(
+                DataWarning,
+                f"The least populated class in y has only {counts.min()} row(s), fewer than the "
+                f"{self.n_splits} folds, so some folds test no row of "
+                f"{listing(classes[counts < self.n_splits])}. Use fewer folds or merge classes.",
+            )
+        return codes
+
+    def _group_codes(self, groups: Data) -> Array:
+        names, codes = encode_keys(groups, "groups")
+        self._check_enough(len(names), "groups")
+        return codes
+
+
+class KFold(_Folds):
+    """``n_splits`` folds of consecutive rows or, with ``shuffle``, of random rows.
+
+    Examples
+    --------
+    >>> [test.tolist() for _, test in KFold(2).split(range(5))]
+    [[0, 1, 2], [3, 4]]
+    """
+
+    def _deal(self, n_rows: int, y: Data, groups: Data) -> Array:
+        return self._runs(n_rows)
+
+
+class StratifiedKFold(_Folds):
+    """Folds that each have the classes in the proportions of the whole.
+
+    Examples
+    --------
+    >>> [test.tolist() for _, test in StratifiedKFold(2).split(range(4), ["a", "a", "b", "b"])]
+    [[0, 2], [1, 3]]
+    """
+
+    def _deal(self, n_rows: int, y: Data, groups: Data) -> Array:
+        codes = self._class_codes(y)
+        members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+        source = random_source(self.random_state)
+        folds = np.empty(n_rows, np.intp)
+        dealt = 0
+        # Like cards round a table: each class starts at the fold where the last one stopped.
+        for rows in sorted(members, key=lambda rows: int(rows[0])):
+            seats = np.sort(np.arange(dealt, dealt + len(rows)) % self.n_splits)
+            folds[rows] = source.permutation(seats) if self.shuffle else seats
+            dealt += len(rows)
+        return folds
+
+
+class GroupKFold(_Folds):
+    """Folds that keep all rows of a group together.
+
+    They are as equal as may be in rows or, with ``shuffle``, in groups.
+
+    Examples
+    --------
+    >>> [test.tolist() for _, test in GroupKFold(2).split(range(4), groups=[7, 8, 7, 7])]
+    [[0, 2, 3], [1]]
+    """
+
+    _uses_groups = True
+
+    def _deal(self, n_rows: int, y: Data, groups: Data) -> Array:
+        codes = self._group_codes(groups)
+        sizes = np.bincount(codes)
+        if self.shuffle:
+            return self._runs(len(sizes))[codes]
+        folds = np.empty(len(sizes), np.intp)
+        loads = np.zeros(self.n_splits, np.intp)
+        for group in np.argsort(sizes, kind="stable")[::-1]:
+            folds[group] = lightest = loads.argmin()
+            loads[lightest] += sizes[group]
+        return folds[codes]
+
+
+class StratifiedGroupKFold(_Folds):
+    """Folds that keep each group together, with the classes as evenly spread as that allows.
+
+    Examples
+    --------
+    >>> splits = StratifiedGroupKFold(2).split(range(4), [0, 1, 0, 1], groups=[7, 7, 8, 8])
+    >>> [test.tolist() for _, test in splits]
+    [[0, 1], [2, 3]]
+    """
+
+    _uses_groups = True
+
+    def __init__(self, n_splits: int = 5, shuffle: bool = False, random_state: Seed = None) -> None:
+        super().__init__(n_splits, shuffle=shuffle, random_state=random_state)
+
+    def _deal(self, n_rows: int, y: Data, groups: Data) -> Array:
+        group_codes, class_codes = self._group_codes(groups), self._class_codes(y)
+        contents = np.zeros((group_codes.max() + 1, class_codes.max() + 1))
+        np.add.at(contents, (group_codes, class_codes), 1)
+        class_sizes = contents.sum(axis=0)
+        order = self._order(len(contents))
+        # The most lopsided groups go first, while there is still room to make up for them.
+        order = order[np.argsort(-contents[order].std(axis=1), kind="stable")]
+
+        folds = np.empty(len(contents), np.intp)
+        held = np.zeros((self.n_splits, contents.shape[1]))
+        placements = np.eye(self.n_splits)[:, :, None]
+        for placed, group in enumerate(order):
+            outcomes = (held + placements * contents[group]) / class_sizes
+            unevenness = outcomes.std(axis=1).mean(axis=1)
+            loads = held.sum(axis=1)
+            choices = np.flatnonzero(loads == 0)
+            # The last groups are kept for any folds that are still empty.
+            if len(choices) < len(order) - placed:
+                choices = np.arange(self.n_splits)
+            folds[group] = fold = _most_even(choices.tolist(), unevenness.tolist(), loads.tolist())
+            held[fold] += contents[group]
+        return folds[group_codes]
+
+
+def _most_even(choices: list[int], unevenness: list[float], loads: list[float]) -> int:
+    best = choices[0]
+    for fold in choices[1:]:
+        excess = unevenness[fold] - unevenness[best]
+        is_tied = excess <= 1e-8 + 1e-5 * unevenness[best]
+        if excess < 0 or (is_tied and loads[fold] < loads[best]):
+            best = fold
+    return best
+
+
+@dataclass(frozen=True, kw_only=True)
+class _RepeatedFolds(Splitter):
+    n_splits: int = 5
+    n_repeats: int = 10
+    random_state: Seed = None
+    _folds: ClassVar[type[_Folds]]
+
+    def __post_init__(self) -> None:
+        check_integer("n_splits", self.n_splits, 2)
+        check_integer("n_repeats", self.n_repeats, 1)
+
+    def get_n_splits(self, X: Data = None, y: Data = None, groups: Data = None) -> int:
+        """How many splits ``split`` gives."""
+        return self.n_splits * self.n_repeats
+
+    def _splits(self, n_rows: int, y: Data, groups: Data) -> Iterator[Split]:
+        source = random_source(self.random_state)
+        folds = self._folds(self.n_splits, shuffle=True, random_state=source)
+        for _ in range(self.n_repeats):
+            yield from folds._splits(n_rows, y, groups)
+
+
+class RepeatedKFold(_RepeatedFolds):
+    """`KFold` ``n_repeats`` times over, shuffled anew each time.
+
+    Examples
+    --------
+    >>> RepeatedKFold(n_splits=5, n_repeats=3).get_n_splits()
+    15
+    """
+
+    _folds = KFold
+
+
+class RepeatedStratifiedKFold(_RepeatedFolds):
+    """`StratifiedKFold` ``n_repeats`` times over, shuffled anew each time.
+
+    Examples
+    --------
+    >>> RepeatedStratifiedKFold(n_splits=5, n_repeats=3).get_n_splits()
+    15
+    """
+
+    _folds = StratifiedKFold
+
+
+@dataclass(frozen=True)
+class LeaveOneOut(Splitter):
+    """Each row in turn as the test set.
+
+    Examples
+    --------
+    >>> [train.tolist() for train, _ in LeaveOneOut().split(range(3))]
+    [[1, 2], [0, 2], [0, 1]]
+    """
+
+    def get_n_splits(self, X: Data = None, y: Data = None, groups: Data = None) -> int:
+        """The number of rows of ``X``."""
+        return count_rows(X)
+
+    def _splits(self, n_rows: int, y: Data, groups: Data) -> Iterator[Split]:
+        if n_rows < 2:
+            raise ValueError(f"LeaveOneOut needs at least two rows, got n_samples={n_rows}.")
+        return KFold(n_rows)._splits(n_rows, y, groups)
+
+
+@dataclass(frozen=True)
+class LeaveOneGroupOut(Splitter):
+    """Each group in turn as the test set.
+
+    Examples
+    --------
+    >>> [test.tolist() for _, test in LeaveOneGroupOut().split(range(3), groups=["b", "a", "b"])]
+    [[1], [0, 2]]
+    """
+
+    _uses_groups = True
+
+    def get_n_splits(self, X: Data = None, y: Data = None, groups: Data = None) -> int:
+        """The number of distinct ``groups``."""
+        return len(encode_keys(groups, "groups")[0])
+
+    def _splits(self, n_rows: int, y: Data, groups: Data) -> Iterator[Split]:
+        names, codes = encode_keys(groups, "groups")
+        if len(names) < 2:
+            raise ValueError(f"LeaveOneGroupOut needs at least two groups, got {len(names)}.")
+        return (hold_out(codes == group) for group in range(len(names)))
+
+
+@dataclass(frozen=True)
+class TimeSeriesSplit(Splitter):
+    """Consecutive test blocks at the end of the data, each trained only on earlier rows.
+
+    Parameters
+    ----------
+    n_splits : int
+    max_train_size : int, optional
+        Train on at most this many of the latest rows.
+    test_size : int, optional
+        Rows per block; by default ``n_samples // (n_splits + 1)``.
+    gap : int
+        Rows left out between the training rows and the block.
+
+    Examples
+    --------
+    >>> [(train.tolist(), test.tolist()) for train, test in TimeSeriesSplit(2).split(range(4))]
+    [([0, 1], [2]), ([0, 1, 2], [3])]
+    """
+
+    n_splits: int = 5
+    _: KW_ONLY
+    max_train_size: int | None = None
+    test_size: int | None = None
+    gap: int = 0
+
+    def __post_init__(self) -> None:
+        check_integer("n_splits", self.n_splits, 2)
+        check_integer("gap", self.gap, 0)
+        for name in ("max_train_size", "test_size"):
+            if getattr(self, name) is not None:
+                check_integer(name, getattr(self, name), 1)
+
+    def _splits(self, n_rows: int, y: Data, groups: Data) -> Iterator[Split]:
+        block = self.test_size or max(1, n_rows // (self.n_splits + 1))
+        first = n_rows - self.n_splits * block
+        if first <= self.gap:
+            raise ValueError(
+                f"n_splits={self.n_splits} blocks of {block} row(s) and gap={self.gap} leave none "
+                f"of the {n_rows} rows to train on. Lower n_splits, test_size or gap."
+            )
+        for start in range(first, n_rows, block):
+            stop = start - self.gap
+            earliest = max(0, stop - (self.max_train_size or stop))
+            yield np.arange(earliest, stop), np.arange(start, start + block)

@@ -1,0 +1,58 @@
+"""A stand-in for a fitted model, so that many scorers can share one round of predictions."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from brisklearn._sklearn import tags_from, traits_of
+from brisklearn._traits import Traits
+from brisklearn._typing import Array, Data, Estimator
+
+RESPONSE_METHODS = ("predict", "predict_proba", "decision_function")
+
+
+class Replay:
+    """Answers for the rows ``X`` alone; ``answers`` maps methods to arrays, or to their makers."""
+
+    def __init__(
+        self,
+        traits: Traits,
+        classes: Array | None,
+        X: Data,
+        answers: Mapping[str, Array | Callable[[], Data]],
+    ) -> None:
+        self._known_traits = traits
+        self._X = X
+        if classes is not None:
+            self.classes_ = classes
+        for method, answer in answers.items():
+            setattr(self, method, self._method(method, answer))
+
+    @classmethod
+    def of(cls, model: Estimator, X: Data) -> Replay:
+        """Asks the model for each kind of answer when it is first needed."""
+        answers = {
+            method: functools.cache(functools.partial(getattr(model, method), X))
+            for method in RESPONSE_METHODS
+            if hasattr(model, method)
+        }
+        return cls(traits_of(model), getattr(model, "classes_", None), X, answers)
+
+    def _method(self, name: str, answer: Array | Callable[[], Data]) -> Callable[[Data], Data]:
+        expected = self._X
+
+        def respond(X: Data) -> Data:
+            if X is not expected:
+                raise ValueError(f"Here a scorer may call {name} only on the X that it is given.")
+            return answer() if callable(answer) else answer
+
+        respond.__name__ = name  # scikit-learn's scorers tell the methods apart by it.
+        return respond
+
+    def _traits(self) -> Traits:
+        return self._known_traits
+
+    def __sklearn_tags__(self) -> Any:
+        return tags_from(self._known_traits)

@@ -1,0 +1,179 @@
+"""Fitting and scoring one trial, and reporting the trials that fail."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import warn
+from brisklearn._parameters import ParameterError
+from brisklearn._typing import Array, Data, Estimator
+from brisklearn.exceptions import FitFailedWarning
+from brisklearn.model_selection._replay import Replay
+from brisklearn.model_selection._splitter import Split
+from brisklearn.model_selection._trials import Trial
+
+# The name of the metric when there is only one, as in "test_score".
+SINGLE = "score"
+
+
+def is_several(scoring: Any) -> bool:
+    return isinstance(scoring, (list, tuple, set, frozenset, Mapping))
+
+
+def named_scoring(scoring: Any) -> dict[str, Any]:
+    """One scoring, a list of names or a dict of scorings, as a dict by name."""
+    if not is_several(scoring):
+        return {SINGLE: scoring}
+    if not scoring or not all(isinstance(name, str) for name in scoring):
+        raise ParameterError(
+            "scoring must be a name, a callable, a list of names, or a dict from names to "
+            f"either; got {scoring!r:.80}."
+        )
+    if isinstance(scoring, Mapping):
+        return dict(scoring)
+    names = sorted(scoring) if isinstance(scoring, (set, frozenset)) else scoring
+    return {name: name for name in names}
+
+
+def refuse_several(scoring: Any, caller: str) -> None:
+    if is_several(scoring):
+        raise ParameterError(f"{caller} takes one scoring; cross_validate takes several.")
+
+
+def as_score(value: Any, name: str) -> float:
+    if np.ndim(value) != 0 or not isinstance(np.asarray(value).item(), Real):
+        raise ValueError(f"The scorer for {name!r} must return one number, got {value!r:.60}.")
+    return float(value)
+
+
+@dataclass
+class Outcome:
+    """What came of one trial. A score that could not be had is absent."""
+
+    fit_time: float = 0.0
+    score_time: float = 0.0
+    scores: dict[str, dict[str, float]] = field(default_factory=lambda: {"test": {}, "train": {}})
+    is_fitted: bool = False
+    error: str | None = None
+    is_type_error: bool = False
+    model: Estimator = None
+    split: Split | None = None
+
+
+class TrialScorer:
+    """Fits and scores trials, by the ``scoring`` and ``error_score`` of the public functions."""
+
+    def __init__(
+        self,
+        estimator: Estimator,
+        scoring: Any,
+        error_score: float | str,
+        *,
+        on_train: bool = False,
+        weighted: bool = False,
+        keep_model: bool = False,
+        keep_split: bool = False,
+    ) -> None:
+        from brisklearn.metrics import check_scoring
+
+        if not (isinstance(error_score, Real) or error_score == "raise"):
+            raise ParameterError(f"error_score must be 'raise' or a number, got {error_score!r}.")
+        named = named_scoring(scoring)
+        self.scorers = {name: check_scoring(estimator, each) for name, each in named.items()}
+        # Scorers given by name need only predictions, which they can share.
+        self._sharing = {name for name, each in named.items() if isinstance(each, str)}
+        self._error_score = error_score
+        self._on_train = on_train
+        self._weighted = weighted
+        self._keep_model = keep_model
+        self._keep_split = keep_split
+
+    def __call__(self, trial: Trial) -> Outcome:
+        outcome = Outcome(split=(trial.train, trial.test) if self._keep_split else None)
+        start = time.perf_counter()
+        try:
+            model = trial.fit()
+        except Exception as error:
+            self._note(error, outcome, "")
+            return outcome
+        finally:
+            outcome.fit_time = time.perf_counter() - start
+        outcome.is_fitted = True
+        outcome.model = model if self._keep_model else None
+        self._score(model, trial, "test", outcome)
+        outcome.score_time = time.perf_counter() - start - outcome.fit_time
+        if self._on_train:
+            self._score(model, trial, "train", outcome)
+        return outcome
+
+    def _score(self, model: Estimator, trial: Trial, side: str, outcome: Outcome) -> None:
+        rows = getattr(trial, side)
+        X = trial.features(rows)
+        data: tuple[Data, ...] = (X,) if trial.y is None else (X, trial.targets(rows))
+        weights = trial.weights(rows) if self._weighted else None
+        extra = {} if weights is None else {"sample_weight": weights}
+        shared = Replay.of(model, X) if len(self._sharing) > 1 else model
+        for name, scorer in self.scorers.items():
+            try:
+                value = scorer(shared if name in self._sharing else model, *data, **extra)
+            except Exception as error:
+                self._note(error, outcome, "while scoring, ")
+                continue
+            values = value if isinstance(value, Mapping) else {name: value}
+            outcome.scores[side].update({key: as_score(v, key) for key, v in values.items()})
+
+    def _note(self, error: Exception, outcome: Outcome, stage: str) -> None:
+        if self._error_score == "raise":
+            raise error
+        outcome.error = f"{stage}{type(error).__name__}: {error}"
+        outcome.is_type_error = isinstance(error, TypeError)
+
+    def tabulate(
+        self, outcomes: list[list[Outcome]], labels: list[str] | None = None
+    ) -> dict[str, Array]:
+        """Times and scores as (n_estimators, n_splits) arrays, after reporting any failures."""
+        self._report(outcomes, labels)
+        flat = [outcome for row in outcomes for outcome in row]
+        names = dict.fromkeys(name for outcome in flat for name in outcome.scores["test"])
+        if list(self.scorers) != [SINGLE] or not names:
+            names = dict.fromkeys([*self.scorers, *names])
+        table = {
+            "fit_time": [outcome.fit_time for outcome in flat],
+            "score_time": [outcome.score_time for outcome in flat],
+        }
+        absent = math.nan if isinstance(self._error_score, str) else self._error_score
+        for name in names:
+            for side in ("test", "train") if self._on_train else ("test",):
+                table[f"{side}_{name}"] = [each.scores[side].get(name, absent) for each in flat]
+        return {key: np.reshape(values, (len(outcomes), -1)) for key, values in table.items()}
+
+    def _report(self, outcomes: list[list[Outcome]], labels: list[str] | None) -> None:
+        flat = [outcome for row in outcomes for outcome in row]
+        counts = Counter(outcome.error for outcome in flat if outcome.error)
+        if not counts:
+            return
+        culprits: dict[str | None, str] = {}
+        for label, row in zip(labels or (), outcomes, strict=False):
+            for outcome in row:
+                culprits.setdefault(outcome.error, f", first with {label}")
+        causes = "".join(
+            f"\n  {count} time(s){culprits.get(error, '')}: {error}"
+            for error, count in counts.most_common(5)
+        )
+        advice = "\nerror_score='raise' shows the traceback."
+        if not any(outcome.is_fitted for outcome in flat):
+            kind = ParameterError if flat[0].is_type_error else ValueError
+            raise kind(f"All the {len(flat)} fits failed:{causes}{advice}")
+        warn(
+            FitFailedWarning,
+            f"{counts.total()} of {len(flat)} fits failed, and their scores are set to "
+            f"{self._error_score}:{causes}{advice}",
+        )

@@ -1,0 +1,87 @@
+"""What all splitters share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+
+from brisklearn import _sklearn
+from brisklearn._errors import warn
+from brisklearn._input.frames import count_rows
+from brisklearn._input.numbers import as_array, is_missing
+from brisklearn._input.targets import encode_labels
+from brisklearn._typing import Array, Data
+from brisklearn.exceptions import DataWarning
+
+Split: TypeAlias = tuple[Array, Array]
+
+
+def check_same_rows(**arrays: Data) -> int:
+    """The number of rows of the first argument, which all others but None must share."""
+    (first, data), *others = arrays.items()
+    n_rows = count_rows(data, first)
+    for name, other in others:
+        if other is not None and (count := count_rows(other, name)) != n_rows:
+            raise ValueError(
+                f"Inconsistent numbers of samples: {first} has {n_rows} rows, "
+                f"but {name} has {count}."
+            )
+    return n_rows
+
+
+def encode_keys(keys: Data, name: str) -> tuple[Array, Array]:
+    """The sorted distinct values of groups or strata, and each row's position among them."""
+    if keys is None:
+        raise ValueError(f"This splitter needs {name}, with one value for each row.")
+    values = as_array(keys, name)
+    if values.dtype.kind == "U" and isinstance(keys, (list, tuple)):
+        values = np.array(keys, dtype=object)  # NumPy would turn a NaN among words into a word.
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise ValueError(f"{name} must have one value per row, got shape {values.shape}.")
+    gaps = list(map(is_missing, values)) if values.dtype.kind == "O" else values != values
+    if np.any(gaps):
+        raise ValueError(
+            f"{name} contains NaN or a missing value (first at row {np.argmax(gaps)}). "
+            "Fill it in or drop those rows."
+        )
+    try:
+        return encode_labels(values)
+    except TypeError as error:
+        raise ValueError(f"{name} must hold values of one sortable kind: {error}.") from None
+
+
+def hold_out(tested: Array) -> Split:
+    """The training and test rows of a mask that marks the latter."""
+    return np.flatnonzero(~tested), np.flatnonzero(tested)
+
+
+class Splitter:
+    """The base of the splitters, which are frozen dataclasses."""
+
+    _uses_groups: ClassVar[bool] = False
+
+    def split(self, X: Data, y: Data = None, groups: Data = None) -> Iterator[Split]:
+        """The positions of the training rows and of the test rows, for each split in turn."""
+        n_rows = check_same_rows(X=X, y=y, groups=groups)
+        if groups is not None and not self._uses_groups:
+            warn(
+                DataWarning,
+                f"The groups parameter is ignored by {type(self).__name__}, so a group may have "
+                "rows on both sides of a split. GroupKFold keeps each group together.",
+            )
+        return self._splits(n_rows, y, groups)
+
+    def get_n_splits(self: Any, X: Data = None, y: Data = None, groups: Data = None) -> int:
+        """How many splits ``split`` gives."""
+        return int(self.n_splits)
+
+    def get_metadata_routing(self) -> Any:
+        """What this splitter asks of scikit-learn's metadata routing."""
+        return _sklearn.metadata_request(self, {"split": {"groups": self._uses_groups}})
+
+    def _splits(self, n_rows: int, y: Data, groups: Data) -> Iterator[Split]:
+        raise NotImplementedError

@@ -1,0 +1,127 @@
+"""One model on one split: the unit of work of everything that cross-validates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
+from brisklearn._input.targets import check_weights
+from brisklearn._parameters import ParameterError
+from brisklearn._sklearn import traits_of
+from brisklearn._typing import Array, Data, Estimator
+from brisklearn._weighted_fit import fit_weighted
+from brisklearn.base import clone
+from brisklearn.model_selection._splitter import Split
+from brisklearn.model_selection._workers import Workers
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """An unfitted model, the whole data, and the rows to train and to test on."""
+
+    estimator: Estimator
+    X: Data
+    y: Data
+    params: dict[str, Any]
+    train: Array
+    test: Array
+
+    def fit(self) -> Estimator:
+        """A copy of the model, fitted on the training rows."""
+        n_rows = count_rows(self.X)
+        params = {
+            name: take_rows(value, self.train) if _is_per_row(name, value, n_rows) else value
+            for name, value in self.params.items()
+        }
+        model = clone(self.estimator)
+        return fit_weighted(model, self.features(self.train), self.targets(self.train), **params)
+
+    def features(self, rows: Array) -> Data:
+        if not traits_of(self.estimator).pairwise:
+            return take_rows(self.X, rows)
+        shape = self.X.shape if hasattr(self.X, "shape") else np.shape(self.X)
+        if len(shape) != 2 or shape[0] != shape[1]:
+            raise ValueError(
+                f"{type(self.estimator).__name__} takes precomputed distances or similarities, so "
+                f"X must be square, with a row and a column for each sample; got shape {shape}."
+            )
+        return take_block(self.X, rows, self.train)
+
+    def targets(self, rows: Array) -> Data:
+        return None if self.y is None else take_rows(self.y, rows)
+
+    def weights(self, rows: Array) -> Array | None:
+        weights: Array | None = self.params.get("sample_weight")
+        return None if weights is None else weights[rows]
+
+
+def take_block(matrix: Data, rows: Array, columns: Array) -> Data:
+    if is_sparse(matrix):
+        return matrix.tocsr()[rows][:, columns]
+    frame = as_frame(matrix)
+    values = np.asarray(matrix) if frame is None else frame.to_numpy()
+    return values[np.ix_(rows, columns)]
+
+
+def _is_per_row(name: str, value: Any, n_rows: int) -> bool:
+    # A validation set stays whole, even if it happens to be as long as X.
+    if name.endswith("_val") or isinstance(value, (str, bytes, dict, set)):
+        return False
+    if hasattr(value, "shape"):
+        return tuple(value.shape[:1]) == (n_rows,)
+    if hasattr(value, "__len__"):
+        return len(value) == n_rows
+    return hasattr(value, "__array__") and np.asarray(value).shape[:1] == (n_rows,)
+
+
+def check_fit_params(params: dict[str, Any] | None, X: Data) -> dict[str, Any]:
+    """Arguments for ``fit``, with weights checked while they still match the whole of ``X``."""
+    if params is not None and not isinstance(params, dict):
+        raise ParameterError(f"params must be a dict of arguments for fit, got {params!r:.60}.")
+    checked = dict(params or {})
+    for name, value in checked.items():
+        if name.rpartition("__")[2] == "sample_weight":
+            checked[name] = check_weights(value, count_rows(X), name)
+    return checked
+
+
+def check_estimator_argument(estimator: Estimator, name: str = "estimator") -> None:
+    if isinstance(estimator, type):
+        raise ParameterError(f"{name} is a class; pass an instance: {estimator.__name__}().")
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
+        raise ParameterError(f"{name} must have fit and get_params, got {estimator!r:.60}.")
+
+
+def run_trials(
+    job: Callable[[Trial], _Result],
+    estimators: list[Estimator],
+    splits: Iterable[Split],
+    X: Data,
+    y: Data,
+    params: dict[str, Any] | list[dict[str, Any]],
+    workers: Workers,
+) -> list[list[_Result]]:
+    """``job`` for every estimator on every split, as ``results[estimator][split]``.
+
+    ``params`` holds the arguments of ``fit``: for all estimators, or for each.
+    """
+    each = params if isinstance(params, list) else [params] * len(estimators)
+    X = X.tocsr() if is_sparse(X) else X
+    calls = (
+        (job, estimator, X, y, own, train, test)
+        for train, test in splits
+        for estimator, own in zip(estimators, each, strict=True)
+    )
+    n_splits = len(splits) if isinstance(splits, list) else getattr(splits, "count", None)
+    results = workers.run(_run_trial, calls, n_splits and n_splits * len(estimators))
+    return [results[first :: len(estimators)] for first in range(len(estimators))]
+
+
+def _run_trial(job: Callable[[Trial], _Result], *fields: Any) -> _Result:
+    return job(Trial(*fields))
