@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from brisklearn._estimator import has_parameter
@@ -26,7 +27,7 @@ def accepts_weights(estimator: Estimator) -> bool:
     model = final_estimator(estimator)
     if is_passthrough(model):
         return bool(_keywords(estimator))
-    return has_parameter(model.fit, _WEIGHTS) or _takes_any_keyword(model)
+    return has_parameter(model.fit, _WEIGHTS) or takes_any_keyword(model.fit)
 
 
 def weight_arguments(estimator: Estimator, sample_weight: Data) -> dict[str, Any]:
@@ -78,7 +79,7 @@ def _keywords(estimator: Estimator, *, final: bool = True) -> list[str]:
     if has_parameter(estimator.fit, _WEIGHTS):
         return [_WEIGHTS]
     # A transformer's **params is no promise to take weights.
-    if not (final and _takes_any_keyword(estimator)):
+    if not (final and takes_any_keyword(estimator.fit)):
         return []
     # scikit-learn's searches pass keywords on as they are; ours work them out for each candidate.
     if _forwards(estimator) and not routed and not hasattr(type(estimator), "_traits"):
@@ -86,8 +87,8 @@ def _keywords(estimator: Estimator, *, final: bool = True) -> list[str]:
     return [_WEIGHTS]
 
 
-def _takes_any_keyword(estimator: Estimator) -> bool:
-    parameters = inspect.signature(estimator.fit).parameters.values()
+def takes_any_keyword(function: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(function).parameters.values()
     return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
 
 
@@ -95,7 +96,7 @@ def _forwards(estimator: Estimator) -> bool:
     """Whether ``fit`` only hands its keywords on to an inner ``estimator``, as a search does."""
     return (
         getattr(estimator, "estimator", None) is not None
-        and _takes_any_keyword(estimator)
+        and takes_any_keyword(estimator.fit)
         and not has_parameter(estimator.fit, _WEIGHTS)
     )
 

@@ -1,11 +1,17 @@
 """Splitting data, cross-validation, searches, and scores with error bars."""
 
 from brisklearn._estimator import publish
+from brisklearn.model_selection._bias_variance import BiasVariance, bias_variance_decomposition
+from brisklearn.model_selection._candidates import ParameterGrid, ParameterSampler
+from brisklearn.model_selection._compare import Comparison, compare
 from brisklearn.model_selection._cross_validation import (
     cross_val_predict,
     cross_val_score,
     cross_validate,
 )
+from brisklearn.model_selection._curves import learning_curve, validation_curve
+from brisklearn.model_selection._estimates import Difference, Estimate, MetricSummary
+from brisklearn.model_selection._evaluate import Evaluation, evaluate
 from brisklearn.model_selection._folds import (
     GroupKFold,
     KFold,
@@ -24,13 +30,25 @@ from brisklearn.model_selection._holdout import (
     train_test_split,
     train_validation_test_split,
 )
+from brisklearn.model_selection._search import GridSearchCV, RandomizedSearchCV
+from brisklearn.model_selection._threshold import TunedThresholdClassifierCV
 
 __all__ = [
+    "BiasVariance",
+    "Comparison",
+    "Difference",
+    "Estimate",
+    "Evaluation",
+    "GridSearchCV",
     "GroupKFold",
     "GroupShuffleSplit",
     "KFold",
     "LeaveOneGroupOut",
     "LeaveOneOut",
+    "MetricSummary",
+    "ParameterGrid",
+    "ParameterSampler",
+    "RandomizedSearchCV",
     "RepeatedKFold",
     "RepeatedStratifiedKFold",
     "ShuffleSplit",
@@ -38,11 +56,17 @@ __all__ = [
     "StratifiedKFold",
     "StratifiedShuffleSplit",
     "TimeSeriesSplit",
+    "TunedThresholdClassifierCV",
+    "bias_variance_decomposition",
+    "compare",
     "cross_val_predict",
     "cross_val_score",
     "cross_validate",
+    "evaluate",
+    "learning_curve",
     "train_test_split",
     "train_validation_test_split",
+    "validation_curve",
 ]
 
 publish(__name__)

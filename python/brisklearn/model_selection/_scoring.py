@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 
 from brisklearn._errors import warn
+from brisklearn._estimator import has_parameter
 from brisklearn._parameters import ParameterError
 from brisklearn._typing import Array, Data, Estimator
+from brisklearn._weighted_fit import takes_any_keyword
 from brisklearn.exceptions import FitFailedWarning
 from brisklearn.model_selection._replay import Replay
 from brisklearn.model_selection._splitter import Split
@@ -52,6 +54,16 @@ def as_score(value: Any, name: str) -> float:
     if np.ndim(value) != 0 or not isinstance(np.asarray(value).item(), Real):
         raise ValueError(f"The scorer for {name!r} must return one number, got {value!r:.60}.")
     return float(value)
+
+
+def weights_for_scoring(scorer: Any) -> bool:
+    """Whether a scorer takes the weights that the fits get, with a warning if it does not."""
+    metric = getattr(scorer, "_score_func", scorer)
+    if has_parameter(metric, "sample_weight") or takes_any_keyword(metric):
+        return True
+    name = getattr(metric, "__name__", "The scorer")
+    warn(UserWarning, f"{name} does not take sample_weight: the fits are weighted, its scores not.")
+    return False
 
 
 @dataclass
@@ -92,7 +104,9 @@ class TrialScorer:
         self._sharing = {name for name, each in named.items() if isinstance(each, str)}
         self._error_score = error_score
         self._on_train = on_train
-        self._weighted = weighted
+        self._weighted = {
+            name for name, each in self.scorers.items() if weighted and weights_for_scoring(each)
+        }
         self._keep_model = keep_model
         self._keep_split = keep_split
 
@@ -118,10 +132,9 @@ class TrialScorer:
         rows = getattr(trial, side)
         X = trial.features(rows)
         data: tuple[Data, ...] = (X,) if trial.y is None else (X, trial.targets(rows))
-        weights = trial.weights(rows) if self._weighted else None
-        extra = {} if weights is None else {"sample_weight": weights}
         shared = Replay.of(model, X) if len(self._sharing) > 1 else model
         for name, scorer in self.scorers.items():
+            extra = {"sample_weight": trial.weights(rows)} if name in self._weighted else {}
             try:
                 value = scorer(shared if name in self._sharing else model, *data, **extra)
             except Exception as error:

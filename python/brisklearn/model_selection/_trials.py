@@ -98,6 +98,11 @@ def check_estimator_argument(estimator: Estimator, name: str = "estimator") -> N
         raise ParameterError(f"{name} must have fit and get_params, got {estimator!r:.60}.")
 
 
+def with_params(estimator: Estimator, setting: dict[str, Any]) -> Estimator:
+    """An unfitted copy with other parameters, sharing no estimator with ``setting``."""
+    return clone(estimator).set_params(**clone(setting, safe=False))
+
+
 def run_trials(
     job: Callable[[Trial], _Result],
     estimators: list[Estimator],

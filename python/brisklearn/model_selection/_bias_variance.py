@@ -1,0 +1,122 @@
+"""How much of a model's error is systematic, and how much comes from the luck of its sample."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from brisklearn._input.frames import count_rows
+from brisklearn._input.targets import check_labels, check_targets, encode_labels
+from brisklearn._parameters import check_choice, check_integer, draw_seed
+from brisklearn._sklearn import traits_of
+from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn.model_selection._cv_argument import Splits
+from brisklearn.model_selection._splitter import check_same_rows
+from brisklearn.model_selection._study import supervised_kind
+from brisklearn.model_selection._trials import Trial, run_trials, take_block
+from brisklearn.model_selection._workers import Workers
+
+
+@dataclass(frozen=True)
+class BiasVariance:
+    """The parts of the expected loss on the test rows: ``loss = bias + net_variance``.
+
+    The main prediction for a row is the mean of the models' predictions, or their commonest label.
+
+    Attributes
+    ----------
+    loss : float
+        The mean over models and rows.
+    bias : float
+        The loss of the main prediction: squared bias, or its error rate. It includes the noise in
+        the targets, which data alone cannot separate.
+    variance : float
+        The mean loss of the predictions against the main one.
+    net_variance : float
+        What the variance adds to the loss. For squared loss, all of it. For 0-1 loss it may be
+        less, or negative, since straying from a wrong main prediction can only help.
+    """
+
+    loss: float
+    bias: float
+    variance: float
+    net_variance: float
+
+
+def bias_variance_decomposition(
+    model: Estimator,
+    X_train: Data,
+    y_train: Data,
+    X_test: Data,
+    y_test: Data,
+    *,
+    loss: str = "auto",
+    n_rounds: int = 100,
+    random_state: Seed = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+) -> BiasVariance:
+    """Fit copies of a model on bootstrap samples, and split their test loss into its parts.
+
+    Parameters
+    ----------
+    model : classifier or regressor
+    X_train, y_train, X_test, y_test : tables, and arrays of shape (n_samples,)
+    loss : "auto", "squared_error" or "zero_one"
+        By default the latter for a classifier and the former for a regressor.
+    n_rounds : int
+        How many samples are drawn.
+    random_state : int, RandomState or Generator, optional
+    n_jobs, verbose
+        As in `cross_validate`.
+
+    Examples
+    --------
+    >>> from brisklearn.dummy import DummyRegressor
+    >>> bias_variance_decomposition(DummyRegressor(), [[0], [1]], [1, 1], [[2]], [4])
+    BiasVariance(loss=9.0, bias=9.0, variance=0.0, net_variance=0.0)
+    """
+    is_classifier = supervised_kind([model]) == "classifier"
+    check_choice("loss", loss, ("auto", "squared_error", "zero_one")[: 2 + is_classifier])
+    is_zero_one = is_classifier and loss != "squared_error"
+    n_rounds = check_integer("n_rounds", n_rounds, 2)
+    n_rows = check_same_rows(X_train=X_train, y_train=y_train)
+    check = check_labels if is_zero_one else check_targets
+    y_train = check(y_train, n_rows, "y_train")
+    truth = check(y_test, count_rows(X_test, "X_test"), "y_test")
+    if min(n_rows, len(truth)) == 0:
+        raise ValueError("X_train and X_test each need at least one row.")
+
+    stream = np.random.default_rng(draw_seed(random_state))
+    samples = (stream.integers(n_rows, size=n_rows) for _ in range(n_rounds))
+    splits = Splits(((rows, rows) for rows in samples), n_rounds, n_rows)
+    job = functools.partial(_predict, X_test)
+    workers = Workers("Bias and variance", n_jobs, verbose)
+    (rounds,) = run_trials(job, [model], splits, X_train, y_train, {}, workers)
+    predictions = np.reshape(rounds, (n_rounds, len(truth)))
+    return _zero_one(predictions, truth) if is_zero_one else _squared(predictions, truth)
+
+
+def _predict(X_test: Data, trial: Trial) -> Array:
+    if traits_of(trial.estimator).pairwise:
+        X_test = take_block(X_test, np.arange(count_rows(X_test)), trial.train)
+    return np.asarray(trial.fit().predict(X_test))
+
+
+def _squared(predictions: Array, truth: Array) -> BiasVariance:
+    errors = predictions - truth
+    bias, variance = float(np.mean(errors.mean(axis=0) ** 2)), float(errors.var(axis=0).mean())
+    return BiasVariance(float(np.mean(errors**2)), bias, variance, variance)
+
+
+def _zero_one(predictions: Array, truth: Array) -> BiasVariance:
+    from brisklearn.metrics import accuracy_score
+
+    classes, codes = encode_labels(predictions.ravel())
+    main = classes[[np.bincount(votes).argmax() for votes in codes.reshape(predictions.shape).T]]
+    # The metric also warns of test labels that never match the training ones.
+    bias = 1 - float(accuracy_score(truth, main))
+    loss = float(np.mean(predictions != truth))
+    return BiasVariance(loss, bias, float(np.mean(predictions != main)), loss - bias)

@@ -1,0 +1,152 @@
+"""Training and held-out scores as the data grows, or as a parameter changes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import warn
+from brisklearn._parameters import ParameterError, check_flag, random_source
+from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn.model_selection._cv_argument import splits_for
+from brisklearn.model_selection._scoring import TrialScorer, refuse_several
+from brisklearn.model_selection._trials import (
+    check_estimator_argument,
+    check_fit_params,
+    run_trials,
+    with_params,
+)
+from brisklearn.model_selection._workers import Workers
+
+
+def _row_counts(train_sizes: Data, most: int) -> Array:
+    sizes = np.asarray(train_sizes)
+    kind = sizes.dtype.kind
+    limit = 1 if kind == "f" else most
+    is_list = sizes.ndim == 1 and sizes.size > 0 and kind in "fiu"
+    if not (is_list and ((sizes > 0) & (sizes <= limit)).all()):
+        raise ParameterError(
+            f"train_sizes must list shares in (0, 1], or whole numbers from 1 to the {most} rows "
+            f"of a training fold; got {train_sizes!r:.80}."
+        )
+    counts = np.unique(np.maximum((sizes * most).astype(int), 1) if kind == "f" else sizes)
+    if len(counts) < len(sizes):
+        warn(RuntimeWarning, f"train_sizes come to only {len(counts)} different numbers of rows.")
+    return counts
+
+
+def learning_curve(
+    estimator: Estimator,
+    X: Data,
+    y: Data,
+    *,
+    groups: Data = None,
+    train_sizes: Data = (0.1, 0.325, 0.55, 0.775, 1.0),
+    cv: Any = None,
+    scoring: Any = None,
+    exploit_incremental_learning: bool = False,
+    n_jobs: int | None = None,
+    pre_dispatch: int | str = "all",
+    verbose: int = 0,
+    shuffle: bool = False,
+    random_state: Seed = None,
+    error_score: float | str = math.nan,
+    return_times: bool = False,
+    params: dict[str, Any] | None = None,
+) -> tuple[Array, ...]:
+    """Cross-validated scores of models fitted on more and more rows.
+
+    Parameters
+    ----------
+    train_sizes : list of float or of int
+        Shares of a training fold, or numbers of rows.
+    shuffle : bool
+        Take random rows of each training fold, by ``random_state``, rather than its first rows.
+        Data that is sorted by label needs this.
+    return_times : bool
+        Also return the fit times and the score times.
+    exploit_incremental_learning : False
+        Every size is fitted afresh.
+    estimator, X, y, groups, cv, scoring, n_jobs, pre_dispatch, verbose, error_score, params
+        As in `cross_val_score`.
+
+    Returns
+    -------
+    sizes : array of shape (n_sizes,)
+    train_scores, test_scores : arrays of shape (n_sizes, n_splits)
+
+    Examples
+    --------
+    >>> from brisklearn.dummy import DummyRegressor
+    >>> sizes, _, test_scores = learning_curve(DummyRegressor(), np.eye(50), range(50))
+    >>> sizes, test_scores.shape
+    (array([ 4, 13, 22, 31, 40]), (5, 5))
+    """
+    check_estimator_argument(estimator)
+    refuse_several(scoring, "learning_curve")
+    if exploit_incremental_learning:
+        raise ParameterError("exploit_incremental_learning is not supported; leave it as False.")
+    scorer = TrialScorer(estimator, scoring, error_score, on_train=True)
+    splits = list(splits_for(cv, estimator, X, y, groups))
+    # Where folds differ, as in a time series, the first sets the sizes.
+    sizes = _row_counts(train_sizes, len(splits[0][0]))
+    if check_flag("shuffle", shuffle):
+        source = random_source(random_state)
+        splits = [(source.permutation(train), test) for train, test in splits]
+    shortened = [(train[:size], test) for size in sizes for train, test in splits]
+    workers = Workers("Learning curve", n_jobs, verbose, pre_dispatch)
+    params = check_fit_params(params, X)
+    (flat,) = run_trials(scorer, [estimator], shortened, X, y, params, workers)
+    by_size = [flat[start : start + len(splits)] for start in range(0, len(flat), len(splits))]
+    table = scorer.tabulate(by_size, [f"{size} rows" for size in sizes])
+    times = (table["fit_time"], table["score_time"]) if return_times else ()
+    return sizes, table["train_score"], table["test_score"], *times
+
+
+def validation_curve(
+    estimator: Estimator,
+    X: Data,
+    y: Data,
+    *,
+    param_name: str,
+    param_range: Data,
+    groups: Data = None,
+    cv: Any = None,
+    scoring: Any = None,
+    n_jobs: int | None = None,
+    pre_dispatch: int | str = "all",
+    verbose: int = 0,
+    error_score: float | str = math.nan,
+    params: dict[str, Any] | None = None,
+) -> tuple[Array, Array]:
+    """Cross-validated scores with ``param_name`` set to each value of ``param_range``.
+
+    The other arguments are those of `cross_val_score`.
+
+    Returns
+    -------
+    train_scores, test_scores : arrays of shape (n_values, n_splits)
+
+    Examples
+    --------
+    >>> from brisklearn.dummy import DummyRegressor
+    >>> values = {"param_name": "strategy", "param_range": ["mean", "median"]}
+    >>> validation_curve(DummyRegressor(), np.eye(10), range(10), **values)[1].shape
+    (2, 5)
+    """
+    check_estimator_argument(estimator)
+    refuse_several(scoring, "validation_curve")
+    scorer = TrialScorer(estimator, scoring, error_score, on_train=True)
+    if isinstance(param_range, str) or not np.iterable(param_range):
+        raise ParameterError(f"param_range must be a list of values, got {param_range!r}.")
+    settings = [{param_name: value} for value in param_range]
+    if not settings:
+        raise ParameterError("param_range is empty.")
+    models = [with_params(estimator, setting) for setting in settings]
+    splits = splits_for(cv, estimator, X, y, groups)
+    workers = Workers("Validation curve", n_jobs, verbose, pre_dispatch)
+    outcomes = run_trials(scorer, models, splits, X, y, check_fit_params(params, X), workers)
+    table = scorer.tabulate(outcomes, [repr(setting) for setting in settings])
+    return table["train_score"], table["test_score"]

@@ -1,0 +1,338 @@
+"""Choosing an estimator's parameters by cross-validation."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn._errors import listing, warn
+from brisklearn._estimator import atomic, available_if, check_fitted, forget
+from brisklearn._parameters import ParameterError, check_flag, check_integer
+from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn._weighted_fit import fit_weighted
+from brisklearn.base import clone
+from brisklearn.exceptions import FitFailedWarning
+from brisklearn.model_selection._candidates import ParameterGrid, ParameterSampler
+from brisklearn.model_selection._cv_argument import splits_for
+from brisklearn.model_selection._scoring import SINGLE, Outcome, TrialScorer, is_several
+from brisklearn.model_selection._trials import (
+    check_estimator_argument,
+    check_fit_params,
+    run_trials,
+    with_params,
+)
+from brisklearn.model_selection._workers import Workers
+from brisklearn.model_selection._wrapper import Wrapper, inner_has
+
+_BEST = ("best_index_", "best_params_", "best_score_", "best_estimator_", "refit_time_")
+
+
+def _ranks(means: Array, has_failed: Array) -> Array:
+    """1 for the best; ties share the better rank, and failures share the last."""
+    sound = np.sort(-means[~has_failed])
+    ranks = np.where(has_failed, len(sound), np.searchsorted(sound, -means)) + 1
+    return ranks.astype(np.int32)
+
+
+def _parameter_columns(candidates: list[dict[str, Any]]) -> dict[str, Array]:
+    columns: dict[str, Array] = {}
+    for name in dict.fromkeys(name for candidate in candidates for name in candidate):
+        given = {row: setting[name] for row, setting in enumerate(candidates) if name in setting}
+        is_numeric = all(isinstance(value, Real) for value in given.values())
+        dtype = np.array(list(given.values())).dtype if is_numeric else object
+        column = np.ma.MaskedArray(np.empty(len(candidates), dtype), mask=True)
+        columns[f"param_{name}"] = column
+        for row, value in given.items():
+            column[row] = value
+    return columns
+
+
+class _Search(Wrapper):
+    _inner_name = "best_estimator_"
+
+    def __init__(
+        self,
+        estimator: Estimator,
+        scoring: Any,
+        n_jobs: int | None,
+        refit: Any,
+        cv: Any,
+        verbose: int,
+        pre_dispatch: int | str,
+        error_score: float | str,
+        return_train_score: bool,
+    ) -> None:
+        self.estimator = estimator
+        self.scoring = scoring
+        self.n_jobs = n_jobs
+        self.refit = refit
+        self.cv = cv
+        self.verbose = verbose
+        self.pre_dispatch = pre_dispatch
+        self.error_score = error_score
+        self.return_train_score = return_train_score
+
+    def _candidates(self) -> Iterable[dict[str, Any]]:
+        raise NotImplementedError
+
+    @atomic
+    def fit(self, X: Data, y: Data = None, *, groups: Data = None, **params: Any) -> Self:
+        """Cross-validate every candidate on the same splits, and refit the best on all rows.
+
+        ``groups`` goes to the splitter and other arguments to the estimator's ``fit``.
+        ``sample_weight`` also weights the scores.
+        """
+        check_estimator_argument(self.estimator)
+        params = check_fit_params(params, X)
+        scorer = TrialScorer(
+            self.estimator,
+            self.scoring,
+            self.error_score,
+            on_train=check_flag("return_train_score", self.return_train_score),
+            weighted=params.get("sample_weight") is not None,
+        )
+        if not (isinstance(self.refit, str) or callable(self.refit)):
+            check_flag("refit", self.refit)
+        if is_several(self.scoring):
+            self._deciding_metric(list(scorer.scorers))
+        candidates = list(self._candidates())
+        models = [with_params(self.estimator, candidate) for candidate in candidates]
+        splits = splits_for(self.cv, self.estimator, X, y, groups)
+        workers = Workers(type(self).__name__, self.n_jobs, self.verbose, self.pre_dispatch)
+        outcomes = run_trials(scorer, models, splits, X, y, params, workers)
+
+        table = scorer.tabulate(outcomes, [repr(candidate) for candidate in candidates])
+        metrics = [key.removeprefix("test_") for key in table if key.startswith("test_")]
+        forget(self, *_BEST)
+        self.n_splits_ = len(outcomes[0])
+        self.multimetric_ = is_several(self.scoring) or metrics != [SINGLE]
+        self._metric = self._deciding_metric(metrics) if self.multimetric_ else SINGLE
+        self._results = self._summarise(table, candidates, outcomes)
+        if callable(self.refit):
+            chosen = self.refit(self.cv_results_)
+            self.best_index_ = check_integer("The result of refit", chosen, 0, len(models) - 1)
+        elif self._metric is not None:
+            self.best_index_ = int(self._results[f"rank_test_{self._metric}"].argmin())
+            self.best_score_ = float(self._results[f"mean_test_{self._metric}"][self.best_index_])
+        else:
+            return self
+        self.best_params_ = candidates[self.best_index_]
+        if self.refit:
+            start = time.perf_counter()
+            self.best_estimator_ = fit_weighted(clone(models[self.best_index_]), X, y, **params)
+            self.refit_time_ = time.perf_counter() - start
+        return self
+
+    def _deciding_metric(self, metrics: list[str]) -> str | None:
+        if not self.refit or callable(self.refit):
+            return None
+        if self.refit not in metrics:
+            raise ParameterError(
+                f"With several scorings, refit must name the one that decides ({listing(metrics)}),"
+                f" or be False or a function; got {self.refit!r}."
+            )
+        return str(self.refit)
+
+    def _summarise(
+        self,
+        table: dict[str, Array],
+        candidates: list[dict[str, Any]],
+        outcomes: list[list[Outcome]],
+    ) -> dict[str, Any]:
+        results: dict[str, Any] = {}
+        for key, values in table.items():
+            if key not in ("fit_time", "score_time"):
+                results.setdefault("params", candidates)
+                results.update({f"split{k}_{key}": column for k, column in enumerate(values.T)})
+            with np.errstate(invalid="ignore"):
+                results[f"mean_{key}"] = means = values.mean(axis=1)
+                results[f"std_{key}"] = values.std(axis=1)
+            if key.startswith("test_"):
+                metric = key.removeprefix("test_")
+                has_failed = self._find_failures(metric, means, candidates, outcomes)
+                results[f"rank_{key}"] = _ranks(means, has_failed)
+        return results
+
+    def _find_failures(
+        self,
+        metric: str,
+        means: Array,
+        candidates: list[dict[str, Any]],
+        outcomes: list[list[Outcome]],
+    ) -> Array:
+        # Whatever error_score is: a 0 would beat every real score of a negated loss.
+        raised = np.array([any(metric not in o.scores["test"] for o in row) for row in outcomes])
+        has_failed: Array = raised | np.isnan(means)
+        if has_failed.all() and metric == self._metric:
+            errors = (outcome.error for row in outcomes for outcome in row if outcome.error)
+            cause = next(errors, "the score is NaN, as when a fold lacks a class that it needs.")
+            raise ValueError(f"No candidate has a score on every split, so none is best: {cause}")
+        if unscored := [candidates[row] for row in np.flatnonzero(has_failed & ~raised)]:
+            warn(
+                FitFailedWarning,
+                f"The test {metric} is NaN on some split for {listing(unscored, 3)}; "
+                "such candidates rank last.",
+            )
+        return has_failed
+
+    @property
+    def cv_results_(self) -> dict[str, Any]:
+        """Columns with a row per candidate, ready for a DataFrame."""
+        check_fitted(self)
+        # The masked "param_" columns repeat "params", so they are not part of the stored state.
+        return self._native(self._results_with_parameters)
+
+    def _results_with_parameters(self) -> dict[str, Any]:
+        entries = list(self._results.items())
+        at = list(self._results).index("params")
+        columns = _parameter_columns(self._results["params"])
+        return dict([*entries[:at], *columns.items(), *entries[at:]])
+
+    @property
+    def scorer_(self) -> Any:
+        """The scorer, or with several scorings a dict of them."""
+        check_fitted(self)
+        scorers = TrialScorer(self.estimator, self.scoring, "raise").scorers
+        return scorers if is_several(self.scoring) else scorers[SINGLE]
+
+    @property
+    def _inner(self) -> Estimator:
+        check_fitted(self)
+        if self._inner_name not in vars(self):
+            raise AttributeError("This search ran with refit=False, so it holds no fitted model.")
+        return self.best_estimator_
+
+    def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
+        """The best model's score, by the scoring that chose it."""
+        model, scorer = self._inner, self.scorer_
+        if self._metric is None:
+            raise ValueError("score needs refit to name one of the several scorings.")
+        scorer = scorer[self._metric] if isinstance(scorer, dict) else scorer
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        value = scorer(model, X, y, **weights)
+        return float(value[self._metric] if isinstance(value, dict) else value)
+
+    @available_if(inner_has("predict"))
+    def predict(self, X: Data, **params: Any) -> Data:
+        """The best model's ``predict``."""
+        return self._inner.predict(X, **params)
+
+    @available_if(inner_has("predict_interval"))
+    def predict_interval(self, X: Data, *, level: float = 0.95) -> Data:
+        """The best model's ``(lower, upper)``."""
+        return self._inner.predict_interval(X, level=level)
+
+    @available_if(inner_has("score_samples"))
+    def score_samples(self, X: Data) -> Data:
+        """The best model's ``score_samples``."""
+        return self._inner.score_samples(X)
+
+    @available_if(inner_has("transform"))
+    def transform(self, X: Data) -> Data:
+        """The best model's ``transform``."""
+        return self._inner.transform(X)
+
+    @available_if(inner_has("inverse_transform"))
+    def inverse_transform(self, X: Data) -> Data:
+        """The best model's ``inverse_transform``."""
+        return self._inner.inverse_transform(X)
+
+
+class GridSearchCV(_Search):
+    """Cross-validates every combination of parameters, and predicts with the best.
+
+    ``best_score_`` is the best of many, so it flatters; `evaluate` the search for an honest score.
+
+    Parameters
+    ----------
+    estimator : estimator
+    param_grid : dict of lists, or a list of such dicts
+        Values to try by parameter name; ``step__name`` reaches into a pipeline.
+    scoring, n_jobs, cv, verbose, pre_dispatch, error_score, return_train_score
+        As in `cross_validate`. A candidate that fails or scores NaN on any split ranks last.
+    refit : bool, str or callable
+        Whether to fit the best candidate on all rows. With several scorings, the name of the one
+        that decides; or a function from ``cv_results_`` to the position of the best.
+
+    Attributes
+    ----------
+    best_estimator_, best_params_, best_score_, best_index_
+    cv_results_ : dict of arrays of shape (n_candidates,)
+    n_splits_ : int
+
+    Examples
+    --------
+    >>> from brisklearn.dummy import DummyRegressor
+    >>> grid = {"strategy": ["mean", "median"]}
+    >>> search = GridSearchCV(DummyRegressor(), grid, scoring="neg_mean_absolute_error")
+    >>> search.fit(np.eye(5), [1, 1, 1, 1, 90]).best_params_
+    {'strategy': 'median'}
+    """
+
+    def __init__(
+        self,
+        estimator: Estimator,
+        param_grid: Any,
+        *,
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        cv: Any = None,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        error_score: float | str = math.nan,
+        return_train_score: bool = False,
+    ) -> None:
+        shared = (scoring, n_jobs, refit, cv, verbose, pre_dispatch, error_score)
+        super().__init__(estimator, *shared, return_train_score)
+        self.param_grid = param_grid
+
+    def _candidates(self) -> Iterable[dict[str, Any]]:
+        return ParameterGrid(self.param_grid)
+
+
+class RandomizedSearchCV(_Search):
+    """Cross-validates ``n_iter`` random settings, and predicts with the best.
+
+    ``param_distributions`` gives each parameter a list, or a distribution from ``scipy.stats``.
+    The other arguments and the attributes are those of `GridSearchCV`.
+
+    Examples
+    --------
+    >>> from brisklearn.dummy import DummyRegressor
+    >>> model, space = DummyRegressor(strategy="constant"), {"constant": range(100)}
+    >>> search = RandomizedSearchCV(model, space, n_iter=4, cv=2, random_state=0)
+    >>> len(search.fit(np.eye(4), [10, 20, 10, 20]).cv_results_["params"])
+    4
+    """
+
+    def __init__(
+        self,
+        estimator: Estimator,
+        param_distributions: Any,
+        *,
+        n_iter: int = 10,
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        refit: Any = True,
+        cv: Any = None,
+        verbose: int = 0,
+        pre_dispatch: int | str = "2*n_jobs",
+        random_state: Seed = None,
+        error_score: float | str = math.nan,
+        return_train_score: bool = False,
+    ) -> None:
+        shared = (scoring, n_jobs, refit, cv, verbose, pre_dispatch, error_score)
+        super().__init__(estimator, *shared, return_train_score)
+        self.param_distributions = param_distributions
+        self.n_iter = n_iter
+        self.random_state = random_state
+
+    def _candidates(self) -> Iterable[dict[str, Any]]:
+        seed = self.random_state
+        return ParameterSampler(self.param_distributions, self.n_iter, random_state=seed)

@@ -1,0 +1,232 @@
+"""What `evaluate` and `compare` share: the checked data, the folds, and scoring predictions."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import listing, warn
+from brisklearn._estimator import has_parameter
+from brisklearn._input.frames import take_rows
+from brisklearn._input.targets import check_labels, check_targets, check_weights, encode_labels
+from brisklearn._parameters import ParameterError, check_choice
+from brisklearn._sklearn import traits_of
+from brisklearn._traits import Traits
+from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn._weighted_fit import takes_any_keyword, weight_arguments
+from brisklearn.exceptions import DataWarning
+from brisklearn.model_selection._cv_argument import splits_for
+from brisklearn.model_selection._duplicates import row_identities
+from brisklearn.model_selection._estimates import defined_mean
+from brisklearn.model_selection._replay import RESPONSE_METHODS, Replay
+from brisklearn.model_selection._scoring import as_score
+from brisklearn.model_selection._splitter import check_same_rows
+from brisklearn.model_selection._trials import Trial, check_estimator_argument, run_trials
+from brisklearn.model_selection._workers import Workers
+
+# Reported as they are, not negated as for a search.
+LOSSES = ("root_mean_squared_error", "mean_squared_error", "mean_absolute_error", "log_loss")
+_ANY_SCORE = ("decision_function", "predict_proba")
+_OF_POSITIVE_CLASS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("precision", "recall", "f1", "specificity"), ("predict",)),
+    **dict.fromkeys(("average_precision", "interpolated_pr_auc"), _ANY_SCORE),
+}
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a model said of some rows, by the name of the method that it was asked through."""
+
+    rows: Array
+    classes: Array | None
+    by_method: dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Fold:
+    test: Answers
+    train: Answers | None
+    best_params: dict[str, Any] | None
+
+
+class Study:
+    """Supervised data and one set of splits, on which any number of models are tried."""
+
+    def __init__(
+        self,
+        models: list[Estimator],
+        X: Data,
+        y: Data,
+        groups: Data,
+        sample_weight: Data,
+        cv: Any,
+        pos_label: Any,
+        random_state: Seed,
+    ) -> None:
+        self.kind = supervised_kind(models)
+        n_rows = check_same_rows(X=X, y=y)
+        self.X = X
+        self.weights = check_weights(sample_weight, n_rows)
+        self.classes: Array | None = None
+        if self.kind == "classifier":
+            self.y = check_labels(y, n_rows)
+            self.classes, self.codes = encode_labels(self.y)
+            if len(self.classes) < 2:
+                raise ValueError(
+                    f"y has only one class, {listing(self.classes)}, so there is nothing to tell "
+                    "apart. A classifier needs rows of at least two."
+                )
+        else:
+            targets = check_targets(y, n_rows, two_d=True)
+            self.y = targets.ravel() if targets.size == n_rows else targets
+        self.pos_label = self._positive_class(pos_label)
+        if isinstance(groups, str):
+            check_choice("groups", groups, ("duplicates",))
+            groups = row_identities(X)
+        self.groups = groups
+        splits = splits_for(
+            cv, models[0], X, self.y, groups, shuffle=True, random_state=random_state
+        )
+        self.splits = list(splits)
+        if len(self.splits) < 2:
+            raise ValueError("cv gives a single split, and an error bar needs at least two.")
+        if any(np.isin(test, train).any() for train, test in self.splits):
+            raise ValueError("cv tests rows that it also trains on; keep the two sides apart.")
+        n_train, n_test = np.sum([(len(a), len(b)) for a, b in self.splits], axis=0)
+        self.test_ratio = float(n_test / n_train)
+
+    def _positive_class(self, pos_label: Any) -> Any:
+        labels = [] if self.classes is None else self.classes.tolist()
+        if len(labels) != 2:
+            if pos_label is not None:
+                raise ParameterError("pos_label applies only to a classifier of two classes.")
+            return None
+        if pos_label is None:
+            if labels in ([0, 1], [-1, 1]):
+                return labels[1]
+            first, second = np.bincount(self.codes)
+            return labels[int(second <= first)]
+        if pos_label not in labels:
+            raise ValueError(f"pos_label={pos_label!r} is not a class of y: {listing(labels)}.")
+        return pos_label
+
+    def scorer(self, scoring: Any) -> Any:
+        """``check_scoring``, but knowing the positive class and the losses by their own names."""
+        from brisklearn import metrics
+
+        if isinstance(scoring, str) and scoring in LOSSES:
+            return functools.partial(_negated, metrics.get_scorer(f"neg_{scoring}"))
+        if (
+            isinstance(scoring, str)
+            and scoring in _OF_POSITIVE_CLASS
+            and self.pos_label is not None
+        ):
+            return metrics.make_scorer(
+                getattr(metrics, f"{scoring}_score"),
+                response_method=_OF_POSITIVE_CLASS[scoring],
+                pos_label=self.pos_label,
+            )
+        if scoring is None:
+            raise ParameterError("Each scoring must be a name or a scorer, got None.")
+        return metrics.check_scoring(scoring=scoring)
+
+    def warn_of_duplicates(self) -> int:
+        """The number of tested rows that had a copy among the rows their model was trained on."""
+        identities = row_identities(self.X)
+        is_leaked = np.zeros(len(identities), bool)
+        for train, test in self.splits:
+            is_leaked[test] |= np.isin(identities[test], identities[train])
+        count = int(is_leaked.sum())
+        if count:
+            warn(DataWarning, duplicates_message(count, len(identities)))
+        return count
+
+    def run(self, models: list[Estimator], workers: Workers, *, on_train: bool) -> list[list[Fold]]:
+        params = []
+        for model in models:
+            weight_arguments(model, self.weights)  # Refuses before any fit is spent.
+            params.append({"sample_weight": self.weights, **_inner_groups(model, self.groups)})
+        job = functools.partial(_answer, on_train)
+        return run_trials(job, models, self.splits, self.X, self.y, params, workers)
+
+    def score(self, scorers: dict[str, Any], answers: list[Answers]) -> dict[str, Array]:
+        """Each scorer's value on each set of answers. One without a value on any raises."""
+        values = {name: np.full(len(answers), math.nan) for name in scorers}
+        errors: dict[str, ValueError] = {}
+        for position, each in enumerate(answers):
+            X, y = take_rows(self.X, each.rows), self.y[each.rows]
+            replay = Replay(Traits(kind=self.kind), each.classes, X, each.by_method)
+            extra = {} if self.weights is None else {"sample_weight": self.weights[each.rows]}
+            for name, scorer in scorers.items():
+                try:
+                    values[name][position] = as_score(scorer(replay, X, y, **extra), name)
+                except ValueError as error:
+                    errors[name] = error
+        for name, cause in errors.items():
+            if math.isnan(defined_mean(values[name])):
+                raise ValueError(f"{name} cannot be computed: {cause}") from cause
+            warn(DataWarning, f"{name} leaves out folds on which it cannot be computed: {cause}")
+        return values
+
+
+def supervised_kind(models: list[Estimator]) -> str:
+    for model in models:
+        check_estimator_argument(model, "model")
+    kinds = {traits_of(model).kind for model in models}
+    if kinds not in ({"classifier"}, {"regressor"}):
+        wanted = "a classifier or a regressor"
+        wanted = wanted if len(models) == 1 else "only classifiers or only regressors"
+        raise ParameterError(f"Pass {wanted}; got {listing(type(m).__name__ for m in models)}.")
+    return str(kinds.pop())
+
+
+def duplicates_message(count: int, n_rows: int) -> str:
+    return (
+        f"{count:,} of the {n_rows:,} rows were tested by a model that was trained on a duplicate "
+        "of them, which can flatter the scores. If they are copies of one record, pass "
+        "groups='duplicates' to keep them in one fold."
+    )
+
+
+def _negated(scorer: Any, *args: Any, **kwargs: Any) -> Any:
+    return -scorer(*args, **kwargs)
+
+
+def _inner_groups(model: Estimator, groups: Data) -> dict[str, Any]:
+    """The arguments that make a search inside the model keep groups together too."""
+    if groups is None:
+        return {}
+    if hasattr(model, "steps"):
+        name, last = model.steps[-1]
+        return {f"{name}__{key}": value for key, value in _inner_groups(last, groups).items()}
+    cv = getattr(model, "cv", None)
+    names_groups = has_parameter(model.fit, "groups")
+    if cv is None or isinstance(cv, Integral):
+        # scikit-learn's searches ignore groups unless their splitter is a grouped one.
+        is_wanted = names_groups
+    else:
+        is_wanted = "Group" in type(cv).__name__ and (names_groups or takes_any_keyword(model.fit))
+    return {"groups": groups} if is_wanted else {}
+
+
+def _answer(on_train: bool, trial: Trial) -> Fold:
+    model = trial.fit()
+    classes = np.asarray(model.classes_) if hasattr(model, "classes_") else None
+
+    def ask(rows: Array) -> Answers:
+        X = trial.features(rows)
+        methods = (method for method in RESPONSE_METHODS if hasattr(model, method))
+        return Answers(
+            rows, classes, {name: np.asarray(getattr(model, name)(X)) for name in methods}
+        )
+
+    last = model
+    while hasattr(last, "steps"):
+        last = last.steps[-1][1]
+    best_params = getattr(last, "best_params_", None)
+    return Fold(ask(trial.test), ask(trial.train) if on_train else None, best_params)
