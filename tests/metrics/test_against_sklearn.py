@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as theirs
 
@@ -11,6 +11,8 @@ from brisklearn import metrics as ours
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 NAMINGS = [np.arange(5), np.array([-7, -1, 3, 40, 10**9]), np.array(["a", "b", "c", "d", "e"])]
+# The checks of scikit-learn take milliseconds a call, which limits the number of examples.
+brief = settings(max_examples=20)
 seeds = st.integers(0, 2**32 - 1)
 zero_divisions = st.sampled_from(["warn", 0, 1, np.nan])
 
@@ -68,6 +70,7 @@ def tied_probabilities(rng, n, n_classes):
     return votes / votes.sum(axis=1, keepdims=True)
 
 
+@brief
 @given(labelled(), st.booleans())
 def test_overall_agreement(case, flag):
     true, predicted, weights, _ = case
@@ -83,6 +86,7 @@ def test_overall_agreement(case, flag):
         assert ours.matthews_corrcoef(true, predicted, sample_weight=weights) == 0
 
 
+@brief
 @given(labelled(), st.sampled_from([None, "true", "pred", "all"]))
 def test_confusion_matrix(case, normalize):
     true, predicted, weights, labels = case
@@ -94,6 +98,7 @@ def test_confusion_matrix(case, normalize):
 
 
 @pytest.mark.parametrize("average", [None, "micro", "macro", "weighted"])
+@brief
 @given(labelled(), zero_divisions, st.sampled_from([0, 0.5, 1, 2, np.inf]))
 def test_per_class_scores(average, case, zero_division, beta):
     true, predicted, weights, labels = case
@@ -101,6 +106,7 @@ def test_per_class_scores(average, case, zero_division, beta):
     agree("precision_recall_fscore_support", true, predicted, beta=beta, average=average, **options)
 
 
+@brief
 @given(samples(), st.sampled_from(NAMINGS), st.integers(0, 1), zero_divisions)
 def test_binary_scores(sample, names, positive, zero_division):
     rng, n, weights = sample
@@ -115,6 +121,7 @@ def test_binary_scores(sample, names, positive, zero_division):
     )
 
 
+@brief
 @given(labelled())
 def test_report(case):
     true, predicted, weights, labels = case
@@ -129,6 +136,7 @@ def test_report_text_starts_with_the_familiar_table():
     )
 
 
+@brief
 @given(samples(), st.sampled_from([None, "micro", "macro", "weighted", "samples"]), zero_divisions)
 def test_multi_label(sample, average, zero_division):
     rng, n, weights = sample
@@ -150,6 +158,7 @@ def test_multi_label_report():
     agree("classification_report", true, predicted, output_dict=True)
 
 
+@brief
 @given(scored(), st.booleans())
 def test_curves(case, drop):
     true, scores, weights = case
@@ -157,6 +166,7 @@ def test_curves(case, drop):
     agree("roc_curve", true, scores, sample_weight=weights, drop_intermediate=drop)
 
 
+@brief
 @given(scored(), st.sampled_from([0.05, 0.5, 1]))
 def test_binary_areas(case, max_fpr):
     true, scores, weights = case
@@ -168,6 +178,7 @@ def test_binary_areas(case, max_fpr):
     agree("average_precision_score", true, scores, sample_weight=weights, pos_label=true[0])
 
 
+@brief
 @given(samples(4), st.sampled_from(NAMINGS), st.sampled_from([None, "micro", "macro", "weighted"]))
 def test_multi_class(sample, names, average):
     rng, n, weights = sample
@@ -183,6 +194,7 @@ def test_multi_class(sample, names, average):
         agree("roc_auc_score", true, probabilities, multi_class="ovo", average=average)
 
 
+@brief
 @given(samples(), st.sampled_from(NAMINGS))
 def test_binary_probabilities(sample, names):
     rng, n, weights = sample
@@ -195,6 +207,7 @@ def test_binary_probabilities(sample, names):
         agree("brier_score_loss", true, both[:, 1], scale_by_half=False)
 
 
+@brief
 @given(samples(), st.sampled_from([(), (1,), (3,)]), st.integers(0, 2), st.booleans())
 def test_regression(sample, outputs, combining, whole):
     rng, n, weights = sample
@@ -216,6 +229,7 @@ def test_r2_of_a_constant(predicted, force_finite):
     agree("r2_score", [2, 2], predicted, force_finite=force_finite)
 
 
+@brief
 @given(labelled())
 def test_clusterings(case):
     true, predicted, _, _ = case
@@ -226,6 +240,7 @@ def test_clusterings(case):
         agree("mutual_info_score", None, None, contingency=table)
 
 
+@brief
 @given(samples(2), st.sampled_from([1, -1]))
 def test_auc(sample, direction):
     rng, n, _ = sample

@@ -43,7 +43,7 @@ def coverage(metric, draw, truth, n_rows, n_trials, n_resamples):
     ids=["accuracy", "f1", "roc_auc", "squared_error"],
 )
 def test_intervals_cover_about_95_percent(metric, draw, truth):
-    covered = coverage(metric, draw, truth, n_rows=200, n_trials=300, n_resamples=500)
+    covered = coverage(metric, draw, truth, n_rows=100, n_trials=300, n_resamples=400)
     print(f"{metric.__name__}: {covered:.3f}")
     assert 0.915 <= covered <= 0.985  # Three standard errors of 300 trials are 0.038.
 

@@ -129,7 +129,7 @@ def tally(pair: LabelPair, labels: Data, pos_label: Any, average: str | None) ->
             classes, correct, predicted, actual, len(place) - actual, average, pair.weights
         )
     # The added column of zeros stands for the labels that the data lacks.
-    totals = np.pad(pair.totals(), ((0, 0), (0, 1)))
+    totals = np.hstack([pair.totals(), np.zeros((3, 1), dtype=np.int64)])
     counts = np.vstack([totals, _negatives(pair, totals[2])])[:, place]
     if average == "micro":
         counts = counts.sum(axis=1, keepdims=True)

@@ -1,0 +1,62 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn import metrics as peer
+
+from brisklearn.metrics import pairwise_distances, silhouette_samples, silhouette_score
+from distance_oracle import HARD_TABLES, direct_distances
+
+
+@pytest.mark.parametrize("d", [1, 3, 7, 8, 70])
+@pytest.mark.parametrize("kind", ["float32", "offset"])
+def test_distances_are_the_direct_ones(kind, d, simd_level):
+    X = HARD_TABLES[kind](np.random.default_rng(0), 263, d)
+    assert_array_equal(pairwise_distances(X), direct_distances(X, X))
+    assert_array_equal(pairwise_distances(X[:131], X[7:]), direct_distances(X[:131], X[7:]))
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "cosine", "hamming", "minkowski"])
+def test_other_metrics_match_scipy(metric):
+    X = np.random.default_rng(0).integers(1, 5, size=(50, 9))
+    power = {"p": 3} if metric == "minkowski" else {}
+    expected = cdist(X[:20], X, metric, **power)
+    assert_allclose(pairwise_distances(X[:20], X, metric, **power), expected, atol=1e-14)
+
+
+def test_columns_are_matched_by_name():
+    frame = pd.DataFrame({"a": [0.0, 3.0], "b": [0.0, 4.0]})
+    assert pairwise_distances(frame, frame[["b", "a"]]).tolist() == [[0, 5], [5, 0]]
+    with pytest.raises(ValueError, match="same columns"):
+        pairwise_distances(frame, frame.rename(columns={"b": "c"}))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "precomputed"])
+def test_silhouette_matches_scikit_learn(metric):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 4))
+    labels = np.array(["a", "b", "c", "alone"])[np.append(rng.integers(3, size=1499), 3)]
+    X = cdist(X, X) if metric == "precomputed" else X
+    expected = peer.silhouette_samples(X, labels, metric=metric)
+    assert_allclose(silhouette_samples(X, labels, metric=metric), expected, atol=1e-12)
+    sample = {"metric": metric, "sample_size": 200, "random_state": 1}
+    assert silhouette_score(X, labels, **sample) == pytest.approx(
+        peer.silhouette_score(X, labels, **sample), abs=1e-12
+    )
+
+
+def test_silhouette_never_holds_the_whole_matrix():
+    X = np.random.default_rng(0).normal(size=(6000, 2))
+    tracemalloc.start()
+    silhouette_score(X, X[:, 0] > 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 6000**2 / 5
+
+
+def test_silhouette_needs_two_clusters():
+    with pytest.raises(ValueError, match="labels has 1"):
+        silhouette_score([[0], [1], [2]], [0, 0, 0])
