@@ -1,0 +1,19 @@
+"""Plots, on matplotlib. Each takes ``ax`` and returns it."""
+
+from brisklearn._estimator import publish
+from brisklearn.plot._classification import confusion_matrix, precision_recall_curve, roc_curve
+from brisklearn.plot._points import decision_boundary, scatter
+from brisklearn.plot._selection import comparison, learning_curve, validation_curve
+
+__all__ = [
+    "comparison",
+    "confusion_matrix",
+    "decision_boundary",
+    "learning_curve",
+    "precision_recall_curve",
+    "roc_curve",
+    "scatter",
+    "validation_curve",
+]
+
+publish(__name__)

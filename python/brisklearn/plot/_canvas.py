@@ -1,0 +1,62 @@
+"""What all plots share: their axes, the import of matplotlib, colours, and literal text."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from brisklearn._typing import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# The style of lines that show what chance or a trivial model would reach.
+REFERENCE_LINE: dict[str, Any] = {"color": "0.5", "linestyle": "--", "linewidth": 1, "zorder": 1}
+
+
+def matplotlib_module(name: str) -> Any:
+    try:
+        return importlib.import_module(f"matplotlib.{name}")
+    except ModuleNotFoundError as error:
+        raise ImportError("Plots need matplotlib: pip install 'brisklearn[plot]'") from error
+
+
+def axes_or_new(ax: Axes | None, **figure_options: Any) -> Axes:
+    """``ax``, or the axes of a new figure. Call it after the checks, so errors leave no figure."""
+    if ax is None:
+        ax = matplotlib_module("pyplot").subplots(layout="constrained", **figure_options)[1]
+    if not isinstance(ax, matplotlib_module("axes").Axes):
+        raise TypeError(f"ax must be one matplotlib Axes, got {type(ax).__name__}.")
+    return ax  # type: ignore[no-any-return]
+
+
+def literal(value: object) -> str:
+    """A user's text, escaped so that matplotlib does not read ``$...$`` as mathematics."""
+    return str(value).replace("$", r"\$")
+
+
+def legend_label(value: object) -> str:
+    """``literal``, kept in the legend even if it starts with an underscore or is empty."""
+    text = literal(value)
+    return f"\N{ZERO WIDTH SPACE}{text}" if text[:1] in ("", "_") else text
+
+
+def label_ticks(axis: Any, labels: Iterable[object], most: int = 30) -> None:
+    """Name the positions 0, 1, ... of an axis, or evenly spaced ones if there are too many."""
+    names = [literal(label) for label in labels]
+    step = -(-len(names) // most)
+    slanted = axis.axis_name == "x" and max(map(len, names)) * len(names[::step]) > 45
+    style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    axis.set_ticks(range(0, len(names), step), names[::step], **style)
+
+
+def class_colours(count: int) -> Array:
+    """A distinct RGBA colour for each of ``count`` classes, the same in every plot."""
+    colormaps = matplotlib_module("pyplot").colormaps
+    if count > 20:
+        return np.asarray(colormaps["turbo"](np.linspace(0.05, 0.95, count)))
+    # The ten strong colours come first, then their pale twins.
+    return np.asarray(colormaps["tab20"]([*range(0, 20, 2), *range(1, 20, 2)][:count]))

@@ -1,0 +1,230 @@
+"""Plots of rows as points in a plane, and of what a model predicts across it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from brisklearn._errors import listing
+from brisklearn._input.frames import as_frame
+from brisklearn._input.numbers import check_matrix
+from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._parameters import check_choice, check_integer
+from brisklearn._typing import Array, Data, Estimator
+from brisklearn.base import is_regressor
+from brisklearn.metrics._labels import positions
+from brisklearn.plot._canvas import (
+    axes_or_new,
+    class_colours,
+    legend_label,
+    literal,
+    matplotlib_module,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_IN_LEGEND = 20
+
+
+def _read_plane(X: Data) -> Array:
+    points = check_matrix(X, dtype=np.float64)
+    if points.shape[1] != 2:
+        raise ValueError(
+            f"X must have 2 columns to be drawn, but has {points.shape[1]}. "
+            "Choose two, or project the data onto two."
+        )
+    return points
+
+
+def _name_axes(ax: Axes, X: Data) -> None:
+    if (frame := as_frame(X)) is not None:
+        ax.set(xlabel=literal(frame.columns[0]), ylabel=literal(frame.columns[1]))
+
+
+def _draw_points(ax: Axes, points: Array, colours: Any) -> None:
+    # One collection in the order of the rows, so that no class is painted over the others.
+    size = float(np.clip(8000 / len(points), 2, 28))
+    across, up = points.T
+    ax.scatter(across, up, s=size, c=colours, edgecolors="white", linewidths=size / 50, zorder=2)
+
+
+def _add_legend(ax: Axes, classes: Array, colours: Array) -> None:
+    if len(classes) <= _MOST_IN_LEGEND:
+        line = matplotlib_module("lines").Line2D
+        markers = [
+            line([], [], linestyle="", marker="o", color=colour, label=legend_label(label))
+            for label, colour in zip(classes, colours, strict=True)
+        ]
+        ax.legend(
+            handles=markers,
+            loc="upper right" if len(classes) <= 4 else "upper left",
+            bbox_to_anchor=None if len(classes) <= 4 else (1, 1),
+        )
+
+
+def scatter(X: Data, labels: Data = None, *, centers: Data = None, ax: Axes | None = None) -> Axes:
+    """Draw rows as points, coloured by class or cluster, with a legend for up to 20 of them.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, 2)
+        A DataFrame's column names label the axes.
+    labels : array-like of shape (n_samples,), optional
+    centers : array-like of shape (n_centers, 2), optional
+        Points to mark with crosses, such as ``cluster_centers_``.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure. It is returned.
+
+    Examples
+    --------
+    >>> ax = scatter([[0, 0], [1, 0], [5, 4]], ["near", "near", "far"])
+    """
+    points = _read_plane(X)
+    marked = None if centers is None else check_matrix(centers, "centers")
+    if marked is not None and marked.shape[1] != 2:
+        raise ValueError(f"centers must have 2 columns, like X, but has {marked.shape[1]}.")
+    groups = None if labels is None else encode_labels(check_labels(labels, len(points), "labels"))
+    ax = axes_or_new(ax)
+    if groups is None:
+        _draw_points(ax, points, "C0")
+    else:
+        classes, codes = groups
+        colours = class_colours(len(classes))
+        _draw_points(ax, points, colours[codes])
+        _add_legend(ax, classes, colours)
+    if marked is not None:
+        ax.scatter(
+            marked[:, 0], marked[:, 1], s=110, marker="X", c="black", edgecolors="white", zorder=3
+        )
+    _name_axes(ax, X)
+    return ax
+
+
+def _spanning(values: Array, count: int) -> Array:
+    """Evenly spaced values over a column, with a margin in its own units."""
+    margin = 0.06 * (np.ptp(values) or abs(values[0]) or 1)
+    return np.linspace(values.min() - margin, values.max() + margin, count)
+
+
+def _grid_like(X: Data, across: Array, up: Array) -> Data:
+    """All grid points, in a DataFrame like ``X`` if it is one, since models match by name."""
+    grid = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)
+    frame = as_frame(X)
+    if frame is None:
+        return grid
+    import narwhals as nw
+
+    columns = dict(zip(frame.columns, grid.T, strict=True))
+    return nw.from_dict(columns, backend=frame.implementation).to_native()
+
+
+def decision_boundary(
+    model: Estimator,
+    X: Data,
+    y: Data = None,
+    *,
+    response_method: str = "predict",
+    grid_resolution: int = 300,
+    ax: Axes | None = None,
+) -> Axes:
+    """Colour the plane by what a fitted classifier or clusterer predicts there.
+
+    Parameters
+    ----------
+    model : estimator
+        Fitted on two columns.
+    X : array-like of shape (n_samples, 2)
+        The rows to draw, which also set the extent.
+    y : array-like of shape (n_samples,), optional
+        Their true labels. Without them the points are grey.
+    response_method : {"predict", "predict_proba"}
+        "predict_proba" draws contours: of the second class's probability if there are two, and
+        else of the likeliest class's, in its colour.
+    grid_resolution : int
+        The number of grid points along each axis, up to 2,000.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure. It is returned.
+
+    Examples
+    --------
+    >>> class Diagonal:
+    ...     def predict(self, X):
+    ...         return X[:, 0] > X[:, 1]
+    >>> ax = decision_boundary(Diagonal(), [[0, 1], [1, 0]], [False, True])
+    """
+    check_choice("response_method", response_method, ("predict", "predict_proba"))
+    count = check_integer("grid_resolution", grid_resolution, 2, 2000)
+    if is_regressor(model) or not hasattr(model, response_method):
+        raise TypeError(
+            f"decision_boundary needs a classifier or clusterer with {response_method}, "
+            f"which {type(model).__name__} is not."
+        )
+    points = _read_plane(X)
+    true = None if y is None else check_labels(y, len(points))
+    across, up = (_spanning(column, count) for column in points.T)
+    response = np.asarray(getattr(model, response_method)(_grid_like(X, across, up)))
+    if response_method == "predict":
+        shown, winners = encode_labels(check_labels(response, name="The model's output"))
+    else:
+        shown = np.asarray(getattr(model, "classes_", np.arange(response.shape[-1])))
+        winners = response.argmax(axis=1)
+    classes = _all_classes(np.asarray(getattr(model, "classes_", shown)), true)
+    colours = class_colours(len(classes))
+    shades = colours[positions(shown, classes)]
+
+    ax = axes_or_new(ax)
+    winners = winners.reshape(count, count)
+    if response_method == "predict":
+        _fill_regions(ax, across, up, _paled(shades, 0.3)[winners])
+    elif len(shown) == 2:
+        _contour_two(ax, across, up, response[:, 1].reshape(count, count), shades, shown[1])
+    else:
+        _contour_many(ax, across, up, response.max(axis=1).reshape(count, count), shades[winners])
+    if true is None:
+        _draw_points(ax, points, "0.3")
+    else:
+        _draw_points(ax, points, colours[positions(true, classes)])
+    _add_legend(ax, classes, colours)
+    _name_axes(ax, X)
+    return ax
+
+
+def _all_classes(predictable: Array, true: Array | None) -> Array:
+    labels = set(predictable.tolist()) | set([] if true is None else true.tolist())
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise ValueError(
+            f"y and the model have labels of different types; the model predicts "
+            f"{listing(predictable)}. Convert y to those, or leave it out."
+        )
+    return np.array(sorted(labels), dtype=object)
+
+
+def _paled(colours: Array, strength: Any) -> Array:
+    return np.asarray(1 - strength * (1 - colours[..., :3]))
+
+
+def _fill_regions(ax: Axes, across: Array, up: Array, pixels: Array) -> None:
+    # An image, since contours between class numbers would invent the classes in between.
+    ends = [(v[0] - (v[1] - v[0]) / 2, v[-1] + (v[1] - v[0]) / 2) for v in (across, up)]
+    ax.imshow(pixels, extent=(*ends[0], *ends[1]), origin="lower", aspect="auto", zorder=0)
+
+
+def _contour_two(
+    ax: Axes, across: Array, up: Array, chance: Array, shades: Array, positive: object
+) -> None:
+    first, second = _paled(shades, 0.6)
+    colormap = matplotlib_module("colors").LinearSegmentedColormap.from_list(
+        "classes", [first, "white", second]
+    )
+    bands = ax.contourf(across, up, np.clip(chance, 0, 1), np.linspace(0, 1, 11), cmap=colormap)
+    ax.figure.colorbar(bands, ax=ax, label=f"Probability of {literal(positive)}")
+    if chance.min() < 0.5 < chance.max():
+        ax.contour(across, up, chance, [0.5], colors="0.25", linewidths=1)
+
+
+def _contour_many(ax: Axes, across: Array, up: Array, chance: Array, pixels: Array) -> None:
+    _fill_regions(ax, across, up, _paled(pixels, 0.5 * chance[..., None] ** 2))
+    if levels := [level for level in (0.5, 0.7, 0.9) if chance.min() < level < chance.max()]:
+        ax.contour(across, up, chance, levels, colors="0.35", linewidths=0.6).clabel(fontsize=8)

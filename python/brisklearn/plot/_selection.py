@@ -1,0 +1,163 @@
+"""Plots of cross-validated scores."""
+
+from __future__ import annotations
+
+import math
+from numbers import Real
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from brisklearn._errors import warn
+from brisklearn._input.numbers import as_array, as_floats
+from brisklearn._input.targets import check_targets
+from brisklearn._parameters import check_flag
+from brisklearn._typing import Array, Data
+from brisklearn.exceptions import DataWarning
+from brisklearn.plot._canvas import (
+    REFERENCE_LINE,
+    axes_or_new,
+    label_ticks,
+    literal,
+    matplotlib_module,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from brisklearn.model_selection import Comparison
+
+
+def _read_folds(scores: Data, name: str, n_points: int) -> Array:
+    table = as_floats(as_array(scores, name), name)
+    if table.ndim != 2 or len(table) != n_points or table.size == 0:
+        raise ValueError(
+            f"{name} must have a row for each of the {n_points} points and a column for each "
+            f"fold, got shape {table.shape}."
+        )
+    if not np.isfinite(table).all():
+        warn(DataWarning, f"{name} has failed folds; their points are left as gaps in the curve.")
+    return np.where(np.isfinite(table), table, np.nan)
+
+
+def _draw_scores(
+    x: Array, train_scores: Data, test_scores: Data, names: tuple[str, str], ax: Axes | None
+) -> Axes:
+    tables = {
+        "Training": _read_folds(train_scores, "train_scores", len(x)),
+        "Held out": _read_folds(test_scores, "test_scores", len(x)),
+    }
+    ax = axes_or_new(ax)
+    order = np.argsort(x, kind="stable")
+    for label, table in tables.items():
+        mean, spread = table[order].mean(axis=1), table[order].std(axis=1)
+        (line,) = ax.plot(x[order], mean, marker="o", markersize=4, label=label)
+        ax.fill_between(
+            x[order], mean - spread, mean + spread, color=line.get_color(), alpha=0.2, linewidth=0
+        )
+    ax.set(xlabel=literal(names[0]), ylabel=literal(names[1]))
+    ax.legend(title="Mean ± SD of folds")
+    return ax
+
+
+def learning_curve(
+    train_sizes: Data,
+    train_scores: Data,
+    test_scores: Data,
+    *,
+    score_name: str = "Score",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw what ``model_selection.learning_curve`` returns.
+
+    Parameters
+    ----------
+    train_sizes : array-like of shape (n_sizes,)
+    train_scores, test_scores : array-like of shape (n_sizes, n_splits)
+        Each is drawn as its mean over the folds, in a band of one standard deviation.
+    score_name : str
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure. It is returned.
+
+    Examples
+    --------
+    >>> ax = learning_curve([50, 100], [[1, 1], [0.9, 0.95]], [[0.6, 0.7], [0.8, 0.85]])
+    """
+    sizes = check_targets(train_sizes, name="train_sizes")
+    return _draw_scores(sizes, train_scores, test_scores, ("Training rows", score_name), ax)
+
+
+def validation_curve(
+    param_range: Data,
+    train_scores: Data,
+    test_scores: Data,
+    *,
+    param_name: str = "Parameter",
+    score_name: str = "Score",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw what ``model_selection.validation_curve`` returns for the values in ``param_range``.
+
+    Positive numbers that grow by factors get a logarithmic axis. Values that are not all numbers,
+    such as depths with None among them, are evenly spaced. The rest is as in ``learning_curve``.
+
+    Examples
+    --------
+    >>> train, test = [[0.8, 0.8], [1, 1]], [[0.7, 0.8], [0.6, 0.7]]
+    >>> ax = validation_curve([3, None], train, test, param_name="max_depth")
+    """
+    values = list(param_range)
+    numeric = all(
+        isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+        for value in values
+    )
+    x = np.array(values if numeric else range(len(values)), dtype=np.float64)
+    ax = _draw_scores(x, train_scores, test_scores, (param_name, score_name), ax)
+    if not numeric:
+        label_ticks(ax.xaxis, values)
+    elif 0 < 20 * x.min() <= x.max() and np.median(x) < 0.3 * x.max():
+        ax.set_xscale("log")
+    elif (x == np.rint(x)).all():
+        ax.xaxis.set_major_locator(matplotlib_module("ticker").MaxNLocator(integer=True))
+    return ax
+
+
+def comparison(result: Comparison, *, paired: bool = False, ax: Axes | None = None) -> Axes:
+    """Draw the models of ``model_selection.compare``, best first, each with its error bar.
+
+    Parameters
+    ----------
+    result : Comparison
+    paired : bool
+        Draw each model's difference from the best, fold by fold. Two scores whose bars overlap
+        may still differ reliably; a difference whose bar misses 0 does.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure. It is returned.
+
+    Examples
+    --------
+    >>> from brisklearn.dummy import DummyRegressor
+    >>> from brisklearn.model_selection import compare
+    >>> models = {name: DummyRegressor(strategy=name) for name in ("mean", "median")}
+    >>> ax = comparison(compare(models, np.eye(30), np.arange(30) ** 2))
+    """
+    if not hasattr(result, "differences"):
+        raise TypeError(
+            f"result must be what model_selection.compare returns, got {type(result).__name__}."
+        )
+    paired = check_flag("paired", paired)
+    names = [name for name in result.scores if not (paired and name == result.best)]
+    shown = [result.differences[n, result.best] if paired else result.scores[n] for n in names]
+    ax = axes_or_new(ax, figsize=(6.4, min(12, 1.5 + 0.45 * len(names))))
+    means, margins = [each.mean for each in shown], [each.margin for each in shown]
+    bars = ax.errorbar(means, range(len(names)), xerr=margins, fmt="o", capsize=4)
+    for row, each in enumerate(shown):
+        below = np.full(len(each.folds), row + 0.22)
+        ax.plot(each.folds, below, "|", color=bars[0].get_color(), alpha=0.5)
+    if paired:
+        ax.axvline(0, **REFERENCE_LINE)
+    label_ticks(ax.yaxis, names, most=len(names))
+    quantity = f"{result.metric} minus that of {result.best}" if paired else result.metric
+    ax.set_xlabel(f"{literal(quantity)}\n({100 * result.level:g}% error bars; ticks are folds)")
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    return ax
