@@ -52,7 +52,7 @@ def fit_weighted(
 ) -> Estimator:
     """Fit in place with the weights, if there are any, and return the estimator."""
     arguments = {**weight_arguments(estimator, sample_weight), **params}
-    if y is None:
+    if y is None and not has_parameter(estimator.fit, "y"):
         estimator.fit(X, **arguments)
     else:
         estimator.fit(X, y, **arguments)
