@@ -21,6 +21,18 @@ if(BRISKLEARN_WERROR)
 endif()
 
 add_library(algorithms STATIC
+  cpp/distance/assignment.cpp
+  cpp/distance/cluster_means.cpp
+  cpp/distance/direct_search.cpp
+  cpp/distance/exact.cpp
+  cpp/distance/grid.cpp
+  cpp/distance/grid_search.cpp
+  cpp/distance/kd_tree.cpp
+  cpp/distance/kmeans.cpp
+  cpp/distance/neighbor_index.cpp
+  cpp/distance/projection.cpp
+  cpp/distance/searcher.cpp
+  cpp/distance/seeding.cpp
   cpp/runtime/buffer.cpp
   cpp/runtime/job.cpp
   cpp/simd/dispatch.cpp
@@ -31,7 +43,7 @@ target_link_libraries(algorithms PUBLIC OpenMP::OpenMP_CXX)
 function(add_kernels level vector_bytes)
   add_library(kernels_${level} OBJECT cpp/simd/kernels.cpp)
   target_compile_definitions(kernels_${level} PRIVATE
-    BRISK_LEVEL=${level} BRISK_VECTOR_BYTES=${vector_bytes})
+    BRISK_LEVEL=${level} BRISK_LEVEL_NAME="${level}" BRISK_VECTOR_BYTES=${vector_bytes})
   target_compile_options(kernels_${level} PRIVATE -fno-exceptions ${ARGN})
   target_sources(algorithms PRIVATE $<TARGET_OBJECTS:kernels_${level}>)
 endfunction()
@@ -51,6 +63,7 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 pybind11_add_module(_core
   cpp/bindings/module.cpp
+  cpp/bindings/register_distance.cpp
   cpp/bindings/register_runtime.cpp
 )
 target_link_libraries(_core PRIVATE algorithms)

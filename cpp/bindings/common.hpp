@@ -6,6 +6,7 @@
 #include <pybind11/stl.h>
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "runtime/job.hpp"
@@ -55,11 +56,20 @@ Array<T> to_array(const std::vector<T>& values) {
   return Array<T>(static_cast<py::ssize_t>(values.size()), values.data());
 }
 
+// The value of an enum whose enumerators have these names, in order.
+template <class Enum>
+Enum choose(const std::string& name, std::initializer_list<const char*> names) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) throw std::invalid_argument("unknown choice: " + name);
+  return static_cast<Enum>(found - names.begin());
+}
+
 // Runs body(job) without the GIL. `progress`, unless None, gets each increase of job.done().
 void run_job(int threads, const py::object& progress, Callback<Job&> body);
 
 inline void run_job(int threads, Callback<Job&> body) { run_job(threads, py::none(), body); }
 
 void register_runtime(py::module_& module);
+void register_distance(py::module_& module);
 
 }  // namespace brisk::bindings

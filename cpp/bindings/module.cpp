@@ -4,4 +4,5 @@ PYBIND11_MODULE(_core, module) {
   using namespace brisk::bindings;
   module.doc() = "brisklearn's native core. Private: _core.pyi describes it.";
   register_runtime(module);
+  register_distance(module);
 }

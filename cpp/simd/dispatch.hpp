@@ -18,4 +18,13 @@ void select_level(const std::string& name);
 // The selected level; the fastest available unless another was chosen.
 const Kernels& kernels();
 
+template <class T>
+const DenseKernels<T>& dense_kernels() {
+  if constexpr (sizeof(T) == 4) {
+    return kernels().dense32;
+  } else {
+    return kernels().dense64;
+  }
+}
+
 }  // namespace brisk::simd

@@ -1,15 +1,21 @@
+// Compiled once per instruction set. Everything included here has internal linkage, and only the
+// table is visible outside.
 #include "simd/kernels.hpp"
-#define STR2(x) #x
-#define STR(x) STR2(x)
+
+#include "simd/dense_kernels.hpp"
+#include "simd/exact_kernels.hpp"
+#include "simd/grid_kernels.hpp"
+
 namespace brisk::simd::BRISK_LEVEL {
-static double largest(const void* v, bool d, std::int64_t n) {
-  double m = 0;
-  for (std::int64_t i = 0; i < n; ++i) {
-    double x = __builtin_fabs(d ? ((const double*)v)[i] : ((const float*)v)[i]);
-    if (x != x) return x;
-    if (x > m) m = x;
-  }
-  return m;
-}
-extern const Kernels table = {STR(BRISK_LEVEL), largest};
-}
+
+extern const Kernels table;
+constinit const Kernels table = {
+    .name = BRISK_LEVEL_NAME,
+    .largest_magnitude = largest_magnitude,
+    .exact = kExactKernels,
+    .grid = kGridKernels,
+    .dense32 = kDenseKernels<float>,
+    .dense64 = kDenseKernels<double>,
+};
+
+}  // namespace brisk::simd::BRISK_LEVEL

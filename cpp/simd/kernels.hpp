@@ -1,8 +1,163 @@
+// The table through which the algorithms reach the vector kernels.
+//
+// This header is compiled under several instruction sets, so it holds only plain data: an inline
+// function here could be merged by the linker into a version that the CPU cannot run.
 #pragma once
+
 #include <cstdint>
+
 namespace brisk::simd {
+
+using Index = std::int64_t;
+
+// ---- Exact distances: the same bits at every level ----
+
+enum class Norm { euclidean, manhattan, chebyshev, minkowski, hamming };
+
+struct Metric {
+  Norm norm = Norm::euclidean;
+  double p = 2;
+};
+
+// An exact panel holds this many rows, column by column.
+constexpr Index kExactPanelRows = 8;
+
+// A "sum" is a distance before its last step, such as the square root. Column j adds to partial
+// sum j mod 8, and these combine as ((0+1)+(2+3))+((4+5)+(6+7)), in float64 with no fused step.
+struct ExactKernels {
+  double (*pair_sum)(const Metric& metric, const double* query, const void* row, bool is_double,
+                     Index cols);
+  // Writes the sums for up to eight panels. Bit i of the result says that sums[i] <= limit.
+  std::uint64_t (*panel_sums)(const Metric& metric, const double* query, const double* panels,
+                              Index n_panels, Index cols, double limit, double* sums);
+  // total += weight * (row - anchor). Returns the L1 length of row - anchor.
+  double (*add_offset)(const void* row, bool is_double, const double* anchor, double weight,
+                       Index cols, double* total);
+};
+
+// ---- Integer geometry on rows rounded to a 16-bit grid; see distance/grid.hpp ----
+
+// Kernels read whole tiles, so an array of grid rows needs this many readable rows past its end.
+constexpr Index kGridTileRows = 6;
+
+// `width` rows side by side: columns 2j and 2j + 1 of row i are at 2 * (j * width + i).
+struct GridPanel {
+  const std::int16_t* values;
+  Index width;  // `lanes` or `panel_rows`
+  Index pairs;
+};
+
+struct GridHit {
+  std::int32_t row;
+  std::int32_t lane;
+  std::int32_t score;
+};
+
+struct NearestTwo {
+  std::int32_t index;
+  std::int32_t least;
+  std::int32_t second;
+};
+
+struct GridKernels {
+  Index lanes;
+  Index panel_rows;
+  // Writes (row - centre) * scale, pulled in to `radius` grid units if longer, and rounded.
+  // Returns its squared length.
+  std::int32_t (*quantize)(const void* row, bool is_double, const double* centre, double scale,
+                           double radius, Index cols, std::int16_t* out);
+  std::int32_t (*dot)(const std::int16_t* a, const std::int16_t* b, Index cols);
+  // Lists each (row, lane) whose score, offsets[row] + dot product, is above thresholds[lane].
+  // It may list rows of the last tile that are past `n_rows`.
+  Index (*filter)(const std::int16_t* rows, Index stride, const std::int32_t* offsets, Index n_rows,
+                  const GridPanel& panel, const std::int32_t* thresholds, GridHit* hits);
+  // out[i][j] = bases[j] - 2 * dot product, for one tile of rows and consecutive panels.
+  void (*scores)(const std::int16_t* const* rows, const GridPanel& first, Index n_panels,
+                 const std::int32_t* bases, std::int32_t* out);
+  // The two least of each row of a tile of scores; `count` is a multiple of `lanes`.
+  void (*nearest_two)(const std::int32_t* scores, Index count, NearestTwo* out);
+  // bounds[j] = a whole number no more than sqrt(scores[j] + norm).
+  void (*root_bounds)(const std::int32_t* scores, std::int32_t norm, Index count,
+                      std::uint16_t* bounds);
+  // Lowers each bound by its drift, and lists those now at most `limit`.
+  Index (*decay_bounds)(std::uint16_t* bounds, const std::uint16_t* drifts, Index count,
+                        std::int32_t limit, std::int32_t* listed);
+};
+
+// ---- Floating-point products ----
+
+enum class Activation { identity, logistic, tanh, relu };
+
+// A (rows x depth) times B (depth x cols). B is read in panels of `panel_cols` columns, and up to
+// the next multiple of `lanes` columns; results are written as far. Each result is summed in the
+// order of depth, however the work is cut.
+template <class T>
+struct Product {
+  const T* a;
+  Index a_row_stride;
+  Index a_depth_stride;
+  const T* b;
+  Index b_depth_stride;
+  Index b_panel_stride;
+  Index rows;
+  Index cols;
+  Index depth;
+};
+
+// A layer's outputs, and optionally their dropout mask of 0 and 1 / keep, laid out alike.
+template <class T>
+struct Units {
+  T* values;
+  const T* mask;
+  Index stride;
+  Activation activation;
+  T keep;
+};
+
+enum class Solver { gradient, momentum, nesterov, adam };
+
+template <class T>
+struct Step {
+  Solver solver;
+  T rate;
+  T momentum;  // Adam's first decay
+  T second_decay;
+  T epsilon;
+  T l2;
+  T l1;
+};
+
+// One panel of weights and the optimiser's state, each with rows `panel_cols` apart.
+template <class T>
+struct Parameters {
+  T* weights;
+  T* velocity;  // Solver::gradient adds the gradient here and changes nothing else
+  T* second_moment;
+};
+
+template <class T>
+struct DenseKernels {
+  Index lanes;
+  Index panel_cols;
+  void (*multiply)(const Product<T>& product, bool accumulate, T* out, Index stride);
+  // units = activation(product + bias)
+  void (*forward)(const Product<T>& product, const T* bias, const Units<T>& units);
+  // deltas = product * slope of the activation at the units
+  void (*backward)(const Product<T>& product, const Units<T>& units, T* deltas);
+  // Takes a step along the gradient that `product` gives for one panel. Returns the penalty of
+  // the weights before the step.
+  double (*update)(const Product<T>& product, const Step<T>& step, const Parameters<T>& panel);
+  void (*transpose)(const T* in, Index in_stride, Index rows, Index cols, T* out, Index out_stride);
+};
+
 struct Kernels {
   const char* name;
-  double (*largest_magnitude)(const void* values, bool is_double, std::int64_t count);
+  // NaN if there is one.
+  double (*largest_magnitude)(const void* values, bool is_double, Index count);
+  ExactKernels exact;
+  GridKernels grid;
+  DenseKernels<float> dense32;
+  DenseKernels<double> dense64;
 };
-}
+
+}  // namespace brisk::simd

@@ -53,6 +53,7 @@ def tags_from(traits: Traits) -> Any:
             string=traits.text,
             allow_nan=traits.allow_nan,
             pairwise=traits.pairwise,
+            positive_only=traits.pairwise,
         ),
         requires_fit=traits.requires_fit,
         no_validation=not traits.validates_input,

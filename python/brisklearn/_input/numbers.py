@@ -131,12 +131,14 @@ def check_matrix(
     allow_nan: bool = False,
     min_rows: int = 1,
     for_distances: bool = False,
+    allow_tiny: bool = False,
     n_jobs: int | None = None,
 ) -> Array:
     """``X`` as a finite, C-ordered matrix: float32 if it was, else float64, unless ``dtype`` says.
 
     The result may be ``X`` itself, so it must not be written to. With ``for_distances``, values
-    whose squares float64 cannot hold are refused.
+    whose squares float64 cannot hold are refused; ``allow_tiny`` is for queries, which may well
+    lie near the origin.
     """
     frame = as_frame(X, name)
     values = as_array(X, name) if frame is None else _frame_numbers(frame, name)
@@ -162,7 +164,7 @@ def check_matrix(
             f"{name} holds values as large as {largest:.3g}, and distances need them within "
             f"±{_LARGEST_COORDINATE:g}. Rescale the data."
         )
-    elif for_distances and 0 < largest < 1 / _LARGEST_COORDINATE:
+    elif for_distances and not allow_tiny and 0 < largest < 1 / _LARGEST_COORDINATE:
         raise ValueError(
             f"All values of {name} are within ±{largest:.3g}, too small for their squares to be "
             f"told from zero (the limit is {1 / _LARGEST_COORDINATE:g}). Rescale the data."

@@ -14,6 +14,18 @@ from brisklearn._typing import Array, Data
 from brisklearn.exceptions import DataConversionWarning
 
 
+def flatten_column(values: Array, name: str = "y") -> Array:
+    """A single column as a 1-D array, with a warning; anything else as it is."""
+    if values.ndim != 2 or values.shape[1] != 1:
+        return values
+    warn(
+        DataConversionWarning,
+        "A column-vector y was passed when a 1d array was expected. "
+        f"It was flattened; pass {name} with shape (n_samples,).",
+    )
+    return values[:, 0]
+
+
 def _per_row(y: Data, n_rows: int | None, name: str, two_d: bool) -> Array:
     if y is None:
         raise ValueError(f"This requires {name} to be passed, but the target {name} is None.")
@@ -23,13 +35,8 @@ def _per_row(y: Data, n_rows: int | None, name: str, two_d: bool) -> Array:
         originals = np.array(y, dtype=object)
         if not all(isinstance(value, str) for value in originals.flat):
             values = originals
-    if values.ndim == 2 and values.shape[1] == 1 and not two_d:
-        warn(
-            DataConversionWarning,
-            "A column-vector y was passed when a 1d array was expected. "
-            f"It was flattened; pass {name} with shape (n_samples,).",
-        )
-        values = values[:, 0]
+    if not two_d:
+        values = flatten_column(values, name)
     if values.ndim != 1 and not (two_d and values.ndim == 2 and values.shape[1] > 0):
         wanted = "one value or one row of values" if two_d else "one value"
         raise ValueError(f"{name} must have {wanted} per sample, got shape {values.shape}.")

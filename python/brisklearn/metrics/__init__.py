@@ -15,6 +15,7 @@ from brisklearn.metrics._areas import (
 from brisklearn.metrics._bootstrap import ConfidenceInterval, confidence_interval
 from brisklearn.metrics._clusterings import adjusted_rand_score, mutual_info_score
 from brisklearn.metrics._curves import auc, precision_recall_curve, roc_curve, threshold_for
+from brisklearn.metrics._pairwise import pairwise_distances, silhouette_samples, silhouette_score
 from brisklearn.metrics._per_class import (
     f1_score,
     fbeta_score,
@@ -64,6 +65,7 @@ __all__ = [
     "mean_squared_error",
     "median_absolute_error",
     "mutual_info_score",
+    "pairwise_distances",
     "precision_recall_curve",
     "precision_recall_fscore_support",
     "precision_score",
@@ -72,6 +74,8 @@ __all__ = [
     "roc_auc_score",
     "roc_curve",
     "root_mean_squared_error",
+    "silhouette_samples",
+    "silhouette_score",
     "specificity_score",
     "threshold_for",
 ]

@@ -1,0 +1,82 @@
+// The direct float64 distance, which defines every answer in this folder.
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "runtime/job.hpp"
+#include "runtime/matrix.hpp"
+#include "simd/dispatch.hpp"
+
+namespace brisk::distance {
+
+using simd::kExactPanelRows;
+using simd::Metric;
+using simd::Norm;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+// The most rows that one call of ExactKernels::panel_sums takes.
+constexpr Index kMostPanelRows = 64;
+
+inline double squared_distance(const double* point, const RealMatrix& rows, Index row) {
+  return simd::kernels().exact.pair_sum({}, point, rows.row(row), rows.is_double, rows.cols);
+}
+
+// Converts between a distance and the sum that the kernels give.
+class Measure {
+ public:
+  Measure(Metric metric, Index cols) : metric_(metric), cols_(static_cast<double>(cols)) {}
+
+  const Metric& metric() const { return metric_; }
+
+  double distance(double sum) const {
+    if (metric_.norm == Norm::euclidean) return std::sqrt(sum);
+    if (metric_.norm == Norm::minkowski) return std::pow(sum, 1 / metric_.p);
+    return metric_.norm == Norm::hamming ? sum / cols_ : sum;
+  }
+
+  // Every sum above this gives a distance above `distance`.
+  double sum_limit(double distance) const {
+    constexpr double kTiny = std::numeric_limits<double>::min();
+    if (metric_.norm == Norm::euclidean) return distance * distance * (1 + 0x1p-49) + kTiny;
+    if (metric_.norm == Norm::minkowski) return std::pow(distance * (1 + 1e-12), metric_.p) + kTiny;
+    return metric_.norm == Norm::hamming ? distance * cols_ + 0.5 : distance;
+  }
+
+  // About what one pair costs in a panel.
+  double cycles() const {
+    const bool needs_pow = metric_.norm == Norm::minkowski && metric_.p != std::floor(metric_.p);
+    return 0.5 + cols_ * (needs_pow ? 40 : 0.3);
+  }
+
+ private:
+  Metric metric_;
+  double cols_;
+};
+
+// Writes rows row_at(0 .. count) as exact panels, the last one padded with zeros.
+template <class RowAt>
+void pack_exact_panels(const RealMatrix& rows, Index count, RowAt row_at, double* panels) {
+  const Index cols = rows.cols;
+  if (count % kExactPanelRows != 0) {
+    std::fill_n(panels + (count - count % kExactPanelRows) * cols, kExactPanelRows * cols, 0.0);
+  }
+  rows.visit([&](auto matrix) {
+    for (Index i = 0; i < count; ++i) {
+      const auto* row = matrix.row(row_at(i));
+      double* lane = panels + (i - i % kExactPanelRows) * cols + i % kExactPanelRows;
+      for (Index j = 0; j < cols; ++j) lane[j * kExactPanelRows] = row[j];
+    }
+  });
+}
+
+// How many rows to pack at a time, so that they stay in the first-level cache if they can.
+inline Index exact_block_rows(Index cols) {
+  return kExactPanelRows * std::clamp<Index>(384 / cols, 1, kMostPanelRows / kExactPanelRows);
+}
+
+// out[i][j] = the distance from row i of `a` to row j of `b`.
+void pairwise_distances(Job& job, Metric metric, const RealMatrix& a, const RealMatrix& b,
+                        double* out);
+
+}  // namespace brisk::distance

@@ -1,0 +1,80 @@
+#include "distance/searcher.hpp"
+
+#include "runtime/buffer.hpp"
+
+namespace brisk::distance {
+namespace {
+
+// Bounds on a block's scratch space, in values.
+constexpr Index kMostQueryValues = 1 << 19;
+constexpr Index kMostNeighbors = 1 << 19;
+
+// Each thread takes a share of the rows for all queries, and the shares' findings are merged.
+void search_by_rows(Job& job, const Searcher& searcher, const Measure& measure, Index n_rows,
+                    const RealMatrix& queries, const Wanted& wanted, int threads,
+                    NeighborSink sink) {
+  std::vector<double> values(queries.rows * queries.cols);
+  for (Index i = 0; i < queries.rows; ++i) queries.copy_row(i, &values[i * queries.cols]);
+  std::vector<std::vector<NeighborSet>> shares(threads);
+  job.for_each(threads, kInfinity, [&](Index share, int) {
+    shares[share].assign(queries.rows, NeighborSet(measure));
+    for (NeighborSet& set : shares[share]) set.reset(wanted);
+    searcher.search(job, {{values.data(), queries.rows, queries.cols},
+                          shares[share].data(),
+                          n_rows * share / threads,
+                          n_rows * (share + 1) / threads});
+  });
+  for (Index i = 0; i < queries.rows; ++i) {
+    job.checkpoint();
+    for (int share = 1; share < threads; ++share) {
+      for (const Neighbor& neighbor : shares[share][i].sorted()) shares[0][i].offer(neighbor);
+    }
+    sink(i, shares[0][i].sorted());
+  }
+  job.advance(queries.rows);
+}
+
+}  // namespace
+
+void run_search(Job& job, const Searcher& searcher, const Measure& measure, Index n_rows,
+                const RealMatrix& queries, const Wanted& wanted, NeighborSink sink) {
+  if (queries.rows == 0) return;
+  const Index k = expected_count(wanted, n_rows);
+  const double cycles = searcher.cycles(queries.rows, k);
+  const int threads = job.threads_for(cycles);
+  const auto [unit, longest] = searcher.block_sizes();
+  if (threads > 1 && searcher.can_split_rows() && queries.rows < 2 * unit * threads &&
+      n_rows > 100 * k * threads) {
+    return search_by_rows(job, searcher, measure, n_rows, queries, wanted, threads, sink);
+  }
+
+  const Index most =
+      std::max(unit, std::min({longest, kMostQueryValues / queries.cols, kMostNeighbors / k}));
+  const Index blocks = round_up(ceil_div(queries.rows, most), threads);
+  const Index step = round_up(ceil_div(queries.rows, blocks), unit);
+  const std::vector<Index> order = searcher.order(job, queries);
+
+  struct Scratch {
+    Buffer<double> values;
+    std::vector<NeighborSet> sets;
+  };
+  std::vector<Scratch> scratch(job.threads());
+  job.for_ranges(
+      queries.rows, step, cycles / queries.rows, [&](Index begin, Index end, int worker) {
+        const Index count = end - begin;
+        const auto query_at = [&](Index i) { return order.empty() ? begin + i : order[begin + i]; };
+        double* values = scratch[worker].values.ensure(count * queries.cols);
+        std::vector<NeighborSet>& sets = scratch[worker].sets;
+        sets.resize(count, NeighborSet(measure));
+        for (Index i = 0; i < count; ++i) queries.copy_row(query_at(i), values + i * queries.cols);
+        for (NeighborSet& set : sets) set.reset(wanted);
+        searcher.search(job, {{values, count, queries.cols}, sets.data(), 0, n_rows});
+        for (Index i = 0; i < count; ++i) {
+          if (k > 1000) job.checkpoint();
+          sink(query_at(i), sets[i].sorted());
+        }
+        job.advance(count);
+      });
+}
+
+}  // namespace brisk::distance

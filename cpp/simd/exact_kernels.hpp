@@ -1,0 +1,211 @@
+// Direct float64 distances. The order of every sum is part of the definition in kernels.hpp.
+#pragma once
+
+#include "simd/vector.hpp"
+
+namespace brisk::simd::BRISK_LEVEL {
+namespace {
+
+constexpr int kPartials = 8;
+constexpr int kDoubleLanes = kLanes<double>;
+constexpr int kPartialVectors = kPartials / kDoubleLanes;
+
+template <Norm N>
+BRISK_INLINE Doubles term(Doubles difference, double p) {
+  if constexpr (N == Norm::euclidean) {
+    return difference * difference;
+  } else if constexpr (N == Norm::hamming) {
+    return difference != 0 ? broadcast(1.0) : Doubles{};
+  } else if constexpr (N == Norm::minkowski) {
+    const Doubles base = magnitude(difference);
+    Doubles power = base;
+    if (p <= 16 && p == static_cast<int>(p)) {
+      for (int i = 1; i < static_cast<int>(p); ++i) power *= base;
+    } else {
+      for (int i = 0; i < kDoubleLanes; ++i) power[i] = __builtin_pow(base[i], p);
+    }
+    return power;
+  } else {
+    return magnitude(difference);
+  }
+}
+
+template <Norm N, class V>
+BRISK_INLINE V join(V a, V b) {
+  if constexpr (N == Norm::chebyshev) return greater(a, b);
+  return a + b;
+}
+
+template <Norm N, class V>
+BRISK_INLINE V join_partials(const V* s) {
+  return join<N>(join<N>(join<N>(s[0], s[1]), join<N>(s[2], s[3])),
+                 join<N>(join<N>(s[4], s[5]), join<N>(s[6], s[7])));
+}
+
+template <Norm N>
+struct NormTag {
+  static constexpr Norm value = N;
+};
+
+template <class Function>
+BRISK_INLINE auto with_norm(Norm norm, Function function) {
+  if (norm == Norm::euclidean) return function(NormTag<Norm::euclidean>{});
+  if (norm == Norm::manhattan) return function(NormTag<Norm::manhattan>{});
+  if (norm == Norm::chebyshev) return function(NormTag<Norm::chebyshev>{});
+  if (norm == Norm::hamming) return function(NormTag<Norm::hamming>{});
+  return function(NormTag<Norm::minkowski>{});
+}
+
+// The lanes from column j on, with zeros past the last column.
+template <class T>
+BRISK_INLINE Doubles load_tail(const T* row, Index j, Index cols) {
+  if (j + kDoubleLanes <= cols) return load_doubles(row + j);
+  Doubles tail = {};
+  BRISK_UNROLL
+  for (int i = 0; i < kDoubleLanes - 1; ++i) {
+    if (j + i < cols) tail[i] = row[j + i];
+  }
+  return tail;
+}
+
+template <Norm N, class T>
+double typed_pair_sum(const double* query, const T* row, Index cols, double p) {
+  Doubles partial[kPartialVectors] = {};
+  Index j = 0;
+  for (; j + kPartials <= cols; j += kPartials) {
+    BRISK_UNROLL
+    for (int v = 0; v < kPartialVectors; ++v) {
+      const Index at = j + v * kDoubleLanes;
+      partial[v] = join<N>(partial[v], term<N>(load(query + at) - load_doubles(row + at), p));
+    }
+  }
+  double sums[kPartials];
+  BRISK_UNROLL
+  for (int v = 0; v < kPartialVectors; ++v, j += kDoubleLanes) {
+    if (j < cols) {
+      const Doubles difference = load_tail(query, j, cols) - load_tail(row, j, cols);
+      partial[v] = join<N>(partial[v], term<N>(difference, p));
+    }
+    store(sums + v * kDoubleLanes, partial[v]);
+  }
+  return join_partials<N>(sums);
+}
+
+double pair_sum(const Metric& metric, const double* query, const void* row, bool is_double,
+                Index cols) {
+  return with_norm(metric.norm, [&](auto tag) {
+    return is_double
+               ? typed_pair_sum<tag.value>(query, static_cast<const double*>(row), cols, metric.p)
+               : typed_pair_sum<tag.value>(query, static_cast<const float*>(row), cols, metric.p);
+  });
+}
+
+// One vector of a panel's rows. Cols is the number of columns if it is under five, else zero.
+template <Norm N, int Cols>
+BRISK_INLINE Doubles lane_sums(const double* query, const double* lanes, Index cols, double p) {
+  const auto column = [&](Index j) {
+    return term<N>(load(lanes + j * kExactPanelRows) - query[j], p);
+  };
+  if constexpr (Cols == 1) return column(0);
+  if constexpr (Cols == 2) return join<N>(column(0), column(1));
+  if constexpr (Cols == 3) return join<N>(join<N>(column(0), column(1)), column(2));
+  if constexpr (Cols == 4) {
+    return join<N>(join<N>(column(0), column(1)), join<N>(column(2), column(3)));
+  }
+  Doubles partial[kPartials];
+  BRISK_UNROLL
+  for (int s = 0; s < kPartials; ++s) partial[s] = s < cols ? column(s) : Doubles{};
+  Index j = kPartials;
+  for (; j + kPartials <= cols; j += kPartials) {
+    BRISK_UNROLL
+    for (int s = 0; s < kPartials; ++s) partial[s] = join<N>(partial[s], column(j + s));
+  }
+  BRISK_UNROLL
+  for (int s = 0; s < kPartials - 1; ++s) {
+    if (j + s < cols) partial[s] = join<N>(partial[s], column(j + s));
+  }
+  return join_partials<N>(partial);
+}
+
+template <Norm N, int Cols>
+std::uint64_t typed_panel_sums(const double* query, const double* panels, Index n_panels,
+                               Index cols, double p, double limit, double* __restrict sums) {
+  std::uint64_t within = 0;
+  for (Index panel = 0; panel < n_panels; ++panel) {
+    for (int lane = 0; lane < kExactPanelRows; lane += kDoubleLanes) {
+      const double* lanes = panels + panel * cols * kExactPanelRows + lane;
+      const Doubles sum = lane_sums<N, Cols>(query, lanes, cols, p);
+      const Index at = panel * kExactPanelRows + lane;
+      store(sums + at, sum);
+      within |= std::uint64_t{lane_bits(Longs(sum <= limit))} << at;
+    }
+  }
+  return within;
+}
+
+std::uint64_t panel_sums(const Metric& metric, const double* query, const double* panels,
+                         Index n_panels, Index cols, double limit, double* sums) {
+  return with_norm(metric.norm, [&](auto tag) {
+    constexpr Norm N = tag.value;
+    auto* kernel = typed_panel_sums<N, 0>;
+    if constexpr (N != Norm::minkowski && N != Norm::hamming) {
+      if (cols == 1) kernel = typed_panel_sums<N, 1>;
+      if (cols == 2) kernel = typed_panel_sums<N, 2>;
+      if (cols == 3) kernel = typed_panel_sums<N, 3>;
+      if (cols == 4) kernel = typed_panel_sums<N, 4>;
+    }
+    return kernel(query, panels, n_panels, cols, metric.p, limit, sums);
+  });
+}
+
+template <class T>
+double typed_add_offset(const T* row, const double* anchor, double weight, Index cols,
+                        double* total) {
+  Doubles partial[kPartialVectors] = {};
+  Index j = 0;
+  for (; j + kPartials <= cols; j += kPartials) {
+    BRISK_UNROLL
+    for (int v = 0; v < kPartialVectors; ++v) {
+      const Index at = j + v * kDoubleLanes;
+      const Doubles offset = load_doubles(row + at) - load(anchor + at);
+      store(total + at, load(total + at) + weight * offset);
+      partial[v] += magnitude(offset);
+    }
+  }
+  double sums[kPartials];
+  __builtin_memcpy(sums, partial, sizeof sums);
+  double length = join_partials<Norm::manhattan>(sums);
+  for (; j < cols; ++j) {
+    const double offset = row[j] - anchor[j];
+    total[j] += weight * offset;
+    length += __builtin_fabs(offset);
+  }
+  return length;
+}
+
+double add_offset(const void* row, bool is_double, const double* anchor, double weight, Index cols,
+                  double* total) {
+  return is_double ? typed_add_offset(static_cast<const double*>(row), anchor, weight, cols, total)
+                   : typed_add_offset(static_cast<const float*>(row), anchor, weight, cols, total);
+}
+
+// Without their signs, floats order like their bits, with NaN above infinity.
+template <class Real, class Bits>
+double typed_largest_magnitude(const void* values, Index count, Bits unsigned_part) {
+  Bits largest = 0;
+  for (Index i = 0; i < count; ++i) {
+    const Bits bits = load_as<Bits>(static_cast<const Real*>(values) + i) & unsigned_part;
+    largest = greater(largest, bits);
+  }
+  return load_as<Real>(&largest);
+}
+
+double largest_magnitude(const void* values, bool is_double, Index count) {
+  return is_double ? typed_largest_magnitude<double, std::int64_t>(values, count, INT64_MAX)
+                   : typed_largest_magnitude<float, std::int32_t>(values, count, INT32_MAX);
+}
+
+constexpr ExactKernels kExactKernels = {pair_sum, panel_sums, add_offset};
+
+}  // namespace
+}  // namespace brisk::simd::BRISK_LEVEL

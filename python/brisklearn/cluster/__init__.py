@@ -1,0 +1,8 @@
+"""Clustering."""
+
+from brisklearn._estimator import publish
+from brisklearn.cluster._kmeans import KMeans
+
+__all__ = ["KMeans"]
+
+publish(__name__)

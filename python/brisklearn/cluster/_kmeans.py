@@ -1,0 +1,241 @@
+"""k-means."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._errors import warn
+from brisklearn._estimator import atomic
+from brisklearn._input.features import (
+    fit_matrix,
+    input_names,
+    match_columns,
+    numbered_names,
+    predict_matrix,
+)
+from brisklearn._input.numbers import check_matrix
+from brisklearn._input.targets import check_weights
+from brisklearn._metric import Metric, unit_rows
+from brisklearn._parameters import (
+    check_choice,
+    check_integer,
+    check_real,
+    draw_seed,
+    random_source,
+)
+from brisklearn._progress import progress_bar
+from brisklearn._threads import thread_count
+from brisklearn._typing import Array, Data, Seed
+from brisklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from brisklearn.exceptions import ConvergenceWarning
+
+
+def _scaled_weights(sample_weight: Data, n_rows: int) -> tuple[Array | None, float]:
+    """The weights over a power of two that brings the largest near 1, and that power."""
+    weights = check_weights(sample_weight, n_rows)
+    if weights is None:
+        return None, 1.0
+    exponent = np.frexp(weights.max())[1] - 1
+    return np.ldexp(weights, -exponent), float(np.ldexp(1.0, exponent))
+
+
+class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
+    """Partitions rows among centres, each the mean of the rows nearest to it.
+
+    Every label is the exact nearest centre, the first of equals. A cluster that falls empty takes
+    the row that is farthest from its own centre.
+
+    Parameters
+    ----------
+    n_clusters
+    init : "k-means++", "random", centres of shape (n_clusters, n_features), or a function
+        A function is called as ``init(X, n_clusters, random_state=...)``.
+    n_init : "auto" or an integer
+        The number of starts, of which the best is kept: by default 10 for "random" or a function,
+        and otherwise 1.
+    max_iter
+    tol
+        Stop once the centres' summed squared movement is at most this times the columns' mean
+        variance.
+    metric : "euclidean" or "cosine"
+        With "cosine", only the rows' directions count, and centres have length one.
+    algorithm, copy_x
+        Accepted for compatibility; they have no effect. ``X`` is never changed.
+    verbose, random_state, n_jobs
+
+    Attributes
+    ----------
+    cluster_centers_ : float64 array of shape (n_clusters, n_features)
+    labels_ : array of shape (n_samples,)
+    inertia_ : the weighted sum of squared distances, or of cosine distances, to the centres
+    n_iter_
+
+    Examples
+    --------
+    >>> model = KMeans(2, init=[[0], [5]]).fit([[1], [2], [10], [12]])
+    >>> model.cluster_centers_.ravel().tolist(), model.labels_.tolist(), model.inertia_
+    ([1.5, 11.0], [0, 0, 1, 1], 2.5)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Any = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        metric: str = "euclidean",
+        verbose: bool | int = 0,
+        random_state: Seed = None,
+        copy_x: bool = True,
+        algorithm: str = "lloyd",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.metric = metric
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.n_jobs = n_jobs
+
+    @atomic
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Cluster the rows of ``X``, of shape (n_samples, n_features)."""
+        n_clusters = check_integer("n_clusters", self.n_clusters, 1, 2**31 - 1)
+        max_iter = check_integer("max_iter", self.max_iter, 1)
+        tol = check_real("tol", self.tol, 0)
+        check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
+        self._is_spherical = (
+            check_choice("metric", self.metric, ("euclidean", "cosine")) == "cosine"
+        )
+        n_starts = self._count_starts()
+        rows = self._points(fit_matrix(self, X, for_distances=not self._is_spherical), "X")
+        weights, weight_unit = _scaled_weights(sample_weight, len(rows))
+        if n_clusters > len(rows):
+            raise ValueError(
+                f"n_clusters={n_clusters} is more than the rows to cluster, "
+                f"n_samples={len(rows)}. Lower n_clusters."
+            )
+
+        problem = _core.KMeans(rows, weights, thread_count(self.n_jobs))
+        tolerance = tol * problem.mean_variance() if tol else 0.0
+        with progress_bar(self.verbose, n_starts * max_iter, "k-means", "iteration") as bar:
+            runs = (
+                problem.lloyd(start, max_iter, tolerance, self._is_spherical, "auto", bar.update)
+                for start in self._starts(problem, rows, weights, n_starts)
+            )
+            centres, labels, inertia, n_iter = min(runs, key=lambda run: run[2])
+        self.cluster_centers_, self.labels_, self.n_iter_ = centres, labels, n_iter
+        self.inertia_ = inertia * weight_unit / (2 if self._is_spherical else 1)
+
+        n_found = np.count_nonzero(np.bincount(labels, weights))
+        if n_found < n_clusters:
+            cause = "it reached max_iter" if n_iter == max_iter else "X has too few distinct rows"
+            warn(
+                ConvergenceWarning,
+                f"KMeans found {n_found} distinct clusters, fewer than n_clusters={n_clusters}: "
+                f"{cause}.",
+            )
+        return self
+
+    def _count_starts(self) -> int:
+        name = self.init if isinstance(self.init, str) else None
+        if name is not None:
+            check_choice("init", name, ("k-means++", "random"))
+        if isinstance(self.n_init, str):
+            check_choice("n_init", self.n_init, ("auto",))
+            return 10 if name == "random" or callable(self.init) else 1
+        count = check_integer("n_init", self.n_init, 1)
+        # Given centres would only repeat the same run.
+        return count if name is not None or callable(self.init) else 1
+
+    def _starts(
+        self, problem: _core.KMeans, rows: Array, weights: Array | None, count: int
+    ) -> Iterator[Array]:
+        k = self.n_clusters
+        if isinstance(self.init, str):
+            seed = draw_seed(self.random_state)
+            for start in range(count):
+                if self.init == "k-means++":
+                    picks = problem.seed(k, seed, start)
+                else:
+                    picks = _random_rows(
+                        np.random.default_rng([seed, start]), len(rows), weights, k
+                    )
+                yield rows[picks].astype(np.float64)
+            return
+        source = random_source(self.random_state)
+        for _ in range(count):
+            given = self.init(rows, k, random_state=source) if callable(self.init) else self.init
+            centres = check_matrix(
+                match_columns(self, given), "init", for_distances=True, allow_tiny=True
+            )
+            if centres.shape != (k, rows.shape[1]):
+                raise ValueError(
+                    f"init must have shape (n_clusters, n_features) = {(k, rows.shape[1])}, "
+                    f"got {centres.shape}."
+                )
+            yield self._points(centres, "init").astype(np.float64)
+
+    def _points(self, matrix: Array, name: str) -> Array:
+        if not self._is_spherical:
+            return matrix
+        has_direction = matrix.any(axis=1)
+        if not has_direction.all():
+            raise ValueError(
+                f"Row {has_direction.argmin()} of {name} is all zeros, so with metric='cosine' it "
+                "has no direction and no nearest centre. Drop such rows."
+            )
+        return unit_rows(matrix)
+
+    def _queries(self, X: Data) -> Array:
+        return self._points(predict_matrix(self, X, for_distances=True, allow_tiny=True), "X")
+
+    def _centres(self) -> Array:
+        # Users do assign and edit cluster_centers_, so it is checked like any input.
+        return check_matrix(
+            self.cluster_centers_,
+            "cluster_centers_",
+            dtype=np.float64,
+            for_distances=True,
+            allow_tiny=True,
+        )
+
+    def predict(self, X: Data) -> Array:
+        """The index of each row's nearest centre."""
+        return _core.nearest_centres(self._queries(X), self._centres(), thread_count(self.n_jobs))
+
+    def transform(self, X: Data) -> Data:
+        """The distance from each row to each centre, of shape (n_samples, n_clusters)."""
+        rows = self._queries(X)
+        metric = Metric("cosine" if self._is_spherical else "euclidean")
+        return metric.between(rows, self._centres(), thread_count(self.n_jobs))
+
+    def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
+        """Minus the inertia of these rows."""
+        rows = self._queries(X)
+        weights = check_weights(sample_weight, len(rows))
+        inertia = _core.inertia(rows, weights, self._centres(), thread_count(self.n_jobs))
+        return -inertia / (2 if self._is_spherical else 1)
+
+    def get_feature_names_out(self, input_features: Data = None) -> Array:
+        """The names of ``transform``'s columns: kmeans0, kmeans1, ..."""
+        input_names(self, input_features)
+        return numbered_names("kmeans", len(self.cluster_centers_))
+
+
+def _random_rows(rng: np.random.Generator, n_rows: int, weights: Array | None, k: int) -> Array:
+    if weights is None:
+        return rng.choice(n_rows, k, replace=False)
+    shares = weights / weights.sum()
+    return rng.choice(n_rows, k, replace=bool(np.count_nonzero(shares) < k), p=shares)

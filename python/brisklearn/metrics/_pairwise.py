@@ -1,0 +1,156 @@
+"""Distance matrices, and the silhouette, on the native kernels."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from brisklearn._input.features import match_columns, record_columns
+from brisklearn._input.numbers import check_matrix
+from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._metric import Metric, check_precomputed
+from brisklearn._parameters import check_integer, random_source
+from brisklearn._threads import thread_count
+from brisklearn._typing import Array, Data, Seed
+
+_DISTANCES_AT_ONCE = 1 << 21
+
+
+class _FirstArgument:
+    """Holds the columns of X, as an estimator would, so that those of Y are matched to them."""
+
+
+def pairwise_distances(
+    X: Data, Y: Data = None, metric: str = "euclidean", *, p: float = 2, n_jobs: int | None = None
+) -> Array:
+    """The distance from each row of ``X`` to each row of ``Y``, computed directly in float64.
+
+    Parameters
+    ----------
+    X, Y : of shapes (n_x, n_features) and (n_y, n_features)
+        ``Y=None`` means ``X``.
+    metric : "euclidean", "manhattan", "chebyshev", "minkowski", "cosine" or "hamming"
+    p : the power of the Minkowski distance
+
+    Returns
+    -------
+    array of shape (n_x, n_y)
+
+    Examples
+    --------
+    >>> pairwise_distances([[0, 0], [3, 4]])
+    array([[0., 5.],
+           [5., 0.]])
+    """
+    measure = Metric.parse(metric, p)
+    threads = thread_count(n_jobs)
+    first = check_matrix(X, for_distances=measure.squares, allow_tiny=Y is not None)
+    if measure.name == "precomputed":
+        return check_precomputed(first, square=Y is None)
+    if Y is None:
+        rows = measure.prepare(first, is_query=False)
+        distances = measure.between(measure.as_queries(rows), rows, threads)
+        np.fill_diagonal(distances, 0)
+        return distances
+
+    columns = _FirstArgument()
+    record_columns(columns, X, first.shape[1])
+    try:
+        Y = match_columns(columns, Y)
+    except ValueError:
+        raise ValueError(
+            f"X and Y must have the same columns, got {list(X.columns)} and {list(Y.columns)}."
+        ) from None
+    second = check_matrix(Y, "Y", for_distances=measure.squares, allow_tiny=bool(first.any()))
+    if first.shape[1] != second.shape[1]:
+        raise ValueError(f"X has {first.shape[1]} columns, but Y has {second.shape[1]}.")
+    queries, rows = measure.prepare(first, is_query=True), measure.prepare(second, is_query=False)
+    return measure.between(queries, rows, threads)
+
+
+def _silhouette_input(X: Data, labels: Data, measure: Metric) -> tuple[Array, Array]:
+    matrix = check_matrix(X, for_distances=measure.squares)
+    if measure.name == "precomputed" and check_precomputed(matrix, square=True).diagonal().any():
+        raise ValueError("With metric='precomputed', the diagonal of X must be zero.")
+    return matrix, check_labels(labels, len(matrix), "labels")
+
+
+def _silhouettes(matrix: Array, labels: Array, measure: Metric, threads: int) -> Array:
+    clusters, codes = encode_labels(labels)
+    n_rows = len(matrix)
+    if not 1 < len(clusters) < n_rows:
+        raise ValueError(
+            f"The silhouette needs from 2 to n_samples - 1 = {n_rows - 1} clusters, "
+            f"but labels has {len(clusters)}."
+        )
+    # With the rows grouped by cluster, each cluster's distances are one run to sum.
+    order = np.argsort(codes, kind="stable")
+    codes = codes[order]
+    sizes = np.bincount(codes)
+    starts = np.cumsum(sizes) - sizes
+    is_precomputed = measure.name == "precomputed"
+    rows = matrix if is_precomputed else measure.prepare(matrix[order], is_query=False)
+
+    values = np.zeros(n_rows)
+    step = max(16, _DISTANCES_AT_ONCE // n_rows)
+    for begin in range(0, n_rows, step):
+        block = slice(begin, begin + step)
+        if is_precomputed:
+            distances = matrix[np.ix_(order[block], order)]
+        else:
+            distances = measure.between(measure.as_queries(rows[block]), rows, threads)
+        np.fill_diagonal(distances[:, block], 0)
+        sums = np.add.reduceat(distances, starts, axis=1, dtype=np.float64)
+        own = (np.arange(len(sums)), codes[block])
+        peers = sizes[codes[block]] - 1
+        within = sums[own] / np.maximum(peers, 1)
+        sums[own] = np.inf
+        nearest = (sums / sizes).min(axis=1)
+        larger = np.maximum(within, nearest)
+        is_defined = (peers > 0) & (larger > 0)
+        values[order[block][is_defined]] = (nearest - within)[is_defined] / larger[is_defined]
+    return values
+
+
+def silhouette_samples(
+    X: Data, labels: Data, *, metric: str = "euclidean", p: float = 2, n_jobs: int | None = None
+) -> Array:
+    """Each row's silhouette: (b − a) / max(a, b), from −1 to 1.
+
+    Here a is the row's mean distance to the rest of its cluster, and b that to the nearest other
+    cluster. A row alone in its cluster scores 0. Time grows with the square of the number of
+    rows; memory does not.
+
+    Examples
+    --------
+    >>> silhouette_samples([[0], [1], [5]], ["a", "a", "b"])
+    array([0.8 , 0.75, 0.  ])
+    """
+    measure = Metric.parse(metric, p)
+    return _silhouettes(*_silhouette_input(X, labels, measure), measure, thread_count(n_jobs))
+
+
+def silhouette_score(
+    X: Data,
+    labels: Data,
+    *,
+    metric: str = "euclidean",
+    p: float = 2,
+    sample_size: int | None = None,
+    random_state: Seed = None,
+    n_jobs: int | None = None,
+) -> float:
+    """The mean of ``silhouette_samples``, over all rows or a random ``sample_size`` of them.
+
+    Examples
+    --------
+    >>> round(silhouette_score([[0], [1], [10], [11]], [0, 0, 1, 1]), 3)
+    0.9
+    """
+    measure = Metric.parse(metric, p)
+    matrix, labels = _silhouette_input(X, labels, measure)
+    if sample_size is not None:
+        count = check_integer("sample_size", sample_size, 1)
+        kept = random_source(random_state).permutation(len(matrix))[:count]
+        matrix = matrix[np.ix_(kept, kept)] if measure.name == "precomputed" else matrix[kept]
+        labels = labels[kept]
+    return float(_silhouettes(matrix, labels, measure, thread_count(n_jobs)).mean())

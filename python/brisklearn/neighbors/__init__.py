@@ -1,0 +1,15 @@
+"""Exact nearest neighbours, and the models that vote among them."""
+
+from brisklearn._estimator import publish
+from brisklearn.neighbors._leave_one_out import KNeighborsClassifierCV
+from brisklearn.neighbors._search import NearestNeighbors
+from brisklearn.neighbors._voting import KNeighborsClassifier, KNeighborsRegressor
+
+__all__ = [
+    "KNeighborsClassifier",
+    "KNeighborsClassifierCV",
+    "KNeighborsRegressor",
+    "NearestNeighbors",
+]
+
+publish(__name__)

@@ -1,0 +1,146 @@
+"""Choosing k and the weighting from one neighbour search."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn._estimator import atomic
+from brisklearn._input.targets import check_labels
+from brisklearn._parameters import ParameterError, check_choice, check_integer
+from brisklearn._typing import Array, Data
+from brisklearn.neighbors._search import NeighborSearch
+from brisklearn.neighbors._voting import ClassVotes, vote_weights
+
+_DEFAULT_MOST_NEIGHBORS = 30
+_VOTES_AT_ONCE = 1 << 22
+
+
+def _running_winners(codes: Array, weights: Array | None, n_classes: int) -> Iterator[Array]:
+    """The winning class of each row after one vote, after two, and so on."""
+    rows = np.arange(len(codes))
+    votes = np.zeros((len(codes), n_classes))
+    winner = np.zeros(len(codes), codes.dtype)
+    most = np.zeros(len(codes))
+    for place, voted in enumerate(codes.T):
+        total = votes[rows, voted] + (1.0 if weights is None else weights[:, place])
+        votes[rows, voted] = total
+        winner = np.where((total > most) | ((total == most) & (voted < winner)), voted, winner)
+        most = np.maximum(most, total)
+        yield winner
+
+
+class KNeighborsClassifierCV(ClassVotes, NeighborSearch):
+    """A k-NN classifier that chooses ``n_neighbors`` and ``weights`` by leave-one-out.
+
+    All candidates are scored from one search for the largest k. Of equal scores the first wins:
+    the smallest k, then the first weighting. ``best_score_`` is a little optimistic, being the
+    best of many; duplicated rows make it more so.
+
+    Parameters
+    ----------
+    n_neighbors : integers, or one
+        The candidates. By default 1 to 30, or as many as the rows allow.
+    weights : "uniform", "distance" or a sequence of them
+    scoring : "accuracy" or "balanced_accuracy"
+    algorithm, p, metric, metric_params, n_jobs, verbose
+        As for ``NearestNeighbors``.
+
+    Attributes
+    ----------
+    n_neighbors_, weights_, best_params_, best_score_
+    cv_results_ : dict with "params", "param_n_neighbors", "param_weights", "mean_test_score"
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [2.1], [3], [8], [9], [10]], list("aaababbb")
+    >>> model = KNeighborsClassifierCV([1, 3], weights="uniform").fit(X, y)
+    >>> model.n_neighbors_, model.best_score_
+    (3, 0.875)
+    """
+
+    def __init__(
+        self,
+        n_neighbors: Iterable[int] | int | None = None,
+        *,
+        weights: Sequence[str] | str = ("uniform", "distance"),
+        scoring: str = "accuracy",
+        algorithm: str = "auto",
+        p: float = 2,
+        metric: str = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.scoring = scoring
+        self.algorithm = algorithm
+        self.p = p
+        self.metric = metric
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _default_count(self) -> int:
+        return self.n_neighbors_
+
+    def _ballots(self, X: Data) -> tuple[Array, Array | None]:
+        distances, indices = self._nearest(X)
+        return indices, vote_weights(self.weights_, distances)
+
+    def _candidates(self) -> tuple[list[int], list[str]]:
+        counts: Any = self.n_neighbors
+        if counts is None:
+            counts = range(1, max(2, min(_DEFAULT_MOST_NEIGHBORS + 1, self.n_samples_fit_)))
+        elif isinstance(counts, Integral) or not isinstance(counts, Iterable):
+            counts = [counts]
+        names = self.weights if isinstance(self.weights, (list, tuple)) else [self.weights]
+        weightings = [str(check_choice("weights", name, ("uniform", "distance"))) for name in names]
+        counts = sorted({check_integer("n_neighbors", count, 1) for count in counts})
+        if not counts or not weightings:
+            raise ParameterError("n_neighbors and weights each need at least one candidate.")
+        return counts, weightings
+
+    def _scores(self, distances: Array, indices: Array, weighting: str) -> Array:
+        """The leave-one-out score for each k up to that of the search."""
+        n_classes = len(self.classes_)
+        right = np.zeros((indices.shape[1], n_classes), np.int64)
+        step = max(1, _VOTES_AT_ONCE // max(n_classes, indices.shape[1]))
+        for begin in range(0, len(indices), step):
+            block = slice(begin, begin + step)
+            truth, weights = self._codes[block], vote_weights(weighting, distances[block])
+            winners = _running_winners(self._codes[indices[block]], weights, n_classes)
+            for place, winner in enumerate(winners):
+                right[place] += np.bincount(truth[winner == truth], minlength=n_classes)
+        if self.scoring == "accuracy":
+            return np.asarray(right.sum(axis=1) / len(indices))
+        return np.asarray((right / np.bincount(self._codes)).mean(axis=1))
+
+    @atomic
+    def fit(self, X: Data, y: Data) -> Self:
+        """Store the rows and their labels, and score every candidate."""
+        check_choice("scoring", self.scoring, ("accuracy", "balanced_accuracy"))
+        self._store_rows(X)
+        self._store_labels(check_labels(y, self.n_samples_fit_))
+        counts, weightings = self._candidates()
+        distances, indices = self._nearest(None, counts[-1])
+        scores = {name: self._scores(distances, indices, name) for name in weightings}
+
+        pairs = [(k, name) for k in counts for name in weightings]
+        means = np.array([scores[name][k - 1] for k, name in pairs])
+        params = [{"n_neighbors": k, "weights": name} for k, name in pairs]
+        best = int(means.argmax())
+        self.cv_results_ = {
+            "params": params,
+            "param_n_neighbors": np.array([k for k, _ in pairs]),
+            "param_weights": np.array([name for _, name in pairs]),
+            "mean_test_score": means,
+        }
+        self.n_neighbors_, self.weights_ = pairs[best]
+        self.best_params_ = params[best]
+        self.best_score_ = float(means[best])
+        return self

@@ -1,0 +1,198 @@
+"""Predicting from the neighbours' labels and targets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from brisklearn._estimator import atomic
+from brisklearn._input.targets import check_labels, check_targets, encode_labels, flatten_column
+from brisklearn._memory import require_memory
+from brisklearn._parameters import check_choice, check_integer
+from brisklearn._traits import Traits
+from brisklearn._typing import Array, Data
+from brisklearn.base import ClassifierMixin, RegressorMixin
+from brisklearn.neighbors._search import NeighborSearch
+
+Weighting: TypeAlias = str | Callable[[Array], Array] | None
+_VOTES_AT_ONCE = 1 << 22
+
+
+def check_weighting(weighting: Weighting) -> Weighting:
+    if callable(weighting):
+        return weighting
+    return check_choice("weights", weighting, ("uniform", "distance", None))
+
+
+def vote_weights(weighting: Weighting, distances: Array) -> Array | None:
+    """Each neighbour's weight, or None if all are equal."""
+    if callable(weighting):
+        weights = np.asarray(weighting(distances), dtype=np.float64)
+        is_usable = weights.shape == distances.shape and np.isfinite(weights).all()
+        if not (is_usable and weights.min() >= 0 and weights.any(axis=1).all()):
+            raise ValueError(
+                "The weights function must give each distance a finite weight, none negative, "
+                "and at least one above zero for each query."
+            )
+        return weights
+    if check_weighting(weighting) != "distance":
+        return None
+    # Relative to the nearest, so that nothing overflows and exact matches share all the weight.
+    relative: Array = np.divide(
+        distances[:, :1], distances, out=np.ones_like(distances), where=distances > 0
+    )
+    return relative
+
+
+def _votes(codes: Array, weights: Array | None, n_classes: int) -> Array:
+    cells = codes + n_classes * np.arange(len(codes))[:, None]
+    flat = None if weights is None else weights.ravel()
+    return np.bincount(cells.ravel(), flat, len(codes) * n_classes).reshape(-1, n_classes)
+
+
+class _Voter(NeighborSearch):
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: Weighting = "uniform",
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float = 2,
+        metric: str = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.p = p
+        self.metric = metric
+        self.metric_params = metric_params
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _traits(self) -> Traits:
+        return replace(super()._traits(), multi_output=True, multi_label=True)
+
+    def _default_count(self) -> int:
+        return self.n_neighbors
+
+    def _ballots(self, X: Data) -> tuple[Array, Array | None]:
+        distances, indices = self._nearest(X)
+        return indices, vote_weights(self.weights, distances)
+
+    def _store_rows(self, X: Data) -> None:
+        check_integer("n_neighbors", self.n_neighbors, 1)
+        check_weighting(self.weights)
+        super()._store_rows(X)
+
+
+class ClassVotes(ClassifierMixin):
+    """Prediction for any classifier that can name each query's neighbours and their weights."""
+
+    classes_: Any
+    _codes: Array
+    _ballots: Callable[[Data], tuple[Array, Array | None]]
+
+    def _store_labels(self, labels: Array) -> None:
+        if labels.ndim == 1:
+            self.classes_, self._codes = encode_labels(labels)
+        else:
+            classes, codes = zip(*map(encode_labels, labels.T), strict=True)
+            self.classes_, self._codes = list(classes), np.column_stack(codes)
+
+    def _each_output(self, X: Data, tally: Callable[[Array, Array, Array | None], Array]) -> Any:
+        indices, weights = self._ballots(X)
+        if self._codes.ndim == 1:
+            return tally(self.classes_, self._codes[indices], weights)
+        outputs = zip(self.classes_, self._codes.T, strict=True)
+        return [tally(classes, codes[indices], weights) for classes, codes in outputs]
+
+    def predict(self, X: Data) -> Array:
+        """The class with most votes; of equals, the first in ``classes_``.
+
+        With ``X=None``, each fitted row's class as predicted by the others.
+        """
+        winners = self._each_output(X, _winners)
+        return np.column_stack(winners) if isinstance(winners, list) else np.asarray(winners)
+
+    def predict_proba(self, X: Data) -> Any:
+        """Each class's share of the votes, of shape (n_queries, n_classes); a list per output."""
+        return self._each_output(X, _shares)
+
+
+def _winners(classes: Array, codes: Array, weights: Array | None) -> Array:
+    step = max(1, _VOTES_AT_ONCE // len(classes))
+    best = np.empty(len(codes), np.intp)
+    for begin in range(0, len(codes), step):
+        block = slice(begin, begin + step)
+        block_weights = None if weights is None else weights[block]
+        best[block] = _votes(codes[block], block_weights, len(classes)).argmax(axis=1)
+    return classes[best]
+
+
+def _shares(classes: Array, codes: Array, weights: Array | None) -> Array:
+    require_memory(16.0 * len(codes) * len(classes), "These probabilities", "Query fewer rows.")
+    votes = _votes(codes, weights, len(classes))
+    shares: Array = votes / votes.sum(axis=1, keepdims=True)
+    return shares
+
+
+class KNeighborsClassifier(ClassVotes, _Voter):
+    """Classifies a row by a vote among its nearest training rows.
+
+    Parameters
+    ----------
+    n_neighbors
+    weights : "uniform", "distance" or a function of the distances
+        With "distance" a vote counts 1/distance, and exact matches alone decide if there are any.
+    algorithm, leaf_size, p, metric, metric_params, n_jobs, verbose
+        As for ``NearestNeighbors``.
+
+    Examples
+    --------
+    >>> model = KNeighborsClassifier(3).fit([[0], [1], [2], [8], [9]], list("aaabb"))
+    >>> model.predict([[7]]).tolist(), model.predict_proba([[7]]).round(2)
+    (['b'], array([[0.33, 0.67]]))
+    """
+
+    @atomic
+    def fit(self, X: Data, y: Data) -> Self:
+        """Store the rows and their labels, of shape (n_samples,) or (n_samples, n_outputs)."""
+        self._store_rows(X)
+        self._store_labels(flatten_column(check_labels(y, self.n_samples_fit_, two_d=True)))
+        return self
+
+
+class KNeighborsRegressor(RegressorMixin, _Voter):
+    """Predicts the mean target of the nearest training rows.
+
+    Its parameters are those of ``KNeighborsClassifier``.
+
+    Examples
+    --------
+    >>> KNeighborsRegressor(2).fit([[0], [1], [5]], [10, 20, 90]).predict([[0.4]])
+    array([15.])
+    """
+
+    @atomic
+    def fit(self, X: Data, y: Data) -> Self:
+        """Store the rows and their targets, of shape (n_samples,) or (n_samples, n_outputs)."""
+        self._store_rows(X)
+        self._targets = check_targets(y, self.n_samples_fit_, two_d=True).copy()
+        return self
+
+    def predict(self, X: Data) -> Array:
+        """The neighbours' mean target. With ``X=None``, each fitted row's, from the others."""
+        indices, weights = self._ballots(X)
+        targets = self._targets[indices]
+        if weights is None:
+            return np.asarray(targets.mean(axis=1))
+        weights = weights.reshape(weights.shape + (1,) * (targets.ndim - 2))
+        return np.asarray((targets * weights).sum(axis=1) / weights.sum(axis=1))
