@@ -19,7 +19,9 @@ _ROUTED_METHODS = ("fit", "partial_fit", "score", "split")
 def compatible(ours: type[_Error]) -> type[_Error]:
     """``ours``, or a subclass that scikit-learn's class of the same name catches too."""
     theirs = getattr(sys.modules.get("sklearn.exceptions"), ours.__name__, None)
-    return ours if theirs is None else _joined(ours, theirs)  # type: ignore[arg-type]
+    if theirs is None or issubclass(ours, theirs):
+        return ours
+    return _joined(ours, theirs)  # type: ignore[arg-type]
 
 
 @functools.cache
