@@ -162,6 +162,12 @@ def test_mistakes_are_named(options, message):
         ours.cross_val_score(**{"estimator": KNeighborsClassifier(), "X": X, "y": y, **options})
 
 
+def test_a_row_number_within_a_split_is_marked_as_such():
+    gapped = np.r_[X[:-1], np.full((1, 6), np.inf)]
+    with pytest.raises(ValueError, match="counts within the training rows"):
+        ours.cross_val_predict(make_pipeline(StandardScaler(), GaussianNB()), gapped, y)
+
+
 def test_predictions_need_a_partition():
     with pytest.raises(ValueError, match="every row exactly once"):
         ours.cross_val_predict(GaussianNB(), X, y, cv=ours.TimeSeriesSplit())

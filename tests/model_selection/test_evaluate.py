@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -17,10 +15,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from brisklearn.base import BaseEstimator, ClassifierMixin
-from brisklearn.exceptions import DataWarning
+from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
 from brisklearn.model_selection import (
     GridSearchCV,
     KFold,
+    LeaveOneOut,
     RepeatedKFold,
     TimeSeriesSplit,
     bias_variance_decomposition,
@@ -107,21 +106,21 @@ def test_weighted_regression_on_a_time_series():
 
 
 def test_groups_stay_together_within_a_search_too():
-    class Watcher(FirstColumn):
-        n_checked: ClassVar = []
+    n_shared = []
 
+    class Watcher(FirstColumn):
         def fit(self, X, y):
             self.seen_ = set(X[:, 1])
             return super().fit(X, y)
 
         def score(self, X, y):
-            self.n_checked.append(len(self.seen_ & set(X[:, 1])))
+            n_shared.append(len(self.seen_ & set(X[:, 1])))
             return 0
 
     groups = np.arange(150) % 10
     model = make_pipeline(GridSearchCV(Watcher(), {}, cv=2))
     report = evaluate(model, np.c_[X[:, 0], groups], y, groups=groups, cv=3, scoring="accuracy")
-    assert Watcher.n_checked == [0] * 6
+    assert n_shared == [0] * 6
     assert report.best_params == ({}, {}, {})
     assert "nested" in str(report)
 
@@ -165,10 +164,14 @@ def test_labels_and_names_stay_text():
     ("options", "message"),
     [
         ({"y": y[1:]}, "X has 150 rows, but y has 149"),
+        ({"X": X[:0], "y": y[:0]}, "X is empty"),
         ({"y": y * 0}, "only one class"),
         ({"y": target}, "continuous"),
         ({"groups": y[1:]}, "groups has 149"),
         ({"pos_label": 2}, "not a class of y"),
+        ({"groups": "clinic"}, r"such as X\['clinic'\]"),
+        ({"y": np.arange(150) % 3, "scoring": "f1"}, "y has 3. Use 'f1_macro'"),
+        ({"model": FirstColumn(), "scoring": "log_loss"}, "needs predict_proba, which the model"),
         ({"level": 95}, "level must be in"),
         ({"cv": [(range(100), range(100, 150))]}, "single split"),
         ({"cv": [(range(100), range(90, 150))] * 2}, "also trains on"),
@@ -197,6 +200,48 @@ def test_a_class_with_fewer_rows_than_folds_is_named():
         report = evaluate(GaussianNB(), X, labels, scoring="accuracy")
     assert report.probabilities.shape == (150, 3)
     assert report.probabilities[0, 2] == 0
+
+
+def test_folds_without_a_positive_row_do_not_count_against_recall():
+    truth = np.array([1, 0, 1, 0, 0, 0])
+    report = evaluate(FirstColumn(), np.c_[truth, range(6)], truth, cv=KFold(3), scoring="recall")
+    assert_array_equal(report.metrics["recall"].folds, [1, 1, np.nan])
+    assert (report.metrics["recall"].mean, report.n_incomplete_splits) == (1, 1)
+    assert "recall has no value on 1 of the splits" in str(report)
+
+
+def test_a_doubtful_metric_warns_once_for_all_splits():
+    with pytest.warns(UndefinedMetricWarning, match="precision, on 5 of the 5 splits") as caught:
+        evaluate(Constant(), X, y)
+    assert len(caught) == 1
+    with pytest.warns(UserWarning, match="score, on 5 of the 5 splits"):
+        evaluate(Constant(), X, y, scoring=sklearn.metrics.get_scorer("precision"))
+
+
+def test_leave_one_out_points_to_the_pooled_figures():
+    with pytest.warns(UndefinedMetricWarning, match="r2, on 20 of the 20 splits"):
+        report = evaluate(Ridge(), X[:20], target[:20], cv=LeaveOneOut())
+    predicted = theirs.cross_val_predict(Ridge(), X[:20], target[:20], cv=20)
+    assert f" {sklearn.metrics.r2_score(target[:20], predicted):.3f} " in str(report)
+    assert "prefer the pooled figures" in str(report)
+
+
+def test_only_predictions_that_are_used_are_made():
+    n_asked = []
+
+    class Counting(GaussianNB):
+        def predict_proba(self, X):
+            n_asked.append(len(X))
+            return super().predict_proba(X)
+
+    compare({"one": Counting(), "other": Counting()}, X, y)
+    evaluate(Counting(), X, y, scoring="accuracy")
+    assert n_asked == [30] * 5
+
+
+def test_a_scorer_that_reads_the_model_is_sent_to_cross_validate():
+    with pytest.raises(AttributeError, match=r"asks for coef_.*cross_validate"):
+        evaluate(Ridge(), X, target, scoring=lambda model, X, y: model.coef_[0])
 
 
 def test_compare_pairs_the_folds_and_corrects_the_test():

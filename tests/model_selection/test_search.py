@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from brisklearn import metrics
 from brisklearn import model_selection as ours
-from brisklearn.exceptions import FitFailedWarning, NotFittedError
+from brisklearn.exceptions import DataWarning, FitFailedWarning, NotFittedError
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import StandardScaler
 
@@ -171,6 +171,26 @@ def test_curves_match_scikit_learn(name, options):
     )
     for one, other in zip(actual, expected, strict=True):
         assert_allclose(one, other, rtol=1e-12)
+
+
+def test_a_learning_curve_of_sorted_labels_warns():
+    options = {"cv": 3, "train_sizes": [50, 80]}
+    with pytest.warns(DataWarning, match="first 50 training rows hold no 1.*shuffle=True"):
+        ours.learning_curve(GaussianNB(), X, np.sort(y), **options)
+    ours.learning_curve(GaussianNB(), X, np.sort(y), shuffle=True, random_state=0, **options)
+    ours.learning_curve(GaussianNB(), X, y, **options)
+
+
+def test_a_parameter_without_its_step_is_spelled_out():
+    with pytest.raises(ValueError, match="may be 'ridge__alpha'"):
+        ours.GridSearchCV(make_pipeline(Ridge()), {"alpha": [1]}).fit(X, target)
+
+
+def test_a_scorer_that_cannot_be_served_names_the_model():
+    with pytest.raises(AttributeError, match="RidgeClassifier lacks"):
+        ours.cross_validate(
+            RidgeClassifier(), X, y, scoring=["f1", "neg_log_loss"], error_score="raise"
+        )
 
 
 def test_a_training_size_beyond_the_fold_is_refused():

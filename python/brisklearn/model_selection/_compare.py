@@ -15,7 +15,7 @@ from brisklearn._typing import Data, Estimator, Seed
 from brisklearn.model_selection._estimates import Difference, Estimate, difference, estimate
 from brisklearn.model_selection._layout import Block, Report
 from brisklearn.model_selection._scoring import SINGLE, is_several
-from brisklearn.model_selection._study import LOSSES, Study, duplicates_message
+from brisklearn.model_selection._study import LOSSES, Study, duplicates_message, methods_for
 from brisklearn.model_selection._workers import Workers
 
 
@@ -115,12 +115,11 @@ def compare(
         scoring = "r2" if study.classes is None else "accuracy"
     metric = scoring if isinstance(scoring, str) else SINGLE
     scorer = study.scorer(scoring)
-    results = study.run(entrants, Workers("Comparison", n_jobs, verbose), on_train=False)
+    results = study.run(entrants, Workers("Comparison", n_jobs, verbose), methods_for([scorer]))
 
     scores = {}
     for name, folds in zip(models, results, strict=True):
-        label = f"The {metric} of {name!r}"
-        values = study.score({label: scorer}, [fold.test for fold in folds])[label]
+        values = study.score(f"The {metric} of {name!r}", scorer, [fold.test for fold in folds])
         scores[name] = estimate(values, study.test_ratio, level)
     sign = 1 if metric in LOSSES else -1
     ranked = sorted(scores, key=lambda name: np.nan_to_num(sign * scores[name].mean, nan=np.inf))

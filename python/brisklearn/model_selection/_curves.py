@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import warn
+from brisklearn._errors import listing, warn
+from brisklearn._input.numbers import as_array
 from brisklearn._parameters import ParameterError, check_flag, random_source
 from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn.base import is_classifier
+from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._cv_argument import splits_for
 from brisklearn.model_selection._scoring import TrialScorer, refuse_several
+from brisklearn.model_selection._splitter import encode_keys
 from brisklearn.model_selection._trials import (
     check_estimator_argument,
     check_fit_params,
@@ -35,6 +39,24 @@ def _row_counts(train_sizes: Data, most: int) -> Array:
     if len(counts) < len(sizes):
         warn(RuntimeWarning, f"train_sizes come to only {len(counts)} different numbers of rows.")
     return counts
+
+
+def _warn_if_sorted(y: Data, train: Array, sizes: Array) -> None:
+    labels = as_array(y, "y")
+    if labels.size != len(labels):
+        return
+    classes, codes = encode_keys(labels, "y")
+    shares = np.bincount(codes) / len(codes)
+    for size in sizes[::-1]:
+        is_absent = np.bincount(codes[train[:size]], minlength=len(classes)) == 0
+        # By chance, a class of which ten rows are due is absent less than once in 20,000 times.
+        if len(lacking := classes[is_absent & (shares * size >= 10)]):
+            warn(
+                DataWarning,
+                f"The first {size} training rows hold no {listing(lacking)}, so the data seems "
+                "sorted by class and the curve misleads. Pass shuffle=True.",
+            )
+            return
 
 
 def learning_curve(
@@ -95,6 +117,8 @@ def learning_curve(
     if check_flag("shuffle", shuffle):
         source = random_source(random_state)
         splits = [(source.permutation(train), test) for train, test in splits]
+    elif is_classifier(estimator):
+        _warn_if_sorted(y, splits[0][0], sizes)
     shortened = [(train[:size], test) for size in sizes for train, test in splits]
     workers = Workers("Learning curve", n_jobs, verbose, pre_dispatch)
     params = check_fit_params(params, X)

@@ -42,12 +42,14 @@ class Estimate:
         if math.isnan(value):
             return "n/a"
         scale = next((abs(x) for x in (self.margin, self.mean) if 0 < abs(x) < math.inf), 1.0)
-        decimals = max(1 - math.floor(math.log10(scale)), 3 if abs(self.mean) < 10 else 0)
+        decimals = max(1 - math.floor(math.log10(scale)), 0 if abs(self.mean) >= 10 else 3)
         if decimals > 6 and abs(self.mean) > 1e-4:
             decimals = 6
         return f"{value:z.{decimals}f}" if decimals <= 6 and abs(value) < 1e9 else f"{value:.3g}"
 
     def __str__(self) -> str:
+        if math.isnan(self.mean):
+            return "n/a"
         return f"{self._figure(self.mean)} ± {self._figure(self.margin)}"
 
 

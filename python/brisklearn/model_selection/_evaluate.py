@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -14,15 +12,17 @@ import numpy as np
 from brisklearn._parameters import check_real
 from brisklearn._typing import Array, Data, Estimator, Seed
 from brisklearn.model_selection._cross_validation import align_columns
-from brisklearn.model_selection._estimates import MetricSummary, defined_mean, estimate
+from brisklearn.model_selection._estimates import MetricSummary, estimate
 from brisklearn.model_selection._layout import Block, Report
+from brisklearn.model_selection._replay import RESPONSE_METHODS
 from brisklearn.model_selection._scoring import named_scoring
-from brisklearn.model_selection._study import Answers, Study, duplicates_message
+from brisklearn.model_selection._study import Answers, Study, duplicates_message, methods_for
 from brisklearn.model_selection._workers import Workers
 
 _MOST_CLASSES_SHOWN = 12
 # A class is pointed out when its recall is this far below the accuracy.
 _NOTABLE_GAP = 0.2
+_RANKING = ("roc_auc", "average_precision")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +48,8 @@ class Evaluation(Report):
         Pooled counts or weights, with the true class down and the predicted one across.
     best_params : tuple of dict
         If the model is a search, what it chose within each split.
+    n_incomplete_splits : int
+        How many splits test no row of some class.
     n_duplicates : int
         How many rows were tested with a duplicate of them among the training rows.
     """
@@ -64,6 +66,7 @@ class Evaluation(Report):
     pos_label: Any
     confusion_matrix: Array | None
     best_params: tuple[dict[str, Any], ...]
+    n_incomplete_splits: int
     n_duplicates: int
 
     def _blocks(self) -> list[Block]:
@@ -89,6 +92,13 @@ class Evaluation(Report):
         for name, metric in self.metrics.items():
             if absent := int(np.isnan(metric.folds).sum()):
                 blocks.append(f"{name} has no value on {absent} of the splits.")
+        if self.classes is None and len(self.rows) == self.n_splits:
+            blocks.append("Each split tests a single row, so prefer the pooled figures.")
+        if self.n_incomplete_splits:
+            blocks.append(
+                f"{self.n_incomplete_splits} of the splits test no row of some class, which "
+                "distorts the means of per-class metrics. Prefer their pooled figures."
+            )
         if self.best_params:
             chosen = Counter(map(repr, self.best_params)).most_common(5)
             blocks.append([["chosen by the search", "splits"], *([c, str(n)] for c, n in chosen)])
@@ -117,8 +127,9 @@ class Evaluation(Report):
         return [
             table,
             f"The accuracy of {accuracy:.1%} hides a weak class: the model misses "
-            f"{1 - recalls[weakest]:.0%} of the rows of {labels[weakest]!r}. Always predicting "
-            f"{labels[sizes.argmax()]!r} would be right {shares[:, 0].max():.1%} of the time.",
+            f"{1 - recalls[weakest]:.0%} of the rows labelled {labels[weakest]!r}. Always "
+            f"predicting {labels[sizes.argmax()]!r} would be right {shares[:, 0].max():.1%} of "
+            "the time.",
         ]
 
 
@@ -176,24 +187,24 @@ def evaluate(
 
     level = check_real("level", level, 0, 1, "()")
     study = Study([model], X, y, groups, sample_weight, cv, pos_label, random_state)
-    named = {} if scoring is None else _by_name(scoring)
+    named = _by_name(_usual_metrics(study) if scoring is None else scoring)
     scorers = {name: study.scorer(each) for name, each in named.items()}
-    (folds,) = study.run([model], Workers("Evaluation", n_jobs, verbose), on_train=True)
-    pooled = _pool([fold.test for fold in folds], study.classes)
-    scorers = scorers or {name: study.scorer(name) for name in _usual_metrics(study, pooled)}
+    workers = Workers("Evaluation", n_jobs, verbose)
+    (folds,) = study.run([model], workers, RESPONSE_METHODS, methods_for(scorers.values()))
+    held_out, training = [fold.test for fold in folds], [fold.train for fold in folds]
+    pooled = _pool(held_out, study.classes)
+    if scoring is None and list(pooled.by_method) == ["predict"]:
+        scorers = {name: scorer for name, scorer in scorers.items() if name not in _RANKING}
 
-    held_out = study.score(scorers, [fold.test for fold in folds])
-    overall = study.score(scorers, [pooled])
-    training = study.score(scorers, [fold.train for fold in folds if fold.train])
-    baseline = _baseline_scores(study, scorers)
+    baseline = [_baseline_answers(study, train, test) for train, test in study.splits]
     metrics = {
         name: MetricSummary(
-            **vars(estimate(held_out[name], study.test_ratio, level)),
-            pooled=float(overall[name][0]),
-            train=defined_mean(training[name]),
-            baseline=baseline[name],
+            **vars(estimate(study.score(name, scorer, held_out), study.test_ratio, level)),
+            pooled=study.side_figure(scorer, [pooled]),
+            train=study.side_figure(scorer, training),
+            baseline=study.side_figure(scorer, baseline),
         )
-        for name in scorers
+        for name, scorer in scorers.items()
     }
     predictions, matrix = pooled.by_method["predict"], None
     if study.classes is not None:
@@ -213,6 +224,7 @@ def evaluate(
         pos_label=study.pos_label,
         confusion_matrix=matrix,
         best_params=tuple(fold.best_params for fold in folds if fold.best_params is not None),
+        n_incomplete_splits=study.count_incomplete_splits(),
         n_duplicates=study.warn_of_duplicates(),
     )
 
@@ -228,14 +240,13 @@ def _by_name(scoring: Any) -> dict[str, Any]:
     return named_scoring([scoring] if isinstance(scoring, str) else scoring)
 
 
-def _usual_metrics(study: Study, pooled: Answers) -> list[str]:
+def _usual_metrics(study: Study) -> list[str]:
     if study.classes is None:
         return ["r2", "root_mean_squared_error", "mean_absolute_error"]
     shared = ["accuracy", "balanced_accuracy"]
     if len(study.classes) > 2:
         return [*shared, "precision_macro", "recall_macro", "f1_macro"]
-    ranking = ["roc_auc", "average_precision"] if len(pooled.by_method) > 1 else []
-    return [*shared, "precision", "recall", "f1", *ranking]
+    return [*shared, "precision", "recall", "f1", *_RANKING]
 
 
 def _pool(answers: list[Answers], classes: Array | None) -> Answers:
@@ -269,16 +280,3 @@ def _baseline_answers(study: Study, train: Array, test: Array) -> Answers:
         one = {"predict": study.classes[totals.argmax()], "predict_proba": totals / totals.sum()}
     each = {method: np.repeat([answer], len(test), axis=0) for method, answer in one.items()}
     return Answers(test, study.classes, each)
-
-
-def _baseline_scores(study: Study, scorers: dict[str, Any]) -> dict[str, float]:
-    answers = [_baseline_answers(study, train, test) for train, test in study.splits]
-    means = dict.fromkeys(scorers, math.nan)
-    for name, scorer in scorers.items():
-        # That a constant has no precision, or no decision_function, is no news to the user.
-        with (
-            warnings.catch_warnings(action="ignore"),
-            contextlib.suppress(ValueError, AttributeError),
-        ):
-            means[name] = defined_mean(study.score({name: scorer}, answers)[name])
-    return means

@@ -13,6 +13,12 @@ from brisklearn._typing import Array, Data, Estimator
 RESPONSE_METHODS = ("predict", "predict_proba", "decision_function")
 
 
+def methods_used(scorer: Any) -> tuple[str, ...]:
+    """The methods that a scorer may call, in its order of preference; all, if it does not say."""
+    methods = getattr(scorer, "_response_method", RESPONSE_METHODS)
+    return (methods,) if isinstance(methods, str) else tuple(methods)
+
+
 class Replay:
     """Answers for the rows ``X`` alone; ``answers`` maps methods to arrays, or to their makers."""
 
@@ -50,6 +56,12 @@ class Replay:
 
         respond.__name__ = name  # scikit-learn's scorers tell the methods apart by it.
         return respond
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(
+            f"The scorer asks for {name}, but here it gets only the predictions that the model "
+            "can make. cross_validate hands it the model itself."
+        )
 
     def _traits(self) -> Traits:
         return self._known_traits

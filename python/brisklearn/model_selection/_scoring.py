@@ -18,7 +18,7 @@ from brisklearn._parameters import ParameterError
 from brisklearn._typing import Array, Data, Estimator
 from brisklearn._weighted_fit import takes_any_keyword
 from brisklearn.exceptions import FitFailedWarning
-from brisklearn.model_selection._replay import Replay
+from brisklearn.model_selection._replay import Replay, methods_used
 from brisklearn.model_selection._splitter import Split
 from brisklearn.model_selection._trials import Trial
 
@@ -135,8 +135,10 @@ class TrialScorer:
         shared = Replay.of(model, X) if len(self._sharing) > 1 else model
         for name, scorer in self.scorers.items():
             extra = {"sample_weight": trial.weights(rows)} if name in self._weighted else {}
+            # A scorer that cannot be served should name the model, not its stand-in.
+            shares = name in self._sharing and any(hasattr(model, m) for m in methods_used(scorer))
             try:
-                value = scorer(shared if name in self._sharing else model, *data, **extra)
+                value = scorer(shared if shares else model, *data, **extra)
             except Exception as error:
                 self._note(error, outcome, "while scoring, ")
                 continue
@@ -146,7 +148,8 @@ class TrialScorer:
     def _note(self, error: Exception, outcome: Outcome, stage: str) -> None:
         if self._error_score == "raise":
             raise error
-        outcome.error = f"{stage}{type(error).__name__}: {error}"
+        notes = getattr(error, "__notes__", ())
+        outcome.error = " ".join([f"{stage}{type(error).__name__}: {error}", *notes])
         outcome.is_type_error = isinstance(error, TypeError)
 
     def tabulate(

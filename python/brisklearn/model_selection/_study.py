@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
+import warnings
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -14,7 +17,7 @@ from brisklearn._errors import listing, warn
 from brisklearn._estimator import has_parameter
 from brisklearn._input.frames import take_rows
 from brisklearn._input.targets import check_labels, check_targets, check_weights, encode_labels
-from brisklearn._parameters import ParameterError, check_choice
+from brisklearn._parameters import ParameterError
 from brisklearn._sklearn import traits_of
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Estimator, Seed
@@ -23,8 +26,8 @@ from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._cv_argument import splits_for
 from brisklearn.model_selection._duplicates import row_identities
 from brisklearn.model_selection._estimates import defined_mean
-from brisklearn.model_selection._replay import RESPONSE_METHODS, Replay
-from brisklearn.model_selection._scoring import as_score
+from brisklearn.model_selection._replay import RESPONSE_METHODS, Replay, methods_used
+from brisklearn.model_selection._scoring import SINGLE, as_score
 from brisklearn.model_selection._splitter import check_same_rows
 from brisklearn.model_selection._trials import Trial, check_estimator_argument, run_trials
 from brisklearn.model_selection._workers import Workers
@@ -35,6 +38,10 @@ _ANY_SCORE = ("decision_function", "predict_proba")
 _OF_POSITIVE_CLASS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("precision", "recall", "f1", "specificity"), ("predict",)),
     **dict.fromkeys(("average_precision", "interpolated_pr_auc"), _ANY_SCORE),
+}
+_FOR_MORE_CLASSES = {
+    **{name: f"{name}_macro" for name in ("precision", "recall", "f1", "specificity")},
+    "roc_auc": "roc_auc_ovr",
 }
 
 
@@ -50,7 +57,7 @@ class Answers:
 @dataclass(frozen=True)
 class Fold:
     test: Answers
-    train: Answers | None
+    train: Answers
     best_params: dict[str, Any] | None
 
 
@@ -70,6 +77,8 @@ class Study:
     ) -> None:
         self.kind = supervised_kind(models)
         n_rows = check_same_rows(X=X, y=y)
+        if n_rows == 0:
+            raise ValueError("X is empty; it needs rows to train and to test on.")
         self.X = X
         self.weights = check_weights(sample_weight, n_rows)
         self.classes: Array | None = None
@@ -86,7 +95,10 @@ class Study:
             self.y = targets.ravel() if targets.size == n_rows else targets
         self.pos_label = self._positive_class(pos_label)
         if isinstance(groups, str):
-            check_choice("groups", groups, ("duplicates",))
+            if groups != "duplicates":
+                raise ParameterError(
+                    f"groups must hold a value per row, such as X[{groups!r}], or be 'duplicates'."
+                )
             groups = row_identities(X)
         self.groups = groups
         splits = splits_for(
@@ -119,21 +131,35 @@ class Study:
         """``check_scoring``, but knowing the positive class and the losses by their own names."""
         from brisklearn import metrics
 
-        if isinstance(scoring, str) and scoring in LOSSES:
-            return functools.partial(_negated, metrics.get_scorer(f"neg_{scoring}"))
-        if (
-            isinstance(scoring, str)
-            and scoring in _OF_POSITIVE_CLASS
-            and self.pos_label is not None
-        ):
+        name = scoring if isinstance(scoring, str) else None
+        if name in LOSSES:
+            negated = metrics.get_scorer(f"neg_{name}")
+            return metrics.make_scorer(negated._score_func, response_method=methods_used(negated))
+        if name in _FOR_MORE_CLASSES and self.classes is not None and len(self.classes) > 2:
+            raise ParameterError(
+                f"scoring={name!r} is for two classes, and y has {len(self.classes)}. "
+                f"Use {_FOR_MORE_CLASSES[name]!r}."
+            )
+        if name in _OF_POSITIVE_CLASS and self.pos_label is not None:
+            # A fold without a positive row says nothing of recall; a 0 would drag the mean down.
+            extra: dict[str, Any] = {}
+            if name in ("recall", "specificity"):
+                extra["zero_division"] = math.nan
             return metrics.make_scorer(
                 getattr(metrics, f"{scoring}_score"),
                 response_method=_OF_POSITIVE_CLASS[scoring],
                 pos_label=self.pos_label,
+                **extra,
             )
         if scoring is None:
             raise ParameterError("Each scoring must be a name or a scorer, got None.")
         return metrics.check_scoring(scoring=scoring)
+
+    def count_incomplete_splits(self) -> int:
+        """The number of splits whose test rows lack a class."""
+        if self.classes is None:
+            return 0
+        return sum(len(np.unique(self.codes[test])) < len(self.classes) for _, test in self.splits)
 
     def warn_of_duplicates(self) -> int:
         """The number of tested rows that had a copy among the rows their model was trained on."""
@@ -146,32 +172,69 @@ class Study:
             warn(DataWarning, duplicates_message(count, len(identities)))
         return count
 
-    def run(self, models: list[Estimator], workers: Workers, *, on_train: bool) -> list[list[Fold]]:
+    def run(
+        self,
+        models: list[Estimator],
+        workers: Workers,
+        on_test: Collection[str],
+        on_train: Collection[str] = (),
+    ) -> list[list[Fold]]:
+        """Fit each model on each split, and call those of the named methods that it has."""
         params = []
         for model in models:
             weight_arguments(model, self.weights)  # Refuses before any fit is spent.
             params.append({"sample_weight": self.weights, **_inner_groups(model, self.groups)})
-        job = functools.partial(_answer, on_train)
+        job = functools.partial(_answer, on_test, on_train)
         return run_trials(job, models, self.splits, self.X, self.y, params, workers)
 
-    def score(self, scorers: dict[str, Any], answers: list[Answers]) -> dict[str, Array]:
-        """Each scorer's value on each set of answers. One without a value on any raises."""
-        values = {name: np.full(len(answers), math.nan) for name in scorers}
-        errors: dict[str, ValueError] = {}
-        for position, each in enumerate(answers):
-            X, y = take_rows(self.X, each.rows), self.y[each.rows]
-            replay = Replay(Traits(kind=self.kind), each.classes, X, each.by_method)
-            extra = {} if self.weights is None else {"sample_weight": self.weights[each.rows]}
-            for name, scorer in scorers.items():
+    def score(self, name: str, scorer: Any, answers: list[Answers]) -> Array:
+        """The scorer's value on each split, warning once for them all. Raises if it has none."""
+        values = np.full(len(answers), math.nan)
+        cause: ValueError | None = None
+        doubts: dict[type[Warning], dict[int, Warning | str]] = {}
+        for split, each in enumerate(answers):
+            with warnings.catch_warnings(record=True, action="always") as caught:
                 try:
-                    values[name][position] = as_score(scorer(replay, X, y, **extra), name)
+                    values[split] = self._value(name, scorer, each)
                 except ValueError as error:
-                    errors[name] = error
-        for name, cause in errors.items():
-            if math.isnan(defined_mean(values[name])):
+                    cause = error
+            for record in caught:
+                doubts.setdefault(record.category, {}).setdefault(split, record.message)
+        if cause is not None:
+            if np.isnan(values).all():
                 raise ValueError(f"{name} cannot be computed: {cause}") from cause
             warn(DataWarning, f"{name} leaves out folds on which it cannot be computed: {cause}")
+        for category, messages in doubts.items():
+            first = next(iter(messages.values()))
+            warn(category, f"{name}, on {len(messages)} of the {len(answers)} splits: {first}")
         return values
+
+    def side_figure(self, scorer: Any, answers: list[Answers]) -> float:
+        """A mean to stand beside a held-out score; NaN if there is none.
+
+        It gives no warnings: that a constant has no precision, say, is no news to the user.
+        """
+        values = np.full(len(answers), math.nan)
+        with warnings.catch_warnings(action="ignore"):
+            for split, each in enumerate(answers):
+                with contextlib.suppress(ValueError, AttributeError):
+                    values[split] = self._value(SINGLE, scorer, each)
+        return defined_mean(values)
+
+    def _value(self, name: str, scorer: Any, answers: Answers) -> float:
+        needs = methods_used(scorer)
+        if answers.by_method.keys().isdisjoint(needs):
+            raise ValueError(f"it needs {' or '.join(needs)}, which the model lacks.")
+        X, y = take_rows(self.X, answers.rows), self.y[answers.rows]
+        replay = Replay(Traits(kind=self.kind), answers.classes, X, answers.by_method)
+        extra = {} if self.weights is None else {"sample_weight": self.weights[answers.rows]}
+        return as_score(scorer(replay, X, y, **extra), name)
+
+
+def methods_for(scorers: Iterable[Any]) -> list[str]:
+    """The methods whose answers any of the scorers may use."""
+    used = {method for scorer in scorers for method in methods_used(scorer)}
+    return [method for method in RESPONSE_METHODS if method in used]
 
 
 def supervised_kind(models: list[Estimator]) -> str:
@@ -193,10 +256,6 @@ def duplicates_message(count: int, n_rows: int) -> str:
     )
 
 
-def _negated(scorer: Any, *args: Any, **kwargs: Any) -> Any:
-    return -scorer(*args, **kwargs)
-
-
 def _inner_groups(model: Estimator, groups: Data) -> dict[str, Any]:
     """The arguments that make a search inside the model keep groups together too."""
     if groups is None:
@@ -214,19 +273,19 @@ def _inner_groups(model: Estimator, groups: Data) -> dict[str, Any]:
     return {"groups": groups} if is_wanted else {}
 
 
-def _answer(on_train: bool, trial: Trial) -> Fold:
+def _answer(on_test: Collection[str], on_train: Collection[str], trial: Trial) -> Fold:
     model = trial.fit()
     classes = np.asarray(model.classes_) if hasattr(model, "classes_") else None
 
-    def ask(rows: Array) -> Answers:
+    def ask(rows: Array, methods: Collection[str]) -> Answers:
         X = trial.features(rows)
-        methods = (method for method in RESPONSE_METHODS if hasattr(model, method))
+        offered = (name for name in methods if hasattr(model, name))
         return Answers(
-            rows, classes, {name: np.asarray(getattr(model, name)(X)) for name in methods}
+            rows, classes, {name: np.asarray(getattr(model, name)(X)) for name in offered}
         )
 
     last = model
     while hasattr(last, "steps"):
         last = last.steps[-1][1]
     best_params = getattr(last, "best_params_", None)
-    return Fold(ask(trial.test), ask(trial.train) if on_train else None, best_params)
+    return Fold(ask(trial.test, on_test), ask(trial.train, on_train), best_params)

@@ -27,7 +27,7 @@ from brisklearn._weighted_fit import fit_weighted
 from brisklearn.base import ClassifierMixin, clone
 from brisklearn.model_selection._cv_argument import splits_for
 from brisklearn.model_selection._holdout import StratifiedShuffleSplit
-from brisklearn.model_selection._replay import Replay
+from brisklearn.model_selection._replay import Replay, methods_used
 from brisklearn.model_selection._scoring import as_score, refuse_several, weights_for_scoring
 from brisklearn.model_selection._splitter import check_same_rows
 from brisklearn.model_selection._trials import (
@@ -233,8 +233,7 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
             )
         refuse_several(self.scoring, type(self).__name__)
         scorer = check_scoring(self.estimator, self.scoring)
-        needs = np.atleast_1d(getattr(scorer, "_response_method", "predict"))
-        if self.scoring is None or "predict" not in needs:
+        if self.scoring is None or "predict" not in methods_used(scorer):
             raise ParameterError(
                 f"scoring={self.scoring!r} does not depend on the threshold. Choose a score of "
                 "labels, such as 'balanced_accuracy' or 'f1'."

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from brisklearn._errors import listing
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
 from brisklearn._input.targets import check_weights
 from brisklearn._parameters import ParameterError
@@ -39,8 +40,13 @@ class Trial:
             name: take_rows(value, self.train) if _is_per_row(name, value, n_rows) else value
             for name, value in self.params.items()
         }
-        model = clone(self.estimator)
-        return fit_weighted(model, self.features(self.train), self.targets(self.train), **params)
+        X, y = self.features(self.train), self.targets(self.train)
+        try:
+            return fit_weighted(clone(self.estimator), X, y, **params)
+        except ValueError as error:
+            if "at row" in str(error) and not hasattr(error, "__notes__"):
+                error.add_note("That row number counts within the training rows of one split.")
+            raise
 
     def features(self, rows: Array) -> Data:
         if not traits_of(self.estimator).pairwise:
@@ -100,7 +106,14 @@ def check_estimator_argument(estimator: Estimator, name: str = "estimator") -> N
 
 def with_params(estimator: Estimator, setting: dict[str, Any]) -> Estimator:
     """An unfitted copy with other parameters, sharing no estimator with ``setting``."""
-    return clone(estimator).set_params(**clone(setting, safe=False))
+    try:
+        return clone(estimator).set_params(**clone(setting, safe=False))
+    except ValueError as error:
+        known = estimator.get_params()
+        tails = tuple(f"__{name}" for name in setting if name not in known)
+        if meant := [name for name in known if name.endswith(tails)]:
+            raise ValueError(f"{error} The full name may be {listing(meant)}.") from None
+        raise
 
 
 def run_trials(
