@@ -95,6 +95,7 @@ def compare(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from brisklearn.dummy import DummyClassifier
     >>> rare = DummyClassifier(strategy="constant", constant=1)
     >>> result = compare({"rare": rare, "usual": DummyClassifier()}, np.eye(20), [0, 0, 0, 1] * 5)

@@ -84,6 +84,7 @@ def cross_validate(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from brisklearn.dummy import DummyClassifier
     >>> cross_validate(DummyClassifier(), np.eye(8), [0, 0, 0, 1] * 2, cv=2)["test_score"]
     array([0.75, 0.75])
@@ -129,6 +130,7 @@ def cross_val_score(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from brisklearn.dummy import DummyClassifier
     >>> cross_val_score(DummyClassifier(), np.eye(8), [0, 0, 0, 1] * 2, cv=2)
     array([0.75, 0.75])
@@ -174,6 +176,7 @@ def cross_val_predict(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from brisklearn.dummy import DummyRegressor
     >>> cross_val_predict(DummyRegressor(), np.eye(4), [1, 3, 10, 30], cv=2)
     array([20., 20.,  2.,  2.])

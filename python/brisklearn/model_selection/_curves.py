@@ -101,6 +101,7 @@ def learning_curve(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from brisklearn.dummy import DummyRegressor
     >>> sizes, _, test_scores = learning_curve(DummyRegressor(), np.eye(50), range(50))
     >>> sizes, test_scores.shape
@@ -155,6 +156,7 @@ def validation_curve(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from brisklearn.dummy import DummyRegressor
     >>> values = {"param_name": "strategy", "param_range": ["mean", "median"]}
     >>> validation_curve(DummyRegressor(), np.eye(10), range(10), **values)[1].shape

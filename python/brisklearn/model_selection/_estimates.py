@@ -21,6 +21,7 @@ class Estimate:
 
     Examples
     --------
+    >>> import numpy as np
     >>> print(Estimate(0.712, 0.021, np.array([0.702, 0.722])))
     0.712 ± 0.021
     """

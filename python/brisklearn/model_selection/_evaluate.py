@@ -178,6 +178,7 @@ def evaluate(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from brisklearn.dummy import DummyClassifier
     >>> report = evaluate(DummyClassifier(), np.eye(20), [0, 0, 0, 1] * 5, scoring="accuracy")
     >>> print(report.metrics["accuracy"])

@@ -140,6 +140,7 @@ class StratifiedShuffleSplit(_RandomSplits):
 
     Examples
     --------
+    >>> import numpy as np
     >>> y = np.array([0, 0, 0, 0, 1, 1])
     >>> [int(y[test].sum()) for _, test in StratifiedShuffleSplit(3, test_size=3).split(y, y)]
     [1, 1, 1]
@@ -269,6 +270,7 @@ def train_validation_test_split(
 
     Examples
     --------
+    >>> import numpy as np
     >>> y = ["a"] * 5 + ["b"] * 5
     >>> *_, y_val, y_test = train_validation_test_split(np.eye(10), y)
     >>> sorted(y_val), sorted(y_test)

@@ -267,6 +267,7 @@ class GridSearchCV(_Search):
 
     Examples
     --------
+    >>> import numpy as np
     >>> from brisklearn.dummy import DummyRegressor
     >>> grid = {"strategy": ["mean", "median"]}
     >>> search = GridSearchCV(DummyRegressor(), grid, scoring="neg_mean_absolute_error")
@@ -304,6 +305,7 @@ class RandomizedSearchCV(_Search):
 
     Examples
     --------
+    >>> import numpy as np
     >>> from brisklearn.dummy import DummyRegressor
     >>> model, space = DummyRegressor(strategy="constant"), {"constant": range(100)}
     >>> search = RandomizedSearchCV(model, space, n_iter=4, cv=2, random_state=0)

@@ -127,6 +127,7 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
 
     Examples
     --------
+    >>> import numpy as np
     >>> from brisklearn.neighbors import KNeighborsClassifier
     >>> X, y = np.r_[0:20, 17:21].reshape(-1, 1), [0] * 20 + [1] * 4
     >>> model = TunedThresholdClassifierCV(KNeighborsClassifier(), scoring="recall", cv=2)
