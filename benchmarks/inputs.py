@@ -1,0 +1,92 @@
+"""The workloads, split into training and held-out rows, at a chosen size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import workloads
+
+TINY_SHARE = 1 / 50
+HELD_OUT = 50_000
+
+
+@dataclass(frozen=True)
+class Size:
+    tiny: bool = False
+    growth: int = 1
+
+    def fixed(self, n):
+        """A count that does not grow, such as that of the queries."""
+        return max(round(n * TINY_SHARE), min(n, 200)) if self.tiny else n
+
+    def grown(self, n):
+        return self.fixed(n) * self.growth
+
+
+@dataclass(frozen=True)
+class Input:
+    X: np.ndarray
+    y: np.ndarray | None = None
+    queries: np.ndarray | None = None
+    answers: np.ndarray | None = None
+    weights: np.ndarray | None = None
+
+
+def fashion(size, n_queries=10_000, dtype=np.float32):
+    if size.tiny:
+        # Rows of the same width, so that a tiny run needs no files.
+        X, y = workloads.labelled_mixture(size.grown(60_000), 784, 10)
+        queries, answers = workloads.labelled_mixture(size.fixed(n_queries), 784, 10, seed=1)
+        return Input((X / 4).astype(dtype), y, (queries / 4).astype(dtype), answers)
+    X, y = workloads.fashion()
+    if size.growth > 1:
+        # Copies are moved by a few pixels, since exact duplicates would be other work.
+        shifts = [28 * (copy // 3) + copy % 3 for copy in range(size.growth)]
+        X = np.concatenate([np.roll(X, shift, axis=1) for shift in shifts])
+        y = np.tile(y, size.growth)
+    queries, answers = (part[:n_queries] for part in workloads.fashion("test"))
+    return Input(X.astype(dtype, copy=False), y, queries.astype(dtype), answers)
+
+
+def mixture(size, n, d, c, n_queries=0, **options):
+    X, y = workloads.labelled_mixture(size.grown(n), d, c, **options)
+    return Input(X, y, *workloads.labelled_mixture(size.fixed(n_queries), d, c, seed=1, **options))
+
+
+def table(size, n, d, make=workloads.table, **options):
+    held_out = make(size.fixed(HELD_OUT), d, seed=1, **options)
+    return Input(*make(size.grown(n), d, **options), *held_out)
+
+
+def table_to_predict(size, n, d, n_queries):
+    """Here it is the rows to predict that grow."""
+    queries = workloads.table(size.grown(n_queries), d, seed=1)
+    return Input(*workloads.table(size.fixed(n), d), *queries)
+
+
+def weighted_table(size, n, d):
+    data = table(size, n, d)
+    weights = np.random.default_rng(2).uniform(0.1, 2, len(data.X))
+    return Input(data.X, data.y, data.queries, data.answers, weights)
+
+
+def coarse_table(size, n, d):
+    """Five distinct values in each column."""
+    data = table(size, n, d)
+    return Input(data.X.round().clip(-2, 2), data.y, data.queries.round().clip(-2, 2), data.answers)
+
+
+def grid(size, n, n_queries, in_order):
+    """Points of a 30 × 30 × 30 grid, most of them many times over."""
+    rng = np.random.default_rng(0)
+    X, queries = (
+        rng.integers(30, size=(count, 3)).astype(np.float64)
+        for count in (size.grown(n), size.fixed(n_queries))
+    )
+    return Input(X[np.lexsort(X.T[::-1])] if in_order else X, queries=queries)
+
+
+def scores(size, n):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=size.grown(n))
+    return Input(labels + rng.standard_normal(len(labels)), labels)

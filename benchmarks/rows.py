@@ -1,0 +1,195 @@
+"""The rows of the benchmark table, with their bars and goals."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+import inputs
+from tasks import Clustering, Fit, Metric, Predict, PredictOneRow, Projection, Search, Task
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    task: Task
+    api: str  # The name under brisklearn, sklearn and sklearnex alike.
+    data: Callable[[inputs.Size], inputs.Input]
+    settings: dict = field(default_factory=dict)
+    _: KW_ONLY
+    peers: tuple[str, ...] = ("sklearn",)
+    # Settings that differ for one contestant.
+    overrides: dict[str, dict] = field(default_factory=dict)
+    # The fastest peer's time over ours; with `versus`, our time on that row over ours on this.
+    bar: float | None = 1
+    goal: float | None = None
+    versus: str | None = None
+    # Peak memory as a multiple of the input, and the speed-up from a second thread.
+    memory_bar: float = 1.5
+    thread_bar: float = 1
+    operations: Callable[[inputs.Input], float] | None = None
+
+    @property
+    def needs_fashion(self):
+        return getattr(self.data, "func", self.data) is inputs.fashion
+
+
+def knn(name, data, k, *peers, algorithm="auto", **options):
+    settings = {"n_neighbors": k, "algorithm": algorithm}
+    options = {"peers": ("sklearn", *peers), "thread_bar": 1.6, **options}
+    return Row(name, Search(), "neighbors.NearestNeighbors", data, settings, **options)
+
+
+def kmeans(name, data, k, iterations, *peers, **options):
+    settings = {"max_iter": iterations}
+    peers = ("sklearn", *peers)
+    return Row(name, Clustering(k), "cluster.KMeans", data, settings, peers=peers, **options)
+
+
+def tree(name, data, depth, *peers, **options):
+    settings = {"criterion": "entropy", "max_depth": depth, "random_state": 0}
+    options = {"peers": ("sklearn", *peers), "memory_bar": 3, "thread_bar": 1.6, **options}
+    return Row(name, Fit(), "tree.DecisionTreeClassifier", data, settings, **options)
+
+
+def forest(name, task, data, n_trees, **options):
+    settings = {"n_estimators": n_trees, "criterion": "entropy", "random_state": 0}
+    # intelex hands anything but gini back to scikit-learn.
+    overrides = {"intelex": {"criterion": "gini"}, **options.pop("overrides", {})}
+    options = {"peers": ("sklearn", "intelex", "ydf"), "memory_bar": 3, **options}
+    api = "ensemble.RandomForestClassifier"
+    return Row(name, task, api, data, settings, overrides=overrides, **options)
+
+
+def mlp(name, data, layers, batch_size, rate, epochs, task=None, **options):
+    settings = {
+        "hidden_layer_sizes": layers,
+        "solver": "sgd",
+        "batch_size": batch_size,
+        "learning_rate_init": rate,
+        "momentum": 0.9,
+        "nesterovs_momentum": False,
+        "max_iter": epochs,
+        "random_state": 0,
+    }
+    options = {"peers": ("sklearn", "torch", "textbook"), **options}
+    return Row(name, task or Fit(0.015), "neural_network.MLPClassifier", data, settings, **options)
+
+
+def mlp_784_operations(data):
+    """Three products a layer (forward, gradient, and backward but for the first), three epochs."""
+    weights = [n_in * n_out for n_in, n_out in pairwise((784, 256, 128, 10))]
+    return 2 * (3 * sum(weights) - weights[0]) * len(data.X) * 3
+
+
+def table(n, **options):
+    return partial(inputs.table, n=n, d=30, **options)
+
+
+def mixture(n, d, c, n_queries=0, **options):
+    return partial(inputs.mixture, n=n, d=d, c=c, n_queries=n_queries, **options)
+
+
+def to_predict(n_queries):
+    return partial(inputs.table_to_predict, n=20_000, d=30, n_queries=n_queries)
+
+
+_KMEANS_PEERS = ("intelex", "faiss", "superkmeans")
+
+ROWS = [
+    knn("knn_784", partial(inputs.fashion, n_queries=4000), 5, "intelex", "faiss", bar=3, goal=8),
+    knn(
+        "knn_32",
+        mixture(200_000, 32, 50, 10_000),
+        10,
+        "intelex",
+        "faiss",
+        "textbook",
+        bar=2.5,
+        goal=6,
+    ),
+    knn(
+        "knn_3",
+        mixture(1_000_000, 3, 50, 500_000, spread=3, dtype=np.float64),
+        10,
+        "intelex",
+        "scipy",
+        "pykdtree",
+        bar=3,
+        goal=6,
+    ),
+    kmeans("kmeans_784", inputs.fashion, 256, 20, *_KMEANS_PEERS, bar=2.5, goal=6),
+    kmeans(
+        "kmeans_16", mixture(1_000_000, 16, 100), 64, 30, *_KMEANS_PEERS, "textbook", bar=3, goal=8
+    ),
+    tree("tree_784", inputs.fashion, 10, "ydf", "textbook", bar=6, goal=25),
+    tree("tree_30", table(500_000), 16, "ydf", "textbook", bar=10, goal=25),
+    forest("forest_784", Fit(), inputs.fashion, 30, bar=3, goal=6, thread_bar=1.6),
+    forest("forest_30", Fit(), table(100_000), 30, bar=1.2, goal=3, thread_bar=1.6),
+    forest("forest_predict", Predict(), to_predict(200_000), 100, bar=2.5, goal=6),
+    forest(
+        "forest_one_row",
+        PredictOneRow(rows_per_call=100),
+        to_predict(300 * 100),
+        100,
+        # Starting threads for one row would slow scikit-learn down.
+        overrides={"sklearn": {"n_jobs": 1}},
+        bar=10,
+        goal=30,
+    ),
+    Row(
+        "boosting_30",
+        Fit(),
+        "ensemble.HistGradientBoostingClassifier",
+        table(500_000),
+        {"max_iter": 100, "max_leaf_nodes": 31, "early_stopping": False, "random_state": 0},
+        peers=("sklearn", "lightgbm", "xgboost"),
+        bar=1.3,
+        goal=3,
+        memory_bar=3,
+    ),
+    mlp(
+        "mlp_784",
+        inputs.fashion,
+        (256, 128),
+        128,
+        0.02,
+        3,
+        bar=2.2,
+        goal=3.5,
+        operations=mlp_784_operations,
+    ),
+    mlp("mlp_30", table(100_000), (64, 64), 32, 0.01, 3, bar=10, goal=20),
+    mlp("mlp_online", table(20_000), (64,), 1, 0.001, 1, Fit(0.03), bar=50, goal=150),
+    Row(
+        "logistic_784",
+        Fit(),
+        "linear_model.LogisticRegression",
+        inputs.fashion,
+        {"max_iter": 100, "tol": 1e-12},  # So that nobody stops early.
+        peers=("sklearn", "intelex"),
+        bar=3,
+        goal=6,
+    ),
+    Row(
+        "pca_784",
+        Projection(),
+        "decomposition.PCA",
+        inputs.fashion,
+        {"n_components": 50},
+        peers=("sklearn", "intelex"),
+        bar=1,
+        goal=2,
+    ),
+    Row(
+        "roc_auc",
+        Metric(),
+        "metrics.roc_auc_score",
+        partial(inputs.scores, n=5_000_000),
+        peers=("sklearn", "intelex"),
+        bar=2,
+        goal=5,
+    ),
+]
