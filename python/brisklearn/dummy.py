@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn._errors import listing
-from brisklearn._estimator import atomic, check_fitted, forget
-from brisklearn._input.features import match_columns, record_columns
+from brisklearn._estimator import atomic, check_fitted
+from brisklearn._input.features import match_columns, record_any_columns
 from brisklearn._input.frames import count_rows
 from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.targets import check_labels, check_targets, check_weights, encode_labels
@@ -24,18 +24,8 @@ __all__ = ["DummyClassifier", "DummyRegressor"]
 class _Dummy(BaseEstimator):
     def _note_columns(self, X: Data) -> int | None:
         """Record the columns if ``X`` is a table, and return its length. It may be anything."""
-        forget(self, "n_features_in_", "feature_names_in_", "_column_numbers")
-        if X is None:
-            return None
-        n_rows = count_rows(X)
-        if n_rows == 0:
-            raise ValueError("X is empty; it needs at least one row.")
-        shape = getattr(X, "shape", ())
-        if isinstance(X, (list, tuple)) and isinstance(X[0], (list, tuple, np.ndarray)):
-            shape = (n_rows, len(X[0]))
-        if len(shape) > 1:
-            record_columns(self, X, shape[1])
-        return n_rows
+        record_any_columns(self, X)
+        return None if X is None else count_rows(X)
 
     def _count(self, X: Data) -> int:
         check_fitted(self)

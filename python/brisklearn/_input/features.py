@@ -28,6 +28,19 @@ def record_columns(estimator: Estimator, X: Data, n_columns: int) -> None:
         estimator.feature_names_in_ = np.array([str(label) for label in labels], dtype=object)
 
 
+def record_any_columns(estimator: Estimator, X: Data) -> None:
+    """``record_columns`` for an estimator whose ``X`` may be no table at all."""
+    shape = getattr(X, "shape", ())
+    if isinstance(X, (list, tuple)) and X and isinstance(X[0], (list, tuple)):
+        shape = (len(X), len(X[0]))
+    elif not shape and hasattr(X, "__array__"):
+        shape = np.asarray(X).shape
+    if len(shape) > 1:
+        record_columns(estimator, X, shape[1])
+    else:
+        forget(estimator, "n_features_in_", "feature_names_in_", "_column_numbers")
+
+
 def match_columns(estimator: Estimator, X: Data) -> Data:
     """``X`` with its columns in the order of ``fit``, if it is a DataFrame that tells them."""
     frame = as_frame(X)

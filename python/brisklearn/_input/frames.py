@@ -64,17 +64,29 @@ def to_frame(values: Data, names: Iterable[str], container: str, source: Data) -
     """A transformer's output as a DataFrame, on the index of its pandas input if it had one."""
     if is_sparse(values):
         raise ValueError(
-            f"Sparse output cannot become a {container} DataFrame; set sparse_output=False."
+            f"{container.capitalize()} output does not support sparse data. "
+            "Set sparse_output=False."
         )
     import narwhals as nw
 
     backend: Any = __import__(container)
     frame = as_frame(values)
     if frame is not None:
-        converted = frame.to_pandas() if container == "pandas" else frame.to_polars()
+        # A new frame around the same data, since this one may be the user's own.
+        is_pandas = container == "pandas"
+        converted = frame.to_pandas().copy(deep=False) if is_pandas else frame.to_polars().clone()
         converted.columns = list(names)
         return converted
-    native = nw.from_numpy(np.asarray(values), schema=list(names), backend=backend).to_native()
+    cells = np.asarray(values)
+    if cells.dtype == object:
+        # From lists, each column gets a type of its own; polars takes no NaN among words.
+        columns = {
+            name: [None if isinstance(cell, float) and cell != cell else cell for cell in column]
+            for name, column in zip(names, cells.T.tolist(), strict=True)
+        }
+        native = nw.from_dict(columns, backend=backend).to_native()
+    else:
+        native = nw.from_numpy(cells, schema=list(names), backend=backend).to_native()
     if container == "pandas" and isinstance(source, (backend.DataFrame, backend.Series)):
         native.index = source.index
     return native
