@@ -1,0 +1,291 @@
+"""One column of a mixed table, in a form that no longer tells where it came from.
+
+A column's kind follows from its values and not from how a library stored them, since the storage
+changes under the user's hands: integers with a gap become floats, booleans become objects, and a
+column of gaps alone may have any type.
+"""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from itertools import repeat
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from brisklearn._input.numbers import as_array, as_floats, check_finite, is_missing
+from brisklearn._typing import Array, Data
+
+if TYPE_CHECKING:
+    import narwhals as nw
+
+# "category" is what the user declared as such; "empty" holds only gaps, and stands in for any kind.
+Kind = Literal["number", "boolean", "date", "duration", "text", "category", "empty"]
+GAP = -1
+UNSEEN = -2
+
+_KINDS: dict[str, Kind] = {"b": "boolean", "M": "date", "m": "duration"}
+_PLURALS = {"M": "dates", "m": "durations", "O": "text"}
+_MICROSECONDS_PER_SECOND = 1e6
+_SAMPLED_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str  # for messages: "Column 'age' of X"
+    kind: Kind
+    gaps: Array  # one flag per row
+    # One entry per row that is no gap: its value or, if there are levels, its place among them.
+    entries: Array
+    levels: Array | None = None  # sorted and distinct
+
+    def values(self) -> Array:
+        """The values of the rows that are no gaps. Dates are in UTC."""
+        return self.entries if self.levels is None else self.levels[self.entries]
+
+    def numbers(self) -> Array:
+        """Every row as float64, with NaN for gaps. Dates and durations are in seconds."""
+        values = self.values()
+        if values.dtype.kind in "Mm":
+            values = values.view(np.int64) / _MICROSECONDS_PER_SECOND
+        return self._spread(as_floats(values, self.title).astype(np.float64, copy=False), np.nan)
+
+    def count_categories(self) -> tuple[Array, Array]:
+        """The sorted distinct values, gaps aside, and how many rows hold each."""
+        if self.levels is None:
+            return np.unique(self.entries, return_counts=True)
+        return self.levels, np.bincount(self.entries, minlength=len(self.levels))
+
+    def codes(self, categories: Array) -> Array:
+        """Each row's position in ``categories``, or GAP, or UNSEEN."""
+        if categories is self.levels:
+            return self._spread(self.entries.copy(), GAP)
+        wanted = self.entries if self.levels is None else self.levels
+        if len(wanted) == 0 or len(categories) == 0:
+            return np.where(self.gaps, GAP, UNSEEN)
+        if describe(wanted) == describe(categories) != "text":
+            order = np.argsort(categories)
+            found = order.take(np.searchsorted(categories[order], wanted), mode="clip")
+            found[categories[found] != wanted] = UNSEEN
+        else:
+            found = _places(wanted.tolist(), categories.tolist(), UNSEEN)
+            # "7" and 7 may or may not be one category, and calling them all unseen would hide that.
+            if describe(wanted) != describe(categories) and (found == UNSEEN).all():
+                mixed = wanted if wanted.dtype == object else categories
+                if mixed.dtype != object or all(isinstance(value, str) for value in mixed):
+                    raise self.changed_error(describe(categories))
+        return self._spread(found if self.levels is None else found[self.entries], GAP)
+
+    def changed_error(self, before: str) -> ValueError:
+        values = self.values()
+        return ValueError(
+            f"{self.title} holds {describe(values)} such as {_telling_example(values)!r:.40}, but "
+            f"fit was given {before}. Convert the column, or read both tables with the same types."
+        )
+
+    def _spread(self, present: Array, filler: float) -> Array:
+        if len(present) == len(self.gaps):
+            return present
+        whole = np.full(len(self.gaps), filler, present.dtype)
+        whole[~self.gaps] = present
+        return whole
+
+
+def describe(values: Array) -> str:
+    return _PLURALS.get(values.dtype.kind, "numbers")
+
+
+def _telling_example(values: Array) -> Any:
+    """A word if there is one, since a stray "?" is what usually turns numbers into text."""
+    words = (v for v in values if isinstance(v, str) and not any(map(str.isdigit, v)))
+    return next(words, values[:1].tolist()[0])
+
+
+def with_gap(values: Array) -> Array:
+    """``values`` followed by NaN or NaT, in a type that holds them all exactly."""
+    kind = values.dtype.kind
+    if kind in "Mm":
+        return np.append(values, np.array("NaT", values.dtype))
+    if kind == "f" or (kind in "iu" and (np.abs(values) <= 2**53).all()):
+        return np.append(values, np.nan)
+    return np.append(values.astype(object), np.nan)
+
+
+def join_columns(columns: list[Array]) -> Array:
+    """Columns or blocks side by side: as objects, unless all are numbers or of one type."""
+    kinds = {column.dtype.kind for column in columns}
+    if len(kinds) > 1 and not kinds <= set("iuf"):
+        columns = [_in_microseconds(column).astype(object) for column in columns]
+    return np.column_stack(columns)
+
+
+def _in_microseconds(values: Array) -> Array:
+    """Dates and durations in the one unit that Python's own types have; all else as it is."""
+    code = values.dtype.kind
+    return values.astype(f"{code}8[us]", copy=False) if code in "Mm" else values
+
+
+def as_cells(data: Data, name: str) -> Array:
+    """``as_array``, without NumPy's habit of turning a list's numbers and gaps into words."""
+    cells = as_array(data, name)
+    if cells.dtype.kind in "US" and isinstance(data, (list, tuple)):
+        return np.array(data, dtype=object)
+    return cells
+
+
+def column_from_series(series: nw.Series[Any], title: str) -> Column:
+    import narwhals as nw
+
+    dtype = series.dtype
+    if dtype.is_nested():
+        raise _nested_error(title, dtype.base_type().__name__)
+    # narwhals calls a column of Python objects String after looking at its first few rows.
+    holds_objects = getattr(series.to_native(), "dtype", None) is np.dtype(object)
+    if holds_objects or dtype.is_float() or dtype in (nw.Object, nw.Unknown):
+        return column_from_array(series.to_numpy(), title)
+    # Without its gaps, a column converts to its own NumPy type, and large integers stay exact.
+    gaps = series.is_null().to_numpy()
+    if gaps.all():
+        return Column(title, "empty", gaps, np.empty(0))
+    present = series.drop_nulls() if gaps.any() else series
+    if dtype in (nw.Categorical, nw.Enum):
+        distinct = present.unique().to_list()
+        inner = _from_objects(distinct, title)
+        levels = inner.count_categories()[0]
+        entries = inner.codes(levels)[_look_up(present, distinct)]
+        return Column(title, "category", gaps, entries, levels)
+    if dtype == nw.String:
+        return Column(title, "text", gaps, *_rank_words(present))
+    return replace(column_from_array(present.to_numpy(), title), gaps=gaps)
+
+
+def _look_up(series: nw.Series[Any], distinct: list[Any]) -> Array:
+    import narwhals as nw
+
+    # pandas maps its unused categories too, so they need a default.
+    places = range(len(distinct))
+    found = series.replace_strict(distinct, list(places), default=0, return_dtype=nw.Int64)
+    return found.to_numpy().astype(np.intp)
+
+
+def _rank_words(words: nw.Series[Any]) -> tuple[Array, Array]:
+    """Entries and levels, found by the frame's library: only the levels become Python strings."""
+    sample = words.gather_every(1 + len(words) // _SAMPLED_ROWS)
+    if 2 * sample.n_unique() <= len(sample):
+        levels = sorted(words.unique().to_list())
+        return _look_up(words, levels), np.array(levels, dtype=object)
+    # Mostly distinct words have to be sorted anyway.
+    entries = words.rank("dense").to_numpy().astype(np.intp) - 1
+    examples = np.empty(entries.max() + 1, np.intp)
+    examples[entries] = np.arange(len(entries))
+    return entries, words[examples].to_numpy().astype(object, copy=False)
+
+
+def column_from_array(values: Array, title: str) -> Column:
+    code = values.dtype.kind
+    if code in "OUST":
+        return _from_objects(values.tolist(), title)
+    if code not in "biuMm":
+        values = as_floats(values, title)
+        if np.isinf(values).any():
+            check_finite(np.where(np.isnan(values), 0, values), title)
+    values = _in_microseconds(values)
+    gaps = np.isnan(values)
+    present = values[~gaps] if gaps.any() else values
+    return Column(title, _KINDS.get(code, "number") if len(present) else "empty", gaps, present)
+
+
+def _from_objects(items: list[Any], title: str) -> Column:
+    # Hashing runs in C; Python then looks only at the distinct values.
+    try:
+        distinct = dict.fromkeys(items)
+    except TypeError:
+        nested = next(
+            item for item in items if not isinstance(item, Hashable) or type(item) is tuple
+        )
+        raise _nested_error(title, type(nested).__name__) from None
+    present = [item for item in distinct if type(item) is str or not is_missing(item)]
+    if set(map(type, present)) == {str}:
+        present.sort()
+        places = _places(items, present, GAP)
+        gaps = places == GAP
+        return Column(title, "text", gaps, places[~gaps], np.array(present, dtype=object))
+    places = _places(items, present, GAP)
+    gaps = places == GAP
+    typed = _typed(present, title)
+    if typed is not None:
+        if typed.dtype.kind == "f":
+            return column_from_array(with_gap(typed)[places], title)
+        return replace(column_from_array(typed[places[~gaps]], title), gaps=gaps)
+    levels, rank = _sorted_levels(present)
+    return Column(title, "text", gaps, rank[places[~gaps]], levels)
+
+
+def _places(items: list[Any], distinct: list[Any], absent: int) -> Array:
+    place = dict(zip(distinct, range(len(distinct)), strict=True))
+    return np.fromiter(map(place.get, items, repeat(absent)), np.intp, len(items))
+
+
+def _typed(items: list[Any], title: str) -> Array | None:
+    """The items as a NumPy type, if they are all numbers, booleans, dates or durations."""
+    types = set(map(type, items))
+
+    def all_are(*kinds: type) -> bool:
+        return all(issubclass(found, kinds) for found in types)
+
+    if not items:
+        return np.empty(0)
+    if all_are(bool, np.bool_):
+        return np.array(items, dtype=bool)
+    if all_are(dt.date, np.datetime64):
+        return np.array([_in_utc(item) for item in items], dtype="M8[us]")
+    if all_are(dt.timedelta, np.timedelta64):
+        return np.array(items, dtype="m8[us]")
+    if all_are(dt.time):
+        moments = [dt.datetime.combine(dt.date.min, time, None) for time in items]
+        return np.array([moment - dt.datetime.min for moment in moments], dtype="m8[us]")
+    if all_are(Integral, np.bool_):
+        whole = [int(item) for item in items]
+        for dtype in (np.int64, np.uint64):
+            if np.iinfo(dtype).min <= min(whole) and max(whole) <= np.iinfo(dtype).max:
+                return np.array(whole, dtype=dtype)
+    if all_are(Real, Decimal, np.bool_):
+        return as_floats(np.array(items, dtype=object), title)
+    return None
+
+
+def _in_utc(moment: Any) -> Any:
+    aware = getattr(moment, "tzinfo", None) is not None
+    return moment.astimezone(dt.UTC).replace(tzinfo=None) if aware else moment
+
+
+def _sorted_levels(items: list[Any]) -> tuple[Array, Array]:
+    """The items as sorted, distinct, plain values, and each item's place among those."""
+    plain = [item if type(item) is str else _plain(item) for item in items]
+    try:
+        # By the originals, so that intervals and periods keep their natural order.
+        ordered = [plain[index] for index in sorted(range(len(items)), key=items.__getitem__)]
+    except TypeError:
+        ordered = sorted(plain, key=lambda value: (isinstance(value, str), value))
+    rank = {value: index for index, value in enumerate(dict.fromkeys(ordered))}
+    return np.array(list(rank), dtype=object), np.array([rank[value] for value in plain])
+
+
+def _plain(item: Any) -> Any:
+    """A value that can be stored without pickle: a number as it is, anything else as its text."""
+    if isinstance(item, np.generic):
+        item = item.item()
+    if isinstance(item, bytes):
+        return item.decode(errors="backslashreplace")
+    return item if isinstance(item, (int, float)) else str(item)
+
+
+def _nested_error(title: str, found: str) -> TypeError:
+    return TypeError(
+        f"{title} is nested: it holds a {found}, but each argument must be a string, a number or "
+        "a date. Spread it over several columns, or leave it out."
+    )
