@@ -24,7 +24,7 @@ from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.preprocessing._columnwise import Moments, apply_steps, column_moments, column_range
 
 _Steps = list[tuple[np.ufunc, Array]]
-_INVERSES = {
+_INVERSES: dict[np.ufunc, np.ufunc] = {
     np.subtract: np.add,
     np.add: np.subtract,
     np.divide: np.multiply,

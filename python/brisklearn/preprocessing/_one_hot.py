@@ -1,0 +1,206 @@
+"""One column of zeros and ones for each category."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn._errors import warn
+from brisklearn._estimator import atomic, check_fitted
+from brisklearn._input.column import UNSEEN, column_from_array, join_columns
+from brisklearn._input.features import input_names
+from brisklearn._input.frames import is_sparse
+from brisklearn._input.numbers import check_matrix
+from brisklearn._input.table import fit_table, predict_table
+from brisklearn._memory import require_memory
+from brisklearn._parameters import ParameterError, check_choice, check_flag
+from brisklearn._typing import Array, Data
+from brisklearn.exceptions import DataWarning
+from brisklearn.preprocessing._categorical import CategoricalEncoder, labels_at
+from brisklearn.preprocessing._vocabulary import (
+    Vocabulary,
+    describe_unknown,
+    distinct_names,
+)
+
+_NO_SLOT = -1
+
+
+class OneHotEncoder(CategoricalEncoder):
+    """Turn each category of each column into a column of zeros and ones.
+
+    Gaps of every spelling (None, NaN, NaT, ``pandas.NA``, null) are one category, the last.
+
+    Parameters
+    ----------
+    categories : "auto" or one list per column
+    drop : None, "first", "if_binary" or one category per column
+        The category that gets no column, and is all zeros.
+    sparse_output : bool
+        Return a SciPy CSR matrix. brisklearn's models need ``False``.
+    dtype : NumPy type
+    handle_unknown : "error", "ignore", "infrequent_if_exist" or "warn"
+        A category that ``fit`` did not see raises; or is all zeros; or counts as a rare one, if
+        there are any; or does that and warns.
+    min_frequency : int, float or None
+        Categories with fewer rows, or a smaller share of the rows, are rare and share a column.
+    max_categories : int or None
+        The most columns that one input column may give, the shared one included.
+    feature_name_combiner : "concat" or callable(name, category)
+
+    Attributes
+    ----------
+    categories_, infrequent_categories_ : list of ndarray
+    drop_idx_ : ndarray of shape (n_features,) or None
+        The dropped categories' places in ``categories_``.
+
+    Examples
+    --------
+    >>> encoder = OneHotEncoder(sparse_output=False).fit([["red"], [None], ["blue"]])
+    >>> encoder.get_feature_names_out(["colour"]).tolist()
+    ['colour_blue', 'colour_red', 'colour_nan']
+    >>> encoder.transform([["red"]]).tolist()
+    [[0.0, 1.0, 0.0]]
+    """
+
+    def __init__(
+        self,
+        *,
+        categories: Any = "auto",
+        drop: Any = None,
+        sparse_output: bool = True,
+        dtype: Any = np.float64,
+        handle_unknown: str = "error",
+        min_frequency: float | None = None,
+        max_categories: int | None = None,
+        feature_name_combiner: str | Callable[[str, Any], str] = "concat",
+    ) -> None:
+        self.categories = categories
+        self.drop = drop
+        self.sparse_output = sparse_output
+        self.dtype = dtype
+        self.handle_unknown = handle_unknown
+        self.min_frequency = min_frequency
+        self.max_categories = max_categories
+        self.feature_name_combiner = feature_name_combiner
+
+    @atomic
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Learn the categories of each column of ``X``, (n_samples, n_features)."""
+        policies = ("error", "ignore", "infrequent_if_exist", "warn")
+        check_choice("handle_unknown", self.handle_unknown, policies)
+        check_flag("sparse_output", self.sparse_output)
+        if not callable(self.feature_name_combiner):
+            check_choice("feature_name_combiner", self.feature_name_combiner, ["concat"])
+        self._output_dtype()
+        self._learn_vocabularies(fit_table(self, X), gaps_may_be_rare=True)
+        self._dropped = self._dropped_slots()
+        places = [
+            None if slot == _NO_SLOT else int(np.argmax(vocabulary.slots() == slot))
+            for vocabulary, slot in zip(self._vocabularies, self._dropped, strict=True)
+        ]
+        self.drop_idx_ = None if self.drop is None else np.array(places, dtype=object)
+        return self
+
+    def _dropped_slots(self) -> list[int]:
+        vocabularies, drop = self._vocabularies, self.drop
+        if isinstance(drop, (list, tuple, np.ndarray)):
+            if len(drop) != len(vocabularies):
+                raise ParameterError(
+                    f"drop must name one category for each of the {len(vocabularies)} columns."
+                )
+            return list(map(_slot_to_drop, vocabularies, drop))
+        check_choice("drop", drop, (None, "first", "if_binary"))
+        return [
+            0 if drop == "first" or (drop and each.slots().max() == 1) else _NO_SLOT
+            for each in vocabularies
+        ]
+
+    def transform(self, X: Data) -> Data:
+        """The encoded rows, of shape (n_samples, n_output_features)."""
+        columns = predict_table(self, X)
+        n_rows, width = columns.shape[0], 0
+        hot = np.empty((len(columns), n_rows), np.intp)
+        for index, (column, vocabulary) in enumerate(zip(columns, self._vocabularies, strict=True)):
+            positions = self._positions(column, vocabulary, "ignore")
+            slots, dropped = vocabulary.slots(), self._dropped[index]
+            n_slots = int(slots.max()) + 1
+            joins_rare = self.handle_unknown != "ignore" and vocabulary.rare.any()
+            unknown_slot = n_slots - 1 if joins_rare else _NO_SLOT
+            # Unknown rows that look like the dropped category are worth a warning in any case.
+            is_doubtful = self.handle_unknown == "warn" or (dropped != _NO_SLOT and not joins_rare)
+            if is_doubtful and (positions == UNSEEN).any():
+                outcome = "count as rare" if joins_rare else "are encoded as all zeros"
+                warn(DataWarning, f"{describe_unknown(column, positions)} They {outcome}.")
+            kept = np.arange(n_slots) != dropped
+            outputs = np.append(np.where(kept, width + np.cumsum(kept) - 1, _NO_SLOT), _NO_SLOT)
+            positions[positions == UNSEEN] = len(slots)
+            hot[index] = outputs[np.append(slots, unknown_slot)][positions]
+            width += int(kept.sum())
+        return self._assemble(hot.T, width)
+
+    def _assemble(self, hot: Array, width: int) -> Data:
+        is_set = hot != _NO_SLOT
+        dtype = self._output_dtype()
+        if self.sparse_output:
+            from scipy.sparse import csr_matrix
+
+            starts = np.append(0, np.cumsum(is_set.sum(axis=1)))
+            return csr_matrix((np.ones(starts[-1], dtype), hot[is_set], starts), (len(hot), width))
+        widest = input_names(self)[np.argmax([len(each) for each in self.categories_])]
+        require_memory(
+            len(hot) * width * dtype.itemsize,
+            f"{len(hot):,} dense rows of {width:,} columns",
+            f"Column {widest!r} has the most categories. Set max_categories or sparse_output=True.",
+        )
+        dense = np.zeros((len(hot), width), dtype)
+        dense.ravel()[(hot + width * np.arange(len(hot))[:, np.newaxis])[is_set]] = 1
+        return dense
+
+    def inverse_transform(self, X: Data) -> Array:
+        """The categories of encoded rows; None where a row is all zeros and nothing is dropped."""
+        labels = self._output_labels()
+        matrix = X.tocsc() if is_sparse(X) else check_matrix(X)
+        self._check_width(matrix.shape, sum(map(len, labels)))
+        decoded, start = [], 0
+        for vocabulary, kept, dropped in zip(
+            self._vocabularies, labels, self._dropped, strict=True
+        ):
+            slots = np.full(matrix.shape[0], dropped)
+            if len(kept):
+                block = matrix[:, start : start + len(kept)]
+                largest = np.ravel(block.argmax(axis=1))
+                if dropped != _NO_SLOT:
+                    largest += largest >= dropped
+                slots = np.where(np.ravel(block.sum(axis=1)) == 0, dropped, largest)
+            decoded.append(labels_at(vocabulary.slot_labels(), slots))
+            start += len(kept)
+        return join_columns(decoded)
+
+    def get_feature_names_out(self, input_features: Data = None) -> Array:
+        """The names of the output columns: ``name_category``."""
+        combine = self.feature_name_combiner
+        return distinct_names(
+            combine(name, label) if callable(combine) else f"{name}_{label!s}"
+            for name, labels in zip(
+                input_names(self, input_features), self._output_labels(), strict=True
+            )
+            for label in labels
+        )
+
+    def _output_labels(self) -> list[Array]:
+        check_fitted(self)
+        return [
+            np.delete(vocabulary.slot_labels(), [] if dropped == _NO_SLOT else dropped)
+            for vocabulary, dropped in zip(self._vocabularies, self._dropped, strict=True)
+        ]
+
+
+def _slot_to_drop(vocabulary: Vocabulary, category: Any) -> int:
+    (position,) = vocabulary.positions(column_from_array(np.array([category], object), "drop"))
+    if position == UNSEEN or vocabulary.rare[position]:
+        fault = "fit did not see" if position == UNSEEN else "is rare, and has no column"
+        raise ValueError(f"drop names the category {category!r}, which {fault}.")
+    return int(vocabulary.slots()[position])

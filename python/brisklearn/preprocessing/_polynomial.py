@@ -1,0 +1,153 @@
+"""Products and powers of the columns."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn._estimator import atomic, check_fitted
+from brisklearn._input.features import fit_matrix, input_names, predict_matrix
+from brisklearn._parameters import ParameterError, check_choice, check_flag, check_integer
+from brisklearn._traits import Traits
+from brisklearn._typing import Array, Data
+from brisklearn.base import BaseEstimator, TransformerMixin
+
+_HIGHEST_DEGREE = 1000
+_MOST_TERMS = 1_000_000
+_BLOCK_CELLS = 65_536
+
+
+class PolynomialFeatures(TransformerMixin, BaseEstimator):
+    """All products of the columns up to a degree: from (a, b), the terms 1, a, b, a², ab, b².
+
+    Parameters
+    ----------
+    degree : int or (lowest, highest)
+    interaction_only : bool
+        Use no column twice in a product.
+    include_bias : bool
+        Start with a column of ones.
+    order : "C" or "F"
+        The memory order of the output.
+
+    Attributes
+    ----------
+    n_output_features_ : int
+        At most a million.
+    powers_ : ndarray of shape (n_output_features_, n_features)
+
+    Examples
+    --------
+    >>> PolynomialFeatures(2).fit_transform([[2, 3]]).tolist()
+    [[1.0, 2.0, 3.0, 4.0, 6.0, 9.0]]
+    """
+
+    n_features_in_: int
+
+    def __init__(
+        self,
+        degree: int | tuple[int, int] = 2,
+        *,
+        interaction_only: bool = False,
+        include_bias: bool = True,
+        order: str = "C",
+    ) -> None:
+        self.degree = degree
+        self.interaction_only = interaction_only
+        self.include_bias = include_bias
+        self.order = order
+
+    @atomic
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Count the terms for the columns of ``X``, (n_samples, n_features)."""
+        check_choice("order", self.order, ("C", "F"))
+        self._repeats = not check_flag("interaction_only", self.interaction_only)
+        bias = check_flag("include_bias", self.include_bias)
+        given: Any = self.degree
+        low, high = given if np.shape(given) == (2,) else (0, given)
+        high = check_integer("degree", high, 0, _HIGHEST_DEGREE)
+        low = check_integer("The lowest degree", low, 0, high)
+        n = fit_matrix(self, X).shape[1]
+        counts = [math.comb(n + (d - 1) * self._repeats, d) for d in range(high + 1)]
+        if sum(counts) > _MOST_TERMS:
+            raise ValueError(
+                f"degree={given} on {n} columns gives more than the limit of {_MOST_TERMS:,} "
+                "terms. Lower the degree, or use fewer columns."
+            )
+        self._degrees = [0] * bias + [d for d in range(max(low, 1), high + 1) if counts[d]]
+        self.n_output_features_ = sum(counts[d] for d in self._degrees)
+        if not self._degrees:
+            raise ParameterError(f"degree={given} with include_bias=False leaves no term.")
+        return self
+
+    def transform(self, X: Data) -> Data:
+        """The terms, of shape (n_samples, n_output_features_); float32 if ``X`` is."""
+        matrix = predict_matrix(self, X)
+        shape = (len(matrix), self.n_output_features_)
+        result = np.empty(shape, matrix.dtype, "F" if self.order == "F" else "C")
+        recipes = list(self._recipes())
+        size = max(1, _BLOCK_CELLS // max(shape[1], *(len(parents) for parents, _ in recipes), 1))
+        try:
+            with np.errstate(over="raise"):
+                for start in range(0, len(matrix), size):
+                    rows = slice(start, start + size)
+                    self._expand(matrix[rows].T.copy(), recipes, result[rows].T)
+        except FloatingPointError:
+            raise ValueError(
+                f"Terms of degree {self._degrees[-1]} overflow {matrix.dtype}. Scale X first."
+            ) from None
+        return result
+
+    def _recipes(self) -> Iterator[tuple[Array, Array]]:
+        """For each degree from 1, each term as a term of the degree below and one more column."""
+        first = np.zeros(1, np.intp)
+        for _ in range(self._degrees[-1]):
+            counts = self.n_features_in_ - first
+            parents = np.repeat(np.arange(len(first)), counts)
+            factors = np.arange(len(parents)) - (np.cumsum(counts) - counts - first)[parents]
+            yield parents, factors
+            first = factors + (not self._repeats)
+
+    def _expand(self, columns: Array, recipes: list[tuple[Array, Array]], out: Array) -> None:
+        terms = np.ones_like(columns[:1])
+        written = 0
+        for degree in range(len(recipes) + 1):
+            if degree:
+                parents, factors = recipes[degree - 1]
+                terms = terms[parents]
+                terms *= columns[factors]
+            if degree in self._degrees:
+                out[written : written + len(terms)] = terms
+                written += len(terms)
+
+    def _terms(self) -> Iterator[tuple[int, ...]]:
+        check_fitted(self)
+        choose = (
+            itertools.combinations_with_replacement if self._repeats else itertools.combinations
+        )
+        for degree in self._degrees:
+            yield from choose(range(self.n_features_in_), degree)
+
+    @property
+    def powers_(self) -> Array:
+        terms = (np.array(term, np.intp) for term in self._terms())
+        return np.array([np.bincount(term, minlength=self.n_features_in_) for term in terms])
+
+    def get_feature_names_out(self, input_features: Data = None) -> Array:
+        """The names of the terms, such as ``"x0^2 x1"``."""
+        names = input_names(self, input_features)
+
+        def name_of(term: tuple[int, ...]) -> str:
+            powers = Counter(term).items()
+            return " ".join(f"{names[i]}^{n}" if n > 1 else f"{names[i]}" for i, n in powers) or "1"
+
+        return np.array([name_of(term) for term in self._terms()], dtype=object)
+
+    def _traits(self) -> Traits:
+        return replace(super()._traits(), preserves_dtypes=("float64", "float32"))
