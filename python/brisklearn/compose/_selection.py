@@ -1,0 +1,147 @@
+"""The ways of saying which columns are meant."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from brisklearn._errors import listing
+from brisklearn._input.frames import as_frame, is_sparse
+from brisklearn._parameters import ParameterError
+from brisklearn._typing import Data
+
+if TYPE_CHECKING:
+    from narwhals.dtypes import DType
+
+_SIGNED = ("int8", "int16", "int32", "int64", "int128")
+_UNSIGNED = tuple(f"u{name}" for name in _SIGNED)
+_FLOATS = ("float16", "float32", "float64")
+# What NumPy, pandas and polars call a type, and the narwhals types that it stands for.
+_TYPES: dict[str, tuple[str, ...]] = {
+    "number": (*_SIGNED, *_UNSIGNED, *_FLOATS, "decimal"),
+    "signedinteger": _SIGNED,
+    "unsignedinteger": _UNSIGNED,
+    **dict.fromkeys(("int", "integer"), (*_SIGNED, *_UNSIGNED)),
+    **dict.fromkeys(("float", "floating"), _FLOATS),
+    **dict.fromkeys(("bool", "boolean"), ("boolean",)),
+    **dict.fromkeys(("str", "string"), ("string",)),
+    **dict.fromkeys(("object", "object_", "o"), ("string", "object")),
+    **dict.fromkeys(("category", "categorical", "enum"), ("categorical", "enum")),
+    **dict.fromkeys(("date", "datetime", "datetime64"), ("date", "datetime")),
+    **dict.fromkeys(("timedelta", "timedelta64", "duration"), ("duration",)),
+    **{name: (name,) for name in (*_SIGNED, *_UNSIGNED, *_FLOATS)},
+}
+
+
+@dataclass(frozen=True)
+class ColumnSelector:
+    pattern: str | None
+    included: tuple[str, ...] | None
+    excluded: tuple[str, ...]
+
+    def __call__(self, X: Data) -> list[Any]:
+        frame = as_frame(X)
+        if frame is None:
+            raise ValueError(f"make_column_selector needs a DataFrame, got {type(X).__name__}.")
+        return [
+            # Numbers that pandas has for labels would be taken for positions.
+            label if isinstance(label, str) else position
+            for position, (label, dtype) in enumerate(frame.schema.items())
+            if self._admits(dtype) and re.search(self.pattern or "", str(label))
+        ]
+
+    def _admits(self, dtype: DType) -> bool:
+        name = dtype.base_type().__name__.lower()
+        return name not in self.excluded and (self.included is None or name in self.included)
+
+
+def make_column_selector(
+    pattern: str | None = None, *, dtype_include: Any = None, dtype_exclude: Any = None
+) -> ColumnSelector:
+    """A callable that picks a DataFrame's columns by name and type, for `ColumnTransformer`.
+
+    Parameters
+    ----------
+    pattern : str or None
+        A regular expression, to be found anywhere in the name.
+    dtype_include, dtype_exclude : type, name, list of these, or None
+        Such as "number", ``object`` (which takes in text), "category", ``bool``, "datetime" or
+        ``np.float32``. They mean the same in pandas, polars and Arrow.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> make_column_selector(dtype_include="number")(pd.DataFrame({"age": [3], "name": ["Al"]}))
+    ['age']
+    """
+    if not (pattern is None or isinstance(pattern, str)):
+        raise ParameterError(f"pattern must be a regular expression or None, got {pattern!r}.")
+    included = None if dtype_include is None else _type_names("dtype_include", dtype_include)
+    excluded = () if dtype_exclude is None else _type_names("dtype_exclude", dtype_exclude)
+    return ColumnSelector(pattern, included, excluded)
+
+
+def _type_names(parameter: str, given: Any) -> tuple[str, ...]:
+    names: set[str] = set()
+    for dtype in given if isinstance(given, (list, tuple, set)) else [given]:
+        text = dtype.__name__ if isinstance(dtype, type) else str(dtype)
+        spelling = re.split(r"[\[(]", text)[0].lower().removesuffix("dtype")
+        if spelling not in _TYPES:
+            raise ParameterError(
+                f"{parameter} holds {dtype!r}, which is not a type to select by; those are "
+                f"{listing(_TYPES, len(_TYPES))}."
+            )
+        names.update(_TYPES[spelling])
+    return tuple(sorted(names))
+
+
+def find_columns(key: Any, names: list[str] | None, n_columns: int, owner: str) -> int | list[int]:
+    """The position of one column, or of each of several, from names, numbers, a slice or a mask."""
+
+    def position(item: Any) -> int:
+        if isinstance(item, str):
+            if names is None:
+                raise ValueError(
+                    f"{owner} asks for the column {item!r}, but X has no column names. Pass a "
+                    "DataFrame, or call set_output(transform='pandas') on the steps before."
+                )
+            if item not in place:
+                raise ValueError(f"{owner} asks for {item!r}, but X has only {listing(names, 30)}.")
+            return place[item]
+        if not isinstance(item, Integral) or isinstance(item, bool):
+            raise ParameterError(
+                f"The columns of {owner} must be names, positions, a slice, a mask or a callable; "
+                f"got {key!r:.60}."
+            )
+        if not -n_columns <= int(item) < n_columns:
+            raise ValueError(f"{owner} asks for column {item}, but X has {n_columns} columns.")
+        return int(item) % n_columns
+
+    place = {name: index for index, name in enumerate(names or ())}
+    if isinstance(key, slice):
+        # A slice by names takes in its last one.
+        start = position(key.start) if isinstance(key.start, str) else key.start
+        stop = position(key.stop) + 1 if isinstance(key.stop, str) else key.stop
+        return list(range(n_columns)[start : stop : key.step])
+    if isinstance(key, (str, set)) or not np.iterable(key):
+        return position(key)
+    items = list(key)
+    if items and all(isinstance(item, (bool, np.bool_)) for item in items):
+        if len(items) != n_columns:
+            raise ValueError(f"{owner} has a mask of {len(items)}, but X has {n_columns} columns.")
+        return [index for index, is_chosen in enumerate(items) if is_chosen]
+    return [position(item) for item in items]
+
+
+def take_columns(X: Data, positions: int | list[int]) -> Data:
+    """Columns in the container of ``X``; for a bare position, one column in one dimension."""
+    frame = as_frame(X)
+    if frame is None:
+        return X.tocsr()[:, np.atleast_1d(positions)] if is_sparse(X) else X.take(positions, 1)
+    if isinstance(positions, int):
+        return frame.get_column(frame.columns[positions]).to_native()
+    return frame[:, positions].to_native()

@@ -1,0 +1,195 @@
+"""Filling gaps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn._errors import listing, warn
+from brisklearn._estimator import atomic
+from brisklearn._input.column import Column, column_from_array, describe, join_columns, with_gap
+from brisklearn._input.features import input_names
+from brisklearn._input.numbers import is_missing
+from brisklearn._input.table import NumericTable, Table, fit_table, predict_table
+from brisklearn._parameters import ParameterError, check_choice, check_flag
+from brisklearn._traits import Traits
+from brisklearn._typing import Array, Data
+from brisklearn.base import BaseEstimator, TransformerMixin
+from brisklearn.exceptions import DataWarning
+from brisklearn.preprocessing._columnwise import column_moments
+
+__all__ = ["SimpleImputer"]
+
+_FOR_ANY_VALUES = ("most_frequent", "constant")
+
+
+class SimpleImputer(TransformerMixin, BaseEstimator):
+    """Fill the gaps of each column with one value.
+
+    Parameters
+    ----------
+    missing_values : number, str, NaN or None
+        A value that marks a gap, such as -999 or "?". None, NaN, NaT, ``pandas.NA`` and null
+        always do.
+    strategy : "mean", "median", "most_frequent", "constant" or callable(values)
+        "most_frequent" takes the least among equals. It and "constant" also work on text.
+    fill_value : number, str or None
+        For "constant". None means "missing_value" in a column of text, and 0 in one of numbers.
+    copy : bool
+        Has no effect: the input is never modified.
+    add_indicator : bool
+        Append a column of zeros and ones for each column in which ``fit`` saw gaps.
+    keep_empty_features : bool
+        Keep a column in which ``fit`` saw only gaps, filled with 0 or the constant. Otherwise it
+        is dropped, with a warning.
+
+    Attributes
+    ----------
+    statistics_ : ndarray of shape (n_features,)
+        What fills each column; NaN for one that is dropped.
+
+    Examples
+    --------
+    >>> SimpleImputer(strategy="median").fit_transform([[1], [None], [2], [90]]).tolist()
+    [[1.0], [2.0], [2.0], [90.0]]
+    """
+
+    def __init__(
+        self,
+        *,
+        missing_values: Any = np.nan,
+        strategy: str | Callable[[Array], float] = "mean",
+        fill_value: Any = None,
+        copy: bool = True,
+        add_indicator: bool = False,
+        keep_empty_features: bool = False,
+    ) -> None:
+        self.missing_values = missing_values
+        self.strategy = strategy
+        self.fill_value = fill_value
+        self.copy = copy
+        self.add_indicator = add_indicator
+        self.keep_empty_features = keep_empty_features
+
+    @atomic
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Learn what fills each column of ``X``, (n_samples, n_features)."""
+        self._check_parameters()
+        fills, is_gapped, is_kept, kinds = [], [], [], set()
+        for column in map(self._unmarked, fit_table(self, X)):
+            is_kept.append(column.kind != "empty" or self.keep_empty_features)
+            is_gapped.append(column.gaps.any())
+            fills.append(self._fill_for(column) if is_kept[-1] else np.nan)
+            kinds.add(column.kind)
+        are_numbers = all(isinstance(fill, Real) for fill in fills)
+        if self.strategy == "constant" and kinds == {"number"} and not are_numbers:
+            raise ParameterError(f"fill_value is {self.fill_value!r}, but X holds only numbers.")
+        self._fills = fills
+        self.statistics_ = np.array(fills, np.float64 if are_numbers else object)
+        self._kept = np.array(is_kept, bool)
+        self._flagged = np.array(is_gapped) & bool(self.add_indicator)
+        if not all(is_kept):
+            dropped = listing(input_names(self)[~self._kept])
+            warn(
+                DataWarning,
+                f"Dropping the columns that hold only gaps: {dropped}. "
+                "Set keep_empty_features=True to keep them.",
+            )
+        return self
+
+    def _check_parameters(self) -> None:
+        if not callable(self.strategy):
+            check_choice("strategy", self.strategy, ("mean", "median", *_FOR_ANY_VALUES))
+        for name in ("copy", "add_indicator", "keep_empty_features"):
+            check_flag(name, getattr(self, name))
+        for name in ("missing_values", "fill_value"):
+            value = getattr(self, name)
+            if not (np.isscalar(value) or is_missing(value)):
+                raise ParameterError(f"{name} must be one number or string, got {value!r:.60}.")
+
+    def _unmarked(self, column: Column) -> Column:
+        """The column with gaps in place of ``missing_values``."""
+        if is_missing(self.missing_values):
+            return column
+        values = column.values()
+        marked = values == self.missing_values
+        if not marked.any():
+            return column
+        gaps = column.gaps.copy()
+        gaps[~gaps] = marked
+        return replace(column_from_array(values[~marked], column.title), gaps=gaps)
+
+    def _fill_for(self, column: Column) -> Any:
+        if self.strategy == "constant":
+            if self.fill_value is not None:
+                return self.fill_value
+            return 0 if describe(column.values()) == "numbers" else "missing_value"
+        if column.kind == "empty":
+            return 0
+        if self.strategy == "most_frequent":
+            categories, counts = column.count_categories()
+            return categories[counts.argmax()]
+        numbers = self._numbers(column).astype(np.float64)
+        if callable(self.strategy):
+            return float(self.strategy(numbers))
+        if self.strategy == "median":
+            # Halving is exact, and keeps the sum of the middle two from overflowing.
+            return 2 * float(np.median(numbers / 2, overwrite_input=True))
+        return column_moments(numbers[:, np.newaxis]).mean.item()
+
+    def _numbers(self, column: Column) -> Array:
+        values = column.values()
+        if describe(values) != "numbers":
+            raise ValueError(
+                f"{column.title} holds {describe(values)}, which is non-numeric data, and "
+                f"strategy={self.strategy!r} needs numbers. Use 'most_frequent' or 'constant'."
+            )
+        return values if values.dtype.kind == "f" else values.astype(np.float64)
+
+    def transform(self, X: Data) -> Data:
+        """The filled rows, then any indicators: numbers if all columns are, else objects."""
+        table = predict_table(self, X)
+        is_plain = is_missing(self.missing_values) and self.statistics_.dtype != object
+        if is_plain and isinstance(table, NumericTable) and table.matrix.dtype.kind == "f":
+            return self._fill_matrix(table.matrix)
+        return self._fill_columns(table)
+
+    def _fill_matrix(self, matrix: Array) -> Array:
+        gaps = np.isnan(matrix)
+        filled = np.where(gaps, self.statistics_.astype(matrix.dtype), matrix)
+        if self._kept.all() and not self._flagged.any():
+            return filled
+        return np.hstack([filled[:, self._kept], gaps[:, self._flagged]])
+
+    def _fill_columns(self, table: Table) -> Array:
+        filled, flags = [], []
+        for index, column in enumerate(map(self._unmarked, table)):
+            if self._kept[index]:
+                filled.append(self._filled(column, self._fills[index]))
+            if self._flagged[index]:
+                flags.append(column.gaps.astype(np.uint8))
+        return join_columns(filled + flags) if filled or flags else np.empty((table.shape[0], 0))
+
+    def _filled(self, column: Column, fill: Any) -> Array:
+        values = column.values() if self.strategy in _FOR_ANY_VALUES else self._numbers(column)
+        if not column.gaps.any():
+            return values
+        # Integers become floats, as pandas has made them already and polars has not.
+        whole = with_gap(values)
+        if not (isinstance(fill, Real) and whole.dtype.kind == "f"):
+            whole = whole.astype(object)
+        whole[-1] = fill.item() if isinstance(fill, np.generic) else fill
+        return whole[np.where(column.gaps, -1, np.cumsum(~column.gaps) - 1)]
+
+    def get_feature_names_out(self, input_features: Data = None) -> Array:
+        """The names of the columns that are kept, then ``missingindicator_name``."""
+        names = input_names(self, input_features)
+        flags = [f"missingindicator_{name}" for name in names[self._flagged]]
+        return np.array([*names[self._kept], *flags], dtype=object)
+
+    def _traits(self) -> Traits:
+        return replace(super()._traits(), allow_nan=True, preserves_dtypes=("float64", "float32"))

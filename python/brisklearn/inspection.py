@@ -1,0 +1,150 @@
+"""Asking a fitted model what it relies on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from brisklearn._bunch import Bunch
+from brisklearn._input.column import as_cells
+from brisklearn._input.frames import as_frame, count_rows, take_rows
+from brisklearn._input.numbers import check_shape
+from brisklearn._input.targets import check_weights
+from brisklearn._parameters import check_integer, check_real, random_source
+from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn.metrics import check_scoring
+from brisklearn.model_selection._workers import Workers
+
+__all__ = ["permutation_importance"]
+
+
+def permutation_importance(
+    estimator: Estimator,
+    X: Data,
+    y: Data,
+    *,
+    scoring: Any = None,
+    n_repeats: int = 5,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+    sample_weight: Data = None,
+    max_samples: float = 1.0,
+    verbose: bool = False,
+) -> Any:
+    """How far a fitted model's score falls when each column in turn is shuffled.
+
+    Use held-out rows. Columns that can stand in for each other all look unimportant.
+
+    Parameters
+    ----------
+    estimator : fitted estimator
+    X : array or DataFrame of shape (n_samples, n_features)
+    y : array of shape (n_samples,) or None
+    scoring : None, name, callable, or a list or dict of these
+    n_repeats : int
+        The number of shuffles of each column.
+    n_jobs : int or None
+        The number of columns worked on at once.
+    random_state : None, int, RandomState or Generator
+    sample_weight : array of shape (n_samples,) or None
+    max_samples : int or float
+        Use only this number, or this share, of the rows, drawn once.
+    verbose : bool
+
+    Returns
+    -------
+    Bunch, or for several scorings a dict of them by name
+        ``importances`` of shape (n_features, n_repeats), and ``importances_mean`` and
+        ``importances_std`` of shape (n_features,), in the order of the columns of ``X``.
+
+    Examples
+    --------
+    >>> from brisklearn.neighbors import KNeighborsClassifier
+    >>> X, y = [[step, 7] for step in range(40)], [0] * 20 + [1] * 20
+    >>> model = KNeighborsClassifier().fit(X, y)
+    >>> permutation_importance(model, X, y, random_state=0).importances_mean.round(1)
+    array([0.5, 0. ])
+    """
+    n_repeats = check_integer("n_repeats", n_repeats, 1)
+    scorer = check_scoring(estimator, scoring)
+    X = as_cells(X, "X") if as_frame(X) is None else X
+    check_shape(X.shape, "X")
+    n_rows, n_columns = X.shape
+    if y is not None and count_rows(y, "y") != n_rows:
+        raise ValueError(f"Inconsistent numbers of samples: y has {len(y)} rows, not {n_rows}.")
+    weights = check_weights(sample_weight, n_rows)
+    random = random_source(random_state)
+    # Every column gets the same shuffles, so the result does not depend on their order.
+    seed = int(random.randint(2**31))
+    if (n_used := _rows_to_use(max_samples, n_rows)) < n_rows:
+        rows = np.sort(random.choice(n_rows, n_used, replace=False))
+        X, y, weights = (
+            None if part is None else take_rows(part, rows) for part in (X, y, weights)
+        )
+
+    baseline = _score(scorer, estimator, X, y, weights)
+    calls = ((scorer, estimator, X, y, weights, i, n_repeats, seed) for i in range(n_columns))
+    scores = Workers("permutation_importance", n_jobs, verbose).run(_shuffle, calls, n_columns)
+    if not isinstance(baseline, Mapping):
+        return _summary(baseline - np.array(scores))
+    return {
+        name: _summary(value - np.array([[each[name] for each in row] for row in scores]))
+        for name, value in baseline.items()
+    }
+
+
+def _rows_to_use(max_samples: float, n_rows: int) -> int:
+    if isinstance(max_samples, Integral):
+        return check_integer("max_samples", max_samples, 1, n_rows)
+    return max(1, int(n_rows * check_real("max_samples", max_samples, 0, 1, "(]")))
+
+
+def _score(scorer: Any, estimator: Estimator, X: Data, y: Data, weights: Array | None) -> Any:
+    return scorer(estimator, X, y, **({} if weights is None else {"sample_weight": weights}))
+
+
+def _shuffle(
+    scorer: Any,
+    estimator: Estimator,
+    X: Data,
+    y: Data,
+    weights: Array | None,
+    column: int,
+    n_repeats: int,
+    seed: int,
+) -> list[Any]:
+    tables = _shuffled_tables(X, column, _orders(X.shape[0], n_repeats, seed))
+    return [_score(scorer, estimator, table, y, weights) for table in tables]
+
+
+def _orders(n_rows: int, n_repeats: int, seed: int) -> Iterator[Array]:
+    """Composed so as to give scikit-learn's figures for the same seed."""
+    random = random_source(seed)
+    step = order = np.arange(n_rows)
+    for _ in range(n_repeats):
+        step = random.permutation(step)
+        order = order[step]
+        yield order
+
+
+def _shuffled_tables(X: Data, column: int, orders: Iterator[Array]) -> Iterator[Data]:
+    frame = as_frame(X)
+    if frame is not None:
+        series = frame.get_column(frame.columns[column])
+        yield from (frame.with_columns(series[order]).to_native() for order in orders)
+        return
+    shuffled = np.array(X, order="C")
+    for order in orders:
+        shuffled[:, column] = X[order, column]
+        yield shuffled
+
+
+def _summary(importances: Array) -> Bunch:
+    return Bunch(
+        importances_mean=importances.mean(axis=1),
+        importances_std=importances.std(axis=1),
+        importances=importances,
+    )

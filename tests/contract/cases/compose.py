@@ -1,0 +1,5 @@
+from brisklearn.compose import ColumnTransformer
+from brisklearn.preprocessing import StandardScaler
+from contract.case import Case
+
+CASES = [Case(ColumnTransformer([("first", StandardScaler(), [0])], remainder=StandardScaler()))]

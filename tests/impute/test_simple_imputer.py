@@ -1,0 +1,73 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import impute as theirs
+
+from brisklearn.exceptions import DataWarning
+from brisklearn.impute import SimpleImputer
+from tables import MIXED, in_every_form
+
+
+@pytest.mark.filterwarnings("ignore:Skipping features", "ignore:Dropping the columns")
+@pytest.mark.parametrize("strategy", ["mean", "median", "most_frequent", "constant"])
+@given(st.integers(0, 2**32 - 1), st.sampled_from([np.nan, -1]), st.booleans(), st.booleans())
+def test_agrees_with_sklearn(strategy, seed, marker, add_indicator, keep_empty_features):
+    rng = np.random.default_rng(seed)
+    train, test = rng.choice([0.1, 2, 7, marker, marker], (2, rng.integers(1, 9), 4))
+    train[0, 0] = 3
+    options = {
+        "strategy": strategy,
+        "missing_values": marker,
+        "add_indicator": add_indicator,
+        "keep_empty_features": keep_empty_features,
+    }
+    ours, peer = SimpleImputer(**options).fit(train), theirs.SimpleImputer(**options).fit(train)
+    assert_allclose(ours.statistics_, peer.statistics_.astype(float), rtol=1e-12)
+    assert_allclose(ours.transform(test), peer.transform(test), rtol=1e-12)
+    assert_array_equal(ours.transform(test.astype(object)), ours.transform(test))
+    assert_array_equal(ours.get_feature_names_out(), peer.get_feature_names_out())
+
+
+@pytest.mark.parametrize("form", in_every_form(MIXED))
+def test_the_commonest_value_of_any_kind(form):
+    X = in_every_form(MIXED)[form]
+    with pytest.warns(DataWarning, match="only gaps: '(nothing|x6)'"):
+        filled = SimpleImputer(strategy="most_frequent").fit_transform(X)
+    fills = [3, 0.5, "b", True, MIXED["when"][0], MIXED["wait"][1]]
+    assert filled.T.tolist() == [
+        [fill if value is None else value for value in values]
+        for fill, values in zip(fills, MIXED.values(), strict=False)
+    ]
+
+
+@pytest.mark.parametrize("container", ["pandas", "polars"])
+def test_the_default_constant_suits_each_column(container):
+    imputer = SimpleImputer(strategy="constant").set_output(transform=container)
+    filled = imputer.fit_transform(pl.DataFrame({"n": [1, None], "word": [None, "a"]}))
+    assert list(filled["word"]) == ["missing_value", "a"]
+    assert filled["n"].to_numpy().dtype == float
+    assert list(filled["n"]) == [1, 0]
+
+
+def test_a_word_as_the_marker_and_a_function_as_the_strategy():
+    imputer = SimpleImputer(missing_values="?", strategy=np.max)
+    assert imputer.fit_transform([[1], ["?"], [None], [4]]).tolist() == [[1], [4], [4], [4]]
+
+
+def test_a_constant_column_stays_constant():
+    X = np.append(np.full(1000, 14.62), np.nan)[:, None]
+    assert (SimpleImputer().fit_transform(X) == 14.62).all()
+
+
+def test_mismatched_types_are_named():
+    words, numbers = pd.DataFrame({"a": ["x", None]}), pd.DataFrame({"a": [1, None]})
+    with pytest.raises(ValueError, match=r"'a'.*text.*most_frequent"):
+        SimpleImputer().fit(words)
+    with pytest.raises(ValueError, match=r"'a'.*text"):
+        SimpleImputer().fit(numbers).transform(words)
+    with pytest.raises(ValueError, match="fill_value"):
+        SimpleImputer(strategy="constant", fill_value="none").fit(numbers)
