@@ -52,7 +52,8 @@ class _Rule:
     def scores(self, model: Estimator, X: Data) -> Array:
         from brisklearn.metrics._scorers import positive_scores
 
-        response = getattr(model, self.method)(X)
+        # The name may come from a model file, which must not choose what is called.
+        response = getattr(model, check_choice("response_method", self.method, _METHODS))(X)
         if len(model.classes_) != 2:
             raise ValueError(
                 f"The model was fitted on {listing(model.classes_)}, not on two classes. "
