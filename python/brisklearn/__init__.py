@@ -2,16 +2,26 @@
 
 from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
+from typing import TYPE_CHECKING
 from typing import Any as _Any
 
 from brisklearn._config import __version__, show_config
 from brisklearn.base import clone
 
-__all__ = ["__version__", "clone", "show_config"]
+if TYPE_CHECKING:
+    from brisklearn._storage import load, save
+
+__all__ = ["__version__", "clone", "load", "save", "show_config"]
 
 
 def __getattr__(name: str) -> _Any:
     """Make ``brisklearn.tree`` and the like work without importing them all up front."""
+    if name in ("load", "save"):
+        return getattr(_import_module(f"{__name__}._storage"), name)
     if name.isidentifier() and not name.startswith("_") and _find_spec(f"{__name__}.{name}"):
         return _import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__} - {"TYPE_CHECKING"})

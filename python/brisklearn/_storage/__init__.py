@@ -1,0 +1,46 @@
+"""Model files. docs/model-files.md describes the format."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from brisklearn._storage.archive import read_archive, write_archive
+from brisklearn._storage.decoding import decode
+from brisklearn._storage.encoding import encode
+from brisklearn._storage.errors import Unreadable
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write an estimator, pipeline or search to a file that `load` reads, without pickle.
+
+    What cannot be stored, such as a lambda, raises a TypeError that says where it is. If saving
+    fails, a file already at ``path`` stays whole.
+
+    Examples
+    --------
+    >>> from brisklearn.cluster import KMeans
+    >>> save(KMeans(2, random_state=0).fit([[0], [1], [9]]), "clusters.brisk")
+    >>> load("clusters.brisk").inertia_
+    0.5
+    """
+    if not isinstance(path, (str, os.PathLike)):
+        raise TypeError(f"Call save(model, path); here path is a {type(path).__name__}.")
+    content, arrays = encode(model)
+    try:
+        decode(content, [stored.values for stored in arrays])
+    except Unreadable as error:
+        raise TypeError(f"Cannot save this model, since load would refuse it: {error}") from None
+    write_archive(os.fspath(path), content, arrays)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The model in a file that `save` wrote. No code from the file is run.
+
+    A file that is damaged, or is from a newer brisklearn, raises a ValueError.
+    """
+    with open(os.fspath(path), "rb") as file:
+        try:
+            return decode(*read_archive(file))
+        except Unreadable as error:
+            raise ValueError(f"Cannot load {file.name!r}: {error}") from error.__cause__

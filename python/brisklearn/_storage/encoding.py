@@ -1,0 +1,120 @@
+"""From a model to JSON values and a list of arrays."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from brisklearn._storage import classes
+from brisklearn._storage.arrays import StoredArray, name_of_dtype
+from brisklearn._storage.decoding import COLLECTIONS, MOST_DEPTH
+from brisklearn._storage.errors import Unstorable
+from brisklearn._storage.kinds import KINDS, instance_of
+from brisklearn._typing import Array
+
+# Lists of columns and of categories often come as these, which mean no more than their values.
+_is_index = instance_of("pandas", "Index")
+_is_extension_array = instance_of("pandas.api.extensions", "ExtensionArray")
+
+
+def encode(model: Any) -> tuple[dict[str, Any], list[StoredArray]]:
+    encoder = _Encoder()
+    try:
+        root = encoder.part(type(model).__name__, model)
+    except Unstorable as error:
+        raise TypeError(f"Cannot save {''.join(encoder.path)}: {error}") from None
+    return {"model": root, "objects": encoder.objects}, encoder.arrays
+
+
+def _refusal(value: Any) -> Unstorable:
+    if inspect.isroutine(value) or inspect.isclass(value):
+        return Unstorable(
+            f"it is the {'class' if inspect.isclass(value) else 'function'} {value.__name__}, and "
+            "a model file holds no code. Use a name or a metric of brisklearn's, or use pickle."
+        )
+    cls = type(value)
+    return Unstorable(
+        f"it is a {cls.__module__}.{cls.__qualname__}, which a model file cannot hold. Use an "
+        "array, a list, a dict or an object of brisklearn's own in its place, or use pickle."
+    )
+
+
+class _Encoder:
+    def __init__(self) -> None:
+        self.objects: list[Any] = []
+        self.arrays: list[StoredArray] = []
+        # The way to the value at hand; after an error, to the one at fault.
+        self.path: list[str] = []
+        self._open: set[int] = set()
+        self._array_places: dict[Any, int] = {}
+        # Each object is kept beside its place, so that its id is not used again.
+        self._object_places: dict[int, tuple[int, Any]] = {}
+
+    def part(self, step: str, value: Any) -> Any:
+        if value is None or type(value) in (bool, int, str):
+            return value
+        if type(value) is float:
+            return value if math.isfinite(value) else {"float": repr(value)}
+        self.path.append(step)
+        if id(value) in self._open:
+            raise Unstorable("it contains itself.")
+        if len(self.path) > MOST_DEPTH:
+            raise Unstorable(f"it is nested more than {MOST_DEPTH} levels deep.")
+        self._open.add(id(value))
+        encoded = self._composite(value)
+        self._open.remove(id(value))
+        self.path.pop()
+        return encoded
+
+    def _composite(self, value: Any) -> Any:
+        cls = type(value)
+        if cls is list or cls in COLLECTIONS.values():
+            items = [self.part(f"[{place}]", item) for place, item in enumerate(value)]
+            if cls in (set, frozenset):
+                items.sort(key=json.dumps)  # Their own order changes from run to run.
+            return items if cls is list else {cls.__name__: items}
+        if cls is dict:
+            pairs = value.items()
+            return {"dict": [[self.part(".keys()", k), self.part(f"[{k!r}]", v)] for k, v in pairs]}
+        if cls in (np.ndarray, np.memmap) and value.dtype.kind not in "OT":
+            return {"array": self._place_array(np.asarray(value))}
+        if classes.is_allowed(cls):
+            return self._shared(value, lambda: self._object(value))
+        if _is_index(value) or _is_extension_array(value):
+            return self._composite(np.asarray(value))
+        tag = next((tag for tag, kind in KINDS.items() if kind.matches(value)), None)
+        if tag is None:
+            raise _refusal(value)
+
+        def by_parts() -> Any:
+            return {tag: self._named(KINDS[tag].take_apart(value))}
+
+        return self._shared(value, by_parts) if KINDS[tag].is_shared else by_parts()
+
+    def _named(self, parts: dict[str, Any]) -> dict[str, Any]:
+        return {name: self.part(f".{name}", part) for name, part in parts.items()}
+
+    def _object(self, value: Any) -> Any:
+        state = self._named(classes.state_of(value))
+        return {"object": {"class": classes.stored_name(type(value)), "state": state}}
+
+    def _shared(self, value: Any, describe: Callable[[], Any]) -> Any:
+        if id(value) not in self._object_places:
+            self.objects.append(describe())
+            self._object_places[id(value)] = len(self.objects) - 1, value
+        return {"shared": self._object_places[id(value)][0]}
+
+    def _place_array(self, array: Array) -> int:
+        name_of_dtype(array.dtype)
+        # By memory and not by id, since members often hold their own views of one array.
+        key = (array.__array_interface__["data"][0], array.shape, array.strides, array.dtype)
+        place = self._array_places.setdefault(key, len(self.arrays))
+        if place == len(self.arrays):
+            self.arrays.append(StoredArray(array, read_only=False))
+        self.arrays[place].read_only |= not array.flags.writeable
+        return place
