@@ -1,0 +1,103 @@
+"""What the runtime tests run in a process of its own: python -m runtime.children FUNCTION NAME"""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from runtime.workloads import ESTIMATORS, LONG_CALLS, SMALL, THREADED, table
+
+PATIENCE = 120
+
+
+@contextmanager
+def child(function, *arguments, **variables):
+    command = [sys.executable, "-m", __name__, function.__name__, *arguments]
+    options = {"cwd": Path(__file__).parents[1], "env": {**os.environ, **variables}}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def output_of(function, *arguments, **variables):
+    with child(function, *arguments, **variables) as process:
+        printed = process.communicate(timeout=PATIENCE)[0]
+    assert process.returncode == 0
+    return printed
+
+
+def interrupt(name):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs ignore it.
+    long = LONG_CALLS[name]
+    X, y = table(*long.shape)
+    rows = slice(None if long.fits_all else SMALL[0])
+    model = ESTIMATORS[long.estimator]().fit(X[rows], y[rows])
+    expected, settings = model.predict(X[:20]), model.get_params()
+    model.set_params(**long.settings(X))
+    print("started", flush=True)
+    try:
+        long.call(model, X, y)
+    except KeyboardInterrupt:
+        print(time.time())
+    else:
+        sys.exit("The call ended by itself.")
+    np.testing.assert_array_equal(model.set_params(**settings).predict(X[:20]), expected)
+
+
+def fit_and_predict(name, shape=THREADED, **settings):
+    X, y = table(*shape)
+    return ESTIMATORS[name]().set_params(**settings).fit(X, y).predict(X[: len(X) // 4])
+
+
+def fork(name):
+    X, y = table(*THREADED)
+    expected = fit_and_predict(name, n_jobs=2)
+    model = ESTIMATORS[name]().set_params(n_jobs=2).fit(X, y)
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        refitted = pool.apply_async(fit_and_predict, [name], {"n_jobs": 2})
+        reused = pool.apply_async(model.predict, [X[: len(expected)]])
+        for result in (refitted, reused):
+            np.testing.assert_array_equal(result.get(PATIENCE / 2), expected)
+    np.testing.assert_array_equal(fit_and_predict(name, n_jobs=2), expected)
+
+
+def refit(name):
+    """Prints the bytes by which the last 800 of 1,000 refits raise resident memory."""
+    X, y = table(*SMALL)
+    model, resident = ESTIMATORS[name](), []
+    for count in (200, 800):
+        for _ in range(count):
+            model.fit(X.copy(), y).predict(X[:5])
+        resident.append(int(Path("/proc/self/statm").read_text().split()[1]))
+    print((resident[1] - resident[0]) * os.sysconf("SC_PAGE_SIZE"))
+
+
+def threads_started(work):
+    """OpenMP keeps a team for each thread that calls it, so a new caller shows what it starts."""
+
+    def count():
+        before = set(os.listdir("/proc/self/task"))
+        work()
+        return len(set(os.listdir("/proc/self/task")) - before)
+
+    work()  # Whatever else a first use starts.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(count).result()
+
+
+def count_threads():
+    for name in ESTIMATORS:
+        print(threads_started(lambda name=name: fit_and_predict(name)))
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,65 @@
+"""Native code as a guest in a Python process: signals, fork, memory and the caller's threads."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from runtime import children
+from runtime.workloads import ESTIMATORS, LONG_CALLS, OVERSIZED, THREADED, table
+
+# The promise is half a second. This allows for a busy machine, and the calls take far longer.
+SECONDS_TO_STOP = 3
+
+
+@pytest.mark.parametrize("name", LONG_CALLS)
+def test_ctrl_c_ends_a_long_call_and_leaves_the_earlier_fit(name):
+    with children.child(children.interrupt, name) as process:
+        assert process.stdout.readline() == "started\n"
+        time.sleep(0.4)  # Past the checks of the input.
+        sent = time.time()
+        process.send_signal(signal.SIGINT)
+        stopped = process.communicate(timeout=10 * SECONDS_TO_STOP)[0]
+    assert process.returncode == 0
+    assert float(stopped) - sent < SECONDS_TO_STOP
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_forked_children_finish_with_the_same_results(name):
+    children.output_of(children.fork, name)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc.")
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="It holds freed memory.")
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_memory_levels_off_over_refits(name):
+    # Keeping each fit's rows would come to 10 MB.
+    assert int(children.output_of(children.refit, name)) < 1e6
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_eight_threads_predict_on_one_new_model(name):
+    """They start together, so they also race to build its native cache."""
+    X, y = table(*THREADED)
+    batches = [X[start : start + 2**start] for start in range(8)]
+    reference, model = (ESTIMATORS[name]().fit(X, y) for _ in range(2))
+    start = threading.Barrier(8)
+
+    def predict(batch):
+        start.wait(children.PATIENCE)
+        return [model.predict(batch) for _ in range(10)]
+
+    with ThreadPoolExecutor(8) as pool:
+        for batch, found in zip(batches, pool.map(predict, batches), strict=True):
+            np.testing.assert_array_equal(found, [reference.predict(batch)] * 10)
+
+
+@pytest.mark.parametrize("name", OVERSIZED)
+def test_an_output_that_cannot_fit_is_refused_before_any_work(name):
+    with pytest.raises(MemoryError, match=r"would take [\d,.]+ GB"):
+        OVERSIZED[name](np.zeros((3_000_000, 1), np.float32))

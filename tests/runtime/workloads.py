@@ -1,0 +1,77 @@
+"""The estimators and calls that the runtime tests try. A new native estimator gets a line in each.
+
+Child processes import this module, so it loads nothing but NumPy and brisklearn.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from brisklearn import cluster, metrics, neighbors
+
+
+def table(n_rows, n_columns):
+    """Noise, in which no search or fit finds a short cut, and two classes."""
+    X = np.random.default_rng(0).random((n_rows, n_columns), np.float32)
+    return X, (X[:, 0] + X[:, 1] > 1).astype(int)
+
+
+# Seeded, and quick to fit on both tables below. The second is large enough to start threads.
+SMALL, THREADED = (200, 16), (4000, 24)
+ESTIMATORS = {
+    "KMeans": lambda: cluster.KMeans(50, max_iter=3, random_state=0),
+    "KNeighborsClassifier-brute": lambda: neighbors.KNeighborsClassifier(algorithm="brute"),
+    "KNeighborsRegressor-kd_tree": lambda: neighbors.KNeighborsRegressor(algorithm="kd_tree"),
+}
+
+
+@dataclass(frozen=True)
+class LongCall:
+    """``call(model, X, y)`` would take half a minute or more on a table of this shape."""
+
+    estimator: str
+    shape: tuple[int, int]
+    call: Callable
+    # Set on the model for the long call only.
+    settings: Callable = lambda X: {}
+    # Whether the model is first fitted on that table, and not on a few of its rows.
+    fits_all: bool = False
+
+
+def fit(model, X, y):
+    model.fit(X, y)
+
+
+def predict(model, X, y):
+    model.predict(X)
+
+
+LONG_CALLS = {
+    "k-means++": LongCall("KMeans", (200_000, 32), fit, lambda X: {"n_clusters": 100_000}),
+    "k-means iteration": LongCall(
+        "KMeans", (600_000, 24), fit, lambda X: {"n_clusters": len(X) // 2, "init": X[::2]}
+    ),
+    "brute search": LongCall("KNeighborsClassifier-brute", (600_000, 24), predict, fits_all=True),
+    "k-d tree search": LongCall(
+        "KNeighborsRegressor-kd_tree", (200_000, 32), predict, fits_all=True
+    ),
+    "pairwise distances": LongCall(
+        "KMeans",
+        (3000, 2000),
+        lambda model, X, y: metrics.pairwise_distances(X, metric="minkowski", p=2.5),
+    ),
+}
+
+# Each gets a column of three million rows, and would need terabytes.
+OVERSIZED = {
+    "pairwise_distances": metrics.pairwise_distances,
+    "kneighbors_graph": lambda X: neighbors.NearestNeighbors().fit(X).kneighbors_graph(X, len(X)),
+    "KMeans.transform": lambda X: with_centres(X).transform(X),
+}
+
+
+def with_centres(X):
+    model = cluster.KMeans(1).fit(X[:2])
+    model.cluster_centers_ = X
+    return model
