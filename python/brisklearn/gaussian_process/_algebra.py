@@ -1,0 +1,324 @@
+"""What a kernel is; the constant and the noise; sums and products.
+
+Every kernel here is stationary, so the covariance of a set of rows is one number for the diagonal
+and one for each pair. Gradients run backwards through the expression: a kernel is told how much
+the likelihood gains from each of its entries, so no matrix per hyperparameter is ever formed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn._input.numbers import check_matrix
+from brisklearn._memory import require_memory
+from brisklearn._parameters import ParameterError, check_real
+from brisklearn._typing import Array, Data
+from brisklearn.base import BaseEstimator, clone
+
+Bounds = tuple[float, float] | str
+# The share of the target's variance that a search first takes for noise.
+_TYPICAL_NOISE = 0.1
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """The covariance matrix of a set of rows."""
+
+    pairs: Any  # in the order of scipy's pdist, or one number for all
+    diagonal: float
+    # From a function's derivatives by `pairs` and by `diagonal`, those by each log hyperparameter.
+    pull_back: Callable[[Array, float], list[float]]
+
+    def matrix(self, n_rows: int) -> Array:
+        from scipy.spatial.distance import squareform
+
+        full: Array = (
+            squareform(self.pairs) if np.ndim(self.pairs) else np.full((n_rows, n_rows), self.pairs)
+        )
+        np.fill_diagonal(full, self.diagonal)
+        return full
+
+
+class Kernel(BaseEstimator):
+    """The base of the kernels in this module; not for subclassing.
+
+    Examples
+    --------
+    >>> kernel = 4 * RBF(2.0) + WhiteKernel(0.5)
+    >>> kernel([[0], [2]]).round(2).tolist()
+    [[4.5, 2.43], [2.43, 4.5]]
+    """
+
+    # Makes `np.float64(2) * kernel` come to __rmul__.
+    __array_ufunc__ = None
+
+    def __call__(self, X: Data, Y: Data = None) -> Array:
+        """The covariance of the rows of ``X`` with those of ``Y``, or with each other.
+
+        Noise appears only on the diagonal, and only when ``Y`` is left out.
+        """
+        rows = check_matrix(X, dtype=np.float64)
+        others = rows if Y is None else check_matrix(Y, "Y", dtype=np.float64)
+        if rows.shape[1] != others.shape[1]:
+            raise ValueError(f"X has {rows.shape[1]} columns, but Y has {others.shape[1]}.")
+        require_memory(32 * len(rows) * len(others), "This covariance matrix", "Pass fewer rows.")
+        if Y is None:
+            return self._within(rows).matrix(len(rows))
+        return np.full((len(rows), len(others)), self._between(rows, others))
+
+    def diag(self, X: Data) -> Array:
+        """The diagonal of ``self(X)``."""
+        rows = check_matrix(X, dtype=np.float64)
+        return np.full(len(rows), self._within(rows[:1]).diagonal)
+
+    @property
+    def theta(self) -> Array:
+        """The logarithms of the hyperparameters that are not "fixed", from left to right."""
+        with np.errstate(divide="ignore"):
+            return np.log(self._flat_values()[self._free()])
+
+    def clone_with_theta(self, theta: Data) -> Self:
+        """A copy with another ``theta``."""
+        logarithms = np.asarray(theta, dtype=np.float64)
+        if logarithms.shape != self.theta.shape:
+            raise ValueError(f"theta must have shape {self.theta.shape}, got {logarithms.shape}.")
+        copy = clone(self)
+        remaining = np.exp(logarithms)
+        for leaf in copy._leaves():
+            if leaf._bounds() is not None:
+                values, remaining = np.split(remaining, [leaf._values().size])
+                setattr(leaf, leaf._name, values if leaf._values().ndim else float(values[0]))
+        return copy
+
+    def __add__(self, other: Kernel | float) -> Sum:
+        return Sum(self, _as_kernel(other))
+
+    def __radd__(self, other: float) -> Sum:
+        return Sum(_as_kernel(other), self)
+
+    def __mul__(self, other: Kernel | float) -> Product:
+        return Product(self, _as_kernel(other))
+
+    def __rmul__(self, other: float) -> Product:
+        return Product(_as_kernel(other), self)
+
+    def _flat_values(self) -> Array:
+        return np.hstack([leaf._values() for leaf in self._leaves()])
+
+    def _flat_bounds(self) -> Array:
+        """A row (low, high) for each entry of ``theta``; NaN where the data is to decide."""
+        free = [bounds for leaf in self._leaves() if (bounds := leaf._bounds()) is not None]
+        return np.concatenate([np.empty((0, 2)), *free])
+
+    def _free(self) -> Array:
+        leaves = self._leaves()
+        sizes = [leaf._values().size for leaf in leaves]
+        return np.repeat([leaf._bounds() is not None for leaf in leaves], sizes)
+
+    def _leaves(self) -> list[Leaf]:
+        raise NotImplementedError
+
+    def _within(self, X: Array) -> Covariance:
+        raise NotImplementedError
+
+    def _between(self, X: Array, Y: Array) -> Any:
+        """A matrix, or one number for all its entries."""
+        raise NotImplementedError
+
+    def _typical(self, spread: Array, variance: float) -> list[float]:
+        """Hyperparameters that suit columns of this spread and a target of this variance."""
+        raise NotImplementedError
+
+
+def check_kernel(name: str, kernel: Any) -> Kernel:
+    if not isinstance(kernel, Kernel):
+        raise ParameterError(
+            f"{name} must be built from brisklearn.gaussian_process.kernels, got {kernel!r} "
+            f"from {type(kernel).__module__}."
+        )
+    return kernel
+
+
+def _as_kernel(operand: Any) -> Kernel:
+    if isinstance(operand, Real):
+        return ConstantKernel(float(operand))
+    return check_kernel("Each part of a kernel", operand)
+
+
+class Leaf(Kernel):
+    """A kernel with one hyperparameter, ``_name``, whose bounds are ``<_name>_bounds``."""
+
+    _name: str
+    _is_variance = True
+
+    def _leaves(self) -> list[Leaf]:
+        return [self]
+
+    def _values(self) -> Array:
+        return np.array(check_real(self._name, getattr(self, self._name), 0))
+
+    def _bounds(self) -> Array | None:
+        name = f"{self._name}_bounds"
+        given = getattr(self, name)
+        shape = (self._values().size, 2)
+        if isinstance(given, str) and given in ("auto", "fixed"):
+            return np.full(shape, np.nan) if given == "auto" else None
+        try:
+            bounds = np.broadcast_to(np.asarray(given, dtype=np.float64), shape)
+        except (TypeError, ValueError):
+            bounds = np.full(shape, np.nan)
+        low, high = bounds.T
+        if not ((low >= 0) & (low <= high) & (high > 0)).all():
+            raise ParameterError(
+                f"{name} must be 'auto', 'fixed' or (low, high) with 0 ≤ low ≤ high; got {given!r}."
+            )
+        return bounds
+
+    def __repr__(self) -> str:
+        shown = []
+        for name, value in self.get_params().items():
+            if name == self._name and isinstance(value, (float, np.ndarray)):
+                digits = ", ".join(f"{number:.3g}" for number in np.ravel(value))
+                shown.append(f"{name}=[{digits}]" if np.ndim(value) else f"{name}={digits}")
+            elif not (isinstance(value, str) and value == "auto"):
+                shown.append(f"{name}={value!r}")
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+class ConstantKernel(Leaf):
+    """The same covariance for all pairs. As a factor, it is the variance of the other factor.
+
+    Parameters
+    ----------
+    constant_value : float
+    constant_value_bounds : (low, high), "fixed" or "auto"
+        Where a fit may move it. "auto" is a wide range around the variance of the target.
+
+    Examples
+    --------
+    >>> 2.5 * RBF()
+    ConstantKernel(constant_value=2.5) * RBF(length_scale=1)
+    """
+
+    _name = "constant_value"
+
+    def __init__(self, constant_value: float = 1.0, constant_value_bounds: Bounds = "auto") -> None:
+        self.constant_value = constant_value
+        self.constant_value_bounds = constant_value_bounds
+
+    def _within(self, X: Array) -> Covariance:
+        value = float(self._values())
+        return Covariance(value, value, lambda pairs, diagonal: [value * (pairs.sum() + diagonal)])
+
+    def _between(self, X: Array, Y: Array) -> float:
+        return float(self._values())
+
+    def _typical(self, spread: Array, variance: float) -> list[float]:
+        return [variance]
+
+
+class WhiteKernel(Leaf):
+    """Noise that is independent from one observation to the next, even at the same place.
+
+    Parameters
+    ----------
+    noise_level : float
+        Its variance.
+    noise_level_bounds : (low, high), "fixed" or "auto"
+        Where a fit may move it. "auto" is a wide range around the variance of the target.
+
+    Examples
+    --------
+    >>> WhiteKernel(0.5)([[3], [3]]).tolist()
+    [[0.5, 0.0], [0.0, 0.5]]
+    """
+
+    _name = "noise_level"
+
+    def __init__(self, noise_level: float = 1.0, noise_level_bounds: Bounds = "auto") -> None:
+        self.noise_level = noise_level
+        self.noise_level_bounds = noise_level_bounds
+
+    def _within(self, X: Array) -> Covariance:
+        value = float(self._values())
+        return Covariance(0.0, value, lambda pairs, diagonal: [value * diagonal])
+
+    def _between(self, X: Array, Y: Array) -> float:
+        return 0.0
+
+    def _typical(self, spread: Array, variance: float) -> list[float]:
+        return [_TYPICAL_NOISE * variance]
+
+
+class _Pair(Kernel):
+    def __init__(self, k1: Kernel, k2: Kernel) -> None:
+        self.k1 = k1
+        self.k2 = k2
+
+    def _leaves(self) -> list[Leaf]:
+        return check_kernel("k1", self.k1)._leaves() + check_kernel("k2", self.k2)._leaves()
+
+
+class Sum(_Pair):
+    """``k1 + k2``: two independent effects added together.
+
+    Examples
+    --------
+    >>> (RBF(3.0) + WhiteKernel()).k1
+    RBF(length_scale=3)
+    """
+
+    def _within(self, X: Array) -> Covariance:
+        left, right = self.k1._within(X), self.k2._within(X)
+        pull_left, pull_right = left.pull_back, right.pull_back
+        return Covariance(
+            left.pairs + right.pairs,
+            left.diagonal + right.diagonal,
+            lambda pairs, diagonal: pull_left(pairs, diagonal) + pull_right(pairs, diagonal),
+        )
+
+    def _between(self, X: Array, Y: Array) -> Any:
+        return self.k1._between(X, Y) + self.k2._between(X, Y)
+
+    def _typical(self, spread: Array, variance: float) -> list[float]:
+        return self.k1._typical(spread, variance) + self.k2._typical(spread, variance)
+
+    def __repr__(self) -> str:
+        return f"{self.k1!r} + {self.k2!r}"
+
+
+class Product(_Pair):
+    """``k1 * k2``: points are alike as far as both kernels find them alike.
+
+    Examples
+    --------
+    >>> (3 * RBF()).diag([[0], [7]]).tolist()
+    [3.0, 3.0]
+    """
+
+    def _within(self, X: Array) -> Covariance:
+        left, right = self.k1._within(X), self.k2._within(X)
+
+        def pull_back(pairs: Array, diagonal: float) -> list[float]:
+            first = left.pull_back(pairs * right.pairs, diagonal * right.diagonal)
+            return first + right.pull_back(pairs * left.pairs, diagonal * left.diagonal)
+
+        return Covariance(left.pairs * right.pairs, left.diagonal * right.diagonal, pull_back)
+
+    def _between(self, X: Array, Y: Array) -> Any:
+        return self.k1._between(X, Y) * self.k2._between(X, Y)
+
+    def _typical(self, spread: Array, variance: float) -> list[float]:
+        # Only one factor may carry the target's units.
+        carried = any(leaf._is_variance for leaf in self.k1._leaves())
+        first = self.k1._typical(spread, variance)
+        return first + self.k2._typical(spread, 1.0 if carried else variance)
+
+    def __repr__(self) -> str:
+        factors = (self.k1, self.k2)
+        return " * ".join(f"({k!r})" if isinstance(k, Sum) else repr(k) for k in factors)

@@ -1,0 +1,151 @@
+"""The marginal likelihood of a kernel, and the search for the kernel that maximises it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import warn
+from brisklearn._typing import Array
+from brisklearn.exceptions import ConvergenceWarning
+from brisklearn.gaussian_process._algebra import Covariance, Kernel
+from brisklearn.preprocessing._columnwise import column_moments
+
+# "auto" bounds, and the range of restarts within them, as factors of a typical value.
+_AUTO_BOUNDS = np.log([1e-8, 1e5])
+_AUTO_RESTARTS = np.log([1e-2, 1e1])
+_PLATEAU = math.log(1e3)
+# Length scales tried before the search, as factors of the spread of X. From far too long a
+# scale, the search would call a fine pattern noise; from far too short a one it cannot move.
+_TRIAL_SCALES = (1, 0.2, 0.04, 0.008)
+_MOST_ITERATIONS = 1000
+
+
+@dataclass(frozen=True)
+class Observations:
+    X: Array
+    targets: Array  # (n_samples, n_targets)
+    noise: Any  # the variance added to the diagonal: one number, or one per row
+
+    def typical_theta(self, kernel: Kernel, scale: float = 1) -> Any:
+        """Hyperparameters in the data's units, with length scales of ``scale`` times its spread."""
+        spread = scale * column_moments(self.X).deviation
+        variance = float(np.mean(self.targets**2)) or 1.0
+        return np.log(kernel._typical(spread, variance))[kernel._free()]
+
+    def solve(self, covariance: Covariance) -> tuple[Array, Array, float]:
+        """The lower Cholesky factor of K, K⁻¹y and the log-likelihood; or ``LinAlgError``."""
+        from scipy.linalg import cho_solve, cholesky
+
+        matrix = covariance.matrix(len(self.X))
+        matrix[np.diag_indices_from(matrix)] += self.noise
+        # The transpose is the same matrix in Fortran's order, which LAPACK factors in place.
+        factor = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+        dual = cho_solve((factor, True), self.targets, check_finite=False)
+        volume = np.log(math.sqrt(2 * math.pi) * factor.diagonal()).sum()
+        return factor, dual, float(-0.5 * (dual * self.targets).sum() - dual.shape[1] * volume)
+
+    def log_likelihood(self, kernel: Kernel) -> float:
+        try:
+            return self.solve(kernel._within(self.X))[2]
+        except np.linalg.LinAlgError:
+            return -math.inf
+
+    def log_likelihood_and_gradient(self, kernel: Kernel) -> tuple[float, Array]:
+        from scipy.linalg import blas, lapack
+        from scipy.spatial.distance import squareform
+
+        covariance = kernel._within(self.X)
+        try:
+            factor, dual, value = self.solve(covariance)
+        except np.linalg.LinAlgError:
+            return -math.inf, np.zeros_like(kernel.theta)
+        # The derivative by K is half of (K⁻¹y)(K⁻¹y)ᵀ − K⁻¹, and each pair stands in K twice.
+        inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+        gains = blas.dsyrk(1.0, dual, -dual.shape[1], inverse, lower=True, overwrite_c=True)
+        by_pair, by_diagonal = squareform(gains.T, checks=False), 0.5 * gains.trace()
+        del factor, inverse, gains
+        return value, np.array(covariance.pull_back(by_pair, by_diagonal))[kernel._free()]
+
+
+def best_kernel(
+    kernel: Kernel, data: Observations, *, from_given: bool, n_restarts: int, seed: int
+) -> Kernel:
+    """Climb from values that suit the data, from the kernel's own, and from random ones."""
+    typical = [data.typical_theta(kernel, factor) for factor in _TRIAL_SCALES]
+    given = np.where(np.isfinite(kernel.theta), kernel.theta, typical[0])
+    with np.errstate(divide="ignore"):
+        stated = np.log(kernel._flat_bounds())
+    # The data decides "auto" bounds, and stated ones of 0 or infinity.
+    floor = np.fmin(np.minimum(typical[0] + _AUTO_BOUNDS[0], given), stated[:, 1])
+    ceiling = np.fmax(np.maximum(typical[0] + _AUTO_BOUNDS[1], given), stated[:, 0])
+    bounds = np.where(np.isfinite(stated), stated, np.column_stack([floor, ceiling]))
+    low, high = bounds.T
+
+    def likelihood(theta: Array) -> float:
+        return data.log_likelihood(kernel.clone_with_theta(theta))
+
+    starts = [max((theta.clip(low, high) for theta in typical), key=likelihood)]
+    if from_given:
+        starts.insert(0, given.clip(low, high))
+    likely = np.where(np.isnan(stated), typical[0][:, np.newaxis] + _AUTO_RESTARTS, bounds)
+    random = np.random.default_rng(seed)
+    starts += [random.uniform(*likely.T) for _ in range(n_restarts)]
+    climbs = [_climb(kernel, data, start, bounds) for start in starts]
+    # A length scale that overshoots finds no slope to lead it back, so it gets a second chance.
+    theta = max(climbs, key=lambda climb: climb[0])[1]
+    if (stranded := theta > np.maximum(typical[0] + _PLATEAU, likely[:, 1])).any():
+        climbs.append(_climb(kernel, data, np.where(stranded, likely[:, 1], theta), bounds))
+    _, theta, finished = max(climbs, key=lambda climb: climb[0])
+
+    if not finished:
+        warn(
+            ConvergenceWarning,
+            f"The kernel was still improving after {_MOST_ITERATIONS} iterations. Use fewer "
+            "columns, or one length scale for all.",
+        )
+    fitted = kernel.clone_with_theta(theta)
+    if ((np.abs(stated - theta[:, np.newaxis]) < 1e-6).any(axis=1) & (low < high)).any():
+        warn(
+            ConvergenceWarning,
+            f"A hyperparameter ended at one of its bounds, in {fitted!r}. Wider bounds, or "
+            "'auto', may fit better.",
+        )
+    return fitted
+
+
+def _climb(
+    kernel: Kernel, data: Observations, start: Array, bounds: Array
+) -> tuple[float, Array, bool]:
+    """The likelihood at the peak above ``start``, its theta, and whether the search ended there."""
+    from scipy.optimize import minimize
+
+    first = data.log_likelihood_and_gradient(kernel.clone_with_theta(start))
+    if not math.isfinite(first[0]):
+        return -math.inf, start, True
+    # L-BFGS-B's first step is the gradient itself, which would leap onto a plateau at the bounds.
+    # In these units it changes no hyperparameter by more than a factor of e.
+    unit = 1 / math.sqrt(max(1.0, np.abs(first[1]).max()))
+
+    def loss(step: Array) -> tuple[float, Array]:
+        value, gradient = first
+        if step.any():
+            trial = kernel.clone_with_theta(start + unit * step)
+            value, gradient = data.log_likelihood_and_gradient(trial)
+        if not math.isfinite(value):
+            # The line search backs away from a bad finite value, but gives up at an infinite one.
+            value = first[0] - 1
+        return -value, -unit * gradient
+
+    found = minimize(
+        loss,
+        np.zeros_like(start),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=(bounds - start[:, np.newaxis]) / unit,
+        options={"maxiter": _MOST_ITERATIONS, "gtol": 1e-5 * unit},
+    )
+    return -found.fun, start + unit * found.x, found.status != 1

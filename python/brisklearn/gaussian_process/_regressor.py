@@ -1,0 +1,271 @@
+"""The Gaussian-process regressor."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn._estimator import atomic, check_fitted
+from brisklearn._input.features import fit_matrix, predict_matrix
+from brisklearn._input.targets import check_targets
+from brisklearn._memory import physical_memory, require_memory
+from brisklearn._parameters import (
+    ParameterError,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_real,
+    draw_seed,
+)
+from brisklearn._traits import Traits
+from brisklearn._typing import Array, Data, Seed
+from brisklearn.base import BaseEstimator, RegressorMixin, clone
+from brisklearn.gaussian_process._algebra import ConstantKernel, Kernel, WhiteKernel, check_kernel
+from brisklearn.gaussian_process._likelihood import Observations, best_kernel
+from brisklearn.gaussian_process._radial import Matern
+from brisklearn.preprocessing._columnwise import column_moments
+from brisklearn.preprocessing._scalers import divisor_for
+
+_BLOCK_CELLS = 2**20
+# Without normalize_y, variances and their bounds must stay within float64.
+_WIDEST_TARGET = 1e100
+
+
+class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
+    """A smooth function through scattered points, and how uncertain it is at each place.
+
+    Time grows with the cube of the number of rows and memory with its square, so it suits up to
+    a few thousand. More than memory can hold are refused at once.
+
+    Parameters
+    ----------
+    kernel : Kernel, optional
+        By default ``ConstantKernel * Matern + WhiteKernel``, with a length scale for each column.
+    alpha : float, or array-like of shape (n_samples,)
+        A known noise variance. Like the kernel's variances, it is in units of the variance of
+        ``y`` if ``normalize_y`` is set.
+    optimizer : "fmin_l_bfgs_b" or None
+        None keeps the kernel as given.
+    n_restarts_optimizer : int
+        Further searches, from random hyperparameters.
+    normalize_y : bool
+        Model each target after giving it mean 0 and variance 1. Predictions are in its own units.
+    copy_X_train : bool
+        Has no effect: ``X`` is always copied.
+    n_targets : int, optional
+        If given, ``y`` must have this many columns.
+    random_state : None, int, RandomState or Generator
+        For the restarts.
+
+    Attributes
+    ----------
+    kernel_ : Kernel
+        With the hyperparameters of greatest marginal likelihood.
+    log_marginal_likelihood_value_ : float
+    X_train_, y_train_ : ndarray
+        ``y_train_`` is normalised if ``normalize_y`` is set.
+    L_ : ndarray of shape (n_samples, n_samples)
+        The lower Cholesky factor of the training rows' covariance.
+    alpha_ : ndarray shaped like ``y``
+        The weight of each training row in a prediction.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.linspace(0, 6, 20).reshape(-1, 1)
+    >>> model = GaussianProcessRegressor().fit(X, 100 + np.sin(X[:, 0]))
+    >>> model.predict([[np.pi / 2]]).round(2).tolist()
+    [101.0]
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel | None = None,
+        *,
+        alpha: Data = 1e-10,
+        optimizer: str | None = "fmin_l_bfgs_b",
+        n_restarts_optimizer: int = 0,
+        normalize_y: bool = True,
+        copy_X_train: bool = True,
+        n_targets: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.kernel = kernel
+        self.alpha = alpha
+        self.optimizer = optimizer
+        self.n_restarts_optimizer = n_restarts_optimizer
+        self.normalize_y = normalize_y
+        self.copy_X_train = copy_X_train
+        self.n_targets = n_targets
+        self.random_state = random_state
+
+    @atomic
+    def fit(self, X: Data, y: Data) -> Self:
+        """Learn from ``X``, (n_samples, n_features), and ``y``, (n_samples,) or with columns."""
+        optimizer = check_choice("optimizer", self.optimizer, ("fmin_l_bfgs_b", None))
+        n_restarts = check_integer("n_restarts_optimizer", self.n_restarts_optimizer, 0)
+        check_flag("copy_X_train", self.copy_X_train)
+        seed = draw_seed(self.random_state) if n_restarts else 0
+        self.X_train_ = fit_matrix(self, X, dtype=np.float64, for_distances=True).copy()
+        self.y_train_ = self._normalised(check_targets(y, len(self.X_train_), two_d=True))
+        self._noise = _check_noise(self.alpha, len(self.X_train_))
+        data = self._observations()
+
+        kernel = self._first_kernel(data)
+        _refuse_too_many_rows(len(data.X), kernel)
+        if kernel.theta.size and optimizer is not None:
+            from_given = self.kernel is not None
+            kernel = best_kernel(
+                kernel, data, from_given=from_given, n_restarts=n_restarts, seed=seed
+            )
+        try:
+            self.L_, dual, self.log_marginal_likelihood_value_ = data.solve(kernel._within(data.X))
+        except np.linalg.LinAlgError:
+            raise np.linalg.LinAlgError(
+                f"Under {kernel!r}, some rows of X are too alike to be told apart. Allow for "
+                "noise: add a WhiteKernel to the kernel, or raise alpha."
+            ) from None
+        self.alpha_ = dual.reshape(self.y_train_.shape)
+        self.kernel_ = kernel
+        return self
+
+    def predict(self, X: Data, return_std: bool = False, return_cov: bool = False) -> Any:
+        """The mean at each row; on request also the standard deviations or the covariance.
+
+        Both include the noise of a ``WhiteKernel``, but not ``alpha``. With several targets, each
+        result has a last axis for them.
+        """
+        if check_flag("return_std", return_std) & check_flag("return_cov", return_cov):
+            raise ParameterError("Ask for return_std or return_cov, not both.")
+        rows = predict_matrix(self, X, dtype=np.float64)
+        mean, variance = self._marginals(rows, with_variance=return_std)
+        if return_std:
+            return _squeezed(mean), _squeezed(np.sqrt(variance) * self._y_scale)
+        if return_cov:
+            covariance = self._covariance(rows)[..., np.newaxis] * self._y_scale**2
+            return _squeezed(mean), _squeezed(covariance)
+        return _squeezed(mean)
+
+    def predict_interval(self, X: Data, *, level: float = 0.95) -> tuple[Array, Array]:
+        """``(lower, upper)``: where a new observation at each row falls with probability ``level``.
+
+        It allows for the noise of a ``WhiteKernel``, and for ``alpha`` if that is one number.
+        """
+        from scipy.special import ndtri
+
+        level = check_real("level", level, 0, 1, "()")
+        rows = predict_matrix(self, X, dtype=np.float64)
+        mean, variance = self._marginals(rows, with_variance=True)
+        noise = 0 if np.ndim(self._noise) else self._noise
+        margin = -ndtri((1 - level) / 2) * np.sqrt(variance + noise) * self._y_scale
+        return _squeezed(mean - margin), _squeezed(mean + margin)
+
+    def sample_y(self, X: Data, n_samples: int = 1, random_state: Seed = 0) -> Array:
+        """Joint draws at the rows: (n_rows, n_samples), or (n_rows, n_targets, n_samples)."""
+        n_samples = check_integer("n_samples", n_samples, 1)
+        rows = predict_matrix(self, X, dtype=np.float64)
+        mean = self._marginals(rows, with_variance=False)[0]
+        require_memory(24 * mean.size * n_samples, "These draws", "Lower n_samples.")
+        variances, axes = np.linalg.eigh(self._covariance(rows))
+        random = np.random.default_rng(draw_seed(random_state))
+        normal = random.standard_normal((*mean.shape, n_samples))
+        deviations = np.tensordot(axes * np.sqrt(variances.clip(0)), normal, 1)
+        draws: Array = mean[..., np.newaxis] + deviations * self._y_scale[:, np.newaxis]
+        return draws[:, 0] if mean.shape[1] == 1 else draws
+
+    def log_marginal_likelihood(
+        self, theta: Data = None, eval_gradient: bool = False, clone_kernel: bool = True
+    ) -> Any:
+        """The log-likelihood of ``y_train_`` at ``theta``, by default that of ``kernel_``.
+
+        With ``eval_gradient``, also its gradient. ``kernel_`` is never changed.
+        """
+        check_fitted(self)
+        if theta is None and not eval_gradient:
+            return self.log_marginal_likelihood_value_
+        kernel = self.kernel_ if theta is None else self.kernel_.clone_with_theta(theta)
+        data = self._observations()
+        return (data.log_likelihood_and_gradient if eval_gradient else data.log_likelihood)(kernel)
+
+    def _normalised(self, y: Array) -> Array:
+        columns = y.reshape(len(y), -1)
+        count = columns.shape[1]
+        if self.n_targets is not None and check_integer("n_targets", self.n_targets, 1) != count:
+            raise ValueError(f"n_targets is {self.n_targets}, but y has {count} column(s).")
+        if check_flag("normalize_y", self.normalize_y):
+            moments = column_moments(columns)
+            self._y_mean, self._y_scale = moments.mean, divisor_for(moments.deviation, moments.mean)
+        elif (largest := np.abs(y).max()) > _WIDEST_TARGET or 0 < largest < 1 / _WIDEST_TARGET:
+            raise ValueError(f"y is of the order of {largest:.3g}, which needs normalize_y=True.")
+        else:
+            self._y_mean, self._y_scale = np.zeros(count), np.ones(count)
+        return np.reshape((columns - self._y_mean) / self._y_scale, y.shape)
+
+    def _observations(self) -> Observations:
+        targets = self.y_train_.reshape(len(self.X_train_), -1)
+        return Observations(self.X_train_, targets, self._noise)
+
+    def _first_kernel(self, data: Observations) -> Kernel:
+        if self.kernel is not None:
+            return clone(check_kernel("kernel", self.kernel))
+        form = ConstantKernel() * Matern(np.ones(data.X.shape[1])) + WhiteKernel()
+        return form.clone_with_theta(data.typical_theta(form))
+
+    def _marginals(self, rows: Array, *, with_variance: bool) -> tuple[Array, Array]:
+        """The means, (n_rows, n_targets), and the variances in normalised units, (n_rows, 1)."""
+        dual = self.alpha_.reshape(len(self.X_train_), -1)
+        mean = np.empty((len(rows), dual.shape[1]))
+        variance = self.kernel_.diag(rows)
+        size = max(256, _BLOCK_CELLS // len(dual))
+        for start in range(0, len(rows), size):
+            block = slice(start, start + size)
+            links = self.kernel_(rows[block], self.X_train_)
+            mean[block] = np.einsum("ij,jk->ik", links, dual)
+            if with_variance:
+                variance[block] -= np.square(self._whitened(links)).sum(axis=0)
+        return self._y_mean + self._y_scale * mean, variance.clip(0)[:, np.newaxis]
+
+    def _covariance(self, rows: Array) -> Array:
+        require_memory(
+            8 * len(rows) * ((4 + len(self._y_scale)) * len(rows) + 4 * len(self.X_train_)),
+            f"The covariance of {len(rows):,} rows",
+            "Pass fewer rows, or ask for return_std.",
+        )
+        explained = self._whitened(self.kernel_(rows, self.X_train_))
+        covariance: Array = self.kernel_(rows) - explained.T @ explained
+        return covariance
+
+    def _whitened(self, links: Array) -> Any:
+        from scipy.linalg import solve_triangular
+
+        return solve_triangular(self.L_, links.T, lower=True, check_finite=False)
+
+    def _traits(self) -> Traits:
+        return replace(super()._traits(), multi_output=True)
+
+
+def _squeezed(per_target: Array) -> Array:
+    return per_target[..., 0] if per_target.shape[-1] == 1 else per_target
+
+
+def _check_noise(alpha: Data, n_rows: int) -> float | Array:
+    if np.ndim(alpha) == 0:
+        return check_real("alpha", alpha, 0)
+    variances = check_targets(alpha, n_rows, "alpha")
+    if (variances < 0).any():
+        raise ParameterError(f"alpha must not be negative, but row {variances.argmin()} is.")
+    return variances.copy()
+
+
+def _refuse_too_many_rows(n_rows: int, kernel: Kernel) -> None:
+    # The matrix and its workspace, and the distances and values that each radial kernel keeps.
+    bytes_per_cell = 24 + 16 * sum(not leaf._is_variance for leaf in kernel._leaves())
+    most = math.isqrt(physical_memory() // bytes_per_cell)
+    require_memory(
+        bytes_per_cell * n_rows**2,
+        f"A Gaussian process on {n_rows:,} rows",
+        f"The limit here is {most:,} rows; fit a random sample of a few thousand.",
+    )
