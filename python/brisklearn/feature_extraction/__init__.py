@@ -1,0 +1,8 @@
+"""Turning data that is not a table into one."""
+
+from brisklearn._estimator import publish
+from brisklearn.feature_extraction._spectrogram import SpectrogramFeatures
+
+__all__ = ["SpectrogramFeatures"]
+
+publish(__name__)
