@@ -1,0 +1,96 @@
+"""The fan chart."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from brisklearn._input.numbers import as_array
+from brisklearn._input.targets import check_targets
+from brisklearn._typing import Array, Data
+from brisklearn.plot._canvas import axes_or_new, class_colours, literal, matplotlib_module
+from brisklearn.timeseries import Forecast
+from brisklearn.timeseries._series import check_series, index_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def _read_times(times: Data, n_past: int, n_steps: int) -> tuple[Array, bool]:
+    """The position of every past and coming value on the axis, and whether those are dates."""
+    given = as_array(times, "times")
+    given = given[:, 0] if given.shape[1:] == (1,) else given
+    if given.shape not in ((n_past,), (n_past + n_steps,)):
+        raise ValueError(
+            f"times must have one entry for each of the {n_past} values of series, or "
+            f"{n_past + n_steps} with the forecast's; got shape {given.shape}."
+        )
+    if hasattr(given[0], "to_timestamp"):
+        given = np.array([period.to_timestamp() for period in given])
+    dated = given.dtype.kind == "M" or hasattr(given[0], "year")
+    x = check_targets(matplotlib_module("dates").date2num(given) if dated else given, name="times")
+    step = (x[-1] - x[0]) / (len(x) - 1) if len(x) > 1 else 1
+    return np.append(x, x[-1] + step * np.arange(1, n_past + n_steps - len(x) + 1)), dated
+
+
+def forecast(series: Data, result: Forecast, *, times: Data = None, ax: Axes | None = None) -> Axes:
+    """Draw a series and its forecast, with a band for each level of certainty.
+
+    Parameters
+    ----------
+    series : array-like of shape (n_past,)
+        The fitted series, or as much of its end as you want to see.
+    result : Forecast
+        From ``AutoRegressor.forecast``.
+    times : array-like of numbers or dates, of shape (n_past,) or (n_past + steps,), optional
+        If only the past's are given, they are continued evenly. By default, the index of a pandas
+        series if that holds dates or rising numbers, else 0, 1, ...
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure. It is returned.
+
+    Examples
+    --------
+    >>> from brisklearn.datasets import load_sunspots
+    >>> from brisklearn.timeseries import AutoRegressor
+    >>> years, sunspots = load_sunspots(return_X_y=True)
+    >>> ahead = AutoRegressor().fit(sunspots).forecast(20, level=[0.5, 0.9])
+    >>> ax = forecast(sunspots[-60:], ahead, times=years[-60:])
+    """
+    if not isinstance(result, Forecast):
+        raise TypeError(
+            f"result must be what AutoRegressor.forecast returns, got {type(result).__name__}."
+        )
+    past = check_series(series)
+    if times is None:
+        index = index_of(series)
+        timed = index is not None and (index.dtype.kind in "iufM" or hasattr(index, "to_timestamp"))
+        times = index if timed and index.is_monotonic_increasing else np.arange(len(past))
+    x, dated = _read_times(times, len(past), len(result.prediction))
+
+    ax = axes_or_new(ax, figsize=(8, 4))
+    ax.plot(x[: len(past)], past, color="0.2", linewidth=1.2, label="Observed")
+    # The fan opens from the last observation.
+    ahead, colour = x[len(past) - 1 :], class_colours(1)[0]
+    ax.plot(ahead, np.append(past[-1], result.prediction), color=colour, label="Forecast")
+    levels = np.atleast_1d(result.level)
+    lower, upper = np.atleast_2d(result.lower, result.upper)
+    for rank, band in enumerate(np.argsort(levels)):
+        ax.fill_between(
+            ahead,
+            np.append(past[-1], lower[band]),
+            np.append(past[-1], upper[band]),
+            color=1 - (0.5 - 0.45 * (rank + 0.5) / len(levels)) * (1 - colour[:3]),
+            linewidth=0,
+            zorder=1 - levels[band],
+            label=f"{100 * levels[band]:g}% range",
+        )
+    if dated:
+        dates = matplotlib_module("dates")
+        ax.xaxis_date()
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    for source, set_label in ((times, ax.set_xlabel), (series, ax.set_ylabel)):
+        if name := getattr(source, "name", None):
+            set_label(literal(name))
+    ax.legend()
+    return ax

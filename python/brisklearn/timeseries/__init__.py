@@ -1,0 +1,10 @@
+"""Forecasting a series from its own past."""
+
+from brisklearn._estimator import publish
+from brisklearn.timeseries._autoregression import AutoRegressor, Forecast
+from brisklearn.timeseries._backtest import Backtest, backtest
+from brisklearn.timeseries._series import lag_matrix
+
+__all__ = ["AutoRegressor", "Backtest", "Forecast", "backtest", "lag_matrix"]
+
+publish(__name__)

@@ -1,0 +1,122 @@
+"""Judging a forecaster by the forecasts that it would have made."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from brisklearn._parameters import check_flag, check_integer
+from brisklearn._progress import progress_bar
+from brisklearn._typing import Array, Data, Estimator
+from brisklearn.base import clone
+from brisklearn.timeseries._autoregression import Level, check_levels
+from brisklearn.timeseries._series import check_series
+
+
+@dataclass(frozen=True, eq=False)
+class Backtest:
+    """What ``backtest`` returns.
+
+    Attributes
+    ----------
+    level : float, or tuple of float
+    coverage, mean_width : float, or ndarray of shape (n_levels,) for a list of levels
+        The share of the actual values inside their ranges, and the ranges' mean width.
+    mean_absolute_error : float
+    naive_error : float
+        The mean absolute error of just repeating the last known value.
+    actual, prediction : ndarray of shape (test_size,)
+    lower, upper : ndarray of shape (test_size,), or (n_levels, test_size)
+    """
+
+    level: Level
+    coverage: float | Array
+    mean_width: float | Array
+    mean_absolute_error: float
+    naive_error: float
+    actual: Array = field(repr=False)
+    prediction: Array = field(repr=False)
+    lower: Array = field(repr=False)
+    upper: Array = field(repr=False)
+
+
+def backtest(
+    model: Estimator,
+    series: Data,
+    *,
+    test_size: int,
+    steps: int = 1,
+    level: float | Iterable[float] = 0.95,
+    window: int | None = None,
+    verbose: bool = False,
+) -> Backtest:
+    """Forecast each of the last values of a series from a fresh fit to those before it.
+
+    Parameters
+    ----------
+    model : AutoRegressor, or an estimator with its ``fit`` and ``forecast``
+        It is cloned for every forecast, so even its order is chosen from the past alone.
+    series : array-like of shape (n_steps,)
+    test_size : int
+        How many of the last values to forecast.
+    steps : int
+        How far ahead each forecast looks.
+    level : float or list of float
+    window : int, optional
+        Fit to at most this many of the latest values; by default to all.
+    verbose : bool
+        Show a progress bar.
+
+    Examples
+    --------
+    >>> from brisklearn.datasets import load_sunspots
+    >>> result = backtest(AutoRegressor(9), load_sunspots().target, test_size=50)
+    >>> result.mean_absolute_error < result.naive_error
+    True
+    """
+    if not hasattr(model, "forecast"):
+        raise TypeError(
+            f"model must have a forecast method, like AutoRegressor; got {type(model).__name__}."
+        )
+    values = check_series(series)
+    test_size = check_integer("test_size", test_size, 1)
+    steps = check_integer("steps", steps, 1)
+    levels = check_levels(level)
+    window = len(values) if window is None else check_integer("window", window, 1)
+    first_end = len(values) - test_size - steps + 1
+    if first_end < 1:
+        raise ValueError(
+            f"test_size={test_size} and steps={steps} leave none of the {len(values)} values of "
+            "series to fit to. Lower test_size."
+        )
+
+    prediction = np.empty(test_size)
+    lower, upper = np.empty((2, *np.shape(levels), test_size))
+    with progress_bar(check_flag("verbose", verbose), test_size, "Backtest", "fit") as bar:
+        for place, end in enumerate(range(first_end, first_end + test_size)):
+            start = max(0, end - window)
+            try:
+                ahead = clone(model).fit(values[start:end].copy()).forecast(steps, level=levels)
+            except ValueError as error:
+                error.add_note(f"The backtest was fitting to series[{start}:{end}].")
+                raise
+            prediction[place] = ahead.prediction[-1]
+            lower[..., place], upper[..., place] = ahead.lower[..., -1], ahead.upper[..., -1]
+            bar.update()
+
+    actual = values[-test_size:].copy()
+    coverage = ((lower <= actual) & (actual <= upper)).mean(axis=-1)
+    width = (upper - lower).mean(axis=-1)
+    return Backtest(
+        level=levels,
+        coverage=coverage if coverage.ndim else float(coverage),
+        mean_width=width if width.ndim else float(width),
+        mean_absolute_error=float(np.abs(actual - prediction).mean()),
+        naive_error=float(np.abs(actual - values[first_end - 1 : -steps]).mean()),
+        actual=actual,
+        prediction=prediction,
+        lower=lower,
+        upper=upper,
+    )

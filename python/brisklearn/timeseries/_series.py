@@ -1,0 +1,118 @@
+"""Reading a series, and turning it into a table of past values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import warn
+from brisklearn._input.numbers import as_array, as_floats, check_finite
+from brisklearn._memory import require_memory
+from brisklearn._parameters import ParameterError, check_integer
+from brisklearn._typing import Array, Data
+from brisklearn.exceptions import DataWarning
+
+
+def check_series(series: Data) -> Array:
+    """The values in float64, (n_steps,), refusing gaps among them or among their dates."""
+    values = as_array(series, "series")
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1 or values.size == 0:
+        raise ValueError(
+            f"series must hold one number per time step, got shape {values.shape}. "
+            "Pass only the column of values."
+        )
+    values = as_floats(values, "series").astype(np.float64, copy=False)
+    if (gaps := np.isnan(values)).any():
+        raise ValueError(
+            f"series has {gaps.sum()} gap(s), NaN or missing, the first at position "
+            f"{gaps.argmax()}. Fill them, for example by interpolation, or use a stretch without "
+            "any. Dropping them would put the later values at the wrong times."
+        )
+    if (index := index_of(series)) is not None and len(index) > 1:
+        _check_spacing(index)
+    return check_finite(values, "series")
+
+
+def index_of(series: Data) -> Any:
+    """The index of a series or frame that has one, else None."""
+    if isinstance(series, (np.ndarray, list, tuple)):
+        return None
+    import narwhals as nw
+
+    wrapped = nw.from_native(series, allow_series=True, pass_through=True)
+    return nw.maybe_get_index(wrapped) if isinstance(wrapped, (nw.Series, nw.DataFrame)) else None
+
+
+def _check_spacing(index: Any) -> None:
+    # Dates, periods and durations count their ticks in asi8.
+    dated = getattr(index, "asi8", None) is not None
+    if not (dated or index.dtype.kind in "iu"):
+        return
+    steps = np.diff(index.asi8 if dated else np.asarray(index, dtype=np.float64))
+    if steps.min() <= 0:
+        if dated:
+            raise ValueError(
+                f"The dates of series repeat or run backwards after {index[(steps <= 0).argmax()]}."
+                " Sort it, oldest first, with one value per date."
+            )
+        return
+    # Months differ in length, and so do days when the clocks change.
+    long = steps > 1.5 * steps.min()
+    if index.dtype.kind == "M":
+        if index.freq is not None:
+            return
+        days = index.tz_localize(None).to_numpy().astype("datetime64[D]")
+        if np.is_busday(days).all() and (days[1:] > days[:-1]).all():
+            long &= np.busday_count(days[:-1], days[1:]) > 1  # Working days skip weekends.
+    if not long.any():
+        return
+    message = (
+        f"series has a gap: its index jumps from {index[long.argmax()]} to "
+        f"{index[long.argmax() + 1]}. Add and fill the missing steps, or pass series.to_numpy() "
+        "if each row is one step."
+    )
+    if dated:
+        raise ValueError(message)
+    # Whole numbers may be years, or merely the row numbers of a larger table.
+    warn(DataWarning, message)
+
+
+def lag_matrix(series: Data, lags: Data) -> tuple[Array, Array]:
+    """A series as a table for any regressor: each value beside those before it.
+
+    Parameters
+    ----------
+    series : array-like of shape (n_steps,)
+        Evenly spaced, oldest first, without gaps.
+    lags : int or list of int
+        How many steps back each column looks. A number ``p`` stands for 1, 2, ..., ``p``.
+
+    Returns
+    -------
+    X : ndarray of shape (n_steps - longest lag, n_lags)
+    y : ndarray of shape (n_steps - longest lag,)
+
+    Examples
+    --------
+    >>> X, y = lag_matrix([10, 11, 12, 13], 2)
+    >>> X.tolist(), y.tolist()
+    ([[11.0, 10.0], [12.0, 11.0]], [12.0, 13.0])
+    """
+    values = check_series(series)
+    listed = isinstance(lags, Iterable)
+    steps = [check_integer("lags", lag, 1) for lag in (lags if listed else [lags])]
+    if not steps:
+        raise ParameterError("lags is empty; give at least one.")
+    longest = max(steps)
+    if longest >= len(values):
+        raise ValueError(
+            f"A lag of {longest} needs more than {longest} values, but series has {len(values)}."
+        )
+    back = np.array(steps) if listed else np.arange(1, longest + 1)
+    require_memory(16 * len(back) * (len(values) - longest), "This table", "Use fewer lags.")
+    windows = np.lib.stride_tricks.sliding_window_view(values, longest + 1)
+    return np.ascontiguousarray(windows[:, longest - back]), values[longest:].copy()
