@@ -1,0 +1,48 @@
+"""Labels of which some are unknown."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from brisklearn._errors import listing
+from brisklearn._input.column import as_cells
+from brisklearn._input.numbers import is_missing
+from brisklearn._input.targets import check_labels, encode_labels, flatten_column
+from brisklearn._typing import Array, Data
+
+UNLABELLED = -1
+
+
+def encode_partial_labels(y: Data, n_rows: int) -> tuple[Array, Array]:
+    """The classes, and each row's position among them: UNLABELLED where ``y`` is -1 or a gap."""
+    if n_rows == 0:
+        raise ValueError("X is empty; it needs at least one row.")
+    cells = flatten_column(as_cells(y, "y"))
+    if cells.shape != (n_rows,):
+        check_labels(y, n_rows)  # Says what is wrong with the shape.
+    if cells.dtype.kind in "biuf":
+        known = (cells != UNLABELLED) & ~np.isnan(cells)
+    else:
+        # Among words, NumPy and read_csv turn the marker into a word too.
+        known = np.array([not (is_missing(cell) or cell in (-1, "-1")) for cell in cells.tolist()])
+    if not known.any():
+        raise ValueError("y has no labelled row: every value is -1 or NaN. Label a few.")
+    classes, known_codes = encode_labels(check_labels(cells[known]))
+    if len(classes) == 1 and not known.all():
+        raise ValueError(
+            f"The labelled rows of y hold only one class, {listing(classes)}. Label rows of "
+            "another; and since -1 marks an unlabelled row, rename any class called -1."
+        )
+    codes = np.full(n_rows, UNLABELLED)
+    codes[known] = known_codes
+    return classes, codes
+
+
+def decode_partial_labels(classes: Array, codes: Array) -> Array:
+    """The labels, with -1 for the unlabelled rows, in a type that holds both."""
+    labels: Array = classes[codes]
+    unknown = codes == UNLABELLED
+    if unknown.any():
+        labels = labels if classes.dtype.kind in "if" else labels.astype(object)
+        labels[unknown] = UNLABELLED
+    return labels

@@ -1,0 +1,201 @@
+"""Labels that diffuse along a graph of similar rows."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn._errors import warn
+from brisklearn._estimator import atomic
+from brisklearn._input.features import fit_matrix, predict_matrix
+from brisklearn._memory import require_memory
+from brisklearn._parameters import check_choice, check_integer, check_real
+from brisklearn._progress import progress_bar
+from brisklearn._threads import single_threaded_blas
+from brisklearn._typing import Array, Data
+from brisklearn.base import BaseEstimator, ClassifierMixin
+from brisklearn.exceptions import ConvergenceWarning, DataWarning
+from brisklearn.neighbors import NearestNeighbors
+from brisklearn.semi_supervised._partial_labels import UNLABELLED, encode_partial_labels
+
+_SIMILARITIES_AT_ONCE = 1 << 21
+
+
+def _shares(scores: Array) -> Array:
+    """Each row over its sum. A row of zeros stays so."""
+    totals = scores.sum(axis=1, keepdims=True)
+    shares: Array = scores / np.where(totals > 0, totals, 1)
+    return shares
+
+
+class LabelSpreading(ClassifierMixin, BaseEstimator):
+    """Lets the known labels flow along a graph of similar rows (Zhou and others, 2004).
+
+    Parameters
+    ----------
+    kernel : "auto", "knn" or "rbf"
+        "knn" lets each row listen to its nearest ones. "auto" makes those links run both ways,
+        so that every label is heard; but if ``gamma`` is given, it means "rbf". "rbf" links all
+        pairs, and needs memory for n_samples² numbers.
+    gamma : float, optional
+        The similarity of "rbf" is exp(-gamma × distance²). By default it is exp(-4) at the median
+        distance to the farthest of a row's ``n_neighbors``.
+    n_neighbors : int
+        A row counts as its own nearest.
+    alpha : float in (0, 1)
+        The weight of the neighbours' opinion against a row's given label.
+    max_iter : int
+    tol : float
+        Stop once a step changes the scores by less than this in all.
+    n_jobs : int, optional
+        The number of threads; None means all usable cores.
+    verbose : bool
+        Show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    transduction_ : ndarray of shape (n_samples,)
+        The label found for each training row.
+    label_distributions_ : ndarray of shape (n_samples, n_classes)
+        Zeros for a row that no label reached; ``fit`` warns of those.
+    X_ : ndarray of shape (n_samples, n_features)
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3], [6], [7]], ["low", None, None, None, None, "high"]
+    >>> LabelSpreading(n_neighbors=2).fit(X, y).transduction_.tolist()
+    ['low', 'low', 'low', 'low', 'high', 'high']
+    """
+
+    def __init__(
+        self,
+        kernel: str = "auto",
+        *,
+        gamma: float | None = None,
+        n_neighbors: int = 7,
+        alpha: float = 0.9,
+        max_iter: int = 1000,
+        tol: float = 1e-3,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.n_neighbors = n_neighbors
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @atomic
+    def fit(self, X: Data, y: Data) -> Self:
+        """Label all rows of ``X``. In ``y``, -1 or a gap marks a row without a label."""
+        kernel = check_choice("kernel", self.kernel, ("auto", "knn", "rbf"))
+        gamma = None if self.gamma is None else check_real("gamma", self.gamma, 0)
+        k = check_integer("n_neighbors", self.n_neighbors, 1)
+        alpha = check_real("alpha", self.alpha, 0, 1, "()")
+        max_iter = check_integer("max_iter", self.max_iter, 1)
+        tol = check_real("tol", self.tol, 0)
+        matrix = fit_matrix(self, X, for_distances=True)
+        self.classes_, codes = encode_partial_labels(y, len(matrix))
+
+        k = k if kernel == "knn" else min(k, len(matrix))
+        self._search = NearestNeighbors(n_neighbors=k, n_jobs=self.n_jobs).fit(matrix)
+        if kernel == "rbf" and gamma is None:
+            reach = self._search.kneighbors(matrix)[0][:, -1]
+            gamma = float(4 / np.median(reach[reach > 0]) ** 2) if reach.any() else 1.0
+        self._gamma = None if kernel == "knn" else gamma
+        scores = self._spread(self._graph(both_ways=kernel == "auto"), codes, alpha, max_iter, tol)
+
+        if unreached := np.count_nonzero(~scores.any(axis=1)):
+            mend = "raise n_neighbors" if self._gamma is None else "lower gamma"
+            warn(
+                DataWarning,
+                f"No label reached {unreached} of the {len(matrix)} rows, so their transduction_ "
+                f"is merely the first class. Label some of them, or {mend}.",
+            )
+        self.label_distributions_ = _shares(scores)
+        self.transduction_ = self.classes_[scores.argmax(axis=1)]
+        return self
+
+    @property
+    def X_(self) -> Array:
+        return self._search._rows
+
+    def _similarities(self, queries: Array, *, relative: bool) -> Array:
+        from brisklearn.metrics import pairwise_distances
+
+        squares = pairwise_distances(queries, self.X_, n_jobs=self.n_jobs)
+        squares *= squares
+        if relative:
+            squares -= squares.min(axis=1, keepdims=True)
+        squares *= -(self._gamma or 0.0)
+        return np.exp(squares, out=squares)
+
+    def _graph(self, *, both_ways: bool) -> Any:
+        """The links between different rows, over the roots of the degrees at their two ends."""
+        if self._gamma is None:
+            from scipy import sparse
+
+            links = sparse.csr_array(self._search.kneighbors_graph(self.X_))
+            links = links - sparse.diags_array(links.diagonal())
+            links = links.maximum(links.T) if both_ways else links
+        else:
+            require_memory(8.0 * len(self.X_) ** 2, "The 'rbf' graph", "Use kernel='knn'.")
+            links = self._similarities(self.X_, relative=False)
+            np.fill_diagonal(links, 0)
+        degrees = links.sum(axis=0)
+        factors = 1 / np.sqrt(np.where(degrees > 0, degrees, 1))
+        if self._gamma is None:
+            return (links * factors * factors[:, None]).tocsr()
+        links *= factors
+        links *= factors[:, None]
+        return links
+
+    def _spread(self, graph: Any, codes: Array, alpha: float, max_iter: int, tol: float) -> Array:
+        given = np.zeros((len(codes), len(self.classes_)))
+        labelled = np.flatnonzero(codes != UNLABELLED)
+        given[labelled, codes[labelled]] = 1
+        scores: Array = given
+        with (
+            single_threaded_blas(),
+            progress_bar(self.verbose, max_iter, "LabelSpreading", "step") as bar,
+        ):
+            for step in range(1, max_iter + 1):
+                before, scores = scores, alpha * (graph @ scores) + (1 - alpha) * given
+                self.n_iter_ = step
+                bar.update()
+                # Far along a chain the scores are tiny, yet they are all that those rows have.
+                settled = np.abs(scores - before).sum() < tol
+                if settled and np.array_equal(scores.any(axis=1), before.any(axis=1)):
+                    break
+            else:
+                warn(ConvergenceWarning, f"The labels were still spreading at max_iter={max_iter}.")
+        return scores
+
+    def predict_proba(self, X: Data) -> Array:
+        """The mean label distribution of similar training rows, (n_samples, n_classes)."""
+        queries = predict_matrix(self, X, for_distances=True, allow_tiny=True)
+        if self._gamma is None:
+            scores = self._search.kneighbors_graph(queries) @ self.label_distributions_
+        else:
+            size = max(1, _SIMILARITIES_AT_ONCE // len(self.X_))
+            with single_threaded_blas():
+                scores = np.vstack(
+                    [
+                        self._similarities(block, relative=True) @ self.label_distributions_
+                        for block in np.split(queries, range(size, len(queries), size))
+                    ]
+                )
+        scores[~scores.any(axis=1)] = 1
+        return _shares(scores)
+
+    def predict(self, X: Data) -> Array:
+        """The most probable label of each row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        labels: Array = self.classes_[best]
+        return labels
