@@ -1,0 +1,204 @@
+"""Choosing which rows are worth labelling."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn._estimator import atomic, available_if, is_fitted
+from brisklearn._input.features import fit_matrix, predict_matrix
+from brisklearn._input.numbers import as_array, check_matrix
+from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._parameters import ParameterError, check_choice, check_integer, draw_seed
+from brisklearn._progress import progress_bar
+from brisklearn._seeding import seeded_clone
+from brisklearn._sklearn import traits_of
+from brisklearn._traits import Traits
+from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn._weighted_fit import fit_weighted
+from brisklearn.base import BaseEstimator, ClassifierMixin
+from brisklearn.model_selection._trials import check_estimator_argument
+
+__all__ = ["ActiveLearner"]
+
+_STRATEGIES = ("margin", "uncertainty", "committee", "random")
+
+
+def _open_rows(n_rows: int, exclude: Data) -> Array:
+    if isinstance(exclude, (set, frozenset)):
+        exclude = list(exclude)
+    closed = as_array([] if exclude is None else exclude, "exclude")
+    if closed.size and not (
+        closed.dtype.kind in "iu" and 0 <= closed.min() <= closed.max() < n_rows
+    ):
+        raise ValueError(f"exclude must hold positions in the pool, from 0 to {n_rows - 1}.")
+    return np.delete(np.arange(n_rows), closed.astype(np.intp).ravel())
+
+
+class ActiveLearner(ClassifierMixin, BaseEstimator):
+    """A classifier that asks for the labels it would learn most from.
+
+    Call ``query`` on a pool of unlabelled rows, label those it names, ``teach`` them, and repeat.
+    Until it has been taught two classes it asks at random. It keeps the taught rows, which must
+    be numbers: encode the whole pool first.
+
+    Parameters
+    ----------
+    estimator : classifier
+        A copy is fitted anew on all taught rows after each lesson.
+    strategy : "margin", "uncertainty", "committee" or "random"
+        Ask where the two likeliest classes are closest; where the likeliest is least likely; where
+        copies fitted on resampled rows disagree most, by the entropy of their votes; or anywhere,
+        as a baseline. The first two need ``predict_proba``.
+    n_members : int
+        The size of the committee.
+    random_state : int, RandomState or Generator, optional
+        Seeds the resampling, the order of ties, and the estimator if it has no seed.
+    verbose : bool
+        Show a progress bar while fitting.
+
+    Attributes
+    ----------
+    estimator_ : the fitted classifier, or None while only one class is known
+    committee_ : list of fitted classifiers, empty for the other strategies
+    X_, y_ : ndarrays of shapes (n_taught, n_features) and (n_taught,)
+    classes_ : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> from brisklearn.neighbors import KNeighborsClassifier
+    >>> learner = ActiveLearner(KNeighborsClassifier(2, weights="distance"))
+    >>> learner.teach([[0], [10]], ["cold", "hot"]).query([[1], [5], [8]])
+    array([1])
+    >>> learner.teach([[5]], ["hot"]).predict([[4]]).tolist()
+    ['hot']
+    """
+
+    def __init__(
+        self,
+        estimator: Estimator,
+        *,
+        strategy: str = "margin",
+        n_members: int = 10,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.strategy = strategy
+        self.n_members = n_members
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @atomic
+    def fit(self, X: Data, y: Data) -> Self:
+        """Forget all lessons, and learn from ``X``, (n_samples, n_features), and its labels."""
+        self._checked_strategy()
+        matrix = fit_matrix(self, X, allow_nan=self._traits().allow_nan)
+        return self._learn(matrix.copy(), check_labels(y, len(matrix)).copy())
+
+    @atomic
+    def teach(self, X: Data, y: Data) -> Self:
+        """Add labelled rows to those taught so far, and refit."""
+        if not is_fitted(self):
+            return self.fit(X, y)
+        matrix = self._read(X)
+        labels = check_labels(y, len(matrix))
+        if (labels.dtype.kind in "biuf") != (self.y_.dtype.kind in "biuf"):
+            raise ValueError(
+                f"y holds labels such as {labels.tolist()[0]!r}, but earlier lessons had "
+                f"{self.classes_.tolist()[0]!r}. Use only text or only numbers."
+            )
+        return self._learn(np.vstack([self.X_, matrix]), np.concatenate([self.y_, labels]))
+
+    def query(self, pool: Data, n_queries: int = 1, *, exclude: Data = None) -> Array:
+        """The positions in ``pool`` of the rows most worth labelling, the best first.
+
+        ``exclude`` lists positions that must not be chosen, such as those already taught.
+        """
+        strategy = self._checked_strategy()
+        n_queries = check_integer("n_queries", n_queries, 1)
+        if is_fitted(self):
+            matrix, n_taught = self._read(pool), len(self.y_)
+        else:
+            matrix, n_taught = check_matrix(pool, "pool", allow_nan=self._traits().allow_nan), 0
+        rows = _open_rows(len(matrix), exclude)
+        if n_queries > len(rows):
+            raise ValueError(f"n_queries={n_queries}, but the pool has {len(rows)} row(s) left.")
+        # Shuffled, so that ties in a sorted pool do not all go to one class.
+        rows = np.random.default_rng([draw_seed(self.random_state), n_taught]).permutation(rows)
+        if strategy == "random" or n_taught == 0 or self.estimator_ is None:
+            return rows[:n_queries]
+        return rows[np.argsort(self._sureness(matrix, strategy)[rows], kind="stable")[:n_queries]]
+
+    def predict(self, X: Data) -> Any:
+        """The fitted classifier's labels."""
+        matrix = self._read(X)
+        if self.estimator_ is None:
+            return self.classes_.repeat(len(matrix))
+        return self.estimator_.predict(matrix)
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Data) -> Any:
+        """The fitted classifier's probabilities, of shape (n_samples, n_classes)."""
+        matrix = self._read(X)
+        if self.estimator_ is None:
+            return np.ones((len(matrix), 1))
+        return self.estimator_.predict_proba(matrix)
+
+    def _read(self, X: Data) -> Array:
+        return predict_matrix(self, X, allow_nan=self._traits().allow_nan)
+
+    def _checked_strategy(self) -> str:
+        check_estimator_argument(self.estimator)
+        name = type(self.estimator).__name__
+        if traits_of(self.estimator).kind not in ("classifier", None):
+            raise ParameterError(f"estimator must be a classifier, and {name} is not.")
+        strategy = check_choice("strategy", self.strategy, _STRATEGIES)
+        if strategy in ("margin", "uncertainty") and not hasattr(self.estimator, "predict_proba"):
+            raise ParameterError(
+                f"strategy={strategy!r} needs predict_proba, which {name} lacks. "
+                "Use strategy='committee'."
+            )
+        return strategy
+
+    def _learn(self, matrix: Array, labels: Array) -> Self:
+        n_members = check_integer("n_members", self.n_members, 2)
+        classes, codes = encode_labels(labels)
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        samples = [np.arange(len(labels))] if len(classes) > 1 else []
+        if self._checked_strategy() == "committee" and samples:
+            # Resampling within each class leaves every member with all the classes.
+            groups = [np.flatnonzero(codes == code) for code in range(len(classes))]
+            for _ in range(n_members):
+                samples.append(np.concatenate([rng.choice(rows, len(rows)) for rows in groups]))
+        models = []
+        with progress_bar(self.verbose, len(samples), "ActiveLearner", "fit") as bar:
+            for rows in samples:
+                model = seeded_clone(self.estimator, rng)
+                models.append(fit_weighted(model, matrix[rows], labels[rows]))
+                bar.update()
+        self.X_: Array = matrix
+        self.y_: Array = labels
+        self.classes_ = classes
+        self.estimator_: Estimator = models[0] if models else None
+        self.committee_ = models[1:]
+        return self
+
+    def _sureness(self, matrix: Array, strategy: str) -> Array:
+        if strategy != "committee":
+            ranked = np.sort(self.estimator_.predict_proba(matrix), axis=1)
+            return ranked[:, -1] - ranked[:, -2] if strategy == "margin" else ranked[:, -1]
+        if not self.committee_:
+            raise ValueError("strategy became 'committee' after the last lesson; fit or teach.")
+        votes = np.zeros((len(matrix), len(self.classes_)))
+        for member in self.committee_:
+            chosen = np.searchsorted(self.classes_, member.predict(matrix))
+            votes[np.arange(len(matrix)), chosen] += 1
+        # Σ v log v falls as the entropy of the votes rises.
+        agreement: Array = (votes * np.log(np.maximum(votes, 1))).sum(axis=1)
+        return agreement
+
+    def _traits(self) -> Traits:
+        return replace(super()._traits(), allow_nan=traits_of(self.estimator).allow_nan)
