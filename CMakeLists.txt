@@ -36,6 +36,15 @@ add_library(algorithms STATIC
   cpp/runtime/buffer.cpp
   cpp/runtime/job.cpp
   cpp/simd/dispatch.cpp
+  cpp/tree/class_criteria.cpp
+  cpp/tree/columns.cpp
+  cpp/tree/forest.cpp
+  cpp/tree/grower.cpp
+  cpp/tree/predictor.cpp
+  cpp/tree/sorting.cpp
+  cpp/tree/splitter.cpp
+  cpp/tree/squared_error.cpp
+  cpp/tree/tree.cpp
 )
 target_link_libraries(algorithms PUBLIC OpenMP::OpenMP_CXX)
 
@@ -65,6 +74,7 @@ pybind11_add_module(_core
   cpp/bindings/module.cpp
   cpp/bindings/register_distance.cpp
   cpp/bindings/register_runtime.cpp
+  cpp/bindings/register_tree.cpp
 )
 target_link_libraries(_core PRIVATE algorithms)
 # The bindings only pass arguments on, and optimising them fully doubles the build time.

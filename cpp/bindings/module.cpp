@@ -5,4 +5,5 @@ PYBIND11_MODULE(_core, module) {
   module.doc() = "brisklearn's native core. Private: _core.pyi describes it.";
   register_runtime(module);
   register_distance(module);
+  register_tree(module);
 }

@@ -5,6 +5,7 @@
 #include "simd/dense_kernels.hpp"
 #include "simd/exact_kernels.hpp"
 #include "simd/grid_kernels.hpp"
+#include "simd/order_kernels.hpp"
 
 namespace brisk::simd::BRISK_LEVEL {
 
@@ -12,6 +13,7 @@ extern const Kernels table;
 constinit const Kernels table = {
     .name = BRISK_LEVEL_NAME,
     .largest_magnitude = largest_magnitude,
+    .sorted_places = sorted_places,
     .exact = kExactKernels,
     .grid = kGridKernels,
     .dense32 = kDenseKernels<float>,

@@ -150,10 +150,15 @@ struct DenseKernels {
   void (*transpose)(const T* in, Index in_stride, Index rows, Index cols, T* out, Index out_stride);
 };
 
+// `sorted_places` reads and writes up to this many items past the end.
+constexpr Index kPlacesPadding = 32;
+
 struct Kernels {
   const char* name;
   // NaN if there is one.
   double (*largest_magnitude)(const void* values, bool is_double, Index count);
+  // Where each key, from 0 to below 2^30, stands after a stable sort.
+  void (*sorted_places)(const std::int32_t* keys, Index count, std::int32_t* places);
   ExactKernels exact;
   GridKernels grid;
   DenseKernels<float> dense32;

@@ -1,5 +1,6 @@
 """The native core. Matrices named X are C-ordered float32 or float64."""
 
+from collections.abc import Sequence
 from typing import overload
 
 from brisklearn._typing import Array, Progress
@@ -50,3 +51,34 @@ class KMeans:
 def pairwise_distances(X: Array, Y: Array, metric: str, p: float, threads: int, /) -> Array: ...
 def nearest_centres(X: Array, centres: Array, threads: int, /) -> Array: ...
 def inertia(X: Array, weights: Array | None, centres: Array, threads: int, /) -> float: ...
+def grow_trees(
+    X: Array,
+    is_categorical: Array,
+    y: Array,
+    width: int,
+    weights: Array | None,
+    rules: object,
+    seeds: Array,
+    draws: int,
+    balances_classes: bool,
+    threads: int,
+    progress: Progress,
+    /,
+) -> list[dict[str, Array]]:
+    """The fields of a ``tree.Tree`` for each seed. ``rules`` is a ``tree._growth.Rules``."""
+
+class Bootstrap:
+    def __init__(self, rows: int, weights: Array | None, draws: int, /) -> None: ...
+    def counts(self, seed: object, /) -> Array:
+        """How often ``grow_trees`` draws each row for this seed."""
+
+class TreePredictor:
+    """Checks and copies the trees. Tree t adds its ``width`` values to group t mod ``groups``."""
+
+    def __init__(
+        self, trees: Sequence[object], n_features: int, width: int, groups: int, /
+    ) -> None: ...
+    def sum(
+        self, X: Array, threads: int, rows: Array | None = None, start: Array | None = None
+    ) -> Array: ...
+    def leaves(self, X: Array, threads: int, /) -> Array: ...

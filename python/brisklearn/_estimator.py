@@ -31,6 +31,11 @@ def atomic(fit: _Method) -> _Method:
     return cast(_Method, guarded)
 
 
+def store_parameters(estimator: Estimator, arguments: dict[str, Any]) -> None:
+    """The whole body of a constructor with many parameters, given its ``locals()``."""
+    vars(estimator).update((name, value) for name, value in arguments.items() if name != "self")
+
+
 def forget(estimator: Estimator, *names: str) -> None:
     """Drop attributes that an earlier fit set and this one does not."""
     for name in names:
@@ -68,7 +73,10 @@ def frozen(array: Array) -> Array:
 
 
 class _ConditionalMethod:
-    def __init__(self, method: Callable[..., Any], condition: Callable[[Any], object]) -> None:
+    def __init__(
+        self, method: Callable[..., Any], condition: Callable[[Any], object], mend: str
+    ) -> None:
+        self._mend = mend
         self._method = method
         self._condition = condition
 
@@ -76,16 +84,18 @@ class _ConditionalMethod:
         if instance is not None and not self._condition(instance):
             raise AttributeError(
                 f"This {type(instance).__name__} has no {self._method.__name__} "
-                "with its present parameters."
+                f"with its present parameters. {self._mend}".rstrip()
             )
         return self._method.__get__(instance, owner)
 
 
-def available_if(condition: Callable[[Any], object]) -> Callable[[_Method], _Method]:
+def available_if(
+    condition: Callable[[Any], object], mend: str = ""
+) -> Callable[[_Method], _Method]:
     """Hide a method from ``hasattr`` unless ``condition(self)`` holds."""
 
     def decorate(method: _Method) -> _Method:
-        return cast(_Method, _ConditionalMethod(method, condition))
+        return cast(_Method, _ConditionalMethod(method, condition, mend))
 
     return decorate
 

@@ -36,7 +36,8 @@ def as_array(data: Data, name: str) -> Array:
     if is_sparse(data):
         raise TypeError(
             f"{name} is sparse, and sparse input is not supported here. "
-            f"Pass {name}.toarray() if that fits in memory."
+            f"Pass {name}.toarray() if that fits in memory, or give the encoder that made it "
+            "sparse_output=False."
         )
     masked = sys.modules.get("numpy.ma")
     if masked is not None and masked.is_masked(data):

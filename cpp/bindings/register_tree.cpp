@@ -1,0 +1,169 @@
+#include <utility>
+
+#include "bindings/common.hpp"
+#include "tree/forest.hpp"
+#include "tree/predictor.hpp"
+
+namespace brisk::bindings {
+namespace {
+
+using namespace tree;
+
+template <class T, class Field>
+Array<T> gather(const Tree& tree, Field Node::* field) {
+  Array<T> array(tree.size());
+  std::ranges::transform(tree.nodes, array.mutable_data(), field);
+  return array;
+}
+
+// The fields of Python's Tree. In preorder, each node's categories follow those of the one before.
+py::dict tree_fields(const Tree& tree) {
+  std::vector<Index> starts;
+  if (!tree.categories.empty()) {
+    for (const Node& node : tree.nodes) starts.push_back(node.categories_begin);
+    starts.push_back(std::ssize(tree.categories));
+  }
+  return py::dict("children_left"_a = gather<Index>(tree, &Node::left),
+                  "children_right"_a = gather<Index>(tree, &Node::right),
+                  "feature"_a = gather<Index>(tree, &Node::feature),
+                  "threshold"_a = gather<double>(tree, &Node::threshold),
+                  "missing_go_to_left"_a = gather<std::uint8_t>(tree, &Node::gaps_left),
+                  "impurity"_a = gather<double>(tree, &Node::impurity),
+                  "n_node_samples"_a = gather<Index>(tree, &Node::n_rows),
+                  "weighted_n_node_samples"_a = gather<double>(tree, &Node::weight),
+                  "value"_a = to_array(tree.values), "category_starts"_a = to_array(starts),
+                  "categories"_a = to_array(tree.categories));
+}
+
+py::list all_fields(std::vector<Tree> trees) {
+  py::list fields;
+  for (Tree& tree : trees) fields.append(tree_fields(std::exchange(tree, {})));
+  return fields;
+}
+
+template <class T>
+T field(const py::handle& record, const char* name) {
+  return record.attr(name).cast<T>();
+}
+
+py::list grow_trees(const py::array& X, const Array<bool>& is_categorical, const py::array& y,
+                    Index width, const std::optional<Array<double>>& weights,
+                    const py::object& rules, const Array<std::uint64_t>& seeds, Index draws,
+                    bool balances_classes, int threads, const py::object& progress) {
+  const RealMatrix rows = real_matrix(X);
+  const auto impurity = choose<Impurity>(field<std::string>(rules, "criterion"),
+                                         {"entropy", "gini", "squared_error"});
+  std::optional<Array<std::int32_t>> labels;
+  std::optional<Array<double>> targets;
+  if (impurity == Impurity::squared_error) {
+    targets.emplace(y);
+  } else {
+    labels.emplace(y);
+  }
+  const Training training{rows,
+                          items(is_categorical, rows.cols),
+                          impurity,
+                          width,
+                          items(labels, rows.rows),
+                          items(targets, rows.rows * width),
+                          items(weights, rows.rows)};
+  const Growth growth{
+      field<Index>(rules, "max_depth"),        field<Index>(rules, "min_samples_split"),
+      field<Index>(rules, "min_samples_leaf"), field<double>(rules, "min_weight_fraction_leaf"),
+      field<Index>(rules, "max_leaf_nodes"),   field<double>(rules, "min_impurity_decrease"),
+      field<Index>(rules, "max_features"),     field<bool>(rules, "is_random")};
+  std::vector<Tree> trees;
+  run_job(threads, progress, [&](Job& job) {
+    trees = grow_forest(job, training, growth, {draws, balances_classes && labels},
+                        {seeds.data(), static_cast<std::size_t>(seeds.size())});
+  });
+  return all_fields(std::move(trees));
+}
+
+std::unique_ptr<Predictor> make_predictor(const py::sequence& trees, Index n_features, Index width,
+                                          Index groups) {
+  std::vector<py::object> alive;
+  std::vector<TreeArrays> views;
+  for (const py::handle tree : trees) {
+    const auto read = [&]<class T>(T, const char* name, Index count) {
+      const py::object value = tree.attr(name);
+      const bool is_sound = Array<T>::check_(value) &&
+                            (count < 0 || py::reinterpret_borrow<py::array>(value).size() == count);
+      if (!is_sound) {
+        throw std::invalid_argument(std::string("a fitted tree is damaged: ") + name +
+                                    " has the wrong type or length");
+      }
+      alive.push_back(value);
+      const auto array = py::reinterpret_borrow<Array<T>>(value);
+      return std::span<const T>(array.data(), array.size());
+    };
+    const auto left = read(Index{}, "children_left", -1);
+    const auto starts = read(Index{}, "category_starts", -1);
+    const Index size = std::ssize(left);
+    require(width >= 1 && width < 1 << 30, "a fitted tree is damaged: it has no values");
+    views.push_back({size, left.data(), read(Index{}, "children_right", size).data(),
+                     read(Index{}, "feature", size).data(), read(0.0, "threshold", size).data(),
+                     read(std::uint8_t{}, "missing_go_to_left", size).data(),
+                     read(0.0, "value", size * width).data(),
+                     std::ssize(starts) == size + 1 ? starts.data() : nullptr,
+                     read(std::int32_t{}, "categories", -1)});
+  }
+  std::unique_ptr<Predictor> predictor;
+  run_job(1, [&](Job& job) {
+    predictor = std::make_unique<Predictor>(job, views, n_features, width, groups);
+  });
+  return predictor;
+}
+
+Rows rows_of(const py::array& X, const std::optional<Array<Index>>& chosen) {
+  const RealMatrix matrix = real_matrix(X);
+  return chosen ? Rows{matrix, chosen->data(), chosen->size()} : Rows{matrix, nullptr, matrix.rows};
+}
+
+void register_predictor(py::module_& module) {
+  py::class_<Predictor>(module, "TreePredictor")
+      .def(py::init(&make_predictor))
+      .def(
+          "sum",
+          [](const Predictor& self, const py::array& X, int threads,
+             const std::optional<Array<Index>>& chosen, const std::optional<Array<double>>& start) {
+            const Rows rows = rows_of(X, chosen);
+            const Index width = self.n_outputs();
+            const double* first = items(start, width);
+            Array<double> sums({rows.count, width});
+            double* out = sums.mutable_data();
+            run_job(threads, [&](Job& job) {
+              for (Index i = 0; first && i < rows.count; ++i)
+                std::copy_n(first, width, out + i * width);
+              if (!first) std::fill_n(out, rows.count * width, 0);
+              self.add_values(job, rows, out);
+            });
+            return sums;
+          },
+          "X"_a, "threads"_a, "rows"_a = py::none(), "start"_a = py::none())
+      .def("leaves", [](const Predictor& self, const py::array& X, int threads) {
+        const Rows rows = rows_of(X, std::nullopt);
+        Array<Index> leaves({rows.count, self.n_trees()});
+        Index* out = leaves.mutable_data();
+        run_job(threads, [&](Job& job) { self.find_leaves(job, rows, out); });
+        return leaves;
+      });
+}
+
+}  // namespace
+
+void register_tree(py::module_& module) {
+  module.def("grow_trees", &grow_trees);
+  py::class_<Bootstrap>(module, "Bootstrap")
+      .def(py::init([](Index rows, const std::optional<Array<double>>& weights, Index draws) {
+        return Bootstrap(rows, items(weights, rows), draws);
+      }))
+      .def("counts", [](const Bootstrap& self, std::uint64_t seed) {
+        std::vector<std::uint32_t> counts;
+        run_job(1, [&](Job& job) { counts = self.counts(job, seed); });
+        return to_array(counts);
+      });
+  register_predictor(module);
+}
+
+}  // namespace brisk::bindings

@@ -1,0 +1,49 @@
+// Columns as ranks. A tree needs only the order of a column's values, so each is sorted once per
+// fit, and the values are read again only to name a threshold.
+#pragma once
+
+#include <vector>
+
+#include "runtime/buffer.hpp"
+#include "runtime/job.hpp"
+
+namespace brisk::tree {
+
+using Rank = std::uint32_t;
+
+// A view. Each row has the rank of its value among the distinct ones; a gap has rank `n_values`.
+struct Column {
+  const void* ranks = nullptr;
+  int rank_bytes = 4;
+  Rank n_values = 0;
+  bool has_gaps = false;
+  bool is_categorical = false;
+  RealMatrix values;  // the distinct values in order, as one row
+
+  double value(Rank rank) const { return values.at(0, rank); }
+
+  // Calls visitor(ranks) with a pointer of the right type.
+  template <class Visitor>
+  decltype(auto) visit(Visitor&& visitor) const {
+    if (rank_bytes == 1) return visitor(static_cast<const std::uint8_t*>(ranks));
+    if (rank_bytes == 2) return visitor(static_cast<const std::uint16_t*>(ranks));
+    return visitor(static_cast<const std::uint32_t*>(ranks));
+  }
+};
+
+struct RankedColumn {
+  Column view;
+  Buffer<char> ranks;
+  Buffer<char> values;
+};
+
+// Calls take(j, column) for each column of X, from several threads. NaN is a gap.
+void rank_columns(Job& job, RealMatrix X, Callback<Index, RankedColumn&> take);
+
+// A finite threshold t with low <= t < high, midway where rounding allows.
+inline double threshold_between(double low, double high) {
+  const double middle = low / 2 + high / 2;
+  return low <= middle && middle < high ? middle : low;
+}
+
+}  // namespace brisk::tree

@@ -1,0 +1,132 @@
+// What a split is judged by. A Criterion holds one node's rows, and finds their best cut along any
+// keys; the splitter turns columns, gaps and categories into keys.
+//
+// Every sum behind a score is an integer: whole weights as they are, fractional weights and targets
+// in fixed point scaled to the node. So a cut's score does not depend on the order in which rows
+// were added, equal cuts tie exactly, and a weight of 3 is the same as three copies of a row.
+#pragma once
+
+#include <cmath>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "tree/sorting.hpp"
+
+namespace brisk::tree {
+
+using Mass = std::int64_t;
+
+// A training row of positive weight.
+struct Example {
+  std::uint32_t row;     // in the columns
+  std::uint32_t target;  // its class, or its row in Objective::targets
+  double weight;
+};
+
+enum class Impurity { entropy, gini, squared_error };
+
+// What all nodes of a fit share.
+struct Objective {
+  Impurity impurity = Impurity::entropy;
+  Index width = 1;  // classes or outputs
+  const double* targets = nullptr;
+  bool has_whole_weights = true;
+  // x ln x, times `entropy_scale`. The table is empty if weights are fractional or huge.
+  double entropy_scale = 1;
+  std::vector<Mass> entropy_table;
+
+  // Sets the last three, for trees on `rows` rows whose weights sum to at most `total`.
+  void prepare(bool whole_weights, double total, Index rows);
+};
+
+struct NodeSummary {
+  double weight;
+  double impurity;
+  bool is_pure;
+};
+
+// The least that each side of a cut must hold.
+struct LeafLimits {
+  Index rows = 1;
+  double weight = 0;
+};
+
+// One key for each row of the node, all within [low, high].
+struct Keys {
+  const Key* of_row;
+  Key low;
+  Key high;
+};
+
+// Rows with keys up to `key` go left. For a subset, `key` has a bit for each key that goes left.
+struct Cut {
+  double score = -HUGE_VAL;
+  Key key = 0;
+  bool is_found = false;
+};
+
+// A thread's working memory.
+struct CutScratch {
+  Buffer<Mass> sums, side;
+  Buffer<std::uint32_t> row_counts;
+  Buffer<Pair> pairs, spare;
+  Buffer<bool> is_promising;
+};
+
+class Criterion {
+ public:
+  virtual ~Criterion() = default;
+
+  // Takes a node's rows, and writes its class shares or mean targets.
+  virtual NodeSummary load(std::span<const Example> examples, double* value) = 0;
+
+  // Readies the loaded node, which is not pure, for the methods below.
+  virtual void prepare(std::span<const Example> examples, LeafLimits limits) = 0;
+
+  // The best cut that scores above `floor`; of equals, the one with the lowest key.
+  virtual Cut best_cut(Keys keys, double floor, CutScratch& scratch) const = 0;
+
+  // The same over all subsets of the keys, which run from 0 to a small `high`.
+  virtual Cut best_subset(Keys keys, double floor, CutScratch& scratch) const = 0;
+
+  // The number of ways worth trying to order categories. If 1, the best subset is a cut of that
+  // order, leaf limits aside.
+  virtual Index count_orderings() const = 0;
+
+  // Writes, for each key from 0 to `high`, the mean by which that ordering sorts it.
+  virtual void ordering_means(Keys keys, Index ordering, CutScratch& scratch,
+                              double* means) const = 0;
+
+  // The fall in weight times impurity. The wider type holds the squares of any targets.
+  virtual long double gain(double score) const = 0;
+};
+
+std::unique_ptr<Criterion> make_class_criterion(const Objective& objective);
+std::unique_ptr<Criterion> make_squared_error_criterion(const Objective& objective);
+
+// Fractional weights are scaled so that a node's sum to this. Times its logarithm, it fits 62 bits.
+constexpr double kNodeMass = 0x1p55;
+
+// Turns a node's weights into masses.
+struct MassScale {
+  bool is_whole;
+  double node_weight;
+
+  // Never zero, so that a side with rows has mass.
+  Mass of(double weight) const {
+    if (is_whole) return static_cast<Mass>(weight);
+    return std::max<Mass>(1, static_cast<Mass>(weight / node_weight * kNodeMass));
+  }
+  Mass at_least(double weight) const {
+    // The allowance admits a side that has just this weight, whatever the rounding.
+    const double mass =
+        is_whole ? std::ceil(weight) : weight / node_weight * kNodeMass * (1 - 1e-9);
+    return std::max<Mass>(1, static_cast<Mass>(std::min(mass, 2 * kNodeMass)));
+  }
+  long double weight_per_mass() const {
+    return is_whole ? 1 : static_cast<long double>(node_weight) / kNodeMass;
+  }
+};
+
+}  // namespace brisk::tree

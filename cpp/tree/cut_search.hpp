@@ -1,0 +1,235 @@
+// The exact search for the best cut, for any policy that sums rows into integer cells.
+//
+// Sorting a node's rows by every column is what makes exact trees slow. Here a large node is
+// instead counted into buckets of neighbouring keys. The cuts between buckets are scored from the
+// counts, and the policy bounds the score of any cut inside a bucket. Only the rows of buckets
+// whose bound reaches the best score so far are sorted; for most columns there are none.
+//
+// A policy has:
+//   size(), total_mass()   the node's rows and their mass
+//   width()                the number of sums in a cell
+//   adder()                a function (cell, row) that adds a row to a cell
+//   mass(cell)
+//   Side                   the left side of a cut, made from a cell: add(row), mass(), score()
+//   bound(before, after)   no less than the score of any cut between two left sides
+#pragma once
+
+#include <bit>
+
+#include "tree/criterion.hpp"
+
+namespace brisk::tree {
+
+template <class Policy>
+class CutSearch {
+ public:
+  CutSearch(const Policy& policy, Index least_rows, Mass least_mass, Keys keys, double floor,
+            CutScratch& scratch)
+      : policy_(policy),
+        least_rows_(least_rows),
+        least_mass_(least_mass),
+        keys_(keys),
+        scratch_(scratch),
+        rows_(policy.size()),
+        width_(policy.width()),
+        best_{floor} {
+    scratch.side.ensure(width_);
+  }
+
+  Cut best_cut() {
+    const Key span = keys_.high - keys_.low;
+    // Balances the cost of scoring buckets against that of sorting the promising ones.
+    const auto wanted = static_cast<Key>(std::min(2048.0, std::sqrt(8.0 * rows_ / width_)));
+    if (span < wanted || (span + 1.0) * width_ <= rows_) {
+      search_buckets(0);
+    } else if (rows_ <= kFewPairs || wanted < 8) {
+      search_sorted();
+    } else {
+      search_buckets(std::bit_width(span / wanted));
+    }
+    return best_;
+  }
+
+  // A Gray code visits the subsets by moving one key at a time. The last key stays on the right.
+  Cut best_subset() {
+    count_buckets(0);
+    Mass* left = cell(0);
+    Index left_rows = 0;
+    for (Key step = 1; step < Key{1} << keys_.high; ++step) {
+      const Key subset = step ^ (step >> 1);
+      const int moved = std::countr_zero(step);
+      const Mass sign = subset >> moved & 1 ? 1 : -1;
+      for (Index k = 0; k < width_; ++k) left[k] += sign * cell(moved + 1)[k];
+      left_rows += sign * row_count(moved + 1);
+      const Side side(policy_, left, scratch_.side.data());
+      offer(side.score(), subset, left_rows, side.mass());
+    }
+    return best_;
+  }
+
+ private:
+  using Side = typename Policy::Side;
+
+  // The least key has a bucket to itself, since it is often most of a column: zero.
+  struct Buckets {
+    Key offset;
+    int shift;
+    Index of(Key key) const { return (key + offset) >> shift; }
+    Key last_key(Index bucket) const {
+      return (static_cast<Key>(bucket + 1) << shift) - 1 - offset;
+    }
+  };
+
+  Mass* cell(Index i) { return scratch_.sums.data() + i * width_; }
+
+  // Rows are counted only under a limit on them.
+  Index row_count(Index i) const { return least_rows_ > 1 ? scratch_.row_counts[i] : 0; }
+
+  void offer(double score, Key key, Index left_rows, Mass left_mass) {
+    if (!(score > best_.score || (score == best_.score && best_.is_found && key < best_.key)))
+      return;
+    if (least_rows_ > 1 && std::min(left_rows, rows_ - left_rows) < least_rows_) return;
+    if (std::min(left_mass, policy_.total_mass() - left_mass) < least_mass_) return;
+    best_ = {score, key, true};
+  }
+
+  // Offers each cut among sorted rows that follow the left side `before`.
+  void sweep(const Pair* pairs, Index count, const Mass* before, Index rows_before) {
+    Side side(policy_, before, scratch_.side.data());
+    for (Index i = 0; i + 1 < count; ++i) {
+      side.add(position_of(pairs[i]));
+      const double score = side.score();
+      if ((score >= best_.score) & (key_of(pairs[i]) != key_of(pairs[i + 1]))) [[unlikely]] {
+        offer(score, key_of(pairs[i]), rows_before + i + 1, side.mass());
+      }
+    }
+  }
+
+  void search_sorted() {
+    Pair* pairs = scratch_.pairs.ensure(rows_);
+    for (Index i = 0, rows = rows_; i < rows; ++i) pairs[i] = pair_of(keys_.of_row[i], i);
+    pairs = sort_pairs(pairs, scratch_.spare.ensure(rows_), rows_, keys_.low, keys_.high);
+    std::fill_n(scratch_.sums.ensure(width_), width_, 0);
+    sweep(pairs, rows_, cell(0), 0);
+  }
+
+  // Leaves cell 0 empty, and bucket b in cell b + 1.
+  Buckets count_buckets(int shift) {
+    const Buckets buckets{(Key{1} << shift) - 1 - keys_.low, shift};
+    const Index cells = buckets.of(keys_.high) + 2, rows = rows_, width = width_;
+    const Key* keys = keys_.of_row;
+    std::fill_n(scratch_.sums.ensure(cells * width), cells * width, 0);
+    Mass* first = cell(1);
+    const auto add = policy_.adder();
+#pragma GCC unroll 4
+    for (Index i = 0; i < rows; ++i) add(first + buckets.of(keys[i]) * width, i);
+    if (least_rows_ > 1) {
+      std::uint32_t* counts = scratch_.row_counts.ensure(cells);
+      std::fill_n(counts, cells, 0);
+      for (Index i = 0; i < rows; ++i) ++counts[buckets.of(keys[i]) + 1];
+    }
+    return buckets;
+  }
+
+  void search_buckets(int shift) {
+    const Buckets buckets = count_buckets(shift);
+    const Index count = buckets.of(keys_.high) + 1;
+    // From here on, cell b holds all that lies before bucket b.
+    for (Index b = 0; b < count; ++b) {
+      const Mass* before = cell(b);
+      Mass* after = cell(b + 1);
+      const bool is_empty = policy_.mass(after) == 0;
+      for (Index k = 0, width = policy_.width(); k < width; ++k) after[k] += before[k];
+      if (least_rows_ > 1) scratch_.row_counts[b + 1] += scratch_.row_counts[b];
+      if (is_empty || b + 1 == count) continue;
+      const Side side(policy_, after, scratch_.side.data());
+      offer(side.score(), buckets.last_key(b), row_count(b + 1), side.mass());
+    }
+    if (shift == 0) return;
+
+    bool* is_promising = scratch_.is_promising.ensure(count);
+    bool any = is_promising[0] = false;
+    for (Index b = 1; b < count; ++b) {
+      any |= is_promising[b] = policy_.bound(cell(b), cell(b + 1)) >= best_.score;
+    }
+    if (any) refine(buckets, is_promising);
+  }
+
+  void refine(const Buckets buckets, const bool* is_promising) {
+    Pair* pairs = scratch_.pairs.ensure(rows_);
+    const Key* keys = keys_.of_row;
+    Index count = 0;
+    for (Index i = 0, rows = rows_; i < rows; ++i) {
+      pairs[count] = pair_of(keys[i], i);
+      count += is_promising[buckets.of(keys[i])];
+    }
+    if (count < 2) return;
+    const auto [least, most] = std::ranges::minmax(std::span(pairs, count));
+    pairs = sort_pairs(pairs, scratch_.spare.ensure(count), count, key_of(least), key_of(most));
+    for (Index begin = 0, end = 1; begin < count; begin = end++) {
+      const Index b = buckets.of(key_of(pairs[begin]));
+      while (end < count && is_adjacent(buckets, pairs[end - 1], pairs[end])) ++end;
+      sweep(pairs + begin, end - begin, cell(b), row_count(b));
+    }
+  }
+
+  // No bucket lies between them, so one sweep covers both.
+  static bool is_adjacent(const Buckets& buckets, Pair first, Pair second) {
+    return buckets.of(key_of(second)) <= buckets.of(key_of(first)) + 1;
+  }
+
+  const Policy& policy_;
+  const Index least_rows_;
+  const Mass least_mass_;
+  const Keys keys_;
+  CutScratch& scratch_;
+  const Index rows_;
+  const Index width_;
+  Cut best_;
+};
+
+// The part of a Criterion that is the same for every policy.
+template <class Policy>
+class SearchingCriterion : public Criterion {
+ public:
+  Cut best_cut(Keys keys, double floor, CutScratch& scratch) const final {
+    return search(keys, floor, scratch).best_cut();
+  }
+  Cut best_subset(Keys keys, double floor, CutScratch& scratch) const final {
+    return search(keys, floor, scratch).best_subset();
+  }
+
+  // The policy's ordering_amount(ordering, row) is what is averaged.
+  void ordering_means(Keys keys, Index ordering, CutScratch& scratch, double* means) const final {
+    const Index count = keys.high + Index{1};
+    Mass* sums = scratch.sums.ensure(2 * count);
+    std::fill_n(sums, 2 * count, 0);
+    for (Index i = 0; i < policy().size(); ++i) {
+      sums[keys.of_row[i]] += policy().ordering_amount(ordering, i);
+      sums[count + keys.of_row[i]] += policy().row_mass(i);
+    }
+    for (Index key = 0; key < count; ++key) {
+      means[key] = static_cast<double>(sums[key]) / static_cast<double>(sums[count + key]);
+    }
+  }
+
+ protected:
+  // Bounds the work on a column of many categories, when there are many classes or outputs.
+  static constexpr Index kMostOrderings = 8;
+
+  void set_limits(LeafLimits limits, MassScale scale) {
+    least_rows_ = limits.rows;
+    least_mass_ = scale.at_least(limits.weight);
+  }
+
+ private:
+  const Policy& policy() const { return static_cast<const Policy&>(*this); }
+  CutSearch<Policy> search(Keys keys, double floor, CutScratch& scratch) const {
+    return {policy(), least_rows_, least_mass_, keys, floor, scratch};
+  }
+
+  Index least_rows_ = 1;
+  Mass least_mass_ = 1;
+};
+
+}  // namespace brisk::tree

@@ -1,0 +1,131 @@
+#include "tree/forest.hpp"
+
+#include <numeric>
+#include <optional>
+
+#include "runtime/random.hpp"
+
+namespace brisk::tree {
+namespace {
+
+void balance_classes(std::span<Example> examples, Index n_classes) {
+  std::vector<double> totals(n_classes);
+  for (const Example& example : examples) totals[example.target] += example.weight;
+  const double share = std::accumulate(totals.begin(), totals.end(), 0.0) /
+                       std::ranges::count_if(totals, [](double total) { return total > 0; });
+  for (Example& example : examples) example.weight *= share / totals[example.target];
+}
+
+template <class Weight>
+std::vector<Example> examples_of(const Training& training, Weight weight_of) {
+  std::vector<Example> examples(training.X.rows);
+  Index count = 0;
+  for (std::uint32_t row = 0; row < training.X.rows; ++row) {
+    const double weight = weight_of(row);
+    examples[count] = {
+        row, training.labels ? static_cast<std::uint32_t>(training.labels[row]) : row, weight};
+    count += weight > 0;
+  }
+  examples.resize(count);
+  return examples;
+}
+
+Objective objective_of(const Training& training, Sampling sampling) {
+  const Index rows = training.X.rows;
+  require(training.width >= 1, "there are no classes or outputs");
+  for (Index i = 0; training.labels && i < rows; ++i) {
+    require(training.labels[i] >= 0 && training.labels[i] < training.width,
+            "a label is out of range");
+  }
+  bool is_whole = !sampling.balances_classes;
+  double total = static_cast<double>(sampling.draws ? sampling.draws : rows);
+  if (training.weights && !sampling.draws) {
+    total = std::accumulate(training.weights, training.weights + rows, 0.0);
+    is_whole = is_whole && std::all_of(training.weights, training.weights + rows,
+                                       [](double weight) { return weight == std::floor(weight); });
+  }
+  Objective objective;
+  objective.impurity = training.impurity;
+  objective.width = training.width;
+  objective.targets = training.targets;
+  objective.prepare(is_whole, total, rows);
+  return objective;
+}
+
+}  // namespace
+
+Bootstrap::Bootstrap(Index rows, const double* weights, Index draws) : rows_(rows), draws_(draws) {
+  require(rows >= 1 && draws >= 1 && draws < Index{1} << 31, "the number of draws is out of range");
+  if (!weights || std::all_of(weights, weights + rows, [=](double w) { return w == weights[0]; })) {
+    return;
+  }
+  const double total = std::accumulate(weights, weights + rows, 0.0);
+  std::vector<std::uint32_t> light, heavy;
+  kept_.resize(rows);
+  // A row that rounding leaves unpaired must not be drawn if its weight is zero.
+  aliases_.assign(rows,
+                  static_cast<std::uint32_t>(std::max_element(weights, weights + rows) - weights));
+  for (std::uint32_t row = 0; row < rows; ++row) {
+    kept_[row] = weights[row] / total * rows;
+    (kept_[row] < 1 ? light : heavy).push_back(row);
+  }
+  while (!light.empty() && !heavy.empty()) {
+    const std::uint32_t donor = aliases_[light.back()] = heavy.back();
+    kept_[donor] -= 1 - kept_[light.back()];
+    light.pop_back();
+    if (kept_[donor] >= 1) continue;
+    heavy.pop_back();
+    light.push_back(donor);
+  }
+}
+
+std::vector<std::uint32_t> Bootstrap::counts(Job& job, std::uint64_t seed) const {
+  std::vector<std::uint32_t> counts(rows_);
+  Random random(seed, 4);
+  for (Index draw = 1; draw <= draws_; ++draw) {
+    if (draw % (1 << 20) == 0) job.checkpoint();
+    const Index row = random.below(rows_);
+    ++counts[kept_.empty() || random.uniform() < kept_[row] ? row : aliases_[row]];
+  }
+  return counts;
+}
+
+std::vector<Tree> grow_forest(Job& job, const Training& training, const Growth& growth,
+                              Sampling sampling, std::span<const std::uint64_t> seeds) {
+  const RealMatrix X = training.X;
+  std::vector<RankedColumn> ranked(X.cols);
+  std::vector<Column> columns(X.cols);
+  rank_columns(job, X, [&](Index j, RankedColumn& column) {
+    columns[j] = column.view;
+    columns[j].is_categorical = training.is_categorical[j];
+    ranked[j] = std::move(column);
+  });
+  const Objective objective = objective_of(training, sampling);
+  std::optional<Bootstrap> bootstrap;
+  if (sampling.draws) bootstrap.emplace(X.rows, training.weights, sampling.draws);
+
+  std::vector<Tree> trees(seeds.size());
+  const auto grow = [&](Index i, int) {
+    std::vector<Example> examples;
+    if (bootstrap) {
+      const std::vector<std::uint32_t> counts = bootstrap->counts(job, seeds[i]);
+      examples = examples_of(training, [&](Index row) { return counts[row]; });
+    } else {
+      const double* weights = training.weights;
+      examples = examples_of(training, [=](Index row) { return weights ? weights[row] : 1; });
+    }
+    if (sampling.balances_classes) balance_classes(examples, training.width);
+    trees[i] = grow_tree(job, columns, objective, growth, examples, seeds[i]);
+    job.advance(1);
+  };
+  // With few trees, the threads do better inside each.
+  const Index count = std::ssize(seeds);
+  if (count >= 2 * job.threads()) {
+    job.for_each(count, count * (1e4 + 100.0 * X.rows * growth.max_features), grow);
+  } else {
+    for (Index i = 0; i < count; ++i) grow(i, 0);
+  }
+  return trees;
+}
+
+}  // namespace brisk::tree

@@ -1,0 +1,43 @@
+// Grows any number of trees on columns that are ranked once.
+#pragma once
+
+#include "tree/grower.hpp"
+
+namespace brisk::tree {
+
+struct Training {
+  RealMatrix X;
+  const bool* is_categorical;  // such columns hold whole codes from 0, or NaN
+  Impurity impurity;
+  Index width;                 // classes or outputs
+  const std::int32_t* labels;  // for classification
+  const double* targets;       // for regression
+  const double* weights;       // may be null
+};
+
+// Draws rows with replacement, with chances in proportion to their weights.
+class Bootstrap {
+ public:
+  Bootstrap(Index rows, const double* weights, Index draws);
+
+  // How often each row is drawn.
+  std::vector<std::uint32_t> counts(Job& job, std::uint64_t seed) const;
+
+ private:
+  Index rows_;
+  Index draws_;
+  // Walker's alias table; empty for equal weights.
+  std::vector<double> kept_;
+  std::vector<std::uint32_t> aliases_;
+};
+
+struct Sampling {
+  Index draws;            // 0 gives every tree all rows, with their weights
+  bool balances_classes;  // gives the classes of each tree's draw equal weight
+};
+
+// One tree for each seed. Progress counts trees.
+std::vector<Tree> grow_forest(Job& job, const Training& training, const Growth& growth,
+                              Sampling sampling, std::span<const std::uint64_t> seeds);
+
+}  // namespace brisk::tree

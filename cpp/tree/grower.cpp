@@ -1,0 +1,320 @@
+// Threads share the columns of the large nodes near the root, and then take whole branches. Each
+// node's random stream follows from its path, so neither order matters.
+#include "tree/grower.hpp"
+
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "tree/splitter.hpp"
+
+namespace brisk::tree {
+namespace {
+
+// What is fixed for the whole tree.
+struct Rules {
+  const Objective& objective;
+  const Growth& growth;
+  double total_weight;
+};
+
+// A node that has its rows and is yet to be examined.
+struct Bud {
+  Index node;
+  std::span<Example> examples;
+  Index depth;
+  std::uint64_t seed;
+};
+
+struct Candidate {
+  Bud bud;
+  Split split;
+  long double gain;
+
+  // Of equal gains, the older node is split first.
+  bool operator<(const Candidate& other) const {
+    return gain < other.gain || (gain == other.gain && bud.node > other.bud.node);
+  }
+};
+
+// The ranks of a branch's rows, side by side. Where they were, each lay in a cache line of its own.
+class CompactColumns {
+ public:
+  CompactColumns(Job& job, std::span<const Column> source, std::span<Example> examples)
+      : columns_(source.begin(), source.end()) {
+    const Index rows = std::ssize(examples), padded_rows = round_up(rows, 4);
+    Index bytes = 0;
+    for (const Column& column : source) bytes += padded_rows * column.rank_bytes;
+    char* next = ranks_.ensure(bytes);
+    for (Column& column : columns_) {
+      if (rows > 1000) job.checkpoint();
+      column.visit([=]<class R>(const R* ranks) {
+        R* out = reinterpret_cast<R*>(next);
+        for (Index i = 0; i < rows; ++i) out[i] = ranks[examples[i].row];
+      });
+      column.ranks = next;
+      next += padded_rows * column.rank_bytes;
+    }
+    for (Index i = 0; i < rows; ++i) examples[i].row = static_cast<std::uint32_t>(i);
+  }
+
+  std::span<const Column> columns() const { return columns_; }
+
+ private:
+  std::vector<Column> columns_;
+  Buffer<char> ranks_;
+};
+
+class Grower {
+ public:
+  Grower(Job& job, std::span<const Column> columns, const Rules& rules)
+      : job_(job),
+        columns_(columns),
+        rules_(rules),
+        growth_(rules.growth),
+        limits_{growth_.min_leaf_rows, growth_.min_leaf_share * rules.total_weight},
+        criterion_(rules.objective.impurity == Impurity::squared_error
+                       ? make_squared_error_criterion(rules.objective)
+                       : make_class_criterion(rules.objective)),
+        splitters_(job.threads()),
+        order_(columns.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
+    tree_.width = rules.objective.width;
+  }
+
+  Tree grow(std::span<Example> examples, Index depth, std::uint64_t seed) && {
+    plan_branches(std::ssize(examples));
+    examine({tree_.add_node(), examples, depth, seed});
+    for (Index leaves = 1; !candidates_.empty() && leaves != growth_.max_leaves; ++leaves) {
+      if (is_best_first()) std::pop_heap(candidates_.begin(), candidates_.end());
+      const Candidate candidate = std::move(candidates_.back());
+      candidates_.pop_back();
+      divide(candidate.bud, candidate.split);
+    }
+    grow_branches();
+    return std::move(tree_);
+  }
+
+ private:
+  static constexpr Index kLeastBranchRows = 32;
+
+  bool is_best_first() const { return growth_.max_leaves > 0; }
+  Index n_columns() const { return std::ssize(columns_); }
+
+  void plan_branches(Index rows) {
+    constexpr double kCachedRanks = 1e5;
+    if (is_best_first()) return;
+    // A copy of all columns pays only if the branch reads most of them.
+    compacts_branches_ = 4 * growth_.max_features >= n_columns() &&
+                         static_cast<double>(rows) * n_columns() > kCachedRanks;
+    if (compacts_branches_ || job_.threads() > 1) {
+      most_branch_rows_ = rows / std::max(16, 4 * job_.threads());
+    }
+  }
+
+  void examine(const Bud& bud) {
+    const Index rows = std::ssize(bud.examples);
+    const bool may_split = bud.depth < growth_.max_depth && rows >= growth_.min_rows_to_split &&
+                           rows / 2 >= limits_.rows;
+    if (may_split && rows >= kLeastBranchRows && rows <= most_branch_rows_) {
+      return branches_.push_back(bud);
+    }
+    const NodeSummary summary = criterion_->load(bud.examples, tree_.value(bud.node));
+    Node& node = tree_.nodes[bud.node];
+    node.n_rows = rows;
+    node.weight = summary.weight;
+    node.impurity = summary.impurity;
+    if (!may_split || summary.is_pure) return;
+
+    criterion_->prepare(bud.examples, limits_);
+    Split& split = find_split(bud);
+    if (!split.is_found()) return;
+    const double least_decrease = growth_.min_impurity_decrease;
+    const long double gain =
+        is_best_first() || least_decrease > 0 ? criterion_->gain(split.score) : 0;
+    if (gain / rules_.total_weight < least_decrease * (1 - 1e-12) && least_decrease > 0) return;
+    candidates_.push_back({bud, std::move(split), gain});
+    if (is_best_first()) std::push_heap(candidates_.begin(), candidates_.end());
+  }
+
+  Split& find_split(const Bud& bud) {
+    const Index rows = std::ssize(bud.examples);
+    const SplitRequest request{*criterion_, bud.examples, limits_.rows > 1 || limits_.weight > 0,
+                               growth_.is_random, Random::derive(bud.seed, 3)};
+    const auto try_turn = [&](Index turn, int worker) {
+      splitters_[worker].try_column(request, columns_[order_[turn]], order_[turn], turn);
+    };
+    Random random(bud.seed, 2);
+    const auto draw = [&](Index turn) {
+      swaps_.push_back(turn + random.below(n_columns() - turn));
+      std::swap(order_[turn], order_[swaps_.back()]);
+    };
+
+    for (Splitter& splitter : splitters_) splitter.best = {};
+    Index turns = 0;
+    while (turns < growth_.max_features) draw(turns++);
+    job_.for_each(turns, turns * (8.0 * rows + 50), try_turn);
+    if (++nodes_searched_ % 256 == 0) job_.checkpoint();
+    Split& best = splitters_[0].best;
+    for (Splitter& splitter : splitters_) {
+      if (splitter.best.beats(best)) best = std::move(splitter.best);
+    }
+    // A node is not left impure just because the columns drawn for it were constant.
+    for (; !best.is_found() && turns < n_columns(); ++turns) {
+      if (rows > 1000) job_.checkpoint();
+      draw(turns);
+      try_turn(turns, 0);
+    }
+    // The next node starts from the same order, whichever node that is.
+    for (; turns > 0; swaps_.pop_back()) std::swap(order_[--turns], order_[swaps_.back()]);
+    return best;
+  }
+
+  // Moves the rows for which goes_left(rank) to the front, in order, and returns their number.
+  template <class Test>
+  Index partition(const Column& column, std::span<Example> examples, Test goes_left) {
+    Example* right = spare_.ensure(std::ssize(examples));
+    Index n_left = 0, n_right = 0;
+    column.visit([&](const auto* ranks) {
+      for (const Example example : examples) {
+        const bool is_left = goes_left(ranks[example.row]);
+        examples[n_left] = right[n_right] = example;
+        n_left += is_left;
+        n_right += !is_left;
+      }
+    });
+    std::copy_n(right, n_right, examples.data() + n_left);
+    return n_left;
+  }
+
+  Index divide_by_threshold(const Split& split, std::span<Example> examples, Node& node) {
+    const Column& column = columns_[split.feature];
+    const Rank gap = column.n_values, first_right = split.first_right;
+    const Rank left_gap = split.gaps_left ? gap : ~Rank{0};
+    // The difference wraps round for ranks on the left, which so have the largest.
+    Rank nearest_above = gap - first_right, nearest_below = 0;
+    const Index n_left = partition(column, examples, [&](Rank rank) {
+      nearest_above = std::min(nearest_above, rank - first_right);
+      nearest_below = std::max(nearest_below, rank - first_right);
+      return (rank < first_right) | (rank == left_gap);
+    });
+    const Rank below = first_right + nearest_below, above = first_right + nearest_above;
+    if (!std::isnan(split.drawn_threshold)) {
+      node.threshold = split.drawn_threshold;
+    } else if (below >= first_right || above == gap) {
+      node.threshold = above == gap ? HUGE_VAL : -HUGE_VAL;  // only gaps go the other way
+    } else {
+      node.threshold = threshold_between(column.value(below), column.value(above));
+    }
+    return n_left;
+  }
+
+  Index divide_by_categories(const Split& split, std::span<Example> examples) {
+    const Column& column = columns_[split.feature];
+    if (is_left_.size() <= column.n_values) is_left_ = Buffer<bool>(column.n_values + 1, false);
+    for (const Rank rank : split.left_ranks) is_left_[rank] = true;
+    const Index n_left = partition(column, examples, [&](Rank rank) { return is_left_[rank]; });
+    for (const Rank rank : split.left_ranks) is_left_[rank] = false;
+    return n_left;
+  }
+
+  void list_categories(const Column& column, std::span<const Example> side, Node& node) {
+    std::vector<Rank> ranks;
+    column.visit([&](const auto* rank_of) {
+      for (const Example& example : side) {
+        const Rank rank = rank_of[example.row];
+        if (!std::exchange(is_left_[rank], true)) ranks.push_back(rank);
+      }
+    });
+    std::ranges::sort(ranks);
+    node.threshold = NAN;
+    node.categories_begin = std::ssize(tree_.categories);
+    for (const Rank rank : ranks) {
+      is_left_[rank] = false;
+      tree_.categories.push_back(static_cast<std::int32_t>(column.value(rank)));
+    }
+    node.categories_end = std::ssize(tree_.categories);
+  }
+
+  void divide(const Bud& bud, const Split& split) {
+    const Index left = tree_.add_node(), right = tree_.add_node();
+    const Column& column = columns_[split.feature];
+    Node& node = tree_.nodes[bud.node];
+    node.left = left;
+    node.right = right;
+    node.feature = split.feature;
+    const Index n_left = column.is_categorical ? divide_by_categories(split, bud.examples)
+                                               : divide_by_threshold(split, bud.examples, node);
+    const auto left_rows = bud.examples.first(n_left), right_rows = bud.examples.subspan(n_left);
+    // With no gaps to learn from, those met later follow the majority.
+    node.gaps_left =
+        split.has_gaps ? split.gaps_left : is_heavier(left_rows, right_rows, node.weight);
+    if (column.is_categorical)
+      list_categories(column, node.gaps_left ? right_rows : left_rows, node);
+    examine({right, right_rows, bud.depth + 1, Random::derive(bud.seed, 1)});
+    examine({left, left_rows, bud.depth + 1, Random::derive(bud.seed, 0)});
+  }
+
+  static bool is_heavier(std::span<const Example> side, std::span<const Example> other,
+                         double total) {
+    const bool is_shorter = side.size() < other.size();
+    double weight = 0;
+    for (const Example& example : is_shorter ? side : other) weight += example.weight;
+    return is_shorter ? weight > total / 2 : weight < total / 2;
+  }
+
+  void grow_branches() {
+    std::ranges::sort(branches_, {}, [](const Bud& bud) { return -std::ssize(bud.examples); });
+    double cycles = 0;
+    for (const Bud& bud : branches_) cycles += 50.0 * bud.examples.size() * growth_.max_features;
+    spare_ = {};
+    criterion_.reset();
+    splitters_.clear();
+    std::vector<Tree> grown(branches_.size());
+    job_.for_each(std::ssize(branches_), cycles, [&](Index i, int) {
+      const Bud& bud = branches_[i];
+      std::optional<CompactColumns> compact;
+      if (compacts_branches_ && bud.depth + 1 < growth_.max_depth) {
+        compact.emplace(job_, columns_, bud.examples);
+      }
+      grown[i] = Grower(job_, compact ? compact->columns() : columns_, rules_)
+                     .grow(bud.examples, bud.depth, bud.seed);
+    });
+    for (Index i = 0; i < std::ssize(grown); ++i) {
+      tree_.graft(branches_[i].node, std::exchange(grown[i], {}));
+    }
+  }
+
+  Job& job_;
+  const std::span<const Column> columns_;
+  const Rules& rules_;
+  const Growth& growth_;
+  const LeafLimits limits_;
+  std::unique_ptr<Criterion> criterion_;
+  std::vector<Splitter> splitters_;
+  std::vector<Index> order_, swaps_;
+  Index nodes_searched_ = 0;
+  Buffer<Example> spare_;
+  Buffer<bool> is_left_;  // by rank; all false between uses
+
+  Tree tree_;
+  std::vector<Candidate> candidates_;  // a heap if best first, else a stack
+  std::vector<Bud> branches_;          // each is left to a grower of its own
+  Index most_branch_rows_ = 0;
+  bool compacts_branches_ = false;
+};
+
+}  // namespace
+
+Tree grow_tree(Job& job, std::span<const Column> columns, const Objective& objective,
+               const Growth& growth, std::span<Example> examples, std::uint64_t seed) {
+  require(!examples.empty(), "a tree needs a row of positive weight");
+  require(growth.max_features >= 1 && growth.max_features <= std::ssize(columns),
+          "max_features is out of range");
+  double total_weight = 0;
+  for (const Example& example : examples) total_weight += example.weight;
+  const Rules rules{objective, growth, total_weight};
+  return Grower(job, columns, rules).grow(examples, 0, seed).in_preorder();
+}
+
+}  // namespace brisk::tree

@@ -1,0 +1,25 @@
+// Grows one exact tree, for classification or regression.
+#pragma once
+
+#include "tree/columns.hpp"
+#include "tree/criterion.hpp"
+#include "tree/tree.hpp"
+
+namespace brisk::tree {
+
+struct Growth {
+  Index max_depth;
+  Index min_rows_to_split;
+  Index min_leaf_rows;
+  double min_leaf_share;  // of the total weight
+  Index max_leaves;       // 0 for no limit; otherwise the leaf that gains most is split first
+  double min_impurity_decrease;
+  Index max_features;
+  bool is_random;  // one random threshold per column, in place of the best
+};
+
+// The result depends on the seed and not on the number of threads. It reorders `examples`.
+Tree grow_tree(Job& job, std::span<const Column> columns, const Objective& objective,
+               const Growth& growth, std::span<Example> examples, std::uint64_t seed);
+
+}  // namespace brisk::tree

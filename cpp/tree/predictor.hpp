@@ -1,0 +1,95 @@
+// Walks rows down trees. One walk is a chain of dependent loads, so many are kept going at once:
+// many rows in one tree, or few rows in many trees.
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "runtime/job.hpp"
+
+namespace brisk::tree {
+
+// A tree as Python keeps it. Nothing in it is trusted.
+struct TreeArrays {
+  Index size;
+  const Index* left;
+  const Index* right;
+  const Index* feature;
+  const double* threshold;
+  const std::uint8_t* gaps_left;
+  const double* values;
+  const Index* category_starts;  // size + 1 of them, or null
+  std::span<const std::int32_t> categories;
+};
+
+// Rows of a matrix: all of them, or those listed.
+struct Rows {
+  RealMatrix X;
+  const Index* chosen;
+  Index count;
+};
+
+class Predictor {
+ public:
+  // Leaves hold `width` values. Tree t adds to group t mod `groups` of the outputs.
+  // Throws std::invalid_argument unless the arrays describe trees over these columns.
+  Predictor(Job& job, std::span<const TreeArrays> trees, Index n_features, Index width,
+            Index groups);
+
+  Index n_trees() const { return std::ssize(roots_); }
+  Index n_outputs() const { return width_ * groups_; }
+
+  // Adds each row's leaf values to its outputs, in the order of the trees.
+  void add_values(Job& job, Rows rows, double* outputs) const;
+
+  // The number of each row's leaf in each tree.
+  void find_leaves(Job& job, Rows rows, Index* leaves) const;
+
+ private:
+  // A row goes on to `child`, or to the node after that if its value is above the threshold. A
+  // leaf is its own child, with a threshold that nothing exceeds.
+  template <class T>
+  struct Step {
+    T threshold;
+    std::uint32_t feature;
+    std::uint32_t child;
+  };
+
+  // What a step needs for gaps and categories, and a leaf for its answer.
+  struct Detail {
+    std::uint32_t index : 30;  // in `subsets_` for a categorical split; of a leaf among leaves
+    std::uint32_t is_categorical : 1;
+    std::uint32_t gaps_left : 1;
+  };
+
+  // The codes that go the other way than gaps.
+  struct Subset {
+    std::uint64_t small_codes;
+    Index begin, end;
+  };
+
+  void add_tree(const TreeArrays& tree);
+  Subset add_subset(const TreeArrays& tree, Index node);
+  bool is_listed(const Subset& subset, double code) const;
+  const Step<double>* steps(double) const { return steps64_.data(); }
+  const Step<float>* steps(float) const;
+
+  template <class T, bool kIsPlain>
+  void walk(const T* const* rows, std::uint32_t* nodes, Index count) const;
+  template <class Use>
+  void visit_leaves(Job& job, Rows rows, Use use) const;
+
+  Index n_features_, width_, groups_;
+  std::vector<std::uint32_t> roots_;
+  std::vector<Step<double>> steps64_;
+  mutable std::vector<Step<float>> steps32_;
+  mutable std::once_flag has_steps32_;
+  std::vector<Detail> details_;
+  std::vector<Subset> subsets_;
+  std::vector<std::int32_t> codes_;
+  std::vector<double> leaf_values_;
+  std::vector<std::uint32_t> leaf_numbers_;
+};
+
+}  // namespace brisk::tree

@@ -1,0 +1,175 @@
+#include "tree/splitter.hpp"
+
+#include <numeric>
+
+namespace brisk::tree {
+
+// One column in one node. `keys_` holds its ranks, which apart from gaps lie in [low, high].
+struct Splitter::Trial {
+  const SplitRequest& request;
+  const Column& column;
+  Index feature;
+  Index turn;
+  Index rows;
+  Rank low;
+  Rank high;
+  bool has_gaps;
+
+  Rank gap() const { return column.n_values; }
+};
+
+void Splitter::try_column(const SplitRequest& request, const Column& column, Index feature,
+                          Index turn) {
+  const Index rows = std::ssize(request.examples);
+  const Example* examples = request.examples.data();
+  Key* keys = keys_.ensure(rows);
+  Rank low = ~Rank{0}, high = 0;
+  column.visit([&](const auto* ranks) {
+    Rank least = low, most = high;
+#pragma GCC unroll 4
+    for (Index i = 0; i < rows; ++i) {
+      const Rank rank = keys[i] = ranks[examples[i].row];
+      least = std::min(least, rank);
+      most = std::max(most, rank);
+    }
+    low = least, high = most;
+  });
+  if (low == high) return;
+  const bool has_gaps = high == column.n_values;
+  if (has_gaps) {
+    high = 0;
+    for (Index i = 0; i < rows; ++i)
+      high = std::max(high, keys[i] == column.n_values ? 0 : keys[i]);
+  }
+  const Trial trial{request, column, feature, turn, rows, low, high, has_gaps};
+  if (column.is_categorical) {
+    try_categories(trial);
+  } else if (request.is_random) {
+    try_random_threshold(trial);
+  } else {
+    try_thresholds(trial);
+  }
+}
+
+Cut Splitter::accept(const Trial& trial, Cut cut) {
+  if (!cut.is_found) return cut;
+  best.score = cut.score;
+  best.turn = trial.turn;
+  best.feature = trial.feature;
+  best.has_gaps = trial.has_gaps;
+  best.gaps_left = false;
+  best.drawn_threshold = NAN;
+  best.left_ranks.clear();
+  return cut;
+}
+
+Cut Splitter::cut(const Trial& trial, Keys keys) {
+  return accept(trial, trial.request.criterion.best_cut(keys, best.score, scratch_));
+}
+
+void Splitter::try_thresholds(const Trial& trial) {
+  const Rank low = trial.low, high = trial.high, gap = trial.gap();
+  const Keys gaps_last =
+      trial.has_gaps
+          ? rekeyed(trial.rows, low, high + 1, [=](Rank rank) { return std::min(rank, high + 1); })
+          : Keys{keys_.data(), low, high};
+  if (const Cut found = cut(trial, gaps_last); found.is_found) best.first_right = found.key + 1;
+  if (!trial.has_gaps || low == high) return;
+
+  const Keys gaps_first =
+      rekeyed(trial.rows, low, high + 1, [=](Rank rank) { return rank == gap ? low : rank + 1; });
+  if (const Cut found = cut(trial, gaps_first); found.is_found) {
+    best.first_right = found.key;
+    best.gaps_left = true;
+  }
+}
+
+void Splitter::try_random_threshold(const Trial& trial) {
+  if (trial.low == trial.high) return try_thresholds(trial);
+  const Column& column = trial.column;
+  Random random(trial.request.seed, trial.feature);
+  const double least = column.value(trial.low), most = column.value(trial.high);
+  const double share = random.uniform();
+  double threshold = least * (1 - share) + most * share;
+  if (!(least <= threshold && threshold < most)) threshold = least;
+  const Rank first_right = column.values.visit([&](auto values) {
+    const auto* found =
+        std::upper_bound(values.data + trial.low, values.data + trial.high, threshold);
+    return static_cast<Rank>(found - values.data);
+  });
+
+  // Gaps get the key in between, so that both of their sides are tried.
+  const Rank gap = trial.gap();
+  const Key right = trial.has_gaps ? 2 : 1;
+  const auto side = [=](Rank rank) { return (rank >= first_right) * right - (rank == gap); };
+  if (const Cut found = cut(trial, rekeyed(trial.rows, 0, right, side)); found.is_found) {
+    best.first_right = first_right;
+    best.drawn_threshold = threshold;
+    best.gaps_left = found.key == 1;
+  }
+}
+
+// Lists the node's ranks in `categories_`, and makes the keys positions in that list. The cost
+// depends on the node alone, however many categories the column has.
+Index Splitter::number_categories(const Trial& trial) {
+  constexpr Key kUnseen = ~Key{0};
+  if (numbers_.size() <= trial.gap()) numbers_ = Buffer<Key>(trial.gap() + Index{1}, kUnseen);
+  Key* keys = keys_.data();
+  Key* numbers = numbers_.data();
+  categories_.clear();
+  for (Index i = 0; i < trial.rows; ++i) {
+    if (numbers[keys[i]] != kUnseen) continue;
+    numbers[keys[i]] = 0;
+    categories_.push_back(keys[i]);
+  }
+  std::ranges::sort(categories_);
+  for (Key number = 0; number < categories_.size(); ++number) numbers[categories_[number]] = number;
+  for (Index i = 0; i < trial.rows; ++i) keys[i] = numbers[keys[i]];
+  for (const Rank rank : categories_) numbers[rank] = kUnseen;
+  return std::ssize(categories_);
+}
+
+void Splitter::try_categories(const Trial& trial) {
+  const SplitRequest& request = trial.request;
+  const Criterion& criterion = request.criterion;
+  const Index count = number_categories(trial);
+  const Keys keys{keys_.data(), 0, static_cast<Key>(count - 1)};
+  const auto send_left = [&](auto goes_left) {
+    for (Key key = 0; key < count; ++key) {
+      if (goes_left(key)) best.left_ranks.push_back(categories_[key]);
+    }
+    best.gaps_left = best.left_ranks.back() == trial.gap();
+  };
+
+  const Index orderings = criterion.count_orderings();
+  const bool is_order_enough = orderings == 1 && !request.has_leaf_limits;
+  if (!request.is_random && !is_order_enough && count <= kMostExhaustiveCategories) {
+    const Cut found = accept(trial, criterion.best_subset(keys, best.score, scratch_));
+    if (found.is_found) send_left([&](Key key) { return found.key >> key & 1; });
+    return;
+  }
+
+  order_.resize(count);
+  places_.resize(count);
+  means_.resize(count);
+  for (Index ordering = 0; ordering < (request.is_random ? 1 : orderings); ++ordering) {
+    std::iota(order_.begin(), order_.end(), 0);
+    Key last_place = keys.high;
+    if (request.is_random) {
+      Random random(request.seed, trial.feature);
+      random.shuffle(order_.data(), count);
+      const Index last_left = random.below(count - 1);
+      for (Index place = 0; place < count; ++place) places_[order_[place]] = place > last_left;
+      last_place = 1;
+    } else {
+      criterion.ordering_means(keys, ordering, scratch_, means_.data());
+      std::ranges::sort(order_, {}, [&](Key key) { return std::pair(means_[key], key); });
+      for (Key place = 0; place < count; ++place) places_[order_[place]] = place;
+    }
+    const Cut found =
+        cut(trial, rekeyed(trial.rows, 0, last_place, [&](Key key) { return places_[key]; }));
+    if (found.is_found) send_left([&](Key key) { return places_[key] <= found.key; });
+  }
+}
+
+}  // namespace brisk::tree

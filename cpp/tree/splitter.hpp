@@ -1,0 +1,74 @@
+// Finds a node's best split on one column at a time. Gaps, categories and random thresholds are all
+// ways of giving the rows keys, which the criterion then cuts.
+#pragma once
+
+#include "runtime/random.hpp"
+#include "tree/columns.hpp"
+#include "tree/criterion.hpp"
+
+namespace brisk::tree {
+
+// Up to this many categories in a node, a gap being one, every subset is tried if ordering them
+// might miss the best.
+constexpr Index kMostExhaustiveCategories = 10;
+
+struct Split {
+  double score = -HUGE_VAL;
+  Index turn = 0;  // the column's place in the node's random order; the earliest wins a tie
+  Index feature = -1;
+  bool has_gaps = false;  // among the node's rows
+  bool gaps_left = false;
+  // A numeric split sends the ranks below `first_right` left.
+  Rank first_right = 0;
+  double drawn_threshold = NAN;
+  std::vector<Rank> left_ranks;  // a categorical split's
+
+  bool is_found() const { return feature >= 0; }
+  bool beats(const Split& other) const {
+    return score > other.score || (score == other.score && turn < other.turn);
+  }
+};
+
+struct SplitRequest {
+  const Criterion& criterion;
+  std::span<const Example> examples;
+  bool has_leaf_limits;
+  bool is_random;
+  std::uint64_t seed;
+};
+
+// One per thread.
+class alignas(64) Splitter {
+ public:
+  // The best so far. Columns must be tried in the order of their turns.
+  Split best;
+
+  void try_column(const SplitRequest& request, const Column& column, Index feature, Index turn);
+
+ private:
+  struct Trial;
+
+  void try_thresholds(const Trial& trial);
+  void try_random_threshold(const Trial& trial);
+  void try_categories(const Trial& trial);
+  Index number_categories(const Trial& trial);
+  Cut cut(const Trial& trial, Keys keys);
+  Cut accept(const Trial& trial, Cut cut);
+
+  // Gives the rows new keys, as a function of their present ones.
+  template <class Map>
+  Keys rekeyed(Index rows, Key low, Key high, Map map) {
+    Key* out = mapped_.ensure(rows);
+    const Key* in = keys_.data();
+    for (Index i = 0; i < rows; ++i) out[i] = map(in[i]);
+    return {out, low, high};
+  }
+
+  CutScratch scratch_;
+  Buffer<Key> keys_, mapped_, numbers_;
+  std::vector<Rank> categories_;
+  std::vector<Key> order_, places_;
+  std::vector<double> means_;
+};
+
+}  // namespace brisk::tree

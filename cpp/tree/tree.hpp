@@ -1,0 +1,46 @@
+// A fitted tree, as the growers build it. Python keeps it as scikit-learn's arrays.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "runtime/matrix.hpp"
+
+namespace brisk::tree {
+
+struct Node {
+  Index left = -1;
+  Index right = -1;
+  Index feature = -2;
+  double threshold = -2;  // values up to this go left; NaN for a split on categories
+  bool gaps_left = false;
+  double impurity = 0;
+  double weight = 0;
+  Index n_rows = 0;
+  // The sorted codes in Tree::categories that go the other way than gaps and all other codes.
+  Index categories_begin = 0;
+  Index categories_end = 0;
+};
+
+struct Tree {
+  Index width = 1;  // values per node
+  std::vector<Node> nodes;
+  std::vector<double> values;
+  std::vector<std::int32_t> categories;
+
+  Index size() const { return std::ssize(nodes); }
+  double* value(Index node) { return values.data() + node * width; }
+
+  Index add_node();
+
+  // Puts the root of `branch` in the place of a leaf.
+  void graft(Index leaf, const Tree& branch);
+
+  // The same tree, numbered so that each node is followed by its left branch and then its right.
+  Tree in_preorder() const;
+
+ private:
+  void copy_node(Index place, const Tree& source, Index node);
+};
+
+}  // namespace brisk::tree

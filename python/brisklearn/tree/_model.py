@@ -1,0 +1,95 @@
+"""What all models made of trees share: they take a table as it is."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._estimator import check_fitted
+from brisklearn._input.features import check_column_count
+from brisklearn._input.numbers import check_matrix
+from brisklearn._input.table import (
+    NumericTable,
+    Schema,
+    Table,
+    coded_matrix,
+    learn_schema,
+    predict_table,
+)
+from brisklearn._threads import thread_count
+from brisklearn._traits import Traits
+from brisklearn._typing import Array, Data
+from brisklearn.base import BaseEstimator
+from brisklearn.tree._structure import Tree, compile_trees
+
+_NUMBER = Schema("number")
+
+
+class TreeModel(BaseEstimator):
+    n_jobs: int | None
+    n_features_in_: int
+    # By position, for the columns that are not plain numbers.
+    _schemas: dict[int, Schema]
+
+    def _traits(self) -> Traits:
+        return replace(super()._traits(), allow_nan=True, text=True)
+
+    @property
+    def categories_(self) -> list[Array | None]:
+        """For each column, its sorted categories, or None if it holds quantities."""
+        check_fitted(self)
+        return [schema.categories for schema in self._all_schemas()]
+
+    def _all_schemas(self) -> list[Schema]:
+        return [self._schemas.get(index, _NUMBER) for index in range(self.n_features_in_)]
+
+    def _learn_columns(self, table: Table, as_categories: Collection[int] = ()) -> Array:
+        """Learn the kinds of a table's columns, and return it with categories as codes."""
+        if isinstance(table, NumericTable) and not as_categories:
+            self._schemas = {}
+        else:
+            schemas = [
+                Schema("category", column.count_categories()[0])
+                if index in as_categories
+                else learn_schema(column)
+                for index, column in enumerate(table)
+            ]
+            self._schemas = {
+                index: schema for index, schema in enumerate(schemas) if schema.kind != "number"
+            }
+        return coded_matrix(table, self._all_schemas())
+
+    def _is_categorical(self) -> Array:
+        flags = np.zeros(self.n_features_in_, bool)
+        flags[[i for i, schema in self._schemas.items() if schema.categories is not None]] = True
+        return flags
+
+    def _coded(self, X: Data) -> Array:
+        """The door of every method that needs a fitted model."""
+        check_fitted(self)
+        if type(X) is np.ndarray and X.dtype.kind in "fiu" and not self._schemas:
+            matrix = check_matrix(X, allow_nan=True, n_jobs=self.n_jobs)
+            check_column_count(self, matrix.shape[1])
+            return matrix
+        return coded_matrix(predict_table(self, X), self._all_schemas())
+
+    def _compiled(self, trees: list[Tree], groups: int = 1) -> _core.TreePredictor:
+        """The predictor of these trees, which may lie in a list that the user has edited."""
+        cache: list[Any] = self._native(lambda: [(None, None)])
+        known, predictor = cache[0]
+        if known != trees:
+            predictor = compile_trees(trees, self.n_features_in_, groups)
+            cache[0] = (list(trees), predictor)
+        return predictor  # type: ignore[no-any-return]
+
+    def _threads(self, rows: Array) -> int:
+        # Counting the usable cores takes longer than predicting a few rows.
+        return 1 if len(rows) <= 8 else thread_count(self.n_jobs)
+
+
+tree_of = attrgetter("tree_")

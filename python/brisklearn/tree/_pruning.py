@@ -1,0 +1,87 @@
+"""Cost-complexity pruning.
+
+A branch is cut at the alpha where its fall in impurity equals alpha times the leaves it adds. Going
+up from the leaves, each branch keeps a heap of the cuts inside it; a node absorbs those that would
+come later than its own. That finds all alphas in one pass.
+"""
+
+from __future__ import annotations
+
+import heapq
+from dataclasses import replace
+
+import numpy as np
+
+from brisklearn._typing import Array
+from brisklearn.tree._structure import Tree, parents
+
+# Minus alpha, so that the last cut is on top; the rise in impurity; the leaves removed.
+_Cut = tuple[float, float, int]
+
+
+def _risks(tree: Tree) -> Array:
+    risks: Array = tree.impurity * (tree.weighted_n_node_samples / tree.weighted_n_node_samples[0])
+    return risks
+
+
+def _weakest_links(tree: Tree) -> tuple[Array, list[_Cut]]:
+    """The alpha at which each node becomes a leaf, and the cuts that really happen."""
+    risk = _risks(tree).tolist()
+    lefts, rights = tree.children_left.tolist(), tree.children_right.tolist()
+    alphas = np.zeros(tree.node_count)
+    heaps: dict[int, list[_Cut]] = {}
+    for node in np.flatnonzero(tree.children_left >= 0)[::-1].tolist():
+        left, right = lefts[node], rights[node]
+        smaller, cuts = sorted((heaps.pop(left, []), heaps.pop(right, [])), key=len)
+        for cut in smaller:
+            heapq.heappush(cuts, cut)
+        rise, removed = max(0.0, risk[node] - risk[left] - risk[right]), 1
+        while cuts and -cuts[0][0] >= rise / removed:
+            _, inner_rise, inner_removed = heapq.heappop(cuts)
+            rise, removed = rise + inner_rise, removed + inner_removed
+        alphas[node] = rise / removed
+        heapq.heappush(cuts, (-rise / removed, rise, removed))
+        heaps[node] = cuts
+    return alphas, heaps.get(0, [])
+
+
+def pruning_path(tree: Tree) -> tuple[Array, Array]:
+    """The alphas at which the tree shrinks, from 0, and the leaves' total impurity at each."""
+    cuts = sorted(_weakest_links(tree)[1], reverse=True)
+    unpruned = _risks(tree)[tree.children_left < 0].sum()
+    alphas = np.array([0.0, *(-cut[0] for cut in cuts)])
+    return alphas, np.cumsum([unpruned, *(cut[1] for cut in cuts)])
+
+
+def pruned(tree: Tree, alpha: float) -> Tree:
+    if alpha == 0:
+        return tree
+    splits = _weakest_links(tree)[0] > alpha
+    ancestor = parents(tree)
+    kept = splits[ancestor]
+    kept[0] = True
+    while ancestor.any():
+        kept &= kept[ancestor]
+        ancestor = ancestor[ancestor]
+    splits &= kept
+    number = np.cumsum(kept) - 1
+
+    starts, categories = tree.category_starts, tree.categories
+    if len(starts):
+        lengths = np.diff(starts)
+        categories = categories[np.repeat(splits, lengths)]
+        starts = np.append(0, np.cumsum((lengths * splits)[kept]))
+    return replace(
+        tree,
+        children_left=np.where(splits, number[tree.children_left], -1)[kept],
+        children_right=np.where(splits, number[tree.children_right], -1)[kept],
+        feature=np.where(splits, tree.feature, -2)[kept],
+        threshold=np.where(splits, tree.threshold, -2)[kept],
+        missing_go_to_left=(tree.missing_go_to_left * splits)[kept],
+        impurity=tree.impurity[kept],
+        n_node_samples=tree.n_node_samples[kept],
+        weighted_n_node_samples=tree.weighted_n_node_samples[kept],
+        value=tree.value[kept],
+        category_starts=starts,
+        categories=categories,
+    )

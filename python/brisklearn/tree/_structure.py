@@ -1,0 +1,162 @@
+"""A fitted tree as arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._estimator import frozen
+from brisklearn._memory import require_memory
+from brisklearn._typing import Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree:
+    """The nodes of a fitted tree, as read-only arrays with one entry per node.
+
+    Node 0 is the root, and each node is followed by its left branch and then its right.
+
+    Attributes
+    ----------
+    children_left, children_right : -1 at a leaf
+    feature : the column that a node tests; -2 at a leaf
+    threshold : values up to this go left; NaN where a node splits categories
+    missing_go_to_left : 1 where gaps and unseen categories go left
+    impurity, n_node_samples, weighted_n_node_samples
+    value : shape (node_count, 1, n_classes) of class shares, or (node_count, n_outputs, 1) of means
+    category_starts, categories : what ``listed_categories`` reads; empty if no node needs them
+    n_features
+
+    Examples
+    --------
+    >>> from brisklearn.tree import DecisionTreeClassifier
+    >>> tree = DecisionTreeClassifier().fit([[1], [2], [4]], ["a", "a", "b"]).tree_
+    >>> tree.node_count, tree.threshold[0].item(), tree.n_node_samples.tolist()
+    (3, 3.0, [3, 2, 1])
+    """
+
+    children_left: Array
+    children_right: Array
+    feature: Array
+    threshold: Array
+    missing_go_to_left: Array
+    impurity: Array
+    n_node_samples: Array
+    weighted_n_node_samples: Array
+    value: Array
+    category_starts: Array
+    categories: Array
+    n_features: int
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                frozen(value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+    def __repr__(self) -> str:
+        return f"<Tree of {self.node_count} nodes>"
+
+    @property
+    def node_count(self) -> int:
+        return len(self.children_left)
+
+    @property
+    def n_leaves(self) -> int:
+        return int(np.count_nonzero(self.children_left < 0))
+
+    @property
+    def n_outputs(self) -> int:
+        return int(self.value.shape[1])
+
+    @property
+    def max_depth(self) -> int:
+        return int(node_depths(self).max())
+
+    def listed_categories(self, node: int) -> Array:
+        """The categories that a node sends the other way than gaps and all others.
+
+        They are positions in the estimator's ``categories_`` for the node's column.
+        """
+        if len(self.category_starts) == 0:
+            return self.categories
+        return self.categories[self.category_starts[node] : self.category_starts[node + 1]]
+
+
+def tree_from(fields: dict[str, Array], n_features: int, n_outputs: int = 1) -> Tree:
+    """The record of a tree that the core has grown."""
+    value = fields["value"].reshape(len(fields["feature"]), n_outputs, -1)
+    return Tree(**{**fields, "value": value}, n_features=n_features)
+
+
+def compile_trees(trees: Sequence[Tree], n_features: int, groups: int = 1) -> _core.TreePredictor:
+    """The native predictor. Making it checks the arrays, so a damaged tree is refused here."""
+    if len(trees) == 0 or not all(isinstance(tree, Tree) for tree in trees):
+        raise ValueError("The fitted trees are damaged: there are none, or one is not a Tree.")
+    width = np.size(trees[0].value) // max(1, trees[0].node_count)
+    return _core.TreePredictor(trees, n_features, width, groups)
+
+
+def parents(tree: Tree) -> Array:
+    """Each node's parent; the root is its own."""
+    compile_trees([tree], tree.n_features)
+    splits = np.flatnonzero(tree.children_left >= 0)
+    parent = np.zeros(tree.node_count, np.intp)
+    parent[tree.children_left[splits]] = parent[tree.children_right[splits]] = splits
+    if (parent[1:] >= np.arange(1, tree.node_count)).any() or parent[0]:
+        raise ValueError("A fitted tree is damaged: a node comes before its parent.")
+    return parent
+
+
+def node_depths(tree: Tree) -> Array:
+    # Each pass doubles the span of ancestors counted, so a chain takes log(depth) passes.
+    ancestor = parents(tree)
+    depths: Array = np.minimum(np.arange(tree.node_count), 1)
+    while ancestor.any():
+        depths = depths + depths[ancestor]
+        ancestor = ancestor[ancestor]
+    return depths
+
+
+def paths_to(tree: Tree, leaves: Array) -> Any:
+    """A sparse matrix with a row for each of ``leaves``, marking the nodes from the root to it."""
+    from scipy.sparse import csr_matrix
+
+    parent = parents(tree)
+    starts = np.append(0, np.cumsum(node_depths(tree)[leaves] + 1))
+    require_memory(24.0 * starts[-1], "The decision paths", "Pass fewer rows at a time.")
+    visited = np.zeros(starts[-1], np.intp)
+    places, nodes = starts[1:] - 1, leaves
+    while len(nodes):
+        visited[places] = nodes
+        climbing = nodes > 0
+        places, nodes = places[climbing] - 1, parent[nodes[climbing]]
+    return csr_matrix((np.ones_like(visited), visited, starts), (len(leaves), tree.node_count))
+
+
+def normalised(importances: Array) -> Array:
+    total = importances.sum()
+    return importances / total if total > 0 else importances
+
+
+def impurity_decreases(tree: Tree) -> Array:
+    """Each column's share of the fall in weighted impurity."""
+    splits = np.flatnonzero(tree.children_left >= 0)
+    left, right = tree.children_left[splits], tree.children_right[splits]
+    shares = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
+    if tree.value.shape[2] == 1:
+        # Targets' squares may overflow or vanish, but the gaps between means can be rescaled.
+        gaps = tree.value[left, :, 0] / 2 - tree.value[right, :, 0] / 2
+        gaps /= np.abs(gaps).max(initial=np.finfo(float).smallest_subnormal)
+        falls = (gaps**2).sum(axis=1) * shares[left] * (shares[right] / shares[splits].clip(5e-324))
+    else:
+        risks = shares * tree.impurity
+        falls = np.maximum(risks[splits] - risks[left] - risks[right], 0)
+    return normalised(np.bincount(tree.feature[splits], falls, tree.n_features).astype(float))
