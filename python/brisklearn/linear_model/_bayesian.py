@@ -1,0 +1,196 @@
+"""A linear classifier that averages over all the boundaries that the data allows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn._errors import listing, warn
+from brisklearn._estimator import atomic
+from brisklearn._input.features import fit_matrix, predict_matrix
+from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._memory import require_memory
+from brisklearn._parameters import check_choice, check_flag, check_integer, check_real, draw_seed
+from brisklearn._progress import progress_bar
+from brisklearn._threads import single_threaded_blas
+from brisklearn._traits import Traits
+from brisklearn._typing import Array, Data, Seed
+from brisklearn.base import BaseEstimator, ClassifierMixin
+from brisklearn.exceptions import ConvergenceWarning
+from brisklearn.linear_model._boundary_sampler import (
+    N_CHAINS,
+    HardPosterior,
+    LogisticPosterior,
+    Posterior,
+    blocks,
+    count_moves,
+    sample_chains,
+    sample_prior,
+)
+from brisklearn.preprocessing._columnwise import column_moments
+from brisklearn.preprocessing._scalers import divisor_for
+
+_DEFAULT_DRAWS = {"mcmc": 4000, "prior": 200_000}
+# With this many, a probability's standard error from sampling is at most 0.05.
+_FEWEST_EFFECTIVE = 100
+
+
+class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
+    """A posterior over boundaries w·x + b between two classes, and predictions averaged over it.
+
+    The prior is a normal distribution on ``w`` and ``b`` for standardised columns, so offsets and
+    units do not matter. A constant column gets the weight 0.
+
+    Parameters
+    ----------
+    likelihood : "logistic" or "hard"
+        "hard" gives a boundary likelihood 1 if it separates the classes, and 0 if not.
+    prior_scale : float
+        The prior's standard deviation. Under the hard likelihood it changes no prediction.
+    sampler : "mcmc" or "prior"
+        Markov chains, or draws from the prior weighted by their likelihood. The latter works only
+        with few rows and columns.
+    n_draws : int, optional
+        By default 4,000 from the chains after their warm-up, or 200,000 from the prior.
+    random_state : None, int, RandomState or Generator
+    verbose : bool
+        Show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+        A boundary is positive on the side of the second.
+    coef_samples_ : ndarray of shape (n_kept, n_features)
+    intercept_samples_ : ndarray of shape (n_kept,)
+        The sampled boundaries, in the units of ``X``. Draws without weight are not kept.
+    posterior_weights_ : ndarray of shape (n_kept,)
+        They sum to 1, and differ only for logistic draws from the prior.
+    effective_sample_size_ : float
+        How many independent draws the samples are worth. Below 100, ``fit`` warns.
+    coef_ : ndarray of shape (1, n_features)
+    intercept_ : ndarray of shape (1,)
+        The posterior means.
+
+    Examples
+    --------
+    >>> model = BayesianLinearClassifier(likelihood="hard", random_state=0)
+    >>> model = model.fit([[0], [1], [5], [6]], ["low", "low", "high", "high"])
+    >>> model.predict_proba([[1], [3], [5]])[:, 0].round(1).tolist()
+    [0.0, 0.5, 1.0]
+    """
+
+    def __init__(
+        self,
+        *,
+        likelihood: str = "logistic",
+        prior_scale: float = 2.5,
+        sampler: str = "mcmc",
+        n_draws: int | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.likelihood = likelihood
+        self.prior_scale = prior_scale
+        self.sampler = sampler
+        self.n_draws = n_draws
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @atomic
+    def fit(self, X: Data, y: Data) -> Self:
+        """Sample boundaries given ``X``, (n_samples, n_features), and ``y``, of two classes."""
+        self._hard = check_choice("likelihood", self.likelihood, ("logistic", "hard")) == "hard"
+        prior_scale = check_real("prior_scale", self.prior_scale, 1e-6, 1e6, "[]")
+        n_draws = _DEFAULT_DRAWS[check_choice("sampler", self.sampler, _DEFAULT_DRAWS)]
+        if self.n_draws is not None:
+            n_draws = check_integer("n_draws", self.n_draws, 1)
+        check_flag("verbose", self.verbose)
+        matrix = fit_matrix(self, X, dtype=np.float64)
+        self.classes_, codes = _two_classes(y, len(matrix))
+        n_rows, n_columns = matrix.shape
+        margins = N_CHAINS * n_rows * self._hard
+        require_memory(
+            40 * ((n_columns + 1) * (n_rows + n_columns + n_draws) + margins),
+            f"{n_draws:,} draws for {n_rows:,} rows of {n_columns:,} columns",
+            "Lower n_draws, or use fewer rows or columns.",
+        )
+
+        moments = column_moments(matrix)
+        varies = divisor_for(moments.deviation, moments.mean) == moments.deviation
+        self._columns = np.flatnonzero(varies)
+        self._centre, self._scale = moments.mean[self._columns], moments.deviation[self._columns]
+        sides = self._standardised(matrix) * (prior_scale * (2 * codes - 1))[:, np.newaxis]
+        with single_threaded_blas():
+            posterior = HardPosterior(sides) if self._hard else LogisticPosterior(sides)
+            self._boundaries = prior_scale * self._sample(posterior, n_draws)
+            slopes = self._boundaries[:, :-1] / self._scale
+            self.coef_samples_ = np.zeros((len(slopes), n_columns))
+            self.coef_samples_[:, self._columns] = slopes
+            self.intercept_samples_ = self._boundaries[:, -1] - slopes @ self._centre
+            self.coef_ = self.posterior_weights_[np.newaxis] @ self.coef_samples_
+            self.intercept_ = self.posterior_weights_[np.newaxis] @ self.intercept_samples_
+        if self.effective_sample_size_ < _FEWEST_EFFECTIVE:
+            warn(
+                ConvergenceWarning,
+                f"The {n_draws:,} draws are worth only {self.effective_sample_size_:.0f} "
+                "independent ones, so the probabilities are rough. Raise n_draws"
+                + (", or use sampler='mcmc'." if self.sampler == "prior" else "."),
+            )
+        return self
+
+    def predict_proba(self, X: Data) -> Array:
+        """The posterior probability of each class, (n_samples, 2)."""
+        from scipy.special import expit
+
+        matrix = predict_matrix(self, X, dtype=np.float64)
+        second = np.empty(len(matrix))
+        with single_threaded_blas():
+            for part in blocks(len(matrix), len(self._boundaries)):
+                margins = self._standardised(matrix[part]) @ self._boundaries.T
+                votes = margins > 0 if self._hard else expit(margins)
+                second[part] = (votes * self.posterior_weights_).sum(axis=1)
+        # The same sum as for a unanimous vote, which thus gives exactly 1.
+        second /= self.posterior_weights_.sum()
+        return np.column_stack([1 - second, second])
+
+    def predict(self, X: Data) -> Array:
+        """The more probable class of each row."""
+        likelier = self.predict_proba(X).argmax(axis=1)
+        labels: Array = self.classes_[likelier]
+        return labels
+
+    def _standardised(self, matrix: Array) -> Array:
+        """The columns that vary, and a last one of ones for the intercept."""
+        standard = (matrix[:, self._columns] - self._centre) / self._scale
+        return np.column_stack([standard, np.ones(len(matrix))])
+
+    def _sample(self, posterior: Posterior, n_draws: int) -> Any:
+        random = np.random.default_rng(draw_seed(self.random_state))
+        if self.sampler == "mcmc":
+            with progress_bar(self.verbose, count_moves(n_draws), "Sampling", "move") as bar:
+                draws, effective = sample_chains(posterior, n_draws, random, bar.update)
+            weights = np.full(n_draws, 1 / n_draws)
+        else:
+            with progress_bar(self.verbose, n_draws, "Sampling", "draw") as bar:
+                draws, weights = sample_prior(posterior, n_draws, random, bar.update)
+            effective = float(1 / np.square(weights).sum())
+        self.posterior_weights_: Array = weights
+        self.effective_sample_size_: float = effective
+        return draws
+
+    def _traits(self) -> Traits:
+        return replace(super()._traits(), multi_class=False)
+
+
+def _two_classes(y: Data, n_rows: int) -> tuple[Array, Array]:
+    classes, codes = encode_labels(check_labels(y, n_rows))
+    if len(classes) == 1:
+        raise ValueError(f"y has only one class, {listing(classes)}; a boundary needs two.")
+    if len(classes) > 2:
+        raise ValueError(
+            f"Only binary classification is supported. y has {len(classes)} classes: "
+            f"{listing(classes)}. Pass y == label to set one against the rest."
+        )
+    return classes, codes
