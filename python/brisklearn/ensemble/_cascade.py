@@ -1,0 +1,234 @@
+"""Cheap classifiers that spare a costly one most of its work."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn._errors import listing, warn
+from brisklearn._estimator import atomic, available_if, check_fitted, forget
+from brisklearn._input.features import match_columns, record_columns
+from brisklearn._input.frames import count_rows, take_rows
+from brisklearn._input.numbers import check_finite
+from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._parameters import ParameterError, check_real, draw_seed
+from brisklearn._progress import progress_bar
+from brisklearn._seeding import seeded_clone
+from brisklearn._sklearn import traits_of
+from brisklearn._traits import Traits
+from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn._weighted_fit import fit_weighted
+from brisklearn.base import BaseEstimator, ClassifierMixin
+from brisklearn.exceptions import DataWarning
+
+_SCORES = ("decision_function", "predict_proba")
+
+
+def _held_out(codes: Array, fraction: float, rng: np.random.Generator) -> Array:
+    """A mask of that share of each class, which leaves a row of each to train on."""
+    mask = np.zeros(len(codes), bool)
+    for code in (0, 1):
+        rows = rng.permutation(np.flatnonzero(codes == code))
+        mask[rows[: min(round(fraction * len(rows)), len(rows) - 1)]] = True
+    return mask
+
+
+class CascadeClassifier(ClassifierMixin, BaseEstimator):
+    """Two-class stages in a row: each rejects clear negatives, and the last decides on the rest.
+
+    The early stages are fitted on part of the rows. Their thresholds are set on the held-out
+    positives, so that together they pass ``target_recall`` of new positives on average. The last
+    stage is fitted on all rows and keeps its own ``predict``. Stages get ``X`` as it was given.
+
+    Parameters
+    ----------
+    estimators : list of (name, classifier)
+        At least two, the cheapest first. All but the last need ``decision_function`` or
+        ``predict_proba``.
+    target_recall : float in (0, 1)
+        The share of the positives that should reach the last stage. The early stages share the
+        allowed loss equally.
+    validation_fraction : float in (0, 1)
+        The share of each class that is held out.
+    pos_label : optional
+        The class to be found; by default the last of ``classes_``.
+    random_state : int, RandomState or Generator, optional
+        Seeds the split, and each stage that has no seed.
+    verbose : bool
+        Show a progress bar.
+
+    Attributes
+    ----------
+    estimators_ : list of the fitted stages
+    thresholds_ : ndarray of shape (n_stages - 1,)
+        A stage rejects a row whose score for the positive class is below its threshold.
+    classes_ : ndarray of shape (2,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from brisklearn.neighbors import KNeighborsClassifier
+    >>> X, y = np.arange(1000).reshape(-1, 1), np.arange(1000) >= 900
+    >>> stages = [("rough", KNeighborsClassifier(1)), ("fine", KNeighborsClassifier(9))]
+    >>> cascade = CascadeClassifier(stages, random_state=0).fit(X, y)
+    >>> cascade.predict([[10], [950]]), cascade.deciding_stage([[10], [950]])
+    (array([False,  True]), array([0, 1]))
+    """
+
+    _members_parameter = "estimators"
+
+    def __init__(
+        self,
+        estimators: list[tuple[str, Estimator]],
+        *,
+        target_recall: float = 0.95,
+        validation_fraction: float = 0.3,
+        pos_label: Any = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.estimators = estimators
+        self.target_recall = target_recall
+        self.validation_fraction = validation_fraction
+        self.pos_label = pos_label
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @atomic
+    def fit(self, X: Data, y: Data) -> Self:
+        """Fit the stages and set their thresholds, from ``X`` and two-class labels ``y``."""
+        stages = self._checked_stages()
+        recall = check_real("target_recall", self.target_recall, 0, 1, "()")
+        fraction = check_real("validation_fraction", self.validation_fraction, 0, 1, "()")
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        if count_rows(X) == 0:
+            raise ValueError("X is empty; it needs rows of both classes.")
+        labels = check_labels(y, count_rows(X))
+        self.classes_, codes = encode_labels(labels)
+        self._positive = self._positive_code()
+        held_out = _held_out(codes, fraction, rng)
+        train = np.flatnonzero(~held_out)
+        *early, last = (seeded_clone(stage, rng) for stage in stages)
+        with progress_bar(self.verbose, len(stages), "Cascade", "stage") as bar:
+            # The last goes first: it sees every row, so its complaints name the right ones.
+            fit_weighted(last, X, labels)
+            bar.update()
+            for stage in early:
+                fit_weighted(stage, take_rows(X, train), labels[train])
+                bar.update()
+        self.estimators_ = [*early, last]
+        positives = np.flatnonzero(held_out & (codes == self._positive))
+        self.thresholds_ = self._thresholds(X, positives, recall)
+        record_columns(self, X, getattr(last, "n_features_in_", 0))
+        if not hasattr(last, "n_features_in_"):  # A list of texts has no columns.
+            forget(self, "n_features_in_")
+        return self
+
+    def _checked_stages(self) -> list[Estimator]:
+        from brisklearn.model_selection._trials import check_estimator_argument
+
+        named = self._named_members()
+        if len(named) < 2 or len(named) != len(self.estimators):
+            raise ParameterError(
+                "estimators must be a list of two or more (name, classifier) pairs with distinct "
+                f"names, got {self.estimators!r:.80}."
+            )
+        for position, (name, stage) in enumerate(named.items(), 1):
+            if not isinstance(name, str) or "__" in name or name in self.get_params(deep=False):
+                raise ParameterError(
+                    f"A stage's name must be text, without '__', and not a parameter's: {name!r}."
+                )
+            check_estimator_argument(stage, f"Stage {name!r}")
+            if traits_of(stage).kind not in ("classifier", None):
+                raise ParameterError(f"Stage {name!r} must be a classifier.")
+            if position < len(named) and not any(hasattr(stage, method) for method in _SCORES):
+                raise ParameterError(f"Stage {name!r} needs {' or '.join(_SCORES)} to reject by.")
+        return list(named.values())
+
+    def _positive_code(self) -> int:
+        classes = self.classes_.tolist()
+        if len(classes) != 2:
+            raise ValueError(
+                f"Only binary classification is supported, and y has {len(classes)} class(es): "
+                f"{listing(classes)}."
+            )
+        if self.pos_label is not None and self.pos_label not in classes:
+            raise ParameterError(f"pos_label={self.pos_label!r} is not among {listing(classes)}.")
+        return 1 if self.pos_label is None else int(classes.index(self.pos_label))
+
+    def _scores(self, stage: Estimator, X: Data) -> Array:
+        from brisklearn.metrics._scorers import positive_scores
+
+        method = next(method for method in _SCORES if hasattr(stage, method))
+        positive = self.classes_[self._positive]
+        scores = positive_scores(getattr(stage, method)(X), np.asarray(stage.classes_), positive)
+        return check_finite(scores, f"The result of {method}")
+
+    def _thresholds(self, X: Data, positives: Array, recall: float) -> Array:
+        # A new positive scores below the j-th lowest of n others with chance j / (n + 1) at most.
+        allowance = min(math.floor((1 - recall) * (len(positives) + 1) + 1e-9), len(positives))
+        thresholds = np.full(len(self.estimators_) - 1, -np.inf)
+        if allowance < len(thresholds):
+            warn(
+                DataWarning,
+                f"{len(positives)} held-out positive(s) are too few for target_recall={recall}, so "
+                "some stage rejects nothing. Lower it, or raise validation_fraction.",
+            )
+        for index, part in enumerate(np.array_split(np.arange(allowance), len(thresholds))):
+            if len(part):
+                scores = self._scores(self.estimators_[index], take_rows(X, positives))
+                order = np.argsort(scores, kind="stable")
+                thresholds[index] = scores[order[len(part) - 1]]
+                positives = positives[order[len(part) :]]
+        return thresholds
+
+    def _sift(self, X: Data) -> tuple[Array, Array, Data]:
+        """Each row's deciding stage, and the positions and data of those that reach the last."""
+        check_fitted(self)
+        X = match_columns(self, X)
+        stages = np.zeros(count_rows(X), np.intp)
+        rows = np.arange(len(stages))
+        for stage, threshold in zip(self.estimators_, self.thresholds_, strict=False):
+            passed = np.flatnonzero(self._scores(stage, X) >= threshold)
+            rows, X = rows[passed], take_rows(X, passed)
+            stages[rows] += 1
+            if len(rows) == 0:
+                break
+        return stages, rows, X
+
+    def deciding_stage(self, X: Data) -> Array:
+        """The position of the last stage that sees each row, of shape (n_samples,)."""
+        return self._sift(X)[0]
+
+    def predict(self, X: Data) -> Array:
+        """The negative label for rejected rows, and the last stage's for the others."""
+        stages, rows, survivors = self._sift(X)
+        labels: Array = self.classes_[np.full(len(stages), 1 - self._positive)]
+        if len(rows):
+            labels[rows] = self.estimators_[-1].predict(survivors)
+        return labels
+
+    @available_if(lambda self: any(hasattr(s, "predict_proba") for s in self._stages()[-1:]))
+    def predict_proba(self, X: Data) -> Array:
+        """The last stage's probabilities, (n_samples, 2). A rejected row is negative for sure."""
+        stages, rows, survivors = self._sift(X)
+        probabilities = np.zeros((len(stages), 2))
+        probabilities[:, 1 - self._positive] = 1
+        if len(rows):
+            probabilities[rows] = self.estimators_[-1].predict_proba(survivors)
+        return probabilities
+
+    def _stages(self) -> list[Estimator]:
+        return list(self._named_members().values())
+
+    def _traits(self) -> Traits:
+        stages = [traits_of(stage) for stage in self._stages()]
+        return replace(
+            super()._traits(),
+            multi_class=False,
+            allow_nan=all(stage.allow_nan for stage in stages),
+            sparse=all(stage.sparse for stage in stages),
+        )

@@ -1,0 +1,132 @@
+"""Linear experts, the softmax gate over them, and their expectation-maximisation.
+
+A design matrix holds standardised columns and then a column of ones. Every update starts from the
+present values and only improves on them, so the penalised likelihood cannot fall.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from brisklearn._typing import Array
+
+_STEPS_PER_UPDATE = 10
+# Each expert's variance counts one imaginary residual of this squared size. Without it, an expert
+# that passes exactly through a few rows would have an infinite likelihood.
+_PRIOR_VARIANCE = 1e-3
+
+
+def normalise(scores: Array) -> tuple[Array, Array]:
+    """The log-softmax along the last axis, and the log of each sum of exponentials."""
+    largest = scores.max(axis=-1, keepdims=True)
+    shifted = scores - largest
+    log_sums = np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    return shifted - log_sums, largest + log_sums
+
+
+def log_softmax(design: Array, weights: Array) -> Array:
+    return normalise(design @ weights.T)[0]
+
+
+def _improve_softmax(design: Array, targets: Array, weights: Array, alpha: float) -> Array:
+    """Better weights for ``targets``, which hold how much each row counts for each outcome."""
+    from scipy.optimize import minimize
+
+    totals = targets.sum(axis=1, keepdims=True)
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        logs = log_softmax(design, flat.reshape(weights.shape))
+        gradient = (totals * np.exp(logs) - targets).T @ design
+        value = float(alpha / 2 * flat @ flat - np.vdot(targets, logs))
+        return value, gradient.ravel() + alpha * flat
+
+    options = {"maxiter": _STEPS_PER_UPDATE}
+    result = minimize(loss, weights.ravel(), method="L-BFGS-B", jac=True, options=options)
+    better: Array = result.x.reshape(weights.shape)
+    return better
+
+
+class Experts(Protocol):
+    @property
+    def weights(self) -> Array: ...
+
+    def log_likelihoods(self, design: Array, y: Array) -> Array:
+        """Of each row under each expert: (n_samples, n_experts)."""
+
+    def penalty(self, alpha: float) -> float: ...
+
+    def improved(self, design: Array, y: Array, shares: Array, alpha: float) -> Self: ...
+
+
+@dataclass(frozen=True)
+class Regressions:
+    weights: Array  # (n_experts, n_columns)
+    variances: Array
+
+    def log_likelihoods(self, design: Array, y: Array) -> Array:
+        squares = (y[:, None] - design @ self.weights.T) ** 2
+        logs: Array = -0.5 * (squares / self.variances + np.log(2 * np.pi * self.variances))
+        return logs
+
+    def penalty(self, alpha: float) -> float:
+        prior = np.log(self.variances) + _PRIOR_VARIANCE / self.variances
+        return float(alpha * (self.weights**2).sum() + prior.sum()) / 2
+
+    def improved(self, design: Array, y: Array, shares: Array, alpha: float) -> Regressions:
+        weights = np.empty_like(self.weights)
+        for expert, (share, variance) in enumerate(zip(shares.T, self.variances, strict=True)):
+            weighted = design.T * share
+            gram = weighted @ design + alpha * variance * np.eye(design.shape[1])
+            weights[expert] = np.linalg.lstsq(gram, weighted @ y)[0]
+        squares = (shares * (y[:, None] - design @ weights.T) ** 2).sum(axis=0)
+        return Regressions(weights, (squares + _PRIOR_VARIANCE) / (shares.sum(axis=0) + 1))
+
+
+@dataclass(frozen=True)
+class Classifications:
+    weights: Array  # (n_experts, n_classes, n_columns)
+
+    def log_likelihoods(self, design: Array, y: Array) -> Array:
+        rows = np.arange(len(y))
+        return np.column_stack([log_softmax(design, each)[rows, y] for each in self.weights])
+
+    def penalty(self, alpha: float) -> float:
+        return alpha / 2 * float((self.weights**2).sum())
+
+    def improved(self, design: Array, y: Array, shares: Array, alpha: float) -> Classifications:
+        is_class = y[:, None] == np.arange(self.weights.shape[1])
+        weights = [
+            _improve_softmax(design, is_class * share[:, None], each, alpha)
+            for each, share in zip(self.weights, shares.T, strict=True)
+        ]
+        return Classifications(np.array(weights))
+
+
+@dataclass(frozen=True)
+class Mixture:
+    gate: Array  # (n_experts, n_columns)
+    experts: Experts
+
+    def expect(self, design: Array, y: Array, alpha: float) -> tuple[Array, float]:
+        """Each expert's share in each row, and the penalised log-likelihood per row."""
+        joint = log_softmax(design, self.gate) + self.experts.log_likelihoods(design, y)
+        log_shares, log_likelihoods = normalise(joint)
+        penalty = alpha / 2 * (self.gate**2).sum() + self.experts.penalty(alpha)
+        return np.exp(log_shares), float(log_likelihoods.sum() - penalty) / len(y)
+
+    def maximise(self, design: Array, y: Array, shares: Array, alpha: float) -> Mixture:
+        gate = _improve_softmax(design, shares, self.gate, alpha)
+        return Mixture(gate, self.experts.improved(design, y, shares, alpha))
+
+
+def random_shares(design: Array, n_experts: int, rng: np.random.Generator) -> Array:
+    """Soft regions around random rows, as a start that a linear gate can express."""
+    centres = design[rng.choice(len(design), n_experts, replace=False)]
+    # The jitter parts centres that fell on equal rows.
+    centres = centres + rng.normal(0, 0.1, centres.shape)
+    closeness = 2 * design @ centres.T - (centres**2).sum(axis=1)
+    shares: Array = np.exp(normalise(4 * closeness / np.sqrt(design.shape[1]))[0])
+    return shares

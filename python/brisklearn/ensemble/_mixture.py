@@ -1,0 +1,225 @@
+"""Mixtures of linear experts (Jacobs, Jordan, Nowlan and Hinton, 1991)."""
+
+from __future__ import annotations
+
+from typing import Self
+
+import numpy as np
+
+from brisklearn._errors import warn
+from brisklearn._estimator import atomic
+from brisklearn._input.features import fit_matrix, predict_matrix
+from brisklearn._input.targets import check_labels, check_targets, encode_labels
+from brisklearn._memory import require_memory
+from brisklearn._parameters import check_integer, check_real, draw_seed
+from brisklearn._progress import progress_bar
+from brisklearn._threads import single_threaded_blas
+from brisklearn._typing import Array, Data, Seed
+from brisklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from brisklearn.ensemble._experts import (
+    Classifications,
+    Experts,
+    Mixture,
+    Regressions,
+    log_softmax,
+    random_shares,
+)
+from brisklearn.exceptions import ConvergenceWarning
+from brisklearn.preprocessing._columnwise import column_moments
+from brisklearn.preprocessing._scalers import divisor_for
+
+
+def _mean_and_scale(matrix: Array) -> tuple[Array, Array]:
+    moments = column_moments(matrix)
+    return moments.mean, divisor_for(moments.deviation, moments.mean)
+
+
+class _MixtureOfExperts(BaseEstimator):
+    def __init__(
+        self,
+        n_experts: int = 2,
+        *,
+        alpha: float = 0.01,
+        n_init: int = 5,
+        max_iter: int = 200,
+        tol: float = 1e-4,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_experts = n_experts
+        self.alpha = alpha
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _blank_experts(self, n_experts: int, n_columns: int) -> Experts:
+        raise NotImplementedError
+
+    def _fit_mixture(self, matrix: Array, y: Array) -> Experts:
+        n_experts = check_integer("n_experts", self.n_experts, 1)
+        alpha = check_real("alpha", self.alpha, 0, ends="()")
+        n_init = check_integer("n_init", self.n_init, 1)
+        max_iter = check_integer("max_iter", self.max_iter, 1)
+        tol = check_real("tol", self.tol, 0)
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        if n_experts > len(matrix):
+            raise ValueError(f"n_experts={n_experts} must not exceed n_samples = {len(matrix)}.")
+        self._mean, self._scale = _mean_and_scale(matrix)
+        design = self._design(matrix)
+        shape = (n_experts, design.shape[1])
+        blank = Mixture(np.zeros(shape), self._blank_experts(*shape))
+
+        def climb() -> tuple[Mixture, list[float], bool]:
+            mixture, shares = blank, random_shares(design, n_experts, rng)
+            curve: list[float] = []
+            for _ in range(max_iter):
+                mixture = mixture.maximise(design, y, shares, alpha)
+                shares, objective = mixture.expect(design, y, alpha)
+                curve.append(objective)
+                if len(curve) > 1 and objective - curve[-2] <= tol:
+                    return mixture, curve, True
+            return mixture, curve, False
+
+        runs = []
+        with single_threaded_blas(), progress_bar(self.verbose, n_init, "Experts", "start") as bar:
+            for _ in range(n_init):
+                runs.append(climb())
+                bar.update()
+        best, curve, converged = max(runs, key=lambda run: run[1][-1])
+        if not converged:
+            warn(ConvergenceWarning, f"The likelihood was still rising at max_iter={max_iter}.")
+        self._gate, self._weights = best.gate, best.experts.weights
+        self.gate_coef_, self.gate_intercept_ = self._in_given_units(best.gate)
+        self.objective_curve_: Array = np.array(curve)
+        self.n_iter_ = len(curve)
+        return best.experts
+
+    def _design(self, matrix: Array) -> Array:
+        return np.column_stack([(matrix - self._mean) / self._scale, np.ones(len(matrix))])
+
+    def _in_given_units(self, weights: Array) -> tuple[Array, Array]:
+        slopes = weights[..., :-1] / self._scale
+        return slopes, weights[..., -1] - (slopes * self._mean).sum(axis=-1)
+
+    def _gated(self, X: Data) -> tuple[Array, Array]:
+        design = self._design(predict_matrix(self, X))
+        with single_threaded_blas():
+            return design, np.exp(log_softmax(design, self._gate))
+
+    def gate_proba(self, X: Data) -> Array:
+        """The weight of each expert in each row's prediction, of shape (n_samples, n_experts)."""
+        return self._gated(X)[1]
+
+
+class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
+    """Linear regressions that each serve one region, and a softmax gate that learns the regions.
+
+    It is fitted by expectation-maximisation, on columns and targets that it standardises itself.
+
+    Parameters
+    ----------
+    n_experts : int
+    alpha : float
+        The L2 penalty on the standardised weights of the gate and the experts. A larger one
+        softens the borders between regions.
+    n_init : int
+        The number of random starts, of which the best is kept.
+    max_iter : int
+    tol : float
+        A start ends once a step adds no more than this to the objective.
+    random_state : int, RandomState or Generator, optional
+    verbose : bool
+        Show a progress bar.
+
+    Attributes
+    ----------
+    coef_, gate_coef_ : ndarray of shape (n_experts, n_features)
+    intercept_, gate_intercept_ : ndarray of shape (n_experts,)
+    noise_std_ : ndarray of shape (n_experts,)
+        The standard deviation of the targets around each expert. All are in the data's own units.
+    objective_curve_ : ndarray of shape (n_iter_,)
+        The penalised log-likelihood per row, after each step of the best start.
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.linspace(-1, 1, 100).reshape(-1, 1)
+    >>> model = MixtureOfExpertsRegressor(random_state=0).fit(X, np.abs(X[:, 0]))
+    >>> np.sort(model.coef_[:, 0]).round(2)
+    array([-1.,  1.])
+    """
+
+    def _blank_experts(self, n_experts: int, n_columns: int) -> Experts:
+        require_memory(32.0 * n_columns**2, "An expert's normal equations", "Use fewer columns.")
+        return Regressions(np.zeros((n_experts, n_columns)), np.ones(n_experts))
+
+    @atomic
+    def fit(self, X: Data, y: Data) -> Self:
+        """Learn from ``X``, of shape (n_samples, n_features), and ``y``, (n_samples,)."""
+        matrix = fit_matrix(self, X)
+        targets = check_targets(y, len(matrix))
+        self._y_mean, self._y_scale = (float(v[0]) for v in _mean_and_scale(targets[:, None]))
+        experts = self._fit_mixture(matrix, (targets - self._y_mean) / self._y_scale)
+        assert isinstance(experts, Regressions)
+        self.coef_, intercepts = self._in_given_units(experts.weights * self._y_scale)
+        self.intercept_ = intercepts + self._y_mean
+        self.noise_std_ = np.sqrt(experts.variances) * self._y_scale
+        return self
+
+    def predict(self, X: Data) -> Array:
+        """The experts' predictions, averaged by the gate."""
+        design, gate = self._gated(X)
+        with single_threaded_blas():
+            mixed: Array = (gate * (design @ self._weights.T)).sum(axis=1)
+        return mixed * self._y_scale + self._y_mean
+
+
+class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
+    """Logistic regressions that each serve one region, and a softmax gate that learns the regions.
+
+    It takes the parameters of `MixtureOfExpertsRegressor`, and is fitted in the same way.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    coef_ : ndarray of shape (n_experts, n_classes, n_features)
+    intercept_ : ndarray of shape (n_experts, n_classes)
+    gate_coef_, gate_intercept_, objective_curve_, n_iter_
+        As in the regressor.
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> MixtureOfExpertsClassifier(random_state=0).fit(X, y).predict(X)
+    array([0, 1, 1, 0])
+    """
+
+    def _blank_experts(self, n_experts: int, n_columns: int) -> Experts:
+        return Classifications(np.zeros((n_experts, len(self.classes_), n_columns)))
+
+    @atomic
+    def fit(self, X: Data, y: Data) -> Self:
+        """Learn from ``X``, of shape (n_samples, n_features), and labels ``y``, (n_samples,)."""
+        matrix = fit_matrix(self, X)
+        classes, codes = encode_labels(check_labels(y, len(matrix)))
+        self.classes_: Array = classes
+        self.coef_, self.intercept_ = self._in_given_units(self._fit_mixture(matrix, codes).weights)
+        return self
+
+    def predict_proba(self, X: Data) -> Array:
+        """The experts' probabilities, averaged by the gate: (n_samples, n_classes)."""
+        design, gate = self._gated(X)
+        probabilities = np.zeros((len(design), len(self.classes_)))
+        with single_threaded_blas():
+            for share, weights in zip(gate.T, self._weights, strict=True):
+                probabilities += share[:, None] * np.exp(log_softmax(design, weights))
+        return np.minimum(probabilities, 1, out=probabilities)
+
+    def predict(self, X: Data) -> Array:
+        """The most probable label of each row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        labels: Array = self.classes_[best]
+        return labels
