@@ -190,6 +190,25 @@ def test_too_many_rows_are_refused_with_a_limit_that_is_true():
     assert 0.5 < peak * (limit / 300) ** 2 / physical_memory() < 1
 
 
+@pytest.mark.parametrize("kernel", [None, 1.0 * RBF() + WhiteKernel()])
+def test_copied_rows_do_not_hide_the_noise(kernel):
+    places = np.linspace(0, 6, 60)[:, None]
+    readings = np.sin(places[:, 0]) + np.random.default_rng(0).normal(0, 0.3, 60)
+    rows = np.r_[:60, :60:2]
+    model = GaussianProcessRegressor(kernel).fit(places[rows], readings[rows])
+    clean = GaussianProcessRegressor(kernel).fit(places, readings)
+    noise = model.kernel_.k2.noise_level * readings[rows].var()
+    assert noise == pytest.approx(clean.kernel_.k2.noise_level * readings.var(), rel=0.01)
+    assert model.score(places + 0.05, np.sin(places[:, 0] + 0.05)) > 0.9
+
+
+def test_readings_that_are_equal_by_chance_all_count():
+    places = np.repeat([0, 1, 2], 50)[:, None]
+    answers = np.tile(np.arange(50), 3) < np.repeat([5, 25, 45], 50)
+    model = GaussianProcessRegressor().fit(places, answers)
+    np.testing.assert_allclose(model.predict([[0], [1], [2]]), [0.1, 0.5, 0.9], atol=0.03)
+
+
 @pytest.mark.reference
 def test_map_of_california_house_values():
     table = pd.read_csv(reference_file("california-housing.csv.gz")).sample(frac=1, random_state=0)

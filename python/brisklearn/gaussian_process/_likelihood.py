@@ -11,7 +11,7 @@ import numpy as np
 from brisklearn._errors import warn
 from brisklearn._typing import Array
 from brisklearn.exceptions import ConvergenceWarning
-from brisklearn.gaussian_process._algebra import Covariance, Kernel
+from brisklearn.gaussian_process._algebra import Covariance, Kernel, WhiteKernel
 from brisklearn.preprocessing._columnwise import column_moments
 
 # "auto" bounds, and the range of restarts within them, as factors of a typical value.
@@ -35,6 +35,16 @@ class Observations:
         spread = scale * column_moments(self.X).deviation
         variance = float(np.mean(self.targets**2)) or 1.0
         return np.log(kernel._typical(spread, variance))[kernel._free()]
+
+    def without_copies(self) -> Observations:
+        """Only the first row of each place whose rows all have the same target."""
+        _, first, place = np.unique(self.X, axis=0, return_index=True, return_inverse=True)
+        place = place.ravel()
+        differs = (self.targets != self.targets[first[place]]).any(axis=1)
+        # Where some readings differ, equal ones are chance, and tell of the noise.
+        kept = np.union1d(first, np.flatnonzero(np.isin(place, place[differs])))
+        noise = self.noise[kept] if np.ndim(self.noise) else self.noise
+        return Observations(self.X[kept], self.targets[kept], noise)
 
     def solve(self, covariance: Covariance) -> tuple[Array, Array, float]:
         """The lower Cholesky factor of K, K⁻¹y and the log-likelihood; or ``LinAlgError``."""
@@ -75,6 +85,9 @@ def best_kernel(
     kernel: Kernel, data: Observations, *, from_given: bool, n_restarts: int, seed: int
 ) -> Kernel:
     """Climb from values that suit the data, from the kernel's own, and from random ones."""
+    if any(isinstance(leaf, WhiteKernel) and leaf.theta.size for leaf in kernel._leaves()):
+        # Copied rows make the likelihood grow without bound as the noise falls to zero.
+        data = data.without_copies()
     typical = [data.typical_theta(kernel, factor) for factor in _TRIAL_SCALES]
     given = np.where(np.isfinite(kernel.theta), kernel.theta, typical[0])
     with np.errstate(divide="ignore"):
