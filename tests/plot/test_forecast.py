@@ -40,6 +40,7 @@ def test_each_level_has_a_band_and_the_narrow_ones_lie_on_top():
         (pd.Series(SUNSPOTS, DAYS[:309].to_period()), None),
         (pd.Series(SUNSPOTS, DAYS[:309].tz_localize("UTC")), None),
         (pl.Series(SUNSPOTS), pl.Series(DAYS[:309].date.tolist())),
+        (pd.Series(SUNSPOTS, DAYS[:309].astype(str)), None),
         (SUNSPOTS, DAYS),
     ],
 )

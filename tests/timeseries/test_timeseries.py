@@ -95,6 +95,8 @@ def test_every_container_and_calendar_gives_the_same_result():
     forms += [dated("B"), dated("MS").to_period(), dated("D").tz_localize("UTC").to_frame()]
     forms += [dated("MS").shift(14, freq="D"), pd.Series(SUNSPOTS, dtype="Float64")]
     forms += [pd.Series(SUNSPOTS, dated("B").index.to_numpy())]
+    forms += [dated("MS").rename(str), dated("B").rename(pd.Timestamp.date)]
+    forms += [pd.Series(SUNSPOTS).rename(f"{text}{{}}".format) for text in ("", "1990-01-x")]
     for series in forms:
         np.testing.assert_array_equal(ranges(AutoRegressor().fit(series)), expected)
 
@@ -109,7 +111,10 @@ def test_every_container_and_calendar_gives_the_same_result():
         (dated("MS").drop(pd.Timestamp("1990-03-01")), "gap.*1990-02-01.*1990-04-01"),
         (dated("MS").to_period().drop(pd.Period("1990-03")), "gap.*1990-02 to 1990-04"),
         (dated("B").drop(pd.Timestamp("1990-01-10")), "gap.*1990-01-09.*1990-01-11"),
+        (dated("MS").rename(lambda day: f"{day:%Y-%m}").drop("1990-03"), "gap.*1990-02.*1990-04"),
+        (dated("D").drop(pd.Timestamp("1990-01-10")).rename(pd.Timestamp.date), "gap.*1990-01-09"),
         (dated("D")[::-1], "oldest first"),
+        (dated("D")[::-1].rename(str), "oldest first"),
         ([1, np.inf, 3], "infinity"),
         (["a", "b"], "text"),
         (np.ones((9, 2)), "column of values"),
@@ -126,9 +131,10 @@ def test_gaps_and_other_faults_are_named(series, message):
             call(series)
 
 
-def test_a_skipped_year_warns():
-    with pytest.warns(DataWarning, match="1749 to 1751"):
-        AutoRegressor().fit(pd.Series(SUNSPOTS, range(1700, 2009)).drop(1750))
+@pytest.mark.parametrize("dtype", [int, float])
+def test_a_skipped_year_warns(dtype):
+    with pytest.warns(DataWarning, match="1749(.0)? to 1751"):
+        AutoRegressor().fit(pd.Series(SUNSPOTS, np.arange(1700, 2009, dtype=dtype)).drop(1750))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
+import sys
 from collections.abc import Iterable
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,8 @@ from brisklearn._memory import require_memory
 from brisklearn._parameters import ParameterError, check_integer
 from brisklearn._typing import Array, Data
 from brisklearn.exceptions import DataWarning
+
+_ISO_MONTH = re.compile(r"\d{4}-\d\d(-|$)")
 
 
 def check_series(series: Data) -> Array:
@@ -44,13 +49,30 @@ def index_of(series: Data) -> Any:
     import narwhals as nw
 
     wrapped = nw.from_native(series, allow_series=True, pass_through=True)
-    return nw.maybe_get_index(wrapped) if isinstance(wrapped, (nw.Series, nw.DataFrame)) else None
+    index = nw.maybe_get_index(wrapped) if isinstance(wrapped, (nw.Series, nw.DataFrame)) else None
+    return _as_dates(index) if index is not None and len(index) else index
+
+
+def _as_dates(index: Any) -> Any:
+    """Date objects and text such as "1949-01" as an index of dates; any other index as it is."""
+    first = index[0]
+    is_date = isinstance(first, date) or (isinstance(first, str) and _ISO_MONTH.match(first))
+    if not is_date or index.dtype.kind == "M" or "pandas" not in sys.modules:
+        return index
+    try:
+        return (
+            sys.modules["pandas"]
+            .to_datetime(np.asarray(index), format="ISO8601")
+            .rename(index.name)
+        )
+    except ValueError:
+        return index
 
 
 def _check_spacing(index: Any) -> None:
     # Dates, periods and durations count their ticks in asi8.
     dated = getattr(index, "asi8", None) is not None
-    if not (dated or index.dtype.kind in "iu"):
+    if not (dated or index.dtype.kind in "iuf"):
         return
     steps = np.diff(index.asi8 if dated else np.asarray(index, dtype=np.float64))
     if steps.min() <= 0:
@@ -77,7 +99,7 @@ def _check_spacing(index: Any) -> None:
     )
     if dated:
         raise ValueError(message)
-    # Whole numbers may be years, or merely the row numbers of a larger table.
+    # Numbers may be years, or merely the row numbers of a larger table.
     warn(DataWarning, message)
 
 
