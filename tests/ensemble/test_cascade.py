@@ -58,10 +58,12 @@ def test_thresholds_come_from_rows_that_the_stage_has_not_seen():
     # On its own training rows one neighbour is always right, and the threshold would be 1.
     X, _ = rare_positives(0)
     stages = [("memory", KNeighborsClassifier(1)), ("last", GaussianNB())]
-    cascade = CascadeClassifier(stages, random_state=0).fit(X, np.arange(1000) % 2)
+    with pytest.warns(DataWarning, match="'memory' rejects no held-out negative"):
+        cascade = CascadeClassifier(stages, random_state=0).fit(X, np.arange(1000) % 2)
     assert cascade.thresholds_.tolist() == [0]
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_stage_sees_only_what_the_earlier_ones_pass():
     cascade = CascadeClassifier(by_columns(3), target_recall=0.9, random_state=0)
     cascade.fit(*rare_positives(0))

@@ -122,6 +122,7 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
         self.estimators_ = [*early, last]
         positives = np.flatnonzero(held_out & (codes == self._positive))
         self.thresholds_ = self._thresholds(X, positives, recall)
+        self._warn_of_idle_stages(X, np.flatnonzero(held_out & (codes != self._positive)))
         record_columns(self, X, getattr(last, "n_features_in_", 0))
         if not hasattr(last, "n_features_in_"):  # A list of texts has no columns.
             forget(self, "n_features_in_")
@@ -184,6 +185,19 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
                 thresholds[index] = scores[order[len(part) - 1]]
                 positives = positives[order[len(part) :]]
         return thresholds
+
+    def _warn_of_idle_stages(self, X: Data, negatives: Array) -> None:
+        if len(negatives) == 0:
+            return
+        rows = take_rows(X, negatives)
+        stages = zip(self._named_members(), self.estimators_, self.thresholds_, strict=False)
+        for name, stage, threshold in stages:
+            if threshold > -np.inf and self._scores(stage, rows).min() >= threshold:
+                warn(
+                    DataWarning,
+                    f"Stage {name!r} rejects no held-out negative, since too many positives get "
+                    "its lowest score. Lower target_recall, or use a model with finer scores.",
+                )
 
     def _sift(self, X: Data) -> tuple[Array, Array, Data]:
         """Each row's deciding stage, and the positions and data of those that reach the last."""
