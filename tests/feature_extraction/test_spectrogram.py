@@ -75,6 +75,7 @@ def test_silence_is_finite_and_warned_of():
         ([RECORDINGS[0], []], "Recording 1 of X has only 0"),
         ([[1, 2, np.nan]], "NaN.*sample 2"),
         (["one.wav"], "wavfile.read"),
+        ([(8000, RECORDINGS[0])], "only the samples"),
         ([], "empty"),
     ],
 )

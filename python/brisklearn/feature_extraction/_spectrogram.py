@@ -123,6 +123,8 @@ def _check_recordings(X: Data) -> list[Array]:
 
 
 def _check_recording(item: Data, name: str) -> Array:
+    if isinstance(item, tuple) and len(item) == 2 and isinstance(item[1], np.ndarray):
+        raise ValueError(f"{name} is a pair, like (rate, samples). Pass only the samples.")
     samples = as_array(item, name)
     if samples.dtype.kind not in "iu":
         samples = as_floats(samples, name, "Read a WAV file with scipy.io.wavfile.read(path)[1].")
