@@ -27,16 +27,18 @@ def best_seconds(flags, min_support, repeats):
     for table in theirs:
         supports = dict(zip(table["itemsets"], table["support"], strict=True))
         assert supports == {found.items: found.support for found in ours}
-    return {
-        name: min(timeit.repeat(run, number=1, repeat=repeats)) for name, run in contestants.items()
-    }
+    # Taking turns spreads any slow spell of the machine over all contestants.
+    rounds = [
+        [timeit.timeit(run, number=1) for run in contestants.values()] for _ in range(repeats)
+    ]
+    return dict(zip(contestants, map(min, zip(*rounds, strict=True)), strict=True))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("adult", help="the training file of the UCI Adult data set")
     parser.add_argument("--min-support", type=float, default=0.05)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=7)
     options = parser.parse_args()
     seconds = best_seconds(adult_categories(options.adult), options.min_support, options.repeats)
     for name, best in seconds.items():

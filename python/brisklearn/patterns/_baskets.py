@@ -14,7 +14,7 @@ from brisklearn._typing import Array, Data
 
 
 def read_baskets(baskets: Data) -> tuple[int, dict[Any, Array]]:
-    """The number of baskets, and the positions of those that hold each item."""
+    """The number of baskets, and those that hold each item: as a mask, or as positions."""
     frame = as_frame(baskets, "baskets")
     if frame is not None:
         check_shape(frame.shape, "baskets")
@@ -50,7 +50,7 @@ def _flagged(flags: Array, item: Any) -> Array:
                     f"Column {item!r} of baskets holds {value!r:.40}, not True or False. One-hot "
                     "encode the table or, if its cells are the items, pass its rows as lists."
                 )
-    return np.flatnonzero(flags)
+    return flags.astype(bool, copy=False)
 
 
 def _check_collection(value: Any, name: str, of: str) -> None:

@@ -74,7 +74,10 @@ def _bitsets(rows_of_items: list[Array], n_baskets: int) -> Array:
     bits = np.empty((len(rows_of_items), n_words), np.uint64)
     for words, rows in zip(bits, rows_of_items, strict=True):
         flags = np.zeros(64 * n_words, bool)
-        flags[rows] = True
+        if rows.dtype == bool:
+            flags[:n_baskets] = rows
+        else:
+            flags[rows] = True
         words[:] = np.packbits(flags).view(np.uint64)
     return bits
 
@@ -123,13 +126,17 @@ def frequent_itemsets(
 
     # Rare items go first, which keeps the branches small. Names break ties, so that the order
     # of the result depends on neither the order of the input nor Python's hashes.
-    names = [item for item in rows if len(rows[item]) >= least_count]
-    names.sort(key=lambda item: (len(rows[item]), str(item)))
+    counts = {
+        item: int(np.count_nonzero(held)) if held.dtype == bool else len(held)
+        for item, held in rows.items()
+    }
+    names = [item for item in rows if counts[item] >= least_count]
+    names.sort(key=lambda item: (counts[item], str(item)))
     search = _Search(
         least_count, max_len or len(names), max_itemsets, np.min_scalar_type(n_baskets)
     )
     items = list(range(len(names)))
-    search.record((), items, [len(rows[item]) for item in names])
+    search.record((), items, [counts[item] for item in names])
     bits = _bitsets([rows[item] for item in names], n_baskets)
     with progress_bar(verbose, len(names), "Itemsets", "item") as bar:
         for first in range(len(names)):
