@@ -33,6 +33,10 @@ add_library(algorithms STATIC
   cpp/distance/projection.cpp
   cpp/distance/searcher.cpp
   cpp/distance/seeding.cpp
+  cpp/linear/design.cpp
+  cpp/linear/gram.cpp
+  cpp/linear/least_squares.cpp
+  cpp/linear/logistic.cpp
   cpp/runtime/buffer.cpp
   cpp/runtime/job.cpp
   cpp/simd/dispatch.cpp
@@ -73,6 +77,7 @@ find_package(pybind11 CONFIG REQUIRED)
 pybind11_add_module(_core
   cpp/bindings/module.cpp
   cpp/bindings/register_distance.cpp
+  cpp/bindings/register_linear.cpp
   cpp/bindings/register_runtime.cpp
   cpp/bindings/register_tree.cpp
 )

@@ -71,6 +71,8 @@ inline void run_job(int threads, Callback<Job&> body) { run_job(threads, py::non
 
 void register_runtime(py::module_& module);
 void register_distance(py::module_& module);
+void register_linear(py::module_& module);
+void register_network(py::module_& module);
 void register_tree(py::module_& module);
 
 }  // namespace brisk::bindings

@@ -6,4 +6,5 @@ PYBIND11_MODULE(_core, module) {
   register_runtime(module);
   register_distance(module);
   register_tree(module);
+  register_linear(module);
 }

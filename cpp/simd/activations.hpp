@@ -43,6 +43,26 @@ BRISK_INLINE Exponential<T> exponential(Vector<T> x) {
   return {Vector<T>(exponent), series * r};
 }
 
+// For positive, normal numbers. Infinity and NaN give NaN.
+template <class T>
+BRISK_INLINE Vector<T> logarithm(Vector<T> x) {
+  constexpr bool kSingle = sizeof(T) == 4;
+  using Bits = decltype(x < x);
+  constexpr int kFraction = kSingle ? 23 : 52;
+  constexpr T kRounder = kSingle ? 0x1.8p23 : 0x1.8p52;
+  // x = m * 2^n with m between the roots of 1/2 and 2, and log m = 2 artanh((m - 1) / (m + 1)).
+  const Bits exponent = (Bits(x) - Bits(broadcast(T(0.7071067811865476)))) >> kFraction;
+  const Vector<T> m = Vector<T>(Bits(x) - (exponent << kFraction));
+  const Vector<T> n = Vector<T>(exponent + Bits(broadcast(kRounder))) - kRounder;
+  const Vector<T> s = (m - 1) / (m + 1), square = s * s;
+  Vector<T> series = {};
+  BRISK_UNROLL
+  for (int i = kSingle ? 9 : 21; i > 0; i -= 2) {
+    series = multiply_add(series, square, broadcast(T(2.0 / i)));
+  }
+  return multiply_add(series, s, n * T(0.6931471805599453)) + (x - x);
+}
+
 template <class T>
 BRISK_INLINE Vector<T> activate(Activation activation, Vector<T> x) {
   if (activation == Activation::relu) return greater(Vector<T>{}, x);

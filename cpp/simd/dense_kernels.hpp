@@ -3,6 +3,7 @@
 #pragma once
 
 #include "simd/activations.hpp"
+#include "simd/row_kernels.hpp"
 #include "simd/vector.hpp"
 
 namespace brisk::simd::BRISK_LEVEL {
@@ -251,6 +252,10 @@ constexpr DenseKernels<T> kDenseKernels = {
     .backward = backward<T>,
     .update = update<T>,
     .transpose = transpose<T>,
+    .dots = dot_products<T>,
+    .standardize = standardize<T>,
+    .exponentiate = exponentiate<T>,
+    .take_logarithms = take_logarithms<T>,
 };
 
 }  // namespace

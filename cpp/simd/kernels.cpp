@@ -14,6 +14,7 @@ constinit const Kernels table = {
     .name = BRISK_LEVEL_NAME,
     .largest_magnitude = largest_magnitude,
     .sorted_places = sorted_places,
+    .add_moments = add_moments,
     .exact = kExactKernels,
     .grid = kGridKernels,
     .dense32 = kDenseKernels<float>,

@@ -104,6 +104,26 @@ struct Product {
   Index depth;
 };
 
+// Each row of A dotted with each row of B. Rows are read up to the next multiple of `lanes`.
+template <class T>
+struct Dots {
+  const T* a;
+  Index a_stride;
+  Index a_rows;
+  const T* b;
+  Index b_stride;
+  Index b_rows;
+  Index depth;
+};
+
+// Maps x to (x - high - low) * scale. Two parts let a float32 centre be as good as a float64 one.
+template <class T>
+struct Shift {
+  const T* high;
+  const T* low;
+  const T* scale;
+};
+
 // A layer's outputs, and optionally their dropout mask of 0 and 1 / keep, laid out alike.
 template <class T>
 struct Units {
@@ -148,6 +168,13 @@ struct DenseKernels {
   // the weights before the step.
   double (*update)(const Product<T>& product, const Step<T>& step, const Parameters<T>& panel);
   void (*transpose)(const T* in, Index in_stride, Index rows, Index cols, T* out, Index out_stride);
+  void (*dots)(const Dots<T>& dots, T* out, Index stride);
+  // out = factor * the shifted row. A float64 row needs T to be float64.
+  void (*standardize)(const void* row, bool is_double, const Shift<T>& shift, T factor, Index cols,
+                      T* out);
+  // These two work in place, up to the next multiple of `lanes`.
+  void (*exponentiate)(T* values, Index count);
+  void (*take_logarithms)(T* values, Index count);
 };
 
 // `sorted_places` reads and writes up to this many items past the end.
@@ -159,6 +186,9 @@ struct Kernels {
   double (*largest_magnitude)(const void* values, bool is_double, Index count);
   // Where each key, from 0 to below 2^30, stands after a stable sort.
   void (*sorted_places)(const std::int32_t* keys, Index count, std::int32_t* places);
+  // Adds the weighted first and second powers of row - anchor.
+  void (*add_moments)(const void* row, bool is_double, const double* anchor, double weight,
+                      Index cols, double* sums, double* squares);
   ExactKernels exact;
   GridKernels grid;
   DenseKernels<float> dense32;

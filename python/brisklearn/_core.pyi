@@ -82,3 +82,75 @@ class TreePredictor:
         self, X: Array, threads: int, rows: Array | None = None, start: Array | None = None
     ) -> Array: ...
     def leaves(self, X: Array, threads: int, /) -> Array: ...
+
+def column_moments(X: Array, weights: Array | None, threads: int, /) -> tuple[Array, Array]:
+    """Weighted means and variances, in float64. A constant column's variance is exactly 0."""
+
+class Design:
+    """Passes over Z = (X - centre) * scale, which is never stored. Other arrays are float64.
+
+    With ``is_single`` and a float32 X, products are float32 and long sums float64; Z and the
+    weights should then be of moderate size.
+    """
+
+    def __init__(
+        self,
+        X: Array,
+        centre: Array,
+        scale: Array,
+        weights: Array | None,
+        is_single: bool,
+        threads: int,
+        /,
+    ) -> None: ...
+    def gram(self) -> Array:
+        """Z' diag(weights) Z."""
+    def project(self, directions: Array, /) -> Array:
+        """Z directions', in float32 if the products are. A row's result does not depend on others."""
+    def combine_rows(self, factors: Array, /) -> Array:
+        """factors' diag(weights) Z, for factors of shape (rows, k)."""
+    def exact_residuals(self, y: Array, coef: Array, intercept: float, /) -> tuple[Array, Array]:
+        """r = y - X coef - intercept; and Z' diag(weights) r followed by the weighted sum of r.
+
+        Both are summed in double-double, from X itself, for terms within about 1e±290.
+        """
+    def logistic_loss(self, labels: Array, parameters: Array, /) -> tuple[float, Array]:
+        """The weighted sum of cross-entropies for int32 labels, and its gradient.
+
+        ``parameters`` has a row for each class: coefficients on Z, and then the intercept. For two
+        classes it may have only the second's.
+        """
+
+class SparseDesign:
+    def __init__(
+        self,
+        indptr: Array,
+        indices: Array,
+        values: Array,
+        centre: Array,
+        scale: Array,
+        weights: Array | None,
+        threads: int,
+        /,
+    ) -> None:
+        """CSR arrays, of which ``indices`` is int32."""
+    def logistic_loss(self, labels: Array, parameters: Array, /) -> tuple[float, Array]: ...
+
+def coordinate_descent(
+    matrix: Array,
+    is_gram: bool,
+    state: Array,
+    coef: Array,
+    l1: Array,
+    l2: Array,
+    is_positive: bool,
+    most_sweeps: int,
+    tolerance: float,
+    /,
+) -> tuple[Array, Array, int]:
+    """Minimise |y - Z w|² / 2 + sum(l1 |w|) + sum(l2 w²) / 2, starting from ``coef``.
+
+    ``matrix`` is Z' and ``state`` y - Z w; or, with ``is_gram``, Z'Z and Z'(y - Z w). It stops when
+    no coefficient moves Z w by more than ``tolerance`` in length. Returns the new coefficients and
+    state, and the number of full sweeps.
+    """

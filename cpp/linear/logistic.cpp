@@ -1,0 +1,205 @@
+#include "linear/logistic.hpp"
+
+#include <numeric>
+
+namespace brisk::linear {
+namespace {
+
+// The scores of a block of rows, class by class, so that every step runs along vectors of rows.
+template <class T>
+class Scores {
+ public:
+  Scores(Index n_scores, Index block_rows)
+      : stride(block_rows),
+        is_binary_(n_scores == 1),
+        n_classes_(n_scores + is_binary_),
+        values_((n_classes_ + 2) * stride, 0) {}
+
+  T* row(Index score) { return &values_[(score + is_binary_) * stride]; }
+
+  // Turns the scores into the loss's derivatives by them, and returns the loss.
+  double differentiate(Index count, const std::int32_t* labels, const double* weights) {
+    const auto& kernels = simd::dense_kernels<T>();
+    T *all = values_.data(), *top = all + n_classes_ * stride, *total = top + stride;
+    if (is_binary_) std::fill_n(all, count, 0);
+    std::copy_n(all, count, top);
+    for (Index k = 1; k < n_classes_; ++k) {
+      for (Index i = 0; i < count; ++i) top[i] = std::max(top[i], all[k * stride + i]);
+    }
+    double loss = 0;
+    for (Index i = 0; i < count; ++i) {
+      loss += (weights ? weights[i] : 1) * (top[i] - all[labels[i] * stride + i]);
+    }
+    std::fill_n(total, count, 0);
+    for (T* scores = all; scores < top; scores += stride) {
+      for (Index i = 0; i < count; ++i) scores[i] -= top[i];
+      kernels.exponentiate(scores, count);
+      for (Index i = 0; i < count; ++i) total[i] += scores[i];
+    }
+    for (Index i = 0; i < count; ++i) all[labels[i] * stride + i] -= total[i];
+    T* factor = top;
+    for (Index i = 0; i < count; ++i) factor[i] = (weights ? T(weights[i]) : 1) / total[i];
+    for (T* scores = row(0); scores < factor; scores += stride) {
+      for (Index i = 0; i < count; ++i) scores[i] *= factor[i];
+    }
+    kernels.take_logarithms(total, count);
+    for (Index i = 0; i < count; ++i) loss += (weights ? weights[i] : 1) * total[i];
+    return loss;
+  }
+
+  const Index stride;
+
+ private:
+  bool is_binary_;
+  Index n_classes_;
+  Buffer<T> values_;
+};
+
+// Runs add_part(part, sums), which returns its loss, and adds the parts up in order.
+template <class AddPart>
+double add_up(Job& job, const Parts& parts, Matrix<double> out, AddPart add_part) {
+  const Index size = out.rows * out.cols;
+  std::vector<Buffer<double>> sums(parts.count);
+  std::vector<double> losses(parts.count);
+  job.for_each(parts.count, parts.cycles, [&](Index part, int) {
+    sums[part] = Buffer<double>(size, 0);
+    losses[part] = add_part(part, Matrix<double>{sums[part].data(), out.rows, out.cols});
+  });
+  job.for_ranges(size, 4096, parts.count, [&](Index begin, Index end, int) {
+    std::fill(out.data + begin, out.data + end, 0);
+    for (const Buffer<double>& sum : sums) {
+      for (Index at = begin; at < end; ++at) out.data[at] += sum[at];
+    }
+  });
+  return std::accumulate(losses.begin(), losses.end(), 0.0);
+}
+
+template <class T>
+double dense_loss(Job& job, const Design& design, const std::int32_t* labels,
+                  Matrix<const double> parameters, Matrix<double> gradient) {
+  // Sums of more rows than this pass from the type of the products into float64.
+  constexpr Index kRowsPerSum = 1024;
+  const auto& kernels = simd::dense_kernels<T>();
+  const Index n_scores = parameters.rows, cols = design.X.cols, stride = simd::padded<T>(cols);
+  Buffer<T> coefficients(n_scores * stride, 0);
+  for (Index k = 0; k < n_scores; ++k) {
+    std::copy_n(parameters.row(k), cols, &coefficients[k * stride]);
+  }
+  const Standardizer<T> standardizer(design);
+  const Index block_rows = rows_per_block(stride * sizeof(T));
+  const Parts parts(design.X.rows, cols / 4.0 + n_scores * (15 + cols / 8.0), n_scores * cols);
+
+  return add_up(job, parts, gradient, [&](Index part, Matrix<double> sums) {
+    Buffer<T> block(block_rows * stride, 0), recent(n_scores * stride);
+    Scores<T> scores(n_scores, block_rows);
+    double loss = 0;
+    const Index end = parts.end(part);
+    for (Index row = parts.begin(part), pending = 0; row < end; row += block_rows) {
+      const Index count = std::min(block_rows, end - row);
+      standardizer.write_rows(row, {block.data(), count, stride});
+      kernels.dots({coefficients.data(), stride, n_scores, block.data(), stride, count, cols},
+                   scores.row(0), block_rows);
+      for (Index k = 0; k < n_scores; ++k) {
+        const T intercept = static_cast<T>(parameters.row(k)[cols]);
+        for (Index i = 0; i < count; ++i) scores.row(k)[i] += intercept;
+      }
+      const double* weights = design.weights ? design.weights + row : nullptr;
+      loss += scores.differentiate(count, labels + row, weights);
+      for (Index k = 0; k < n_scores; ++k) {
+        sums.row(k)[cols] += std::accumulate(scores.row(k), scores.row(k) + count, 0.0);
+      }
+      simd::multiply<T>({scores.row(0), block_rows, 1}, {block.data(), count, stride},
+                        {recent.data(), n_scores, stride}, pending > 0);
+      pending += count;
+      if (pending < kRowsPerSum && row + count < end) continue;
+      for (Index k = 0; k < n_scores; ++k) {
+        for (Index j = 0; j < cols; ++j) sums.row(k)[j] += recent[k * stride + j];
+      }
+      pending = 0;
+      job.checkpoint();
+    }
+    return loss;
+  });
+}
+
+void check_labels(const std::int32_t* labels, Index rows, Index n_scores) {
+  require(n_scores > 0, "there are no classes");
+  std::uint32_t largest = 0;
+  for (Index i = 0; i < rows; ++i) largest = std::max<std::uint32_t>(largest, labels[i]);
+  require(largest < std::max<Index>(n_scores, 2), "a label is out of range");
+}
+
+}  // namespace
+
+void SparseDesign::check(Index n_values) const {
+  require(starts[0] == 0 && starts[rows] <= n_values && std::is_sorted(starts, starts + rows + 1),
+          "the sparse matrix is damaged: its indptr is out of order");
+  require(std::all_of(columns, columns + starts[rows], [&](Index j) { return j >= 0 && j < cols; }),
+          "the sparse matrix is damaged: a column index is out of range");
+}
+
+double logistic_loss(Job& job, const Design& design, const std::int32_t* labels,
+                     Matrix<const double> parameters, Matrix<double> gradient) {
+  check_labels(labels, design.X.rows, parameters.rows);
+  return design.with_precision(
+      [&]<class T>(T) { return dense_loss<T>(job, design, labels, parameters, gradient); });
+}
+
+double logistic_loss(Job& job, const SparseDesign& design, const std::int32_t* labels,
+                     Matrix<const double> parameters, Matrix<double> gradient) {
+  constexpr Index kBlockRows = 64;
+  check_labels(labels, design.rows, parameters.rows);
+  const Index n_scores = parameters.rows, cols = design.cols;
+  // In the units of X, and column by column, so that an entry meets all its classes at once.
+  std::vector<double> by_column((cols + 1) * n_scores);
+  double* intercepts = &by_column[cols * n_scores];
+  for (Index k = 0; k < n_scores; ++k) intercepts[k] = parameters.row(k)[cols];
+  for (Index j = 0; j < cols; ++j) {
+    for (Index k = 0; k < n_scores; ++k) {
+      by_column[j * n_scores + k] = parameters.row(k)[j] * design.scale[j];
+      intercepts[k] -= by_column[j * n_scores + k] * design.centre[j];
+    }
+  }
+  const double entries = static_cast<double>(design.starts[design.rows]) / design.rows;
+  const Parts parts(design.rows, 15 * n_scores + entries * (16 + 2 * n_scores),
+                    cols * n_scores / 8);
+  const Matrix<double> raw{by_column.data(), cols + 1, n_scores};
+
+  const double total = add_up(job, parts, raw, [&](Index part, Matrix<double> sums) {
+    Scores<double> scores(n_scores, kBlockRows);
+    std::vector<double> own(n_scores);
+    double loss = 0;
+    for (Index row = parts.begin(part); row < parts.end(part); row += kBlockRows) {
+      job.checkpoint();
+      const Index count = std::min(kBlockRows, parts.end(part) - row);
+      for (Index i = 0; i < count; ++i) {
+        std::copy_n(intercepts, n_scores, own.data());
+        for (Index at = design.starts[row + i]; at < design.starts[row + i + 1]; ++at) {
+          const double value = design.values[at], *factors = raw.row(design.columns[at]);
+          for (Index k = 0; k < n_scores; ++k) own[k] += value * factors[k];
+        }
+        for (Index k = 0; k < n_scores; ++k) scores.row(k)[i] = own[k];
+      }
+      const double* weights = design.weights ? design.weights + row : nullptr;
+      loss += scores.differentiate(count, labels + row, weights);
+      for (Index i = 0; i < count; ++i) {
+        for (Index k = 0; k < n_scores; ++k) sums.row(cols)[k] += own[k] = scores.row(k)[i];
+        for (Index at = design.starts[row + i]; at < design.starts[row + i + 1]; ++at) {
+          const double value = design.values[at];
+          double* sum = sums.row(design.columns[at]);
+          for (Index k = 0; k < n_scores; ++k) sum[k] += value * own[k];
+        }
+      }
+    }
+    return loss;
+  });
+  for (Index k = 0; k < n_scores; ++k) {
+    const double residual = gradient.row(k)[cols] = raw.row(cols)[k];
+    for (Index j = 0; j < cols; ++j) {
+      gradient.row(k)[j] = (raw.row(j)[k] - design.centre[j] * residual) * design.scale[j];
+    }
+  }
+  return total;
+}
+
+}  // namespace brisk::linear
