@@ -99,7 +99,7 @@ class LogisticPosterior:
         leaps = min(_MOST_LEAPS, math.ceil(_DURATION / self._step))
         # Varied steps keep a chain from circling, and let it into corners that need short ones.
         step = self._step * random.uniform(0.4, 1.3, (len(points), 1))
-        velocity = random.standard_normal(points.shape)
+        velocity: Any = random.standard_normal(points.shape)
         gain = self._energy(points) + 0.5 * _dots(velocity, velocity)
         trial = points
         # Half a drift at each end needs one gradient fewer than half a kick.
@@ -134,9 +134,9 @@ class HardPosterior:
 
     def move(self, points: Array, axes: Array, random: np.random.Generator, tune: bool) -> Array:
         ends = points.copy()
-        flying = np.arange(len(points))
-        remaining = _DURATION * random.uniform(0.8, 1.6, len(points))
-        velocity = random.standard_normal(points.shape)
+        flying: Array = np.arange(len(points))
+        remaining: Array = _DURATION * random.uniform(0.8, 1.6, len(points))
+        velocity: Any = random.standard_normal(points.shape)
         here, margins = points, points @ self.sides.T
         while len(flying):
             heading = velocity @ axes
