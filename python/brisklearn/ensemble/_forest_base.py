@@ -35,7 +35,6 @@ from brisklearn.tree._growth import SHARED_PARAMETERS, Rules, Targets, grow_tree
 from brisklearn.tree._model import TreeModel, tree_of
 from brisklearn.tree._structure import compile_trees, normalised, paths_to
 
-_COLUMN_STATE = ("n_features_in_", "feature_names_in_", "_column_numbers", "_schemas")
 _MOST_DRAWS = 2**31 - 1
 _ERROR_QUANTILES = 2000
 
@@ -75,7 +74,7 @@ class Forest(TreeModel):
         rules = Rules.of(self, rows.shape, self._splitter == "random")
         targets = self._targets(y, sample_weight, len(rows))
         if kept:
-            _check_continuation(kept, n_trees, targets)
+            check_continuation(self, n_trees, targets)
         draws = self._count_draws(len(rows), targets.weights)
         # One stream for all, so that a warm start grows the trees that one longer fit would.
         stream = np.random.default_rng(draw_seed(self.random_state))
@@ -94,10 +93,10 @@ class Forest(TreeModel):
 
         parameters = {name: getattr(self, name) for name in SHARED_PARAMETERS}
         self.estimator_ = self._member(splitter=self._splitter, **parameters)
-        shared = {name: value for name, value in vars(self).items() if name in _COLUMN_STATE}
+        shared = self._column_state()
         shared["_draw"] = (len(rows), targets.weights if draws else None, draws)
         for seed, tree in zip(seeds, trees, strict=True):
-            member = self._member.__new__(self._member)
+            member = object.__new__(self._member)
             vars(member).update(vars(self.estimator_), **shared, random_state=seed)
             kept.append(member._adopt(tree, targets, rules))
         self.estimators_ = kept
@@ -115,18 +114,7 @@ class Forest(TreeModel):
             if size is not None:
                 raise ParameterError("max_samples needs bootstrap=True; otherwise leave it None.")
             return 0
-        if size is None:
-            return n_rows
-        if isinstance(size, Integral):
-            return check_integer("max_samples", size, 1, _MOST_DRAWS)
-        total = n_rows if weights is None else weights.sum()
-        draws = check_real("max_samples", size, 0, ends="()") * total
-        if draws > _MOST_DRAWS or (weights is not None and draws < min(10, size * n_rows / 10)):
-            raise ValueError(
-                f"max_samples={size} is a share of the total weight, {total:.3g}, which makes "
-                f"{draws:.3g} draws per tree. Give max_samples as an integer, or rescale the weights."
-            )
-        return max(1, int(draws))
+        return count_draws(size, n_rows, weights)
 
     def _draw_counts(self) -> Iterator[Array]:
         """How often each tree drew each of its training rows."""
@@ -147,7 +135,7 @@ class Forest(TreeModel):
         return [np.repeat(np.arange(len(counts)), counts) for counts in self._draw_counts()]
 
     def _out_of_bag(self, rows: Array, width: int) -> tuple[Array, Array]:
-        """Each row's mean over the trees that did not draw it, else NaN; and which rows have one."""
+        """Each row's mean over the trees that did not draw it, else NaN; and which have one."""
         sums, votes = np.zeros((len(rows), width)), np.zeros(len(rows))
         threads = thread_count(self.n_jobs)
         for member, counts in zip(self.estimators_, self._draw_counts(), strict=True):
@@ -208,20 +196,38 @@ class Forest(TreeModel):
         return self.estimators_[index]
 
 
-def _check_continuation(kept: list[DecisionTree], n_trees: int, targets: Targets) -> None:
-    if n_trees < len(kept):
+def count_draws(size: Any, n_rows: int, weights: Array | None) -> int:
+    """How many rows ``max_samples`` asks for."""
+    if size is None:
+        return n_rows
+    if isinstance(size, Integral):
+        return check_integer("max_samples", size, 1, _MOST_DRAWS)
+    total = n_rows if weights is None else weights.sum()
+    draws = check_real("max_samples", size, 0, ends="()") * total
+    if draws > _MOST_DRAWS or (weights is not None and draws < min(10, size * n_rows / 10)):
         raise ValueError(
-            f"n_estimators={n_trees} is less than the {len(kept)} trees that warm_start keeps."
+            f"max_samples={size} is a share of the total weight, {total:.3g}, which makes "
+            f"{draws:.3g} draws per member. Give max_samples as an integer, or rescale the weights."
         )
-    if n_trees == len(kept):
-        warn(UserWarning, "warm_start grows no new tree unless n_estimators is raised.")
-    if targets.classes is not None and not np.array_equal(targets.classes, kept[0].classes_):
+    return max(1, int(draws))
+
+
+def check_continuation(model: Any, n_members: int, targets: Targets) -> None:
+    """Whether ``warm_start`` can add to the members of a fitted model."""
+    n_kept = len(model.estimators_)
+    if n_members < n_kept:
         raise ValueError(
-            f"warm_start needs the classes of the first fit, {listing(kept[0].classes_)}; "
+            f"n_estimators={n_members} is less than the {n_kept} members that warm_start keeps."
+        )
+    if n_members == n_kept:
+        warn(UserWarning, "warm_start fits no new member unless n_estimators is raised.")
+    if targets.classes is not None and not np.array_equal(targets.classes, model.classes_):
+        raise ValueError(
+            f"warm_start needs the classes of the first fit, {listing(model.classes_)}; "
             f"y has {listing(targets.classes)}."
         )
-    if targets.n_outputs != kept[0].n_outputs_:
-        raise ValueError(f"warm_start needs y with {kept[0].n_outputs_} output(s), as before.")
+    if targets.n_outputs != model.n_outputs_:
+        raise ValueError(f"warm_start needs y with {model.n_outputs_} output(s), as before.")
 
 
 class ForestClassifier(ShareClassifier, Forest):
@@ -268,7 +274,7 @@ class ForestRegressor(MeanRegressor, Forest):
 
     @available_if(lambda self: self.bootstrap, "It rests on out-of-bag rows: set bootstrap=True.")
     def predict_interval(self, X: Data, *, level: float = 0.95) -> tuple[Array, Array]:
-        """Bounds that hold a share ``level`` of new targets, on average over rows like the training's.
+        """Bounds that hold a share ``level`` of new targets, on average over all kinds of row.
 
         They are the prediction plus and minus that quantile of the out-of-bag errors, so all rows
         get the same width.

@@ -3,18 +3,22 @@
 from brisklearn._estimator import publish
 from brisklearn.plot._classification import confusion_matrix, precision_recall_curve, roc_curve
 from brisklearn.plot._forecast import forecast
+from brisklearn.plot._images import images
 from brisklearn.plot._points import decision_boundary, scatter
 from brisklearn.plot._selection import comparison, learning_curve, validation_curve
+from brisklearn.plot._tree import tree
 
 __all__ = [
     "comparison",
     "confusion_matrix",
     "decision_boundary",
     "forecast",
+    "images",
     "learning_curve",
     "precision_recall_curve",
     "roc_curve",
     "scatter",
+    "tree",
     "validation_curve",
 ]
 

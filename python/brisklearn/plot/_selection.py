@@ -136,6 +136,7 @@ def comparison(result: Comparison, *, paired: bool = False, ax: Axes | None = No
 
     Examples
     --------
+    >>> import numpy as np
     >>> from brisklearn.dummy import DummyRegressor
     >>> from brisklearn.model_selection import compare
     >>> models = {name: DummyRegressor(strategy=name) for name in ("mean", "median")}

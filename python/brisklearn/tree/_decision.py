@@ -15,24 +15,49 @@ from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Seed
 from brisklearn.base import ClassifierMixin, RegressorMixin, clone
 from brisklearn.tree._growth import Rules, Targets, grow_trees
-from brisklearn.tree._model import TreeModel
+from brisklearn.tree._model import CodedTable, TreeModel
 from brisklearn.tree._pruning import pruning_path
 from brisklearn.tree._structure import Tree, impurity_decreases, paths_to
 
 
-class DecisionTree(TreeModel):
-    splitter: str
+class SingleTree(TreeModel):
     random_state: Seed
     tree_: Tree
+
+    def apply(self, X: Data) -> Array:
+        raise NotImplementedError
+
+    def decision_path(self, X: Data, check_input: bool = True) -> Any:
+        """A sparse matrix of shape (n_samples, node_count) that marks the nodes each row visits."""
+        leaves = self.apply(X)
+        return paths_to(self.tree_, leaves)
+
+    def get_depth(self) -> int:
+        """The number of splits on the longest path."""
+        check_fitted(self)
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves."""
+        check_fitted(self)
+        return self.tree_.n_leaves
+
+
+class DecisionTree(SingleTree):
+    splitter: str
 
     def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
         raise NotImplementedError
 
     @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None, check_input: bool = True) -> Self:
-        """Grow the tree on a table of numbers, text, categories and gaps, which is always checked."""
+        """Grow the tree on numbers, text, categories and gaps. The input is always checked."""
         is_random = check_choice("splitter", self.splitter, ("best", "random")) == "random"
-        rows = self._learn_columns(fit_table(self, X))
+        if isinstance(X, CodedTable):
+            vars(self).update(X.column_state)
+            rows = X.matrix
+        else:
+            rows = self._learn_columns(fit_table(self, X))
         rules = Rules.of(self, rows.shape, is_random)
         targets = self._targets(y, sample_weight, len(rows))
         (tree,) = grow_trees(self, rows, targets, rules, [draw_seed(self.random_state)])
@@ -54,21 +79,6 @@ class DecisionTree(TreeModel):
         """The number of each row's leaf."""
         rows = self._coded(X)
         return self._compiled([self.tree_]).leaves(rows, self._threads(rows))[:, 0]
-
-    def decision_path(self, X: Data, check_input: bool = True) -> Any:
-        """A sparse matrix of shape (n_samples, node_count) that marks the nodes each row visits."""
-        leaves = self.apply(X)
-        return paths_to(self.tree_, leaves)
-
-    def get_depth(self) -> int:
-        """The number of splits on the longest path."""
-        check_fitted(self)
-        return self.tree_.max_depth
-
-    def get_n_leaves(self) -> int:
-        """The number of leaves."""
-        check_fitted(self)
-        return self.tree_.n_leaves
 
     @property
     def feature_importances_(self) -> Array:
@@ -102,7 +112,8 @@ class ShareClassifier(ClassifierMixin):
     def predict(self, X: Data) -> Array:
         """The most probable class; of equals, the first."""
         best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_.take(best)
+        labels: Array = self.classes_.take(best)
+        return labels
 
 
 class MeanRegressor(RegressorMixin):
@@ -191,7 +202,7 @@ class DecisionTreeClassifier(ShareClassifier, DecisionTree):
 class DecisionTreeRegressor(MeanRegressor, DecisionTree):
     """A tree whose every split is the one that lowers the squared error most.
 
-    It takes the same tables and parameters as ``DecisionTreeClassifier``, and one target or several.
+    It takes the tables and parameters of ``DecisionTreeClassifier``, and one target or several.
     ``criterion`` is "squared_error"; "friedman_mse" chooses the same splits.
 
     Attributes

@@ -129,6 +129,19 @@ class Targets:
         return self.n_outputs if self.classes is None else len(self.classes)
 
 
+def require_room(targets: Targets, rules: Rules, n_trees: int) -> None:
+    # Each class needs a leaf, and each node holds a share for every class.
+    least_leaves = min(
+        targets.width, 2 ** min(rules.max_depth, 30), rules.max_leaf_nodes or NO_LIMIT
+    )
+    if targets.classes is not None:
+        require_memory(
+            32.0 * n_trees * least_leaves * targets.width,
+            f"Trees over {targets.width:,} classes",
+            "If y holds quantities, use a regressor; otherwise limit max_leaf_nodes.",
+        )
+
+
 def grow_trees(
     model: Any,
     rows: Array,
@@ -141,16 +154,7 @@ def grow_trees(
     progress: Progress = None,
 ) -> list[Tree]:
     """One tree per seed: on all rows, or on so many ``draws`` with replacement."""
-    # Each class needs a leaf, and each node holds a share for every class.
-    least_leaves = min(
-        targets.width, 2 ** min(rules.max_depth, 30), rules.max_leaf_nodes or NO_LIMIT
-    )
-    if targets.classes is not None:
-        require_memory(
-            32.0 * len(seeds) * least_leaves * targets.width,
-            f"Trees over {targets.width:,} classes",
-            "If y holds quantities, use a regressor; otherwise limit max_leaf_nodes.",
-        )
+    require_room(targets, rules, len(seeds))
     grown = _core.grow_trees(
         rows,
         model._is_categorical(),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any
 
@@ -28,6 +28,15 @@ from brisklearn.base import BaseEstimator
 from brisklearn.tree._structure import Tree, compile_trees
 
 _NUMBER = Schema("number")
+_COLUMN_STATE = ("n_features_in_", "feature_names_in_", "_column_numbers", "_schemas")
+
+
+@dataclass(frozen=True)
+class CodedTable:
+    """A table that an ensemble has read once for all its trees, which take it in place of X."""
+
+    matrix: Array
+    column_state: dict[str, Any]
 
 
 class TreeModel(BaseEstimator):
@@ -64,6 +73,9 @@ class TreeModel(BaseEstimator):
             }
         return coded_matrix(table, self._all_schemas())
 
+    def _column_state(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name in _COLUMN_STATE}
+
     def _is_categorical(self) -> Array:
         flags = np.zeros(self.n_features_in_, bool)
         flags[[i for i, schema in self._schemas.items() if schema.categories is not None]] = True
@@ -72,6 +84,8 @@ class TreeModel(BaseEstimator):
     def _coded(self, X: Data) -> Array:
         """The door of every method that needs a fitted model."""
         check_fitted(self)
+        if type(X) is CodedTable:
+            return X.matrix
         if type(X) is np.ndarray and X.dtype.kind in "fiu" and not self._schemas:
             matrix = check_matrix(X, allow_nan=True, n_jobs=self.n_jobs)
             check_column_count(self, matrix.shape[1])

@@ -1,4 +1,8 @@
-from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ObliqueTreeClassifier
 from contract.case import Case
 
-CASES = [Case(DecisionTreeClassifier()), Case(DecisionTreeRegressor())]
+CASES = [
+    Case(DecisionTreeClassifier()),
+    Case(DecisionTreeRegressor()),
+    Case(ObliqueTreeClassifier()),
+]

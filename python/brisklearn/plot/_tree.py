@@ -1,0 +1,147 @@
+"""The drawing of a decision tree."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from brisklearn._parameters import check_flag, check_integer
+from brisklearn._typing import Array, Data, Estimator
+from brisklearn.plot._canvas import axes_or_new, class_colours, literal, matplotlib_module
+from brisklearn.tree._conditions import TreeReader
+from brisklearn.tree._growth import check_limit
+from brisklearn.tree._structure import node_depths
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_ENDS = 64
+_FONT_SIZE = 9
+_LINE_LENGTH = 20
+_MOST_LINES = 5
+# The room of one box at that font size, in inches.
+_CELL = (1.6, 1.3)
+
+
+def _wrapped(text: str) -> list[str]:
+    lines = textwrap.wrap(text, _LINE_LENGTH, max_lines=_MOST_LINES, placeholder=" …")
+    return [literal(line) for line in lines]
+
+
+def _fills(reader: TreeReader, nodes: list[int]) -> Array:
+    """Paler where the classes are mixed, or the mean is low."""
+    values = reader.tree.value[nodes].reshape(len(nodes), -1)
+    if reader.classes is None:
+        halves = values[:, 0] / 2 - values[:, 0].min() / 2
+        strength, colours = halves / (halves.max() or 1), class_colours(1)
+    else:
+        chance = 1 / max(2, values.shape[1])
+        strength = (values.max(axis=1) - chance) / (1 - chance)
+        colours = class_colours(values.shape[1])[values.argmax(axis=1)]
+    fills: Array = 1 - (0.05 + 0.5 * strength[:, None]) * (1 - colours[:, :3])
+    return fills
+
+
+def _summary(reader: TreeReader, node: int, decimals: int) -> list[str]:
+    count = reader.tree.n_node_samples[node]
+    size = f"{count:,} row{'s' * int(count != 1)}"
+    if reader.classes is not None:
+        size = f"{reader.tree.value[node].max():.0%} of {size}"
+    return [*_wrapped(reader.prediction_text(node, decimals))[:2], size]
+
+
+def tree(
+    decision_tree: Estimator,
+    *,
+    max_depth: int | None = 4,
+    feature_names: Data = None,
+    class_names: Data = None,
+    decimals: int = 2,
+    show_missing: bool = True,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a fitted tree: each box has its prediction, and the test that leads to it above.
+
+    Parameters
+    ----------
+    decision_tree : a fitted tree
+    max_depth : int or None
+        How many levels of tests to draw. At most 64 boxes fit side by side.
+    feature_names, class_names, decimals, show_missing
+        As for ``tree.export_text``, which also spells out an oblique tree's planes.
+    ax : matplotlib Axes, optional
+        Where to draw, with the text shrunk to fit; by default a new figure of the right size.
+
+    Examples
+    --------
+    >>> from brisklearn.datasets import load_penguins
+    >>> from brisklearn.tree import DecisionTreeClassifier
+    >>> X, y = load_penguins(return_X_y=True, as_frame=True)
+    >>> ax = tree(DecisionTreeClassifier(max_depth=2).fit(X, y))
+    """
+    reader = TreeReader(decision_tree, feature_names, class_names)
+    last = check_limit("max_depth", max_depth, 0)
+    decimals = check_integer("decimals", decimals, 0)
+    show_missing = check_flag("show_missing", show_missing)
+    lefts, rights = reader.tree.children_left, reader.tree.children_right
+    depths = node_depths(reader.tree)
+    nodes = np.flatnonzero(depths <= last).tolist()
+    splits = [node for node in nodes if lefts[node] >= 0 and depths[node] < last]
+    if len(splits) >= _MOST_ENDS:
+        raise ValueError(
+            f"This tree would be {len(splits) + 1:,} boxes wide, and the limit is {_MOST_ENDS}. "
+            "Lower max_depth, or use tree.export_text."
+        )
+    ends = [node for node in nodes if node not in splits]
+    across = {node: float(place) for place, node in enumerate(ends)}
+    for node in reversed(splits):
+        across[node] = (across[lefts[node]] + across[rights[node]]) / 2
+
+    n_levels = int(depths[nodes].max()) + 1
+    needed = np.array([len(ends), n_levels]) * _CELL
+    is_own = ax is None
+    ax = axes_or_new(ax, figsize=needed + 0.2)
+    ax.set(xlim=(-0.5, len(ends) - 0.5), ylim=(n_levels - 0.6, -0.4))
+    ax.set_axis_off()
+    room = np.array(ax.bbox.size) / ax.figure.dpi
+    size = _FONT_SIZE * (1 if is_own else min(1.3, *(room / needed)))
+    style: dict[str, Any] = {"ha": "center", "fontsize": size, "in_layout": False}
+
+    leaf_counts, boxes = reader.leaf_counts(), {}
+    for node, fill in zip(nodes, _fills(reader, nodes), strict=True):
+        lines = _summary(reader, node, decimals)
+        is_cut = lefts[node] >= 0 and node not in splits
+        if is_cut:
+            lines.append(f"… {leaf_counts[node]:,} leaves")
+        frame = {"boxstyle": "round", "fc": fill, "ec": "0.35", "ls": "--" if is_cut else "-"}
+        boxes[node] = ax.text(
+            across[node],
+            depths[node],
+            "\n".join(lines),
+            va="top",
+            bbox=frame,
+            color="black",
+            **style,
+        )
+
+    thresholds, edges = reader.rival_thresholds(splits), []
+    for node in splits:
+        fork = depths[node] + 0.42
+        for left, child in ((True, lefts[node]), (False, rights[node])):
+            test = reader.branch_text(node, left, thresholds, decimals, show_missing, 4)
+            corners = [(node, depths[node]), (node, fork), (child, fork), (child, depths[child])]
+            edges.append([(across[where], height) for where, height in corners])
+            ax.text(
+                across[child],
+                depths[child] - 0.32,
+                "\n".join(_wrapped(test)),
+                va="center",
+                color="black",
+                bbox={"fc": "white", "ec": "none", "pad": 1},
+                **{**style, "fontsize": 0.9 * size},
+            )
+    collection = matplotlib_module("collections").LineCollection
+    ax.add_collection(collection(edges, colors="0.55", linewidths=1), autolim=False)
+    return ax

@@ -1,0 +1,212 @@
+"""Trees as text and as rules."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from brisklearn._memory import require_memory
+from brisklearn._parameters import check_flag, check_integer, check_real
+from brisklearn._typing import Data, Estimator
+from brisklearn.tree._conditions import Condition, Region, TreeReader, number_text
+from brisklearn.tree._growth import check_limit
+from brisklearn.tree._oblique import ObliqueTreeClassifier
+from brisklearn.tree._structure import node_depths
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One leaf of a tree: rows that meet all the ``conditions`` get the ``prediction``.
+
+    Attributes
+    ----------
+    conditions : tuple of Condition
+        One for each column that the path tests.
+    prediction : a label, a number, or a tuple of numbers
+    support : float
+        The leaf's share of the training rows, by weight.
+    confidence : float or None
+        The share of those that have the predicted label; None for a regressor.
+    n_samples : int
+    leaf : int
+        What the tree's ``apply`` gives for these rows.
+
+    Examples
+    --------
+    >>> rule = export_rules(DecisionTreeRegressor().fit([[1], [2], [4]], [10, 10, 30]))[0]
+    >>> rule.conditions[0].upper, rule.prediction, rule.n_samples
+    (3.0, 10.0, 2)
+    """
+
+    conditions: tuple[Condition, ...]
+    prediction: Any
+    support: float
+    confidence: float | None
+    n_samples: int
+    leaf: int
+
+    def __str__(self) -> str:
+        several = len(self.conditions) > 1
+        tests = [
+            f"({c})" if several and c.missing and c.categories != () else str(c)
+            for c in self.conditions
+        ]
+        outcome, quality = self.prediction, f"support {100 * self.support:.3g}%"
+        if self.confidence is None:
+            outcome = ", ".join(number_text(value, 4) for value in np.ravel(outcome).tolist())
+        else:
+            quality += f", confidence {self.confidence:.1%}"
+        premise = f"if {' and '.join(tests)} then" if tests else "always"
+        return f"{premise} {outcome} [{quality}]"
+
+
+def export_rules(
+    decision_tree: Estimator,
+    *,
+    feature_names: Data = None,
+    class_names: Data = None,
+    min_support: float = 0.0,
+) -> list[Rule]:
+    """One if-then rule for each leaf, by falling support. Every row meets exactly one.
+
+    Support and confidence are measured on the training rows, and so flatter a deep tree.
+
+    Parameters
+    ----------
+    decision_tree : a fitted DecisionTreeClassifier or DecisionTreeRegressor
+    feature_names : by default those of the DataFrame, or x0, x1, ...
+    class_names : in the order of ``classes_``
+    min_support
+        Leave out the rules with a smaller share of the rows.
+
+    Examples
+    --------
+    >>> X = [["red", 1], ["red", 3], ["blue", 3], ["green", 5]]
+    >>> model = DecisionTreeClassifier().fit(X, ["stop", "stop", "go", "go"])
+    >>> for rule in export_rules(model, feature_names=["light", "speed"]):
+    ...     print(rule)
+    if light is 'red' then stop [support 50%, confidence 100.0%]
+    if light is not 'red' or missing then go [support 50%, confidence 100.0%]
+    """
+    if isinstance(decision_tree, ObliqueTreeClassifier):
+        raise TypeError("An oblique tree's tests are not about single columns; use export_text.")
+    reader = TreeReader(decision_tree, feature_names, class_names)
+    tree = reader.tree
+    supports = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
+    least = check_real("min_support", min_support, 0, 1, "[]")
+    rules = []
+    pending: list[tuple[int, dict[int, tuple[Region, Condition]]]] = [(0, {})]
+    while pending:
+        node, path = pending.pop()
+        if supports[node] < least:
+            continue
+        if tree.children_left[node] < 0:
+            confidence = None if reader.classes is None else float(tree.value[node].max())
+            conditions = tuple(condition for _, condition in path.values())
+            size, support = int(tree.n_node_samples[node]), float(supports[node])
+            rules.append(Rule(conditions, reader.prediction(node), support, confidence, size, node))
+            continue
+        column = int(tree.feature[node])
+        before = path[column][0] if column in path else Region()
+        for left, child in ((False, tree.children_right[node]), (True, tree.children_left[node])):
+            region = before & reader.region(node, left)
+            pending.append(
+                (int(child), {**path, column: (region, reader.condition(column, region))})
+            )
+    return sorted(rules, key=lambda rule: -rule.support)
+
+
+def export_text(
+    decision_tree: Estimator,
+    *,
+    feature_names: Data = None,
+    class_names: Data = None,
+    max_depth: int | None = 10,
+    spacing: int = 3,
+    decimals: int = 2,
+    show_weights: bool = False,
+    show_missing: bool = True,
+) -> str:
+    """The tree as indented lines. An oblique tree's planes are spelled out after them.
+
+    Parameters
+    ----------
+    decision_tree : a fitted tree
+    feature_names, class_names : as for ``export_rules``
+    max_depth
+        The depth of the last tests shown, the root's being 0.
+    spacing
+        The width of a level's indent.
+    decimals
+        A number gets more where it would look like zero, or like another threshold.
+    show_weights
+        Give each leaf's weight of each class.
+    show_missing
+        Mark the side that gaps take.
+
+    Examples
+    --------
+    >>> model = DecisionTreeClassifier().fit([[1], [2], [4], [None]], ["a", "a", "b", "b"])
+    >>> print(export_text(model, feature_names=["size"]))
+    |--- size <= 3
+    |   |--- class: a
+    |--- size > 3 or missing
+    |   |--- class: b
+    """
+    reader = TreeReader(decision_tree, feature_names, class_names)
+    tree, depths = reader.tree, node_depths(reader.tree)
+    last = check_limit("max_depth", max_depth, 0)
+    spacing = check_integer("spacing", spacing, 1, 100)
+    decimals = check_integer("decimals", decimals, 0)
+    show_weights = check_flag("show_weights", show_weights)
+    show_missing = check_flag("show_missing", show_missing)
+    shown = np.flatnonzero(depths <= last)
+    require_memory(6.0 * (spacing + 1) * depths[shown].sum(), "The text", "Lower max_depth.")
+    thresholds, leaf_counts = reader.rival_thresholds(shown.tolist()), reader.leaf_counts()
+
+    lines = []
+    # A node, and the test that leads to it.
+    pending = [(0, "")]
+    while pending:
+        node, test = pending.pop()
+        depth = int(depths[node])
+        if test:
+            lines.append((depth - 1, test))
+        if tree.children_left[node] < 0:
+            lines.append((depth, _leaf_text(reader, node, decimals, show_weights)))
+        elif depth > last:
+            lines.append((depth, f"a branch of {leaf_counts[node]} leaves"))
+        else:
+            for left, children in ((False, tree.children_right), (True, tree.children_left)):
+                text = reader.branch_text(node, left, thresholds, decimals, show_missing)
+                pending.append((children[node], text))
+    body = [f"{'|'.ljust(spacing + 1) * depth}|{'-' * spacing} {text}" for depth, text in lines]
+    return "\n".join([*body, *_plane_lines(reader, tree.feature[shown].tolist()), ""])
+
+
+def _leaf_text(reader: TreeReader, node: int, decimals: int, show_weights: bool) -> str:
+    outcome = reader.prediction_text(node, decimals)
+    if reader.classes is None:
+        return f"value: [{outcome}]"
+    if not show_weights:
+        return f"class: {outcome}"
+    weights = reader.tree.value[node, 0] * reader.tree.weighted_n_node_samples[node]
+    listed = ", ".join(number_text(weight, decimals) for weight in weights.tolist())
+    return f"weights: [{listed}] class: {outcome}"
+
+
+def _plane_lines(reader: TreeReader, features: list[int]) -> Iterator[str]:
+    model: Any = reader.model
+    for plane in (f - len(reader.names) for f in features if f >= len(reader.names)):
+        terms = []
+        for column in np.flatnonzero(model.directions_[plane]).tolist():
+            weight, center = model.directions_[plane, column], model.centers_[plane, column]
+            # Enough places that the rounded centre moves the sum by less than a thousandth.
+            places = max(0, math.ceil(math.log10(abs(weight))) + 3)
+            shift = f"{'+' if center < 0 else '-'} {number_text(abs(float(center)), places)}"
+            terms.append(f"{weight:+.4g} * ({reader.names[column]} {shift})")
+        yield f"plane {plane} = {' '.join(terms)}"
