@@ -8,12 +8,17 @@ from brisklearn._typing import Estimator
 from brisklearn.base import clone
 
 
-def seeded_clone(estimator: Estimator, rng: np.random.Generator) -> Estimator:
-    """An unfitted copy in which every ``random_state`` that was None, at any depth, has a seed."""
+def seeded_clone(
+    estimator: Estimator, rng: np.random.Generator, *, reseed: bool = False
+) -> Estimator:
+    """An unfitted copy in which every ``random_state`` that was None, at any depth, has a seed.
+
+    With ``reseed`` the others get a new one too, so that copies differ from each other.
+    """
     copy = clone(estimator)
     seeds = {
         name: int(rng.integers(2**31))
         for name, value in copy.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
+        if name.rpartition("__")[2] == "random_state" and (reseed or value is None)
     }
     return copy.set_params(**seeds) if seeds else copy

@@ -1,6 +1,8 @@
 """Models that combine several learners."""
 
 from brisklearn._estimator import publish
+from brisklearn.ensemble._adaboost import AdaBoostClassifier
+from brisklearn.ensemble._bagging import BaggingClassifier, BaggingRegressor
 from brisklearn.ensemble._cascade import CascadeClassifier
 from brisklearn.ensemble._forests import (
     ExtraTreesClassifier,
@@ -9,8 +11,12 @@ from brisklearn.ensemble._forests import (
     RandomForestRegressor,
 )
 from brisklearn.ensemble._mixture import MixtureOfExpertsClassifier, MixtureOfExpertsRegressor
+from brisklearn.ensemble._voting import VotingClassifier, VotingRegressor
 
 __all__ = [
+    "AdaBoostClassifier",
+    "BaggingClassifier",
+    "BaggingRegressor",
     "CascadeClassifier",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
@@ -18,6 +24,8 @@ __all__ = [
     "MixtureOfExpertsRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "VotingClassifier",
+    "VotingRegressor",
 ]
 
 publish(__name__)

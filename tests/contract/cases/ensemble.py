@@ -1,4 +1,7 @@
 from brisklearn.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    BaggingRegressor,
     CascadeClassifier,
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -6,8 +9,11 @@ from brisklearn.ensemble import (
     MixtureOfExpertsRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
+    VotingClassifier,
+    VotingRegressor,
 )
 from brisklearn.neighbors import KNeighborsClassifier
+from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from contract.case import Case
 
 STAGES = [("rough", KNeighborsClassifier(1)), ("fine", KNeighborsClassifier(3))]
@@ -18,11 +24,24 @@ RANDOM_DRAWS = {
     )
 }
 
+
+def two_depths(tree):
+    return [("shallow", tree(max_depth=2, random_state=0)), ("deep", tree(random_state=0))]
+
+
 CASES = [
     Case(RandomForestClassifier(10), expected_failures=RANDOM_DRAWS),
     Case(RandomForestRegressor(10), expected_failures=RANDOM_DRAWS),
     Case(ExtraTreesClassifier(10)),
     Case(ExtraTreesRegressor(10)),
+    Case(AdaBoostClassifier(n_estimators=5)),
+    Case(BaggingClassifier(n_estimators=5), expected_failures=RANDOM_DRAWS),
+    Case(
+        BaggingClassifier(KNeighborsClassifier(1), 5), "neighbors", expected_failures=RANDOM_DRAWS
+    ),
+    Case(BaggingRegressor(n_estimators=5), expected_failures=RANDOM_DRAWS),
+    Case(VotingClassifier(two_depths(DecisionTreeClassifier), voting="soft")),
+    Case(VotingRegressor(two_depths(DecisionTreeRegressor), weights=[1, 2])),
     Case(CascadeClassifier(STAGES, target_recall=0.9)),
     Case(MixtureOfExpertsClassifier(n_init=1, max_iter=2)),
     Case(MixtureOfExpertsRegressor(n_init=2, max_iter=2)),

@@ -1,0 +1,238 @@
+"""AdaBoost for any number of classes (SAMME).
+
+The rows' weights are kept as logarithms, so they cannot overflow, and a row whose weight has
+rounded to zero can still come back.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from brisklearn._errors import warn
+from brisklearn._estimator import atomic, check_fitted, store_parameters
+from brisklearn._parameters import check_integer, check_real, draw_seed
+from brisklearn._progress import progress_bar
+from brisklearn._seeding import seeded_clone
+from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn._weighted_fit import accepts_weights, fit_weighted
+from brisklearn.base import ClassifierMixin, clone
+from brisklearn.ensemble._members import (
+    Committee,
+    class_positions,
+    fit_on_rows,
+    refuse_pairwise,
+    row_count,
+    votes_of,
+    weighted_mean,
+)
+from brisklearn.exceptions import ConvergenceWarning
+from brisklearn.tree import DecisionTreeClassifier
+from brisklearn.tree._growth import Targets
+
+_LARGEST_RATE = 1e6
+
+
+def _softmax(logarithms: Array) -> Array:
+    powers: Array = np.exp(logarithms - logarithms.max(axis=-1, keepdims=True))
+    powers /= powers.sum(axis=-1, keepdims=True)
+    return powers
+
+
+def _fit_round(
+    template: Estimator, X: Data, labels: Array, weights: Array, rng: np.random.Generator
+) -> Estimator:
+    member = seeded_clone(template, rng, reseed=True)
+    if accepts_weights(member):
+        return fit_weighted(member, X, labels, weights)
+    refuse_pairwise(member)
+    rows = np.sort(rng.choice(len(labels), len(labels), p=weights))
+    return fit_on_rows(member, X, labels, rows, None)
+
+
+class AdaBoostClassifier(ClassifierMixin, Committee):
+    """A weighted vote of classifiers, each fitted with more weight on the rows the last missed.
+
+    Fitting ends early at a member that makes no error, which then outvotes all the others; at one
+    that is no better than chance; or, with a warning, when the rows still missed have no weight.
+
+    Parameters
+    ----------
+    estimator : any classifier or pipeline; by default a tree with one split
+        It gets weights that sum to 1. If it takes none, it gets rows drawn by their weights.
+    n_estimators
+        The most rounds.
+    learning_rate
+        Multiplies each member's vote, and so the change in the rows' weights.
+    random_state, verbose
+
+    Attributes
+    ----------
+    estimators_ : list of the fitted members
+    estimator_weights_, estimator_errors_ : ndarray of shape (len(estimators_),)
+    classes_, n_classes_, feature_importances_
+
+    Examples
+    --------
+    >>> X, y = [[x] for x in range(9)], list("aaabbbaaa")
+    >>> "".join(AdaBoostClassifier(n_estimators=10).fit(X, y).predict(X))
+    'aaabbbaaa'
+    """
+
+    estimator: Estimator
+    n_estimators: int
+    learning_rate: float
+    random_state: Seed
+    verbose: bool
+
+    def __init__(
+        self,
+        estimator: Estimator = None,
+        *,
+        n_estimators: int = 50,
+        learning_rate: float = 1.0,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        store_parameters(self, locals())
+
+    def _templates(self) -> list[Estimator]:
+        return [DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator]
+
+    @atomic
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Fit the members in turn, starting from ``sample_weight``."""
+        template = self._check_member(self._templates()[0])
+        n_rounds = check_integer("n_estimators", self.n_estimators, 1)
+        rate = check_real("learning_rate", self.learning_rate, 0, _LARGEST_RATE, "(]")
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        X = self._fit_input(X, template)
+        targets = Targets.of_classes(y, sample_weight, row_count(X), None)
+        assert targets.classes is not None
+        self.classes_, self.n_classes_ = targets.classes, targets.width
+        labels = self.classes_[targets.values]
+        with np.errstate(divide="ignore"):
+            logarithms = np.log(
+                np.ones(len(labels)) if targets.weights is None else targets.weights
+            )
+
+        members: list[Estimator] = []
+        votes: list[float] = []
+        errors: list[float] = []
+        with progress_bar(self.verbose, n_rounds, "AdaBoost", "round") as bar:
+            for _ in range(n_rounds):
+                weights = _softmax(logarithms)
+                member = _fit_round(template, X, labels, weights, rng)
+                predicted = class_positions(member.predict(X), self.classes_)
+                missed = (predicted != targets.values) & np.isfinite(logarithms)
+                error = float(weights[missed].sum())
+                if missed.any() and not self._is_useful(error, len(members)):
+                    break
+                members.append(member)
+                errors.append(error)
+                bar.update()
+                if not missed.any():
+                    # Its vote would be infinite; any that exceeds the others' sum decides alike.
+                    votes.append(1 + 2 * sum(votes))
+                    break
+                # Only in the first round can the missed rows' weight be zero here.
+                log_odds = math.log1p(-error) - math.log(max(error, math.ulp(0)))
+                votes.append(rate * (log_odds + math.log(self.n_classes_ - 1)))
+                logarithms = logarithms + votes[-1] * missed
+                logarithms -= logarithms.max()
+        self.estimator_ = clone(template)
+        self.estimators_ = members
+        self.estimator_weights_, self.estimator_errors_ = np.array(votes), np.array(errors)
+        return self
+
+    def _is_useful(self, error: float, n_before: int) -> bool:
+        """Whether a member that misses some rows, of this total weight, deserves a vote."""
+        chance = 1 - 1 / self.n_classes_
+        # The last member's error on the new weights is exactly chance, up to rounding.
+        beats_chance = error < chance - 1e-12
+        if n_before == 0 and not beats_chance:
+            raise ValueError(
+                f"The first member's error is {error:.3g}, no better than the {chance:.3g} of "
+                "random guessing, so it cannot be boosted. Choose a stronger estimator."
+            )
+        if n_before and error == 0:
+            warn(
+                ConvergenceWarning,
+                f"AdaBoost stopped after {n_before} round(s): the weights of the rows that it "
+                "still misses have shrunk to zero. Lower learning_rate.",
+            )
+            return False
+        return beats_chance
+
+    def _tallies(self, X: Data) -> Iterator[tuple[Array, float]]:
+        """After each round, each class's votes and their total. The array is reused."""
+        X = self._predict_input(X)
+        tally, total = np.zeros((row_count(X), self.n_classes_)), 0.0
+        for member, vote in zip(self.estimators_, self.estimator_weights_, strict=True):
+            tally += vote * votes_of(member, X, self.classes_)
+            total += vote
+            yield tally, total
+
+    def _last_tally(self, X: Data) -> tuple[Array, float]:
+        return deque(self._tallies(X), maxlen=1)[0]
+
+    def _margins(self, tally: Array, total: float) -> Array:
+        """Each class's share of the votes, less the mean share of the other classes."""
+        shares = tally / total
+        return shares - (1 - shares) / max(1, self.n_classes_ - 1)
+
+    def _decision(self, tally: Array, total: float) -> Array:
+        margins = self._margins(tally, total)
+        return margins[:, 1] - margins[:, 0] if self.n_classes_ == 2 else margins
+
+    def _probabilities(self, tally: Array, total: float) -> Array:
+        return _softmax(self._margins(tally, total) / max(1, self.n_classes_ - 1))
+
+    def decision_function(self, X: Data) -> Array:
+        """The margins, (n_samples, n_classes); with two classes, the second's less the first's."""
+        return self._decision(*self._last_tally(X))
+
+    def predict_proba(self, X: Data) -> Array:
+        """A softmax of the margins, (n_samples, n_classes). It ranks well, but is too cautious."""
+        return self._probabilities(*self._last_tally(X))
+
+    def predict_log_proba(self, X: Data) -> Array:
+        """The logarithm of ``predict_proba``."""
+        logarithms: Array = np.log(self.predict_proba(X))
+        return logarithms
+
+    def predict(self, X: Data) -> Array:
+        """The class with the most votes; of equals, the first."""
+        best = self._last_tally(X)[0].argmax(axis=1)
+        labels: Array = self.classes_[best]
+        return labels
+
+    def staged_decision_function(self, X: Data) -> Iterator[Array]:
+        """``decision_function`` after each round."""
+        return (self._decision(*stage) for stage in self._tallies(X))
+
+    def staged_predict_proba(self, X: Data) -> Iterator[Array]:
+        """``predict_proba`` after each round."""
+        return (self._probabilities(*stage) for stage in self._tallies(X))
+
+    def staged_predict(self, X: Data) -> Iterator[Array]:
+        """``predict`` after each round."""
+        return (self.classes_[tally.argmax(axis=1)] for tally, _ in self._tallies(X))
+
+    def staged_score(self, X: Data, y: Data, sample_weight: Data = None) -> Iterator[float]:
+        """``score`` after each round."""
+        from brisklearn.metrics import accuracy_score
+
+        for predicted in self.staged_predict(X):
+            yield float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
+    @property
+    def feature_importances_(self) -> Array:
+        """The members' importances, weighted by their votes."""
+        check_fitted(self)
+        each = (member.feature_importances_ for member in self.estimators_)
+        return weighted_mean(each, self.estimator_weights_)

@@ -1,0 +1,164 @@
+"""What ensembles of arbitrary estimators share: checking, feeding and questioning their members."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import listing
+from brisklearn._estimator import check_fitted
+from brisklearn._input.column import as_cells
+from brisklearn._input.features import check_column_count, match_columns, record_any_columns
+from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
+from brisklearn._input.table import fit_table
+from brisklearn._parameters import ParameterError
+from brisklearn._sklearn import traits_of
+from brisklearn._traits import Traits
+from brisklearn._typing import Array, Data, Estimator
+from brisklearn._weighted_fit import fit_weighted
+from brisklearn.base import BaseEstimator, clone, is_classifier
+from brisklearn.dummy import DummyClassifier
+from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from brisklearn.tree._model import CodedTable
+
+
+class Committee(BaseEstimator):
+    """An ensemble that leaves the cells of ``X`` for its members to judge."""
+
+    estimators_: list[Estimator]
+    # Whether the members are our own trees, and all code a table in the same way.
+    _shares_coding = False
+
+    def _templates(self) -> list[Estimator]:
+        raise NotImplementedError
+
+    def _traits(self) -> Traits:
+        members = [traits_of(member) for member in self._templates()]
+        shared: dict[str, Any] = {
+            name: all(getattr(member, name) for member in members)
+            for name in ("allow_nan", "sparse", "text", "multi_class")
+        }
+        pairwise = any(member.pairwise for member in members)
+        return replace(super()._traits(), pairwise=pairwise, **shared)
+
+    def _check_member(self, member: Estimator, name: str = "estimator") -> Estimator:
+        from brisklearn.model_selection._trials import check_estimator_argument
+
+        check_estimator_argument(member, name)
+        kind = self._traits().kind
+        if traits_of(member).kind not in (kind, None) or not hasattr(member, "predict"):
+            raise ParameterError(f"{name} must be a {kind}, got {member!r:.60}.")
+        return member
+
+    def _fit_input(self, X: Data, only_member: Estimator = None) -> Data:
+        """Record the columns, and return what the members are fitted on."""
+        X = _sliceable(X)
+        self._shares_coding = type(only_member) in (DecisionTreeClassifier, DecisionTreeRegressor)
+        record_any_columns(self, X)
+        if not self._shares_coding:
+            return X
+        reader = clone(only_member)
+        return CodedTable(reader._learn_columns(fit_table(reader, X)), reader._column_state())
+
+    def _predict_input(self, X: Data) -> Data:
+        check_fitted(self)
+        X = match_columns(self, _sliceable(X))
+        if hasattr(self, "n_features_in_") and len(getattr(X, "shape", ())) == 2:
+            check_column_count(self, X.shape[1])
+        if not self._shares_coding:
+            return X
+        first = self.estimators_[0]
+        return CodedTable(first._coded(X), first._column_state())
+
+
+def _sliceable(X: Data) -> Data:
+    """``X`` in a container that gives up rows and columns; a list of texts stays as it is."""
+    if count_rows(X) == 0:
+        raise ValueError("X is empty; it needs at least one row.")
+    if is_sparse(X):
+        return X.tocsr()
+    is_flat_list = isinstance(X, (list, tuple)) and isinstance(X[0], (str, dict))
+    is_series = len(getattr(X, "shape", ())) == 1
+    return X if is_flat_list or is_series or as_frame(X) is not None else as_cells(X, "X")
+
+
+def row_count(X: Data) -> int:
+    return len(X.matrix) if isinstance(X, CodedTable) else count_rows(X)
+
+
+def rows_of(X: Data, rows: Array) -> Data:
+    return replace(X, matrix=X.matrix[rows]) if isinstance(X, CodedTable) else take_rows(X, rows)
+
+
+def refuse_pairwise(member: Estimator) -> None:
+    if traits_of(member).pairwise:
+        raise ParameterError(
+            "estimator takes precomputed distances, from which rows cannot be drawn. "
+            "Give it a metric, and pass the features."
+        )
+
+
+def fit_on_rows(
+    member: Estimator, X: Data, y: Array, rows: Array, weights: Array | None
+) -> Estimator:
+    """The member fitted on some rows, with a weight for each of those if any."""
+    drawn = y[rows]
+    # Many classifiers refuse a single class, and all the others would predict it.
+    if is_classifier(member) and not isinstance(X, CodedTable) and (drawn == drawn[0]).all():
+        member = member if (y == drawn[0]).all() else DummyClassifier()
+    try:
+        return fit_weighted(member, rows_of(X, rows), drawn, weights)
+    except ValueError as error:
+        if "at row" in str(error):
+            error.add_note("That row number counts within the rows drawn for one member.")
+        raise
+
+
+def class_positions(labels: Data, classes: Array) -> Array:
+    """Where each of a member's labels stands among the ensemble's classes."""
+    labels = np.asarray(labels).reshape(-1)
+    found: Any
+    if classes.dtype == object or labels.dtype == object:
+        from brisklearn.metrics._labels import positions
+
+        found = positions(labels, classes)
+    else:
+        found = np.searchsorted(classes, labels)
+    strangers = classes.take(found, mode="clip") != labels
+    if strangers.any():
+        raise ValueError(
+            f"A member gave the label {listing(labels[strangers][:1])}, which is not among the "
+            f"classes of y: {listing(classes)}."
+        )
+    return np.asarray(found)
+
+
+def votes_of(member: Estimator, X: Data, classes: Array) -> Array:
+    """A row for each of ``X``, with 1 at the class that the member predicts and 0 elsewhere."""
+    chosen = class_positions(member.predict(X), classes)
+    votes = np.zeros((len(chosen), len(classes)))
+    votes[np.arange(len(chosen)), chosen] = 1
+    return votes
+
+
+def shares_of(member: Estimator, X: Data, classes: Array) -> Array:
+    """The member's probabilities, with 0 for classes it never saw; if it has none, its votes."""
+    if not hasattr(member, "predict_proba"):
+        return votes_of(member, X, classes)
+    known = np.asarray(member.predict_proba(X))
+    shares = np.zeros((len(known), len(classes)))
+    shares[:, class_positions(member.classes_, classes)] = known
+    return shares
+
+
+def weighted_mean(outputs: Iterable[Data], weights: Sequence[float] | Array) -> Array:
+    """Summed in order and one at a time, so that memory does not grow with the members."""
+    total: Any = sum(
+        weight * np.asarray(output, np.float64)
+        for output, weight in zip(outputs, weights, strict=True)
+    )
+    mean: Array = total / np.sum(weights)
+    return mean

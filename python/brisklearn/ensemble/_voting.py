@@ -1,0 +1,194 @@
+"""Different models that vote, or are averaged."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn._bunch import Bunch
+from brisklearn._errors import listing
+from brisklearn._estimator import atomic, available_if, check_fitted, store_parameters
+from brisklearn._input.frames import count_rows
+from brisklearn._input.targets import check_labels, check_targets, check_weights, encode_labels
+from brisklearn._parameters import ParameterError, check_choice
+from brisklearn._typing import Array, Data, Estimator
+from brisklearn._weighted_fit import fit_weighted, weight_arguments
+from brisklearn.base import ClassifierMixin, RegressorMixin, clone
+from brisklearn.ensemble._members import Committee, shares_of, votes_of, weighted_mean
+
+
+class Voting(Committee):
+    _members_parameter = "estimators"
+
+    estimators: list[tuple[str, Estimator]]
+    weights: Data
+    n_jobs: int | None
+    verbose: bool
+
+    def _active(self) -> dict[str, Estimator]:
+        return {name: member for name, member in self._named_members().items() if member != "drop"}
+
+    def _templates(self) -> list[Estimator]:
+        return list(self._active().values())
+
+    def _read_targets(self, y: Data, n_rows: int) -> Array:
+        raise NotImplementedError
+
+    def _checked_members(self) -> dict[str, Estimator]:
+        named, active = self._named_members(), self._active()
+        if not active or len(named) != len(self.estimators):
+            raise ParameterError(
+                "estimators must list (name, estimator) pairs with distinct names, not all of "
+                f"them 'drop'; got {self.estimators!r:.80}."
+            )
+        taken = self.get_params(deep=False)
+        if bad := [n for n in named if not isinstance(n, str) or "__" in n or n in taken]:
+            raise ParameterError(
+                f"Rename {listing(bad)}: a name must be text, without '__', and no parameter's."
+            )
+        return {name: self._check_member(one, f"Member {name!r}") for name, one in active.items()}
+
+    def _member_weights(self) -> Array:
+        names, active = list(self._named_members()), self._active()
+        if self.weights is None:
+            return np.ones(len(active))
+        if np.shape(self.weights) != (len(names),):
+            raise ParameterError(
+                f"weights needs a number for each of the {len(names)} estimators, "
+                f"got {self.weights!r:.60}."
+            )
+        kept = np.asarray(self.weights)[[name in active for name in names]]
+        return np.array(check_weights(kept, len(kept), "weights"))
+
+    @atomic
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Fit a copy of each member on all rows. With weights, every member must take them."""
+        from brisklearn.model_selection._workers import Workers
+
+        members = self._checked_members()
+        self._member_weights()
+        X = self._fit_input(X)
+        y = self._read_targets(y, count_rows(X))
+        weights = check_weights(sample_weight, len(y))
+        for member in members.values():
+            weight_arguments(member, weights)  # Refuse before any time goes into the others.
+        calls = ((clone(member), X, y, weights) for member in members.values())
+        workers = Workers("Voting", self.n_jobs, self.verbose)
+        self.estimators_ = workers.run(fit_weighted, calls, len(members))
+        self._fitted_names = list(members)
+        return self
+
+    @property
+    def named_estimators_(self) -> Any:
+        """The fitted members by name, as entries or attributes."""
+        check_fitted(self)
+        return Bunch(zip(self._fitted_names, self.estimators_, strict=True))
+
+    def _average(self, X: Data, ask: Callable[[Estimator, Data], Array]) -> Array:
+        X = self._predict_input(X)
+        if list(self._active()) != self._fitted_names:
+            raise ValueError("estimators has changed since fit; fit again.")
+        # Read here, so that other weights can be tried without a refit.
+        weights = self._member_weights()
+        return weighted_mean((ask(member, X) for member in self.estimators_), weights)
+
+
+class VotingClassifier(ClassifierMixin, Voting):
+    """The majority vote, or the mean probabilities, of different classifiers.
+
+    Parameters
+    ----------
+    estimators : list of (name, classifier)
+        Each gets ``X`` as it was given. "drop" in place of a classifier leaves it out.
+    voting : "hard" counts predicted labels; "soft" averages ``predict_proba``
+    weights : a number for each member, or None
+    n_jobs
+        How many members are fitted at once. By default one, which uses its own threads.
+    verbose
+
+    Attributes
+    ----------
+    estimators_, named_estimators_, classes_
+
+    Examples
+    --------
+    >>> from brisklearn.neighbors import KNeighborsClassifier
+    >>> from brisklearn.tree import DecisionTreeClassifier
+    >>> members = [("near", KNeighborsClassifier(4)), ("tree", DecisionTreeClassifier())]
+    >>> model = VotingClassifier(members, voting="soft").fit([[0], [1], [8], [9]], list("aabb"))
+    >>> model.predict_proba([[2]]).tolist()
+    [[0.75, 0.25]]
+    """
+
+    voting: str
+
+    def __init__(
+        self,
+        estimators: list[tuple[str, Estimator]],
+        *,
+        voting: str = "hard",
+        weights: Data = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        store_parameters(self, locals())
+
+    def _is_soft(self) -> bool:
+        if check_choice("voting", self.voting, ("hard", "soft")) == "hard":
+            return False
+        if lacking := [n for n, one in self._active().items() if not hasattr(one, "predict_proba")]:
+            raise ParameterError(f"voting='soft' needs predict_proba; {listing(lacking)} has none.")
+        return True
+
+    def _read_targets(self, y: Data, n_rows: int) -> Array:
+        self._is_soft()
+        labels = check_labels(y, n_rows)
+        self.classes_ = encode_labels(labels)[0]
+        return labels
+
+    def _shares(self, X: Data) -> Array:
+        opinion = shares_of if self._is_soft() else votes_of
+        return self._average(X, lambda member, X: opinion(member, X, self.classes_))
+
+    @available_if(lambda self: self.voting == "soft", "Set voting='soft'.")
+    def predict_proba(self, X: Data) -> Array:
+        """The weighted mean of the members' probabilities, of shape (n_samples, n_classes)."""
+        return self._shares(X)
+
+    def predict(self, X: Data) -> Array:
+        """The class with the most weight behind it; of equals, the first."""
+        winners = self._shares(X).argmax(axis=1)
+        labels: Array = self.classes_[winners]
+        return labels
+
+
+class VotingRegressor(RegressorMixin, Voting):
+    """The weighted mean of different regressors. It is otherwise like ``VotingClassifier``.
+
+    Examples
+    --------
+    >>> from brisklearn.dummy import DummyRegressor
+    >>> from brisklearn.tree import DecisionTreeRegressor
+    >>> members = [("mean", DummyRegressor()), ("tree", DecisionTreeRegressor())]
+    >>> VotingRegressor(members, weights=[1, 3]).fit([[0], [1]], [0, 8]).predict([[1]]).tolist()
+    [7.0]
+    """
+
+    def __init__(
+        self,
+        estimators: list[tuple[str, Estimator]],
+        *,
+        weights: Data = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        store_parameters(self, locals())
+
+    def _read_targets(self, y: Data, n_rows: int) -> Array:
+        return check_targets(y, n_rows)
+
+    def predict(self, X: Data) -> Array:
+        """The weighted mean of the members' predictions, of shape (n_samples,)."""
+        return self._average(X, lambda member, X: np.reshape(member.predict(X), -1))
