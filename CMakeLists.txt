@@ -37,6 +37,10 @@ add_library(algorithms STATIC
   cpp/linear/gram.cpp
   cpp/linear/least_squares.cpp
   cpp/linear/logistic.cpp
+  cpp/network/layers.cpp
+  cpp/network/losses.cpp
+  cpp/network/perceptron.cpp
+  cpp/network/trainer.cpp
   cpp/runtime/buffer.cpp
   cpp/runtime/job.cpp
   cpp/simd/dispatch.cpp
@@ -78,6 +82,7 @@ pybind11_add_module(_core
   cpp/bindings/module.cpp
   cpp/bindings/register_distance.cpp
   cpp/bindings/register_linear.cpp
+  cpp/bindings/register_network.cpp
   cpp/bindings/register_runtime.cpp
   cpp/bindings/register_tree.cpp
 )

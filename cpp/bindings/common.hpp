@@ -56,6 +56,11 @@ Array<T> to_array(const std::vector<T>& values) {
   return Array<T>(static_cast<py::ssize_t>(values.size()), values.data());
 }
 
+template <class T>
+T field(const py::handle& record, const char* name) {
+  return record.attr(name).cast<T>();
+}
+
 // The value of an enum whose enumerators have these names, in order.
 template <class Enum>
 Enum choose(const std::string& name, std::initializer_list<const char*> names) {

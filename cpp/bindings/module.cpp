@@ -7,4 +7,5 @@ PYBIND11_MODULE(_core, module) {
   register_distance(module);
   register_tree(module);
   register_linear(module);
+  register_network(module);
 }

@@ -41,11 +41,6 @@ py::list all_fields(std::vector<Tree> trees) {
   return fields;
 }
 
-template <class T>
-T field(const py::handle& record, const char* name) {
-  return record.attr(name).cast<T>();
-}
-
 py::list grow_trees(const py::array& X, const Array<bool>& is_categorical, const py::array& y,
                     Index width, const std::optional<Array<double>>& weights,
                     const py::object& rules, const Array<std::uint64_t>& seeds, Index draws,

@@ -97,11 +97,18 @@ class Team {
   int size() const { return size_; }
 
   // This thread's even share of `items` is [begin(items), end(items)).
-  Index begin(Index items) const { return items * rank_ / size_; }
-  Index end(Index items) const { return items * (rank_ + 1) / size_; }
+  Index begin(Index items) const { return rank_ == 0 ? 0 : items * rank_ / size_; }
+  Index end(Index items) const { return rank_ + 1 == size_ ? items : items * (rank_ + 1) / size_; }
 
   // Returns once every thread has called it; throws if one has failed instead.
   void synchronize();
+
+  // A checkpoint, once the work announced since the last one comes to a million cycles.
+  void checkpoint_after(Index cycles) {
+    if ((unchecked_ += cycles) < 1'000'000) return;
+    unchecked_ = 0;
+    job_.checkpoint();
+  }
 
  private:
   Job& job_;
@@ -109,6 +116,7 @@ class Team {
   int rank_;
   int size_;
   Index passed_ = 0;
+  Index unchecked_ = 0;
 };
 
 // How many items make a task of a useful length. It depends on the data's shape alone, so sums

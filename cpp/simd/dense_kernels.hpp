@@ -162,6 +162,10 @@ double typed_update(const Product<T>& product, const Step<T> step, const Paramet
     const Index at = row * kPanelCols<T> + col;
     const Index slot = col / kLanes<T> % kTileVectors;
     const V weight = load(panel.weights + at);
+    if (panel.carry) {
+      gradient += load(panel.carry + at);
+      store(panel.carry + at, V{});
+    }
     squares[slot] = multiply_add(weight, weight, squares[slot]);
     gradient = multiply_add(broadcast(step.l2), weight, gradient);
     if constexpr (HasL1) {

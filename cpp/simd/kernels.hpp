@@ -153,6 +153,7 @@ struct Parameters {
   T* weights;
   T* velocity;  // Solver::gradient adds the gradient here and changes nothing else
   T* second_moment;
+  T* carry;  // null, or a gradient from earlier rows, which is used up and cleared
 };
 
 template <class T>

@@ -106,7 +106,7 @@ class Design:
     def gram(self) -> Array:
         """Z' diag(weights) Z."""
     def project(self, directions: Array, /) -> Array:
-        """Z directions', in float32 if the products are. A row's result does not depend on others."""
+        """Z directions', in float32 if the products are. Rows do not affect each other."""
     def combine_rows(self, factors: Array, /) -> Array:
         """factors' diag(weights) Z, for factors of shape (rows, k)."""
     def exact_residuals(self, y: Array, coef: Array, intercept: float, /) -> tuple[Array, Array]:
@@ -154,3 +154,50 @@ def coordinate_descent(
     no coefficient moves Z w by more than ``tolerance`` in length. Returns the new coefficients and
     state, and the number of full sweeps.
     """
+
+class Network:
+    """``flat`` holds each layer's weights, row by row, and then its biases."""
+
+    def __init__(
+        self, sizes: Sequence[int], activations: Sequence[str], flat: Array, /
+    ) -> None: ...
+    def forward(self, X: Array, first: int, last: int, threads: int, /) -> Array:
+        """X after the layers from ``first`` to before ``last``."""
+
+class NetworkTrainer:
+    """Learns from the listed rows, in the type of X. ``y`` is int32 labels or a matrix."""
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activations: Sequence[str],
+        loss: str,
+        X: Array,
+        y: Array,
+        weights: Array | None,
+        rows: Array,
+        n_frozen: int,
+        threads: int,
+        /,
+    ) -> None: ...
+    def write(self, slot: str, flat: Array, /) -> None:
+        """The slots are "weights", "velocity", "second_moment" and "gradient"."""
+    def read(self, slot: str, /) -> Array: ...
+    def run_epoch(self, plan: object, rate: float, seed: int, epoch: int, steps: int, /) -> float:
+        """The mean penalised loss. ``plan`` is a ``neural_network._plan.Plan``."""
+    def evaluate(self, wants_gradient: bool, /) -> float:
+        """The mean loss without penalties or dropout; its gradient goes to that slot."""
+
+def train_perceptrons(
+    X: Array,
+    labels: Array,
+    weights: Array | None,
+    rule: object,
+    seed: int,
+    parameters: Array,
+    totals: Array,
+    threads: int,
+    progress: Progress,
+    /,
+) -> Array:
+    """Updates each class's row of ``parameters`` and ``totals`` in place; returns its epochs."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brisklearn import cluster, metrics, neighbors
+from brisklearn import cluster, linear_model, metrics, neighbors, neural_network
 
 
 def table(n_rows, n_columns):
@@ -20,6 +20,10 @@ def table(n_rows, n_columns):
 # Seeded, and quick to fit on both tables below. The second is large enough to start threads.
 SMALL, THREADED = (200, 16), (4000, 24)
 ESTIMATORS = {
+    "MLPClassifier": lambda: neural_network.MLPClassifier(
+        (200, 100), max_iter=2, n_iter_no_change=10**6, random_state=0
+    ),
+    "Perceptron": lambda: linear_model.Perceptron(max_iter=2, tol=None),
     "KMeans": lambda: cluster.KMeans(50, max_iter=3, random_state=0),
     "KNeighborsClassifier-brute": lambda: neighbors.KNeighborsClassifier(algorithm="brute"),
     "KNeighborsRegressor-kd_tree": lambda: neighbors.KNeighborsRegressor(algorithm="kd_tree"),
@@ -48,6 +52,10 @@ def predict(model, X, y):
 
 
 LONG_CALLS = {
+    "network epoch": LongCall(
+        "MLPClassifier", (600_000, 24), fit, lambda X: {"hidden_layer_sizes": (1500, 1500)}
+    ),
+    "perceptron": LongCall("Perceptron", (600_000, 24), fit, lambda X: {"max_iter": 10**6}),
     "k-means++": LongCall("KMeans", (200_000, 32), fit, lambda X: {"n_clusters": 100_000}),
     "k-means iteration": LongCall(
         "KMeans", (600_000, 24), fit, lambda X: {"n_clusters": len(X) // 2, "init": X[::2]}

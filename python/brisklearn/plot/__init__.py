@@ -6,6 +6,7 @@ from brisklearn.plot._forecast import forecast
 from brisklearn.plot._images import images
 from brisklearn.plot._points import decision_boundary, scatter
 from brisklearn.plot._selection import comparison, learning_curve, validation_curve
+from brisklearn.plot._training import training_curve
 from brisklearn.plot._tree import tree
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "precision_recall_curve",
     "roc_curve",
     "scatter",
+    "training_curve",
     "tree",
     "validation_curve",
 ]

@@ -1,0 +1,168 @@
+#include <variant>
+
+#include "bindings/common.hpp"
+#include "network/perceptron.hpp"
+#include "network/trainer.hpp"
+
+namespace brisk::bindings {
+namespace {
+
+using namespace network;
+using Names = std::vector<std::string>;
+
+Architecture architecture_of(const std::vector<Index>& sizes, const Names& activations) {
+  Architecture architecture{sizes, {}};
+  for (const std::string& name : activations) {
+    architecture.activations.push_back(
+        choose<simd::Activation>(name, {"identity", "logistic", "tanh", "relu"}));
+  }
+  return architecture;
+}
+
+Slot slot_of(const std::string& name) {
+  return choose<Slot>(name, {"weights", "velocity", "second_moment", "gradient"});
+}
+
+struct AnyNetwork {
+  std::variant<Network<float>, Network<double>> network;
+};
+
+AnyNetwork make_network(const std::vector<Index>& sizes, const Names& activations,
+                        const py::array& flat) {
+  const Architecture architecture = architecture_of(sizes, activations);
+  const auto make = [&]<class T>(const Array<T>& weights) {
+    return AnyNetwork{Network<T>(architecture, weights.data(), weights.size())};
+  };
+  return Array<float>::check_(flat) ? make(Array<float>(flat)) : make(Array<double>(flat));
+}
+
+py::array forward(const AnyNetwork& self, const py::array& X, Index first, Index last,
+                  int threads) {
+  return std::visit(
+      [&]<class T>(const Network<T>& network) -> py::array {
+        require(0 <= first && first < last && last <= network.layout().n_layers(), "no such layer");
+        const RealMatrix rows = real_matrix(X);
+        Array<T> result({rows.rows, network.layout()[last - 1].outputs});
+        const Matrix<T> out = mutable_matrix(result);
+        run_job(threads, [&](Job& job) { network.forward(job, rows, first, last, out); });
+        return result;
+      },
+      self.network);
+}
+
+struct AnyTrainer {
+  std::variant<Trainer<float>, Trainer<double>> trainer;
+  int threads;
+  py::tuple arrays;
+
+  template <class Body>
+  double run(Body body) {
+    double loss = 0;
+    run_job(threads, [&](Job& job) {
+      loss = std::visit([&](auto& typed) { return body(job, typed); }, trainer);
+    });
+    return loss;
+  }
+};
+
+std::unique_ptr<AnyTrainer> make_trainer(const std::vector<Index>& sizes, const Names& activations,
+                                         const std::string& loss_name, const py::array& X,
+                                         const py::array& y,
+                                         const std::optional<Array<double>>& weights,
+                                         const Array<Index>& rows, Index n_frozen, int threads) {
+  Examples examples{real_matrix(X), nullptr, {}, items(weights, X.shape(0))};
+  if (Array<std::int32_t>::check_(y)) {
+    examples.labels = items(Array<std::int32_t>(y), X.shape(0));
+  } else {
+    examples.targets = real_matrix(y);
+  }
+  const auto loss = choose<Loss>(
+      loss_name, {"softmax_entropy", "sigmoid_entropy", "sigmoid_squares", "squares", "poisson"});
+  const auto make = [&]<class T>(T) {
+    return new AnyTrainer{Trainer<T>(architecture_of(sizes, activations), loss, examples,
+                                     {rows.data(), rows.data() + rows.size()}, n_frozen),
+                          threads, py::make_tuple(X, y, weights)};
+  };
+  return std::unique_ptr<AnyTrainer>(examples.X.is_double ? make(0.0) : make(0.0f));
+}
+
+double run_epoch(AnyTrainer& self, const py::object& plan, double rate, std::uint64_t seed,
+                 Index epoch, Index steps) {
+  const Optimizer optimizer{
+      choose<simd::Solver>(field<std::string>(plan, "rule"), {"", "momentum", "nesterov", "adam"}),
+      rate,
+      field<double>(plan, "momentum"),
+      field<double>(plan, "second_decay"),
+      field<double>(plan, "epsilon"),
+      field<double>(plan, "l2"),
+      field<double>(plan, "l1"),
+      field<double>(plan, "dropout"),
+      field<Index>(plan, "batch_size"),
+      field<bool>(plan, "shuffles")};
+  require(optimizer.solver != simd::Solver::gradient, "an epoch needs a rule");
+  return self.run(
+      [&](Job& job, auto& typed) { return typed.run_epoch(job, optimizer, seed, epoch, steps); });
+}
+
+void register_trainer(py::module_& module) {
+  py::class_<AnyTrainer>(module, "NetworkTrainer")
+      .def(py::init(&make_trainer))
+      .def("run_epoch", &run_epoch)
+      .def("evaluate",
+           [](AnyTrainer& self, bool wants_gradient) {
+             return self.run(
+                 [&](Job& job, auto& typed) { return typed.evaluate(job, wants_gradient); });
+           })
+      .def("write",
+           [](AnyTrainer& self, const std::string& slot, const py::array& flat) {
+             std::visit(
+                 [&]<class T>(Trainer<T>& typed) {
+                   const Array<T> values(flat);
+                   typed.write(slot_of(slot), items(values, typed.flat_size()));
+                 },
+                 self.trainer);
+           })
+      .def("read", [](AnyTrainer& self, const std::string& slot) {
+        return std::visit(
+            [&]<class T>(Trainer<T>& typed) -> py::array {
+              Array<T> flat(typed.flat_size());
+              typed.read(slot_of(slot), flat.mutable_data());
+              return flat;
+            },
+            self.trainer);
+      });
+}
+
+Array<Index> train_perceptrons(const py::array& X, const Array<std::int32_t>& labels,
+                               const std::optional<Array<double>>& weights, const py::object& given,
+                               std::uint64_t seed, Array<double>& parameters, Array<double>& totals,
+                               int threads, const py::object& progress) {
+  const RealMatrix rows = real_matrix(X);
+  const Examples examples{rows, items(labels, rows.rows), {}, items(weights, rows.rows)};
+  const PerceptronRule rule{field<double>(given, "rate"),       field<double>(given, "l2"),
+                            field<double>(given, "l1"),         field<bool>(given, "has_intercept"),
+                            field<bool>(given, "shuffles"),     field<bool>(given, "averages"),
+                            field<Index>(given, "most_epochs"), field<double>(given, "tolerance"),
+                            field<Index>(given, "patience")};
+  const Matrix<double> now = mutable_matrix(parameters), sums = mutable_matrix(totals);
+  require(now.cols == rows.cols + 1 && sums.cols == now.cols && sums.rows == now.rows,
+          "the weights do not match the columns");
+  std::vector<Index> epochs(now.rows);
+  run_job(threads, progress, [&](Job& job) {
+    job.for_each(now.rows, 1.0 * now.rows * rows.rows * now.cols, [&](Index k, int) {
+      epochs[k] = train_perceptron(job, examples, static_cast<std::int32_t>(k + (now.rows == 1)),
+                                   rule, seed, {now.row(k), sums.row(k)});
+    });
+  });
+  return to_array(epochs);
+}
+
+}  // namespace
+
+void register_network(py::module_& module) {
+  py::class_<AnyNetwork>(module, "Network").def(py::init(&make_network)).def("forward", &forward);
+  register_trainer(module);
+  module.def("train_perceptrons", &train_perceptrons);
+}
+
+}  // namespace brisk::bindings

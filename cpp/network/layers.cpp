@@ -1,0 +1,95 @@
+#include "network/layers.hpp"
+
+#include <cmath>
+
+namespace brisk::network {
+
+template <class T>
+Layout<T>::Layout(const Architecture& architecture) {
+  const auto& [sizes, activations] = architecture;
+  require(sizes.size() >= 2 && activations.size() + 1 == sizes.size(), "a network needs layers");
+  for (const Index size : sizes) require(size > 0 && size < 1 << 28, "a layer's size is absurd");
+  for (std::size_t l = 0; l < activations.size(); ++l) {
+    layers_.push_back({sizes[l], sizes[l + 1], activations[l], kernels.panel_cols, l ? size() : 0});
+    flat_size_ += (sizes[l] + 1) * sizes[l + 1];
+    require(size() < Index{1} << 56, "a network's size is absurd");
+  }
+}
+
+// Calls copy(flat position, position in panels, count) for each run that both forms keep together.
+template <class T>
+template <class Copy>
+void Layout<T>::for_each_run(Copy copy) const {
+  Index flat = 0;
+  for (const Layer& layer : layers_) {
+    for (Index i = 0; i <= layer.inputs; ++i) {
+      for (Index p = 0; p < layer.n_panels(); flat += layer.width(p++)) {
+        const Index at = i < layer.inputs ? layer.panel(p) + i * layer.panel_cols : layer.bias(p);
+        copy(flat, at, layer.width(p));
+      }
+    }
+  }
+}
+
+template <class T>
+void Layout<T>::from_flat(const T* flat, T* panels) const {
+  std::fill_n(panels, size(), 0);
+  for_each_run([&](Index from, Index to, Index n) { std::copy_n(flat + from, n, panels + to); });
+}
+
+template <class T>
+void Layout<T>::to_flat(const T* panels, T* flat) const {
+  for_each_run([&](Index to, Index from, Index n) { std::copy_n(panels + from, n, flat + to); });
+}
+
+template <class T>
+void Layout<T>::forward(Index l, Index p, const T* parameters, const T* inputs, Index begin,
+                        Index end, T* units, const T* mask) const {
+  const Layer& layer = layers_[l];
+  const Index in_stride = row_stride<T>(layer.inputs), stride = row_stride<T>(layer.outputs);
+  const Index at = begin * stride + p * layer.panel_cols;
+  kernels.forward({inputs + begin * in_stride, in_stride, 1, parameters + layer.panel(p),
+                   layer.panel_cols, 0, end - begin, layer.width(p), layer.inputs},
+                  parameters + layer.bias(p),
+                  {units + at, mask ? mask + at : nullptr, stride, layer.activation, 1});
+}
+
+template <class T>
+Network<T>::Network(const Architecture& architecture, const T* flat, Index flat_size)
+    : layout_(architecture) {
+  require(flat_size == layout_.flat_size(), "the weights do not match the layers");
+  parameters_ = Buffer<T>(layout_.size());
+  layout_.from_flat(flat, parameters_.data());
+}
+
+template <class T>
+void Network<T>::forward(Job& job, RealMatrix X, Index first, Index last, Matrix<T> out) const {
+  constexpr Index kBlockRows = 96;
+  require(X.cols == layout_[first].inputs, "the columns do not match the network");
+  Index widest = X.cols;
+  for (Index l = first; l < last; ++l) widest = std::max(widest, layout_[l].outputs);
+  const Index room = std::min(kBlockRows, X.rows) * row_stride<T>(widest);
+  std::vector<Buffer<T>> scratch(job.threads());
+  const double cycles = static_cast<double>(layout_.flat_size()) * sizeof(T) / 48;
+  job.for_ranges(X.rows, kBlockRows, cycles, [&](Index begin, Index end, int worker) {
+    T *inputs = scratch[worker].ensure(2 * room), *units = inputs + room;
+    const Index rows = end - begin, stride = row_stride<T>(out.cols);
+    for (Index i = 0; i < rows; ++i) X.copy_row(begin + i, inputs + i * row_stride<T>(X.cols));
+    for (Index l = first; l < last; ++l, std::swap(inputs, units)) {
+      for (Index p = 0; p < layout_[l].n_panels(); ++p) {
+        if (cycles > 1e5) job.checkpoint();
+        layout_.forward(l, p, parameters_.data(), inputs, 0, rows, units);
+      }
+    }
+    for (Index i = 0; i < rows; ++i) std::copy_n(inputs + i * stride, out.cols, out.row(begin + i));
+    require(std::all_of(out.row(begin), out.row(end), [](T x) { return std::isfinite(x); }),
+            "X holds values so large that the network's outputs overflow. Scale it as in fit.");
+  });
+}
+
+template class Layout<float>;
+template class Layout<double>;
+template class Network<float>;
+template class Network<double>;
+
+}  // namespace brisk::network

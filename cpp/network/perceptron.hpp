@@ -1,0 +1,31 @@
+// Rosenblatt's rule, for one class against the rest.
+#pragma once
+
+#include "network/losses.hpp"
+#include "runtime/job.hpp"
+
+namespace brisk::network {
+
+struct PerceptronRule {
+  double rate;
+  double l2;
+  double l1;
+  bool has_intercept;
+  bool shuffles;
+  bool averages;
+  Index most_epochs;
+  double tolerance;  // NaN for none
+  Index patience;
+};
+
+// Each holds a coefficient for each column and then the intercept.
+struct PerceptronState {
+  double* weights;
+  double* totals;  // of the weights after each step, if the rule averages
+};
+
+// Learns to tell the rows labelled `positive` from the others, and returns the epochs that it took.
+Index train_perceptron(Job& job, const Examples& examples, std::int32_t positive,
+                       const PerceptronRule& rule, std::uint64_t seed, PerceptronState state);
+
+}  // namespace brisk::network

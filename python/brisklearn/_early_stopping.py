@@ -1,0 +1,42 @@
+"""The validation rows by which networks and boosting decide when to stop."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from brisklearn._typing import Array, Data
+
+
+def hold_out(rows: Array, codes: Array | None, fraction: float, seed: int) -> tuple[Array, Array]:
+    """Training and validation rows, each sorted. Every class keeps a row to train on."""
+    order = np.random.default_rng([seed, len(rows)]).permutation(rows)
+    may_leave = np.ones(len(rows), bool)
+    may_leave[0] = False
+    if codes is not None:
+        order = order[np.argsort(codes[order], kind="stable")]
+        may_leave[1:] = np.diff(codes[order]) == 0
+    candidates = np.flatnonzero(may_leave)
+    count = math.ceil(fraction * len(rows))
+    if not 2 <= count <= len(candidates):
+        raise ValueError(
+            f"validation_fraction={fraction} of {len(rows)} sample(s) leaves too few rows to "
+            f"{'validate' if count < 2 else 'train'} on. Change it, pass X_val and y_val, or turn "
+            "early_stopping off."
+        )
+    # Even steps through rows that are sorted by class give each class its share.
+    leaves = np.zeros(len(rows), bool)
+    leaves[candidates[(2 * np.arange(count) + 1) * len(candidates) // (2 * count)]] = True
+    return np.sort(order[~leaves]), np.sort(order[leaves])
+
+
+def has_validation_rows(X_val: Data, y_val: Data, weights: Data, early_stopping: object) -> bool:
+    """Whether ``fit`` was given rows to validate on, and may use them."""
+    if X_val is None and y_val is None and weights is None:
+        return False
+    if X_val is None or y_val is None:
+        raise ValueError("X_val and y_val must be given together.")
+    if not early_stopping:
+        raise ValueError("X_val serves early stopping, which is off. Set early_stopping=True.")
+    return True

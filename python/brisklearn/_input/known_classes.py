@@ -1,0 +1,42 @@
+"""Labels that come after a model's classes are settled: in later batches, or for validation."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from brisklearn._errors import listing
+from brisklearn._estimator import is_fitted
+from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._parameters import ParameterError
+from brisklearn._typing import Array, Data, Estimator
+
+
+def announced_classes(model: Estimator, classes: Data) -> Array:
+    """The classes of a ``partial_fit``: those listed on the first call."""
+    if isinstance(model.class_weight, str):
+        raise ParameterError(
+            f"partial_fit sees too few rows for class_weight={model.class_weight!r}; give a dict."
+        )
+    if classes is None and not is_fitted(model):
+        raise ValueError("classes must be passed on the first call to partial_fit.")
+    given = model.classes_ if classes is None else classes
+    listed = encode_labels(check_labels(given, name="classes"))[0]
+    if is_fitted(model) and listed.tolist() != model.classes_.tolist():
+        raise ValueError(
+            f"classes={listing(listed)} differs from those of the first call, "
+            f"{listing(model.classes_)}."
+        )
+    return listed
+
+
+def codes_among(classes: Array, labels: Array, name: str) -> Array:
+    """Each label's position among known classes, as int32."""
+    position = {label: code for code, label in enumerate(classes.tolist())}
+    distinct, inverse = encode_labels(labels)
+    if unknown := [label for label in distinct.tolist() if label not in position]:
+        raise ValueError(
+            f"{name} has labels that are not among the model's classes: {listing(unknown)}. "
+            f"The classes are {listing(classes)}."
+        )
+    codes: Array = np.array([position[label] for label in distinct.tolist()], np.int32)[inverse]
+    return codes

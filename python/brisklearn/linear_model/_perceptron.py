@@ -1,0 +1,202 @@
+"""Rosenblatt's perceptron."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._errors import warn
+from brisklearn._estimator import atomic, is_fitted, store_parameters
+from brisklearn._input.features import fit_matrix, predict_matrix
+from brisklearn._input.known_classes import announced_classes, codes_among
+from brisklearn._input.numbers import check_matrix
+from brisklearn._input.targets import apply_class_weight, check_labels, check_weights
+from brisklearn._parameters import (
+    ParameterError,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_real,
+    draw_seed,
+)
+from brisklearn._progress import progress_bar
+from brisklearn._threads import thread_count
+from brisklearn._typing import Array, Data, Seed
+from brisklearn.exceptions import ConvergenceWarning
+from brisklearn.linear_model._base import LinearClassifier, read_classes
+
+
+class _Rule(NamedTuple):
+    """The core reads these by name."""
+
+    rate: float
+    l2: float
+    l1: float
+    has_intercept: bool
+    shuffles: bool
+    averages: bool
+    most_epochs: int
+    tolerance: float  # NaN for none
+    patience: int
+
+    @classmethod
+    def of(cls, model: Any) -> _Rule:
+        if check_flag("early_stopping", model.early_stopping):
+            raise ParameterError("early_stopping is not supported; average=True steadies the fit.")
+        penalty = check_choice("penalty", model.penalty, (None, "l2", "l1", "elasticnet"))
+        alpha = check_real("alpha", model.alpha, 0) if penalty else 0.0
+        mixed = check_real("l1_ratio", model.l1_ratio, 0, 1, "[]")
+        l1_share = mixed if penalty == "elasticnet" else float(penalty == "l1")
+        return cls(
+            check_real("eta0", model.eta0, 0, ends="()"),
+            alpha * (1 - l1_share),
+            alpha * l1_share,
+            check_flag("fit_intercept", model.fit_intercept),
+            check_flag("shuffle", model.shuffle),
+            check_flag("average", model.average),
+            check_integer("max_iter", model.max_iter, 1),
+            math.nan if model.tol is None else check_real("tol", model.tol, 0),
+            check_integer("n_iter_no_change", model.n_iter_no_change, 1),
+        )
+
+
+class Perceptron(LinearClassifier):
+    """Adds each misclassified row to the weights; with several classes, one against the rest.
+
+    It settles only if a hyperplane separates the classes. Scale the inputs first.
+
+    Parameters
+    ----------
+    average : predict with the mean of the weights after every step, which is steadier on noise
+    penalty : None, "l2", "l1" or "elasticnet", of strength ``alpha`` and L1 share ``l1_ratio``
+    eta0 : the size of a step
+    max_iter, tol, n_iter_no_change
+        Training ends once the mean loss has not fallen by ``tol`` for ``n_iter_no_change`` epochs.
+    early_stopping, validation_fraction : not supported
+    fit_intercept, shuffle, class_weight, warm_start, random_state, verbose, n_jobs
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_
+    n_iter_ : the most epochs that a class took
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> Perceptron(tol=None, max_iter=20).fit(X, [0, 0, 0, 1]).predict(X).tolist()
+    [0, 0, 0, 1]
+    """
+
+    n_features_in_: int
+    class_weight: Any
+    random_state: Seed
+    verbose: bool | int
+    warm_start: bool
+    n_iter_: int
+    _parameters: Array
+
+    def __init__(
+        self,
+        *,
+        penalty: str | None = None,
+        alpha: float = 1e-4,
+        l1_ratio: float = 0.15,
+        fit_intercept: bool = True,
+        average: bool = False,
+        max_iter: int = 1000,
+        tol: float | None = 1e-3,
+        shuffle: bool = True,
+        verbose: bool | int = 0,
+        eta0: float = 1.0,
+        n_jobs: int | None = None,
+        random_state: Seed = 0,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 5,
+        class_weight: Any = None,
+        warm_start: bool = False,
+    ) -> None:
+        store_parameters(self, locals())
+
+    @atomic
+    def fit(
+        self,
+        X: Data,
+        y: Data,
+        coef_init: Data = None,
+        intercept_init: Data = None,
+        sample_weight: Data = None,
+    ) -> Self:
+        """Learn from zero weights, from the given ones, or with ``warm_start`` from the last."""
+        rule = _Rule.of(self)
+        if check_flag("warm_start", self.warm_start) and is_fitted(self):
+            rows = predict_matrix(self, X)
+            codes = codes_among(self.classes_, check_labels(y, len(rows)), "y")
+        else:
+            rows = fit_matrix(self, X)
+            self.classes_, codes = read_classes(y, len(rows))
+            self._start_at_zero()
+        start = self._parameters.copy()
+        if coef_init is not None:
+            start[:, :-1] = _shaped(coef_init, "coef_init", start[:, :-1].shape)
+        if intercept_init is not None:
+            start[:, -1:] = _shaped(intercept_init, "intercept_init", (len(start), 1))
+        self._parameters = start
+        self._learn(rows, codes, sample_weight, rule)
+        if self.n_iter_ == rule.most_epochs and not math.isnan(rule.tolerance):
+            warn(ConvergenceWarning, f"Perceptron was still improving at max_iter={self.n_iter_}.")
+        return self
+
+    @atomic
+    def partial_fit(
+        self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
+    ) -> Self:
+        """One epoch on these rows. The first call needs ``classes``: all that will ever come."""
+        listed = announced_classes(self, classes)
+        if is_fitted(self):
+            rows = predict_matrix(self, X)
+        else:
+            rows = fit_matrix(self, X)
+            self.classes_ = read_classes(listed, len(listed))[0]
+            self._start_at_zero()
+        codes = codes_among(self.classes_, check_labels(y, len(rows)), "y")
+        self._learn(rows, codes, sample_weight, _Rule.of(self)._replace(most_epochs=1))
+        return self
+
+    def _start_at_zero(self) -> None:
+        n_boundaries = 1 if len(self.classes_) == 2 else len(self.classes_)
+        # Each row holds the coefficients and then the intercept.
+        self._parameters = np.zeros((n_boundaries, self.n_features_in_ + 1))
+        self._totals: Array = np.zeros_like(self._parameters)
+        self._n_averaged: Array = np.zeros((n_boundaries, 1))
+
+    def _learn(self, rows: Array, codes: Array, sample_weight: Data, rule: _Rule) -> None:
+        weights = check_weights(sample_weight, len(rows))
+        weights = apply_class_weight(self.class_weight, self.classes_, codes, weights)
+        if weights is not None and not weights.all():
+            rows, codes, weights = rows[weights > 0], codes[weights > 0], weights[weights > 0]
+        parameters, totals = self._parameters.copy(), self._totals.copy()
+        seed, threads = draw_seed(self.random_state), thread_count(self.n_jobs)
+        most = len(parameters) * rule.most_epochs
+        with progress_bar(self.verbose, most, "perceptron", "epoch") as bar:
+            epochs = _core.train_perceptrons(
+                rows, codes, weights, rule, seed, parameters, totals, threads, bar.update
+            )
+        self._parameters, self._totals = parameters, totals
+        if rule.averages:
+            self._n_averaged = self._n_averaged + len(rows) * epochs[:, None]
+            parameters = totals / self._n_averaged
+        if not np.isfinite(parameters).all():
+            raise ValueError("X holds values so large that the weights overflow. Scale it.")
+        self.coef_, self.intercept_ = parameters[:, :-1].copy(), parameters[:, -1].copy()
+        self.n_iter_ = int(epochs.max())
+
+
+def _shaped(values: Data, name: str, shape: tuple[int, ...]) -> Array:
+    given = check_matrix(np.atleast_2d(values), name)
+    if given.shape != shape and not (given.size == math.prod(shape) and 1 in shape):
+        raise ValueError(f"{name} must have shape {shape}, got {given.shape}.")
+    return given.reshape(shape)

@@ -1,0 +1,102 @@
+"""A network's shape, and its weights in the flat form that the core takes."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._parameters import ParameterError, check_choice, check_integer
+from brisklearn._typing import Array
+
+
+def check_hidden_sizes(sizes: Any) -> list[int]:
+    listed = list(sizes) if np.iterable(sizes) and not isinstance(sizes, str) else [sizes]
+    return [check_integer("Each of hidden_layer_sizes", size, 1, 2**28 - 1) for size in listed]
+
+
+def check_activation(activation: str) -> str:
+    return check_choice("activation", activation, ("relu", "logistic", "tanh", "identity"))
+
+
+def flatten(coefs: Sequence[Array], intercepts: Sequence[Array]) -> Array:
+    pairs = zip(coefs, intercepts, strict=True)
+    return np.concatenate([np.ravel(part) for pair in pairs for part in pair])
+
+
+@dataclass(frozen=True)
+class Architecture:
+    sizes: tuple[int, ...]  # of the input and of each layer
+    activations: tuple[str, ...]  # the last is "identity": output units belong to the loss
+
+    def n_parameters(self, n_layers: int | None = None) -> int:
+        """Of all layers, or of the first few."""
+        shapes = itertools.islice(itertools.pairwise(self.sizes), n_layers)
+        return sum((inputs + 1) * outputs for inputs, outputs in shapes)
+
+    def split(self, flat: Array) -> tuple[list[Array], list[Array]]:
+        """Views of each layer's weights and of its biases."""
+        coefs, intercepts = [], []
+        for inputs, outputs in itertools.pairwise(self.sizes):
+            layer = flat[: (inputs + 1) * outputs].reshape(inputs + 1, outputs)
+            coefs.append(layer[:-1])
+            intercepts.append(layer[-1])
+            flat = flat[layer.size :]
+        return coefs, intercepts
+
+    def join(self, coefs: Sequence[Array], intercepts: Sequence[Array]) -> Array:
+        """The flat form of fitted attributes, which a user may have replaced."""
+        shapes = list(itertools.pairwise(self.sizes))
+        if [np.shape(coef) for coef in coefs] != shapes or [
+            np.shape(bias) for bias in intercepts
+        ] != [shape[1:] for shape in shapes]:
+            raise ValueError(f"coefs_ and intercepts_ do not match layers of sizes {self.sizes}.")
+        flat = flatten(coefs, intercepts)
+        if not np.isfinite(flat).all():
+            raise ValueError("coefs_ and intercepts_ must be finite.")
+        return flat
+
+    def draw_weights(self, seed: int) -> Array:
+        """Glorot and Bengio's uniform start, narrower for logistic units as in scikit-learn."""
+        rng = np.random.default_rng(seed)
+        spread = 2 if "logistic" in self.activations else 6
+        return np.concatenate(
+            [
+                rng.uniform(-1, 1, (inputs + 1) * outputs) * np.sqrt(spread / (inputs + outputs))
+                for inputs, outputs in itertools.pairwise(self.sizes)
+            ]
+        )
+
+    def compile(self, flat: Array) -> _core.Network:
+        return _core.Network(self.sizes, self.activations, flat)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PretrainedLayers:
+    """Hidden layers that another network learned. As a parameter they survive ``clone``."""
+
+    architecture: Architecture
+    weights: Array
+    feature_names: Array | None
+
+    def __repr__(self) -> str:
+        return f"<trained layers {'-'.join(map(str, self.architecture.sizes))}>"
+
+    def check_start_of(self, network: Architecture) -> None:
+        sizes, activations = self.architecture.sizes, self.architecture.activations
+        if network.sizes[0] != sizes[0]:
+            raise ValueError(
+                f"X has {network.sizes[0]} features, but the pretrained layers take {sizes[0]}."
+            )
+        if (
+            network.sizes[:-1][: len(sizes)] != sizes
+            or network.activations[: len(activations)] != activations
+        ):
+            raise ParameterError(
+                f"The pretrained layers need activation={activations[0]!r} and hidden_layer_sizes "
+                f"that start with {sizes[1:]}."
+            )

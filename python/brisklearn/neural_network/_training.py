@@ -1,0 +1,227 @@
+"""What happens between epochs: learning rates, validation, and the decision to stop."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from brisklearn._threads import single_threaded_blas
+from brisklearn._typing import Array
+from brisklearn.neural_network._problem import Problem
+
+_BOLD_RISE, _BOLD_FALL = 1.05, 0.5
+_ADAPTIVE_FALL, _LEAST_ADAPTIVE_RATE = 0.2, 1e-6
+
+
+@dataclass(frozen=True)
+class Course:
+    """All that training needs, beside the weights and the curves, to carry on where it stopped."""
+
+    seed: int
+    rule: str
+    steps: int = 0
+    rows_seen: int = 0
+    rate_factor: float = 1.0  # set by the adaptive and bold-driver schedules
+    stalled: int = 0
+    best_loss: float = math.inf
+    velocity: Array | None = None
+    second_moment: Array | None = None
+
+
+@dataclass
+class History:
+    """One entry per epoch. The validation curves are NaN for epochs that had no such rows."""
+
+    losses: list[float]
+    validation_losses: list[float]
+    validation_scores: list[float]
+    kept_epoch: int = 0
+
+
+class Training:
+    """One call's work on one network.
+
+    ``validate(weights)`` gives the validation loss and score. ``report(training)`` follows each
+    epoch, and ends training by returning True.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        weights: Array,
+        course: Course,
+        history: History,
+        validate: Callable[[Array], tuple[float, float]] | None,
+        report: Callable[[Training], bool],
+    ) -> None:
+        self.problem, self.plan = problem, problem.plan
+        self.course, self.history = course, history
+        self.n_epochs = 0
+        self.shortfall: str | None = None
+        self.best_score = -math.inf
+        self._weights = weights
+        self._is_read = True
+        self._validate, self._report = validate, report
+        self._best = (weights, course, history.kept_epoch)
+        if validate is not None and history.losses:
+            self.best_score = validate(weights)[1]
+
+    def state(self) -> tuple[Array, Course]:
+        """The weights and the optimiser's state, fetched from the core only when needed."""
+        if not self._is_read:
+            read = self.problem.trainer.read
+            second_moment = read("second_moment") if self.plan.rule == "adam" else None
+            self._weights = read("weights")
+            self.course = replace(
+                self.course, velocity=read("velocity"), second_moment=second_moment
+            )
+            self._is_read = True
+        return self._weights, self.course
+
+    def _load(self, weights: Array, course: Course) -> None:
+        self._weights, self.course, self._is_read = weights, course, True
+        slots = {"weights": weights, "velocity": course.velocity}
+        if self.plan.rule == "adam":
+            slots["second_moment"] = course.second_moment
+        for slot, values in slots.items():
+            flat = np.zeros_like(weights) if values is None else values.astype(weights.dtype)
+            self.problem.trainer.write(slot, flat)
+
+    def finite_state(self) -> tuple[Array, Course]:
+        weights, course = self.state()
+        for values in (weights, course.velocity, course.second_moment):
+            if values is not None and not np.isfinite(values).all():
+                raise self.problem.divergence()
+        return weights, course
+
+    def run(self, most_epochs: int) -> None:
+        if self.plan.rule == "lbfgs":
+            self._run_lbfgs(most_epochs)
+        else:
+            self._run_epochs(most_epochs)
+        if self._validate is not None:
+            self._weights, self.course, self.history.kept_epoch = self._best
+            self._is_read = True
+        self.finite_state()
+
+    def merit(self) -> float:
+        """What restarts are compared by; higher is better."""
+        if self._validate is not None:
+            return self.best_score
+        return -self.problem.objective(self.state()[0])
+
+    def _run_epochs(self, most_epochs: int) -> None:
+        self._load(self._weights, self.course)
+        is_bold = self.plan.schedule == "bold_driver"
+        loss = self.problem.objective(self._weights) if is_bold else 0.0
+        for _ in range(most_epochs):
+            loss, counts = self._bold_epoch(loss) if is_bold else (self._epoch(), True)
+            self.problem.check_loss(loss)
+            if self._record(loss, counts) or self._has_converged():
+                return
+        self.shortfall = f"it reached max_iter={most_epochs}"
+
+    def _rate(self) -> float:
+        planned = self.plan.rate_at(len(self.history.losses), self.course.rows_seen)
+        return planned * self.course.rate_factor
+
+    def _epoch(self) -> float:
+        course, n_rows = self.course, len(self.problem.examples.rows)
+        self._is_read = False
+        loss = self.problem.trainer.run_epoch(
+            self.plan, self._rate(), course.seed, len(self.history.losses), course.steps
+        )
+        steps = course.steps + math.ceil(n_rows / self.problem.batch_size)
+        self.course = replace(course, steps=steps, rows_seen=course.rows_seen + n_rows)
+        return loss
+
+    def _bold_epoch(self, loss_before: float) -> tuple[float, bool]:
+        """The loss that stands after the epoch, and whether the epoch was kept."""
+        weights, course = self.state()
+        self._epoch()
+        loss = self.problem.objective(self.state()[0])
+        if loss <= loss_before:
+            self.course = replace(self.course, rate_factor=course.rate_factor * _BOLD_RISE)
+            return loss, True
+        # The old velocity may be what went uphill, and a lower rate would not tame it.
+        slower = replace(course, velocity=None, rate_factor=course.rate_factor * _BOLD_FALL)
+        self._load(weights, slower)
+        return loss_before, False
+
+    def _record(self, loss: float, counts: bool) -> bool:
+        """Note an epoch, and return whether the callback wants to stop."""
+        history, course = self.history, self.course
+        self.n_epochs += 1
+        history.losses.append(loss)
+        history.kept_epoch = len(history.losses)
+        if self._validate is None:
+            has_improved = loss <= course.best_loss - self.plan.tolerance
+        else:
+            weights, course = self.finite_state()
+            validation_loss, score = self._validate(weights)
+            gap = [math.nan] * (len(history.losses) - 1 - len(history.validation_scores))
+            history.validation_losses += [*gap, validation_loss]
+            history.validation_scores += [*gap, score]
+            has_improved = score >= self.best_score + self.plan.tolerance
+        stalled = 0 if has_improved else course.stalled + counts
+        self.course = replace(course, stalled=stalled, best_loss=min(loss, course.best_loss))
+        if self._validate is not None and score > self.best_score:
+            self.best_score = score
+            self._best = (weights, self.course, history.kept_epoch)
+        return self._report(self)
+
+    def _has_converged(self) -> bool:
+        course = self.course
+        if course.stalled <= self.plan.patience:
+            return False
+        goes_on = self.plan.schedule == "adaptive" and self._rate() > _LEAST_ADAPTIVE_RATE
+        factor = course.rate_factor * (_ADAPTIVE_FALL if goes_on else 1)
+        self.course = replace(course, stalled=0, rate_factor=factor)
+        return not goes_on
+
+    def _run_lbfgs(self, most_iterations: int) -> None:
+        from scipy.optimize import minimize
+
+        first = self.problem.architecture.n_parameters(self.problem.n_frozen)
+        fixed = self._weights[:first]
+        was_stopped = False
+
+        def objective(free: Array) -> tuple[float, Array]:
+            gradient = np.empty_like(self._weights)
+            loss = self.problem.objective(np.concatenate([fixed, free]), gradient)
+            if not math.isfinite(loss):
+                return math.inf, np.zeros_like(free)
+            return loss, gradient[first:]
+
+        def after_iteration(intermediate_result: Any) -> None:
+            nonlocal was_stopped
+            self._weights = np.concatenate([fixed, intermediate_result.x])
+            was_stopped = self._record(float(intermediate_result.fun), True) or (
+                self._validate is not None and self._has_converged()
+            )
+            if was_stopped:
+                raise StopIteration
+
+        options = {
+            "maxiter": most_iterations,
+            "maxfun": self.plan.most_evaluations,
+            "gtol": self.plan.tolerance,
+        }
+        with single_threaded_blas():
+            result = minimize(
+                objective,
+                self._weights[first:],
+                method="L-BFGS-B",
+                jac=True,
+                callback=after_iteration,
+                options=options,
+            )
+        self.problem.check_loss(result.fun)
+        if self.n_epochs == 0:
+            self._record(self.problem.objective(self._weights), True)
+        if result.status != 0 and not was_stopped:
+            self.shortfall = f"L-BFGS ended with {result.message!r} (max_iter={most_iterations})"

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn import linear_model as peer
+
+from brisklearn.datasets import load_digits
+from brisklearn.linear_model import Perceptron
+
+X, y = (part[:400] for part in load_digits(return_X_y=True))
+IN_ORDER = {"shuffle": False, "tol": None, "max_iter": 3}
+
+
+def test_it_learns_and_but_not_xor():
+    corners, model = [[0, 0], [0, 1], [1, 0], [1, 1]], Perceptron(tol=None)
+    assert model.fit(corners, [0, 0, 0, 1]).score(corners, [0, 0, 0, 1]) == 1
+    assert model.fit(corners, [0, 1, 1, 0]).score(corners, [0, 1, 1, 0]) <= 0.75
+
+
+@pytest.mark.parametrize("labels", [y, y > 4], ids=["ten", "two"])
+@pytest.mark.parametrize("settings", [{}, {"penalty": "l2", "eta0": 0.3}, {"fit_intercept": False}])
+def test_steps_match_scikit_learn(settings, labels):
+    weights = np.arange(len(X)) % 3 + 1
+    ours = Perceptron(**IN_ORDER, **settings).fit(X, labels, sample_weight=weights)
+    theirs = peer.Perceptron(**IN_ORDER, **settings).fit(X, labels, sample_weight=weights)
+    assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-6)
+
+
+def test_the_average_is_that_of_the_weights_after_every_step():
+    rows, signs = np.c_[X, np.ones(len(X))], np.where(y > 4, 1, -1)
+    trail = [np.zeros(65)]
+    for row, sign in 3 * list(zip(rows, signs, strict=True)):
+        trail.append(trail[-1] + sign * row * (sign * row @ trail[-1] <= 0))
+    whole = Perceptron(average=True, **IN_ORDER).fit(X, signs)
+    stepwise = Perceptron(average=True, shuffle=False)
+    for _ in range(3):
+        stepwise.partial_fit(X, signs, classes=[-1, 1])
+    for model in (whole, stepwise):
+        assert_allclose(np.r_[model.coef_[0], model.intercept_], np.mean(trail[1:], axis=0))
+
+
+def test_l1_zeroes_weights_and_given_weights_are_the_start():
+    plain, sparse = Perceptron().fit(X, y), Perceptron(penalty="l1", alpha=0.1).fit(X, y)
+    assert np.count_nonzero(sparse.coef_) < np.count_nonzero(plain.coef_)
+    unmoved = Perceptron(eta0=1e-30).fit(X, y, plain.coef_, plain.intercept_)
+    assert_allclose(unmoved.coef_, plain.coef_, atol=1e-12)
