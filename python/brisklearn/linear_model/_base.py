@@ -1,0 +1,83 @@
+"""Predicting from ``coef_`` and ``intercept_``."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from brisklearn._design import project
+from brisklearn._errors import listing
+from brisklearn._input.features import predict_matrix
+from brisklearn._input.frames import is_sparse
+from brisklearn._input.sparse import predict_dense_or_sparse
+from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._threads import thread_count
+from brisklearn._typing import Array, Data
+from brisklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+
+
+def read_classes(y: Data, n_rows: int) -> tuple[Array, Array]:
+    """The sorted classes, of which there are at least two, and each row's position among them."""
+    classes, codes = encode_labels(check_labels(y, n_rows))
+    if len(classes) == 1:
+        raise ValueError(f"y has only one class, {listing(classes)}; a boundary needs two.")
+    return classes, codes
+
+
+class LinearModel(BaseEstimator):
+    """Users may assign the coefficients, so nothing is derived from them ahead of a call."""
+
+    coef_: Array
+    intercept_: Any
+    n_jobs: int | None
+
+    def _read_queries(self, X: Data) -> Any:
+        if is_sparse(X) and self._traits().sparse:
+            return predict_dense_or_sparse(self, X)
+        return predict_matrix(self, X)
+
+    def _scores(self, matrix: Any) -> Array:
+        """X coef_' + intercept_, in float64, with a column for each row of ``coef_``."""
+        coef = np.array(self.coef_, np.float64, copy=None, ndmin=2)
+        if is_sparse(matrix):
+            scores: Array = matrix @ coef.T
+        else:
+            scores = project(matrix, np.zeros(matrix.shape[1]), coef, thread_count(self.n_jobs))
+        scores += self.intercept_
+        return scores
+
+
+class LinearClassifier(ClassifierMixin, LinearModel):
+    """``coef_`` has a row for each class, or with two classes only that of the second.
+
+    Sparse input is accepted if the subclass's traits say so.
+    """
+
+    classes_: Array
+
+    def decision_function(self, X: Data) -> Array:
+        """Each class's score, (n_samples, n_classes); of two, the second's, (n_samples,)."""
+        scores = self._scores(self._read_queries(X))
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Data) -> Array:
+        """The class with the highest score, the first of equals."""
+        scores = self.decision_function(X)
+        best = (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+        labels: Array = self.classes_[best]
+        return labels
+
+
+class LinearRegressor(RegressorMixin, LinearModel):
+    def predict(self, X: Data) -> Array:
+        """The fitted values, of shape (n_samples,) or (n_samples, n_targets)."""
+        return self._per_target(self._scores(self._read_queries(X)))
+
+    def _per_target(self, values: Array) -> Array:
+        return values[:, 0] if np.ndim(self.coef_) == 1 else values
+
+    def _keep(self, coef: Array, intercept: Array, is_flat: bool) -> None:
+        """Store a row of ``coef`` for each target, or if ``is_flat`` the only one."""
+        self.coef_ = coef[0] if is_flat else coef
+        self.intercept_ = float(intercept[0]) if is_flat else intercept

@@ -1,0 +1,219 @@
+"""Logistic regression."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from brisklearn._errors import warn
+from brisklearn._estimator import atomic, store_parameters
+from brisklearn._input.frames import is_sparse
+from brisklearn._input.sparse import fit_dense_or_sparse
+from brisklearn._input.targets import apply_class_weight, check_weights
+from brisklearn._memory import require_memory
+from brisklearn._parameters import (
+    ParameterError,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_real,
+)
+from brisklearn._progress import progress_bar
+from brisklearn._threads import single_threaded_blas, thread_count
+from brisklearn._traits import Traits
+from brisklearn._typing import Array, Data, Seed
+from brisklearn.exceptions import ConvergenceWarning
+from brisklearn.linear_model._base import LinearClassifier, read_classes
+from brisklearn.linear_model._logistic_solver import LogisticProblem
+
+_SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+
+
+class LogisticRegression(LinearClassifier):
+    """Class probabilities from linear scores: logistic for two classes, softmax for more.
+
+    It minimises ``C`` times the weighted sum of cross-entropies, plus
+    ``l1_ratio * |w|₁ + (1 - l1_ratio) * |w|² / 2``. The penalty is in the units of ``X``, but the
+    search does not depend on the columns' offsets or scales. ``X`` may be sparse.
+
+    Parameters
+    ----------
+    penalty : "l2", "l1", "elasticnet" or None, optional
+        An older way to set ``l1_ratio`` to 0 or 1, or ``C`` to infinity.
+    C : float
+        The inverse of the penalty's strength; ``numpy.inf`` for no penalty.
+    l1_ratio : float from 0 to 1
+    tol : float
+        Stop once no slope of the mean objective, on standardised columns, exceeds this.
+    fit_intercept : bool
+    class_weight : None, "balanced" or a dict by label
+    solver : str
+        Every name runs L-BFGS-B. "liblinear" also penalises the intercept, as the coefficient of a
+        column of ``intercept_scaling``, and takes only two classes.
+    warm_start : bool
+        Start from the last fit's coefficients.
+    dual, random_state
+        Accepted for compatibility; they have no effect.
+    max_iter, verbose, n_jobs
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
+    intercept_ : ndarray of shape (n_classes,) or (1,)
+    n_iter_ : ndarray of shape (1,)
+
+    Examples
+    --------
+    >>> model = LogisticRegression().fit([[0], [1], [5], [6]], ["low", "low", "high", "high"])
+    >>> model.predict([[2], [4]]).tolist(), model.predict_proba([[3]]).round(2).tolist()
+    (['low', 'high'], [[0.5, 0.5]])
+    """
+
+    penalty: str | None
+    C: float
+    l1_ratio: float | None
+    dual: bool
+    tol: float
+    fit_intercept: bool
+    intercept_scaling: float
+    class_weight: Any
+    solver: str
+    max_iter: int
+    verbose: bool | int
+    warm_start: bool
+
+    def __init__(
+        self,
+        penalty: str | None = "deprecated",
+        *,
+        C: float = 1.0,
+        l1_ratio: float | None = 0.0,
+        dual: bool = False,
+        tol: float = 1e-4,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: Any = None,
+        random_state: Seed = None,
+        solver: str = "lbfgs",
+        max_iter: int = 100,
+        verbose: bool | int = 0,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        store_parameters(self, locals())
+
+    @atomic
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Fit to ``X``, of shape (n_samples, n_features), and one label for each row."""
+        l1, l2 = self._penalties()
+        max_iter = check_integer("max_iter", self.max_iter, 0, 2**31 - 1)
+        tol = check_real("tol", self.tol, 0)
+        fit_intercept = check_flag("fit_intercept", self.fit_intercept)
+        is_liblinear = check_choice("solver", self.solver, _SOLVERS) == "liblinear"
+        check_flag("dual", self.dual)
+        matrix = fit_dense_or_sparse(self, X)
+        n_rows, n_columns = matrix.shape
+        classes, codes = read_classes(y, n_rows)
+        if is_liblinear and len(classes) > 2:
+            raise ValueError(
+                f"solver='liblinear' takes two classes, and y has {len(classes)}. "
+                "The default solver fits any penalty to any number of classes."
+            )
+        require_memory(
+            (700 if l1 else 350) * len(classes) * n_columns,
+            f"Fitting {len(classes):,} classes to {n_columns:,} columns",
+            "Use fewer columns or classes.",
+        )
+        weights = check_weights(sample_weight, n_rows)
+        weights = apply_class_weight(self.class_weight, classes, codes, weights)
+        total = n_rows if weights is None else weights.sum()
+        if weights is not None:
+            weights = weights / total * n_rows  # Within float32's range.
+        start = self._start(classes, n_columns)
+
+        constant = 0.0
+        if is_liblinear and fit_intercept:
+            constant = check_real("intercept_scaling", self.intercept_scaling, 0, ends="()")
+            matrix, fit_intercept = _with_constant(matrix, constant), False
+            if start is not None:
+                start = np.column_stack([start[0], start[1] / constant]), np.zeros(1)
+        penalties, threads = (l1 / total, l2 / total), thread_count(self.n_jobs)
+        with (
+            single_threaded_blas(),
+            progress_bar(self.verbose, max_iter, "Logistic regression", "iteration") as bar,
+        ):
+            problem = LogisticProblem(
+                matrix, codes, weights, len(classes), penalties, fit_intercept, threads
+            )
+            coef, intercept, n_iter, has_converged = problem.solve(start, max_iter, tol, bar.update)
+        if constant:
+            coef, intercept = coef[:, :-1].copy(), coef[:, -1] * constant
+        self.classes_, self.coef_, self.intercept_ = classes, coef, intercept
+        self.n_iter_ = np.array([n_iter], np.int32)
+        if not has_converged:
+            warn(
+                ConvergenceWarning,
+                f"LogisticRegression had not converged at max_iter={max_iter}. "
+                "Raise max_iter or tol, or lower C.",
+            )
+        return self
+
+    def _penalties(self) -> tuple[float, float]:
+        """The factors of |w|₁ and |w|² / 2, beside the sum of the losses."""
+        check_choice("penalty", self.penalty, ("deprecated", "l2", "l1", "elasticnet", None))
+        strength = 1 / check_real("C", self.C, 1e-100, math.inf, "[]")
+        if self.penalty is None:
+            return 0.0, 0.0
+        if self.l1_ratio is None and self.penalty == "elasticnet":
+            raise ParameterError("penalty='elasticnet' needs an l1_ratio from 0 to 1.")
+        ratio = 0.0 if self.l1_ratio is None else check_real("l1_ratio", self.l1_ratio, 0, 1, "[]")
+        named = {"l1": 1.0, "l2": 0.0}.get(self.penalty, ratio)
+        if ratio not in (0, named):
+            warn(UserWarning, f"penalty={self.penalty!r} overrides l1_ratio={ratio}; set only one.")
+        return strength * named, strength * (1 - named)
+
+    def _start(self, classes: Array, n_columns: int) -> tuple[Array, Array] | None:
+        if not (check_flag("warm_start", self.warm_start) and hasattr(self, "coef_")):
+            return None
+        if self.coef_.shape[1] != n_columns or classes.tolist() != self.classes_.tolist():
+            raise ValueError(
+                "warm_start needs the columns and classes of the last fit; set it to False."
+            )
+        return self.coef_, self.intercept_
+
+    def predict_proba(self, X: Data) -> Array:
+        """The probability of each class, of shape (n_samples, n_classes)."""
+        scores = self._relative_scores(X)
+        np.exp(scores, out=scores)
+        scores /= np.einsum("ij->i", scores)[:, np.newaxis]
+        return scores
+
+    def predict_log_proba(self, X: Data) -> Array:
+        """The logarithm of ``predict_proba``, which stays finite where that rounds to 0."""
+        scores = self._relative_scores(X)
+        scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
+        return scores
+
+    def _relative_scores(self, X: Data) -> Array:
+        """Each class's score less the highest."""
+        scores = self.decision_function(X)
+        if scores.ndim == 1:
+            return np.column_stack([np.minimum(-scores, 0), np.minimum(scores, 0)])
+        scores -= scores.max(axis=1, keepdims=True)
+        return scores
+
+    def _traits(self) -> Traits:
+        return replace(super()._traits(), sparse=True, multi_class=self.solver != "liblinear")
+
+
+def _with_constant(matrix: Any, value: float) -> Any:
+    column = np.full((matrix.shape[0], 1), value, matrix.dtype)
+    if not is_sparse(matrix):
+        return np.hstack([matrix, column])
+    from scipy import sparse
+
+    return sparse.hstack([matrix, sparse.csr_array(column)], format="csr")
