@@ -2,7 +2,8 @@
 
 from brisklearn._estimator import publish
 from brisklearn.decomposition._gplvm import GPLVM
+from brisklearn.decomposition._pca import PCA
 
-__all__ = ["GPLVM"]
+__all__ = ["GPLVM", "PCA"]
 
 publish(__name__)

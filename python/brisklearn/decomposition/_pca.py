@@ -1,0 +1,279 @@
+"""Principal component analysis."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Self
+
+import numpy as np
+
+from brisklearn._design import (
+    LARGEST_VALUE,
+    centres_and_variances,
+    inverse_or_zero,
+    is_large_float32,
+    project,
+    refuse_tiny_columns,
+)
+from brisklearn._estimator import atomic, check_fitted, store_parameters
+from brisklearn._input.features import fit_matrix, input_names, numbered_names, predict_matrix
+from brisklearn._input.numbers import check_matrix
+from brisklearn._parameters import (
+    ParameterError,
+    check_choice,
+    check_flag,
+    check_integer,
+    draw_seed,
+)
+from brisklearn._threads import single_threaded_blas, thread_count
+from brisklearn._traits import Traits
+from brisklearn._typing import Array, Data, Seed
+from brisklearn.base import BaseEstimator, TransformerMixin
+from brisklearn.decomposition._krylov import affordable_steps, block_width, spectrum_by_iteration
+from brisklearn.decomposition._spectrum import (
+    Spectrum,
+    spectrum_by_columns,
+    spectrum_by_rows,
+    spectrum_by_svd,
+    spectrum_of_covariance,
+)
+
+_SOLVERS = ("auto", "covariance_eigh", "arpack", "full", "randomized")
+# Iteration seldom converges in fewer.
+_FEWEST_STEPS = 10
+
+
+class PCA(TransformerMixin, BaseEstimator):
+    """Describes rows by their positions along the directions in which they vary most.
+
+    Columns are centred, but not scaled. Each component's largest entry is positive.
+
+    Parameters
+    ----------
+    n_components : int, float or None
+        How many to keep; or, between 0 and 1, the share of the variance to exceed; or all.
+    whiten : bool
+        Scale each output to unit variance. A component without variance gives 0.
+    svd_solver : str
+        "auto", "covariance_eigh" and "arpack" all choose an exact method by the shape of ``X``.
+        "full" is slower, and also resolves tiny differences between nearly equal columns.
+        "randomized" is approximate, for a few components of a large table.
+    iterated_power, n_oversamples, random_state
+        The steps, the spare directions and the seed of "randomized".
+    copy, tol, power_iteration_normalizer
+        Accepted for compatibility; they have no effect. ``X`` is never changed.
+    n_jobs
+
+    Attributes
+    ----------
+    components_ : float64 array of shape (n_components_, n_features)
+    explained_variance_, explained_variance_ratio_, singular_values_ : of shape (n_components_,)
+    mean_ : array of shape (n_features,)
+    noise_variance_ : the mean variance of the components that were left out
+    n_components_, n_samples_
+
+    Examples
+    --------
+    >>> model = PCA(1).fit([[0, 0], [3, 4], [6, 8]])
+    >>> model.components_.round(2).tolist(), model.transform([[6, 8]]).round(2).tolist()
+    ([[0.6, 0.8]], [[5.0]])
+    """
+
+    n_components: float | None
+    whiten: bool
+    svd_solver: str
+    iterated_power: int | str
+    n_oversamples: int
+    random_state: Seed
+    n_jobs: int | None
+
+    def __init__(
+        self,
+        n_components: float | None = None,
+        *,
+        copy: bool = True,
+        whiten: bool = False,
+        svd_solver: str = "auto",
+        tol: float = 0.0,
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        store_parameters(self, locals())
+
+    @atomic
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Find the components of ``X``, of shape (n_samples, n_features)."""
+        self._fit(X)
+        return self
+
+    @atomic
+    def fit_transform(self, X: Data, y: Data = None) -> Data:  # type: ignore[override]
+        """Fit, and transform the same rows."""
+        return self._project(self._fit(X))
+
+    def _fit(self, X: Data) -> Array:
+        matrix = fit_matrix(self, X, min_rows=2)
+        wanted, threads = self._wanted(*matrix.shape), thread_count(self.n_jobs)
+        mean, variances = centres_and_variances(matrix, None, threads)
+        if variances.max() < LARGEST_VALUE**-2:
+            refuse_tiny_columns(matrix, mean, variances)
+        with single_threaded_blas():
+            spectrum = self._decompose(matrix, mean, variances, wanted, threads)
+        n_rows = len(matrix)
+        self._keep(spectrum, mean, variances.sum() * n_rows / (n_rows - 1), n_rows)
+        return matrix
+
+    def _fit_covariance(self, mean: Array, covariance: Array, n_rows: int) -> None:
+        """Fit from statistics gathered elsewhere; the covariance has the divisor n_rows - 1.
+
+        The caller checks that there are two rows or more, and records the columns.
+        """
+        wanted = self._wanted(n_rows, len(mean))
+        with single_threaded_blas():
+            spectrum = spectrum_of_covariance(covariance, wanted)
+        self._keep(spectrum, mean, covariance.trace(), n_rows)
+
+    def _wanted(self, n_rows: int, n_columns: int) -> float:
+        """A number of components, or a share below 1."""
+        check_flag("whiten", self.whiten)
+        check_choice("svd_solver", self.svd_solver, _SOLVERS)
+        wanted, most = self.n_components, min(n_rows, n_columns)
+        if wanted is None:
+            return most
+        if isinstance(wanted, Integral):
+            if check_integer("n_components", wanted, 1) > most:
+                raise ValueError(
+                    f"n_components={wanted} is more than X can have, with n_samples={n_rows} and "
+                    f"n_features={n_columns}. Use at most {most}."
+                )
+            return int(wanted)
+        if not (isinstance(wanted, Real) and 0 < wanted < 1):
+            raise ParameterError(
+                "n_components must be a whole number, a share of the variance strictly between 0 "
+                f"and 1, or None for all; {wanted!r} is not supported."
+            )
+        return float(wanted)
+
+    def _decompose(
+        self, X: Array, mean: Array, variances: Array, wanted: float, threads: int
+    ) -> Spectrum:
+        if self.svd_solver == "full":
+            return spectrum_by_svd(X, mean, wanted)
+        is_single, side = is_large_float32(X), min(X.shape)
+        if wanted >= 1:
+            width = block_width(int(wanted), check_integer("n_oversamples", self.n_oversamples, 1))
+            steps, seed = affordable_steps(X.shape, width), 0
+            is_rough = self.svd_solver == "randomized" and self._rough_steps() <= steps
+            if is_rough:
+                steps, seed = self._rough_steps(), draw_seed(self.random_state)
+            if is_rough or steps >= _FEWEST_STEPS:
+                start = np.random.default_rng(seed).standard_normal((width, side))
+                spectrum, is_exact = spectrum_by_iteration(
+                    X, mean, variances, int(wanted), start, steps, is_single, threads
+                )
+                if is_exact or is_rough:
+                    return spectrum
+        if X.shape[1] > len(X):
+            return spectrum_by_rows(X, mean, wanted, threads)
+        return spectrum_by_columns(X, mean, variances, wanted, is_single, threads)
+
+    def _rough_steps(self) -> int:
+        if self.iterated_power == "auto":
+            return 6
+        return check_integer("iterated_power", self.iterated_power, 0) + 1
+
+    def _keep(self, spectrum: Spectrum, mean: Array, total_variance: float, n_rows: int) -> None:
+        variances, axes = spectrum.variances, spectrum.axes
+        # The first of the largest entries, so that rounding does not choose among equals.
+        sizes = np.abs(axes)
+        leaders = (sizes >= (1 - 1e-9) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
+        self.components_ = axes * np.sign(axes[np.arange(len(axes)), leaders])[:, np.newaxis]
+        self.mean_, self.n_samples_, self.n_components_ = mean, n_rows, len(axes)
+        self.explained_variance_ = variances
+        self.explained_variance_ratio_ = variances / (total_variance or 1)
+        self.singular_values_ = np.sqrt(variances * (n_rows - 1))
+        n_left = min(n_rows, len(mean)) - len(axes)
+        rest = max(float(total_variance - variances.sum()), 0.0)
+        self.noise_variance_ = rest / n_left if n_left and variances[-1] else 0.0
+
+    def transform(self, X: Data) -> Data:
+        """Each row's position along the components; float32 if ``X`` is."""
+        return self._project(predict_matrix(self, X))
+
+    def _project(self, matrix: Array) -> Array:
+        directions = self.components_
+        if self.whiten:
+            directions = directions * inverse_or_zero(np.sqrt(self.explained_variance_))[:, None]
+        return project(matrix, self.mean_, directions, thread_count(self.n_jobs), single=True)
+
+    def inverse_transform(self, X: Data) -> Array:
+        """The rows, in the original columns, that lie at these positions."""
+        check_fitted(self)
+        positions = check_matrix(X, n_jobs=self.n_jobs)
+        if positions.shape[1] != self.n_components_:
+            raise ValueError(
+                f"X has {positions.shape[1]} columns, but inverse_transform needs one for each of "
+                f"the {self.n_components_} components."
+            )
+        directions = self.components_.T
+        if self.whiten:
+            directions = directions * np.sqrt(self.explained_variance_)
+        origin, threads = np.zeros(self.n_components_), thread_count(self.n_jobs)
+        rows = project(positions, origin, directions, threads, single=True)
+        rows += self.mean_
+        return rows
+
+    def get_covariance(self) -> Array:
+        """The covariance of probabilistic PCA: the components', and noise in other directions."""
+        check_fitted(self)
+        return self._matrix_with(self.explained_variance_, self.noise_variance_)
+
+    def get_precision(self) -> Array:
+        """The inverse of ``get_covariance``."""
+        variances, noise = self._positive_variances()
+        return self._matrix_with(1 / variances, 1 / noise if noise else 0.0)
+
+    def _matrix_with(self, along_axes: Array, elsewhere: float) -> Array:
+        with single_threaded_blas():
+            matrix: Array = (self.components_.T * (along_axes - elsewhere)) @ self.components_
+        matrix[np.diag_indices_from(matrix)] += elsewhere
+        return matrix
+
+    def _positive_variances(self) -> tuple[Array, float]:
+        check_fitted(self)
+        is_complete = self.n_components_ == len(self.mean_)
+        if not (self.explained_variance_[-1] if is_complete else self.noise_variance_):
+            raise ValueError(
+                "The training rows do not vary in every direction of this model, so it has no "
+                "density. Keep fewer components."
+            )
+        return self.explained_variance_, self.noise_variance_
+
+    def score_samples(self, X: Data) -> Array:
+        """The log density of each row under a normal distribution with ``get_covariance``."""
+        matrix, threads = predict_matrix(self, X), thread_count(self.n_jobs)
+        variances, noise = self._positive_variances()
+        positions = project(matrix, self.mean_, self.components_, threads)
+        misfits: Array = (positions**2 / variances + np.log(2 * np.pi * variances)).sum(axis=1)
+        if noise:
+            rest = matrix - self.mean_
+            rest -= project(positions, np.zeros(len(variances)), self.components_.T, threads)
+            misfits += np.einsum("ij,ij->i", rest, rest) / noise
+            misfits += (len(self.mean_) - len(variances)) * np.log(2 * np.pi * noise)
+        return -misfits / 2
+
+    def score(self, X: Data, y: Data = None) -> float:
+        """The mean of ``score_samples``."""
+        return float(self.score_samples(X).mean())
+
+    def get_feature_names_out(self, input_features: Data = None) -> Array:
+        """The names of ``transform``'s columns: pca0, pca1, ..."""
+        input_names(self, input_features)
+        return numbered_names("pca", self.n_components_)
+
+    def _traits(self) -> Traits:
+        return replace(super()._traits(), preserves_dtypes=("float64", "float32"))

@@ -1,0 +1,146 @@
+"""Principal axes from a covariance, from the rows' products, or from the rows themselves.
+
+Products are fast, but squaring hides a variance that is tiny beside the largest. So each route
+checks what it found, and hands over to a more careful one if need be. Everything here is to be
+called with BLAS held to one thread.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._design import (
+    EPSILON,
+    inverse_or_zero,
+    require_square,
+    row_products,
+    triangular_factor,
+)
+from brisklearn._typing import Array
+
+# An eigenvalue down to this share of the largest has at least seven correct digits.
+SMALLEST_TRUSTED_SHARE = 1e-8
+# In float32 products, a variance down to this share of its columns' has about four.
+SMALLEST_FLOAT32_SHARE = 1e-3
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The leading variances, falling, and their axes as rows. What rounding hides is exactly 0."""
+
+    variances: Array
+    axes: Array
+
+
+def count_to_keep(variances: Array, wanted: float) -> int:
+    """``wanted`` itself, or if it is below 1 the fewest variances that exceed that share of all."""
+    if wanted >= 1:
+        return int(wanted)
+    sums = np.cumsum(variances)
+    return min(int(np.searchsorted(sums, wanted * sums[-1], "right")) + 1, len(variances))
+
+
+def leading_eigenpairs(matrix: Array, wanted: float) -> Spectrum:
+    from scipy.linalg import eigh
+
+    side = len(matrix)
+    if 1 <= wanted <= side / 5:
+        values, vectors = eigh(
+            matrix, subset_by_index=(side - wanted, side - 1), check_finite=False
+        )
+        # LAPACK may return too few if the range ends amid equal eigenvalues.
+        if len(values) == wanted:
+            return _leading(values[::-1], vectors.T[::-1], wanted)
+    values, vectors = eigh(matrix, driver="evd", check_finite=False)
+    return _leading(values[::-1], vectors.T[::-1], wanted)
+
+
+def _leading(values: Array, axes: Array, wanted: float) -> Spectrum:
+    values = np.maximum(values, 0)
+    count = count_to_keep(values, wanted)
+    return Spectrum(values[:count], np.ascontiguousarray(axes[:count]))
+
+
+def _without_noise(spectrum: Spectrum, share: float) -> Spectrum:
+    variances = spectrum.variances
+    return Spectrum(variances * (variances > share * variances[0]), spectrum.axes)
+
+
+def spectrum_of_covariance(covariance: Array, wanted: float) -> Spectrum:
+    from scipy.linalg import svd
+    from scipy.linalg.lapack import dpstrf
+
+    spectrum = leading_eigenpairs(covariance, wanted)
+    noise = 8 * EPSILON * np.sqrt(len(covariance))
+    deviations = np.sqrt(covariance.diagonal())
+    is_graded = ((deviations > 0) & (deviations < 1e-3 * deviations.max())).any()
+    if not is_graded or spectrum.variances[-1] > SMALLEST_TRUSTED_SHARE * spectrum.variances[0]:
+        return _without_noise(spectrum, noise)
+    # Correlations do not suffer from unlike units, and their root spans half as many digits.
+    scale = inverse_or_zero(deviations)
+    triangle, pivots, rank, _ = dpstrf(covariance * scale * scale[:, np.newaxis], tol=8 * noise)
+    root = np.triu(triangle[:rank])[:, np.argsort(pivots)] * deviations
+    order = np.argsort(-deviations, kind="stable")
+    _, sizes, axes = svd(root[:, order], check_finite=False)
+    return _leading(np.pad(sizes**2, (0, len(axes) - rank)), axes[:, np.argsort(order)], wanted)
+
+
+def spectrum_by_columns(
+    X: Array, mean: Array, variances: Array, wanted: float, is_single: bool, threads: int
+) -> Spectrum:
+    require_square(X.shape[1], "columns")
+    scale = inverse_or_zero(np.sqrt(variances))
+    covariance = _core.Design(X, mean, scale, None, is_single, threads).gram()
+    deviations = np.sqrt(variances / (len(X) - 1))
+    covariance *= deviations
+    covariance *= deviations[:, np.newaxis]
+    spectrum = spectrum_of_covariance(covariance, wanted)
+    if is_single and not suits_float32(spectrum, variances):
+        return spectrum_by_columns(X, mean, variances, wanted, False, threads)
+    return spectrum
+
+
+def suits_float32(spectrum: Spectrum, column_variances: Array) -> bool:
+    """Whether no variance is the small remainder of columns that nearly cancel."""
+    uncancelled = spectrum.axes**2 @ column_variances
+    slack = 100 * EPSILON * spectrum.variances[0]
+    return bool((spectrum.variances + slack >= SMALLEST_FLOAT32_SHARE * uncancelled).all())
+
+
+def spectrum_by_rows(X: Array, mean: Array, wanted: float, threads: int) -> Spectrum:
+    """For more columns than rows."""
+    n_rows, n_columns = X.shape
+    centred = X - mean
+    of_rows = leading_eigenpairs(row_products(centred, threads), wanted)
+    # Centred rows sum to zero, so the last of all directions has no variance.
+    squares = of_rows.variances[: n_rows - 1]
+    if squares[-1] <= SMALLEST_TRUSTED_SHARE * squares[0]:
+        return spectrum_by_svd(X, mean, wanted)
+    design = _core.Design(centred, np.zeros(n_columns), np.ones(n_columns), None, False, threads)
+    axes = design.combine_rows(of_rows.axes[: len(squares)].T / np.sqrt(squares))
+    if len(of_rows.variances) > len(squares):
+        squares, axes = np.append(squares, 0), np.vstack([axes, _perpendicular_to(axes)])
+    return Spectrum(squares / (n_rows - 1), axes)
+
+
+def _perpendicular_to(axes: Array) -> Array:
+    vector = np.zeros(axes.shape[1])
+    vector[np.einsum("ij,ij->j", axes, axes).argmin()] = 1
+    vector -= (axes @ vector) @ axes
+    unit: Array = vector / np.linalg.norm(vector)
+    return unit
+
+
+def spectrum_by_svd(X: Array, mean: Array, wanted: float) -> Spectrum:
+    """The slowest route, which squares nothing."""
+    from scipy.linalg import svd
+
+    n_rows, n_columns = X.shape
+    rows = triangular_factor(X, mean, np.ones(n_columns), None) if n_rows > n_columns else X - mean
+    axes, sizes, _ = svd(rows.T, full_matrices=False, overwrite_a=True, check_finite=False)
+    sizes[n_rows - 1 :] = 0
+    spectrum = _leading(sizes**2 / (n_rows - 1), axes.T, wanted)
+    return _without_noise(spectrum, max(X.shape) * (4 * EPSILON) ** 2)
