@@ -33,6 +33,7 @@ from brisklearn.ensemble._members import (
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.tree import DecisionTreeClassifier
 from brisklearn.tree._growth import Targets
+from brisklearn.tree._structure import normalised
 
 _LARGEST_RATE = 1e6
 
@@ -235,4 +236,4 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
         """The members' importances, weighted by their votes."""
         check_fitted(self)
         each = (member.feature_importances_ for member in self.estimators_)
-        return weighted_mean(each, self.estimator_weights_)
+        return normalised(weighted_mean(each, self.estimator_weights_))
