@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from brisklearn.datasets import load_idx
@@ -26,3 +27,13 @@ def fashion_mnist():
         pytest.skip("Fashion-MNIST is absent; set FASHION_MNIST to the folder of its four files")
     X_train, y_train, X_test, y_test = map(load_idx, paths)
     return X_train.reshape(len(X_train), -1), y_train, X_test.reshape(len(X_test), -1), y_test
+
+
+def adult():
+    """(X_train, y_train, X_test, y_test), with the text columns and gaps as they are."""
+    options = {"header": None, "skipinitialspace": True, "na_values": "?", "comment": "|"}
+    train, test = (
+        pd.read_csv(reference_file(f"adult-{split}.csv.gz"), **options)
+        for split in ("train", "test")
+    )
+    return train.iloc[:, :-1], train[14], test.iloc[:, :-1], test[14].str.rstrip(".")

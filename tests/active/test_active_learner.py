@@ -6,11 +6,11 @@ from sklearn.datasets import make_blobs
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
-from sklearn.tree import ExtraTreeClassifier
 
 from brisklearn.active import ActiveLearner
 from brisklearn.datasets import load_digits
 from brisklearn.model_selection import train_test_split
+from brisklearn.tree import DecisionTreeClassifier
 
 X, Y = make_blobs(200, centers=4, cluster_std=2, random_state=0)
 
@@ -58,7 +58,9 @@ def test_it_starts_from_no_labels_and_from_one_class():
 
 def test_the_seed_reaches_the_estimator():
     def asked(seed):
-        learner = ActiveLearner(ExtraTreeClassifier(), strategy="committee", random_state=seed)
+        learner = ActiveLearner(
+            DecisionTreeClassifier(splitter="random"), strategy="committee", random_state=seed
+        )
         return learner.fit(X[:40], Y[:40]).query(X, 20).tolist()
 
     assert asked(0) == asked(0) != asked(1)

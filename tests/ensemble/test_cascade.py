@@ -5,13 +5,13 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.tree import ExtraTreeClassifier
 
 from brisklearn.base import BaseEstimator, ClassifierMixin
 from brisklearn.ensemble import CascadeClassifier, RandomForestClassifier
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection import train_test_split
 from brisklearn.neighbors import KNeighborsClassifier
+from brisklearn.tree import DecisionTreeClassifier
 from reference_data import reference_file
 
 
@@ -98,7 +98,7 @@ def test_stages_get_the_data_as_it_was_given():
 
 def test_the_seed_and_parameters_reach_the_stages():
     X, y = rare_positives(0)
-    stages = [("first", GaussianNB()), ("last", ExtraTreeClassifier())]
+    stages = [("first", GaussianNB()), ("last", DecisionTreeClassifier(splitter="random"))]
     cascade = CascadeClassifier(stages, random_state=0).set_params(last__max_depth=4)
     np.testing.assert_array_equal(*(cascade.fit(X, y).predict_proba(X) for _ in range(2)))
     assert cascade.estimators_[-1].get_depth() == 4

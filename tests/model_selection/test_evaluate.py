@@ -12,7 +12,6 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.tree import DecisionTreeClassifier
 
 from brisklearn.base import BaseEstimator, ClassifierMixin
 from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
@@ -27,6 +26,7 @@ from brisklearn.model_selection import (
     evaluate,
 )
 from brisklearn.pipeline import make_pipeline
+from brisklearn.tree import DecisionTreeClassifier
 
 X, y = make_classification(150, 5, weights=[0.75], flip_y=0.1, random_state=0)
 target = X @ np.arange(5) + y

@@ -7,7 +7,6 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn.tree import DecisionTreeClassifier
 
 from brisklearn.datasets import load_penguins
 from brisklearn.exceptions import DataWarning
@@ -15,6 +14,7 @@ from brisklearn.model_selection import evaluate
 from brisklearn.neighbors import KNeighborsClassifier
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import StandardScaler, TableEncoder
+from brisklearn.tree import DecisionTreeClassifier
 from reference_data import reference_file
 
 ADULT_COLUMNS = (
@@ -60,7 +60,7 @@ def test_adult():
         pd.read_csv(path, names=ADULT_COLUMNS, skipinitialspace=True, na_values="?"),
         pl.read_csv(tight, has_header=False, new_columns=ADULT_COLUMNS, null_values="?"),
     )
-    model = make_pipeline(TableEncoder(), DecisionTreeClassifier(max_depth=10, random_state=0))
+    model = DecisionTreeClassifier(max_depth=10, random_state=0)
     with pytest.warns(DataWarning, match="duplicate"):
         report = evaluate_in_both_libraries(model, tables, "income")
     assert (report.n_rows, report.pos_label) == (32_561, ">50K")

@@ -11,7 +11,10 @@ from brisklearn.neighbors import (
     KNeighborsRegressor,
     NearestNeighbors,
 )
+from brisklearn.pipeline import make_pipeline
+from brisklearn.preprocessing import StandardScaler
 from distance_oracle import direct_distances
+from reference_data import fashion_mnist
 
 RNG = np.random.default_rng(0)
 X, QUERIES = RNG.normal(size=(120, 6)), RNG.normal(size=(40, 6))
@@ -164,3 +167,13 @@ def test_cv_scores_equal_refitting_without_each_row(scoring):
     assert model.best_score_ == results["mean_test_score"].max()
     best = KNeighborsClassifier(**model.best_params_).fit(rows, labels)
     assert_array_equal(model.predict_proba(QUERIES[:, :2]), best.predict_proba(QUERIES[:, :2]))
+
+
+@pytest.mark.reference
+def test_fashion_mnist_reaches_the_published_accuracy():
+    X_train, y_train, X_test, y_test = fashion_mnist()
+    model = make_pipeline(StandardScaler(), KNeighborsClassifier()).fit(X_train, y_train)
+    accuracy = model.score(X_test, y_test)
+    print(f"Fashion-MNIST, 5 neighbours: {accuracy:.4f}")
+    # Xiao, Rasul and Vollgraf (2017), table 3.
+    assert accuracy == pytest.approx(0.849, abs=0.005)
