@@ -8,11 +8,13 @@ from brisklearn.plot._points import decision_boundary, scatter
 from brisklearn.plot._selection import comparison, learning_curve, validation_curve
 from brisklearn.plot._training import training_curve
 from brisklearn.plot._tree import tree
+from brisklearn.plot._variance import explained_variance
 
 __all__ = [
     "comparison",
     "confusion_matrix",
     "decision_boundary",
+    "explained_variance",
     "forecast",
     "images",
     "learning_curve",
