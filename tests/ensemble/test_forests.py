@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -127,3 +129,15 @@ def test_members_take_the_raw_table_too():
     paths, starts = forest.decision_path(X)
     assert paths.shape == (100, 60)
     np.testing.assert_array_equal(starts, np.arange(0, 61, 3))
+
+
+@pytest.mark.parametrize("child", [0, 10**9])
+def test_a_tampered_member_is_refused(child):
+    X, y = noisy_table(100)
+    forest = RandomForestRegressor(3, random_state=0).fit(X, y)
+    forest.predict(X)
+    tree = forest[1].tree_
+    forest[1].tree_ = replace(tree, children_right=np.append(child, tree.children_right[1:]))
+    for use in (forest.predict, forest.apply, lambda _: forest.feature_importances_):
+        with pytest.raises(ValueError, match="damaged"):
+            use(X)

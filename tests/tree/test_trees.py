@@ -8,6 +8,7 @@ import pytest
 from sklearn import tree as peer
 
 import tree_oracle as oracle
+from brisklearn.exceptions import DataWarning
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 LARGEST = np.finfo(float).max
@@ -193,7 +194,7 @@ def test_pruning_keeps_the_lists_of_categories():
     ],
 )
 def test_tampered_trees_are_refused(regression, field, value):
-    X, y, _ = regression
+    X = regression[0]
     model = DecisionTreeRegressor(max_depth=3, min_samples_leaf=120).fit(X, X[:, 0])
     model.predict(X)
     with pytest.raises(ValueError, match="read-only"):
@@ -221,3 +222,12 @@ def test_tampered_trees_are_refused(regression, field, value):
 def test_bad_parameters_are_named(params):
     with pytest.raises(ValueError, match=next(iter(params))):
         DecisionTreeRegressor(**params).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_column_of_identifiers_brings_a_warning_unless_it_is_declared():
+    X, y = pd.DataFrame({"name": [f"guest {i}" for i in range(60)]}), np.arange(60) % 2
+    with pytest.warns(DataWarning, match="'name' of X has 60 distinct values in 60 rows"):
+        DecisionTreeClassifier().fit(X, y)
+    DecisionTreeClassifier().fit(X.astype("category"), y)
+    DecisionTreeClassifier().fit(pd.concat([X, X]), np.tile(y, 2))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from typing import TYPE_CHECKING, Any
 
@@ -21,13 +22,18 @@ _MOST_ENDS = 64
 _FONT_SIZE = 9
 _LINE_LENGTH = 20
 _MOST_LINES = 5
+# The spaces in "<= 3" and "or missing".
+_UNBROKEN = re.compile(r"(?<=[=>]) (?=[-\d])|(?<= or) (?=missing$)")
 # The room of one box at that font size, in inches.
-_CELL = (1.6, 1.3)
+_CELL = (1.6, 1.5)
 
 
 def _wrapped(text: str) -> list[str]:
-    lines = textwrap.wrap(text, _LINE_LENGTH, max_lines=_MOST_LINES, placeholder=" …")
-    return [literal(line) for line in lines]
+    joined = _UNBROKEN.sub("\N{NO-BREAK SPACE}", text)
+    lines = textwrap.wrap(
+        joined, _LINE_LENGTH, max_lines=_MOST_LINES, placeholder=" …", break_on_hyphens=False
+    )
+    return [literal(line.replace("\N{NO-BREAK SPACE}", " ")) for line in lines]
 
 
 def _fills(reader: TreeReader, nodes: list[int]) -> Array:
@@ -103,7 +109,7 @@ def tree(
     needed = np.array([len(ends), n_levels]) * _CELL
     is_own = ax is None
     ax = axes_or_new(ax, figsize=needed + 0.2)
-    ax.set(xlim=(-0.5, len(ends) - 0.5), ylim=(n_levels - 0.6, -0.4))
+    ax.set(xlim=(-0.5, len(ends) - 0.5), ylim=(n_levels - 0.6, -0.1))
     ax.set_axis_off()
     room = np.array(ax.bbox.size) / ax.figure.dpi
     size = _FONT_SIZE * (1 if is_own else min(1.3, *(room / needed)))
@@ -128,14 +134,14 @@ def tree(
 
     thresholds, edges = reader.rival_thresholds(splits), []
     for node in splits:
-        fork = depths[node] + 0.42
+        fork = depths[node] + 0.39
         for left, child in ((True, lefts[node]), (False, rights[node])):
             test = reader.branch_text(node, left, thresholds, decimals, show_missing, 4)
             corners = [(node, depths[node]), (node, fork), (child, fork), (child, depths[child])]
             edges.append([(across[where], height) for where, height in corners])
             ax.text(
                 across[child],
-                depths[child] - 0.32,
+                depths[child] - 0.29,
                 "\n".join(_wrapped(test)),
                 va="center",
                 color="black",

@@ -131,7 +131,10 @@ class TreeReader:
         check_fitted(model)
         self.model, self.tree = model, model.tree_
         parents(self.tree)  # It refuses a damaged tree, in which a walk might never end.
-        self.names = [str(n) for n in _renamed("feature_names", feature_names, input_names(model))]
+        # A DataFrame's numbered columns need not be in the places that their numbers suggest.
+        numbers = getattr(model, "_column_numbers", None)
+        own = input_names(model) if numbers is None else np.array([f"x{n}" for n in numbers])
+        self.names = [str(name) for name in _renamed("feature_names", feature_names, own)]
         classes = getattr(model, "classes_", None)
         self.classes = None if classes is None else _renamed("class_names", class_names, classes)
         self._schemas = model._all_schemas()

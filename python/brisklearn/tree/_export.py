@@ -12,7 +12,7 @@ import numpy as np
 from brisklearn._memory import require_memory
 from brisklearn._parameters import check_flag, check_integer, check_real
 from brisklearn._typing import Data, Estimator
-from brisklearn.tree._conditions import Condition, Region, TreeReader, number_text
+from brisklearn.tree._conditions import Condition, Region, TreeReader, number_text, wording
 from brisklearn.tree._growth import check_limit
 from brisklearn.tree._oblique import ObliqueTreeClassifier
 from brisklearn.tree._structure import node_depths
@@ -49,19 +49,22 @@ class Rule:
     n_samples: int
     leaf: int
 
-    def __str__(self) -> str:
-        several = len(self.conditions) > 1
-        tests = [
-            f"({c})" if several and c.missing and c.categories != () else str(c)
-            for c in self.conditions
-        ]
+    def to_text(self, *, decimals: int = 4, show_missing: bool = True) -> str:
+        """The rule as a sentence. ``show_missing`` says which of its tests gaps pass."""
+        decimals = check_integer("decimals", decimals, 0)
+        tests = [wording(test, decimals, show_missing=show_missing) for test in self.conditions]
+        if len(tests) > 1:
+            tests = [f"({text})" if text.endswith(" or missing") else text for text in tests]
         outcome, quality = self.prediction, f"support {100 * self.support:.3g}%"
         if self.confidence is None:
-            outcome = ", ".join(number_text(value, 4) for value in np.ravel(outcome).tolist())
+            outcome = ", ".join(number_text(mean, decimals) for mean in np.ravel(outcome).tolist())
         else:
             quality += f", confidence {self.confidence:.1%}"
         premise = f"if {' and '.join(tests)} then" if tests else "always"
         return f"{premise} {outcome} [{quality}]"
+
+    def __str__(self) -> str:
+        return self.to_text()
 
 
 def export_rules(
@@ -208,5 +211,7 @@ def _plane_lines(reader: TreeReader, features: list[int]) -> Iterator[str]:
             # Enough places that the rounded centre moves the sum by less than a thousandth.
             places = max(0, math.ceil(math.log10(abs(weight))) + 3)
             shift = f"{'+' if center < 0 else '-'} {number_text(abs(float(center)), places)}"
-            terms.append(f"{weight:+.4g} * ({reader.names[column]} {shift})")
-        yield f"plane {plane} = {' '.join(terms)}"
+            terms.append(
+                f"{'-' if weight < 0 else '+'} {abs(weight):.4g} * ({reader.names[column]} {shift})"
+            )
+        yield f"plane {plane} = {' '.join(terms).removeprefix('+ ')}"

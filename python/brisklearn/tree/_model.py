@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._errors import warn
 from brisklearn._estimator import check_fitted
+from brisklearn._input.column import Column
 from brisklearn._input.features import check_column_count
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.table import (
@@ -25,10 +27,27 @@ from brisklearn._threads import thread_count
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data
 from brisklearn.base import BaseEstimator
+from brisklearn.exceptions import DataWarning
 from brisklearn.tree._structure import Tree, compile_trees
 
 _NUMBER = Schema("number")
 _COLUMN_STATE = ("n_features_in_", "feature_names_in_", "_column_numbers", "_schemas")
+# With fewer distinct words, a table is small enough to see through.
+_FEWEST_IDENTIFIERS = 50
+
+
+def _schema_of(column: Column) -> Schema:
+    if column.kind == "text":
+        counts = column.count_categories()[1]
+        n_single = np.count_nonzero(counts == 1)
+        if n_single >= _FEWEST_IDENTIFIERS and 2 * n_single > counts.sum():
+            warn(
+                DataWarning,
+                f"{column.title} has {len(counts):,} distinct values in {counts.sum():,} rows. "
+                "Trees will memorise the rows by it, and learn little else. Leave it out if it is "
+                "an identifier or free text; give it a categorical type if categories are meant.",
+            )
+    return learn_schema(column)
 
 
 @dataclass(frozen=True)
@@ -65,7 +84,7 @@ class TreeModel(BaseEstimator):
             schemas = [
                 Schema("category", column.count_categories()[0])
                 if index in as_categories
-                else learn_schema(column)
+                else _schema_of(column)
                 for index, column in enumerate(table)
             ]
             self._schemas = {

@@ -148,6 +148,7 @@ def normalised(importances: Array) -> Array:
 
 def impurity_decreases(tree: Tree) -> Array:
     """Each column's share of the fall in weighted impurity."""
+    compile_trees([tree], tree.n_features)
     splits = np.flatnonzero(tree.children_left >= 0)
     left, right = tree.children_left[splits], tree.children_right[splits]
     shares = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
