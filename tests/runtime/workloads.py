@@ -3,12 +3,13 @@
 Child processes import this module, so it loads nothing but NumPy and brisklearn.
 """
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from brisklearn import cluster, linear_model, metrics, neighbors, neural_network
+from brisklearn import cluster, ensemble, linear_model, metrics, neighbors, neural_network, tree
 
 
 def table(n_rows, n_columns):
@@ -27,6 +28,8 @@ ESTIMATORS = {
     "KMeans": lambda: cluster.KMeans(50, max_iter=3, random_state=0),
     "KNeighborsClassifier-brute": lambda: neighbors.KNeighborsClassifier(algorithm="brute"),
     "KNeighborsRegressor-kd_tree": lambda: neighbors.KNeighborsRegressor(algorithm="kd_tree"),
+    "DecisionTreeRegressor": lambda: tree.DecisionTreeRegressor(random_state=0),
+    "RandomForestClassifier": lambda: ensemble.RandomForestClassifier(4, random_state=0),
 }
 
 
@@ -51,7 +54,26 @@ def predict(model, X, y):
     model.predict(X)
 
 
+def fit_a_chain(model, X, y):
+    """Targets that alternate along a column give a tree with one level for each row."""
+    rows = np.arange(len(X))
+    model.fit(rows[:, None], rows % 2)
+
+
+def predict_with_many_trees(model, X, y):
+    large = copy.copy(model)
+    large.estimators_ = model.estimators_ * 5000
+    large.predict(X)
+
+
 LONG_CALLS = {
+    "deep tree": LongCall("DecisionTreeRegressor", (600_000, 2), fit_a_chain),
+    "forest": LongCall(
+        "RandomForestClassifier", (600_000, 24), fit, lambda X: {"n_estimators": 5000}
+    ),
+    "forest prediction": LongCall(
+        "RandomForestClassifier", (1_000_000, 16), predict_with_many_trees
+    ),
     "network epoch": LongCall(
         "MLPClassifier", (600_000, 24), fit, lambda X: {"hidden_layer_sizes": (1500, 1500)}
     ),
@@ -73,6 +95,7 @@ LONG_CALLS = {
 
 # Each gets a column of three million rows, and would need terabytes.
 OVERSIZED = {
+    "tree of many classes": lambda X: tree.DecisionTreeClassifier().fit(X, np.arange(len(X)) // 3),
     "pairwise_distances": metrics.pairwise_distances,
     "kneighbors_graph": lambda X: neighbors.NearestNeighbors().fit(X).kneighbors_graph(X, len(X)),
     "KMeans.transform": lambda X: with_centres(X).transform(X),
