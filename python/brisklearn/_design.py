@@ -24,7 +24,7 @@ def is_large_float32(X: Any) -> bool:
 
 
 def centres_and_variances(
-    X: Any, weights: Array | None, threads: int, is_centred: bool = True
+    X: Any, weights: Array | None, threads: int, is_centred: bool = True, name: str = "X"
 ) -> tuple[Array, Array]:
     """Each column's weighted mean, or 0 if not ``is_centred``, and its mean square about that."""
     with np.errstate(over="ignore", invalid="ignore"):
@@ -36,8 +36,8 @@ def centres_and_variances(
     fits = squares < LARGEST_VALUE**2
     if not fits.all():
         raise ValueError(
-            f"Column {fits.argmin()} of X holds values beyond ±{LARGEST_VALUE:g}, whose squares "
-            "cannot be summed. Rescale it."
+            f"Column {fits.argmin()} of {name} holds values beyond ±{LARGEST_VALUE:g}, whose "
+            "squares cannot be summed. Rescale it."
         )
     return (means, variances) if is_centred else (np.zeros_like(means), squares)
 

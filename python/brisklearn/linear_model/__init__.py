@@ -2,13 +2,22 @@
 
 from brisklearn._estimator import publish
 from brisklearn.linear_model._bayesian import BayesianLinearClassifier
+from brisklearn.linear_model._lasso import ElasticNet, Lasso, LassoCV
 from brisklearn.linear_model._logistic import LogisticRegression
 from brisklearn.linear_model._perceptron import Perceptron
+from brisklearn.linear_model._regression import LinearRegression
+from brisklearn.linear_model._ridge import Ridge, RidgeCV
 
 __all__ = [
     "BayesianLinearClassifier",
+    "ElasticNet",
+    "Lasso",
+    "LassoCV",
+    "LinearRegression",
     "LogisticRegression",
     "Perceptron",
+    "Ridge",
+    "RidgeCV",
 ]
 
 publish(__name__)

@@ -30,6 +30,7 @@ class LinearModel(BaseEstimator):
 
     coef_: Array
     intercept_: Any
+    n_features_in_: int
     n_jobs: int | None
 
     def _read_queries(self, X: Data) -> Any:

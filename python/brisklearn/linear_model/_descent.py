@@ -1,0 +1,149 @@
+"""The elastic net by coordinate descent, on standardised columns with penalties rescaled to match.
+
+Descent soon finds which coefficients are zero, but crawls where columns are correlated. So between
+rounds of sweeps, the others are solved for directly. The duality gap, which bounds the distance
+from the least objective, decides when to stop. To be called with BLAS held to one thread.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._design import EPSILON
+from brisklearn._typing import Array
+from brisklearn.linear_model._least_squares import Problem, cholesky
+
+# The columns' products cost about one sweep over the rows for each hundred columns.
+_COLUMNS_PER_SWEEP = 100
+_SWEEPS_PER_FIT = 15
+_FIRST_ROUND = 4
+
+
+@dataclass(frozen=True)
+class Solution:
+    coef: Array
+    gap: float
+    n_sweeps: int
+    has_converged: bool
+
+
+class Descent:
+    """Minimises mean squared error / 2 + l1 |w|₁ + l2 |w|² / 2, for ``n_fits`` settings in turn."""
+
+    def __init__(
+        self, problem: Problem, is_positive: bool, max_iter: int, tol: float, n_fits: int
+    ) -> None:
+        self._problem, self._is_positive = problem, is_positive
+        self._max_iter, self._tol = max_iter, tol
+        n_columns = problem.X.shape[1]
+        is_repaid = n_columns <= _COLUMNS_PER_SWEEP * _SWEEPS_PER_FIT * n_fits
+        self._is_gram = is_repaid and not problem.is_wide
+        self._squares = problem.shares @ problem.centred_y**2
+        if self._is_gram:
+            self._matrix = problem.correlations
+            self._states = problem.covariances_with_y * problem.scale
+        else:
+            rows, targets = problem.weighted_rows()
+            self._matrix = np.multiply(rows.T, problem.scale[:, np.newaxis], order="C")
+            self._states = np.ascontiguousarray(targets.T)
+
+    def solve(self, target: int, l1: float, l2: float, start: Array) -> Solution:
+        scale, squares = self._problem.scale, self._squares[target]
+        self._target, self._l1, self._l2 = target, l1 * scale, l2 * scale**2
+        coef = start * self._problem.deviations * (squares > 0)
+        if self._is_positive:
+            coef = np.maximum(coef, 0)
+        goal, floor = self._tol * squares, 10 * EPSILON * np.sqrt(squares)
+        movement, n_sweeps, allowance = self._tol * np.sqrt(squares), 0, _FIRST_ROUND
+        state = self._state_at(coef)
+        while True:
+            allowance = min(allowance, self._max_iter - n_sweeps)
+            coef, state, done = _core.coordinate_descent(
+                self._matrix,
+                self._is_gram,
+                state,
+                coef,
+                self._l1,
+                self._l2,
+                self._is_positive,
+                allowance,
+                max(movement, floor),
+            )
+            n_sweeps, has_settled = n_sweeps + done, done < allowance
+            coef = self._solved_on_support(coef, state, n_sweeps)
+            state = self._state_at(coef)
+            gap = self._gap(coef, state)
+            has_converged = gap <= goal or (has_settled and movement <= floor)
+            if has_converged or n_sweeps == self._max_iter:
+                return Solution(coef * scale, gap, n_sweeps, has_converged)
+            if has_settled:
+                movement /= 100
+            else:
+                allowance += allowance // 2
+
+    def _state_at(self, coef: Array) -> Array:
+        """The residuals, or with a Gram matrix their products with the columns."""
+        used = np.flatnonzero(coef)
+        state: Array = self._states[self._target] - coef[used] @ self._matrix[used]
+        return state
+
+    def _solved_on_support(self, coef: Array, state: Array, n_sweeps: int) -> Array:
+        """Newton's steps for the coefficients that are not zero, each as far as signs last."""
+        from scipy.linalg.lapack import dpotrs
+
+        used = np.flatnonzero(coef)
+        # Factorising may take about as long as the sweeps so far have, or a millisecond.
+        budget = 100 * n_sweeps * self._matrix.size + 3e7
+        if len(used) == 0 or len(used) ** 3 > budget:
+            return coef
+        rows, values = self._matrix[used], coef[used]
+        hessian = rows[:, used] if self._is_gram else rows @ rows.T
+        slopes = (state[used] if self._is_gram else rows @ state) - self._l2[used] * values
+        slopes -= self._l1[used] * np.sign(values)
+        # The small addition turns a redundant direction into a long step that ends at a zero.
+        hessian[np.diag_indices_from(hessian)] += self._l2[used] + 1e-13 * len(used)
+        free = np.arange(len(used))
+        while len(free) and budget > 0:
+            budget -= len(free) ** 3 + 1e6
+            part = hessian[np.ix_(free, free)]
+            root, condition = cholesky(part)
+            if condition == np.inf:
+                break
+            step = dpotrs(root, slopes[free])[0]
+            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+                reach = np.where(step * values[free] < 0, -values[free] / step, np.inf)
+            first = reach.argmin()
+            step *= min(reach[first], 1)
+            values[free] += step
+            if reach[first] >= 1:
+                break
+            slopes[free] -= part @ step
+            values[free[first]] = 0
+            free = np.delete(free, first)
+        solved = np.zeros_like(coef)
+        solved[used] = np.where(values * coef[used] > 0, values, 0)
+        return solved
+
+    def _gap(self, coef: Array, state: Array) -> float:
+        if self._is_gram:
+            products = state
+            fit = self._squares[self._target] - coef @ (self._states[self._target] + state)
+        else:
+            products, fit = self._matrix @ state, state @ state
+        # One dual point is the residuals, shrunk until no column's slope exceeds its penalty.
+        slopes = products - self._l2 * coef
+        pulls = slopes if self._is_positive else np.abs(slopes)
+        exceeds = pulls > self._l1
+        shrink = (self._l1[exceeds] / pulls[exceeds]).min(initial=1)
+        l1_cost, l2_cost = self._l1 @ np.abs(coef), self._l2 @ coef**2
+        gap = (1 - shrink) ** 2 * (fit + l2_cost) / 2 + l1_cost - shrink * (coef @ slopes)
+        # With an L2 penalty the residuals themselves are another, which serves even if l1 is 0.
+        if self._l2.any():
+            excess = (products if self._is_positive else np.abs(products)) - self._l1
+            over = excess > 0
+            conjugate = (excess[over] ** 2 / self._l2[over]).sum() / 2
+            gap = min(gap, l1_cost + l2_cost / 2 + conjugate - coef @ products)
+        return max(float(gap), 0.0)

@@ -1,0 +1,274 @@
+"""Least squares and ridge regression, to the digits that the data holds.
+
+A solve applies a matrix F for which F F' inverts the normal equations. F comes from a Cholesky
+factor where the standardised columns are well conditioned, and from QR otherwise. Residuals and
+gradients in double-double then correct the solution, so F's own error only slows convergence.
+Everything here is to be called with BLAS held to one thread.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._design import (
+    EPSILON,
+    centres_and_variances,
+    inverse_or_zero,
+    project,
+    require_square,
+    row_products,
+    triangular_factor,
+)
+from brisklearn._typing import Array
+
+# Condition numbers of a matrix of products: up to the first it is factorised, and up to the second
+# the solution has eleven digits without correction.
+WORST_CONDITION = 1e8
+_GOOD_CONDITION = 1e5
+# On fewer products than this, corrections cost too little to be worth leaving out.
+_CHEAP_WORK = 200_000
+_MOST_CORRECTIONS = 12
+
+
+@dataclass(frozen=True)
+class Inverse:
+    """F, of shape (n_columns, rank) and in the units of X, and the condition of what it inverts."""
+
+    factor: Array
+    condition: float
+
+
+class Problem:
+    """Weighted rows and their targets, of shape (n_rows, n_targets).
+
+    The weights are divided by ``total``, so sums over rows are means, and a penalty must be too.
+    """
+
+    def __init__(
+        self, X: Array, y: Array, weights: Array | None, fit_intercept: bool, threads: int
+    ) -> None:
+        self.X, self.y, self.fit_intercept, self.threads = X, y, fit_intercept, threads
+        self.total = float(len(X) if weights is None else weights.sum())
+        self.shares = np.full(len(X), 1 / len(X)) if weights is None else weights / self.total
+        self.n_counted = len(X) if weights is None else int(np.count_nonzero(weights))
+        given = None if weights is None else self.shares
+        self.centre, self.variances = centres_and_variances(X, given, threads, fit_intercept)
+        self.deviations = np.sqrt(self.variances)
+        self.scale = inverse_or_zero(self.deviations)
+        self.y_centre = centres_and_variances(y, given, threads, fit_intercept, "y")[0]
+        self.centred_y = y - self.y_centre
+        self.design = _core.Design(X, self.centre, self.scale, self.shares, False, threads)
+
+    @property
+    def is_wide(self) -> bool:
+        return bool(self.X.shape[1] >= len(self.X))
+
+    @cached_property
+    def correlations(self) -> Array:
+        require_square(self.X.shape[1], "columns")
+        return self.design.gram()
+
+    @cached_property
+    def covariances_with_y(self) -> Array:
+        """A row for each target."""
+        products: Array = self.design.combine_rows(self.centred_y) * self.deviations
+        return products
+
+    def weighted_rows(self) -> tuple[Array, Array]:
+        """Centred copies of X and y, each row times the root of its share."""
+        roots = np.sqrt(self.shares)[:, np.newaxis]
+        rows = self.X - self.centre
+        rows *= roots
+        return rows, self.centred_y * roots
+
+    def intercepts(self, coef: Array, targets: Array | slice = slice(None)) -> Array:
+        found: Array = self.y_centre[targets] - coef @ self.centre
+        return found
+
+    @cached_property
+    def _noise(self) -> Array:
+        """By how much rounding, ours or that of its values, may move each standardised column."""
+        n_rows, n_columns = self.X.shape
+        own = 8 * (n_columns + np.sqrt(n_rows))
+        noise: Array = EPSILON * (own + np.abs(self.centre) * self.scale)
+        return noise
+
+    def inverse(self, penalty: float = 0.0) -> Inverse:
+        """Of covariance + penalty I. If that is singular, the one that gives the shortest coef."""
+        if not self.is_wide and (inverse := self._by_cholesky(penalty)):
+            return inverse
+        if penalty == 0:
+            return Inverse(self._factor_by_qr, np.inf)
+        factor, squared_lengths = orthogonal_columns(self._factor_by_qr)
+        return Inverse(factor / np.sqrt(1 + penalty * squared_lengths), np.inf)
+
+    def _by_cholesky(self, penalty: float) -> Inverse | None:
+        from scipy.linalg.lapack import dtrtri
+
+        used = np.flatnonzero(self.variances)
+        scale = 1 / np.sqrt(self.variances[used] + penalty)
+        shrink = self.deviations[used] * scale
+        matrix = self.correlations[np.ix_(used, used)] * shrink * shrink[:, np.newaxis]
+        matrix[np.diag_indices_from(matrix)] += penalty * scale**2
+        root, condition = cholesky(matrix)
+        noise = (self._noise[used] * shrink).max(initial=0)
+        if condition > WORST_CONDITION or condition * noise**2 > 1e-2:
+            return None
+        factor = np.zeros((len(self.scale), len(used)))
+        factor[used] = dtrtri(root)[0] * scale[:, np.newaxis]
+        return Inverse(factor, condition)
+
+    @cached_property
+    def _factor_by_qr(self) -> Array:
+        from scipy.linalg import qr, solve_triangular
+
+        # Measured in its own noise, a column that adds less than 1 to the others adds nothing.
+        scale = self.scale / self._noise
+        if self.is_wide:
+            rows = self.weighted_rows()[0] * scale
+        else:
+            rows = triangular_factor(self.X, self.centre, scale, self.shares)
+        triangle, order = qr(rows, mode="r", pivoting=True, overwrite_a=True, check_finite=False)
+        rank = int(np.count_nonzero(np.abs(triangle.diagonal()) > 1))
+        rank = min(rank, self.n_counted - self.fit_intercept)
+        factor = np.zeros((len(scale), rank))
+        if rank == 0:
+            return factor
+        inverse = solve_triangular(triangle[:rank, :rank], np.eye(rank))
+        basic, others = order[:rank], order[rank:]
+        factor[basic] = inverse * scale[basic, np.newaxis]
+        if not scale[others].any():
+            return factor
+        recipes = inverse @ triangle[:rank, rank:]
+        # Rounding must not tie a redundant column to one of far smaller units.
+        recipes[np.abs(recipes) * np.abs(triangle[:rank, :rank]).max(axis=0)[:, None] < 1] = 0
+        relations = np.zeros_like(factor)
+        relations[basic] = np.eye(rank)
+        relations[others] = (recipes * scale[basic, np.newaxis] * inverse_or_zero(scale[others])).T
+        return _shortest_solution(relations, factor[basic])
+
+    def solve(self, penalty: float, targets: Array) -> tuple[Array, Array]:
+        """Ridge coefficients, a row for each of the listed targets, and their intercepts."""
+        if self.is_wide and penalty > 0 and (coef := self._by_rows(penalty, targets)) is not None:
+            return coef, self.intercepts(coef, targets)
+        return self.solve_with(self.inverse(penalty), penalty, targets)[:2]
+
+    def _by_rows(self, penalty: float, targets: Array) -> Array | None:
+        from scipy.linalg import cho_solve
+
+        rows, y = self.weighted_rows()
+        products = self.invertible_row_products(rows)
+        products[np.diag_indices_from(products)] += penalty
+        root, condition = cholesky(products)
+        if condition > WORST_CONDITION:
+            return None
+        coef: Array = cho_solve((root, False), y[:, targets], check_finite=False).T @ rows
+        return coef
+
+    def invertible_row_products(self, rows: Array) -> Array:
+        """Centring leaves a null vector, which no target meets; it gets a typical eigenvalue."""
+        products = row_products(rows, self.threads)
+        if self.fit_intercept:
+            roots = np.sqrt(self.shares)
+            products += np.outer(roots * (products.trace() / len(rows)), roots)
+        return products
+
+    def solve_with(
+        self, inverse: Inverse, penalty: float, targets: Array
+    ) -> tuple[Array, Array, Array | None]:
+        """Coefficients, intercepts, and the mean squared residuals if they came as a by-product."""
+        coef = self.covariances_with_y[targets] @ inverse.factor @ inverse.factor.T
+        intercepts = self.intercepts(coef, targets)
+        if inverse.condition < _GOOD_CONDITION and self.X.size * len(targets) > _CHEAP_WORK:
+            return coef, intercepts, None
+        squares = np.empty(len(targets))
+        for row, target in enumerate(targets):
+            coef[row], intercepts[row], squares[row] = self._corrected(
+                np.ascontiguousarray(self.y[:, target]),
+                coef[row],
+                intercepts[row],
+                inverse,
+                penalty,
+            )
+        return coef, intercepts, squares
+
+    @cached_property
+    def _leftover_means(self) -> Array:
+        """Of the standardised columns, whose centres are rounded."""
+        means: Array = self.design.combine_rows(np.ones((len(self.X), 1)))[0]
+        return means
+
+    def _corrected(
+        self, y: Array, coef: Array, intercept: float, inverse: Inverse, penalty: float
+    ) -> tuple[Array, float, float]:
+        previous = np.inf
+        for _ in range(_MOST_CORRECTIONS):
+            residuals, gradient = self.design.exact_residuals(y, coef, intercept)
+            shift = gradient[-1] * self.fit_intercept
+            slopes = (gradient[:-1] - shift * self._leftover_means) * self.deviations
+            whitened = (slopes - penalty * coef) @ inverse.factor
+            step = inverse.factor @ whitened
+            coef, intercept = coef + step, intercept + (shift - step @ self.centre)
+            size, length = np.linalg.norm([step * self.deviations, coef * self.deviations], axis=1)
+            error_left = size * min(1, 10 * EPSILON * inverse.condition)
+            if error_left <= EPSILON * length or size > previous / 2:
+                break
+            previous = size
+        squares = self.shares @ (residuals - shift) ** 2 - whitened @ whitened
+        return coef, intercept, max(squares, 0)
+
+    def mean_squared_residuals(self, coef: Array) -> Array:
+        residuals = self.centred_y - project(self.X, self.centre, coef, self.threads)
+        squares: Array = self.shares @ residuals**2
+        return squares
+
+    def solve_positive(self, penalties: Array) -> Array:
+        """Coefficients that are not negative, a row for each target, with a penalty for each."""
+        from scipy.optimize import nnls
+
+        rows, y = self.weighted_rows()
+        coef = np.zeros((y.shape[1], len(self.scale)))
+        for row, target, penalty in zip(coef, y.T, penalties, strict=True):
+            scale = inverse_or_zero(np.sqrt(self.variances + penalty))
+            matrix, size = rows * scale, np.linalg.norm(target) or 1.0
+            if penalty:
+                matrix = np.vstack([matrix, np.diag(np.sqrt(penalty) * scale)])
+            padded = np.pad(target / size, (0, len(matrix) - len(target)))
+            row[:] = nnls(matrix, padded, maxiter=50 * len(scale))[0] * scale * size
+        return coef
+
+
+def cholesky(matrix: Array) -> tuple[Array, float]:
+    """The upper factor and an estimate of the condition number, which is infinite on failure."""
+    from scipy.linalg.lapack import dpocon, dpotrf
+
+    if len(matrix) == 0:
+        return matrix, np.inf
+    root, failure = dpotrf(matrix.T)
+    inverse_condition = 0 if failure else dpocon(root, np.abs(matrix).sum(axis=0).max())[0]
+    return root, 1 / inverse_condition if inverse_condition > 0 else np.inf
+
+
+def orthogonal_columns(factor: Array) -> tuple[Array, Array]:
+    """A factor with the same F F' whose columns are orthogonal, and their squared lengths."""
+    from scipy.linalg import svd
+
+    if factor.size:
+        longest_first = np.argsort(-np.abs(factor).max(axis=1), kind="stable")
+        factor = factor @ svd(factor[longest_first], full_matrices=False, check_finite=False)[2].T
+    return factor, np.einsum("ij,ij->j", factor, factor)
+
+
+def _shortest_solution(relations: Array, values: Array) -> Array:
+    """The shortest columns W with relations' W = values."""
+    from scipy.linalg import qr, solve_triangular
+
+    # With its largest rows first, Householder's QR is accurate for the small ones too.
+    order = np.argsort(-np.abs(relations).max(axis=1), kind="stable")
+    basis, triangle, pivots = qr(relations[order], mode="economic", pivoting=True)
+    solution: Array = basis[np.argsort(order)] @ solve_triangular(triangle, values[pivots], "T")
+    return solution
