@@ -231,3 +231,18 @@ def test_a_column_of_identifiers_brings_a_warning_unless_it_is_declared():
         DecisionTreeClassifier().fit(X, y)
     DecisionTreeClassifier().fit(X.astype("category"), y)
     DecisionTreeClassifier().fit(pd.concat([X, X]), np.tile(y, 2))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.MultiIndex.from_product([["price"], ["min", "max"]]),
+        pd.date_range("2020", periods=2),
+        [0.5, 1.5],
+    ],
+    ids=["tuples", "dates", "fractions"],
+)
+def test_the_columns_of_a_pivot_table_are_matched_by_label(labels):
+    X = pd.DataFrame([[0, 1], [1, 0]], columns=labels)
+    model = DecisionTreeClassifier().fit(X, ["a", "b"])
+    assert model.predict(X.iloc[:, ::-1]).tolist() == ["a", "b"]

@@ -13,6 +13,10 @@ from brisklearn._input.numbers import check_matrix
 from brisklearn._typing import Array, Data, Estimator
 
 
+def _are_numbers(labels: list[Any]) -> bool:
+    return all(isinstance(label, (int, np.integer)) for label in labels)
+
+
 def record_columns(estimator: Estimator, X: Data, n_columns: int) -> None:
     """Set ``n_features_in_`` and, for a DataFrame with named columns, ``feature_names_in_``."""
     forget(estimator, "feature_names_in_", "_column_numbers")
@@ -21,7 +25,7 @@ def record_columns(estimator: Estimator, X: Data, n_columns: int) -> None:
     if frame is None:
         return
     labels: list[Any] = frame.columns
-    if all(isinstance(label, (int, np.integer)) for label in labels):
+    if _are_numbers(labels):
         # pandas' numbered columns are not names, but they still reveal a change of order.
         estimator._column_numbers = np.array(labels, dtype=np.int64)
     else:
@@ -30,7 +34,7 @@ def record_columns(estimator: Estimator, X: Data, n_columns: int) -> None:
 
 def record_any_columns(estimator: Estimator, X: Data) -> None:
     """``record_columns`` for an estimator whose ``X`` may be no table at all."""
-    shape = getattr(X, "shape", ())
+    shape: Any = getattr(X, "shape", ())
     if isinstance(X, (list, tuple)) and X and isinstance(X[0], (list, tuple)):
         shape = (len(X), len(X[0]))
     elif not shape and hasattr(X, "__array__"):
@@ -49,7 +53,7 @@ def match_columns(estimator: Estimator, X: Data) -> Data:
     labels: list[Any] = frame.columns
     state = vars(estimator)
     if "feature_names_in_" in state:
-        if not any(isinstance(label, str) for label in labels):
+        if _are_numbers(labels):
             return X
         labels = [str(label) for label in labels]
         expected = state["feature_names_in_"].tolist()
