@@ -44,6 +44,12 @@ add_library(algorithms STATIC
   cpp/runtime/buffer.cpp
   cpp/runtime/job.cpp
   cpp/simd/dispatch.cpp
+  cpp/tree/boosting/bins.cpp
+  cpp/tree/boosting/booster.cpp
+  cpp/tree/boosting/histogram.cpp
+  cpp/tree/boosting/leafwise.cpp
+  cpp/tree/boosting/objective.cpp
+  cpp/tree/boosting/split.cpp
   cpp/tree/class_criteria.cpp
   cpp/tree/columns.cpp
   cpp/tree/forest.cpp
@@ -80,6 +86,7 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 pybind11_add_module(_core
   cpp/bindings/module.cpp
+  cpp/bindings/register_boosting.cpp
   cpp/bindings/register_distance.cpp
   cpp/bindings/register_linear.cpp
   cpp/bindings/register_network.cpp

@@ -11,6 +11,7 @@
 
 #include "runtime/job.hpp"
 #include "runtime/matrix.hpp"
+#include "tree/tree.hpp"
 
 namespace brisk::bindings {
 
@@ -74,10 +75,14 @@ void run_job(int threads, const py::object& progress, Callback<Job&> body);
 
 inline void run_job(int threads, Callback<Job&> body) { run_job(threads, py::none(), body); }
 
+// For each tree, the fields of Python's Tree.
+py::list all_fields(std::vector<tree::Tree> trees);
+
 void register_runtime(py::module_& module);
 void register_distance(py::module_& module);
 void register_linear(py::module_& module);
 void register_network(py::module_& module);
 void register_tree(py::module_& module);
+void register_boosting(py::module_& module);
 
 }  // namespace brisk::bindings

@@ -134,7 +134,8 @@ void register_trainer(py::module_& module) {
 }
 
 Array<Index> train_perceptrons(const py::array& X, const Array<std::int32_t>& labels,
-                               const std::optional<Array<double>>& weights, const py::object& given,
+                               const std::optional<Array<double>>& weights,
+                               const Array<double>& positive_factors, const py::object& given,
                                std::uint64_t seed, Array<double>& parameters, Array<double>& totals,
                                int threads, const py::object& progress) {
   const RealMatrix rows = real_matrix(X);
@@ -147,10 +148,12 @@ Array<Index> train_perceptrons(const py::array& X, const Array<std::int32_t>& la
   const Matrix<double> now = mutable_matrix(parameters), sums = mutable_matrix(totals);
   require(now.cols == rows.cols + 1 && sums.cols == now.cols && sums.rows == now.rows,
           "the weights do not match the columns");
+  const double* factors = items(positive_factors, now.rows);
   std::vector<Index> epochs(now.rows);
   run_job(threads, progress, [&](Job& job) {
     job.for_each(now.rows, 1.0 * now.rows * rows.rows * now.cols, [&](Index k, int) {
-      epochs[k] = train_perceptron(job, examples, static_cast<std::int32_t>(k + (now.rows == 1)),
+      epochs[k] = train_perceptron(job, examples,
+                                   {static_cast<std::int32_t>(k + (now.rows == 1)), factors[k]},
                                    rule, seed, {now.row(k), sums.row(k)});
     });
   });

@@ -35,12 +35,6 @@ py::dict tree_fields(const Tree& tree) {
                   "categories"_a = to_array(tree.categories));
 }
 
-py::list all_fields(std::vector<Tree> trees) {
-  py::list fields;
-  for (Tree& tree : trees) fields.append(tree_fields(std::exchange(tree, {})));
-  return fields;
-}
-
 py::list grow_trees(const py::array& X, const Array<bool>& is_categorical, const py::array& y,
                     Index width, const std::optional<Array<double>>& weights,
                     const py::object& rules, const Array<std::uint64_t>& seeds, Index draws,
@@ -146,6 +140,12 @@ void register_predictor(py::module_& module) {
 }
 
 }  // namespace
+
+py::list all_fields(std::vector<Tree> trees) {
+  py::list fields;
+  for (Tree& tree : trees) fields.append(tree_fields(std::exchange(tree, {})));
+  return fields;
+}
 
 void register_tree(py::module_& module) {
   module.def("grow_trees", &grow_trees);

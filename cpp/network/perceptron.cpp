@@ -21,7 +21,7 @@ double dot(const T* row, const double* weights, Index cols) {
 }
 
 template <class T>
-Index train(Job& job, Matrix<const T> X, const Examples& examples, std::int32_t positive,
+Index train(Job& job, Matrix<const T> X, const Examples& examples, Positive positive,
             const PerceptronRule& rule, std::uint64_t seed, PerceptronState state) {
   constexpr Index kAhead = 8;
   double* const weights = state.weights;
@@ -46,12 +46,12 @@ Index train(Job& job, Matrix<const T> X, const Examples& examples, std::int32_t 
           reinterpret_cast<const char*>(X.row(order[std::min(i + kAhead, X.rows - 1)]));
       for (int at = 0; at < 256; at += 64) __builtin_prefetch(ahead + at);
       const T* row = X.row(order[i]);
-      const double sign = examples.labels[order[i]] == positive ? 1 : -1;
+      const double sign = examples.labels[order[i]] == positive.label ? 1 : -1;
       const double margin = sign * (dot(row, weights, X.cols) + weights[X.cols]);
       if (margin > 0 && !is_penalised) continue;
       add_to_totals();
       const double weight = margin > 0 ? 0 : examples.weight(order[i]);
-      const double step = rule.rate * sign * weight;
+      const double step = rule.rate * (sign > 0 ? positive.factor : -1) * weight;
       loss -= std::min(margin, 0.0);
       for (Index j = 0; j < X.cols; ++j) weights[j] = decay * weights[j] + step * row[j];
       for (Index j = 0; shrinkage > 0 && j < X.cols; ++j) {
@@ -70,7 +70,7 @@ Index train(Job& job, Matrix<const T> X, const Examples& examples, std::int32_t 
 
 }  // namespace
 
-Index train_perceptron(Job& job, const Examples& examples, std::int32_t positive,
+Index train_perceptron(Job& job, const Examples& examples, Positive positive,
                        const PerceptronRule& rule, std::uint64_t seed, PerceptronState state) {
   return examples.X.visit(
       [&](auto X) { return train(job, X, examples, positive, rule, seed, state); });

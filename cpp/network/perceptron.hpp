@@ -24,8 +24,13 @@ struct PerceptronState {
   double* totals;  // of the weights after each step, if the rule averages
 };
 
-// Learns to tell the rows labelled `positive` from the others, and returns the epochs that it took.
-Index train_perceptron(Job& job, const Examples& examples, std::int32_t positive,
+struct Positive {
+  std::int32_t label;
+  double factor;  // of its rows' weights
+};
+
+// Learns to tell the positive rows from the others, and returns the epochs that it took.
+Index train_perceptron(Job& job, const Examples& examples, Positive positive,
                        const PerceptronRule& rule, std::uint64_t seed, PerceptronState state);
 
 }  // namespace brisk::network

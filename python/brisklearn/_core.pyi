@@ -155,6 +155,29 @@ def coordinate_descent(
     state, and the number of full sweeps.
     """
 
+class Booster:
+    """``scores`` has shape (n_scores, n_rows), and is updated in place. ``rules`` is a
+    ``ensemble._boosting_rules.Rules``."""
+
+    def __init__(
+        self,
+        X: Array,
+        is_categorical: Array,
+        y: Array,
+        weights: Array | None,
+        scores: Array,
+        rules: object,
+        threads: int,
+        /,
+    ) -> None: ...
+    def add_round(self, rate: float, seed: int, /) -> list[dict[str, Array]]: ...
+    def loss(self) -> float:
+        """Of the present scores, weighted and summed."""
+
+def boosting_loss(
+    y: Array, weights: Array | None, scores: Array, rules: object, threads: int, /
+) -> float: ...
+
 class Network:
     """``flat`` holds each layer's weights, row by row, and then its biases."""
 
@@ -192,6 +215,7 @@ def train_perceptrons(
     X: Array,
     labels: Array,
     weights: Array | None,
+    positive_factors: Array,
     rule: object,
     seed: int,
     parameters: Array,

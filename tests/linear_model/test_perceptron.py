@@ -17,7 +17,10 @@ def test_it_learns_and_but_not_xor():
 
 
 @pytest.mark.parametrize("labels", [y, y > 4], ids=["ten", "two"])
-@pytest.mark.parametrize("settings", [{}, {"penalty": "l2", "eta0": 0.3}, {"fit_intercept": False}])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"penalty": "l2", "eta0": 0.3}, {"fit_intercept": False}, {"class_weight": {1: 4}}],
+)
 def test_steps_match_scikit_learn(settings, labels):
     weights = np.arange(len(X)) % 3 + 1
     ours = Perceptron(**IN_ORDER, **settings).fit(X, labels, sample_weight=weights)

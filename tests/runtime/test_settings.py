@@ -71,7 +71,8 @@ def test_threadpoolctl_limits_the_default_and_n_jobs_overrides_it(name):
 
     assert started(limit=1, n_jobs=None) == 0
     assert started(limit=4, n_jobs=1) == 0
-    assert 1 <= started(limit=1, n_jobs=3) <= 2
+    # A perceptron's steps follow one another, and two classes need only one perceptron.
+    assert (name != "Perceptron") <= started(limit=1, n_jobs=3) <= 2
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)

@@ -9,7 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brisklearn import cluster, ensemble, linear_model, metrics, neighbors, neural_network, tree
+from brisklearn import (
+    cluster,
+    decomposition,
+    ensemble,
+    linear_model,
+    metrics,
+    neighbors,
+    neural_network,
+    tree,
+)
 
 
 def table(n_rows, n_columns):
@@ -18,13 +27,23 @@ def table(n_rows, n_columns):
     return X, (X[:, 0] + X[:, 1] > 1).astype(int)
 
 
+class PredictingPCA(decomposition.PCA):
+    def predict(self, X):
+        return self.transform(X)
+
+
 # Seeded, and quick to fit on both tables below. The second is large enough to start threads.
 SMALL, THREADED = (200, 16), (4000, 24)
 ESTIMATORS = {
+    "boosting": lambda: ensemble.HistGradientBoostingClassifier(max_iter=2, early_stopping=False),
     "MLPClassifier": lambda: neural_network.MLPClassifier(
         (200, 100), max_iter=2, n_iter_no_change=10**6, random_state=0
     ),
     "Perceptron": lambda: linear_model.Perceptron(max_iter=2, tol=None),
+    "LogisticRegression": lambda: linear_model.LogisticRegression(),
+    "LinearRegression": lambda: linear_model.LinearRegression(),
+    "Lasso": lambda: linear_model.Lasso(0.01),
+    "PCA": lambda: PredictingPCA(8),
     "KMeans": lambda: cluster.KMeans(50, max_iter=3, random_state=0),
     "KNeighborsClassifier-brute": lambda: neighbors.KNeighborsClassifier(algorithm="brute"),
     "KNeighborsRegressor-kd_tree": lambda: neighbors.KNeighborsRegressor(algorithm="kd_tree"),
@@ -66,7 +85,22 @@ def predict_with_many_trees(model, X, y):
     large.predict(X)
 
 
+def fit_many_classes(model, X, y):
+    model.fit(X, np.arange(len(X)) % 5000)
+
+
 LONG_CALLS = {
+    "logistic pass": LongCall("LogisticRegression", (2_000_000, 8), fit_many_classes),
+    "coordinate descent": LongCall(
+        "Lasso", (2000, 3000), fit, lambda X: {"alpha": 1e-9, "tol": 0, "max_iter": 10**6}
+    ),
+    "principal components": LongCall("PCA", (6000, 6000), fit),
+    "boosting": LongCall(
+        "boosting",
+        (600_000, 24),
+        fit,
+        lambda X: {"max_iter": 10**4, "max_leaf_nodes": None, "min_samples_leaf": 1},
+    ),
     "deep tree": LongCall("DecisionTreeRegressor", (600_000, 2), fit_a_chain),
     "forest": LongCall(
         "RandomForestClassifier", (600_000, 24), fit, lambda X: {"n_estimators": 5000}

@@ -3,6 +3,10 @@
 from brisklearn._estimator import publish
 from brisklearn.ensemble._adaboost import AdaBoostClassifier
 from brisklearn.ensemble._bagging import BaggingClassifier, BaggingRegressor
+from brisklearn.ensemble._boosting import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
 from brisklearn.ensemble._cascade import CascadeClassifier
 from brisklearn.ensemble._forests import (
     ExtraTreesClassifier,
@@ -20,6 +24,8 @@ __all__ = [
     "CascadeClassifier",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
     "MixtureOfExpertsClassifier",
     "MixtureOfExpertsRegressor",
     "RandomForestClassifier",

@@ -175,7 +175,12 @@ class Perceptron(LinearClassifier):
 
     def _learn(self, rows: Array, codes: Array, sample_weight: Data, rule: _Rule) -> None:
         weights = check_weights(sample_weight, len(rows))
-        weights = apply_class_weight(self.class_weight, self.classes_, codes, weights)
+        factors = np.ones(len(self._parameters))
+        if len(self.classes_) == 2:
+            weights = apply_class_weight(self.class_weight, self.classes_, codes, weights)
+        elif self.class_weight is not None:
+            # As in scikit-learn, a class's weight counts only against the rest.
+            factors[codes] = apply_class_weight(self.class_weight, self.classes_, codes, None)
         if weights is not None and not weights.all():
             rows, codes, weights = rows[weights > 0], codes[weights > 0], weights[weights > 0]
         parameters, totals = self._parameters.copy(), self._totals.copy()
@@ -183,7 +188,7 @@ class Perceptron(LinearClassifier):
         most = len(parameters) * rule.most_epochs
         with progress_bar(self.verbose, most, "perceptron", "epoch") as bar:
             epochs = _core.train_perceptrons(
-                rows, codes, weights, rule, seed, parameters, totals, threads, bar.update
+                rows, codes, weights, factors, rule, seed, parameters, totals, threads, bar.update
             )
         self._parameters, self._totals = parameters, totals
         if rule.averages:

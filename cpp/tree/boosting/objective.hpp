@@ -1,0 +1,31 @@
+// The losses that boosting lowers, and their derivatives by the scores.
+#pragma once
+
+#include "tree/boosting/histogram.hpp"
+
+namespace brisk::tree::boosting {
+
+enum class Loss { log_loss, squared_error, absolute_error, quantile, poisson, gamma };
+
+struct Objective {
+  Loss loss;
+  double quantile;
+  Index n_rows;
+  Index n_scores;         // of each row: one, or for three or more classes one for each
+  const double* targets;  // for log_loss, the classes' codes
+  const double* weights;  // or null
+
+  // These have no curvature, so a leaf's value is a quantile of its residuals.
+  bool is_kinked() const { return loss == Loss::absolute_error || loss == Loss::quantile; }
+  double weight(Index row) const { return weights ? weights[row] : 1; }
+
+  // Returns the summed weighted loss. `scores` has a line of `n_rows` for each score, and so has
+  // `derivatives`, which may be null. `largest` gets the greatest magnitudes of each line.
+  double evaluate(Job& job, const double* scores, Derivatives* derivatives,
+                  Derivatives* largest) const;
+
+  // The least residual of these rows that reaches the quantile's share of their weight.
+  double residual_quantile(std::span<const RowIndex> rows, const double* scores) const;
+};
+
+}  // namespace brisk::tree::boosting

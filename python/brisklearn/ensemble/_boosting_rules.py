@@ -1,0 +1,125 @@
+"""Boosting's parameters, checked, and the units in which the core sees the targets."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import listing
+from brisklearn._parameters import ParameterError, check_integer, check_real, refuse_unless_none
+from brisklearn._typing import Array
+from brisklearn.tree._growth import check_limit
+
+LOGARITHMIC_LOSSES = ("poisson", "gamma")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The core reads these by name."""
+
+    loss: str
+    quantile: float
+    max_leaf_nodes: int
+    max_depth: int
+    min_samples_leaf: int
+    max_features: int
+    max_bins: int
+    l2: float
+    least_hessian: float = 1e-3
+
+    @classmethod
+    def of(cls, model: Any, loss: str) -> Rules:
+        refuse_unless_none("monotonic_cst", model.monotonic_cst)
+        refuse_unless_none("interaction_cst", model.interaction_cst)
+        share = check_real("max_features", model.max_features, 0, 1, "(]")
+        return cls(
+            loss,
+            check_real("quantile", model.quantile, 0, 1, "()") if loss == "quantile" else 0.5,
+            check_limit("max_leaf_nodes", model.max_leaf_nodes, 2),
+            check_limit("max_depth", model.max_depth, 1),
+            check_integer("min_samples_leaf", model.min_samples_leaf, 1),
+            math.ceil(share * model.n_features_in_),
+            check_integer("max_bins", model.max_bins, 2, 255),
+            check_real("l2_regularization", model.l2_regularization, 0),
+        )
+
+    def best_constant(self, y: Array, weights: Array | None, n_classes: int) -> Array:
+        """The scores before the first tree."""
+        if self.loss == "log_loss":
+            totals = np.bincount(y.astype(np.intp), weights, n_classes)
+            logs: Array = np.log(np.maximum(totals / totals.sum(), 1e-15))
+            return np.diff(logs) if n_classes == 2 else logs - logs.mean()
+        if self.loss in ("absolute_error", "quantile"):
+            return np.array([np.quantile(y, self.quantile, method="inverted_cdf", weights=weights)])
+        mean = y[0] + np.average(y - y[0], weights=weights, keepdims=True)
+        if self.loss in LOGARITHMIC_LOSSES and mean[0] <= 0:
+            raise ValueError(f"loss={self.loss!r} needs some positive y to train on.")
+        return np.asarray(np.log(mean) if self.loss in LOGARITHMIC_LOSSES else mean)
+
+
+def power_of_two_near(magnitude: float) -> float:
+    return math.ldexp(0.5, math.frexp(magnitude)[1]) if magnitude > 0 else 1.0
+
+
+@dataclass(frozen=True)
+class Units:
+    """Gradients are float32, so targets and weights are brought near 1, by powers of two."""
+
+    loss: str
+    target: float
+    weight: float
+
+    @classmethod
+    def of(cls, loss: str, y: Array, weights: Array | None) -> Units:
+        if loss in LOGARITHMIC_LOSSES:
+            size = float((y / len(y)).sum())
+        else:
+            size = float(y.max() / 2 - y.min() / 2) or abs(float(y[0]))
+        weight = 1.0 if weights is None else power_of_two_near(weights.mean())
+        return cls(loss, 1.0 if loss == "log_loss" else power_of_two_near(size), weight)
+
+    @property
+    def step(self) -> float:
+        """The unit of a leaf's value."""
+        return 1.0 if self.loss in LOGARITHMIC_LOSSES else self.target
+
+    @property
+    def origin(self) -> float:
+        """The user's score where the core's is zero."""
+        return math.log(self.target) if self.loss in LOGARITHMIC_LOSSES else 0.0
+
+    @property
+    def of_loss(self) -> float:
+        if self.loss == "gamma":
+            return 1.0
+        return self.target * self.target if self.loss == "squared_error" else self.target
+
+    def convert(self, rules: Rules) -> Rules:
+        of_hessian = self.weight * (self.target if self.loss == "poisson" else 1)
+        return replace(rules, l2=rules.l2 / of_hessian)
+
+
+def declared_categories(model: Any) -> list[int]:
+    """The positions of the columns that ``categorical_features`` names."""
+    given, n_columns = model.categorical_features, model.n_features_in_
+    if given is None or (isinstance(given, str) and given == "from_dtype"):
+        return []
+    items = np.asarray(given)
+    if items.ndim == 1 and items.dtype.kind in "OU":
+        names = list(getattr(model, "feature_names_in_", ()))
+        if unknown := [name for name in items.tolist() if name not in names]:
+            raise ParameterError(
+                f"categorical_features names {listing(unknown)}, but X has no such column."
+            )
+        return [names.index(name) for name in items.tolist()]
+    if items.dtype.kind == "b" and items.shape == (n_columns,):
+        return [int(index) for index in np.flatnonzero(items)]
+    if items.ndim == 1 and items.dtype.kind != "b":
+        return [check_integer("categorical_features", i, 0, n_columns - 1) for i in items.tolist()]
+    raise ParameterError(
+        "categorical_features must be 'from_dtype', None, or a list of names, of positions or of "
+        f"one flag for each of the {n_columns} columns; got {given!r}."
+    )
