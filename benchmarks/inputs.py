@@ -76,6 +76,37 @@ def coarse_table(size, n, d):
     return Input(data.X.round().clip(-2, 2), data.y, data.queries.round().clip(-2, 2), data.answers)
 
 
+def _split(X, y, n):
+    return Input(X[:n], y[:n], X[n:], y[n:])
+
+
+def linear_table(size, n, d):
+    """float64 columns with a common factor, and a noisy linear function of twenty of them."""
+    rng, n = np.random.default_rng(0), size.grown(n)
+    X = rng.standard_normal((n + size.fixed(2000), d))
+    X += rng.standard_normal((len(X), 1))
+    return _split(X, X[:, :20] @ rng.standard_normal(20) + rng.standard_normal(len(X)), n)
+
+
+def indicators(size, n):
+    """Ten categories of ten levels, each with a full set of columns, which is one too many."""
+    rng, n = np.random.default_rng(0), size.grown(n)
+    X = np.eye(10)[rng.integers(10, size=(n + size.fixed(2000), 10))].reshape(-1, 100)
+    return _split(X, X @ rng.standard_normal(100) + rng.standard_normal(len(X)), n)
+
+
+def words(size, n, d):
+    """Sparse counts of fifty words to a row, of which some are far more common than others."""
+    from scipy.sparse import csr_array
+
+    rng, n = np.random.default_rng(0), size.grown(n)
+    rows = np.arange(n + size.fixed(HELD_OUT), dtype=np.int32).repeat(50)
+    columns = (d ** rng.random(len(rows)) - 1).astype(np.int32)
+    X = csr_array((np.ones(len(rows)), (rows, columns)), (rows[-1] + 1, d))
+    scores = X @ rng.standard_normal(d)
+    return _split(X, (scores > np.median(scores)).astype(np.int64), n)
+
+
 def grid(size, n, n_queries, in_order):
     """Points of a 30 × 30 × 30 grid, most of them many times over."""
     rng = np.random.default_rng(0)

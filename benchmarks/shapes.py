@@ -8,7 +8,7 @@ import numpy as np
 import inputs
 import workloads
 from rows import Row, kmeans, knn, mixture, mlp, table, to_predict, tree
-from tasks import Clustering, Fit, PredictOneRow
+from tasks import Clustering, Fit, Predict, PredictOneRow, Projection
 
 
 def auto_and_brute(name, data, k):
@@ -44,7 +44,47 @@ _TREES = [
     tree("tree_float64", table(100_000, dtype=np.float64), 12),
 ]
 
+
+def linear(name, model, data, task=None, **settings):
+    return Row(name, task or Fit(), f"linear_model.{model}", data, settings)
+
+
+def regression(n, d):
+    return partial(inputs.linear_table, n=n, d=d)
+
+
+def pca(name, data, n_components, **settings):
+    return Row(
+        name, Projection(), "decomposition.PCA", data, {"n_components": n_components, **settings}
+    )
+
+
+_LINEAR = [
+    linear("logistic_30", "LogisticRegression", table(500_000, dtype=np.float64)),
+    linear("logistic_small", "LogisticRegression", table(500, dtype=np.float64)),
+    linear("logistic_l1", "LogisticRegression", table(200_000), l1_ratio=1, solver="liblinear"),
+    linear("logistic_sparse", "LogisticRegression", partial(inputs.words, n=100_000, d=30_000)),
+    linear("logistic_predict", "LogisticRegression", to_predict(1_000_000), Predict()),
+    linear("least_squares_30", "LinearRegression", regression(500_000, 30)),
+    linear("least_squares_500", "LinearRegression", regression(20_000, 500)),
+    linear("least_squares_wide", "LinearRegression", regression(500, 4000)),
+    linear("least_squares_indicators", "LinearRegression", partial(inputs.indicators, n=100_000)),
+    linear("ridge_30", "Ridge", regression(500_000, 30)),
+    linear("ridge_wide", "Ridge", regression(500, 4000)),
+    linear("ridge_cv", "RidgeCV", regression(50_000, 100), alphas=np.logspace(-2, 4, 20).tolist()),
+    linear("lasso_100", "Lasso", regression(100_000, 100), alpha=0.01),
+    linear("lasso_wide", "Lasso", regression(500, 4000), alpha=0.05),
+    linear("lasso_cv", "LassoCV", regression(20_000, 100)),
+    linear("lasso_cv_wide", "LassoCV", regression(200, 2000), eps=0.01),
+    pca("pca_784_all", inputs.fashion, None),
+    pca("pca_784_float64", partial(inputs.fashion, dtype=np.float64), 50),
+    pca("pca_30", mixture(1_000_000, 30, 10, dtype=np.float64), 2),
+    pca("pca_wide", mixture(400, 10_000, 60, dtype=np.float64), 50),
+    pca("pca_large", mixture(8000, 3000, 40), 20, random_state=0),
+]
+
 SHAPES = [
+    *_LINEAR,
     knn("knn_784_float64", partial(inputs.fashion, n_queries=2000, dtype=np.float64), 5),
     knn("knn_32_float64", mixture(200_000, 32, 50, 5000, dtype=np.float64), 10),
     knn("knn_large_k", mixture(100_000, 32, 50, 2000), 500),

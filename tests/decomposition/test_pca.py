@@ -86,6 +86,12 @@ def test_whitening_survives_unlike_units(solver):
     assert_allclose(np.cov(white.T), np.eye(4), 0, 1e-4)
 
 
+@pytest.mark.parametrize("decay", [0.5, 4])
+def test_a_few_components_of_large_float32_input(decay):
+    X = table(25_000, 40, decay).astype(np.float32)
+    assert_matches_svd(PCA(5).fit(X), X, 1e-5)
+
+
 def test_float32_columns_that_nearly_cancel_are_redone_in_float64():
     X = table(100_000, 10).astype(np.float32)
     X[:, 0] = X[:, 1] + X[:, 0] / 1000

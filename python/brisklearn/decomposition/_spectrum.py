@@ -69,15 +69,29 @@ def _without_noise(spectrum: Spectrum, share: float) -> Spectrum:
     return Spectrum(variances * (variances > share * variances[0]), spectrum.axes)
 
 
-def spectrum_of_covariance(covariance: Array, wanted: float) -> Spectrum:
+def _eigenpairs_by_float32(matrix: Array, wanted: float) -> Spectrum:
+    """For a matrix no more precise than that: their span in float32, the rest in float64."""
+    from scipy.linalg import qr
+
+    if 1 <= wanted <= len(matrix) / 5:
+        rough = leading_eigenpairs((matrix / (matrix.trace() or 1)).astype(np.float32), wanted)
+        if rough.variances[-1] > SMALLEST_FLOAT32_SHARE * rough.variances[0]:
+            basis = qr(rough.axes.T.astype(np.float64), mode="economic", check_finite=False)[0].T
+            within = leading_eigenpairs(basis @ matrix @ basis.T, wanted)
+            return Spectrum(within.variances, within.axes @ basis)
+    return leading_eigenpairs(matrix, wanted)
+
+
+def spectrum_of_covariance(covariance: Array, wanted: float, is_single: bool = False) -> Spectrum:
     from scipy.linalg import svd
     from scipy.linalg.lapack import dpstrf
 
-    spectrum = leading_eigenpairs(covariance, wanted)
+    spectrum = (_eigenpairs_by_float32 if is_single else leading_eigenpairs)(covariance, wanted)
+    trusted = SMALLEST_TRUSTED_SHARE * (SMALLEST_FLOAT32_SHARE if is_single else 1)
     noise = 8 * EPSILON * np.sqrt(len(covariance))
     deviations = np.sqrt(covariance.diagonal())
     is_graded = ((deviations > 0) & (deviations < 1e-3 * deviations.max())).any()
-    if not is_graded or spectrum.variances[-1] > SMALLEST_TRUSTED_SHARE * spectrum.variances[0]:
+    if not is_graded or spectrum.variances[-1] > trusted * spectrum.variances[0]:
         return _without_noise(spectrum, noise)
     # Correlations do not suffer from unlike units, and their root spans half as many digits.
     scale = inverse_or_zero(deviations)
@@ -97,7 +111,7 @@ def spectrum_by_columns(
     deviations = np.sqrt(variances / (len(X) - 1))
     covariance *= deviations
     covariance *= deviations[:, np.newaxis]
-    spectrum = spectrum_of_covariance(covariance, wanted)
+    spectrum = spectrum_of_covariance(covariance, wanted, is_single)
     if is_single and not suits_float32(spectrum, variances):
         return spectrum_by_columns(X, mean, variances, wanted, False, threads)
     return spectrum

@@ -102,7 +102,9 @@ class Problem:
         if not self.is_wide and (inverse := self._by_cholesky(penalty)):
             return inverse
         if penalty == 0:
-            return Inverse(self._factor_by_qr, np.inf)
+            return (self.is_wide and self._by_independent_rows()) or Inverse(
+                self._factor_by_qr, np.inf
+            )
         factor, squared_lengths = orthogonal_columns(self._factor_by_qr)
         return Inverse(factor / np.sqrt(1 + penalty * squared_lengths), np.inf)
 
@@ -121,6 +123,20 @@ class Problem:
         factor = np.zeros((len(self.scale), len(used)))
         factor[used] = dtrtri(root)[0] * scale[:, np.newaxis]
         return Inverse(factor, condition)
+
+    def _by_independent_rows(self) -> Inverse | None:
+        from scipy.linalg import cho_solve, qr
+
+        rows = self.weighted_rows()[0]
+        products = self.invertible_row_products(rows)
+        root, condition = cholesky(products)
+        noise = np.linalg.norm(self._noise * self.deviations)
+        if condition > WORST_CONDITION or products.trace() / condition < 100 * len(rows) * noise**2:
+            return None
+        # With an intercept, only the combinations of rows that centring has not made zero.
+        combinations = qr(np.sqrt(self.shares)[:, np.newaxis])[0][:, int(self.fit_intercept) :]
+        directions = cho_solve((root, False), combinations, check_finite=False)
+        return Inverse(rows.T @ directions, condition)
 
     @cached_property
     def _factor_by_qr(self) -> Array:
