@@ -3,12 +3,12 @@ import pandas as pd
 import pytest
 from scipy.stats import entropy
 from sklearn.datasets import make_blobs
-from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
 from brisklearn.active import ActiveLearner
 from brisklearn.datasets import load_digits
+from brisklearn.linear_model import LinearRegression, LogisticRegression
 from brisklearn.model_selection import train_test_split
 from brisklearn.tree import DecisionTreeClassifier
 

@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 from brisklearn.base import BaseEstimator, ClassifierMixin
 from brisklearn.ensemble import CascadeClassifier, RandomForestClassifier
 from brisklearn.exceptions import DataWarning
+from brisklearn.linear_model import LinearRegression, LogisticRegression
 from brisklearn.model_selection import train_test_split
 from brisklearn.neighbors import KNeighborsClassifier
 from brisklearn.tree import DecisionTreeClassifier

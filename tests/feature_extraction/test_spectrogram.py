@@ -3,10 +3,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy.io import wavfile
-from sklearn.linear_model import LogisticRegression
 
 from brisklearn.exceptions import DataWarning
 from brisklearn.feature_extraction import SpectrogramFeatures
+from brisklearn.linear_model import LogisticRegression
 from brisklearn.model_selection import cross_val_score
 from brisklearn.neighbors import KNeighborsClassifier
 from brisklearn.pipeline import make_pipeline

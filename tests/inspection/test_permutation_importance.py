@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import inspection as theirs
-from sklearn.linear_model import LinearRegression
 
 from brisklearn.inspection import permutation_importance
+from brisklearn.linear_model import LinearRegression
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import TableEncoder
 from tables import in_every_form

@@ -10,10 +10,10 @@ from matplotlib.cbook import is_math_text
 from matplotlib.text import Text
 from sklearn import metrics as theirs
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from brisklearn import plot
 from brisklearn.exceptions import DataWarning
+from brisklearn.linear_model import LinearRegression, LogisticRegression
 from brisklearn.model_selection import compare
 
 rng = np.random.default_rng(0)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from runtime.workloads import ESTIMATORS, LONG_CALLS, SMALL, THREADED, table
+from runtime.workloads import ESTIMATORS, LARGER, LONG_CALLS, SMALL, THREADED, table
 
 PATIENCE = 120
 
@@ -53,13 +53,13 @@ def interrupt(name):
     np.testing.assert_array_equal(model.set_params(**settings).predict(X[:20]), expected)
 
 
-def fit_and_predict(name, shape=THREADED, **settings):
-    X, y = table(*shape)
+def fit_and_predict(name, shape=None, **settings):
+    X, y = table(*(shape or LARGER.get(name, THREADED)))
     return ESTIMATORS[name]().set_params(**settings).fit(X, y).predict(X[: len(X) // 4])
 
 
 def fork(name):
-    X, y = table(*THREADED)
+    X, y = table(*LARGER.get(name, THREADED))
     expected = fit_and_predict(name, n_jobs=2)
     model = ESTIMATORS[name]().set_params(n_jobs=2).fit(X, y)
     with multiprocessing.get_context("fork").Pool(2) as pool:

@@ -34,6 +34,8 @@ class PredictingPCA(decomposition.PCA):
 
 # Seeded, and quick to fit on both tables below. The second is large enough to start threads.
 SMALL, THREADED = (200, 16), (4000, 24)
+# These do so little for each cell that they need more to start threads.
+LARGER = dict.fromkeys(["LogisticRegression", "Lasso", "PCA"], (40_000, 24))
 ESTIMATORS = {
     "boosting": lambda: ensemble.HistGradientBoostingClassifier(max_iter=2, early_stopping=False),
     "MLPClassifier": lambda: neural_network.MLPClassifier(

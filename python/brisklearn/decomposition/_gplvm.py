@@ -21,6 +21,7 @@ from brisklearn._progress import progress_bar
 from brisklearn._threads import single_threaded_blas
 from brisklearn._typing import Array, Data
 from brisklearn.base import BaseEstimator, TransformerMixin
+from brisklearn.decomposition._pca import PCA
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.preprocessing._columnwise import column_moments
 
@@ -120,10 +121,8 @@ class _Posterior:
 
 def _principal_start(rows: Array, n_components: int) -> Array:
     """The leading principal components at unit variance; zero where the data has no more."""
-    left, singular, _ = np.linalg.svd(rows, full_matrices=False)
-    left = left[:, :n_components] * (singular[:n_components] > 1e-12 * singular[0])
-    signs = np.sign(left[np.abs(left).argmax(axis=0), np.arange(n_components)])
-    start: Array = left * signs * np.sqrt(len(rows))
+    scores = PCA(n_components, whiten=True).set_output(transform="default").fit_transform(rows)
+    start: Array = scores * np.sqrt(len(rows) / (len(rows) - 1))
     return start
 
 

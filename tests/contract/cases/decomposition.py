@@ -1,6 +1,8 @@
-from brisklearn.decomposition import GPLVM
+from brisklearn.decomposition import GPLVM, PCA
 from contract.case import Case
 
 CASES = [
     Case(GPLVM(max_iter=3)),
+    Case(PCA(), threaded_shape=(30_000, 24)),
+    Case(PCA(0.9, whiten=True), "whitened"),
 ]
