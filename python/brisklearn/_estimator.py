@@ -33,7 +33,7 @@ def atomic(fit: _Method) -> _Method:
 
 def store_parameters(estimator: Estimator, arguments: dict[str, Any]) -> None:
     """The whole body of a constructor with many parameters, given its ``locals()``."""
-    vars(estimator).update((name, value) for name, value in arguments.items() if name != "self")
+    estimator.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
 
 def forget(estimator: Estimator, *names: str) -> None:

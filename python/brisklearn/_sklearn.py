@@ -21,7 +21,8 @@ def compatible(ours: type[_Error]) -> type[_Error]:
     theirs = getattr(sys.modules.get("sklearn.exceptions"), ours.__name__, None)
     if theirs is None or issubclass(ours, theirs):
         return ours
-    return _joined(ours, theirs)  # type: ignore[arg-type]
+    joined: type[_Error] = _joined(ours, theirs)  # type: ignore[arg-type]
+    return joined
 
 
 @functools.cache

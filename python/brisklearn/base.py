@@ -54,7 +54,8 @@ def _is_estimator(value: Any) -> bool:
 def _brief(value: Any) -> str:
     if isinstance(value, (list, tuple)) and len(value) > 20:
         return reprlib.repr(value)
-    if not isinstance(value, type) and getattr(value, "ndim", 0) and getattr(value, "size", 0) > 20:
+    is_array = not isinstance(value, type) and getattr(value, "ndim", 0) > 0
+    if is_array and getattr(value, "size", 0) > 20:
         return f"<{type(value).__name__} of shape {value.shape}>"
     return repr(value)
 

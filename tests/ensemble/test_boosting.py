@@ -11,7 +11,7 @@ from brisklearn import clone
 from brisklearn.ensemble import HistGradientBoostingClassifier as Classifier
 from brisklearn.ensemble import HistGradientBoostingRegressor as Regressor
 from brisklearn.metrics import get_scorer, log_loss
-from reference_data import reference_file
+from reference_data import adult
 
 STUMP = {"max_iter": 1, "learning_rate": 1, "max_leaf_nodes": 2, "min_samples_leaf": 1}
 
@@ -188,11 +188,7 @@ def test_too_many_categories_are_refused_with_the_limit():
 
 @pytest.mark.reference
 def test_adult_as_it_is():
-    options = {"header": None, "skipinitialspace": True, "na_values": "?"}
-    train, test = (
-        pd.read_csv(reference_file(f"adult-{part}.csv.gz"), **options) for part in ("train", "test")
-    )
-    model = Classifier(random_state=0).fit(train.iloc[:, :-1], train[14])
-    error = 1 - model.score(test.iloc[:, :-1], test[14].str.rstrip("."))
+    X_train, y_train, X_test, y_test = adult()
+    error = 1 - Classifier(random_state=0).fit(X_train, y_train).score(X_test, y_test)
     print(f"error {error:.4f}")
     assert error <= 0.131

@@ -200,4 +200,4 @@ def test_without_matplotlib_the_import_works_and_drawing_names_the_extra():
         "plot.scatter([[0, 1]])"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "ImportError: Plots need matplotlib: pip install 'brisklearn[plot]'" in result.stderr
+    assert "ImportError: Plots need matplotlib, of the extra [plot]" in result.stderr

@@ -42,7 +42,7 @@ def as_array(data: Data, name: str) -> Array:
     masked = sys.modules.get("numpy.ma")
     if masked is not None and masked.is_masked(data):
         gap: Any = np.nan if data.dtype.kind in "biuf" else None
-        return np.where(data.mask, gap, data.data)
+        data = np.where(data.mask, gap, data.data)
     try:
         return np.asarray(data)
     except ValueError as error:

@@ -142,7 +142,7 @@ def _decisions(scores: Array) -> Array:
 def _probabilities(scores: Array) -> Array:
     if scores.shape[1] == 1:
         with np.errstate(over="ignore"):
-            return 1 / (1 + np.exp(np.concatenate([scores, -scores], axis=1)))
+            return np.asarray(1 / (1 + np.exp(np.concatenate([scores, -scores], axis=1))))
     shares: Array = np.exp(scores - scores.max(axis=1, keepdims=True))
     shares /= shares.sum(axis=1, keepdims=True)
     return shares

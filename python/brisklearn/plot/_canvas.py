@@ -21,7 +21,9 @@ def matplotlib_module(name: str) -> Any:
     try:
         return importlib.import_module(f"matplotlib.{name}")
     except ModuleNotFoundError as error:
-        raise ImportError("Plots need matplotlib: pip install 'brisklearn[plot]'") from error
+        raise ImportError(
+            "Plots need matplotlib, of the extra [plot]: pip install matplotlib"
+        ) from error
 
 
 def axes_or_new(ax: Axes | None, **figure_options: Any) -> Axes:
