@@ -48,6 +48,8 @@ def test_only_python_blocks_are_taken_from_a_page():
 @pytest.mark.parametrize("module_name", ["brisklearn", *PUBLIC_MODULES])
 def test_docstring_examples(module_name):
     """Each starts with only its own module's public names in scope."""
+    if module_name == "brisklearn.dask":
+        pytest.importorskip("dask.array")
     module = importlib.import_module(module_name)
     public = {name: getattr(module, name) for name in module.__all__}
     examples = doctest.DocTestFinder(recurse=False).find(module, globs=public)

@@ -10,11 +10,10 @@ import brisklearn
 from brisklearn.base import BaseEstimator
 from contract.case import Case
 
-# brisklearn.dask takes Dask arrays, and needs an extra.
 PUBLIC_MODULES = sorted(
     f"brisklearn.{module.name}"
     for module in pkgutil.iter_modules(brisklearn.__path__)
-    if not module.name.startswith("_") and module.name != "dask"
+    if not module.name.startswith("_")
 )
 _CASE_FILES = {path.stem for path in (Path(__file__).parent / "cases").glob("*.py")}
 

@@ -1,0 +1,15 @@
+"""Models for tables that are spread over a cluster, as Dask arrays or DataFrames.
+
+Dask, of the extra ``[dask]``, is imported only when such a table is given. With data in memory,
+each estimator is its namesake for one machine.
+"""
+
+from brisklearn._estimator import publish
+from brisklearn.dask._kmeans import KMeans
+from brisklearn.dask._neighbors import NearestNeighbors
+from brisklearn.dask._pca import PCA
+from brisklearn.dask._predict import predict
+
+__all__ = ["PCA", "KMeans", "NearestNeighbors", "predict"]
+
+publish(__name__)

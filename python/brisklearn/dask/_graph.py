@@ -1,0 +1,108 @@
+"""The task graph of one pass over the data.
+
+Every task is a pure function of its inputs, and workers keep no state between tasks. So Dask can
+redo whatever a lost worker held, and the result does not depend on who ran what.
+"""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from brisklearn._typing import Array, Data
+
+# Stands for a value that a worker will compute; a task's function gets the value itself.
+Node: TypeAlias = Any
+# How many summaries one task merges, and so holds at once.
+_FAN_IN = 8
+
+
+def is_dask(data: Data) -> bool:
+    return hasattr(type(data), "__dask_graph__")
+
+
+def _run(function: Callable[..., Any], *arguments: Any) -> Any:
+    from brisklearn.model_selection._workers import _openmp_runtimes
+
+    # Dask already runs a task on each core. A model's explicit n_jobs still holds.
+    with _openmp_runtimes().limit(limits=1):
+        return function(*arguments)
+
+
+def _merge(function: Callable[[Any], Any], *summaries: Any) -> Any:
+    return function(summaries)
+
+
+class Graph:
+    """Tasks on top of Dask's collections, all in one layer, which keeps large graphs cheap."""
+
+    def __init__(self, title: str) -> None:
+        self._name = f"{title}-{uuid.uuid4().hex}"
+        self._tasks: dict[Any, Any] = {}
+        self._sources: dict[Any, Any] = {}
+
+    def source(self, delayed: Any) -> Node:
+        from dask.task_spec import TaskRef
+
+        self._sources[delayed.key] = delayed
+        return TaskRef(delayed.key)
+
+    def shared(self, value: Any) -> Node:
+        """A value that many tasks need, and that each worker is sent only once."""
+        from dask.task_spec import DataNode
+
+        return self._add(DataNode, value)
+
+    def task(self, function: Callable[..., Any], *arguments: Any) -> Node:
+        from dask.task_spec import Task
+
+        return self._add(Task, _run, function, *arguments)
+
+    def inline(self, function: Callable[..., Any], *arguments: Any) -> Node:
+        """A step inside the task that takes it, so that its result is neither stored nor sent."""
+        from dask.task_spec import Task
+
+        return Task(None, _run, function, *arguments)
+
+    def _add(self, kind: Any, *contents: Any) -> Node:
+        from dask.task_spec import TaskRef
+
+        key = (self._name, len(self._tasks))
+        self._tasks[key] = kind(key, *contents)
+        return TaskRef(key)
+
+    def merged(self, merge: Callable[[Any], Any], nodes: Sequence[Node]) -> Node:
+        """``merge`` of neighbouring summaries, again and again in a fixed order, down to one."""
+        while len(nodes) > 1:
+            groups = (nodes[first : first + _FAN_IN] for first in range(0, len(nodes), _FAN_IN))
+            nodes = [self.task(_merge, merge, *group) for group in groups]
+        return nodes[0]
+
+    def _layers(self) -> Any:
+        from dask.highlevelgraph import HighLevelGraph
+
+        sources = list(self._sources.values())
+        return HighLevelGraph.from_collections(self._name, self._tasks, sources)
+
+    def compute(self, node: Node) -> Any:
+        from dask.delayed import Delayed
+
+        return Delayed(node.key, self._layers(), layer=self._name).compute()
+
+    def array(self, nodes: Sequence[Node], sizes: Sequence[float], example: Array) -> Data:
+        """A lazy array with a block of rows for each node, of the type and width of ``example``."""
+        from dask import array
+        from dask.highlevelgraph import HighLevelGraph
+        from dask.task_spec import Alias
+
+        name = f"rows-{uuid.uuid4().hex}"
+        widths = example.shape[1:]
+        keys = [(name, number, *(0 for _ in widths)) for number in range(len(nodes))]
+        blocks = {key: Alias(key, node.key) for key, node in zip(keys, nodes, strict=True)}
+        below = self._layers()
+        graph = HighLevelGraph(
+            {**below.layers, name: blocks}, {**below.dependencies, name: {self._name}}
+        )
+        chunks = (tuple(sizes), *((width,) for width in widths))
+        return array.Array(graph, name, chunks, meta=example[:0])

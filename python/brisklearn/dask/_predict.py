@@ -1,0 +1,124 @@
+"""A fitted model's method, applied to each block."""
+
+from __future__ import annotations
+
+import copy
+import operator
+from typing import Any
+
+import numpy as np
+
+from brisklearn._estimator import check_fitted
+from brisklearn._input.frames import count_rows, is_sparse, take_rows
+from brisklearn._parameters import ParameterError
+from brisklearn._typing import Array, Data, Estimator
+from brisklearn.dask._blocks import Blocks
+from brisklearn.dask._graph import Graph, Node, is_dask
+from brisklearn.neighbors import NearestNeighbors
+
+
+def predict(model: Estimator, X: Data, *, method: str = "predict", **options: Any) -> Data:
+    """Apply a fitted model, ours or scikit-learn's, to each block of a Dask array or DataFrame.
+
+    The model is copied, and tried at once on one row. The rest waits until it is computed.
+
+    Parameters
+    ----------
+    model, X
+    method : str
+        Any method that answers each row by itself: "predict_proba", "transform", ...
+    **options
+        Further arguments of that method.
+
+    Returns
+    -------
+    A lazy Dask array with the row chunks of ``X``; several if the method returns several arrays.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from brisklearn.neighbors import KNeighborsClassifier
+    >>> model = KNeighborsClassifier(1).fit([[0], [10]], ["low", "high"])
+    >>> predict(model, da.from_array([[1], [9], [2]], chunks=2)).compute().tolist()
+    ['low', 'high', 'low']
+    """
+    if not (isinstance(method, str) and callable(getattr(model, method, None))):
+        raise ParameterError(f"method is {method!r}, which {type(model).__name__} lacks.")
+    if method.startswith(("fit", "partial_fit")):
+        raise ParameterError(f"method is {method!r}, which would fit another model to each block.")
+    if isinstance(model, NearestNeighbors) and "_table" in vars(model):
+        raise TypeError("This model's rows are themselves on Dask; call its own kneighbors.")
+    check_fitted(model)
+    blocks = Blocks(X)
+    # A later fit of the model must not change results that are still to be computed.
+    call = _Call(copy.deepcopy(model), method, options)
+    kind, examples = _try_one_row(call, blocks)
+
+    graph = Graph(method)
+    shared = graph.shared(call)
+    outputs = [graph.task(_outputs_of, shared, node, examples) for node in blocks.nodes(graph)]
+    arrays = lazy_arrays(graph, outputs, blocks, examples)
+    return arrays[0] if kind is None else kind(arrays)
+
+
+def lazy_arrays(graph: Graph, outputs: list[Node], blocks: Blocks, examples: list[Array]) -> Any:
+    """A lazy array for each of the arrays that every block gives."""
+    columns = [
+        [graph.task(operator.getitem, output, place) for output in outputs]
+        for place in range(len(examples))
+    ]
+    return [
+        graph.array(nodes, blocks.sizes, example)
+        for nodes, example in zip(columns, examples, strict=True)
+    ]
+
+
+class _Call:
+    def __init__(self, model: Estimator, method: str, options: dict[str, Any]) -> None:
+        self._model, self._method, self._options = model, method, options
+
+    def __call__(self, rows: Data) -> tuple[type | None, list[Array]]:
+        """Whether the outputs came as a tuple or a list, and each as an array."""
+        result = getattr(self._model, self._method)(rows, **self._options)
+        is_several = isinstance(result, (tuple, list)) and all(np.ndim(part) for part in result)
+        parts = result if is_several else [result]
+        title = f"{type(self._model).__name__}.{self._method}"
+        if any(map(is_sparse, parts)):
+            raise TypeError(
+                f"{title} gives sparse output, which is not supported here. "
+                "Give an encoder sparse_output=False."
+            )
+        arrays = [np.asarray(part) for part in parts]
+        if any(array.shape[:1] != (count_rows(rows),) for array in arrays):
+            raise ValueError(f"{title} does not give one result for each row.")
+        return ((list if isinstance(result, list) else tuple) if is_several else None), arrays
+
+
+def _first_output(call: _Call, rows: Data) -> tuple[type | None, list[Array]] | None:
+    return call(take_rows(rows, np.arange(1))) if count_rows(rows) else None
+
+
+def _try_one_row(call: _Call, blocks: Blocks) -> tuple[type | None, list[Array]]:
+    for number in np.flatnonzero(np.not_equal(blocks.sizes, 0)).tolist():
+        graph = Graph("try")
+        if found := graph.compute(graph.task(_first_output, call, blocks.node(graph, number))):
+            return found[0], [array[:0] for array in found[1]]
+    raise ValueError("X is empty; it needs at least one row.")
+
+
+def _outputs_of(call: _Call, rows: Data, examples: list[Array]) -> list[Array]:
+    return call(rows)[1] if count_rows(rows) else examples
+
+
+class BlockwiseTransform:
+    """List it first. It is no ``TransformerMixin``, whose ``set_output`` would gather the rows."""
+
+    def transform(self, X: Data) -> Data:
+        """As on one machine; but a Dask table gives a lazy array, despite ``set_output``."""
+        if is_dask(X):
+            return predict(self, X, method="transform")
+        return super().transform(X)  # type: ignore[misc]
+
+    def fit_transform(self: Any, X: Data, y: Data = None, **fit_params: Any) -> Data:
+        """Fit, and transform the same rows."""
+        return self.fit(X, y, **fit_params).transform(X)

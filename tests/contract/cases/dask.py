@@ -1,0 +1,11 @@
+"""With data in memory, which needs no Dask. tests/on_dask tries them on a cluster."""
+
+from brisklearn.dask import PCA, KMeans, NearestNeighbors
+from contract.case import Case
+from contract.cases.cluster import RANDOM_START
+
+CASES = [
+    Case(KMeans(n_clusters=3), "dask", expected_failures=RANDOM_START),
+    Case(NearestNeighbors(), "dask"),
+    Case(PCA(), "dask"),
+]
