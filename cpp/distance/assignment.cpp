@@ -1,6 +1,7 @@
 #include "distance/assignment.hpp"
 
 #include <numeric>
+#include <utility>
 
 namespace brisk::distance {
 namespace {
@@ -73,7 +74,11 @@ void Assignment::take_centres(Job& job, Matrix<const double> centres) {
   panels_ = GridPanels(grid_centres_);
   // Unused lanes score worse than any centre, and adding a row's norm to that does not overflow.
   centre_norms_.assign(panels_.padded_rows(), 1'610'000'000);
-  for (Index c = 0; c < n_centres_; ++c) centre_norms_[c] = grid_centres_.norm(c);
+  lead_offsets_.assign(n_centres_ + kGridTileRows, simd::kWorstLeadScore);
+  for (Index c = 0; c < n_centres_; ++c) {
+    centre_norms_[c] = grid_centres_.norm(c);
+    lead_offsets_[c] = -(grid_centres_.norm(c) / 2);
+  }
 }
 
 // One thread's work on a range of rows.
@@ -97,12 +102,11 @@ class Assignment::Pass {
       }
       return;
     }
-    Buffer<Index> pending(end - begin);
-    Index n_pending = 0;
-    for (Index row = begin; row < end; ++row) {
-      pending[n_pending] = row;
-      n_pending += self_.is_first_ || self_.bounds_ == Bounds::none ||
-                   !(self_.bounds_ == Bounds::gap ? keeps_lead(row) : settles(row));
+    Buffer<Index> pending(end - begin + 2 * simd::kLeadRows);
+    Index n_pending = list_doubtful(begin, end, pending.data());
+    if (n_pending > 0 && self_.bounds_ != Bounds::per_centre &&
+        rows_.cols() <= simd::kMostLeadCols) {
+      n_pending = take_clear_leads(pending.data(), n_pending);
     }
     const Index n_settled = std::ssize(moves_);
     for (Index i = 0; i < n_pending; i += kGridTileRows) {
@@ -119,8 +123,67 @@ class Assignment::Pass {
   }
 
  private:
-  bool keeps_lead(Index row) {
-    return (self_.state_[row] -= self_.gap_losses_[self_.labels_[row]]) > 0;
+  // Lists the rows that their bounds do not settle.
+  Index list_doubtful(Index begin, Index end, Index* pending) {
+    Index count = 0;
+    const auto list_unless = [&](auto is_settled) {
+      for (Index row = begin; row < end; ++row) {
+        pending[count] = row;
+        count += !is_settled(row);
+      }
+    };
+    if (self_.is_first_ || self_.bounds_ == Bounds::none) {
+      list_unless([](Index) { return false; });
+    } else if (self_.bounds_ == Bounds::per_centre) {
+      list_unless([&](Index row) { return settles(row); });
+    } else {
+      list_unless(
+          [leads = self_.state_.data(), losses = self_.gap_losses_.data(),
+           labels = self_.labels_](Index row) { return (leads[row] -= losses[labels[row]]) > 0; });
+    }
+    return count;
+  }
+
+  // Labels the rows whose nearest centre is beyond doubt, and keeps the others in the list, which
+  // has room for two more batches.
+  Index take_clear_leads(Index* pending, Index count) {
+    using simd::kLeadRows;
+    std::fill_n(pending + count, 2 * kLeadRows, pending[count - 1]);
+    simd::LeadQuery query{rows_.row(0),
+                          rows_.norms(),
+                          nullptr,
+                          self_.grid_centres_.row(0),
+                          self_.lead_offsets_.data(),
+                          self_.n_centres_,
+                          rows_.stride(),
+                          self_.rows_.grid->inside_norm()};
+    // Locals, which the compiler need not read again after each store.
+    std::int32_t *const labels = self_.labels_, *const state = self_.state_.data();
+    const std::int32_t *const centre_norms = self_.centre_norms_.data(), margin = margin_;
+    const bool keeps_leads = self_.bounds_ == Bounds::gap;
+    Index n_left = 0;
+    for (Index first = 0; first < count; first += kLeadRows) {
+      std::int32_t nearest[kLeadRows], leads[kLeadRows];
+      query.chosen = pending + first;
+      kernels_.leads(query, nearest, leads);
+      Move moves[kLeadRows];
+      Index n_moves = 0;
+      for (Index i = 0, taken = std::min(kLeadRows, count - first); i < taken; ++i) {
+        __builtin_prefetch(query.rows + pending[first + kLeadRows + i] * query.stride, 0, 2);
+        const Index row = pending[first + i];
+        const std::int32_t lead = leads[i] - margin, label = nearest[i];
+        if (lead <= 0 || centre_norms[label] >= query.inside_norm) {
+          pending[n_left++] = row;
+          continue;
+        }
+        if (keeps_leads) state[row] = lead;
+        const std::int32_t from = std::exchange(labels[row], label);
+        moves[n_moves] = {row, from};
+        n_moves += from != label;
+      }
+      if (!self_.is_first_) moves_.insert(moves_.end(), moves, moves + n_moves);
+    }
+    return n_left;
   }
 
   // Finds the label from the row's bounds and a few products, unless it would take too many.
@@ -257,7 +320,7 @@ const std::vector<Move>& Assignment::update(Job& job, Matrix<const double> centr
   take_centres(job, centres);
   const Index n_rows = rows_.real.rows;
   const double cycles = tile_cycles(centres.cols, n_centres_) * (rows_.grid ? 1 : 10);
-  const Index step = round_up(std::max<Index>(items_per_task(cycles), 48), kGridTileRows);
+  const Index step = round_up(std::max<Index>(items_per_task(cycles / 2), 48), kGridTileRows);
   task_moves_.resize(ceil_div(n_rows, step));
   job.for_ranges(n_rows, step, cycles / 2, [&](Index begin, Index end, int) {
     std::vector<Move> moves;

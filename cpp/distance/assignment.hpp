@@ -58,8 +58,9 @@ class Assignment {
   GridRows grid_centres_;
   GridPanels panels_;
   std::vector<std::int32_t> centre_norms_;  // by lane
-  std::vector<std::uint16_t> drifts_;       // how far each centre has just moved, rounded up
-  std::vector<std::int32_t> gap_losses_;    // what that can take from the gap of a row it owns
+  std::vector<std::int32_t> lead_offsets_;
+  std::vector<std::uint16_t> drifts_;     // how far each centre has just moved, rounded up
+  std::vector<std::int32_t> gap_losses_;  // what that can take from the gap of a row it owns
 
   // By row. With Bounds::gap the lead, less the slack; with per_centre, an upper bound on the
   // distance to its centre. Negative where nothing is known.

@@ -56,7 +56,7 @@ void ClusterMeans::apply_changes(Job& job, Index n_changes) {
     const Index count = std::ssize(cluster.changes);
     for (Index i = 0; i < count && !cluster.is_stale; ++i) {
       if (i % 1024 == 1023) job.checkpoint();
-      if (i + 8 < count) __builtin_prefetch(rows_.row(row_of(cluster.changes[i + 8])));
+      if (i + 12 < count) rows_.prefetch_row(row_of(cluster.changes[i + 12]));
       const Index row = row_of(cluster.changes[i]);
       const int sign = cluster.changes[i] < 0 ? -1 : 1;
       if (cluster.anchor_row < 0) {
@@ -64,7 +64,7 @@ void ClusterMeans::apply_changes(Job& job, Index n_changes) {
         rows_.copy_row(row, anchor);
         std::fill_n(total, rows_.cols, 0.0);
       }
-      if (sign < 0 && row == cluster.anchor_row) cluster.is_stale = true;
+      if (row == cluster.anchor_row) cluster.holds_anchor = sign > 0;
       const double w = weight(row);
       const double mass =
           w * add_offset(rows_.row(row), rows_.is_double, anchor, sign * w, rows_.cols, total);
@@ -75,6 +75,11 @@ void ClusterMeans::apply_changes(Job& job, Index n_changes) {
       cluster.mass_passed += mass;
     }
     cluster.changes.clear();
+    // Where the offsets all but agree, the rows are far closer to each other than to the anchor.
+    double shared = 0;
+    for (Index j = 0; j < rows_.cols && cluster.anchor_row >= 0; ++j) shared += std::abs(total[j]);
+    cluster.is_stale |=
+        cluster.anchor_row >= 0 && !cluster.holds_anchor && shared >= 0.99 * cluster.mass;
     cluster.is_stale |= cluster.weight_passed > kMostTurnover * cluster.weight ||
                         cluster.mass_passed > kMostTurnover * cluster.mass;
   });

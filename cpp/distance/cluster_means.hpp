@@ -2,7 +2,8 @@
 //
 // A cluster sums its rows' offsets from one of its own rows, so a common offset costs no digits and
 // a cluster of duplicates has exactly their value. Taking rows out of a sum leaves their rounding
-// errors behind, so a cluster is summed afresh once far more has passed through it than it holds.
+// errors behind, so a cluster is summed afresh once far more has passed through it than it holds,
+// or once it has lost that row and drawn together away from it.
 #pragma once
 
 #include <vector>
@@ -31,6 +32,7 @@ class ClusterMeans {
     double weight_passed = 0;
     double mass_passed = 0;
     bool is_stale = true;
+    bool holds_anchor = false;
     std::vector<Index> changes;  // a row that joins, or ~row that leaves
   };
 

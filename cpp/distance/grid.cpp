@@ -59,7 +59,7 @@ Grid::Grid(const RealMatrix& rows) : centre_(rows.cols) {
   scale_ = kGridRadius / std::max(radius, 1e-150);
   // The added unit covers float64 rounding, here and in the direct distance.
   slack_ = std::sqrt(static_cast<double>(rows.cols)) + 1;
-  inside_norm_ = (kGridRadius - slack_) * (kGridRadius - slack_);
+  inside_norm_ = static_cast<std::int32_t>((kGridRadius - slack_) * (kGridRadius - slack_));
 }
 
 GridRows Grid::quantize(Job& job, const RealMatrix& rows) const {

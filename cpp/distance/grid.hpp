@@ -38,6 +38,7 @@ class GridRows {
   const std::int16_t* row(Index i) const { return &values_[i * stride()]; }
   std::int32_t& norm(Index i) { return norms_[i]; }
   std::int32_t norm(Index i) const { return norms_[i]; }
+  const std::int32_t* norms() const { return norms_.data(); }
 
   std::int32_t squared_distance(Index i, const GridRows& other, Index j) const {
     return norm(i) + other.norm(j) - 2 * simd::kernels().grid.dot(row(i), other.row(j), cols_);
@@ -85,12 +86,13 @@ class Grid {
 
   // True only for a row that was not pulled in.
   bool is_inside(std::int32_t norm) const { return norm < inside_norm_; }
+  std::int32_t inside_norm() const { return inside_norm_; }
 
  private:
   std::vector<double> centre_;
   double scale_;
   double slack_;
-  double inside_norm_;
+  std::int32_t inside_norm_;
 };
 
 // The least whole number that no squared grid distance within `reach` exceeds.

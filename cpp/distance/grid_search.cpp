@@ -9,7 +9,7 @@ constexpr Index kSummarySizes[] = {16, 32, 48, 64, 96, 128};
 // While a search runs its reach is longer than at the end, so more pairs survive than in a trial.
 constexpr double kSurvivalFactor = 2.5;
 
-double filter_cycles(Index cols) { return cols / 30.0 + 0.12; }
+double filter_cycles(Index cols) { return cols / simd::kernels().grid.products_per_cycle + 0.12; }
 double survivor_cycles(Index cols) { return 40 + cols / 8.0; }
 
 Index longest_summary(Index cols) {

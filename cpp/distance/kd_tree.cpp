@@ -280,7 +280,7 @@ std::vector<Index> KdTree::order(Job& job, const RealMatrix& queries) const {
 
 double KdTree::build_cycles(const RealMatrix& rows) {
   const double levels = std::log2(std::max(2.0, rows.rows / 32.0));
-  return 2e4 + rows.rows * (levels * (9 + 0.4 * rows.cols) + 40 + 5 * rows.cols);
+  return 2e4 + rows.rows * (levels * (12 + 0.8 * rows.cols) + 40 + 5 * rows.cols);
 }
 
 double KdTree::isotropic_cycles(const RealMatrix& rows, const Measure& measure, Index n_neighbors) {

@@ -25,19 +25,24 @@ void project_as(Job& job, const Design& design, Matrix<const double> directions,
   const Standardizer<T> standardizer(design);
   std::vector<Buffer<T>> scratch(job.threads());
   const double cycles = cols * (1 + count / 16.0);
-  job.for_ranges(out.rows, block_rows, cycles, [&](Index begin, Index end, int worker) {
+  const Index step = block_rows * ceil_div(items_per_task(cycles / 4), block_rows);
+  job.for_ranges(out.rows, step, cycles, [&](Index first, Index end, int worker) {
     const Index most = std::min(block_rows, out.rows);
     if (scratch[worker].size() == 0) scratch[worker] = Buffer<T>(most * (stride + width), 0);
-    const Matrix<T> block{scratch[worker].data(), end - begin, stride};
-    const Matrix<T> result{block.row(most), block.rows, width};
-    standardizer.write_rows(begin, block);
-    if (by_dots) {
-      kernels.dots({block.data, stride, block.rows, factors.data(), stride, count, cols},
-                   result.data, width);
-    } else {
-      simd::multiply<T>({block.data, stride, 1}, {factors.data(), cols, width}, result);
+    for (Index begin = first; begin < end; begin += most) {
+      const Matrix<T> block{scratch[worker].data(), std::min(most, end - begin), stride};
+      const Matrix<T> result{block.row(most), block.rows, width};
+      standardizer.write_rows(begin, block);
+      simd::Lookahead next = standardizer.lookahead(begin + most, most * (begin + most < end));
+      if (by_dots) {
+        kernels.dots({block.data, stride, block.rows, factors.data(), stride, count, cols, &next},
+                     result.data, width);
+      } else {
+        simd::multiply<T>({block.data, stride, 1}, {factors.data(), cols, width}, result, false,
+                          &next);
+      }
+      for (Index i = 0; i < block.rows; ++i) std::copy_n(result.row(i), count, out.row(begin + i));
     }
-    for (Index i = 0; i < block.rows; ++i) std::copy_n(result.row(i), count, out.row(begin + i));
   });
 }
 

@@ -60,6 +60,13 @@ class Standardizer {
                          out);
   }
 
+  simd::Lookahead lookahead(Index first, Index count) const {
+    const auto at = [&](Index row) {
+      return static_cast<const char*>(X_.row(std::min(row, X_.rows)));
+    };
+    return {at(first), at(first + count)};
+  }
+
   void write_rows(Index first, Matrix<T> out) const {
     for (Index i = 0; i < out.rows; ++i) write(first + i, 0, X_.cols, 1, out.row(i));
   }

@@ -162,9 +162,7 @@ void Trainer<T>::gather(const Team& team, const Chunk& chunk) {
   if (X.row_bytes() > 512) return;
   for (Index i = team.begin(chunk.next_count); i < team.end(chunk.next_count); ++i) {
     const Index row = chunk.rows[chunk.count + i];
-    const char* bytes = static_cast<const char*>(X.row(row));
-    for (Index at = 0; at < X.row_bytes(); at += 64) __builtin_prefetch(bytes + at);
-    __builtin_prefetch(bytes + X.row_bytes() - 1);
+    X.prefetch_row(row);
     __builtin_prefetch(examples_.labels ? examples_.labels + row : examples_.targets.row(row));
   }
 }

@@ -43,6 +43,15 @@ struct RealMatrix {
     return {row(begin), end - begin, cols, is_double};
   }
 
+  // The start of a long row is enough, since the hardware then follows. GCC drops a call to a
+  // function that only prefetches, unless it is inlined first.
+  [[gnu::always_inline]] void prefetch_row(Index i) const {
+    const char* bytes = static_cast<const char*>(row(i));
+    const Index length = std::min<Index>(row_bytes(), 512);
+    for (Index at = 0; at < length; at += 64) __builtin_prefetch(bytes + at);
+    __builtin_prefetch(bytes + length - 1);
+  }
+
   double at(Index i, Index j) const {
     return is_double ? static_cast<const double*>(data)[i * cols + j]
                      : static_cast<const float*>(data)[i * cols + j];

@@ -23,8 +23,10 @@ template <class T, int Rows, int Vectors>
   const Index row_stride = product.a_row_stride;
   const Index a_step = product.a_depth_stride;
   const Index b_step = product.b_depth_stride;
+  Fetcher fetcher(product.lookahead, product.depth, a);
 #pragma GCC unroll 2
   for (Index k = product.depth; k > 0; --k, a += a_step, b += b_step) {
+    fetcher.fetch();
     Vector<T> lanes[Vectors];
     BRISK_UNROLL
     for (int v = 0; v < Vectors; ++v) lanes[v] = load(b + v * kLanes<T>);
@@ -211,33 +213,14 @@ double update(const Product<T>& product, const Step<T>& step, const Parameters<T
 }
 
 template <class T>
-BRISK_INLINE void transpose_square(const T* in, Index in_stride, T* out, Index out_stride) {
-  using Short = Vector<T, 16 / sizeof(T)>;
-  const Short a = load_as<Short>(in), b = load_as<Short>(in + in_stride);
-  if constexpr (sizeof(T) == 8) {
-    store(out, __builtin_shufflevector(a, b, 0, 2));
-    store(out + out_stride, __builtin_shufflevector(a, b, 1, 3));
-  } else {
-    const Short c = load_as<Short>(in + 2 * in_stride), d = load_as<Short>(in + 3 * in_stride);
-    const Short ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5);
-    const Short ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
-    const Short cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5);
-    const Short cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
-    store(out, __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5));
-    store(out + out_stride, __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7));
-    store(out + 2 * out_stride, __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5));
-    store(out + 3 * out_stride, __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7));
-  }
-}
-
-template <class T>
 void transpose(const T* in, Index in_stride, Index rows, Index cols, T* out, Index out_stride) {
   constexpr Index kSide = 16 / sizeof(T);
   const Index whole_rows = rows - rows % kSide;
   for (Index j = 0; j < cols; j += kSide) {
     const bool is_whole = j + kSide <= cols;
     for (Index i = 0; is_whole && i < whole_rows; i += kSide) {
-      transpose_square(in + i * in_stride + j, in_stride, out + j * out_stride + i, out_stride);
+      const auto row = [&](Index k) { return in + (i + k) * in_stride + j; };
+      transpose_square(row, out + j * out_stride + i, out_stride);
     }
     for (Index col = j; col < lesser(cols, j + kSide); ++col) {
       for (Index i = is_whole ? whole_rows : 0; i < rows; ++i) {

@@ -13,6 +13,9 @@ extern const Kernels table;
 namespace avx512 {
 extern const Kernels table;
 }
+namespace avx512_vnni {
+extern const Kernels table;
+}
 
 namespace {
 
@@ -30,6 +33,9 @@ std::vector<const Kernels*> available_tables() {
   }
 #endif
   tables.push_back(&avx512::table);
+#ifndef BRISK_EMULATE_AVX512
+  if (__builtin_cpu_supports("avx512vnni")) tables.push_back(&avx512_vnni::table);
+#endif
 #endif
   return tables;
 }
@@ -53,7 +59,7 @@ void select_level(const std::string& name) {
     }
     choices += (choices.empty() ? "" : ", ") + std::string(table->name);
   }
-  const bool is_known = name == "avx2" || name == "avx512";
+  const bool is_known = name == "avx2" || name == "avx512" || name == "avx512_vnni";
   throw std::invalid_argument((is_known ? "this CPU lacks " + name : "there is no such level") +
                               "; choose from " + choices);
 }

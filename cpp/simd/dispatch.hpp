@@ -27,4 +27,13 @@ const DenseKernels<T>& dense_kernels() {
   }
 }
 
+template <class T>
+const CrownKernel<T>& crown_kernel() {
+  if constexpr (sizeof(T) == 4) {
+    return kernels().crown32;
+  } else {
+    return kernels().crown64;
+  }
+}
+
 }  // namespace brisk::simd

@@ -12,6 +12,11 @@ using std::int32_t;
 using std::uint16_t;
 
 constexpr int kIntLanes = kLanes<int32_t>;
+#ifdef __AVX512VNNI__
+constexpr double kProductsPerLane = 3.5;
+#else
+constexpr double kProductsPerLane = kIntLanes == 16 ? 2 : 2.5;
+#endif
 
 int32_t grid_dot(const int16_t* a, const int16_t* b, Index cols) {
   constexpr int kStep = kLanes<int16_t>;
@@ -47,10 +52,10 @@ int32_t quantize(const void* row, bool is_double, const double* centre, double s
              : typed_quantize(static_cast<const float*>(row), centre, scale, radius, cols, out);
 }
 
-template <int Vectors>
+template <int Vectors, int PanelRows = Vectors * kIntLanes>
 BRISK_INLINE void add_tile_products(const int16_t* const* rows, const int16_t* panel, Index pairs,
                                     Ints (&tile)[kGridTileRows][Vectors]) {
-  for (Index pair = 0; pair < pairs; ++pair, panel += 2 * Vectors * kIntLanes) {
+  for (Index pair = 0; pair < pairs; ++pair, panel += 2 * PanelRows) {
     Ints lanes[Vectors];
     BRISK_UNROLL
     for (int v = 0; v < Vectors; ++v) lanes[v] = load_as<Ints>(panel + 2 * v * kIntLanes);
@@ -158,6 +163,64 @@ void nearest_two(const int32_t* scores, Index count, NearestTwo* out) {
   }
 }
 
+BRISK_INLINE Floats root_of(Ints squared) {
+  return square_root(__builtin_convertvector(greater(squared, Ints{}), Floats));
+}
+
+// The rows lie in the lanes, so that finding the best two takes no step across a vector.
+void leads(const LeadQuery& query, int32_t* nearest, int32_t* leads) {
+  constexpr int kVectors = kTileVectors / 2, kWidth = kVectors * kIntLanes;
+  const auto [rows, row_norms, chosen, centres, offsets, n_centres, stride, inside_norm] = query;
+  const Index pairs = stride / 2;
+  alignas(64) int32_t panel[kMostLeadCols / 2][kLeadRows], norms[kLeadRows];
+  for (Index i = 0; i < kLeadRows; i += 4) {
+    const int16_t* four[4];
+    BRISK_UNROLL
+    for (int k = 0; k < 4; ++k) {
+      four[k] = rows + chosen[i + k] * stride;
+      norms[i + k] = row_norms[chosen[i + k]];
+    }
+    // This may read into the rows that follow.
+    for (Index pair = 0; pair < pairs; pair += 4) {
+      transpose_square([&](int k) { return four[k] + 2 * pair; }, &panel[pair][i], kLeadRows);
+    }
+  }
+  for (Index first = 0; first < kLeadRows; first += kWidth) {
+    Ints best[kVectors], second[kVectors], index[kVectors] = {};
+    for (int v = 0; v < kVectors; ++v) best[v] = second[v] = broadcast(kWorstLeadScore);
+    for (int32_t centre = 0; centre < n_centres; centre += kGridTileRows) {
+      const int16_t* tile_rows[kGridTileRows];
+      Ints tile[kGridTileRows][kVectors];
+      BRISK_UNROLL
+      for (int i = 0; i < kGridTileRows; ++i) {
+        tile_rows[i] = centres + (centre + i) * stride;
+        for (int v = 0; v < kVectors; ++v) tile[i][v] = broadcast(offsets[centre + i]);
+      }
+      add_tile_products<kVectors, kLeadRows>(
+          tile_rows, reinterpret_cast<const int16_t*>(&panel[0][first]), pairs, tile);
+      BRISK_UNROLL
+      for (int i = 0; i < kGridTileRows; ++i) {
+        BRISK_UNROLL
+        for (int v = 0; v < kVectors; ++v) {
+          index[v] = tile[i][v] > best[v] ? broadcast(centre + i) : index[v];
+          second[v] = greater(second[v], lesser(best[v], tile[i][v]));
+          best[v] = greater(best[v], tile[i][v]);
+        }
+      }
+    }
+    for (int v = 0; v < kVectors; ++v) {
+      // An offset is half a norm rounded down, so a squared distance is this or one more.
+      const Index at = first + v * kIntLanes;
+      const Ints norm = load(norms + at);
+      const Floats lead = root_of(norm - 2 * second[v]) - root_of(norm - 2 * best[v] + 1);
+      // The lead is above -1.97, and its float32 steps err by under 0.03 in all.
+      const Ints whole = __builtin_convertvector(lead + 1.97f, Ints) - 2;
+      store(leads + at, whole & (norm < inside_norm));
+      store(nearest + at, index[v]);
+    }
+  }
+}
+
 void root_bounds(const int32_t* __restrict scores, int32_t norm, Index count,
                  uint16_t* __restrict bounds) {
   // Rounding to float32 twice errs by under 0.01 on a root below 2^16.
@@ -197,11 +260,13 @@ Index decay_bounds(uint16_t* bounds, const uint16_t* drifts, Index count, int32_
 constexpr GridKernels kGridKernels = {
     .lanes = kIntLanes,
     .panel_rows = kTileVectors * kIntLanes,
+    .products_per_cycle = kProductsPerLane * kIntLanes,
     .quantize = quantize,
     .dot = grid_dot,
     .filter = filter,
     .scores = scores,
     .nearest_two = nearest_two,
+    .leads = leads,
     .root_bounds = root_bounds,
     .decay_bounds = decay_bounds,
 };

@@ -6,6 +6,7 @@
 #include "simd/exact_kernels.hpp"
 #include "simd/grid_kernels.hpp"
 #include "simd/order_kernels.hpp"
+#include "simd/tree_kernels.hpp"
 
 namespace brisk::simd::BRISK_LEVEL {
 
@@ -19,6 +20,8 @@ constinit const Kernels table = {
     .grid = kGridKernels,
     .dense32 = kDenseKernels<float>,
     .dense64 = kDenseKernels<double>,
+    .crown32 = kCrownKernel<float>,
+    .crown64 = kCrownKernel<double>,
 };
 
 }  // namespace brisk::simd::BRISK_LEVEL

@@ -53,6 +53,23 @@ struct GridHit {
   std::int32_t score;
 };
 
+// Rows that the `leads` kernel takes at once, and the most columns that they may have.
+constexpr Index kLeadRows = 64, kMostLeadCols = 96;
+// Below any centre's score, and still a squared distance that fits. It is the padding's offset.
+constexpr std::int32_t kWorstLeadScore = -805'000'000;
+
+// Some rows and all centres. A score is offsets[centre] + dot product; the highest is the nearest.
+struct LeadQuery {
+  const std::int16_t* rows;
+  const std::int32_t* norms;
+  const Index* chosen;  // `kLeadRows` of them
+  const std::int16_t* centres;
+  const std::int32_t* offsets;
+  Index n_centres;
+  Index stride;
+  std::int32_t inside_norm;  // a row with this norm or more gets no lead
+};
+
 struct NearestTwo {
   std::int32_t index;
   std::int32_t least;
@@ -62,6 +79,7 @@ struct NearestTwo {
 struct GridKernels {
   Index lanes;
   Index panel_rows;
+  double products_per_cycle;  // roughly, for choosing among algorithms
   // Writes (row - centre) * scale, pulled in to `radius` grid units if longer, and rounded.
   // Returns its squared length.
   std::int32_t (*quantize)(const void* row, bool is_double, const double* centre, double scale,
@@ -76,6 +94,8 @@ struct GridKernels {
                  const std::int32_t* bases, std::int32_t* out);
   // The two least of each row of a tile of scores; `count` is a multiple of `lanes`.
   void (*nearest_two)(const std::int32_t* scores, Index count, NearestTwo* out);
+  // Each row's nearest centre, and a whole number no more than its lead over the second.
+  void (*leads)(const LeadQuery& query, std::int32_t* nearest, std::int32_t* leads);
   // bounds[j] = a whole number no more than sqrt(scores[j] + norm).
   void (*root_bounds)(const std::int32_t* scores, std::int32_t norm, Index count,
                       std::uint16_t* bounds);
@@ -87,6 +107,12 @@ struct GridKernels {
 // ---- Floating-point products ----
 
 enum class Activation { identity, logistic, tanh, relu };
+
+// Memory that will be needed next. A kernel fetches some of it while it multiplies, and moves on.
+struct Lookahead {
+  const char* next;
+  const char* end;
+};
 
 // A (rows x depth) times B (depth x cols). B is read in panels of `panel_cols` columns, and up to
 // the next multiple of `lanes` columns; results are written as far. Each result is summed in the
@@ -102,6 +128,7 @@ struct Product {
   Index rows;
   Index cols;
   Index depth;
+  Lookahead* lookahead = nullptr;
 };
 
 // Each row of A dotted with each row of B. Rows are read up to the next multiple of `lanes`.
@@ -114,6 +141,7 @@ struct Dots {
   Index b_stride;
   Index b_rows;
   Index depth;
+  Lookahead* lookahead = nullptr;
 };
 
 // Maps x to (x - high - low) * scale. Two parts let a float32 centre be as good as a float64 one.
@@ -178,6 +206,26 @@ struct DenseKernels {
   void (*take_logarithms)(T* values, Index count);
 };
 
+// ---- Trees ----
+
+// A group holds this many rows, column by column.
+constexpr Index kGroupRows = 64;
+
+// The top levels of a tree, complete and numbered from 1, with node n above 2n and 2n + 1.
+template <class T>
+struct Crown {
+  T thresholds[64];
+  Index offsets[64];  // of each node's column in a group
+  std::int32_t exits[64];
+};
+
+template <class T>
+struct CrownKernel {
+  int levels;
+  // Writes the exit that each row of a group reaches.
+  void (*descend)(const Crown<T>& crown, const T* group, std::uint32_t* nodes);
+};
+
 // `sorted_places` reads and writes up to this many items past the end.
 constexpr Index kPlacesPadding = 32;
 
@@ -194,6 +242,8 @@ struct Kernels {
   GridKernels grid;
   DenseKernels<float> dense32;
   DenseKernels<double> dense64;
+  CrownKernel<float> crown32;
+  CrownKernel<double> crown64;
 };
 
 }  // namespace brisk::simd

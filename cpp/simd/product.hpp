@@ -22,7 +22,8 @@ struct Strided {
 
 // out = a * b, or out += a * b. The columns of `b` and `out` are padded.
 template <class T>
-void multiply(Strided<T> a, Matrix<const T> b, Matrix<T> out, bool accumulate = false) {
+void multiply(Strided<T> a, Matrix<const T> b, Matrix<T> out, bool accumulate = false,
+              Lookahead* lookahead = nullptr) {
   // Deep enough to hide a tile's set-up, and shallow enough for a panel of b to stay in cache.
   constexpr Index kDepthBlock = 256;
   const DenseKernels<T>& kernels = dense_kernels<T>();
@@ -35,7 +36,8 @@ void multiply(Strided<T> a, Matrix<const T> b, Matrix<T> out, bool accumulate = 
                              kernels.panel_cols,
                              out.rows,
                              out.cols,
-                             std::min(kDepthBlock, b.rows - k)};
+                             std::min(kDepthBlock, b.rows - k),
+                             lookahead};
     kernels.multiply(product, accumulate || k > 0, out.data, out.cols);
   }
 }

@@ -7,6 +7,26 @@
 namespace brisk::simd::BRISK_LEVEL {
 namespace {
 
+// Takes the next `lines` cache lines of a lookahead, to fetch one in each turn of a loop.
+class Fetcher {
+ public:
+  BRISK_INLINE Fetcher(Lookahead* lookahead, Index lines, const void* cached)
+      : at_(static_cast<const char*>(cached)) {
+    if (!lookahead || lookahead->next >= lookahead->end) return;
+    at_ = lookahead->next, step_ = 64;
+    lookahead->next += 64 * lines;
+  }
+
+  BRISK_INLINE void fetch() {
+    __builtin_prefetch(at_, 0, 2);
+    at_ += step_;
+  }
+
+ private:
+  const char* at_;
+  Index step_ = 0;
+};
+
 // Adds halves together, which takes log(lanes) steps.
 template <class T, int Lanes = kLanes<T>>
 BRISK_INLINE T folded_sum(Vector<T, Lanes> x) {
@@ -24,7 +44,9 @@ template <class T, int Rows, int Others>
   const T* a = dots.a + row * dots.a_stride;
   const T* b = dots.b + other * dots.b_stride;
   Vector<T> sums[Rows][Others] = {};
+  Fetcher fetcher(dots.lookahead, (dots.depth + kLanes<T> - 1) / kLanes<T>, a);
   for (Index k = 0; k < dots.depth; k += kLanes<T>) {
+    fetcher.fetch();
     Vector<T> lanes[Others];
     BRISK_UNROLL
     for (int j = 0; j < Others; ++j) lanes[j] = load(b + j * dots.b_stride + k);

@@ -148,7 +148,9 @@ BRISK_INLINE V square_root(V x) {
 
 // Each lane holds two int16. Returns total + a.low * b.low + a.high * b.high.
 BRISK_INLINE Ints add_pair_products(Ints total, Ints a, Ints b) {
-#if defined(BRISK_AVX512)
+#if defined(BRISK_AVX512) && defined(__AVX512VNNI__)
+  return Ints(_mm512_dpwssd_epi32(__m512i(total), __m512i(a), __m512i(b)));
+#elif defined(BRISK_AVX512)
   return total + Ints(_mm512_madd_epi16(__m512i(a), __m512i(b)));
 #elif defined(BRISK_AVX2)
   return total + Ints(_mm256_madd_epi16(__m256i(a), __m256i(b)));
@@ -194,6 +196,27 @@ BRISK_INLINE unsigned lane_bits(Longs mask) {
 #else
   return portable_lane_bits(mask);
 #endif
+}
+
+// Writes the first 16 bytes of row(0), row(1), ... as the columns of a square.
+template <class T, class Row>
+BRISK_INLINE void transpose_square(Row row, T* out, Index out_stride) {
+  using Short = Vector<T, 16 / sizeof(T)>;
+  const Short a = load_as<Short>(row(0)), b = load_as<Short>(row(1));
+  if constexpr (sizeof(T) == 8) {
+    store(out, __builtin_shufflevector(a, b, 0, 2));
+    store(out + out_stride, __builtin_shufflevector(a, b, 1, 3));
+  } else {
+    const Short c = load_as<Short>(row(2)), d = load_as<Short>(row(3));
+    const Short ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5);
+    const Short ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+    const Short cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5);
+    const Short cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
+    store(out, __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5));
+    store(out + out_stride, __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7));
+    store(out + 2 * out_stride, __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5));
+    store(out + 3 * out_stride, __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7));
+  }
 }
 
 // Lane i takes the value of lane i ^ Step.

@@ -1,5 +1,5 @@
 // Walks rows down trees. One walk is a chain of dependent loads, so many are kept going at once:
-// many rows in one tree, or few rows in many trees.
+// many rows in one tree, or few rows in many trees. Large batches take the top levels in vectors.
 #pragma once
 
 #include <mutex>
@@ -47,14 +47,17 @@ class Predictor {
   void find_leaves(Job& job, Rows rows, Index* leaves) const;
 
  private:
-  // A row goes on to `child`, or to the node after that if its value is above the threshold. A
-  // leaf is its own child, with a threshold that nothing exceeds.
-  template <class T>
+  // A row moves on by `jump` nodes, or by one more if its value is above the threshold. A leaf has
+  // no jump, and a threshold that nothing exceeds.
+  template <class Real, class Whole>
   struct Step {
-    T threshold;
-    std::uint32_t feature;
-    std::uint32_t child;
+    Real threshold;
+    Whole feature;
+    Whole jump;
   };
+  using WideStep = Step<double, std::uint32_t>;
+  // For float32 rows, unless a column or a jump is past 16 bits.
+  using NarrowStep = Step<float, std::uint16_t>;
 
   // What a step needs for gaps and categories, and a leaf for its answer.
   struct Detail {
@@ -72,19 +75,25 @@ class Predictor {
   void add_tree(const TreeArrays& tree);
   Subset add_subset(const TreeArrays& tree, Index node);
   bool is_listed(const Subset& subset, double code) const;
-  const Step<double>* steps(double) const { return steps64_.data(); }
-  const Step<float>* steps(float) const;
+  const NarrowStep* narrow_steps() const;
 
-  template <class T, bool kIsPlain>
-  void walk(const T* const* rows, std::uint32_t* nodes, Index count) const;
+  template <bool kIsPlain, Index kStride, class AnyStep, class T>
+  void walk(const AnyStep* table, const T* const* rows, std::uint32_t* nodes, Index count,
+            int first_steps) const;
+  template <class AnyStep, class T, class Use>
+  void walk_rows(Job& job, const AnyStep* table, std::span<const T*> rows, bool is_plain,
+                 Use use) const;
+  template <class AnyStep, class T, class Use>
+  void walk_groups(Job& job, const AnyStep* table, std::span<const T*> rows, Use use) const;
   template <class Use>
   void visit_leaves(Job& job, Rows rows, Use use) const;
 
   Index n_features_, width_, groups_;
   std::vector<std::uint32_t> roots_;
-  std::vector<Step<double>> steps64_;
-  mutable std::vector<Step<float>> steps32_;
-  mutable std::once_flag has_steps32_;
+  std::vector<int> usual_depths_;  // of each tree; few rows meet a leaf above it
+  std::vector<WideStep> steps_;
+  mutable std::vector<NarrowStep> narrow_steps_;
+  mutable std::once_flag has_tried_narrow_;
   std::vector<Detail> details_;
   std::vector<Subset> subsets_;
   std::vector<std::int32_t> codes_;

@@ -23,7 +23,7 @@ struct Source {
   Index n_words;
   const Derivatives* derivatives;
 
-  void prefetch(RowIndex row) const {
+  [[gnu::always_inline]] void prefetch(RowIndex row) const {
     __builtin_prefetch(stripe + row * n_words, 0, 2);
     __builtin_prefetch(derivatives + row, 0, 2);
   }
