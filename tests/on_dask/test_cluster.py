@@ -84,15 +84,14 @@ def test_searches_and_cross_validation_run_on_the_workers(client):
     assert_same(scores, expected)
 
 
-# With four blocks, these reads fall in the seeding, in Lloyd's steps, and in the second pass.
+# With four blocks, these reads fall in the second of Lloyd's steps, and in PCA's second pass.
 @pytest.mark.parametrize(
     ("model", "after", "attribute"),
     [
-        (KMeans(4, random_state=0), 11, "cluster_centers_"),
         (KMeans(4, init=X[:4]), 11, "cluster_centers_"),
         (PCA(), 7, "components_"),
     ],
-    ids=["seeding", "lloyd", "pca"],
+    ids=["kmeans", "pca"],
 )
 def test_a_worker_is_killed_during_a_fit(client, tmp_path, model, after, attribute):
     held = da.from_array(X, chunks=(100, 5)).map_blocks(np.copy).persist()

@@ -6,6 +6,7 @@ redo whatever a lost worker held, and the result does not depend on who ran what
 
 from __future__ import annotations
 
+import operator
 import uuid
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -90,19 +91,25 @@ class Graph:
 
         return Delayed(node.key, self._layers(), layer=self._name).compute()
 
-    def array(self, nodes: Sequence[Node], sizes: Sequence[float], example: Array) -> Data:
-        """A lazy array with a block of rows for each node, of the type and width of ``example``."""
+    def arrays(
+        self, nodes: Sequence[Node], sizes: Sequence[float], examples: Sequence[Array]
+    ) -> list[Data]:
+        """Lazy arrays like ``examples``, given that each node holds a block of rows of each."""
         from dask import array
         from dask.highlevelgraph import HighLevelGraph
-        from dask.task_spec import Alias
+        from dask.task_spec import Task
 
-        name = f"rows-{uuid.uuid4().hex}"
-        widths = example.shape[1:]
-        keys = [(name, number, *(0 for _ in widths)) for number in range(len(nodes))]
-        blocks = {key: Alias(key, node.key) for key, node in zip(keys, nodes, strict=True)}
-        below = self._layers()
-        graph = HighLevelGraph(
-            {**below.layers, name: blocks}, {**below.dependencies, name: {self._name}}
-        )
-        chunks = (tuple(sizes), *((width,) for width in widths))
-        return array.Array(graph, name, chunks, meta=example[:0])
+        below, arrays = self._layers(), []
+        for place, example in enumerate(examples):
+            name, widths = f"rows-{uuid.uuid4().hex}", example.shape[1:]
+            keys = [(name, number, *(0 for _ in widths)) for number in range(len(nodes))]
+            blocks = {
+                key: Task(key, operator.getitem, node, place)
+                for key, node in zip(keys, nodes, strict=True)
+            }
+            graph = HighLevelGraph(
+                {**below.layers, name: blocks}, {**below.dependencies, name: {self._name}}
+            )
+            chunks = (tuple(sizes), *((width,) for width in widths))
+            arrays.append(array.Array(graph, name, chunks, meta=example))
+        return arrays

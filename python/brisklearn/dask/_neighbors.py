@@ -18,7 +18,7 @@ from brisklearn._parameters import ParameterError, check_integer
 from brisklearn._typing import Array, Data
 from brisklearn.dask._blocks import Block, Blocks, Table
 from brisklearn.dask._graph import Graph, Node, is_dask
-from brisklearn.dask._predict import lazy_arrays, predict
+from brisklearn.dask._predict import predict
 from brisklearn.neighbors._search import _without_self
 
 _Step = Callable[..., Any]
@@ -90,7 +90,7 @@ class NearestNeighbors(neighbors.NearestNeighbors):
         if X is None:
             starts = zip(found, self._table.starts, strict=True)
             found = [graph.task(_without_own_row, node, start) for node, start in starts]
-        distances, indices = lazy_arrays(graph, found, blocks, list(_nothing(k)))
+        distances, indices = graph.arrays(found, blocks.sizes, _nothing(k))
         return (distances, indices) if return_distance else indices
 
     def _neighbor_count(self, n_neighbors: int | None, *, leaves_one_out: bool) -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import operator
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from brisklearn._input.frames import count_rows, is_sparse, take_rows
 from brisklearn._parameters import ParameterError
 from brisklearn._typing import Array, Data, Estimator
 from brisklearn.dask._blocks import Blocks
-from brisklearn.dask._graph import Graph, Node, is_dask
+from brisklearn.dask._graph import Graph, is_dask
 from brisklearn.neighbors import NearestNeighbors
 
 
@@ -57,20 +56,8 @@ def predict(model: Estimator, X: Data, *, method: str = "predict", **options: An
     graph = Graph(method)
     shared = graph.shared(call)
     outputs = [graph.task(_outputs_of, shared, node, examples) for node in blocks.nodes(graph)]
-    arrays = lazy_arrays(graph, outputs, blocks, examples)
+    arrays = graph.arrays(outputs, blocks.sizes, examples)
     return arrays[0] if kind is None else kind(arrays)
-
-
-def lazy_arrays(graph: Graph, outputs: list[Node], blocks: Blocks, examples: list[Array]) -> Any:
-    """A lazy array for each of the arrays that every block gives."""
-    columns = [
-        [graph.task(operator.getitem, output, place) for output in outputs]
-        for place in range(len(examples))
-    ]
-    return [
-        graph.array(nodes, blocks.sizes, example)
-        for nodes, example in zip(columns, examples, strict=True)
-    ]
 
 
 class _Call:
