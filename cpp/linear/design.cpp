@@ -100,11 +100,12 @@ void column_moments(Job& job, RealMatrix X, const double* weights, double* means
   const Index cols = X.cols;
   const Parts parts(X.rows, 10 + cols / 2.0, 3 * cols);
   // Each part measures from its own first row, which takes out any offset.
-  std::vector<std::vector<double>> found(parts.count);
+  std::vector<Buffer<double>> found(parts.count);
+  const Index stride = round_up(cols, 8);
   std::vector<double> totals(parts.count);
   const auto add_moments = simd::kernels().add_moments;
   job.for_each(parts.count, parts.cycles, [&](Index part, int) {
-    std::vector<double> own(3 * cols);
+    Buffer<double> own(3 * stride, 0);
     double total = 0;
     for (Index i = parts.begin(part); i < parts.end(part); ++i) {
       if (i % 1024 == 0) job.checkpoint();
@@ -112,7 +113,7 @@ void column_moments(Job& job, RealMatrix X, const double* weights, double* means
       if (weight == 0) continue;
       if (total == 0) X.copy_row(i, own.data());
       total += weight;
-      add_moments(X.row(i), X.is_double, own.data(), weight, cols, &own[cols], &own[2 * cols]);
+      add_moments(X.row(i), X.is_double, own.data(), weight, cols, &own[stride], &own[2 * stride]);
     }
     found[part] = std::move(own);
     totals[part] = total;
@@ -121,12 +122,12 @@ void column_moments(Job& job, RealMatrix X, const double* weights, double* means
     double origin = 0, mean = 0, squares = 0, total = 0;
     for (Index part = 0; part < parts.count; ++part) {
       if (totals[part] == 0) continue;
-      const double anchor = found[part][j], sum = found[part][cols + j];
+      const double anchor = found[part][j], sum = found[part][stride + j];
       if (total == 0) origin = anchor;
       const double offset = sum / totals[part], gap = (anchor - origin) + offset - mean;
       const double share = totals[part] / (total + totals[part]);
       squares +=
-          std::max(found[part][2 * cols + j] - sum * offset, 0.0) + total * share * gap * gap;
+          std::max(found[part][2 * stride + j] - sum * offset, 0.0) + total * share * gap * gap;
       mean += share * gap;
       total += totals[part];
     }

@@ -60,16 +60,13 @@ void add_block(Job& job, const Design& design, const Standardizer<T>& standardiz
     const Range block{rows.begin + done, std::min(depth, rows.count - done)};
     left.fill(design, standardizer, block);
     if (!is_diagonal) other.fill(design, standardizer, block);
-    // A block of some of the columns reads too little of each row to fetch them whole.
-    const bool reads_all = down.count == design.X.cols;
-    simd::Lookahead next = standardizer.lookahead(block.begin + depth, reads_all * depth);
     for (Index i = 0; i < down.count; i += width) {
       // On the diagonal the narrow last panel serves as rows, where it wastes less.
       const Index height = std::min(width, down.count - i);
       const Index cols = is_diagonal ? i + height : across.count;
-      kernels.multiply({left.at(i), 1, width, right.at(0), width, width * depth, height, cols,
-                        block.count, &next},
-                       pending > 0, &sums[i * stride], stride);
+      kernels.multiply(
+          {left.at(i), 1, width, right.at(0), width, width * depth, height, cols, block.count},
+          pending > 0, &sums[i * stride], stride);
     }
     pending += block.count;
     if (pending < kRowsPerSum && done + depth < rows.count) continue;

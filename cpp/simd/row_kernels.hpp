@@ -113,6 +113,9 @@ template <class Source>
 BRISK_INLINE void add_moments_of(const Source* __restrict row, const double* __restrict anchor,
                                  double weight, Index cols, double* __restrict sums,
                                  double* __restrict squares) {
+  for (Index at = 0; at < cols * Index{sizeof(Source)}; at += 64) {
+    __builtin_prefetch(reinterpret_cast<const char*>(row) + at + 4096, 0, 2);
+  }
   for (Index j = 0; j < cols; ++j) {
     const double offset = row[j] - anchor[j];
     sums[j] += weight * offset;
