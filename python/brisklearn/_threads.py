@@ -37,6 +37,20 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 @functools.cache
+def _openmp_runtimes() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
+@contextmanager
+def limit_openmp_threads(count: int) -> Iterator[None]:
+    """The limit belongs to the calling thread, so blocks on other threads cannot undo it."""
+    with _openmp_runtimes().limit(limits=count):
+        yield
+
+
+@functools.cache
 def _blas_libraries() -> Any:
     # SciPy brings a BLAS of its own, which the controller sees only once it is loaded.
     import scipy.linalg  # noqa: F401

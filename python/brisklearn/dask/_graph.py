@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from brisklearn._threads import limit_openmp_threads
 from brisklearn._typing import Array, Data
 
 # Stands for a value that a worker will compute; a task's function gets the value itself.
@@ -24,10 +25,8 @@ def is_dask(data: Data) -> bool:
 
 
 def _run(function: Callable[..., Any], *arguments: Any) -> Any:
-    from brisklearn.model_selection._workers import _openmp_runtimes
-
     # Dask already runs a task on each core. A model's explicit n_jobs still holds.
-    with _openmp_runtimes().limit(limits=1):
+    with limit_openmp_threads(1):
         return function(*arguments)
 
 

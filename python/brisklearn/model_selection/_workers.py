@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from brisklearn._parameters import ParameterError, check_integer
 from brisklearn._progress import progress_bar
-from brisklearn._threads import single_threaded_blas, thread_count
+from brisklearn._threads import limit_openmp_threads, single_threaded_blas, thread_count
 
 _Result = TypeVar("_Result")
 # Its `cores` is set while this thread runs one of several parallel fits.
@@ -111,13 +111,6 @@ def _noting(name: str, value: Any) -> Iterator[None]:
         setattr(_running, name, before)
 
 
-@functools.cache
-def _openmp_runtimes() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="openmp")
-
-
 def _run_one(
     setting: _Setting, function: Callable[..., _Result], *arguments: Any
 ) -> tuple[_Result, list[Any]]:
@@ -125,8 +118,7 @@ def _run_one(
     with ExitStack() as stack:
         stack.enter_context(_noting("cores", setting.cores))
         stack.enter_context(_noting("has_bar", True))
-        # OpenMP's limit belongs to the calling thread, so this is safe under every backend.
-        stack.enter_context(_openmp_runtimes().limit(limits=setting.cores))
+        stack.enter_context(limit_openmp_threads(setting.cores))
         if setting.cores == 1:
             stack.enter_context(single_threaded_blas())
         if setting.sklearn_config is not None:
