@@ -277,6 +277,13 @@ def test_bias_and_variance_of_the_mean_are_known():
     assert parts.loss == pytest.approx(parts.bias + parts.variance)
 
 
+def test_bias_and_variance_are_seeded_by_default():
+    data = (DummyRegressor(), X[:50], target[:50], X[50:], target[50:])
+    default = bias_variance_decomposition(*data, n_rounds=5)
+    assert default == bias_variance_decomposition(*data, n_rounds=5, random_state=0)
+    assert default != bias_variance_decomposition(*data, n_rounds=5, random_state=1)
+
+
 def test_zero_one_parts_follow_the_votes():
     said = []
 

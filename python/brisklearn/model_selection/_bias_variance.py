@@ -54,7 +54,7 @@ def bias_variance_decomposition(
     *,
     loss: str = "auto",
     n_rounds: int = 100,
-    random_state: Seed = None,
+    random_state: Seed = 0,
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> BiasVariance:
@@ -68,7 +68,8 @@ def bias_variance_decomposition(
         By default the latter for a classifier and the former for a regressor.
     n_rounds : int
         How many samples are drawn.
-    random_state : int, RandomState or Generator, optional
+    random_state : int, RandomState, Generator or None
+        Seeds the samples.
     n_jobs, verbose
         As in `cross_validate`.
 
