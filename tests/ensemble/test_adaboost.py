@@ -58,6 +58,11 @@ def test_large_rates_stay_finite(n_classes, depth, rate):
     assert_allclose(model.predict_proba(X).sum(axis=1), 1)
 
 
+def test_a_perfect_first_member_gets_a_float_weight():
+    model = AdaBoostClassifier().fit([[0], [1]], [0, 1])
+    assert_array_equal(model.estimator_weights_, [1.0], strict=True)
+
+
 def test_it_says_when_the_weights_have_vanished():
     with pytest.warns(ConvergenceWarning, match="Lower learning_rate"):
         AdaBoostClassifier(learning_rate=1000).fit(*rings())

@@ -138,7 +138,7 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
                 bar.update()
                 if not missed.any():
                     # Its vote would be infinite; any that exceeds the others' sum decides alike.
-                    votes.append(1 + 2 * sum(votes))
+                    votes.append(1.0 + 2 * sum(votes))
                     break
                 # Only in the first round can the missed rows' weight be zero here.
                 log_odds = math.log1p(-error) - math.log(max(error, math.ulp(0)))
