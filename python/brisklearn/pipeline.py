@@ -276,15 +276,18 @@ class Pipeline(BaseEstimator):
 
     @property
     def classes_(self) -> Array:
+        """The classes of the last step."""
         classes: Array = self._last.classes_
         return classes
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns that the first step was fitted on."""
         return int(self._first.n_features_in_)
 
     @property
     def feature_names_in_(self) -> Array:
+        """The column names that the first step was fitted on, if ``X`` had any."""
         names: Array = self._first.feature_names_in_
         return names
 

@@ -175,11 +175,13 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
 
     @property
     def named_transformers_(self) -> Bunch:
+        """The fitted transformers, by name."""
         check_fitted(self)
         return Bunch({name: transformer for name, transformer, _ in self.transformers_})
 
     @property
     def output_indices_(self) -> dict[str, slice]:
+        """By transformer's name, the slice of the output's columns that it fills."""
         check_fitted(self)
         indices = dict.fromkeys([*self._parts, "remainder"], slice(0, 0))
         start = 0

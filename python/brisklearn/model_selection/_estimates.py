@@ -32,10 +32,12 @@ class Estimate:
 
     @property
     def lower(self) -> float:
+        """The low end of the error bar, ``mean - margin``."""
         return self.mean - self.margin
 
     @property
     def upper(self) -> float:
+        """The high end of the error bar, ``mean + margin``."""
         return self.mean + self.margin
 
     def _figure(self, value: float) -> str:

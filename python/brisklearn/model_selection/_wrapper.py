@@ -47,15 +47,18 @@ class Wrapper(BaseEstimator):
 
     @property
     def classes_(self) -> Array:
+        """The classes of the fitted model inside."""
         classes: Array = self._inner.classes_
         return classes
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns that the model inside was fitted on."""
         return int(self._inner.n_features_in_)
 
     @property
     def feature_names_in_(self) -> Array:
+        """The column names that the model inside was fitted on, if ``X`` had any."""
         names: Array = self._inner.feature_names_in_
         return names
 

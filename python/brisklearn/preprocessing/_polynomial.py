@@ -136,6 +136,7 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
 
     @property
     def powers_(self) -> Array:
+        """The exponents, with a row for each output and a column for each input."""
         terms = (np.array(term, np.intp) for term in self._terms())
         return np.array([np.bincount(term, minlength=self.n_features_in_) for term in terms])
 

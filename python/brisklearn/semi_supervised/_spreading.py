@@ -124,6 +124,7 @@ class LabelSpreading(ClassifierMixin, BaseEstimator):
 
     @property
     def X_(self) -> Array:
+        """The training rows."""
         return self._search._rows
 
     def _similarities(self, queries: Array, *, relative: bool) -> Array:

@@ -66,18 +66,22 @@ class Tree:
 
     @property
     def node_count(self) -> int:
+        """The number of nodes, leaves included."""
         return len(self.children_left)
 
     @property
     def n_leaves(self) -> int:
+        """The number of nodes without children."""
         return int(np.count_nonzero(self.children_left < 0))
 
     @property
     def n_outputs(self) -> int:
+        """The number of targets."""
         return int(self.value.shape[1])
 
     @property
     def max_depth(self) -> int:
+        """The most splits between the root and a leaf."""
         return int(node_depths(self).max())
 
     def listed_categories(self, node: int) -> Array:
