@@ -25,5 +25,7 @@ model = make_pipeline(StandardScaler(), network).fit(X_train, y_train)
 print(f"Kept epoch {network.best_epoch_} of {network.n_iter_}.")
 print(f"Accuracy on the test digits: {model.score(X_test, y_test):.3f}")
 
-plot.training_curve(model).figure.savefig("network.png")
+axes = plot.training_curve(model)
+axes.set_title("Digits: the epoch with the best validation accuracy is kept")
+axes.figure.savefig("network.png")
 print("The curves are in network.png.")

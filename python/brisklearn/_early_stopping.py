@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -40,3 +42,12 @@ def has_validation_rows(X_val: Data, y_val: Data, weights: Data, early_stopping:
     if not early_stopping:
         raise ValueError("X_val serves early stopping, which is off. Set early_stopping=True.")
     return True
+
+
+@contextmanager
+def blaming_validation_rows() -> Iterator[None]:
+    """The doors of a fitted model call whatever they are given X."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"X_val does not suit this fit. {error}") from None

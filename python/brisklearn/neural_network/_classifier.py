@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn._errors import listing
-from brisklearn._estimator import atomic, available_if, store_parameters
+from brisklearn._estimator import atomic, available_if, is_fitted, store_parameters
 from brisklearn._input.features import predict_matrix
 from brisklearn._input.known_classes import announced_classes, codes_among
 from brisklearn._input.targets import (
@@ -60,7 +60,7 @@ class MLPClassifier(ClassifierMixin, Network):
         Watch the score on held-out rows, and keep the weights of the best epoch.
     n_init : the number of starts, of which the best by validation score, else by loss, is kept
     callback : a function
-        Called with the model after each epoch; returning True ends training.
+        Called with the model after each epoch; returning True ends training, restarts included.
     warm_start : whether ``fit`` carries on from the last one, with the optimiser's state
     pretrained, freeze : set by ``transfer_network``
     shuffle, random_state, verbose, n_jobs
@@ -87,6 +87,7 @@ class MLPClassifier(ClassifierMixin, Network):
     loss: str
     class_weight: Any
     classes_: Array
+    _is_multilabel: bool
 
     def __init__(
         self,
@@ -152,10 +153,13 @@ class MLPClassifier(ClassifierMixin, Network):
         self, X: Data, y: Data, sample_weight: Data = None, classes: Data = None
     ) -> Self:
         """One epoch on these rows. The first call needs ``classes``: all that will ever come."""
-        self._announced_classes = announced_classes(self, classes)
-        self._fit(X, y, sample_weight, is_partial=True)
-        del self._announced_classes
-        return self
+        listed = announced_classes(self, classes)
+        knows_targets = is_fitted(self)
+        if not knows_targets:
+            labels = check_labels(y, two_d=True)
+            knows_targets = labels.ndim == 1 or labels.shape[1] == 1
+            self.classes_, self._is_multilabel = listed, False
+        return self._fit(X, y, sample_weight, is_partial=True, knows_targets=knows_targets)
 
     def _read_targets(
         self, X: Array, y: Data, weights: Array | None, name: str, is_new: bool
@@ -165,10 +169,9 @@ class MLPClassifier(ClassifierMixin, Network):
             self._is_multilabel = labels.ndim == 2
         if labels.ndim == 2 or self._is_multilabel:
             return Examples.of(X, self._indicators(labels, name, is_new), weights)
-        if is_new and "_announced_classes" not in vars(self):
+        if is_new:
             self.classes_, codes = encode_labels(labels)
         else:
-            self.classes_ = self._announced_classes if is_new else self.classes_
             codes = codes_among(self.classes_, labels, name)
         if len(self.classes_) < 2:
             raise ValueError(f"y has only one class, {listing(self.classes_)}; at least 2 needed.")
@@ -201,6 +204,9 @@ class MLPClassifier(ClassifierMixin, Network):
             return (scores > 0).astype(np.int64)
         codes: Array = scores.argmax(1) if self.n_outputs_ > 1 else (scores[:, 0] > 0).view(np.int8)
         return codes
+
+    def _check_held_out(self, examples: Examples) -> None:
+        """Accuracy is defined on any rows."""
 
     def _validation_score(self, scores: Array, examples: Examples) -> float:
         is_right = (self._decide(scores) == examples.y).reshape(len(scores), -1).all(axis=1)

@@ -81,7 +81,7 @@ class PretrainedLayers:
 
     architecture: Architecture
     weights: Array
-    feature_names: Array | None
+    column_labels: Array | None  # a DataFrame's names, as objects, or its numbers
 
     def __repr__(self) -> str:
         return f"<trained layers {'-'.join(map(str, self.architecture.sizes))}>"

@@ -10,15 +10,10 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._early_stopping import has_validation_rows, hold_out
+from brisklearn._early_stopping import blaming_validation_rows, has_validation_rows, hold_out
 from brisklearn._errors import warn
-from brisklearn._estimator import frozen
-from brisklearn._input.features import (
-    check_column_count,
-    fit_matrix,
-    match_columns,
-    predict_matrix,
-)
+from brisklearn._estimator import forget, frozen
+from brisklearn._input.features import check_column_count, fit_matrix, match_columns, predict_matrix
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_weights
 from brisklearn._memory import require_memory
@@ -78,6 +73,15 @@ class Network(BaseEstimator):
     def _validation_score(self, scores: Array, examples: Examples) -> float:
         raise NotImplementedError
 
+    def _check_held_out(self, examples: Examples) -> None:
+        """R² of equal targets would rank no epoch above the first."""
+        if not np.ptp(examples.y, axis=0).any():
+            raise ValueError(
+                f"Early stopping watches R², which is undefined on the {len(examples.y)} held-out "
+                "row(s), as their targets are all equal. Raise validation_fraction, pass other "
+                "rows as X_val, or turn early_stopping off."
+            )
+
     def _design(self) -> Architecture:
         hidden = check_hidden_sizes(self.hidden_layer_sizes)
         activations = [check_activation(self.activation)] * len(hidden)
@@ -92,6 +96,7 @@ class Network(BaseEstimator):
         validation: tuple[Data, Data, Data] = (None, None, None),
         *,
         is_partial: bool = False,
+        knows_targets: bool = False,
     ) -> Self:
         plan = Plan.of(self)
         if is_partial and plan.stops_early:
@@ -102,7 +107,7 @@ class Network(BaseEstimator):
         )
         rows = self._read_rows(X, continues, np.float64 if plan.rule == "lbfgs" else None)
         weights = check_weights(sample_weight, len(rows))
-        training = self._read_targets(rows, y, weights, "y", not continues)
+        training = self._read_targets(rows, y, weights, "y", not (continues or knows_targets))
         seed = self._course.seed if continues else draw_seed(self.random_state)
         held_out = None
         if is_given:
@@ -130,22 +135,29 @@ class Network(BaseEstimator):
         validate = None
         if held_out is not None:
             judge = Problem(architecture, loss, held_out.gathered(), plan, 0, threads)
+            self._check_held_out(judge.examples)
             validate = functools.partial(self._validate, judge)
         self._train(problem, validate, seed, continues, is_partial)
         return self
 
     def _read_rows(self, X: Data, continues: bool, dtype: Any) -> Array:
         if continues:
-            return predict_matrix(self, X, dtype=dtype or self.coefs_[0].dtype)
-        names = getattr(self.pretrained, "feature_names", None)
-        if names is not None:
-            self.feature_names_in_ = names
-            X = match_columns(self, X)
-        return fit_matrix(self, X, dtype=dtype)
+            is_single = np.asarray(self.coefs_[0]).dtype == np.float32
+            return predict_matrix(self, X, dtype=dtype or (np.float32 if is_single else np.float64))
+        labels = getattr(self.pretrained, "column_labels", None)
+        if labels is None:
+            return fit_matrix(self, X, dtype=dtype)
+        # The columns are those of the pretrained layers, even if X does not name them.
+        forget(self, "feature_names_in_", "_column_numbers")
+        setattr(self, "feature_names_in_" if labels.dtype == object else "_column_numbers", labels)
+        rows = check_matrix(match_columns(self, X), dtype=dtype, n_jobs=self.n_jobs)
+        self.n_features_in_ = rows.shape[1]
+        return rows
 
     def _read_validation(self, X: Data, y: Data, sample_weight: Data, dtype: Any) -> Examples:
-        rows = check_matrix(match_columns(self, X), "X_val", dtype=dtype, min_rows=2)
-        check_column_count(self, rows.shape[1])
+        with blaming_validation_rows():
+            rows = check_matrix(match_columns(self, X), dtype=dtype, min_rows=2)
+            check_column_count(self, rows.shape[1])
         weights = check_weights(sample_weight, len(rows), "sample_weight_val")
         return self._read_targets(rows, y, weights, "y_val", False)
 
@@ -193,10 +205,15 @@ class Network(BaseEstimator):
                 )
                 weights = weights.astype(problem.examples.X.dtype, copy=False)
                 training = Training(problem, weights, course, history, validate, report)
-                training.run(most_epochs)
+                if is_partial:
+                    training.run_one_epoch()
+                else:
+                    training.run()
                 merit = training.merit() if n_starts > 1 else 0.0
                 if best is None or merit > best_merit:
                     best, best_merit = training, merit
+                if training.was_called_off:
+                    break
         assert best is not None
         self._adopt(best)
         if best.shortfall and not is_partial:
@@ -233,10 +250,10 @@ class Network(BaseEstimator):
         self.coefs_, self.intercepts_ = self._architecture.split(frozen(weights))
         self.n_layers_ = len(self._architecture.sizes)
         self.n_iter_, self.t_ = training.n_epochs, self._course.rows_seen
-        self.loss_curve_, self.best_epoch_ = history.losses, history.kept_epoch
+        self.loss_curve_, self.best_epoch_ = list(history.losses), history.kept_epoch
         self.loss_ = history.losses[history.kept_epoch - 1]
-        self.validation_loss_curve_ = history.validation_losses or None
-        self.validation_scores_ = history.validation_scores or None
+        self.validation_loss_curve_ = list(history.validation_losses) or None
+        self.validation_scores_ = list(history.validation_scores) or None
         stops_early = training.plan.stops_early
         self.best_loss_ = None if stops_early else self._course.best_loss
         self.best_validation_score_ = training.best_score if stops_early else None

@@ -86,7 +86,7 @@ class Plan:
         )
 
     def rate_at(self, epoch: int, rows_seen: int) -> float:
-        """The part of the learning rate that does not depend on how training has gone."""
+        """The learning rate of a schedule that does not depend on how training has gone."""
         if self.schedule == "invscaling":
             return self.rate * math.exp(-self.power * math.log1p(rows_seen))
         if self.schedule == "cosine":

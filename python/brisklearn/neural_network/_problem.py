@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from brisklearn.neural_network._plan import Plan
 
 # A loss this many times the data's squared scale has run away, though it is still finite.
 _RUNAWAY = 1e10
+_ROWS_IN_CHECKSUM = 64
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Problem:
         threads: int,
     ) -> None:
         self.architecture, self.examples, self.plan = architecture, examples, plan
-        self.n_frozen, self.threads = n_frozen, threads
+        self.loss, self.n_frozen, self.threads = loss, n_frozen, threads
         self.trainer = _core.NetworkTrainer(
             architecture.sizes,
             architecture.activations,
@@ -67,6 +69,16 @@ class Problem:
     def batch_size(self) -> int:
         n_rows = len(self.examples.rows)
         return n_rows if self.plan.rule == "lbfgs" else min(self.plan.batch_size, n_rows)
+
+    def checksum(self) -> int:
+        """Of the settings and a sample of the rows: whether two fits' losses can be compared."""
+        examples, plan = self.examples, self.plan
+        n_rows = len(examples.rows)
+        sample = examples.rows[:: -(-n_rows // _ROWS_IN_CHECKSUM)]
+        settings = [n_rows, self.batch_size, self.n_frozen, plan.l2, plan.l1, plan.dropout]
+        scales = [plan.rate, examples.mean_weight()]
+        numbers = np.concatenate([settings, scales, examples.X[sample], examples.y[sample]], None)
+        return zlib.crc32(f"{self.loss} {plan.schedule}".encode() + numbers.astype("<f8").tobytes())
 
     def objective(self, flat: Array, gradient: Array | None = None) -> float:
         """The penalised loss on all rows. Its gradient is written to ``gradient``, if given."""

@@ -22,14 +22,23 @@ class Course:
     """All that training needs, beside the weights and the curves, to carry on where it stopped."""
 
     seed: int
-    rule: str
+    rule: str  # the plan's, which gives the two arrays their meaning
     steps: int = 0
     rows_seen: int = 0
     rate_factor: float = 1.0  # set by the adaptive and bold-driver schedules
-    stalled: int = 0
+    stalled_epochs: int = 0
     best_loss: float = math.inf
-    velocity: Array | None = None
+    problem_checksum: int | None = None  # of what the three fields above were measured on
+    velocity: Array | None = None  # flat, in the order of Architecture.join
     second_moment: Array | None = None
+
+    def facing(self, checksum: int) -> Course:
+        """A record set on other rows or under other settings would end training too soon."""
+        if checksum == self.problem_checksum:
+            return self
+        return replace(
+            self, rate_factor=1.0, stalled_epochs=0, best_loss=math.inf, problem_checksum=checksum
+        )
 
 
 @dataclass
@@ -61,12 +70,13 @@ class Training:
         self.problem, self.plan = problem, problem.plan
         self.course, self.history = course, history
         self.n_epochs = 0
+        self.was_called_off = False
+        self._schedule_start = 0
         self.shortfall: str | None = None
         self.best_score = -math.inf
         self._weights = weights
         self._is_read = True
         self._validate, self._report = validate, report
-        self._best = (weights, course, history.kept_epoch)
         if validate is not None and history.losses:
             self.best_score = validate(weights)[1]
 
@@ -98,11 +108,19 @@ class Training:
                 raise self.problem.divergence()
         return weights, course
 
-    def run(self, most_epochs: int) -> None:
+    def run_one_epoch(self) -> None:
+        self.course = replace(self.course, problem_checksum=None)
+        self._run_epochs(1)
+        self.finite_state()
+
+    def run(self) -> None:
+        self.course = self.course.facing(self.problem.checksum())
+        self._best = (self._weights, self.course, self.history.kept_epoch)
+        self._schedule_start = len(self.history.losses)
         if self.plan.rule == "lbfgs":
-            self._run_lbfgs(most_epochs)
+            self._run_lbfgs(self.plan.most_epochs)
         else:
-            self._run_epochs(most_epochs)
+            self._run_epochs(self.plan.most_epochs)
         if self._validate is not None:
             self._weights, self.course, self.history.kept_epoch = self._best
             self._is_read = True
@@ -126,8 +144,10 @@ class Training:
         self.shortfall = f"it reached max_iter={most_epochs}"
 
     def _rate(self) -> float:
-        planned = self.plan.rate_at(len(self.history.losses), self.course.rows_seen)
-        return planned * self.course.rate_factor
+        if self.plan.schedule in ("adaptive", "bold_driver"):
+            return self.plan.rate * self.course.rate_factor
+        epoch = len(self.history.losses) - self._schedule_start
+        return self.plan.rate_at(epoch, self.course.rows_seen)
 
     def _epoch(self) -> float:
         course, n_rows = self.course, len(self.problem.examples.rows)
@@ -160,6 +180,9 @@ class Training:
         history.kept_epoch = len(history.losses)
         if self._validate is None:
             has_improved = loss <= course.best_loss - self.plan.tolerance
+            if history.validation_scores:
+                history.validation_losses.append(math.nan)
+                history.validation_scores.append(math.nan)
         else:
             weights, course = self.finite_state()
             validation_loss, score = self._validate(weights)
@@ -167,20 +190,21 @@ class Training:
             history.validation_losses += [*gap, validation_loss]
             history.validation_scores += [*gap, score]
             has_improved = score >= self.best_score + self.plan.tolerance
-        stalled = 0 if has_improved else course.stalled + counts
-        self.course = replace(course, stalled=stalled, best_loss=min(loss, course.best_loss))
+        stalled = 0 if has_improved else course.stalled_epochs + counts
+        self.course = replace(course, stalled_epochs=stalled, best_loss=min(loss, course.best_loss))
         if self._validate is not None and score > self.best_score:
             self.best_score = score
             self._best = (weights, self.course, history.kept_epoch)
-        return self._report(self)
+        self.was_called_off = self._report(self)
+        return self.was_called_off
 
     def _has_converged(self) -> bool:
         course = self.course
-        if course.stalled <= self.plan.patience:
+        if course.stalled_epochs <= self.plan.patience:
             return False
         goes_on = self.plan.schedule == "adaptive" and self._rate() > _LEAST_ADAPTIVE_RATE
         factor = course.rate_factor * (_ADAPTIVE_FALL if goes_on else 1)
-        self.course = replace(course, stalled=0, rate_factor=factor)
+        self.course = replace(course, stalled_epochs=0, rate_factor=factor)
         return not goes_on
 
     def _run_lbfgs(self, most_iterations: int) -> None:

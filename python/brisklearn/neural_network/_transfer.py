@@ -51,7 +51,7 @@ def transfer_network(
     layers = PretrainedLayers(
         Architecture(old.sizes[: depth + 1], old.activations[:depth]),
         old.join(model.coefs_, model.intercepts_)[: old.n_parameters(depth)].copy(),
-        getattr(model, "feature_names_in_", None),
+        getattr(model, "feature_names_in_", getattr(model, "_column_numbers", None)),
     )
     settings = clone(model).get_params(deep=False)
     for name in ("n_components", "class_weight"):
