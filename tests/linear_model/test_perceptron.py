@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import linear_model as peer
 
+from brisklearn import load, save
 from brisklearn.datasets import load_digits
 from brisklearn.linear_model import Perceptron
 
@@ -46,3 +47,32 @@ def test_l1_zeroes_weights_and_given_weights_are_the_start():
     assert np.count_nonzero(sparse.coef_) < np.count_nonzero(plain.coef_)
     unmoved = Perceptron(eta0=1e-30).fit(X, y, plain.coef_, plain.intercept_)
     assert_allclose(unmoved.coef_, plain.coef_, atol=1e-12)
+
+
+@pytest.mark.parametrize("average", [False, True])
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_training_carries_on_from_assigned_weights(method, average):
+    settings = {**IN_ORDER, "max_iter": 1, "average": average}
+    model = Perceptron(warm_start=True, **settings).fit(X, y)
+    model.coef_, model.intercept_ = coef, intercept = -model.coef_, np.arange(10.0)
+    expected = Perceptron(**settings).fit(X, y, coef, intercept)
+    assert_allclose(getattr(model, method)(X, y).coef_, expected.coef_)
+
+
+def test_a_warm_start_begins_a_new_average():
+    model = Perceptron(average=True, warm_start=True, **IN_ORDER).fit(X, y > 4)
+    expected = Perceptron(average=True, **IN_ORDER).fit(X, y <= 4, model.coef_, model.intercept_)
+    assert_allclose(model.fit(X, y <= 4).coef_, expected.coef_)
+
+
+@pytest.mark.parametrize("labels", [y, y > 4], ids=["ten", "two"])
+def test_rows_of_no_weight_do_not_count_in_balanced_classes(labels):
+    model, kept = Perceptron(class_weight="balanced", **IN_ORDER), np.arange(len(X)) % 3 > 0
+    expected = model.fit(X[kept], labels[kept]).coef_
+    assert_allclose(model.fit(X, labels, sample_weight=kept).coef_, expected)
+
+
+def test_the_average_survives_a_model_file(tmp_path):
+    model = Perceptron(average=True).partial_fit(X, y, range(10))
+    save(model, tmp_path / "model")
+    assert_allclose(load(tmp_path / "model").partial_fit(X, y).coef_, model.partial_fit(X, y).coef_)

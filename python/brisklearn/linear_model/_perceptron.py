@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -63,6 +64,22 @@ class _Rule(NamedTuple):
         )
 
 
+@dataclass(frozen=True, eq=False)
+class RunningAverage:
+    """For each boundary, a row of coefficients that ends in the intercept."""
+
+    latest: Array
+    totals: Array  # over all steps
+    n_steps: Array
+
+    @classmethod
+    def starting_at(cls, weights: Array) -> RunningAverage:
+        return cls(weights, np.zeros_like(weights), np.zeros((len(weights), 1), np.int64))
+
+    def mean(self) -> Array:
+        return np.asarray(self.totals / self.n_steps)
+
+
 class Perceptron(LinearClassifier):
     """Adds each misclassified row to the weights; with several classes, one against the rest.
 
@@ -71,6 +88,7 @@ class Perceptron(LinearClassifier):
     Parameters
     ----------
     average : predict with the mean of the weights after every step, which is steadier on noise
+        ``partial_fit`` carries the mean on; each ``fit`` begins a new one.
     penalty : None, "l2", "l1" or "elasticnet", of strength ``alpha`` and L1 share ``l1_ratio``
     eta0 : the size of a step
     max_iter, tol, n_iter_no_change
@@ -96,7 +114,7 @@ class Perceptron(LinearClassifier):
     verbose: bool | int
     warm_start: bool
     n_iter_: int
-    _parameters: Array
+    _average: RunningAverage | None
 
     def __init__(
         self,
@@ -139,13 +157,12 @@ class Perceptron(LinearClassifier):
             rows = fit_matrix(self, X)
             self.classes_, codes = read_classes(y, len(rows))
             self._start_at_zero()
-        start = self._parameters.copy()
+        start = self._weights()
         if coef_init is not None:
             start[:, :-1] = _shaped(coef_init, "coef_init", start[:, :-1].shape)
         if intercept_init is not None:
             start[:, -1:] = _shaped(intercept_init, "intercept_init", (len(start), 1))
-        self._parameters = start
-        self._learn(rows, codes, sample_weight, rule)
+        self._learn(rows, codes, sample_weight, rule, RunningAverage.starting_at(start))
         if self.n_iter_ == rule.most_epochs and not math.isnan(rule.tolerance):
             warn(ConvergenceWarning, f"Perceptron was still improving at max_iter={self.n_iter_}.")
         return self
@@ -163,37 +180,62 @@ class Perceptron(LinearClassifier):
             self.classes_ = read_classes(listed, len(listed))[0]
             self._start_at_zero()
         codes = codes_among(self.classes_, check_labels(y, len(rows)), "y")
-        self._learn(rows, codes, sample_weight, _Rule.of(self)._replace(most_epochs=1))
+        rule, start, weights = (
+            _Rule.of(self)._replace(most_epochs=1),
+            self._average,
+            self._weights(),
+        )
+        # Weights that the user has assigned since the last call take the place of the mean.
+        if start is None or not rule.averages or not np.array_equal(start.mean(), weights):
+            start = RunningAverage.starting_at(weights)
+        self._learn(rows, codes, sample_weight, rule, start)
         return self
 
     def _start_at_zero(self) -> None:
         n_boundaries = 1 if len(self.classes_) == 2 else len(self.classes_)
-        # Each row holds the coefficients and then the intercept.
-        self._parameters = np.zeros((n_boundaries, self.n_features_in_ + 1))
-        self._totals: Array = np.zeros_like(self._parameters)
-        self._n_averaged: Array = np.zeros((n_boundaries, 1))
+        self.coef_ = np.zeros((n_boundaries, self.n_features_in_))
+        self.intercept_, self._average = np.zeros(n_boundaries), None
 
-    def _learn(self, rows: Array, codes: Array, sample_weight: Data, rule: _Rule) -> None:
+    def _weights(self) -> Array:
+        """A new array, each row of which holds a boundary's coefficients and then its intercept."""
+        n_boundaries = 1 if len(self.classes_) == 2 else len(self.classes_)
+        weights = np.empty((n_boundaries, self.n_features_in_ + 1))
+        weights[:, :-1] = _shaped(self.coef_, "coef_", weights[:, :-1].shape)
+        weights[:, -1:] = _shaped(self.intercept_, "intercept_", (n_boundaries, 1))
+        return weights
+
+    def _class_factors(self, codes: Array, weights: Array | None) -> Array:
+        each = np.arange(len(self.classes_))
+        totals = np.ones(len(each))
+        if isinstance(self.class_weight, str):
+            totals = np.bincount(codes, weights, len(each)).astype(np.float64)
+        weighted = apply_class_weight(self.class_weight, self.classes_, each, totals)
+        return np.asarray(weighted / np.where(totals > 0, totals, 1))
+
+    def _learn(
+        self, rows: Array, codes: Array, sample_weight: Data, rule: _Rule, start: RunningAverage
+    ) -> None:
         weights = check_weights(sample_weight, len(rows))
-        factors = np.ones(len(self._parameters))
+        factors = np.ones(len(start.latest))
         if len(self.classes_) == 2:
             weights = apply_class_weight(self.class_weight, self.classes_, codes, weights)
         elif self.class_weight is not None:
             # As in scikit-learn, a class's weight counts only against the rest.
-            factors[codes] = apply_class_weight(self.class_weight, self.classes_, codes, None)
+            factors = self._class_factors(codes, weights)
         if weights is not None and not weights.all():
             rows, codes, weights = rows[weights > 0], codes[weights > 0], weights[weights > 0]
-        parameters, totals = self._parameters.copy(), self._totals.copy()
+        parameters, totals = start.latest.copy(), start.totals.copy()
         seed, threads = draw_seed(self.random_state), thread_count(self.n_jobs)
         most = len(parameters) * rule.most_epochs
         with progress_bar(self.verbose, most, "perceptron", "epoch") as bar:
             epochs = _core.train_perceptrons(
                 rows, codes, weights, factors, rule, seed, parameters, totals, threads, bar.update
             )
-        self._parameters, self._totals = parameters, totals
+        self._average = None
         if rule.averages:
-            self._n_averaged = self._n_averaged + len(rows) * epochs[:, None]
-            parameters = totals / self._n_averaged
+            n_steps = start.n_steps + len(rows) * epochs[:, None]
+            self._average = RunningAverage(parameters, totals, n_steps)
+            parameters = self._average.mean()
         if not np.isfinite(parameters).all():
             raise ValueError("X holds values so large that the weights overflow. Scale it.")
         self.coef_, self.intercept_ = parameters[:, :-1].copy(), parameters[:, -1].copy()
