@@ -156,6 +156,57 @@ def test_a_warm_start_adds_the_rounds_of_one_longer_fit():
     assert_array_equal(parts.validation_score_, whole.validation_score_)
 
 
+@pytest.mark.parametrize("scoring", ["loss", "accuracy"])
+def test_warm_starts_shorter_than_the_patience_stop_where_one_fit_does(scoring):
+    settings = {"learning_rate": 0.5, "scoring": scoring, "early_stopping": True, "random_state": 0}
+    whole, parts = (
+        Classifier(**settings).fit(X, SIGNAL > 0),
+        Classifier(warm_start=True, **settings),
+    )
+    for most in [*range(3, whole.n_iter_, 3), 100]:
+        parts.set_params(max_iter=most).fit(X, SIGNAL > 0)
+    assert whole.n_iter_ < 100
+    assert_allclose(parts.validation_score_, whole.validation_score_)
+
+
+def test_the_curves_have_a_place_for_every_round_and_mix_no_scores():
+    model = Regressor(max_iter=2, warm_start=True, random_state=0).fit(X, SIGNAL)
+    model.set_params(max_iter=4, early_stopping=True).fit(X, SIGNAL)
+    assert np.isnan(model.validation_score_).tolist() == [True] * 2 + [False] * 3
+    model.set_params(max_iter=5, scoring="r2").fit(X, SIGNAL)
+    assert np.isnan(model.validation_score_).tolist() == [True] * 4 + [False] * 2
+    model.set_params(max_iter=6, early_stopping=False).fit(X, SIGNAL)
+    assert len(model.train_score_) == len(model.validation_score_) == 0
+
+
+@pytest.mark.parametrize("change", [{"loss": "absolute_error"}, {"categorical_features": [0]}])
+def test_a_warm_start_refuses_what_it_cannot_change(change):
+    model = Regressor(max_iter=1, warm_start=True).fit(X, SIGNAL)
+    with pytest.raises(ValueError, match=f"warm_start cannot.*{next(iter(change))}"):
+        model.set_params(max_iter=2, **change).fit(X, SIGNAL)
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame])
+def test_a_scorer_gets_the_rows_as_they_were_given(container):
+    shop = np.random.default_rng(1).choice([10, 20, 30], 300)
+    frame, y = container({"shop": shop, "kind": np.where(shop > 10, "a", "b")}), 1.0 * (shop == 20)
+
+    def on_some_rows(model, rows, targets, sample_weight=None):
+        assert_array_equal(targets, rows["shop"].to_numpy() == 20)
+        return model.score(rows[:20], targets[:20])
+
+    model = Regressor(max_iter=5, categorical_features=["shop"], scoring=on_some_rows)
+    model.fit(frame, y, X_val=frame, y_val=y)
+    assert model.validation_score_[-1] == pytest.approx(model.score(frame[:20], y[:20]))
+    model.set_params(early_stopping=True, random_state=0).fit(frame, y, np.arange(300) % 3)
+    assert model.validation_score_[-1] > 0.5
+
+
+def test_a_fault_in_the_validation_rows_names_them():
+    with pytest.raises(ValueError, match=r"X_val.*3 features"):
+        Regressor().fit(X, SIGNAL, X_val=X[:, :3], y_val=SIGNAL)
+
+
 @pytest.mark.parametrize("rate", [1, 3, 1000])
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_large_steps_on_separable_classes_stay_finite(rate, n_classes):
@@ -170,6 +221,7 @@ def test_large_steps_on_separable_classes_stay_finite(rate, n_classes):
         ({"learning_rate": 1000}, "diverged.*learning_rate"),
         ({"loss": "quantile"}, "quantile must be"),
         ({"loss": "gamma"}, "positive y"),
+        ({"early_stopping": True, "validation_fraction": 1500}, "as a count, must be at most 1499"),
         ({"monotonic_cst": [1] * 11}, "monotonic_cst is not supported"),
         ({"categorical_features": ["age"]}, "no such column"),
         ({"categorical_features": [0], "max_bins": 10}, "Column 0.*max_bins=10"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral
@@ -11,12 +12,20 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._early_stopping import has_validation_rows, hold_out
+from brisklearn._early_stopping import blaming_validation_rows, has_validation_rows, hold_out
 from brisklearn._estimator import atomic, check_fitted
+from brisklearn._input.frames import take_rows
 from brisklearn._input.table import fit_table
 from brisklearn._input.targets import check_weights
 from brisklearn._memory import require_memory
-from brisklearn._parameters import check_choice, check_flag, check_integer, check_real, draw_seed
+from brisklearn._parameters import (
+    ParameterError,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_real,
+    draw_seed,
+)
 from brisklearn._progress import progress_bar
 from brisklearn._threads import thread_count
 from brisklearn._typing import Array, Data, Seed
@@ -33,10 +42,12 @@ class _Examples:
     X: Array
     y: Array  # float64 targets, or class codes
     weights: Array | None
+    table: Data  # the same rows as the user gave them; None unless a scorer will read them
 
-    def take(self, rows: Any) -> _Examples:
+    def take(self, rows: Array) -> _Examples:
         weights = None if self.weights is None else self.weights[rows]
-        return _Examples(self.X[rows], self.y[rows], weights)
+        table = None if self.table is None else take_rows(self.table, rows)
+        return _Examples(self.X[rows], self.y[rows], weights, table)
 
 
 class _Tally:
@@ -54,7 +65,7 @@ class _Tally:
         steps = compile_trees(trees, X.shape[1], len(trees)).sum(X, threads)
         self.scores += steps.T / self.units.step
 
-    def users_scores(self, rows: slice) -> Array:
+    def users_scores(self, rows: Array) -> Array:
         return self.scores.T[rows] * self.units.step + self.units.origin
 
 
@@ -104,7 +115,7 @@ class Boosting(TreeModel):
         """
         continues = check_flag("warm_start", self.warm_start) and hasattr(self, "_trees")
         if continues:
-            check_choice("With warm_start, loss", self._check_loss(), (self._loss,))
+            self._check_can_continue()
             rows = self._coded(X)
         else:
             self._loss, self._seed = self._check_loss(), draw_seed(self.random_state)
@@ -112,7 +123,7 @@ class Boosting(TreeModel):
             rows = self._learn_columns(table, declared_categories(self))
         rules = Rules.of(self, self._loss)
         self._check_category_counts(rules.max_bins)
-        training = self._examples(rows, y, sample_weight, "", not continues)
+        training = self._examples(X, rows, y, sample_weight, "", not continues)
         if isinstance(self.early_stopping, str):
             check_choice("early_stopping", self.early_stopping, ("auto",))
             stops = len(rows) > _MOST_ROWS_WITHOUT_STOPPING or X_val is not None
@@ -121,7 +132,9 @@ class Boosting(TreeModel):
         self.do_early_stopping_ = stops
         held_out = None
         if has_validation_rows(X_val, y_val, sample_weight_val, stops):
-            held_out = self._examples(self._coded(X_val), y_val, sample_weight_val, "_val", False)
+            with blaming_validation_rows():
+                rows_val = self._coded(X_val)
+            held_out = self._examples(X_val, rows_val, y_val, sample_weight_val, "_val", False)
         elif stops and self.validation_fraction is not None:
             training, held_out = self._split(training)
         require_memory(
@@ -135,6 +148,17 @@ class Boosting(TreeModel):
         self._add_rounds(units.convert(rules), training, held_out, units)
         return self
 
+    def _check_can_continue(self) -> None:
+        if self._check_loss() != self._loss:
+            raise ParameterError(
+                f"warm_start cannot change the fitted trees' loss={self._loss!r}. Fit a clone."
+            )
+        if not self._is_categorical()[declared_categories(self)].all():
+            raise ParameterError(
+                "warm_start cannot add to categorical_features a column that the fitted trees "
+                "take as numbers. Fit a clone."
+            )
+
     def _check_category_counts(self, most: int) -> None:
         for index, schema in self._schemas.items():
             if schema.categories is not None and len(schema.categories) > most:
@@ -145,17 +169,22 @@ class Boosting(TreeModel):
                     "column out, or use a forest."
                 )
 
-    def _examples(self, X: Array, y: Data, weights: Data, suffix: str, is_new: bool) -> _Examples:
+    def _examples(
+        self, table: Data, X: Array, y: Data, weights: Data, suffix: str, is_new: bool
+    ) -> _Examples:
         checked = check_weights(weights, len(X), f"sample_weight{suffix}")
-        examples = _Examples(X, *self._read_targets(y, checked, len(X), f"y{suffix}", is_new))
+        targets, checked = self._read_targets(y, checked, len(X), f"y{suffix}", is_new)
+        examples = _Examples(X, targets, checked, None if self._scorer() is None else table)
         if examples.weights is None or examples.weights.all():
             return examples
-        return examples.take(examples.weights > 0)
+        return examples.take(np.flatnonzero(examples.weights))
 
     def _split(self, examples: _Examples) -> tuple[_Examples, _Examples]:
         n_rows, size = len(examples.y), self.validation_fraction
         if isinstance(size, Integral):
-            share = (check_integer("validation_fraction", size, 1) - 0.5) / n_rows
+            share = (
+                check_integer("validation_fraction, as a count,", size, 2, n_rows - 1) - 0.5
+            ) / n_rows
         else:
             share = check_real("validation_fraction", size, 0, 1, "()")
         codes = examples.y.astype(np.int32) if self._loss == "log_loss" else None
@@ -177,9 +206,9 @@ class Boosting(TreeModel):
         last = check_integer("max_iter", self.max_iter, max(1, self.n_iter_))
         patience = check_integer("n_iter_no_change", self.n_iter_no_change, 1)
         tolerance, scorer = check_real("tol", self.tol, 0), self._scorer()
-        if scorer is None:
-            # Small targets must not count as converged from the start.
-            tolerance /= max(1.0, units.of_loss)
+        unit = units.of_loss if scorer is None else 1.0
+        # Small targets must not count as converged from the start.
+        tolerance /= max(1.0, unit)
         threads = thread_count(self.n_jobs)
         parts = [training] if held_out is None else [training, held_out]
         tallies = [_Tally(part, self._sum_trees(part.X), units) for part in parts]
@@ -203,7 +232,13 @@ class Boosting(TreeModel):
             return -loss / tally.total_weight
 
         self._trees = list(self._trees)
-        curves = [[score(tally)] for tally in tallies] if self.do_early_stopping_ else []
+        watched = tallies if self.do_early_stopping_ else []
+        curves = [
+            _resumed(earlier, score(tally), unit, self.n_iter_)
+            for tally, earlier in zip(
+                watched, (self.train_score_, self.validation_score_), strict=False
+            )
+        ]
         with progress_bar(self.verbose, last - self.n_iter_, "boosting", "round") as bar:
             for number in range(self.n_iter_, last):
                 grown = booster.add_round(rate, (self._seed + 2**32 * number) % 2**64)
@@ -216,10 +251,9 @@ class Boosting(TreeModel):
                 bar.update()
                 if curves and _has_stalled(curves[-1], patience, tolerance):
                     break
-        unit = units.of_loss if scorer is None else 1.0
-        for name, curve in zip(("train_score_", "validation_score_"), curves, strict=False):
-            earlier = getattr(self, name)[:-1]
-            setattr(self, name, np.append(earlier, [value * unit for value in curve]))
+        self.train_score_, self.validation_score_ = (
+            np.array([value * unit for value in curve]) for curve in [*curves, [], []][:2]
+        )
 
     def _tree(self, fields: dict[str, Array], units: Units) -> Tree:
         with np.errstate(over="ignore"):
@@ -237,13 +271,13 @@ class Boosting(TreeModel):
 
     def _score_tally(self, scorer: Any, tally: _Tally, is_training: bool) -> float:
         step = -(-len(tally.y) // _MOST_TRAINING_ROWS_SCORED) if is_training else 1
-        rows = slice(None, None, step)
-        examples = tally.examples.take(rows)
+        rows = np.arange(0, len(tally.y), step)
+        examples = tally.examples if step == 1 else tally.examples.take(rows)
         # A stand-in that knows these rows' scores need not walk all trees again in every round.
         stand_in = copy.copy(self)
-        vars(stand_in)["_known_scores"] = (examples.X, tally.users_scores(rows))
+        vars(stand_in)["_known_scores"] = (examples.table, tally.users_scores(rows))
         weights = {} if examples.weights is None else {"sample_weight": examples.weights}
-        return float(scorer(stand_in, examples.X, self._users_targets(examples.y), **weights))
+        return float(scorer(stand_in, examples.table, self._users_targets(examples.y), **weights))
 
     def _users_targets(self, y: Array) -> Array:
         return y
@@ -269,7 +303,7 @@ class Boosting(TreeModel):
 
     def _scores(self, X: Data) -> Array:
         """Of shape (n_samples, n_trees_per_iteration_)."""
-        known: tuple[Array, Array] | None = vars(self).get("_known_scores")
+        known: tuple[Data, Array] | None = vars(self).get("_known_scores")
         return known[1] if known and known[0] is X else self._sum_trees(self._coded(X))
 
     def _staged_scores(self, X: Data) -> Iterator[Array]:
@@ -279,6 +313,14 @@ class Boosting(TreeModel):
             predictor = compile_trees(self._trees[first : first + width], rows.shape[1], width)
             scores = scores + predictor.sum(rows, self._threads(rows))
             yield scores.copy()
+
+
+def _resumed(earlier: Array, score: float, unit: float, n_rounds: int) -> list[float]:
+    """A curve up to the present ``score``. Rounds scored otherwise, or not at all, are NaN."""
+    goes_on = len(earlier) == n_rounds + 1 and math.isclose(earlier[-1], score * unit, rel_tol=1e-6)
+    if goes_on and 0 < unit < math.inf:
+        return [*(earlier[:-1] / unit).tolist(), score]
+    return [math.nan] * n_rounds + [score]
 
 
 def _has_stalled(scores: list[float], patience: int, tolerance: float) -> bool:
