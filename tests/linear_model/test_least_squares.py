@@ -149,7 +149,7 @@ def test_a_penalty_for_each_target():
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("shape", [(15, 4), (15, 14), (10, 25)])
-@pytest.mark.parametrize("unit", [1, 1e7])
+@pytest.mark.parametrize("unit", [1, 1e7, 1e9])
 def test_leave_one_out_equals_refitting(shape, unit, fit_intercept):
     X, y, weights = problem(*shape)
     X[:, 0] *= unit
@@ -162,7 +162,7 @@ def test_leave_one_out_equals_refitting(shape, unit, fit_intercept):
         rest = np.arange(len(X)) != row
         refit = Ridge(alphas[column], **options).fit(X[rest], y[rest], weights[rest])
         expected[row, column] = weights[row] * (y[row] - refit.predict(X[[row]])[0]) ** 2
-    assert_allclose(model.cv_results_, expected, 1e-4)
+    assert_allclose(model.cv_results_, expected, max(1e-4, 1e-12 * unit))
     assert model.alpha_ == alphas[expected.mean(axis=0).argmin()]
 
 

@@ -253,18 +253,31 @@ def _left_out_errors(problem: Problem, penalties: Array) -> Array:
     lost = (solution[:, np.newaxis] * given_back.T).reshape(n_targets * len(penalties), -1)
     errors = np.empty((n_rows, n_targets, len(penalties)))
     directions = np.ascontiguousarray(factor.T)
+    least_slack = max(1e-9, 10 * _leverage_error(problem, factor))
     for rows in row_blocks(n_rows, len(directions) + len(lost), fewest=1024):
         white = project(problem.X[rows], problem.centre, directions, problem.threads)
         shares, squares = problem.shares[rows, np.newaxis], white**2
         residuals = problem.centred_y[rows] - white @ solution.T
         slack = 1 - shares * (problem.fit_intercept + squares.sum(axis=1, keepdims=True))
         # Least squares passes through a row that has a direction to itself.
-        is_free = slack > 1e-9
+        is_free = slack > least_slack
         numerators = (white @ lost.T).reshape(len(white), n_targets, -1)
         numerators += (residuals * is_free)[:, :, np.newaxis]
         divisors = slack * is_free + shares * (squares @ given_back)
         errors[rows] = numerators / divisors[:, np.newaxis]
     return errors
+
+
+def _leverage_error(problem: Problem, factor: Array) -> float:
+    """How far the whitened rows' covariance is from a projection, seen on a few random vectors."""
+
+    def covariance_times(vectors: Array) -> Array:
+        scores = project(problem.X, problem.centre, vectors @ factor.T, problem.threads)
+        products: Array = (problem.design.combine_rows(scores) * problem.deviations) @ factor
+        return products
+
+    once = covariance_times(np.random.default_rng(0).normal(size=(4, factor.shape[1])))
+    return float(np.linalg.norm(covariance_times(once) - once, axis=1).max())
 
 
 def _principal_factor(problem: Problem) -> tuple[Array, Array]:
