@@ -13,12 +13,26 @@ from scipy import sparse
 
 from brisklearn import save
 from brisklearn.exceptions import ConvergenceWarning
+from brisklearn.linear_model import Perceptron
+from brisklearn.neural_network import MLPClassifier, transfer_network
+from contract.case import Case
 from contract.discovery import CASES
 from storage.values import VALUES
 
 FIXTURES = Path(__file__).parent / "fixtures"
 CURRENT = FIXTURES / "v1"
-PICKLED = ("GridSearchCV", "KMeans", "MLPClassifier", "Pipeline", "RandomForestClassifier")
+PICKLED = ("GridSearchCV", "KMeans", "MLPRegressor", "Pipeline", "RandomForestClassifier")
+
+
+def stored_cases():
+    """The contract's cases, and models with records that none of those holds."""
+    source = Case(MLPClassifier(5, max_iter=5, early_stopping=True, n_iter_no_change=1))
+    trained = source.fresh().fit(*source.arguments())
+    return [
+        *CASES,
+        Case(Perceptron(average=True), "averaged"),
+        Case(transfer_network(trained, freeze=1), "transferred"),
+    ]
 
 
 def flattened(value, name=""):
@@ -62,4 +76,4 @@ def write_missing(folder, cases):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
-    print("Written:", ", ".join(write_missing(CURRENT, CASES)) or "nothing")
+    print("Written:", ", ".join(write_missing(CURRENT, stored_cases())) or "nothing")

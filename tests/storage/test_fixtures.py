@@ -7,10 +7,10 @@ import pytest
 
 from brisklearn import load
 from contract.discovery import CASES
-from storage.make_fixtures import CURRENT, FIXTURES, outputs_of, write_missing
+from storage.make_fixtures import CURRENT, FIXTURES, outputs_of, stored_cases, write_missing
 from storage.values import VALUES, described
 
-BY_NAME = {case.name: case for case in CASES}
+BY_NAME = {case.name: case for case in stored_cases()}
 FILES = sorted([*FIXTURES.glob("*/*.brisk"), *FIXTURES.glob("*/*.pickle")])
 
 
