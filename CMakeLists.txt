@@ -22,6 +22,7 @@ endif()
 
 add_library(algorithms STATIC
   cpp/distance/assignment.cpp
+  cpp/distance/cells.cpp
   cpp/distance/cluster_means.cpp
   cpp/distance/direct_search.cpp
   cpp/distance/exact.cpp

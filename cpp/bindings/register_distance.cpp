@@ -70,9 +70,9 @@ class PyNeighborIndex {
   PyNeighborIndex() = default;
   PyNeighborIndex(py::array rows, const std::string& metric, double p, const std::string& algorithm)
       : rows_(std::move(rows)) {
-    index_.emplace(
-        real_matrix(rows_), metric_from(metric, p),
-        choose<Algorithm>(algorithm, {"auto", "brute", "direct", "grid", "projection", "kd_tree"}));
+    index_.emplace(real_matrix(rows_), metric_from(metric, p),
+                   choose<Algorithm>(algorithm, {"auto", "brute", "direct", "grid", "projection",
+                                                 "cells", "kd_tree"}));
   }
 
   py::tuple nearest(const py::array& array, Index k, int threads, const py::object& progress) {

@@ -1,7 +1,5 @@
 #include "distance/grid.hpp"
 
-#include <cstring>
-
 #include "runtime/random.hpp"
 
 namespace brisk::distance {
@@ -30,9 +28,7 @@ GridPanels::GridPanels(const GridRows& rows) : pairs_(rows.stride() / 2) {
   values_ = Buffer<std::int16_t>(padded_rows() * 2 * pairs_, 0);
   for (Index i = 0; i < rows.rows(); ++i) {
     std::int16_t* lane = &values_[2 * (i / width_ * width_ * pairs_ + i % width_)];
-    for (Index pair = 0; pair < pairs_; ++pair) {
-      std::memcpy(lane + 2 * pair * width_, rows.row(i) + 2 * pair, 4);
-    }
+    put_in_lane(rows.row(i), pairs_, lane, width_);
   }
 }
 

@@ -10,6 +10,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 #include "distance/exact.hpp"
@@ -50,6 +51,17 @@ class GridRows {
   Buffer<std::int16_t> values_;
   Buffer<std::int32_t> norms_;
 };
+
+// What the filter kernel spends on one pair of rows, and what it adds to their dot product.
+inline double filter_cycles(Index cols) {
+  return cols / simd::kernels().grid.products_per_cycle + 0.12;
+}
+inline std::int32_t filter_offset(std::int32_t norm) { return -(norm / 2); }
+
+inline void put_in_lane(const std::int16_t* row, Index pairs, std::int16_t* lane, Index width) {
+  for (Index pair = 0; pair < pairs; ++pair)
+    std::memcpy(lane + 2 * pair * width, row + 2 * pair, 4);
+}
 
 // A few grid rows laid side by side, one to a vector lane, and padded with zero rows.
 class GridPanels {

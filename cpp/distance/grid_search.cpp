@@ -1,5 +1,7 @@
 #include "distance/grid_search.hpp"
 
+#include <ranges>
+
 namespace brisk::distance {
 namespace {
 
@@ -9,7 +11,6 @@ constexpr Index kSummarySizes[] = {16, 32, 48, 64, 96, 128};
 // While a search runs its reach is longer than at the end, so more pairs survive than in a trial.
 constexpr double kSurvivalFactor = 2.5;
 
-double filter_cycles(Index cols) { return cols / simd::kernels().grid.products_per_cycle + 0.12; }
 double survivor_cycles(Index cols) { return 40 + cols / 8.0; }
 
 Index longest_summary(Index cols) {
@@ -23,11 +24,19 @@ std::int32_t score_threshold(std::int32_t query_norm, double reach) {
   return static_cast<std::int32_t>(((std::int64_t{query_norm} - squared_reach(reach)) >> 1) - 1);
 }
 
+RealMatrix sample_of(const RealMatrix& rows, Index count, std::vector<double>& values) {
+  values.resize(count * rows.cols);
+  for (Index i = 0; i < count; ++i) {
+    rows.copy_row(sample_row(i, count, rows.rows), &values[i * rows.cols]);
+  }
+  return RealMatrix::of(values.data(), count, rows.cols);
+}
+
 }  // namespace
 
 GridSearch::Screen::Screen(GridRows grid_rows)
     : rows(std::move(grid_rows)), offsets(rows.rows() + kGridTileRows) {
-  for (Index i = 0; i < offsets.size(); ++i) offsets[i] = -(rows.norm(i) / 2);
+  for (Index i = 0; i < offsets.size(); ++i) offsets[i] = filter_offset(rows.norm(i));
 }
 
 GridSearch::GridSearch(Job& job, const RealMatrix& rows)
@@ -55,43 +64,73 @@ double GridSearch::trial_cycles(const RealMatrix& rows, Index n_neighbors) {
          4 * kTrialRows * size * (rows.cols / 20.0 + 8);
 }
 
+double GridSearch::cell_trial_cycles(Index n_neighbors) const {
+  if (rows_.rows < Cells::kSampleRows) return kInfinity;
+  return cycles(kTrialQueries, n_neighbors) + Cells::sample_cycles(screen_->rows.cols());
+}
+
 double GridSearch::cycles(Index n_queries, Index n_neighbors) const {
-  const double plain = search_cycles(rows_, n_queries, n_neighbors);
-  if (!projection_) return plain;
-  const double saved = filter_cycles(rows_.cols) - filter_cycles(projection_->cols()) -
-                       survival_ * survivor_cycles(rows_.cols);
-  return plain - saved * rows_.rows * round_up(n_queries, simd::kernels().grid.lanes);
+  const Index cols = screen_->rows.cols();
+  const double pairs = 1.0 * rows_.rows * round_up(n_queries, simd::kernels().grid.lanes);
+  const double filtering = cells_
+                               ? Cells::search_cycles(rows_.rows, cols, n_queries, cell_survival_)
+                               : pairs * filter_cycles(cols);
+  return search_cycles(rows_, n_queries, n_neighbors) + filtering +
+         pairs * (survival_ * survivor_cycles(rows_.cols) - filter_cycles(rows_.cols));
 }
 
 std::pair<Index, Index> GridSearch::block_sizes() const {
-  return {simd::kernels().grid.panel_rows, 512};
+  return {simd::kernels().grid.panel_rows, cells_ ? 1024 : 512};
+}
+
+GridRows GridSearch::screened(Job& job, GridRows grid_rows) const {
+  return projection_ ? projection_->summarize(job, grid_rows) : std::move(grid_rows);
+}
+
+std::vector<Index> GridSearch::order(Job& job, const RealMatrix& queries) const {
+  if (!cells_) return {};
+  return cells_->order(job, screened(job, grid_.quantize(job, queries)));
+}
+
+GridSearch::Trial GridSearch::make_trial(Job& job, const Wanted& wanted) const {
+  std::vector<double> values;
+  const RealMatrix queries = sample_of(rows_, kTrialQueries, values);
+  Trial trial{grid_.quantize(job, queries), std::vector(kTrialQueries, grid_.reach(wanted.radius))};
+  if (wanted.count > rows_.rows) return trial;
+  // A row finds itself, hence one more neighbour.
+  const Index done = job.done();
+  run_search(job, *this, Measure({}, rows_.cols), rows_.rows, queries, {wanted.count + 1},
+             [&](Index q, const std::vector<Neighbor>& found) {
+               trial.reaches[q] = grid_.reach(found.back().distance);
+             });
+  job.advance(done - job.done());
+  return trial;
+}
+
+std::shared_ptr<const GridSearch> GridSearch::with_cells(Job& job, const Wanted& wanted,
+                                                         Index n_queries, Index queries_seen,
+                                                         bool is_forced) const {
+  Trial trial = make_trial(job, wanted);
+  for (double& reach : trial.reaches) reach += screen_slack();
+  const Cells sample = Cells::of_sample(job, screen_->rows);
+  auto result = std::make_shared<GridSearch>(*this);
+  result->cell_survival_ =
+      sample.share_within(screened(job, std::move(trial.queries)), trial.reaches.data());
+  const Index cols = screen_->rows.cols();
+  const double cost = Cells::search_cycles(rows_.rows, cols, n_queries, result->cell_survival_) +
+                      Cells::build_cycles(rows_.rows, cols) * n_queries / queries_seen;
+  if (!is_forced && cost > 0.9 * filter_cycles(cols) * rows_.rows * n_queries) return nullptr;
+  result->cells_ = std::make_shared<Cells>(job, screen_->rows, sample);
+  return result;
 }
 
 std::shared_ptr<const GridSearch> GridSearch::with_projection(Job& job, const Wanted& wanted,
                                                               Index n_queries,
                                                               bool is_forced) const {
   const Index cols = rows_.cols;
-  const auto sample = [&](Index count, std::vector<double>& values) {
-    values.resize(count * cols);
-    for (Index i = 0; i < count; ++i) {
-      rows_.copy_row(sample_row(i, count, rows_.rows), &values[i * cols]);
-    }
-    return RealMatrix::of(values.data(), count, cols);
-  };
-  std::vector<double> query_values, row_values;
-  const RealMatrix queries = sample(kTrialQueries, query_values);
-  const GridRows trial_queries = grid_.quantize(job, queries);
-  const GridRows trial_rows = grid_.quantize(job, sample(kTrialRows, row_values));
-
-  // A row finds itself, hence one more neighbour.
-  std::vector<double> reaches(kTrialQueries, wanted.radius);
-  if (wanted.count <= rows_.rows) {
-    const Index done = job.done();
-    run_search(
-        job, *this, Measure({}, cols), rows_.rows, queries, {wanted.count + 1},
-        [&](Index q, const std::vector<Neighbor>& found) { reaches[q] = found.back().distance; });
-    job.advance(done - job.done());
-  }
+  const auto [trial_queries, reaches] = make_trial(job, wanted);
+  std::vector<double> values;
+  const GridRows trial_rows = grid_.quantize(job, sample_of(rows_, kTrialRows, values));
 
   const GridRows directions = principal_directions(job, full_->rows, longest_summary(cols) - 1);
   auto best = std::make_shared<GridSearch>(*this);
@@ -105,7 +144,7 @@ std::shared_ptr<const GridSearch> GridSearch::with_projection(Job& job, const Wa
     const GridRows b = projection->summarize(job, trial_rows);
     Index survivors = 0;
     for (Index q = 0; q < kTrialQueries; ++q) {
-      const std::int32_t limit = squared_reach(grid_.reach(reaches[q]) + projection->slack());
+      const std::int32_t limit = squared_reach(reaches[q] + projection->slack());
       for (Index i = 0; i < kTrialRows; ++i) survivors += a.squared_distance(q, b, i) <= limit;
     }
     const double survival = kSurvivalFactor * survivors / (kTrialQueries * kTrialRows);
@@ -131,31 +170,67 @@ class GridSearch::Scan {
             job, RealMatrix::of(block.queries.data, block.queries.rows, block.queries.cols))),
         summaries_(index.projection_ ? index.projection_->summarize(job, full_) : GridRows()),
         screened_(index.projection_ ? summaries_ : full_),
-        panels_(screened_),
-        thresholds_(panels_.padded_rows(), std::numeric_limits<std::int32_t>::max()),
+        reaches_(block.queries.rows),
+        thresholds_(block.queries.rows),
         limits_(block.queries.rows),
-        hits_(kRunRows * panels_.width()) {
+        hits_(kRunRows * simd::kernels().grid.panel_rows) {
     for (Index q = 0; q < block.queries.rows; ++q) tighten(q);
   }
 
-  static constexpr Index kRunRows = 32 * kGridTileRows;
-
-  void visit(Index begin, Index end) {
+  void through_all_rows(Job& job) {
     const Screen& screen = *index_.screen_;
-    for (Index panel = 0; panel < panels_.count(); ++panel) {
-      const Index first_query = panel * panels_.width();
-      const Index n_hits = simd::kernels().grid.filter(
-          screen.rows.row(begin), screen.rows.stride(), &screen.offsets[begin], end - begin,
-          panels_.panel(panel), &thresholds_[first_query], hits_.data());
-      for (Index i = 0; i < n_hits; ++i) {
-        const Index row = begin + hits_[i].row, q = first_query + hits_[i].lane;
-        // An earlier hit may have raised the threshold since the kernel read it.
-        if (row < end && hits_[i].score > thresholds_[q]) verify(q, row);
+    const GridPanels panels(screened_);
+    Index seen = 0;
+    for_scattered_blocks(block_.begin, block_.end, kRunRows, [&](Index begin, Index end) {
+      job.checkpoint();
+      for (Index count; begin < end; begin += count, seen += count) {
+        count = std::min(end - begin, run_length(seen));
+        for (Index panel = 0; panel < panels.count(); ++panel) {
+          const Index first = panel * panels.width();
+          filter(screen.rows.row(begin), &screen.offsets[begin],
+                 std::views::iota(begin, begin + count), panels.panel(panel),
+                 std::views::iota(first, std::min(first + panels.width(), screened_.rows())));
+        }
       }
-    }
+    });
+  }
+
+  void through_cells(Job& job) {
+    index_.cells_->pair_up(job, screened_, reaches_.data(), [&](const Pairing& pairing) {
+      job.checkpoint();
+      const auto& [rows, offsets, numbers, panel, queries] = pairing;
+      const Index seen = reaches_[queries[0]] < kBeyondGrid ? kRunRows : 0;
+      for (Index at = 0, count; at < std::ssize(numbers); at += count) {
+        count = std::min(std::ssize(numbers) - at, run_length(seen + at));
+        filter(rows + at * screened_.stride(), offsets + at, numbers.subspan(at, count), panel,
+               queries);
+      }
+    });
   }
 
  private:
+  static constexpr Index kRunRows = 32 * kGridTileRows;
+  static constexpr Index kMostLanes = 64;
+
+  // Runs start short, since nearly every row passes until the sets have filled.
+  static Index run_length(Index seen) { return std::clamp(seen, 2 * kGridTileRows, kRunRows); }
+
+  template <class Numbers>
+  void filter(const std::int16_t* rows, const std::int32_t* offsets, Numbers row_numbers,
+              const simd::GridPanel& panel, Numbers queries) {
+    std::int32_t thresholds[kMostLanes];
+    std::fill_n(thresholds, panel.width, std::numeric_limits<std::int32_t>::max());
+    std::ranges::transform(queries, thresholds, [&](Index q) { return thresholds_[q]; });
+    const auto n_rows = static_cast<Index>(row_numbers.size());
+    const Index n_hits = simd::kernels().grid.filter(rows, screened_.stride(), offsets, n_rows,
+                                                     panel, thresholds, hits_.data());
+    for (const auto [row, lane, score] : std::span(hits_.data(), n_hits)) {
+      // An earlier hit may have raised the threshold since the kernel read it.
+      const Index q = queries[lane];
+      if (row < n_rows && score > thresholds_[q]) verify(q, row_numbers[row]);
+    }
+  }
+
   void verify(Index q, Index row) {
     NeighborSet& set = block_.sets[q];
     if (set.is_closed_to(row)) return;
@@ -167,9 +242,9 @@ class GridSearch::Scan {
 
   void tighten(Index q) {
     const double reach = index_.grid_.reach(block_.sets[q].reach());
-    const double slack = index_.projection_ ? index_.projection_->slack() : 0;
     limits_[q] = squared_reach(reach);
-    thresholds_[q] = score_threshold(screened_.norm(q), reach + slack);
+    reaches_[q] = reach + index_.screen_slack();
+    thresholds_[q] = score_threshold(screened_.norm(q), reaches_[q]);
   }
 
   const GridSearch& index_;
@@ -177,7 +252,7 @@ class GridSearch::Scan {
   const GridRows full_;
   const GridRows summaries_;
   const GridRows& screened_;
-  const GridPanels panels_;
+  std::vector<double> reaches_;           // among the screen's rows
   std::vector<std::int32_t> thresholds_;  // on the filter kernel's scores
   std::vector<std::int32_t> limits_;      // on squared distances between full grid rows
   Buffer<simd::GridHit> hits_;
@@ -185,17 +260,7 @@ class GridSearch::Scan {
 
 void GridSearch::search(Job& job, const QueryBlock& block) const {
   Scan scan(job, *this, block);
-  // Runs start short, since nearly every row passes until the sets have filled.
-  Index seen = 0;
-  for_scattered_blocks(block.begin, block.end, Scan::kRunRows, [&](Index begin, Index end) {
-    job.checkpoint();
-    while (begin < end) {
-      const Index count = std::min(end - begin, std::max(2 * kGridTileRows, seen));
-      scan.visit(begin, begin + count);
-      begin += count;
-      seen += count;
-    }
-  });
+  cells_ ? scan.through_cells(job) : scan.through_all_rows(job);
 }
 
 }  // namespace brisk::distance

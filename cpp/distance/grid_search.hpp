@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "distance/cells.hpp"
 #include "distance/grid.hpp"
 #include "distance/projection.hpp"
 #include "distance/searcher.hpp"
@@ -25,9 +26,18 @@ class GridSearch : public Searcher {
   std::shared_ptr<const GridSearch> with_projection(Job& job, const Wanted& wanted, Index n_queries,
                                                     bool is_forced) const;
 
-  const char* name() const override { return projection_ ? "projection" : "grid"; }
+  // Likewise with cells, which spare whole runs of pairs the filter.
+  double cell_trial_cycles(Index n_neighbors) const;
+  std::shared_ptr<const GridSearch> with_cells(Job& job, const Wanted& wanted, Index n_queries,
+                                               Index queries_seen, bool is_forced) const;
+
+  const char* name() const override {
+    return cells_ ? "cells" : projection_ ? "projection" : "grid";
+  }
   double cycles(Index n_queries, Index n_neighbors) const override;
   std::pair<Index, Index> block_sizes() const override;
+  bool can_split_rows() const override { return !cells_; }
+  std::vector<Index> order(Job& job, const RealMatrix& queries) const override;
   void search(Job& job, const QueryBlock& block) const override;
 
  private:
@@ -37,7 +47,16 @@ class GridSearch : public Searcher {
     GridRows rows;
     Buffer<std::int32_t> offsets;
   };
+  // A few of the rows as queries, and how far each has to look, in grid units.
+  struct Trial {
+    GridRows queries;
+    std::vector<double> reaches;
+  };
   class Scan;
+
+  Trial make_trial(Job& job, const Wanted& wanted) const;
+  GridRows screened(Job& job, GridRows grid_rows) const;
+  double screen_slack() const { return projection_ ? projection_->slack() : 0; }
 
   RealMatrix rows_;
   Grid grid_;
@@ -45,7 +64,9 @@ class GridSearch : public Searcher {
   // What the filter kernel reads: summaries if there is a projection, else the full rows.
   std::shared_ptr<const Screen> screen_;
   std::shared_ptr<const Projection> projection_;
-  double survival_ = 0;  // the share of pairs that the projection lets through
+  double survival_ = 0;                 // the share of pairs that the projection lets through
+  std::shared_ptr<const Cells> cells_;  // of the screen's rows
+  double cell_survival_ = 0;
 };
 
 }  // namespace brisk::distance

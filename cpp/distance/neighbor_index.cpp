@@ -27,9 +27,11 @@ const char* NeighborIndex::search(Job& job, const RealMatrix& queries, const Wan
   lock.lock();
   if (built.grid) built_.grid = built.grid;
   if (built.projected) built_.projected = built.projected;
+  if (built.celled) built_.celled = built.celled;
   if (built.tree) built_.tree = built.tree;
   built_.tree_cycles = built.tree_cycles;
   built_.next_projection_trial = built.next_projection_trial;
+  built_.next_cell_trial = built.next_cell_trial;
   lock.unlock();
 
   run_search(job, searcher, measure_, rows_.rows, queries, wanted, sink);
@@ -43,7 +45,8 @@ const Searcher& NeighborIndex::choose(Job& job, const RealMatrix& queries, const
   const bool fits_tree =
       norm != Norm::hamming && rows_.cols <= KdTree::kMostCols && rows_.rows < Index{1} << 32;
   if (algorithm_ == Algorithm::direct) return direct_;
-  if (fits_grid && (algorithm_ == Algorithm::grid || algorithm_ == Algorithm::projection)) {
+  if (fits_grid && (algorithm_ == Algorithm::grid || algorithm_ == Algorithm::projection ||
+                    algorithm_ == Algorithm::cells)) {
     return best_grid(job, queries.rows, wanted, built);
   }
   if (fits_tree && algorithm_ == Algorithm::kd_tree) {
@@ -62,12 +65,17 @@ const Searcher& NeighborIndex::choose(Job& job, const RealMatrix& queries, const
     grid = GridSearch::search_cycles(rows_, queries.rows, k) +
            (built.grid ? 0 : GridSearch::build_cycles(rows_) / calls);
   }
-  if (fits_tree && algorithm_ == Algorithm::automatic &&
-      tree_wins(job, queries, wanted, std::min(direct, grid), built)) {
-    return *built.tree;
+  if (built.celled) grid = std::min(grid, built.celled->cycles(queries.rows, k));
+  const auto best_scan = [&]() -> const Searcher& {
+    return direct <= grid ? direct_ : best_grid(job, queries.rows, wanted, built);
+  };
+  if (!fits_tree || algorithm_ != Algorithm::automatic) return best_scan();
+  // Where a tree is a gamble, the grid's cheaper trials come first.
+  double rival = std::min(direct, grid);
+  if (!built.tree && KdTree::isotropic_cycles(rows_, measure_, k) * queries.rows > rival) {
+    rival = std::min(rival, best_scan().cycles(queries.rows, k));
   }
-  if (direct <= grid) return direct_;
-  return best_grid(job, queries.rows, wanted, built);
+  return tree_wins(job, queries, wanted, rival, built) ? *built.tree : best_scan();
 }
 
 bool NeighborIndex::tree_wins(Job& job, const RealMatrix& queries, const Wanted& wanted,
@@ -93,10 +101,28 @@ bool NeighborIndex::tree_wins(Job& job, const RealMatrix& queries, const Wanted&
 
 const Searcher& NeighborIndex::best_grid(Job& job, Index n_queries, const Wanted& wanted,
                                          Built& built) {
+  const GridSearch& plain = best_screen(job, n_queries, wanted, built);
+  const Index k = expected_count(wanted, rows_.rows);
+  const double trial = plain.cell_trial_cycles(k), rival = plain.cycles(n_queries, k);
+  const bool is_forced = algorithm_ == Algorithm::cells && trial < kInfinity;
+  // Cells pay only where many queries come at once, so earlier calls do not count here.
+  const bool is_affordable = algorithm_ == Algorithm::automatic && trial < kTrialShare / 2 * rival;
+  if (!built.celled && built.queries_seen >= built.next_cell_trial &&
+      (is_forced || is_affordable)) {
+    built.celled = plain.with_cells(job, wanted, n_queries, built.queries_seen, is_forced);
+    built.next_cell_trial = 4 * built.queries_seen;
+  }
+  const bool wins = built.celled && (is_forced || built.celled->cycles(n_queries, k) < rival);
+  return wins ? *built.celled : plain;
+}
+
+const GridSearch& NeighborIndex::best_screen(Job& job, Index n_queries, const Wanted& wanted,
+                                             Built& built) {
   if (!built.grid) built.grid = std::make_shared<GridSearch>(job, rows_);
   const Index k = expected_count(wanted, rows_.rows);
   const double trial = GridSearch::trial_cycles(rows_, k);
-  const bool is_forced = algorithm_ == Algorithm::projection && trial < kInfinity;
+  const bool is_forced =
+      (algorithm_ == Algorithm::projection || algorithm_ == Algorithm::cells) && trial < kInfinity;
   const bool is_affordable =
       algorithm_ == Algorithm::automatic &&
       trial < kTrialShare * built.grid->cycles(n_queries, k) * built.queries_seen / n_queries;

@@ -14,7 +14,7 @@ namespace brisk::distance {
 
 // `brute` chooses between direct and grid, `automatic` among all. The others force an algorithm
 // wherever it applies.
-enum class Algorithm { automatic, brute, direct, grid, projection, kd_tree };
+enum class Algorithm { automatic, brute, direct, grid, projection, cells, kd_tree };
 
 class NeighborIndex {
  public:
@@ -30,9 +30,11 @@ class NeighborIndex {
   struct Built {
     std::shared_ptr<const GridSearch> grid;
     std::shared_ptr<const GridSearch> projected;
+    std::shared_ptr<const GridSearch> celled;
     std::shared_ptr<const KdTree> tree;
     Index next_projection_trial = 0;  // in queries seen
-    double tree_cycles = 0;           // per query, at the last trial
+    Index next_cell_trial = 0;
+    double tree_cycles = 0;  // per query, at the last trial
     Index queries_seen = 0;
     Index calls_seen = 0;
   };
@@ -41,6 +43,7 @@ class NeighborIndex {
   bool tree_wins(Job& job, const RealMatrix& queries, const Wanted& wanted, double rival_cycles,
                  Built& built);
   const Searcher& best_grid(Job& job, Index n_queries, const Wanted& wanted, Built& built);
+  const GridSearch& best_screen(Job& job, Index n_queries, const Wanted& wanted, Built& built);
 
   RealMatrix rows_;
   Measure measure_;

@@ -11,7 +11,7 @@ from brisklearn.neighbors import NearestNeighbors
 from distance_oracle import HARD_TABLES, brute_neighbors, direct_distances
 from reference_data import reference_file
 
-ALGORITHMS = ["auto", "brute", "direct", "grid", "projection", "kd_tree"]
+ALGORITHMS = ["auto", "brute", "direct", "grid", "projection", "cells", "kd_tree"]
 
 
 def assert_exact(rows, queries, k, algorithms=ALGORITHMS, metric="euclidean", threads=2):
@@ -39,6 +39,24 @@ def test_hard_tables(kind, simd_level):
 def test_hard_tables_behind_the_projection(kind, simd_level):
     X = HARD_TABLES[kind](np.random.default_rng(1), 2030, 53)
     assert assert_exact(X[:2003], X[2003:], 5, ["projection"]) == {"projection"}
+
+
+@pytest.mark.parametrize("kind", HARD_TABLES)
+def test_hard_tables_in_cells(kind, simd_level):
+    rng = np.random.default_rng(7)
+    for d, n_queries, k in [(1, 150, 2), (5, 130, 70), (49, 9, 3)]:
+        X = HARD_TABLES[kind](rng, 4099 + n_queries, d)
+        assert assert_exact(X[:4099], X[4099:], k, ["cells"]) == {"cells"}
+
+
+@pytest.mark.parametrize("n_threads", [1, 5])
+def test_crowded_cells_and_queries_far_from_them(n_threads, simd_level):
+    rng = np.random.default_rng(8)
+    # Over 8,192 rows share one cell, and most queries another.
+    rows = np.vstack([np.zeros((8300, 3)), rng.integers(-9, 10, (2000, 3))])
+    far = np.geomspace(0.1, 1e9, 30)[:, None] * rng.normal(size=(30, 3))
+    queries = np.vstack([far, 5 + rng.integers(0, 9, (230, 3)) / 8, np.zeros((1, 3))])
+    assert assert_exact(rows, queries, 4, ["cells"], threads=n_threads) == {"cells"}
 
 
 @given(
@@ -101,8 +119,8 @@ def test_threads_may_share_rows_or_queries(threads, n_queries):
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("kind", ["ties", "offset", "duplicates", "sphere"])
 def test_radius_includes_its_boundary(kind, algorithm):
-    X = HARD_TABLES[kind](np.random.default_rng(4), 2040, 48 if algorithm == "projection" else 4)
-    rows, queries = X[:2020], X[2020:]
+    X = HARD_TABLES[kind](np.random.default_rng(4), 4140, 48 if algorithm == "projection" else 4)
+    rows, queries = X[:4120], X[4120:]
     full = direct_distances(queries, rows)
     radius = np.sort(full[0])[30]
     index = _core.NeighborIndex(rows, "euclidean", 2, algorithm)
@@ -131,6 +149,17 @@ def test_the_projection_steps_aside_on_noise(kind, expected):
     index = _core.NeighborIndex(X, "euclidean", 2, "auto")
     index.nearest(X[:4000], 3, 2, None)
     assert index.last_algorithm == expected
+
+
+@pytest.mark.parametrize(("spread", "expected"), [(3, "cells"), (0, "grid")])
+def test_cells_step_aside_on_noise_and_for_few_queries(spread, expected):
+    rng = np.random.default_rng(9)
+    X = rng.normal(size=(60_000, 32)) + spread * rng.normal(size=(30, 32))[np.arange(60_000) % 30]
+    index = _core.NeighborIndex(X, "euclidean", 2, "auto")
+    found = index.nearest(X[:12_000], 3, 2, None)[1]
+    assert index.last_algorithm == expected
+    assert_array_equal(found[::1000], index.nearest(X[:12_000:1000].copy(), 3, 2, None)[1])
+    assert index.last_algorithm == "grid"
 
 
 @pytest.mark.reference
