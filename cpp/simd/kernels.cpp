@@ -20,8 +20,8 @@ constinit const Kernels table = {
     .grid = kGridKernels,
     .dense32 = kDenseKernels<float>,
     .dense64 = kDenseKernels<double>,
-    .crown32 = kCrownKernel<float>,
-    .crown64 = kCrownKernel<double>,
+    .crown32 = kCrownKernel<std::uint32_t>,
+    .crown64 = kCrownKernel<std::uint64_t>,
 };
 
 }  // namespace brisk::simd::BRISK_LEVEL

@@ -208,7 +208,7 @@ struct DenseKernels {
 
 // ---- Trees ----
 
-// A group holds this many rows, column by column.
+// A group holds this many rows, column by column, as unsigned integers in the order of the values.
 constexpr Index kGroupRows = 64;
 
 // The top levels of a tree, complete and numbered from 1, with node n above 2n and 2n + 1.
@@ -242,8 +242,8 @@ struct Kernels {
   GridKernels grid;
   DenseKernels<float> dense32;
   DenseKernels<double> dense64;
-  CrownKernel<float> crown32;
-  CrownKernel<double> crown64;
+  CrownKernel<std::uint32_t> crown32;
+  CrownKernel<std::uint64_t> crown64;
 };
 
 }  // namespace brisk::simd

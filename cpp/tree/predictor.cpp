@@ -2,16 +2,14 @@
 
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "runtime/buffer.hpp"
 #include "simd/dispatch.hpp"
+#include "tree/walks.hpp"
 
 namespace brisk::tree {
 namespace {
-
-constexpr Index kWalks = 256;   // under way at once
-constexpr Index kAbreast = 12;  // of those, stepped together
-constexpr int kLaterSteps = 4;  // between looks at which walks have ended
 
 // The largest float that is at most `value`: a float exceeds the one just if it exceeds the other.
 float round_down(double value) {
@@ -29,14 +27,13 @@ bool has_gap(const T* row, Index count) {
 }
 
 // A leaf above the last level stands for its whole branch, since nothing exceeds its threshold.
-template <class T, class Step>
-simd::Crown<T> crown_of(const Step* table, std::uint32_t root, int levels) {
-  simd::Crown<T> crown;
+template <class Step>
+auto crown_of(const Step* table, std::uint32_t root, int levels) {
+  simd::Crown<KeyOf<Step>> crown;
   std::uint32_t nodes[128] = {0, root};
   for (int n = 1; n < 1 << levels; ++n) {
     const Step& step = table[nodes[n]];
-    crown.thresholds[n] =
-        sizeof(T) < sizeof(step.threshold) ? round_down(step.threshold) : step.threshold;
+    crown.thresholds[n] = step.threshold;
     crown.offsets[n] = step.feature * simd::kGroupRows;
     nodes[2 * n] = nodes[n] + step.jump;
     nodes[2 * n + 1] = nodes[2 * n] + (step.jump != 0);
@@ -67,7 +64,6 @@ Predictor::Predictor(Job& job, std::span<const TreeArrays> trees, Index n_featur
 // Lays the nodes out level by level, with siblings side by side.
 void Predictor::add_tree(const TreeArrays& tree) {
   require(tree.size >= 1, "a fitted tree is damaged: it has no nodes");
-  roots_.push_back(static_cast<std::uint32_t>(steps_.size()));
   std::vector<bool> is_reached(tree.size);
   std::vector<Index> queue{0};
   Index depth = 0, level_end = 1, summed_depths = 0;
@@ -76,8 +72,9 @@ void Predictor::add_tree(const TreeArrays& tree) {
     const Index node = queue[place];
     if (tree.left[node] == -1 && tree.right[node] == -1) {
       summed_depths += depth;
-      steps_.push_back({HUGE_VAL, 0, 0});
-      details_.push_back({static_cast<std::uint32_t>(leaf_numbers_.size()), false, true});
+      steps_.push_back(
+          {kFirstLeaf<std::uint64_t> + leaf_numbers_.size() - first_leaves_.back(), 0, 0});
+      details_.push_back({0, false, true});
       leaf_numbers_.push_back(static_cast<std::uint32_t>(node));
       const double* values = tree.values + node * width_;
       leaf_values_.insert(leaf_values_.end(), values, values + width_);
@@ -85,9 +82,11 @@ void Predictor::add_tree(const TreeArrays& tree) {
     }
     require(tree.feature[node] >= 0 && tree.feature[node] < n_features_,
             "a fitted tree is damaged: a column index is out of range");
-    steps_.push_back({tree.threshold[node], static_cast<std::uint32_t>(tree.feature[node]),
-                      static_cast<std::uint32_t>(queue.size()) - place});
     const bool is_categorical = std::isnan(tree.threshold[node]);
+    // Adding zero makes a negative zero positive, so that neither zero exceeds it.
+    steps_.push_back({key_of<std::uint64_t>(is_categorical ? 0 : tree.threshold[node] + 0.0),
+                      static_cast<std::uint32_t>(tree.feature[node]),
+                      static_cast<std::uint32_t>(queue.size()) - place});
     details_.push_back(
         {static_cast<std::uint32_t>(subsets_.size()), is_categorical, tree.gaps_left[node] != 0});
     if (is_categorical) subsets_.push_back(add_subset(tree, node));
@@ -99,9 +98,11 @@ void Predictor::add_tree(const TreeArrays& tree) {
       queue.push_back(child);
     }
   }
+  roots_.push_back(static_cast<std::uint32_t>(steps_.size()));
+  first_leaves_.push_back(static_cast<std::uint32_t>(leaf_numbers_.size()));
   const Index n_leaves = (std::ssize(queue) + 1) / 2;
   usual_depths_.push_back(
-      static_cast<int>(std::min<Index>(24, 1 + summed_depths * 4 / 5 / n_leaves)));
+      static_cast<int>(std::min<Index>(24, std::max<Index>(1, summed_depths / n_leaves))));
 }
 
 Predictor::Subset Predictor::add_subset(const TreeArrays& tree, Index node) {
@@ -132,94 +133,92 @@ bool Predictor::is_listed(const Subset& subset, double code) const {
 
 const Predictor::NarrowStep* Predictor::narrow_steps() const {
   std::call_once(has_tried_narrow_, [&] {
-    const auto fits = [](const WideStep& step) { return (step.feature | step.jump) < 1 << 16; };
+    constexpr std::uint64_t kWideLeaf = kFirstLeaf<std::uint64_t>;
+    constexpr std::uint32_t kNarrowLeaf = kFirstLeaf<std::uint32_t>;
+    const auto fits = [](const WideStep& step) {
+      return (step.feature | step.jump) < 1 << 16 && step.threshold <= kWideLeaf + ~kNarrowLeaf;
+    };
     if (!std::ranges::all_of(steps_, fits)) return;
     narrow_steps_.reserve(steps_.size());
-    for (const WideStep& step : steps_) {
-      narrow_steps_.push_back({round_down(step.threshold), static_cast<std::uint16_t>(step.feature),
-                               static_cast<std::uint16_t>(step.jump)});
+    for (const auto [threshold, feature, jump] : steps_) {
+      const auto narrow = jump == 0
+                              ? kNarrowLeaf + static_cast<std::uint32_t>(threshold - kWideLeaf)
+                              : key_of<std::uint32_t>(round_down(value_of(threshold)));
+      narrow_steps_.push_back(
+          {narrow, static_cast<std::uint16_t>(feature), static_cast<std::uint16_t>(jump)});
     }
   });
   return narrow_steps_.empty() ? nullptr : narrow_steps_.data();
 }
 
-// Takes walk i from nodes[i] to its leaf. `kIsPlain` promises no gaps and no categories, and a
-// row's columns are `kStride` apart.
-template <bool kIsPlain, Index kStride, class AnyStep, class T>
-void Predictor::walk(const AnyStep* table, const T* const* rows, std::uint32_t* nodes, Index count,
-                     int first_steps) const {
-  const auto next = [&](std::size_t node, const T* row) -> std::size_t {
-    if constexpr (kIsPlain) {
-      // The empty statements keep the compiler from spending an instruction on the node's address,
-      // and in this form the comparison's result is the carry of the addition.
-      const T value = row[table[node].feature * kStride];
-      asm("" : "+r"(node));
-      const auto threshold = table[node].threshold;
-      asm("" : "+r"(node));
-      return node + table[node].jump + !(threshold >= value);
-    }
-    const AnyStep& step = table[node];
-    const T value = row[step.feature * kStride];
-    const Detail detail = details_[node];
-    if (detail.is_categorical) {
-      return node + step.jump + (is_listed(subsets_[detail.index], value) == detail.gaps_left);
-    }
-    return node + step.jump + ((value > step.threshold) | ((value != value) & !detail.gaps_left));
-  };
-
-  std::uint16_t walking[kWalks];
-  for (Index i = 0; i < count; ++i) walking[i] = static_cast<std::uint16_t>(i);
-  for (int steps = first_steps; count > 0; steps = kLaterSteps) {
-    Index remaining = 0, i = 0;
-    for (; i + kAbreast <= count; i += kAbreast) {
-      std::size_t at[kAbreast];
-      const T* row[kAbreast];
-#pragma GCC unroll 16
-      for (Index k = 0; k < kAbreast; ++k) {
-        at[k] = nodes[walking[i + k]];
-        row[k] = rows[walking[i + k]];
-      }
-      for (int step = 0; step < steps; ++step) {
-#pragma GCC unroll 16
-        for (Index k = 0; k < kAbreast; ++k) at[k] = next(at[k], row[k]);
-      }
-#pragma GCC unroll 16
-      for (Index k = 0; k < kAbreast; ++k) {
-        const std::uint16_t walk = walking[remaining] = walking[i + k];
-        nodes[walk] = static_cast<std::uint32_t>(at[k]);
-        remaining += table[at[k]].jump != 0;
-      }
-    }
-    for (; i < count; ++i) {
-      const std::uint16_t walk = walking[remaining] = walking[i];
-      nodes[walk] = static_cast<std::uint32_t>(next(next(nodes[walk], rows[walk]), rows[walk]));
-      remaining += table[nodes[walk]].jump != 0;
-    }
-    count = remaining;
+// Replaces each node, a leaf, by its number among the leaves of all trees.
+template <class AnyStep>
+void Predictor::number_leaves(const AnyStep* table, Index tree, std::uint32_t* nodes,
+                              Index count) const {
+  const auto shift = first_leaves_[tree] - kFirstLeaf<KeyOf<AnyStep>>;
+  for (Index i = 0; i < count; ++i) {
+    nodes[i] = static_cast<std::uint32_t>(table[nodes[i]].threshold + shift);
   }
 }
 
 template <class AnyStep, class T, class Use>
 void Predictor::walk_rows(Job& job, const AnyStep* table, std::span<const T*> rows, bool is_plain,
                           Use use) const {
+  using Key = KeyOf<AnyStep>;
+  const auto plain_step = [table](std::size_t node, const T* row) {
+    return step_on(table, node, key_of<Key>(row[table[node].feature]));
+  };
+  const auto any_step = [&](std::size_t node, const T* row) -> std::size_t {
+    const AnyStep& step = table[node];
+    const T value = row[step.feature];
+    const Detail detail = details_[node];
+    if (detail.is_categorical) {
+      return node + step.jump + (is_listed(subsets_[detail.subset], value) == detail.gaps_left);
+    }
+    const bool is_gap = value != value, is_above = key_of<Key>(value) > step.threshold;
+    return node + step.jump + ((is_above & !is_gap) | (is_gap & !detail.gaps_left));
+  };
   const Index n_rows = std::ssize(rows), run = std::min(kWalks, n_rows), together = kWalks / run;
   const T* pointers[kWalks];
   std::uint32_t nodes[kWalks];
+  std::uint16_t walking[kWalks];
   for (Index tree = 0; tree < n_trees(); tree += together) {
     const Index trees = std::min(together, n_trees() - tree);
     if (n_rows >= kAbreast) job.checkpoint();
     for (Index first = 0; first < n_rows; first += run) {
-      const Index count = std::min(run, n_rows - first);
+      const Index count = std::min(run, n_rows - first), walks = trees * count;
       for (Index t = 0; t < trees; ++t) {
         std::fill_n(nodes + t * count, count, roots_[tree + t]);
         for (Index i = 0; i < count; ++i) pointers[t * count + i] = rows[first + i];
       }
+      std::iota(walking, walking + walks, 0);
       if (is_plain) {
-        walk<true, 1>(table, pointers, nodes, trees * count, usual_depths_[tree]);
+        finish_walks(table, pointers, nodes, walking, walks, usual_depths_[tree], plain_step);
       } else {
-        walk<false, 1>(table, pointers, nodes, trees * count, usual_depths_[tree]);
+        finish_walks(table, pointers, nodes, walking, walks, usual_depths_[tree], any_step);
       }
-      for (Index t = 0; t < trees; ++t) use(tree + t, first, count, nodes + t * count);
+      for (Index t = 0; t < trees; ++t) {
+        number_leaves(table, tree + t, nodes + t * count, count);
+        use(tree + t, first, count, nodes + t * count);
+      }
+    }
+  }
+}
+
+// Fetches a share of a tree, unless a group of rows would read too little of that. It must be
+// inlined, or GCC drops the call as having no effect.
+template <class AnyStep>
+[[gnu::always_inline]] inline void Predictor::prefetch(const AnyStep* table, Index tree,
+                                                       double from, double to) const {
+  const std::span<const std::byte> parts[] = {
+      std::as_bytes(std::span(table + roots_[tree], table + roots_[tree + 1])),
+      std::as_bytes(std::span(leaf_values_.data() + first_leaves_[tree] * width_,
+                              leaf_values_.data() + first_leaves_[tree + 1] * width_))};
+  for (const auto bytes : parts) {
+    if ((to - from) * bytes.size() > 2 * 64 * simd::kGroupRows) continue;
+    const auto end = static_cast<Index>(to * bytes.size());
+    for (auto at = static_cast<Index>(from * bytes.size()); at < end; at += 64) {
+      __builtin_prefetch(&bytes[at], 0, 2);
     }
   }
 }
@@ -228,32 +227,44 @@ void Predictor::walk_rows(Job& job, const AnyStep* table, std::span<const T*> ro
 template <class AnyStep, class T, class Use>
 void Predictor::walk_groups(Job& job, const AnyStep* table, std::span<const T*> rows,
                             Use use) const {
+  using Key = KeyOf<AnyStep>;
   using simd::kGroupRows;
-  const auto& kernel = simd::crown_kernel<T>();
+  const auto& kernel = simd::crown_kernel<Key>();
   const Index n_rows = std::ssize(rows);
-  Buffer<T> groups(round_up(n_rows, kGroupRows) * n_features_, 0);
+  Buffer<Key> groups(round_up(n_rows, kGroupRows) * n_features_, 0);
+  Buffer<const Key*> lanes(n_rows);
   for (Index i = 0; i < n_rows; ++i) {
-    T* lane = &groups[(i - i % kGroupRows) * n_features_ + i % kGroupRows];
-    for (Index j = 0; j < n_features_; ++j) lane[j * kGroupRows] = rows[i][j];
-    rows[i] = lane;
+    Key* lane = &groups[(i - i % kGroupRows) * n_features_ + i % kGroupRows];
+    for (Index j = 0; j < n_features_; ++j) lane[j * kGroupRows] = key_of<Key>(rows[i][j]);
+    lanes[i] = lane;
   }
+  const auto step = [table](std::size_t node, const Key* lane) {
+    return step_on(table, node, lane[table[node].feature * kGroupRows]);
+  };
   std::uint32_t nodes[kWalks];
+  std::uint16_t walking[kWalks];
+  const double share = 1.0 / n_rows;
   for (Index tree = 0; tree < n_trees(); ++tree) {
     job.checkpoint();
-    const simd::Crown<T> crown = crown_of<T>(table, roots_[tree], kernel.levels);
+    const simd::Crown<Key> crown = crown_of(table, roots_[tree], kernel.levels);
     for (Index first = 0; first < n_rows; first += kWalks) {
       const Index count = std::min(kWalks, n_rows - first);
-      for (Index i = 0; i < count; i += kGroupRows)
-        kernel.descend(crown, rows[first + i], nodes + i);
-      walk<true, kGroupRows>(table, &rows[first], nodes, count,
-                             usual_depths_[tree] - kernel.levels);
+      for (Index i = 0; i < count; i += kGroupRows) {
+        const Index end = std::min(n_rows, first + i + kGroupRows);
+        if (tree + 1 < n_trees()) prefetch(table, tree + 1, (first + i) * share, end * share);
+        kernel.descend(crown, lanes[first + i], nodes + i);
+        step_group(lanes[first + i], nodes + i, usual_depths_[tree] - kernel.levels, step);
+      }
+      finish_walks(table, &lanes[first], nodes, walking,
+                   list_unfinished(table, nodes, count, walking), kLaterSteps, step);
+      number_leaves(table, tree, nodes, count);
       use(tree, first, count, nodes);
     }
   }
 }
 
-// Calls use(tree, first_row, count, nodes) with the leaves of runs of rows; for any one row, in the
-// order of the trees.
+// Calls use(tree, first_row, count, leaves) with the leaves of runs of rows; for any one row, in
+// the order of the trees.
 template <class Use>
 void Predictor::visit_leaves(Job& job, Rows rows, Use use) const {
   require(rows.X.cols == n_features_, "the rows have the wrong number of columns");
@@ -261,7 +272,7 @@ void Predictor::visit_leaves(Job& job, Rows rows, Use use) const {
     require(rows.chosen[i] >= 0 && rows.chosen[i] < rows.X.rows, "a row is out of range");
   }
   // A block of rows stays in the second-level cache while each tree in turn passes through it.
-  const Index cached = std::clamp<Index>(250'000 / rows.X.row_bytes() / kWalks, 1, 16) * kWalks;
+  const Index cached = std::clamp<Index>(250'000 / rows.X.row_bytes() / kWalks, 1, 8) * kWalks;
   const Index block = std::min(cached, ceil_div(rows.count + 1, job.threads()));
   const double cycles = 60.0 * n_trees() + n_features_;
   rows.X.visit([&]<class T>(Matrix<const T> X) {
@@ -292,11 +303,12 @@ void Predictor::visit_leaves(Job& job, Rows rows, Use use) const {
 
 void Predictor::add_values(Job& job, Rows rows, double* outputs) const {
   const Index width = width_, stride = n_outputs();
-  visit_leaves(job, rows, [&](Index tree, Index first, Index count, const std::uint32_t* nodes) {
+  visit_leaves(job, rows, [&](Index tree, Index first, Index count, const std::uint32_t* leaves) {
     const auto add = [&](auto fixed_width) {
       double* out = outputs + first * stride + (groups_ > 1 ? tree % groups_ * width : 0);
       for (Index i = 0; i < count; ++i, out += stride) {
-        const double* values = leaf_values_.data() + details_[nodes[i]].index * Index{fixed_width};
+        const double* values = leaf_values_.data() + leaves[i] * Index{fixed_width};
+#pragma omp simd
         for (Index k = 0; k < fixed_width; ++k) out[k] += values[k];
       }
     };
@@ -307,9 +319,9 @@ void Predictor::add_values(Job& job, Rows rows, double* outputs) const {
 }
 
 void Predictor::find_leaves(Job& job, Rows rows, Index* leaves) const {
-  visit_leaves(job, rows, [&](Index tree, Index first, Index count, const std::uint32_t* nodes) {
+  visit_leaves(job, rows, [&](Index tree, Index first, Index count, const std::uint32_t* found) {
     for (Index i = 0; i < count; ++i) {
-      leaves[(first + i) * n_trees() + tree] = leaf_numbers_[details_[nodes[i]].index];
+      leaves[(first + i) * n_trees() + tree] = leaf_numbers_[found[i]];
     }
   });
 }

@@ -37,7 +37,7 @@ class Predictor {
   Predictor(Job& job, std::span<const TreeArrays> trees, Index n_features, Index width,
             Index groups);
 
-  Index n_trees() const { return std::ssize(roots_); }
+  Index n_trees() const { return std::ssize(usual_depths_); }
   Index n_outputs() const { return width_ * groups_; }
 
   // Adds each row's leaf values to its outputs, in the order of the trees.
@@ -47,21 +47,22 @@ class Predictor {
   void find_leaves(Job& job, Rows rows, Index* leaves) const;
 
  private:
-  // A row moves on by `jump` nodes, or by one more if its value is above the threshold. A leaf has
-  // no jump, and a threshold that nothing exceeds.
-  template <class Real, class Whole>
+  // A row moves on by `jump` nodes, or by one more if its value is above the threshold. Both are
+  // compared as keys: unsigned integers in the order of the values. A leaf has no jump, and as its
+  // threshold the key of infinity plus its number among its tree's leaves.
+  template <class Key, class Whole>
   struct Step {
-    Real threshold;
+    Key threshold;
     Whole feature;
     Whole jump;
   };
-  using WideStep = Step<double, std::uint32_t>;
-  // For float32 rows, unless a column or a jump is past 16 bits.
-  using NarrowStep = Step<float, std::uint16_t>;
+  using WideStep = Step<std::uint64_t, std::uint32_t>;
+  // For float32 rows, unless a column, a jump or a leaf's number is too large.
+  using NarrowStep = Step<std::uint32_t, std::uint16_t>;
 
-  // What a step needs for gaps and categories, and a leaf for its answer.
+  // What a step needs for gaps and categories.
   struct Detail {
-    std::uint32_t index : 30;  // in `subsets_` for a categorical split; of a leaf among leaves
+    std::uint32_t subset : 30;
     std::uint32_t is_categorical : 1;
     std::uint32_t gaps_left : 1;
   };
@@ -77,9 +78,10 @@ class Predictor {
   bool is_listed(const Subset& subset, double code) const;
   const NarrowStep* narrow_steps() const;
 
-  template <bool kIsPlain, Index kStride, class AnyStep, class T>
-  void walk(const AnyStep* table, const T* const* rows, std::uint32_t* nodes, Index count,
-            int first_steps) const;
+  template <class AnyStep>
+  void number_leaves(const AnyStep* table, Index tree, std::uint32_t* nodes, Index count) const;
+  template <class AnyStep>
+  void prefetch(const AnyStep* table, Index tree, double from, double to) const;
   template <class AnyStep, class T, class Use>
   void walk_rows(Job& job, const AnyStep* table, std::span<const T*> rows, bool is_plain,
                  Use use) const;
@@ -89,8 +91,9 @@ class Predictor {
   void visit_leaves(Job& job, Rows rows, Use use) const;
 
   Index n_features_, width_, groups_;
-  std::vector<std::uint32_t> roots_;
-  std::vector<int> usual_depths_;  // of each tree; few rows meet a leaf above it
+  // Where each tree's nodes and leaves start, and where the last one's end.
+  std::vector<std::uint32_t> roots_{0}, first_leaves_{0};
+  std::vector<int> usual_depths_;  // of each tree's leaves
   std::vector<WideStep> steps_;
   mutable std::vector<NarrowStep> narrow_steps_;
   mutable std::once_flag has_tried_narrow_;
