@@ -92,7 +92,9 @@ class Assignment::Pass {
         margin_(owner.rows_.grid ? static_cast<std::int32_t>(2 * owner.rows_.grid->slack()) + 1
                                  : 0),
         scores_(kGridTileRows * owner.panels_.padded_rows()),
-        listed_(owner.n_centres_ + 1) {}
+        listed_(owner.n_centres_ + 1),
+        most_products_(2 + static_cast<Index>(tile_cycles(rows_.cols(), owner.n_centres_) /
+                                              (45 + rows_.cols() / 10.0))) {}
 
   void run(Index begin, Index end) {
     if (!self_.rows_.grid) {
@@ -203,7 +205,7 @@ class Assignment::Pass {
       };
       const std::int32_t old = best;
       upper = tighten(old);
-      if (keep_listed(lower, n_listed, upper) > 3 + n_centres / 3) return false;
+      if (keep_listed(lower, n_listed, upper) > most_products_) return false;
       for (Index i = 0; i < n_kept_; ++i) {
         const std::int32_t centre = listed_[i];
         if (centre == old || lower[centre] > upper + margin_) continue;
@@ -313,6 +315,8 @@ class Assignment::Pass {
   const std::int32_t margin_;
   Buffer<std::int32_t> scores_;
   Buffer<std::int32_t> listed_;
+  // More single products than this cost more than comparing with all centres in tiles.
+  const Index most_products_;
   Index n_kept_ = 0;
 };
 
