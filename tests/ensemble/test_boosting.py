@@ -232,6 +232,16 @@ def test_mistakes_are_named(settings, message):
         Regressor(**settings).fit(X, SIGNAL)
 
 
+def test_many_classes_do_not_diverge():
+    rng = np.random.default_rng(0)
+    centres, y = 2 * rng.normal(size=(100, 12)), np.arange(5000) % 100
+    rows = centres[y] + rng.normal(size=(5000, 12))
+    model = Classifier(max_iter=12).fit(rows[:4000], y[:4000])
+    # The nearest true centre is the best rule there is.
+    best = np.mean(((rows[4000:, None] - centres) ** 2).sum(axis=2).argmin(axis=1) == y[4000:])
+    assert model.score(rows[4000:], y[4000:]) > 0.85 * best
+
+
 def test_too_many_categories_are_refused_with_the_limit():
     frame = pd.DataFrame({"id": pd.Categorical(range(100_000))})
     with pytest.raises(ValueError, match=r"'id' of X has 100,000 categories.*255"):

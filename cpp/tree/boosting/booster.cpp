@@ -32,7 +32,8 @@ Tree Booster::add_tree(Job& job, LeafwiseGrower& grower, Index k, double rate, s
       *tree.value(leaves[i]) = objective_.residual_quantile(grower.rows_of(leaves[i]), scores);
     });
   }
-  for (double& value : tree.values) value *= rate;
+  const double longest = objective_.longest_step();
+  for (double& value : tree.values) value = std::clamp(value * rate, -longest, longest);
   // Leaves interleave their rows, so threads take runs of rows, and keep those in cache.
   job.for_ranges(n_rows, 1 << 15, 3, [&](Index begin, Index end, int) {
     for (const Index leaf : leaves) {

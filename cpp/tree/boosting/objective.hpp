@@ -1,6 +1,8 @@
 // The losses that boosting lowers, and their derivatives by the scores.
 #pragma once
 
+#include <cmath>
+
 #include "tree/boosting/histogram.hpp"
 
 namespace brisk::tree::boosting {
@@ -17,6 +19,11 @@ struct Objective {
 
   // These have no curvature, so a leaf's value is a quantile of its residuals.
   bool is_kinked() const { return loss == Loss::absolute_error || loss == Loss::quantile; }
+  // Where scores are logarithms, the curvature at a rare class or a wrong, confident row is tiny,
+  // and a full Newton step overshoots so far that later rounds never recover.
+  double longest_step() const {
+    return loss == Loss::log_loss || loss == Loss::poisson || loss == Loss::gamma ? 4 : HUGE_VAL;
+  }
   double weight(Index row) const { return weights ? weights[row] : 1; }
 
   // Returns the summed weighted loss. `scores` has a line of `n_rows` for each score, and so has
