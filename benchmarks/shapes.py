@@ -20,7 +20,9 @@ def auto_and_brute(name, data, k):
 def as_forest(row):
     api = row.api.replace("tree.DecisionTree", "ensemble.RandomForest")
     settings = {**row.settings, "n_estimators": 20, "max_depth": None, "max_features": "sqrt"}
-    return replace(row, name=row.name.replace("tree", "forest"), api=api, settings=settings)
+    # With 20 trees, scikit-learn's own score moves by 0.013 from seed to seed.
+    name = row.name.replace("tree", "forest")
+    return replace(row, name=name, task=Fit(0.015), api=api, settings=settings)
 
 
 def as_boosting(row):

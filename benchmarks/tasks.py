@@ -152,7 +152,8 @@ class Projection(Task):
         return {"variance kept": kept / total}
 
     def is_as_good(self, ours, theirs, slack):
-        return abs(ours["variance kept"] / theirs["variance kept"] - 1) <= 0.001 * slack
+        # A randomised solver keeps less than the exact one.
+        return ours["variance kept"] / theirs["variance kept"] >= 1 - 0.001 * slack
 
 
 class Metric(Task):
