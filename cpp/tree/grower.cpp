@@ -103,12 +103,17 @@ class Grower {
 
   void plan_branches(Index rows) {
     constexpr double kCachedRanks = 1e5;
+    constexpr Index kMostCopiedRanks = 2'000'000;
     if (is_best_first()) return;
-    // A copy of all columns pays only if the branch reads most of them.
-    compacts_branches_ = 4 * growth_.max_features >= n_columns() &&
+    // A copy of all columns pays only if the branch, over its levels, reads most of them.
+    compacts_branches_ = 12 * growth_.max_features >= n_columns() &&
                          static_cast<double>(rows) * n_columns() > kCachedRanks;
     if (compacts_branches_ || job_.threads() > 1) {
       most_branch_rows_ = rows / std::max(16, 4 * job_.threads());
+    }
+    // Where a level reads few columns, the copy needs more levels to pay, so it is made earlier.
+    if (compacts_branches_ && 4 * growth_.max_features < n_columns() && job_.threads() == 1) {
+      most_branch_rows_ = std::min(rows / 4, kMostCopiedRanks / n_columns());
     }
   }
 
