@@ -291,17 +291,19 @@ double KdTree::isotropic_cycles(const RealMatrix& rows, const Measure& measure, 
   return query_cycles(measure, std::min<double>(rows.rows, 1.5 * rows_read), n_neighbors);
 }
 
-double KdTree::trial_cycles(Job& job, const RealMatrix& queries, const Wanted& wanted) const {
+double KdTree::trial_cycles(Job& job, const RealMatrix& queries, const Wanted& wanted,
+                            double rival) const {
   const Index count = std::min(kTrialQueries, queries.rows);
   NeighborSet set(measure_);
-  double query[kMostCols], rows_read = 0;
-  for (Index i = 0; i < count; ++i) {
+  double query[kMostCols], rows_read = 0, cycles = 0;
+  for (Index i = 0; i < count && cycles * i <= rival * count; ++i) {
     job.checkpoint();
     queries.copy_row(sample_row(i, count, queries.rows), query);
     set.reset(wanted);
     rows_read += Walk(*this, query, set).rows_read();
+    cycles = query_cycles(measure_, rows_read / (i + 1), expected_count(wanted, rows_.rows));
   }
-  return query_cycles(measure_, rows_read / count, expected_count(wanted, rows_.rows));
+  return cycles;
 }
 
 double KdTree::cycles(Index n_queries, Index n_neighbors) const {

@@ -20,7 +20,9 @@ class KdTree : public Searcher {
   // For rows without structure, which are the tree's worst case.
   static double isotropic_cycles(const RealMatrix& rows, const Measure& measure, Index n_neighbors);
   // Per query, from counting the work on a few of them.
-  double trial_cycles(Job& job, const RealMatrix& queries, const Wanted& wanted) const;
+  // It stops once the figure is sure to exceed `rival`.
+  double trial_cycles(Job& job, const RealMatrix& queries, const Wanted& wanted,
+                      double rival) const;
 
   const char* name() const override { return "kd_tree"; }
   double cycles(Index n_queries, Index n_neighbors) const override;

@@ -70,9 +70,9 @@ const Searcher& NeighborIndex::choose(Job& job, const RealMatrix& queries, const
     return direct <= grid ? direct_ : best_grid(job, queries.rows, wanted, built);
   };
   if (!fits_tree || algorithm_ != Algorithm::automatic) return best_scan();
-  // Where a tree is a gamble, the grid's cheaper trials come first.
+  // Unless a tree is sure to win by far, the grid's cheaper trials come first.
   double rival = std::min(direct, grid);
-  if (!built.tree && KdTree::isotropic_cycles(rows_, measure_, k) * queries.rows > rival) {
+  if (!built.tree && KdTree::isotropic_cycles(rows_, measure_, k) * queries.rows > rival / 4) {
     rival = std::min(rival, best_scan().cycles(queries.rows, k));
   }
   return tree_wins(job, queries, wanted, rival, built) ? *built.tree : best_scan();
@@ -84,8 +84,8 @@ bool NeighborIndex::tree_wins(Job& job, const RealMatrix& queries, const Wanted&
   const double worst =
       KdTree::isotropic_cycles(rows_, measure_, expected_count(wanted, rows_.rows));
   if (!built.tree) {
-    // The top of the tree is built on few threads.
-    const double building = 1.3 * KdTree::build_cycles(rows_) / built.queries_seen;
+    // The top of the tree is built on few threads, and its memory is fresh.
+    const double building = 2 * KdTree::build_cycles(rows_) / built.queries_seen;
     if (building + worst > rival && building > kTrialShare * rival) return false;
     built.tree = std::make_shared<KdTree>(job, rows_, measure_);
     built.tree_cycles = worst;
@@ -93,8 +93,8 @@ bool NeighborIndex::tree_wins(Job& job, const RealMatrix& queries, const Wanted&
   // Real rows often lie near a surface of few dimensions, which only a trial reveals. It is made
   // when it is cheap beside this call, and ever more rarely in a stream of small calls.
   const bool is_due = (built.calls_seen & (built.calls_seen - 1)) == 0 && built.calls_seen > 16;
-  if (16 * worst < kTrialShare * rival_cycles || is_due) {
-    built.tree_cycles = built.tree->trial_cycles(job, queries, wanted);
+  if (4 * worst < kTrialShare * rival_cycles || is_due) {
+    built.tree_cycles = built.tree->trial_cycles(job, queries, wanted, rival);
   }
   return built.tree_cycles < rival;
 }
