@@ -45,7 +45,9 @@ def test_predictions_have_the_chunks_of_x_and_the_true_type(layout, method):
 
 
 def test_several_outputs_and_options():
-    model = GaussianProcessRegressor().fit(X[:30], X[:30, 0])
+    # Without noise the variance is a difference of near equals, and shows how BLAS rounds a block.
+    noise = np.random.default_rng(0).normal(size=30)
+    model = GaussianProcessRegressor().fit(X[:30], X[:30, 0] + noise)
     lower, upper = predict(model, uneven(X), method="predict_interval", level=0.5)
     np.testing.assert_allclose(da.compute(lower, upper), model.predict_interval(X, level=0.5))
 
