@@ -1,6 +1,6 @@
 """Writes the files that every later version must load: cd tests; python -m storage.make_fixtures
 
-Each contract case gets NAME.brisk, and NAME.npz with its input and outputs; a few also NAME.pickle.
+Each case gets NAME.brisk, NAME.pickle, and NAME.npz with its input and outputs.
 A fixture that exists is never written again.
 """
 
@@ -17,11 +17,11 @@ from brisklearn.linear_model import Perceptron
 from brisklearn.neural_network import MLPClassifier, transfer_network
 from contract.case import Case
 from contract.discovery import CASES
+from storage.table_cases import TABLE_CASES
 from storage.values import VALUES
 
 FIXTURES = Path(__file__).parent / "fixtures"
 CURRENT = FIXTURES / "v1"
-PICKLED = ("GridSearchCV", "KMeans", "MLPRegressor", "Pipeline", "RandomForestClassifier")
 
 
 def stored_cases():
@@ -30,6 +30,7 @@ def stored_cases():
     trained = source.fresh().fit(*source.arguments())
     return [
         *CASES,
+        *TABLE_CASES,
         Case(Perceptron(average=True), "averaged"),
         Case(transfer_network(trained, freeze=1), "transferred"),
     ]
@@ -59,8 +60,7 @@ def write_fixture(case, folder):
     # Other input, such as an environment, is taken from the case again.
     given = {"X": X} if isinstance(X, np.ndarray) and X.dtype != object else {}
     np.savez_compressed(folder / f"{case.name}.npz", **given, **outputs_of(case, fitted, X))
-    if case.name in PICKLED:
-        (folder / f"{case.name}.pickle").write_bytes(pickled)
+    (folder / f"{case.name}.pickle").write_bytes(pickled)
     draft.rename(folder / f"{case.name}.brisk")
 
 

@@ -44,7 +44,8 @@ def test_every_estimator_has_a_fixture():
     stored = {path.stem.partition("-")[0] for path in CURRENT.glob("*.brisk")}
     missing = sorted({"values", *(type(case.estimator).__name__ for case in CASES)} - stored)
     assert not missing, "Run `cd tests; python -m storage.make_fixtures`, and commit its files."
-    assert any(CURRENT.glob("*.pickle"))
+    pickled = {path.stem for path in CURRENT.glob("*.pickle")}
+    assert {path.stem for path in CURRENT.glob("*.brisk")} - pickled == {"values"}
 
 
 def test_fixtures_are_written_once_and_a_changed_output_is_noticed(tmp_path):
