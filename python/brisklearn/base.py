@@ -16,6 +16,7 @@ from brisklearn._input.frames import to_frame
 from brisklearn._parameters import check_choice
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Estimator
+from brisklearn._versioned import Versioned
 
 __all__ = [
     "BaseEstimator",
@@ -29,7 +30,6 @@ __all__ = [
 ]
 
 _T = TypeVar("_T")
-_STATE_VERSION = 1
 # Settings that are not parameters, yet belong to a clone.
 _SETTINGS = ("_output_container", "_metadata_requests")
 
@@ -60,7 +60,7 @@ def _brief(value: Any) -> str:
     return repr(value)
 
 
-class BaseEstimator:
+class BaseEstimator(Versioned):
     """The base of all estimators.
 
     A subclass's constructor stores each argument, unchanged, under its own name. ``fit`` checks
@@ -147,19 +147,6 @@ class BaseEstimator:
         def __setattr__(self, name: str, value: Any) -> None:
             object.__setattr__(self, "_native_cache", None)
             object.__setattr__(self, name, value)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_state_version": _STATE_VERSION}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = dict(state)
-        version = state.pop("_state_version", None)
-        if version != _STATE_VERSION:
-            raise ValueError(
-                f"This {type(self).__name__} was stored in state version {version!r}, and this "
-                f"brisklearn reads version {_STATE_VERSION}; upgrade brisklearn."
-            )
-        vars(self).update(state)
 
     def __sklearn_clone__(self) -> Self:
         fresh = _rebuilt(self)

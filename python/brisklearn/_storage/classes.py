@@ -17,6 +17,7 @@ from typing import Any
 
 import brisklearn
 from brisklearn._storage.errors import Unreadable, Unstorable, require
+from brisklearn._versioned import VERSION_KEY, Versioned, upgraded
 from brisklearn.base import BaseEstimator, _defaults
 
 # A model calls the functions that it holds, and these packages' reach files, screens or clusters.
@@ -129,33 +130,33 @@ def state_of(instance: Any) -> dict[str, Any]:
         state = instance.__getstate__() or {}
     else:
         state = {name: getattr(instance, name) for name in fields}
-        state.update(getattr(instance, "__dict__", {}))
+        is_versioned = isinstance(instance, Versioned)
+        state.update(instance.__getstate__() if is_versioned else getattr(instance, "__dict__", {}))
     state = {
         name: value
         for name, value in state.items()
         if not isinstance(getattr(cls, name, None), functools.cached_property)
     }
     for name, value in state.items():
-        if not _may_set(cls, name, value):
+        if name != VERSION_KEY and not _may_set(cls, name, value):
             raise Unstorable(f"a file may not set its attribute {name!r}. Delete or rename that.")
     return state
 
 
 def restore(name: str, state: dict[str, Any]) -> Any:
     cls = look_up(name, is_class=True)
+    if issubclass(cls, Versioned):
+        try:
+            state = upgraded(cls, state)
+        except ValueError as error:
+            raise Unreadable(str(error)) from None
     for key, value in state.items():
         require(_may_set(cls, key, value), f"it tries to set {cls.__name__}.{key:.60}")
     if _is_named_tuple(cls):
         return cls(**state)
     instance = object.__new__(cls)
-    if hasattr(cls, "__setstate__") and not _is_record(cls):
-        try:
-            instance.__setstate__(state)
-        except ValueError as error:
-            raise Unreadable(str(error)) from None
-    else:
-        for key, value in state.items():
-            object.__setattr__(instance, key, value)
+    for key, value in state.items():
+        object.__setattr__(instance, key, value)
     needed = _defaults(cls) if isinstance(instance, BaseEstimator) else _field_names(cls) or ()
     for key in needed:
         require(hasattr(instance, key), f"its {cls.__name__} lacks {key}")
