@@ -11,8 +11,15 @@ import numpy as np
 from brisklearn._typing import Array, Data
 
 
-def hold_out(rows: Array, codes: Array | None, fraction: float, seed: int) -> tuple[Array, Array]:
-    """Training and validation rows, each sorted. Every class keeps a row to train on."""
+def hold_out(
+    rows: Array, codes: Array | None, fraction: float, seed: int, groups: Array | None = None
+) -> tuple[Array, Array]:
+    """Training and validation rows, each sorted. Every class keeps a row to train on.
+
+    ``codes`` and ``groups``, which ``group_codes`` makes, are indexed by ``rows``.
+    """
+    if groups is not None:
+        return _hold_out_groups(rows, codes, fraction, seed, groups)
     order = np.random.default_rng([seed, len(rows)]).permutation(rows)
     may_leave = np.ones(len(rows), bool)
     may_leave[0] = False
@@ -31,6 +38,31 @@ def hold_out(rows: Array, codes: Array | None, fraction: float, seed: int) -> tu
     leaves = np.zeros(len(rows), bool)
     leaves[candidates[(2 * np.arange(count) + 1) * len(candidates) // (2 * count)]] = True
     return np.sort(order[~leaves]), np.sort(order[leaves])
+
+
+def _hold_out_groups(
+    rows: Array, codes: Array | None, fraction: float, seed: int, groups: Array
+) -> tuple[Array, Array]:
+    """Whole groups, drawn so that each class gives about its share of rows."""
+    _, first, group, sizes = np.unique(
+        groups[rows], return_index=True, return_inverse=True, return_counts=True
+    )
+    label = np.zeros(len(rows), np.intp) if codes is None else codes[rows]
+    turn = np.random.default_rng([seed, len(rows)]).permutation(len(sizes))
+    # Of the groups that hold a class, the one whose turn comes last stays.
+    last_turn = np.full(label.max() + 1, -1)
+    np.maximum.at(last_turn, label, turn[group])
+    order = np.lexsort((turn, label[first]))
+    order = order[~np.isin(turn[order], last_turn)]
+    wanted = max(2, math.ceil(fraction * len(rows)))
+    if sizes[order].sum() < 2:
+        raise ValueError(
+            f"The {len(sizes)} group(s) leave none to validate on, since every class must keep a "
+            "group to train on. Pass X_val and y_val, or turn early_stopping off."
+        )
+    count = min(len(order), math.ceil(wanted / sizes[order].mean()))
+    leaves = np.isin(group, order[(2 * np.arange(count) + 1) * len(order) // (2 * count)])
+    return np.sort(rows[~leaves]), np.sort(rows[leaves])
 
 
 def has_validation_rows(X_val: Data, y_val: Data, weights: Data, early_stopping: object) -> bool:

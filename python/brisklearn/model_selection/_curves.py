@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._errors import listing, warn
+from brisklearn._input.groups import encode_keys
 from brisklearn._input.numbers import as_array
 from brisklearn._parameters import ParameterError, check_flag, random_source
 from brisklearn._typing import Array, Data, Estimator, Seed
@@ -15,7 +16,6 @@ from brisklearn.base import is_classifier
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._cv_argument import splits_for
 from brisklearn.model_selection._scoring import TrialScorer, refuse_several
-from brisklearn.model_selection._splitter import encode_keys
 from brisklearn.model_selection._trials import (
     check_estimator_argument,
     check_fit_params,

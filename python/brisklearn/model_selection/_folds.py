@@ -13,11 +13,12 @@ import numpy as np
 
 from brisklearn._errors import listing, warn
 from brisklearn._input.frames import count_rows
+from brisklearn._input.groups import encode_keys
 from brisklearn._input.targets import check_labels
 from brisklearn._parameters import ParameterError, check_flag, check_integer, random_source
 from brisklearn._typing import Array, Data, Seed
 from brisklearn.exceptions import DataWarning
-from brisklearn.model_selection._splitter import Split, Splitter, encode_keys, hold_out
+from brisklearn.model_selection._splitter import Split, Splitter, hold_out
 
 
 def _even_runs(count: int, n_folds: int) -> Array:

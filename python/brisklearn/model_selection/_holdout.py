@@ -14,6 +14,7 @@ import numpy as np
 
 from brisklearn._errors import listing
 from brisklearn._input.frames import take_rows
+from brisklearn._input.groups import encode_keys
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_labels
 from brisklearn._parameters import (
@@ -24,7 +25,7 @@ from brisklearn._parameters import (
     random_source,
 )
 from brisklearn._typing import Array, Data, Seed
-from brisklearn.model_selection._splitter import Split, Splitter, check_same_rows, encode_keys
+from brisklearn.model_selection._splitter import Split, Splitter, check_same_rows
 
 
 def _row_count(name: str, size: float, n_rows: int, round_up: bool = True) -> int:

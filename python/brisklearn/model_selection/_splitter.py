@@ -10,8 +10,6 @@ import numpy as np
 from brisklearn import _sklearn
 from brisklearn._errors import warn
 from brisklearn._input.frames import count_rows
-from brisklearn._input.numbers import as_array, is_missing
-from brisklearn._input.targets import encode_labels
 from brisklearn._typing import Array, Data
 from brisklearn.exceptions import DataWarning
 
@@ -29,29 +27,6 @@ def check_same_rows(**arrays: Data) -> int:
                 f"but {name} has {count}."
             )
     return n_rows
-
-
-def encode_keys(keys: Data, name: str) -> tuple[Array, Array]:
-    """The sorted distinct values of groups or strata, and each row's position among them."""
-    if keys is None:
-        raise ValueError(f"This splitter needs {name}, with one value for each row.")
-    values = as_array(keys, name)
-    if values.dtype.kind == "U" and isinstance(keys, (list, tuple)):
-        values = np.array(keys, dtype=object)  # NumPy would turn a NaN among words into a word.
-    if values.ndim == 2 and values.shape[1] == 1:
-        values = values[:, 0]
-    if values.ndim != 1:
-        raise ValueError(f"{name} must have one value per row, got shape {values.shape}.")
-    gaps = list(map(is_missing, values)) if values.dtype.kind == "O" else values != values
-    if np.any(gaps):
-        raise ValueError(
-            f"{name} contains NaN or a missing value (first at row {np.argmax(gaps)}). "
-            "Fill it in or drop those rows."
-        )
-    try:
-        return encode_labels(values)
-    except TypeError as error:
-        raise ValueError(f"{name} must hold values of one sortable kind: {error}.") from None
 
 
 def hold_out(tested: Array) -> Split:
