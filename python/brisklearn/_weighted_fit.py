@@ -1,4 +1,4 @@
-"""Handing row weights to any estimator, however it is wrapped, or refusing them by name."""
+"""Handing row weights and groups to any estimator, however it is wrapped."""
 
 import inspect
 import sys
@@ -9,6 +9,7 @@ from brisklearn._estimator import has_parameter
 from brisklearn._typing import Data, Estimator
 
 _WEIGHTS = "sample_weight"
+_GROUPS = "groups"
 
 
 def is_passthrough(step: Any) -> bool:
@@ -47,11 +48,29 @@ def weight_arguments(estimator: Estimator, sample_weight: Data) -> dict[str, Any
     return dict.fromkeys(_keywords(estimator), sample_weight)
 
 
+def group_arguments(estimator: Estimator, groups: Data) -> dict[str, Any]:
+    """The keyword arguments that bring ``groups`` to every split inside ``estimator.fit``.
+
+    There are none for None, nor for an estimator that takes no groups.
+    """
+    return {} if groups is None else dict.fromkeys(_group_keywords(estimator), groups)
+
+
 def fit_weighted(
-    estimator: Estimator, X: Data, y: Data, sample_weight: Data = None, **params: Any
+    estimator: Estimator,
+    X: Data,
+    y: Data,
+    sample_weight: Data = None,
+    *,
+    groups: Data = None,
+    **params: Any,
 ) -> Estimator:
-    """Fit in place with the weights, if there are any, and return the estimator."""
-    arguments = {**weight_arguments(estimator, sample_weight), **params}
+    """Fit in place with the weights and groups, if there are any, and return the estimator."""
+    arguments = {
+        **weight_arguments(estimator, sample_weight),
+        **group_arguments(estimator, groups),
+        **params,
+    }
     if y is None and not has_parameter(estimator.fit, "y"):
         estimator.fit(X, **arguments)
     else:
@@ -85,6 +104,36 @@ def _keywords(estimator: Estimator, *, final: bool = True) -> list[str]:
     if _forwards(estimator) and not routed and not hasattr(type(estimator), "_traits"):
         return _keywords(estimator.estimator)
     return [_WEIGHTS]
+
+
+def _group_keywords(estimator: Estimator) -> list[str]:
+    if is_passthrough(estimator) or not hasattr(estimator, "fit"):
+        return []
+    is_foreign = not hasattr(type(estimator), "_traits")
+    if is_foreign and _is_routing_enabled() and hasattr(estimator, "get_metadata_routing"):
+        return [_GROUPS] if _asks_for_groups(estimator, "fit") else []
+    if hasattr(estimator, "steps"):
+        return [f"{name}__{key}" for name, step in estimator.steps for key in _group_keywords(step)]
+    if has_parameter(estimator.fit, _GROUPS):
+        return [_GROUPS]
+    # These of scikit-learn give "groups" to their splitter; a search passes the rest on as it is.
+    bases = {base.__name__ for base in type(estimator).__mro__}
+    own = [_GROUPS] if bases & {"BaseSearchCV", "RFECV"} and uses_groups(estimator.cv) else []
+    inner = _group_keywords(estimator.estimator) if "BaseSearchCV" in bases else []
+    return own + [key for key in inner if key != _GROUPS]
+
+
+def uses_groups(cv: Any) -> bool:
+    """Whether ``cv`` is a splitter that reads groups, as one that does not say is taken to."""
+    if hasattr(cv, "_uses_groups"):
+        return bool(cv._uses_groups)
+    if hasattr(cv, "get_metadata_routing"):
+        return _asks_for_groups(cv, "split")
+    return hasattr(cv, "split") and not isinstance(cv, str)
+
+
+def _asks_for_groups(consumer: Any, method: str) -> bool:
+    return bool(consumer.get_metadata_routing().consumes(method, [_GROUPS]))
 
 
 def takes_any_keyword(function: Callable[..., Any]) -> bool:
