@@ -1,9 +1,65 @@
+#include <chrono>
 #include <cmath>
+#include <exception>
+#include <thread>
 
 #include "bindings/common.hpp"
 #include "simd/dispatch.hpp"
 
 namespace brisk::bindings {
+namespace {
+
+// Once the interpreter is shutting down, Python ends a thread that asks for the GIL by unwinding
+// its stack, which aborts the process inside an OpenMP region or a destructor. This runs a step
+// that may ask for the GIL, and has such a thread sleep until the process ends instead.
+template <class Step>
+void outlasting_shutdown(const Step& step) {
+  struct Sleeper {
+    bool has_returned = false;
+    ~Sleeper() {
+      while (!has_returned) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  } sleeper;
+  step();
+  sleeper.has_returned = true;
+}
+
+// Returns what a step throws. Python's ending of a thread is no std::exception, and passes.
+template <class Step>
+std::exception_ptr error_of(const Step& step) {
+  try {
+    step();
+  } catch (const std::exception&) {
+    return std::current_exception();
+  }
+  return nullptr;
+}
+
+class ReleasedGil {
+ public:
+  ReleasedGil() : thread_(PyEval_SaveThread()) {}
+  ReleasedGil(const ReleasedGil&) = delete;
+  ~ReleasedGil() {
+    outlasting_shutdown([&] { PyEval_RestoreThread(thread_); });
+  }
+
+  // Runs a step with the GIL. Only the thread that released it may call this.
+  template <class Step>
+  void borrow(const Step& step) {
+    std::exception_ptr error;
+    outlasting_shutdown([&] {
+      PyEval_RestoreThread(thread_);
+      error = error_of(step);
+      PyEval_SaveThread();
+    });
+    if (error) std::rethrow_exception(error);
+  }
+
+ private:
+  PyThreadState* thread_;
+};
+
+}  // namespace
 
 void run_job(int threads, const py::object& progress, Callback<Job&> body) {
   Index reported = 0;
@@ -11,16 +67,19 @@ void run_job(int threads, const py::object& progress, Callback<Job&> body) {
     if (!progress.is_none() && done > reported) progress(done - reported);
     reported = done;
   };
-  Job job(threads, [&report](Index done) {
-    py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    report(done);
-  });
+  Index total = 0;
   {
-    py::gil_scoped_release no_gil;
+    ReleasedGil gil;
+    Job job(threads, [&](Index done) {
+      gil.borrow([&] {
+        if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+        report(done);
+      });
+    });
     body(job);
+    total = job.done();
   }
-  report(job.done());
+  report(total);
 }
 
 namespace {

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -51,6 +52,25 @@ def interrupt(name):
     else:
         sys.exit("The call ended by itself.")
     np.testing.assert_array_equal(model.set_params(**settings).predict(X[:20]), expected)
+
+
+def exit_during_fits(n_jobs):
+    class SlowToGo:
+        def __del__(self, sleep=time.sleep):
+            sleep(0.4)
+
+    def refit(model, rows):
+        while True:
+            model.fit(X[:rows], y[:rows])
+
+    X, y = table(20_000, 10)
+    forest = ESTIMATORS["RandomForestClassifier"]
+    # During the shutdown one fit looks for Ctrl-C, and the other comes to its end.
+    for trees, rows in ((5000, len(X)), (20, 2000)):
+        model = forest().set_params(n_estimators=trees, n_jobs=int(n_jobs))
+        threading.Thread(target=refit, args=(model, rows), daemon=True).start()
+    time.sleep(0.5)
+    sys.slow_to_go = SlowToGo()
 
 
 def fit_and_predict(name, shape=None, **settings):

@@ -29,6 +29,11 @@ def test_ctrl_c_ends_a_long_call_and_leaves_the_earlier_fit(name):
     assert float(stopped) - sent < SECONDS_TO_STOP
 
 
+@pytest.mark.parametrize("n_jobs", ["1", "2"])
+def test_the_interpreter_exits_cleanly_while_daemon_threads_fit(n_jobs):
+    children.output_of(children.exit_during_fits, n_jobs)
+
+
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_forked_children_finish_with_the_same_results(name):
     children.output_of(children.fork, name)
