@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
 from brisklearn._bunch import Bunch
 from brisklearn._errors import listing
-from brisklearn._estimator import available_if, is_fitted
+from brisklearn._estimator import available_if, forget, is_fitted
 from brisklearn._parameters import ParameterError
 from brisklearn._progress import progress_bar
-from brisklearn._sklearn import traits_of
+from brisklearn._sklearn import compatible, traits_of
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Estimator
-from brisklearn._weighted_fit import fit_weighted, is_passthrough, weight_arguments
+from brisklearn._weighted_fit import fit_weighted, group_arguments, is_passthrough, weight_arguments
 from brisklearn.base import BaseEstimator
+from brisklearn.exceptions import NotFittedError
 
 __all__ = ["Pipeline", "make_pipeline"]
 
@@ -38,11 +40,19 @@ def _fit_transform(step: Estimator, X: Data, y: Data, params: dict[str, Any]) ->
     return step.transform(X)
 
 
+def _transformed(X: Data, steps: list[tuple[str, Estimator]]) -> Data:
+    for _, step in steps:
+        if not is_passthrough(step):
+            X = step.transform(X)
+    return X
+
+
 class Pipeline(BaseEstimator):
     """Transformers applied in order, and then a final estimator.
 
     Cross-validating a pipeline fits every step on the training rows alone. The steps are fitted
-    in place, and their parameters are named ``step__parameter``.
+    in place, and their parameters are named ``step__parameter``. A fit that fails leaves the
+    earlier one intact or, if it got as far as a step from another library, leaves it unfitted.
 
     Parameters
     ----------
@@ -67,6 +77,7 @@ class Pipeline(BaseEstimator):
     """
 
     _members_parameter = "steps"
+    _has_failed = False
 
     def __init__(
         self,
@@ -85,8 +96,8 @@ class Pipeline(BaseEstimator):
         """Fit each step on the output of the one before.
 
         ``step__name=value`` goes to that step's ``fit``. ``sample_weight`` goes to the last step,
-        which must take it, and to each earlier step that does. ``X_val`` and ``y_val`` go to the
-        last step, ``X_val`` by way of the fitted earlier ones.
+        which must take it, and to each earlier step that does. ``groups`` goes to each step that
+        takes it. ``X_val``, by way of the earlier steps, and ``y_val`` go to the last.
         """
         self._fit(X, y, params, lambda last, X, own: fit_weighted(last, X, y, **own))
         return self
@@ -111,18 +122,52 @@ class Pipeline(BaseEstimator):
         self._check_steps()
         by_step = self._route(params)
         carried = {"X_val", *(self.transform_input or ())}
-        with progress_bar(self.verbose, len(self), "Pipeline", "step") as bar:
+        with (
+            self._all_or_none() as remember,
+            progress_bar(self.verbose, len(self), "Pipeline", "step") as bar,
+        ):
             for position, (name, step) in enumerate(self.steps):
                 if not is_passthrough(step):
+                    remember(step)
                     own = by_step[name]
                     for key, value in own.items():
                         # A nested pipeline then carries the value through its own steps.
                         if key.rpartition("__")[2] in carried and value is not None:
-                            own[key] = self._through(value, position)
+                            own[key] = _transformed(value, self.steps[:position])
                     is_last = position == len(self) - 1
                     X = finish(step, X, own) if is_last else _fit_transform(step, X, y, own)
                 bar.update()
         return X
+
+    @contextmanager
+    def _all_or_none(self) -> Iterator[Callable[[Estimator], None]]:
+        """Undo a failed fit. Gives a function to call with each step before it is fitted."""
+        earlier: list[tuple[Estimator, dict[str, Any] | None]] = []
+
+        def remember(step: Estimator) -> None:
+            # Another library's step may change its arrays in place, beyond restoring.
+            is_ours = type(step).__module__.startswith("brisklearn.")
+            earlier.append((step, dict(vars(step)) if is_ours else None))
+            for inner in step._active if isinstance(step, Pipeline) else ():
+                remember(inner)
+
+        try:
+            yield remember
+        except BaseException:
+            for step, state in reversed(earlier):
+                if state is None:
+                    self._has_failed = True
+                else:
+                    step.__dict__ = state
+            raise
+        forget(self, "_has_failed")
+
+    def _check_whole(self) -> None:
+        if self._has_failed:
+            raise compatible(NotFittedError)(
+                "This Pipeline is not fitted: its last fit failed, and left some steps fitted on "
+                "other rows than the rest. Call fit again."
+            )
 
     def _check_steps(self) -> None:
         steps: Any = self.steps
@@ -165,7 +210,8 @@ class Pipeline(BaseEstimator):
     def _route(self, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
         """Each step's share of the arguments of ``fit``."""
         params = dict(params)
-        params = {**weight_arguments(self, params.pop("sample_weight", None)), **params}
+        weights, groups = params.pop("sample_weight", None), params.pop("groups", None)
+        params = {**weight_arguments(self, weights), **group_arguments(self, groups), **params}
         by_step: dict[str, dict[str, Any]] = {name: {} for name, _ in self.steps}
         for key, value in params.items():
             name, _, inner = key.partition("__")
@@ -182,10 +228,8 @@ class Pipeline(BaseEstimator):
         return by_step
 
     def _through(self, X: Data, stop: int | None = -1) -> Data:
-        for _, step in self.steps[:stop]:
-            if not is_passthrough(step):
-                X = step.transform(X)
-        return X
+        self._check_whole()
+        return _transformed(X, self.steps[:stop])
 
     @available_if(_last_has("predict"))
     def predict(self, X: Data, **params: Any) -> Data:
@@ -231,6 +275,7 @@ class Pipeline(BaseEstimator):
     @available_if(lambda self: all(hasattr(step, "inverse_transform") for step in self._active))
     def inverse_transform(self, X: Data) -> Data:
         """Undo every step, from the last to the first."""
+        self._check_whole()
         for step in reversed(self._active):
             X = step.inverse_transform(X)
         return X
@@ -304,7 +349,7 @@ class Pipeline(BaseEstimator):
         return next(reversed(self._named_members().values()), None)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return all(is_fitted(step) for step in self._active[-1:])
+        return not self._has_failed and all(is_fitted(step) for step in self._active[-1:])
 
     def _traits(self) -> Traits:
         steps = [traits_of(step) for step in self._active if not isinstance(step, type)]
