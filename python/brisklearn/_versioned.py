@@ -1,6 +1,7 @@
 """Stored state that carries its version, and is brought up to date when it is read."""
 
 from collections.abc import Callable
+from dataclasses import is_dataclass
 from typing import Any, ClassVar
 
 State = dict[str, Any]
@@ -27,9 +28,10 @@ class Versioned:
 def upgraded(cls: type[Versioned], stored: State) -> State:
     """The attributes that today's ``cls`` has for a stored state."""
     state = dict(stored)
-    # A record is stored without a version until its first upgrade.
-    version = state.pop(VERSION_KEY, 1)
     current = 1 + len(cls._upgrades)
+    # A record is stored without a version until its first upgrade. An estimator lacks one only
+    # if a user's subclass has its own __getstate__.
+    version = state.pop(VERSION_KEY, 1 if is_dataclass(cls) else current)
     if type(version) is not int or not 1 <= version <= current:
         raise ValueError(
             f"This {cls.__name__} was stored in state version {version!r}, and this "

@@ -82,9 +82,9 @@ def test_no_changed_byte_changes_the_model_unnoticed(path):
 
 
 def test_newer_files(path):
-    refuses(with_state(path, _state_version=2), "state version 2.*upgrade")
+    refuses(with_state(path, _state_version=99), "state version 99.*upgrade")
     refuses(rewritten(path, objects=[{"hologram": {}}]), "'hologram'.*newer brisklearn")
-    refuses(rewritten(path, version=2, written_by="9.0", arrays=None), "2, from brisklearn 9.0")
+    refuses(rewritten(path, version=99, written_by="9.0", arrays=None), "99, from brisklearn 9.0")
 
 
 @pytest.mark.parametrize(

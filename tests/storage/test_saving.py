@@ -14,6 +14,7 @@ import brisklearn
 from brisklearn import load, metrics, model_selection, save
 from brisklearn._storage import archive, classes
 from brisklearn._storage.kinds import KINDS
+from brisklearn.base import BaseEstimator
 from brisklearn.cluster import KMeans
 from brisklearn.datasets import load_digits
 from brisklearn.neighbors import KNeighborsClassifier
@@ -256,3 +257,21 @@ print(model.predict({X[::50].tolist()}))
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.strip() == str(model.predict(X[::50]))
+
+
+def test_a_timestamp_keeps_the_name_of_its_zone(tmp_path):
+    winter = pd.Timestamp("2024-01-15 12:00", tz="America/New_York")
+    save(winter, tmp_path / "moment")
+    loaded = load(tmp_path / "moment")
+    assert loaded == winter
+    assert loaded.replace(month=7).tzname() == "EDT"
+
+
+def test_a_subclass_that_stores_no_version_is_taken_to_be_current():
+    class Mine(BaseEstimator):
+        _upgrades = (lambda state: state.update(size=2 * state["size"]),)
+
+    for stored, size in (({}, 3), ({"_state_version": 2}, 3), ({"_state_version": 1}, 6)):
+        model = Mine()
+        model.__setstate__({"size": 3, **stored})
+        assert vars(model) == {"size": size}

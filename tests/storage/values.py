@@ -2,6 +2,7 @@
 
 import datetime
 import functools
+import zoneinfo
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from brisklearn import metrics, model_selection
 from brisklearn._bunch import Bunch
 
 GRID = np.arange(12.0).reshape(3, 4)
+LONDON = zoneinfo.ZoneInfo("Europe/London")
 
 
 def used(source):
@@ -43,6 +45,15 @@ VALUES = {
         datetime.datetime(2024, 2, 29, 1, 2, 3, 4, datetime.UTC),
         datetime.time(23, 59),
         datetime.timedelta(-1, 2, 3),
+    ],
+    "zoned": [
+        datetime.datetime(2024, 10, 27, 1, 30, tzinfo=LONDON),
+        datetime.datetime(2024, 10, 27, 1, 30, tzinfo=LONDON, fold=1),  # The clocks went back.
+        datetime.datetime(2024, 3, 31, 1, 30, tzinfo=LONDON),  # No clock showed this.
+        datetime.time(9, tzinfo=LONDON),
+        datetime.time(9, tzinfo=datetime.timezone(datetime.timedelta(hours=5.5), "IST")),
+        datetime.timezone(datetime.timedelta(hours=-3)),
+        LONDON,
     ],
     "pandas_na": pd.NA,
     "sparse": [

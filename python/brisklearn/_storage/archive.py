@@ -31,7 +31,7 @@ from brisklearn._storage.errors import Unreadable, blamed_on_file, require
 from brisklearn._typing import Array
 
 _FORMAT = "brisklearn-model"
-_VERSION = 1
+_VERSION = 2
 _MANIFEST = "manifest.json"
 _MOST_BRACKETS = 256
 _CHUNK_BYTES = 2**20

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._bunch import Bunch
-from brisklearn._storage import classes
+from brisklearn._storage import classes, times
 from brisklearn._storage.arrays import check_elements, checked_shape, dtype_named, name_of_dtype
 from brisklearn._storage.errors import Unstorable, require
 from brisklearn._typing import Array
@@ -72,18 +72,6 @@ def _by_name(table: dict[str, Any]) -> Kind:
         lambda value: {"name": names[id(value)]},
         lambda name: table[name],
     )
-
-
-def _by_iso_text(cls: Any) -> Kind:
-    return Kind(
-        _exactly(cls), lambda value: {"iso": value.isoformat()}, lambda iso: cls.fromisoformat(iso)
-    )
-
-
-def _datetime_parts(moment: Any) -> Parts:
-    if moment != moment or getattr(moment, "nanosecond", 0):
-        raise Unstorable(f"{moment!r} does not fit a datetime. Use numpy.datetime64.")
-    return {"iso": moment.isoformat()}
 
 
 def _scalar_parts(scalar: np.generic) -> Parts:
@@ -242,13 +230,10 @@ KINDS = {
     "range": _by_attributes(range, "start", "stop", "step"),
     "slice": _by_attributes(slice, "start", "stop", "step"),
     "timedelta": _by_attributes(datetime.timedelta, "days", "seconds", "microseconds"),
-    "date": _by_iso_text(datetime.date),
-    "time": _by_iso_text(datetime.time),
-    "datetime": Kind(
-        lambda value: isinstance(value, datetime.datetime),
-        _datetime_parts,
-        lambda iso: datetime.datetime.fromisoformat(iso),
-    ),
+    "date": Kind(_exactly(datetime.date), times.parts_of, times.date_from),
+    "time": Kind(_exactly(datetime.time), times.parts_of, times.time_from),
+    "datetime": Kind(instance_of("datetime", "datetime"), times.parts_of, times.datetime_from),
+    "time_zone": Kind(instance_of("datetime", "tzinfo"), times.zone_parts, times.zone_from),
     "pandas_na": Kind(
         lambda value: value is getattr(sys.modules.get("pandas"), "NA", None),
         lambda value: {},
