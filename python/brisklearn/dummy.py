@@ -29,7 +29,7 @@ class _Dummy(BaseEstimator):
 
     def _count(self, X: Data) -> int:
         check_fitted(self)
-        return count_rows(match_columns(self, X))
+        return count_rows(match_columns(self, X, expects_names=False))
 
     def _traits(self) -> Traits:
         return Traits(validates_input=False, allow_nan=True, sparse=True, poor_score=True)

@@ -25,6 +25,7 @@ from brisklearn.preprocessing._columnwise import column_moments
 __all__ = ["SimpleImputer"]
 
 _FOR_ANY_VALUES = ("most_frequent", "constant")
+_NO_WORD = "missing_value"
 
 
 class SimpleImputer(TransformerMixin, BaseEstimator):
@@ -44,8 +45,8 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
     add_indicator : bool
         Append a column of zeros and ones for each column in which ``fit`` saw gaps.
     keep_empty_features : bool
-        Keep a column in which ``fit`` saw only gaps, filled with 0 or the constant. Otherwise it
-        is dropped, with a warning.
+        Keep a column in which ``fit`` saw only gaps, filled as under "constant". Otherwise it is
+        dropped, with a warning.
 
     Attributes
     ----------
@@ -79,12 +80,20 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn what fills each column of ``X``, (n_samples, n_features)."""
         self._check_parameters()
-        fills, is_gapped, is_kept, kinds = [], [], [], set()
+        fills, is_gapped, is_empty, kinds = [], [], [], set()
         for column in map(self._unmarked, fit_table(self, X)):
-            is_kept.append(column.kind != "empty" or self.keep_empty_features)
+            is_empty.append(column.kind == "empty")
             is_gapped.append(column.gaps.any())
-            fills.append(self._fill_for(column) if is_kept[-1] else np.nan)
+            fills.append(self._fill_for(column))
             kinds.add(column.kind)
+        is_kept = [self.keep_empty_features or not empty for empty in is_empty]
+        # read_csv makes floats of an empty column, but among text alone it is surely text too.
+        is_all_text = "text" in kinds and kinds <= {"text", "category", "empty"}
+        for index in np.flatnonzero(is_empty):
+            if not is_kept[index]:
+                fills[index] = np.nan
+            elif is_all_text and (self.strategy != "constant" or self.fill_value is None):
+                fills[index] = _NO_WORD
         are_numbers = all(isinstance(fill, Real) for fill in fills)
         if self.strategy == "constant" and kinds == {"number"} and not are_numbers:
             raise ParameterError(f"fill_value is {self.fill_value!r}, but X holds only numbers.")
@@ -124,12 +133,11 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         return replace(column_from_array(values[~marked], column.title), gaps=gaps)
 
     def _fill_for(self, column: Column) -> Any:
-        if self.strategy == "constant":
-            if self.fill_value is not None:
-                return self.fill_value
-            return 0 if describe(column.values()) == "numbers" else "missing_value"
-        if column.kind == "empty":
-            return 0
+        if self.strategy == "constant" and self.fill_value is not None:
+            return self.fill_value
+        if self.strategy == "constant" or column.kind == "empty":
+            is_text = self.strategy in _FOR_ANY_VALUES and describe(column.values()) != "numbers"
+            return _NO_WORD if is_text else 0
         if self.strategy == "most_frequent":
             categories, counts = column.count_categories()
             return categories[counts.argmax()]
@@ -143,7 +151,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
 
     def _numbers(self, column: Column) -> Array:
         values = column.values()
-        if describe(values) != "numbers":
+        if column.kind != "empty" and describe(values) != "numbers":
             raise ValueError(
                 f"{column.title} holds {describe(values)}, which is non-numeric data, and "
                 f"strategy={self.strategy!r} needs numbers. Use 'most_frequent' or 'constant'."

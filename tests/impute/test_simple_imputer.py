@@ -71,3 +71,13 @@ def test_mismatched_types_are_named():
         SimpleImputer().fit(numbers).transform(words)
     with pytest.raises(ValueError, match="fill_value"):
         SimpleImputer(strategy="constant", fill_value="none").fit(numbers)
+
+
+@pytest.mark.parametrize("strategy", ["constant", "most_frequent"])
+def test_a_text_column_that_was_empty_in_fit_is_filled_with_a_word(strategy):
+    declared = pd.DataFrame({"note": pd.array([None, None], "string"), "other": [1, 2]})
+    among_text = pd.DataFrame({"note": [np.nan, np.nan], "other": ["u", "v"]})
+    for X in (declared, among_text):
+        imputer = SimpleImputer(strategy=strategy, keep_empty_features=True).fit(X)
+        filled = imputer.transform(X.assign(note=["x", None]))
+        assert filled[:, 0].tolist() == ["x", "missing_value"]

@@ -8,6 +8,7 @@ column of gaps alone may have any type.
 from __future__ import annotations
 
 import datetime as dt
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -17,7 +18,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from brisklearn._input.numbers import as_array, as_floats, check_finite, is_missing
+from brisklearn._input.numbers import (
+    as_array,
+    as_floats,
+    check_finite,
+    is_exact_as_float,
+    is_missing,
+    warn_of_merged,
+)
 from brisklearn._typing import Array, Data
 
 if TYPE_CHECKING:
@@ -30,7 +38,6 @@ UNSEEN = -2
 
 _KINDS: dict[str, Kind] = {"b": "boolean", "M": "date", "m": "duration"}
 _PLURALS = {"M": "dates", "m": "durations", "O": "text"}
-_MICROSECONDS_PER_SECOND = 1e6
 _SAMPLED_ROWS = 10_000
 
 
@@ -42,6 +49,7 @@ class Column:
     # One entry per row that is no gap: its value or, if there are levels, its place among them.
     entries: Array
     levels: Array | None = None  # sorted and distinct
+    is_zoned: bool | None = None  # for dates: whether they came with a time zone
 
     def values(self) -> Array:
         """The values of the rows that are no gaps. Dates are in UTC."""
@@ -51,7 +59,7 @@ class Column:
         """Every row as float64, with NaN for gaps. Dates and durations are in seconds."""
         values = self.values()
         if values.dtype.kind in "Mm":
-            values = values.view(np.int64) / _MICROSECONDS_PER_SECOND
+            values = _in_seconds(values, self.title)
         return self._spread(as_floats(values, self.title).astype(np.float64, copy=False), np.nan)
 
     def count_categories(self) -> tuple[Array, Array]:
@@ -67,12 +75,17 @@ class Column:
         wanted = self.entries if self.levels is None else self.levels
         if len(wanted) == 0 or len(categories) == 0:
             return np.where(self.gaps, GAP, UNSEEN)
-        if describe(wanted) == describe(categories) != "text":
+        # NumPy compares int64 with uint64 or floats as floats, where large values fall together.
+        is_exact = wanted.dtype == categories.dtype or all(map(_fits_float, (wanted, categories)))
+        if is_exact and describe(wanted) == describe(categories) != "text":
             order = np.argsort(categories)
             found = order.take(np.searchsorted(categories[order], wanted), mode="clip")
             found[categories[found] != wanted] = UNSEEN
         else:
             found = _places(wanted.tolist(), categories.tolist(), UNSEEN)
+            if (found == UNSEEN).any() and _is_interval(categories[0]):
+                alike = _places(_with_plain_ends(wanted), _with_plain_ends(categories), UNSEEN)
+                found = np.where(found == UNSEEN, alike, found)
             # "7" and 7 may or may not be one category, and calling them all unseen would hide that.
             if describe(wanted) != describe(categories) and (found == UNSEEN).all():
                 mixed = wanted if wanted.dtype == object else categories
@@ -95,6 +108,15 @@ class Column:
         return whole
 
 
+def _is_interval(category: Any) -> bool:
+    return isinstance(category, str) and category.startswith(("(", "["))
+
+
+def _with_plain_ends(intervals: Array) -> list[str]:
+    """pandas writes (0, 10] as (0.0, 10.0] in a column that has a gap."""
+    return [re.sub(r"\.0(?=[,)\]])", "", str(interval)) for interval in intervals]
+
+
 def describe(values: Array) -> str:
     return _PLURALS.get(values.dtype.kind, "numbers")
 
@@ -105,28 +127,64 @@ def _telling_example(values: Array) -> Any:
     return next(words, values[:1].tolist()[0])
 
 
+def _fits_float(values: Array) -> bool:
+    return values.dtype.kind not in "iu" or is_exact_as_float(values)
+
+
 def with_gap(values: Array) -> Array:
     """``values`` followed by NaN or NaT, in a type that holds them all exactly."""
     kind = values.dtype.kind
     if kind in "Mm":
         return np.append(values, np.array("NaT", values.dtype))
-    if kind == "f" or (kind in "iu" and (np.abs(values) <= 2**53).all()):
+    if kind in "iuf" and _fits_float(values):
         return np.append(values, np.nan)
     return np.append(values.astype(object), np.nan)
 
 
 def join_columns(columns: list[Array]) -> Array:
-    """Columns or blocks side by side: as objects, unless all are numbers or of one type."""
+    """Columns or blocks side by side: as objects, unless one type holds them all exactly."""
     kinds = {column.dtype.kind for column in columns}
-    if len(kinds) > 1 and not kinds <= set("iuf"):
-        columns = [_in_microseconds(column).astype(object) for column in columns]
+    if len(kinds) > 1 and not (kinds <= set("iuf") and all(map(_fits_float, columns))):
+        columns = list(map(_as_objects, columns))
     return np.column_stack(columns)
 
 
-def _in_microseconds(values: Array) -> Array:
-    """Dates and durations in the one unit that Python's own types have; all else as it is."""
+def _as_objects(values: Array) -> Array:
+    values = _in_usual_unit(values)
+    if values.dtype.kind in "Mm" and np.datetime_data(values.dtype)[0] == "ns":
+        # astype would give integers, as Python's own types have no nanoseconds.
+        return np.fromiter(values.flat, object, values.size).reshape(values.shape)
+    return values.astype(object)
+
+
+def _in_usual_unit(values: Array) -> Array:
+    """Dates and durations in microseconds, or nanoseconds if they need them; all else as it is."""
     code = values.dtype.kind
-    return values.astype(f"{code}8[us]", copy=False) if code in "Mm" else values
+    if code not in "Mm":
+        return values
+    usual = values.astype(f"{code}8[us]", copy=False)
+    is_finer = np.datetime_data(values.dtype)[0] in ("ns", "ps", "fs", "as")
+    if is_finer and ((usual != values) & ~np.isnat(values)).any():
+        return values.astype(f"{code}8[ns]", copy=False)
+    return usual
+
+
+def _in_seconds(values: Array, title: str) -> Array:
+    counts = values.view(np.int64)
+    if np.datetime_data(values.dtype)[0] != "ns":
+        return counts / 1e6
+    # In two parts, so that whole microseconds give the same bits in either unit.
+    microseconds, rest = np.divmod(np.abs(counts), 1000)
+    seconds: Array = np.copysign(microseconds / 1e6 + rest / 1e9, counts)
+    warn_of_merged(counts, seconds, title)
+    return seconds
+
+
+def cells_of(series: nw.Series[Any]) -> Array:
+    """``to_numpy``, which keeps a time zone."""
+    if getattr(series.dtype, "time_zone", None):
+        return np.fromiter(series.to_list(), object, len(series))
+    return series.to_numpy()
 
 
 def as_cells(data: Data, name: str) -> Array:
@@ -150,17 +208,19 @@ def column_from_series(series: nw.Series[Any], title: str) -> Column:
     # Without its gaps, a column converts to its own NumPy type, and large integers stay exact.
     gaps = series.is_null().to_numpy()
     if gaps.all():
-        return Column(title, "empty", gaps, np.empty(0))
+        is_for_words = dtype in (nw.String, nw.Categorical, nw.Enum)
+        return Column(title, "empty", gaps, np.empty(0, object if is_for_words else float))
     present = series.drop_nulls() if gaps.any() else series
     if dtype in (nw.Categorical, nw.Enum):
         distinct = present.unique().to_list()
         inner = _from_objects(distinct, title)
         levels = inner.count_categories()[0]
         entries = inner.codes(levels)[_look_up(present, distinct)]
-        return Column(title, "category", gaps, entries, levels)
+        return Column(title, "category", gaps, entries, levels, inner.is_zoned)
     if dtype == nw.String:
         return Column(title, "text", gaps, *_rank_words(present))
-    return replace(column_from_array(present.to_numpy(), title), gaps=gaps)
+    column = replace(column_from_array(present.to_numpy(), title), gaps=gaps)
+    return replace(column, is_zoned=True) if getattr(dtype, "time_zone", None) else column
 
 
 def _look_up(series: nw.Series[Any], distinct: list[Any]) -> Array:
@@ -193,10 +253,11 @@ def column_from_array(values: Array, title: str) -> Column:
         values = as_floats(values, title)
         if np.isinf(values).any():
             check_finite(np.where(np.isnan(values), 0, values), title)
-    values = _in_microseconds(values)
+    values = _in_usual_unit(values)
     gaps = np.isnan(values)
     present = values[~gaps] if gaps.any() else values
-    return Column(title, _KINDS.get(code, "number") if len(present) else "empty", gaps, present)
+    kind = _KINDS.get(code, "number") if len(present) else "empty"
+    return Column(title, kind, gaps, present, is_zoned=False if kind == "date" else None)
 
 
 def _from_objects(items: list[Any], title: str) -> Column:
@@ -220,7 +281,12 @@ def _from_objects(items: list[Any], title: str) -> Column:
     if typed is not None:
         if typed.dtype.kind == "f":
             return column_from_array(with_gap(typed)[places], title)
-        return replace(column_from_array(typed[places[~gaps]], title), gaps=gaps)
+        column = replace(column_from_array(typed[places[~gaps]], title), gaps=gaps)
+        return (
+            replace(column, is_zoned=_are_zoned(present, title))
+            if column.kind == "date"
+            else column
+        )
     levels, rank = _sorted_levels(present)
     return Column(title, "text", gaps, rank[places[~gaps]], levels)
 
@@ -242,9 +308,10 @@ def _typed(items: list[Any], title: str) -> Array | None:
     if all_are(bool, np.bool_):
         return np.array(items, dtype=bool)
     if all_are(dt.date, np.datetime64):
-        return np.array([_in_utc(item) for item in items], dtype="M8[us]")
+        return np.array([_in_utc(item) for item in items], dtype="M8")
     if all_are(dt.timedelta, np.timedelta64):
-        return np.array(items, dtype="m8[us]")
+        # pandas' own durations have nanoseconds, which NumPy would not look for.
+        return np.array([getattr(item, "asm8", item) for item in items], dtype="m8")
     if all_are(dt.time):
         moments = [dt.datetime.combine(dt.date.min, time, None) for time in items]
         return np.array([moment - dt.datetime.min for moment in moments], dtype="m8[us]")
@@ -258,9 +325,20 @@ def _typed(items: list[Any], title: str) -> Array | None:
     return None
 
 
+def _has_zone(moment: Any) -> bool:
+    return getattr(moment, "tzinfo", None) is not None
+
+
+def _are_zoned(moments: list[Any], title: str) -> bool:
+    if len(found := set(map(_has_zone, moments))) > 1:
+        raise ValueError(f"{title} mixes times with and without a time zone. Give them all one.")
+    return found.pop()
+
+
 def _in_utc(moment: Any) -> Any:
-    aware = getattr(moment, "tzinfo", None) is not None
-    return moment.astimezone(dt.UTC).replace(tzinfo=None) if aware else moment
+    if hasattr(moment, "asm8"):
+        return moment.asm8
+    return moment.astimezone(dt.UTC).replace(tzinfo=None) if _has_zone(moment) else moment
 
 
 def _sorted_levels(items: list[Any]) -> tuple[Array, Array]:

@@ -6,22 +6,31 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing
+from brisklearn._errors import listing, warn
 from brisklearn._estimator import check_fitted, forget
-from brisklearn._input.frames import as_frame
+from brisklearn._input.frames import read_frame
 from brisklearn._input.numbers import check_matrix
 from brisklearn._typing import Array, Data, Estimator
+from brisklearn.exceptions import DataWarning
 
 
 def _are_numbers(labels: list[Any]) -> bool:
     return all(isinstance(label, (int, np.integer)) for label in labels)
 
 
+def _as_names(labels: list[Any]) -> list[str]:
+    names = [str(label) for label in labels]
+    if len(set(names)) < len(names):
+        twins = [label for label in labels if names.count(str(label)) > 1]
+        raise ValueError(f"The columns {listing(twins)} of X have the same name. Rename them.")
+    return names
+
+
 def record_columns(estimator: Estimator, X: Data, n_columns: int) -> None:
     """Set ``n_features_in_`` and, for a DataFrame with named columns, ``feature_names_in_``."""
     forget(estimator, "feature_names_in_", "_column_numbers")
     estimator.n_features_in_ = n_columns
-    frame = as_frame(X)
+    frame = read_frame(X)
     if frame is None:
         return
     labels: list[Any] = frame.columns
@@ -29,7 +38,7 @@ def record_columns(estimator: Estimator, X: Data, n_columns: int) -> None:
         # pandas' numbered columns are not names, but they still reveal a change of order.
         estimator._column_numbers = np.array(labels, dtype=np.int64)
     else:
-        estimator.feature_names_in_ = np.array([str(label) for label in labels], dtype=object)
+        estimator.feature_names_in_ = np.array(_as_names(labels), dtype=object)
 
 
 def record_any_columns(estimator: Estimator, X: Data) -> None:
@@ -45,23 +54,36 @@ def record_any_columns(estimator: Estimator, X: Data) -> None:
         forget(estimator, "n_features_in_", "feature_names_in_", "_column_numbers")
 
 
-def match_columns(estimator: Estimator, X: Data) -> Data:
-    """``X`` with its columns in the order of ``fit``, if it is a DataFrame that tells them."""
-    frame = as_frame(X)
-    if frame is None:
-        return X
-    labels: list[Any] = frame.columns
+def match_columns(estimator: Estimator, X: Data, *, expects_names: bool = True) -> Data:
+    """``X`` with its columns in the order of ``fit``, if both told their names or numbers.
+
+    With ``expects_names``, an ``X`` that lacks the names of ``fit`` gets a warning.
+    """
     state = vars(estimator)
-    if "feature_names_in_" in state:
-        if _are_numbers(labels):
-            return X
-        labels = [str(label) for label in labels]
-        expected = state["feature_names_in_"].tolist()
-    elif "_column_numbers" in state and set(labels) == set(state["_column_numbers"].tolist()):
-        expected = state["_column_numbers"].tolist()
-    else:
+    is_named = "feature_names_in_" in state
+    if not (is_named or "_column_numbers" in state):
         return X
+    frame = read_frame(X)
+    if frame is None:
+        if is_named and expects_names:
+            _warn_of_no_names(estimator)
+        return X
+    given: list[Any] = frame.columns
+    fitted = state["feature_names_in_" if is_named else "_column_numbers"].tolist()
+    if given == fitted:
+        return X
+    labels, expected = _as_names(given), _as_names(fitted)
     if labels == expected:
+        return X
+    if set(labels) != set(expected) and _go_by_position(given, fitted):
+        if is_named and expects_names:
+            _warn_of_no_names(estimator)
+        elif not is_named and _are_numbers(given) and len(given) == len(fitted):
+            warn(
+                DataWarning,
+                f"The columns of X are numbered {listing(given, 3)}, and those of fit "
+                f"{listing(fitted, 3)}. They were matched by position.",
+            )
         return X
     position = {label: index for index, label in enumerate(labels)}
     known = set(expected)
@@ -76,6 +98,26 @@ def match_columns(estimator: Estimator, X: Data) -> Data:
             f"{'; '.join(faults)}. Pass the same columns, in any order."
         )
     return frame[:, [position[label] for label in expected]].to_native()
+
+
+def _go_by_position(given: list[Any], fitted: list[Any]) -> bool:
+    """Whether labels that differ say nothing against the columns being in the same order."""
+    if _are_numbers(given) and _are_numbers(fitted):
+        # pandas counts from 0 for a table without labels, and from 1 once y is taken out.
+        is_counted = list(range(len(given))) in (given, fitted)
+        return is_counted and given == sorted(given) and fitted == sorted(fitted)
+    is_either_numbered = _are_numbers(given) or _are_numbers(fitted)
+    return is_either_numbered and set(map(str, given)).isdisjoint(map(str, fitted))
+
+
+def _warn_of_no_names(estimator: Estimator) -> None:
+    # The first sentence is scikit-learn's, by which programs filter this warning.
+    warn(
+        DataWarning,
+        f"X does not have valid feature names, but {type(estimator).__name__} was fitted with "
+        f"feature names. Its columns were taken to be {listing(estimator.feature_names_in_)}, in "
+        "that order. Pass a DataFrame to have them matched by name.",
+    )
 
 
 def check_column_count(estimator: Estimator, n_columns: int) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from brisklearn._input.records import frame_of_records
 from brisklearn._typing import Array, Data
 
 if TYPE_CHECKING:
@@ -25,10 +26,20 @@ def as_frame(data: Data, name: str = "X") -> nw.DataFrame[Any] | None:
         return None
     import narwhals as nw
 
+    if isinstance(data, getattr(sys.modules.get("pyarrow"), "RecordBatch", ())):
+        data = sys.modules["pyarrow"].table(data)
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(f"{name} is a lazy frame; collect it first.")
     return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def read_frame(data: Data, name: str = "X") -> nw.DataFrame[Any] | None:
+    """``as_frame`` where ``data`` must be a table, so that named records can only be its rows."""
+    if type(data) is np.ndarray and data.dtype.names is None:
+        return None
+    frame = as_frame(data, name)
+    return frame_of_records(data, name) if frame is None else frame
 
 
 def take_rows(data: Data, rows: Array) -> Data:
@@ -39,12 +50,12 @@ def take_rows(data: Data, rows: Array) -> Data:
         return data.tocsr()[rows]
     if isinstance(data, (list, tuple, range)):
         return [data[row] for row in rows.tolist()]
+    if (frame := as_frame(data)) is not None:
+        return frame[rows].to_native()
     import narwhals as nw
 
     wrapped = nw.from_native(data, allow_series=True, pass_through=True)
-    if isinstance(wrapped, (nw.DataFrame, nw.Series)):
-        return wrapped[rows].to_native()
-    return np.asarray(data)[rows]
+    return wrapped[rows].to_native() if isinstance(wrapped, nw.Series) else np.asarray(data)[rows]
 
 
 def count_rows(data: Data, name: str = "X") -> int:
@@ -60,6 +71,14 @@ def count_rows(data: Data, name: str = "X") -> int:
     return int(shape[0])
 
 
+def _in_order_of(frame: nw.DataFrame[Any], names: list[str]) -> nw.DataFrame[Any]:
+    """Columns that already bear these names in another order move, and do not swap names."""
+    position = {str(label): index for index, label in enumerate(frame.columns)}
+    if list(position) == names or sorted(position) != sorted(names):
+        return frame
+    return frame[:, [position[name] for name in names]]
+
+
 def to_frame(values: Data, names: Iterable[str], container: str, source: Data) -> Data:
     """A transformer's output as a DataFrame, on the index of its pandas input if it had one."""
     if is_sparse(values):
@@ -72,6 +91,7 @@ def to_frame(values: Data, names: Iterable[str], container: str, source: Data) -
     backend: Any = __import__(container)
     frame = as_frame(values)
     if frame is not None:
+        frame = _in_order_of(frame, names := list(names))
         # A new frame around the same data, since this one may be the user's own.
         is_pandas = container == "pandas"
         converted = frame.to_pandas().copy(deep=False) if is_pandas else frame.to_polars().clone()

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._input.frames import as_frame, is_sparse
+from brisklearn._errors import warn
+from brisklearn._input.frames import is_sparse, read_frame
 from brisklearn._threads import thread_count
 from brisklearn._typing import Array, Data
+from brisklearn.exceptions import DataWarning
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 _ENCODE_IT = "Encode it first, for example with preprocessing.TableEncoder, or leave it out."
 # Squared differences of values beyond this, or all below its inverse, leave float64's range.
 _LARGEST_COORDINATE = 1e150
+_EXACT_INTEGERS = 2**53
 
 
 def is_missing(value: object) -> bool:
@@ -56,15 +59,44 @@ def as_floats(values: Array, name: str, mend: str = "") -> Array:
     kind = values.dtype.kind
     if kind == "f" and values.dtype.itemsize == 4:
         return values.astype(np.float32, copy=False)
-    if kind in "biuf" or values.size == 0:
+    if kind in "bf" or values.size == 0:
         return values.astype(np.float64, copy=False)
+    if kind in "iu":
+        floats = values.astype(np.float64)
+        if values.itemsize == 8 and not is_exact_as_float(values):
+            warn_of_merged(values, floats, name)
+        return floats
     if kind == "c":
         raise ValueError(f"Complex data not supported: {name} must hold real numbers.")
     if kind != "O":
         what = "text" if kind in "UST" else f"values of type {values.dtype}"
         raise ValueError(f"{name} holds {what}, not numbers. {mend}".rstrip())
-    floats = (_to_float(value, name, mend) for value in values.flat)
-    return np.fromiter(floats, np.float64, values.size).reshape(values.shape)
+    items = (_to_float(value, name, mend) for value in values.flat)
+    floats = np.fromiter(items, np.float64, values.size).reshape(values.shape)
+    is_large = np.abs(floats) >= _EXACT_INTEGERS
+    warn_of_merged(values[is_large], floats[is_large], name)
+    return floats
+
+
+def is_exact_as_float(integers: Array) -> bool:
+    return max(-int(integers.min(initial=0)), int(integers.max(initial=0))) <= _EXACT_INTEGERS
+
+
+def warn_of_merged(values: Array, floats: Array, name: str) -> None:
+    """Point out identifiers or nanosecond times that float64 cannot tell apart."""
+    if values.ndim == 2:
+        for index in np.flatnonzero(np.abs(floats).max(axis=0) >= _EXACT_INTEGERS):
+            warn_of_merged(values[:, index], floats[:, index], f"Column {index} of {name}")
+        return
+    # Among many times, a few fall together by chance, and that changes no model.
+    before, after = len(np.unique(values)), len(np.unique(floats))
+    if after < 0.99 * before:
+        warn(
+            DataWarning,
+            f"{name} has {before:,} distinct values, of which float64 tells only {after:,} apart: "
+            "it holds integers exactly up to 2**53, and dates to about a microsecond. Subtract "
+            "the least value from all; or, if they are identifiers, make them text or categories.",
+        )
 
 
 def _to_float(value: Any, name: str, mend: str) -> float:
@@ -108,9 +140,12 @@ def check_shape(shape: tuple[int, ...], name: str, min_rows: int = 1) -> None:
         if shape == (0,):
             raise ValueError(f"{name} is empty; it needs at least one row.")
         mend = (
-            f"{name}.reshape(-1, 1) makes one column of it, {name}.reshape(1, -1) one row"
-            if len(shape) < 2
-            else f"{name}.reshape(len({name}), -1) flattens each sample"
+            f"np.reshape(list({name}), (-1, 1)) makes one column of it, as df[['name']] does of a "
+            f"DataFrame's column, and [{name}] makes one row"
+            if len(shape) == 1
+            else f"np.reshape({name}, (len({name}), -1)) flattens each sample"
+            if shape
+            else f"[[{name}]] makes a table of one value, and pandas.DataFrame({name}) of records"
         )
         raise ValueError(
             f"{name} must be a 2-D table of rows and columns, got shape {shape}. "
@@ -141,7 +176,7 @@ def check_matrix(
     whose squares float64 cannot hold are refused; ``allow_tiny`` is for queries, which may well
     lie near the origin.
     """
-    frame = as_frame(X, name)
+    frame = read_frame(X, name)
     values = as_array(X, name) if frame is None else _frame_numbers(frame, name)
     check_shape(values.shape, name, min_rows)
     values = as_floats(values, name, _ENCODE_IT)

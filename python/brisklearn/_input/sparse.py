@@ -10,6 +10,7 @@ from brisklearn._estimator import check_fitted
 from brisklearn._input.features import (
     check_column_count,
     fit_matrix,
+    match_columns,
     predict_matrix,
     record_columns,
 )
@@ -57,6 +58,6 @@ def predict_dense_or_sparse(estimator: Estimator, X: Data) -> Any:
     if not is_sparse(X):
         return predict_matrix(estimator, X)
     check_fitted(estimator)
-    matrix = check_sparse(X)
+    matrix = check_sparse(match_columns(estimator, X))
     check_column_count(estimator, matrix.shape[1])
     return matrix

@@ -12,15 +12,13 @@ keeps a ``Schema`` of each column, and gets one float matrix from ``coded_matrix
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
-from brisklearn._estimator import check_fitted
+from brisklearn._estimator import check_fitted, forget
 from brisklearn._input.column import (
     Column,
     Kind,
@@ -29,19 +27,11 @@ from brisklearn._input.column import (
     column_from_series,
     describe,
 )
+from brisklearn._input.doubts import warn_of_lookalikes, warn_of_unseen
 from brisklearn._input.features import check_column_count, match_columns, record_columns
-from brisklearn._input.frames import as_frame
-from brisklearn._input.numbers import check_matrix, check_shape
+from brisklearn._input.frames import read_frame
+from brisklearn._input.numbers import as_floats, check_matrix, check_shape
 from brisklearn._typing import Array, Data, Estimator
-from brisklearn.exceptions import DataWarning
-
-_LOOKALIKES = {
-    "dates": r"\s*\d{1,4}([-/.])\d\d?\1\d{1,4}([ T].*)?",
-    "numbers": r"\s*[-+]?[$€£]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?\s*[%€]?",
-}
-# With fewer distinct values, treating numbers or dates as categories loses little.
-_FEWEST_LOOKALIKES = 10
-_SAMPLED_LEVELS = 200
 
 
 class Table:
@@ -56,6 +46,13 @@ class Table:
 
     def __iter__(self) -> Iterator[Column]:
         return iter(self._columns)
+
+    def dates(self) -> dict[int, Column]:
+        """The columns of dates, by position."""
+        return {i: column for i, column in enumerate(self._columns) if column.is_zoned is not None}
+
+    def float32_positions(self) -> list[int]:
+        return [i for i, column in enumerate(self._columns) if column.entries.dtype == np.float32]
 
 
 class NumericTable(Table):
@@ -78,6 +75,12 @@ class NumericTable(Table):
             else:
                 yield Column(title, "number", no_gaps, values)
 
+    def dates(self) -> dict[int, Column]:
+        return {}
+
+    def float32_positions(self) -> list[int]:
+        return list(range(len(self))) if self.matrix.dtype == np.float32 else []
+
 
 def _title(label: Any, name: str) -> str:
     return f"Column {label!r} of {name}"
@@ -85,12 +88,12 @@ def _title(label: Any, name: str) -> str:
 
 def read_table(X: Data, name: str = "X", n_jobs: int | None = None) -> Table:
     """The columns of a table with at least one row. Infinity and nested cells are refused."""
-    frame = as_frame(X, name)
+    frame = read_frame(X, name)
     if frame is not None:
         check_shape(frame.shape, name)
         dtypes = set(frame.schema.values())
         if len(dtypes) == 1 and dtypes.pop().is_float():
-            matrix = check_matrix(X, name, allow_nan=True, n_jobs=n_jobs)
+            matrix = check_matrix(frame.to_native(), name, allow_nan=True, n_jobs=n_jobs)
             return NumericTable(matrix, frame.columns, name)
         return Table([column_from_series(s, _title(s.name, name)) for s in frame.iter_columns()])
     cells = as_cells(X, name)
@@ -106,6 +109,9 @@ def fit_table(estimator: Estimator, X: Data) -> Table:
     """The door of ``fit``: ``read_table``, and a record of the columns."""
     table = read_table(X, n_jobs=getattr(estimator, "n_jobs", None))
     record_columns(estimator, X, len(table))
+    forget(estimator, "_zoned_dates")
+    if dates := table.dates():
+        estimator._zoned_dates = {index: column.is_zoned for index, column in dates.items()}
     return table
 
 
@@ -114,7 +120,23 @@ def predict_table(estimator: Estimator, X: Data) -> Table:
     check_fitted(estimator)
     table = read_table(match_columns(estimator, X), n_jobs=getattr(estimator, "n_jobs", None))
     check_column_count(estimator, len(table))
+    if zoned_in_fit := vars(estimator).get("_zoned_dates"):
+        for index, column in table.dates().items():
+            if zoned_in_fit.get(index, column.is_zoned) != column.is_zoned:
+                raise _zone_error(column)
     return table
+
+
+def _zone_error(column: Column) -> ValueError:
+    now, before, mend = (
+        ("with", "without", "Convert them to the clock time of those, and remove the zone")
+        if column.is_zoned
+        else ("without", "with", "Say which zone they are in")
+    )
+    return ValueError(
+        f"{column.title} holds times {now} a time zone, but fit was given times {before} one. "
+        f"{mend}, with pandas' dt.tz_localize or polars' dt.replace_time_zone."
+    )
 
 
 @dataclass(frozen=True)
@@ -124,13 +146,15 @@ class Schema:
     kind: Kind
     categories: Array | None = None  # for the kinds "text" and "category"
 
-    def code(self, column: Column) -> Array:
+    def code(self, column: Column, *, expects_unseen: bool = False) -> Array:
         """The column as float64: numbers, seconds, or positions in ``categories``.
 
         Gaps and unseen categories are NaN, as is all of a column that was empty in ``fit``.
         """
         if self.categories is not None:
             codes = column.codes(self.categories)
+            if not expects_unseen:
+                warn_of_unseen(column, codes, self.categories)
             return np.where(codes < 0, np.nan, codes)
         if "empty" in (self.kind, column.kind):
             return np.full(len(column.gaps), np.nan)
@@ -143,7 +167,7 @@ class Schema:
 def learn_schema(column: Column) -> Schema:
     """Text and declared categories are categorical; every other column is a quantity."""
     if column.kind == "text" and column.levels is not None:
-        _warn_of_lookalikes(column.title, column.levels)
+        warn_of_lookalikes(column.title, column.levels)
     return Schema(column.kind, column.levels)
 
 
@@ -154,7 +178,7 @@ def coded_matrix(table: Table, schemas: Sequence[Schema]) -> Array:
     """
     if isinstance(table, NumericTable) and _needs_no_coding(table.matrix, schemas):
         matrix = table.matrix
-        return matrix if matrix.dtype.kind == "f" else matrix.astype(np.float64, order="C")
+        return np.ascontiguousarray(as_floats(matrix, "X"))
     coded = np.empty(table.shape[::-1])
     for row, column, schema in zip(coded, table, schemas, strict=True):
         row[:] = schema.code(column)
@@ -164,24 +188,3 @@ def coded_matrix(table: Table, schemas: Sequence[Schema]) -> Array:
 def _needs_no_coding(matrix: Array, schemas: Sequence[Schema]) -> bool:
     others = [i for i, schema in enumerate(schemas) if schema.kind not in ("number", "boolean")]
     return all(schemas[i].kind == "empty" and np.isnan(matrix[:, i]).all() for i in others)
-
-
-def _warn_of_lookalikes(title: str, levels: Array) -> None:
-    """One "?" or a decimal comma makes ``read_csv`` give text, and the order is then lost."""
-    if len(levels) < _FEWEST_LOOKALIKES:
-        return
-    # Digits sort between signs and letters, so stray words lie at the two ends.
-    half = _SAMPLED_LEVELS // 2
-    sample = [str(level) for level in (*levels[:half], *levels[half:][-half:])]
-    for what, pattern in _LOOKALIKES.items():
-        others = [text for text in sample if not re.fullmatch(pattern, text[:100])]
-        if len(others) <= len(sample) / 5:
-            example = next(text for text in sample if text not in others)
-            strays = f", apart from {listing(others, 3):.80}" if others else ""
-            warn(
-                DataWarning,
-                f"{title} is text, and is treated as categories, but its values look like {what} "
-                f"({example!r:.40}{strays}). Parse it as {what}, telling read_csv what marks a "
-                "gap; or give it a categorical type if categories are meant.",
-            )
-            return

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,9 @@ from brisklearn._errors import listing, warn
 from brisklearn._input.numbers import as_array, as_floats, check_finite, is_missing
 from brisklearn._parameters import ParameterError, check_real
 from brisklearn._typing import Array, Data
-from brisklearn.exceptions import DataConversionWarning
+from brisklearn.exceptions import DataConversionWarning, DataWarning
+
+_MOST_ROWS_SEEN_AT_A_GLANCE = 20
 
 
 def flatten_column(values: Array, name: str = "y") -> Array:
@@ -92,6 +95,34 @@ def encode_labels(labels: Array) -> tuple[Array, Array]:
         return np.array(words, dtype=object), codes
     classes = np.unique(labels)
     return classes, np.searchsorted(classes, labels).astype(np.int32)
+
+
+def learn_classes(labels: Array) -> tuple[Array, Array]:
+    """``encode_labels`` for a classifier's ``fit``, which points out labels that are no classes."""
+    classes, codes = encode_labels(labels)
+    if len(labels) > _MOST_ROWS_SEEN_AT_A_GLANCE and 2 * len(classes) > len(labels) + 1:
+        # The first sentence is scikit-learn's, by which programs filter this warning.
+        warn(
+            DataWarning,
+            "The number of unique classes is greater than 50% of the number of samples. "
+            f"y has {len(classes):,} in {len(labels):,} rows; if it holds quantities, such as "
+            "prices or counts, use a regressor.",
+        )
+    if classes.dtype.kind in "OU":
+        words = classes.tolist()
+        counts = Counter(map(spelling_of, words))
+        if twins := [word for word in words if counts[spelling_of(word)] > 1]:
+            warn(
+                DataWarning,
+                f"The labels {listing(twins)} differ only in case or spaces, and count as separate "
+                "classes. If they are meant as one, clean y with str.strip() and str.lower().",
+            )
+    return classes, codes
+
+
+def spelling_of(word: str) -> str:
+    """What is left of a word without its case and its stray spaces."""
+    return " ".join(word.casefold().split())
 
 
 def check_targets(

@@ -178,7 +178,10 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         for _ in range(count):
             given = self.init(rows, k, random_state=source) if callable(self.init) else self.init
             centres = check_matrix(
-                match_columns(self, given), "init", for_distances=True, allow_tiny=True
+                match_columns(self, given, expects_names=False),
+                "init",
+                for_distances=True,
+                allow_tiny=True,
             )
             if centres.shape != (k, rows.shape[1]):
                 raise ValueError(

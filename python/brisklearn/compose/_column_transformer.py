@@ -21,7 +21,7 @@ from brisklearn._input.features import (
     match_columns,
     record_columns,
 )
-from brisklearn._input.frames import as_frame, is_sparse
+from brisklearn._input.frames import as_frame, is_sparse, read_frame
 from brisklearn._input.numbers import as_floats, check_shape
 from brisklearn._input.targets import check_weights
 from brisklearn._parameters import ParameterError, check_flag, check_integer, check_real
@@ -32,7 +32,7 @@ from brisklearn._typing import Array, Data, Estimator
 from brisklearn._weighted_fit import step_weight_keywords
 from brisklearn.base import BaseEstimator, TransformerMixin, clone
 from brisklearn.compose import _stacking
-from brisklearn.compose._selection import find_columns, take_columns
+from brisklearn.compose._selection import find_columns, labels_as_positions, take_columns
 from brisklearn.pipeline import _fit_transform, make_pipeline
 
 
@@ -54,7 +54,8 @@ def _is_word(transformer: Any, word: str) -> bool:
 
 
 def _as_table(X: Data) -> Data:
-    table = X if is_sparse(X) or as_frame(X) is not None else as_cells(X, "X")
+    frame = read_frame(X)
+    table = frame.to_native() if frame is not None else X if is_sparse(X) else as_cells(X, "X")
     check_shape(table.shape, "X")
     return table
 
@@ -144,7 +145,7 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
             if not _is_word(transformer, "passthrough"):
                 with _blaming(name, part):
                     block = transformer.transform(block)
-            blocks.append(self._finish_block(name, block, X.shape[0]))
+            blocks.append(self._finish_block(name, block, X))
         return self._stack(blocks, X)
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
@@ -225,7 +226,7 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         labels = np.arange(X.shape[1]) if seen is None else seen
         self._parts: dict[str, _Part] = {}
         for name, _, key in self.transformers:
-            chosen = key(X) if callable(key) else key
+            chosen = labels_as_positions(key(X) if callable(key) else key, X)
             self._parts[name] = _Part(find_columns(chosen, names, X.shape[1], repr(name)))
         members = self._named_members()
         used = {position for part in self._parts.values() for position in part.listed}
@@ -254,7 +255,7 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
                     arguments = _weighted(transformer, weights)
                     with _blaming(name, part):
                         block = _fit_transform(transformer, block, y, arguments)
-                block = self._finish_block(name, block, X.shape[0])
+                block = self._finish_block(name, block, X)
                 frame = as_frame(block)
                 names = None if frame is None else [str(label) for label in frame.columns]
                 self._parts[name] = replace(part, width=block.shape[1], frame_names=names)
@@ -282,8 +283,10 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
             )
         return X, np.array([place.get(name, -1) for name in seen])
 
-    def _finish_block(self, name: str, block: Data, n_rows: int) -> Data:
+    def _finish_block(self, name: str, block: Data, X: Data) -> Data:
+        n_rows = X.shape[0]
         block = _stacking.check_block(block, n_rows, repr(name))
+        block = _stacking.in_row_order(block, X, repr(name))
         factor = (self.transformer_weights or {}).get(name)
         if factor is None:
             return block

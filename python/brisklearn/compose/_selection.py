@@ -99,6 +99,14 @@ def _type_names(parameter: str, given: Any) -> tuple[str, ...]:
     return tuple(sorted(names))
 
 
+def labels_as_positions(key: Any, X: Data) -> Any:
+    """Integers are positions, unless they come as a piece of pandas' ``X.columns``."""
+    if not (hasattr(key, "get_indexer") and hasattr(getattr(X, "columns", None), "get_indexer")):
+        return key
+    positions = X.columns.get_indexer(key)
+    return key if key.dtype.kind == "b" or (positions < 0).any() else positions
+
+
 def find_columns(key: Any, names: list[str] | None, n_columns: int, owner: str) -> int | list[int]:
     """The position of one column, or of each of several, from names, numbers, a slice or a mask."""
 

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
-from brisklearn._input.column import as_cells, join_columns
+from brisklearn._errors import warn
+from brisklearn._input.column import as_cells, cells_of, join_columns
 from brisklearn._input.features import numbered_names
 from brisklearn._input.frames import as_frame, is_sparse, to_frame
-from brisklearn._input.numbers import check_matrix
+from brisklearn._input.numbers import as_floats, check_matrix
 from brisklearn._memory import require_memory
 from brisklearn._typing import Array, Data
+from brisklearn.exceptions import DataWarning
 
 
 def check_block(block: Data, n_rows: int, owner: str) -> Data:
@@ -24,6 +27,35 @@ def check_block(block: Data, n_rows: int, owner: str) -> Data:
             "To give it a table of one column, put the column in a list."
         )
     return block
+
+
+def in_row_order(block: Data, source: Data, owner: str) -> Data:
+    """A pandas block whose index is that of ``source`` in another order, put back in order."""
+    given: Any = getattr(source, "index", None)
+    found: Any = getattr(block, "index", None)
+    if not (hasattr(given, "nlevels") and hasattr(found, "nlevels")) or found.equals(given):
+        return block
+    # groupby puts its keys before the index.
+    found = found.droplevel(list(range(found.nlevels - given.nlevels)))
+    is_reordered = (
+        found.names == given.names and found.isin(given).all() and given.isin(found).all()
+    )
+    if found.equals(given) or not is_reordered:
+        return block
+    if not given.is_unique:
+        raise ValueError(
+            f"The output of {owner} has the index of X in another order, and labels repeat, so "
+            "its rows cannot be put back. Call reset_index(drop=True) on X first."
+        )
+    if found.nlevels == 1 and np.array_equal(found, np.arange(len(found))):
+        warn(
+            DataWarning,
+            f"The output of {owner} is indexed from 0, and X by the same numbers in another order. "
+            "Its rows were taken by position, which is wrong if it sorted them. Call "
+            "reset_index(drop=True) on X first.",
+        )
+        return block
+    return block.iloc[found.get_indexer(given)]
 
 
 def is_sparse_enough(blocks: list[Data], threshold: float) -> bool:
@@ -50,9 +82,12 @@ def stack_dense(blocks: list[Data], n_rows: int) -> Array:
         if frame is None:
             parts.append(block.toarray() if is_sparse(block) else block)
         else:
-            parts += [series.to_numpy() for series in frame.iter_columns()]
-    are_numbers = all(part.dtype.kind in "biuf" for part in parts)
-    return np.column_stack(parts) if are_numbers else join_columns(parts)
+            parts += [cells_of(series) for series in frame.iter_columns()]
+    if not all(part.dtype.kind in "biuf" for part in parts):
+        return join_columns(parts)
+    if np.result_type(*parts) == np.float64:
+        parts = [as_floats(part, "A column beside floats in ColumnTransformer") for part in parts]
+    return np.column_stack(parts)
 
 
 def stack_frames(blocks: list[Data], container: str, source: Data) -> Data:
@@ -62,7 +97,7 @@ def stack_frames(blocks: list[Data], container: str, source: Data) -> Data:
     frames = []
     for number, block in enumerate(blocks):
         named = to_frame(block, numbered_names(f"{number}_", block.shape[1]), container, None)
-        # Rows belong together by position, whatever a transformer did to pandas' index.
+        # The rows are in order by now, whatever their index says.
         frames.append(nw.maybe_reset_index(nw.from_native(named)))
     whole = nw.concat(frames, how="horizontal").to_native()
     if container == "pandas" and hasattr(source, "index"):

@@ -55,7 +55,7 @@ def pairwise_distances(
     columns = _FirstArgument()
     record_columns(columns, X, first.shape[1])
     try:
-        Y = match_columns(columns, Y)
+        Y = match_columns(columns, Y, expects_names=False)
     except ValueError:
         raise ValueError(
             f"X and Y must have the same columns, got {list(X.columns)} and {list(Y.columns)}."

@@ -9,6 +9,7 @@ import numpy as np
 
 from brisklearn._estimator import check_fitted, forget
 from brisklearn._input.column import UNSEEN, Column
+from brisklearn._input.doubts import warn_of_unseen
 from brisklearn._input.table import Table
 from brisklearn._parameters import ParameterError
 from brisklearn._traits import Traits
@@ -76,6 +77,8 @@ class CategoricalEncoder(TransformerMixin, BaseEstimator):
                 f"{describe_unknown(column, positions)} Fit on rows that have them, or set "
                 f"handle_unknown={lenient!r}."
             )
+        if self.handle_unknown != "warn":
+            warn_of_unseen(column, positions, vocabulary.known)
         return positions
 
     def _check_width(self, shape: tuple[int, ...], expected: int) -> None:

@@ -92,7 +92,7 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Data) -> Data:
         """What ``func`` returns. A DataFrame's columns are first put in the order of ``fit``."""
-        X = self._validated(match_columns(self, X))
+        X = self._validated(match_columns(self, X, expects_names=self.validate))
         if self.validate and hasattr(self, "n_features_in_"):
             check_column_count(self, X.shape[1])
         result = X if self.func is None else self.func(X, **(self.kw_args or {}))

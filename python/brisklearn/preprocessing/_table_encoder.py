@@ -53,7 +53,7 @@ class _Plan:
 
     def write(self, column: Column, out: Array) -> None:
         """Fill ``out``, which holds zeros."""
-        coded = self.schema.code(column)
+        coded = self.schema.code(column, expects_unseen=self.has_other)
         unknown = np.isnan(coded)
         if self.flags_gaps:
             out[:, -1] = column.gaps

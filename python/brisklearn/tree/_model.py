@@ -13,7 +13,7 @@ from brisklearn import _core
 from brisklearn._errors import warn
 from brisklearn._estimator import check_fitted
 from brisklearn._input.column import Column
-from brisklearn._input.features import check_column_count
+from brisklearn._input.features import check_column_count, match_columns
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.table import (
     NumericTable,
@@ -31,7 +31,15 @@ from brisklearn.exceptions import DataWarning
 from brisklearn.tree._structure import Tree, compile_trees
 
 _NUMBER = Schema("number")
-_COLUMN_STATE = ("n_features_in_", "feature_names_in_", "_column_numbers", "_schemas")
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+_COLUMN_STATE = (
+    "n_features_in_",
+    "feature_names_in_",
+    "_column_numbers",
+    "_zoned_dates",
+    "_schemas",
+    "_float32_columns",
+)
 # With fewer distinct words, a table is small enough to see through.
 _FEWEST_IDENTIFIERS = 50
 
@@ -63,6 +71,8 @@ class TreeModel(BaseEstimator):
     n_features_in_: int
     # By position, for the columns that are not plain numbers.
     _schemas: dict[int, Schema]
+    # Where a threshold lies between two float32 values, so later values are rounded as those were.
+    _float32_columns: Array | slice | None = None
 
     def _traits(self) -> Traits:
         return replace(super()._traits(), allow_nan=True, text=True)
@@ -90,6 +100,10 @@ class TreeModel(BaseEstimator):
             self._schemas = {
                 index: schema for index, schema in enumerate(schemas) if schema.kind != "number"
             }
+        narrow = [index for index in table.float32_positions() if index not in self._schemas]
+        self._float32_columns = (
+            slice(None) if len(narrow) == len(table) else np.array(narrow) if narrow else None
+        )
         return coded_matrix(table, self._all_schemas())
 
     def _column_state(self) -> dict[str, Any]:
@@ -106,10 +120,22 @@ class TreeModel(BaseEstimator):
         if type(X) is CodedTable:
             return X.matrix
         if type(X) is np.ndarray and X.dtype.kind in "fiu" and not self._schemas:
-            matrix = check_matrix(X, allow_nan=True, n_jobs=self.n_jobs)
+            matrix = check_matrix(match_columns(self, X), allow_nan=True, n_jobs=self.n_jobs)
             check_column_count(self, matrix.shape[1])
+        else:
+            matrix = coded_matrix(predict_table(self, X), self._all_schemas())
+        return self._rounded_as_in_fit(matrix)
+
+    def _rounded_as_in_fit(self, matrix: Array) -> Array:
+        columns = self._float32_columns
+        if columns is None or matrix.dtype == np.float32:
             return matrix
-        return coded_matrix(predict_table(self, X), self._all_schemas())
+        narrow = matrix[:, columns].clip(-_LARGEST_FLOAT32, _LARGEST_FLOAT32).astype(np.float32)
+        if isinstance(columns, slice):
+            return narrow
+        matrix = matrix.copy()
+        matrix[:, columns] = narrow
+        return matrix
 
     def _compiled(self, trees: list[Tree], groups: int = 1) -> _core.TreePredictor:
         """The predictor of these trees, which may lie in a list that the user has edited."""
