@@ -36,7 +36,8 @@ def as_frame(data: Data, name: str = "X") -> nw.DataFrame[Any] | None:
 
 def read_frame(data: Data, name: str = "X") -> nw.DataFrame[Any] | None:
     """``as_frame`` where ``data`` must be a table, so that named records can only be its rows."""
-    if type(data) is np.ndarray and data.dtype.names is None:
+    # One of SciPy's sparse formats is a dict.
+    if (type(data) is np.ndarray and data.dtype.names is None) or is_sparse(data):
         return None
     frame = as_frame(data, name)
     return frame_of_records(data, name) if frame is None else frame
