@@ -130,7 +130,11 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         rows = np.random.default_rng([draw_seed(self.random_state), n_taught]).permutation(rows)
         if strategy == "random" or n_taught == 0 or self.estimator_ is None:
             return rows[:n_queries]
-        return rows[np.argsort(self._sureness(matrix, strategy)[rows], kind="stable")[:n_queries]]
+        # In blocks, since each row needs a probability or a vote for every class.
+        step = 1 + 2**22 // len(self.classes_)
+        blocks = np.split(matrix, range(step, len(matrix), step))
+        sureness = np.concatenate([self._sureness(block, strategy) for block in blocks])
+        return rows[np.argsort(sureness[rows], kind="stable")[:n_queries]]
 
     def predict(self, X: Data) -> Any:
         """The fitted classifier's labels."""

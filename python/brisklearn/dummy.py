@@ -116,8 +116,12 @@ class DummyClassifier(ClassifierMixin, _Dummy):
         if self._strategy == "uniform":
             return random_source(self.random_state).randint(self.n_classes_, size=n_rows)
         if self._strategy == "stratified":
-            draws = random_source(self.random_state).multinomial(1, self.class_prior_, n_rows)
-            return np.asarray(draws.argmax(axis=1))
+            # scikit-learn's draws, in blocks, as each is a whole row of zeros and one 1.
+            source, step = random_source(self.random_state), 1 + 2**20 // self.n_classes_
+            codes = np.empty(n_rows, np.intp)
+            for block in np.split(codes, range(step, n_rows, step)):
+                block[:] = source.multinomial(1, self.class_prior_, len(block)).argmax(axis=1)
+            return codes
         return np.full(n_rows, self._choice)
 
 
@@ -164,7 +168,10 @@ class DummyRegressor(RegressorMixin, _Dummy):
 
     def _summarise(self, targets: Array, weights: Array | None) -> Any:
         if self.strategy == "mean":
-            return np.average(targets, axis=0, weights=weights)
+            # Powers of two scale exactly, and keep the sums within float64's range.
+            exponent = np.frexp(np.abs(targets).max(axis=0))[1]
+            shares = None if weights is None else np.ldexp(weights, -np.frexp(weights.max())[1])
+            return np.ldexp(np.average(np.ldexp(targets, -exponent), 0, shares), exponent)
         if self.strategy == "constant":
             if self.constant is None or np.size(self.constant) != self.n_outputs_:
                 raise ParameterError(
@@ -176,7 +183,7 @@ class DummyRegressor(RegressorMixin, _Dummy):
         is_median = self.strategy == "median"
         share = 0.5 if is_median else check_real("quantile", self.quantile, 0, 1, "[]")
         if weights is None:
-            return np.quantile(targets, share, axis=0)
+            return 2 * np.quantile(targets / 2, share, axis=0)  # No gap then overflows.
         counted = weights > 0
         return np.quantile(
             targets[counted], share, axis=0, weights=weights[counted], method="inverted_cdf"

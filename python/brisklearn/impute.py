@@ -11,7 +11,14 @@ import numpy as np
 
 from brisklearn._errors import listing, warn
 from brisklearn._estimator import atomic
-from brisklearn._input.column import Column, column_from_array, describe, join_columns, with_gap
+from brisklearn._input.column import (
+    Column,
+    as_objects,
+    column_from_array,
+    describe,
+    join_columns,
+    with_gap,
+)
 from brisklearn._input.features import input_names
 from brisklearn._input.numbers import is_missing
 from brisklearn._input.table import NumericTable, Table, fit_table, predict_table
@@ -189,8 +196,8 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         # Integers become floats, as pandas has made them already and polars has not.
         whole = with_gap(values)
         if not (isinstance(fill, Real) and whole.dtype.kind == "f"):
-            whole = whole.astype(object)
-        whole[-1] = fill.item() if isinstance(fill, np.generic) else fill
+            whole = as_objects(whole)
+        whole[-1] = as_objects(np.array([fill]))[0]
         return whole[np.where(column.gaps, -1, np.cumsum(~column.gaps) - 1)]
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,3 +66,22 @@ def test_only_the_length_of_the_input_matters(X):
 def test_bad_parameters_are_named(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("strategy", ["mean", "median"])
+def test_the_largest_targets_do_not_overflow(strategy):
+    model = DummyRegressor(strategy=strategy)
+    assert model.fit(None, [1.7e308, 1.5e308]).constant_ == pytest.approx(1.6e308)
+    assert model.fit(None, [-1.7e308, 1.7e308]).constant_ == 0
+    assert model.fit(None, [1e-200] * 2, [1e-200] * 2).constant_ == 1e-200
+
+
+def test_stratified_draws_hold_no_table_of_rows_by_classes():
+    model = DummyClassifier(strategy="stratified", random_state=0).fit(None, np.arange(3000) // 3)
+    tracemalloc.start()
+    drawn = model.predict(np.empty((10_000, 1)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2e7
+    whole = np.random.RandomState(0).multinomial(1, model.class_prior_, 3000)
+    assert drawn[:3000].tolist() == whole.argmax(axis=1).tolist()

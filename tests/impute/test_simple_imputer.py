@@ -81,3 +81,9 @@ def test_a_text_column_that_was_empty_in_fit_is_filled_with_a_word(strategy):
         imputer = SimpleImputer(strategy=strategy, keep_empty_features=True).fit(X)
         filled = imputer.transform(X.assign(note=["x", None]))
         assert filled[:, 0].tolist() == ["x", "missing_value"]
+
+
+def test_nanoseconds_are_filled_as_times():
+    waits = np.array([[5], ["NaT"], [5], [7]], "m8[ns]")
+    filled = SimpleImputer(strategy="most_frequent").fit_transform(waits)
+    assert [repr(cell) for cell in filled[:, 0]] == [repr(waits[row, 0]) for row in (0, 0, 2, 3)]

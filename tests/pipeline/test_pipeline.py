@@ -12,6 +12,8 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from brisklearn._weighted_fit import accepts_weights, fit_weighted
 from brisklearn.base import BaseEstimator, clone, is_classifier
+from brisklearn.compose import ColumnTransformer
+from brisklearn.dummy import DummyRegressor
 from brisklearn.exceptions import NotFittedError
 from brisklearn.pipeline import Pipeline, make_pipeline
 from brisklearn.preprocessing import MinMaxScaler, StandardScaler
@@ -148,3 +150,15 @@ def test_transform_input_names_further_tables():
 def test_mistakes_are_named(steps, params, message):
     with pytest.raises(ValueError, match=message):
         Pipeline(steps).fit(X, y, **params)
+
+
+def test_groups_reach_each_step_and_part_that_takes_them():
+    class Grouped(StandardScaler):
+        def fit(self, X, y=None, groups=None):
+            self.groups_ = groups
+            return super().fit(X)
+
+    columns = ColumnTransformer([("g", Grouped(), [0]), ("s", StandardScaler(), [0])])
+    model = make_pipeline(columns, Grouped(), DummyRegressor())
+    model.fit([[0.0], [1.0]], [0, 1], groups=["a", "b"])
+    assert model[0].named_transformers_.g.groups_ == model[1].groups_ == ["a", "b"]

@@ -145,14 +145,14 @@ def join_columns(columns: list[Array]) -> Array:
     """Columns or blocks side by side: as objects, unless one type holds them all exactly."""
     kinds = {column.dtype.kind for column in columns}
     if len(kinds) > 1 and not (kinds <= set("iuf") and all(map(_fits_float, columns))):
-        columns = list(map(_as_objects, columns))
+        columns = list(map(as_objects, columns))
     return np.column_stack(columns)
 
 
-def _as_objects(values: Array) -> Array:
+def as_objects(values: Array) -> Array:
+    """Python's objects, but NumPy's for nanoseconds, which ``astype`` would turn into integers."""
     values = _in_usual_unit(values)
     if values.dtype.kind in "Mm" and np.datetime_data(values.dtype)[0] == "ns":
-        # astype would give integers, as Python's own types have no nanoseconds.
         return np.fromiter(values.flat, object, values.size).reshape(values.shape)
     return values.astype(object)
 

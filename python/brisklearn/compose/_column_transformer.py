@@ -29,7 +29,7 @@ from brisklearn._progress import progress_bar
 from brisklearn._sklearn import global_transform_output, traits_of
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Estimator
-from brisklearn._weighted_fit import step_weight_keywords
+from brisklearn._weighted_fit import group_arguments, step_weight_keywords
 from brisklearn.base import BaseEstimator, TransformerMixin, clone
 from brisklearn.compose import _stacking
 from brisklearn.compose._selection import find_columns, labels_as_positions, take_columns
@@ -121,18 +121,20 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         self.verbose_feature_names_out = verbose_feature_names_out
 
     @atomic
-    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
-        """Fit a copy of each transformer on its columns, with the weights if it takes them."""
-        self._fit_blocks(_as_table(X), y, sample_weight)
+    def fit(
+        self, X: Data, y: Data = None, sample_weight: Data = None, *, groups: Data = None
+    ) -> Self:
+        """Fit a copy of each transformer on its columns, with the weights and groups it takes."""
+        self._fit_blocks(_as_table(X), y, sample_weight, groups)
         return self
 
     @atomic
     def fit_transform(  # type: ignore[override]
-        self, X: Data, y: Data = None, sample_weight: Data = None
+        self, X: Data, y: Data = None, sample_weight: Data = None, *, groups: Data = None
     ) -> Data:
         """Fit, and return each transformer's ``fit_transform``, side by side."""
         X = _as_table(X)
-        return self._stack(self._fit_blocks(X, y, sample_weight), X)
+        return self._stack(self._fit_blocks(X, y, sample_weight, groups), X)
 
     def transform(self, X: Data) -> Data:
         """The outputs side by side. A DataFrame may lack the columns that are dropped."""
@@ -242,7 +244,7 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
             if self._parts[name].listed and not _is_word(transformer, "drop"):
                 yield name, transformer, self._parts[name]
 
-    def _fit_blocks(self, X: Data, y: Data, sample_weight: Data) -> list[Data]:
+    def _fit_blocks(self, X: Data, y: Data, sample_weight: Data, groups: Data) -> list[Data]:
         self._check_parameters()
         weights = check_weights(sample_weight, X.shape[0])
         record_columns(self, X, X.shape[1])
@@ -252,7 +254,9 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
             for name, transformer, part in active:
                 block = take_columns(X, part.positions)
                 if not _is_word(transformer, "passthrough"):
-                    arguments = _weighted(transformer, weights)
+                    arguments = _weighted(transformer, weights) | group_arguments(
+                        transformer, groups
+                    )
                     with _blaming(name, part):
                         block = _fit_transform(transformer, block, y, arguments)
                 block = self._finish_block(name, block, X)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._estimator import check_fitted, forget
-from brisklearn._input.column import UNSEEN, Column
+from brisklearn._input.column import UNSEEN, Column, as_objects
 from brisklearn._input.doubts import warn_of_unseen
 from brisklearn._input.table import Table
 from brisklearn._parameters import ParameterError
@@ -93,5 +93,5 @@ class CategoricalEncoder(TransformerMixin, BaseEstimator):
 def labels_at(labels: Array, slots: Array) -> Array:
     """The label of each slot, and None where the slot is negative."""
     if (slots < 0).any():
-        labels = np.append(labels.astype(object), np.array(None))
+        labels = np.append(as_objects(labels), np.array(None))
     return labels[slots]

@@ -126,7 +126,8 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
             for each in (rows, self.inverse_transform(self.transform(rows)))
         )
         if before.shape == after.shape and {before.dtype.kind, after.dtype.kind} <= set("biuf"):
-            is_undone = np.allclose(after, before, equal_nan=True)
+            size = np.abs(before[np.isfinite(before)], dtype=float).max(initial=0)
+            is_undone = np.allclose(after, before, atol=1e-8 * size, equal_nan=True)
         else:
             is_undone = np.array_equal(after, before)
         if not is_undone:

@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from brisklearn._errors import listing
-from brisklearn._input.column import GAP, UNSEEN, Column, as_cells, column_from_array, with_gap
+from brisklearn._input.column import (
+    GAP,
+    UNSEEN,
+    Column,
+    as_cells,
+    as_objects,
+    column_from_array,
+    with_gap,
+)
 from brisklearn._parameters import ParameterError, check_integer, check_real
 from brisklearn._typing import Array
 
@@ -41,7 +49,7 @@ class Vocabulary:
     def slot_labels(self) -> Array:
         """For each output, its category."""
         frequent: Array = self.categories[~self.rare]
-        return np.append(frequent.astype(object), RARE_NAME) if self.rare.any() else frequent
+        return np.append(as_objects(frequent), RARE_NAME) if self.rare.any() else frequent
 
 
 def learn_categories(column: Column, given: Any = None) -> tuple[Vocabulary, Array]:
