@@ -42,9 +42,12 @@ def test_self_training_agrees_with_sklearn(settings, ending):
     "settings", [{"kernel": "knn", "n_neighbors": 12}, {"kernel": "rbf", "gamma": 2}, {"gamma": 20}]
 )
 def test_spreading_agrees_with_sklearn(settings, alpha):
-    settings = {**settings, "alpha": alpha, "max_iter": 200}
-    ours, theirs = LabelSpreading(**settings).fit(X, Y), peer.LabelSpreading(**settings).fit(X, Y)
-    assert ours.n_iter_ == theirs.n_iter_
+    settings = {**settings, "alpha": alpha, "max_iter": 500}
+    ours, theirs = LabelSpreading(**settings).fit(X, Y), peer.LabelSpreading(**settings)
+    # scikit-learn stops while rows with tiny scores are still changing.
+    theirs.set_params(tol=0, max_iter=ours.n_iter_)
+    with pytest.warns(UserWarning, match="max_iter"):
+        theirs.fit(X, Y)
     np.testing.assert_array_equal(ours.transduction_, theirs.transduction_)
     np.testing.assert_allclose(ours.label_distributions_, theirs.label_distributions_, atol=1e-10)
     np.testing.assert_allclose(
@@ -77,6 +80,18 @@ def test_labels_travel_to_the_end_of_a_long_chain():
     chain = np.r_[-1000, -1001, -1002, 0:100][:, None]
     model = LabelSpreading(n_neighbors=3, alpha=0.2).fit(chain, [0, 0, 0, 1] + [-1] * 99)
     assert model.transduction_[3:].all()
+
+
+def test_spreading_goes_on_until_far_rows_have_settled():
+    chain, y = np.linspace(0, 1, 400)[:, None] ** 2, np.r_[0, [-1] * 379, [1] * 20]
+    nearest = np.abs(chain - chain.T).argsort(axis=1)[:, 1:7]
+    links = np.zeros((400, 400))
+    np.put_along_axis(links, nearest, 1, axis=1)
+    links = np.maximum(links, links.T)
+    links /= np.sqrt(np.outer(links.sum(axis=0), links.sum(axis=0)))
+    scores = np.linalg.solve(np.eye(400) - 0.9 * links, y[:, None] == np.arange(2))
+    found = LabelSpreading().fit(chain, y).label_distributions_
+    np.testing.assert_allclose(found, scores / scores.sum(axis=1, keepdims=True), atol=0.01)
 
 
 def test_doubtful_results_come_with_a_warning():

@@ -2,32 +2,61 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from brisklearn._errors import listing
 from brisklearn._input.column import as_cells
 from brisklearn._input.numbers import is_missing
-from brisklearn._input.targets import check_labels, encode_labels, flatten_column
+from brisklearn._input.targets import check_labels, check_weights, encode_labels, flatten_column
 from brisklearn._typing import Array, Data
+from brisklearn.base import ClassifierMixin
 
 UNLABELLED = -1
+
+
+class PartialLabelsMixin(ClassifierMixin):
+    """Marks a classifier whose ``y`` may hold unlabelled rows, which no score counts."""
+
+    def _labelled_rows(self, y: Data) -> Array:
+        return _are_labels(as_cells(y, "y").ravel())
+
+    def score(self: Any, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """The share of the labelled rows whose label is predicted correctly."""
+        from brisklearn.metrics import accuracy_score
+
+        predicted = self.predict(X)
+        labels, known = _split_labels(y, len(predicted))
+        weights = check_weights(sample_weight, len(known))
+        weights = None if weights is None else weights[known]
+        return float(accuracy_score(labels, predicted[known], sample_weight=weights))
+
+
+def _are_labels(cells: Array) -> Array:
+    if cells.dtype.kind in "biuf":
+        return np.asarray((cells != UNLABELLED) & ~np.isnan(cells))
+    # Among words, NumPy and read_csv turn the marker into a word too.
+    return np.array([not (is_missing(cell) or cell in (-1, "-1")) for cell in cells.tolist()], bool)
+
+
+def _split_labels(y: Data, n_rows: int) -> tuple[Array, Array]:
+    """The labels that are given, and a mask of their rows."""
+    cells = flatten_column(as_cells(y, "y"))
+    if cells.shape != (n_rows,):
+        check_labels(y, n_rows)  # Says what is wrong with the shape.
+    known = _are_labels(cells)
+    if not known.any():
+        raise ValueError("y has no labelled row: every value is -1 or NaN. Label a few.")
+    return check_labels(cells[known]), known
 
 
 def encode_partial_labels(y: Data, n_rows: int) -> tuple[Array, Array]:
     """The classes, and each row's position among them: UNLABELLED where ``y`` is -1 or a gap."""
     if n_rows == 0:
         raise ValueError("X is empty; it needs at least one row.")
-    cells = flatten_column(as_cells(y, "y"))
-    if cells.shape != (n_rows,):
-        check_labels(y, n_rows)  # Says what is wrong with the shape.
-    if cells.dtype.kind in "biuf":
-        known = (cells != UNLABELLED) & ~np.isnan(cells)
-    else:
-        # Among words, NumPy and read_csv turn the marker into a word too.
-        known = np.array([not (is_missing(cell) or cell in (-1, "-1")) for cell in cells.tolist()])
-    if not known.any():
-        raise ValueError("y has no labelled row: every value is -1 or NaN. Label a few.")
-    classes, known_codes = encode_labels(check_labels(cells[known]))
+    labels, known = _split_labels(y, n_rows)
+    classes, known_codes = encode_labels(labels)
     if len(classes) == 1 and not known.all():
         raise ValueError(
             f"The labelled rows of y hold only one class, {listing(classes)}. Label rows of "

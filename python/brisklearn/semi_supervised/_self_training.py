@@ -10,23 +10,38 @@ import numpy as np
 from brisklearn._errors import warn
 from brisklearn._estimator import atomic
 from brisklearn._input.frames import count_rows, take_rows
+from brisklearn._input.groups import group_codes
 from brisklearn._parameters import ParameterError, check_choice, check_integer, check_real
 from brisklearn._progress import progress_bar
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Estimator
 from brisklearn._weighted_fit import fit_weighted
-from brisklearn.base import ClassifierMixin, clone
+from brisklearn.base import clone
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._trials import check_estimator_argument
 from brisklearn.model_selection._wrapper import Wrapper
 from brisklearn.semi_supervised._partial_labels import (
     UNLABELLED,
+    PartialLabelsMixin,
     decode_partial_labels,
     encode_partial_labels,
 )
 
+_PROBABILITIES_AT_ONCE = 1 << 21
 
-class SelfTrainingClassifier(ClassifierMixin, Wrapper):
+
+def _best_guesses(model: Estimator, X: Data, rows: Array, n_classes: int) -> tuple[Array, Array]:
+    """The position of each of these rows' likeliest class, and its probability."""
+    guesses, sureness = np.empty(len(rows), np.intp), np.empty(len(rows))
+    size = max(1, _PROBABILITIES_AT_ONCE // n_classes)
+    for start in range(0, len(rows), size):
+        block = slice(start, start + size)
+        probabilities = np.asarray(model.predict_proba(take_rows(X, rows[block])))
+        guesses[block], sureness[block] = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    return guesses, sureness
+
+
+class SelfTrainingClassifier(PartialLabelsMixin, Wrapper):
     """Fits a classifier, adopts its surest predictions as labels, and repeats (Yarowsky).
 
     Parameters
@@ -79,8 +94,11 @@ class SelfTrainingClassifier(ClassifierMixin, Wrapper):
         self.verbose = verbose
 
     @atomic
-    def fit(self, X: Data, y: Data) -> Self:
-        """Learn from all rows of ``X``. In ``y``, -1 or a gap marks a row without a label."""
+    def fit(self, X: Data, y: Data, *, groups: Data = None) -> Self:
+        """Learn from all rows of ``X``. In ``y``, -1 or a gap marks a row without a label.
+
+        ``groups`` reach any split that the classifier makes, as a search does.
+        """
         check_estimator_argument(self.estimator)
         if not hasattr(self.estimator, "predict_proba"):
             raise ParameterError(
@@ -91,12 +109,14 @@ class SelfTrainingClassifier(ClassifierMixin, Wrapper):
         k_best = check_integer("k_best", self.k_best, 1)
         max_iter = None if self.max_iter is None else check_integer("max_iter", self.max_iter, 0)
         classes, codes = encode_partial_labels(y, count_rows(X))
+        group_of = group_codes(groups, len(codes))
         rounds = np.where(codes == UNLABELLED, -1, 0)
 
         def fit_labelled() -> Estimator:
             rows = np.flatnonzero(codes != UNLABELLED)
             labelled = X if len(rows) == len(codes) else take_rows(X, rows)
-            return fit_weighted(clone(self.estimator), labelled, classes[codes[rows]])
+            own = None if group_of is None else group_of[rows]
+            return fit_weighted(clone(self.estimator), labelled, classes[codes[rows]], groups=own)
 
         model = fit_labelled()
         waiting = np.flatnonzero(codes == UNLABELLED)
@@ -106,8 +126,7 @@ class SelfTrainingClassifier(ClassifierMixin, Wrapper):
         with progress_bar(self.verbose, max(1, len(waiting)), "Self-training", "row") as bar:
             while len(waiting) and n_iter != max_iter:
                 n_iter += 1
-                probabilities = np.asarray(model.predict_proba(take_rows(X, waiting)))
-                sureness = probabilities.max(axis=1)
+                guesses, sureness = _best_guesses(model, X, waiting, len(classes))
                 if by_rank:
                     adopted = np.argsort(-sureness, kind="stable")[:k_best]
                 else:
@@ -115,7 +134,7 @@ class SelfTrainingClassifier(ClassifierMixin, Wrapper):
                 if len(adopted) == 0:
                     ending = "no_change"
                     break
-                codes[waiting[adopted]] = probabilities[adopted].argmax(axis=1)
+                codes[waiting[adopted]] = guesses[adopted]
                 rounds[waiting[adopted]] = n_iter
                 waiting = np.delete(waiting, adopted)
                 model = fit_labelled()

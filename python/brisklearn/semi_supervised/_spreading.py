@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +15,16 @@ from brisklearn._parameters import check_choice, check_integer, check_real
 from brisklearn._progress import progress_bar
 from brisklearn._threads import single_threaded_blas
 from brisklearn._typing import Array, Data
-from brisklearn.base import BaseEstimator, ClassifierMixin
+from brisklearn.base import BaseEstimator
 from brisklearn.exceptions import ConvergenceWarning, DataWarning
 from brisklearn.neighbors import NearestNeighbors
-from brisklearn.semi_supervised._partial_labels import UNLABELLED, encode_partial_labels
+from brisklearn.semi_supervised._partial_labels import (
+    UNLABELLED,
+    PartialLabelsMixin,
+    encode_partial_labels,
+)
 
-_SIMILARITIES_AT_ONCE = 1 << 21
+_NUMBERS_AT_ONCE = 1 << 21
 
 
 def _shares(scores: Array) -> Array:
@@ -29,7 +34,13 @@ def _shares(scores: Array) -> Array:
     return shares
 
 
-class LabelSpreading(ClassifierMixin, BaseEstimator):
+def _has_settled(before: Array, scores: Array, tol: float) -> bool:
+    changes = np.abs(scores - before).sum(axis=1)
+    # Far from every label the scores are tiny, yet they are all that those rows have.
+    return bool(changes.sum() < tol and (changes <= tol * scores.sum(axis=1)).all())
+
+
+class LabelSpreading(PartialLabelsMixin, BaseEstimator):
     """Lets the known labels flow along a graph of similar rows (Zhou and others, 2004).
 
     Parameters
@@ -40,14 +51,15 @@ class LabelSpreading(ClassifierMixin, BaseEstimator):
         pairs, and needs memory for n_samples² numbers.
     gamma : float, optional
         The similarity of "rbf" is exp(-gamma × distance²). By default it is exp(-4) at the median
-        distance to the farthest of a row's ``n_neighbors``.
+        distance to the farthest of a row's ``n_neighbors``. "knn" does not use it.
     n_neighbors : int
         A row counts as its own nearest.
     alpha : float in (0, 1)
         The weight of the neighbours' opinion against a row's given label.
     max_iter : int
     tol : float
-        Stop once a step changes the scores by less than this in all.
+        Stop once a step changes the scores by less than this in all, and each row's by less than
+        this share of their own sum.
     n_jobs : int, optional
         The number of threads; None means all usable cores.
     verbose : bool
@@ -107,7 +119,13 @@ class LabelSpreading(ClassifierMixin, BaseEstimator):
         self._search = NearestNeighbors(n_neighbors=k, n_jobs=self.n_jobs).fit(matrix)
         if kernel == "rbf" and gamma is None:
             reach = self._search.kneighbors(matrix)[0][:, -1]
-            gamma = float(4 / np.median(reach[reach > 0]) ** 2) if reach.any() else 1.0
+            usual = float(np.median(reach[reach > 0])) if reach.any() else 2.0
+            gamma = 4 / usual / usual
+            if np.isinf(gamma):
+                raise ValueError(
+                    f"Neighbouring rows of X are only {usual:.3g} apart, too little for "
+                    "kernel='rbf'. Rescale the data."
+                )
         self._gamma = None if kernel == "knn" else gamma
         scores = self._spread(self._graph(both_ways=kernel == "auto"), codes, alpha, max_iter, tol)
 
@@ -158,7 +176,10 @@ class LabelSpreading(ClassifierMixin, BaseEstimator):
         return links
 
     def _spread(self, graph: Any, codes: Array, alpha: float, max_iter: int, tol: float) -> Array:
-        given = np.zeros((len(codes), len(self.classes_)))
+        shape = (len(codes), len(self.classes_))
+        what = f"The scores of {shape[0]:,} rows for {shape[1]:,} classes"
+        require_memory(40.0 * shape[0] * shape[1], what, "Use fewer rows or classes.")
+        given = np.zeros(shape)
         labelled = np.flatnonzero(codes != UNLABELLED)
         given[labelled, codes[labelled]] = 1
         scores: Array = given
@@ -170,33 +191,35 @@ class LabelSpreading(ClassifierMixin, BaseEstimator):
                 before, scores = scores, alpha * (graph @ scores) + (1 - alpha) * given
                 self.n_iter_ = step
                 bar.update()
-                # Far along a chain the scores are tiny, yet they are all that those rows have.
-                settled = np.abs(scores - before).sum() < tol
-                if settled and np.array_equal(scores.any(axis=1), before.any(axis=1)):
+                if _has_settled(before, scores, tol):
                     break
             else:
                 warn(ConvergenceWarning, f"The labels were still spreading at max_iter={max_iter}.")
         return scores
 
+    def _probabilities(self, queries: Array) -> Iterator[Array]:
+        """One block of rows after another."""
+        widest = len(self.classes_) if self._gamma is None else len(self.X_)
+        size = max(1, _NUMBERS_AT_ONCE // widest)
+        for block in np.split(queries, range(size, len(queries), size)):
+            if self._gamma is None:
+                scores = self._search.kneighbors_graph(block) @ self.label_distributions_
+            else:
+                with single_threaded_blas():
+                    scores = self._similarities(block, relative=True) @ self.label_distributions_
+            scores[~scores.any(axis=1)] = 1
+            yield _shares(scores)
+
     def predict_proba(self, X: Data) -> Array:
         """The mean label distribution of similar training rows, (n_samples, n_classes)."""
         queries = predict_matrix(self, X, for_distances=True, allow_tiny=True)
-        if self._gamma is None:
-            scores = self._search.kneighbors_graph(queries) @ self.label_distributions_
-        else:
-            size = max(1, _SIMILARITIES_AT_ONCE // len(self.X_))
-            with single_threaded_blas():
-                scores = np.vstack(
-                    [
-                        self._similarities(block, relative=True) @ self.label_distributions_
-                        for block in np.split(queries, range(size, len(queries), size))
-                    ]
-                )
-        scores[~scores.any(axis=1)] = 1
-        return _shares(scores)
+        n_bytes = 16.0 * len(queries) * len(self.classes_)
+        require_memory(n_bytes, "These probabilities", "Query fewer rows.")
+        return np.vstack(list(self._probabilities(queries)))
 
     def predict(self, X: Data) -> Array:
         """The most probable label of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        labels: Array = self.classes_[best]
+        queries = predict_matrix(self, X, for_distances=True, allow_tiny=True)
+        best = [block.argmax(axis=1) for block in self._probabilities(queries)]
+        labels: Array = self.classes_[np.concatenate(best)]
         return labels
