@@ -25,6 +25,7 @@ py::tuple collect_nearest(Index n_queries, Index k, int threads, const py::objec
   run_job(threads, progress, [&](Job& job) {
     search(job, Wanted{.count = k}, [&](Index query, const std::vector<Neighbor>& found) {
       require(std::ssize(found) == k, "too few rows have a distance that is a number");
+      require_finite_distance(found.back().distance);
       for (Index i = 0; i < k; ++i) {
         distance_at[query * k + i] = found[i].distance;
         index_at[query * k + i] = found[i].index;
@@ -42,6 +43,7 @@ py::tuple collect_within(Index n_queries, double radius, Index most, int threads
   run_job(threads, [&](Job& job) {
     search(job, Wanted{.radius = radius}, [&](Index query, const std::vector<Neighbor>& found) {
       if ((total += std::ssize(found)) > most) throw std::bad_alloc();
+      if (!found.empty()) require_finite_distance(found.back().distance);
       lists[query] = found;
     });
   });
@@ -126,10 +128,12 @@ class PyKMeans {
     run_job(threads_, [&](Job& job) { rows_.emplace(job, real); });
   }
 
-  double variance() const {
-    double result = 0;
-    run_job(threads_, [&](Job& job) { result = mean_variance(job, rows_->real, weights_); });
-    return result;
+  // Computed once for all starts.
+  double variance() {
+    if (!variance_) {
+      run_job(threads_, [&](Job& job) { variance_ = mean_variance(job, rows_->real, weights_); });
+    }
+    return *variance_;
   }
 
   Array<Index> seed(Index k, std::uint64_t seed, Index start) const {
@@ -142,11 +146,13 @@ class PyKMeans {
   }
 
   py::tuple lloyd(const Array<double>& start, Index max_iterations, double tolerance,
-                  bool spherical, const std::string& bounds, const py::object& progress) const {
+                  bool spherical, const std::string& bounds, const py::object& progress) {
     const Matrix<const double> from = matrix(start);
     Array<double> centres({from.rows, from.cols}, from.data);
     Array<std::int32_t> labels(rows_->real.rows);
-    const LloydSettings settings{max_iterations, tolerance, spherical,
+    const LloydSettings settings{max_iterations,
+                                 {tolerance, tolerance > 0 ? variance() : 0},
+                                 spherical,
                                  bounds == "auto"
                                      ? Assignment::best_bounds(rows_->real, from.rows)
                                      : choose<Bounds>(bounds, {"none", "gap", "per_centre"})};
@@ -165,7 +171,16 @@ class PyKMeans {
   int threads_;
   const double* weights_ = nullptr;
   std::optional<GriddedRows> rows_;
+  std::optional<double> variance_;
 };
+
+bool centres_have_settled(const Array<double>& before, const Array<double>& after, double tolerance,
+                          double variance) {
+  const Matrix<const double> from = matrix(before), to = matrix(after);
+  bool result = false;
+  run_job(1, [&](Job& job) { result = have_settled(job, from, to, {tolerance, variance}); });
+  return result;
+}
 
 Array<std::int32_t> label_rows(const py::array& array, const Array<double>& centres, int threads) {
   const RealMatrix rows = real_matrix(array);
@@ -200,11 +215,11 @@ void register_distance(py::module_& module) {
       .def_property_readonly("last_algorithm", &PyNeighborIndex::last_algorithm);
   py::class_<PyKMeans>(module, "KMeans")
       .def(py::init<py::array, std::optional<Array<double>>, int>())
-      .def("mean_variance", &PyKMeans::variance)
       .def("seed", &PyKMeans::seed)
       .def("lloyd", &PyKMeans::lloyd);
   module.def("pairwise_distances", &pairwise);
   module.def("nearest_centres", &label_rows);
+  module.def("centres_have_settled", &centres_have_settled);
   module.def("inertia", &rows_inertia);
 }
 

@@ -294,7 +294,7 @@ class Assignment::Pass {
   }
 
   double measure(Index row, std::int32_t centre) const {
-    return std::sqrt(squared_distance(self_.centres_.row(centre), self_.rows_.real, row));
+    return euclidean_distance(self_.centres_.row(centre), self_.rows_.real, row);
   }
 
   bool is_inside(std::int32_t centre) const {

@@ -30,7 +30,8 @@ void DirectSearch::search(Job& job, const QueryBlock& block) const {
       for (Index row = first; row < first + count; ++row) {
         const double* query = block.queries.row(q);
         block.sets[q].offer_sum(
-            kernels.pair_sum(metric, query, rows_.row(row), rows_.is_double, cols), row);
+            kernels.pair_sum(metric, query, rows_.row(row), rows_.is_double, cols), query, rows_,
+            row);
       }
     }
   };
@@ -45,7 +46,7 @@ void DirectSearch::search(Job& job, const QueryBlock& block) const {
                              ceil_div(count, kExactPanelRows), cols, set.sum_limit(), sums);
       for (near &= real_rows; near != 0; near &= near - 1) {
         const int i = __builtin_ctzll(near);
-        set.offer_sum(sums[i], first + i);
+        set.offer_sum(sums[i], block.queries.row(q), rows_, first + i);
       }
     }
   };

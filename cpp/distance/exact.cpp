@@ -15,7 +15,35 @@ void mirror(Matrix<double> out, Index top, Index bottom, Index left, Index right
                                     out.row(left) + top, out.cols);
 }
 
+double largest_value(Job& job, const RealMatrix& rows) {
+  const Index step = items_per_task(rows.cols);
+  std::vector<double> largest(ceil_div(rows.rows, step) + 1, 0.0);
+  job.for_ranges(rows.rows, step, rows.cols, [&](Index begin, Index end, int) {
+    largest[begin / step] = simd::kernels().largest_magnitude(rows.row(begin), rows.is_double,
+                                                              (end - begin) * rows.cols);
+  });
+  return *std::max_element(largest.begin(), largest.end());
+}
+
 }  // namespace
+
+double Measure::distance_in_own_unit(const double* point, const RealMatrix& rows, Index row) const {
+  // A sum without powers overflows only if the distance does.
+  if (least_sum_ == 0) return kInfinity;
+  const double largest = simd::kernels().exact.pair_sum({Norm::chebyshev}, point, rows.row(row),
+                                                        rows.is_double, rows.cols);
+  if (largest == kInfinity) return largest;
+  const bool is_euclidean = metric_.norm == Norm::euclidean;
+  // A power of two keeps the ties among squares; higher powers need a largest term of exactly 1.
+  const double unit = is_euclidean ? std::ldexp(1.0, std::ilogb(largest)) : largest;
+  double sums[8] = {};
+  for (Index j = 0; j < rows.cols; ++j) {
+    const double share = std::abs(point[j] - rows.at(row, j)) / unit;
+    sums[j % 8] += is_euclidean ? share * share : std::pow(share, metric_.p);
+  }
+  return unit * root(((sums[0] + sums[1]) + (sums[2] + sums[3])) +
+                     ((sums[4] + sums[5]) + (sums[6] + sums[7])));
+}
 
 void pairwise_distances(Job& job, Metric metric, const RealMatrix& a, const RealMatrix& b,
                         double* out) {
@@ -27,6 +55,10 @@ void pairwise_distances(Job& job, Metric metric, const RealMatrix& a, const Real
   const Index step = exact_block_rows(cols);
   const Index across = ceil_div(b.rows, kBlock);
   std::vector<Buffer<double>> scratch(job.threads());
+  const double greatest_tiny = std::nextafter(measure.least_sum(), -1.0);
+  const double greatest_sum =
+      2 * cols * measure.sum_limit(largest_value(job, a) + largest_value(job, b));
+  const std::uint64_t may_overflow = measure.root(greatest_sum) < kInfinity ? 0 : ~std::uint64_t{0};
 
   const double cycles = static_cast<double>(a.rows) * b.rows * (measure.cycles() + 5);
   job.for_each(ceil_div(a.rows, kBlock) * across, cycles, [&](Index task, int worker) {
@@ -43,10 +75,17 @@ void pairwise_distances(Job& job, Metric metric, const RealMatrix& a, const Real
       pack_exact_panels(b, count, [&](Index i) { return first + i; }, panels);
       for (Index i = top; i < bottom; ++i) {
         double sums[kMostPanelRows];
-        simd::kernels().exact.panel_sums(metric, queries + (i - top) * cols, panels,
-                                         ceil_div(count, kExactPanelRows), cols, 0, sums);
+        const double* query = queries + (i - top) * cols;
+        const std::uint64_t tiny = simd::kernels().exact.panel_sums(
+            metric, query, panels, ceil_div(count, kExactPanelRows), cols, greatest_tiny, sums);
         double* row = result.row(i) + first;
-        for (Index j = 0; j < count; ++j) row[j] = measure.distance(sums[j]);
+        for (Index j = 0; j < count; ++j) row[j] = measure.root(sums[j]);
+        std::uint64_t doubtful = (tiny | may_overflow) & (~std::uint64_t{0} >> (64 - count));
+        for (; doubtful != 0; doubtful &= doubtful - 1) {
+          const int j = __builtin_ctzll(doubtful);
+          row[j] = measure.distance(sums[j], query, b, first + j);
+          require_finite_distance(row[j]);
+        }
       }
     }
     if (is_symmetric && left > top) mirror(result, top, bottom, left, right);

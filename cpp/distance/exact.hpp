@@ -1,6 +1,7 @@
 // The direct float64 distance, which defines every answer in this folder.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -25,14 +26,37 @@ inline double squared_distance(const double* point, const RealMatrix& rows, Inde
 // Converts between a distance and the sum that the kernels give.
 class Measure {
  public:
-  Measure(Metric metric, Index cols) : metric_(metric), cols_(static_cast<double>(cols)) {}
+  Measure(Metric metric, Index cols)
+      : metric_(metric),
+        cols_(static_cast<double>(cols)),
+        least_sum_(metric.norm == Norm::euclidean || metric.norm == Norm::minkowski ? kLeastSum
+                                                                                    : 0) {}
 
   const Metric& metric() const { return metric_; }
 
-  double distance(double sum) const {
+  // The distance from `point` to a row, given their sum.
+  double distance(double sum, const double* point, const RealMatrix& rows, Index row) const {
+    return is_in_range(sum) ? root(sum) : rescaled_distance(point, rows, row);
+  }
+
+  // Sums below this are out of range.
+  double least_sum() const { return least_sum_; }
+
+  // False for a sum of powers that overflowed, or is so small that underflow may have changed it.
+  bool is_in_range(double sum) const { return sum >= least_sum_ && sum < kInfinity; }
+
+  // The distance for a sum that is in range.
+  double root(double sum) const {
     if (metric_.norm == Norm::euclidean) return std::sqrt(sum);
     if (metric_.norm == Norm::minkowski) return std::pow(sum, 1 / metric_.p);
     return metric_.norm == Norm::hamming ? sum / cols_ : sum;
+  }
+
+  // The distance for any other sum, from the differences in units of the largest.
+  double rescaled_distance(const double* point, const RealMatrix& rows, Index row) const {
+    const bool is_copy = rows.visit(
+        [&](auto matrix) { return std::equal(point, point + rows.cols, matrix.row(row)); });
+    return is_copy ? 0 : distance_in_own_unit(point, rows, row);
   }
 
   // Every sum above this gives a distance above `distance`.
@@ -50,9 +74,23 @@ class Measure {
   }
 
  private:
+  double distance_in_own_unit(const double* point, const RealMatrix& rows, Index row) const;
+
+  // Beside a sum this large, whatever underflowed is far below the last bit.
+  static constexpr double kLeastSum = 0x1p-1000;
+
   Metric metric_;
   double cols_;
+  double least_sum_;
 };
+
+inline double euclidean_distance(const double* point, const RealMatrix& rows, Index row) {
+  return Measure({}, rows.cols).distance(squared_distance(point, rows, row), point, rows, row);
+}
+
+inline void require_finite_distance(double distance) {
+  require(distance < kInfinity, "The distances overflow float64. Rescale the data.");
+}
 
 // Writes rows row_at(0 .. count) as exact panels, the last one padded with zeros.
 template <class RowAt>

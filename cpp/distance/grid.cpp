@@ -51,8 +51,9 @@ Grid::Grid(const RealMatrix& rows) : centre_(rows.cols) {
   const double longest = std::sqrt(sample.back());
   const double usual = std::sqrt(sample[sample.size() * 9 / 10]);
   const double radius = usual > 0 ? std::min(1.5 * longest, 16 * usual) : 1.5 * longest;
-  // The floor keeps what underflow can hide from a direct distance far below one grid unit.
-  scale_ = kGridRadius / std::max(radius, 1e-150);
+  // The floor keeps what underflow can hide from a squared length far below one grid unit, and the
+  // ceiling puts a row whose squared length overflows outside the ball.
+  scale_ = kGridRadius / std::clamp(radius, 1e-150, 1e153);
   // The added unit covers float64 rounding, here and in the direct distance.
   slack_ = std::sqrt(static_cast<double>(rows.cols)) + 1;
   inside_norm_ = static_cast<std::int32_t>((kGridRadius - slack_) * (kGridRadius - slack_));

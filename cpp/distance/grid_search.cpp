@@ -237,7 +237,9 @@ class GridSearch::Scan {
     if (index_.projection_ && full_.squared_distance(q, index_.full_->rows, row) > limits_[q]) {
       return;
     }
-    if (set.offer_sum(squared_distance(block_.queries.row(q), index_.rows_, row), row)) tighten(q);
+    const double* query = block_.queries.row(q);
+    const double sum = squared_distance(query, index_.rows_, row);
+    if (set.offer_sum(sum, query, index_.rows_, row)) tighten(q);
   }
 
   void tighten(Index q) {

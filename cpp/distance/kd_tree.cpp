@@ -220,9 +220,23 @@ class KdTree::Walk {
     near &= ((std::uint64_t{1} << node.count) - 1) << skipped;
     for (; near != 0; near &= near - 1) {
       const int i = __builtin_ctzll(near);
-      set_.offer_sum(sums[i], tree_.row_at_[start + i]);
+      const Index at = start + i, row = tree_.row_at_[at];
+      if (sums[i] == 0 && is_copy_of_query(at)) {
+        set_.offer({0, row});
+      } else {
+        set_.offer_sum(sums[i], query_, tree_.rows_, row);
+      }
     }
     rows_read_ += node.count;
+  }
+
+  // Tells a true zero from one by underflow, in the leaf's panels, which are in the cache.
+  bool is_copy_of_query(Index at) const {
+    const Index cols = tree_.rows_.cols, lane = at % kExactPanelRows;
+    const double* values = &tree_.panels_[(at - lane) * cols + lane];
+    bool is_copy = true;
+    for (Index j = 0; j < cols; ++j) is_copy &= values[j * kExactPanelRows] == query_[j];
+    return is_copy;
   }
 
   void read_duplicates(const Node& node) {
@@ -230,7 +244,8 @@ class KdTree::Walk {
     const Index* row_at = &tree_.row_at_[node.first];
     const double sum = simd::kernels().exact.pair_sum(metric_, query_, rows.row(row_at[0]),
                                                       rows.is_double, rows.cols);
-    for (Index i = 0; i < node.count && set_.offer_sum(sum, row_at[i]);) ++i;
+    const double distance = tree_.measure_.distance(sum, query_, rows, row_at[0]);
+    for (Index i = 0; i < node.count && set_.offer({distance, row_at[i]});) ++i;
     rows_read_ += kLeafRows;
   }
 

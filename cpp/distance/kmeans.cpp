@@ -45,13 +45,13 @@ std::vector<Move> refill_empty_clusters(Job& job, const RealMatrix& rows, const 
   return moves;
 }
 
-// Returns the summed squared movement.
-double move_centres(const ClusterMeans& means, bool spherical, Matrix<double> centres) {
+// Returns whether any has moved.
+bool move_centres(const ClusterMeans& means, bool spherical, Matrix<double> centres) {
   const Index cols = centres.cols;
   std::vector<double> mean(cols);
   const std::vector<double> origin(cols, 0.0);
   const RealMatrix as_row = RealMatrix::of(mean.data(), 1, cols);
-  double movement = 0;
+  bool any_moved = false;
   for (Index c = 0; c < centres.rows; ++c) {
     if (means.count(c) == 0) continue;
     means.write_mean(c, mean.data());
@@ -63,10 +63,10 @@ double move_centres(const ClusterMeans& means, bool spherical, Matrix<double> ce
         for (double& value : mean) value /= length;
       }
     }
-    movement += squared_distance(centres.row(c), as_row, 0);
+    any_moved = any_moved || !std::equal(mean.begin(), mean.end(), centres.row(c));
     std::copy(mean.begin(), mean.end(), centres.row(c));
   }
-  return movement;
+  return any_moved;
 }
 
 }  // namespace
@@ -77,6 +77,7 @@ LloydResult run_lloyd(Job& job, const GriddedRows& rows, const double* weights,
   Assignment assignment(rows, centres.rows, settings.bounds, labels);
   ClusterMeans means(rows.real, weights, centres.rows);
   const std::vector<Move>* moves = &assignment.update(job, read_only(centres));
+  std::vector<double> before(centres.rows * centres.cols);
   Index iterations = 0;
   while (iterations < settings.max_iterations) {
     job.checkpoint();
@@ -85,12 +86,46 @@ LloydResult run_lloyd(Job& job, const GriddedRows& rows, const double* weights,
     const std::vector<Move> refills = refill_empty_clusters(
         job, rows.real, weights, read_only(centres), means, labels, assignment);
     if (!refills.empty()) means.update(job, labels, refills);
-    const double movement = move_centres(means, settings.spherical, centres);
+    std::copy_n(centres.data, before.size(), before.data());
+    const bool any_moved = move_centres(means, settings.spherical, centres);
     job.advance(1);
-    if (movement > 0 || !refills.empty()) moves = &assignment.update(job, read_only(centres));
-    if (movement <= settings.tolerance && refills.empty()) break;
+    if (any_moved || !refills.empty()) moves = &assignment.update(job, read_only(centres));
+    if (refills.empty() && have_settled(job, {before.data(), centres.rows, centres.cols},
+                                        read_only(centres), settings.tolerance)) {
+      break;
+    }
   }
   return {iterations, inertia(job, rows.real, weights, read_only(centres), labels)};
+}
+
+bool have_settled(Job& job, Matrix<const double> before, Matrix<const double> after,
+                  Tolerance tolerance) {
+  require(before.rows == after.rows && before.cols == after.cols, "the centres differ in shape");
+  const RealMatrix centres = RealMatrix::of(after.data, after.rows, after.cols);
+  std::vector<double> steps(after.rows);
+  double movement = 0;
+  for (Index c = 0; c < after.rows; ++c) {
+    steps[c] = euclidean_distance(before.row(c), centres, c);
+    movement += steps[c] * steps[c];
+  }
+  if (movement > tolerance.share * tolerance.mean_variance) return false;
+
+  // A cluster's deviation along an axis is about a quarter of the gap to the next centre, if the
+  // rows lie evenly. So on such rows the two conditions are about as strict.
+  std::vector<double> shares(after.rows, 0.0);
+  const double cycles = after.rows * (15 + 0.5 * after.cols);
+  job.for_ranges(after.rows, items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
+    for (Index c = begin; c < end; ++c) {
+      if (steps[c] == 0) continue;
+      double gap = kInfinity;
+      for (Index other = 0; other < after.rows; ++other) {
+        if (other != c) gap = std::min(gap, euclidean_distance(after.row(c), centres, other));
+      }
+      shares[c] = 4 * steps[c] / gap;
+    }
+  });
+  return std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0) <=
+         tolerance.share * after.rows;
 }
 
 double inertia(Job& job, const RealMatrix& rows, const double* weights,

@@ -41,8 +41,11 @@ class NeighborSet {
   // True where a row need not even be measured: enough exact copies come before it.
   bool is_closed_to(Index index) const { return worst_.distance == 0 && index > worst_.index; }
 
-  bool offer_sum(double sum, Index index) {
-    return sum <= sum_limit_ && offer({measure_.distance(sum), index});
+  // `sum` is that of `query` and the row `index` of `rows`.
+  bool offer_sum(double sum, const double* query, const RealMatrix& rows, Index index) {
+    if (sum > sum_limit_) return false;
+    if (measure_.is_in_range(sum)) return offer({measure_.root(sum), index});
+    return !is_closed_to(index) && offer({measure_.rescaled_distance(query, rows, index), index});
   }
 
   bool offer(Neighbor neighbor) {

@@ -35,12 +35,24 @@ template <class T>
 int32_t typed_quantize(const T* __restrict row, const double* __restrict centre, double scale,
                        double radius, Index cols, int16_t* __restrict out) {
   const double squared = typed_pair_sum<Norm::euclidean>(centre, row, cols, 2);
-  if (squared * scale * scale > radius * radius) scale = radius / __builtin_sqrt(squared);
   // Truncation rounds to nearest once the values are shifted to be positive.
   constexpr int32_t kShift = 1 << 15;
-  for (Index j = 0; j < cols; ++j) {
-    const double shifted = (row[j] - centre[j]) * scale + (kShift + 0.5);
-    out[j] = static_cast<int16_t>(static_cast<int32_t>(shifted) - kShift);
+  const auto write = [&](auto offset) {
+    for (Index j = 0; j < cols; ++j) {
+      const double shifted = offset(j) * scale + (kShift + 0.5);
+      out[j] = static_cast<int16_t>(static_cast<int32_t>(shifted) - kShift);
+    }
+  };
+  if (squared < __builtin_inf()) {
+    if (squared * scale * scale > radius * radius) scale = radius / __builtin_sqrt(squared);
+    write([&](Index j) { return row[j] - centre[j]; });
+  } else {
+    // So far outside the ball only the direction counts, and any unit gives that.
+    const auto shrunk = [&](Index j) { return row[j] * 0x1p-600 - centre[j] * 0x1p-600; };
+    double shrunk_squared = 0;
+    for (Index j = 0; j < cols; ++j) shrunk_squared += shrunk(j) * shrunk(j);
+    scale = radius / __builtin_sqrt(shrunk_squared);
+    write(shrunk);
   }
   return grid_dot(out, out, cols);
 }

@@ -46,11 +46,6 @@ class Metric:
     def kernel(self) -> str:
         return "euclidean" if self.name == "cosine" else self.name
 
-    @property
-    def squares(self) -> bool:
-        """Whether values must be in the range that the input door's ``for_distances`` checks."""
-        return self.name in ("euclidean", "minkowski")
-
     def prepare(self, X: Array, *, is_query: bool) -> Array:
         """The rows as the kernel takes them.
 
@@ -76,8 +71,6 @@ class Metric:
         if self.name == "cosine":
             distances *= distances
             distances *= 0.5
-        elif self.name != "euclidean" and distances.size and np.isinf(distances.max()):
-            raise ValueError(f"The {self.name} distances overflow float64. Rescale the data.")
         return distances
 
     def between(self, queries: Array, rows: Array, threads: int) -> Array:

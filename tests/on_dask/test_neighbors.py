@@ -40,12 +40,10 @@ def test_metrics_radii_and_graphs(metric):
         assert_same(tuple(found), tuple(wanted))
 
 
-def test_a_block_of_tiny_values_among_ordinary_ones_is_no_fault():
-    X = np.array([[1e-200], [2e-200], [1], [2]])
+def test_tiny_and_huge_values_have_their_true_neighbours():
+    X = np.array([[1e-200], [2e-200], [1], [2], [-1e300], [1e300]])
     model = NearestNeighbors(n_neighbors=1).fit(da.from_array(X, chunks=2))
-    assert model.kneighbors([[0.9]])[1].tolist() == [[2]]
-    with pytest.raises(ValueError, match="too small"):
-        model.fit(da.from_array(X[:2], chunks=1))
+    assert model.kneighbors([[0.9], [3e-200], [9e299]])[1].tolist() == [[2], [1], [5]]
 
 
 def test_refitting_moves_between_memory_and_dask():

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
 from brisklearn import _core
 from brisklearn._errors import warn
-from brisklearn._estimator import atomic
+from brisklearn._estimator import atomic, check_fitted
 from brisklearn._input.features import (
     fit_matrix,
     input_names,
@@ -33,6 +33,8 @@ from brisklearn._typing import Array, Data, Seed
 from brisklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from brisklearn.exceptions import ConvergenceWarning
 
+_LEAST_OFFSET = 1e-155
+
 
 def _scaled_weights(sample_weight: Data, n_rows: int) -> tuple[Array | None, float]:
     """The weights over a power of two that brings the largest near 1, and that power."""
@@ -41,6 +43,23 @@ def _scaled_weights(sample_weight: Data, n_rows: int) -> tuple[Array | None, flo
         return None, 1.0
     exponent = np.frexp(weights.max())[1] - 1
     return np.ldexp(weights, -exponent), float(np.ldexp(1.0, exponent))
+
+
+def largest_offset(rows: Array, weights: Array | None, centres: Array) -> float:
+    """The most by which a row that has weight differs from its centre in any column."""
+    offsets = np.abs(rows - centres).max(axis=1)
+    return float((offsets if weights is None else offsets * (weights > 0)).max())
+
+
+def check_inertia(inertia: float, find_largest_offset: Callable[[], float]) -> None:
+    """Refuse a fit whose squared distances, by which it chose its starts, were out of range."""
+    if np.isinf(inertia):
+        raise ValueError("The sum of the squared distances overflows float64. Rescale the data.")
+    if inertia < _LEAST_OFFSET**2 and 0 < (offset := find_largest_offset()) < _LEAST_OFFSET:
+        raise ValueError(
+            f"The rows of X lie within {offset:.3g} of their centres, too near for their squared "
+            "distances to be told from zero. Rescale the columns."
+        )
 
 
 class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
@@ -60,7 +79,7 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     max_iter
     tol
         Stop once the centres' summed squared movement is at most this times the columns' mean
-        variance.
+        variance, and is as small beside the gaps between the centres, which outliers do not widen.
     metric : "euclidean" or "cosine"
         With "cosine", only the rows' directions count, and centres have length one.
     algorithm, copy_x
@@ -128,13 +147,13 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
             )
 
         problem = _core.KMeans(rows, weights, thread_count(self.n_jobs))
-        tolerance = tol * problem.mean_variance() if tol else 0.0
         with progress_bar(self.verbose, n_starts * max_iter, "k-means", "iteration") as bar:
             runs = (
-                problem.lloyd(start, max_iter, tolerance, self._is_spherical, "auto", bar.update)
+                problem.lloyd(start, max_iter, tol, self._is_spherical, "auto", bar.update)
                 for start in self._starts(problem, rows, weights, n_starts)
             )
             centres, labels, inertia, n_iter = min(runs, key=lambda run: run[2])
+        check_inertia(inertia, lambda: largest_offset(rows, weights, centres[labels]))
         self.cluster_centers_, self.labels_, self.n_iter_ = centres, labels, n_iter
         self.inertia_ = inertia * weight_unit / (2 if self._is_spherical else 1)
 
@@ -202,7 +221,9 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         return unit_rows(matrix)
 
     def _queries(self, X: Data) -> Array:
-        return self._points(predict_matrix(self, X, for_distances=True, allow_tiny=True), "X")
+        check_fitted(self)
+        matrix = predict_matrix(self, X, for_distances=not self._is_spherical, allow_tiny=True)
+        return self._points(matrix, "X")
 
     def _centres(self) -> Array:
         # Users do assign and edit cluster_centers_, so it is checked like any input.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self, cast
 
@@ -23,6 +23,7 @@ from brisklearn._parameters import (
 )
 from brisklearn._progress import progress_bar
 from brisklearn._typing import Array, Data
+from brisklearn.cluster._kmeans import check_inertia, largest_offset
 from brisklearn.dask._blocks import Block, Table, added
 from brisklearn.dask._graph import is_dask
 from brisklearn.dask._lloyd import run_lloyd
@@ -66,14 +67,17 @@ class KMeans(BlockwiseTransform, cluster.KMeans):
         record_columns(self, table.blocks.header, len(columns.means))
         check_matrix(columns.extremes, for_distances=True)
 
-        tolerance, runs = tol * columns.variances.mean(), []
+        variance, runs = float(columns.variances.mean()), []
         with progress_bar(self.verbose, n_starts * max_iter, "k-means", "iteration") as bar:
             for start in self._starts_on(table, columns.extremes, n_starts):
                 centres, n_iter = run_lloyd(
-                    table, start, max_iter, tolerance, self._is_spherical, bar.update
+                    table, start, max_iter, tol, variance, self._is_spherical, bar.update
                 )
                 runs.append((table.summarize("inertia", _tally, added, centres), centres, n_iter))
         tally, self.cluster_centers_, self.n_iter_ = min(runs, key=lambda run: run[0][0])
+        check_inertia(
+            tally[0], lambda: table.summarize("offset", _offset, _largest, self.cluster_centers_)
+        )
         self.inertia_ = self._in_user_units(tally[0], table)
         self.labels_ = self.predict(X)
         if (n_found := np.count_nonzero(tally[1:])) < k:
@@ -135,6 +139,15 @@ def _checked_inertia(block: Block, centres: Array, model: KMeans) -> float:
     check_column_count(model, block.rows.shape[1])
     rows = check_matrix(block.rows, block.name, for_distances=True, allow_tiny=True)
     return _core.inertia(rows, block.weights, centres, block.threads)
+
+
+def _offset(block: Block, centres: Array) -> float:
+    labels = _core.nearest_centres(block.rows, centres, block.threads)
+    return largest_offset(block.rows, block.weights, centres[labels])
+
+
+def _largest(parts: Sequence[float]) -> float:
+    return max(parts)
 
 
 def _tally(block: Block, centres: Array) -> Array:

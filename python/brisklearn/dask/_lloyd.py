@@ -101,7 +101,8 @@ def run_lloyd(
     table: Table,
     centres: Array,
     max_iter: int,
-    tolerance: float,
+    tol: float,
+    mean_variance: float,
     is_spherical: bool,
     progress: Callable[[int], object],
 ) -> tuple[Array, int]:
@@ -113,6 +114,6 @@ def run_lloyd(
             sums = table.summarize("lloyd", _Sums.of, _Sums.merge, centres, moves)
         before, centres = centres, _moved(centres, sums, is_spherical)
         progress(1)
-        if not moves and ((centres - before) ** 2).sum() <= tolerance:
+        if not moves and _core.centres_have_settled(before, centres, tol, mean_variance):
             return centres, n_iter
     return centres, max_iter

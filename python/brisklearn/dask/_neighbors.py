@@ -55,7 +55,7 @@ class NearestNeighbors(neighbors.NearestNeighbors):
         if self._traits().pairwise:
             raise ParameterError("metric='precomputed' is not supported on Dask; pass the rows.")
         table = Table(X, self.n_jobs)
-        # Fitting two rows checks the parameters, and the range of the values.
+        # Fitting two rows checks the parameters.
         super().fit(table.columns().extremes)
         forget(self, "_rows")
         record_columns(self, table.blocks.header, self.n_features_in_)

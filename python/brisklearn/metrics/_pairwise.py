@@ -43,7 +43,7 @@ def pairwise_distances(
     """
     measure = Metric.parse(metric, p)
     threads = thread_count(n_jobs)
-    first = check_matrix(X, for_distances=measure.squares, allow_tiny=Y is not None)
+    first = check_matrix(X)
     if measure.name == "precomputed":
         return check_precomputed(first, square=Y is None)
     if Y is None:
@@ -60,7 +60,7 @@ def pairwise_distances(
         raise ValueError(
             f"X and Y must have the same columns, got {list(X.columns)} and {list(Y.columns)}."
         ) from None
-    second = check_matrix(Y, "Y", for_distances=measure.squares, allow_tiny=bool(first.any()))
+    second = check_matrix(Y, "Y")
     if first.shape[1] != second.shape[1]:
         raise ValueError(f"X has {first.shape[1]} columns, but Y has {second.shape[1]}.")
     queries, rows = measure.prepare(first, is_query=True), measure.prepare(second, is_query=False)
@@ -68,7 +68,7 @@ def pairwise_distances(
 
 
 def _silhouette_input(X: Data, labels: Data, measure: Metric) -> tuple[Array, Array]:
-    matrix = check_matrix(X, for_distances=measure.squares)
+    matrix = check_matrix(X)
     if measure.name == "precomputed" and check_precomputed(matrix, square=True).diagonal().any():
         raise ValueError("With metric='precomputed', the diagonal of X must be zero.")
     return matrix, check_labels(labels, len(matrix), "labels")
@@ -99,7 +99,11 @@ def _silhouettes(matrix: Array, labels: Array, measure: Metric, threads: int) ->
         else:
             distances = measure.between(measure.as_queries(rows[block]), rows, threads)
         np.fill_diagonal(distances[:, block], 0)
-        sums = np.add.reduceat(distances, starts, axis=1, dtype=np.float64)
+        with np.errstate(over="ignore"):
+            sums = np.add.reduceat(distances, starts, axis=1, dtype=np.float64)
+        if np.isinf(sums).any():
+            # Silhouettes are ratios, so any unit will do.
+            sums = np.add.reduceat(distances / (2 * n_rows), starts, axis=1)
         own = (np.arange(len(sums)), codes[block])
         peers = sizes[codes[block]] - 1
         within = sums[own] / np.maximum(peers, 1)

@@ -49,7 +49,7 @@ class NeighborSearch(BaseEstimator):
             raise ParameterError(f"metric_params supports only 'p', got {sorted(extra)}.")
         check_choice("algorithm", self.algorithm, _ALGORITHMS)
         thread_count(self.n_jobs)
-        matrix = fit_matrix(self, X, for_distances=metric.squares)
+        matrix = fit_matrix(self, X)
         self.n_samples_fit_ = len(matrix)
         self.effective_metric_ = metric.name
         self.effective_metric_params_ = {"p": metric.p} if metric.name == "minkowski" else {}
@@ -77,7 +77,7 @@ class NeighborSearch(BaseEstimator):
         metric = self._metric()
         if X is None:
             return metric.as_queries(self._rows)
-        matrix = predict_matrix(self, X, for_distances=metric.squares, allow_tiny=True)
+        matrix = predict_matrix(self, X)
         if metric.name == "precomputed":
             check_precomputed(matrix, square=False)
         return metric.prepare(matrix, is_query=True)
