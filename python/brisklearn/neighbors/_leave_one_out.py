@@ -13,21 +13,22 @@ from brisklearn._input.targets import check_labels
 from brisklearn._parameters import ParameterError, check_choice, check_integer
 from brisklearn._typing import Array, Data
 from brisklearn.neighbors._search import NeighborSearch
-from brisklearn.neighbors._voting import ClassVotes, vote_weights
+from brisklearn.neighbors._voting import ClassVotes, ballot_boxes, vote_weights
 
 _DEFAULT_MOST_NEIGHBORS = 30
-_VOTES_AT_ONCE = 1 << 22
+_VOTES_AT_ONCE = 1 << 18
 
 
 def _running_winners(codes: Array, weights: Array | None, n_classes: int) -> Iterator[Array]:
     """The winning class of each row after one vote, after two, and so on."""
     rows = np.arange(len(codes))
-    votes = np.zeros((len(codes), n_classes))
+    boxes, n_boxes = ballot_boxes(codes, n_classes)
+    votes = np.zeros((len(codes), n_boxes))
     winner = np.zeros(len(codes), codes.dtype)
     most = np.zeros(len(codes))
-    for place, voted in enumerate(codes.T):
-        total = votes[rows, voted] + (1.0 if weights is None else weights[:, place])
-        votes[rows, voted] = total
+    for place, (voted, box) in enumerate(zip(codes.T, boxes.T, strict=True)):
+        total = votes[rows, box] + (1.0 if weights is None else weights[:, place])
+        votes[rows, box] = total
         winner = np.where((total > most) | ((total == most) & (voted < winner)), voted, winner)
         most = np.maximum(most, total)
         yield winner
@@ -109,7 +110,7 @@ class KNeighborsClassifierCV(ClassVotes, NeighborSearch):
         """The leave-one-out score for each k up to that of the search."""
         n_classes = len(self.classes_)
         right = np.zeros((indices.shape[1], n_classes), np.int64)
-        step = max(1, _VOTES_AT_ONCE // max(n_classes, indices.shape[1]))
+        step = max(1, _VOTES_AT_ONCE // indices.shape[1])
         for begin in range(0, len(indices), step):
             block = slice(begin, begin + step)
             truth, weights = self._codes[block], vote_weights(weighting, distances[block])

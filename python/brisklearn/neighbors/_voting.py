@@ -18,7 +18,9 @@ from brisklearn.base import ClassifierMixin, RegressorMixin
 from brisklearn.neighbors._search import NeighborSearch
 
 Weighting: TypeAlias = str | Callable[[Array], Array] | None
-_VOTES_AT_ONCE = 1 << 22
+_VOTES_AT_ONCE = 1 << 16
+# Up to this many classes for each vote, a box for every class is faster than sorting the votes.
+_FEW_CLASSES = 16
 
 
 def check_weighting(weighting: Weighting) -> Weighting:
@@ -51,6 +53,20 @@ def _votes(codes: Array, weights: Array | None, n_classes: int) -> Array:
     cells = codes + n_classes * np.arange(len(codes))[:, None]
     flat = None if weights is None else weights.ravel()
     return np.bincount(cells.ravel(), flat, len(codes) * n_classes).reshape(-1, n_classes)
+
+
+def ballot_boxes(codes: Array, n_classes: int) -> tuple[Array, int]:
+    """A box for each vote, and the number of boxes, which does not grow with the classes.
+
+    Within a row, boxes are in the order of the classes, and equal only for the same class.
+    """
+    if n_classes <= _FEW_CLASSES * codes.shape[1]:
+        return codes, n_classes
+    order = np.argsort(codes, axis=1)
+    rising = np.take_along_axis(codes, order, axis=1)
+    boxes = np.zeros_like(order)
+    np.put_along_axis(boxes, order[:, 1:], (rising[:, 1:] > rising[:, :-1]).cumsum(axis=1), axis=1)
+    return boxes, codes.shape[1]
 
 
 class _Voter(NeighborSearch):
@@ -128,12 +144,16 @@ class ClassVotes(ClassifierMixin):
 
 
 def _winners(classes: Array, codes: Array, weights: Array | None) -> Array:
-    step = max(1, _VOTES_AT_ONCE // len(classes))
+    step = max(1, _VOTES_AT_ONCE // codes.shape[1])
     best = np.empty(len(codes), np.intp)
     for begin in range(0, len(codes), step):
         block = slice(begin, begin + step)
-        block_weights = None if weights is None else weights[block]
-        best[block] = _votes(codes[block], block_weights, len(classes)).argmax(axis=1)
+        voted = codes[block]
+        boxes, n_boxes = ballot_boxes(voted, len(classes))
+        fullest = _votes(boxes, None if weights is None else weights[block], n_boxes).argmax(axis=1)
+        if boxes is not voted:
+            fullest = voted[np.arange(len(voted)), (boxes == fullest[:, None]).argmax(axis=1)]
+        best[block] = fullest
     return classes[best]
 
 
@@ -192,7 +212,15 @@ class KNeighborsRegressor(RegressorMixin, _Voter):
         """The neighbours' mean target. With ``X=None``, each fitted row's, from the others."""
         indices, weights = self._ballots(X)
         targets = self._targets[indices]
-        if weights is None:
-            return np.asarray(targets.mean(axis=1))
-        weights = weights.reshape(weights.shape + (1,) * (targets.ndim - 2))
-        return np.asarray((targets * weights).sum(axis=1) / weights.sum(axis=1))
+        if weights is not None:
+            weights = weights.reshape(weights.shape + (1,) * (targets.ndim - 2))
+        try:
+            with np.errstate(over="raise"):
+                if weights is None:
+                    return np.asarray(targets.mean(axis=1))
+                return np.asarray((targets * weights).sum(axis=1) / weights.sum(axis=1))
+        except FloatingPointError:
+            # A mean fits in float64 even where the sum does not.
+            shares = np.ones_like(targets) if weights is None else weights / weights.max()
+            halves = (targets * (shares / (2 * shares.sum(axis=1, keepdims=True)))).sum(axis=1)
+            return np.asarray(2 * halves.clip(targets.min(axis=1) / 2, targets.max(axis=1) / 2))
