@@ -66,10 +66,17 @@ def fit_weighted(
     **params: Any,
 ) -> Estimator:
     """Fit in place with the weights and groups, if there are any, and return the estimator."""
+    return fit_with(estimator, X, y, {_WEIGHTS: sample_weight, **params}, groups)
+
+
+def fit_with(
+    estimator: Estimator, X: Data, y: Data, params: dict[str, Any], groups: Data
+) -> Estimator:
+    """``fit_weighted`` for a user's arguments: "groups" among them is passed on as it is."""
     arguments = {
-        **weight_arguments(estimator, sample_weight),
+        **weight_arguments(estimator, params.get(_WEIGHTS)),
         **group_arguments(estimator, groups),
-        **params,
+        **{name: value for name, value in params.items() if name != _WEIGHTS},
     }
     if y is None and not has_parameter(estimator.fit, "y"):
         estimator.fit(X, **arguments)
@@ -116,11 +123,16 @@ def _group_keywords(estimator: Estimator) -> list[str]:
         return [f"{name}__{key}" for name, step in estimator.steps for key in _group_keywords(step)]
     if has_parameter(estimator.fit, _GROUPS):
         return [_GROUPS]
-    # These of scikit-learn give "groups" to their splitter; a search passes the rest on as it is.
-    bases = {base.__name__ for base in type(estimator).__mro__}
-    own = [_GROUPS] if bases & {"BaseSearchCV", "RFECV"} and uses_groups(estimator.cv) else []
-    inner = _group_keywords(estimator.estimator) if "BaseSearchCV" in bases else []
+    if not is_sklearn_search(estimator):
+        return []
+    # It gives "groups" to its splitter; all but RFECV pass the other keywords on as they are.
+    own = [_GROUPS] if uses_groups(estimator.cv) else []
+    inner = _group_keywords(estimator.estimator) if not hasattr(estimator, "step") else []
     return own + [key for key in inner if key != _GROUPS]
+
+
+def is_sklearn_search(estimator: Estimator) -> bool:
+    return any(base.__name__ in ("BaseSearchCV", "RFECV") for base in type(estimator).__mro__)
 
 
 def uses_groups(cv: Any) -> bool:

@@ -16,6 +16,8 @@ from brisklearn._input.targets import check_weights
 from brisklearn._parameters import check_integer, check_real, random_source
 from brisklearn._typing import Array, Data, Estimator, Seed
 from brisklearn.metrics import check_scoring
+from brisklearn.metrics._labelled import labelled_rows
+from brisklearn.metrics._scorers import score_labelled
 from brisklearn.model_selection._workers import Workers
 
 __all__ = ["permutation_importance"]
@@ -80,12 +82,16 @@ def permutation_importance(
     # Every column gets the same shuffles, so the result does not depend on their order.
     seed = int(random.randint(2**31))
     if (n_used := _rows_to_use(max_samples, n_rows)) < n_rows:
-        rows = np.sort(random.choice(n_rows, n_used, replace=False))
+        # Drawn from the rows that count in a score, lest none of them does.
+        counts = np.ones(n_rows, bool) if weights is None else weights > 0
+        known = labelled_rows(estimator, y)
+        pool = np.flatnonzero(counts if known is None else counts & known)
+        rows = np.sort(random.choice(pool, min(n_used, len(pool)), replace=False))
         X, y, weights = (
             None if part is None else take_rows(part, rows) for part in (X, y, weights)
         )
 
-    baseline = _score(scorer, estimator, X, y, weights)
+    baseline = score_labelled(scorer, estimator, X, y, weights)
     calls = ((scorer, estimator, X, y, weights, i, n_repeats, seed) for i in range(n_columns))
     scores = Workers("permutation_importance", n_jobs, verbose).run(_shuffle, calls, n_columns)
     if not isinstance(baseline, Mapping):
@@ -102,10 +108,6 @@ def _rows_to_use(max_samples: float, n_rows: int) -> int:
     return max(1, int(n_rows * check_real("max_samples", max_samples, 0, 1, "(]")))
 
 
-def _score(scorer: Any, estimator: Estimator, X: Data, y: Data, weights: Array | None) -> Any:
-    return scorer(estimator, X, y, **({} if weights is None else {"sample_weight": weights}))
-
-
 def _shuffle(
     scorer: Any,
     estimator: Estimator,
@@ -117,7 +119,7 @@ def _shuffle(
     seed: int,
 ) -> list[Any]:
     tables = _shuffled_tables(X, column, _orders(X.shape[0], n_repeats, seed))
-    return [_score(scorer, estimator, table, y, weights) for table in tables]
+    return [score_labelled(scorer, estimator, table, y, weights) for table in tables]
 
 
 def _orders(n_rows: int, n_repeats: int, seed: int) -> Iterator[Array]:

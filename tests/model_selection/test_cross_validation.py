@@ -23,6 +23,7 @@ from brisklearn.preprocessing import StandardScaler
 X, codes = make_classification(90, 6, n_informative=4, n_classes=3, random_state=0)
 y = np.array(["ant", "bee", "cow"])[codes]
 weights = np.random.default_rng(0).uniform(0.1, 3, len(y))
+FITS_ONLY = pytest.mark.filterwarnings("ignore:sample_weight in params weights the fits")
 
 
 class Probe(BaseEstimator):
@@ -36,6 +37,7 @@ class Probe(BaseEstimator):
         return 0
 
 
+@FITS_ONLY
 def test_scores_match_scikit_learn():
     options = {
         "scoring": ["accuracy", "f1_macro", "neg_log_loss", "roc_auc_ovr"],
@@ -85,6 +87,7 @@ def test_a_class_absent_from_training_gets_probability_zero():
     assert_allclose(probabilities.sum(axis=1), 1)
 
 
+@FITS_ONLY
 def test_only_arguments_with_a_value_per_row_are_cut():
     rows = np.arange(10)
     params = {"sample_weight": rows + 1, "tags": list(rows), "X_val": rows, "rate": 3}
@@ -157,6 +160,7 @@ def test_a_failed_fit_is_reported():
         ({"n_jobs": 0}, "n_jobs"),
     ],
 )
+@FITS_ONLY
 def test_mistakes_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         ours.cross_val_score(**{"estimator": KNeighborsClassifier(), "X": X, "y": y, **options})

@@ -14,11 +14,15 @@ import numpy as np
 
 from brisklearn import _sklearn
 from brisklearn._errors import listing
+from brisklearn._input.frames import count_rows
+from brisklearn._input.targets import check_weights
 from brisklearn._parameters import ParameterError, check_choice, check_flag
 from brisklearn._typing import Array, Data, Estimator
 from brisklearn.metrics import _agreement, _areas, _clusterings, _per_class, _regression
+from brisklearn.metrics._labelled import labelled_rows, only_labelled
 from brisklearn.metrics._labels import check_pos_label
 from brisklearn.metrics._probabilities import brier_score_loss, log_loss
+from brisklearn.metrics._ranges import is_loss
 
 _Score = Callable[..., Any]
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
@@ -31,6 +35,12 @@ _TAKE_CLASSES = (
     _areas.average_precision_score,
     _areas.interpolated_pr_auc_score,
 )
+_AS_A_SCORING = {
+    "pos_label": "As a scoring, that is make_scorer({}, pos_label=...), with "
+    "response_method='predict_proba' for a metric of scores.",
+    "average": "As a scoring, that is a name such as 'f1_macro' or 'recall_weighted'.",
+    "multi_class": "As a scoring, that is 'roc_auc_ovr' or 'roc_auc_ovo'.",
+}
 
 
 def _name_of(function: _Score) -> str:
@@ -46,6 +56,25 @@ def _weight_argument(sample_weight: Data, function: _Score) -> dict[str, Any]:
     return {"sample_weight": sample_weight}
 
 
+def _labelled_part(estimator: Estimator, X: Data, y: Data, sample_weight: Data) -> list[Data]:
+    known = labelled_rows(estimator, y)
+    if known is not None:
+        if count_rows(X) != len(known):
+            raise ValueError(
+                f"Inconsistent numbers of samples: y has {len(known)} rows, not {count_rows(X)}."
+            )
+        sample_weight = check_weights(sample_weight, len(known))
+    return only_labelled(known, X, y, sample_weight)
+
+
+def score_labelled(
+    scorer: _Score, estimator: Estimator, X: Data, y: Data, sample_weight: Data
+) -> Any:
+    """Any scorer's value, without the rows that a semi-supervised model takes to have no label."""
+    X, y, weights = _labelled_part(estimator, X, y, sample_weight)
+    return scorer(estimator, X, y, **({} if weights is None else {"sample_weight": weights}))
+
+
 class _Scorer:
     # The attributes have the names that scikit-learn's threshold tuning reads.
     def __init__(
@@ -58,6 +87,17 @@ class _Scorer:
         self._requests: dict[str, Any] = {}
 
     def __call__(self, estimator: Estimator, X: Data, y: Data, sample_weight: Data = None) -> Any:
+        try:
+            return self._score(estimator, X, y, sample_weight)
+        except ValueError as error:
+            # The metric's advice names arguments that a scoring's name has no place for.
+            for argument, advice in _AS_A_SCORING.items():
+                if argument in str(error) and argument not in self._kwargs:
+                    error.add_note(advice.format(_name_of(self._score_func)))
+            raise
+
+    def _score(self, estimator: Estimator, X: Data, y: Data, sample_weight: Data) -> Any:
+        X, y, sample_weight = _labelled_part(estimator, X, y, sample_weight)
         kwargs = {**self._kwargs, **_weight_argument(sample_weight, self._score_func)}
         method = next((name for name in self._response_method if hasattr(estimator, name)), None)
         if method is None:
@@ -80,7 +120,7 @@ class _Scorer:
         return self._sign * self._score_func(y, response, **kwargs)
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
-        """Say whether scikit-learn's metadata routing should pass weights."""
+        """Say whether the weights of a cross-validation's or a search's fits weight this score."""
         self._requests = {"sample_weight": sample_weight}
         return self
 
@@ -119,6 +159,7 @@ def positive_scores(response: Data, classes: Array, pos_label: Any) -> Array:
 
 
 def _own_score(estimator: Estimator, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
+    X, y, sample_weight = _labelled_part(estimator, X, y, sample_weight)
     data = (X,) if y is None else (X, y)
     return estimator.score(*data, **_weight_argument(sample_weight, estimator.score))
 
@@ -248,6 +289,14 @@ def get_scorer(scoring: str | _Score | None) -> Any:
     return copy.deepcopy(_BY_NAME[scoring])
 
 
+def _scorer_of(metric: _Score) -> str:
+    """How to write a scorer that gives the metric what it takes, and prefers the better model."""
+    for scorer in _BY_NAME.values():
+        if _name_of(scorer._score_func) == metric.__name__:  # type: ignore[attr-defined]
+            return repr(scorer)
+    return repr(make_scorer(metric, greater_is_better=not is_loss(metric)))
+
+
 def check_scoring(
     estimator: Estimator = None, scoring: Any = None, *, allow_none: bool = False
 ) -> Any:
@@ -281,8 +330,7 @@ def check_scoring(
         "labels_true",
     ):
         raise ParameterError(
-            f"scoring={scoring.__name__} is a metric, not a scorer; "
-            f"pass make_scorer({scoring.__name__})."
+            f"scoring={scoring.__name__} is a metric, not a scorer; pass {_scorer_of(scoring)}."
         )
     if scoring is not None:
         return get_scorer(scoring)

@@ -79,25 +79,46 @@ def bias_variance_decomposition(
     >>> bias_variance_decomposition(DummyRegressor(), [[0], [1]], [1, 1], [[2]], [4])
     BiasVariance(loss=9.0, bias=9.0, variance=0.0, net_variance=0.0)
     """
+    from brisklearn.metrics._labelled import labelled_rows, only_labelled
+
     is_classifier = supervised_kind([model]) == "classifier"
     check_choice("loss", loss, ("auto", "squared_error", "zero_one")[: 2 + is_classifier])
     is_zero_one = is_classifier and loss != "squared_error"
     n_rounds = check_integer("n_rounds", n_rounds, 2)
     n_rows = check_same_rows(X_train=X_train, y_train=y_train)
     check = check_labels if is_zero_one else check_targets
-    y_train = check(y_train, n_rows, "y_train")
-    truth = check(y_test, count_rows(X_test, "X_test"), "y_test")
-    if min(n_rows, len(truth)) == 0:
+    if min(n_rows, check_same_rows(X_test=X_test, y_test=y_test)) == 0:
         raise ValueError("X_train and X_test each need at least one row.")
+    X_test, y_test = only_labelled(labelled_rows(model, y_test), X_test, y_test)
+    truth = check(y_test, name="y_test")
+    known = labelled_rows(model, y_train)
+    labels = check(only_labelled(known, y_train)[0], name="y_train")
+    codes = None
+    if is_classifier:
+        codes = np.full(n_rows, -1)
+        codes[slice(None) if known is None else known] = encode_labels(labels)[1]
+    y_train = labels if known is None else y_train
 
     stream = np.random.default_rng(draw_seed(random_state))
-    samples = (stream.integers(n_rows, size=n_rows) for _ in range(n_rounds))
+    samples = (_draw(n_rows, codes, stream) for _ in range(n_rounds))
     splits = Splits(((rows, rows) for rows in samples), n_rounds, n_rows)
     job = functools.partial(_predict, X_test)
     workers = Workers("Bias and variance", n_jobs, verbose)
-    (rounds,) = run_trials(job, [model], splits, X_train, y_train, {}, workers)
+    # As a group, the copies of a row stay on one side of any split inside the model.
+    copies = np.arange(n_rows)
+    (rounds,) = run_trials(job, [model], splits, X_train, y_train, copies, {}, workers)
     predictions = np.reshape(rounds, (n_rounds, len(truth)))
     return _zero_one(predictions, truth) if is_zero_one else _squared(predictions, truth)
+
+
+def _draw(n_rows: int, codes: Array | None, stream: np.random.Generator) -> Array:
+    """A bootstrap sample; for a classifier, one with two classes to tell apart."""
+    while True:
+        rows = stream.integers(n_rows, size=n_rows)
+        if codes is None or codes.max() < 1:
+            return rows
+        if np.count_nonzero(np.bincount(codes[rows] + 1)[1:]) > 1:
+            return rows
 
 
 def _predict(X_test: Data, trial: Trial) -> Array:

@@ -88,7 +88,10 @@ def _distinct_draws(size: int, count: int, source: np.random.RandomState) -> lis
     if count / size <= 0.01:
         drawn: dict[int, None] = {}
         while len(drawn) < count:
-            drawn[int(source.randint(size))] = None
+            if size < 2**63:
+                drawn[int(source.randint(size))] = None
+            else:
+                drawn[int.from_bytes(source.bytes(size.bit_length())) % size] = None
         return list(drawn)
     if count / size < 0.99:
         return [int(index) for index in source.permutation(size)[:count]]

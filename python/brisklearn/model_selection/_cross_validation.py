@@ -31,6 +31,7 @@ _UNSEEN_CLASS = {
     "predict_log_proba": np.finfo(np.float64).min,
     "decision_function": np.finfo(np.float64).min,
 }
+_SPREAD_CLASSES = "Each class needs rows in two folds or more: merge or drop the rarest classes."
 
 
 def cross_validate(
@@ -58,7 +59,7 @@ def cross_validate(
     X : table of shape (n_samples, n_features)
     y : array of shape (n_samples,), optional
     groups : array of shape (n_samples,), optional
-        Rows with the same value stay on one side of every split.
+        Rows with the same value stay on one side of every split, those inside a fit included.
     scoring : str, callable, list of str or dict, optional
         Names of scorers or ``scorer(model, X, y)``; by default the estimator's ``score``.
     cv : int, splitter or list of (train, test), optional
@@ -69,7 +70,8 @@ def cross_validate(
     verbose : bool
         Show a progress bar.
     params : dict, optional
-        Arguments for ``fit``. Those with a value per row are cut to the training rows.
+        Arguments for ``fit``. Those with a value per row are cut to the training rows. Weights
+        among them weight the scores if the scorer's ``set_score_request`` asks for it.
     pre_dispatch : int or str
         How many fits joblib may queue.
     return_train_score, return_estimator, return_indices : bool
@@ -90,17 +92,19 @@ def cross_validate(
     array([0.75, 0.75])
     """
     check_estimator_argument(estimator)
+    params = check_fit_params(params, X)
     scorer = TrialScorer(
         estimator,
         scoring,
         error_score,
+        params,
         on_train=return_train_score,
         keep_model=return_estimator,
         keep_split=return_indices,
     )
     splits = splits_for(cv, estimator, X, y, groups)
     workers = Workers("Cross-validation", n_jobs, verbose, pre_dispatch)
-    outcomes = run_trials(scorer, [estimator], splits, X, y, check_fit_params(params, X), workers)
+    outcomes = run_trials(scorer, [estimator], splits, X, y, groups, params, workers)
     results: dict[str, Any] = {key: row for key, (row,) in scorer.tabulate(outcomes).items()}
     if return_estimator:
         results["estimator"] = [outcome.model for outcome in outcomes[0]]
@@ -181,6 +185,8 @@ def cross_val_predict(
     >>> cross_val_predict(DummyRegressor(), np.eye(4), [1, 3, 10, 30], cv=2)
     array([20., 20.,  2.,  2.])
     """
+    from brisklearn.metrics._labelled import labelled_rows, only_labelled
+
     check_estimator_argument(estimator)
     check_choice("method", method, ("predict", *_UNSEEN_CLASS, "transform", "score_samples"))
     if not hasattr(estimator, method):
@@ -188,12 +194,12 @@ def cross_val_predict(
     splits = splits_for(cv, estimator, X, y, groups)
     classes = None
     if method in _UNSEEN_CLASS and y is not None:
-        labels = check_labels(y, two_d=True)
+        labels = check_labels(only_labelled(labelled_rows(estimator, y), y)[0], two_d=True)
         classes = [encode_labels(column)[0] for column in labels.reshape(len(labels), -1).T]
     job = functools.partial(_predict_held_out, method, classes)
     workers = Workers("Cross-validation", n_jobs, verbose, pre_dispatch)
     params = check_fit_params(params, X)
-    (results,) = run_trials(job, [estimator], splits, X, y, params, workers)
+    (results,) = run_trials(job, [estimator], splits, X, y, groups, params, workers)
     rows = np.concatenate([test for test, _ in results])
     if not np.array_equal(np.sort(rows), np.arange(splits.n_rows)):
         raise ValueError(
@@ -232,7 +238,7 @@ def _with_all_classes(method: str, output: Array, seen: Array, classes: Array) -
         warn(
             DataWarning,
             f"A training fold has no row of {listing(classes[~np.isin(classes, seen)])}, so its "
-            "model cannot predict that. Use stratified folds, or merge rare classes.",
+            f"model cannot predict that. {_SPREAD_CLASSES}",
         )
     return align_columns(method, output, seen, classes)
 
@@ -244,7 +250,7 @@ def align_columns(method: str, output: Array, seen: Array, classes: Array) -> Ar
     if output.ndim != 2 or output.shape[1] != len(seen):
         raise ValueError(
             f"A training fold has {len(seen)} of the {len(classes)} classes, and its {method} "
-            "cannot be lined up with the other folds'. Use stratified folds."
+            f"cannot be lined up with the other folds'. {_SPREAD_CLASSES}"
         )
     full = np.full((len(output), len(classes)), _UNSEEN_CLASS[method])
     full[:, np.searchsorted(classes, seen)] = output

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,9 @@ from brisklearn._parameters import ParameterError, check_flag, random_source
 from brisklearn._typing import Array, Data, Estimator, Seed
 from brisklearn.base import is_classifier
 from brisklearn.exceptions import DataWarning
-from brisklearn.model_selection._cv_argument import splits_for
+from brisklearn.model_selection._cv_argument import Splits, splits_for, strata_of
 from brisklearn.model_selection._scoring import TrialScorer, refuse_several
+from brisklearn.model_selection._splitter import Split
 from brisklearn.model_selection._trials import (
     check_estimator_argument,
     check_fit_params,
@@ -41,10 +44,11 @@ def _row_counts(train_sizes: Data, most: int) -> Array:
     return counts
 
 
-def _warn_if_sorted(y: Data, train: Array, sizes: Array) -> None:
+def _codes_if_sorted(y: Data, train: Array, sizes: Array) -> Array | None:
+    """Each row's class, if the first training rows lack one for more than chance."""
     labels = as_array(y, "y")
     if labels.size != len(labels):
-        return
+        return None
     classes, codes = encode_keys(labels, "y")
     shares = np.bincount(codes) / len(codes)
     for size in sizes[::-1]:
@@ -54,9 +58,19 @@ def _warn_if_sorted(y: Data, train: Array, sizes: Array) -> None:
             warn(
                 DataWarning,
                 f"The first {size} training rows hold no {listing(lacking)}, so the data seems "
-                "sorted by class and the curve misleads. Pass shuffle=True.",
+                "sorted by class. Each size takes the first rows of every class instead, in "
+                "proportion; shuffle=True takes random rows.",
             )
-            return
+            return codes
+    return None
+
+
+def _interleaved(codes: Array, rows: Array) -> Array:
+    """The rows in an order whose every beginning has the classes in proportion."""
+    by_class = rows[np.argsort(codes[rows], kind="stable")]
+    sizes = np.bincount(codes[rows])
+    ranks = np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    return np.asarray(by_class[np.argsort(ranks / np.repeat(sizes, sizes), kind="stable")])
 
 
 def learning_curve(
@@ -86,7 +100,7 @@ def learning_curve(
         Shares of a training fold, or numbers of rows.
     shuffle : bool
         Take random rows of each training fold, by ``random_state``, rather than its first rows.
-        Data that is sorted by label needs this.
+        If the data is sorted by class, the first rows are taken from each class in proportion.
     return_times : bool
         Also return the fit times and the score times.
     exploit_incremental_learning : False
@@ -111,20 +125,26 @@ def learning_curve(
     refuse_several(scoring, "learning_curve")
     if exploit_incremental_learning:
         raise ParameterError("exploit_incremental_learning is not supported; leave it as False.")
-    scorer = TrialScorer(estimator, scoring, error_score, on_train=True)
-    splits = list(splits_for(cv, estimator, X, y, groups))
+    params = check_fit_params(params, X)
+    scorer = TrialScorer(estimator, scoring, error_score, params, on_train=True)
+    splits = splits_for(cv, estimator, X, y, groups)
+    remaining = iter(splits)
+    first = next(remaining)
     # Where folds differ, as in a time series, the first sets the sizes.
-    sizes = _row_counts(train_sizes, len(splits[0][0]))
+    sizes = _row_counts(train_sizes, len(first[0]))
+    pairs: Iterable[Split] = itertools.chain([first], remaining)
     if check_flag("shuffle", shuffle):
         source = random_source(random_state)
-        splits = [(source.permutation(train), test) for train, test in splits]
+        pairs = ((source.permutation(train), test) for train, test in pairs)
     elif is_classifier(estimator):
-        _warn_if_sorted(y, splits[0][0], sizes)
-    shortened = [(train[:size], test) for size in sizes for train, test in splits]
+        codes = _codes_if_sorted(strata_of(estimator, y), first[0], sizes)
+        if codes is not None:
+            pairs = ((_interleaved(codes, train), test) for train, test in pairs)
+    pairs = ((train[:size], test) for train, test in pairs for size in sizes)
+    shortened = Splits(pairs, splits.count and splits.count * len(sizes), splits.n_rows)
     workers = Workers("Learning curve", n_jobs, verbose, pre_dispatch)
-    params = check_fit_params(params, X)
-    (flat,) = run_trials(scorer, [estimator], shortened, X, y, params, workers)
-    by_size = [flat[start : start + len(splits)] for start in range(0, len(flat), len(splits))]
+    (flat,) = run_trials(scorer, [estimator], shortened, X, y, groups, params, workers)
+    by_size = [flat[start :: len(sizes)] for start in range(len(sizes))]
     table = scorer.tabulate(by_size, [f"{size} rows" for size in sizes])
     times = (table["fit_time"], table["score_time"]) if return_times else ()
     return sizes, table["train_score"], table["test_score"], *times
@@ -164,7 +184,8 @@ def validation_curve(
     """
     check_estimator_argument(estimator)
     refuse_several(scoring, "validation_curve")
-    scorer = TrialScorer(estimator, scoring, error_score, on_train=True)
+    params = check_fit_params(params, X)
+    scorer = TrialScorer(estimator, scoring, error_score, params, on_train=True)
     if isinstance(param_range, str) or not np.iterable(param_range):
         raise ParameterError(f"param_range must be a list of values, got {param_range!r}.")
     settings = [{param_name: value} for value in param_range]
@@ -173,6 +194,6 @@ def validation_curve(
     models = [with_params(estimator, setting) for setting in settings]
     splits = splits_for(cv, estimator, X, y, groups)
     workers = Workers("Validation curve", n_jobs, verbose, pre_dispatch)
-    outcomes = run_trials(scorer, models, splits, X, y, check_fit_params(params, X), workers)
+    outcomes = run_trials(scorer, models, splits, X, y, groups, params, workers)
     table = scorer.tabulate(outcomes, [repr(setting) for setting in settings])
     return table["train_score"], table["test_score"]

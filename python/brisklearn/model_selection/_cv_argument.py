@@ -9,10 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn._errors import warn
+from brisklearn._input.column import as_cells
+from brisklearn._input.groups import encode_keys
 from brisklearn._input.targets import check_labels
 from brisklearn._parameters import ParameterError, check_integer
 from brisklearn._typing import Array, Data, Estimator, Seed
 from brisklearn.base import is_classifier
+from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._folds import (
     GroupKFold,
     KFold,
@@ -20,6 +24,8 @@ from brisklearn.model_selection._folds import (
     StratifiedKFold,
 )
 from brisklearn.model_selection._splitter import Split, check_same_rows
+
+N_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -64,13 +70,16 @@ def splits_for(
 ) -> Splits:
     """The splits that a number of folds, a splitter or a list of (train, test) stands for."""
     n_rows = check_same_rows(X=X, y=y, groups=groups)
+    y = strata_of(estimator, y)
     is_stratified = y is not None and is_classifier(estimator) and _has_one_label_per_row(y, n_rows)
     if cv is None or isinstance(cv, Integral):
         if groups is None:
             kind: Any = StratifiedKFold if is_stratified else KFold
         else:
             kind = StratifiedGroupKFold if is_stratified else GroupKFold
-        n_folds = 5 if cv is None else check_integer("cv", cv, 2)
+        n_folds = N_FOLDS if cv is None else check_integer("cv", cv, 2)
+        if cv is None and groups is not None:
+            n_folds = max(2, min(n_folds, len(encode_keys(groups, "groups")[0])))
         cv = kind(n_folds, shuffle=shuffle, random_state=random_state if shuffle else None)
     if isinstance(cv, (str, type)) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise ParameterError(
@@ -79,9 +88,34 @@ def splits_for(
         )
     if not hasattr(cv, "split"):
         pairs = list(cv)
-        return Splits(pairs, len(pairs), n_rows)
+        splits = Splits(pairs, len(pairs), n_rows)
+        if groups is not None:
+            _warn_of_parted_groups(splits, encode_keys(groups, "groups")[1])
+        return splits
     count = cv.get_n_splits(X, y, groups) if hasattr(cv, "get_n_splits") else None
     return Splits(cv.split(X, y, groups), count, n_rows)
+
+
+def strata_of(estimator: Estimator, y: Data) -> Data:
+    """``y``, in which the rows that a semi-supervised model leaves unlabelled are a class, -1."""
+    from brisklearn.metrics._labelled import labelled_rows
+
+    known = labelled_rows(estimator, y)
+    if known is None:
+        return y
+    cells = as_cells(y, "y").ravel()
+    if cells.dtype.kind in "if":
+        return np.where(known, cells, -1)
+    return np.where(known, cells.astype(str), "-1")
+
+
+def _warn_of_parted_groups(splits: Splits, codes: Array) -> None:
+    if any(np.isin(codes[test], codes[train]).any() for train, test in splits):
+        warn(
+            DataWarning,
+            "The splits listed in cv put rows of one group on both sides. With a number as cv, "
+            "each group stays together.",
+        )
 
 
 def _has_one_label_per_row(y: Data, n_rows: int) -> bool:

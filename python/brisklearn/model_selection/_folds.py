@@ -53,7 +53,8 @@ class _Folds(Splitter):
             detail = f"n_samples={count}" if things == "rows" else count
             raise ValueError(
                 f"n_splits={self.n_splits} is more than the number of {things} ({detail}), "
-                "so a fold would be empty. Use fewer folds."
+                "so a fold would be empty. "
+                + (f"Use at most {count} folds." if count > 1 else f"A split needs two {things}.")
             )
 
     def _order(self, count: int) -> Array:
@@ -74,16 +75,18 @@ class _Folds(Splitter):
             raise ValueError(f"{type(self).__name__} needs class labels. {error}") from None
         counts = np.bincount(codes)
         if counts.max() < self.n_splits:
+            fewer = f"at most {counts.max()} folds, or " if counts.max() > 1 else ""
             raise ValueError(
                 f"Every class of y has fewer rows than n_splits={self.n_splits}; the largest has "
-                f"{counts.max()}. Use fewer folds, or folds that are not stratified."
+                f"{counts.max()}. Use {fewer}folds that are not stratified."
             )
         if counts.min() < self.n_splits:
             warn(
                 DataWarning,
                 f"The least populated class in y has only {counts.min()} row(s), fewer than the "
                 f"{self.n_splits} folds, so some folds test no row of "
-                f"{listing(classes[counts < self.n_splits])}. Use fewer folds or merge classes.",
+                f"{listing(classes[counts < self.n_splits])}. Merge or drop rare classes"
+                + (f", or use {counts.min()} folds." if counts.min() > 1 else "."),
             )
         return codes
 
@@ -172,18 +175,18 @@ class StratifiedGroupKFold(_Folds):
 
     def _deal(self, n_rows: int, y: Data, groups: Data) -> Array:
         group_codes, class_codes = self._group_codes(groups), self._class_codes(y)
-        contents = np.zeros((group_codes.max() + 1, class_codes.max() + 1))
-        np.add.at(contents, (group_codes, class_codes), 1)
-        class_sizes = contents.sum(axis=0)
-        order = self._order(len(contents))
+        contents = _Contents(group_codes, class_codes)
+        class_sizes = np.bincount(class_codes)
+        order = self._order(contents.n_groups)
         # The most lopsided groups go first, while there is still room to make up for them.
-        order = order[np.argsort(-contents[order].std(axis=1), kind="stable")]
+        order = order[np.argsort(-contents.spreads()[order], kind="stable")]
 
-        folds = np.empty(len(contents), np.intp)
-        held = np.zeros((self.n_splits, contents.shape[1]))
+        folds = np.empty(len(order), np.intp)
+        held = np.zeros((self.n_splits, len(class_sizes)))
         placements = np.eye(self.n_splits)[:, :, None]
         for placed, group in enumerate(order):
-            outcomes = (held + placements * contents[group]) / class_sizes
+            (counts,) = contents.counts(group, group + 1)
+            outcomes = (held + placements * counts) / class_sizes
             unevenness = outcomes.std(axis=1).mean(axis=1)
             loads = held.sum(axis=1)
             choices = np.flatnonzero(loads == 0)
@@ -191,8 +194,27 @@ class StratifiedGroupKFold(_Folds):
             if len(choices) < len(order) - placed:
                 choices = np.arange(self.n_splits)
             folds[group] = fold = _most_even(choices.tolist(), unevenness.tolist(), loads.tolist())
-            held[fold] += contents[group]
+            held[fold] += counts
         return folds[group_codes]
+
+
+class _Contents:
+    """The table of rows by group and class, which is only ever made a few groups at a time."""
+
+    def __init__(self, group_codes: Array, class_codes: Array) -> None:
+        self.n_groups, self._width = int(group_codes.max()) + 1, int(class_codes.max()) + 1
+        self._cells = np.sort(group_codes.astype(np.intp) * self._width + class_codes)
+        self._starts = np.append(0, np.bincount(group_codes).cumsum())
+
+    def counts(self, first: int, stop: int) -> Array:
+        stop = min(stop, self.n_groups)
+        cells = self._cells[self._starts[first] : self._starts[stop]] - first * self._width
+        return np.bincount(cells, minlength=(stop - first) * self._width).reshape(-1, self._width)
+
+    def spreads(self) -> Array:
+        step = 1 + 100_000 // self._width
+        firsts = range(0, self.n_groups, step)
+        return np.concatenate([self.counts(first, first + step).std(axis=1) for first in firsts])
 
 
 def _most_even(choices: list[int], unevenness: list[float], loads: list[float]) -> int:

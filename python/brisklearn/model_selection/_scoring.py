@@ -24,6 +24,8 @@ from brisklearn.model_selection._trials import Trial
 
 # The name of the metric when there is only one, as in "test_score".
 SINGLE = "score"
+_WEIGHTS = "sample_weight"
+_NOTHING_TO_SCORE = "nothing to score:"
 
 
 def is_several(scoring: Any) -> bool:
@@ -56,14 +58,66 @@ def as_score(value: Any, name: str) -> float:
     return float(value)
 
 
-def weights_for_scoring(scorer: Any) -> bool:
-    """Whether a scorer takes the weights that the fits get, with a warning if it does not."""
-    metric = getattr(scorer, "_score_func", scorer)
-    if has_parameter(metric, "sample_weight") or takes_any_keyword(metric):
+def warn_if_loss_is_maximised(scorer: Any) -> None:
+    from brisklearn.metrics._ranges import lower_is_better
+
+    if lower_is_better(scorer):
+        warn(
+            UserWarning,
+            f"{scorer._score_func.__name__} is a loss, but the highest score wins here, so the "
+            "worst is chosen. Give make_scorer greater_is_better=False.",
+        )
+
+
+def takes_weights(scorer: Any, estimator: Estimator = None) -> bool:
+    """Whether a scorer can be given the weights that the fits get, with a warning if not."""
+    from brisklearn.metrics._scorers import _own_score
+
+    metric = estimator.score if scorer is _own_score else getattr(scorer, "_score_func", scorer)
+    if has_parameter(metric, _WEIGHTS) or takes_any_keyword(metric):
         return True
     name = getattr(metric, "__name__", "The scorer")
     warn(UserWarning, f"{name} does not take sample_weight: the fits are weighted, its scores not.")
     return False
+
+
+def weights_for_scoring(
+    scorer: Any, estimator: Estimator, params: dict[str, Any], *, by_default: bool
+) -> Array | None:
+    """The weights among the arguments of ``fit`` that a scorer gets. Any others are pointed out.
+
+    A scorer's ``set_score_request`` overrides ``by_default``.
+    """
+    given = [key for key in params if key.split("__")[-1] == _WEIGHTS and params[key] is not None]
+    request = getattr(scorer, "_requests", {}).get(_WEIGHTS)
+    if not given or request is False:
+        return None
+    key = next((key for key in _keys_of_final_weights(estimator) if key in given), None)
+    if key is None:
+        warn(
+            UserWarning,
+            f"{given[0]} weights the fits of one step, but not the scores. A plain sample_weight "
+            "goes to every step that takes it.",
+        )
+    elif not (by_default or request):
+        warn(
+            UserWarning,
+            f"{key} in params weights the fits, but not the scores. To weight both, pass "
+            "scoring=metrics.get_scorer(name).set_score_request(sample_weight=True); with False "
+            "there, the scores stay as they are.",
+        )
+    elif takes_weights(scorer, estimator):
+        return np.asarray(params[key])
+    return None
+
+
+def _keys_of_final_weights(estimator: Estimator) -> list[str]:
+    """The keywords by which weights reach the last step of any pipelines and searches."""
+    if hasattr(estimator, "steps"):
+        name, last = estimator.steps[-1]
+        return [_WEIGHTS, *(f"{name}__{key}" for key in _keys_of_final_weights(last))]
+    inner = getattr(estimator, "estimator", None)
+    return [_WEIGHTS] if inner is None else _keys_of_final_weights(inner)
 
 
 @dataclass
@@ -88,6 +142,7 @@ class TrialScorer:
         estimator: Estimator,
         scoring: Any,
         error_score: float | str,
+        params: dict[str, Any],
         *,
         on_train: bool = False,
         weighted: bool = False,
@@ -102,10 +157,12 @@ class TrialScorer:
         self.scorers = {name: check_scoring(estimator, each) for name, each in named.items()}
         # Scorers given by name need only predictions, which they can share.
         self._sharing = {name for name, each in named.items() if isinstance(each, str)}
-        self._error_score = error_score
+        self._raises = error_score == "raise"
+        self._absent = math.nan if isinstance(error_score, str) else error_score
         self._on_train = on_train
-        self._weighted = {
-            name for name, each in self.scorers.items() if weighted and weights_for_scoring(each)
+        self._weights = {
+            name: weights_for_scoring(each, estimator, params, by_default=weighted)
+            for name, each in self.scorers.items()
         }
         self._keep_model = keep_model
         self._keep_split = keep_split
@@ -129,12 +186,19 @@ class TrialScorer:
         return outcome
 
     def _score(self, model: Estimator, trial: Trial, side: str, outcome: Outcome) -> None:
-        rows = getattr(trial, side)
+        rows = trial.labelled(getattr(trial, side))
+        if len(rows) == 0:
+            outcome.error = f"{_NOTHING_TO_SCORE} the {side} rows of the split have no label."
+            return
         X = trial.features(rows)
         data: tuple[Data, ...] = (X,) if trial.y is None else (X, trial.targets(rows))
         shared = Replay.of(model, X) if len(self._sharing) > 1 else model
         for name, scorer in self.scorers.items():
-            extra = {"sample_weight": trial.weights(rows)} if name in self._weighted else {}
+            weights = self._weights[name]
+            extra = {} if weights is None else {_WEIGHTS: weights[rows]}
+            if extra and not extra[_WEIGHTS].any():
+                outcome.error = f"{_NOTHING_TO_SCORE} the {side} rows of the split have no weight."
+                continue
             # A scorer that cannot be served should name the model, not its stand-in.
             shares = name in self._sharing and any(hasattr(model, m) for m in methods_used(scorer))
             try:
@@ -146,7 +210,7 @@ class TrialScorer:
             outcome.scores[side].update({key: as_score(v, key) for key, v in values.items()})
 
     def _note(self, error: Exception, outcome: Outcome, stage: str) -> None:
-        if self._error_score == "raise":
+        if self._raises:
             raise error
         notes = getattr(error, "__notes__", ())
         outcome.error = " ".join([f"{stage}{type(error).__name__}: {error}", *notes])
@@ -165,10 +229,11 @@ class TrialScorer:
             "fit_time": [outcome.fit_time for outcome in flat],
             "score_time": [outcome.score_time for outcome in flat],
         }
-        absent = math.nan if isinstance(self._error_score, str) else self._error_score
         for name in names:
             for side in ("test", "train") if self._on_train else ("test",):
-                table[f"{side}_{name}"] = [each.scores[side].get(name, absent) for each in flat]
+                table[f"{side}_{name}"] = [
+                    each.scores[side].get(name, self._absent) for each in flat
+                ]
         return {key: np.reshape(values, (len(outcomes), -1)) for key, values in table.items()}
 
     def _report(self, outcomes: list[list[Outcome]], labels: list[str] | None) -> None:
@@ -184,12 +249,13 @@ class TrialScorer:
             f"\n  {count} time(s){culprits.get(error, '')}: {error}"
             for error, count in counts.most_common(5)
         )
-        advice = "\nerror_score='raise' shows the traceback."
+        was_raised = any(not error.startswith(_NOTHING_TO_SCORE) for error in counts)
+        advice = "\nerror_score='raise' shows the traceback." * was_raised
         if not any(outcome.is_fitted for outcome in flat):
             kind = ParameterError if flat[0].is_type_error else ValueError
             raise kind(f"All the {len(flat)} fits failed:{causes}{advice}")
         warn(
             FitFailedWarning,
             f"{counts.total()} of {len(flat)} fits failed, and their scores are set to "
-            f"{self._error_score}:{causes}{advice}",
+            f"{self._absent}:{causes}{advice}",
         )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterable
 from numbers import Real
 from typing import Any, Self
 
@@ -12,14 +11,21 @@ import numpy as np
 
 from brisklearn._errors import listing, warn
 from brisklearn._estimator import atomic, available_if, check_fitted, forget
+from brisklearn._memory import require_memory
 from brisklearn._parameters import ParameterError, check_flag, check_integer
 from brisklearn._typing import Array, Data, Estimator, Seed
-from brisklearn._weighted_fit import fit_weighted
+from brisklearn._weighted_fit import fit_with
 from brisklearn.base import clone
 from brisklearn.exceptions import FitFailedWarning
 from brisklearn.model_selection._candidates import ParameterGrid, ParameterSampler
 from brisklearn.model_selection._cv_argument import splits_for
-from brisklearn.model_selection._scoring import SINGLE, Outcome, TrialScorer, is_several
+from brisklearn.model_selection._scoring import (
+    SINGLE,
+    Outcome,
+    TrialScorer,
+    is_several,
+    warn_if_loss_is_maximised,
+)
 from brisklearn.model_selection._trials import (
     check_estimator_argument,
     check_fit_params,
@@ -30,6 +36,8 @@ from brisklearn.model_selection._workers import Workers
 from brisklearn.model_selection._wrapper import Wrapper, inner_has
 
 _BEST = ("best_index_", "best_params_", "best_score_", "best_estimator_", "refit_time_")
+# Roughly what a candidate's unfitted model takes, and likewise its outcome on each split.
+_BYTES_PER_RECORD = 1000
 
 
 def _ranks(means: Array, has_failed: Array) -> Array:
@@ -77,15 +85,15 @@ class _Search(Wrapper):
         self.error_score = error_score
         self.return_train_score = return_train_score
 
-    def _candidates(self) -> Iterable[dict[str, Any]]:
+    def _candidates(self) -> ParameterGrid | ParameterSampler:
         raise NotImplementedError
 
     @atomic
     def fit(self, X: Data, y: Data = None, *, groups: Data = None, **params: Any) -> Self:
         """Cross-validate every candidate on the same splits, and refit the best on all rows.
 
-        ``groups`` goes to the splitter and other arguments to the estimator's ``fit``.
-        ``sample_weight`` also weights the scores.
+        ``groups`` stay together in these splits and in any that the estimator makes. Other
+        arguments go to its ``fit``, and the weights of its last step also weight the scores.
         """
         check_estimator_argument(self.estimator)
         params = check_fit_params(params, X)
@@ -93,18 +101,28 @@ class _Search(Wrapper):
             self.estimator,
             self.scoring,
             self.error_score,
+            params,
             on_train=check_flag("return_train_score", self.return_train_score),
-            weighted=params.get("sample_weight") is not None,
+            weighted=True,
         )
         if not (isinstance(self.refit, str) or callable(self.refit)):
             check_flag("refit", self.refit)
         if is_several(self.scoring):
             self._deciding_metric(list(scorer.scorers))
-        candidates = list(self._candidates())
-        models = [with_params(self.estimator, candidate) for candidate in candidates]
+        for each in scorer.scorers.values():
+            warn_if_loss_is_maximised(each)
         splits = splits_for(self.cv, self.estimator, X, y, groups)
+        settings = self._candidates()
+        n_settings = settings.__len__()  # len() cannot return what a vast grid holds.
+        require_memory(
+            n_settings * (1 + (splits.count or 1)) * _BYTES_PER_RECORD,
+            f"The results of {n_settings:,} candidates",
+            "Try fewer, as RandomizedSearchCV does with a small n_iter.",
+        )
+        candidates = list(settings)
+        models = [with_params(self.estimator, candidate) for candidate in candidates]
         workers = Workers(type(self).__name__, self.n_jobs, self.verbose, self.pre_dispatch)
-        outcomes = run_trials(scorer, models, splits, X, y, params, workers)
+        outcomes = run_trials(scorer, models, splits, X, y, groups, params, workers)
 
         table = scorer.tabulate(outcomes, [repr(candidate) for candidate in candidates])
         metrics = [key.removeprefix("test_") for key in table if key.startswith("test_")]
@@ -124,7 +142,7 @@ class _Search(Wrapper):
         self.best_params_ = candidates[self.best_index_]
         if self.refit:
             start = time.perf_counter()
-            self.best_estimator_ = fit_weighted(clone(models[self.best_index_]), X, y, **params)
+            self.best_estimator_ = fit_with(clone(models[self.best_index_]), X, y, params, groups)
             self.refit_time_ = time.perf_counter() - start
         return self
 
@@ -145,40 +163,53 @@ class _Search(Wrapper):
         outcomes: list[list[Outcome]],
     ) -> dict[str, Any]:
         results: dict[str, Any] = {}
+        used: Array | slice = slice(None)
         for key, values in table.items():
             if key not in ("fit_time", "score_time"):
                 results.setdefault("params", candidates)
                 results.update({f"split{k}_{key}": column for k, column in enumerate(values.T)})
-            with np.errstate(invalid="ignore"):
-                results[f"mean_{key}"] = means = values.mean(axis=1)
-                results[f"std_{key}"] = values.std(axis=1)
+            # A metric's training scores follow its test scores, and use the same splits.
             if key.startswith("test_"):
-                metric = key.removeprefix("test_")
-                has_failed = self._find_failures(metric, means, candidates, outcomes)
+                used, has_failed = self._find_failures(key[5:], values, candidates, outcomes)
+            with np.errstate(invalid="ignore"):
+                results[f"mean_{key}"] = means = values[:, used].mean(axis=1)
+                results[f"std_{key}"] = values[:, used].std(axis=1)
+            if key.startswith("test_"):
                 results[f"rank_{key}"] = _ranks(means, has_failed)
         return results
 
     def _find_failures(
         self,
         metric: str,
-        means: Array,
+        values: Array,
         candidates: list[dict[str, Any]],
         outcomes: list[list[Outcome]],
-    ) -> Array:
+    ) -> tuple[Array | slice, Array]:
+        """The splits that tell the candidates apart, and the candidates that fail on one."""
         # Whatever error_score is: a 0 would beat every real score of a negated loss.
-        raised = np.array([any(metric not in o.scores["test"] for o in row) for row in outcomes])
-        has_failed: Array = raised | np.isnan(means)
+        raised = np.array([[metric not in o.scores["test"] for o in row] for row in outcomes])
+        lacking = raised | np.isnan(values)
+        is_void = lacking.all(axis=0)
+        used = ~is_void if is_void.any() and not is_void.all() else slice(None)
+        has_failed = lacking[:, used].any(axis=1)
         if has_failed.all() and metric == self._metric:
             errors = (outcome.error for row in outcomes for outcome in row if outcome.error)
             cause = next(errors, "the score is NaN, as when a fold lacks a class that it needs.")
             raise ValueError(f"No candidate has a score on every split, so none is best: {cause}")
-        if unscored := [candidates[row] for row in np.flatnonzero(has_failed & ~raised)]:
+        if not isinstance(used, slice):
+            warn(
+                FitFailedWarning,
+                f"The mean test {metric} leaves out {is_void.sum()} of the {len(is_void)} splits, "
+                "on which no candidate has one, as when a fold lacks a class or weight.",
+            )
+        is_unscored = has_failed & ~raised[:, used].any(axis=1)
+        if unscored := [candidates[row] for row in np.flatnonzero(is_unscored)]:
             warn(
                 FitFailedWarning,
                 f"The test {metric} is NaN on some split for {listing(unscored, 3)}; "
                 "such candidates rank last.",
             )
-        return has_failed
+        return used, has_failed
 
     @property
     def cv_results_(self) -> dict[str, Any]:
@@ -197,7 +228,7 @@ class _Search(Wrapper):
     def scorer_(self) -> Any:
         """The scorer, or with several scorings a dict of them."""
         check_fitted(self)
-        scorers = TrialScorer(self.estimator, self.scoring, "raise").scorers
+        scorers = TrialScorer(self.estimator, self.scoring, "raise", {}).scorers
         return scorers if is_several(self.scoring) else scorers[SINGLE]
 
     @property
@@ -209,12 +240,13 @@ class _Search(Wrapper):
 
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """The best model's score, by the scoring that chose it."""
+        from brisklearn.metrics._scorers import score_labelled
+
         model, scorer = self._inner, self.scorer_
         if self._metric is None:
             raise ValueError("score needs refit to name one of the several scorings.")
         scorer = scorer[self._metric] if isinstance(scorer, dict) else scorer
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        value = scorer(model, X, y, **weights)
+        value = score_labelled(scorer, model, X, y, sample_weight)
         return float(value[self._metric] if isinstance(value, dict) else value)
 
     @available_if(inner_has("predict"))
@@ -254,7 +286,8 @@ class GridSearchCV(_Search):
     param_grid : dict of lists, or a list of such dicts
         Values to try by parameter name; ``step__name`` reaches into a pipeline.
     scoring, n_jobs, cv, verbose, pre_dispatch, error_score, return_train_score
-        As in `cross_validate`. A candidate that fails or scores NaN on any split ranks last.
+        As in `cross_validate`. A candidate that fails or scores NaN on any split ranks last;
+        a split on which all of them do is left out of the means.
     refit : bool, str or callable
         Whether to fit the best candidate on all rows. With several scorings, the name of the one
         that decides; or a function from ``cv_results_`` to the position of the best.
@@ -293,7 +326,7 @@ class GridSearchCV(_Search):
         super().__init__(estimator, *shared, return_train_score)
         self.param_grid = param_grid
 
-    def _candidates(self) -> Iterable[dict[str, Any]]:
+    def _candidates(self) -> ParameterGrid:
         return ParameterGrid(self.param_grid)
 
 
@@ -335,6 +368,6 @@ class RandomizedSearchCV(_Search):
         self.n_iter = n_iter
         self.random_state = random_state
 
-    def _candidates(self) -> Iterable[dict[str, Any]]:
+    def _candidates(self) -> ParameterSampler:
         seed = self.random_state
         return ParameterSampler(self.param_distributions, self.n_iter, random_state=seed)

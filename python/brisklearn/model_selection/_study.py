@@ -8,22 +8,20 @@ import math
 import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from brisklearn._errors import listing, warn
-from brisklearn._estimator import has_parameter
 from brisklearn._input.frames import take_rows
 from brisklearn._input.targets import check_labels, check_targets, check_weights, encode_labels
 from brisklearn._parameters import ParameterError
 from brisklearn._sklearn import traits_of
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Estimator, Seed
-from brisklearn._weighted_fit import takes_any_keyword, weight_arguments
+from brisklearn._weighted_fit import weight_arguments
 from brisklearn.exceptions import DataWarning
-from brisklearn.model_selection._cv_argument import splits_for
+from brisklearn.model_selection._cv_argument import Splits, splits_for
 from brisklearn.model_selection._duplicates import row_identities
 from brisklearn.model_selection._estimates import defined_mean
 from brisklearn.model_selection._replay import RESPONSE_METHODS, Replay, methods_used
@@ -180,12 +178,12 @@ class Study:
         on_train: Collection[str] = (),
     ) -> list[list[Fold]]:
         """Fit each model on each split, and call those of the named methods that it has."""
-        params = []
         for model in models:
             weight_arguments(model, self.weights)  # Refuses before any fit is spent.
-            params.append({"sample_weight": self.weights, **_inner_groups(model, self.groups)})
+        params = {"sample_weight": self.weights}
         job = functools.partial(_answer, on_test, on_train)
-        return run_trials(job, models, self.splits, self.X, self.y, params, workers)
+        splits = Splits(self.splits, len(self.splits), len(self.y))
+        return run_trials(job, models, splits, self.X, self.y, self.groups, params, workers)
 
     def score(self, name: str, scorer: Any, answers: list[Answers]) -> Array:
         """The scorer's value on each split, warning once for them all. Raises if it has none."""
@@ -254,23 +252,6 @@ def duplicates_message(count: int, n_rows: int) -> str:
         "of them, which can flatter the scores. If they are copies of one record, pass "
         "groups='duplicates' to keep them in one fold."
     )
-
-
-def _inner_groups(model: Estimator, groups: Data) -> dict[str, Any]:
-    """The arguments that make a search inside the model keep groups together too."""
-    if groups is None:
-        return {}
-    if hasattr(model, "steps"):
-        name, last = model.steps[-1]
-        return {f"{name}__{key}": value for key, value in _inner_groups(last, groups).items()}
-    cv = getattr(model, "cv", None)
-    names_groups = has_parameter(model.fit, "groups")
-    if cv is None or isinstance(cv, Integral):
-        # scikit-learn's searches ignore groups unless their splitter is a grouped one.
-        is_wanted = names_groups
-    else:
-        is_wanted = "Group" in type(cv).__name__ and (names_groups or takes_any_keyword(model.fit))
-    return {"groups": groups} if is_wanted else {}
 
 
 def _answer(on_test: Collection[str], on_train: Collection[str], trial: Trial) -> Fold:

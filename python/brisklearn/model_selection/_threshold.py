@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
+import itertools
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from brisklearn._errors import listing
+from brisklearn._early_stopping import hold_out
+from brisklearn._errors import listing, warn
 from brisklearn._estimator import atomic, check_fitted, forget
+from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._parameters import (
@@ -20,15 +24,22 @@ from brisklearn._parameters import (
     check_flag,
     check_integer,
     check_real,
+    draw_seed,
 )
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Estimator, Seed
-from brisklearn._weighted_fit import fit_weighted
+from brisklearn._weighted_fit import fit_with
 from brisklearn.base import ClassifierMixin, clone
-from brisklearn.model_selection._cv_argument import splits_for
+from brisklearn.exceptions import FitFailedWarning
+from brisklearn.model_selection._cv_argument import splits_for, strata_of
 from brisklearn.model_selection._holdout import StratifiedShuffleSplit
 from brisklearn.model_selection._replay import Replay, methods_used
-from brisklearn.model_selection._scoring import as_score, refuse_several, weights_for_scoring
+from brisklearn.model_selection._scoring import (
+    as_score,
+    refuse_several,
+    warn_if_loss_is_maximised,
+    weights_for_scoring,
+)
 from brisklearn.model_selection._splitter import check_same_rows
 from brisklearn.model_selection._trials import (
     Trial,
@@ -56,8 +67,7 @@ class _Rule:
         response = getattr(model, check_choice("response_method", self.method, _METHODS))(X)
         if len(model.classes_) != 2:
             raise ValueError(
-                f"The model was fitted on {listing(model.classes_)}, not on two classes. "
-                "Use stratified folds, with at least two rows of each class."
+                f"The model was fitted on {listing(model.classes_)}, not on two classes."
             )
         scores = positive_scores(response, np.asarray(model.classes_), self.labels[1])
         return check_finite(scores, f"The result of {self.method}")
@@ -67,6 +77,15 @@ class _Rule:
         return decided
 
 
+class _Curve(NamedTuple):
+    """The score at each threshold on one split, and the model if it is to be kept."""
+
+    thresholds: Array
+    scores: Array
+    is_flat: bool
+    model: Estimator
+
+
 @dataclass(frozen=True)
 class _Sweep:
     """Scores a model's decisions at each threshold."""
@@ -74,27 +93,56 @@ class _Sweep:
     rule: _Rule
     scorer: Any
     thresholds: int | Array
-    is_weighted: bool
+    weights: Array | None
+    keeps_model: bool
 
-    def __call__(self, trial: Trial) -> tuple[Array, Array]:
-        X, y, weights = (get(trial.test) for get in (trial.features, trial.targets, trial.weights))
-        return self.curve(trial.fit(), X, y, weights)
+    def __call__(self, trial: Trial) -> _Curve | None:
+        """None for a split that lacks the classes or the weight to tell thresholds apart."""
+        sides = [trial.labelled(trial.train), trial.labelled(trial.test)]
+        train, test = sides if self.weights is None else (s[self.weights[s] > 0] for s in sides)
+        if len(test) == 0 or len(train) == 0:
+            return None
+        if len(encode_labels(check_labels(trial.targets(train)))[0]) < 2:
+            return None
+        rows = sides[1]
+        return self.curve(trial.fit(), trial.features(rows), trial.targets(rows), rows)
 
-    def curve(self, model: Estimator, X: Data, y: Data, weights: Data) -> tuple[Array, Array]:
+    def curve(self, model: Estimator, X: Data, y: Data, rows: Array) -> _Curve:
         scores = self.rule.scores(model, X)
-        thresholds = self.thresholds
+        thresholds, is_flat = self.thresholds, False
         if isinstance(thresholds, int):
-            if scores.min() == scores.max():
-                raise ValueError(
-                    "The model gives every held-out row the same score, so no threshold can "
-                    "tell them apart."
-                )
-            thresholds = np.linspace(float(scores.min()), float(scores.max()), thresholds)
-        extra = {"sample_weight": weights} if self.is_weighted else {}
+            low, high = float(scores.min()), float(scores.max())
+            is_flat = low == high
+            step = np.array([low, np.nextafter(low, np.inf)])
+            thresholds = step if is_flat else np.linspace(low, high, thresholds)
+        extra = {} if self.weights is None else {"sample_weight": self.weights[rows]}
         replay = functools.partial(Replay, Traits(kind="classifier"), model.classes_, X)
         decided = (replay({"predict": self.rule.decide(scores, cut)}) for cut in thresholds)
         values = [as_score(self.scorer(each, X, y, **extra), "scoring") for each in decided]
-        return thresholds, np.array(values)
+        return _Curve(thresholds, np.array(values), is_flat, model if self.keeps_model else None)
+
+
+def _usable(curves: list[_Curve | None]) -> list[_Curve]:
+    usable = [each for each in curves if each is not None and not np.isnan(each.scores).all()]
+    if not any(curves):
+        raise ValueError(
+            "No split has both classes to train on, and rows to test on. Each class needs rows, "
+            "with a sample_weight above zero, in two folds or more."
+        )
+    if not usable:
+        raise ValueError("scoring is NaN at every threshold, so none is best.")
+    if all(each.is_flat for each in usable):
+        raise ValueError(
+            "The model gives every held-out row of a split the same score, so no threshold can "
+            "tell them apart."
+        )
+    if len(usable) < len(curves):
+        warn(
+            FitFailedWarning,
+            f"The choice of threshold leaves out {len(curves) - len(usable)} of the "
+            f"{len(curves)} splits, which lack a class or weight, or have no score.",
+        )
+    return usable
 
 
 class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
@@ -109,10 +157,10 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
     thresholds : int or array
         How many to try, evenly over the range of the scores; or the ones to try.
     cv : int, float, splitter or "prefit"
-        As in `cross_validate`. A float holds out that share once. "prefit" tunes a fitted
-        estimator on the rows given to ``fit``, which it should not have seen.
+        As in `cross_validate`. A float holds out that share once. "prefit" tunes a copy of a
+        fitted estimator on the rows given to ``fit``, which it should not have seen.
     refit : bool
-        Fit the estimator on all rows; if False, on the training rows of a single split.
+        Fit the estimator on all rows; if False, keep the very model that a single split tuned.
     n_jobs : int, optional
     random_state : int, RandomState or Generator, optional
         Seeds the split when ``cv`` is a float.
@@ -165,31 +213,38 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
     def fit(self, X: Data, y: Data, *, groups: Data = None, **params: Any) -> Self:
         """Choose the threshold, and fit the estimator.
 
-        ``groups`` goes to the splitter and other arguments to the estimator's ``fit``.
-        ``sample_weight`` also weights the scores.
+        ``groups`` stay together in these splits and in any that the estimator makes. Other
+        arguments go to its ``fit``, and the weights of its last step also weight the scores.
         """
+        from brisklearn.metrics._labelled import labelled_rows, only_labelled
+
         check_estimator_argument(self.estimator)
         refit = check_flag("refit", self.refit)
-        y = check_labels(y)
-        check_same_rows(X=X, y=y)
+        known = labelled_rows(self.estimator, y)
+        labels = check_labels(only_labelled(known, y)[0])
+        y = labels if known is None else y
+        n_rows = check_same_rows(X=X, y=y, groups=groups)
         params = check_fit_params(params, X)
-        sweep = self._sweep(encode_labels(y)[0], params.get("sample_weight"))
+        sweep = self._sweep(encode_labels(labels)[0], params)
         if isinstance(self.cv, str) and self.cv == "prefit":
             if refit:
                 raise ParameterError("cv='prefit' keeps the fitted estimator; set refit=False.")
             if unused := set(params) - {"sample_weight"}:
                 raise ValueError(f"With cv='prefit' nothing is fitted to take {listing(unused)}.")
             check_fitted(self.estimator)
-            curves = [sweep.curve(self.estimator, X, y, params.get("sample_weight"))]
-            self.estimator_ = self.estimator
+            X, rows = only_labelled(known, X, np.arange(n_rows))
+            # A copy, since a later fit of the original would not suit the threshold.
+            curves = _usable([sweep.curve(copy.deepcopy(self.estimator), X, labels, rows)])
         else:
-            curves = self._cross_validate(sweep, X, y, groups, params)
+            curves = _usable(self._cross_validate(sweep, X, y, groups, params))
+        model = fit_with(clone(self.estimator), X, y, params, groups) if refit else curves[0].model
+        self.estimator_ = model
 
         thresholds = sweep.thresholds
         if isinstance(thresholds, int):
-            ends = np.array([(cuts[0], cuts[-1]) for cuts, _ in curves])
+            ends = np.array([curve.thresholds[[0, -1]] for curve in curves])
             thresholds = np.linspace(ends.min(), ends.max(), thresholds)
-        scores = np.mean([np.interp(thresholds, *curve) for curve in curves], axis=0)
+        scores = np.mean([np.interp(thresholds, c.thresholds, c.scores) for c in curves], axis=0)
         if np.isnan(scores).all():
             raise ValueError("scoring is NaN at every threshold, so none is best.")
         best = np.nanargmax(scores)
@@ -201,24 +256,35 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
         return self
 
     def _cross_validate(
-        self, sweep: _Sweep, X: Data, y: Array, groups: Data, params: dict[str, Any]
-    ) -> list[tuple[Array, Array]]:
+        self, sweep: _Sweep, X: Data, y: Data, groups: Data, params: dict[str, Any]
+    ) -> list[_Curve | None]:
         cv = self.cv
         if isinstance(cv, float):
-            share = check_real("cv", cv, 0, 1, "()")
-            cv = StratifiedShuffleSplit(1, test_size=share, random_state=self.random_state)
-        splits = list(splits_for(cv, self.estimator, X, y, groups))
-        if not self.refit and len(splits) > 1:
-            raise ParameterError("refit=False needs a cv of one split, such as cv=0.2.")
+            cv = self._single_split(check_real("cv", cv, 0, 1, "()"), y, groups)
+        splits = splits_for(cv, self.estimator, X, y, groups)
+        if not self.refit:
+            pairs = list(itertools.islice(splits, 2))
+            if len(pairs) > 1:
+                raise ParameterError("refit=False needs a cv of one split, such as cv=0.2.")
+            splits = replace(splits, pairs=pairs)
         workers = Workers(type(self).__name__, self.n_jobs)
-        (curves,) = run_trials(sweep, [self.estimator], splits, X, y, params, workers)
-        if self.refit:
-            self.estimator_ = fit_weighted(clone(self.estimator), X, y, **params)
-        else:
-            self.estimator_ = Trial(self.estimator, X, y, params, *splits[0]).fit()
-        return curves
+        return run_trials(sweep, [self.estimator], splits, X, y, groups, params, workers)[0]
 
-    def _sweep(self, classes: Array, weights: Array | None) -> _Sweep:
+    def _single_split(self, share: float, y: Data, groups: Data) -> Any:
+        if groups is None:
+            return StratifiedShuffleSplit(1, test_size=share, random_state=self.random_state)
+        codes = encode_labels(strata_of(self.estimator, y))[1]
+        rows, seed = np.arange(len(codes)), draw_seed(self.random_state)
+        members = group_codes(groups, len(codes))
+        try:
+            return [hold_out(rows, codes, share, seed, members)]
+        except ValueError:
+            raise ValueError(
+                f"cv={share} cannot hold out whole groups and keep every class to train on. Each "
+                "class needs rows in two groups or more."
+            ) from None
+
+    def _sweep(self, classes: Array, params: dict[str, Any]) -> _Sweep:
         from brisklearn.metrics import check_scoring
 
         if len(classes) != 2:
@@ -244,8 +310,10 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
         if positive is None and 1 in classes.tolist() and _defaults_to_one(scorer):
             positive = 1
         labels = classes[::-1] if classes.tolist()[0] == positive else classes
-        is_weighted = weights is not None and weights_for_scoring(scorer)
-        return _Sweep(_Rule(method, labels), scorer, self._checked_thresholds(), is_weighted)
+        warn_if_loss_is_maximised(scorer)
+        weights = weights_for_scoring(scorer, self.estimator, params, by_default=True)
+        rule = _Rule(method, labels)
+        return _Sweep(rule, scorer, self._checked_thresholds(), weights, not self.refit)
 
     def _checked_thresholds(self) -> int | Array:
         if isinstance(self.thresholds, Integral):
@@ -260,6 +328,12 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
         model = self._inner
         rule = _Rule(self._method, self._labels)
         return rule.decide(rule.scores(model, X), self.best_threshold_)
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """The share of the labelled rows whose label is predicted correctly."""
+        from brisklearn.metrics import get_scorer
+
+        return float(get_scorer("accuracy")(self, X, y, sample_weight))
 
     def _traits(self) -> Traits:
         return replace(super()._traits(), multi_class=False, multi_label=False, multi_output=False)

@@ -8,14 +8,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from brisklearn._errors import listing
+from brisklearn._errors import listing, warn
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
 from brisklearn._input.targets import check_weights
 from brisklearn._parameters import ParameterError
 from brisklearn._sklearn import traits_of
 from brisklearn._typing import Array, Data, Estimator
-from brisklearn._weighted_fit import fit_weighted
+from brisklearn._weighted_fit import fit_with, group_arguments, is_sklearn_search, uses_groups
 from brisklearn.base import clone
+from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._splitter import Split
 from brisklearn.model_selection._workers import Workers
 
@@ -29,6 +30,7 @@ class Trial:
     estimator: Estimator
     X: Data
     y: Data
+    groups: Data
     params: dict[str, Any]
     train: Array
     test: Array
@@ -41,8 +43,9 @@ class Trial:
             for name, value in self.params.items()
         }
         X, y = self.features(self.train), self.targets(self.train)
+        groups = None if self.groups is None else take_rows(self.groups, self.train)
         try:
-            return fit_weighted(clone(self.estimator), X, y, **params)
+            return fit_with(clone(self.estimator), X, y, params, groups)
         except ValueError as error:
             if "at row" in str(error) and not hasattr(error, "__notes__"):
                 error.add_note("That row number counts within the training rows of one split.")
@@ -62,9 +65,12 @@ class Trial:
     def targets(self, rows: Array) -> Data:
         return None if self.y is None else take_rows(self.y, rows)
 
-    def weights(self, rows: Array) -> Array | None:
-        weights: Array | None = self.params.get("sample_weight")
-        return None if weights is None else weights[rows]
+    def labelled(self, rows: Array) -> Array:
+        """The rows without those that a semi-supervised model takes to have no label."""
+        from brisklearn.metrics._labelled import labelled_rows
+
+        known = labelled_rows(self.estimator, self.y)
+        return rows if known is None else rows[known[rows]]
 
 
 def take_block(matrix: Data, rows: Array, columns: Array) -> Data:
@@ -117,28 +123,45 @@ def with_params(estimator: Estimator, setting: dict[str, Any]) -> Estimator:
 
 
 def run_trials(
-    job: Callable[[Trial], _Result],
+    job: Callable[[Trial], Any],
     estimators: list[Estimator],
     splits: Iterable[Split],
     X: Data,
     y: Data,
-    params: dict[str, Any] | list[dict[str, Any]],
+    groups: Data,
+    params: dict[str, Any],
     workers: Workers,
-) -> list[list[_Result]]:
-    """``job`` for every estimator on every split, as ``results[estimator][split]``.
+    digest: Callable[[Any], Any] = lambda output: output,
+) -> list[list[Any]]:
+    """``digest`` of ``job`` for every estimator on every split, as ``results[estimator][split]``.
 
-    ``params`` holds the arguments of ``fit``: for all estimators, or for each.
+    ``params`` holds the arguments of ``fit``. ``groups`` reach the splits that a fit makes itself.
     """
-    each = params if isinstance(params, list) else [params] * len(estimators)
     X = X.tocsr() if is_sparse(X) else X
+    if groups is not None:
+        _warn_of_ungrouped_searches(estimators)
+        if not any(group_arguments(estimator, groups) for estimator in estimators):
+            groups = None  # They need not travel to the workers.
     calls = (
-        (job, estimator, X, y, own, train, test)
+        (job, estimator, X, y, groups, params, train, test)
         for train, test in splits
-        for estimator, own in zip(estimators, each, strict=True)
+        for estimator in estimators
     )
-    n_splits = len(splits) if isinstance(splits, list) else getattr(splits, "count", None)
-    results = workers.run(_run_trial, calls, n_splits and n_splits * len(estimators))
+    n_splits = getattr(splits, "count", None)
+    results = workers.run(_run_trial, calls, n_splits and n_splits * len(estimators), digest)
     return [results[first :: len(estimators)] for first in range(len(estimators))]
+
+
+def _warn_of_ungrouped_searches(estimators: list[Estimator]) -> None:
+    parts = (part for each in estimators for part in (each, *each.get_params().values()))
+    for search in filter(is_sklearn_search, parts):
+        if not uses_groups(search.cv):
+            warn(
+                DataWarning,
+                f"scikit-learn's {type(search).__name__} splits its rows without regard to groups, "
+                "which favours settings that memorise them. Give it cv=GroupKFold().",
+            )
+            return
 
 
 def _run_trial(job: Callable[[Trial], _Result], *fields: Any) -> _Result:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import os
 import sys
 import threading
@@ -19,6 +20,8 @@ from brisklearn._threads import limit_openmp_threads, single_threaded_blas, thre
 _Result = TypeVar("_Result")
 # Its `cores` is set while this thread runs one of several parallel fits.
 _running = threading.local()
+# Calls go to joblib in rounds, which bounds the splits and results that wait in memory.
+_CALLS_PER_WORKER = 128
 
 
 @dataclass(frozen=True)
@@ -31,12 +34,19 @@ class Workers:
     pre_dispatch: int | str = "2*n_jobs"
 
     def run(
-        self, function: Callable[..., _Result], calls: Iterable[tuple[Any, ...]], total: int | None
-    ) -> list[_Result]:
-        """``function(*arguments)`` for each of ``calls``, in their order."""
+        self,
+        function: Callable[..., Any],
+        calls: Iterable[tuple[Any, ...]],
+        total: int | None,
+        digest: Callable[[Any], Any] = lambda output: output,
+    ) -> list[Any]:
+        """``digest(function(*arguments))`` for each of ``calls``, in their order.
+
+        ``digest`` runs in the calling thread as the outputs arrive, so they need not all be held.
+        """
         n_workers = self._count()
         if n_workers == 1:
-            outputs: Iterable[_Result] = (function(*arguments) for arguments in calls)
+            outputs: Iterable[Any] = (function(*arguments) for arguments in calls)
         else:
             n_busy = min(n_workers, total or n_workers)
             outputs = self._in_parallel(function, calls, n_workers, n_busy)
@@ -48,7 +58,7 @@ class Workers:
             _noting("has_bar", is_nested or bool(self.verbose)),
         ):
             for output in outputs:
-                results.append(output)
+                results.append(digest(output))
                 bar.update()
         return results
 
@@ -86,10 +96,12 @@ class Workers:
         )
         # The data stays at the top level of each call, where Dask finds it and sends it only once.
         tasks = (delayed(_run_one)(setting, function, *arguments) for arguments in calls)
-        for result, caught in parallel(tasks):
-            for warning in caught:
-                warnings.warn(warning, stacklevel=2)
-            yield result
+        for first in tasks:
+            others = itertools.islice(tasks, _CALLS_PER_WORKER * n_workers - 1)
+            for result, caught in parallel(itertools.chain([first], others)):
+                for warning in caught:
+                    warnings.warn(warning, stacklevel=2)
+                yield result
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,40 @@
+"""The rows on which a semi-supervised model can be scored."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from brisklearn._input.frames import is_sparse, take_rows
+from brisklearn._typing import Array, Data, Estimator
+
+
+def labelled_rows(estimator: Estimator, y: Data) -> Array | None:
+    """A mask of the rows with a label, or None if the model takes every value of ``y`` for one."""
+    if y is None or estimator is None or is_sparse(y):
+        return None
+    if hasattr(type(estimator), "_labelled_rows"):
+        known = np.asarray(estimator._labelled_rows(y))
+    elif type(estimator).__module__.startswith("sklearn.semi_supervised"):
+        known = np.asarray(y, dtype=object).ravel() != -1
+    else:
+        return labelled_rows(_inner_model(estimator), y)
+    return None if known.all() else known
+
+
+def _inner_model(estimator: Estimator) -> Estimator:
+    """What a pipeline, a search or a threshold tuner hands ``y`` on to."""
+    if hasattr(estimator, "steps"):
+        return estimator.steps[-1][1]
+    if hasattr(estimator, "cv"):
+        return getattr(estimator, "best_estimator_", getattr(estimator, "estimator", None))
+    return None
+
+
+def only_labelled(known: Array | None, *parts: Data) -> list[Data]:
+    """Those rows of each part that a result of ``labelled_rows`` marks."""
+    if known is None:
+        return list(parts)
+    if not known.any():
+        raise ValueError("No row of y has a label, so there is nothing to score.")
+    rows = np.flatnonzero(known)
+    return [None if part is None else take_rows(part, rows) for part in parts]
