@@ -9,11 +9,20 @@ namespace {
 
 using namespace tree;
 
-template <class T, class Field>
-Array<T> gather(const Tree& tree, Field Node::* field) {
-  Array<T> array(tree.size());
-  std::ranges::transform(tree.nodes, array.mutable_data(), field);
+template <class T, class Item, class Field>
+Array<T> gather(const std::vector<Item>& items, Field Item::* field) {
+  Array<T> array(std::ssize(items));
+  std::ranges::transform(items, array.mutable_data(), field);
   return array;
+}
+
+// The fields of Python's LeafShares, but for the number of classes.
+py::tuple listed_shares(const Tree& tree) {
+  std::vector<Index> starts;
+  for (const Node& node : tree.nodes) starts.push_back(node.shares_begin);
+  starts.push_back(std::ssize(tree.shares));
+  return py::make_tuple(to_array(starts), gather<std::int32_t>(tree.shares, &ClassShare::label),
+                        gather<double>(tree.shares, &ClassShare::share));
 }
 
 // The fields of Python's Tree. In preorder, each node's categories follow those of the one before.
@@ -23,15 +32,16 @@ py::dict tree_fields(const Tree& tree) {
     for (const Node& node : tree.nodes) starts.push_back(node.categories_begin);
     starts.push_back(std::ssize(tree.categories));
   }
-  return py::dict("children_left"_a = gather<Index>(tree, &Node::left),
-                  "children_right"_a = gather<Index>(tree, &Node::right),
-                  "feature"_a = gather<Index>(tree, &Node::feature),
-                  "threshold"_a = gather<double>(tree, &Node::threshold),
-                  "missing_go_to_left"_a = gather<std::uint8_t>(tree, &Node::gaps_left),
-                  "impurity"_a = gather<double>(tree, &Node::impurity),
-                  "n_node_samples"_a = gather<Index>(tree, &Node::n_rows),
-                  "weighted_n_node_samples"_a = gather<double>(tree, &Node::weight),
-                  "value"_a = to_array(tree.values), "category_starts"_a = to_array(starts),
+  const py::object value = tree.width ? py::object(to_array(tree.values)) : listed_shares(tree);
+  return py::dict("children_left"_a = gather<Index>(tree.nodes, &Node::left),
+                  "children_right"_a = gather<Index>(tree.nodes, &Node::right),
+                  "feature"_a = gather<Index>(tree.nodes, &Node::feature),
+                  "threshold"_a = gather<double>(tree.nodes, &Node::threshold),
+                  "missing_go_to_left"_a = gather<std::uint8_t>(tree.nodes, &Node::gaps_left),
+                  "impurity"_a = gather<double>(tree.nodes, &Node::impurity),
+                  "n_node_samples"_a = gather<Index>(tree.nodes, &Node::n_rows),
+                  "weighted_n_node_samples"_a = gather<double>(tree.nodes, &Node::weight),
+                  "value"_a = value, "category_starts"_a = to_array(starts),
                   "categories"_a = to_array(tree.categories));
 }
 
@@ -74,8 +84,8 @@ std::unique_ptr<Predictor> make_predictor(const py::sequence& trees, Index n_fea
   std::vector<py::object> alive;
   std::vector<TreeArrays> views;
   for (const py::handle tree : trees) {
-    const auto read = [&]<class T>(T, const char* name, Index count) {
-      const py::object value = tree.attr(name);
+    const auto read_from = [&]<class T>(py::handle record, T, const char* name, Index count) {
+      const py::object value = record.attr(name);
       const bool is_sound = Array<T>::check_(value) &&
                             (count < 0 || py::reinterpret_borrow<py::array>(value).size() == count);
       if (!is_sound) {
@@ -86,16 +96,33 @@ std::unique_ptr<Predictor> make_predictor(const py::sequence& trees, Index n_fea
       const auto array = py::reinterpret_borrow<Array<T>>(value);
       return std::span<const T>(array.data(), array.size());
     };
+    const auto read = [&](auto type, const char* name, Index count) {
+      return read_from(tree, type, name, count);
+    };
     const auto left = read(Index{}, "children_left", -1);
     const auto starts = read(Index{}, "category_starts", -1);
     const Index size = std::ssize(left);
     require(width >= 1 && width < 1 << 30, "a fitted tree is damaged: it has no values");
-    views.push_back({size, left.data(), read(Index{}, "children_right", size).data(),
-                     read(Index{}, "feature", size).data(), read(0.0, "threshold", size).data(),
+    views.push_back({size,
+                     left.data(),
+                     read(Index{}, "children_right", size).data(),
+                     read(Index{}, "feature", size).data(),
+                     read(0.0, "threshold", size).data(),
                      read(std::uint8_t{}, "missing_go_to_left", size).data(),
-                     read(0.0, "value", size * width).data(),
+                     nullptr,
                      std::ssize(starts) == size + 1 ? starts.data() : nullptr,
-                     read(std::int32_t{}, "categories", -1)});
+                     read(std::int32_t{}, "categories", -1),
+                     nullptr,
+                     {}});
+    TreeArrays& view = views.back();
+    const py::object values = tree.attr("_values");
+    if (py::isinstance<py::array>(values)) {
+      view.values = read(0.0, "_values", size * width).data();
+      continue;
+    }
+    view.share_starts = read_from(values, Index{}, "starts", size + 1).data();
+    view.share_classes = read_from(values, std::int32_t{}, "classes", -1);
+    view.values = read_from(values, 0.0, "shares", std::ssize(view.share_classes)).data();
   }
   std::unique_ptr<Predictor> predictor;
   run_job(1, [&](Job& job) {
@@ -148,6 +175,7 @@ py::list all_fields(std::vector<Tree> trees) {
 }
 
 void register_tree(py::module_& module) {
+  module.attr("MOST_DENSE_CLASSES") = kMostDenseClasses;
   module.def("grow_trees", &grow_trees);
   py::class_<Bootstrap>(module, "Bootstrap")
       .def(py::init([](Index rows, const std::optional<Array<double>>& weights, Index draws) {

@@ -114,38 +114,31 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
 
  public:
   explicit ClassCriterion(const Objective& objective)
-      : objective_(objective), measure_(objective), totals_(objective.width) {}
+      : objective_(objective),
+        measure_(objective),
+        class_weights_(objective.width),
+        totals_(objective.width) {}
 
-  NodeSummary load(std::span<const Example> examples, double* shares) override {
+  NodeSummary load(std::span<const Example> examples, double* value) override {
     rows_ = std::ssize(examples);
-    const Index n_classes = objective_.width;
-    if (objective_.has_whole_weights) {
-      // Integer sums do not wait on each other as floating-point ones do.
-      Mass* totals = totals_.data();
-      std::fill_n(totals, n_classes, 0);
-      for (const Example& example : examples) {
-        totals[example.target] += static_cast<Mass>(example.weight);
-      }
-      std::copy_n(totals, n_classes, shares);
-    } else {
-      std::fill_n(shares, n_classes, 0);
-      for (const Example& example : examples) shares[example.target] += example.weight;
-    }
-    weight_ = std::accumulate(shares, shares + n_classes, 0.0);
-    present_.clear();
-    for (Index k = 0; k < n_classes; ++k) {
-      if (shares[k] > 0) present_.push_back(k);
-    }
+    weigh_classes(examples);
+    double* weights = class_weights_.data();
+    weight_ = 0;
+    for (const Index k : present_) weight_ += weights[k];
     double impurity = 0;
+    shares_.clear();
     for (const Index k : present_) {
-      shares[k] /= weight_;
-      if (shares[k] > 0 && shares[k] < 1) impurity += Measure::impurity_term(shares[k]);
+      const double share = weights[k] /= weight_;
+      if (share > 0 && share < 1) impurity += Measure::impurity_term(share);
+      if (objective_.lists_shares()) shares_.push_back({static_cast<std::int32_t>(k), share});
     }
+    if (!objective_.lists_shares()) std::ranges::copy(class_weights_, value);
     // The heaviest classes come first, and so give the orderings of categories.
     if (present_.size() > 2) {
-      std::ranges::sort(present_, {}, [=](Index k) { return std::pair(-shares[k], k); });
+      std::ranges::sort(present_, {}, [=](Index k) { return std::pair(-weights[k], k); });
     }
-    return {weight_, impurity, present_.size() == 1};
+    for (const Index k : present_) weights[k] = 0;
+    return {weight_, impurity, present_.size() == 1, shares_};
   }
 
   void prepare(std::span<const Example> examples, LeafLimits limits) override {
@@ -241,14 +234,45 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
  private:
   MassScale mass_scale() const { return {objective_.has_whole_weights, weight_}; }
 
+  // Fills `class_weights_`, and lists the classes in `present_`, in time that the rows bound.
+  void weigh_classes(std::span<const Example> examples) {
+    const Index n_classes = objective_.width;
+    double* weights = class_weights_.data();
+    present_.clear();
+    if (n_classes > std::max(rows_, kMostDenseClasses)) {
+      for (const Example& example : examples) {
+        if (weights[example.target] == 0) present_.push_back(example.target);
+        weights[example.target] += example.weight;
+      }
+      std::ranges::sort(present_);
+      return;
+    }
+    if (objective_.has_whole_weights) {
+      // Integer sums do not wait on each other as floating-point ones do.
+      Mass* totals = totals_.data();
+      std::fill_n(totals, n_classes, 0);
+      for (const Example& example : examples) {
+        totals[example.target] += static_cast<Mass>(example.weight);
+      }
+      std::copy_n(totals, n_classes, weights);
+    } else {
+      for (const Example& example : examples) weights[example.target] += example.weight;
+    }
+    for (Index k = 0; k < n_classes; ++k) {
+      if (weights[k] > 0) present_.push_back(k);
+    }
+  }
+
   const Objective& objective_;
   const Measure measure_;
   Index rows_ = 0;
   double weight_ = 0;
   Mass mass_ = 0;
   std::vector<Index> present_;
-  Buffer<std::uint32_t> places_;   // of each class in present_
-  Buffer<std::uint32_t> classes_;  // of each row, as a place
+  std::vector<ClassShare> shares_;
+  std::vector<double> class_weights_;  // all zero between loads
+  Buffer<std::uint32_t> places_;       // of each class in present_
+  Buffer<std::uint32_t> classes_;      // of each row, as a place
   Buffer<Mass> totals_, masses_;
 };
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "tree/sorting.hpp"
+#include "tree/tree.hpp"
 
 namespace brisk::tree {
 
@@ -38,12 +39,17 @@ struct Objective {
 
   // Sets the last three, for trees on `rows` rows whose weights sum to at most `total`.
   void prepare(bool whole_weights, double total, Index rows);
+
+  bool lists_shares() const {
+    return impurity != Impurity::squared_error && width > kMostDenseClasses;
+  }
 };
 
 struct NodeSummary {
   double weight;
   double impurity;
   bool is_pure;
+  std::span<const ClassShare> shares = {};  // sorted by class; valid until the next load
 };
 
 // The least that each side of a cut must hold.
@@ -78,7 +84,7 @@ class Criterion {
  public:
   virtual ~Criterion() = default;
 
-  // Takes a node's rows, and writes its class shares or mean targets.
+  // Takes a node's rows, and writes its mean targets, or its class shares unless they are listed.
   virtual NodeSummary load(std::span<const Example> examples, double* value) = 0;
 
   // Readies the loaded node, which is not pure, for the methods below.

@@ -79,7 +79,7 @@ class Grower {
         splitters_(job.threads()),
         order_(columns.size()) {
     std::iota(order_.begin(), order_.end(), 0);
-    tree_.width = rules.objective.width;
+    tree_.width = rules.objective.lists_shares() ? 0 : rules.objective.width;
   }
 
   Tree grow(std::span<Example> examples, Index depth, std::uint64_t seed) && {
@@ -90,6 +90,11 @@ class Grower {
       const Candidate candidate = std::move(candidates_.back());
       candidates_.pop_back();
       divide(candidate.bud, candidate.split);
+    }
+    // These could be split, but the tree has all its leaves.
+    for (const Candidate& candidate : candidates_) {
+      const Bud& bud = candidate.bud;
+      make_leaf(bud.node, criterion_->load(bud.examples, tree_.value(bud.node)));
     }
     grow_branches();
     return std::move(tree_);
@@ -129,17 +134,26 @@ class Grower {
     node.n_rows = rows;
     node.weight = summary.weight;
     node.impurity = summary.impurity;
-    if (!may_split || summary.is_pure) return;
+    if (!may_split || summary.is_pure) return make_leaf(bud.node, summary);
 
     criterion_->prepare(bud.examples, limits_);
     Split& split = find_split(bud);
-    if (!split.is_found()) return;
+    if (!split.is_found()) return make_leaf(bud.node, summary);
     const double least_decrease = growth_.min_impurity_decrease;
     const long double gain =
         is_best_first() || least_decrease > 0 ? criterion_->gain(split.score) : 0;
-    if (gain / rules_.total_weight < least_decrease * (1 - 1e-12) && least_decrease > 0) return;
+    if (gain / rules_.total_weight < least_decrease * (1 - 1e-12) && least_decrease > 0) {
+      return make_leaf(bud.node, summary);
+    }
     candidates_.push_back({bud, std::move(split), gain});
     if (is_best_first()) std::push_heap(candidates_.begin(), candidates_.end());
+  }
+
+  void make_leaf(Index leaf, const NodeSummary& summary) {
+    Node& node = tree_.nodes[leaf];
+    node.shares_begin = std::ssize(tree_.shares);
+    tree_.shares.insert(tree_.shares.end(), summary.shares.begin(), summary.shares.end());
+    node.shares_end = std::ssize(tree_.shares);
   }
 
   Split& find_split(const Bud& bud) {

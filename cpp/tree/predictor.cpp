@@ -46,7 +46,10 @@ auto crown_of(const Step* table, std::uint32_t root, int levels) {
 
 Predictor::Predictor(Job& job, std::span<const TreeArrays> trees, Index n_features, Index width,
                      Index groups)
-    : n_features_(n_features), width_(width), groups_(groups) {
+    : n_features_(n_features),
+      width_(width),
+      groups_(groups),
+      is_sparse_(!trees.empty() && trees[0].share_starts) {
   require(n_features >= 1 && n_features < 1 << 28 && width >= 1 && groups >= 1 && groups < 1 << 28,
           "the fitted trees are damaged: their sizes are out of range");
   Index total = 0;
@@ -54,7 +57,7 @@ Predictor::Predictor(Job& job, std::span<const TreeArrays> trees, Index n_featur
   require(total < 1 << 30, "the trees have 2^30 nodes or more, which is past the limit");
   steps_.reserve(total);
   details_.reserve(total);
-  leaf_values_.reserve((total + std::ssize(trees)) / 2 * width);
+  leaf_values_.reserve((total + std::ssize(trees)) / 2 * (is_sparse_ ? 1 : width));
   for (const TreeArrays& tree : trees) {
     job.checkpoint();
     add_tree(tree);
@@ -76,8 +79,7 @@ void Predictor::add_tree(const TreeArrays& tree) {
           {kFirstLeaf<std::uint64_t> + leaf_numbers_.size() - first_leaves_.back(), 0, 0});
       details_.push_back({0, false, true});
       leaf_numbers_.push_back(static_cast<std::uint32_t>(node));
-      const double* values = tree.values + node * width_;
-      leaf_values_.insert(leaf_values_.end(), values, values + width_);
+      add_leaf_values(tree, node);
       continue;
     }
     require(tree.feature[node] >= 0 && tree.feature[node] < n_features_,
@@ -103,6 +105,26 @@ void Predictor::add_tree(const TreeArrays& tree) {
   const Index n_leaves = (std::ssize(queue) + 1) / 2;
   usual_depths_.push_back(
       static_cast<int>(std::min<Index>(24, std::max<Index>(1, summed_depths / n_leaves))));
+}
+
+void Predictor::add_leaf_values(const TreeArrays& tree, Index node) {
+  constexpr char kDamaged[] = "a fitted tree is damaged: a leaf has no valid list of classes";
+  require(is_sparse_ == (tree.share_starts != nullptr), kDamaged);
+  if (!is_sparse_) {
+    const double* values = tree.values + node * width_;
+    leaf_values_.insert(leaf_values_.end(), values, values + width_);
+    return;
+  }
+  const Index begin = tree.share_starts[node], end = tree.share_starts[node + 1];
+  require(0 <= begin && begin < end && end <= std::ssize(tree.share_classes), kDamaged);
+  std::int32_t previous = -1;
+  for (Index at = begin; at < end; ++at) {
+    const std::int32_t label = tree.share_classes[at];
+    require(label > previous && label < width_, kDamaged);
+    leaf_classes_.push_back(previous = label);
+    leaf_values_.push_back(tree.values[at]);
+  }
+  leaf_starts_.push_back(std::ssize(leaf_values_));
 }
 
 Predictor::Subset Predictor::add_subset(const TreeArrays& tree, Index node) {
@@ -212,8 +234,8 @@ template <class AnyStep>
                                                        double from, double to) const {
   const std::span<const std::byte> parts[] = {
       std::as_bytes(std::span(table + roots_[tree], table + roots_[tree + 1])),
-      std::as_bytes(std::span(leaf_values_.data() + first_leaves_[tree] * width_,
-                              leaf_values_.data() + first_leaves_[tree + 1] * width_))};
+      std::as_bytes(std::span(leaf_values_.data() + first_value(first_leaves_[tree]),
+                              leaf_values_.data() + first_value(first_leaves_[tree + 1])))};
   for (const auto bytes : parts) {
     if ((to - from) * bytes.size() > 2 * 64 * simd::kGroupRows) continue;
     const auto end = static_cast<Index>(to * bytes.size());
@@ -304,8 +326,17 @@ void Predictor::visit_leaves(Job& job, Rows rows, Use use) const {
 void Predictor::add_values(Job& job, Rows rows, double* outputs) const {
   const Index width = width_, stride = n_outputs();
   visit_leaves(job, rows, [&](Index tree, Index first, Index count, const std::uint32_t* leaves) {
+    double* const start = outputs + first * stride + (groups_ > 1 ? tree % groups_ * width : 0);
+    if (is_sparse_) {
+      for (Index i = 0; i < count; ++i) {
+        for (Index at = leaf_starts_[leaves[i]]; at < leaf_starts_[leaves[i] + 1]; ++at) {
+          start[i * stride + leaf_classes_[at]] += leaf_values_[at];
+        }
+      }
+      return;
+    }
     const auto add = [&](auto fixed_width) {
-      double* out = outputs + first * stride + (groups_ > 1 ? tree % groups_ * width : 0);
+      double* out = start;
       for (Index i = 0; i < count; ++i, out += stride) {
         const double* values = leaf_values_.data() + leaves[i] * Index{fixed_width};
 #pragma omp simd

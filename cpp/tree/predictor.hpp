@@ -18,9 +18,12 @@ struct TreeArrays {
   const Index* feature;
   const double* threshold;
   const std::uint8_t* gaps_left;
+  // `width` for each node; or, with `share_starts`, one for each of `share_classes`.
   const double* values;
   const Index* category_starts;  // size + 1 of them, or null
   std::span<const std::int32_t> categories;
+  const Index* share_starts;  // size + 1 of them, or null
+  std::span<const std::int32_t> share_classes;
 };
 
 // Rows of a matrix: all of them, or those listed.
@@ -74,6 +77,8 @@ class Predictor {
   };
 
   void add_tree(const TreeArrays& tree);
+  void add_leaf_values(const TreeArrays& tree, Index node);
+  Index first_value(Index leaf) const { return is_sparse_ ? leaf_starts_[leaf] : leaf * width_; }
   Subset add_subset(const TreeArrays& tree, Index node);
   bool is_listed(const Subset& subset, double code) const;
   const NarrowStep* narrow_steps() const;
@@ -101,6 +106,10 @@ class Predictor {
   std::vector<Subset> subsets_;
   std::vector<std::int32_t> codes_;
   std::vector<double> leaf_values_;
+  // If the trees list their shares: where each leaf's values start, and the class of each.
+  bool is_sparse_;
+  std::vector<Index> leaf_starts_{0};
+  std::vector<std::int32_t> leaf_classes_;
   std::vector<std::uint32_t> leaf_numbers_;
 };
 

@@ -16,6 +16,11 @@ void Tree::copy_node(Index place, const Tree& source, Index node) {
   categories.insert(categories.end(), codes + copy.categories_begin, codes + copy.categories_end);
   copy.categories_begin = begin;
   copy.categories_end = std::ssize(categories);
+  const auto listed = source.shares.begin();
+  const Index first = std::ssize(shares);
+  shares.insert(shares.end(), listed + copy.shares_begin, listed + copy.shares_end);
+  copy.shares_begin = first;
+  copy.shares_end = std::ssize(shares);
 }
 
 void Tree::graft(Index leaf, const Tree& branch) {

@@ -8,6 +8,15 @@
 
 namespace brisk::tree {
 
+// Up to this many classes, every node holds a share for each. With more, nearly all would be zeros,
+// so only leaves hold shares, and only of the classes that they have.
+constexpr Index kMostDenseClasses = 16;
+
+struct ClassShare {
+  std::int32_t label;
+  double share;
+};
+
 struct Node {
   Index left = -1;
   Index right = -1;
@@ -20,13 +29,17 @@ struct Node {
   // The sorted codes in Tree::categories that go the other way than gaps and all other codes.
   Index categories_begin = 0;
   Index categories_end = 0;
+  // A leaf's entries in Tree::shares, sorted by class.
+  Index shares_begin = 0;
+  Index shares_end = 0;
 };
 
 struct Tree {
-  Index width = 1;  // values per node
+  Index width = 1;  // values per node; 0 if the leaves list their shares
   std::vector<Node> nodes;
   std::vector<double> values;
   std::vector<std::int32_t> categories;
+  std::vector<ClassShare> shares;
 
   Index size() const { return std::ssize(nodes); }
   double* value(Index node) { return values.data() + node * width; }

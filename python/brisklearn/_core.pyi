@@ -53,6 +53,9 @@ def centres_have_settled(
     before: Array, after: Array, tolerance: float, mean_variance: float, /
 ) -> bool: ...
 def inertia(X: Array, weights: Array | None, centres: Array, threads: int, /) -> float: ...
+
+MOST_DENSE_CLASSES: int
+
 def grow_trees(
     X: Array,
     is_categorical: Array,
@@ -67,7 +70,10 @@ def grow_trees(
     progress: Progress,
     /,
 ) -> list[dict[str, Array]]:
-    """The fields of a ``tree.Tree`` for each seed. ``rules`` is a ``tree._growth.Rules``."""
+    """The fields of a ``tree.Tree`` for each seed. ``rules`` is a ``tree._growth.Rules``.
+
+    Beyond ``MOST_DENSE_CLASSES``, "value" is a tuple of the arrays of a ``LeafShares``.
+    """
 
 class Bootstrap:
     def __init__(self, rows: int, weights: Array | None, draws: int, /) -> None: ...

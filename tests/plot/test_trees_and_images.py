@@ -62,6 +62,25 @@ def test_a_large_tree_is_cut_or_refused():
     assert not plt.get_fignums()
 
 
+def test_a_share_of_the_weight_is_not_called_a_share_of_rows():
+    X, y = [[0]] * 4 + [[1]] * 4, list("aaabbbbb")
+    plain, weighted = (DecisionTreeClassifier().fit(X, y, w) for w in (None, [1, 1, 1, 9] * 2))
+    assert plot.tree(plain).texts[1].get_text() == "a\n75% of 4 rows"
+    assert plot.tree(weighted).texts[1].get_text() == "b\n75% by weight\n4 rows"
+
+
+def test_long_names_stay_whole_and_apart():
+    towns = ["Llanfair Pwllgwyngyll Gogerych", "Saint-Remy-en-Bouzemont", "Ely", "King's Lynn West"]
+    X = pd.DataFrame({"the town where the parcel was sent": towns})
+    labels = ["delivered before the promised day"] * 2 + ["Rueckversand_an_den_Absender"] * 2
+    ax = plot.tree(DecisionTreeClassifier().fit(X, labels))
+    drawn = "|".join(text.get_text() for text in ax.texts)
+    assert all(name in drawn for name in [*towns, *labels, *X.columns])
+    ax.figure.draw_without_rendering()
+    frames = [text.get_window_extent() for text in ax.texts]
+    assert [frame.count_overlaps(frames) for frame in frames] == [1] * 5
+
+
 def test_images_are_the_rows_in_reading_order_on_one_scale():
     X = np.arange(30.0).reshape(5, 6)
     drawn = plot.images(X, (2, 3), n_columns=3).images

@@ -149,3 +149,8 @@ def test_misuse_is_named(export):
     for name in ("feature_names", "class_names"):
         with pytest.raises(ValueError, match=f"{name} needs 2 names"):
             export(DecisionTreeClassifier().fit(X, y), **{name: "ab"})
+
+
+def test_rules_say_when_their_shares_are_by_weight_and_do_not_round_up_to_all():
+    model = DecisionTreeClassifier().fit([[0], [0]], ["a", "b"], [99_999, 1])
+    assert str(export_rules(model)[0]) == "always a [support 100%, confidence >99.9%, by weight]"

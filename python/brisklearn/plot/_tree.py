@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,9 +10,9 @@ import numpy as np
 from brisklearn._parameters import check_flag, check_integer
 from brisklearn._typing import Array, Data, Estimator
 from brisklearn.plot._canvas import axes_or_new, class_colours, literal, matplotlib_module
-from brisklearn.tree._conditions import TreeReader
+from brisklearn.tree._conditions import TreeReader, share_text
 from brisklearn.tree._growth import check_limit
-from brisklearn.tree._structure import node_depths
+from brisklearn.tree._structure import node_depths, node_values
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,24 +20,36 @@ if TYPE_CHECKING:
 _MOST_ENDS = 64
 _FONT_SIZE = 9
 _LINE_LENGTH = 20
-_MOST_LINES = 5
-# The spaces in "<= 3" and "or missing".
-_UNBROKEN = re.compile(r"(?<=[=>]) (?=[-\d])|(?<= or) (?=missing$)")
-# The room of one box at that font size, in inches.
+_TEST_LINES, _BOX_LINES = 5, 3
+# A quoted category with its punctuation, a comparison with its number, a set phrase, or a word.
+_UNBROKEN = r"""\{?(['"]).*?\1[,}]?(?= |$)|[<=>]+ [-\d]\S*|and \d+ more\}|or missing$|\S+"""
+# The room of one box at that font size, in inches, if no line is too long nor any test too tall.
 _CELL = (1.6, 1.5)
 
 
-def _wrapped(text: str) -> list[str]:
-    joined = _UNBROKEN.sub("\N{NO-BREAK SPACE}", text)
-    lines = textwrap.wrap(
-        joined, _LINE_LENGTH, max_lines=_MOST_LINES, placeholder=" …", break_on_hyphens=False
-    )
-    return [literal(line.replace("\N{NO-BREAK SPACE}", " ")) for line in lines]
+def _wrapped(text: str, name: str) -> list[str]:
+    """Lines that are broken only between words, and not in ``name`` unless it is a sentence."""
+    is_whole = 0 < len(name) <= 2 * _LINE_LENGTH
+    pattern = rf"{re.escape(name)}(?= |$)|{_UNBROKEN}" if is_whole else _UNBROKEN
+    lines: list[str] = []
+    for match in re.finditer(pattern, text):
+        if lines and len(lines[-1]) + len(match[0]) < _LINE_LENGTH:
+            lines[-1] += f" {match[0]}"
+        else:
+            lines.append(match[0])
+    return lines
+
+
+def _cell(tests: list[list[str]], boxes: list[list[str]]) -> Array:
+    """The width and height that each box needs, with the test above it."""
+    longest = max(len(line) for lines in (*tests, *boxes) for line in lines)
+    tallest = max(max(map(len, tests), default=0) / _TEST_LINES, max(map(len, boxes)) / _BOX_LINES)
+    return np.maximum([longest / _LINE_LENGTH, tallest], 1) * _CELL
 
 
 def _fills(reader: TreeReader, nodes: list[int]) -> Array:
     """Paler where the classes are mixed, or the mean is low."""
-    values = reader.tree.value[nodes].reshape(len(nodes), -1)
+    values = np.array([node_values(reader.tree, node) for node in nodes])
     if reader.classes is None:
         halves = values[:, 0] / 2 - values[:, 0].min() / 2
         strength, colours = halves / (halves.max() or 1), class_colours(1)
@@ -53,9 +64,15 @@ def _fills(reader: TreeReader, nodes: list[int]) -> Array:
 def _summary(reader: TreeReader, node: int, decimals: int) -> list[str]:
     count = reader.tree.n_node_samples[node]
     size = f"{count:,} row{'s' * int(count != 1)}"
-    if reader.classes is not None:
-        size = f"{reader.tree.value[node].max():.0%} of {size}"
-    return [*_wrapped(reader.prediction_text(node, decimals))[:2], size]
+    outcome = reader.prediction_text(node, decimals)
+    if reader.classes is None:
+        return [*_wrapped(outcome, ""), size]
+    lines = _wrapped(outcome, outcome)
+    share = share_text(node_values(reader.tree, node).max(), 0)
+    return [
+        *lines,
+        *([f"{share} by weight", size] if reader.is_weighted else [f"{share} of {size}"]),
+    ]
 
 
 def tree(
@@ -105,8 +122,22 @@ def tree(
     for node in reversed(splits):
         across[node] = (across[lefts[node]] + across[rights[node]]) / 2
 
+    leaf_counts, thresholds = reader.leaf_counts(), reader.rival_thresholds(splits)
+    cut = [node for node in ends if lefts[node] >= 0]
+    summaries = {node: _summary(reader, node, decimals) for node in nodes}
+    for node in cut:
+        summaries[node].append(f"… {leaf_counts[node]:,} leaves")
+    tests = {
+        child: _wrapped(
+            reader.branch_text(node, left, thresholds, decimals, show_missing, 4),
+            reader.tested_name(node),
+        )
+        for node in splits
+        for left, child in ((True, lefts[node]), (False, rights[node]))
+    }
+
     n_levels = int(depths[nodes].max()) + 1
-    needed = np.array([len(ends), n_levels]) * _CELL
+    needed = np.array([len(ends), n_levels]) * _cell([*tests.values()], [*summaries.values()])
     is_own = ax is None
     ax = axes_or_new(ax, figsize=needed + 0.2)
     ax.set(xlim=(-0.5, len(ends) - 0.5), ylim=(n_levels - 0.6, -0.1))
@@ -115,34 +146,29 @@ def tree(
     size = _FONT_SIZE * (1 if is_own else min(1.3, *(room / needed)))
     style: dict[str, Any] = {"ha": "center", "fontsize": size, "in_layout": False}
 
-    leaf_counts, boxes = reader.leaf_counts(), {}
     for node, fill in zip(nodes, _fills(reader, nodes), strict=True):
-        lines = _summary(reader, node, decimals)
-        is_cut = lefts[node] >= 0 and node not in splits
-        if is_cut:
-            lines.append(f"… {leaf_counts[node]:,} leaves")
+        is_cut = node in cut
         frame = {"boxstyle": "round", "fc": fill, "ec": "0.35", "ls": "--" if is_cut else "-"}
-        boxes[node] = ax.text(
+        ax.text(
             across[node],
             depths[node],
-            "\n".join(lines),
+            literal("\n".join(summaries[node])),
             va="top",
             bbox=frame,
             color="black",
             **style,
         )
 
-    thresholds, edges = reader.rival_thresholds(splits), []
+    edges = []
     for node in splits:
         fork = depths[node] + 0.39
-        for left, child in ((True, lefts[node]), (False, rights[node])):
-            test = reader.branch_text(node, left, thresholds, decimals, show_missing, 4)
+        for child in (lefts[node], rights[node]):
             corners = [(node, depths[node]), (node, fork), (child, fork), (child, depths[child])]
             edges.append([(across[where], height) for where, height in corners])
             ax.text(
                 across[child],
                 depths[child] - 0.29,
-                "\n".join(_wrapped(test)),
+                literal("\n".join(tests[child])),
                 va="center",
                 color="black",
                 bbox={"fc": "white", "ec": "none", "pad": 1},

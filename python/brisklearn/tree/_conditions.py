@@ -15,7 +15,7 @@ from brisklearn._input.features import input_names
 from brisklearn._parameters import ParameterError
 from brisklearn._typing import Array, Data, Estimator
 from brisklearn.tree._decision import SingleTree
-from brisklearn.tree._structure import parents
+from brisklearn.tree._structure import node_values, parents
 
 _TIME_TYPES = {"date": "M8[us]", "duration": "m8[us]"}
 
@@ -62,6 +62,12 @@ def number_text(value: float, decimals: int, others: Iterable[float] = ()) -> st
     while abs(round(value, decimals) - value) > nearest / 4:
         decimals += 1
     return repr(round(value, decimals) + 0).removesuffix(".0")
+
+
+def share_text(share: float, decimals: int) -> str:
+    """As a percentage, which does not pass for all if it is less."""
+    text = f"{share:.{decimals}%}"
+    return f">{1 - 10 ** -(decimals + 2):.{decimals}%}" if share < 1 and text[:3] == "100" else text
 
 
 def _bound_text(bound: Any, decimals: int, others: Iterable[Any]) -> str:
@@ -138,10 +144,14 @@ class TreeReader:
         classes = getattr(model, "classes_", None)
         self.classes = None if classes is None else _renamed("class_names", class_names, classes)
         self._schemas = model._all_schemas()
+        # Whether a share of the weight may differ from the share of the rows.
+        self.is_weighted = getattr(model, "class_weight", None) is not None or not np.array_equal(
+            self.tree.weighted_n_node_samples, self.tree.n_node_samples
+        )
 
     def prediction(self, node: int) -> Any:
         """A label, a number, or a tuple of numbers."""
-        value = self.tree.value[node].ravel()
+        value = node_values(self.tree, node)
         if self.classes is not None:
             return self.classes[int(value.argmax())]
         return value.item() if len(value) == 1 else tuple(value.tolist())
@@ -150,6 +160,9 @@ class TreeReader:
         if self.classes is not None:
             return str(self.prediction(node))
         return ", ".join(number_text(v, decimals) for v in self.tree.value[node].ravel().tolist())
+
+    def tested_name(self, node: int) -> str:
+        return self.condition(int(self.tree.feature[node]), self.region(node, True)).name
 
     def region(self, node: int, left: bool) -> Region:
         threshold = float(self.tree.threshold[node])

@@ -17,6 +17,7 @@ from brisklearn.base import ClassifierMixin, RegressorMixin, clone
 from brisklearn.tree._growth import Rules, Targets, grow_trees
 from brisklearn.tree._model import CodedTable, TreeModel
 from brisklearn.tree._pruning import pruning_path
+from brisklearn.tree._shares import LeafShares
 from brisklearn.tree._structure import Tree, impurity_decreases, paths_to
 
 
@@ -109,11 +110,25 @@ class ShareClassifier(ClassifierMixin):
             logarithms: Array = np.log(self.predict_proba(X))
         return logarithms
 
+    def _best_classes(self, X: Data) -> Array:
+        """``predict_proba(X).argmax(axis=1)``, without holding all the probabilities."""
+        raise NotImplementedError
+
     def predict(self, X: Data) -> Array:
         """The most probable class; of equals, the first."""
-        best = self.predict_proba(X).argmax(axis=1)
+        best = self._best_classes(X)
         labels: Array = self.classes_.take(best)
         return labels
+
+
+class TreeClassifier(ShareClassifier, SingleTree):
+    def _best_classes(self, X: Data) -> Array:
+        leaves, values = self.apply(X), self.tree_._values
+        if isinstance(values, LeafShares):
+            return values.best_classes(leaves)
+        is_short = len(leaves) < len(values)
+        best: Array = values[leaves, 0].argmax(1) if is_short else values[:, 0].argmax(1)[leaves]
+        return best
 
 
 class MeanRegressor(RegressorMixin):
@@ -134,7 +149,7 @@ def flat_if_single(outputs: Array) -> Array:
     return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
 
-class DecisionTreeClassifier(ShareClassifier, DecisionTree):
+class DecisionTreeClassifier(TreeClassifier, DecisionTree):
     """A tree whose every split is the one that tells most about the class.
 
     Text and categorical columns split on subsets of their categories. Gaps go to the better side,

@@ -12,10 +12,17 @@ import numpy as np
 from brisklearn._memory import require_memory
 from brisklearn._parameters import check_flag, check_integer, check_real
 from brisklearn._typing import Data, Estimator
-from brisklearn.tree._conditions import Condition, Region, TreeReader, number_text, wording
+from brisklearn.tree._conditions import (
+    Condition,
+    Region,
+    TreeReader,
+    number_text,
+    share_text,
+    wording,
+)
 from brisklearn.tree._growth import check_limit
 from brisklearn.tree._oblique import ObliqueTreeClassifier
-from brisklearn.tree._structure import node_depths
+from brisklearn.tree._structure import node_depths, node_values
 
 
 @dataclass(frozen=True)
@@ -30,10 +37,12 @@ class Rule:
     support : float
         The leaf's share of the training rows, by weight.
     confidence : float or None
-        The share of those that have the predicted label; None for a regressor.
+        The share of that weight that has the predicted label; None for a regressor.
     n_samples : int
     leaf : int
         What the tree's ``apply`` gives for these rows.
+    weighted : bool
+        Whether the rows had weights, from ``sample_weight``, ``class_weight`` or a bootstrap.
 
     Examples
     --------
@@ -48,6 +57,7 @@ class Rule:
     confidence: float | None
     n_samples: int
     leaf: int
+    weighted: bool = False
 
     def to_text(self, *, decimals: int = 4, show_missing: bool = True) -> str:
         """The rule as a sentence. ``show_missing`` says which of its tests gaps pass."""
@@ -59,7 +69,9 @@ class Rule:
         if self.confidence is None:
             outcome = ", ".join(number_text(mean, decimals) for mean in np.ravel(outcome).tolist())
         else:
-            quality += f", confidence {self.confidence:.1%}"
+            quality += f", confidence {share_text(self.confidence, 1)}"
+        if self.weighted:
+            quality += ", by weight"
         premise = f"if {' and '.join(tests)} then" if tests else "always"
         return f"{premise} {outcome} [{quality}]"
 
@@ -84,7 +96,7 @@ def export_rules(
     feature_names : by default those of the DataFrame, or x0, x1, ...
     class_names : in the order of ``classes_``
     min_support
-        Leave out the rules with a smaller share of the rows.
+        Leave out the rules with a smaller support.
 
     Examples
     --------
@@ -108,10 +120,11 @@ def export_rules(
         if supports[node] < least:
             continue
         if tree.children_left[node] < 0:
-            confidence = None if reader.classes is None else float(tree.value[node].max())
+            confidence = None if reader.classes is None else float(node_values(tree, node).max())
             conditions = tuple(condition for _, condition in path.values())
             size, support = int(tree.n_node_samples[node]), float(supports[node])
-            rules.append(Rule(conditions, reader.prediction(node), support, confidence, size, node))
+            outcome, weighted = reader.prediction(node), reader.is_weighted
+            rules.append(Rule(conditions, outcome, support, confidence, size, node, weighted))
             continue
         column = int(tree.feature[node])
         before = path[column][0] if column in path else Region()
@@ -197,7 +210,7 @@ def _leaf_text(reader: TreeReader, node: int, decimals: int, show_weights: bool)
         return f"value: [{outcome}]"
     if not show_weights:
         return f"class: {outcome}"
-    weights = reader.tree.value[node, 0] * reader.tree.weighted_n_node_samples[node]
+    weights = node_values(reader.tree, node) * reader.tree.weighted_n_node_samples[node]
     listed = ", ".join(number_text(weight, decimals) for weight in weights.tolist())
     return f"weights: [{listed}] class: {outcome}"
 

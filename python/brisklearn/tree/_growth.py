@@ -17,7 +17,6 @@ from brisklearn._input.targets import (
     check_weights,
     encode_labels,
 )
-from brisklearn._memory import require_memory
 from brisklearn._parameters import check_choice, check_integer, check_real, refuse_unless_none
 from brisklearn._threads import thread_count
 from brisklearn._typing import Array, Data, Progress
@@ -108,17 +107,20 @@ class Targets:
     values: Array  # class codes, or numbers of shape (n_samples, n_outputs)
     weights: Array | None
     classes: Array | None = None
+    sample_weight: Array | None = None  # as given, without class_weight
 
     @classmethod
     def of_classes(cls, y: Data, sample_weight: Data, n_rows: int, class_weight: Any) -> Targets:
         classes, codes = encode_labels(check_labels(y, n_rows))
         weights = check_weights(sample_weight, n_rows)
-        return cls(codes, apply_class_weight(class_weight, classes, codes, weights), classes)
+        combined = apply_class_weight(class_weight, classes, codes, weights)
+        return cls(codes, combined, classes, weights)
 
     @classmethod
     def of_numbers(cls, y: Data, sample_weight: Data, n_rows: int) -> Targets:
         values = check_targets(y, n_rows, two_d=True)
-        return cls(values.reshape(n_rows, -1), check_weights(sample_weight, n_rows))
+        weights = check_weights(sample_weight, n_rows)
+        return cls(values.reshape(n_rows, -1), weights, None, weights)
 
     @property
     def n_outputs(self) -> int:
@@ -127,19 +129,6 @@ class Targets:
     @property
     def width(self) -> int:
         return self.n_outputs if self.classes is None else len(self.classes)
-
-
-def require_room(targets: Targets, rules: Rules, n_trees: int) -> None:
-    # Each class needs a leaf, and each node holds a share for every class.
-    least_leaves = min(
-        targets.width, 2 ** min(rules.max_depth, 30), rules.max_leaf_nodes or NO_LIMIT
-    )
-    if targets.classes is not None:
-        require_memory(
-            32.0 * n_trees * least_leaves * targets.width,
-            f"Trees over {targets.width:,} classes",
-            "If y holds quantities, use a regressor; otherwise limit max_leaf_nodes.",
-        )
 
 
 def grow_trees(
@@ -154,7 +143,6 @@ def grow_trees(
     progress: Progress = None,
 ) -> list[Tree]:
     """One tree per seed: on all rows, or on so many ``draws`` with replacement."""
-    require_room(targets, rules, len(seeds))
     grown = _core.grow_trees(
         rows,
         model._is_categorical(),
@@ -169,6 +157,6 @@ def grow_trees(
         progress,
     )
     return [
-        pruned(tree_from(fields, rows.shape[1], targets.n_outputs), rules.ccp_alpha)
+        pruned(tree_from(fields, rows.shape[1], targets.n_outputs, targets.width), rules.ccp_alpha)
         for fields in grown
     ]

@@ -13,11 +13,12 @@ from brisklearn._parameters import draw_seed
 from brisklearn._progress import progress_bar
 from brisklearn._threads import single_threaded_blas, thread_count
 from brisklearn._typing import Array, Data, Seed
-from brisklearn.tree._decision import DecisionTreeClassifier, ShareClassifier, SingleTree
-from brisklearn.tree._growth import Rules, Targets, require_room
+from brisklearn.tree._decision import DecisionTreeClassifier, TreeClassifier
+from brisklearn.tree._growth import Rules, Targets
 from brisklearn.tree._hyperplanes import project
 from brisklearn.tree._oblique_growth import ObliqueGrower
 from brisklearn.tree._pruning import pruned
+from brisklearn.tree._shares import LeafShares
 from brisklearn.tree._structure import parents
 
 _AS_IN_ANY_TREE = (
@@ -29,7 +30,7 @@ _AS_IN_ANY_TREE = (
 )
 
 
-class ObliqueTreeClassifier(ShareClassifier, SingleTree):
+class ObliqueTreeClassifier(TreeClassifier):
     """A tree whose nodes may test a weighted sum of the numeric columns.
 
     Each node searches for the hyperplane that tells most about the class, and uses it if that
@@ -86,7 +87,6 @@ class ObliqueTreeClassifier(ShareClassifier, SingleTree):
         limits = {name: getattr(self, name) for name in _AS_IN_ANY_TREE}
         rules = Rules.of(DecisionTreeClassifier(**limits), rows.shape, False)
         targets = Targets.of_classes(y, sample_weight, len(rows), self.class_weight)
-        require_room(targets, rules, 1)
         seed, threads = draw_seed(self.random_state), thread_count(self.n_jobs)
         grower = ObliqueGrower(rows, self._is_categorical(), targets, rules, seed, threads)
         with single_threaded_blas(), progress_bar(self.verbose, len(rows), "tree", "row") as bar:
@@ -139,6 +139,5 @@ class ObliqueTreeClassifier(ShareClassifier, SingleTree):
         return reached
 
     def _leaf_values(self, X: Data) -> Array:
-        leaves = self.apply(X)
-        shares: Array = self.tree_.value[leaves, 0]
-        return shares
+        leaves, values = self.apply(X), self.tree_._values
+        return values.of_leaves(leaves) if isinstance(values, LeafShares) else values[leaves, 0]

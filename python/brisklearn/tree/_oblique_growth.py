@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from brisklearn.tree._hyperplanes import (
     outlier_bounds,
     project,
 )
+from brisklearn.tree._shares import LeafShares
 from brisklearn.tree._structure import Tree, compile_trees, tree_from
 
 _NODE_FIELDS = (
@@ -27,7 +29,6 @@ _NODE_FIELDS = (
     "impurity",
     "n_node_samples",
     "weighted_n_node_samples",
-    "value",
 )
 
 
@@ -97,10 +98,16 @@ class ObliqueGrower:
             count += 1
             pending.append((members[~found.goes_left], depth + 1, node["children_right"]))
             pending.append((members[found.goes_left], depth + 1, node["children_left"]))
-        fields = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+        fields: dict[str, Any] = {
+            name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]
+        }
+        if "shares" in fields:
+            starts = np.append(0, np.cumsum(fields.pop("share_counts")))
+            fields["value"] = (starts, fields.pop("classes"), fields.pop("shares"))
         fields["category_starts"] = np.append(0, np.cumsum(fields.pop("category_counts")))
         centers, directions = np.reshape(planes, (len(planes), 2, n_features)).swapaxes(0, 1)
-        return tree_from(fields, n_features + len(planes)), centers, directions
+        tree = tree_from(fields, n_features + len(planes), n_classes=self._targets.width)
+        return tree, centers, directions
 
     def _sample(self, members: Array) -> Array:
         if len(members) <= MOST_ROWS:
@@ -140,13 +147,13 @@ class ObliqueGrower:
             self._threads,
             None,
         )
-        return tree_from(fields, width)
+        return tree_from(fields, width, n_classes=self._targets.width)
 
     def _examine(self, members: Array, depth_left: int) -> Tree | _Split:
         """A node's split, or its whole branch if no plane could be worth its price there."""
         table = self._rows[members]
         stump = self._axis_tree(table, members, min(1, depth_left), self._is_categorical)
-        if depth_left == 0 or stump.impurity[0] == 0:
+        if depth_left == 0 or (stump.impurity[0] == 0 and stump.node_count == 1):
             return stump
         size = _effective_size(self._weights[members])
         is_numeric = ~self._is_categorical & (np.fmin.reduce(table) < np.fmax.reduce(table))
@@ -168,7 +175,7 @@ class ObliqueGrower:
         weights = self._weights[sample]
         shares = np.maximum(weights / weights.sum(), 1e-300)
         present, classes = np.unique(self._targets.values[sample], return_inverse=True)
-        class_shares = np.equal.outer(classes, np.arange(len(present))) * shares[:, None]
+        class_shares = _by_class(shares, classes, len(present))
         clipped = np.clip(self._rows[sample], *self._bounds)
         standard = Standardised.of(clipped, is_numeric, shares).strongest(class_shares)
         if len(standard.columns) < 2:
@@ -191,6 +198,15 @@ class ObliqueGrower:
         return min(splits, key=lambda split: _entropy_left(split.stump), default=None)
 
 
+def _by_class(shares: Array, classes: Array, n_classes: int) -> Any:
+    """A matrix with each row's share in the column of its class."""
+    if n_classes <= _core.MOST_DENSE_CLASSES:
+        return np.equal.outer(classes, np.arange(n_classes)) * shares[:, None]
+    from scipy.sparse import csr_array
+
+    return csr_array((shares, classes, np.arange(len(shares) + 1)), (len(shares), n_classes))
+
+
 def _effective_size(weights: Array) -> float:
     """The number of equally weighted rows that would give as precise a mean."""
     relative = weights / weights.max()
@@ -203,5 +219,11 @@ def _piece(tree: Tree, count: int, first: int) -> dict[str, Array]:
     for name in ("children_left", "children_right"):
         children = getattr(tree, name)[:count]
         piece[name] = np.where(children < 0, children, children + first)
+    if isinstance(values := tree._values, LeafShares):
+        end = values.starts[count]
+        piece["share_counts"] = np.diff(values.starts)[:count]
+        piece["classes"], piece["shares"] = values.classes[:end], values.shares[:end]
+    else:
+        piece["value"] = values[:count]
     starts = tree.category_starts if len(tree.category_starts) else np.zeros(count + 1, np.int64)
     return {**piece, "category_counts": np.diff(starts)[:count], "categories": tree.categories}

@@ -13,6 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from brisklearn._typing import Array
+from brisklearn.tree._shares import LeafShares
 from brisklearn.tree._structure import Tree, parents
 
 # Minus alpha, so that the last cut is on top; the rise in impurity; the leaves removed.
@@ -24,9 +25,24 @@ def _risks(tree: Tree) -> Array:
     return risks
 
 
+def _falls(tree: Tree) -> Array:
+    """The fall in weighted impurity at each node that is split."""
+    left, right, weights = tree.children_left, tree.children_right, tree.weighted_n_node_samples
+    with np.errstate(over="ignore", invalid="ignore"):
+        risks = _risks(tree)
+        falls: Array = np.maximum(risks - risks[left] - risks[right], 0)
+        # Where the targets' squares overflow, the gap between the two means still tells the fall.
+        if len(lost := np.flatnonzero(~np.isfinite(falls) & (left >= 0))):
+            left, right = left[lost], right[lost]
+            roots = np.sqrt(weights[left] / weights[0]) * np.sqrt(weights[right] / weights[lost])
+            gaps = (tree.value[left, :, 0] - tree.value[right, :, 0]) * roots[:, None]
+            falls[lost] = (gaps**2).mean(axis=1)
+    return falls
+
+
 def _weakest_links(tree: Tree) -> tuple[Array, list[_Cut]]:
     """The alpha at which each node becomes a leaf, and the cuts that really happen."""
-    risk = _risks(tree).tolist()
+    falls = _falls(tree).tolist()
     lefts, rights = tree.children_left.tolist(), tree.children_right.tolist()
     alphas = np.zeros(tree.node_count)
     heaps: dict[int, list[_Cut]] = {}
@@ -35,7 +51,7 @@ def _weakest_links(tree: Tree) -> tuple[Array, list[_Cut]]:
         smaller, cuts = sorted((heaps.pop(left, []), heaps.pop(right, [])), key=len)
         for cut in smaller:
             heapq.heappush(cuts, cut)
-        rise, removed = max(0.0, risk[node] - risk[left] - risk[right]), 1
+        rise, removed = falls[node], 1
         while cuts and -cuts[0][0] >= rise / removed:
             _, inner_rise, inner_removed = heapq.heappop(cuts)
             rise, removed = rise + inner_rise, removed + inner_removed
@@ -71,6 +87,8 @@ def pruned(tree: Tree, alpha: float) -> Tree:
         lengths = np.diff(starts)
         categories = categories[np.repeat(splits, lengths)]
         starts = np.append(0, np.cumsum((lengths * splits)[kept]))
+    values, weights = tree._values, tree.weighted_n_node_samples
+    values = values.pruned(kept, weights) if isinstance(values, LeafShares) else values[kept]
     return replace(
         tree,
         children_left=np.where(splits, number[tree.children_left], -1)[kept],
@@ -80,8 +98,8 @@ def pruned(tree: Tree, alpha: float) -> Tree:
         missing_go_to_left=(tree.missing_go_to_left * splits)[kept],
         impurity=tree.impurity[kept],
         n_node_samples=tree.n_node_samples[kept],
-        weighted_n_node_samples=tree.weighted_n_node_samples[kept],
-        value=tree.value[kept],
+        weighted_n_node_samples=weights[kept],
+        _values=values,
         category_starts=starts,
         categories=categories,
     )
