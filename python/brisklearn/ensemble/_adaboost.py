@@ -15,6 +15,7 @@ import numpy as np
 
 from brisklearn._errors import warn
 from brisklearn._estimator import atomic, check_fitted, store_parameters
+from brisklearn._input.groups import group_codes
 from brisklearn._parameters import check_integer, check_real, draw_seed
 from brisklearn._progress import progress_bar
 from brisklearn._seeding import seeded_clone
@@ -23,11 +24,13 @@ from brisklearn._weighted_fit import accepts_weights, fit_weighted
 from brisklearn.base import ClassifierMixin, clone
 from brisklearn.ensemble._members import (
     Committee,
+    best_by_blocks,
     class_positions,
-    fit_on_rows,
+    fit_on_copies,
     refuse_pairwise,
+    row_blocks,
     row_count,
-    votes_of,
+    suited_to_draw,
     weighted_mean,
 )
 from brisklearn.exceptions import ConvergenceWarning
@@ -36,6 +39,8 @@ from brisklearn.tree._growth import Targets
 from brisklearn.tree._structure import normalised
 
 _LARGEST_RATE = 1e6
+# A member that is fitted on drawn rows may fail to beat chance by bad luck.
+_MOST_DRAWS_PER_ROUND = 10
 
 
 def _softmax(logarithms: Array) -> Array:
@@ -45,14 +50,21 @@ def _softmax(logarithms: Array) -> Array:
 
 
 def _fit_round(
-    template: Estimator, X: Data, labels: Array, weights: Array, rng: np.random.Generator
+    template: Estimator,
+    X: Data,
+    labels: Array,
+    weights: Array,
+    groups: Array | None,
+    rng: np.random.Generator,
 ) -> Estimator:
     member = seeded_clone(template, rng, reseed=True)
     if accepts_weights(member):
-        return fit_weighted(member, X, labels, weights)
+        if not weights.all():
+            member = suited_to_draw(member, X, labels, labels[weights > 0])
+        return fit_weighted(member, X, labels, weights, groups=groups)
     refuse_pairwise(member)
-    rows = np.sort(rng.choice(len(labels), len(labels), p=weights))
-    return fit_on_rows(member, X, labels, rows, None)
+    drawn = rng.choice(len(labels), len(labels), p=weights)
+    return fit_on_copies(member, X, labels, np.bincount(drawn, minlength=len(labels)), groups)
 
 
 class AdaBoostClassifier(ClassifierMixin, Committee):
@@ -105,8 +117,8 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
         return [DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator]
 
     @atomic
-    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Fit the members in turn, starting from ``sample_weight``."""
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
+        """Fit the members in turn, starting from ``sample_weight``; each gets the ``groups``."""
         template = self._check_member(self._templates()[0])
         n_rounds = check_integer("n_estimators", self.n_estimators, 1)
         rate = check_real("learning_rate", self.learning_rate, 0, _LARGEST_RATE, "(]")
@@ -116,6 +128,8 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
         assert targets.classes is not None
         self.classes_, self.n_classes_ = targets.classes, targets.width
         labels = self.classes_[targets.values]
+        groups = group_codes(groups, len(labels))
+        n_tries = 1 if accepts_weights(template) else _MOST_DRAWS_PER_ROUND
         with np.errstate(divide="ignore"):
             logarithms = np.log(
                 np.ones(len(labels)) if targets.weights is None else targets.weights
@@ -127,10 +141,13 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
         with progress_bar(self.verbose, n_rounds, "AdaBoost", "round") as bar:
             for _ in range(n_rounds):
                 weights = _softmax(logarithms)
-                member = _fit_round(template, X, labels, weights, rng)
-                predicted = class_positions(member.predict(X), self.classes_)
-                missed = (predicted != targets.values) & np.isfinite(logarithms)
-                error = float(weights[missed].sum())
+                for _ in range(n_tries):
+                    member = _fit_round(template, X, labels, weights, groups, rng)
+                    predicted = class_positions(member.predict(X), self.classes_)
+                    missed = (predicted != targets.values) & np.isfinite(logarithms)
+                    error = float(weights[missed].sum())
+                    if not missed.any() or self._beats_chance(error):
+                        break
                 if missed.any() and not self._is_useful(error, len(members)):
                     break
                 members.append(member)
@@ -150,11 +167,13 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
         self.estimator_weights_, self.estimator_errors_ = np.array(votes), np.array(errors)
         return self
 
+    def _beats_chance(self, error: float) -> bool:
+        # The last member's error on the new weights is exactly chance, up to rounding.
+        return error < 1 - 1 / self.n_classes_ - 1e-12
+
     def _is_useful(self, error: float, n_before: int) -> bool:
         """Whether a member that misses some rows, of this total weight, deserves a vote."""
-        chance = 1 - 1 / self.n_classes_
-        # The last member's error on the new weights is exactly chance, up to rounding.
-        beats_chance = error < chance - 1e-12
+        chance, beats_chance = 1 - 1 / self.n_classes_, self._beats_chance(error)
         if n_before == 0 and not beats_chance:
             raise ValueError(
                 f"The first member's error is {error:.3g}, no better than the {chance:.3g} of "
@@ -171,10 +190,10 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
 
     def _tallies(self, X: Data) -> Iterator[tuple[Array, float]]:
         """After each round, each class's votes and their total. The array is reused."""
-        X = self._predict_input(X)
         tally, total = np.zeros((row_count(X), self.n_classes_)), 0.0
+        rows = np.arange(len(tally))
         for member, vote in zip(self.estimators_, self.estimator_weights_, strict=True):
-            tally += vote * votes_of(member, X, self.classes_)
+            tally[rows, class_positions(member.predict(X), self.classes_)] += vote
             total += vote
             yield tally, total
 
@@ -195,11 +214,11 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
 
     def decision_function(self, X: Data) -> Array:
         """The margins, (n_samples, n_classes); with two classes, the second's less the first's."""
-        return self._decision(*self._last_tally(X))
+        return self._decision(*self._last_tally(self._predict_input(X)))
 
     def predict_proba(self, X: Data) -> Array:
-        """A softmax of the margins, (n_samples, n_classes). It ranks well, but is too cautious."""
-        return self._probabilities(*self._last_tally(X))
+        """A softmax of the margins, (n_samples, n_classes). It ranks, but is not calibrated."""
+        return self._probabilities(*self._last_tally(self._predict_input(X)))
 
     def predict_log_proba(self, X: Data) -> Array:
         """The logarithm of ``predict_proba``."""
@@ -208,21 +227,28 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
 
     def predict(self, X: Data) -> Array:
         """The class with the most votes; of equals, the first."""
-        best = self._last_tally(X)[0].argmax(axis=1)
+        X = self._predict_input(X)
+        best = best_by_blocks(lambda part: self._last_tally(part)[0], X, self.n_classes_)
         labels: Array = self.classes_[best]
         return labels
 
     def staged_decision_function(self, X: Data) -> Iterator[Array]:
         """``decision_function`` after each round."""
-        return (self._decision(*stage) for stage in self._tallies(X))
+        return (self._decision(*stage) for stage in self._tallies(self._predict_input(X)))
 
     def staged_predict_proba(self, X: Data) -> Iterator[Array]:
         """``predict_proba`` after each round."""
-        return (self._probabilities(*stage) for stage in self._tallies(X))
+        return (self._probabilities(*stage) for stage in self._tallies(self._predict_input(X)))
 
     def staged_predict(self, X: Data) -> Iterator[Array]:
         """``predict`` after each round."""
-        return (self.classes_[tally.argmax(axis=1)] for tally, _ in self._tallies(X))
+        X = self._predict_input(X)
+        # Hold whichever is smaller: every class's votes, or every round's winners.
+        if self.n_classes_ <= len(self.estimators_):
+            return (self.classes_[tally.argmax(axis=1)] for tally, _ in self._tallies(X))
+        blocks = row_blocks(X, self.n_classes_)
+        winners = [[tally.argmax(axis=1) for tally, _ in self._tallies(part)] for part in blocks]
+        return (self.classes_[np.concatenate(stage)] for stage in zip(*winners, strict=True))
 
     def staged_score(self, X: Data, y: Data, sample_weight: Data = None) -> Iterator[float]:
         """``score`` after each round."""

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._errors import warn
 from brisklearn._estimator import atomic, available_if, check_fitted, forget, store_parameters
 from brisklearn._input.frames import as_frame
+from brisklearn._input.groups import group_codes
 from brisklearn._memory import require_memory
 from brisklearn._parameters import ParameterError, check_flag, check_integer, check_real, draw_seed
 from brisklearn._seeding import seeded_clone
@@ -25,6 +25,8 @@ from brisklearn.base import clone
 from brisklearn.ensemble._forest_base import check_continuation, count_draws
 from brisklearn.ensemble._members import (
     Committee,
+    best_by_blocks,
+    fit_on_copies,
     fit_on_rows,
     refuse_pairwise,
     row_count,
@@ -32,6 +34,7 @@ from brisklearn.ensemble._members import (
     shares_of,
     weighted_mean,
 )
+from brisklearn.ensemble._out_of_bag import OutOfBag
 from brisklearn.tree._decision import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
@@ -40,6 +43,7 @@ from brisklearn.tree._decision import (
     flat_if_single,
 )
 from brisklearn.tree._growth import Targets
+from brisklearn.tree._model import CodedTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +75,28 @@ def _draw_columns(rng: np.random.Generator, n_columns: int, size: int, replaces:
     return np.append(distinct, np.repeat(distinct, counts - 1))
 
 
+def _coded_columns(table: CodedTable, columns: Array) -> CodedTable:
+    state, chosen = dict(table.column_state), columns.tolist()
+    schemas = state["_schemas"]
+    state["_schemas"] = {place: schemas[c] for place, c in enumerate(chosen) if c in schemas}
+    state["n_features_in_"] = len(chosen)
+    for key in state.keys() & {"feature_names_in_", "_column_numbers"}:
+        state[key] = state[key][columns]
+    if len(set(chosen)) < len(chosen):
+        state.pop("_column_numbers", None)
+        if (names := state.get("feature_names_in_")) is not None:
+            uses = Counter[int]()
+            for place, column in enumerate(chosen):
+                names[place] += f" (copy {uses[column]})" if uses[column] else ""
+                uses[column] += 1
+    return CodedTable(table.matrix.take(columns, axis=1), state)
+
+
 def _columns_of(X: Data, columns: Array, n_columns: int) -> Data:
     if np.array_equal(columns, np.arange(n_columns)):
         return X
+    if isinstance(X, CodedTable):
+        return _coded_columns(X, columns)
     frame = as_frame(X)
     if frame is None:
         return X[:, columns]
@@ -88,16 +111,23 @@ def _columns_of(X: Data, columns: Array, n_columns: int) -> Data:
 
 
 def _fit_member(
-    member: Estimator, X: Data, y: Array, draw: RowDraw, columns: Array, n_columns: int
+    member: Estimator,
+    X: Data,
+    y: Array,
+    groups: Array | None,
+    draw: RowDraw,
+    columns: Array,
+    n_columns: int,
 ) -> Estimator:
     X = _columns_of(X, columns, n_columns)
     counts = draw.counts()
     rows = np.flatnonzero(counts)
     if not draw.replaces:
-        return fit_on_rows(member, X, y, rows, None if draw.weights is None else draw.weights[rows])
+        weights = None if draw.weights is None else draw.weights[rows]
+        return fit_on_rows(member, X, y, rows, weights, groups)
     if accepts_weights(member):
-        return fit_on_rows(member, X, y, rows, counts[rows].astype(np.float64))
-    return fit_on_rows(member, X, y, np.repeat(rows, counts[rows]), None)
+        return fit_on_rows(member, X, y, rows, counts[rows].astype(np.float64), groups)
+    return fit_on_copies(member, X, y, counts, groups)
 
 
 class Bagging(Committee):
@@ -139,7 +169,7 @@ class Bagging(Committee):
         """Class shares or predictions, of shape (n_samples, width)."""
         raise NotImplementedError
 
-    def _score_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> float:
+    def _keep_out_of_bag(self, means: Array) -> None:
         raise NotImplementedError
 
     @property
@@ -147,10 +177,11 @@ class Bagging(Committee):
         return int(getattr(self, "n_features_in_", 0))  # A list of texts has none.
 
     @atomic
-    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Fit the members. With ``bootstrap``, weights are the rows' chances of being drawn."""
-        from brisklearn.model_selection._workers import Workers
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
+        """Fit the members. With ``bootstrap``, weights are the rows' chances of being drawn.
 
+        ``groups`` go to members that take them, and make out-of-bag figures describe new groups.
+        """
         template = self._check_member(self._templates()[0])
         refuse_pairwise(template)
         n_members = check_integer("n_estimators", self.n_estimators, 1)
@@ -162,30 +193,20 @@ class Bagging(Committee):
         X = self._read(X, template, is_warm)
         n_rows = row_count(X)
         targets = self._targets(y, sample_weight, n_rows)
+        groups = group_codes(groups, n_rows)
         if is_warm:
             check_continuation(self, n_members, targets)
         else:
             self.estimators_, self.estimators_features_, self._draws = [], [], []
-        size, width = self._count_rows(n_rows, targets.weights), self._count_columns()
+        size = self._count_rows(n_rows, targets.weights)
 
         seeds = np.random.default_rng(draw_seed(self.random_state)).integers(2**32, size=n_members)
-        members, draws, columns = [], [], []
-        for seed in seeds[len(self.estimators_) :].tolist():
-            rng = np.random.default_rng(seed)
-            draws.append(RowDraw(n_rows, targets.weights, size, replaces, seed))
-            columns.append(_draw_columns(rng, self._n_columns, width, self.bootstrap_features))
-            members.append(seeded_clone(template, rng, reseed=True))
-        if targets.classes is None:
-            y = flat_if_single(targets.values)
-        else:
-            self.classes_, self.n_classes_ = targets.classes, targets.width
-            y = targets.classes[targets.values]
-        calls = (
-            (member, X, y, draw, chosen, self._n_columns)
-            for member, draw, chosen in zip(members, draws, columns, strict=True)
-        )
-        fitted = Workers("Bagging", self.n_jobs, self.verbose).run(_fit_member, calls, len(members))
+        new_seeds = seeds[len(self.estimators_) :].tolist()
+        draws = [RowDraw(n_rows, targets.weights, size, replaces, seed) for seed in new_seeds]
+        fitted, columns = self._fit_members(X, targets, groups, draws, self.verbose)
 
+        if targets.classes is not None:
+            self.classes_, self.n_classes_ = targets.classes, targets.width
         self.estimator_ = clone(template)
         self.estimators_ = self.estimators_ + fitted
         self.estimators_features_ = self.estimators_features_ + columns
@@ -193,17 +214,39 @@ class Bagging(Committee):
         self.n_outputs_ = targets.n_outputs
         forget(self, "oob_score_", "oob_decision_function_", "oob_prediction_")
         if self.oob_score:
-            self.oob_score_ = self._score_out_of_bag(*self._out_of_bag(X, targets.width), targets)
+            self._score_out_of_bag(X, targets, groups)
         return self
 
+    def _fit_members(
+        self,
+        X: Data,
+        targets: Targets,
+        groups: Array | None,
+        draws: list[RowDraw],
+        verbose: bool | int = False,
+    ) -> tuple[list[Estimator], list[Array]]:
+        """A member for each draw, and its columns."""
+        from brisklearn.model_selection._workers import Workers
+
+        members, columns, width = [], [], self._count_columns()
+        for draw in draws:
+            rng = np.random.default_rng(draw.seed)
+            columns.append(_draw_columns(rng, self._n_columns, width, self.bootstrap_features))
+            members.append(seeded_clone(self._templates()[0], rng, reseed=True))
+        classes = targets.classes
+        y = flat_if_single(targets.values) if classes is None else classes[targets.values]
+        calls = (
+            (member, X, y, groups, draw, chosen, self._n_columns)
+            for member, draw, chosen in zip(members, draws, columns, strict=True)
+        )
+        return Workers("Bagging", self.n_jobs, verbose).run(_fit_member, calls, len(draws)), columns
+
     def _read(self, X: Data, template: Estimator, is_warm: bool) -> Data:
-        repeats_columns = check_flag("bootstrap_features", self.bootstrap_features)
-        has_all = isinstance(self.max_features, float) and self.max_features == 1
-        on_all_columns = has_all and not repeats_columns
+        check_flag("bootstrap_features", self.bootstrap_features)
         if not is_warm:
-            return self._fit_input(X, template if on_all_columns else None)
-        if not on_all_columns or type(template) is not type(self.estimator_):
-            self._shares_coding = False
+            return self._fit_input(X, template)
+        if type(template) is not type(self.estimator_):
+            self._reader = None
         return self._predict_input(X)
 
     def _count_rows(self, n_rows: int, weights: Array | None) -> int:
@@ -228,25 +271,32 @@ class Bagging(Committee):
             return check_integer("max_features", wanted, 1, available)
         return max(1, int(check_real("max_features", wanted, 0, 1, "(]") * available))
 
-    def _out_of_bag(self, X: Data, width: int) -> tuple[Array, Array]:
-        sums, votes = np.zeros((row_count(X), width)), np.zeros(row_count(X))
+    def _score_out_of_bag(self, X: Data, targets: Targets, groups: Array | None) -> None:
+        last = self._draws[-1]
+        votes = OutOfBag(targets, groups, last.size)
+
+        def vote(member: Estimator, columns: Array, rows: Array) -> None:
+            if len(rows):
+                part = _columns_of(rows_of(X, rows), columns, self._n_columns)
+                votes.add(rows, self._member_values(member, part))
+
         for member, columns, draw in zip(
             self.estimators_, self.estimators_features_, self._draws, strict=True
         ):
-            unseen = np.flatnonzero(draw.counts() == 0)
-            if len(unseen):
-                part = _columns_of(rows_of(X, unseen), columns, self._n_columns)
-                sums[unseen] += self._member_values(member, part)
-                votes[unseen] += 1
-        if not votes.any():
-            raise ValueError("oob_score needs a row that some member did not draw; there is none.")
-        if not votes.all():
-            warn(
-                UserWarning,
-                f"{np.count_nonzero(votes == 0)} rows were drawn by every member, and oob_score_ "
-                "leaves them out. Raise n_estimators.",
+            vote(member, columns, votes.unseen_rows(draw.counts()))
+        for rest, seeds, voted in votes.stand_ins(len(self.estimators_), last.seed):
+            draws = [replace(last, weights=rest.weights, seed=seed) for seed in seeds]
+            fitted = self._fit_members(X, rest, groups, draws)
+            for member, columns, unseen in zip(*fitted, voted, strict=True):
+                vote(member, columns, unseen)
+        if not votes.is_scored.any():
+            raise ValueError(
+                "oob_score needs a row, and its group if any, that some member did not draw; "
+                "there is none."
             )
-        return sums / np.where(votes > 0, votes, np.nan)[:, None], votes > 0
+        means = votes.means()
+        self._keep_out_of_bag(means)
+        self.oob_score_ = votes.score(means, None, "member")
 
     @property
     def estimators_samples_(self) -> list[Array]:
@@ -254,18 +304,26 @@ class Bagging(Committee):
         check_fitted(self)
         return [draw.rows() for draw in self._draws]
 
-    def _average(self, X: Data, ask: Callable[[Estimator, Data], Array]) -> Array:
-        X = self._predict_input(X)
+    def _predict_input(self, X: Data) -> Data:
+        X = super()._predict_input(X)
         if self._n_columns and len(getattr(X, "shape", (0, 0))) != 2:
             raise ValueError("X must be a 2-D table, as in fit. Reshape your data.")
-        outputs = (
-            ask(member, _columns_of(X, columns, self._n_columns))
-            for member, columns in zip(self.estimators_, self.estimators_features_, strict=True)
-        )
-        return weighted_mean(outputs, np.ones(len(self.estimators_)))
+        return X
+
+    def _average(
+        self,
+        X: Data,
+        ask: Callable[[Estimator, Data], Array],
+        has_say: Callable[[Estimator], bool] = lambda member: True,
+    ) -> Array:
+        """Of the members' answers for input that has been read."""
+        members = zip(self.estimators_, self.estimators_features_, strict=True)
+        asked = [(member, columns) for member, columns in members if has_say(member)]
+        outputs = (ask(one, _columns_of(X, columns, self._n_columns)) for one, columns in asked)
+        return weighted_mean(outputs, np.ones(len(asked)))
 
     def _leaf_values(self, X: Data) -> Array:
-        return self._average(X, self._member_values)
+        return self._average(self._predict_input(X), self._member_values)
 
 
 class BaggingClassifier(ShareClassifier, Bagging):
@@ -285,7 +343,7 @@ class BaggingClassifier(ShareClassifier, Bagging):
         Whether rows, and columns, are drawn with replacement. Without ``bootstrap``, all rows have
         the same chance and their weights go to the member.
     oob_score
-        Score each training row by the members that did not draw it.
+        Score each training row by the members that did not draw it. Rows count by their weights.
     warm_start
         Keep the fitted members, and add more up to ``n_estimators``.
     n_jobs
@@ -316,20 +374,32 @@ class BaggingClassifier(ShareClassifier, Bagging):
     def _member_values(self, member: Estimator, X: Data) -> Array:
         return shares_of(member, X, self.classes_)
 
-    def _score_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> float:
+    def _keep_out_of_bag(self, means: Array) -> None:
         self.oob_decision_function_ = means
-        return float(np.mean(means[is_scored].argmax(axis=1) == targets.values[is_scored]))
+
+    def _best_classes(self, X: Data) -> Array:
+        X = self._predict_input(X)
+        return best_by_blocks(
+            lambda part: self._average(part, self._member_values), X, self.n_classes_
+        )
 
     @available_if(lambda self: hasattr(self._templates()[0], "decision_function"))
     def decision_function(self, X: Data) -> Array:
-        """The mean of the members' ``decision_function``."""
-        check_fitted(self)
-        if any(len(member.classes_) < self.n_classes_ for member in self.estimators_):
+        """The mean of the members' ``decision_function``.
+
+        With two classes, a member that drew only one ranks no row above another, and is left out.
+        """
+        X = self._predict_input(X)
+
+        def knows_all(member: Estimator) -> bool:
+            return len(member.classes_) == self.n_classes_
+
+        if not (any if self.n_classes_ == 2 else all)(map(knows_all, self.estimators_)):
             raise ValueError(
                 "decision_function needs every member to know every class, and some drew no row "
                 "of one. Use predict_proba, or raise max_samples."
             )
-        return self._average(X, lambda member, part: member.decision_function(part))
+        return self._average(X, lambda member, part: member.decision_function(part), knows_all)
 
 
 class BaggingRegressor(MeanRegressor, Bagging):
@@ -356,9 +426,5 @@ class BaggingRegressor(MeanRegressor, Bagging):
     def _member_values(self, member: Estimator, X: Data) -> Array:
         return np.reshape(member.predict(X), (-1, self.n_outputs_))
 
-    def _score_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> float:
-        from brisklearn.metrics import r2_score
-
+    def _keep_out_of_bag(self, means: Array) -> None:
         self.oob_prediction_ = flat_if_single(means)
-        score: Any = r2_score(targets.values[is_scored], means[is_scored])
-        return float(score)

@@ -8,10 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from brisklearn._early_stopping import hold_out
 from brisklearn._errors import listing, warn
 from brisklearn._estimator import atomic, available_if, check_fitted, forget
 from brisklearn._input.features import match_columns, record_columns
 from brisklearn._input.frames import count_rows, take_rows
+from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import check_finite
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._parameters import ParameterError, check_real, draw_seed
@@ -34,6 +36,17 @@ def _held_out(codes: Array, fraction: float, rng: np.random.Generator) -> Array:
         rows = rng.permutation(np.flatnonzero(codes == code))
         mask[rows[: min(round(fraction * len(rows)), len(rows) - 1)]] = True
     return mask
+
+
+def _held_out_groups(codes: Array, groups: Array, fraction: float, seed: int) -> Array:
+    try:
+        _, rows = hold_out(np.arange(len(codes)), codes, fraction, seed, groups)
+    except ValueError:
+        raise ValueError(
+            f"The {groups.max() + 1} group(s) leave none to set the thresholds on, since each "
+            "class must keep a group to train on. Pass more groups, or none."
+        ) from None
+    return np.bincount(rows, minlength=len(codes)) > 0
 
 
 class CascadeClassifier(ClassifierMixin, BaseEstimator):
@@ -98,8 +111,11 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
         self.verbose = verbose
 
     @atomic
-    def fit(self, X: Data, y: Data) -> Self:
-        """Fit the stages and set their thresholds, from ``X`` and two-class labels ``y``."""
+    def fit(self, X: Data, y: Data, *, groups: Data = None) -> Self:
+        """Fit the stages and set their thresholds, from ``X`` and two-class labels ``y``.
+
+        With ``groups``, whole groups are held out, and stages that take groups get them.
+        """
         stages = self._checked_stages()
         recall = check_real("target_recall", self.target_recall, 0, 1, "()")
         fraction = check_real("validation_fraction", self.validation_fraction, 0, 1, "()")
@@ -109,15 +125,20 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
         labels = check_labels(y, count_rows(X))
         self.classes_, codes = encode_labels(labels)
         self._positive = self._positive_code()
-        held_out = _held_out(codes, fraction, rng)
+        groups = group_codes(groups, len(labels))
+        if groups is None:
+            held_out = _held_out(codes, fraction, rng)
+        else:
+            held_out = _held_out_groups(codes, groups, fraction, int(rng.integers(2**32)))
         train = np.flatnonzero(~held_out)
+        train_groups = None if groups is None else groups[train]
         *early, last = (seeded_clone(stage, rng) for stage in stages)
         with progress_bar(self.verbose, len(stages), "Cascade", "stage") as bar:
             # The last goes first: it sees every row, so its complaints name the right ones.
-            fit_weighted(last, X, labels)
+            fit_weighted(last, X, labels, groups=groups)
             bar.update()
             for stage in early:
-                fit_weighted(stage, take_rows(X, train), labels[train])
+                fit_weighted(stage, take_rows(X, train), labels[train], groups=train_groups)
                 bar.update()
         self.estimators_ = [*early, last]
         positives = np.flatnonzero(held_out & (codes == self._positive))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -11,6 +12,7 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._errors import listing, warn
 from brisklearn._estimator import atomic, available_if, check_fitted, forget
+from brisklearn._input.groups import group_codes
 from brisklearn._input.table import fit_table
 from brisklearn._memory import require_memory
 from brisklearn._parameters import (
@@ -23,6 +25,9 @@ from brisklearn._parameters import (
 from brisklearn._progress import progress_bar
 from brisklearn._threads import thread_count
 from brisklearn._typing import Array, Data, Seed
+from brisklearn.ensemble._members import best_by_blocks, weighted_mean
+from brisklearn.ensemble._out_of_bag import OutOfBag
+from brisklearn.ensemble._row_keys import SeenRows, row_keys
 from brisklearn.tree._decision import (
     DecisionTree,
     DecisionTreeClassifier,
@@ -32,11 +37,13 @@ from brisklearn.tree._decision import (
     flat_if_single,
 )
 from brisklearn.tree._growth import SHARED_PARAMETERS, Rules, Targets, grow_trees
-from brisklearn.tree._model import TreeModel, tree_of
-from brisklearn.tree._structure import compile_trees, normalised, paths_to
+from brisklearn.tree._model import CodedTable, TreeModel, tree_of
+from brisklearn.tree._structure import Tree, compile_trees, normalised, paths_to
 
 _MOST_DRAWS = 2**31 - 1
 _ERROR_QUANTILES = 2000
+# All earlier trees vote on a row that is new to a warm start, but only this share of the new ones.
+_USUAL_SHARE_UNSEEN = math.exp(-1)
 
 
 class Forest(TreeModel):
@@ -55,15 +62,22 @@ class Forest(TreeModel):
     def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
         raise NotImplementedError
 
-    def _finish(self, rows: Array, targets: Targets) -> None:
+    def _needs_out_of_bag(self) -> bool:
+        return self._wants_oob_score()
+
+    def _keep_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> None:
         raise NotImplementedError
 
     def _balances_draws(self) -> bool:
         return False
 
     @atomic
-    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Grow the trees. With ``bootstrap``, weights are the rows' chances of being drawn."""
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
+        """Grow the trees. With ``bootstrap``, weights are the rows' chances of being drawn.
+
+        ``groups`` leave the trees as they are. Out-of-bag figures and ``predict_interval`` then
+        describe rows of new groups.
+        """
         n_trees = check_integer("n_estimators", self.n_estimators, 1)
         require_memory(3e3 * n_trees, f"{n_trees:,} trees", "Lower n_estimators.")
         if self._wants_oob_score() and not check_flag("bootstrap", self.bootstrap):
@@ -73,6 +87,7 @@ class Forest(TreeModel):
         rows = self._coded(X) if kept else self._learn_columns(fit_table(self, X))
         rules = Rules.of(self, rows.shape, self._splitter == "random")
         targets = self._targets(y, sample_weight, len(rows))
+        groups = group_codes(groups, len(rows)) if self._needs_out_of_bag() else None
         if kept:
             check_continuation(self, n_trees, targets)
         draws = self._count_draws(len(rows), targets.weights)
@@ -95,6 +110,8 @@ class Forest(TreeModel):
         self.estimator_ = self._member(splitter=self._splitter, **parameters)
         shared = self._column_state()
         shared["_draw"] = (len(rows), targets.weights if draws else None, draws)
+        keys = row_keys(rows, targets.values) if draws or self.warm_start else None
+        shared["_seen_rows"] = None if keys is None else SeenRows.of(keys, self.warm_start)
         for seed, tree in zip(seeds, trees, strict=True):
             member = object.__new__(self._member)
             vars(member).update(vars(self.estimator_), **shared, random_state=seed)
@@ -102,7 +119,17 @@ class Forest(TreeModel):
         self.estimators_ = kept
         self.n_outputs_ = targets.n_outputs
         forget(self, "oob_score_", "oob_decision_function_", "oob_prediction_", "_error_quantiles")
-        self._finish(rows, targets)
+        if targets.classes is not None:
+            self.classes_, self.n_classes_ = targets.classes, targets.width
+        if keys is not None and self._needs_out_of_bag():
+            votes = OutOfBag(targets, groups, draws)
+            all_voted = self._let_trees_vote(votes, rows, keys)
+            self._let_stand_ins_vote(votes, rows, rules, draws, for_all_rows=not all_voted)
+            means = votes.means()
+            self._keep_out_of_bag(means, votes.is_scored, targets)
+            if self._wants_oob_score():
+                metric = self.oob_score if callable(self.oob_score) else None
+                self.oob_score_ = votes.score(means, metric, "tree")
         return self
 
     def _wants_oob_score(self) -> bool:
@@ -134,31 +161,40 @@ class Forest(TreeModel):
         check_fitted(self)
         return [np.repeat(np.arange(len(counts)), counts) for counts in self._draw_counts()]
 
-    def _out_of_bag(self, rows: Array, width: int) -> tuple[Array, Array]:
-        """Each row's mean over the trees that did not draw it, else NaN; and which have one."""
-        sums, votes = np.zeros((len(rows), width)), np.zeros(len(rows))
-        threads = thread_count(self.n_jobs)
+    def _tree_values(self, tree: Tree, rows: Array, chosen: Array | None = None) -> Array:
+        return compile_trees([tree], rows.shape[1]).sum(rows, thread_count(self.n_jobs), chosen)
+
+    def _let_trees_vote(self, votes: OutOfBag, rows: Array, keys: Array) -> bool:
+        """Each on the rows that it did not draw. Returns whether all knew which those are."""
+        seen, places, all_voted = None, None, True
         for member, counts in zip(self.estimators_, self._draw_counts(), strict=True):
-            # A tree from a warm start on other rows cannot say which of these it has seen.
-            if len(counts) == len(rows):
-                is_unseen = counts == 0
-                unseen = np.flatnonzero(is_unseen)
-                sums[unseen] += compile_trees([member.tree_], rows.shape[1]).sum(
-                    rows, threads, unseen
-                )
-                votes += is_unseen
-        is_scored = votes > 0
-        if self._wants_oob_score() and not is_scored.all():
+            if vars(member).get("_seen_rows") is not seen:
+                seen = vars(member).get("_seen_rows")
+                places = None if seen is None else seen.places(keys)
+            if places is None:
+                all_voted = False
+                continue
+            unseen = votes.unseen_rows(np.where(places < 0, 0, counts[places]))
+            weights = np.where(places[unseen] < 0, _USUAL_SHARE_UNSEEN, 1)
+            votes.add(unseen, self._tree_values(member.tree_, rows, unseen), weights)
+        if not all_voted and self._wants_oob_score():
             warn(
                 UserWarning,
-                f"{np.count_nonzero(~is_scored)} rows were drawn by every tree, and oob_score_ "
-                "leaves them out. Raise n_estimators.",
+                "Some earlier trees cannot tell which of these rows they have seen, so oob_score_ "
+                "describes a forest grown on these rows alone. Set warm_start=True from the first "
+                "fit on.",
             )
-        return sums / np.where(is_scored, votes, np.nan)[:, None], is_scored
+        return all_voted
 
-    def _score_out_of_bag(self, default: Any, truth: Array, predicted: Array) -> None:
-        metric = self.oob_score if callable(self.oob_score) else default
-        self.oob_score_ = float(metric(truth, predicted)) if len(truth) else np.nan
+    def _let_stand_ins_vote(
+        self, votes: OutOfBag, rows: Array, rules: Rules, draws: int, *, for_all_rows: bool
+    ) -> None:
+        seed, balances = draw_seed(self.estimators_[-1].random_state), self._balances_draws()
+        rounds = votes.stand_ins(len(self.estimators_), seed, for_all_rows=for_all_rows)
+        for rest, seeds, voted in rounds:
+            trees = grow_trees(self, rows, rest, rules, seeds, draws=draws, balance_draws=balances)
+            for tree, unseen in zip(trees, voted, strict=True):
+                votes.add(unseen, self._tree_values(tree, rows, unseen))
 
     def _predictor(self) -> _core.TreePredictor:
         return self._compiled(list(map(tree_of, self.estimators_)))
@@ -241,36 +277,36 @@ class ForestClassifier(ShareClassifier, Forest):
         class_weight = None if self._balances_draws() else self.class_weight
         return Targets.of_classes(y, sample_weight, n_rows, class_weight)
 
-    def _finish(self, rows: Array, targets: Targets) -> None:
-        assert targets.classes is not None
-        self.classes_, self.n_classes_ = targets.classes, targets.width
-        if self._wants_oob_score():
-            from brisklearn.metrics import accuracy_score
+    def _keep_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> None:
+        self.oob_decision_function_ = means
 
-            self.oob_decision_function_, is_scored = self._out_of_bag(rows, targets.width)
-            predicted = self.classes_[self.oob_decision_function_[is_scored].argmax(axis=1)]
-            self._score_out_of_bag(
-                accuracy_score, self.classes_[targets.values[is_scored]], predicted
-            )
+    def _best_classes(self, X: Data) -> Array:
+        return best_by_blocks(self._leaf_values, CodedTable(self._coded(X), {}), self.n_classes_)
 
 
 class ForestRegressor(MeanRegressor, Forest):
     _member = DecisionTreeRegressor
 
-    def _finish(self, rows: Array, targets: Targets) -> None:
-        if not self.bootstrap:
-            return
-        predicted, is_scored = self._out_of_bag(rows, targets.width)
-        if self._wants_oob_score():
-            from brisklearn.metrics import r2_score
+    def _needs_out_of_bag(self) -> bool:
+        return self.bootstrap
 
-            self.oob_prediction_ = flat_if_single(predicted)
-            truth = flat_if_single(targets.values[is_scored])
-            self._score_out_of_bag(r2_score, truth, self.oob_prediction_[is_scored])
-        weights = (np.ones(len(rows)) if targets.weights is None else targets.weights)[is_scored]
+    def _keep_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> None:
+        if self._wants_oob_score():
+            self.oob_prediction_ = flat_if_single(means)
+        weights = (np.ones(len(means)) if targets.weights is None else targets.weights)[is_scored]
         if weights.any():
-            errors = np.abs(predicted - targets.values)[is_scored]
+            with np.errstate(over="ignore"):
+                errors = np.abs(means - targets.values)[is_scored]
             self._error_quantiles = np.column_stack([_quantiles(e, weights) for e in errors.T])
+
+    def _leaf_values(self, X: Data) -> Array:
+        rows = self._coded(X)
+        means = super()._leaf_values(CodedTable(rows, {}))
+        if not np.isfinite(means).all():  # The sum over the trees has overflowed.
+            lost = np.flatnonzero(~np.isfinite(means).all(axis=1))
+            each = (self._tree_values(member.tree_, rows, lost) for member in self.estimators_)
+            means[lost] = weighted_mean(each, np.ones(len(self.estimators_)))
+        return means
 
     @available_if(lambda self: self.bootstrap, "It rests on out-of-bag rows: set bootstrap=True.")
     def predict_interval(self, X: Data, *, level: float = 0.95) -> tuple[Array, Array]:
@@ -291,7 +327,9 @@ def _quantiles(errors: Array, weights: Array) -> Array:
     """At evenly spaced levels; as in conformal prediction, the new row counts as one more."""
     errors, weights = errors[weights > 0], weights[weights > 0]
     order = np.argsort(errors)
-    below = np.cumsum(weights[order] / weights.sum())
-    levels = np.linspace(0, 1 + 1 / len(errors), _ERROR_QUANTILES + 1)
+    shares = weights[order] / weights.sum()
+    below = np.cumsum(shares)
+    # The new row is likely to be like the heavy ones, and so takes their share.
+    levels = np.linspace(0, 1 + (shares**2).sum(), _ERROR_QUANTILES + 1)
     quantiles: Array = errors[order].take(np.searchsorted(below, levels), mode="clip")
     return quantiles

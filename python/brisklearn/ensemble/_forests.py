@@ -24,9 +24,11 @@ class RandomForestClassifier(ForestClassifier):
     max_samples : None, a number of draws, or a share of the rows or of their total weight
     oob_score : a flag, or a function ``metric(y_true, y_pred)``
         Score each training row by the trees that did not draw it; by default with accuracy.
+        Rows count by ``sample_weight``. Heavy rows, which nearly all trees draw, and rows that
+        share a group are scored by extra trees that are grown without them.
     class_weight : None, "balanced", "balanced_subsample" (within each draw), or a dict by label
     warm_start
-        Keep the fitted trees, and add more up to ``n_estimators``.
+        Keep the fitted trees, and add more up to ``n_estimators``, on the same rows or others.
     verbose, random_state, n_jobs
 
     Attributes

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._errors import listing
 from brisklearn._estimator import check_fitted
 from brisklearn._input.column import as_cells
@@ -18,19 +21,29 @@ from brisklearn._parameters import ParameterError
 from brisklearn._sklearn import traits_of
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Estimator
-from brisklearn._weighted_fit import fit_weighted
+from brisklearn._versioned import State
+from brisklearn._weighted_fit import fit_weighted, uses_groups
 from brisklearn.base import BaseEstimator, clone, is_classifier
 from brisklearn.dummy import DummyClassifier
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from brisklearn.tree._model import CodedTable
+
+_CELLS_AT_ONCE = 1 << 20
+
+
+def _name_the_reader(state: State) -> None:
+    if state.pop("_shares_coding", False):
+        state["_reader"] = state["estimators_"][0]
 
 
 class Committee(BaseEstimator):
     """An ensemble that leaves the cells of ``X`` for its members to judge."""
 
     estimators_: list[Estimator]
-    # Whether the members are our own trees, and all code a table in the same way.
-    _shares_coding = False
+    # If the members are our own trees: the one that codes a table once for all of them.
+    _reader: Estimator = None
+
+    _upgrades = (_name_the_reader,)
 
     def _templates(self) -> list[Estimator]:
         raise NotImplementedError
@@ -56,11 +69,11 @@ class Committee(BaseEstimator):
     def _fit_input(self, X: Data, only_member: Estimator = None) -> Data:
         """Record the columns, and return what the members are fitted on."""
         X = _sliceable(X)
-        self._shares_coding = type(only_member) in (DecisionTreeClassifier, DecisionTreeRegressor)
         record_any_columns(self, X)
-        if not self._shares_coding:
+        self._reader = None
+        if type(only_member) not in (DecisionTreeClassifier, DecisionTreeRegressor):
             return X
-        reader = clone(only_member)
+        reader = self._reader = clone(only_member)
         return CodedTable(reader._learn_columns(fit_table(reader, X)), reader._column_state())
 
     def _predict_input(self, X: Data) -> Data:
@@ -68,10 +81,9 @@ class Committee(BaseEstimator):
         X = match_columns(self, _sliceable(X))
         if hasattr(self, "n_features_in_") and len(getattr(X, "shape", ())) == 2:
             check_column_count(self, X.shape[1])
-        if not self._shares_coding:
+        if self._reader is None:
             return X
-        first = self.estimators_[0]
-        return CodedTable(first._coded(X), first._column_state())
+        return CodedTable(self._reader._coded(X), self._reader._column_state())
 
 
 def _sliceable(X: Data) -> Data:
@@ -93,6 +105,21 @@ def rows_of(X: Data, rows: Array) -> Data:
     return replace(X, matrix=X.matrix[rows]) if isinstance(X, CodedTable) else take_rows(X, rows)
 
 
+def row_blocks(X: Data, n_classes: int) -> Iterator[Data]:
+    """``X`` in parts that are short enough to hold a score for every class."""
+    n_rows, step = row_count(X), max(1, _CELLS_AT_ONCE // n_classes)
+    if n_classes <= _core.MOST_DENSE_CLASSES or n_rows <= step:
+        yield X
+        return
+    for start in range(0, n_rows, step):
+        yield rows_of(X, np.arange(start, min(start + step, n_rows)))
+
+
+def best_by_blocks(scores_of: Callable[[Data], Array], X: Data, n_classes: int) -> Array:
+    """``scores_of(X).argmax(axis=1)``, without holding all the scores."""
+    return np.concatenate([scores_of(part).argmax(axis=1) for part in row_blocks(X, n_classes)])
+
+
 def refuse_pairwise(member: Estimator) -> None:
     if traits_of(member).pairwise:
         raise ParameterError(
@@ -102,19 +129,57 @@ def refuse_pairwise(member: Estimator) -> None:
 
 
 def fit_on_rows(
-    member: Estimator, X: Data, y: Array, rows: Array, weights: Array | None
+    member: Estimator, X: Data, y: Array, rows: Array, weights: Array | None, groups: Array | None
 ) -> Estimator:
     """The member fitted on some rows, with a weight for each of those if any."""
-    drawn = y[rows]
-    # Many classifiers refuse a single class, and all the others would predict it.
-    if is_classifier(member) and not isinstance(X, CodedTable) and (drawn == drawn[0]).all():
-        member = member if (y == drawn[0]).all() else DummyClassifier()
+    if is_classifier(member):
+        member = suited_to_draw(member, X, y, y[rows if weights is None else rows[weights > 0]])
     try:
-        return fit_weighted(member, rows_of(X, rows), drawn, weights)
+        drawn_groups = None if groups is None else groups[rows]
+        return fit_weighted(member, rows_of(X, rows), y[rows], weights, groups=drawn_groups)
     except ValueError as error:
         if "at row" in str(error):
             error.add_note("That row number counts within the rows drawn for one member.")
         raise
+
+
+def fit_on_copies(
+    member: Estimator, X: Data, y: Array, counts: Array, groups: Array | None
+) -> Estimator:
+    """The member fitted on so many copies of each row, which no split inside it may part."""
+    rows = np.arange(len(counts))
+    copies = np.flatnonzero(counts) if _splits_blindly(member) else np.repeat(rows, counts)
+    is_repeated = len(copies) > np.count_nonzero(counts)
+    return fit_on_rows(
+        member, X, y, copies, None, rows if groups is None and is_repeated else groups
+    )
+
+
+def _splits_blindly(member: Estimator) -> bool:
+    """Whether some ``cv`` in it takes no notice of groups."""
+    parameters = member.get_params()
+    for key, cv in parameters.items():
+        owner, _, name = key.rpartition("__")
+        if name == "cv" and not uses_groups(cv):
+            is_ours = isinstance(parameters.get(owner, member), BaseEstimator)
+            if not (is_ours and (cv is None or isinstance(cv, Integral))):
+                return True
+    return False
+
+
+def suited_to_draw(member: Estimator, X: Data, y: Array, drawn: Array) -> Estimator:
+    """The classifier, or what takes its place, for ``drawn`` labels that may lack some classes."""
+    # Many classifiers refuse a single class, and all the others would predict it.
+    if not isinstance(X, CodedTable) and (drawn == drawn[0]).all() and (y != drawn[0]).any():
+        return DummyClassifier()
+    for key, by_label in member.get_params().items():
+        if key.rpartition("__")[2] == "class_weight" and isinstance(by_label, Mapping):
+            present = set(drawn.tolist())
+            if absent := set(y.tolist()) - present:
+                kept = {label: weight for label, weight in by_label.items() if label not in absent}
+                has_weight = any(kept.get(label, 1) for label in present)
+                member.set_params(**{key: kept if has_weight else None})
+    return member
 
 
 def class_positions(labels: Data, classes: Array) -> Array:
@@ -156,9 +221,16 @@ def shares_of(member: Estimator, X: Data, classes: Array) -> Array:
 
 def weighted_mean(outputs: Iterable[Data], weights: Sequence[float] | Array) -> Array:
     """Summed in order and one at a time, so that memory does not grow with the members."""
-    total: Any = sum(
-        weight * np.asarray(output, np.float64)
-        for output, weight in zip(outputs, weights, strict=True)
-    )
-    mean: Array = total / np.sum(weights)
+    # Powers of two change no digit, and keep products and sums within range.
+    factors = np.ldexp(weights, 1 - math.frexp(np.max(weights))[1])
+    total: Any = 0.0
+    for position, output in enumerate(outputs):
+        values = np.asarray(output, np.float64)
+        try:
+            with np.errstate(over="raise"):
+                total = total + factors[position] * values
+        except FloatingPointError:
+            factors = factors * 2.0**-40
+            total = total * 2.0**-40 + factors[position] * values
+    mean: Array = total / np.sum(factors)
     return mean

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +12,19 @@ from brisklearn._bunch import Bunch
 from brisklearn._errors import listing
 from brisklearn._estimator import atomic, available_if, check_fitted, store_parameters
 from brisklearn._input.frames import count_rows
+from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import check_labels, check_targets, check_weights, encode_labels
 from brisklearn._parameters import ParameterError, check_choice
 from brisklearn._typing import Array, Data, Estimator
 from brisklearn._weighted_fit import fit_weighted, weight_arguments
 from brisklearn.base import ClassifierMixin, RegressorMixin, clone
-from brisklearn.ensemble._members import Committee, shares_of, votes_of, weighted_mean
+from brisklearn.ensemble._members import (
+    Committee,
+    best_by_blocks,
+    shares_of,
+    votes_of,
+    weighted_mean,
+)
 
 
 class Voting(Committee):
@@ -63,8 +71,11 @@ class Voting(Committee):
         return np.array(check_weights(kept, len(kept), "weights"))
 
     @atomic
-    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Fit a copy of each member on all rows. With weights, every member must take them."""
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
+        """Fit a copy of each member on all rows.
+
+        With weights, every member must take them. ``groups`` go to the members that take them.
+        """
         from brisklearn.model_selection._workers import Workers
 
         members = self._checked_members()
@@ -76,7 +87,8 @@ class Voting(Committee):
             weight_arguments(member, weights)  # Refuse before any time goes into the others.
         calls = ((clone(member), X, y, weights) for member in members.values())
         workers = Workers("Voting", self.n_jobs, self.verbose)
-        self.estimators_ = workers.run(fit_weighted, calls, len(members))
+        fit = partial(fit_weighted, groups=group_codes(groups, len(y)))
+        self.estimators_ = workers.run(fit, calls, len(members))
         self._fitted_names = list(members)
         return self
 
@@ -87,7 +99,7 @@ class Voting(Committee):
         return Bunch(zip(self._fitted_names, self.estimators_, strict=True))
 
     def _average(self, X: Data, ask: Callable[[Estimator, Data], Array]) -> Array:
-        X = self._predict_input(X)
+        """Of the members' answers for input that has been read."""
         if list(self._active()) != self._fitted_names:
             raise ValueError("estimators has changed since fit; fit again.")
         # Read here, so that other weights can be tried without a refit.
@@ -155,11 +167,11 @@ class VotingClassifier(ClassifierMixin, Voting):
     @available_if(lambda self: self.voting == "soft", "Set voting='soft'.")
     def predict_proba(self, X: Data) -> Array:
         """The weighted mean of the members' probabilities, of shape (n_samples, n_classes)."""
-        return self._shares(X)
+        return self._shares(self._predict_input(X))
 
     def predict(self, X: Data) -> Array:
         """The class with the most weight behind it; of equals, the first."""
-        winners = self._shares(X).argmax(axis=1)
+        winners = best_by_blocks(self._shares, self._predict_input(X), len(self.classes_))
         labels: Array = self.classes_[winners]
         return labels
 
@@ -191,4 +203,5 @@ class VotingRegressor(RegressorMixin, Voting):
 
     def predict(self, X: Data) -> Array:
         """The weighted mean of the members' predictions, of shape (n_samples,)."""
+        X = self._predict_input(X)
         return self._average(X, lambda member, X: np.reshape(member.predict(X), -1))

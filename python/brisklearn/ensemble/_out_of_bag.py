@@ -1,0 +1,156 @@
+"""Predicting each training row by members that have not seen it.
+
+A bootstrap does not provide these for every row. Nearly all members draw a heavy row, and all have
+seen some other row of its group. Such rows get stand-ins: further members, fitted with the rows
+hidden, that vote and are then dropped.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._errors import warn
+from brisklearn._estimator import has_parameter
+from brisklearn._typing import Array
+from brisklearn.tree._decision import flat_if_single
+from brisklearn.tree._growth import Targets
+
+# As in cross-validation, all of a row's stand-ins lack the same rows. If each lacked others, their
+# mean would be smoother than the model's, and would flatter it.
+_FOLDS = 4
+# A row is heavy if its chance of being out of a bag is lower. Few votes make a regression's error a
+# little too large, but let a rare class win by luck.
+_LEAST_CHANCE_OF_NUMBER, _LEAST_CHANCE_OF_CLASS = 0.05, 0.2
+
+
+class OutOfBag:
+    """The votes for each row. ``groups`` are codes, and ``draws`` is the size of a bootstrap."""
+
+    def __init__(self, targets: Targets, groups: Array | None, draws: int) -> None:
+        n_rows = len(targets.values)
+        self._targets, self._draws = targets, draws
+        self._groups = np.arange(n_rows) if groups is None else groups
+        self._is_alone = np.bincount(self._groups)[self._groups] == 1
+        self._sums, self._votes = np.zeros((n_rows, targets.width)), np.zeros(n_rows)
+        # Keeps sums of the largest floats finite.
+        self._unit = 2.0**-40 if np.abs(targets.values).max() > 1e290 else 1.0
+
+    def unseen_rows(self, counts: Array) -> Array:
+        """The rows on which a member may vote, if it drew each so often."""
+        return np.flatnonzero((counts == 0) & self._is_alone)
+
+    def add(self, rows: Array, values: Array, weights: Array | float = 1.0) -> None:
+        self._sums[rows] += values * np.reshape(weights * self._unit, (-1, 1))
+        self._votes[rows] += weights
+
+    def stand_ins(
+        self, n_members: int, seed: int, *, for_all_rows: bool = False
+    ) -> Iterator[tuple[Targets, list[int], Iterator[Array]]]:
+        """Targets that hide some rows, a seed for each stand-in, and the rows that each votes on.
+
+        Call this once the members have voted.
+        """
+        targets = self._targets
+        is_numeric = targets.classes is None
+        weights = np.ones(len(self._votes)) if targets.weights is None else targets.weights
+        least_chance = _LEAST_CHANCE_OF_NUMBER if is_numeric else _LEAST_CHANCE_OF_CLASS
+        is_needy = weights / weights.sum() * self._draws > -math.log(least_chance)
+        is_needy |= ~self._is_alone | for_all_rows
+        # Stand-ins know fewer rows of a heavy class, and give it lower shares than the members do.
+        # Rows can be ranked against each other only if all have the same judges.
+        judge_all = not is_numeric and bool(is_needy.any())
+        if judge_all:
+            self._sums[:], self._votes[:] = 0, 0
+        elif weights.min() < weights.max():
+            # Which rows are left without a vote is then no matter of chance alone.
+            is_needy |= self._votes == 0
+        if not is_needy.any():
+            return
+        # A weighted regression pays for this in every fit, for the sake of its intervals.
+        effort = 1 if judge_all or not self._is_alone.all() else 0.5
+        count = math.ceil(effort * n_members / _FOLDS)
+        labels = np.zeros(len(weights), np.intp) if is_numeric else targets.values
+        rng = np.random.default_rng([seed, _FOLDS])
+        for hidden in _folds(np.flatnonzero(is_needy), self._groups, labels, rng):
+            left = _without(weights, hidden, 2 * labels + is_needy)
+            if left.any() and (judge_all or len(hidden)):
+                seeds = rng.integers(2**32, size=count).tolist()
+                voted = self._unseen_by(seeds, left, hidden) if judge_all else repeat(hidden, count)
+                yield replace(targets, weights=left), seeds, voted
+
+    def _unseen_by(self, seeds: list[int], weights: Array, hidden: Array) -> Iterator[Array]:
+        bootstrap = _core.Bootstrap(len(weights), weights, self._draws)
+        for seed in seeds:
+            is_unseen = (bootstrap.counts(seed) == 0) & self._is_alone
+            is_unseen[hidden] = True
+            yield np.flatnonzero(is_unseen)
+
+    def means(self) -> Array:
+        """Of shape (n_samples, width); NaN for a row without votes. No more may be added."""
+        self._sums /= np.where(self.is_scored, self._votes * self._unit, np.nan)[:, None]
+        return self._sums
+
+    @property
+    def is_scored(self) -> Array:
+        return self._votes > 0
+
+    def score(self, means: Array, metric: Callable[..., Any] | None, member: str) -> float:
+        """By ``metric``, or else accuracy or R². Rows count by ``sample_weight``."""
+        from brisklearn.metrics import accuracy_score, r2_score
+
+        targets, is_scored = self._targets, self.is_scored
+        if not is_scored.all():
+            cause, mend = f"were drawn by every {member}", "Raise n_estimators."
+            if not self._groups.any() and len(self._groups) > 1:
+                cause, mend = "are all of one group", "Pass two or more groups."
+            warn(
+                UserWarning,
+                f"{np.count_nonzero(~is_scored)} rows {cause}, and oob_score_ leaves them out. "
+                f"{mend}",
+            )
+        weights = None if targets.sample_weight is None else targets.sample_weight[is_scored]
+        if not (is_scored if weights is None else weights).any():
+            return math.nan
+        if targets.classes is None:
+            truth, predicted = flat_if_single(targets.values), flat_if_single(means)
+        else:
+            truth, predicted = targets.classes[targets.values], targets.classes[means.argmax(1)]
+        if metric is None and targets.classes is None:
+            truth, predicted = truth * self._unit, predicted * self._unit
+        metric = metric or (r2_score if targets.classes is None else accuracy_score)
+        options: dict[str, Any] = {}
+        if weights is not None and weights.min() < weights.max():
+            if has_parameter(metric, "sample_weight"):
+                options["sample_weight"] = weights
+            else:
+                warn(
+                    UserWarning,
+                    "oob_score_ counts all rows equally, though the fit was weighted. Give the "
+                    "oob_score function a sample_weight parameter.",
+                )
+        return float(metric(truth[is_scored], predicted[is_scored], **options))
+
+
+def _folds(rows: Array, groups: Array, labels: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """Parts of ``rows`` that hold whole groups, and about the same share of each class."""
+    _, first, group = np.unique(groups[rows], return_index=True, return_inverse=True)
+    order = np.lexsort((rng.random(len(first)), labels[rows[first]]))
+    folds = np.argsort(order)[group] % _FOLDS
+    return (rows[folds == fold] for fold in range(_FOLDS))
+
+
+def _without(weights: Array, hidden: Array, kinds: Array) -> Array:
+    """No weight for the hidden rows. The rest of their kind takes it, so the balance stays."""
+    left = weights.copy()
+    left[hidden] = 0
+    remaining = np.bincount(kinds, left)
+    shares = left / np.where(remaining > 0, remaining, 1)[kinds]
+    restored: Array = shares * np.bincount(kinds, weights)[kinds]
+    return restored

@@ -1,0 +1,73 @@
+"""Telling which rows of a warm start an earlier fit has seen, and where they stood."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from brisklearn._typing import Array
+
+_CELLS_AT_ONCE = 1 << 16
+_OF_X, _OF_Y = np.uint64(0xFFFFFFFF00000000), np.uint64(0xFFFFFFFF)
+
+
+def _hashes(matrix: Array) -> Array:
+    """32 bits for each row, in the upper half. A row has the same in float32 as in float64."""
+    # Unlike a Generator's, this stream is the same in every version of NumPy.
+    factors = np.random.RandomState(0).randint(2**64, size=matrix.shape[1], dtype=np.uint64)
+    hashes = np.empty(len(matrix), np.uint64)
+    step = max(1, _CELLS_AT_ONCE // matrix.shape[1])
+    with np.errstate(over="ignore"):
+        for start in range(0, len(matrix), step):
+            block = matrix[start : start + step].astype(np.float32, copy=False).view(np.uint32)
+            hashes[start : start + step] = np.einsum("ij,j->i", block.astype(np.uint64), factors)
+    return hashes & _OF_X
+
+
+def row_keys(rows: Array, y: Array) -> Array:
+    """A hash of each row's features beside one of its targets."""
+    keys: Array = _hashes(rows) | _hashes(y.reshape(len(y), -1)) >> np.uint64(32)
+    return keys
+
+
+def _digest(keys: Array) -> str:
+    return hashlib.sha256(keys.astype("<u8").tobytes()).hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class SeenRows:
+    """The rows of one fit: as a whole, and one by one if a warm start was expected."""
+
+    digest: str
+    keys: Array | None
+
+    @classmethod
+    def of(cls, keys: Array, one_by_one: bool) -> SeenRows:
+        return cls(_digest(keys), keys if one_by_one else None)
+
+    def places(self, keys: Array) -> Array | None:
+        """Where each row stood in that fit, and -1 for a new row; None if that cannot be told."""
+        if _digest(keys) == self.digest:
+            return np.arange(len(keys))
+        if self.keys is None:
+            return None
+        places, is_free = np.full(len(keys), -1), np.ones(len(self.keys), bool)
+        # A row may come back with its target or its features revised. To pair two strangers by
+        # mistake only costs a row some votes.
+        for part in (_OF_X | _OF_Y, _OF_X, _OF_Y):
+            new, old = np.flatnonzero(places < 0), np.flatnonzero(is_free)
+            found, partners = _pairs(keys[new] & part, self.keys[old] & part)
+            places[new[found]] = old[partners]
+            is_free[old[partners]] = False
+        return places
+
+
+def _pairs(new: Array, old: Array) -> tuple[Array, Array]:
+    """Positions of equal keys: the first copy of each with the first, and so on."""
+    new_order, old_order = np.argsort(new, kind="stable"), np.argsort(old, kind="stable")
+    new, old = new[new_order], old[old_order]
+    partners = np.searchsorted(old, new) + np.arange(len(new)) - np.searchsorted(new, new)
+    is_paired = partners < np.searchsorted(old, new, side="right")
+    return new_order[is_paired], old_order[partners[is_paired]]
