@@ -106,3 +106,27 @@ def test_constant_targets_and_cut_fits():
 def test_bad_parameters_are_refused(name, value):
     with pytest.raises(ValueError, match=name):
         MixtureOfExpertsClassifier(**{name: value}).fit(*xor(0, 30))
+
+
+@pytest.mark.parametrize("far", [1e4, 1e12])
+def test_one_far_value_does_not_flatten_the_rest(far):
+    X, y = xor(0)
+    X[0, 0] = far
+    assert MixtureOfExpertsClassifier(random_state=0).fit(X, y).score(*xor(1, 2000)) > 0.96
+    clean = xor(2)[0]
+    for cell, target in ((far, 0), (0, far), (far, far)):
+        X[0, 0] = cell
+        y = np.append(target, np.abs(X[1:, 0]))
+        model = MixtureOfExpertsRegressor(3, random_state=0).fit(X, y)
+        assert np.median(np.abs(model.predict(clean) - np.abs(clean[:, 0]))) < 0.01
+
+
+@pytest.mark.filterwarnings("ignore::brisklearn.exceptions.ConvergenceWarning")
+def test_a_rare_class_does_not_end_the_fit_early():
+    X, y = np.random.default_rng(0).normal(size=(3000, 2)), np.arange(3000) < 16
+    X[y, 0] += np.tile([2.5, -2.5], 8)
+    usual, tight = (
+        MixtureOfExpertsClassifier(n_init=1, random_state=0, **settings).fit(X, y)
+        for settings in ({}, {"tol": 0, "max_iter": 100})
+    )
+    assert usual.objective_curve_[-1] == pytest.approx(tight.objective_curve_[-1], rel=0.02)

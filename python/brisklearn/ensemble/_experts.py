@@ -49,16 +49,24 @@ def _improve_softmax(design: Array, targets: Array, weights: Array, alpha: float
     return better
 
 
+@dataclass(frozen=True)
+class Rows:
+    design: Array
+    # With far cells pulled in, which would otherwise stall every step of a softmax.
+    tame_design: Array
+    y: Array
+
+
 class Experts(Protocol):
     @property
     def weights(self) -> Array: ...
 
-    def log_likelihoods(self, design: Array, y: Array) -> Array:
+    def log_likelihoods(self, rows: Rows) -> Array:
         """Of each row under each expert: (n_samples, n_experts)."""
 
     def penalty(self, alpha: float) -> float: ...
 
-    def improved(self, design: Array, y: Array, shares: Array, alpha: float) -> Self: ...
+    def improved(self, rows: Rows, shares: Array, alpha: float) -> Self: ...
 
 
 @dataclass(frozen=True)
@@ -66,8 +74,8 @@ class Regressions:
     weights: Array  # (n_experts, n_columns)
     variances: Array
 
-    def log_likelihoods(self, design: Array, y: Array) -> Array:
-        squares = (y[:, None] - design @ self.weights.T) ** 2
+    def log_likelihoods(self, rows: Rows) -> Array:
+        squares = (rows.y[:, None] - rows.design @ self.weights.T) ** 2
         logs: Array = -0.5 * (squares / self.variances + np.log(2 * np.pi * self.variances))
         return logs
 
@@ -75,12 +83,16 @@ class Regressions:
         prior = np.log(self.variances) + _PRIOR_VARIANCE / self.variances
         return float(alpha * (self.weights**2).sum() + prior.sum()) / 2
 
-    def improved(self, design: Array, y: Array, shares: Array, alpha: float) -> Regressions:
+    def improved(self, rows: Rows, shares: Array, alpha: float) -> Regressions:
+        design, y = rows.design, rows.y
         weights = np.empty_like(self.weights)
         for expert, (share, variance) in enumerate(zip(shares.T, self.variances, strict=True)):
             weighted = design.T * share
             gram = weighted @ design + alpha * variance * np.eye(design.shape[1])
-            weights[expert] = np.linalg.lstsq(gram, weighted @ y)[0]
+            # With a unit diagonal, one far cell does not make the other columns look like rounding.
+            sizes = np.sqrt(gram.diagonal())
+            solution = np.linalg.lstsq(gram / sizes / sizes[:, None], weighted @ y / sizes)[0]
+            weights[expert] = solution / sizes
         squares = (shares * (y[:, None] - design @ weights.T) ** 2).sum(axis=0)
         return Regressions(weights, (squares + _PRIOR_VARIANCE) / (shares.sum(axis=0) + 1))
 
@@ -89,17 +101,17 @@ class Regressions:
 class Classifications:
     weights: Array  # (n_experts, n_classes, n_columns)
 
-    def log_likelihoods(self, design: Array, y: Array) -> Array:
-        rows = np.arange(len(y))
-        return np.column_stack([log_softmax(design, each)[rows, y] for each in self.weights])
+    def log_likelihoods(self, rows: Rows) -> Array:
+        own = np.arange(len(rows.y)), rows.y
+        return np.column_stack([log_softmax(rows.tame_design, each)[own] for each in self.weights])
 
     def penalty(self, alpha: float) -> float:
         return alpha / 2 * float((self.weights**2).sum())
 
-    def improved(self, design: Array, y: Array, shares: Array, alpha: float) -> Classifications:
-        is_class = y[:, None] == np.arange(self.weights.shape[1])
+    def improved(self, rows: Rows, shares: Array, alpha: float) -> Classifications:
+        is_class = rows.y[:, None] == np.arange(self.weights.shape[1])
         weights = [
-            _improve_softmax(design, is_class * share[:, None], each, alpha)
+            _improve_softmax(rows.tame_design, is_class * share[:, None], each, alpha)
             for each, share in zip(self.weights, shares.T, strict=True)
         ]
         return Classifications(np.array(weights))
@@ -110,16 +122,16 @@ class Mixture:
     gate: Array  # (n_experts, n_columns)
     experts: Experts
 
-    def expect(self, design: Array, y: Array, alpha: float) -> tuple[Array, float]:
+    def expect(self, rows: Rows, alpha: float) -> tuple[Array, float]:
         """Each expert's share in each row, and the penalised log-likelihood per row."""
-        joint = log_softmax(design, self.gate) + self.experts.log_likelihoods(design, y)
+        joint = log_softmax(rows.tame_design, self.gate) + self.experts.log_likelihoods(rows)
         log_shares, log_likelihoods = normalise(joint)
         penalty = alpha / 2 * (self.gate**2).sum() + self.experts.penalty(alpha)
-        return np.exp(log_shares), float(log_likelihoods.sum() - penalty) / len(y)
+        return np.exp(log_shares), float(log_likelihoods.sum() - penalty) / len(joint)
 
-    def maximise(self, design: Array, y: Array, shares: Array, alpha: float) -> Mixture:
-        gate = _improve_softmax(design, shares, self.gate, alpha)
-        return Mixture(gate, self.experts.improved(design, y, shares, alpha))
+    def maximise(self, rows: Rows, shares: Array, alpha: float) -> Mixture:
+        gate = _improve_softmax(rows.tame_design, shares, self.gate, alpha)
+        return Mixture(gate, self.experts.improved(rows, shares, alpha))
 
 
 def random_shares(design: Array, n_experts: int, rng: np.random.Generator) -> Array:

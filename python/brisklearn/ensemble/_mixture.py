@@ -21,17 +21,33 @@ from brisklearn.ensemble._experts import (
     Experts,
     Mixture,
     Regressions,
+    Rows,
     log_softmax,
     random_shares,
 )
+from brisklearn.ensemble._members import best_by_blocks
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.preprocessing._columnwise import column_moments
 from brisklearn.preprocessing._scalers import divisor_for
+from brisklearn.tree._hyperplanes import outlier_bounds
+
+_FEWEST_FOR_BULK = 20
 
 
-def _mean_and_scale(matrix: Array) -> tuple[Array, Array]:
-    moments = column_moments(matrix)
-    return moments.mean, divisor_for(moments.deviation, moments.mean)
+def _tamed(matrix: Array) -> Array:
+    """With any cell that lies far beyond the bulk of its column pulled in."""
+    if len(matrix) < _FEWEST_FOR_BULK:
+        return matrix
+    tame: Array = np.clip(matrix, *outlier_bounds(matrix))
+    return tame
+
+
+def _mean_and_scale(matrix: Array, tame: Array) -> tuple[Array, Array]:
+    """Those of the bulk, so that a far cell does not squeeze the rest into a constant."""
+    moments = column_moments(tame)
+    # The far cell's square must stay finite.
+    least = np.abs(matrix).max(axis=0).astype(np.float64) * 1e-100
+    return moments.mean, np.maximum(divisor_for(moments.deviation, moments.mean), least)
 
 
 class _MixtureOfExperts(BaseEstimator):
@@ -57,26 +73,32 @@ class _MixtureOfExperts(BaseEstimator):
     def _blank_experts(self, n_experts: int, n_columns: int) -> Experts:
         raise NotImplementedError
 
-    def _fit_mixture(self, matrix: Array, y: Array) -> Experts:
+    def _fit_mixture(self, matrix: Array, y: Array, room: float = 1.0) -> Experts:
+        """``room`` is about how much the objective can gain, and so the unit of ``tol``."""
         n_experts = check_integer("n_experts", self.n_experts, 1)
         alpha = check_real("alpha", self.alpha, 0, ends="()")
         n_init = check_integer("n_init", self.n_init, 1)
         max_iter = check_integer("max_iter", self.max_iter, 1)
-        tol = check_real("tol", self.tol, 0)
+        tol = check_real("tol", self.tol, 0) * room
         rng = np.random.default_rng(draw_seed(self.random_state))
         if n_experts > len(matrix):
             raise ValueError(f"n_experts={n_experts} must not exceed n_samples = {len(matrix)}.")
-        self._mean, self._scale = _mean_and_scale(matrix)
-        design = self._design(matrix)
+        tame = _tamed(matrix)
+        self._mean, self._scale = _mean_and_scale(matrix, tame)
+        design, is_usual = self._design(matrix), (tame == matrix).all(axis=1)
+        rows = Rows(design, design if is_usual.all() else self._design(tame), y)
+        # A far row that had a share in every expert from the start would flatten them all.
+        starts_with = is_usual | (is_usual.mean() < 0.5)
         shape = (n_experts, design.shape[1])
         blank = Mixture(np.zeros(shape), self._blank_experts(*shape))
 
         def climb() -> tuple[Mixture, list[float], bool]:
-            mixture, shares = blank, random_shares(design, n_experts, rng)
+            mixture = blank
+            shares = random_shares(rows.tame_design, n_experts, rng) * starts_with[:, None]
             curve: list[float] = []
             for _ in range(max_iter):
-                mixture = mixture.maximise(design, y, shares, alpha)
-                shares, objective = mixture.expect(design, y, alpha)
+                mixture = mixture.maximise(rows, shares, alpha)
+                shares, objective = mixture.expect(rows, alpha)
                 curve.append(objective)
                 if len(curve) > 1 and objective - curve[-2] <= tol:
                     return mixture, curve, True
@@ -103,20 +125,22 @@ class _MixtureOfExperts(BaseEstimator):
         slopes = weights[..., :-1] / self._scale
         return slopes, weights[..., -1] - (slopes * self._mean).sum(axis=-1)
 
-    def _gated(self, X: Data) -> tuple[Array, Array]:
-        design = self._design(predict_matrix(self, X))
+    def _gated(self, matrix: Array) -> tuple[Array, Array]:
+        design = self._design(matrix)
         with single_threaded_blas():
             return design, np.exp(log_softmax(design, self._gate))
 
     def gate_proba(self, X: Data) -> Array:
         """The weight of each expert in each row's prediction, of shape (n_samples, n_experts)."""
-        return self._gated(X)[1]
+        return self._gated(predict_matrix(self, X))[1]
 
 
 class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
     """Linear regressions that each serve one region, and a softmax gate that learns the regions.
 
     It is fitted by expectation-maximisation, on columns and targets that it standardises itself.
+    Values far beyond the bulk of a column do not set its scale, nor sway the gate more than the
+    bulk's edge would.
 
     Parameters
     ----------
@@ -161,7 +185,8 @@ class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
         """Learn from ``X``, of shape (n_samples, n_features), and ``y``, (n_samples,)."""
         matrix = fit_matrix(self, X)
         targets = check_targets(y, len(matrix))
-        self._y_mean, self._y_scale = (float(v[0]) for v in _mean_and_scale(targets[:, None]))
+        column = targets[:, None]
+        self._y_mean, self._y_scale = (float(v[0]) for v in _mean_and_scale(column, _tamed(column)))
         experts = self._fit_mixture(matrix, (targets - self._y_mean) / self._y_scale)
         assert isinstance(experts, Regressions)
         self.coef_, intercepts = self._in_given_units(experts.weights * self._y_scale)
@@ -171,7 +196,7 @@ class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
 
     def predict(self, X: Data) -> Array:
         """The experts' predictions, averaged by the gate."""
-        design, gate = self._gated(X)
+        design, gate = self._gated(predict_matrix(self, X))
         with single_threaded_blas():
             mixed: Array = (gate * (design @ self._weights.T)).sum(axis=1)
         return mixed * self._y_scale + self._y_mean
@@ -181,6 +206,7 @@ class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
     """Logistic regressions that each serve one region, and a softmax gate that learns the regions.
 
     It takes the parameters of `MixtureOfExpertsRegressor`, and is fitted in the same way.
+    Where a class is rare, ``tol`` is multiplied by the entropy of the classes in bits.
 
     Attributes
     ----------
@@ -206,12 +232,18 @@ class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
         matrix = fit_matrix(self, X)
         classes, codes = encode_labels(check_labels(y, len(matrix)))
         self.classes_: Array = classes
-        self.coef_, self.intercept_ = self._in_given_units(self._fit_mixture(matrix, codes).weights)
+        shares = np.bincount(codes) / len(codes)
+        bits = float(-(shares * np.log2(shares)).sum())
+        experts = self._fit_mixture(matrix, codes, min(1.0, bits) or 1.0)
+        self.coef_, self.intercept_ = self._in_given_units(experts.weights)
         return self
 
     def predict_proba(self, X: Data) -> Array:
         """The experts' probabilities, averaged by the gate: (n_samples, n_classes)."""
-        design, gate = self._gated(X)
+        return self._probabilities(predict_matrix(self, X))
+
+    def _probabilities(self, matrix: Array) -> Array:
+        design, gate = self._gated(matrix)
         probabilities = np.zeros((len(design), len(self.classes_)))
         with single_threaded_blas():
             for share, weights in zip(gate.T, self._weights, strict=True):
@@ -220,6 +252,6 @@ class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
 
     def predict(self, X: Data) -> Array:
         """The most probable label of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
+        best = best_by_blocks(self._probabilities, predict_matrix(self, X), len(self.classes_))
         labels: Array = self.classes_[best]
         return labels
