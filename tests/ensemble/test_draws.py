@@ -58,7 +58,8 @@ def test_members_of_one_class_are_left_out_of_the_decision_function():
 @pytest.mark.parametrize("settings", [{"max_features": 2}, {"bootstrap_features": True}])
 def test_trees_on_some_columns_know_a_word_that_their_draw_lacks(settings):
     table = pd.DataFrame({"a": X[:, 0], "size": ["?", *range(3)] + [1, 2] * 58, "b": X[:, 1]})
-    model = BaggingRegressor(random_state=0, **settings).fit(table, X[:, 0])
+    table["when"] = pd.date_range("2020", periods=120, tz="Asia/Tokyo")
+    model = BaggingRegressor(random_state=0, **settings).fit(table.astype({"b": "f4"}), X[:, 0])
     each = []
     for member in model.estimators_:
         own = {name: table[name.split()[0]] for name in member.feature_names_in_}

@@ -7,6 +7,7 @@ from scipy.optimize import approx_fprime
 from scipy.stats import special_ortho_group
 
 import tree_oracle as oracle
+from brisklearn.exceptions import DataWarning
 from brisklearn.tree import (
     DecisionTreeClassifier,
     ObliqueTreeClassifier,
@@ -96,7 +97,9 @@ def test_planes_and_categories_in_one_tree():
     assert not model.directions_[:, 2].any()
     table = with_planes(model, np.column_stack([numbers, codes]))
     np.testing.assert_array_equal(model.apply(X), oracle.leaves(model.tree_, table))
-    np.testing.assert_array_equal(model.apply(X.assign(kind=99)), model.apply(X.assign(kind=None)))
+    with pytest.warns(DataWarning, match="only categories that fit did not see"):
+        unseen = model.apply(X.assign(kind=99))
+    np.testing.assert_array_equal(unseen, model.apply(X.assign(kind=None)))
     with pytest.raises(TypeError, match="use export_text"):
         export_rules(model)
 

@@ -75,28 +75,11 @@ def _draw_columns(rng: np.random.Generator, n_columns: int, size: int, replaces:
     return np.append(distinct, np.repeat(distinct, counts - 1))
 
 
-def _coded_columns(table: CodedTable, columns: Array) -> CodedTable:
-    state, chosen = dict(table.column_state), columns.tolist()
-    schemas = state["_schemas"]
-    state["_schemas"] = {place: schemas[c] for place, c in enumerate(chosen) if c in schemas}
-    state["n_features_in_"] = len(chosen)
-    for key in state.keys() & {"feature_names_in_", "_column_numbers"}:
-        state[key] = state[key][columns]
-    if len(set(chosen)) < len(chosen):
-        state.pop("_column_numbers", None)
-        if (names := state.get("feature_names_in_")) is not None:
-            uses = Counter[int]()
-            for place, column in enumerate(chosen):
-                names[place] += f" (copy {uses[column]})" if uses[column] else ""
-                uses[column] += 1
-    return CodedTable(table.matrix.take(columns, axis=1), state)
-
-
 def _columns_of(X: Data, columns: Array, n_columns: int) -> Data:
     if np.array_equal(columns, np.arange(n_columns)):
         return X
     if isinstance(X, CodedTable):
-        return _coded_columns(X, columns)
+        return X.take_columns(columns)
     frame = as_frame(X)
     if frame is None:
         return X[:, columns]

@@ -78,7 +78,7 @@ class Committee(BaseEstimator):
 
     def _predict_input(self, X: Data) -> Data:
         check_fitted(self)
-        X = match_columns(self, _sliceable(X))
+        X = match_columns(self, _sliceable(X), expects_names=self._reader is None)
         if hasattr(self, "n_features_in_") and len(getattr(X, "shape", ())) == 2:
             check_column_count(self, X.shape[1])
         if self._reader is None:

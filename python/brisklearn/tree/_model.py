@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from operator import attrgetter
@@ -64,6 +65,24 @@ class CodedTable:
 
     matrix: Array
     column_state: dict[str, Any]
+
+    def take_columns(self, columns: Array) -> CodedTable:
+        """As if only these columns had been read. Repeats get names of their own."""
+        state, chosen = dict(self.column_state), columns.tolist()
+        state["n_features_in_"] = len(chosen)
+        for key in state.keys() & {"_schemas", "_zoned_dates"}:
+            state[key] = {i: state[key][c] for i, c in enumerate(chosen) if c in state[key]}
+        for key in state.keys() & {"feature_names_in_", "_column_numbers"}:
+            state[key] = state[key][columns]
+        if isinstance(narrow := state.get("_float32_columns"), np.ndarray):
+            state["_float32_columns"] = np.flatnonzero(np.isin(columns, narrow))
+        if len(set(chosen)) < len(chosen):
+            state.pop("_column_numbers", None)
+            uses = Counter[str]()
+            for place, name in enumerate(names := state.get("feature_names_in_", [])):
+                names[place] = f"{name} (copy {uses[name]})" if uses[name] else name
+                uses[name] += 1
+        return CodedTable(self.matrix.take(columns, axis=1), state)
 
 
 class TreeModel(BaseEstimator):
