@@ -5,6 +5,14 @@
 
 #include <exception>
 
+#if defined(__linux__)
+#include <dlfcn.h>
+#include <link.h>
+
+#include <fstream>
+#include <sstream>
+#endif
+
 namespace brisk {
 namespace {
 
@@ -14,7 +22,36 @@ constexpr double kCyclesWorthAThread = 4e4;
 // Unwinds the other threads once one has failed. It never leaves the region.
 struct Cancelled {};
 
-bool forked_child = false;
+// Whether this library was loaded after a fork, into a process that already had the OpenMP runtime:
+// another library may have started its threads in the parent, out of sight of the hook below.
+bool inherited_openmp() {
+#if defined(__linux__) && defined(__GLIBC__)
+  std::string status;
+  std::getline(std::ifstream("/proc/self/stat"), status);
+  // proc_pid_stat(5): the kernel's flags are the seventh field after the command's name.
+  std::istringstream fields(status.substr(status.rfind(')') + 1));
+  std::string skipped;
+  for (int field = 0; field < 6; ++field) fields >> skipped;
+  unsigned flags = 0;
+  constexpr unsigned kForkedWithoutExec = 0x40;
+  if (!(fields >> flags) || !(flags & kForkedWithoutExec)) return false;
+
+  const auto library_of = [](void* symbol) {
+    Dl_info info;
+    void* library = nullptr;
+    dladdr1(symbol, &info, &library, RTLD_DL_LINKMAP);
+    return static_cast<const link_map*>(library);
+  };
+  const link_map* openmp = library_of(reinterpret_cast<void*>(&omp_get_max_threads));
+  const link_map* earlier = library_of(reinterpret_cast<void*>(&inherited_openmp));
+  while (earlier && earlier != openmp) earlier = earlier->l_prev;
+  return earlier != nullptr;
+#else
+  return false;
+#endif
+}
+
+bool forked_child = inherited_openmp();
 [[maybe_unused]] const int fork_hook =
     pthread_atfork(nullptr, nullptr, [] { forked_child = true; });
 

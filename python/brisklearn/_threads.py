@@ -59,14 +59,24 @@ def _blas_libraries() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _set_blas_threads(counts: list[int]) -> None:
+    for library, count in zip(_blas_libraries().lib_controllers, counts, strict=True):
+        # threadpoolctl 3.8 obeys only the thread that set OpenBLAS first, until that is cleared.
+        clear = getattr(library, "clear_controlling_thread", lambda force: None)
+        clear(force=True)
+        library.set_num_threads(count)
+        clear(force=True)
+
+
 class _BlasGuard:
     """Counts its holders, since overlapping ``threadpool_limits`` blocks undo each other."""
 
     def __init__(self) -> None:
         self._holders = 0
-        self._limiter: Any = None
+        self._original: list[int] = []
         self._renew_lock()
-        os.register_at_fork(after_in_child=self._renew_lock)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._renew_lock)
 
     def _renew_lock(self) -> None:
         self._lock = threading.Lock()
@@ -75,7 +85,8 @@ class _BlasGuard:
     def hold(self) -> Iterator[None]:
         with self._lock:
             if self._holders == 0:
-                self._limiter = _blas_libraries().limit(limits=1)
+                self._original = [each["num_threads"] for each in _blas_libraries().info()]
+                _set_blas_threads([1] * len(self._original))
             self._holders += 1
         try:
             yield
@@ -83,7 +94,7 @@ class _BlasGuard:
             with self._lock:
                 self._holders -= 1
                 if self._holders == 0:
-                    self._limiter.restore_original_limits()
+                    _set_blas_threads(self._original)
 
 
 # BLAS and LAPACK give different bits on different thread counts; they run inside this block.

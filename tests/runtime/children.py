@@ -12,7 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from brisklearn._threads import single_threaded_blas
 from runtime.workloads import ESTIMATORS, LARGER, LONG_CALLS, SMALL, THREADED, table
 
 PATIENCE = 120
@@ -88,6 +90,19 @@ def fork(name):
         for result in (refitted, reused):
             np.testing.assert_array_equal(result.get(PATIENCE / 2), expected)
     np.testing.assert_array_equal(fit_and_predict(name, n_jobs=2), expected)
+
+
+def blas_threads_held():
+    def count():
+        return max(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
+
+    def held():
+        with single_threaded_blas():
+            return count()
+
+    held()  # Loads SciPy's BLAS.
+    with threadpool_limits(3, "blas"), ThreadPoolExecutor(1) as pool:
+        print(held(), pool.submit(held).result(), count())
 
 
 def refit(name):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -9,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
 from runtime import children
 from runtime.workloads import ESTIMATORS, LONG_CALLS, OVERSIZED, THREADED, table
@@ -68,3 +70,23 @@ def test_eight_threads_predict_on_one_new_model(name):
 def test_an_output_that_cannot_fit_is_refused_before_any_work(name):
     with pytest.raises(MemoryError, match=r"would take [\d,.]+ GB"):
         OVERSIZED[name](np.zeros((3_000_000, 1), np.float32))
+
+
+def test_blas_is_held_to_one_thread_from_any_thread_and_then_restored():
+    assert children.output_of(children.blas_threads_held).split() == ["1", "1", "3"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells of an earlier fork.")
+@pytest.mark.parametrize("parent_has_openmp", [False, True])
+def test_importing_after_a_fork_keeps_threads_unless_the_parent_had_openmp(parent_has_openmp):
+    runtimes = [each["filepath"] for each in threadpool_info() if each["user_api"] == "openmp"]
+    code = f"""
+import ctypes, os
+loaded = [ctypes.CDLL(path) for path in {runtimes * parent_has_openmp}]
+if os.fork() == 0:
+    from brisklearn._threads import thread_count
+    os._exit(thread_count(2))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    threads = subprocess.check_output([sys.executable, "-c", code], timeout=children.PATIENCE)
+    assert int(threads) == (1 if parent_has_openmp else 2)
