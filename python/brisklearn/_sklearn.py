@@ -43,6 +43,13 @@ def global_transform_output() -> str:
     return "default" if sklearn is None else str(sklearn.get_config()["transform_output"])
 
 
+def as_sparse_output(matrix: Any) -> Any:
+    """A CSR matrix, as an array if scikit-learn's ``sparse_interface`` setting asks for one."""
+    sklearn = sys.modules.get("sklearn")
+    wants_array = sklearn is not None and sklearn.get_config().get("sparse_interface") == "sparray"
+    return sys.modules["scipy.sparse"].csr_array(matrix) if wants_array else matrix
+
+
 def tags_from(traits: Traits) -> Any:
     from sklearn import utils
 
@@ -76,7 +83,9 @@ def tags_from(traits: Traits) -> Any:
 
 def traits_of(estimator: Estimator) -> Traits:
     """The traits of any estimator: ours, scikit-learn's, or one that only has their methods."""
-    if hasattr(type(estimator), "_traits"):
+    # A subclass's own tags, or those of a mixin of scikit-learn's, win over ours.
+    owner = getattr(getattr(type(estimator), "__sklearn_tags__", None), "__module__", "brisklearn.")
+    if hasattr(type(estimator), "_traits") and owner.startswith("brisklearn."):
         return estimator._traits()  # type: ignore[no-any-return]
     if not hasattr(type(estimator), "__sklearn_tags__"):
         return Traits(

@@ -47,6 +47,13 @@ def _transformed(X: Data, steps: list[tuple[str, Estimator]]) -> Data:
     return X
 
 
+def _each_transformed(sets: Data, steps: list[tuple[str, Estimator]]) -> Data:
+    """One table, or a tuple of several validation sets."""
+    if isinstance(sets, tuple) and all(len(getattr(X, "shape", ())) == 2 for X in sets):
+        return tuple(_transformed(X, steps) for X in sets)
+    return _transformed(sets, steps)
+
+
 class Pipeline(BaseEstimator):
     """Transformers applied in order, and then a final estimator.
 
@@ -133,7 +140,7 @@ class Pipeline(BaseEstimator):
                     for key, value in own.items():
                         # A nested pipeline then carries the value through its own steps.
                         if key.rpartition("__")[2] in carried and value is not None:
-                            own[key] = _transformed(value, self.steps[:position])
+                            own[key] = _each_transformed(value, self.steps[:position])
                     is_last = position == len(self) - 1
                     X = finish(step, X, own) if is_last else _fit_transform(step, X, y, own)
                 bar.update()

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from brisklearn._input.frames import cells_of
 from brisklearn._input.numbers import (
     as_array,
     as_floats,
@@ -180,13 +181,6 @@ def _in_seconds(values: Array, title: str) -> Array:
     return seconds
 
 
-def cells_of(series: nw.Series[Any]) -> Array:
-    """``to_numpy``, which keeps a time zone."""
-    if getattr(series.dtype, "time_zone", None):
-        return np.fromiter(series.to_list(), object, len(series))
-    return series.to_numpy()
-
-
 def as_cells(data: Data, name: str) -> Array:
     """``as_array``, without NumPy's habit of turning a list's numbers and gaps into words."""
     cells = as_array(data, name)
@@ -199,12 +193,14 @@ def column_from_series(series: nw.Series[Any], title: str) -> Column:
     import narwhals as nw
 
     dtype = series.dtype
+    if series.implementation.is_polars():
+        series = series.alias("")  # polars takes a name such as "^a$" for a pattern.
     if dtype.is_nested():
         raise _nested_error(title, dtype.base_type().__name__)
     # narwhals calls a column of Python objects String after looking at its first few rows.
     holds_objects = getattr(series.to_native(), "dtype", None) is np.dtype(object)
-    if holds_objects or dtype.is_float() or dtype in (nw.Object, nw.Unknown):
-        return column_from_array(series.to_numpy(), title)
+    if holds_objects or dtype.is_float() or dtype in (nw.Object, nw.Unknown, nw.Int128, nw.UInt128):
+        return column_from_array(cells_of(series), title)
     # Without its gaps, a column converts to its own NumPy type, and large integers stay exact.
     gaps = series.is_null().to_numpy()
     if gaps.all():

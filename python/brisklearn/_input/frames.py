@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
+from importlib import import_module
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,12 +28,36 @@ def as_frame(data: Data, name: str = "X") -> nw.DataFrame[Any] | None:
         return None
     import narwhals as nw
 
-    if isinstance(data, getattr(sys.modules.get("pyarrow"), "RecordBatch", ())):
-        data = sys.modules["pyarrow"].table(data)
+    if (arrow := sys.modules.get("pyarrow")) and isinstance(data, (arrow.Table, arrow.RecordBatch)):
+        data = _plain_arrow_table(data)
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
-        raise TypeError(f"{name} is a lazy frame; collect it first.")
+        raise TypeError(f"{name} is a lazy frame; call its collect() or compute() first.")
     return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def _plain_arrow_table(data: Data) -> Data:
+    """Arrow has few operations for batches, views and runs, so they become ordinary columns."""
+    arrow = sys.modules["pyarrow"]
+    table = data if isinstance(data, arrow.Table) else arrow.table(data)
+    for index, kind in enumerate(map(str, table.schema.types)):
+        if kind in ("string_view", "binary_view"):
+            column = table.column(index).cast(f"large_{kind.removesuffix('_view')}")
+        elif kind.startswith("run_end_encoded"):
+            column = import_module("pyarrow.compute").run_end_decode(table.column(index))
+        else:
+            continue
+        table = table.set_column(index, table.field(index).name, column)
+    return table
+
+
+def cells_of(series: nw.Series[Any]) -> Array:
+    """``to_numpy``, as objects where NumPy has no type: for zoned times and 128-bit integers."""
+    import narwhals as nw
+
+    if getattr(series.dtype, "time_zone", None) or series.dtype in (nw.Int128, nw.UInt128):
+        return np.fromiter(series.to_list(), object, len(series))
+    return series.to_numpy()
 
 
 def read_frame(data: Data, name: str = "X") -> nw.DataFrame[Any] | None:
@@ -51,6 +77,9 @@ def take_rows(data: Data, rows: Array) -> Data:
         return data.tocsr()[rows]
     if isinstance(data, (list, tuple, range)):
         return [data[row] for row in rows.tolist()]
+    # pandas allows repeated names, which matter to no split.
+    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
+        return data.take(rows)
     if (frame := as_frame(data)) is not None:
         return frame[rows].to_native()
     import narwhals as nw
@@ -63,6 +92,8 @@ def count_rows(data: Data, name: str = "X") -> int:
     if data is None or isinstance(data, (str, bytes, dict)):
         raise TypeError(f"{name} must be an array, a list or a DataFrame, got {data!r:.60}.")
     shape = getattr(data, "shape", None)
+    if shape and not isinstance(shape[0], Integral):
+        raise TypeError(f"{name} is lazy, and its length is unknown; call its compute() first.")
     if shape is None:
         frame = as_frame(data, name)
         sized = data if frame is None else frame

@@ -10,7 +10,7 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._errors import warn
-from brisklearn._input.frames import is_sparse, read_frame
+from brisklearn._input.frames import cells_of, is_sparse, read_frame
 from brisklearn._threads import thread_count
 from brisklearn._typing import Array, Data
 from brisklearn.exceptions import DataWarning
@@ -128,7 +128,7 @@ def _frame_numbers(frame: nw.DataFrame[Any], name: str) -> Array:
         if whole.dtype.kind == "f":
             return whole
     columns = [
-        as_floats(series.to_numpy(), f"Column {series.name!r} of {name}", _ENCODE_IT)
+        as_floats(cells_of(series), f"Column {series.name!r} of {name}", _ENCODE_IT)
         for series in frame.iter_columns()
     ]
     return np.array(columns).T if columns else np.empty((len(frame), 0))

@@ -157,6 +157,8 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         for name, transformer, part in self._active():
             if _is_word(transformer, "passthrough"):
                 own = given[part.listed]
+            elif part.width == 0:
+                continue
             else:
                 own = _names_from(name, transformer, given[part.listed], part.frame_names)
             names += [self._output_name(name, str(feature)) for feature in own]

@@ -15,6 +15,7 @@ from brisklearn._parameters import ParameterError
 from brisklearn._typing import Data
 
 if TYPE_CHECKING:
+    import narwhals as nw
     from narwhals.dtypes import DType
 
 _SIGNED = ("int8", "int16", "int32", "int64", "int128")
@@ -50,13 +51,25 @@ class ColumnSelector:
         return [
             # Numbers that pandas has for labels would be taken for positions.
             label if isinstance(label, str) else position
-            for position, (label, dtype) in enumerate(frame.schema.items())
+            for position, (label, dtype) in enumerate(_dense_schema(frame).items())
             if self._admits(dtype) and re.search(self.pattern or "", str(label))
         ]
 
     def _admits(self, dtype: DType) -> bool:
         name = dtype.base_type().__name__.lower()
         return name not in self.excluded and (self.included is None or name in self.included)
+
+
+def _dense_schema(frame: nw.DataFrame[Any]) -> dict[Any, DType]:
+    """The types of the columns; for one of pandas' sparse columns, that of its values."""
+    import narwhals as nw
+
+    schema = dict(frame.schema)
+    for label in [label for label, dtype in schema.items() if dtype == nw.Unknown]:
+        native = frame.get_column(label).head(0).to_native()
+        if hasattr(native, "sparse"):
+            schema[label] = nw.from_native(native.sparse.to_dense(), series_only=True).dtype
+    return schema
 
 
 def make_column_selector(

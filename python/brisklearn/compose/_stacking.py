@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from brisklearn._errors import warn
-from brisklearn._input.column import as_cells, cells_of, join_columns
+from brisklearn._input.column import as_cells, join_columns
 from brisklearn._input.features import numbered_names
-from brisklearn._input.frames import as_frame, is_sparse, to_frame
+from brisklearn._input.frames import as_frame, cells_of, is_sparse, to_frame
 from brisklearn._input.numbers import as_floats, check_matrix
 from brisklearn._memory import require_memory
+from brisklearn._sklearn import as_sparse_output
 from brisklearn._typing import Array, Data
 from brisklearn.exceptions import DataWarning
 
@@ -21,6 +22,8 @@ def check_block(block: Data, n_rows: int, owner: str) -> Data:
     """One transformer's output, as a frame, a sparse matrix or an array with a row for each row."""
     if as_frame(block) is None and not is_sparse(block):
         block = as_cells(block, f"The output of {owner}")
+    if block.shape == (0, 0):  # A polars frame without columns has no rows either.
+        return np.empty((n_rows, 0))
     if len(block.shape) != 2 or block.shape[0] != n_rows:
         raise ValueError(
             f"The output of {owner} must be 2-D with {n_rows} rows, got shape {block.shape}. "
@@ -70,7 +73,7 @@ def stack_sparse(blocks: list[Data]) -> Data:
 
     name = "the output, which is sparse under this sparse_threshold,"
     parts = [b if is_sparse(b) else check_matrix(b, name, allow_nan=True) for b in blocks]
-    return sparse.hstack([sparse.csr_matrix(part) for part in parts], format="csr")
+    return as_sparse_output(sparse.hstack(list(map(sparse.csr_matrix, parts)), format="csr"))
 
 
 def stack_dense(blocks: list[Data], n_rows: int) -> Array:

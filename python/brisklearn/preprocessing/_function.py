@@ -96,6 +96,7 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
         if self.validate and hasattr(self, "n_features_in_"):
             check_column_count(self, X.shape[1])
         result = X if self.func is None else self.func(X, **(self.kw_args or {}))
+        result = self._renamed(result)
         wants_frame = vars(self).get("_output_container", "default") != "default"
         if wants_frame and self.feature_names_out is None and as_frame(result) is None:
             warn(UserWarning, "func returned no DataFrame; set feature_names_out to get one.")
@@ -116,6 +117,17 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
         rename = self.feature_names_out
         names = rename(self, input_features) if callable(rename) else input_features
         return np.array(names, dtype=object)
+
+    def _renamed(self, result: Data) -> Data:
+        """A DataFrame that still has the input's names gets those of ``feature_names_out``."""
+        frame = as_frame(result)
+        given = list(getattr(self, "feature_names_in_", ()))
+        if frame is None or self.feature_names_out is None or set(frame.columns) != set(given):
+            return result
+        names = self.get_feature_names_out()
+        if len(names) != len(given):
+            return result
+        return frame.rename(dict(zip(given, names, strict=True))).to_native()
 
     def _validated(self, X: Data) -> Data:
         return check_matrix(X) if self.validate and not (self.accept_sparse and is_sparse(X)) else X

@@ -16,6 +16,7 @@ from brisklearn._input.numbers import check_matrix
 from brisklearn._input.table import fit_table, predict_table
 from brisklearn._memory import require_memory
 from brisklearn._parameters import ParameterError, check_choice, check_flag
+from brisklearn._sklearn import as_sparse_output
 from brisklearn._typing import Array, Data
 from brisklearn.exceptions import DataWarning
 from brisklearn.preprocessing._categorical import CategoricalEncoder, labels_at
@@ -148,7 +149,8 @@ class OneHotEncoder(CategoricalEncoder):
             from scipy.sparse import csr_matrix
 
             starts = np.append(0, np.cumsum(is_set.sum(axis=1)))
-            return csr_matrix((np.ones(starts[-1], dtype), hot[is_set], starts), (len(hot), width))
+            parts = (np.ones(starts[-1], dtype), hot[is_set], starts)
+            return as_sparse_output(csr_matrix(parts, (len(hot), width)))
         widest = input_names(self)[np.argmax([len(each) for each in self.categories_])]
         require_memory(
             len(hot) * width * dtype.itemsize,
