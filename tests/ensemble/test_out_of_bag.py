@@ -1,5 +1,7 @@
 """Out-of-bag figures, against what the same model does on fresh rows."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -131,6 +133,13 @@ def test_earlier_trees_that_are_out_of_date_lower_the_score():
     model = RandomForestRegressor(30, oob_score=True, warm_start=True, random_state=0)
     model.fit(X[:200], -X[:200, 0]).set_params(n_estimators=60).fit(X[200:400], X[200:400, 0])
     assert model.oob_score_ == pytest.approx(model.score(X[400:], X[400:, 0]), abs=0.1)
+
+
+def test_warm_starts_on_one_table_remember_its_rows_once():
+    model = RandomForestRegressor(1, max_depth=1, warm_start=True).fit(X, NOISE)
+    before = len(pickle.dumps(model))
+    after = len(pickle.dumps(model.set_params(n_estimators=2).fit(X, NOISE)))
+    assert after - before < 4 * len(X)
 
 
 def test_a_warm_start_that_was_not_foreseen():

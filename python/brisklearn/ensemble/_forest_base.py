@@ -37,7 +37,7 @@ from brisklearn.tree._decision import (
     flat_if_single,
 )
 from brisklearn.tree._growth import SHARED_PARAMETERS, Rules, Targets, grow_trees
-from brisklearn.tree._model import CodedTable, TreeModel, tree_of
+from brisklearn.tree._model import TreeModel, tree_of
 from brisklearn.tree._structure import Tree, compile_trees, normalised, paths_to
 
 _MOST_DRAWS = 2**31 - 1
@@ -111,7 +111,7 @@ class Forest(TreeModel):
         shared = self._column_state()
         shared["_draw"] = (len(rows), targets.weights if draws else None, draws)
         keys = row_keys(rows, targets.values) if draws or self.warm_start else None
-        shared["_seen_rows"] = None if keys is None else SeenRows.of(keys, self.warm_start)
+        shared["_seen_rows"] = None if keys is None else self._record_of(keys, kept)
         for seed, tree in zip(seeds, trees, strict=True):
             member = object.__new__(self._member)
             vars(member).update(vars(self.estimator_), **shared, random_state=seed)
@@ -131,6 +131,12 @@ class Forest(TreeModel):
                 metric = self.oob_score if callable(self.oob_score) else None
                 self.oob_score_ = votes.score(means, metric, "tree")
         return self
+
+    def _record_of(self, keys: Array, kept: list[DecisionTree]) -> SeenRows:
+        record = SeenRows.of(keys, self.warm_start)
+        last: SeenRows | None = vars(kept[-1]).get("_seen_rows") if kept else None
+        # A loop of warm starts on one table stores its keys once.
+        return last if last and last.keys is not None and last.digest == record.digest else record
 
     def _wants_oob_score(self) -> bool:
         return callable(self.oob_score) or check_flag("oob_score", self.oob_score)
@@ -200,7 +206,9 @@ class Forest(TreeModel):
         return self._compiled(list(map(tree_of, self.estimators_)))
 
     def _leaf_values(self, X: Data) -> Array:
-        rows = self._coded(X)
+        return self._means(self._coded(X))
+
+    def _means(self, rows: Array) -> Array:
         means = self._predictor().sum(rows, self._threads(rows))
         means /= len(self.estimators_)
         return means
@@ -281,7 +289,7 @@ class ForestClassifier(ShareClassifier, Forest):
         self.oob_decision_function_ = means
 
     def _best_classes(self, X: Data) -> Array:
-        return best_by_blocks(self._leaf_values, CodedTable(self._coded(X), {}), self.n_classes_)
+        return best_by_blocks(self._means, self._coded(X), self.n_classes_)
 
 
 class ForestRegressor(MeanRegressor, Forest):
@@ -299,10 +307,11 @@ class ForestRegressor(MeanRegressor, Forest):
                 errors = np.abs(means - targets.values)[is_scored]
             self._error_quantiles = np.column_stack([_quantiles(e, weights) for e in errors.T])
 
-    def _leaf_values(self, X: Data) -> Array:
-        rows = self._coded(X)
-        means = super()._leaf_values(CodedTable(rows, {}))
-        if not np.isfinite(means).all():  # The sum over the trees has overflowed.
+    def _means(self, rows: Array) -> Array:
+        means = super()._means(rows)
+        if (
+            np.count_nonzero(np.isfinite(means)) < means.size
+        ):  # The sum over the trees has overflowed.
             lost = np.flatnonzero(~np.isfinite(means).all(axis=1))
             each = (self._tree_values(member.tree_, rows, lost) for member in self.estimators_)
             means[lost] = weighted_mean(each, np.ones(len(self.estimators_)))
@@ -318,7 +327,9 @@ class ForestRegressor(MeanRegressor, Forest):
         level = check_real("level", level, 0, 1, "()")
         predicted = self._leaf_values(X)
         if not hasattr(self, "_error_quantiles"):
-            raise ValueError("No training row was out of bag; refit with more rows or more trees.")
+            raise ValueError(
+                "No training row was out of bag; refit with more rows, groups or trees."
+            )
         radius = self._error_quantiles[int(np.ceil(level * _ERROR_QUANTILES - 1e-9))]
         return flat_if_single(predicted - radius), flat_if_single(predicted + radius)
 

@@ -108,7 +108,7 @@ def rows_of(X: Data, rows: Array) -> Data:
 def row_blocks(X: Data, n_classes: int) -> Iterator[Data]:
     """``X`` in parts that are short enough to hold a score for every class."""
     n_rows, step = row_count(X), max(1, _CELLS_AT_ONCE // n_classes)
-    if n_classes <= _core.MOST_DENSE_CLASSES or n_rows <= step:
+    if n_rows <= step:
         yield X
         return
     for start in range(0, n_rows, step):
@@ -117,6 +117,9 @@ def row_blocks(X: Data, n_classes: int) -> Iterator[Data]:
 
 def best_by_blocks(scores_of: Callable[[Data], Array], X: Data, n_classes: int) -> Array:
     """``scores_of(X).argmax(axis=1)``, without holding all the scores."""
+    if n_classes <= _core.MOST_DENSE_CLASSES:
+        best: Array = scores_of(X).argmax(axis=1)
+        return best
     return np.concatenate([scores_of(part).argmax(axis=1) for part in row_blocks(X, n_classes)])
 
 
