@@ -147,7 +147,5 @@ def test_fit_needs_no_copy_of_the_input(scaler, dtype):
 def test_refusals():
     with pytest.raises(ValueError, match="high end of feature_range"):
         MinMaxScaler((1, 1)).fit([[0.0]])
-    with pytest.raises(ValueError, match="range of column 'x0' overflows"):
-        MinMaxScaler().fit([[-1e308], [1e308]])
     with pytest.raises(ValueError, match="infinity in column 1"):
         StandardScaler().fit([[np.nan, np.inf]])

@@ -72,14 +72,18 @@ class SpectrogramFeatures(TransformerMixin, BaseEstimator):
         features = np.empty((len(recordings), 2, n_bands))
         silent = []
         for number, recording in enumerate(recordings):
-            wave = recording.astype(np.float64) - float(recording[0])
+            wave = recording.astype(np.float64)
+            # An exact change of unit, so that no sum overflows.
+            exponent = int(np.frexp(np.abs(wave).max())[1])
+            wave = np.ldexp(wave, -exponent) - np.ldexp(wave[0], -exponent)
             peak = np.abs(wave - wave.mean()).max()
             if peak == 0:
                 silent.append(number)
-                peak = 1.0
+                peak, exponent = 1.0, 0
             energy = _band_energy((wave - wave.mean()) / peak, n_bands, frame_length, hop_length)
             levels = np.log(energy + _FLOOR)
-            features[number] = levels.mean(axis=0) + 2 * math.log(peak), levels.var(axis=0)
+            loudness = 2 * (math.log(peak) + exponent * math.log(2))
+            features[number] = levels.mean(axis=0) + loudness, levels.var(axis=0)
         if silent:
             warn(
                 DataWarning,

@@ -93,16 +93,29 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         result = np.empty(shape, matrix.dtype, "F" if self.order == "F" else "C")
         recipes = list(self._recipes())
         size = max(1, _BLOCK_CELLS // max(shape[1], *(len(parents) for parents, _ in recipes), 1))
-        try:
-            with np.errstate(over="raise"):
-                for start in range(0, len(matrix), size):
-                    rows = slice(start, start + size)
-                    self._expand(matrix[rows].T.copy(), recipes, result[rows].T)
-        except FloatingPointError:
-            raise ValueError(
-                f"Terms of degree {self._degrees[-1]} overflow {matrix.dtype}. Scale X first."
-            ) from None
+        with np.errstate(over="raise", under="raise"):
+            for start in range(0, len(matrix), size):
+                columns, out = matrix[start : start + size].T.copy(), result[start : start + size].T
+                try:
+                    self._expand(columns, recipes, out)
+                except FloatingPointError:
+                    self._expand_in_parts(columns, recipes, out)
         return result
+
+    def _expand_in_parts(
+        self, columns: Array, recipes: list[tuple[Array, Array]], out: Array
+    ) -> None:
+        """With the exponents kept apart, since a term may be in range though a part is not."""
+        mantissas, exponents = np.frexp(columns.astype(np.float64))
+        products, sums = np.empty(out.shape), np.empty(out.shape, exponents.dtype)
+        self._expand(mantissas, recipes, products)
+        self._expand(exponents, recipes, sums, np.add)
+        with np.errstate(over="ignore", under="ignore"):
+            out[...] = np.ldexp(products, sums)
+        if np.isinf(out).any():
+            raise ValueError(
+                f"Terms of degree {self._degrees[-1]} overflow {out.dtype}. Scale X first."
+            )
 
     def _recipes(self) -> Iterator[tuple[Array, Array]]:
         """For each degree from 1, each term as a term of the degree below and one more column."""
@@ -114,14 +127,20 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
             yield parents, factors
             first = factors + (not self._repeats)
 
-    def _expand(self, columns: Array, recipes: list[tuple[Array, Array]], out: Array) -> None:
-        terms = np.ones_like(columns[:1])
+    def _expand(
+        self,
+        columns: Array,
+        recipes: list[tuple[Array, Array]],
+        out: Array,
+        join: np.ufunc = np.multiply,
+    ) -> None:
+        terms = np.full_like(columns[:1], join.identity)
         written = 0
         for degree in range(len(recipes) + 1):
             if degree:
                 parents, factors = recipes[degree - 1]
                 terms = terms[parents]
-                terms *= columns[factors]
+                join(terms, columns[factors], out=terms)
             if degree in self._degrees:
                 out[written : written + len(terms)] = terms
                 written += len(terms)

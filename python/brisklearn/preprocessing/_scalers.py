@@ -20,11 +20,20 @@ from brisklearn._input.targets import check_weights
 from brisklearn._parameters import ParameterError, check_flag, check_real
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data
+from brisklearn._versioned import State
 from brisklearn.base import BaseEstimator, TransformerMixin
-from brisklearn.preprocessing._columnwise import Moments, apply_steps, column_moments, column_range
+from brisklearn.preprocessing._columnwise import (
+    Moments,
+    Step,
+    apply_steps,
+    column_range,
+    exact_moments,
+    narrow_range,
+    zero_within,
+)
+from brisklearn.preprocessing._rounding import rounding_between
 
-_Steps = list[tuple[np.ufunc, Array]]
-_INVERSES: dict[np.ufunc, np.ufunc] = {
+_INVERSES: dict[object, np.ufunc] = {
     np.subtract: np.add,
     np.add: np.subtract,
     np.divide: np.multiply,
@@ -37,9 +46,50 @@ def divisor_for(spread: Array, level: Array) -> Array:
     return np.where(spread <= 4 * np.finfo(np.float64).eps * np.abs(level), 1.0, spread)
 
 
+def _keep_rounding(state: State) -> None:
+    if "n_features_in_" in state:
+        state["_rounding"] = np.zeros(state["n_features_in_"])
+
+
+def _add_unknown_range(state: State) -> None:
+    _keep_rounding(state)
+    if "_moments" in state:
+        moments = state["_moments"]
+        reach = np.where(moments.deviation > 0, np.inf, 0)
+        state["_range"] = (moments.mean - reach, moments.mean + reach)
+
+
+def _summary(matrix: Array, sample_weight: Data, is_batch: bool) -> tuple[Moments, Array, Array]:
+    """The moments and ``narrow_range``, whose ends are NaN for a column without weight."""
+    if (
+        is_batch
+        and np.shape(sample_weight) == (len(matrix),)
+        and (np.asarray(sample_weight) == 0).all()
+    ):
+        moments = Moments(*np.zeros((3, matrix.shape[1])))
+        weights = None
+    else:
+        weights = check_weights(sample_weight, len(matrix))
+        moments = exact_moments(matrix, weights)
+    ends = narrow_range(matrix, moments.mean, moments.deviation, weights)
+    low, high = np.where(moments.weight > 0, ends, np.nan)
+    return moments, low, high
+
+
 class _Scaler(TransformerMixin, BaseEstimator):
-    def _steps(self) -> _Steps:
+    # For each column that is constant but for its last bits, how far those reach; else 0.
+    _rounding: Array
+
+    def _steps(self) -> list[Step]:
         raise NotImplementedError
+
+    def _shift(self, levels: Array) -> list[Step]:
+        # Once centred, rounding would look like a column in tiny units to the next model.
+        flatten: list[Step] = [(zero_within, self._rounding)] if self._rounding.any() else []
+        return [(np.subtract, levels), *flatten]
+
+    def _divisor(self, spread: Array, level: Array) -> Array:
+        return np.where(self._rounding > 0, 1.0, divisor_for(spread, level))
 
     def _read(self, X: Data, *, reset: bool) -> Array:
         if not (type(X) is np.ndarray and X.dtype.kind in "biu"):
@@ -55,7 +105,8 @@ class _Scaler(TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: Data, copy: bool | None = None) -> Array:
         """Bring scaled rows back to the original units."""
         matrix = self._read(X, reset=False)
-        return apply_steps(matrix, [(_INVERSES[step], by) for step, by in self._steps()[::-1]])
+        steps = [(_INVERSES[step], by) for step, by in self._steps() if step in _INVERSES]
+        return apply_steps(matrix, steps[::-1])
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """The names of the output columns, which are those of the input."""
@@ -68,7 +119,8 @@ class _Scaler(TransformerMixin, BaseEstimator):
 class StandardScaler(_Scaler):
     """Give each column mean 0 and variance 1.
 
-    A constant column becomes exactly 0. Gaps are skipped by ``fit`` and stay NaN.
+    A column that is constant, or differs only in its last bits, becomes exactly 0. Gaps are skipped
+    by ``fit`` and stay NaN.
 
     Parameters
     ----------
@@ -89,6 +141,8 @@ class StandardScaler(_Scaler):
     [[-1.0, 0.0], [1.0, 0.0]]
     """
 
+    _upgrades = (_add_unknown_range,)
+
     def __init__(self, *, copy: bool = True, with_mean: bool = True, with_std: bool = True) -> None:
         self.copy = copy
         self.with_mean = with_mean
@@ -102,19 +156,24 @@ class StandardScaler(_Scaler):
     @atomic
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Add more rows to what has been learned."""
-        return self._learn(X, sample_weight, reset=not is_fitted(self))
+        return self._learn(X, sample_weight, reset=not is_fitted(self), is_batch=True)
 
     def transform(self, X: Data, copy: bool | None = None) -> Data:
         """The standardised rows: float32 if ``X`` is, else float64."""
         return apply_steps(self._read(X, reset=False), self._steps())
 
-    def _learn(self, X: Data, sample_weight: Data, *, reset: bool) -> Self:
+    def _learn(self, X: Data, sample_weight: Data, *, reset: bool, is_batch: bool = False) -> Self:
         check_flag("copy", self.copy)
         with_mean = check_flag("with_mean", self.with_mean)
         with_std = check_flag("with_std", self.with_std)
         matrix = self._read(X, reset=reset)
-        moments = column_moments(matrix, check_weights(sample_weight, len(matrix)))
-        self._moments: Moments = moments if reset else self._moments.merged(moments)
+        moments, low, high = _summary(matrix, sample_weight, is_batch)
+        if not reset:
+            moments = self._moments.merged(moments)
+            low, high = np.fmin(low, self._range[0]), np.fmax(high, self._range[1])
+        self._moments: Moments = moments
+        self._range: tuple[Array, Array] = (low, high)
+        self._rounding = rounding_between(low, high, matrix.dtype == np.float32)
 
         weight, mean, deviation = self._moments.weight, self._moments.mean, self._moments.deviation
         seen = weight.astype(np.int64) if (weight == weight.clip(0, 2**53) // 1).all() else weight
@@ -122,18 +181,19 @@ class StandardScaler(_Scaler):
         self.mean_: Any = mean.copy() if with_mean or with_std else None
         with np.errstate(over="ignore"):
             self.var_: Any = deviation**2 if with_std else None
-        self.scale_: Any = divisor_for(deviation, mean) if with_std else None
+        self.scale_: Any = self._divisor(deviation, mean) if with_std else None
         return self
 
-    def _steps(self) -> _Steps:
-        steps: _Steps = [(np.subtract, self.mean_)] if self.with_mean else []
+    def _steps(self) -> list[Step]:
+        steps = self._shift(self.mean_) if self.with_mean else []
         return [*steps, (np.divide, self.scale_)] if self.with_std else steps
 
 
 class MinMaxScaler(_Scaler):
     """Map the range of each column onto ``feature_range``.
 
-    A constant column goes to the lower end. Gaps are skipped by ``fit`` and stay NaN.
+    A column that is constant, or differs only in its last bits, goes to the lower end. Gaps are
+    skipped by ``fit`` and stay NaN.
 
     Parameters
     ----------
@@ -155,6 +215,8 @@ class MinMaxScaler(_Scaler):
     >>> MinMaxScaler().fit_transform([[10], [15], [30]]).tolist()
     [[0.0], [0.25], [1.0]]
     """
+
+    _upgrades = (_keep_rounding,)
 
     def __init__(
         self, feature_range: tuple[float, float] = (0, 1), *, copy: bool = True, clip: bool = False
@@ -189,23 +251,29 @@ class MinMaxScaler(_Scaler):
         low, high = column_range(matrix)
         if not reset:
             low, high = np.fmin(low, self.data_min_), np.fmax(high, self.data_max_)
-        with np.errstate(over="ignore"):
-            self.data_range_: Array = high - low
-            self.scale_: Array = (top - bottom) / divisor_for(self.data_range_, low)
-        if np.isinf(self.data_range_).any():
-            column = input_names(self)[np.isinf(self.data_range_).argmax()]
-            raise ValueError(f"The range of column {column!r} overflows float64. Rescale it.")
+        self._rounding = rounding_between(low, high, matrix.dtype == np.float32)
         self.data_min_: Array = low
         self.data_max_: Array = high
-        self.min_: Array = bottom - low * self.scale_
+        with np.errstate(over="ignore"):
+            self.data_range_: Array = high - low
+            halving, spread = self._spread()
+            self.scale_: Array = (top - bottom) / halving / self._divisor(spread, low)
+            self.min_: Array = bottom - low * self.scale_
         self.n_samples_seen_: int = len(matrix) + (0 if reset else self.n_samples_seen_)
         self._ends = (bottom, top)
         return self
 
-    def _steps(self) -> _Steps:
+    def _spread(self) -> tuple[Array, Array]:
+        """2 where ``data_range_`` overflows and else 1, and the range divided by that."""
+        halving = 1.0 + np.isinf(self.data_range_)
+        return halving, self.data_max_ / halving - self.data_min_ / halving
+
+    def _steps(self) -> list[Step]:
+        halving, spread = self._spread()
         # A column that was all gaps passes later values on, as it does in StandardScaler.
-        low, spread = np.nan_to_num(self.data_min_), np.nan_to_num(self.data_range_)
-        steps: _Steps = [(np.subtract, low), (np.divide, divisor_for(spread, low))]
+        low, spread = np.nan_to_num(self.data_min_ / halving), np.nan_to_num(spread)
+        steps: list[Step] = [(np.divide, halving)] if halving.max() > 1 else []
+        steps += [*self._shift(low), (np.divide, self._divisor(spread, low))]
         bottom, top = self._ends
         if (bottom, top) != (0, 1):
             steps.append((np.multiply, np.full_like(low, top - bottom)))

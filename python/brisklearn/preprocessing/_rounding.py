@@ -1,0 +1,46 @@
+"""Telling a column's variation from the rounding of its values."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from brisklearn._typing import Array
+
+SINGLE = float(np.finfo(np.float32).eps)
+DOUBLE = float(np.finfo(np.float64).eps)
+# The widest range, as a share of the values' size, that a few steps of arithmetic leave in what
+# should be one number. Whole numbers in float32 are more likely exact.
+WIDEST_ROUNDING = 8 * SINGLE
+_WIDEST_AMONG_WHOLE = 4 * SINGLE
+_WIDEST_IN_DOUBLE = 16 * DOUBLE
+_SAMPLE_ROWS = 64
+
+
+def precisions(matrix: Array) -> Array:
+    """Each column's relative precision: that of float32 if its values are or once were float32."""
+    if matrix.dtype == np.float32:
+        return np.full(matrix.shape[1], SINGLE)
+    sample = matrix[:: 1 + len(matrix) // _SAMPLE_ROWS]
+    with np.errstate(over="ignore", under="ignore", invalid="ignore"):
+        fits = (sample.astype(np.float32) == sample).all(axis=0)
+        # Whole numbers, halves and the like fit float32 without having been rounded to it.
+        is_fine = (sample % 2**-6 != 0).any(axis=0)
+    return np.where(fits & is_fine, SINGLE, DOUBLE)
+
+
+def rounding_between(low: Array, high: Array, is_single: bool | Array) -> Array:
+    """For each column that is constant but for its last bits, how far those reach; else 0."""
+    ends = np.array([low, high])
+    in_single = np.where((ends == np.rint(ends)).all(axis=0), _WIDEST_AMONG_WHOLE, WIDEST_ROUNDING)
+    share = np.where(is_single | (precisions(ends) == SINGLE), in_single, _WIDEST_IN_DOUBLE)
+    reach = share * np.abs(ends).max(axis=0)
+    is_rounding = (low < high) & np.isfinite(reach) & (high / 2 - low / 2 <= reach / 2)
+    return np.where(is_rounding, reach, 0.0)
+
+
+def without_rounding(matrix: Array, levels: Array, rounding: Array) -> Array:
+    """``matrix``, or a copy with each column's level for the values within rounding of it."""
+    if not rounding.any():
+        return matrix
+    with np.errstate(over="ignore"):
+        return np.where(np.abs(matrix - levels) <= rounding, levels, matrix)
