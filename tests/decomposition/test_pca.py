@@ -132,12 +132,6 @@ def test_density(n_components):
     assert_allclose(model.score_samples(X), multivariate_normal(X.mean(0), covariance).logpdf(X))
 
 
-def test_a_covariance_is_enough():
-    X, model = table(100, 8), PCA(0.8)
-    model._fit_covariance(X.mean(axis=0), np.cov(X.T), len(X))
-    assert_matches_svd(model, X, 1e-9)
-
-
 @pytest.mark.parametrize(
     ("n_components", "factor", "message"),
     [

@@ -17,6 +17,7 @@ from brisklearn._input.targets import check_weights
 from brisklearn._threads import thread_count
 from brisklearn._typing import Array, Data
 from brisklearn.dask._graph import Graph, Node, is_dask
+from brisklearn.preprocessing._rounding import precisions
 
 _Summary = TypeVar("_Summary")
 
@@ -99,26 +100,28 @@ class Columns:
     variances: Array
     # Two rows, of the least and the greatest values, which stand in for X in checks of range.
     extremes: Array
+    precision: Array
 
     @classmethod
     def of(cls, block: Block) -> Self:
         rows, weight = block.rows, float(block.row_weights().sum())
         extremes = np.array([rows.min(axis=0), rows.max(axis=0)], np.float64)
         if weight == 0:
-            return cls(weight, extremes[0], np.zeros(rows.shape[1]), extremes)
+            return cls(weight, extremes[0], np.zeros(rows.shape[1]), extremes, precisions(rows))
         means, variances = _core.column_moments(rows, block.weights, block.threads)
-        return cls(weight, means, variances, extremes)
+        return cls(weight, means, variances, extremes, precisions(rows))
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:
         weights = np.array([part.weight for part in parts])
         bounds = np.concatenate([part.extremes for part in parts])
         extremes = np.array([bounds.min(axis=0), bounds.max(axis=0)])
+        precision = np.max([part.precision for part in parts], axis=0)
         if not weights.any():
-            return cls(0, parts[0].means, parts[0].variances, extremes)
+            return cls(0, parts[0].means, parts[0].variances, extremes, precision)
         means, between = _core.column_moments(np.array([p.means for p in parts]), weights, 1)
         within, _ = _core.column_moments(np.array([p.variances for p in parts]), weights, 1)
-        return cls(float(weights.sum()), means, within + between, extremes)
+        return cls(float(weights.sum()), means, within + between, extremes, precision)
 
 
 class Table:

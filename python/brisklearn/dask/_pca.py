@@ -23,7 +23,13 @@ from brisklearn._typing import Array, Data
 from brisklearn.dask._blocks import Block, Table, added
 from brisklearn.dask._graph import is_dask
 from brisklearn.dask._predict import BlockwiseTransform, predict
-from brisklearn.decomposition._spectrum import Spectrum, spectrum_by_svd
+from brisklearn.decomposition._spectrum import (
+    Spectrum,
+    has_cancelled,
+    spectrum_by_svd,
+    spectrum_of_covariance,
+)
+from brisklearn.preprocessing._rounding import SINGLE, rounding_between
 
 
 class PCA(BlockwiseTransform, decomposition.PCA):
@@ -56,13 +62,17 @@ class PCA(BlockwiseTransform, decomposition.PCA):
         if columns.variances.max() < LARGEST_VALUE**-2:
             refuse_tiny_columns(columns.extremes, mean, columns.variances)
 
+        low, high = columns.extremes
+        varies = 1.0 * (rounding_between(low, high, columns.precision == SINGLE) == 0)
+        variances, spectrum = columns.variances * varies, None
         if self.svd_solver != "full" and n_rows > len(mean):
-            products = table.summarize("products", _products, added, mean)
-            self._fit_covariance(mean, products / (n_rows - 1), n_rows)
-            return self
-        triangle = table.summarize("triangle", _triangle, _stacked, mean)
-        total_variance = float((triangle**2).sum()) / (n_rows - 1)
-        self._keep(_spectrum_of(triangle, n_rows, wanted), mean, total_variance, n_rows)
+            products = table.summarize("products", _products, added, mean, varies)
+            with single_threaded_blas():
+                spectrum = spectrum_of_covariance(products / (n_rows - 1), wanted)
+        if spectrum is None or (self.whiten and has_cancelled(spectrum, variances)):
+            triangle = table.summarize("triangle", _triangle, _stacked, mean, varies)
+            spectrum = _spectrum_of(triangle, n_rows, wanted)
+        self._keep(spectrum, mean, variances, columns.precision, n_rows)
         return self
 
     def inverse_transform(self, X: Data) -> Data:
@@ -76,13 +86,13 @@ class PCA(BlockwiseTransform, decomposition.PCA):
         return predict(self, X, method="score_samples") if is_dask(X) else super().score_samples(X)
 
 
-def _products(block: Block, mean: Array) -> Array:
-    return _core.Design(block.rows, mean, np.ones(len(mean)), None, False, block.threads).gram()
+def _products(block: Block, mean: Array, scale: Array) -> Array:
+    return _core.Design(block.rows, mean, scale, None, False, block.threads).gram()
 
 
-def _triangle(block: Block, mean: Array) -> Array:
+def _triangle(block: Block, mean: Array, scale: Array) -> Array:
     with single_threaded_blas():
-        return triangular_factor(block.rows, mean, np.ones(len(mean)), None)
+        return triangular_factor(block.rows, mean, scale, None)
 
 
 def _stacked(triangles: Sequence[Array]) -> Array:

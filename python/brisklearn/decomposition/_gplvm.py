@@ -7,6 +7,7 @@ moved to their most probable values. The kernel needs no length scale: the point
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -122,7 +123,7 @@ class _Posterior:
 def _principal_start(rows: Array, n_components: int) -> Array:
     """The leading principal components at unit variance; zero where the data has no more."""
     scores = PCA(n_components, whiten=True).set_output(transform="default").fit_transform(rows)
-    start: Array = scores * np.sqrt(len(rows) / (len(rows) - 1))
+    start: Array = scores.astype(np.float64) * np.sqrt(len(rows) / (len(rows) - 1))
     return start
 
 
@@ -193,10 +194,13 @@ class GPLVM(TransformerMixin, BaseEstimator):
             )
         moments = column_moments(matrix)
         self.mean_ = moments.mean
-        self._scale = float(np.sqrt(np.mean(moments.deviation**2))) or 1.0
-        self._rows = frozen((matrix - self.mean_) / self._scale)
+        self._scale = math.hypot(*moments.deviation) / math.sqrt(matrix.shape[1]) or 1.0
+        self._rows = frozen((matrix - self.mean_) * (moments.deviation > 0) / self._scale)
         with single_threaded_blas():
-            result = self._optimise(_principal_start(self._rows, n_components), max_iter, tol)
+            # The rows with their offsets and type, by which PCA tells what is rounding.
+            varying = np.ldexp(matrix * (moments.deviation > 0), -math.frexp(self._scale)[1])
+            start = _principal_start(varying, n_components)
+            result = self._optimise(start, max_iter, tol)
         if result.status == 1:
             warn(ConvergenceWarning, f"The map was still improving at max_iter={max_iter}.")
         signal, noise, points = _unpack(result.x, len(matrix))

@@ -42,10 +42,14 @@ def spectrum_by_iteration(
     count: int,
     start: Array,
     most_steps: int,
+    is_rough: bool,
     is_single: bool,
     threads: int,
-) -> tuple[Spectrum, bool]:
-    """From ``start``, random rows as long as X's shorter side. Also whether the result is exact."""
+) -> Spectrum | None:
+    """From ``start``, random rows as long as X's shorter side.
+
+    None if rounding hides a variance, or if the steps did not converge and must.
+    """
     unit = np.sqrt(variances.max()) or 1.0
     design = _core.Design(X, mean, np.full(len(mean), 1 / unit), None, is_single, threads)
     is_wide = X.shape[1] > len(X)
@@ -76,11 +80,16 @@ def spectrum_by_iteration(
         block = _orthonormal(block - (block @ basis.T) @ basis)
         basis = np.vstack([basis, block])
 
+    if is_rough and is_single and not is_trusted:
+        return spectrum_by_iteration(
+            X, mean, variances, count, start, most_steps, True, False, threads
+        )
+    if not (is_trusted and (has_converged or is_rough)):
+        return None
     axes = found.axes @ basis
     if is_wide:
         axes = _orthonormal(design.combine_rows(axes.T))
-    spectrum = Spectrum(found.variances * unit**2 / (len(X) - 1), axes)
-    return spectrum, has_converged and bool(is_trusted)
+    return Spectrum(found.variances * unit**2 / (len(X) - 1), axes)
 
 
 def _orthonormal(rows: Array) -> Array:

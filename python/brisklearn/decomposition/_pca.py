@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Self
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._design import (
     LARGEST_VALUE,
     centres_and_variances,
@@ -33,11 +35,15 @@ from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.decomposition._krylov import affordable_steps, block_width, spectrum_by_iteration
 from brisklearn.decomposition._spectrum import (
     Spectrum,
+    has_cancelled,
+    rounding_variances,
     spectrum_by_columns,
     spectrum_by_rows,
     spectrum_by_svd,
-    spectrum_of_covariance,
+    without_rounding_axes,
 )
+from brisklearn.preprocessing._columnwise import column_rounding
+from brisklearn.preprocessing._rounding import precisions, without_rounding
 
 _SOLVERS = ("auto", "covariance_eigh", "arpack", "full", "randomized")
 # Iteration seldom converges in fewer.
@@ -54,7 +60,8 @@ class PCA(TransformerMixin, BaseEstimator):
     n_components : int, float or None
         How many to keep; or, between 0 and 1, the share of the variance to exceed; or all.
     whiten : bool
-        Scale each output to unit variance. A component without variance gives 0.
+        Scale each output to unit variance. A component without variance, or with no more
+        than the rounding of the inputs, gives 0.
     svd_solver : str
         "auto", "covariance_eigh" and "arpack" all choose an exact method by the shape of ``X``.
         "full" is slower, and also resolves tiny differences between nearly equal columns.
@@ -121,21 +128,15 @@ class PCA(TransformerMixin, BaseEstimator):
         mean, variances = centres_and_variances(matrix, None, threads)
         if variances.max() < LARGEST_VALUE**-2:
             refuse_tiny_columns(matrix, mean, variances)
+        # A constant's last bits must not take the place of a column in smaller units.
+        rounding = column_rounding(matrix, mean, np.sqrt(variances))
+        varying = without_rounding(matrix, mean.astype(matrix.dtype), rounding)
+        if varying is not matrix:
+            mean, variances = centres_and_variances(varying, None, threads)
         with single_threaded_blas():
-            spectrum = self._decompose(matrix, mean, variances, wanted, threads)
-        n_rows = len(matrix)
-        self._keep(spectrum, mean, variances.sum() * n_rows / (n_rows - 1), n_rows)
+            spectrum = self._decompose(varying, mean, variances, wanted, threads)
+        self._keep(spectrum, mean, variances, precisions(matrix), len(matrix))
         return matrix
-
-    def _fit_covariance(self, mean: Array, covariance: Array, n_rows: int) -> None:
-        """Fit from statistics gathered elsewhere; the covariance has the divisor n_rows - 1.
-
-        The caller checks that there are two rows or more, and records the columns.
-        """
-        wanted = self._wanted(n_rows, len(mean))
-        with single_threaded_blas():
-            spectrum = spectrum_of_covariance(covariance, wanted)
-        self._keep(spectrum, mean, covariance.trace(), n_rows)
 
     def _wanted(self, n_rows: int, n_columns: int) -> float:
         """A number of components, or a share below 1."""
@@ -172,21 +173,30 @@ class PCA(TransformerMixin, BaseEstimator):
                 steps, seed = self._rough_steps(), draw_seed(self.random_state)
             if is_rough or steps >= _FEWEST_STEPS:
                 start = np.random.default_rng(seed).standard_normal((width, side))
-                spectrum, is_exact = spectrum_by_iteration(
-                    X, mean, variances, int(wanted), start, steps, is_single, threads
+                spectrum = spectrum_by_iteration(
+                    X, mean, variances, int(wanted), start, steps, is_rough, is_single, threads
                 )
-                if is_exact or is_rough:
+                if spectrum is not None:
                     return spectrum
         if X.shape[1] > len(X):
             return spectrum_by_rows(X, mean, wanted, threads)
-        return spectrum_by_columns(X, mean, variances, wanted, is_single, threads)
+        spectrum = spectrum_by_columns(X, mean, variances, wanted, is_single, threads)
+        if self.whiten and has_cancelled(spectrum, variances):
+            return spectrum_by_svd(X, mean, wanted)
+        return spectrum
 
     def _rough_steps(self) -> int:
         if self.iterated_power == "auto":
             return 6
         return check_integer("iterated_power", self.iterated_power, 0) + 1
 
-    def _keep(self, spectrum: Spectrum, mean: Array, total_variance: float, n_rows: int) -> None:
+    def _keep(
+        self, spectrum: Spectrum, mean: Array, by_column: Array, precision: Array, n_rows: int
+    ) -> None:
+        """``by_column`` holds the columns' variances, with the divisor ``n_rows``."""
+        rounding = rounding_variances(mean, by_column, precision, n_rows)
+        spectrum = without_rounding_axes(spectrum, rounding)
+        total_variance = by_column.sum() * n_rows / (n_rows - 1)
         variances, axes = spectrum.variances, spectrum.axes
         # The first of the largest entries, so that rounding does not choose among equals.
         sizes = np.abs(axes)
@@ -197,8 +207,10 @@ class PCA(TransformerMixin, BaseEstimator):
         self.explained_variance_ratio_ = variances / (total_variance or 1)
         self.singular_values_ = np.sqrt(variances * (n_rows - 1))
         n_left = min(n_rows, len(mean)) - len(axes)
-        rest = max(float(total_variance - variances.sum()), 0.0)
-        self.noise_variance_ = rest / n_left if n_left and variances[-1] else 0.0
+        rest = float(total_variance - variances.sum())
+        unexplained_rounding = (rounding * (1 - (axes**2).sum(axis=0))).sum()
+        has_noise = n_left and variances[-1] and rest > unexplained_rounding
+        self.noise_variance_ = max(rest, 0.0) / n_left if has_noise else 0.0
 
     def transform(self, X: Data) -> Data:
         """Each row's position along the components; float32 if ``X`` is."""
@@ -208,7 +220,7 @@ class PCA(TransformerMixin, BaseEstimator):
         directions = self.components_
         if self.whiten:
             directions = directions * inverse_or_zero(np.sqrt(self.explained_variance_))[:, None]
-        return project(matrix, self.mean_, directions, thread_count(self.n_jobs), single=True)
+        return _mapped(matrix, self.mean_, directions, None, thread_count(self.n_jobs))
 
     def inverse_transform(self, X: Data) -> Array:
         """The rows, in the original columns, that lie at these positions."""
@@ -223,9 +235,7 @@ class PCA(TransformerMixin, BaseEstimator):
         if self.whiten:
             directions = directions * np.sqrt(self.explained_variance_)
         origin, threads = np.zeros(self.n_components_), thread_count(self.n_jobs)
-        rows = project(positions, origin, directions, threads, single=True)
-        rows += self.mean_
-        return rows
+        return _mapped(positions, origin, directions, self.mean_, threads)
 
     def get_covariance(self) -> Array:
         """The covariance of probabilistic PCA: the components', and noise in other directions."""
@@ -277,3 +287,24 @@ class PCA(TransformerMixin, BaseEstimator):
 
     def _traits(self) -> Traits:
         return replace(super()._traits(), preserves_dtypes=("float64", "float32"))
+
+
+def _mapped(X: Array, centre: Array, directions: Array, shift: Array | None, threads: int) -> Array:
+    """(X - centre) directions' + shift, in the type of ``X``."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        result = project(X, centre, directions, threads, single=True)
+        if shift is not None:
+            result += shift
+        if math.isfinite(_core.largest_magnitude(result, threads if result.size > 1e6 else 1)):
+            return result
+        # A step on the way may overflow where the result does not.
+        rows = ~np.isfinite(result).all(axis=1)
+        unit = 2.0**100
+        small = project(X[rows].astype(np.float64) / unit, centre / unit, directions, threads)
+        result[rows] = small * unit + (0 if shift is None else shift)
+    if not np.isfinite(result).all():
+        raise ValueError(
+            f"Row {np.isfinite(result).all(axis=1).argmin()} of X maps to values beyond the range "
+            f"of {result.dtype}. Rescale the data."
+        )
+    return result

@@ -25,6 +25,10 @@ from brisklearn._typing import Array
 SMALLEST_TRUSTED_SHARE = 1e-8
 # In float32 products, a variance down to this share of its columns' has about four.
 SMALLEST_FLOAT32_SHARE = 1e-3
+# The least deviation that counts, as a share of that of the columns in which it lies.
+_FINEST_SHARE = 1e-12
+# The offset, in deviations, that a centred column is taken to have had.
+_LOST_OFFSET = 1000
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,23 @@ def _leading(values: Array, axes: Array, wanted: float) -> Spectrum:
     values = np.maximum(values, 0)
     count = count_to_keep(values, wanted)
     return Spectrum(values[:count], np.ascontiguousarray(axes[:count]))
+
+
+def rounding_variances(mean: Array, variances: Array, precision: Array, n_rows: int) -> Array:
+    """For each column, more than the variance that rounding its values gives any direction."""
+    own = np.maximum(precision**2 * (mean**2 + variances), _FINEST_SHARE**2 * variances)
+    # A column that was centred has lost the offset at which its values were rounded.
+    was_centred = mean**2 <= (100 * precision) ** 2 * variances
+    own = np.maximum(own, was_centred * (_LOST_OFFSET * precision) ** 2 * variances)
+    # Independent errors line up by chance, the more so the wider the table.
+    return np.asarray(own * (1 + np.sqrt(len(mean) / n_rows)) ** 2)
+
+
+def without_rounding_axes(spectrum: Spectrum, rounding: Array) -> Spectrum:
+    """Directions that vary no more than the inputs' rounding have no variance, and come last."""
+    is_signal = spectrum.variances > _along_axes(spectrum, rounding)
+    order = np.argsort(~is_signal, kind="stable")
+    return Spectrum((spectrum.variances * is_signal)[order], spectrum.axes[order])
 
 
 def _without_noise(spectrum: Spectrum, share: float) -> Spectrum:
@@ -115,6 +136,21 @@ def spectrum_by_columns(
     if is_single and not suits_float32(spectrum, variances):
         return spectrum_by_columns(X, mean, variances, wanted, False, threads)
     return spectrum
+
+
+def has_cancelled(spectrum: Spectrum, column_variances: Array) -> bool:
+    """Whether a variance is so small a remainder of its columns' that products blur it."""
+    uncancelled = _along_axes(spectrum, column_variances)
+    # The axis of a constant column has no more of the others than rounding.
+    is_real = uncancelled > EPSILON * column_variances.min(
+        initial=np.inf, where=column_variances > 0
+    )
+    return bool((is_real & (spectrum.variances < SMALLEST_TRUSTED_SHARE * uncancelled)).any())
+
+
+def _along_axes(spectrum: Spectrum, column_variances: Array) -> Array:
+    """The variance that independent columns would give each axis."""
+    return np.asarray(np.einsum("ij,ij,j->i", spectrum.axes, spectrum.axes, column_variances))
 
 
 def suits_float32(spectrum: Spectrum, column_variances: Array) -> bool:
