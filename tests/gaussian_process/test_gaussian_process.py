@@ -108,7 +108,7 @@ def test_offsets_and_units_change_nothing(kernel, offset, unit, y_offset, y_unit
 
 
 def test_a_known_noise_widens_the_interval_but_not_the_deviation():
-    model = GaussianProcessRegressor(RBF(), alpha=0.25, normalize_y=False).fit(X, Y)
+    model = GaussianProcessRegressor(RBF(), alpha=0.25, normalize_y=False, optimizer=None).fit(X, Y)
     mean, deviation = model.predict(QUERIES, return_std=True)
     margin = 1.959963985 * np.hypot(deviation, 0.5)
     np.testing.assert_allclose(model.predict_interval(QUERIES), [mean - margin, mean + margin])

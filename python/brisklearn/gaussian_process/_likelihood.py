@@ -13,6 +13,7 @@ from brisklearn._typing import Array
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.gaussian_process._algebra import Covariance, Kernel, WhiteKernel
 from brisklearn.preprocessing._columnwise import column_moments
+from brisklearn.preprocessing._rounding import precisions
 
 # "auto" bounds, and the range of restarts within them, as factors of a typical value.
 _AUTO_BOUNDS = np.log([1e-8, 1e5])
@@ -22,6 +23,8 @@ _PLATEAU = math.log(1e3)
 # scale, the search would call a fine pattern noise; from far too short a one it cannot move.
 _TRIAL_SCALES = (1, 0.2, 0.04, 0.008)
 _MOST_ITERATIONS = 1000
+# A deviation above this many times a column's occupied extent comes from far rows or groups.
+_MOST_INFLATION = 2
 
 
 @dataclass(frozen=True)
@@ -30,14 +33,29 @@ class Observations:
     targets: Array  # (n_samples, n_targets)
     noise: Any  # the variance added to the diagonal: one number, or one per row
 
-    def typical_theta(self, kernel: Kernel, scale: float = 1) -> Any:
-        """Hyperparameters in the data's units, with length scales of ``scale`` times its spread."""
-        spread = scale * column_moments(self.X).deviation
+    def typical_theta(self, kernel: Kernel, spread: Array | None = None) -> Any:
+        """Hyperparameters in the data's units, for length scales like the columns' ``spread``."""
+        spread = column_moments(self.X).deviation if spread is None else spread
         variance = float(np.mean(self.targets**2)) or 1.0
         return np.log(kernel._typical(spread, variance))[kernel._free()]
 
-    def without_copies(self) -> Observations:
-        """Only the first row of each place whose rows all have the same target."""
+    def spreads(self) -> list[Array]:
+        """The columns' deviations; and if wide empty stretches inflate those, the ones without."""
+        deviation = column_moments(self.X).deviation
+        extents = np.array(list(map(_occupied_extent, self.X.T, precisions(self.X))))
+        is_inflated = deviation > _MOST_INFLATION * extents
+        if not is_inflated.any():
+            return [deviation]
+        return [deviation, np.where(is_inflated, extents / 3, deviation)]
+
+    def evidence_for(self, kernel: Kernel) -> Observations:
+        """The rows that a search counts.
+
+        Copied rows make the likelihood grow without bound as the noise falls to zero. So if that is
+        fitted, only the first row counts of each place whose rows all have the same target.
+        """
+        if not any(isinstance(leaf, WhiteKernel) and leaf.theta.size for leaf in kernel._leaves()):
+            return self
         _, first, place = np.unique(self.X, axis=0, return_index=True, return_inverse=True)
         place = place.ravel()
         differs = (self.targets != self.targets[first[place]]).any(axis=1)
@@ -81,36 +99,45 @@ class Observations:
         return value, np.array(covariance.pull_back(by_pair, by_diagonal))[kernel._free()]
 
 
+def _occupied_extent(column: Array, precision: float) -> float:
+    """How wide the column would be if all gaps between its values were of the usual size."""
+    rising = np.sort(column)
+    gaps = np.diff(rising)
+    gaps = gaps[gaps > 16 * precision * np.abs(rising[1:])]
+    return float(len(gaps) * np.median(gaps)) if len(gaps) else math.inf
+
+
 def best_kernel(
     kernel: Kernel, data: Observations, *, from_given: bool, n_restarts: int, seed: int
 ) -> Kernel:
     """Climb from values that suit the data, from the kernel's own, and from random ones."""
-    if any(isinstance(leaf, WhiteKernel) and leaf.theta.size for leaf in kernel._leaves()):
-        # Copied rows make the likelihood grow without bound as the noise falls to zero.
-        data = data.without_copies()
-    typical = [data.typical_theta(kernel, factor) for factor in _TRIAL_SCALES]
-    given = np.where(np.isfinite(kernel.theta), kernel.theta, typical[0])
+    trials = [
+        [data.typical_theta(kernel, factor * spread) for factor in _TRIAL_SCALES]
+        for spread in data.spreads()
+    ]
+    typical, usual = trials[0][0], trials[-1][0]
+    given = np.where(np.isfinite(kernel.theta), kernel.theta, typical)
     with np.errstate(divide="ignore"):
         stated = np.log(kernel._flat_bounds())
     # The data decides "auto" bounds, and stated ones of 0 or infinity.
-    floor = np.fmin(np.minimum(typical[0] + _AUTO_BOUNDS[0], given), stated[:, 1])
-    ceiling = np.fmax(np.maximum(typical[0] + _AUTO_BOUNDS[1], given), stated[:, 0])
+    floor = np.fmin(np.minimum(usual + _AUTO_BOUNDS[0], given), stated[:, 1])
+    ceiling = np.fmax(np.maximum(typical + _AUTO_BOUNDS[1], given), stated[:, 0])
     bounds = np.where(np.isfinite(stated), stated, np.column_stack([floor, ceiling]))
     low, high = bounds.T
 
     def likelihood(theta: Array) -> float:
         return data.log_likelihood(kernel.clone_with_theta(theta))
 
-    starts = [max((theta.clip(low, high) for theta in typical), key=likelihood)]
+    starts = [max((theta.clip(low, high) for theta in row), key=likelihood) for row in trials]
     if from_given:
         starts.insert(0, given.clip(low, high))
-    likely = np.where(np.isnan(stated), typical[0][:, np.newaxis] + _AUTO_RESTARTS, bounds)
+    likely = np.where(np.isnan(stated), usual[:, np.newaxis] + _AUTO_RESTARTS, bounds)
     random = np.random.default_rng(seed)
     starts += [random.uniform(*likely.T) for _ in range(n_restarts)]
     climbs = [_climb(kernel, data, start, bounds) for start in starts]
     # A length scale that overshoots finds no slope to lead it back, so it gets a second chance.
     theta = max(climbs, key=lambda climb: climb[0])[1]
-    if (stranded := theta > np.maximum(typical[0] + _PLATEAU, likely[:, 1])).any():
+    if (stranded := theta > np.maximum(usual + _PLATEAU, likely[:, 1])).any():
         climbs.append(_climb(kernel, data, np.where(stranded, likely[:, 1], theta), bounds))
     _, theta, finished = max(climbs, key=lambda climb: climb[0])
 

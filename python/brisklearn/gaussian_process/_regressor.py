@@ -10,6 +10,7 @@ import numpy as np
 
 from brisklearn._estimator import atomic, check_fitted
 from brisklearn._input.features import fit_matrix, predict_matrix
+from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_targets
 from brisklearn._memory import physical_memory, require_memory
 from brisklearn._parameters import (
@@ -22,16 +23,25 @@ from brisklearn._parameters import (
 )
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Seed
+from brisklearn._versioned import State
 from brisklearn.base import BaseEstimator, RegressorMixin, clone
 from brisklearn.gaussian_process._algebra import ConstantKernel, Kernel, WhiteKernel, check_kernel
 from brisklearn.gaussian_process._likelihood import Observations, best_kernel
 from brisklearn.gaussian_process._radial import Matern
-from brisklearn.preprocessing._columnwise import column_moments
+from brisklearn.preprocessing._columnwise import apply_steps, column_rounding, exact_moments
+from brisklearn.preprocessing._rounding import without_rounding
 from brisklearn.preprocessing._scalers import divisor_for
 
 _BLOCK_CELLS = 2**20
 # Without normalize_y, variances and their bounds must stay within float64.
 _WIDEST_TARGET = 1e100
+_FEWEST_DEGREES_OF_FREEDOM = 2
+
+
+def _take_kernel_as_known(state: State) -> None:
+    if "X_train_" in state:
+        state["_rounding"] = np.zeros(state["X_train_"].shape[1])
+        state["_widening"], state["_degrees_of_freedom"] = 1.0, math.inf
 
 
 class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
@@ -81,6 +91,8 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
     [101.0]
     """
 
+    _upgrades = (_take_kernel_as_known,)
+
     def __init__(
         self,
         kernel: Kernel | None = None,
@@ -109,18 +121,24 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         n_restarts = check_integer("n_restarts_optimizer", self.n_restarts_optimizer, 0)
         check_flag("copy_X_train", self.copy_X_train)
         seed = draw_seed(self.random_state) if n_restarts else 0
-        self.X_train_ = fit_matrix(self, X, dtype=np.float64, for_distances=True).copy()
-        self.y_train_ = self._normalised(check_targets(y, len(self.X_train_), two_d=True))
+        rows, self._rounding = _flattened(fit_matrix(self, X, for_distances=True))
+        self.X_train_ = np.array(rows, np.float64)
+        targets = check_targets(y, len(rows), two_d=True)
+        is_single = as_array(y, "y").dtype == np.float32
+        self.y_train_ = self._normalised(targets.astype(np.float32) if is_single else targets)
         self._noise = _check_noise(self.alpha, len(self.X_train_))
         data = self._observations()
 
         kernel = self._first_kernel(data)
         _refuse_too_many_rows(len(data.X), kernel)
+        self._widening, self._degrees_of_freedom = 1.0, math.inf
         if kernel.theta.size and optimizer is not None:
+            evidence = data.evidence_for(kernel)
             from_given = self.kernel is not None
             kernel = best_kernel(
-                kernel, data, from_given=from_given, n_restarts=n_restarts, seed=seed
+                kernel, evidence, from_given=from_given, n_restarts=n_restarts, seed=seed
             )
+            self._widening, self._degrees_of_freedom = _allowance(evidence, kernel.theta.size)
         try:
             self.L_, dual, self.log_marginal_likelihood_value_ = data.solve(kernel._within(data.X))
         except np.linalg.LinAlgError:
@@ -135,12 +153,13 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: Data, return_std: bool = False, return_cov: bool = False) -> Any:
         """The mean at each row; on request also the standard deviations or the covariance.
 
-        Both include the noise of a ``WhiteKernel``, but not ``alpha``. With several targets, each
-        result has a last axis for them.
+        Both are those of ``kernel_``, with the noise of a ``WhiteKernel`` but not ``alpha``. For
+        ranges, use ``predict_interval``. With several targets, each result has a last axis for
+        them.
         """
         if check_flag("return_std", return_std) & check_flag("return_cov", return_cov):
             raise ParameterError("Ask for return_std or return_cov, not both.")
-        rows = predict_matrix(self, X, dtype=np.float64)
+        rows = self._queries(X)
         mean, variance = self._marginals(rows, with_variance=return_std)
         if return_std:
             return _squeezed(mean), _squeezed(np.sqrt(variance) * self._y_scale)
@@ -152,21 +171,23 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
     def predict_interval(self, X: Data, *, level: float = 0.95) -> tuple[Array, Array]:
         """``(lower, upper)``: where a new observation at each row falls with probability ``level``.
 
-        It allows for the noise of a ``WhiteKernel``, and for ``alpha`` if that is one number.
+        It allows for the noise of a ``WhiteKernel``, and for ``alpha`` if that is one number, and
+        for the error of the hyperparameters that were fitted.
         """
-        from scipy.special import ndtri
+        from scipy.special import stdtrit
 
         level = check_real("level", level, 0, 1, "()")
-        rows = predict_matrix(self, X, dtype=np.float64)
+        rows = self._queries(X)
         mean, variance = self._marginals(rows, with_variance=True)
         noise = 0 if np.ndim(self._noise) else self._noise
-        margin = -ndtri((1 - level) / 2) * np.sqrt(variance + noise) * self._y_scale
+        quantile = -stdtrit(self._degrees_of_freedom, (1 - level) / 2)
+        margin = quantile * np.sqrt(self._widening * (variance + noise)) * self._y_scale
         return _squeezed(mean - margin), _squeezed(mean + margin)
 
     def sample_y(self, X: Data, n_samples: int = 1, random_state: Seed = 0) -> Array:
         """Joint draws at the rows: (n_rows, n_samples), or (n_rows, n_targets, n_samples)."""
         n_samples = check_integer("n_samples", n_samples, 1)
-        rows = predict_matrix(self, X, dtype=np.float64)
+        rows = self._queries(X)
         mean = self._marginals(rows, with_variance=False)[0]
         require_memory(24 * mean.size * n_samples, "These draws", "Lower n_samples.")
         variances, axes = np.linalg.eigh(self._covariance(rows))
@@ -190,19 +211,26 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         data = self._observations()
         return (data.log_likelihood_and_gradient if eval_gradient else data.log_likelihood)(kernel)
 
+    def _queries(self, X: Data) -> Array:
+        rows = predict_matrix(self, X, dtype=np.float64)
+        return without_rounding(rows, self.X_train_[0], 2 * self._rounding)
+
     def _normalised(self, y: Array) -> Array:
-        columns = y.reshape(len(y), -1)
+        columns = _flattened(y.reshape(len(y), -1))[0].astype(np.float64)
         count = columns.shape[1]
         if self.n_targets is not None and check_integer("n_targets", self.n_targets, 1) != count:
             raise ValueError(f"n_targets is {self.n_targets}, but y has {count} column(s).")
         if check_flag("normalize_y", self.normalize_y):
-            moments = column_moments(columns)
+            moments = exact_moments(columns)
             self._y_mean, self._y_scale = moments.mean, divisor_for(moments.deviation, moments.mean)
-        elif (largest := np.abs(y).max()) > _WIDEST_TARGET or 0 < largest < 1 / _WIDEST_TARGET:
+        elif (
+            largest := np.abs(columns).max()
+        ) > _WIDEST_TARGET or 0 < largest < 1 / _WIDEST_TARGET:
             raise ValueError(f"y is of the order of {largest:.3g}, which needs normalize_y=True.")
         else:
             self._y_mean, self._y_scale = np.zeros(count), np.ones(count)
-        return np.reshape((columns - self._y_mean) / self._y_scale, y.shape)
+        steps = [(np.subtract, self._y_mean), (np.divide, self._y_scale)]
+        return apply_steps(columns, steps).reshape(y.shape)
 
     def _observations(self) -> Observations:
         targets = self.y_train_.reshape(len(self.X_train_), -1)
@@ -226,7 +254,8 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
             mean[block] = np.einsum("ij,jk->ik", links, dual)
             if with_variance:
                 variance[block] -= np.square(self._whitened(links)).sum(axis=0)
-        return self._y_mean + self._y_scale * mean, variance.clip(0)[:, np.newaxis]
+        mean = apply_steps(mean, [(np.multiply, self._y_scale), (np.add, self._y_mean)])
+        return mean, variance.clip(0)[:, np.newaxis]
 
     def _covariance(self, rows: Array) -> Array:
         require_memory(
@@ -245,6 +274,24 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
 
     def _traits(self) -> Traits:
         return replace(super()._traits(), multi_output=True)
+
+
+def _flattened(matrix: Array) -> tuple[Array, Array]:
+    """The matrix without the last bits of columns that are otherwise constant, and their reach."""
+    moments = exact_moments(matrix)
+    rounding = column_rounding(matrix, moments.mean, moments.deviation)
+    return without_rounding(matrix, moments.mean, rounding), rounding
+
+
+def _allowance(data: Observations, n_fitted: int) -> tuple[float, float]:
+    """A factor for the variance, and degrees of freedom, as in a regression with that many terms.
+
+    Fitting p numbers to n hides p / n of the error and adds as much to that of a new row, which is
+    Akaike's final prediction error.
+    """
+    count = data.targets.size
+    left = max(count - n_fitted, _FEWEST_DEGREES_OF_FREEDOM)
+    return (count + n_fitted) / left, float(left)
 
 
 def _squeezed(per_target: Array) -> Array:
