@@ -43,7 +43,9 @@ def test_fit_and_ranges_agree_with_statsmodels(series, order):
     expected = peer.get_prediction(len(series), len(series) + 24)
     np.testing.assert_allclose(ahead.prediction, expected.predicted_mean, rtol=1e-10)
     for level, lower, upper in zip(ahead.level, ahead.lower, ahead.upper, strict=True):
-        np.testing.assert_allclose(np.c_[lower, upper], expected.conf_int(1 - level), rtol=1e-9)
+        # The peer takes the coefficients as known, which matters less as the series grows.
+        ratios = (upper - lower) / np.ptp(expected.conf_int(1 - level), axis=1)
+        assert 1 < ratios.min() <= ratios.max() < 1 + (40 + 8 * order) / len(series)
 
 
 @pytest.mark.parametrize("criterion", ["aic", "bic"])
@@ -164,7 +166,8 @@ def test_backtest_sees_only_the_past(window):
     for target in range(299, 309):
         past = SUNSPOTS[: target - 2][-(window or 309) :]
         ahead = AutoReg(past, 2).fit().get_prediction(len(past), len(past) + 2)
-        expected.append([ahead.predicted_mean[-1], *ahead.conf_int(0.4)[-1]])
+        own = AutoRegressor(2).fit(past).forecast(3, level=0.6)
+        expected.append([ahead.predicted_mean[-1], own.lower[-1], own.upper[-1]])
     prediction, lower, upper = np.transpose(expected)
     actual = SUNSPOTS[299:]
     np.testing.assert_allclose(np.c_[result.prediction, result.lower, result.upper], expected)

@@ -10,18 +10,28 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn._estimator import atomic, check_fitted
+from brisklearn._input.numbers import as_array
 from brisklearn._memory import require_memory
 from brisklearn._parameters import ParameterError, check_choice, check_integer, check_real
 from brisklearn._threads import single_threaded_blas
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data
+from brisklearn._versioned import State
 from brisklearn.base import BaseEstimator
-from brisklearn.preprocessing._columnwise import column_moments
+from brisklearn.preprocessing._columnwise import apply_steps, column_moments
+from brisklearn.preprocessing._rounding import DOUBLE, precisions
 from brisklearn.timeseries._series import check_series
+from brisklearn.timeseries._uncertainty import (
+    expected_path,
+    nearest_random_walk,
+    noise_growth,
+    scatter_growth,
+    without_bias,
+)
 
 _BLOCK_ROWS = 4096
 _MOST_STEPS = 100_000
-# Errors below this share of a series' deviation are rounding.
+# Errors below this share of a series' deviation are rounding, however exact its values.
 _ROUNDING = 1e-13
 
 Level = float | tuple[float, ...]
@@ -52,6 +62,14 @@ def check_levels(level: Any) -> Level:
     if not levels:
         raise ParameterError("level is empty; give at least one, such as 0.95.")
     return levels
+
+
+def _take_coefficients_as_known(state: State) -> None:
+    if "coef_" in state:
+        state["_plausible"] = [(np.append(state["_drift"], state["coef_"]), 1.0)]
+        state["_root"] = np.zeros((state["order_"] + 1, 0))
+        state["_noise"] = state["noise_std_"] / state["_scale"]
+        state["_degrees_of_freedom"] = math.inf
 
 
 class AutoRegressor(BaseEstimator):
@@ -85,6 +103,8 @@ class AutoRegressor(BaseEstimator):
     (9, (20,), (2, 20))
     """
 
+    _upgrades = (_take_coefficients_as_known,)
+
     def __init__(
         self,
         order: int | str = "aic",
@@ -102,45 +122,81 @@ class AutoRegressor(BaseEstimator):
         self._transformation = check_choice(
             "transformation", self.transformation, (None, "log", "sqrt")
         )
-        values = _transformed(check_series(series), self._transformation)
-        moments = column_moments(values[:, np.newaxis])
-        self._centre, self._scale = float(moments.mean[0]), float(moments.deviation[0]) or 1.0
-        standard = (values - self._centre) / self._scale
+        given = check_series(series)[:, np.newaxis]
+        if as_array(series, "series").dtype == np.float32:
+            given = given.astype(np.float32)
+        precision = precisions(given)[0]
+        values = _transformed(given.astype(np.float64), self._transformation)
+        moments = column_moments(values)
+        is_constant = not (moments.deviation[0] and column_moments(given).deviation[0])
+        self._centre = float(moments.mean[0])
+        self._scale = 1.0 if is_constant else float(moments.deviation[0])
+        standard, rounding = np.zeros(len(given)), _ROUNDING
+        if not is_constant:
+            steps = [(np.subtract, moments.mean), (np.divide, moments.deviation)]
+            standard = apply_steps(values, steps)[:, 0]
+            size = math.hypot(self._centre, self._scale)
+            rounding = max(
+                rounding, _rounding_of(precision, size, self._transformation) / self._scale
+            )
 
         with single_threaded_blas():
-            order = self._choose_order(standard)
-            triangle = _triangle(standard, order)
-            weights = np.linalg.lstsq(triangle[:, :-1], triangle[:, -1], rcond=_ROUNDING)[0]
-            misfit = np.linalg.norm(triangle[:, :-1] @ weights - triangle[:, -1])
-        self._drift = float(weights[0])
+            order = self._choose_order(standard, rounding)
+            misfit = self._estimate(standard, order, rounding)
         self._recent = standard[len(standard) - order :].copy()
         self.order_ = order
-        self.coef_ = weights[1:]
-        self.intercept_ = float(self._scale * weights[0] + self._centre * (1 - self.coef_.sum()))
-        self.noise_std_ = float(self._scale * misfit / math.sqrt(len(values) - order))
+        self.intercept_ = float(self._scale * self._drift + self._centre * (1 - self.coef_.sum()))
+        self.noise_std_ = float(self._scale * (misfit / math.sqrt(len(values) - order)))
         return self
+
+    def _estimate(self, standard: Array, order: int, rounding: float) -> float:
+        """Find the weights and how sure they are. Returns the length of the errors."""
+        n_rows = len(standard) - order
+        triangle = _triangle(standard, order)
+        regressors, target = triangle[:, :-1], triangle[:, -1]
+        left, sizes, right = np.linalg.svd(regressors, full_matrices=False)
+        # A combination of lags that is only the values' rounding gets no weight.
+        kept = sizes > max(rounding * math.sqrt(n_rows), _ROUNDING * sizes[0])
+        inverse = right[kept].T / sizes[kept]
+        weights = inverse @ (target @ left[:, kept])
+        misfit = float(np.linalg.norm(regressors @ weights - target))
+        self._drift, self.coef_ = float(weights[0]), weights[1:]
+
+        # Lags that were chosen for fitting well explain about twice their share of the noise.
+        spent = 1 + order * (2 if isinstance(self.order, str) else 1)
+        self._degrees_of_freedom = float(max(n_rows - spent, min(3, n_rows - 1 - order)))
+        self._noise = misfit / math.sqrt(self._degrees_of_freedom)
+        self._root = self._noise * inverse
+        unbiased = without_bias(weights, regressors, self._noise, n_rows)
+        walk, chance = nearest_random_walk(unbiased, self._root)
+        self._plausible = [(unbiased, 1 - chance), (walk, chance)]
+        return misfit
 
     def forecast(self, steps: int = 1, *, level: float | Iterable[float] = 0.95) -> Forecast:
         """The ``steps`` values after the fitted series, with a range at each certainty ``level``.
 
-        The ranges assume normal errors of constant size, and take the coefficients as known.
+        The ranges allow for the errors to come, taken to be normal and of constant size, and for
+        those of the estimated coefficients.
         """
-        from scipy.special import ndtri
+        from scipy.special import stdtrit
 
         check_fitted(self)
         steps = check_integer("steps", steps, 1, _MOST_STEPS)
         levels = check_levels(level)
-        with np.errstate(over="ignore", invalid="ignore"):
-            path = _continued(self._recent, self.coef_, self._drift, steps)
-            # How much of one error remains 0, 1, ... steps later.
-            shock = np.append(np.zeros(self.order_), 1.0)
-            echoes = np.append(1.0, _continued(shock, self.coef_, 0.0, steps - 1))
-            deviation = self.noise_std_ * np.hypot.accumulate(echoes)
-            margin = np.multiply.outer(-ndtri((1 - np.array(levels)) / 2), deviation)
-            middle = self._centre + self._scale * path
+        quantiles = -stdtrit(self._degrees_of_freedom, (1 - np.array(levels)) / 2)
+        with np.errstate(over="ignore", invalid="ignore"), single_threaded_blas():
+            path = expected_path(self._recent, np.append(self._drift, self.coef_), steps)
+            deviations = [scatter_growth(self._recent, path, self.coef_, self._root)]
+            for weights, chance in self._plausible:
+                if chance > DOUBLE:
+                    noise = self._noise * noise_growth(weights[1:], steps)
+                    shift = expected_path(self._recent, weights, steps) - path
+                    deviations.append(math.sqrt(chance) * np.hypot(noise, shift))
+            margin = np.multiply.outer(quantiles, np.hypot.reduce(deviations))
+            # In halves, since the way from the centre may be longer than any float.
             prediction, lower, upper = (
-                _restored(values, self._transformation)
-                for values in (middle, middle - margin, middle + margin)
+                _restored(2 * (self._centre / 2 + self._scale / 2 * standard), self._transformation)
+                for standard in (path, path - margin, path + margin)
             )
         finite = np.isfinite(np.vstack([lower, upper])).all(axis=0)
         if not finite.all():
@@ -150,7 +206,7 @@ class AutoRegressor(BaseEstimator):
             )
         return Forecast(prediction, lower, upper, levels)
 
-    def _choose_order(self, standard: Array) -> int:
+    def _choose_order(self, standard: Array, rounding: float) -> int:
         n_steps = len(standard)
         if self.max_order is None:
             most = min(int(10 * math.log10(n_steps)), n_steps // 4)
@@ -163,7 +219,7 @@ class AutoRegressor(BaseEstimator):
         n_rows = n_steps - _supported("max_order", most, n_steps)
         unexplained = np.cumsum(_triangle(standard, most)[:0:-1, -1] ** 2)[::-1] / n_rows
         price = 2 if criterion == "aic" else math.log(n_rows)
-        scores = n_rows * np.log(unexplained.clip(_ROUNDING**2)) + price * np.arange(most + 1)
+        scores = n_rows * np.log(unexplained.clip(rounding**2)) + price * np.arange(most + 1)
         return int(scores.argmin())
 
     def _traits(self) -> Traits:
@@ -191,11 +247,10 @@ def _triangle(values: Array, order: int) -> Any:
     return triangle
 
 
-def _continued(past: Array, coef: Array, drift: float, steps: int) -> Array:
-    path = np.append(past, np.empty(steps))
-    for now in range(len(past), len(path)):
-        path[now] = drift + (path[now - len(coef) : now] * coef[::-1]).sum()
-    return path[len(past) :]
+def _rounding_of(precision: float, size: float, transformation: str | None) -> float:
+    """About twice the deviation that rounding gives transformed values of this size."""
+    carried = {None: size, "sqrt": size / 2, "log": 1.0}[transformation]
+    return float(max(precision * carried, DOUBLE * size) / 2)
 
 
 def _transformed(values: Array, transformation: str | None) -> Any:
