@@ -59,3 +59,25 @@ def test_names_stay_text_and_mistakes_leave_no_figure():
     label = plot.forecast(pd.Series(SUNSPOTS, name="$ to $"), MODEL.forecast()).get_ylabel()
     assert "to" in label
     assert not is_math_text(label)
+
+
+@pytest.mark.parametrize("count", [30, 33])
+def test_text_times_are_dates_or_labels(count):
+    series = np.random.default_rng(0).normal(size=30)
+    ahead, days = AutoRegressor().fit(series).forecast(3), pd.date_range("2020", periods=count)
+    expected = plot.forecast(series, ahead, times=days).lines[1].get_xdata()
+    as_text = plot.forecast(series, ahead, times=days.strftime("%Y-%m-%d"))
+    np.testing.assert_array_equal(as_text.lines[1].get_xdata(), expected)
+    ax = plot.forecast(series, ahead, times=[f"week {number}" for number in range(count)])
+    assert len(ax.get_xticks()) > 5
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == [
+        f"week {x}" for x in ax.get_xticks()
+    ]
+
+
+def test_zoned_times_are_labelled_in_their_zone():
+    series = np.random.default_rng(0).normal(size=8)
+    hours = pd.date_range("2020-01-01 09:00", periods=8, freq="h", tz="Asia/Tokyo")
+    ax = plot.forecast(series, AutoRegressor().fit(series).forecast(1), times=hours)
+    labels = dict(zip(ax.get_xticks(), ax.get_xticklabels(), strict=True))
+    assert labels[ax.lines[0].get_xdata()[0]].get_text() == "09:00"

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import re
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from brisklearn._input.numbers import as_array
-from brisklearn._input.targets import check_targets
+from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._typing import Array, Data
-from brisklearn.plot._canvas import axes_or_new, class_colours, literal, matplotlib_module
+from brisklearn.plot._canvas import (
+    axes_or_new,
+    class_colours,
+    label_ticks,
+    literal,
+    matplotlib_module,
+)
 from brisklearn.timeseries import Forecast
 from brisklearn.timeseries._series import check_series, index_of
 
@@ -17,8 +24,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def _read_times(times: Data, n_past: int, n_steps: int) -> tuple[Array, bool]:
-    """The position of every past and coming value on the axis, and whether those are dates."""
+_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([ T][\d:.]+)?)?")
+_MOST_TEXT_TICKS = 10
+
+
+def _read_times(times: Data, n_past: int, n_steps: int) -> Array:
+    """Numbers, dates, or text that spells no dates."""
     given = as_array(times, "times")
     given = given[:, 0] if given.shape[1:] == (1,) else given
     if given.shape not in ((n_past,), (n_past + n_steps,)):
@@ -27,11 +38,26 @@ def _read_times(times: Data, n_past: int, n_steps: int) -> tuple[Array, bool]:
             f"{n_past + n_steps} with the forecast's; got shape {given.shape}."
         )
     if hasattr(given[0], "to_timestamp"):
-        given = np.array([period.to_timestamp() for period in given])
-    dated = given.dtype.kind == "M" or hasattr(given[0], "year")
-    x = check_targets(matplotlib_module("dates").date2num(given) if dated else given, name="times")
+        return np.array([period.to_timestamp() for period in given])
+    if all(isinstance(time, str) and _ISO_DATE.fullmatch(time) for time in given):
+        with suppress(ValueError):
+            return np.array(given.tolist(), "datetime64[us]")
+    return given
+
+
+def _are_dates(times: Array) -> bool:
+    return times.dtype.kind == "M" or hasattr(times[0], "year")
+
+
+def _positions(times: Array, count: int) -> Array:
+    """Where ``count`` values lie on the axis, if the times go on evenly."""
+    if isinstance(times[0], str):
+        return np.arange(count)
+    numbers = matplotlib_module("dates").date2num(times) if _are_dates(times) else times
+    x = as_floats(numbers, "times", "Pass numbers, dates or text.").astype(np.float64)
+    check_finite(x, "times")
     step = (x[-1] - x[0]) / (len(x) - 1) if len(x) > 1 else 1
-    return np.append(x, x[-1] + step * np.arange(1, n_past + n_steps - len(x) + 1)), dated
+    return np.append(x, x[-1] + step * np.arange(1, count - len(x) + 1))
 
 
 def forecast(series: Data, result: Forecast, *, times: Data = None, ax: Axes | None = None) -> Axes:
@@ -43,7 +69,8 @@ def forecast(series: Data, result: Forecast, *, times: Data = None, ax: Axes | N
         The fitted series, or as much of its end as you want to see.
     result : Forecast
         From ``AutoRegressor.forecast``.
-    times : array-like of numbers or dates, of shape (n_past,) or (n_past + steps,), optional
+    times : array-like of shape (n_past,) or (n_past + steps,), optional
+        Numbers, dates, or text. Text like "2020-01-31" is read as dates; any other labels the axis.
         If only the past's are given, they are continued evenly. By default, the index of a pandas
         series if that holds dates or rising numbers, else 0, 1, ...
     ax : matplotlib Axes, optional
@@ -66,7 +93,8 @@ def forecast(series: Data, result: Forecast, *, times: Data = None, ax: Axes | N
         index = index_of(series)
         timed = index is not None and (index.dtype.kind in "iufM" or hasattr(index, "to_timestamp"))
         times = index if timed and index.is_monotonic_increasing else np.arange(len(past))
-    x, dated = _read_times(times, len(past), len(result.prediction))
+    given = _read_times(times, len(past), len(result.prediction))
+    x = _positions(given, len(past) + len(result.prediction))
 
     ax = axes_or_new(ax, figsize=(8, 4))
     ax.plot(x[: len(past)], past, color="0.2", linewidth=1.2, label="Observed")
@@ -85,10 +113,13 @@ def forecast(series: Data, result: Forecast, *, times: Data = None, ax: Axes | N
             zorder=1 - levels[band],
             label=f"{100 * levels[band]:g}% range",
         )
-    if dated:
-        dates = matplotlib_module("dates")
-        ax.xaxis_date()
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    if _are_dates(given):
+        zone = getattr(given[0], "tzinfo", None)
+        ax.xaxis_date(zone)
+        formatter = matplotlib_module("dates").ConciseDateFormatter
+        ax.xaxis.set_major_formatter(formatter(ax.xaxis.get_major_locator(), zone))
+    elif isinstance(given[0], str):
+        label_ticks(ax.xaxis, given, _MOST_TEXT_TICKS)
     for source, set_label in ((times, ax.set_xlabel), (series, ax.set_ylabel)):
         if name := getattr(source, "name", None):
             set_label(literal(name))

@@ -105,6 +105,9 @@ def images(
     extent = pitch * (n_columns, n_rows)
     inches = min(1.2, 14 / extent.max())
     ax = axes_or_new(ax, figsize=np.maximum(extent * inches, 1) + 0.2)
+    # A letter is about 0.6 of the font's size wide, and a title must not run into the next.
+    longest = max((len(line) for name in names for line in str(name).splitlines()), default=0)
+    size = max(4, inches * min(8, 72 / (0.6 * max(longest, 1))))
     for index, image in enumerate(stack):
         row, column = divmod(index, n_columns)
         left, bottom = pitch * (column, row + 1)
@@ -118,7 +121,7 @@ def images(
             interpolation="nearest",
         )
         if names:
-            title, size = literal(names[index]), max(4, 8 * inches)
+            title = literal(names[index])
             ax.text(left + 0.5, bottom - tall - 0.03, title, ha="center", va="bottom", size=size)
     ax.set(xlim=(-0.08, extent[0]), ylim=(extent[1] + 0.08, 0))
     ax.set_axis_off()
