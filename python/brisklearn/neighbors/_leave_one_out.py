@@ -9,8 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn._estimator import atomic
+from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import check_labels
 from brisklearn._parameters import ParameterError, check_choice, check_integer
+from brisklearn._progress import progress_bar
+from brisklearn._threads import thread_count
 from brisklearn._typing import Array, Data
 from brisklearn.neighbors._search import NeighborSearch
 from brisklearn.neighbors._voting import ClassVotes, ballot_boxes, vote_weights
@@ -39,7 +42,7 @@ class KNeighborsClassifierCV(ClassVotes, NeighborSearch):
 
     All candidates are scored from one search for the largest k. Of equal scores the first wins:
     the smallest k, then the first weighting. ``best_score_`` is a little optimistic, being the
-    best of many; duplicated rows make it more so.
+    best of many. If rows are repeated or belong together, pass ``groups`` to ``fit``.
 
     Parameters
     ----------
@@ -93,10 +96,10 @@ class KNeighborsClassifierCV(ClassVotes, NeighborSearch):
         distances, indices = self._nearest(X)
         return indices, vote_weights(self.weights_, distances)
 
-    def _candidates(self) -> tuple[list[int], list[str]]:
+    def _candidates(self, n_others: int) -> tuple[list[int], list[str]]:
         counts: Any = self.n_neighbors
         if counts is None:
-            counts = range(1, max(2, min(_DEFAULT_MOST_NEIGHBORS + 1, self.n_samples_fit_)))
+            counts = range(1, max(1, min(_DEFAULT_MOST_NEIGHBORS, n_others)) + 1)
         elif isinstance(counts, Integral) or not isinstance(counts, Iterable):
             counts = [counts]
         names = self.weights if isinstance(self.weights, (list, tuple)) else [self.weights]
@@ -105,6 +108,30 @@ class KNeighborsClassifierCV(ClassVotes, NeighborSearch):
         if not counts or not weightings:
             raise ParameterError("n_neighbors and weights each need at least one candidate.")
         return counts, weightings
+
+    def _nearest_in_other_groups(self, group_of: Array, k: int) -> tuple[Array, Array]:
+        sizes = np.bincount(group_of)[group_of]
+        if k > (n_others := len(sizes) - sizes.max()):
+            raise ValueError(
+                f"n_neighbors={k} is too many: only {n_others} rows lie outside the largest of "
+                "the groups. Lower n_neighbors, or use more groups."
+            )
+        queries, threads = self._queries(None), thread_count(self.n_jobs)
+        distances, indices = np.empty((len(sizes), k)), np.empty((len(sizes), k), np.int64)
+        # Largest groups first, so that a block's first row needs the most spare neighbours.
+        waiting = np.argsort(-sizes, kind="stable")
+        with progress_bar(self.verbose, len(sizes), "Neighbours", "row") as bar:
+            while len(waiting):
+                count = k + int(sizes[waiting[0]])
+                rows, waiting = np.split(waiting, [1 + _VOTES_AT_ONCE // count])
+                near, found = self._index().nearest(queries[rows], count, threads, bar.update)
+                kept = group_of[found] != group_of[rows, np.newaxis]
+                kept &= kept.cumsum(axis=1) <= k
+                distances[rows], indices[rows] = (
+                    near[kept].reshape(-1, k),
+                    found[kept].reshape(-1, k),
+                )
+        return self._metric().finish(distances), indices
 
     def _scores(self, distances: Array, indices: Array, weighting: str) -> Array:
         """The leave-one-out score for each k up to that of the search."""
@@ -122,13 +149,21 @@ class KNeighborsClassifierCV(ClassVotes, NeighborSearch):
         return np.asarray((right / np.bincount(self._codes)).mean(axis=1))
 
     @atomic
-    def fit(self, X: Data, y: Data) -> Self:
-        """Store the rows and their labels, and score every candidate."""
+    def fit(self, X: Data, y: Data, *, groups: Data = None) -> Self:
+        """Store the rows and their labels, and score every candidate.
+
+        With ``groups``, one for each row, a row is predicted only from those of other groups.
+        """
         check_choice("scoring", self.scoring, ("accuracy", "balanced_accuracy"))
         self._store_rows(X)
         self._store_labels(check_labels(y, self.n_samples_fit_))
-        counts, weightings = self._candidates()
-        distances, indices = self._nearest(None, counts[-1])
+        group_of = group_codes(groups, self.n_samples_fit_)
+        n_left_out = 1 if group_of is None else int(np.bincount(group_of).max())
+        counts, weightings = self._candidates(self.n_samples_fit_ - n_left_out)
+        if group_of is None:
+            distances, indices = self._nearest(None, counts[-1])
+        else:
+            distances, indices = self._nearest_in_other_groups(group_of, counts[-1])
         scores = {name: self._scores(distances, indices, name) for name in weightings}
 
         pairs = [(k, name) for k in counts for name in weightings]

@@ -23,6 +23,8 @@ from brisklearn.base import BaseEstimator
 _ALGORITHMS = {"auto": "auto", "brute": "brute", "kd_tree": "kd_tree", "ball_tree": "auto"}
 # A neighbour within a radius is held twice, at 16 bytes, while the result is put together.
 _BYTES_PER_NEIGHBOR = 48
+# Asking for the memory's limit takes longer than a small search.
+_NEIGHBORS_THAT_ALWAYS_FIT = 2_000_000
 
 
 class NeighborSearch(BaseEstimator):
@@ -221,7 +223,9 @@ class NearestNeighbors(NeighborSearch):
         metric = self._metric()
         radius = check_real("radius", self.radius if radius is None else radius, 0, ends="[]")
         reach = math.sqrt(2 * radius) * (1 + 1e-12) if metric.name == "cosine" else radius
-        most = physical_memory() // _BYTES_PER_NEIGHBOR
+        most = len(queries) * self.n_samples_fit_
+        if most > _NEIGHBORS_THAT_ALWAYS_FIT:
+            most = physical_memory() // _BYTES_PER_NEIGHBOR
         threads = thread_count(self.n_jobs)
         try:
             if len(queries) * self.n_samples_fit_ > most:

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from brisklearn._estimator import atomic
-from brisklearn._input.targets import check_labels, check_targets, encode_labels, flatten_column
+from brisklearn._input.targets import check_labels, check_targets, flatten_column, learn_classes
 from brisklearn._memory import require_memory
 from brisklearn._parameters import check_choice, check_integer
 from brisklearn._traits import Traits
@@ -118,9 +118,9 @@ class ClassVotes(ClassifierMixin):
 
     def _store_labels(self, labels: Array) -> None:
         if labels.ndim == 1:
-            self.classes_, self._codes = encode_labels(labels)
+            self.classes_, self._codes = learn_classes(labels)
         else:
-            classes, codes = zip(*map(encode_labels, labels.T), strict=True)
+            classes, codes = zip(*map(learn_classes, labels.T), strict=True)
             self.classes_, self._codes = list(classes), np.column_stack(codes)
 
     def _each_output(self, X: Data, tally: Callable[[Array, Array, Array | None], Array]) -> Any:
