@@ -48,18 +48,96 @@ def test_intervals_cover_about_95_percent(metric, draw, truth):
     assert 0.915 <= covered <= 0.985  # Three standard errors of 300 trials are 0.038.
 
 
-def test_matches_scipy_on_a_skewed_metric():
-    true, predicted = noisy_numbers(np.random.default_rng(0), 40)
-    interval = confidence_interval(
-        metrics.mean_squared_error, true, predicted, level=0.9, n_resamples=10_000
-    )
+def nearly_perfect(rng, n):
+    true = np.arange(n) % 2 == 0
+    return true, true ^ (rng.random(n) < 0.03)
+
+
+def few_positives(rng, n):
+    true = np.arange(n) < 6
+    return true, rng.normal(1.5 * true)
+
+
+def skewed_errors(rng, n):
+    return np.zeros(n), rng.exponential(size=n)
+
+
+HARD_CASES = {
+    "accuracy of 97%, 30 rows": (metrics.accuracy_score, nearly_perfect, 0.97, 30),
+    "recall of 97%, 10 positives": (metrics.recall_score, nearly_perfect, 0.97, 20),
+    "ROC AUC, 6 positives": (
+        metrics.roc_auc_score,
+        few_positives,
+        stats.norm.cdf(1.5 / 2**0.5),
+        150,
+    ),
+    "squared error, 20 rows": (metrics.mean_squared_error, noisy_numbers, 1, 20),
+    "squared error, skewed, 50 rows": (metrics.mean_squared_error, skewed_errors, 2, 50),
+}
+
+
+@pytest.mark.reference
+@pytest.mark.filterwarnings("ignore::brisklearn.exceptions.UndefinedMetricWarning")
+@pytest.mark.parametrize("case", HARD_CASES)
+def test_intervals_cover_in_hard_cases(case):
+    covered = coverage(*HARD_CASES[case], n_trials=300, n_resamples=400)
+    print(f"{case}: {covered:.3f}")
+    assert covered >= 0.915
+
+
+def test_a_share_is_covered_whatever_its_true_value():
+    def share(true, predicted):
+        return np.count_nonzero(true == predicted) / len(true)
+
+    true, counts = np.arange(20) % 2, np.arange(21)
+    bars = [confidence_interval(share, true, true ^ (counts[:20] >= k)) for k in counts]
+    for value in np.linspace(0.01, 0.99, 50):
+        holds = [bar.lower <= value <= bar.upper for bar in bars]
+        assert stats.binom.pmf(counts, 20, value)[holds].sum() > 0.93
+
+
+def test_skewed_errors_are_covered():
+    def squared(true, predicted):
+        return np.square(true - predicted).mean()
+
+    assert coverage(squared, skewed_errors, 2, n_rows=30, n_trials=150, n_resamples=200) > 0.88
+
+
+def test_matches_scipy_on_a_large_sample():
+    true, predicted = noisy_numbers(np.random.default_rng(0), 2000)
+    interval = confidence_interval(metrics.mean_squared_error, true, predicted, level=0.9)
     expected = stats.bootstrap(
-        [(true - predicted) ** 2], np.mean, confidence_level=0.9, n_resamples=100_000, rng=0
+        [(true - predicted) ** 2], np.mean, confidence_level=0.9, n_resamples=3000, rng=0
     )
-    assert (interval.lower, interval.upper) == pytest.approx(
-        expected.confidence_interval, rel=0.015
-    )
+    assert (interval.lower, interval.upper) == pytest.approx(expected.confidence_interval, rel=0.01)
     assert interval.estimate == metrics.mean_squared_error(true, predicted)
+
+
+def test_a_light_class_is_not_judged_by_the_weights_of_a_heavy_one():
+    true = np.arange(200) < 100
+    options = {"sample_weight": np.where(true, 1, 1000), "n_resamples": 400}
+    assert 0.95 < confidence_interval(metrics.recall_score, true, true, **options).lower < 1
+
+
+WORDS = np.array(["cat", "dog", "eel"] * 10)
+CHANCES = 0.1 + 0.7 * np.tile(np.eye(3), (10, 1))
+
+
+@pytest.mark.parametrize(
+    ("metric", "true", "predicted", "options"),
+    [
+        (metrics.accuracy_score, WORDS, WORDS.astype(object), {}),
+        (metrics.accuracy_score, WORDS[:, None], WORDS, {}),
+        (metrics.f1_score, WORDS, WORDS, {"average": "macro"}),
+        (metrics.f1_score, CHANCES > 0.5, CHANCES > 0.5, {"average": "micro"}),
+        (metrics.roc_auc_score, WORDS, CHANCES, {"multi_class": "ovr"}),
+        (metrics.roc_auc_score, WORDS == "cat", CHANCES[:, 0], {}),
+        (metrics.adjusted_rand_score, WORDS, np.arange(30) % 3, {}),
+    ],
+)
+def test_a_perfect_score_is_not_certainty(metric, true, predicted, options):
+    interval = confidence_interval(metric, true, predicted, n_resamples=200, **options)
+    assert 0.6 < interval.lower < interval.estimate == interval.upper == 1
 
 
 def test_the_seed_decides_the_result():
@@ -92,9 +170,9 @@ def test_resamples_without_the_rare_class_are_reported():
     assert interval.lower < interval.estimate < interval.upper
 
 
-def test_a_perfect_score_is_not_certainty():
+def test_numbers_without_any_error_give_no_width():
     with pytest.warns(DataWarning, match="no width"):
-        confidence_interval(metrics.accuracy_score, [0, 1, 1], [0, 1, 1], n_resamples=20)
+        confidence_interval(metrics.mean_absolute_error, [0, 1, 1], [0, 1, 1], n_resamples=20)
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,14 @@ import math
 import numpy as np
 
 from brisklearn._errors import listing, warn
+from brisklearn._memory import require_memory
 from brisklearn._parameters import check_choice, check_flag
 from brisklearn._typing import Array, Data
 from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
 from brisklearn.metrics._labels import LabelPair, check_label_list, positions, read_pair
 
 # A matrix of more classes takes over 3 GB, and means that the labels are really identifiers.
-_MOST_CLASSES = 20_000
+MOST_CLASSES = 20_000
 
 
 def accuracy_score(
@@ -123,11 +124,12 @@ def labelled_confusion(pair: LabelPair, labels: Data, normalize: str | None) -> 
         true, predicted = place[true], place[predicted]
         if true.min() == len(classes):
             raise ValueError(f"None of labels ({listing(classes)}) occurs in y_true.")
-    if len(classes) > _MOST_CLASSES:
+    if len(classes) > MOST_CLASSES:
         raise ValueError(
-            f"A confusion matrix is limited to {_MOST_CLASSES:,} classes, and these labels have "
+            f"A confusion matrix is limited to {MOST_CLASSES:,} classes, and these labels have "
             f"{len(classes):,}. Choose some with labels=."
         )
+    require_memory(16 * len(classes) ** 2, "This confusion matrix", "Choose classes with labels=.")
     side = len(classes) + 1  # The last row and column collect the labels that were left out.
     cells = np.bincount(true * side + predicted, pair.weights, side * side)
     matrix = cells.reshape(side, side)[:-1, :-1].copy()

@@ -1,12 +1,18 @@
-"""Error bars for any metric, by resampling the rows."""
+"""Error bars for any metric, by resampling the rows.
+
+Resamples hold only rows that were seen, so a sample with few errors, or without its largest ones,
+looks more certain than it is. Half of them are therefore drawn from the sample with one bad row
+added, and half with one good row. For a share, that comes close to the mid-p binomial interval.
+"""
 
 from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain, starmap
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +22,8 @@ from brisklearn._input.targets import check_weights
 from brisklearn._parameters import ParameterError, check_integer, check_real, draw_seed
 from brisklearn._typing import Array, Data, Seed
 from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
+from brisklearn.metrics._alignment import matched
+from brisklearn.metrics._unseen_rows import unseen_rows
 
 # The jackknife leaves out this many blocks of rows in turn, so its cost does not grow as n².
 _JACKKNIFE_BLOCKS = 200
@@ -59,8 +67,9 @@ def confidence_interval(
 ) -> ConfidenceInterval:
     """The range in which a metric's value on unlimited data of this kind probably lies.
 
-    This is the bias-corrected and accelerated (BCa) bootstrap. It takes the rows to be
-    independent and the model to be fixed, so it leaves out the variation between refits.
+    This is the bias-corrected and accelerated (BCa) bootstrap, with room for one row that is worse
+    or better than any in the sample. It takes the rows to be independent and the model to be
+    fixed, so it leaves out the variation between refits.
 
     Parameters
     ----------
@@ -87,6 +96,9 @@ def confidence_interval(
     level = check_real("level", level, 0, 1, "()")
     n_resamples = check_integer("n_resamples", n_resamples, 2, 10**7)
     generator = np.random.default_rng(draw_seed(random_state))
+    y_true, y_pred, sample_weight = matched(
+        y_true=y_true, y_pred=y_pred, sample_weight=sample_weight
+    )
     true, predicted = as_array(y_true, "y_true"), as_array(y_pred, "y_pred")
     if true.ndim == 0 or true.shape[:1] != predicted.shape[:1]:
         raise ValueError(
@@ -100,21 +112,26 @@ def confidence_interval(
     weighting = {} if weights is None else {"sample_weight": weights}
     estimate = _one_finite_number(metric(y_true, y_pred, **weighting, **kwargs))
 
-    def measure(rows: Array) -> float:
-        row_weights = {name: values[rows] for name, values in weighting.items()}
+    sample = _Rows(true, predicted, weights)
+    if weights is not None:
+        sample = sample.take(weights > 0)
+    n_rows = len(sample.true)
+
+    def measure(rows: _Rows) -> float:
+        extra = {} if rows.weights is None else {"sample_weight": rows.weights}
         try:
-            return float(metric(true[rows], predicted[rows], **row_weights, **kwargs))
+            return float(metric(rows.true, rows.predicted, **extra, **kwargs))
         except ValueError:  # The whole data passed, so these rows lack something, such as a class.
             return math.nan
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        draws = np.array(
-            [measure(generator.integers(n_rows, size=n_rows)) for _ in range(n_resamples)]
-        )
+    with warnings.catch_warnings(action="ignore"):
+        unseen = unseen_rows(metric, sample.true, sample.predicted)
+        extremes = _extremes(chain([sample], starmap(sample.plus, unseen)), measure)
+        sources = (extremes[number % 2] for number in range(n_resamples))
+        draws = np.array([measure(source.resampled(generator)) for source in sources])
         blocks = generator.permutation(n_rows) % _JACKKNIFE_BLOCKS
-        left_out = np.array([measure(blocks != block) for block in range(blocks.max() + 1)])
-    lower, upper = _corrected_range(estimate, _defined(draws), left_out, level)
+        left_out = np.array([measure(sample.take(blocks != b)) for b in range(blocks.max() + 1)])
+    lower, upper = _corrected_range(estimate, _defined(draws), left_out, level, n_rows)
     if lower == upper:
         warn(
             DataWarning,
@@ -122,6 +139,40 @@ def confidence_interval(
             "errors or rare rows to resample, not certainty.",
         )
     return ConfidenceInterval(estimate, lower, upper, level)
+
+
+class _Rows(NamedTuple):
+    true: Array
+    predicted: Array
+    weights: Array | None
+
+    def take(self, rows: Array) -> _Rows:
+        weights = None if self.weights is None else self.weights[rows]
+        return _Rows(self.true[rows], self.predicted[rows], weights)
+
+    def resampled(self, generator: np.random.Generator) -> _Rows:
+        return self.take(generator.integers(len(self.true), size=len(self.true)))
+
+    def plus(self, true: Array, predicted: Array) -> _Rows:
+        """With one more row, of a weight that is typical of the rows with that true value."""
+        weights = self.weights
+        if weights is not None:
+            alike = weights[(self.true == true).reshape(len(weights), -1).all(axis=1)]
+            alike = alike if len(alike) else weights
+            weights = np.append(weights, np.average(alike, weights=alike / alike.max()))
+        return _Rows(
+            np.concatenate([self.true, true]), np.concatenate([self.predicted, predicted]), weights
+        )
+
+
+def _extremes(samples: Iterable[_Rows], measure: Callable[[_Rows], float]) -> list[_Rows]:
+    """The samples with the lowest and with the highest value."""
+    ends: list[tuple[float, _Rows]] = []
+    for sample in samples:
+        if math.isfinite(value := measure(sample)) or not ends:
+            ranked = sorted([*ends, (value, sample)], key=lambda entry: entry[0])
+            ends = [ranked[0], ranked[-1]]
+    return [sample for _, sample in ends]
 
 
 def _one_finite_number(value: Any) -> float:
@@ -148,10 +199,10 @@ def _defined(draws: Array) -> Array:
 
 
 def _corrected_range(
-    estimate: float, draws: Array, left_out: Array, level: float
+    estimate: float, draws: Array, left_out: Array, level: float, n_rows: int
 ) -> tuple[float, float]:
     """Efron's BCa: quantiles of the draws, moved to allow for their bias and skew."""
-    from scipy.special import ndtr, ndtri
+    from scipy.special import ndtr, ndtri, stdtrit
 
     # Ties count half, since a metric of counts often equals its estimate exactly.
     below = ((draws < estimate).sum() + (draws <= estimate).sum() + 1) / (2 * len(draws) + 2)
@@ -161,7 +212,13 @@ def _corrected_range(
     if len(left_out) and np.ptp(left_out) > 0:
         influence = (left_out.mean() - left_out) / np.ptp(left_out)
         acceleration = (influence**3).sum() / (6 * (influence**2).sum() ** 1.5)
-    shifted = bias + ndtri([(1 - level) / 2, (1 + level) / 2])
-    shares = ndtr(bias + shifted / np.maximum(1 - acceleration * shifted, 1e-9))
+    # Hesterberg's expansion: a small sample's resamples vary less than new samples would.
+    tails = np.array([(1 - level) / 2, (1 + level) / 2])
+    freedom = max(n_rows - 1, 1)
+    plain = stdtrit(freedom, tails) * math.sqrt(n_rows / freedom)
+    shifted = bias + plain
+    moved = bias + shifted / np.maximum(1 - acceleration * shifted, 1e-9)
+    # The corrections are themselves uncertain, so they may widen the range but not narrow it.
+    shares = ndtr([min(plain[0], moved[0]), max(plain[1], moved[1])])
     lower, upper = np.quantile(draws, shares).tolist()
-    return lower, upper
+    return min(lower, estimate), max(upper, estimate)

@@ -10,6 +10,7 @@ from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_weights
 from brisklearn._typing import Array, Data
+from brisklearn.metrics._alignment import aligned
 from brisklearn.metrics._labels import encode, read_labels, refuse_multi_label
 
 
@@ -22,6 +23,9 @@ class _Cells(NamedTuple):
 
 
 def _cross(labels_true: Data, labels_pred: Data, sample_weight: Data) -> _Cells:
+    labels_true, labels_pred, sample_weight = aligned(
+        labels_true=labels_true, labels_pred=labels_pred, sample_weight=sample_weight
+    )
     first = read_labels(labels_true, "labels_true")
     second = read_labels(labels_pred, "labels_pred", len(first))
     rows, columns = (

@@ -12,6 +12,7 @@ from brisklearn._input.targets import check_targets
 from brisklearn._parameters import check_flag, check_real
 from brisklearn._typing import Array, Data
 from brisklearn.exceptions import UndefinedMetricWarning
+from brisklearn.metrics._alignment import aligned
 from brisklearn.metrics._ranking import Sweep, sweep
 from brisklearn.metrics._scores import read_binary
 
@@ -129,6 +130,7 @@ def auc(x: Data, y: Data) -> float:
     >>> auc([0, 0.5, 1], [0, 1, 1])
     0.75
     """
+    x, y = aligned(x=x, y=y)
     across = check_targets(x, name="x")
     heights = check_targets(y, len(across), "y")
     if len(across) < 2:
@@ -136,7 +138,7 @@ def auc(x: Data, y: Data) -> float:
     steps = np.diff(across)
     if steps.min() < 0 < steps.max():
         raise ValueError("x is neither increasing nor decreasing; sort the points by x.")
-    return float((np.abs(steps) * (heights[1:] + heights[:-1])).sum() / 2)
+    return float((np.abs(steps) * (heights[1:] / 2 + heights[:-1] / 2)).sum())
 
 
 def threshold_for(
@@ -195,4 +197,6 @@ def threshold_for(
             raise ValueError(
                 f"No threshold reaches precision={precision}; the best is {highest:.4g}."
             )
-    return float(thresholds[np.argmax(hits * allowed)])
+    # An integer score beyond 2**53 stays an integer, which a float would round.
+    threshold: float = thresholds[np.argmax(hits * allowed)].item()
+    return threshold

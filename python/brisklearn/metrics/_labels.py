@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,16 +10,20 @@ import numpy as np
 
 from brisklearn._errors import listing, warn
 from brisklearn._input.numbers import as_array
-from brisklearn._input.targets import check_labels, check_weights, encode_labels
+from brisklearn._input.targets import check_labels, check_weights, encode_labels, spelling_of
 from brisklearn._typing import Array, Data
 from brisklearn.exceptions import DataWarning
+from brisklearn.metrics._alignment import matched
 
 # Sorting is slower than a look-up table for integer labels that span less than this.
 _TABLE_SPAN = 1 << 16
 
 
 def is_text(labels: Array) -> bool:
-    return labels.dtype.kind in "OUT"
+    # Integers beyond 64 bits are objects too.
+    if labels.dtype.kind == "O":
+        return labels.size == 0 or isinstance(labels.flat[0], str)
+    return labels.dtype.kind in "UT"
 
 
 def squeezed(values: Array, name: str) -> Array:
@@ -138,6 +143,9 @@ def read_pair(
     y_true: Data, y_pred: Data, sample_weight: Data, single_label_for: str | None = None
 ) -> LabelPair:
     """Check and encode both sets of labels. ``single_label_for`` names what refuses indicators."""
+    y_true, y_pred, sample_weight = matched(
+        y_true=y_true, y_pred=y_pred, sample_weight=sample_weight
+    )
     true = read_labels(y_true, "y_true")
     predicted = read_labels(y_pred, "y_pred", len(true))
     weights = check_weights(sample_weight, len(true))
@@ -154,23 +162,58 @@ def read_pair(
     true_classes, true_codes = encode(true)
     predicted_classes, predicted_codes = encode(predicted)
     if true_classes.tolist() == predicted_classes.tolist():
+        warn_of_spelling(true_classes)
         return LabelPair(true_classes, true_codes, predicted_codes, weights)
     both = f"y_true holds {listing(true_classes)}; y_pred holds {listing(predicted_classes)}"
     kinds = [labels.dtype.kind for labels in (true, predicted)]
     if is_text(true) != is_text(predicted) or kinds.count("S") == 1:
         raise ValueError(f"The labels are of different types: {both}. Convert one to the other.")
-    classes = np.union1d(true_classes, predicted_classes)
+    classes = _union(true_classes, predicted_classes)
     # One class on each side is an ordinary miss, as in leave-one-out, unless only spelling differs.
     if len(classes) == len(true_classes) + len(predicted_classes) and (
         len(classes) > 2 or _differ_in_spelling(*classes.tolist())
     ):
         warn(DataWarning, f"No predicted label is among the true labels: {both}. Check spelling.")
+    else:
+        warn_of_spelling(classes)
     return LabelPair(
         classes,
         positions(true_classes, classes)[true_codes],
         positions(predicted_classes, classes)[predicted_codes],
         weights,
     )
+
+
+def _union(first: Array, second: Array) -> Array:
+    classes = np.union1d(first, second)
+    if classes.dtype.kind != "f" or first.dtype.kind == second.dtype.kind:
+        return classes
+    if max(classes[-1], -classes[0]) < 2**53:
+        return classes
+    if "f" in (first.dtype.kind, second.dtype.kind):
+        warn(
+            DataWarning,
+            "The labels are integers on one side and floats on the other, and floats cannot tell "
+            "integers beyond 2**53 apart. Keep such labels as integers or as text throughout.",
+        )
+    # Python compares its numbers exactly.
+    return np.array(sorted({*first.tolist(), *second.tolist()}), dtype=object)
+
+
+def warn_of_spelling(classes: Array) -> None:
+    """Point out labels that differ only in case or spaces, unless they are letters to be read."""
+    if not is_text(classes):
+        return
+    words = classes.tolist()
+    if len(words) > 10 and all(len(word) == 1 for word in words):
+        return
+    counts = Counter(map(spelling_of, words))
+    if twins := [word for word in words if counts[spelling_of(word)] > 1]:
+        warn(
+            DataWarning,
+            f"The labels {listing(twins)} differ only in case or spaces, and count as separate "
+            "classes. If they are meant as one, clean them with str.strip() and str.lower().",
+        )
 
 
 def _differ_in_spelling(first: object, second: object) -> bool:

@@ -99,7 +99,7 @@ def _chosen_classes(pair: LabelPair, labels: Data, pos_label: Any, average: str 
             )
         check_pos_label(pos_label, pair.classes)
         return np.array([pos_label])
-    if pos_label not in (None, 1):
+    if pos_label not in (None, 1) and (labels is None or list(labels) != [pos_label]):
         warn(
             UserWarning,
             f"pos_label={pos_label!r} has no effect with average={average!r}. To score that class "

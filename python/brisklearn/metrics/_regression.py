@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,55 +13,67 @@ from brisklearn._input.targets import check_targets, check_weights
 from brisklearn._parameters import check_choice, check_flag, check_real
 from brisklearn._typing import Array, Data
 from brisklearn.exceptions import UndefinedMetricWarning
+from brisklearn.metrics._alignment import matched
+from brisklearn.metrics._differences import Numbers, as_numbers, mean, mean_square, root_mean_square
 from brisklearn.metrics._labels import squeezed
 
 _AVERAGES = ("raw_values", "uniform_average")
+# Beyond this, a difference of two values or a sum of two differences may overflow.
+_LARGE = 2.0**1021
 
 
-def _by_output(values: Array) -> Array:
-    """One contiguous row per output, along which NumPy sums pairwise."""
-    return np.ascontiguousarray(values.reshape(len(values), -1).T)
+class _Pair(NamedTuple):
+    """The rows that have weight. Values and errors are in multiples of ``unit``."""
+
+    true: Numbers
+    errors: Array
+    weights: Array | None
+    unit: float
+    n_rows: int
 
 
-def _read_truth(y_true: Data) -> Array:
-    return _by_output(squeezed(check_targets(y_true, name="y_true", two_d=True), "y_true"))
+def _rounded(given: Array) -> Array:
+    """Integers as floats, with no warning of lost digits: `Numbers` keeps those."""
+    return given.astype(np.float64) if given.dtype.kind in "iu" else given
 
 
-def _read(y_true: Data, y_pred: Data, sample_weight: Data) -> tuple[Array, Array, Array | None]:
-    true = _read_truth(y_true)
-    n_outputs, n_rows = true.shape
-    predicted = _by_output(check_targets(y_pred, n_rows, "y_pred", two_d=True))
-    if len(predicted) != n_outputs:
-        raise ValueError(f"y_true has {n_outputs} output(s), but y_pred has {len(predicted)}.")
-    return true, predicted, check_weights(sample_weight, n_rows)
+def _read_numbers(y: Data, name: str, n_rows: int | None = None) -> Numbers:
+    given = as_array(y, name)
+    floats = check_targets(_rounded(given) if given.ndim else y, n_rows, name, two_d=True)
+    squeezed(floats, name)  # Refuses no rows at all.
+    return as_numbers(given, floats)
 
 
-def _mean(values: Array, weights: Array | None) -> Array:
-    return np.asarray(np.average(values, axis=1, weights=weights))
+def _read(y_true: Data, y_pred: Data, sample_weight: Data) -> _Pair:
+    y_true, y_pred, sample_weight = matched(
+        y_true=y_true, y_pred=y_pred, sample_weight=sample_weight
+    )
+    true = _read_numbers(y_true, "y_true")
+    n_outputs, n_rows = true.values.shape
+    predicted = _read_numbers(y_pred, "y_pred", n_rows)
+    if (count := len(predicted.values)) != n_outputs:
+        raise ValueError(f"y_true has {n_outputs} output(s), but y_pred has {count}.")
+    weights = check_weights(sample_weight, n_rows)
+    if weights is not None and not weights.all():
+        kept = np.flatnonzero(weights)
+        true, predicted, weights = true.rows(kept), predicted.rows(kept), weights[kept]
+    unit = 1.0
+    if max(max(each.values.max(), -each.values.min()) for each in (true, predicted)) > _LARGE:
+        true, predicted, unit = true.scaled(1 / 8), predicted.scaled(1 / 8), 8.0
+    return _Pair(true, true.minus(predicted), weights, unit, n_rows)
 
 
 def _combine(scores: Array, multioutput: Data) -> Any:
     if isinstance(multioutput, str):
         raw = check_choice("multioutput", multioutput, _AVERAGES) == "raw_values"
-        return scores if raw else float(scores.mean())
+        return scores if raw else float(mean(scores[None], None)[0])
     shape = as_array(multioutput, "multioutput").shape
     if multioutput is not None and shape != scores.shape:
         raise ValueError(
             f"multioutput must hold a weight for each of the {len(scores)} output(s), "
             f"got shape {shape}."
         )
-    return float(np.average(scores, weights=check_weights(multioutput, len(scores), "multioutput")))
-
-
-def _root_mean_square(values: Array, weights: Array | None) -> Array:
-    """Per output, and right even where the squares would overflow or vanish."""
-    if weights is not None and not weights.all():
-        values, weights = values[:, weights > 0], weights[weights > 0]
-    exponents = np.frexp(np.maximum(values.max(axis=1), -values.min(axis=1)))[1]
-    if np.abs(exponents).max() > 200:
-        values = np.ldexp(values, -exponents[:, None])
-        return np.asarray(np.ldexp(np.sqrt(_mean(np.square(values), weights)), exponents))
-    return np.asarray(np.sqrt(_mean(np.square(values), weights)))
+    return float(mean(scores[None], check_weights(multioutput, len(scores), "multioutput"))[0])
 
 
 def mean_squared_error(
@@ -81,8 +93,9 @@ def mean_squared_error(
     >>> mean_squared_error([1, 2], [2, 5])
     5.0
     """
-    true, predicted, weights = _read(y_true, y_pred, sample_weight)
-    return _combine(_mean(np.square(true - predicted), weights), multioutput)
+    pair = _read(y_true, y_pred, sample_weight)
+    scaled, exponents = mean_square(pair.errors, pair.weights)
+    return _combine(np.ldexp(scaled * pair.unit**2, 2 * exponents), multioutput)
 
 
 def root_mean_squared_error(
@@ -95,8 +108,8 @@ def root_mean_squared_error(
     >>> root_mean_squared_error([0, 0], [1, 7])
     5.0
     """
-    true, predicted, weights = _read(y_true, y_pred, sample_weight)
-    return _combine(_root_mean_square(true - predicted, weights), multioutput)
+    pair = _read(y_true, y_pred, sample_weight)
+    return _combine(root_mean_square(pair.errors, pair.weights) * pair.unit, multioutput)
 
 
 def mean_absolute_error(
@@ -109,8 +122,8 @@ def mean_absolute_error(
     >>> mean_absolute_error([1, 2], [2, 5])
     2.0
     """
-    true, predicted, weights = _read(y_true, y_pred, sample_weight)
-    return _combine(_mean(np.abs(true - predicted), weights), multioutput)
+    pair = _read(y_true, y_pred, sample_weight)
+    return _combine(mean(np.abs(pair.errors), pair.weights) * pair.unit, multioutput)
 
 
 def mean_absolute_percentage_error(
@@ -126,12 +139,12 @@ def mean_absolute_percentage_error(
     >>> mean_absolute_percentage_error([100, 200], [150, 200])
     0.25
     """
-    true, predicted, weights = _read(y_true, y_pred, sample_weight)
-    errors, zero = np.abs(true - predicted), true == 0
+    pair = _read(y_true, y_pred, sample_weight)
+    errors, zero = np.abs(pair.errors), pair.true.values == 0
     if errors[zero].any():
         warn(UndefinedMetricWarning, "y_true holds zeros, of which no error is a percentage.")
-    sizes = np.where(zero, np.finfo(np.float64).eps, np.abs(true))
-    return _combine(_mean(errors / sizes, weights), multioutput)
+    sizes = np.where(zero, np.finfo(np.float64).eps / pair.unit, np.abs(pair.true.values))
+    return _combine(mean(errors / sizes, pair.weights), multioutput)
 
 
 def median_absolute_error(
@@ -144,11 +157,13 @@ def median_absolute_error(
     >>> median_absolute_error([0, 0, 0], [1, 2, 900])
     2.0
     """
-    true, predicted, weights = _read(y_true, y_pred, sample_weight)
-    errors = np.abs(true - predicted)
-    if weights is None:
-        return _combine(np.median(errors, axis=1), multioutput)
-    return _combine(np.array([_weighted_median(row, weights) for row in errors]), multioutput)
+    pair = _read(y_true, y_pred, sample_weight)
+    errors = np.abs(pair.errors)
+    if pair.weights is None:
+        medians = np.median(errors, axis=1)
+    else:
+        medians = np.array([_weighted_median(row, pair.weights) for row in errors])
+    return _combine(medians * pair.unit, multioutput)
 
 
 def _weighted_median(values: Array, weights: Array) -> float:
@@ -186,17 +201,17 @@ def r2_score(
     >>> r2_score([0, 4], [1, 3])
     0.75
     """
-    true, predicted, weights = _read(y_true, y_pred, sample_weight)
+    pair = _read(y_true, y_pred, sample_weight)
     if isinstance(multioutput, str):
         check_choice("multioutput", multioutput, (*_AVERAGES, "variance_weighted"))
-    if true.shape[1] < 2:
+    if pair.n_rows < 2:
         warn(UndefinedMetricWarning, "R² needs at least two rows, so it is NaN.")
         return math.nan
     # Measured from one of its own values, a constant target has a spread of exactly 0.
-    shifted = true - true[:, [0 if weights is None else int(weights.argmax())]]
-    shifted -= _mean(shifted, weights)[:, None]
-    spread = _root_mean_square(shifted, weights)
-    error = _root_mean_square(true - predicted, weights)
+    weights = pair.weights
+    shifted = pair.true.minus(pair.true.rows([0 if weights is None else int(weights.argmax())]))
+    shifted -= mean(shifted, weights)[:, None]
+    spread, error = root_mean_square(shifted, weights), root_mean_square(pair.errors, weights)
     with np.errstate(all="ignore"):
         scores = 1 - np.square(error / spread)
     if check_flag("force_finite", force_finite):
@@ -225,10 +240,9 @@ def mean_pinball_loss(
     1.5
     """
     alpha = check_real("alpha", alpha, 0, 1, "[]")
-    true, predicted, weights = _read(y_true, y_pred, sample_weight)
-    shortfall = true - predicted
-    losses = np.maximum(alpha * shortfall, (alpha - 1) * shortfall)
-    return _combine(_mean(losses, weights), multioutput)
+    pair = _read(y_true, y_pred, sample_weight)
+    losses = np.maximum(alpha * pair.errors, (alpha - 1) * pair.errors)
+    return _combine(mean(losses, pair.weights) * pair.unit, multioutput)
 
 
 def interval_coverage(
@@ -247,22 +261,26 @@ def interval_coverage(
     >>> interval_coverage([1, 5, 9, 2], [0, 5, 0, 0], [2, 6, 8, 3])
     0.75
     """
-    true = _read_truth(y_true)
-    low, high = _read_end(lower, "lower", true), _read_end(upper, "upper", true)
-    if (reversed_rows := (low > high).any(axis=0)).any():
+    y_true, lower, upper, sample_weight = matched(
+        y_true=y_true, lower=lower, upper=upper, sample_weight=sample_weight
+    )
+    true = _read_numbers(y_true, "y_true")
+    low, high = _read_end(lower, "lower", true.values), _read_end(upper, "upper", true.values)
+    if (reversed_rows := (low.values > high.values).any(axis=0)).any():
         raise ValueError(f"lower is above upper (first at row {reversed_rows.argmax()}).")
-    weights = check_weights(sample_weight, true.shape[1])
-    return float(_mean((low <= true) & (true <= high), weights).mean())
+    weights = check_weights(sample_weight, true.values.shape[1])
+    return float(mean((true.minus(low) >= 0) & (true.minus(high) <= 0), weights).mean())
 
 
-def _read_end(end: Data, name: str, true: Array) -> Array:
-    values = as_floats(as_array(end, name), name)
+def _read_end(end: Data, name: str, true: Array) -> Numbers:
+    given = as_array(end, name)
+    values = as_floats(_rounded(given), name)
     if values.ndim not in (1, 2) or values.size != true.size or len(values) != true.shape[1]:
         raise ValueError(
             f"{name} has shape {values.shape}, but y_true has {true.shape[1]} rows and "
             f"{len(true)} output(s)."
         )
-    values = _by_output(values)
-    if (gaps := np.isnan(values).any(axis=0)).any():
+    ends = as_numbers(given, values)
+    if (gaps := np.isnan(ends.values).any(axis=0)).any():
         raise ValueError(f"{name} contains NaN (first at row {gaps.argmax()}). Drop those rows.")
-    return values
+    return ends

@@ -11,6 +11,7 @@ from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.targets import check_weights
 from brisklearn._typing import Array, Data
 from brisklearn.exceptions import DataWarning
+from brisklearn.metrics._alignment import column_names, in_column_order, matched
 from brisklearn.metrics._labels import (
     check_label_list,
     check_pos_label,
@@ -19,6 +20,7 @@ from brisklearn.metrics._labels import (
     read_labels,
     refuse_multi_label,
     squeezed,
+    warn_of_spelling,
 )
 
 
@@ -26,7 +28,11 @@ def read_scored(
     y_true: Data, y_score: Data, sample_weight: Data, name: str = "y_score"
 ) -> tuple[Array, Array, Array | None]:
     """Labels, finite scores of shape (n,) or (n, columns), and weights."""
+    given = {"y_true": y_true, name: y_score, "sample_weight": sample_weight}
+    y_true, y_score, sample_weight = matched(**given)
     true = read_labels(y_true, "y_true")
+    if true.ndim == 1 and (names := column_names(y_score)) is not None:
+        y_score = in_column_order(y_score, _sorted_if_classes(names, true))
     scores = as_array(y_score, name)
     if scores.ndim not in (1, 2):
         raise ValueError(
@@ -48,13 +54,22 @@ def read_scored(
     return true, squeezed(scores, name), check_weights(sample_weight, len(true))
 
 
+def _sorted_if_classes(names: list[Any], true: Array) -> list[Any] | None:
+    """Columns that are named after the classes are matched by name."""
+    if len(set(map(type, names))) == 1 and set(encode(true)[0].tolist()) <= set(names):
+        return sorted(names)
+    return None
+
+
 def find_classes(true: Array) -> Array:
     """The sorted classes, found without sorting if they are one or two numbers."""
     if true.dtype.kind in "biuf":
         ends = np.unique([true.min(), true.max()])
         if sum(np.count_nonzero(true == end) for end in ends) == len(true):
             return ends
-    return encode(true)[0]
+    classes = encode(true)[0]
+    warn_of_spelling(classes)
+    return classes
 
 
 def check_one_score(scores: Array) -> Array:
@@ -111,10 +126,10 @@ def column_classes(true: Array, n_columns: int, labels: Data, name: str) -> tupl
         codes = place[codes]
     if len(classes) != n_columns:
         count = "only one class" if len(classes) == 1 else f"{len(classes)} classes"
+        mend = ", and if y_true lacks some, name them all with labels=model.classes_"
         raise ValueError(
             f"{'y_true' if labels is None else 'labels'} has {count} ({listing(classes)}), but "
-            f"{name} is for {n_columns}. Pass a column for each class, and if y_true lacks "
-            "some, name them all with labels=model.classes_."
+            f"{name} is for {n_columns}. Pass a column for each class{mend * (labels is None)}."
         )
     return classes, codes
 

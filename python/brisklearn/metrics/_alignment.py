@@ -1,0 +1,78 @@
+"""Matching the rows and columns of pandas objects by their labels."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from brisklearn._errors import warn
+from brisklearn._input.frames import as_frame
+from brisklearn._typing import Array, Data
+from brisklearn.exceptions import DataWarning
+
+
+def aligned(**arguments: Data) -> list[Data]:
+    """The arguments, with any that has the same index in another order put in one order.
+
+    The index 0, 1, 2, ... is what pandas gives to a bare array, such as predictions, so it says
+    nothing of which rows these are.
+    """
+    pandas = sys.modules.get("pandas")
+    kinds = () if pandas is None else (pandas.Series, pandas.DataFrame)
+    indexes = {name: each.index for name, each in arguments.items() if isinstance(each, kinds)}
+    if len(indexes) < 2 or len(set(map(len, indexes.values()))) > 1:
+        return list(arguments.values())
+    bare = [name for name, index in indexes.items() if _is_default(index)]
+    lead = min(indexes, key=bare.__contains__)
+    wanted = indexes[lead]
+    for name, index in indexes.items():
+        if index.equals(wanted):
+            continue
+        order = _order_of(wanted, index)
+        if name not in bare and order is not None:
+            arguments[name] = arguments[name].iloc[order]
+        elif name not in bare or order is not None:
+            how = "different indexes" if order is None else "the same index in different orders"
+            by_label = "" if order is None else f"; to match by index, pass {lead}.sort_index()"
+            warn(
+                DataWarning,
+                f"{lead} and {name} have {how}, and their rows are matched by position. If that "
+                f"is meant, pass {name}.to_numpy(){by_label}.",
+            )
+    return list(arguments.values())
+
+
+def _is_default(index: Any) -> bool:
+    return bool(index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index))))
+
+
+def _order_of(wanted: Any, index: Any) -> Array | None:
+    """Where each of ``wanted`` stands in ``index``, if the two hold the same labels, each once."""
+    if not (wanted.is_unique and index.is_unique and wanted.nlevels == index.nlevels):
+        return None
+    order: Array = index.get_indexer(wanted)
+    return order if (order >= 0).all() else None
+
+
+def in_column_order(table: Data, names: list[Any] | None) -> Data:
+    """A DataFrame whose columns bear these names, with them in this order; else ``table``."""
+    own = column_names(table)
+    if own is None or names is None or own == names or len(own) != len(names):
+        return table
+    if set(own) != set(names):
+        return table
+    return np.asarray(table)[:, [own.index(name) for name in names]]
+
+
+def column_names(table: Data) -> list[Any] | None:
+    frame = as_frame(table)
+    return None if frame is None else list(frame.columns)
+
+
+def matched(**arguments: Data) -> list[Data]:
+    """``aligned``, and with the columns of each table in the order of the first one's."""
+    first, *others = aligned(**arguments)
+    names = column_names(first)
+    return [first, *(others if names is None else (in_column_order(o, names) for o in others))]
