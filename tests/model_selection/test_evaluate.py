@@ -76,9 +76,8 @@ def test_every_figure_matches_scikit_learn():
         assert metric.train == pytest.approx(actual[f"train_{name}"].mean())
         assert metric.baseline == pytest.approx(trivial[f"test_{name}"].mean())
         error = scores.std(ddof=1) * np.sqrt(1 / 5 + 1 / 4)
-        assert_allclose(
-            (metric.lower, metric.upper), scipy.stats.t.interval(0.95, 4, scores.mean(), error)
-        )
+        expected = np.clip(scipy.stats.t.interval(0.95, 4, scores.mean(), error), 0, 1)
+        assert_allclose((metric.lower, metric.upper), expected)
     assert_array_equal(report.predictions, theirs.cross_val_predict(GaussianNB(), X, y, cv=FOLDS))
     pooled = sklearn.metrics.roc_auc_score(y, report.probabilities[:, 1])
     assert report.metrics["roc_auc"].pooled == pytest.approx(pooled)

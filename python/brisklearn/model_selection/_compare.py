@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,14 @@ import numpy as np
 from brisklearn._errors import listing
 from brisklearn._parameters import ParameterError, check_real
 from brisklearn._typing import Data, Estimator, Seed
-from brisklearn.model_selection._estimates import Difference, Estimate, difference, estimate
+from brisklearn.metrics._ranges import lower_is_better
+from brisklearn.model_selection._answers import pool
+from brisklearn.model_selection._error_bars import difference, estimate
+from brisklearn.model_selection._estimates import Difference, Estimate
 from brisklearn.model_selection._layout import Block, Report
+from brisklearn.model_selection._measure import Measure, adopt_positive_class, methods_for
 from brisklearn.model_selection._scoring import SINGLE, is_several
-from brisklearn.model_selection._study import LOSSES, Study, duplicates_message, methods_for
+from brisklearn.model_selection._study import GROUP_DUPLICATES, Study, duplicates_message
 from brisklearn.model_selection._workers import Workers
 
 
@@ -31,8 +36,8 @@ class Comparison(Report):
     best : str
         The name of the first.
     differences : dict of `Difference` by (name, other name)
-        The first model's score less the second's, for every ordered pair. The p-values do not
-        allow for the number of pairs.
+        The first model's score less the second's, for every ordered pair. The p-values and error
+        bars allow for the number of pairs, so that the bars hold all at once.
     level : float
         The confidence of the error bars.
     n_rows, n_splits, n_duplicates : int
@@ -47,17 +52,20 @@ class Comparison(Report):
     n_rows: int
     n_splits: int
     n_duplicates: int
+    # The defaults are those of reports that were stored without these.
+    _notes: tuple[str, ...] = field(default=(), kw_only=True)
+    _duplicates_mend: str = field(default=GROUP_DUPLICATES, kw_only=True)
 
     def _blocks(self) -> list[Block]:
         table = [["model", self.metric, "against the best", "p-value"]]
         unclear = []
         for name, score in self.scores.items():
             if name == self.best:
-                table.append([name, str(score), "", ""])
+                table.append([name, score._with_bar(), "", ""])
                 continue
             gap = self.differences[name, self.best]
             p_value = "<0.001" if gap.p_value < 0.001 else f"{gap.p_value:.3f}"
-            table.append([name, str(score), str(gap), p_value])
+            table.append([name, score._with_bar(), gap._with_bar(), p_value.replace("nan", "n/a")])
             if not gap.p_value < 1 - self.level:
                 unclear.append(name)
         blocks: list[Block] = [
@@ -68,8 +76,15 @@ class Comparison(Report):
             if unclear
             else f"{self.best!r} leads every other model by more than the error bar.",
         ]
+        for name, score in self.scores.items():
+            if score._n_left_out:
+                blocks.append(
+                    f"{name!r} has no value on {score._n_left_out} of the splits, which its mean "
+                    "and its differences leave out."
+                )
+        blocks += self._notes
         if self.n_duplicates:
-            blocks.append(duplicates_message(self.n_duplicates, self.n_rows))
+            blocks.append(duplicates_message(self.n_duplicates, self.n_rows, self._duplicates_mend))
         return blocks
 
 
@@ -80,7 +95,7 @@ def compare(
     *,
     groups: Data = None,
     sample_weight: Data = None,
-    cv: Any = 5,
+    cv: Any = None,
     scoring: Any = None,
     pos_label: Any = None,
     level: float = 0.95,
@@ -110,32 +125,49 @@ def compare(
     if is_several(scoring):
         raise ParameterError("compare takes one scoring; evaluate reports several.")
     level = check_real("level", level, 0, 1, "()")
-    entrants = list(models.values())
-    study = Study(entrants, X, y, groups, sample_weight, cv, pos_label, random_state)
+    study = Study(list(models.values()), X, y, groups, sample_weight, cv, pos_label, random_state)
+    if pos_label is None:
+        adopt_positive_class(study, [scoring])
     if scoring is None:
         scoring = "r2" if study.classes is None else "accuracy"
     metric = scoring if isinstance(scoring, str) else SINGLE
-    scorer = study.scorer(scoring)
-    results = study.run(entrants, Workers("Comparison", n_jobs, verbose), methods_for([scorer]))
+    measure = Measure(study, scoring)
+    workers = Workers("Comparison", n_jobs, verbose)
+    results = study.run(workers, methods_for([measure]), (), lambda fold: fold.test)
 
-    scores = {}
-    for name, folds in zip(models, results, strict=True):
-        values = study.score(f"The {metric} of {name!r}", scorer, [fold.test for fold in folds])
-        scores[name] = estimate(values, study.test_ratio, level)
-    sign = 1 if metric in LOSSES else -1
-    ranked = sorted(scores, key=lambda name: np.nan_to_num(sign * scores[name].mean, nan=np.inf))
+    scores, pooled = {}, {}
+    for name, answers in zip(models, results, strict=True):
+        pooled[name] = pool(answers, study.classes)
+        values = measure.on_folds(f"The {metric} of {name!r}", answers)
+        scores[name] = estimate(values, measure, pooled[name], level)
+    # A model is not to lead because its mean leaves out a hard split.
+    table = np.array([score.folds for score in scores.values()])
+    shared = table[~np.isnan(table).all(axis=1)]
+    is_shared = ~np.isnan(shared).any(axis=0)
+    if len(shared) and is_shared.any():
+        figures = dict(zip(models, table[:, is_shared].mean(axis=1).tolist(), strict=True))
+    else:
+        figures = {name: measure.quietly(answers) for name, answers in pooled.items()}
+        found = ", ".join(f"{figure:.4g} for {name!r}" for name, figure in figures.items())
+        study.notes.append(f"The order is by the {metric} of all splits pooled: {found}.")
+    sign = 1 if lower_is_better(measure.scorer) else -1
+    ranked = sorted(scores, key=lambda name: np.nan_to_num(sign * figures[name], nan=np.inf))
+    n_pairs = math.comb(len(ranked), 2)
+    if n_pairs > 1:
+        study.notes.append(f"The differences' bars and p-values allow for all {n_pairs} pairs.")
+    differences = {}
+    for one, other in itertools.permutations(ranked, 2):
+        gaps, both = scores[one].folds - scores[other].folds, (pooled[one], pooled[other])
+        differences[one, other] = difference(gaps, measure, both, level, n_pairs)
     return Comparison(
         metric=metric,
         scores={name: scores[name] for name in ranked},
         best=ranked[0],
-        differences={
-            (one, other): difference(
-                scores[one].folds - scores[other].folds, study.test_ratio, level
-            )
-            for one, other in itertools.permutations(ranked, 2)
-        },
+        differences=differences,
         level=level,
-        n_rows=len(study.y),
-        n_splits=len(study.splits),
-        n_duplicates=study.warn_of_duplicates(),
+        n_rows=study.n_rows,
+        n_splits=study.n_splits,
+        n_duplicates=study.n_duplicates,
+        _notes=tuple(study.notes),
+        _duplicates_mend=study.duplicates_mend,
     )

@@ -1,14 +1,9 @@
-"""Means over folds, with error bars that allow for the folds' overlap.
-
-Folds share most of their training rows, so their scores are correlated and the plain standard
-error s/√k is too small. Nadeau and Bengio's correction uses s·√(1/k + n_test/n_train) instead,
-with Student's t on k − 1 degrees of freedom.
-"""
+"""Means over folds, with their error bars."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,6 +13,9 @@ from brisklearn._typing import Array
 @dataclass(frozen=True, eq=False)
 class Estimate:
     """A cross-validated figure: ``mean`` ± ``margin``, from the value on each of the ``folds``.
+
+    The error bar runs from ``lower`` to ``upper``. Where it is lopsided, as near the end of a
+    metric's range, ``margin`` is its longer side. The mean leaves out folds that are NaN.
 
     Examples
     --------
@@ -29,16 +27,18 @@ class Estimate:
     mean: float
     margin: float
     folds: Array
+    # None for an even bar, and in reports that were stored without it.
+    _ends: tuple[float, float] | None = field(default=None, kw_only=True, repr=False)
 
     @property
     def lower(self) -> float:
-        """The low end of the error bar, ``mean - margin``."""
-        return self.mean - self.margin
+        """The low end of the error bar."""
+        return self.mean - self.margin if self._ends is None else self._ends[0]
 
     @property
     def upper(self) -> float:
-        """The high end of the error bar, ``mean + margin``."""
-        return self.mean + self.margin
+        """The high end of the error bar."""
+        return self.mean + self.margin if self._ends is None else self._ends[1]
 
     def _figure(self, value: float) -> str:
         """A value with enough digits to show this estimate's margin."""
@@ -50,10 +50,21 @@ class Estimate:
             decimals = 6
         return f"{value:z.{decimals}f}" if decimals <= 6 and abs(value) < 1e9 else f"{value:.3g}"
 
-    def __str__(self) -> str:
+    @property
+    def _n_left_out(self) -> int:
+        return int(np.isnan(self.folds).sum())
+
+    def _with_bar(self) -> str:
         if math.isnan(self.mean):
             return "n/a"
-        return f"{self._figure(self.mean)} ± {self._figure(self.margin)}"
+        sides = (self.mean - self.lower, self.upper - self.mean)
+        if self._ends is None or self._figure(sides[0]) == self._figure(sides[1]):
+            return f"{self._figure(self.mean)} ± {self._figure(self.margin)}"
+        return "{} ({} to {})".format(*map(self._figure, (self.mean, *self._ends)))
+
+    def __str__(self) -> str:
+        left_out = f", with {self._n_left_out} of {len(self.folds)} folds left out"
+        return self._with_bar() + (left_out if self._n_left_out else "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +93,7 @@ class Difference(Estimate):
     Attributes
     ----------
     p_value : float
-        Of the two-sided corrected t-test that the two are equal.
+        Of the two-sided corrected t-test that the two are equal, times the number of pairs.
     """
 
     p_value: float
@@ -91,31 +102,3 @@ class Difference(Estimate):
 def defined_mean(values: Array) -> float:
     defined = values[~np.isnan(values)]
     return float(defined.mean()) if len(defined) else math.nan
-
-
-def _corrected_error(values: Array, test_ratio: float) -> tuple[float, int]:
-    """The standard error of the mean of the values that are not NaN, and its degrees of freedom."""
-    defined = values[~np.isnan(values)]
-    if len(defined) < 2 or not np.isfinite(defined).all():
-        return math.nan, 1
-    spread = math.hypot(*(defined - defined.mean())) / math.sqrt(len(defined) - 1)
-    return spread * math.sqrt(1 / len(defined) + test_ratio), len(defined) - 1
-
-
-def estimate(values: Array, test_ratio: float, level: float) -> Estimate:
-    from scipy.special import stdtrit
-
-    error, freedom = _corrected_error(values, test_ratio)
-    return Estimate(defined_mean(values), float(stdtrit(freedom, (1 + level) / 2)) * error, values)
-
-
-def difference(values: Array, test_ratio: float, level: float) -> Difference:
-    from scipy.special import stdtr
-
-    found = estimate(values, test_ratio, level)
-    error, freedom = _corrected_error(values, test_ratio)
-    if error == 0:
-        p_value = float(found.mean == 0)
-    else:
-        p_value = float(2 * stdtr(freedom, -abs(found.mean) / error))
-    return Difference(found.mean, found.margin, values, p_value)

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from brisklearn._memory import require_memory
 from brisklearn._parameters import check_real
 from brisklearn._typing import Array, Data, Estimator, Seed
-from brisklearn.model_selection._cross_validation import align_columns
-from brisklearn.model_selection._estimates import MetricSummary, estimate
+from brisklearn.model_selection._answers import Answers, Fold, pool
+from brisklearn.model_selection._error_bars import estimate
+from brisklearn.model_selection._estimates import MetricSummary, defined_mean
 from brisklearn.model_selection._layout import Block, Report
+from brisklearn.model_selection._measure import Measure, adopt_positive_class, methods_for
 from brisklearn.model_selection._replay import RESPONSE_METHODS
 from brisklearn.model_selection._scoring import named_scoring
-from brisklearn.model_selection._study import Answers, Study, duplicates_message, methods_for
+from brisklearn.model_selection._study import GROUP_DUPLICATES, Study, duplicates_message
 from brisklearn.model_selection._workers import Workers
 
 _MOST_CLASSES_SHOWN = 12
@@ -38,7 +40,8 @@ class Evaluation(Report):
         The confidence of the error bars.
     n_rows, n_splits : int
     rows : array of shape (n_predictions,)
-        The row of ``X`` that each prediction is for, ascending. With plain folds, all in order.
+        The row of ``X`` that each prediction is for, ascending. With shuffled folds, all of
+        them; rows that come before the first test in time, or have no label, are absent.
     predictions : array of shape (n_predictions,)
         Each by a model that was not fitted on that row.
     probabilities : array of shape (n_predictions, n_classes), or None
@@ -68,6 +71,10 @@ class Evaluation(Report):
     best_params: tuple[dict[str, Any], ...]
     n_incomplete_splits: int
     n_duplicates: int
+    # The defaults are those of reports that were stored without these.
+    _notes: tuple[str, ...] = field(default=(), kw_only=True)
+    _duplicates_mend: str = field(default=GROUP_DUPLICATES, kw_only=True)
+    _is_weighted: bool = field(default=False, kw_only=True)
 
     def _blocks(self) -> list[Block]:
         nested = "nested " if self.best_params else ""
@@ -77,33 +84,38 @@ class Evaluation(Report):
         table += [
             [
                 name,
-                str(metric),
+                metric._with_bar(),
                 *map(metric._figure, (metric.pooled, metric.train, metric.baseline)),
             ]
             for name, metric in self.metrics.items()
         ]
         trivial = "mean" if self.classes is None else "commonest class"
+        if self._is_weighted:
+            trivial = "weighted mean" if self.classes is None else "class with the most weight"
         blocks: list[Block] = [
             f"{title}, {self.n_splits} splits.{positive}",
+            *self._notes,
             table,
             f"The baseline always predicts the {trivial} of the training rows.",
             *self._class_blocks(),
         ]
         for name, metric in self.metrics.items():
-            if absent := int(np.isnan(metric.folds).sum()):
-                blocks.append(f"{name} has no value on {absent} of the splits.")
+            if absent := metric._n_left_out:
+                blocks.append(
+                    f"{name} has no value on {absent} of the splits, which its mean leaves out."
+                )
         if self.classes is None and len(self.rows) == self.n_splits:
             blocks.append("Each split tests a single row, so prefer the pooled figures.")
         if self.n_incomplete_splits:
             blocks.append(
-                f"{self.n_incomplete_splits} of the splits test no row of some class, which "
-                "distorts the means of per-class metrics. Prefer their pooled figures."
+                f"{self.n_incomplete_splits} of the splits test no row of some class. For "
+                "per-class metrics, prefer the pooled figures, which count every tested row."
             )
         if self.best_params:
             chosen = Counter(map(repr, self.best_params)).most_common(5)
             blocks.append([["chosen by the search", "splits"], *([c, str(n)] for c, n in chosen)])
         if self.n_duplicates:
-            blocks.append(duplicates_message(self.n_duplicates, self.n_rows))
+            blocks.append(duplicates_message(self.n_duplicates, self.n_rows, self._duplicates_mend))
         return blocks
 
     def _class_blocks(self) -> list[Block]:
@@ -116,7 +128,9 @@ class Evaluation(Report):
         recalls = shares[:, 1]
         shown = np.sort(np.argsort(recalls, kind="stable")[:_MOST_CLASSES_SHOWN])
         title = "class" if len(shown) == len(labels) else f"weakest of {len(labels):,} classes"
-        table = [[title, "share", "recall", "precision"]]
+        table = [
+            [title, "share of weight" if self._is_weighted else "share", "recall", "precision"]
+        ]
         table += [
             [str(labels[k]), *("n/a" if np.isnan(x) else f"{x:.3f}" for x in shares[k])]
             for k in shown
@@ -124,12 +138,12 @@ class Evaluation(Report):
         weakest, accuracy = np.nanargmin(recalls), hits.sum() / sizes.sum()
         if recalls[weakest] > accuracy - _NOTABLE_GAP:
             return [table]
+        part = "weight of the rows" if self._is_weighted else "rows"
         return [
             table,
             f"The accuracy of {accuracy:.1%} hides a weak class: the model misses "
-            f"{1 - recalls[weakest]:.0%} of the rows labelled {labels[weakest]!r}. Always "
-            f"predicting {labels[sizes.argmax()]!r} would be right {shares[:, 0].max():.1%} of "
-            "the time.",
+            f"{1 - recalls[weakest]:.0%} of the {part} labelled {labels[weakest]!r}. Always "
+            f"predicting {labels[sizes.argmax()]!r} has an accuracy of {shares[:, 0].max():.1%}.",
         ]
 
 
@@ -140,7 +154,7 @@ def evaluate(
     *,
     groups: Data = None,
     sample_weight: Data = None,
-    cv: Any = 5,
+    cv: Any = None,
     scoring: Any = None,
     pos_label: Any = None,
     level: float = 0.95,
@@ -157,12 +171,13 @@ def evaluate(
     X : table of shape (n_samples, n_features)
     y : array of shape (n_samples,)
     groups : array of shape (n_samples,) or "duplicates", optional
-        Rows with the same value stay in one fold, within a search too. "duplicates" groups the
-        rows of ``X`` that are equal.
+        Rows with the same value stay in one fold, in any split inside the model too. "duplicates"
+        groups the rows of ``X`` that are equal.
     sample_weight : array of shape (n_samples,), optional
         Weights both the fits and the scores.
-    cv : int, splitter or list of (train, test)
-        A number means shuffled folds, stratified for a classifier.
+    cv : int, splitter or list of (train, test), optional
+        A number means shuffled folds, stratified for a classifier. The default is 5; but if the
+        rows are sorted by a column or an index of dates, it tests on later rows than it trains on.
     scoring : str, scorer, list of str or dict, optional
         The metrics; by default the usual ones for the task. A scorer may use only the model's
         predictions on the rows that it is given.
@@ -172,7 +187,7 @@ def evaluate(
     level : float
         The confidence of the error bars.
     random_state : int, RandomState, Generator or None
-        Seeds the folds when ``cv`` is a number.
+        Seeds the folds when they are shuffled, unless ``cv`` is a splitter.
     n_jobs, verbose
         As in `cross_validate`.
 
@@ -182,30 +197,38 @@ def evaluate(
     >>> from brisklearn.dummy import DummyClassifier
     >>> report = evaluate(DummyClassifier(), np.eye(20), [0, 0, 0, 1] * 5, scoring="accuracy")
     >>> print(report.metrics["accuracy"])
-    0.750 ± 0.000
+    0.750 (0.531 to 0.888)
     """
     from brisklearn.metrics import confusion_matrix
 
     level = check_real("level", level, 0, 1, "()")
     study = Study([model], X, y, groups, sample_weight, cv, pos_label, random_state)
+    if study.classes is not None:
+        _require_room(len(study.classes), study.n_rows * hasattr(model, "predict_proba"))
     named = _by_name(_usual_metrics(study) if scoring is None else scoring)
-    scorers = {name: study.scorer(each) for name, each in named.items()}
-    workers = Workers("Evaluation", n_jobs, verbose)
-    (folds,) = study.run([model], workers, RESPONSE_METHODS, methods_for(scorers.values()))
-    held_out, training = [fold.test for fold in folds], [fold.train for fold in folds]
-    pooled = _pool(held_out, study.classes)
-    if scoring is None and list(pooled.by_method) == ["predict"]:
-        scorers = {name: scorer for name, scorer in scorers.items() if name not in _RANKING}
+    if pos_label is None:
+        adopt_positive_class(study, named.values())
+    measures = {name: Measure(study, each) for name, each in named.items()}
 
-    baseline = [_baseline_answers(study, train, test) for train, test in study.splits]
+    def digest(fold: Fold) -> _Result:
+        sides = (fold.train, study.baseline(fold.train.rows, fold.test.rows))
+        train, baseline = ({n: m.quietly(side) for n, m in measures.items()} for side in sides)
+        return _Result(fold.test, fold.best_params, train, baseline)
+
+    workers = Workers("Evaluation", n_jobs, verbose)
+    (results,) = study.run(workers, RESPONSE_METHODS, methods_for(measures.values()), digest)
+    held_out = [result.answers for result in results]
+    pooled = pool(held_out, study.classes)
+    if scoring is None and list(pooled.by_method) == ["predict"]:
+        measures = {name: each for name, each in measures.items() if name not in _RANKING}
     metrics = {
         name: MetricSummary(
-            **vars(estimate(study.score(name, scorer, held_out), study.test_ratio, level)),
-            pooled=study.side_figure(scorer, [pooled]),
-            train=study.side_figure(scorer, training),
-            baseline=study.side_figure(scorer, baseline),
+            **vars(estimate(measure.on_folds(name, held_out), measure, pooled, level)),
+            pooled=measure.quietly(pooled),
+            train=defined_mean(np.array([result.train[name] for result in results])),
+            baseline=defined_mean(np.array([result.baseline[name] for result in results])),
         )
-        for name, scorer in scorers.items()
+        for name, measure in measures.items()
     }
     predictions, matrix = pooled.by_method["predict"], None
     if study.classes is not None:
@@ -216,18 +239,40 @@ def evaluate(
         model=_describe(model),
         metrics=metrics,
         level=level,
-        n_rows=len(study.y),
-        n_splits=len(folds),
+        n_rows=study.n_rows,
+        n_splits=study.n_splits,
         rows=pooled.rows,
         predictions=predictions,
         probabilities=pooled.by_method.get("predict_proba"),
         classes=study.classes,
         pos_label=study.pos_label,
         confusion_matrix=matrix,
-        best_params=tuple(fold.best_params for fold in folds if fold.best_params is not None),
-        n_incomplete_splits=study.count_incomplete_splits(),
-        n_duplicates=study.warn_of_duplicates(),
+        best_params=tuple(each.best_params for each in results if each.best_params is not None),
+        n_incomplete_splits=study.n_incomplete_splits,
+        n_duplicates=study.n_duplicates,
+        _notes=tuple(study.notes),
+        _duplicates_mend=study.duplicates_mend,
+        _is_weighted=study.weights is not None,
     )
+
+
+class _Result(NamedTuple):
+    """What is kept of a split: not its training rows, which leave-one-out has n² of."""
+
+    answers: Answers
+    best_params: dict[str, Any] | None
+    train: dict[str, float]
+    baseline: dict[str, float]
+
+
+def _require_room(n_classes: int, n_probability_rows: int) -> None:
+    from brisklearn.metrics._agreement import MOST_CLASSES
+
+    mend = "cross_validate gives the scores alone."
+    if n_classes > MOST_CLASSES:
+        raise ValueError(f"y has {n_classes:,} classes, too many for a confusion matrix. {mend}")
+    n_cells = n_classes * (2 * n_classes + 3 * n_probability_rows)
+    require_memory(8 * n_cells, f"The report on {n_classes:,} classes", mend)
 
 
 def _describe(model: Estimator) -> str:
@@ -248,36 +293,3 @@ def _usual_metrics(study: Study) -> list[str]:
     if len(study.classes) > 2:
         return [*shared, "precision_macro", "recall_macro", "f1_macro"]
     return [*shared, "precision", "recall", "f1", *_RANKING]
-
-
-def _pool(answers: list[Answers], classes: Array | None) -> Answers:
-    """All folds' answers as one, in the order of the rows."""
-    rows = np.concatenate([each.rows for each in answers])
-    order = np.argsort(rows, kind="stable")
-    pooled = {}
-    for method in answers[0].by_method:
-        if not all(method in each.by_method for each in answers):
-            continue  # A search may choose another kind of model in each fold.
-        # Scores of a model that saw too few classes may be impossible to line up.
-        with contextlib.suppress(ValueError):
-            parts = [_aligned(each, method, classes) for each in answers]
-            pooled[method] = np.concatenate(parts)[order]
-    return Answers(rows[order], classes, pooled)
-
-
-def _aligned(answers: Answers, method: str, classes: Array | None) -> Array:
-    output = answers.by_method[method]
-    if method == "predict" or classes is None or answers.classes is None:
-        return output
-    return align_columns(method, output, answers.classes, classes)
-
-
-def _baseline_answers(study: Study, train: Array, test: Array) -> Answers:
-    weights = None if study.weights is None else study.weights[train]
-    if study.classes is None:
-        one = {"predict": np.average(study.y[train], axis=0, weights=weights)}
-    else:
-        totals = np.bincount(study.codes[train], weights, len(study.classes))
-        one = {"predict": study.classes[totals.argmax()], "predict_proba": totals / totals.sum()}
-    each = {method: np.repeat([answer], len(test), axis=0) for method, answer in one.items()}
-    return Answers(test, study.classes, each)

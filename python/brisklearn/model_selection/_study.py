@@ -1,66 +1,37 @@
-"""What `evaluate` and `compare` share: the checked data, the folds, and scoring predictions."""
+"""What `evaluate` and `compare` share: the checked data, and one pass over its splits."""
 
 from __future__ import annotations
 
-import contextlib
-import functools
-import math
-import warnings
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from brisklearn._errors import listing, warn
-from brisklearn._input.frames import take_rows
+from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import check_labels, check_targets, check_weights, encode_labels
 from brisklearn._parameters import ParameterError
 from brisklearn._sklearn import traits_of
-from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Estimator, Seed
-from brisklearn._weighted_fit import weight_arguments
+from brisklearn._weighted_fit import uses_groups, weight_arguments
 from brisklearn.exceptions import DataWarning
-from brisklearn.model_selection._cv_argument import Splits, splits_for
+from brisklearn.model_selection._answers import Answers, Fold, Questions, constant_answers
+from brisklearn.model_selection._cv_argument import N_FOLDS, Splits, splits_for
 from brisklearn.model_selection._duplicates import row_identities
-from brisklearn.model_selection._estimates import defined_mean
-from brisklearn.model_selection._replay import RESPONSE_METHODS, Replay, methods_used
-from brisklearn.model_selection._scoring import SINGLE, as_score
-from brisklearn.model_selection._splitter import check_same_rows
-from brisklearn.model_selection._trials import Trial, check_estimator_argument, run_trials
+from brisklearn.model_selection._splitter import Split, check_same_rows
+from brisklearn.model_selection._time_order import find_time_order
+from brisklearn.model_selection._trials import check_estimator_argument, run_trials
 from brisklearn.model_selection._workers import Workers
 
-# Reported as they are, not negated as for a search.
-LOSSES = ("root_mean_squared_error", "mean_squared_error", "mean_absolute_error", "log_loss")
-_ANY_SCORE = ("decision_function", "predict_proba")
-_OF_POSITIVE_CLASS: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(("precision", "recall", "f1", "specificity"), ("predict",)),
-    **dict.fromkeys(("average_precision", "interpolated_pr_auc"), _ANY_SCORE),
-}
-_FOR_MORE_CLASSES = {
-    **{name: f"{name}_macro" for name in ("precision", "recall", "f1", "specificity")},
-    "roc_auc": "roc_auc_ovr",
-}
-
-
-@dataclass(frozen=True)
-class Answers:
-    """What a model said of some rows, by the name of the method that it was asked through."""
-
-    rows: Array
-    classes: Array | None
-    by_method: dict[str, Array]
-
-
-@dataclass(frozen=True)
-class Fold:
-    test: Answers
-    train: Answers
-    best_params: dict[str, Any] | None
+GROUP_DUPLICATES = "pass groups='duplicates' to keep them in one fold"
 
 
 class Study:
-    """Supervised data and one set of splits, on which any number of models are tried."""
+    """Supervised data and its splits, which are made one at a time and used once.
+
+    ``y`` and ``codes`` are for scoring: a row without a label has the code -1, and is never scored.
+    """
 
     def __init__(
         self,
@@ -74,41 +45,65 @@ class Study:
         random_state: Seed,
     ) -> None:
         self.kind = supervised_kind(models)
-        n_rows = check_same_rows(X=X, y=y)
-        if n_rows == 0:
+        self.n_rows = check_same_rows(X=X, y=y)
+        if self.n_rows == 0:
             raise ValueError("X is empty; it needs rows to train and to test on.")
-        self.X = X
-        self.weights = check_weights(sample_weight, n_rows)
-        self.classes: Array | None = None
-        if self.kind == "classifier":
-            self.y = check_labels(y, n_rows)
-            self.classes, self.codes = encode_labels(self.y)
-            if len(self.classes) < 2:
-                raise ValueError(
-                    f"y has only one class, {listing(self.classes)}, so there is nothing to tell "
-                    "apart. A classifier needs rows of at least two."
-                )
-        else:
-            targets = check_targets(y, n_rows, two_d=True)
-            self.y = targets.ravel() if targets.size == n_rows else targets
+        self.X, self._models = X, models
+        self.notes: list[str] = []
+        self.weights = check_weights(sample_weight, self.n_rows)
+        for model in models:
+            weight_arguments(model, self.weights)  # Refuses before any fit is spent.
+        lead = self._read_targets(y)
         self.pos_label = self._positive_class(pos_label)
+
+        self._identities = row_identities(X)
+        can_group = groups is None and (cv is None or isinstance(cv, Integral) or uses_groups(cv))
         if isinstance(groups, str):
             if groups != "duplicates":
                 raise ParameterError(
                     f"groups must hold a value per row, such as X[{groups!r}], or be 'duplicates'."
                 )
-            groups = row_identities(X)
-        self.groups = groups
-        splits = splits_for(
-            cv, models[0], X, self.y, groups, shuffle=True, random_state=random_state
+            groups = self._identities
+        self._groups = groups
+        self.group_codes = group_codes(groups, self.n_rows)
+        splits = self._splits_by_date(y) if cv is None else None
+        self._splits = splits or splits_for(
+            cv, lead, X, self._fit_y, groups, shuffle=True, random_state=random_state
         )
-        self.splits = list(splits)
-        if len(self.splits) < 2:
+        if self._splits.count == 1:
             raise ValueError("cv gives a single split, and an error bar needs at least two.")
-        if any(np.isin(test, train).any() for train, test in self.splits):
-            raise ValueError("cv tests rows that it also trains on; keep the two sides apart.")
-        n_train, n_test = np.sum([(len(a), len(b)) for a, b in self.splits], axis=0)
-        self.test_ratio = float(n_test / n_train)
+        can_group &= bool(self._identities.max() + 1 >= (self._splits.count or 2))
+        self.duplicates_mend = GROUP_DUPLICATES if can_group else "keep only one of each"
+
+        self.n_splits = self.n_incomplete_splits = self._n_void = self._n_train = self._n_test = 0
+        self._is_leaked = np.zeros(self.n_rows, bool)
+
+    def _read_targets(self, y: Data) -> Estimator:
+        """Returns the model whose reading of ``y`` counts: a semi-supervised one, if any."""
+        from brisklearn.metrics._labelled import labelled_rows, only_labelled
+
+        self.classes: Array | None = None
+        self.codes = np.zeros(self.n_rows, np.int32)
+        if self.kind == "regressor":
+            targets = check_targets(y, self.n_rows, two_d=True)
+            self.y = self._fit_y = targets.ravel() if targets.size == self.n_rows else targets
+            return self._models[0]
+        lead = max(self._models, key=lambda model: labelled_rows(model, y) is not None)
+        known = labelled_rows(lead, y)
+        labels = check_labels(only_labelled(known, y)[0])
+        self.classes, codes = encode_labels(labels)
+        if len(self.classes) < 2:
+            raise ValueError(
+                f"y has only one class, {listing(self.classes)}, so there is nothing to tell "
+                "apart. A classifier needs rows of at least two."
+            )
+        if known is None:
+            self.codes, self.y, self._fit_y = codes, labels, labels
+        else:
+            self.codes[~known], self.codes[known] = -1, codes
+            self.y, self._fit_y = self.classes[self.codes], y
+            self.notes.append(f"Only the {len(labels):,} rows with a label are scored.")
+        return lead
 
     def _positive_class(self, pos_label: Any) -> Any:
         labels = [] if self.classes is None else self.classes.tolist()
@@ -119,120 +114,113 @@ class Study:
         if pos_label is None:
             if labels in ([0, 1], [-1, 1]):
                 return labels[1]
-            first, second = np.bincount(self.codes)
+            first, second = np.bincount(self.codes[self.codes >= 0])
             return labels[int(second <= first)]
         if pos_label not in labels:
             raise ValueError(f"pos_label={pos_label!r} is not a class of y: {listing(labels)}.")
         return pos_label
 
-    def scorer(self, scoring: Any) -> Any:
-        """``check_scoring``, but knowing the positive class and the losses by their own names."""
-        from brisklearn import metrics
+    def _splits_by_date(self, y: Data) -> Splits | None:
+        order = find_time_order(self.X, y)
+        if order is None:
+            return None
+        pairs, codes = order.splits(N_FOLDS), self.group_codes
+        if codes is not None:
+            apart = [(train[~np.isin(codes[train], codes[test])], test) for train, test in pairs]
+            if any(2 * len(a) < len(b) for (a, _), (b, _) in zip(apart, pairs, strict=True)):
+                self._point_out(
+                    f"The rows are sorted by the dates in {order.source}, but the groups span "
+                    "them, so these splits test on other groups and not on later rows. To test on "
+                    "later rows, as TimeSeriesSplit does, leave groups out."
+                )
+                return None
+            pairs = apart
+        self.notes.append(
+            f"The rows are sorted by the dates in {order.source}, so each split trains on earlier "
+            "rows and tests on later ones, as TimeSeriesSplit does. If time plays no part, cv=5 "
+            "gives shuffled folds."
+        )
+        return Splits(pairs, len(pairs), self.n_rows)
 
-        name = scoring if isinstance(scoring, str) else None
-        if name in LOSSES:
-            negated = metrics.get_scorer(f"neg_{name}")
-            return metrics.make_scorer(negated._score_func, response_method=methods_used(negated))
-        if name in _FOR_MORE_CLASSES and self.classes is not None and len(self.classes) > 2:
-            raise ParameterError(
-                f"scoring={name!r} is for two classes, and y has {len(self.classes)}. "
-                f"Use {_FOR_MORE_CLASSES[name]!r}."
-            )
-        if name in _OF_POSITIVE_CLASS and self.pos_label is not None:
-            # A fold without a positive row says nothing of recall; a 0 would drag the mean down.
-            extra: dict[str, Any] = {}
-            if name in ("recall", "specificity"):
-                extra["zero_division"] = math.nan
-            return metrics.make_scorer(
-                getattr(metrics, f"{scoring}_score"),
-                response_method=_OF_POSITIVE_CLASS[scoring],
-                pos_label=self.pos_label,
-                **extra,
-            )
-        if scoring is None:
-            raise ParameterError("Each scoring must be a name or a scorer, got None.")
-        return metrics.check_scoring(scoring=scoring)
-
-    def count_incomplete_splits(self) -> int:
-        """The number of splits whose test rows lack a class."""
-        if self.classes is None:
-            return 0
-        return sum(len(np.unique(self.codes[test])) < len(self.classes) for _, test in self.splits)
-
-    def warn_of_duplicates(self) -> int:
-        """The number of tested rows that had a copy among the rows their model was trained on."""
-        identities = row_identities(self.X)
-        is_leaked = np.zeros(len(identities), bool)
-        for train, test in self.splits:
-            is_leaked[test] |= np.isin(identities[test], identities[train])
-        count = int(is_leaked.sum())
-        if count:
-            warn(DataWarning, duplicates_message(count, len(identities)))
-        return count
+    def _point_out(self, message: str) -> None:
+        self.notes.append(message)
+        warn(DataWarning, message)
 
     def run(
         self,
-        models: list[Estimator],
         workers: Workers,
         on_test: Collection[str],
-        on_train: Collection[str] = (),
-    ) -> list[list[Fold]]:
-        """Fit each model on each split, and call those of the named methods that it has."""
-        for model in models:
-            weight_arguments(model, self.weights)  # Refuses before any fit is spent.
-        params = {"sample_weight": self.weights}
-        job = functools.partial(_answer, on_test, on_train)
-        splits = Splits(self.splits, len(self.splits), len(self.y))
-        return run_trials(job, models, splits, self.X, self.y, self.groups, params, workers)
+        on_train: Collection[str],
+        digest: Callable[[Fold], Any],
+    ) -> list[list[Any]]:
+        """``digest`` of each model's answers on each split, through the named methods."""
+        n_unfitted = 0
 
-    def score(self, name: str, scorer: Any, answers: list[Answers]) -> Array:
-        """The scorer's value on each split, warning once for them all. Raises if it has none."""
-        values = np.full(len(answers), math.nan)
-        cause: ValueError | None = None
-        doubts: dict[type[Warning], dict[int, Warning | str]] = {}
-        for split, each in enumerate(answers):
-            with warnings.catch_warnings(record=True, action="always") as caught:
-                try:
-                    values[split] = self._value(name, scorer, each)
-                except ValueError as error:
-                    cause = error
-            for record in caught:
-                doubts.setdefault(record.category, {}).setdefault(split, record.message)
-        if cause is not None:
-            if np.isnan(values).all():
-                raise ValueError(f"{name} cannot be computed: {cause}") from cause
-            warn(DataWarning, f"{name} leaves out folds on which it cannot be computed: {cause}")
-        for category, messages in doubts.items():
-            first = next(iter(messages.values()))
-            warn(category, f"{name}, on {len(messages)} of the {len(answers)} splits: {first}")
-        return values
+        def count(fold: Fold) -> Any:
+            nonlocal n_unfitted
+            n_unfitted += not fold.was_fitted
+            return digest(fold)
 
-    def side_figure(self, scorer: Any, answers: list[Answers]) -> float:
-        """A mean to stand beside a held-out score; NaN if there is none.
+        job = Questions(on_test, on_train, self.classes, self.codes)
+        splits = Splits(self._usable_splits(), self._splits.count, self.n_rows)
+        data = (self.X, self._fit_y, self._groups, {"sample_weight": self.weights})
+        results = run_trials(job, self._models, splits, *data, workers, count)
+        if self._n_void:
+            self._point_out(
+                f"Every figure leaves out {self._n_void} more split(s), whose training or test "
+                "rows have no weight or no label."
+            )
+        if n_unfitted:
+            self._point_out(
+                f"{n_unfitted} fit(s) failed on training rows of a single class, and are scored "
+                "as always predicting that class."
+            )
+        self.n_duplicates = int(self._is_leaked.sum())
+        if self.n_duplicates:
+            message = duplicates_message(self.n_duplicates, self.n_rows, self.duplicates_mend)
+            warn(DataWarning, message)
+        return results
 
-        It gives no warnings: that a constant has no precision, say, is no news to the user.
-        """
-        values = np.full(len(answers), math.nan)
-        with warnings.catch_warnings(action="ignore"):
-            for split, each in enumerate(answers):
-                with contextlib.suppress(ValueError, AttributeError):
-                    values[split] = self._value(SINGLE, scorer, each)
-        return defined_mean(values)
+    def _usable_splits(self) -> Iterator[Split]:
+        """The splits that have something to learn from and to score, counted as they pass."""
+        counts = self.codes >= 0
+        if self.weights is not None:
+            counts &= self.weights > 0
+        for train, test in self._splits:
+            if np.isin(test, train, kind="table").any():
+                raise ValueError("cv tests rows that it also trains on; keep the two sides apart.")
+            if not (counts[train].any() and counts[test].any()):
+                self._n_void += 1
+                continue
+            self.n_splits += 1
+            self._n_train += len(train)
+            self._n_test += len(test)
+            test = test[self.codes[test] >= 0]
+            if self.classes is not None:
+                self.n_incomplete_splits += len(self.classes_among(test)) < len(self.classes)
+            self._is_leaked[test] |= np.isin(self._identities[test], self._identities[train])
+            yield train, test
+        if self.n_splits < 2:
+            why = " whose rows have weight and labels" * bool(self._n_void)
+            found = "a single split" if self.n_splits else "no split"
+            raise ValueError(f"cv gives {found}{why}, and an error bar needs at least two.")
 
-    def _value(self, name: str, scorer: Any, answers: Answers) -> float:
-        needs = methods_used(scorer)
-        if answers.by_method.keys().isdisjoint(needs):
-            raise ValueError(f"it needs {' or '.join(needs)}, which the model lacks.")
-        X, y = take_rows(self.X, answers.rows), self.y[answers.rows]
-        replay = Replay(Traits(kind=self.kind), answers.classes, X, answers.by_method)
-        extra = {} if self.weights is None else {"sample_weight": self.weights[answers.rows]}
-        return as_score(scorer(replay, X, y, **extra), name)
+    @property
+    def test_ratio(self) -> float:
+        return self._n_test / self._n_train
 
+    def classes_among(self, rows: Array) -> Array:
+        """The positions of the classes that have weight in these rows."""
+        return np.unique(self.codes[rows if self.weights is None else rows[self.weights[rows] > 0]])
 
-def methods_for(scorers: Iterable[Any]) -> list[str]:
-    """The methods whose answers any of the scorers may use."""
-    used = {method for scorer in scorers for method in methods_used(scorer)}
-    return [method for method in RESPONSE_METHODS if method in used]
+    def baseline(self, train: Array, test: Array) -> Answers:
+        """The answers of a model that predicts the training rows' mean, or commonest class."""
+        weights = None if self.weights is None else self.weights[train]
+        if self.classes is not None:
+            totals = np.bincount(self.codes[train], weights, len(self.classes))
+            return constant_answers(test, self.classes, totals)
+        mean = np.average(self.y[train], axis=0, weights=weights)
+        return Answers(test, None, {"predict": np.repeat([mean], len(test), axis=0)})
 
 
 def supervised_kind(models: list[Estimator]) -> str:
@@ -246,27 +234,8 @@ def supervised_kind(models: list[Estimator]) -> str:
     return str(kinds.pop())
 
 
-def duplicates_message(count: int, n_rows: int) -> str:
+def duplicates_message(count: int, n_rows: int, mend: str) -> str:
     return (
         f"{count:,} of the {n_rows:,} rows were tested by a model that was trained on a duplicate "
-        "of them, which can flatter the scores. If they are copies of one record, pass "
-        "groups='duplicates' to keep them in one fold."
+        f"of them, which can flatter the scores. If they are copies of one record, {mend}."
     )
-
-
-def _answer(on_test: Collection[str], on_train: Collection[str], trial: Trial) -> Fold:
-    model = trial.fit()
-    classes = np.asarray(model.classes_) if hasattr(model, "classes_") else None
-
-    def ask(rows: Array, methods: Collection[str]) -> Answers:
-        X = trial.features(rows)
-        offered = (name for name in methods if hasattr(model, name))
-        return Answers(
-            rows, classes, {name: np.asarray(getattr(model, name)(X)) for name in offered}
-        )
-
-    last = model
-    while hasattr(last, "steps"):
-        last = last.steps[-1][1]
-    best_params = getattr(last, "best_params_", None)
-    return Fold(ask(trial.test, on_test), ask(trial.train, on_train), best_params)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
 
 # Beyond this many classes, numbers no longer fit in the cells.
 _MOST_ANNOTATED = 20
+
+
+def room_for(names: Iterable[object]) -> float:
+    """About how many inches the longest of these labels takes, up to a page's width."""
+    return min(12, 0.085 * max(len(str(name)) for name in names))
 
 
 def _draw_curve(
@@ -79,7 +85,8 @@ def precision_recall_curve(
 ) -> Axes:
     """Draw precision against recall, in steps whose area is the average precision (AP).
 
-    Chance is the share of positive rows. The arguments are those of ``roc_curve``.
+    Chance is the share of positive rows, or of their weight. The arguments are those of
+    ``roc_curve``.
 
     Examples
     --------
@@ -132,7 +139,7 @@ def confusion_matrix(
     names = list(classes if display_labels is None else display_labels)
     if len(names) != len(classes):
         raise ValueError(f"display_labels has {len(names)} names for {len(classes)} classes.")
-    side = min(9.0, max(4.5, 2 + 0.4 * len(classes)))
+    side = min(9.0, max(4.5, 2 + 0.4 * len(classes))) + max(0, room_for(names) - 1)
     ax = axes_or_new(ax, figsize=(side + 0.5, side))
     image = ax.imshow(matrix, cmap="Blues", vmin=0, vmax=matrix.max() or 1, interpolation="nearest")
     if len(classes) > _MOST_ANNOTATED:
@@ -142,6 +149,8 @@ def confusion_matrix(
     label_ticks(ax.xaxis, names)
     label_ticks(ax.yaxis, names)
     ax.set(xlabel="Predicted label", ylabel="True label")
+    if sample_weight is not None:
+        ax.set_title("Sums of weights" if normalize is None else "Shares of weight")
     ax.grid(False)
     return ax
 

@@ -21,6 +21,7 @@ from brisklearn.plot._canvas import (
     literal,
     matplotlib_module,
 )
+from brisklearn.plot._classification import room_for
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,12 +50,14 @@ def _draw_scores(
     }
     ax = axes_or_new(ax)
     order = np.argsort(x, kind="stable")
+    # Within the scores that occur, a band cannot leave the metric's range.
+    scores = np.concatenate(list(tables.values()), axis=None)
+    limits = np.fmin.reduce(scores), np.fmax.reduce(scores)
     for label, table in tables.items():
         mean, spread = table[order].mean(axis=1), table[order].std(axis=1)
         (line,) = ax.plot(x[order], mean, marker="o", markersize=4, label=label)
-        ax.fill_between(
-            x[order], mean - spread, mean + spread, color=line.get_color(), alpha=0.2, linewidth=0
-        )
+        low, high = np.clip([mean - spread, mean + spread], *limits)
+        ax.fill_between(x[order], low, high, color=line.get_color(), alpha=0.2, linewidth=0)
     ax.set(xlabel=literal(names[0]), ylabel=literal(names[1]))
     ax.legend(title="Mean ± SD of folds")
     return ax
@@ -74,7 +77,8 @@ def learning_curve(
     ----------
     train_sizes : array-like of shape (n_sizes,)
     train_scores, test_scores : array-like of shape (n_sizes, n_splits)
-        Each is drawn as its mean over the folds, in a band of one standard deviation.
+        Each is drawn as its mean over the folds, in a band of one standard deviation that
+        ends at the lowest and highest score.
     score_name : str
     ax : matplotlib Axes, optional
         Where to draw; by default a new figure. It is returned.
@@ -149,16 +153,22 @@ def comparison(result: Comparison, *, paired: bool = False, ax: Axes | None = No
     paired = check_flag("paired", paired)
     names = [name for name in result.scores if not (paired and name == result.best)]
     shown = [result.differences[n, result.best] if paired else result.scores[n] for n in names]
-    ax = axes_or_new(ax, figsize=(6.4, min(12, 1.5 + 0.45 * len(names))))
-    means, margins = [each.mean for each in shown], [each.margin for each in shown]
-    bars = ax.errorbar(means, range(len(names)), xerr=margins, fmt="o", capsize=4)
+    lines = [f"{result.metric} minus that of", result.best] if paired else [result.metric]
+    lines.append(f"({100 * result.level:g}% error bars; ticks are folds)")
+    if n_left_out := max(each._n_left_out for each in shown):
+        lines.append(f"Means leave out up to {n_left_out} of the {result.n_splits} folds")
+    width = max(6.4, room_for(names) + max(4, room_for(lines) + 0.5))
+    height = 1.2 + 0.17 * len(lines) + min(0.45 * len(names), 6 + 0.17 * len(names))
+    ax = axes_or_new(ax, figsize=(width, height))
+    means = np.array([each.mean for each in shown])
+    sides = np.abs(np.transpose([(each.lower, each.upper) for each in shown]) - means)
+    bars = ax.errorbar(means, range(len(names)), xerr=sides, fmt="o", capsize=4)
     for row, each in enumerate(shown):
         below = np.full(len(each.folds), row + 0.22)
         ax.plot(each.folds, below, "|", color=bars[0].get_color(), alpha=0.5)
     if paired:
         ax.axvline(0, **REFERENCE_LINE)
     label_ticks(ax.yaxis, names, most=len(names))
-    quantity = f"{result.metric} minus that of {result.best}" if paired else result.metric
-    ax.set_xlabel(f"{literal(quantity)}\n({100 * result.level:g}% error bars; ticks are folds)")
+    ax.set_xlabel("\n".join(map(literal, lines)))
     ax.set_ylim(len(names) - 0.4, -0.6)
     return ax

@@ -1,0 +1,130 @@
+"""What a model says of the rows of one split, and of all splits together."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from brisklearn._typing import Array
+from brisklearn.model_selection._cross_validation import align_columns
+from brisklearn.model_selection._trials import Trial
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What a model said of some rows, by the name of the method that it was asked through."""
+
+    rows: Array
+    classes: Array | None
+    by_method: dict[str, Array]
+
+    def part(self, kept: Array) -> Answers:
+        by_method = {method: output[kept] for method, output in self.by_method.items()}
+        return Answers(self.rows[kept], self.classes, by_method)
+
+
+@dataclass(frozen=True)
+class Fold:
+    test: Answers
+    train: Answers
+    best_params: dict[str, Any] | None = None
+    was_fitted: bool = True
+
+
+@dataclass(frozen=True)
+class Questions:
+    """Fits a trial, and calls those of the named methods that the model has."""
+
+    on_test: Collection[str]
+    on_train: Collection[str]
+    classes: Array | None
+    # Each row's position among the classes, or -1 if it has no label.
+    codes: Array
+
+    def __call__(self, trial: Trial) -> Fold:
+        labelled = trial.train[self.codes[trial.train] >= 0]
+        if len(labelled) < len(trial.train) == len(trial.labelled(trial.train)):
+            # Beside a semi-supervised model, this one would take the marker for a class.
+            trial = replace(trial, train=labelled)
+        try:
+            model = trial.fit()
+        except ValueError:
+            if self.classes is None:
+                raise
+            weights = trial.params["sample_weight"]
+            weights = None if weights is None else weights[labelled]
+            totals = np.bincount(self.codes[labelled], weights, len(self.classes))
+            if np.count_nonzero(totals) > 1:
+                raise
+            test, train = (
+                self._as_offered(constant_answers(rows, self.classes, totals), trial)
+                for rows in (trial.test, labelled)
+            )
+            return Fold(test, train, was_fitted=False)
+
+        def ask(rows: Array, methods: Collection[str]) -> Answers:
+            X = trial.features(rows) if methods else None
+            offered = (name for name in methods if hasattr(model, name))
+            seen = np.asarray(model.classes_) if hasattr(model, "classes_") else None
+            said = {name: np.asarray(getattr(model, name)(X)) for name in offered}
+            return self._with_all_classes(Answers(rows, seen, said))
+
+        last = model
+        while hasattr(last, "steps"):
+            last = last.steps[-1][1]
+        best_params = getattr(last, "best_params_", None)
+        return Fold(ask(trial.test, self.on_test), ask(labelled, self.on_train), best_params)
+
+    def _as_offered(self, answers: Answers, trial: Trial) -> Answers:
+        said = {name: v for name, v in answers.by_method.items() if hasattr(trial.estimator, name)}
+        return replace(answers, by_method=said)
+
+    def _with_all_classes(self, answers: Answers) -> Answers:
+        """A class that the model never saw has probability 0, and counts against it."""
+        seen, said = answers.classes, answers.by_method
+        if self.classes is None or seen is None or "predict_proba" not in said:
+            return answers
+        if len(seen) >= len(self.classes):
+            return answers
+        kept = (method for method in said if method != "decision_function")
+        return Answers(
+            answers.rows, self.classes, {m: _aligned(answers, m, self.classes) for m in kept}
+        )
+
+
+def constant_answers(rows: Array, classes: Array, totals: Array) -> Answers:
+    """Of a model that knows only the classes' sizes."""
+    shares = totals / totals.sum()
+    one = {
+        "predict": classes[[totals.argmax()]],
+        "predict_proba": shares[None],
+        "decision_function": np.diff(shares) if len(classes) == 2 else shares[None],
+    }
+    each = {name: np.broadcast_to(v, (len(rows), *v.shape[1:])) for name, v in one.items()}
+    return Answers(rows, classes, each)
+
+
+def pool(answers: list[Answers], classes: Array | None) -> Answers:
+    """All folds' answers as one, in the order of the rows."""
+    rows = np.concatenate([each.rows for each in answers])
+    order = np.argsort(rows, kind="stable")
+    pooled = {}
+    for method in answers[0].by_method:
+        if not all(method in each.by_method for each in answers):
+            continue  # A search may choose another kind of model in each fold.
+        # Scores of a model that saw too few classes may be impossible to line up.
+        with contextlib.suppress(ValueError):
+            parts = [_aligned(each, method, classes) for each in answers]
+            pooled[method] = np.concatenate(parts)[order]
+    return Answers(rows[order], classes, pooled)
+
+
+def _aligned(answers: Answers, method: str, classes: Array | None) -> Array:
+    output = answers.by_method[method]
+    if method == "predict" or classes is None or answers.classes is None:
+        return output
+    return align_columns(method, output, answers.classes, classes)

@@ -1,0 +1,186 @@
+"""Error bars for a mean over folds.
+
+Folds share most of their training rows, so their scores are correlated and the plain standard
+error s/√k is too small. Nadeau and Bengio's correction uses s·√(1/k + n_test/n_train) instead,
+with Student's t on k − 1 degrees of freedom.
+
+A few folds often agree by chance. So a bar is also never narrower than the luck of the tested rows
+alone would make it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from brisklearn._typing import Array
+from brisklearn.model_selection._answers import Answers
+from brisklearn.model_selection._estimates import Difference, Estimate, defined_mean
+from brisklearn.model_selection._measure import Measure
+from brisklearn.model_selection._study import Study
+
+_Bar = TypeVar("_Bar", bound=Estimate)
+_JACKKNIFE_BLOCKS = 100
+# Folds tie if they differ by no more than rounding.
+_TIE = 1e-12
+
+
+def estimate(values: Array, measure: Measure, pooled: Answers, level: float) -> Estimate:
+    """The mean of a measure's ``values`` on the folds, whose answers are ``pooled``."""
+    from scipy.special import ndtri, stdtrit
+
+    mean, share = defined_mean(values), (1 + level) / 2
+    error, freedom = _corrected_error(values, measure.study.test_ratio)
+    if math.isnan(error):
+        return Estimate(mean, math.nan, values)
+    below = above = float(stdtrit(freedom, share)) * error
+    is_tied, z = error <= _TIE * abs(mean), float(ndtri(share))
+    low, high = measure.range
+    if _is_bounded(measure):
+        count = _effective_count(measure, pooled, is_tied)
+        ends = _wilson((mean - low) / (high - low), count, z)
+        lower, upper = (low + (high - low) * end for end in ends)
+        below, above = max(below, mean - lower), max(above, upper - mean)
+    elif is_tied:
+        error = _jackknife(measure.study, pooled.rows, lambda r: measure.quietly(pooled.part(r)))
+        below = above = z * error
+        if error <= _TIE * abs(mean):
+            # The rows agree too, yet a share of other rows may fare no better than a constant.
+            unseen = _wilson(0, _count(measure.study, pooled.rows, True), z)[1]
+            constant = measure.study.baseline(pooled.rows, pooled.rows)
+            shift = unseen * float(np.nan_to_num(measure.quietly(constant) - mean))
+            below, above = max(below, -shift), max(above, shift)
+    elif math.isfinite(low):
+        above = _on_log_scale(above, mean - low)
+    elif math.isfinite(high):
+        below = _on_log_scale(below, high - mean)
+    return _within(Estimate, mean, below, above, measure.range, folds=values)
+
+
+def difference(
+    values: Array, measure: Measure, pooled: tuple[Answers, Answers], level: float, n_pairs: int
+) -> Difference:
+    """Of two models, with Bonferroni's allowance for ``n_pairs`` such differences."""
+    from scipy.special import ndtr, ndtri, stdtr, stdtrit
+
+    mean, share = defined_mean(values), 1 - (1 - level) / (2 * n_pairs)
+    error, freedom = _corrected_error(values, measure.study.test_ratio)
+    if math.isnan(error):
+        return Difference(mean, math.nan, values, math.nan)
+    is_tied, least, (first, second) = error <= _TIE * abs(mean), 0.0, pooled
+    width = measure.range[1] - measure.range[0]
+    # A ranking moves in far finer steps than a row's worth.
+    if _is_bounded(measure) and (is_tied or "predict" in first.by_method):
+        # McNemar's variance if every row on which the two differ favours one, and two rows more.
+        count = max(_effective_count(measure, each, is_tied) for each in pooled)
+        least = width * math.sqrt((abs(mean) / width + 2 / count) / count)
+    elif is_tied:
+        least = _jackknife(
+            measure.study,
+            first.rows,
+            lambda kept: measure.quietly(first.part(kept)) - measure.quietly(second.part(kept)),
+        )
+    margin = max(float(stdtrit(freedom, share)) * error, float(ndtri(share)) * least)
+    with np.errstate(divide="ignore"):
+        scores = -abs(mean) / np.array([error, least]) if mean else np.zeros(2)
+    p_value = min(1.0, 2 * n_pairs * float(max(stdtr(freedom, scores[0]), ndtr(scores[1]))))
+    return _within(Difference, mean, margin, margin, (-width, width), folds=values, p_value=p_value)
+
+
+def _within(
+    kind: type[_Bar],
+    mean: float,
+    below: float,
+    above: float,
+    limits: tuple[float, float],
+    **fields: Any,
+) -> _Bar:
+    below, above = max(0.0, min(below, mean - limits[0])), max(0.0, min(above, limits[1] - mean))
+    ends = None if below == above else (max(mean - below, limits[0]), min(mean + above, limits[1]))
+    return kind(mean=mean, margin=max(below, above), _ends=ends, **fields)
+
+
+def _corrected_error(values: Array, test_ratio: float) -> tuple[float, int]:
+    """The standard error of the mean of the values that are not NaN, and its degrees of freedom."""
+    defined = values[~np.isnan(values)]
+    if len(defined) < 2 or not np.isfinite(defined).all():
+        return math.nan, 1
+    spread = math.hypot(*(defined - defined.mean())) / math.sqrt(len(defined) - 1)
+    return spread * math.sqrt(1 / len(defined) + test_ratio), len(defined) - 1
+
+
+def _is_bounded(measure: Measure) -> bool:
+    return all(map(math.isfinite, measure.range))
+
+
+def _on_log_scale(margin: float, loss: float) -> float:
+    """The worse side of a loss's bar. Losses are skewed: a sample seldom holds the largest errors.
+
+    It is at most doubled, since with two or three folds the exponent can be anything.
+    """
+    return min(2 * margin, loss * math.expm1(margin / loss)) if loss > margin / 2 else 2 * margin
+
+
+def _wilson(share: float, count: float, z: float) -> tuple[float, float]:
+    """Wilson's interval for a share of ``count`` rows."""
+    share, pull = min(max(share, 0), 1), z**2 / count
+    reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (share + pull / 2 - reach) / (1 + pull), (share + pull / 2 + reach) / (1 + pull)
+
+
+def _count(study: Study, rows: Array, by_group: bool) -> float:
+    """How many equally weighted rows, or groups, would be as informative as these (Kish)."""
+    rows = np.unique(rows)
+    weights = np.ones(len(rows)) if study.weights is None else study.weights[rows]
+    if by_group and study.group_codes is not None:
+        weights = np.bincount(study.group_codes[rows], weights)
+    if not weights.any():
+        return 1.0
+    weights = weights / weights.max()
+    return float(weights.sum() ** 2 / np.square(weights).sum())
+
+
+def _effective_count(measure: Measure, pooled: Answers, by_group: bool) -> float:
+    """The number of rows of which a share would vary as this bounded metric does.
+
+    Folds that differ show how alike the rows of a group are. Folds that tie do not, and then only
+    groups count.
+    """
+    study, rows, name = measure.study, pooled.rows, measure.function_name
+    average = measure.options.get("average", "binary")
+    is_of_all_rows = name.endswith(("_loss", "accuracy_score")) and "balanced" not in name
+    if study.classes is None or is_of_all_rows or average in ("micro", "weighted"):
+        return _count(study, rows, by_group)
+    positive = measure.options.get("pos_label")
+    if positive is not None and average == "binary":
+        actual = study.y[rows] == positive
+        flagged = pooled.by_method.get("predict", study.y[rows]) == positive
+        parts = {
+            "precision_score": [flagged],
+            "specificity_score": [~actual],
+            "f1_score": [actual, flagged],
+        }
+        # Each row once, however often it was tested.
+        once = np.diff(rows, prepend=-1) > 0
+        return sum(_count(study, rows[part & once], by_group) for part in parts.get(name, [actual]))
+    codes = study.codes[rows]
+    by_class = np.split(rows[np.argsort(codes)], np.bincount(codes).cumsum()[:-1])
+    counts = np.array([_count(study, each, by_group) for each in by_class if len(each)])
+    if name == "roc_auc_score" and len(counts) == 2:
+        return float(counts.min())  # By Birnbaum and Klose's bound on its variance.
+    return float(len(counts) ** 2 / (1 / counts).sum())
+
+
+def _jackknife(study: Study, rows: Array, figure: Callable[[Array], float]) -> float:
+    """The standard error of ``figure(mask of rows)``, from leaving out blocks of rows or groups."""
+    units = rows if study.group_codes is None else study.group_codes[rows]
+    distinct, places = np.unique(units, return_inverse=True)
+    blocks = np.random.default_rng(0).permutation(len(distinct))[places] % _JACKKNIFE_BLOCKS
+    figures = np.array([figure(blocks != block) for block in range(blocks.max() + 1)])
+    figures = figures[np.isfinite(figures)]
+    if len(figures) < 2:
+        return 0.0
+    return math.hypot(*(figures - figures.mean())) * math.sqrt(1 - 1 / len(figures))

@@ -1,0 +1,112 @@
+"""Noticing that rows are sorted by date, and splitting them so that tests come after training."""
+
+from __future__ import annotations
+
+import datetime
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from brisklearn._input.frames import as_frame
+from brisklearn._input.numbers import is_missing
+from brisklearn._typing import Array, Data
+from brisklearn.model_selection._splitter import Split
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+@dataclass(frozen=True)
+class TimeOrder:
+    """What the rows are sorted by, and after how many of them, in order of time, a date begins."""
+
+    source: str
+    n_rows: int
+    starts: Array
+    is_descending: bool
+
+    def splits(self, n_splits: int) -> list[Split]:
+        """Those of `TimeSeriesSplit`, with each cut moved to the nearest change of date."""
+        cuts = self.starts
+        if len(cuts) > n_splits:
+            wanted = self.n_rows - self.n_rows // (n_splits + 1) * np.arange(n_splits, 0, -1)
+            nearest = np.unique([np.abs(cuts - cut).argmin() for cut in wanted])
+            if len(nearest) < 2:  # One date holds most rows.
+                nearest = np.linspace(0, len(cuts) - 1, n_splits).astype(np.intp)
+            cuts = cuts[nearest]
+        rows = np.arange(self.n_rows)[:: -1 if self.is_descending else 1]
+        blocks = zip(cuts, [*cuts[1:], self.n_rows], strict=True)
+        return [(np.sort(rows[:start]), np.sort(rows[start:stop])) for start, stop in blocks]
+
+
+def find_time_order(X: Data, y: Data) -> TimeOrder | None:
+    """The first index or column of three dates or more by which the rows rise or fall."""
+    for source, values in _candidates(X, y):
+        times = _as_times(values)
+        if times is None:
+            continue
+        # A row without a date goes with the row above it.
+        dated = np.flatnonzero(~np.isnat(times))
+        known = times[dated]
+        rises, falls = known[1:] > known[:-1], known[1:] < known[:-1]
+        starts = dated[1:][rises | falls]
+        if len(starts) >= 2 and 2 * len(dated) >= len(times) and rises.any() != falls.any():
+            starts = starts if rises.any() else len(times) - starts[::-1]
+            return TimeOrder(source, len(times), starts, bool(falls.any()))
+    return None
+
+
+def _candidates(X: Data, y: Data) -> Iterator[tuple[str, Array]]:
+    pandas = sys.modules.get("pandas")
+    for name, data in (("X", X), ("y", y)):
+        if pandas is not None and isinstance(data, (pandas.DataFrame, pandas.Series)):
+            for level in range(data.index.nlevels):
+                index = data.index.get_level_values(level)
+                is_zoned = getattr(index, "tz", None) is not None
+                yield (
+                    f"the index of {name}",
+                    np.asarray(index.tz_convert(None) if is_zoned else index),
+                )
+    if (frame := as_frame(X)) is not None:
+        import narwhals as nw
+
+        for column in frame.iter_columns():
+            label, dtype = column.name, column.dtype
+            if dtype.is_numeric() or dtype.is_nested() or dtype == nw.Boolean:
+                continue
+            if dtype == nw.Datetime:
+                yield f"column {label!r}", column.to_numpy()
+            elif len(first := column.drop_nulls().head(1)) and _is_date(first.to_list()[0]):
+                yield f"column {label!r}", np.array(column.to_list(), dtype=object)
+    elif isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "MOU":
+        yield from ((f"column {number}", column) for number, column in enumerate(X.T))
+
+
+def _is_date(value: Any) -> bool:
+    if isinstance(value, str):
+        return _ISO_DATE.match(value) is not None
+    return isinstance(value, (datetime.date, np.datetime64)) or hasattr(value, "start_time")
+
+
+def _as_times(values: Array) -> Array | None:
+    """Dates, periods or ISO 8601 text as datetime64; None for anything else."""
+    if values.dtype.kind == "M":
+        return values
+    if values.dtype.kind not in "OU":
+        return None
+    first = next((value for value in values if not is_missing(value)), None)
+    if not _is_date(first):
+        return None
+    if hasattr(first, "start_time"):
+        return np.asarray(sys.modules["pandas"].PeriodIndex(values).to_timestamp())
+    gaps = np.fromiter(map(is_missing, values), bool, len(values))
+    # NumPy warns that it turns zoned times into UTC, which keeps their order.
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return np.where(gaps, np.array(None), values).astype("datetime64[us]")
+        except (TypeError, ValueError):
+            return None
