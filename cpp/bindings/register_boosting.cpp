@@ -19,6 +19,7 @@ Objective objective_of(const py::object& rules, const Array<double>& y, const We
       items(y, lines.cols),
       items(weights, lines.cols)};
   require(lines.rows >= 1 && objective.quantile > 0 && objective.quantile < 1, "no such loss");
+  require(lines.rows == 1 || objective.loss == Loss::log_loss, "only classes have several scores");
   for (Index i = 0; lines.rows > 1 && i < lines.cols; ++i) {
     require(objective.targets[i] >= 0 && objective.targets[i] < lines.rows, "no such class");
   }
@@ -43,7 +44,8 @@ std::unique_ptr<Boosting> make_booster(const py::array& X, const Array<bool>& is
                       field<Index>(rules, "min_samples_leaf"),
                       field<Index>(rules, "max_features"),
                       field<double>(rules, "l2"),
-                      field<double>(rules, "least_hessian")};
+                      field<double>(rules, "lightest_event"),
+                      objective.is_kinked() && !objective.is_outer_quantile()};
   const auto most_bins = field<Index>(rules, "max_bins");
   const bool* flags = items(is_categorical, rows.cols);
   double* lines = scores.mutable_data();
@@ -55,9 +57,9 @@ std::unique_ptr<Boosting> make_booster(const py::array& X, const Array<bool>& is
   return made;
 }
 
-py::list add_round(Boosting& self, double rate, std::uint64_t seed) {
+py::list add_round(Boosting& self, double rate, std::uint64_t seed, Index round) {
   std::vector<tree::Tree> trees;
-  run_job(self.threads, [&](Job& job) { trees = self.booster->add_round(job, rate, seed); });
+  run_job(self.threads, [&](Job& job) { trees = self.booster->add_round(job, rate, seed, round); });
   return all_fields(std::move(trees));
 }
 

@@ -1,5 +1,6 @@
 #include "tree/boosting/bins.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -8,6 +9,39 @@
 
 namespace brisk::tree::boosting {
 namespace {
+
+// The weight of each distinct value. However light a row is, it counts for a quarter of the mean,
+// or light rows would all share a bin.
+std::vector<double> masses_of(const Column& column, Index n_rows, const double* weights) {
+  const bool are_all_alike = !weights && column.n_values == n_rows;
+  const double least = weights ? std::accumulate(weights, weights + n_rows, 0.0) / n_rows / 4 : 1;
+  std::vector<double> masses(column.n_values + 1, are_all_alike);
+  column.visit([&](const auto* ranks) {
+    for (Index i = 0; !are_all_alike && i < n_rows; ++i)
+      masses[ranks[i]] += weights ? std::max(weights[i], least) : 1;
+  });
+  masses.pop_back();
+  return masses;
+}
+
+// A heavy value uses one bin and cuts short the one before it. Counted in full, it would also
+// widen all the bins before it.
+void cap_heavy_values(std::vector<double>& masses, Index bins) {
+  double fair = std::accumulate(masses.begin(), masses.end(), 0.0) / bins;
+  if (std::ranges::max(masses) < fair) return;
+  for (Index known = 0;;) {
+    Index n_heavy = 0;
+    double light = 0;
+    for (const double mass : masses) {
+      n_heavy += mass >= fair;
+      light += mass < fair ? mass : 0;
+    }
+    if (n_heavy <= known || n_heavy >= bins) break;
+    fair = light / (bins - n_heavy);
+    known = n_heavy;
+  }
+  for (double& mass : masses) mass = std::min(mass, 1.5 * fair);
+}
 
 // The rank after the last of each bin. A value that outweighs a fair bin gets one to itself, and
 // the remaining bins share out the rest.
@@ -18,13 +52,9 @@ std::vector<Rank> bin_ends(const Column& column, Index n_rows, const double* wei
     std::iota(ends.begin(), ends.end(), 1);
     return ends;
   }
-  const bool are_all_alike = !weights && column.n_values == n_rows;
-  std::vector<double> masses(column.n_values + 1, are_all_alike);
-  column.visit([&](const auto* ranks) {
-    for (Index i = 0; !are_all_alike && i < n_rows; ++i)
-      masses[ranks[i]] += weights ? weights[i] : 1;
-  });
-  double rest = std::accumulate(masses.begin(), masses.end() - 1, 0.0), mass = 0;
+  std::vector<double> masses = masses_of(column, n_rows, weights);
+  if (weights || column.n_values < n_rows) cap_heavy_values(masses, bins);
+  double rest = std::accumulate(masses.begin(), masses.end(), 0.0), mass = 0;
   double fair = rest / bins;
   for (Rank rank = 1; rank < column.n_values && bins > 1; ++rank) {
     mass += masses[rank - 1];

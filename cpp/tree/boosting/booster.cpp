@@ -1,5 +1,7 @@
 #include "tree/boosting/booster.hpp"
 
+#include <numeric>
+
 #include "runtime/random.hpp"
 
 namespace brisk::tree::boosting {
@@ -19,10 +21,16 @@ Booster::Booster(Job& job, Bins bins, const Objective& objective, const Limits& 
           "a limit of the trees is out of range");
 }
 
-Tree Booster::add_tree(Job& job, LeafwiseGrower& grower, Index k, double rate, std::uint64_t seed) {
+Tree Booster::grow(Job& job, LeafwiseGrower& grower, Index k, std::uint64_t seed, Index round) {
   const Index n_rows = bins_.n_rows();
-  double* scores = scores_ + k * n_rows;
-  Tree tree = grower.grow(job, {&derivatives_[k * n_rows], largest_[k], n_rows}, seed);
+  const Gradients gradients(&derivatives_[k * n_rows], largest_[k], n_rows);
+  return grower.grow(job, gradients, Random::derive(seed, k), round);
+}
+
+// Gives the grower's last tree its values, and adds them to a line of scores.
+Tree Booster::add_tree(Job& job, Tree tree, const LeafwiseGrower& grower, double rate,
+                       double* scores) {
+  const Index n_rows = bins_.n_rows();
   std::vector<Index> leaves;
   for (Index node = 0; node < tree.size(); ++node) {
     if (tree.nodes[node].left < 0) leaves.push_back(node);
@@ -32,8 +40,7 @@ Tree Booster::add_tree(Job& job, LeafwiseGrower& grower, Index k, double rate, s
       *tree.value(leaves[i]) = objective_.residual_quantile(grower.rows_of(leaves[i]), scores);
     });
   }
-  const double longest = objective_.longest_step();
-  for (double& value : tree.values) value = std::clamp(value * rate, -longest, longest);
+  for (double& value : tree.values) value = objective_.shrunk(value, rate);
   // Leaves interleave their rows, so threads take runs of rows, and keep those in cache.
   job.for_ranges(n_rows, 1 << 15, 3, [&](Index begin, Index end, int) {
     for (const Index leaf : leaves) {
@@ -46,12 +53,54 @@ Tree Booster::add_tree(Job& job, LeafwiseGrower& grower, Index k, double rate, s
   return tree.in_preorder();
 }
 
-std::vector<Tree> Booster::add_round(Job& job, double rate, std::uint64_t seed) {
+// Nearly all rows lie on one side of an outer quantile, where they have the same gradient however
+// far they are, and a tree cannot tell them apart. So a second is grown on the side of the median
+// residual that each row is on, from the `scores` before the round, and may take its place.
+void Booster::try_central_tree(Job& job, std::vector<double> scores, Tree& kept, double rate,
+                               std::uint64_t seed, Index round) {
+  const Index n_rows = bins_.n_rows();
+  if (!central_grower_) {
+    // Each leaf should expect three rows beyond the quantile, while that allows several leaves.
+    const double enough = 3 / std::min(objective_.quantile, 1 - objective_.quantile);
+    const double most = 4.0 * n_rows / std::max<Index>(limits_.max_leaf_nodes, 16);
+    const auto wanted = static_cast<Index>(std::min(enough, most));
+    Limits limits = limits_;
+    limits.min_samples_leaf = std::max(limits.min_samples_leaf, wanted);
+    limits.splits_alike_rows = true;
+    central_grower_.emplace(bins_, limits, job.threads());
+  }
+  Objective central = objective_;
+  central.quantile = 0.5;
+  std::vector<RowIndex> all(n_rows);
+  std::iota(all.begin(), all.end(), 0);
+  const double median = central.residual_quantile(all, scores.data());
+  std::vector<double> centred = scores;
+  for (double& score : centred) score += median;
+  central.evaluate(job, centred.data(), derivatives_.data(), largest_.data());
+  // Only small leaves follow a steep trend, so every other round allows them, on stronger evidence.
+  const bool is_fine = round % 2 == 1;
+  LeafwiseGrower& grower = is_fine ? *growers_[0] : *central_grower_;
+  Tree tree = add_tree(job, grow(job, grower, 0, seed, round), grower, rate, scores.data());
+  const auto gain = [&](const double* after) {
+    return loss_ - objective_.evaluate(job, after, nullptr, nullptr);
+  };
+  // Choosing between close gains would only fit noise.
+  if (gain(scores.data()) > (is_fine ? 6 : 2) * std::max(0.0, gain(scores_))) {
+    kept = std::move(tree);
+    std::ranges::copy(scores, scores_);
+  }
+}
+
+std::vector<Tree> Booster::add_round(Job& job, double rate, std::uint64_t seed, Index round) {
   const Index n_trees = objective_.n_scores, threads = job.threads();
   std::vector<Tree> trees(n_trees);
+  std::vector<double> before;
+  if (objective_.is_outer_quantile()) before.assign(scores_, scores_ + bins_.n_rows());
   const auto add = [&](Index k, int worker) {
     if (!growers_[worker]) growers_[worker].emplace(bins_, limits_, threads);
-    trees[k] = add_tree(job, *growers_[worker], k, rate, Random::derive(seed, k));
+    LeafwiseGrower& grower = *growers_[worker];
+    trees[k] = add_tree(job, grow(job, grower, k, seed, round), grower, rate,
+                        scores_ + k * bins_.n_rows());
   };
   // Whole trees keep threads busier than the steps of one tree do, if there are enough of them.
   const bool is_small = bins_.n_rows() * bins_.n_cols() < 200'000;
@@ -60,6 +109,7 @@ std::vector<Tree> Booster::add_round(Job& job, double rate, std::uint64_t seed) 
   } else {
     for (Index k = 0; k < n_trees; ++k) add(k, 0);
   }
+  if (!before.empty()) try_central_tree(job, std::move(before), trees[0], rate, seed, round);
   loss_ = objective_.evaluate(job, scores_, derivatives_.data(), largest_.data());
   return trees;
 }

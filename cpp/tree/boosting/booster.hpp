@@ -14,13 +14,16 @@ class Booster {
   Booster(Job& job, Bins bins, const Objective& objective, const Limits& limits, double* scores);
 
   // One tree for each score.
-  std::vector<Tree> add_round(Job& job, double rate, std::uint64_t seed);
+  std::vector<Tree> add_round(Job& job, double rate, std::uint64_t seed, Index round);
 
   // Of the present scores, weighted and summed.
   double loss() const { return loss_; }
 
  private:
-  Tree add_tree(Job& job, LeafwiseGrower& grower, Index k, double rate, std::uint64_t seed);
+  Tree grow(Job& job, LeafwiseGrower& grower, Index k, std::uint64_t seed, Index round);
+  Tree add_tree(Job& job, Tree tree, const LeafwiseGrower& grower, double rate, double* scores);
+  void try_central_tree(Job& job, std::vector<double> scores, Tree& kept, double rate,
+                        std::uint64_t seed, Index round);
 
   Bins bins_;
   Objective objective_;
@@ -29,6 +32,7 @@ class Booster {
   Buffer<Derivatives> derivatives_;
   std::vector<Derivatives> largest_;
   std::vector<std::optional<LeafwiseGrower>> growers_;
+  std::optional<LeafwiseGrower> central_grower_;
   double loss_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <limits>
 
 namespace brisk::tree::boosting {
 namespace {
@@ -15,7 +16,8 @@ constexpr int kCountBits = 16, kHessianBits = 31;
 constexpr Index kRowsPerFlush = Index{1} << (kCountBits - 1);
 
 double scale_to(int bits, float largest) {
-  return largest > 0 ? std::ldexp(1.0, bits - 1 - std::ilogb(largest)) : 1;
+  const float positive = std::max(largest, std::numeric_limits<float>::denorm_min());
+  return std::ldexp(1.0, bits - 1 - std::ilogb(positive));
 }
 
 struct Source {
@@ -35,9 +37,8 @@ void gather(const Source source, const Gradients gradients, std::span<const RowI
   for (Index i = 0; i < std::ssize(rows); ++i) {
     const Index row = rows[i];
     for (int w = 0; w < Words; ++w) words[w * kBlockRows + i] = source.stripe[row * Words + w];
-    const auto [gradient, hessian] = source.derivatives[row];
-    terms[i] = Cell{static_cast<std::int64_t>(gradient * gradients.gradient_scale),
-                    static_cast<std::int64_t>(hessian * gradients.hessian_scale) << kCountBits | 1};
+    const Sums own = gradients.of(row);
+    terms[i] = Cell{own.gradient, own.hessian << kCountBits | 1};
   }
 }
 
@@ -70,6 +71,15 @@ Gradients::Gradients(const Derivatives* of_rows, Derivatives largest, Index n_ro
     : rows(of_rows),
       gradient_scale(scale_to(62 - std::bit_width<std::uint64_t>(n_rows), largest.gradient)),
       hessian_scale(scale_to(kHessianBits, largest.hessian)) {}
+
+Gradients Gradients::narrowed_to(std::span<const RowIndex> some) const {
+  Derivatives largest{0, 0};
+  for (const RowIndex row : some) {
+    largest = {std::max(largest.gradient, std::abs(rows[row].gradient)),
+               std::max(largest.hessian, rows[row].hessian)};
+  }
+  return {rows, largest, std::ssize(some)};
+}
 
 void HistogramFiller::fill(Job& job, const Bins& bins, Index stripe, const Gradients& gradients,
                            std::span<const RowIndex> rows, Sums* histogram) {

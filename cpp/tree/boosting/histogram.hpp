@@ -4,6 +4,7 @@
 // threads, and a parent's minus one child's are exactly the other child's.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "tree/boosting/bins.hpp"
@@ -31,6 +32,16 @@ struct Sums {
 // One tree's derivatives, and the powers of two that turn them into integers.
 struct Gradients {
   Gradients(const Derivatives* of_rows, Derivatives largest, Index n_rows);
+
+  // No row's hessian rounds to zero, so that a step is always finite.
+  Sums of(RowIndex row) const {
+    const auto [gradient, hessian] = rows[row];
+    return {static_cast<std::int64_t>(gradient * gradient_scale),
+            std::max<std::int64_t>(1, static_cast<std::int64_t>(hessian * hessian_scale)), 1};
+  }
+
+  // The finest scales that hold these rows.
+  Gradients narrowed_to(std::span<const RowIndex> some) const;
 
   const Derivatives* rows;
   double gradient_scale, hessian_scale;

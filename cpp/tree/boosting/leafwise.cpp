@@ -15,6 +15,7 @@ namespace {
 // than the bins themselves.
 constexpr Index kHistogramBytes = 24 << 20;
 constexpr Index kRowsWorthAPart = 2048;
+constexpr Index kCoarse = 1 << 12;  // of a mean row, in fixed point
 
 }  // namespace
 
@@ -27,14 +28,41 @@ LeafwiseGrower::LeafwiseGrower(const Bins& bins, const Limits& limits, int threa
       parts_(threads),
       candidates_(2 * bins.n_cols()) {}
 
-Index LeafwiseGrower::add_node(Index begin, Index depth, const Sums& total) {
-  places_.push_back({begin, depth, total, {}, nullptr});
+Index LeafwiseGrower::add_node(Index begin, Index depth, const Gradients& gradients,
+                               const Sums& total) {
+  places_.push_back({begin, depth, gradients, total, {}, nullptr});
   return tree_.add_node();
+}
+
+// Rows beside a far heavier one, or a far target, have few digits in their parent's scales.
+bool LeafwiseGrower::refine_scales(Index node) {
+  Place& place = places_[node];
+  const std::int64_t lesser = std::min(place.total.hessian, std::abs(place.total.gradient));
+  if (lesser / kCoarse >= place.total.count) return false;
+  const auto rows = rows_of(node);
+  const Gradients finer = place.gradients.narrowed_to(rows);
+  if (finer.hessian_scale == place.gradients.hessian_scale &&
+      finer.gradient_scale < kCoarse * place.gradients.gradient_scale) {
+    return false;
+  }
+  place.gradients = finer;
+  place.total = {};
+  for (const RowIndex row : rows) place.total += place.gradients.of(row);
+  return true;
+}
+
+SplitRules LeafwiseGrower::rules_of(Index node) const {
+  const Gradients& scales = places_[node].gradients;
+  return {limits_.min_samples_leaf, limits_.lightest_event / 2 * scales.gradient_scale,
+          limits_.lightest_event / 1000 * scales.hessian_scale,
+          std::min(1e100, limits_.l2 * scales.hessian_scale)};
 }
 
 bool LeafwiseGrower::may_split(Index node) const {
   const Place& place = places_[node];
-  return place.depth < limits_.max_depth && place.total.count / 2 >= rules_.least_rows;
+  const SplitRules rules = rules_of(node);
+  return place.depth < limits_.max_depth && place.total.count / 2 >= rules.least_rows &&
+         !rules.is_settled(place.total);
 }
 
 Sums* LeafwiseGrower::take_histogram() {
@@ -59,7 +87,7 @@ void LeafwiseGrower::fill_histogram(Job& job, Index node) {
   const double cycles = 1.5 * count * bins_.n_cols() + 3.0 * bins_.n_cells();
   job.for_each(n_stripes * n_parts_, cycles, [&](Index task, int worker) {
     const Index part = task % n_parts_, begin = count * part / n_parts_;
-    fillers_[worker].fill(job, bins_, task / n_parts_, *gradients_,
+    fillers_[worker].fill(job, bins_, task / n_parts_, places_[node].gradients,
                           rows.subspan(begin, count * (part + 1) / n_parts_ - begin),
                           part == 0 ? histogram : parts_[part].data());
   });
@@ -91,7 +119,9 @@ void LeafwiseGrower::find_splits(Job& job, std::span<const Index> nodes, bool su
         const Place& place = places_[nodes[k]];
         Split& candidate = candidates_[k * n_cols + j] = {};
         if (!is_drawn[k * n_cols + j]) continue;
-        candidate = best_split(bins_[j], place.histogram + first, place.total, rules_);
+        SplitRules rules = rules_of(nodes[k]);
+        rules.trusts_small_categories = trusts_small_categories_[j];
+        candidate = best_split(bins_[j], place.histogram + first, place.total, rules);
         candidate.column = j;
       }
     }
@@ -99,12 +129,46 @@ void LeafwiseGrower::find_splits(Job& job, std::span<const Index> nodes, bool su
   const Index room = std::max(kHistogramBytes, bins_.n_rows() * n_cols) / sizeof(Sums);
   for (Index k = 0; k < std::ssize(nodes); ++k) {
     const Split* first = &candidates_[k * n_cols];
-    places_[nodes[k]].split = *std::ranges::max_element(first, first + n_cols, {}, &Split::gain);
+    Split& best = places_[nodes[k]].split;
+    best = *std::ranges::max_element(first, first + n_cols, {}, &Split::gain);
+    const Gradients& scales = places_[nodes[k]].gradients;
+    best.gain *= scales.hessian_scale / (scales.gradient_scale * scales.gradient_scale);
+    if (best.gain == 0 && may_split(nodes[k]) &&
+        (limits_.splits_alike_rows || has_unlike_rows(nodes[k]))) {
+      best = find_neutral_split(nodes[k], &is_drawn[k * n_cols]);
+    }
     const Index in_use = std::ssize(histograms_) - std::ssize(idle_);
-    if (places_[nodes[k]].split.gain == 0 || in_use > 3 + room / bins_.n_cells()) {
+    if (best.gain == 0 || in_use > 3 + room / bins_.n_cells()) {
       release_histogram(nodes[k]);
     }
   }
+}
+
+bool LeafwiseGrower::has_unlike_rows(Index node) const {
+  const auto rows = rows_of(node);
+  const Derivatives* derivatives = places_[node].gradients.rows;
+  const Derivatives first = derivatives[rows[0]];
+  return std::ranges::any_of(rows, [&](RowIndex row) {
+    return differ(1.0 * derivatives[row].gradient * first.hessian,
+                  1.0 * first.gradient * derivatives[row].hessian);
+  });
+}
+
+// In a balanced interaction no split gains until another has been made. Which one is unknown, so
+// each node of each round tries another column.
+Split LeafwiseGrower::find_neutral_split(Index node, const char* is_drawn) const {
+  const Place& place = places_[node];
+  std::vector<Index> columns(bins_.n_cols());
+  std::iota(columns.begin(), columns.end(), 0);
+  Random(round_, node).shuffle(columns.data(), bins_.n_cols());
+  for (const Index j : columns) {
+    if (!is_drawn[j]) continue;
+    Split split =
+        neutral_split(bins_[j], place.histogram + bins_[j].first_cell, place.total, rules_of(node));
+    split.column = j;
+    if (split.gain > 0) return split;
+  }
+  return {};
 }
 
 // A stable partition. Each part packs its left rows in place and sets its right rows aside.
@@ -159,11 +223,16 @@ void LeafwiseGrower::split(Job& job, Index node, bool is_last) {
   record_split(node);
   const Sums left = parent.split.left, right = parent.total - left;
   Index children[2];
-  children[0] = add_node(parent.begin, parent.depth + 1, left);
-  children[1] = add_node(parent.begin + left.count, parent.depth + 1, right);
+  children[0] = add_node(parent.begin, parent.depth + 1, parent.gradients, left);
+  children[1] = add_node(parent.begin + left.count, parent.depth + 1, parent.gradients, right);
   if (left.count > right.count) std::swap(children[0], children[1]);
-  if (is_last || !may_split(children[1])) return release_histogram(node);
-  if (parent.histogram) {
+  for (const Index child : children) {
+    if (refine_scales(child)) release_histogram(node);
+  }
+  if (is_last || !(may_split(children[0]) || may_split(children[1]))) {
+    return release_histogram(node);
+  }
+  if (places_[node].histogram) {
     std::swap(places_[children[1]].histogram, places_[node].histogram);
     fill_histogram(job, children[0]);
     return find_splits(job, children, true);
@@ -175,18 +244,19 @@ void LeafwiseGrower::split(Job& job, Index node, bool is_last) {
   }
 }
 
-Tree LeafwiseGrower::grow(Job& job, const Gradients& gradients, std::uint64_t seed) {
-  gradients_ = &gradients, seed_ = seed;
-  rules_ = {limits_.min_samples_leaf,
-            std::max(1.0, limits_.least_hessian * gradients.hessian_scale),
-            std::min(1e100, limits_.l2 * gradients.hessian_scale)};
+Tree LeafwiseGrower::grow(Job& job, const Gradients& gradients, std::uint64_t seed, Index round) {
+  seed_ = seed, round_ = round;
+  trusts_small_categories_.clear();
+  for (Index j = 0; j < bins_.n_cols(); ++j) {
+    trusts_small_categories_.push_back(small_categories_matter(bins_, j, gradients));
+  }
   tree_ = {};
   places_.clear();
   idle_.clear();
   for (Buffer<Sums>& histogram : histograms_) idle_.push_back(histogram.data());
   std::iota(order_.data(), order_.data() + bins_.n_rows(), 0);
 
-  const Index root = add_node(0, 0, {0, 0, bins_.n_rows()});
+  const Index root = add_node(0, 0, gradients, {0, 0, bins_.n_rows()});
   fill_histogram(job, root);
   Sums total;
   for (Index part = 0; part < n_parts_; ++part) {
@@ -211,13 +281,14 @@ Tree LeafwiseGrower::grow(Job& job, const Gradients& gradients, std::uint64_t se
   }
   for (Index node = 0; node < tree_.size(); ++node) {
     const Sums& sums = places_[node].total;
+    const Gradients& scales = places_[node].gradients;
+    const SplitRules rules = rules_of(node);
     tree_.nodes[node].n_rows = sums.count;
-    tree_.nodes[node].weight = sums.hessian / gradients.hessian_scale;
-    // Only a root can lack curvature, where every row is already certain.
-    *tree_.value(node) = sums.hessian < rules_.least_hessian
+    tree_.nodes[node].weight = sums.hessian / scales.hessian_scale;
+    *tree_.value(node) = rules.is_settled(sums)
                              ? 0
-                             : -sums.gradient / (sums.hessian + rules_.l2) *
-                                   (gradients.hessian_scale / gradients.gradient_scale);
+                             : -sums.gradient / (sums.hessian + rules.l2) *
+                                   (scales.hessian_scale / scales.gradient_scale);
   }
   return std::move(tree_);
 }

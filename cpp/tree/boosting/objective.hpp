@@ -19,12 +19,18 @@ struct Objective {
 
   // These have no curvature, so a leaf's value is a quantile of its residuals.
   bool is_kinked() const { return loss == Loss::absolute_error || loss == Loss::quantile; }
-  // Where scores are logarithms, the curvature at a rare class or a wrong, confident row is tiny,
-  // and a full Newton step overshoots so far that later rounds never recover.
-  double longest_step() const {
-    return loss == Loss::log_loss || loss == Loss::poisson || loss == Loss::gamma ? 4 : HUGE_VAL;
+  bool is_outer_quantile() const { return is_kinked() && std::abs(quantile - 0.5) >= 0.25; }
+
+  // A leaf's value. Where scores are logarithms, the curvature at a rare class or a wrong,
+  // confident row is tiny. Newton's step is then about the exponential of the right one, and
+  // overshoots so far that later rounds never recover.
+  double shrunk(double step, double rate) const {
+    constexpr double kLong = 4;
+    if (loss == Loss::squared_error || is_kinked()) return step * rate;
+    const double length = std::abs(step);
+    const double tamed = length <= kLong ? length : std::max(kLong, std::log(length));
+    return std::copysign(std::min(tamed * rate, kLong), step);
   }
-  double weight(Index row) const { return weights ? weights[row] : 1; }
 
   // Returns the summed weighted loss. `scores` has a line of `n_rows` for each score, and so has
   // `derivatives`, which may be null. `largest` gets the greatest magnitudes of each line.

@@ -1,35 +1,38 @@
 #include "tree/boosting/split.hpp"
 
+#include <limits>
 #include <utility>
 
 namespace brisk::tree::boosting {
 namespace {
 
-// A category with fewer rows is not placed on its own evidence, and the means of the others are
+// A category with fewer rows is small, and seldom placed on its own evidence. All means are
 // shrunk as if each had so many more rows at zero.
 constexpr Index kCategorySupport = 10;
 
-class Contest {
+bool is_allowed(const Sums& left, const Sums& right, const SplitRules& rules) {
+  return std::min(left.count, right.count) >= rules.least_rows && !rules.is_settled(left) &&
+         !rules.is_settled(right);
+}
+
+// The gain is taken from the difference of the sides' steps. As the sides' gains less the node's,
+// it would be lost in rounding where one side is very light.
+class GainContest {
  public:
-  Contest(const Sums& total, const SplitRules& rules) : total_(total), rules_(rules) {
+  GainContest(const Sums& total, const SplitRules& rules) : total_(total), rules_(rules) {
     const auto gradient = static_cast<double>(total.gradient);
-    unsplit_ = gradient * gradient / (total.hessian + rules.l2);
-    // What rounding alone can gain is no reason to split.
-    best_ = unsplit_ * (1 + 1e-12);
+    best_ = price_ = gradient * gradient * rules.l2 / (total.hessian + rules.l2);
   }
 
   // Whether this left side beats all before it.
   bool enter(const Sums& left) {
     const Sums right = total_ - left;
-    const double g_left = left.gradient, h_left = left.hessian + rules_.l2;
-    const double g_right = right.gradient, h_right = right.hessian + rules_.l2;
-    const double above = g_left * g_left * h_right + g_right * g_right * h_left;
+    const double h_left = left.hessian + rules_.l2, h_right = right.hessian + rules_.l2;
+    const double of_left = left.gradient * h_right, of_right = right.gradient * h_left;
+    const double above = (of_left - of_right) * (of_left - of_right);
     if (above <= best_ * (h_left * h_right)) [[likely]]
       return false;
-    if (std::min(left.count, right.count) < rules_.least_rows ||
-        std::min(left.hessian, right.hessian) < rules_.least_hessian) {
-      return false;
-    }
+    if (!is_allowed(left, right, rules_) || !differ(of_left, of_right)) return false;
     // The same rows again, after an empty bin, must not win by rounding.
     const double score = above / (h_left * h_right);
     if (score <= best_) return false;
@@ -38,18 +41,48 @@ class Contest {
     return true;
   }
 
-  Split winner() const { return {left_.count > 0 ? best_ - unsplit_ : 0, 0, 0, {}, left_}; }
+  Split winner() const {
+    return {(best_ - price_) / (total_.hessian + 2 * rules_.l2), 0, 0, {}, left_};
+  }
 
  private:
   Sums total_, left_;
   SplitRules rules_;
-  double unsplit_, best_;
+  double price_;  // of the second leaf's penalty
+  double best_;
+};
+
+class EvenContest {
+ public:
+  EvenContest(const Sums& total, const SplitRules& rules) : total_(total), rules_(rules) {}
+
+  bool enter(const Sums& left) {
+    const Sums right = total_ - left;
+    const Index lesser = std::min(left.count, right.count);
+    if (lesser <= best_ || !is_allowed(left, right, rules_) ||
+        differ(1.0 * left.gradient * right.hessian, 1.0 * right.gradient * left.hessian)) {
+      return false;
+    }
+    best_ = lesser;
+    left_ = left;
+    return true;
+  }
+
+  Split winner() const {
+    return {best_ > 0 ? std::numeric_limits<double>::min() : 0, 0, 0, {}, left_};
+  }
+
+ private:
+  Sums total_, left_;
+  SplitRules rules_;
+  Index best_ = 0;
 };
 
 bool is_left_heavier(const Split& split, const Sums& total) {
   return 2 * split.left.count > total.count;
 }
 
+template <class Contest>
 Split split_quantities(Index gap_bin, const Sums* cells, const Sums& total, Contest contest) {
   const bool has_gaps = cells[gap_bin].count > 0;
   Index last_left = 0;
@@ -68,12 +101,14 @@ Split split_quantities(Index gap_bin, const Sums* cells, const Sums& total, Cont
 }
 
 // The best subset is a run from one end of the categories in the order of their means.
-Split split_categories(Index gap_bin, const Sums* cells, const Sums& total, Contest contest) {
+template <class Contest>
+Split split_categories(Index gap_bin, const Sums* cells, const Sums& total, Index support,
+                       Contest contest) {
   std::pair<double, Index> order[kMostBins];
   const double prior = 1 + static_cast<double>(total.hessian) / total.count * kCategorySupport;
   Index count = 0;
   for (Index bin = 0; bin <= gap_bin; ++bin) {
-    if (cells[bin].count < kCategorySupport) continue;
+    if (cells[bin].count < support) continue;
     order[count++] = {cells[bin].gradient / (cells[bin].hessian + prior), bin};
   }
   std::sort(order, order + count);
@@ -95,12 +130,49 @@ Split split_categories(Index gap_bin, const Sums* cells, const Sums& total, Cont
   return split;
 }
 
+template <class Contest>
+Split search(const BinnedColumn& column, const Sums* cells, const Sums& total,
+             const SplitRules& rules) {
+  const Contest contest(total, rules);
+  if (!column.is_categorical) return split_quantities(column.gap_bin(), cells, total, contest);
+  const Index support = rules.trusts_small_categories ? 1 : kCategorySupport;
+  return split_categories(column.gap_bin(), cells, total, support, contest);
+}
+
+double explained(const Sums& sums) { return 1.0 * sums.gradient * sums.gradient / sums.hessian; }
+
 }  // namespace
+
+// Fisher's ratio of the variances between and within them must be four deviations above chance.
+bool small_categories_matter(const Bins& bins, Index column, const Gradients& gradients) {
+  const Index n_rows = bins.n_rows(), n_bins = bins[column].n_bins();
+  if (!bins[column].is_categorical || n_rows > 4 * kCategorySupport * n_bins) return false;
+  Sums cells[kMostBins], small;
+  double squares[kMostBins] = {}, between = 0, within = 0, n_small = 0;
+  for (Index row = 0; row < n_rows; ++row) {
+    const Sums own = gradients.of(static_cast<RowIndex>(row));
+    cells[bins.column(column)[row]] += own;
+    squares[bins.column(column)[row]] += explained(own);
+  }
+  for (Index bin = 0; bin < n_bins; ++bin) {
+    if (cells[bin].count == 0 || cells[bin].count >= kCategorySupport) continue;
+    small += cells[bin], ++n_small;
+    between += explained(cells[bin]), within += squares[bin] - explained(cells[bin]);
+  }
+  if (4 * small.count < n_rows || n_small < 2 || small.count < 2 * n_small) return false;
+  const double of_between = n_small - 1, of_within = small.count - n_small;
+  const double bar = 1 + 4 * std::sqrt(2 / of_between + 2 / of_within);
+  return (between - explained(small)) / of_between > bar * within / of_within;
+}
 
 Split best_split(const BinnedColumn& column, const Sums* cells, const Sums& total,
                  const SplitRules& rules) {
-  const auto search = column.is_categorical ? split_categories : split_quantities;
-  return search(column.gap_bin(), cells, total, Contest(total, rules));
+  return search<GainContest>(column, cells, total, rules);
+}
+
+Split neutral_split(const BinnedColumn& column, const Sums* cells, const Sums& total,
+                    const SplitRules& rules) {
+  return search<EvenContest>(column, cells, total, rules);
 }
 
 }  // namespace brisk::tree::boosting

@@ -2,16 +2,23 @@
 #pragma once
 
 #include <bitset>
+#include <cmath>
 
 #include "tree/boosting/histogram.hpp"
 
 namespace brisk::tree::boosting {
 
-// Hessians are in the units of the histograms.
+// Derivatives are in the units of the histograms.
 struct SplitRules {
   Index least_rows;
-  double least_hessian;
+  double least_gradient, least_hessian;
   double l2;
+  bool trusts_small_categories = false;
+
+  // Rows that are certain and wrong lack curvature too, but have a slope.
+  bool is_settled(const Sums& sums) const {
+    return sums.hessian < least_hessian && std::abs(sums.gradient) < least_gradient;
+  }
 };
 
 struct Split {
@@ -22,7 +29,19 @@ struct Split {
   Sums left;
 };
 
+// Whether two products differ by more than the rounding of float32 derivatives.
+inline bool differ(double first, double second) {
+  return std::abs(first - second) > 1e-6 * (std::abs(first) + std::abs(second));
+}
+
+// Whether small categories hold much of a column, and differ by more than chance explains.
+bool small_categories_matter(const Bins& bins, Index column, const Gradients& gradients);
+
 Split best_split(const BinnedColumn& column, const Sums* cells, const Sums& total,
                  const SplitRules& rules);
+
+// The most even split whose sides have the same step. Its gain is the least above zero.
+Split neutral_split(const BinnedColumn& column, const Sums* cells, const Sums& total,
+                    const SplitRules& rules);
 
 }  // namespace brisk::tree::boosting

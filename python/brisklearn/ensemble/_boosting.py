@@ -38,7 +38,8 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
     early_stopping : True, False or "auto", which is on above 10,000 rows or given ``X_val``
     scoring : "loss", a scorer or its name, or None for ``score``
     validation_fraction : the share or number of rows held out, or None to watch the training rows
-    n_iter_no_change, tol : stop once so many rounds have not raised the score by more than ``tol``
+    n_iter_no_change, tol
+        Stop once so many rounds have not raised the score by more than ``tol`` times its size.
     warm_start : whether ``fit`` adds rounds to the last fit, up to ``max_iter``
     monotonic_cst, interaction_cst : not supported
     verbose, random_state, n_jobs
@@ -112,7 +113,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
 
     def predict(self, X: Data) -> Array:
         """The most probable class."""
-        return self._labels(self._scores(X))
+        return np.concatenate([self._labels(block) for block in self._score_blocks(X)])
 
     def predict_proba(self, X: Data) -> Array:
         """The probability of each class, of shape (n_samples, n_classes)."""

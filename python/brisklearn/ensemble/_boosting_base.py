@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._early_stopping import blaming_validation_rows, has_validation_rows, hold_out
+from brisklearn._early_stopping import (
+    NothingToHoldOut,
+    blaming_validation_rows,
+    has_validation_rows,
+    hold_out,
+)
+from brisklearn._errors import warn
 from brisklearn._estimator import atomic, check_fitted
-from brisklearn._input.frames import take_rows
+from brisklearn._input.groups import group_codes
 from brisklearn._input.table import fit_table
 from brisklearn._input.targets import check_weights
 from brisklearn._memory import require_memory
@@ -29,44 +35,21 @@ from brisklearn._parameters import (
 from brisklearn._progress import progress_bar
 from brisklearn._threads import thread_count
 from brisklearn._typing import Array, Data, Seed
+from brisklearn.ensemble._boosting_progress import (
+    Examples,
+    Tally,
+    has_stalled,
+    resumed,
+    spread_beside_far_targets,
+)
 from brisklearn.ensemble._boosting_rules import Rules, Units, declared_categories
+from brisklearn.exceptions import DataWarning
 from brisklearn.tree._model import TreeModel
 from brisklearn.tree._structure import Tree, compile_trees, tree_from
 
 _MOST_ROWS_WITHOUT_STOPPING = 10_000
 _MOST_TRAINING_ROWS_SCORED = 10_000
-
-
-@dataclass(frozen=True)
-class _Examples:
-    X: Array
-    y: Array  # float64 targets, or class codes
-    weights: Array | None
-    table: Data  # the same rows as the user gave them; None unless a scorer will read them
-
-    def take(self, rows: Array) -> _Examples:
-        weights = None if self.weights is None else self.weights[rows]
-        table = None if self.table is None else take_rows(self.table, rows)
-        return _Examples(self.X[rows], self.y[rows], weights, table)
-
-
-class _Tally:
-    """Some rows' running scores, in the core's units, with a line for each tree of a round."""
-
-    def __init__(self, examples: _Examples, scores: Array, units: Units) -> None:
-        self.examples, self.units = examples, units
-        self.y = examples.y / units.target
-        self.weights = None if examples.weights is None else examples.weights / units.weight
-        self.total_weight = len(self.y) if self.weights is None else float(self.weights.sum())
-        self.scores: Array = np.ascontiguousarray((scores.T - units.origin) / units.step)
-
-    def add(self, trees: list[Tree], threads: int) -> None:
-        X = self.examples.X
-        steps = compile_trees(trees, X.shape[1], len(trees)).sum(X, threads)
-        self.scores += steps.T / self.units.step
-
-    def users_scores(self, rows: Array) -> Array:
-        return self.scores.T[rows] * self.units.step + self.units.origin
+_SCORES_AT_ONCE = 2**20
 
 
 class Boosting(TreeModel):
@@ -105,13 +88,15 @@ class Boosting(TreeModel):
         y: Data,
         sample_weight: Data = None,
         *,
+        groups: Data = None,
         X_val: Data = None,
         y_val: Data = None,
         sample_weight_val: Data = None,
     ) -> Self:
         """Learn from a table of numbers, text, categories and gaps.
 
-        Early stopping watches ``X_val`` and ``y_val`` if they are given, else a share of ``X``.
+        Early stopping watches ``X_val`` and ``y_val`` if they are given, else a share of ``X``,
+        which takes whole ``groups``.
         """
         continues = check_flag("warm_start", self.warm_start) and hasattr(self, "_trees")
         if continues:
@@ -123,20 +108,25 @@ class Boosting(TreeModel):
             rows = self._learn_columns(table, declared_categories(self))
         rules = Rules.of(self, self._loss)
         self._check_category_counts(rules.max_bins)
-        training = self._examples(X, rows, y, sample_weight, "", not continues)
+        training = self._examples(X, rows, y, sample_weight, "", not continues, groups)
         if isinstance(self.early_stopping, str):
             check_choice("early_stopping", self.early_stopping, ("auto",))
             stops = len(rows) > _MOST_ROWS_WITHOUT_STOPPING or X_val is not None
         else:
             stops = check_flag("early_stopping", self.early_stopping)
-        self.do_early_stopping_ = stops
         held_out = None
         if has_validation_rows(X_val, y_val, sample_weight_val, stops):
             with blaming_validation_rows():
                 rows_val = self._coded(X_val)
             held_out = self._examples(X_val, rows_val, y_val, sample_weight_val, "_val", False)
         elif stops and self.validation_fraction is not None:
-            training, held_out = self._split(training)
+            try:
+                training, held_out = self._split(training)
+            except NothingToHoldOut:
+                if self.early_stopping != "auto":
+                    raise
+                stops = False
+        self.do_early_stopping_ = stops
         require_memory(
             32.0 * len(rows) * self.n_trees_per_iteration_,
             f"Boosting {self.n_trees_per_iteration_:,} classes on {len(rows):,} rows",
@@ -145,7 +135,8 @@ class Boosting(TreeModel):
         units = Units.of(rules.loss, training.y, training.weights)
         if not continues:
             self._start(rules, training, units)
-        self._add_rounds(units.convert(rules), training, held_out, units)
+        rules = units.convert(rules, training.y, training.lightest)
+        self._add_rounds(rules, training, held_out, units)
         return self
 
     def _check_can_continue(self) -> None:
@@ -170,16 +161,27 @@ class Boosting(TreeModel):
                 )
 
     def _examples(
-        self, table: Data, X: Array, y: Data, weights: Data, suffix: str, is_new: bool
-    ) -> _Examples:
-        checked = check_weights(weights, len(X), f"sample_weight{suffix}")
-        targets, checked = self._read_targets(y, checked, len(X), f"y{suffix}", is_new)
-        examples = _Examples(X, targets, checked, None if self._scorer() is None else table)
+        self,
+        table: Data,
+        X: Array,
+        y: Data,
+        weights: Data,
+        suffix: str,
+        is_new: bool,
+        groups: Data = None,
+    ) -> Examples:
+        given = check_weights(weights, len(X), f"sample_weight{suffix}")
+        targets, checked = self._read_targets(y, given, len(X), f"y{suffix}", is_new)
+        table = None if self._scorer() is None else table
+        # A class is weighed down so that it is given up, not so that it is fitted more finely.
+        share = 1 / len(X) if given is None else given[given > 0].min() / given.sum()
+        lightest = 1.0 if checked is None else float(share * checked.sum())
+        examples = Examples(X, targets, checked, table, group_codes(groups, len(X)), lightest)
         if examples.weights is None or examples.weights.all():
             return examples
         return examples.take(np.flatnonzero(examples.weights))
 
-    def _split(self, examples: _Examples) -> tuple[_Examples, _Examples]:
+    def _split(self, examples: Examples) -> tuple[Examples, Examples]:
         n_rows, size = len(examples.y), self.validation_fraction
         if isinstance(size, Integral):
             share = (
@@ -188,11 +190,13 @@ class Boosting(TreeModel):
         else:
             share = check_real("validation_fraction", size, 0, 1, "()")
         codes = examples.y.astype(np.int32) if self._loss == "log_loss" else None
-        kept, left = hold_out(np.arange(n_rows), codes, share, self._seed)
+        kept, left = hold_out(
+            np.arange(n_rows), codes, share, self._seed, examples.groups, examples.weights
+        )
         return examples.take(kept), examples.take(left)
 
-    def _start(self, rules: Rules, training: _Examples, units: Units) -> None:
-        weights = None if training.weights is None else training.weights / units.weight
+    def _start(self, rules: Rules, training: Examples, units: Units) -> None:
+        weights = units.of_weights(training.weights)
         n_classes = max(2, self.n_trees_per_iteration_)
         constant = rules.best_constant(training.y / units.target, weights, n_classes)
         self._baseline = constant * units.step + units.origin
@@ -200,18 +204,15 @@ class Boosting(TreeModel):
         self.train_score_, self.validation_score_ = np.empty(0), np.empty(0)
 
     def _add_rounds(
-        self, rules: Rules, training: _Examples, held_out: _Examples | None, units: Units
+        self, rules: Rules, training: Examples, held_out: Examples | None, units: Units
     ) -> None:
         rate = check_real("learning_rate", self.learning_rate, 0, ends="()")
         last = check_integer("max_iter", self.max_iter, max(1, self.n_iter_))
         patience = check_integer("n_iter_no_change", self.n_iter_no_change, 1)
         tolerance, scorer = check_real("tol", self.tol, 0), self._scorer()
-        unit = units.of_loss if scorer is None else 1.0
-        # Small targets must not count as converged from the start.
-        tolerance /= max(1.0, unit)
         threads = thread_count(self.n_jobs)
         parts = [training] if held_out is None else [training, held_out]
-        tallies = [_Tally(part, self._sum_trees(part.X), units) for part in parts]
+        tallies = [Tally(part, self._sum_trees(part.X), units) for part in parts]
         fitted = tallies[0]
         booster = _core.Booster(
             training.X,
@@ -223,7 +224,12 @@ class Boosting(TreeModel):
             threads,
         )
 
-        def score(tally: _Tally) -> float:
+        watched = tallies if self.do_early_stopping_ else []
+        if watched and scorer is not None and not self._can_score(scorer, watched[-1]):
+            scorer = None
+        unit = units.of_loss if scorer is None else 1.0
+
+        def score(tally: Tally) -> float:
             if scorer is not None:
                 return self._score_tally(scorer, tally, tally is fitted)
             if tally is fitted:
@@ -232,16 +238,19 @@ class Boosting(TreeModel):
             return -loss / tally.total_weight
 
         self._trees = list(self._trees)
-        watched = tallies if self.do_early_stopping_ else []
         curves = [
-            _resumed(earlier, score(tally), unit, self.n_iter_)
+            resumed(earlier, score(tally), unit, self.n_iter_)
             for tally, earlier in zip(
                 watched, (self.train_score_, self.validation_score_), strict=False
             )
         ]
+        # A far target's loss would drown what the other rows still gain.
+        spread, typical = None, []
+        if watched and rules.loss != "log_loss":
+            spread = spread_beside_far_targets(np.concatenate([tally.y for tally in watched]))
         with progress_bar(self.verbose, last - self.n_iter_, "boosting", "round") as bar:
             for number in range(self.n_iter_, last):
-                grown = booster.add_round(rate, (self._seed + 2**32 * number) % 2**64)
+                grown = booster.add_round(rate, (self._seed + 2**32 * number) % 2**64, number)
                 trees = [self._tree(fields, units) for fields in grown]
                 self._trees += trees
                 for tally in tallies[1:]:
@@ -249,10 +258,13 @@ class Boosting(TreeModel):
                 for curve, tally in zip(curves, tallies, strict=False):
                     curve.append(score(tally))
                 bar.update()
-                if curves and _has_stalled(curves[-1], patience, tolerance):
+                if spread is not None:
+                    typical.append(watched[-1].typical_score(rules, spread))
+                signs = [curves[-1], typical] if typical else curves[-1:]
+                if signs and all(has_stalled(sign, patience, tolerance) for sign in signs):
                     break
         self.train_score_, self.validation_score_ = (
-            np.array([value * unit for value in curve]) for curve in [*curves, [], []][:2]
+            np.array([value and value * unit for value in curve]) for curve in [*curves, [], []][:2]
         )
 
     def _tree(self, fields: dict[str, Array], units: Units) -> Tree:
@@ -269,9 +281,25 @@ class Boosting(TreeModel):
 
         return check_scoring(self, self.scoring)
 
-    def _score_tally(self, scorer: Any, tally: _Tally, is_training: bool) -> float:
+    def _can_score(self, scorer: Any, tally: Tally) -> bool:
+        """Some scores are undefined on rows that lack a class; the loss never is."""
+        if self._loss != "log_loss" or len(np.unique(tally.y)) >= max(2, len(tally.scores)):
+            return True
+        with contextlib.suppress(ValueError):
+            if math.isfinite(self._score_tally(scorer, tally, False)):
+                return True
+        warn(
+            DataWarning,
+            f"scoring={self.scoring!r} is undefined on the validation rows, which lack a class, "
+            "so early stopping watches the loss. Pass X_val and y_val that have every class.",
+        )
+        return False
+
+    def _score_tally(self, scorer: Any, tally: Tally, is_training: bool) -> float:
         step = -(-len(tally.y) // _MOST_TRAINING_ROWS_SCORED) if is_training else 1
         rows = np.arange(0, len(tally.y), step)
+        if step > 1 and self._loss == "log_loss":
+            rows = np.union1d(rows, np.unique(tally.y, return_index=True)[1])
         examples = tally.examples if step == 1 else tally.examples.take(rows)
         # A stand-in that knows these rows' scores need not walk all trees again in every round.
         stand_in = copy.copy(self)
@@ -306,6 +334,14 @@ class Boosting(TreeModel):
         known: tuple[Data, Array] | None = vars(self).get("_known_scores")
         return known[1] if known and known[0] is X else self._sum_trees(self._coded(X))
 
+    def _score_blocks(self, X: Data) -> Iterator[Array]:
+        """``_scores`` for a few rows at a time."""
+        if "_known_scores" in vars(self):
+            return iter([self._scores(X)])
+        rows = self._coded(X)
+        step = max(1, _SCORES_AT_ONCE // self.n_trees_per_iteration_)
+        return (self._sum_trees(rows[at : at + step]) for at in range(0, len(rows) or 1, step))
+
     def _staged_scores(self, X: Data) -> Iterator[Array]:
         rows, width = self._coded(X), self.n_trees_per_iteration_
         scores = self._baseline
@@ -313,15 +349,3 @@ class Boosting(TreeModel):
             predictor = compile_trees(self._trees[first : first + width], rows.shape[1], width)
             scores = scores + predictor.sum(rows, self._threads(rows))
             yield scores.copy()
-
-
-def _resumed(earlier: Array, score: float, unit: float, n_rounds: int) -> list[float]:
-    """A curve up to the present ``score``. Rounds scored otherwise, or not at all, are NaN."""
-    goes_on = len(earlier) == n_rounds + 1 and math.isclose(earlier[-1], score * unit, rel_tol=1e-6)
-    if goes_on and 0 < unit < math.inf:
-        return [*(earlier[:-1] / unit).tolist(), score]
-    return [math.nan] * n_rounds + [score]
-
-
-def _has_stalled(scores: list[float], patience: int, tolerance: float) -> bool:
-    return len(scores) > patience and max(scores[-patience:]) <= scores[-patience - 1] + tolerance

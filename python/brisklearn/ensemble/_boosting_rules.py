@@ -14,6 +14,8 @@ from brisklearn._typing import Array
 from brisklearn.tree._growth import check_limit
 
 LOGARITHMIC_LOSSES = ("poisson", "gamma")
+_FAR = 10  # times the next target's distance from the median
+_LIGHTEST = 2.0**-100
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Rules:
     max_features: int
     max_bins: int
     l2: float
-    least_hessian: float = 1e-3
+    lightest_event: float = 1.0  # a row's weight, or with the Poisson loss that times its count
 
     @classmethod
     def of(cls, model: Any, loss: str) -> Rules:
@@ -50,14 +52,30 @@ class Rules:
         """The scores before the first tree."""
         if self.loss == "log_loss":
             totals = np.bincount(y.astype(np.intp), weights, n_classes)
-            logs: Array = np.log(np.maximum(totals / totals.sum(), 1e-15))
+            present = totals > 0
+            logs: Array = np.log(np.where(present, totals, totals[present].min()))
+            logs[~present] += math.log(1e-15)
             return np.diff(logs) if n_classes == 2 else logs - logs.mean()
         if self.loss in ("absolute_error", "quantile"):
             return np.array([np.quantile(y, self.quantile, method="inverted_cdf", weights=weights)])
+        # Each round undoes only a share of the start's error, so far targets must not set it.
+        is_near = ~far_targets(y)
+        if not is_near.all():
+            y, weights = y[is_near], None if weights is None else weights[is_near]
         mean = y[0] + np.average(y - y[0], weights=weights, keepdims=True)
         if self.loss in LOGARITHMIC_LOSSES and mean[0] <= 0:
             raise ValueError(f"loss={self.loss!r} needs some positive y to train on.")
         return np.asarray(np.log(mean) if self.loss in LOGARITHMIC_LOSSES else mean)
+
+
+def far_targets(y: Array) -> Array:
+    """Flags the targets, a tenth at most, that a wide gap sets apart from the others."""
+    distances = np.abs(y - np.median(y))
+    off_centre = np.sort(distances[distances > 0])
+    top = off_centre[-1 - math.ceil(len(off_centre) / 10) :]
+    before_gaps = top[:-1][top[1:] / _FAR > top[:-1]]
+    is_far: Array = distances > before_gaps.min(initial=np.inf)
+    return is_far
 
 
 def power_of_two_near(magnitude: float) -> float:
@@ -75,7 +93,7 @@ class Units:
     @classmethod
     def of(cls, loss: str, y: Array, weights: Array | None) -> Units:
         if loss in LOGARITHMIC_LOSSES:
-            size = float((y / len(y)).sum())
+            size = float((y / len(y)).sum()) or float(y.max())
         else:
             size = float(y.max() / 2 - y.min() / 2) or abs(float(y[0]))
         weight = 1.0 if weights is None else power_of_two_near(weights.mean())
@@ -97,9 +115,16 @@ class Units:
             return 1.0
         return self.target * self.target if self.loss == "squared_error" else self.target
 
-    def convert(self, rules: Rules) -> Rules:
-        of_hessian = self.weight * (self.target if self.loss == "poisson" else 1)
-        return replace(rules, l2=rules.l2 / of_hessian)
+    def of_weights(self, weights: Array | None) -> Array | None:
+        """No row is left so light that float32 would lose its gradient."""
+        return None if weights is None else np.maximum(weights / self.weight, _LIGHTEST)
+
+    def convert(self, rules: Rules, y: Array, least_weight: float) -> Rules:
+        lightest, l2 = max(least_weight / self.weight, _LIGHTEST), rules.l2 / self.weight
+        if self.loss == "poisson":
+            lightest *= float(y.min(initial=self.target, where=y > 0)) / self.target
+            l2 /= self.target
+        return replace(rules, l2=l2, lightest_event=lightest)
 
 
 def declared_categories(model: Any) -> list[int]:
