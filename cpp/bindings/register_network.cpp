@@ -69,7 +69,8 @@ std::unique_ptr<AnyTrainer> make_trainer(const std::vector<Index>& sizes, const 
                                          const std::string& loss_name, const py::array& X,
                                          const py::array& y,
                                          const std::optional<Array<double>>& weights,
-                                         const Array<Index>& rows, Index n_frozen, int threads) {
+                                         const Array<Index>& rows, Index n_frozen, int threads,
+                                         double emphasis) {
   Examples examples{real_matrix(X), nullptr, {}, items(weights, X.shape(0))};
   if (Array<std::int32_t>::check_(y)) {
     examples.labels = items(Array<std::int32_t>(y), X.shape(0));
@@ -80,22 +81,22 @@ std::unique_ptr<AnyTrainer> make_trainer(const std::vector<Index>& sizes, const 
       loss_name, {"softmax_entropy", "sigmoid_entropy", "sigmoid_squares", "squares", "poisson"});
   const auto make = [&]<class T>(T) {
     return new AnyTrainer{Trainer<T>(architecture_of(sizes, activations), loss, examples,
-                                     {rows.data(), rows.data() + rows.size()}, n_frozen),
+                                     {rows.data(), rows.data() + rows.size()}, n_frozen, emphasis),
                           threads, py::make_tuple(X, y, weights)};
   };
   return std::unique_ptr<AnyTrainer>(examples.X.is_double ? make(0.0) : make(0.0f));
 }
 
-double run_epoch(AnyTrainer& self, const py::object& plan, double rate, std::uint64_t seed,
-                 Index epoch, Index steps) {
+double run_epoch(AnyTrainer& self, const py::object& plan, double rate, double l2, double l1,
+                 std::uint64_t seed, Index epoch, Index steps) {
   const Optimizer optimizer{
       choose<simd::Solver>(field<std::string>(plan, "rule"), {"", "momentum", "nesterov", "adam"}),
       rate,
       field<double>(plan, "momentum"),
       field<double>(plan, "second_decay"),
       field<double>(plan, "epsilon"),
-      field<double>(plan, "l2"),
-      field<double>(plan, "l1"),
+      l2,
+      l1,
       field<double>(plan, "dropout"),
       field<Index>(plan, "batch_size"),
       field<bool>(plan, "shuffles")};
@@ -106,7 +107,8 @@ double run_epoch(AnyTrainer& self, const py::object& plan, double rate, std::uin
 
 void register_trainer(py::module_& module) {
   py::class_<AnyTrainer>(module, "NetworkTrainer")
-      .def(py::init(&make_trainer))
+      .def(py::init(&make_trainer), py::arg(), py::arg(), py::arg(), py::arg(), py::arg(),
+           py::arg(), py::arg(), py::arg(), py::arg(), py::arg("emphasis") = 1.0)
       .def("run_epoch", &run_epoch)
       .def("evaluate",
            [](AnyTrainer& self, bool wants_gradient) {

@@ -16,7 +16,7 @@ constexpr Index kAllKept = 1 << 16;
 constexpr double kCyclesPerThread = 5e4;
 
 template <class T>
-simd::Step<T> step_of(const Optimizer& optimizer, double factor, Index number) {
+simd::Step<T> step_of(const Optimizer& optimizer, Index batch_rows, Index number) {
   double rate = optimizer.rate;
   if (optimizer.solver == simd::Solver::adam) {
     rate *= std::sqrt(1 - std::pow(optimizer.second_decay, number)) /
@@ -27,8 +27,8 @@ simd::Step<T> step_of(const Optimizer& optimizer, double factor, Index number) {
           T(optimizer.momentum),
           T(optimizer.second_decay),
           std::max(T(optimizer.epsilon), std::numeric_limits<T>::min()),
-          T(optimizer.l2 * factor),
-          T(optimizer.l1 * factor)};
+          T(optimizer.l2 / batch_rows),
+          T(optimizer.l1 / batch_rows)};
 }
 
 template <class T>
@@ -38,7 +38,7 @@ constexpr simd::Step<T> kAddGradient{simd::Solver::gradient, 0, 0, 0, 0, 0, 0};
 
 template <class T>
 Trainer<T>::Trainer(const Architecture& architecture, Loss loss, const Examples& examples,
-                    std::vector<Index> rows, Index n_frozen)
+                    std::vector<Index> rows, Index n_frozen, double emphasis)
     : layout_(architecture),
       loss_(loss),
       examples_(examples),
@@ -52,9 +52,9 @@ Trainer<T>::Trainer(const Architecture& architecture, Loss loss, const Examples&
           "the targets do not match the network");
   for (const Index row : rows_) {
     require(row >= 0 && row < examples.X.rows, "a row is out of range");
-    mean_weight_ += examples.weight(row);
+    unit_weight_ += examples.weight(row);
   }
-  mean_weight_ /= std::ssize(rows_);
+  unit_weight_ /= std::ssize(rows_) * emphasis;
   for (Index l = 0; l < n_layers; ++l) {
     first_piece_.push_back(std::ssize(pieces_));
     const Index inputs = layout_[l].inputs, n_blocks = ceil_div(inputs, kPieceRows);
@@ -117,7 +117,7 @@ int Trainer<T>::team_size(const Job& job) const {
 template <class T>
 double Trainer<T>::take_sums() {
   double total = 0;
-  for (Sum& sum : losses_) total += std::exchange(sum.value, 0) / mean_weight_;
+  for (Sum& sum : losses_) total += std::exchange(sum.value, 0) / unit_weight_;
   for (Sum& sum : penalties_) total += std::exchange(sum.value, 0);
   return total / std::ssize(rows_);
 }
@@ -256,8 +256,8 @@ void Trainer<T>::update(Team& team, const Chunk& chunk, const simd::Step<T>& ste
                                chunk.count};
       const double penalty = layout_.kernels.update(
           product, step, parameters_at(layer.panel(p) + begin * layer.panel_cols));
-      // The penalties were divided by the batch's weight, and count once for each of its rows.
-      penalties_[i].value += penalty / (chunk.factor * mean_weight_);
+      // The penalties were divided by the batch's rows, and count once for each of them.
+      penalties_[i].value += penalty * chunk.batch_rows;
       if (begin > 0) continue;
       product.a = &kOne, product.a_depth_stride = 0, product.rows = 1;
       layout_.kernels.update(product, unpenalised, parameters_at(layer.bias(p)));
@@ -284,12 +284,12 @@ double Trainer<T>::run_epoch(Job& job, const Optimizer& optimizer, std::uint64_t
     const FlushDenormals flush;
     for (Index start = 0, number = steps + 1; start < n_rows; start += batch_size, ++number) {
       const Index stop = std::min(n_rows, start + batch_size);
-      const double factor = 1 / (mean_weight_ * (stop - start));
-      const simd::Step<T> step = step_of<T>(optimizer, factor, number);
+      const double factor = 1 / (unit_weight_ * (stop - start));
+      const simd::Step<T> step = step_of<T>(optimizer, stop - start, number);
       for (Index row = start; row < stop; row += chunk_rows_) {
         const Index end = std::min(stop, row + chunk_rows_);
-        const Chunk chunk{&order_[row], end - row, std::min(chunk_rows_, n_rows - end), factor,
-                          dropout_seed};
+        const Chunk chunk{&order_[row], end - row,    std::min(chunk_rows_, n_rows - end),
+                          factor,       stop - start, dropout_seed};
         forward(team, chunk);
         backward(team, chunk);
         update(team, chunk, end == stop ? step : kAddGradient<T>, end == stop && row > start);
@@ -307,8 +307,9 @@ double Trainer<T>::evaluate(Job& job, bool wants_gradient) {
   job.as_team(team_size(job), [&](Team& team) {
     const FlushDenormals flush;
     for (Index row = 0; row < n_rows; row += chunk_rows_) {
-      const Chunk chunk{&rows_[row], std::min(chunk_rows_, n_rows - row), 0,
-                        1 / (mean_weight_ * n_rows), 0};
+      const Chunk chunk{&rows_[row], std::min(chunk_rows_, n_rows - row),
+                        0,           1 / (unit_weight_ * n_rows),
+                        n_rows,      0};
       forward(team, chunk);
       if (!wants_gradient) continue;
       backward(team, chunk);

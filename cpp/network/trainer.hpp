@@ -16,7 +16,7 @@ struct Optimizer {
   double momentum;  // Adam's first decay
   double second_decay;
   double epsilon;
-  double l2;  // both penalties are divided by the weight of a batch
+  double l2;  // both penalties are divided by the rows of a batch
   double l1;
   double dropout;
   Index batch_size;
@@ -28,9 +28,10 @@ enum class Slot { weights, velocity, second_moment, gradient };
 template <class T>
 class Trainer {
  public:
-  // Learns from the listed rows, and leaves the first `n_frozen` layers as they are.
+  // Learns from the listed rows, and leaves the first `n_frozen` layers as they are. Rows count
+  // relative to their mean weight, and the loss and its gradient are multiplied by `emphasis`.
   Trainer(const Architecture& architecture, Loss loss, const Examples& examples,
-          std::vector<Index> rows, Index n_frozen);
+          std::vector<Index> rows, Index n_frozen, double emphasis);
 
   Index flat_size() const { return layout_.flat_size(); }
   void write(Slot slot, const T* flat) { layout_.from_flat(flat, state(slot)); }
@@ -50,6 +51,7 @@ class Trainer {
     Index count;
     Index next_count;  // of the rows that follow, which are fetched meanwhile
     double factor;     // of each row's loss in the gradient
+    Index batch_rows;
     std::uint64_t dropout_seed;
   };
 
@@ -79,7 +81,7 @@ class Trainer {
   Examples examples_;
   std::vector<Index> rows_, order_;
   Index n_frozen_;
-  double mean_weight_ = 0;
+  double unit_weight_ = 0;  // of a row that counts as one
 
   Buffer<T> state_[4];
   std::vector<Piece> pieces_;

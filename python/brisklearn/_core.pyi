@@ -210,11 +210,14 @@ class NetworkTrainer:
         n_frozen: int,
         threads: int,
         /,
+        emphasis: float = 1.0,
     ) -> None: ...
     def write(self, slot: str, flat: Array, /) -> None:
         """The slots are "weights", "velocity", "second_moment" and "gradient"."""
     def read(self, slot: str, /) -> Array: ...
-    def run_epoch(self, plan: object, rate: float, seed: int, epoch: int, steps: int, /) -> float:
+    def run_epoch(
+        self, plan: object, rate: float, l2: float, l1: float, seed: int, epoch: int, steps: int, /
+    ) -> float:
         """The mean penalised loss. ``plan`` is a ``neural_network._plan.Plan``."""
     def evaluate(self, wants_gradient: bool, /) -> float:
         """The mean loss without penalties or dropout; its gradient goes to that slot."""

@@ -129,6 +129,8 @@ def test_steps_match_a_plain_loop(rule, batch_size, simd_level):
     "schedule",
     [
         {"learning_rate": "invscaling", "power_t": 0.2},
+        {"learning_rate": "invscaling", "solver": "adam"},
+        {"learning_rate": "adaptive", "solver": "adam", "tol": 0.05, "n_iter_no_change": 2},
         {"learning_rate": "cosine"},
         {"learning_rate": "adaptive", "tol": 0.05, "n_iter_no_change": 2},
         {"learning_rate": "bold_driver", "learning_rate_init": 3.0},
@@ -137,11 +139,12 @@ def test_steps_match_a_plain_loop(rule, batch_size, simd_level):
 )
 def test_schedules_match_a_plain_loop(schedule):
     X, y = problem(100)
-    model = MLPClassifier(6, "tanh", solver="sgd", batch_size=20, max_iter=12, **PLAIN | schedule)
+    settings = PLAIN | {"solver": "sgd"} | schedule
+    model = MLPClassifier(6, "tanh", batch_size=20, max_iter=12, **settings)
     expected, curve = plain_training(model, X, y)
     assert_allclose(weights_of(model.fit(X, y)), expected, atol=1e-9)
     assert_allclose(model.loss_curve_, curve, rtol=1e-10)
-    constant = clone(model).set_params(learning_rate="constant").fit(X, y)
+    constant = clone(model).set_params(learning_rate="constant", power_t=0.5).fit(X, y)
     assert not np.allclose(weights_of(constant), expected, atol=1e-3)
     if model.learning_rate == "bold_driver":
         changes = np.sign(np.diff(model.loss_curve_))

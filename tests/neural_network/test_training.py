@@ -78,9 +78,9 @@ def test_sigmoid_outputs_are_normalised():
     assert_allclose(model.predict_proba(X), outputs / outputs.sum(axis=1, keepdims=True))
 
 
-@pytest.mark.parametrize("solver", ["adam", "lbfgs"])
-def test_early_stopping_restores_the_best_epoch(solver):
-    model = small(solver=solver, max_iter=300, learning_rate_init=0.03, early_stopping=True)
+@pytest.mark.parametrize("settings", [{"learning_rate_init": 0.03}, {"solver": "lbfgs"}])
+def test_early_stopping_restores_the_best_epoch(settings):
+    model = small(max_iter=300, early_stopping=True, **settings)
     model.fit(X, y, X_val=X_new, y_val=y_new)
     kept = model.best_epoch_
     assert kept == np.argmax(model.validation_scores_) + 1 == model.n_iter_ - 11

@@ -87,11 +87,15 @@ class Autoencoder(TransformerMixin, Network):
         y: Data = None,
         sample_weight: Data = None,
         *,
+        groups: Data = None,
         X_val: Data = None,
         sample_weight_val: Data = None,
     ) -> Self:
-        """Learn to reproduce ``X``. Early stopping watches ``X_val``, else a share of ``X``."""
-        return self._fit(X, None, sample_weight, (X_val, X_val, sample_weight_val))
+        """Learn to reproduce ``X``.
+
+        Early stopping watches ``X_val``, else a share of ``X``, which takes whole ``groups``.
+        """
+        return self._fit(X, None, sample_weight, (X_val, X_val, sample_weight_val), groups)
 
     @available_if(has_steps, "Use solver='sgd' or 'adam'.")
     @atomic

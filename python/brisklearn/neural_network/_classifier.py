@@ -25,6 +25,8 @@ from brisklearn.base import ClassifierMixin
 from brisklearn.neural_network._network import Network, has_steps
 from brisklearn.neural_network._problem import Examples
 
+_SCORES_AT_ONCE = 2**20
+
 
 class MLPClassifier(ClassifierMixin, Network):
     """A multilayer perceptron for classes, or for several yes-or-no labels at once.
@@ -45,19 +47,21 @@ class MLPClassifier(ClassifierMixin, Network):
     dropout : the chance that a hidden unit is silenced for a training row
     batch_size : "auto" (200) or an integer; 1 updates after every row
     learning_rate : "constant", "invscaling", "adaptive", "cosine" or "bold_driver"
-        "invscaling" and "adaptive" act on SGD only. "cosine" falls to zero over ``max_iter``
-        epochs. "bold_driver" raises the rate by 5% after an epoch that lowered the loss; any other
-        epoch is undone, and the rate halved.
+        For SGD and Adam. "cosine" falls to zero over ``max_iter`` epochs. "bold_driver" raises the
+        rate by 5% after an epoch that lowered the loss; any other epoch is undone, and the rate
+        halved.
     learning_rate_init
     power_t : the exponent of "invscaling"
     max_iter, max_fun : the most epochs or L-BFGS iterations, and L-BFGS evaluations
     tol, n_iter_no_change
         Training ends after more than ``n_iter_no_change`` epochs in a row that improved the loss,
         or the validation score, by less than ``tol``. For L-BFGS ``tol`` bounds the gradient.
+        Where a constant prediction has a loss under 0.5, ``tol`` shrinks in proportion.
     momentum, nesterovs_momentum : for SGD, v ← μv − η∇E and w ← w + v, or Nesterov's form
     beta_1, beta_2, epsilon : for Adam
     early_stopping, validation_fraction
-        Watch the score on held-out rows, and keep the weights of the best epoch.
+        Watch the score on held-out rows, and keep the weights of the best epoch. Until the score
+        beats that of a constant prediction, the loss on those rows decides.
     n_init : the number of starts, of which the best by validation score, else by loss, is kept
     callback : a function
         Called with the model after each epoch; returning True ends training, restarts included.
@@ -137,15 +141,17 @@ class MLPClassifier(ClassifierMixin, Network):
         y: Data,
         sample_weight: Data = None,
         *,
+        groups: Data = None,
         X_val: Data = None,
         y_val: Data = None,
         sample_weight_val: Data = None,
     ) -> Self:
         """Learn from one label per row, or from a matrix of 0 and 1 with a column per label.
 
-        Early stopping watches ``X_val`` and ``y_val`` if they are given, else a share of ``X``.
+        Early stopping watches ``X_val`` and ``y_val`` if they are given, else a share of ``X``,
+        which takes whole ``groups``.
         """
-        return self._fit(X, y, sample_weight, (X_val, y_val, sample_weight_val))
+        return self._fit(X, y, sample_weight, (X_val, y_val, sample_weight_val), groups)
 
     @available_if(has_steps, "Use solver='sgd' or 'adam'.")
     @atomic
@@ -205,8 +211,13 @@ class MLPClassifier(ClassifierMixin, Network):
         codes: Array = scores.argmax(1) if self.n_outputs_ > 1 else (scores[:, 0] > 0).view(np.int8)
         return codes
 
-    def _check_held_out(self, examples: Examples) -> None:
-        """Accuracy is defined on any rows."""
+    def _constant_score(self, examples: Examples) -> float:
+        y, weights = examples.y, examples.weights
+        if self._is_multilabel:
+            is_right = (y == (np.average(y, 0, weights) > 0.5)).all(axis=1)
+        else:
+            is_right = y == np.bincount(y, weights).argmax()
+        return float(np.average(is_right, weights=weights))
 
     def _validation_score(self, scores: Array, examples: Examples) -> float:
         is_right = (self._decide(scores) == examples.y).reshape(len(scores), -1).all(axis=1)
@@ -214,7 +225,13 @@ class MLPClassifier(ClassifierMixin, Network):
 
     def predict(self, X: Data) -> Array:
         """The most probable class; or for several labels, a matrix of 0 and 1."""
-        decided = self._decide(self._forward(predict_matrix(self, X)))
+        rows = predict_matrix(self, X)
+        step = max(1, _SCORES_AT_ONCE // self.n_outputs_)
+        if len(rows) <= step:
+            decided = self._decide(self._forward(rows))
+        else:
+            blocks = (rows[first : first + step] for first in range(0, len(rows), step))
+            decided = np.concatenate([self._decide(self._forward(block)) for block in blocks])
         return decided if self._is_multilabel else self.classes_.take(decided)
 
     def predict_log_proba(self, X: Data) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import functools
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, Self
@@ -10,17 +10,19 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._early_stopping import blaming_validation_rows, has_validation_rows, hold_out
+from brisklearn._early_stopping import blaming_validation_rows, has_validation_rows
 from brisklearn._errors import warn
 from brisklearn._estimator import forget, frozen
 from brisklearn._input.features import check_column_count, fit_matrix, match_columns, predict_matrix
-from brisklearn._input.numbers import check_matrix
+from brisklearn._input.groups import group_codes
+from brisklearn._input.numbers import as_array, check_matrix
 from brisklearn._input.targets import check_weights
 from brisklearn._memory import require_memory
 from brisklearn._parameters import ParameterError, check_flag, check_integer, draw_seed
 from brisklearn._progress import progress_bar
 from brisklearn._threads import thread_count
 from brisklearn._typing import Array, Data, Seed
+from brisklearn._versioned import State
 from brisklearn.base import BaseEstimator
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.neural_network._layers import (
@@ -31,14 +33,29 @@ from brisklearn.neural_network._layers import (
 )
 from brisklearn.neural_network._plan import Plan
 from brisklearn.neural_network._problem import Examples, Problem
+from brisklearn.neural_network._scales import Scales, first_biases
 from brisklearn.neural_network._training import Course, History, Training
+from brisklearn.neural_network._validation import Judge, Verdict, are_all_equal, split
 
 
 def has_steps(model: Any) -> bool:
     return bool(model.solver != "lbfgs")
 
 
+def _add_scales(state: State) -> None:
+    """Version 1 trained in the user's units, and kept a constant rate under some schedules."""
+    if "coefs_" not in state:
+        return
+    state["_scales"] = Scales()
+    solver, schedule = state.get("solver"), state.get("learning_rate")
+    if solver == "lbfgs" or (solver == "adam" and schedule in ("invscaling", "adaptive")):
+        state["learning_rate"] = "constant"
+
+
 class Network(BaseEstimator):
+    _upgrades = (_add_scales,)
+
+    solver: str
     hidden_layer_sizes: Any
     activation: str
     callback: Callable[[Any], object] | None
@@ -59,6 +76,7 @@ class Network(BaseEstimator):
     best_epoch_: int
     _architecture: Architecture
     _course: Course
+    _scales: Scales
 
     def _read_targets(
         self, X: Array, y: Data, weights: Array | None, name: str, is_new: bool
@@ -73,14 +91,9 @@ class Network(BaseEstimator):
     def _validation_score(self, scores: Array, examples: Examples) -> float:
         raise NotImplementedError
 
-    def _check_held_out(self, examples: Examples) -> None:
-        """R² of equal targets would rank no epoch above the first."""
-        if not np.ptp(examples.y, axis=0).any():
-            raise ValueError(
-                f"Early stopping watches R², which is undefined on the {len(examples.y)} held-out "
-                "row(s), as their targets are all equal. Raise validation_fraction, pass other "
-                "rows as X_val, or turn early_stopping off."
-            )
+    def _constant_score(self, examples: Examples) -> float:
+        """The best validation score of a prediction that is the same for every row."""
+        return math.nan if are_all_equal(examples.y) else 0.0
 
     def _design(self) -> Architecture:
         hidden = check_hidden_sizes(self.hidden_layer_sizes)
@@ -94,6 +107,7 @@ class Network(BaseEstimator):
         y: Data,
         sample_weight: Data,
         validation: tuple[Data, Data, Data] = (None, None, None),
+        groups: Data = None,
         *,
         is_partial: bool = False,
         knows_targets: bool = False,
@@ -106,16 +120,18 @@ class Network(BaseEstimator):
             self, "coefs_"
         )
         rows = self._read_rows(X, continues, np.float64 if plan.rule == "lbfgs" else None)
-        weights = check_weights(sample_weight, len(rows))
+        is_idle = is_partial and continues and _is_weightless(sample_weight, len(rows))
+        weights = None if is_idle else check_weights(sample_weight, len(rows))
         training = self._read_targets(rows, y, weights, "y", not (continues or knows_targets))
+        if is_idle:
+            return self
+        group_of_row = group_codes(groups, len(rows))
         seed = self._course.seed if continues else draw_seed(self.random_state)
         held_out = None
         if is_given:
             held_out = self._read_validation(*validation, rows.dtype)
         elif plan.stops_early:
-            codes = training.y if training.y.ndim == 1 else None
-            kept, left = hold_out(training.rows, codes, plan.validation_fraction, seed)
-            training, held_out = training.only(kept), training.only(left)
+            training, held_out = split(training, plan.validation_fraction, seed, group_of_row)
 
         architecture = self._design()
         if continues and architecture != self._architecture:
@@ -129,15 +145,20 @@ class Network(BaseEstimator):
             "Make hidden_layer_sizes smaller.",
         )
         loss, threads = self._choose_loss(), thread_count(self.n_jobs)
+        if not continues:
+            # A stream's first rows need not show the spread of those to come.
+            self._scales = Scales() if is_partial else Scales.of(training, loss)
+        self._scales, usual_weight = self._scales.weighing(training, is_partial)
+        n_frozen = self._count_frozen(architecture)
         problem = Problem(
-            architecture, loss, training, plan, self._count_frozen(architecture), threads
+            architecture, loss, training, plan, n_frozen, threads, self._scales, usual_weight
         )
-        validate = None
+        judge = None
         if held_out is not None:
-            judge = Problem(architecture, loss, held_out.gathered(), plan, 0, threads)
-            self._check_held_out(judge.examples)
-            validate = functools.partial(self._validate, judge)
-        self._train(problem, validate, seed, continues, is_partial)
+            held_out = held_out.gathered()
+            judged = Problem(architecture, loss, held_out, plan, 0, threads, self._scales)
+            judge = Judge(judged, self._validation_score, self._constant_score(held_out))
+        self._train(problem, judge, seed, continues, is_partial)
         return self
 
     def _read_rows(self, X: Data, continues: bool, dtype: Any) -> Array:
@@ -159,7 +180,13 @@ class Network(BaseEstimator):
             rows = check_matrix(match_columns(self, X), dtype=dtype, min_rows=2)
             check_column_count(self, rows.shape[1])
         weights = check_weights(sample_weight, len(rows), "sample_weight_val")
-        return self._read_targets(rows, y, weights, "y_val", False)
+        examples = self._read_targets(rows, y, weights, "y_val", False).gathered()
+        if math.isnan(self._constant_score(examples)):
+            raise ValueError(
+                f"Early stopping watches R², which is undefined on the {len(examples.y)} row(s) of "
+                "X_val, whose targets are all equal. Pass other rows, or turn early_stopping off."
+            )
+        return examples
 
     def _count_frozen(self, architecture: Architecture) -> int:
         if self.pretrained is None:
@@ -171,23 +198,13 @@ class Network(BaseEstimator):
         self.pretrained.check_start_of(architecture)
         return check_integer("freeze", self.freeze, 0, len(self.pretrained.architecture.sizes) - 1)
 
-    def _validate(self, judge: Problem, weights: Array) -> tuple[float, float]:
-        judge.trainer.write("weights", weights)
-        loss = judge.trainer.evaluate(False)
-        if not np.isfinite(loss):
-            raise judge.divergence()
-        n_layers = len(judge.architecture.activations)
-        network = judge.architecture.compile(weights)
-        scores = network.forward(judge.examples.X, 0, n_layers, judge.threads)
-        return loss, self._validation_score(scores, judge.examples)
-
     def _train(
-        self, problem: Problem, validate: Any, seed: int, continues: bool, is_partial: bool
+        self, problem: Problem, judge: Judge | None, seed: int, continues: bool, is_partial: bool
     ) -> None:
         plan = problem.plan
         n_starts = 1 if continues or is_partial else plan.n_starts
         most_epochs = 1 if is_partial else plan.most_epochs
-        best, best_merit = None, -np.inf
+        best, best_verdict = None, Verdict()
         with progress_bar(self.verbose, n_starts * most_epochs, "network", "epoch") as bar:
 
             def report(training: Training) -> bool:
@@ -201,32 +218,34 @@ class Network(BaseEstimator):
 
             for start in range(n_starts):
                 weights, course, history = (
-                    self._resume(plan) if continues else self._begin(problem, seed, start)
+                    self._resume(plan)
+                    if continues
+                    else self._begin(problem, seed, start, is_partial)
                 )
                 weights = weights.astype(problem.examples.X.dtype, copy=False)
-                training = Training(problem, weights, course, history, validate, report)
+                training = Training(problem, weights, course, history, judge, report)
                 if is_partial:
                     training.run_one_epoch()
                 else:
                     training.run()
-                merit = training.merit() if n_starts > 1 else 0.0
-                if best is None or merit > best_merit:
-                    best, best_merit = training, merit
+                verdict = training.verdict() if n_starts > 1 else best_verdict
+                if best is None or verdict.gain_over(best_verdict) > 0:
+                    best, best_verdict = training, verdict
                 if training.was_called_off:
                     break
         assert best is not None
         self._adopt(best)
         if best.shortfall and not is_partial:
-            warn(
-                ConvergenceWarning,
-                f"{type(self).__name__} has not converged: {best.shortfall}. Raise max_iter, or "
-                "scale the data.",
-            )
+            warn(ConvergenceWarning, f"{type(self).__name__} has not converged: {best.shortfall}.")
 
-    def _begin(self, problem: Problem, seed: int, start: int) -> tuple[Array, Course, History]:
+    def _begin(
+        self, problem: Problem, seed: int, start: int, is_partial: bool
+    ) -> tuple[Array, Course, History]:
         if start > 0:
             seed = int(np.random.default_rng([seed, start]).integers(2**62))
         weights = problem.architecture.draw_weights(seed)
+        if not is_partial:
+            weights[-self.n_outputs_ :] += first_biases(problem.examples, problem.loss)
         if self.pretrained is not None:
             weights[: len(self.pretrained.weights)] = self.pretrained.weights
         return weights, Course(seed, problem.plan.rule), History([], [], [])
@@ -241,12 +260,14 @@ class Network(BaseEstimator):
             list(self.validation_scores_ or ()),
             self.best_epoch_,
         )
-        return self._architecture.join(self.coefs_, self.intercepts_), course, history
+        weights = self._architecture.join(self.coefs_, self.intercepts_)
+        return self._scales.convert(self._architecture, weights, to_users=False), course, history
 
     def _adopt(self, training: Training) -> None:
         weights, self._course = training.finite_state()
         history = training.history
         self._architecture = training.problem.architecture
+        weights = self._scales.convert(self._architecture, weights, to_users=True)
         self.coefs_, self.intercepts_ = self._architecture.split(frozen(weights))
         self.n_layers_ = len(self._architecture.sizes)
         self.n_iter_, self.t_ = training.n_epochs, self._course.rows_seen
@@ -255,8 +276,9 @@ class Network(BaseEstimator):
         self.validation_loss_curve_ = list(history.validation_losses) or None
         self.validation_scores_ = list(history.validation_scores) or None
         stops_early = training.plan.stops_early
-        self.best_loss_ = None if stops_early else self._course.best_loss
-        self.best_validation_score_ = training.best_score if stops_early else None
+        best_loss = self._course.best_loss * training.problem.loss_unit
+        self.best_loss_ = None if stops_early else best_loss
+        self.best_validation_score_ = training.best_verdict.score if stops_early else None
 
     def __sklearn_is_fitted__(self) -> bool:
         return "coefs_" in vars(self)
@@ -288,3 +310,10 @@ class Network(BaseEstimator):
         for layer in range(len(self.coefs_) - 1):
             layers.append(self._forward(layers[-1], layer, layer + 1))
         return layers[1:]
+
+
+def _is_weightless(sample_weight: Data, n_rows: int) -> bool:
+    if sample_weight is None:
+        return False
+    weights = as_array(sample_weight, "sample_weight")
+    return weights.shape in ((), (n_rows,)) and bool((weights == 0).all())

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from brisklearn._errors import warn
 from brisklearn._parameters import (
     ParameterError,
     check_choice,
@@ -16,11 +17,34 @@ from brisklearn._parameters import (
 
 _SCHEDULES = ("constant", "invscaling", "adaptive", "cosine", "bold_driver")
 _USUAL_BATCH = 200
+# Each parameter's default, and the solvers or schedule that read it.
+_READERS = {
+    "batch_size": ("auto", ("sgd", "adam")),
+    "learning_rate_init": (1e-3, ("sgd", "adam")),
+    "momentum": (0.9, ("sgd",)),
+    "nesterovs_momentum": (True, ("sgd",)),
+    "beta_1": (0.9, ("adam",)),
+    "beta_2": (0.999, ("adam",)),
+    "epsilon": (1e-8, ("adam",)),
+    "max_fun": (15000, ("lbfgs",)),
+    "power_t": (0.5, ("invscaling",)),
+}
+
+
+def unused_parameters(model: Any) -> dict[str, Any]:
+    """The defaults of the parameters that were changed to no effect."""
+    return {
+        name: default
+        for name, (default, readers) in _READERS.items()
+        if getattr(model, name) != default
+        and model.solver not in readers
+        and model.learning_rate not in readers
+    }
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The core reads the fields up to ``shuffles`` by name."""
+    """The core reads the fields up to ``shuffles`` by name, but for the penalties."""
 
     rule: str  # "momentum", "nesterov", "adam" or "lbfgs"
     momentum: float  # Adam's first decay
@@ -59,9 +83,12 @@ class Plan:
             batch_size = _USUAL_BATCH
         else:
             batch_size = check_integer("batch_size", model.batch_size, 1)
-        # As in scikit-learn, Adam scales its own steps and ignores these two schedules.
-        is_moot = solver != "sgd" and schedule in ("invscaling", "adaptive")
-        return cls(
+        if schedule != "constant" and solver == "lbfgs":
+            raise ParameterError(
+                f"learning_rate={schedule!r} needs solver='sgd' or 'adam'; L-BFGS chooses its own "
+                "steps. Leave learning_rate at 'constant'."
+            )
+        plan = cls(
             rule=solver if solver != "sgd" else "nesterov" if is_nesterov else "momentum",
             momentum=first_decay if solver == "adam" else momentum,
             second_decay=check_real("beta_2", model.beta_2, 0, 1),
@@ -71,7 +98,7 @@ class Plan:
             dropout=dropout,
             batch_size=batch_size,
             shuffles=check_flag("shuffle", model.shuffle),
-            schedule="constant" if is_moot else schedule,
+            schedule=schedule,
             rate=check_real("learning_rate_init", model.learning_rate_init, 0, ends="()"),
             power=check_real("power_t", model.power_t, 0),
             most_epochs=check_integer("max_iter", model.max_iter, 1),
@@ -84,6 +111,14 @@ class Plan:
             validation_fraction=check_real("validation_fraction", model.validation_fraction, 0, 1),
             n_starts=check_integer("n_init", model.n_init, 1),
         )
+        if unused := unused_parameters(model):
+            warn(
+                UserWarning,
+                f"With solver={solver!r} and learning_rate={schedule!r} there is no use for "
+                f"{', '.join(unused)}. Leave {'it' if len(unused) == 1 else 'them'} at the "
+                "default, or choose another solver or schedule.",
+            )
+        return plan
 
     def rate_at(self, epoch: int, rows_seen: int) -> float:
         """The learning rate of a schedule that does not depend on how training has gone."""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import zlib
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +14,14 @@ from brisklearn._typing import Array
 from brisklearn.neural_network._layers import Architecture
 from brisklearn.neural_network._plan import Plan
 
+if TYPE_CHECKING:
+    from brisklearn.neural_network._scales import Scales
+
 # A loss this many times the data's squared scale has run away, though it is still finite.
 _RUNAWAY = 1e10
+_MOST_PASSES = 1000
 _ROWS_IN_CHECKSUM = 64
+_ROWS_IN_VARIANCE = 2048
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,13 @@ class Examples:
 
 
 class Problem:
+    """It holds ``examples`` in the units of ``scales``.
+
+    A row of ``usual_weight``, by default the mean, counts as one. Adam takes the same step
+    on a gradient of any length, so rows that are much heavier than that get several ``passes``,
+    and lighter ones make only a ``share`` of the change.
+    """
+
     def __init__(
         self,
         architecture: Architecture,
@@ -50,25 +64,70 @@ class Problem:
         plan: Plan,
         n_frozen: int,
         threads: int,
+        scales: Scales,
+        usual_weight: float | None = None,
     ) -> None:
+        examples, mean_weight = scales.apply(examples), examples.mean_weight()
         self.architecture, self.examples, self.plan = architecture, examples, plan
         self.loss, self.n_frozen, self.threads = loss, n_frozen, threads
+        self.scales, usual_weight = scales, usual_weight or mean_weight
+        ratio = min(mean_weight / usual_weight, _MOST_PASSES)
+        self.share = min(1.0, ratio)
+        # A longer gradient is less noisy than more passes, but only Adam is sure to bear it.
+        self.passes = max(1, int(ratio**0.5 if plan.rule == "adam" else ratio))
+        heaviness = max(1.0, ratio / self.passes)
+        self.loss_unit = scales.of_loss / heaviness
+        # Against the penalties a batch weighs at least one row, or they would swamp tiny weights.
+        penalised_weight = max(usual_weight, 1 / self.batch_size)
+        self.l2, self.l1 = plan.l2 / penalised_weight, plan.l1 / penalised_weight
+        self._weights = None if examples.weights is None else examples.weights / mean_weight
         self.trainer = _core.NetworkTrainer(
             architecture.sizes,
             architecture.activations,
             loss,
             examples.X,
             examples.y,
-            examples.weights,
+            self._weights,
             examples.rows,
             n_frozen,
             threads,
+            heaviness / scales.counts,
         )
 
     @property
     def batch_size(self) -> int:
         n_rows = len(self.examples.rows)
         return n_rows if self.plan.rule == "lbfgs" else min(self.plan.batch_size, n_rows)
+
+    @functools.cached_property
+    def constant_loss(self) -> float:
+        """The least loss of a network that ignores its inputs."""
+        X, y, rows = self.examples.X, self.examples.y, self.examples.rows
+        if y is X:
+            rows = rows[:: -(-len(rows) // _ROWS_IN_VARIANCE)]
+        y, weights = y[rows], None if self._weights is None else self._weights[rows]
+        if y.ndim == 1:
+            totals = np.bincount(y, weights)
+            means = (totals / totals.sum())[int(self.architecture.sizes[-1] == 1) :]
+        else:
+            y = y.astype(np.float64, copy=False)
+            means = np.average(y, 0, weights)
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self.loss == "squares":
+                losses = np.average((y - means) ** 2, 0, weights) / 2
+            elif self.loss == "poisson":
+                losses = np.average(_x_log(y, y / means), 0, weights) / self.scales.counts
+            elif self.loss == "sigmoid_squares":
+                losses = means * (1 - means) / 2
+            else:
+                rest = 1 - means if self.loss == "sigmoid_entropy" else np.zeros(1)
+                losses = -_x_log(means, means) - _x_log(rest, rest)
+        return float(losses.sum())
+
+    @property
+    def tolerance_unit(self) -> float:
+        """``tol`` is meant for even classes or targets of variance 1, and shrinks with the loss."""
+        return min(1.0, 2 * self.constant_loss) if self.constant_loss > 0 else 1.0
 
     def checksum(self) -> int:
         """Of the settings and a sample of the rows: whether two fits' losses can be compared."""
@@ -86,8 +145,7 @@ class Problem:
         total = self.trainer.evaluate(gradient is not None)
         if gradient is not None:
             gradient[:] = self.trainer.read("gradient")
-        batch_weight = self.batch_size * self.examples.mean_weight()
-        l2, l1 = self.plan.l2 / batch_weight, self.plan.l1 / batch_weight
+        l2, l1 = self.l2 / self.batch_size, self.l1 / self.batch_size
         with np.errstate(over="ignore", invalid="ignore"):
             for layer, coef in enumerate(self.architecture.split(flat)[0]):
                 if layer < self.n_frozen:
@@ -98,16 +156,17 @@ class Problem:
         return total
 
     def check_loss(self, loss: float) -> None:
-        if not (loss < _RUNAWAY or loss < _RUNAWAY * (scale := max(self._scales())) * scale):
+        if not (loss < _RUNAWAY or loss < _RUNAWAY * (scale := max(self._magnitudes())) * scale):
             raise self.divergence()
 
-    def _scales(self) -> tuple[float, float]:
+    def _magnitudes(self) -> tuple[float, float]:
         X, y = self.examples.X, self.examples.y
         has_quantities = y.ndim == 2 and y is not X
         return _core.largest_magnitude(X, 1), _core.largest_magnitude(y, 1) if has_quantities else 0
 
     def divergence(self) -> ValueError:
-        inputs, targets = self._scales()
+        inputs, targets = self._magnitudes()
+        inputs, targets = inputs * self.scales.inputs, targets * self.scales.of_targets
         is_stepwise = self.plan.rule != "lbfgs"
         return ValueError(
             "Training diverged"
@@ -118,3 +177,9 @@ class Problem:
             + ", or lower the learning rate" * is_stepwise
             + "."
         )
+
+
+def _x_log(x: Array, values: Array) -> Array:
+    """x log(values), and zero where x is."""
+    product: Array = x * np.log(np.where(x > 0, values, 1))
+    return product

@@ -20,7 +20,7 @@ from brisklearn.neural_network._problem import Examples
 
 
 class MLPRegressor(RegressorMixin, Network):
-    """A multilayer perceptron for one or more quantities. Scale inputs and targets first.
+    """A multilayer perceptron for one or more quantities. Scale the inputs first.
 
     The other parameters and the attributes are those of ``MLPClassifier``; the validation score
     is R².
@@ -88,20 +88,22 @@ class MLPRegressor(RegressorMixin, Network):
         y: Data,
         sample_weight: Data = None,
         *,
+        groups: Data = None,
         X_val: Data = None,
         y_val: Data = None,
         sample_weight_val: Data = None,
     ) -> Self:
         """Learn from ``y`` of shape (n_samples,) or (n_samples, n_outputs).
 
-        Early stopping watches ``X_val`` and ``y_val`` if they are given, else a share of ``X``.
+        Early stopping watches ``X_val`` and ``y_val`` if they are given, else a share of ``X``,
+        which takes whole ``groups``.
         """
-        return self._fit(X, y, sample_weight, (X_val, y_val, sample_weight_val))
+        return self._fit(X, y, sample_weight, (X_val, y_val, sample_weight_val), groups)
 
     @available_if(has_steps, "Use solver='sgd' or 'adam'.")
     @atomic
     def partial_fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """One epoch on these rows."""
+        """One epoch on these rows. If no ``fit`` came first, scale the targets to about 1."""
         return self._fit(X, y, sample_weight, is_partial=True)
 
     def _read_targets(

@@ -12,9 +12,11 @@ import numpy as np
 from brisklearn._threads import single_threaded_blas
 from brisklearn._typing import Array
 from brisklearn.neural_network._problem import Problem
+from brisklearn.neural_network._validation import Judge, Verdict
 
 _BOLD_RISE, _BOLD_FALL = 1.05, 0.5
 _ADAPTIVE_FALL, _LEAST_ADAPTIVE_RATE = 0.2, 1e-6
+_MEND = "Raise max_iter, or scale the inputs"
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,8 @@ class History:
 class Training:
     """One call's work on one network.
 
-    ``validate(weights)`` gives the validation loss and score. ``report(training)`` follows each
-    epoch, and ends training by returning True.
+    ``report(training)`` follows each epoch, and ends training by returning True. The history's
+    losses are in the user's units, and all else in the problem's.
     """
 
     def __init__(
@@ -64,7 +66,7 @@ class Training:
         weights: Array,
         course: Course,
         history: History,
-        validate: Callable[[Array], tuple[float, float]] | None,
+        validate: Judge | None,
         report: Callable[[Training], bool],
     ) -> None:
         self.problem, self.plan = problem, problem.plan
@@ -72,13 +74,14 @@ class Training:
         self.n_epochs = 0
         self.was_called_off = False
         self._schedule_start = 0
+        self._tolerance_unit, self._last_loss = 1.0, 0.0
         self.shortfall: str | None = None
-        self.best_score = -math.inf
+        self.best_verdict = Verdict()
         self._weights = weights
         self._is_read = True
         self._validate, self._report = validate, report
         if validate is not None and history.losses:
-            self.best_score = validate(weights)[1]
+            self.best_verdict = validate(weights)
 
     def state(self) -> tuple[Array, Course]:
         """The weights and the optimiser's state, fetched from the core only when needed."""
@@ -110,6 +113,8 @@ class Training:
 
     def run_one_epoch(self) -> None:
         self.course = replace(self.course, problem_checksum=None)
+        if self.plan.schedule == "adaptive":
+            self._tolerance_unit = self.problem.tolerance_unit
         self._run_epochs(1)
         self.finite_state()
 
@@ -117,20 +122,27 @@ class Training:
         self.course = self.course.facing(self.problem.checksum())
         self._best = (self._weights, self.course, self.history.kept_epoch)
         self._schedule_start = len(self.history.losses)
+        self._tolerance_unit = self.problem.tolerance_unit
         if self.plan.rule == "lbfgs":
             self._run_lbfgs(self.plan.most_epochs)
         else:
             self._run_epochs(self.plan.most_epochs)
+        is_poor = self._last_loss > 2 * self.problem.constant_loss > 0
+        if is_poor and not (self.shortfall or self.was_called_off):
+            self.shortfall = (
+                "it stalled at a higher loss than a constant prediction has. Scale the inputs, "
+                "lower tol, or change the learning rate"
+            )
         if self._validate is not None:
             self._weights, self.course, self.history.kept_epoch = self._best
             self._is_read = True
         self.finite_state()
 
-    def merit(self) -> float:
-        """What restarts are compared by; higher is better."""
+    def verdict(self) -> Verdict:
+        """What restarts are compared by."""
         if self._validate is not None:
-            return self.best_score
-        return -self.problem.objective(self.state()[0])
+            return self.best_verdict
+        return Verdict(self.problem.objective(self.state()[0]))
 
     def _run_epochs(self, most_epochs: int) -> None:
         self._load(self._weights, self.course)
@@ -141,7 +153,7 @@ class Training:
             self.problem.check_loss(loss)
             if self._record(loss, counts) or self._has_converged():
                 return
-        self.shortfall = f"it reached max_iter={most_epochs}"
+        self.shortfall = f"it reached max_iter={most_epochs}. {_MEND}"
 
     def _rate(self) -> float:
         if self.plan.schedule in ("adaptive", "bold_driver"):
@@ -150,14 +162,32 @@ class Training:
         return self.plan.rate_at(epoch, self.course.rows_seen)
 
     def _epoch(self) -> float:
-        course, n_rows = self.course, len(self.problem.examples.rows)
+        problem, n_rows = self.problem, len(self.problem.examples.rows)
+        before = self.state() if problem.share < 1 else None
+        course, epoch = self.course, len(self.history.losses)
         self._is_read = False
-        loss = self.problem.trainer.run_epoch(
-            self.plan, self._rate(), course.seed, len(self.history.losses), course.steps
-        )
-        steps = course.steps + math.ceil(n_rows / self.problem.batch_size)
+        rule = (self.plan, self._rate(), problem.l2, problem.l1)
+        losses, steps = [], course.steps
+        for turn in range(problem.passes):
+            losses.append(problem.trainer.run_epoch(*rule, course.seed ^ turn, epoch, steps))
+            steps += math.ceil(n_rows / problem.batch_size)
         self.course = replace(course, steps=steps, rows_seen=course.rows_seen + n_rows)
-        return loss
+        if before is not None:
+            self._keep_share(*before)
+        return losses[0]
+
+    def _keep_share(self, old_weights: Array, old: Course) -> None:
+        """Move the weights and the optimiser's state only part of the way that the epoch went."""
+
+        def between(start: Array | None, end: Array | None) -> Any:
+            origin = 0 if start is None else start
+            return None if end is None else origin + self.problem.share * (end - origin)
+
+        weights, new = self.finite_state()
+        velocity = between(old.velocity, new.velocity)
+        second_moment = between(old.second_moment, new.second_moment)
+        course = replace(new, velocity=velocity, second_moment=second_moment)
+        self._load(between(old_weights, weights), course)
 
     def _bold_epoch(self, loss_before: float) -> tuple[float, bool]:
         """The loss that stands after the epoch, and whether the epoch was kept."""
@@ -176,24 +206,28 @@ class Training:
         """Note an epoch, and return whether the callback wants to stop."""
         history, course = self.history, self.course
         self.n_epochs += 1
-        history.losses.append(loss)
+        self._last_loss = loss
+        history.losses.append(loss * self.problem.loss_unit)
         history.kept_epoch = len(history.losses)
+        least_fall = self.plan.tolerance * self._tolerance_unit
         if self._validate is None:
-            has_improved = loss <= course.best_loss - self.plan.tolerance
+            has_improved = loss <= course.best_loss - least_fall
             if history.validation_scores:
                 history.validation_losses.append(math.nan)
                 history.validation_scores.append(math.nan)
         else:
             weights, course = self.finite_state()
-            validation_loss, score = self._validate(weights)
+            verdict = self._validate(weights)
             gap = [math.nan] * (len(history.losses) - 1 - len(history.validation_scores))
-            history.validation_losses += [*gap, validation_loss]
-            history.validation_scores += [*gap, score]
-            has_improved = score >= self.best_score + self.plan.tolerance
+            history.validation_losses += [*gap, verdict.loss * self.problem.loss_unit]
+            history.validation_scores += [*gap, verdict.score]
+            gain = verdict.gain_over(self.best_verdict)
+            is_by_score = verdict.beats_constant or self.best_verdict.beats_constant
+            has_improved = gain >= (self.plan.tolerance if is_by_score else least_fall)
         stalled = 0 if has_improved else course.stalled_epochs + counts
         self.course = replace(course, stalled_epochs=stalled, best_loss=min(loss, course.best_loss))
-        if self._validate is not None and score > self.best_score:
-            self.best_score = score
+        if self._validate is not None and gain > 0:
+            self.best_verdict = verdict
             self._best = (weights, self.course, history.kept_epoch)
         self.was_called_off = self._report(self)
         return self.was_called_off
@@ -213,18 +247,20 @@ class Training:
         first = self.problem.architecture.n_parameters(self.problem.n_frozen)
         fixed = self._weights[:first]
         was_stopped = False
+        # SciPy's tests of the gradient and of the loss's fall are absolute.
+        unit = self._tolerance_unit
 
         def objective(free: Array) -> tuple[float, Array]:
             gradient = np.empty_like(self._weights)
             loss = self.problem.objective(np.concatenate([fixed, free]), gradient)
             if not math.isfinite(loss):
                 return math.inf, np.zeros_like(free)
-            return loss, gradient[first:]
+            return loss / unit, gradient[first:] / unit
 
         def after_iteration(intermediate_result: Any) -> None:
             nonlocal was_stopped
             self._weights = np.concatenate([fixed, intermediate_result.x])
-            was_stopped = self._record(float(intermediate_result.fun), True) or (
+            was_stopped = self._record(float(intermediate_result.fun) * unit, True) or (
                 self._validate is not None and self._has_converged()
             )
             if was_stopped:
@@ -244,8 +280,10 @@ class Training:
                 callback=after_iteration,
                 options=options,
             )
-        self.problem.check_loss(result.fun)
+        self.problem.check_loss(result.fun * unit)
         if self.n_epochs == 0:
             self._record(self.problem.objective(self._weights), True)
         if result.status != 0 and not was_stopped:
-            self.shortfall = f"L-BFGS ended with {result.message!r} (max_iter={most_iterations})"
+            self.shortfall = (
+                f"L-BFGS ended with {result.message!r} (max_iter={most_iterations}). {_MEND}"
+            )

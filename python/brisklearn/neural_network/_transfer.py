@@ -11,6 +11,7 @@ from brisklearn.neural_network._autoencoder import Autoencoder
 from brisklearn.neural_network._classifier import MLPClassifier
 from brisklearn.neural_network._layers import Architecture, PretrainedLayers
 from brisklearn.neural_network._network import Network
+from brisklearn.neural_network._plan import unused_parameters
 from brisklearn.neural_network._regressor import MLPRegressor
 
 
@@ -19,9 +20,10 @@ def transfer_network(
 ) -> MLPClassifier | MLPRegressor:
     """An unfitted network for a new task, whose every fit starts from ``model``'s hidden layers.
 
-    It has ``model``'s class and parameters, but no ``class_weight``; an autoencoder gives a
-    classifier on the layers before its code. The new rows must be scaled as ``model``'s were.
-    Layers that were learned on unrelated classes can do worse than a fresh start.
+    It has ``model``'s class and parameters, but for ``class_weight`` and those that a new solver
+    has no use for; an autoencoder gives a classifier on the layers before its code. The new rows
+    must be scaled as ``model``'s were. Layers that were learned on unrelated classes can do worse
+    than a fresh start.
 
     Parameters
     ----------
@@ -63,4 +65,7 @@ def transfer_network(
         freeze=check_integer("freeze", freeze, 0, depth),
     )
     kind = MLPRegressor if isinstance(model, MLPRegressor) else MLPClassifier
-    return kind(**settings).set_params(**params)
+    network = kind(**settings).set_params(**params)
+    if network.solver == "lbfgs":
+        network.set_params(**{"learning_rate": "constant", "dropout": 0.0} | params)
+    return network.set_params(**unused_parameters(network) | params)
