@@ -1,6 +1,7 @@
 #include "linear/design.hpp"
 
 #include <cmath>
+#include <numeric>
 
 namespace brisk::linear {
 namespace {
@@ -99,28 +100,36 @@ void column_moments(Job& job, RealMatrix X, const double* weights, double* means
                     double* variances) {
   const Index cols = X.cols;
   const Parts parts(X.rows, 10 + cols / 2.0, 3 * cols);
-  // Each part measures from its own first row, which takes out any offset.
+  // Each part measures from its heaviest row, which takes out any offset. A light one may lie far
+  // from the mean.
   std::vector<Buffer<double>> found(parts.count);
   const Index stride = round_up(cols, 8);
   std::vector<double> totals(parts.count);
   const auto add_moments = simd::kernels().add_moments;
   job.for_each(parts.count, parts.cycles, [&](Index part, int) {
     Buffer<double> own(3 * stride, 0);
+    const Index begin = parts.begin(part), end = parts.end(part);
+    if (begin < end) {
+      X.copy_row(weights ? std::max_element(weights + begin, weights + end) - weights : begin,
+                 own.data());
+    }
     double total = 0;
-    for (Index i = parts.begin(part); i < parts.end(part); ++i) {
+    for (Index i = begin; i < end; ++i) {
       if (i % 1024 == 0) job.checkpoint();
       const double weight = weights ? weights[i] : 1;
       if (weight == 0) continue;
-      if (total == 0) X.copy_row(i, own.data());
       total += weight;
       add_moments(X.row(i), X.is_double, own.data(), weight, cols, &own[stride], &own[2 * stride]);
     }
     found[part] = std::move(own);
     totals[part] = total;
   });
+  std::vector<Index> order(parts.count);
+  std::iota(order.begin(), order.end(), 0);
+  if (weights) std::swap(order[0], order[std::ranges::max_element(totals) - totals.begin()]);
   for (Index j = 0; j < cols; ++j) {
     double origin = 0, mean = 0, squares = 0, total = 0;
-    for (Index part = 0; part < parts.count; ++part) {
+    for (const Index part : order) {
       if (totals[part] == 0) continue;
       const double anchor = found[part][j], sum = found[part][stride + j];
       if (total == 0) origin = anchor;

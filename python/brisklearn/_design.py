@@ -43,19 +43,25 @@ def centres_and_variances(
 
 
 def _sparse_moments(X: Any, weights: Array | None) -> tuple[Array, Array]:
-    n_rows, n_columns = X.shape
+    n_rows = X.shape[0]
     weights = np.ones(n_rows) if weights is None else weights
-    total, of_entries = weights.sum(), np.repeat(weights, np.diff(X.indptr))
-    means = np.bincount(X.indices, of_entries * X.data, n_columns) / total
-    squares = np.bincount(X.indices, of_entries * (X.data - means[X.indices]) ** 2, n_columns)
-    of_zeros = total - np.bincount(X.indices, of_entries, n_columns)
+    total = weights.sum()
+    means = weights @ X / total
+    offsets = X.data - means.take(X.indices)
+    squares = weights @ with_values(X, np.square(offsets, out=offsets))
+    of_zeros = total - weights @ with_values(X, np.ones(X.nnz))
     of_zeros[of_zeros < n_rows * EPSILON * total] = 0
     variances = (squares + of_zeros * means**2) / total
     # All that a constant column shows is the rounding of its mean.
     return means, np.where(variances > (n_rows * EPSILON * means) ** 2, variances, 0)
 
 
-def refuse_tiny_columns(X: Any, centres: Array, variances: Array) -> None:
+def with_values(X: Any, values: Array) -> Any:
+    """A CSR array with other values in the places of ``X``'s."""
+    return type(X)((values, X.indices, X.indptr), X.shape)
+
+
+def refuse_tiny_columns(X: Any, centres: Array, variances: Array, name: str = "X") -> None:
     """For fits in which even the smallest column counts: its variance must not underflow."""
     limit = 1 / LARGEST_VALUE
     suspects = np.flatnonzero((variances < limit**2) & (np.abs(centres) < limit / EPSILON))
@@ -64,7 +70,7 @@ def refuse_tiny_columns(X: Any, centres: Array, variances: Array) -> None:
         is_tiny = (sizes > 0) & (sizes < X.shape[0] * limit / EPSILON)
         if is_tiny.any():
             raise ValueError(
-                f"Column {suspects[is_tiny.argmax()]} of X varies by less than {limit:g}, too "
+                f"Column {suspects[is_tiny.argmax()]} of {name} varies by less than {limit:g}, too "
                 "little for its squares to be told from zero. Rescale it."
             )
 

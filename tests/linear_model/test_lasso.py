@@ -89,9 +89,3 @@ def test_cross_validation_against_sklearn(shape, options):
     ours, theirs = (cls(**options).fit(*data) for cls in (LassoCV, linear_model.LassoCV))
     for name in ("alphas_", "alpha_", "mse_path_", "coef_", "intercept_"):
         assert_allclose(getattr(ours, name), getattr(theirs, name), 1e-6, err_msg=name)
-
-
-def test_a_fold_without_weight_is_refused():
-    X, y, _ = sparse_truth()
-    with pytest.raises(ValueError, match="split 1 of cv"):
-        LassoCV().fit(X, y, np.arange(len(X)) >= 12)

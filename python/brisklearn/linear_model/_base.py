@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._design import project
+from brisklearn._design import project, row_blocks
 from brisklearn._errors import listing
 from brisklearn._input.features import predict_matrix
 from brisklearn._input.frames import is_sparse
@@ -23,6 +23,15 @@ def read_classes(y: Data, n_rows: int) -> tuple[Array, Array]:
     if len(classes) == 1:
         raise ValueError(f"y has only one class, {listing(classes)}; a boundary needs two.")
     return classes, codes
+
+
+def refuse_overflow(scores: Array) -> None:
+    """A sum that has overflowed may not even have the right sign."""
+    if not np.isfinite(scores).all():
+        raise ValueError(
+            "X holds values so large that their products with the coefficients overflow. "
+            "Replace or drop those values."
+        )
 
 
 class LinearModel(BaseEstimator):
@@ -45,6 +54,7 @@ class LinearModel(BaseEstimator):
             scores: Array = matrix @ coef.T
         else:
             scores = project(matrix, np.zeros(matrix.shape[1]), coef, thread_count(self.n_jobs))
+        refuse_overflow(scores)
         scores += self.intercept_
         return scores
 
@@ -64,8 +74,12 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def predict(self, X: Data) -> Array:
         """The class with the highest score, the first of equals."""
-        scores = self.decision_function(X)
-        best = (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+        matrix = self._read_queries(X)
+        if len(self.classes_) == 2:
+            best = (self._scores(matrix)[:, -1] > 0).astype(np.intp)
+        else:
+            blocks = row_blocks(matrix.shape[0], len(self.classes_) // 4 + 1, fewest=64)
+            best = np.concatenate([self._scores(matrix[rows]).argmax(axis=1) for rows in blocks])
         labels: Array = self.classes_[best]
         return labels
 
@@ -80,5 +94,7 @@ class LinearRegressor(RegressorMixin, LinearModel):
 
     def _keep(self, coef: Array, intercept: Array, is_flat: bool) -> None:
         """Store a row of ``coef`` for each target, or if ``is_flat`` the only one."""
+        if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
+            raise ValueError("y is so large beside X that the coefficients overflow. Rescale them.")
         self.coef_ = coef[0] if is_flat else coef
         self.intercept_ = float(intercept[0]) if is_flat else intercept

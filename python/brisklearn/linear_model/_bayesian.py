@@ -29,8 +29,8 @@ from brisklearn.linear_model._boundary_sampler import (
     sample_chains,
     sample_prior,
 )
+from brisklearn.linear_model._columns import constant_columns
 from brisklearn.preprocessing._columnwise import column_moments
-from brisklearn.preprocessing._scalers import divisor_for
 
 _DEFAULT_DRAWS = {"mcmc": 4000, "prior": 200_000}
 # With this many, a probability's standard error from sampling is at most 0.05.
@@ -118,7 +118,7 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
         )
 
         moments = column_moments(matrix)
-        varies = divisor_for(moments.deviation, moments.mean) == moments.deviation
+        varies = ~constant_columns(matrix, None, moments.mean, moments.deviation)
         self._columns = np.flatnonzero(varies)
         self._centre, self._scale = moments.mean[self._columns], moments.deviation[self._columns]
         sides = self._standardised(matrix) * (prior_scale * (2 * codes - 1))[:, np.newaxis]

@@ -3,6 +3,9 @@
 Descent soon finds which coefficients are zero, but crawls where columns are correlated. So between
 rounds of sweeps, the others are solved for directly. The duality gap, which bounds the distance
 from the least objective, decides when to stop. To be called with BLAS held to one thread.
+
+Products of columns lose what is below 1e-8 of them, as ordinary rows are beside an outlier or a
+heavy row. That matters only if the penalty is as faint, and then QR takes their place.
 """
 
 from __future__ import annotations
@@ -12,14 +15,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._design import EPSILON
+from brisklearn._design import EPSILON, triangular_factor
 from brisklearn._typing import Array
-from brisklearn.linear_model._least_squares import Problem, cholesky
+from brisklearn.linear_model._least_squares import LARGEST_PENALTY, Problem, cholesky
 
 # The columns' products cost about one sweep over the rows for each hundred columns.
 _COLUMNS_PER_SWEEP = 100
 _SWEEPS_PER_FIT = 15
 _FIRST_ROUND = 4
+# On standardised columns and targets, an L1 penalty below this is faint; so is its square as L2.
+_FAINT = 1e-5
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class Descent:
         n_columns = problem.X.shape[1]
         is_repaid = n_columns <= _COLUMNS_PER_SWEEP * _SWEEPS_PER_FIT * n_fits
         self._is_gram = is_repaid and not problem.is_wide
+        self._is_careful = self._has_met_faint = False
         self._squares = problem.shares @ problem.centred_y**2
         if self._is_gram:
             self._matrix = problem.correlations
@@ -50,17 +56,37 @@ class Descent:
             self._matrix = np.multiply(rows.T, problem.scale[:, np.newaxis], order="C")
             self._states = np.ascontiguousarray(targets.T)
 
+    def _take_care(self) -> None:
+        """From here on, work without products of columns, and without the columns' rounding."""
+        problem, self._is_careful = self._problem.cleaned, True
+        if not problem.is_wide:
+            triangle = triangular_factor(
+                np.hstack([problem.X, problem.y]),
+                np.append(problem.centre, problem.y_centre),
+                np.append(self._problem.scale, np.ones(problem.y.shape[1])),
+                problem.shares,
+            )
+            parts = np.split(np.ascontiguousarray(triangle.T), [len(problem.scale)])
+            self._matrix, self._states, self._is_gram = parts[0], parts[1], False
+
     def solve(self, target: int, l1: float, l2: float, start: Array) -> Solution:
         scale, squares = self._problem.scale, self._squares[target]
-        self._target, self._l1, self._l2 = target, l1 * scale, l2 * scale**2
+        with np.errstate(over="ignore"):
+            self._l1, self._l2 = np.minimum([l1 * scale, l2 * scale * scale], LARGEST_PENALTY)
+        self._target, size = target, np.sqrt(squares)
+        is_faint = (scale > 0) & (self._l1 < _FAINT * size) & (self._l2 < _FAINT**2)
+        if is_faint.any() and not self._has_met_faint:
+            self._has_met_faint = True
+            if not self._problem.is_well_conditioned():
+                self._take_care()
         coef = start * self._problem.deviations * (squares > 0)
         if self._is_positive:
             coef = np.maximum(coef, 0)
-        goal, floor = self._tol * squares, 10 * EPSILON * np.sqrt(squares)
-        movement, n_sweeps, allowance = self._tol * np.sqrt(squares), 0, _FIRST_ROUND
-        state = self._state_at(coef)
+        movement, n_sweeps, allowance = self._tol * size, 0, _FIRST_ROUND
+        state, previous = self._state_at(coef), np.inf
         while True:
             allowance = min(allowance, self._max_iter - n_sweeps)
+            floor = 10 * EPSILON * (size + np.abs(coef).sum())
             coef, state, done = _core.coordinate_descent(
                 self._matrix,
                 self._is_gram,
@@ -75,8 +101,9 @@ class Descent:
             n_sweeps, has_settled = n_sweeps + done, done < allowance
             coef = self._solved_on_support(coef, state, n_sweeps)
             state = self._state_at(coef)
-            gap = self._gap(coef, state)
-            has_converged = gap <= goal or (has_settled and movement <= floor)
+            gap, objective = self._gap_and_objective(coef, state)
+            is_stuck = has_settled and movement <= floor and objective >= previous * (1 - 1e-12)
+            has_converged, previous = gap <= self._tol * objective or is_stuck, objective
             if has_converged or n_sweeps == self._max_iter:
                 return Solution(coef * scale, gap, n_sweeps, has_converged)
             if has_settled:
@@ -100,6 +127,8 @@ class Descent:
         if len(used) == 0 or len(used) ** 3 > budget:
             return coef
         rows, values = self._matrix[used], coef[used]
+        if self._is_careful:
+            return self._solved_by_qr(coef, used)
         hessian = rows[:, used] if self._is_gram else rows @ rows.T
         slopes = (state[used] if self._is_gram else rows @ state) - self._l2[used] * values
         slopes -= self._l1[used] * np.sign(values)
@@ -113,24 +142,50 @@ class Descent:
             if condition == np.inf:
                 break
             step = dpotrs(root, slopes[free])[0]
-            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-                reach = np.where(step * values[free] < 0, -values[free] / step, np.inf)
-            first = reach.argmin()
-            step *= min(reach[first], 1)
+            first, reach = first_zero(values[free], step)
+            step *= min(reach, 1)
             values[free] += step
-            if reach[first] >= 1:
+            if reach >= 1:
                 break
             slopes[free] -= part @ step
             values[free[first]] = 0
             free = np.delete(free, first)
         solved = np.zeros_like(coef)
-        solved[used] = np.where(values * coef[used] > 0, values, 0)
+        solved[used] = np.where(values * np.sign(coef[used]) > 0, values, 0)
         return solved
 
-    def _gap(self, coef: Array, state: Array) -> float:
+    def _solved_by_qr(self, coef: Array, used: Array) -> Array:
+        from scipy.linalg import qr, qr_delete, solve_triangular
+
+        coef, size = coef.copy(), np.sqrt(self._squares[self._target])
+        # Along a redundant direction, the slope's rounding must not outweigh all that holds it.
+        is_held = self._l1[used].min() > 1e-13 * size
+        is_redundant = self._problem.is_wide or self._problem.cleaned is not self._problem
+        damping = 1e-13 * len(used) if is_redundant and not is_held else 1e-28
+        roots = np.diag(np.sqrt(self._l2[used] + damping))
+        basis, triangle = qr(np.vstack([self._matrix[used].T, roots]), mode="economic")
+        while True:
+            values, state = coef[used], self._state_at(coef)
+            pulls = self._l1[used] * np.sign(values) + self._l2[used] * values
+            whitened = state @ basis[: len(state)] - solve_triangular(triangle, pulls, "T")
+            step = solve_triangular(triangle, whitened)
+            first, reach = first_zero(values, step)
+            if reach >= 1 or not (self._is_positive or self._l1.any()):
+                coef[used] += step
+                return coef
+            moved = values + reach * step
+            coef[used] = np.where(moved * np.sign(values) > 0, moved, 0)
+            coef[used[first]] = 0
+            if len(used) == 1:
+                return coef
+            used = np.delete(used, first)
+            basis, triangle = qr_delete(basis, triangle, first, which="col")
+
+    def _gap_and_objective(self, coef: Array, state: Array) -> tuple[float, float]:
         if self._is_gram:
             products = state
             fit = self._squares[self._target] - coef @ (self._states[self._target] + state)
+            fit = max(fit, 0)
         else:
             products, fit = self._matrix @ state, state @ state
         # One dual point is the residuals, shrunk until no column's slope exceeds its penalty.
@@ -146,4 +201,12 @@ class Descent:
             over = excess > 0
             conjugate = (excess[over] ** 2 / self._l2[over]).sum() / 2
             gap = min(gap, l1_cost + l2_cost / 2 + conjugate - coef @ products)
-        return max(float(gap), 0.0)
+        return max(float(gap), 0.0), float((fit + l2_cost) / 2 + l1_cost)
+
+
+def first_zero(values: Array, step: Array) -> tuple[int, float]:
+    """Which of the values the step takes to zero first, and at what multiple of the step."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        reach = np.where(step * np.sign(values) < 0, -values / step, np.inf)
+    first = int(reach.argmin())
+    return first, float(reach[first])

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._design import project, row_blocks
+from brisklearn._design import LARGEST_VALUE, project, row_blocks
 from brisklearn._errors import warn
 from brisklearn._estimator import atomic, store_parameters
 from brisklearn._parameters import check_choice, check_flag, check_integer, check_real
@@ -64,7 +64,7 @@ class ElasticNet(_DescentModel):
     max_iter : int
         The most sweeps over all columns.
     tol : float
-        Stop once the objective is proven within this times the variance of ``y`` of its least.
+        Stop once the objective is proven to be within this share of its least.
     warm_start : bool
         Start from the last fit's coefficients.
     positive : bool
@@ -113,6 +113,7 @@ class ElasticNet(_DescentModel):
         alpha = check_real("alpha", self.alpha, 0)
         ratio = check_real("l1_ratio", self.l1_ratio, 0, 1, "[]")
         problem, _ = self._read_problem(X, y, sample_weight)
+        _refuse_underflow(problem, alpha * ratio, alpha * (1 - ratio))
         starts = np.zeros((problem.y.shape[1], problem.X.shape[1]))
         if check_flag("warm_start", self.warm_start) and hasattr(self, "coef_"):
             if np.atleast_2d(self.coef_).shape != starts.shape:
@@ -170,6 +171,7 @@ class LassoCV(_DescentModel):
         zero down to ``eps`` times that; or the values themselves.
     eps : float
     cv : a number of folds, a splitter or a list of (train, test); by default 5 folds
+        A split whose training or test rows have no weight is left out of ``mse_path_``.
     verbose : bool
         Show a progress bar.
     fit_intercept, max_iter, tol, positive, precompute, copy_X, selection, random_state, n_jobs
@@ -214,12 +216,16 @@ class LassoCV(_DescentModel):
         store_parameters(self, locals())
 
     @atomic
-    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Fit to ``X``, of shape (n_samples, n_features), and ``y``, of shape (n_samples,)."""
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
+        """Fit to ``X``, of shape (n_samples, n_features), and ``y``, of shape (n_samples,).
+
+        With ``groups``, a label for each row, folds hold whole groups, and a splitter gets them.
+        """
         problem, _ = self._read_problem(X, y, sample_weight)
         alphas = self._alphas(problem)
+        _refuse_underflow(problem, alphas[-1] * problem.variances.any(), 0)
         errors, unconverged, coefs = [], [], np.zeros((len(alphas), problem.X.shape[1]))
-        n_folds, splits = training_problems(self, self.cv, problem)
+        n_folds, splits = training_problems(self, self.cv, problem, groups)
         total = n_folds and n_folds * len(alphas)
         with single_threaded_blas(), progress_bar(self.verbose, total, "Lasso", "fit") as bar:
             for training, test in splits:
@@ -251,6 +257,12 @@ class LassoCV(_DescentModel):
 
     def _traits(self) -> Traits:
         return replace(super()._traits(), multi_output=False)
+
+
+def _refuse_underflow(problem: Problem, l1: float, l2: float) -> None:
+    # No column's slope exceeds its deviation times that of y.
+    keeps_tiny_columns_out = l1 > np.sqrt(problem.y_variances.max()) / LARGEST_VALUE
+    problem.refuse_underflow(np.inf if keeps_tiny_columns_out else l2)
 
 
 def _test_errors(problem: Problem, training: Problem, test: Array, coefs: Array) -> Array:

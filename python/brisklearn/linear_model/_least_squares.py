@@ -19,19 +19,32 @@ from brisklearn._design import (
     centres_and_variances,
     inverse_or_zero,
     project,
+    refuse_tiny_columns,
     require_square,
     row_products,
-    triangular_factor,
 )
 from brisklearn._typing import Array
+from brisklearn.linear_model._columns import (
+    SINGLE_EPSILON,
+    constant_columns,
+    fit_float32,
+    middles,
+    sample_rows,
+)
+from brisklearn.linear_model._redundancy import SINGLE_FACTOR, TOLERANCE, Redundancy
 
 # Condition numbers of a matrix of products: up to the first it is factorised, and up to the second
 # the solution has eleven digits without correction.
 WORST_CONDITION = 1e8
 _GOOD_CONDITION = 1e5
+# Penalties beyond these are as good as infinite, or nothing beside the smallest variances.
+LARGEST_PENALTY = 1e300
+SMALLEST_PENALTY = 1e-260
 # On fewer products than this, corrections cost too little to be worth leaving out.
 _CHEAP_WORK = 200_000
 _MOST_CORRECTIONS = 12
+# Beyond this, a value in a row without weight might overflow, and infinity times 0 is NaN.
+_LARGEST_IDLE_VALUE = 1e20
 
 
 @dataclass(frozen=True)
@@ -49,23 +62,47 @@ class Problem:
     """
 
     def __init__(
-        self, X: Array, y: Array, weights: Array | None, fit_intercept: bool, threads: int
+        self,
+        X: Array,
+        y: Array,
+        weights: Array | None,
+        fit_intercept: bool,
+        threads: int,
+        tolerance: float = TOLERANCE,
     ) -> None:
+        if weights is not None and not weights.all():
+            X, y = _tamed(X, weights), _tamed(y, weights)
+        self.tolerance = tolerance
         self.X, self.y, self.fit_intercept, self.threads = X, y, fit_intercept, threads
         self.total = float(len(X) if weights is None else weights.sum())
         self.shares = np.full(len(X), 1 / len(X)) if weights is None else weights / self.total
         self.n_counted = len(X) if weights is None else int(np.count_nonzero(weights))
         given = None if weights is None else self.shares
         self.centre, self.variances = centres_and_variances(X, given, threads, fit_intercept)
+        self.variances[constant_columns(X, given, self.centre, np.sqrt(self.variances))] = 0
         self.deviations = np.sqrt(self.variances)
         self.scale = inverse_or_zero(self.deviations)
-        self.y_centre = centres_and_variances(y, given, threads, fit_intercept, "y")[0]
+        self.y_centre, self.y_variances = centres_and_variances(
+            y, given, threads, fit_intercept, "y"
+        )
         self.centred_y = y - self.y_centre
         self.design = _core.Design(X, self.centre, self.scale, self.shares, False, threads)
 
     @property
     def is_wide(self) -> bool:
         return bool(self.X.shape[1] >= len(self.X))
+
+    def penalty(self, alpha: Array) -> Array:
+        """The penalty beside a mean that stands for ``alpha`` beside a sum."""
+        with np.errstate(over="ignore"):
+            penalties: Array = np.minimum(alpha / self.total, LARGEST_PENALTY)
+        return penalties
+
+    def refuse_underflow(self, penalty: float) -> None:
+        """A column too small to be squared is left out, which only a penalty can justify."""
+        refuse_tiny_columns(self.y, self.y_centre, self.y_variances, "y")
+        if penalty < SMALLEST_PENALTY:
+            refuse_tiny_columns(self.X, self.centre, self.variances)
 
     @cached_property
     def correlations(self) -> Array:
@@ -83,6 +120,7 @@ class Problem:
         roots = np.sqrt(self.shares)[:, np.newaxis]
         rows = self.X - self.centre
         rows *= roots
+        rows[:, self.variances == 0] = 0
         return rows, self.centred_y * roots
 
     def intercepts(self, coef: Array, targets: Array | slice = slice(None)) -> Array:
@@ -90,12 +128,58 @@ class Problem:
         return found
 
     @cached_property
-    def _noise(self) -> Array:
+    def noise(self) -> Array:
         """By how much rounding, ours or that of its values, may move each standardised column."""
         n_rows, n_columns = self.X.shape
         own = 8 * (n_columns + np.sqrt(n_rows))
         noise: Array = EPSILON * (own + np.abs(self.centre) * self.scale)
         return noise
+
+    @cached_property
+    def single_noise(self) -> Array:
+        """By how much rounding to float32 may move each standardised column."""
+        noise: Array = SINGLE_EPSILON * np.hypot(1, self.centre * self.scale)
+        return noise
+
+    @cached_property
+    def _doubt(self) -> Array:
+        """What each standardised column must add to the others to be surely more than rounding."""
+        if_single = self.single_noise + SINGLE_FACTOR * self.tolerance
+        is_single = fit_float32(sample_rows(self.X))
+        doubt: Array = self.noise + np.where(is_single, if_single, self.tolerance)
+        return doubt
+
+    @cached_property
+    def redundancy(self) -> Redundancy:
+        return Redundancy(self)
+
+    def is_well_conditioned(self, penalty: float = 0.0) -> bool:
+        return not self.is_wide and self._by_cholesky(penalty) is not None
+
+    def without_rounding(self) -> tuple[Array, Array] | None:
+        """X less an offset, with its redundant columns made exactly so; and that offset.
+
+        It is for iterative solvers, and None if no column is redundant.
+        """
+        if self.is_wide or self.is_well_conditioned():
+            return None
+        found = self.redundancy
+        if not self.scale[found.others].any():
+            return None
+        offset = middles(self.X) * self.fit_intercept
+        clean = self.X - offset
+        clean[:, found.others] = clean[:, found.basic] @ found.recipes
+        # The rounding of the middle values must not shift the columns.
+        gaps = (self.centre - offset)[found.basic] @ found.recipes
+        offset[found.others] = self.centre[found.others] - gaps
+        return clean, offset
+
+    @cached_property
+    def cleaned(self) -> Problem:
+        """The problem on ``without_rounding``, which has the same coefficients."""
+        if (found := self.without_rounding()) is None:
+            return self
+        return Problem(found[0], self.y, self.shares, self.fit_intercept, self.threads)
 
     def inverse(self, penalty: float = 0.0) -> Inverse:
         """Of covariance + penalty I. If that is singular, the one that gives the shortest coef."""
@@ -117,11 +201,16 @@ class Problem:
         matrix = self.correlations[np.ix_(used, used)] * shrink * shrink[:, np.newaxis]
         matrix[np.diag_indices_from(matrix)] += penalty * scale**2
         root, condition = cholesky(matrix)
-        noise = (self._noise[used] * shrink).max(initial=0)
+        noise = (self.noise[used] * shrink).max(initial=0)
         if condition > WORST_CONDITION or condition * noise**2 > 1e-2:
             return None
+        inverse = dtrtri(root)[0]
+        # A row's length is the inverse of what its column adds to all the others.
+        lengths = np.sqrt(np.einsum("ij,ij->i", inverse, inverse))
+        if (lengths * shrink * self._doubt[used]).max() > 0.2:
+            return None
         factor = np.zeros((len(self.scale), len(used)))
-        factor[used] = dtrtri(root)[0] * scale[:, np.newaxis]
+        factor[used] = inverse * scale[:, np.newaxis]
         return Inverse(factor, condition)
 
     def _by_independent_rows(self) -> Inverse | None:
@@ -130,7 +219,8 @@ class Problem:
         rows = self.weighted_rows()[0]
         products = self.invertible_row_products(rows)
         root, condition = cholesky(products)
-        noise = np.linalg.norm(self._noise * self.deviations)
+        is_single = fit_float32(sample_rows(self.X))
+        noise = np.linalg.norm((self.noise + is_single * self.single_noise) * self.deviations)
         if condition > WORST_CONDITION or products.trace() / condition < 100 * len(rows) * noise**2:
             return None
         # With an intercept, only the combinations of rows that centring has not made zero.
@@ -140,32 +230,17 @@ class Problem:
 
     @cached_property
     def _factor_by_qr(self) -> Array:
-        from scipy.linalg import qr, solve_triangular
+        found = self.redundancy
+        factor = np.zeros((len(self.scale), len(found.basic)))
+        factor[found.basic] = found.whitening
+        if not (len(found.basic) and self.scale[found.others].any()):
+            return factor
+        return _shortest_solution(found.relations(), found.whitening)
 
-        # Measured in its own noise, a column that adds less than 1 to the others adds nothing.
-        scale = self.scale / self._noise
-        if self.is_wide:
-            rows = self.weighted_rows()[0] * scale
-        else:
-            rows = triangular_factor(self.X, self.centre, scale, self.shares)
-        triangle, order = qr(rows, mode="r", pivoting=True, overwrite_a=True, check_finite=False)
-        rank = int(np.count_nonzero(np.abs(triangle.diagonal()) > 1))
-        rank = min(rank, self.n_counted - self.fit_intercept)
-        factor = np.zeros((len(scale), rank))
-        if rank == 0:
-            return factor
-        inverse = solve_triangular(triangle[:rank, :rank], np.eye(rank))
-        basic, others = order[:rank], order[rank:]
-        factor[basic] = inverse * scale[basic, np.newaxis]
-        if not scale[others].any():
-            return factor
-        recipes = inverse @ triangle[:rank, rank:]
-        # Rounding must not tie a redundant column to one of far smaller units.
-        recipes[np.abs(recipes) * np.abs(triangle[:rank, :rank]).max(axis=0)[:, None] < 1] = 0
-        relations = np.zeros_like(factor)
-        relations[basic] = np.eye(rank)
-        relations[others] = (recipes * scale[basic, np.newaxis] * inverse_or_zero(scale[others])).T
-        return _shortest_solution(relations, factor[basic])
+    def shortest(self, coef: Array) -> Array:
+        """The shortest rows that fit as those of ``coef`` do, where columns are redundant."""
+        relations = self.redundancy.relations()
+        return _shortest_solution(relations, (coef @ relations).T).T
 
     def solve(self, penalty: float, targets: Array) -> tuple[Array, Array]:
         """Ridge coefficients, a row for each of the listed targets, and their intercepts."""
@@ -246,16 +321,29 @@ class Problem:
         """Coefficients that are not negative, a row for each target, with a penalty for each."""
         from scipy.optimize import nnls
 
-        rows, y = self.weighted_rows()
-        coef = np.zeros((y.shape[1], len(self.scale)))
+        problem = self if self.is_well_conditioned(penalties.min()) else self.cleaned
+        rows, y = problem.weighted_rows()
+        coef, is_redundant = np.zeros((y.shape[1], len(self.scale))), np.zeros(len(self.scale))
+        if problem is not self:
+            is_redundant[self.redundancy.others] = 1
         for row, target, penalty in zip(coef, y.T, penalties, strict=True):
             scale = inverse_or_zero(np.sqrt(self.variances + penalty))
             matrix, size = rows * scale, np.linalg.norm(target) or 1.0
-            if penalty:
-                matrix = np.vstack([matrix, np.diag(np.sqrt(penalty) * scale)])
+            if penalty or problem is not self:
+                # A trace of a penalty keeps redundant columns from growing against each other.
+                diagonal = np.sqrt(penalty) * scale + 1e-6 * is_redundant
+                matrix = np.vstack([matrix, np.diag(diagonal)])
             padded = np.pad(target / size, (0, len(matrix) - len(target)))
             row[:] = nnls(matrix, padded, maxiter=50 * len(scale))[0] * scale * size
         return coef
+
+
+def _tamed(values: Array, weights: Array) -> Array:
+    """With the heaviest row in the place of those without weight, if any of them is huge."""
+    is_idle = weights == 0
+    if np.abs(values[is_idle]).max() < _LARGEST_IDLE_VALUE:
+        return values
+    return np.where(is_idle[:, np.newaxis], values[weights.argmax()], values)
 
 
 def cholesky(matrix: Array) -> tuple[Array, float]:

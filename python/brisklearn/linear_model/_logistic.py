@@ -27,6 +27,7 @@ from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Seed
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._base import LinearClassifier, read_classes
+from brisklearn.linear_model._least_squares import LARGEST_PENALTY
 from brisklearn.linear_model._logistic_solver import LogisticProblem
 
 _SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
@@ -130,9 +131,12 @@ class LogisticRegression(LinearClassifier):
         )
         weights = check_weights(sample_weight, n_rows)
         weights = apply_class_weight(self.class_weight, classes, codes, weights)
-        total = n_rows if weights is None else weights.sum()
+        total = n_rows if weights is None else float(weights.sum())
         if weights is not None:
             weights = weights / total * n_rows  # Within float32's range.
+            if not weights.all():
+                rows = np.flatnonzero(weights)
+                matrix, codes, weights = matrix[rows], codes[rows], weights[rows]
         start = self._start(classes, n_columns)
 
         constant = 0.0
@@ -141,7 +145,8 @@ class LogisticRegression(LinearClassifier):
             matrix, fit_intercept = _with_constant(matrix, constant), False
             if start is not None:
                 start = np.column_stack([start[0], start[1] / constant]), np.zeros(1)
-        penalties, threads = (l1 / total, l2 / total), thread_count(self.n_jobs)
+        penalties = min(l1 / total, LARGEST_PENALTY), min(l2 / total, LARGEST_PENALTY)
+        threads = thread_count(self.n_jobs)
         with (
             single_threaded_blas(),
             progress_bar(self.verbose, max_iter, "Logistic regression", "iteration") as bar,
@@ -154,7 +159,13 @@ class LogisticRegression(LinearClassifier):
             coef, intercept = coef[:, :-1].copy(), coef[:, -1] * constant
         self.classes_, self.coef_, self.intercept_ = classes, coef, intercept
         self.n_iter_ = np.array([n_iter], np.int32)
-        if not has_converged:
+        if not has_converged and n_iter < max_iter:
+            warn(
+                ConvergenceWarning,
+                "LogisticRegression could not confirm its optimum, because some values of X or "
+                "some weights dwarf the others. Clip or transform the largest.",
+            )
+        elif not has_converged:
             warn(
                 ConvergenceWarning,
                 f"LogisticRegression had not converged at max_iter={max_iter}. "
@@ -167,6 +178,8 @@ class LogisticRegression(LinearClassifier):
         check_choice("penalty", self.penalty, ("deprecated", "l2", "l1", "elasticnet", None))
         strength = 1 / check_real("C", self.C, 1e-100, math.inf, "[]")
         if self.penalty is None:
+            if self.C not in (1, math.inf) or self.l1_ratio:
+                warn(UserWarning, "penalty=None overrides C and l1_ratio; set only one of them.")
             return 0.0, 0.0
         if self.l1_ratio is None and self.penalty == "elasticnet":
             raise ParameterError("penalty='elasticnet' needs an l1_ratio from 0 to 1.")

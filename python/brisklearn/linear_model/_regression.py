@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from brisklearn._design import project, refuse_tiny_columns, row_blocks
+from brisklearn._design import project, row_blocks
 from brisklearn._estimator import atomic, available_if, check_fitted, forget, store_parameters
 from brisklearn._input.features import fit_matrix
 from brisklearn._input.targets import check_targets, check_weights
@@ -17,6 +17,7 @@ from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data
 from brisklearn.linear_model._base import LinearRegressor
 from brisklearn.linear_model._least_squares import Problem
+from brisklearn.linear_model._redundancy import TOLERANCE
 
 _STATISTICS = ("rank_", "coef_stderr_", "intercept_stderr_", "residual_std_")
 _PRIVATE_STATISTICS = ("_factor", "_centre", "_centre_leverage", "_freedom", "_total_weight")
@@ -25,14 +26,17 @@ _PRIVATE_STATISTICS = ("_factor", "_centre", "_centre_leverage", "_freedom", "_t
 class SquaredErrorModel(LinearRegressor):
     fit_intercept: bool
 
-    def _read_problem(self, X: Data, y: Data, sample_weight: Data) -> tuple[Problem, bool]:
+    def _read_problem(
+        self, X: Data, y: Data, sample_weight: Data, tolerance: float = TOLERANCE
+    ) -> tuple[Problem, bool]:
         """The checked data, and whether ``y`` is one-dimensional."""
         fit_intercept = check_flag("fit_intercept", self.fit_intercept)
         matrix = fit_matrix(self, X)
         targets = check_targets(y, len(matrix), two_d=self._traits().multi_output)
         weights, threads = check_weights(sample_weight, len(matrix)), thread_count(self.n_jobs)
         columns = targets.reshape(len(matrix), -1)
-        return Problem(matrix, columns, weights, fit_intercept, threads), targets.ndim == 1
+        problem = Problem(matrix, columns, weights, fit_intercept, threads, tolerance)
+        return problem, targets.ndim == 1
 
     def _traits(self) -> Traits:
         return replace(super()._traits(), multi_output=True)
@@ -49,8 +53,12 @@ class LinearRegression(SquaredErrorModel):
     fit_intercept : bool
     positive : bool
         Allow no negative coefficient. Such a fit has only ``coef_`` and ``intercept_``.
-    copy_X, tol
-        Accepted for compatibility; they have no effect. ``X`` is never changed.
+    tol : float
+        A column that the others give to within this share of its deviation (200 times it for
+        float32 values) may be only rounding, and is tested for that. With 0, only the rounding
+        that the values themselves show counts.
+    copy_X
+        Accepted for compatibility; ``X`` is never changed.
     n_jobs
 
     Attributes
@@ -74,6 +82,7 @@ class LinearRegression(SquaredErrorModel):
     """
 
     positive: bool
+    tol: float
 
     def __init__(
         self,
@@ -90,8 +99,8 @@ class LinearRegression(SquaredErrorModel):
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to ``X``, (n_samples, n_features), and ``y``, (n_samples[, n_targets])."""
         is_positive = check_flag("positive", self.positive)
-        problem, is_flat = self._read_problem(X, y, sample_weight)
-        refuse_tiny_columns(problem.X, problem.centre, problem.variances)
+        problem, is_flat = self._read_problem(X, y, sample_weight, check_real("tol", self.tol, 0))
+        problem.refuse_underflow(0)
         n_targets = problem.y.shape[1]
         with single_threaded_blas():
             if is_positive:

@@ -6,15 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._design import project, refuse_tiny_columns, row_blocks
 from brisklearn._estimator import atomic, forget, store_parameters
-from brisklearn._memory import require_memory
+from brisklearn._input.groups import group_codes
 from brisklearn._parameters import ParameterError, check_choice, check_flag
 from brisklearn._threads import single_threaded_blas
 from brisklearn._typing import Array, Data, Seed
 from brisklearn.base import BaseEstimator, RegressorMixin
 from brisklearn.linear_model._folds import check_penalties, training_problems
-from brisklearn.linear_model._least_squares import WORST_CONDITION, Problem, orthogonal_columns
+from brisklearn.linear_model._least_squares import Problem
+from brisklearn.linear_model._left_out import left_out_errors
 from brisklearn.linear_model._regression import SquaredErrorModel
 
 _SOLVERS = ("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs")
@@ -25,7 +25,7 @@ def _solve(problem: Problem, alphas: Array) -> tuple[Array, Array]:
     coef, intercepts = np.empty((len(alphas), problem.X.shape[1])), np.empty(len(alphas))
     for alpha in np.unique(alphas):
         targets = np.flatnonzero(alphas == alpha)
-        coef[targets], intercepts[targets] = problem.solve(alpha / problem.total, targets)
+        coef[targets], intercepts[targets] = problem.solve(float(problem.penalty(alpha)), targets)
     return coef, intercepts
 
 
@@ -85,12 +85,11 @@ class Ridge(SquaredErrorModel):
                 f"alpha must be one number, or one for each of the {n_targets} targets; "
                 f"got {len(alphas)}."
             )
-        if not alphas.all():
-            refuse_tiny_columns(problem.X, problem.centre, problem.variances)
+        problem.refuse_underflow(problem.penalty(alphas).min())
         alphas = np.broadcast_to(alphas, n_targets)
         with single_threaded_blas():
             if is_positive:
-                coef = problem.solve_positive(alphas / problem.total)
+                coef = problem.solve_positive(problem.penalty(alphas))
                 intercepts = problem.intercepts(coef)
             else:
                 coef, intercepts = _solve(problem, alphas)
@@ -103,6 +102,7 @@ class RidgeCV(SquaredErrorModel):
     """``Ridge`` with the best of several penalties, by default judged by leaving out each row.
 
     Leaving one out needs no refits: one factorisation gives every row's error at every penalty.
+    If ``fit`` is given ``groups``, it leaves out each group instead.
 
     Parameters
     ----------
@@ -152,8 +152,11 @@ class RidgeCV(SquaredErrorModel):
         store_parameters(self, locals())
 
     @atomic
-    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Fit to ``X``, (n_samples, n_features), and ``y``, (n_samples[, n_targets])."""
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
+        """Fit to ``X``, (n_samples, n_features), and ``y``, (n_samples[, n_targets]).
+
+        With ``groups``, a label for each row, whole groups are left out, and a splitter gets them.
+        """
         alphas = check_penalties("alphas", self.alphas)
         check_choice("gcv_mode", self.gcv_mode, (None, "auto", "svd", "eigen"))
         for name in ("store_cv_results", "alpha_per_target"):
@@ -162,47 +165,60 @@ class RidgeCV(SquaredErrorModel):
         if self.cv is None and not alphas.all():
             raise ParameterError("alphas must be positive, unless cv is given.")
         problem, _ = self._read_problem(X, y, sample_weight)
+        problem.refuse_underflow(problem.penalty(alphas).min())
         n_targets, is_weighted = problem.y.shape[1], sample_weight is not None
         forget(self, "cv_results_")
         with single_threaded_blas():
-            judge = self._leave_one_out if self.cv is None else self._cross_validate
-            scores = judge(problem, alphas, is_weighted)
+            if self.cv is None:
+                scores, unit = self._leave_one_out(problem, alphas, is_weighted, groups)
+            else:
+                scores, unit = self._cross_validate(problem, alphas, is_weighted, groups), 1.0
             if np.isnan(scores).all(axis=0).any():
                 raise ValueError("Every alpha scored NaN. Use larger folds, or another scoring.")
             chosen, best = alphas[np.nanargmax(scores, axis=0)], np.nanmax(scores, axis=0)
+            with np.errstate(over="ignore"):
+                best *= unit
             self._keep(*_solve(problem, np.broadcast_to(chosen, n_targets)), n_targets == 1)
         self.alpha_ = chosen if len(chosen) > 1 else float(chosen[0])
         self.best_score_ = best if len(best) > 1 else float(best[0])
         return self
 
-    def _leave_one_out(self, problem: Problem, alphas: Array, is_weighted: bool) -> Array:
-        """A row of scores for each penalty: one for all targets, or one for each."""
-        errors = _left_out_errors(problem, alphas / problem.total)
-        weights = problem.shares * problem.total
+    def _leave_one_out(
+        self, problem: Problem, alphas: Array, is_weighted: bool, groups: Data
+    ) -> tuple[Array, float]:
+        """A row of scores for each penalty, one for all targets or one for each; and their unit."""
+        codes = group_codes(groups, len(problem.X))
+        errors = left_out_errors(problem, problem.penalty(alphas), codes)
+        weights, unit = problem.shares * problem.total, 1.0
         if self.scoring is None:
             results = np.square(errors, out=errors)
-            results *= weights[:, np.newaxis, np.newaxis]
-            scores: Array = -results.mean(axis=0).T
+            # The weights' own size could make every score overflow or vanish.
+            scores: Array = -np.tensordot(problem.shares, results, 1).T
+            unit = problem.total / len(weights)
+            if self.store_cv_results:
+                results *= weights[:, np.newaxis, np.newaxis]
             if not self.alpha_per_target:
                 scores = scores.mean(axis=1, keepdims=True)
         else:
             results = problem.y[:, :, np.newaxis] - errors
             n_targets, given = problem.y.shape[1], weights if is_weighted else None
             apart = self.alpha_per_target or n_targets == 1
-            groups: list[Any] = list(range(n_targets)) if apart else [slice(None)]
+            targets: list[Any] = list(range(n_targets)) if apart else [slice(None)]
             scores = np.array(
                 [
-                    [self._judge(_Echo(), each[:, g], problem.y[:, g], given) for g in groups]
+                    [self._judge(_Echo(), each[:, t], problem.y[:, t], given) for t in targets]
                     for each in results.transpose(2, 0, 1)
                 ]
             )
         if self.store_cv_results:
             self.cv_results_ = results[:, 0] if results.shape[1] == 1 else results
-        return scores
+        return scores, unit
 
-    def _cross_validate(self, problem: Problem, alphas: Array, is_weighted: bool) -> Array:
+    def _cross_validate(
+        self, problem: Problem, alphas: Array, is_weighted: bool, groups: Data
+    ) -> Array:
         n_targets, scores = problem.y.shape[1], []
-        for training, test in training_problems(self, self.cv, problem)[1]:
+        for training, test in training_problems(self, self.cv, problem, groups)[1]:
             X, y = problem.X[test], problem.y[test, 0 if n_targets == 1 else slice(None)]
             weights = problem.shares[test] * problem.total if is_weighted else None
             for alpha in alphas:
@@ -210,7 +226,10 @@ class RidgeCV(SquaredErrorModel):
                 model.n_features_in_ = X.shape[1]
                 model._keep(*_solve(training, np.full(n_targets, alpha)), n_targets == 1)
                 scores.append(self._judge(model, X, y, weights))
-        means: Array = np.reshape(scores, (-1, len(alphas), 1)).mean(axis=0)
+        by_split = np.reshape(scores, (-1, len(alphas), 1))
+        # A split with too few weighted rows for the metric says nothing about any alpha.
+        is_scored = ~np.isnan(by_split).all(axis=(1, 2))
+        means: Array = (by_split[is_scored] if is_scored.any() else by_split).mean(axis=0)
         return means
 
     def _judge(self, model: Any, X: Array, y: Array, weights: Array | None) -> float:
@@ -230,65 +249,3 @@ class _Echo(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Array) -> Array:
         return X
-
-
-def _left_out_errors(problem: Problem, penalties: Array) -> Array:
-    """Each row's error under the fit to all others, of shape (n_rows, n_targets, n_penalties).
-
-    It is the row's residual over one minus its leverage. Both are taken as what least squares
-    leaves plus what the penalty gives back, since the differences would cancel at small penalties.
-    """
-    n_rows, n_targets = problem.y.shape
-    if problem.n_counted < 2:
-        raise ValueError("Leaving one row out needs two rows with weight, but n_samples=1.")
-    require_memory(
-        16 * problem.y.size * len(penalties),
-        f"The errors of {n_rows:,} rows at {len(penalties):,} alphas",
-        "Try fewer alphas, or give cv.",
-    )
-    factor, inverse_variances = _principal_factor(problem)
-    given_back = np.outer(inverse_variances, penalties)
-    given_back /= 1 + given_back
-    solution = problem.covariances_with_y @ factor
-    lost = (solution[:, np.newaxis] * given_back.T).reshape(n_targets * len(penalties), -1)
-    errors = np.empty((n_rows, n_targets, len(penalties)))
-    directions = np.ascontiguousarray(factor.T)
-    least_slack = max(1e-9, 10 * _leverage_error(problem, factor))
-    for rows in row_blocks(n_rows, len(directions) + len(lost), fewest=1024):
-        white = project(problem.X[rows], problem.centre, directions, problem.threads)
-        shares, squares = problem.shares[rows, np.newaxis], white**2
-        residuals = problem.centred_y[rows] - white @ solution.T
-        slack = 1 - shares * (problem.fit_intercept + squares.sum(axis=1, keepdims=True))
-        # Least squares passes through a row that has a direction to itself.
-        is_free = slack > least_slack
-        numerators = (white @ lost.T).reshape(len(white), n_targets, -1)
-        numerators += (residuals * is_free)[:, :, np.newaxis]
-        divisors = slack * is_free + shares * (squares @ given_back)
-        errors[rows] = numerators / divisors[:, np.newaxis]
-    return errors
-
-
-def _leverage_error(problem: Problem, factor: Array) -> float:
-    """How far the whitened rows' covariance is from a projection, seen on a few random vectors."""
-
-    def covariance_times(vectors: Array) -> Array:
-        scores = project(problem.X, problem.centre, vectors @ factor.T, problem.threads)
-        products: Array = (problem.design.combine_rows(scores) * problem.deviations) @ factor
-        return products
-
-    once = covariance_times(np.random.default_rng(0).normal(size=(4, factor.shape[1])))
-    return float(np.linalg.norm(covariance_times(once) - once, axis=1).max())
-
-
-def _principal_factor(problem: Problem) -> tuple[Array, Array]:
-    """Principal axes as columns, each over its deviation, and their inverse variances."""
-    from scipy.linalg import eigh
-
-    if problem.is_wide:
-        rows = problem.weighted_rows()[0]
-        variances, vectors = eigh(problem.invertible_row_products(rows), driver="evd")
-        if variances[0] * WORST_CONDITION**0.5 > variances[-1]:
-            # The null vector of the centring meets no row, and so gives a column of zeros.
-            return rows.T @ (vectors / variances), 1 / variances
-    factor = problem.inverse().factor
-    return orthogonal_columns(factor if factor.size else np.zeros((len(factor), 1)))

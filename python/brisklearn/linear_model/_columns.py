@@ -1,0 +1,117 @@
+"""What the values of a column say about it: how precise they are, and how far apart most lie."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from brisklearn._design import EPSILON, row_blocks, with_values
+from brisklearn._input.frames import is_sparse
+from brisklearn._typing import Array
+
+SINGLE_EPSILON = float(np.finfo(np.float32).eps)
+# A column is constant if its range is at most this share of its level.
+_LAST_BITS = 32 * EPSILON
+_LAST_SINGLE_BITS = 8 * SINGLE_EPSILON
+_SAMPLE_ROWS = 32
+
+
+def sample_of(n_rows: int, count: int = _SAMPLE_ROWS) -> Array:
+    """Positions from all over a table. The golden ratio keeps them out of step with cycles."""
+    if n_rows <= count:
+        return np.arange(n_rows)
+    return (np.arange(count) * 0.6180339887498949 % 1 * n_rows).astype(np.intp)
+
+
+def sample_rows(X: Array) -> Array:
+    rows: Array = X[sample_of(len(X))].astype(np.float64)
+    return rows
+
+
+def fit_float32(values: Array) -> Array:
+    """For each column, whether float32 holds all its values, whatever their type is now."""
+    with np.errstate(over="ignore"):
+        fits: Array = (values.astype(np.float32) == values).all(axis=0)
+    return fits
+
+
+def precisions(X: Array) -> Array:
+    """The relative rounding of each column's values. Whole numbers that were not cut have none."""
+    is_single, is_whole = np.ones((2, X.shape[1]), bool)
+    largest = np.zeros(X.shape[1])
+    for rows in row_blocks(*X.shape):
+        if not (is_single | is_whole).any():
+            break
+        block = X[rows]
+        is_single &= fit_float32(block)
+        is_whole &= (np.rint(block) == block).all(axis=0)
+        largest = np.maximum(largest, np.abs(block).max(axis=0))
+    rounding = np.where(is_single, SINGLE_EPSILON, EPSILON)
+    return np.where(is_whole & (largest * rounding < 2), 0, rounding)
+
+
+def constant_columns(X: Any, weights: Array | None, centres: Array, deviations: Array) -> Array:
+    """A mask of the columns that vary in no more than their last bits, over the weighted rows."""
+    is_constant: Array = deviations == 0
+    suspects = np.flatnonzero(~is_constant & (deviations <= _LAST_SINGLE_BITS * np.abs(centres)))
+    if len(suspects):
+        values = X[:, suspects].toarray() if is_sparse(X) else X[:, suspects]
+        values = values if weights is None else values[weights > 0]
+        bits = np.where(precisions(values) == SINGLE_EPSILON, _LAST_SINGLE_BITS, _LAST_BITS)
+        is_constant[suspects] = np.ptp(values, axis=0) <= bits * np.abs(centres[suspects])
+    return is_constant
+
+
+def middles(X: Array) -> Array:
+    """A value from the middle of each column, which outliers do not move."""
+    sample = np.sort(sample_rows(X), axis=0)
+    values: Array = sample[len(sample) // 2]
+    return values
+
+
+def typical_spreads(X: Any, varies: Array) -> Array:
+    """How far a column's values lie from its middle, where they differ from it.
+
+    It is a geometric mean, on which outliers have little hold.
+    """
+    if is_sparse(X):
+        ones, is_stored = np.ones(X.shape[0]), X.data != 0
+        logs = np.abs(X.data)
+        np.log(logs, out=logs, where=is_stored)
+        sums, counts = ones @ with_values(X, logs), ones @ with_values(X, is_stored.astype(float))
+        # The middle of the other columns is zero.
+        if len(full := np.flatnonzero(counts > X.shape[0] / 2)):
+            sample = X[sample_of(X.shape[0])][:, full].toarray()
+            is_seen = np.ptp(sample, axis=0) > 0
+            found = _log_distances(sample[:, is_seen], middles(sample)[is_seen])
+            sums[full[is_seen]], counts[full[is_seen]] = found
+    else:
+        middle = middles(X)
+        sums, counts = _log_distances(sample_rows(X), middle)
+        for rows in row_blocks(len(X), X.shape[1], fewest=1024):
+            if len(unseen := np.flatnonzero(varies & (counts < 4))) == 0:
+                break
+            more_sums, more_counts = _log_distances(X[rows].take(unseen, axis=1), middle[unseen])
+            sums[unseen] += more_sums
+            counts[unseen] += more_counts
+    spreads: Array = np.exp(sums / np.maximum(counts, 1))
+    return spreads
+
+
+def evened_weights(X: Array, spreads: Array) -> Array:
+    """Weights under which no row of a dense X lies far beyond the typical spreads."""
+    middle = middles(X)
+    reaches = [(np.abs(X[rows] - middle) / spreads).max(axis=1) for rows in row_blocks(*X.shape)]
+    weights: Array = (np.concatenate(reaches) / 100).clip(1, 1e150) ** -2.0
+    return weights
+
+
+def _log_distances(values: Array, middle: Array) -> tuple[Array, Array]:
+    """By column, the sum of the logarithms of the distances that are not 0, and their count."""
+    differs = values != middle
+    places = np.flatnonzero(differs)
+    columns = places % len(middle)
+    logs = np.log(np.abs(values.ravel()[places] - middle[columns]))
+    sums = np.bincount(columns, logs, len(middle)).astype(np.float64)
+    return sums, np.bincount(columns, minlength=len(middle))

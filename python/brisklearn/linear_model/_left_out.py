@@ -1,0 +1,134 @@
+"""Ridge regression's errors on rows or groups that are left out, without refitting.
+
+A row's error is its residual over one minus its leverage; for a group the leverage is a matrix.
+Both are taken as what least squares leaves plus what the penalty gives back, since the differences
+would cancel at small penalties.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from brisklearn._design import project, row_blocks
+from brisklearn._memory import require_memory
+from brisklearn._typing import Array
+from brisklearn.linear_model._least_squares import WORST_CONDITION, Problem, orthogonal_columns
+
+
+def left_out_errors(problem: Problem, penalties: Array, groups: Array | None) -> Array:
+    """Each row's error under the fit to all other rows or groups: (rows, targets, penalties)."""
+    n_rows = len(problem.y)
+    if problem.n_counted < 2:
+        raise ValueError("Leaving one row out needs two rows with weight, but n_samples=1.")
+    if groups is not None and np.ptp(groups[problem.shares > 0]) == 0:
+        raise ValueError("Leaving one group out needs two groups with weight, but there is one.")
+    require_memory(
+        16 * problem.y.size * len(penalties),
+        f"The errors of {n_rows:,} rows at {len(penalties):,} alphas",
+        "Try fewer alphas, or give cv.",
+    )
+    path = _Path(problem, penalties)
+    errors = np.empty((*problem.y.shape, len(penalties)))
+    if groups is None:
+        for rows in row_blocks(n_rows, path.width, fewest=1024):
+            errors[rows] = path.of_rows(rows)
+    else:
+        for members in _groups_of_equal_size(groups, path.width):
+            errors[members] = path.of_groups(members)
+    return errors
+
+
+def _groups_of_equal_size(groups: Array, width: int) -> Iterator[Array]:
+    """Tables of row numbers, with a row for each group."""
+    sizes = np.bincount(groups)[groups]
+    order = np.lexsort((groups, sizes))
+    for size, start, count in zip(
+        *np.unique(sizes[order], return_index=True, return_counts=True), strict=True
+    ):
+        members = order[start : start + count].reshape(-1, size)
+        yield from (members[block] for block in row_blocks(len(members), size * width))
+
+
+class _Path:
+    """The fits at all penalties, on whitened principal axes."""
+
+    def __init__(self, problem: Problem, penalties: Array) -> None:
+        self._problem = problem
+        factor, inverse_variances = _principal_factor(problem)
+        with np.errstate(over="ignore"):
+            ratios = np.outer(inverse_variances, penalties).clip(1e-200, 1e200)
+        self._given_back = ratios / (1 + ratios)
+        self._solution = problem.covariances_with_y @ factor
+        lost = self._solution[:, np.newaxis] * self._given_back.T
+        self._lost = lost.reshape(-1, factor.shape[1])
+        self._directions = np.ascontiguousarray(factor.T)
+        self._least_slack = max(1e-9, 10 * _leverage_error(problem, factor))
+        self.width = len(self._directions) + len(self._lost)
+
+    def _fitted(self, rows: Array | slice) -> tuple[Array, Array, Array]:
+        """Whitened rows, the residuals of least squares, and what each penalty adds to them."""
+        problem = self._problem
+        white = project(problem.X[rows], problem.centre, self._directions, problem.threads)
+        residuals = problem.centred_y[rows] - white @ self._solution.T
+        return white, residuals, (white @ self._lost.T).reshape(*residuals.shape, -1)
+
+    def of_rows(self, rows: slice) -> Array:
+        white, residuals, numerators = self._fitted(rows)
+        shares, squares = self._problem.shares[rows, np.newaxis], white**2
+        slack = 1 - shares * (self._problem.fit_intercept + squares.sum(axis=1, keepdims=True))
+        # Least squares passes through a row that has a direction to itself.
+        is_free = slack > self._least_slack
+        numerators += (residuals * is_free)[:, :, np.newaxis]
+        divisors = slack * is_free + shares * (squares @ self._given_back)
+        errors: Array = numerators / divisors[:, np.newaxis]
+        return errors
+
+    def of_groups(self, members: Array) -> Array:
+        """As ``of_rows``, along each group's singular vectors, which are no more than the axes."""
+        white, residuals, added = (
+            each.reshape(*members.shape, *each.shape[1:]) for each in self._fitted(members.ravel())
+        )
+        # The intercept is one more axis, without a penalty.
+        white = np.dstack([white, np.full(members.shape, float(self._problem.fit_intercept))])
+        given_back = np.pad(self._given_back, ((0, 1), (0, 0)))
+        roots = np.sqrt(self._problem.shares[members])[:, :, np.newaxis]
+        left, sizes, right = np.linalg.svd(roots * white, full_matrices=False)
+        onto, axes = (roots * left).mT, sizes[:, :, np.newaxis] * right
+        slack = 1 - sizes[:, :, np.newaxis] ** 2
+        is_free = slack > self._least_slack
+        errors = added + residuals[..., np.newaxis]
+        for index, shrinkage in enumerate(given_back.T):
+            divisors = (axes * shrinkage) @ axes.mT + slack * is_free * np.eye(sizes.shape[1])
+            numerators = onto @ added[..., index] + onto @ residuals * is_free
+            pulls = axes.mT @ np.linalg.solve(divisors, numerators)
+            errors[..., index] += white @ ((1 - shrinkage[:, np.newaxis]) * pulls)
+        result: Array = errors
+        return result
+
+
+def _leverage_error(problem: Problem, factor: Array) -> float:
+    """How far the whitened rows' covariance is from a projection, seen on a few random vectors."""
+
+    def covariance_times(vectors: Array) -> Array:
+        scores = project(problem.X, problem.centre, vectors @ factor.T, problem.threads)
+        products: Array = (problem.design.combine_rows(scores) * problem.deviations) @ factor
+        return products
+
+    once = covariance_times(np.random.default_rng(0).normal(size=(4, factor.shape[1])))
+    return float(np.linalg.norm(covariance_times(once) - once, axis=1).max())
+
+
+def _principal_factor(problem: Problem) -> tuple[Array, Array]:
+    """Principal axes as columns, each over its deviation, and their inverse variances."""
+    from scipy.linalg import eigh
+
+    if problem.is_wide:
+        rows = problem.weighted_rows()[0]
+        variances, vectors = eigh(problem.invertible_row_products(rows), driver="evd")
+        if variances[0] * WORST_CONDITION**0.5 > variances[-1]:
+            # The null vector of the centring meets no row, and so gives a column of zeros.
+            return rows.T @ (vectors / variances), 1 / variances
+    factor = problem.inverse().factor
+    return orthogonal_columns(factor if factor.size else np.zeros((len(factor), 1)))

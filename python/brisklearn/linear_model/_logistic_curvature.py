@@ -1,0 +1,138 @@
+"""The logistic loss's second derivatives, as a matrix or only as products with one.
+
+Parameters have a row for each score: coefficients in the units of X, then the intercept. With two
+classes the first has no row. Values for rows of X have a row for each class.
+"""
+
+from __future__ import annotations
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._design import EPSILON, centres_and_variances, inverse_or_zero
+from brisklearn._input.frames import is_sparse
+from brisklearn._typing import Array
+
+_MOST_PRODUCTS = 100
+
+
+class CentredRows:
+    """Products with X less a centre, beside a column of ones."""
+
+    def __init__(self, X: Any, centre: Array, threads: int) -> None:
+        self.X, self.centre, self.threads = X, centre, threads
+
+    def dense(self, weights: Array | None = None) -> _core.Design:
+        ones = np.ones(len(self.centre))
+        return _core.Design(self.X, self.centre, ones, weights, False, self.threads)
+
+    def scores(self, parameters: Array) -> Array:
+        coef, intercept = parameters[:, :-1], parameters[:, -1]
+        scores = np.zeros((max(len(coef), 2), self.X.shape[0]))
+        if is_sparse(self.X):
+            products = self.X @ coef.T - coef @ self.centre
+        else:
+            products = self.dense().project(coef)
+        np.add(products.T, intercept[:, np.newaxis], out=scores[-len(coef) :])
+        return scores
+
+    def sums(self, factors: Array) -> Array:
+        """The transpose of ``scores``."""
+        factors = factors[1:] if len(factors) == 2 else factors
+        totals = factors.sum(axis=1, keepdims=True)
+        if is_sparse(self.X):
+            return np.hstack([factors @ self.X - totals * self.centre, totals])
+        return np.hstack([self.dense().combine_rows(factors.T), totals])
+
+
+def complements(probabilities: Array) -> Array:
+    """1 - p, with all its digits where p is near 1."""
+    is_large = probabilities > 0.75
+    return np.where(is_large, (probabilities * ~is_large).sum(axis=0), 1 - probabilities)
+
+
+def log_changes(probabilities: Array, changes: Array) -> Array:
+    """By how much small changes of the scores move the logarithms of the probabilities."""
+    relative: Array = changes - np.take_along_axis(changes, probabilities.argmax(axis=0)[None], 0)
+    relative -= np.einsum("ij,ij->j", probabilities, relative)
+    return relative
+
+
+class Products:
+    """Solves by conjugate gradients. ``scale`` is the inverse root of the diagonal."""
+
+    most_solves = 3
+
+    def __init__(self, rows: CentredRows, probabilities: Array, shares: Array, l2: Array) -> None:
+        self._rows, self._probabilities, self._shares, self._l2 = rows, probabilities, shares, l2
+        by_class = shares * probabilities * complements(probabilities)
+        diagonal = np.zeros((len(by_class), len(l2)))
+        for row, weights in list(zip(diagonal, by_class, strict=True))[len(by_class) == 2 :]:
+            if (total := weights.sum()) > 0:
+                means, variances = centres_and_variances(rows.X, weights / total, rows.threads)
+                row[:] = total * np.append(variances + (means - rows.centre) ** 2, 1)
+        self.scale = inverse_or_zero(np.sqrt(diagonal[len(by_class) == 2 :] + l2))
+
+    def times(self, step: Array) -> Array:
+        changes = log_changes(self._probabilities, self._rows.scores(step))
+        product = self._rows.sums(changes * self._probabilities * self._shares)
+        product += self._l2 * step
+        return product
+
+    def solve(self, slopes: Array, is_free: Array) -> Array:
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        scale = (self.scale * is_free).ravel()
+
+        def scaled_times(vector: Array) -> Array:
+            product = self.times((scale * vector).reshape(slopes.shape)).ravel()
+            damped: Array = scale * product + 1e-14 * vector
+            return damped
+
+        operator = LinearOperator((len(scale),) * 2, scaled_times, dtype=np.float64)
+        found = cg(operator, scale * slopes.ravel(), rtol=1e-3, maxiter=_MOST_PRODUCTS)[0]
+        step: Array = (scale * found).reshape(slopes.shape)
+        return step
+
+
+class Matrix:
+    """Solves by Cholesky's factorisation. X must be dense."""
+
+    most_solves = 30
+
+    def __init__(self, rows: CentredRows, probabilities: Array, shares: Array, l2: Array) -> None:
+        n_classes, width = len(probabilities), len(l2)
+        blocks = np.zeros((n_classes, width, n_classes, width))
+        ones, block = np.ones((len(shares), 1)), np.empty((width, width))
+        # As a sum over pairs of classes, the diagonal blocks need no subtraction.
+        for first, second in combinations(range(n_classes), 2):
+            weights = shares * probabilities[first] * probabilities[second]
+            design = rows.dense(weights)
+            block[:-1, :-1], block[-1, -1] = design.gram(), weights.sum()
+            block[-1, :-1] = block[:-1, -1] = design.combine_rows(ones)[0]
+            blocks[first, :, first] += block
+            blocks[second, :, second] += block
+            blocks[first, :, second] = blocks[second, :, first] = -block
+        self._matrix = blocks[1, :, 1] if n_classes == 2 else blocks.reshape(n_classes * width, -1)
+        self._matrix[np.diag_indices_from(self._matrix)] += np.resize(l2, len(self._matrix))
+        self.scale = inverse_or_zero(np.sqrt(self._matrix.diagonal()))
+
+    def times(self, step: Array) -> Array:
+        product: Array = (self._matrix @ step.ravel()).reshape(step.shape)
+        return product
+
+    def solve(self, slopes: Array, is_free: Array) -> Array:
+        from scipy.linalg.lapack import dpotrf, dpotrs
+
+        step, used = np.zeros(slopes.size), np.flatnonzero(is_free.ravel() * self.scale)
+        scale = self.scale[used]
+        matrix = self._matrix[np.ix_(used, used)] * scale * scale[:, np.newaxis]
+        for damping in 16 * EPSILON * 30.0 ** np.arange(10 if len(used) else 0):
+            root, failure = dpotrf(matrix + damping * np.eye(len(used)))
+            if not failure:
+                step[used] = scale * dpotrs(root, scale * slopes.ravel()[used])[0]
+                break
+        return step.reshape(slopes.shape)

@@ -1,0 +1,153 @@
+"""Which columns add nothing to the others but rounding.
+
+Pivoted QR puts the columns in the order of what each adds. Less than float64's rounding of the
+column's values is nothing. But values may carry more rounding than they show: they may have been
+float32, or a scaler may have taken their offset away. So the last columns also count as redundant
+if all of this holds:
+
+- they add no more than float32's rounding of float32 values; or less than ``tolerance`` and far
+  less than any column before them, unlike the powers of a polynomial, which fade gradually;
+- they add that little in typical rows too, and not just beside an outlier or a heavy row;
+- they explain no more of the targets than chance would.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from brisklearn._design import EPSILON, inverse_or_zero, project, triangular_factor
+from brisklearn._errors import warn
+from brisklearn._typing import Array
+from brisklearn.linear_model._columns import SINGLE_EPSILON, precisions, sample_of
+
+if TYPE_CHECKING:
+    from brisklearn.linear_model._least_squares import Problem
+
+TOLERANCE = 1e-6
+# With this many times the tolerance, float32 may have lost an offset of thousands of deviations.
+SINGLE_FACTOR = 200
+_CLIFF = 3000
+_CHANCE = 1e-4
+# Rounding is a function of the values, so it picks up a little of any curve that the model lacks.
+# Below the first figure, or within float32's rounding, a direction must explain the second.
+_FAINTEST = 1e-10
+_SHARE_FOR_THE_FAINTEST = 0.2
+
+
+class Redundancy:
+    """Splits the columns into ``basic`` ones and ``others``.
+
+    ``whitening`` turns the centred basic columns into orthonormal ones, and ``recipes`` turns them
+    into the others. Both are in the units of X.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        from scipy.linalg import qr, solve_triangular
+
+        self._problem = problem
+        self._precisions = precisions(problem.X)
+        is_single = self._precisions == SINGLE_EPSILON
+        self._ceilings = problem.tolerance * np.where(
+            is_single, SINGLE_FACTOR, self._precisions > 0
+        )
+        noise = problem.noise + is_single * problem.single_noise
+        # Measured in its own noise, a column that adds less than 1 to the others adds nothing.
+        scale = problem.scale / noise
+        if problem.is_wide:
+            rows = problem.weighted_rows()[0] * scale
+        else:
+            rows = triangular_factor(problem.X, problem.centre, scale, problem.shares)
+        triangle, order = qr(rows, mode="r", pivoting=True, overwrite_a=True, check_finite=False)
+        pivots = np.abs(triangle.diagonal())
+        sizes = pivots * noise[order[: len(pivots)]]
+        rank = int(np.cumprod(sizes > problem.noise[order[: len(pivots)]]).sum())
+        rank = min(rank, problem.n_counted - problem.fit_intercept)
+        inverse = solve_triangular(triangle[:rank, :rank], np.eye(rank)) if rank else np.eye(0)
+        factor = np.zeros((len(scale), rank))
+        factor[order[:rank]] = inverse * scale[order[:rank], np.newaxis]
+        rank = self._without_hidden_rounding(factor, order[:rank], pivots[:rank], sizes[:rank])
+
+        self.basic, self.others = order[:rank], order[rank:]
+        self.whitening = factor[self.basic, :rank]
+        recipes = inverse[:rank, :rank] @ triangle[:rank, rank:]
+        # Rounding must not tie a redundant column to one of far smaller units.
+        lengths = np.abs(triangle[:rank, :rank]).max(axis=0, initial=0)
+        leftovers = np.maximum(np.linalg.norm(triangle[rank:, rank:], axis=0), 1)
+        recipes[np.abs(recipes) * lengths[:, np.newaxis] < leftovers] = 0
+        self.recipes = recipes * scale[self.basic, np.newaxis] * inverse_or_zero(scale[self.others])
+        self._warn_if_drowned()
+
+    def relations(self) -> Array:
+        """A row for each column, which makes it of the basic ones."""
+        relations = np.zeros((len(self._precisions), len(self.basic)))
+        relations[self.basic], relations[self.others] = np.eye(len(self.basic)), self.recipes.T
+        return relations
+
+    def _without_hidden_rounding(
+        self, factor: Array, columns: Array, pivots: Array, sizes: Array
+    ) -> int:
+        """How many of the whitened directions in ``factor`` are real."""
+
+        def most_from_here(values: Array) -> Array:
+            return np.maximum.accumulate(values[::-1])[::-1]
+
+        is_single = self._precisions[columns] == SINGLE_EPSILON
+        is_visible = ~most_from_here(~is_single | (pivots > 2))
+        is_small = ~most_from_here(sizes > self._ceilings[columns])
+        least_before = np.minimum.accumulate(np.append(1, sizes))[:-1]
+        cuts = np.flatnonzero(
+            is_visible | (is_small & (least_before > _CLIFF * most_from_here(sizes)))
+        )
+        for cut in map(int, cuts):
+            is_faint = is_visible[cut] or sizes[cut:].max() < _FAINTEST
+            # Smaller entries only fit the rounding by chance.
+            is_part = np.abs(factor[:, cut:]) * self._problem.deviations[:, np.newaxis] > 1
+            shows = self._shows_in_rows(factor[:, cut:] * is_part, self._ceilings)
+            if not (shows or self._explains(factor, cut, is_faint)):
+                return cut
+        return len(columns)
+
+    def _shows_in_rows(self, directions: Array, least: Array | float) -> bool:
+        """Whether most pairs of rows differ along one of them by more than their own rounding.
+
+        That is taken to be at least the share ``least`` of their differences.
+        """
+        counted = np.flatnonzero(self._problem.shares)
+        rows = self._problem.X[counted[sample_of(len(counted), 128)]].astype(np.float64)
+        steps, levels = np.diff(rows, axis=0), np.abs(rows[1:]) + np.abs(rows[:-1])
+        rounding = np.abs(steps) * least + levels * np.maximum(self._precisions, EPSILON)
+        shows = np.abs(steps @ directions) > 10 * rounding @ np.abs(directions)
+        return bool((shows.sum(axis=0) > len(steps) / 2).any())
+
+    def _warn_if_drowned(self) -> None:
+        checked = np.flatnonzero(self._problem.scale[self.others])[:32]
+        leftovers = np.zeros((len(self._precisions), len(checked)))
+        leftovers[self.basic] = -self.recipes[:, checked]
+        leftovers[self.others[checked], np.arange(len(checked))] = 1
+        if len(checked) and self._shows_in_rows(leftovers, 0.003):
+            warn(
+                UserWarning,
+                "Some rows of X have such large values or weights that the other rows are lost in "
+                "their rounding, so the coefficients ignore those. Drop or clip the largest.",
+            )
+
+    def _explains(self, factor: Array, cut: int, is_faint: bool) -> bool:
+        """Whether the directions from ``cut`` on pass an F test for some target."""
+        from scipy.special import betaincc
+
+        problem = self._problem
+        spare_rows = problem.n_counted - problem.fit_intercept - factor.shape[1]
+        if spare_rows == 0:
+            return False
+        coef = problem.covariances_with_y @ factor[:, :cut] @ factor[:, :cut].T
+        residuals = problem.centred_y - project(problem.X, problem.centre, coef, problem.threads)
+        residuals -= problem.fit_intercept * (problem.shares @ residuals)
+        along = (problem.design.combine_rows(residuals) * problem.deviations) @ factor
+        left = problem.shares @ residuals**2 - (along[:, :cut] ** 2).sum(axis=1)
+        share = np.minimum((along[:, cut:] ** 2).sum(axis=1) * inverse_or_zero(left), 1)
+        # Uneven weights make the rows count for fewer.
+        freedom = spare_rows / (problem.n_counted * (problem.shares @ problem.shares))
+        chance = betaincc((factor.shape[1] - cut) / 2, freedom / 2, share) * len(share)
+        return bool(((chance < _CHANCE) & (share > is_faint * _SHARE_FOR_THE_FAINTEST)).any())

@@ -1,0 +1,148 @@
+"""What is only the rounding of X gets no coefficient, and what is small but real keeps its own."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from brisklearn.base import clone, is_classifier
+from brisklearn.linear_model import (
+    BayesianLinearClassifier,
+    ElasticNet,
+    Lasso,
+    LassoCV,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    RidgeCV,
+)
+
+pytestmark = pytest.mark.filterwarnings("error")
+MODELS = [
+    LinearRegression(),
+    LinearRegression(positive=True),
+    Ridge(1e-30),
+    Ridge(1e-20, positive=True),
+    RidgeCV([1e-20, 1e-12]),
+    Lasso(0),
+    Lasso(1e-14),
+    ElasticNet(1e-18),
+    LassoCV(alphas=[1e-15], cv=2),
+    LogisticRegression(C=np.inf),
+    LogisticRegression(C=1e18, tol=1e-10),
+    LogisticRegression(C=1e15, l1_ratio=1, tol=1e-10),
+    BayesianLinearClassifier(n_draws=640, random_state=0),
+]
+
+
+def standardised(X):
+    return ((X - X.mean(axis=0, dtype=float)) / X.std(axis=0, dtype=float)).astype(X.dtype)
+
+
+def with_a_rounded_relation(kind, rng):
+    """A table whose first column is of ordinary size."""
+    level, shares = rng.normal(20, 0.5, 200), rng.dirichlet(np.ones(4), 200)
+    degrees = np.column_stack([level, level + 273.15])
+    single, other = shares.astype(np.float32), rng.normal(size=200)
+    return {
+        "offset": degrees,
+        "scaled offset": standardised(degrees),
+        "scaled float32 offset": standardised(degrees.astype(np.float32)),
+        "scaled time": standardised(np.column_stack([level, 1.7e9 + 3600 * level])),
+        "float32 shares": single,
+        "widened shares": single.astype(float),
+        "scaled shares": standardised(single.astype(float)),
+        "mixed frame": pd.DataFrame(single).add_prefix("share").assign(other=other),
+        "last bits": np.column_stack([other, 0.3 + rng.integers(-6, 7, 200) * 2.0**-54]),
+        "float32 last bits": np.column_stack([other, single.sum(axis=1)]),
+    }[kind]
+
+
+@pytest.mark.parametrize("model", MODELS, ids=str)
+def test_rounding_gets_no_coefficient(model):
+    rng = np.random.default_rng(0)
+    for kind in (
+        *("offset", "scaled offset", "scaled float32 offset", "scaled time", "float32 shares"),
+        *("widened shares", "scaled shares", "mixed frame", "last bits", "float32 last bits"),
+    ):
+        X = with_a_rounded_relation(kind, rng)
+        values = np.asarray(X, float)
+        y = standardised(values)[:, 0] + rng.normal(size=200)
+        coef = clone(model).fit(X, y > 0 if is_classifier(model) else y).coef_.ravel()
+        assert 0.3 < (values @ coef).std() < 3, kind
+        assert np.abs(coef * values.std(axis=0)).max() < 10, kind
+        assert "last bits" not in kind or coef[1] == 0, kind
+
+
+def test_leaving_rounding_out_gives_the_fit_without_the_column():
+    rng = np.random.default_rng(1)
+    X = with_a_rounded_relation("scaled float32 offset", rng)
+    y = X[:, 0] + rng.normal(size=200)
+    model = LinearRegression().fit(X, y)
+    assert model.rank_ == 1
+    assert_allclose(model.coef_, np.polyfit(X[:, 0], y, 1)[0] / 2, 1e-4)
+    assert LinearRegression(tol=0).fit(X, y).rank_ == 2
+    both, one = (LogisticRegression(C=np.inf, tol=1e-9).fit(t, y > 0) for t in (X, X[:, :1]))
+    assert_allclose(both.predict_proba(X), one.predict_proba(X[:, :1]), 0, 1e-4)
+
+
+@pytest.mark.parametrize("model", [MODELS[0], MODELS[2], MODELS[5], MODELS[9]], ids=str)
+@pytest.mark.parametrize("size", [1e-7, 1e-11])
+def test_a_small_difference_that_explains_the_target_is_kept(model, size):
+    rng = np.random.default_rng(2)
+    common, difference, noise = rng.normal(size=(3, 400))
+    X, y = np.column_stack([common, common + size * difference]), difference + noise
+    y = y > 0 if is_classifier(model) else y
+    expected = clone(model).fit(np.column_stack([common, difference]), y).coef_.ravel()[1]
+    assert clone(model).fit(X, y).coef_.ravel()[1] * size == pytest.approx(expected, 1e-3)
+
+
+def test_whole_numbers_are_exact():
+    rng = np.random.default_rng(3)
+    start = rng.integers(1_500_000_000, 1_700_000_000, 100)
+    X = np.column_stack([start, start + rng.integers(10, size=100)])
+    assert LinearRegression().fit(X, rng.normal(size=100)).rank_ == 2
+    counts = np.float32(1.6e7 + np.arange(10))[:, None]
+    assert_allclose(LinearRegression().fit(counts, np.arange(10)).coef_, 1)
+
+
+def fitted(model, X, y, weights=None):
+    return clone(model).fit(X, y > 0 if is_classifier(model) else y, weights)
+
+
+@pytest.mark.parametrize("model", [*MODELS[:2], Lasso(0), LassoCV(alphas=5), MODELS[9]], ids=str)
+def test_extreme_sizes_give_the_same_fit_or_a_message(model):
+    rng = np.random.default_rng(4)
+    X, weights = rng.normal(size=(60, 2)), rng.uniform(1, 2, 60)
+    y = X @ [1, 2] + 2 * rng.normal(size=60)
+    plain = fitted(model, X, y, weights).coef_
+    for of_X, of_y, of_weights in [(1e130, 1e-130, 1), (1e-130, 1e130, 1e300), (1, 1, 1e-310)]:
+        coef = fitted(model, X * of_X, y * of_y, weights * of_weights).coef_
+        assert_allclose(coef * of_X / (1 if is_classifier(model) else of_y), plain, 1e-3)
+    for of_X, of_y in [(1e-200, 1), (1e300, 1), (1, 1e-200), (1, 1e300)][
+        : 4 - 2 * is_classifier(model)
+    ]:
+        with pytest.raises(ValueError, match="Rescale"):
+            fitted(model, X * of_X, y * of_y)
+
+
+@pytest.mark.parametrize("model", [MODELS[0], RidgeCV(), Lasso(0.1), LogisticRegression()], ids=str)
+def test_the_largest_floats_in_idle_rows_and_queries(model):
+    rng = np.random.default_rng(5)
+    X = rng.normal(size=(60, 2))
+    y = X @ [4, -4] + rng.normal(size=60)
+    expected = fitted(model, X[1:], y[1:])
+    X[0] = y[0] = 1.7e308
+    assert_allclose(fitted(model, X, y, np.arange(60) > 0).coef_, expected.coef_, 1e-6)
+    with pytest.raises(ValueError, match="overflow"):
+        expected.predict(X)
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e300])
+def test_ridge_cv_chooses_alike_under_any_unit_of_weight(unit):
+    rng = np.random.default_rng(6)
+    X, alphas = rng.normal(size=(40, 8)), np.logspace(-2, 3, 6)
+    y = (X[:, 0] + rng.normal(size=40)) * unit**0.1
+    model = RidgeCV(alphas * unit).fit(X, y, np.full(40, unit))
+    assert model.alpha_ / unit == pytest.approx(RidgeCV(alphas).fit(X, y).alpha_)
+    assert model.alpha_ > alphas[0] * unit
