@@ -15,13 +15,14 @@ SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 _LAST_BITS = 32 * EPSILON
 _LAST_SINGLE_BITS = 8 * SINGLE_EPSILON
 _SAMPLE_ROWS = 32
+_GOLDEN_STEPS = np.arange(1, 129) * 0.6180339887498949 % 1
 
 
 def sample_of(n_rows: int, count: int = _SAMPLE_ROWS) -> Array:
     """Positions from all over a table. The golden ratio keeps them out of step with cycles."""
     if n_rows <= count:
         return np.arange(n_rows)
-    return (np.arange(count) * 0.6180339887498949 % 1 * n_rows).astype(np.intp)
+    return (_GOLDEN_STEPS[:count] * n_rows).astype(np.intp)
 
 
 def sample_rows(X: Array) -> Array:
@@ -65,8 +66,8 @@ def constant_columns(X: Any, weights: Array | None, centres: Array, deviations: 
 
 def middles(X: Array) -> Array:
     """A value from the middle of each column, which outliers do not move."""
-    sample = np.sort(sample_rows(X), axis=0)
-    values: Array = sample[len(sample) // 2]
+    sample = np.sort(X if len(X) <= _SAMPLE_ROWS else sample_rows(X), axis=0)
+    values: Array = sample[len(sample) // 2].astype(np.float64)
     return values
 
 
@@ -87,8 +88,9 @@ def typical_spreads(X: Any, varies: Array) -> Array:
             found = _log_distances(sample[:, is_seen], middles(sample)[is_seen])
             sums[full[is_seen]], counts[full[is_seen]] = found
     else:
-        middle = middles(X)
-        sums, counts = _log_distances(sample_rows(X), middle)
+        sample = sample_rows(X)
+        middle = middles(sample)
+        sums, counts = _log_distances(sample, middle)
         for rows in row_blocks(len(X), X.shape[1], fewest=1024):
             if len(unseen := np.flatnonzero(varies & (counts < 4))) == 0:
                 break
@@ -109,9 +111,6 @@ def evened_weights(X: Array, spreads: Array) -> Array:
 
 def _log_distances(values: Array, middle: Array) -> tuple[Array, Array]:
     """By column, the sum of the logarithms of the distances that are not 0, and their count."""
-    differs = values != middle
-    places = np.flatnonzero(differs)
-    columns = places % len(middle)
-    logs = np.log(np.abs(values.ravel()[places] - middle[columns]))
-    sums = np.bincount(columns, logs, len(middle)).astype(np.float64)
-    return sums, np.bincount(columns, minlength=len(middle))
+    distances = np.abs(values - middle)
+    differs = distances > 0
+    return np.log(distances, out=distances, where=differs).sum(axis=0), differs.sum(axis=0)

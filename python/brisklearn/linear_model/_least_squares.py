@@ -38,7 +38,7 @@ from brisklearn.linear_model._redundancy import SINGLE_FACTOR, TOLERANCE, Redund
 WORST_CONDITION = 1e8
 _GOOD_CONDITION = 1e5
 # Penalties beyond these are as good as infinite, or nothing beside the smallest variances.
-LARGEST_PENALTY = 1e300
+LARGEST_PENALTY = 1e270
 SMALLEST_PENALTY = 1e-260
 # On fewer products than this, corrections cost too little to be worth leaving out.
 _CHEAP_WORK = 200_000

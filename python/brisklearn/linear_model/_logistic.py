@@ -154,7 +154,8 @@ class LogisticRegression(LinearClassifier):
             problem = LogisticProblem(
                 matrix, codes, weights, len(classes), penalties, fit_intercept, threads
             )
-            coef, intercept, n_iter, has_converged = problem.solve(start, max_iter, tol, bar.update)
+            progress = bar.update if self.verbose else None
+            coef, intercept, n_iter, has_converged = problem.solve(start, max_iter, tol, progress)
         if constant:
             coef, intercept = coef[:, :-1].copy(), coef[:, -1] * constant
         self.classes_, self.coef_, self.intercept_ = classes, coef, intercept

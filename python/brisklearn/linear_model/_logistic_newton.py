@@ -29,6 +29,8 @@ from brisklearn.linear_model._logistic_curvature import (
     log_changes,
 )
 
+Progress = Callable[[int], object] | None
+
 # Beside the share of the rarest class.
 _NEGLIGIBLE = 1e-8
 # Changes of log-probabilities up to this are within the quadratic model's reach.
@@ -92,14 +94,15 @@ class Newton:
     def fit(self) -> Fit:
         return Fit(self._parameters[:, :-1].copy(), self._parameters[:, -1], self._rows.centre)
 
-    def run(self, max_iter: int, tol: float, progress: Callable[[int], object]) -> tuple[int, bool]:
+    def run(self, max_iter: int, tol: float, progress: Progress) -> tuple[int, bool]:
         """The number of steps, and whether they sufficed."""
         # The last step squares the error.
         limit, previous = min(np.sqrt(tol), _SMALL_CHANGE), np.inf
         objective = self._objective
         self._recentre(objective.shares)
         for n_iter in range(1, max_iter + 1):
-            progress(1)
+            if progress:
+                progress(1)
             self._parameters = _least_penalised(self._parameters, objective.l1, objective.l2)
             found = self._step(0)
             has_moved = found.has_moved

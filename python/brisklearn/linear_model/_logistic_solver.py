@@ -12,7 +12,7 @@ method goes on from there.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ from brisklearn._typing import Array
 from brisklearn.linear_model._columns import constant_columns, typical_spreads
 from brisklearn.linear_model._least_squares import SMALLEST_PENALTY
 from brisklearn.linear_model._logistic_columns import Columns, sound_columns
-from brisklearn.linear_model._logistic_newton import Fit, Newton, Objective
+from brisklearn.linear_model._logistic_newton import Fit, Newton, Objective, Progress
 
 # A pass reads X at the speed of memory, as if it computed the scores of so many more classes.
 _READING_COST = 15
@@ -47,12 +47,25 @@ _CHEAP_CELLS = 1_000_000
 _FAR = 8
 _LIGHT = 1000
 _NEARLY_PERFECT = 10
+# L-BFGS cannot make up for slopes that are masked by more than this.
+_HOPELESS = 20
 # Below this level, a class is rare enough for doubt.
-_RARE = 0.1
+_RARE = 0.2
 # Slopes up to this are as small as rounding may let them become.
 _STALLED = 1e-5
 # The squared share of a column that is its own, below which it may be another's rounding.
 _NEARLY_REDUNDANT = 1e-7
+
+
+def _levels(shares: Array) -> Array:
+    """For each class, the factor by which rarity makes its loss, slopes and curvature small."""
+    if shares.min() > 1 / 16:
+        return np.ones(len(shares))
+    rests = np.where(shares > 0.75, shares @ (shares <= 0.75), 1 - shares)
+    levels = (32 * shares * rests).clip(EPSILON**2, 1)
+    # A class without weight has nothing to be resolved.
+    is_counted = shares * rests > 0
+    return np.where(is_counted, levels, levels.max() if is_counted.any() else 1)
 
 
 class LogisticProblem:
@@ -75,27 +88,31 @@ class LogisticProblem:
         self._shape = (1 if n_classes == 2 else n_classes, X.shape[1] + 1)
         self._penalties = l1, l2 = penalties
         self._centre, variances = centres_and_variances(X, weights, threads, fit_intercept)
-        if l1 < np.sqrt(SMALLEST_PENALTY) and l2 < SMALLEST_PENALTY:
+        if l1 < math.sqrt(SMALLEST_PENALTY) and l2 < SMALLEST_PENALTY:
             refuse_tiny_columns(X, self._centre, variances)
         self._deviations = np.sqrt(variances)
         self._varies = ~constant_columns(X, weights, self._centre, self._deviations)
 
-        # A rare class's loss, slopes and curvature are all small by the factor of its level.
-        shares = self._class_totals / self._total
-        rests = np.where(shares > 0.75, shares @ (shares <= 0.75), 1 - shares)
-        levels = np.minimum(16 * shares * rests, 1)[-self._shape[0] :, np.newaxis]
-        self._entropy = -shares @ np.log(np.maximum(shares, EPSILON**2))
-        self._level = max(levels.max(), EPSILON**2) if levels.any() else 1.0
-        self._levels = np.where(levels > 0, levels.clip(EPSILON**2), self._level)
-        with np.errstate(over="ignore"):
-            self._scale = self._varies * inverse_or_zero(np.sqrt(variances + 4 * l2 / self._level))
-        self._l1, self._l2 = np.minimum(l1 * self._scale, 1e10), l2 * self._scale * self._scale
+        self._shares = shares = self._class_totals / self._total
+        self._entropy = -float(shares @ np.log(shares + EPSILON**2))
+        levels = _levels(shares)[-self._shape[0] :]
+        self._level, self._lowest_level = float(levels.max()), float(levels.min())
+        self._scale = self._varies * inverse_or_zero(np.sqrt(variances + 4 * l2 / self._level))
+        # Beyond the slope that any column can have, an L1 penalty is as good as infinite.
+        self._l1 = np.minimum(l1, 1e10 * self._deviations) * self._scale
+        self._l2 = l2 * self._scale * self._scale
         # By these, the variables of rarer classes are stretched to the same curvature.
-        ratios, held = self._levels / self._level, np.append(4 * self._l2 / self._level, 0)
-        self._stretch = 1 / np.sqrt(ratios + (1 - ratios) * held)
+        self._stretch = np.ones(self._shape)
+        if self._lowest_level < self._level:
+            ratios = levels[:, np.newaxis] / self._level
+            self._stretch /= np.sqrt(
+                ratios + (1 - ratios) * np.append(4 * self._l2 / self._level, 0)
+            )
+        self._slope_factors = self._stretch / self._level
+        self._slope_factors[:, -1] *= fit_intercept
         self._is_split = l1 > 0
         self._use_precision(is_large_float32(X))
-        self._root = self._hessian_root()
+        self._root, self._unmixing = self._hessian_root()
 
     def _use_precision(self, is_single: bool) -> None:
         X, frame = self._X, (self._centre, self._scale, self._weights)
@@ -107,33 +124,26 @@ class LogisticProblem:
         else:
             self._design = _core.Design(X, *frame, is_single, self._threads)
 
-    def _hessian_root(self) -> Array | None:
-        """The Cholesky factor that decorrelates the columns, where that is cheap."""
-        from scipy.linalg.lapack import dpotrf
+    def _hessian_root(self) -> tuple[Array, Array] | tuple[None, None]:
+        """The Cholesky factor that decorrelates the columns and its inverse, where that is cheap."""
+        from scipy.linalg.lapack import dpotrf, dtrtri
 
         n_scores, n_columns = self._shape[0], self._shape[1] - 1
         widest = _PASSES_TO_DECORRELATE * 4 * (n_scores + _READING_COST)
         if self._is_split or is_sparse(self._X) or n_columns > widest:
-            return None
+            return None, None
         floor = 1e-4 if self._is_single else 1e-10
         hessian = self._design.gram() / self._total + np.diag(4 * self._l2 / self._level + floor)
         root, failure = dpotrf(hessian)
-        return None if failure else root
-
-    def _unmixed(self, rows: Array, is_gradient: bool = False) -> Array:
-        from scipy.linalg.lapack import dtrtrs
-
-        if self._root is None:
-            return rows
-        solved: Array = dtrtrs(self._root, rows.T, trans=is_gradient)[0].T
-        return solved
+        return (None, None) if failure else (root, dtrtri(root)[0])
 
     def _parameters(self, variables: Array) -> Array:
         size = self._shape[0] * self._shape[1]
         parameters = variables[:size].reshape(self._shape).copy()
         if self._is_split:
             parameters[:, :-1] -= variables[size:].reshape(len(parameters), -1)
-        parameters[:, :-1] = self._unmixed(parameters[:, :-1])
+        if self._unmixing is not None:
+            parameters[:, :-1] = parameters[:, :-1] @ self._unmixing.T
         parameters *= self._stretch
         return parameters
 
@@ -144,9 +154,7 @@ class LogisticProblem:
             parameters[:, :-1] = coef * inverse_or_zero(self._scale)
             parameters[:, -1] = intercept + coef @ self._centre
         else:
-            logs = np.log(
-                np.maximum(self._class_totals / self._total, EPSILON * self._levels.min())
-            )
+            logs = np.log(np.maximum(self._shares, EPSILON * self._lowest_level))
             parameters[:, -1] = logs[1] - logs[0] if len(logs) == 2 else logs - logs.mean()
         parameters[:, -1] *= self._fit_intercept
         parameters /= self._stretch
@@ -161,21 +169,22 @@ class LogisticProblem:
     def _objective(self, variables: Array) -> tuple[float, Array]:
         parameters = self._parameters(variables)
         loss, gradient = self._design.logistic_loss(self._codes, parameters)
+        coef = parameters[:, :-1]
+        pull = self._l2 * coef
+        value = (loss / self._total + np.vdot(pull, coef) / 2) / self._level
         gradient /= self._total
-        gradient[:, -1] *= self._fit_intercept
-        pull = self._l2 * parameters[:, :-1]
-        value = loss / self._total + np.einsum("ij,ij", pull, parameters[:, :-1]) / 2
-        gradient[:, :-1] += pull
-        gradient *= self._stretch / self._level
-        slopes = self._unmixed(gradient[:, :-1], is_gradient=True).copy()
+        slopes = gradient[:, :-1]
+        slopes += pull
+        gradient *= self._slope_factors
+        if self._unmixing is not None:
+            slopes[:] = slopes @ self._unmixing
         if not self._is_split:
-            gradient[:, :-1] = slopes
-            return value / self._level, gradient.ravel()
-        l1 = self._l1 * self._stretch[:, :-1] / self._level
+            return value, gradient.ravel()
+        l1, slopes = self._l1 * self._slope_factors[:, :-1], slopes.copy()
         both = variables[: gradient.size].reshape(self._shape)[:, :-1]
         both = both + variables[gradient.size :].reshape(slopes.shape)
         gradient[:, :-1] = l1 + slopes
-        value = value / self._level + np.vdot(both, l1)
+        value += np.vdot(both, l1)
         return value, np.concatenate([gradient.ravel(), (l1 - slopes).ravel()])
 
     def solve(
@@ -183,30 +192,39 @@ class LogisticProblem:
         start: tuple[Array, Array] | None,
         max_iter: int,
         tol: float,
-        progress: Callable[[int], object],
+        progress: Progress,
     ) -> tuple[Array, Array, int, bool]:
         """Coefficients and intercepts in X's units, the iterations, and whether they sufficed."""
         by_matrix, spreads = self._affords_hessian(), typical_spreads(self._X, self._varies)
         has_newton, excess = by_matrix or self._affords_scores(), self._excess(spreads)
-        is_doubtful = excess > 1 or (by_matrix and self._is_uneven(tol))
-
-        def hands_over(n_iter: int, value: float) -> bool:
-            if is_doubtful and has_newton:
-                return n_iter >= (min(max_iter // 4, 25) if by_matrix else max_iter // 2)
-            is_wanted = by_matrix or (has_newton and self._perfection(value) > 1)
-            return is_wanted and n_iter >= max_iter - max_iter // 4
-
-        def masking(value: float) -> float:
-            """Without the Hessian, the slopes must be smaller by all that may mask them."""
-            return 1 if by_matrix else excess * self._perfection(value) ** 2
-
-        variables, n_iter, has_converged, value = self._search(
-            self._variables(start), max_iter, tol, masking, hands_over, progress
+        is_doubtful = by_matrix and (excess > 1 or self._is_uneven(tol))
+        # Newton's method needs few iterations, but each costs many passes.
+        most = allowed = max_iter - has_newton * (max_iter // 4)
+        if is_doubtful or (has_newton and excess > _HOPELESS):
+            most = allowed = min(max_iter // 4, 25)
+        elif not by_matrix:
+            allowed = max_iter
+        goal = tol * math.sqrt(self._lowest_level / self._level)
+        variables, n_iter, value, slope = self._search(
+            self._variables(start), allowed, goal, progress
         )
+        has_converged = slope <= goal or (n_iter < allowed and slope <= _STALLED)
+        if by_matrix:
+            has_converged &= not is_doubtful and self._perfection(value) == 1
+        # Without the Hessian, the slopes must be smaller by all that may mask them.
+        while not by_matrix and has_converged:
+            masking = excess * self._perfection(value) ** 2
+            if masking == 1 or slope * masking <= goal:
+                break
+            variables, more, value, slope = self._search(
+                variables, most - n_iter, goal / masking / 2, progress
+            )
+            n_iter += more
+            has_converged = more > 0 or slope * masking <= _STALLED
+            if more == 0:
+                break
         parameters = self._parameters(variables)
         fit = Fit(parameters[:, :-1] * self._scale, parameters[:, -1], self._centre)
-        if by_matrix and (is_doubtful or self._perfection(value) > 1):
-            has_converged = False
         if has_newton and not has_converged and n_iter < max_iter:
             columns = self._columns(spreads, by_matrix)
             newton = Newton(columns.objective, columns.inward(fit), by_matrix, self._threads)
@@ -218,15 +236,9 @@ class LogisticProblem:
         return coef, intercept, n_iter, has_converged
 
     def _search(
-        self,
-        variables: Array,
-        max_iter: int,
-        tol: float,
-        masking: Callable[[float], float],
-        hands_over: Callable[[int, float], bool],
-        progress: Callable[[int], object],
-    ) -> tuple[Array, int, bool, float]:
-        """L-BFGS-B's variables, its iterations, whether they sufficed, and the objective."""
+        self, variables: Array, max_iter: int, goal: float, progress: Progress
+    ) -> tuple[Array, int, float, float]:
+        """L-BFGS-B's variables, its iterations, the objective, and the steepest slope."""
         from scipy.optimize import Bounds, minimize
 
         lowest, bounds = np.full(len(variables), -np.inf), None
@@ -235,38 +247,25 @@ class LogisticProblem:
             lowest[:] = 0
             lowest[width - 1 : n_scores * width : width] = -np.inf
             bounds = Bounds(lowest, np.inf)
-        rarity = np.sqrt(self._levels.min() / self._level)
-        n_iter, has_converged, value, slope = 0, False, self._entropy, np.inf
-
-        def count(intermediate_result: Any) -> None:
-            nonlocal n_iter
-            n_iter += 1
-            progress(1)
-            if hands_over(n_iter, intermediate_result.fun * self._level):
-                raise StopIteration
-
-        while n_iter < max_iter and not has_converged and not hands_over(n_iter, value):
+        n_iter, value, slope = 0, self._entropy, math.inf
+        while n_iter < max_iter:
             limits = {"maxiter": max_iter - n_iter, "maxfun": 2**31 - 1, "maxls": 30}
-            asked = min(tol * rarity / masking(value), slope / 2)
             result = minimize(
                 self._objective,
                 variables,
                 method="L-BFGS-B",
                 jac=True,
                 bounds=bounds,
-                callback=count,
-                options={"gtol": asked, "ftol": EPSILON, **limits},
+                callback=progress and (lambda _: progress(1)),
+                options={"gtol": goal, "ftol": EPSILON, **limits},
             )
-            variables, value = result.x, result.fun * self._level
-            slope = np.abs(np.minimum(result.jac, variables - lowest)).max()
-            has_converged = slope <= tol * rarity / masking(value)
-            if not slope <= asked and n_iter < max_iter and not hands_over(n_iter, value):
-                if not self._is_single:
-                    # Rounding hides any further gain, so a smaller tol cannot be met.
-                    has_converged |= slope * masking(value) <= _STALLED
-                    break
-                self._use_precision(is_single=False)
-        return variables, n_iter, has_converged, value
+            variables, n_iter, value = result.x, n_iter + result.nit, result.fun * self._level
+            slope = float(np.abs(np.minimum(result.jac, variables - lowest)).max())
+            # Short of the limit, the search ends only where rounding hides any further gain.
+            if slope <= goal or not self._is_single or n_iter == max_iter:
+                break
+            self._use_precision(is_single=False)
+        return variables, n_iter, value, slope
 
     def _excess(self, spreads: Array) -> float:
         """By what factor outliers or heavy rows may mask the slopes of typical rows."""
@@ -277,7 +276,7 @@ class LogisticProblem:
 
     def _perfection(self, value: float) -> float:
         """By what factor the slopes are small only because the loss is."""
-        return float(np.clip(self._entropy / max(_NEARLY_PERFECT * value, 1e-300), 1, 1e6))
+        return min(max(self._entropy / max(_NEARLY_PERFECT * value, 1e-300), 1), 1e6)
 
     def _affords_hessian(self) -> bool:
         (n_rows, n_columns), (n_scores, width) = self._X.shape, self._shape
@@ -300,7 +299,7 @@ class LogisticProblem:
     def _is_uneven(self, tol: float) -> bool:
         weights = self._weights
         return bool(
-            self._levels.min() < _RARE
+            self._lowest_level < _RARE
             or (weights is not None and weights.mean() > _LIGHT * weights.min())
             or self._may_meet_rounding(tol)
         )
