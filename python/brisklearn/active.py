@@ -10,7 +10,13 @@ import numpy as np
 from brisklearn._estimator import atomic, available_if, is_fitted
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.numbers import as_array, check_matrix
-from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._input.targets import (
+    check_labels,
+    encode_labels,
+    labels_judged,
+    learn_classes,
+    warn_of_twin_labels,
+)
 from brisklearn._parameters import ParameterError, check_choice, check_integer, draw_seed
 from brisklearn._progress import progress_bar
 from brisklearn._seeding import seeded_clone
@@ -94,15 +100,25 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
     @atomic
     def fit(self, X: Data, y: Data) -> Self:
         """Forget all lessons, and learn from ``X``, (n_samples, n_features), and its labels."""
-        self._checked_strategy()
-        matrix = fit_matrix(self, X, allow_nan=self._traits().allow_nan)
-        return self._learn(matrix.copy(), check_labels(y, len(matrix)).copy())
+        matrix, labels = self._first_lesson(X, y)
+        return self._learn(matrix, labels, *learn_classes(labels))
 
     @atomic
     def teach(self, X: Data, y: Data) -> Self:
         """Add labelled rows to those taught so far, and refit."""
-        if not is_fitted(self):
-            return self.fit(X, y)
+        matrix, labels = (self._all_lessons if is_fitted(self) else self._first_lesson)(X, y)
+        # Early lessons may well have a class for each row.
+        classes, codes = encode_labels(labels)
+        if len(classes) > len(getattr(self, "classes_", ())):
+            warn_of_twin_labels(classes)
+        return self._learn(matrix, labels, classes, codes)
+
+    def _first_lesson(self, X: Data, y: Data) -> tuple[Array, Array]:
+        self._checked_strategy()
+        matrix = fit_matrix(self, X, allow_nan=self._traits().allow_nan)
+        return matrix.copy(), check_labels(y, len(matrix)).copy()
+
+    def _all_lessons(self, X: Data, y: Data) -> tuple[Array, Array]:
         matrix = self._read(X)
         labels = check_labels(y, len(matrix))
         if (labels.dtype.kind in "biuf") != (self.y_.dtype.kind in "biuf"):
@@ -110,7 +126,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
                 f"y holds labels such as {labels.tolist()[0]!r}, but earlier lessons had "
                 f"{self.classes_.tolist()[0]!r}. Use only text or only numbers."
             )
-        return self._learn(np.vstack([self.X_, matrix]), np.concatenate([self.y_, labels]))
+        return np.vstack([self.X_, matrix]), np.concatenate([self.y_, labels])
 
     def query(self, pool: Data, n_queries: int = 1, *, exclude: Data = None) -> Array:
         """The positions in ``pool`` of the rows most worth labelling, the best first.
@@ -167,9 +183,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             )
         return strategy
 
-    def _learn(self, matrix: Array, labels: Array) -> Self:
+    def _learn(self, matrix: Array, labels: Array, classes: Array, codes: Array) -> Self:
         n_members = check_integer("n_members", self.n_members, 2)
-        classes, codes = encode_labels(labels)
         rng = np.random.default_rng(draw_seed(self.random_state))
         samples = [np.arange(len(labels))] if len(classes) > 1 else []
         if self._checked_strategy() == "committee" and samples:
@@ -178,7 +193,10 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             for _ in range(n_members):
                 samples.append(np.concatenate([rng.choice(rows, len(rows)) for rows in groups]))
         models = []
-        with progress_bar(self.verbose, len(samples), "ActiveLearner", "fit") as bar:
+        with (
+            labels_judged(),
+            progress_bar(self.verbose, len(samples), "ActiveLearner", "fit") as bar,
+        ):
             for rows in samples:
                 model = seeded_clone(self.estimator, rng)
                 models.append(fit_weighted(model, matrix[rows], labels[rows]))

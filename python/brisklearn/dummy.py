@@ -12,7 +12,7 @@ from brisklearn._estimator import atomic, check_fitted
 from brisklearn._input.features import match_columns, record_any_columns
 from brisklearn._input.frames import count_rows
 from brisklearn._input.numbers import as_array, as_floats, check_finite
-from brisklearn._input.targets import check_labels, check_targets, check_weights, encode_labels
+from brisklearn._input.targets import check_labels, check_targets, check_weights, learn_classes
 from brisklearn._parameters import ParameterError, check_choice, check_real, random_source
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Seed
@@ -73,7 +73,7 @@ class DummyClassifier(ClassifierMixin, _Dummy):
         strategies = ("prior", "most_frequent", "stratified", "uniform", "constant")
         self._strategy = check_choice("strategy", self.strategy, strategies)
         random_source(self.random_state)
-        self.classes_, codes = encode_labels(check_labels(y, self._note_columns(X)))
+        self.classes_, codes = learn_classes(check_labels(y, self._note_columns(X)))
         if len(codes) == 0:
             raise ValueError("y is empty; it needs at least one label.")
         totals = np.bincount(codes, check_weights(sample_weight, len(codes)))

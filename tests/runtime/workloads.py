@@ -131,11 +131,15 @@ LONG_CALLS = {
 
 # Each gets a column of three million rows, and would need terabytes.
 OVERSIZED = {
-    "tree of many classes": lambda X: tree.DecisionTreeClassifier().fit(X, np.arange(len(X)) // 3),
+    "probabilities of many classes": lambda X: with_many_classes(X).predict_proba(X),
     "pairwise_distances": metrics.pairwise_distances,
     "kneighbors_graph": lambda X: neighbors.NearestNeighbors().fit(X).kneighbors_graph(X, len(X)),
     "KMeans.transform": lambda X: with_centres(X).transform(X),
 }
+
+
+def with_many_classes(X):
+    return tree.DecisionTreeClassifier().fit(X[:300_000], np.arange(300_000) // 3)
 
 
 def with_centres(X):

@@ -146,3 +146,26 @@ def test_damaged_lists_of_classes_are_refused(field, value):
     for use in (model.predict, lambda _: model.tree_.value):
         with pytest.raises(ValueError, match="damaged"):
             use(X)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeClassifier(),
+        ObliqueTreeClassifier(max_depth=1),
+        RandomForestClassifier(2),
+        BaggingClassifier(n_estimators=2),
+        AdaBoostClassifier(n_estimators=2),
+    ],
+    ids=repr,
+)
+def test_probabilities_that_cannot_fit_are_refused_and_predict_works(model, monkeypatch):
+    monkeypatch.setattr("brisklearn._memory.physical_memory", lambda: 10**8)
+    X = np.arange(20_000.0).reshape(-1, 1)
+    model.fit(X[::5], np.arange(4000) // 4)
+    with pytest.raises(MemoryError, match="use predict"):
+        model.predict_proba(X)
+    assert model.predict(X).shape == (20_000,)
+    if hasattr(model, "oob_score"):
+        with pytest.raises(MemoryError, match="oob_score=False"):
+            model.set_params(oob_score=True).fit(X, np.arange(20_000) // 20)

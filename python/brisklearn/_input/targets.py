@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from brisklearn._typing import Array, Data
 from brisklearn.exceptions import DataConversionWarning, DataWarning
 
 _MOST_ROWS_SEEN_AT_A_GLANCE = 20
+_are_labels_judged = ContextVar("are_labels_judged", default=False)
 
 
 def flatten_column(values: Array, name: str = "y") -> Array:
@@ -100,6 +103,8 @@ def encode_labels(labels: Array) -> tuple[Array, Array]:
 def learn_classes(labels: Array) -> tuple[Array, Array]:
     """``encode_labels`` for a classifier's ``fit``, which points out labels that are no classes."""
     classes, codes = encode_labels(labels)
+    if _are_labels_judged.get():
+        return classes, codes
     if len(labels) > _MOST_ROWS_SEEN_AT_A_GLANCE and 2 * len(classes) > len(labels) + 1:
         # The first sentence is scikit-learn's, by which programs filter this warning.
         warn(
@@ -108,6 +113,21 @@ def learn_classes(labels: Array) -> tuple[Array, Array]:
             f"y has {len(classes):,} in {len(labels):,} rows; if it holds quantities, such as "
             "prices or counts, use a regressor.",
         )
+    warn_of_twin_labels(classes)
+    return classes, codes
+
+
+@contextmanager
+def labels_judged() -> Iterator[None]:
+    """Around the fit of a member, whose labels are a draw from those that its owner looked at."""
+    token = _are_labels_judged.set(True)
+    try:
+        yield
+    finally:
+        _are_labels_judged.reset(token)
+
+
+def warn_of_twin_labels(classes: Array) -> None:
     if classes.dtype.kind in "OU":
         words = classes.tolist()
         counts = Counter(map(spelling_of, words))
@@ -117,7 +137,6 @@ def learn_classes(labels: Array) -> tuple[Array, Array]:
                 f"The labels {listing(twins)} differ only in case or spaces, and count as separate "
                 "classes. If they are meant as one, clean y with str.strip() and str.lower().",
             )
-    return classes, codes
 
 
 def spelling_of(word: str) -> str:

@@ -20,12 +20,13 @@ from brisklearn._parameters import check_integer, check_real, draw_seed
 from brisklearn._progress import progress_bar
 from brisklearn._seeding import seeded_clone
 from brisklearn._typing import Array, Data, Estimator, Seed
-from brisklearn._weighted_fit import accepts_weights, fit_weighted
+from brisklearn._weighted_fit import accepts_weights
 from brisklearn.base import ClassifierMixin, clone
 from brisklearn.ensemble._members import (
     Committee,
     best_by_blocks,
     class_positions,
+    fit_member,
     fit_on_copies,
     refuse_pairwise,
     row_blocks,
@@ -36,6 +37,7 @@ from brisklearn.ensemble._members import (
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.tree import DecisionTreeClassifier
 from brisklearn.tree._growth import Targets
+from brisklearn.tree._shares import require_room_for_shares
 from brisklearn.tree._structure import normalised
 
 _LARGEST_RATE = 1e6
@@ -61,7 +63,7 @@ def _fit_round(
     if accepts_weights(member):
         if not weights.all():
             member = suited_to_draw(member, X, labels, labels[weights > 0])
-        return fit_weighted(member, X, labels, weights, groups=groups)
+        return fit_member(member, X, labels, weights, groups)
     refuse_pairwise(member)
     drawn = rng.choice(len(labels), len(labels), p=weights)
     return fit_on_copies(member, X, labels, np.bincount(drawn, minlength=len(labels)), groups)
@@ -190,6 +192,7 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
 
     def _tallies(self, X: Data) -> Iterator[tuple[Array, float]]:
         """After each round, each class's votes and their total. The array is reused."""
+        require_room_for_shares(row_count(X), self.n_classes_)
         tally, total = np.zeros((row_count(X), self.n_classes_)), 0.0
         rows = np.arange(len(tally))
         for member, vote in zip(self.estimators_, self.estimator_weights_, strict=True):

@@ -34,7 +34,7 @@ from brisklearn.ensemble._members import (
     shares_of,
     weighted_mean,
 )
-from brisklearn.ensemble._out_of_bag import OutOfBag
+from brisklearn.ensemble._out_of_bag import OutOfBag, require_room_for_votes
 from brisklearn.tree._decision import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
@@ -177,6 +177,8 @@ class Bagging(Committee):
         n_rows = row_count(X)
         targets = self._targets(y, sample_weight, n_rows)
         groups = group_codes(groups, n_rows)
+        if self.oob_score:
+            require_room_for_votes(targets)
         if is_warm:
             check_continuation(self, n_members, targets)
         else:

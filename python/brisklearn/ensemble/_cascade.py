@@ -15,15 +15,15 @@ from brisklearn._input.features import match_columns, record_columns
 from brisklearn._input.frames import count_rows, take_rows
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import check_finite
-from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._input.targets import check_labels, learn_classes
 from brisklearn._parameters import ParameterError, check_real, draw_seed
 from brisklearn._progress import progress_bar
 from brisklearn._seeding import seeded_clone
 from brisklearn._sklearn import traits_of
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Estimator, Seed
-from brisklearn._weighted_fit import fit_weighted
 from brisklearn.base import BaseEstimator, ClassifierMixin
+from brisklearn.ensemble._members import fit_member
 from brisklearn.exceptions import DataWarning
 
 _SCORES = ("decision_function", "predict_proba")
@@ -123,7 +123,7 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
         if count_rows(X) == 0:
             raise ValueError("X is empty; it needs rows of both classes.")
         labels = check_labels(y, count_rows(X))
-        self.classes_, codes = encode_labels(labels)
+        self.classes_, codes = learn_classes(labels)
         self._positive = self._positive_code()
         groups = group_codes(groups, len(labels))
         if groups is None:
@@ -135,10 +135,10 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
         *early, last = (seeded_clone(stage, rng) for stage in stages)
         with progress_bar(self.verbose, len(stages), "Cascade", "stage") as bar:
             # The last goes first: it sees every row, so its complaints name the right ones.
-            fit_weighted(last, X, labels, groups=groups)
+            fit_member(last, X, labels, None, groups)
             bar.update()
             for stage in early:
-                fit_weighted(stage, take_rows(X, train), labels[train], groups=train_groups)
+                fit_member(stage, take_rows(X, train), labels[train], None, train_groups)
                 bar.update()
         self.estimators_ = [*early, last]
         positives = np.flatnonzero(held_out & (codes == self._positive))

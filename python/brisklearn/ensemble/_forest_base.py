@@ -26,7 +26,7 @@ from brisklearn._progress import progress_bar
 from brisklearn._threads import thread_count
 from brisklearn._typing import Array, Data, Seed
 from brisklearn.ensemble._members import best_by_blocks, weighted_mean
-from brisklearn.ensemble._out_of_bag import OutOfBag
+from brisklearn.ensemble._out_of_bag import OutOfBag, require_room_for_votes
 from brisklearn.ensemble._row_keys import SeenRows, row_keys
 from brisklearn.tree._decision import (
     DecisionTree,
@@ -38,6 +38,7 @@ from brisklearn.tree._decision import (
 )
 from brisklearn.tree._growth import SHARED_PARAMETERS, Rules, Targets, grow_trees
 from brisklearn.tree._model import TreeModel, tree_of
+from brisklearn.tree._shares import require_room_for_shares
 from brisklearn.tree._structure import Tree, compile_trees, normalised, paths_to
 
 _MOST_DRAWS = 2**31 - 1
@@ -58,6 +59,8 @@ class Forest(TreeModel):
     verbose: bool | int
     random_state: Seed
     estimators_: list[DecisionTree]
+    # Whether targets were so large that their sum over the trees may be infinite.
+    _may_overflow = False
 
     def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
         raise NotImplementedError
@@ -88,6 +91,8 @@ class Forest(TreeModel):
         rules = Rules.of(self, rows.shape, self._splitter == "random")
         targets = self._targets(y, sample_weight, len(rows))
         groups = group_codes(groups, len(rows)) if self._needs_out_of_bag() else None
+        if self._wants_oob_score():
+            require_room_for_votes(targets)
         if kept:
             check_continuation(self, n_trees, targets)
         draws = self._count_draws(len(rows), targets.weights)
@@ -118,6 +123,7 @@ class Forest(TreeModel):
             kept.append(member._adopt(tree, targets, rules))
         self.estimators_ = kept
         self.n_outputs_ = targets.n_outputs
+        self._may_overflow = targets.are_huge or (is_warm and self._may_overflow)
         forget(self, "oob_score_", "oob_decision_function_", "oob_prediction_", "_error_quantiles")
         if targets.classes is not None:
             self.classes_, self.n_classes_ = targets.classes, targets.width
@@ -211,6 +217,10 @@ class Forest(TreeModel):
     def _means(self, rows: Array) -> Array:
         means = self._predictor().sum(rows, self._threads(rows))
         means /= len(self.estimators_)
+        if self._may_overflow:
+            lost = np.flatnonzero(~np.isfinite(means).all(axis=1))
+            each = (self._tree_values(member.tree_, rows, lost) for member in self.estimators_)
+            means[lost] = weighted_mean(each, np.ones(len(self.estimators_)))
         return means
 
     def apply(self, X: Data) -> Array:
@@ -288,6 +298,11 @@ class ForestClassifier(ShareClassifier, Forest):
     def _keep_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> None:
         self.oob_decision_function_ = means
 
+    def _leaf_values(self, X: Data) -> Array:
+        rows = self._coded(X)
+        require_room_for_shares(len(rows), self.n_classes_)
+        return self._means(rows)
+
     def _best_classes(self, X: Data) -> Array:
         return best_by_blocks(self._means, self._coded(X), self.n_classes_)
 
@@ -306,16 +321,6 @@ class ForestRegressor(MeanRegressor, Forest):
             with np.errstate(over="ignore"):
                 errors = np.abs(means - targets.values)[is_scored]
             self._error_quantiles = np.column_stack([_quantiles(e, weights) for e in errors.T])
-
-    def _means(self, rows: Array) -> Array:
-        means = super()._means(rows)
-        if (
-            np.count_nonzero(np.isfinite(means)) < means.size
-        ):  # The sum over the trees has overflowed.
-            lost = np.flatnonzero(~np.isfinite(means).all(axis=1))
-            each = (self._tree_values(member.tree_, rows, lost) for member in self.estimators_)
-            means[lost] = weighted_mean(each, np.ones(len(self.estimators_)))
-        return means
 
     @available_if(lambda self: self.bootstrap, "It rests on out-of-bag rows: set bootstrap=True.")
     def predict_interval(self, X: Data, *, level: float = 0.95) -> tuple[Array, Array]:

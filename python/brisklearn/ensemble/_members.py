@@ -17,6 +17,7 @@ from brisklearn._input.column import as_cells
 from brisklearn._input.features import check_column_count, match_columns, record_any_columns
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
 from brisklearn._input.table import fit_table
+from brisklearn._input.targets import labels_judged
 from brisklearn._parameters import ParameterError
 from brisklearn._sklearn import traits_of
 from brisklearn._traits import Traits
@@ -27,8 +28,10 @@ from brisklearn.base import BaseEstimator, clone, is_classifier
 from brisklearn.dummy import DummyClassifier
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from brisklearn.tree._model import CodedTable
+from brisklearn.tree._shares import require_room_for_shares
 
 _CELLS_AT_ONCE = 1 << 20
+_COPIES_IN_A_MEAN = 3
 
 
 def _name_the_reader(state: State) -> None:
@@ -131,6 +134,13 @@ def refuse_pairwise(member: Estimator) -> None:
         )
 
 
+def fit_member(
+    member: Estimator, X: Data, y: Array, weights: Array | None, groups: Array | None
+) -> Estimator:
+    with labels_judged():
+        return fit_weighted(member, X, y, weights, groups=groups)
+
+
 def fit_on_rows(
     member: Estimator, X: Data, y: Array, rows: Array, weights: Array | None, groups: Array | None
 ) -> Estimator:
@@ -139,7 +149,7 @@ def fit_on_rows(
         member = suited_to_draw(member, X, y, y[rows if weights is None else rows[weights > 0]])
     try:
         drawn_groups = None if groups is None else groups[rows]
-        return fit_weighted(member, rows_of(X, rows), y[rows], weights, groups=drawn_groups)
+        return fit_member(member, rows_of(X, rows), y[rows], weights, drawn_groups)
     except ValueError as error:
         if "at row" in str(error):
             error.add_note("That row number counts within the rows drawn for one member.")
@@ -207,6 +217,7 @@ def class_positions(labels: Data, classes: Array) -> Array:
 def votes_of(member: Estimator, X: Data, classes: Array) -> Array:
     """A row for each of ``X``, with 1 at the class that the member predicts and 0 elsewhere."""
     chosen = class_positions(member.predict(X), classes)
+    require_room_for_shares(len(chosen), len(classes), _COPIES_IN_A_MEAN)
     votes = np.zeros((len(chosen), len(classes)))
     votes[np.arange(len(chosen)), chosen] = 1
     return votes
@@ -216,6 +227,7 @@ def shares_of(member: Estimator, X: Data, classes: Array) -> Array:
     """The member's probabilities, with 0 for classes it never saw; if it has none, its votes."""
     if not hasattr(member, "predict_proba"):
         return votes_of(member, X, classes)
+    require_room_for_shares(row_count(X), len(classes), _COPIES_IN_A_MEAN)
     known = np.asarray(member.predict_proba(X))
     shares = np.zeros((len(known), len(classes)))
     shares[:, class_positions(member.classes_, classes)] = known

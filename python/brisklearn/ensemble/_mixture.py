@@ -9,7 +9,7 @@ import numpy as np
 from brisklearn._errors import warn
 from brisklearn._estimator import atomic
 from brisklearn._input.features import fit_matrix, predict_matrix
-from brisklearn._input.targets import check_labels, check_targets, encode_labels
+from brisklearn._input.targets import check_labels, check_targets, learn_classes
 from brisklearn._memory import require_memory
 from brisklearn._parameters import check_integer, check_real, draw_seed
 from brisklearn._progress import progress_bar
@@ -30,6 +30,7 @@ from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.preprocessing._columnwise import column_moments
 from brisklearn.preprocessing._scalers import divisor_for
 from brisklearn.tree._hyperplanes import outlier_bounds
+from brisklearn.tree._shares import require_room_for_shares
 
 _FEWEST_FOR_BULK = 20
 
@@ -230,7 +231,10 @@ class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from ``X``, of shape (n_samples, n_features), and labels ``y``, (n_samples,)."""
         matrix = fit_matrix(self, X)
-        classes, codes = encode_labels(check_labels(y, len(matrix)))
+        classes, codes = learn_classes(check_labels(y, len(matrix)))
+        require_memory(
+            40.0 * len(codes) * len(classes), "The experts' scores", "Use fewer classes."
+        )
         self.classes_: Array = classes
         shares = np.bincount(codes) / len(codes)
         bits = float(-(shares * np.log2(shares)).sum())
@@ -243,6 +247,7 @@ class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
         return self._probabilities(predict_matrix(self, X))
 
     def _probabilities(self, matrix: Array) -> Array:
+        require_room_for_shares(len(matrix), len(self.classes_), 3)
         design, gate = self._gated(matrix)
         probabilities = np.zeros((len(design), len(self.classes_)))
         with single_threaded_blas():

@@ -18,6 +18,7 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._errors import warn
 from brisklearn._estimator import has_parameter
+from brisklearn._memory import require_memory
 from brisklearn._typing import Array
 from brisklearn.tree._decision import flat_if_single
 from brisklearn.tree._growth import Targets
@@ -30,6 +31,11 @@ _FOLDS = 4
 _LEAST_CHANCE_OF_NUMBER, _LEAST_CHANCE_OF_CLASS = 0.05, 0.2
 
 
+def require_room_for_votes(targets: Targets) -> None:
+    n_bytes = 8.0 * len(targets.values) * targets.width
+    require_memory(2 * n_bytes, "The out-of-bag votes", "Set oob_score=False.")
+
+
 class OutOfBag:
     """The votes for each row. ``groups`` are codes, and ``draws`` is the size of a bootstrap."""
 
@@ -40,7 +46,7 @@ class OutOfBag:
         self._is_alone = np.bincount(self._groups)[self._groups] == 1
         self._sums, self._votes = np.zeros((n_rows, targets.width)), np.zeros(n_rows)
         # Keeps sums of the largest floats finite.
-        self._unit = 2.0**-40 if np.abs(targets.values).max() > 1e290 else 1.0
+        self._unit = 2.0**-40 if targets.are_huge else 1.0
 
     def unseen_rows(self, counts: Array) -> Array:
         """The rows on which a member may vote, if it drew each so often."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 from dataclasses import dataclass
 
@@ -13,11 +14,15 @@ _CELLS_AT_ONCE = 1 << 16
 _OF_X, _OF_Y = np.uint64(0xFFFFFFFF00000000), np.uint64(0xFFFFFFFF)
 
 
+@functools.lru_cache(maxsize=8)
+def _factors(count: int) -> Array:
+    # Unlike a Generator's, this stream is the same in every version of NumPy.
+    return np.random.RandomState(0).randint(2**64, size=count, dtype=np.uint64)
+
+
 def _hashes(matrix: Array) -> Array:
     """32 bits for each row, in the upper half. A row has the same in float32 as in float64."""
-    # Unlike a Generator's, this stream is the same in every version of NumPy.
-    factors = np.random.RandomState(0).randint(2**64, size=matrix.shape[1], dtype=np.uint64)
-    hashes = np.empty(len(matrix), np.uint64)
+    factors, hashes = _factors(matrix.shape[1]), np.empty(len(matrix), np.uint64)
     step = max(1, _CELLS_AT_ONCE // matrix.shape[1])
     with np.errstate(over="ignore"):
         for start in range(0, len(matrix), step):

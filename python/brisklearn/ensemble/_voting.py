@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,14 +12,15 @@ from brisklearn._errors import listing
 from brisklearn._estimator import atomic, available_if, check_fitted, store_parameters
 from brisklearn._input.frames import count_rows
 from brisklearn._input.groups import group_codes
-from brisklearn._input.targets import check_labels, check_targets, check_weights, encode_labels
+from brisklearn._input.targets import check_labels, check_targets, check_weights, learn_classes
 from brisklearn._parameters import ParameterError, check_choice
 from brisklearn._typing import Array, Data, Estimator
-from brisklearn._weighted_fit import fit_weighted, weight_arguments
+from brisklearn._weighted_fit import weight_arguments
 from brisklearn.base import ClassifierMixin, RegressorMixin, clone
 from brisklearn.ensemble._members import (
     Committee,
     best_by_blocks,
+    fit_member,
     shares_of,
     votes_of,
     weighted_mean,
@@ -85,10 +85,10 @@ class Voting(Committee):
         weights = check_weights(sample_weight, len(y))
         for member in members.values():
             weight_arguments(member, weights)  # Refuse before any time goes into the others.
-        calls = ((clone(member), X, y, weights) for member in members.values())
+        groups = group_codes(groups, len(y))
+        calls = ((clone(member), X, y, weights, groups) for member in members.values())
         workers = Workers("Voting", self.n_jobs, self.verbose)
-        fit = partial(fit_weighted, groups=group_codes(groups, len(y)))
-        self.estimators_ = workers.run(fit, calls, len(members))
+        self.estimators_ = workers.run(fit_member, calls, len(members))
         self._fitted_names = list(members)
         return self
 
@@ -157,7 +157,7 @@ class VotingClassifier(ClassifierMixin, Voting):
     def _read_targets(self, y: Data, n_rows: int) -> Array:
         self._is_soft()
         labels = check_labels(y, n_rows)
-        self.classes_ = encode_labels(labels)[0]
+        self.classes_ = learn_classes(labels)[0]
         return labels
 
     def _shares(self, X: Data) -> Array:

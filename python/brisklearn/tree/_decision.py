@@ -17,7 +17,7 @@ from brisklearn.base import ClassifierMixin, RegressorMixin, clone
 from brisklearn.tree._growth import Rules, Targets, grow_trees
 from brisklearn.tree._model import CodedTable, TreeModel
 from brisklearn.tree._pruning import pruning_path
-from brisklearn.tree._shares import LeafShares
+from brisklearn.tree._shares import LeafShares, require_room_for_shares
 from brisklearn.tree._structure import Tree, impurity_decreases, paths_to
 
 
@@ -74,6 +74,8 @@ class DecisionTree(SingleTree):
 
     def _leaf_values(self, X: Data) -> Array:
         rows = self._coded(X)
+        if isinstance(values := self.tree_._values, LeafShares):
+            require_room_for_shares(len(rows), values.n_classes)
         return self._compiled([self.tree_]).sum(rows, self._threads(rows))
 
     def apply(self, X: Data, check_input: bool = True) -> Array:
@@ -127,8 +129,8 @@ class TreeClassifier(ShareClassifier, SingleTree):
         if isinstance(values, LeafShares):
             return values.best_classes(leaves)
         is_short = len(leaves) < len(values)
-        best: Array = values[leaves, 0].argmax(1) if is_short else values[:, 0].argmax(1)[leaves]
-        return best
+        best: Array = values.take(leaves, 0).argmax(2) if is_short else values.argmax(2)[leaves]
+        return best.ravel()
 
 
 class MeanRegressor(RegressorMixin):

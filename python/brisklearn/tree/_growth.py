@@ -15,7 +15,7 @@ from brisklearn._input.targets import (
     check_labels,
     check_targets,
     check_weights,
-    encode_labels,
+    learn_classes,
 )
 from brisklearn._parameters import check_choice, check_integer, check_real, refuse_unless_none
 from brisklearn._threads import thread_count
@@ -111,7 +111,7 @@ class Targets:
 
     @classmethod
     def of_classes(cls, y: Data, sample_weight: Data, n_rows: int, class_weight: Any) -> Targets:
-        classes, codes = encode_labels(check_labels(y, n_rows))
+        classes, codes = learn_classes(check_labels(y, n_rows))
         weights = check_weights(sample_weight, n_rows)
         combined = apply_class_weight(class_weight, classes, codes, weights)
         return cls(codes, combined, classes, weights)
@@ -121,6 +121,11 @@ class Targets:
         values = check_targets(y, n_rows, two_d=True)
         weights = check_weights(sample_weight, n_rows)
         return cls(values.reshape(n_rows, -1), weights, None, weights)
+
+    @property
+    def are_huge(self) -> bool:
+        """Whether a sum of many may overflow."""
+        return bool(np.abs(self.values).max() > 1e290)
 
     @property
     def n_outputs(self) -> int:

@@ -7,8 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from brisklearn._estimator import frozen
+from brisklearn._memory import require_memory
 from brisklearn._typing import Array
 from brisklearn._versioned import State, Versioned
+
+
+def require_room_for_shares(n_rows: int, n_classes: int, copies: int = 1) -> None:
+    require_memory(
+        8.0 * copies * n_rows * n_classes,
+        "A score for every row and class",
+        "Pass fewer rows at a time, or use predict.",
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +69,7 @@ class LeafShares(Versioned):
 
     def of_leaves(self, leaves: Array) -> Array:
         """Shares of shape (len(leaves), n_classes)."""
+        require_room_for_shares(len(leaves), self.n_classes)
         owners, entries = self._entries_of(leaves)
         table = np.zeros((len(leaves), self.n_classes))
         table[owners, self.classes[entries]] = self.shares[entries]
