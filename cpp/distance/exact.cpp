@@ -27,12 +27,12 @@ double largest_value(Job& job, const RealMatrix& rows) {
 
 }  // namespace
 
-double Measure::distance_in_own_unit(const double* point, const RealMatrix& rows, Index row) const {
+double Measure::rescaled_distance(const double* point, const RealMatrix& rows, Index row) const {
   // A sum without powers overflows only if the distance does.
   if (least_sum_ == 0) return kInfinity;
   const double largest = simd::kernels().exact.pair_sum({Norm::chebyshev}, point, rows.row(row),
                                                         rows.is_double, rows.cols);
-  if (largest == kInfinity) return largest;
+  if (largest == 0 || largest == kInfinity) return largest;
   const bool is_euclidean = metric_.norm == Norm::euclidean;
   // A power of two keeps the ties among squares; higher powers need a largest term of exactly 1.
   const double unit = is_euclidean ? std::ldexp(1.0, std::ilogb(largest)) : largest;

@@ -1,7 +1,6 @@
 // The direct float64 distance, which defines every answer in this folder.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -53,11 +52,7 @@ class Measure {
   }
 
   // The distance for any other sum, from the differences in units of the largest.
-  double rescaled_distance(const double* point, const RealMatrix& rows, Index row) const {
-    const bool is_copy = rows.visit(
-        [&](auto matrix) { return std::equal(point, point + rows.cols, matrix.row(row)); });
-    return is_copy ? 0 : distance_in_own_unit(point, rows, row);
-  }
+  double rescaled_distance(const double* point, const RealMatrix& rows, Index row) const;
 
   // Every sum above this gives a distance above `distance`.
   double sum_limit(double distance) const {
@@ -74,8 +69,6 @@ class Measure {
   }
 
  private:
-  double distance_in_own_unit(const double* point, const RealMatrix& rows, Index row) const;
-
   // Beside a sum this large, whatever underflowed is far below the last bit.
   static constexpr double kLeastSum = 0x1p-1000;
 

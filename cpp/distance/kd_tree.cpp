@@ -220,12 +220,12 @@ class KdTree::Walk {
     near &= ((std::uint64_t{1} << node.count) - 1) << skipped;
     for (; near != 0; near &= near - 1) {
       const int i = __builtin_ctzll(near);
+      const double sum = sums[i];
+      if (sum > set_.sum_limit()) continue;
       const Index at = start + i, row = tree_.row_at_[at];
-      if (sums[i] == 0 && is_copy_of_query(at)) {
-        set_.offer({0, row});
-      } else {
-        set_.offer_sum(sums[i], query_, tree_.rows_, row);
-      }
+      if (set_.is_closed_to(row)) continue;
+      const bool is_copy = sum == 0 && is_copy_of_query(at);
+      set_.offer({is_copy ? 0 : tree_.measure_.distance(sum, query_, tree_.rows_, row), row});
     }
     rows_read_ += node.count;
   }
