@@ -104,3 +104,12 @@ def test_500_digits_fall_into_their_classes():
     print(f"GPLVM: 1-NN errors {errors}, {model.n_iter_} steps in {seconds:.1f} s")
     assert max(errors) < 0.10
     assert neighbour_error(PCA(2).fit_transform(images), digits) == pytest.approx(0.35, abs=0.01)
+
+
+def test_a_far_row_that_blurs_the_map_is_pointed_out():
+    angles = np.linspace(0, 3, 30)
+    arc = np.c_[np.cos(angles), np.sin(angles)]
+    model = GPLVM(1).fit(np.r_[arc, [[20, 0]]])
+    np.testing.assert_allclose(model.inverse_transform(model.embedding_)[:30], arc, atol=0.02)
+    with pytest.warns(ConvergenceWarning, match="Drop the far rows"):
+        GPLVM(1).fit(np.r_[arc, [[1e5, 0]]])

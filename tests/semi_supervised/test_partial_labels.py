@@ -28,7 +28,7 @@ def test_score_skips_unlabelled_rows(model, y):
 
 
 @pytest.mark.parametrize("model", MODELS, ids=["spreading", "self-training"])
-@pytest.mark.parametrize("scoring", [None])
+@pytest.mark.parametrize("scoring", [None, "accuracy"])
 def test_cross_validation_skips_unlabelled_rows(model, scoring):
     expected = [
         np.mean((model.fit(X[train], Y[train]).predict(X[test]) == Y[test])[KNOWN[test]])

@@ -204,6 +204,13 @@ class GPLVM(TransformerMixin, BaseEstimator):
         if result.status == 1:
             warn(ConvergenceWarning, f"The map was still improving at max_iter={max_iter}.")
         signal, noise, points = _unpack(result.x, len(matrix))
+        usual = np.median(((self._rows - np.median(self._rows, axis=0)) ** 2).mean(axis=1))
+        if 0 < usual < 100 * noise and noise < 2 * _VARIANCE_BOUNDS[0]:
+            warn(
+                ConvergenceWarning,
+                "Some rows of X lie so far out that the noise cannot fall to the scale of the "
+                "others, whose map is therefore blurred. Drop the far rows.",
+            )
         self.embedding_ = frozen(points.copy())
         self.signal_variance_ = signal * self._scale**2
         self.noise_variance_ = noise * self._scale**2
