@@ -61,8 +61,9 @@ SplitRules LeafwiseGrower::rules_of(Index node) const {
 bool LeafwiseGrower::may_split(Index node) const {
   const Place& place = places_[node];
   const SplitRules rules = rules_of(node);
-  return place.depth < limits_.max_depth && place.total.count / 2 >= rules.least_rows &&
-         !rules.is_settled(place.total);
+  const Sums lesser_side{place.total.gradient, place.total.hessian / 2, place.total.count / 2};
+  return place.depth < limits_.max_depth && lesser_side.count >= rules.least_rows &&
+         !rules.is_settled(lesser_side);
 }
 
 Sums* LeafwiseGrower::take_histogram() {
@@ -105,6 +106,7 @@ void LeafwiseGrower::find_splits(Job& job, std::span<const Index> nodes, bool su
   }
   const double cycles = 6.0 * std::ssize(nodes) * bins_.n_cells() / n_cols;
   job.for_ranges(n_cols, 4, cycles, [&](Index begin, Index end, int) {
+    double leading[2] = {};  // spares the run's later columns most of their false starts
     for (Index j = begin; j < end; ++j) {
       const Index first = bins_[j].first_cell, n_bins = bins_[j].n_bins();
       Sums* filled = places_[nodes[0]].histogram + first;
@@ -121,8 +123,10 @@ void LeafwiseGrower::find_splits(Job& job, std::span<const Index> nodes, bool su
         if (!is_drawn[k * n_cols + j]) continue;
         SplitRules rules = rules_of(nodes[k]);
         rules.trusts_small_categories = trusts_small_categories_[j];
+        rules.gain_to_beat = leading[k];
         candidate = best_split(bins_[j], place.histogram + first, place.total, rules);
         candidate.column = j;
+        leading[k] = std::max(leading[k], candidate.gain);
       }
     }
   });

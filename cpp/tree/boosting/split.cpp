@@ -21,7 +21,8 @@ class GainContest {
  public:
   GainContest(const Sums& total, const SplitRules& rules) : total_(total), rules_(rules) {
     const auto gradient = static_cast<double>(total.gradient);
-    best_ = price_ = gradient * gradient * rules.l2 / (total.hessian + rules.l2);
+    price_ = gradient * gradient * rules.l2 / (total.hessian + rules.l2);
+    best_ = price_ + rules.gain_to_beat * (total.hessian + 2 * rules.l2);
   }
 
   // Whether this left side beats all before it.
@@ -32,16 +33,16 @@ class GainContest {
     const double above = (of_left - of_right) * (of_left - of_right);
     if (above <= best_ * (h_left * h_right)) [[likely]]
       return false;
-    if (!is_allowed(left, right, rules_) || !differ(of_left, of_right)) return false;
-    // The same rows again, after an empty bin, must not win by rounding.
+    if (!is_allowed(left, right, rules_)) return false;
     const double score = above / (h_left * h_right);
-    if (score <= best_) return false;
+    if (score <= best_ || !differ(of_left, of_right)) return false;
     best_ = score;
     left_ = left;
     return true;
   }
 
   Split winner() const {
+    if (left_.count == 0) return {};
     return {(best_ - price_) / (total_.hessian + 2 * rules_.l2), 0, 0, {}, left_};
   }
 
@@ -83,14 +84,23 @@ bool is_left_heavier(const Split& split, const Sums& total) {
 }
 
 template <class Contest>
-Split split_quantities(Index gap_bin, const Sums* cells, const Sums& total, Contest contest) {
+Split split_quantities(Index gap_bin, const Sums* cells, const Sums& total, Index least_rows,
+                       Contest contest) {
   const bool has_gaps = cells[gap_bin].count > 0;
   Index last_left = 0;
   bool gaps_left = false;
+  // In a small node most bins are empty.
+  Bin used[kMostBins];
+  Index n_used = 0;
+  for (Index bin = 0; bin < gap_bin; ++bin) {
+    used[n_used] = static_cast<Bin>(bin);
+    n_used += cells[bin].count > 0;
+  }
   for (int with_gaps = 0; with_gaps <= has_gaps; ++with_gaps) {
     Sums left = with_gaps ? cells[gap_bin] : Sums{};
-    for (Index bin = 0; bin < gap_bin; ++bin) {
-      if (contest.enter(left += cells[bin])) last_left = bin, gaps_left = with_gaps;
+    for (const Bin bin : std::span(used, n_used)) {
+      if ((left += cells[bin]).count < least_rows) continue;
+      if (contest.enter(left)) last_left = bin, gaps_left = with_gaps;
     }
   }
   Split split = contest.winner();
@@ -134,7 +144,9 @@ template <class Contest>
 Split search(const BinnedColumn& column, const Sums* cells, const Sums& total,
              const SplitRules& rules) {
   const Contest contest(total, rules);
-  if (!column.is_categorical) return split_quantities(column.gap_bin(), cells, total, contest);
+  if (!column.is_categorical) {
+    return split_quantities(column.gap_bin(), cells, total, rules.least_rows, contest);
+  }
   const Index support = rules.trusts_small_categories ? 1 : kCategorySupport;
   return split_categories(column.gap_bin(), cells, total, support, contest);
 }

@@ -14,6 +14,7 @@ struct SplitRules {
   double least_gradient, least_hessian;
   double l2;
   bool trusts_small_categories = false;
+  double gain_to_beat = 0;
 
   // Rows that are certain and wrong lack curvature too, but have a slope.
   bool is_settled(const Sums& sums) const {

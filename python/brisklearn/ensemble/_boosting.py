@@ -113,7 +113,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
 
     def predict(self, X: Data) -> Array:
         """The most probable class."""
-        return np.concatenate([self._labels(block) for block in self._score_blocks(X)])
+        return self._from_scores(self._labels, X)
 
     def predict_proba(self, X: Data) -> Array:
         """The probability of each class, of shape (n_samples, n_classes)."""

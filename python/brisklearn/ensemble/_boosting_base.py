@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from numbers import Integral
 from typing import Any, Self
 
@@ -334,13 +334,15 @@ class Boosting(TreeModel):
         known: tuple[Data, Array] | None = vars(self).get("_known_scores")
         return known[1] if known and known[0] is X else self._sum_trees(self._coded(X))
 
-    def _score_blocks(self, X: Data) -> Iterator[Array]:
-        """``_scores`` for a few rows at a time."""
+    def _from_scores(self, summarise: Callable[[Array], Array], X: Data) -> Array:
+        """``summarise(self._scores(X))``, without the scores of all rows at once."""
         if "_known_scores" in vars(self):
-            return iter([self._scores(X)])
-        rows = self._coded(X)
-        step = max(1, _SCORES_AT_ONCE // self.n_trees_per_iteration_)
-        return (self._sum_trees(rows[at : at + step]) for at in range(0, len(rows) or 1, step))
+            return summarise(self._scores(X))
+        rows, step = self._coded(X), _SCORES_AT_ONCE // self.n_trees_per_iteration_ + 1
+        if len(rows) <= step:
+            return summarise(self._sum_trees(rows))
+        blocks = (rows[first : first + step] for first in range(0, len(rows), step))
+        return np.concatenate([summarise(self._sum_trees(block)) for block in blocks])
 
     def _staged_scores(self, X: Data) -> Iterator[Array]:
         rows, width = self._coded(X), self.n_trees_per_iteration_

@@ -72,7 +72,7 @@ def far_targets(y: Array) -> Array:
     """Flags the targets, a tenth at most, that a wide gap sets apart from the others."""
     distances = np.abs(y - np.median(y))
     off_centre = np.sort(distances[distances > 0])
-    top = off_centre[-1 - math.ceil(len(off_centre) / 10) :]
+    top = off_centre[-1 - min(math.ceil(len(off_centre) / 10), len(y) // 10) :]
     before_gaps = top[:-1][top[1:] / _FAR > top[:-1]]
     is_far: Array = distances > before_gaps.min(initial=np.inf)
     return is_far
