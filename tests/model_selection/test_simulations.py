@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from brisklearn import metrics
+from brisklearn.linear_model import LinearRegression, LogisticRegression
 from brisklearn.model_selection import GridSearchCV, compare, evaluate
 from brisklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
@@ -34,6 +36,48 @@ def test_error_bars_cover_the_expected_score(model, metric):
     coverage = np.mean([bar.lower <= expected <= bar.upper for bar in bars])
     print(f"{metric}: coverage {coverage:.3f}")
     assert 0.93 <= coverage <= 0.99
+
+
+def two_clusters(share, gap):
+    def draw(rng, n_rows):
+        y = np.arange(n_rows) < share * n_rows
+        return rng.normal(gap * y)[:, None], y
+
+    return draw
+
+
+def skewed_noise(rng, n_rows):
+    X = rng.normal(size=(n_rows, 2))
+    return X, 2 * X[:, 0] + rng.lognormal(size=n_rows)
+
+
+@pytest.mark.parametrize(
+    ("model", "draw", "name", "scorer", "least"),
+    [
+        (LogisticRegression(), two_clusters(0.5, 4.6), "accuracy", "accuracy", 0.93),
+        (LogisticRegression(), two_clusters(0.1, 3), "recall", "recall", 0.93),
+        (LogisticRegression(), two_clusters(0.1, 3), "roc_auc", "roc_auc", 0.93),
+        (LinearRegression(), skewed_noise, "mean_squared_error", "neg_mean_squared_error", 0.85),
+    ],
+)
+def test_error_bars_cover_in_hard_cases(model, draw, name, scorer, least):
+    rng, score = np.random.default_rng(0), metrics.get_scorer(scorer)
+    fresh = [score(model.fit(*draw(rng, 80)), *draw(rng, 5000)) for _ in range(200)]
+    bars = [evaluate(model, *draw(rng, 100), scoring=name).metrics[name] for _ in range(400)]
+    coverage = np.mean([bar.lower <= abs(np.mean(fresh)) <= bar.upper for bar in bars])
+    print(f"{name} of {abs(np.mean(fresh)):.2f}: coverage {coverage:.3f}")
+    assert coverage >= least
+
+
+def test_compare_seldom_separates_any_of_many_equal_models():
+    rng = np.random.default_rng(0)
+    models = {str(k): KNeighborsClassifier(k) for k in (1, 3, 7, 15, 31)}
+    results = (
+        compare(models, rng.normal(size=(100, 5)), rng.random(100) < 0.5) for _ in range(200)
+    )
+    rate = np.mean([min(d.p_value for d in each.differences.values()) < 0.05 for each in results])
+    print(f"false alarms among five {rate:.3f}")
+    assert rate <= 0.06
 
 
 def test_compare_seldom_separates_models_that_are_equally_good():

@@ -100,6 +100,30 @@ def test_comparison_draws_the_error_bars_of_the_result(paired):
     assert [label.get_text() for label in ax.get_yticklabels()] == ["linear", r"\$1 \$2"][paired:]
 
 
+def is_inside_its_figure(ax):
+    ax.figure.draw_without_rendering()
+    whole, page = ax.get_tightbbox(), ax.figure.bbox.padded(1)
+    return page.contains(*whole.p0) and page.contains(*whole.p1) and ax.bbox.width > 200
+
+
+@pytest.mark.filterwarnings("error")
+def test_long_names_are_drawn_whole():
+    long = "a name that goes on for much longer than anyone would have thought likely"
+    result = compare({long: LogisticRegression(), long[::-1]: DummyClassifier()}, X, WORDS)
+    assert is_inside_its_figure(plot.comparison(result, paired=True))
+    assert is_inside_its_figure(plot.confusion_matrix([long, "b"], [long, "b"]))
+
+
+def test_a_weighted_confusion_matrix_says_that_it_holds_weights():
+    assert plot.confusion_matrix(WORDS, WORDS).get_title() == ""
+    assert "weight" in plot.confusion_matrix(WORDS, WORDS, sample_weight=[2] * 80).get_title()
+
+
+def test_a_curves_band_stays_within_the_scores():
+    ax = plot.learning_curve([10, 20], [[1, 1, 1, 0.2]] * 2, [[1, 1, 1, 0]] * 2)
+    assert [band.get_paths()[0].vertices[:, 1].max() for band in ax.collections] == [1, 1]
+
+
 def test_scatter_colours_match_the_legend():
     ax = plot.scatter(X, WORDS, centers=[[0, 1]])
     points, centers = ax.collections

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -48,28 +49,31 @@ def _by_output(values: Array) -> Array:
     return np.ascontiguousarray(values.reshape(len(values), -1).T)
 
 
-def _exponents(values: Array) -> Array:
-    return np.asarray(np.frexp(np.maximum(values.max(axis=1), -values.min(axis=1)))[1])
+def _average(values: Array, weights: Array | None) -> Array:
+    if weights is None:
+        return np.asarray(values.sum(axis=1) / values.shape[1])
+    weights = np.ldexp(weights, -np.frexp(weights.max())[1])
+    return np.asarray((values * weights).sum(axis=1) / weights.sum())
 
 
 def mean(values: Array, weights: Array | None) -> Array:
     """Per output, and right even where the sum would overflow."""
-    if weights is not None:
-        weights = np.ldexp(weights, -np.frexp(weights.max())[1])
     with np.errstate(over="ignore", invalid="ignore"):
-        means = np.asarray(np.average(values, axis=1, weights=weights))
+        means = _average(values, weights)
         if np.isfinite(means).all():
             return means
         spare = values.shape[1].bit_length()
-        return np.asarray(np.ldexp(np.average(np.ldexp(values, -spare), 1, weights), spare))
+        return np.asarray(np.ldexp(_average(np.ldexp(values, -spare), weights), spare))
 
 
-def mean_square(values: Array, weights: Array | None) -> tuple[Array, Array]:
+def mean_square(values: Array, weights: Array | None) -> tuple[Array, Array | int]:
     """Per output, as m and e of m·4**e, since the squares may overflow or vanish."""
-    exponents = _exponents(values)
-    if np.abs(exponents).max() <= 200:
-        return mean(np.square(values), weights), np.zeros_like(exponents)
-    return mean(np.square(np.ldexp(values, -exponents[:, None])), weights), exponents
+    with np.errstate(over="ignore", invalid="ignore"):
+        plain = _average(np.square(values), weights)
+    if all(1e-200 < value < math.inf for value in plain.tolist()):
+        return plain, 0
+    exponents = np.frexp(np.abs(values).max(axis=1))[1]
+    return _average(np.square(np.ldexp(values, -exponents[:, None])), weights), exponents
 
 
 def root_mean_square(values: Array, weights: Array | None) -> Array:

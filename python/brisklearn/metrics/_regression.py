@@ -66,7 +66,7 @@ def _read(y_true: Data, y_pred: Data, sample_weight: Data) -> _Pair:
 def _combine(scores: Array, multioutput: Data) -> Any:
     if isinstance(multioutput, str):
         raw = check_choice("multioutput", multioutput, _AVERAGES) == "raw_values"
-        return scores if raw else float(mean(scores[None], None)[0])
+        return scores if raw else float((scores / len(scores)).sum())
     shape = as_array(multioutput, "multioutput").shape
     if multioutput is not None and shape != scores.shape:
         raise ValueError(

@@ -60,6 +60,8 @@ def bias_variance_decomposition(
 ) -> BiasVariance:
     """Fit copies of a model on bootstrap samples, and split their test loss into its parts.
 
+    The copies of a row count as a group, so that no split inside the model parts them.
+
     Parameters
     ----------
     model : classifier or regressor

@@ -99,11 +99,13 @@ class Evaluation(Report):
             f"The baseline always predicts the {trivial} of the training rows.",
             *self._class_blocks(),
         ]
-        for name, metric in self.metrics.items():
-            if absent := metric._n_left_out:
-                blocks.append(
-                    f"{name} has no value on {absent} of the splits, which its mean leaves out."
-                )
+        for count in sorted({metric._n_left_out for metric in self.metrics.values()} - {0}):
+            names = [name for name, metric in self.metrics.items() if metric._n_left_out == count]
+            verb = "has" if len(names) == 1 else "have"
+            blocks.append(
+                f"{', '.join(names)} {verb} no value on {count} of the splits; the mean leaves "
+                "those out."
+            )
         if self.classes is None and len(self.rows) == self.n_splits:
             blocks.append("Each split tests a single row, so prefer the pooled figures.")
         if self.n_incomplete_splits:

@@ -153,7 +153,7 @@ def comparison(result: Comparison, *, paired: bool = False, ax: Axes | None = No
     paired = check_flag("paired", paired)
     names = [name for name in result.scores if not (paired and name == result.best)]
     shown = [result.differences[n, result.best] if paired else result.scores[n] for n in names]
-    lines = [f"{result.metric} minus that of", result.best] if paired else [result.metric]
+    lines = [f"{result.metric} minus that of {result.best}" if paired else result.metric]
     lines.append(f"({100 * result.level:g}% error bars; ticks are folds)")
     if n_left_out := max(each._n_left_out for each in shown):
         lines.append(f"Means leave out up to {n_left_out} of the {result.n_splits} folds")
