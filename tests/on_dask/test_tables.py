@@ -59,13 +59,15 @@ def test_a_later_fit_does_not_change_lazy_results():
     np.testing.assert_array_equal((2 * lazy[10:]).compute(), 2 * X[10:, :2])
 
 
+@pytest.mark.filterwarnings("error:X does not have valid feature names")
 def test_dataframes_are_matched_by_name():
     dd = pytest.importorskip("dask.dataframe")
     frame = pd.DataFrame(X, columns=list("abcde"))
     spread = dd.from_pandas(frame, npartitions=3)
     for model in map(clone, MODELS):
         assert model.fit(spread).feature_names_in_.tolist() == list("abcde")
-        assert_same(da.compute(output_of(model, spread[list("edcba")]))[0], output_of(model, X))
+        lazy = output_of(model, spread[list("edcba")])
+        assert_same(da.compute(lazy)[0], output_of(model, frame))
     model = KMeans(3, random_state=0).fit(spread, sample_weight=spread["a"].abs())
     assert model.score(spread[list("edcba")], None, abs(X[:, 0])) == pytest.approx(-model.inertia_)
 

@@ -1,11 +1,14 @@
 """Scalers on the last bits of a constant, on the largest floats, and one row at a time."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from brisklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
+from storage.make_fixtures import FIXTURES
 
 SCALERS = [StandardScaler, MinMaxScaler]
 TYPES = [np.float32, np.float64]
@@ -62,6 +65,15 @@ def test_the_largest_floats_scale_like_any_others(scaler, dtype):
         assert_allclose(model.inverse_transform(model.transform(X)), X, rtol=1e-5)
     with pytest.raises(ValueError, match=f"column 0 of X gives values beyond .* {dtype.__name__}"):
         scaler().fit(signs / 100).transform(X)
+
+
+@pytest.mark.parametrize("scaler", SCALERS)
+def test_a_stored_scaler_goes_on_learning(scaler):
+    path = FIXTURES / "v1" / f"{scaler.__name__}.pickle"
+    with np.load(path.with_suffix(".npz")) as stored:
+        X = stored["X"]
+    model = pickle.loads(path.read_bytes()).partial_fit(3 * X)
+    assert_allclose(model.transform(X), scaler().fit(np.r_[X, 3 * X]).transform(X), atol=1e-12)
 
 
 def test_a_huge_row_without_weight_hides_nothing():

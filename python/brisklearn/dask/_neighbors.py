@@ -113,7 +113,11 @@ class NearestNeighbors(neighbors.NearestNeighbors):
     def _search_now(self, X: Data, search: _Step, wanted: Any, merge: _Step) -> Any:
         graph = Graph("neighbors")
         queries = graph.shared(predict_matrix(self, X))
-        return graph.compute(self._search(graph, [queries], search, wanted, merge)[0])
+        # The columns are matched by now, so the workers must not look for their names.
+        unnamed = NearestNeighbors()
+        vars(unnamed).update(vars(self))
+        forget(unnamed, "feature_names_in_")
+        return graph.compute(unnamed._search(graph, [queries], search, wanted, merge)[0])
 
     def _is_spread(self, X: Data) -> bool:
         """Whether the rows are on Dask, for methods that give their whole result in memory."""
