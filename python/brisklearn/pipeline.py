@@ -11,6 +11,7 @@ from typing import Any, Self
 from brisklearn._bunch import Bunch
 from brisklearn._errors import listing
 from brisklearn._estimator import available_if, forget, is_fitted
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._parameters import ParameterError
 from brisklearn._progress import progress_bar
 from brisklearn._sklearn import compatible, traits_of
@@ -127,6 +128,7 @@ class Pipeline(BaseEstimator):
         finish: Callable[[Estimator, Data, dict[str, Any]], Data],
     ) -> Data:
         self._check_steps()
+        warn_of_other_order(X, y=y, sample_weight=params.get("sample_weight"))
         by_step = self._route(params)
         carried = {"X_val", *(self.transform_input or ())}
         with (
@@ -162,10 +164,12 @@ class Pipeline(BaseEstimator):
             yield remember
         except BaseException:
             for step, state in reversed(earlier):
-                if state is None:
-                    self._has_failed = True
-                else:
-                    step.__dict__ = state
+                if state is not None:
+                    # A nested pipeline that could not undo its fit must go on saying so.
+                    has_failed = isinstance(step, Pipeline) and step._has_failed
+                    step.__dict__ = state | ({"_has_failed": True} if has_failed else {})
+            if any(state is None for _, state in earlier):
+                self._has_failed = True
             raise
         forget(self, "_has_failed")
 
@@ -318,7 +322,10 @@ class Pipeline(BaseEstimator):
         if isinstance(key, slice):
             if key.step not in (None, 1):
                 raise ValueError("A slice of a Pipeline must be consecutive steps.")
-            return type(self)(**{**self.get_params(deep=False), "steps": self.steps[key]})
+            part = type(self)(**{**self.get_params(deep=False), "steps": self.steps[key]})
+            if self._has_failed and len(part) > 1:
+                part._has_failed = True
+            return part
         return self.named_steps[key] if isinstance(key, str) else self.steps[key][1]
 
     @property

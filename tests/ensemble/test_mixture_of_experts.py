@@ -130,3 +130,12 @@ def test_a_rare_class_does_not_end_the_fit_early():
         for settings in ({}, {"tol": 0, "max_iter": 100})
     )
     assert usual.objective_curve_[-1] == pytest.approx(tight.objective_curve_[-1], rel=0.02)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_very_rare_class_takes_few_steps():
+    X, y = np.random.default_rng(0).normal(size=(8000, 3)), np.arange(8000) < 12
+    X[y, 0] += np.tile([2.5, -2.5], 6)
+    model = MixtureOfExpertsClassifier(n_init=1, random_state=0).fit(X, y)
+    assert model.n_iter_ < 20
+    assert (np.diff(model.objective_curve_) >= 0).all()

@@ -150,3 +150,21 @@ def test_a_warm_start_that_was_not_foreseen():
     with pytest.warns(UserWarning, match="cannot tell which of these rows"):
         model.set_params(n_estimators=44).fit(*SECOND_FITS["shuffled"])
     assert -0.4 < model.oob_score_ < 0
+
+
+def test_intervals_alone_describe_new_groups():
+    X, y, who = patients(400, 0)
+    new_X, new_y, _ = patients(1500, 1)
+    model = RandomForestRegressor(random_state=0).fit(X, y, groups=who)
+    lower, upper = model.predict_interval(new_X, level=0.8)
+    assert 0.77 < np.mean((lower <= new_y) & (new_y <= upper)) < 0.88
+
+
+def test_heavy_rows_rank_no_lower_than_others_on_noise():
+    rng, areas = np.random.default_rng(0), []
+    for seed in range(12):
+        X, y = rng.normal(size=(1500, 5)), np.arange(1500) < 60
+        model = RandomForestClassifier(60, class_weight="balanced", oob_score=True)
+        shares = model.set_params(random_state=seed).fit(X, y).oob_decision_function_[:, 1]
+        areas.append(roc_auc_score(y, shares))
+    assert np.mean(areas) == pytest.approx(0.5, abs=0.03)

@@ -19,14 +19,15 @@ CLASSIFIERS = [
     tree.ObliqueTreeClassifier(),
     ensemble.RandomForestClassifier(3),
     ensemble.ExtraTreesClassifier(3),
-    ensemble.BaggingClassifier(n_estimators=3),
+    ensemble.BaggingClassifier(n_estimators=3, random_state=0),
     ensemble.BaggingClassifier(NEAREST, 3),
-    ensemble.AdaBoostClassifier(n_estimators=3),
-    ensemble.AdaBoostClassifier(NEAREST, n_estimators=3),
+    ensemble.AdaBoostClassifier(n_estimators=3, random_state=0),
+    ensemble.AdaBoostClassifier(NEAREST, n_estimators=3, random_state=0),
     ensemble.VotingClassifier(MEMBERS),
-    ensemble.MixtureOfExpertsClassifier(n_init=1, tol=1),
+    ensemble.MixtureOfExpertsClassifier(n_init=1, tol=1, random_state=0),
     ActiveLearner(NEAREST, strategy="committee", n_members=2),
 ]
+CASCADE = ensemble.CascadeClassifier(MEMBERS, target_recall=0.8, random_state=0)
 X = np.arange(200.0).reshape(-1, 1)
 
 
@@ -43,7 +44,7 @@ def test_a_class_for_each_row(model):
     assert "40 in 40 rows" in message
 
 
-@pytest.mark.parametrize("model", [*CLASSIFIERS, ensemble.CascadeClassifier(MEMBERS)], ids=repr)
+@pytest.mark.parametrize("model", [*CLASSIFIERS, CASCADE], ids=repr)
 def test_labels_that_differ_in_case_or_spaces(model):
     (message,) = messages_of(lambda: clone(model).fit(X, np.repeat(["Yes", "yes "], 100)))
     assert "'Yes', 'yes '" in message

@@ -14,7 +14,7 @@ from brisklearn.exceptions import DataWarning
 from brisklearn.linear_model import Ridge
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TableEncoder
-from brisklearn.tree import DecisionTreeRegressor
+from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -148,3 +148,12 @@ def test_text_that_looks_like_dates_or_times(what, styles):
         with pytest.warns(DataWarning, match=f"look like {what}"):
             TableEncoder().fit(pd.DataFrame({"when": moments.strftime(style)}))
     TableEncoder().fit(pd.DataFrame({"month": moments.strftime("%B")}))
+
+
+def test_large_integers_in_a_list_stay_exact_beside_floats():
+    rows = [[2**60, 0.5], [2**60 + 1, 0.5], [np.nan, 0.5]]
+    assert OrdinalEncoder().fit_transform(rows)[:2, 0].tolist() == [0, 1]
+    with pytest.warns(DataWarning, match="float64 tells only 1"):
+        DecisionTreeClassifier().fit(rows, [0, 1, 0])
+    labels = [1, 2**63 + 1, 2**63 + 2]
+    assert DecisionTreeClassifier().fit([[0], [1], [2]], labels).classes_.tolist() == labels

@@ -46,3 +46,13 @@ def test_a_failure_before_the_foreign_step_loses_nothing():
     with pytest.raises(ValueError, match="infinity"):
         model.fit(X + np.inf, y)
     np.testing.assert_allclose(model.predict(X), y, atol=1e-12)
+
+
+def test_a_nested_pipeline_and_a_slice_do_not_predict_with_mixed_steps():
+    inner = make_pipeline(sklearn.preprocessing.StandardScaler(), LinearRegression())
+    model = make_pipeline(MinMaxScaler(), StandardScaler(), inner).fit(X, y)
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(X**2, GAPPED)
+    for part in (inner, inner[:], model[1:]):
+        with pytest.raises(NotFittedError, match="last fit failed"):
+            part.predict(X)

@@ -31,6 +31,7 @@ _FEWEST_LOOKALIKES = 10
 _SAMPLED_LEVELS = 200
 # A few rows may well all be of a new category.
 _FEWEST_UNSEEN_ROWS = 5
+_MOST_SPELLED = 2000
 
 
 def warn_of_lookalikes(title: str, levels: Array) -> None:
@@ -62,7 +63,8 @@ def warn_of_unseen(column: Column, codes: Array, categories: Array) -> None:
     is_unseen = is_unseen[~column.gaps]
     found = np.unique(column.entries[is_unseen])
     unseen = found if column.levels is None else column.levels[found]
-    known = _by_spelling(categories)
+    # Spelling out a long vocabulary would cost a few rows far more than coding them does.
+    known = _by_spelling(categories) if len(categories) <= _MOST_SPELLED + len(codes) else {}
     for spelling, value in _by_spelling(unseen).items():
         if spelling in known:
             warn(

@@ -135,11 +135,14 @@ def fit_matrix(estimator: Estimator, X: Data, **options: Any) -> Array:
     return matrix
 
 
-def predict_matrix(estimator: Estimator, X: Data, **options: Any) -> Array:
+def predict_matrix(
+    estimator: Estimator, X: Data, *, expects_names: bool = True, **options: Any
+) -> Array:
     """The door of every method that needs a fitted model."""
     check_fitted(estimator)
     n_jobs = getattr(estimator, "n_jobs", None)
-    matrix = check_matrix(match_columns(estimator, X), n_jobs=n_jobs, **options)
+    X = match_columns(estimator, X, expects_names=expects_names)
+    matrix = check_matrix(X, n_jobs=n_jobs, **options)
     check_column_count(estimator, matrix.shape[1])
     return matrix
 

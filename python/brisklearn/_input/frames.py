@@ -55,15 +55,18 @@ def cells_of(series: nw.Series[Any]) -> Array:
     """``to_numpy``, as objects where NumPy has no type: for zoned times and 128-bit integers."""
     import narwhals as nw
 
-    if getattr(series.dtype, "time_zone", None) or series.dtype in (nw.Int128, nw.UInt128):
+    dtype = series.dtype
+    if getattr(dtype, "time_zone", None) or isinstance(dtype, (nw.Int128, nw.UInt128)):
         return np.fromiter(series.to_list(), object, len(series))
     return series.to_numpy()
 
 
 def read_frame(data: Data, name: str = "X") -> nw.DataFrame[Any] | None:
     """``as_frame`` where ``data`` must be a table, so that named records can only be its rows."""
+    if type(data) is np.ndarray and data.dtype.names is None:
+        return None
     # One of SciPy's sparse formats is a dict.
-    if (type(data) is np.ndarray and data.dtype.names is None) or is_sparse(data):
+    if (type(data) is list and data and type(data[0]) is list) or is_sparse(data):
         return None
     frame = as_frame(data, name)
     return frame_of_records(data, name) if frame is None else frame
@@ -89,7 +92,7 @@ def take_rows(data: Data, rows: Array) -> Data:
 
 
 def count_rows(data: Data, name: str = "X") -> int:
-    if data is None or isinstance(data, (str, bytes, dict)):
+    if data is None or (isinstance(data, (str, bytes, dict)) and not is_sparse(data)):
         raise TypeError(f"{name} must be an array, a list or a DataFrame, got {data!r:.60}.")
     shape = getattr(data, "shape", None)
     if shape and not isinstance(shape[0], Integral):

@@ -47,11 +47,20 @@ def as_array(data: Data, name: str) -> Array:
         gap: Any = np.nan if data.dtype.kind in "biuf" else None
         data = np.where(data.mask, gap, data.data)
     try:
-        return np.asarray(data)
+        values = np.asarray(data)
     except ValueError as error:
         raise ValueError(
             f"{name} is ragged: its rows differ in length. Give every row the same columns."
         ) from error
+    is_float_list = type(data) in (list, tuple) and values.dtype == np.float64
+    if is_float_list and not _largest_magnitude(values) < _EXACT_INTEGERS:
+        # Beside a float or a NaN, NumPy has rounded any large integers.
+        is_large = np.abs(values) >= _EXACT_INTEGERS
+        if is_large.any():
+            cells = np.array(data, dtype=object)
+            if any(isinstance(cell, (int, np.integer)) for cell in cells[is_large]):
+                return cells
+    return values
 
 
 def as_floats(values: Array, name: str, mend: str = "") -> Array:
@@ -63,7 +72,7 @@ def as_floats(values: Array, name: str, mend: str = "") -> Array:
         return values.astype(np.float64, copy=False)
     if kind in "iu":
         floats = values.astype(np.float64)
-        if values.itemsize == 8 and not is_exact_as_float(values):
+        if values.itemsize == 8 and _largest_magnitude(floats) >= _EXACT_INTEGERS:
             warn_of_merged(values, floats, name)
         return floats
     if kind == "c":
@@ -74,8 +83,13 @@ def as_floats(values: Array, name: str, mend: str = "") -> Array:
     items = (_to_float(value, name, mend) for value in values.flat)
     floats = np.fromiter(items, np.float64, values.size).reshape(values.shape)
     is_large = np.abs(floats) >= _EXACT_INTEGERS
-    warn_of_merged(values[is_large], floats[is_large], name)
+    if is_large.any():
+        warn_of_merged(values[is_large], floats[is_large], name)
     return floats
+
+
+def _largest_magnitude(floats: Array) -> float:
+    return _core.largest_magnitude(floats.ravel("K")[None], 1)
 
 
 def is_exact_as_float(integers: Array) -> bool:
@@ -89,7 +103,7 @@ def warn_of_merged(values: Array, floats: Array, name: str) -> None:
             warn_of_merged(values[:, index], floats[:, index], f"Column {index} of {name}")
         return
     # Among many times, a few fall together by chance, and that changes no model.
-    before, after = len(np.unique(values)), len(np.unique(floats))
+    before, after = _count_distinct(values), _count_distinct(floats)
     if after < 0.99 * before:
         warn(
             DataWarning,
@@ -97,6 +111,11 @@ def warn_of_merged(values: Array, floats: Array, name: str) -> None:
             "it holds integers exactly up to 2**53, and dates to about a microsecond. Subtract "
             "the least value from all; or, if they are identifiers, make them text or categories.",
         )
+
+
+def _count_distinct(values: Array) -> int:
+    ordered = np.sort(values, axis=None)  # Several times faster than np.unique's hashing.
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
 def _to_float(value: Any, name: str, mend: str) -> float:
@@ -123,9 +142,10 @@ def _frame_numbers(frame: nw.DataFrame[Any], name: str) -> Array:
                 f"Column {column!r} of {name} holds {dtype.base_type().__name__} values, "
                 f"not numbers. {_ENCODE_IT}"
             )
-    if len(set(schema.values())) == 1 and schema.dtypes()[0].is_float():
+    dtypes = set(schema.values())
+    if len(dtypes) == 1 and all(each.is_float() or each == nw.Int64 for each in dtypes):
         whole = frame.to_numpy()
-        if whole.dtype.kind == "f":
+        if whole.dtype.kind == "f" or (whole.dtype.kind in "iu" and is_exact_as_float(whole)):
             return whole
     columns = [
         as_floats(cells_of(series), f"Column {series.name!r} of {name}", _ENCODE_IT)
@@ -179,7 +199,9 @@ def check_matrix(
     frame = read_frame(X, name)
     values = as_array(X, name) if frame is None else _frame_numbers(frame, name)
     check_shape(values.shape, name, min_rows)
-    values = as_floats(values, name, _ENCODE_IT)
+    # Large integers are looked for below, in the one pass that also finds NaN.
+    integers = values if values.dtype.kind in "iu" else None
+    values = as_floats(values, name, _ENCODE_IT) if integers is None else values.astype(np.float64)
     matrix = values
     if dtype is not None and values.dtype != dtype:
         with np.errstate(over="ignore"):
@@ -188,6 +210,8 @@ def check_matrix(
         matrix = np.array(matrix, order="C")
 
     largest = _core.largest_magnitude(matrix, thread_count(n_jobs) if matrix.size > 1e6 else 1)
+    if integers is not None and largest >= _EXACT_INTEGERS:
+        warn_of_merged(integers, values, name)
     if not math.isfinite(largest):
         bad = np.isinf(matrix) if allow_nan else ~np.isfinite(matrix)
         if bad.any():

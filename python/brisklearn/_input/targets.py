@@ -74,7 +74,9 @@ def check_labels(
             raise ValueError(
                 f"Unknown label type: {name} holds {found}. Use only text or only numbers."
             )
-        labels = np.array(items).reshape(labels.shape)
+        # NumPy would make floats of small integers beside those that only uint64 holds.
+        is_unsigned = types == {int} and min(items) >= 0 and 2**63 <= max(items) < 2**64
+        labels = np.array(items, np.uint64 if is_unsigned else None).reshape(labels.shape)
     if labels.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must hold labels.")
     if labels.dtype.kind == "f":

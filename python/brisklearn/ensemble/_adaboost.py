@@ -16,6 +16,7 @@ import numpy as np
 from brisklearn._errors import warn
 from brisklearn._estimator import atomic, check_fitted, store_parameters
 from brisklearn._input.groups import group_codes
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._parameters import check_integer, check_real, draw_seed
 from brisklearn._progress import progress_bar
 from brisklearn._seeding import seeded_clone
@@ -34,6 +35,7 @@ from brisklearn.ensemble._members import (
     suited_to_draw,
     weighted_mean,
 )
+from brisklearn.ensemble._mixed_columns import lacking_rows, rows_by_kind
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.tree import DecisionTreeClassifier
 from brisklearn.tree._growth import Targets
@@ -66,7 +68,9 @@ def _fit_round(
         return fit_member(member, X, labels, weights, groups)
     refuse_pairwise(member)
     drawn = rng.choice(len(labels), len(labels), p=weights)
-    return fit_on_copies(member, X, labels, np.bincount(drawn, minlength=len(labels)), groups)
+    counts = np.bincount(drawn, minlength=len(labels))
+    counts[lacking_rows(rows_by_kind(X), counts)] = 1
+    return fit_on_copies(member, X, labels, counts, groups)
 
 
 class AdaBoostClassifier(ClassifierMixin, Committee):
@@ -125,6 +129,7 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
         n_rounds = check_integer("n_estimators", self.n_estimators, 1)
         rate = check_real("learning_rate", self.learning_rate, 0, _LARGEST_RATE, "(]")
         rng = np.random.default_rng(draw_seed(self.random_state))
+        warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
         X = self._fit_input(X, template)
         targets = Targets.of_classes(y, sample_weight, row_count(X), None)
         assert targets.classes is not None

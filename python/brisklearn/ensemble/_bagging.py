@@ -14,6 +14,7 @@ from brisklearn import _core
 from brisklearn._estimator import atomic, available_if, check_fitted, forget, store_parameters
 from brisklearn._input.frames import as_frame
 from brisklearn._input.groups import group_codes
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._memory import require_memory
 from brisklearn._parameters import ParameterError, check_flag, check_integer, check_real, draw_seed
 from brisklearn._seeding import seeded_clone
@@ -34,6 +35,7 @@ from brisklearn.ensemble._members import (
     shares_of,
     weighted_mean,
 )
+from brisklearn.ensemble._mixed_columns import lacking_rows, rows_by_kind
 from brisklearn.ensemble._out_of_bag import OutOfBag, require_room_for_votes
 from brisklearn.tree._decision import (
     DecisionTreeClassifier,
@@ -101,16 +103,21 @@ def _fit_member(
     draw: RowDraw,
     columns: Array,
     n_columns: int,
+    kinds: list[Array],
 ) -> Estimator:
     X = _columns_of(X, columns, n_columns)
     counts = draw.counts()
-    rows = np.flatnonzero(counts)
-    if not draw.replaces:
-        weights = None if draw.weights is None else draw.weights[rows]
-        return fit_on_rows(member, X, y, rows, weights, groups)
-    if accepts_weights(member):
-        return fit_on_rows(member, X, y, rows, counts[rows].astype(np.float64), groups)
-    return fit_on_copies(member, X, y, counts, groups)
+    # These show the member what its columns hold, and have no weight if it takes weights.
+    shown = counts.copy()
+    shown[lacking_rows(kinds, counts)] = 1
+    rows, weights = np.flatnonzero(shown), counts.astype(np.float64)
+    if not draw.replaces and draw.weights is not None:
+        return fit_on_rows(member, X, y, rows, (weights * draw.weights)[rows], groups)
+    if accepts_weights(member) and (draw.replaces or len(rows) > draw.size):
+        return fit_on_rows(member, X, y, rows, weights[rows], groups)
+    if draw.replaces:
+        return fit_on_copies(member, X, y, shown, groups)
+    return fit_on_rows(member, X, y, rows, None, groups)
 
 
 class Bagging(Committee):
@@ -173,6 +180,7 @@ class Bagging(Committee):
         is_warm = check_flag("warm_start", self.warm_start) and hasattr(self, "estimators_")
         if check_flag("oob_score", self.oob_score) and (is_warm or not replaces):
             raise ParameterError("oob_score needs bootstrap=True, and no warm start.")
+        warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
         X = self._read(X, template, is_warm)
         n_rows = row_count(X)
         targets = self._targets(y, sample_weight, n_rows)
@@ -220,8 +228,9 @@ class Bagging(Committee):
             members.append(seeded_clone(self._templates()[0], rng, reseed=True))
         classes = targets.classes
         y = flat_if_single(targets.values) if classes is None else classes[targets.values]
+        kinds = rows_by_kind(X)
         calls = (
-            (member, X, y, groups, draw, chosen, self._n_columns)
+            (member, X, y, groups, draw, chosen, self._n_columns, kinds)
             for member, draw, chosen in zip(members, draws, columns, strict=True)
         )
         return Workers("Bagging", self.n_jobs, verbose).run(_fit_member, calls, len(draws)), columns

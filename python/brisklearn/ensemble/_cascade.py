@@ -10,11 +10,12 @@ import numpy as np
 
 from brisklearn._early_stopping import hold_out
 from brisklearn._errors import listing, warn
-from brisklearn._estimator import atomic, available_if, check_fitted, forget
-from brisklearn._input.features import match_columns, record_columns
+from brisklearn._estimator import atomic, available_if, check_fitted
+from brisklearn._input.features import match_columns, record_any_columns
 from brisklearn._input.frames import count_rows, take_rows
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import check_finite
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, learn_classes
 from brisklearn._parameters import ParameterError, check_real, draw_seed
 from brisklearn._progress import progress_bar
@@ -122,6 +123,7 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
         rng = np.random.default_rng(draw_seed(self.random_state))
         if count_rows(X) == 0:
             raise ValueError("X is empty; it needs rows of both classes.")
+        warn_of_other_order(X, y=y, groups=groups)
         labels = check_labels(y, count_rows(X))
         self.classes_, codes = learn_classes(labels)
         self._positive = self._positive_code()
@@ -144,9 +146,7 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
         positives = np.flatnonzero(held_out & (codes == self._positive))
         self.thresholds_ = self._thresholds(X, positives, recall)
         self._warn_of_idle_stages(X, np.flatnonzero(held_out & (codes != self._positive)))
-        record_columns(self, X, getattr(last, "n_features_in_", 0))
-        if not hasattr(last, "n_features_in_"):  # A list of texts has no columns.
-            forget(self, "n_features_in_")
+        record_any_columns(self, X)
         return self
 
     def _checked_stages(self) -> list[Estimator]:

@@ -14,6 +14,7 @@ import numpy as np
 from brisklearn._typing import Array
 
 _STEPS_PER_UPDATE = 10
+_JOINT_STEPS = 40
 # Each expert's variance counts one imaginary residual of this squared size. Without it, an expert
 # that passes exactly through a few rows would have an infinite likelihood.
 _PRIOR_VARIANCE = 1e-3
@@ -28,19 +29,21 @@ def normalise(scores: Array) -> tuple[Array, Array]:
 
 
 def log_softmax(design: Array, weights: Array) -> Array:
-    return normalise(design @ weights.T)[0]
+    # In column order, since NumPy is slow to reduce many short rows.
+    return normalise((weights @ design.T).T)[0]
 
 
 def _improve_softmax(design: Array, targets: Array, weights: Array, alpha: float) -> Array:
     """Better weights for ``targets``, which hold how much each row counts for each outcome."""
     from scipy.optimize import minimize
 
+    targets = np.asfortranarray(targets)
     totals = targets.sum(axis=1, keepdims=True)
 
     def loss(flat: Array) -> tuple[float, Array]:
         logs = log_softmax(design, flat.reshape(weights.shape))
         gradient = (totals * np.exp(logs) - targets).T @ design
-        value = float(alpha / 2 * flat @ flat - np.vdot(targets, logs))
+        value = float(alpha / 2 * flat @ flat - np.vdot(targets.T, logs.T))
         return value, gradient.ravel() + alpha * flat
 
     options = {"maxiter": _STEPS_PER_UPDATE}
@@ -103,7 +106,7 @@ class Classifications:
 
     def log_likelihoods(self, rows: Rows) -> Array:
         own = np.arange(len(rows.y)), rows.y
-        return np.column_stack([log_softmax(rows.tame_design, each)[own] for each in self.weights])
+        return np.array([log_softmax(rows.tame_design, each)[own] for each in self.weights]).T
 
     def penalty(self, alpha: float) -> float:
         return alpha / 2 * float((self.weights**2).sum())
@@ -132,6 +135,39 @@ class Mixture:
     def maximise(self, rows: Rows, shares: Array, alpha: float) -> Mixture:
         gate = _improve_softmax(rows.tame_design, shares, self.gate, alpha)
         return Mixture(gate, self.experts.improved(rows, shares, alpha))
+
+
+def climb_jointly(mixture: Mixture, rows: Rows, alpha: float) -> Mixture:
+    """Better classifiers and gate, by steps on the likelihood itself.
+
+    Expectation-maximisation crawls where labels tell little of which expert made them, as they do
+    if one class is rare.
+    """
+    from scipy.optimize import minimize
+
+    design, n_experts = rows.tame_design, len(mixture.gate)
+    is_class = np.arange(mixture.experts.weights.shape[1])[:, None] == rows.y
+
+    def unpacked(flat: Array) -> Mixture:
+        weights = flat.reshape(n_experts, -1, design.shape[1])
+        return Mixture(weights[:, 0].copy(), Classifications(weights[:, 1:].copy()))
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        trial = unpacked(flat)
+        gate = log_softmax(design, trial.gate).T
+        logs = [log_softmax(design, each).T for each in trial.experts.weights]
+        joint = gate + [(each * is_class).sum(axis=0) for each in logs]
+        log_shares, log_likelihoods = normalise(joint.T)
+        gradient = [
+            np.vstack([np.exp(prior) - share, (np.exp(each) - is_class) * share]) @ design
+            for prior, share, each in zip(gate, np.exp(log_shares.T), logs, strict=True)
+        ]
+        value = float(alpha / 2 * flat @ flat - log_likelihoods.sum())
+        return value, np.ravel(gradient) + alpha * flat
+
+    start = np.hstack([mixture.gate[:, None], mixture.experts.weights]).ravel()
+    options = {"maxiter": _JOINT_STEPS, "maxcor": _JOINT_STEPS}
+    return unpacked(minimize(loss, start, method="L-BFGS-B", jac=True, options=options).x)
 
 
 def random_shares(design: Array, n_experts: int, rng: np.random.Generator) -> Array:

@@ -13,6 +13,7 @@ from brisklearn import _core
 from brisklearn._errors import listing, warn
 from brisklearn._estimator import atomic, available_if, check_fitted, forget
 from brisklearn._input.groups import group_codes
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.table import fit_table
 from brisklearn._memory import require_memory
 from brisklearn._parameters import (
@@ -43,6 +44,8 @@ from brisklearn.tree._structure import Tree, compile_trees, normalised, paths_to
 
 _MOST_DRAWS = 2**31 - 1
 _ERROR_QUANTILES = 2000
+# A regressor grows these unasked. A hundred would make its intervals up to 5% narrower.
+_MOST_STAND_INS_FOR_INTERVALS = 32
 # All earlier trees vote on a row that is new to a warm start, but only this share of the new ones.
 _USUAL_SHARE_UNSEEN = math.exp(-1)
 
@@ -87,6 +90,7 @@ class Forest(TreeModel):
             raise ParameterError("oob_score needs bootstrap=True, or no row is ever out of bag.")
         is_warm = check_flag("warm_start", self.warm_start) and hasattr(self, "estimators_")
         kept = list(self.estimators_) if is_warm else []
+        warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
         rows = self._coded(X) if kept else self._learn_columns(fit_table(self, X))
         rules = Rules.of(self, rows.shape, self._splitter == "random")
         targets = self._targets(y, sample_weight, len(rows))
@@ -202,7 +206,10 @@ class Forest(TreeModel):
         self, votes: OutOfBag, rows: Array, rules: Rules, draws: int, *, for_all_rows: bool
     ) -> None:
         seed, balances = draw_seed(self.estimators_[-1].random_state), self._balances_draws()
-        rounds = votes.stand_ins(len(self.estimators_), seed, for_all_rows=for_all_rows)
+        count = len(self.estimators_)
+        if not self._wants_oob_score():
+            count = min(math.ceil(count / 2), _MOST_STAND_INS_FOR_INTERVALS)
+        rounds = votes.stand_ins(count, seed, for_all_rows=for_all_rows)
         for rest, seeds, voted in rounds:
             trees = grow_trees(self, rows, rest, rules, seeds, draws=draws, balance_draws=balances)
             for tree, unseen in zip(trees, voted, strict=True):

@@ -15,7 +15,7 @@ from brisklearn._errors import listing
 from brisklearn._estimator import check_fitted
 from brisklearn._input.column import as_cells
 from brisklearn._input.features import check_column_count, match_columns, record_any_columns
-from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
+from brisklearn._input.frames import as_frame, count_rows, is_sparse, read_frame, take_rows
 from brisklearn._input.table import fit_table
 from brisklearn._input.targets import labels_judged
 from brisklearn._parameters import ParameterError
@@ -71,17 +71,19 @@ class Committee(BaseEstimator):
 
     def _fit_input(self, X: Data, only_member: Estimator = None) -> Data:
         """Record the columns, and return what the members are fitted on."""
-        X = _sliceable(X)
+        is_tree = type(only_member) in (DecisionTreeClassifier, DecisionTreeRegressor)
+        X = _sliceable(X, reads_dicts=is_tree)
         record_any_columns(self, X)
         self._reader = None
-        if type(only_member) not in (DecisionTreeClassifier, DecisionTreeRegressor):
+        if not is_tree:
             return X
         reader = self._reader = clone(only_member)
         return CodedTable(reader._learn_columns(fit_table(reader, X)), reader._column_state())
 
     def _predict_input(self, X: Data) -> Data:
         check_fitted(self)
-        X = match_columns(self, _sliceable(X), expects_names=self._reader is None)
+        X = _sliceable(X, reads_dicts="feature_names_in_" in vars(self))
+        X = match_columns(self, X, expects_names=self._reader is None)
         if hasattr(self, "n_features_in_") and len(getattr(X, "shape", ())) == 2:
             check_column_count(self, X.shape[1])
         if self._reader is None:
@@ -89,13 +91,19 @@ class Committee(BaseEstimator):
         return CodedTable(self._reader._coded(X), self._reader._column_state())
 
 
-def _sliceable(X: Data) -> Data:
-    """``X`` in a container that gives up rows and columns; a list of texts stays as it is."""
+def _sliceable(X: Data, *, reads_dicts: bool) -> Data:
+    """``X`` in a container that gives up rows and columns, and keeps any names.
+
+    A list of texts stays as it is, and so may one of dicts, which a member may want to vectorise.
+    """
+    is_flat_list = isinstance(X, (list, tuple)) and len(X) > 0 and isinstance(X[0], (str, dict))
+    is_read = (reads_dicts or not is_flat_list) and not hasattr(type(X), "columns")
+    if is_read and (frame := read_frame(X)) is not None:
+        X = frame.to_native()
     if count_rows(X) == 0:
         raise ValueError("X is empty; it needs at least one row.")
     if is_sparse(X):
         return X.tocsr()
-    is_flat_list = isinstance(X, (list, tuple)) and isinstance(X[0], (str, dict))
     is_series = len(getattr(X, "shape", ())) == 1
     return X if is_flat_list or is_series or as_frame(X) is not None else as_cells(X, "X")
 

@@ -9,6 +9,7 @@ import numpy as np
 from brisklearn._errors import warn
 from brisklearn._estimator import atomic
 from brisklearn._input.features import fit_matrix, predict_matrix
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, check_targets, learn_classes
 from brisklearn._memory import require_memory
 from brisklearn._parameters import check_integer, check_real, draw_seed
@@ -22,6 +23,7 @@ from brisklearn.ensemble._experts import (
     Mixture,
     Regressions,
     Rows,
+    climb_jointly,
     log_softmax,
     random_shares,
 )
@@ -33,6 +35,8 @@ from brisklearn.tree._hyperplanes import outlier_bounds
 from brisklearn.tree._shares import require_room_for_shares
 
 _FEWEST_FOR_BULK = 20
+# The first steps settle which region each classifier takes.
+_STEPS_BEFORE_JOINT = 5
 
 
 def _tamed(matrix: Array) -> Array:
@@ -97,11 +101,18 @@ class _MixtureOfExperts(BaseEstimator):
             mixture = blank
             shares = random_shares(rows.tame_design, n_experts, rng) * starts_with[:, None]
             curve: list[float] = []
+            ends_jointly, is_joint = isinstance(mixture.experts, Classifications), False
             for _ in range(max_iter):
-                mixture = mixture.maximise(rows, shares, alpha)
+                if is_joint:
+                    mixture = climb_jointly(mixture, rows, alpha)
+                else:
+                    mixture = mixture.maximise(rows, shares, alpha)
                 shares, objective = mixture.expect(rows, alpha)
                 curve.append(objective)
-                if len(curve) > 1 and objective - curve[-2] <= tol:
+                has_stalled = len(curve) > 1 and objective - curve[-2] <= tol
+                if ends_jointly and not is_joint:
+                    is_joint = has_stalled or len(curve) == _STEPS_BEFORE_JOINT
+                elif has_stalled:
                     return mixture, curve, True
             return mixture, curve, False
 
@@ -184,6 +195,7 @@ class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
     @atomic
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from ``X``, of shape (n_samples, n_features), and ``y``, (n_samples,)."""
+        warn_of_other_order(X, y=y)
         matrix = fit_matrix(self, X)
         targets = check_targets(y, len(matrix))
         column = targets[:, None]
@@ -206,8 +218,9 @@ class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
 class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
     """Logistic regressions that each serve one region, and a softmax gate that learns the regions.
 
-    It takes the parameters of `MixtureOfExpertsRegressor`, and is fitted in the same way.
-    Where a class is rare, ``tol`` is multiplied by the entropy of the classes in bits.
+    It takes the parameters of `MixtureOfExpertsRegressor`, and its fit starts in the same way,
+    but ends with L-BFGS steps on the likelihood itself. Where a class is rare,
+    ``tol`` is multiplied by the entropy of the classes in bits.
 
     Attributes
     ----------
@@ -230,6 +243,7 @@ class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
     @atomic
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from ``X``, of shape (n_samples, n_features), and labels ``y``, (n_samples,)."""
+        warn_of_other_order(X, y=y)
         matrix = fit_matrix(self, X)
         classes, codes = learn_classes(check_labels(y, len(matrix)))
         require_memory(

@@ -79,22 +79,31 @@ class OutOfBag:
             is_needy |= self._votes == 0
         if not is_needy.any():
             return
-        # A weighted regression pays for this in every fit, for the sake of its intervals.
-        effort = 1 if judge_all or not self._is_alone.all() else 0.5
-        count = math.ceil(effort * n_members / _FOLDS)
+        count = math.ceil(n_members / _FOLDS)
         labels = np.zeros(len(weights), np.intp) if is_numeric else targets.values
         rng = np.random.default_rng([seed, _FOLDS])
+        credit = np.where(is_needy, -np.inf, 0)
         for hidden in _folds(np.flatnonzero(is_needy), self._groups, labels, rng):
             left = _without(weights, hidden, 2 * labels + is_needy)
             if left.any() and (judge_all or len(hidden)):
                 seeds = rng.integers(2**32, size=count).tolist()
-                voted = self._unseen_by(seeds, left, hidden) if judge_all else repeat(hidden, count)
+                voted = (
+                    self._unseen_by(seeds, left, hidden, credit)
+                    if judge_all
+                    else repeat(hidden, count)
+                )
                 yield replace(targets, weights=left), seeds, voted
 
-    def _unseen_by(self, seeds: list[int], weights: Array, hidden: Array) -> Iterator[Array]:
+    def _unseen_by(
+        self, seeds: list[int], weights: Array, hidden: Array, credit: Array
+    ) -> Iterator[Array]:
         bootstrap = _core.Bootstrap(len(weights), weights, self._draws)
         for seed in seeds:
-            is_unseen = (bootstrap.counts(seed) == 0) & self._is_alone
+            # A hidden row hears from one fold, so the others get as few votes: a mean of more is
+            # less often zero, and would rank them above it.
+            credit += 1 / _FOLDS
+            is_unseen = (bootstrap.counts(seed) == 0) & self._is_alone & (credit > 0)
+            credit -= is_unseen
             is_unseen[hidden] = True
             yield np.flatnonzero(is_unseen)
 
