@@ -35,7 +35,7 @@ class Autoencoder(TransformerMixin, Network):
     >>> import numpy as np
     >>> t = np.linspace(-1, 1, 50)
     >>> X = np.column_stack([t, t**2])
-    >>> model = Autoencoder(1, (8,), "tanh", solver="lbfgs", random_state=0).fit(X)
+    >>> model = Autoencoder(1, (8,), "tanh", solver="lbfgs", tol=1e-3, random_state=0).fit(X)
     >>> model.transform(X).shape, model.score(X) > 0.99
     ((50, 1), True)
     """

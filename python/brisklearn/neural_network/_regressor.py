@@ -34,7 +34,7 @@ class MLPRegressor(RegressorMixin, Network):
     Examples
     --------
     >>> X = [[-1.0], [-0.5], [0.0], [0.5], [1.0]]
-    >>> model = MLPRegressor(activation="tanh", solver="lbfgs", random_state=0)
+    >>> model = MLPRegressor(activation="tanh", solver="lbfgs", tol=1e-3, random_state=0)
     >>> model.fit(X, [1.0, 0.25, 0.0, 0.25, 1.0]).predict([[0.7]]).round(1).tolist()
     [0.5]
     """
