@@ -11,6 +11,7 @@ from brisklearn.ensemble import (
     AdaBoostClassifier,
     BaggingClassifier,
     CascadeClassifier,
+    RandomForestClassifier,
     VotingClassifier,
 )
 from brisklearn.linear_model import LogisticRegression
@@ -51,3 +52,13 @@ def test_dicts_with_their_own_keys_reach_a_vectoriser():
         CascadeClassifier([("first", member), ("last", member)], random_state=0),
     ):
         assert model.fit(rows, Y).score(rows, Y) > 0.9
+
+
+@pytest.mark.parametrize("ensemble", [RandomForestClassifier, BaggingClassifier])
+def test_trees_of_an_ensemble_take_arrays_without_a_warning(ensemble):
+    model, array = ensemble(n_estimators=2).fit(TABLE, Y), TABLE.to_numpy()
+    tree = model.estimators_[0]
+    assert_array_equal(tree.predict(array), tree.predict(TABLE[["c", "a", "b"]]))
+    for named in (model, tree.fit(TABLE, Y)):
+        with pytest.warns(UserWarning, match="valid feature names"):
+            named.predict(array)

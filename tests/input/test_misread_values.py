@@ -157,3 +157,11 @@ def test_large_integers_in_a_list_stay_exact_beside_floats():
         DecisionTreeClassifier().fit(rows, [0, 1, 0])
     labels = [1, 2**63 + 1, 2**63 + 2]
     assert DecisionTreeClassifier().fit([[0], [1], [2]], labels).classes_.tolist() == labels
+
+
+def test_a_few_new_identifiers_are_no_cause_for_a_warning():
+    words = np.array([[f"user{number}"] for number in range(1040)])
+    encoder = OneHotEncoder(handle_unknown="ignore").fit(words[:1000])
+    assert encoder.transform(words[-10:]).nnz == 0
+    with pytest.warns(DataWarning, match="only categories that fit did not see"):
+        encoder.transform(words[-40:])

@@ -108,3 +108,17 @@ def test_the_advice_for_one_dimension_works(flat):
     for advice, shape in (("np.reshape(list(X), (-1, 1))", (2, 1)), ("[X]", (1, 2))):
         assert advice in str(refusal.value)
         assert StandardScaler().fit_transform(eval(advice, {"np": np, "X": flat})).shape == shape
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_function_that_reorders_columns_and_says_so_keeps_their_names():
+    table = pd.DataFrame({"a": [1.0], "b": [2.0]})
+    swap = FunctionTransformer(lambda X: X[["b", "a"]], feature_names_out=lambda *_: ["b", "a"])
+    assert swap.fit_transform(table).to_dict("list") == {"b": [2.0], "a": [1.0]}
+
+
+@pytest.mark.filterwarnings("error")
+def test_checking_an_inverse_does_not_miss_the_names():
+    table = pd.DataFrame({"a": [1.0, 2.0]})
+    logs = FunctionTransformer(np.log, np.exp, validate=True).fit(table)
+    assert_allclose(logs.inverse_transform(logs.transform(table)), table)

@@ -29,8 +29,8 @@ _LOOKALIKES = {
 # With fewer distinct values, treating numbers or dates as categories loses little.
 _FEWEST_LOOKALIKES = 10
 _SAMPLED_LEVELS = 200
-# A few rows may well all be of a new category.
-_FEWEST_UNSEEN_ROWS = 5
+# A few rows may well all be of new categories, and more rows if there are many categories.
+_FEWEST_UNSEEN_ROWS, _ENOUGH_UNSEEN_ROWS = 5, 30
 _MOST_SPELLED = 2000
 
 
@@ -74,7 +74,8 @@ def warn_of_unseen(column: Column, codes: Array, categories: Array) -> None:
                 "Clean both tables in the same way.",
             )
             return
-    if len(is_unseen) >= _FEWEST_UNSEEN_ROWS and is_unseen.all():
+    fewest = min(max(_FEWEST_UNSEEN_ROWS, len(categories) // 20), _ENOUGH_UNSEEN_ROWS)
+    if len(is_unseen) >= fewest and is_unseen.all():
         warn(
             DataWarning,
             f"{column.title} holds only categories that fit did not see, so it tells the model "

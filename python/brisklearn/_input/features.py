@@ -28,7 +28,7 @@ def _as_names(labels: list[Any]) -> list[str]:
 
 def record_columns(estimator: Estimator, X: Data, n_columns: int) -> None:
     """Set ``n_features_in_`` and, for a DataFrame with named columns, ``feature_names_in_``."""
-    forget(estimator, "feature_names_in_", "_column_numbers")
+    forget(estimator, "feature_names_in_", "_column_numbers", "_takes_arrays")
     estimator.n_features_in_ = n_columns
     frame = read_frame(X)
     if frame is None:
@@ -57,13 +57,15 @@ def record_any_columns(estimator: Estimator, X: Data) -> None:
 def match_columns(estimator: Estimator, X: Data, *, expects_names: bool = True) -> Data:
     """``X`` with its columns in the order of ``fit``, if both told their names or numbers.
 
-    With ``expects_names``, an ``X`` that lacks the names of ``fit`` gets a warning.
+    With ``expects_names``, an ``X`` that lacks the names of ``fit`` gets a warning. The trees of an
+    ensemble give none, since in scikit-learn they are meant for arrays.
     """
     state = vars(estimator)
     is_named = "feature_names_in_" in state
     if not (is_named or "_column_numbers" in state):
         return X
     frame = read_frame(X)
+    expects_names = expects_names and "_takes_arrays" not in state
     if frame is None:
         if is_named and expects_names:
             _warn_of_no_names(estimator)

@@ -117,7 +117,7 @@ class Forest(TreeModel):
 
         parameters = {name: getattr(self, name) for name in SHARED_PARAMETERS}
         self.estimator_ = self._member(splitter=self._splitter, **parameters)
-        shared = self._column_state()
+        shared = self._column_state() | {"_takes_arrays": True}
         shared["_draw"] = (len(rows), targets.weights if draws else None, draws)
         keys = row_keys(rows, targets.values) if draws or self.warm_start else None
         shared["_seen_rows"] = None if keys is None else self._record_of(keys, kept)

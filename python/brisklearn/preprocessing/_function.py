@@ -95,8 +95,7 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
         X = self._validated(match_columns(self, X, expects_names=self.validate))
         if self.validate and hasattr(self, "n_features_in_"):
             check_column_count(self, X.shape[1])
-        result = X if self.func is None else self.func(X, **(self.kw_args or {}))
-        result = self._renamed(result)
+        result = self._renamed(self._applied(X))
         wants_frame = vars(self).get("_output_container", "default") != "default"
         if wants_frame and self.feature_names_out is None and as_frame(result) is None:
             warn(UserWarning, "func returned no DataFrame; set feature_names_out to get one.")
@@ -118,6 +117,9 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
         names = rename(self, input_features) if callable(rename) else input_features
         return np.array(names, dtype=object)
 
+    def _applied(self, X: Data) -> Data:
+        return X if self.func is None else self.func(X, **(self.kw_args or {}))
+
     def _renamed(self, result: Data) -> Data:
         """A DataFrame that still has the input's names gets those of ``feature_names_out``."""
         frame = as_frame(result)
@@ -125,7 +127,7 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
         if frame is None or self.feature_names_out is None or set(frame.columns) != set(given):
             return result
         names = self.get_feature_names_out()
-        if len(names) != len(given):
+        if len(names) != len(given) or set(names) == set(given):
             return result
         return frame.rename(dict(zip(given, names, strict=True))).to_native()
 
@@ -135,7 +137,7 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
     def _try_inverse(self, rows: Data) -> None:
         before, after = (
             each.toarray() if is_sparse(each) else np.asarray(each)
-            for each in (rows, self.inverse_transform(self.transform(rows)))
+            for each in (rows, self.inverse_transform(self._applied(rows)))
         )
         if before.shape == after.shape and {before.dtype.kind, after.dtype.kind} <= set("biuf"):
             size = np.abs(before[np.isfinite(before)], dtype=float).max(initial=0)

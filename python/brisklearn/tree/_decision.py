@@ -56,7 +56,7 @@ class DecisionTree(SingleTree):
         """Grow the tree on numbers, text, categories and gaps. The input is always checked."""
         is_random = check_choice("splitter", self.splitter, ("best", "random")) == "random"
         if isinstance(X, CodedTable):
-            vars(self).update(X.column_state)
+            vars(self).update(X.column_state, _takes_arrays=True)
             rows = X.matrix
         else:
             warn_of_other_order(X, y=y, sample_weight=sample_weight)
