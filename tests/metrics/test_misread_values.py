@@ -91,6 +91,7 @@ def test_large_integer_labels_stay_apart():
     assert metrics.accuracy_score(true, predicted) == 2 / 3
     with pytest.warns(DataWarning, match=r"beyond 2\*\*53"):
         assert metrics.accuracy_score(true, true.astype(float)) == 1 / 3
+    assert metrics.mean_absolute_error([2**70 + 3, 1], [2**70, 1]) == 1.5
     assert metrics.threshold_for([0, 1, 1], true, false_alarm_rate=0) == 2**60 + 1
 
 

@@ -5,6 +5,7 @@ import pytest
 import sklearn
 from sklearn import model_selection as theirs
 from sklearn import pipeline as their_pipeline
+from sklearn.linear_model import RidgeClassifierCV
 
 from brisklearn import model_selection as ours
 from brisklearn._weighted_fit import fit_weighted, group_arguments
@@ -129,6 +130,7 @@ def test_the_default_folds_are_no_more_than_the_groups():
     ("model", "cv", "message"),
     [
         (piped(their_search(DummyClassifier(), 2)), 2, "without regard to groups"),
+        (RidgeClassifierCV(), 2, "without regard to groups"),
         (search(DummyClassifier(), cv=ours.KFold(2)), 2, "ignored by KFold"),
         (DummyClassifier(), [(range(40), range(40, 72))], "one group on both sides"),
     ],

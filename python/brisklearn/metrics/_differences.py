@@ -38,6 +38,9 @@ class Numbers(NamedTuple):
 def as_numbers(given: Array, floats: Array) -> Numbers:
     """``floats`` are the checked float64 values of ``given``, with a row for each sample."""
     values = _by_output(floats)
+    if given.dtype.kind == "O" and np.abs(floats).max() >= 2**53:
+        lost = np.frompyfunc(lambda exact, near: type(exact) is int and exact - int(near), 2, 1)
+        return Numbers(values, _by_output(np.asarray(lost(given, floats), np.float64)))
     if given.dtype.kind not in "iu" or max(int(given.max()), -int(given.min())) <= 2**53:
         return Numbers(values)
     low = given & _LOW_BITS  # The other 53 bits convert exactly.

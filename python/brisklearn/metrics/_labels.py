@@ -44,6 +44,12 @@ def read_labels(y: Data, name: str, n_rows: int | None = None) -> Array:
                 "of predict, or apply a threshold to the scores."
             ) from None
         raise
+    if labels.dtype.kind == "f" and float(np.abs(labels).max()) >= 2**53:
+        warn(
+            DataWarning,
+            f"{name} is read as floats, which cannot tell integers beyond 2**53 apart. Keep such "
+            "labels as 64-bit integers or as text throughout.",
+        )
     if labels.ndim == 1:
         return labels.astype(object) if labels.dtype.kind == "T" else labels
     if labels.dtype.kind not in "biuf" or ((labels != 0) & (labels != 1)).any():
@@ -190,12 +196,6 @@ def _union(first: Array, second: Array) -> Array:
         return classes
     if max(classes[-1], -classes[0]) < 2**53:
         return classes
-    if "f" in (first.dtype.kind, second.dtype.kind):
-        warn(
-            DataWarning,
-            "The labels are integers on one side and floats on the other, and floats cannot tell "
-            "integers beyond 2**53 apart. Keep such labels as integers or as text throughout.",
-        )
     # Python compares its numbers exactly.
     return np.array(sorted({*first.tolist(), *second.tolist()}), dtype=object)
 

@@ -14,7 +14,7 @@ from brisklearn._input.targets import check_weights
 from brisklearn._parameters import ParameterError
 from brisklearn._sklearn import traits_of
 from brisklearn._typing import Array, Data, Estimator
-from brisklearn._weighted_fit import fit_with, group_arguments, is_sklearn_search, uses_groups
+from brisklearn._weighted_fit import fit_with, group_arguments, is_sklearn_search
 from brisklearn.base import clone
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._splitter import Split
@@ -139,7 +139,7 @@ def run_trials(
     """
     X = X.tocsr() if is_sparse(X) else X
     if groups is not None:
-        _warn_of_ungrouped_searches(estimators)
+        _warn_of_ungrouped_splits(estimators, groups)
         if not any(group_arguments(estimator, groups) for estimator in estimators):
             groups = None  # They need not travel to the workers.
     calls = (
@@ -152,14 +152,18 @@ def run_trials(
     return [results[first :: len(estimators)] for first in range(len(estimators))]
 
 
-def _warn_of_ungrouped_searches(estimators: list[Estimator]) -> None:
-    parts = (part for each in estimators for part in (each, *each.get_params().values()))
-    for search in filter(is_sklearn_search, parts):
-        if not uses_groups(search.cv):
+def _warn_of_ungrouped_splits(estimators: list[Estimator], groups: Data) -> None:
+    """Point out another library's estimator that cross-validates without the groups."""
+    for part in (part for each in estimators for part in (each, *each.get_params().values())):
+        is_foreign = hasattr(part, "fit") and not hasattr(type(part), "_traits")
+        if not (is_foreign and hasattr(part, "cv")) or isinstance(part.cv, str):
+            continue
+        if "groups" not in group_arguments(part, groups):
+            mend = " Give it cv=GroupKFold()." if is_sklearn_search(part) else ""
             warn(
                 DataWarning,
-                f"scikit-learn's {type(search).__name__} splits its rows without regard to groups, "
-                "which favours settings that memorise them. Give it cv=GroupKFold().",
+                f"{type(part).__name__} splits its training rows without regard to groups, which "
+                f"favours settings that memorise them.{mend}",
             )
             return
 
