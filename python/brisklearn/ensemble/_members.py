@@ -236,7 +236,9 @@ def shares_of(member: Estimator, X: Data, classes: Array) -> Array:
     if not hasattr(member, "predict_proba"):
         return votes_of(member, X, classes)
     require_room_for_shares(row_count(X), len(classes), _COPIES_IN_A_MEAN)
-    known = np.asarray(member.predict_proba(X))
+    known = np.asarray(member.predict_proba(X), np.float64)
+    if np.array_equal(member.classes_, classes):
+        return known
     shares = np.zeros((len(known), len(classes)))
     shares[:, class_positions(member.classes_, classes)] = known
     return shares
