@@ -176,3 +176,15 @@ def test_bad_settings_are_refused_by_name(options):
 def test_more_draws_than_memory_holds_are_refused():
     with pytest.raises(MemoryError, match="Lower n_draws"):
         fit(n_draws=10**13)
+
+
+def test_one_huge_cell_does_not_silence_its_column():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    y = X @ [2, 1] + rng.logistic(size=200) > 0
+    model = BayesianLinearClassifier(n_draws=1000, random_state=0)
+    expected = model.fit(X[1:], y[1:]).coef_
+    X[0, 0], y[0] = 1e9, True
+    np.testing.assert_allclose(model.fit(X, y).coef_, expected, 0, 0.08)
+    with pytest.raises(ValueError, match="overflow"):
+        model.predict([[1.7e308, -1.7e308]])

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -152,3 +154,33 @@ def test_a_sparse_gap_is_located():
     X[7, 4] = np.nan
     with pytest.raises(ValueError, match=r"NaN .* column 4 \(first at row 7\)"):
         LogisticRegression().fit(sparse.coo_matrix(X), y)
+
+
+def test_no_penalty_points_out_the_strength_that_it_overrides():
+    with pytest.warns(UserWarning, match="overrides C"):
+        LogisticRegression(penalty=None, C=0.1).fit(*classes(2))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_class_without_weight_is_never_predicted(n_classes):
+    X, y, weights = classes(n_classes)
+    model = LogisticRegression().fit(X, y, weights * (y > 0))
+    assert model.predict_proba(X)[:, 0].max() < 1e-8
+    if n_classes == 3:
+        # Two softmax rows share the penalty that one logistic row bears alone.
+        rest = LogisticRegression(C=2).fit(X[y > 0], y[y > 0], weights[y > 0])
+        assert_allclose(model.predict_proba(X)[:, 1:], rest.predict_proba(X), 0, 2e-3)
+
+
+def test_labels_are_predicted_without_a_table_of_rows_by_classes():
+    angles = np.linspace(0, 6, 500)
+    model = LogisticRegression().fit(np.eye(2), [0, 1])
+    model.classes_, model.intercept_ = np.arange(500), np.zeros(500)
+    model.coef_ = np.column_stack([np.cos(angles), np.sin(angles)])
+    X = np.tile(model.coef_, (40, 1))
+    tracemalloc.start()
+    labels = model.predict(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_array_equal(labels, np.arange(20_000) % 500)
+    assert peak < 20e6

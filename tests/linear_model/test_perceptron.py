@@ -76,3 +76,19 @@ def test_the_average_survives_a_model_file(tmp_path):
     model = Perceptron(average=True).partial_fit(X, y, range(10))
     save(model, tmp_path / "model")
     assert_allclose(load(tmp_path / "model").partial_fit(X, y).coef_, model.partial_fit(X, y).coef_)
+
+
+@pytest.mark.parametrize(
+    ("unit", "weight", "eta0"), [(2**-20, 1, 1), (1, 2**-30, 1), (1, 1, 2**-30)]
+)
+def test_a_loss_that_is_small_only_in_its_units_does_not_end_training(unit, weight, eta0):
+    model = Perceptron(fit_intercept=False, eta0=eta0)
+    model.fit(X * unit, y == 8, sample_weight=np.full(len(X), weight))
+    assert model.n_iter_ >= Perceptron(fit_intercept=False).fit(X, y == 8).n_iter_ > 6
+
+
+def test_one_row_counts_by_its_weight():
+    model = Perceptron(class_weight={1: 2}).partial_fit([[1, 2]], [1], [0, 1], sample_weight=[5])
+    assert model.coef_.tolist() == [[10, 20]]
+    with pytest.raises(ValueError, match="dict of weights"):
+        Perceptron(class_weight="balanced").partial_fit([[1, 2]], [1], [0, 1])

@@ -8,6 +8,7 @@ import numpy as np
 
 from brisklearn._design import project, row_blocks
 from brisklearn._errors import listing
+from brisklearn._estimator import check_fitted
 from brisklearn._input.features import predict_matrix
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.sparse import predict_dense_or_sparse
@@ -74,10 +75,11 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def predict(self, X: Data) -> Array:
         """The class with the highest score, the first of equals."""
-        matrix = self._read_queries(X)
-        if len(self.classes_) == 2:
-            best = (self._scores(matrix)[:, -1] > 0).astype(np.intp)
+        check_fitted(self)
+        if np.ndim(self.coef_) == 1 or len(self.coef_) == 1:
+            best = (self.decision_function(X) > 0).astype(np.intp)
         else:
+            matrix = self._read_queries(X)
             blocks = row_blocks(matrix.shape[0], len(self.classes_) // 4 + 1, fewest=64)
             best = np.concatenate([self._scores(matrix[rows]).argmax(axis=1) for rows in blocks])
         labels: Array = self.classes_[best]

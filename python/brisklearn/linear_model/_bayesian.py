@@ -29,19 +29,22 @@ from brisklearn.linear_model._boundary_sampler import (
     sample_chains,
     sample_prior,
 )
-from brisklearn.linear_model._columns import constant_columns
+from brisklearn.linear_model._columns import FAR, constant_columns, middles, typical_spreads
 from brisklearn.preprocessing._columnwise import column_moments
 
 _DEFAULT_DRAWS = {"mcmc": 4000, "prior": 200_000}
 # With this many, a probability's standard error from sampling is at most 0.05.
 _FEWEST_EFFECTIVE = 100
+# In deviations from the mean.
+_FARTHEST = 1e100
 
 
 class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
     """A posterior over boundaries w·x + b between two classes, and predictions averaged over it.
 
     The prior is a normal distribution on ``w`` and ``b`` for standardised columns, so offsets and
-    units do not matter. A constant column gets the weight 0.
+    units do not matter. Far outliers do not count in that standardising. A constant column gets the
+    weight 0.
 
     Parameters
     ----------
@@ -117,10 +120,7 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
             "Lower n_draws, or use fewer rows or columns.",
         )
 
-        moments = column_moments(matrix)
-        varies = ~constant_columns(matrix, None, moments.mean, moments.deviation)
-        self._columns = np.flatnonzero(varies)
-        self._centre, self._scale = moments.mean[self._columns], moments.deviation[self._columns]
+        self._columns, self._centre, self._scale = _standardisation(matrix)
         sides = self._standardised(matrix) * (prior_scale * (2 * codes - 1))[:, np.newaxis]
         with single_threaded_blas():
             posterior = HardPosterior(sides) if self._hard else LogisticPosterior(sides)
@@ -163,7 +163,13 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _standardised(self, matrix: Array) -> Array:
         """The columns that vary, and a last one of ones for the intercept."""
-        standard = (matrix[:, self._columns] - self._centre) / self._scale
+        with np.errstate(over="ignore"):
+            standard = (matrix[:, self._columns] - self._centre) / self._scale
+        if not np.abs(standard).max(initial=0) < _FARTHEST:
+            raise ValueError(
+                "X holds values so large, or so far from the rest, that sums of them overflow. "
+                "Rescale the columns, or replace those values."
+            )
         return np.column_stack([standard, np.ones(len(matrix))])
 
     def _sample(self, posterior: Posterior, n_draws: int) -> Any:
@@ -182,6 +188,22 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _traits(self) -> Traits:
         return replace(super()._traits(), multi_class=False)
+
+
+def _standardisation(matrix: Array) -> tuple[Array, Array, Array]:
+    """The columns that vary, with their means and deviations, outliers aside."""
+    moments = column_moments(matrix)
+    centre, scale = moments.mean, moments.deviation
+    varies = ~constant_columns(matrix, None, centre, scale)
+    with np.errstate(over="ignore"):
+        spreads = typical_spreads(matrix, varies)
+    # The prior would otherwise forbid any slope that ordinary rows could show.
+    if len(far := np.flatnonzero(varies & (scale / FAR > spreads))):
+        values = matrix[:, far]
+        is_near = np.abs(values - middles(values)) / FAR**2 <= spreads[far]
+        near = column_moments(np.where(is_near, values, np.nan))
+        centre[far], scale[far] = near.mean, np.maximum(near.deviation, spreads[far])
+    return np.flatnonzero(varies), centre[varies], scale[varies]
 
 
 def _two_classes(y: Data, n_rows: int) -> tuple[Array, Array]:

@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._typing import Array
+from brisklearn.linear_model._logistic_solver import LogisticProblem
 
 N_CHAINS = 32
 _WARM_UP_ROUNDS = 6
@@ -83,16 +84,12 @@ class LogisticPosterior:
 
     def start(self) -> tuple[Array, Array]:
         """The mode, and the axes of the normal approximation there."""
-        from scipy.optimize import minimize
-
-        origin = np.zeros(self.sides.shape[1])
-        rough = _axes_for(self._curvature_rows(origin))
-
-        def loss(steps: Array) -> tuple[float, Array]:
-            point = (steps @ rough)[np.newaxis]
-            return self._energy(point)[0], rough @ self._slope(point)[0]
-
-        mode = minimize(loss, origin, jac=True, method="L-BFGS-B").x @ rough
+        # It is that of logistic regression, for which every other row plays the first class.
+        codes = np.arange(len(self.sides), dtype=np.int32) % 2
+        rows = np.multiply(self.sides, (2 * codes - 1)[:, np.newaxis], order="C")
+        penalties = 0.0, 1 / len(codes)
+        problem = LogisticProblem(rows, codes, None, 2, penalties, fit_intercept=False, threads=1)
+        mode = problem.solve(None, 200, 1e-6, None)[0][0]
         return mode, _axes_for(self._curvature_rows(mode))
 
     def move(self, points: Array, axes: Array, random: np.random.Generator, tune: bool) -> Array:

@@ -14,6 +14,8 @@ SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 # A column is constant if its range is at most this share of its level.
 _LAST_BITS = 32 * EPSILON
 _LAST_SINGLE_BITS = 8 * SINGLE_EPSILON
+# A column whose deviation is more than this many typical spreads has outliers.
+FAR = 8
 _SAMPLE_ROWS = 32
 _GOLDEN_STEPS = np.arange(1, 129) * 0.6180339887498949 % 1
 

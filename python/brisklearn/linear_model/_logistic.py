@@ -48,16 +48,18 @@ class LogisticRegression(LinearClassifier):
         The inverse of the penalty's strength; ``numpy.inf`` for no penalty.
     l1_ratio : float from 0 to 1
     tol : float
-        Stop once no slope of the mean objective, on standardised columns, exceeds this.
+        Stop once no slope of the mean objective, on standardised columns, exceeds this. With rare
+        classes, outliers, uneven weights or a nearly perfect fit, the test is stricter to match.
     fit_intercept : bool
     class_weight : None, "balanced" or a dict by label
     solver : str
-        Every name runs L-BFGS-B. "liblinear" also penalises the intercept, as the coefficient of a
-        column of ``intercept_scaling``, and takes only two classes.
+        Every name runs L-BFGS-B, and then Newton's method if the optimum is in doubt. "liblinear"
+        also penalises the intercept, as the coefficient of a column of ``intercept_scaling``, and
+        takes only two classes.
     warm_start : bool
         Start from the last fit's coefficients.
     dual, random_state
-        Accepted for compatibility; they have no effect.
+        Accepted for compatibility; the optimum does not depend on them.
     max_iter, verbose, n_jobs
 
     Attributes

@@ -27,7 +27,7 @@ from brisklearn._design import (
 )
 from brisklearn._input.frames import is_sparse
 from brisklearn._typing import Array
-from brisklearn.linear_model._columns import constant_columns, typical_spreads
+from brisklearn.linear_model._columns import FAR, constant_columns, typical_spreads
 from brisklearn.linear_model._least_squares import SMALLEST_PENALTY
 from brisklearn.linear_model._logistic_columns import Columns, sound_columns
 from brisklearn.linear_model._logistic_newton import Fit, Newton, Objective, Progress
@@ -42,9 +42,8 @@ _CHEAP_HESSIAN = 1e9
 _MOST_UNKNOWNS = 2000
 # Newton's method holds a few values for each row and class, and a sparse X as dense, up to this.
 _CHEAP_CELLS = 1_000_000
-# Beyond these ratios the first Hessian is in doubt: of a column's deviation to its typical spread,
-# of the mean weight to the least, and of the classes' entropy to the objective.
-_FAR = 8
+# Beyond these ratios the first Hessian is in doubt: of the mean weight to the least, and of the
+# classes' entropy to the objective.
 _LIGHT = 1000
 _NEARLY_PERFECT = 10
 # L-BFGS cannot make up for slopes that are masked by more than this.
@@ -124,8 +123,8 @@ class LogisticProblem:
         else:
             self._design = _core.Design(X, *frame, is_single, self._threads)
 
-    def _hessian_root(self) -> tuple[Array, Array] | tuple[None, None]:
-        """The Cholesky factor that decorrelates the columns and its inverse, where that is cheap."""
+    def _hessian_root(self) -> tuple[Array | None, Array | None]:
+        """The Cholesky factor that decorrelates columns, and its inverse, if they are cheap."""
         from scipy.linalg.lapack import dpotrf, dtrtri
 
         n_scores, n_columns = self._shape[0], self._shape[1] - 1
@@ -271,8 +270,8 @@ class LogisticProblem:
         """By what factor outliers or heavy rows may mask the slopes of typical rows."""
         ratio = (self._deviations * self._varies / spreads).max()
         if self._weights is not None:
-            ratio = max(ratio, self._weights.mean() / np.median(self._weights) / _FAR)
-        return float(max(ratio / _FAR, 1))
+            ratio = max(ratio, self._weights.mean() / np.median(self._weights) / FAR)
+        return float(max(ratio / FAR, 1))
 
     def _perfection(self, value: float) -> float:
         """By what factor the slopes are small only because the loss is."""

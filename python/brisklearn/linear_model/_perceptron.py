@@ -28,6 +28,7 @@ from brisklearn._threads import thread_count
 from brisklearn._typing import Array, Data, Seed
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._base import LinearClassifier, read_classes
+from brisklearn.linear_model._columns import sample_rows
 
 
 class _Rule(NamedTuple):
@@ -93,6 +94,7 @@ class Perceptron(LinearClassifier):
     eta0 : the size of a step
     max_iter, tol, n_iter_no_change
         Training ends once the mean loss has not fallen by ``tol`` for ``n_iter_no_change`` epochs.
+        Where small values, weights or steps make the loss small, ``tol`` shrinks with it.
     early_stopping, validation_fraction : not supported
     fit_intercept, shuffle, class_weight, warm_start, random_state, verbose, n_jobs
 
@@ -172,6 +174,11 @@ class Perceptron(LinearClassifier):
         self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
     ) -> Self:
         """One epoch on these rows. The first call needs ``classes``: all that will ever come."""
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            raise ParameterError(
+                "class_weight='balanced' needs all rows at once, which partial_fit does not see. "
+                "Give a dict of weights by label."
+            )
         listed = announced_classes(self, classes)
         if is_fitted(self):
             rows = predict_matrix(self, X)
@@ -224,6 +231,12 @@ class Perceptron(LinearClassifier):
             factors = self._class_factors(codes, weights)
         if weights is not None and not weights.all():
             rows, codes, weights = rows[weights > 0], codes[weights > 0], weights[weights > 0]
+        if not math.isnan(rule.tolerance) and rule.most_epochs > 1 and not start.latest.any():
+            # The loss is as small as the change that one step makes to a row's own score.
+            with np.errstate(over="ignore"):
+                squares = np.square(sample_rows(rows)).sum(axis=1).mean() + rule.has_intercept
+                unit = rule.rate * squares * (1 if weights is None else weights.mean())
+            rule = rule._replace(tolerance=rule.tolerance * min(unit, 1))
         parameters, totals = start.latest.copy(), start.totals.copy()
         seed, threads = draw_seed(self.random_state), thread_count(self.n_jobs)
         most = len(parameters) * rule.most_epochs

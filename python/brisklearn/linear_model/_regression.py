@@ -15,12 +15,19 @@ from brisklearn._parameters import check_flag, check_real
 from brisklearn._threads import single_threaded_blas, thread_count
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data
+from brisklearn._versioned import State
 from brisklearn.linear_model._base import LinearRegressor
+from brisklearn.linear_model._heavy_rows import heavy_row_errors
 from brisklearn.linear_model._least_squares import Problem
 from brisklearn.linear_model._redundancy import TOLERANCE
 
 _STATISTICS = ("rank_", "coef_stderr_", "intercept_stderr_", "residual_std_")
 _PRIVATE_STATISTICS = ("_factor", "_centre", "_centre_leverage", "_freedom", "_total_weight")
+
+
+def _trust_the_weights(state: State) -> None:
+    if "_factor" in state:
+        state["_heavy_rows"] = None
 
 
 class SquaredErrorModel(LinearRegressor):
@@ -45,8 +52,8 @@ class SquaredErrorModel(LinearRegressor):
 class LinearRegression(SquaredErrorModel):
     """Least squares for one target or several, whatever the columns' offsets and units.
 
-    A column counts as redundant only if the others give it to within rounding. Of the equally good
-    solutions that there then are, ``coef_`` is the shortest.
+    A column counts as redundant if the others give it to within the rounding of the data. Of the
+    equally good solutions that there then are, ``coef_`` is the shortest.
 
     Parameters
     ----------
@@ -83,6 +90,8 @@ class LinearRegression(SquaredErrorModel):
 
     positive: bool
     tol: float
+    _heavy_rows: tuple[Array, Array, float] | None
+    _upgrades = (_trust_the_weights,)
 
     def __init__(
         self,
@@ -104,7 +113,7 @@ class LinearRegression(SquaredErrorModel):
         n_targets = problem.y.shape[1]
         with single_threaded_blas():
             if is_positive:
-                forget(self, *_STATISTICS, *_PRIVATE_STATISTICS)
+                forget(self, *_STATISTICS, *_PRIVATE_STATISTICS, "_heavy_rows")
                 coef = problem.solve_positive(np.zeros(n_targets))
                 intercepts = problem.intercepts(coef)
             else:
@@ -113,6 +122,7 @@ class LinearRegression(SquaredErrorModel):
                 if squares is None:
                     squares = problem.mean_squared_residuals(coef)
                 self._keep_statistics(problem, inverse.factor, squares, is_flat)
+                self._heavy_rows = heavy_row_errors(problem, inverse.factor, coef)
         self._keep(coef, intercepts, is_flat)
         return self
 
@@ -134,12 +144,15 @@ class LinearRegression(SquaredErrorModel):
 
     def _leverage(self, matrix: Array) -> Array:
         """The variance of each row's fitted value, in units of the noise's."""
-        leverage, threads = np.full(len(matrix), self._centre_leverage), thread_count(self.n_jobs)
-        if self.rank_:
-            for rows in row_blocks(len(matrix), self.rank_, fewest=4096):
-                whitened = project(matrix[rows], self._centre, self._factor, threads)
-                leverage[rows] += np.einsum("ij,ij->i", whitened, whitened)
+        leverage: Array = self._centre_leverage + self._squared_lengths(matrix, self._factor, 0.0)
         return leverage
+
+    def _squared_lengths(self, matrix: Array, directions: Array, shift: Array | float) -> Array:
+        squares, threads = np.zeros(len(matrix)), thread_count(self.n_jobs)
+        for rows in row_blocks(len(matrix), len(directions), 4096) if len(directions) else ():
+            along = project(matrix[rows], self._centre, directions, threads) + shift
+            squares[rows] = np.einsum("ij,ij->i", along, along)
+        return squares
 
     @property
     def singular_(self) -> Array:
@@ -153,7 +166,11 @@ class LinearRegression(SquaredErrorModel):
 
     @available_if(lambda self: not self.positive, "Intervals need positive=False.")
     def predict_interval(self, X: Data, *, level: float = 0.95) -> tuple[Array, Array]:
-        """Bounds that hold a new observation, of average weight, with probability ``level``."""
+        """Bounds that hold a new observation, of average weight, with probability ``level``.
+
+        Where a few heavy rows carry the fit and are no more precise than the others, the bounds
+        widen to allow for that.
+        """
         from scipy.special import stdtrit
 
         tail = (1 - check_real("level", level, 0, 1, "()")) / 2
@@ -165,4 +182,8 @@ class LinearRegression(SquaredErrorModel):
             )
         multiples = -stdtrit(self._freedom, tail) * np.sqrt(1 + self._leverage(matrix))
         middle, reach = self._scores(matrix), np.outer(multiples, self.residual_std_)
+        if self._heavy_rows is not None:
+            errors, noise, freedom = self._heavy_rows
+            variances = 1 + self._squared_lengths(matrix, errors[:, :-1], errors[:, -1])
+            reach = np.maximum(reach, np.outer(-stdtrit(freedom, tail) * np.sqrt(variances), noise))
         return self._per_target(middle - reach), self._per_target(middle + reach)
