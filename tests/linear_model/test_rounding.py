@@ -16,6 +16,7 @@ from brisklearn.linear_model import (
     Ridge,
     RidgeCV,
 )
+from brisklearn.preprocessing import PolynomialFeatures
 
 pytestmark = pytest.mark.filterwarnings("error")
 MODELS = [
@@ -104,6 +105,20 @@ def test_whole_numbers_are_exact():
     assert LinearRegression().fit(X, rng.normal(size=100)).rank_ == 2
     counts = np.float32(1.6e7 + np.arange(10))[:, None]
     assert_allclose(LinearRegression().fit(counts, np.arange(10)).coef_, 1)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_powers_of_columns_in_unlike_units_are_fitted_as_well_as_their_values_allow(dtype):
+    rng = np.random.default_rng(7)
+    plain = rng.normal(size=(500, 4))
+    measured = [0.997, 0.08, 3.3, 50] + plain * [0.002, 0.02, 0.15, 20]
+    measured[:, 3] = (2 * measured[:, 3]).round() / 2
+    X = PolynomialFeatures(3, include_bias=False).fit_transform(measured).astype(dtype)
+    y = plain.sum(axis=1) + plain[:, 0] * plain[:, 1] + rng.normal(size=500)
+    for model in (LinearRegression(), Ridge(1e-30), Lasso(1e-13)):
+        assert 0.8 < (y - model.fit(X, y).predict(X)).std() < 1.03
+    assert LogisticRegression(C=np.inf).fit(X, y > 0).score(X, y > 0) > 0.82
+    assert dtype == np.float32 or LinearRegression().fit(X, y).rank_ == X.shape[1]
 
 
 def fitted(model, X, y, weights=None):

@@ -40,18 +40,21 @@ def fit_float32(values: Array) -> Array:
 
 
 def precisions(X: Array) -> Array:
-    """The relative rounding of each column's values. Whole numbers that were not cut have none."""
-    is_single, is_whole = np.ones((2, X.shape[1]), bool)
+    """Each column's relative rounding. Whole numbers and short fractions have none."""
+    is_single, is_whole, is_short = np.ones((3, X.shape[1]), bool)
     largest = np.zeros(X.shape[1])
     for rows in row_blocks(*X.shape):
         if not (is_single | is_whole).any():
             break
         block = X[rows]
         is_single &= fit_float32(block)
+        # Values such as 5.5 leave float32's last three bits unused.
+        with np.errstate(over="ignore"):
+            is_short &= is_single & ~(block.astype(np.float32).view(np.uint32) & 7).any(axis=0)
         is_whole &= (np.rint(block) == block).all(axis=0)
         largest = np.maximum(largest, np.abs(block).max(axis=0))
     rounding = np.where(is_single, SINGLE_EPSILON, EPSILON)
-    return np.where(is_whole & (largest * rounding < 2), 0, rounding)
+    return np.where(is_short | (is_whole & (largest * rounding < 2)), 0, rounding)
 
 
 def constant_columns(X: Any, weights: Array | None, centres: Array, deviations: Array) -> Array:

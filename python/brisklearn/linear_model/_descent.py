@@ -25,6 +25,9 @@ _SWEEPS_PER_FIT = 15
 _FIRST_ROUND = 4
 # On standardised columns and targets, an L1 penalty below this is faint; so is its square as L2.
 _FAINT = 1e-5
+# Products still serve if so many sweeps prove an optimum whose coefficients add up to this at most.
+_TRIAL_SWEEPS = 64
+_MODEST = 10
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Descent:
         n_columns = problem.X.shape[1]
         is_repaid = n_columns <= _COLUMNS_PER_SWEEP * _SWEEPS_PER_FIT * n_fits
         self._is_gram = is_repaid and not problem.is_wide
-        self._is_careful = self._has_met_faint = False
+        self._is_careful = self._has_weighed_care = False
         self._squares = problem.shares @ problem.centred_y**2
         if self._is_gram:
             self._matrix = problem.correlations
@@ -74,18 +77,26 @@ class Descent:
         with np.errstate(over="ignore"):
             self._l1, self._l2 = np.minimum([l1 * scale, l2 * scale * scale], LARGEST_PENALTY)
         self._target, size = target, np.sqrt(squares)
-        is_faint = (scale > 0) & (self._l1 < _FAINT * size) & (self._l2 < _FAINT**2)
-        if is_faint.any() and not self._has_met_faint:
-            self._has_met_faint = True
-            if not self._problem.is_well_conditioned():
-                self._take_care()
         coef = start * self._problem.deviations * (squares > 0)
         if self._is_positive:
             coef = np.maximum(coef, 0)
+        is_faint = (scale > 0) & (self._l1 < _FAINT * size) & (self._l2 < _FAINT**2)
+        if is_faint.any() and not self._has_weighed_care:
+            trial, is_proven = self._descend(coef, min(self._max_iter, _TRIAL_SWEEPS))
+            if is_proven and np.abs(trial.coef) @ self._problem.deviations < _MODEST * size:
+                return trial
+            self._has_weighed_care = True
+            if not self._problem.is_well_conditioned():
+                self._take_care()
+        return self._descend(coef, self._max_iter)[0]
+
+    def _descend(self, coef: Array, max_iter: int) -> tuple[Solution, bool]:
+        """The solution, and whether its gap proves it."""
+        size = np.sqrt(self._squares[self._target])
         movement, n_sweeps, allowance = self._tol * size, 0, _FIRST_ROUND
         state, previous = self._state_at(coef), np.inf
         while True:
-            allowance = min(allowance, self._max_iter - n_sweeps)
+            allowance = min(allowance, max_iter - n_sweeps)
             floor = 10 * EPSILON * (size + np.abs(coef).sum())
             coef, state, done = _core.coordinate_descent(
                 self._matrix,
@@ -102,13 +113,15 @@ class Descent:
             coef = self._solved_on_support(coef, state, n_sweeps)
             state = self._state_at(coef)
             gap, objective = self._gap_and_objective(coef, state)
-            is_stuck = has_settled and movement <= floor and objective >= previous * (1 - 1e-12)
-            has_converged, previous = gap <= self._tol * objective or is_stuck, objective
-            if has_converged or n_sweeps == self._max_iter:
-                return Solution(coef * scale, gap, n_sweeps, has_converged)
+            is_exhausted = self._is_careful or (has_settled and movement <= floor)
+            is_stuck = is_exhausted and objective >= previous * (1 - 1e-12)
+            is_proven, previous = gap <= self._tol * objective, objective
+            if is_proven or is_stuck or n_sweeps == max_iter:
+                coef, is_exact = coef * self._problem.scale, objective > (_FAINT * size) ** 2
+                return Solution(coef, gap, n_sweeps, is_proven or is_stuck), is_proven and is_exact
             if has_settled:
                 movement /= 100
-            else:
+            elif not self._is_careful:
                 allowance += allowance // 2
 
     def _state_at(self, coef: Array) -> Array:
@@ -122,13 +135,13 @@ class Descent:
         from scipy.linalg.lapack import dpotrs
 
         used = np.flatnonzero(coef)
+        if self._is_careful and len(used):
+            return self._solved_by_qr(coef, used)
         # Factorising may take about as long as the sweeps so far have, or a millisecond.
         budget = 100 * n_sweeps * self._matrix.size + 3e7
         if len(used) == 0 or len(used) ** 3 > budget:
             return coef
         rows, values = self._matrix[used], coef[used]
-        if self._is_careful:
-            return self._solved_by_qr(coef, used)
         hessian = rows[:, used] if self._is_gram else rows @ rows.T
         slopes = (state[used] if self._is_gram else rows @ state) - self._l2[used] * values
         slopes -= self._l1[used] * np.sign(values)

@@ -164,7 +164,7 @@ class Problem:
         if self.is_wide or self.is_well_conditioned():
             return None
         found = self.redundancy
-        if not self.scale[found.others].any():
+        if not (len(found.basic) and self.scale[found.others].any()):
             return None
         offset = middles(self.X) * self.fit_intercept
         clean = self.X - offset
@@ -187,9 +187,9 @@ class Problem:
             return inverse
         if penalty == 0:
             return (self.is_wide and self._by_independent_rows()) or Inverse(
-                self._factor_by_qr, np.inf
+                self.redundancy.factor, np.inf
             )
-        factor, squared_lengths = orthogonal_columns(self._factor_by_qr)
+        factor, squared_lengths = orthogonal_columns(self.redundancy.factor)
         return Inverse(factor / np.sqrt(1 + penalty * squared_lengths), np.inf)
 
     def _by_cholesky(self, penalty: float) -> Inverse | None:
@@ -227,20 +227,6 @@ class Problem:
         combinations = qr(np.sqrt(self.shares)[:, np.newaxis])[0][:, int(self.fit_intercept) :]
         directions = cho_solve((root, False), combinations, check_finite=False)
         return Inverse(rows.T @ directions, condition)
-
-    @cached_property
-    def _factor_by_qr(self) -> Array:
-        found = self.redundancy
-        factor = np.zeros((len(self.scale), len(found.basic)))
-        factor[found.basic] = found.whitening
-        if not (len(found.basic) and self.scale[found.others].any()):
-            return factor
-        return _shortest_solution(found.relations(), found.whitening)
-
-    def shortest(self, coef: Array) -> Array:
-        """The shortest rows that fit as those of ``coef`` do, where columns are redundant."""
-        relations = self.redundancy.relations()
-        return _shortest_solution(relations, (coef @ relations).T).T
 
     def solve(self, penalty: float, targets: Array) -> tuple[Array, Array]:
         """Ridge coefficients, a row for each of the listed targets, and their intercepts."""
@@ -365,14 +351,3 @@ def orthogonal_columns(factor: Array) -> tuple[Array, Array]:
         longest_first = np.argsort(-np.abs(factor).max(axis=1), kind="stable")
         factor = factor @ svd(factor[longest_first], full_matrices=False, check_finite=False)[2].T
     return factor, np.einsum("ij,ij->j", factor, factor)
-
-
-def _shortest_solution(relations: Array, values: Array) -> Array:
-    """The shortest columns W with relations' W = values."""
-    from scipy.linalg import qr, solve_triangular
-
-    # With its largest rows first, Householder's QR is accurate for the small ones too.
-    order = np.argsort(-np.abs(relations).max(axis=1), kind="stable")
-    basis, triangle, pivots = qr(relations[order], mode="economic", pivoting=True)
-    solution: Array = basis[np.argsort(order)] @ solve_triangular(triangle, values[pivots], "T")
-    return solution

@@ -14,6 +14,8 @@ from brisklearn.linear_model._logistic_newton import Fit, Objective
 _STRONG_L1 = 1e-5
 # Whether a column is more than rounding is judged on this many of the largest classes.
 _CLASSES_AS_EVIDENCE = 8
+# Axes would spread a value this far out over all columns, whose own digits it would drown.
+_FARTHEST = 1e4
 
 
 class Columns:
@@ -30,23 +32,26 @@ class Columns:
 
 
 class _Axes(Columns):
-    """The principal axes that are more than rounding. An L2 penalty is the same on them."""
+    """The whitened principal axes that are more than rounding. An L2 penalty keeps them apart."""
 
-    def __init__(self, objective: Objective, problem: Problem, factor: Array) -> None:
-        factor, squares = orthogonal_columns(factor)
-        self._axes, self._centre = factor / np.sqrt(squares), problem.centre
-        X = project(problem.X, problem.centre, np.ascontiguousarray(self._axes.T), problem.threads)
+    def __init__(self, objective: Objective, problem: Problem) -> None:
+        self._factor, squares = orthogonal_columns(problem.inverse().factor)
+        directions = np.ascontiguousarray(self._factor.T)
+        X = project(problem.X, problem.centre, directions, problem.threads)
         is_used = np.append(np.ones(len(squares), bool), problem.fit_intercept)
-        spreads = typical_spreads(X, is_used[:-1])
-        super().__init__(objective._replace(X=X, is_used=is_used, spreads=spreads))
+        spreads, l2 = typical_spreads(X, is_used[:-1]), objective.l2.max() * squares
+        super().__init__(objective._replace(X=X, l2=l2, is_used=is_used, spreads=spreads))
+        self._problem = problem
 
     def inward(self, fit: Fit) -> Fit:
-        fit = fit.about(self._centre)
-        return Fit(fit.coef @ self._axes, fit.intercept, np.zeros(self._axes.shape[1]))
+        problem, X = self._problem, self.objective.X
+        fit = fit.about(problem.centre)
+        scores = project(problem.X, problem.centre, fit.coef, problem.threads)
+        return Fit(scores.T * problem.shares @ X, fit.intercept, np.zeros(X.shape[1]))
 
     def outward(self, fit: Fit) -> Fit:
-        fit = fit.about(np.zeros(self._axes.shape[1]))
-        return Fit(fit.coef @ self._axes.T, fit.intercept, self._centre)
+        fit = fit.about(np.zeros(len(fit.centre)))
+        return Fit(fit.coef @ self._factor.T, fit.intercept, self._problem.centre)
 
 
 class _Cleaned(Columns):
@@ -58,7 +63,7 @@ class _Cleaned(Columns):
 
     def _shortest(self, fit: Fit) -> Fit:
         fit = fit.about(self._problem.centre)
-        return fit._replace(coef=self._problem.shortest(fit.coef))
+        return fit._replace(coef=self._problem.redundancy.shortest(fit.coef))
 
     def inward(self, fit: Fit) -> Fit:
         fit = self._shortest(fit)
@@ -78,9 +83,9 @@ def sound_columns(objective: Objective, n_scores: int, threads: int) -> Columns:
     members = (codes[:, np.newaxis] == largest).astype(np.float64)
     weights = evened_weights(X, objective.spreads)
     problem = Problem(X, members, weights, bool(objective.is_used[-1]), threads)
-    if problem.is_well_conditioned(objective.l2) or not problem.variances.any():
+    if problem.is_well_conditioned(objective.l2.max()) or not problem.variances.any():
         return Columns(objective)
-    if l1 == 0 and weights.min() == 1:
-        return _Axes(objective, problem, problem.inverse().factor)
+    if l1 == 0 and weights.min() > _FARTHEST**-2:
+        return _Axes(objective, problem)
     found = problem.without_rounding()
     return Columns(objective) if found is None else _Cleaned(objective, problem, *found)

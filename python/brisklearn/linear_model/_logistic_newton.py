@@ -51,7 +51,8 @@ class Objective(NamedTuple):
     codes: Array
     shares: Array
     l1: float
-    l2: float
+    # One for each column.
+    l2: Array
     # For each column and then the intercept, whether it may have a coefficient.
     is_used: Array
     # Each column's typical spread.
@@ -86,7 +87,7 @@ class Newton:
         self._parameters = np.column_stack([start.coef, start.intercept])
         self._objective, self._curvature = objective, Matrix if by_matrix else Products
         is_slope = np.append(np.ones(len(start.centre)), 0)
-        self._l1, self._l2 = objective.l1 * is_slope, objective.l2 * is_slope
+        self._l1, self._l2 = objective.l1 * is_slope, np.append(objective.l2, 0)
         self._own = objective.codes, np.arange(len(objective.codes))
         totals = np.bincount(objective.codes, objective.shares)
         self._negligible = _NEGLIGIBLE * totals[totals > 0].min()
@@ -250,18 +251,18 @@ class Newton:
         return point
 
 
-def _least_penalised(parameters: Array, l1: float, l2: float) -> Array:
+def _least_penalised(parameters: Array, l1: float, l2: Array) -> Array:
     """With the best value added to every class, which changes nothing but the penalty."""
     n_classes, coef = len(parameters), parameters[:, :-1]
     if n_classes == 1:
         return parameters
-    # The best is the median of the kinks, and of where the penalty is flat between each two.
-    balances = np.arange(-n_classes, n_classes + 1, 2)[:, np.newaxis]
-    reach = min(l1 / (l2 * n_classes), 1e300) if l2 else 1e300 * (l1 > 0)
-    middle = np.median(
-        np.vstack([coef, coef.mean(axis=0) * (l1 == 0 or l2 > 0) + reach * balances]), axis=0
-    )
-    shifted: Array = parameters - np.append(middle, parameters[:, -1].mean())
+    best = coef.mean(axis=0)
+    if l1:
+        # It is the median of the kinks, and of where the penalty is flat between each two.
+        balances = np.arange(-n_classes, n_classes + 1, 2)[:, np.newaxis]
+        reach = 1 / np.maximum(l2 * n_classes / l1, 1e-290)
+        best = np.median(np.vstack([coef, best * (l2 > 0) + reach * balances]), axis=0)
+    shifted: Array = parameters - np.append(best, parameters[:, -1].mean())
     return shifted
 
 

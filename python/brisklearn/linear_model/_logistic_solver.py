@@ -312,7 +312,8 @@ class LogisticProblem:
         X = self._X.toarray() if by_matrix and is_sparse(self._X) else self._X
         shares = (np.ones(X.shape[0]) if self._weights is None else self._weights) / self._total
         is_used = np.append(self._varies, self._fit_intercept)
-        objective = Objective(X, self._codes, shares, *self._penalties, is_used, spreads)
+        l1, l2 = self._penalties[0], np.full(X.shape[1], self._penalties[1])
+        objective = Objective(X, self._codes, shares, l1, l2, is_used, spreads)
         if by_matrix:
             return sound_columns(objective, self._shape[0], self._threads)
         return Columns(objective)

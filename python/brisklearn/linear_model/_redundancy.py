@@ -8,11 +8,13 @@ if all of this holds:
 - they add no more than float32's rounding of float32 values; or less than ``tolerance`` and far
   less than any column before them, unlike the powers of a polynomial, which fade gradually;
 - they add that little in typical rows too, and not just beside an outlier or a heavy row;
-- they explain no more of the targets than chance would.
+- they explain no more of the targets than chance would;
+- the others give them closely enough to share their coefficients with them.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,6 +32,8 @@ TOLERANCE = 1e-6
 SINGLE_FACTOR = 200
 _CLIFF = 3000
 _CHANCE = 1e-4
+# In deviations of the fitted values.
+_LARGEST_MISS = 1e-3
 # Rounding is a function of the values, so it picks up a little of any curve that the model lacks.
 # Below the first figure, or within float32's rounding, a direction must explain the second.
 _FAINTEST = 1e-10
@@ -39,8 +43,8 @@ _SHARE_FOR_THE_FAINTEST = 0.2
 class Redundancy:
     """Splits the columns into ``basic`` ones and ``others``.
 
-    ``whitening`` turns the centred basic columns into orthonormal ones, and ``recipes`` turns them
-    into the others. Both are in the units of X.
+    ``recipes`` turns the centred basic columns into the others. ``factor`` is the shortest matrix
+    that turns all the centred columns into orthonormal ones. Both are in the units of X.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -67,28 +71,48 @@ class Redundancy:
         inverse = solve_triangular(triangle[:rank, :rank], np.eye(rank)) if rank else np.eye(0)
         factor = np.zeros((len(scale), rank))
         factor[order[:rank]] = inverse * scale[order[:rank], np.newaxis]
-        rank = self._without_hidden_rounding(factor, order[:rank], pivots[:rank], sizes[:rank])
+        self._triangle, self._inverse, self._order, self._scale = triangle, inverse, order, scale
+        for cut in self._cuts_before_rounding(factor, order[:rank], pivots[:rank], sizes[:rank]):
+            if self._split(cut) < _LARGEST_MISS:
+                break
+        else:
+            self._split(rank)
+        self._warn_if_drowned()
 
-        self.basic, self.others = order[:rank], order[rank:]
-        self.whitening = factor[self.basic, :rank]
-        recipes = inverse[:rank, :rank] @ triangle[:rank, rank:]
+    def _split(self, rank: int) -> float:
+        """Take ``rank`` columns as basic, and return by how much ``factor`` fails to whiten."""
+        triangle, scale, inverse = self._triangle, self._scale, self._inverse[:rank, :rank]
+        self.basic, self.others = self._order[:rank], self._order[rank:]
+        recipes = inverse @ triangle[:rank, rank:]
         # Rounding must not tie a redundant column to one of far smaller units.
         lengths = np.abs(triangle[:rank, :rank]).max(axis=0, initial=0)
         leftovers = np.maximum(np.linalg.norm(triangle[rank:, rank:], axis=0), 1)
         recipes[np.abs(recipes) * lengths[:, np.newaxis] < leftovers] = 0
-        self.recipes = recipes * scale[self.basic, np.newaxis] * inverse_or_zero(scale[self.others])
-        self._warn_if_drowned()
+        units = inverse_or_zero(scale[self.others])
+        self.recipes = recipes * scale[self.basic, np.newaxis] * units
+        self.factor = np.zeros((len(scale), rank))
+        self.factor[self.basic] = inverse * scale[self.basic, np.newaxis]
+        if rank == 0 or not units.any():
+            return 0.0
+        self.factor = _shortest_solution(self._relations(), self.factor[self.basic])
+        misses = np.linalg.norm(triangle[:, rank:] - triangle[:, :rank] @ recipes, axis=0) * units
+        return float((misses * np.linalg.norm(self.factor[self.others], axis=1)).max())
 
-    def relations(self) -> Array:
+    def _relations(self) -> Array:
         """A row for each column, which makes it of the basic ones."""
-        relations = np.zeros((len(self._precisions), len(self.basic)))
+        relations = np.zeros((len(self._scale), len(self.basic)))
         relations[self.basic], relations[self.others] = np.eye(len(self.basic)), self.recipes.T
         return relations
 
-    def _without_hidden_rounding(
+    def shortest(self, coef: Array) -> Array:
+        """The shortest rows that fit as those of ``coef`` do."""
+        relations = self._relations()
+        return _shortest_solution(relations, (coef @ relations).T).T
+
+    def _cuts_before_rounding(
         self, factor: Array, columns: Array, pivots: Array, sizes: Array
-    ) -> int:
-        """How many of the whitened directions in ``factor`` are real."""
+    ) -> Iterator[int]:
+        """The positions from which the whitened directions in ``factor`` seem to be rounding."""
 
         def most_from_here(values: Array) -> Array:
             return np.maximum.accumulate(values[::-1])[::-1]
@@ -97,17 +121,14 @@ class Redundancy:
         is_visible = ~most_from_here(~is_single | (pivots > 2))
         is_small = ~most_from_here(sizes > self._ceilings[columns])
         least_before = np.minimum.accumulate(np.append(1, sizes))[:-1]
-        cuts = np.flatnonzero(
-            is_visible | (is_small & (least_before > _CLIFF * most_from_here(sizes)))
-        )
-        for cut in map(int, cuts):
+        is_cliff = least_before > _CLIFF * most_from_here(sizes)
+        for cut in map(int, np.flatnonzero(is_visible | (is_small & is_cliff))):
             is_faint = is_visible[cut] or sizes[cut:].max() < _FAINTEST
             # Smaller entries only fit the rounding by chance.
             is_part = np.abs(factor[:, cut:]) * self._problem.deviations[:, np.newaxis] > 1
             shows = self._shows_in_rows(factor[:, cut:] * is_part, self._ceilings)
             if not (shows or self._explains(factor, cut, is_faint)):
-                return cut
-        return len(columns)
+                yield cut
 
     def _shows_in_rows(self, directions: Array, least: Array | float) -> bool:
         """Whether most pairs of rows differ along one of them by more than their own rounding.
@@ -151,3 +172,14 @@ class Redundancy:
         freedom = spare_rows / (problem.n_counted * (problem.shares @ problem.shares))
         chance = betaincc((factor.shape[1] - cut) / 2, freedom / 2, share) * len(share)
         return bool(((chance < _CHANCE) & (share > is_faint * _SHARE_FOR_THE_FAINTEST)).any())
+
+
+def _shortest_solution(relations: Array, values: Array) -> Array:
+    """The shortest columns W with relations' W = values."""
+    from scipy.linalg import qr, solve_triangular
+
+    # With its largest rows first, Householder's QR is accurate for the small ones too.
+    order = np.argsort(-np.abs(relations).max(axis=1), kind="stable")
+    basis, triangle, pivots = qr(relations[order], mode="economic", pivoting=True)
+    solution: Array = basis[np.argsort(order)] @ solve_triangular(triangle, values[pivots], "T")
+    return solution
