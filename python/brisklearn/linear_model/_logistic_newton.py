@@ -39,6 +39,7 @@ _SMALL_CHANGE = 0.1
 # other rows' share in their curvature is lost in rounding.
 _WIDEST = 3e6
 _MOST_CHECKED = 200
+_SMALL_GAIN = 1e-4
 _SUMMING_ERROR = 1e-12
 _LONGEST_STEP = 16
 _MOST_HALVINGS = 400
@@ -89,8 +90,10 @@ class Newton:
         is_slope = np.append(np.ones(len(start.centre)), 0)
         self._l1, self._l2 = objective.l1 * is_slope, np.append(objective.l2, 0)
         self._own = objective.codes, np.arange(len(objective.codes))
-        totals = np.bincount(objective.codes, objective.shares)
+        totals = np.bincount(objective.codes, objective.shares, max(len(start.coef), 2))
         self._negligible = _NEGLIGIBLE * totals[totals > 0].min()
+        # The probability of a class without weight fades for ever.
+        self._floors = np.where(totals > 0, 0, self._negligible)[:, np.newaxis]
 
     def fit(self) -> Fit:
         return Fit(self._parameters[:, :-1].copy(), self._parameters[:, -1], self._rows.centre)
@@ -120,10 +123,10 @@ class Newton:
     def _step(self, floor: float) -> _Step:
         """One step with the probabilities of wrong classes below ``floor`` at zero."""
         shares, scores = self._objective.shares, self._rows.scores(self._parameters)
-        probabilities = _softmax(scores)[0]
+        probabilities, losses = _softmax(scores, self._own)
         is_wrong = np.ones(scores.shape, bool)
         is_wrong[self._own] = False
-        probabilities[is_wrong & (probabilities < floor)] = 0
+        probabilities[is_wrong & (probabilities < np.maximum(self._floors, floor))] = 0
         bends = shares * (probabilities * complements(probabilities)).sum(axis=0)
         self._recentre(bends)
         slopes = self._rows.sums(self._residuals(probabilities)) + self._l2 * self._parameters
@@ -136,6 +139,10 @@ class Newton:
         else:
             self._parameters = self._searched(scores, changes, step)
 
+        # Where the negligible probabilities are all that holds the penalty back, they do matter.
+        penalties = self._penalty(before), self._penalty(before + step)
+        if floor and penalties[0] - penalties[1] > _SMALL_GAIN * (shares @ losses + penalties[0]):
+            is_whole = False
         moves = np.abs(moves, out=moves)
         change = moves.max(where=~is_wrong | (probabilities > 0), initial=0) if is_whole else np.inf
         return _Step(
@@ -144,6 +151,9 @@ class Newton:
             not np.array_equal(before, self._parameters),
             change < _SMALL_CHANGE and self._is_resolved(curvature, slopes, bends),
         )
+
+    def _penalty(self, parameters: Array) -> float:
+        return float((self._l1 * np.abs(parameters) + self._l2 * parameters * parameters / 2).sum())
 
     def _is_resolved(self, curvature: Matrix | Products, slopes: Array, bends: Array) -> bool:
         """False if some direction has no curvature, or an outlier hides that of the other rows."""
@@ -226,8 +236,7 @@ class Newton:
         def value_and_slope(length: float) -> tuple[float, float]:
             probabilities, losses = _softmax(scores + length * changes, self._own)
             point = start + length * step
-            value = self._objective.shares @ losses
-            value += np.vdot(self._l1 * signs + self._l2 * point / 2, point)
+            value = self._objective.shares @ losses + self._penalty(point)
             slope = np.vdot(self._residuals(probabilities), changes)
             slope += np.vdot(self._l1 * signs + self._l2 * point, step)
             return float(value), float(slope)
@@ -266,14 +275,12 @@ def _least_penalised(parameters: Array, l1: float, l2: Array) -> Array:
     return shifted
 
 
-def _softmax(scores: Array, own: tuple[Array, Array] | None = None) -> tuple[Array, Array]:
-    """The probabilities, and the losses of the ``own`` classes if those are given."""
+def _softmax(scores: Array, own: tuple[Array, Array]) -> tuple[Array, Array]:
+    """The probabilities, and the losses of the rows' ``own`` classes."""
     relative = scores - scores.max(axis=0)
-    shortfalls = np.zeros(0) if own is None else -relative[own]
+    losses = -relative[own]
     powers = np.exp(relative, out=relative)
-    totals = powers.sum(axis=0)
-    if own is not None:
-        is_top = powers == 1
-        shortfalls += np.log1p((powers * ~is_top).sum(axis=0) + (is_top.sum(axis=0) - 1))
-    powers /= totals
-    return powers, shortfalls
+    is_top = powers == 1
+    rest = (powers * ~is_top).sum(axis=0) + (is_top.sum(axis=0) - 1)
+    powers /= 1 + rest
+    return powers, losses + np.log1p(rest)
