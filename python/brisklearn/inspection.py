@@ -12,6 +12,7 @@ from brisklearn._bunch import Bunch
 from brisklearn._input.column import as_cells
 from brisklearn._input.frames import as_frame, count_rows, take_rows
 from brisklearn._input.numbers import check_shape
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_weights
 from brisklearn._parameters import check_integer, check_real, random_source
 from brisklearn._typing import Array, Data, Estimator, Seed
@@ -77,6 +78,7 @@ def permutation_importance(
     n_rows, n_columns = X.shape
     if y is not None and count_rows(y, "y") != n_rows:
         raise ValueError(f"Inconsistent numbers of samples: y has {len(y)} rows, not {n_rows}.")
+    warn_of_other_order(X, y=y, sample_weight=sample_weight)
     weights = check_weights(sample_weight, n_rows)
     random = random_source(random_state)
     # Every column gets the same shuffles, so the result does not depend on their order.

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from brisklearn._input.frames import count_rows
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, check_targets, encode_labels
 from brisklearn._parameters import check_choice, check_integer, draw_seed
 from brisklearn._sklearn import traits_of
@@ -91,6 +92,8 @@ def bias_variance_decomposition(
     check = check_labels if is_zero_one else check_targets
     if min(n_rows, check_same_rows(X_test=X_test, y_test=y_test)) == 0:
         raise ValueError("X_train and X_test each need at least one row.")
+    warn_of_other_order(X_train, y_train=y_train)
+    warn_of_other_order(X_test, y_test=y_test)
     X_test, y_test = only_labelled(labelled_rows(model, y_test), X_test, y_test)
     truth = check(y_test, name="y_test")
     known = labelled_rows(model, y_train)

@@ -12,6 +12,7 @@ import numpy as np
 from brisklearn._errors import warn
 from brisklearn._input.column import as_cells
 from brisklearn._input.groups import encode_keys
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels
 from brisklearn._parameters import ParameterError, check_integer
 from brisklearn._typing import Array, Data, Estimator, Seed
@@ -70,6 +71,7 @@ def splits_for(
 ) -> Splits:
     """The splits that a number of folds, a splitter or a list of (train, test) stands for."""
     n_rows = check_same_rows(X=X, y=y, groups=groups)
+    warn_of_other_order(X, y=y, groups=groups)
     y = strata_of(estimator, y)
     is_stratified = y is not None and is_classifier(estimator) and _has_one_label_per_row(y, n_rows)
     if cv is None or isinstance(cv, Integral):

@@ -16,6 +16,7 @@ from brisklearn._errors import listing
 from brisklearn._input.frames import take_rows
 from brisklearn._input.groups import encode_keys
 from brisklearn._input.numbers import as_array
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels
 from brisklearn._parameters import (
     ParameterError,
@@ -182,6 +183,8 @@ class GroupShuffleSplit(_RandomSplits):
 def _common_length(arrays: tuple[Data, ...], stratify: Data) -> int:
     if not arrays:
         raise ValueError("Pass at least one array to split.")
+    others = {f"arrays[{position}]": each for position, each in enumerate(arrays) if position}
+    warn_of_other_order(arrays[0], **others, stratify=stratify)
     named = {f"array {position}": array for position, array in enumerate(arrays, 1)}
     return check_same_rows(**named, stratify=stratify)
 

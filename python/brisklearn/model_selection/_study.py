@@ -10,6 +10,7 @@ import numpy as np
 
 from brisklearn._errors import listing, warn
 from brisklearn._input.groups import group_codes
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, check_targets, check_weights, encode_labels
 from brisklearn._parameters import ParameterError
 from brisklearn._sklearn import traits_of
@@ -48,6 +49,7 @@ class Study:
         self.n_rows = check_same_rows(X=X, y=y)
         if self.n_rows == 0:
             raise ValueError("X is empty; it needs rows to train and to test on.")
+        warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
         self.X, self._models = X, models
         self.notes: list[str] = []
         self.weights = check_weights(sample_weight, self.n_rows)

@@ -10,6 +10,7 @@ import numpy as np
 
 from brisklearn._errors import listing, warn
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_weights
 from brisklearn._parameters import ParameterError
 from brisklearn._sklearn import traits_of
@@ -99,6 +100,7 @@ def check_fit_params(params: dict[str, Any] | None, X: Data) -> dict[str, Any]:
     checked = dict(params or {})
     for name, value in checked.items():
         if name.rpartition("__")[2] == "sample_weight":
+            warn_of_other_order(X, **{name: value})
             checked[name] = check_weights(value, count_rows(X), name)
     return checked
 
