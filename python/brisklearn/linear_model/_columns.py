@@ -16,6 +16,7 @@ _LAST_BITS = 32 * EPSILON
 _LAST_SINGLE_BITS = 8 * SINGLE_EPSILON
 # A column whose deviation is more than this many typical spreads has outliers.
 FAR = 8
+_ROWS_FOR_PRECISION = 2048
 _SAMPLE_ROWS = 32
 _GOLDEN_STEPS = np.arange(1, 129) * 0.6180339887498949 % 1
 
@@ -41,18 +42,12 @@ def fit_float32(values: Array) -> Array:
 
 def precisions(X: Array) -> Array:
     """Each column's relative rounding. Whole numbers and short fractions have none."""
-    is_single, is_whole, is_short = np.ones((3, X.shape[1]), bool)
-    largest = np.zeros(X.shape[1])
-    for rows in row_blocks(*X.shape):
-        if not (is_single | is_whole).any():
-            break
-        block = X[rows]
-        is_single &= fit_float32(block)
-        # Values such as 5.5 leave float32's last three bits unused.
-        with np.errstate(over="ignore"):
-            is_short &= is_single & ~(block.astype(np.float32).view(np.uint32) & 7).any(axis=0)
-        is_whole &= (np.rint(block) == block).all(axis=0)
-        largest = np.maximum(largest, np.abs(block).max(axis=0))
+    values = X[:: 1 + len(X) // _ROWS_FOR_PRECISION]
+    is_single, is_whole = fit_float32(values), (np.rint(values) == values).all(axis=0)
+    # Values such as 5.5 leave float32's last three bits unused.
+    with np.errstate(over="ignore"):
+        is_short = is_single & ~(values.astype(np.float32).view(np.uint32) & 7).any(axis=0)
+    largest = np.abs(values).max(axis=0)
     rounding = np.where(is_single, SINGLE_EPSILON, EPSILON)
     return np.where(is_short | (is_whole & (largest * rounding < 2)), 0, rounding)
 
@@ -64,8 +59,13 @@ def constant_columns(X: Any, weights: Array | None, centres: Array, deviations: 
     if len(suspects):
         values = X[:, suspects].toarray() if is_sparse(X) else X[:, suspects]
         values = values if weights is None else values[weights > 0]
-        bits = np.where(precisions(values) == SINGLE_EPSILON, _LAST_SINGLE_BITS, _LAST_BITS)
-        is_constant[suspects] = np.ptp(values, axis=0) <= bits * np.abs(centres[suspects])
+        low, high = values.min(axis=0), values.max(axis=0)
+        bits = np.where(
+            precisions(np.vstack([low, high, sample_rows(values)])) == SINGLE_EPSILON,
+            _LAST_SINGLE_BITS,
+            _LAST_BITS,
+        )
+        is_constant[suspects] = high - low <= bits * np.abs(centres[suspects])
     return is_constant
 
 

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._design import EPSILON, triangular_factor
+from brisklearn._design import EPSILON, LARGEST_VALUE, triangular_factor
 from brisklearn._typing import Array
-from brisklearn.linear_model._least_squares import LARGEST_PENALTY, Problem, cholesky
+from brisklearn.linear_model._least_squares import Problem, cholesky
 
 # The columns' products cost about one sweep over the rows for each hundred columns.
 _COLUMNS_PER_SWEEP = 100
@@ -50,6 +50,9 @@ class Descent:
         is_repaid = n_columns <= _COLUMNS_PER_SWEEP * _SWEEPS_PER_FIT * n_fits
         self._is_gram = is_repaid and not problem.is_wide
         self._is_careful = self._has_weighed_care = False
+        scales = problem.scale[problem.scale > 0]
+        self._least_scale = float(scales.min(initial=LARGEST_VALUE))
+        self._most_scale = min(float(scales.max(initial=1)), 1e154)
         self._squares = problem.shares @ problem.centred_y**2
         if self._is_gram:
             self._matrix = problem.correlations
@@ -74,14 +77,15 @@ class Descent:
 
     def solve(self, target: int, l1: float, l2: float, start: Array) -> Solution:
         scale, squares = self._problem.scale, self._squares[target]
-        with np.errstate(over="ignore"):
-            self._l1, self._l2 = np.minimum([l1 * scale, l2 * scale * scale], LARGEST_PENALTY)
+        # Larger penalties would overflow on the standardised columns.
+        l1, l2 = min(l1, 1e307 / self._most_scale), min(l2, 1e307 / self._most_scale**2)
+        self._l1, self._l2 = l1 * scale, l2 * scale * scale
         self._target, size = target, np.sqrt(squares)
         coef = start * self._problem.deviations * (squares > 0)
         if self._is_positive:
             coef = np.maximum(coef, 0)
-        is_faint = (scale > 0) & (self._l1 < _FAINT * size) & (self._l2 < _FAINT**2)
-        if is_faint.any() and not self._has_weighed_care:
+        is_faint = l1 < _FAINT * size / self._least_scale and l2**0.5 < _FAINT / self._least_scale
+        if is_faint and not self._has_weighed_care:
             trial, is_proven = self._descend(coef, min(self._max_iter, _TRIAL_SWEEPS))
             if is_proven and np.abs(trial.coef) @ self._problem.deviations < _MODEST * size:
                 return trial
