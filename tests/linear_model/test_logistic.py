@@ -172,7 +172,7 @@ def test_a_class_without_weight_is_never_predicted(n_classes):
         assert_allclose(model.predict_proba(X)[:, 1:], rest.predict_proba(X), 0, 2e-3)
 
 
-def test_labels_are_predicted_without_a_table_of_rows_by_classes():
+def test_labels_are_predicted_without_a_table_of_rows_by_classes(monkeypatch):
     angles = np.linspace(0, 6, 500)
     model = LogisticRegression().fit(np.eye(2), [0, 1])
     model.classes_, model.intercept_ = np.arange(500), np.zeros(500)
@@ -184,3 +184,6 @@ def test_labels_are_predicted_without_a_table_of_rows_by_classes():
     tracemalloc.stop()
     assert_array_equal(labels, np.arange(20_000) % 500)
     assert peak < 20e6
+    monkeypatch.setattr("brisklearn._memory.physical_memory", lambda: 5 * 10**7)
+    with pytest.raises(MemoryError, match="use predict"):
+        model.predict_proba(np.tile(X, (4, 1)))

@@ -5,6 +5,7 @@ from sklearn import linear_model as peer
 
 from brisklearn import load, save
 from brisklearn.datasets import load_digits
+from brisklearn.exceptions import DataWarning
 from brisklearn.linear_model import Perceptron
 
 X, y = (part[:400] for part in load_digits(return_X_y=True))
@@ -92,3 +93,10 @@ def test_one_row_counts_by_its_weight():
     assert model.coef_.tolist() == [[10, 20]]
     with pytest.raises(ValueError, match="dict of weights"):
         Perceptron(class_weight="balanced").partial_fit([[1, 2]], [1], [0, 1])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_class_for_every_row_is_pointed_out_but_a_long_list_of_classes_is_not():
+    with pytest.warns(DataWarning, match="unique classes"):
+        Perceptron(**IN_ORDER).fit(X[:100], np.arange(100))
+    assert len(Perceptron().partial_fit(X, y, classes=range(100)).coef_) == 100

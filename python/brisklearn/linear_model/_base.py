@@ -12,7 +12,8 @@ from brisklearn._estimator import check_fitted
 from brisklearn._input.features import predict_matrix
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.sparse import predict_dense_or_sparse
-from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._input.targets import check_labels, learn_classes
+from brisklearn._memory import require_memory
 from brisklearn._threads import thread_count
 from brisklearn._typing import Array, Data
 from brisklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -20,7 +21,7 @@ from brisklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 def read_classes(y: Data, n_rows: int) -> tuple[Array, Array]:
     """The sorted classes, of which there are at least two, and each row's position among them."""
-    classes, codes = encode_labels(check_labels(y, n_rows))
+    classes, codes = learn_classes(check_labels(y, n_rows))
     if len(classes) == 1:
         raise ValueError(f"y has only one class, {listing(classes)}; a boundary needs two.")
     return classes, codes
@@ -70,7 +71,13 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def decision_function(self, X: Data) -> Array:
         """Each class's score, (n_samples, n_classes); of two, the second's, (n_samples,)."""
-        scores = self._scores(self._read_queries(X))
+        matrix = self._read_queries(X)
+        require_memory(
+            9.0 * matrix.shape[0] * np.size(self.intercept_),
+            "A score for every row and class",
+            "Pass fewer rows at a time, or use predict.",
+        )
+        scores = self._scores(matrix)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Data) -> Array:

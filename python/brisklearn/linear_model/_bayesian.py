@@ -10,7 +10,7 @@ import numpy as np
 from brisklearn._errors import listing, warn
 from brisklearn._estimator import atomic
 from brisklearn._input.features import fit_matrix, predict_matrix
-from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._input.targets import check_labels, learn_classes
 from brisklearn._memory import require_memory
 from brisklearn._parameters import check_choice, check_flag, check_integer, check_real, draw_seed
 from brisklearn._progress import progress_bar
@@ -207,7 +207,7 @@ def _standardisation(matrix: Array) -> tuple[Array, Array, Array]:
 
 
 def _two_classes(y: Data, n_rows: int) -> tuple[Array, Array]:
-    classes, codes = encode_labels(check_labels(y, n_rows))
+    classes, codes = learn_classes(check_labels(y, n_rows))
     if len(classes) == 1:
         raise ValueError(f"y has only one class, {listing(classes)}; a boundary needs two.")
     if len(classes) > 2:

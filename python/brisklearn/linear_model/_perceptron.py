@@ -14,7 +14,7 @@ from brisklearn._estimator import atomic, is_fitted, store_parameters
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.known_classes import announced_classes, codes_among
 from brisklearn._input.numbers import check_matrix
-from brisklearn._input.targets import apply_class_weight, check_labels, check_weights
+from brisklearn._input.targets import apply_class_weight, check_labels, check_weights, labels_judged
 from brisklearn._parameters import (
     ParameterError,
     check_choice,
@@ -184,7 +184,8 @@ class Perceptron(LinearClassifier):
             rows = predict_matrix(self, X)
         else:
             rows = fit_matrix(self, X)
-            self.classes_ = read_classes(listed, len(listed))[0]
+            with labels_judged():  # A list of classes has one for every entry.
+                self.classes_ = read_classes(listed, len(listed))[0]
             self._start_at_zero()
         codes = codes_among(self.classes_, check_labels(y, len(rows)), "y")
         rule, start, weights = (
