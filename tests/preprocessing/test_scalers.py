@@ -149,3 +149,14 @@ def test_refusals():
         MinMaxScaler((1, 1)).fit([[0.0]])
     with pytest.raises(ValueError, match="infinity in column 1"):
         StandardScaler().fit([[np.nan, np.inf]])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scaler", [StandardScaler, MinMaxScaler])
+@pytest.mark.parametrize("dtype", [int, float])
+def test_only_the_way_forward_misses_the_names_of_fit(scaler, dtype):
+    table = pd.DataFrame({"a": [0, 2], "b": [4, 8]}, dtype=dtype)
+    model = scaler().fit(table)
+    assert_allclose(model.inverse_transform(model.transform(table).astype(dtype)), table)
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        model.transform(table.to_numpy())

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from brisklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
+from brisklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler, TableEncoder
 from storage.make_fixtures import FIXTURES
 
 SCALERS = [StandardScaler, MinMaxScaler]
@@ -31,14 +31,50 @@ def test_a_constant_but_for_its_last_bits_is_a_constant(scaler, dtype, level):
         assert_allclose(model.inverse_transform([[0.0]]), level, rtol=1e-6)
 
 
-@pytest.mark.parametrize("scaler", SCALERS)
+@pytest.mark.parametrize("scaler", [*SCALERS, TableEncoder])
+@pytest.mark.parametrize(("n_terms", "dtype"), [(5, np.float32), (5, float), (5000, float)])
+def test_a_total_of_percentages_is_a_constant(scaler, n_terms, dtype):
+    parts = np.random.default_rng(1).random((150, n_terms)).astype(dtype)
+    totals = (100 * parts / parts.sum(axis=1, keepdims=True)).cumsum(axis=1)[:, -1:]
+    assert np.ptp(totals) > 0
+    model = scaler().fit(totals)
+    assert not model.transform(totals).any()
+    assert_allclose(model.transform([[103]]), 3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("scaler", [*SCALERS, TableEncoder])
 def test_a_float32_total_of_shares_beside_float64_columns(scaler):
     total = np.random.default_rng(0).dirichlet(np.ones(6), 200).astype(np.float32).sum(axis=1)
     assert np.ptp(total) > 0
     assert not scaler().fit_transform(pd.DataFrame({"a": total, "b": np.arange(200.0)}))[:, 0].any()
 
 
-@pytest.mark.parametrize("scaler", SCALERS)
+def test_a_table_keeps_the_precision_of_each_column():
+    steps = np.arange(20)
+    table = pd.DataFrame(
+        {
+            "last bits": (3e8 + 32 * (steps % 3)).astype(np.float32),
+            "float64": 3e8 + 32.0 * steps,
+            "time": pd.Timestamp("2024-05-01") + pd.to_timedelta(2 * steps, "us"),
+        }
+    )
+    standard = (steps - steps.mean()) / steps.std()
+    assert_allclose(
+        TableEncoder().fit_transform(table).T, [0 * steps, standard, standard], atol=0.03
+    )
+
+
+def test_a_table_of_the_largest_floats():
+    signs = pd.DataFrame({"a": 1.0, "b": [-1, 1, 1, np.nan, 0.5]})
+    huge = signs * 1.79e308
+    assert_allclose(
+        TableEncoder().fit_transform(huge), TableEncoder().fit_transform(signs), atol=1e-15
+    )
+    with pytest.raises(ValueError, match="Column 'b' of X gives values beyond"):
+        TableEncoder().fit(signs / 100).transform(huge)
+
+
+@pytest.mark.parametrize("scaler", [*SCALERS, TableEncoder])
 @pytest.mark.parametrize(
     ("offset", "step", "dtype"),
     [(1.7e15, 1, np.int64), (1.7e9, 2**-17, float), (1e9, 64, float), (1e6, 1, np.float32)],

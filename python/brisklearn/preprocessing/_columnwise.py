@@ -28,7 +28,7 @@ def _block_rows(matrix: Array) -> int:
 
 
 def _tiled(vector: Array, n_rows: int) -> Array:
-    return np.repeat(vector[np.newaxis], n_rows, axis=0)
+    return vector[np.newaxis] if n_rows == 1 else vector[np.newaxis].repeat(n_rows, axis=0)
 
 
 @dataclass(frozen=True)

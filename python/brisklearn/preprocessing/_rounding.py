@@ -8,11 +8,11 @@ from brisklearn._typing import Array
 
 SINGLE = float(np.finfo(np.float32).eps)
 DOUBLE = float(np.finfo(np.float64).eps)
-# The widest range, as a share of the values' size, that a few steps of arithmetic leave in what
-# should be one number. Whole numbers in float32 are more likely exact.
-WIDEST_ROUNDING = 8 * SINGLE
-_WIDEST_AMONG_WHOLE = 4 * SINGLE
-_WIDEST_IN_DOUBLE = 16 * DOUBLE
+# The widest range, as a share of the values' size, that arithmetic leaves in what should be one
+# number: a few steps in float32, which has no digits to spare, or a sum of many thousand terms in
+# float64. Whole numbers are more likely exact.
+WIDEST_ROUNDING, _WIDEST_AMONG_WHOLE = 8 * SINGLE, 4 * SINGLE
+_WIDEST_IN_DOUBLE, _WIDEST_AMONG_WHOLE_DOUBLES = 128 * DOUBLE, 16 * DOUBLE
 _SAMPLE_ROWS = 64
 
 
@@ -31,8 +31,10 @@ def precisions(matrix: Array) -> Array:
 def rounding_between(low: Array, high: Array, is_single: bool | Array) -> Array:
     """For each column that is constant but for its last bits, how far those reach; else 0."""
     ends = np.array([low, high])
-    in_single = np.where((ends == np.rint(ends)).all(axis=0), _WIDEST_AMONG_WHOLE, WIDEST_ROUNDING)
-    share = np.where(is_single | (precisions(ends) == SINGLE), in_single, _WIDEST_IN_DOUBLE)
+    is_whole = (ends == np.rint(ends)).all(axis=0)
+    in_single = np.where(is_whole, _WIDEST_AMONG_WHOLE, WIDEST_ROUNDING)
+    in_double = np.where(is_whole, _WIDEST_AMONG_WHOLE_DOUBLES, _WIDEST_IN_DOUBLE)
+    share = np.where(is_single | (precisions(ends) == SINGLE), in_single, in_double)
     reach = share * np.abs(ends).max(axis=0)
     is_rounding = (low < high) & np.isfinite(reach) & (high / 2 - low / 2 <= reach / 2)
     return np.where(is_rounding, reach, 0.0)

@@ -12,6 +12,7 @@ from brisklearn._input.features import (
     check_column_count,
     fit_matrix,
     input_names,
+    match_columns,
     predict_matrix,
     record_columns,
 )
@@ -85,26 +86,30 @@ class _Scaler(TransformerMixin, BaseEstimator):
 
     def _shift(self, levels: Array) -> list[Step]:
         # Once centred, rounding would look like a column in tiny units to the next model.
-        flatten: list[Step] = [(zero_within, self._rounding)] if self._rounding.any() else []
-        return [(np.subtract, levels), *flatten]
+        if np.count_nonzero(self._rounding):
+            return [(np.subtract, levels), (zero_within, self._rounding)]
+        return [(np.subtract, levels)]
 
     def _divisor(self, spread: Array, level: Array) -> Array:
         return np.where(self._rounding > 0, 1.0, divisor_for(spread, level))
 
-    def _read(self, X: Data, *, reset: bool) -> Array:
+    def _read(self, X: Data, *, reset: bool, expects_names: bool = True) -> Array:
         if not (type(X) is np.ndarray and X.dtype.kind in "biu"):
-            return (fit_matrix if reset else predict_matrix)(self, X, allow_nan=True)
+            if reset:
+                return fit_matrix(self, X, allow_nan=True)
+            return predict_matrix(self, X, expects_names=expects_names, allow_nan=True)
         # Integers are converted a block at a time: whole, pixels would grow eightfold.
         check_shape(X.shape, "X")
         if reset:
             record_columns(self, X, X.shape[1])
         check_fitted(self)
+        match_columns(self, X, expects_names=expects_names)
         check_column_count(self, X.shape[1])
         return X
 
     def inverse_transform(self, X: Data, copy: bool | None = None) -> Array:
         """Bring scaled rows back to the original units."""
-        matrix = self._read(X, reset=False)
+        matrix = self._read(X, reset=False, expects_names=False)
         steps = [(_INVERSES[step], by) for step, by in self._steps() if step in _INVERSES]
         return apply_steps(matrix, steps[::-1])
 
@@ -269,10 +274,13 @@ class MinMaxScaler(_Scaler):
         return halving, self.data_max_ / halving - self.data_min_ / halving
 
     def _steps(self) -> list[Step]:
-        halving, spread = self._spread()
-        # A column that was all gaps passes later values on, as it does in StandardScaler.
-        low, spread = np.nan_to_num(self.data_min_ / halving), np.nan_to_num(spread)
-        steps: list[Step] = [(np.divide, halving)] if halving.max() > 1 else []
+        low, spread = self.data_min_, self.data_range_
+        steps: list[Step] = []
+        if not np.isfinite(spread).all():
+            halving, spread = self._spread()
+            # A column that was all gaps passes later values on, as it does in StandardScaler.
+            low, spread = np.nan_to_num(low / halving), np.nan_to_num(spread)
+            steps.append((np.divide, halving))
         steps += [*self._shift(low), (np.divide, self._divisor(spread, low))]
         bottom, top = self._ends
         if (bottom, top) != (0, 1):

@@ -15,9 +15,10 @@ from brisklearn._input.table import Schema, Table, fit_table, learn_schema, pred
 from brisklearn._parameters import check_integer
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data
+from brisklearn._versioned import State, Versioned
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.exceptions import DataWarning
-from brisklearn.preprocessing._columnwise import column_moments
+from brisklearn.preprocessing._columnwise import column_rounding, exact_moments
 from brisklearn.preprocessing._scalers import divisor_for
 from brisklearn.preprocessing._vocabulary import distinct_names
 
@@ -25,9 +26,15 @@ _DAY = 86_400
 _PERIODS = {"year": 365.2425 * _DAY, "week": 7 * _DAY, "day": _DAY}
 
 
+def _keep_rounding(state: State) -> None:
+    state["rounding"] = 0.0
+
+
 @dataclass(frozen=True)
-class _Plan:
+class _Plan(Versioned):
     """How one input column becomes its outputs."""
+
+    _upgrades = (_keep_rounding,)
 
     schema: Schema
     flags_gaps: bool
@@ -38,6 +45,8 @@ class _Plan:
     origin: float = 0.0
     unit: float = 1.0
     cycles: tuple[str, ...] = ()
+    # Of a column that is constant but for its last bits: how far those reach.
+    rounding: float = 0.0
 
     def suffixes(self) -> list[str]:
         if self.schema.categories is None:
@@ -62,7 +71,11 @@ class _Plan:
             if self.has_other:
                 out[:, len(self.schema.categories)] = unknown & ~column.gaps
             return
-        out[:, 0] = (np.where(unknown, self.mean, coded) - self.origin) / self.unit
+        # In halves, since the way from the origin may be longer than any float.
+        halves = np.where(unknown, self.mean, coded) / 2 - self.origin / 2
+        if self.rounding:
+            halves[np.abs(halves) <= self.rounding / 2] = 0
+        out[:, 0] = halves / self.unit * 2
         for index, cycle in enumerate(self.cycles):
             angle = coded % _PERIODS[cycle] * (2 * np.pi / _PERIODS[cycle])
             out[:, 1 + 2 * index] = np.nan_to_num(np.sin(angle))
@@ -98,10 +111,15 @@ def _plan_quantity(column: Column, schema: Schema) -> _Plan:
     if column.kind == "empty":
         return _Plan(schema, flags_gaps=False)
     numbers = column.numbers()
-    moments = column_moments(numbers[:, np.newaxis])
+    moments = exact_moments(numbers[:, np.newaxis])
     plan = _Plan(schema, bool(column.gaps.any()), mean=float(moments.mean[0]))
     if column.kind == "boolean":
         return plan
+    # The column's own type tells how it was rounded; integers and times were not.
+    if (values := column.values()).dtype.kind == "f":
+        rounding = column_rounding(values[:, np.newaxis], moments.mean, moments.deviation).item()
+        if rounding:
+            return replace(plan, origin=plan.mean, rounding=rounding)
     plan = replace(plan, origin=plan.mean, unit=divisor_for(moments.deviation, moments.mean).item())
     if column.kind != "date":
         return plan
@@ -181,8 +199,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def _encode(self, columns: Table) -> Array:
         ends = np.cumsum([plan.width() for plan in self._plans])
         matrix = np.zeros((columns.shape[0], ends[-1]))
-        for plan, column, end in zip(self._plans, columns, ends, strict=True):
-            plan.write(column, matrix[:, end - plan.width() : end])
+        with np.errstate(over="raise"):
+            for plan, column, end in zip(self._plans, columns, ends.tolist(), strict=True):
+                try:
+                    plan.write(column, matrix[:, end - plan.width() : end])
+                except FloatingPointError:
+                    raise ValueError(
+                        f"{column.title} gives values beyond the range of float64 once scaled. "
+                        "Drop the rows that lie that far out."
+                    ) from None
         return matrix
 
     def _traits(self) -> Traits:
