@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from brisklearn.gaussian_process import GaussianProcessRegressor
+from brisklearn.gaussian_process.kernels import ConstantKernel
 
 X = np.random.default_rng(0).uniform(0, 10, (60, 1))
 Y = np.sin(2 * X[:, 0]) + np.random.default_rng(1).normal(0, 0.1, 60)
@@ -57,3 +58,13 @@ def test_targets_near_the_largest_float():
     expected = GaussianProcessRegressor().fit(X, Y.clip(max=0.3) + 0.4).predict(X)
     model = GaussianProcessRegressor().fit(X, 1.7e308 * (Y.clip(max=0.3) + 0.4))
     assert_allclose(model.predict(X) / 1.7e308, expected, atol=1e-4)
+
+
+def test_a_kernel_may_answer_with_a_view_of_the_rows():
+    class Growing(ConstantKernel):
+        def diag(self, X):
+            return X[:, 0]
+
+    queries = X + 5
+    GaussianProcessRegressor(Growing(), alpha=1, optimizer=None).fit(X, Y).predict_interval(queries)
+    assert_allclose(queries, X + 5)

@@ -217,15 +217,13 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
 
     def _normalised(self, y: Array) -> Array:
         columns = _flattened(y.reshape(len(y), -1))[0].astype(np.float64)
-        count = columns.shape[1]
+        count, largest = columns.shape[1], np.abs(columns).max()
         if self.n_targets is not None and check_integer("n_targets", self.n_targets, 1) != count:
             raise ValueError(f"n_targets is {self.n_targets}, but y has {count} column(s).")
         if check_flag("normalize_y", self.normalize_y):
             moments = exact_moments(columns)
             self._y_mean, self._y_scale = moments.mean, divisor_for(moments.deviation, moments.mean)
-        elif (
-            largest := np.abs(columns).max()
-        ) > _WIDEST_TARGET or 0 < largest < 1 / _WIDEST_TARGET:
+        elif largest > _WIDEST_TARGET or 0 < largest < 1 / _WIDEST_TARGET:
             raise ValueError(f"y is of the order of {largest:.3g}, which needs normalize_y=True.")
         else:
             self._y_mean, self._y_scale = np.zeros(count), np.ones(count)
@@ -246,7 +244,7 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         """The means, (n_rows, n_targets), and the variances in normalised units, (n_rows, 1)."""
         dual = self.alpha_.reshape(len(self.X_train_), -1)
         mean = np.empty((len(rows), dual.shape[1]))
-        variance = self.kernel_.diag(rows)
+        variance = np.array(self.kernel_.diag(rows), np.float64)
         size = max(256, _BLOCK_CELLS // len(dual))
         for start in range(0, len(rows), size):
             block = slice(start, start + size)
