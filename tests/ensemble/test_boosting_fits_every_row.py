@@ -125,6 +125,13 @@ def test_one_huge_validation_target_does_not_end_the_fit(loss, huge):
     assert model.score(X[1000:], LINE[1000:]) > 0.98
 
 
+@pytest.mark.parametrize("loss", ["squared_error", "poisson"])
+def test_a_short_fit_keeps_the_mean_of_many_large_claims(loss):
+    claims = np.exp(X[:, 0] / 4) + 1e4 * (np.arange(len(X)) % 25 == 0)
+    predicted = Regressor(loss, max_iter=3).fit(X, claims).predict(X)
+    assert predicted.mean() == pytest.approx(claims.mean(), rel=0.1)
+
+
 @pytest.mark.parametrize("scoring", ["loss", "neg_mean_absolute_error"])
 def test_tol_has_no_unit(scoring):
     model = Regressor(early_stopping=True, tol=0.2, scoring=scoring, random_state=0)

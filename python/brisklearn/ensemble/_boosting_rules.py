@@ -15,6 +15,8 @@ from brisklearn.tree._growth import check_limit
 
 LOGARITHMIC_LOSSES = ("poisson", "gamma")
 _FAR = 10  # times the next target's distance from the median
+# More far targets than this are a part of the data, whose share of the mean can be estimated.
+_MOST_FAR = 20
 _LIGHTEST = 2.0**-100
 
 
@@ -69,10 +71,10 @@ class Rules:
 
 
 def far_targets(y: Array) -> Array:
-    """Flags the targets, a tenth at most, that a wide gap sets apart from the others."""
+    """Flags the few targets that a wide gap sets apart from the others."""
     distances = np.abs(y - np.median(y))
     off_centre = np.sort(distances[distances > 0])
-    top = off_centre[-1 - min(math.ceil(len(off_centre) / 10), len(y) // 10) :]
+    top = off_centre[-1 - min(math.ceil(len(off_centre) / 10), len(y) // 10, _MOST_FAR) :]
     before_gaps = top[:-1][top[1:] / _FAR > top[:-1]]
     is_far: Array = distances > before_gaps.min(initial=np.inf)
     return is_far
