@@ -6,19 +6,22 @@ from numpy.testing import assert_allclose
 
 from brisklearn import dask
 from brisklearn.decomposition import PCA
-from brisklearn.preprocessing import StandardScaler
+from brisklearn.preprocessing import MinMaxScaler, StandardScaler
 
 rng = np.random.default_rng(0)
 CELSIUS = rng.normal(37, 0.4, 300)
 HEAT = np.c_[CELSIUS, CELSIUS + 273.15]
 SHARES = rng.dirichlet(np.ones(4), 300).astype(np.float32)
 LAST_BITS = 1e20 + np.spacing(1e20) * rng.integers(-3, 4, 300)
+SECONDS = 1.7e9 + np.linspace(0, 3600, 300)[:, None]
 # Each table, and the number of directions in which it truly varies.
 TABLES = {
     "Kelvin": (HEAT, 1),
     "Kelvin in float32": (HEAT.astype(np.float32), 1),
     "scaled Kelvin": (StandardScaler().fit_transform(HEAT), 1),
     "scaled Kelvin in float32": (StandardScaler().fit_transform(HEAT.astype(np.float32)), 1),
+    "Kelvin in float32 from 0 to 1": (MinMaxScaler().fit_transform(HEAT.astype(np.float32)), 1),
+    "scaled seconds and days": (StandardScaler().fit_transform(SECONDS / [1, 86400]), 1),
     "shares": (SHARES, 3),
     "widened shares": (SHARES.astype(float), 3),
     "last bits": (np.c_[LAST_BITS, CELSIUS], 1),

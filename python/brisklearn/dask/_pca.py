@@ -26,6 +26,7 @@ from brisklearn.dask._predict import BlockwiseTransform, predict
 from brisklearn.decomposition._spectrum import (
     Spectrum,
     has_cancelled,
+    rounding_variances,
     spectrum_by_svd,
     spectrum_of_covariance,
 )
@@ -72,7 +73,9 @@ class PCA(BlockwiseTransform, decomposition.PCA):
         if spectrum is None or (self.whiten and has_cancelled(spectrum, variances)):
             triangle = table.summarize("triangle", _triangle, _stacked, mean, varies)
             spectrum = _spectrum_of(triangle, n_rows, wanted)
-        self._keep(spectrum, mean, variances, columns.precision, n_rows)
+        starts_at_zero = self.whiten and low == 0
+        errors = rounding_variances(mean, variances, columns.precision, starts_at_zero, n_rows)
+        self._keep(spectrum, mean, variances, errors, n_rows)
         return self
 
     def inverse_transform(self, X: Data) -> Data:

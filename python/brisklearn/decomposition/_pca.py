@@ -42,7 +42,7 @@ from brisklearn.decomposition._spectrum import (
     spectrum_by_svd,
     without_rounding_axes,
 )
-from brisklearn.preprocessing._columnwise import column_rounding
+from brisklearn.preprocessing._columnwise import column_range, column_rounding
 from brisklearn.preprocessing._rounding import precisions, without_rounding
 
 _SOLVERS = ("auto", "covariance_eigh", "arpack", "full", "randomized")
@@ -135,7 +135,11 @@ class PCA(TransformerMixin, BaseEstimator):
             mean, variances = centres_and_variances(varying, None, threads)
         with single_threaded_blas():
             spectrum = self._decompose(varying, mean, variances, wanted, threads)
-        self._keep(spectrum, mean, variances, precisions(matrix), len(matrix))
+        # The least values take another pass, worth it only where rounding would be scaled up.
+        starts_at_zero = self.whiten and column_range(matrix)[0] == 0
+        precision = precisions(matrix)
+        errors = rounding_variances(mean, variances, precision, starts_at_zero, len(matrix))
+        self._keep(spectrum, mean, variances, errors, len(matrix))
         return matrix
 
     def _wanted(self, n_rows: int, n_columns: int) -> float:
@@ -191,10 +195,9 @@ class PCA(TransformerMixin, BaseEstimator):
         return check_integer("iterated_power", self.iterated_power, 0) + 1
 
     def _keep(
-        self, spectrum: Spectrum, mean: Array, by_column: Array, precision: Array, n_rows: int
+        self, spectrum: Spectrum, mean: Array, by_column: Array, rounding: Array, n_rows: int
     ) -> None:
         """``by_column`` holds the columns' variances, with the divisor ``n_rows``."""
-        rounding = rounding_variances(mean, by_column, precision, n_rows)
         spectrum = without_rounding_axes(spectrum, rounding)
         total_variance = by_column.sum() * n_rows / (n_rows - 1)
         variances, axes = spectrum.variances, spectrum.axes
@@ -291,12 +294,13 @@ class PCA(TransformerMixin, BaseEstimator):
 
 def _mapped(X: Array, centre: Array, directions: Array, shift: Array | None, threads: int) -> Array:
     """(X - centre) directions' + shift, in the type of ``X``."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        result = project(X, centre, directions, threads, single=True)
-        if shift is not None:
+    result = project(X, centre, directions, threads, single=True)
+    if shift is not None:
+        with np.errstate(over="ignore"):
             result += shift
-        if math.isfinite(_core.largest_magnitude(result, threads if result.size > 1e6 else 1)):
-            return result
+    if math.isfinite(_core.largest_magnitude(result, threads if result.size > 1e6 else 1)):
+        return result
+    with np.errstate(over="ignore", invalid="ignore"):
         # A step on the way may overflow where the result does not.
         rows = ~np.isfinite(result).all(axis=1)
         unit = 2.0**100

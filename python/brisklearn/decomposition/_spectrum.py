@@ -27,8 +27,9 @@ SMALLEST_TRUSTED_SHARE = 1e-8
 SMALLEST_FLOAT32_SHARE = 1e-3
 # The least deviation that counts, as a share of that of the columns in which it lies.
 _FINEST_SHARE = 1e-12
-# The offset, in deviations, that a centred column is taken to have had.
-_LOST_OFFSET = 1000
+# The offset, in deviations, that a shifted column is taken to have had. float64 has the digits to
+# spare for timestamps.
+_LOST_OFFSET_IN_SINGLE, _LOST_OFFSET_IN_DOUBLE = 1e3, 1e7
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,15 @@ def _leading(values: Array, axes: Array, wanted: float) -> Spectrum:
     return Spectrum(values[:count], np.ascontiguousarray(axes[:count]))
 
 
-def rounding_variances(mean: Array, variances: Array, precision: Array, n_rows: int) -> Array:
+def rounding_variances(
+    mean: Array, variances: Array, precision: Array, starts_at_zero: Array | bool, n_rows: int
+) -> Array:
     """For each column, more than the variance that rounding its values gives any direction."""
     own = np.maximum(precision**2 * (mean**2 + variances), _FINEST_SHARE**2 * variances)
-    # A column that was centred has lost the offset at which its values were rounded.
-    was_centred = mean**2 <= (100 * precision) ** 2 * variances
-    own = np.maximum(own, was_centred * (_LOST_OFFSET * precision) ** 2 * variances)
+    # A column that a scaler has shifted has lost the offset at which its values were rounded.
+    lost = precision * np.where(precision > EPSILON, _LOST_OFFSET_IN_SINGLE, _LOST_OFFSET_IN_DOUBLE)
+    was_shifted = starts_at_zero | (mean**2 <= lost**2 * variances)
+    own = np.maximum(own, was_shifted * lost**2 * variances)
     # Independent errors line up by chance, the more so the wider the table.
     return np.asarray(own * (1 + np.sqrt(len(mean) / n_rows)) ** 2)
 
