@@ -192,3 +192,9 @@ def test_sunspot_backtest(transformation):
     result = backtest(model, SUNSPOTS, test_size=150, level=0.9)
     assert result.coverage >= 0.8
     assert result.mean_width < 55
+
+
+def test_a_backtest_fits_to_float32_as_a_user_would():
+    series = (3e8 + 32 * np.random.default_rng(0).integers(0, 3, 60)).astype(np.float32)
+    alone = AutoRegressor(2).fit(series[:-1]).forecast().prediction
+    assert backtest(AutoRegressor(2), series, test_size=1).prediction.tolist() == alone.tolist()

@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn._estimator import atomic, check_fitted
-from brisklearn._input.numbers import as_array
 from brisklearn._memory import require_memory
 from brisklearn._parameters import ParameterError, check_choice, check_integer, check_real
 from brisklearn._threads import single_threaded_blas
@@ -20,7 +19,7 @@ from brisklearn._versioned import State
 from brisklearn.base import BaseEstimator
 from brisklearn.preprocessing._columnwise import apply_steps, column_moments
 from brisklearn.preprocessing._rounding import DOUBLE, precisions
-from brisklearn.timeseries._series import check_series
+from brisklearn.timeseries._series import check_series, in_own_precision
 from brisklearn.timeseries._uncertainty import (
     expected_path,
     nearest_random_walk,
@@ -122,13 +121,14 @@ class AutoRegressor(BaseEstimator):
         self._transformation = check_choice(
             "transformation", self.transformation, (None, "log", "sqrt")
         )
-        given = check_series(series)[:, np.newaxis]
-        if as_array(series, "series").dtype == np.float32:
-            given = given.astype(np.float32)
+        given = in_own_precision(check_series(series), series)[:, np.newaxis]
         precision = precisions(given)[0]
         values = _transformed(given.astype(np.float64), self._transformation)
         moments = column_moments(values)
-        is_constant = not (moments.deviation[0] and column_moments(given).deviation[0])
+        # A transformation or a wider type hides that the values differ only in their last bits.
+        is_changed = self._transformation is not None or given.dtype != values.dtype
+        is_constant = not (column_moments(given) if is_changed else moments).deviation[0]
+        is_constant |= not moments.deviation[0]
         self._centre = float(moments.mean[0])
         self._scale = 1.0 if is_constant else float(moments.deviation[0])
         standard, rounding = np.zeros(len(given)), _ROUNDING

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from brisklearn._parameters import check_flag, check_integer
 from brisklearn._progress import progress_bar
+from brisklearn._threads import single_threaded_blas
 from brisklearn._typing import Array, Data, Estimator
 from brisklearn.base import clone
-from brisklearn.timeseries._autoregression import Level, check_levels
-from brisklearn.timeseries._series import check_series
+from brisklearn.timeseries._autoregression import AutoRegressor, Level, check_levels
+from brisklearn.timeseries._series import check_series, in_own_precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,13 +94,17 @@ def backtest(
             "series to fit to. Lower test_size."
         )
 
-    prediction = np.empty(test_size)
+    given, prediction = in_own_precision(values, series), np.empty(test_size)
     lower, upper = np.empty((2, *np.shape(levels), test_size))
-    with progress_bar(check_flag("verbose", verbose), test_size, "Backtest", "fit") as bar:
+    # Held once here, the guard costs each of the many small fits nothing.
+    with (
+        progress_bar(check_flag("verbose", verbose), test_size, "Backtest", "fit") as bar,
+        single_threaded_blas() if isinstance(model, AutoRegressor) else nullcontext(),
+    ):
         for place, end in enumerate(range(first_end, first_end + test_size)):
             start = max(0, end - window)
             try:
-                ahead = clone(model).fit(values[start:end].copy()).forecast(steps, level=levels)
+                ahead = clone(model).fit(given[start:end].copy()).forecast(steps, level=levels)
             except ValueError as error:
                 error.add_note(f"The backtest was fitting to series[{start}:{end}].")
                 raise

@@ -42,6 +42,11 @@ def check_series(series: Data) -> Array:
     return check_finite(values, "series")
 
 
+def in_own_precision(values: Array, series: Data) -> Array:
+    """The checked values as float32 if the series is, since that tells how they were rounded."""
+    return values.astype(np.float32) if as_array(series, "series").dtype == np.float32 else values
+
+
 def index_of(series: Data) -> Any:
     """The index of a series or frame that has one, else None."""
     if isinstance(series, (np.ndarray, list, tuple)):

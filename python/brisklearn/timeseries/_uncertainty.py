@@ -25,8 +25,9 @@ _BISECTIONS = 8
 def continued(past: Array, coef: Array, inputs: Array) -> Array:
     """The values that follow ``past``, each its input plus the weighted sum of those before it."""
     path = np.concatenate([past, inputs])
+    order, oldest_first = len(coef), coef[::-1].copy()
     for now in range(len(past), len(path)):
-        path[now] += (path[now - len(coef) : now].T * coef[::-1]).sum(axis=-1)
+        path[now] += oldest_first.dot(path[now - order : now])
     return path[len(past) :]
 
 
@@ -94,6 +95,8 @@ def _moved_while_stable(weights: Array, step: Array) -> Array:
 def _is_stable(weights: Array) -> bool:
     """Whether every partial autocorrelation is below 1, by Levinson's recursion run backwards."""
     coef = weights[1:]
-    while len(coef) and abs(coef[-1]) < 1:
-        coef = (coef[:-1] + coef[-1] * coef[-2::-1]) / (1 - coef[-1] ** 2)
+    if np.abs(coef).sum() < 1:
+        return True
+    while len(coef) and abs(last := float(coef[-1])) < 1:
+        coef = (coef[:-1] + last * coef[-2::-1]) / (1 - last * last)
     return len(coef) == 0
