@@ -157,6 +157,7 @@ def test_targets_that_are_nearly_all_zero_can_stop_early(n_positive):
         {"power_t": 0.1},
         {"solver": "sgd", "beta_1": 0.5},
         {"solver": "lbfgs", "batch_size": 10},
+        {"solver": "lbfgs", "learning_rate": "adaptive"},
     ],
 )
 def test_a_setting_without_effect_is_named(settings):
@@ -164,12 +165,22 @@ def test_a_setting_without_effect_is_named(settings):
         MLPRegressor(max_iter=1, **settings).fit(X, Y)
 
 
-def test_lbfgs_refuses_a_schedule_and_inherits_none():
+def test_a_nearly_weightless_target_does_not_set_the_unit():
+    wild, weights = np.r_[1e8, Y[1:]], np.r_[1e-18, np.ones(len(Y) - 1)]
+    scores = [MLPRegressor(**QUICK).fit(X, y, weights).score(X, Y) for y in (wild, Y)]
+    assert scores[0] == pytest.approx(scores[1], abs=0.01)
+
+
+def test_lbfgs_follows_no_schedule_and_inherits_none():
     source = MLPRegressor(learning_rate="cosine", max_iter=1, **QUICK).fit(X, Y)
     moved = transfer_network(source, solver="lbfgs")
     assert (moved.learning_rate, moved.learning_rate_init) == ("constant", 1e-3)
-    with pytest.raises(ValueError, match="learning_rate='cosine' needs"):
-        source.set_params(solver="lbfgs").fit(X, Y)
+    plain = MLPRegressor(solver="lbfgs", early_stopping=True, n_iter_no_change=1, **SMALL)
+    expected = weights_of(plain.fit(X, Y))
+    with pytest.warns(UserWarning, match="no use for learning_rate"):
+        assert_array_equal(
+            weights_of(plain.set_params(learning_rate="adaptive").fit(X, Y)), expected
+        )
 
 
 def test_a_network_of_version_1_keeps_its_constant_rate():

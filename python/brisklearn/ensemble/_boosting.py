@@ -10,7 +10,7 @@ import numpy as np
 from brisklearn._errors import listing
 from brisklearn._estimator import store_parameters
 from brisklearn._input.known_classes import codes_among
-from brisklearn._input.targets import apply_class_weight, check_labels, check_targets, encode_labels
+from brisklearn._input.targets import apply_class_weight, check_labels, check_targets, learn_classes
 from brisklearn._parameters import check_choice
 from brisklearn._typing import Array, Data, Seed
 from brisklearn.base import ClassifierMixin, RegressorMixin
@@ -95,7 +95,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
     ) -> tuple[Array, Array | None]:
         labels = check_labels(y, n_rows, name)
         if is_new:
-            self.classes_, codes = encode_labels(labels)
+            self.classes_, codes = learn_classes(labels)
             if len(self.classes_) < 2:
                 raise ValueError(f"y has only one class, {listing(self.classes_)}; 2 are needed.")
             self.n_trees_per_iteration_ = 1 if len(self.classes_) == 2 else len(self.classes_)

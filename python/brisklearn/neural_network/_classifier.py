@@ -15,8 +15,9 @@ from brisklearn._input.known_classes import announced_classes, codes_among
 from brisklearn._input.targets import (
     apply_class_weight,
     check_labels,
-    encode_labels,
     flatten_column,
+    learn_classes,
+    warn_of_twin_labels,
 )
 from brisklearn._parameters import ParameterError, check_choice
 from brisklearn._traits import Traits
@@ -165,6 +166,7 @@ class MLPClassifier(ClassifierMixin, Network):
             labels = check_labels(y, two_d=True)
             knows_targets = labels.ndim == 1 or labels.shape[1] == 1
             self.classes_, self._is_multilabel = listed, False
+            warn_of_twin_labels(listed)
         return self._fit(X, y, sample_weight, is_partial=True, knows_targets=knows_targets)
 
     def _read_targets(
@@ -176,7 +178,7 @@ class MLPClassifier(ClassifierMixin, Network):
         if labels.ndim == 2 or self._is_multilabel:
             return Examples.of(X, self._indicators(labels, name, is_new), weights)
         if is_new:
-            self.classes_, codes = encode_labels(labels)
+            self.classes_, codes = learn_classes(labels)
         else:
             codes = codes_among(self.classes_, labels, name)
         if len(self.classes_) < 2:

@@ -47,8 +47,7 @@ def _add_scales(state: State) -> None:
     if "coefs_" not in state:
         return
     state["_scales"] = Scales()
-    solver, schedule = state.get("solver"), state.get("learning_rate")
-    if solver == "lbfgs" or (solver == "adam" and schedule in ("invscaling", "adaptive")):
+    if state.get("solver") == "adam" and state.get("learning_rate") in ("invscaling", "adaptive"):
         state["learning_rate"] = "constant"
 
 

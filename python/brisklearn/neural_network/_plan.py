@@ -20,6 +20,7 @@ _USUAL_BATCH = 200
 # Each parameter's default, and the solvers or schedule that read it.
 _READERS = {
     "batch_size": ("auto", ("sgd", "adam")),
+    "learning_rate": ("constant", ("sgd", "adam")),
     "learning_rate_init": (1e-3, ("sgd", "adam")),
     "momentum": (0.9, ("sgd",)),
     "nesterovs_momentum": (True, ("sgd",)),
@@ -33,12 +34,13 @@ _READERS = {
 
 def unused_parameters(model: Any) -> dict[str, Any]:
     """The defaults of the parameters that were changed to no effect."""
+    schedule = None if model.solver == "lbfgs" else model.learning_rate
     return {
         name: default
         for name, (default, readers) in _READERS.items()
         if getattr(model, name) != default
         and model.solver not in readers
-        and model.learning_rate not in readers
+        and schedule not in readers
     }
 
 
@@ -83,11 +85,6 @@ class Plan:
             batch_size = _USUAL_BATCH
         else:
             batch_size = check_integer("batch_size", model.batch_size, 1)
-        if schedule != "constant" and solver == "lbfgs":
-            raise ParameterError(
-                f"learning_rate={schedule!r} needs solver='sgd' or 'adam'; L-BFGS chooses its own "
-                "steps. Leave learning_rate at 'constant'."
-            )
         plan = cls(
             rule=solver if solver != "sgd" else "nesterov" if is_nesterov else "momentum",
             momentum=first_decay if solver == "adam" else momentum,
@@ -98,7 +95,7 @@ class Plan:
             dropout=dropout,
             batch_size=batch_size,
             shuffles=check_flag("shuffle", model.shuffle),
-            schedule=schedule,
+            schedule="constant" if solver == "lbfgs" else schedule,
             rate=check_real("learning_rate_init", model.learning_rate_init, 0, ends="()"),
             power=check_real("power_t", model.power_t, 0),
             most_epochs=check_integer("max_iter", model.max_iter, 1),

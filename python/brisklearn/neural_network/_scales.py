@@ -38,11 +38,11 @@ class Scales:
             return cls(float(unit[0]), np.repeat(unit, examples.X.shape[1]))
         if loss not in ("squares", "poisson"):
             return cls()
-        y = examples.y[examples.rows]
-        means = (y / len(y)).sum(axis=0)
+        y, shares = _targets_and_shares(examples)
+        means = (y * shares).sum(axis=0)
         if loss == "poisson":
             return cls(counts=float(_units(means.max(keepdims=True), examples.X.dtype, "y")[0]))
-        spreads = np.abs(y / len(y) - means / len(y)).sum(axis=0)
+        spreads = np.abs(y * shares - means * shares).sum(axis=0)
         is_constant = spreads <= np.abs(means) * (16 * np.finfo(examples.X.dtype).eps)
         units = _units(np.where(is_constant, np.abs(means), spreads), examples.X.dtype, "y")
         return cls(outputs=None if (units == 1).all() else units)
@@ -91,11 +91,22 @@ def first_biases(examples: Examples, loss: str) -> Array | float:
     """Outputs start at their targets' mean, where that is too far to walk."""
     if loss not in ("squares", "poisson") or examples.y is examples.X:
         return 0.0
-    means = (examples.y[examples.rows] / len(examples.rows)).sum(axis=0)
+    y, shares = _targets_and_shares(examples)
+    means = (y * shares).sum(axis=0)
     if loss == "poisson":
         logs = np.log(np.where(means > 0, means, 1))
         return np.where(np.abs(logs) > _FAR_TO_WALK, logs, 0)
     return np.where(np.abs(means) > _FAR_TO_WALK, means, 0)
+
+
+def _targets_and_shares(examples: Examples) -> tuple[Array, Array | float]:
+    """Light rows have little say in the units, yet a few heavy ones do not set them alone."""
+    y = examples.y[examples.rows]
+    if examples.weights is None:
+        return y, 1 / len(y)
+    weights = examples.weights[examples.rows, np.newaxis]
+    weights = np.minimum(weights, np.median(weights))
+    return y, weights / weights.sum()
 
 
 def _units(sizes: Array, dtype: np.dtype[np.floating], name: str) -> Array:

@@ -67,5 +67,5 @@ def transfer_network(
     kind = MLPRegressor if isinstance(model, MLPRegressor) else MLPClassifier
     network = kind(**settings).set_params(**params)
     if network.solver == "lbfgs":
-        network.set_params(**{"learning_rate": "constant", "dropout": 0.0} | params)
+        network.set_params(dropout=params.get("dropout", 0.0))
     return network.set_params(**unused_parameters(network) | params)

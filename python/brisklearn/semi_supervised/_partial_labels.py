@@ -9,7 +9,7 @@ import numpy as np
 from brisklearn._errors import listing
 from brisklearn._input.column import as_cells
 from brisklearn._input.numbers import is_missing
-from brisklearn._input.targets import check_labels, check_weights, encode_labels, flatten_column
+from brisklearn._input.targets import check_labels, check_weights, flatten_column, learn_classes
 from brisklearn._typing import Array, Data
 from brisklearn.base import ClassifierMixin
 
@@ -56,7 +56,7 @@ def encode_partial_labels(y: Data, n_rows: int) -> tuple[Array, Array]:
     if n_rows == 0:
         raise ValueError("X is empty; it needs at least one row.")
     labels, known = _split_labels(y, n_rows)
-    classes, known_codes = encode_labels(labels)
+    classes, known_codes = learn_classes(labels)
     if len(classes) == 1 and not known.all():
         raise ValueError(
             f"The labelled rows of y hold only one class, {listing(classes)}. Label rows of "

@@ -11,6 +11,7 @@ from brisklearn._errors import warn
 from brisklearn._estimator import atomic
 from brisklearn._input.frames import count_rows, take_rows
 from brisklearn._input.groups import group_codes
+from brisklearn._input.targets import labels_judged
 from brisklearn._parameters import ParameterError, check_choice, check_integer, check_real
 from brisklearn._progress import progress_bar
 from brisklearn._traits import Traits
@@ -116,7 +117,9 @@ class SelfTrainingClassifier(PartialLabelsMixin, Wrapper):
             rows = np.flatnonzero(codes != UNLABELLED)
             labelled = X if len(rows) == len(codes) else take_rows(X, rows)
             own = None if group_of is None else group_of[rows]
-            return fit_weighted(clone(self.estimator), labelled, classes[codes[rows]], groups=own)
+            labels = classes[codes[rows]]
+            with labels_judged():
+                return fit_weighted(clone(self.estimator), labelled, labels, groups=own)
 
         model = fit_labelled()
         waiting = np.flatnonzero(codes == UNLABELLED)
