@@ -6,6 +6,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import HistGradientBoostingRegressor as PeerRegressor
 
 from brisklearn.ensemble import HistGradientBoostingClassifier as Classifier
 from brisklearn.ensemble import HistGradientBoostingRegressor as Regressor
@@ -130,6 +131,15 @@ def test_a_short_fit_keeps_the_mean_of_many_large_claims(loss):
     claims = np.exp(X[:, 0] / 4) + 1e4 * (np.arange(len(X)) % 25 == 0)
     predicted = Regressor(loss, max_iter=3).fit(X, claims).predict(X)
     assert predicted.mean() == pytest.approx(claims.mean(), rel=0.1)
+
+
+def test_the_median_of_a_steep_trend_is_not_cut_along_other_columns():
+    train, test = np.random.default_rng(1).random((2, 2000, 6))
+    errors = [
+        np.abs(model.fit(train, train[:, 0]).predict(test) - test[:, 0]).mean()
+        for model in (Regressor("absolute_error"), PeerRegressor(loss="absolute_error"))
+    ]
+    assert errors[0] < 1.2 * errors[1]
 
 
 @pytest.mark.parametrize("scoring", ["loss", "neg_mean_absolute_error"])

@@ -15,6 +15,7 @@ namespace {
 // than the bins themselves.
 constexpr Index kHistogramBytes = 24 << 20;
 constexpr Index kRowsWorthAPart = 2048;
+constexpr Index kMostFactorLevels = 16;
 constexpr Index kCoarse = 1 << 12;  // of a mean row, in fixed point
 
 }  // namespace
@@ -159,12 +160,17 @@ bool LeafwiseGrower::has_unlike_rows(Index node) const {
 }
 
 // In a balanced interaction no split gains until another has been made. Which one is unknown, so
-// each node of each round tries another column.
+// each node of each round tries another column. But rows whose gradients have become the same sign
+// most likely still differ along the column that brought them together, unless it is a factor.
 Split LeafwiseGrower::find_neutral_split(Index node, const char* is_drawn) const {
   const Place& place = places_[node];
   std::vector<Index> columns(bins_.n_cols());
   std::iota(columns.begin(), columns.end(), 0);
   Random(round_, node).shuffle(columns.data(), bins_.n_cols());
+  const Index trend = place.gaining_column;
+  if (trend >= 0 && bins_[trend].n_bins() > kMostFactorLevels && !has_unlike_rows(node)) {
+    columns.insert(columns.begin(), trend);
+  }
   for (const Index j : columns) {
     if (!is_drawn[j]) continue;
     Split split =
@@ -231,6 +237,8 @@ void LeafwiseGrower::split(Job& job, Index node, bool is_last) {
   children[1] = add_node(parent.begin + left.count, parent.depth + 1, parent.gradients, right);
   if (left.count > right.count) std::swap(children[0], children[1]);
   for (const Index child : children) {
+    places_[child].gaining_column =
+        parent.split.gain == kNeutralGain ? parent.gaining_column : parent.split.column;
     if (refine_scales(child)) release_histogram(node);
   }
   if (is_last || !(may_split(children[0]) || may_split(children[1]))) {

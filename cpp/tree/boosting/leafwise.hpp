@@ -34,7 +34,8 @@ class LeafwiseGrower {
     Gradients gradients;  // whose scales are those of the sums below
     Sums total;
     Split split;
-    Sums* histogram;  // or null
+    Sums* histogram;            // or null
+    Index gaining_column = -1;  // of the last split above that was not neutral
   };
 
   Index add_node(Index begin, Index depth, const Gradients& gradients, const Sums& total);

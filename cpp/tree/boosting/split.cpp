@@ -1,6 +1,5 @@
 #include "tree/boosting/split.hpp"
 
-#include <limits>
 #include <utility>
 
 namespace brisk::tree::boosting {
@@ -69,9 +68,7 @@ class EvenContest {
     return true;
   }
 
-  Split winner() const {
-    return {best_ > 0 ? std::numeric_limits<double>::min() : 0, 0, 0, {}, left_};
-  }
+  Split winner() const { return {best_ > 0 ? kNeutralGain : 0, 0, 0, {}, left_}; }
 
  private:
   Sums total_, left_;

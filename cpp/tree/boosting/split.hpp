@@ -3,6 +3,7 @@
 
 #include <bitset>
 #include <cmath>
+#include <limits>
 
 #include "tree/boosting/histogram.hpp"
 
@@ -41,7 +42,9 @@ bool small_categories_matter(const Bins& bins, Index column, const Gradients& gr
 Split best_split(const BinnedColumn& column, const Sums* cells, const Sums& total,
                  const SplitRules& rules);
 
-// The most even split whose sides have the same step. Its gain is the least above zero.
+inline constexpr double kNeutralGain = std::numeric_limits<double>::min();
+
+// The most even split whose sides have the same step. It has kNeutralGain.
 Split neutral_split(const BinnedColumn& column, const Sums* cells, const Sums& total,
                     const SplitRules& rules);
 
