@@ -171,6 +171,13 @@ def test_a_nearly_weightless_target_does_not_set_the_unit():
     assert scores[0] == pytest.approx(scores[1], abs=0.01)
 
 
+def test_a_rate_that_fell_before_anything_was_learned_is_named():
+    model = MLPClassifier(learning_rate="invscaling", power_t=1, **SMALL)
+    with pytest.warns(ConvergenceWarning, match="'invscaling' lowered the rate"):
+        model.fit(X, Y > 0)
+    assert model.set_params(learning_rate_init=0.1, power_t=0.1).fit(X, Y > 0).score(X, Y > 0) > 0.9
+
+
 def test_lbfgs_follows_no_schedule_and_inherits_none():
     source = MLPRegressor(learning_rate="cosine", max_iter=1, **QUICK).fit(X, Y)
     moved = transfer_network(source, solver="lbfgs")

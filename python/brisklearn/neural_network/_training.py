@@ -127,16 +127,27 @@ class Training:
             self._run_lbfgs(self.plan.most_epochs)
         else:
             self._run_epochs(self.plan.most_epochs)
-        is_poor = self._last_loss > 2 * self.problem.constant_loss > 0
-        if is_poor and not (self.shortfall or self.was_called_off):
-            self.shortfall = (
-                "it stalled at a higher loss than a constant prediction has. Scale the inputs, "
-                "lower tol, or change the learning rate"
-            )
+        if not (self.shortfall or self.was_called_off):
+            self.shortfall = self._false_convergence()
         if self._validate is not None:
             self._weights, self.course, self.history.kept_epoch = self._best
             self._is_read = True
         self.finite_state()
+
+    def _false_convergence(self) -> str | None:
+        constant, losses = self.problem.constant_loss, self.history.losses
+        has_learned = losses[-1] < 0.9 * losses[0] or self._last_loss < constant / 2
+        if self.plan.schedule == "invscaling" and not has_learned:
+            return (
+                f"learning_rate='invscaling' lowered the rate to {self._rate():.1e} before much "
+                "was learned. Raise learning_rate_init, lower power_t, or choose another schedule"
+            )
+        if self._last_loss > 2 * constant > 0:
+            return (
+                "it stalled at a higher loss than a constant prediction has. Scale the inputs, "
+                "lower tol, or change the learning rate"
+            )
+        return None
 
     def verdict(self) -> Verdict:
         """What restarts are compared by."""
