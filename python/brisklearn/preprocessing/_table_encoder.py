@@ -72,7 +72,8 @@ class _Plan(Versioned):
                 out[:, len(self.schema.categories)] = unknown & ~column.gaps
             return
         # In halves, since the way from the origin may be longer than any float.
-        halves = np.where(unknown, self.mean, coded) / 2 - self.origin / 2
+        halves = coded / 2 - self.origin / 2
+        halves[unknown] = self.mean / 2 - self.origin / 2
         if self.rounding:
             halves[np.abs(halves) <= self.rounding / 2] = 0
         out[:, 0] = halves / self.unit * 2
