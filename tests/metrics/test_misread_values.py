@@ -138,3 +138,17 @@ def test_the_median_and_the_root_of_the_largest_errors():
 
 def test_a_row_without_weight_cannot_spoil_a_score():
     assert metrics.mean_squared_error([1e300, 1], [0, 3], sample_weight=[0, 1]) == 4
+
+
+def test_integer_weights_are_added_exactly_in_a_confusion_matrix():
+    true = pd.Series([0, 0, 1, 1], index=list("abcd"))
+    weights = pd.Series([7, 2**62 + 3, 1, 2**53], index=list("dcba"))
+    matrix = metrics.confusion_matrix(true, [0, 0, 1, 0], sample_weight=weights)
+    assert matrix.tolist() == [[2**53 + 1, 0], [7, 2**62 + 3]]
+    beyond = metrics.confusion_matrix([0, 0], [0, 0], sample_weight=[2**62, 2**62])
+    assert beyond.tolist() == [[2.0**63]]
+
+
+def test_predictions_for_other_rows_than_a_default_index_are_pointed_out():
+    with pytest.warns(DataWarning, match="different indexes"):
+        metrics.r2_score(pd.Series([1, 2, 4]), pd.Series([2, 4, 8], index=[1, 2, 3]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from brisklearn._memory import require_memory
 from brisklearn._parameters import check_choice, check_flag
 from brisklearn._typing import Array, Data
 from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
+from brisklearn.metrics._alignment import aligned
 from brisklearn.metrics._labels import LabelPair, check_label_list, positions, read_pair
 
 # A matrix of more classes takes over 3 GB, and means that the labels are really identifiers.
@@ -110,7 +112,23 @@ def confusion_matrix(
     pair = read_pair(y_true, y_pred, sample_weight, "confusion_matrix")
     matrix = labelled_confusion(pair, labels, normalize)[1]
     counts_rows = sample_weight is not None and np.asarray(sample_weight).dtype.kind in "biu"
-    return matrix.astype(np.int64) if counts_rows and normalize is None else matrix
+    if not counts_rows or normalize is not None:
+        return matrix
+    if matrix.max() < 2**53:
+        return matrix.astype(np.int64)
+    weights = aligned(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)[2]
+    exact = _exact_sums(pair, labels, np.broadcast_to(weights, pair.true.shape))
+    return exact.astype(np.int64) if exact.max() < 2**63 else matrix
+
+
+def _exact_sums(pair: LabelPair, labels: Data, weights: Array) -> Array:
+    """The matrix as Python's integers, from 16 bits of the weights at a time."""
+    sums = np.zeros((), object)
+    for shift in (0, 16, 32, 48):
+        digits = ((weights.astype(np.uint64) >> shift) & 0xFFFF).astype(np.float64)
+        part = labelled_confusion(replace(pair, weights=digits), labels, None)[1]
+        sums = sums + (part.astype(np.int64).astype(object) << shift)
+    return sums
 
 
 def labelled_confusion(pair: LabelPair, labels: Data, normalize: str | None) -> tuple[Array, Array]:

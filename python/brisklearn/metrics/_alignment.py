@@ -17,10 +17,11 @@ def aligned(**arguments: Data) -> list[Data]:
     """The arguments, with any that has the same index in another order put in one order.
 
     The index 0, 1, 2, ... is what pandas gives to a bare array, such as predictions, so it says
-    nothing of which rows these are.
+    nothing of which rows these are, unless it is the first argument's.
     """
-    pandas = sys.modules.get("pandas")
-    kinds = () if pandas is None else (pandas.Series, pandas.DataFrame)
+    if (pandas := sys.modules.get("pandas")) is None:
+        return list(arguments.values())
+    kinds = (pandas.Series, pandas.DataFrame)
     indexes = {name: each.index for name, each in arguments.items() if isinstance(each, kinds)}
     if len(indexes) < 2 or len(set(map(len, indexes.values()))) > 1:
         return list(arguments.values())
@@ -33,7 +34,7 @@ def aligned(**arguments: Data) -> list[Data]:
         order = _order_of(wanted, index)
         if name not in bare and order is not None:
             arguments[name] = arguments[name].iloc[order]
-        elif name not in bare or order is not None:
+        elif name not in bare or order is not None or name == next(iter(arguments)):
             how = "different indexes" if order is None else "the same index in different orders"
             by_label = "" if order is None else f"; to match by index, pass {lead}.sort_index()"
             warn(

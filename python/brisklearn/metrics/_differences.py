@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._typing import Array
 
 _LOW_BITS = 2**11 - 1
@@ -27,12 +28,15 @@ class Numbers(NamedTuple):
         return Numbers(self.values * factor, remainders)
 
     def minus(self, other: Numbers) -> Array:
-        with np.errstate(over="ignore"):
-            gaps: Array = self.values - other.values
+        gaps: Array = self.values - other.values
         if self.remainders is None and other.remainders is None:
             return gaps
         own, others = (0 if n.remainders is None else n.remainders for n in (self, other))
         return gaps + (own - others)
+
+
+def largest_magnitude(values: Array) -> float:
+    return _core.largest_magnitude(values.reshape(1, -1), 1)
 
 
 def as_numbers(given: Array, floats: Array) -> Numbers:
@@ -54,7 +58,7 @@ def _by_output(values: Array) -> Array:
 
 def _average(values: Array, weights: Array | None) -> Array:
     if weights is None:
-        return np.asarray(values.sum(axis=1) / values.shape[1])
+        return np.asarray(np.add.reduce(values, axis=1) / values.shape[1])
     weights = np.ldexp(weights, -np.frexp(weights.max())[1])
     return np.asarray((values * weights).sum(axis=1) / weights.sum())
 
@@ -63,7 +67,7 @@ def mean(values: Array, weights: Array | None) -> Array:
     """Per output, and right even where the sum would overflow."""
     with np.errstate(over="ignore", invalid="ignore"):
         means = _average(values, weights)
-        if np.isfinite(means).all():
+        if all(map(math.isfinite, means.tolist())):
             return means
         spare = values.shape[1].bit_length()
         return np.asarray(np.ldexp(_average(np.ldexp(values, -spare), weights), spare))

@@ -14,7 +14,14 @@ from brisklearn._parameters import check_choice, check_flag, check_real
 from brisklearn._typing import Array, Data
 from brisklearn.exceptions import UndefinedMetricWarning
 from brisklearn.metrics._alignment import matched
-from brisklearn.metrics._differences import Numbers, as_numbers, mean, mean_square, root_mean_square
+from brisklearn.metrics._differences import (
+    Numbers,
+    as_numbers,
+    largest_magnitude,
+    mean,
+    mean_square,
+    root_mean_square,
+)
 from brisklearn.metrics._labels import squeezed
 
 _AVERAGES = ("raw_values", "uniform_average")
@@ -37,20 +44,25 @@ def _rounded(given: Array) -> Array:
     return given.astype(np.float64) if given.dtype.kind in "iu" else given
 
 
-def _read_numbers(y: Data, name: str, n_rows: int | None = None) -> Numbers:
+def _read_numbers(y: Data, name: str, n_rows: int | None = None) -> tuple[Numbers, bool]:
+    """The checked values, and whether any is so large that a difference may overflow."""
     given = as_array(y, name)
+    is_plain = given.dtype == np.float64 and given.ndim == 1 and given.flags.carray
+    # One pass shows that ordinary values are finite, and far from overflow too.
+    if is_plain and 0 < len(given) == (n_rows or len(given)) and largest_magnitude(given) <= _LARGE:
+        return Numbers(given[None]), False
     floats = check_targets(_rounded(given) if given.ndim else y, n_rows, name, two_d=True)
     squeezed(floats, name)  # Refuses no rows at all.
-    return as_numbers(given, floats)
+    return as_numbers(given, floats), largest_magnitude(floats) > _LARGE
 
 
 def _read(y_true: Data, y_pred: Data, sample_weight: Data) -> _Pair:
     y_true, y_pred, sample_weight = matched(
         y_true=y_true, y_pred=y_pred, sample_weight=sample_weight
     )
-    true = _read_numbers(y_true, "y_true")
+    true, is_true_large = _read_numbers(y_true, "y_true")
     n_outputs, n_rows = true.values.shape
-    predicted = _read_numbers(y_pred, "y_pred", n_rows)
+    predicted, is_predicted_large = _read_numbers(y_pred, "y_pred", n_rows)
     if (count := len(predicted.values)) != n_outputs:
         raise ValueError(f"y_true has {n_outputs} output(s), but y_pred has {count}.")
     weights = check_weights(sample_weight, n_rows)
@@ -58,7 +70,7 @@ def _read(y_true: Data, y_pred: Data, sample_weight: Data) -> _Pair:
         kept = np.flatnonzero(weights)
         true, predicted, weights = true.rows(kept), predicted.rows(kept), weights[kept]
     unit = 1.0
-    if max(max(each.values.max(), -each.values.min()) for each in (true, predicted)) > _LARGE:
+    if is_true_large or is_predicted_large:
         true, predicted, unit = true.scaled(1 / 8), predicted.scaled(1 / 8), 8.0
     return _Pair(true, true.minus(predicted), weights, unit, n_rows)
 
@@ -264,12 +276,14 @@ def interval_coverage(
     y_true, lower, upper, sample_weight = matched(
         y_true=y_true, lower=lower, upper=upper, sample_weight=sample_weight
     )
-    true = _read_numbers(y_true, "y_true")
+    true = _read_numbers(y_true, "y_true")[0]
     low, high = _read_end(lower, "lower", true.values), _read_end(upper, "upper", true.values)
     if (reversed_rows := (low.values > high.values).any(axis=0)).any():
         raise ValueError(f"lower is above upper (first at row {reversed_rows.argmax()}).")
     weights = check_weights(sample_weight, true.values.shape[1])
-    return float(mean((true.minus(low) >= 0) & (true.minus(high) <= 0), weights).mean())
+    with np.errstate(over="ignore"):
+        is_inside = (true.minus(low) >= 0) & (true.minus(high) <= 0)
+    return float(mean(is_inside, weights).mean())
 
 
 def _read_end(end: Data, name: str, true: Array) -> Numbers:

@@ -15,6 +15,7 @@ import numpy as np
 from brisklearn import _sklearn
 from brisklearn._errors import listing
 from brisklearn._input.frames import count_rows
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_weights
 from brisklearn._parameters import ParameterError, check_choice, check_flag
 from brisklearn._typing import Array, Data, Estimator
@@ -57,6 +58,7 @@ def _weight_argument(sample_weight: Data, function: _Score) -> dict[str, Any]:
 
 
 def _labelled_part(estimator: Estimator, X: Data, y: Data, sample_weight: Data) -> list[Data]:
+    warn_of_other_order(X, y=y, sample_weight=sample_weight)
     known = labelled_rows(estimator, y)
     if known is not None:
         if count_rows(X) != len(known):
