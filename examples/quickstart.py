@@ -26,7 +26,7 @@ print(
 for name, model in models.items():
     start = perf_counter()
     accuracy = evaluate(model, X, y, scoring="accuracy").metrics["accuracy"]
-    print(f"{name:20} {accuracy.mean:.3f} ± {accuracy.margin:.3f}   {perf_counter() - start:.2f} s")
+    print(f"{name:20} {accuracy!s:24} {perf_counter() - start:.2f} s")
 
 start = perf_counter()
 clusters = KMeans(10, n_init=10, random_state=0).fit_predict(X)

@@ -131,6 +131,36 @@ def _group_keywords(estimator: Estimator) -> list[str]:
     return own + [key for key in inner if key != _GROUPS]
 
 
+def part_that_drops_groups(estimator: Estimator) -> Estimator | None:
+    """Another library's estimator, here or inside, that keeps groups from a split of its rows."""
+    for part in _parts(estimator):
+        if hasattr(type(part), "_traits") or hasattr(part, "steps"):
+            continue
+        keywords = _group_keywords(part)
+        if _makes_a_split(part) and _GROUPS not in keywords:
+            return part
+        if is_sklearn_search(part) and not _is_routing_enabled():
+            keywords = [key for key in keywords if key != _GROUPS]  # That one is its splitter's.
+        if not keywords and any(map(_makes_a_split, _parts(part)[1:])):
+            return part
+    return None
+
+
+def splitters_inside(estimator: Estimator) -> list[Any]:
+    return [part for part in estimator.get_params().values() if hasattr(part, "get_n_splits")]
+
+
+def _parts(estimator: Estimator) -> list[Estimator]:
+    """The estimator, and then all those inside it."""
+    inside = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+    return [estimator, *(p for p in inside if hasattr(p, "fit") and not isinstance(p, type))]
+
+
+def _makes_a_split(estimator: Estimator) -> bool:
+    cross_validates = not isinstance(getattr(estimator, "cv", "prefit"), str)
+    return cross_validates or getattr(estimator, "early_stopping", False) is True
+
+
 def is_sklearn_search(estimator: Estimator) -> bool:
     return any(base.__name__ in ("BaseSearchCV", "RFECV") for base in type(estimator).__mro__)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from brisklearn._bunch import Bunch
 from brisklearn._input.column import as_cells
-from brisklearn._input.frames import as_frame, count_rows, take_rows
+from brisklearn._input.frames import as_frame, count_rows, read_frame, take_rows
 from brisklearn._input.numbers import check_shape
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_weights
@@ -73,7 +73,9 @@ def permutation_importance(
     """
     n_repeats = check_integer("n_repeats", n_repeats, 1)
     scorer = check_scoring(estimator, scoring)
-    X = as_cells(X, "X") if as_frame(X) is None else X
+    if as_frame(X) is None:
+        records = read_frame(X)
+        X = as_cells(X, "X") if records is None else records.to_native()
     check_shape(X.shape, "X")
     n_rows, n_columns = X.shape
     if y is not None and count_rows(y, "y") != n_rows:

@@ -13,8 +13,9 @@ from brisklearn._input.targets import check_labels, check_targets, encode_labels
 from brisklearn._parameters import check_choice, check_integer, draw_seed
 from brisklearn._sklearn import traits_of
 from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn._weighted_fit import part_that_drops_groups, splitters_inside, uses_groups
 from brisklearn.model_selection._cv_argument import Splits
-from brisklearn.model_selection._splitter import check_same_rows
+from brisklearn.model_selection._splitter import check_same_rows, loaded
 from brisklearn.model_selection._study import supervised_kind
 from brisklearn.model_selection._trials import Trial, run_trials, take_block
 from brisklearn.model_selection._workers import Workers
@@ -61,7 +62,7 @@ def bias_variance_decomposition(
 ) -> BiasVariance:
     """Fit copies of a model on bootstrap samples, and split their test loss into its parts.
 
-    The copies of a row count as a group, so that no split inside the model parts them.
+    The copies of a row count as a group, for the splits inside the model that take groups.
 
     Parameters
     ----------
@@ -88,6 +89,7 @@ def bias_variance_decomposition(
     check_choice("loss", loss, ("auto", "squared_error", "zero_one")[: 2 + is_classifier])
     is_zero_one = is_classifier and loss != "squared_error"
     n_rounds = check_integer("n_rounds", n_rounds, 2)
+    X_train, y_train, X_test, y_test = loaded(X_train, y_train, X_test, y_test)
     n_rows = check_same_rows(X_train=X_train, y_train=y_train)
     check = check_labels if is_zero_one else check_targets
     if min(n_rows, check_same_rows(X_test=X_test, y_test=y_test)) == 0:
@@ -110,10 +112,15 @@ def bias_variance_decomposition(
     job = functools.partial(_predict, X_test)
     workers = Workers("Bias and variance", n_jobs, verbose)
     # As a group, the copies of a row stay on one side of any split inside the model.
-    copies = np.arange(n_rows)
+    copies = np.arange(n_rows) if _honours_groups(model) else None
     (rounds,) = run_trials(job, [model], splits, X_train, y_train, copies, {}, workers)
     predictions = np.reshape(rounds, (n_rounds, len(truth)))
     return _zero_one(predictions, truth) if is_zero_one else _squared(predictions, truth)
+
+
+def _honours_groups(model: Estimator) -> bool:
+    """If not, its warnings would speak of groups that the user never gave."""
+    return all(map(uses_groups, splitters_inside(model))) and part_that_drops_groups(model) is None
 
 
 def _draw(n_rows: int, codes: Array | None, stream: np.random.Generator) -> Array:

@@ -17,6 +17,7 @@ from brisklearn._typing import Array, Data, Estimator
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._cv_argument import splits_for
 from brisklearn.model_selection._scoring import TrialScorer, refuse_several
+from brisklearn.model_selection._splitter import loaded
 from brisklearn.model_selection._trials import (
     Trial,
     check_estimator_argument,
@@ -92,6 +93,7 @@ def cross_validate(
     array([0.75, 0.75])
     """
     check_estimator_argument(estimator)
+    X, y, groups = loaded(X, y, groups)
     params = check_fit_params(params, X)
     scorer = TrialScorer(
         estimator,
@@ -188,6 +190,7 @@ def cross_val_predict(
     from brisklearn.metrics._labelled import labelled_rows, only_labelled
 
     check_estimator_argument(estimator)
+    X, y, groups = loaded(X, y, groups)
     check_choice("method", method, ("predict", *_UNSEEN_CLASS, "transform", "score_samples"))
     if not hasattr(estimator, method):
         raise ParameterError(f"method is {method!r}, which {type(estimator).__name__} lacks.")

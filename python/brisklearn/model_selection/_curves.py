@@ -18,7 +18,7 @@ from brisklearn.base import is_classifier
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._cv_argument import Splits, splits_for, strata_of
 from brisklearn.model_selection._scoring import TrialScorer, refuse_several
-from brisklearn.model_selection._splitter import Split
+from brisklearn.model_selection._splitter import Split, loaded
 from brisklearn.model_selection._trials import (
     check_estimator_argument,
     check_fit_params,
@@ -122,6 +122,7 @@ def learning_curve(
     (array([ 4, 13, 22, 31, 40]), (5, 5))
     """
     check_estimator_argument(estimator)
+    X, y, groups = loaded(X, y, groups)
     refuse_several(scoring, "learning_curve")
     if exploit_incremental_learning:
         raise ParameterError("exploit_incremental_learning is not supported; leave it as False.")
@@ -183,6 +184,7 @@ def validation_curve(
     (2, 5)
     """
     check_estimator_argument(estimator)
+    X, y, groups = loaded(X, y, groups)
     refuse_several(scoring, "validation_curve")
     params = check_fit_params(params, X)
     scorer = TrialScorer(estimator, scoring, error_score, params, on_train=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -27,6 +28,8 @@ from brisklearn.model_selection._folds import (
 from brisklearn.model_selection._splitter import Split, check_same_rows
 
 N_FOLDS = 5
+# True during a fit on a split's training rows, which may have fewer groups than its cv asks for.
+inside_a_split = ContextVar("inside_a_split", default=False)
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ def splits_for(
         else:
             kind = StratifiedGroupKFold if is_stratified else GroupKFold
         n_folds = N_FOLDS if cv is None else check_integer("cv", cv, 2)
-        if cv is None and groups is not None:
+        if groups is not None and (cv is None or inside_a_split.get()):
             n_folds = max(2, min(n_folds, len(encode_keys(groups, "groups")[0])))
         cv = kind(n_folds, shuffle=shuffle, random_state=random_state if shuffle else None)
     if isinstance(cv, (str, type)) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):

@@ -16,6 +16,10 @@ def row_identities(X: Data) -> Array:
     """A number for each row, the same for equal rows, counting up in order of first appearance."""
     from hashlib import blake2b
 
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f" and X.size:
+        first = np.sort(X[:, 0])
+        if (first[1:] > first[:-1]).all():  # One column tells all rows apart.
+            return np.arange(len(X))
     # Digests keep the memory small however wide the rows are.
     return _numbered(blake2b(row, digest_size=16).digest() for row in _rows_as_bytes(X))
 

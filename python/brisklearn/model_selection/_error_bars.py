@@ -133,7 +133,7 @@ def _wilson(share: float, count: float, z: float) -> tuple[float, float]:
 
 def _count(study: Study, rows: Array, by_group: bool) -> float:
     """How many equally weighted rows, or groups, would be as informative as these (Kish)."""
-    rows = np.unique(rows)
+    rows = np.flatnonzero(np.bincount(rows))
     weights = np.ones(len(rows)) if study.weights is None else study.weights[rows]
     if by_group and study.group_codes is not None:
         weights = np.bincount(study.group_codes[rows], weights)
@@ -170,7 +170,8 @@ def _effective_count(measure: Measure, pooled: Answers, by_group: bool) -> float
     by_class = np.split(rows[np.argsort(codes)], np.bincount(codes).cumsum()[:-1])
     counts = np.array([_count(study, each, by_group) for each in by_class if len(each)])
     if name == "roc_auc_score" and len(counts) == 2:
-        return float(counts.min())  # By Birnbaum and Klose's bound on its variance.
+        # By Hanley and McNeil's variance near 1, where the spread of a few folds says least.
+        return 2 * float(counts.min())
     return float(len(counts) ** 2 / (1 / counts).sum())
 
 

@@ -26,7 +26,7 @@ from brisklearn._parameters import (
     random_source,
 )
 from brisklearn._typing import Array, Data, Seed
-from brisklearn.model_selection._splitter import Split, Splitter, check_same_rows
+from brisklearn.model_selection._splitter import Split, Splitter, check_same_rows, loaded
 
 
 def _row_count(name: str, size: float, n_rows: int, round_up: bool = True) -> int:
@@ -47,7 +47,9 @@ def _part_sizes(
         n_train = _row_count("train_size", train_size, n_rows, round_up=False)
         rest = n_rows - n_train
         n_test = rest if test_size is None else _row_count("test_size", test_size, n_rows)
-    if min(n_train, n_test) < 1 or n_train + n_test > n_rows:
+    # Rounding to rows can hide shares that come to more than the whole.
+    shares = sum(size for size in (train_size, test_size) if size is not None and size < 1)
+    if min(n_train, n_test) < 1 or n_train + n_test > n_rows or shares > 1 + 1e-9:
         raise ValueError(
             f"train_size={train_size} and test_size={test_size} do not fit n_samples={n_rows}: "
             "each part needs a row, and together they cannot exceed the whole."
@@ -240,6 +242,7 @@ def train_test_split(
     >>> train_test_split([1, 2, 3, 4], shuffle=False)
     [[1, 2, 3], [4]]
     """
+    stratify, arrays = loaded(stratify)[0], loaded(*arrays)
     n_rows = _common_length(arrays, stratify)
     counts = _part_sizes(n_rows, train_size, test_size, 0.25)
     return _cut(arrays, n_rows, counts, shuffle, stratify, random_state)
@@ -280,6 +283,7 @@ def train_validation_test_split(
     >>> sorted(y_val), sorted(y_test)
     (['a', 'b'], ['a', 'b'])
     """
+    stratify, arrays = loaded(stratify)[0], loaded(*arrays)
     is_automatic = isinstance(stratify, str) and stratify == "auto"
     n_rows = _common_length(arrays, None if is_automatic else stratify)
     n_validation = _row_count("validation_size", validation_size, n_rows)

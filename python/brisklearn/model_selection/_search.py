@@ -26,6 +26,7 @@ from brisklearn.model_selection._scoring import (
     is_several,
     warn_if_loss_is_maximised,
 )
+from brisklearn.model_selection._splitter import loaded
 from brisklearn.model_selection._trials import (
     check_estimator_argument,
     check_fit_params,
@@ -96,6 +97,7 @@ class _Search(Wrapper):
         arguments go to its ``fit``, and the weights of its last step also weight the scores.
         """
         check_estimator_argument(self.estimator)
+        X, y, groups = loaded(X, y, groups)
         params = check_fit_params(params, X)
         scorer = TrialScorer(
             self.estimator,

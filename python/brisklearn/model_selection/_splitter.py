@@ -16,6 +16,14 @@ from brisklearn.exceptions import DataWarning
 Split: TypeAlias = tuple[Array, Array]
 
 
+def loaded(*arrays: Data) -> tuple[Data, ...]:
+    """The arguments, with any Dask array of unknown size, which it gives as NaN, computed."""
+    return tuple(
+        np.asarray(each) if float in map(type, getattr(each, "shape", ())) else each
+        for each in arrays
+    )
+
+
 def check_same_rows(**arrays: Data) -> int:
     """The number of rows of the first argument, which all others but None must share."""
     (first, data), *others = arrays.items()

@@ -20,7 +20,7 @@ from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._answers import Answers, Fold, Questions, constant_answers
 from brisklearn.model_selection._cv_argument import N_FOLDS, Splits, splits_for
 from brisklearn.model_selection._duplicates import row_identities
-from brisklearn.model_selection._splitter import Split, check_same_rows
+from brisklearn.model_selection._splitter import Split, check_same_rows, loaded
 from brisklearn.model_selection._time_order import find_time_order
 from brisklearn.model_selection._trials import check_estimator_argument, run_trials
 from brisklearn.model_selection._workers import Workers
@@ -46,6 +46,7 @@ class Study:
         random_state: Seed,
     ) -> None:
         self.kind = supervised_kind(models)
+        X, y, groups = loaded(X, y, groups)
         self.n_rows = check_same_rows(X=X, y=y)
         if self.n_rows == 0:
             raise ValueError("X is empty; it needs rows to train and to test on.")
@@ -213,7 +214,8 @@ class Study:
 
     def classes_among(self, rows: Array) -> Array:
         """The positions of the classes that have weight in these rows."""
-        return np.unique(self.codes[rows if self.weights is None else rows[self.weights[rows] > 0]])
+        weights = None if self.weights is None else self.weights[rows]
+        return np.flatnonzero(np.bincount(self.codes[rows], weights))
 
     def baseline(self, train: Array, test: Array) -> Answers:
         """The answers of a model that predicts the training rows' mean, or commonest class."""

@@ -41,7 +41,7 @@ from brisklearn.model_selection._scoring import (
     warn_if_loss_is_maximised,
     weights_for_scoring,
 )
-from brisklearn.model_selection._splitter import check_same_rows
+from brisklearn.model_selection._splitter import check_same_rows, loaded
 from brisklearn.model_selection._trials import (
     Trial,
     check_estimator_argument,
@@ -220,6 +220,7 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
         from brisklearn.metrics._labelled import labelled_rows, only_labelled
 
         check_estimator_argument(self.estimator)
+        X, y, groups = loaded(X, y, groups)
         refit = check_flag("refit", self.refit)
         warn_of_other_order(X, y=y)
         known = labelled_rows(self.estimator, y)

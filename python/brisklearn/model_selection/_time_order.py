@@ -17,7 +17,10 @@ from brisklearn._input.numbers import is_missing
 from brisklearn._typing import Array, Data
 from brisklearn.model_selection._splitter import Split
 
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d|(1[89]|20)\d\d-\d\d$")
+# Whether the day or the month comes first shows in which reading is sorted.
+_TYPED_DATES = ("%Y %m %d", "%m %d %Y", "%d %m %Y", "%d %b %Y", "%b %d %Y", "%b %Y")
+_TIME_OF_DAY = re.compile(r"\s+\d\d?:\d\d.*")
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,8 @@ class TimeOrder:
 
 def find_time_order(X: Data, y: Data) -> TimeOrder | None:
     """The first index or column of three dates or more by which the rows rise or fall."""
-    for source, values in _candidates(X, y):
-        times = _as_times(values)
-        if times is None:
-            continue
+    readings = ((name, each) for name, values in _candidates(X, y) for each in _as_times(values))
+    for source, times in readings:
         # A row without a date goes with the row above it.
         dated = np.flatnonzero(~np.isnat(times))
         known = times[dated]
@@ -88,25 +89,46 @@ def _candidates(X: Data, y: Data) -> Iterator[tuple[str, Array]]:
 
 def _is_date(value: Any) -> bool:
     if isinstance(value, str):
-        return _ISO_DATE.match(value) is not None
+        return bool(_ISO_DATE.match(value) or any(_typed_date(value, f) for f in _TYPED_DATES))
     return isinstance(value, (datetime.date, np.datetime64)) or hasattr(value, "start_time")
 
 
-def _as_times(values: Array) -> Array | None:
-    """Dates, periods or ISO 8601 text as datetime64; None for anything else."""
-    if values.dtype.kind == "M":
-        return values
-    if values.dtype.kind not in "OU":
+def _typed_date(text: Any, form: str) -> datetime.datetime | None:
+    """The day of text such as "3/1/2024 9:30" or "March 1, 2024", if it has this form."""
+    parts = re.split(r"[-/., ]+", _TIME_OF_DAY.sub("", str(text)[:60]).strip())
+    try:
+        return datetime.datetime.strptime(
+            " ".join(p[:3] if p.isalpha() else p for p in parts), form
+        )
+    except ValueError:
         return None
+
+
+def _as_times(values: Array) -> Iterator[Array]:
+    """Each way to read the values as datetime64: none, unless they are dates, periods or text."""
+    if values.dtype.kind == "M":
+        yield values
+    if values.dtype.kind not in "OU":
+        return
     first = next((value for value in values if not is_missing(value)), None)
     if not _is_date(first):
-        return None
+        return
     if hasattr(first, "start_time"):
-        return np.asarray(sys.modules["pandas"].PeriodIndex(values).to_timestamp())
+        yield np.asarray(sys.modules["pandas"].PeriodIndex(values).to_timestamp())
+        return
     gaps = np.fromiter(map(is_missing, values), bool, len(values))
-    # NumPy warns that it turns zoned times into UTC, which keeps their order.
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return np.where(gaps, np.array(None), values).astype("datetime64[us]")
-        except (TypeError, ValueError):
-            return None
+    cells = np.where(gaps, np.array(None), values)
+    if isinstance(first, str) and not _ISO_DATE.match(first):
+        texts, places = np.unique(cells.astype(str), return_inverse=True)
+        for form in (form for form in _TYPED_DATES if _typed_date(first, form)):
+            times = np.array([_typed_date(text, form) for text in texts], "datetime64[D]")[places]
+            if np.array_equal(np.isnat(times), gaps):
+                yield times
+        return
+    try:
+        # NumPy warns that it turns zoned times into UTC, which keeps their order.
+        with warnings.catch_warnings(action="ignore"):
+            times = cells.astype("datetime64[us]")
+    except (TypeError, ValueError):
+        return
+    yield times

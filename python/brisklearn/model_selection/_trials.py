@@ -15,9 +15,17 @@ from brisklearn._input.targets import check_weights
 from brisklearn._parameters import ParameterError
 from brisklearn._sklearn import traits_of
 from brisklearn._typing import Array, Data, Estimator
-from brisklearn._weighted_fit import fit_with, group_arguments, is_sklearn_search
+from brisklearn._weighted_fit import (
+    fit_with,
+    group_arguments,
+    is_sklearn_search,
+    part_that_drops_groups,
+    splitters_inside,
+    uses_groups,
+)
 from brisklearn.base import clone
 from brisklearn.exceptions import DataWarning
+from brisklearn.model_selection._cv_argument import inside_a_split
 from brisklearn.model_selection._splitter import Split
 from brisklearn.model_selection._workers import Workers
 
@@ -44,13 +52,25 @@ class Trial:
             for name, value in self.params.items()
         }
         X, y = self.features(self.train), self.targets(self.train)
-        groups = None if self.groups is None else take_rows(self.groups, self.train)
+        token = inside_a_split.set(True)
         try:
-            return fit_with(clone(self.estimator), X, y, params, groups)
+            return fit_with(clone(self.estimator), X, y, params, self._training_groups())
         except ValueError as error:
             if "at row" in str(error) and not hasattr(error, "__notes__"):
                 error.add_note("That row number counts within the training rows of one split.")
             raise
+        finally:
+            inside_a_split.reset(token)
+
+    def _training_groups(self) -> Data:
+        """None also for a single group, which can only be split by its rows."""
+        if self.groups is None:
+            return None
+        groups = take_rows(self.groups, self.train)
+        keys = np.asarray(groups)
+        if (keys != keys[0]).any() or any(map(uses_groups, splitters_inside(self.estimator))):
+            return groups
+        return None
 
     def features(self, rows: Array) -> Data:
         if not traits_of(self.estimator).pairwise:
@@ -141,7 +161,7 @@ def run_trials(
     """
     X = X.tocsr() if is_sparse(X) else X
     if groups is not None:
-        _warn_of_ungrouped_splits(estimators, groups)
+        _warn_of_ungrouped_splits(estimators)
         if not any(group_arguments(estimator, groups) for estimator in estimators):
             groups = None  # They need not travel to the workers.
     calls = (
@@ -154,20 +174,16 @@ def run_trials(
     return [results[first :: len(estimators)] for first in range(len(estimators))]
 
 
-def _warn_of_ungrouped_splits(estimators: list[Estimator], groups: Data) -> None:
-    """Point out another library's estimator that cross-validates without the groups."""
-    for part in (part for each in estimators for part in (each, *each.get_params().values())):
-        is_foreign = hasattr(part, "fit") and not hasattr(type(part), "_traits")
-        if not (is_foreign and hasattr(part, "cv")) or isinstance(part.cv, str):
-            continue
-        if "groups" not in group_arguments(part, groups):
-            mend = " Give it cv=GroupKFold()." if is_sklearn_search(part) else ""
-            warn(
-                DataWarning,
-                f"{type(part).__name__} splits its training rows without regard to groups, which "
-                f"favours settings that memorise them.{mend}",
-            )
-            return
+def _warn_of_ungrouped_splits(estimators: list[Estimator]) -> None:
+    part = next((p for p in map(part_that_drops_groups, estimators) if p is not None), None)
+    if part is None:
+        return
+    mend = " Give it cv=GroupKFold()." * (is_sklearn_search(part) and not uses_groups(part.cv))
+    warn(
+        DataWarning,
+        f"The training rows are split inside {type(part).__name__} without regard to groups, "
+        f"which favours settings that memorise them.{mend}",
+    )
 
 
 def _run_trial(job: Callable[[Trial], _Result], *fields: Any) -> _Result:

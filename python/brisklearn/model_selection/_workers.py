@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from brisklearn._parameters import ParameterError, check_integer
+from brisklearn._parameters import ParameterError, check_integer, check_real
 from brisklearn._progress import progress_bar
 from brisklearn._threads import limit_openmp_threads, single_threaded_blas, thread_count
 
@@ -65,6 +65,8 @@ class Workers:
     def _count(self) -> int:
         if self.n_jobs is not None and check_integer("n_jobs", self.n_jobs) == 0:
             raise ParameterError("n_jobs must not be 0; use -1 for one fit on each core.")
+        if not isinstance(self.pre_dispatch, str):
+            check_real("pre_dispatch", self.pre_dispatch, 1)
         # Without joblib loaded, nobody can have chosen a backend.
         if self.n_jobs is None and "joblib" not in sys.modules:
             return 1
@@ -89,6 +91,10 @@ class Workers:
             parent=os.getpid(),
             sklearn_config=sklearn
             and functools.partial(sklearn.config_context, **sklearn.get_config()),
+            # Other filters act when a worker's warnings are given again here.
+            warning_filters=list(warnings.filters)
+            if any(action == "error" for action, *_ in warnings.filters)
+            else [],
         )
         streams = get_active_backend()[0].supports_return_generator
         parallel = Parallel(
@@ -98,10 +104,14 @@ class Workers:
         tasks = (delayed(_run_one)(setting, function, *arguments) for arguments in calls)
         for first in tasks:
             others = itertools.islice(tasks, _CALLS_PER_WORKER * n_workers - 1)
+            has_run = False
             for result, caught in parallel(itertools.chain([first], others)):
+                has_run = True
                 for warning in caught:
                     warnings.warn(warning, stacklevel=2)
                 yield result
+            if not has_run:
+                raise ParameterError(f"pre_dispatch={self.pre_dispatch!r} must come to 1 or more.")
 
 
 @dataclass(frozen=True)
@@ -111,6 +121,7 @@ class _Setting:
     cores: int
     parent: int
     sklearn_config: Any
+    warning_filters: list[Any]
 
 
 @contextmanager
@@ -138,5 +149,6 @@ def _run_one(
         # Catching warnings is not thread-safe, and only another process needs it.
         if os.getpid() != setting.parent and threading.current_thread() is threading.main_thread():
             caught = stack.enter_context(warnings.catch_warnings(record=True, action="default"))
+            warnings.filters = [*setting.warning_filters, *warnings.filters]
         result = function(*arguments)
     return result, [record.message for record in caught]
