@@ -112,6 +112,7 @@ def pool(answers: list[Answers], classes: Array | None) -> Answers:
     """All folds' answers as one, in the order of the rows."""
     rows = np.concatenate([each.rows for each in answers])
     order = np.argsort(rows, kind="stable")
+    places = np.split(np.argsort(order), np.cumsum([len(each.rows) for each in answers])[:-1])
     pooled = {}
     for method in answers[0].by_method:
         if not all(method in each.by_method for each in answers):
@@ -119,8 +120,17 @@ def pool(answers: list[Answers], classes: Array | None) -> Answers:
         # Scores of a model that saw too few classes may be impossible to line up.
         with contextlib.suppress(ValueError):
             parts = [_aligned(each, method, classes) for each in answers]
-            pooled[method] = np.concatenate(parts)[order]
+            pooled[method] = _placed(parts, places)
     return Answers(rows[order], classes, pooled)
+
+
+def _placed(parts: list[Array], places: list[Array]) -> Array:
+    """The parts' rows at these places, with no copy on the way: probabilities can be large."""
+    layout = np.concatenate([part[:0] for part in parts])
+    whole = np.empty((sum(map(len, places)), *layout.shape[1:]), layout.dtype)
+    for part, rows in zip(parts, places, strict=True):
+        whole[rows] = part
+    return whole
 
 
 def _aligned(answers: Answers, method: str, classes: Array | None) -> Array:

@@ -178,7 +178,14 @@ def _warn_of_ungrouped_splits(estimators: list[Estimator]) -> None:
     part = next((p for p in map(part_that_drops_groups, estimators) if p is not None), None)
     if part is None:
         return
-    mend = " Give it cv=GroupKFold()." * (is_sklearn_search(part) and not uses_groups(part.cv))
+    mend = ""
+    if is_sklearn_search(part):
+        is_own_split = not uses_groups(part.cv)
+        mend = (
+            " Give it cv=GroupKFold()."
+            if is_own_split
+            else " brisklearn's searches hand groups on."
+        )
     warn(
         DataWarning,
         f"The training rows are split inside {type(part).__name__} without regard to groups, "
