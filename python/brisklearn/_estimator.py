@@ -6,21 +6,28 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._sklearn import compatible, traits_of
 from brisklearn._typing import Array, Estimator
 from brisklearn.exceptions import NotFittedError
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
+_PER_ROW = ("y", "sample_weight", "groups")
 
 
 def atomic(fit: _Method) -> _Method:
     """Make a fitting method leave the earlier fit intact if it fails or is interrupted.
 
     The method must assign new objects to attributes, and never change the old ones in place.
+    Since every fit passes through here, this also looks for rows given in different orders.
     """
+    names = list(inspect.signature(fit).parameters)[1:]
 
     @functools.wraps(fit)
     def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if hasattr(X := args[0] if args else kwargs.get("X"), "iloc"):
+            given = dict(zip(names, args, strict=False)) | kwargs
+            warn_of_other_order(X, **{name: given.get(name) for name in _PER_ROW})
         before = dict(vars(self))
         try:
             return fit(self, *args, **kwargs)

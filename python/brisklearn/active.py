@@ -10,7 +10,6 @@ import numpy as np
 from brisklearn._estimator import atomic, available_if, is_fitted
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.numbers import as_array, check_matrix
-from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import (
     check_labels,
     encode_labels,
@@ -116,12 +115,10 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
 
     def _first_lesson(self, X: Data, y: Data) -> tuple[Array, Array]:
         self._checked_strategy()
-        warn_of_other_order(X, y=y)
         matrix = fit_matrix(self, X, allow_nan=self._traits().allow_nan)
         return matrix.copy(), check_labels(y, len(matrix)).copy()
 
     def _all_lessons(self, X: Data, y: Data) -> tuple[Array, Array]:
-        warn_of_other_order(X, y=y)
         matrix = self._read(X)
         labels = check_labels(y, len(matrix))
         if (labels.dtype.kind in "biuf") != (self.y_.dtype.kind in "biuf"):

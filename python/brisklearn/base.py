@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 from brisklearn import _sklearn
 from brisklearn._estimator import available_if, has_fitted_attributes
 from brisklearn._input.frames import to_frame
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._parameters import check_choice
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Estimator
@@ -200,6 +201,7 @@ class ClassifierMixin(_Mixin):
         """The share of rows whose label is predicted correctly."""
         from brisklearn.metrics import accuracy_score
 
+        warn_of_other_order(X, y=y, sample_weight=sample_weight)
         return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
 
 
@@ -213,6 +215,7 @@ class RegressorMixin(_Mixin):
         """R²: the share of the variance of ``y`` that the predictions explain."""
         from brisklearn.metrics import r2_score
 
+        warn_of_other_order(X, y=y, sample_weight=sample_weight)
         return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
 
 

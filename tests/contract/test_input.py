@@ -1,14 +1,16 @@
 """Data in any form gives the same result, and bad data an error that names the cause."""
 
 import copy
+import warnings
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from brisklearn.exceptions import NotFittedError
+from brisklearn.exceptions import DataWarning, NotFittedError
 from contract.case import assert_same
 from contract.discovery import for_each_case, takes_table, validates_table
 
@@ -82,14 +84,33 @@ def test_input_is_never_modified(case):
 def test_columns_are_matched_by_name(case):
     X, y = case.arguments()
     names = column_names(X)
-    fitted = case.fresh().fit(as_pandas(X), y)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "X does not have valid feature names")
+        fitted = case.fresh().fit(as_pandas(X), y)
+        expected = case.outputs(fitted, as_pandas(X))
     assert fitted.feature_names_in_.tolist() == names
-    expected = case.outputs(fitted, as_pandas(X))
+    assert_same(
+        case.outputs(fitted, pa.record_batch(as_pandas(X)[names[::-1]].to_dict("list"))), expected
+    )
     for frame in (as_pandas(X), as_polars(X)):
         assert_same(case.outputs(fitted, frame[names[1:] + names[:1]]), expected)
         for method in case.methods(fitted).values():
             with pytest.raises(ValueError, match="column_0"):
                 method(frame[names[1:]])
+
+
+@for_each_case(lambda case: takes_table(case) and case.traits.kind in ("classifier", "regressor"))
+def test_a_target_whose_index_is_in_another_order_is_pointed_out(case):
+    X, y = case.arguments()
+    with pytest.warns(DataWarning, match="X and y have the same index in different orders"):
+        case.fresh().fit(as_pandas(X), pd.Series(y))
+
+
+@for_each_case(lambda case: takes_table(case) and case.traits.kind == "classifier")
+def test_labels_that_differ_only_in_case_are_pointed_out(case):
+    X, y = case.arguments()
+    with pytest.warns(DataWarning, match="differ only in case or spaces"):
+        case.fresh().fit(X, np.array(["Yes", "yes ", "no"])[y])
 
 
 @for_each_case(lambda case: takes_table(case) and case.traits.kind == "classifier")

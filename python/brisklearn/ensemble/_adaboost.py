@@ -16,7 +16,6 @@ import numpy as np
 from brisklearn._errors import warn
 from brisklearn._estimator import atomic, check_fitted, store_parameters
 from brisklearn._input.groups import group_codes
-from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._parameters import check_integer, check_real, draw_seed
 from brisklearn._progress import progress_bar
 from brisklearn._seeding import seeded_clone
@@ -129,7 +128,6 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
         n_rounds = check_integer("n_estimators", self.n_estimators, 1)
         rate = check_real("learning_rate", self.learning_rate, 0, _LARGEST_RATE, "(]")
         rng = np.random.default_rng(draw_seed(self.random_state))
-        warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
         X = self._fit_input(X, template)
         targets = Targets.of_classes(y, sample_weight, row_count(X), None)
         assert targets.classes is not None

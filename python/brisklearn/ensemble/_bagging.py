@@ -14,7 +14,6 @@ from brisklearn import _core
 from brisklearn._estimator import atomic, available_if, check_fitted, forget, store_parameters
 from brisklearn._input.frames import as_frame
 from brisklearn._input.groups import group_codes
-from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._memory import require_memory
 from brisklearn._parameters import ParameterError, check_flag, check_integer, check_real, draw_seed
 from brisklearn._seeding import seeded_clone
@@ -180,7 +179,6 @@ class Bagging(Committee):
         is_warm = check_flag("warm_start", self.warm_start) and hasattr(self, "estimators_")
         if check_flag("oob_score", self.oob_score) and (is_warm or not replaces):
             raise ParameterError("oob_score needs bootstrap=True, and no warm start.")
-        warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
         X = self._read(X, template, is_warm)
         n_rows = row_count(X)
         targets = self._targets(y, sample_weight, n_rows)

@@ -15,7 +15,6 @@ from brisklearn._input.features import match_columns, record_any_columns
 from brisklearn._input.frames import count_rows, take_rows
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import check_finite
-from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, learn_classes
 from brisklearn._parameters import ParameterError, check_real, draw_seed
 from brisklearn._progress import progress_bar
@@ -123,7 +122,6 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
         rng = np.random.default_rng(draw_seed(self.random_state))
         if count_rows(X) == 0:
             raise ValueError("X is empty; it needs rows of both classes.")
-        warn_of_other_order(X, y=y, groups=groups)
         labels = check_labels(y, count_rows(X))
         self.classes_, codes = learn_classes(labels)
         self._positive = self._positive_code()

@@ -13,7 +13,6 @@ from brisklearn import _core
 from brisklearn._errors import listing, warn
 from brisklearn._estimator import atomic, available_if, check_fitted, forget
 from brisklearn._input.groups import group_codes
-from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.table import fit_table
 from brisklearn._memory import require_memory
 from brisklearn._parameters import (
@@ -90,7 +89,6 @@ class Forest(TreeModel):
             raise ParameterError("oob_score needs bootstrap=True, or no row is ever out of bag.")
         is_warm = check_flag("warm_start", self.warm_start) and hasattr(self, "estimators_")
         kept = list(self.estimators_) if is_warm else []
-        warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
         rows = self._coded(X) if kept else self._learn_columns(fit_table(self, X))
         rules = Rules.of(self, rows.shape, self._splitter == "random")
         targets = self._targets(y, sample_weight, len(rows))

@@ -9,7 +9,6 @@ import numpy as np
 from brisklearn._errors import warn
 from brisklearn._estimator import atomic
 from brisklearn._input.features import fit_matrix, predict_matrix
-from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, check_targets, learn_classes
 from brisklearn._memory import require_memory
 from brisklearn._parameters import check_integer, check_real, draw_seed
@@ -195,7 +194,6 @@ class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
     @atomic
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from ``X``, of shape (n_samples, n_features), and ``y``, (n_samples,)."""
-        warn_of_other_order(X, y=y)
         matrix = fit_matrix(self, X)
         targets = check_targets(y, len(matrix))
         column = targets[:, None]
@@ -243,7 +241,6 @@ class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
     @atomic
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from ``X``, of shape (n_samples, n_features), and labels ``y``, (n_samples,)."""
-        warn_of_other_order(X, y=y)
         matrix = fit_matrix(self, X)
         classes, codes = learn_classes(check_labels(y, len(matrix)))
         require_memory(

@@ -12,7 +12,6 @@ from brisklearn._errors import listing
 from brisklearn._estimator import atomic, available_if, check_fitted, store_parameters
 from brisklearn._input.frames import count_rows
 from brisklearn._input.groups import group_codes
-from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, check_targets, check_weights, learn_classes
 from brisklearn._parameters import ParameterError, check_choice
 from brisklearn._typing import Array, Data, Estimator
@@ -81,7 +80,6 @@ class Voting(Committee):
 
         members = self._checked_members()
         self._member_weights()
-        warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
         X = self._fit_input(X)
         y = self._read_targets(y, count_rows(X))
         weights = check_weights(sample_weight, len(y))

@@ -6,6 +6,7 @@ import numpy as np
 
 from brisklearn._input.features import match_columns, record_columns
 from brisklearn._input.numbers import check_matrix
+from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._metric import Metric, check_precomputed
 from brisklearn._parameters import check_integer, random_source
@@ -71,6 +72,7 @@ def _silhouette_input(X: Data, labels: Data, measure: Metric) -> tuple[Array, Ar
     matrix = check_matrix(X)
     if measure.name == "precomputed" and check_precomputed(matrix, square=True).diagonal().any():
         raise ValueError("With metric='precomputed', the diagonal of X must be zero.")
+    warn_of_other_order(X, labels=labels)
     return matrix, check_labels(labels, len(matrix), "labels")
 
 

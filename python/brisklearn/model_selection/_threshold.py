@@ -17,7 +17,6 @@ from brisklearn._errors import listing, warn
 from brisklearn._estimator import atomic, check_fitted, forget
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import as_array, as_floats, check_finite
-from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._parameters import (
     ParameterError,
@@ -222,7 +221,6 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
         check_estimator_argument(self.estimator)
         X, y, groups = loaded(X, y, groups)
         refit = check_flag("refit", self.refit)
-        warn_of_other_order(X, y=y)
         known = labelled_rows(self.estimator, y)
         labels = check_labels(only_labelled(known, y)[0])
         y = labels if known is None else y

@@ -9,7 +9,6 @@ import numpy as np
 
 from brisklearn._bunch import Bunch
 from brisklearn._estimator import atomic, check_fitted, store_parameters
-from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.table import fit_table
 from brisklearn._parameters import check_choice, draw_seed
 from brisklearn._traits import Traits
@@ -59,7 +58,6 @@ class DecisionTree(SingleTree):
             vars(self).update(X.column_state, _takes_arrays=True)
             rows = X.matrix
         else:
-            warn_of_other_order(X, y=y, sample_weight=sample_weight)
             rows = self._learn_columns(fit_table(self, X))
         rules = Rules.of(self, rows.shape, is_random)
         targets = self._targets(y, sample_weight, len(rows))

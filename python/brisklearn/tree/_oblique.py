@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn._estimator import atomic, store_parameters
-from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.table import fit_table
 from brisklearn._parameters import draw_seed
 from brisklearn._progress import progress_bar
@@ -87,7 +86,6 @@ class ObliqueTreeClassifier(TreeClassifier):
         rows = self._learn_columns(fit_table(self, X))
         limits = {name: getattr(self, name) for name in _AS_IN_ANY_TREE}
         rules = Rules.of(DecisionTreeClassifier(**limits), rows.shape, False)
-        warn_of_other_order(X, y=y, sample_weight=sample_weight)
         targets = Targets.of_classes(y, sample_weight, len(rows), self.class_weight)
         seed, threads = draw_seed(self.random_state), thread_count(self.n_jobs)
         grower = ObliqueGrower(rows, self._is_categorical(), targets, rules, seed, threads)
