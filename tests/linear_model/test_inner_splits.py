@@ -70,3 +70,14 @@ def test_a_splitters_fold_without_weight_is_skipped():
     assert_allclose(model.mse_path_, expected.mse_path_)
     with pytest.raises(ValueError, match="every split of cv"):
         LassoCV(cv=splits[:1]).fit(X, y, weights)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(100) // 10])
+def test_too_few_rows_or_groups_with_weight_make_fewer_folds(groups):
+    X, y, _ = repeated_patients()
+    has_weight = np.arange(100) < (3 if groups is None else 30)
+    model = LassoCV(alphas=[0.1, 1], cv=5).fit(X, y, has_weight, groups=groups)
+    expected = LassoCV(alphas=[0.1, 1], cv=3).fit(
+        X[has_weight], y[has_weight], groups=None if groups is None else groups[has_weight]
+    )
+    assert_allclose(model.mse_path_, expected.mse_path_, 1e-4)

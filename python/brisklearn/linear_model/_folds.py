@@ -41,9 +41,10 @@ def training_problems(
 
     def folds_of(rows: Array) -> tuple[int | None, Iterator[tuple[Array, Array]]]:
         keys = None if codes is None else codes[rows]
-        count = cv
-        if cv is None and keys is not None:
-            count = np.clip(len(np.unique(keys)), 2, _DEFAULT_FOLDS)
+        count = _DEFAULT_FOLDS if cv is None else int(cv)
+        # Only a number that the user chose for these very rows is refused as too large.
+        if len(rows) < len(X) or (cv is None and keys is not None):
+            count = min(count, max(len(np.unique(rows if keys is None else keys)), 2))
         splits = splits_for(count, estimator, rows, None, keys)
         return splits.count, ((rows[train], rows[test]) for train, test in splits)
 
