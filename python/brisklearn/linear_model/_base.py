@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 
 from brisklearn._design import project, row_blocks
 from brisklearn._errors import listing
-from brisklearn._estimator import check_fitted
 from brisklearn._input.features import predict_matrix
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.sparse import predict_dense_or_sparse
@@ -17,6 +17,9 @@ from brisklearn._memory import require_memory
 from brisklearn._threads import thread_count
 from brisklearn._typing import Array, Data
 from brisklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+
+# In a block of rows whose scores are held at once.
+_FEWEST_ROWS = 64
 
 
 def read_classes(y: Data, n_rows: int) -> tuple[Array, Array]:
@@ -27,9 +30,12 @@ def read_classes(y: Data, n_rows: int) -> tuple[Array, Array]:
     return classes, codes
 
 
-def refuse_overflow(scores: Array) -> None:
+def _refuse_overflow(scores: Array) -> None:
     """A sum that has overflowed may not even have the right sign."""
-    if not np.isfinite(scores).all():
+    # On a few values, NumPy's calls cost more than the work.
+    if not (
+        all(map(math.isfinite, scores.flat)) if scores.size < 20 else np.isfinite(scores).all()
+    ):
         raise ValueError(
             "X holds values so large that their products with the coefficients overflow. "
             "Replace or drop those values."
@@ -56,7 +62,7 @@ class LinearModel(BaseEstimator):
             scores: Array = matrix @ coef.T
         else:
             scores = project(matrix, np.zeros(matrix.shape[1]), coef, thread_count(self.n_jobs))
-        refuse_overflow(scores)
+        _refuse_overflow(scores)
         scores += self.intercept_
         return scores
 
@@ -73,7 +79,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         """Each class's score, (n_samples, n_classes); of two, the second's, (n_samples,)."""
         matrix = self._read_queries(X)
         require_memory(
-            9.0 * matrix.shape[0] * np.size(self.intercept_),
+            9.0 * matrix.shape[0] * np.asarray(self.intercept_).size,
             "A score for every row and class",
             "Pass fewer rows at a time, or use predict.",
         )
@@ -82,13 +88,15 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def predict(self, X: Data) -> Array:
         """The class with the highest score, the first of equals."""
-        check_fitted(self)
-        if np.ndim(self.coef_) == 1 or len(self.coef_) == 1:
-            best = (self.decision_function(X) > 0).astype(np.intp)
-        else:
-            matrix = self._read_queries(X)
-            blocks = row_blocks(matrix.shape[0], len(self.classes_) // 4 + 1, fewest=64)
-            best = np.concatenate([self._scores(matrix[rows]).argmax(axis=1) for rows in blocks])
+        matrix = self._read_queries(X)
+        if matrix.shape[0] <= _FEWEST_ROWS or len(self.classes_) == 2:
+            return self._labels(matrix)
+        blocks = row_blocks(matrix.shape[0], len(self.classes_) // 4 + 1, _FEWEST_ROWS)
+        return np.concatenate([self._labels(matrix[rows]) for rows in blocks])
+
+    def _labels(self, matrix: Any) -> Array:
+        scores = self._scores(matrix)
+        best = (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
         labels: Array = self.classes_[best]
         return labels
 
