@@ -93,7 +93,7 @@ def test_logistic_regression(kind, n_classes, monkeypatch):
         for table, is_large in ((X, False), (sparse.csr_array(X), False), (X, True)):
             with monkeypatch.context() as patch:
                 if is_large:
-                    patch.setattr(LogisticProblem, "_affords_hessian", lambda self: False)
+                    patch.setattr(LogisticProblem, "_affords_hessian", lambda *_: False)
                 model = LogisticRegression(C=C, l1_ratio=ratio).fit(table, y, weights)
             found = cross_entropy(X, y, weights, model.coef_, model.intercept_)[0]
             found += l1 * np.abs(model.coef_).sum() + l2 * (model.coef_**2).sum() / 2
@@ -188,3 +188,36 @@ def test_rows_that_drown_the_others_are_pointed_out():
         LinearRegression().fit(X, y)
     with pytest.warns(ConvergenceWarning, match="could not confirm"):
         LogisticRegression().fit(X, y > 0)
+
+
+def texts(n_classes):
+    """Counts of 600 words, a few of them in nearly every row, and the rows' topics."""
+    rng = np.random.default_rng(n_classes)
+    y = rng.integers(n_classes, size=1500)
+    rates = 4 / np.arange(1, 601) * rng.lognormal(0, 1, (n_classes, 600))
+    return sparse.csr_array(rng.poisson(rates[y]).astype(float)), y
+
+
+def ridge_objective(model, X, y):
+    loss = cross_entropy(X, y, np.ones(len(y)), model.coef_, model.intercept_)[0]
+    return loss + (model.coef_**2).sum() / 2 / model.C
+
+
+@pytest.mark.parametrize(("n_classes", "max_iter"), [(5, 75), (20, 100)])
+def test_a_nearly_perfect_fit_to_words_needs_no_newton_steps(n_classes, max_iter, monkeypatch):
+    peer = pytest.importorskip("sklearn.linear_model")
+    X, y = texts(n_classes)
+    least = ridge_objective(peer.LogisticRegression(solver="newton-cg", tol=1e-8).fit(X, y), X, y)
+    monkeypatch.setattr(LogisticProblem, "_columns", None)
+    model = LogisticRegression(max_iter=max_iter).fit(X, y)
+    assert ridge_objective(model, X, y) == pytest.approx(least, 1e-3)
+
+
+def test_a_large_fit_that_is_left_far_from_its_optimum_says_so(monkeypatch):
+    X, y = texts(5)
+    monkeypatch.setattr(LogisticProblem, "_cost_of_pass", lambda self: 1e8)
+    monkeypatch.setattr(LogisticProblem, "_affords_hessian", lambda *_: False)
+    model = LogisticRegression(C=1e6, max_iter=40)
+    with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
+        short = ridge_objective(model.fit(X, y), X, y)
+    assert short > 1.01 * ridge_objective(model.set_params(max_iter=2000).fit(X, y), X, y)

@@ -7,7 +7,7 @@ be negative, which makes the objective smooth and the zeros exact.
 
 Small slopes in these variables mean a near optimum only while the first Hessian is still a guide.
 Where outliers, uneven weights, rare classes or a nearly perfect fit may have changed it, Newton's
-method goes on from there.
+method goes on from there. If its Hessian is dear, smaller slopes are tried first.
 """
 
 from __future__ import annotations
@@ -36,9 +36,11 @@ from brisklearn.linear_model._logistic_newton import Fit, Newton, Objective, Pro
 _READING_COST = 15
 # Decorrelating may cost as much as this many passes.
 _PASSES_TO_DECORRELATE = 4
-# A Hessian may cost so many passes, or so many multiplications however long a pass is.
+# A Hessian may cost so many passes, or so many multiplications however long a pass is: the first
+# figure to polish an ordinary fit, and the second to rescue a doubtful one.
 _PASSES_FOR_HESSIAN = 30
-_CHEAP_HESSIAN = 1e9
+_QUICK_HESSIAN = 1e8
+_BEARABLE_HESSIAN = 1e9
 _MOST_UNKNOWNS = 2000
 # Newton's method holds a few values for each row and class, and a sparse X as dense, up to this.
 _CHEAP_CELLS = 1_000_000
@@ -54,6 +56,18 @@ _RARE = 0.2
 _STALLED = 1e-5
 # The squared share of a column that is its own, below which it may be another's rounding.
 _NEARLY_REDUNDANT = 1e-7
+# The loss of a large fit ends about so many times flatter than it began, for each class up to ten.
+_FLATTENING = 25
+# A proven bound on the relative gap, which is pessimistic, may be so many times tol.
+_GAP_PER_TOL = 10
+# L-BFGS may finish a fit that has met tol and has a bound below this: the first figure if Newton's
+# method could form the Hessian, and the second if it would take ten times as long.
+_FAIR_GAP = 0.02
+_FAIR_GAP_WITHOUT_HESSIAN = 0.2
+# Without the Hessian, it may need a thousand passes. Beyond so many multiplications in each, only
+# an excess from outliers or weights of more than the second figure is worth that.
+_LONG_PASS = 6e7
+_MILD = 2
 
 
 def _levels(shares: Array) -> Array:
@@ -96,7 +110,14 @@ class LogisticProblem:
         self._entropy = -float(shares @ np.log(shares + EPSILON**2))
         levels = _levels(shares)[-self._shape[0] :]
         self._level, self._lowest_level = float(levels.max()), float(levels.min())
-        self._scale = self._varies * inverse_or_zero(np.sqrt(variances + 4 * l2 / self._level))
+        self._is_quick = self._affords_hessian(_QUICK_HESSIAN)
+        # The L2 penalty, as the variance that would bend the loss as much.
+        ridge = 4 * l2 / self._level
+        if not self._is_quick:
+            # Only columns that outweigh the penalty can flatten the loss.
+            ridge = np.clip(variances.max(), ridge, ridge * _FLATTENING * min(n_classes, 10))
+        self._scale = self._varies * inverse_or_zero(np.sqrt(variances + ridge))
+        self._ridge = ridge * self._scale * self._scale
         # Beyond the slope that any column can have, an L1 penalty is as good as infinite.
         self._l1 = np.minimum(l1, 1e10 * self._deviations) * self._scale
         self._l2 = l2 * self._scale * self._scale
@@ -104,9 +125,7 @@ class LogisticProblem:
         self._stretch = np.ones(self._shape)
         if self._lowest_level < self._level:
             ratios = levels[:, np.newaxis] / self._level
-            self._stretch /= np.sqrt(
-                ratios + (1 - ratios) * np.append(4 * self._l2 / self._level, 0)
-            )
+            self._stretch /= np.sqrt(ratios + (1 - ratios) * np.append(self._ridge, 0))
         self._slope_factors = self._stretch / self._level
         self._slope_factors[:, -1] *= fit_intercept
         self._is_split = l1 > 0
@@ -132,7 +151,7 @@ class LogisticProblem:
         if self._is_split or is_sparse(self._X) or n_columns > widest:
             return None, None
         floor = 1e-4 if self._is_single else 1e-10
-        hessian = self._design.gram() / self._total + np.diag(4 * self._l2 / self._level + floor)
+        hessian = self._design.gram() / self._total + np.diag(self._ridge + floor)
         root, failure = dpotrf(hessian)
         return (None, None) if failure else (root, dtrtri(root)[0])
 
@@ -194,37 +213,14 @@ class LogisticProblem:
         progress: Progress,
     ) -> tuple[Array, Array, int, bool]:
         """Coefficients and intercepts in X's units, the iterations, and whether they sufficed."""
-        by_matrix, spreads = self._affords_hessian(), typical_spreads(self._X, self._varies)
-        has_newton, excess = by_matrix or self._affords_scores(), self._excess(spreads)
-        is_doubtful = by_matrix and (excess > 1 or self._is_uneven(tol))
-        # Newton's method needs few iterations, but each costs many passes.
-        most = allowed = max_iter - has_newton * (max_iter // 4)
-        if is_doubtful or (has_newton and excess > _HOPELESS):
-            most = allowed = min(max_iter // 4, 25)
-        elif not by_matrix:
-            allowed = max_iter
-        goal = tol * math.sqrt(self._lowest_level / self._level)
-        variables, n_iter, value, slope = self._search(
-            self._variables(start), allowed, goal, progress
+        spreads = typical_spreads(self._X, self._varies)
+        variables, n_iter, has_converged = self._approach(
+            self._variables(start), max_iter, tol, self._excess(spreads), progress
         )
-        has_converged = slope <= goal or (n_iter < allowed and slope <= _STALLED)
-        if by_matrix:
-            has_converged &= not is_doubtful and self._perfection(value) == 1
-        # Without the Hessian, the slopes must be smaller by all that may mask them.
-        while not by_matrix and has_converged:
-            masking = excess * self._perfection(value) ** 2
-            if masking == 1 or slope * masking <= goal:
-                break
-            variables, more, value, slope = self._search(
-                variables, most - n_iter, goal / masking / 2, progress
-            )
-            n_iter += more
-            has_converged = more > 0 or slope * masking <= _STALLED
-            if more == 0:
-                break
         parameters = self._parameters(variables)
         fit = Fit(parameters[:, :-1] * self._scale, parameters[:, -1], self._centre)
-        if has_newton and not has_converged and n_iter < max_iter:
+        if self._affords_scores() and not has_converged and n_iter < max_iter:
+            by_matrix = self._affords_hessian(_BEARABLE_HESSIAN)
             columns = self._columns(spreads, by_matrix)
             newton = Newton(columns.objective, columns.inward(fit), by_matrix, self._threads)
             n_steps, has_converged = newton.run(max_iter - n_iter, tol, progress)
@@ -233,6 +229,48 @@ class LogisticProblem:
         if len(intercept) > 1:
             intercept -= intercept.mean()
         return coef, intercept, n_iter, has_converged
+
+    def _approach(
+        self, variables: Array, max_iter: int, tol: float, excess: float, progress: Progress
+    ) -> tuple[Array, int, bool]:
+        """L-BFGS-B's part: its variables, its iterations, and whether it can be trusted."""
+        by_matrix, has_newton = self._affords_hessian(_BEARABLE_HESSIAN), self._affords_scores()
+        is_doubtful = by_matrix and (excess > 1 or self._is_uneven(tol))
+        # Newton's method needs few iterations, but each costs many passes.
+        most = allowed = max_iter - has_newton * (max_iter // 4)
+        if is_doubtful or (has_newton and excess > _HOPELESS):
+            most = allowed = min(max_iter // 4, 25)
+        elif not by_matrix:
+            allowed = max_iter
+            if excess < _MILD and self._cost_of_pass() > _LONG_PASS:
+                most = max_iter
+        fair_gap = (_FAIR_GAP if by_matrix else _FAIR_GAP_WITHOUT_HESSIAN) * (excess < _MILD)
+        goal = tol * math.sqrt(self._lowest_level / self._level)
+        variables, n_iter, value, slope = self._search(variables, allowed, goal, progress)
+        has_converged = not is_doubtful and (
+            slope <= goal or (n_iter < allowed and slope <= _STALLED)
+        )
+        if self._is_quick:
+            has_converged &= self._perfection(value) == 1
+        # Without a quick Hessian, the slopes must be smaller by all that may mask them.
+        while has_converged and not self._is_quick:
+            masking = excess * self._perfection(value) ** 2
+            if masking == 1 or slope * masking <= goal:
+                break
+            gap = self._gap_bound(variables, value)
+            if gap <= _GAP_PER_TOL * tol:
+                break
+            is_fair = n_iter >= most and gap < fair_gap
+            if is_fair and n_iter == max_iter:
+                break
+            needed = max(goal / masking, slope * math.sqrt(_GAP_PER_TOL * tol / gap))
+            left = (max_iter if is_fair else most) - n_iter
+            variables, more, value, slope = self._search(variables, left, needed / 2, progress)
+            n_iter += more
+            has_converged = more > 0 or slope * masking <= _STALLED
+            if more == 0:
+                break
+        return variables, n_iter, has_converged
 
     def _search(
         self, variables: Array, max_iter: int, goal: float, progress: Progress
@@ -266,6 +304,17 @@ class LogisticProblem:
             self._use_precision(is_single=False)
         return variables, n_iter, value, slope
 
+    def _gap_bound(self, variables: Array, value: float) -> float:
+        """The share of the objective that may yet be gained, as far as an L2 penalty proves it."""
+        l1, l2 = self._penalties
+        if l1 or not l2:
+            return math.inf
+        parameters = self._parameters(variables)
+        gradient = self._design.logistic_loss(self._codes, parameters)[1]
+        slopes = gradient[:, :-1] / self._total + self._l2 * parameters[:, :-1]
+        slopes *= inverse_or_zero(self._scale)
+        return float(np.vdot(slopes, slopes)) / max(2 * l2 * float(value), 1e-300)
+
     def _excess(self, spreads: Array) -> float:
         """By what factor outliers or heavy rows may mask the slopes of typical rows."""
         ratio = (self._deviations * self._varies / spreads).max()
@@ -277,7 +326,10 @@ class LogisticProblem:
         """By what factor the slopes are small only because the loss is."""
         return min(max(self._entropy / max(_NEARLY_PERFECT * value, 1e-300), 1), 1e6)
 
-    def _affords_hessian(self) -> bool:
+    def _cost_of_pass(self) -> float:
+        return float(2 * (self._X.size + self._X.shape[0]) * (self._shape[0] + _READING_COST))
+
+    def _affords_hessian(self, multiplications: float) -> bool:
         (n_rows, n_columns), (n_scores, width) = self._X.shape, self._shape
         if is_sparse(self._X) and n_rows * n_columns > 4 * _CHEAP_CELLS:
             return False
@@ -285,8 +337,7 @@ class LogisticProblem:
         cost = (
             n_pairs * (n_rows * width * (width / 2 + 2 * _READING_COST) + 1e6) + n_unknowns**3 / 3
         )
-        of_pass = 2 * (self._X.size + n_rows) * (n_scores + _READING_COST)
-        is_repaid = cost <= max(_CHEAP_HESSIAN, _PASSES_FOR_HESSIAN * of_pass)
+        is_repaid = cost <= max(multiplications, _PASSES_FOR_HESSIAN * self._cost_of_pass())
         return bool(is_repaid and n_unknowns <= _MOST_UNKNOWNS and self._affords_scores())
 
     def _affords_scores(self) -> bool:
