@@ -161,3 +161,13 @@ def test_ridge_cv_chooses_alike_under_any_unit_of_weight(unit):
     model = RidgeCV(alphas * unit).fit(X, y, np.full(40, unit))
     assert model.alpha_ / unit == pytest.approx(RidgeCV(alphas).fit(X, y).alpha_)
     assert model.alpha_ > alphas[0] * unit
+
+
+def test_float32_times_in_two_units_give_logistic_regression_one_direction():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=700)
+    seconds, y = 1.7e9 + 1e5 * z, z + rng.logistic(size=700) > 0
+    X = np.column_stack([seconds, seconds / 86400]).astype(np.float32)
+    model, alone = (LogisticRegression(C=np.inf).fit(table, y) for table in (X, X[:, :1]))
+    later = X + np.float32([0, 0.01])
+    assert_allclose(model.decision_function(later), alone.decision_function(X[:, :1]), 0, 0.02)

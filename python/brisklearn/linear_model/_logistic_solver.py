@@ -27,7 +27,14 @@ from brisklearn._design import (
 )
 from brisklearn._input.frames import is_sparse
 from brisklearn._typing import Array
-from brisklearn.linear_model._columns import FAR, constant_columns, typical_spreads
+from brisklearn.linear_model._columns import (
+    FAR,
+    SINGLE_EPSILON,
+    constant_columns,
+    fit_float32,
+    sample_rows,
+    typical_spreads,
+)
 from brisklearn.linear_model._least_squares import SMALLEST_PENALTY
 from brisklearn.linear_model._logistic_columns import Columns, sound_columns
 from brisklearn.linear_model._logistic_newton import Fit, Newton, Objective, Progress
@@ -357,7 +364,10 @@ class LogisticProblem:
     def _may_meet_rounding(self, tol: float) -> bool:
         if self._root is None or self._is_single:
             return tol < _STALLED
-        return bool((self._root.diagonal()[self._varies] ** 2 < _NEARLY_REDUNDANT).any())
+        # Far from zero, float32's rounding is a larger share of a column.
+        offsets = np.abs(self._centre) * self._scale * fit_float32(sample_rows(self._X))
+        least = max(_NEARLY_REDUNDANT, (SINGLE_EPSILON * offsets.max()) ** 2)
+        return bool((self._root.diagonal()[self._varies] ** 2 < least).any())
 
     def _columns(self, spreads: Array, by_matrix: bool) -> Columns:
         X = self._X.toarray() if by_matrix and is_sparse(self._X) else self._X
