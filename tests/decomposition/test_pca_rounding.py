@@ -66,3 +66,12 @@ def test_the_ends_of_float32(unit):
 def test_a_position_beyond_the_type_is_refused():
     with pytest.raises(ValueError, match="Row 1 of X maps to values beyond the range of float64"):
         PCA(1).fit(HEAT).transform([[0, 0], [1.7e308, 1.7e308]])
+
+
+def test_a_component_without_variance_shows_a_real_departure_but_no_rounding():
+    metres = np.random.default_rng(0).normal(1.7, 0.1, 100)
+    X = np.column_stack([metres, metres / 0.3048])
+    model = PCA().fit(X)
+    assert not model.transform(X)[:, 1].any()
+    X[:, 1] += 1e-8
+    np.testing.assert_allclose(model.inverse_transform(model.transform(X)), X, rtol=1e-12)

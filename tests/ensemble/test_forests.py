@@ -141,3 +141,11 @@ def test_a_tampered_member_is_refused(child):
     for use in (forest.predict, forest.apply, lambda _: forest.feature_importances_):
         with pytest.raises(ValueError, match="damaged"):
             use(X)
+
+
+def test_changing_the_weights_after_fit_changes_no_draw():
+    X, weights = np.arange(30.0)[:, None], np.linspace(1, 2, 30)
+    forest = RandomForestRegressor(1, random_state=0).fit(X, X[:, 0], weights)
+    drawn = forest.estimators_samples_[0].tolist()
+    weights[:15] = 0
+    assert forest.estimators_samples_[0].tolist() == drawn

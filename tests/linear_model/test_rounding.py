@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from brisklearn.base import clone, is_classifier
+from brisklearn.decomposition import PCA
 from brisklearn.linear_model import (
     BayesianLinearClassifier,
     ElasticNet,
@@ -16,7 +17,8 @@ from brisklearn.linear_model import (
     Ridge,
     RidgeCV,
 )
-from brisklearn.preprocessing import PolynomialFeatures
+from brisklearn.pipeline import make_pipeline
+from brisklearn.preprocessing import PolynomialFeatures, StandardScaler, TableEncoder
 
 pytestmark = pytest.mark.filterwarnings("error")
 MODELS = [
@@ -171,3 +173,23 @@ def test_float32_times_in_two_units_give_logistic_regression_one_direction():
     model, alone = (LogisticRegression(C=np.inf).fit(table, y) for table in (X, X[:, :1]))
     later = X + np.float32([0, 0.01])
     assert_allclose(model.decision_function(later), alone.decision_function(X[:, :1]), 0, 0.02)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("steps", [[PCA()], [PCA(), StandardScaler()], [TableEncoder()]], ids=repr)
+def test_an_earlier_step_does_not_pass_rounding_off_as_a_column(steps, dtype):
+    rng = np.random.default_rng(0)
+    celsius = rng.normal(36.8, 0.3, 300)
+    X = np.column_stack([celsius, 1.8 * celsius + 32]).astype(dtype)
+    y = 5 * celsius + rng.normal(size=300)
+    model = make_pipeline(*clone(steps), LinearRegression()).fit(X, y)
+    # A second thermometer that shows one decimal, 0.03 °C off at worst.
+    read = np.column_stack([X[:, 0], X[:, 1].round(1)])
+    assert_allclose(model.predict(read), np.polyval(np.polyfit(celsius, y, 1), celsius), atol=0.2)
+
+
+def test_a_long_sum_that_should_be_one_gets_no_coefficient():
+    rng = np.random.default_rng(0)
+    totals = rng.dirichlet(np.ones(3000), 200).cumsum(axis=1)[:, -1:]
+    assert np.ptp(totals) > 32 * np.finfo(float).eps
+    assert LinearRegression().fit(totals, rng.normal(size=200)).coef_ == 0

@@ -60,3 +60,10 @@ def test_silhouette_never_holds_the_whole_matrix():
 def test_silhouette_needs_two_clusters():
     with pytest.raises(ValueError, match="labels has 1"):
         silhouette_score([[0], [1], [2]], [0, 0, 0])
+
+
+def test_silhouette_allows_for_rounding_on_the_diagonal():
+    distances = np.abs(np.subtract.outer([0.0, 1, 10, 11], [0.0, 1, 10, 11]))
+    labels = [0, 0, 1, 1]
+    found = metrics.silhouette_score(distances + 1e-15 * np.eye(4), labels, metric="precomputed")
+    assert found == pytest.approx(1 - (1 / 10.5 + 1 / 9.5) / 2)

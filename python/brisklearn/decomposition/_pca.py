@@ -31,6 +31,7 @@ from brisklearn._parameters import (
 from brisklearn._threads import single_threaded_blas, thread_count
 from brisklearn._traits import Traits
 from brisklearn._typing import Array, Data, Seed
+from brisklearn._versioned import State
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.decomposition._krylov import affordable_steps, block_width, spectrum_by_iteration
 from brisklearn.decomposition._spectrum import (
@@ -48,6 +49,13 @@ from brisklearn.preprocessing._rounding import precisions, without_rounding
 _SOLVERS = ("auto", "covariance_eigh", "arpack", "full", "randomized")
 # Iteration seldom converges in fewer.
 _FEWEST_STEPS = 10
+# The largest rounding error among many rows, in standard deviations of such errors.
+_WORST_ROUNDING = 16
+
+
+def _keep_rounding(state: State) -> None:
+    if "components_" in state:
+        state["_rounding_reach"] = np.zeros(0)
 
 
 class PCA(TransformerMixin, BaseEstimator):
@@ -86,6 +94,8 @@ class PCA(TransformerMixin, BaseEstimator):
     >>> model.components_.round(2).tolist(), model.transform([[6, 8]]).round(2).tolist()
     ([[0.6, 0.8]], [[5.0]])
     """
+
+    _upgrades = (_keep_rounding,)
 
     n_components: float | None
     whiten: bool
@@ -208,6 +218,10 @@ class PCA(TransformerMixin, BaseEstimator):
         self.mean_, self.n_samples_, self.n_components_ = mean, n_rows, len(axes)
         self.explained_variance_ = variances
         self.explained_variance_ratio_ = variances / (total_variance or 1)
+        # Such components come last.
+        self._rounding_reach = _WORST_ROUNDING * np.sqrt(
+            (axes[variances == 0] ** 2 * rounding).sum(1)
+        )
         self.singular_values_ = np.sqrt(variances * (n_rows - 1))
         n_left = min(n_rows, len(mean)) - len(axes)
         rest = float(total_variance - variances.sum())
@@ -223,7 +237,12 @@ class PCA(TransformerMixin, BaseEstimator):
         directions = self.components_
         if self.whiten:
             directions = directions * inverse_or_zero(np.sqrt(self.explained_variance_))[:, None]
-        return _mapped(matrix, self.mean_, directions, None, thread_count(self.n_jobs))
+        positions = _mapped(matrix, self.mean_, directions, None, thread_count(self.n_jobs))
+        if count := len(self._rounding_reach):
+            # A later step could not tell this rounding from a column in small units.
+            without_variance = positions[:, -count:]
+            without_variance[np.abs(without_variance) <= self._rounding_reach] = 0
+        return positions
 
     def inverse_transform(self, X: Data) -> Array:
         """The rows, in the original columns, that lie at these positions."""

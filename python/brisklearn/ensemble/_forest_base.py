@@ -116,7 +116,8 @@ class Forest(TreeModel):
         parameters = {name: getattr(self, name) for name in SHARED_PARAMETERS}
         self.estimator_ = self._member(splitter=self._splitter, **parameters)
         shared = self._column_state() | {"_takes_arrays": True}
-        shared["_draw"] = (len(rows), targets.weights if draws else None, draws)
+        chances = targets.weights.copy() if draws and targets.weights is not None else None
+        shared["_draw"] = (len(rows), chances, draws)
         keys = row_keys(rows, targets.values) if draws or self.warm_start else None
         shared["_seen_rows"] = None if keys is None else self._record_of(keys, kept)
         for seed, tree in zip(seeds, trees, strict=True):

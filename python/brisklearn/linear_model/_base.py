@@ -114,4 +114,4 @@ class LinearRegressor(RegressorMixin, LinearModel):
         if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
             raise ValueError("y is so large beside X that the coefficients overflow. Rescale them.")
         self.coef_ = coef[0] if is_flat else coef
-        self.intercept_ = float(intercept[0]) if is_flat else intercept
+        self.intercept_ = intercept[0] if is_flat else intercept

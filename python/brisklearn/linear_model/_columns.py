@@ -12,7 +12,7 @@ from brisklearn._typing import Array
 
 SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 # A column is constant if its range is at most this share of its level.
-_LAST_BITS = 32 * EPSILON
+_LAST_BITS = 128 * EPSILON
 _LAST_SINGLE_BITS = 8 * SINGLE_EPSILON
 # A column whose deviation is more than this many typical spreads has outliers.
 FAR = 8

@@ -70,8 +70,10 @@ def pairwise_distances(
 
 def _silhouette_input(X: Data, labels: Data, measure: Metric) -> tuple[Array, Array]:
     matrix = check_matrix(X)
-    if measure.name == "precomputed" and check_precomputed(matrix, square=True).diagonal().any():
-        raise ValueError("With metric='precomputed', the diagonal of X must be zero.")
+    if measure.name == "precomputed":
+        own = check_precomputed(matrix, square=True).diagonal().max()
+        if own > 100 * np.finfo(matrix.dtype).eps * matrix.max():  # More than rounding.
+            raise ValueError("With metric='precomputed', the diagonal of X must be zero.")
     warn_of_other_order(X, labels=labels)
     return matrix, check_labels(labels, len(matrix), "labels")
 

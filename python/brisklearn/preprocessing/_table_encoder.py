@@ -27,7 +27,7 @@ _PERIODS = {"year": 365.2425 * _DAY, "week": 7 * _DAY, "day": _DAY}
 
 
 def _keep_rounding(state: State) -> None:
-    state["rounding"] = 0.0
+    state.update(rounding=0.0, is_single=False)
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,8 @@ class _Plan(Versioned):
     cycles: tuple[str, ...] = ()
     # Of a column that is constant but for its last bits: how far those reach.
     rounding: float = 0.0
+    # Values that were float32 stay so, which tells later steps how precise they are.
+    is_single: bool = False
 
     def suffixes(self) -> list[str]:
         if self.schema.categories is None:
@@ -77,6 +79,9 @@ class _Plan(Versioned):
         if self.rounding:
             halves[np.abs(halves) <= self.rounding / 2] = 0
         out[:, 0] = halves / self.unit * 2
+        if self.is_single:
+            fraction, exponent = np.frexp(out[:, 0])  # A far value keeps float64's range.
+            out[:, 0] = np.ldexp(fraction.astype(np.float32), exponent, dtype=np.float64)
         for index, cycle in enumerate(self.cycles):
             angle = coded % _PERIODS[cycle] * (2 * np.pi / _PERIODS[cycle])
             out[:, 1 + 2 * index] = np.nan_to_num(np.sin(angle))
@@ -121,7 +126,8 @@ def _plan_quantity(column: Column, schema: Schema) -> _Plan:
         rounding = column_rounding(values[:, np.newaxis], moments.mean, moments.deviation).item()
         if rounding:
             return replace(plan, origin=plan.mean, rounding=rounding)
-    plan = replace(plan, origin=plan.mean, unit=divisor_for(moments.deviation, moments.mean).item())
+    unit = divisor_for(moments.deviation, moments.mean).item()
+    plan = replace(plan, origin=plan.mean, unit=unit, is_single=values.dtype == np.float32)
     if column.kind != "date":
         return plan
     seconds = numbers[~column.gaps]
