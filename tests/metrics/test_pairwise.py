@@ -65,5 +65,5 @@ def test_silhouette_needs_two_clusters():
 def test_silhouette_allows_for_rounding_on_the_diagonal():
     distances = np.abs(np.subtract.outer([0.0, 1, 10, 11], [0.0, 1, 10, 11]))
     labels = [0, 0, 1, 1]
-    found = metrics.silhouette_score(distances + 1e-15 * np.eye(4), labels, metric="precomputed")
+    found = silhouette_score(distances + 1e-15 * np.eye(4), labels, metric="precomputed")
     assert found == pytest.approx(1 - (1 / 10.5 + 1 / 9.5) / 2)
