@@ -222,21 +222,21 @@ class KdTree::Walk {
       const int i = __builtin_ctzll(near);
       const double sum = sums[i];
       if (sum > set_.sum_limit()) continue;
-      const Index at = start + i, row = tree_.row_at_[at];
-      if (set_.is_closed_to(row)) continue;
-      const bool is_copy = sum == 0 && is_copy_of_query(at);
-      set_.offer({is_copy ? 0 : tree_.measure_.distance(sum, query_, tree_.rows_, row), row});
+      set_.offer({distance_to(start + i, sum), tree_.row_at_[start + i]});
     }
     rows_read_ += node.count;
   }
 
-  // Tells a true zero from one by underflow, in the leaf's panels, which are in the cache.
-  bool is_copy_of_query(Index at) const {
+  double distance_to(Index at, double sum) const {
+    if (tree_.measure_.is_in_range(sum)) return tree_.measure_.root(sum);
+    // A true zero is told from one by underflow in the leaf's panels, which are in the cache.
     const Index cols = tree_.rows_.cols, lane = at % kExactPanelRows;
     const double* values = &tree_.panels_[(at - lane) * cols + lane];
-    bool is_copy = true;
-    for (Index j = 0; j < cols; ++j) is_copy &= values[j * kExactPanelRows] == query_[j];
-    return is_copy;
+    for (Index j = 0; j < cols; ++j) {
+      if (values[j * kExactPanelRows] != query_[j]) [[unlikely]]
+        return tree_.measure_.rescaled_distance(query_, tree_.rows_, tree_.row_at_[at]);
+    }
+    return 0;
   }
 
   void read_duplicates(const Node& node) {

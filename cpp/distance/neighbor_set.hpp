@@ -48,7 +48,7 @@ class NeighborSet {
     return !is_closed_to(index) && offer({measure_.rescaled_distance(query, rows, index), index});
   }
 
-  bool offer(Neighbor neighbor) {
+  [[gnu::always_inline]] bool offer(Neighbor neighbor) {
     if (!(neighbor < worst_)) return false;
     if (capacity_ <= kLongestSorted) {
       insert_sorted(neighbor);

@@ -19,9 +19,18 @@ bool is_allowed(const Sums& left, const Sums& right, const SplitRules& rules) {
 class GainContest {
  public:
   GainContest(const Sums& total, const SplitRules& rules) : total_(total), rules_(rules) {
-    const auto gradient = static_cast<double>(total.gradient);
-    price_ = gradient * gradient * rules.l2 / (total.hessian + rules.l2);
-    best_ = price_ + rules.gain_to_beat * (total.hessian + 2 * rules.l2);
+    gradient_ = static_cast<double>(total.gradient);
+    both_ = total.hessian + 2 * rules.l2;
+    slack_ = 0x1p13 * both_;  // a few last bits of a product with a gradient below 2^62
+    price_ = gradient_ * gradient_ * rules.l2 / (total.hessian + rules.l2);
+    best_ = price_ + rules.gain_to_beat * both_;
+  }
+
+  // A cheaper form of the gain that allows for its own rounding. Most cuts get no further.
+  bool may_win(std::int64_t gradient, std::int64_t hessian) const {
+    const double h_left = hessian + rules_.l2;
+    const double gap = std::abs(gradient * both_ - gradient_ * h_left) + slack_;
+    return gap * gap > best_ * (h_left * (both_ - h_left));
   }
 
   // Whether this left side beats all before it.
@@ -30,9 +39,7 @@ class GainContest {
     const double h_left = left.hessian + rules_.l2, h_right = right.hessian + rules_.l2;
     const double of_left = left.gradient * h_right, of_right = right.gradient * h_left;
     const double above = (of_left - of_right) * (of_left - of_right);
-    if (above <= best_ * (h_left * h_right)) [[likely]]
-      return false;
-    if (!is_allowed(left, right, rules_)) return false;
+    if (above <= best_ * (h_left * h_right) || !is_allowed(left, right, rules_)) return false;
     const double score = above / (h_left * h_right);
     if (score <= best_ || !differ(of_left, of_right)) return false;
     best_ = score;
@@ -42,19 +49,22 @@ class GainContest {
 
   Split winner() const {
     if (left_.count == 0) return {};
-    return {(best_ - price_) / (total_.hessian + 2 * rules_.l2), 0, 0, {}, left_};
+    return {(best_ - price_) / both_, 0, 0, {}, left_};
   }
 
  private:
   Sums total_, left_;
   SplitRules rules_;
-  double price_;  // of the second leaf's penalty
+  double gradient_, both_, slack_;  // `both_` is the sum of the sides' penalised hessians
+  double price_;                    // of the second leaf's penalty
   double best_;
 };
 
 class EvenContest {
  public:
   EvenContest(const Sums& total, const SplitRules& rules) : total_(total), rules_(rules) {}
+
+  bool may_win(std::int64_t, std::int64_t) const { return true; }
 
   bool enter(const Sums& left) {
     const Sums right = total_ - left;
@@ -94,10 +104,12 @@ Split split_quantities(Index gap_bin, const Sums* cells, const Sums& total, Inde
     n_used += cells[bin].count > 0;
   }
   for (int with_gaps = 0; with_gaps <= has_gaps; ++with_gaps) {
-    Sums left = with_gaps ? cells[gap_bin] : Sums{};
+    auto [gradient, hessian, count] = with_gaps ? cells[gap_bin] : Sums{};
     for (const Bin bin : std::span(used, n_used)) {
-      if ((left += cells[bin]).count < least_rows) continue;
-      if (contest.enter(left)) last_left = bin, gaps_left = with_gaps;
+      gradient += cells[bin].gradient, hessian += cells[bin].hessian, count += cells[bin].count;
+      if (count < least_rows || !contest.may_win(gradient, hessian)) [[likely]]
+        continue;
+      if (contest.enter({gradient, hessian, count})) last_left = bin, gaps_left = with_gaps;
     }
   }
   Split split = contest.winner();

@@ -220,7 +220,11 @@ class LogisticProblem:
         progress: Progress,
     ) -> tuple[Array, Array, int, bool]:
         """Coefficients and intercepts in X's units, the iterations, and whether they sufficed."""
-        spreads = typical_spreads(self._X, self._varies)
+        varies = self._varies
+        if not (self._fit_intercept or is_sparse(self._X)):
+            # Uncentred, a constant deviates by its value, and no search would find its spread.
+            varies = varies & (abs(self._deviations - abs(self._X[0])) > 1e-12 * self._deviations)
+        spreads = typical_spreads(self._X, varies)
         variables, n_iter, has_converged = self._approach(
             self._variables(start), max_iter, tol, self._excess(spreads), progress
         )

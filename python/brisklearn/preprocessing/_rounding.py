@@ -24,8 +24,9 @@ def precisions(matrix: Array) -> Array:
     with np.errstate(over="ignore", under="ignore", invalid="ignore"):
         fits = (sample.astype(np.float32) == sample).all(axis=0)
         # Whole numbers, halves and the like fit float32 without having been rounded to it.
-        is_fine = (sample % 2**-6 != 0).any(axis=0)
-    return np.where(fits & is_fine, SINGLE, DOUBLE)
+        steps = sample[:, fits] * 2.0**6
+        fits[fits] = (steps != np.rint(steps)).any(axis=0)
+    return np.where(fits, SINGLE, DOUBLE)
 
 
 def rounding_between(low: Array, high: Array, is_single: bool | Array) -> Array:
