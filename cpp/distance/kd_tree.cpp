@@ -156,6 +156,13 @@ class KdTree::Builder {
   std::atomic<Index> n_nodes_ = 1;
 };
 
+// Without such values, two that differ do so by enough for their square to be in range.
+static bool has_tiny_value(const double* values, Index count) {
+  bool found = false;
+  for (Index i = 0; i < count; ++i) found |= (values[i] != 0) & (std::abs(values[i]) < 0x1p-400);
+  return found;
+}
+
 KdTree::KdTree(Job& job, const RealMatrix& rows, const Measure& measure)
     : rows_(rows),
       measure_(measure),
@@ -165,11 +172,14 @@ KdTree::KdTree(Job& job, const RealMatrix& rows, const Measure& measure)
   require(rows.cols <= kMostCols && rows.rows < Index{1} << 32, "too large for a k-d tree");
   std::iota(row_at_.data(), row_at_.data() + rows.rows, 0);
   Builder(job, *this).build();
+  std::atomic<bool> may_underflow = measure.metric().norm == Norm::minkowski;
   job.for_ranges(rows.rows, 4096, 20.0 + rows.cols, [&](Index begin, Index end, int) {
-    pack_exact_panels(
-        rows, end - begin, [&](Index i) { return row_at_[begin + i]; },
-        &panels_[begin * rows.cols]);
+    double* panels = &panels_[begin * rows.cols];
+    pack_exact_panels(rows, end - begin, [&](Index i) { return row_at_[begin + i]; }, panels);
+    const Index count = round_up(end - begin, kExactPanelRows) * rows.cols;
+    if (rows.is_double && has_tiny_value(panels, count)) may_underflow = true;
   });
+  may_underflow_ = may_underflow;
 }
 
 // One query's way down the tree. `gaps_` holds each column's part of the least sum that a row of
@@ -178,6 +188,8 @@ class KdTree::Walk {
  public:
   Walk(const KdTree& tree, const double* query, NeighborSet& set)
       : tree_(tree), metric_(tree.measure_.metric()), query_(query), set_(set) {
+    const bool may_underflow = tree.may_underflow_ || has_tiny_value(query, tree.rows_.cols);
+    least_sum_ = may_underflow ? tree.measure_.least_sum() : 0;
     std::fill_n(gaps_, tree.rows_.cols, 0.0);
     visit(0, 0);
   }
@@ -228,7 +240,7 @@ class KdTree::Walk {
   }
 
   double distance_to(Index at, double sum) const {
-    if (tree_.measure_.is_in_range(sum)) return tree_.measure_.root(sum);
+    if (sum >= least_sum_ && sum < kInfinity) return tree_.measure_.root(sum);
     // A true zero is told from one by underflow in the leaf's panels, which are in the cache.
     const Index cols = tree_.rows_.cols, lane = at % kExactPanelRows;
     const double* values = &tree_.panels_[(at - lane) * cols + lane];
@@ -244,7 +256,7 @@ class KdTree::Walk {
     const Index* row_at = &tree_.row_at_[node.first];
     const double sum = simd::kernels().exact.pair_sum(metric_, query_, rows.row(row_at[0]),
                                                       rows.is_double, rows.cols);
-    const double distance = tree_.measure_.distance(sum, query_, rows, row_at[0]);
+    const double distance = distance_to(node.first, sum);
     for (Index i = 0; i < node.count && set_.offer({distance, row_at[i]});) ++i;
     rows_read_ += kLeafRows;
   }
@@ -253,6 +265,7 @@ class KdTree::Walk {
   const Metric metric_;
   const double* query_;
   NeighborSet& set_;
+  double least_sum_;  // that can be trusted; 0 spares a table of copies a branch for each
   double gaps_[kMostCols];
   Index rows_read_ = 0;
 };

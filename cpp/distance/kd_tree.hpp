@@ -50,6 +50,7 @@ class KdTree : public Searcher {
   Buffer<Node> nodes_;
   Buffer<Index> row_at_;  // by position; each leaf's rows are in increasing order
   Buffer<double> panels_;
+  bool may_underflow_;
 };
 
 }  // namespace brisk::distance
