@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from brisklearn import save
+from brisklearn.ensemble import RandomForestClassifier
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model import Perceptron
 from brisklearn.neural_network import MLPClassifier, transfer_network
@@ -21,7 +22,13 @@ from storage.table_cases import TABLE_CASES
 from storage.values import VALUES
 
 FIXTURES = Path(__file__).parent / "fixtures"
-CURRENT = FIXTURES / "v1"
+CURRENT = FIXTURES / "v2"
+
+
+def many_classes():
+    """Enough for a tree to keep only each leaf's own."""
+    rows = np.arange(90)
+    return np.column_stack([rows * 7 % 31, rows % 4]).astype(float), rows % 30
 
 
 def stored_cases():
@@ -31,6 +38,7 @@ def stored_cases():
     return [
         *CASES,
         *TABLE_CASES,
+        Case(RandomForestClassifier(3, warm_start=True), "many-classes", data=many_classes),
         Case(Perceptron(average=True), "averaged"),
         Case(transfer_network(trained, freeze=1), "transferred"),
     ]

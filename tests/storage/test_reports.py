@@ -8,12 +8,12 @@ import pytest
 from brisklearn import load, save
 from brisklearn.dummy import DummyClassifier
 from brisklearn.model_selection import evaluate
-from storage.make_fixtures import CURRENT
+from storage.make_fixtures import FIXTURES
 
 
 @pytest.mark.parametrize("suffix", [".brisk", ".pickle"])
 def test_old_reports_keep_their_figures(suffix):
-    path = (CURRENT / "reports" / "reports").with_suffix(suffix)
+    path = (FIXTURES / "v1" / "reports" / "reports").with_suffix(suffix)
     reports = load(path) if suffix == ".brisk" else pickle.loads(path.read_bytes())
     evaluation, comparison = reports["evaluation"], reports["comparison"]
     assert evaluation.metrics["accuracy"].upper == pytest.approx(1.07854971)
