@@ -130,15 +130,19 @@ def labels_judged() -> Iterator[None]:
 
 
 def warn_of_twin_labels(classes: Array) -> None:
-    if classes.dtype.kind in "OU":
-        words = classes.tolist()
-        counts = Counter(map(spelling_of, words))
-        if twins := [word for word in words if counts[spelling_of(word)] > 1]:
-            warn(
-                DataWarning,
-                f"The labels {listing(twins)} differ only in case or spaces, and count as separate "
-                "classes. If they are meant as one, clean y with str.strip() and str.lower().",
-            )
+    """Point out labels that differ only in case or spaces, unless they are letters to be read."""
+    if len(classes) == 0 or not isinstance(classes[0], str):
+        return
+    words = classes.tolist()
+    if len(words) > 10 and all(len(word) == 1 for word in words):
+        return
+    counts = Counter(map(spelling_of, words))
+    if twins := [word for word in words if counts[spelling_of(word)] > 1]:
+        warn(
+            DataWarning,
+            f"The labels {listing(twins)} differ only in case or spaces, and count as separate "
+            "classes. If they are meant as one, clean them with str.strip() and str.lower().",
+        )
 
 
 def spelling_of(word: str) -> str:

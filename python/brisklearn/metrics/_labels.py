@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,12 @@ import numpy as np
 
 from brisklearn._errors import listing, warn
 from brisklearn._input.numbers import as_array
-from brisklearn._input.targets import check_labels, check_weights, encode_labels, spelling_of
+from brisklearn._input.targets import (
+    check_labels,
+    check_weights,
+    encode_labels,
+    warn_of_twin_labels,
+)
 from brisklearn._typing import Array, Data
 from brisklearn.exceptions import DataWarning
 from brisklearn.metrics._alignment import matched
@@ -168,7 +172,7 @@ def read_pair(
     true_classes, true_codes = encode(true)
     predicted_classes, predicted_codes = encode(predicted)
     if true_classes.tolist() == predicted_classes.tolist():
-        warn_of_spelling(true_classes)
+        warn_of_twin_labels(true_classes)
         return LabelPair(true_classes, true_codes, predicted_codes, weights)
     both = f"y_true holds {listing(true_classes)}; y_pred holds {listing(predicted_classes)}"
     kinds = [labels.dtype.kind for labels in (true, predicted)]
@@ -181,7 +185,7 @@ def read_pair(
     ):
         warn(DataWarning, f"No predicted label is among the true labels: {both}. Check spelling.")
     else:
-        warn_of_spelling(classes)
+        warn_of_twin_labels(classes)
     return LabelPair(
         classes,
         positions(true_classes, classes)[true_codes],
@@ -198,22 +202,6 @@ def _union(first: Array, second: Array) -> Array:
         return classes
     # Python compares its numbers exactly.
     return np.array(sorted({*first.tolist(), *second.tolist()}), dtype=object)
-
-
-def warn_of_spelling(classes: Array) -> None:
-    """Point out labels that differ only in case or spaces, unless they are letters to be read."""
-    if not is_text(classes):
-        return
-    words = classes.tolist()
-    if len(words) > 10 and all(len(word) == 1 for word in words):
-        return
-    counts = Counter(map(spelling_of, words))
-    if twins := [word for word in words if counts[spelling_of(word)] > 1]:
-        warn(
-            DataWarning,
-            f"The labels {listing(twins)} differ only in case or spaces, and count as separate "
-            "classes. If they are meant as one, clean them with str.strip() and str.lower().",
-        )
 
 
 def _differ_in_spelling(first: object, second: object) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from brisklearn._errors import listing, warn
 from brisklearn._input.numbers import as_array, as_floats, check_finite
-from brisklearn._input.targets import check_weights
+from brisklearn._input.targets import check_weights, warn_of_twin_labels
 from brisklearn._typing import Array, Data
 from brisklearn.exceptions import DataWarning
 from brisklearn.metrics._alignment import column_names, in_column_order, matched
@@ -20,7 +20,6 @@ from brisklearn.metrics._labels import (
     read_labels,
     refuse_multi_label,
     squeezed,
-    warn_of_spelling,
 )
 
 
@@ -68,7 +67,7 @@ def find_classes(true: Array) -> Array:
         if sum(np.count_nonzero(true == end) for end in ends) == len(true):
             return ends
     classes = encode(true)[0]
-    warn_of_spelling(classes)
+    warn_of_twin_labels(classes)
     return classes
 
 
