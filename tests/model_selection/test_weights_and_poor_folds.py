@@ -16,6 +16,7 @@ from brisklearn.model_selection import (
     ParameterSampler,
     TunedThresholdClassifierCV,
     bias_variance_decomposition,
+    cross_val_predict,
     cross_val_score,
     learning_curve,
 )
@@ -141,3 +142,15 @@ def test_a_search_for_the_highest_loss_is_pointed_out():
     scorer = metrics.make_scorer(metrics.mean_absolute_error)
     with pytest.warns(UserWarning, match="is a loss.*greater_is_better=False"):
         GridSearchCV(ZERO, {}, scoring=scorer).fit(X, TARGET)
+
+
+@pytest.mark.filterwarnings("ignore:A training fold has no row")
+def test_cross_val_predict_gets_past_a_training_fold_of_one_class():
+    rows, labels = np.arange(9.0)[:, None], ["no"] * 7 + ["yes"] * 2
+    with pytest.warns(FitFailedWarning, match="all 'no'"):
+        shares = cross_val_predict(
+            LogisticRegression(), rows, labels, cv=KFold(3), method="predict_proba"
+        )
+    assert shares[6:].tolist() == [[1, 0]] * 3
+    first = LogisticRegression().fit(rows[3:], labels[3:])
+    assert_allclose(shares[:3], first.predict_proba(rows[:3]))

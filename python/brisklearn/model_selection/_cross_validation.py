@@ -14,7 +14,9 @@ from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._parameters import ParameterError, check_choice
 from brisklearn._typing import Array, Data, Estimator
-from brisklearn.exceptions import DataWarning
+from brisklearn.base import is_classifier
+from brisklearn.dummy import DummyClassifier
+from brisklearn.exceptions import DataWarning, FitFailedWarning
 from brisklearn.model_selection._cv_argument import splits_for
 from brisklearn.model_selection._scoring import TrialScorer, refuse_several
 from brisklearn.model_selection._splitter import loaded
@@ -222,8 +224,27 @@ def _stack(outputs: list[Data], order: Array) -> Data:
     return np.concatenate(outputs)[order]
 
 
+def _fit_or_constant(trial: Trial, method: str) -> Estimator:
+    """The fitted model or, if it refuses a fold of one class, one that predicts that class."""
+    try:
+        return trial.fit()
+    except ValueError as error:
+        has_constant = is_classifier(trial.estimator) and hasattr(DummyClassifier, method)
+        if not has_constant or isinstance(error, ParameterError) or np.ndim(trial.y) != 1:
+            raise
+        constant = DummyClassifier().fit(None, trial.targets(trial.train))
+        if constant.n_classes_ > 1 or len(encode_labels(check_labels(trial.y))[0]) == 1:
+            raise
+        warn(
+            FitFailedWarning,
+            f"A fit failed on training rows that are all {listing(constant.classes_)}, so its "
+            f"test rows are predicted to be that. {_SPREAD_CLASSES}",
+        )
+        return constant
+
+
 def _predict_held_out(method: str, classes: list[Array] | None, trial: Trial) -> tuple[Array, Data]:
-    model = trial.fit()
+    model = _fit_or_constant(trial, method)
     output = getattr(model, method)(trial.features(trial.test))
     seen = getattr(model, "classes_", None)
     if classes is not None and isinstance(output, list) and isinstance(seen, list):
