@@ -91,7 +91,8 @@ def test_misuse_is_refused_and_loses_no_lesson(misuse, message):
 def labels_needed(strategy, seed):
     images, digits = load_digits(return_X_y=True)
     pool, test, answers, truth = train_test_split(images / 16, digits, random_state=seed)
-    model = LogisticRegression(C=10, max_iter=500)
+    # Solved tightly: one split levels off right at 0.95, where a solver's last digits would decide.
+    model = LogisticRegression(C=10, max_iter=10_000, tol=1e-10)
     learner = ActiveLearner(model, strategy=strategy, random_state=seed)
     asked = []
     while not asked or (learner.score(test, truth) < 0.95 and len(asked) + 10 <= len(pool)):
