@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from brisklearn._design import row_blocks
 from brisklearn._estimator import atomic, available_if, is_fitted
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.numbers import as_array, check_matrix
@@ -147,9 +148,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         if strategy == "random" or n_taught == 0 or self.estimator_ is None:
             return rows[:n_queries]
         # In blocks, since each row needs a probability or a vote for every class.
-        step = 1 + 2**22 // len(self.classes_)
-        blocks = np.split(matrix, range(step, len(matrix), step))
-        sureness = np.concatenate([self._sureness(block, strategy) for block in blocks])
+        blocks = row_blocks(len(matrix), len(self.classes_), fewest=4096)
+        sureness = np.concatenate([self._sureness(matrix[block], strategy) for block in blocks])
         return rows[np.argsort(sureness[rows], kind="stable")[:n_queries]]
 
     def predict(self, X: Data) -> Any:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from brisklearn._design import row_blocks
 from brisklearn._errors import listing
 from brisklearn._estimator import atomic, check_fitted
 from brisklearn._input.features import match_columns, record_any_columns
@@ -117,9 +118,9 @@ class DummyClassifier(ClassifierMixin, _Dummy):
             return random_source(self.random_state).randint(self.n_classes_, size=n_rows)
         if self._strategy == "stratified":
             # scikit-learn's draws, in blocks, as each is a whole row of zeros and one 1.
-            source, step = random_source(self.random_state), 1 + 2**20 // self.n_classes_
-            codes = np.empty(n_rows, np.intp)
-            for block in np.split(codes, range(step, n_rows, step)):
+            source, codes = random_source(self.random_state), np.empty(n_rows, np.intp)
+            for rows in row_blocks(n_rows, self.n_classes_):
+                block = codes[rows]
                 block[:] = source.multinomial(1, self.class_prior_, len(block)).argmax(axis=1)
             return codes
         return np.full(n_rows, self._choice)

@@ -159,14 +159,15 @@ def check_shape(shape: tuple[int, ...], name: str, min_rows: int = 1) -> None:
     if len(shape) != 2:
         if shape == (0,):
             raise ValueError(f"{name} is empty; it needs at least one row.")
-        mend = (
-            f"np.reshape(list({name}), (-1, 1)) makes one column of it, as df[['name']] does of a "
-            f"DataFrame's column, and [{name}] makes one row"
-            if len(shape) == 1
-            else f"np.reshape({name}, (len({name}), -1)) flattens each sample"
-            if shape
-            else f"[[{name}]] makes a table of one value, and pandas.DataFrame({name}) of records"
-        )
+        if not shape:
+            mend = f"[[{name}]] makes a table of one value, and pandas.DataFrame({name}) of records"
+        elif len(shape) == 1:
+            mend = (
+                f"np.reshape(list({name}), (-1, 1)) makes one column of it, as df[['name']] does "
+                f"of a DataFrame's column, and [{name}] makes one row"
+            )
+        else:
+            mend = f"np.reshape({name}, (len({name}), -1)) flattens each sample"
         raise ValueError(
             f"{name} must be a 2-D table of rows and columns, got shape {shape}. "
             f"Reshape your data: {mend}."

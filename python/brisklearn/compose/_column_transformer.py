@@ -54,8 +54,10 @@ def _is_word(transformer: Any, word: str) -> bool:
 
 
 def _as_table(X: Data) -> Data:
-    frame = read_frame(X)
-    table = frame.to_native() if frame is not None else X if is_sparse(X) else as_cells(X, "X")
+    if (frame := read_frame(X)) is not None:
+        table = frame.to_native()
+    else:
+        table = X if is_sparse(X) else as_cells(X, "X")
     check_shape(table.shape, "X")
     return table
 
