@@ -5,13 +5,16 @@ from importlib.util import find_spec as _find_spec
 from typing import TYPE_CHECKING
 from typing import Any as _Any
 
-from brisklearn._config import __version__, show_config
+from brisklearn._runtime import released as _released
+from brisklearn._runtime.config import __version__, show_config
 from brisklearn.base import clone
 
 if TYPE_CHECKING:
     from brisklearn._storage import load, save
 
 __all__ = ["__version__", "clone", "load", "save", "show_config"]
+
+_released.install()
 
 
 def __getattr__(name: str) -> _Any:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import overload
 
-from brisklearn._typing import Array, Progress
+from brisklearn._runtime.types import Array, Progress
 
 compiler: str
 

@@ -7,8 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._design import row_blocks
-from brisklearn._estimator import atomic, available_if, is_fitted
+from brisklearn._base.fitting import fitting
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.numbers import as_array, check_matrix
 from brisklearn._input.targets import (
@@ -18,13 +17,18 @@ from brisklearn._input.targets import (
     learn_classes,
     warn_of_twin_labels,
 )
-from brisklearn._parameters import ParameterError, check_choice, check_integer, draw_seed
-from brisklearn._progress import progress_bar
-from brisklearn._seeding import seeded_clone
-from brisklearn._sklearn import traits_of
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Estimator, Seed
-from brisklearn._weighted_fit import fit_weighted
+from brisklearn._meta.routing import fit_weighted
+from brisklearn._meta.seeding import seeded_clone
+from brisklearn._numeric.design import row_blocks
+from brisklearn._runtime.checks import ParameterError, check_choice, check_integer
+from brisklearn._runtime.fitted import is_fitted
+from brisklearn._runtime.interop import traits_of
+from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import BaseEstimator, ClassifierMixin
 from brisklearn.model_selection._trials import check_estimator_argument
 
@@ -98,13 +102,12 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    @atomic
     def fit(self, X: Data, y: Data) -> Self:
         """Forget all lessons, and learn from ``X``, (n_samples, n_features), and its labels."""
         matrix, labels = self._first_lesson(X, y)
         return self._learn(matrix, labels, *learn_classes(labels))
 
-    @atomic
+    @fitting
     def teach(self, X: Data, y: Data) -> Self:
         """Add labelled rows to those taught so far, and refit."""
         matrix, labels = (self._all_lessons if is_fitted(self) else self._first_lesson)(X, y)

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._design import row_blocks
-from brisklearn._errors import listing
-from brisklearn._estimator import atomic, check_fitted
 from brisklearn._input.features import match_columns, record_any_columns
 from brisklearn._input.frames import count_rows
 from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.targets import check_labels, check_targets, check_weights, learn_classes
-from brisklearn._parameters import ParameterError, check_choice, check_real, random_source
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._numeric.design import row_blocks
+from brisklearn._runtime.checks import ParameterError, check_choice, check_real
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.seeds import random_source
+from brisklearn._runtime.traits import Traits, with_traits
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 __all__ = ["DummyClassifier", "DummyRegressor"]
@@ -68,7 +69,6 @@ class DummyClassifier(ClassifierMixin, _Dummy):
         self.random_state = random_state
         self.constant = constant
 
-    @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Count the classes of ``y``, (n_samples,)."""
         strategies = ("prior", "most_frequent", "stratified", "uniform", "constant")
@@ -154,7 +154,6 @@ class DummyRegressor(RegressorMixin, _Dummy):
         self.constant = constant
         self.quantile = quantile
 
-    @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Summarise ``y``, (n_samples,) or (n_samples, n_outputs)."""
         check_choice("strategy", self.strategy, ("mean", "median", "quantile", "constant"))
@@ -197,5 +196,4 @@ class DummyRegressor(RegressorMixin, _Dummy):
         values = values[:, 0] if self.n_outputs_ == 1 else values
         return (values, np.zeros_like(values)) if return_std else values
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), multi_output=True)
+    _traits = with_traits(multi_output=True)

@@ -11,11 +11,16 @@ __all__ = [
     "FitFailedWarning",
     "NotFittedError",
     "UndefinedMetricWarning",
+    "UnsupportedParameterError",
 ]
 
 
 class NotFittedError(ValueError, AttributeError):
     """A model was used before ``fit``."""
+
+
+class UnsupportedParameterError(ValueError, TypeError):
+    """A parameter has a value that is valid in scikit-learn, but that brisklearn lacks."""
 
 
 class ConvergenceWarning(UserWarning):

@@ -9,8 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
-from brisklearn._estimator import atomic
 from brisklearn._input.column import (
     Column,
     as_objects,
@@ -22,12 +20,13 @@ from brisklearn._input.column import (
 from brisklearn._input.features import input_names
 from brisklearn._input.numbers import is_missing
 from brisklearn._input.table import NumericTable, Table, fit_table, predict_table
-from brisklearn._parameters import ParameterError, check_choice, check_flag
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data
+from brisklearn._numeric.columnwise import column_moments
+from brisklearn._runtime.checks import ParameterError, check_choice, check_flag
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.exceptions import DataWarning
-from brisklearn.preprocessing._columnwise import column_moments
 
 __all__ = ["SimpleImputer"]
 
@@ -83,7 +82,6 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         self.add_indicator = add_indicator
         self.keep_empty_features = keep_empty_features
 
-    @atomic
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn what fills each column of ``X``, (n_samples, n_features)."""
         self._check_parameters()
@@ -206,5 +204,4 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         flags = [f"missingindicator_{name}" for name in names[self._flagged]]
         return np.array([*names[self._kept], *flags], dtype=object)
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), allow_nan=True, preserves_dtypes=("float64", "float32"))
+    _traits = with_traits(allow_nan=True, preserves_dtypes=("float64", "float32"))

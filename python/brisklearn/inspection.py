@@ -8,18 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._bunch import Bunch
 from brisklearn._input.column import as_cells
 from brisklearn._input.frames import as_frame, count_rows, read_frame, take_rows
 from brisklearn._input.numbers import check_shape
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_weights
-from brisklearn._parameters import check_integer, check_real, random_source
-from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn._meta.workers import Workers
+from brisklearn._runtime.bunch import Bunch
+from brisklearn._runtime.checks import check_integer, check_real
+from brisklearn._runtime.seeds import random_source
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.valid import Seed
 from brisklearn.metrics import check_scoring
 from brisklearn.metrics._labelled import labelled_rows
 from brisklearn.metrics._scorers import score_labelled
-from brisklearn.model_selection._workers import Workers
 
 __all__ = ["permutation_importance"]
 

@@ -8,16 +8,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
-from brisklearn._bunch import Bunch
-from brisklearn._errors import listing
-from brisklearn._estimator import available_if, forget, is_fitted
 from brisklearn._input.row_order import warn_of_other_order
-from brisklearn._parameters import ParameterError
-from brisklearn._progress import progress_bar
-from brisklearn._sklearn import compatible, traits_of
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Estimator
-from brisklearn._weighted_fit import fit_weighted, group_arguments, is_passthrough, weight_arguments
+from brisklearn._meta.routing import fit_weighted, group_arguments, is_passthrough, weight_arguments
+from brisklearn._runtime.bunch import Bunch
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.fitted import forget, is_fitted
+from brisklearn._runtime.interop import compatible, traits_of
+from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.base import BaseEstimator
 from brisklearn.exceptions import NotFittedError
 

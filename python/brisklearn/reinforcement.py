@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import math
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._estimator import atomic, check_fitted
-from brisklearn._memory import require_memory
-from brisklearn._parameters import check_integer, check_real, draw_seed
-from brisklearn._progress import progress_bar
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Seed
+from brisklearn._runtime.checks import check_integer, check_real
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import BaseEstimator
 
 __all__ = ["QLearning"]
@@ -167,7 +169,6 @@ class QLearning(BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    @atomic
     def fit(self, env: Any) -> Self:
         """Learn from scratch by acting in an environment with Gymnasium's interface.
 
@@ -207,5 +208,4 @@ class QLearning(BaseEstimator):
         states = range(self._first_state, self._first_state + len(self.policy_))
         return int(self.policy_[_position(state, states)])
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), takes_table=False)
+    _traits = with_traits(takes_table=False)

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from brisklearn import clone
-from brisklearn._sklearn import traits_of
+from brisklearn._runtime.interop import traits_of
 
 METHODS = (
     "predict",

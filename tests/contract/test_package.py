@@ -1,6 +1,5 @@
 """The public modules, and the suite's own case files."""
 
-import importlib
 import re
 import subprocess
 import sys
@@ -32,14 +31,6 @@ def test_every_estimator_has_a_case(module_name):
     """One that cannot be built without arguments needs an entry in cases/<package>.py."""
     names = [case.name for case in cases_of(module_name)]
     assert len(set(names)) == len(names), "Give each further Case of a class a variant name."
-
-
-@pytest.mark.parametrize("module_name", PUBLIC_MODULES)
-def test_exported_classes_carry_a_public_name(module_name):
-    module = importlib.import_module(module_name)
-    for exported in (getattr(module, name) for name in module.__all__):
-        if isinstance(exported, type):
-            assert "._" not in exported.__module__, exported
 
 
 def test_importing_loads_no_dependency_but_numpy():

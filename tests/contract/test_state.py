@@ -4,7 +4,6 @@ import copy
 import dataclasses
 import datetime
 import pickle
-import pickletools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -59,15 +58,6 @@ def test_state_is_arrays_plain_values_and_records(case):
     fitted = case.fresh().fit(X, *rest)
     case.results(fitted, X)  # Whatever the first use caches must stay out of the state too.
     assert unstorable(fitted, case.name) == []
-
-
-@for_each_case()
-def test_pickle_names_the_public_class(case):
-    cls = type(case.estimator)
-    stored = pickle.dumps(case.fresh().fit(*case.arguments()))
-    words = [word for _, word, _ in pickletools.genops(stored) if isinstance(word, str)]
-    assert words[:2] == [".".join(cls.__module__.split(".")[:2]), cls.__name__]
-    assert "brisklearn._core" not in words
 
 
 @for_each_case()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from brisklearn._early_stopping import NothingToHoldOut, hold_out
+from brisklearn._meta.early_stopping import NothingToHoldOut, hold_out
 from brisklearn.ensemble import HistGradientBoostingClassifier as Classifier
 from brisklearn.ensemble import HistGradientBoostingRegressor as Regressor
 from brisklearn.exceptions import DataWarning

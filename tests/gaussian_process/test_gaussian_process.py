@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn import gaussian_process as theirs
 
-from brisklearn._memory import physical_memory
+from brisklearn._runtime.memory import physical_memory
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.gaussian_process import GaussianProcessRegressor, kernels
 from brisklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel

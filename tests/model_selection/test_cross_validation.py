@@ -14,7 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
 from brisklearn import model_selection as ours
-from brisklearn._threads import thread_count
+from brisklearn._runtime.threads import thread_count
 from brisklearn.base import BaseEstimator
 from brisklearn.exceptions import DataConversionWarning, DataWarning, FitFailedWarning
 from brisklearn.pipeline import make_pipeline

@@ -8,7 +8,7 @@ from sklearn import pipeline as their_pipeline
 from sklearn.linear_model import RidgeClassifierCV
 
 from brisklearn import model_selection as ours
-from brisklearn._weighted_fit import fit_weighted, group_arguments
+from brisklearn._meta.routing import fit_weighted, group_arguments
 from brisklearn.base import BaseEstimator, ClassifierMixin
 from brisklearn.dummy import DummyClassifier
 from brisklearn.exceptions import DataWarning

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 from brisklearn import clone, plot
-from brisklearn._early_stopping import hold_out
+from brisklearn._meta.early_stopping import hold_out
 from brisklearn.datasets import load_digits
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.metrics import log_loss

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 
-from brisklearn._weighted_fit import accepts_weights, fit_weighted
+from brisklearn._meta.routing import accepts_weights, fit_weighted
 from brisklearn.base import BaseEstimator, clone, is_classifier
 from brisklearn.compose import ColumnTransformer
 from brisklearn.dummy import DummyRegressor

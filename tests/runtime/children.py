@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from brisklearn._threads import single_threaded_blas
+from brisklearn._runtime.threads import single_threaded_blas
 from runtime.workloads import ESTIMATORS, LARGER, LONG_CALLS, SMALL, THREADED, table
 
 PATIENCE = 120

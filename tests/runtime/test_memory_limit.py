@@ -4,7 +4,7 @@ import resource
 
 import pytest
 
-from brisklearn import _memory
+from brisklearn._runtime import memory as _memory
 
 V2, V1 = "memory.max", "memory.limit_in_bytes"
 LAYOUTS = {

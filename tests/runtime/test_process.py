@@ -84,7 +84,7 @@ def test_importing_after_a_fork_keeps_threads_unless_the_parent_had_openmp(paren
 import ctypes, os
 loaded = [ctypes.CDLL(path) for path in {runtimes * parent_has_openmp}]
 if os.fork() == 0:
-    from brisklearn._threads import thread_count
+    from brisklearn._runtime.threads import thread_count
     os._exit(thread_count(2))
 print(os.waitstatus_to_exitcode(os.wait()[1]))
 """

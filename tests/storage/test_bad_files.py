@@ -96,7 +96,7 @@ def test_newer_files(path):
         "brisklearn.cluster._kmeans.np.ndarray",
         "brisklearn.cluster.KMeans.fit",
         "brisklearn._core.KMeans",
-        "brisklearn._threads._BlasGuard",
+        "brisklearn._runtime.threads._BlasGuard",
         "brisklearn.exceptions.NotFittedError",
         "brisklearn._storage.save",
         "brisklearn.save",
@@ -131,10 +131,12 @@ def test_state_cannot_choose_the_method_that_is_called(path):
         load(with_state(path, _method="kneighbors")).predict(X)
 
 
-def test_a_missing_parameter(path):
+def test_a_missing_parameter_takes_its_default_if_it_has_one(path):
     manifest, arrays = unpack(path)
     del manifest["objects"][0]["object"]["state"]["tol"]
-    refuses(pack(path, manifest, arrays), "KMeans lacks tol")
+    assert load(pack(path, manifest, arrays)).tol == 1e-4
+    manifest["objects"][0]["object"] = {"class": "brisklearn.pipeline.Pipeline", "state": {}}
+    refuses(pack(path, manifest, arrays), "Pipeline lacks steps")
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_every_exported_class_is_allowed_under_its_public_name(module_name):
     for name in module.__all__:
         cls = getattr(module, name)
         if isinstance(cls, type) and not issubclass(cls, (Exception, dict)):
-            assert classes.look_up(f"{cls.__module__}.{cls.__name__}", is_class=True) is cls
+            assert classes.look_up(f"{module_name}.{name}", is_class=True) is cls
 
 
 @pytest.mark.parametrize("name", VALUES)

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse, stats
 
 from brisklearn import metrics, model_selection
-from brisklearn._bunch import Bunch
+from brisklearn._runtime.bunch import Bunch
 
 GRID = np.arange(12.0).reshape(3, 4)
 LONDON = zoneinfo.ZoneInfo("Europe/London")

@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from brisklearn import load, save
+from brisklearn._trees.structure import node_values
 from brisklearn.ensemble import (
     AdaBoostClassifier,
     BaggingClassifier,
@@ -23,7 +24,6 @@ from brisklearn.tree import (
     export_rules,
     export_text,
 )
-from brisklearn.tree._structure import node_values
 
 
 def sectors(n_rows, n_classes, seed=0):
@@ -160,7 +160,7 @@ def test_damaged_lists_of_classes_are_refused(field, value):
     ids=repr,
 )
 def test_probabilities_that_cannot_fit_are_refused_and_predict_works(model, monkeypatch):
-    monkeypatch.setattr("brisklearn._memory.physical_memory", lambda: 10**8)
+    monkeypatch.setattr("brisklearn._runtime.memory.physical_memory", lambda: 10**8)
     X = np.arange(20_000.0).reshape(-1, 1)
     model.fit(X[::5], np.arange(4000) // 4)
     with pytest.raises(MemoryError, match="use predict"):

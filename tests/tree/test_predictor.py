@@ -11,9 +11,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tree_oracle as oracle
+from brisklearn._trees.structure import compile_trees
 from brisklearn.ensemble import RandomForestClassifier
 from brisklearn.tree import DecisionTreeRegressor
-from brisklearn.tree._structure import compile_trees
 
 both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 

@@ -27,7 +27,7 @@ from brisklearn._input.numbers import (
     is_missing,
     warn_of_merged,
 )
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.types import Array, Data
 
 if TYPE_CHECKING:
     import narwhals as nw

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
 from brisklearn._input.column import UNSEEN, Column
 from brisklearn._input.targets import spelling_of
-from brisklearn._typing import Array
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.types import Array
 from brisklearn.exceptions import DataWarning
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
-from brisklearn._estimator import check_fitted, forget
 from brisklearn._input.frames import read_frame
 from brisklearn._input.numbers import check_matrix
-from brisklearn._typing import Array, Data, Estimator
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.fitted import check_fitted, forget
+from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.exceptions import DataWarning
 
 

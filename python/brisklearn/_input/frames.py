@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from brisklearn._input.records import frame_of_records
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.types import Array, Data
 
 if TYPE_CHECKING:
     import narwhals as nw

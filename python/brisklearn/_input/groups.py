@@ -4,7 +4,7 @@ import numpy as np
 
 from brisklearn._input.numbers import as_array, is_missing
 from brisklearn._input.targets import encode_labels
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.types import Array, Data
 
 
 def encode_keys(keys: Data, name: str) -> tuple[Array, Array]:

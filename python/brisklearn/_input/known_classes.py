@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from brisklearn._errors import listing
-from brisklearn._estimator import is_fitted
 from brisklearn._input.targets import check_labels, encode_labels
-from brisklearn._parameters import ParameterError
-from brisklearn._typing import Array, Data, Estimator
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.fitted import is_fitted
+from brisklearn._runtime.types import Array, Data, Estimator
 
 
 def announced_classes(model: Estimator, classes: Data) -> Array:

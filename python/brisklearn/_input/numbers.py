@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._errors import warn
 from brisklearn._input.frames import cells_of, is_sparse, read_frame
-from brisklearn._threads import thread_count
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from brisklearn._errors import listing
-from brisklearn._typing import Data
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.types import Data
 
 if TYPE_CHECKING:
     import narwhals as nw

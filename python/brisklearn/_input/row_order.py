@@ -2,8 +2,8 @@
 
 import sys
 
-from brisklearn._errors import warn
-from brisklearn._typing import Data
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.types import Data
 from brisklearn.exceptions import DataWarning
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._estimator import check_fitted
 from brisklearn._input.features import (
     check_column_count,
     fit_matrix,
@@ -16,7 +15,8 @@ from brisklearn._input.features import (
 )
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import _describe_non_finite, as_floats, check_shape
-from brisklearn._typing import Data, Estimator
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.types import Data, Estimator
 
 
 def check_sparse(X: Data) -> Any:

@@ -18,7 +18,6 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._estimator import check_fitted, forget
 from brisklearn._input.column import (
     Column,
     Kind,
@@ -31,7 +30,9 @@ from brisklearn._input.doubts import warn_of_lookalikes, warn_of_unseen
 from brisklearn._input.features import check_column_count, match_columns, record_columns
 from brisklearn._input.frames import read_frame
 from brisklearn._input.numbers import as_floats, check_matrix, check_shape
-from brisklearn._typing import Array, Data, Estimator
+from brisklearn._runtime.fitted import check_fitted, forget
+from brisklearn._runtime.stored import stored_as
+from brisklearn._runtime.types import Array, Data, Estimator
 
 
 class Table:
@@ -139,6 +140,7 @@ def _zone_error(column: Column) -> ValueError:
     )
 
 
+@stored_as("_input.Schema")
 @dataclass(frozen=True)
 class Schema:
     """What ``fit`` learned of one column, as plain state."""

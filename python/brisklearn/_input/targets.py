@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
 from brisklearn._input.numbers import as_array, as_floats, check_finite, is_missing
-from brisklearn._parameters import ParameterError, check_real
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import ParameterError, check_real
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataConversionWarning, DataWarning
 
 _MOST_ROWS_SEEN_AT_A_GLANCE = 20

@@ -17,8 +17,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from brisklearn._config import __version__
-from brisklearn._memory import require_memory
+from brisklearn._runtime.config import __version__
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.types import Array
 from brisklearn._storage.arrays import (
     StoredArray,
     check_elements,
@@ -28,7 +29,6 @@ from brisklearn._storage.arrays import (
     npy_header,
 )
 from brisklearn._storage.errors import Unreadable, blamed_on_file, require
-from brisklearn._typing import Array
 
 _FORMAT = "brisklearn-model"
 _VERSION = 2

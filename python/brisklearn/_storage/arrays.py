@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn._runtime.types import Array
 from brisklearn._storage.errors import Unstorable, require
-from brisklearn._typing import Array
 
 # Only types that mean the same on every machine, and that hold no pointers.
 _DTYPE = re.compile(

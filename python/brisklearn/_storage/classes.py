@@ -1,35 +1,23 @@
 """Which of brisklearn's classes and functions a file may name, and the state of their objects.
 
-A name from a file is only ever looked up in a table made from the installed package.
+A name from a file is only ever looked up in the registry of stable names.
 """
 
 from __future__ import annotations
 
 import dataclasses
 import functools
-import importlib
 import inspect
-import itertools
-import pkgutil
-from collections import Counter
-from types import ModuleType
 from typing import Any
 
-import brisklearn
+from brisklearn._base.constructor import defaults_of
+from brisklearn._runtime import stored
+from brisklearn._runtime.stored import VERSION_KEY, Versioned
 from brisklearn._storage.errors import Unreadable, Unstorable, require
-from brisklearn._versioned import VERSION_KEY, Versioned, upgraded
-from brisklearn.base import BaseEstimator, _defaults
+from brisklearn.base import BaseEstimator
 
 # A model calls the functions that it holds, and these packages' reach files, screens or clusters.
 _WITH_EFFECTS = ("datasets", "plot", "dask")
-
-
-def stored_name(definition: Any) -> str:
-    """The public name; for a private class, a name that omits the file that happens to hold it."""
-    parts = str(definition.__module__).split(".")
-    is_private = len(parts) > 1 and parts[1].startswith("_")
-    public = [] if is_private else itertools.takewhile(lambda name: name[0] != "_", parts[2:])
-    return ".".join([*parts[:2], *public, definition.__qualname__])
 
 
 def _is_record(cls: Any) -> bool:
@@ -40,54 +28,17 @@ def _is_named_tuple(cls: type) -> bool:
     return issubclass(cls, tuple) and hasattr(cls, "_fields")
 
 
-def _modules_of(package: str) -> list[ModuleType]:
-    top = importlib.import_module(f"brisklearn.{package}")
-    inner = pkgutil.walk_packages(getattr(top, "__path__", []), f"{top.__name__}.")
-    return [top, *(importlib.import_module(module.name) for module in inner)]
-
-
-@functools.cache
-def _packages() -> frozenset[str]:
-    return frozenset(module.name for module in pkgutil.iter_modules(brisklearn.__path__))
-
-
-@functools.cache
-def _allowed_in(package: str) -> dict[str, Any]:
-    modules = _modules_of(package)
-    defined = {
-        value
-        for module in modules
-        for value in vars(module).values()
-        if (inspect.isclass(value) or inspect.isfunction(value))
-        and value.__module__.split(".")[:2] == ["brisklearn", package]
-    }
-    public = [module for module in modules if "._" not in module.__name__]
-    listed = [
-        getattr(module, name) for module in public for name in vars(module).get("__all__", ())
-    ]
-    exported = {value for value in listed if callable(value) and value in defined}
-
-    def is_allowed(value: Any) -> bool:
-        if inspect.isfunction(value):
-            return value in exported and package not in _WITH_EFFECTS
-        if issubclass(value, BaseEstimator) or _is_record(value) or _is_named_tuple(value):
-            return True
-        return value.__new__ is object.__new__ and not exported.isdisjoint(value.__mro__)
-
-    names = {value: stored_name(value) for value in filter(is_allowed, defined)}
-    uses = Counter(names.values())
-    return {name: value for value, name in names.items() if uses[name] == 1 or value in exported}
-
-
 def _find(name: str) -> Any:
-    parts = name.split(".")
-    if len(parts) < 3 or parts[0] != "brisklearn" or parts[1] not in _packages():
+    found = stored.find(name)
+    if inspect.isfunction(found):
+        return None if name.split(".")[1] in _WITH_EFFECTS else found
+    if not inspect.isclass(found):
         return None
-    return _allowed_in(parts[1]).get(name)
+    return found if found.__new__ is object.__new__ or _is_named_tuple(found) else None
 
 
 def is_allowed(definition: Any) -> bool:
-    return _find(stored_name(definition)) is definition
+    return _find(stored.stored_name(definition)) is definition
 
 
 def look_up(name: str, *, is_class: bool) -> Any:
@@ -112,7 +63,7 @@ def _may_set(cls: type, name: Any, value: Any) -> bool:
         return name in fields
     if not (isinstance(name, str) and name.isidentifier()) or name.startswith("__"):
         return False
-    is_parameter = name in _defaults(cls)
+    is_parameter = name in defaults_of(cls)
     for base in cls.__mro__:
         if name in vars(base):
             default = vars(base)[name]
@@ -147,7 +98,7 @@ def restore(name: str, state: dict[str, Any]) -> Any:
     cls = look_up(name, is_class=True)
     if issubclass(cls, Versioned):
         try:
-            state = upgraded(cls, state)
+            state = cls._upgraded(state)
         except ValueError as error:
             raise Unreadable(str(error)) from None
     for key, value in state.items():
@@ -157,7 +108,7 @@ def restore(name: str, state: dict[str, Any]) -> Any:
     instance = object.__new__(cls)
     for key, value in state.items():
         object.__setattr__(instance, key, value)
-    needed = _defaults(cls) if isinstance(instance, BaseEstimator) else _field_names(cls) or ()
+    needed = defaults_of(cls) if isinstance(instance, BaseEstimator) else _field_names(cls) or ()
     for key in needed:
         require(hasattr(instance, key), f"its {cls.__name__} lacks {key}")
     return instance

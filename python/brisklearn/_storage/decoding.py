@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn._runtime.types import Array
 from brisklearn._storage import classes
 from brisklearn._storage.errors import Unreadable, blamed_on_file, require
 from brisklearn._storage.kinds import KINDS
-from brisklearn._typing import Array
 
 MOST_DEPTH = 64
 # Objects that each hold the last one twice take few bytes, and for ever to hash or to print.

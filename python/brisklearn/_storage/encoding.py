@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn._runtime.stored import stored_name
+from brisklearn._runtime.types import Array
 from brisklearn._storage import classes
 from brisklearn._storage.arrays import StoredArray, name_of_dtype
 from brisklearn._storage.decoding import COLLECTIONS, MOST_DEPTH
 from brisklearn._storage.errors import Unstorable
 from brisklearn._storage.kinds import KINDS, instance_of
-from brisklearn._typing import Array
 
 # Lists of columns and of categories often come as these, which mean no more than their values.
 _is_index = instance_of("pandas", "Index")
@@ -101,7 +102,7 @@ class _Encoder:
 
     def _object(self, value: Any) -> Any:
         state = self._named(classes.state_of(value))
-        return {"object": {"class": classes.stored_name(type(value)), "state": state}}
+        return {"object": {"class": stored_name(type(value)), "state": state}}
 
     def _shared(self, value: Any, describe: Callable[[], Any]) -> Any:
         if id(value) not in self._object_places:

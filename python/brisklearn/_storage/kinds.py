@@ -14,11 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._bunch import Bunch
+from brisklearn._runtime.bunch import Bunch
+from brisklearn._runtime.stored import stored_name
+from brisklearn._runtime.types import Array
 from brisklearn._storage import classes, times
 from brisklearn._storage.arrays import check_elements, checked_shape, dtype_named, name_of_dtype
 from brisklearn._storage.errors import Unstorable, require
-from brisklearn._typing import Array
 
 Parts = dict[str, Any]
 
@@ -251,7 +252,7 @@ KINDS = {
     "ufunc": _by_name(_UFUNCS),
     "function": Kind(
         lambda value: inspect.isfunction(value) and classes.is_allowed(value),
-        lambda function: {"name": classes.stored_name(function)},
+        lambda function: {"name": stored_name(function)},
         lambda name: classes.look_up(name, is_class=False),
     ),
     "scorer": Kind(instance_of("brisklearn.metrics._scorers", "_Scorer"), _scorer_parts, _scorer),

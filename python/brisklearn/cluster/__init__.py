@@ -1,6 +1,6 @@
 """Clustering."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.cluster._kmeans import KMeans
 
 __all__ = ["KMeans"]

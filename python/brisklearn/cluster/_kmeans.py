@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Literal, Self
 
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._errors import warn
-from brisklearn._estimator import atomic, check_fitted
 from brisklearn._input.features import (
     fit_matrix,
     input_names,
@@ -19,17 +18,23 @@ from brisklearn._input.features import (
 )
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_weights
-from brisklearn._metric import Metric, unit_rows
-from brisklearn._parameters import (
-    check_choice,
-    check_integer,
-    check_real,
-    draw_seed,
-    random_source,
+from brisklearn._numeric.distances import Metric, unit_rows
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.seeds import draw_seed, random_source
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import (
+    Count,
+    Function,
+    Jobs,
+    NonNegative,
+    Range,
+    Seed,
+    Values,
+    Verbose,
 )
-from brisklearn._progress import progress_bar
-from brisklearn._threads import thread_count
-from brisklearn._typing import Array, Data, Seed
 from brisklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from brisklearn.exceptions import ConvergenceWarning
 
@@ -71,27 +76,34 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     Parameters
     ----------
     n_clusters
-    init : "k-means++", "random", centres of shape (n_clusters, n_features), or a function
-        A function is called as ``init(X, n_clusters, random_state=...)``.
-    n_init : "auto" or an integer
-        The number of starts, of which the best is kept: by default 10 for "random" or a function,
-        and otherwise 1.
+        The number of clusters.
+    init : "k-means++", "random", an array of shape (n_clusters, n_features), or a function
+        How the first centres are chosen, or those centres. A function is called as
+        ``init(X, n_clusters, random_state=...)``.
+    n_init
+        The number of starts, of which the best is kept. "auto" means 10 for "random" or a
+        function, and otherwise 1.
     max_iter
+        The most iterations of one start.
     tol
         Stop once the centres' summed squared movement is at most this times the columns' mean
         variance, and is as small beside the gaps between the centres, which outliers do not widen.
-    metric : "euclidean" or "cosine"
+    metric
         With "cosine", only the rows' directions count, and centres have length one.
     algorithm, copy_x
-        Accepted for compatibility; they have no effect. ``X`` is never changed.
-    verbose, random_state, n_jobs
+        Accepted for compatibility, with no effect. ``X`` is never changed.
 
     Attributes
     ----------
-    cluster_centers_ : float64 array of shape (n_clusters, n_features)
-    labels_ : array of shape (n_samples,)
-    inertia_ : the weighted sum of squared distances, or of cosine distances, to the centres
-    n_iter_
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The centre of each cluster, in float64.
+    labels_ : ndarray of shape (n_samples,)
+        The cluster of each training row.
+    inertia_ : float
+        The weighted sum of squared distances, or of cosine distances, to the centres.
+    n_iter_ : int
+        The number of iterations of the start that was kept.
+    n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -100,43 +112,23 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     ([1.5, 11.0], [0, 0, 1, 1], 2.5)
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "k-means++",
-        n_init: int | str = "auto",
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        metric: str = "euclidean",
-        verbose: bool | int = 0,
-        random_state: Seed = None,
-        copy_x: bool = True,
-        algorithm: str = "lloyd",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.metric = metric
-        self.verbose = verbose
-        self.random_state = random_state
-        self.copy_x = copy_x
-        self.algorithm = algorithm
-        self.n_jobs = n_jobs
+    n_clusters: Annotated[int, Range(1, 2**31 - 1)] = 8
+    _: KW_ONLY
+    init: Literal["k-means++", "random"] | Function | Values = "k-means++"
+    n_init: Literal["auto"] | Count = "auto"
+    max_iter: Count = 300
+    tol: NonNegative = 1e-4
+    metric: Literal["euclidean", "cosine"] = "euclidean"
+    verbose: Verbose = 0
+    random_state: Seed = None
+    copy_x: bool = True
+    algorithm: Literal["lloyd", "elkan"] = "lloyd"
+    n_jobs: Jobs = None
 
-    @atomic
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Cluster the rows of ``X``, of shape (n_samples, n_features)."""
-        n_clusters = check_integer("n_clusters", self.n_clusters, 1, 2**31 - 1)
-        max_iter = check_integer("max_iter", self.max_iter, 1)
-        tol = check_real("tol", self.tol, 0)
-        check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
-        self._is_spherical = (
-            check_choice("metric", self.metric, ("euclidean", "cosine")) == "cosine"
-        )
+        n_clusters, max_iter, tol = self.n_clusters, self.max_iter, self.tol
+        self._is_spherical = self.metric == "cosine"
         n_starts = self._count_starts()
         rows = self._points(fit_matrix(self, X, for_distances=not self._is_spherical), "X")
         weights, weight_unit = _scaled_weights(sample_weight, len(rows))
@@ -168,15 +160,11 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         return self
 
     def _count_starts(self) -> int:
-        name = self.init if isinstance(self.init, str) else None
-        if name is not None:
-            check_choice("init", name, ("k-means++", "random"))
-        if isinstance(self.n_init, str):
-            check_choice("n_init", self.n_init, ("auto",))
-            return 10 if name == "random" or callable(self.init) else 1
-        count = check_integer("n_init", self.n_init, 1)
+        is_named = isinstance(self.init, str)
+        if self.n_init == "auto":
+            return 10 if callable(self.init) or (is_named and self.init == "random") else 1
         # Given centres would only repeat the same run.
-        return count if name is not None or callable(self.init) else 1
+        return self.n_init if is_named or callable(self.init) else 1
 
     def _starts(
         self, problem: _core.KMeans, rows: Array, weights: Array | None, count: int
@@ -239,7 +227,7 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         """The index of each row's nearest centre."""
         return _core.nearest_centres(self._queries(X), self._centres(), thread_count(self.n_jobs))
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Output:
         """The distance from each row to each centre, of shape (n_samples, n_clusters)."""
         rows = self._queries(X)
         metric = Metric("cosine" if self._is_spherical else "euclidean")

@@ -1,6 +1,6 @@
 """Giving different columns to different transformers."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.compose._column_transformer import ColumnTransformer, make_column_transformer
 from brisklearn.compose._selection import make_column_selector
 

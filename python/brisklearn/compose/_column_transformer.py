@@ -11,9 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._bunch import Bunch
-from brisklearn._errors import listing
-from brisklearn._estimator import atomic, check_fitted
 from brisklearn._input.column import as_cells
 from brisklearn._input.features import (
     check_column_count,
@@ -24,18 +21,23 @@ from brisklearn._input.features import (
 from brisklearn._input.frames import as_frame, is_sparse, read_frame
 from brisklearn._input.numbers import as_floats, check_shape
 from brisklearn._input.targets import check_weights
-from brisklearn._parameters import ParameterError, check_flag, check_integer, check_real
-from brisklearn._progress import progress_bar
-from brisklearn._sklearn import global_transform_output, traits_of
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Estimator
-from brisklearn._weighted_fit import group_arguments, step_weight_keywords
+from brisklearn._meta.routing import group_arguments, step_weight_keywords
+from brisklearn._runtime.bunch import Bunch
+from brisklearn._runtime.checks import ParameterError, check_flag, check_integer, check_real
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.interop import global_transform_output, traits_of
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.stored import stored_as
+from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.base import BaseEstimator, TransformerMixin, clone
 from brisklearn.compose import _stacking
 from brisklearn.compose._selection import find_columns, labels_as_positions, take_columns
 from brisklearn.pipeline import _fit_transform, make_pipeline
 
 
+@stored_as("compose._Part")
 @dataclass(frozen=True)
 class _Part:
     """What ``fit`` found out about one entry of ``transformers_``."""
@@ -122,7 +124,6 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         self.verbose = verbose
         self.verbose_feature_names_out = verbose_feature_names_out
 
-    @atomic
     def fit(
         self, X: Data, y: Data = None, sample_weight: Data = None, *, groups: Data = None
     ) -> Self:
@@ -130,7 +131,6 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         self._fit_blocks(_as_table(X), y, sample_weight, groups)
         return self
 
-    @atomic
     def fit_transform(  # type: ignore[override]
         self, X: Data, y: Data = None, sample_weight: Data = None, *, groups: Data = None
     ) -> Data:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from brisklearn._errors import listing
 from brisklearn._input.frames import as_frame, is_sparse
-from brisklearn._parameters import ParameterError
-from brisklearn._typing import Data
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.stored import stored_as
+from brisklearn._runtime.types import Data
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -38,6 +39,7 @@ _TYPES: dict[str, tuple[str, ...]] = {
 }
 
 
+@stored_as("compose.ColumnSelector")
 @dataclass(frozen=True)
 class ColumnSelector:
     pattern: str | None

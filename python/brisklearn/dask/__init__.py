@@ -4,7 +4,7 @@ Dask, of the extra ``[dask]``, is imported only when such a table is given. With
 each estimator is its namesake for one machine.
 """
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.dask._kmeans import KMeans
 from brisklearn.dask._neighbors import NearestNeighbors
 from brisklearn.dask._pca import PCA

@@ -14,10 +14,10 @@ from brisklearn import _core
 from brisklearn._input.frames import count_rows
 from brisklearn._input.numbers import as_array, check_matrix, check_shape
 from brisklearn._input.targets import check_weights
-from brisklearn._threads import thread_count
-from brisklearn._typing import Array, Data
+from brisklearn._numeric.rounding import precisions
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array, Data
 from brisklearn.dask._graph import Graph, Node, is_dask
-from brisklearn.preprocessing._rounding import precisions
 
 _Summary = TypeVar("_Summary")
 

@@ -11,8 +11,8 @@ import uuid
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from brisklearn._threads import limit_openmp_threads
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.threads import limit_openmp_threads
+from brisklearn._runtime.types import Array, Data
 
 # Stands for a value that a worker will compute; a task's function gets the value itself.
 Node: TypeAlias = Any

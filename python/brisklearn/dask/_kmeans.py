@@ -10,19 +10,14 @@ from typing import Any, Self, cast
 import numpy as np
 
 from brisklearn import _core, cluster
-from brisklearn._errors import warn
-from brisklearn._estimator import atomic, check_fitted
 from brisklearn._input.features import check_column_count, match_columns, record_columns
 from brisklearn._input.numbers import check_matrix
-from brisklearn._parameters import (
-    ParameterError,
-    check_choice,
-    check_integer,
-    check_real,
-    draw_seed,
-)
-from brisklearn._progress import progress_bar
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import ParameterError, check_choice, check_integer, check_real
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.types import Array, Data
 from brisklearn.cluster._kmeans import check_inertia, largest_offset
 from brisklearn.dask._blocks import Block, Table, added
 from brisklearn.dask._graph import is_dask
@@ -48,7 +43,6 @@ class KMeans(BlockwiseTransform, cluster.KMeans):
     ([1.5, 11.0], [0, 0, 1, 1], 2.5)
     """
 
-    @atomic
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Cluster the rows of ``X``. The weights may be in memory, or on Dask in any chunks."""
         if not is_dask(X):

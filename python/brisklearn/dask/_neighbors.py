@@ -10,12 +10,12 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn import neighbors
-from brisklearn._estimator import atomic, forget
 from brisklearn._input.features import predict_matrix, record_columns
 from brisklearn._input.frames import count_rows
-from brisklearn._memory import require_memory
-from brisklearn._parameters import ParameterError, check_integer
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import ParameterError, check_integer
+from brisklearn._runtime.fitted import forget
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.types import Array, Data
 from brisklearn.dask._blocks import Block, Blocks, Table
 from brisklearn.dask._graph import Graph, Node, is_dask
 from brisklearn.dask._predict import predict
@@ -46,7 +46,6 @@ class NearestNeighbors(neighbors.NearestNeighbors):
 
     n_features_in_: int
 
-    @atomic
     def fit(self, X: Data, y: Data = None) -> Self:
         """Check the rows of ``X``, of shape (n_samples, n_features), and leave them in place."""
         forget(self, "_table")

@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 
 from brisklearn import _core, decomposition
-from brisklearn._design import (
+from brisklearn._input.features import record_columns
+from brisklearn._numeric.design import (
     EPSILON,
     LARGEST_VALUE,
     centres_and_variances,
@@ -16,21 +17,19 @@ from brisklearn._design import (
     require_square,
     triangular_factor,
 )
-from brisklearn._estimator import atomic
-from brisklearn._input.features import record_columns
-from brisklearn._threads import single_threaded_blas
-from brisklearn._typing import Array, Data
-from brisklearn.dask._blocks import Block, Table, added
-from brisklearn.dask._graph import is_dask
-from brisklearn.dask._predict import BlockwiseTransform, predict
-from brisklearn.decomposition._spectrum import (
+from brisklearn._numeric.rounding import SINGLE, rounding_between
+from brisklearn._numeric.spectrum import (
     Spectrum,
     has_cancelled,
     rounding_variances,
     spectrum_by_svd,
     spectrum_of_covariance,
 )
-from brisklearn.preprocessing._rounding import SINGLE, rounding_between
+from brisklearn._runtime.threads import single_threaded_blas
+from brisklearn._runtime.types import Array, Data
+from brisklearn.dask._blocks import Block, Table, added
+from brisklearn.dask._graph import is_dask
+from brisklearn.dask._predict import BlockwiseTransform, predict
 
 
 class PCA(BlockwiseTransform, decomposition.PCA):
@@ -48,7 +47,6 @@ class PCA(BlockwiseTransform, decomposition.PCA):
     [[-5.0], [0.0], [5.0]]
     """
 
-    @atomic
     def fit(self, X: Data, y: Data = None) -> Self:
         """Find the components of ``X``, of shape (n_samples, n_features)."""
         if not is_dask(X):

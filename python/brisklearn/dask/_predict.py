@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._estimator import check_fitted
 from brisklearn._input.frames import count_rows, is_sparse, take_rows
-from brisklearn._parameters import ParameterError
-from brisklearn._typing import Array, Data, Estimator
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.dask._blocks import Blocks
 from brisklearn.dask._graph import Graph, is_dask
 from brisklearn.neighbors import NearestNeighbors

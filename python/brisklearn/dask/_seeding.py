@@ -18,7 +18,7 @@ from typing import Self
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._typing import Array
+from brisklearn._runtime.types import Array
 from brisklearn.dask._blocks import Block, Table, added
 
 _FEWEST_ROUNDS = 4

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._bunch import Bunch
-from brisklearn._parameters import check_flag, check_integer
-from brisklearn._typing import Array
+from brisklearn._runtime.bunch import Bunch
+from brisklearn._runtime.checks import check_flag, check_integer
+from brisklearn._runtime.types import Array
 
 _FOLDER = Path(__file__).parent / "_data"
 

@@ -11,7 +11,7 @@ from io import BufferedIOBase
 
 import numpy as np
 
-from brisklearn._typing import Array
+from brisklearn._runtime.types import Array
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _GZIP_SIGNATURE = b"\x1f\x8b"

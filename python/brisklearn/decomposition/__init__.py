@@ -1,6 +1,6 @@
 """Describing rows by fewer numbers."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.decomposition._gplvm import GPLVM
 from brisklearn.decomposition._pca import PCA
 

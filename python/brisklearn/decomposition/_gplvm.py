@@ -13,18 +13,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._errors import warn
-from brisklearn._estimator import atomic, check_fitted, frozen
 from brisklearn._input.features import fit_matrix, input_names, numbered_names, predict_matrix
 from brisklearn._input.numbers import check_matrix
-from brisklearn._parameters import check_integer, check_real
-from brisklearn._progress import progress_bar
-from brisklearn._threads import single_threaded_blas
-from brisklearn._typing import Array, Data
+from brisklearn._numeric.columnwise import column_moments
+from brisklearn._runtime.checks import check_integer, check_real
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.fitted import check_fitted, frozen
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.threads import single_threaded_blas
+from brisklearn._runtime.types import Array, Data
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.decomposition._pca import PCA
 from brisklearn.exceptions import ConvergenceWarning
-from brisklearn.preprocessing._columnwise import column_moments
 
 _MOST_ROWS = 5000
 # Shares of the data's variance. The bounds keep the kernel matrix safely positive definite.
@@ -175,7 +175,6 @@ class GPLVM(TransformerMixin, BaseEstimator):
         self.tol = tol
         self.verbose = verbose
 
-    @atomic
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn the map of ``X``, of shape (n_samples, n_features)."""
         n_components = check_integer("n_components", self.n_components, 1)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from numbers import Integral, Real
 from typing import Self
 
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._design import (
+from brisklearn._base.fitting import store_parameters
+from brisklearn._input.features import fit_matrix, input_names, numbered_names, predict_matrix
+from brisklearn._input.numbers import check_matrix
+from brisklearn._numeric.columnwise import column_range, column_rounding
+from brisklearn._numeric.design import (
     LARGEST_VALUE,
     centres_and_variances,
     inverse_or_zero,
@@ -18,23 +21,9 @@ from brisklearn._design import (
     project,
     refuse_tiny_columns,
 )
-from brisklearn._estimator import atomic, check_fitted, store_parameters
-from brisklearn._input.features import fit_matrix, input_names, numbered_names, predict_matrix
-from brisklearn._input.numbers import check_matrix
-from brisklearn._parameters import (
-    ParameterError,
-    check_choice,
-    check_flag,
-    check_integer,
-    draw_seed,
-)
-from brisklearn._threads import single_threaded_blas, thread_count
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Seed
-from brisklearn._versioned import State
-from brisklearn.base import BaseEstimator, TransformerMixin
-from brisklearn.decomposition._krylov import affordable_steps, block_width, spectrum_by_iteration
-from brisklearn.decomposition._spectrum import (
+from brisklearn._numeric.krylov import affordable_steps, block_width, spectrum_by_iteration
+from brisklearn._numeric.rounding import precisions, without_rounding
+from brisklearn._numeric.spectrum import (
     Spectrum,
     has_cancelled,
     rounding_variances,
@@ -43,8 +32,15 @@ from brisklearn.decomposition._spectrum import (
     spectrum_by_svd,
     without_rounding_axes,
 )
-from brisklearn.preprocessing._columnwise import column_range, column_rounding
-from brisklearn.preprocessing._rounding import precisions, without_rounding
+from brisklearn._runtime.checks import ParameterError, check_choice, check_flag, check_integer
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.stored import State
+from brisklearn._runtime.threads import single_threaded_blas, thread_count
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
+from brisklearn.base import BaseEstimator, TransformerMixin
 
 _SOLVERS = ("auto", "covariance_eigh", "arpack", "full", "randomized")
 # Iteration seldom converges in fewer.
@@ -121,13 +117,11 @@ class PCA(TransformerMixin, BaseEstimator):
     ) -> None:
         store_parameters(self, locals())
 
-    @atomic
     def fit(self, X: Data, y: Data = None) -> Self:
         """Find the components of ``X``, of shape (n_samples, n_features)."""
         self._fit(X)
         return self
 
-    @atomic
     def fit_transform(self, X: Data, y: Data = None) -> Data:  # type: ignore[override]
         """Fit, and transform the same rows."""
         return self._project(self._fit(X))
@@ -307,8 +301,7 @@ class PCA(TransformerMixin, BaseEstimator):
         input_names(self, input_features)
         return numbered_names("pca", self.n_components_)
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), preserves_dtypes=("float64", "float32"))
+    _traits = with_traits(preserves_dtypes=("float64", "float32"))
 
 
 def _mapped(X: Array, centre: Array, directions: Array, shift: Array | None, threads: int) -> Array:

@@ -1,6 +1,6 @@
 """Models that combine several learners."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.ensemble._adaboost import AdaBoostClassifier
 from brisklearn.ensemble._bagging import BaggingClassifier, BaggingRegressor
 from brisklearn.ensemble._boosting import (

@@ -13,14 +13,20 @@ from typing import Self
 
 import numpy as np
 
-from brisklearn._errors import warn
-from brisklearn._estimator import atomic, check_fitted, store_parameters
+from brisklearn._base.fitting import store_parameters
 from brisklearn._input.groups import group_codes
-from brisklearn._parameters import check_integer, check_real, draw_seed
-from brisklearn._progress import progress_bar
-from brisklearn._seeding import seeded_clone
-from brisklearn._typing import Array, Data, Estimator, Seed
-from brisklearn._weighted_fit import accepts_weights
+from brisklearn._meta.routing import accepts_weights
+from brisklearn._meta.seeding import seeded_clone
+from brisklearn._runtime.checks import check_integer, check_real
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.valid import Seed
+from brisklearn._trees.growth import Targets
+from brisklearn._trees.shares import require_room_for_shares
+from brisklearn._trees.structure import normalised
 from brisklearn.base import ClassifierMixin, clone
 from brisklearn.ensemble._members import (
     Committee,
@@ -37,9 +43,6 @@ from brisklearn.ensemble._members import (
 from brisklearn.ensemble._mixed_columns import lacking_rows, rows_by_kind
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.tree import DecisionTreeClassifier
-from brisklearn.tree._growth import Targets
-from brisklearn.tree._shares import require_room_for_shares
-from brisklearn.tree._structure import normalised
 
 _LARGEST_RATE = 1e6
 # A member that is fitted on drawn rows may fail to beat chance by bad luck.
@@ -121,7 +124,6 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
     def _templates(self) -> list[Estimator]:
         return [DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator]
 
-    @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Fit the members in turn, starting from ``sample_weight``; each gets the ``groups``."""
         template = self._check_member(self._templates()[0])

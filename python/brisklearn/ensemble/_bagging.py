@@ -11,16 +11,23 @@ from typing import Self
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._estimator import atomic, available_if, check_fitted, forget, store_parameters
+from brisklearn._base.fitting import store_parameters
 from brisklearn._input.frames import as_frame
 from brisklearn._input.groups import group_codes
-from brisklearn._memory import require_memory
-from brisklearn._parameters import ParameterError, check_flag, check_integer, check_real, draw_seed
-from brisklearn._seeding import seeded_clone
-from brisklearn._sklearn import traits_of
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Estimator, Seed
-from brisklearn._weighted_fit import accepts_weights
+from brisklearn._meta.routing import accepts_weights
+from brisklearn._meta.seeding import seeded_clone
+from brisklearn._runtime.checks import ParameterError, check_flag, check_integer, check_real
+from brisklearn._runtime.fitted import check_fitted, forget
+from brisklearn._runtime.interop import traits_of
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.stored import stored_as
+from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.valid import Seed
+from brisklearn._trees.growth import Targets
+from brisklearn._trees.model import CodedTable
 from brisklearn.base import clone
 from brisklearn.ensemble._forest_base import check_continuation, count_draws
 from brisklearn.ensemble._members import (
@@ -43,10 +50,9 @@ from brisklearn.tree._decision import (
     ShareClassifier,
     flat_if_single,
 )
-from brisklearn.tree._growth import Targets
-from brisklearn.tree._model import CodedTable
 
 
+@stored_as("ensemble.RowDraw")
 @dataclass(frozen=True, eq=False)
 class RowDraw:
     """One member's rows, as the recipe that finds them again."""
@@ -165,7 +171,6 @@ class Bagging(Committee):
     def _n_columns(self) -> int:
         return int(getattr(self, "n_features_in_", 0))  # A list of texts has none.
 
-    @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Fit the members. With ``bootstrap``, weights are the rows' chances of being drawn.
 
@@ -217,7 +222,7 @@ class Bagging(Committee):
         verbose: bool | int = False,
     ) -> tuple[list[Estimator], list[Array]]:
         """A member for each draw, and its columns."""
-        from brisklearn.model_selection._workers import Workers
+        from brisklearn._meta.workers import Workers
 
         members, columns, width = [], [], self._count_columns()
         for draw in draws:

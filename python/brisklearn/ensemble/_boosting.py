@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing
-from brisklearn._estimator import store_parameters
+from brisklearn._base.fitting import store_parameters
 from brisklearn._input.known_classes import codes_among
 from brisklearn._input.targets import apply_class_weight, check_labels, check_targets, learn_classes
-from brisklearn._parameters import check_choice
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._runtime.checks import check_choice
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import ClassifierMixin, RegressorMixin
 from brisklearn.ensemble._boosting_base import Boosting
 from brisklearn.ensemble._boosting_rules import LOGARITHMIC_LOSSES

@@ -12,29 +12,32 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._early_stopping import (
+from brisklearn._input.groups import group_codes
+from brisklearn._input.table import fit_table
+from brisklearn._input.targets import check_weights
+from brisklearn._meta.early_stopping import (
     NothingToHoldOut,
     blaming_validation_rows,
     has_validation_rows,
     hold_out,
 )
-from brisklearn._errors import warn
-from brisklearn._estimator import atomic, check_fitted
-from brisklearn._input.groups import group_codes
-from brisklearn._input.table import fit_table
-from brisklearn._input.targets import check_weights
-from brisklearn._memory import require_memory
-from brisklearn._parameters import (
+from brisklearn._runtime.checks import (
     ParameterError,
     check_choice,
     check_flag,
     check_integer,
     check_real,
-    draw_seed,
 )
-from brisklearn._progress import progress_bar
-from brisklearn._threads import thread_count
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
+from brisklearn._trees.model import TreeModel
+from brisklearn._trees.structure import Tree, compile_trees, tree_from
 from brisklearn.ensemble._boosting_progress import (
     Examples,
     Tally,
@@ -44,8 +47,6 @@ from brisklearn.ensemble._boosting_progress import (
 )
 from brisklearn.ensemble._boosting_rules import Rules, Units, declared_categories
 from brisklearn.exceptions import DataWarning
-from brisklearn.tree._model import TreeModel
-from brisklearn.tree._structure import Tree, compile_trees, tree_from
 
 _MOST_ROWS_WITHOUT_STOPPING = 10_000
 _MOST_TRAINING_ROWS_SCORED = 10_000
@@ -81,7 +82,6 @@ class Boosting(TreeModel):
         """Targets as float64, and weights. With ``is_new``, sets ``n_trees_per_iteration_``."""
         raise NotImplementedError
 
-    @atomic
     def fit(
         self,
         X: Data,

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from brisklearn._input.frames import take_rows
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.types import Array, Data
+from brisklearn._trees.structure import Tree, compile_trees
 from brisklearn.ensemble._boosting_rules import LOGARITHMIC_LOSSES, Rules, Units, far_targets
-from brisklearn.tree._structure import Tree, compile_trees
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing
-from brisklearn._parameters import ParameterError, check_integer, check_real, refuse_unless_none
-from brisklearn._typing import Array
-from brisklearn.tree._growth import check_limit
+from brisklearn._runtime.checks import ParameterError, check_integer, check_real, refuse_unless_none
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.types import Array
+from brisklearn._trees.growth import check_limit
 
 LOGARITHMIC_LOSSES = ("poisson", "gamma")
 _FAR = 10  # times the next target's distance from the median

@@ -8,20 +8,23 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._early_stopping import hold_out
-from brisklearn._errors import listing, warn
-from brisklearn._estimator import atomic, available_if, check_fitted
 from brisklearn._input.features import match_columns, record_any_columns
 from brisklearn._input.frames import count_rows, take_rows
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import check_finite
 from brisklearn._input.targets import check_labels, learn_classes
-from brisklearn._parameters import ParameterError, check_real, draw_seed
-from brisklearn._progress import progress_bar
-from brisklearn._seeding import seeded_clone
-from brisklearn._sklearn import traits_of
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn._meta.early_stopping import hold_out
+from brisklearn._meta.seeding import seeded_clone
+from brisklearn._runtime.checks import ParameterError, check_real
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.interop import traits_of
+from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import BaseEstimator, ClassifierMixin
 from brisklearn.ensemble._members import fit_member
 from brisklearn.exceptions import DataWarning
@@ -110,7 +113,6 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    @atomic
     def fit(self, X: Data, y: Data, *, groups: Data = None) -> Self:
         """Fit the stages and set their thresholds, from ``X`` and two-class labels ``y``.
 

@@ -11,7 +11,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from brisklearn._typing import Array
+from brisklearn._runtime.types import Array
 
 _STEPS_PER_UPDATE = 10
 _JOINT_STEPS = 40

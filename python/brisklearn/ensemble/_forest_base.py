@@ -10,21 +10,22 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._errors import listing, warn
-from brisklearn._estimator import atomic, available_if, check_fitted, forget
 from brisklearn._input.groups import group_codes
 from brisklearn._input.table import fit_table
-from brisklearn._memory import require_memory
-from brisklearn._parameters import (
-    ParameterError,
-    check_flag,
-    check_integer,
-    check_real,
-    draw_seed,
-)
-from brisklearn._progress import progress_bar
-from brisklearn._threads import thread_count
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._runtime.checks import ParameterError, check_flag, check_integer, check_real
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.fitted import check_fitted, forget
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
+from brisklearn._trees.growth import SHARED_PARAMETERS, Rules, Targets, grow_trees
+from brisklearn._trees.model import TreeModel, tree_of
+from brisklearn._trees.shares import require_room_for_shares
+from brisklearn._trees.structure import Tree, compile_trees, normalised, paths_to
 from brisklearn.ensemble._members import best_by_blocks, weighted_mean
 from brisklearn.ensemble._out_of_bag import OutOfBag, require_room_for_votes
 from brisklearn.ensemble._row_keys import SeenRows, row_keys
@@ -36,10 +37,6 @@ from brisklearn.tree._decision import (
     ShareClassifier,
     flat_if_single,
 )
-from brisklearn.tree._growth import SHARED_PARAMETERS, Rules, Targets, grow_trees
-from brisklearn.tree._model import TreeModel, tree_of
-from brisklearn.tree._shares import require_room_for_shares
-from brisklearn.tree._structure import Tree, compile_trees, normalised, paths_to
 
 _MOST_DRAWS = 2**31 - 1
 _ERROR_QUANTILES = 2000
@@ -76,7 +73,6 @@ class Forest(TreeModel):
     def _balances_draws(self) -> bool:
         return False
 
-    @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Grow the trees. With ``bootstrap``, weights are the rows' chances of being drawn.
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from brisklearn._estimator import store_parameters
-from brisklearn._typing import Seed
+from brisklearn._base.fitting import store_parameters
+from brisklearn._runtime.valid import Seed
 from brisklearn.ensemble._forest_base import ForestClassifier, ForestRegressor
 
 

@@ -11,24 +11,24 @@ from typing import Any
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._errors import listing
-from brisklearn._estimator import check_fitted
 from brisklearn._input.column import as_cells
 from brisklearn._input.features import check_column_count, match_columns, record_any_columns
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, read_frame, take_rows
 from brisklearn._input.table import fit_table
 from brisklearn._input.targets import labels_judged
-from brisklearn._parameters import ParameterError
-from brisklearn._sklearn import traits_of
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Estimator
-from brisklearn._versioned import State
-from brisklearn._weighted_fit import fit_weighted, uses_groups
+from brisklearn._meta.routing import fit_weighted, uses_groups
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.interop import traits_of
+from brisklearn._runtime.stored import State
+from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._trees.model import CodedTable
+from brisklearn._trees.shares import require_room_for_shares
 from brisklearn.base import BaseEstimator, clone, is_classifier
 from brisklearn.dummy import DummyClassifier
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from brisklearn.tree._model import CodedTable
-from brisklearn.tree._shares import require_room_for_shares
 
 _CELLS_AT_ONCE = 1 << 20
 _COPIES_IN_A_MEAN = 3

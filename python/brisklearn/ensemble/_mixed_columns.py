@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from brisklearn._input.numbers import is_missing
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.types import Array, Data
 
 
 def rows_by_kind(X: Data) -> list[Array]:

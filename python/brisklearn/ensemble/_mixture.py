@@ -6,15 +6,18 @@ from typing import Self
 
 import numpy as np
 
-from brisklearn._errors import warn
-from brisklearn._estimator import atomic
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.targets import check_labels, check_targets, learn_classes
-from brisklearn._memory import require_memory
-from brisklearn._parameters import check_integer, check_real, draw_seed
-from brisklearn._progress import progress_bar
-from brisklearn._threads import single_threaded_blas
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._numeric.columnwise import column_moments
+from brisklearn._runtime.checks import check_integer, check_real
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.threads import single_threaded_blas
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
+from brisklearn._trees.shares import require_room_for_shares
 from brisklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from brisklearn.ensemble._experts import (
     Classifications,
@@ -28,10 +31,8 @@ from brisklearn.ensemble._experts import (
 )
 from brisklearn.ensemble._members import best_by_blocks
 from brisklearn.exceptions import ConvergenceWarning
-from brisklearn.preprocessing._columnwise import column_moments
 from brisklearn.preprocessing._scalers import divisor_for
 from brisklearn.tree._hyperplanes import outlier_bounds
-from brisklearn.tree._shares import require_room_for_shares
 
 _FEWEST_FOR_BULK = 20
 # The first steps settle which region each classifier takes.
@@ -191,7 +192,6 @@ class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
         require_memory(32.0 * n_columns**2, "An expert's normal equations", "Use fewer columns.")
         return Regressions(np.zeros((n_experts, n_columns)), np.ones(n_experts))
 
-    @atomic
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from ``X``, of shape (n_samples, n_features), and ``y``, (n_samples,)."""
         matrix = fit_matrix(self, X)
@@ -238,7 +238,6 @@ class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
     def _blank_experts(self, n_experts: int, n_columns: int) -> Experts:
         return Classifications(np.zeros((n_experts, len(self.classes_), n_columns)))
 
-    @atomic
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from ``X``, of shape (n_samples, n_features), and labels ``y``, (n_samples,)."""
         matrix = fit_matrix(self, X)

@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._errors import warn
-from brisklearn._estimator import has_parameter
-from brisklearn._memory import require_memory
-from brisklearn._typing import Array
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.methods import has_parameter
+from brisklearn._runtime.types import Array
+from brisklearn._trees.growth import Targets
 from brisklearn.tree._decision import flat_if_single
-from brisklearn.tree._growth import Targets
 
 # As in cross-validation, all of a row's stand-ins lack the same rows. If each lacked others, their
 # mean would be smoother than the model's, and would flatter it.

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brisklearn._typing import Array
+from brisklearn._runtime.stored import stored_as
+from brisklearn._runtime.types import Array
 
 _CELLS_AT_ONCE = 1 << 16
 _OF_X, _OF_Y = np.uint64(0xFFFFFFFF00000000), np.uint64(0xFFFFFFFF)
@@ -41,6 +42,7 @@ def _digest(keys: Array) -> str:
     return hashlib.sha256(keys.astype("<u8").tobytes()).hexdigest()
 
 
+@stored_as("ensemble.SeenRows")
 @dataclass(frozen=True, eq=False)
 class SeenRows:
     """The rows of one fit: as a whole, and one by one if a warm start was expected."""

@@ -7,15 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._bunch import Bunch
-from brisklearn._errors import listing
-from brisklearn._estimator import atomic, available_if, check_fitted, store_parameters
+from brisklearn._base.fitting import store_parameters
 from brisklearn._input.frames import count_rows
 from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import check_labels, check_targets, check_weights, learn_classes
-from brisklearn._parameters import ParameterError, check_choice
-from brisklearn._typing import Array, Data, Estimator
-from brisklearn._weighted_fit import weight_arguments
+from brisklearn._meta.routing import weight_arguments
+from brisklearn._runtime.bunch import Bunch
+from brisklearn._runtime.checks import ParameterError, check_choice
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.base import ClassifierMixin, RegressorMixin, clone
 from brisklearn.ensemble._members import (
     Committee,
@@ -70,13 +72,12 @@ class Voting(Committee):
         kept = np.asarray(self.weights)[[name in active for name in names]]
         return np.array(check_weights(kept, len(kept), "weights"))
 
-    @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Fit a copy of each member on all rows.
 
         With weights, every member must take them. ``groups`` go to the members that take them.
         """
-        from brisklearn.model_selection._workers import Workers
+        from brisklearn._meta.workers import Workers
 
         members = self._checked_members()
         self._member_weights()

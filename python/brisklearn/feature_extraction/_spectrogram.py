@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
-from brisklearn._estimator import atomic
 from brisklearn._input.frames import as_frame
 from brisklearn._input.numbers import as_array, as_floats
-from brisklearn._parameters import ParameterError, check_integer
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import ParameterError, check_integer
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.exceptions import DataWarning
 
@@ -55,7 +53,6 @@ class SpectrogramFeatures(TransformerMixin, BaseEstimator):
         self.frame_length = frame_length
         self.hop_length = hop_length
 
-    @atomic
     def fit(self, X: Data, y: Data = None) -> Self:
         """Check the parameters and the recordings."""
         self._settings()
@@ -109,8 +106,7 @@ class SpectrogramFeatures(TransformerMixin, BaseEstimator):
         hop = frame_length // 2 if self.hop_length is None else self.hop_length
         return n_bands, frame_length, check_integer("hop_length", hop, 1, frame_length)
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), takes_table=False, requires_fit=False)
+    _traits = with_traits(takes_table=False, requires_fit=False)
 
 
 def _check_recordings(X: Data) -> list[Array]:

@@ -1,6 +1,6 @@
 """Gaussian-process regression: smooth maps from scattered points, with their uncertainty."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.gaussian_process import kernels
 from brisklearn.gaussian_process._regressor import GaussianProcessRegressor
 

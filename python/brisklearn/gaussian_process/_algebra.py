@@ -15,9 +15,9 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn._input.numbers import check_matrix
-from brisklearn._memory import require_memory
-from brisklearn._parameters import ParameterError, check_real
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import ParameterError, check_real
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.types import Array, Data
 from brisklearn.base import BaseEstimator, clone
 
 Bounds = tuple[float, float] | str

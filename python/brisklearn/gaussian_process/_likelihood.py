@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import warn
-from brisklearn._typing import Array
+from brisklearn._numeric.columnwise import column_moments
+from brisklearn._numeric.rounding import precisions
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.types import Array
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.gaussian_process._algebra import Covariance, Kernel, WhiteKernel
-from brisklearn.preprocessing._columnwise import column_moments
-from brisklearn.preprocessing._rounding import precisions
 
 # "auto" bounds, and the range of restarts within them, as factors of a typical value.
 _AUTO_BOUNDS = np.log([1e-8, 1e5])

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._parameters import ParameterError, check_real
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import ParameterError, check_real
+from brisklearn._runtime.types import Array, Data
 from brisklearn.gaussian_process._algebra import Bounds, Covariance, Leaf
 
 # Every kernel is 0 this far out. Capping there keeps 0 × infinity from arising.

@@ -3,33 +3,33 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._estimator import atomic, check_fitted
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_targets
-from brisklearn._memory import physical_memory, require_memory
-from brisklearn._parameters import (
+from brisklearn._numeric.columnwise import apply_steps, column_rounding, exact_moments
+from brisklearn._numeric.rounding import without_rounding
+from brisklearn._runtime.checks import (
     ParameterError,
     check_choice,
     check_flag,
     check_integer,
     check_real,
-    draw_seed,
 )
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Seed
-from brisklearn._versioned import State
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.memory import physical_memory, require_memory
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.stored import State
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import BaseEstimator, RegressorMixin, clone
 from brisklearn.gaussian_process._algebra import ConstantKernel, Kernel, WhiteKernel, check_kernel
 from brisklearn.gaussian_process._likelihood import Observations, best_kernel
 from brisklearn.gaussian_process._radial import Matern
-from brisklearn.preprocessing._columnwise import apply_steps, column_rounding, exact_moments
-from brisklearn.preprocessing._rounding import without_rounding
 from brisklearn.preprocessing._scalers import divisor_for
 
 _BLOCK_CELLS = 2**20
@@ -114,7 +114,6 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         self.n_targets = n_targets
         self.random_state = random_state
 
-    @atomic
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from ``X``, (n_samples, n_features), and ``y``, (n_samples,) or with columns."""
         optimizer = check_choice("optimizer", self.optimizer, ("fmin_l_bfgs_b", None))
@@ -270,8 +269,7 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
 
         return solve_triangular(self.L_, links.T, lower=True, check_finite=False)
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), multi_output=True)
+    _traits = with_traits(multi_output=True)
 
 
 def _flattened(matrix: Array) -> tuple[Array, Array]:

@@ -1,6 +1,6 @@
 """Linear models."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.linear_model._bayesian import BayesianLinearClassifier
 from brisklearn.linear_model._lasso import ElasticNet, Lasso, LassoCV
 from brisklearn.linear_model._logistic import LogisticRegression

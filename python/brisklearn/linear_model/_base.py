@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._design import project, row_blocks
-from brisklearn._errors import listing
 from brisklearn._input.features import predict_matrix
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.sparse import predict_dense_or_sparse
 from brisklearn._input.targets import check_labels, learn_classes
-from brisklearn._memory import require_memory
-from brisklearn._threads import thread_count
-from brisklearn._typing import Array, Data
+from brisklearn._numeric.design import project, row_blocks
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array, Data
 from brisklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 # In a block of rows whose scores are held at once.

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
-from brisklearn._estimator import atomic
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.targets import check_labels, learn_classes
-from brisklearn._memory import require_memory
-from brisklearn._parameters import check_choice, check_flag, check_integer, check_real, draw_seed
-from brisklearn._progress import progress_bar
-from brisklearn._threads import single_threaded_blas
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._numeric.columnwise import column_moments
+from brisklearn._runtime.checks import check_choice, check_flag, check_integer, check_real
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.threads import single_threaded_blas
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import BaseEstimator, ClassifierMixin
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._boundary_sampler import (
@@ -30,7 +31,6 @@ from brisklearn.linear_model._boundary_sampler import (
     sample_prior,
 )
 from brisklearn.linear_model._columns import FAR, constant_columns, middles, typical_spreads
-from brisklearn.preprocessing._columnwise import column_moments
 
 _DEFAULT_DRAWS = {"mcmc": 4000, "prior": 200_000}
 # With this many, a probability's standard error from sampling is at most 0.05.
@@ -101,7 +101,6 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    @atomic
     def fit(self, X: Data, y: Data) -> Self:
         """Sample boundaries given ``X``, (n_samples, n_features), and ``y``, of two classes."""
         self._hard = check_choice("likelihood", self.likelihood, ("logistic", "hard")) == "hard"
@@ -186,8 +185,7 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
         self.effective_sample_size_: float = effective
         return draws
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), multi_class=False)
+    _traits = with_traits(multi_class=False)
 
 
 def _standardisation(matrix: Array) -> tuple[Array, Array, Array]:

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._typing import Array
+from brisklearn._runtime.types import Array
 from brisklearn.linear_model._logistic_solver import LogisticProblem
 
 N_CHAINS = 32

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._design import EPSILON, row_blocks, with_values
 from brisklearn._input.frames import is_sparse
-from brisklearn._typing import Array
+from brisklearn._numeric.design import EPSILON, row_blocks, with_values
+from brisklearn._runtime.types import Array
 
 SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 # A column is constant if its range is at most this share of its level.

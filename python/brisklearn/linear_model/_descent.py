@@ -15,8 +15,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._design import EPSILON, LARGEST_VALUE, triangular_factor
-from brisklearn._typing import Array
+from brisklearn._numeric.design import EPSILON, LARGEST_VALUE, triangular_factor
+from brisklearn._runtime.types import Array
 from brisklearn.linear_model._least_squares import Problem, cholesky
 
 # The columns' products cost about one sweep over the rows for each hundred columns.

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.groups import group_codes
-from brisklearn._parameters import ParameterError, check_real
-from brisklearn._typing import Array, Data, Estimator
+from brisklearn._runtime.checks import ParameterError, check_real
+from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.linear_model._least_squares import Problem
 
 _DEFAULT_FOLDS = 5

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from brisklearn._design import project, row_blocks, triangular_factor
-from brisklearn._typing import Array
+from brisklearn._numeric.design import project, row_blocks, triangular_factor
+from brisklearn._runtime.types import Array
 from brisklearn.linear_model._least_squares import Problem
 
 # Uneven weights matter if they add this share to the variance of a new row's error.

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._design import LARGEST_VALUE, project, row_blocks
-from brisklearn._errors import warn
-from brisklearn._estimator import atomic, store_parameters
-from brisklearn._parameters import check_choice, check_flag, check_integer, check_real
-from brisklearn._progress import progress_bar
-from brisklearn._threads import single_threaded_blas
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._base.fitting import store_parameters
+from brisklearn._numeric.design import LARGEST_VALUE, project, row_blocks
+from brisklearn._runtime.checks import check_choice, check_flag, check_integer, check_real
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.threads import single_threaded_blas
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._descent import Descent, Solution
 from brisklearn.linear_model._folds import check_penalties, training_problems
@@ -107,7 +107,6 @@ class ElasticNet(_DescentModel):
     ) -> None:
         store_parameters(self, locals())
 
-    @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to ``X``, (n_samples, n_features), and ``y``, (n_samples[, n_targets])."""
         alpha = check_real("alpha", self.alpha, 0)
@@ -215,7 +214,6 @@ class LassoCV(_DescentModel):
     ) -> None:
         store_parameters(self, locals())
 
-    @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Fit to ``X``, of shape (n_samples, n_features), and ``y``, of shape (n_samples,).
 
@@ -255,8 +253,7 @@ class LassoCV(_DescentModel):
         # Rounding must not let a coefficient in at the first. If no column helps, any will do.
         return (largest * (1 + 1e-14) or 1.0) * np.geomspace(1, eps, count)
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), multi_output=False)
+    _traits = with_traits(multi_output=False)
 
 
 def _refuse_underflow(problem: Problem, l1: float, l2: float) -> None:

@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._design import (
+from brisklearn._numeric.design import (
     EPSILON,
     centres_and_variances,
     inverse_or_zero,
@@ -23,7 +23,7 @@ from brisklearn._design import (
     require_square,
     row_products,
 )
-from brisklearn._typing import Array
+from brisklearn._runtime.types import Array
 from brisklearn.linear_model._columns import (
     SINGLE_EPSILON,
     constant_columns,

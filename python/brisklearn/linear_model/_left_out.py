@@ -11,9 +11,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from brisklearn._design import project, row_blocks
-from brisklearn._memory import require_memory
-from brisklearn._typing import Array
+from brisklearn._numeric.design import project, row_blocks
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.types import Array
 from brisklearn.linear_model._least_squares import WORST_CONDITION, Problem, orthogonal_columns
 
 

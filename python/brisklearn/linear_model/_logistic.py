@@ -8,23 +8,24 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._errors import warn
-from brisklearn._estimator import atomic, store_parameters
+from brisklearn._base.fitting import store_parameters
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.sparse import fit_dense_or_sparse
 from brisklearn._input.targets import apply_class_weight, check_weights
-from brisklearn._memory import require_memory
-from brisklearn._parameters import (
+from brisklearn._runtime.checks import (
     ParameterError,
     check_choice,
     check_flag,
     check_integer,
     check_real,
 )
-from brisklearn._progress import progress_bar
-from brisklearn._threads import single_threaded_blas, thread_count
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.threads import single_threaded_blas, thread_count
+from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._base import LinearClassifier, read_classes
 from brisklearn.linear_model._least_squares import LARGEST_PENALTY
@@ -109,7 +110,6 @@ class LogisticRegression(LinearClassifier):
     ) -> None:
         store_parameters(self, locals())
 
-    @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to ``X``, of shape (n_samples, n_features), and one label for each row."""
         l1, l2 = self._penalties()

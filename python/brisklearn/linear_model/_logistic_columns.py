@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from brisklearn._design import project
-from brisklearn._typing import Array
+from brisklearn._numeric.design import project
+from brisklearn._runtime.types import Array
 from brisklearn.linear_model._columns import evened_weights, typical_spreads
 from brisklearn.linear_model._least_squares import Problem, orthogonal_columns
 from brisklearn.linear_model._logistic_newton import Fit, Objective

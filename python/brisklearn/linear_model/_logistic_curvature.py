@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._design import EPSILON, centres_and_variances, inverse_or_zero
 from brisklearn._input.frames import is_sparse
-from brisklearn._typing import Array
+from brisklearn._numeric.design import EPSILON, centres_and_variances, inverse_or_zero
+from brisklearn._runtime.types import Array
 
 _MOST_PRODUCTS = 100
 

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from brisklearn._design import EPSILON, inverse_or_zero, row_blocks
 from brisklearn._input.frames import is_sparse
-from brisklearn._typing import Array
+from brisklearn._numeric.design import EPSILON, inverse_or_zero, row_blocks
+from brisklearn._runtime.types import Array
 from brisklearn.linear_model._columns import middles
 from brisklearn.linear_model._descent import first_zero
 from brisklearn.linear_model._logistic_curvature import (

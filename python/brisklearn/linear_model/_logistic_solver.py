@@ -18,15 +18,15 @@ from typing import Any
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._design import (
+from brisklearn._input.frames import is_sparse
+from brisklearn._numeric.design import (
     EPSILON,
     centres_and_variances,
     inverse_or_zero,
     is_large_float32,
     refuse_tiny_columns,
 )
-from brisklearn._input.frames import is_sparse
-from brisklearn._typing import Array
+from brisklearn._runtime.types import Array
 from brisklearn.linear_model._columns import (
     FAR,
     SINGLE_EPSILON,

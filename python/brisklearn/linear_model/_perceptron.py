@@ -9,23 +9,26 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._errors import warn
-from brisklearn._estimator import atomic, is_fitted, store_parameters
+from brisklearn._base.fitting import store_parameters
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.known_classes import announced_classes, codes_among
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import apply_class_weight, check_labels, check_weights, labels_judged
-from brisklearn._parameters import (
+from brisklearn._runtime.checks import (
     ParameterError,
     check_choice,
     check_flag,
     check_integer,
     check_real,
-    draw_seed,
 )
-from brisklearn._progress import progress_bar
-from brisklearn._threads import thread_count
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.fitted import is_fitted
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.stored import stored_as
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._base import LinearClassifier, read_classes
 from brisklearn.linear_model._columns import sample_rows
@@ -65,6 +68,7 @@ class _Rule(NamedTuple):
         )
 
 
+@stored_as("linear_model.RunningAverage")
 @dataclass(frozen=True, eq=False)
 class RunningAverage:
     """For each boundary, a row of coefficients that ends in the intercept."""
@@ -141,7 +145,6 @@ class Perceptron(LinearClassifier):
     ) -> None:
         store_parameters(self, locals())
 
-    @atomic
     def fit(
         self,
         X: Data,
@@ -169,7 +172,6 @@ class Perceptron(LinearClassifier):
             warn(ConvergenceWarning, f"Perceptron was still improving at max_iter={self.n_iter_}.")
         return self
 
-    @atomic
     def partial_fit(
         self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
     ) -> Self:

@@ -19,9 +19,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from brisklearn._design import EPSILON, inverse_or_zero, project, triangular_factor
-from brisklearn._errors import warn
-from brisklearn._typing import Array
+from brisklearn._numeric.design import EPSILON, inverse_or_zero, project, triangular_factor
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.types import Array
 from brisklearn.linear_model._columns import SINGLE_EPSILON, precisions, sample_of
 
 if TYPE_CHECKING:

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from brisklearn._design import project, row_blocks
-from brisklearn._estimator import atomic, available_if, check_fitted, forget, store_parameters
+from brisklearn._base.fitting import store_parameters
 from brisklearn._input.features import fit_matrix
 from brisklearn._input.targets import check_targets, check_weights
-from brisklearn._parameters import check_flag, check_real
-from brisklearn._threads import single_threaded_blas, thread_count
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data
-from brisklearn._versioned import State
+from brisklearn._numeric.design import project, row_blocks
+from brisklearn._runtime.checks import check_flag, check_real
+from brisklearn._runtime.fitted import check_fitted, forget
+from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.stored import State
+from brisklearn._runtime.threads import single_threaded_blas, thread_count
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
 from brisklearn.linear_model._base import LinearRegressor
 from brisklearn.linear_model._heavy_rows import heavy_row_errors
 from brisklearn.linear_model._least_squares import Problem
@@ -45,8 +46,7 @@ class SquaredErrorModel(LinearRegressor):
         problem = Problem(matrix, columns, weights, fit_intercept, threads, tolerance)
         return problem, targets.ndim == 1
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), multi_output=True)
+    _traits = with_traits(multi_output=True)
 
 
 class LinearRegression(SquaredErrorModel):
@@ -104,7 +104,6 @@ class LinearRegression(SquaredErrorModel):
     ) -> None:
         store_parameters(self, locals())
 
-    @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to ``X``, (n_samples, n_features), and ``y``, (n_samples[, n_targets])."""
         is_positive = check_flag("positive", self.positive)

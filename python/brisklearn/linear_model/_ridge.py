@@ -6,11 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._estimator import atomic, forget, store_parameters
+from brisklearn._base.fitting import store_parameters
 from brisklearn._input.groups import group_codes
-from brisklearn._parameters import ParameterError, check_choice, check_flag
-from brisklearn._threads import single_threaded_blas
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._runtime.checks import ParameterError, check_choice, check_flag
+from brisklearn._runtime.fitted import forget
+from brisklearn._runtime.threads import single_threaded_blas
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import BaseEstimator, RegressorMixin
 from brisklearn.linear_model._folds import check_penalties, training_problems
 from brisklearn.linear_model._least_squares import Problem
@@ -72,7 +74,6 @@ class Ridge(SquaredErrorModel):
     ) -> None:
         store_parameters(self, locals())
 
-    @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to ``X``, (n_samples, n_features), and ``y``, (n_samples[, n_targets])."""
         alphas = check_penalties("alpha", self.alpha)
@@ -151,7 +152,6 @@ class RidgeCV(SquaredErrorModel):
     ) -> None:
         store_parameters(self, locals())
 
-    @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Fit to ``X``, (n_samples, n_features), and ``y``, (n_samples[, n_targets]).
 

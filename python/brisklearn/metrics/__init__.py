@@ -1,6 +1,6 @@
 """Scores of predictions, their error bars, and scorers for model selection."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.metrics._agreement import (
     accuracy_score,
     balanced_accuracy_score,

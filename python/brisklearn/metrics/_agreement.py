@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
-from brisklearn._memory import require_memory
-from brisklearn._parameters import check_choice, check_flag
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import check_choice, check_flag
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
 from brisklearn.metrics._alignment import aligned
 from brisklearn.metrics._labels import LabelPair, check_label_list, positions, read_pair

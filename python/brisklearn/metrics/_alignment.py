@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import warn
 from brisklearn._input.frames import as_frame
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning
 
 

@@ -16,11 +16,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from brisklearn._errors import warn
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_weights
-from brisklearn._parameters import ParameterError, check_integer, check_real, draw_seed
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._runtime.checks import ParameterError, check_integer, check_real
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
 from brisklearn.metrics._alignment import matched
 from brisklearn.metrics._unseen_rows import unseen_rows

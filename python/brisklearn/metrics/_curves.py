@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import warn
 from brisklearn._input.targets import check_targets
-from brisklearn._parameters import check_flag, check_real
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import check_flag, check_real
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import UndefinedMetricWarning
 from brisklearn.metrics._alignment import aligned
 from brisklearn.metrics._ranking import Sweep, sweep

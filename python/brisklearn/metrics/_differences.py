@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._typing import Array
+from brisklearn._runtime.types import Array
 
 _LOW_BITS = 2**11 - 1
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from brisklearn._input.frames import is_sparse, take_rows
-from brisklearn._typing import Array, Data, Estimator
+from brisklearn._runtime.types import Array, Data, Estimator
 
 
 def labelled_rows(estimator: Estimator, y: Data) -> Array | None:

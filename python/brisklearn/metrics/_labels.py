@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import (
     check_labels,
@@ -15,7 +14,8 @@ from brisklearn._input.targets import (
     encode_labels,
     warn_of_twin_labels,
 )
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning
 from brisklearn.metrics._alignment import matched
 

@@ -8,10 +8,12 @@ from brisklearn._input.features import match_columns, record_columns
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, encode_labels
-from brisklearn._metric import Metric, check_precomputed
-from brisklearn._parameters import check_integer, random_source
-from brisklearn._threads import thread_count
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._numeric.distances import Metric, check_precomputed
+from brisklearn._runtime.checks import check_integer
+from brisklearn._runtime.seeds import random_source
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 
 _DISTANCES_AT_ONCE = 1 << 21
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
-from brisklearn._parameters import ParameterError, check_choice, check_real
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import ParameterError, check_choice, check_real
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import UndefinedMetricWarning
 from brisklearn.metrics._labels import (
     LabelPair,

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
-from brisklearn._parameters import check_flag
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import check_flag
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning
 from brisklearn.metrics._agreement import weighted_mean
 from brisklearn.metrics._labels import is_text

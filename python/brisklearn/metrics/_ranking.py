@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brisklearn._typing import Array
+from brisklearn._runtime.types import Array
 
 
 class Sweep(NamedTuple):

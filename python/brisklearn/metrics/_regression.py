@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from brisklearn._errors import warn
 from brisklearn._input.numbers import as_array, as_floats
 from brisklearn._input.targets import check_targets, check_weights
-from brisklearn._parameters import check_choice, check_flag, check_real
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import check_choice, check_flag, check_real
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import UndefinedMetricWarning
 from brisklearn.metrics._alignment import matched
 from brisklearn.metrics._differences import (

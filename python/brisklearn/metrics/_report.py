@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing
-from brisklearn._parameters import check_flag, check_integer
-from brisklearn._typing import Data
+from brisklearn._runtime.checks import check_flag, check_integer
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.types import Data
 from brisklearn.metrics._agreement import weighted_mean
 from brisklearn.metrics._labels import read_pair
 from brisklearn.metrics._per_class import tally

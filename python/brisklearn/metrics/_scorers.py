@@ -12,13 +12,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn import _sklearn
-from brisklearn._errors import listing
 from brisklearn._input.frames import count_rows
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_weights
-from brisklearn._parameters import ParameterError, check_choice, check_flag
-from brisklearn._typing import Array, Data, Estimator
+from brisklearn._runtime import interop
+from brisklearn._runtime.checks import ParameterError, check_choice, check_flag
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.stored import stored_as
+from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.metrics import _agreement, _areas, _clusterings, _per_class, _regression
 from brisklearn.metrics._labelled import labelled_rows, only_labelled
 from brisklearn.metrics._labels import check_pos_label
@@ -77,6 +78,7 @@ def score_labelled(
     return scorer(estimator, X, y, **({} if weights is None else {"sample_weight": weights}))
 
 
+@stored_as("metrics._Scorer")
 class _Scorer:
     # The attributes have the names that scikit-learn's threshold tuning reads.
     def __init__(
@@ -129,7 +131,7 @@ class _Scorer:
     def get_metadata_routing(self) -> Any:
         """What this scorer asks of scikit-learn's metadata routing."""
         as_estimator = SimpleNamespace(score=functools.partial(self, None))
-        return _sklearn.metadata_request(as_estimator, {"score": self._requests})
+        return interop.metadata_request(as_estimator, {"score": self._requests})
 
     def _pos_label(self) -> Any:
         if "pos_label" in self._kwargs:
@@ -166,6 +168,7 @@ def _own_score(estimator: Estimator, X: Data, y: Data = None, sample_weight: Dat
     return estimator.score(*data, **_weight_argument(sample_weight, estimator.score))
 
 
+@stored_as("metrics._Scorers")
 class _Scorers:
     """Several scorers as one, which returns a dict."""
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
 from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.targets import check_weights, warn_of_twin_labels
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning
 from brisklearn.metrics._alignment import column_names, in_column_order, matched
 from brisklearn.metrics._labels import (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 
 from brisklearn._input.numbers import as_floats
 from brisklearn._input.targets import check_labels
-from brisklearn._typing import Array
+from brisklearn._runtime.types import Array
 from brisklearn.metrics._labels import encode, is_text
 
 # Whole numbers of more values than this are taken for quantities, unless the metric is of labels.
@@ -20,7 +21,7 @@ _MOST_NUMBERED_CLASSES = 20
 
 def unseen_rows(metric: Any, true: Array, predicted: Array) -> Iterator[tuple[Array, Array]]:
     """Pairs of a true value and a prediction, each as an array of one row."""
-    module = getattr(metric, "__module__", None) or ""
+    module = getattr(inspect.unwrap(metric), "__globals__", {}).get("__name__", "")
     labels = None if module.endswith("metrics._regression") else _as_labels(true)
     if labels is not None and labels.ndim == 2:
         # Of a multi-label indicator: the fullest row, with every label right or every one wrong.

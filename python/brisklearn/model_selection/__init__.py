@@ -1,6 +1,6 @@
 """Splitting data, cross-validation, searches, and scores with error bars."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.model_selection._bias_variance import BiasVariance, bias_variance_decomposition
 from brisklearn.model_selection._candidates import ParameterGrid, ParameterSampler
 from brisklearn.model_selection._compare import Comparison, compare

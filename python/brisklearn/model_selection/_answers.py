@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._typing import Array
+from brisklearn._runtime.types import Array
 from brisklearn.model_selection._cross_validation import align_columns
 from brisklearn.model_selection._trials import Trial
 

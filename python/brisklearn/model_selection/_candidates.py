@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import warn
-from brisklearn._parameters import ParameterError, check_integer, random_source
-from brisklearn._typing import Seed
+from brisklearn._runtime.checks import ParameterError, check_integer
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.seeds import random_source
+from brisklearn._runtime.valid import Seed
 
 
 def _check_spaces(name: str, given: Any, *, sampled: bool) -> list[dict[str, Any]]:

@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing
-from brisklearn._parameters import ParameterError, check_real
-from brisklearn._typing import Data, Estimator, Seed
+from brisklearn._meta.workers import Workers
+from brisklearn._runtime.checks import ParameterError, check_real
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.types import Data, Estimator
+from brisklearn._runtime.valid import Seed
 from brisklearn.metrics._ranges import lower_is_better
 from brisklearn.model_selection._answers import pool
 from brisklearn.model_selection._error_bars import difference, estimate
@@ -21,7 +23,6 @@ from brisklearn.model_selection._layout import Block, Report
 from brisklearn.model_selection._measure import Measure, adopt_positive_class, methods_for
 from brisklearn.model_selection._scoring import SINGLE, is_several
 from brisklearn.model_selection._study import GROUP_DUPLICATES, Study, duplicates_message
-from brisklearn.model_selection._workers import Workers
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_labels, encode_labels
-from brisklearn._parameters import ParameterError, check_choice
-from brisklearn._typing import Array, Data, Estimator
+from brisklearn._meta.workers import Workers
+from brisklearn._runtime.checks import ParameterError, check_choice
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.base import is_classifier
 from brisklearn.dummy import DummyClassifier
 from brisklearn.exceptions import DataWarning, FitFailedWarning
@@ -26,7 +27,6 @@ from brisklearn.model_selection._trials import (
     check_fit_params,
     run_trials,
 )
-from brisklearn.model_selection._workers import Workers
 
 # What each method says of a class that the model has never seen.
 _UNSEEN_CLASS = {

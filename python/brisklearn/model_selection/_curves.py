@@ -9,11 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
 from brisklearn._input.groups import encode_keys
 from brisklearn._input.numbers import as_array
-from brisklearn._parameters import ParameterError, check_flag, random_source
-from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn._meta.workers import Workers
+from brisklearn._runtime.checks import ParameterError, check_flag
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.seeds import random_source
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import is_classifier
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._cv_argument import Splits, splits_for, strata_of
@@ -25,7 +28,6 @@ from brisklearn.model_selection._trials import (
     run_trials,
     with_params,
 )
-from brisklearn.model_selection._workers import Workers
 
 
 def _row_counts(train_sizes: Data, most: int) -> Array:

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import warn
 from brisklearn._input.column import as_cells
 from brisklearn._input.groups import encode_keys
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels
-from brisklearn._parameters import ParameterError, check_integer
-from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn._runtime.checks import ParameterError, check_integer
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import is_classifier
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._folds import (

@@ -9,7 +9,7 @@ import numpy as np
 
 from brisklearn._input.frames import as_frame, is_sparse
 from brisklearn._input.numbers import is_missing
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.types import Array, Data
 
 
 def row_identities(X: Data) -> Array:

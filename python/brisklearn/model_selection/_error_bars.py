@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from brisklearn._typing import Array
+from brisklearn._runtime.types import Array
 from brisklearn.model_selection._answers import Answers
 from brisklearn.model_selection._estimates import Difference, Estimate, defined_mean
 from brisklearn.model_selection._measure import Measure

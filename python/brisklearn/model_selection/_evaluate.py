@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from brisklearn._memory import require_memory
-from brisklearn._parameters import check_real
-from brisklearn._typing import Array, Data, Estimator, Seed
+from brisklearn._meta.workers import Workers
+from brisklearn._runtime.checks import check_real
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.valid import Seed
 from brisklearn.model_selection._answers import Answers, Fold, pool
 from brisklearn.model_selection._error_bars import estimate
 from brisklearn.model_selection._estimates import MetricSummary, defined_mean
@@ -19,7 +21,6 @@ from brisklearn.model_selection._measure import Measure, adopt_positive_class, m
 from brisklearn.model_selection._replay import RESPONSE_METHODS
 from brisklearn.model_selection._scoring import named_scoring
 from brisklearn.model_selection._study import GROUP_DUPLICATES, Study, duplicates_message
-from brisklearn.model_selection._workers import Workers
 
 _MOST_CLASSES_SHOWN = 12
 # A class is pointed out when its recall is this far below the accuracy.

@@ -11,12 +11,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
 from brisklearn._input.frames import count_rows
 from brisklearn._input.groups import encode_keys
 from brisklearn._input.targets import check_labels
-from brisklearn._parameters import ParameterError, check_flag, check_integer, random_source
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._runtime.checks import ParameterError, check_flag, check_integer
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.seeds import random_source
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._splitter import Split, Splitter, hold_out
 

@@ -12,20 +12,16 @@ from numbers import Integral
 
 import numpy as np
 
-from brisklearn._errors import listing
 from brisklearn._input.frames import take_rows
 from brisklearn._input.groups import encode_keys
 from brisklearn._input.numbers import as_array
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels
-from brisklearn._parameters import (
-    ParameterError,
-    check_flag,
-    check_integer,
-    check_real,
-    random_source,
-)
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._runtime.checks import ParameterError, check_flag, check_integer, check_real
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.seeds import random_source
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.model_selection._splitter import Split, Splitter, check_same_rows, loaded
 
 

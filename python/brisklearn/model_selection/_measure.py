@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from brisklearn import metrics
-from brisklearn._errors import warn
 from brisklearn._input.frames import take_rows
-from brisklearn._parameters import ParameterError
-from brisklearn._traits import Traits
-from brisklearn._typing import Array
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.types import Array
 from brisklearn.exceptions import DataWarning
 from brisklearn.metrics._ranges import metric_name, metric_range
 from brisklearn.model_selection._answers import Answers

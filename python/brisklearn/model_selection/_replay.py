@@ -6,9 +6,9 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from brisklearn._sklearn import tags_from, traits_of
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Estimator
+from brisklearn._runtime.interop import tags_from, traits_of
+from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.types import Array, Data, Estimator
 
 RESPONSE_METHODS = ("predict", "predict_proba", "decision_function")
 

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import warn
-from brisklearn._estimator import has_parameter
-from brisklearn._parameters import ParameterError
-from brisklearn._typing import Array, Data, Estimator
-from brisklearn._weighted_fit import takes_any_keyword
+from brisklearn._meta.routing import takes_any_keyword
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.methods import has_parameter
+from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.exceptions import FitFailedWarning
 from brisklearn.model_selection._replay import Replay, methods_used
 from brisklearn.model_selection._splitter import Split

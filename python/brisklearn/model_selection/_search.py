@@ -9,12 +9,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
-from brisklearn._estimator import atomic, available_if, check_fitted, forget
-from brisklearn._memory import require_memory
-from brisklearn._parameters import ParameterError, check_flag, check_integer
-from brisklearn._typing import Array, Data, Estimator, Seed
-from brisklearn._weighted_fit import fit_with
+from brisklearn._meta.routing import fit_with
+from brisklearn._meta.workers import Workers
+from brisklearn._meta.wrapper import Wrapper, inner_has
+from brisklearn._runtime.checks import ParameterError, check_flag, check_integer
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.fitted import check_fitted, forget
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import clone
 from brisklearn.exceptions import FitFailedWarning
 from brisklearn.model_selection._candidates import ParameterGrid, ParameterSampler
@@ -33,8 +37,6 @@ from brisklearn.model_selection._trials import (
     run_trials,
     with_params,
 )
-from brisklearn.model_selection._workers import Workers
-from brisklearn.model_selection._wrapper import Wrapper, inner_has
 
 _BEST = ("best_index_", "best_params_", "best_score_", "best_estimator_", "refit_time_")
 # Roughly what a candidate's unfitted model takes, and likewise its outcome on each split.
@@ -89,7 +91,6 @@ class _Search(Wrapper):
     def _candidates(self) -> ParameterGrid | ParameterSampler:
         raise NotImplementedError
 
-    @atomic
     def fit(self, X: Data, y: Data = None, *, groups: Data = None, **params: Any) -> Self:
         """Cross-validate every candidate on the same splits, and refit the best on all rows.
 

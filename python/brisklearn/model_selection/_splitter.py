@@ -7,10 +7,10 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from brisklearn import _sklearn
-from brisklearn._errors import warn
 from brisklearn._input.frames import count_rows
-from brisklearn._typing import Array, Data
+from brisklearn._runtime import interop
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning
 
 Split: TypeAlias = tuple[Array, Array]
@@ -64,7 +64,7 @@ class Splitter:
 
     def get_metadata_routing(self) -> Any:
         """What this splitter asks of scikit-learn's metadata routing."""
-        return _sklearn.metadata_request(self, {"split": {"groups": self._uses_groups}})
+        return interop.metadata_request(self, {"split": {"groups": self._uses_groups}})
 
     def _splits(self, n_rows: int, y: Data, groups: Data) -> Iterator[Split]:
         raise NotImplementedError

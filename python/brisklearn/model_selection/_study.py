@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
 from brisklearn._input.groups import group_codes
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, check_targets, check_weights, encode_labels
-from brisklearn._parameters import ParameterError
-from brisklearn._sklearn import traits_of
-from brisklearn._typing import Array, Data, Estimator, Seed
-from brisklearn._weighted_fit import uses_groups, weight_arguments
+from brisklearn._meta.routing import uses_groups, weight_arguments
+from brisklearn._meta.workers import Workers
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.interop import traits_of
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.valid import Seed
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._answers import Answers, Fold, Questions, constant_answers
 from brisklearn.model_selection._cv_argument import N_FOLDS, Splits, splits_for
@@ -23,7 +25,6 @@ from brisklearn.model_selection._duplicates import row_identities
 from brisklearn.model_selection._splitter import Split, check_same_rows, loaded
 from brisklearn.model_selection._time_order import find_time_order
 from brisklearn.model_selection._trials import check_estimator_argument, run_trials
-from brisklearn.model_selection._workers import Workers
 
 GROUP_DUPLICATES = "pass groups='duplicates' to keep them in one fold"
 

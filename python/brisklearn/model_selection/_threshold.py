@@ -12,23 +12,26 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from brisklearn._early_stopping import hold_out
-from brisklearn._errors import listing, warn
-from brisklearn._estimator import atomic, check_fitted, forget
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.targets import check_labels, encode_labels
-from brisklearn._parameters import (
+from brisklearn._meta.early_stopping import hold_out
+from brisklearn._meta.routing import fit_with
+from brisklearn._meta.workers import Workers
+from brisklearn._meta.wrapper import Wrapper
+from brisklearn._runtime.checks import (
     ParameterError,
     check_choice,
     check_flag,
     check_integer,
     check_real,
-    draw_seed,
 )
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Estimator, Seed
-from brisklearn._weighted_fit import fit_with
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.fitted import check_fitted, forget
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.traits import Traits, with_traits
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import ClassifierMixin, clone
 from brisklearn.exceptions import FitFailedWarning
 from brisklearn.model_selection._cv_argument import splits_for, strata_of
@@ -47,8 +50,6 @@ from brisklearn.model_selection._trials import (
     check_fit_params,
     run_trials,
 )
-from brisklearn.model_selection._workers import Workers
-from brisklearn.model_selection._wrapper import Wrapper
 
 _METHODS = ("predict_proba", "decision_function")
 
@@ -209,7 +210,6 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
         self.random_state = random_state
         self.store_cv_results = store_cv_results
 
-    @atomic
     def fit(self, X: Data, y: Data, *, groups: Data = None, **params: Any) -> Self:
         """Choose the threshold, and fit the estimator.
 
@@ -336,8 +336,7 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
 
         return float(get_scorer("accuracy")(self, X, y, sample_weight))
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), multi_class=False, multi_label=False, multi_output=False)
+    _traits = with_traits(multi_class=False, multi_label=False, multi_output=False)
 
 
 def _defaults_to_one(scorer: Any) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 
 from brisklearn._input.frames import as_frame
 from brisklearn._input.numbers import is_missing
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.types import Array, Data
 from brisklearn.model_selection._splitter import Split
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d|(1[89]|20)\d\d-\d\d$")

@@ -8,14 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from brisklearn._errors import listing, warn
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_weights
-from brisklearn._parameters import ParameterError
-from brisklearn._sklearn import traits_of
-from brisklearn._typing import Array, Data, Estimator
-from brisklearn._weighted_fit import (
+from brisklearn._meta.routing import (
     fit_with,
     group_arguments,
     is_sklearn_search,
@@ -23,11 +19,15 @@ from brisklearn._weighted_fit import (
     splitters_inside,
     uses_groups,
 )
+from brisklearn._meta.workers import Workers
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.interop import traits_of
+from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.base import clone
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._cv_argument import inside_a_split
 from brisklearn.model_selection._splitter import Split
-from brisklearn.model_selection._workers import Workers
 
 _Result = TypeVar("_Result")
 

@@ -1,6 +1,6 @@
 """Exact nearest neighbours, and the models that vote among them."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.neighbors._leave_one_out import KNeighborsClassifierCV
 from brisklearn.neighbors._search import NearestNeighbors
 from brisklearn.neighbors._voting import KNeighborsClassifier, KNeighborsRegressor

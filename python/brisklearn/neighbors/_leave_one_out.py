@@ -8,13 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._estimator import atomic
 from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import check_labels
-from brisklearn._parameters import ParameterError, check_choice, check_integer
-from brisklearn._progress import progress_bar
-from brisklearn._threads import thread_count
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import ParameterError, check_choice, check_integer
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array, Data
 from brisklearn.neighbors._search import NeighborSearch
 from brisklearn.neighbors._voting import ClassVotes, ballot_boxes, vote_weights
 
@@ -148,7 +147,6 @@ class KNeighborsClassifierCV(ClassVotes, NeighborSearch):
             return np.asarray(right.sum(axis=1) / len(indices))
         return np.asarray((right / np.bincount(self._codes)).mean(axis=1))
 
-    @atomic
     def fit(self, X: Data, y: Data, *, groups: Data = None) -> Self:
         """Store the rows and their labels, and score every candidate.
 

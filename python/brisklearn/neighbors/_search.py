@@ -9,15 +9,15 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._estimator import atomic, check_fitted, frozen
 from brisklearn._input.features import fit_matrix, predict_matrix
-from brisklearn._memory import physical_memory, require_memory
-from brisklearn._metric import Metric, check_precomputed
-from brisklearn._parameters import ParameterError, check_choice, check_integer, check_real
-from brisklearn._progress import progress_bar
-from brisklearn._threads import thread_count
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data
+from brisklearn._numeric.distances import Metric, check_precomputed
+from brisklearn._runtime.checks import ParameterError, check_choice, check_integer, check_real
+from brisklearn._runtime.fitted import check_fitted, frozen
+from brisklearn._runtime.memory import physical_memory, require_memory
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.types import Array, Data
 from brisklearn.base import BaseEstimator
 
 _ALGORITHMS = {"auto": "auto", "brute": "brute", "kd_tree": "kd_tree", "ball_tree": "auto"}
@@ -210,7 +210,6 @@ class NearestNeighbors(NeighborSearch):
     def _default_count(self) -> int:
         return self.n_neighbors
 
-    @atomic
     def fit(self, X: Data, y: Data = None) -> Self:
         """Store the rows of ``X``, of shape (n_samples, n_features)."""
         if self.n_neighbors is not None:

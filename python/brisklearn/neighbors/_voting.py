@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from brisklearn._estimator import atomic
 from brisklearn._input.targets import check_labels, check_targets, flatten_column, learn_classes
-from brisklearn._memory import require_memory
-from brisklearn._parameters import check_choice, check_integer
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import check_choice, check_integer
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
 from brisklearn.base import ClassifierMixin, RegressorMixin
 from brisklearn.neighbors._search import NeighborSearch
 
@@ -93,8 +91,7 @@ class _Voter(NeighborSearch):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), multi_output=True, multi_label=True)
+    _traits = with_traits(multi_output=True, multi_label=True)
 
     def _default_count(self) -> int:
         return self.n_neighbors
@@ -182,7 +179,6 @@ class KNeighborsClassifier(ClassVotes, _Voter):
     (['b'], array([[0.33, 0.67]]))
     """
 
-    @atomic
     def fit(self, X: Data, y: Data) -> Self:
         """Store the rows and their labels, of shape (n_samples,) or (n_samples, n_outputs)."""
         self._store_rows(X)
@@ -201,7 +197,6 @@ class KNeighborsRegressor(RegressorMixin, _Voter):
     array([15.])
     """
 
-    @atomic
     def fit(self, X: Data, y: Data) -> Self:
         """Store the rows and their targets, of shape (n_samples,) or (n_samples, n_outputs)."""
         self._store_rows(X)

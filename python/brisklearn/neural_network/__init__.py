@@ -1,6 +1,6 @@
 """Multilayer networks, trained by backpropagation."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.neural_network._autoencoder import Autoencoder
 from brisklearn.neural_network._classifier import MLPClassifier
 from brisklearn.neural_network._regressor import MLPRegressor

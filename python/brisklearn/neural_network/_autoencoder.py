@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Self
 
-from brisklearn._estimator import atomic, available_if, check_fitted, store_parameters
+from brisklearn._base.fitting import fitting, store_parameters
 from brisklearn._input.features import input_names, numbered_names, predict_matrix
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_weights
-from brisklearn._parameters import check_integer
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._runtime.checks import check_integer
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import TransformerMixin
 from brisklearn.neural_network._layers import Architecture, check_activation, check_hidden_sizes
 from brisklearn.neural_network._network import Network, has_steps
@@ -77,10 +79,8 @@ class Autoencoder(TransformerMixin, Network):
     ) -> None:
         store_parameters(self, locals())
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), preserves_dtypes=("float64", "float32"))
+    _traits = with_traits(preserves_dtypes=("float64", "float32"))
 
-    @atomic
     def fit(
         self,
         X: Data,
@@ -98,7 +98,7 @@ class Autoencoder(TransformerMixin, Network):
         return self._fit(X, None, sample_weight, (X_val, X_val, sample_weight_val), groups)
 
     @available_if(has_steps, "Use solver='sgd' or 'adam'.")
-    @atomic
+    @fitting
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """One epoch on these rows."""
         return self._fit(X, None, sample_weight, is_partial=True)

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._errors import listing
-from brisklearn._estimator import atomic, available_if, is_fitted, store_parameters
+from brisklearn._base.fitting import fitting, store_parameters
 from brisklearn._input.features import predict_matrix
 from brisklearn._input.known_classes import announced_classes, codes_among
 from brisklearn._input.targets import (
@@ -19,9 +17,13 @@ from brisklearn._input.targets import (
     learn_classes,
     warn_of_twin_labels,
 )
-from brisklearn._parameters import ParameterError, check_choice
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._runtime.checks import ParameterError, check_choice
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.fitted import is_fitted
+from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import ClassifierMixin
 from brisklearn.neural_network._network import Network, has_steps
 from brisklearn.neural_network._problem import Examples
@@ -132,10 +134,8 @@ class MLPClassifier(ClassifierMixin, Network):
     ) -> None:
         store_parameters(self, locals())
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), multi_label=True)
+    _traits = with_traits(multi_label=True)
 
-    @atomic
     def fit(
         self,
         X: Data,
@@ -155,7 +155,7 @@ class MLPClassifier(ClassifierMixin, Network):
         return self._fit(X, y, sample_weight, (X_val, y_val, sample_weight_val), groups)
 
     @available_if(has_steps, "Use solver='sgd' or 'adam'.")
-    @atomic
+    @fitting
     def partial_fit(
         self, X: Data, y: Data, sample_weight: Data = None, classes: Data = None
     ) -> Self:

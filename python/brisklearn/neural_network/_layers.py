@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._parameters import ParameterError, check_choice, check_integer
-from brisklearn._typing import Array
+from brisklearn._runtime.checks import ParameterError, check_choice, check_integer
+from brisklearn._runtime.stored import stored_as
+from brisklearn._runtime.types import Array
 
 
 def check_hidden_sizes(sizes: Any) -> list[int]:
@@ -28,6 +29,7 @@ def flatten(coefs: Sequence[Array], intercepts: Sequence[Array]) -> Array:
     return np.concatenate([np.ravel(part) for pair in pairs for part in pair])
 
 
+@stored_as("neural_network.Architecture")
 @dataclass(frozen=True)
 class Architecture:
     sizes: tuple[int, ...]  # of the input and of each layer
@@ -75,6 +77,7 @@ class Architecture:
         return _core.Network(self.sizes, self.activations, flat)
 
 
+@stored_as("neural_network.PretrainedLayers")
 @dataclass(frozen=True, eq=False, repr=False)
 class PretrainedLayers:
     """Hidden layers that another network learned. As a parameter they survive ``clone``."""

@@ -10,19 +10,21 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._early_stopping import blaming_validation_rows, has_validation_rows
-from brisklearn._errors import warn
-from brisklearn._estimator import forget, frozen
 from brisklearn._input.features import check_column_count, fit_matrix, match_columns, predict_matrix
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import as_array, check_matrix
 from brisklearn._input.targets import check_weights
-from brisklearn._memory import require_memory
-from brisklearn._parameters import ParameterError, check_flag, check_integer, draw_seed
-from brisklearn._progress import progress_bar
-from brisklearn._threads import thread_count
-from brisklearn._typing import Array, Data, Seed
-from brisklearn._versioned import State
+from brisklearn._meta.early_stopping import blaming_validation_rows, has_validation_rows
+from brisklearn._runtime.checks import ParameterError, check_flag, check_integer
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.fitted import forget, frozen
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.stored import State
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import BaseEstimator
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.neural_network._layers import (

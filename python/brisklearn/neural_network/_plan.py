@@ -6,14 +6,14 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from brisklearn._errors import warn
-from brisklearn._parameters import (
+from brisklearn._runtime.checks import (
     ParameterError,
     check_choice,
     check_flag,
     check_integer,
     check_real,
 )
+from brisklearn._runtime.errors import warn
 
 _SCHEDULES = ("constant", "invscaling", "adaptive", "cosine", "bold_driver")
 _USUAL_BATCH = 200

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._typing import Array
+from brisklearn._runtime.types import Array
 from brisklearn.neural_network._layers import Architecture
 from brisklearn.neural_network._plan import Plan
 

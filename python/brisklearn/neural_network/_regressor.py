@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._estimator import atomic, available_if, store_parameters
+from brisklearn._base.fitting import fitting, store_parameters
 from brisklearn._input.features import predict_matrix
 from brisklearn._input.targets import check_targets
-from brisklearn._parameters import check_choice
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._runtime.checks import check_choice
+from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
 from brisklearn.base import RegressorMixin
 from brisklearn.neural_network._network import Network, has_steps
 from brisklearn.neural_network._problem import Examples
@@ -78,10 +79,8 @@ class MLPRegressor(RegressorMixin, Network):
     ) -> None:
         store_parameters(self, locals())
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), multi_output=True)
+    _traits = with_traits(multi_output=True)
 
-    @atomic
     def fit(
         self,
         X: Data,
@@ -101,7 +100,7 @@ class MLPRegressor(RegressorMixin, Network):
         return self._fit(X, y, sample_weight, (X_val, y_val, sample_weight_val), groups)
 
     @available_if(has_steps, "Use solver='sgd' or 'adam'.")
-    @atomic
+    @fitting
     def partial_fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """One epoch on these rows. If no ``fit`` came first, scale the targets to about 1."""
         return self._fit(X, y, sample_weight, is_partial=True)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._typing import Array
+from brisklearn._runtime.stored import stored_as
+from brisklearn._runtime.types import Array
 from brisklearn.neural_network._layers import Architecture
 from brisklearn.neural_network._problem import Examples
 
@@ -18,6 +19,7 @@ _LARGEST_REPRODUCED = 1024
 _HEADROOM = 2.0**24  # for the weights that a unit multiplies
 
 
+@stored_as("neural_network.Scales")
 @dataclass(frozen=True)
 class Scales:
     """The units are powers of two, so weights pass to and from the user's units unrounded."""

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._threads import single_threaded_blas
-from brisklearn._typing import Array
+from brisklearn._runtime.stored import stored_as
+from brisklearn._runtime.threads import single_threaded_blas
+from brisklearn._runtime.types import Array
 from brisklearn.neural_network._problem import Problem
 from brisklearn.neural_network._validation import Judge, Verdict
 
@@ -19,6 +20,7 @@ _ADAPTIVE_FALL, _LEAST_ADAPTIVE_RATE = 0.2, 1e-6
 _MEND = "Raise max_iter, or scale the inputs"
 
 
+@stored_as("neural_network.Course")
 @dataclass(frozen=True)
 class Course:
     """All that training needs, beside the weights and the curves, to carry on where it stopped."""

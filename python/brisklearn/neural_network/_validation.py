@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brisklearn._early_stopping import hold_out
-from brisklearn._typing import Array
+from brisklearn._meta.early_stopping import hold_out
+from brisklearn._runtime.types import Array
 from brisklearn.neural_network._problem import Examples, Problem
 
 

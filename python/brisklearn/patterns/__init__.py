@@ -1,6 +1,6 @@
 """Items that often occur together, and rules that lead from some to others."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.patterns._itemsets import Itemset, frequent_itemsets
 from brisklearn.patterns._rules import Rule, association_rules
 

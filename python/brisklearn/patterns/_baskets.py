@@ -10,7 +10,7 @@ import numpy as np
 
 from brisklearn._input.frames import as_frame, is_sparse
 from brisklearn._input.numbers import as_array, check_shape, is_missing
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.types import Array, Data
 
 
 def read_baskets(baskets: Data) -> tuple[int, dict[Any, Array]]:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from brisklearn._errors import listing
-from brisklearn._parameters import check_integer, check_real
-from brisklearn._progress import progress_bar
+from brisklearn._runtime.checks import check_integer, check_real
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.progress import progress_bar
 from brisklearn.patterns._itemsets import Itemset
 
 

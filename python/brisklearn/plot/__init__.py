@@ -1,6 +1,6 @@
 """Plots, on matplotlib. Each takes ``ax`` and returns it."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.plot._classification import confusion_matrix, precision_recall_curve, roc_curve
 from brisklearn.plot._forecast import forecast
 from brisklearn.plot._images import images

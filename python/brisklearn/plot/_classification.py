@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from brisklearn import metrics
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.types import Array, Data
 from brisklearn.metrics._agreement import labelled_confusion
 from brisklearn.metrics._labels import read_pair
 from brisklearn.metrics._scores import read_binary

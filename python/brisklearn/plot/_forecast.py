@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from brisklearn._input.numbers import as_array, as_floats, check_finite
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.types import Array, Data
 from brisklearn.plot._canvas import (
     axes_or_new,
     class_colours,

@@ -9,8 +9,8 @@ import numpy as np
 
 from brisklearn._input.frames import as_frame
 from brisklearn._input.numbers import as_array, check_matrix
-from brisklearn._parameters import ParameterError, check_flag, check_integer
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import ParameterError, check_flag, check_integer
+from brisklearn._runtime.types import Array, Data
 from brisklearn.plot._canvas import axes_or_new, literal
 
 if TYPE_CHECKING:

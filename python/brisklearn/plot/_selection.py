@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from brisklearn._errors import warn
 from brisklearn._input.numbers import as_array, as_floats
 from brisklearn._input.targets import check_targets
-from brisklearn._parameters import check_flag
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import check_flag
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning
 from brisklearn.plot._canvas import (
     REFERENCE_LINE,

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from brisklearn._parameters import check_flag, check_integer
-from brisklearn._typing import Array, Data, Estimator
+from brisklearn._runtime.checks import check_flag, check_integer
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._trees.growth import check_limit
+from brisklearn._trees.structure import node_depths, node_values
 from brisklearn.plot._canvas import axes_or_new, class_colours, literal, matplotlib_module
 from brisklearn.tree._conditions import TreeReader, share_text
-from brisklearn.tree._growth import check_limit
-from brisklearn.tree._structure import node_depths, node_values
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

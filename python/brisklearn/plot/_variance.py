@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from brisklearn._estimator import check_fitted
-from brisklearn._parameters import check_real
-from brisklearn._typing import Estimator
+from brisklearn._runtime.checks import check_real
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.types import Estimator
 from brisklearn.plot._canvas import REFERENCE_LINE, axes_or_new, matplotlib_module
 
 if TYPE_CHECKING:

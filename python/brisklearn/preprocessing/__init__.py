@@ -1,6 +1,6 @@
 """Scaling numbers, and turning categories and whole tables into numbers."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.preprocessing._function import FunctionTransformer
 from brisklearn.preprocessing._one_hot import OneHotEncoder
 from brisklearn.preprocessing._ordinal import LabelEncoder, OrdinalEncoder

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._estimator import check_fitted, forget
 from brisklearn._input.column import UNSEEN, Column, as_objects
 from brisklearn._input.doubts import warn_of_unseen
 from brisklearn._input.table import Table
-from brisklearn._parameters import ParameterError
-from brisklearn._traits import Traits
-from brisklearn._typing import Array
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.fitted import check_fitted, forget
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.preprocessing._vocabulary import (
     Vocabulary,
@@ -86,8 +86,7 @@ class CategoricalEncoder(TransformerMixin, BaseEstimator):
         if len(shape) != 2 or shape[1] != expected:
             raise ValueError(f"X must have the {expected} columns of transform, got shape {shape}.")
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), allow_nan=True, categorical=True)
+    _traits = with_traits(allow_nan=True, categorical=True)
 
 
 def labels_at(labels: Array, slots: Array) -> Array:

@@ -8,8 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._errors import warn
-from brisklearn._estimator import atomic, available_if
 from brisklearn._input.features import (
     check_column_count,
     input_names,
@@ -18,10 +16,12 @@ from brisklearn._input.features import (
 )
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
 from brisklearn._input.numbers import check_matrix
-from brisklearn._parameters import ParameterError, check_choice, check_flag
-from brisklearn._sklearn import compatible
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import ParameterError, check_choice, check_flag
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.interop import compatible
+from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.types import Array, Data
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.exceptions import NotFittedError
 
@@ -73,7 +73,6 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
         self.kw_args = kw_args
         self.inv_kw_args = inv_kw_args
 
-    @atomic
     def fit(self, X: Data, y: Data = None) -> Self:
         """Note the columns of ``X``. Nothing is learned."""
         for name in ("func", "inverse_func"):

@@ -7,17 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._errors import warn
-from brisklearn._estimator import atomic, check_fitted
 from brisklearn._input.column import UNSEEN, column_from_array, join_columns
 from brisklearn._input.features import input_names
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.table import fit_table, predict_table
-from brisklearn._memory import require_memory
-from brisklearn._parameters import ParameterError, check_choice, check_flag
-from brisklearn._sklearn import as_sparse_output
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import ParameterError, check_choice, check_flag
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.interop import as_sparse_output
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning
 from brisklearn.preprocessing._categorical import CategoricalEncoder, labels_at
 from brisklearn.preprocessing._vocabulary import (
@@ -87,7 +87,6 @@ class OneHotEncoder(CategoricalEncoder):
         self.max_categories = max_categories
         self.feature_name_combiner = feature_name_combiner
 
-    @atomic
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn the categories of each column of ``X``, (n_samples, n_features)."""
         policies = ("error", "ignore", "infrequent_if_exist", "warn")

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._errors import listing
-from brisklearn._estimator import atomic, check_fitted
 from brisklearn._input.column import (
     UNSEEN,
     Column,
@@ -21,9 +18,11 @@ from brisklearn._input.column import (
 from brisklearn._input.features import input_names
 from brisklearn._input.numbers import as_floats, check_matrix
 from brisklearn._input.table import fit_table, predict_table
-from brisklearn._parameters import ParameterError, check_choice, check_integer
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import ParameterError, check_choice, check_integer
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
 from brisklearn.base import BaseEstimator
 from brisklearn.preprocessing._categorical import CategoricalEncoder, labels_at
 from brisklearn.preprocessing._vocabulary import (
@@ -78,7 +77,6 @@ class OrdinalEncoder(CategoricalEncoder):
         self.min_frequency = min_frequency
         self.max_categories = max_categories
 
-    @atomic
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn the categories of each column of ``X``, (n_samples, n_features)."""
         check_choice("handle_unknown", self.handle_unknown, ("error", "use_encoded_value"))
@@ -160,7 +158,6 @@ class LabelEncoder(BaseEstimator):
     [1, 0, 1]
     """
 
-    @atomic
     def fit(self, y: Data) -> Self:
         """Learn the labels of ``y``, (n_samples,)."""
         column = _label_column(y)
@@ -193,8 +190,7 @@ class LabelEncoder(BaseEstimator):
         labels: Array = np.asarray(self.classes_)[_checked_codes(codes, len(self.classes_), "y")]
         return labels
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), takes_table=False, allow_nan=True)
+    _traits = with_traits(takes_table=False, allow_nan=True)
 
 
 def _flat(y: Data) -> Array:

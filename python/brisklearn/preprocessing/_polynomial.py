@@ -6,16 +6,15 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._estimator import atomic, check_fitted
 from brisklearn._input.features import fit_matrix, input_names, predict_matrix
-from brisklearn._parameters import ParameterError, check_choice, check_flag, check_integer
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import ParameterError, check_choice, check_flag, check_integer
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
 from brisklearn.base import BaseEstimator, TransformerMixin
 
 _HIGHEST_DEGREE = 1000
@@ -63,7 +62,6 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         self.include_bias = include_bias
         self.order = order
 
-    @atomic
     def fit(self, X: Data, y: Data = None) -> Self:
         """Count the terms for the columns of ``X``, (n_samples, n_features)."""
         check_choice("order", self.order, ("C", "F"))
@@ -169,5 +167,4 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
 
         return np.array([name_of(term) for term in self._terms()], dtype=object)
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), preserves_dtypes=("float64", "float32"))
+    _traits = with_traits(preserves_dtypes=("float64", "float32"))

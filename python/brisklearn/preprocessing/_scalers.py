@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._estimator import atomic, check_fitted, is_fitted
 from brisklearn._input.features import (
     check_column_count,
     fit_matrix,
@@ -18,12 +16,7 @@ from brisklearn._input.features import (
 )
 from brisklearn._input.numbers import check_shape
 from brisklearn._input.targets import check_weights
-from brisklearn._parameters import ParameterError, check_flag, check_real
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data
-from brisklearn._versioned import State
-from brisklearn.base import BaseEstimator, TransformerMixin
-from brisklearn.preprocessing._columnwise import (
+from brisklearn._numeric.columnwise import (
     Moments,
     Step,
     apply_steps,
@@ -32,7 +25,13 @@ from brisklearn.preprocessing._columnwise import (
     narrow_range,
     zero_within,
 )
-from brisklearn.preprocessing._rounding import rounding_between
+from brisklearn._numeric.rounding import rounding_between
+from brisklearn._runtime.checks import ParameterError, check_flag, check_real
+from brisklearn._runtime.fitted import check_fitted, is_fitted
+from brisklearn._runtime.stored import State
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
+from brisklearn.base import BaseEstimator, TransformerMixin
 
 _INVERSES: dict[object, np.ufunc] = {
     np.subtract: np.add,
@@ -117,8 +116,7 @@ class _Scaler(TransformerMixin, BaseEstimator):
         """The names of the output columns, which are those of the input."""
         return input_names(self, input_features)
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), allow_nan=True, preserves_dtypes=("float64", "float32"))
+    _traits = with_traits(allow_nan=True, preserves_dtypes=("float64", "float32"))
 
 
 class StandardScaler(_Scaler):
@@ -153,12 +151,10 @@ class StandardScaler(_Scaler):
         self.with_mean = with_mean
         self.with_std = with_std
 
-    @atomic
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Learn the mean and deviation of each column of ``X``, (n_samples, n_features)."""
         return self._learn(X, sample_weight, reset=True)
 
-    @atomic
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Add more rows to what has been learned."""
         return self._learn(X, sample_weight, reset=not is_fitted(self), is_batch=True)
@@ -230,12 +226,10 @@ class MinMaxScaler(_Scaler):
         self.copy = copy
         self.clip = clip
 
-    @atomic
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn the range of each column of ``X``, (n_samples, n_features)."""
         return self._learn(X, reset=True)
 
-    @atomic
     def partial_fit(self, X: Data, y: Data = None) -> Self:
         """Add more rows to what has been learned."""
         return self._learn(X, reset=not is_fitted(self))

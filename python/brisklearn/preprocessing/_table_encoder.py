@@ -7,18 +7,17 @@ from typing import Self
 
 import numpy as np
 
-from brisklearn._errors import warn
-from brisklearn._estimator import atomic
 from brisklearn._input.column import Column
 from brisklearn._input.features import input_names
 from brisklearn._input.table import Schema, Table, fit_table, learn_schema, predict_table
-from brisklearn._parameters import check_integer
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data
-from brisklearn._versioned import State, Versioned
+from brisklearn._numeric.columnwise import column_rounding, exact_moments
+from brisklearn._runtime.checks import check_integer
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.stored import State, Versioned, stored_as
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.exceptions import DataWarning
-from brisklearn.preprocessing._columnwise import column_rounding, exact_moments
 from brisklearn.preprocessing._scalers import divisor_for
 from brisklearn.preprocessing._vocabulary import distinct_names
 
@@ -30,6 +29,7 @@ def _keep_rounding(state: State) -> None:
     state.update(rounding=0.0, is_single=False)
 
 
+@stored_as("preprocessing._Plan")
 @dataclass(frozen=True)
 class _Plan(Versioned):
     """How one input column becomes its outputs."""
@@ -172,13 +172,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def __init__(self, *, max_categories: int = 32) -> None:
         self.max_categories = max_categories
 
-    @atomic
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn the kind, the scale and the categories of each column of ``X``."""
         self._learn(X)
         return self
 
-    @atomic
     def fit_transform(self, X: Data, y: Data = None) -> Data:  # type: ignore[override]
         """Fit, and encode the same rows."""
         return self._encode(self._learn(X))
@@ -217,5 +215,4 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                     ) from None
         return matrix
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), allow_nan=True, categorical=True)
+    _traits = with_traits(allow_nan=True, categorical=True)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing
 from brisklearn._input.column import (
     GAP,
     UNSEEN,
@@ -19,13 +18,16 @@ from brisklearn._input.column import (
     column_from_array,
     with_gap,
 )
-from brisklearn._parameters import ParameterError, check_integer, check_real
-from brisklearn._typing import Array
+from brisklearn._runtime.checks import ParameterError, check_integer, check_real
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.stored import stored_as
+from brisklearn._runtime.types import Array
 
 # scikit-learn's name for the shared output, which scripts select columns by.
 RARE_NAME = "infrequent_sklearn"
 
 
+@stored_as("preprocessing.Vocabulary")
 @dataclass(frozen=True)
 class Vocabulary:
     known: Array  # the categories, gaps aside

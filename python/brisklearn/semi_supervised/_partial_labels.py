@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing
 from brisklearn._input.column import as_cells
 from brisklearn._input.numbers import is_missing
 from brisklearn._input.targets import check_labels, check_weights, flatten_column, learn_classes
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.types import Array, Data
 from brisklearn.base import ClassifierMixin
 
 UNLABELLED = -1

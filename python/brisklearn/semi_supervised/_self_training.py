@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._errors import warn
-from brisklearn._estimator import atomic
 from brisklearn._input.frames import count_rows, take_rows
 from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import labels_judged
-from brisklearn._parameters import ParameterError, check_choice, check_integer, check_real
-from brisklearn._progress import progress_bar
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Estimator
-from brisklearn._weighted_fit import fit_weighted
+from brisklearn._meta.routing import fit_weighted
+from brisklearn._meta.wrapper import Wrapper
+from brisklearn._runtime.checks import ParameterError, check_choice, check_integer, check_real
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.base import clone
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._trials import check_estimator_argument
-from brisklearn.model_selection._wrapper import Wrapper
 from brisklearn.semi_supervised._partial_labels import (
     UNLABELLED,
     PartialLabelsMixin,
@@ -94,7 +92,6 @@ class SelfTrainingClassifier(PartialLabelsMixin, Wrapper):
         self.max_iter = max_iter
         self.verbose = verbose
 
-    @atomic
     def fit(self, X: Data, y: Data, *, groups: Data = None) -> Self:
         """Learn from all rows of ``X``. In ``y``, -1 or a gap marks a row without a label.
 
@@ -154,5 +151,4 @@ class SelfTrainingClassifier(PartialLabelsMixin, Wrapper):
         """The fitted classifier's labels."""
         return self._inner.predict(X)
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), multi_label=False, multi_output=False, pairwise=False)
+    _traits = with_traits(multi_label=False, multi_output=False, pairwise=False)

@@ -7,14 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._errors import warn
-from brisklearn._estimator import atomic
 from brisklearn._input.features import fit_matrix, predict_matrix
-from brisklearn._memory import require_memory
-from brisklearn._parameters import check_choice, check_integer, check_real
-from brisklearn._progress import progress_bar
-from brisklearn._threads import single_threaded_blas
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import check_choice, check_integer, check_real
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.threads import single_threaded_blas
+from brisklearn._runtime.types import Array, Data
 from brisklearn.base import BaseEstimator
 from brisklearn.exceptions import ConvergenceWarning, DataWarning
 from brisklearn.neighbors import NearestNeighbors
@@ -103,7 +102,6 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    @atomic
     def fit(self, X: Data, y: Data) -> Self:
         """Label all rows of ``X``. In ``y``, -1 or a gap marks a row without a label."""
         kernel = check_choice("kernel", self.kernel, ("auto", "knn", "rbf"))

@@ -1,6 +1,6 @@
 """Forecasting a series from its own past."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
 from brisklearn.timeseries._autoregression import AutoRegressor, Forecast
 from brisklearn.timeseries._backtest import Backtest, backtest
 from brisklearn.timeseries._series import lag_matrix

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._estimator import atomic, check_fitted
-from brisklearn._memory import require_memory
-from brisklearn._parameters import ParameterError, check_choice, check_integer, check_real
-from brisklearn._threads import single_threaded_blas
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data
-from brisklearn._versioned import State
+from brisklearn._numeric.columnwise import apply_steps, column_moments
+from brisklearn._numeric.rounding import DOUBLE, precisions
+from brisklearn._runtime.checks import ParameterError, check_choice, check_integer, check_real
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.stored import State
+from brisklearn._runtime.threads import single_threaded_blas
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
 from brisklearn.base import BaseEstimator
-from brisklearn.preprocessing._columnwise import apply_steps, column_moments
-from brisklearn.preprocessing._rounding import DOUBLE, precisions
 from brisklearn.timeseries._series import check_series, in_own_precision
 from brisklearn.timeseries._uncertainty import (
     expected_path,
@@ -115,7 +115,6 @@ class AutoRegressor(BaseEstimator):
         self.max_order = max_order
         self.transformation = transformation
 
-    @atomic
     def fit(self, series: Data) -> Self:
         """Learn from ``series``, (n_steps,): evenly spaced, oldest first, without gaps."""
         self._transformation = check_choice(
@@ -222,8 +221,7 @@ class AutoRegressor(BaseEstimator):
         scores = n_rows * np.log(unexplained.clip(rounding**2)) + price * np.arange(most + 1)
         return int(scores.argmin())
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), takes_table=False)
+    _traits = with_traits(takes_table=False)
 
 
 def _supported(name: str, order: int, n_steps: int) -> int:

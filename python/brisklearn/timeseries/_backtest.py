@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from brisklearn._parameters import check_flag, check_integer
-from brisklearn._progress import progress_bar
-from brisklearn._threads import single_threaded_blas
-from brisklearn._typing import Array, Data, Estimator
+from brisklearn._runtime.checks import check_flag, check_integer
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.threads import single_threaded_blas
+from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.base import clone
 from brisklearn.timeseries._autoregression import AutoRegressor, Level, check_levels
 from brisklearn.timeseries._series import check_series, in_own_precision

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import warn
 from brisklearn._input.numbers import as_array, as_floats, check_finite
-from brisklearn._memory import require_memory
-from brisklearn._parameters import ParameterError, check_integer
-from brisklearn._typing import Array, Data
+from brisklearn._runtime.checks import ParameterError, check_integer
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning
 
 _ISO_MONTH = re.compile(r"\d{4}-\d\d(-|$)")

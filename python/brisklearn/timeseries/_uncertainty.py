@@ -14,8 +14,8 @@ import math
 
 import numpy as np
 
-from brisklearn._memory import require_memory
-from brisklearn._typing import Array
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.types import Array
 
 # Even on a random walk the bias is under two standard errors; on a trend the formula gives more.
 _LARGEST_BIAS = 2.0

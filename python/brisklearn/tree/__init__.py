@@ -1,11 +1,11 @@
 """Decision trees with exact splits, on tables as they are."""
 
-from brisklearn._estimator import publish
+from brisklearn._runtime.stored import publish
+from brisklearn._trees.structure import Tree
 from brisklearn.tree._conditions import Condition
 from brisklearn.tree._decision import DecisionTreeClassifier, DecisionTreeRegressor
 from brisklearn.tree._export import Rule, export_rules, export_text
 from brisklearn.tree._oblique import ObliqueTreeClassifier
-from brisklearn.tree._structure import Tree
 
 __all__ = [
     "Condition",

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._errors import listing
-from brisklearn._estimator import check_fitted
 from brisklearn._input.features import input_names
-from brisklearn._parameters import ParameterError
-from brisklearn._typing import Array, Data, Estimator
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._trees.structure import node_values, parents
 from brisklearn.tree._decision import SingleTree
-from brisklearn.tree._structure import node_values, parents
 
 _TIME_TYPES = {"date": "M8[us]", "duration": "m8[us]"}
 

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._bunch import Bunch
-from brisklearn._estimator import atomic, check_fitted, store_parameters
+from brisklearn._base.fitting import store_parameters
 from brisklearn._input.table import fit_table
-from brisklearn._parameters import check_choice, draw_seed
-from brisklearn._traits import Traits
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._runtime.bunch import Bunch
+from brisklearn._runtime.checks import check_choice
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
+from brisklearn._trees.growth import Rules, Targets, grow_trees
+from brisklearn._trees.model import CodedTable, TreeModel
+from brisklearn._trees.pruning import pruning_path
+from brisklearn._trees.shares import LeafShares, require_room_for_shares
+from brisklearn._trees.structure import Tree, impurity_decreases, paths_to
 from brisklearn.base import ClassifierMixin, RegressorMixin, clone
-from brisklearn.tree._growth import Rules, Targets, grow_trees
-from brisklearn.tree._model import CodedTable, TreeModel
-from brisklearn.tree._pruning import pruning_path
-from brisklearn.tree._shares import LeafShares, require_room_for_shares
-from brisklearn.tree._structure import Tree, impurity_decreases, paths_to
 
 
 class SingleTree(TreeModel):
@@ -50,7 +52,6 @@ class DecisionTree(SingleTree):
     def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
         raise NotImplementedError
 
-    @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None, check_input: bool = True) -> Self:
         """Grow the tree on numbers, text, categories and gaps. The input is always checked."""
         is_random = check_choice("splitter", self.splitter, ("best", "random")) == "random"
@@ -136,8 +137,7 @@ class TreeClassifier(ShareClassifier, SingleTree):
 class MeanRegressor(RegressorMixin):
     """A regressor whose ``_leaf_values`` are mean targets."""
 
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), multi_output=True)
+    _traits = with_traits(multi_output=True)
 
     def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
         return Targets.of_numbers(y, sample_weight, n_rows)

@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._memory import require_memory
-from brisklearn._parameters import check_flag, check_integer, check_real
-from brisklearn._typing import Data, Estimator
+from brisklearn._runtime.checks import check_flag, check_integer, check_real
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.types import Data, Estimator
+from brisklearn._trees.growth import check_limit
+from brisklearn._trees.structure import node_depths, node_values
 from brisklearn.tree._conditions import (
     Condition,
     Region,
@@ -20,9 +22,7 @@ from brisklearn.tree._conditions import (
     share_text,
     wording,
 )
-from brisklearn.tree._growth import check_limit
 from brisklearn.tree._oblique import ObliqueTreeClassifier
-from brisklearn.tree._structure import node_depths, node_values
 
 
 @dataclass(frozen=True)

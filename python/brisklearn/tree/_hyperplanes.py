@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brisklearn._typing import Array
+from brisklearn._runtime.types import Array
 
 MOST_ROWS = 20_000
 MOST_COLUMNS = 1024

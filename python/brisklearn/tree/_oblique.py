@@ -7,19 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._estimator import atomic, store_parameters
+from brisklearn._base.fitting import store_parameters
 from brisklearn._input.table import fit_table
-from brisklearn._parameters import draw_seed
-from brisklearn._progress import progress_bar
-from brisklearn._threads import single_threaded_blas, thread_count
-from brisklearn._typing import Array, Data, Seed
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.threads import single_threaded_blas, thread_count
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
+from brisklearn._trees.growth import Rules, Targets
+from brisklearn._trees.pruning import pruned
+from brisklearn._trees.shares import LeafShares
+from brisklearn._trees.structure import parents
 from brisklearn.tree._decision import DecisionTreeClassifier, TreeClassifier
-from brisklearn.tree._growth import Rules, Targets
 from brisklearn.tree._hyperplanes import project
 from brisklearn.tree._oblique_growth import ObliqueGrower
-from brisklearn.tree._pruning import pruned
-from brisklearn.tree._shares import LeafShares
-from brisklearn.tree._structure import parents
 
 _AS_IN_ANY_TREE = (
     "max_depth",
@@ -80,7 +81,6 @@ class ObliqueTreeClassifier(TreeClassifier):
     ) -> None:
         store_parameters(self, locals())
 
-    @atomic
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Grow the tree on a table of numbers, text, categories and gaps."""
         rows = self._learn_columns(fit_table(self, X))

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._typing import Array, Progress
-from brisklearn.tree._growth import Rules, Targets
+from brisklearn._runtime.types import Array, Progress
+from brisklearn._trees.growth import Rules, Targets
+from brisklearn._trees.shares import LeafShares
+from brisklearn._trees.structure import Tree, compile_trees, tree_from
 from brisklearn.tree._hyperplanes import (
     MOST_COLUMNS,
     MOST_ROWS,
@@ -19,8 +21,6 @@ from brisklearn.tree._hyperplanes import (
     outlier_bounds,
     project,
 )
-from brisklearn.tree._shares import LeafShares
-from brisklearn.tree._structure import Tree, compile_trees, tree_from
 
 _NODE_FIELDS = (
     "feature",

@@ -1,0 +1,1 @@
+"""What makes an estimator: its constructor, its fit, its docstring and its kind."""

@@ -1,0 +1,48 @@
+"""Constructors, made from the parameters that a class and its bases declare.
+
+The body of an estimator reads like a dataclass's, and type checkers take it for one. It is not one,
+since Dask and others rebuild a dataclass from its fields and would lose the fitted state.
+"""
+
+import functools
+import inspect
+from dataclasses import MISSING, Field, field, make_dataclass
+from typing import Any
+
+from brisklearn._runtime.declared import is_ours, is_parameter
+
+
+def add_constructor(cls: Any) -> None:
+    for name, value in list(vars(cls).items()):
+        # field(init=False) only tells type checkers that an attribute is no parameter.
+        if isinstance(value, Field) and value.default is MISSING:
+            delattr(cls, name)
+        elif isinstance(value, Field):
+            setattr(cls, name, value.default)
+    if (
+        inspect.isfunction(cls.__init__) and cls.__init__.__code__.co_filename != "<string>"
+    ):  # TRANSITION
+        return
+    fields = {}
+    for base in filter(is_ours, reversed(cls.__mro__)):
+        is_keyword = False
+        for name, annotation in inspect.get_annotations(base).items():
+            is_keyword |= name == "_"
+            if is_parameter(name, annotation):
+                default = getattr(cls, name, MISSING)
+                fields[name] = name, annotation, field(default=default, kw_only=is_keyword)
+    if fields:
+        made: Any = make_dataclass(cls.__name__, fields.values(), repr=False, eq=False)
+        made.__init__.__module__ = cls.__module__
+        cls.__init__ = made.__init__
+
+
+@functools.cache
+def defaults_of(cls: type) -> dict[str, Any]:
+    """The constructor's parameters, in alphabetical order, with their defaults."""
+    parameters = inspect.signature(cls).parameters.values()
+    return {
+        parameter.name: parameter.default
+        for parameter in sorted(parameters, key=lambda parameter: parameter.name)
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    }

@@ -1,0 +1,1 @@
+"""What wrappers share: seeding, folds, handing on weights and groups, workers, early stopping."""

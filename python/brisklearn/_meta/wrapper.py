@@ -1,0 +1,67 @@
+"""The base of estimators that tune another one, and then answer through it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.interop import traits_of
+from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn.base import BaseEstimator
+
+
+def inner_has(method: str) -> Callable[[Any], bool]:
+    return lambda wrapper: hasattr(wrapper._inner_or_template(), method)
+
+
+class Wrapper(BaseEstimator):
+    estimator: Estimator
+    # The attribute that holds the fitted inner model.
+    _inner_name: str
+
+    def _inner_or_template(self) -> Estimator:
+        return vars(self).get(self._inner_name, self.estimator)
+
+    @property
+    def _inner(self) -> Estimator:
+        check_fitted(self)
+        return getattr(self, self._inner_name)
+
+    @available_if(inner_has("predict_proba"))
+    def predict_proba(self, X: Data) -> Data:
+        """The fitted model's ``predict_proba``."""
+        return self._inner.predict_proba(X)
+
+    @available_if(inner_has("predict_log_proba"))
+    def predict_log_proba(self, X: Data) -> Data:
+        """The fitted model's ``predict_log_proba``."""
+        return self._inner.predict_log_proba(X)
+
+    @available_if(inner_has("decision_function"))
+    def decision_function(self, X: Data) -> Data:
+        """The fitted model's ``decision_function``."""
+        return self._inner.decision_function(X)
+
+    @property
+    def classes_(self) -> Array:
+        """The classes of the fitted model inside."""
+        classes: Array = self._inner.classes_
+        return classes
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns that the model inside was fitted on."""
+        return int(self._inner.n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The column names that the model inside was fitted on, if ``X`` had any."""
+        names: Array = self._inner.feature_names_in_
+        return names
+
+    def _traits(self) -> Traits:
+        return replace(traits_of(self.estimator), requires_fit=True)

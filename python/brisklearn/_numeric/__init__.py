@@ -1,0 +1,1 @@
+"""Moments, links, design matrices and distance metrics: one of each."""

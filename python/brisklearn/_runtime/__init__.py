@@ -1,0 +1,1 @@
+"""Settings, errors, threads, memory, stored names, and all talk with scikit-learn."""

@@ -1,0 +1,206 @@
+"""Checks values against the annotations that declare them, which ``valid`` describes."""
+
+from __future__ import annotations
+
+import collections.abc
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Integral, Real
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
+
+import numpy as np
+
+from brisklearn._runtime.checks import ParameterError, check_integer, check_real
+from brisklearn._runtime.types import Estimator
+from brisklearn._runtime.valid import NOT_SUPPORTED, Kind, Range
+from brisklearn.exceptions import UnsupportedParameterError
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _is_number(value: Any, kind: type) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+def _is_flag(value: Any) -> bool:
+    return isinstance(value, (int, np.integer, np.bool_)) and value in (0, 1)
+
+
+def _is_estimator(value: Any) -> bool:
+    return hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
+
+
+@dataclass(frozen=True)
+class _Option:
+    """One member of a union."""
+
+    kind: Kind
+    plain: type | None = None
+    checks: tuple[Callable[[str, Any], object], ...] = ()
+    is_supported: bool = True
+
+    def words(self) -> str:
+        ranges = [each.words(self.plain is int) for each in self.checks if isinstance(each, Range)]
+        return " ".join([self.kind.words, *ranges[-1:]])
+
+
+_ANYTHING = _Option(Kind("anything", lambda value: True))
+_BASIC: dict[Any, _Option] = {
+    NoneType: _Option(Kind("None", lambda value: value is None)),
+    bool: _Option(Kind("True or False", _is_flag), bool),
+    int: _Option(Kind("an integer", lambda value: _is_number(value, Integral)), int),
+    float: _Option(Kind("a number", lambda value: _is_number(value, Real)), float),
+    str: _Option(Kind("a string", lambda value: isinstance(value, str))),
+    dict: _Option(Kind("a dict", lambda value: isinstance(value, collections.abc.Mapping))),
+    collections.abc.Callable: _Option(Kind("a function", callable)),
+}
+
+
+def _constant(constant: Any) -> _Option:
+    kind = _BASIC[type(constant)].kind
+    return _Option(Kind(repr(constant), lambda value: kind.includes(value) and value == constant))
+
+
+def _options(annotation: Any) -> Iterator[_Option]:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    cls = origin or (NoneType if annotation is None else annotation)
+    if origin in (Union, UnionType):
+        for member in arguments:
+            yield from _options(member)
+    elif origin is Literal:
+        yield from map(_constant, arguments)
+    elif origin is Annotated:
+        inner, *notes = arguments
+        kinds = [_Option(note) for note in notes if isinstance(note, Kind)]
+        for option in kinds[-1:] or _options(inner):
+            yield replace(
+                option,
+                checks=(*option.checks, *filter(callable, notes)),
+                is_supported=option.is_supported and NOT_SUPPORTED not in notes,
+            )
+    elif cls in _BASIC:
+        yield _BASIC[cls]
+    elif cls is Any or not isinstance(cls, type):
+        yield _ANYTHING
+    elif Estimator in cls.__mro__:
+        yield _Option(Kind("an estimator, with fit and get_params", _is_estimator))
+    else:
+        yield _Option(Kind(f"a {cls.__name__}", lambda value: isinstance(value, cls)))
+
+
+class Declaration:
+    """The valid values of one parameter."""
+
+    def __init__(self, annotation: Any) -> None:
+        options = list(_options(annotation))
+        self.is_open = _ANYTHING in options
+        self._supported = [option for option in options if option.is_supported]
+        # An integer is judged as one wherever integers are valid: 1 is not 1.0, nor True.
+        self._options = sorted(
+            options, key=lambda option: (not option.is_supported, option.plain in (bool, float))
+        )
+
+    def __str__(self) -> str:
+        *others, last = (word for each in self._supported for word in each.words().split(" or "))
+        return f"{', '.join(others)} or {last}" if others else last
+
+    def check(self, name: str, value: Any) -> Any:
+        """The value, with a number or flag as the plain Python type that is declared."""
+        option = next((each for each in self._options if each.kind.includes(value)), None)
+        if option is None:
+            mend = f" Pass an instance: {value.__name__}()." if hasattr(value, "__mro__") else ""
+            raise ParameterError(f"{name} must be {self}; got {value!r:.100}.{mend}")
+        if option.plain is not None:
+            value = option.plain(value)
+        for check in option.checks or _FINITE.get(option.plain, ()):
+            check(name, value)
+        if not option.is_supported:
+            raise UnsupportedParameterError(
+                f"{name}={value!r:.60} is not supported by brisklearn; {name} must be {self}."
+            )
+        return value
+
+
+_FINITE: dict[Any, Any] = {int: [check_integer], float: [check_real]}
+_declaration = functools.cache(Declaration)
+
+
+def check_value(name: str, value: Any, annotation: Any) -> Any:
+    """``value`` as a plain type, if it is one of those that ``annotation`` declares."""
+    return _declaration(annotation).check(name, value)
+
+
+def is_ours(cls: type) -> bool:
+    """Whether a class is brisklearn's own. A user's subclass writes its constructor by hand."""
+    return cls.__module__.startswith("brisklearn.")
+
+
+def is_parameter(name: str, annotation: Any) -> bool:
+    """Whether an annotation in a class's body declares a parameter."""
+    is_public = name[0] != "_" and name[-1] != "_"
+    return is_public and annotation is not KW_ONLY and "ClassVar" not in str(annotation)
+
+
+def _evaluated(annotation: Any, scope: dict[str, Any]) -> Declaration:
+    return _declaration(eval(annotation, scope) if isinstance(annotation, str) else annotation)
+
+
+@functools.cache
+def declarations(cls: type) -> dict[str, Declaration]:
+    """The parameters of an estimator or a splitter. Nothing is evaluated until they are needed."""
+    ours = [base for base in cls.__mro__ if is_ours(base)]
+    if (
+        ours[0].__init__.__code__.co_filename != "<string>"
+        if inspect.isfunction(ours[0].__init__)
+        else False
+    ):  # TRANSITION
+        return {}
+    return {
+        name: _evaluated(annotation, vars(sys.modules[base.__module__]))
+        for base in reversed(ours)
+        for name, annotation in inspect.get_annotations(base).items()
+        if is_parameter(name, annotation)
+    }
+
+
+def parameter(owner: Any, name: str) -> Any:
+    """One parameter, checked, for a method that reads it after ``set_params`` may have set it."""
+    return declarations(type(owner))[name].check(name, getattr(owner, name))
+
+
+def check_parameters(owner: Any) -> dict[str, Any]:
+    """Every declared parameter of an estimator or a splitter, checked and as a plain type."""
+    declared = declarations(type(owner)).items()
+    return {name: each.check(name, getattr(owner, name)) for name, each in declared}
+
+
+def checked(function: _Function) -> _Function:
+    """Check a public function's arguments against its annotations, and pass on plain types."""
+    code = function.__code__
+    positional = code.co_varnames[: code.co_argcount]
+    named = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+
+    @functools.cache
+    def declared() -> dict[str, Declaration]:
+        annotations = inspect.get_annotations(function).items()
+        found = {
+            name: _evaluated(a, function.__globals__) for name, a in annotations if name in named
+        }
+        return {name: each for name, each in found.items() if not each.is_open}
+
+    @functools.wraps(function)
+    def checking(*args: Any, **kwargs: Any) -> Any:
+        known, given = declared(), list(args)
+        for place, name in enumerate(positional[: len(args)]):
+            if name in known:
+                given[place] = known[name].check(name, args[place])
+        for name, value in kwargs.items():
+            if name in known:
+                kwargs[name] = known[name].check(name, value)
+        return function(*given, **kwargs)
+
+    return cast(_Function, checking)

@@ -1,0 +1,93 @@
+"""How many threads a call gets, and the guard that holds BLAS to one."""
+
+import functools
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from brisklearn import _core
+from brisklearn._runtime.valid import check_jobs
+
+
+@functools.cache
+def _usable_cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """A positive ``n_jobs`` as given; all usable cores for None or -1, one fewer for -2, ..."""
+    n_jobs = -1 if n_jobs is None else check_jobs("n_jobs", n_jobs)
+    if _core.is_forked_child():
+        return 1
+    if n_jobs > 0:
+        return n_jobs
+    return max(1, min(_usable_cores(), _core.openmp_thread_limit()) + 1 + n_jobs)
+
+
+@functools.cache
+def _openmp_runtimes() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
+@contextmanager
+def limit_openmp_threads(count: int) -> Iterator[None]:
+    """The limit belongs to the calling thread, so blocks on other threads cannot undo it."""
+    with _openmp_runtimes().limit(limits=count):
+        yield
+
+
+@functools.cache
+def _blas_libraries() -> Any:
+    # SciPy brings a BLAS of its own, which the controller sees only once it is loaded.
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _set_blas_threads(counts: list[int]) -> None:
+    for library, count in zip(_blas_libraries().lib_controllers, counts, strict=True):
+        # threadpoolctl 3.8 obeys only the thread that set OpenBLAS first, until that is cleared.
+        clear = getattr(library, "clear_controlling_thread", lambda force: None)
+        clear(force=True)
+        library.set_num_threads(count)
+        clear(force=True)
+
+
+class _BlasGuard:
+    """Counts its holders, since overlapping ``threadpool_limits`` blocks undo each other."""
+
+    def __init__(self) -> None:
+        self._holders = 0
+        self._original: list[int] = []
+        self._renew_lock()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._renew_lock)
+
+    def _renew_lock(self) -> None:
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        with self._lock:
+            if self._holders == 0:
+                self._original = [each["num_threads"] for each in _blas_libraries().info()]
+                _set_blas_threads([1] * len(self._original))
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if self._holders == 0:
+                    _set_blas_threads(self._original)
+
+
+# BLAS and LAPACK give different bits on different thread counts; they run inside this block.
+single_threaded_blas = _BlasGuard().hold

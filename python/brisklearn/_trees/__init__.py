@@ -1,0 +1,1 @@
+"""The one model behind trees, forests and boosting."""

@@ -1,0 +1,172 @@
+"""What all models made of trees share: they take a table as it is."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._input.column import Column
+from brisklearn._input.features import check_column_count, match_columns
+from brisklearn._input.numbers import check_matrix
+from brisklearn._input.table import (
+    NumericTable,
+    Schema,
+    Table,
+    coded_matrix,
+    learn_schema,
+    predict_table,
+)
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
+from brisklearn._trees.structure import Tree, compile_trees
+from brisklearn.base import BaseEstimator
+from brisklearn.exceptions import DataWarning
+
+_NUMBER = Schema("number")
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+_COLUMN_STATE = (
+    "n_features_in_",
+    "feature_names_in_",
+    "_column_numbers",
+    "_zoned_dates",
+    "_schemas",
+    "_float32_columns",
+)
+# With fewer distinct words, a table is small enough to see through.
+_FEWEST_IDENTIFIERS = 50
+
+
+def _schema_of(column: Column) -> Schema:
+    if column.kind == "text":
+        counts = column.count_categories()[1]
+        n_single = np.count_nonzero(counts == 1)
+        if n_single >= _FEWEST_IDENTIFIERS and 2 * n_single > counts.sum():
+            warn(
+                DataWarning,
+                f"{column.title} has {len(counts):,} distinct values in {counts.sum():,} rows. "
+                "Trees will memorise the rows by it, and learn little else. Leave it out if it is "
+                "an identifier or free text; give it a categorical type if categories are meant.",
+            )
+    return learn_schema(column)
+
+
+@dataclass(frozen=True)
+class CodedTable:
+    """A table that an ensemble has read once for all its trees, which take it in place of X."""
+
+    matrix: Array
+    column_state: dict[str, Any]
+
+    def take_columns(self, columns: Array) -> CodedTable:
+        """As if only these columns had been read. Repeats get names of their own."""
+        state, chosen = dict(self.column_state), columns.tolist()
+        state["n_features_in_"] = len(chosen)
+        for key in state.keys() & {"_schemas", "_zoned_dates"}:
+            state[key] = {i: state[key][c] for i, c in enumerate(chosen) if c in state[key]}
+        for key in state.keys() & {"feature_names_in_", "_column_numbers"}:
+            state[key] = state[key][columns]
+        if isinstance(narrow := state.get("_float32_columns"), np.ndarray):
+            state["_float32_columns"] = np.flatnonzero(np.isin(columns, narrow))
+        if len(set(chosen)) < len(chosen):
+            state.pop("_column_numbers", None)
+            uses = Counter[str]()
+            for place, name in enumerate(names := state.get("feature_names_in_", [])):
+                names[place] = f"{name} (copy {uses[name]})" if uses[name] else name
+                uses[name] += 1
+        return CodedTable(self.matrix.take(columns, axis=1), state)
+
+
+class TreeModel(BaseEstimator):
+    n_jobs: int | None
+    n_features_in_: int
+    # By position, for the columns that are not plain numbers.
+    _schemas: dict[int, Schema]
+    # Where a threshold lies between two float32 values, so later values are rounded as those were.
+    _float32_columns: Array | slice | None = None
+
+    _traits = with_traits(allow_nan=True, text=True)
+
+    @property
+    def categories_(self) -> list[Array | None]:
+        """For each column, its sorted categories, or None if it holds quantities."""
+        check_fitted(self)
+        return [schema.categories for schema in self._all_schemas()]
+
+    def _all_schemas(self) -> list[Schema]:
+        return [self._schemas.get(index, _NUMBER) for index in range(self.n_features_in_)]
+
+    def _learn_columns(self, table: Table, as_categories: Collection[int] = ()) -> Array:
+        """Learn the kinds of a table's columns, and return it with categories as codes."""
+        if isinstance(table, NumericTable) and not as_categories:
+            self._schemas = {}
+        else:
+            schemas = [
+                Schema("category", column.count_categories()[0])
+                if index in as_categories
+                else _schema_of(column)
+                for index, column in enumerate(table)
+            ]
+            self._schemas = {
+                index: schema for index, schema in enumerate(schemas) if schema.kind != "number"
+            }
+        narrow = [index for index in table.float32_positions() if index not in self._schemas]
+        self._float32_columns = (
+            slice(None) if len(narrow) == len(table) else np.array(narrow) if narrow else None
+        )
+        return coded_matrix(table, self._all_schemas())
+
+    def _column_state(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name in _COLUMN_STATE}
+
+    def _is_categorical(self) -> Array:
+        flags = np.zeros(self.n_features_in_, bool)
+        flags[[i for i, schema in self._schemas.items() if schema.categories is not None]] = True
+        return flags
+
+    def _coded(self, X: Data) -> Array:
+        """The door of every method that needs a fitted model."""
+        check_fitted(self)
+        if type(X) is CodedTable:
+            return X.matrix
+        if type(X) is np.ndarray and X.dtype.kind in "fiu" and not self._schemas:
+            matrix = check_matrix(match_columns(self, X), allow_nan=True, n_jobs=self.n_jobs)
+            check_column_count(self, matrix.shape[1])
+        else:
+            matrix = coded_matrix(predict_table(self, X), self._all_schemas())
+        return self._rounded_as_in_fit(matrix)
+
+    def _rounded_as_in_fit(self, matrix: Array) -> Array:
+        columns = self._float32_columns
+        if columns is None or matrix.dtype == np.float32:
+            return matrix
+        narrow = matrix[:, columns].clip(-_LARGEST_FLOAT32, _LARGEST_FLOAT32).astype(np.float32)
+        if isinstance(columns, slice):
+            return narrow
+        matrix = matrix.copy()
+        matrix[:, columns] = narrow
+        return matrix
+
+    def _compiled(self, trees: list[Tree], groups: int = 1) -> _core.TreePredictor:
+        """The predictor of these trees, which may lie in a list that the user has edited."""
+        cache: list[Any] = self._native(lambda: [(None, None)])
+        known, predictor = cache[0]
+        if known != trees:
+            predictor = compile_trees(trees, self.n_features_in_, groups)
+            cache[0] = (list(trees), predictor)
+        return predictor  # type: ignore[no-any-return]
+
+    def _threads(self, rows: Array) -> int:
+        # Counting the usable cores takes longer than predicting a few rows.
+        return 1 if len(rows) <= 8 else thread_count(self.n_jobs)
+
+
+tree_of = attrgetter("tree_")

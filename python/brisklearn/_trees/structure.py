@@ -1,0 +1,259 @@
+"""A fitted tree as arrays."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._runtime.fitted import frozen
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.stored import State, Versioned
+from brisklearn._runtime.types import Array
+from brisklearn._trees.shares import LeafShares
+
+# The latest tables made for ``value``: a loop over nodes reads one many times, and a loop over a
+# forest must not keep them all.
+_tables: WeakKeyDictionary[Tree, Array] = WeakKeyDictionary()
+_tables_lock = threading.Lock()
+_MOST_TABLE_BYTES = 2**27
+
+
+def _list_shares(state: State) -> None:
+    value = state["_values"] = state.pop("value")
+    if np.ndim(value) == 3 and value.shape[2] > _core.MOST_DENSE_CLASSES:
+        table = value[:, 0]
+        nodes, classes = np.nonzero((table != 0) & (state["children_left"] < 0)[:, None])
+        state["_values"] = LeafShares.of_entries(nodes, classes, table[nodes, classes], table.shape)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree(Versioned):
+    """The nodes of a fitted tree, as read-only arrays with one entry per node.
+
+    Node 0 is the root, and each node is followed by its left branch and then its right.
+
+    Attributes
+    ----------
+    children_left, children_right : -1 at a leaf
+    feature : the column that a node tests; -2 at a leaf
+    threshold : values up to this go left; NaN where a node splits categories
+    missing_go_to_left : 1 where gaps and unseen categories go left
+    impurity, n_node_samples, weighted_n_node_samples
+    value : shape (node_count, 1, n_classes) of class shares, or (node_count, n_outputs, 1) of means
+        With more than 16 classes it is not stored, but worked out when you read it.
+    category_starts, categories : what ``listed_categories`` reads; empty if no node needs them
+    n_features
+
+    Examples
+    --------
+    >>> from brisklearn.tree import DecisionTreeClassifier
+    >>> tree = DecisionTreeClassifier().fit([[1], [2], [4]], ["a", "a", "b"]).tree_
+    >>> tree.node_count, tree.threshold[0].item(), tree.n_node_samples.tolist()
+    (3, 3.0, [3, 2, 1])
+    """
+
+    children_left: Array
+    children_right: Array
+    feature: Array
+    threshold: Array
+    missing_go_to_left: Array
+    impurity: Array
+    n_node_samples: Array
+    weighted_n_node_samples: Array
+    _values: Array | LeafShares
+    category_starts: Array
+    categories: Array
+    n_features: int
+
+    _upgrades = (_list_shares,)
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                frozen(value)
+
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(state)
+        self.__post_init__()
+
+    def __repr__(self) -> str:
+        return f"<Tree of {self.node_count} nodes>"
+
+    @property
+    def value(self) -> Array:
+        """Each node's class shares or mean targets."""
+        if not isinstance(self._values, LeafShares):
+            return self._values
+        table = _tables.get(self)
+        if table is None:
+            table = frozen(_all_shares(self, self._values)[:, None])
+            with _tables_lock:
+                if sum(kept.nbytes for kept in _tables.values()) > _MOST_TABLE_BYTES:
+                    _tables.clear()
+                _tables[self] = table
+        return table
+
+    @property
+    def node_count(self) -> int:
+        """The number of nodes, leaves included."""
+        return len(self.children_left)
+
+    @property
+    def n_leaves(self) -> int:
+        """The number of nodes without children."""
+        return int(np.count_nonzero(self.children_left < 0))
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of targets."""
+        return _value_shape(self)[0]
+
+    @property
+    def max_depth(self) -> int:
+        """The most splits between the root and a leaf."""
+        return int(node_depths(self).max())
+
+    def listed_categories(self, node: int) -> Array:
+        """The categories that a node sends the other way than gaps and all others.
+
+        They are positions in the estimator's ``categories_`` for the node's column.
+        """
+        if len(self.category_starts) == 0:
+            return self.categories
+        return self.categories[self.category_starts[node] : self.category_starts[node + 1]]
+
+
+def _value_shape(tree: Tree) -> tuple[int, int]:
+    """The numbers of outputs and of classes."""
+    if isinstance(tree._values, LeafShares):
+        return 1, tree._values.n_classes
+    if np.ndim(tree._values) != 3:
+        raise ValueError("A fitted tree is damaged: its values have the wrong shape.")
+    return tree._values.shape[1], tree._values.shape[2]
+
+
+def holds_means(tree: Tree) -> bool:
+    return _value_shape(tree)[1] == 1
+
+
+def tree_from(
+    fields: dict[str, Any], n_features: int, n_outputs: int = 1, n_classes: int = 1
+) -> Tree:
+    """The record of a tree that the core has grown."""
+    nodes = dict(fields)
+    value = nodes.pop("value")
+    if isinstance(value, tuple):
+        starts, classes, shares = value
+        value = LeafShares(starts, classes, shares, n_classes)
+    else:
+        value = value.reshape(len(nodes["feature"]), n_outputs, -1)
+    return Tree(**nodes, _values=value, n_features=n_features)
+
+
+def compile_trees(trees: Sequence[Tree], n_features: int, groups: int = 1) -> _core.TreePredictor:
+    """The native predictor. Making it checks the arrays, so a damaged tree is refused here."""
+    if len(trees) == 0 or not all(isinstance(tree, Tree) for tree in trees):
+        raise ValueError("The fitted trees are damaged: there are none, or one is not a Tree.")
+    n_outputs, n_classes = _value_shape(trees[0])
+    return _core.TreePredictor(trees, n_features, n_outputs * n_classes, groups)
+
+
+def parents(tree: Tree) -> Array:
+    """Each node's parent; the root is its own."""
+    compile_trees([tree], tree.n_features)
+    splits = np.flatnonzero(tree.children_left >= 0)
+    parent = np.zeros(tree.node_count, np.intp)
+    parent[tree.children_left[splits]] = parent[tree.children_right[splits]] = splits
+    if (parent[1:] >= np.arange(1, tree.node_count)).any() or parent[0]:
+        raise ValueError("A fitted tree is damaged: a node comes before its parent.")
+    return parent
+
+
+def node_depths(tree: Tree) -> Array:
+    # Each pass doubles the span of ancestors counted, so a chain takes log(depth) passes.
+    ancestor = parents(tree)
+    depths: Array = np.minimum(np.arange(tree.node_count), 1)
+    while ancestor.any():
+        depths = depths + depths[ancestor]
+        ancestor = ancestor[ancestor]
+    return depths
+
+
+def paths_to(tree: Tree, leaves: Array) -> Any:
+    """A sparse matrix with a row for each of ``leaves``, marking the nodes from the root to it."""
+    from scipy.sparse import csr_matrix
+
+    parent = parents(tree)
+    starts = np.append(0, np.cumsum(node_depths(tree)[leaves] + 1))
+    require_memory(24.0 * starts[-1], "The decision paths", "Pass fewer rows at a time.")
+    visited = np.zeros(starts[-1], np.intp)
+    places, nodes = starts[1:] - 1, leaves
+    while len(nodes):
+        visited[places] = nodes
+        climbing = nodes > 0
+        places, nodes = places[climbing] - 1, parent[nodes[climbing]]
+    return csr_matrix((np.ones_like(visited), visited, starts), (len(leaves), tree.node_count))
+
+
+def _all_shares(tree: Tree, listed: LeafShares) -> Array:
+    """Of shape (node_count, n_classes), summed up from the leaves a level at a time."""
+    depths, is_leaf = node_depths(tree), tree.children_left < 0
+    shape = (tree.node_count, listed.n_classes)
+    require_memory(16.0 * shape[0] * shape[1], "tree_.value", "Use predict_proba or export_rules.")
+    table, entries = np.zeros(shape), (listed.nodes(), listed.classes)
+    table[entries] = listed.class_weights(tree.weighted_n_node_samples)
+    splits = np.flatnonzero(~is_leaf)
+    splits = splits[np.argsort(-depths[splits])]
+    for level in np.split(splits, np.flatnonzero(np.diff(depths[splits])) + 1):
+        table[level] = table[tree.children_left[level]] + table[tree.children_right[level]]
+    table /= table.sum(axis=1, keepdims=True)
+    table[entries] = listed.shares
+    return table
+
+
+def node_values(tree: Tree, node: int) -> Array:
+    """``tree.value[node].ravel()`` of a sound tree, without making the whole table."""
+    listed = tree._values
+    if not isinstance(listed, LeafShares):
+        row: Array = listed[node].ravel()
+        return row
+    last = node
+    while tree.children_left[last] >= 0:
+        last = tree.children_right[last]
+    starts = listed.starts[node : last + 2]
+    span = slice(starts[0], starts[-1])
+    if last == node:
+        return np.bincount(listed.classes[span], listed.shares[span], listed.n_classes)
+    branch = LeafShares(starts - starts[0], listed.classes[span], listed.shares[span], 0)
+    weights = branch.class_weights(tree.weighted_n_node_samples[node:])
+    totals = np.bincount(branch.classes, weights, listed.n_classes)
+    shares: Array = totals / totals.sum()
+    return shares
+
+
+def normalised(importances: Array) -> Array:
+    total = importances.sum()
+    return importances / total if total > 0 else importances
+
+
+def impurity_decreases(tree: Tree) -> Array:
+    """Each column's share of the fall in weighted impurity."""
+    compile_trees([tree], tree.n_features)
+    splits = np.flatnonzero(tree.children_left >= 0)
+    left, right = tree.children_left[splits], tree.children_right[splits]
+    shares = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
+    if holds_means(tree):
+        # Targets' squares may overflow or vanish, but the gaps between means can be rescaled.
+        gaps = tree.value[left, :, 0] / 2 - tree.value[right, :, 0] / 2
+        gaps /= np.abs(gaps).max(initial=np.finfo(float).smallest_subnormal)
+        falls = (gaps**2).sum(axis=1) * shares[left] * (shares[right] / shares[splits].clip(5e-324))
+    else:
+        risks = shares * tree.impurity
+        falls = np.maximum(risks[splits] - risks[left] - risks[right], 0)
+    return normalised(np.bincount(tree.feature[splits], falls, tree.n_features).astype(float))
