@@ -6,6 +6,7 @@ since Dask and others rebuild a dataclass from its fields and would lose the fit
 
 import functools
 import inspect
+from collections.abc import Callable
 from dataclasses import MISSING, Field, field, make_dataclass
 from typing import Any
 
@@ -37,8 +38,7 @@ def add_constructor(cls: Any) -> None:
         cls.__init__ = made.__init__
 
 
-@functools.cache
-def defaults_of(cls: type) -> dict[str, Any]:
+def _read_defaults(cls: type) -> dict[str, Any]:
     """The constructor's parameters, in alphabetical order, with their defaults."""
     parameters = inspect.signature(cls).parameters.values()
     return {
@@ -46,3 +46,6 @@ def defaults_of(cls: type) -> dict[str, Any]:
         for parameter in sorted(parameters, key=lambda parameter: parameter.name)
         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     }
+
+
+defaults_of: Callable[[type], dict[str, Any]] = functools.cache(_read_defaults)

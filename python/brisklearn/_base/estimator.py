@@ -18,6 +18,7 @@ from brisklearn._runtime.fitted import has_fitted_attributes
 from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.stored import State, Versioned
 from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.types import Array
 
 _T = TypeVar("_T")
 # Settings that are not parameters, yet belong to a clone.
@@ -137,7 +138,13 @@ class BaseEstimator(Versioned):
             object.__setattr__(self, "_native_cache", cache)
         return cast(_T, cache)
 
-    if not TYPE_CHECKING:  # A visible __setattr__ would stop mypy from checking attributes.
+    if TYPE_CHECKING:
+        n_features_in_: int = field(init=False)
+        feature_names_in_: Array = field(init=False)
+
+        def fit(self, *args: Any, **kwargs: Any) -> Any: ...
+
+    else:  # A visible __setattr__ would stop mypy from checking attributes.
 
         def __setattr__(self, name: str, value: Any) -> None:
             object.__setattr__(self, "_native_cache", None)

@@ -149,10 +149,9 @@ def _evaluated(annotation: Any, scope: dict[str, Any]) -> Declaration:
     return _declaration(eval(annotation, scope) if isinstance(annotation, str) else annotation)
 
 
-@functools.cache
-def declarations(cls: type) -> dict[str, Declaration]:
+def _read_declarations(cls: type) -> dict[str, Declaration]:
     """The parameters of an estimator or a splitter. Nothing is evaluated until they are needed."""
-    ours = [base for base in cls.__mro__ if is_ours(base)]
+    ours: list[Any] = [base for base in cls.__mro__ if is_ours(base)]
     if (
         ours[0].__init__.__code__.co_filename != "<string>"
         if inspect.isfunction(ours[0].__init__)
@@ -165,6 +164,9 @@ def declarations(cls: type) -> dict[str, Declaration]:
         for name, annotation in inspect.get_annotations(base).items()
         if is_parameter(name, annotation)
     }
+
+
+declarations: Callable[[type], dict[str, Declaration]] = functools.cache(_read_declarations)
 
 
 def parameter(owner: Any, name: str) -> Any:

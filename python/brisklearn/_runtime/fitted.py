@@ -12,8 +12,8 @@ def forget(estimator: Estimator, *names: str) -> None:
 
 
 def is_fitted(estimator: Estimator) -> bool:
-    if hasattr(type(estimator), "__sklearn_is_fitted__"):
-        return bool(estimator.__sklearn_is_fitted__())
+    if own_test := getattr(type(estimator), "__sklearn_is_fitted__", None):
+        return bool(own_test(estimator))
     return has_fitted_attributes(estimator) or not traits_of(estimator).requires_fit
 
 

@@ -81,7 +81,7 @@ def tags_from(traits: Traits) -> Any:
     return tags
 
 
-def traits_of(estimator: Estimator) -> Traits:
+def traits_of(estimator: Any) -> Traits:
     """The traits of any estimator: ours, scikit-learn's, or one that only has their methods."""
     # A subclass's own tags, or those of a mixin of scikit-learn's, win over ours.
     owner = getattr(getattr(type(estimator), "__sklearn_tags__", None), "__module__", "brisklearn.")

@@ -34,7 +34,8 @@ def _find(name: str) -> Any:
         return None if name.split(".")[1] in _WITH_EFFECTS else found
     if not inspect.isclass(found):
         return None
-    return found if found.__new__ is object.__new__ or _is_named_tuple(found) else None
+    is_plain = found.__new__ is object.__new__ and not found.__name__.startswith("_")
+    return found if is_plain or _field_names(found) is not None else None
 
 
 def is_allowed(definition: Any) -> bool:
