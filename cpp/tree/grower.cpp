@@ -150,6 +150,7 @@ class Grower {
   }
 
   void make_leaf(Index leaf, const NodeSummary& summary) {
+    if (summary.shares.empty()) return;
     Node& node = tree_.nodes[leaf];
     node.shares_begin = std::ssize(tree_.shares);
     tree_.shares.insert(tree_.shares.end(), summary.shares.begin(), summary.shares.end());
@@ -300,7 +301,7 @@ class Grower {
                      .grow(bud.examples, bud.depth, bud.seed);
     });
     for (Index i = 0; i < std::ssize(grown); ++i) {
-      tree_.graft(branches_[i].node, std::exchange(grown[i], {}));
+      tree_.graft(branches_[i].node, std::move(grown[i]));
     }
   }
 

@@ -1,6 +1,18 @@
 #include "tree/tree.hpp"
 
 namespace brisk::tree {
+namespace {
+
+// Appends source[begin, end) to `target`, and makes the range name the copy.
+template <class T>
+void append_range(const std::vector<T>& source, Index& begin, Index& end, std::vector<T>& target) {
+  const Index first = std::ssize(target);
+  if (begin < end) target.insert(target.end(), source.begin() + begin, source.begin() + end);
+  begin = first;
+  end = std::ssize(target);
+}
+
+}  // namespace
 
 Index Tree::add_node() {
   nodes.emplace_back();
@@ -8,51 +20,52 @@ Index Tree::add_node() {
   return size() - 1;
 }
 
-void Tree::copy_node(Index place, const Tree& source, Index node) {
-  Node& copy = nodes[place] = source.nodes[node];
-  std::copy_n(source.values.data() + node * width, width, value(place));
-  const auto codes = source.categories.begin();
-  const Index begin = std::ssize(categories);
-  categories.insert(categories.end(), codes + copy.categories_begin, codes + copy.categories_end);
-  copy.categories_begin = begin;
-  copy.categories_end = std::ssize(categories);
-  const auto listed = source.shares.begin();
-  const Index first = std::ssize(shares);
-  shares.insert(shares.end(), listed + copy.shares_begin, listed + copy.shares_end);
-  copy.shares_begin = first;
-  copy.shares_end = std::ssize(shares);
+void Tree::graft(Index leaf, Tree branch) {
+  branch_at_.resize(nodes.size(), kNoBranch);
+  branch_at_[leaf] = std::ssize(branches_);
+  branches_.push_back(std::move(branch));
 }
 
-void Tree::graft(Index leaf, const Tree& branch) {
-  const Index shift = size() - 1;
-  for (Index node = 0; node < branch.size(); ++node) {
-    const Index place = node == 0 ? leaf : add_node();
-    copy_node(place, branch, node);
-    if (nodes[place].left < 0) continue;
-    nodes[place].left += shift;
-    nodes[place].right += shift;
-  }
+const Tree* Tree::branch_at(Index node) const {
+  const bool has_branch = node < std::ssize(branch_at_) && branch_at_[node] != kNoBranch;
+  return has_branch ? &branches_[branch_at_[node]] : nullptr;
+}
+
+Index Tree::size_with_branches() const {
+  Index total = size();
+  for (const Tree& branch : branches_) total += branch.size_with_branches() - 1;
+  return total;
+}
+
+Node& Tree::append_copy(const Tree& source, Index node) {
+  Node& copy = nodes.emplace_back(source.nodes[node]);
+  for (Index k = 0; k < width; ++k) values.push_back(source.values[node * width + k]);
+  append_range(source.categories, copy.categories_begin, copy.categories_end, categories);
+  append_range(source.shares, copy.shares_begin, copy.shares_end, shares);
+  return copy;
 }
 
 Tree Tree::in_preorder() const {
   Tree ordered;
   ordered.width = width;
-  ordered.nodes.resize(nodes.size());
-  ordered.values.resize(values.size());
+  const Index total = size_with_branches();
+  ordered.nodes.reserve(total);  // so that the links below stay valid
+  ordered.values.reserve(total * width);
   struct Visit {
+    const Tree* part;
     Index node;
-    Index* link;
+    Index* link;  // the parent's field that gets the node's new number
   };
-  Index root = 0, count = 0;
-  for (std::vector<Visit> stack{{0, &root}}; !stack.empty(); ++count) {
-    const Visit visit = stack.back();
+  Index root = 0;
+  for (std::vector<Visit> stack{{this, 0, &root}}; !stack.empty();) {
+    auto [part, node, link] = stack.back();
     stack.pop_back();
-    *visit.link = count;
-    ordered.copy_node(count, *this, visit.node);
-    Node& node = ordered.nodes[count];
-    if (node.left < 0) continue;
-    stack.push_back({node.right, &node.right});
-    stack.push_back({node.left, &node.left});
+    while (const Tree* branch = part->branch_at(node)) part = branch, node = 0;
+    *link = ordered.size();
+    Node& copy = ordered.append_copy(*part, node);
+    if (copy.left < 0) continue;
+    stack.push_back({part, copy.right, &copy.right});
+    stack.push_back({part, copy.left, &copy.left});
   }
   return ordered;
 }

@@ -46,14 +46,22 @@ struct Tree {
 
   Index add_node();
 
-  // Puts the root of `branch` in the place of a leaf.
-  void graft(Index leaf, const Tree& branch);
+  // Lets `branch` stand in for a leaf. Its nodes join this tree's only in in_preorder(), since
+  // copying them at each graft would take a twentieth of a forest's fit.
+  void graft(Index leaf, Tree branch);
 
   // The same tree, numbered so that each node is followed by its left branch and then its right.
   Tree in_preorder() const;
 
  private:
-  void copy_node(Index place, const Tree& source, Index node);
+  static constexpr Index kNoBranch = -1;
+
+  const Tree* branch_at(Index node) const;
+  Index size_with_branches() const;
+  Node& append_copy(const Tree& source, Index node);
+
+  std::vector<Tree> branches_;
+  std::vector<Index> branch_at_;  // by node, a place in `branches_`
 };
 
 }  // namespace brisk::tree
