@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import dummy as theirs
 
+from allocations import traced_memory
 from brisklearn.dummy import DummyClassifier, DummyRegressor
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -78,10 +77,8 @@ def test_the_largest_targets_do_not_overflow(strategy):
 
 def test_stratified_draws_hold_no_table_of_rows_by_classes():
     model = DummyClassifier(strategy="stratified", random_state=0).fit(None, np.arange(3000) // 3)
-    tracemalloc.start()
-    drawn = model.predict(np.empty((10_000, 1)))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 2e7
+    with traced_memory() as memory:
+        drawn = model.predict(np.empty((10_000, 1)))
+    assert memory.peak < 2e7
     whole = np.random.RandomState(0).multinomial(1, model.class_prior_, 3000)
     assert drawn[:3000].tolist() == whole.argmax(axis=1).tolist()

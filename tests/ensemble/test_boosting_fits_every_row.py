@@ -1,13 +1,13 @@
 """Boosting reaches the right values whatever the weights, units, outliers or class balance."""
 
 import itertools
-import tracemalloc
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import HistGradientBoostingRegressor as PeerRegressor
 
+from allocations import traced_memory
 from brisklearn.ensemble import HistGradientBoostingClassifier as Classifier
 from brisklearn.ensemble import HistGradientBoostingRegressor as Regressor
 
@@ -160,9 +160,7 @@ def test_labels_are_predicted_without_all_the_scores():
     x = np.arange(400.0)[:, None]
     model = Classifier(max_iter=1, min_samples_leaf=2).fit(x, np.arange(400) // 2)
     rows = np.tile(x, (100, 1))
-    tracemalloc.start()
-    labels = model.predict(rows)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 8 * len(rows) * 200 / 3
+    with traced_memory() as memory:
+        labels = model.predict(rows)
+    assert memory.peak < 8 * len(rows) * 200 / 3
     assert_array_equal(labels, np.tile(model.predict_proba(x).argmax(axis=1), 100))

@@ -1,6 +1,5 @@
 import pickle
 import re
-import tracemalloc
 import warnings
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn import gaussian_process as theirs
 
+from allocations import traced_memory
 from brisklearn._runtime.memory import physical_memory
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.gaussian_process import GaussianProcessRegressor, kernels
@@ -183,11 +183,9 @@ def test_too_many_rows_are_refused_with_a_limit_that_is_true():
     limit = int(re.search(r"limit here is ([\d,]+)", str(refusal.value))[1].replace(",", ""))
     GaussianProcessRegressor().fit(X, Y)  # Imports stay out of the count.
     points = np.random.default_rng(2).uniform(size=(300, 3))
-    tracemalloc.start()
-    GaussianProcessRegressor().fit(points[:, :2], points.sum(axis=1))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert 0.5 < peak * (limit / 300) ** 2 / physical_memory() < 1
+    with traced_memory() as memory:
+        GaussianProcessRegressor().fit(points[:, :2], points.sum(axis=1))
+    assert 0.5 < memory.peak * (limit / 300) ** 2 / physical_memory() < 1
 
 
 @pytest.mark.parametrize("kernel", [None, 1.0 * RBF() + WhiteKernel()])

@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,6 +5,7 @@ from scipy import sparse
 from scipy.special import logsumexp
 from sklearn import linear_model
 
+from allocations import traced_memory
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model import LogisticRegression
 
@@ -178,12 +177,10 @@ def test_labels_are_predicted_without_a_table_of_rows_by_classes(monkeypatch):
     model.classes_, model.intercept_ = np.arange(500), np.zeros(500)
     model.coef_ = np.column_stack([np.cos(angles), np.sin(angles)])
     X = np.tile(model.coef_, (40, 1))
-    tracemalloc.start()
-    labels = model.predict(X)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    with traced_memory() as memory:
+        labels = model.predict(X)
     assert_array_equal(labels, np.arange(20_000) % 500)
-    assert peak < 20e6
+    assert memory.peak < 20e6
     monkeypatch.setattr("brisklearn._runtime.memory.physical_memory", lambda: 5 * 10**7)
     with pytest.raises(MemoryError, match="use predict"):
         model.predict_proba(np.tile(X, (4, 1)))

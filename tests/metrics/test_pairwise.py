@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn import metrics as peer
 
+from allocations import traced_memory
 from brisklearn.metrics import pairwise_distances, silhouette_samples, silhouette_score
 from distance_oracle import HARD_TABLES, direct_distances
 
@@ -50,11 +49,9 @@ def test_silhouette_matches_scikit_learn(metric):
 
 def test_silhouette_never_holds_the_whole_matrix():
     X = np.random.default_rng(0).normal(size=(6000, 2))
-    tracemalloc.start()
-    silhouette_score(X, X[:, 0] > 0)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 8 * 6000**2 / 5
+    with traced_memory() as memory:
+        silhouette_score(X, X[:, 0] > 0)
+    assert memory.peak < 8 * 6000**2 / 5
 
 
 def test_silhouette_needs_two_clusters():

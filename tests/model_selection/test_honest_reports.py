@@ -1,7 +1,6 @@
 """What `evaluate` and `compare` say holds, on dated rows, tied folds and many models."""
 
 import datetime
-import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
+from allocations import traced_memory
 from brisklearn import metrics
 from brisklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from brisklearn.dummy import DummyClassifier, DummyRegressor
@@ -257,12 +257,9 @@ def test_grouping_duplicates_is_advised_only_where_it_works(options, would_help)
 
 def peak_bytes(call):
     call()  # Imports are not to count.
-    tracemalloc.start()
-    try:
+    with traced_memory() as memory:
         call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    return memory.peak
 
 
 class Singly:

@@ -1,10 +1,9 @@
 """Predicting labels costs nothing in rows times classes."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 
+from allocations import traced_memory
 from brisklearn.neighbors import KNeighborsClassifier, KNeighborsClassifierCV
 from brisklearn.semi_supervised import LabelSpreading
 
@@ -30,9 +29,7 @@ def test_the_label_is_the_first_most_probable_class(weights, k):
 def test_memory_stays_far_below_a_table_of_rows_by_classes(model, most_bytes):
     model.fit(X, Y)
     queries = np.linspace(0, 500, 60_000)[:, None]  # The table would take 230 MB.
-    tracemalloc.start()
-    labels = model.predict(queries)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < most_bytes
+    with traced_memory() as memory:
+        labels = model.predict(queries)
+    assert memory.peak < most_bytes
     np.testing.assert_array_equal(labels[::97], model.predict(queries[::97]))

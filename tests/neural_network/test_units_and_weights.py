@@ -2,12 +2,12 @@
 
 import copy
 import pickle
-import tracemalloc
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from allocations import traced_memory
 from brisklearn import clone, load, save
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.metrics import r2_score
@@ -202,9 +202,7 @@ def test_a_network_of_version_1_keeps_its_constant_rate():
 def test_labels_are_predicted_without_all_the_scores():
     model = MLPClassifier(max_iter=1, **SMALL).fit(X, np.arange(400) // 2)
     rows = np.tile(X, (100, 1))
-    tracemalloc.start()
-    labels = model.predict(rows)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 8 * len(rows) * 200 / 3
+    with traced_memory() as memory:
+        labels = model.predict(rows)
+    assert memory.peak < 8 * len(rows) * 200 / 3
     assert_array_equal(labels, np.tile(model.predict_proba(X).argmax(axis=1), 100))

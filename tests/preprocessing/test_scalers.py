@@ -1,4 +1,3 @@
-import tracemalloc
 from fractions import Fraction
 from statistics import mean, pvariance
 
@@ -10,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import preprocessing as peer
 
+from allocations import traced_memory
 from brisklearn.preprocessing import MinMaxScaler, StandardScaler
 
 SCALERS = [StandardScaler, MinMaxScaler]
@@ -137,11 +137,9 @@ def test_every_container_gives_the_same_bits(scaler):
 def test_fit_needs_no_copy_of_the_input(scaler, dtype):
     X = np.ones((100_000, 50), dtype)
     scaler().fit(X)
-    tracemalloc.start()
-    scaler().fit(X)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1e6
+    with traced_memory() as memory:
+        scaler().fit(X)
+    assert memory.peak < 1e6
 
 
 def test_refusals():

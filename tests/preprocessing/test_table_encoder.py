@@ -1,5 +1,4 @@
 import pickle
-import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -8,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import make_column_transformer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from allocations import traced_memory
 from brisklearn.datasets import load_penguins
 from brisklearn.exceptions import DataWarning
 from brisklearn.preprocessing import TableEncoder
@@ -73,13 +73,8 @@ def test_memory_is_bounded_on_identifiers():
     n_rows = 20_000
     X = pd.DataFrame({"id": [f"user-{row}" for row in range(n_rows)], "x": np.arange(n_rows)})
     encoder = TableEncoder()
-    tracemalloc.start()
-    try:
-        with pytest.warns(DataWarning, match="'id'.*identifier"):
-            encoded = encoder.fit_transform(X)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    with traced_memory() as memory, pytest.warns(DataWarning, match="'id'.*identifier"):
+        encoded = encoder.fit_transform(X)
     assert encoded.shape == (n_rows, 2)
-    assert peak < 500 * n_rows
+    assert memory.peak < 500 * n_rows
     assert len(pickle.dumps(encoder)) < 2000

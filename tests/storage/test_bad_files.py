@@ -2,13 +2,13 @@
 
 import pickle
 import struct
-import tracemalloc
 import zipfile
 
 import numpy as np
 import pytest
 from scipy import sparse
 
+from allocations import traced_memory
 from brisklearn import load, save
 from brisklearn.cluster import KMeans
 from brisklearn.model_selection import KFold, TunedThresholdClassifierCV
@@ -29,13 +29,12 @@ def path(tmp_path):
 
 def refuses(path, message):
     """With that message, and without taking more memory than a small file justifies."""
-    tracemalloc.start()
-    try:
-        with pytest.raises(ValueError, match=f"^Cannot load '.*model.brisk': .*{message}"):
-            load(path)
-        assert tracemalloc.get_traced_memory()[1] < 5e6
-    finally:
-        tracemalloc.stop()
+    with (
+        traced_memory() as memory,
+        pytest.raises(ValueError, match=f"^Cannot load '.*model.brisk': .*{message}"),
+    ):
+        load(path)
+    assert memory.peak < 5e6
 
 
 def rewritten(path, **changes):

@@ -1,13 +1,13 @@
 """Beyond 16 classes a tree stores only its leaves' classes, and must not show it."""
 
 import pickle
-import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from allocations import traced_memory
 from brisklearn import load, save
 from brisklearn._trees.structure import node_values
 from brisklearn.ensemble import (
@@ -80,11 +80,9 @@ def test_the_stored_size_follows_the_nodes_and_not_the_classes(tmp_path):
 
 
 def peak_megabytes(call):
-    tracemalloc.start()
-    result = call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return result, peak / 1e6
+    with traced_memory() as memory:
+        result = call()
+    return result, memory.peak / 1e6
 
 
 TREE = DecisionTreeClassifier(min_samples_leaf=2)
