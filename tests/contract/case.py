@@ -31,8 +31,11 @@ class Case:
     data: Callable | None = None
     # use(fitted, X) -> an array or a tuple of them, for an estimator that has none of METHODS.
     use: Callable | None = None
-    # The table on which thread counts are compared. Small calls stay on one thread.
+    # The table and the parameters with which thread counts are compared. Small calls and small
+    # models stay on one thread, which fails that test unless the estimator `ignores_n_jobs`.
     threaded_shape: tuple[int, int] = (4000, 24)
+    threaded_settings: dict[str, object] = field(default_factory=dict)
+    ignores_n_jobs: bool = False
 
     @property
     def name(self):
@@ -100,15 +103,23 @@ class Case:
         return self.results(self.fresh(**everywhere).fit(X, *rest), X)
 
 
-def assert_same(actual, expected, where="results"):
-    """Exact equality of arrays, and of dicts and tuples of them."""
+def assert_same(actual, expected, where="results", *, within=0):
+    """Equality of arrays, and of dicts and tuples of them.
+
+    It is exact, unless floats may differ by the share ``within`` of an array's largest magnitude.
+    """
     if isinstance(expected, tuple):
         actual, expected = dict(enumerate(actual)), dict(enumerate(expected))
     if isinstance(expected, dict):
         assert actual.keys() == expected.keys(), where
         for key, value in expected.items():
-            assert_same(actual[key], value, f"{where}[{key!r}]")
+            assert_same(actual[key], value, f"{where}[{key!r}]", within=within)
         return
     actual, expected = (a.toarray() if sparse.issparse(a) else a for a in (actual, expected))
     assert np.shape(actual) == np.shape(expected), where
-    np.testing.assert_array_equal(np.asarray(actual), np.asarray(expected), err_msg=where)
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    if within and expected.dtype.kind == "f":
+        margin = within * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+        np.testing.assert_allclose(actual, expected, 0, margin, err_msg=where)
+    else:
+        np.testing.assert_array_equal(actual, expected, err_msg=where)

@@ -79,15 +79,6 @@ def test_refit_forgets_the_earlier_fit(case):
     assert not hasattr(estimator, "feature_names_in_")
 
 
-@for_each_case(lambda case: case.has_parameter("n_jobs"))
-def test_same_bits_on_any_thread_count(case):
-    shape = (400, 4) if case.traits.pairwise else case.threaded_shape
-    arguments = case.arguments(shape, whole=False)
-    expected = case.fit_results(*arguments, n_jobs=1)
-    for n_jobs in (2, 5):
-        assert_same(case.fit_results(*arguments, n_jobs=n_jobs), expected, f"n_jobs={n_jobs}")
-
-
 @for_each_case()
 def test_many_threads_may_use_one_model(case):
     X, *rest = case.arguments()

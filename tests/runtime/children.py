@@ -15,6 +15,7 @@ import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from brisklearn._runtime.threads import single_threaded_blas
+from runtime.threads import threads_started
 from runtime.workloads import ESTIMATORS, LARGER, LONG_CALLS, SMALL, THREADED, table
 
 PATIENCE = 120
@@ -116,21 +117,9 @@ def refit(name):
     print((resident[1] - resident[0]) * os.sysconf("SC_PAGE_SIZE"))
 
 
-def threads_started(work):
-    """OpenMP keeps a team for each thread that calls it, so a new caller shows what it starts."""
-
-    def count():
-        before = set(os.listdir("/proc/self/task"))
-        work()
-        return len(set(os.listdir("/proc/self/task")) - before)
-
-    work()  # Whatever else a first use starts.
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(count).result()
-
-
 def count_threads():
     for name in ESTIMATORS:
+        fit_and_predict(name)
         print(threads_started(lambda name=name: fit_and_predict(name)))
 
 

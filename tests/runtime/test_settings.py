@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import brisklearn
 from brisklearn import _core
-from runtime.children import count_threads, fit_and_predict, output_of, threads_started
+from runtime.children import count_threads, fit_and_predict, output_of
+from runtime.threads import threads_started
 from runtime.workloads import ESTIMATORS, SMALL
 
 LEVELS = _core.simd_levels()
@@ -69,6 +70,7 @@ def test_threadpoolctl_limits_the_default_and_n_jobs_overrides_it(name):
 
         return threads_started(work)
 
+    fit_and_predict(name)
     assert started(limit=1, n_jobs=None) == 0
     assert started(limit=4, n_jobs=1) == 0
     # A perceptron's steps follow one another, and two classes need only one perceptron.

@@ -1,5 +1,6 @@
-"""The estimators and calls that the runtime tests try. A new native estimator gets a line in each.
+"""The calls that the runtime tests try: one estimator for each native engine.
 
+An estimator that is built on these engines needs no line here; the contract suite finds it.
 Child processes import this module, so it loads nothing but NumPy and brisklearn.
 """
 

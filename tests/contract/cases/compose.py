@@ -2,4 +2,9 @@ from brisklearn.compose import ColumnTransformer
 from brisklearn.preprocessing import StandardScaler
 from contract.case import Case
 
-CASES = [Case(ColumnTransformer([("first", StandardScaler(), [0])], remainder=StandardScaler()))]
+CASES = [
+    Case(
+        ColumnTransformer([("first", StandardScaler(), [0])], remainder=StandardScaler()),
+        ignores_n_jobs=True,
+    )
+]

@@ -3,6 +3,6 @@ from contract.case import Case
 
 CASES = [
     Case(GPLVM(max_iter=3)),
-    Case(PCA(), threaded_shape=(30_000, 24)),
+    Case(PCA()),
     Case(PCA(0.9, whiten=True), "whitened"),
 ]

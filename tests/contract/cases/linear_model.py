@@ -15,9 +15,9 @@ ONE_LARGE_STEP = {
 
 CASES = [
     Case(LassoCV(alphas=5, cv=3)),
-    Case(LogisticRegression(), threaded_shape=(30_000, 24)),
+    Case(LogisticRegression()),
     Case(LogisticRegression(l1_ratio=0.5, tol=1e-8), "elastic-net"),
-    Case(RidgeCV(), threaded_shape=(30_000, 24)),
+    Case(RidgeCV()),
     Case(RidgeCV(cv=3), "folds"),
     Case(Perceptron(), expected_failures=ONE_LARGE_STEP),
     Case(BayesianLinearClassifier(n_draws=256)),
