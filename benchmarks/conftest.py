@@ -15,6 +15,11 @@ def pytest_addoption(parser):
     group.addoption("--scaling", action="store_true", help="also memory, threads and growth")
 
 
+def pytest_xdist_auto_num_workers():
+    """A contestant needs all the cores to itself."""
+    return 0
+
+
 @pytest.fixture(scope="session")
 def result_of(pytestconfig):
     """Measures a contestant on a row, once however many tests ask."""

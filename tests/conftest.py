@@ -1,5 +1,6 @@
 import os
 
+import joblib
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -15,6 +16,17 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Each worker imports and collects anew, which pays only on the whole suite."""
+    return 0 if config.args_source is pytest.Config.ArgsSource.ARGS else min(joblib.cpu_count(), 8)
+
+
+def pytest_xdist_setupnodes():
+    """Workers share the cores. Our loops keep their threads, but none may spin while it is idle."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(params=_core.simd_levels())
