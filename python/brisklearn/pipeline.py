@@ -86,6 +86,7 @@ class Pipeline(BaseEstimator):
     """
 
     _members_parameter = "steps"
+    _restores_after_failure = False
     _has_failed = False
 
     def __init__(

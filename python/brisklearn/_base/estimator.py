@@ -48,6 +48,8 @@ class BaseEstimator(Versioned):
 
     # The cache lives outside __dict__, so it is never copied, pickled or compared.
     __slots__ = ("__dict__", "__weakref__", "_native_cache")
+    # False for an estimator that fits its members in place, and so sees to a failed fit itself.
+    _restores_after_failure: ClassVar[bool] = True
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

@@ -36,7 +36,8 @@ def fitting(fit: _Method) -> _Method:
             vars(self).update({name: before[name] for name in plain})
             return result
         except BaseException:
-            self.__dict__ = before
+            if self._restores_after_failure:
+                self.__dict__ = before
             raise
 
     return cast(_Method, guarded)
