@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._numeric.outliers import outlier_bounds
 from brisklearn._runtime.types import Array, Progress
 from brisklearn._trees.growth import Rules, Targets
 from brisklearn._trees.shares import LeafShares
@@ -18,7 +19,6 @@ from brisklearn.tree._hyperplanes import (
     MOST_ROWS,
     Standardised,
     find_directions,
-    outlier_bounds,
     project,
 )
 
