@@ -28,6 +28,7 @@ from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Seed
 from brisklearn._trees.growth import Targets
 from brisklearn._trees.model import CodedTable
+from brisklearn._trees.outputs import MeanRegressor, ShareClassifier, flat_if_single
 from brisklearn.base import clone
 from brisklearn.ensemble._forest_base import check_continuation, count_draws
 from brisklearn.ensemble._members import (
@@ -43,13 +44,7 @@ from brisklearn.ensemble._members import (
 )
 from brisklearn.ensemble._mixed_columns import lacking_rows, rows_by_kind
 from brisklearn.ensemble._out_of_bag import OutOfBag, require_room_for_votes
-from brisklearn.tree._decision import (
-    DecisionTreeClassifier,
-    DecisionTreeRegressor,
-    MeanRegressor,
-    ShareClassifier,
-    flat_if_single,
-)
+from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 
 @stored_as("ensemble.RowDraw")

@@ -24,19 +24,14 @@ from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Seed
 from brisklearn._trees.growth import SHARED_PARAMETERS, Rules, Targets, grow_trees
 from brisklearn._trees.model import TreeModel, tree_of
+from brisklearn._trees.outputs import MeanRegressor, ShareClassifier, flat_if_single
 from brisklearn._trees.shares import require_room_for_shares
+from brisklearn._trees.single import DecisionTree
 from brisklearn._trees.structure import Tree, compile_trees, normalised, paths_to
 from brisklearn.ensemble._members import best_by_blocks, weighted_mean
 from brisklearn.ensemble._out_of_bag import OutOfBag, require_room_for_votes
 from brisklearn.ensemble._row_keys import SeenRows, row_keys
-from brisklearn.tree._decision import (
-    DecisionTree,
-    DecisionTreeClassifier,
-    DecisionTreeRegressor,
-    MeanRegressor,
-    ShareClassifier,
-    flat_if_single,
-)
+from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 _MOST_DRAWS = 2**31 - 1
 _ERROR_QUANTILES = 2000

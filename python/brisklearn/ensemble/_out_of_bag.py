@@ -21,7 +21,7 @@ from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.methods import has_parameter
 from brisklearn._runtime.types import Array
 from brisklearn._trees.growth import Targets
-from brisklearn.tree._decision import flat_if_single
+from brisklearn._trees.outputs import flat_if_single
 
 # As in cross-validation, all of a row's stand-ins lack the same rows. If each lacked others, their
 # mean would be smoother than the model's, and would flatter it.

@@ -9,10 +9,10 @@ import numpy as np
 
 from brisklearn._runtime.checks import check_flag, check_integer
 from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._trees.conditions import TreeReader, share_text
 from brisklearn._trees.growth import check_limit
 from brisklearn._trees.structure import node_depths, node_values
 from brisklearn.plot._canvas import axes_or_new, class_colours, literal, matplotlib_module
-from brisklearn.tree._conditions import TreeReader, share_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,9 +12,7 @@ import numpy as np
 from brisklearn._runtime.checks import check_flag, check_integer, check_real
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Data, Estimator
-from brisklearn._trees.growth import check_limit
-from brisklearn._trees.structure import node_depths, node_values
-from brisklearn.tree._conditions import (
+from brisklearn._trees.conditions import (
     Condition,
     Region,
     TreeReader,
@@ -22,6 +20,8 @@ from brisklearn.tree._conditions import (
     share_text,
     wording,
 )
+from brisklearn._trees.growth import check_limit
+from brisklearn._trees.structure import node_depths, node_values
 from brisklearn.tree._oblique import ObliqueTreeClassifier
 
 

@@ -17,8 +17,9 @@ from brisklearn._runtime.valid import Seed
 from brisklearn._trees.growth import Rules, Targets
 from brisklearn._trees.pruning import pruned
 from brisklearn._trees.shares import LeafShares
+from brisklearn._trees.single import TreeClassifier
 from brisklearn._trees.structure import parents
-from brisklearn.tree._decision import DecisionTreeClassifier, TreeClassifier
+from brisklearn.tree._decision import DecisionTreeClassifier
 from brisklearn.tree._hyperplanes import project
 from brisklearn.tree._oblique_growth import ObliqueGrower
 

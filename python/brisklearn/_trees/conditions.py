@@ -14,8 +14,8 @@ from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._trees.single import SingleTree
 from brisklearn._trees.structure import node_values, parents
-from brisklearn.tree._decision import SingleTree
 
 _TIME_TYPES = {"date": "M8[us]", "duration": "m8[us]"}
 
