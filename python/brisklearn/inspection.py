@@ -19,9 +19,9 @@ from brisklearn._runtime.checks import check_integer, check_real
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Seed
+from brisklearn._scoring.calls import score_labelled
+from brisklearn._scoring.labelled import labelled_rows
 from brisklearn.metrics import check_scoring
-from brisklearn.metrics._labelled import labelled_rows
-from brisklearn.metrics._scorers import score_labelled
 
 __all__ = ["permutation_importance"]
 

@@ -75,6 +75,13 @@ def _by_name(table: dict[str, Any]) -> Kind:
     )
 
 
+def _by_own_parts(name: str, put_together: Callable[..., Any]) -> Kind:
+    """For the class of ours with this stable name, which has a method ``parts``."""
+    return Kind(
+        lambda value: stored_name(type(value)) == name, lambda value: value.parts(), put_together
+    )
+
+
 def _scalar_parts(scalar: np.generic) -> Parts:
     dtype = name_of_dtype(np.asarray(scalar).dtype)
     return {"dtype": dtype, "hex": np.asarray(scalar, dtype).tobytes().hex()}
@@ -192,16 +199,6 @@ def _distribution(name: str, args: list[Any], kwds: Parts) -> Any:
     return getattr(stats, name)(*args, **kwds)
 
 
-def _scorer_parts(scorer: Any) -> Parts:
-    return {
-        "score_func": scorer._score_func,
-        "response_method": list(scorer._response_method),
-        "greater_is_better": scorer._sign > 0,
-        "kwargs": scorer._kwargs,
-        "requests": scorer._requests,
-    }
-
-
 def _scorer(score_func: Any, kwargs: Parts, requests: Parts, **options: Any) -> Any:
     from brisklearn.metrics import make_scorer
 
@@ -255,12 +252,8 @@ KINDS = {
         lambda function: {"name": stored_name(function)},
         lambda name: classes.look_up(name, is_class=False),
     ),
-    "scorer": Kind(instance_of("brisklearn.metrics._scorers", "_Scorer"), _scorer_parts, _scorer),
-    "scorers": Kind(
-        instance_of("brisklearn.metrics._scorers", "_Scorers"),
-        lambda several: {"by_name": several._scorers},
-        _scorers,
-    ),
+    "scorer": _by_own_parts("brisklearn.metrics._Scorer", _scorer),
+    "scorers": _by_own_parts("brisklearn.metrics._Scorers", _scorers),
     "random_state": Kind(
         instance_of("numpy.random", "RandomState"),
         lambda source: {"state": source.get_state(legacy=False)},

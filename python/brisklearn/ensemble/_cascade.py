@@ -182,7 +182,7 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
         return 1 if self.pos_label is None else int(classes.index(self.pos_label))
 
     def _scores(self, stage: Estimator, X: Data) -> Array:
-        from brisklearn.metrics._scorers import positive_scores
+        from brisklearn._scoring.calls import positive_scores
 
         method = next(method for method in _SCORES if hasattr(stage, method))
         positive = self.classes_[self._positive]

@@ -208,7 +208,7 @@ def class_positions(labels: Data, classes: Array) -> Array:
     labels = np.asarray(labels).reshape(-1)
     found: Any
     if classes.dtype == object or labels.dtype == object:
-        from brisklearn.metrics._labels import positions
+        from brisklearn._input.labels import positions
 
         found = positions(labels, classes)
     else:

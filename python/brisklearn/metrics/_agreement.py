@@ -7,16 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from brisklearn._runtime.checks import check_choice, check_flag
+from brisklearn._input.alignment import aligned
+from brisklearn._input.labels import LabelPair, read_pair
+from brisklearn._runtime.checks import check_flag
 from brisklearn._runtime.errors import listing, warn
-from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data
+from brisklearn._scoring.confusion import labelled_confusion
 from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
-from brisklearn.metrics._alignment import aligned
-from brisklearn.metrics._labels import LabelPair, check_label_list, positions, read_pair
-
-# A matrix of more classes takes over 3 GB, and means that the labels are really identifiers.
-MOST_CLASSES = 20_000
 
 
 def accuracy_score(
@@ -129,32 +126,6 @@ def _exact_sums(pair: LabelPair, labels: Data, weights: Array) -> Array:
         part = labelled_confusion(replace(pair, weights=digits), labels, None)[1]
         sums = sums + (part.astype(np.int64).astype(object) << shift)
     return sums
-
-
-def labelled_confusion(pair: LabelPair, labels: Data, normalize: str | None) -> tuple[Array, Array]:
-    """The classes, and their confusion matrix."""
-    axes = {None: None, "true": 1, "pred": 0, "all": None}
-    axis = axes[check_choice("normalize", normalize, axes)]
-    classes, true, predicted = pair.classes, pair.true, pair.predicted
-    if labels is not None:
-        classes = check_label_list(labels, pair.classes)
-        place = positions(pair.classes, classes)
-        true, predicted = place[true], place[predicted]
-        if true.min() == len(classes):
-            raise ValueError(f"None of labels ({listing(classes)}) occurs in y_true.")
-    if len(classes) > MOST_CLASSES:
-        raise ValueError(
-            f"A confusion matrix is limited to {MOST_CLASSES:,} classes, and these labels have "
-            f"{len(classes):,}. Choose some with labels=."
-        )
-    require_memory(16 * len(classes) ** 2, "This confusion matrix", "Choose classes with labels=.")
-    side = len(classes) + 1  # The last row and column collect the labels that were left out.
-    cells = np.bincount(true * side + predicted, pair.weights, side * side)
-    matrix = cells.reshape(side, side)[:-1, :-1].copy()
-    if normalize is None:
-        return classes, matrix
-    sums = matrix.sum(axis=axis, keepdims=True)
-    return classes, matrix / np.where(sums > 0, sums, 1)
 
 
 def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:

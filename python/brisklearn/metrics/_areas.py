@@ -10,13 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._runtime.checks import check_choice, check_real
-from brisklearn._runtime.errors import listing, warn
-from brisklearn._runtime.types import Array, Data
-from brisklearn.exceptions import UndefinedMetricWarning
-from brisklearn.metrics._curves import warn_of_one_class
-from brisklearn.metrics._ranking import share_in_order, sweep
-from brisklearn.metrics._scores import (
+from brisklearn._input.scores import (
     check_one_score,
     column_classes,
     find_classes,
@@ -24,6 +18,12 @@ from brisklearn.metrics._scores import (
     read_scored,
     rows_sum_to_one,
 )
+from brisklearn._runtime.checks import check_choice, check_real
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.types import Array, Data
+from brisklearn.exceptions import UndefinedMetricWarning
+from brisklearn.metrics._curves import warn_of_one_class
+from brisklearn.metrics._ranking import share_in_order, sweep
 
 _AVERAGES = (None, "macro", "weighted", "micro", "samples")
 _ONE_CLASS = "Only one class is present in y_true, and ROC AUC compares two, so it is NaN."

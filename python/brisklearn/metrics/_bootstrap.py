@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from brisklearn._input.alignment import matched
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_weights
 from brisklearn._runtime.checks import ParameterError, check_integer, check_real
@@ -24,7 +25,6 @@ from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Seed
 from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
-from brisklearn.metrics._alignment import matched
 from brisklearn.metrics._unseen_rows import unseen_rows
 
 # The jackknife leaves out this many blocks of rows in turn, so its cost does not grow as n².

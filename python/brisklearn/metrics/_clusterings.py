@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from brisklearn._input.alignment import aligned
 from brisklearn._input.frames import is_sparse
+from brisklearn._input.labels import encode, read_labels, refuse_multi_label
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_weights
 from brisklearn._runtime.types import Array, Data
-from brisklearn.metrics._alignment import aligned
-from brisklearn.metrics._labels import encode, read_labels, refuse_multi_label
 
 
 class _Cells(NamedTuple):

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn._input.alignment import aligned
+from brisklearn._input.scores import read_binary
 from brisklearn._input.targets import check_targets
 from brisklearn._runtime.checks import check_flag, check_real
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import UndefinedMetricWarning
-from brisklearn.metrics._alignment import aligned
 from brisklearn.metrics._ranking import Sweep, sweep
-from brisklearn.metrics._scores import read_binary
 
 # Lets a weighted rate that is right on its limit pass in spite of rounding.
 _SLACK = 1e-13

@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._runtime.checks import ParameterError, check_choice, check_real
-from brisklearn._runtime.errors import listing, warn
-from brisklearn._runtime.types import Array, Data
-from brisklearn.exceptions import UndefinedMetricWarning
-from brisklearn.metrics._labels import (
+from brisklearn._input.labels import (
     LabelPair,
     check_label_list,
     check_pos_label,
     positions,
     read_pair,
 )
+from brisklearn._runtime.checks import ParameterError, check_choice, check_real
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.types import Array, Data
+from brisklearn.exceptions import UndefinedMetricWarning
 
 _AVERAGES = (None, "binary", "micro", "macro", "weighted", "samples")
 _CAUSES = {

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._runtime.checks import check_flag
-from brisklearn._runtime.errors import listing, warn
-from brisklearn._runtime.types import Array, Data
-from brisklearn.exceptions import DataWarning
-from brisklearn.metrics._agreement import weighted_mean
-from brisklearn.metrics._labels import is_text
-from brisklearn.metrics._scores import (
+from brisklearn._input.labels import is_text
+from brisklearn._input.scores import (
     column_classes,
     find_classes,
     mark_positives,
     read_scored,
     rows_sum_to_one,
 )
+from brisklearn._runtime.checks import check_flag
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.types import Array, Data
+from brisklearn.exceptions import DataWarning
+from brisklearn.metrics._agreement import weighted_mean
 
 
 def _read(y_true: Data, y_proba: Data, sample_weight: Data) -> tuple[Array, Array, Array | None]:

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from brisklearn._input.alignment import matched
+from brisklearn._input.labels import squeezed
 from brisklearn._input.numbers import as_array, as_floats
 from brisklearn._input.targets import check_targets, check_weights
 from brisklearn._runtime.checks import check_choice, check_flag, check_real
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import UndefinedMetricWarning
-from brisklearn.metrics._alignment import matched
 from brisklearn.metrics._differences import (
     Numbers,
     as_numbers,
@@ -22,7 +23,6 @@ from brisklearn.metrics._differences import (
     mean_square,
     root_mean_square,
 )
-from brisklearn.metrics._labels import squeezed
 
 _AVERAGES = ("raw_values", "uniform_average")
 # Beyond this, a difference of two values or a sum of two differences may overflow.

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn._input.labels import read_pair
 from brisklearn._runtime.checks import check_flag, check_integer
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Data
 from brisklearn.metrics._agreement import weighted_mean
-from brisklearn.metrics._labels import read_pair
 from brisklearn.metrics._per_class import tally
 
 _SCORES = ("precision", "recall", "f-score")

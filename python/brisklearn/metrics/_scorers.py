@@ -12,19 +12,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._input.frames import count_rows
-from brisklearn._input.row_order import warn_of_other_order
-from brisklearn._input.targets import check_weights
 from brisklearn._runtime import interop
 from brisklearn._runtime.checks import ParameterError, check_choice, check_flag
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.stored import stored_as
-from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.types import Data, Estimator
+from brisklearn._scoring.calls import name_of, own_score, positive_scores, weight_argument
+from brisklearn._scoring.labelled import labelled_part
+from brisklearn._scoring.ranges import is_loss
 from brisklearn.metrics import _agreement, _areas, _clusterings, _per_class, _regression
-from brisklearn.metrics._labelled import labelled_rows, only_labelled
-from brisklearn.metrics._labels import check_pos_label
 from brisklearn.metrics._probabilities import brier_score_loss, log_loss
-from brisklearn.metrics._ranges import is_loss
 
 _Score = Callable[..., Any]
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
@@ -43,39 +40,6 @@ _AS_A_SCORING = {
     "average": "As a scoring, that is a name such as 'f1_macro' or 'recall_weighted'.",
     "multi_class": "As a scoring, that is 'roc_auc_ovr' or 'roc_auc_ovo'.",
 }
-
-
-def _name_of(function: _Score) -> str:
-    return getattr(function, "__name__", None) or repr(function)
-
-
-def _weight_argument(sample_weight: Data, function: _Score) -> dict[str, Any]:
-    if sample_weight is None:
-        return {}
-    parameters = inspect.signature(function).parameters.values()
-    if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
-        raise TypeError(f"{_name_of(function)} does not take sample_weight.")
-    return {"sample_weight": sample_weight}
-
-
-def _labelled_part(estimator: Estimator, X: Data, y: Data, sample_weight: Data) -> list[Data]:
-    warn_of_other_order(X, y=y, sample_weight=sample_weight)
-    known = labelled_rows(estimator, y)
-    if known is not None:
-        if count_rows(X) != len(known):
-            raise ValueError(
-                f"Inconsistent numbers of samples: y has {len(known)} rows, not {count_rows(X)}."
-            )
-        sample_weight = check_weights(sample_weight, len(known))
-    return only_labelled(known, X, y, sample_weight)
-
-
-def score_labelled(
-    scorer: _Score, estimator: Estimator, X: Data, y: Data, sample_weight: Data
-) -> Any:
-    """Any scorer's value, without the rows that a semi-supervised model takes to have no label."""
-    X, y, weights = _labelled_part(estimator, X, y, sample_weight)
-    return scorer(estimator, X, y, **({} if weights is None else {"sample_weight": weights}))
 
 
 @stored_as("metrics._Scorer")
@@ -97,16 +61,16 @@ class _Scorer:
             # The metric's advice names arguments that a scoring's name has no place for.
             for argument, advice in _AS_A_SCORING.items():
                 if argument in str(error) and argument not in self._kwargs:
-                    error.add_note(advice.format(_name_of(self._score_func)))
+                    error.add_note(advice.format(name_of(self._score_func)))
             raise
 
     def _score(self, estimator: Estimator, X: Data, y: Data, sample_weight: Data) -> Any:
-        X, y, sample_weight = _labelled_part(estimator, X, y, sample_weight)
-        kwargs = {**self._kwargs, **_weight_argument(sample_weight, self._score_func)}
+        X, y, sample_weight = labelled_part(estimator, X, y, sample_weight)
+        kwargs = {**self._kwargs, **weight_argument(sample_weight, self._score_func)}
         method = next((name for name in self._response_method if hasattr(estimator, name)), None)
         if method is None:
             raise AttributeError(
-                f"{_name_of(self._score_func)} needs {' or '.join(self._response_method)}, which "
+                f"{name_of(self._score_func)} needs {' or '.join(self._response_method)}, which "
                 f"{type(estimator).__name__} lacks. Choose another scoring."
             )
         response = getattr(estimator, method)(X)
@@ -133,6 +97,16 @@ class _Scorer:
         as_estimator = SimpleNamespace(score=functools.partial(self, None))
         return interop.metadata_request(as_estimator, {"score": self._requests})
 
+    def parts(self) -> dict[str, Any]:
+        """What a model file holds of a scorer."""
+        return {
+            "score_func": self._score_func,
+            "response_method": list(self._response_method),
+            "greater_is_better": self._sign > 0,
+            "kwargs": self._kwargs,
+            "requests": self._requests,
+        }
+
     def _pos_label(self) -> Any:
         if "pos_label" in self._kwargs:
             return self._kwargs["pos_label"]
@@ -140,7 +114,7 @@ class _Scorer:
         return None if parameter is None else parameter.default
 
     def __repr__(self) -> str:
-        parts = [_name_of(self._score_func)]
+        parts = [name_of(self._score_func)]
         if self._response_method != ("predict",):
             methods = self._response_method
             parts.append(f"response_method={methods[0] if len(methods) == 1 else methods!r}")
@@ -148,24 +122,6 @@ class _Scorer:
             parts.append("greater_is_better=False")
         parts += [f"{name}={value!r}" for name, value in self._kwargs.items()]
         return f"make_scorer({', '.join(parts)})"
-
-
-def positive_scores(response: Data, classes: Array, pos_label: Any) -> Array:
-    """A two-class model's output as one score of ``pos_label``, by default the last class."""
-    column = 1
-    if pos_label is not None:
-        check_pos_label(pos_label, classes)
-        column = classes.tolist().index(pos_label)
-    scores = np.asarray(response)
-    if scores.ndim == 2 and scores.shape[1] == 2:
-        return scores[:, column]
-    return scores if column == 1 else -scores
-
-
-def _own_score(estimator: Estimator, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
-    X, y, sample_weight = _labelled_part(estimator, X, y, sample_weight)
-    data = (X,) if y is None else (X, y)
-    return estimator.score(*data, **_weight_argument(sample_weight, estimator.score))
 
 
 @stored_as("metrics._Scorers")
@@ -179,9 +135,13 @@ class _Scorers:
         self, estimator: Estimator, X: Data, y: Data = None, sample_weight: Data = None
     ) -> dict[str, Any]:
         return {
-            name: scorer(estimator, X, y, **_weight_argument(sample_weight, scorer))
+            name: scorer(estimator, X, y, **weight_argument(sample_weight, scorer))
             for name, scorer in self._scorers.items()
         }
+
+    def parts(self) -> dict[str, Any]:
+        """What a model file holds of several scorers."""
+        return {"by_name": self._scorers}
 
 
 def make_scorer(
@@ -297,7 +257,7 @@ def get_scorer(scoring: str | _Score | None) -> Any:
 def _scorer_of(metric: _Score) -> str:
     """How to write a scorer that gives the metric what it takes, and prefers the better model."""
     for scorer in _BY_NAME.values():
-        if _name_of(scorer._score_func) == metric.__name__:  # type: ignore[attr-defined]
+        if name_of(scorer._score_func) == metric.__name__:  # type: ignore[attr-defined]
             return repr(scorer)
     return repr(make_scorer(metric, greater_is_better=not is_loss(metric)))
 
@@ -340,7 +300,7 @@ def check_scoring(
     if scoring is not None:
         return get_scorer(scoring)
     if hasattr(estimator, "score"):
-        return _own_score
+        return own_score
     if allow_none:
         return None
     raise TypeError(f"{type(estimator).__name__} has no score method, so scoring must be given.")

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn._input.labels import encode, is_text
 from brisklearn._input.numbers import as_floats
 from brisklearn._input.targets import check_labels
 from brisklearn._runtime.types import Array
-from brisklearn.metrics._labels import encode, is_text
 
 # Whole numbers of more values than this are taken for quantities, unless the metric is of labels.
 _MOST_NUMBERED_CLASSES = 20

@@ -85,7 +85,7 @@ def bias_variance_decomposition(
     >>> bias_variance_decomposition(DummyRegressor(), [[0], [1]], [1, 1], [[2]], [4])
     BiasVariance(loss=9.0, bias=9.0, variance=0.0, net_variance=0.0)
     """
-    from brisklearn.metrics._labelled import labelled_rows, only_labelled
+    from brisklearn._scoring.labelled import labelled_rows, only_labelled
 
     is_classifier = supervised_kind([model]) == "classifier"
     check_choice("loss", loss, ("auto", "squared_error", "zero_one")[: 2 + is_classifier])

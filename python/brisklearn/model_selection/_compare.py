@@ -15,7 +15,7 @@ from brisklearn._runtime.checks import ParameterError, check_real
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Data, Estimator
 from brisklearn._runtime.valid import Seed
-from brisklearn.metrics._ranges import lower_is_better
+from brisklearn._scoring.ranges import lower_is_better
 from brisklearn.model_selection._answers import pool
 from brisklearn.model_selection._error_bars import difference, estimate
 from brisklearn.model_selection._estimates import Difference, Estimate

@@ -189,7 +189,7 @@ def cross_val_predict(
     >>> cross_val_predict(DummyRegressor(), np.eye(4), [1, 3, 10, 30], cv=2)
     array([20., 20.,  2.,  2.])
     """
-    from brisklearn.metrics._labelled import labelled_rows, only_labelled
+    from brisklearn._scoring.labelled import labelled_rows, only_labelled
 
     check_estimator_argument(estimator)
     X, y, groups = loaded(X, y, groups)

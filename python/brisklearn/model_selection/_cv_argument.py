@@ -104,7 +104,7 @@ def splits_for(
 
 def strata_of(estimator: Estimator, y: Data) -> Data:
     """``y``, in which the rows that a semi-supervised model leaves unlabelled are a class, -1."""
-    from brisklearn.metrics._labelled import labelled_rows
+    from brisklearn._scoring.labelled import labelled_rows
 
     known = labelled_rows(estimator, y)
     if known is None:

@@ -269,7 +269,7 @@ class _Result(NamedTuple):
 
 
 def _require_room(n_classes: int, n_probability_rows: int) -> None:
-    from brisklearn.metrics._agreement import MOST_CLASSES
+    from brisklearn._scoring.confusion import MOST_CLASSES
 
     mend = "cross_validate gives the scores alone."
     if n_classes > MOST_CLASSES:

@@ -59,7 +59,7 @@ def as_score(value: Any, name: str) -> float:
 
 
 def warn_if_loss_is_maximised(scorer: Any) -> None:
-    from brisklearn.metrics._ranges import lower_is_better
+    from brisklearn._scoring.ranges import lower_is_better
 
     if lower_is_better(scorer):
         warn(
@@ -71,9 +71,9 @@ def warn_if_loss_is_maximised(scorer: Any) -> None:
 
 def takes_weights(scorer: Any, estimator: Estimator = None) -> bool:
     """Whether a scorer can be given the weights that the fits get, with a warning if not."""
-    from brisklearn.metrics._scorers import _own_score
+    from brisklearn._scoring.calls import own_score
 
-    metric = estimator.score if scorer is _own_score else getattr(scorer, "_score_func", scorer)
+    metric = estimator.score if scorer is own_score else getattr(scorer, "_score_func", scorer)
     if has_parameter(metric, _WEIGHTS) or takes_any_keyword(metric):
         return True
     name = getattr(metric, "__name__", "The scorer")

@@ -243,7 +243,7 @@ class _Search(Wrapper):
 
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """The best model's score, by the scoring that chose it."""
-        from brisklearn.metrics._scorers import score_labelled
+        from brisklearn._scoring.calls import score_labelled
 
         model, scorer = self._inner, self.scorer_
         if self._metric is None:

@@ -84,7 +84,7 @@ class Study:
 
     def _read_targets(self, y: Data) -> Estimator:
         """Returns the model whose reading of ``y`` counts: a semi-supervised one, if any."""
-        from brisklearn.metrics._labelled import labelled_rows, only_labelled
+        from brisklearn._scoring.labelled import labelled_rows, only_labelled
 
         self.classes: Array | None = None
         self.codes = np.zeros(self.n_rows, np.int32)

@@ -62,7 +62,7 @@ class _Rule:
     labels: Array  # The negative one, then the positive one.
 
     def scores(self, model: Estimator, X: Data) -> Array:
-        from brisklearn.metrics._scorers import positive_scores
+        from brisklearn._scoring.calls import positive_scores
 
         # The name may come from a model file, which must not choose what is called.
         response = getattr(model, check_choice("response_method", self.method, _METHODS))(X)
@@ -216,7 +216,7 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
         ``groups`` stay together in these splits and in any that the estimator makes. Other
         arguments go to its ``fit``, and the weights of its last step also weight the scores.
         """
-        from brisklearn.metrics._labelled import labelled_rows, only_labelled
+        from brisklearn._scoring.labelled import labelled_rows, only_labelled
 
         check_estimator_argument(self.estimator)
         X, y, groups = loaded(X, y, groups)

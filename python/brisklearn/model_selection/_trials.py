@@ -88,7 +88,7 @@ class Trial:
 
     def labelled(self, rows: Array) -> Array:
         """The rows without those that a semi-supervised model takes to have no label."""
-        from brisklearn.metrics._labelled import labelled_rows
+        from brisklearn._scoring.labelled import labelled_rows
 
         known = labelled_rows(self.estimator, self.y)
         return rows if known is None else rows[known[rows]]

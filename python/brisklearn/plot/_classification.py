@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from brisklearn import metrics
+from brisklearn._input.labels import read_pair
+from brisklearn._input.scores import read_binary
 from brisklearn._runtime.types import Array, Data
-from brisklearn.metrics._agreement import labelled_confusion
-from brisklearn.metrics._labels import read_pair
-from brisklearn.metrics._scores import read_binary
+from brisklearn._scoring.confusion import labelled_confusion
 from brisklearn.plot._canvas import REFERENCE_LINE, axes_or_new, label_ticks, legend_label
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from brisklearn._input.numbers import as_array, as_floats, check_finite
+from brisklearn._input.series import check_series, index_of
 from brisklearn._runtime.types import Array, Data
 from brisklearn.plot._canvas import (
     axes_or_new,
@@ -18,7 +19,6 @@ from brisklearn.plot._canvas import (
     matplotlib_module,
 )
 from brisklearn.timeseries import Forecast
-from brisklearn.timeseries._series import check_series, index_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

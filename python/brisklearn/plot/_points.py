@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from brisklearn._input.frames import as_frame
+from brisklearn._input.labels import positions
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._runtime.checks import check_choice, check_integer
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.base import is_regressor
-from brisklearn.metrics._labels import positions
 from brisklearn.plot._canvas import (
     axes_or_new,
     class_colours,

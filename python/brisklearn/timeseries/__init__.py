@@ -3,7 +3,7 @@
 from brisklearn._runtime.stored import publish
 from brisklearn.timeseries._autoregression import AutoRegressor, Forecast
 from brisklearn.timeseries._backtest import Backtest, backtest
-from brisklearn.timeseries._series import lag_matrix
+from brisklearn.timeseries._lags import lag_matrix
 
 __all__ = ["AutoRegressor", "Backtest", "Forecast", "backtest", "lag_matrix"]
 

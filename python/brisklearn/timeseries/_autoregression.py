@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from brisklearn._input.series import check_series, in_own_precision
 from brisklearn._numeric.columnwise import apply_steps, column_moments
 from brisklearn._numeric.rounding import DOUBLE, precisions
 from brisklearn._runtime.checks import ParameterError, check_choice, check_integer, check_real
@@ -19,7 +20,6 @@ from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
 from brisklearn.base import BaseEstimator
-from brisklearn.timeseries._series import check_series, in_own_precision
 from brisklearn.timeseries._uncertainty import (
     expected_path,
     nearest_random_walk,

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from brisklearn._input.series import check_series, in_own_precision
 from brisklearn._runtime.checks import check_flag, check_integer
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.base import clone
 from brisklearn.timeseries._autoregression import AutoRegressor, Level, check_levels
-from brisklearn.timeseries._series import check_series, in_own_precision
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from brisklearn._input.frames import is_sparse, take_rows
+from brisklearn._input.frames import count_rows, is_sparse, take_rows
+from brisklearn._input.row_order import warn_of_other_order
+from brisklearn._input.targets import check_weights
 from brisklearn._runtime.types import Array, Data, Estimator
 
 
@@ -38,3 +40,16 @@ def only_labelled(known: Array | None, *parts: Data) -> list[Data]:
         raise ValueError("No row of y has a label, so there is nothing to score.")
     rows = np.flatnonzero(known)
     return [None if part is None else take_rows(part, rows) for part in parts]
+
+
+def labelled_part(estimator: Estimator, X: Data, y: Data, sample_weight: Data) -> list[Data]:
+    """What a scorer is given, without the rows that the model takes to have no label."""
+    warn_of_other_order(X, y=y, sample_weight=sample_weight)
+    known = labelled_rows(estimator, y)
+    if known is not None:
+        if count_rows(X) != len(known):
+            raise ValueError(
+                f"Inconsistent numbers of samples: y has {len(known)} rows, not {count_rows(X)}."
+            )
+        sample_weight = check_weights(sample_weight, len(known))
+    return only_labelled(known, X, y, sample_weight)

@@ -1,19 +1,16 @@
-"""Reading a series, and turning it into a table of past values."""
+"""A time series: its values, and the spacing of its index."""
 
 from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
 import numpy as np
 
 from brisklearn._input.numbers import as_array, as_floats, check_finite
-from brisklearn._runtime.checks import ParameterError, check_integer
 from brisklearn._runtime.errors import warn
-from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning
 
@@ -106,40 +103,3 @@ def _check_spacing(index: Any) -> None:
         raise ValueError(message)
     # Numbers may be years, or merely the row numbers of a larger table.
     warn(DataWarning, message)
-
-
-def lag_matrix(series: Data, lags: Data) -> tuple[Array, Array]:
-    """A series as a table for any regressor: each value beside those before it.
-
-    Parameters
-    ----------
-    series : array-like of shape (n_steps,)
-        Evenly spaced, oldest first, without gaps.
-    lags : int or list of int
-        How many steps back each column looks. A number ``p`` stands for 1, 2, ..., ``p``.
-
-    Returns
-    -------
-    X : ndarray of shape (n_steps - longest lag, n_lags)
-    y : ndarray of shape (n_steps - longest lag,)
-
-    Examples
-    --------
-    >>> X, y = lag_matrix([10, 11, 12, 13], 2)
-    >>> X.tolist(), y.tolist()
-    ([[11.0, 10.0], [12.0, 11.0]], [12.0, 13.0])
-    """
-    values = check_series(series)
-    listed = isinstance(lags, Iterable)
-    steps = [check_integer("lags", lag, 1) for lag in (lags if listed else [lags])]
-    if not steps:
-        raise ParameterError("lags is empty; give at least one.")
-    longest = max(steps)
-    if longest >= len(values):
-        raise ValueError(
-            f"A lag of {longest} needs more than {longest} values, but series has {len(values)}."
-        )
-    back = np.array(steps) if listed else np.arange(1, longest + 1)
-    require_memory(16 * len(back) * (len(values) - longest), "This table", "Use fewer lags.")
-    windows = np.lib.stride_tricks.sliding_window_view(values, longest + 1)
-    return np.ascontiguousarray(windows[:, longest - back]), values[longest:].copy()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn._input.alignment import matched
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import (
     check_labels,
@@ -17,7 +18,6 @@ from brisklearn._input.targets import (
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning
-from brisklearn.metrics._alignment import matched
 
 # Sorting is slower than a look-up table for integer labels that span less than this.
 _TABLE_SPAN = 1 << 16

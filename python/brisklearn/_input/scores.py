@@ -6,13 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._input.numbers import as_array, as_floats, check_finite
-from brisklearn._input.targets import check_weights, warn_of_twin_labels
-from brisklearn._runtime.errors import listing, warn
-from brisklearn._runtime.types import Array, Data
-from brisklearn.exceptions import DataWarning
-from brisklearn.metrics._alignment import column_names, in_column_order, matched
-from brisklearn.metrics._labels import (
+from brisklearn._input.alignment import column_names, in_column_order, matched
+from brisklearn._input.labels import (
     check_label_list,
     check_pos_label,
     encode,
@@ -21,6 +16,11 @@ from brisklearn.metrics._labels import (
     refuse_multi_label,
     squeezed,
 )
+from brisklearn._input.numbers import as_array, as_floats, check_finite
+from brisklearn._input.targets import check_weights, warn_of_twin_labels
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.types import Array, Data
+from brisklearn.exceptions import DataWarning
 
 
 def read_scored(

@@ -1,0 +1,1 @@
+"""What scorers share with the code that calls them: model selection, ensembles and plots."""
