@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import numpy as np
 
@@ -105,21 +104,17 @@ def _mixed(kinds: Array, sizes: Array) -> Array:
     return mixed
 
 
-def has_validation_rows(X_val: Data, y_val: Data, weights: Data, early_stopping: object) -> bool:
-    """Whether ``fit`` was given rows to validate on, and may use them."""
+def given_rows(
+    door: Callable[[Data], Array], X_val: Data, y_val: Data, weights: Data, stops_early: bool
+) -> Array | None:
+    """``X_val`` as the model's ``door`` reads it, or None if ``fit`` got no rows to validate on."""
     if X_val is None and y_val is None and weights is None:
-        return False
+        return None
     if X_val is None or y_val is None:
         raise ValueError("X_val and y_val must be given together.")
-    if not early_stopping:
+    if not stops_early:
         raise ValueError("X_val serves early stopping, which is off. Set early_stopping=True.")
-    return True
-
-
-@contextmanager
-def blaming_validation_rows() -> Iterator[None]:
-    """The doors of a fitted model call whatever they are given X."""
     try:
-        yield
-    except ValueError as error:
+        return door(X_val)
+    except ValueError as error:  # A door calls whatever it is given X.
         raise ValueError(f"X_val does not suit this fit. {error}") from None

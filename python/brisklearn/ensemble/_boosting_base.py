@@ -15,12 +15,7 @@ from brisklearn import _core
 from brisklearn._input.groups import group_codes
 from brisklearn._input.table import fit_table
 from brisklearn._input.targets import check_weights
-from brisklearn._meta.early_stopping import (
-    NothingToHoldOut,
-    blaming_validation_rows,
-    has_validation_rows,
-    hold_out,
-)
+from brisklearn._meta.early_stopping import NothingToHoldOut, given_rows, hold_out
 from brisklearn._runtime.checks import (
     ParameterError,
     check_choice,
@@ -115,9 +110,8 @@ class Boosting(TreeModel):
         else:
             stops = check_flag("early_stopping", self.early_stopping)
         held_out = None
-        if has_validation_rows(X_val, y_val, sample_weight_val, stops):
-            with blaming_validation_rows():
-                rows_val = self._coded(X_val)
+        rows_val = given_rows(self._coded, X_val, y_val, sample_weight_val, stops)
+        if rows_val is not None:
             held_out = self._examples(X_val, rows_val, y_val, sample_weight_val, "_val", False)
         elif stops and self.validation_fraction is not None:
             try:

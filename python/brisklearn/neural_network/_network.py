@@ -14,7 +14,7 @@ from brisklearn._input.features import check_column_count, fit_matrix, match_col
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import as_array, check_matrix
 from brisklearn._input.targets import check_weights
-from brisklearn._meta.early_stopping import blaming_validation_rows, has_validation_rows
+from brisklearn._meta.early_stopping import given_rows
 from brisklearn._runtime.checks import ParameterError, check_flag, check_integer
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import forget, frozen
@@ -57,6 +57,7 @@ class Network(BaseEstimator):
     _upgrades = (_add_scales,)
 
     solver: str
+    early_stopping: bool
     hidden_layer_sizes: Any
     activation: str
     callback: Callable[[Any], object] | None
@@ -116,7 +117,6 @@ class Network(BaseEstimator):
         plan = Plan.of(self)
         if is_partial and plan.stops_early:
             raise ValueError("partial_fit does not support early_stopping=True; turn it off.")
-        is_given = has_validation_rows(*validation, plan.stops_early)
         continues = (check_flag("warm_start", self.warm_start) or is_partial) and hasattr(
             self, "coefs_"
         )
@@ -128,10 +128,8 @@ class Network(BaseEstimator):
             return self
         group_of_row = group_codes(groups, len(rows))
         seed = self._course.seed if continues else draw_seed(self.random_state)
-        held_out = None
-        if is_given:
-            held_out = self._read_validation(*validation, rows.dtype)
-        elif plan.stops_early:
+        held_out = self._read_validation(*validation, rows.dtype)
+        if held_out is None and plan.stops_early:
             training, held_out = split(training, plan.validation_fraction, seed, group_of_row)
 
         architecture = self._design()
@@ -176,10 +174,16 @@ class Network(BaseEstimator):
         self.n_features_in_ = rows.shape[1]
         return rows
 
-    def _read_validation(self, X: Data, y: Data, sample_weight: Data, dtype: Any) -> Examples:
-        with blaming_validation_rows():
+    def _read_validation(
+        self, X: Data, y: Data, sample_weight: Data, dtype: Any
+    ) -> Examples | None:
+        def door(X: Data) -> Array:
             rows = check_matrix(match_columns(self, X), dtype=dtype, min_rows=2)
             check_column_count(self, rows.shape[1])
+            return rows
+
+        if (rows := given_rows(door, X, y, sample_weight, self.early_stopping)) is None:
+            return None
         weights = check_weights(sample_weight, len(rows), "sample_weight_val")
         examples = self._read_targets(rows, y, weights, "y_val", False).gathered()
         if math.isnan(self._constant_score(examples)):
