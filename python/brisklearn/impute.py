@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from numbers import Real
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
@@ -18,13 +17,14 @@ from brisklearn._input.column import (
     with_gap,
 )
 from brisklearn._input.features import input_names
-from brisklearn._input.numbers import is_missing
+from brisklearn._input.gaps import is_missing
 from brisklearn._input.table import NumericTable, Table, fit_table, predict_table
 from brisklearn._numeric.columnwise import column_moments
-from brisklearn._runtime.checks import ParameterError, check_choice, check_flag
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import Function, Kind
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.exceptions import DataWarning
 
@@ -32,6 +32,7 @@ __all__ = ["SimpleImputer"]
 
 _FOR_ANY_VALUES = ("most_frequent", "constant")
 _NO_WORD = "missing_value"
+_Cell = Annotated[Any, Kind("one number or string", lambda v: np.isscalar(v) or is_missing(v))]
 
 
 class SimpleImputer(TransformerMixin, BaseEstimator):
@@ -39,25 +40,27 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    missing_values : number, str, NaN or None
-        A value that marks a gap, such as -999 or "?". None, NaN, NaT, ``pandas.NA`` and null
-        always do.
-    strategy : "mean", "median", "most_frequent", "constant" or callable(values)
-        "most_frequent" takes the least among equals. It and "constant" also work on text.
-    fill_value : number, str or None
+    missing_values
+        A value that marks a missing one, such as -999 or "?". None, NaN, NaT, ``pandas.NA`` and
+        null always do.
+    strategy
+        What fills a column. "most_frequent" takes the least among equals; it and "constant" also
+        work on text. A function is given the column's present values.
+    fill_value
         For "constant". None means "missing_value" in a column of text, and 0 in one of numbers.
-    copy : bool
-        Has no effect: the input is never modified.
-    add_indicator : bool
-        Append a column of zeros and ones for each column in which ``fit`` saw gaps.
-    keep_empty_features : bool
-        Keep a column in which ``fit`` saw only gaps, filled as under "constant". Otherwise it is
-        dropped, with a warning.
+    copy
+        Accepted for compatibility, with no effect. ``X`` is never changed.
+    add_indicator
+        Append a column of zeros and ones for each column in which ``fit`` saw missing values.
+    keep_empty_features
+        Keep a column in which ``fit`` saw only missing values, filled as under "constant".
+        Otherwise it is dropped, with a warning.
 
     Attributes
     ----------
     statistics_ : ndarray of shape (n_features,)
         What fills each column; NaN for one that is dropped.
+    n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -65,26 +68,16 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
     [[1.0], [2.0], [2.0], [90.0]]
     """
 
-    def __init__(
-        self,
-        *,
-        missing_values: Any = np.nan,
-        strategy: str | Callable[[Array], float] = "mean",
-        fill_value: Any = None,
-        copy: bool = True,
-        add_indicator: bool = False,
-        keep_empty_features: bool = False,
-    ) -> None:
-        self.missing_values = missing_values
-        self.strategy = strategy
-        self.fill_value = fill_value
-        self.copy = copy
-        self.add_indicator = add_indicator
-        self.keep_empty_features = keep_empty_features
+    _: KW_ONLY
+    missing_values: _Cell = np.nan
+    strategy: Literal["mean", "median", "most_frequent", "constant"] | Function = "mean"
+    fill_value: _Cell = None
+    copy: bool = True
+    add_indicator: bool = False
+    keep_empty_features: bool = False
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn what fills each column of ``X``, (n_samples, n_features)."""
-        self._check_parameters()
         fills, is_gapped, is_empty, kinds = [], [], [], set()
         for column in map(self._unmarked, fit_table(self, X)):
             is_empty.append(column.kind == "empty")
@@ -105,7 +98,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         self._fills = fills
         self.statistics_ = np.array(fills, np.float64 if are_numbers else object)
         self._kept = np.array(is_kept, bool)
-        self._flagged = np.array(is_gapped) & bool(self.add_indicator)
+        self._flagged = np.array(is_gapped) & self.add_indicator
         if not all(is_kept):
             dropped = listing(input_names(self)[~self._kept])
             warn(
@@ -114,16 +107,6 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
                 "Set keep_empty_features=True to keep them.",
             )
         return self
-
-    def _check_parameters(self) -> None:
-        if not callable(self.strategy):
-            check_choice("strategy", self.strategy, ("mean", "median", *_FOR_ANY_VALUES))
-        for name in ("copy", "add_indicator", "keep_empty_features"):
-            check_flag(name, getattr(self, name))
-        for name in ("missing_values", "fill_value"):
-            value = getattr(self, name)
-            if not (np.isscalar(value) or is_missing(value)):
-                raise ParameterError(f"{name} must be one number or string, got {value!r:.60}.")
 
     def _unmarked(self, column: Column) -> Column:
         """The column with gaps in place of ``missing_values``."""
@@ -163,7 +146,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
             )
         return values if values.dtype.kind == "f" else values.astype(np.float64)
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Output:
         """The filled rows, then any indicators: numbers if all columns are, else objects."""
         table = predict_table(self, X)
         is_plain = is_missing(self.missing_values) and self.statistics_.dtype != object

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._input.column import as_cells
 from brisklearn._input.frames import as_frame, count_rows, read_frame, take_rows
-from brisklearn._input.numbers import check_shape
+from brisklearn._input.numbers import as_cells, check_shape
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_weights
 from brisklearn._meta.workers import Workers

@@ -19,15 +19,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from brisklearn._input.frames import cells_of
+from brisklearn._input.gaps import are_missing
 from brisklearn._input.numbers import (
-    as_array,
     as_floats,
     check_finite,
     is_exact_as_float,
-    is_missing,
     warn_of_merged,
 )
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -181,14 +180,6 @@ def _in_seconds(values: Array, title: str) -> Array:
     return seconds
 
 
-def as_cells(data: Data, name: str) -> Array:
-    """``as_array``, without NumPy's habit of turning a list's numbers and gaps into words."""
-    cells = as_array(data, name)
-    if cells.dtype.kind in "US" and isinstance(data, (list, tuple)):
-        return np.array(data, dtype=object)
-    return cells
-
-
 def column_from_series(series: nw.Series[Any], title: str) -> Column:
     import narwhals as nw
 
@@ -265,26 +256,23 @@ def _from_objects(items: list[Any], title: str) -> Column:
             item for item in items if not isinstance(item, Hashable) or type(item) is tuple
         )
         raise _nested_error(title, type(nested).__name__) from None
-    present = [item for item in distinct if type(item) is str or not is_missing(item)]
-    if set(map(type, present)) == {str}:
+    cells = np.fromiter(distinct, object, len(distinct))
+    present = cells[~are_missing(cells)].tolist()
+    if is_text := set(map(type, present)) == {str}:
         present.sort()
-        places = _places(items, present, GAP)
-        gaps = places == GAP
-        return Column(title, "text", gaps, places[~gaps], np.array(present, dtype=object))
     places = _places(items, present, GAP)
     gaps = places == GAP
+    if is_text:
+        return Column(title, "text", gaps, places[~gaps], np.array(present, dtype=object))
     typed = _typed(present, title)
-    if typed is not None:
-        if typed.dtype.kind == "f":
-            return column_from_array(with_gap(typed)[places], title)
-        column = replace(column_from_array(typed[places[~gaps]], title), gaps=gaps)
-        return (
-            replace(column, is_zoned=_are_zoned(present, title))
-            if column.kind == "date"
-            else column
-        )
-    levels, rank = _sorted_levels(present)
-    return Column(title, "text", gaps, rank[places[~gaps]], levels)
+    if typed is None:
+        levels, rank = _sorted_levels(present)
+        return Column(title, "text", gaps, rank[places[~gaps]], levels)
+    if typed.dtype.kind == "f":
+        return column_from_array(with_gap(typed)[places], title)
+    column = column_from_array(typed[places[~gaps]], title)
+    is_zoned = _are_zoned(present, title) if column.kind == "date" else None
+    return replace(column, gaps=gaps, is_zoned=is_zoned)
 
 
 def _places(items: list[Any], distinct: list[Any], absent: int) -> Array:
@@ -312,7 +300,7 @@ def _typed(items: list[Any], title: str) -> Array | None:
         moments = [dt.datetime.combine(dt.date.min, time, None) for time in items]
         return np.array([moment - dt.datetime.min for moment in moments], dtype="m8[us]")
     if all_are(Integral, np.bool_):
-        whole = [int(item) for item in items]
+        whole = list(map(int, items))
         for dtype in (np.int64, np.uint64):
             if np.iinfo(dtype).min <= min(whole) and max(whole) <= np.iinfo(dtype).max:
                 return np.array(whole, dtype=dtype)

@@ -6,18 +6,19 @@ import sys
 from collections.abc import Iterable
 from importlib import import_module
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
+from brisklearn._input.gaps import are_missing
 from brisklearn._input.records import frame_of_records
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Output
 
 if TYPE_CHECKING:
     import narwhals as nw
 
 
-def is_sparse(data: Data) -> bool:
+def is_sparse(data: object) -> TypeGuard[Any]:
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(data))
 
@@ -36,7 +37,7 @@ def as_frame(data: Data, name: str = "X") -> nw.DataFrame[Any] | None:
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
-def _plain_arrow_table(data: Data) -> Data:
+def _plain_arrow_table(data: Any) -> Any:
     """Arrow has few operations for batches, views and runs, so they become ordinary columns."""
     arrow = sys.modules["pyarrow"]
     table = data if isinstance(data, arrow.Table) else arrow.table(data)
@@ -72,14 +73,14 @@ def read_frame(data: Data, name: str = "X") -> nw.DataFrame[Any] | None:
     return frame_of_records(data, name) if frame is None else frame
 
 
-def take_rows(data: Data, rows: Array) -> Data:
+def take_rows(data: Data, rows: Array) -> Output:
     """Rows by position, from any container, in the same kind of container."""
     if isinstance(data, np.ndarray):
         return data[rows]
     if is_sparse(data):
         return data.tocsr()[rows]
     if isinstance(data, (list, tuple, range)):
-        return [data[row] for row in rows.tolist()]
+        return list(map(data.__getitem__, rows.tolist()))
     # pandas allows repeated names, which matter to no split.
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
         return data.take(rows)
@@ -114,7 +115,7 @@ def _in_order_of(frame: nw.DataFrame[Any], names: list[str]) -> nw.DataFrame[Any
     return frame[:, [position[name] for name in names]]
 
 
-def to_frame(values: Data, names: Iterable[str], container: str, source: Data) -> Data:
+def to_frame(values: Data, names: Iterable[str], container: str, source: Data) -> Output:
     """A transformer's output as a DataFrame, on the index of its pandas input if it had one."""
     if is_sparse(values):
         raise ValueError(
@@ -135,10 +136,9 @@ def to_frame(values: Data, names: Iterable[str], container: str, source: Data) -
     cells = np.asarray(values)
     if cells.dtype == object:
         # From lists, each column gets a type of its own; polars takes no NaN among words.
-        columns = {
-            name: [None if isinstance(cell, float) and cell != cell else cell for cell in column]
-            for name, column in zip(names, cells.T.tolist(), strict=True)
-        }
+        plain = cells.copy()
+        plain[are_missing(cells)] = None
+        columns = dict(zip(names, plain.T.tolist(), strict=True))
         native = nw.from_dict(columns, backend=backend).to_native()
     else:
         native = nw.from_numpy(cells, schema=list(names), backend=backend).to_native()

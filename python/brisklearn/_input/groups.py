@@ -1,9 +1,8 @@
 """Groups and strata: one key per row."""
 
-import numpy as np
-
-from brisklearn._input.numbers import as_array, is_missing
-from brisklearn._input.targets import encode_labels
+from brisklearn._input.gaps import are_missing
+from brisklearn._input.numbers import as_cells
+from brisklearn._input.targets import encode_labels, refuse_gaps
 from brisklearn._runtime.types import Array, Data
 
 
@@ -11,19 +10,12 @@ def encode_keys(keys: Data, name: str) -> tuple[Array, Array]:
     """The sorted distinct values of groups or strata, and each row's position among them."""
     if keys is None:
         raise ValueError(f"This splitter needs {name}, with one value for each row.")
-    values = as_array(keys, name)
-    if values.dtype.kind == "U" and isinstance(keys, (list, tuple)):
-        values = np.array(keys, dtype=object)  # NumPy would turn a NaN among words into a word.
+    values = as_cells(keys, name)
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.ndim != 1:
         raise ValueError(f"{name} must have one value per row, got shape {values.shape}.")
-    gaps = list(map(is_missing, values)) if values.dtype.kind == "O" else values != values
-    if np.any(gaps):
-        raise ValueError(
-            f"{name} contains NaN or a missing value (first at row {np.argmax(gaps)}). "
-            "Fill it in or drop those rows."
-        )
+    refuse_gaps(are_missing(values) if values.dtype.kind == "O" else values != values, name)
     try:
         return encode_labels(values)
     except TypeError as error:

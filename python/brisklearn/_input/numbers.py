@@ -10,6 +10,7 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.frames import cells_of, is_sparse, read_frame
+from brisklearn._input.gaps import are_missing
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
@@ -24,14 +25,6 @@ _LARGEST_COORDINATE = 1e150
 _EXACT_INTEGERS = 2**53
 
 
-def is_missing(value: object) -> bool:
-    """Whether a Python object is None, NaN, NaT or ``pandas.NA``."""
-    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
-        return True
-    differs: Any = value != value
-    return differs is True or differs is np.True_
-
-
 def as_array(data: Data, name: str) -> Array:
     """``np.asarray``, with clear errors, and masked entries as gaps."""
     if type(data) is np.ndarray:
@@ -42,10 +35,9 @@ def as_array(data: Data, name: str) -> Array:
             f"Pass {name}.toarray() if that fits in memory, or give the encoder that made it "
             "sparse_output=False."
         )
-    masked = sys.modules.get("numpy.ma")
-    if masked is not None and masked.is_masked(data):
-        gap: Any = np.nan if data.dtype.kind in "biuf" else None
-        data = np.where(data.mask, gap, data.data)
+    if (masked := sys.modules.get("numpy.ma")) and masked.is_masked(data):
+        gap: Any = np.nan if masked.getdata(data).dtype.kind in "biuf" else None
+        data = np.where(masked.getmask(data), gap, masked.getdata(data))
     try:
         values = np.asarray(data)
     except ValueError as error:
@@ -58,9 +50,17 @@ def as_array(data: Data, name: str) -> Array:
         is_large = np.abs(values) >= _EXACT_INTEGERS
         if is_large.any():
             cells = np.array(data, dtype=object)
-            if any(isinstance(cell, (int, np.integer)) for cell in cells[is_large]):
+            if any(issubclass(kind, (int, np.integer)) for kind in set(map(type, cells[is_large]))):
                 return cells
     return values
+
+
+def as_cells(data: Data, name: str) -> Array:
+    """``as_array``, without NumPy's habit of turning a list's numbers and gaps into words."""
+    cells = as_array(data, name)
+    if cells.dtype.kind in "US" and isinstance(data, (list, tuple)):
+        return np.array(data, dtype=object)
+    return cells
 
 
 def as_floats(values: Array, name: str, mend: str = "") -> Array:
@@ -80,8 +80,7 @@ def as_floats(values: Array, name: str, mend: str = "") -> Array:
     if kind != "O":
         what = "text" if kind in "UST" else f"values of type {values.dtype}"
         raise ValueError(f"{name} holds {what}, not numbers. {mend}".rstrip())
-    items = (_to_float(value, name, mend) for value in values.flat)
-    floats = np.fromiter(items, np.float64, values.size).reshape(values.shape)
+    floats = _objects_as_floats(values, name, mend)
     is_large = np.abs(floats) >= _EXACT_INTEGERS
     if is_large.any():
         warn_of_merged(values[is_large], floats[is_large], name)
@@ -118,15 +117,23 @@ def _count_distinct(values: Array) -> int:
     return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
-def _to_float(value: Any, name: str, mend: str) -> float:
-    if isinstance(value, (str, bytes)):
-        raise ValueError(f"{name} holds text such as {value!r:.40}, not numbers. {mend}".rstrip())
-    if isinstance(value, (list, tuple, np.ndarray)):
-        raise ValueError(f"{name} is ragged or nested: one of its entries is itself a sequence.")
+def _objects_as_floats(cells: Array, name: str, mend: str) -> Array:
+    types = list(map(type, cells.flat))
+    for kind in dict.fromkeys(types):
+        if issubclass(kind, (str, bytes)):
+            word = cells.flat[types.index(kind)]
+            raise ValueError(
+                f"{name} holds text such as {word!r:.40}, not numbers. {mend}".rstrip()
+            )
+        if issubclass(kind, (list, tuple, np.ndarray)):
+            raise ValueError(
+                f"{name} is ragged or nested: one of its entries is itself a sequence."
+            )
     try:
-        return math.nan if is_missing(value) else float(value)
+        numbers = map(float, np.where(are_missing(cells), np.nan, cells).flat)
+        return np.fromiter(numbers, np.float64, cells.size).reshape(cells.shape)
     except TypeError as error:
-        raise TypeError(f"{name} holds {value!r:.40}, which is not a number: {error}") from None
+        raise TypeError(f"{name} holds a value that is not a number: {error}") from None
     except OverflowError:
         raise ValueError(f"{name} holds an integer too large for float64.") from None
 

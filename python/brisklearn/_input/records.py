@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import sys
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -50,7 +51,7 @@ def _columns_of(data: Data, name: str) -> dict[Any, Any] | None:
             f"Row {row} of {name} and row 0 differ in {listing(record.keys() ^ first.keys())}. "
             "Give every row the same names, with None for a missing value."
         )
-    return {label: [record[label] for record in records] for label in first}
+    return {label: list(map(itemgetter(label), records)) for label in first}
 
 
 def _as_record(row: Any) -> Mapping[Any, Any]:

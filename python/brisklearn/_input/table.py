@@ -18,18 +18,11 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._input.column import (
-    Column,
-    Kind,
-    as_cells,
-    column_from_array,
-    column_from_series,
-    describe,
-)
+from brisklearn._input.column import Column, Kind, column_from_array, column_from_series, describe
 from brisklearn._input.doubts import warn_of_lookalikes, warn_of_unseen
 from brisklearn._input.features import check_column_count, match_columns, record_columns
 from brisklearn._input.frames import read_frame
-from brisklearn._input.numbers import as_floats, check_matrix, check_shape
+from brisklearn._input.numbers import as_cells, as_floats, check_matrix, check_shape
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array, Data, Estimator

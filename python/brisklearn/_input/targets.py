@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._input.numbers import as_array, as_floats, check_finite, is_missing
+from brisklearn._input.gaps import are_missing
+from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._runtime.checks import ParameterError, check_real
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array, Data
@@ -39,7 +40,7 @@ def _per_row(y: Data, n_rows: int | None, name: str, two_d: bool) -> Array:
     if values.dtype.kind == "U" and isinstance(y, (list, tuple)):
         # NumPy turns a NaN or a number among words into a word.
         originals = np.array(y, dtype=object)
-        if not all(isinstance(value, str) for value in originals.flat):
+        if not all(issubclass(kind, str) for kind in set(map(type, originals.flat))):
             values = originals
     if not two_d:
         values = flatten_column(values, name)
@@ -53,6 +54,14 @@ def _per_row(y: Data, n_rows: int | None, name: str, two_d: bool) -> Array:
     return values
 
 
+def refuse_gaps(gaps: Array, name: str) -> None:
+    if gaps.any():
+        raise ValueError(
+            f"{name} contains NaN or a missing value (first at row {gaps.nonzero()[0][0]}). "
+            "Fill it in or drop those rows."
+        )
+
+
 def check_labels(
     y: Data, n_rows: int | None = None, name: str = "y", *, two_d: bool = False
 ) -> Array:
@@ -63,12 +72,7 @@ def check_labels(
         types = set(map(type, items))
         if all(issubclass(kind, str) for kind in types):
             return labels
-        for position, item in enumerate(items):
-            if is_missing(item):
-                row = position // (labels.size // len(labels))
-                raise ValueError(
-                    f"{name} contains NaN or a missing value (first at row {row}). Drop those rows."
-                )
+        refuse_gaps(are_missing(labels), name)
         if not all(issubclass(kind, (int, float, np.number, np.bool_)) for kind in types):
             found = " and ".join(sorted(kind.__name__ for kind in types))
             raise ValueError(

@@ -134,6 +134,19 @@ def check_value(name: str, value: Any, annotation: Any) -> Any:
     return _declaration(annotation).check(name, value)
 
 
+def ascending_pair(end: Any, *, strict: bool = False) -> Callable[[str, Any], None]:
+    """A check that a value is (low, high), with each end as declared."""
+
+    def check(name: str, pair: Any) -> None:
+        if len(pair) != 2:
+            raise ParameterError(f"{name} must be (low, high); got {pair!r:.100}.")
+        low, high = (check_value(f"Each end of {name}", each, end) for each in pair)
+        if low > high or (strict and low == high):
+            raise ParameterError(f"{name} must go from low to high; got {pair!r}.")
+
+    return check
+
+
 def is_ours(cls: type) -> bool:
     """Whether a class is brisklearn's own. A user's subclass writes its constructor by hand."""
     return cls.__module__.startswith("brisklearn.")

@@ -11,7 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._input.column import as_cells
 from brisklearn._input.features import (
     check_column_count,
     input_names,
@@ -19,7 +18,7 @@ from brisklearn._input.features import (
     record_columns,
 )
 from brisklearn._input.frames import as_frame, is_sparse, read_frame
-from brisklearn._input.numbers import as_floats, check_shape
+from brisklearn._input.numbers import as_cells, as_floats, check_shape
 from brisklearn._input.targets import check_weights
 from brisklearn._meta.routing import group_arguments, step_weight_keywords
 from brisklearn._runtime.bunch import Bunch

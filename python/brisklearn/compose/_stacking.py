@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._input.column import as_cells, join_columns
+from brisklearn._input.column import join_columns
 from brisklearn._input.features import numbered_names
 from brisklearn._input.frames import as_frame, cells_of, is_sparse, to_frame
-from brisklearn._input.numbers import as_floats, check_matrix
+from brisklearn._input.numbers import as_cells, as_floats, check_matrix
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.interop import as_sparse_output
 from brisklearn._runtime.memory import require_memory

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._input.column import as_cells
 from brisklearn._input.features import check_column_count, match_columns, record_any_columns
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, read_frame, take_rows
+from brisklearn._input.numbers import as_cells
 from brisklearn._input.table import fit_table
 from brisklearn._input.targets import labels_judged
 from brisklearn._meta.routing import fit_weighted, uses_groups

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from brisklearn._input.numbers import is_missing
+from brisklearn._input.gaps import is_missing
 from brisklearn._runtime.types import Array, Data
 
 

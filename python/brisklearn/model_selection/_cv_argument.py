@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._input.column import as_cells
 from brisklearn._input.groups import encode_keys
+from brisklearn._input.numbers import as_cells
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels
 from brisklearn._runtime.checks import ParameterError, check_integer

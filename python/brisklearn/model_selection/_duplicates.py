@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.frames import as_frame, is_sparse
-from brisklearn._input.numbers import is_missing
+from brisklearn._input.gaps import is_missing
 from brisklearn._runtime.types import Array, Data
 
 

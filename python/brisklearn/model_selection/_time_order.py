@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.frames import as_frame
-from brisklearn._input.numbers import is_missing
+from brisklearn._input.gaps import is_missing
 from brisklearn._runtime.types import Array, Data
 from brisklearn.model_selection._splitter import Split
 

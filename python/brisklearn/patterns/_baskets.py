@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.frames import as_frame, is_sparse
-from brisklearn._input.numbers import as_array, check_shape, is_missing
+from brisklearn._input.gaps import is_missing
+from brisklearn._input.numbers import as_array, check_shape
 from brisklearn._runtime.types import Array, Data
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import KW_ONLY, replace
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array
+from brisklearn._runtime.valid import Count, Kind, ProperShare, Values
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.preprocessing._vocabulary import (
     Vocabulary,
@@ -23,12 +24,47 @@ from brisklearn.preprocessing._vocabulary import (
 )
 
 
+def _is_number_type(value: Any) -> bool:
+    try:
+        return np.dtype(value).kind in "biuf"
+    except TypeError:
+        return False
+
+
 class CategoricalEncoder(TransformerMixin, BaseEstimator):
-    categories: Any
-    dtype: Any
-    handle_unknown: str
-    min_frequency: float | None
-    max_categories: int | None
+    """What the one-hot and the ordinal encoder share.
+
+    Parameters
+    ----------
+    categories : "auto" or one list for each column
+        The categories of each column, in the order of the outputs. "auto" takes those that ``fit``
+        sees, sorted.
+    dtype
+        The type of the output.
+    min_frequency
+        Categories with fewer rows than this, or with a smaller share of the rows, are infrequent
+        and share one output.
+    max_categories
+        The most outputs for one column, the shared one included. The rarest categories share.
+
+    Attributes
+    ----------
+    categories_ : list of ndarray of shape (n_categories,)
+        The categories of each column, with NaN last if there were missing values.
+    infrequent_categories_ : list of ndarray of shape (n_infrequent,) or None
+        The categories of each column that share an output. It exists only with ``min_frequency``
+        or ``max_categories``.
+    n_features_in_, feature_names_in_
+    """
+
+    _: KW_ONLY
+    categories: Literal["auto"] | Values = "auto"
+    dtype: Annotated[Any, Kind("a NumPy type of numbers", _is_number_type)] = np.float64
+    handle_unknown: str = "error"
+    min_frequency: Count | ProperShare | None = None
+    max_categories: Count | None = None
+
+    _traits = with_traits(allow_nan=True, categorical=True)
 
     def _learn_vocabularies(self, columns: Table, *, gaps_may_be_rare: bool) -> None:
         vocabularies = []
@@ -52,7 +88,7 @@ class CategoricalEncoder(TransformerMixin, BaseEstimator):
 
     def _given_categories(self, n_columns: int) -> list[Any]:
         given = self.categories
-        if isinstance(given, str) and given == "auto":
+        if isinstance(given, str):
             return [None] * n_columns
         if not isinstance(given, (list, tuple, np.ndarray)) or len(given) != n_columns:
             raise ParameterError(
@@ -60,15 +96,6 @@ class CategoricalEncoder(TransformerMixin, BaseEstimator):
                 f"got {given!r:.60}."
             )
         return list(given)
-
-    def _output_dtype(self) -> np.dtype[Any]:
-        try:
-            dtype: np.dtype[Any] = np.dtype(self.dtype)
-        except TypeError:
-            dtype = np.dtype(object)
-        if dtype.kind not in "biuf":
-            raise ParameterError(f"dtype must be a NumPy type of numbers, got {self.dtype!r}.")
-        return dtype
 
     def _positions(self, column: Column, vocabulary: Vocabulary, lenient: str) -> Array:
         positions = vocabulary.positions(column)
@@ -85,8 +112,6 @@ class CategoricalEncoder(TransformerMixin, BaseEstimator):
         check_fitted(self)
         if len(shape) != 2 or shape[1] != expected:
             raise ValueError(f"X must have the {expected} columns of transform, got shape {shape}.")
-
-    _traits = with_traits(allow_nan=True, categorical=True)
 
 
 def labels_at(labels: Array, slots: Array) -> Array:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import KW_ONLY, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -16,12 +15,12 @@ from brisklearn._input.features import (
 )
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
 from brisklearn._input.numbers import check_matrix
-from brisklearn._runtime.checks import ParameterError, check_choice, check_flag
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.interop import compatible
 from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.traits import Traits
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import Function
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.exceptions import NotFittedError
 
@@ -33,17 +32,24 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    func, inverse_func : callable or None
-        None leaves the data as it is. Pickling needs named functions, not lambdas.
-    validate : bool
+    func, inverse_func
+        What ``transform`` and ``inverse_transform`` call. None leaves the data as it is. Pickling
+        needs named functions, not lambdas.
+    validate
         Give the functions a finite float matrix, rather than ``X`` as it comes.
-    accept_sparse : bool
+    accept_sparse
         With ``validate``, let sparse matrices through.
-    check_inverse : bool
+    check_inverse
         Have ``fit`` warn if ``inverse_func`` does not undo ``func`` on some of the rows.
-    feature_names_out : None, "one-to-one" or callable(transformer, input_names)
-        ``get_feature_names_out`` and ``set_output`` need it.
-    kw_args, inv_kw_args : dict or None
+    feature_names_out
+        The names of the outputs, which ``get_feature_names_out`` and ``set_output`` need: those of
+        the inputs, or what a function of ``(transformer, input_names)`` returns.
+    kw_args, inv_kw_args
+        Keyword arguments for ``func`` and for ``inverse_func``.
+
+    Attributes
+    ----------
+    n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -52,36 +58,18 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
     [[2.0, 3.0]]
     """
 
-    def __init__(
-        self,
-        func: Callable[..., Data] | None = None,
-        inverse_func: Callable[..., Data] | None = None,
-        *,
-        validate: bool = False,
-        accept_sparse: bool = False,
-        check_inverse: bool = True,
-        feature_names_out: str | Callable[[Any, Array], Data] | None = None,
-        kw_args: dict[str, Any] | None = None,
-        inv_kw_args: dict[str, Any] | None = None,
-    ) -> None:
-        self.func = func
-        self.inverse_func = inverse_func
-        self.validate = validate
-        self.accept_sparse = accept_sparse
-        self.check_inverse = check_inverse
-        self.feature_names_out = feature_names_out
-        self.kw_args = kw_args
-        self.inv_kw_args = inv_kw_args
+    func: Function | None = None
+    inverse_func: Function | None = None
+    _: KW_ONLY
+    validate: bool = False
+    accept_sparse: bool = False
+    check_inverse: bool = True
+    feature_names_out: Literal["one-to-one"] | Function | None = None
+    kw_args: dict[str, Any] | None = None
+    inv_kw_args: dict[str, Any] | None = None
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Note the columns of ``X``. Nothing is learned."""
-        for name in ("func", "inverse_func"):
-            if not (getattr(self, name) is None or callable(getattr(self, name))):
-                raise ParameterError(f"{name} must be a function or None.")
-        for name in ("validate", "accept_sparse", "check_inverse"):
-            check_flag(name, getattr(self, name))
-        if not callable(self.feature_names_out):
-            check_choice("feature_names_out", self.feature_names_out, (None, "one-to-one"))
         checked = self._validated(X)
         record_any_columns(self, X)
         if self.check_inverse and self.func and self.inverse_func:
@@ -89,18 +77,18 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
             self._try_inverse(take_rows(checked, np.arange(0, n_rows, 1 + n_rows // _ROWS_CHECKED)))
         return self
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Output:
         """What ``func`` returns. A DataFrame's columns are first put in the order of ``fit``."""
-        X = self._validated(match_columns(self, X, expects_names=self.validate))
+        rows = self._validated(match_columns(self, X, expects_names=self.validate))
         if self.validate and hasattr(self, "n_features_in_"):
-            check_column_count(self, X.shape[1])
-        result = self._renamed(self._applied(X))
+            check_column_count(self, rows.shape[1])
+        result = self._renamed(self._applied(rows))
         wants_frame = vars(self).get("_output_container", "default") != "default"
         if wants_frame and self.feature_names_out is None and as_frame(result) is None:
             warn(UserWarning, "func returned no DataFrame; set feature_names_out to get one.")
         return result
 
-    def inverse_transform(self, X: Data) -> Data:
+    def inverse_transform(self, X: Data) -> Output:
         """What ``inverse_func`` returns."""
         X = self._validated(X)
         return X if self.inverse_func is None else self.inverse_func(X, **(self.inv_kw_args or {}))
@@ -130,7 +118,7 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
             return result
         return frame.rename(dict(zip(given, names, strict=True))).to_native()
 
-    def _validated(self, X: Data) -> Data:
+    def _validated(self, X: Data) -> Output:
         return check_matrix(X) if self.validate and not (self.accept_sparse and is_sparse(X)) else X
 
     def _try_inverse(self, rows: Data) -> None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -12,12 +12,13 @@ from brisklearn._input.features import input_names
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.table import fit_table, predict_table
-from brisklearn._runtime.checks import ParameterError, check_choice, check_flag
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import as_sparse_output
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import Function, Values
 from brisklearn.exceptions import DataWarning
 from brisklearn.preprocessing._categorical import CategoricalEncoder, labels_at
 from brisklearn.preprocessing._vocabulary import (
@@ -36,26 +37,22 @@ class OneHotEncoder(CategoricalEncoder):
 
     Parameters
     ----------
-    categories : "auto" or one list per column
-    drop : None, "first", "if_binary" or one category per column
+    drop : None, "first", "if_binary" or one category for each column
         The category that gets no column, and is all zeros.
-    sparse_output : bool
-        Return a SciPy CSR matrix. brisklearn's models need ``False``.
-    dtype : NumPy type
-    handle_unknown : "error", "ignore", "infrequent_if_exist" or "warn"
-        A category that ``fit`` did not see raises; or is all zeros; or counts as a rare one, if
-        there are any; or does that and warns.
-    min_frequency : int, float or None
-        Categories with fewer rows, or a smaller share of the rows, are rare and share a column.
-    max_categories : int or None
-        The most columns that one input column may give, the shared one included.
-    feature_name_combiner : "concat" or callable(name, category)
+    sparse_output
+        Return a SciPy CSR matrix. Most of brisklearn's models need ``False``.
+    handle_unknown
+        What a category that ``fit`` did not see does. "error" raises; "ignore" gives all zeros;
+        "infrequent_if_exist" counts it as infrequent, if any category is; "warn" does that too,
+        and warns.
+    feature_name_combiner
+        How the outputs are named: "concat" gives ``name_category``, and a function is called with
+        the column's name and the category.
 
     Attributes
     ----------
-    categories_, infrequent_categories_ : list of ndarray
     drop_idx_ : ndarray of shape (n_features,) or None
-        The dropped categories' places in ``categories_``.
+        The positions of the dropped categories in ``categories_``.
 
     Examples
     --------
@@ -66,35 +63,14 @@ class OneHotEncoder(CategoricalEncoder):
     [[0.0, 1.0, 0.0]]
     """
 
-    def __init__(
-        self,
-        *,
-        categories: Any = "auto",
-        drop: Any = None,
-        sparse_output: bool = True,
-        dtype: Any = np.float64,
-        handle_unknown: str = "error",
-        min_frequency: float | None = None,
-        max_categories: int | None = None,
-        feature_name_combiner: str | Callable[[str, Any], str] = "concat",
-    ) -> None:
-        self.categories = categories
-        self.drop = drop
-        self.sparse_output = sparse_output
-        self.dtype = dtype
-        self.handle_unknown = handle_unknown
-        self.min_frequency = min_frequency
-        self.max_categories = max_categories
-        self.feature_name_combiner = feature_name_combiner
+    _: KW_ONLY
+    drop: Literal["first", "if_binary"] | Values | None = None
+    sparse_output: bool = True
+    handle_unknown: Literal["error", "ignore", "infrequent_if_exist", "warn"] = "error"
+    feature_name_combiner: Literal["concat"] | Function = "concat"
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn the categories of each column of ``X``, (n_samples, n_features)."""
-        policies = ("error", "ignore", "infrequent_if_exist", "warn")
-        check_choice("handle_unknown", self.handle_unknown, policies)
-        check_flag("sparse_output", self.sparse_output)
-        if not callable(self.feature_name_combiner):
-            check_choice("feature_name_combiner", self.feature_name_combiner, ["concat"])
-        self._output_dtype()
         self._learn_vocabularies(fit_table(self, X), gaps_may_be_rare=True)
         self._dropped = self._dropped_slots()
         places = [
@@ -106,19 +82,18 @@ class OneHotEncoder(CategoricalEncoder):
 
     def _dropped_slots(self) -> list[int]:
         vocabularies, drop = self._vocabularies, self.drop
-        if isinstance(drop, (list, tuple, np.ndarray)):
+        if not (drop is None or isinstance(drop, str)):
             if len(drop) != len(vocabularies):
                 raise ParameterError(
                     f"drop must name one category for each of the {len(vocabularies)} columns."
                 )
             return list(map(_slot_to_drop, vocabularies, drop))
-        check_choice("drop", drop, (None, "first", "if_binary"))
         return [
             0 if drop == "first" or (drop and each.slots().max() == 1) else _NO_SLOT
             for each in vocabularies
         ]
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Output:
         """The encoded rows, of shape (n_samples, n_output_features)."""
         columns = predict_table(self, X)
         n_rows, width = columns.shape[0], 0
@@ -141,9 +116,9 @@ class OneHotEncoder(CategoricalEncoder):
             width += int(kept.sum())
         return self._assemble(hot.T, width)
 
-    def _assemble(self, hot: Array, width: int) -> Data:
+    def _assemble(self, hot: Array, width: int) -> Output:
         is_set = hot != _NO_SLOT
-        dtype = self._output_dtype()
+        dtype = np.dtype(self.dtype)
         if self.sparse_output:
             from scipy.sparse import csr_matrix
 

@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import math
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from numbers import Real
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
-from brisklearn._input.column import (
-    UNSEEN,
-    Column,
-    as_cells,
-    column_from_array,
-    join_columns,
-    with_gap,
-)
+from brisklearn._input.column import UNSEEN, Column, column_from_array, join_columns, with_gap
 from brisklearn._input.features import input_names
-from brisklearn._input.numbers import as_floats, check_matrix
+from brisklearn._input.numbers import as_cells, as_floats, check_matrix
 from brisklearn._input.table import fit_table, predict_table
-from brisklearn._runtime.checks import ParameterError, check_choice, check_integer
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import Kind
 from brisklearn.base import BaseEstimator
 from brisklearn.preprocessing._categorical import CategoricalEncoder, labels_at
 from brisklearn.preprocessing._vocabulary import (
@@ -32,25 +27,24 @@ from brisklearn.preprocessing._vocabulary import (
     listed_categories,
 )
 
+_SpareCode = (
+    int | Annotated[float, Kind("NaN", lambda value: isinstance(value, Real) and value != value)]
+)
+
 
 class OrdinalEncoder(CategoricalEncoder):
     """Number the categories of each column from 0, in sorted order or in the order given.
 
+    Infrequent categories share the highest code.
+
     Parameters
     ----------
-    categories : "auto" or one list per column
-    dtype : NumPy type
-    handle_unknown : "error" or "use_encoded_value"
-    unknown_value : int, NaN or None
+    handle_unknown
+        Whether a category that ``fit`` did not see raises, or gets ``unknown_value``.
+    unknown_value
         The code of categories that ``fit`` did not see, under "use_encoded_value".
-    encoded_missing_value : int or NaN
-        The code of gaps, in a column where ``fit`` saw some.
-    min_frequency, max_categories
-        As in `OneHotEncoder`: rare categories share the highest code.
-
-    Attributes
-    ----------
-    categories_, infrequent_categories_ : list of ndarray
+    encoded_missing_value
+        The code of missing values, in a column where ``fit`` saw some.
 
     Examples
     --------
@@ -58,28 +52,13 @@ class OrdinalEncoder(CategoricalEncoder):
     [[1.0], [0.0]]
     """
 
-    def __init__(
-        self,
-        *,
-        categories: Any = "auto",
-        dtype: Any = np.float64,
-        handle_unknown: str = "error",
-        unknown_value: float | None = None,
-        encoded_missing_value: float = np.nan,
-        min_frequency: float | None = None,
-        max_categories: int | None = None,
-    ) -> None:
-        self.categories = categories
-        self.dtype = dtype
-        self.handle_unknown = handle_unknown
-        self.unknown_value = unknown_value
-        self.encoded_missing_value = encoded_missing_value
-        self.min_frequency = min_frequency
-        self.max_categories = max_categories
+    _: KW_ONLY
+    handle_unknown: Literal["error", "use_encoded_value"] = "error"
+    unknown_value: _SpareCode | None = None
+    encoded_missing_value: _SpareCode = np.nan
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn the categories of each column of ``X``, (n_samples, n_features)."""
-        check_choice("handle_unknown", self.handle_unknown, ("error", "use_encoded_value"))
         if (self.handle_unknown == "error") != (self.unknown_value is None):
             raise ParameterError(
                 "unknown_value must be set if handle_unknown is 'use_encoded_value', and only then."
@@ -95,14 +74,13 @@ class OrdinalEncoder(CategoricalEncoder):
                 self._check_spare("encoded_missing_value", self.encoded_missing_value, n_codes)
         return self
 
-    def _check_spare(self, name: str, code: Any, n_codes: int) -> None:
-        is_nan = isinstance(code, (float, np.floating)) and math.isnan(code)
-        if not is_nan and 0 <= check_integer(name, code) < n_codes:
+    def _check_spare(self, name: str, code: float, n_codes: int) -> None:
+        if 0 <= code < n_codes:
             raise ParameterError(f"{name} is {code}, which is a category's code; try -1.")
         self._check_fits(f"{name} is", code)
 
     def _check_fits(self, subject: str, code: float) -> None:
-        dtype = self._output_dtype()
+        dtype = np.dtype(self.dtype)
         if dtype.kind == "f":
             fits = not abs(code) > 2 ** (np.finfo(dtype).nmant + 1)
         else:
@@ -110,7 +88,7 @@ class OrdinalEncoder(CategoricalEncoder):
         if not fits:
             raise ParameterError(f"{subject} {code}, which dtype {dtype} cannot hold exactly.")
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Output:
         """The codes, of shape (n_samples, n_features)."""
         coded = []
         for column, vocabulary in zip(predict_table(self, X), self._vocabularies, strict=True):
@@ -118,7 +96,7 @@ class OrdinalEncoder(CategoricalEncoder):
             gap = [self.encoded_missing_value] * vocabulary.has_gap
             codes = np.append(_without_gap(vocabulary).slots(), [*gap, self.unknown_value or 0])
             positions[positions == UNSEEN] = len(codes) - 1
-            coded.append(codes.astype(self._output_dtype())[positions])
+            coded.append(codes.astype(self.dtype)[positions])
         return np.column_stack(coded)
 
     def inverse_transform(self, X: Data) -> Array:
@@ -150,7 +128,7 @@ class LabelEncoder(BaseEstimator):
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
+    classes_
 
     Examples
     --------

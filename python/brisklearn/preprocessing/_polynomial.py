@@ -6,18 +6,21 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Literal, Self
 
 import numpy as np
 
 from brisklearn._input.features import fit_matrix, input_names, predict_matrix
-from brisklearn._runtime.checks import ParameterError, check_choice, check_flag, check_integer
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.declared import ascending_pair
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import Range, Values
 from brisklearn.base import BaseEstimator, TransformerMixin
 
-_HIGHEST_DEGREE = 1000
+_Degree = Annotated[int, Range(0, 1000)]
 _MOST_TERMS = 1_000_000
 _BLOCK_CELLS = 65_536
 
@@ -27,19 +30,22 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    degree : int or (lowest, highest)
-    interaction_only : bool
+    degree : an integer up to 1000, or (lowest, highest)
+        The highest degree of a term, or the range of degrees.
+    interaction_only
         Use no column twice in a product.
-    include_bias : bool
+    include_bias
         Start with a column of ones.
-    order : "C" or "F"
+    order
         The memory order of the output.
 
     Attributes
     ----------
     n_output_features_ : int
-        At most a million.
+        The number of terms, which is at most a million.
     powers_ : ndarray of shape (n_output_features_, n_features)
+        The exponent of each input column in each term.
+    n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -47,30 +53,17 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
     [[1.0, 2.0, 3.0, 4.0, 6.0, 9.0]]
     """
 
-    n_features_in_: int
-
-    def __init__(
-        self,
-        degree: int | tuple[int, int] = 2,
-        *,
-        interaction_only: bool = False,
-        include_bias: bool = True,
-        order: str = "C",
-    ) -> None:
-        self.degree = degree
-        self.interaction_only = interaction_only
-        self.include_bias = include_bias
-        self.order = order
+    degree: _Degree | Annotated[Values, ascending_pair(_Degree)] = 2
+    _: KW_ONLY
+    interaction_only: bool = False
+    include_bias: bool = True
+    order: Literal["C", "F"] = "C"
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Count the terms for the columns of ``X``, (n_samples, n_features)."""
-        check_choice("order", self.order, ("C", "F"))
-        self._repeats = not check_flag("interaction_only", self.interaction_only)
-        bias = check_flag("include_bias", self.include_bias)
-        given: Any = self.degree
-        low, high = given if np.shape(given) == (2,) else (0, given)
-        high = check_integer("degree", high, 0, _HIGHEST_DEGREE)
-        low = check_integer("The lowest degree", low, 0, high)
+        self._repeats = not self.interaction_only
+        bias, given = self.include_bias, self.degree
+        low, high = (0, given) if isinstance(given, int) else map(int, given)
         n = fit_matrix(self, X).shape[1]
         counts = [math.comb(n + (d - 1) * self._repeats, d) for d in range(high + 1)]
         if sum(counts) > _MOST_TERMS:
@@ -84,11 +77,11 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
             raise ParameterError(f"degree={given} with include_bias=False leaves no term.")
         return self
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Output:
         """The terms, of shape (n_samples, n_output_features_); float32 if ``X`` is."""
         matrix = predict_matrix(self, X)
         shape = (len(matrix), self.n_output_features_)
-        result = np.empty(shape, matrix.dtype, "F" if self.order == "F" else "C")
+        result = np.empty(shape, matrix.dtype, self.order)
         recipes = list(self._recipes())
         size = max(1, _BLOCK_CELLS // max(shape[1], *(len(parents) for parents, _ in recipes), 1))
         with np.errstate(over="raise", under="raise"):

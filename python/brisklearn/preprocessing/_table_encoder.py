@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -11,11 +11,11 @@ from brisklearn._input.column import Column
 from brisklearn._input.features import input_names
 from brisklearn._input.table import Schema, Table, fit_table, learn_schema, predict_table
 from brisklearn._numeric.columnwise import column_rounding, exact_moments
-from brisklearn._runtime.checks import check_integer
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.stored import State, Versioned, stored_as
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import Range
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.exceptions import DataWarning
 from brisklearn.preprocessing._scalers import divisor_for
@@ -149,7 +149,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    max_categories : int
+    max_categories
         The most outputs for the categories of one column. With more categories than that, the
         commonest keep their own, and the rest, unseen ones included, share ``name_other``.
 
@@ -158,6 +158,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     kinds_ : list of str
         What each input column was taken for: "number", "boolean", "date", "duration", "text",
         "category", or "empty" if it held only gaps, in which case its one output is always 0.
+    n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -169,19 +170,19 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     [[-1.0, 0.0, 0.0, 1.0], [1.0, 0.0, 1.0, 0.0], [0.0, 1.0, 0.0, 1.0]]
     """
 
-    def __init__(self, *, max_categories: int = 32) -> None:
-        self.max_categories = max_categories
+    _: KW_ONLY
+    max_categories: Annotated[int, Range(2)] = 32
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn the kind, the scale and the categories of each column of ``X``."""
         self._learn(X)
         return self
 
-    def fit_transform(self, X: Data, y: Data = None) -> Data:  # type: ignore[override]
+    def fit_transform(self, X: Data, y: Data = None) -> Output:  # type: ignore[override]
         """Fit, and encode the same rows."""
         return self._encode(self._learn(X))
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Output:
         """A finite float64 matrix of shape (n_samples, n_output_features)."""
         return self._encode(predict_table(self, X))
 
@@ -195,9 +196,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         )
 
     def _learn(self, X: Data) -> Table:
-        max_categories = check_integer("max_categories", self.max_categories, 2)
         columns = fit_table(self, X)
-        self._plans = [_plan(column, max_categories) for column in columns]
+        self._plans = [_plan(column, self.max_categories) for column in columns]
         self.kinds_ = [plan.schema.kind for plan in self._plans]
         return columns
 

@@ -4,21 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from brisklearn._input.column import (
-    GAP,
-    UNSEEN,
-    Column,
-    as_cells,
-    as_objects,
-    column_from_array,
-    with_gap,
-)
-from brisklearn._runtime.checks import ParameterError, check_integer, check_real
+from brisklearn._input.column import GAP, UNSEEN, Column, as_objects, column_from_array, with_gap
+from brisklearn._input.numbers import as_cells
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array
@@ -79,17 +71,11 @@ def listed_categories(given: Any, title: str) -> Vocabulary:
     return Vocabulary(listed.values(), bool(listed.gaps[-1]), np.zeros(len(cells), bool))
 
 
-def find_rare(counts: Array, n_rows: int, min_frequency: Any, max_categories: Any) -> Array:
+def find_rare(counts: Array, n_rows: int, fewest: float | None, most_outputs: int | None) -> Array:
     """The categories seen too seldom, or beyond the most that may have outputs."""
-    rare = np.zeros(len(counts), bool)
-    if isinstance(min_frequency, Integral):
-        rare = counts < check_integer("min_frequency", min_frequency, 1)
-    elif min_frequency is not None:
-        rare = counts < n_rows * check_real("min_frequency", min_frequency, 0, 1, "()")
-    if max_categories is not None:
-        n_kept = check_integer("max_categories", max_categories, 1) - 1
-        if np.count_nonzero(~rare) > n_kept:
-            rare[np.argsort(counts, kind="stable")[: len(counts) - n_kept]] = True
+    rare: Array = counts < (n_rows * fewest if isinstance(fewest, float) else fewest or 0)
+    if most_outputs is not None and np.count_nonzero(~rare) >= most_outputs:
+        rare[np.argsort(counts, kind="stable")[: len(counts) - most_outputs + 1]] = True
     return rare
 
 

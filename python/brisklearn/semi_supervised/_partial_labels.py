@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._input.column import as_cells
-from brisklearn._input.numbers import is_missing
+from brisklearn._input.gaps import is_missing
+from brisklearn._input.numbers import as_cells
 from brisklearn._input.targets import check_labels, check_weights, flatten_column, learn_classes
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Array, Data
