@@ -7,13 +7,9 @@ from typing import Any
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._input.frames import is_sparse
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array
 
-EPSILON = float(np.finfo(np.float64).eps)
-# Beyond this and its inverse, sums of squares leave float64's range.
-LARGEST_VALUE = 1e140
 # Smaller tables take no time in float64 either.
 _FEWEST_CELLS_IN_FLOAT32 = 1_000_000
 _BLOCK_CELLS = 250_000
@@ -23,56 +19,9 @@ def is_large_float32(X: Any) -> bool:
     return bool(X.dtype == np.float32 and X.size >= _FEWEST_CELLS_IN_FLOAT32)
 
 
-def centres_and_variances(
-    X: Any, weights: Array | None, threads: int, is_centred: bool = True, name: str = "X"
-) -> tuple[Array, Array]:
-    """Each column's weighted mean, or 0 if not ``is_centred``, and its mean square about that."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        if is_sparse(X):
-            means, variances = _sparse_moments(X, weights)
-        else:
-            means, variances = _core.column_moments(X, weights, threads)
-        squares = variances + means**2
-    fits = squares < LARGEST_VALUE**2
-    if not fits.all():
-        raise ValueError(
-            f"Column {fits.argmin()} of {name} holds values beyond ±{LARGEST_VALUE:g}, whose "
-            "squares cannot be summed. Rescale it."
-        )
-    return (means, variances) if is_centred else (np.zeros_like(means), squares)
-
-
-def _sparse_moments(X: Any, weights: Array | None) -> tuple[Array, Array]:
-    n_rows = X.shape[0]
-    weights = np.ones(n_rows) if weights is None else weights
-    total = weights.sum()
-    means = weights @ X / total
-    offsets = X.data - means.take(X.indices)
-    squares = weights @ with_values(X, np.square(offsets, out=offsets))
-    of_zeros = total - weights @ with_values(X, np.ones(X.nnz))
-    of_zeros[of_zeros < n_rows * EPSILON * total] = 0
-    variances = (squares + of_zeros * means**2) / total
-    # All that a constant column shows is the rounding of its mean.
-    return means, np.where(variances > (n_rows * EPSILON * means) ** 2, variances, 0)
-
-
 def with_values(X: Any, values: Array) -> Any:
     """A CSR array with other values in the places of ``X``'s."""
     return type(X)((values, X.indices, X.indptr), X.shape)
-
-
-def refuse_tiny_columns(X: Any, centres: Array, variances: Array, name: str = "X") -> None:
-    """For fits in which even the smallest column counts: its variance must not underflow."""
-    limit = 1 / LARGEST_VALUE
-    suspects = np.flatnonzero((variances < limit**2) & (np.abs(centres) < limit / EPSILON))
-    if len(suspects) and X.dtype == np.float64:
-        sizes = abs(X[:, suspects]).sum(axis=0)
-        is_tiny = (sizes > 0) & (sizes < X.shape[0] * limit / EPSILON)
-        if is_tiny.any():
-            raise ValueError(
-                f"Column {suspects[is_tiny.argmax()]} of {name} varies by less than {limit:g}, too "
-                "little for its squares to be told from zero. Rescale it."
-            )
 
 
 def inverse_or_zero(values: Array) -> Array:

@@ -13,12 +13,12 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._numeric.design import (
-    EPSILON,
     inverse_or_zero,
     require_square,
     row_products,
     triangular_factor,
 )
+from brisklearn._numeric.rounding import EPSILON
 from brisklearn._runtime.types import Array
 
 # An eigenvalue down to this share of the largest has at least seven correct digits.

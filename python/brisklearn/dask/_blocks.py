@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -10,10 +11,10 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from brisklearn import _core
 from brisklearn._input.frames import count_rows
 from brisklearn._input.numbers import as_array, check_matrix, check_shape
 from brisklearn._input.targets import check_weights
+from brisklearn._numeric.moments import Moments, complete_moments
 from brisklearn._numeric.rounding import precisions
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
@@ -95,33 +96,28 @@ def _checked(data: Data, weights: Array | None, start: int, size: int, threads: 
 class Columns:
     """What one pass tells of the columns."""
 
-    weight: float
-    means: Array
-    variances: Array
+    moments: Moments
     # Two rows, of the least and the greatest values, which stand in for X in checks of range.
     extremes: Array
     precision: Array
 
     @classmethod
     def of(cls, block: Block) -> Self:
-        rows, weight = block.rows, float(block.row_weights().sum())
+        rows = block.rows
         extremes = np.array([rows.min(axis=0), rows.max(axis=0)], np.float64)
-        if weight == 0:
-            return cls(weight, extremes[0], np.zeros(rows.shape[1]), extremes, precisions(rows))
-        means, variances = _core.column_moments(rows, block.weights, block.threads)
-        return cls(weight, means, variances, extremes, precisions(rows))
+        moments = Moments(*np.zeros((3, rows.shape[1])))
+        if block.weights is None or block.weights.any():
+            moments = complete_moments(rows, block.weights, block.threads)
+        return cls(moments, extremes, precisions(rows))
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:
-        weights = np.array([part.weight for part in parts])
         bounds = np.concatenate([part.extremes for part in parts])
         extremes = np.array([bounds.min(axis=0), bounds.max(axis=0)])
         precision = np.max([part.precision for part in parts], axis=0)
-        if not weights.any():
-            return cls(0, parts[0].means, parts[0].variances, extremes, precision)
-        means, between = _core.column_moments(np.array([p.means for p in parts]), weights, 1)
-        within, _ = _core.column_moments(np.array([p.variances for p in parts]), weights, 1)
-        return cls(float(weights.sum()), means, within + between, extremes, precision)
+        with np.errstate(over="ignore", invalid="ignore"):
+            moments = functools.reduce(Moments.merged, (part.moments for part in parts))
+        return cls(moments, extremes, precision)
 
 
 class Table:

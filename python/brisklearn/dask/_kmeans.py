@@ -58,10 +58,10 @@ class KMeans(BlockwiseTransform, cluster.KMeans):
         if k > table.n_rows:
             raise ValueError(f"n_clusters={k} is more than the {table.n_rows} rows of X. Lower it.")
         columns = table.columns()
-        record_columns(self, table.blocks.header, len(columns.means))
+        record_columns(self, table.blocks.header, len(columns.moments.mean))
         check_matrix(columns.extremes, for_distances=True)
 
-        variance, runs = float(columns.variances.mean()), []
+        variance, runs = float(columns.moments.variance.mean()), []
         with progress_bar(self.verbose, n_starts * max_iter, "k-means", "iteration") as bar:
             for start in self._starts_on(table, columns.extremes, n_starts):
                 centres, n_iter = run_lloyd(

@@ -9,15 +9,9 @@ import numpy as np
 
 from brisklearn import _core, decomposition
 from brisklearn._input.features import record_columns
-from brisklearn._numeric.design import (
-    EPSILON,
-    LARGEST_VALUE,
-    centres_and_variances,
-    refuse_tiny_columns,
-    require_square,
-    triangular_factor,
-)
-from brisklearn._numeric.rounding import SINGLE, rounding_between
+from brisklearn._numeric.design import require_square, triangular_factor
+from brisklearn._numeric.moments import LARGEST_VALUE, centres_and_variances, refuse_tiny_columns
+from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, rounding_between
 from brisklearn._numeric.spectrum import (
     Spectrum,
     has_cancelled,
@@ -53,17 +47,17 @@ class PCA(BlockwiseTransform, decomposition.PCA):
             return super().fit(X)
         table = Table(X, self.n_jobs, min_rows=2)
         columns = table.columns()
-        record_columns(self, table.blocks.header, len(columns.means))
-        mean, n_rows = columns.means, table.n_rows
+        record_columns(self, table.blocks.header, len(columns.moments.mean))
+        mean, n_rows = columns.moments.mean, table.n_rows
         wanted = self._wanted(n_rows, len(mean))
         require_square(len(mean), "columns")
         centres_and_variances(columns.extremes, None, 1)  # Refuses values that are too large.
-        if columns.variances.max() < LARGEST_VALUE**-2:
-            refuse_tiny_columns(columns.extremes, mean, columns.variances)
+        if columns.moments.variance.max() < LARGEST_VALUE**-2:
+            refuse_tiny_columns(columns.extremes, mean, columns.moments.variance)
 
         low, high = columns.extremes
-        varies = 1.0 * (rounding_between(low, high, columns.precision == SINGLE) == 0)
-        variances, spectrum = columns.variances * varies, None
+        varies = 1.0 * (rounding_between(low, high, columns.precision == SINGLE_EPSILON) == 0)
+        variances, spectrum = columns.moments.variance * varies, None
         if self.svd_solver != "full" and n_rows > len(mean):
             products = table.summarize("products", _products, added, mean, varies)
             with single_threaded_blas():

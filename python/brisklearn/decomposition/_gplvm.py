@@ -15,7 +15,7 @@ import numpy as np
 
 from brisklearn._input.features import fit_matrix, input_names, numbered_names, predict_matrix
 from brisklearn._input.numbers import check_matrix
-from brisklearn._numeric.columnwise import column_moments
+from brisklearn._numeric.moments import column_moments
 from brisklearn._runtime.checks import check_integer, check_real
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted, frozen

@@ -12,17 +12,11 @@ from brisklearn import _core
 from brisklearn._base.fitting import store_parameters
 from brisklearn._input.features import fit_matrix, input_names, numbered_names, predict_matrix
 from brisklearn._input.numbers import check_matrix
-from brisklearn._numeric.columnwise import column_range, column_rounding
-from brisklearn._numeric.design import (
-    LARGEST_VALUE,
-    centres_and_variances,
-    inverse_or_zero,
-    is_large_float32,
-    project,
-    refuse_tiny_columns,
-)
+from brisklearn._numeric.columnwise import column_range
+from brisklearn._numeric.design import inverse_or_zero, is_large_float32, project
 from brisklearn._numeric.krylov import affordable_steps, block_width, spectrum_by_iteration
-from brisklearn._numeric.rounding import precisions, without_rounding
+from brisklearn._numeric.moments import LARGEST_VALUE, centres_and_variances, refuse_tiny_columns
+from brisklearn._numeric.rounding import column_rounding, precisions, without_rounding
 from brisklearn._numeric.spectrum import (
     Spectrum,
     has_cancelled,

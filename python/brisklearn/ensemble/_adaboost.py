@@ -17,6 +17,7 @@ from brisklearn._base.fitting import store_parameters
 from brisklearn._input.groups import group_codes
 from brisklearn._meta.routing import accepts_weights
 from brisklearn._meta.seeding import seeded_clone
+from brisklearn._numeric.links import softmax
 from brisklearn._runtime.checks import check_integer, check_real
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted
@@ -47,12 +48,6 @@ from brisklearn.tree import DecisionTreeClassifier
 _LARGEST_RATE = 1e6
 # A member that is fitted on drawn rows may fail to beat chance by bad luck.
 _MOST_DRAWS_PER_ROUND = 10
-
-
-def _softmax(logarithms: Array) -> Array:
-    powers: Array = np.exp(logarithms - logarithms.max(axis=-1, keepdims=True))
-    powers /= powers.sum(axis=-1, keepdims=True)
-    return powers
 
 
 def _fit_round(
@@ -147,7 +142,7 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
         errors: list[float] = []
         with progress_bar(self.verbose, n_rounds, "AdaBoost", "round") as bar:
             for _ in range(n_rounds):
-                weights = _softmax(logarithms)
+                weights = softmax(logarithms)
                 for _ in range(n_tries):
                     member = _fit_round(template, X, labels, weights, groups, rng)
                     predicted = class_positions(member.predict(X), self.classes_)
@@ -218,7 +213,7 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
         return margins[:, 1] - margins[:, 0] if self.n_classes_ == 2 else margins
 
     def _probabilities(self, tally: Array, total: float) -> Array:
-        return _softmax(self._margins(tally, total) / max(1, self.n_classes_ - 1))
+        return softmax(self._margins(tally, total) / max(1, self.n_classes_ - 1))
 
     def decision_function(self, X: Data) -> Array:
         """The margins, (n_samples, n_classes); with two classes, the second's less the first's."""

@@ -10,6 +10,7 @@ import numpy as np
 from brisklearn._base.fitting import store_parameters
 from brisklearn._input.known_classes import codes_among
 from brisklearn._input.targets import apply_class_weight, check_labels, check_targets, learn_classes
+from brisklearn._numeric.links import class_probabilities
 from brisklearn._runtime.checks import check_choice
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Array, Data
@@ -118,7 +119,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
 
     def predict_proba(self, X: Data) -> Array:
         """The probability of each class, of shape (n_samples, n_classes)."""
-        return _probabilities(self._scores(X))
+        return class_probabilities(self._scores(X))
 
     def decision_function(self, X: Data) -> Array:
         """Each class's score; or of two classes, the log-odds of the second."""
@@ -130,7 +131,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
 
     def staged_predict_proba(self, X: Data) -> Iterator[Array]:
         """``predict_proba`` after each round."""
-        return map(_probabilities, self._staged_scores(X))
+        return map(class_probabilities, self._staged_scores(X))
 
     def staged_decision_function(self, X: Data) -> Iterator[Array]:
         """``decision_function`` after each round."""
@@ -139,15 +140,6 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
 
 def _decisions(scores: Array) -> Array:
     return scores[:, 0] if scores.shape[1] == 1 else scores
-
-
-def _probabilities(scores: Array) -> Array:
-    if scores.shape[1] == 1:
-        with np.errstate(over="ignore"):
-            return np.asarray(1 / (1 + np.exp(np.concatenate([scores, -scores], axis=1))))
-    shares: Array = np.exp(scores - scores.max(axis=1, keepdims=True))
-    shares /= shares.sum(axis=1, keepdims=True)
-    return shares
 
 
 class HistGradientBoostingRegressor(RegressorMixin, Boosting):

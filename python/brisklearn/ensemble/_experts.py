@@ -11,6 +11,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
+from brisklearn._numeric.links import log_softmax_and_sum
 from brisklearn._runtime.types import Array
 
 _STEPS_PER_UPDATE = 10
@@ -20,17 +21,9 @@ _JOINT_STEPS = 40
 _PRIOR_VARIANCE = 1e-3
 
 
-def normalise(scores: Array) -> tuple[Array, Array]:
-    """The log-softmax along the last axis, and the log of each sum of exponentials."""
-    largest = scores.max(axis=-1, keepdims=True)
-    shifted = scores - largest
-    log_sums = np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
-    return shifted - log_sums, largest + log_sums
-
-
 def log_softmax(design: Array, weights: Array) -> Array:
     # In column order, since NumPy is slow to reduce many short rows.
-    return normalise((weights @ design.T).T)[0]
+    return log_softmax_and_sum((weights @ design.T).T)[0]
 
 
 def _improve_softmax(design: Array, targets: Array, weights: Array, alpha: float) -> Array:
@@ -128,7 +121,7 @@ class Mixture:
     def expect(self, rows: Rows, alpha: float) -> tuple[Array, float]:
         """Each expert's share in each row, and the penalised log-likelihood per row."""
         joint = log_softmax(rows.tame_design, self.gate) + self.experts.log_likelihoods(rows)
-        log_shares, log_likelihoods = normalise(joint)
+        log_shares, log_likelihoods = log_softmax_and_sum(joint)
         penalty = alpha / 2 * (self.gate**2).sum() + self.experts.penalty(alpha)
         return np.exp(log_shares), float(log_likelihoods.sum() - penalty) / len(joint)
 
@@ -157,7 +150,7 @@ def climb_jointly(mixture: Mixture, rows: Rows, alpha: float) -> Mixture:
         gate = log_softmax(design, trial.gate).T
         logs = [log_softmax(design, each).T for each in trial.experts.weights]
         joint = gate + [(each * is_class).sum(axis=0) for each in logs]
-        log_shares, log_likelihoods = normalise(joint.T)
+        log_shares, log_likelihoods = log_softmax_and_sum(joint.T)
         gradient = [
             np.vstack([np.exp(prior) - share, (np.exp(each) - is_class) * share]) @ design
             for prior, share, each in zip(gate, np.exp(log_shares.T), logs, strict=True)
@@ -176,5 +169,5 @@ def random_shares(design: Array, n_experts: int, rng: np.random.Generator) -> Ar
     # The jitter parts centres that fell on equal rows.
     centres = centres + rng.normal(0, 0.1, centres.shape)
     closeness = 2 * design @ centres.T - (centres**2).sum(axis=1)
-    shares: Array = np.exp(normalise(4 * closeness / np.sqrt(design.shape[1]))[0])
+    shares: Array = np.exp(log_softmax_and_sum(4 * closeness / np.sqrt(design.shape[1]))[0])
     return shares

@@ -8,8 +8,9 @@ import numpy as np
 
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.targets import check_labels, check_targets, learn_classes
-from brisklearn._numeric.columnwise import column_moments
+from brisklearn._numeric.moments import column_moments
 from brisklearn._numeric.outliers import outlier_bounds
+from brisklearn._numeric.rounding import divisor_for
 from brisklearn._runtime.checks import check_integer, check_real
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.memory import require_memory
@@ -32,7 +33,6 @@ from brisklearn.ensemble._experts import (
 )
 from brisklearn.ensemble._members import best_by_blocks
 from brisklearn.exceptions import ConvergenceWarning
-from brisklearn.preprocessing._scalers import divisor_for
 
 _FEWEST_FOR_BULK = 20
 # The first steps settle which region each classifier takes.

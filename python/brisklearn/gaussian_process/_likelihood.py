@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._numeric.columnwise import column_moments
+from brisklearn._numeric.moments import column_moments
 from brisklearn._numeric.rounding import precisions
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array

@@ -10,8 +10,9 @@ import numpy as np
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_targets
-from brisklearn._numeric.columnwise import apply_steps, column_rounding, exact_moments
-from brisklearn._numeric.rounding import without_rounding
+from brisklearn._numeric.columnwise import apply_steps
+from brisklearn._numeric.moments import exact_moments
+from brisklearn._numeric.rounding import column_rounding, divisor_for, without_rounding
 from brisklearn._runtime.checks import (
     ParameterError,
     check_choice,
@@ -30,7 +31,6 @@ from brisklearn.base import BaseEstimator, RegressorMixin, clone
 from brisklearn.gaussian_process._algebra import ConstantKernel, Kernel, WhiteKernel, check_kernel
 from brisklearn.gaussian_process._likelihood import Observations, best_kernel
 from brisklearn.gaussian_process._radial import Matern
-from brisklearn.preprocessing._scalers import divisor_for
 
 _BLOCK_CELLS = 2**20
 # Without normalize_y, variances and their bounds must stay within float64.

@@ -8,7 +8,8 @@ import numpy as np
 
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.targets import check_labels, learn_classes
-from brisklearn._numeric.columnwise import column_moments
+from brisklearn._numeric.moments import column_moments
+from brisklearn._numeric.rounding import constant_columns
 from brisklearn._runtime.checks import check_choice, check_flag, check_integer, check_real
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.memory import require_memory
@@ -30,7 +31,7 @@ from brisklearn.linear_model._boundary_sampler import (
     sample_chains,
     sample_prior,
 )
-from brisklearn.linear_model._columns import FAR, constant_columns, middles, typical_spreads
+from brisklearn.linear_model._columns import FAR, middles, typical_spreads
 
 _DEFAULT_DRAWS = {"mcmc": 4000, "prior": 200_000}
 # With this many, a probability's standard error from sampling is at most 0.05.

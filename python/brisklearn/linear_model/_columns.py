@@ -1,4 +1,4 @@
-"""What the values of a column say about it: how precise they are, and how far apart most lie."""
+"""Where most values of a column lie, and how far apart, whatever its outliers."""
 
 from __future__ import annotations
 
@@ -7,16 +7,11 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.frames import is_sparse
-from brisklearn._numeric.design import EPSILON, row_blocks, with_values
+from brisklearn._numeric.design import row_blocks, with_values
 from brisklearn._runtime.types import Array
 
-SINGLE_EPSILON = float(np.finfo(np.float32).eps)
-# A column is constant if its range is at most this share of its level.
-_LAST_BITS = 128 * EPSILON
-_LAST_SINGLE_BITS = 8 * SINGLE_EPSILON
 # A column whose deviation is more than this many typical spreads has outliers.
 FAR = 8
-_ROWS_FOR_PRECISION = 2048
 _SAMPLE_ROWS = 32
 _GOLDEN_STEPS = np.arange(1, 129) * 0.6180339887498949 % 1
 
@@ -31,42 +26,6 @@ def sample_of(n_rows: int, count: int = _SAMPLE_ROWS) -> Array:
 def sample_rows(X: Array) -> Array:
     rows: Array = X[sample_of(len(X))].astype(np.float64)
     return rows
-
-
-def fit_float32(values: Array) -> Array:
-    """For each column, whether float32 holds all its values, whatever their type is now."""
-    with np.errstate(over="ignore"):
-        fits: Array = (values.astype(np.float32) == values).all(axis=0)
-    return fits
-
-
-def precisions(X: Array) -> Array:
-    """Each column's relative rounding. Whole numbers and short fractions have none."""
-    values = X[:: 1 + len(X) // _ROWS_FOR_PRECISION]
-    is_single, is_whole = fit_float32(values), (np.rint(values) == values).all(axis=0)
-    # Values such as 5.5 leave float32's last three bits unused.
-    with np.errstate(over="ignore"):
-        is_short = is_single & ~(values.astype(np.float32).view(np.uint32) & 7).any(axis=0)
-    largest = np.abs(values).max(axis=0)
-    rounding = np.where(is_single, SINGLE_EPSILON, EPSILON)
-    return np.where(is_short | (is_whole & (largest * rounding < 2)), 0, rounding)
-
-
-def constant_columns(X: Any, weights: Array | None, centres: Array, deviations: Array) -> Array:
-    """A mask of the columns that vary in no more than their last bits, over the weighted rows."""
-    is_constant: Array = deviations == 0
-    suspects = np.flatnonzero(~is_constant & (deviations <= _LAST_SINGLE_BITS * np.abs(centres)))
-    if len(suspects):
-        values = X[:, suspects].toarray() if is_sparse(X) else X[:, suspects]
-        values = values if weights is None else values[weights > 0]
-        low, high = values.min(axis=0), values.max(axis=0)
-        bits = np.where(
-            precisions(np.vstack([low, high, sample_rows(values)])) == SINGLE_EPSILON,
-            _LAST_SINGLE_BITS,
-            _LAST_BITS,
-        )
-        is_constant[suspects] = high - low <= bits * np.abs(centres[suspects])
-    return is_constant
 
 
 def middles(X: Array) -> Array:

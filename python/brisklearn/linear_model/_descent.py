@@ -15,7 +15,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._numeric.design import EPSILON, LARGEST_VALUE, triangular_factor
+from brisklearn._numeric.design import triangular_factor
+from brisklearn._numeric.moments import LARGEST_VALUE
+from brisklearn._numeric.rounding import EPSILON
 from brisklearn._runtime.types import Array
 from brisklearn.linear_model._least_squares import Problem, cholesky
 

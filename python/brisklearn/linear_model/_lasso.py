@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn._base.fitting import store_parameters
-from brisklearn._numeric.design import LARGEST_VALUE, project, row_blocks
+from brisklearn._numeric.design import project, row_blocks
+from brisklearn._numeric.moments import LARGEST_VALUE
 from brisklearn._runtime.checks import check_choice, check_flag, check_integer, check_real
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.progress import progress_bar

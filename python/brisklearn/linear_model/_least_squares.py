@@ -14,23 +14,11 @@ from functools import cached_property
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._numeric.design import (
-    EPSILON,
-    centres_and_variances,
-    inverse_or_zero,
-    project,
-    refuse_tiny_columns,
-    require_square,
-    row_products,
-)
+from brisklearn._numeric.design import inverse_or_zero, project, require_square, row_products
+from brisklearn._numeric.moments import centres_and_variances, refuse_tiny_columns
+from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, constant_columns, fit_float32
 from brisklearn._runtime.types import Array
-from brisklearn.linear_model._columns import (
-    SINGLE_EPSILON,
-    constant_columns,
-    fit_float32,
-    middles,
-    sample_rows,
-)
+from brisklearn.linear_model._columns import middles, sample_rows
 from brisklearn.linear_model._redundancy import SINGLE_FACTOR, TOLERANCE, Redundancy
 
 # Condition numbers of a matrix of products: up to the first it is factorised, and up to the second

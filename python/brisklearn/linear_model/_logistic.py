@@ -12,6 +12,7 @@ from brisklearn._base.fitting import store_parameters
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.sparse import fit_dense_or_sparse
 from brisklearn._input.targets import apply_class_weight, check_weights
+from brisklearn._numeric.links import class_log_probabilities, class_probabilities
 from brisklearn._runtime.checks import (
     ParameterError,
     check_choice,
@@ -203,24 +204,11 @@ class LogisticRegression(LinearClassifier):
 
     def predict_proba(self, X: Data) -> Array:
         """The probability of each class, of shape (n_samples, n_classes)."""
-        scores = self._relative_scores(X)
-        np.exp(scores, out=scores)
-        scores /= np.einsum("ij->i", scores)[:, np.newaxis]
-        return scores
+        return class_probabilities(self._class_scores(X))
 
     def predict_log_proba(self, X: Data) -> Array:
         """The logarithm of ``predict_proba``, which stays finite where that rounds to 0."""
-        scores = self._relative_scores(X)
-        scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
-        return scores
-
-    def _relative_scores(self, X: Data) -> Array:
-        """Each class's score less the highest."""
-        scores = self.decision_function(X)
-        if scores.ndim == 1:
-            return np.column_stack([np.minimum(-scores, 0), np.minimum(scores, 0)])
-        scores -= scores.max(axis=1, keepdims=True)
-        return scores
+        return class_log_probabilities(self._class_scores(X))
 
     def _traits(self) -> Traits:
         return replace(super()._traits(), sparse=True, multi_class=self.solver != "liblinear")

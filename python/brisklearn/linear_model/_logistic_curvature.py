@@ -13,7 +13,9 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.frames import is_sparse
-from brisklearn._numeric.design import EPSILON, centres_and_variances, inverse_or_zero
+from brisklearn._numeric.design import inverse_or_zero
+from brisklearn._numeric.moments import centres_and_variances
+from brisklearn._numeric.rounding import EPSILON
 from brisklearn._runtime.types import Array
 
 _MOST_PRODUCTS = 100

@@ -17,7 +17,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from brisklearn._input.frames import is_sparse
-from brisklearn._numeric.design import EPSILON, inverse_or_zero, row_blocks
+from brisklearn._numeric.design import inverse_or_zero, row_blocks
+from brisklearn._numeric.rounding import EPSILON
 from brisklearn._runtime.types import Array
 from brisklearn.linear_model._columns import middles
 from brisklearn.linear_model._descent import first_zero

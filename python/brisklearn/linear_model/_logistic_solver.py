@@ -19,22 +19,11 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.frames import is_sparse
-from brisklearn._numeric.design import (
-    EPSILON,
-    centres_and_variances,
-    inverse_or_zero,
-    is_large_float32,
-    refuse_tiny_columns,
-)
+from brisklearn._numeric.design import inverse_or_zero, is_large_float32
+from brisklearn._numeric.moments import centres_and_variances, refuse_tiny_columns
+from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, constant_columns, fit_float32
 from brisklearn._runtime.types import Array
-from brisklearn.linear_model._columns import (
-    FAR,
-    SINGLE_EPSILON,
-    constant_columns,
-    fit_float32,
-    sample_rows,
-    typical_spreads,
-)
+from brisklearn.linear_model._columns import FAR, sample_rows, typical_spreads
 from brisklearn.linear_model._least_squares import SMALLEST_PENALTY
 from brisklearn.linear_model._logistic_columns import Columns, sound_columns
 from brisklearn.linear_model._logistic_newton import Fit, Newton, Objective, Progress

@@ -19,10 +19,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from brisklearn._numeric.design import EPSILON, inverse_or_zero, project, triangular_factor
+from brisklearn._numeric.design import inverse_or_zero, project, triangular_factor
+from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, shown_rounding
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array
-from brisklearn.linear_model._columns import SINGLE_EPSILON, precisions, sample_of
+from brisklearn.linear_model._columns import sample_of
 
 if TYPE_CHECKING:
     from brisklearn.linear_model._least_squares import Problem
@@ -51,7 +52,7 @@ class Redundancy:
         from scipy.linalg import qr, solve_triangular
 
         self._problem = problem
-        self._precisions = precisions(problem.X)
+        self._precisions = shown_rounding(problem.X)
         is_single = self._precisions == SINGLE_EPSILON
         self._ceilings = problem.tolerance * np.where(
             is_single, SINGLE_FACTOR, self._precisions > 0

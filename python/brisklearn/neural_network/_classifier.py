@@ -17,6 +17,7 @@ from brisklearn._input.targets import (
     learn_classes,
     warn_of_twin_labels,
 )
+from brisklearn._numeric.links import log_sigmoid, log_softmax_and_sum
 from brisklearn._runtime.checks import ParameterError, check_choice
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.fitted import is_fitted
@@ -242,10 +243,9 @@ class MLPClassifier(ClassifierMixin, Network):
         if self.n_outputs_ == 1:
             scores = np.concatenate([-scores, scores], axis=1)
         if self.out_activation_ == "logistic":
-            scores = np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
+            scores = log_sigmoid(scores)
         if self.n_outputs_ > 1 and not self._is_multilabel:
-            scores -= scores.max(axis=1, keepdims=True)
-            scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
+            scores = log_softmax_and_sum(scores)[0]
         return scores
 
     def predict_proba(self, X: Data) -> Array:

@@ -16,16 +16,9 @@ from brisklearn._input.features import (
 )
 from brisklearn._input.numbers import check_shape
 from brisklearn._input.targets import check_weights
-from brisklearn._numeric.columnwise import (
-    Moments,
-    Step,
-    apply_steps,
-    column_range,
-    exact_moments,
-    narrow_range,
-    zero_within,
-)
-from brisklearn._numeric.rounding import rounding_between
+from brisklearn._numeric.columnwise import Step, apply_steps, column_range, zero_within
+from brisklearn._numeric.moments import Moments, exact_moments
+from brisklearn._numeric.rounding import divisor_for, narrow_range, rounding_between
 from brisklearn._runtime.checks import ParameterError, check_flag, check_real
 from brisklearn._runtime.fitted import check_fitted, is_fitted
 from brisklearn._runtime.stored import State
@@ -39,11 +32,6 @@ _INVERSES: dict[object, np.ufunc] = {
     np.divide: np.multiply,
     np.multiply: np.divide,
 }
-
-
-def divisor_for(spread: Array, level: Array) -> Array:
-    """Each column's spread, or 1 where it is no more than the rounding of values at its level."""
-    return np.where(spread <= 4 * np.finfo(np.float64).eps * np.abs(level), 1.0, spread)
 
 
 def _keep_rounding(state: State) -> None:

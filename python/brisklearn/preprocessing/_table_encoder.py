@@ -10,7 +10,8 @@ import numpy as np
 from brisklearn._input.column import Column
 from brisklearn._input.features import input_names
 from brisklearn._input.table import Schema, Table, fit_table, learn_schema, predict_table
-from brisklearn._numeric.columnwise import column_rounding, exact_moments
+from brisklearn._numeric.moments import exact_moments
+from brisklearn._numeric.rounding import column_rounding, divisor_for
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.stored import State, Versioned, stored_as
 from brisklearn._runtime.traits import with_traits
@@ -18,7 +19,6 @@ from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import Range
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.exceptions import DataWarning
-from brisklearn.preprocessing._scalers import divisor_for
 from brisklearn.preprocessing._vocabulary import distinct_names
 
 _DAY = 86_400

@@ -10,8 +10,9 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn._input.series import check_series, in_own_precision
-from brisklearn._numeric.columnwise import apply_steps, column_moments
-from brisklearn._numeric.rounding import DOUBLE, precisions
+from brisklearn._numeric.columnwise import apply_steps
+from brisklearn._numeric.moments import column_moments
+from brisklearn._numeric.rounding import EPSILON, precisions
 from brisklearn._runtime.checks import ParameterError, check_choice, check_integer, check_real
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.memory import require_memory
@@ -187,7 +188,7 @@ class AutoRegressor(BaseEstimator):
             path = expected_path(self._recent, np.append(self._drift, self.coef_), steps)
             deviations = [scatter_growth(self._recent, path, self.coef_, self._root)]
             for weights, chance in self._plausible:
-                if chance > DOUBLE:
+                if chance > EPSILON:
                     noise = self._noise * noise_growth(weights[1:], steps)
                     shift = expected_path(self._recent, weights, steps) - path
                     deviations.append(math.sqrt(chance) * np.hypot(noise, shift))
@@ -248,7 +249,7 @@ def _triangle(values: Array, order: int) -> Any:
 def _rounding_of(precision: float, size: float, transformation: str | None) -> float:
     """About twice the deviation that rounding gives transformed values of this size."""
     carried = {None: size, "sqrt": size / 2, "log": 1.0}[transformation]
-    return float(max(precision * carried, DOUBLE * size) / 2)
+    return float(max(precision * carried, EPSILON * size) / 2)
 
 
 def _transformed(values: Array, transformation: str | None) -> Any:

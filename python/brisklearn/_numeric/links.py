@@ -1,0 +1,48 @@
+"""From scores to probabilities, without overflow. The classes lie along the last axis."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from brisklearn._runtime.types import Array
+
+
+def sigmoid(scores: Array) -> Array:
+    with np.errstate(over="ignore"):
+        probabilities: Array = 1 / (1 + np.exp(-scores))
+    return probabilities
+
+
+def log_sigmoid(scores: Array) -> Array:
+    logarithms: Array = np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
+    return logarithms
+
+
+def softmax(scores: Array) -> Array:
+    powers: Array = scores - scores.max(axis=-1, keepdims=True)
+    np.exp(powers, out=powers)
+    powers /= powers.sum(axis=-1, keepdims=True)
+    return powers
+
+
+def log_softmax_and_sum(scores: Array) -> tuple[Array, Array]:
+    """The log-softmax, and the log-sum-exp with an axis of length one for the classes."""
+    largest = scores.max(axis=-1, keepdims=True)
+    shifted = scores - largest
+    log_sums = np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    shifted -= log_sums
+    return shifted, largest + log_sums
+
+
+def class_probabilities(scores: Array) -> Array:
+    """From a column of scores for each class or, with two classes, only that of the second."""
+    if scores.shape[1] == 1:
+        return sigmoid(np.concatenate([-scores, scores], axis=1))
+    return softmax(scores)
+
+
+def class_log_probabilities(scores: Array) -> Array:
+    """The logarithms of ``class_probabilities``, which stay finite where those round to 0."""
+    if scores.shape[1] == 1:
+        return log_sigmoid(np.concatenate([-scores, scores], axis=1))
+    return log_softmax_and_sum(scores)[0]
