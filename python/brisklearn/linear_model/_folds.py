@@ -31,7 +31,7 @@ def training_problems(
 
     Folds of our own making all have weight. Other splits are skipped if a side has none.
     """
-    from brisklearn.model_selection._cv_argument import splits_for
+    from brisklearn._meta.folds import splits_for
 
     X, y = problem.X, problem.y[:, 0] if problem.y.shape[1] == 1 else problem.y
     codes = group_codes(groups, len(X))

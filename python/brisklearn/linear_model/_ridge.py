@@ -233,8 +233,8 @@ class RidgeCV(SquaredErrorModel):
         return means
 
     def _judge(self, model: Any, X: Array, y: Array, weights: Array | None) -> float:
+        from brisklearn._scoring.one_score import as_score, refuse_several
         from brisklearn.metrics import check_scoring
-        from brisklearn.model_selection._scoring import as_score, refuse_several
 
         refuse_several(self.scoring, "RidgeCV")
         options = {} if weights is None else {"sample_weight": weights}

@@ -1,5 +1,6 @@
 """Splitting data, cross-validation, searches, and scores with error bars."""
 
+from brisklearn._meta.k_folds import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 from brisklearn._runtime.stored import publish
 from brisklearn.model_selection._bias_variance import BiasVariance, bias_variance_decomposition
 from brisklearn.model_selection._candidates import ParameterGrid, ParameterSampler
@@ -13,14 +14,10 @@ from brisklearn.model_selection._curves import learning_curve, validation_curve
 from brisklearn.model_selection._estimates import Difference, Estimate, MetricSummary
 from brisklearn.model_selection._evaluate import Evaluation, evaluate
 from brisklearn.model_selection._folds import (
-    GroupKFold,
-    KFold,
     LeaveOneGroupOut,
     LeaveOneOut,
     RepeatedKFold,
     RepeatedStratifiedKFold,
-    StratifiedGroupKFold,
-    StratifiedKFold,
     TimeSeriesSplit,
 )
 from brisklearn.model_selection._holdout import (

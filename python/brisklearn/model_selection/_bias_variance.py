@@ -10,15 +10,15 @@ import numpy as np
 from brisklearn._input.frames import count_rows
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, check_targets, encode_labels
+from brisklearn._meta.folds import Splits
 from brisklearn._meta.routing import part_that_drops_groups, splitters_inside, uses_groups
+from brisklearn._meta.splitter import check_same_rows, loaded
 from brisklearn._meta.workers import Workers
 from brisklearn._runtime.checks import check_choice, check_integer
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Seed
-from brisklearn.model_selection._cv_argument import Splits
-from brisklearn.model_selection._splitter import check_same_rows, loaded
 from brisklearn.model_selection._study import supervised_kind
 from brisklearn.model_selection._trials import Trial, run_trials, take_block
 

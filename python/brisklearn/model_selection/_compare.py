@@ -15,13 +15,14 @@ from brisklearn._runtime.checks import ParameterError, check_real
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Data, Estimator
 from brisklearn._runtime.valid import Seed
+from brisklearn._scoring.one_score import is_several
 from brisklearn._scoring.ranges import lower_is_better
 from brisklearn.model_selection._answers import pool
 from brisklearn.model_selection._error_bars import difference, estimate
 from brisklearn.model_selection._estimates import Difference, Estimate
 from brisklearn.model_selection._layout import Block, Report
 from brisklearn.model_selection._measure import Measure, adopt_positive_class, methods_for
-from brisklearn.model_selection._scoring import SINGLE, is_several
+from brisklearn.model_selection._scoring import SINGLE
 from brisklearn.model_selection._study import GROUP_DUPLICATES, Study, duplicates_message
 
 

@@ -11,16 +11,17 @@ import numpy as np
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._meta.folds import splits_for
+from brisklearn._meta.splitter import loaded
 from brisklearn._meta.workers import Workers
 from brisklearn._runtime.checks import ParameterError, check_choice
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._scoring.one_score import refuse_several
 from brisklearn.base import is_classifier
 from brisklearn.dummy import DummyClassifier
 from brisklearn.exceptions import DataWarning, FitFailedWarning
-from brisklearn.model_selection._cv_argument import splits_for
-from brisklearn.model_selection._scoring import TrialScorer, refuse_several
-from brisklearn.model_selection._splitter import loaded
+from brisklearn.model_selection._scoring import TrialScorer
 from brisklearn.model_selection._trials import (
     Trial,
     check_estimator_argument,

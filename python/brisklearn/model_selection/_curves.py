@@ -11,17 +11,18 @@ import numpy as np
 
 from brisklearn._input.groups import encode_keys
 from brisklearn._input.numbers import as_array
+from brisklearn._meta.folds import Splits, splits_for, strata_of
+from brisklearn._meta.splitter import Split, loaded
 from brisklearn._meta.workers import Workers
 from brisklearn._runtime.checks import ParameterError, check_flag
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Seed
+from brisklearn._scoring.one_score import refuse_several
 from brisklearn.base import is_classifier
 from brisklearn.exceptions import DataWarning
-from brisklearn.model_selection._cv_argument import Splits, splits_for, strata_of
-from brisklearn.model_selection._scoring import TrialScorer, refuse_several
-from brisklearn.model_selection._splitter import Split, loaded
+from brisklearn.model_selection._scoring import TrialScorer
 from brisklearn.model_selection._trials import (
     check_estimator_argument,
     check_fit_params,

@@ -17,12 +17,12 @@ from brisklearn._input.groups import encode_keys
 from brisklearn._input.numbers import as_array
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels
+from brisklearn._meta.splitter import Split, Splitter, check_same_rows, loaded
 from brisklearn._runtime.checks import ParameterError, check_flag, check_integer, check_real
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Seed
-from brisklearn.model_selection._splitter import Split, Splitter, check_same_rows, loaded
 
 
 def _row_count(name: str, size: float, n_rows: int, round_up: bool = True) -> int:

@@ -18,11 +18,12 @@ from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array
+from brisklearn._scoring.one_score import as_score
 from brisklearn._scoring.ranges import metric_name, metric_range
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._answers import Answers
 from brisklearn.model_selection._replay import RESPONSE_METHODS, Replay, methods_used
-from brisklearn.model_selection._scoring import as_score, takes_weights
+from brisklearn.model_selection._scoring import takes_weights
 from brisklearn.model_selection._study import Study
 
 # Reported as they are, not negated as for a search.

@@ -13,23 +13,20 @@ from typing import Any
 import numpy as np
 
 from brisklearn._meta.routing import takes_any_keyword
+from brisklearn._meta.splitter import Split
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.methods import has_parameter
 from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._scoring.one_score import as_score, is_several
 from brisklearn.exceptions import FitFailedWarning
 from brisklearn.model_selection._replay import Replay, methods_used
-from brisklearn.model_selection._splitter import Split
 from brisklearn.model_selection._trials import Trial
 
 # The name of the metric when there is only one, as in "test_score".
 SINGLE = "score"
 _WEIGHTS = "sample_weight"
 _NOTHING_TO_SCORE = "nothing to score:"
-
-
-def is_several(scoring: Any) -> bool:
-    return isinstance(scoring, (list, tuple, set, frozenset, Mapping))
 
 
 def named_scoring(scoring: Any) -> dict[str, Any]:
@@ -45,17 +42,6 @@ def named_scoring(scoring: Any) -> dict[str, Any]:
         return dict(scoring)
     names = sorted(scoring) if isinstance(scoring, (set, frozenset)) else scoring
     return {name: name for name in names}
-
-
-def refuse_several(scoring: Any, caller: str) -> None:
-    if is_several(scoring):
-        raise ParameterError(f"{caller} takes one scoring; cross_validate takes several.")
-
-
-def as_score(value: Any, name: str) -> float:
-    if np.ndim(value) != 0 or not isinstance(np.asarray(value).item(), Real):
-        raise ValueError(f"The scorer for {name!r} must return one number, got {value!r:.60}.")
-    return float(value)
 
 
 def warn_if_loss_is_maximised(scorer: Any) -> None:

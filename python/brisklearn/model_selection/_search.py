@@ -9,7 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from brisklearn._meta.folds import splits_for
 from brisklearn._meta.routing import fit_with
+from brisklearn._meta.splitter import loaded
 from brisklearn._meta.workers import Workers
 from brisklearn._meta.wrapper import Wrapper, inner_has
 from brisklearn._runtime.checks import ParameterError, check_flag, check_integer
@@ -19,18 +21,16 @@ from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Seed
+from brisklearn._scoring.one_score import is_several
 from brisklearn.base import clone
 from brisklearn.exceptions import FitFailedWarning
 from brisklearn.model_selection._candidates import ParameterGrid, ParameterSampler
-from brisklearn.model_selection._cv_argument import splits_for
 from brisklearn.model_selection._scoring import (
     SINGLE,
     Outcome,
     TrialScorer,
-    is_several,
     warn_if_loss_is_maximised,
 )
-from brisklearn.model_selection._splitter import loaded
 from brisklearn.model_selection._trials import (
     check_estimator_argument,
     check_fit_params,

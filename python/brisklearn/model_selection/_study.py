@@ -11,7 +11,9 @@ import numpy as np
 from brisklearn._input.groups import group_codes
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, check_targets, check_weights, encode_labels
+from brisklearn._meta.folds import N_FOLDS, Splits, splits_for
 from brisklearn._meta.routing import uses_groups, weight_arguments
+from brisklearn._meta.splitter import Split, check_same_rows, loaded
 from brisklearn._meta.workers import Workers
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing, warn
@@ -20,9 +22,7 @@ from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Seed
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._answers import Answers, Fold, Questions, constant_answers
-from brisklearn.model_selection._cv_argument import N_FOLDS, Splits, splits_for
 from brisklearn.model_selection._duplicates import row_identities
-from brisklearn.model_selection._splitter import Split, check_same_rows, loaded
 from brisklearn.model_selection._time_order import find_time_order
 from brisklearn.model_selection._trials import check_estimator_argument, run_trials
 

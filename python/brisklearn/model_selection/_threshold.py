@@ -16,7 +16,9 @@ from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._meta.early_stopping import hold_out
+from brisklearn._meta.folds import splits_for, strata_of
 from brisklearn._meta.routing import fit_with
+from brisklearn._meta.splitter import check_same_rows, loaded
 from brisklearn._meta.workers import Workers
 from brisklearn._meta.wrapper import Wrapper
 from brisklearn._runtime.checks import (
@@ -32,18 +34,12 @@ from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.traits import Traits, with_traits
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Seed
+from brisklearn._scoring.one_score import as_score, refuse_several
 from brisklearn.base import ClassifierMixin, clone
 from brisklearn.exceptions import FitFailedWarning
-from brisklearn.model_selection._cv_argument import splits_for, strata_of
 from brisklearn.model_selection._holdout import StratifiedShuffleSplit
 from brisklearn.model_selection._replay import Replay, methods_used
-from brisklearn.model_selection._scoring import (
-    as_score,
-    refuse_several,
-    warn_if_loss_is_maximised,
-    weights_for_scoring,
-)
-from brisklearn.model_selection._splitter import check_same_rows, loaded
+from brisklearn.model_selection._scoring import warn_if_loss_is_maximised, weights_for_scoring
 from brisklearn.model_selection._trials import (
     Trial,
     check_estimator_argument,

@@ -14,8 +14,8 @@ import numpy as np
 
 from brisklearn._input.frames import as_frame
 from brisklearn._input.gaps import is_missing
+from brisklearn._meta.splitter import Split
 from brisklearn._runtime.types import Array, Data
-from brisklearn.model_selection._splitter import Split
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d|(1[89]|20)\d\d-\d\d$")
 # Whether the day or the month comes first shows in which reading is sorted.

@@ -11,6 +11,7 @@ import numpy as np
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_weights
+from brisklearn._meta.folds import inside_a_split
 from brisklearn._meta.routing import (
     fit_with,
     group_arguments,
@@ -19,6 +20,7 @@ from brisklearn._meta.routing import (
     splitters_inside,
     uses_groups,
 )
+from brisklearn._meta.splitter import Split
 from brisklearn._meta.workers import Workers
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing, warn
@@ -26,8 +28,6 @@ from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.base import clone
 from brisklearn.exceptions import DataWarning
-from brisklearn.model_selection._cv_argument import inside_a_split
-from brisklearn.model_selection._splitter import Split
 
 _Result = TypeVar("_Result")
 

@@ -14,19 +14,14 @@ from brisklearn._input.groups import encode_keys
 from brisklearn._input.numbers import as_cells
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels
+from brisklearn._meta.k_folds import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+from brisklearn._meta.splitter import Split, check_same_rows
 from brisklearn._runtime.checks import ParameterError, check_integer
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Seed
 from brisklearn.base import is_classifier
 from brisklearn.exceptions import DataWarning
-from brisklearn.model_selection._folds import (
-    GroupKFold,
-    KFold,
-    StratifiedGroupKFold,
-    StratifiedKFold,
-)
-from brisklearn.model_selection._splitter import Split, check_same_rows
 
 N_FOLDS = 5
 # True during a fit on a split's training rows, which may have fewer groups than its cv asks for.

@@ -1,0 +1,227 @@
+"""Splitters that deal the rows into folds.
+
+Random numbers are drawn in the order that gives scikit-learn's rows for the same seed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from brisklearn._input.groups import encode_keys
+from brisklearn._input.targets import check_labels
+from brisklearn._meta.splitter import Split, Splitter, hold_out
+from brisklearn._runtime.checks import ParameterError, check_flag, check_integer
+from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.seeds import random_source
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Seed
+from brisklearn.exceptions import DataWarning
+
+
+def _even_runs(count: int, n_folds: int) -> Array:
+    """A fold for each of ``count`` items, in runs whose lengths differ by at most one."""
+    folds = np.arange(n_folds)
+    return folds.repeat(count // n_folds + (folds < count % n_folds))
+
+
+@dataclass(frozen=True)
+class _Folds(Splitter):
+    n_splits: int = 5
+    _: KW_ONLY
+    shuffle: bool = False
+    random_state: Seed = None
+
+    def __post_init__(self) -> None:
+        check_integer("n_splits", self.n_splits, 2)
+        if not check_flag("shuffle", self.shuffle) and self.random_state is not None:
+            raise ParameterError("random_state has no effect without shuffle=True; set both.")
+
+    def _splits(self, n_rows: int, y: Data, groups: Data) -> Iterator[Split]:
+        self._check_enough(n_rows, "rows")
+        folds = self._deal(n_rows, y, groups)
+        return (hold_out(folds == fold) for fold in range(self.n_splits))
+
+    def _deal(self, n_rows: int, y: Data, groups: Data) -> Array:
+        """The fold that tests each row."""
+        raise NotImplementedError
+
+    def _check_enough(self, count: int, things: str) -> None:
+        if count < self.n_splits:
+            detail = f"n_samples={count}" if things == "rows" else count
+            raise ValueError(
+                f"n_splits={self.n_splits} is more than the number of {things} ({detail}), "
+                "so a fold would be empty. "
+                + (f"Use at most {count} folds." if count > 1 else f"A split needs two {things}.")
+            )
+
+    def _order(self, count: int) -> Array:
+        if self.shuffle:
+            return random_source(self.random_state).permutation(count)
+        return np.arange(count)
+
+    def _runs(self, count: int) -> Array:
+        folds = np.empty(count, np.intp)
+        folds[self._order(count)] = _even_runs(count, self.n_splits)
+        return folds
+
+    def _class_codes(self, y: Data) -> Array:
+        classes, codes = encode_keys(y, "y")
+        try:
+            check_labels(classes)
+        except ValueError as error:
+            raise ValueError(f"{type(self).__name__} needs class labels. {error}") from None
+        counts = np.bincount(codes)
+        if counts.max() < self.n_splits:
+            fewer = f"at most {counts.max()} folds, or " if counts.max() > 1 else ""
+            raise ValueError(
+                f"Every class of y has fewer rows than n_splits={self.n_splits}; the largest has "
+                f"{counts.max()}. Use {fewer}folds that are not stratified."
+            )
+        if counts.min() < self.n_splits:
+            warn(
+                DataWarning,
+                f"The least populated class in y has only {counts.min()} row(s), fewer than the "
+                f"{self.n_splits} folds, so some folds test no row of "
+                f"{listing(classes[counts < self.n_splits])}. Merge or drop rare classes"
+                + (f", or use {counts.min()} folds." if counts.min() > 1 else "."),
+            )
+        return codes
+
+    def _group_codes(self, groups: Data) -> Array:
+        names, codes = encode_keys(groups, "groups")
+        self._check_enough(len(names), "groups")
+        return codes
+
+
+class KFold(_Folds):
+    """``n_splits`` folds of consecutive rows or, with ``shuffle``, of random rows.
+
+    Examples
+    --------
+    >>> [test.tolist() for _, test in KFold(2).split(range(5))]
+    [[0, 1, 2], [3, 4]]
+    """
+
+    def _deal(self, n_rows: int, y: Data, groups: Data) -> Array:
+        return self._runs(n_rows)
+
+
+class StratifiedKFold(_Folds):
+    """Folds that each have the classes in the proportions of the whole.
+
+    Examples
+    --------
+    >>> [test.tolist() for _, test in StratifiedKFold(2).split(range(4), ["a", "a", "b", "b"])]
+    [[0, 2], [1, 3]]
+    """
+
+    def _deal(self, n_rows: int, y: Data, groups: Data) -> Array:
+        codes = self._class_codes(y)
+        members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+        source = random_source(self.random_state)
+        folds = np.empty(n_rows, np.intp)
+        dealt = 0
+        # Like cards round a table: each class starts at the fold where the last one stopped.
+        for rows in sorted(members, key=lambda rows: int(rows[0])):
+            seats = np.sort(np.arange(dealt, dealt + len(rows)) % self.n_splits)
+            folds[rows] = source.permutation(seats) if self.shuffle else seats
+            dealt += len(rows)
+        return folds
+
+
+class GroupKFold(_Folds):
+    """Folds that keep all rows of a group together.
+
+    They are as equal as may be in rows or, with ``shuffle``, in groups.
+
+    Examples
+    --------
+    >>> [test.tolist() for _, test in GroupKFold(2).split(range(4), groups=[7, 8, 7, 7])]
+    [[0, 2, 3], [1]]
+    """
+
+    _uses_groups = True
+
+    def _deal(self, n_rows: int, y: Data, groups: Data) -> Array:
+        codes = self._group_codes(groups)
+        sizes = np.bincount(codes)
+        if self.shuffle:
+            return self._runs(len(sizes))[codes]
+        folds = np.empty(len(sizes), np.intp)
+        loads = np.zeros(self.n_splits, np.intp)
+        for group in np.argsort(sizes, kind="stable")[::-1]:
+            folds[group] = lightest = loads.argmin()
+            loads[lightest] += sizes[group]
+        return folds[codes]
+
+
+class StratifiedGroupKFold(_Folds):
+    """Folds that keep each group together, with the classes as evenly spread as that allows.
+
+    Examples
+    --------
+    >>> splits = StratifiedGroupKFold(2).split(range(4), [0, 1, 0, 1], groups=[7, 7, 8, 8])
+    >>> [test.tolist() for _, test in splits]
+    [[0, 1], [2, 3]]
+    """
+
+    _uses_groups = True
+
+    def __init__(self, n_splits: int = 5, shuffle: bool = False, random_state: Seed = None) -> None:
+        super().__init__(n_splits, shuffle=shuffle, random_state=random_state)
+
+    def _deal(self, n_rows: int, y: Data, groups: Data) -> Array:
+        group_codes, class_codes = self._group_codes(groups), self._class_codes(y)
+        contents = _Contents(group_codes, class_codes)
+        class_sizes = np.bincount(class_codes)
+        order = self._order(contents.n_groups)
+        # The most lopsided groups go first, while there is still room to make up for them.
+        order = order[np.argsort(-contents.spreads()[order], kind="stable")]
+
+        folds = np.empty(len(order), np.intp)
+        held = np.zeros((self.n_splits, len(class_sizes)))
+        placements = np.eye(self.n_splits)[:, :, None]
+        for placed, group in enumerate(order):
+            (counts,) = contents.counts(group, group + 1)
+            outcomes = (held + placements * counts) / class_sizes
+            unevenness = outcomes.std(axis=1).mean(axis=1)
+            loads = held.sum(axis=1)
+            choices = np.flatnonzero(loads == 0)
+            # The last groups are kept for any folds that are still empty.
+            if len(choices) < len(order) - placed:
+                choices = np.arange(self.n_splits)
+            folds[group] = fold = _most_even(choices.tolist(), unevenness.tolist(), loads.tolist())
+            held[fold] += counts
+        return folds[group_codes]
+
+
+class _Contents:
+    """The table of rows by group and class, which is only ever made a few groups at a time."""
+
+    def __init__(self, group_codes: Array, class_codes: Array) -> None:
+        self.n_groups, self._width = int(group_codes.max()) + 1, int(class_codes.max()) + 1
+        self._cells = np.sort(group_codes.astype(np.intp) * self._width + class_codes)
+        self._starts = np.append(0, np.bincount(group_codes).cumsum())
+
+    def counts(self, first: int, stop: int) -> Array:
+        stop = min(stop, self.n_groups)
+        cells = self._cells[self._starts[first] : self._starts[stop]] - first * self._width
+        return np.bincount(cells, minlength=(stop - first) * self._width).reshape(-1, self._width)
+
+    def spreads(self) -> Array:
+        step = 1 + 100_000 // self._width
+        firsts = range(0, self.n_groups, step)
+        return np.concatenate([self.counts(first, first + step).std(axis=1) for first in firsts])
+
+
+def _most_even(choices: list[int], unevenness: list[float], loads: list[float]) -> int:
+    best = choices[0]
+    for fold in choices[1:]:
+        excess = unevenness[fold] - unevenness[best]
+        is_tied = excess <= 1e-8 + 1e-5 * unevenness[best]
+        if excess < 0 or (is_tied and loads[fold] < loads[best]):
+            best = fold
+    return best
