@@ -22,9 +22,26 @@ TABLES = {
     "string view": pa.table({"x": pa.array(["a", "b"] * 4, pa.string_view())}),
     "binary view": pa.table({"x": pa.array([b"a", None] * 4, pa.binary_view())}),
     "runs": pa.table({"x": pyarrow.compute.run_end_encode(pa.array([3, 5] * 4))}),
+    "coded views": pa.table(
+        {"x": pa.DictionaryArray.from_arrays(LABELS, pa.array(["a", "b"], pa.string_view()))}
+    ),
     "128 bits": pl.DataFrame({"x": pl.Series([1, 2**70] * 4, dtype=pl.Int128)}),
     "a name like a pattern": pl.DataFrame({"^x$": ["a", "b"] * 4}),
 }
+
+
+@pytest.mark.parametrize("name", ["string view", "binary view", "runs", "coded views"])
+def test_pandas_may_hold_arrows_rarer_types(name):
+    frame = TABLES[name].to_pandas(types_mapper=pd.ArrowDtype)
+    kind = frame["x"].dtype
+    assert DecisionTreeClassifier().fit(frame, LABELS).predict(frame).tolist() == LABELS
+    _, rows, _, series, _, array = train_test_split(
+        frame, frame["x"], TABLES[name]["x"], test_size=3, shuffle=False
+    )
+    assert rows.index.tolist() == series.index.tolist() == [5, 6, 7]
+    for column in (pa.array(rows["x"]), pa.array(series), array):
+        assert column.to_pylist() == TABLES[name]["x"].to_pylist()[5:]
+    assert frame["x"].dtype == kind
 
 
 @pytest.mark.parametrize("name", TABLES)

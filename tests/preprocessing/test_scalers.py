@@ -143,7 +143,7 @@ def test_fit_needs_no_copy_of_the_input(scaler, dtype):
 
 
 def test_refusals():
-    with pytest.raises(ValueError, match="high end of feature_range"):
+    with pytest.raises(ValueError, match="feature_range must go from low to high"):
         MinMaxScaler((1, 1)).fit([[0.0]])
     with pytest.raises(ValueError, match="infinity in column 1"):
         StandardScaler().fit([[np.nan, np.inf]])

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from brisklearn._input.arrow import plain_columns
 from brisklearn._input.frames import cells_of
 from brisklearn._input.gaps import are_missing
 from brisklearn._input.numbers import (
@@ -183,13 +184,15 @@ def _in_seconds(values: Array, title: str) -> Array:
 def column_from_series(series: nw.Series[Any], title: str) -> Column:
     import narwhals as nw
 
+    if (plain := plain_columns(native := series.to_native())) is not native:
+        series = nw.from_native(plain, series_only=True)
     dtype = series.dtype
     if series.implementation.is_polars():
         series = series.alias("")  # polars takes a name such as "^a$" for a pattern.
     if dtype.is_nested():
         raise _nested_error(title, dtype.base_type().__name__)
     # narwhals calls a column of Python objects String after looking at its first few rows.
-    holds_objects = getattr(series.to_native(), "dtype", None) is np.dtype(object)
+    holds_objects = getattr(native, "dtype", None) is np.dtype(object)
     if holds_objects or dtype.is_float() or dtype in (nw.Object, nw.Unknown, nw.Int128, nw.UInt128):
         return column_from_array(cells_of(series), title)
     # Without its gaps, a column converts to its own NumPy type, and large integers stay exact.

@@ -10,7 +10,7 @@ from brisklearn._input.frames import read_frame
 from brisklearn._input.numbers import check_matrix
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
-from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn.exceptions import DataWarning
 
 
@@ -26,7 +26,7 @@ def _as_names(labels: list[Any]) -> list[str]:
     return names
 
 
-def record_columns(estimator: Estimator, X: Data, n_columns: int) -> None:
+def record_columns(estimator: Any, X: Data, n_columns: int) -> None:
     """Set ``n_features_in_`` and, for a DataFrame with named columns, ``feature_names_in_``."""
     forget(estimator, "feature_names_in_", "_column_numbers", "_takes_arrays")
     estimator.n_features_in_ = n_columns
@@ -54,7 +54,7 @@ def record_any_columns(estimator: Estimator, X: Data) -> None:
         forget(estimator, "n_features_in_", "feature_names_in_", "_column_numbers")
 
 
-def match_columns(estimator: Estimator, X: Data, *, expects_names: bool = True) -> Data:
+def match_columns(estimator: Estimator, X: Data, *, expects_names: bool = True) -> Output:
     """``X`` with its columns in the order of ``fit``, if both told their names or numbers.
 
     With ``expects_names``, an ``X`` that lacks the names of ``fit`` gets a warning. The trees of an
@@ -113,20 +113,21 @@ def _go_by_position(given: list[Any], fitted: list[Any]) -> bool:
 
 
 def _warn_of_no_names(estimator: Estimator) -> None:
+    names = listing(vars(estimator)["feature_names_in_"])
     # The first sentence is scikit-learn's, by which programs filter this warning.
     warn(
         DataWarning,
         f"X does not have valid feature names, but {type(estimator).__name__} was fitted with "
-        f"feature names. Its columns were taken to be {listing(estimator.feature_names_in_)}, in "
-        "that order. Pass a DataFrame to have them matched by name.",
+        f"feature names. Its columns were taken to be {names}, in that order. Pass a DataFrame to "
+        "have them matched by name.",
     )
 
 
-def check_column_count(estimator: Estimator, n_columns: int) -> None:
-    if n_columns != estimator.n_features_in_:
+def check_column_count(estimator: Any, n_columns: int) -> None:
+    if n_columns != (fitted := estimator.n_features_in_):
         raise ValueError(
             f"X has {n_columns} features, but {type(estimator).__name__} is expecting "
-            f"{estimator.n_features_in_} features as input."
+            f"{fitted} features as input."
         )
 
 
@@ -149,7 +150,7 @@ def predict_matrix(
     return matrix
 
 
-def input_names(estimator: Estimator, input_features: Data = None) -> Array:
+def input_names(estimator: Any, input_features: Data = None) -> Array:
     """The names of the input columns: those given, those seen by ``fit``, or x0, x1, ..."""
     check_fitted(estimator)
     seen: Array | None = getattr(estimator, "feature_names_in_", None)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
-from importlib import import_module
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
+from brisklearn._input.arrow import plain_columns, plain_table
 from brisklearn._input.gaps import are_missing
 from brisklearn._input.records import frame_of_records
 from brisklearn._runtime.types import Array, Data, Output
@@ -29,27 +29,10 @@ def as_frame(data: Data, name: str = "X") -> nw.DataFrame[Any] | None:
         return None
     import narwhals as nw
 
-    if (arrow := sys.modules.get("pyarrow")) and isinstance(data, (arrow.Table, arrow.RecordBatch)):
-        data = _plain_arrow_table(data)
-    frame = nw.from_native(data, pass_through=True)
+    frame = nw.from_native(plain_table(data), pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(f"{name} is a lazy frame; call its collect() or compute() first.")
     return frame if isinstance(frame, nw.DataFrame) else None
-
-
-def _plain_arrow_table(data: Any) -> Any:
-    """Arrow has few operations for batches, views and runs, so they become ordinary columns."""
-    arrow = sys.modules["pyarrow"]
-    table = data if isinstance(data, arrow.Table) else arrow.table(data)
-    for index, kind in enumerate(map(str, table.schema.types)):
-        if kind in ("string_view", "binary_view"):
-            column = table.column(index).cast(f"large_{kind.removesuffix('_view')}")
-        elif kind.startswith("run_end_encoded"):
-            column = import_module("pyarrow.compute").run_end_decode(table.column(index))
-        else:
-            continue
-        table = table.set_column(index, table.field(index).name, column)
-    return table
 
 
 def cells_of(series: nw.Series[Any]) -> Array:
@@ -81,6 +64,7 @@ def take_rows(data: Data, rows: Array) -> Output:
         return data.tocsr()[rows]
     if isinstance(data, (list, tuple, range)):
         return list(map(data.__getitem__, rows.tolist()))
+    data = plain_columns(data)
     # pandas allows repeated names, which matter to no split.
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
         return data.take(rows)
@@ -100,7 +84,7 @@ def count_rows(data: Data, name: str = "X") -> int:
         raise TypeError(f"{name} is lazy, and its length is unknown; call its compute() first.")
     if shape is None:
         frame = as_frame(data, name)
-        sized = data if frame is None else frame
+        sized: Any = data if frame is None else frame
         shape = (len(sized),) if hasattr(sized, "__len__") else np.asarray(data).shape
     if len(shape) == 0:
         raise TypeError(f"{name} must have rows, got the single value {data!r:.60}.")

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.fitted import is_fitted
-from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.types import Array, Data
 
 
-def announced_classes(model: Estimator, classes: Data) -> Array:
+def announced_classes(model: Any, classes: Data) -> Array:
     """The classes of a ``partial_fit``: those listed on the first call."""
     if isinstance(model.class_weight, str):
         raise ParameterError(

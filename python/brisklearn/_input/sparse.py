@@ -19,7 +19,7 @@ from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.types import Data, Estimator
 
 
-def check_sparse(X: Data) -> Any:
+def check_sparse(X: Any) -> Any:
     """A finite float64 CSR array with sorted, distinct entries. It may share memory with ``X``."""
     from scipy.sparse import csr_array
 

@@ -105,7 +105,7 @@ def fit_table(estimator: Estimator, X: Data) -> Table:
     record_columns(estimator, X, len(table))
     forget(estimator, "_zoned_dates")
     if dates := table.dates():
-        estimator._zoned_dates = {index: column.is_zoned for index, column in dates.items()}
+        vars(estimator)["_zoned_dates"] = {index: each.is_zoned for index, each in dates.items()}
     return table
 
 

@@ -15,7 +15,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_
 import numpy as np
 
 from brisklearn._runtime.checks import ParameterError, check_integer, check_real
-from brisklearn._runtime.types import Estimator
+from brisklearn._runtime.types import Data, Estimator
 from brisklearn._runtime.valid import NOT_SUPPORTED, Kind, Range
 from brisklearn.exceptions import UnsupportedParameterError
 
@@ -68,7 +68,9 @@ def _constant(constant: Any) -> _Option:
 def _options(annotation: Any) -> Iterator[_Option]:
     origin, arguments = get_origin(annotation), get_args(annotation)
     cls = origin or (NoneType if annotation is None else annotation)
-    if origin in (Union, UnionType):
+    if annotation == Data:  # The input door checks it.
+        yield _ANYTHING
+    elif origin in (Union, UnionType):
         for member in arguments:
             yield from _options(member)
     elif origin is Literal:
@@ -114,8 +116,10 @@ class Declaration:
         if option is None:
             mend = f" Pass an instance: {value.__name__}()." if hasattr(value, "__mro__") else ""
             raise ParameterError(f"{name} must be {self}; got {value!r:.100}.{mend}")
-        if option.plain is not None:
-            value = option.plain(value)
+        try:
+            value = value if option.plain is None else option.plain(value)
+        except OverflowError:
+            raise ParameterError(f"{name} is too large for float64.") from None
         for check in option.checks or _FINITE.get(option.plain, ()):
             check(name, value)
         if not option.is_supported:

@@ -107,7 +107,7 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
     def _applied(self, X: Data) -> Data:
         return X if self.func is None else self.func(X, **(self.kw_args or {}))
 
-    def _renamed(self, result: Data) -> Data:
+    def _renamed(self, result: Data) -> Output:
         """A DataFrame that still has the input's names gets those of ``feature_names_out``."""
         frame = as_frame(result)
         given = list(getattr(self, "feature_names_in_", ()))

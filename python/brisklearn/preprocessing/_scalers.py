@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from dataclasses import KW_ONLY, field
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -19,11 +20,12 @@ from brisklearn._input.targets import check_weights
 from brisklearn._numeric.columnwise import Step, apply_steps, column_range, zero_within
 from brisklearn._numeric.moments import Moments, exact_moments
 from brisklearn._numeric.rounding import divisor_for, narrow_range, rounding_between
-from brisklearn._runtime.checks import ParameterError, check_flag, check_real
+from brisklearn._runtime.declared import ascending_pair
 from brisklearn._runtime.fitted import check_fitted, is_fitted
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import Values
 from brisklearn.base import BaseEstimator, TransformerMixin
 
 _INVERSES: dict[object, np.ufunc] = {
@@ -49,11 +51,8 @@ def _add_unknown_range(state: State) -> None:
 
 def _summary(matrix: Array, sample_weight: Data, is_batch: bool) -> tuple[Moments, Array, Array]:
     """The moments and ``narrow_range``, whose ends are NaN for a column without weight."""
-    if (
-        is_batch
-        and np.shape(sample_weight) == (len(matrix),)
-        and (np.asarray(sample_weight) == 0).all()
-    ):
+    given = np.asarray(sample_weight)
+    if is_batch and given.shape == (len(matrix),) and (given == 0).all():
         moments = Moments(*np.zeros((3, matrix.shape[1])))
         weights = None
     else:
@@ -65,8 +64,23 @@ def _summary(matrix: Array, sample_weight: Data, is_batch: bool) -> tuple[Moment
 
 
 class _Scaler(TransformerMixin, BaseEstimator):
+    """A shift and a factor for each column.
+
+    Parameters
+    ----------
+    copy
+        Accepted for compatibility, with no effect. ``X`` is never changed.
+
+    Attributes
+    ----------
+    n_features_in_, feature_names_in_
+    """
+
+    _: KW_ONLY
+    copy: bool = True
+
     # For each column that is constant but for its last bits, how far those reach; else 0.
-    _rounding: Array
+    _rounding: Array = field(init=False)
 
     def _steps(self) -> list[Step]:
         raise NotImplementedError
@@ -115,16 +129,21 @@ class StandardScaler(_Scaler):
 
     Parameters
     ----------
-    copy : bool
-        Has no effect: the input is never modified.
-    with_mean, with_std : bool
-        Whether to subtract the mean, and whether to divide by the standard deviation.
+    with_mean
+        Subtract the mean.
+    with_std
+        Divide by the standard deviation.
 
     Attributes
     ----------
-    mean_, var_, scale_ : ndarray of shape (n_features,), or None where not needed
-        ``scale_`` is the standard deviation, or 1 for a constant column.
-    n_samples_seen_ : number, or ndarray of shape (n_features,) if gaps make the columns differ
+    mean_ : ndarray of shape (n_features,) or None
+        The mean of each column; None if neither ``with_mean`` nor ``with_std`` is set.
+    var_ : ndarray of shape (n_features,) or None
+        The variance of each column; None without ``with_std``.
+    scale_ : ndarray of shape (n_features,) or None
+        The standard deviation of each column, or 1 for a constant one; None without ``with_std``.
+    n_samples_seen_ : number or ndarray of shape (n_features,)
+        The number of rows seen, or their weight; for each column if missing values make it differ.
 
     Examples
     --------
@@ -134,10 +153,9 @@ class StandardScaler(_Scaler):
 
     _upgrades = (_add_unknown_range,)
 
-    def __init__(self, *, copy: bool = True, with_mean: bool = True, with_std: bool = True) -> None:
-        self.copy = copy
-        self.with_mean = with_mean
-        self.with_std = with_std
+    _: KW_ONLY
+    with_mean: bool = True
+    with_std: bool = True
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Learn the mean and deviation of each column of ``X``, (n_samples, n_features)."""
@@ -147,14 +165,12 @@ class StandardScaler(_Scaler):
         """Add more rows to what has been learned."""
         return self._learn(X, sample_weight, reset=not is_fitted(self), is_batch=True)
 
-    def transform(self, X: Data, copy: bool | None = None) -> Data:
+    def transform(self, X: Data, copy: bool | None = None) -> Output:
         """The standardised rows: float32 if ``X`` is, else float64."""
         return apply_steps(self._read(X, reset=False), self._steps())
 
     def _learn(self, X: Data, sample_weight: Data, *, reset: bool, is_batch: bool = False) -> Self:
-        check_flag("copy", self.copy)
-        with_mean = check_flag("with_mean", self.with_mean)
-        with_std = check_flag("with_std", self.with_std)
+        with_mean, with_std = self.with_mean, self.with_std
         matrix = self._read(X, reset=reset)
         moments, low, high = _summary(matrix, sample_weight, is_batch)
         if not reset:
@@ -187,17 +203,18 @@ class MinMaxScaler(_Scaler):
     Parameters
     ----------
     feature_range : (low, high)
-    copy : bool
-        Has no effect: the input is never modified.
-    clip : bool
+        The range of the output.
+    clip
         Hold later values beyond the learned range within ``feature_range``.
 
     Attributes
     ----------
     data_min_, data_max_, data_range_ : ndarray of shape (n_features,)
+        The least and the greatest value of each column, and their difference.
     scale_, min_ : ndarray of shape (n_features,)
         The transform equals ``X * scale_ + min_``, but is computed without that cancellation.
     n_samples_seen_ : int
+        The number of rows seen.
 
     Examples
     --------
@@ -207,12 +224,9 @@ class MinMaxScaler(_Scaler):
 
     _upgrades = (_keep_rounding,)
 
-    def __init__(
-        self, feature_range: tuple[float, float] = (0, 1), *, copy: bool = True, clip: bool = False
-    ) -> None:
-        self.feature_range = feature_range
-        self.copy = copy
-        self.clip = clip
+    feature_range: Annotated[Values, ascending_pair(float, strict=True)] = (0, 1)
+    _: KW_ONLY
+    clip: bool = False
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn the range of each column of ``X``, (n_samples, n_features)."""
@@ -222,18 +236,13 @@ class MinMaxScaler(_Scaler):
         """Add more rows to what has been learned."""
         return self._learn(X, reset=not is_fitted(self))
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Output:
         """The scaled rows: float32 if ``X`` is, else float64."""
         scaled = apply_steps(self._read(X, reset=False), self._steps())
         return np.clip(scaled, *self._ends, out=scaled) if self.clip else scaled
 
     def _learn(self, X: Data, *, reset: bool) -> Self:
-        check_flag("copy", self.copy)
-        check_flag("clip", self.clip)
-        if np.shape(self.feature_range) != (2,):
-            raise ParameterError(f"feature_range must be (low, high), got {self.feature_range!r}.")
-        bottom = check_real("The low end of feature_range", self.feature_range[0])
-        top = check_real("The high end of feature_range", self.feature_range[1], bottom, ends="()")
+        bottom, top = map(float, self.feature_range)
         matrix = self._read(X, reset=reset)
         low, high = column_range(matrix)
         if not reset:
