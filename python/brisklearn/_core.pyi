@@ -218,7 +218,7 @@ class NetworkTrainer:
     def run_epoch(
         self, plan: object, rate: float, l2: float, l1: float, seed: int, epoch: int, steps: int, /
     ) -> float:
-        """The mean penalised loss. ``plan`` is a ``neural_network._plan.Plan``."""
+        """The mean penalised loss. ``Problem.run_epoch`` lists the fields of ``plan``."""
     def evaluate(self, wants_gradient: bool, /) -> float:
         """The mean loss without penalties or dropout; its gradient goes to that slot."""
 

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Self
+from typing import Annotated, Self
 
-from brisklearn._base.fitting import fitting, store_parameters
+from brisklearn._base.fitting import fitting
 from brisklearn._input.features import input_names, numbered_names, predict_matrix
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_weights
-from brisklearn._runtime.checks import check_integer
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import Range
 from brisklearn.base import TransformerMixin
-from brisklearn.neural_network._layers import Architecture, check_activation, check_hidden_sizes
+from brisklearn.neural_network._layers import (
+    MOST_UNITS,
+    Activation,
+    Architecture,
+    HiddenSizes,
+    listed_sizes,
+)
 from brisklearn.neural_network._network import Network, has_steps
 from brisklearn.neural_network._problem import Examples
 
@@ -24,13 +28,14 @@ from brisklearn.neural_network._problem import Examples
 class Autoencoder(TransformerMixin, Network):
     """Non-linear reduction: a network that reproduces its input through a narrow, linear layer.
 
-    Scale the inputs first. The other parameters and the attributes are those of ``MLPClassifier``;
-    the loss is half the summed squared error of a reproduced row.
+    Scale the inputs first. The loss is half the summed squared error of a reproduced row.
 
     Parameters
     ----------
-    n_components : the length of the code
-    hidden_layer_sizes : the layers from the input to the code; those after it mirror them
+    n_components
+        The length of the code.
+    hidden_layer_sizes
+        The number of units in each layer from the input to the code. Those after it mirror them.
 
     Examples
     --------
@@ -42,42 +47,9 @@ class Autoencoder(TransformerMixin, Network):
     ((50, 1), True)
     """
 
-    n_components: int
-
-    def __init__(
-        self,
-        n_components: int = 2,
-        hidden_layer_sizes: Any = (100,),
-        activation: str = "relu",
-        *,
-        solver: str = "adam",
-        alpha: float = 1e-4,
-        l1_alpha: float = 0.0,
-        dropout: float = 0.0,
-        batch_size: int | str = "auto",
-        learning_rate: str = "constant",
-        learning_rate_init: float = 1e-3,
-        power_t: float = 0.5,
-        max_iter: int = 200,
-        shuffle: bool = True,
-        random_state: Seed = None,
-        tol: float = 1e-4,
-        verbose: bool | int = False,
-        warm_start: bool = False,
-        momentum: float = 0.9,
-        nesterovs_momentum: bool = True,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        beta_1: float = 0.9,
-        beta_2: float = 0.999,
-        epsilon: float = 1e-8,
-        n_iter_no_change: int = 10,
-        max_fun: int = 15000,
-        n_init: int = 1,
-        callback: Callable[[Any], object] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        store_parameters(self, locals())
+    n_components: Annotated[int, Range(1, MOST_UNITS)] = 2
+    hidden_layer_sizes: HiddenSizes = (100,)
+    activation: Activation = "relu"
 
     _traits = with_traits(preserves_dtypes=("float64", "float32"))
 
@@ -109,15 +81,10 @@ class Autoencoder(TransformerMixin, Network):
         self.n_outputs_ = X.shape[1]
         return Examples.of(X, X, weights)
 
-    def _choose_loss(self) -> str:
-        self.out_activation_ = "identity"
-        return "squares"
-
     def _design(self) -> Architecture:
-        code = check_integer("n_components", self.n_components, 1, 2**28 - 1)
-        half = (self.n_features_in_, *check_hidden_sizes(self.hidden_layer_sizes))
-        activations = (*[check_activation(self.activation)] * (len(half) - 1), "identity")
-        return Architecture((*half, code, *half[::-1]), 2 * activations)
+        half = (self.n_features_in_, *listed_sizes(self.hidden_layer_sizes))
+        activations = (*[self.activation] * (len(half) - 1), "identity")
+        return Architecture((*half, self.n_components, *half[::-1]), 2 * activations)
 
     def _validation_score(self, scores: Array, examples: Examples) -> float:
         from brisklearn.metrics import r2_score
@@ -125,7 +92,7 @@ class Autoencoder(TransformerMixin, Network):
         X, weights = examples.X, examples.weights
         return float(r2_score(X, scores, sample_weight=weights, multioutput="variance_weighted"))
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Output:
         """Each row's code, of shape (n_samples, n_components)."""
         rows = predict_matrix(self, X)
         return self._forward(rows, 0, len(self.coefs_) // 2)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Literal, Self
 
 import numpy as np
 
-from brisklearn._base.fitting import fitting, store_parameters
+from brisklearn._base.fitting import fitting
 from brisklearn._input.features import predict_matrix
 from brisklearn._input.known_classes import announced_classes, codes_among
 from brisklearn._input.targets import (
@@ -17,22 +17,22 @@ from brisklearn._input.targets import (
     learn_classes,
     warn_of_twin_labels,
 )
+from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.links import log_sigmoid, log_softmax_and_sum
-from brisklearn._runtime.checks import ParameterError, check_choice
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.fitted import is_fitted
 from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import ClassWeight
 from brisklearn.base import ClassifierMixin
-from brisklearn.neural_network._network import Network, has_steps
+from brisklearn.neural_network._network import has_steps
+from brisklearn.neural_network._perceptron import Perceptron
 from brisklearn.neural_network._problem import Examples
 
-_SCORES_AT_ONCE = 2**20
 
-
-class MLPClassifier(ClassifierMixin, Network):
+class MLPClassifier(ClassifierMixin, Perceptron):
     """A multilayer perceptron for classes, or for several yes-or-no labels at once.
 
     Scale the inputs first. The network computes in float32 if ``X`` is float32, and otherwise, or
@@ -40,49 +40,14 @@ class MLPClassifier(ClassifierMixin, Network):
 
     Parameters
     ----------
-    hidden_layer_sizes : the units in each hidden layer
-    activation : "relu", "logistic", "tanh" or "identity"
-    loss : "log_loss" or "squared_error"
-        The second is the classic network: sigmoid outputs against one-hot targets.
-    class_weight : None, "balanced" or a dict by label
-    solver : "adam", "sgd" or "lbfgs"
-    alpha, l1_alpha
-        ``alpha / 2 * sum(w**2) + l1_alpha * sum(abs(w))`` joins each batch's summed loss.
-    dropout : the chance that a hidden unit is silenced for a training row
-    batch_size : "auto" (200) or an integer; 1 updates after every row
-    learning_rate : "constant", "invscaling", "adaptive", "cosine" or "bold_driver"
-        For SGD and Adam. "cosine" falls to zero over ``max_iter`` epochs. "bold_driver" raises the
-        rate by 5% after an epoch that lowered the loss; any other epoch is undone, and the rate
-        halved.
-    learning_rate_init
-    power_t : the exponent of "invscaling"
-    max_iter, max_fun : the most epochs or L-BFGS iterations, and L-BFGS evaluations
-    tol, n_iter_no_change
-        Training ends after more than ``n_iter_no_change`` epochs in a row that improved the loss,
-        or the validation score, by less than ``tol``. For L-BFGS ``tol`` bounds the gradient.
-        Where a constant prediction has a loss under 0.5, ``tol`` shrinks in proportion.
-    momentum, nesterovs_momentum : for SGD, v ← μv − η∇E and w ← w + v, or Nesterov's form
-    beta_1, beta_2, epsilon : for Adam
-    early_stopping, validation_fraction
-        Watch the score on held-out rows, and keep the weights of the best epoch. Until the score
-        beats that of a constant prediction, the loss on those rows decides.
-    n_init : the number of starts, of which the best by validation score, else by loss, is kept
-    callback : a function
-        Called with the model after each epoch; returning True ends training, restarts included.
-    warm_start : whether ``fit`` carries on from the last one, with the optimiser's state
-    pretrained, freeze : set by ``transfer_network``
-    shuffle, random_state, verbose, n_jobs
+    loss
+        "squared_error" is the classic network: sigmoid outputs against one-hot targets.
+    class_weight
+        Multiplies the weight of each class's rows. "balanced" gives all classes the same total.
 
     Attributes
     ----------
     classes_
-    coefs_, intercepts_ : each layer's read-only weights, of shape (inputs, units), and biases
-    loss_curve_ : the penalised training loss of each epoch
-    validation_loss_curve_, validation_scores_ : likewise for the held-out rows, or None
-    best_epoch_, loss_ : the epoch whose weights were kept, counted from 1, and its loss
-    best_loss_, best_validation_score_ : the second with early stopping, the first without
-    n_iter_, t_ : the epochs of the last call, and the rows seen in all
-    n_layers_, n_outputs_, out_activation_
 
     Examples
     --------
@@ -92,68 +57,11 @@ class MLPClassifier(ClassifierMixin, Network):
     ['same', 'differ', 'differ', 'same']
     """
 
-    loss: str
-    class_weight: Any
-    classes_: Array
-    _is_multilabel: bool
-
-    def __init__(
-        self,
-        hidden_layer_sizes: Any = (100,),
-        activation: str = "relu",
-        *,
-        loss: str = "log_loss",
-        class_weight: Any = None,
-        solver: str = "adam",
-        alpha: float = 1e-4,
-        l1_alpha: float = 0.0,
-        dropout: float = 0.0,
-        batch_size: int | str = "auto",
-        learning_rate: str = "constant",
-        learning_rate_init: float = 1e-3,
-        power_t: float = 0.5,
-        max_iter: int = 200,
-        shuffle: bool = True,
-        random_state: Seed = None,
-        tol: float = 1e-4,
-        verbose: bool | int = False,
-        warm_start: bool = False,
-        momentum: float = 0.9,
-        nesterovs_momentum: bool = True,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        beta_1: float = 0.9,
-        beta_2: float = 0.999,
-        epsilon: float = 1e-8,
-        n_iter_no_change: int = 10,
-        max_fun: int = 15000,
-        n_init: int = 1,
-        callback: Callable[[Any], object] | None = None,
-        n_jobs: int | None = None,
-        pretrained: Any = None,
-        freeze: int = 0,
-    ) -> None:
-        store_parameters(self, locals())
+    _: KW_ONLY
+    loss: Literal["log_loss", "squared_error"] = "log_loss"
+    class_weight: ClassWeight = None
 
     _traits = with_traits(multi_label=True)
-
-    def fit(
-        self,
-        X: Data,
-        y: Data,
-        sample_weight: Data = None,
-        *,
-        groups: Data = None,
-        X_val: Data = None,
-        y_val: Data = None,
-        sample_weight_val: Data = None,
-    ) -> Self:
-        """Learn from one label per row, or from a matrix of 0 and 1 with a column per label.
-
-        Early stopping watches ``X_val`` and ``y_val`` if they are given, else a share of ``X``,
-        which takes whole ``groups``.
-        """
-        return self._fit(X, y, sample_weight, (X_val, y_val, sample_weight_val), groups)
 
     @available_if(has_steps, "Use solver='sgd' or 'adam'.")
     @fitting
@@ -201,12 +109,10 @@ class MLPClassifier(ClassifierMixin, Network):
         return labels.astype(np.float32, order="C")
 
     def _choose_loss(self) -> str:
-        is_entropy = check_choice("loss", self.loss, ("log_loss", "squared_error")) == "log_loss"
-        is_softmax = is_entropy and self.n_outputs_ > 1 and not self._is_multilabel
-        self.out_activation_ = "softmax" if is_softmax else "logistic"
-        if is_softmax:
-            return "softmax_entropy"
-        return "sigmoid_entropy" if is_entropy else "sigmoid_squares"
+        if self.loss == "squared_error":
+            return "sigmoid_squares"
+        is_softmax = self.n_outputs_ > 1 and not self._is_multilabel
+        return "softmax_entropy" if is_softmax else "sigmoid_entropy"
 
     def _decide(self, scores: Array) -> Array:
         if self._is_multilabel:
@@ -229,12 +135,11 @@ class MLPClassifier(ClassifierMixin, Network):
     def predict(self, X: Data) -> Array:
         """The most probable class; or for several labels, a matrix of 0 and 1."""
         rows = predict_matrix(self, X)
-        step = max(1, _SCORES_AT_ONCE // self.n_outputs_)
-        if len(rows) <= step:
+        if len(rows) == 1:
             decided = self._decide(self._forward(rows))
         else:
-            blocks = (rows[first : first + step] for first in range(0, len(rows), step))
-            decided = np.concatenate([self._decide(self._forward(block)) for block in blocks])
+            blocks = row_blocks(len(rows), self.n_outputs_)
+            decided = np.concatenate([self._decide(self._forward(rows[block])) for block in blocks])
         return decided if self._is_multilabel else self.classes_.take(decided)
 
     def predict_log_proba(self, X: Data) -> Array:

@@ -5,23 +5,26 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._runtime.checks import ParameterError, check_choice, check_integer
+from brisklearn._runtime.checks import ParameterError, check_integer
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array
+from brisklearn._runtime.valid import Values
+
+MOST_UNITS = 2**28 - 1
 
 
-def check_hidden_sizes(sizes: Any) -> list[int]:
-    listed = list(sizes) if np.iterable(sizes) and not isinstance(sizes, str) else [sizes]
-    return [check_integer("Each of hidden_layer_sizes", size, 1, 2**28 - 1) for size in listed]
+def listed_sizes(sizes: Any) -> list[int]:
+    listed = sizes if np.iterable(sizes) else [sizes]
+    return [check_integer("Each of hidden_layer_sizes", size, 1, MOST_UNITS) for size in listed]
 
 
-def check_activation(activation: str) -> str:
-    return check_choice("activation", activation, ("relu", "logistic", "tanh", "identity"))
+HiddenSizes = Annotated[int | Values, lambda name, sizes: listed_sizes(sizes)]
+Activation = Literal["relu", "logistic", "tanh", "identity"]
 
 
 def flatten(coefs: Sequence[Array], intercepts: Sequence[Array]) -> Array:

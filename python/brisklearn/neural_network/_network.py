@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import operator
-from collections.abc import Callable
-from typing import Any, Self
+from dataclasses import field
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import as_array, check_matrix
 from brisklearn._input.targets import check_weights
 from brisklearn._meta.early_stopping import given_rows
-from brisklearn._runtime.checks import ParameterError, check_flag, check_integer
+from brisklearn._runtime.checks import ParameterError, check_integer
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import forget, frozen
 from brisklearn._runtime.memory import require_memory
@@ -24,24 +25,26 @@ from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
-from brisklearn.base import BaseEstimator
 from brisklearn.exceptions import ConvergenceWarning
-from brisklearn.neural_network._layers import (
-    Architecture,
-    PretrainedLayers,
-    check_activation,
-    check_hidden_sizes,
-)
-from brisklearn.neural_network._plan import Plan
+from brisklearn.neural_network._layers import Architecture, PretrainedLayers
+from brisklearn.neural_network._plan import Plan, check_combination
 from brisklearn.neural_network._problem import Examples, Problem
 from brisklearn.neural_network._scales import Scales, first_biases
 from brisklearn.neural_network._training import Course, History, Training
 from brisklearn.neural_network._validation import Judge, Verdict, are_all_equal, split
 
+# The output units that go with each of the core's losses.
+_OUTPUT_UNITS = {
+    "softmax_entropy": "softmax",
+    "sigmoid_entropy": "logistic",
+    "sigmoid_squares": "logistic",
+    "squares": "identity",
+    "poisson": "exp",
+}
 
-def has_steps(model: Any) -> bool:
-    return bool(model.solver != "lbfgs")
+
+def has_steps(model: Plan) -> bool:
+    return model.solver != "lbfgs"
 
 
 def _add_scales(state: State) -> None:
@@ -53,32 +56,61 @@ def _add_scales(state: State) -> None:
         state["learning_rate"] = "constant"
 
 
-class Network(BaseEstimator):
+class Network(Plan):
+    """Layers of units, trained by backpropagation.
+
+    Parameters
+    ----------
+    hidden_layer_sizes
+        The number of units in each hidden layer.
+    activation
+        The function that the hidden units apply.
+
+    Attributes
+    ----------
+    coefs_ : list of ndarray of shape (n_inputs, n_units)
+        Each layer's weights, read-only.
+    intercepts_ : list of ndarray of shape (n_units,)
+        Each layer's biases, read-only.
+    loss_curve_ : list of float
+        The penalised training loss of each epoch.
+    validation_loss_curve_, validation_scores_ : list of float, or None
+        With early stopping, the loss and the score on the validation rows after each epoch.
+    best_epoch_ : int
+        The epoch whose weights were kept, counted from 1.
+    loss_ : float
+        The training loss of that epoch.
+    best_loss_ : float, or None with early stopping
+        The lowest training loss.
+    best_validation_score_ : float, or None without early stopping
+        The validation score of the weights that were kept.
+    n_iter_ : int
+        The number of epochs in the last call.
+    t_ : int
+        The number of rows trained on, over all epochs and calls.
+    n_layers_ : int
+        The number of layers, with the input and the output.
+    n_outputs_ : int
+        The number of output units.
+    out_activation_ : str
+        The function that the output units apply.
+    n_features_in_, feature_names_in_
+    """
+
     _upgrades = (_add_scales,)
+    # Parameters of the perceptrons alone.
+    pretrained = cast(PretrainedLayers | None, None)
+    freeze = 0
 
-    solver: str
-    early_stopping: bool
-    hidden_layer_sizes: Any
-    activation: str
-    callback: Callable[[Any], object] | None
-    random_state: Seed
-    verbose: bool | int
-    warm_start: bool
-    n_jobs: int | None
-    pretrained: PretrainedLayers | None = None
-    freeze: int = 0
-
-    n_features_in_: int
-    n_outputs_: int
-    coefs_: list[Array]
-    intercepts_: list[Array]
-    loss_curve_: list[float]
-    validation_loss_curve_: list[float] | None
-    validation_scores_: list[float] | None
-    best_epoch_: int
-    _architecture: Architecture
-    _course: Course
-    _scales: Scales
+    n_outputs_: int = field(init=False)
+    coefs_: list[Array] = field(init=False)
+    intercepts_: list[Array] = field(init=False)
+    loss_curve_: list[float] = field(init=False)
+    validation_loss_curve_: list[float] | None = field(init=False)
+    validation_scores_: list[float] | None = field(init=False)
+    best_epoch_: int = field(init=False)
+    _architecture: Architecture = field(init=False)
+    _course: Course = field(init=False)
 
     def _read_targets(
         self, X: Array, y: Data, weights: Array | None, name: str, is_new: bool
@@ -87,8 +119,8 @@ class Network(BaseEstimator):
         raise NotImplementedError
 
     def _choose_loss(self) -> str:
-        """The core's name for the loss; sets ``out_activation_``."""
-        raise NotImplementedError
+        """The core's name for the loss."""
+        return "squares"
 
     def _validation_score(self, scores: Array, examples: Examples) -> float:
         raise NotImplementedError
@@ -98,10 +130,7 @@ class Network(BaseEstimator):
         return math.nan if are_all_equal(examples.y) else 0.0
 
     def _design(self) -> Architecture:
-        hidden = check_hidden_sizes(self.hidden_layer_sizes)
-        activations = [check_activation(self.activation)] * len(hidden)
-        sizes = (self.n_features_in_, *hidden, self.n_outputs_)
-        return Architecture(sizes, (*activations, "identity"))
+        raise NotImplementedError
 
     def _fit(
         self,
@@ -114,13 +143,10 @@ class Network(BaseEstimator):
         is_partial: bool = False,
         knows_targets: bool = False,
     ) -> Self:
-        plan = Plan.of(self)
-        if is_partial and plan.stops_early:
-            raise ValueError("partial_fit does not support early_stopping=True; turn it off.")
-        continues = (check_flag("warm_start", self.warm_start) or is_partial) and hasattr(
-            self, "coefs_"
-        )
-        rows = self._read_rows(X, continues, np.float64 if plan.rule == "lbfgs" else None)
+        check_combination(self, is_partial)
+        self._check_freeze()
+        continues = (self.warm_start or is_partial) and hasattr(self, "coefs_")
+        rows = self._read_rows(X, continues, np.float64 if self.solver == "lbfgs" else None)
         is_idle = is_partial and continues and _is_weightless(sample_weight, len(rows))
         weights = None if is_idle else check_weights(sample_weight, len(rows))
         training = self._read_targets(rows, y, weights, "y", not (continues or knows_targets))
@@ -129,36 +155,30 @@ class Network(BaseEstimator):
         group_of_row = group_codes(groups, len(rows))
         seed = self._course.seed if continues else draw_seed(self.random_state)
         held_out = self._read_validation(*validation, rows.dtype)
-        if held_out is None and plan.stops_early:
-            training, held_out = split(training, plan.validation_fraction, seed, group_of_row)
+        if held_out is None and self.early_stopping:
+            training, held_out = split(training, self.validation_fraction, seed, group_of_row)
 
-        architecture = self._design()
-        if continues and architecture != self._architecture:
-            raise ValueError(
-                f"Training cannot carry on with other layers than the fitted ones, of sizes "
-                f"{self._architecture.sizes[1:-1]} and the same activation. Fit a clone instead."
-            )
-        require_memory(
-            8.0 * 8 * architecture.n_parameters(),
-            f"Training a network of sizes {architecture.sizes}",
-            "Make hidden_layer_sizes smaller.",
-        )
-        loss, threads = self._choose_loss(), thread_count(self.n_jobs)
+        architecture, loss = self._checked_design(continues), self._choose_loss()
+        self.out_activation_ = _OUTPUT_UNITS[loss]
         if not continues:
             # A stream's first rows need not show the spread of those to come.
             self._scales = Scales() if is_partial else Scales.of(training, loss)
-        self._scales, usual_weight = self._scales.weighing(training, is_partial)
-        n_frozen = self._count_frozen(architecture)
-        problem = Problem(
-            architecture, loss, training, plan, n_frozen, threads, self._scales, usual_weight
-        )
+        self._scales, usual = self._scales.weighing(training, is_partial)
+        # Parameters that a callback sets must not reach a fit that is under way.
+        plan = self if self.callback is None else copy.copy(self)
+        problem = Problem(plan, architecture, loss, training, self._scales, self.freeze, usual)
         judge = None
         if held_out is not None:
-            held_out = held_out.gathered()
-            judged = Problem(architecture, loss, held_out, plan, 0, threads, self._scales)
+            judged = Problem(plan, architecture, loss, held_out, self._scales)
             judge = Judge(judged, self._validation_score, self._constant_score(held_out))
         self._train(problem, judge, seed, continues, is_partial)
         return self
+
+    def _check_freeze(self) -> None:
+        if self.pretrained is not None:
+            check_integer("freeze", self.freeze, 0, len(self.pretrained.architecture.activations))
+        elif self.freeze:
+            raise ParameterError("freeze needs pretrained layers; see transfer_network.")
 
     def _read_rows(self, X: Data, continues: bool, dtype: Any) -> Array:
         if continues:
@@ -193,22 +213,27 @@ class Network(BaseEstimator):
             )
         return examples
 
-    def _count_frozen(self, architecture: Architecture) -> int:
-        if self.pretrained is None:
-            if check_integer("freeze", self.freeze, 0):
-                raise ParameterError("freeze needs pretrained layers; see transfer_network.")
-            return 0
-        if not isinstance(self.pretrained, PretrainedLayers):
-            raise ParameterError("pretrained is set by transfer_network; otherwise leave it None.")
-        self.pretrained.check_start_of(architecture)
-        return check_integer("freeze", self.freeze, 0, len(self.pretrained.architecture.sizes) - 1)
+    def _checked_design(self, continues: bool) -> Architecture:
+        architecture = self._design()
+        if continues and architecture != self._architecture:
+            raise ValueError(
+                f"Training cannot carry on with other layers than the fitted ones, of sizes "
+                f"{self._architecture.sizes[1:-1]} and the same activation. Fit a clone instead."
+            )
+        require_memory(
+            8.0 * 8 * architecture.n_parameters(),
+            f"Training a network of sizes {architecture.sizes}",
+            "Make hidden_layer_sizes smaller.",
+        )
+        if self.pretrained is not None:
+            self.pretrained.check_start_of(architecture)
+        return architecture
 
     def _train(
         self, problem: Problem, judge: Judge | None, seed: int, continues: bool, is_partial: bool
     ) -> None:
-        plan = problem.plan
-        n_starts = 1 if continues or is_partial else plan.n_starts
-        most_epochs = 1 if is_partial else plan.most_epochs
+        n_starts = 1 if continues or is_partial else self.n_init
+        most_epochs = 1 if is_partial else self.max_iter
         best, best_verdict = None, Verdict()
         with progress_bar(self.verbose, n_starts * most_epochs, "network", "epoch") as bar:
 
@@ -223,7 +248,7 @@ class Network(BaseEstimator):
 
             for start in range(n_starts):
                 weights, course, history = (
-                    self._resume(plan)
+                    self._resume(problem.rule)
                     if continues
                     else self._begin(problem, seed, start, is_partial)
                 )
@@ -253,12 +278,12 @@ class Network(BaseEstimator):
             weights[-self.n_outputs_ :] += first_biases(problem.examples, problem.loss)
         if self.pretrained is not None:
             weights[: len(self.pretrained.weights)] = self.pretrained.weights
-        return weights, Course(seed, problem.plan.rule), History([], [], [])
+        return weights, Course(seed, problem.rule), History()
 
-    def _resume(self, plan: Plan) -> tuple[Array, Course, History]:
+    def _resume(self, rule: str) -> tuple[Array, Course, History]:
         course = self._course
-        if course.rule != plan.rule:
-            course = Course(course.seed, plan.rule, rows_seen=course.rows_seen)
+        if course.rule != rule:
+            course = Course(course.seed, rule, rows_seen=course.rows_seen)
         history = History(
             list(self.loss_curve_),
             list(self.validation_loss_curve_ or ()),
@@ -280,7 +305,7 @@ class Network(BaseEstimator):
         self.loss_ = history.losses[history.kept_epoch - 1]
         self.validation_loss_curve_ = list(history.validation_losses) or None
         self.validation_scores_ = list(history.validation_scores) or None
-        stops_early = training.plan.stops_early
+        stops_early = training.plan.early_stopping
         best_loss = self._course.best_loss * training.problem.loss_unit
         self.best_loss_ = None if stops_early else best_loss
         self.best_validation_score_ = training.best_verdict.score if stops_early else None

@@ -1,127 +1,158 @@
-"""A network's training parameters, checked."""
+"""The training parameters that all networks share."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import KW_ONLY
+from numbers import Real
+from typing import Annotated, Any, Literal
 
-from brisklearn._runtime.checks import (
-    ParameterError,
-    check_choice,
-    check_flag,
-    check_integer,
-    check_real,
-)
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import warn
+from brisklearn._runtime.valid import (
+    Count,
+    Function,
+    Jobs,
+    Kind,
+    NonNegative,
+    Positive,
+    Probability,
+    Range,
+    Seed,
+    Verbose,
+)
+from brisklearn.base import BaseEstimator
 
-_SCHEDULES = ("constant", "invscaling", "adaptive", "cosine", "bold_driver")
-_USUAL_BATCH = 200
-# Each parameter's default, and the solvers or schedule that read it.
+_Schedule = Literal["constant", "invscaling", "adaptive", "cosine", "bold_driver"]
+_BelowOne = Annotated[float, Range(0, 1)]
+_Infinity = Annotated[float, Kind("inf", lambda n: isinstance(n, Real) and n == math.inf)]
+# The solvers or the schedule that read each parameter.
 _READERS = {
-    "batch_size": ("auto", ("sgd", "adam")),
-    "learning_rate": ("constant", ("sgd", "adam")),
-    "learning_rate_init": (1e-3, ("sgd", "adam")),
-    "momentum": (0.9, ("sgd",)),
-    "nesterovs_momentum": (True, ("sgd",)),
-    "beta_1": (0.9, ("adam",)),
-    "beta_2": (0.999, ("adam",)),
-    "epsilon": (1e-8, ("adam",)),
-    "max_fun": (15000, ("lbfgs",)),
-    "power_t": (0.5, ("invscaling",)),
+    "batch_size": ("sgd", "adam"),
+    "learning_rate": ("sgd", "adam"),
+    "learning_rate_init": ("sgd", "adam"),
+    "momentum": ("sgd",),
+    "nesterovs_momentum": ("sgd",),
+    "beta_1": ("adam",),
+    "beta_2": ("adam",),
+    "epsilon": ("adam",),
+    "max_fun": ("lbfgs",),
+    "power_t": ("invscaling",),
 }
 
 
-def unused_parameters(model: Any) -> dict[str, Any]:
+class Plan(BaseEstimator):
+    """How a network is trained.
+
+    Parameters
+    ----------
+    solver
+        Adam and stochastic gradient descent learn from mini-batches. L-BFGS uses all rows at once,
+        and suits small tables.
+    alpha
+        The L2 penalty: ``alpha / 2 * sum(w**2)`` joins each batch's summed loss.
+    l1_alpha
+        The L1 penalty: ``l1_alpha * sum(abs(w))`` joins each batch's summed loss.
+    dropout
+        The chance that a hidden unit is silenced for a training row.
+    batch_size
+        The rows in a mini-batch. "auto" means 200, and 1 updates the weights after every row.
+    learning_rate
+        The schedule of SGD and Adam. "invscaling" lowers the rate with the rows seen, "adaptive"
+        divides it by 5 whenever training stalls, and "cosine" falls to zero over ``max_iter``
+        epochs. "bold_driver" raises it by 5% after an epoch that lowered the loss; any other epoch
+        is undone, and the rate halved.
+    learning_rate_init
+        The learning rate at the start.
+    power_t
+        The exponent of "invscaling".
+    max_iter
+        The most epochs, or iterations of L-BFGS.
+    max_fun
+        The most evaluations of the loss by L-BFGS.
+    shuffle
+        Take the rows in a new random order in each epoch.
+    tol
+        The least improvement of the loss, or of the validation score, that counts. For L-BFGS it
+        bounds the gradient. Where a constant prediction has a loss under 0.5, it shrinks in
+        proportion.
+    n_iter_no_change
+        Training ends after more than this many epochs in a row that improved by less than ``tol``.
+    warm_start
+        Let ``fit`` carry on from the last fit, with its weights and the optimiser's state.
+    momentum
+        The μ of SGD: v ← μv − η∇E, and w ← w + v.
+    nesterovs_momentum
+        Use Nesterov's form of SGD's momentum.
+    beta_1, beta_2
+        How slowly Adam's running means of the gradient, and of its square, forget.
+    epsilon
+        Keeps Adam's divisor away from zero.
+    early_stopping
+        Watch the score on validation rows, and keep the weights of the best epoch. Until the score
+        beats that of a constant prediction, the loss on those rows decides.
+    validation_fraction
+        The share of the rows that early stopping holds out, unless ``fit`` is given ``X_val``.
+    n_init
+        The number of starts, of which the best by validation score, else by loss, is kept.
+    callback
+        Called with the model after each epoch; returning True ends training, restarts included.
+    """
+
+    _: KW_ONLY
+    solver: Literal["adam", "sgd", "lbfgs"] = "adam"
+    alpha: NonNegative = 1e-4
+    l1_alpha: NonNegative = 0.0
+    dropout: _BelowOne = 0.0
+    batch_size: Literal["auto"] | Count = "auto"
+    learning_rate: _Schedule = "constant"
+    learning_rate_init: Positive = 1e-3
+    power_t: NonNegative = 0.5
+    max_iter: Count = 200
+    shuffle: bool = True
+    random_state: Seed = None
+    tol: NonNegative = 1e-4
+    verbose: Verbose = False
+    warm_start: bool = False
+    momentum: Probability = 0.9
+    nesterovs_momentum: bool = True
+    early_stopping: bool = False
+    validation_fraction: _BelowOne = 0.1
+    beta_1: _BelowOne = 0.9
+    beta_2: _BelowOne = 0.999
+    epsilon: Positive = 1e-8
+    n_iter_no_change: Count | _Infinity = 10
+    max_fun: Count = 15000
+    n_init: Count = 1
+    callback: Function | None = None
+    n_jobs: Jobs = None
+
+
+def schedule_of(plan: Plan) -> str:
+    return "constant" if plan.solver == "lbfgs" else plan.learning_rate
+
+
+def unused_parameters(plan: Plan) -> dict[str, Any]:
     """The defaults of the parameters that were changed to no effect."""
-    schedule = None if model.solver == "lbfgs" else model.learning_rate
+    solver, schedule = plan.solver, schedule_of(plan)
     return {
         name: default
-        for name, (default, readers) in _READERS.items()
-        if getattr(model, name) != default
-        and model.solver not in readers
+        for name, readers in _READERS.items()
+        if getattr(plan, name) != (default := getattr(Plan, name))
+        and solver not in readers
         and schedule not in readers
     }
 
 
-@dataclass(frozen=True)
-class Plan:
-    """The core reads the fields up to ``shuffles`` by name, but for the penalties."""
-
-    rule: str  # "momentum", "nesterov", "adam" or "lbfgs"
-    momentum: float  # Adam's first decay
-    second_decay: float
-    epsilon: float
-    l2: float
-    l1: float
-    dropout: float
-    batch_size: int
-    shuffles: bool
-    schedule: str
-    rate: float
-    power: float
-    most_epochs: int
-    most_evaluations: int
-    tolerance: float
-    patience: float
-    stops_early: bool
-    validation_fraction: float
-    n_starts: int
-
-    @classmethod
-    def of(cls, model: Any) -> Plan:
-        solver = check_choice("solver", model.solver, ("adam", "sgd", "lbfgs"))
-        schedule = check_choice("learning_rate", model.learning_rate, _SCHEDULES)
-        is_nesterov = check_flag("nesterovs_momentum", model.nesterovs_momentum)
-        momentum = check_real("momentum", model.momentum, 0, 1, "[]")
-        first_decay = check_real("beta_1", model.beta_1, 0, 1)
-        dropout = check_real("dropout", model.dropout, 0, 1)
-        if dropout and solver == "lbfgs":
-            raise ParameterError("dropout needs solver='sgd' or 'adam'; L-BFGS needs a fixed loss.")
-        if not (model.callback is None or callable(model.callback)):
-            raise ParameterError(f"callback must be a function or None, got {model.callback!r}.")
-        if isinstance(model.batch_size, str):
-            check_choice("batch_size", model.batch_size, ("auto",))
-            batch_size = _USUAL_BATCH
-        else:
-            batch_size = check_integer("batch_size", model.batch_size, 1)
-        plan = cls(
-            rule=solver if solver != "sgd" else "nesterov" if is_nesterov else "momentum",
-            momentum=first_decay if solver == "adam" else momentum,
-            second_decay=check_real("beta_2", model.beta_2, 0, 1),
-            epsilon=check_real("epsilon", model.epsilon, 0, ends="()"),
-            l2=check_real("alpha", model.alpha, 0),
-            l1=check_real("l1_alpha", model.l1_alpha, 0),
-            dropout=dropout,
-            batch_size=batch_size,
-            shuffles=check_flag("shuffle", model.shuffle),
-            schedule="constant" if solver == "lbfgs" else schedule,
-            rate=check_real("learning_rate_init", model.learning_rate_init, 0, ends="()"),
-            power=check_real("power_t", model.power_t, 0),
-            most_epochs=check_integer("max_iter", model.max_iter, 1),
-            most_evaluations=check_integer("max_fun", model.max_fun, 1),
-            tolerance=check_real("tol", model.tol, 0),
-            patience=math.inf
-            if model.n_iter_no_change == math.inf
-            else check_integer("n_iter_no_change", model.n_iter_no_change, 1),
-            stops_early=check_flag("early_stopping", model.early_stopping),
-            validation_fraction=check_real("validation_fraction", model.validation_fraction, 0, 1),
-            n_starts=check_integer("n_init", model.n_init, 1),
+def check_combination(plan: Plan, is_partial: bool) -> None:
+    if plan.dropout and plan.solver == "lbfgs":
+        raise ParameterError("dropout needs solver='sgd' or 'adam'; L-BFGS needs a fixed loss.")
+    if unused := unused_parameters(plan):
+        warn(
+            UserWarning,
+            f"With solver={plan.solver!r} and learning_rate={plan.learning_rate!r} there is no use "
+            f"for {', '.join(unused)}. Leave {'it' if len(unused) == 1 else 'them'} at the "
+            "default, or choose another solver or schedule.",
         )
-        if unused := unused_parameters(model):
-            warn(
-                UserWarning,
-                f"With solver={solver!r} and learning_rate={schedule!r} there is no use for "
-                f"{', '.join(unused)}. Leave {'it' if len(unused) == 1 else 'them'} at the "
-                "default, or choose another solver or schedule.",
-            )
-        return plan
-
-    def rate_at(self, epoch: int, rows_seen: int) -> float:
-        """The learning rate of a schedule that does not depend on how training has gone."""
-        if self.schedule == "invscaling":
-            return self.rate * math.exp(-self.power * math.log1p(rows_seen))
-        if self.schedule == "cosine":
-            phase = epoch % self.most_epochs / self.most_epochs
-            return self.rate * (1 + math.cos(math.pi * phase)) / 2
-        return self.rate
+    if is_partial and plan.early_stopping:
+        raise ValueError("partial_fit does not support early_stopping=True; turn it off.")

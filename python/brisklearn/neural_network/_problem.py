@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import functools
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
 from brisklearn.neural_network._layers import Architecture
-from brisklearn.neural_network._plan import Plan
+from brisklearn.neural_network._plan import Plan, schedule_of
 
 if TYPE_CHECKING:
     from brisklearn.neural_network._scales import Scales
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 # A loss this many times the data's squared scale has run away, though it is still finite.
 _RUNAWAY = 1e10
 _MOST_PASSES = 1000
+_USUAL_BATCH = 200
 _ROWS_IN_CHECKSUM = 64
 _ROWS_IN_VARIANCE = 2048
 
@@ -34,9 +37,6 @@ class Examples:
     @classmethod
     def of(cls, X: Array, y: Array, weights: Array | None) -> Examples:
         return cls(X, y, weights, np.arange(len(X)) if weights is None else weights.nonzero()[0])
-
-    def only(self, rows: Array) -> Examples:
-        return replace(self, rows=rows)
 
     def gathered(self) -> Examples:
         if len(self.rows) == len(self.X):
@@ -58,28 +58,32 @@ class Problem:
 
     def __init__(
         self,
+        plan: Plan,
         architecture: Architecture,
         loss: str,
         examples: Examples,
-        plan: Plan,
-        n_frozen: int,
-        threads: int,
         scales: Scales,
+        n_frozen: int = 0,
         usual_weight: float | None = None,
     ) -> None:
         examples, mean_weight = scales.apply(examples), examples.mean_weight()
         self.architecture, self.examples, self.plan = architecture, examples, plan
-        self.loss, self.n_frozen, self.threads = loss, n_frozen, threads
+        self.loss, self.n_frozen, self.threads = loss, n_frozen, thread_count(plan.n_jobs)
         self.scales, usual_weight = scales, usual_weight or mean_weight
+        sgd_rule = "nesterov" if plan.nesterovs_momentum else "momentum"
+        self.rule = sgd_rule if plan.solver == "sgd" else plan.solver
+        self.schedule, n_rows = schedule_of(plan), len(examples.rows)
+        wanted = _USUAL_BATCH if plan.batch_size == "auto" else plan.batch_size
+        self.batch_size = n_rows if plan.solver == "lbfgs" else min(wanted, n_rows)
         ratio = min(mean_weight / usual_weight, _MOST_PASSES)
         self.share = min(1.0, ratio)
         # A longer gradient is less noisy than more passes, but only Adam is sure to bear it.
-        self.passes = max(1, int(ratio**0.5 if plan.rule == "adam" else ratio))
+        self.passes = max(1, int(ratio**0.5 if self.rule == "adam" else ratio))
         heaviness = max(1.0, ratio / self.passes)
         self.loss_unit = scales.of_loss / heaviness
         # Against the penalties a batch weighs at least one row, or they would swamp tiny weights.
         penalised_weight = max(usual_weight, 1 / self.batch_size)
-        self.l2, self.l1 = plan.l2 / penalised_weight, plan.l1 / penalised_weight
+        self.l2, self.l1 = plan.alpha / penalised_weight, plan.l1_alpha / penalised_weight
         self._weights = None if examples.weights is None else examples.weights / mean_weight
         self.trainer = _core.NetworkTrainer(
             architecture.sizes,
@@ -90,14 +94,23 @@ class Problem:
             self._weights,
             examples.rows,
             n_frozen,
-            threads,
+            self.threads,
             heaviness / scales.counts,
         )
 
-    @property
-    def batch_size(self) -> int:
-        n_rows = len(self.examples.rows)
-        return n_rows if self.plan.rule == "lbfgs" else min(self.plan.batch_size, n_rows)
+    def run_epoch(self, rate: float, seed: int, epoch: int, steps: int) -> float:
+        """The mean penalised loss of one pass, after so many earlier ``steps``."""
+        plan = self.plan
+        optimizer = SimpleNamespace(
+            rule=self.rule,
+            momentum=plan.beta_1 if self.rule == "adam" else plan.momentum,
+            second_decay=plan.beta_2,
+            epsilon=plan.epsilon,
+            dropout=plan.dropout,
+            batch_size=self.batch_size,
+            shuffles=plan.shuffle,
+        )
+        return self.trainer.run_epoch(optimizer, rate, self.l2, self.l1, seed, epoch, steps)
 
     @functools.cached_property
     def constant_loss(self) -> float:
@@ -134,10 +147,10 @@ class Problem:
         examples, plan = self.examples, self.plan
         n_rows = len(examples.rows)
         sample = examples.rows[:: -(-n_rows // _ROWS_IN_CHECKSUM)]
-        settings = [n_rows, self.batch_size, self.n_frozen, plan.l2, plan.l1, plan.dropout]
-        scales = [plan.rate, examples.mean_weight()]
+        settings = [n_rows, self.batch_size, self.n_frozen, plan.alpha, plan.l1_alpha, plan.dropout]
+        scales = [plan.learning_rate_init, examples.mean_weight()]
         numbers = np.concatenate([settings, scales, examples.X[sample], examples.y[sample]], None)
-        return zlib.crc32(f"{self.loss} {plan.schedule}".encode() + numbers.astype("<f8").tobytes())
+        return zlib.crc32(f"{self.loss} {self.schedule}".encode() + numbers.astype("<f8").tobytes())
 
     def objective(self, flat: Array, gradient: Array | None = None) -> float:
         """The penalised loss on all rows. Its gradient is written to ``gradient``, if given."""
@@ -167,14 +180,14 @@ class Problem:
     def divergence(self) -> ValueError:
         inputs, targets = self._magnitudes()
         inputs, targets = inputs * self.scales.inputs, targets * self.scales.of_targets
-        is_stepwise = self.plan.rule != "lbfgs"
+        has_rate, rate = self.rule != "lbfgs", self.plan.learning_rate_init
         return ValueError(
             "Training diverged"
-            + f" at the learning rate learning_rate_init={self.plan.rate:g}" * is_stepwise
+            + f" at the learning rate learning_rate_init={rate:g}" * has_rate
             + f", with inputs as large as {inputs:.3g}"
             + f" and targets as large as {targets:.3g}" * (targets > 1)
             + ". Scale the data to about 1, for example with preprocessing.StandardScaler"
-            + ", or lower the learning rate" * is_stepwise
+            + ", or lower the learning rate" * has_rate
             + "."
         )
 

@@ -2,33 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Self
+from typing import Literal, Self
 
 import numpy as np
 
-from brisklearn._base.fitting import fitting, store_parameters
+from brisklearn._base.fitting import fitting
 from brisklearn._input.features import predict_matrix
 from brisklearn._input.targets import check_targets
-from brisklearn._runtime.checks import check_choice
 from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
 from brisklearn.base import RegressorMixin
-from brisklearn.neural_network._network import Network, has_steps
+from brisklearn.neural_network._network import has_steps
+from brisklearn.neural_network._perceptron import Perceptron
 from brisklearn.neural_network._problem import Examples
 
 
-class MLPRegressor(RegressorMixin, Network):
+class MLPRegressor(RegressorMixin, Perceptron):
     """A multilayer perceptron for one or more quantities. Scale the inputs first.
 
-    The other parameters and the attributes are those of ``MLPClassifier``; the validation score
-    is R².
+    The network computes in float32 if ``X`` is float32, and otherwise, or with L-BFGS, in float64.
+    The validation score is R².
 
     Parameters
     ----------
-    loss : "squared_error" or "poisson"
+    loss
         Half the squared error, or for counts half the Poisson deviance of an exponential output;
         either is summed over the outputs.
 
@@ -40,64 +38,9 @@ class MLPRegressor(RegressorMixin, Network):
     [0.5]
     """
 
-    loss: str
-
-    def __init__(
-        self,
-        loss: str = "squared_error",
-        hidden_layer_sizes: Any = (100,),
-        activation: str = "relu",
-        *,
-        solver: str = "adam",
-        alpha: float = 1e-4,
-        l1_alpha: float = 0.0,
-        dropout: float = 0.0,
-        batch_size: int | str = "auto",
-        learning_rate: str = "constant",
-        learning_rate_init: float = 1e-3,
-        power_t: float = 0.5,
-        max_iter: int = 200,
-        shuffle: bool = True,
-        random_state: Seed = None,
-        tol: float = 1e-4,
-        verbose: bool | int = False,
-        warm_start: bool = False,
-        momentum: float = 0.9,
-        nesterovs_momentum: bool = True,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        beta_1: float = 0.9,
-        beta_2: float = 0.999,
-        epsilon: float = 1e-8,
-        n_iter_no_change: int = 10,
-        max_fun: int = 15000,
-        n_init: int = 1,
-        callback: Callable[[Any], object] | None = None,
-        n_jobs: int | None = None,
-        pretrained: Any = None,
-        freeze: int = 0,
-    ) -> None:
-        store_parameters(self, locals())
+    loss: Literal["squared_error", "poisson"] = "squared_error"
 
     _traits = with_traits(multi_output=True)
-
-    def fit(
-        self,
-        X: Data,
-        y: Data,
-        sample_weight: Data = None,
-        *,
-        groups: Data = None,
-        X_val: Data = None,
-        y_val: Data = None,
-        sample_weight_val: Data = None,
-    ) -> Self:
-        """Learn from ``y`` of shape (n_samples,) or (n_samples, n_outputs).
-
-        Early stopping watches ``X_val`` and ``y_val`` if they are given, else a share of ``X``,
-        which takes whole ``groups``.
-        """
-        return self._fit(X, y, sample_weight, (X_val, y_val, sample_weight_val), groups)
 
     @available_if(has_steps, "Use solver='sgd' or 'adam'.")
     @fitting
@@ -120,9 +63,7 @@ class MLPRegressor(RegressorMixin, Network):
         return Examples.of(X, targets, weights)
 
     def _choose_loss(self) -> str:
-        is_poisson = check_choice("loss", self.loss, ("squared_error", "poisson")) == "poisson"
-        self.out_activation_ = "exp" if is_poisson else "identity"
-        return "poisson" if is_poisson else "squares"
+        return "poisson" if self.loss == "poisson" else "squares"
 
     def _outputs(self, scores: Array) -> Array:
         return np.exp(scores) if self.out_activation_ == "exp" else scores

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ class Course:
     """All that training needs, beside the weights and the curves, to carry on where it stopped."""
 
     seed: int
-    rule: str  # the plan's, which gives the two arrays their meaning
+    rule: str  # the problem's, which gives the two arrays their meaning
     steps: int = 0
     rows_seen: int = 0
     rate_factor: float = 1.0  # set by the adaptive and bold-driver schedules
@@ -49,9 +49,9 @@ class Course:
 class History:
     """One entry per epoch. The validation curves are NaN for epochs that had no such rows."""
 
-    losses: list[float]
-    validation_losses: list[float]
-    validation_scores: list[float]
+    losses: list[float] = field(default_factory=list)
+    validation_losses: list[float] = field(default_factory=list)
+    validation_scores: list[float] = field(default_factory=list)
     kept_epoch: int = 0
 
 
@@ -89,7 +89,7 @@ class Training:
         """The weights and the optimiser's state, fetched from the core only when needed."""
         if not self._is_read:
             read = self.problem.trainer.read
-            second_moment = read("second_moment") if self.plan.rule == "adam" else None
+            second_moment = read("second_moment") if self.plan.solver == "adam" else None
             self._weights = read("weights")
             self.course = replace(
                 self.course, velocity=read("velocity"), second_moment=second_moment
@@ -100,7 +100,7 @@ class Training:
     def _load(self, weights: Array, course: Course) -> None:
         self._weights, self.course, self._is_read = weights, course, True
         slots = {"weights": weights, "velocity": course.velocity}
-        if self.plan.rule == "adam":
+        if self.plan.solver == "adam":
             slots["second_moment"] = course.second_moment
         for slot, values in slots.items():
             flat = np.zeros_like(weights) if values is None else values.astype(weights.dtype)
@@ -115,20 +115,19 @@ class Training:
 
     def run_one_epoch(self) -> None:
         self.course = replace(self.course, problem_checksum=None)
-        if self.plan.schedule == "adaptive":
+        if self.problem.schedule == "adaptive":
             self._tolerance_unit = self.problem.tolerance_unit
         self._run_epochs(1)
-        self.finite_state()
 
     def run(self) -> None:
         self.course = self.course.facing(self.problem.checksum())
         self._best = (self._weights, self.course, self.history.kept_epoch)
         self._schedule_start = len(self.history.losses)
         self._tolerance_unit = self.problem.tolerance_unit
-        if self.plan.rule == "lbfgs":
-            self._run_lbfgs(self.plan.most_epochs)
+        if self.plan.solver == "lbfgs":
+            self._run_lbfgs()
         else:
-            self._run_epochs(self.plan.most_epochs)
+            self._run_epochs(self.plan.max_iter)
         if not (self.shortfall or self.was_called_off):
             self.shortfall = self._false_convergence()
         if self._validate is not None:
@@ -139,7 +138,7 @@ class Training:
     def _false_convergence(self) -> str | None:
         constant, losses = self.problem.constant_loss, self.history.losses
         has_learned = losses[-1] < 0.9 * losses[0] or self._last_loss < constant / 2
-        if self.plan.schedule == "invscaling" and not has_learned:
+        if self.problem.schedule == "invscaling" and not has_learned:
             return (
                 f"learning_rate='invscaling' lowered the rate to {self._rate():.1e} before much "
                 "was learned. Raise learning_rate_init, lower power_t, or choose another schedule"
@@ -159,7 +158,7 @@ class Training:
 
     def _run_epochs(self, most_epochs: int) -> None:
         self._load(self._weights, self.course)
-        is_bold = self.plan.schedule == "bold_driver"
+        is_bold = self.problem.schedule == "bold_driver"
         loss = self.problem.objective(self._weights) if is_bold else 0.0
         for _ in range(most_epochs):
             loss, counts = self._bold_epoch(loss) if is_bold else (self._epoch(), True)
@@ -169,20 +168,22 @@ class Training:
         self.shortfall = f"it reached max_iter={most_epochs}. {_MEND}"
 
     def _rate(self) -> float:
-        if self.plan.schedule in ("adaptive", "bold_driver"):
-            return self.plan.rate * self.course.rate_factor
-        epoch = len(self.history.losses) - self._schedule_start
-        return self.plan.rate_at(epoch, self.course.rows_seen)
+        plan, first = self.plan, self.plan.learning_rate_init
+        if plan.learning_rate == "invscaling":
+            return first * math.exp(-plan.power_t * math.log1p(self.course.rows_seen))
+        if plan.learning_rate == "cosine":
+            epoch = len(self.history.losses) - self._schedule_start
+            return first * (1 + math.cos(math.pi * (epoch % plan.max_iter / plan.max_iter))) / 2
+        return first if plan.learning_rate == "constant" else first * self.course.rate_factor
 
     def _epoch(self) -> float:
         problem, n_rows = self.problem, len(self.problem.examples.rows)
         before = self.state() if problem.share < 1 else None
         course, epoch = self.course, len(self.history.losses)
         self._is_read = False
-        rule = (self.plan, self._rate(), problem.l2, problem.l1)
         losses, steps = [], course.steps
         for turn in range(problem.passes):
-            losses.append(problem.trainer.run_epoch(*rule, course.seed ^ turn, epoch, steps))
+            losses.append(problem.run_epoch(self._rate(), course.seed ^ turn, epoch, steps))
             steps += math.ceil(n_rows / problem.batch_size)
         self.course = replace(course, steps=steps, rows_seen=course.rows_seen + n_rows)
         if before is not None:
@@ -222,7 +223,7 @@ class Training:
         self._last_loss = loss
         history.losses.append(loss * self.problem.loss_unit)
         history.kept_epoch = len(history.losses)
-        least_fall = self.plan.tolerance * self._tolerance_unit
+        least_fall = self.plan.tol * self._tolerance_unit
         if self._validate is None:
             has_improved = loss <= course.best_loss - least_fall
             if history.validation_scores:
@@ -236,7 +237,7 @@ class Training:
             history.validation_scores += [*gap, verdict.score]
             gain = verdict.gain_over(self.best_verdict)
             is_by_score = verdict.beats_constant or self.best_verdict.beats_constant
-            has_improved = gain >= (self.plan.tolerance if is_by_score else least_fall)
+            has_improved = gain >= (self.plan.tol if is_by_score else least_fall)
         stalled = 0 if has_improved else course.stalled_epochs + counts
         self.course = replace(course, stalled_epochs=stalled, best_loss=min(loss, course.best_loss))
         if self._validate is not None and gain > 0:
@@ -247,14 +248,14 @@ class Training:
 
     def _has_converged(self) -> bool:
         course = self.course
-        if course.stalled_epochs <= self.plan.patience:
+        if course.stalled_epochs <= self.plan.n_iter_no_change:
             return False
-        goes_on = self.plan.schedule == "adaptive" and self._rate() > _LEAST_ADAPTIVE_RATE
+        goes_on = self.problem.schedule == "adaptive" and self._rate() > _LEAST_ADAPTIVE_RATE
         factor = course.rate_factor * (_ADAPTIVE_FALL if goes_on else 1)
         self.course = replace(course, stalled_epochs=0, rate_factor=factor)
         return not goes_on
 
-    def _run_lbfgs(self, most_iterations: int) -> None:
+    def _run_lbfgs(self) -> None:
         from scipy.optimize import minimize
 
         first = self.problem.architecture.n_parameters(self.problem.n_frozen)
@@ -280,9 +281,9 @@ class Training:
                 raise StopIteration
 
         options = {
-            "maxiter": most_iterations,
-            "maxfun": self.plan.most_evaluations,
-            "gtol": self.plan.tolerance,
+            "maxiter": self.plan.max_iter,
+            "maxfun": self.plan.max_fun,
+            "gtol": self.plan.tol,
         }
         with single_threaded_blas():
             result = minimize(
@@ -298,5 +299,5 @@ class Training:
             self._record(self.problem.objective(self._weights), True)
         if result.status != 0 and not was_stopped:
             self.shortfall = (
-                f"L-BFGS ended with {result.message!r} (max_iter={most_iterations}). {_MEND}"
+                f"L-BFGS ended with {result.message!r} (max_iter={self.plan.max_iter}). {_MEND}"
             )

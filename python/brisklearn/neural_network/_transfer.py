@@ -27,9 +27,12 @@ def transfer_network(
 
     Parameters
     ----------
-    model : a fitted network
-    freeze : how many of the hidden layers, counted from the input, stay as they are
-    **params : parameters to change
+    model : MLPClassifier, MLPRegressor or Autoencoder
+        The fitted network whose hidden layers are taken.
+    freeze : int, default=0
+        How many of the hidden layers, counted from the input, stay as they are.
+    **params
+        Parameters of the new network that differ from ``model``'s.
 
     Examples
     --------

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def split(
     if y.ndim == 2 and are_all_equal(y[left]):
         is_other = (y != y[left[0]]).any(axis=1).astype(np.int32)
         kept, left = hold_out(rows, is_other, fraction, seed, groups, weights)
-    return examples.only(kept), examples.only(left)
+    return replace(examples, rows=kept), replace(examples, rows=left).gathered()
 
 
 @dataclass
@@ -45,13 +45,11 @@ class Verdict:
         return other.loss - self.loss
 
 
+@dataclass(frozen=True)
 class Judge:
-    """``constant_score`` is the best that equal predictions get; NaN where scores are undefined."""
-
-    def __init__(
-        self, problem: Problem, score: Callable[[Array, Examples], float], constant_score: float
-    ) -> None:
-        self.problem, self._score, self._constant_score = problem, score, constant_score
+    problem: Problem
+    score: Callable[[Array, Examples], float]
+    constant_score: float  # the best that equal predictions get; NaN where scores are undefined
 
     def __call__(self, weights: Array) -> Verdict:
         problem = self.problem
@@ -59,10 +57,10 @@ class Judge:
         loss = problem.trainer.evaluate(False)
         if not math.isfinite(loss):
             raise problem.divergence()
-        if math.isnan(self._constant_score):
+        if math.isnan(self.constant_score):
             return Verdict(loss, math.nan)
         n_layers = len(problem.architecture.activations)
         network = problem.architecture.compile(weights)
         outputs = network.forward(problem.examples.X, 0, n_layers, problem.threads)
-        score = self._score(outputs, problem.examples)
-        return Verdict(loss, score, score > self._constant_score)
+        score = self.score(outputs, problem.examples)
+        return Verdict(loss, score, score > self.constant_score)
