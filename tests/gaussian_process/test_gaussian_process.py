@@ -8,7 +8,7 @@ import pytest
 from sklearn import gaussian_process as theirs
 
 from allocations import traced_memory
-from brisklearn._runtime.memory import physical_memory
+from brisklearn._runtime.memory import memory_limit
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.gaussian_process import GaussianProcessRegressor, kernels
 from brisklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
@@ -185,7 +185,7 @@ def test_too_many_rows_are_refused_with_a_limit_that_is_true():
     points = np.random.default_rng(2).uniform(size=(300, 3))
     with traced_memory() as memory:
         GaussianProcessRegressor().fit(points[:, :2], points.sum(axis=1))
-    assert 0.5 < memory.peak * (limit / 300) ** 2 / physical_memory() < 1
+    assert 0.5 < memory.peak * (limit / 300) ** 2 / memory_limit() < 1
 
 
 @pytest.mark.parametrize("kernel", [None, 1.0 * RBF() + WhiteKernel()])

@@ -181,6 +181,6 @@ def test_labels_are_predicted_without_a_table_of_rows_by_classes(monkeypatch):
         labels = model.predict(X)
     assert_array_equal(labels, np.arange(20_000) % 500)
     assert memory.peak < 20e6
-    monkeypatch.setattr("brisklearn._runtime.memory.physical_memory", lambda: 5 * 10**7)
+    monkeypatch.setattr("brisklearn._runtime.memory.memory_limit", lambda: 5 * 10**7)
     with pytest.raises(MemoryError, match="use predict"):
         model.predict_proba(np.tile(X, (4, 1)))

@@ -152,7 +152,7 @@ def test_bad_parameters_are_named(encoder, message):
 
 
 def test_a_dense_output_beyond_memory_is_refused(monkeypatch):
-    monkeypatch.setattr("brisklearn._runtime.memory.physical_memory", lambda: 10**8)
+    monkeypatch.setattr("brisklearn._runtime.memory.memory_limit", lambda: 10**8)
     with pytest.raises(MemoryError, match=r"'id'.*max_categories"):
         OneHotEncoder(sparse_output=False).fit_transform(pd.DataFrame({"id": range(5000)}))
 

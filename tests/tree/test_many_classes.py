@@ -158,7 +158,7 @@ def test_damaged_lists_of_classes_are_refused(field, value):
     ids=repr,
 )
 def test_probabilities_that_cannot_fit_are_refused_and_predict_works(model, monkeypatch):
-    monkeypatch.setattr("brisklearn._runtime.memory.physical_memory", lambda: 10**8)
+    monkeypatch.setattr("brisklearn._runtime.memory.memory_limit", lambda: 10**8)
     X = np.arange(20_000.0).reshape(-1, 1)
     model.fit(X[::5], np.arange(4000) // 4)
     with pytest.raises(MemoryError, match="use predict"):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def physical_memory() -> int:
+def memory_limit() -> int:
     """The most bytes that this process may have: the machine's, or its container's or job's."""
     import resource
 
@@ -31,7 +31,7 @@ def _control_group_limits(root: Path) -> Iterator[int]:
 
 def require_memory(n_bytes: float, what: str, mend: str) -> None:
     """The system may grant a request that it cannot meet, and end the process later."""
-    if n_bytes > 1e8 and n_bytes > (limit := physical_memory()):
+    if n_bytes > 1e8 and n_bytes > (limit := memory_limit()):
         raise MemoryError(
             f"{what} would take {n_bytes / 1e9:,.1f} GB, and this process may use "
             f"{limit / 1e9:,.1f} GB. {mend}"

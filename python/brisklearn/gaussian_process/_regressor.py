@@ -21,7 +21,7 @@ from brisklearn._runtime.checks import (
     check_real,
 )
 from brisklearn._runtime.fitted import check_fitted
-from brisklearn._runtime.memory import physical_memory, require_memory
+from brisklearn._runtime.memory import memory_limit, require_memory
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.traits import with_traits
@@ -306,7 +306,7 @@ def _check_noise(alpha: Data, n_rows: int) -> float | Array:
 def _refuse_too_many_rows(n_rows: int, kernel: Kernel) -> None:
     # The matrix and its workspace, and the distances and values that each radial kernel keeps.
     bytes_per_cell = 24 + 16 * sum(not leaf._is_variance for leaf in kernel._leaves())
-    most = math.isqrt(physical_memory() // bytes_per_cell)
+    most = math.isqrt(memory_limit() // bytes_per_cell)
     require_memory(
         bytes_per_cell * n_rows**2,
         f"A Gaussian process on {n_rows:,} rows",

@@ -13,7 +13,7 @@ from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._numeric.distances import Metric, check_precomputed
 from brisklearn._runtime.checks import ParameterError, check_choice, check_integer, check_real
 from brisklearn._runtime.fitted import check_fitted, frozen
-from brisklearn._runtime.memory import physical_memory, require_memory
+from brisklearn._runtime.memory import memory_limit, require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.traits import Traits
@@ -224,7 +224,7 @@ class NearestNeighbors(NeighborSearch):
         reach = math.sqrt(2 * radius) * (1 + 1e-12) if metric.name == "cosine" else radius
         most = len(queries) * self.n_samples_fit_
         if most > _NEIGHBORS_THAT_ALWAYS_FIT:
-            most = physical_memory() // _BYTES_PER_NEIGHBOR
+            most = memory_limit() // _BYTES_PER_NEIGHBOR
         threads = thread_count(self.n_jobs)
         try:
             if len(queries) * self.n_samples_fit_ > most:
