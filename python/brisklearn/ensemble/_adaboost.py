@@ -9,40 +9,40 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Iterator
-from typing import Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, Self
 
 import numpy as np
 
-from brisklearn._base.fitting import store_parameters
 from brisklearn._input.groups import group_codes
 from brisklearn._meta.routing import accepts_weights
 from brisklearn._meta.seeding import seeded_clone
 from brisklearn._numeric.links import softmax
-from brisklearn._runtime.checks import check_integer, check_real
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
-from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.types import Array, Data, Predictor
+from brisklearn._runtime.valid import Count, Positive, Verbose
 from brisklearn._trees.growth import Targets
 from brisklearn._trees.shares import require_room_for_shares
 from brisklearn._trees.structure import normalised
 from brisklearn.base import ClassifierMixin, clone
+from brisklearn.ensemble._committee import Copies, check_member
 from brisklearn.ensemble._members import (
-    Committee,
+    MemberInput,
     best_by_blocks,
     class_positions,
     fit_member,
     fit_on_copies,
+    in_parts,
     refuse_pairwise,
-    row_blocks,
     row_count,
     suited_to_draw,
     weighted_mean,
 )
-from brisklearn.ensemble._mixed_columns import lacking_rows, rows_by_kind
-from brisklearn.exceptions import ConvergenceWarning
+from brisklearn.ensemble._mixed_columns import rows_by_kind, with_every_kind
+from brisklearn.exceptions import ConvergenceWarning, UnsupportedParameterError
 from brisklearn.tree import DecisionTreeClassifier
 
 _LARGEST_RATE = 1e6
@@ -50,27 +50,31 @@ _LARGEST_RATE = 1e6
 _MOST_DRAWS_PER_ROUND = 10
 
 
+def _check_rate(name: str, rate: float) -> None:
+    if rate > _LARGEST_RATE:
+        raise UnsupportedParameterError(f"{name} must be at most {_LARGEST_RATE:g}, got {rate}.")
+
+
 def _fit_round(
-    template: Estimator,
-    X: Data,
+    template: Predictor,
+    X: MemberInput,
     labels: Array,
     weights: Array,
     groups: Array | None,
     rng: np.random.Generator,
-) -> Estimator:
-    member = seeded_clone(template, rng, reseed=True)
+) -> Predictor:
+    member: Any = seeded_clone(template, rng, reseed=True)
     if accepts_weights(member):
         if not weights.all():
             member = suited_to_draw(member, X, labels, labels[weights > 0])
         return fit_member(member, X, labels, weights, groups)
     refuse_pairwise(member)
     drawn = rng.choice(len(labels), len(labels), p=weights)
-    counts = np.bincount(drawn, minlength=len(labels))
-    counts[lacking_rows(rows_by_kind(X), counts)] = 1
+    counts = with_every_kind(np.bincount(drawn, minlength=len(labels)), rows_by_kind(X))
     return fit_on_copies(member, X, labels, counts, groups)
 
 
-class AdaBoostClassifier(ClassifierMixin, Committee):
+class AdaBoostClassifier(ClassifierMixin, Copies):
     """A weighted vote of classifiers, each fitted with more weight on the rows the last missed.
 
     Fitting ends early at a member that makes no error, which then outvotes all the others; at one
@@ -78,19 +82,25 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
 
     Parameters
     ----------
-    estimator : any classifier or pipeline; by default a tree with one split
-        It gets weights that sum to 1. If it takes none, it gets rows drawn by their weights.
+    estimator
+        Any classifier or pipeline; by default a decision stump, a tree with one split. It gets
+        weights that sum to 1. If it takes none, it gets rows drawn by their weights.
     n_estimators
         The most rounds.
     learning_rate
-        Multiplies each member's vote, and so the change in the rows' weights.
-    random_state, verbose
+        Multiplies each member's vote, and so the change in the rows' weights. At most a million.
 
     Attributes
     ----------
-    estimators_ : list of the fitted members
-    estimator_weights_, estimator_errors_ : ndarray of shape (len(estimators_),)
-    classes_, n_classes_, feature_importances_
+    estimator_weights_ : ndarray of shape (len(estimators_),)
+        Each member's vote.
+    estimator_errors_ : ndarray of shape (len(estimators_),)
+        The share of the weight, in its own round, of the rows that each member misses.
+    feature_importances_ : ndarray of shape (n_features,)
+        The members' importances, if they have any, weighted by their votes.
+    classes_
+    n_classes_ : int
+        The number of classes.
 
     Examples
     --------
@@ -99,31 +109,18 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
     'aaabbbaaa'
     """
 
-    estimator: Estimator
-    n_estimators: int
-    learning_rate: float
-    random_state: Seed
-    verbose: bool
+    _: KW_ONLY
+    n_estimators: Count = 50
+    learning_rate: Annotated[Positive, _check_rate] = 1.0
+    verbose: Verbose = False
 
-    def __init__(
-        self,
-        estimator: Estimator = None,
-        *,
-        n_estimators: int = 50,
-        learning_rate: float = 1.0,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        store_parameters(self, locals())
-
-    def _templates(self) -> list[Estimator]:
-        return [DecisionTreeClassifier(max_depth=1) if self.estimator is None else self.estimator]
+    def _default(self) -> Predictor:
+        return DecisionTreeClassifier(max_depth=1)
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Fit the members in turn, starting from ``sample_weight``; each gets the ``groups``."""
-        template = self._check_member(self._templates()[0])
-        n_rounds = check_integer("n_estimators", self.n_estimators, 1)
-        rate = check_real("learning_rate", self.learning_rate, 0, _LARGEST_RATE, "(]")
+        template = self._template()
+        check_member(template, "classifier", "estimator")
         rng = np.random.default_rng(draw_seed(self.random_state))
         X = self._fit_input(X, template)
         targets = Targets.of_classes(y, sample_weight, row_count(X), None)
@@ -132,16 +129,15 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
         labels = self.classes_[targets.values]
         groups = group_codes(groups, len(labels))
         n_tries = 1 if accepts_weights(template) else _MOST_DRAWS_PER_ROUND
+        weights = np.ones(len(labels)) if targets.weights is None else targets.weights
         with np.errstate(divide="ignore"):
-            logarithms = np.log(
-                np.ones(len(labels)) if targets.weights is None else targets.weights
-            )
+            logarithms = np.log(weights)
 
-        members: list[Estimator] = []
+        members: list[Predictor] = []
         votes: list[float] = []
         errors: list[float] = []
-        with progress_bar(self.verbose, n_rounds, "AdaBoost", "round") as bar:
-            for _ in range(n_rounds):
+        with progress_bar(self.verbose, self.n_estimators, "AdaBoost", "round") as bar:
+            for _ in range(self.n_estimators):
                 weights = softmax(logarithms)
                 for _ in range(n_tries):
                     member = _fit_round(template, X, labels, weights, groups, rng)
@@ -161,7 +157,7 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
                     break
                 # Only in the first round can the missed rows' weight be zero here.
                 log_odds = math.log1p(-error) - math.log(max(error, math.ulp(0)))
-                votes.append(rate * (log_odds + math.log(self.n_classes_ - 1)))
+                votes.append(self.learning_rate * (log_odds + math.log(self.n_classes_ - 1)))
                 logarithms = logarithms + votes[-1] * missed
                 logarithms -= logarithms.max()
         self.estimator_ = clone(template)
@@ -190,7 +186,7 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
             return False
         return beats_chance
 
-    def _tallies(self, X: Data) -> Iterator[tuple[Array, float]]:
+    def _tallies(self, X: MemberInput) -> Iterator[tuple[Array, float]]:
         """After each round, each class's votes and their total. The array is reused."""
         require_room_for_shares(row_count(X), self.n_classes_)
         tally, total = np.zeros((row_count(X), self.n_classes_)), 0.0
@@ -200,7 +196,7 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
             total += vote
             yield tally, total
 
-    def _last_tally(self, X: Data) -> tuple[Array, float]:
+    def _last_tally(self, X: MemberInput) -> tuple[Array, float]:
         return deque(self._tallies(X), maxlen=1)[0]
 
     def _margins(self, tally: Array, total: float) -> Array:
@@ -249,7 +245,7 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
         # Hold whichever is smaller: every class's votes, or every round's winners.
         if self.n_classes_ <= len(self.estimators_):
             return (self.classes_[tally.argmax(axis=1)] for tally, _ in self._tallies(X))
-        blocks = row_blocks(X, self.n_classes_)
+        blocks = in_parts(X, self.n_classes_)
         winners = [[tally.argmax(axis=1) for tally, _ in self._tallies(part)] for part in blocks]
         return (self.classes_[np.concatenate(stage)] for stage in zip(*winners, strict=True))
 
@@ -264,5 +260,6 @@ class AdaBoostClassifier(ClassifierMixin, Committee):
     def feature_importances_(self) -> Array:
         """The members' importances, weighted by their votes."""
         check_fitted(self)
-        each = (member.feature_importances_ for member in self.estimators_)
+        members: list[Any] = self.estimators_
+        each = (member.feature_importances_ for member in members)
         return normalised(weighted_mean(each, self.estimator_weights_))

@@ -2,160 +2,100 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from numbers import Integral
-from typing import Self
+from dataclasses import KW_ONLY, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from brisklearn import _core
-from brisklearn._base.fitting import store_parameters
-from brisklearn._input.frames import as_frame
 from brisklearn._input.groups import group_codes
-from brisklearn._meta.routing import accepts_weights
 from brisklearn._meta.seeding import seeded_clone
-from brisklearn._runtime.checks import ParameterError, check_flag, check_integer, check_real
+from brisklearn._runtime.checks import ParameterError, check_integer
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.seeds import draw_seed
-from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.traits import Traits
-from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.types import Array, Data, Predictor
+from brisklearn._runtime.valid import Count, Jobs, Positive, Share, Verbose
 from brisklearn._trees.growth import Targets
-from brisklearn._trees.model import CodedTable
 from brisklearn._trees.outputs import MeanRegressor, ShareClassifier, flat_if_single
 from brisklearn.base import clone
+from brisklearn.ensemble._bags import RowDraw, columns_of, draw_columns, fit_on_draw
+from brisklearn.ensemble._committee import Copies, check_member
 from brisklearn.ensemble._forest_base import check_continuation, count_draws
 from brisklearn.ensemble._members import (
-    Committee,
+    MemberInput,
     best_by_blocks,
-    fit_on_copies,
-    fit_on_rows,
     refuse_pairwise,
     row_count,
     rows_of,
     shares_of,
     weighted_mean,
 )
-from brisklearn.ensemble._mixed_columns import lacking_rows, rows_by_kind
+from brisklearn.ensemble._mixed_columns import rows_by_kind
 from brisklearn.ensemble._out_of_bag import OutOfBag, require_room_for_votes
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 
-@stored_as("ensemble.RowDraw")
-@dataclass(frozen=True, eq=False)
-class RowDraw:
-    """One member's rows, as the recipe that finds them again."""
+class Bagging(Copies):
+    """Copies of one estimator, each fitted on its own draw.
 
-    n_rows: int
-    weights: Array | None
-    size: int
-    replaces: bool
-    seed: int
+    Parameters
+    ----------
+    estimator
+        Any estimator or pipeline; by default a decision tree. Each copy gets new seeds. If it takes
+        ``sample_weight``, a row drawn twice has weight 2.
+    n_estimators
+        The number of members.
+    max_samples
+        The number of draws for each member, or as a float a share of the rows or of their total
+        weight. None draws as many as there are rows.
+    max_features
+        The number of columns, or as a float their share, drawn once for each member.
+    bootstrap
+        Whether rows are drawn with replacement. Otherwise all have the same chance, and their
+        weights go to the member.
+    bootstrap_features
+        Whether columns are drawn with replacement.
+    oob_score
+        Score each training row by the members that did not draw it. Rows count by their weights.
+    warm_start
+        Keep the fitted members, and add more up to ``n_estimators``.
+    n_jobs
+        How many members are fitted at once. By default one, which uses its own threads.
 
-    def counts(self) -> Array:
-        """How often each row is drawn."""
-        if self.replaces:
-            return _core.Bootstrap(self.n_rows, self.weights, self.size).counts(self.seed)
-        pool = np.arange(self.n_rows) if self.weights is None else np.flatnonzero(self.weights)
-        # Unlike a Generator's, this stream is the same in every version of NumPy.
-        drawn = np.random.RandomState(self.seed).permutation(pool)[: self.size]
-        return np.bincount(drawn, minlength=self.n_rows)
+    Attributes
+    ----------
+    estimators_samples_ : list of ndarray of shape (n_draws,)
+        The numbers of the rows that each member drew.
+    estimators_features_ : list of ndarray of shape (n_columns_drawn,)
+        The numbers of the columns that each member drew.
+    oob_score_ : float
+        With ``oob_score``, the out-of-bag accuracy or R².
+    n_outputs_ : int
+        The number of targets.
+    """
 
-    def rows(self) -> Array:
-        return np.repeat(np.arange(self.n_rows), self.counts())
+    n_estimators: Count = 10
+    _: KW_ONLY
+    max_samples: Count | Positive | None = None
+    max_features: Count | Share = 1.0
+    bootstrap: bool = True
+    bootstrap_features: bool = False
+    oob_score: bool = False
+    warm_start: bool = False
+    n_jobs: Jobs = None
+    verbose: Verbose = 0
 
-
-def _draw_columns(rng: np.random.Generator, n_columns: int, size: int, replaces: bool) -> Array:
-    """The distinct columns in their order, and then any repeats."""
-    distinct, counts = np.unique(rng.choice(n_columns, size, replaces), return_counts=True)
-    return np.append(distinct, np.repeat(distinct, counts - 1))
-
-
-def _columns_of(X: Data, columns: Array, n_columns: int) -> Data:
-    if np.array_equal(columns, np.arange(n_columns)):
-        return X
-    if isinstance(X, CodedTable):
-        return X.take_columns(columns)
-    frame = as_frame(X)
-    if frame is None:
-        return X[:, columns]
-    # A DataFrame cannot hold two columns of one name.
-    uses = Counter(columns.tolist())
-    repeats = [
-        frame.get_column(frame.columns[column]).alias(f"{frame.columns[column]} (copy {copy})")
-        for column, count in uses.items()
-        for copy in range(1, count)
-    ]
-    return frame[:, list(uses)].with_columns(repeats).to_native()
-
-
-def _fit_member(
-    member: Estimator,
-    X: Data,
-    y: Array,
-    groups: Array | None,
-    draw: RowDraw,
-    columns: Array,
-    n_columns: int,
-    kinds: list[Array],
-) -> Estimator:
-    X = _columns_of(X, columns, n_columns)
-    counts = draw.counts()
-    # These show the member what its columns hold, and have no weight if it takes weights.
-    shown = counts.copy()
-    shown[lacking_rows(kinds, counts)] = 1
-    rows, weights = np.flatnonzero(shown), counts.astype(np.float64)
-    if not draw.replaces and draw.weights is not None:
-        return fit_on_rows(member, X, y, rows, (weights * draw.weights)[rows], groups)
-    if accepts_weights(member) and (draw.replaces or len(rows) > draw.size):
-        return fit_on_rows(member, X, y, rows, weights[rows], groups)
-    if draw.replaces:
-        return fit_on_copies(member, X, y, shown, groups)
-    return fit_on_rows(member, X, y, rows, None, groups)
-
-
-class Bagging(Committee):
-    estimator: Estimator
-    n_estimators: int
-    max_samples: float | None
-    max_features: float
-    bootstrap: bool
-    bootstrap_features: bool
-    oob_score: bool
-    warm_start: bool
-    n_jobs: int | None
-    random_state: Seed
-    verbose: bool | int
-    estimators_features_: list[Array]
-    _draws: list[RowDraw]
-
-    def __init__(
-        self,
-        estimator: Estimator = None,
-        n_estimators: int = 10,
-        *,
-        max_samples: float | None = None,
-        max_features: float = 1.0,
-        bootstrap: bool = True,
-        bootstrap_features: bool = False,
-        oob_score: bool = False,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool | int = 0,
-    ) -> None:
-        store_parameters(self, locals())
+    estimators_features_: list[Array] = field(init=False)
+    _draws: list[RowDraw] = field(init=False)
 
     def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
         raise NotImplementedError
 
-    def _member_values(self, member: Estimator, X: Data) -> Array:
+    def _member_values(self, member: Predictor, X: MemberInput) -> Array:
         """Class shares or predictions, of shape (n_samples, width)."""
         raise NotImplementedError
 
@@ -171,15 +111,16 @@ class Bagging(Committee):
 
         ``groups`` go to members that take them, and make out-of-bag figures describe new groups.
         """
-        template = self._check_member(self._templates()[0])
+        template, n_members, replaces = self._template(), self.n_estimators, self.bootstrap
+        check_member(template, self._traits().kind, "estimator")
         refuse_pairwise(template)
-        n_members = check_integer("n_estimators", self.n_estimators, 1)
         require_memory(3e3 * n_members, f"{n_members:,} members", "Lower n_estimators.")
-        replaces = check_flag("bootstrap", self.bootstrap)
-        is_warm = check_flag("warm_start", self.warm_start) and hasattr(self, "estimators_")
-        if check_flag("oob_score", self.oob_score) and (is_warm or not replaces):
+        is_warm = self.warm_start and hasattr(self, "estimators_")
+        if self.oob_score and (is_warm or not replaces):
             raise ParameterError("oob_score needs bootstrap=True, and no warm start.")
-        X = self._read(X, template, is_warm)
+        if is_warm and type(template) is not type(self.estimator_):
+            self._reader = None
+        X = self._predict_input(X) if is_warm else self._fit_input(X, template)
         n_rows = row_count(X)
         targets = self._targets(y, sample_weight, n_rows)
         groups = group_codes(groups, n_rows)
@@ -198,7 +139,7 @@ class Bagging(Committee):
 
         if targets.classes is not None:
             self.classes_, self.n_classes_ = targets.classes, targets.width
-        self.estimator_ = clone(template)
+        self.estimator_: Predictor = clone(template)
         self.estimators_ = self.estimators_ + fitted
         self.estimators_features_ = self.estimators_features_ + columns
         self._draws = self._draws + draws
@@ -210,20 +151,20 @@ class Bagging(Committee):
 
     def _fit_members(
         self,
-        X: Data,
+        X: MemberInput,
         targets: Targets,
         groups: Array | None,
         draws: list[RowDraw],
-        verbose: bool | int = False,
-    ) -> tuple[list[Estimator], list[Array]]:
+        verbose: Verbose = False,
+    ) -> tuple[list[Predictor], list[Array]]:
         """A member for each draw, and its columns."""
         from brisklearn._meta.workers import Workers
 
         members, columns, width = [], [], self._count_columns()
         for draw in draws:
             rng = np.random.default_rng(draw.seed)
-            columns.append(_draw_columns(rng, self._n_columns, width, self.bootstrap_features))
-            members.append(seeded_clone(self._templates()[0], rng, reseed=True))
+            columns.append(draw_columns(rng, self._n_columns, width, self.bootstrap_features))
+            members.append(seeded_clone(self._template(), rng, reseed=True))
         classes = targets.classes
         y = flat_if_single(targets.values) if classes is None else classes[targets.values]
         kinds = rows_by_kind(X)
@@ -231,15 +172,7 @@ class Bagging(Committee):
             (member, X, y, groups, draw, chosen, self._n_columns, kinds)
             for member, draw, chosen in zip(members, draws, columns, strict=True)
         )
-        return Workers("Bagging", self.n_jobs, verbose).run(_fit_member, calls, len(draws)), columns
-
-    def _read(self, X: Data, template: Estimator, is_warm: bool) -> Data:
-        check_flag("bootstrap_features", self.bootstrap_features)
-        if not is_warm:
-            return self._fit_input(X, template)
-        if type(template) is not type(self.estimator_):
-            self._reader = None
-        return self._predict_input(X)
+        return Workers("Bagging", self.n_jobs, verbose).run(fit_on_draw, calls, len(draws)), columns
 
     def _count_rows(self, n_rows: int, weights: Array | None) -> int:
         if self.bootstrap:
@@ -259,17 +192,17 @@ class Bagging(Committee):
             if wanted != 1 or self.bootstrap_features:
                 raise ValueError("max_features and bootstrap_features need X to be a 2-D table.")
             return 0
-        if isinstance(wanted, Integral):
+        if isinstance(wanted, int):
             return check_integer("max_features", wanted, 1, available)
-        return max(1, int(check_real("max_features", wanted, 0, 1, "(]") * available))
+        return max(1, int(wanted * available))
 
-    def _score_out_of_bag(self, X: Data, targets: Targets, groups: Array | None) -> None:
+    def _score_out_of_bag(self, X: MemberInput, targets: Targets, groups: Array | None) -> None:
         last = self._draws[-1]
         votes = OutOfBag(targets, groups, last.size)
 
-        def vote(member: Estimator, columns: Array, rows: Array) -> None:
+        def vote(member: Predictor, columns: Array, rows: Array) -> None:
             if len(rows):
-                part = _columns_of(rows_of(X, rows), columns, self._n_columns)
+                part = columns_of(rows_of(X, rows), columns, self._n_columns)
                 votes.add(rows, self._member_values(member, part))
 
         for member, columns, draw in zip(
@@ -296,7 +229,7 @@ class Bagging(Committee):
         check_fitted(self)
         return [draw.rows() for draw in self._draws]
 
-    def _predict_input(self, X: Data) -> Data:
+    def _predict_input(self, X: Data) -> MemberInput:
         X = super()._predict_input(X)
         if self._n_columns and len(getattr(X, "shape", (0, 0))) != 2:
             raise ValueError("X must be a 2-D table, as in fit. Reshape your data.")
@@ -304,14 +237,14 @@ class Bagging(Committee):
 
     def _average(
         self,
-        X: Data,
-        ask: Callable[[Estimator, Data], Array],
-        has_say: Callable[[Estimator], bool] = lambda member: True,
+        X: MemberInput,
+        ask: Callable[[Any, MemberInput], Array],
+        has_say: Callable[[Predictor], bool] = lambda member: True,
     ) -> Array:
         """Of the members' answers for input that has been read."""
         members = zip(self.estimators_, self.estimators_features_, strict=True)
         asked = [(member, columns) for member, columns in members if has_say(member)]
-        outputs = (ask(one, _columns_of(X, columns, self._n_columns)) for one, columns in asked)
+        outputs = (ask(one, columns_of(X, columns, self._n_columns)) for one, columns in asked)
         return weighted_mean(outputs, np.ones(len(asked)))
 
     def _leaf_values(self, X: Data) -> Array:
@@ -324,29 +257,11 @@ class BaggingClassifier(ShareClassifier, Bagging):
     Members get ``X`` in its own container, so a pipeline may pick a DataFrame's columns by name.
     Their probabilities are averaged; if they have none, their votes.
 
-    Parameters
-    ----------
-    estimator : by default a ``tree.DecisionTreeClassifier``
-        Each copy gets new seeds. If it takes ``sample_weight``, a row drawn twice has weight 2.
-    n_estimators
-    max_samples : None, a number of draws, or a share of the rows or of their total weight
-    max_features : a number or a share of the columns, drawn once for each member
-    bootstrap, bootstrap_features
-        Whether rows, and columns, are drawn with replacement. Without ``bootstrap``, all rows have
-        the same chance and their weights go to the member.
-    oob_score
-        Score each training row by the members that did not draw it. Rows count by their weights.
-    warm_start
-        Keep the fitted members, and add more up to ``n_estimators``.
-    n_jobs
-        How many members are fitted at once. By default one, which uses its own threads.
-    random_state, verbose
-
     Attributes
     ----------
-    estimators_, estimators_samples_, estimators_features_ : lists with an entry for each member
-    oob_score_, oob_decision_function_ : with ``oob_score``; NaN for a row that every member drew
-    classes_, n_classes_
+    oob_decision_function_ : ndarray of shape (n_samples, n_classes)
+        With ``oob_score``, each training row's out-of-bag probabilities; NaN for a row that every
+        member drew.
 
     Examples
     --------
@@ -357,13 +272,13 @@ class BaggingClassifier(ShareClassifier, Bagging):
     ['low', 'high']
     """
 
-    def _templates(self) -> list[Estimator]:
-        return [DecisionTreeClassifier() if self.estimator is None else self.estimator]
+    def _default(self) -> Predictor:
+        return DecisionTreeClassifier()
 
     def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
         return Targets.of_classes(y, sample_weight, n_rows, None)
 
-    def _member_values(self, member: Estimator, X: Data) -> Array:
+    def _member_values(self, member: Predictor, X: MemberInput) -> Array:
         return shares_of(member, X, self.classes_)
 
     def _keep_out_of_bag(self, means: Array) -> None:
@@ -375,7 +290,7 @@ class BaggingClassifier(ShareClassifier, Bagging):
             lambda part: self._average(part, self._member_values), X, self.n_classes_
         )
 
-    @available_if(lambda self: hasattr(self._templates()[0], "decision_function"))
+    @available_if(lambda self: hasattr(self._template(), "decision_function"))
     def decision_function(self, X: Data) -> Array:
         """The mean of the members' ``decision_function``.
 
@@ -383,7 +298,7 @@ class BaggingClassifier(ShareClassifier, Bagging):
         """
         X = self._predict_input(X)
 
-        def knows_all(member: Estimator) -> bool:
+        def knows_all(member: Any) -> bool:
             return len(member.classes_) == self.n_classes_
 
         if not (any if self.n_classes_ == 2 else all)(map(knows_all, self.estimators_)):
@@ -395,12 +310,15 @@ class BaggingClassifier(ShareClassifier, Bagging):
 
 
 class BaggingRegressor(MeanRegressor, Bagging):
-    """``BaggingClassifier`` for any regressor; by default a ``tree.DecisionTreeRegressor``.
+    """Averages copies of any regressor, each fitted on a random draw of the rows.
+
+    Members get ``X`` in its own container, so a pipeline may pick a DataFrame's columns by name.
 
     Attributes
     ----------
-    estimators_, estimators_samples_, estimators_features_ : lists with an entry for each member
-    oob_score_, oob_prediction_ : with ``oob_score``; the score is R²
+    oob_prediction_ : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+        With ``oob_score``, each training row's out-of-bag prediction; NaN for a row that every
+        member drew.
 
     Examples
     --------
@@ -409,13 +327,13 @@ class BaggingRegressor(MeanRegressor, Bagging):
     True
     """
 
-    def _templates(self) -> list[Estimator]:
-        return [DecisionTreeRegressor() if self.estimator is None else self.estimator]
+    def _default(self) -> Predictor:
+        return DecisionTreeRegressor()
 
     def _traits(self) -> Traits:
-        return replace(super()._traits(), multi_output=traits_of(self._templates()[0]).multi_output)
+        return replace(super()._traits(), multi_output=traits_of(self._template()).multi_output)
 
-    def _member_values(self, member: Estimator, X: Data) -> Array:
+    def _member_values(self, member: Predictor, X: MemberInput) -> Array:
         return np.reshape(member.predict(X), (-1, self.n_outputs_))
 
     def _keep_out_of_bag(self, means: Array) -> None:

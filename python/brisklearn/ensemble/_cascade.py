@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from brisklearn._input.numbers import check_finite
 from brisklearn._input.targets import check_labels, learn_classes
 from brisklearn._meta.early_stopping import hold_out
 from brisklearn._meta.seeding import seeded_clone
-from brisklearn._runtime.checks import ParameterError, check_real
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import traits_of
@@ -23,9 +23,11 @@ from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.traits import Traits
-from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.types import Array, Data, Predictor
+from brisklearn._runtime.valid import ProperShare, Seed, Values, Verbose
+from brisklearn._scoring.calls import positive_scores
 from brisklearn.base import BaseEstimator, ClassifierMixin
+from brisklearn.ensemble._committee import check_member, check_names
 from brisklearn.ensemble._members import fit_member
 from brisklearn.exceptions import DataWarning
 
@@ -64,24 +66,24 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
     estimators : list of (name, classifier)
         At least two, the cheapest first. All but the last need ``decision_function`` or
         ``predict_proba``.
-    target_recall : float in (0, 1)
+    target_recall
         The share of the positives that should reach the last stage. The early stages share the
         allowed loss equally.
-    validation_fraction : float in (0, 1)
+    validation_fraction
         The share of each class that is held out.
-    pos_label : optional
+    pos_label : a label, or None
         The class to be found; by default the last of ``classes_``.
-    random_state : int, RandomState or Generator, optional
+    random_state
         Seeds the split, and each stage that has no seed.
-    verbose : bool
-        Show a progress bar.
 
     Attributes
     ----------
-    estimators_ : list of the fitted stages
+    estimators_ : list of estimators
+        The fitted stages.
     thresholds_ : ndarray of shape (n_stages - 1,)
         A stage rejects a row whose score for the positive class is below its threshold.
     classes_ : ndarray of shape (2,)
+    n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -94,33 +96,26 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
     (array([False,  True]), array([0, 1]))
     """
 
-    _members_parameter = "estimators"
+    estimators: Values
+    _: KW_ONLY
+    target_recall: ProperShare = 0.95
+    validation_fraction: ProperShare = 0.3
+    pos_label: Any = None
+    random_state: Seed = None
+    verbose: Verbose = False
 
-    def __init__(
-        self,
-        estimators: list[tuple[str, Estimator]],
-        *,
-        target_recall: float = 0.95,
-        validation_fraction: float = 0.3,
-        pos_label: Any = None,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.estimators = estimators
-        self.target_recall = target_recall
-        self.validation_fraction = validation_fraction
-        self.pos_label = pos_label
-        self.random_state = random_state
-        self.verbose = verbose
+    _members_parameter = "estimators"
 
     def fit(self, X: Data, y: Data, *, groups: Data = None) -> Self:
         """Fit the stages and set their thresholds, from ``X`` and two-class labels ``y``.
 
         With ``groups``, whole groups are held out, and stages that take groups get them.
         """
-        stages = self._checked_stages()
-        recall = check_real("target_recall", self.target_recall, 0, 1, "()")
-        fraction = check_real("validation_fraction", self.validation_fraction, 0, 1, "()")
+        stages, fraction = self._named_members(), self.validation_fraction
+        check_names(self, len(stages) >= 2, "two or more")
+        for position, (name, stage) in enumerate(stages.items(), 1):
+            methods = _SCORES if position < len(stages) else ("predict",)
+            check_member(stage, "classifier", f"Stage {name!r}", methods)
         rng = np.random.default_rng(draw_seed(self.random_state))
         if count_rows(X) == 0:
             raise ValueError("X is empty; it needs rows of both classes.")
@@ -134,7 +129,8 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
             held_out = _held_out_groups(codes, groups, fraction, int(rng.integers(2**32)))
         train = np.flatnonzero(~held_out)
         train_groups = None if groups is None else groups[train]
-        *early, last = (seeded_clone(stage, rng) for stage in stages)
+        self.estimators_: list[Any] = [seeded_clone(stage, rng) for stage in stages.values()]
+        *early, last = self.estimators_
         with progress_bar(self.verbose, len(stages), "Cascade", "stage") as bar:
             # The last goes first: it sees every row, so its complaints name the right ones.
             fit_member(last, X, labels, None, groups)
@@ -142,33 +138,11 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
             for stage in early:
                 fit_member(stage, take_rows(X, train), labels[train], None, train_groups)
                 bar.update()
-        self.estimators_ = [*early, last]
         positives = np.flatnonzero(held_out & (codes == self._positive))
-        self.thresholds_ = self._thresholds(X, positives, recall)
+        self.thresholds_ = self._thresholds(X, positives)
         self._warn_of_idle_stages(X, np.flatnonzero(held_out & (codes != self._positive)))
         record_any_columns(self, X)
         return self
-
-    def _checked_stages(self) -> list[Estimator]:
-        from brisklearn.model_selection._trials import check_estimator_argument
-
-        named = self._named_members()
-        if len(named) < 2 or len(named) != len(self.estimators):
-            raise ParameterError(
-                "estimators must be a list of two or more (name, classifier) pairs with distinct "
-                f"names, got {self.estimators!r:.80}."
-            )
-        for position, (name, stage) in enumerate(named.items(), 1):
-            if not isinstance(name, str) or "__" in name or name in self.get_params(deep=False):
-                raise ParameterError(
-                    f"A stage's name must be text, without '__', and not a parameter's: {name!r}."
-                )
-            check_estimator_argument(stage, f"Stage {name!r}")
-            if traits_of(stage).kind not in ("classifier", None):
-                raise ParameterError(f"Stage {name!r} must be a classifier.")
-            if position < len(named) and not any(hasattr(stage, method) for method in _SCORES):
-                raise ParameterError(f"Stage {name!r} needs {' or '.join(_SCORES)} to reject by.")
-        return list(named.values())
 
     def _positive_code(self) -> int:
         classes = self.classes_.tolist()
@@ -181,15 +155,14 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
             raise ParameterError(f"pos_label={self.pos_label!r} is not among {listing(classes)}.")
         return 1 if self.pos_label is None else int(classes.index(self.pos_label))
 
-    def _scores(self, stage: Estimator, X: Data) -> Array:
-        from brisklearn._scoring.calls import positive_scores
-
+    def _scores(self, stage: Any, X: Data) -> Array:
         method = next(method for method in _SCORES if hasattr(stage, method))
         positive = self.classes_[self._positive]
         scores = positive_scores(getattr(stage, method)(X), np.asarray(stage.classes_), positive)
         return check_finite(scores, f"The result of {method}")
 
-    def _thresholds(self, X: Data, positives: Array, recall: float) -> Array:
+    def _thresholds(self, X: Data, positives: Array) -> Array:
+        recall = self.target_recall
         # A new positive scores below the j-th lowest of n others with chance j / (n + 1) at most.
         allowance = min(math.floor((1 - recall) * (len(positives) + 1) + 1e-9), len(positives))
         thresholds = np.full(len(self.estimators_) - 1, -np.inf)
@@ -256,7 +229,7 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
             probabilities[rows] = self.estimators_[-1].predict_proba(survivors)
         return probabilities
 
-    def _stages(self) -> list[Estimator]:
+    def _stages(self) -> list[Predictor]:
         return list(self._named_members().values())
 
     def _traits(self) -> Traits:

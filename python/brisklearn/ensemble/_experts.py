@@ -6,8 +6,8 @@ present values and only improves on them, so the penalised likelihood cannot fal
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, Self
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from brisklearn._runtime.types import Array
 
 _STEPS_PER_UPDATE = 10
 _JOINT_STEPS = 40
+# The first steps settle which region each classifier takes.
+_STEPS_BEFORE_JOINT = 5
 # Each expert's variance counts one imaginary residual of this squared size. Without it, an expert
 # that passes exactly through a few rows would have an infinite likelihood.
 _PRIOR_VARIANCE = 1e-3
@@ -26,43 +28,34 @@ def log_softmax(design: Array, weights: Array) -> Array:
     return log_softmax_and_sum((weights @ design.T).T)[0]
 
 
-def _improve_softmax(design: Array, targets: Array, weights: Array, alpha: float) -> Array:
-    """Better weights for ``targets``, which hold how much each row counts for each outcome."""
+def _descend(loss: Callable[[Array], tuple[float, Array]], start: Array, **options: int) -> Array:
     from scipy.optimize import minimize
 
-    targets = np.asfortranarray(targets)
-    totals = targets.sum(axis=1, keepdims=True)
-
-    def loss(flat: Array) -> tuple[float, Array]:
-        logs = log_softmax(design, flat.reshape(weights.shape))
-        gradient = (totals * np.exp(logs) - targets).T @ design
-        value = float(alpha / 2 * flat @ flat - np.vdot(targets.T, logs.T))
-        return value, gradient.ravel() + alpha * flat
-
-    options = {"maxiter": _STEPS_PER_UPDATE}
-    result = minimize(loss, weights.ravel(), method="L-BFGS-B", jac=True, options=options)
-    better: Array = result.x.reshape(weights.shape)
+    result = minimize(loss, start.ravel(), method="L-BFGS-B", jac=True, options=options)
+    better: Array = result.x.reshape(start.shape)
     return better
 
 
 @dataclass(frozen=True)
-class Rows:
+class Problem:
     design: Array
     # With far cells pulled in, which would otherwise stall every step of a softmax.
     tame_design: Array
     y: Array
+    alpha: float
 
+    def improve_softmax(self, targets: Array, weights: Array) -> Array:
+        """Better weights for ``targets``, which hold how much each row counts for each outcome."""
+        design, alpha, targets = self.tame_design, self.alpha, np.asfortranarray(targets)
+        totals = targets.sum(axis=1, keepdims=True)
 
-class Experts(Protocol):
-    @property
-    def weights(self) -> Array: ...
+        def loss(flat: Array) -> tuple[float, Array]:
+            logs = log_softmax(design, flat.reshape(weights.shape))
+            gradient = (totals * np.exp(logs) - targets).T @ design
+            value = float(alpha / 2 * flat @ flat - np.vdot(targets.T, logs.T))
+            return value, gradient.ravel() + alpha * flat
 
-    def log_likelihoods(self, rows: Rows) -> Array:
-        """Of each row under each expert: (n_samples, n_experts)."""
-
-    def penalty(self, alpha: float) -> float: ...
-
-    def improved(self, rows: Rows, shares: Array, alpha: float) -> Self: ...
+        return _descend(loss, weights, maxiter=_STEPS_PER_UPDATE)
 
 
 @dataclass(frozen=True)
@@ -70,8 +63,9 @@ class Regressions:
     weights: Array  # (n_experts, n_columns)
     variances: Array
 
-    def log_likelihoods(self, rows: Rows) -> Array:
-        squares = (rows.y[:, None] - rows.design @ self.weights.T) ** 2
+    def log_likelihoods(self, problem: Problem) -> Array:
+        """Of each row under each expert: (n_samples, n_experts)."""
+        squares = (problem.y[:, None] - problem.design @ self.weights.T) ** 2
         logs: Array = -0.5 * (squares / self.variances + np.log(2 * np.pi * self.variances))
         return logs
 
@@ -79,12 +73,12 @@ class Regressions:
         prior = np.log(self.variances) + _PRIOR_VARIANCE / self.variances
         return float(alpha * (self.weights**2).sum() + prior.sum()) / 2
 
-    def improved(self, rows: Rows, shares: Array, alpha: float) -> Regressions:
-        design, y = rows.design, rows.y
+    def improved(self, problem: Problem, shares: Array) -> Regressions:
+        design, y = problem.design, problem.y
         weights = np.empty_like(self.weights)
         for expert, (share, variance) in enumerate(zip(shares.T, self.variances, strict=True)):
             weighted = design.T * share
-            gram = weighted @ design + alpha * variance * np.eye(design.shape[1])
+            gram = weighted @ design + problem.alpha * variance * np.eye(design.shape[1])
             # With a unit diagonal, one far cell does not make the other columns look like rounding.
             sizes = np.sqrt(gram.diagonal())
             solution = np.linalg.lstsq(gram / sizes / sizes[:, None], weighted @ y / sizes)[0]
@@ -97,17 +91,17 @@ class Regressions:
 class Classifications:
     weights: Array  # (n_experts, n_classes, n_columns)
 
-    def log_likelihoods(self, rows: Rows) -> Array:
-        own = np.arange(len(rows.y)), rows.y
-        return np.array([log_softmax(rows.tame_design, each)[own] for each in self.weights]).T
+    def log_likelihoods(self, problem: Problem) -> Array:
+        own = np.arange(len(problem.y)), problem.y
+        return np.array([log_softmax(problem.tame_design, each)[own] for each in self.weights]).T
 
     def penalty(self, alpha: float) -> float:
         return alpha / 2 * float((self.weights**2).sum())
 
-    def improved(self, rows: Rows, shares: Array, alpha: float) -> Classifications:
-        is_class = rows.y[:, None] == np.arange(self.weights.shape[1])
+    def improved(self, problem: Problem, shares: Array) -> Classifications:
+        is_class = problem.y[:, None] == np.arange(self.weights.shape[1])
         weights = [
-            _improve_softmax(rows.tame_design, is_class * share[:, None], each, alpha)
+            problem.improve_softmax(is_class * share[:, None], each)
             for each, share in zip(self.weights, shares.T, strict=True)
         ]
         return Classifications(np.array(weights))
@@ -116,30 +110,46 @@ class Classifications:
 @dataclass(frozen=True)
 class Mixture:
     gate: Array  # (n_experts, n_columns)
-    experts: Experts
+    experts: Regressions | Classifications
 
-    def expect(self, rows: Rows, alpha: float) -> tuple[Array, float]:
+    def expect(self, problem: Problem) -> tuple[Array, float]:
         """Each expert's share in each row, and the penalised log-likelihood per row."""
-        joint = log_softmax(rows.tame_design, self.gate) + self.experts.log_likelihoods(rows)
+        joint = log_softmax(problem.tame_design, self.gate) + self.experts.log_likelihoods(problem)
         log_shares, log_likelihoods = log_softmax_and_sum(joint)
-        penalty = alpha / 2 * (self.gate**2).sum() + self.experts.penalty(alpha)
+        penalty = problem.alpha / 2 * (self.gate**2).sum() + self.experts.penalty(problem.alpha)
         return np.exp(log_shares), float(log_likelihoods.sum() - penalty) / len(joint)
 
-    def maximise(self, rows: Rows, shares: Array, alpha: float) -> Mixture:
-        gate = _improve_softmax(rows.tame_design, shares, self.gate, alpha)
-        return Mixture(gate, self.experts.improved(rows, shares, alpha))
+    def maximise(self, problem: Problem, shares: Array) -> Mixture:
+        gate = problem.improve_softmax(shares, self.gate)
+        return Mixture(gate, self.experts.improved(problem, shares))
 
 
-def climb_jointly(mixture: Mixture, rows: Rows, alpha: float) -> Mixture:
+def climb(
+    mixture: Mixture, problem: Problem, shares: Array, max_iter: int, tol: float
+) -> tuple[Mixture, list[float], bool]:
+    """Where one start leads, its objective after each step, and whether it has converged."""
+    curve: list[float] = []
+    ends_jointly, is_joint = isinstance(mixture.experts, Classifications), False
+    for _ in range(max_iter):
+        mixture = _step_jointly(mixture, problem) if is_joint else mixture.maximise(problem, shares)
+        shares, objective = mixture.expect(problem)
+        curve.append(objective)
+        has_stalled = len(curve) > 1 and objective - curve[-2] <= tol
+        if ends_jointly and not is_joint:
+            is_joint = has_stalled or len(curve) == _STEPS_BEFORE_JOINT
+        elif has_stalled:
+            return mixture, curve, True
+    return mixture, curve, False
+
+
+def _step_jointly(mixture: Mixture, problem: Problem) -> Mixture:
     """Better classifiers and gate, by steps on the likelihood itself.
 
     Expectation-maximisation crawls where labels tell little of which expert made them, as they do
     if one class is rare.
     """
-    from scipy.optimize import minimize
-
-    design, n_experts = rows.tame_design, len(mixture.gate)
-    is_class = np.arange(mixture.experts.weights.shape[1])[:, None] == rows.y
+    design, alpha, n_experts = problem.tame_design, problem.alpha, len(mixture.gate)
+    is_class = np.arange(mixture.experts.weights.shape[1])[:, None] == problem.y
 
     def unpacked(flat: Array) -> Mixture:
         weights = flat.reshape(n_experts, -1, design.shape[1])
@@ -158,9 +168,8 @@ def climb_jointly(mixture: Mixture, rows: Rows, alpha: float) -> Mixture:
         value = float(alpha / 2 * flat @ flat - log_likelihoods.sum())
         return value, np.ravel(gradient) + alpha * flat
 
-    start = np.hstack([mixture.gate[:, None], mixture.experts.weights]).ravel()
-    options = {"maxiter": _JOINT_STEPS, "maxcor": _JOINT_STEPS}
-    return unpacked(minimize(loss, start, method="L-BFGS-B", jac=True, options=options).x)
+    start = np.hstack([mixture.gate[:, None], mixture.experts.weights])
+    return unpacked(_descend(loss, start, maxiter=_JOINT_STEPS, maxcor=_JOINT_STEPS))
 
 
 def random_shares(design: Array, n_experts: int, rng: np.random.Generator) -> Array:

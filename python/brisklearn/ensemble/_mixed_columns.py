@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from brisklearn._input.gaps import is_missing
-from brisklearn._runtime.types import Array, Data
+from brisklearn._input.gaps import are_missing
+from brisklearn._runtime.types import Array
 
 
-def rows_by_kind(X: Data) -> list[Array]:
+def rows_by_kind(X: Any) -> list[Array]:
     """For each such column, the rows of its words, and those of its other values."""
     if isinstance(X, np.ndarray):
         columns = list(X.T) if X.dtype == object and X.ndim == 2 else []
@@ -21,12 +23,13 @@ def rows_by_kind(X: Data) -> list[Array]:
         types = set(map(type, cells))
         if str in types and len(types) > 1:
             is_word = np.frompyfunc(type, 1, 1)(cells) == np.array(str)
-            others = np.flatnonzero(~is_word)
-            others = others[~np.frompyfunc(is_missing, 1, 1)(cells[others]).astype(bool)]
+            others = np.flatnonzero(~is_word & ~are_missing(cells))
             found += [np.flatnonzero(is_word), others] if len(others) else []
     return found
 
 
-def lacking_rows(kinds: list[Array], counts: Array) -> Array:
-    """A row of each kind of which none was drawn."""
-    return np.unique(np.array([rows[0] for rows in kinds if not counts[rows].any()], np.intp))
+def with_every_kind(counts: Array, kinds: list[Array]) -> Array:
+    """How often each row is drawn, with one more row of each kind that the draw lacks."""
+    completed = counts.copy()
+    completed[[rows[0] for rows in kinds if not counts[rows].any()]] = 1
+    return completed

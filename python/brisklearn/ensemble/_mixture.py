@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Self
+from dataclasses import KW_ONLY
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,23 +12,21 @@ from brisklearn._input.targets import check_labels, check_targets, learn_classes
 from brisklearn._numeric.moments import column_moments
 from brisklearn._numeric.outliers import outlier_bounds
 from brisklearn._numeric.rounding import divisor_for
-from brisklearn._runtime.checks import check_integer, check_real
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import Count, NonNegative, Positive, Seed, Verbose
 from brisklearn._trees.shares import require_room_for_shares
 from brisklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from brisklearn.ensemble._experts import (
     Classifications,
-    Experts,
     Mixture,
+    Problem,
     Regressions,
-    Rows,
-    climb_jointly,
+    climb,
     log_softmax,
     random_shares,
 )
@@ -35,8 +34,6 @@ from brisklearn.ensemble._members import best_by_blocks
 from brisklearn.exceptions import ConvergenceWarning
 
 _FEWEST_FOR_BULK = 20
-# The first steps settle which region each classifier takes.
-_STEPS_BEFORE_JOINT = 5
 
 
 def _tamed(matrix: Array) -> Array:
@@ -56,70 +53,66 @@ def _mean_and_scale(matrix: Array, tame: Array) -> tuple[Array, Array]:
 
 
 class _MixtureOfExperts(BaseEstimator):
-    def __init__(
-        self,
-        n_experts: int = 2,
-        *,
-        alpha: float = 0.01,
-        n_init: int = 5,
-        max_iter: int = 200,
-        tol: float = 1e-4,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_experts = n_experts
-        self.alpha = alpha
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
-        self.verbose = verbose
+    """Linear models, and a softmax gate that weighs them for each row.
 
-    def _blank_experts(self, n_experts: int, n_columns: int) -> Experts:
+    Parameters
+    ----------
+    n_experts
+        The number of linear models.
+    alpha
+        The L2 penalty on the standardised weights of the gate and the experts. A larger one
+        softens the borders between regions.
+    n_init
+        The number of random starts, of which the best is kept.
+    max_iter
+        The most steps of one start.
+    tol
+        A start ends once a step adds no more than this to the objective.
+
+    Attributes
+    ----------
+    gate_coef_ : ndarray of shape (n_experts, n_features)
+        The gate's slopes. Like all the weights, they are in the data's own units.
+    gate_intercept_ : ndarray of shape (n_experts,)
+        The gate's intercepts.
+    objective_curve_ : ndarray of shape (n_iter_,)
+        The penalised log-likelihood per row, after each step of the best start.
+    n_iter_ : int
+        The number of those steps.
+    n_features_in_, feature_names_in_
+    """
+
+    n_experts: Count = 2
+    _: KW_ONLY
+    alpha: Positive = 0.01
+    n_init: Count = 5
+    max_iter: Count = 200
+    tol: NonNegative = 1e-4
+    random_state: Seed = None
+    verbose: Verbose = False
+
+    def _blank_experts(self, n_columns: int) -> Regressions | Classifications:
         raise NotImplementedError
 
-    def _fit_mixture(self, matrix: Array, y: Array, room: float = 1.0) -> Experts:
-        """``room`` is about how much the objective can gain, and so the unit of ``tol``."""
-        n_experts = check_integer("n_experts", self.n_experts, 1)
-        alpha = check_real("alpha", self.alpha, 0, ends="()")
-        n_init = check_integer("n_init", self.n_init, 1)
-        max_iter = check_integer("max_iter", self.max_iter, 1)
-        tol = check_real("tol", self.tol, 0) * room
+    def _fit_mixture(self, matrix: Array, y: Array, room: float = 1.0) -> Any:
+        """The experts. ``room``, about how much the objective can gain, is the unit of ``tol``."""
+        n_experts, n_init, max_iter = self.n_experts, self.n_init, self.max_iter
         rng = np.random.default_rng(draw_seed(self.random_state))
         if n_experts > len(matrix):
             raise ValueError(f"n_experts={n_experts} must not exceed n_samples = {len(matrix)}.")
         tame = _tamed(matrix)
         self._mean, self._scale = _mean_and_scale(matrix, tame)
         design, is_usual = self._design(matrix), (tame == matrix).all(axis=1)
-        rows = Rows(design, design if is_usual.all() else self._design(tame), y)
+        problem = Problem(design, design if is_usual.all() else self._design(tame), y, self.alpha)
         # A far row that had a share in every expert from the start would flatten them all.
         starts_with = is_usual | (is_usual.mean() < 0.5)
-        shape = (n_experts, design.shape[1])
-        blank = Mixture(np.zeros(shape), self._blank_experts(*shape))
-
-        def climb() -> tuple[Mixture, list[float], bool]:
-            mixture = blank
-            shares = random_shares(rows.tame_design, n_experts, rng) * starts_with[:, None]
-            curve: list[float] = []
-            ends_jointly, is_joint = isinstance(mixture.experts, Classifications), False
-            for _ in range(max_iter):
-                if is_joint:
-                    mixture = climb_jointly(mixture, rows, alpha)
-                else:
-                    mixture = mixture.maximise(rows, shares, alpha)
-                shares, objective = mixture.expect(rows, alpha)
-                curve.append(objective)
-                has_stalled = len(curve) > 1 and objective - curve[-2] <= tol
-                if ends_jointly and not is_joint:
-                    is_joint = has_stalled or len(curve) == _STEPS_BEFORE_JOINT
-                elif has_stalled:
-                    return mixture, curve, True
-            return mixture, curve, False
-
+        n_columns = design.shape[1]
+        blank = Mixture(np.zeros((n_experts, n_columns)), self._blank_experts(n_columns))
         runs = []
         with single_threaded_blas(), progress_bar(self.verbose, n_init, "Experts", "start") as bar:
             for _ in range(n_init):
-                runs.append(climb())
+                shares = random_shares(problem.tame_design, n_experts, rng) * starts_with[:, None]
+                runs.append(climb(blank, problem, shares, max_iter, self.tol * room))
                 bar.update()
         best, curve, converged = max(runs, key=lambda run: run[1][-1])
         if not converged:
@@ -154,30 +147,14 @@ class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
     Values far beyond the bulk of a column do not set its scale, nor sway the gate more than the
     bulk's edge would.
 
-    Parameters
-    ----------
-    n_experts : int
-    alpha : float
-        The L2 penalty on the standardised weights of the gate and the experts. A larger one
-        softens the borders between regions.
-    n_init : int
-        The number of random starts, of which the best is kept.
-    max_iter : int
-    tol : float
-        A start ends once a step adds no more than this to the objective.
-    random_state : int, RandomState or Generator, optional
-    verbose : bool
-        Show a progress bar.
-
     Attributes
     ----------
-    coef_, gate_coef_ : ndarray of shape (n_experts, n_features)
-    intercept_, gate_intercept_ : ndarray of shape (n_experts,)
+    coef_ : ndarray of shape (n_experts, n_features)
+        Each expert's slopes.
+    intercept_ : ndarray of shape (n_experts,)
+        Each expert's intercept.
     noise_std_ : ndarray of shape (n_experts,)
-        The standard deviation of the targets around each expert. All are in the data's own units.
-    objective_curve_ : ndarray of shape (n_iter_,)
-        The penalised log-likelihood per row, after each step of the best start.
-    n_iter_ : int
+        The standard deviation of the targets around each expert.
 
     Examples
     --------
@@ -188,9 +165,9 @@ class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
     array([-1.,  1.])
     """
 
-    def _blank_experts(self, n_experts: int, n_columns: int) -> Experts:
+    def _blank_experts(self, n_columns: int) -> Regressions:
         require_memory(32.0 * n_columns**2, "An expert's normal equations", "Use fewer columns.")
-        return Regressions(np.zeros((n_experts, n_columns)), np.ones(n_experts))
+        return Regressions(np.zeros((self.n_experts, n_columns)), np.ones(self.n_experts))
 
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from ``X``, of shape (n_samples, n_features), and ``y``, (n_samples,)."""
@@ -199,7 +176,6 @@ class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
         column = targets[:, None]
         self._y_mean, self._y_scale = (float(v[0]) for v in _mean_and_scale(column, _tamed(column)))
         experts = self._fit_mixture(matrix, (targets - self._y_mean) / self._y_scale)
-        assert isinstance(experts, Regressions)
         self.coef_, intercepts = self._in_given_units(experts.weights * self._y_scale)
         self.intercept_ = intercepts + self._y_mean
         self.noise_std_ = np.sqrt(experts.variances) * self._y_scale
@@ -216,17 +192,17 @@ class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
 class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
     """Logistic regressions that each serve one region, and a softmax gate that learns the regions.
 
-    It takes the parameters of `MixtureOfExpertsRegressor`, and its fit starts in the same way,
-    but ends with L-BFGS steps on the likelihood itself. Where a class is rare,
-    ``tol`` is multiplied by the entropy of the classes in bits.
+    Its fit starts like that of ``MixtureOfExpertsRegressor``, but ends with L-BFGS steps on the
+    likelihood itself. Where a class is rare, ``tol`` is multiplied by the entropy of the classes
+    in bits.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
     coef_ : ndarray of shape (n_experts, n_classes, n_features)
+        Each expert's slopes for the score of each class.
     intercept_ : ndarray of shape (n_experts, n_classes)
-    gate_coef_, gate_intercept_, objective_curve_, n_iter_
-        As in the regressor.
+        The intercepts of those scores.
+    classes_
 
     Examples
     --------
@@ -235,8 +211,8 @@ class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
     array([0, 1, 1, 0])
     """
 
-    def _blank_experts(self, n_experts: int, n_columns: int) -> Experts:
-        return Classifications(np.zeros((n_experts, len(self.classes_), n_columns)))
+    def _blank_experts(self, n_columns: int) -> Classifications:
+        return Classifications(np.zeros((self.n_experts, len(self.classes_), n_columns)))
 
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from ``X``, of shape (n_samples, n_features), and labels ``y``, (n_samples,)."""

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from brisklearn._base.fitting import store_parameters
 from brisklearn._input.frames import count_rows
 from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import check_labels, check_targets, check_weights, learn_classes
 from brisklearn._meta.routing import weight_arguments
 from brisklearn._runtime.bunch import Bunch
-from brisklearn._runtime.checks import ParameterError, check_choice
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.declared import parameter
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.methods import available_if
-from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.types import Array, Data, Predictor
+from brisklearn._runtime.valid import Jobs, Values, Verbose
 from brisklearn.base import ClassifierMixin, RegressorMixin, clone
+from brisklearn.ensemble._committee import Committee, check_member, check_names
 from brisklearn.ensemble._members import (
-    Committee,
+    MemberInput,
     best_by_blocks,
     fit_member,
     shares_of,
@@ -30,35 +33,47 @@ from brisklearn.ensemble._members import (
 
 
 class Voting(Committee):
+    """Different estimators, each fitted on all rows.
+
+    Parameters
+    ----------
+    estimators : list of (name, estimator)
+        Each gets ``X`` as it was given. "drop" in place of an estimator leaves it out.
+    weights : array of shape (n_estimators,), or None
+        How much each member counts. They may be changed without a new fit.
+    n_jobs
+        How many members are fitted at once. By default one, which uses its own threads.
+
+    Attributes
+    ----------
+    named_estimators_ : Bunch
+        The fitted members by name.
+    """
+
+    estimators: Values
+    _: KW_ONLY
+    weights: Values | None = None
+    n_jobs: Jobs = None
+    verbose: Verbose = False
+
     _members_parameter = "estimators"
 
-    estimators: list[tuple[str, Estimator]]
-    weights: Data
-    n_jobs: int | None
-    verbose: bool
-
-    def _active(self) -> dict[str, Estimator]:
+    def _active(self) -> dict[str, Predictor]:
         return {name: member for name, member in self._named_members().items() if member != "drop"}
 
-    def _templates(self) -> list[Estimator]:
+    def _templates(self) -> list[Predictor]:
         return list(self._active().values())
 
     def _read_targets(self, y: Data, n_rows: int) -> Array:
         raise NotImplementedError
 
-    def _checked_members(self) -> dict[str, Estimator]:
-        named, active = self._named_members(), self._active()
-        if not active or len(named) != len(self.estimators):
-            raise ParameterError(
-                "estimators must list (name, estimator) pairs with distinct names, not all of "
-                f"them 'drop'; got {self.estimators!r:.80}."
-            )
-        taken = self.get_params(deep=False)
-        if bad := [n for n in named if not isinstance(n, str) or "__" in n or n in taken]:
-            raise ParameterError(
-                f"Rename {listing(bad)}: a name must be text, without '__', and no parameter's."
-            )
-        return {name: self._check_member(one, f"Member {name!r}") for name, one in active.items()}
+    def _checked_members(self) -> dict[str, Predictor]:
+        members = self._active()
+        check_names(self, bool(members), "not all of them 'drop'")
+        kind = "classifier" if isinstance(self, ClassifierMixin) else "regressor"
+        for name, member in members.items():
+            check_member(member, kind, f"Member {name!r}")
+        return members
 
     def _member_weights(self) -> Array:
         names, active = list(self._named_members()), self._active()
@@ -99,7 +114,7 @@ class Voting(Committee):
         check_fitted(self)
         return Bunch(zip(self._fitted_names, self.estimators_, strict=True))
 
-    def _average(self, X: Data, ask: Callable[[Estimator, Data], Array]) -> Array:
+    def _average(self, X: MemberInput, ask: Callable[[Predictor, MemberInput], Array]) -> Array:
         """Of the members' answers for input that has been read."""
         if list(self._active()) != self._fitted_names:
             raise ValueError("estimators has changed since fit; fit again.")
@@ -113,17 +128,12 @@ class VotingClassifier(ClassifierMixin, Voting):
 
     Parameters
     ----------
-    estimators : list of (name, classifier)
-        Each gets ``X`` as it was given. "drop" in place of a classifier leaves it out.
-    voting : "hard" counts predicted labels; "soft" averages ``predict_proba``
-    weights : a number for each member, or None
-    n_jobs
-        How many members are fitted at once. By default one, which uses its own threads.
-    verbose
+    voting
+        "hard" counts the predicted labels, and "soft" averages ``predict_proba``.
 
     Attributes
     ----------
-    estimators_, named_estimators_, classes_
+    classes_
 
     Examples
     --------
@@ -135,21 +145,11 @@ class VotingClassifier(ClassifierMixin, Voting):
     [[0.75, 0.25]]
     """
 
-    voting: str
-
-    def __init__(
-        self,
-        estimators: list[tuple[str, Estimator]],
-        *,
-        voting: str = "hard",
-        weights: Data = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        store_parameters(self, locals())
+    _: KW_ONLY
+    voting: Literal["hard", "soft"] = "hard"
 
     def _is_soft(self) -> bool:
-        if check_choice("voting", self.voting, ("hard", "soft")) == "hard":
+        if parameter(self, "voting") == "hard":
             return False
         if lacking := [n for n, one in self._active().items() if not hasattr(one, "predict_proba")]:
             raise ParameterError(f"voting='soft' needs predict_proba; {listing(lacking)} has none.")
@@ -161,7 +161,7 @@ class VotingClassifier(ClassifierMixin, Voting):
         self.classes_ = learn_classes(labels)[0]
         return labels
 
-    def _shares(self, X: Data) -> Array:
+    def _shares(self, X: MemberInput) -> Array:
         opinion = shares_of if self._is_soft() else votes_of
         return self._average(X, lambda member, X: opinion(member, X, self.classes_))
 
@@ -178,7 +178,7 @@ class VotingClassifier(ClassifierMixin, Voting):
 
 
 class VotingRegressor(RegressorMixin, Voting):
-    """The weighted mean of different regressors. It is otherwise like ``VotingClassifier``.
+    """The weighted mean of different regressors.
 
     Examples
     --------
@@ -188,16 +188,6 @@ class VotingRegressor(RegressorMixin, Voting):
     >>> VotingRegressor(members, weights=[1, 3]).fit([[0], [1]], [0, 8]).predict([[1]]).tolist()
     [7.0]
     """
-
-    def __init__(
-        self,
-        estimators: list[tuple[str, Estimator]],
-        *,
-        weights: Data = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        store_parameters(self, locals())
 
     def _read_targets(self, y: Data, n_rows: int) -> Array:
         return check_targets(y, n_rows)

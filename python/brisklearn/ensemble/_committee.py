@@ -1,0 +1,145 @@
+"""The bases of ensembles of arbitrary estimators: checking the members, and reading ``X``."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import KW_ONLY, field, replace
+from typing import Any
+
+from brisklearn._input.features import check_column_count, match_columns, record_any_columns
+from brisklearn._input.frames import as_frame, count_rows, is_sparse, read_frame
+from brisklearn._input.numbers import as_cells
+from brisklearn._input.table import fit_table
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.declared import check_value
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.interop import traits_of
+from brisklearn._runtime.stored import State
+from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.types import Data, Estimator, Predictor
+from brisklearn._runtime.valid import Seed
+from brisklearn._trees.model import CodedTable, TreeModel
+from brisklearn.base import BaseEstimator, clone
+from brisklearn.ensemble._members import MemberInput
+from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+
+def check_member(
+    member: Estimator, kind: str | None, name: str, methods: Collection[str] = ("predict",)
+) -> None:
+    """That it is an estimator of this kind, if it tells its kind, and has one of the methods."""
+    check_value(name, member, Estimator)
+    if traits_of(member).kind not in (kind, None) or not any(hasattr(member, m) for m in methods):
+        raise ParameterError(
+            f"{name} must be a {kind}, with {' or '.join(methods)}; got {member!r:.60}."
+        )
+
+
+def check_names(ensemble: Any, has_enough: bool, enough: str) -> None:
+    """That ``estimators`` lists pairs whose names ``set_params`` can tell apart."""
+    names, taken = ensemble._named_members(), ensemble.get_params(deep=False)
+    if not has_enough or len(names) != len(ensemble.estimators):
+        raise ParameterError(
+            f"estimators must list (name, estimator) pairs with distinct names, {enough}; "
+            f"got {ensemble.estimators!r:.80}."
+        )
+    if bad := [n for n in names if not isinstance(n, str) or "__" in n or n in taken]:
+        raise ParameterError(
+            f"Rename {listing(bad)}: a name must be text, without '__', and no parameter's."
+        )
+
+
+def _name_the_reader(state: State) -> None:
+    if state.pop("_shares_coding", False):
+        state["_reader"] = state["estimators_"][0]
+
+
+class Committee(BaseEstimator):
+    """An ensemble that leaves the cells of ``X`` for its members to judge.
+
+    Attributes
+    ----------
+    estimators_ : list of estimators
+        The fitted members.
+    n_features_in_, feature_names_in_
+    """
+
+    estimators_: list[Predictor] = field(init=False)
+    # If the members are our own trees: the one that codes a table once for all of them.
+    _reader: TreeModel | None = field(init=False, default=None)
+
+    _upgrades = (_name_the_reader,)
+
+    def _templates(self) -> list[Predictor]:
+        raise NotImplementedError
+
+    def _traits(self) -> Traits:
+        members = [traits_of(member) for member in self._templates()]
+        shared: dict[str, Any] = {
+            name: all(getattr(member, name) for member in members)
+            for name in ("allow_nan", "sparse", "text", "multi_class")
+        }
+        pairwise = any(member.pairwise for member in members)
+        return replace(super()._traits(), pairwise=pairwise, **shared)
+
+    def _fit_input(self, X: Data, only_member: Any = None) -> MemberInput:
+        """Record the columns, and return what the members are fitted on."""
+        is_tree = type(only_member) in (DecisionTreeClassifier, DecisionTreeRegressor)
+        X = _sliceable(X, reads_dicts=is_tree)
+        record_any_columns(self, X)
+        self._reader = None
+        if not is_tree:
+            return X
+        reader = self._reader = clone(only_member)
+        return CodedTable(reader._learn_columns(fit_table(reader, X)), reader._column_state())
+
+    def _predict_input(self, X: Data) -> MemberInput:
+        check_fitted(self)
+        X = _sliceable(X, reads_dicts="feature_names_in_" in vars(self))
+        X = match_columns(self, X, expects_names=self._reader is None)
+        if hasattr(self, "n_features_in_") and len(getattr(X, "shape", ())) == 2:
+            check_column_count(self, X.shape[1])
+        if self._reader is None:
+            return X
+        return CodedTable(self._reader._coded(X), self._reader._column_state())
+
+
+class Copies(Committee):
+    """An ensemble of copies of one estimator.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        An unfitted copy of ``estimator``, or of its default.
+    """
+
+    estimator: Predictor | None = None
+    _: KW_ONLY
+    random_state: Seed = None
+
+    def _default(self) -> Predictor:
+        raise NotImplementedError
+
+    def _template(self) -> Predictor:
+        return self._default() if self.estimator is None else self.estimator
+
+    def _templates(self) -> list[Predictor]:
+        return [self._template()]
+
+
+def _sliceable(X: Any, *, reads_dicts: bool) -> MemberInput:
+    """``X`` in a container that gives up rows and columns, and keeps any names.
+
+    A list of texts stays as it is, and so may one of dicts, which a member may want to vectorise.
+    """
+    is_flat_list = isinstance(X, (list, tuple)) and len(X) > 0 and isinstance(X[0], (str, dict))
+    is_read = (reads_dicts or not is_flat_list) and not hasattr(type(X), "columns")
+    if is_read and (frame := read_frame(X)) is not None:
+        X = frame.to_native()
+    if count_rows(X) == 0:
+        raise ValueError("X is empty; it needs at least one row.")
+    if is_sparse(X):
+        return X.tocsr()
+    is_series = len(getattr(X, "shape", ())) == 1
+    return X if is_flat_list or is_series or as_frame(X) is not None else as_cells(X, "X")
