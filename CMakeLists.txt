@@ -38,8 +38,10 @@ add_library(algorithms STATIC
   cpp/linear/gram.cpp
   cpp/linear/least_squares.cpp
   cpp/linear/logistic.cpp
+  cpp/loss/links.cpp
+  cpp/loss/losses.cpp
   cpp/network/layers.cpp
-  cpp/network/losses.cpp
+  cpp/network/outputs.cpp
   cpp/network/perceptron.cpp
   cpp/network/trainer.cpp
   cpp/runtime/buffer.cpp

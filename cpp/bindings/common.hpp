@@ -70,6 +70,16 @@ Enum choose(const std::string& name, std::initializer_list<const char*> names) {
   return static_cast<Enum>(found - names.begin());
 }
 
+// The same where only some of an enum's values may be chosen.
+template <class Enum>
+Enum choose_among(const std::string& name,
+                  std::initializer_list<std::pair<const char*, Enum>> choices) {
+  for (const auto& [known, value] : choices) {
+    if (name == known) return value;
+  }
+  throw std::invalid_argument("unknown choice: " + name);
+}
+
 // Runs body(job) without the GIL. `progress`, unless None, gets each increase of job.done().
 void run_job(int threads, const py::object& progress, Callback<Job&> body);
 

@@ -10,16 +10,22 @@ using Weights = std::optional<Array<double>>;
 Objective objective_of(const py::object& rules, const Array<double>& y, const Weights& weights,
                        const Array<double>& scores) {
   const Matrix<const double> lines = matrix(scores);
-  const Objective objective{
-      choose<Loss>(field<std::string>(rules, "loss"),
-                   {"log_loss", "squared_error", "absolute_error", "quantile", "poisson", "gamma"}),
-      field<double>(rules, "quantile"),
-      lines.cols,
-      lines.rows,
-      items(y, lines.cols),
-      items(weights, lines.cols)};
+  const Loss log_loss = lines.rows > 1 ? Loss::softmax_entropy : Loss::sigmoid_entropy;
+  const Loss loss = choose_among<Loss>(field<std::string>(rules, "loss"),
+                                       {{"log_loss", log_loss},
+                                        {"squared_error", Loss::squared_error},
+                                        {"absolute_error", Loss::absolute_error},
+                                        {"quantile", Loss::quantile},
+                                        {"poisson", Loss::poisson},
+                                        {"gamma", Loss::gamma}});
+  const Objective objective{loss,
+                            field<double>(rules, "quantile"),
+                            lines.cols,
+                            lines.rows,
+                            items(y, lines.cols),
+                            items(weights, lines.cols)};
   require(lines.rows >= 1 && objective.quantile > 0 && objective.quantile < 1, "no such loss");
-  require(lines.rows == 1 || objective.loss == Loss::log_loss, "only classes have several scores");
+  require(lines.rows == 1 || loss == log_loss, "only classes have several scores");
   for (Index i = 0; lines.rows > 1 && i < lines.cols; ++i) {
     require(objective.targets[i] >= 0 && objective.targets[i] < lines.rows, "no such class");
   }

@@ -77,8 +77,11 @@ std::unique_ptr<AnyTrainer> make_trainer(const std::vector<Index>& sizes, const 
   } else {
     examples.targets = real_matrix(y);
   }
-  const auto loss = choose<Loss>(
-      loss_name, {"softmax_entropy", "sigmoid_entropy", "sigmoid_squares", "squares", "poisson"});
+  const auto loss = choose_among<Loss>(loss_name, {{"softmax_entropy", Loss::softmax_entropy},
+                                                   {"sigmoid_entropy", Loss::sigmoid_entropy},
+                                                   {"sigmoid_squares", Loss::sigmoid_squares},
+                                                   {"squares", Loss::squared_error},
+                                                   {"poisson", Loss::poisson}});
   const auto make = [&]<class T>(T) {
     return new AnyTrainer{Trainer<T>(architecture_of(sizes, activations), loss, examples,
                                      {rows.data(), rows.data() + rows.size()}, n_frozen, emphasis),

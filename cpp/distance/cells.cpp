@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "distance/searcher.hpp"
+#include "runtime/tuning.hpp"
 
 namespace brisk::distance {
 namespace {
@@ -192,7 +193,7 @@ double Cells::share_within(const GridRows& queries, const double* reaches) const
 class Cells::Sweep {
  public:
   Sweep(const Cells& cells, const GridRows& queries, const double* reaches)
-      : run_rows(std::clamp<Index>(150'000 / queries.stride(), 256, 8192)),
+      : run_rows(std::clamp<Index>(tuning::cache_percent(60) / (2 * queries.stride()), 256, 8192)),
         cells_(cells),
         queries_(queries),
         reaches_(reaches),

@@ -6,6 +6,7 @@
 
 #include "runtime/job.hpp"
 #include "runtime/matrix.hpp"
+#include "runtime/tuning.hpp"
 #include "simd/dispatch.hpp"
 
 namespace brisk::distance {
@@ -103,7 +104,9 @@ void pack_exact_panels(const RealMatrix& rows, Index count, RowAt row_at, double
 
 // How many rows to pack at a time, so that they stay in the first-level cache if they can.
 inline Index exact_block_rows(Index cols) {
-  return kExactPanelRows * std::clamp<Index>(384 / cols, 1, kMostPanelRows / kExactPanelRows);
+  const Index panel_bytes = kExactPanelRows * cols * Index{sizeof(double)};
+  const Index panels = tuning::kFirstLevelCacheBytes * 3 / 4 / panel_bytes;
+  return kExactPanelRows * std::clamp<Index>(panels, 1, kMostPanelRows / kExactPanelRows);
 }
 
 // out[i][j] = the distance from row i of `a` to row j of `b`.

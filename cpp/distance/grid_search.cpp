@@ -2,10 +2,13 @@
 
 #include <ranges>
 
+#include "runtime/tuning.hpp"
+
 namespace brisk::distance {
 namespace {
 
-constexpr Index kTrialQueries = 16;
+using tuning::kTrialQueries;
+
 constexpr Index kTrialRows = 1000;
 constexpr Index kSummarySizes[] = {16, 32, 48, 64, 96, 128};
 // While a search runs its reach is longer than at the end, so more pairs survive than in a trial.

@@ -2,13 +2,13 @@
 
 #include "distance/grid.hpp"
 #include "runtime/random.hpp"
+#include "runtime/tuning.hpp"
 
 namespace brisk::distance {
 namespace {
 
 // With the unused lanes of its first and last panels, a leaf fits one kernel call.
 constexpr Index kLeafRows = 48;
-constexpr Index kTrialQueries = 16;
 
 double query_cycles(const Measure& measure, double rows_read, Index k) {
   return 400 + 150.0 * k + rows_read * (1.3 * measure.cycles() + 2.5);
@@ -321,7 +321,7 @@ double KdTree::isotropic_cycles(const RealMatrix& rows, const Measure& measure, 
 
 double KdTree::trial_cycles(Job& job, const RealMatrix& queries, const Wanted& wanted,
                             double rival) const {
-  const Index count = std::min(kTrialQueries, queries.rows);
+  const Index count = std::min(tuning::kTrialQueries, queries.rows);
   NeighborSet set(measure_);
   double query[kMostCols], rows_read = 0, cycles = 0;
   for (Index i = 0; i < count && cycles * i <= rival * count; ++i) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "distance/exact.hpp"
+#include "runtime/tuning.hpp"
 
 namespace brisk::distance {
 
@@ -50,7 +51,7 @@ class NeighborSet {
 
   [[gnu::always_inline]] bool offer(Neighbor neighbor) {
     if (!(neighbor < worst_)) return false;
-    if (capacity_ <= kLongestSorted) {
+    if (capacity_ <= tuning::kMostSortedNeighbors) {
       insert_sorted(neighbor);
     } else {
       insert_unsorted(neighbor);
@@ -60,7 +61,7 @@ class NeighborSet {
 
   // Nearest first. Nothing may be offered afterwards.
   const std::vector<Neighbor>& sorted() {
-    if (capacity_ > kLongestSorted) {
+    if (capacity_ > tuning::kMostSortedNeighbors) {
       if (size() > capacity_) keep_nearest();
       std::sort(found_.begin(), found_.end());
     }
@@ -68,8 +69,6 @@ class NeighborSet {
   }
 
  private:
-  static constexpr Index kLongestSorted = 64;
-
   Index size() const { return static_cast<Index>(found_.size()); }
 
   void set_worst(Neighbor worst) {

@@ -1,13 +1,10 @@
 #include "distance/searcher.hpp"
 
 #include "runtime/buffer.hpp"
+#include "runtime/tuning.hpp"
 
 namespace brisk::distance {
 namespace {
-
-// Bounds on a block's scratch space, in values.
-constexpr Index kMostQueryValues = 1 << 19;
-constexpr Index kMostNeighbors = 1 << 19;
 
 // Each thread takes a share of the rows for all queries, and the shares' findings are merged.
 void search_by_rows(Job& job, const Searcher& searcher, const Measure& measure, Index n_rows,
@@ -48,8 +45,8 @@ void run_search(Job& job, const Searcher& searcher, const Measure& measure, Inde
     return search_by_rows(job, searcher, measure, n_rows, queries, wanted, threads, sink);
   }
 
-  const Index most =
-      std::max(unit, std::min({longest, kMostQueryValues / queries.cols, kMostNeighbors / k}));
+  const Index most = std::max(unit, std::min({longest, tuning::kMostQueryValues / queries.cols,
+                                              tuning::kMostBlockNeighbors / k}));
   const Index blocks = round_up(ceil_div(queries.rows, most), threads);
   const Index step = round_up(ceil_div(queries.rows, blocks), unit);
   const std::vector<Index> order = searcher.order(job, queries);

@@ -3,11 +3,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "runtime/tuning.hpp"
+
 namespace brisk::linear {
 namespace {
-
-constexpr Index kMostParts = 64;
-constexpr Index kMostSums = 4'000'000;
 
 template <class T, class Out>
 void project_as(Job& job, const Design& design, Matrix<const double> directions, Matrix<Out> out) {
@@ -91,7 +90,8 @@ bool Design::fits_float() const {
 Parts::Parts(Index n_rows, double cycles_per_row, Index sums_per_part)
     : rows(n_rows), cycles(n_rows * cycles_per_row) {
   const double worth = cycles / (2e5 + 40.0 * sums_per_part);
-  const Index most = std::min({kMostParts, rows, kMostSums / (sums_per_part + 1)});
+  const Index most =
+      std::min({tuning::kMostParts, rows, tuning::kMostPartialSums / (sums_per_part + 1)});
   // A power of two shares out evenly among the usual numbers of threads.
   for (count = 1; 2 * count <= std::min<double>(worth, most);) count *= 2;
 }

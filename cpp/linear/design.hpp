@@ -6,6 +6,7 @@
 
 #include "runtime/buffer.hpp"
 #include "runtime/job.hpp"
+#include "runtime/tuning.hpp"
 #include "simd/product.hpp"
 
 namespace brisk::linear {
@@ -79,7 +80,7 @@ class Standardizer {
 
 // The rows of a block that stays in the second-level cache.
 inline Index rows_per_block(Index row_bytes) {
-  return std::clamp<Index>(120'000 / row_bytes / 16 * 16, 16, 256);
+  return std::clamp<Index>(tuning::cache_percent(24) / row_bytes / 16 * 16, 16, 256);
 }
 
 // A copy in type T whose rows are filled up with zeros to whole vectors.

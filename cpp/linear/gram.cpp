@@ -3,12 +3,13 @@
 #include <cmath>
 
 #include "linear/design.hpp"
+#include "runtime/tuning.hpp"
 
 namespace brisk::linear {
 namespace {
 
 constexpr Index kBlockSide = 1024;
-constexpr Index kBlockBytes = 400'000;
+constexpr Index kBlockBytes = tuning::cache_percent(80);
 // Sums of more rows than this pass from the type of the products into float64.
 constexpr Index kRowsPerSum = 4096;
 

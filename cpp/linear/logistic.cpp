@@ -4,56 +4,40 @@
 #include <numeric>
 #include <utility>
 
+#include "loss/losses.hpp"
+
 namespace brisk::linear {
 namespace {
 
-// The scores of a block of rows, class by class, so that every step runs along vectors of rows.
+// The scores of a block of rows, class by class; for two classes, only the second's.
 template <class T>
 class Scores {
  public:
   Scores(Index n_scores, Index block_rows)
-      : stride(block_rows),
-        is_binary_(n_scores == 1),
-        n_classes_(n_scores + is_binary_),
-        values_((n_classes_ + 2) * stride, 0) {}
+      : n_scores_(n_scores), stride_(block_rows), values_(n_scores * block_rows, 0) {}
 
-  T* row(Index score) { return &values_[(score + is_binary_) * stride]; }
+  T* row(Index score) { return &values_[score * stride_]; }
 
-  // Turns the scores into the loss's derivatives by them, and returns the loss.
+  // Turns the scores into the weighted loss's derivatives by them, and returns that loss.
   double differentiate(Index count, const std::int32_t* labels, const double* weights) {
-    const auto& kernels = simd::dense_kernels<T>();
-    T *all = values_.data(), *top = all + n_classes_ * stride, *total = top + stride;
-    if (is_binary_) std::fill_n(all, count, 0);
-    std::copy_n(all, count, top);
-    for (Index k = 1; k < n_classes_; ++k) {
-      for (Index i = 0; i < count; ++i) top[i] = std::max(top[i], all[k * stride + i]);
+    T losses[loss::kBlockRows];
+    const loss::Terms<T> out{losses, row(0)};
+    if (n_scores_ == 1) {
+      T targets[loss::kBlockRows];
+      std::copy_n(labels, count, targets);
+      loss::differentiate<T>(loss::Loss::sigmoid_entropy, row(0), targets, count, out);
+    } else {
+      loss::softmax_entropy<T>({row(0), n_scores_, count, stride_}, labels, out, stride_);
     }
-    double loss = 0;
-    for (Index i = 0; i < count; ++i) {
-      loss += (weights ? weights[i] : 1) * (top[i] - all[labels[i] * stride + i]);
+    if (!weights) return std::accumulate(losses, losses + count, 0.0);
+    for (Index k = 0; k < n_scores_; ++k) {
+      for (Index i = 0; i < count; ++i) row(k)[i] *= static_cast<T>(weights[i]);
     }
-    std::fill_n(total, count, 0);
-    for (T* scores = all; scores < top; scores += stride) {
-      for (Index i = 0; i < count; ++i) scores[i] -= top[i];
-      kernels.exponentiate(scores, count);
-      for (Index i = 0; i < count; ++i) total[i] += scores[i];
-    }
-    for (Index i = 0; i < count; ++i) all[labels[i] * stride + i] -= total[i];
-    T* factor = top;
-    for (Index i = 0; i < count; ++i) factor[i] = (weights ? T(weights[i]) : 1) / total[i];
-    for (T* scores = row(0); scores < factor; scores += stride) {
-      for (Index i = 0; i < count; ++i) scores[i] *= factor[i];
-    }
-    kernels.take_logarithms(total, count);
-    for (Index i = 0; i < count; ++i) loss += (weights ? weights[i] : 1) * total[i];
-    return loss;
+    return std::inner_product(losses, losses + count, weights, 0.0);
   }
 
-  const Index stride;
-
  private:
-  bool is_binary_;
-  Index n_classes_;
+  Index n_scores_, stride_;
   Buffer<T> values_;
 };
 
@@ -89,7 +73,8 @@ double dense_loss(Job& job, const Design& design, bool is_identity, const std::i
     std::copy_n(parameters.row(k), cols, &coefficients[k * stride]);
   }
   const Standardizer<T> standardizer(design);
-  const Index block_rows = rows_per_block(stride * sizeof(T) / (1 + is_identity));
+  const Index block_rows =
+      std::min(loss::kBlockRows, rows_per_block(stride * sizeof(T) / (1 + is_identity)));
   const Parts parts(design.X.rows, cols / 4.0 + n_scores * (15 + cols / 8.0), n_scores * cols);
 
   return add_up(job, parts, gradient, [&](Index part, Matrix<double> sums) {

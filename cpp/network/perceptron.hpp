@@ -1,7 +1,7 @@
 // Rosenblatt's rule, for one class against the rest.
 #pragma once
 
-#include "network/losses.hpp"
+#include "network/outputs.hpp"
 #include "runtime/job.hpp"
 
 namespace brisk::network {

@@ -5,6 +5,7 @@
 
 #include "runtime/denormals.hpp"
 #include "runtime/random.hpp"
+#include "runtime/tuning.hpp"
 
 namespace brisk::network {
 namespace {
@@ -12,8 +13,6 @@ namespace {
 constexpr Index kChunkRows = 256;
 constexpr Index kPieceRows = 96;
 constexpr Index kAllKept = 1 << 16;
-// A thread is worth its barriers from this many cycles of work in a chunk.
-constexpr double kCyclesPerThread = 5e4;
 
 template <class T>
 simd::Step<T> step_of(const Optimizer& optimizer, Index batch_rows, Index number) {
@@ -50,8 +49,12 @@ Trainer<T>::Trainer(const Architecture& architecture, Loss loss, const Examples&
   require(examples.labels ||
               (examples.targets.rows == examples.X.rows && examples.targets.cols == outputs),
           "the targets do not match the network");
+  const bool is_softmax = loss == Loss::softmax_entropy;
+  require(!is_softmax || examples.labels, "softmax needs a class for each row");
   for (const Index row : rows_) {
     require(row >= 0 && row < examples.X.rows, "a row is out of range");
+    require(!is_softmax || (examples.labels[row] >= 0 && examples.labels[row] < outputs),
+            "a label is out of range");
     unit_weight_ += examples.weight(row);
   }
   unit_weight_ /= std::ssize(rows_) * emphasis;
@@ -111,7 +114,8 @@ template <class T>
 int Trainer<T>::team_size(const Job& job) const {
   const double vectors = static_cast<double>(layout_.flat_size()) / layout_.kernels.lanes;
   const double cycles = vectors * (2.5 * chunk_rows_ + 8);
-  return static_cast<int>(std::clamp<double>(cycles / kCyclesPerThread, 1, job.threads()));
+  return static_cast<int>(
+      std::clamp<double>(cycles / tuning::kCyclesWorthATeamMember, 1, job.threads()));
 }
 
 template <class T>

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "network/layers.hpp"
-#include "network/losses.hpp"
+#include "network/outputs.hpp"
 
 namespace brisk::network {
 

@@ -4,11 +4,12 @@
 
 #include <new>
 
+#include "runtime/tuning.hpp"
+
 namespace brisk {
 
 void* allocate_aligned(Index count, std::size_t item_bytes) {
-  constexpr std::size_t kCacheLine = 64;
-  constexpr std::size_t kHugePage = 2 << 20;
+  constexpr std::size_t kCacheLine = tuning::kCacheLineBytes, kHugePage = tuning::kHugePageBytes;
   std::size_t bytes = 0;
   if (count < 0 || __builtin_mul_overflow(count, item_bytes, &bytes)) throw std::bad_alloc();
   const bool huge = bytes >= 2 * kHugePage;

@@ -16,8 +16,7 @@
 namespace brisk {
 namespace {
 
-constexpr auto kPollInterval = std::chrono::milliseconds(50);
-constexpr double kCyclesWorthAThread = 4e4;
+constexpr auto kPollInterval = std::chrono::milliseconds(tuning::kMillisecondsPerPoll);
 
 // Unwinds the other threads once one has failed. It never leaves the region.
 struct Cancelled {};
@@ -73,7 +72,7 @@ Job::Job(int threads, Poll poll)
     : threads_(forked_child ? 1 : std::max(threads, 1)), poll_(std::move(poll)) {}
 
 int Job::threads_for(double cycles) const {
-  return static_cast<int>(std::clamp<double>(cycles / kCyclesWorthAThread, 1, threads()));
+  return static_cast<int>(std::clamp<double>(cycles / tuning::kCyclesWorthAThread, 1, threads()));
 }
 
 void Job::checkpoint() {
@@ -88,12 +87,12 @@ void Job::checkpoint() {
 template <class Condition>
 void Job::wait_until(const Condition& condition) {
   for (Index tries = 0; !condition(); ++tries) {
-    if (tries < 500) {
+    if (tries < tuning::kTriesBeforeYielding) {
       relax();
       continue;
     }
     checkpoint();
-    if (tries < 5000) {
+    if (tries < tuning::kTriesBeforeSleeping) {
       std::this_thread::yield();
     } else {
       std::this_thread::sleep_for(std::chrono::microseconds(100));
@@ -126,7 +125,7 @@ void Job::run_region(int size, Callback<int, int> body) {
 void Job::for_each(Index tasks, double cycles, Callback<Index, int> body) {
   const int size = static_cast<int>(std::min<Index>(tasks, threads_for(cycles)));
   if (size <= 1) {
-    const bool is_brief = cycles < kCyclesWorthAThread;
+    const bool is_brief = cycles < tuning::kCyclesWorthAThread;
     for (Index task = 0; task < tasks; ++task) {
       if (!is_brief) checkpoint();
       body(task, 0);

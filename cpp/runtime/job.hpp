@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "runtime/matrix.hpp"
+#include "runtime/tuning.hpp"
 
 namespace brisk {
 
@@ -103,9 +104,9 @@ class Team {
   // Returns once every thread has called it; throws if one has failed instead.
   void synchronize();
 
-  // A checkpoint, once the work announced since the last one comes to a million cycles.
+  // A checkpoint, once the work announced since the last one is worth one.
   void checkpoint_after(Index cycles) {
-    if ((unchecked_ += cycles) < 1'000'000) return;
+    if ((unchecked_ += cycles) < tuning::kCyclesPerCheckpoint) return;
     unchecked_ = 0;
     job_.checkpoint();
   }
@@ -122,7 +123,7 @@ class Team {
 // How many items make a task of a useful length. It depends on the data's shape alone, so sums
 // over such ranges are reproducible.
 inline Index items_per_task(double cycles_per_item) {
-  return static_cast<Index>(std::clamp(4e5 / cycles_per_item, 1.0, 1e6));
+  return static_cast<Index>(std::clamp(tuning::kCyclesPerTask / cycles_per_item, 1.0, 1e6));
 }
 
 }  // namespace brisk

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/job.hpp"
+#include "runtime/tuning.hpp"
 #include "simd/dispatch.hpp"
 
 namespace brisk::simd {
@@ -24,10 +25,8 @@ struct Strided {
 template <class T>
 void multiply(Strided<T> a, Matrix<const T> b, Matrix<T> out, bool accumulate = false,
               Lookahead* lookahead = nullptr) {
-  // Deep enough to hide a tile's set-up, and shallow enough for a panel of b to stay in cache.
-  constexpr Index kDepthBlock = 256;
   const DenseKernels<T>& kernels = dense_kernels<T>();
-  for (Index k = 0; k < b.rows; k += kDepthBlock) {
+  for (Index k = 0; k < b.rows; k += tuning::kProductDepth) {
     const Product<T> product{a.data + k * a.depth_stride,
                              a.row_stride,
                              a.depth_stride,
@@ -36,7 +35,7 @@ void multiply(Strided<T> a, Matrix<const T> b, Matrix<T> out, bool accumulate = 
                              kernels.panel_cols,
                              out.rows,
                              out.cols,
-                             std::min(kDepthBlock, b.rows - k),
+                             std::min(tuning::kProductDepth, b.rows - k),
                              lookahead};
     kernels.multiply(product, accumulate || k > 0, out.data, out.cols);
   }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "runtime/tuning.hpp"
 #include "tree/splitter.hpp"
 
 namespace brisk::tree {
@@ -101,14 +102,11 @@ class Grower {
   }
 
  private:
-  static constexpr Index kLeastBranchRows = 32;
-
   bool is_best_first() const { return growth_.max_leaves > 0; }
   Index n_columns() const { return std::ssize(columns_); }
 
   void plan_branches(Index rows) {
-    constexpr double kCachedRanks = 1e5;
-    constexpr Index kMostCopiedRanks = 2'000'000;
+    constexpr double kCachedRanks = tuning::cache_percent(80) / sizeof(Rank);
     if (is_best_first()) return;
     // A copy of all columns pays only if the branch, over its levels, reads most of them.
     compacts_branches_ = 12 * growth_.max_features >= n_columns() &&
@@ -118,7 +116,7 @@ class Grower {
     }
     // Where a level reads few columns, the copy needs more levels to pay, so it is made earlier.
     if (compacts_branches_ && 4 * growth_.max_features < n_columns() && job_.threads() == 1) {
-      most_branch_rows_ = std::min(rows / 4, kMostCopiedRanks / n_columns());
+      most_branch_rows_ = std::min(rows / 4, tuning::kMostCopiedRanks / n_columns());
     }
   }
 
@@ -126,7 +124,7 @@ class Grower {
     const Index rows = std::ssize(bud.examples);
     const bool may_split = bud.depth < growth_.max_depth && rows >= growth_.min_rows_to_split &&
                            rows / 2 >= limits_.rows;
-    if (may_split && rows >= kLeastBranchRows && rows <= most_branch_rows_) {
+    if (may_split && rows >= tuning::kLeastBranchRows && rows <= most_branch_rows_) {
       return branches_.push_back(bud);
     }
     const NodeSummary summary = criterion_->load(bud.examples, tree_.value(bud.node));

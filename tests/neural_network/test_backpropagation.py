@@ -30,8 +30,9 @@ def test_gradient_matches_finite_differences(loss, activation, simd_level):
     targets, weights = np.eye(3)[y], rng.uniform(0.1, 3, len(X))
     shape = Architecture((101, 67, 9, 3), (activation, activation, "identity"))
     flat = shape.draw_weights(0) / 2
+    given = y.astype(np.int32) if loss == "softmax_entropy" else targets
     trainer = _core.NetworkTrainer(
-        shape.sizes, shape.activations, loss, X, targets, weights, np.arange(len(X)), 0, 2
+        shape.sizes, shape.activations, loss, X, given, weights, np.arange(len(X)), 0, 2
     )
     trainer.write("weights", flat)
 

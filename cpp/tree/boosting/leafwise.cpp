@@ -7,14 +7,11 @@
 #include <utility>
 
 #include "runtime/random.hpp"
+#include "runtime/tuning.hpp"
 
 namespace brisk::tree::boosting {
 namespace {
 
-// Leaves keep their histograms, to save filling one child's, while these take less than this or
-// than the bins themselves.
-constexpr Index kHistogramBytes = 24 << 20;
-constexpr Index kRowsWorthAPart = 2048;
 constexpr Index kMostFactorLevels = 16;
 constexpr Index kCoarse = 1 << 12;  // of a mean row, in fixed point
 
@@ -84,7 +81,7 @@ void LeafwiseGrower::fill_histogram(Job& job, Index node) {
   const Index count = std::ssize(rows), n_stripes = bins_.n_stripes();
   Sums* histogram = places_[node].histogram = take_histogram();
   const Index useful = n_stripes >= 4 * job.threads() ? 1 : job.threads();
-  n_parts_ = std::clamp<Index>(count / kRowsWorthAPart, 1, useful);
+  n_parts_ = std::clamp<Index>(count / tuning::kRowsWorthAHistogram, 1, useful);
   for (Index part = 1; part < n_parts_; ++part) parts_[part].ensure(bins_.n_cells());
   const double cycles = 1.5 * count * bins_.n_cols() + 3.0 * bins_.n_cells();
   job.for_each(n_stripes * n_parts_, cycles, [&](Index task, int worker) {
@@ -131,7 +128,7 @@ void LeafwiseGrower::find_splits(Job& job, std::span<const Index> nodes, bool su
       }
     }
   });
-  const Index room = std::max(kHistogramBytes, bins_.n_rows() * n_cols) / sizeof(Sums);
+  const Index room = std::max(tuning::kHistogramBytes, bins_.n_rows() * n_cols) / sizeof(Sums);
   for (Index k = 0; k < std::ssize(nodes); ++k) {
     const Split* first = &candidates_[k * n_cols];
     Split& best = places_[nodes[k]].split;
@@ -184,7 +181,8 @@ Split LeafwiseGrower::find_neutral_split(Index node, const char* is_drawn) const
 // A stable partition. Each part packs its left rows in place and sets its right rows aside.
 void LeafwiseGrower::divide_rows(Job& job, const Place& place) {
   const Index count = place.total.count;
-  const Index n_parts = std::clamp<Index>(count / (8 * kRowsWorthAPart), 1, job.threads());
+  const Index n_parts =
+      std::clamp<Index>(count / (8 * tuning::kRowsWorthAHistogram), 1, job.threads());
   RowIndex *const rows = &order_[place.begin], *const spare = &spare_[place.begin];
   std::uint8_t goes_left[kMostBins];
   for (Index bin = 0; bin < kMostBins; ++bin) goes_left[bin] = place.split.goes_left[bin];

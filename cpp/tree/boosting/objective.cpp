@@ -4,108 +4,56 @@
 #include <cmath>
 #include <numeric>
 
-#include "simd/dispatch.hpp"
+#include "runtime/buffer.hpp"
 
 namespace brisk::tree::boosting {
 namespace {
 
-constexpr Index kBlock = 256, kBlocksPerTask = 16;
+using loss::kBlockRows;
 
-// A run of rows. The losses write each row's unweighted terms.
-struct Block {
-  const double *scores, *targets;
-  Index count;
-  alignas(64) double losses[kBlock], gradients[kBlock], hessians[kBlock];
-};
+constexpr Index kRowsPerTask = 16 * kBlockRows;
 
-void exponentiate(double* values, Index count) {
-  simd::dense_kernels<double>().exponentiate(values, count);
-}
-
-void take_logarithms(double* values, Index count) {
-  simd::dense_kernels<double>().take_logarithms(values, count);
-}
-
-void logistic(Block& block) {
-  alignas(64) double odds[kBlock] = {};
-  for (Index i = 0; i < block.count; ++i) odds[i] = -std::abs(block.scores[i]);
-  exponentiate(odds, block.count);
-  for (Index i = 0; i < block.count; ++i) {
-    const double likelier = 1 / (1 + odds[i]), rarer = odds[i] * likelier;
-    const double side = std::copysign(0.5, block.scores[i]);
-    block.gradients[i] = (0.5 + side - block.targets[i]) - 2 * side * rarer;
-    block.hessians[i] = likelier * rarer;
-    odds[i] += 1;
-  }
-  take_logarithms(odds, block.count);
-  for (Index i = 0; i < block.count; ++i) {
-    const double score = block.scores[i];
-    block.losses[i] = odds[i] + ((score + std::abs(score)) / 2 - block.targets[i] * score);
-  }
-}
-
-// Leaves the logarithm of each row's summed exponentials in `normalisers`.
-void softmax_losses(Block& block, Index n_scores, Index stride, double* normalisers) {
-  alignas(64) double terms[kBlock] = {}, totals[kBlock] = {};
-  std::copy_n(block.scores, block.count, normalisers);
-  for (Index k = 1; k < n_scores; ++k) {
-    const double* scores = block.scores + k * stride;
-    for (Index i = 0; i < block.count; ++i) normalisers[i] = std::max(normalisers[i], scores[i]);
-  }
-  for (Index k = 0; k < n_scores; ++k) {
-    for (Index i = 0; i < block.count; ++i)
-      terms[i] = block.scores[k * stride + i] - normalisers[i];
-    exponentiate(terms, block.count);
-    for (Index i = 0; i < block.count; ++i) totals[i] += terms[i];
-  }
-  take_logarithms(totals, block.count);
-  for (Index i = 0; i < block.count; ++i) {
-    normalisers[i] += totals[i];
-    const auto label = static_cast<Index>(block.targets[i]);
-    block.losses[i] = normalisers[i] - block.scores[label * stride + i];
-  }
-}
-
-void softmax_derivatives(Block& block, Index k, Index stride, const double* normalisers) {
-  alignas(64) double shares[kBlock] = {};
-  for (Index i = 0; i < block.count; ++i) shares[i] = block.scores[k * stride + i] - normalisers[i];
-  exponentiate(shares, block.count);
-  for (Index i = 0; i < block.count; ++i) {
-    block.gradients[i] = shares[i] - (block.targets[i] == static_cast<double>(k) ? 1.0 : 0.0);
-    block.hessians[i] = shares[i] * (1 - shares[i]);
-  }
-}
-
-void regression(Block& block, Loss loss, double quantile) {
-  const auto each = [&](auto terms) {
-    for (Index i = 0; i < block.count; ++i) {
-      const auto [value, gradient, hessian] = terms(block.scores[i], block.targets[i]);
-      block.losses[i] = value, block.gradients[i] = gradient, block.hessians[i] = hessian;
+// One thread's unweighted terms for a block of rows.
+class BlockTerms {
+ public:
+  void compute(const Objective& objective, const double* scores, Index begin, Index count) {
+    const Index n_scores = objective.n_scores, room = loss::with_padding(n_scores * count);
+    if (gradients_.size() < room) gradients_ = Buffer<double>(room, 0);
+    const loss::Terms<double> out{losses_, gradients_.data(), hessians_.ensure(room)};
+    const double* targets = objective.targets + begin;
+    count_ = count;
+    if (n_scores == 1) {
+      loss::differentiate(objective.loss, scores + begin, targets, count, out, objective.quantile);
+      return;
     }
-  };
-  struct Terms {
-    double loss, gradient, hessian;
-  };
-  if (loss == Loss::squared_error) {
-    each([](double f, double y) { return Terms{(f - y) * (f - y) / 2, f - y, 1}; });
-  } else if (loss == Loss::poisson) {
-    each([](double f, double y) {
-      const double mean = std::exp(f);
-      return Terms{mean - y + (y > 0 ? y * (std::log(y) - f) : 0), mean - y, mean};
-    });
-  } else if (loss == Loss::gamma) {
-    each([](double f, double y) {
-      const double ratio = y * std::exp(-f);
-      return Terms{ratio - 1 - std::log(ratio), 1 - ratio, ratio};
-    });
-  } else {
-    const double factor = loss == Loss::absolute_error ? 2 : 1;
-    each([=](double f, double y) {
-      const double slope = factor * ((f > y ? 1 - quantile : 0) - (f < y ? quantile : 0));
-      return Terms{slope * (f - y), slope, 1};
-    });
+    std::int32_t labels[kBlockRows] = {};
+    for (Index i = 0; i < count; ++i) labels[i] = static_cast<std::int32_t>(targets[i]);
+    loss::softmax_entropy<double>({scores + begin, n_scores, count, objective.n_rows}, labels, out,
+                                  count);
   }
-}
+
+  // Four running sums do not wait on each other.
+  void add_losses(const double* weights, double (&sums)[4]) {
+    for (Index i = 0; i < count_; ++i) losses_[i] *= weights[i];
+    std::fill(losses_ + count_, losses_ + kBlockRows, 0);
+    for (Index i = 0; i < kBlockRows; i += 4) {
+      for (int lane = 0; lane < 4; ++lane) sums[lane] += losses_[i + lane];
+    }
+  }
+
+  void write_derivatives(Index score, const double* weights, Derivatives* out) const {
+    const double *gradients = &gradients_[score * count_], *hessians = &hessians_[score * count_];
+    for (Index i = 0; i < count_; ++i) {
+      out[i] = {static_cast<float>(weights[i] * gradients[i]),
+                static_cast<float>(weights[i] * hessians[i])};
+    }
+  }
+
+ private:
+  Index count_ = 0;
+  alignas(64) double losses_[kBlockRows];
+  Buffer<double> gradients_, hessians_;  // a line for each score
+};
 
 // The bits of magnitudes are in their order, with NaN last, and compare in vectors.
 struct Magnitudes {
@@ -125,41 +73,25 @@ struct Magnitudes {
 
 double Objective::evaluate(Job& job, const double* scores, Derivatives* derivatives,
                            Derivatives* largest) const {
-  const Index step = kBlock * kBlocksPerTask;
-  std::vector<double> sums(ceil_div(n_rows, step));
+  std::vector<double> sums(ceil_div(n_rows, kRowsPerTask));
   std::vector<Magnitudes> seen(job.threads() * n_scores);
-  job.for_ranges(n_rows, step, 12.0 * n_scores, [&](Index first, Index stop, int worker) {
-    Block block;
-    alignas(64) double normalisers[kBlock], ones[kBlock];
-    std::fill_n(ones, kBlock, 1);
+  std::vector<BlockTerms> blocks(job.threads());
+  const std::vector<double> ones(kBlockRows, 1);
+  job.for_ranges(n_rows, kRowsPerTask, 12.0 * n_scores, [&](Index first, Index stop, int worker) {
+    BlockTerms& block = blocks[worker];
     double lanes[4] = {};
-    for (Index begin = first; begin < stop; begin += kBlock) {
-      block.scores = scores + begin, block.targets = targets + begin;
-      const Index count = block.count = std::min(kBlock, stop - begin);
-      const double* factors = weights ? weights + begin : ones;
-      if (n_scores > 1) {
-        softmax_losses(block, n_scores, n_rows, normalisers);
-      } else if (loss == Loss::log_loss) {
-        logistic(block);
-      } else {
-        regression(block, loss, quantile);
-      }
-      for (Index i = 0; i < count; ++i) block.losses[i] *= factors[i];
-      std::fill(block.losses + count, block.losses + kBlock, 0);
-      for (Index i = 0; i < kBlock; i += 4) {
-        for (int lane = 0; lane < 4; ++lane) lanes[lane] += block.losses[i + lane];
-      }
+    for (Index begin = first; begin < stop; begin += kBlockRows) {
+      const Index count = std::min(kBlockRows, stop - begin);
+      const double* factors = weights ? weights + begin : ones.data();
+      block.compute(*this, scores, begin, count);
+      block.add_losses(factors, lanes);
       for (Index k = 0; derivatives && k < n_scores; ++k) {
-        if (n_scores > 1) softmax_derivatives(block, k, n_rows, normalisers);
         Derivatives* out = derivatives + k * n_rows + begin;
-        for (Index i = 0; i < count; ++i) {
-          out[i] = {static_cast<float>(factors[i] * block.gradients[i]),
-                    static_cast<float>(factors[i] * block.hessians[i])};
-        }
+        block.write_derivatives(k, factors, out);
         seen[worker * n_scores + k].include(out, count);
       }
     }
-    sums[first / step] = std::accumulate(lanes, lanes + 4, 0.0);
+    sums[first / kRowsPerTask] = std::accumulate(lanes, lanes + 4, 0.0);
   });
   for (Index k = 0; derivatives && k < n_scores; ++k) {
     Magnitudes top;

@@ -1,20 +1,21 @@
-// The losses that boosting lowers, and their derivatives by the scores.
+// What boosting lowers: a weighted loss over all rows, and how a leaf's step follows from it.
 #pragma once
 
 #include <cmath>
 
+#include "loss/losses.hpp"
 #include "tree/boosting/histogram.hpp"
 
 namespace brisk::tree::boosting {
 
-enum class Loss { log_loss, squared_error, absolute_error, quantile, poisson, gamma };
+using loss::Loss;
 
 struct Objective {
   Loss loss;
   double quantile;
   Index n_rows;
   Index n_scores;         // of each row: one, or for three or more classes one for each
-  const double* targets;  // for log_loss, the classes' codes
+  const double* targets;  // for the entropies, the classes' codes
   const double* weights;  // or null
 
   // These have no curvature, so a leaf's value is a quantile of its residuals.

@@ -1,20 +1,14 @@
-// The output units and their losses, from the last layer's plain sums, which are called scores.
+// The start of the backward pass: the last layer's plain sums, or scores, meet their targets.
 #pragma once
 
-#include "runtime/matrix.hpp"
+#include "loss/losses.hpp"
 
 namespace brisk::network {
 
-enum class Loss {
-  softmax_entropy,
-  sigmoid_entropy,
-  sigmoid_squares,
-  squares,
-  poisson,
-};
+using loss::Loss;
 
 // Either a class for each row, which stands for its one-hot targets (with a single output, for that
-// of the second class), or the targets themselves.
+// of the second class), or the targets themselves. Softmax needs the classes.
 struct Examples {
   RealMatrix X;
   const std::int32_t* labels;
@@ -28,7 +22,7 @@ struct Examples {
 constexpr Index kLossRows = 32;
 
 // The items of scratch space that `differentiate` needs.
-constexpr Index loss_scratch(Index outputs) { return 4 * round_up(kLossRows * outputs, 16); }
+constexpr Index loss_scratch(Index outputs) { return 3 * loss::with_padding(kLossRows * outputs); }
 
 // Writes `factor` times the derivatives of each row's weighted loss by its scores, and returns the
 // sum of those losses. `scores` has a line for each of `rows`, and `deltas` is laid out alike.

@@ -1,0 +1,80 @@
+#include "network/outputs.hpp"
+
+namespace brisk::network {
+namespace {
+
+// The loss's arrays, packed without padding between rows, so that even one output fills vectors.
+template <class T>
+struct Packed {
+  T *scores, *targets, *losses;
+};
+
+// A row has one loss, and the block is laid out class by class.
+template <class T>
+double differentiate_jointly(const Examples& examples, const Index* rows, Index outputs,
+                             Matrix<const T> scores, double factor, T* deltas, Packed<T> packed) {
+  const loss::Lines<T> lines{packed.scores, outputs, scores.rows, scores.rows};
+  std::int32_t labels[kLossRows] = {};
+  for (Index i = 0; i < scores.rows; ++i) {
+    labels[i] = examples.labels[rows[i]];
+    for (Index k = 0; k < outputs; ++k) lines.line(k)[i] = scores.row(i)[k];
+  }
+  loss::softmax_entropy<T>(lines, labels, {packed.losses, lines.data}, lines.stride);
+  double total = 0;
+  for (Index i = 0; i < scores.rows; ++i) {
+    const double weight = examples.weight(rows[i]);
+    const T scale = static_cast<T>(weight * factor);
+    for (Index k = 0; k < outputs; ++k) deltas[i * scores.cols + k] = scale * lines.line(k)[i];
+    total += weight * packed.losses[i];
+  }
+  return total;
+}
+
+// Each output has a loss of its own, and the block is laid out row by row.
+template <class T>
+double differentiate_apart(Loss loss, const Examples& examples, const Index* rows, Index outputs,
+                           Matrix<const T> scores, double factor, T* deltas, Packed<T> packed) {
+  for (Index i = 0; i < scores.rows; ++i) {
+    T* targets = packed.targets + i * outputs;
+    const Index hot = examples.labels ? examples.labels[rows[i]] - (outputs == 1) : 0;
+    for (Index k = 0; k < outputs; ++k) {
+      packed.scores[i * outputs + k] = scores.row(i)[k];
+      targets[k] = examples.labels ? k == hot : static_cast<T>(examples.targets.at(rows[i], k));
+    }
+  }
+  T* gradients = packed.scores;
+  loss::differentiate<T>(loss, packed.scores, packed.targets, scores.rows * outputs,
+                         {packed.losses, gradients});
+  double total = 0;
+  for (Index i = 0; i < scores.rows; ++i) {
+    const double weight = examples.weight(rows[i]);
+    const T scale = static_cast<T>(weight * factor);
+    double own = 0;
+    for (Index k = 0; k < outputs; ++k) {
+      deltas[i * scores.cols + k] = scale * gradients[i * outputs + k];
+      own += packed.losses[i * outputs + k];
+    }
+    total += weight * own;
+  }
+  return total;
+}
+
+}  // namespace
+
+template <class T>
+double differentiate(Loss loss, const Examples& examples, const Index* rows, Index outputs,
+                     Matrix<const T> scores, double factor, T* deltas, T* scratch) {
+  const Index room = loss_scratch(outputs) / 3;
+  const Packed<T> packed{scratch, scratch + room, scratch + 2 * room};
+  if (loss == Loss::softmax_entropy) {
+    return differentiate_jointly(examples, rows, outputs, scores, factor, deltas, packed);
+  }
+  return differentiate_apart(loss, examples, rows, outputs, scores, factor, deltas, packed);
+}
+
+template double differentiate(Loss, const Examples&, const Index*, Index, Matrix<const float>,
+                              double, float*, float*);
+template double differentiate(Loss, const Examples&, const Index*, Index, Matrix<const double>,
+                              double, double*, double*);
+
+}  // namespace brisk::network
