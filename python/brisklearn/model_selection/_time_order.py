@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import itertools
 import re
 import sys
 import warnings
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.frames import as_frame
-from brisklearn._input.gaps import is_missing
+from brisklearn._input.gaps import are_missing, is_missing
 from brisklearn._meta.splitter import Split
 from brisklearn._runtime.types import Array, Data
 
@@ -110,13 +111,13 @@ def _as_times(values: Array) -> Iterator[Array]:
         yield values
     if values.dtype.kind not in "OU":
         return
-    first = next((value for value in values if not is_missing(value)), None)
+    first = next(itertools.filterfalse(is_missing, values), None)
     if not _is_date(first):
         return
     if hasattr(first, "start_time"):
         yield np.asarray(sys.modules["pandas"].PeriodIndex(values).to_timestamp())
         return
-    gaps = np.fromiter(map(is_missing, values), bool, len(values))
+    gaps = are_missing(values.astype(object, copy=False))
     cells = np.where(gaps, np.array(None), values)
     if isinstance(first, str) and not _ISO_DATE.match(first):
         texts, places = np.unique(cells.astype(str), return_inverse=True)
