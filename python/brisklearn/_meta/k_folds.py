@@ -12,8 +12,8 @@ import numpy as np
 
 from brisklearn._input.groups import encode_keys
 from brisklearn._input.targets import check_labels
-from brisklearn._meta.splitter import Split, Splitter, hold_out
-from brisklearn._runtime.checks import ParameterError, check_flag, check_integer
+from brisklearn._meta.splitter import FoldCount, Split, Splitter, hold_out
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data
@@ -29,14 +29,14 @@ def _even_runs(count: int, n_folds: int) -> Array:
 
 @dataclass(frozen=True)
 class _Folds(Splitter):
-    n_splits: int = 5
+    n_splits: FoldCount = 5
     _: KW_ONLY
     shuffle: bool = False
     random_state: Seed = None
 
     def __post_init__(self) -> None:
-        check_integer("n_splits", self.n_splits, 2)
-        if not check_flag("shuffle", self.shuffle) and self.random_state is not None:
+        super().__post_init__()
+        if not self.shuffle and self.random_state is not None:
             raise ParameterError("random_state has no effect without shuffle=True; set both.")
 
     def _splits(self, n_rows: int, y: Data, groups: Data) -> Iterator[Split]:
@@ -99,6 +99,15 @@ class _Folds(Splitter):
 class KFold(_Folds):
     """``n_splits`` folds of consecutive rows or, with ``shuffle``, of random rows.
 
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds, at least 2.
+    shuffle : bool, default=False
+        Shuffle the rows before they are dealt into folds.
+    random_state : int, RandomState or Generator, optional
+        The seed of the shuffle. Pass an integer to get the same folds every time.
+
     Examples
     --------
     >>> [test.tolist() for _, test in KFold(2).split(range(5))]
@@ -111,6 +120,15 @@ class KFold(_Folds):
 
 class StratifiedKFold(_Folds):
     """Folds that each have the classes in the proportions of the whole.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds, at least 2.
+    shuffle : bool, default=False
+        Shuffle the rows of each class before they are dealt into folds.
+    random_state : int, RandomState or Generator, optional
+        The seed of the shuffle. Pass an integer to get the same folds every time.
 
     Examples
     --------
@@ -137,6 +155,15 @@ class GroupKFold(_Folds):
 
     They are as equal as may be in rows or, with ``shuffle``, in groups.
 
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds, at least 2.
+    shuffle : bool, default=False
+        Shuffle the groups before they are dealt into folds.
+    random_state : int, RandomState or Generator, optional
+        The seed of the shuffle. Pass an integer to get the same folds every time.
+
     Examples
     --------
     >>> [test.tolist() for _, test in GroupKFold(2).split(range(4), groups=[7, 8, 7, 7])]
@@ -158,8 +185,18 @@ class GroupKFold(_Folds):
         return folds[codes]
 
 
+@dataclass(frozen=True)
 class StratifiedGroupKFold(_Folds):
     """Folds that keep each group together, with the classes as evenly spread as that allows.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds, at least 2.
+    shuffle : bool, default=False
+        Shuffle the groups before they are dealt into folds.
+    random_state : int, RandomState or Generator, optional
+        The seed of the shuffle. Pass an integer to get the same folds every time.
 
     Examples
     --------
@@ -168,10 +205,10 @@ class StratifiedGroupKFold(_Folds):
     [[0, 1], [2, 3]]
     """
 
+    # Unlike in the other folds, these may be positional.
+    shuffle: bool = False
+    random_state: Seed = None
     _uses_groups = True
-
-    def __init__(self, n_splits: int = 5, shuffle: bool = False, random_state: Seed = None) -> None:
-        super().__init__(n_splits, shuffle=shuffle, random_state=random_state)
 
     def _deal(self, n_rows: int, y: Data, groups: Data) -> Array:
         group_codes, class_codes = self._group_codes(groups), self._class_codes(y)

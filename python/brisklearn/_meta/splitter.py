@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, TypeAlias
+from typing import Annotated, Any, ClassVar, TypeAlias
 
 import numpy as np
 
 from brisklearn._input.frames import count_rows
 from brisklearn._runtime import interop
+from brisklearn._runtime.declared import check_parameters
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Range
 from brisklearn.exceptions import DataWarning
 
 Split: TypeAlias = tuple[Array, Array]
+
+FoldCount = Annotated[int, Range(2)]
 
 
 def loaded(*arrays: Data) -> tuple[Data, ...]:
@@ -43,12 +47,25 @@ def hold_out(tested: Array) -> Split:
 
 
 class Splitter:
-    """The base of the splitters, which are frozen dataclasses."""
+    """The base of the splitters, which are frozen dataclasses with declared valid values."""
 
     _uses_groups: ClassVar[bool] = False
 
+    def __post_init__(self) -> None:
+        vars(self).update(check_parameters(self))
+
     def split(self, X: Data, y: Data = None, groups: Data = None) -> Iterator[Split]:
-        """The positions of the training rows and of the test rows, for each split in turn."""
+        """The positions of the training rows and of the test rows, for each split in turn.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            Only its number of rows counts.
+        y : array of shape (n_samples,), optional
+            The class labels, which the stratified splitters need.
+        groups : array of shape (n_samples,), optional
+            The group of each row, such as its patient, which the splitters of groups need.
+        """
         n_rows = check_same_rows(X=X, y=y, groups=groups)
         if groups is not None and not self._uses_groups:
             warn(

@@ -12,10 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._runtime.checks import ParameterError, check_integer
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.declared import check_parameters
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.seeds import random_source
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import Count, Seed
 
 
 def _check_spaces(name: str, given: Any, *, sampled: bool) -> list[dict[str, Any]]:
@@ -63,7 +64,10 @@ def _setting_at(spaces: list[dict[str, Any]], index: int) -> dict[str, Any]:
 class ParameterGrid:
     """Every combination of some parameters' values, as a sequence of dicts.
 
-    ``param_grid`` maps names to lists of values; a list of such dicts joins their grids.
+    Parameters
+    ----------
+    param_grid : dict of lists, or a list of such dicts
+        The values of each parameter by its name. A list of dicts joins their grids.
 
     Examples
     --------
@@ -107,7 +111,15 @@ def _distinct_draws(size: int, count: int, source: np.random.RandomState) -> lis
 class ParameterSampler:
     """``n_iter`` random settings, from lists of values or distributions with an ``rvs`` method.
 
-    If there are only lists, no setting comes twice.
+    Parameters
+    ----------
+    param_distributions : dict, or a list of dicts
+        A list of values or a distribution from ``scipy.stats`` for each parameter's name. Of a
+        list of dicts, one is drawn first. If there are only lists, no setting comes twice.
+    n_iter : int
+        The number of settings.
+    random_state : int, RandomState or Generator, optional
+        The seed of the draws. Pass an integer to get the same settings every time.
 
     Examples
     --------
@@ -116,13 +128,13 @@ class ParameterSampler:
     """
 
     param_distributions: Any
-    n_iter: int
+    n_iter: Count
     _: KW_ONLY
     random_state: Seed = None
 
     def _spaces(self) -> tuple[list[dict[str, Any]], int | None]:
         """The checked spaces, and how many settings they hold if they are all lists."""
-        check_integer("n_iter", self.n_iter, 1)
+        check_parameters(self)
         spaces = _check_spaces("param_distributions", self.param_distributions, sampled=True)
         if any(hasattr(values, "rvs") for space in spaces for values in space.values()):
             return spaces, None

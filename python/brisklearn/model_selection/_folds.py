@@ -11,23 +11,18 @@ import numpy as np
 from brisklearn._input.frames import count_rows
 from brisklearn._input.groups import encode_keys
 from brisklearn._meta.k_folds import KFold, StratifiedKFold
-from brisklearn._meta.splitter import Split, Splitter, hold_out
-from brisklearn._runtime.checks import check_integer
+from brisklearn._meta.splitter import FoldCount, Split, Splitter, hold_out
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import Count, Natural, Seed
 
 
 @dataclass(frozen=True, kw_only=True)
 class _RepeatedFolds(Splitter):
-    n_splits: int = 5
-    n_repeats: int = 10
+    n_splits: FoldCount = 5
+    n_repeats: Count = 10
     random_state: Seed = None
     _folds: ClassVar[type[KFold | StratifiedKFold]]
-
-    def __post_init__(self) -> None:
-        check_integer("n_splits", self.n_splits, 2)
-        check_integer("n_repeats", self.n_repeats, 1)
 
     def get_n_splits(self, X: Data = None, y: Data = None, groups: Data = None) -> int:
         """How many splits ``split`` gives."""
@@ -43,6 +38,15 @@ class _RepeatedFolds(Splitter):
 class RepeatedKFold(_RepeatedFolds):
     """`KFold` ``n_repeats`` times over, shuffled anew each time.
 
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds in each repeat, at least 2.
+    n_repeats : int, default=10
+        The number of repeats.
+    random_state : int, RandomState or Generator, optional
+        The seed of the shuffles. Pass an integer to get the same folds every time.
+
     Examples
     --------
     >>> RepeatedKFold(n_splits=5, n_repeats=3).get_n_splits()
@@ -54,6 +58,15 @@ class RepeatedKFold(_RepeatedFolds):
 
 class RepeatedStratifiedKFold(_RepeatedFolds):
     """`StratifiedKFold` ``n_repeats`` times over, shuffled anew each time.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds in each repeat, at least 2.
+    n_repeats : int, default=10
+        The number of repeats.
+    random_state : int, RandomState or Generator, optional
+        The seed of the shuffles. Pass an integer to get the same folds every time.
 
     Examples
     --------
@@ -113,12 +126,13 @@ class TimeSeriesSplit(Splitter):
 
     Parameters
     ----------
-    n_splits : int
+    n_splits : int, default=5
+        The number of test blocks, at least 2.
     max_train_size : int, optional
         Train on at most this many of the latest rows.
     test_size : int, optional
         Rows per block; by default ``n_samples // (n_splits + 1)``.
-    gap : int
+    gap : int, default=0
         Rows left out between the training rows and the block.
 
     Examples
@@ -127,18 +141,11 @@ class TimeSeriesSplit(Splitter):
     [([0, 1], [2]), ([0, 1, 2], [3])]
     """
 
-    n_splits: int = 5
+    n_splits: FoldCount = 5
     _: KW_ONLY
-    max_train_size: int | None = None
-    test_size: int | None = None
-    gap: int = 0
-
-    def __post_init__(self) -> None:
-        check_integer("n_splits", self.n_splits, 2)
-        check_integer("gap", self.gap, 0)
-        for name in ("max_train_size", "test_size"):
-            if getattr(self, name) is not None:
-                check_integer(name, getattr(self, name), 1)
+    max_train_size: Count | None = None
+    test_size: Count | None = None
+    gap: Natural = 0
 
     def _splits(self, n_rows: int, y: Data, groups: Data) -> Iterator[Split]:
         block = self.test_size or max(1, n_rows // (self.n_splits + 1))

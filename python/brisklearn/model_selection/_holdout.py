@@ -6,9 +6,8 @@ Random numbers are drawn in the order that gives scikit-learn's rows for the sam
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
-from numbers import Integral
 
 import numpy as np
 
@@ -18,31 +17,31 @@ from brisklearn._input.numbers import as_array
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels
 from brisklearn._meta.splitter import Split, Splitter, check_same_rows, loaded
-from brisklearn._runtime.checks import ParameterError, check_flag, check_integer, check_real
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.seeds import random_source
-from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import Count, ProperShare, Seed
+
+# A count of rows, or a share of them.
+Size = Count | ProperShare
 
 
-def _row_count(name: str, size: float, n_rows: int, round_up: bool = True) -> int:
-    """A size given as a count or as a share."""
-    if isinstance(size, Integral):
-        return check_integer(name, size, 1)
-    exact = check_real(name, size, 0, 1, "()") * n_rows
-    return math.ceil(exact) if round_up else math.floor(exact)
+def _row_count(size: Size, n_rows: int, rounded: Callable[[float], int] = math.ceil) -> int:
+    return int(size) if size >= 1 else rounded(size * n_rows)
 
 
 def _part_sizes(
-    n_rows: int, train_size: float | None, test_size: float | None, default: float
+    n_rows: int, train_size: Size | None, test_size: Size | None, default: float
 ) -> tuple[int, int]:
     if train_size is None:
-        n_test = _row_count("test_size", default if test_size is None else test_size, n_rows)
+        n_test = _row_count(default if test_size is None else test_size, n_rows)
         n_train = n_rows - n_test
     else:
-        n_train = _row_count("train_size", train_size, n_rows, round_up=False)
+        n_train = _row_count(train_size, n_rows, math.floor)
         rest = n_rows - n_train
-        n_test = rest if test_size is None else _row_count("test_size", test_size, n_rows)
+        n_test = rest if test_size is None else _row_count(test_size, n_rows)
     # Rounding to rows can hide shares that come to more than the whole.
     shares = sum(size for size in (train_size, test_size) if size is not None and size < 1)
     if min(n_train, n_test) < 1 or n_train + n_test > n_rows or shares > 1 + 1e-9:
@@ -99,27 +98,46 @@ def _draw_stratified(
     ]
 
 
-def _draw(n_rows: int, counts: tuple[int, ...], source: np.random.RandomState) -> list[Array]:
+def _draw(
+    counts: tuple[int, ...], n_rows: int, source: np.random.RandomState, strata: list[Array] | None
+) -> list[Array]:
+    """Random parts with these counts of rows, stratified if there are ``strata``."""
+    if strata is not None:
+        return _draw_stratified(strata, counts, source)
     # The test rows come first in the shuffled order.
     return np.split(source.permutation(n_rows), np.cumsum(counts[::-1]))[-2::-1]
 
 
 @dataclass(frozen=True)
 class _RandomSplits(Splitter):
-    n_splits: int = 10
+    n_splits: Count = 10
     _: KW_ONLY
-    test_size: float | None = None
-    train_size: float | None = None
+    test_size: Size | None = None
+    train_size: Size | None = None
     random_state: Seed = None
 
-    def __post_init__(self) -> None:
-        check_integer("n_splits", self.n_splits, 1)
+    def _draws(
+        self, n_items: int, default_share: float, strata: list[Array] | None = None
+    ) -> Iterator[Split]:
+        counts = _part_sizes(n_items, self.train_size, self.test_size, default_share)
+        source = random_source(self.random_state)
+        for _ in range(self.n_splits):
+            train, test = _draw(counts, n_items, source, strata)
+            yield train, test
 
 
 class ShuffleSplit(_RandomSplits):
     """``n_splits`` independent random splits.
 
-    ``test_size`` (by default 0.1) and ``train_size`` are shares or counts of rows.
+    Parameters
+    ----------
+    n_splits : int, default=10
+        The number of splits.
+    test_size, train_size : float or int, optional
+        A share or a count of the rows. Each defaults to the rest; with neither, a tenth is for
+        testing.
+    random_state : int, RandomState or Generator, optional
+        The seed of the draws. Pass an integer to get the same splits every time.
 
     Examples
     --------
@@ -128,15 +146,21 @@ class ShuffleSplit(_RandomSplits):
     """
 
     def _splits(self, n_rows: int, y: Data, groups: Data) -> Iterator[Split]:
-        counts = _part_sizes(n_rows, self.train_size, self.test_size, 0.1)
-        source = random_source(self.random_state)
-        for _ in range(self.n_splits):
-            train, test = _draw(n_rows, counts, source)
-            yield train, test
+        return self._draws(n_rows, 0.1)
 
 
 class StratifiedShuffleSplit(_RandomSplits):
     """`ShuffleSplit` with the classes of ``y`` in the same proportions on both sides.
+
+    Parameters
+    ----------
+    n_splits : int, default=10
+        The number of splits.
+    test_size, train_size : float or int, optional
+        A share or a count of the rows. Each defaults to the rest; with neither, a tenth is for
+        testing.
+    random_state : int, RandomState or Generator, optional
+        The seed of the draws. Pass an integer to get the same splits every time.
 
     Examples
     --------
@@ -147,17 +171,22 @@ class StratifiedShuffleSplit(_RandomSplits):
     """
 
     def _splits(self, n_rows: int, y: Data, groups: Data) -> Iterator[Split]:
-        counts = _part_sizes(n_rows, self.train_size, self.test_size, 0.1)
-        strata = _strata(y, "y")
-        source = random_source(self.random_state)
-        for _ in range(self.n_splits):
-            train, test = _draw_stratified(strata, counts, source)
-            yield train, test
+        return self._draws(n_rows, 0.1, _strata(y, "y"))
 
 
 @dataclass(frozen=True)
 class GroupShuffleSplit(_RandomSplits):
-    """`ShuffleSplit` of whole groups; the sizes count groups, and ``test_size`` defaults to 0.2.
+    """`ShuffleSplit` of whole groups.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of splits.
+    test_size, train_size : float or int, optional
+        A share or a count of the groups. Each defaults to the rest; with neither, a fifth is for
+        testing.
+    random_state : int, RandomState or Generator, optional
+        The seed of the draws. Pass an integer to get the same splits every time.
 
     Examples
     --------
@@ -166,15 +195,12 @@ class GroupShuffleSplit(_RandomSplits):
     [2, 2]
     """
 
-    n_splits: int = 5
+    n_splits: Count = 5
     _uses_groups = True
 
     def _splits(self, n_rows: int, y: Data, groups: Data) -> Iterator[Split]:
         names, codes = encode_keys(groups, "groups")
-        counts = _part_sizes(len(names), self.train_size, self.test_size, 0.2)
-        source = random_source(self.random_state)
-        for _ in range(self.n_splits):
-            train, test = _draw(len(names), counts, source)
+        for train, test in self._draws(len(names), 0.2):
             yield np.flatnonzero(np.isin(codes, train)), np.flatnonzero(np.isin(codes, test))
 
 
@@ -194,35 +220,36 @@ def _cut(
     shuffle: bool,
     stratify: Data,
     random_state: Seed,
-) -> list[Data]:
-    source = random_source(random_state)
-    if not check_flag("shuffle", shuffle):
-        if stratify is not None:
-            raise ParameterError("stratify needs shuffle=True.")
-        parts = np.split(np.arange(n_rows), np.cumsum(counts))[:-1]
+) -> list[Output]:
+    if shuffle:
+        strata = None if stratify is None else _strata(stratify, "stratify")
+        parts = _draw(counts, n_rows, random_source(random_state), strata)
     elif stratify is None:
-        parts = _draw(n_rows, counts, source)
+        parts = np.split(np.arange(n_rows), np.cumsum(counts))[:-1]
     else:
-        parts = _draw_stratified(_strata(stratify, "stratify"), counts, source)
+        raise ParameterError("stratify needs shuffle=True.")
     return [None if array is None else take_rows(array, rows) for array in arrays for rows in parts]
 
 
+@checked
 def train_test_split(
     *arrays: Data,
-    test_size: float | None = None,
-    train_size: float | None = None,
+    test_size: Size | None = None,
+    train_size: Size | None = None,
     random_state: Seed = None,
     shuffle: bool = True,
     stratify: Data = None,
-) -> list[Data]:
+) -> list[Output]:
     """Split each array into training rows and test rows, the same rows for all.
 
     Parameters
     ----------
     *arrays : arrays, lists, DataFrames or sparse matrices with n_samples rows
+        What to split, such as ``X`` and ``y``.
     test_size, train_size : float or int, optional
         A share or a count. Each defaults to the rest; with neither, a quarter is for testing.
     random_state : int, RandomState or Generator, optional
+        The seed of the shuffle. Pass an integer to get the same parts every time.
     shuffle : bool
         If False, the test rows follow the training rows.
     stratify : array of shape (n_samples,), optional
@@ -244,22 +271,25 @@ def train_test_split(
     return _cut(arrays, n_rows, counts, shuffle, stratify, random_state)
 
 
+@checked
 def train_validation_test_split(
     *arrays: Data,
-    validation_size: float = 0.2,
-    test_size: float = 0.2,
+    validation_size: Size = 0.2,
+    test_size: Size = 0.2,
     random_state: Seed = None,
     shuffle: bool = True,
     stratify: Data = "auto",
-) -> list[Data]:
+) -> list[Output]:
     """Split each array into training, validation and test rows, the same rows for all.
 
     Parameters
     ----------
     *arrays : arrays, lists, DataFrames or sparse matrices with n_samples rows
+        What to split, such as ``X`` and ``y``.
     validation_size, test_size : float or int
         A share of all the rows, or a count. The rest are for training.
     random_state : int, RandomState or Generator, optional
+        The seed of the shuffle. Pass an integer to get the same parts every time.
     shuffle : bool
         If False, the three parts follow each other.
     stratify : "auto", None or array of shape (n_samples,)
@@ -282,8 +312,8 @@ def train_validation_test_split(
     stratify, arrays = loaded(stratify)[0], loaded(*arrays)
     is_automatic = isinstance(stratify, str) and stratify == "auto"
     n_rows = _common_length(arrays, None if is_automatic else stratify)
-    n_validation = _row_count("validation_size", validation_size, n_rows)
-    n_test = _row_count("test_size", test_size, n_rows)
+    n_validation = _row_count(validation_size, n_rows)
+    n_test = _row_count(test_size, n_rows)
     counts = (n_rows - n_validation - n_test, n_validation, n_test)
     if counts[0] < 1:
         raise ValueError(
