@@ -137,7 +137,7 @@ def test_density(n_components):
     [
         (9, 1, "at most 8"),
         (0, 1, "at least 1"),
-        (1.0, 1, "strictly between"),
+        (1.0, 1, r"in \(0, 1\)"),
         ("mle", 1, "'mle' is not supported"),
         (2, 1e200, "Column 0 .* Rescale"),
         (2, 1e-200, "Column 0 .* Rescale"),

@@ -91,7 +91,7 @@ def test_a_loss_that_is_small_only_in_its_units_does_not_end_training(unit, weig
 def test_one_row_counts_by_its_weight():
     model = Perceptron(class_weight={1: 2}).partial_fit([[1, 2]], [1], [0, 1], sample_weight=[5])
     assert model.coef_.tolist() == [[10, 20]]
-    with pytest.raises(ValueError, match="dict of weights"):
+    with pytest.raises(ValueError, match="give a dict"):
         Perceptron(class_weight="balanced").partial_fit([[1, 2]], [1], [0, 1])
 
 

@@ -12,7 +12,6 @@ from brisklearn._runtime.types import Array
 
 # Smaller tables take no time in float64 either.
 _FEWEST_CELLS_IN_FLOAT32 = 1_000_000
-_BLOCK_CELLS = 250_000
 
 
 def is_large_float32(X: Any) -> bool:
@@ -36,6 +35,17 @@ def project(
     return _core.Design(X, centre, np.ones(len(centre)), None, single, threads).project(directions)
 
 
+def squared_lengths(
+    X: Array, centre: Array, directions: Array, threads: int, shift: Array | float = 0.0
+) -> Array:
+    """The squared length of each row of ``project`` plus ``shift``, which is never held whole."""
+    squares = np.zeros(len(X))
+    for rows in row_blocks(len(X), len(directions), fewest=4096) if len(directions) else ():
+        along = project(X[rows], centre, directions, threads) + shift
+        squares[rows] = np.einsum("ij,ij->i", along, along)
+    return squares
+
+
 def require_square(side: int, what: str) -> None:
     require_memory(
         32 * side**2, f"The products of {side:,} {what} with each other", f"Use fewer {what}."
@@ -49,8 +59,9 @@ def row_products(Z: Array, threads: int) -> Array:
     return _core.Design(columns, np.zeros(len(Z)), np.ones(len(Z)), None, False, threads).gram()
 
 
-def row_blocks(n_rows: int, width: int, fewest: int = 1) -> list[slice]:
-    step = max(_BLOCK_CELLS // width, fewest)
+def row_blocks(n_rows: int, width: int, fewest: int = 1, cells: int = 250_000) -> list[slice]:
+    """Runs of at least ``fewest`` rows, or of as many as make ``cells`` values of this width."""
+    step = max(cells // max(width, 1), fewest)
     return [slice(start, start + step) for start in range(0, n_rows, step)]
 
 

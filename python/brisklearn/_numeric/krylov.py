@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from brisklearn import _core
 from brisklearn._numeric.spectrum import (
     SMALLEST_FLOAT32_SHARE,
     SMALLEST_TRUSTED_SHARE,
+    Centred,
     Spectrum,
     leading_eigenpairs,
 )
@@ -36,22 +36,15 @@ def affordable_steps(shape: tuple[int, ...], width: int) -> int:
 
 
 def spectrum_by_iteration(
-    X: Array,
-    mean: Array,
-    variances: Array,
-    count: int,
-    start: Array,
-    most_steps: int,
-    is_rough: bool,
-    is_single: bool,
-    threads: int,
+    table: Centred, count: int, start: Array, most_steps: int, is_rough: bool
 ) -> Spectrum | None:
     """From ``start``, random rows as long as X's shorter side.
 
     None if rounding hides a variance, or if the steps did not converge and must.
     """
-    unit = np.sqrt(variances.max()) or 1.0
-    design = _core.Design(X, mean, np.full(len(mean), 1 / unit), None, is_single, threads)
+    X, is_single = table.X, table.is_single
+    unit = np.sqrt(table.variances.max()) or 1.0
+    design = table.design(np.full(X.shape[1], 1 / unit))
     is_wide = X.shape[1] > len(X)
     tolerance = 1e-5 if is_single else 1e-10
 
@@ -82,7 +75,7 @@ def spectrum_by_iteration(
 
     if is_rough and is_single and not is_trusted:
         return spectrum_by_iteration(
-            X, mean, variances, count, start, most_steps, True, False, threads
+            table._replace(is_single=False), count, start, most_steps, True
         )
     if not (is_trusted and (has_converged or is_rough)):
         return None

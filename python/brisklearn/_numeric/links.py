@@ -46,3 +46,17 @@ def class_log_probabilities(scores: Array) -> Array:
     if scores.shape[1] == 1:
         return log_sigmoid(np.concatenate([-scores, scores], axis=1))
     return log_softmax_and_sum(scores)[0]
+
+
+def softmax_and_losses(scores: Array, own: tuple[Array, Array]) -> tuple[Array, Array]:
+    """The softmax along the first axis instead, and minus its logarithms at ``own``.
+
+    Those keep their digits even where a probability rounds to 1.
+    """
+    relative = scores - scores.max(axis=0)
+    losses = -relative[own]
+    powers = np.exp(relative, out=relative)
+    is_top = powers == 1
+    rest = (powers * ~is_top).sum(axis=0) + (is_top.sum(axis=0) - 1)
+    powers /= 1 + rest
+    return powers, losses + np.log1p(rest)

@@ -8,6 +8,7 @@ called with BLAS held to one thread.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,20 +33,25 @@ _FINEST_SHARE = 1e-12
 _LOST_OFFSET_IN_SINGLE, _LOST_OFFSET_IN_DOUBLE = 1e3, 1e7
 
 
+class Centred(NamedTuple):
+    """A table, its columns' moments, and how to pass over it."""
+
+    X: Array
+    mean: Array
+    variances: Array
+    is_single: bool  # whether products are taken in float32
+    threads: int
+
+    def design(self, scale: Array) -> _core.Design:
+        return _core.Design(self.X, self.mean, scale, None, self.is_single, self.threads)
+
+
 @dataclass(frozen=True)
 class Spectrum:
     """The leading variances, falling, and their axes as rows. What rounding hides is exactly 0."""
 
     variances: Array
     axes: Array
-
-
-def count_to_keep(variances: Array, wanted: float) -> int:
-    """``wanted`` itself, or if it is below 1 the fewest variances that exceed that share of all."""
-    if wanted >= 1:
-        return int(wanted)
-    sums = np.cumsum(variances)
-    return min(int(np.searchsorted(sums, wanted * sums[-1], "right")) + 1, len(variances))
 
 
 def leading_eigenpairs(matrix: Array, wanted: float) -> Spectrum:
@@ -64,8 +70,11 @@ def leading_eigenpairs(matrix: Array, wanted: float) -> Spectrum:
 
 
 def _leading(values: Array, axes: Array, wanted: float) -> Spectrum:
-    values = np.maximum(values, 0)
-    count = count_to_keep(values, wanted)
+    """The first ``wanted``, or if that is below 1 the fewest that exceed that share of all."""
+    values, count = np.maximum(values, 0), int(wanted)
+    if wanted < 1:
+        sums = np.cumsum(values)
+        count = int(np.searchsorted(sums, wanted * sums[-1], "right")) + 1
     return Spectrum(values[:count], np.ascontiguousarray(axes[:count]))
 
 
@@ -127,18 +136,16 @@ def spectrum_of_covariance(covariance: Array, wanted: float, is_single: bool = F
     return _leading(np.pad(sizes**2, (0, len(axes) - rank)), axes[:, np.argsort(order)], wanted)
 
 
-def spectrum_by_columns(
-    X: Array, mean: Array, variances: Array, wanted: float, is_single: bool, threads: int
-) -> Spectrum:
+def spectrum_by_columns(table: Centred, wanted: float) -> Spectrum:
+    X, variances = table.X, table.variances
     require_square(X.shape[1], "columns")
-    scale = inverse_or_zero(np.sqrt(variances))
-    covariance = _core.Design(X, mean, scale, None, is_single, threads).gram()
+    covariance = table.design(inverse_or_zero(np.sqrt(variances))).gram()
     deviations = np.sqrt(variances / (len(X) - 1))
     covariance *= deviations
     covariance *= deviations[:, np.newaxis]
-    spectrum = spectrum_of_covariance(covariance, wanted, is_single)
-    if is_single and not suits_float32(spectrum, variances):
-        return spectrum_by_columns(X, mean, variances, wanted, False, threads)
+    spectrum = spectrum_of_covariance(covariance, wanted, table.is_single)
+    if table.is_single and not _suits_float32(spectrum, variances):
+        return spectrum_by_columns(table._replace(is_single=False), wanted)
     return spectrum
 
 
@@ -157,15 +164,16 @@ def _along_axes(spectrum: Spectrum, column_variances: Array) -> Array:
     return np.asarray(np.einsum("ij,ij,j->i", spectrum.axes, spectrum.axes, column_variances))
 
 
-def suits_float32(spectrum: Spectrum, column_variances: Array) -> bool:
+def _suits_float32(spectrum: Spectrum, column_variances: Array) -> bool:
     """Whether no variance is the small remainder of columns that nearly cancel."""
     uncancelled = spectrum.axes**2 @ column_variances
     slack = 100 * EPSILON * spectrum.variances[0]
     return bool((spectrum.variances + slack >= SMALLEST_FLOAT32_SHARE * uncancelled).all())
 
 
-def spectrum_by_rows(X: Array, mean: Array, wanted: float, threads: int) -> Spectrum:
+def spectrum_by_rows(table: Centred, wanted: float) -> Spectrum:
     """For more columns than rows."""
+    X, mean, threads = table.X, table.mean, table.threads
     n_rows, n_columns = X.shape
     centred = X - mean
     of_rows = leading_eigenpairs(row_products(centred, threads), wanted)

@@ -8,20 +8,25 @@ moved to their most probable values. The kernel needs no length scale: the point
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from brisklearn._input.features import fit_matrix, input_names, numbered_names, predict_matrix
 from brisklearn._input.numbers import check_matrix
+from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.moments import column_moments
-from brisklearn._runtime.checks import check_integer, check_real
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted, frozen
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import single_threaded_blas
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import (
+    Count,
+    NonNegative,
+    Verbose,
+)
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.decomposition._pca import PCA
 from brisklearn.exceptions import ConvergenceWarning
@@ -32,7 +37,6 @@ _FIRST_VARIANCES = (1.0, 0.5)
 _VARIANCE_BOUNDS = (1e-5, 1e3)
 # The variances touch every row. In these units they are as easy to move as one row's point.
 _LOG_UNIT = 0.1
-_ROWS_AT_ONCE = 1024
 
 
 def _kernel(first: Array, second: Array, signal: float) -> Array:
@@ -136,22 +140,26 @@ class GPLVM(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_components : int
-    max_iter : int
+    n_components
+        The number of latent dimensions.
+    max_iter
         The most steps of L-BFGS.
-    tol : float
+    tol
         Stop once a step gains less than this share of the log-posterior.
-    verbose : bool
-        Show progress bars.
 
     Attributes
     ----------
     embedding_ : ndarray of shape (n_samples, n_components)
         The training rows' points. ``transform`` places the same rows close to them.
     mean_ : ndarray of shape (n_features,)
-    signal_variance_, noise_variance_ : float
-        In the squared units of ``X``.
+        The mean of each column.
+    signal_variance_ : float
+        The variance of the smooth part of each column, in the squared units of ``X``.
+    noise_variance_ : float
+        The variance of the noise, in the same units.
     n_iter_ : int
+        The number of steps.
+    n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -162,33 +170,23 @@ class GPLVM(TransformerMixin, BaseEstimator):
     array([[0.6, 0.8]])
     """
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        max_iter: int = 1000,
-        tol: float = 1e-5,
-        verbose: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.max_iter = max_iter
-        self.tol = tol
-        self.verbose = verbose
+    n_components: Count = 2
+    _: KW_ONLY
+    max_iter: Count = 1000
+    tol: NonNegative = 1e-5
+    verbose: Verbose = False
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn the map of ``X``, of shape (n_samples, n_features)."""
-        n_components = check_integer("n_components", self.n_components, 1)
-        max_iter = check_integer("max_iter", self.max_iter, 1)
-        tol = check_real("tol", self.tol, 0)
         matrix = fit_matrix(self, X, min_rows=2, for_distances=True)
         if len(matrix) > _MOST_ROWS:
             raise ValueError(
                 f"X has {len(matrix):,} rows, and GPLVM takes at most {_MOST_ROWS:,}. "
                 "Fit on a sample, and transform the rest."
             )
-        if n_components > min(matrix.shape):
+        if self.n_components > min(matrix.shape):
             raise ValueError(
-                f"n_components={n_components} must not exceed n_samples = {len(matrix)} or "
+                f"n_components={self.n_components} must not exceed n_samples = {len(matrix)} or "
                 f"n_features = {matrix.shape[1]}."
             )
         moments = column_moments(matrix)
@@ -198,10 +196,10 @@ class GPLVM(TransformerMixin, BaseEstimator):
         with single_threaded_blas():
             # The rows with their offsets and type, by which PCA tells what is rounding.
             varying = np.ldexp(matrix * (moments.deviation > 0), -math.frexp(self._scale)[1])
-            start = _principal_start(varying, n_components)
-            result = self._optimise(start, max_iter, tol)
+            start = _principal_start(varying, self.n_components)
+            result = self._optimise(start)
         if result.status == 1:
-            warn(ConvergenceWarning, f"The map was still improving at max_iter={max_iter}.")
+            warn(ConvergenceWarning, f"The map was still improving at max_iter={self.max_iter}.")
         signal, noise, points = _unpack(result.x, len(matrix))
         usual = np.median(((self._rows - np.median(self._rows, axis=0)) ** 2).mean(axis=1))
         if 0 < usual < 100 * noise and noise < 2 * _VARIANCE_BOUNDS[0]:
@@ -216,10 +214,10 @@ class GPLVM(TransformerMixin, BaseEstimator):
         self.n_iter_ = int(result.nit)
         return self
 
-    def _optimise(self, start: Array, max_iter: int, tol: float) -> Any:
+    def _optimise(self, start: Array) -> Any:
         from scipy.optimize import minimize
 
-        with progress_bar(self.verbose, max_iter, "GPLVM", "step") as bar:
+        with progress_bar(self.verbose, self.max_iter, "GPLVM", "step") as bar:
             return minimize(
                 _map_loss,
                 np.concatenate([np.log(_FIRST_VARIANCES) / _LOG_UNIT, start.ravel()]),
@@ -228,14 +226,14 @@ class GPLVM(TransformerMixin, BaseEstimator):
                 jac=True,
                 bounds=[np.log(_VARIANCE_BOUNDS) / _LOG_UNIT] * 2 + [(None, None)] * start.size,
                 callback=lambda _: bar.update(),
-                options={"maxiter": max_iter, "maxfun": 20 * max_iter, "ftol": tol},
+                options={"maxiter": self.max_iter, "maxfun": 20 * self.max_iter, "ftol": self.tol},
             )
 
     def _posterior(self) -> _Posterior:
         signal, noise = (v / self._scale**2 for v in (self.signal_variance_, self.noise_variance_))
         return self._native(lambda: _Posterior.given(self._rows, self.embedding_, signal, noise))
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Output:
         """The most probable latent point of each row, of shape (n_samples, n_components)."""
         matrix = predict_matrix(self, X, for_distances=True, allow_tiny=True)
         points = np.empty((len(matrix), self.embedding_.shape[1]))
@@ -257,8 +255,8 @@ class GPLVM(TransformerMixin, BaseEstimator):
         with single_threaded_blas():
             posterior = self._posterior()
             rows = [
-                _kernel(block, posterior.points, posterior.signal) @ posterior.weights
-                for block in np.split(points, range(_ROWS_AT_ONCE, len(points), _ROWS_AT_ONCE))
+                _kernel(points[block], posterior.points, posterior.signal) @ posterior.weights
+                for block in row_blocks(len(points), len(posterior.points), fewest=1024)
             ]
         restored: Array = np.vstack(rows) * self._scale + self.mean_
         return restored

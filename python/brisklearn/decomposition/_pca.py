@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from numbers import Integral, Real
-from typing import Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Literal, Self
 
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._base.fitting import store_parameters
 from brisklearn._input.features import fit_matrix, input_names, numbered_names, predict_matrix
 from brisklearn._input.numbers import check_matrix
 from brisklearn._numeric.columnwise import column_range
@@ -18,6 +17,7 @@ from brisklearn._numeric.krylov import affordable_steps, block_width, spectrum_b
 from brisklearn._numeric.moments import LARGEST_VALUE, centres_and_variances, refuse_tiny_columns
 from brisklearn._numeric.rounding import column_rounding, precisions, without_rounding
 from brisklearn._numeric.spectrum import (
+    Centred,
     Spectrum,
     has_cancelled,
     rounding_variances,
@@ -26,17 +26,24 @@ from brisklearn._numeric.spectrum import (
     spectrum_by_svd,
     without_rounding_axes,
 )
-from brisklearn._runtime.checks import ParameterError, check_choice, check_flag, check_integer
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import (
+    Count,
+    Jobs,
+    Natural,
+    NonNegative,
+    ProperShare,
+    Seed,
+    Unsupported,
+)
 from brisklearn.base import BaseEstimator, TransformerMixin
+from brisklearn.exceptions import UnsupportedParameterError
 
-_SOLVERS = ("auto", "covariance_eigh", "arpack", "full", "randomized")
 # Iteration seldom converges in fewer.
 _FEWEST_STEPS = 10
 # The largest rounding error among many rows, in standard deviations of such errors.
@@ -48,6 +55,14 @@ def _keep_rounding(state: State) -> None:
         state["_rounding_reach"] = np.zeros(0)
 
 
+def _refuse_zero(name: str, count: int) -> None:
+    if count == 0:
+        raise UnsupportedParameterError(f"{name}=0 is not supported; keep at least 1 component.")
+
+
+_Number = Annotated[Natural, _refuse_zero]
+
+
 class PCA(TransformerMixin, BaseEstimator):
     """Describes rows by their positions along the directions in which they vary most.
 
@@ -55,28 +70,43 @@ class PCA(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_components : int, float or None
+    n_components : an integer of at least 1, a number in (0, 1) or None
         How many to keep; or, between 0 and 1, the share of the variance to exceed; or all.
-    whiten : bool
+    whiten
         Scale each output to unit variance. A component without variance, or with no more
         than the rounding of the inputs, gives 0.
-    svd_solver : str
+    svd_solver
         "auto", "covariance_eigh" and "arpack" all choose an exact method by the shape of ``X``.
         "full" is slower, and also resolves tiny differences between nearly equal columns.
         "randomized" is approximate, for a few components of a large table.
-    iterated_power, n_oversamples, random_state
-        The steps, the spare directions and the seed of "randomized".
+    iterated_power
+        The number of steps of "randomized" after its first; 5 for "auto".
+    n_oversamples
+        How many spare directions an iteration follows, beside the ``n_components``.
+    random_state
+        The seed of "randomized".
     copy, tol, power_iteration_normalizer
-        Accepted for compatibility; they have no effect. ``X`` is never changed.
-    n_jobs
+        Accepted for compatibility, with no effect. ``X`` is never changed.
 
     Attributes
     ----------
-    components_ : float64 array of shape (n_components_, n_features)
-    explained_variance_, explained_variance_ratio_, singular_values_ : of shape (n_components_,)
-    mean_ : array of shape (n_features,)
-    noise_variance_ : the mean variance of the components that were left out
-    n_components_, n_samples_
+    components_ : ndarray of shape (n_components_, n_features)
+        The directions, of length one and in float64, from the most variance to the least.
+    explained_variance_ : ndarray of shape (n_components_,)
+        The variance along each, with the divisor ``n_samples_ - 1``.
+    explained_variance_ratio_ : ndarray of shape (n_components_,)
+        Its share of the total variance.
+    singular_values_ : ndarray of shape (n_components_,)
+        The leading singular values of the centred ``X``.
+    mean_ : ndarray of shape (n_features,)
+        The mean of each column.
+    noise_variance_ : float
+        The mean variance of the components that were left out.
+    n_components_ : int
+        The number of components that were kept.
+    n_samples_ : int
+        The number of training rows.
+    n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -85,38 +115,26 @@ class PCA(TransformerMixin, BaseEstimator):
     ([[0.6, 0.8]], [[5.0]])
     """
 
+    n_components: _Number | ProperShare | Unsupported[Literal["mle"]] | None = None
+    _: KW_ONLY
+    whiten: bool = False
+    svd_solver: Literal["auto", "covariance_eigh", "arpack", "full", "randomized"] = "auto"
+    iterated_power: Literal["auto"] | Natural = "auto"
+    n_oversamples: Count = 10
+    random_state: Seed = None
+    copy: bool = True
+    tol: NonNegative = 0.0
+    power_iteration_normalizer: Literal["auto", "QR", "LU", "none"] = "auto"
+    n_jobs: Jobs = None
+
     _upgrades = (_keep_rounding,)
-
-    n_components: float | None
-    whiten: bool
-    svd_solver: str
-    iterated_power: int | str
-    n_oversamples: int
-    random_state: Seed
-    n_jobs: int | None
-
-    def __init__(
-        self,
-        n_components: float | None = None,
-        *,
-        copy: bool = True,
-        whiten: bool = False,
-        svd_solver: str = "auto",
-        tol: float = 0.0,
-        iterated_power: int | str = "auto",
-        n_oversamples: int = 10,
-        power_iteration_normalizer: str = "auto",
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        store_parameters(self, locals())
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Find the components of ``X``, of shape (n_samples, n_features)."""
         self._fit(X)
         return self
 
-    def fit_transform(self, X: Data, y: Data = None) -> Data:  # type: ignore[override]
+    def fit_transform(self, X: Data, y: Data = None) -> Output:  # type: ignore[override]
         """Fit, and transform the same rows."""
         return self._project(self._fit(X))
 
@@ -131,8 +149,9 @@ class PCA(TransformerMixin, BaseEstimator):
         varying = without_rounding(matrix, mean.astype(matrix.dtype), rounding)
         if varying is not matrix:
             mean, variances = centres_and_variances(varying, None, threads)
+        table = Centred(varying, mean, variances, is_large_float32(varying), threads)
         with single_threaded_blas():
-            spectrum = self._decompose(varying, mean, variances, wanted, threads)
+            spectrum = self._decompose(table, wanted)
         # The least values take another pass, worth it only where rounding would be scaled up.
         starts_at_zero = self.whiten and column_range(matrix)[0] == 0
         precision = precisions(matrix)
@@ -142,55 +161,41 @@ class PCA(TransformerMixin, BaseEstimator):
 
     def _wanted(self, n_rows: int, n_columns: int) -> float:
         """A number of components, or a share below 1."""
-        check_flag("whiten", self.whiten)
-        check_choice("svd_solver", self.svd_solver, _SOLVERS)
         wanted, most = self.n_components, min(n_rows, n_columns)
-        if wanted is None:
+        if not isinstance(wanted, (int, float)):
             return most
-        if isinstance(wanted, Integral):
-            if check_integer("n_components", wanted, 1) > most:
-                raise ValueError(
-                    f"n_components={wanted} is more than X can have, with n_samples={n_rows} and "
-                    f"n_features={n_columns}. Use at most {most}."
-                )
-            return int(wanted)
-        if not (isinstance(wanted, Real) and 0 < wanted < 1):
-            raise ParameterError(
-                "n_components must be a whole number, a share of the variance strictly between 0 "
-                f"and 1, or None for all; {wanted!r} is not supported."
+        if wanted > most:
+            raise ValueError(
+                f"n_components={wanted} is more than X can have, with n_samples={n_rows} and "
+                f"n_features={n_columns}. Use at most {most}."
             )
-        return float(wanted)
+        return wanted
 
-    def _decompose(
-        self, X: Array, mean: Array, variances: Array, wanted: float, threads: int
-    ) -> Spectrum:
+    def _decompose(self, table: Centred, wanted: float) -> Spectrum:
+        X, mean = table.X, table.mean
         if self.svd_solver == "full":
             return spectrum_by_svd(X, mean, wanted)
-        is_single, side = is_large_float32(X), min(X.shape)
-        if wanted >= 1:
-            width = block_width(int(wanted), check_integer("n_oversamples", self.n_oversamples, 1))
-            steps, seed = affordable_steps(X.shape, width), 0
-            is_rough = self.svd_solver == "randomized" and self._rough_steps() <= steps
-            if is_rough:
-                steps, seed = self._rough_steps(), draw_seed(self.random_state)
-            if is_rough or steps >= _FEWEST_STEPS:
-                start = np.random.default_rng(seed).standard_normal((width, side))
-                spectrum = spectrum_by_iteration(
-                    X, mean, variances, int(wanted), start, steps, is_rough, is_single, threads
-                )
-                if spectrum is not None:
-                    return spectrum
+        if wanted >= 1 and (spectrum := self._iterate(table, int(wanted))):
+            return spectrum
         if X.shape[1] > len(X):
-            return spectrum_by_rows(X, mean, wanted, threads)
-        spectrum = spectrum_by_columns(X, mean, variances, wanted, is_single, threads)
-        if self.whiten and has_cancelled(spectrum, variances):
+            return spectrum_by_rows(table, wanted)
+        spectrum = spectrum_by_columns(table, wanted)
+        if self.whiten and has_cancelled(spectrum, table.variances):
             return spectrum_by_svd(X, mean, wanted)
         return spectrum
 
-    def _rough_steps(self) -> int:
-        if self.iterated_power == "auto":
-            return 6
-        return check_integer("iterated_power", self.iterated_power, 0) + 1
+    def _iterate(self, table: Centred, count: int) -> Spectrum | None:
+        """None where iteration would not be quicker than a direct route, or has failed."""
+        width = block_width(count, self.n_oversamples)
+        steps, seed = affordable_steps(table.X.shape, width), 0
+        rough_steps = 6 if self.iterated_power == "auto" else self.iterated_power + 1
+        is_rough = self.svd_solver == "randomized" and rough_steps <= steps
+        if is_rough:
+            steps, seed = rough_steps, draw_seed(self.random_state)
+        elif steps < _FEWEST_STEPS:
+            return None
+        start = np.random.default_rng(seed).standard_normal((width, min(table.X.shape)))
+        return spectrum_by_iteration(table, count, start, steps, is_rough)
 
     def _keep(
         self, spectrum: Spectrum, mean: Array, by_column: Array, rounding: Array, n_rows: int
@@ -215,9 +220,9 @@ class PCA(TransformerMixin, BaseEstimator):
         rest = float(total_variance - variances.sum())
         unexplained_rounding = (rounding * (1 - (axes**2).sum(axis=0))).sum()
         has_noise = n_left and variances[-1] and rest > unexplained_rounding
-        self.noise_variance_ = max(rest, 0.0) / n_left if has_noise else 0.0
+        self.noise_variance_ = np.float64(max(rest, 0.0) / n_left if has_noise else 0.0)
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Output:
         """Each row's position along the components; float32 if ``X`` is."""
         return self._project(predict_matrix(self, X))
 

@@ -10,17 +10,25 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from brisklearn._input.numbers import check_matrix
-from brisklearn._runtime.checks import ParameterError, check_real
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.declared import check_parameters, parameter
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import (
+    Kind,
+    NonNegative,
+    Positive,
+    Values,
+)
 from brisklearn.base import BaseEstimator, clone
+from brisklearn.exceptions import UnsupportedParameterError
 
-Bounds = tuple[float, float] | str
+Bounds = Literal["auto", "fixed"] | Positive | Values
 # The share of the target's variance that a search first takes for noise.
 _TYPICAL_NOISE = 0.1
 
@@ -136,12 +144,26 @@ class Kernel(BaseEstimator):
 
 
 def check_kernel(name: str, kernel: Any) -> Kernel:
-    if not isinstance(kernel, Kernel):
-        raise ParameterError(
-            f"{name} must be built from brisklearn.gaussian_process.kernels, got {kernel!r} "
-            f"from {type(kernel).__module__}."
-        )
-    return kernel
+    if isinstance(kernel, Kernel):
+        return kernel
+    error = UnsupportedParameterError if _is_any_kernel(kernel) else ParameterError
+    raise error(
+        f"{name} must be built from brisklearn.gaussian_process.kernels, got {kernel!r} "
+        f"from {type(kernel).__module__}."
+    )
+
+
+def _is_any_kernel(value: Any) -> bool:
+    """Whether it is ours or scikit-learn's."""
+    return hasattr(value, "clone_with_theta") and not isinstance(value, type)
+
+
+def _check_whole_kernel(name: str, kernel: Any) -> None:
+    for leaf in check_kernel(name, kernel)._leaves():
+        check_parameters(leaf)
+
+
+OwnKernel = Annotated[Kernel, Kind("a kernel", _is_any_kernel), _check_whole_kernel]
 
 
 def _as_kernel(operand: Any) -> Kernel:
@@ -153,14 +175,14 @@ def _as_kernel(operand: Any) -> Kernel:
 class Leaf(Kernel):
     """A kernel with one hyperparameter, ``_name``, whose bounds are ``<_name>_bounds``."""
 
-    _name: str
-    _is_variance = True
+    _name: ClassVar[str]
+    _is_variance: ClassVar[bool] = True
 
     def _leaves(self) -> list[Leaf]:
         return [self]
 
     def _values(self) -> Array:
-        return np.array(check_real(self._name, getattr(self, self._name), 0))
+        return np.asarray(parameter(self, self._name), np.float64)
 
     def _bounds(self) -> Array | None:
         name = f"{self._name}_bounds"
@@ -195,7 +217,8 @@ class ConstantKernel(Leaf):
 
     Parameters
     ----------
-    constant_value : float
+    constant_value
+        The covariance.
     constant_value_bounds : (low, high), "fixed" or "auto"
         Where a fit may move it. "auto" is a wide range around the variance of the target.
 
@@ -205,11 +228,10 @@ class ConstantKernel(Leaf):
     ConstantKernel(constant_value=2.5) * RBF(length_scale=1)
     """
 
-    _name = "constant_value"
+    constant_value: NonNegative = 1.0
+    constant_value_bounds: Bounds = "auto"
 
-    def __init__(self, constant_value: float = 1.0, constant_value_bounds: Bounds = "auto") -> None:
-        self.constant_value = constant_value
-        self.constant_value_bounds = constant_value_bounds
+    _name = "constant_value"
 
     def _within(self, X: Array) -> Covariance:
         value = float(self._values())
@@ -227,7 +249,7 @@ class WhiteKernel(Leaf):
 
     Parameters
     ----------
-    noise_level : float
+    noise_level
         Its variance.
     noise_level_bounds : (low, high), "fixed" or "auto"
         Where a fit may move it. "auto" is a wide range around the variance of the target.
@@ -238,11 +260,10 @@ class WhiteKernel(Leaf):
     [[0.5, 0.0], [0.0, 0.5]]
     """
 
-    _name = "noise_level"
+    noise_level: NonNegative = 1.0
+    noise_level_bounds: Bounds = "auto"
 
-    def __init__(self, noise_level: float = 1.0, noise_level_bounds: Bounds = "auto") -> None:
-        self.noise_level = noise_level
-        self.noise_level_bounds = noise_level_bounds
+    _name = "noise_level"
 
     def _within(self, X: Array) -> Covariance:
         value = float(self._values())
@@ -256,9 +277,16 @@ class WhiteKernel(Leaf):
 
 
 class _Pair(Kernel):
-    def __init__(self, k1: Kernel, k2: Kernel) -> None:
-        self.k1 = k1
-        self.k2 = k2
+    """A kernel made of two.
+
+    Parameters
+    ----------
+    k1, k2
+        The kernels on the left and on the right.
+    """
+
+    k1: OwnKernel
+    k2: OwnKernel
 
     def _leaves(self) -> list[Leaf]:
         return check_kernel("k1", self.k1)._leaves() + check_kernel("k2", self.k2)._leaves()

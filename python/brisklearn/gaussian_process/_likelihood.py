@@ -74,7 +74,7 @@ class Observations:
         factor = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
         dual = cho_solve((factor, True), self.targets, check_finite=False)
         volume = np.log(math.sqrt(2 * math.pi) * factor.diagonal()).sum()
-        return factor, dual, float(-0.5 * (dual * self.targets).sum() - dual.shape[1] * volume)
+        return factor, dual, -0.5 * (dual * self.targets).sum() - dual.shape[1] * volume
 
     def log_likelihood(self, kernel: Kernel) -> float:
         try:
@@ -108,7 +108,7 @@ def _occupied_extent(column: Array, precision: float) -> float:
 
 
 def best_kernel(
-    kernel: Kernel, data: Observations, *, from_given: bool, n_restarts: int, seed: int
+    kernel: Kernel, data: Observations, n_restarts: int, seed: int, *, from_given: bool
 ) -> Kernel:
     """Climb from values that suit the data, from the kernel's own, and from random ones."""
     trials = [

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from brisklearn._runtime.checks import ParameterError, check_real
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.declared import parameter
+from brisklearn._runtime.types import Array
+from brisklearn._runtime.valid import (
+    Range,
+    Values,
+)
+from brisklearn.exceptions import UnsupportedParameterError
 from brisklearn.gaussian_process._algebra import Bounds, Covariance, Leaf
 
 # Every kernel is 0 this far out. Capping there keeps 0 × infinity from arising.
@@ -19,29 +25,53 @@ _CLOSEST = 1e-8
 _LARGEST_NU = 30
 
 
-class _Radial(Leaf):
+def _check_scales(name: str, given: Any) -> None:
+    try:
+        scales = np.asarray(given, dtype=np.float64)
+    except (TypeError, ValueError):
+        scales = np.array(np.nan)
+    if scales.ndim > 1 or scales.size == 0 or not ((scales > 0) & (scales < np.inf)).all():
+        raise ParameterError(
+            f"{name} must be a positive number, or one for each column; got {given!r}."
+        )
+
+
+def _check_smoothness(name: str, nu: float) -> None:
+    if _LARGEST_NU < nu < math.inf:
+        raise UnsupportedParameterError(
+            f"{name}={nu} is not supported; use at most {_LARGEST_NU}, or infinity."
+        )
+
+
+class RBF(Leaf):
+    """exp(−r²/2) at a distance of r length scales: for very smooth functions.
+
+    Parameters
+    ----------
+    length_scale : a number above 0, or an array of shape (n_features,)
+        The distance over which the function changes, in the units of ``X``.
+    length_scale_bounds : (low, high), "fixed" or "auto"
+        Where a fit may move it. "auto" is a wide range around the spread of ``X``.
+
+    Examples
+    --------
+    >>> RBF([1, 100])([[0, 0]], [[1, 0], [0, 100]]).round(3).tolist()
+    [[0.607, 0.607]]
+    """
+
+    length_scale: Annotated[float | Values, _check_scales] = 1.0
+    length_scale_bounds: Bounds = "auto"
+
     _name = "length_scale"
     _is_variance = False
-    length_scale: Data
 
     def _profile(self, distance: Array) -> Array:
-        raise NotImplementedError
+        """The covariance at each distance."""
+        return _decay(0.5 * distance * distance)
 
-    def _stretch(self, distance: Array, profile: Array) -> Array:
+    def _stretch(self, distance: Array, profile: Array) -> Any:
         """The derivative of the profile by the logarithm of a common length scale."""
-        raise NotImplementedError
-
-    def _values(self) -> Array:
-        try:
-            scales = np.asarray(self.length_scale, dtype=np.float64)
-        except (TypeError, ValueError):
-            scales = np.array(np.nan)
-        if scales.ndim > 1 or scales.size == 0 or not ((scales > 0) & (scales < np.inf)).all():
-            raise ParameterError(
-                "length_scale must be a positive number, or one for each column; "
-                f"got {self.length_scale!r}."
-            )
-        return scales
+        return distance * distance * profile
 
     def _scales_for(self, n_columns: int) -> Array:
         scales = self._values()
@@ -86,41 +116,12 @@ class _Radial(Leaf):
         return list(np.where(spread > 0, spread * math.sqrt(np.count_nonzero(spread)), 1.0))
 
 
-class RBF(_Radial):
-    """exp(−r²/2) at a distance of r length scales: for very smooth functions.
-
-    Parameters
-    ----------
-    length_scale : float, or array-like of shape (n_features,)
-        In the units of ``X``.
-    length_scale_bounds : (low, high), "fixed" or "auto"
-        Where a fit may move it. "auto" is a wide range around the spread of ``X``.
-
-    Examples
-    --------
-    >>> RBF([1, 100])([[0, 0]], [[1, 0], [0, 100]]).round(3).tolist()
-    [[0.607, 0.607]]
-    """
-
-    def __init__(self, length_scale: Data = 1.0, length_scale_bounds: Bounds = "auto") -> None:
-        self.length_scale = length_scale
-        self.length_scale_bounds = length_scale_bounds
-
-    def _profile(self, distance: Array) -> Array:
-        return _decay(0.5 * distance * distance)
-
-    def _stretch(self, distance: Array, profile: Array) -> Any:
-        return distance * distance * profile
-
-
 class Matern(RBF):
     """The Matérn kernel: for rougher functions, such as terrain or prices.
 
     Parameters
     ----------
-    length_scale, length_scale_bounds
-        As in ``RBF``.
-    nu : float
+    nu
         The smoothness, which is not fitted: above 0 and up to 30, or infinity for ``RBF``.
         0.5, 1.5 and 2.5 are much faster than other finite values.
 
@@ -130,16 +131,11 @@ class Matern(RBF):
     [[0.368, 0.135]]
     """
 
-    def __init__(
-        self, length_scale: Data = 1.0, length_scale_bounds: Bounds = "auto", nu: float = 1.5
-    ) -> None:
-        super().__init__(length_scale, length_scale_bounds)
-        self.nu = nu
+    nu: Annotated[float, Range(0, ends="(]"), _check_smoothness] = 1.5
 
     def _profile(self, distance: Array) -> Any:
-        if self.nu == math.inf:
+        if (nu := parameter(self, "nu")) == math.inf:
             return super()._profile(distance)
-        nu = check_real("nu", self.nu, 0, _LARGEST_NU, "(]")
         z = math.sqrt(2 * nu) * distance
         if nu == 0.5:
             return _decay(z)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -11,28 +12,34 @@ from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_targets
 from brisklearn._numeric.columnwise import apply_steps
+from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.moments import exact_moments
 from brisklearn._numeric.rounding import column_rounding, divisor_for, without_rounding
 from brisklearn._runtime.checks import (
     ParameterError,
-    check_choice,
-    check_flag,
-    check_integer,
-    check_real,
 )
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.memory import memory_limit, require_memory
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import (
+    Count,
+    Function,
+    Natural,
+    NonNegative,
+    ProperShare,
+    Seed,
+    Unsupported,
+    Values,
+)
 from brisklearn.base import BaseEstimator, RegressorMixin, clone
-from brisklearn.gaussian_process._algebra import ConstantKernel, Kernel, WhiteKernel, check_kernel
+from brisklearn.gaussian_process._algebra import ConstantKernel, Kernel, OwnKernel, WhiteKernel
 from brisklearn.gaussian_process._likelihood import Observations, best_kernel
 from brisklearn.gaussian_process._radial import Matern
 
-_BLOCK_CELLS = 2**20
 # Without normalize_y, variances and their bounds must stay within float64.
 _WIDEST_TARGET = 1e100
 _FEWEST_DEGREES_OF_FREEDOM = 2
@@ -52,35 +59,40 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
 
     Parameters
     ----------
-    kernel : Kernel, optional
-        By default ``ConstantKernel * Matern + WhiteKernel``, with a length scale for each column.
-    alpha : float, or array-like of shape (n_samples,)
+    kernel
+        The covariance function, built from ``brisklearn.gaussian_process.kernels``. By default
+        ``ConstantKernel * Matern + WhiteKernel``, with a length scale for each column.
+    alpha : a number of at least 0, or an array of shape (n_samples,)
         A known noise variance. Like the kernel's variances, it is in units of the variance of
         ``y`` if ``normalize_y`` is set.
-    optimizer : "fmin_l_bfgs_b" or None
-        None keeps the kernel as given.
-    n_restarts_optimizer : int
+    optimizer
+        How the hyperparameters are fitted. None keeps the kernel as given.
+    n_restarts_optimizer
         Further searches, from random hyperparameters.
-    normalize_y : bool
+    normalize_y
         Model each target after giving it mean 0 and variance 1. Predictions are in its own units.
-    copy_X_train : bool
+    copy_X_train
         Has no effect: ``X`` is always copied.
-    n_targets : int, optional
+    n_targets
         If given, ``y`` must have this many columns.
-    random_state : None, int, RandomState or Generator
-        For the restarts.
+    random_state
+        The seed of the restarts.
 
     Attributes
     ----------
     kernel_ : Kernel
         With the hyperparameters of greatest marginal likelihood.
     log_marginal_likelihood_value_ : float
-    X_train_, y_train_ : ndarray
-        ``y_train_`` is normalised if ``normalize_y`` is set.
+        The logarithm of that likelihood.
+    X_train_ : ndarray of shape (n_samples, n_features)
+        A copy of the training rows.
+    y_train_ : ndarray of shape (n_samples,) or (n_samples, n_targets)
+        Their targets, normalised if ``normalize_y`` is set.
     L_ : ndarray of shape (n_samples, n_samples)
         The lower Cholesky factor of the training rows' covariance.
-    alpha_ : ndarray shaped like ``y``
+    alpha_ : ndarray of shape (n_samples,) or (n_samples, n_targets)
         The weight of each training row in a prediction.
+    n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -91,34 +103,21 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
     [101.0]
     """
 
-    _upgrades = (_take_kernel_as_known,)
+    kernel: OwnKernel | None = None
+    _: KW_ONLY
+    alpha: NonNegative | Values = 1e-10
+    optimizer: Literal["fmin_l_bfgs_b"] | Unsupported[Function] | None = "fmin_l_bfgs_b"
+    n_restarts_optimizer: Natural = 0
+    normalize_y: bool = True
+    copy_X_train: bool = True
+    n_targets: Count | None = None
+    random_state: Seed = None
 
-    def __init__(
-        self,
-        kernel: Kernel | None = None,
-        *,
-        alpha: Data = 1e-10,
-        optimizer: str | None = "fmin_l_bfgs_b",
-        n_restarts_optimizer: int = 0,
-        normalize_y: bool = True,
-        copy_X_train: bool = True,
-        n_targets: int | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.kernel = kernel
-        self.alpha = alpha
-        self.optimizer = optimizer
-        self.n_restarts_optimizer = n_restarts_optimizer
-        self.normalize_y = normalize_y
-        self.copy_X_train = copy_X_train
-        self.n_targets = n_targets
-        self.random_state = random_state
+    _upgrades = (_take_kernel_as_known,)
 
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from ``X``, (n_samples, n_features), and ``y``, (n_samples,) or with columns."""
-        optimizer = check_choice("optimizer", self.optimizer, ("fmin_l_bfgs_b", None))
-        n_restarts = check_integer("n_restarts_optimizer", self.n_restarts_optimizer, 0)
-        check_flag("copy_X_train", self.copy_X_train)
+        n_restarts = self.n_restarts_optimizer
         seed = draw_seed(self.random_state) if n_restarts else 0
         rows, self._rounding = _flattened(fit_matrix(self, X, for_distances=True))
         self.X_train_ = np.array(rows, np.float64)
@@ -131,12 +130,9 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         kernel = self._first_kernel(data)
         _refuse_too_many_rows(len(data.X), kernel)
         self._widening, self._degrees_of_freedom = 1.0, math.inf
-        if kernel.theta.size and optimizer is not None:
+        if kernel.theta.size and self.optimizer is not None:
             evidence = data.evidence_for(kernel)
-            from_given = self.kernel is not None
-            kernel = best_kernel(
-                kernel, evidence, from_given=from_given, n_restarts=n_restarts, seed=seed
-            )
+            kernel = best_kernel(kernel, evidence, n_restarts, seed, from_given=bool(self.kernel))
             self._widening, self._degrees_of_freedom = _allowance(evidence, kernel.theta.size)
         try:
             self.L_, dual, self.log_marginal_likelihood_value_ = data.solve(kernel._within(data.X))
@@ -149,6 +145,7 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         self.kernel_ = kernel
         return self
 
+    @checked
     def predict(self, X: Data, return_std: bool = False, return_cov: bool = False) -> Any:
         """The mean at each row; on request also the standard deviations or the covariance.
 
@@ -156,7 +153,7 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         ranges, use ``predict_interval``. With several targets, each result has a last axis for
         them.
         """
-        if check_flag("return_std", return_std) & check_flag("return_cov", return_cov):
+        if return_std and return_cov:
             raise ParameterError("Ask for return_std or return_cov, not both.")
         rows = self._queries(X)
         mean, variance = self._marginals(rows, with_variance=return_std)
@@ -167,7 +164,8 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
             return _squeezed(mean), _squeezed(covariance)
         return _squeezed(mean)
 
-    def predict_interval(self, X: Data, *, level: float = 0.95) -> tuple[Array, Array]:
+    @checked
+    def predict_interval(self, X: Data, *, level: ProperShare = 0.95) -> tuple[Array, Array]:
         """``(lower, upper)``: where a new observation at each row falls with probability ``level``.
 
         It allows for the noise of a ``WhiteKernel``, and for ``alpha`` if that is one number, and
@@ -175,7 +173,6 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         """
         from scipy.special import stdtrit
 
-        level = check_real("level", level, 0, 1, "()")
         rows = self._queries(X)
         mean, variance = self._marginals(rows, with_variance=True)
         noise = 0 if np.ndim(self._noise) else self._noise
@@ -183,9 +180,9 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         margin = quantile * np.sqrt(self._widening * (variance + noise)) * self._y_scale
         return _squeezed(mean - margin), _squeezed(mean + margin)
 
-    def sample_y(self, X: Data, n_samples: int = 1, random_state: Seed = 0) -> Array:
+    @checked
+    def sample_y(self, X: Data, n_samples: Count = 1, random_state: Seed = 0) -> Array:
         """Joint draws at the rows: (n_rows, n_samples), or (n_rows, n_targets, n_samples)."""
-        n_samples = check_integer("n_samples", n_samples, 1)
         rows = self._queries(X)
         mean = self._marginals(rows, with_variance=False)[0]
         require_memory(24 * mean.size * n_samples, "These draws", "Lower n_samples.")
@@ -217,9 +214,9 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
     def _normalised(self, y: Array) -> Array:
         columns = _flattened(y.reshape(len(y), -1))[0].astype(np.float64)
         count, largest = columns.shape[1], np.abs(columns).max()
-        if self.n_targets is not None and check_integer("n_targets", self.n_targets, 1) != count:
+        if self.n_targets not in (None, count):
             raise ValueError(f"n_targets is {self.n_targets}, but y has {count} column(s).")
-        if check_flag("normalize_y", self.normalize_y):
+        if self.normalize_y:
             moments = exact_moments(columns)
             self._y_mean, self._y_scale = moments.mean, divisor_for(moments.deviation, moments.mean)
         elif largest > _WIDEST_TARGET or 0 < largest < 1 / _WIDEST_TARGET:
@@ -235,7 +232,7 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
 
     def _first_kernel(self, data: Observations) -> Kernel:
         if self.kernel is not None:
-            return clone(check_kernel("kernel", self.kernel))
+            return clone(self.kernel)
         form = ConstantKernel() * Matern(np.ones(data.X.shape[1])) + WhiteKernel()
         return form.clone_with_theta(data.typical_theta(form))
 
@@ -244,9 +241,7 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         dual = self.alpha_.reshape(len(self.X_train_), -1)
         mean = np.empty((len(rows), dual.shape[1]))
         variance = np.array(self.kernel_.diag(rows), np.float64)
-        size = max(256, _BLOCK_CELLS // len(dual))
-        for start in range(0, len(rows), size):
-            block = slice(start, start + size)
+        for block in row_blocks(len(rows), len(dual), fewest=256, cells=2**20):
             links = self.kernel_(rows[block], self.X_train_)
             mean[block] = np.einsum("ij,jk->ik", links, dual)
             if with_variance:
@@ -294,9 +289,9 @@ def _squeezed(per_target: Array) -> Array:
     return per_target[..., 0] if per_target.shape[-1] == 1 else per_target
 
 
-def _check_noise(alpha: Data, n_rows: int) -> float | Array:
-    if np.ndim(alpha) == 0:
-        return check_real("alpha", alpha, 0)
+def _check_noise(alpha: float | Data, n_rows: int) -> float | Array:
+    if isinstance(alpha, float):
+        return alpha
     variances = check_targets(alpha, n_rows, "alpha")
     if (variances < 0).any():
         raise ParameterError(f"alpha must not be negative, but row {variances.argmin()} is.")

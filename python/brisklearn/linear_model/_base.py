@@ -1,8 +1,9 @@
-"""Predicting from ``coef_`` and ``intercept_``."""
+"""What all linear models share, and classifying by ``coef_`` and ``intercept_``."""
 
 from __future__ import annotations
 
 import math
+from dataclasses import KW_ONLY, field
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,12 @@ from brisklearn._runtime.errors import listing
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
-from brisklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from brisklearn._runtime.valid import (
+    ClassWeight,
+    Jobs,
+    Verbose,
+)
+from brisklearn.base import BaseEstimator, ClassifierMixin
 
 # In a block of rows whose scores are held at once.
 _FEWEST_ROWS = 64
@@ -43,12 +49,23 @@ def _refuse_overflow(scores: Array) -> None:
 
 
 class LinearModel(BaseEstimator):
-    """Users may assign the coefficients, so nothing is derived from them ahead of a call."""
+    """Users may assign the coefficients, so nothing is derived from them ahead of a call.
 
-    coef_: Array
-    intercept_: Any
-    n_features_in_: int
-    n_jobs: int | None
+    Parameters
+    ----------
+    fit_intercept
+        Whether to fit a constant term. Without one, ``intercept_`` is 0.
+
+    Attributes
+    ----------
+    n_features_in_, feature_names_in_
+    """
+
+    _: KW_ONLY
+    fit_intercept: bool = True
+    n_jobs: Jobs = None
+    coef_: Array = field(init=False)
+    intercept_: Any = field(init=False)
 
     def _read_queries(self, X: Data) -> Any:
         if is_sparse(X) and self._traits().sparse:
@@ -68,12 +85,29 @@ class LinearModel(BaseEstimator):
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):
-    """``coef_`` has a row for each class, or with two classes only that of the second.
+    """A boundary for each class, or one between two. It takes sparse input if its traits say so.
 
-    Sparse input is accepted if the subclass's traits say so.
+    Parameters
+    ----------
+    class_weight
+        Factors for the rows' weights, by label. "balanced" gives each class the same total.
+    warm_start
+        Start from the last fit's coefficients.
+
+    Attributes
+    ----------
+    classes_
+    coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
+        The weight of each feature in each class's score; of two classes, in the second's.
+    intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
+        The constant term of each score.
     """
 
-    classes_: Array
+    _: KW_ONLY
+    class_weight: ClassWeight = None
+    warm_start: bool = False
+    verbose: Verbose = 0
+    classes_: Array = field(init=False)
 
     def decision_function(self, X: Data) -> Array:
         """Each class's score, (n_samples, n_classes); of two, the second's, (n_samples,)."""
@@ -102,19 +136,3 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         best = (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
         labels: Array = self.classes_[best]
         return labels
-
-
-class LinearRegressor(RegressorMixin, LinearModel):
-    def predict(self, X: Data) -> Array:
-        """The fitted values, of shape (n_samples,) or (n_samples, n_targets)."""
-        return self._per_target(self._scores(self._read_queries(X)))
-
-    def _per_target(self, values: Array) -> Array:
-        return values[:, 0] if np.ndim(self.coef_) == 1 else values
-
-    def _keep(self, coef: Array, intercept: Array, is_flat: bool) -> None:
-        """Store a row of ``coef`` for each target, or if ``is_flat`` the only one."""
-        if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
-            raise ValueError("y is so large beside X that the coefficients overflow. Rescale them.")
-        self.coef_ = coef[0] if is_flat else coef
-        self.intercept_ = intercept[0] if is_flat else intercept

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Literal, Self
 
 import numpy as np
 
 from brisklearn._input.features import fit_matrix, predict_matrix
-from brisklearn._input.targets import check_labels, learn_classes
+from brisklearn._numeric.links import sigmoid
 from brisklearn._numeric.moments import column_moments
 from brisklearn._numeric.rounding import constant_columns
-from brisklearn._runtime.checks import check_choice, check_flag, check_integer, check_real
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
@@ -18,9 +18,15 @@ from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import (
+    Count,
+    Range,
+    Seed,
+    Verbose,
+)
 from brisklearn.base import BaseEstimator, ClassifierMixin
 from brisklearn.exceptions import ConvergenceWarning
+from brisklearn.linear_model._base import read_classes
 from brisklearn.linear_model._boundary_sampler import (
     N_CHAINS,
     HardPosterior,
@@ -49,33 +55,33 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    likelihood : "logistic" or "hard"
+    likelihood
         "hard" gives a boundary likelihood 1 if it separates the classes, and 0 if not.
-    prior_scale : float
+    prior_scale
         The prior's standard deviation. Under the hard likelihood it changes no prediction.
-    sampler : "mcmc" or "prior"
+    sampler
         Markov chains, or draws from the prior weighted by their likelihood. The latter works only
         with few rows and columns.
-    n_draws : int, optional
+    n_draws
         By default 4,000 from the chains after their warm-up, or 200,000 from the prior.
-    random_state : None, int, RandomState or Generator
-    verbose : bool
-        Show a progress bar.
 
     Attributes
     ----------
     classes_ : ndarray of shape (2,)
         A boundary is positive on the side of the second.
     coef_samples_ : ndarray of shape (n_kept, n_features)
+        The sampled boundaries' ``w``, in the units of ``X``. Draws without weight are not kept.
     intercept_samples_ : ndarray of shape (n_kept,)
-        The sampled boundaries, in the units of ``X``. Draws without weight are not kept.
+        Their ``b``.
     posterior_weights_ : ndarray of shape (n_kept,)
-        They sum to 1, and differ only for logistic draws from the prior.
+        Their weights, which sum to 1 and differ only for logistic draws from the prior.
     effective_sample_size_ : float
         How many independent draws the samples are worth. Below 100, ``fit`` warns.
     coef_ : ndarray of shape (1, n_features)
+        The posterior mean of ``w``.
     intercept_ : ndarray of shape (1,)
-        The posterior means.
+        The posterior mean of ``b``.
+    n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -85,33 +91,25 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
     [0.0, 0.5, 1.0]
     """
 
-    def __init__(
-        self,
-        *,
-        likelihood: str = "logistic",
-        prior_scale: float = 2.5,
-        sampler: str = "mcmc",
-        n_draws: int | None = None,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.likelihood = likelihood
-        self.prior_scale = prior_scale
-        self.sampler = sampler
-        self.n_draws = n_draws
-        self.random_state = random_state
-        self.verbose = verbose
+    _: KW_ONLY
+    likelihood: Literal["logistic", "hard"] = "logistic"
+    prior_scale: Annotated[float, Range(1e-6, 1e6, "[]")] = 2.5
+    sampler: Literal["mcmc", "prior"] = "mcmc"
+    n_draws: Count | None = None
+    random_state: Seed = None
+    verbose: Verbose = False
 
     def fit(self, X: Data, y: Data) -> Self:
         """Sample boundaries given ``X``, (n_samples, n_features), and ``y``, of two classes."""
-        self._hard = check_choice("likelihood", self.likelihood, ("logistic", "hard")) == "hard"
-        prior_scale = check_real("prior_scale", self.prior_scale, 1e-6, 1e6, "[]")
-        n_draws = _DEFAULT_DRAWS[check_choice("sampler", self.sampler, _DEFAULT_DRAWS)]
-        if self.n_draws is not None:
-            n_draws = check_integer("n_draws", self.n_draws, 1)
-        check_flag("verbose", self.verbose)
+        self._hard, prior_scale = self.likelihood == "hard", self.prior_scale
+        n_draws = self.n_draws or _DEFAULT_DRAWS[self.sampler]
         matrix = fit_matrix(self, X, dtype=np.float64)
-        self.classes_, codes = _two_classes(y, len(matrix))
+        self.classes_, codes = read_classes(y, len(matrix))
+        if len(self.classes_) > 2:
+            raise ValueError(
+                f"Only binary classification is supported. y has {len(self.classes_)} classes: "
+                f"{listing(self.classes_)}. Pass y == label to set one against the rest."
+            )
         n_rows, n_columns = matrix.shape
         margins = N_CHAINS * n_rows * self._hard
         require_memory(
@@ -142,14 +140,12 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Data) -> Array:
         """The posterior probability of each class, (n_samples, 2)."""
-        from scipy.special import expit
-
         matrix = predict_matrix(self, X, dtype=np.float64)
         second = np.empty(len(matrix))
         with single_threaded_blas():
             for part in blocks(len(matrix), len(self._boundaries)):
                 margins = self._standardised(matrix[part]) @ self._boundaries.T
-                votes = margins > 0 if self._hard else expit(margins)
+                votes = margins > 0 if self._hard else sigmoid(margins)
                 second[part] = (votes * self.posterior_weights_).sum(axis=1)
         # The same sum as for a unanimous vote, which thus gives exactly 1.
         second /= self.posterior_weights_.sum()
@@ -172,7 +168,7 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
             )
         return np.column_stack([standard, np.ones(len(matrix))])
 
-    def _sample(self, posterior: Posterior, n_draws: int) -> Any:
+    def _sample(self, posterior: Posterior, n_draws: int) -> Array:
         random = np.random.default_rng(draw_seed(self.random_state))
         if self.sampler == "mcmc":
             with progress_bar(self.verbose, count_moves(n_draws), "Sampling", "move") as bar:
@@ -203,15 +199,3 @@ def _standardisation(matrix: Array) -> tuple[Array, Array, Array]:
         near = column_moments(np.where(is_near, values, np.nan))
         centre[far], scale[far] = near.mean, np.maximum(near.deviation, spreads[far])
     return np.flatnonzero(varies), centre[varies], scale[varies]
-
-
-def _two_classes(y: Data, n_rows: int) -> tuple[Array, Array]:
-    classes, codes = learn_classes(check_labels(y, n_rows))
-    if len(classes) == 1:
-        raise ValueError(f"y has only one class, {listing(classes)}; a boundary needs two.")
-    if len(classes) > 2:
-        raise ValueError(
-            f"Only binary classification is supported. y has {len(classes)} classes: "
-            f"{listing(classes)}. Pass y == label to set one against the rest."
-        )
-    return classes, codes

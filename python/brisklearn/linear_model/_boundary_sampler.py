@@ -14,11 +14,12 @@ which the posterior is roughly round, first guessed from its curvature, then lea
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.types import Array
 from brisklearn.linear_model._logistic_solver import LogisticProblem
 
@@ -26,17 +27,15 @@ N_CHAINS = 32
 _WARM_UP_ROUNDS = 6
 _ROUND_LENGTH = 10
 _SHORTEST_CHAIN = 8
-_BLOCK_CELLS = 2**17
 # A move lasts about this long, at a speed of one posterior deviation along each axis.
 _DURATION = 1.5
 _ACCEPTANCE = 0.85
 _MOST_LEAPS = 100
 
 
-def blocks(n_rows: int, width: int) -> Iterator[slice]:
+def blocks(n_rows: int, width: int) -> list[slice]:
     """Runs of rows whose product with ``width`` columns stays in the cache."""
-    size = max(16, _BLOCK_CELLS // width)
-    return (slice(start, start + size) for start in range(0, n_rows, size))
+    return row_blocks(n_rows, width, fewest=16, cells=2**17)
 
 
 def _dots(left: Array, right: Array) -> Any:

@@ -10,7 +10,7 @@ heavy row. That matters only if the penalty is as faint, and then QR takes their
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,8 +32,7 @@ _TRIAL_SWEEPS = 64
 _MODEST = 10
 
 
-@dataclass(frozen=True)
-class Solution:
+class Solution(NamedTuple):
     coef: Array
     gap: float
     n_sweeps: int

@@ -9,19 +9,11 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.groups import group_codes
-from brisklearn._runtime.checks import ParameterError, check_real
+from brisklearn._meta.folds import splits_for
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.linear_model._least_squares import Problem
 
 _DEFAULT_FOLDS = 5
-
-
-def check_penalties(name: str, values: Any) -> Array:
-    """One number or a list of them, none negative, as a one-dimensional array."""
-    given = np.array(values, dtype=object, ndmin=1)
-    if given.ndim != 1 or len(given) == 0:
-        raise ParameterError(f"{name} must be a number or a list of numbers, got {values!r:.60}.")
-    return np.array([check_real(name, value, 0) for value in given])
 
 
 def training_problems(
@@ -31,8 +23,6 @@ def training_problems(
 
     Folds of our own making all have weight. Other splits are skipped if a side has none.
     """
-    from brisklearn._meta.folds import splits_for
-
     X, y = problem.X, problem.y[:, 0] if problem.y.shape[1] == 1 else problem.y
     codes = group_codes(groups, len(X))
     if not (cv is None or isinstance(cv, Integral)):
@@ -64,7 +54,7 @@ def _has_weight(problem: Problem, split: tuple[Array, Array]) -> bool:
 def _each_split(
     splits: Iterable[tuple[Array, Array]], problem: Problem
 ) -> Iterator[tuple[Problem, Array]]:
-    X, y, is_any_used = problem.X, problem.y, False
+    X, y, is_any_used = problem.X, problem.y[:, 0] if problem.is_flat else problem.y, False
     for train, test in (split for split in splits if _has_weight(problem, split)):
         weights, is_any_used = problem.shares[train] * problem.total, True
         yield Problem(X[train], y[train], weights, problem.fit_intercept, problem.threads), test

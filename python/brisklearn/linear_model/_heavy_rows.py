@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from brisklearn._numeric.design import project, row_blocks, triangular_factor
+from brisklearn._numeric.design import squared_lengths, triangular_factor
 from brisklearn._runtime.types import Array
 from brisklearn.linear_model._least_squares import Problem
 
@@ -35,10 +35,8 @@ def heavy_row_errors(
         return None
     directions = np.ascontiguousarray(factor.T)
     slack = 1 - shares * problem.fit_intercept
-    for rows in row_blocks(len(shares), rank, fewest=4096) if rank else ():
-        white = project(problem.X[rows], problem.centre, directions, problem.threads)
-        slack[rows] -= shares[rows] * np.einsum("ij,ij->i", white, white)
-    squares = (problem.centred_y - project(problem.X, problem.centre, coef, problem.threads)) ** 2
+    slack -= shares * squared_lengths(problem.X, problem.centre, directions, problem.threads)
+    squares = problem.residuals(coef) ** 2
     kept = np.flatnonzero((shares > 0) & (slack > 1e-12))
     weights, slack, squares = shares[kept], slack[kept], squares[kept]
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -2,45 +2,73 @@
 
 from __future__ import annotations
 
-from numbers import Integral
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 
-from brisklearn._base.fitting import store_parameters
 from brisklearn._numeric.design import project, row_blocks
 from brisklearn._numeric.moments import LARGEST_VALUE
-from brisklearn._runtime.checks import check_choice, check_flag, check_integer, check_real
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import (
+    Count,
+    Folds,
+    NonNegative,
+    Probability,
+    Range,
+    Seed,
+    Share,
+    Unsupported,
+    Values,
+    Verbose,
+)
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._descent import Descent, Solution
-from brisklearn.linear_model._folds import check_penalties, training_problems
+from brisklearn.linear_model._folds import training_problems
 from brisklearn.linear_model._least_squares import Problem
-from brisklearn.linear_model._regression import SquaredErrorModel
+from brisklearn.linear_model._squared_error import Penalties, SignConstrainedModel
 
 
-class _DescentModel(SquaredErrorModel):
-    max_iter: int
-    tol: float
-    positive: bool
-    selection: str
+class _DescentModel(SignConstrainedModel):
+    """A regressor that is fitted by coordinate descent.
+
+    Parameters
+    ----------
+    max_iter
+        The most sweeps over all columns.
+    tol
+        Stop once the objective is proven to be within this share of its least.
+    precompute, selection, random_state
+        Accepted for compatibility, with no effect.
+
+    Attributes
+    ----------
+    dual_gap_ : float, or ndarray of shape (n_targets,) for several targets
+        The most by which the objective may lie above its least.
+    n_iter_ : int, or a list of one for each of several targets
+        The number of sweeps.
+    """
+
+    _: KW_ONLY
+    max_iter: Count | Unsupported[None] = 1000
+    tol: NonNegative = 1e-4
+    precompute: bool | Literal["auto"] | Values = False
+    selection: Literal["cyclic", "random"] = "cyclic"
+    random_state: Seed = None
 
     def _descent(self, problem: Problem, n_fits: int) -> Descent:
-        check_choice("selection", self.selection, ("cyclic", "random"))
-        max_iter, tol = check_integer("max_iter", self.max_iter, 1), check_real("tol", self.tol, 0)
-        return Descent(problem, check_flag("positive", self.positive), max_iter, tol, n_fits)
+        assert self.max_iter is not None
+        return Descent(problem, self.positive, self.max_iter, self.tol, n_fits)
 
     def _keep_solutions(self, problem: Problem, solutions: list[Solution]) -> None:
-        coef, is_flat = np.array([each.coef for each in solutions]), len(solutions) == 1
-        self._keep(coef, problem.intercepts(coef), is_flat)
-        sweeps, gaps = [each.n_sweeps for each in solutions], [each.gap for each in solutions]
-        self.n_iter_ = sweeps[0] if is_flat else sweeps
-        self.dual_gap_ = gaps[0] if is_flat else np.array(gaps)
+        coef, gaps, sweeps, _ = map(np.array, zip(*solutions, strict=True))
+        self._keep(problem, coef, problem.intercepts(coef))
+        self.n_iter_ = (sweeps if len(coef) > 1 else sweeps[0]).tolist()
+        self.dual_gap_ = gaps if len(coef) > 1 else gaps[0]
 
     def _warn_unless_converged(self, solutions: list[Solution]) -> None:
         if gaps := [each.gap for each in solutions if not each.has_converged]:
@@ -51,7 +79,43 @@ class _DescentModel(SquaredErrorModel):
             )
 
 
-class ElasticNet(_DescentModel):
+class _GivenPenalty(_DescentModel):
+    """One whose penalty is given, not chosen by cross-validation.
+
+    Parameters
+    ----------
+    alpha
+        The strength of the penalty.
+    warm_start
+        Start from the last fit's coefficients.
+    """
+
+    alpha: NonNegative = 1.0
+    _: KW_ONLY
+    warm_start: bool = False
+    l1_ratio: ClassVar[float] = 1.0
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
+        """Fit to ``X``, (n_samples, n_features), and ``y``, (n_samples[, n_targets])."""
+        l1, l2 = self.alpha * self.l1_ratio, self.alpha * (1 - self.l1_ratio)
+        problem = self._read_problem(X, y, sample_weight)
+        _refuse_underflow(problem, l1, l2)
+        starts = np.zeros((problem.y.shape[1], problem.X.shape[1]))
+        if self.warm_start and hasattr(self, "coef_"):
+            if np.atleast_2d(self.coef_).shape != starts.shape:
+                raise ValueError(
+                    "warm_start needs the columns and targets of the last fit; set it to False."
+                )
+            starts[:] = self.coef_
+        with single_threaded_blas():
+            descent = self._descent(problem, len(starts))
+            solutions = [descent.solve(at, l1, l2, start) for at, start in enumerate(starts)]
+            self._keep_solutions(problem, solutions)
+        self._warn_unless_converged(solutions)
+        return self
+
+
+class ElasticNet(_GivenPenalty):
     """Linear regression with both an L1 and an L2 penalty.
 
     It minimises half the weighted mean squared error, plus
@@ -59,25 +123,8 @@ class ElasticNet(_DescentModel):
 
     Parameters
     ----------
-    alpha : float
-    l1_ratio : float from 0 to 1
-    fit_intercept : bool
-    max_iter : int
-        The most sweeps over all columns.
-    tol : float
-        Stop once the objective is proven to be within this share of its least.
-    warm_start : bool
-        Start from the last fit's coefficients.
-    positive : bool
-        Allow no negative coefficient.
-    precompute, copy_X, selection, random_state
-        Accepted for compatibility; they have no effect. ``X`` is never changed.
-    n_jobs
-
-    Attributes
-    ----------
-    coef_ : ndarray of shape (n_features,), or (n_targets, n_features) for several targets
-    intercept_, dual_gap_, n_iter_ : a number, or one for each target
+    l1_ratio
+        The share of the penalty that is L1: 1 gives the lasso, and 0 ridge regression.
 
     Examples
     --------
@@ -86,53 +133,11 @@ class ElasticNet(_DescentModel):
     [0.83, 0.0]
     """
 
-    alpha: float
-    l1_ratio: float
-    warm_start: bool
-
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        l1_ratio: float = 0.5,
-        fit_intercept: bool = True,
-        precompute: Any = False,
-        max_iter: int = 1000,
-        copy_X: bool = True,
-        tol: float = 1e-4,
-        warm_start: bool = False,
-        positive: bool = False,
-        random_state: Seed = None,
-        selection: str = "cyclic",
-        n_jobs: int | None = None,
-    ) -> None:
-        store_parameters(self, locals())
-
-    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Fit to ``X``, (n_samples, n_features), and ``y``, (n_samples[, n_targets])."""
-        alpha = check_real("alpha", self.alpha, 0)
-        ratio = check_real("l1_ratio", self.l1_ratio, 0, 1, "[]")
-        problem, _ = self._read_problem(X, y, sample_weight)
-        _refuse_underflow(problem, alpha * ratio, alpha * (1 - ratio))
-        starts = np.zeros((problem.y.shape[1], problem.X.shape[1]))
-        if check_flag("warm_start", self.warm_start) and hasattr(self, "coef_"):
-            if np.atleast_2d(self.coef_).shape != starts.shape:
-                raise ValueError(
-                    "warm_start needs the columns and targets of the last fit; set it to False."
-                )
-            starts[:] = self.coef_
-        with single_threaded_blas():
-            descent = self._descent(problem, len(starts))
-            solutions = [
-                descent.solve(target, alpha * ratio, alpha * (1 - ratio), start)
-                for target, start in enumerate(starts)
-            ]
-            self._keep_solutions(problem, solutions)
-        self._warn_unless_converged(solutions)
-        return self
+    _: KW_ONLY
+    l1_ratio: Probability = 0.5  # type: ignore[misc]
 
 
-class Lasso(ElasticNet):
+class Lasso(_GivenPenalty):
     """``ElasticNet`` with only the L1 penalty, ``alpha * |w|₁``.
 
     Examples
@@ -141,48 +146,32 @@ class Lasso(ElasticNet):
     [0.81, 0.0]
     """
 
-    l1_ratio = 1.0
-
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        fit_intercept: bool = True,
-        precompute: Any = False,
-        copy_X: bool = True,
-        max_iter: int = 1000,
-        tol: float = 1e-4,
-        warm_start: bool = False,
-        positive: bool = False,
-        random_state: Seed = None,
-        selection: str = "cyclic",
-        n_jobs: int | None = None,
-    ) -> None:
-        store_parameters(self, locals())
-
 
 class LassoCV(_DescentModel):
     """``Lasso`` for one target, with the ``alpha`` of least cross-validated squared error.
 
     Parameters
     ----------
-    alphas : int, or a list of floats
+    alphas : an integer from 1 to 100000, or an array of shape (n_alphas,)
         A number of them, evenly spaced in logarithm from the smallest that leaves all coefficients
         zero down to ``eps`` times that; or the values themselves.
-    eps : float
-    cv : a number of folds, a splitter or a list of (train, test); by default 5 folds
-        A split whose training or test rows have no weight is left out of ``mse_path_``.
-    verbose : bool
-        Show a progress bar.
-    fit_intercept, max_iter, tol, positive, precompute, copy_X, selection, random_state, n_jobs
-        As in ``ElasticNet``.
+    eps
+        The ratio of the last of those to the first.
+    cv
+        The splits on which to judge each penalty; by default 5 folds. A split whose training or
+        test rows have no weight is left out of ``mse_path_``.
 
     Attributes
     ----------
     alpha_ : float
-    alphas_ : ndarray of shape (n_alphas,), falling
+        The penalty with the least mean error.
+    alphas_ : ndarray of shape (n_alphas,)
+        The penalties that were tried, from the largest down.
     mse_path_ : ndarray of shape (n_alphas, n_folds)
-    coef_, intercept_, dual_gap_, n_iter_
+        The weighted mean squared error of each penalty on each fold's test rows.
+    coef_ : ndarray of shape (n_features,)
+    intercept_, dual_gap_ : float
+    n_iter_ : int
 
     Examples
     --------
@@ -191,36 +180,19 @@ class LassoCV(_DescentModel):
     [2.0, 0.0]
     """
 
-    eps: float
-    alphas: Any
-    cv: Any
-    verbose: bool | int
-
-    def __init__(
-        self,
-        *,
-        eps: float = 1e-3,
-        alphas: Any = 100,
-        fit_intercept: bool = True,
-        precompute: Any = "auto",
-        max_iter: int = 1000,
-        tol: float = 1e-4,
-        copy_X: bool = True,
-        cv: Any = None,
-        verbose: bool | int = False,
-        n_jobs: int | None = None,
-        positive: bool = False,
-        random_state: Seed = None,
-        selection: str = "cyclic",
-    ) -> None:
-        store_parameters(self, locals())
+    _: KW_ONLY
+    alphas: Annotated[int, Range(1, 100_000)] | Penalties = 100
+    eps: Share = 1e-3
+    cv: Folds = None
+    precompute: bool | Literal["auto"] | Values = "auto"
+    verbose: Verbose = False
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Fit to ``X``, of shape (n_samples, n_features), and ``y``, of shape (n_samples,).
 
         With ``groups``, a label for each row, folds hold whole groups, and a splitter gets them.
         """
-        problem, _ = self._read_problem(X, y, sample_weight)
+        problem = self._read_problem(X, y, sample_weight)
         alphas = self._alphas(problem)
         _refuse_underflow(problem, alphas[-1] * problem.variances.any(), 0)
         errors, unconverged, coefs = [], [], np.zeros((len(alphas), problem.X.shape[1]))
@@ -238,21 +210,19 @@ class LassoCV(_DescentModel):
                 errors.append(_test_errors(problem, training, test, coefs))
             self.alphas_, self.mse_path_ = alphas, np.column_stack(errors)
             best = self.mse_path_.mean(axis=1).argmin()
-            self.alpha_ = float(alphas[best])
+            self.alpha_ = alphas[best]
             final = self._descent(problem, 1).solve(0, self.alpha_, 0, coefs[best])
             self._keep_solutions(problem, [final])
         self._warn_unless_converged([*unconverged, final])
         return self
 
     def _alphas(self, problem: Problem) -> Array:
-        if not isinstance(self.alphas, Integral):
-            return -np.sort(-check_penalties("alphas", self.alphas))
-        count = check_integer("alphas", self.alphas, 1, 100_000)
-        eps = check_real("eps", self.eps, 0, 1, "(]")
+        if not isinstance(self.alphas, int):
+            return -np.sort(-np.array(self.alphas, np.float64, ndmin=1))
         pulls = problem.covariances_with_y[0]
         largest = pulls.max(initial=0) if self.positive else np.abs(pulls).max()
         # Rounding must not let a coefficient in at the first. If no column helps, any will do.
-        return (largest * (1 + 1e-14) or 1.0) * np.geomspace(1, eps, count)
+        return (largest * (1 + 1e-14) or 1.0) * np.geomspace(1, self.eps, self.alphas)
 
     _traits = with_traits(multi_output=False)
 

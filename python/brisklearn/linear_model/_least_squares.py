@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from brisklearn._numeric.moments import centres_and_variances, refuse_tiny_colum
 from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, constant_columns, fit_float32
 from brisklearn._runtime.types import Array
 from brisklearn.linear_model._columns import middles, sample_rows
-from brisklearn.linear_model._redundancy import SINGLE_FACTOR, TOLERANCE, Redundancy
+from brisklearn.linear_model._redundancy import SINGLE_FACTOR, Redundancy
 
 # Condition numbers of a matrix of products: up to the first it is factorised, and up to the second
 # the solution has eleven digits without correction.
@@ -44,23 +45,20 @@ class Inverse:
 
 
 class Problem:
-    """Weighted rows and their targets, of shape (n_rows, n_targets).
+    """Weighted rows and their targets. ``y`` has a column for each, even if it was given flat.
 
     The weights are divided by ``total``, so sums over rows are means, and a penalty must be too.
     """
 
+    # What a column may add to the others and yet be tested for being only their rounding.
+    tolerance = 1e-6
+
     def __init__(
-        self,
-        X: Array,
-        y: Array,
-        weights: Array | None,
-        fit_intercept: bool,
-        threads: int,
-        tolerance: float = TOLERANCE,
+        self, X: Array, y: Array, weights: Array | None, fit_intercept: bool, threads: int
     ) -> None:
+        self.is_flat, self.is_weighted, y = y.ndim == 1, weights is not None, y.reshape(len(X), -1)
         if weights is not None and not weights.all():
             X, y = _tamed(X, weights), _tamed(y, weights)
-        self.tolerance = tolerance
         self.X, self.y, self.fit_intercept, self.threads = X, y, fit_intercept, threads
         self.total = float(len(X) if weights is None else weights.sum())
         self.shares = np.full(len(X), 1 / len(X)) if weights is None else weights / self.total
@@ -70,9 +68,8 @@ class Problem:
         self.variances[constant_columns(X, given, self.centre, np.sqrt(self.variances))] = 0
         self.deviations = np.sqrt(self.variances)
         self.scale = inverse_or_zero(self.deviations)
-        self.y_centre, self.y_variances = centres_and_variances(
-            y, given, threads, fit_intercept, "y"
-        )
+        of_targets = centres_and_variances(y, given, threads, fit_intercept, "y")
+        self.y_centre, self.y_variances = of_targets
         self.centred_y = y - self.y_centre
         self.design = _core.Design(X, self.centre, self.scale, self.shares, False, threads)
 
@@ -80,11 +77,19 @@ class Problem:
     def is_wide(self) -> bool:
         return bool(self.X.shape[1] >= len(self.X))
 
+    def by_target(self, values: Array) -> Any:
+        """Values along a first axis of targets; without that axis if ``y`` had none."""
+        return values[0] if self.is_flat else values
+
     def penalty(self, alpha: Array) -> Array:
         """The penalty beside a mean that stands for ``alpha`` beside a sum."""
         with np.errstate(over="ignore"):
             penalties: Array = np.minimum(alpha / self.total, LARGEST_PENALTY)
         return penalties
+
+    def penalties(self, alphas: Array) -> Array:
+        """A ``penalty`` for each target, from one alpha for each or for all."""
+        return np.broadcast_to(self.penalty(alphas), self.y.shape[1])
 
     def refuse_underflow(self, penalty: float) -> None:
         """A column too small to be squared is left out, which only a penalty can justify."""
@@ -99,9 +104,17 @@ class Problem:
 
     @cached_property
     def covariances_with_y(self) -> Array:
-        """A row for each target."""
-        products: Array = self.design.combine_rows(self.centred_y) * self.deviations
+        return self.covariances_with(self.centred_y)
+
+    def covariances_with(self, values: Array) -> Array:
+        """Those of X's columns, in a row for each column of ``values``."""
+        products: Array = self.design.combine_rows(values) * self.deviations
         return products
+
+    def residuals(self, coef: Array) -> Array:
+        """A column for each target, under its row of ``coef``."""
+        found: Array = self.centred_y - project(self.X, self.centre, coef, self.threads)
+        return found
 
     def weighted_rows(self) -> tuple[Array, Array]:
         """Centred copies of X and y, each row times the root of its share."""
@@ -174,9 +187,8 @@ class Problem:
         if not self.is_wide and (inverse := self._by_cholesky(penalty)):
             return inverse
         if penalty == 0:
-            return (self.is_wide and self._by_independent_rows()) or Inverse(
-                self.redundancy.factor, np.inf
-            )
+            inverse = self._by_independent_rows() if self.is_wide else None
+            return inverse or Inverse(self.redundancy.factor, np.inf)
         factor, squared_lengths = orthogonal_columns(self.redundancy.factor)
         return Inverse(factor / np.sqrt(1 + penalty * squared_lengths), np.inf)
 
@@ -216,13 +228,17 @@ class Problem:
         directions = cho_solve((root, False), combinations, check_finite=False)
         return Inverse(rows.T @ directions, condition)
 
-    def solve(self, penalty: float, targets: Array) -> tuple[Array, Array]:
-        """Ridge coefficients, a row for each of the listed targets, and their intercepts."""
-        if self.is_wide and penalty > 0 and (coef := self._by_rows(penalty, targets)) is not None:
-            return coef, self.intercepts(coef, targets)
-        return self.solve_with(self.inverse(penalty), penalty, targets)[:2]
+    def solve(self, penalties: Array) -> tuple[Array, Array]:
+        """With a ridge penalty for each target: a row of coefficients for each, and intercepts."""
+        coef, intercepts = np.empty((len(penalties), len(self.scale))), np.empty(len(penalties))
+        for penalty in np.unique(penalties).tolist():
+            targets = np.flatnonzero(penalties == penalty)
+            found = self._by_rows(penalty, targets) if self.is_wide and penalty > 0 else None
+            found = found or self.solve_with(self.inverse(penalty), penalty, targets)[:2]
+            coef[targets], intercepts[targets] = found
+        return coef, intercepts
 
-    def _by_rows(self, penalty: float, targets: Array) -> Array | None:
+    def _by_rows(self, penalty: float, targets: Array) -> tuple[Array, Array] | None:
         from scipy.linalg import cho_solve
 
         rows, y = self.weighted_rows()
@@ -231,8 +247,8 @@ class Problem:
         root, condition = cholesky(products)
         if condition > WORST_CONDITION:
             return None
-        coef: Array = cho_solve((root, False), y[:, targets], check_finite=False).T @ rows
-        return coef
+        coef = cho_solve((root, False), y[:, targets], check_finite=False).T @ rows
+        return coef, self.intercepts(coef, targets)
 
     def invertible_row_products(self, rows: Array) -> Array:
         """Centring leaves a null vector, which no target meets; it gets a typical eigenvalue."""
@@ -252,13 +268,9 @@ class Problem:
             return coef, intercepts, None
         squares = np.empty(len(targets))
         for row, target in enumerate(targets):
-            coef[row], intercepts[row], squares[row] = self._corrected(
-                np.ascontiguousarray(self.y[:, target]),
-                coef[row],
-                intercepts[row],
-                inverse,
-                penalty,
-            )
+            y = np.ascontiguousarray(self.y[:, target])
+            found = self._corrected(y, coef[row], intercepts[row], inverse, penalty)
+            coef[row], intercepts[row], squares[row] = found
         return coef, intercepts, squares
 
     @cached_property
@@ -286,13 +298,8 @@ class Problem:
         squares = self.shares @ (residuals - shift) ** 2 - whitened @ whitened
         return coef, intercept, max(squares, 0)
 
-    def mean_squared_residuals(self, coef: Array) -> Array:
-        residuals = self.centred_y - project(self.X, self.centre, coef, self.threads)
-        squares: Array = self.shares @ residuals**2
-        return squares
-
-    def solve_positive(self, penalties: Array) -> Array:
-        """Coefficients that are not negative, a row for each target, with a penalty for each."""
+    def solve_positive(self, penalties: Array) -> tuple[Array, Array]:
+        """``solve``, with coefficients that are not negative."""
         from scipy.optimize import nnls
 
         problem = self if self.is_well_conditioned(penalties.min()) else self.cleaned
@@ -309,7 +316,7 @@ class Problem:
                 matrix = np.vstack([matrix, np.diag(diagonal)])
             padded = np.pad(target / size, (0, len(matrix) - len(target)))
             row[:] = nnls(matrix, padded, maxiter=50 * len(scale))[0] * scale * size
-        return coef
+        return coef, self.intercepts(coef)
 
 
 def _tamed(values: Array, weights: Array) -> Array:

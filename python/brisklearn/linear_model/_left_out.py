@@ -113,7 +113,7 @@ def _leverage_error(problem: Problem, factor: Array) -> float:
 
     def covariance_times(vectors: Array) -> Array:
         scores = project(problem.X, problem.centre, vectors @ factor.T, problem.threads)
-        products: Array = (problem.design.combine_rows(scores) * problem.deviations) @ factor
+        products: Array = problem.covariances_with(scores) @ factor
         return products
 
     once = covariance_times(np.random.default_rng(0).normal(size=(4, factor.shape[1])))

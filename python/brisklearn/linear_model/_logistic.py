@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import KW_ONLY, replace
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
-from brisklearn._base.fitting import store_parameters
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.sparse import fit_dense_or_sparse
 from brisklearn._input.targets import apply_class_weight, check_weights
 from brisklearn._numeric.links import class_log_probabilities, class_probabilities
 from brisklearn._runtime.checks import (
     ParameterError,
-    check_choice,
-    check_flag,
-    check_integer,
-    check_real,
 )
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.memory import require_memory
@@ -26,13 +21,19 @@ from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import (
+    NonNegative,
+    Positive,
+    Probability,
+    Range,
+    Seed,
+)
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._base import LinearClassifier, read_classes
 from brisklearn.linear_model._least_squares import LARGEST_PENALTY
 from brisklearn.linear_model._logistic_solver import LogisticProblem
 
-_SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+_Solver = Literal["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"]
 
 
 class LogisticRegression(LinearClassifier):
@@ -44,32 +45,31 @@ class LogisticRegression(LinearClassifier):
 
     Parameters
     ----------
-    penalty : "l2", "l1", "elasticnet" or None, optional
-        An older way to set ``l1_ratio`` to 0 or 1, or ``C`` to infinity.
-    C : float
+    penalty
+        An older way to set ``l1_ratio`` to 0 or 1, or with None ``C`` to infinity. The default
+        leaves those two to decide.
+    C
         The inverse of the penalty's strength; ``numpy.inf`` for no penalty.
-    l1_ratio : float from 0 to 1
-    tol : float
+    l1_ratio
+        The share of the penalty that is L1, which sets coefficients to exactly zero.
+    tol
         Stop once no slope of the mean objective, on standardised columns, exceeds this. With rare
         classes, outliers, uneven weights or a nearly perfect fit, the test is stricter to match.
-    fit_intercept : bool
-    class_weight : None, "balanced" or a dict by label
-    solver : str
+    max_iter
+        The most iterations, of L-BFGS-B and Newton's method together.
+    solver
         Every name runs L-BFGS-B, and then Newton's method if the optimum is in doubt. "liblinear"
-        also penalises the intercept, as the coefficient of a column of ``intercept_scaling``, and
-        takes only two classes.
-    warm_start : bool
-        Start from the last fit's coefficients.
+        also penalises the intercept, and takes only two classes.
+    intercept_scaling
+        With "liblinear", the intercept is fitted as the coefficient of a column of this value, so
+        a larger one penalises it less.
     dual, random_state
         Accepted for compatibility; the optimum does not depend on them.
-    max_iter, verbose, n_jobs
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
-    coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
-    intercept_ : ndarray of shape (n_classes,) or (1,)
     n_iter_ : ndarray of shape (1,)
+        The number of iterations.
 
     Examples
     --------
@@ -78,51 +78,25 @@ class LogisticRegression(LinearClassifier):
     (['low', 'high'], [[0.5, 0.5]])
     """
 
-    penalty: str | None
-    C: float
-    l1_ratio: float | None
-    dual: bool
-    tol: float
-    fit_intercept: bool
-    intercept_scaling: float
-    class_weight: Any
-    solver: str
-    max_iter: int
-    verbose: bool | int
-    warm_start: bool
-
-    def __init__(
-        self,
-        penalty: str | None = "deprecated",
-        *,
-        C: float = 1.0,
-        l1_ratio: float | None = 0.0,
-        dual: bool = False,
-        tol: float = 1e-4,
-        fit_intercept: bool = True,
-        intercept_scaling: float = 1,
-        class_weight: Any = None,
-        random_state: Seed = None,
-        solver: str = "lbfgs",
-        max_iter: int = 100,
-        verbose: bool | int = 0,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-    ) -> None:
-        store_parameters(self, locals())
+    penalty: Literal["deprecated", "l2", "l1", "elasticnet"] | None = "deprecated"
+    _: KW_ONLY
+    C: Annotated[float, Range(1e-100, ends="[]")] = 1.0
+    l1_ratio: Probability | None = 0.0
+    tol: NonNegative = 1e-4
+    max_iter: Annotated[int, Range(0, 2**31 - 1)] = 100
+    solver: _Solver = "lbfgs"
+    intercept_scaling: Positive = 1
+    dual: bool = False
+    random_state: Seed = None
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to ``X``, of shape (n_samples, n_features), and one label for each row."""
         l1, l2 = self._penalties()
-        max_iter = check_integer("max_iter", self.max_iter, 0, 2**31 - 1)
-        tol = check_real("tol", self.tol, 0)
-        fit_intercept = check_flag("fit_intercept", self.fit_intercept)
-        is_liblinear = check_choice("solver", self.solver, _SOLVERS) == "liblinear"
-        check_flag("dual", self.dual)
+        max_iter, fit_intercept = self.max_iter, self.fit_intercept
         matrix = fit_dense_or_sparse(self, X)
         n_rows, n_columns = matrix.shape
         classes, codes = read_classes(y, n_rows)
-        if is_liblinear and len(classes) > 2:
+        if self.solver == "liblinear" and len(classes) > 2:
             raise ValueError(
                 f"solver='liblinear' takes two classes, and y has {len(classes)}. "
                 "The default solver fits any penalty to any number of classes."
@@ -143,8 +117,8 @@ class LogisticRegression(LinearClassifier):
         start = self._start(classes, n_columns)
 
         constant = 0.0
-        if is_liblinear and fit_intercept:
-            constant = check_real("intercept_scaling", self.intercept_scaling, 0, ends="()")
+        if self.solver == "liblinear" and fit_intercept:
+            constant = self.intercept_scaling
             matrix, fit_intercept = _with_constant(matrix, constant), False
             if start is not None:
                 start = np.column_stack([start[0], start[1] / constant]), np.zeros(1)
@@ -158,18 +132,18 @@ class LogisticRegression(LinearClassifier):
                 matrix, codes, weights, len(classes), penalties, fit_intercept, threads
             )
             progress = bar.update if self.verbose else None
-            coef, intercept, n_iter, has_converged = problem.solve(start, max_iter, tol, progress)
+            coef, intercept, n_iter, is_optimal = problem.solve(start, max_iter, self.tol, progress)
         if constant:
             coef, intercept = coef[:, :-1].copy(), coef[:, -1] * constant
         self.classes_, self.coef_, self.intercept_ = classes, coef, intercept
         self.n_iter_ = np.array([n_iter], np.int32)
-        if not has_converged and n_iter < max_iter:
+        if not is_optimal and n_iter < max_iter:
             warn(
                 ConvergenceWarning,
                 "LogisticRegression could not confirm its optimum, because some values of X or "
                 "some weights dwarf the others. Clip or transform the largest.",
             )
-        elif not has_converged:
+        elif not is_optimal:
             warn(
                 ConvergenceWarning,
                 f"LogisticRegression had not converged at max_iter={max_iter}. "
@@ -179,22 +153,20 @@ class LogisticRegression(LinearClassifier):
 
     def _penalties(self) -> tuple[float, float]:
         """The factors of |w|₁ and |w|² / 2, beside the sum of the losses."""
-        check_choice("penalty", self.penalty, ("deprecated", "l2", "l1", "elasticnet", None))
-        strength = 1 / check_real("C", self.C, 1e-100, math.inf, "[]")
         if self.penalty is None:
             if self.C not in (1, math.inf) or self.l1_ratio:
                 warn(UserWarning, "penalty=None overrides C and l1_ratio; set only one of them.")
             return 0.0, 0.0
         if self.l1_ratio is None and self.penalty == "elasticnet":
             raise ParameterError("penalty='elasticnet' needs an l1_ratio from 0 to 1.")
-        ratio = 0.0 if self.l1_ratio is None else check_real("l1_ratio", self.l1_ratio, 0, 1, "[]")
+        strength, ratio = 1 / self.C, self.l1_ratio or 0.0
         named = {"l1": 1.0, "l2": 0.0}.get(self.penalty, ratio)
         if ratio not in (0, named):
             warn(UserWarning, f"penalty={self.penalty!r} overrides l1_ratio={ratio}; set only one.")
         return strength * named, strength * (1 - named)
 
     def _start(self, classes: Array, n_columns: int) -> tuple[Array, Array] | None:
-        if not (check_flag("warm_start", self.warm_start) and hasattr(self, "coef_")):
+        if not (self.warm_start and hasattr(self, "coef_")):
             return None
         if self.coef_.shape[1] != n_columns or classes.tolist() != self.classes_.tolist():
             raise ValueError(

@@ -11,15 +11,15 @@ with those at zero: what is optimal without them is optimal to within their loss
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.design import inverse_or_zero, row_blocks
+from brisklearn._numeric.links import softmax_and_losses
 from brisklearn._numeric.rounding import EPSILON
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Progress
 from brisklearn.linear_model._columns import middles
 from brisklearn.linear_model._descent import first_zero
 from brisklearn.linear_model._logistic_curvature import (
@@ -29,8 +29,6 @@ from brisklearn.linear_model._logistic_curvature import (
     complements,
     log_changes,
 )
-
-Progress = Callable[[int], object] | None
 
 # Beside the share of the rarest class.
 _NEGLIGIBLE = 1e-8
@@ -124,7 +122,7 @@ class Newton:
     def _step(self, floor: float) -> _Step:
         """One step with the probabilities of wrong classes below ``floor`` at zero."""
         shares, scores = self._objective.shares, self._rows.scores(self._parameters)
-        probabilities, losses = _softmax(scores, self._own)
+        probabilities, losses = softmax_and_losses(scores, self._own)
         is_wrong = np.ones(scores.shape, bool)
         is_wrong[self._own] = False
         probabilities[is_wrong & (probabilities < np.maximum(self._floors, floor))] = 0
@@ -235,7 +233,7 @@ class Newton:
         signs = np.where(start != 0, np.sign(start), np.sign(step))
 
         def value_and_slope(length: float) -> tuple[float, float]:
-            probabilities, losses = _softmax(scores + length * changes, self._own)
+            probabilities, losses = softmax_and_losses(scores + length * changes, self._own)
             point = start + length * step
             value = self._objective.shares @ losses + self._penalty(point)
             slope = np.vdot(self._residuals(probabilities), changes)
@@ -274,14 +272,3 @@ def _least_penalised(parameters: Array, l1: float, l2: Array) -> Array:
         best = np.median(np.vstack([coef, best * (l2 > 0) + reach * balances]), axis=0)
     shifted: Array = parameters - np.append(best, parameters[:, -1].mean())
     return shifted
-
-
-def _softmax(scores: Array, own: tuple[Array, Array]) -> tuple[Array, Array]:
-    """The probabilities, and the losses of the rows' ``own`` classes."""
-    relative = scores - scores.max(axis=0)
-    losses = -relative[own]
-    powers = np.exp(relative, out=relative)
-    is_top = powers == 1
-    rest = (powers * ~is_top).sum(axis=0) + (is_top.sum(axis=0) - 1)
-    powers /= 1 + rest
-    return powers, losses + np.log1p(rest)

@@ -22,11 +22,11 @@ from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.design import inverse_or_zero, is_large_float32
 from brisklearn._numeric.moments import centres_and_variances, refuse_tiny_columns
 from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, constant_columns, fit_float32
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Progress
 from brisklearn.linear_model._columns import FAR, sample_rows, typical_spreads
 from brisklearn.linear_model._least_squares import SMALLEST_PENALTY
 from brisklearn.linear_model._logistic_columns import Columns, sound_columns
-from brisklearn.linear_model._logistic_newton import Fit, Newton, Objective, Progress
+from brisklearn.linear_model._logistic_newton import Fit, Newton, Objective
 
 # A pass reads X at the speed of memory, as if it computed the scores of so many more classes.
 _READING_COST = 15
@@ -202,11 +202,7 @@ class LogisticProblem:
         return value, np.concatenate([gradient.ravel(), (l1 - slopes).ravel()])
 
     def solve(
-        self,
-        start: tuple[Array, Array] | None,
-        max_iter: int,
-        tol: float,
-        progress: Progress,
+        self, start: tuple[Array, Array] | None, max_iter: int, tol: float, progress: Progress
     ) -> tuple[Array, Array, int, bool]:
         """Coefficients and intercepts in X's units, the iterations, and whether they sufficed."""
         varies = self._varies

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from brisklearn._numeric.design import inverse_or_zero, project, triangular_factor
+from brisklearn._numeric.design import inverse_or_zero, triangular_factor
 from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, shown_rounding
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array
@@ -28,7 +28,6 @@ from brisklearn.linear_model._columns import sample_of
 if TYPE_CHECKING:
     from brisklearn.linear_model._least_squares import Problem
 
-TOLERANCE = 1e-6
 # With this many times the tolerance, float32 may have lost an offset of thousands of deviations.
 SINGLE_FACTOR = 200
 _CLIFF = 3000
@@ -164,9 +163,9 @@ class Redundancy:
         if spare_rows == 0:
             return False
         coef = problem.covariances_with_y @ factor[:, :cut] @ factor[:, :cut].T
-        residuals = problem.centred_y - project(problem.X, problem.centre, coef, problem.threads)
+        residuals = problem.residuals(coef)
         residuals -= problem.fit_intercept * (problem.shares @ residuals)
-        along = (problem.design.combine_rows(residuals) * problem.deviations) @ factor
+        along = problem.covariances_with(residuals) @ factor
         left = problem.shares @ residuals**2 - (along[:, :cut] ** 2).sum(axis=1)
         share = np.minimum((along[:, cut:] ** 2).sum(axis=1) * inverse_or_zero(left), 1)
         # Uneven weights make the rows count for fewer.

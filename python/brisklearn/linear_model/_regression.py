@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY
 from typing import Self
 
 import numpy as np
 
-from brisklearn._base.fitting import store_parameters
-from brisklearn._input.features import fit_matrix
-from brisklearn._input.targets import check_targets, check_weights
-from brisklearn._numeric.design import project, row_blocks
-from brisklearn._runtime.checks import check_flag, check_real
+from brisklearn._numeric.design import squared_lengths
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import single_threaded_blas, thread_count
-from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn.linear_model._base import LinearRegressor
+from brisklearn._runtime.valid import (
+    NonNegative,
+    ProperShare,
+)
 from brisklearn.linear_model._heavy_rows import heavy_row_errors
 from brisklearn.linear_model._least_squares import Problem
-from brisklearn.linear_model._redundancy import TOLERANCE
+from brisklearn.linear_model._squared_error import SignConstrainedModel
 
 _STATISTICS = ("rank_", "coef_stderr_", "intercept_stderr_", "residual_std_")
 _PRIVATE_STATISTICS = ("_factor", "_centre", "_centre_leverage", "_freedom", "_total_weight")
@@ -31,25 +31,7 @@ def _trust_the_weights(state: State) -> None:
         state["_heavy_rows"] = None
 
 
-class SquaredErrorModel(LinearRegressor):
-    fit_intercept: bool
-
-    def _read_problem(
-        self, X: Data, y: Data, sample_weight: Data, tolerance: float = TOLERANCE
-    ) -> tuple[Problem, bool]:
-        """The checked data, and whether ``y`` is one-dimensional."""
-        fit_intercept = check_flag("fit_intercept", self.fit_intercept)
-        matrix = fit_matrix(self, X)
-        targets = check_targets(y, len(matrix), two_d=self._traits().multi_output)
-        weights, threads = check_weights(sample_weight, len(matrix)), thread_count(self.n_jobs)
-        columns = targets.reshape(len(matrix), -1)
-        problem = Problem(matrix, columns, weights, fit_intercept, threads, tolerance)
-        return problem, targets.ndim == 1
-
-    _traits = with_traits(multi_output=True)
-
-
-class LinearRegression(SquaredErrorModel):
+class LinearRegression(SignConstrainedModel):
     """Least squares for one target or several, whatever the columns' offsets and units.
 
     A column counts as redundant if the others give it to within the rounding of the data. Of the
@@ -57,27 +39,27 @@ class LinearRegression(SquaredErrorModel):
 
     Parameters
     ----------
-    fit_intercept : bool
-    positive : bool
+    positive
         Allow no negative coefficient. Such a fit has only ``coef_`` and ``intercept_``.
-    tol : float
+    tol
         A column that the others give to within this share of its deviation (200 times it for
         float32 values) may be only rounding, and is tested for that. With 0, only the rounding
         that the values themselves show counts.
-    copy_X
-        Accepted for compatibility; ``X`` is never changed.
-    n_jobs
 
     Attributes
     ----------
-    coef_, coef_stderr_ : ndarray of shape (n_features,) or (n_targets, n_features)
-    intercept_, intercept_stderr_ : float or ndarray of shape (n_targets,)
-        Standard errors assume independent noise, of a variance inverse to each row's weight. They
-        are NaN if no row is to spare.
+    coef_ : ndarray of shape (n_features,), or (n_targets, n_features) for a 2-D ``y``
+    coef_stderr_ : ndarray of the shape of ``coef_``
+        The standard errors of the coefficients. They assume independent noise, of a variance
+        inverse to each row's weight, and are NaN if no row is to spare.
+    intercept_stderr_ : float or ndarray of shape (n_targets,)
+        The standard error of the intercept.
     residual_std_ : float or ndarray of shape (n_targets,)
         The estimated noise of a row of average weight.
     rank_ : int
         The rank of the centred ``X``.
+    singular_ : ndarray of shape (rank_,)
+        The singular values of the centred, weighted ``X``.
 
     Examples
     --------
@@ -88,46 +70,33 @@ class LinearRegression(SquaredErrorModel):
     [[6.7], [12.3]]
     """
 
-    positive: bool
-    tol: float
-    _heavy_rows: tuple[Array, Array, float] | None
-    _upgrades = (_trust_the_weights,)
+    _: KW_ONLY
+    tol: NonNegative = 1e-6
 
-    def __init__(
-        self,
-        *,
-        fit_intercept: bool = True,
-        copy_X: bool = True,
-        tol: float = 1e-6,
-        n_jobs: int | None = None,
-        positive: bool = False,
-    ) -> None:
-        store_parameters(self, locals())
+    _upgrades = (_trust_the_weights,)
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to ``X``, (n_samples, n_features), and ``y``, (n_samples[, n_targets])."""
-        is_positive = check_flag("positive", self.positive)
-        problem, is_flat = self._read_problem(X, y, sample_weight, check_real("tol", self.tol, 0))
+        problem = self._read_problem(X, y, sample_weight)
+        problem.tolerance, n_targets = self.tol, problem.y.shape[1]
         problem.refuse_underflow(0)
-        n_targets = problem.y.shape[1]
         with single_threaded_blas():
-            if is_positive:
+            if self.positive:
                 forget(self, *_STATISTICS, *_PRIVATE_STATISTICS, "_heavy_rows")
-                coef = problem.solve_positive(np.zeros(n_targets))
-                intercepts = problem.intercepts(coef)
+                coef, intercepts = problem.solve_positive(np.zeros(n_targets))
             else:
                 inverse = problem.inverse()
                 coef, intercepts, squares = problem.solve_with(inverse, 0, np.arange(n_targets))
                 if squares is None:
-                    squares = problem.mean_squared_residuals(coef)
-                self._keep_statistics(problem, inverse.factor, squares, is_flat)
+                    squares = problem.shares @ problem.residuals(coef) ** 2
+                self._keep_statistics(problem, inverse.factor, squares)
                 self._heavy_rows = heavy_row_errors(problem, inverse.factor, coef)
-        self._keep(coef, intercepts, is_flat)
+        self._keep(problem, coef, intercepts)
+        # Alone among scikit-learn's regressors, this keeps the axis of a single column of y.
+        self.coef_ = problem.by_target(coef)
         return self
 
-    def _keep_statistics(
-        self, problem: Problem, factor: Array, mean_squares: Array, is_flat: bool
-    ) -> None:
+    def _keep_statistics(self, problem: Problem, factor: Array, mean_squares: Array) -> None:
         n_rows = problem.n_counted
         self.rank_ = factor.shape[1]
         self._freedom = n_rows - self.rank_ - problem.fit_intercept
@@ -135,23 +104,15 @@ class LinearRegression(SquaredErrorModel):
         self._centre, self._centre_leverage = problem.centre, problem.fit_intercept / n_rows
         self._total_weight = problem.total
         noise = np.sqrt(mean_squares * n_rows / (self._freedom or np.nan))
-        of_coef = np.outer(noise, np.linalg.norm(self._factor, axis=0))
-        of_intercept = noise * np.sqrt(self._leverage(np.zeros((1, len(factor)))))
-        self.coef_stderr_ = of_coef[0] if is_flat else of_coef
-        self.intercept_stderr_ = float(of_intercept[0]) if is_flat else of_intercept
-        self.residual_std_ = float(noise[0]) if is_flat else noise
+        at_origin = self._leverage(np.zeros((1, len(factor))))
+        self.coef_stderr_ = problem.by_target(np.outer(noise, np.linalg.norm(self._factor, axis=0)))
+        self.intercept_stderr_ = problem.by_target(noise * np.sqrt(at_origin))
+        self.residual_std_ = problem.by_target(noise)
 
     def _leverage(self, matrix: Array) -> Array:
         """The variance of each row's fitted value, in units of the noise's."""
-        leverage: Array = self._centre_leverage + self._squared_lengths(matrix, self._factor, 0.0)
-        return leverage
-
-    def _squared_lengths(self, matrix: Array, directions: Array, shift: Array | float) -> Array:
-        squares, threads = np.zeros(len(matrix)), thread_count(self.n_jobs)
-        for rows in row_blocks(len(matrix), len(directions), 4096) if len(directions) else ():
-            along = project(matrix[rows], self._centre, directions, threads) + shift
-            squares[rows] = np.einsum("ij,ij->i", along, along)
-        return squares
+        squares = squared_lengths(matrix, self._centre, self._factor, thread_count(self.n_jobs))
+        return self._centre_leverage + squares
 
     @property
     def singular_(self) -> Array:
@@ -164,7 +125,8 @@ class LinearRegression(SquaredErrorModel):
         return values
 
     @available_if(lambda self: not self.positive, "Intervals need positive=False.")
-    def predict_interval(self, X: Data, *, level: float = 0.95) -> tuple[Array, Array]:
+    @checked
+    def predict_interval(self, X: Data, *, level: ProperShare = 0.95) -> tuple[Array, Array]:
         """Bounds that hold a new observation, of average weight, with probability ``level``.
 
         Where a few heavy rows carry the fit and are no more precise than the others, the bounds
@@ -172,8 +134,7 @@ class LinearRegression(SquaredErrorModel):
         """
         from scipy.special import stdtrit
 
-        tail = (1 - check_real("level", level, 0, 1, "()")) / 2
-        matrix = self._read_queries(X)
+        matrix, tail = self._read_queries(X), (1 - level) / 2
         if self._freedom == 0:
             raise ValueError(
                 "The fit had as many free coefficients as rows, so the noise is unknown. "
@@ -183,6 +144,7 @@ class LinearRegression(SquaredErrorModel):
         middle, reach = self._scores(matrix), np.outer(multiples, self.residual_std_)
         if self._heavy_rows is not None:
             errors, noise, freedom = self._heavy_rows
-            variances = 1 + self._squared_lengths(matrix, errors[:, :-1], errors[:, -1])
+            directions, shift, threads = errors[:, :-1], errors[:, -1], thread_count(self.n_jobs)
+            variances = 1 + squared_lengths(matrix, self._centre, directions, threads, shift)
             reach = np.maximum(reach, np.outer(-stdtrit(freedom, tail) * np.sqrt(variances), noise))
         return self._per_target(middle - reach), self._per_target(middle + reach)

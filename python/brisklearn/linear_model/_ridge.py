@@ -2,52 +2,49 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from brisklearn._base.fitting import store_parameters
 from brisklearn._input.groups import group_codes
-from brisklearn._runtime.checks import ParameterError, check_choice, check_flag
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.fitted import forget
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import (
+    Count,
+    Folds,
+    Function,
+    NonNegative,
+    Seed,
+)
+from brisklearn._scoring.one_score import as_score
 from brisklearn.base import BaseEstimator, RegressorMixin
-from brisklearn.linear_model._folds import check_penalties, training_problems
+from brisklearn.linear_model._folds import training_problems
 from brisklearn.linear_model._least_squares import Problem
 from brisklearn.linear_model._left_out import left_out_errors
-from brisklearn.linear_model._regression import SquaredErrorModel
-
-_SOLVERS = ("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs")
-
-
-def _solve(problem: Problem, alphas: Array) -> tuple[Array, Array]:
-    """With a penalty for each target."""
-    coef, intercepts = np.empty((len(alphas), problem.X.shape[1])), np.empty(len(alphas))
-    for alpha in np.unique(alphas):
-        targets = np.flatnonzero(alphas == alpha)
-        coef[targets], intercepts[targets] = problem.solve(float(problem.penalty(alpha)), targets)
-    return coef, intercepts
+from brisklearn.linear_model._squared_error import (
+    Penalties,
+    SignConstrainedModel,
+    SquaredErrorModel,
+)
 
 
-class Ridge(SquaredErrorModel):
+class Ridge(SignConstrainedModel):
     """Minimises the weighted sum of squared errors plus ``alpha * |w|²``.
 
     Parameters
     ----------
-    alpha : float, or one for each target
-    fit_intercept : bool
-    positive : bool
-        Allow no negative coefficient.
-    copy_X, max_iter, tol, solver, random_state
-        Accepted for compatibility; they have no effect, since the solution is direct.
-    n_jobs
+    alpha : a number of at least 0, or an array of shape (n_targets,)
+        The strength of the penalty, for all targets or for each.
+    max_iter, tol, solver, random_state
+        Accepted for compatibility, with no effect, since the solution is direct.
 
     Attributes
     ----------
-    coef_ : ndarray of shape (n_features,), or (n_targets, n_features) for several targets
-    intercept_ : float or ndarray of shape (n_targets,)
+    n_iter_ : int
+        Always 1.
 
     Examples
     --------
@@ -55,46 +52,27 @@ class Ridge(SquaredErrorModel):
     [1.5]
     """
 
-    alpha: Any
-    solver: str
-    positive: bool
-
-    def __init__(
-        self,
-        alpha: Any = 1.0,
-        *,
-        fit_intercept: bool = True,
-        copy_X: bool = True,
-        max_iter: int | None = None,
-        tol: float = 1e-4,
-        solver: str = "auto",
-        positive: bool = False,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        store_parameters(self, locals())
+    alpha: Penalties = 1.0
+    _: KW_ONLY
+    max_iter: Count | None = None
+    tol: NonNegative = 1e-4
+    solver: Literal["auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"] = "auto"
+    random_state: Seed = None
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to ``X``, (n_samples, n_features), and ``y``, (n_samples[, n_targets])."""
-        alphas = check_penalties("alpha", self.alpha)
-        check_choice("solver", self.solver, _SOLVERS)
-        is_positive = check_flag("positive", self.positive)
-        problem, _ = self._read_problem(X, y, sample_weight)
-        n_targets = problem.y.shape[1]
+        problem = self._read_problem(X, y, sample_weight)
+        alphas, n_targets = np.array(self.alpha, np.float64, ndmin=1), problem.y.shape[1]
         if len(alphas) not in (1, n_targets):
             raise ValueError(
                 f"alpha must be one number, or one for each of the {n_targets} targets; "
                 f"got {len(alphas)}."
             )
-        problem.refuse_underflow(problem.penalty(alphas).min())
-        alphas = np.broadcast_to(alphas, n_targets)
+        penalties = problem.penalties(alphas)
+        problem.refuse_underflow(penalties.min())
+        solve = problem.solve_positive if self.positive else problem.solve
         with single_threaded_blas():
-            if is_positive:
-                coef = problem.solve_positive(problem.penalty(alphas))
-                intercepts = problem.intercepts(coef)
-            else:
-                coef, intercepts = _solve(problem, alphas)
-        self._keep(coef, intercepts, is_flat=n_targets == 1)
+            self._keep(problem, *solve(penalties))
         self.n_iter_ = 1
         return self
 
@@ -107,85 +85,74 @@ class RidgeCV(SquaredErrorModel):
 
     Parameters
     ----------
-    alphas : positive floats
-    fit_intercept : bool
-    scoring : the name of a metric, or a scorer, optional
-        By default the mean squared error when leaving one out, and R² with ``cv``.
-    cv : a number of folds, a splitter or a list of (train, test), optional
-    store_cv_results, alpha_per_target : bool
-        Keep ``cv_results_``; choose for each target apart. Both need ``cv=None``.
+    alphas : a list or an array of shape (n_alphas,)
+        The strengths of the penalty to try. Without ``cv`` they must be above 0.
+    scoring
+        The name of a metric, or a scorer. By default the mean squared error when leaving one out,
+        and R² with ``cv``.
+    cv
+        The splits on which to judge each penalty, instead of leaving one out.
+    store_cv_results
+        Keep ``cv_results_``. It needs ``cv=None``.
+    alpha_per_target
+        Choose a penalty for each target apart. It needs ``cv=None``.
     gcv_mode
-        Accepted for compatibility; it has no effect.
-    n_jobs
+        Accepted for compatibility, with no effect.
 
     Attributes
     ----------
-    alpha_, best_score_ : float, or with ``alpha_per_target`` one for each target
-    cv_results_ : ndarray of shape (n_samples[, n_targets], n_alphas)
-        Each left-out row's weighted squared error, or with ``scoring`` its prediction.
-    coef_, intercept_
+    alpha_ : float, or with ``alpha_per_target`` an ndarray of shape (n_targets,)
+        The penalty that scored best.
+    best_score_ : float, or with ``alpha_per_target`` an ndarray of shape (n_targets,)
+        Its score. Errors are negated, so that higher is better.
+    cv_results_ : ndarray of shape (n_samples, n_alphas) or (n_samples, n_targets, n_alphas)
+        Each left-out row's weighted squared error, or with ``scoring`` its prediction. Only with
+        ``store_cv_results``.
 
     Examples
     --------
-    >>> RidgeCV([0.01, 1, 100]).fit([[0], [1], [2], [3]], [0, 1, 2, 3]).alpha_
+    >>> print(RidgeCV([0.01, 1, 100]).fit([[0], [1], [2], [3]], [0, 1, 2, 3]).alpha_)
     0.01
     """
 
-    alphas: Any
-    scoring: Any
-    cv: Any
-    gcv_mode: str | None
-    store_cv_results: bool
-    alpha_per_target: bool
-
-    def __init__(
-        self,
-        alphas: Any = (0.1, 1.0, 10.0),
-        *,
-        fit_intercept: bool = True,
-        scoring: Any = None,
-        cv: Any = None,
-        gcv_mode: str | None = None,
-        store_cv_results: bool = False,
-        alpha_per_target: bool = False,
-        n_jobs: int | None = None,
-    ) -> None:
-        store_parameters(self, locals())
+    alphas: Penalties = (0.1, 1.0, 10.0)
+    _: KW_ONLY
+    scoring: str | Function | None = None
+    cv: Folds = None
+    gcv_mode: Literal["auto", "svd", "eigen"] | None = None
+    store_cv_results: bool = False
+    alpha_per_target: bool = False
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Fit to ``X``, (n_samples, n_features), and ``y``, (n_samples[, n_targets]).
 
         With ``groups``, a label for each row, whole groups are left out, and a splitter gets them.
         """
-        alphas = check_penalties("alphas", self.alphas)
-        check_choice("gcv_mode", self.gcv_mode, (None, "auto", "svd", "eigen"))
+        alphas = np.array(self.alphas, np.float64, ndmin=1)
         for name in ("store_cv_results", "alpha_per_target"):
-            if check_flag(name, getattr(self, name)) and self.cv is not None:
+            if getattr(self, name) and self.cv is not None:
                 raise ParameterError(f"{name}=True needs cv=None, which leaves out one row.")
         if self.cv is None and not alphas.all():
             raise ParameterError("alphas must be positive, unless cv is given.")
-        problem, _ = self._read_problem(X, y, sample_weight)
+        problem = self._read_problem(X, y, sample_weight)
         problem.refuse_underflow(problem.penalty(alphas).min())
-        n_targets, is_weighted = problem.y.shape[1], sample_weight is not None
         forget(self, "cv_results_")
         with single_threaded_blas():
             if self.cv is None:
-                scores, unit = self._leave_one_out(problem, alphas, is_weighted, groups)
+                scores, unit = self._leave_one_out(problem, alphas, groups)
             else:
-                scores, unit = self._cross_validate(problem, alphas, is_weighted, groups), 1.0
+                scores, unit = self._cross_validate(problem, alphas, groups), 1.0
             if np.isnan(scores).all(axis=0).any():
                 raise ValueError("Every alpha scored NaN. Use larger folds, or another scoring.")
             chosen, best = alphas[np.nanargmax(scores, axis=0)], np.nanmax(scores, axis=0)
             with np.errstate(over="ignore"):
                 best *= unit
-            self._keep(*_solve(problem, np.broadcast_to(chosen, n_targets)), n_targets == 1)
-        self.alpha_ = chosen if len(chosen) > 1 else float(chosen[0])
-        self.best_score_ = best if len(best) > 1 else float(best[0])
+            self._keep(problem, *problem.solve(problem.penalties(chosen)))
+        self.alpha_ = chosen if len(chosen) > 1 else chosen[0]
+        self.best_score_ = best if self.alpha_per_target and not problem.is_flat else best[0]
         return self
 
-    def _leave_one_out(
-        self, problem: Problem, alphas: Array, is_weighted: bool, groups: Data
-    ) -> tuple[Array, float]:
+    def _leave_one_out(self, problem: Problem, alphas: Array, groups: Data) -> tuple[Array, float]:
         """A row of scores for each penalty, one for all targets or one for each; and their unit."""
         codes = group_codes(groups, len(problem.X))
         errors = left_out_errors(problem, problem.penalty(alphas), codes)
@@ -201,7 +168,7 @@ class RidgeCV(SquaredErrorModel):
                 scores = scores.mean(axis=1, keepdims=True)
         else:
             results = problem.y[:, :, np.newaxis] - errors
-            n_targets, given = problem.y.shape[1], weights if is_weighted else None
+            n_targets, given = problem.y.shape[1], weights if problem.is_weighted else None
             apart = self.alpha_per_target or n_targets == 1
             targets: list[Any] = list(range(n_targets)) if apart else [slice(None)]
             scores = np.array(
@@ -211,20 +178,18 @@ class RidgeCV(SquaredErrorModel):
                 ]
             )
         if self.store_cv_results:
-            self.cv_results_ = results[:, 0] if results.shape[1] == 1 else results
+            self.cv_results_ = results[:, 0] if problem.is_flat else results
         return scores, unit
 
-    def _cross_validate(
-        self, problem: Problem, alphas: Array, is_weighted: bool, groups: Data
-    ) -> Array:
+    def _cross_validate(self, problem: Problem, alphas: Array, groups: Data) -> Array:
         n_targets, scores = problem.y.shape[1], []
         for training, test in training_problems(self, self.cv, problem, groups)[1]:
             X, y = problem.X[test], problem.y[test, 0 if n_targets == 1 else slice(None)]
-            weights = problem.shares[test] * problem.total if is_weighted else None
+            weights = problem.shares[test] * problem.total if problem.is_weighted else None
             for alpha in alphas:
                 model = Ridge(alpha, fit_intercept=self.fit_intercept, n_jobs=self.n_jobs)
                 model.n_features_in_ = X.shape[1]
-                model._keep(*_solve(training, np.full(n_targets, alpha)), n_targets == 1)
+                model._keep(training, *training.solve(training.penalties(alpha)))
                 scores.append(self._judge(model, X, y, weights))
         by_split = np.reshape(scores, (-1, len(alphas), 1))
         # A split with too few weighted rows for the metric says nothing about any alpha.
@@ -233,10 +198,8 @@ class RidgeCV(SquaredErrorModel):
         return means
 
     def _judge(self, model: Any, X: Array, y: Array, weights: Array | None) -> float:
-        from brisklearn._scoring.one_score import as_score, refuse_several
         from brisklearn.metrics import check_scoring
 
-        refuse_several(self.scoring, "RidgeCV")
         options = {} if weights is None else {"sample_weight": weights}
         return as_score(check_scoring(model, self.scoring)(model, X, y, **options), "scoring")
 
