@@ -2,29 +2,58 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import KW_ONLY, replace
+from typing import Annotated, Any, Self
 
-from brisklearn._input.row_order import warn_of_other_order
-from brisklearn._meta.routing import fit_weighted, group_arguments, is_passthrough, weight_arguments
+from brisklearn._base.fitting import fitting
+from brisklearn._meta import routing
+from brisklearn._meta.named_parts import check_names, is_named_list, names_for
+from brisklearn._meta.routing import Arguments
 from brisklearn._runtime.bunch import Bunch
 from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import listing
 from brisklearn._runtime.fitted import forget, is_fitted
 from brisklearn._runtime.interop import compatible, traits_of
-from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.methods import available_if, has_parameter
 from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.requests import Part, chained, is_passthrough
 from brisklearn._runtime.traits import Traits
-from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.types import Array, Data, Estimator, Output
+from brisklearn._runtime.valid import Kind, Values, Verbose
 from brisklearn.base import BaseEstimator
 from brisklearn.exceptions import NotFittedError
 
 __all__ = ["Pipeline", "make_pipeline"]
 
-_VALIDATION_ARGUMENTS = ("X_val", "y_val", "sample_weight_val")
+
+def _check_steps(_: str, steps: Any) -> None:
+    if not (is_named_list(steps, 2) and steps):
+        raise ParameterError(
+            f"steps must be a list of one or more (name, estimator) pairs, got {steps!r:.80}. "
+            "make_pipeline(a, b) names the steps for you."
+        )
+    for position, (name, step) in enumerate(steps):
+        if is_passthrough(step):
+            continue
+        if isinstance(step, type):
+            raise ParameterError(f"Step {name!r} is a class; write {step.__name__}().")
+        for method in ("fit",) if position == len(steps) - 1 else ("fit", "transform"):
+            if not hasattr(step, method):
+                raise ParameterError(
+                    f"Step {name!r} ({step!r:.60}) has no {method}. Every step needs fit, and "
+                    "all but the last need transform."
+                )
+        if any(step is other for _, other in steps[:position]) and traits_of(step).requires_fit:
+            raise ParameterError(
+                f"Step {name!r} is the same object as an earlier step, whose fit it would "
+                "overwrite. Give each step its own instance."
+            )
+
+
+def _is_cache(value: Any) -> bool:
+    return isinstance(value, (str, os.PathLike)) or hasattr(value, "cache")
 
 
 def _last_has(method: str) -> Callable[[Pipeline], bool]:
@@ -35,25 +64,26 @@ def _can_transform(pipeline: Pipeline) -> bool:
     return is_passthrough(pipeline._last) or hasattr(pipeline._last, "transform")
 
 
-def _fit_transform(step: Estimator, X: Data, y: Data, params: dict[str, Any]) -> Data:
-    if hasattr(step, "fit_transform"):
-        return step.fit_transform(X, y, **params)
-    step.fit(X, y, **params)
-    return step.transform(X)
-
-
-def _transformed(X: Data, steps: list[tuple[str, Estimator]]) -> Data:
-    for _, step in steps:
+def _transformed(X: Data, steps: list[tuple[str, Any]], shares: dict[str, Arguments]) -> Output:
+    for name, step in steps:
         if not is_passthrough(step):
-            X = step.transform(X)
+            X = step.transform(X, **shares[name]) if shares else step.transform(X)
     return X
 
 
-def _each_transformed(sets: Data, steps: list[tuple[str, Estimator]]) -> Data:
-    """One table, or a tuple of several validation sets."""
+def _carried(sets: Data, steps: list[tuple[str, Any]], shares: dict[str, Arguments]) -> Output:
+    """One table, or a tuple of several validation sets, after the steps just fitted."""
+    asked = {name: routing.transform_arguments(step, shares[name]) for name, step in steps}
     if isinstance(sets, tuple) and all(len(getattr(X, "shape", ())) == 2 for X in sets):
-        return tuple(_transformed(X, steps) for X in sets)
-    return _transformed(sets, steps)
+        return tuple(_transformed(X, steps, asked) for X in sets)
+    return _transformed(sets, steps, asked)
+
+
+def _fit_step(step: Any, method: str, X: Data, y: Data, arguments: Arguments) -> Output:
+    if method == "fit_transform":
+        return routing.fit_transform(step, X, y, arguments)
+    data = (X,) if y is None and not has_parameter(step.fit, "y") else (X, y)
+    return getattr(step, method)(*data, **arguments)
 
 
 class Pipeline(BaseEstimator):
@@ -67,12 +97,16 @@ class Pipeline(BaseEstimator):
     ----------
     steps : list of (name, estimator)
         All but the last must have ``transform``. "passthrough" or None skips a step.
-    transform_input : list of str, optional
+    transform_input : list of str or None
         Arguments of ``fit`` that, like ``X_val``, go through the steps before their own.
-    memory : optional
+    memory
         Accepted for scripts written for scikit-learn; nothing is cached.
-    verbose : bool
+    verbose
         Show a progress bar over the steps.
+
+    Attributes
+    ----------
+    classes_, n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -85,70 +119,62 @@ class Pipeline(BaseEstimator):
     array([[1.]])
     """
 
+    steps: Annotated[Any, _check_steps]
+    _: KW_ONLY
+    transform_input: Values | None = None
+    memory: Annotated[Any, Kind("a path or a joblib.Memory", _is_cache)] | None = None
+    verbose: Verbose = False
+
     _members_parameter = "steps"
     _restores_after_failure = False
     _has_failed = False
-
-    def __init__(
-        self,
-        steps: list[tuple[str, Estimator]],
-        *,
-        transform_input: list[str] | None = None,
-        memory: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.steps = steps
-        self.transform_input = transform_input
-        self.memory = memory
-        self.verbose = verbose
 
     def fit(self, X: Data, y: Data = None, **params: Any) -> Self:
         """Fit each step on the output of the one before.
 
         ``step__name=value`` goes to that step's ``fit``. ``sample_weight`` goes to the last step,
         which must take it, and to each earlier step that does. ``groups`` goes to each step that
-        takes it. ``X_val``, by way of the earlier steps, and ``y_val`` go to the last.
+        takes it. ``X_val``, by way of the earlier steps, and ``y_val`` go to the last. A step's
+        ``set_fit_request`` declines any of these, or asks for metadata of another name.
         """
-        self._fit(X, y, params, lambda last, X, own: fit_weighted(last, X, y, **own))
+        self._fit("fit", X, y, params)
         return self
 
     @available_if(lambda self: _can_transform(self) or hasattr(self._last, "fit_transform"))
-    def fit_transform(self, X: Data, y: Data = None, **params: Any) -> Data:
+    @fitting
+    def fit_transform(self, X: Data, y: Data = None, **params: Any) -> Output:
         """Fit, and return the last step's transformation of the same rows."""
-        return self._fit(X, y, params, lambda last, X, own: _fit_transform(last, X, y, own))
+        return self._fit("fit_transform", X, y, params)
 
     @available_if(_last_has("fit_predict"))
-    def fit_predict(self, X: Data, y: Data = None, **params: Any) -> Data:
+    @fitting
+    def fit_predict(self, X: Data, y: Data = None, **params: Any) -> Output:
         """Fit, and return the last step's ``fit_predict``."""
-        return self._fit(X, y, params, lambda last, X, own: last.fit_predict(X, y, **own))
+        return self._fit("fit_predict", X, y, params)
 
-    def _fit(
-        self,
-        X: Data,
-        y: Data,
-        params: dict[str, Any],
-        finish: Callable[[Estimator, Data, dict[str, Any]], Data],
-    ) -> Data:
-        self._check_steps()
-        warn_of_other_order(X, y=y, sample_weight=params.get("sample_weight"))
-        by_step = self._route(params)
-        carried = {"X_val", *(self.transform_input or ())}
+    def _fit(self, method: str, X: Data, y: Data, params: Arguments) -> Output:
+        check_names(self, self.steps, "step")
+        parts = self._routed_parts(method)
+        tables = {"X_val", *(self.transform_input or ())}
+        shares = routing.share_out(parts, params, {*routing.VALIDATION_SET, *tables})
         with (
             self._all_or_none() as remember,
             progress_bar(self.verbose, len(self), "Pipeline", "step") as bar,
         ):
-            for position, (name, step) in enumerate(self.steps):
+            for position, (name, step, called, _) in enumerate(parts):
                 if not is_passthrough(step):
                     remember(step)
-                    own = by_step[name]
+                    own = dict(shares[name])
                     for key, value in own.items():
                         # A nested pipeline then carries the value through its own steps.
-                        if key.rpartition("__")[2] in carried and value is not None:
-                            own[key] = _each_transformed(value, self.steps[:position])
-                    is_last = position == len(self) - 1
-                    X = finish(step, X, own) if is_last else _fit_transform(step, X, y, own)
+                        if value is not None and tables & routing.final_keywords(step, key):
+                            own[key] = _carried(value, self.steps[:position], shares)
+                    X = _fit_step(step, called, X, y, own)
                 bar.update()
         return X
+
+    def _routed_parts(self, method: str) -> list[Part]:
+        return chained(self._named_members().items(), method)
 
     @contextmanager
     def _all_or_none(self) -> Iterator[Callable[[Estimator], None]]:
@@ -182,118 +208,69 @@ class Pipeline(BaseEstimator):
                 "other rows than the rest. Call fit again."
             )
 
-    def _check_steps(self) -> None:
-        steps: Any = self.steps
-        if not (
-            isinstance(steps, (list, tuple))
-            and steps
-            and all(isinstance(entry, (list, tuple)) and len(entry) == 2 for entry in steps)
-            and all(isinstance(name, str) for name, _ in steps)
-        ):
-            raise ParameterError(
-                f"steps must be a list of one or more (name, estimator) pairs, got {steps!r:.80}. "
-                "make_pipeline(a, b) names the steps for you."
-            )
-        if isinstance(self.transform_input, str):
-            raise ParameterError("transform_input must be a list of names, not one string.")
-        taken = set(self.get_params(deep=False))
-        for position, (name, step) in enumerate(steps):
-            if name in taken or "__" in name:
-                raise ParameterError(
-                    f"A step cannot be named {name!r}: names must be unique, free of '__', and "
-                    "differ from Pipeline's own parameters."
-                )
-            taken.add(name)
-            if is_passthrough(step):
-                continue
-            if isinstance(step, type):
-                raise ParameterError(f"Step {name!r} is a class; write {step.__name__}().")
-            for method in ("fit",) if position == len(steps) - 1 else ("fit", "transform"):
-                if not hasattr(step, method):
-                    raise ParameterError(
-                        f"Step {name!r} ({step!r:.60}) has no {method}. Every step needs fit, and "
-                        "all but the last need transform."
-                    )
-            if any(step is other for _, other in steps[:position]) and traits_of(step).requires_fit:
-                raise ParameterError(
-                    f"Step {name!r} is the same object as an earlier step, whose fit it would "
-                    "overwrite. Give each step its own instance."
-                )
-
-    def _route(self, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
-        """Each step's share of the arguments of ``fit``."""
-        params = dict(params)
-        weights, groups = params.pop("sample_weight", None), params.pop("groups", None)
-        params = {**weight_arguments(self, weights), **group_arguments(self, groups), **params}
-        by_step: dict[str, dict[str, Any]] = {name: {} for name, _ in self.steps}
-        for key, value in params.items():
-            name, _, inner = key.partition("__")
-            if key in (*_VALIDATION_ARGUMENTS, *(self.transform_input or ())):
-                name, inner = self.steps[-1][0], key
-            if not inner or name not in by_step:
-                raise ValueError(
-                    f"Pipeline.fit does not know which step gets {key!r}. Write step__argument, "
-                    f"where step is one of {listing(by_step)}."
-                )
-            if is_passthrough(self[name]) and value is not None:
-                raise ValueError(f"{key} cannot be applied: step {name!r} is a passthrough.")
-            by_step[name][inner] = value
-        return by_step
-
-    def _through(self, X: Data, stop: int | None = -1) -> Data:
+    def _shares(self, method: str, params: Arguments) -> dict[str, Arguments]:
+        """Each step's arguments for a method of the fitted pipeline; empty if there are none."""
         self._check_whole()
-        return _transformed(X, self.steps[:stop])
+        return routing.share_out(self._routed_parts(method), params, params) if params else {}
+
+    def _ask(self, method: str, X: Data, params: Arguments, *args: Any, **options: Any) -> Output:
+        shares = self._shares(method, params)
+        name, last = self.steps[-1]
+        X = _transformed(X, self.steps[:-1], shares)
+        return getattr(last, method)(X, *args, **shares.get(name, options))
 
     @available_if(_last_has("predict"))
-    def predict(self, X: Data, **params: Any) -> Data:
+    def predict(self, X: Data, **params: Any) -> Output:
         """The last step's ``predict`` on the transformed rows."""
-        return self._last.predict(self._through(X), **params)
+        return self._ask("predict", X, params)
 
     @available_if(_last_has("predict_proba"))
-    def predict_proba(self, X: Data, **params: Any) -> Data:
+    def predict_proba(self, X: Data, **params: Any) -> Output:
         """The last step's ``predict_proba`` on the transformed rows."""
-        return self._last.predict_proba(self._through(X), **params)
+        return self._ask("predict_proba", X, params)
 
     @available_if(_last_has("predict_log_proba"))
-    def predict_log_proba(self, X: Data, **params: Any) -> Data:
+    def predict_log_proba(self, X: Data, **params: Any) -> Output:
         """The last step's ``predict_log_proba`` on the transformed rows."""
-        return self._last.predict_log_proba(self._through(X), **params)
+        return self._ask("predict_log_proba", X, params)
 
     @available_if(_last_has("predict_interval"))
-    def predict_interval(self, X: Data, *, level: float = 0.95) -> Data:
+    def predict_interval(self, X: Data, *, level: float = 0.95) -> Output:
         """The last step's ``(lower, upper)`` on the transformed rows."""
-        return self._last.predict_interval(self._through(X), level=level)
+        return self._ask("predict_interval", X, {}, level=level)
 
     @available_if(_last_has("decision_function"))
-    def decision_function(self, X: Data, **params: Any) -> Data:
+    def decision_function(self, X: Data, **params: Any) -> Output:
         """The last step's ``decision_function`` on the transformed rows."""
-        return self._last.decision_function(self._through(X), **params)
+        return self._ask("decision_function", X, params)
 
     @available_if(_last_has("score_samples"))
-    def score_samples(self, X: Data) -> Data:
+    def score_samples(self, X: Data) -> Output:
         """The last step's ``score_samples`` on the transformed rows."""
-        return self._last.score_samples(self._through(X))
+        return self._ask("score_samples", X, {})
 
     @available_if(_last_has("score"))
-    def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
+    def score(self, X: Data, y: Data = None, sample_weight: Data = None, **params: Any) -> float:
         """The last step's ``score`` on the transformed rows."""
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return float(self._last.score(self._through(X), y, **weights))
+        if sample_weight is not None:
+            params["sample_weight"] = sample_weight
+        return float(self._ask("score", X, params, y))
 
     @available_if(_can_transform)
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data, **params: Any) -> Output:
         """The rows after every step's ``transform``."""
-        return self._through(X, None)
+        return _transformed(X, self.steps, self._shares("transform", params))
 
     @available_if(lambda self: all(hasattr(step, "inverse_transform") for step in self._active))
-    def inverse_transform(self, X: Data) -> Data:
+    def inverse_transform(self, X: Data, **params: Any) -> Output:
         """Undo every step, from the last to the first."""
-        self._check_whole()
-        for step in reversed(self._active):
-            X = step.inverse_transform(X)
+        shares = self._shares("inverse_transform", params)
+        for name, step in reversed(self.steps):
+            if not is_passthrough(step):
+                X = step.inverse_transform(X, **shares.get(name, {}))
         return X
 
-    def get_feature_names_out(self, input_features: Data = None) -> Data:
+    def get_feature_names_out(self, input_features: Data = None) -> Output:
         """The names of the columns that ``transform`` gives."""
         for step in self._active:
             if not hasattr(step, "get_feature_names_out"):
@@ -319,7 +296,7 @@ class Pipeline(BaseEstimator):
     def __len__(self) -> int:
         return len(self.steps)
 
-    def __getitem__(self, key: int | str | slice) -> Estimator:
+    def __getitem__(self, key: int | str | slice) -> Any:
         """A step by position or name, or a pipeline that shares a slice of the steps."""
         if isinstance(key, slice):
             if key.step not in (None, 1):
@@ -353,15 +330,15 @@ class Pipeline(BaseEstimator):
         return names
 
     @property
-    def _active(self) -> list[Estimator]:
+    def _active(self) -> list[Any]:
         return [step for step in self._named_members().values() if not is_passthrough(step)]
 
     @property
-    def _first(self) -> Estimator:
+    def _first(self) -> Any:
         return next(iter(self._active), None)
 
     @property
-    def _last(self) -> Estimator:
+    def _last(self) -> Any:
         return next(reversed(self._named_members().values()), None)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -387,12 +364,19 @@ class Pipeline(BaseEstimator):
 
 
 def make_pipeline(
-    *steps: Estimator,
+    *steps: Estimator | str | None,
     memory: Any = None,
     transform_input: list[str] | None = None,
     verbose: bool = False,
 ) -> Pipeline:
     """A `Pipeline` whose steps are named after their classes, in lower case.
+
+    Parameters
+    ----------
+    *steps : estimators
+        Transformers, and then the final estimator. "passthrough" skips a step.
+    memory, transform_input, verbose
+        As in `Pipeline`.
 
     Examples
     --------
@@ -400,11 +384,5 @@ def make_pipeline(
     >>> list(make_pipeline(StandardScaler(), StandardScaler()).named_steps)
     ['standardscaler-1', 'standardscaler-2']
     """
-    kinds = [step if isinstance(step, str) else type(step).__name__.lower() for step in steps]
-    counts = Counter(kinds)
-    names = [
-        kind if counts[kind] == 1 else f"{kind}-{kinds[: position + 1].count(kind)}"
-        for position, kind in enumerate(kinds)
-    ]
-    named = list(zip(names, steps, strict=True))
+    named = list(zip(names_for(steps), steps, strict=True))
     return Pipeline(named, transform_input=transform_input, memory=memory, verbose=verbose)

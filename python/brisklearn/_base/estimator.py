@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast, dataclass_
 from brisklearn._base.constructor import add_constructor, defaults_of
 from brisklearn._base.docstrings import CompletedDocstring
 from brisklearn._base.fitting import guard_fitting_methods
+from brisklearn._base.requests import RequestMethods
 from brisklearn._runtime import interop
 from brisklearn._runtime.declared import is_ours
 from brisklearn._runtime.fitted import has_fitted_attributes
-from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.stored import State, Versioned
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array
@@ -39,7 +39,7 @@ def _brief(value: Any) -> str:
 
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
-class BaseEstimator(Versioned):
+class BaseEstimator(Versioned, RequestMethods):
     """The base of all estimators.
 
     A subclass's constructor stores each argument, unchanged, under its own name. ``fit`` checks
@@ -164,28 +164,6 @@ class BaseEstimator(Versioned):
 
     def __sklearn_tags__(self) -> Any:
         return interop.tags_from(self._traits())
-
-    def get_metadata_routing(self) -> Any:
-        """What this estimator asks of scikit-learn's metadata routing."""
-        return interop.metadata_request(self, getattr(self, "_metadata_requests", {}))
-
-    @available_if(lambda self: interop.metadata_names(self, "fit"))
-    def set_fit_request(self, **requests: bool | str | None) -> Self:
-        """Say which arguments of ``fit`` scikit-learn's metadata routing should pass."""
-        return self._request("fit", requests)
-
-    @available_if(lambda self: interop.metadata_names(self, "score"))
-    def set_score_request(self, **requests: bool | str | None) -> Self:
-        """Say which arguments of ``score`` scikit-learn's metadata routing should pass."""
-        return self._request("score", requests)
-
-    def _request(self, method: str, requests: dict[str, Any]) -> Self:
-        unknown = sorted(set(requests) - set(interop.metadata_names(self, method)))
-        if unknown:
-            raise TypeError(f"{type(self).__name__}.{method} does not take {', '.join(unknown)}.")
-        known = getattr(self, "_metadata_requests", {})
-        self._metadata_requests = {**known, method: {**known.get(method, {}), **requests}}
-        return self
 
 
 def _rebuilt(estimator: _T) -> _T:

@@ -1,83 +1,88 @@
-"""Handing row weights and groups to any estimator, however it is wrapped."""
+"""Handing weights, groups, validation sets and other metadata on to the parts of a wrapper.
 
-import inspect
-import sys
-from collections.abc import Callable
-from typing import Any
+Metadata goes to each part that takes it, unless that part's request declines it or names other
+metadata. A validation set goes to the final model, and to other parts only on request.
+"""
 
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
+
+from brisklearn._runtime.errors import listing
+from brisklearn._runtime.interop import is_routing_enabled
 from brisklearn._runtime.methods import has_parameter
-from brisklearn._runtime.types import Data, Estimator
+from brisklearn._runtime.requests import (
+    GROUPS,
+    WEIGHTS,
+    Part,
+    Requester,
+    Requests,
+    forwards,
+    is_passthrough,
+    is_requester,
+    keywords_of,
+    parts_of,
+    requests_of,
+)
+from brisklearn._runtime.types import Data, Estimator, Output
+from brisklearn._scoring.one_score import is_several
 
-_WEIGHTS = "sample_weight"
-_GROUPS = "groups"
-
-
-def is_passthrough(step: Any) -> bool:
-    return step is None or (isinstance(step, str) and step == "passthrough")
-
-
-def final_estimator(estimator: Estimator) -> Estimator:
-    """The model at the heart of any pipelines and searches."""
-    if hasattr(estimator, "steps"):
-        return final_estimator(estimator.steps[-1][1])
-    return final_estimator(estimator.estimator) if _forwards(estimator) else estimator
-
-
-def accepts_weights(estimator: Estimator) -> bool:
-    """Whether weights given through ``fit_weighted`` would reach the final model."""
-    model = final_estimator(estimator)
-    if is_passthrough(model):
-        return bool(_keywords(estimator))
-    return has_parameter(model.fit, _WEIGHTS) or takes_any_keyword(model.fit)
+Arguments = dict[str, Any]
+VALIDATION_SET = ("X_val", "y_val", "sample_weight_val")
+_Model = TypeVar("_Model", bound=Estimator)
 
 
-def weight_arguments(estimator: Estimator, sample_weight: Data) -> dict[str, Any]:
-    """The keyword arguments that make ``estimator.fit`` apply the weights; none for None.
+def share_out(
+    parts: list[Part], given: Arguments, for_final: Collection[str] = VALIDATION_SET
+) -> dict[str, Arguments]:
+    """The keyword arguments of each part, by its name. ``part__keyword`` goes to that part.
 
-    In a pipeline they go to the last step, which must take them, and to each earlier one that does.
+    What no part claims is an error, unless it is in ``for_final``: then a final part gets it.
     """
-    if sample_weight is None:
-        return {}
-    if not accepts_weights(estimator):
-        model = final_estimator(estimator)
-        name = type(estimator if is_passthrough(model) else model).__name__
-        raise ValueError(
-            f"sample_weight cannot be applied: {name} does not take it. Leave the weights out, "
-            "or choose a model whose fit has a sample_weight argument."
-        )
-    return dict.fromkeys(_keywords(estimator), sample_weight)
-
-
-def group_arguments(estimator: Estimator, groups: Data) -> dict[str, Any]:
-    """The keyword arguments that bring ``groups`` to every split inside ``estimator.fit``.
-
-    There are none for None, nor for an estimator that takes no groups.
-    """
-    return {} if groups is None else dict.fromkeys(_group_keywords(estimator), groups)
-
-
-def fit_weighted(
-    estimator: Estimator,
-    X: Data,
-    y: Data,
-    sample_weight: Data = None,
-    *,
-    groups: Data = None,
-    **params: Any,
-) -> Estimator:
-    """Fit in place with the weights and groups, if there are any, and return the estimator."""
-    return fit_with(estimator, X, y, {_WEIGHTS: sample_weight, **params}, groups)
-
-
-def fit_with(
-    estimator: Estimator, X: Data, y: Data, params: dict[str, Any], groups: Data
-) -> Estimator:
-    """``fit_weighted`` for a user's arguments: "groups" among them is passed on as it is."""
-    arguments = {
-        **weight_arguments(estimator, params.get(_WEIGHTS)),
-        **group_arguments(estimator, groups),
-        **{name: value for name, value in params.items() if name != _WEIGHTS},
+    given = {
+        k: value for k, value in given.items() if not (value is None and k in (WEIGHTS, GROUPS))
     }
+    shares: dict[str, Arguments] = {part.name: {} for part in parts}
+    unclaimed = dict(given)
+    if WEIGHTS in given:
+        _require_weights_to_count(parts)
+    for part in parts:
+        for keyword, name in _routes(part, given).items():
+            shares[part.name][keyword] = given[name]
+            unclaimed.pop(name, None)
+    skipped = {part.name for part in parts if is_passthrough(part.inner)}
+    for key, value in unclaimed.items():
+        name, _, keyword = key.partition("__")
+        if keyword and name in shares:
+            takers = [name]
+        elif key in for_final:
+            keyword = key
+            takers = [p.name for p in parts if p.is_final and not _declines(p, key)]
+        elif key in (WEIGHTS, GROUPS):
+            continue
+        else:
+            raise ValueError(
+                f"It is not known which step gets {key!r}: none takes or requests it. Write "
+                f"step__argument, where step is one of {listing(shares)}."
+            )
+        for name in takers:
+            if name in skipped and value is not None:
+                raise ValueError(f"{key} cannot be applied: step {name!r} is a passthrough.")
+            shares[name][keyword] = value
+    return shares
+
+
+def arguments_for(inner: Any, method: str, given: Arguments) -> Arguments:
+    """The share of a wrapper's only part, which also gets what it does not know, to refuse it."""
+    if not given:
+        return given
+    part = Part("", inner, method)
+    offered = {name: value for name, value in given.items() if not _declines(part, name)}
+    return share_out([part], offered, offered)[""]
+
+
+def fit_with(estimator: _Model, X: Data, y: Data, params: Arguments, groups: Data = None) -> _Model:
+    """Fit in place, and return the estimator. ``groups`` reach the splits that it makes."""
+    arguments = group_arguments(estimator, groups) | arguments_for(estimator, "fit", params)
     if y is None and not has_parameter(estimator.fit, "y"):
         estimator.fit(X, **arguments)
     else:
@@ -85,64 +90,212 @@ def fit_with(
     return estimator
 
 
-def step_weight_keywords(pipeline: Estimator, *, final: bool = True) -> list[str]:
-    """``step__sample_weight`` for each step that takes weights, through nested pipelines."""
-    last = len(pipeline.steps) - 1
+def fit_weighted(
+    estimator: _Model, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None
+) -> _Model:
+    """``fit_with`` for weights and groups alone."""
+    return fit_with(estimator, X, y, {WEIGHTS: sample_weight}, groups)
+
+
+def fit_transform(step: Any, X: Data, y: Data, arguments: Arguments) -> Output:
+    """Fit a transformer with its share of the arguments, and transform the same rows."""
+    if hasattr(step, "fit_transform"):
+        return step.fit_transform(X, y, **arguments)
+    for_fit, later = requests_of(step, "fit"), transform_arguments(step, arguments)
+    step.fit(X, y, **{k: value for k, value in arguments.items() if k in for_fit or k not in later})
+    return step.transform(X, **later)
+
+
+def transform_arguments(step: Any, arguments: Arguments) -> Arguments:
+    """What ``transform`` has requested, among a transformer's share of the arguments of a fit."""
+    requests = requests_of(step, "transform") if arguments else {}
+    return {keyword: value for keyword, value in arguments.items() if requests.get(keyword)}
+
+
+def weight_arguments(estimator: Estimator, sample_weight: Data) -> Arguments:
+    """The keywords that bring weights to ``fit``. Refuses a model that cannot take them."""
+    return arguments_for(estimator, "fit", {WEIGHTS: sample_weight})
+
+
+def group_arguments(estimator: Estimator, groups: Data) -> Arguments:
+    """The keywords that bring ``groups`` to every split inside ``fit`` that takes them."""
+    return {} if groups is None else share_out([Part("", estimator, "fit")], {GROUPS: groups})[""]
+
+
+def accepts_weights(estimator: Estimator) -> bool:
+    """Whether weights given through ``fit_weighted`` would reach the final model."""
+    model = final_estimator(estimator)
+    layers = [estimator] if model is estimator or is_passthrough(model) else [estimator, model]
+    return all(_routes(Part("", layer, "fit"), [WEIGHTS]) for layer in layers)
+
+
+def final_estimator(estimator: Any) -> Any:
+    """The model at the heart of any pipelines and searches."""
+    if hasattr(estimator, "steps"):
+        return final_estimator(estimator.steps[-1][1])
+    return final_estimator(estimator.estimator) if forwards(estimator) else estimator
+
+
+def final_keywords(estimator: Any, keyword: str) -> set[str]:
+    """The names under which a keyword of ``fit`` arrives at the innermost parts."""
+    parts = parts_of(estimator, "fit")
+    name, _, rest = keyword.partition("__")
+    routes = [(part.inner, key) for part in parts for key in _routes(part, [keyword])]
+    routes += [(part.inner, rest) for part in parts if rest and part.name == name]
+    names = {name for inner, key in routes for name in final_keywords(inner, key)}
+    return names or {keyword.rpartition("__")[2]}
+
+
+def scoring_parts(estimator: Estimator, scoring: Any) -> list[Part]:
+    """Those that ask for the metadata of the scores: scorers, or for None the estimator itself."""
+    from brisklearn.metrics import get_scorer
+
+    if isinstance(scoring, Mapping):
+        scoring = list(scoring.values())
     return [
-        f"{name}__{keyword}"
-        for position, (name, step) in enumerate(pipeline.steps)
-        for keyword in _keywords(step, final=final and position == last)
+        Part("scoring", estimator if each is None else get_scorer(each), "score")
+        for each in (scoring if is_several(scoring) else [scoring])
     ]
 
 
-def _keywords(estimator: Estimator, *, final: bool = True) -> list[str]:
-    if is_passthrough(estimator):
-        return []
-    routed = _is_routing_enabled() and not hasattr(type(estimator), "_traits")
-    if hasattr(estimator, "steps"):
-        keywords = step_weight_keywords(estimator, final=final)
-        return [_WEIGHTS] if routed and keywords else keywords
-    if has_parameter(estimator.fit, _WEIGHTS):
-        return [_WEIGHTS]
-    # A transformer's **params is no promise to take weights.
-    if not (final and takes_any_keyword(estimator.fit)):
-        return []
-    # scikit-learn's searches pass keywords on as they are; ours work them out for each candidate.
-    if _forwards(estimator) and not routed and not hasattr(type(estimator), "_traits"):
-        return _keywords(estimator.estimator)
-    return [_WEIGHTS]
+def divide_metadata(
+    estimator: Estimator, cv: Any, scoring: Any, groups: Data, params: Arguments
+) -> tuple[Data, Arguments]:
+    """The groups to split by, and ``params`` without what only ``cv`` or a scorer asks for."""
+    if not params:
+        return groups, params
+    request = requests_of(cv, "split").get(GROUPS)
+    name = request if isinstance(request, str) else GROUPS
+    taken = set()
+    if request and params.get(name) is not None and (groups is None or name != GROUPS):
+        params = params if groups is None else {GROUPS: groups, **params}
+        groups, taken = params[name], {name}
+    for part in scoring_parts(estimator, scoring):
+        for keyword, request in requests_of(part.inner, "score").items():
+            # Without scikit-learn's routing, weights that the model cannot take are refused.
+            if request and (request is not True or keyword != WEIGHTS or is_routing_enabled()):
+                taken.add(keyword if request is True else request)
+    taken -= set(_routes(Part("", estimator, "fit"), taken).values())
+    return groups, {name: value for name, value in params.items() if name not in taken}
 
 
-def _group_keywords(estimator: Estimator) -> list[str]:
-    if is_passthrough(estimator) or not hasattr(estimator, "fit"):
-        return []
-    is_foreign = not hasattr(type(estimator), "_traits")
-    if is_foreign and _is_routing_enabled() and hasattr(estimator, "get_metadata_routing"):
-        return [_GROUPS] if _asks_for_groups(estimator, "fit") else []
-    if hasattr(estimator, "steps"):
-        return [f"{name}__{key}" for name, step in estimator.steps for key in _group_keywords(step)]
-    if has_parameter(estimator.fit, _GROUPS):
-        return [_GROUPS]
-    if not is_sklearn_search(estimator):
-        return []
-    # It gives "groups" to its splitter; all but RFECV pass the other keywords on as they are.
-    own = [_GROUPS] if uses_groups(estimator.cv) else []
-    inner = _group_keywords(estimator.estimator) if not hasattr(estimator, "step") else []
-    return own + [key for key in inner if key != _GROUPS]
+def score_arguments(asker: Any, params: Arguments) -> Arguments:
+    """What a scorer, or an estimator's ``score``, has requested of ``params``, besides weights."""
+    requests = requests_of(asker, "score") if params else {}
+    routes = _routes(Part("", asker, "score"), params)
+    return {key: params[name] for key, name in routes.items() if requests[key] and key != WEIGHTS}
+
+
+def _routes(part: Part, names: Collection[str], *, by_prefix: bool = False) -> dict[str, str]:
+    """For each keyword that a part is to get, the name of its metadata among ``names``."""
+    _, inner, method, is_final = part
+    if not names or is_passthrough(inner):
+        return {}
+    if method.startswith("fit"):
+        is_ours = isinstance(inner, Requester)
+        is_unrouted = not (is_ours or is_routing_enabled())
+        # Given bare weights, a pipeline of ours would insist that its last step takes them.
+        by_prefix = is_ours and (by_prefix or not is_final) and not inner._stated_requests("fit")
+        if hasattr(inner, "steps") and (is_unrouted or by_prefix):
+            return _routes_by_prefix(part, names)
+        if is_unrouted and forwards(inner):
+            return _routes_through_search(part, names)
+    routes = {}
+    for keyword, request in _requests_with_implied_weights(part).items():
+        name = request if isinstance(request, str) else keyword
+        if name in names and request is None:
+            _refuse_if_forbidden(part, keyword)
+        is_default = request is None and (is_final or keyword not in VALIDATION_SET)
+        if name in names and (request or is_default):
+            routes[keyword] = name
+    return routes
+
+
+def _requests_with_implied_weights(part: Part) -> Requests:
+    """A model's ``**params`` is a promise to take weights, though a transformer's is not."""
+    requests = requests_of(part.inner, part.method)
+    if WEIGHTS in requests or not (part.is_final and part.method.startswith("fit")):
+        return requests
+    model = final_estimator(part.inner)
+    if is_passthrough(model) and not hasattr(part.inner, "steps"):
+        model = part.inner  # A search, whose candidates bring the last step.
+    return {**requests, WEIGHTS: None} if keywords_of(getattr(model, "fit", None))[1] else requests
+
+
+def _routes_by_prefix(pipeline: Part, names: Collection[str]) -> dict[str, str]:
+    """As ``step__keyword``, which is all that scikit-learn's pipelines take without routing."""
+    if not isinstance(pipeline.inner, Requester):
+        # A validation set would not pass through its transformers.
+        names = [name for name in names if name not in VALIDATION_SET]
+    routes = {}
+    for step in parts_of(pipeline.inner, "fit"):
+        part = step._replace(is_final=step.is_final and pipeline.is_final)
+        inner = _routes(part, names, by_prefix=True)
+        routes |= {f"{step.name}__{keyword}": name for keyword, name in inner.items()}
+    return routes
+
+
+def _routes_through_search(outer: Part, names: Collection[str]) -> dict[str, str]:
+    """Without routing, scikit-learn's searches and the like hand keywords on as they are."""
+    search = outer.inner
+    # But "groups" goes to a search's splitter, and RFECV takes no other keyword for them.
+    is_search = is_sklearn_search(search)
+    takes_groups = (is_search and uses_groups(search.cv)) or has_parameter(search.fit, GROUPS)
+    hands_groups_on = is_search and not hasattr(search, "step")
+    handed = [name for name in names if (hands_groups_on if name == GROUPS else outer.is_final)]
+    inner = _routes(Part("", search.estimator, "fit"), handed, by_prefix=True)
+    own = {GROUPS: GROUPS} if takes_groups and GROUPS in names else {}
+    return own | {keyword: name for keyword, name in inner.items() if keyword != GROUPS}
+
+
+def _declines(part: Part, name: str) -> bool:
+    """Whether a part could take the metadata of this name, but has asked not to."""
+    requests = requests_of(part.inner, part.method)
+    return requests.get(name) not in (True, None) and name not in requests.values()
+
+
+def _require_weights_to_count(parts: list[Part]) -> None:
+    """Refuse weights that a final model cannot take, unless requests say where they belong."""
+    for part in parts:
+        if not (part.is_final and part.method.startswith("fit")) or accepts_weights(part.inner):
+            continue
+        model = final_estimator(part.inner)
+        is_declined = any(_declines(Part("", each, "fit"), WEIGHTS) for each in (part.inner, model))
+        takers = [each for each in parts if _routes(each, [WEIGHTS])]
+        is_requested = any(requests_of(p.inner, p.method).get(WEIGHTS) for p in takers)
+        if takers and (is_requested or is_declined or is_passthrough(part.inner)):
+            continue
+        name = "the last step" if is_passthrough(model) else type(model).__name__
+        raise ValueError(
+            f"sample_weight cannot be applied: {name} has declined it by set_fit_request, and no "
+            "other step takes it."
+            if is_declined
+            else f"sample_weight cannot be applied: {name} does not take it. Leave the weights "
+            "out, or choose a model whose fit has a sample_weight argument."
+        )
+
+
+def _refuse_if_forbidden(part: Part, keyword: str) -> None:
+    method = "fit" if part.method.startswith("fit") else part.method
+    if is_requester(part.inner) and part.inner._stated_requests(method).get(keyword, True) is None:
+        raise ValueError(
+            f"{keyword} was passed, but the request of {type(part.inner).__name__}.{method} for it "
+            f"is None. Call set_{method}_request({keyword}=True) to use it, or False to ignore it."
+        )
 
 
 def part_that_drops_groups(estimator: Estimator) -> Estimator | None:
     """Another library's estimator, here or inside, that keeps groups from a split of its rows."""
-    for part in _parts(estimator):
-        if hasattr(type(part), "_traits") or hasattr(part, "steps"):
+    for each in _nested(estimator):
+        if isinstance(each, Requester) or hasattr(each, "steps"):
             continue
-        keywords = _group_keywords(part)
-        if _makes_a_split(part) and _GROUPS not in keywords:
-            return part
-        if is_sklearn_search(part) and not _is_routing_enabled():
-            keywords = [key for key in keywords if key != _GROUPS]  # That one is its splitter's.
-        if not keywords and any(map(_makes_a_split, _parts(part)[1:])):
-            return part
+        keywords = list(_routes(Part("", each, "fit"), [GROUPS]))
+        if _makes_a_split(each) and GROUPS not in keywords:
+            return each
+        if is_sklearn_search(each) and not is_routing_enabled():
+            keywords = [key for key in keywords if key != GROUPS]  # That one is its splitter's.
+        if not keywords and any(map(_makes_a_split, _nested(each)[1:])):
+            return each
     return None
 
 
@@ -150,7 +303,7 @@ def splitters_inside(estimator: Estimator) -> list[Any]:
     return [part for part in estimator.get_params().values() if hasattr(part, "get_n_splits")]
 
 
-def _parts(estimator: Estimator) -> list[Estimator]:
+def _nested(estimator: Estimator) -> list[Estimator]:
     """The estimator, and then all those inside it."""
     inside = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
     return [estimator, *(p for p in inside if hasattr(p, "fit") and not isinstance(p, type))]
@@ -167,31 +320,6 @@ def is_sklearn_search(estimator: Estimator) -> bool:
 
 def uses_groups(cv: Any) -> bool:
     """Whether ``cv`` is a splitter that reads groups, as one that does not say is taken to."""
-    if hasattr(cv, "_uses_groups"):
-        return bool(cv._uses_groups)
     if hasattr(cv, "get_metadata_routing"):
-        return _asks_for_groups(cv, "split")
+        return bool(requests_of(cv, "split").get(GROUPS))
     return hasattr(cv, "split") and not isinstance(cv, str)
-
-
-def _asks_for_groups(consumer: Any, method: str) -> bool:
-    return bool(consumer.get_metadata_routing().consumes(method, [_GROUPS]))
-
-
-def takes_any_keyword(function: Callable[..., Any]) -> bool:
-    parameters = inspect.signature(function).parameters.values()
-    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-
-
-def _forwards(estimator: Estimator) -> bool:
-    """Whether ``fit`` only hands its keywords on to an inner ``estimator``, as a search does."""
-    return (
-        getattr(estimator, "estimator", None) is not None
-        and takes_any_keyword(estimator.fit)
-        and not has_parameter(estimator.fit, _WEIGHTS)
-    )
-
-
-def _is_routing_enabled() -> bool:
-    sklearn = sys.modules.get("sklearn")
-    return sklearn is not None and bool(sklearn.get_config()["enable_metadata_routing"])

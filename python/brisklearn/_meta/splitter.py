@@ -8,9 +8,9 @@ from typing import Annotated, Any, ClassVar, TypeAlias
 import numpy as np
 
 from brisklearn._input.frames import count_rows
-from brisklearn._runtime import interop
 from brisklearn._runtime.declared import check_parameters
 from brisklearn._runtime.errors import warn
+from brisklearn._runtime.requests import Requester, Requests, request_setter
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Range
 from brisklearn.exceptions import DataWarning
@@ -46,7 +46,7 @@ def hold_out(tested: Array) -> Split:
     return np.flatnonzero(~tested), np.flatnonzero(tested)
 
 
-class Splitter:
+class Splitter(Requester):
     """The base of the splitters, which are frozen dataclasses with declared valid values."""
 
     _uses_groups: ClassVar[bool] = False
@@ -79,9 +79,13 @@ class Splitter:
         """How many splits ``split`` gives."""
         return int(self.n_splits)
 
-    def get_metadata_routing(self) -> Any:
-        """What this splitter asks of scikit-learn's metadata routing."""
-        return interop.metadata_request(self, {"split": {"groups": self._uses_groups}})
+    set_split_request = request_setter("split")
+
+    def _default_requests(self, method: str) -> Requests:
+        return {"groups": self._uses_groups} if method == "split" else {}
+
+    def _metadata_names(self, method: str) -> tuple[str, ...]:
+        return ("groups",) if self._uses_groups else ()
 
     def _splits(self, n_rows: int, y: Data, groups: Data) -> Iterator[Split]:
         raise NotImplementedError

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
+from brisklearn._meta.routing import Arguments, arguments_for
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.requests import Part
 from brisklearn._runtime.traits import Traits
-from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn.base import BaseEstimator
 
 
@@ -21,30 +23,38 @@ def inner_has(method: str) -> Callable[[Any], bool]:
 class Wrapper(BaseEstimator):
     estimator: Estimator
     # The attribute that holds the fitted inner model.
-    _inner_name: str
+    _inner_name: ClassVar[str]
 
-    def _inner_or_template(self) -> Estimator:
+    def _inner_or_template(self) -> Any:
         return vars(self).get(self._inner_name, self.estimator)
 
     @property
-    def _inner(self) -> Estimator:
+    def _inner(self) -> Any:
         check_fitted(self)
         return getattr(self, self._inner_name)
 
+    def _routed_parts(self, method: str) -> list[Part]:
+        inner = self.estimator if method == "fit" else self._inner_or_template()
+        return [Part("estimator", inner, method)]
+
+    def _ask(self, method: str, X: Data, params: Arguments) -> Output:
+        inner = self._inner
+        return getattr(inner, method)(X, **arguments_for(inner, method, params))
+
     @available_if(inner_has("predict_proba"))
-    def predict_proba(self, X: Data) -> Data:
+    def predict_proba(self, X: Data, **params: Any) -> Output:
         """The fitted model's ``predict_proba``."""
-        return self._inner.predict_proba(X)
+        return self._ask("predict_proba", X, params)
 
     @available_if(inner_has("predict_log_proba"))
-    def predict_log_proba(self, X: Data) -> Data:
+    def predict_log_proba(self, X: Data, **params: Any) -> Output:
         """The fitted model's ``predict_log_proba``."""
-        return self._inner.predict_log_proba(X)
+        return self._ask("predict_log_proba", X, params)
 
     @available_if(inner_has("decision_function"))
-    def decision_function(self, X: Data) -> Data:
+    def decision_function(self, X: Data, **params: Any) -> Output:
         """The fitted model's ``decision_function``."""
-        return self._inner.decision_function(X)
+        return self._ask("decision_function", X, params)
 
     @property
     def classes_(self) -> Array:

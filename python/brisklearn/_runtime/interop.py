@@ -5,15 +5,16 @@ only scikit-learn calls.
 """
 
 import functools
-import inspect
 import sys
 from typing import Any, TypeVar
 
 from brisklearn._runtime.traits import Traits
-from brisklearn._runtime.types import Estimator
 
 _Error = TypeVar("_Error", bound=BaseException)
-_ROUTED_METHODS = ("fit", "partial_fit", "score", "split")
+ROUTED_METHODS = (
+    *("fit", "partial_fit", "score", "split", "transform", "inverse_transform"),
+    *("predict", "predict_proba", "predict_log_proba", "decision_function"),
+)
 
 
 def compatible(ours: type[_Error]) -> type[_Error]:
@@ -38,15 +39,22 @@ def _rebuild(ours: type[_Error], args: tuple[Any, ...]) -> _Error:
     return compatible(ours)(*args)
 
 
-def global_transform_output() -> str:
+def _setting(name: str, default: Any) -> Any:
     sklearn = sys.modules.get("sklearn")
-    return "default" if sklearn is None else str(sklearn.get_config()["transform_output"])
+    return default if sklearn is None else sklearn.get_config().get(name, default)
+
+
+def global_transform_output() -> str:
+    return str(_setting("transform_output", "default"))
+
+
+def is_routing_enabled() -> bool:
+    return bool(_setting("enable_metadata_routing", False))
 
 
 def as_sparse_output(matrix: Any) -> Any:
     """A CSR matrix, as an array if scikit-learn's ``sparse_interface`` setting asks for one."""
-    sklearn = sys.modules.get("sklearn")
-    wants_array = sklearn is not None and sklearn.get_config().get("sparse_interface") == "sparray"
+    wants_array = _setting("sparse_interface", None) == "sparray"
     return sys.modules["scipy.sparse"].csr_array(matrix) if wants_array else matrix
 
 
@@ -113,25 +121,22 @@ def traits_of(estimator: Any) -> Traits:
     )
 
 
-def metadata_names(estimator: Estimator, method: str) -> list[str]:
-    """The arguments of a method, beyond X and y, that scikit-learn can route to it."""
-    function = getattr(estimator, method, None)
-    if function is None:
-        return []
-    names = [
-        "sample_weight" if parameter.kind is parameter.VAR_KEYWORD else name
-        for name, parameter in inspect.signature(function).parameters.items()
-    ]
-    return [name for name in dict.fromkeys(names) if name not in ("X", "y")]
+def routing_of(owner: Any) -> Any:
+    """The ``MetadataRequest`` or ``MetadataRouter`` of another library's object, or None."""
+    if hasattr(owner, "fit") and not is_routing_enabled():
+        # Only what the user has set: a router means nothing here, and may fail to be built.
+        return getattr(owner, "_metadata_request", None)
+    try:
+        return owner.get_metadata_routing() if hasattr(owner, "get_metadata_routing") else None
+    except NotImplementedError:
+        return None
 
 
-def metadata_request(estimator: Estimator, requests: dict[str, dict[str, Any]]) -> Any:
+def metadata_request(owner: Any, by_method: dict[str, dict[str, Any]]) -> Any:
     from sklearn.utils.metadata_routing import MetadataRequest
 
-    request = MetadataRequest(owner=estimator)
-    for method in _ROUTED_METHODS:
-        for name in metadata_names(estimator, method):
-            # An alias of None makes scikit-learn raise, rather than drop what was not asked for.
-            alias = requests.get(method, {}).get(name)
+    request = MetadataRequest(owner=owner)
+    for method, requests in by_method.items():
+        for name, alias in requests.items():
             getattr(request, method).add_request(param=name, alias=alias)
     return request

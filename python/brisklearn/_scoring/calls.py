@@ -26,10 +26,12 @@ def weight_argument(sample_weight: Data, function: Function) -> dict[str, Any]:
     return {"sample_weight": sample_weight}
 
 
-def own_score(estimator: Estimator, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
+def own_score(
+    estimator: Estimator, X: Data, y: Data = None, sample_weight: Data = None, **params: Any
+) -> Any:
     X, y, sample_weight = labelled_part(estimator, X, y, sample_weight)
     data = (X,) if y is None else (X, y)
-    return estimator.score(*data, **weight_argument(sample_weight, estimator.score))
+    return estimator.score(*data, **weight_argument(sample_weight, estimator.score), **params)
 
 
 def score_labelled(

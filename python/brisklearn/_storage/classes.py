@@ -12,6 +12,7 @@ from typing import Any
 
 from brisklearn._base.constructor import defaults_of
 from brisklearn._runtime import stored
+from brisklearn._runtime.requests import Requester
 from brisklearn._runtime.stored import VERSION_KEY, Versioned
 from brisklearn._storage.errors import Unreadable, Unstorable, require
 from brisklearn.base import BaseEstimator
@@ -61,7 +62,7 @@ def _field_names(cls: Any) -> list[str] | None:
 def _may_set(cls: type, name: Any, value: Any) -> bool:
     """Whether an attribute is data, as opposed to something that changes what methods do."""
     if (fields := _field_names(cls)) is not None:
-        return name in fields
+        return name in fields or (name == "_metadata_requests" and issubclass(cls, Requester))
     if not (isinstance(name, str) and name.isidentifier()) or name.startswith("__"):
         return False
     is_parameter = name in defaults_of(cls)

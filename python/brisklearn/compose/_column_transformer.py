@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -20,20 +19,21 @@ from brisklearn._input.features import (
 from brisklearn._input.frames import as_frame, is_sparse, read_frame
 from brisklearn._input.numbers import as_cells, as_floats, check_shape
 from brisklearn._input.targets import check_weights
-from brisklearn._meta.routing import group_arguments, step_weight_keywords
+from brisklearn._meta.named_parts import names_for
+from brisklearn._meta.routing import Arguments, fit_transform, share_out
 from brisklearn._runtime.bunch import Bunch
 from brisklearn._runtime.checks import ParameterError, check_flag, check_integer, check_real
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import global_transform_output, traits_of
 from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.requests import Part
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn.base import BaseEstimator, TransformerMixin, clone
 from brisklearn.compose import _stacking
 from brisklearn.compose._selection import find_columns, labels_as_positions, take_columns
-from brisklearn.pipeline import _fit_transform, make_pipeline
 
 
 @stored_as("compose._Part")
@@ -124,30 +124,43 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         self.verbose_feature_names_out = verbose_feature_names_out
 
     def fit(
-        self, X: Data, y: Data = None, sample_weight: Data = None, *, groups: Data = None
+        self,
+        X: Data,
+        y: Data = None,
+        sample_weight: Data = None,
+        *,
+        groups: Data = None,
+        **params: Any,
     ) -> Self:
         """Fit a copy of each transformer on its columns, with the weights and groups it takes."""
-        self._fit_blocks(_as_table(X), y, sample_weight, groups)
+        self._fit_blocks(_as_table(X), y, sample_weight, groups, params)
         return self
 
     def fit_transform(  # type: ignore[override]
-        self, X: Data, y: Data = None, sample_weight: Data = None, *, groups: Data = None
+        self,
+        X: Data,
+        y: Data = None,
+        sample_weight: Data = None,
+        *,
+        groups: Data = None,
+        **params: Any,
     ) -> Data:
         """Fit, and return each transformer's ``fit_transform``, side by side."""
         X = _as_table(X)
-        return self._stack(self._fit_blocks(X, y, sample_weight, groups), X)
+        return self._stack(self._fit_blocks(X, y, sample_weight, groups, params), X)
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data, **params: Any) -> Data:
         """The outputs side by side. A DataFrame may lack the columns that are dropped."""
         check_fitted(self)
         X = _as_table(X)
         X, now_at = self._locate(X)
+        shares = share_out(self._routed_parts("transform"), params) if params else {}
         blocks = []
         for name, transformer, part in self._active():
             block = take_columns(X, now_at[part.positions].tolist())
             if not _is_word(transformer, "passthrough"):
                 with _blaming(name, part):
-                    block = transformer.transform(block)
+                    block = transformer.transform(block, **shares.get(name, {}))
             blocks.append(self._finish_block(name, block, X))
         return self._stack(blocks, X)
 
@@ -195,6 +208,11 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
             indices[name] = slice(start, start + part.width)
             start += part.width
         return indices
+
+    def _routed_parts(self, method: str) -> list[Part]:
+        members = {**self._named_members(), "remainder": self.remainder}
+        called = "fit_transform" if method == "fit" else method
+        return [Part(name, member, called, is_final=False) for name, member in members.items()]
 
     def _check_parameters(self) -> None:
         entries: Any = self.transformers
@@ -247,9 +265,13 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
             if self._parts[name].listed and not _is_word(transformer, "drop"):
                 yield name, transformer, self._parts[name]
 
-    def _fit_blocks(self, X: Data, y: Data, sample_weight: Data, groups: Data) -> list[Data]:
+    def _fit_blocks(
+        self, X: Data, y: Data, sample_weight: Data, groups: Data, params: Arguments
+    ) -> list[Data]:
         self._check_parameters()
         weights = check_weights(sample_weight, X.shape[0])
+        given = {"sample_weight": weights, "groups": groups, **params}
+        shares = share_out(self._routed_parts("fit"), given, for_final=())
         record_columns(self, X, X.shape[1])
         self._assign_columns(X)
         blocks, active = [], list(self._active())
@@ -257,11 +279,8 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
             for name, transformer, part in active:
                 block = take_columns(X, part.positions)
                 if not _is_word(transformer, "passthrough"):
-                    arguments = _weighted(transformer, weights) | group_arguments(
-                        transformer, groups
-                    )
                     with _blaming(name, part):
-                        block = _fit_transform(transformer, block, y, arguments)
+                        block = fit_transform(transformer, block, y, shares[name])
                 block = self._finish_block(name, block, X)
                 frame = as_frame(block)
                 names = None if frame is None else [str(label) for label in frame.columns]
@@ -352,14 +371,6 @@ def _blaming(name: str, part: _Part) -> Iterator[None]:
         raise
 
 
-def _weighted(transformer: Estimator, weights: Array | None) -> dict[str, Any]:
-    """The arguments that would bring the weights to it as an early step of a pipeline."""
-    if weights is None:
-        return {}
-    keywords = step_weight_keywords(SimpleNamespace(steps=[("", transformer)]), final=False)
-    return {keyword.removeprefix("__"): weights for keyword in keywords}
-
-
 def _names_from(name: str, transformer: Estimator, given: Array, fallback: Data) -> Data:
     try:
         return transformer.get_feature_names_out(given)
@@ -387,9 +398,9 @@ def make_column_transformer(
     """
     if not all(isinstance(pair, (list, tuple)) and len(pair) == 2 for pair in transformers):
         raise ParameterError("Each argument must be a pair of (transformer, columns).")
-    named = make_pipeline(*(transformer for transformer, _ in transformers)).steps
+    names = names_for([transformer for transformer, _ in transformers])
     return ColumnTransformer(
-        [(*step, columns) for step, (_, columns) in zip(named, transformers, strict=True)],
+        [(name, *pair) for name, pair in zip(names, transformers, strict=True)],
         remainder=remainder,
         sparse_threshold=sparse_threshold,
         n_jobs=n_jobs,

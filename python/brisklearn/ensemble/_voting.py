@@ -10,14 +10,21 @@ import numpy as np
 
 from brisklearn._input.frames import count_rows
 from brisklearn._input.groups import group_codes
-from brisklearn._input.targets import check_labels, check_targets, check_weights, learn_classes
-from brisklearn._meta.routing import weight_arguments
+from brisklearn._input.targets import (
+    check_labels,
+    check_targets,
+    check_weights,
+    labels_judged,
+    learn_classes,
+)
+from brisklearn._meta.routing import Arguments, share_out
 from brisklearn._runtime.bunch import Bunch
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.declared import parameter
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.requests import Part
 from brisklearn._runtime.types import Array, Data, Predictor
 from brisklearn._runtime.valid import Jobs, Values, Verbose
 from brisklearn.base import ClassifierMixin, RegressorMixin, clone
@@ -25,11 +32,16 @@ from brisklearn.ensemble._committee import Committee, check_member, check_names
 from brisklearn.ensemble._members import (
     MemberInput,
     best_by_blocks,
-    fit_member,
     shares_of,
     votes_of,
     weighted_mean,
 )
+
+
+def _fit_voter(member: Predictor, X: Data, y: Array, arguments: Arguments) -> Predictor:
+    with labels_judged():
+        member.fit(X, y, **arguments)
+    return member
 
 
 class Voting(Committee):
@@ -61,6 +73,10 @@ class Voting(Committee):
     def _active(self) -> dict[str, Predictor]:
         return {name: member for name, member in self._named_members().items() if member != "drop"}
 
+    def _routed_parts(self, method: str) -> list[Part]:
+        members = self._active().items() if method == "fit" else ()
+        return [Part(name, member, method) for name, member in members]
+
     def _templates(self) -> list[Predictor]:
         return list(self._active().values())
 
@@ -87,10 +103,13 @@ class Voting(Committee):
         kept = np.asarray(self.weights)[[name in active for name in names]]
         return np.array(check_weights(kept, len(kept), "weights"))
 
-    def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
+    def fit(
+        self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None, **params: Any
+    ) -> Self:
         """Fit a copy of each member on all rows.
 
-        With weights, every member must take them. ``groups`` go to the members that take them.
+        With weights, every member must take them. ``groups`` and other arguments go to the members
+        that take or request them.
         """
         from brisklearn._meta.workers import Workers
 
@@ -99,12 +118,11 @@ class Voting(Committee):
         X = self._fit_input(X)
         y = self._read_targets(y, count_rows(X))
         weights = check_weights(sample_weight, len(y))
-        for member in members.values():
-            weight_arguments(member, weights)  # Refuse before any time goes into the others.
-        groups = group_codes(groups, len(y))
-        calls = ((clone(member), X, y, weights, groups) for member in members.values())
+        given = {"sample_weight": weights, "groups": group_codes(groups, len(y)), **params}
+        shares = share_out(self._routed_parts("fit"), given)
+        calls = ((clone(member), X, y, shares[name]) for name, member in members.items())
         workers = Workers("Voting", self.n_jobs, self.verbose)
-        self.estimators_ = workers.run(fit_member, calls, len(members))
+        self.estimators_ = workers.run(_fit_voter, calls, len(members))
         self._fitted_names = list(members)
         return self
 

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import copy
 import difflib
-import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._runtime import interop
 from brisklearn._runtime.checks import ParameterError, check_choice, check_flag
 from brisklearn._runtime.errors import listing
+from brisklearn._runtime.requests import Requester, Requests
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Data, Estimator
 from brisklearn._scoring.calls import name_of, own_score, positive_scores, weight_argument
@@ -43,7 +41,7 @@ _AS_A_SCORING = {
 
 
 @stored_as("metrics._Scorer")
-class _Scorer:
+class _Scorer(Requester):
     # The attributes have the names that scikit-learn's threshold tuning reads.
     def __init__(
         self, score_func: _Score, sign: int, methods: tuple[str, ...], kwargs: dict[str, Any]
@@ -92,10 +90,8 @@ class _Scorer:
         self._requests = {"sample_weight": sample_weight}
         return self
 
-    def get_metadata_routing(self) -> Any:
-        """What this scorer asks of scikit-learn's metadata routing."""
-        as_estimator = SimpleNamespace(score=functools.partial(self, None))
-        return interop.metadata_request(as_estimator, {"score": self._requests})
+    def _requests_for(self, method: str) -> Requests:
+        return {"sample_weight": None, **self._requests} if method == "score" else {}
 
     def parts(self) -> dict[str, Any]:
         """What a model file holds of a scorer."""

@@ -12,6 +12,7 @@ from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._meta.folds import splits_for
+from brisklearn._meta.routing import divide_metadata
 from brisklearn._meta.splitter import loaded
 from brisklearn._meta.workers import Workers
 from brisklearn._runtime.checks import ParameterError, check_choice
@@ -107,6 +108,7 @@ def cross_validate(
         keep_model=return_estimator,
         keep_split=return_indices,
     )
+    groups, params = divide_metadata(estimator, cv, scoring, groups, params)
     splits = splits_for(cv, estimator, X, y, groups)
     workers = Workers("Cross-validation", n_jobs, verbose, pre_dispatch)
     outcomes = run_trials(scorer, [estimator], splits, X, y, groups, params, workers)
@@ -197,6 +199,7 @@ def cross_val_predict(
     check_choice("method", method, ("predict", *_UNSEEN_CLASS, "transform", "score_samples"))
     if not hasattr(estimator, method):
         raise ParameterError(f"method is {method!r}, which {type(estimator).__name__} lacks.")
+    groups, params = divide_metadata(estimator, cv, (), groups, check_fit_params(params, X))
     splits = splits_for(cv, estimator, X, y, groups)
     classes = None
     if method in _UNSEEN_CLASS and y is not None:
@@ -204,7 +207,6 @@ def cross_val_predict(
         classes = [encode_labels(column)[0] for column in labels.reshape(len(labels), -1).T]
     job = functools.partial(_predict_held_out, method, classes)
     workers = Workers("Cross-validation", n_jobs, verbose, pre_dispatch)
-    params = check_fit_params(params, X)
     (results,) = run_trials(job, [estimator], splits, X, y, groups, params, workers)
     rows = np.concatenate([test for test, _ in results])
     if not np.array_equal(np.sort(rows), np.arange(splits.n_rows)):

@@ -12,6 +12,7 @@ import numpy as np
 from brisklearn._input.groups import encode_keys
 from brisklearn._input.numbers import as_array
 from brisklearn._meta.folds import Splits, splits_for, strata_of
+from brisklearn._meta.routing import divide_metadata
 from brisklearn._meta.splitter import Split, loaded
 from brisklearn._meta.workers import Workers
 from brisklearn._runtime.checks import ParameterError, check_flag
@@ -131,6 +132,7 @@ def learning_curve(
         raise ParameterError("exploit_incremental_learning is not supported; leave it as False.")
     params = check_fit_params(params, X)
     scorer = TrialScorer(estimator, scoring, error_score, params, on_train=True)
+    groups, params = divide_metadata(estimator, cv, scoring, groups, params)
     splits = splits_for(cv, estimator, X, y, groups)
     remaining = iter(splits)
     first = next(remaining)
@@ -197,6 +199,7 @@ def validation_curve(
     if not settings:
         raise ParameterError("param_range is empty.")
     models = [with_params(estimator, setting) for setting in settings]
+    groups, params = divide_metadata(estimator, cv, scoring, groups, params)
     splits = splits_for(cv, estimator, X, y, groups)
     workers = Workers("Validation curve", n_jobs, verbose, pre_dispatch)
     outcomes = run_trials(scorer, models, splits, X, y, groups, params, workers)

@@ -12,12 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._meta.routing import takes_any_keyword
+from brisklearn._input.targets import check_weights
+from brisklearn._meta.routing import score_arguments
 from brisklearn._meta.splitter import Split
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import warn
-from brisklearn._runtime.methods import has_parameter
+from brisklearn._runtime.requests import keywords_of, requests_of
 from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._scoring.calls import own_score
 from brisklearn._scoring.one_score import as_score, is_several
 from brisklearn.exceptions import FitFailedWarning
 from brisklearn.model_selection._replay import Replay, methods_used
@@ -57,10 +59,9 @@ def warn_if_loss_is_maximised(scorer: Any) -> None:
 
 def takes_weights(scorer: Any, estimator: Estimator = None) -> bool:
     """Whether a scorer can be given the weights that the fits get, with a warning if not."""
-    from brisklearn._scoring.calls import own_score
-
     metric = estimator.score if scorer is own_score else getattr(scorer, "_score_func", scorer)
-    if has_parameter(metric, _WEIGHTS) or takes_any_keyword(metric):
+    names, takes_others = keywords_of(metric)
+    if _WEIGHTS in names or takes_others:
         return True
     name = getattr(metric, "__name__", "The scorer")
     warn(UserWarning, f"{name} does not take sample_weight: the fits are weighted, its scores not.")
@@ -74,8 +75,13 @@ def weights_for_scoring(
 
     A scorer's ``set_score_request`` overrides ``by_default``.
     """
+    if not params:
+        return None
     given = [key for key in params if key.split("__")[-1] == _WEIGHTS and params[key] is not None]
-    request = getattr(scorer, "_requests", {}).get(_WEIGHTS)
+    request = requests_of(estimator if scorer is own_score else scorer, "score").get(_WEIGHTS)
+    if isinstance(request, str):
+        weights = params.get(request)
+        return None if weights is None else check_weights(weights, len(weights), request)
     if not given or request is False:
         return None
     key = next((key for key in _keys_of_final_weights(estimator) if key in given), None)
@@ -150,6 +156,10 @@ class TrialScorer:
             name: weights_for_scoring(each, estimator, params, by_default=weighted)
             for name, each in self.scorers.items()
         }
+        self._requested = {
+            name: score_arguments(estimator if each is own_score else each, params)
+            for name, each in self.scorers.items()
+        }
         self._keep_model = keep_model
         self._keep_split = keep_split
 
@@ -188,7 +198,12 @@ class TrialScorer:
             # A scorer that cannot be served should name the model, not its stand-in.
             shares = name in self._sharing and any(hasattr(model, m) for m in methods_used(scorer))
             try:
-                value = scorer(shared if shares else model, *data, **extra)
+                value = scorer(
+                    shared if shares else model,
+                    *data,
+                    **extra,
+                    **trial.cut(self._requested[name], rows),
+                )
             except Exception as error:
                 self._note(error, outcome, "while scoring, ")
                 continue

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from brisklearn._meta.folds import splits_for
-from brisklearn._meta.routing import fit_with
+from brisklearn._meta.routing import divide_metadata, fit_with, scoring_parts
 from brisklearn._meta.splitter import loaded
 from brisklearn._meta.workers import Workers
 from brisklearn._meta.wrapper import Wrapper, inner_has
@@ -19,6 +19,7 @@ from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.requests import Part
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Seed
 from brisklearn._scoring.one_score import is_several
@@ -114,6 +115,7 @@ class _Search(Wrapper):
             self._deciding_metric(list(scorer.scorers))
         for each in scorer.scorers.values():
             warn_if_loss_is_maximised(each)
+        groups, params = divide_metadata(self.estimator, self.cv, self.scoring, groups, params)
         splits = splits_for(self.cv, self.estimator, X, y, groups)
         settings = self._candidates()
         n_settings = settings.__len__()  # len() cannot return what a vast grid holds.
@@ -148,6 +150,16 @@ class _Search(Wrapper):
             self.best_estimator_ = fit_with(clone(models[self.best_index_]), X, y, params, groups)
             self.refit_time_ = time.perf_counter() - start
         return self
+
+    def _routed_parts(self, method: str) -> list[Part]:
+        if method == "score":
+            is_named = isinstance(self.scoring, dict) and self.refit in self.scoring
+            scoring = self.scoring[self.refit] if is_named else self.scoring
+            return scoring_parts(self.estimator, scoring)
+        parts = super()._routed_parts(method)
+        if method == "fit":
+            parts += [*scoring_parts(self.estimator, self.scoring), Part("cv", self.cv, "split")]
+        return parts
 
     def _deciding_metric(self, metrics: list[str]) -> str | None:
         if not self.refit or callable(self.refit):
@@ -255,7 +267,7 @@ class _Search(Wrapper):
     @available_if(inner_has("predict"))
     def predict(self, X: Data, **params: Any) -> Data:
         """The best model's ``predict``."""
-        return self._inner.predict(X, **params)
+        return self._ask("predict", X, params)
 
     @available_if(inner_has("predict_interval"))
     def predict_interval(self, X: Data, *, level: float = 0.95) -> Data:

@@ -17,7 +17,7 @@ from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._meta.early_stopping import hold_out
 from brisklearn._meta.folds import splits_for, strata_of
-from brisklearn._meta.routing import fit_with
+from brisklearn._meta.routing import divide_metadata, fit_with, score_arguments, scoring_parts
 from brisklearn._meta.splitter import check_same_rows, loaded
 from brisklearn._meta.workers import Workers
 from brisklearn._meta.wrapper import Wrapper
@@ -30,6 +30,7 @@ from brisklearn._runtime.checks import (
 )
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
+from brisklearn._runtime.requests import Part
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.traits import Traits, with_traits
 from brisklearn._runtime.types import Array, Data, Estimator
@@ -223,6 +224,9 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
         n_rows = check_same_rows(X=X, y=y, groups=groups)
         params = check_fit_params(params, X)
         sweep = self._sweep(encode_labels(labels)[0], params)
+        if asked := score_arguments(sweep.scorer, params):
+            raise ValueError(f"The scoring of thresholds takes weights, but not {listing(asked)}.")
+        groups, params = divide_metadata(self.estimator, self.cv, self.scoring, groups, params)
         if isinstance(self.cv, str) and self.cv == "prefit":
             if refit:
                 raise ParameterError("cv='prefit' keeps the fitted estimator; set refit=False.")
@@ -251,6 +255,12 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
         if check_flag("store_cv_results", self.store_cv_results):
             self.cv_results_ = {"thresholds": thresholds, "scores": scores}
         return self
+
+    def _routed_parts(self, method: str) -> list[Part]:
+        parts = [] if method in ("predict", "score") else super()._routed_parts(method)
+        if method == "fit":
+            parts += [*scoring_parts(self.estimator, self.scoring), Part("cv", self.cv, "split")]
+        return parts
 
     def _cross_validate(
         self, sweep: _Sweep, X: Data, y: Data, groups: Data, params: dict[str, Any]

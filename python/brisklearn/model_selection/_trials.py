@@ -46,11 +46,7 @@ class Trial:
 
     def fit(self) -> Estimator:
         """A copy of the model, fitted on the training rows."""
-        n_rows = count_rows(self.X)
-        params = {
-            name: take_rows(value, self.train) if _is_per_row(name, value, n_rows) else value
-            for name, value in self.params.items()
-        }
+        params = self.cut(self.params, self.train)
         X, y = self.features(self.train), self.targets(self.train)
         token = inside_a_split.set(True)
         try:
@@ -61,6 +57,14 @@ class Trial:
             raise
         finally:
             inside_a_split.reset(token)
+
+    def cut(self, params: dict[str, Any], rows: Array) -> dict[str, Any]:
+        """The arguments, with only these rows of those that have a value per row."""
+        n_rows = count_rows(self.X)
+        return {
+            name: take_rows(value, rows) if _is_per_row(name, value, n_rows) else value
+            for name, value in params.items()
+        }
 
     def _training_groups(self) -> Data:
         """None also for a single group, which can only be split by its rows."""
