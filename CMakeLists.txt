@@ -58,6 +58,7 @@ add_library(algorithms STATIC
   cpp/tree/forest.cpp
   cpp/tree/grower.cpp
   cpp/tree/predictor.cpp
+  cpp/tree/pruning.cpp
   cpp/tree/sorting.cpp
   cpp/tree/splitter.cpp
   cpp/tree/squared_error.cpp

@@ -40,24 +40,25 @@ struct Boosting {
 
 std::unique_ptr<Boosting> make_booster(const py::array& X, const Array<bool>& is_categorical,
                                        const Array<double>& y, const Weights& weights,
-                                       Array<double>& scores, const py::object& rules,
-                                       int threads) {
+                                       Array<double>& scores, const py::object& rules, int threads,
+                                       Index max_leaf_nodes, Index max_depth,
+                                       Index min_samples_leaf, Index max_features, Index max_bins,
+                                       double l2, double lightest_event) {
   const RealMatrix rows = real_matrix(X);
   const Objective objective = objective_of(rules, y, weights, scores);
   require(objective.n_rows == rows.rows, "the scores do not match the rows");
-  const Limits limits{field<Index>(rules, "max_leaf_nodes"),
-                      field<Index>(rules, "max_depth"),
-                      field<Index>(rules, "min_samples_leaf"),
-                      field<Index>(rules, "max_features"),
-                      field<double>(rules, "l2"),
-                      field<double>(rules, "lightest_event"),
+  const Limits limits{max_leaf_nodes,
+                      max_depth,
+                      min_samples_leaf,
+                      max_features,
+                      l2,
+                      lightest_event,
                       objective.is_kinked() && !objective.is_outer_quantile()};
-  const auto most_bins = field<Index>(rules, "max_bins");
   const bool* flags = items(is_categorical, rows.cols);
   double* lines = scores.mutable_data();
   std::unique_ptr<Boosting> made(new Boosting{{}, threads, py::make_tuple(y, weights, scores)});
   run_job(threads, [&](Job& job) {
-    made->booster.emplace(job, Bins(job, rows, flags, objective.weights, most_bins), objective,
+    made->booster.emplace(job, Bins(job, rows, flags, objective.weights, max_bins), objective,
                           limits, lines);
   });
   return made;
@@ -82,7 +83,9 @@ double boosting_loss(const Array<double>& y, const Weights& weights, const Array
 
 void register_boosting(py::module_& module) {
   py::class_<Boosting>(module, "Booster")
-      .def(py::init(&make_booster))
+      .def(py::init(&make_booster), "X"_a, "is_categorical"_a, "y"_a, "weights"_a, "scores"_a,
+           "objective"_a, "threads"_a, py::kw_only(), "max_leaf_nodes"_a, "max_depth"_a,
+           "min_samples_leaf"_a, "max_features"_a, "max_bins"_a, "l2"_a, "lightest_event"_a)
       .def("add_round", &add_round)
       .def("loss", [](const Boosting& self) { return self.booster->loss(); });
   module.def("boosting_loss", &boosting_loss);

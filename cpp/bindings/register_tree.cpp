@@ -3,6 +3,7 @@
 #include "bindings/common.hpp"
 #include "tree/forest.hpp"
 #include "tree/predictor.hpp"
+#include "tree/pruning.hpp"
 
 namespace brisk::bindings {
 namespace {
@@ -77,6 +78,17 @@ py::list grow_trees(const py::array& X, const Array<bool>& is_categorical, const
                         {seeds.data(), static_cast<std::size_t>(seeds.size())});
   });
   return all_fields(std::move(trees));
+}
+
+py::tuple find_weakest_links(const Array<Index>& children_left, const Array<Index>& children_right,
+                             const Array<double>& falls) {
+  const Index* left = items(children_left, falls.size());
+  const Index* right = items(children_right, falls.size());
+  const std::span all_falls(falls.data(), falls.size());
+  WeakestLinks links;
+  run_job(1, [&](Job& job) { links = weakest_links(job, left, right, all_falls); });
+  return py::make_tuple(to_array(links.alphas), gather<double>(links.path, &Pruning::alpha),
+                        gather<double>(links.path, &Pruning::rise));
 }
 
 std::unique_ptr<Predictor> make_predictor(const py::sequence& trees, Index n_features, Index width,
@@ -177,6 +189,7 @@ py::list all_fields(std::vector<Tree> trees) {
 void register_tree(py::module_& module) {
   module.attr("MOST_DENSE_CLASSES") = kMostDenseClasses;
   module.def("grow_trees", &grow_trees);
+  module.def("weakest_links", &find_weakest_links);
   py::class_<Bootstrap>(module, "Bootstrap")
       .def(py::init([](Index rows, const std::optional<Array<double>>& weights, Index draws) {
         return Bootstrap(rows, items(weights, rows), draws);

@@ -24,7 +24,7 @@ struct Node {
   double threshold = -2;  // values up to this go left; NaN for a split on categories
   bool gaps_left = false;
   double impurity = 0;
-  double weight = 0;
+  double weight = 0;  // of the node's rows
   Index n_rows = 0;
   // The sorted codes in Tree::categories that go the other way than gaps and all other codes.
   Index categories_begin = 0;

@@ -70,10 +70,15 @@ def grow_trees(
     progress: Progress,
     /,
 ) -> list[dict[str, Array]]:
-    """The fields of a ``tree.Tree`` for each seed. ``rules`` is a ``tree._growth.Rules``.
+    """The fields of a ``tree.Tree`` for each seed. ``rules`` is a ``_trees.growth.Rules``.
 
     Beyond ``MOST_DENSE_CLASSES``, "value" is a tuple of the arrays of a ``LeafShares``.
     """
+
+def weakest_links(
+    children_left: Array, children_right: Array, falls: Array, /
+) -> tuple[Array, Array, Array]:
+    """The alpha from which each node is split no more; each cut's alpha and rise in impurity."""
 
 class Bootstrap:
     def __init__(self, rows: int, weights: Array | None, draws: int, /) -> None: ...
@@ -164,8 +169,8 @@ def coordinate_descent(
     """
 
 class Booster:
-    """``scores`` has shape (n_scores, n_rows), and is updated in place. ``rules`` is a
-    ``ensemble._boosting_rules.Rules``."""
+    """``scores`` has shape (n_scores, n_rows), and is updated in place. ``objective`` is an
+    ``ensemble._boosting_objective.Objective``."""
 
     def __init__(
         self,
@@ -174,16 +179,23 @@ class Booster:
         y: Array,
         weights: Array | None,
         scores: Array,
-        rules: object,
+        objective: object,
         threads: int,
-        /,
+        *,
+        max_leaf_nodes: int,
+        max_depth: int,
+        min_samples_leaf: int,
+        max_features: int,
+        max_bins: int,
+        l2: float,
+        lightest_event: float,
     ) -> None: ...
     def add_round(self, rate: float, seed: int, number: int, /) -> list[dict[str, Array]]: ...
     def loss(self) -> float:
         """Of the present scores, weighted and summed."""
 
 def boosting_loss(
-    y: Array, weights: Array | None, scores: Array, rules: object, threads: int, /
+    y: Array, weights: Array | None, scores: Array, objective: object, threads: int, /
 ) -> float: ...
 
 class Network:

@@ -222,7 +222,7 @@ def test_large_steps_on_separable_classes_stay_finite(rate, n_classes):
         ({"loss": "quantile"}, "quantile must be"),
         ({"loss": "gamma"}, "positive y"),
         ({"early_stopping": True, "validation_fraction": 1500}, "as a count, must be at most 1499"),
-        ({"monotonic_cst": [1] * 11}, "monotonic_cst is not supported"),
+        ({"monotonic_cst": [1] * 11}, "monotonic_cst=.* is not supported"),
         ({"categorical_features": ["age"]}, "no such column"),
         ({"categorical_features": [0], "max_bins": 10}, "Column 0.*max_bins=10"),
     ],

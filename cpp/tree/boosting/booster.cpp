@@ -27,7 +27,7 @@ Tree Booster::grow(Job& job, LeafwiseGrower& grower, Index k, std::uint64_t seed
   return grower.grow(job, gradients, Random::derive(seed, k), round);
 }
 
-// Gives the grower's last tree its values, and adds them to a line of scores.
+// Gives the grower's last tree its values and weights, and adds it to a line of scores.
 Tree Booster::add_tree(Job& job, Tree tree, const LeafwiseGrower& grower, double rate,
                        double* scores) {
   const Index n_rows = bins_.n_rows();
@@ -41,16 +41,42 @@ Tree Booster::add_tree(Job& job, Tree tree, const LeafwiseGrower& grower, double
     });
   }
   for (double& value : tree.values) value = objective_.shrunk(value, rate);
-  // Leaves interleave their rows, so threads take runs of rows, and keep those in cache.
-  job.for_ranges(n_rows, 1 << 15, 3, [&](Index begin, Index end, int) {
-    for (const Index leaf : leaves) {
-      const auto rows = grower.rows_of(leaf);
-      const double value = *tree.value(leaf);
+  add_to_scores(job, tree, leaves, grower, scores);
+  for (Index at = tree.size() - 1; at >= 0; --at) {
+    Node& node = tree.nodes[at];
+    if (!objective_.weights) {
+      node.weight = static_cast<double>(node.n_rows);
+    } else if (node.left >= 0) {
+      node.weight = tree.nodes[node.left].weight + tree.nodes[node.right].weight;
+    }
+  }
+  return tree.in_preorder();
+}
+
+// Leaves interleave their rows, so threads take runs of rows, and keep those in cache. The same
+// pass weighs the leaves, since one of its own would cost as much again.
+void Booster::add_to_scores(Job& job, Tree& tree, std::span<const Index> leaves,
+                            const LeafwiseGrower& grower, double* scores) const {
+  const Index n_rows = bins_.n_rows(), n_leaves = std::ssize(leaves);
+  const Index run = std::max<Index>(1 << 15, 64 * n_leaves);
+  const double* weights = objective_.weights;
+  std::vector<double> weights_by_run(ceil_div(n_rows, run) * n_leaves);
+  job.for_ranges(n_rows, run, 3, [&](Index begin, Index end, int) {
+    for (Index i = 0; i < n_leaves; ++i) {
+      const auto rows = grower.rows_of(leaves[i]);
+      const double value = *tree.value(leaves[i]);
+      double weight = 0;
       auto row = std::ranges::lower_bound(rows, begin);
-      for (; row != rows.end() && *row < end; ++row) scores[*row] += value;
+      for (; row != rows.end() && *row < end; ++row) {
+        scores[*row] += value;
+        if (weights) weight += weights[*row];
+      }
+      weights_by_run[begin / run * n_leaves + i] = weight;
     }
   });
-  return tree.in_preorder();
+  for (Index k = 0; k < std::ssize(weights_by_run); ++k) {
+    tree.nodes[leaves[k % n_leaves]].weight += weights_by_run[k];
+  }
 }
 
 // Nearly all rows lie on one side of an outer quantile, where they have the same gradient however

@@ -22,6 +22,8 @@ class Booster {
  private:
   Tree grow(Job& job, LeafwiseGrower& grower, Index k, std::uint64_t seed, Index round);
   Tree add_tree(Job& job, Tree tree, const LeafwiseGrower& grower, double rate, double* scores);
+  void add_to_scores(Job& job, Tree& tree, std::span<const Index> leaves,
+                     const LeafwiseGrower& grower, double* scores) const;
   void try_central_tree(Job& job, std::vector<double> scores, Tree& kept, double rate,
                         std::uint64_t seed, Index round);
 

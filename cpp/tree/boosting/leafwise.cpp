@@ -294,7 +294,6 @@ Tree LeafwiseGrower::grow(Job& job, const Gradients& gradients, std::uint64_t se
     const Gradients& scales = places_[node].gradients;
     const SplitRules rules = rules_of(node);
     tree_.nodes[node].n_rows = sums.count;
-    tree_.nodes[node].weight = sums.hessian / scales.hessian_scale;
     *tree_.value(node) = rules.is_settled(sums)
                              ? 0
                              : -sums.gradient / (sums.hessian + rules.l2) *

@@ -19,8 +19,8 @@ class LeafwiseGrower {
  public:
   LeafwiseGrower(const Bins& bins, const Limits& limits, int threads);
 
-  // Each node's value is its Newton step. The seed draws columns for `max_features`, and the
-  // round's number varies the neutral splits.
+  // Each node's value is its Newton step, and its weight is left to the caller. The seed draws
+  // columns for `max_features`, and the round's number varies the neutral splits.
   Tree grow(Job& job, const Gradients& gradients, std::uint64_t seed, Index round);
 
   // The rows of a leaf of the last tree, in ascending order.

@@ -15,7 +15,7 @@ from brisklearn._runtime.errors import listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._trees.single import SingleTree
-from brisklearn._trees.structure import node_values, parents
+from brisklearn._trees.structure import last_of_branch, node_values, parents
 
 _TIME_TYPES = {"date": "M8[us]", "duration": "m8[us]"}
 
@@ -222,12 +222,9 @@ class TreeReader:
                 rivals[node] = distinct[max(0, place - 1) : place + 2].tolist()
         return rivals
 
-    def leaf_counts(self) -> Array:
-        """The number of leaves in each node's branch."""
-        counts = (self.tree.children_left < 0).astype(int).tolist()
-        for node, parent in reversed(list(enumerate(parents(self.tree).tolist()))[1:]):
-            counts[parent] += counts[node]
-        return np.array(counts)
+    def leaf_count(self, node: int) -> int:
+        """The number of leaves in a node's branch."""
+        return (last_of_branch(self.tree, node) - node) // 2 + 1
 
 
 def _in_units(seconds: float | None, unit: str | None) -> Any:

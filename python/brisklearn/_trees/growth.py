@@ -1,11 +1,10 @@
-"""From an estimator's parameters and data to grown trees."""
+"""From an estimator's parameters and data to trees with exact splits."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from numbers import Integral
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -17,89 +16,47 @@ from brisklearn._input.targets import (
     check_weights,
     learn_classes,
 )
-from brisklearn._runtime.checks import check_choice, check_integer, check_real, refuse_unless_none
+from brisklearn._runtime.checks import LARGEST_INTEGER
+from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data, Progress
+from brisklearn._runtime.valid import (
+    Count,
+    NonNegative,
+    ProperShare,
+    Range,
+    Share,
+    Unsupported,
+    Values,
+)
+from brisklearn._trees.model import ScikitLearnObject, TreeModel, TwoOrMore
 from brisklearn._trees.pruning import pruned
 from brisklearn._trees.structure import Tree, tree_from
-from brisklearn.base import ClassifierMixin
 
-# The parameters that a forest hands on to its trees.
-SHARED_PARAMETERS = (
-    "criterion",
-    "max_depth",
-    "min_samples_split",
-    "min_samples_leaf",
-    "min_weight_fraction_leaf",
-    "max_features",
-    "max_leaf_nodes",
-    "min_impurity_decrease",
-    "ccp_alpha",
-    "n_jobs",
+NumberCriterion = (
+    Literal["squared_error", "friedman_mse"]
+    | Unsupported[Literal["absolute_error", "poisson"]]
+    | ScikitLearnObject
 )
-NO_LIMIT = 2**62
-_CLASS_CRITERIA = {"entropy": "entropy", "log_loss": "entropy", "gini": "gini"}
-_NUMBER_CRITERIA = {"squared_error": "squared_error", "friedman_mse": "squared_error"}
-
-
-def check_limit(name: str, value: Any, low: int) -> int:
-    return NO_LIMIT if value is None else check_integer(name, value, low)
-
-
-def _row_count(name: str, value: Any, least: int, n_rows: int, ends: str) -> int:
-    if isinstance(value, Integral):
-        return check_integer(name, value, least)
-    return max(least, math.ceil(check_real(name, value, 0, 1, ends) * n_rows))
-
-
-def _feature_count(value: Any, n_features: int) -> int:
-    if value is None:
-        return n_features
-    if isinstance(value, str):
-        shrink = (
-            math.sqrt
-            if check_choice("max_features", value, ("sqrt", "log2")) == "sqrt"
-            else math.log2
-        )
-        return max(1, int(shrink(n_features)))
-    if isinstance(value, Integral):
-        return min(n_features, check_integer("max_features", value, 1))
-    return max(1, int(check_real("max_features", value, 0, 1, "(]") * n_features))
+FeatureCount = Count | Share | Literal["sqrt", "log2"] | None
+# scikit-learn takes a dict of class weights for each of several targets.
+WeightsByTarget = Unsupported[list[Any]]
+_SAME_SPLITS = {"log_loss": "entropy", "friedman_mse": "squared_error"}
 
 
 @dataclass(frozen=True)
 class Rules:
-    """Checked parameters, as the core reads them."""
+    """How to grow a tree on a table of some shape. The core reads these by name."""
 
-    criterion: str
     max_depth: int
     min_samples_split: int
     min_samples_leaf: int
     min_weight_fraction_leaf: float
-    max_leaf_nodes: int
-    min_impurity_decrease: float
     max_features: int
-    is_random: bool
-    ccp_alpha: float
-
-    @classmethod
-    def of(cls, model: Any, shape: tuple[int, ...], is_random: bool) -> Rules:
-        n_rows, n_features = shape
-        criteria = _CLASS_CRITERIA if isinstance(model, ClassifierMixin) else _NUMBER_CRITERIA
-        refuse_unless_none("monotonic_cst", model.monotonic_cst)
-        leaves = model.max_leaf_nodes
-        return cls(
-            criteria[check_choice("criterion", model.criterion, criteria)],
-            check_limit("max_depth", model.max_depth, 1),
-            _row_count("min_samples_split", model.min_samples_split, 2, n_rows, "(]"),
-            _row_count("min_samples_leaf", model.min_samples_leaf, 1, n_rows, "()"),
-            check_real("min_weight_fraction_leaf", model.min_weight_fraction_leaf, 0, 0.5, "[]"),
-            0 if leaves is None else check_integer("max_leaf_nodes", leaves, 2),
-            check_real("min_impurity_decrease", model.min_impurity_decrease, 0),
-            _feature_count(model.max_features, n_features),
-            is_random,
-            check_real("ccp_alpha", model.ccp_alpha, 0),
-        )
+    criterion: str = "entropy"
+    max_leaf_nodes: int = 0  # for no limit, and growth depth first
+    min_impurity_decrease: float = 0.0
+    is_random: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,13 +65,15 @@ class Targets:
     weights: Array | None
     classes: Array | None = None
     sample_weight: Array | None = None  # as given, without class_weight
+    balances_draws: bool = False  # whether the classes of each tree's rows get equal weight
 
     @classmethod
     def of_classes(cls, y: Data, sample_weight: Data, n_rows: int, class_weight: Any) -> Targets:
         classes, codes = learn_classes(check_labels(y, n_rows))
         weights = check_weights(sample_weight, n_rows)
-        combined = apply_class_weight(class_weight, classes, codes, weights)
-        return cls(codes, combined, classes, weights)
+        balances = isinstance(class_weight, str) and class_weight == "balanced_subsample"
+        combined = apply_class_weight(None if balances else class_weight, classes, codes, weights)
+        return cls(codes, combined, classes, weights, balances)
 
     @classmethod
     def of_numbers(cls, y: Data, sample_weight: Data, n_rows: int) -> Targets:
@@ -135,33 +94,136 @@ class Targets:
     def width(self) -> int:
         return self.n_outputs if self.classes is None else len(self.classes)
 
+    def attributes(self) -> dict[str, Any]:
+        """The fitted attributes that describe these targets."""
+        named = {} if self.classes is None else {"classes_": self.classes, "n_classes_": self.width}
+        return {"n_outputs_": self.n_outputs, **named}
 
-def grow_trees(
-    model: Any,
-    rows: Array,
-    targets: Targets,
-    rules: Rules,
-    seeds: list[int],
-    *,
-    draws: int = 0,
-    balance_draws: bool = False,
-    progress: Progress = None,
-) -> list[Tree]:
-    """One tree per seed: on all rows, or on so many ``draws`` with replacement."""
-    grown = _core.grow_trees(
-        rows,
-        model._is_categorical(),
-        targets.values,
-        targets.width,
-        targets.weights,
-        rules,
-        np.array(seeds, np.uint64),
-        draws,
-        balance_draws,
-        thread_count(model.n_jobs),
-        progress,
-    )
-    return [
-        pruned(tree_from(fields, rows.shape[1], targets.n_outputs, targets.width), rules.ccp_alpha)
-        for fields in grown
-    ]
+
+def _row_count(given: float, least: int, n_rows: int) -> int:
+    return given if isinstance(given, int) else max(least, math.ceil(given * n_rows))
+
+
+def _feature_count(given: FeatureCount, n_features: int) -> int:
+    if isinstance(given, str):
+        return max(1, int(math.sqrt(n_features) if given == "sqrt" else math.log2(n_features)))
+    if isinstance(given, float):
+        return max(1, int(given * n_features))
+    return min(n_features, given or n_features)
+
+
+class ExactTrees(TreeModel):
+    """Trees whose thresholds may lie between any two values.
+
+    Parameters
+    ----------
+    min_samples_split
+        The fewest rows that a node needs to be split: a number, or as a float a share of all rows.
+    min_samples_leaf
+        The fewest rows in a leaf: a number, or as a float a share of all rows.
+    min_weight_fraction_leaf
+        The least share of the rows' total weight in a leaf.
+    class_weight
+        Multiplies each row's weight by that of its class: a dict by label, or "balanced" to give
+        all classes the same total weight.
+    ccp_alpha
+        Cost-complexity pruning: cut the branches that lower the impurity by at most this per leaf.
+    """
+
+    _: KW_ONLY
+    min_samples_split: TwoOrMore | Share = 2
+    min_samples_leaf: Count | ProperShare = 1
+    min_weight_fraction_leaf: Annotated[float, Range(0, 0.5, "[]")] = 0.0
+    ccp_alpha: NonNegative = 0.0
+
+    def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
+        raise NotImplementedError
+
+    def _rules(self, n_rows: int) -> Rules:
+        return Rules(
+            self.max_depth or LARGEST_INTEGER,
+            _row_count(self.min_samples_split, 2, n_rows),
+            _row_count(self.min_samples_leaf, 1, n_rows),
+            self.min_weight_fraction_leaf,
+            self.n_features_in_,
+        )
+
+
+class AxisTrees(ExactTrees):
+    """Exact trees that test one column at each node: a decision tree, or those of a forest.
+
+    Parameters
+    ----------
+    criterion
+        What a split lowers. For classes, "entropy" and "log_loss" are the same, and maximise the
+        mutual information. For numbers, "friedman_mse" chooses the same splits as "squared_error".
+    max_features
+        How many columns each node draws: a number, a share, the square root or logarithm of their
+        number, or None for all. A node draws more until one of them can be split.
+    max_leaf_nodes
+        The most leaves of a tree. With a limit, the leaf that gains most is split first.
+    min_impurity_decrease
+        The least fall in impurity, times the node's share of the weight, that is worth a split.
+    monotonic_cst
+        Monotonic constraints are not supported.
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the fall in weighted impurity; of a forest, the mean over its trees.
+    n_outputs_ : int
+        The number of targets.
+    """
+
+    _: KW_ONLY
+    criterion: Literal["entropy", "log_loss", "gini"] | ScikitLearnObject = "entropy"
+    max_features: FeatureCount = None
+    max_leaf_nodes: TwoOrMore | None = None
+    min_impurity_decrease: NonNegative = 0.0
+    monotonic_cst: Unsupported[Values] | None = None
+
+    def _rules(self, n_rows: int, splitter: str = "best") -> Rules:
+        return replace(
+            super()._rules(n_rows),
+            max_features=_feature_count(self.max_features, self.n_features_in_),
+            criterion=_SAME_SPLITS.get(self.criterion, self.criterion),
+            max_leaf_nodes=self.max_leaf_nodes or 0,
+            min_impurity_decrease=self.min_impurity_decrease,
+            is_random=splitter == "random",
+        )
+
+    def _grow(
+        self,
+        rows: Array,
+        targets: Targets,
+        rules: Rules,
+        seeds: list[int],
+        draws: int = 0,
+        progress: Progress = None,
+    ) -> list[Tree]:
+        """One tree per seed: on all rows, or on so many ``draws`` with replacement."""
+        grown = _core.grow_trees(
+            rows,
+            self._is_categorical(),
+            targets.values,
+            targets.width,
+            targets.weights,
+            rules,
+            np.array(seeds, np.uint64),
+            draws,
+            targets.balances_draws,
+            thread_count(self.n_jobs),
+            progress,
+        )
+        shape = (rows.shape[1], targets.n_outputs, targets.width)
+        return [pruned(tree_from(fields, *shape), self.ccp_alpha) for fields in grown]
+
+    def _leaf_values(self, X: Data) -> Array:
+        rows = self._coded(X)
+        return self._ensemble().predict(rows, self.n_jobs)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's share of the fall in weighted impurity."""
+        check_fitted(self)
+        return self._ensemble().importances()

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
-from operator import attrgetter
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Annotated, Any
 
 import numpy as np
 
-from brisklearn import _core
 from brisklearn._input.column import Column
 from brisklearn._input.features import check_column_count, match_columns
 from brisklearn._input.numbers import check_matrix
@@ -24,10 +22,11 @@ from brisklearn._input.table import (
 )
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted
-from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn._trees.structure import Tree, compile_trees
+from brisklearn._runtime.valid import Count, Jobs, Kind, Range, Seed, Unsupported
+from brisklearn._trees.ensemble import TreeEnsemble
+from brisklearn._trees.structure import Tree
 from brisklearn.base import BaseEstimator
 from brisklearn.exceptions import DataWarning
 
@@ -43,6 +42,15 @@ _COLUMN_STATE = (
 )
 # With fewer distinct words, a table is small enough to see through.
 _FEWEST_IDENTIFIERS = 50
+
+
+def _is_scikit_learns(value: Any) -> bool:
+    return any(base.__module__.startswith("sklearn.") for base in type(value).__mro__)
+
+
+TwoOrMore = Annotated[int, Range(2)]
+# Its trees take criteria and losses as objects too.
+ScikitLearnObject = Unsupported[Annotated[Any, Kind("scikit-learn's object", _is_scikit_learns)]]
 
 
 def _schema_of(column: Column) -> Schema:
@@ -86,12 +94,29 @@ class CodedTable:
 
 
 class TreeModel(BaseEstimator):
-    n_jobs: int | None
-    n_features_in_: int
+    """The door by which a table becomes the matrix that trees read.
+
+    Parameters
+    ----------
+    max_depth
+        The most splits between the root and a leaf, or None for no limit.
+
+    Attributes
+    ----------
+    categories_ : list of length n_features
+        For each column, its sorted categories, or None if it holds quantities.
+    n_features_in_, feature_names_in_
+    """
+
+    _: KW_ONLY
+    max_depth: Count | None = None
+    random_state: Seed = None
+    n_jobs: Jobs = None
+
     # By position, for the columns that are not plain numbers.
-    _schemas: dict[int, Schema]
+    _schemas: dict[int, Schema] = field(init=False)
     # Where a threshold lies between two float32 values, so later values are rounded as those were.
-    _float32_columns: Array | slice | None = None
+    _float32_columns: Array | slice | None = field(init=False, default=None)
 
     _traits = with_traits(allow_nan=True, text=True)
 
@@ -155,18 +180,19 @@ class TreeModel(BaseEstimator):
         matrix[:, columns] = narrow
         return matrix
 
-    def _compiled(self, trees: list[Tree], groups: int = 1) -> _core.TreePredictor:
-        """The predictor of these trees, which may lie in a list that the user has edited."""
-        cache: list[Any] = self._native(lambda: [(None, None)])
-        known, predictor = cache[0]
-        if known != trees:
-            predictor = compile_trees(trees, self.n_features_in_, groups)
-            cache[0] = (list(trees), predictor)
-        return predictor  # type: ignore[no-any-return]
+    def _ensemble(self) -> TreeEnsemble:
+        """The fitted model, for rows that ``_coded`` has read."""
+        raise NotImplementedError
 
-    def _threads(self, rows: Array) -> int:
-        # Counting the usable cores takes longer than predicting a few rows.
-        return 1 if len(rows) <= 8 else thread_count(self.n_jobs)
-
-
-tree_of = attrgetter("tree_")
+    def _cached_ensemble(
+        self,
+        trees: list[Tree],
+        baseline: Array | None = None,
+        is_mean: bool = False,
+        may_overflow: bool = False,
+    ) -> TreeEnsemble:
+        """The trees may lie in a list that the user has edited, which assigns no attribute."""
+        cache: list[TreeEnsemble] = self._native(list)
+        if not cache or cache[0].trees != trees:
+            cache[:] = [TreeEnsemble(trees, self.n_features_in_, baseline, is_mean, may_overflow)]
+        return cache[0]

@@ -1,4 +1,4 @@
-"""From mean class shares and mean targets to what ``predict`` returns."""
+"""From class shares and mean targets to what ``predict`` returns, for trees, forests, bagging."""
 
 from __future__ import annotations
 
@@ -13,9 +13,22 @@ from brisklearn.base import ClassifierMixin, RegressorMixin
 
 
 class ShareClassifier(ClassifierMixin):
-    """A classifier whose ``_leaf_values`` are class shares."""
+    """A classifier whose ``_leaf_values`` are class shares.
+
+    Its ``_best_classes`` are their ``argmax``, found without holding all the shares.
+
+    Attributes
+    ----------
+    classes_
+    n_classes_ : int
+        The number of classes.
+    """
 
     classes_: Array
+    n_classes_: int
+
+    def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
+        return Targets.of_classes(y, sample_weight, n_rows, getattr(self, "class_weight", None))
 
     def predict_proba(self: Any, X: Data) -> Array:
         """The probability of each class, of shape (n_samples, n_classes)."""
@@ -28,11 +41,7 @@ class ShareClassifier(ClassifierMixin):
             logarithms: Array = np.log(self.predict_proba(X))
         return logarithms
 
-    def _best_classes(self, X: Data) -> Array:
-        """``predict_proba(X).argmax(axis=1)``, without holding all the probabilities."""
-        raise NotImplementedError
-
-    def predict(self, X: Data) -> Array:
+    def predict(self: Any, X: Data) -> Array:
         """The most probable class; of equals, the first."""
         best = self._best_classes(X)
         labels: Array = self.classes_.take(best)

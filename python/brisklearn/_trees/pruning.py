@@ -1,23 +1,15 @@
-"""Cost-complexity pruning.
-
-A branch is cut at the alpha where its fall in impurity equals alpha times the leaves it adds. Going
-up from the leaves, each branch keeps a heap of the cuts inside it; a node absorbs those that would
-come later than its own. That finds all alphas in one pass.
-"""
+"""Cost-complexity pruning. The core finds the alpha at which each branch is cut."""
 
 from __future__ import annotations
 
-import heapq
 from dataclasses import replace
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._runtime.types import Array
 from brisklearn._trees.shares import LeafShares
-from brisklearn._trees.structure import Tree, parents
-
-# Minus alpha, so that the last cut is on top; the rise in impurity; the leaves removed.
-_Cut = tuple[float, float, int]
+from brisklearn._trees.structure import Tree
 
 
 def _risks(tree: Tree) -> Array:
@@ -40,46 +32,19 @@ def _falls(tree: Tree) -> Array:
     return falls
 
 
-def _weakest_links(tree: Tree) -> tuple[Array, list[_Cut]]:
-    """The alpha at which each node becomes a leaf, and the cuts that really happen."""
-    falls = _falls(tree).tolist()
-    lefts, rights = tree.children_left.tolist(), tree.children_right.tolist()
-    alphas = np.zeros(tree.node_count)
-    heaps: dict[int, list[_Cut]] = {}
-    for node in np.flatnonzero(tree.children_left >= 0)[::-1].tolist():
-        left, right = lefts[node], rights[node]
-        smaller, cuts = sorted((heaps.pop(left, []), heaps.pop(right, [])), key=len)
-        for cut in smaller:
-            heapq.heappush(cuts, cut)
-        rise, removed = falls[node], 1
-        while cuts and -cuts[0][0] >= rise / removed:
-            _, inner_rise, inner_removed = heapq.heappop(cuts)
-            rise, removed = rise + inner_rise, removed + inner_removed
-        alphas[node] = rise / removed
-        heapq.heappush(cuts, (-rise / removed, rise, removed))
-        heaps[node] = cuts
-    return alphas, heaps.get(0, [])
-
-
 def pruning_path(tree: Tree) -> tuple[Array, Array]:
     """The alphas at which the tree shrinks, from 0, and the leaves' total impurity at each."""
-    cuts = sorted(_weakest_links(tree)[1], reverse=True)
+    _, alphas, rises = _core.weakest_links(tree.children_left, tree.children_right, _falls(tree))
     unpruned = _risks(tree)[tree.children_left < 0].sum()
-    alphas = np.array([0.0, *(-cut[0] for cut in cuts)])
-    return alphas, np.cumsum([unpruned, *(cut[1] for cut in cuts)])
+    return np.append(0.0, alphas), np.cumsum(np.append(unpruned, rises))
 
 
 def pruned(tree: Tree, alpha: float) -> Tree:
     if alpha == 0:
         return tree
-    splits = _weakest_links(tree)[0] > alpha
-    ancestor = parents(tree)
-    kept = splits[ancestor]
-    kept[0] = True
-    while ancestor.any():
-        kept &= kept[ancestor]
-        ancestor = ancestor[ancestor]
-    splits &= kept
+    splits = _core.weakest_links(tree.children_left, tree.children_right, _falls(tree))[0] > alpha
+    kept = np.zeros(tree.node_count, bool)
+    kept[0] = kept[tree.children_left[splits]] = kept[tree.children_right[splits]] = True
     number = np.cumsum(kept) - 1
 
     starts, categories = tree.category_starts, tree.categories

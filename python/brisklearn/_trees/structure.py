@@ -40,15 +40,28 @@ class Tree(Versioned):
 
     Attributes
     ----------
-    children_left, children_right : -1 at a leaf
-    feature : the column that a node tests; -2 at a leaf
-    threshold : values up to this go left; NaN where a node splits categories
-    missing_go_to_left : 1 where gaps and unseen categories go left
-    impurity, n_node_samples, weighted_n_node_samples
-    value : shape (node_count, 1, n_classes) of class shares, or (node_count, n_outputs, 1) of means
-        With more than 16 classes it is not stored, but worked out when you read it.
-    category_starts, categories : what ``listed_categories`` reads; empty if no node needs them
-    n_features
+    children_left, children_right : ndarray of shape (node_count,)
+        The numbers of a node's children; -1 at a leaf.
+    feature : ndarray of shape (node_count,)
+        The column that a node tests; -2 at a leaf.
+    threshold : ndarray of shape (node_count,)
+        Values up to this go left; NaN where a node splits categories.
+    missing_go_to_left : ndarray of shape (node_count,)
+        1 where missing values and unseen categories go left.
+    impurity : ndarray of shape (node_count,)
+        The criterion's value on the node's training rows.
+    n_node_samples : ndarray of shape (node_count,)
+        The number of training rows that reach the node. Rows without weight do not count, and one
+        that a forest drew several times counts once.
+    weighted_n_node_samples : ndarray of shape (node_count,)
+        Their total weight, class weights included; with ``bootstrap``, their number of draws.
+    value : ndarray of shape (node_count, 1, n_classes) or (node_count, n_outputs, 1)
+        Class shares, or mean targets. With more than 16 classes it is not stored, but worked out
+        when you read it.
+    category_starts, categories : ndarray
+        What ``listed_categories`` reads; empty if no node splits categories.
+    n_features : int
+        The number of columns.
 
     Examples
     --------
@@ -112,7 +125,7 @@ class Tree(Versioned):
     @property
     def n_outputs(self) -> int:
         """The number of targets."""
-        return _value_shape(self)[0]
+        return value_shape(self)[0]
 
     @property
     def max_depth(self) -> int:
@@ -129,17 +142,13 @@ class Tree(Versioned):
         return self.categories[self.category_starts[node] : self.category_starts[node + 1]]
 
 
-def _value_shape(tree: Tree) -> tuple[int, int]:
+def value_shape(tree: Tree) -> tuple[int, int]:
     """The numbers of outputs and of classes."""
     if isinstance(tree._values, LeafShares):
         return 1, tree._values.n_classes
     if np.ndim(tree._values) != 3:
         raise ValueError("A fitted tree is damaged: its values have the wrong shape.")
     return tree._values.shape[1], tree._values.shape[2]
-
-
-def holds_means(tree: Tree) -> bool:
-    return _value_shape(tree)[1] == 1
 
 
 def tree_from(
@@ -160,7 +169,7 @@ def compile_trees(trees: Sequence[Tree], n_features: int, groups: int = 1) -> _c
     """The native predictor. Making it checks the arrays, so a damaged tree is refused here."""
     if len(trees) == 0 or not all(isinstance(tree, Tree) for tree in trees):
         raise ValueError("The fitted trees are damaged: there are none, or one is not a Tree.")
-    n_outputs, n_classes = _value_shape(trees[0])
+    n_outputs, n_classes = value_shape(trees[0])
     return _core.TreePredictor(trees, n_features, n_outputs * n_classes, groups)
 
 
@@ -217,15 +226,20 @@ def _all_shares(tree: Tree, listed: LeafShares) -> Array:
     return table
 
 
+def last_of_branch(tree: Tree, node: int) -> int:
+    """In a sound tree, a branch is the nodes from its top to this one."""
+    while tree.children_left[node] >= 0:
+        node = tree.children_right[node]
+    return node
+
+
 def node_values(tree: Tree, node: int) -> Array:
     """``tree.value[node].ravel()`` of a sound tree, without making the whole table."""
     listed = tree._values
     if not isinstance(listed, LeafShares):
         row: Array = listed[node].ravel()
         return row
-    last = node
-    while tree.children_left[last] >= 0:
-        last = tree.children_right[last]
+    last = last_of_branch(tree, node)
     starts = listed.starts[node : last + 2]
     span = slice(starts[0], starts[-1])
     if last == node:
@@ -243,12 +257,11 @@ def normalised(importances: Array) -> Array:
 
 
 def impurity_decreases(tree: Tree) -> Array:
-    """Each column's share of the fall in weighted impurity."""
-    compile_trees([tree], tree.n_features)
+    """Each column's share of the fall in weighted impurity, in a sound tree."""
     splits = np.flatnonzero(tree.children_left >= 0)
     left, right = tree.children_left[splits], tree.children_right[splits]
     shares = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
-    if holds_means(tree):
+    if value_shape(tree)[1] == 1:
         # Targets' squares may overflow or vanish, but the gaps between means can be rescaled.
         gaps = tree.value[left, :, 0] / 2 - tree.value[right, :, 0] / 2
         gaps /= np.abs(gaps).max(initial=np.finfo(float).smallest_subnormal)

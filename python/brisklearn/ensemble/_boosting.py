@@ -3,53 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import KW_ONLY
+from typing import Literal
 
 import numpy as np
 
-from brisklearn._base.fitting import store_parameters
 from brisklearn._input.known_classes import codes_among
 from brisklearn._input.targets import apply_class_weight, check_labels, check_targets, learn_classes
 from brisklearn._numeric.links import class_probabilities
-from brisklearn._runtime.checks import check_choice
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import ClassWeight, Probability
+from brisklearn._trees.model import ScikitLearnObject
+from brisklearn._trees.outputs import flat_if_single
 from brisklearn.base import ClassifierMixin, RegressorMixin
 from brisklearn.ensemble._boosting_base import Boosting
-from brisklearn.ensemble._boosting_rules import LOGARITHMIC_LOSSES
+from brisklearn.ensemble._boosting_objective import LOGARITHMIC_LOSSES
 
 
 class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
     """A sum of small trees, each of which corrects those before it.
 
-    It takes a table as it is: numbers, text, categories and gaps.
+    It takes a table as it is: numbers, text, categories and missing values.
 
     Parameters
     ----------
-    loss : "log_loss"
-    class_weight : None, "balanced" or a dict by label
-    learning_rate : the share of its correction that each tree makes
-    max_iter : the most rounds; each grows one tree, or with three or more classes one per class
-    max_leaf_nodes, max_depth, min_samples_leaf : each tree's limits; the first two may be None
-    l2_regularization : the penalty on leaves' values
-    max_features : the share of the columns that each node draws to choose among
-    max_bins : the most bins, or categories, of a column; up to 255, beside one for gaps
-    categorical_features : "from_dtype", or names, positions or flags
-        Columns of numbers to treat as categories. Text and categorical types always are.
-    early_stopping : True, False or "auto", which is on above 10,000 rows or given ``X_val``
-    scoring : "loss", a scorer or its name, or None for ``score``
-    validation_fraction : the share or number of rows held out, or None to watch the training rows
-    n_iter_no_change, tol
-        Stop once so many rounds have not raised the score by more than ``tol`` times its size.
-    warm_start : whether ``fit`` adds rounds to the last fit, up to ``max_iter``
-    monotonic_cst, interaction_cst : not supported
-    verbose, random_state, n_jobs
+    loss
+        What the trees lower: the cross-entropy of the predicted probabilities.
+    class_weight
+        Multiplies each row's weight by that of its class: a dict by label, or "balanced" to give
+        all classes the same total weight.
 
     Attributes
     ----------
-    classes_, n_iter_, n_trees_per_iteration_, do_early_stopping_, categories_, is_categorical_
-    train_score_, validation_score_ : with early stopping, before the first round and after each
+    classes_
 
     Examples
     --------
@@ -58,39 +45,9 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
     ['low', 'high']
     """
 
-    loss: str
-    class_weight: Any
-
-    def __init__(
-        self,
-        loss: str = "log_loss",
-        *,
-        class_weight: Any = None,
-        learning_rate: float = 0.1,
-        max_iter: int = 100,
-        max_leaf_nodes: int | None = 31,
-        max_depth: int | None = None,
-        min_samples_leaf: int = 20,
-        l2_regularization: float = 0.0,
-        max_features: float = 1.0,
-        max_bins: int = 255,
-        categorical_features: Any = "from_dtype",
-        monotonic_cst: None = None,
-        interaction_cst: None = None,
-        warm_start: bool = False,
-        early_stopping: bool | str = "auto",
-        scoring: Any = "loss",
-        validation_fraction: float | None = 0.1,
-        n_iter_no_change: int = 10,
-        tol: float = 1e-7,
-        verbose: bool | int = 0,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        store_parameters(self, locals())
-
-    def _check_loss(self) -> str:
-        return check_choice("loss", self.loss, ("log_loss",))
+    loss: Literal["log_loss"] | ScikitLearnObject = "log_loss"
+    _: KW_ONLY
+    class_weight: ClassWeight = None
 
     def _read_targets(
         self, y: Data, weights: Array | None, n_rows: int, name: str, is_new: bool
@@ -115,43 +72,42 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
 
     def predict(self, X: Data) -> Array:
         """The most probable class."""
-        return self._from_scores(self._labels, X)
+        return self._predict(X, self._labels)
 
     def predict_proba(self, X: Data) -> Array:
         """The probability of each class, of shape (n_samples, n_classes)."""
-        return class_probabilities(self._scores(X))
+        return self._predict(X, class_probabilities)
 
     def decision_function(self, X: Data) -> Array:
         """Each class's score; or of two classes, the log-odds of the second."""
-        return _decisions(self._scores(X))
+        return self._predict(X, flat_if_single)
 
     def staged_predict(self, X: Data) -> Iterator[Array]:
         """``predict`` after each round."""
-        return map(self._labels, self._staged_scores(X))
+        return self._staged(X, self._labels)
 
     def staged_predict_proba(self, X: Data) -> Iterator[Array]:
         """``predict_proba`` after each round."""
-        return map(class_probabilities, self._staged_scores(X))
+        return self._staged(X, class_probabilities)
 
     def staged_decision_function(self, X: Data) -> Iterator[Array]:
         """``decision_function`` after each round."""
-        return map(_decisions, self._staged_scores(X))
-
-
-def _decisions(scores: Array) -> Array:
-    return scores[:, 0] if scores.shape[1] == 1 else scores
+        return self._staged(X, flat_if_single)
 
 
 class HistGradientBoostingRegressor(RegressorMixin, Boosting):
     """Boosted trees for a quantity.
 
-    The other parameters and the attributes are those of ``HistGradientBoostingClassifier``.
+    It takes a table as it is: numbers, text, categories and missing values.
 
     Parameters
     ----------
-    loss : "squared_error", "absolute_error", "quantile", "poisson" or "gamma"
-        They predict the mean, the median, a quantile, and the mean of counts or of positive values.
-    quantile : between 0 and 1, for ``loss="quantile"``
+    loss
+        What the trees lower, so that they predict the mean ("squared_error"), the median
+        ("absolute_error"), a quantile, or the mean of counts ("poisson") or of positive values
+        ("gamma").
+    quantile
+        The quantile to predict with ``loss="quantile"``, above 0 and below 1.
 
     Examples
     --------
@@ -160,39 +116,12 @@ class HistGradientBoostingRegressor(RegressorMixin, Boosting):
     [1.0, 5.0]
     """
 
-    loss: str
-
-    def __init__(
-        self,
-        loss: str = "squared_error",
-        *,
-        quantile: float | None = None,
-        learning_rate: float = 0.1,
-        max_iter: int = 100,
-        max_leaf_nodes: int | None = 31,
-        max_depth: int | None = None,
-        min_samples_leaf: int = 20,
-        l2_regularization: float = 0.0,
-        max_features: float = 1.0,
-        max_bins: int = 255,
-        categorical_features: Any = "from_dtype",
-        monotonic_cst: None = None,
-        interaction_cst: None = None,
-        warm_start: bool = False,
-        early_stopping: bool | str = "auto",
-        scoring: Any = "loss",
-        validation_fraction: float | None = 0.1,
-        n_iter_no_change: int = 10,
-        tol: float = 1e-7,
-        verbose: bool | int = 0,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        store_parameters(self, locals())
-
-    def _check_loss(self) -> str:
-        losses = ("squared_error", "absolute_error", "quantile", *LOGARITHMIC_LOSSES)
-        return check_choice("loss", self.loss, losses)
+    loss: (
+        Literal["squared_error", "absolute_error", "quantile", "poisson", "gamma"]
+        | ScikitLearnObject
+    ) = "squared_error"
+    _: KW_ONLY
+    quantile: Probability | None = None
 
     def _read_targets(
         self, y: Data, weights: Array | None, n_rows: int, name: str, is_new: bool
@@ -210,8 +139,8 @@ class HistGradientBoostingRegressor(RegressorMixin, Boosting):
 
     def predict(self, X: Data) -> Array:
         """One value for each row."""
-        return self._values(self._scores(X))
+        return self._predict(X, self._values)
 
     def staged_predict(self, X: Data) -> Iterator[Array]:
         """``predict`` after each round."""
-        return map(self._values, self._staged_scores(X))
+        return self._staged(X, self._values)

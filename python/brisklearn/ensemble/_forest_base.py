@@ -4,69 +4,90 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, field
+from itertools import groupby
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from operator import attrgetter
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.groups import group_codes
 from brisklearn._input.table import fit_table
-from brisklearn._runtime.checks import ParameterError, check_flag, check_integer, check_real
+from brisklearn._runtime.checks import ParameterError, check_integer, check_real
+from brisklearn._runtime.declared import declarations
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
-from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
-from brisklearn._trees.growth import SHARED_PARAMETERS, Rules, Targets, grow_trees
-from brisklearn._trees.model import TreeModel, tree_of
-from brisklearn._trees.outputs import MeanRegressor, ShareClassifier, flat_if_single
-from brisklearn._trees.shares import require_room_for_shares
-from brisklearn._trees.single import DecisionTree
-from brisklearn._trees.structure import Tree, compile_trees, normalised, paths_to
-from brisklearn.ensemble._members import best_by_blocks, weighted_mean
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import Count, Function, Positive, Range, Verbose
+from brisklearn._trees.ensemble import TreeEnsemble
+from brisklearn._trees.growth import AxisTrees, Rules, Targets
+from brisklearn._trees.single import SingleTree
+from brisklearn._trees.structure import Tree, paths_to
 from brisklearn.ensemble._out_of_bag import OutOfBag, require_room_for_votes
 from brisklearn.ensemble._row_keys import SeenRows, row_keys
-from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 _MOST_DRAWS = 2**31 - 1
-_ERROR_QUANTILES = 2000
 # A regressor grows these unasked. A hundred would make its intervals up to 5% narrower.
 _MOST_STAND_INS_FOR_INTERVALS = 32
 # All earlier trees vote on a row that is new to a warm start, but only this share of the new ones.
 _USUAL_SHARE_UNSEEN = math.exp(-1)
+_tree_of = attrgetter("tree_")
 
 
-class Forest(TreeModel):
-    _splitter: ClassVar[str]
+class Forest(AxisTrees):
+    """The mean of many trees.
+
+    Parameters
+    ----------
+    n_estimators
+        The number of trees.
+    bootstrap
+        Whether each tree draws its rows, with replacement and with chances in proportion to their
+        weights. Otherwise each gets all rows.
+    max_samples
+        With ``bootstrap``, the number of draws, or as a float a share of the rows or of their total
+        weight. None draws as many as there are rows.
+    oob_score
+        Score each training row by the trees that did not draw it: by accuracy or R², or by a
+        function ``metric(y_true, y_pred)``. Rows count by ``sample_weight``. Heavy rows, which
+        nearly all trees draw, and rows that share a group are scored by extra trees that are grown
+        without them.
+    warm_start
+        Keep the fitted trees, and add more up to ``n_estimators``, on the same rows or others.
+
+    Attributes
+    ----------
+    estimators_ : list of length n_estimators
+        The fitted decision trees.
+    estimator_ : DecisionTreeClassifier or DecisionTreeRegressor
+        An unfitted tree with the parameters of those.
+    estimators_samples_ : list of length n_estimators
+        For each tree, the numbers of the rows that it drew.
+    oob_score_ : float
+        With ``oob_score``, the out-of-bag score.
+    """
+
+    n_estimators: Count = 100
+    _: KW_ONLY
+    bootstrap: bool = True
+    max_samples: Annotated[int, Range(1, _MOST_DRAWS)] | Positive | None = None
+    oob_score: bool | Function = False
+    warm_start: bool = False
+    verbose: Verbose = 0
+
+    _splitter: ClassVar[str] = "best"
     _member: ClassVar[type[Any]]
-
-    n_estimators: int
-    bootstrap: bool
-    oob_score: Any
-    max_samples: float | None
-    warm_start: bool
-    verbose: bool | int
-    random_state: Seed
-    estimators_: list[DecisionTree]
+    estimators_: list[SingleTree] = field(init=False)
     # Whether targets were so large that their sum over the trees may be infinite.
     _may_overflow = False
 
-    def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
-        raise NotImplementedError
-
-    def _needs_out_of_bag(self) -> bool:
-        return self._wants_oob_score()
-
     def _keep_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> None:
         raise NotImplementedError
-
-    def _balances_draws(self) -> bool:
-        return False
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Grow the trees. With ``bootstrap``, weights are the rows' chances of being drawn.
@@ -74,92 +95,76 @@ class Forest(TreeModel):
         ``groups`` leave the trees as they are. Out-of-bag figures and ``predict_interval`` then
         describe rows of new groups.
         """
-        n_trees = check_integer("n_estimators", self.n_estimators, 1)
+        n_trees = self.n_estimators
         require_memory(3e3 * n_trees, f"{n_trees:,} trees", "Lower n_estimators.")
-        if self._wants_oob_score() and not check_flag("bootstrap", self.bootstrap):
+        if self.oob_score and not self.bootstrap:
             raise ParameterError("oob_score needs bootstrap=True, or no row is ever out of bag.")
-        is_warm = check_flag("warm_start", self.warm_start) and hasattr(self, "estimators_")
-        kept = list(self.estimators_) if is_warm else []
+        if self.max_samples is not None and not self.bootstrap:
+            raise ParameterError("max_samples needs bootstrap=True; otherwise leave it None.")
+        kept = getattr(self, "estimators_", []) if self.warm_start else []
         rows = self._coded(X) if kept else self._learn_columns(fit_table(self, X))
-        rules = Rules.of(self, rows.shape, self._splitter == "random")
+        rules = self._rules(len(rows), self._splitter)
         targets = self._targets(y, sample_weight, len(rows))
-        groups = group_codes(groups, len(rows)) if self._needs_out_of_bag() else None
-        if self._wants_oob_score():
+        # A regressor's intervals rest on its out-of-bag errors.
+        needs_votes = self.oob_score or (self.bootstrap and targets.classes is None)
+        codes = group_codes(groups, len(rows)) if needs_votes else None
+        if self.oob_score:
             require_room_for_votes(targets)
         if kept:
             check_continuation(self, n_trees, targets)
-        draws = self._count_draws(len(rows), targets.weights)
+        draws = count_draws(self.max_samples, len(rows), targets.weights) if self.bootstrap else 0
+
         # One stream for all, so that a warm start grows the trees that one longer fit would.
         stream = np.random.default_rng(draw_seed(self.random_state))
         seeds = stream.integers(2**32, size=n_trees)[len(kept) :].tolist()
         with progress_bar(self.verbose, len(seeds), "forest", "tree") as bar:
-            trees = grow_trees(
-                self,
-                rows,
-                targets,
-                rules,
-                seeds,
-                draws=draws,
-                balance_draws=self._balances_draws(),
-                progress=bar.update,
-            )
+            trees = self._grow(rows, targets, rules, seeds, draws, bar.update)
 
-        parameters = {name: getattr(self, name) for name in SHARED_PARAMETERS}
-        self.estimator_ = self._member(splitter=self._splitter, **parameters)
-        shared = self._column_state() | {"_takes_arrays": True}
-        chances = targets.weights.copy() if draws and targets.weights is not None else None
-        shared["_draw"] = (len(rows), chances, draws)
         keys = row_keys(rows, targets.values) if draws or self.warm_start else None
-        shared["_seen_rows"] = None if keys is None else self._record_of(keys, kept)
-        for seed, tree in zip(seeds, trees, strict=True):
-            member = object.__new__(self._member)
-            vars(member).update(vars(self.estimator_), **shared, random_state=seed)
-            kept.append(member._adopt(tree, targets, rules))
-        self.estimators_ = kept
-        self.n_outputs_ = targets.n_outputs
-        self._may_overflow = targets.are_huge or (is_warm and self._may_overflow)
+        chances = targets.weights.copy() if draws and targets.weights is not None else None
+        fitted = targets.attributes() | {
+            "max_features_": rules.max_features,
+            "_draw": (len(rows), chances, draws),
+            "_seen_rows": None if keys is None else self._record_of(keys, kept),
+        }
+        self.estimators_ = [*kept, *self._members(seeds, trees, fitted)]
+        self._may_overflow = targets.are_huge or (bool(kept) and self._may_overflow)
+        vars(self).update(targets.attributes())
         forget(self, "oob_score_", "oob_decision_function_", "oob_prediction_", "_error_quantiles")
-        if targets.classes is not None:
-            self.classes_, self.n_classes_ = targets.classes, targets.width
-        if keys is not None and self._needs_out_of_bag():
-            votes = OutOfBag(targets, groups, draws)
-            all_voted = self._let_trees_vote(votes, rows, keys)
-            self._let_stand_ins_vote(votes, rows, rules, draws, for_all_rows=not all_voted)
-            means = votes.means()
-            self._keep_out_of_bag(means, votes.is_scored, targets)
-            if self._wants_oob_score():
-                metric = self.oob_score if callable(self.oob_score) else None
-                self.oob_score_ = votes.score(means, metric, "tree")
+        if keys is not None and needs_votes:
+            self._judge(OutOfBag(targets, codes, draws), rows, keys, rules)
         return self
 
-    def _record_of(self, keys: Array, kept: list[DecisionTree]) -> SeenRows:
+    def _members(
+        self, seeds: list[int], trees: list[Tree], fitted: dict[str, Any]
+    ) -> Iterator[SingleTree]:
+        """An estimator for each tree. Calling a constructor for each would slow small forests."""
+        names = declarations(AxisTrees).keys() - {"random_state"}
+        parameters = {name: getattr(self, name) for name in names}
+        self.estimator_ = self._member(splitter=self._splitter, **parameters)
+        shared = vars(self.estimator_) | self._column_state() | fitted
+        for seed, tree in zip(seeds, trees, strict=True):
+            member = object.__new__(self._member)
+            vars(member).update(shared, _takes_arrays=True, random_state=seed, tree_=tree)
+            yield member
+
+    def _record_of(self, keys: Array, kept: list[SingleTree]) -> SeenRows:
         record = SeenRows.of(keys, self.warm_start)
         last: SeenRows | None = vars(kept[-1]).get("_seen_rows") if kept else None
         # A loop of warm starts on one table stores its keys once.
         return last if last and last.keys is not None and last.digest == record.digest else record
 
-    def _wants_oob_score(self) -> bool:
-        return callable(self.oob_score) or check_flag("oob_score", self.oob_score)
-
-    def _count_draws(self, n_rows: int, weights: Array | None) -> int:
-        size = self.max_samples
-        if not check_flag("bootstrap", self.bootstrap):
-            if size is not None:
-                raise ParameterError("max_samples needs bootstrap=True; otherwise leave it None.")
-            return 0
-        return count_draws(size, n_rows, weights)
-
     def _draw_counts(self) -> Iterator[Array]:
         """How often each tree drew each of its training rows."""
-        draw, bootstrap = None, None
-        for member in self.estimators_:
-            if vars(member)["_draw"] is not draw:
-                draw = vars(member)["_draw"]
-                bootstrap = _core.Bootstrap(*draw) if draw[2] else None
-            assert draw is not None
-            yield (
-                bootstrap.counts(member.random_state) if bootstrap else np.ones(draw[0], np.uint32)
-            )
+        # The trees of one fit share one record of its draw.
+        for _, run in groupby(self.estimators_, lambda member: id(vars(member)["_draw"])):
+            members = list(run)
+            n_rows, chances, draws = vars(members[0])["_draw"]
+            if draws:
+                bootstrap = _core.Bootstrap(n_rows, chances, draws)
+                yield from (bootstrap.counts(member.random_state) for member in members)
+            else:
+                yield from [np.ones(n_rows, np.uint32)] * len(members)
 
     @property
     def estimators_samples_(self) -> list[Array]:
@@ -167,11 +172,13 @@ class Forest(TreeModel):
         check_fitted(self)
         return [np.repeat(np.arange(len(counts)), counts) for counts in self._draw_counts()]
 
-    def _tree_values(self, tree: Tree, rows: Array, chosen: Array | None = None) -> Array:
-        return compile_trees([tree], rows.shape[1]).sum(rows, thread_count(self.n_jobs), chosen)
+    def _judge(self, votes: OutOfBag, rows: Array, keys: Array, rules: Rules) -> None:
+        """Predict each row by the trees, or by stand-ins, that have not seen it."""
 
-    def _let_trees_vote(self, votes: OutOfBag, rows: Array, keys: Array) -> bool:
-        """Each on the rows that it did not draw. Returns whether all knew which those are."""
+        def vote(tree: Tree, unseen: Array, weights: Array | float = 1.0) -> None:
+            values = TreeEnsemble([tree], rows.shape[1]).predict(rows, self.n_jobs, unseen)
+            votes.add(unseen, values, weights)
+
         seen, places, all_voted = None, None, True
         for member, counts in zip(self.estimators_, self._draw_counts(), strict=True):
             if vars(member).get("_seen_rows") is not seen:
@@ -181,52 +188,40 @@ class Forest(TreeModel):
                 all_voted = False
                 continue
             unseen = votes.unseen_rows(np.where(places < 0, 0, counts[places]))
-            weights = np.where(places[unseen] < 0, _USUAL_SHARE_UNSEEN, 1)
-            votes.add(unseen, self._tree_values(member.tree_, rows, unseen), weights)
-        if not all_voted and self._wants_oob_score():
+            vote(member.tree_, unseen, np.where(places[unseen] < 0, _USUAL_SHARE_UNSEEN, 1))
+        if not all_voted and self.oob_score:
             warn(
                 UserWarning,
                 "Some earlier trees cannot tell which of these rows they have seen, so oob_score_ "
                 "describes a forest grown on these rows alone. Set warm_start=True from the first "
                 "fit on.",
             )
-        return all_voted
 
-    def _let_stand_ins_vote(
-        self, votes: OutOfBag, rows: Array, rules: Rules, draws: int, *, for_all_rows: bool
-    ) -> None:
-        seed, balances = draw_seed(self.estimators_[-1].random_state), self._balances_draws()
-        count = len(self.estimators_)
-        if not self._wants_oob_score():
+        seed, count = draw_seed(self.estimators_[-1].random_state), len(self.estimators_)
+        if not self.oob_score:
             count = min(math.ceil(count / 2), _MOST_STAND_INS_FOR_INTERVALS)
-        rounds = votes.stand_ins(count, seed, for_all_rows=for_all_rows)
-        for rest, seeds, voted in rounds:
-            trees = grow_trees(self, rows, rest, rules, seeds, draws=draws, balance_draws=balances)
-            for tree, unseen in zip(trees, voted, strict=True):
-                votes.add(unseen, self._tree_values(tree, rows, unseen))
+        for rest, seeds, voted in votes.stand_ins(count, seed, for_all_rows=not all_voted):
+            stand_ins = self._grow(rows, rest, rules, seeds, votes.draws)
+            for tree, unseen in zip(stand_ins, voted, strict=True):
+                vote(tree, unseen)
 
-    def _predictor(self) -> _core.TreePredictor:
-        return self._compiled(list(map(tree_of, self.estimators_)))
+        means = votes.means()
+        self._keep_out_of_bag(means, votes.is_scored, votes.targets)
+        if self.oob_score:
+            metric = self.oob_score if callable(self.oob_score) else None
+            self.oob_score_ = votes.score(means, metric, "tree")
 
-    def _leaf_values(self, X: Data) -> Array:
-        return self._means(self._coded(X))
-
-    def _means(self, rows: Array) -> Array:
-        means = self._predictor().sum(rows, self._threads(rows))
-        means /= len(self.estimators_)
-        if self._may_overflow:
-            lost = np.flatnonzero(~np.isfinite(means).all(axis=1))
-            each = (self._tree_values(member.tree_, rows, lost) for member in self.estimators_)
-            means[lost] = weighted_mean(each, np.ones(len(self.estimators_)))
-        return means
+    def _ensemble(self) -> TreeEnsemble:
+        trees = list(map(_tree_of, self.estimators_))
+        return self._cached_ensemble(trees, is_mean=True, may_overflow=self._may_overflow)
 
     def apply(self, X: Data) -> Array:
         """The number of each row's leaf in each tree, of shape (n_samples, n_estimators)."""
         rows = self._coded(X)
         require_memory(8.0 * len(rows) * len(self.estimators_), "The leaves", "Pass fewer rows.")
-        return self._predictor().leaves(rows, self._threads(rows))
+        return self._ensemble().leaves(rows, self.n_jobs)
 
-    def decision_path(self, X: Data) -> tuple[Any, Array]:
+    def decision_path(self, X: Data) -> tuple[Output, Array]:
         """The trees' decision paths side by side, and the column at which each tree's start."""
         from scipy.sparse import hstack
 
@@ -234,16 +229,10 @@ class Forest(TreeModel):
         paths = [paths_to(m.tree_, leaves[:, i]) for i, m in enumerate(self.estimators_)]
         return hstack(paths, "csr"), np.cumsum([0, *(path.shape[1] for path in paths)])
 
-    @property
-    def feature_importances_(self) -> Array:
-        """Each column's share of the fall in weighted impurity, averaged over the trees."""
-        check_fitted(self)
-        return normalised(np.sum([m.feature_importances_ for m in self.estimators_], axis=0))
-
-    def __iter__(self) -> Iterator[DecisionTree]:
+    def __iter__(self) -> Iterator[SingleTree]:
         return iter(self.estimators_)
 
-    def __getitem__(self, index: int) -> DecisionTree:
+    def __getitem__(self, index: int) -> SingleTree:
         return self.estimators_[index]
 
 
@@ -279,70 +268,3 @@ def check_continuation(model: Any, n_members: int, targets: Targets) -> None:
         )
     if targets.n_outputs != model.n_outputs_:
         raise ValueError(f"warm_start needs y with {model.n_outputs_} output(s), as before.")
-
-
-class ForestClassifier(ShareClassifier, Forest):
-    _member = DecisionTreeClassifier
-    class_weight: Any
-
-    def _balances_draws(self) -> bool:
-        return isinstance(self.class_weight, str) and self.class_weight == "balanced_subsample"
-
-    def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
-        class_weight = None if self._balances_draws() else self.class_weight
-        return Targets.of_classes(y, sample_weight, n_rows, class_weight)
-
-    def _keep_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> None:
-        self.oob_decision_function_ = means
-
-    def _leaf_values(self, X: Data) -> Array:
-        rows = self._coded(X)
-        require_room_for_shares(len(rows), self.n_classes_)
-        return self._means(rows)
-
-    def _best_classes(self, X: Data) -> Array:
-        return best_by_blocks(self._means, self._coded(X), self.n_classes_)
-
-
-class ForestRegressor(MeanRegressor, Forest):
-    _member = DecisionTreeRegressor
-
-    def _needs_out_of_bag(self) -> bool:
-        return self.bootstrap
-
-    def _keep_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> None:
-        if self._wants_oob_score():
-            self.oob_prediction_ = flat_if_single(means)
-        weights = (np.ones(len(means)) if targets.weights is None else targets.weights)[is_scored]
-        if weights.any():
-            with np.errstate(over="ignore"):
-                errors = np.abs(means - targets.values)[is_scored]
-            self._error_quantiles = np.column_stack([_quantiles(e, weights) for e in errors.T])
-
-    @available_if(lambda self: self.bootstrap, "It rests on out-of-bag rows: set bootstrap=True.")
-    def predict_interval(self, X: Data, *, level: float = 0.95) -> tuple[Array, Array]:
-        """Bounds that hold a share ``level`` of new targets, on average over all kinds of row.
-
-        They are the prediction plus and minus that quantile of the out-of-bag errors, so all rows
-        get the same width.
-        """
-        level = check_real("level", level, 0, 1, "()")
-        predicted = self._leaf_values(X)
-        if not hasattr(self, "_error_quantiles"):
-            raise ValueError(
-                "No training row was out of bag; refit with more rows, groups or trees."
-            )
-        radius = self._error_quantiles[int(np.ceil(level * _ERROR_QUANTILES - 1e-9))]
-        return flat_if_single(predicted - radius), flat_if_single(predicted + radius)
-
-
-def _quantiles(errors: Array, weights: Array) -> Array:
-    """At evenly spaced levels; as in conformal prediction, the new row counts as one more."""
-    errors, weights = errors[weights > 0], weights[weights > 0]
-    order = np.argsort(errors)
-    shares = weights[order] / weights.sum()
-    below = np.cumsum(shares)
-    # The new row is likely to be like the heavy ones, and so takes their share.
-    levels = np.linspace(0, 1 + (shares**2).sum(), _ERROR_QUANTILES + 1)
-    quantiles: Array = errors[order].take(np.searchsorted(below, levels), mode="clip")
-    return quantiles

@@ -2,40 +2,109 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import KW_ONLY
+from typing import Literal
 
-from brisklearn._base.fitting import store_parameters
-from brisklearn._runtime.valid import Seed
-from brisklearn.ensemble._forest_base import ForestClassifier, ForestRegressor
+import numpy as np
+
+from brisklearn._runtime.declared import check_value
+from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import ClassWeight, ProperShare
+from brisklearn._trees.growth import FeatureCount, NumberCriterion, Targets, WeightsByTarget
+from brisklearn._trees.outputs import MeanRegressor, ShareClassifier, flat_if_single
+from brisklearn.ensemble._forest_base import Forest
+from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+_ERROR_QUANTILES = 2000
+
+
+class ForestClassifier(ShareClassifier, Forest):
+    """The mean of the trees' class shares.
+
+    Parameters
+    ----------
+    class_weight
+        Multiplies each row's weight by that of its class: a dict by label, or "balanced" to give
+        all classes the same total weight. "balanced_subsample" does that within each tree's draw.
+
+    Attributes
+    ----------
+    oob_decision_function_ : ndarray of shape (n_samples, n_classes)
+        With ``oob_score``, the out-of-bag probabilities; NaN for a row that every tree drew.
+    """
+
+    _: KW_ONLY
+    max_features: FeatureCount = "sqrt"
+    class_weight: Literal["balanced_subsample"] | ClassWeight | WeightsByTarget = None
+
+    _member = DecisionTreeClassifier
+
+    def _keep_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> None:
+        self.oob_decision_function_ = means
+
+    def _best_classes(self, X: Data) -> Array:
+        rows = self._coded(X)
+        return self._ensemble().predict_in_blocks(rows, self.n_jobs, lambda raw: raw.argmax(1))
+
+
+class ForestRegressor(MeanRegressor, Forest):
+    """The mean of the trees' predictions.
+
+    Attributes
+    ----------
+    oob_prediction_ : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+        With ``oob_score``, the out-of-bag predictions; NaN for a row that every tree drew.
+    """
+
+    _: KW_ONLY
+    criterion: NumberCriterion = "squared_error"
+    max_features: FeatureCount = 1.0
+
+    _member = DecisionTreeRegressor
+
+    def _keep_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> None:
+        if self.oob_score:
+            self.oob_prediction_ = flat_if_single(means)
+        weights = (np.ones(len(means)) if targets.weights is None else targets.weights)[is_scored]
+        if weights.any():
+            with np.errstate(over="ignore"):
+                errors = np.abs(means - targets.values)[is_scored]
+            self._error_quantiles = np.column_stack([_quantiles(e, weights) for e in errors.T])
+
+    @available_if(lambda self: self.bootstrap, "It rests on out-of-bag rows: set bootstrap=True.")
+    def predict_interval(self, X: Data, *, level: float = 0.95) -> tuple[Array, Array]:
+        """Bounds that hold a share ``level`` of new targets, on average over all kinds of row.
+
+        They are the prediction plus and minus that quantile of the out-of-bag errors, so all rows
+        get the same width.
+        """
+        level = check_value("level", level, ProperShare)
+        predicted = self._leaf_values(X)
+        if not hasattr(self, "_error_quantiles"):
+            raise ValueError(
+                "No training row was out of bag; refit with more rows, groups or trees."
+            )
+        radius = self._error_quantiles[int(np.ceil(level * _ERROR_QUANTILES - 1e-9))]
+        return flat_if_single(predicted - radius), flat_if_single(predicted + radius)
+
+
+def _quantiles(errors: Array, weights: Array) -> Array:
+    """At evenly spaced levels; as in conformal prediction, the new row counts as one more."""
+    errors, weights = errors[weights > 0], weights[weights > 0]
+    order = np.argsort(errors)
+    shares = weights[order] / weights.sum()
+    below = np.cumsum(shares)
+    # The new row is likely to be like the heavy ones, and so takes their share.
+    levels = np.linspace(0, 1 + (shares**2).sum(), _ERROR_QUANTILES + 1)
+    quantiles: Array = errors[order].take(np.searchsorted(below, levels), mode="clip")
+    return quantiles
 
 
 class RandomForestClassifier(ForestClassifier):
     """Averages trees grown on random draws of the rows, each node trying a few random columns.
 
-    Splits are exact, and tables may hold text, categories and gaps. Parameters that are not listed
-    here are those of ``tree.DecisionTreeClassifier``.
-
-    Parameters
-    ----------
-    n_estimators
-    bootstrap
-        Whether each tree draws its rows, with replacement and with chances in proportion to their
-        weights. Otherwise each gets all rows.
-    max_samples : None, a number of draws, or a share of the rows or of their total weight
-    oob_score : a flag, or a function ``metric(y_true, y_pred)``
-        Score each training row by the trees that did not draw it; by default with accuracy.
-        Rows count by ``sample_weight``. Heavy rows, which nearly all trees draw, and rows that
-        share a group are scored by extra trees that are grown without them.
-    class_weight : None, "balanced", "balanced_subsample" (within each draw), or a dict by label
-    warm_start
-        Keep the fitted trees, and add more up to ``n_estimators``, on the same rows or others.
-    verbose, random_state, n_jobs
-
-    Attributes
-    ----------
-    estimators_ : list of DecisionTreeClassifier
-    oob_score_, oob_decision_function_ : with ``oob_score``; NaN for a row that every tree drew
-    classes_, n_classes_, feature_importances_, categories_, estimators_samples_
+    Splits are exact, and tables may hold text, categories and missing values.
 
     Examples
     --------
@@ -45,42 +114,9 @@ class RandomForestClassifier(ForestClassifier):
     True
     """
 
-    _splitter = "best"
-
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "entropy",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = "sqrt",
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = True,
-        oob_score: Any = False,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool | int = 0,
-        warm_start: bool = False,
-        class_weight: Any = None,
-        ccp_alpha: float = 0.0,
-        max_samples: float | None = None,
-        monotonic_cst: None = None,
-    ) -> None:
-        store_parameters(self, locals())
-
 
 class RandomForestRegressor(ForestRegressor):
-    """``RandomForestClassifier`` for one numeric target or several, with ``predict_interval``.
-
-    Attributes
-    ----------
-    estimators_ : list of DecisionTreeRegressor
-    oob_score_, oob_prediction_ : with ``oob_score``; the score is by default R²
-    feature_importances_, categories_, estimators_samples_
+    """A random forest for one numeric target or several, with ``predict_interval``.
 
     Examples
     --------
@@ -91,37 +127,9 @@ class RandomForestRegressor(ForestRegressor):
     True
     """
 
-    _splitter = "best"
-
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "squared_error",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = 1.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = True,
-        oob_score: Any = False,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool | int = 0,
-        warm_start: bool = False,
-        ccp_alpha: float = 0.0,
-        max_samples: float | None = None,
-        monotonic_cst: None = None,
-    ) -> None:
-        store_parameters(self, locals())
-
 
 class ExtraTreesClassifier(ForestClassifier):
     """A forest whose nodes try one random threshold per column, by default on all the rows.
-
-    It has the parameters and attributes of ``RandomForestClassifier``.
 
     Examples
     --------
@@ -130,32 +138,10 @@ class ExtraTreesClassifier(ForestClassifier):
     ['a', 'b']
     """
 
-    _splitter = "random"
+    _: KW_ONLY
+    bootstrap: bool = False
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "entropy",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = "sqrt",
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = False,
-        oob_score: Any = False,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool | int = 0,
-        warm_start: bool = False,
-        class_weight: Any = None,
-        ccp_alpha: float = 0.0,
-        max_samples: float | None = None,
-        monotonic_cst: None = None,
-    ) -> None:
-        store_parameters(self, locals())
+    _splitter = "random"
 
 
 class ExtraTreesRegressor(ForestRegressor):
@@ -168,28 +154,7 @@ class ExtraTreesRegressor(ForestRegressor):
     True
     """
 
-    _splitter = "random"
+    _: KW_ONLY
+    bootstrap: bool = False
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "squared_error",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = 1.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = False,
-        oob_score: Any = False,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        verbose: bool | int = 0,
-        warm_start: bool = False,
-        ccp_alpha: float = 0.0,
-        max_samples: float | None = None,
-        monotonic_cst: None = None,
-    ) -> None:
-        store_parameters(self, locals())
+    _splitter = "random"

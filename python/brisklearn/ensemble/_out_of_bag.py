@@ -20,6 +20,7 @@ from brisklearn._runtime.errors import warn
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.methods import has_parameter
 from brisklearn._runtime.types import Array
+from brisklearn._trees.ensemble import SHRINK
 from brisklearn._trees.growth import Targets
 from brisklearn._trees.outputs import flat_if_single
 
@@ -41,12 +42,11 @@ class OutOfBag:
 
     def __init__(self, targets: Targets, groups: Array | None, draws: int) -> None:
         n_rows = len(targets.values)
-        self._targets, self._draws = targets, draws
+        self.targets, self.draws = targets, draws
         self._groups = np.arange(n_rows) if groups is None else groups
         self._is_alone = np.bincount(self._groups)[self._groups] == 1
         self._sums, self._votes = np.zeros((n_rows, targets.width)), np.zeros(n_rows)
-        # Keeps sums of the largest floats finite.
-        self._unit = 2.0**-40 if targets.are_huge else 1.0
+        self._unit = SHRINK if targets.are_huge else 1.0
 
     def unseen_rows(self, counts: Array) -> Array:
         """The rows on which a member may vote, if it drew each so often."""
@@ -63,11 +63,11 @@ class OutOfBag:
 
         Call this once the members have voted.
         """
-        targets = self._targets
+        targets = self.targets
         is_numeric = targets.classes is None
         weights = np.ones(len(self._votes)) if targets.weights is None else targets.weights
         least_chance = _LEAST_CHANCE_OF_NUMBER if is_numeric else _LEAST_CHANCE_OF_CLASS
-        is_needy = weights / weights.sum() * self._draws > -math.log(least_chance)
+        is_needy = weights / weights.sum() * self.draws > -math.log(least_chance)
         is_needy |= ~self._is_alone | for_all_rows
         # Stand-ins know fewer rows of a heavy class, and give it lower shares than the members do.
         # Rows can be ranked against each other only if all have the same judges.
@@ -97,7 +97,7 @@ class OutOfBag:
     def _unseen_by(
         self, seeds: list[int], weights: Array, hidden: Array, credit: Array
     ) -> Iterator[Array]:
-        bootstrap = _core.Bootstrap(len(weights), weights, self._draws)
+        bootstrap = _core.Bootstrap(len(weights), weights, self.draws)
         for seed in seeds:
             # A hidden row hears from one fold, so the others get as few votes: a mean of more is
             # less often zero, and would rank them above it.
@@ -120,7 +120,7 @@ class OutOfBag:
         """By ``metric``, or else accuracy or R². Rows count by ``sample_weight``."""
         from brisklearn.metrics import accuracy_score, r2_score
 
-        targets, is_scored = self._targets, self.is_scored
+        targets, is_scored = self.targets, self.is_scored
         if not is_scored.all():
             cause, mend = f"were drawn by every {member}", "Raise n_estimators."
             if not self._groups.any() and len(self._groups) > 1:

@@ -10,7 +10,6 @@ import numpy as np
 from brisklearn._runtime.checks import check_flag, check_integer
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._trees.conditions import TreeReader, share_text
-from brisklearn._trees.growth import check_limit
 from brisklearn._trees.structure import node_depths, node_values
 from brisklearn.plot._canvas import axes_or_new, class_colours, literal, matplotlib_module
 
@@ -105,7 +104,7 @@ def tree(
     >>> ax = tree(DecisionTreeClassifier(max_depth=2).fit(X, y))
     """
     reader = TreeReader(decision_tree, feature_names, class_names)
-    last = check_limit("max_depth", max_depth, 0)
+    last = np.inf if max_depth is None else check_integer("max_depth", max_depth, 0)
     decimals = check_integer("decimals", decimals, 0)
     show_missing = check_flag("show_missing", show_missing)
     lefts, rights = reader.tree.children_left, reader.tree.children_right
@@ -122,11 +121,11 @@ def tree(
     for node in reversed(splits):
         across[node] = (across[lefts[node]] + across[rights[node]]) / 2
 
-    leaf_counts, thresholds = reader.leaf_counts(), reader.rival_thresholds(splits)
+    thresholds = reader.rival_thresholds(splits)
     cut = [node for node in ends if lefts[node] >= 0]
     summaries = {node: _summary(reader, node, decimals) for node in nodes}
     for node in cut:
-        summaries[node].append(f"… {leaf_counts[node]:,} leaves")
+        summaries[node].append(f"… {reader.leaf_count(node):,} leaves")
     tests = {
         child: _wrapped(
             reader.branch_text(node, left, thresholds, decimals, show_missing, 4),

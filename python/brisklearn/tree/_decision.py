@@ -2,46 +2,76 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import KW_ONLY
+from typing import Literal, Self
 
-from brisklearn._base.fitting import store_parameters
-from brisklearn._runtime.types import Data
-from brisklearn._runtime.valid import Seed
-from brisklearn._trees.growth import Targets
+from brisklearn._input.table import fit_table
+from brisklearn._runtime.bunch import Bunch
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import ClassWeight
+from brisklearn._trees.ensemble import TreeEnsemble
+from brisklearn._trees.growth import AxisTrees, NumberCriterion, WeightsByTarget
+from brisklearn._trees.model import CodedTable
 from brisklearn._trees.outputs import MeanRegressor
-from brisklearn._trees.single import DecisionTree, TreeClassifier
+from brisklearn._trees.pruning import pruning_path
+from brisklearn._trees.single import SingleTree, TreeClassifier
+from brisklearn.base import clone
+
+
+class DecisionTree(SingleTree, AxisTrees):
+    """One tree that tests a column at each node.
+
+    Parameters
+    ----------
+    splitter
+        Whether a node tries every threshold of a column, or a random one.
+    random_state
+        The seed of the drawn columns and thresholds. It also decides between columns that split
+        equally well.
+
+    Attributes
+    ----------
+    max_features_ : int
+        The number of columns that each node draws.
+    """
+
+    _: KW_ONLY
+    splitter: Literal["best", "random"] = "best"
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, check_input: bool = True) -> Self:
+        """Grow the tree on numbers, text, categories and gaps. The input is always checked."""
+        if isinstance(X, CodedTable):
+            vars(self).update(X.column_state, _takes_arrays=True)
+            rows = X.matrix
+        else:
+            rows = self._learn_columns(fit_table(self, X))
+        rules = self._rules(len(rows), self.splitter)
+        targets = self._targets(y, sample_weight, len(rows))
+        (self.tree_,) = self._grow(rows, targets, rules, [draw_seed(self.random_state)])
+        vars(self).update(targets.attributes(), max_features_=rules.max_features)
+        return self
+
+    def _ensemble(self) -> TreeEnsemble:
+        return self._cached_ensemble([self.tree_])
+
+    def apply(self, X: Data, check_input: bool = True) -> Array:
+        """The number of each row's leaf."""
+        rows = self._coded(X)
+        return self._ensemble().leaves(rows, self.n_jobs)[:, 0]
+
+    def cost_complexity_pruning_path(self, X: Data, y: Data, sample_weight: Data = None) -> Bunch:
+        """``ccp_alphas``, the values at which the tree shrinks, and its ``impurities`` at each."""
+        unpruned = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
+        alphas, impurities = pruning_path(unpruned.tree_)
+        return Bunch(ccp_alphas=alphas, impurities=impurities)
 
 
 class DecisionTreeClassifier(TreeClassifier, DecisionTree):
     """A tree whose every split is the one that tells most about the class.
 
-    Text and categorical columns split on subsets of their categories. Gaps go to the better side,
-    and a category that a node never saw goes with them.
-
-    Parameters
-    ----------
-    criterion : "entropy" (mutual information; also "log_loss") or "gini"
-    splitter : "best", or "random" for one random threshold per column
-    max_depth, max_leaf_nodes
-        With ``max_leaf_nodes``, the leaf that gains most is split first.
-    min_samples_split, min_samples_leaf : a number of rows, or a share of them
-    min_weight_fraction_leaf
-    max_features : None, a number, a share, "sqrt" or "log2"
-        How many columns each node draws. It draws more until one of them can be split.
-    min_impurity_decrease
-        The least fall in impurity, times the node's share of the weight, that is worth a split.
-    class_weight : None, "balanced", or a dict by label
-    ccp_alpha
-        Prune the branches that lower the impurity by at most this per leaf.
-    random_state
-        Also decides between columns that split equally well.
-    monotonic_cst : only None
-    n_jobs
-
-    Attributes
-    ----------
-    tree_ : Tree
-    classes_, n_classes_, n_outputs_, max_features_, feature_importances_, categories_
+    Text and categorical columns split on subsets of their categories. Missing values go to the
+    better side, and a category that a node never saw goes with them.
 
     Examples
     --------
@@ -51,42 +81,14 @@ class DecisionTreeClassifier(TreeClassifier, DecisionTree):
     ['stop', 'go']
     """
 
-    class_weight: Any
-
-    def __init__(
-        self,
-        *,
-        criterion: str = "entropy",
-        splitter: str = "best",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None,
-        random_state: Seed = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        class_weight: Any = None,
-        ccp_alpha: float = 0.0,
-        monotonic_cst: None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        store_parameters(self, locals())
-
-    def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
-        return Targets.of_classes(y, sample_weight, n_rows, self.class_weight)
+    _: KW_ONLY
+    class_weight: ClassWeight | WeightsByTarget = None
 
 
 class DecisionTreeRegressor(MeanRegressor, DecisionTree):
     """A tree whose every split is the one that lowers the squared error most.
 
-    It takes the tables and parameters of ``DecisionTreeClassifier``, and one target or several.
-    ``criterion`` is "squared_error"; "friedman_mse" chooses the same splits.
-
-    Attributes
-    ----------
-    tree_ : Tree
-    n_outputs_, max_features_, feature_importances_, categories_
+    It takes the same tables as ``DecisionTreeClassifier``, and one target or several.
 
     Examples
     --------
@@ -95,21 +97,5 @@ class DecisionTreeRegressor(MeanRegressor, DecisionTree):
     [1.5, 11.0]
     """
 
-    def __init__(
-        self,
-        *,
-        criterion: str = "squared_error",
-        splitter: str = "best",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None,
-        random_state: Seed = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        ccp_alpha: float = 0.0,
-        monotonic_cst: None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        store_parameters(self, locals())
+    _: KW_ONLY
+    criterion: NumberCriterion = "squared_error"

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from brisklearn._runtime.checks import check_flag, check_integer, check_real
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Data, Estimator
+from brisklearn._runtime.valid import Natural, Probability, Range
 from brisklearn._trees.conditions import (
     Condition,
     Region,
@@ -20,7 +21,6 @@ from brisklearn._trees.conditions import (
     share_text,
     wording,
 )
-from brisklearn._trees.growth import check_limit
 from brisklearn._trees.structure import node_depths, node_values
 from brisklearn.tree._oblique import ObliqueTreeClassifier
 
@@ -59,9 +59,9 @@ class Rule:
     leaf: int
     weighted: bool = False
 
-    def to_text(self, *, decimals: int = 4, show_missing: bool = True) -> str:
+    @checked
+    def to_text(self, *, decimals: Natural = 4, show_missing: bool = True) -> str:
         """The rule as a sentence. ``show_missing`` says which of its tests gaps pass."""
-        decimals = check_integer("decimals", decimals, 0)
         tests = [wording(test, decimals, show_missing=show_missing) for test in self.conditions]
         if len(tests) > 1:
             tests = [f"({text})" if text.endswith(" or missing") else text for text in tests]
@@ -79,12 +79,13 @@ class Rule:
         return self.to_text()
 
 
+@checked
 def export_rules(
     decision_tree: Estimator,
     *,
     feature_names: Data = None,
     class_names: Data = None,
-    min_support: float = 0.0,
+    min_support: Probability = 0.0,
 ) -> list[Rule]:
     """One if-then rule for each leaf, by falling support. Every row meets exactly one.
 
@@ -92,10 +93,13 @@ def export_rules(
 
     Parameters
     ----------
-    decision_tree : a fitted DecisionTreeClassifier or DecisionTreeRegressor
-    feature_names : by default those of the DataFrame, or x0, x1, ...
-    class_names : in the order of ``classes_``
-    min_support
+    decision_tree : DecisionTreeClassifier or DecisionTreeRegressor
+        A fitted tree.
+    feature_names : list of str, optional
+        The names of the columns; by default those of the DataFrame, or x0, x1, ...
+    class_names : list, optional
+        Names to show for the classes, in the order of ``classes_``.
+    min_support : float
         Leave out the rules with a smaller support.
 
     Examples
@@ -112,12 +116,11 @@ def export_rules(
     reader = TreeReader(decision_tree, feature_names, class_names)
     tree = reader.tree
     supports = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
-    least = check_real("min_support", min_support, 0, 1, "[]")
     rules = []
     pending: list[tuple[int, dict[int, tuple[Region, Condition]]]] = [(0, {})]
     while pending:
         node, path = pending.pop()
-        if supports[node] < least:
+        if supports[node] < min_support:
             continue
         if tree.children_left[node] < 0:
             confidence = None if reader.classes is None else float(node_values(tree, node).max())
@@ -136,14 +139,15 @@ def export_rules(
     return sorted(rules, key=lambda rule: -rule.support)
 
 
+@checked
 def export_text(
     decision_tree: Estimator,
     *,
     feature_names: Data = None,
     class_names: Data = None,
-    max_depth: int | None = 10,
-    spacing: int = 3,
-    decimals: int = 2,
+    max_depth: Natural | None = 10,
+    spacing: Annotated[int, Range(1, 100)] = 3,
+    decimals: Natural = 2,
     show_weights: bool = False,
     show_missing: bool = True,
 ) -> str:
@@ -151,18 +155,20 @@ def export_text(
 
     Parameters
     ----------
-    decision_tree : a fitted tree
-    feature_names, class_names : as for ``export_rules``
-    max_depth
+    decision_tree : DecisionTreeClassifier, DecisionTreeRegressor or ObliqueTreeClassifier
+        A fitted tree.
+    feature_names, class_names : list, optional
+        Names to show for the columns, and for the classes in the order of ``classes_``.
+    max_depth : int or None
         The depth of the last tests shown, the root's being 0.
-    spacing
+    spacing : int
         The width of a level's indent.
-    decimals
-        A number gets more where it would look like zero, or like another threshold.
-    show_weights
+    decimals : int
+        The decimal places. A number gets more if it would look like zero or another threshold.
+    show_weights : bool
         Give each leaf's weight of each class.
-    show_missing
-        Mark the side that gaps take.
+    show_missing : bool
+        Mark the side that missing values take.
 
     Examples
     --------
@@ -175,14 +181,10 @@ def export_text(
     """
     reader = TreeReader(decision_tree, feature_names, class_names)
     tree, depths = reader.tree, node_depths(reader.tree)
-    last = check_limit("max_depth", max_depth, 0)
-    spacing = check_integer("spacing", spacing, 1, 100)
-    decimals = check_integer("decimals", decimals, 0)
-    show_weights = check_flag("show_weights", show_weights)
-    show_missing = check_flag("show_missing", show_missing)
+    last = math.inf if max_depth is None else max_depth
     shown = np.flatnonzero(depths <= last)
     require_memory(6.0 * (spacing + 1) * depths[shown].sum(), "The text", "Lower max_depth.")
-    thresholds, leaf_counts = reader.rival_thresholds(shown.tolist()), reader.leaf_counts()
+    thresholds = reader.rival_thresholds(shown.tolist())
 
     lines = []
     # A node, and the test that leads to it.
@@ -195,7 +197,7 @@ def export_text(
         if tree.children_left[node] < 0:
             lines.append((depth, _leaf_text(reader, node, decimals, show_weights)))
         elif depth > last:
-            lines.append((depth, f"a branch of {leaf_counts[node]} leaves"))
+            lines.append((depth, f"a branch of {reader.leaf_count(node)} leaves"))
         else:
             for left, children in ((False, tree.children_right), (True, tree.children_left)):
                 text = reader.branch_text(node, left, thresholds, decimals, show_missing)

@@ -2,34 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import KW_ONLY, replace
+from typing import Self
 
 import numpy as np
 
-from brisklearn._base.fitting import store_parameters
 from brisklearn._input.table import fit_table
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
-from brisklearn._trees.growth import Rules, Targets
+from brisklearn._runtime.valid import ClassWeight, Verbose
+from brisklearn._trees.growth import Targets
 from brisklearn._trees.pruning import pruned
 from brisklearn._trees.shares import LeafShares
 from brisklearn._trees.single import TreeClassifier
 from brisklearn._trees.structure import parents
-from brisklearn.tree._decision import DecisionTreeClassifier
 from brisklearn.tree._hyperplanes import project
 from brisklearn.tree._oblique_growth import ObliqueGrower
-
-_AS_IN_ANY_TREE = (
-    "max_depth",
-    "min_samples_split",
-    "min_samples_leaf",
-    "min_weight_fraction_leaf",
-    "ccp_alpha",
-)
 
 
 class ObliqueTreeClassifier(TreeClassifier):
@@ -64,36 +54,21 @@ class ObliqueTreeClassifier(TreeClassifier):
     True
     """
 
-    class_weight: Any
-    verbose: bool
-
-    def __init__(
-        self,
-        *,
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        class_weight: Any = None,
-        ccp_alpha: float = 0.0,
-        random_state: Seed = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        store_parameters(self, locals())
+    _: KW_ONLY
+    class_weight: ClassWeight = None
+    verbose: Verbose = False
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Grow the tree on a table of numbers, text, categories and gaps."""
         rows = self._learn_columns(fit_table(self, X))
-        limits = {name: getattr(self, name) for name in _AS_IN_ANY_TREE}
-        rules = Rules.of(DecisionTreeClassifier(**limits), rows.shape, False)
+        rules = self._rules(len(rows))
         targets = Targets.of_classes(y, sample_weight, len(rows), self.class_weight)
         seed, threads = draw_seed(self.random_state), thread_count(self.n_jobs)
         grower = ObliqueGrower(rows, self._is_categorical(), targets, rules, seed, threads)
         with single_threaded_blas(), progress_bar(self.verbose, len(rows), "tree", "row") as bar:
             tree, centers, directions = grower.grow(bar.update)
 
-        tree, n_features = pruned(tree, rules.ccp_alpha), rows.shape[1]
+        tree, n_features = pruned(tree, self.ccp_alpha), rows.shape[1]
         is_plane = tree.feature >= n_features
         kept = tree.feature[is_plane] - n_features
         feature = np.where(is_plane, n_features + np.cumsum(is_plane) - 1, tree.feature)

@@ -1,0 +1,107 @@
+"""Boosting's loss, its first scores, and the units in which the core sees targets and weights."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from brisklearn._runtime.types import Array
+
+LOGARITHMIC_LOSSES = ("poisson", "gamma")
+_FAR = 10  # times the next target's distance from the median
+# More far targets than this are a part of the data, whose share of the mean can be estimated.
+_MOST_FAR = 20
+_LIGHTEST = 2.0**-100
+
+
+def far_targets(y: Array) -> Array:
+    """Flags the few targets that a wide gap sets apart from the others."""
+    distances = np.abs(y - np.median(y))
+    off_centre = np.sort(distances[distances > 0])
+    top = off_centre[-1 - min(math.ceil(len(off_centre) / 10), len(y) // 10, _MOST_FAR) :]
+    before_gaps = top[:-1][top[1:] / _FAR > top[:-1]]
+    is_far: Array = distances > before_gaps.min(initial=np.inf)
+    return is_far
+
+
+def _power_of_two_near(magnitude: float) -> float:
+    return math.ldexp(0.5, math.frexp(magnitude)[1]) if magnitude > 0 else 1.0
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Gradients are float32, so targets and weights are brought near 1, by powers of two.
+
+    The core reads ``loss`` and ``quantile`` by name.
+    """
+
+    loss: str
+    quantile: float
+    target_unit: float
+    weight_unit: float
+
+    @classmethod
+    def of(cls, loss: str, quantile: float, y: Array, weights: Array | None) -> Objective:
+        if loss in LOGARITHMIC_LOSSES:
+            size = float((y / len(y)).sum()) or float(y.max())
+        else:
+            size = float(y.max() / 2 - y.min() / 2) or abs(float(y[0]))
+        target_unit = 1.0 if loss == "log_loss" else _power_of_two_near(size)
+        weight_unit = 1.0 if weights is None else _power_of_two_near(weights.mean())
+        return cls(loss, quantile, target_unit, weight_unit)
+
+    @property
+    def score_unit(self) -> float:
+        """Also that of a leaf's value."""
+        return 1.0 if self.loss in LOGARITHMIC_LOSSES else self.target_unit
+
+    @property
+    def origin(self) -> float:
+        """The user's score where the core's is zero."""
+        return math.log(self.target_unit) if self.loss in LOGARITHMIC_LOSSES else 0.0
+
+    @property
+    def loss_unit(self) -> float:
+        unit = 1.0 if self.loss == "gamma" else self.target_unit
+        return unit * unit if self.loss == "squared_error" else unit
+
+    def scaled(self, y: Array, weights: Array | None) -> tuple[Array, Array | None]:
+        """No row is left so light that float32 would lose its gradient."""
+        weights = None if weights is None else np.maximum(weights / self.weight_unit, _LIGHTEST)
+        return y / self.target_unit, weights
+
+    def scaled_penalty(self, l2: float) -> float:
+        return l2 / self.weight_unit / (self.target_unit if self.loss == "poisson" else 1)
+
+    def lightest_event(self, y: Array, least_weight: float) -> float:
+        """A row's scaled weight, or with the Poisson loss that times its count."""
+        lightest = max(least_weight / self.weight_unit, _LIGHTEST)
+        if self.loss == "poisson":
+            lightest *= float(y.min(initial=self.target_unit, where=y > 0)) / self.target_unit
+        return lightest
+
+    def baseline(self, y: Array, weights: Array | None, n_scores: int) -> Array:
+        """The scores before the first tree, in the user's units."""
+        return (
+            self._best_constant(*self.scaled(y, weights), n_scores) * self.score_unit + self.origin
+        )
+
+    def _best_constant(self, y: Array, weights: Array | None, n_scores: int) -> Array:
+        if self.loss == "log_loss":
+            totals = np.bincount(y.astype(np.intp), weights, max(2, n_scores))
+            present = totals > 0
+            logs: Array = np.log(np.where(present, totals, totals[present].min()))
+            logs[~present] += math.log(1e-15)
+            return np.diff(logs) if n_scores == 1 else logs - logs.mean()
+        if self.loss in ("absolute_error", "quantile"):
+            return np.array([np.quantile(y, self.quantile, method="inverted_cdf", weights=weights)])
+        # Each round undoes only a share of the start's error, so far targets must not set it.
+        is_near = ~far_targets(y)
+        if not is_near.all():
+            y, weights = y[is_near], None if weights is None else weights[is_near]
+        mean = y[0] + np.average(y - y[0], weights=weights, keepdims=True)
+        if self.loss in LOGARITHMIC_LOSSES and mean[0] <= 0:
+            raise ValueError(f"loss={self.loss!r} needs some positive y to train on.")
+        return np.asarray(np.log(mean) if self.loss in LOGARITHMIC_LOSSES else mean)
