@@ -6,6 +6,10 @@ from numbers import Integral
 import numpy as np
 import pytest
 
+from brisklearn.decomposition import PCA
+from brisklearn.exceptions import UnsupportedParameterError
+from brisklearn.gaussian_process import GaussianProcessRegressor, kernels
+
 pytest.importorskip("sklearn")
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -89,3 +93,17 @@ def test_gaussian_process(y):
         assert_alike(*(model.predict(X[:4], **{flag: True}) for model in models), flag)
     assert_alike(*(model.sample_y(X[:4], 3) for model in models), "sample_y")
     assert_alike(*(model.log_marginal_likelihood() for model in models), "likelihood")
+
+
+def test_values_that_only_scikit_learn_takes_are_refused_as_unsupported():
+    from sklearn.gaussian_process.kernels import RBF
+
+    for model in [
+        PCA(0),
+        GaussianProcessRegressor(RBF()),
+        GaussianProcessRegressor(kernels.Sum(kernels.RBF(), RBF())),
+        GaussianProcessRegressor(kernels.Matern(nu=50)),
+        GaussianProcessRegressor(optimizer=min),
+    ]:
+        with pytest.raises(UnsupportedParameterError):
+            model.fit(X, FLAT)

@@ -24,8 +24,7 @@ def with_values(X: Any, values: Array) -> Any:
 
 
 def inverse_or_zero(values: Array) -> Array:
-    inverses: Array = np.divide(1, values, out=np.zeros(values.shape), where=values > 0)
-    return inverses
+    return np.divide(1, values, out=np.zeros(values.shape), where=values > 0)
 
 
 def project(

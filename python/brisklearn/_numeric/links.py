@@ -14,8 +14,7 @@ def sigmoid(scores: Array) -> Array:
 
 
 def log_sigmoid(scores: Array) -> Array:
-    logarithms: Array = np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
-    return logarithms
+    return np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
 
 
 def softmax(scores: Array) -> Array:

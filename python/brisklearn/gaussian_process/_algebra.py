@@ -88,7 +88,7 @@ class Kernel(BaseEstimator):
     def theta(self) -> Array:
         """The logarithms of the hyperparameters that are not "fixed", from left to right."""
         with np.errstate(divide="ignore"):
-            return np.log(self._flat_values()[self._free()])
+            return np.log(np.hstack([leaf._values() for leaf in self._leaves()])[self._free()])
 
     def clone_with_theta(self, theta: Data) -> Self:
         """A copy with another ``theta``."""
@@ -114,9 +114,6 @@ class Kernel(BaseEstimator):
 
     def __rmul__(self, other: float) -> Product:
         return Product(_as_kernel(other), self)
-
-    def _flat_values(self) -> Array:
-        return np.hstack([leaf._values() for leaf in self._leaves()])
 
     def _flat_bounds(self) -> Array:
         """A row (low, high) for each entry of ``theta``; NaN where the data is to decide."""

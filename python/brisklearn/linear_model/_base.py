@@ -134,5 +134,4 @@ class LinearClassifier(ClassifierMixin, LinearModel):
     def _labels(self, matrix: Any) -> Array:
         scores = self._scores(matrix)
         best = (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
-        labels: Array = self.classes_[best]
-        return labels
+        return self.classes_[best]

@@ -24,8 +24,7 @@ def sample_of(n_rows: int, count: int = _SAMPLE_ROWS) -> Array:
 
 
 def sample_rows(X: Array) -> Array:
-    rows: Array = X[sample_of(len(X))].astype(np.float64)
-    return rows
+    return X[sample_of(len(X))].astype(np.float64)
 
 
 def middles(X: Array) -> Array:

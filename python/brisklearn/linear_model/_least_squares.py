@@ -108,8 +108,7 @@ class Problem:
 
     def covariances_with(self, values: Array) -> Array:
         """Those of X's columns, in a row for each column of ``values``."""
-        products: Array = self.design.combine_rows(values) * self.deviations
-        return products
+        return self.design.combine_rows(values) * self.deviations
 
     def residuals(self, coef: Array) -> Array:
         """A column for each target, under its row of ``coef``."""
@@ -147,8 +146,7 @@ class Problem:
         """What each standardised column must add to the others to be surely more than rounding."""
         if_single = self.single_noise + SINGLE_FACTOR * self.tolerance
         is_single = fit_float32(sample_rows(self.X))
-        doubt: Array = self.noise + np.where(is_single, if_single, self.tolerance)
-        return doubt
+        return self.noise + np.where(is_single, if_single, self.tolerance)
 
     @cached_property
     def redundancy(self) -> Redundancy:

@@ -104,8 +104,7 @@ class _Path:
             numerators = onto @ added[..., index] + onto @ residuals * is_free
             pulls = axes.mT @ np.linalg.solve(divisors, numerators)
             errors[..., index] += white @ ((1 - shrinkage[:, np.newaxis]) * pulls)
-        result: Array = errors
-        return result
+        return errors
 
 
 def _leverage_error(problem: Problem, factor: Array) -> float:
@@ -113,8 +112,7 @@ def _leverage_error(problem: Problem, factor: Array) -> float:
 
     def covariance_times(vectors: Array) -> Array:
         scores = project(problem.X, problem.centre, vectors @ factor.T, problem.threads)
-        products: Array = problem.covariances_with(scores) @ factor
-        return products
+        return problem.covariances_with(scores) @ factor
 
     once = covariance_times(np.random.default_rng(0).normal(size=(4, factor.shape[1])))
     return float(np.linalg.norm(covariance_times(once) - once, axis=1).max())

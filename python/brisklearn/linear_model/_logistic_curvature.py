@@ -123,8 +123,7 @@ class Matrix:
         self.scale = inverse_or_zero(np.sqrt(self._matrix.diagonal()))
 
     def times(self, step: Array) -> Array:
-        product: Array = (self._matrix @ step.ravel()).reshape(step.shape)
-        return product
+        return (self._matrix @ step.ravel()).reshape(step.shape)
 
     def solve(self, slopes: Array, is_free: Array) -> Array:
         from scipy.linalg.lapack import dpotrf, dpotrs
