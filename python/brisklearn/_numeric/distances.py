@@ -1,20 +1,36 @@
-"""Distance metrics by name, and how each maps onto the native kernels."""
+"""Distance metrics by name, and how each maps onto the native kernels.
+
+To add a metric, write its norm in cpp/simd/norms.hpp and put its name in ``MetricName``.
+"""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Literal
 
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._runtime.checks import check_choice, check_real
+from brisklearn._runtime.declared import Declaration
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array
+from brisklearn._runtime.valid import Function, Range, Unsupported
 
+# The declarations of the parameters ``metric`` and ``p``.
+MetricName = (
+    Literal["euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", "precomputed"]
+    | Literal["l2", "l1", "cityblock", "infinity"]
+    | Unsupported[Literal["braycurtis", "canberra", "correlation", "haversine", "mahalanobis"]]
+    | Unsupported[Literal["nan_euclidean", "seuclidean", "sqeuclidean", "p", "wminkowski"]]
+    | Unsupported[Literal["dice", "jaccard", "matching", "rogerstanimoto", "russellrao"]]
+    | Unsupported[Literal["sokalmichener", "sokalsneath", "yule", "pyfunc"]]
+    | Unsupported[Function]
+)
+Power = Annotated[float, Range(0, math.inf, "(]")]
+
+_NAMES, _POWERS = Declaration(MetricName), Declaration(Power)
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev"}
-_NAMES = ("euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", "precomputed")
 _MINKOWSKI_CASES = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}
 
 
@@ -35,11 +51,11 @@ class Metric:
     p: float = 2.0
 
     @classmethod
-    def parse(cls, name: Any, p: Any = 2) -> Metric:
-        name = check_choice("metric", name, (*_NAMES, *_ALIASES))
+    def parse(cls, metric: object, p: object = 2) -> Metric:
+        name = _NAMES.check("metric", metric)
         if name != "minkowski":
             return cls(_ALIASES.get(name, name))
-        power = check_real("p", p, 0, math.inf, "(]")
+        power = _POWERS.check("p", p)
         return cls(_MINKOWSKI_CASES[power]) if power in _MINKOWSKI_CASES else cls(name, power)
 
     @property
