@@ -57,6 +57,8 @@ add_library(algorithms STATIC
   cpp/tree/columns.cpp
   cpp/tree/forest.cpp
   cpp/tree/grower.cpp
+  cpp/tree/oblique.cpp
+  cpp/tree/planes.cpp
   cpp/tree/predictor.cpp
   cpp/tree/pruning.cpp
   cpp/tree/sorting.cpp
@@ -96,6 +98,7 @@ pybind11_add_module(_core
   cpp/bindings/register_distance.cpp
   cpp/bindings/register_linear.cpp
   cpp/bindings/register_network.cpp
+  cpp/bindings/register_oblique.cpp
   cpp/bindings/register_runtime.cpp
   cpp/bindings/register_tree.cpp
 )

@@ -11,7 +11,7 @@
 
 #include "runtime/job.hpp"
 #include "runtime/matrix.hpp"
-#include "tree/tree.hpp"
+#include "tree/grower.hpp"
 
 namespace brisk::bindings {
 
@@ -85,6 +85,12 @@ void run_job(int threads, const py::object& progress, Callback<Job&> body);
 
 inline void run_job(int threads, Callback<Job&> body) { run_job(threads, py::none(), body); }
 
+// Runs a step that calls Python from the body of run_job, outside any parallel loop.
+void with_gil(Callback<> step);
+
+// From Python's Rules.
+tree::Growth growth_from(const py::object& rules);
+
 // For each tree, the fields of Python's Tree.
 py::list all_fields(std::vector<tree::Tree> trees);
 
@@ -93,6 +99,7 @@ void register_distance(py::module_& module);
 void register_linear(py::module_& module);
 void register_network(py::module_& module);
 void register_tree(py::module_& module);
+void register_oblique(py::module_& module);
 void register_boosting(py::module_& module);
 
 }  // namespace brisk::bindings

@@ -6,6 +6,7 @@ PYBIND11_MODULE(_core, module) {
   register_runtime(module);
   register_distance(module);
   register_tree(module);
+  register_oblique(module);
   register_boosting(module);
   register_linear(module);
   register_network(module);

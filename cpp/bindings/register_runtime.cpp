@@ -43,23 +43,21 @@ class ReleasedGil {
     outlasting_shutdown([&] { PyEval_RestoreThread(thread_); });
   }
 
-  // Runs a step with the GIL. Only the thread that released it may call this.
-  template <class Step>
-  void borrow(const Step& step) {
-    std::exception_ptr error;
-    outlasting_shutdown([&] {
-      PyEval_RestoreThread(thread_);
-      error = error_of(step);
-      PyEval_SaveThread();
-    });
-    if (error) std::rethrow_exception(error);
-  }
-
  private:
   PyThreadState* thread_;
 };
 
 }  // namespace
+
+void with_gil(Callback<> step) {
+  std::exception_ptr error;
+  outlasting_shutdown([&] {
+    PyEval_RestoreThread(PyGILState_GetThisThreadState());
+    error = error_of(step);
+    PyEval_SaveThread();
+  });
+  if (error) std::rethrow_exception(error);
+}
 
 void run_job(int threads, const py::object& progress, Callback<Job&> body) {
   Index reported = 0;
@@ -71,7 +69,7 @@ void run_job(int threads, const py::object& progress, Callback<Job&> body) {
   {
     ReleasedGil gil;
     Job job(threads, [&](Index done) {
-      gil.borrow([&] {
+      with_gil([&] {
         if (PyErr_CheckSignals() != 0) throw py::error_already_set();
         report(done);
       });

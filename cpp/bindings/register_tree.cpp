@@ -67,11 +67,7 @@ py::list grow_trees(const py::array& X, const Array<bool>& is_categorical, const
                           items(labels, rows.rows),
                           items(targets, rows.rows * width),
                           items(weights, rows.rows)};
-  const Growth growth{
-      field<Index>(rules, "max_depth"),        field<Index>(rules, "min_samples_split"),
-      field<Index>(rules, "min_samples_leaf"), field<double>(rules, "min_weight_fraction_leaf"),
-      field<Index>(rules, "max_leaf_nodes"),   field<double>(rules, "min_impurity_decrease"),
-      field<Index>(rules, "max_features"),     field<bool>(rules, "is_random")};
+  const Growth growth = growth_from(rules);
   std::vector<Tree> trees;
   run_job(threads, progress, [&](Job& job) {
     trees = grow_forest(job, training, growth, {draws, balances_classes && labels},
@@ -179,6 +175,13 @@ void register_predictor(py::module_& module) {
 }
 
 }  // namespace
+
+Growth growth_from(const py::object& rules) {
+  return {field<Index>(rules, "max_depth"),        field<Index>(rules, "min_samples_split"),
+          field<Index>(rules, "min_samples_leaf"), field<double>(rules, "min_weight_fraction_leaf"),
+          field<Index>(rules, "max_leaf_nodes"),   field<double>(rules, "min_impurity_decrease"),
+          field<Index>(rules, "max_features"),     field<bool>(rules, "is_random")};
+}
 
 py::list all_fields(std::vector<Tree> trees) {
   py::list fields;

@@ -2,6 +2,7 @@
 // fit, and the values are read again only to name a threshold.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "runtime/buffer.hpp"
@@ -39,6 +40,25 @@ struct RankedColumn {
 
 // Calls take(j, column) for each column of X, from several threads. NaN is a gap.
 void rank_columns(Job& job, RealMatrix X, Callback<Index, RankedColumn&> take);
+
+// All the columns of X, ranked. Without flags, none holds categories.
+class RankedTable {
+ public:
+  RankedTable(Job& job, RealMatrix X, const bool* is_categorical = nullptr)
+      : columns_(X.cols), owners_(X.cols) {
+    rank_columns(job, X, [&](Index j, RankedColumn& column) {
+      columns_[j] = column.view;
+      columns_[j].is_categorical = is_categorical && is_categorical[j];
+      owners_[j] = std::move(column);
+    });
+  }
+
+  std::span<const Column> columns() const { return columns_; }
+
+ private:
+  std::vector<Column> columns_;
+  std::vector<RankedColumn> owners_;
+};
 
 // A finite threshold t with low <= t < high, midway where rounding allows.
 inline double threshold_between(double low, double high) {

@@ -93,13 +93,7 @@ std::vector<std::uint32_t> Bootstrap::counts(Job& job, std::uint64_t seed) const
 std::vector<Tree> grow_forest(Job& job, const Training& training, const Growth& growth,
                               Sampling sampling, std::span<const std::uint64_t> seeds) {
   const RealMatrix X = training.X;
-  std::vector<RankedColumn> ranked(X.cols);
-  std::vector<Column> columns(X.cols);
-  rank_columns(job, X, [&](Index j, RankedColumn& column) {
-    columns[j] = column.view;
-    columns[j].is_categorical = training.is_categorical[j];
-    ranked[j] = std::move(column);
-  });
+  const RankedTable table(job, X, training.is_categorical);
   const Objective objective = objective_of(training, sampling);
   std::optional<Bootstrap> bootstrap;
   if (sampling.draws) bootstrap.emplace(X.rows, training.weights, sampling.draws);
@@ -115,7 +109,7 @@ std::vector<Tree> grow_forest(Job& job, const Training& training, const Growth& 
       examples = examples_of(training, [=](Index row) { return weights ? weights[row] : 1; });
     }
     if (sampling.balances_classes) balance_classes(examples, training.width);
-    trees[i] = grow_tree(job, columns, objective, growth, examples, seeds[i]);
+    trees[i] = grow_tree(job, table.columns(), objective, growth, examples, seeds[i]);
     job.advance(1);
   };
   // With few trees, the threads do better inside each.

@@ -55,6 +55,28 @@ def centres_have_settled(
 def inertia(X: Array, weights: Array | None, centres: Array, threads: int, /) -> float: ...
 
 MOST_DENSE_CLASSES: int
+MOST_PLANE_COLUMNS: int
+
+def grow_oblique_tree(
+    X: Array,
+    is_categorical: Array,
+    labels: Array,
+    n_classes: int,
+    weights: Array | None,
+    rules: object,
+    search: object,
+    threads: int,
+    progress: Progress,
+    /,
+) -> tuple[dict[str, Array], Array, Array]:
+    """A tree's fields as from ``grow_trees``, and its planes' centres and directions, both flat.
+
+    ``search`` is a ``tree._plane_search.PlaneSearch``.
+    """
+
+def oblique_leaves(
+    tree: object, centers: Array, directions: Array, X: Array, threads: int, /
+) -> Array: ...
 
 def grow_trees(
     X: Array,

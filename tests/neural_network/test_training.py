@@ -220,3 +220,8 @@ def test_transfer_survives_clone_and_keeps_frozen_layers(solver):
 def test_an_autoencoder_can_start_a_classifier():
     source = Autoencoder(4, (30,), max_iter=3, random_state=0).fit(X)
     assert_array_equal(transfer_network(source, freeze=1).fit(X, y).coefs_[0], source.coefs_[0])
+
+
+def test_parameters_that_a_callback_sets_wait_for_the_next_fit():
+    meddling = small(callback=lambda model: model.set_params(learning_rate_init=1.0))
+    assert meddling.fit(X, y).loss_curve_ == small().fit(X, y).loss_curve_

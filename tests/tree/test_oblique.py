@@ -14,7 +14,8 @@ from brisklearn.tree import (
     export_rules,
     export_text,
 )
-from brisklearn.tree._hyperplanes import MOST_ROWS, _soft_information
+from brisklearn.tree._hyperplanes import _soft_information
+from brisklearn.tree._plane_search import MOST_ROWS, PlaneSearch
 
 
 def rotated_classes(n, n_columns=6, seed=0):
@@ -146,3 +147,34 @@ def test_tampered_arrays_are_refused(field, value):
     model.tree_, model.directions_ = sound, model.directions_[:1]
     with pytest.raises(ValueError, match="damaged"):
         model.predict(X)
+
+
+@pytest.mark.parametrize("n_columns", [3, 21, 300])
+def test_a_planes_sum_has_numpys_last_bit(n_columns):
+    """Stored thresholds were set on such sums, and may equal one."""
+    X = np.random.default_rng(0).normal(size=(2000, n_columns))
+    model = ObliqueTreeClassifier(max_depth=1, random_state=0).fit(X, X.sum(axis=1) > 0)
+    tree, scores = model.tree_, with_planes(model, X[:20])[:, n_columns]
+    for row, score in zip(X, scores, strict=False):
+        for threshold, leaf in [(score, 1), (np.nextafter(score, -np.inf), 2)]:
+            model.tree_ = replace(tree, threshold=np.array([threshold, -2, -2]))
+            assert model.apply([row]) == leaf
+
+
+def test_threads_change_no_bit():
+    X, y = rotated_classes(30_000)
+    one, many = (
+        ObliqueTreeClassifier(max_depth=2, random_state=0, n_jobs=n).fit(X, y) for n in (1, 3)
+    )
+    np.testing.assert_array_equal(one.directions_, many.directions_)
+    np.testing.assert_array_equal(one.tree_.threshold, many.tree_.threshold)
+    np.testing.assert_array_equal(one.apply(X), many.apply(X))
+
+
+def test_an_interrupted_search_ends_the_fit(monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(PlaneSearch, "climb", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        ObliqueTreeClassifier().fit(*rotated_classes(300))

@@ -8,44 +8,21 @@ standardised columns, so their units and origins do not matter.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._runtime.types import Array
 
-MOST_ROWS = 20_000
-MOST_COLUMNS = 1024
 _DISCRIMINANTS = 3
 _RANDOM_DIRECTIONS = 4
 _STEPS = 25
 # The soft cut's first slope, per standard deviation; the penalty on its weights keeps it soft.
 _SHARPNESS = 3
 _PENALTY = 0.1
-_CELLS_AT_ONCE = 1 << 16
 # Beyond these a column's weight, which is about the inverse of its span, would not be a number.
 _SPANS = (1e-280, 1e280)
-
-# From columns of scores to the best column and its threshold; None if none can be cut.
-BestCut = Callable[[Array], tuple[int, float] | None]
-
-
-def project(rows: Array, members: Array, centers: Array, directions: Array, planes: Array) -> Array:
-    """How far each row of ``members`` lies along its plane's direction; a gap is at the centre.
-
-    A row's sum has one order whatever rows come with it, which BLAS would not promise.
-    """
-    scores = np.empty(len(members))
-    step = max(1, _CELLS_AT_ONCE // rows.shape[1])
-    with np.errstate(over="ignore", invalid="ignore"):
-        for start in range(0, len(members), step):
-            block = slice(start, start + step)
-            terms = rows[members[block]] - centers[planes[block]]
-            terms[~np.isfinite(terms)] = 0
-            terms *= directions[planes[block]]
-            scores[block] = terms.sum(axis=1)
-    return np.nan_to_num(scores, copy=False)
 
 
 @dataclass(frozen=True)
@@ -58,11 +35,11 @@ class Standardised:
     scale: Array
 
     @classmethod
-    def of(cls, sample: Array, is_numeric: Array, shares: Array) -> Standardised:
+    def of(cls, sample: Array, is_usable: Array, shares: Array) -> Standardised:
         low, high = np.fmin.reduce(sample), np.fmax.reduce(sample)
         with np.errstate(over="ignore"):
             span = high - low
-        columns = np.flatnonzero(is_numeric & (span > _SPANS[0]) & (span < _SPANS[1]))
+        columns = np.flatnonzero(is_usable & (span > _SPANS[0]) & (span < _SPANS[1]))
         low, span = low[columns], span[columns]
         values = (sample[:, columns] - low) / span
         gaps = np.isnan(values)
@@ -75,11 +52,11 @@ class Standardised:
         return cls(values, columns, low + mean * span, spread * span)
 
     def strongest(self, class_shares: Array) -> Standardised:
-        """At most MOST_COLUMNS columns: those whose class means differ most."""
-        if len(self.columns) <= MOST_COLUMNS:
+        """At most MOST_PLANE_COLUMNS columns: those whose class means differ most."""
+        if len(self.columns) <= _core.MOST_PLANE_COLUMNS:
             return self
         strength = (_class_offsets(self.values, class_shares) ** 2).sum(axis=0)
-        kept = np.argsort(-strength, kind="stable")[:MOST_COLUMNS]
+        kept = np.argsort(-strength, kind="stable")[: _core.MOST_PLANE_COLUMNS]
         return Standardised(
             self.values[:, kept], self.columns[kept], self.center[kept], self.scale[kept]
         )
@@ -100,51 +77,59 @@ def _soft_information(scores: Array, class_shares: Array) -> tuple[float, Array]
     return float((sides * surprises).sum()), gradient
 
 
-def find_directions(
-    values: Array, class_shares: Array, size: float, best_cut: BestCut, rng: np.random.Generator
-) -> Array:
-    """The best start and where it leads, as rows; no rows if nothing can be cut.
+class Starts:
+    """The directions from which a climb may start: some that are worked out, then the columns.
 
     ``class_shares`` has each row's share of the weight under its class, and ``size`` is how many
     rows the weights are worth.
     """
-    from scipy.optimize import minimize
 
-    n_columns = values.shape[1]
-    shares = class_shares.sum(axis=1)
-    variances, axes = np.linalg.eigh((values.T * shares) @ values)
-    offsets = _class_offsets(values, class_shares)
-    # Few rows need the covariance shrunk. With many, the class may hide in a thin direction, such
-    # as the difference of two timestamps.
-    ridges = [n_columns / size, 1e-12] if size > 10 * n_columns else [n_columns / size]
-    whitenings = [axes / np.sqrt(np.maximum(variances, 0) + ridge) for ridge in ridges]
-    count = min(_DISCRIMINANTS, len(offsets) - 1)
-    candidates = [
-        whitening @ np.linalg.svd(offsets @ whitening, full_matrices=False)[2][:count].T
-        for whitening in whitenings
-    ]
-    candidates.append(rng.normal(size=(n_columns, _RANDOM_DIRECTIONS)))
-    starts = np.column_stack(candidates)
-    # LAPACK's signs are arbitrary, and would decide between cuts that are equally good.
-    starts *= np.sign(rng.normal(size=n_columns) @ starts)
-    cut = best_cut(np.column_stack([values @ starts, values]))
-    if cut is None:
-        return np.empty((0, n_columns))
-    start = np.column_stack([starts, np.eye(n_columns)])[:, cut[0]]
-    spread = max(np.sqrt(shares @ (values @ start) ** 2), 1e-100)
-    start, threshold = start / spread, cut[1] / spread
+    def __init__(
+        self, values: Array, class_shares: Array, size: float, rng: np.random.Generator
+    ) -> None:
+        self._values, self._class_shares, self._size = values, class_shares, size
+        self._shares, n_columns = class_shares.sum(axis=1), values.shape[1]
+        variances, axes = np.linalg.eigh((values.T * self._shares) @ values)
+        offsets = _class_offsets(values, class_shares)
+        # Few rows need the covariance shrunk. With many, the class may hide in a thin direction,
+        # such as the difference of two timestamps.
+        ridges = [n_columns / size, 1e-12] if size > 10 * n_columns else [n_columns / size]
+        whitenings = [axes / np.sqrt(np.maximum(variances, 0) + ridge) for ridge in ridges]
+        count = min(_DISCRIMINANTS, len(offsets) - 1)
+        candidates = [
+            whitening @ np.linalg.svd(offsets @ whitening, full_matrices=False)[2][:count].T
+            for whitening in whitenings
+        ]
+        starts = np.column_stack([*candidates, rng.normal(size=(n_columns, _RANDOM_DIRECTIONS))])
+        # LAPACK's signs are arbitrary, and would decide between cuts that are equally good.
+        starts *= np.sign(rng.normal(size=n_columns) @ starts)
+        self._starts, self._whitening = starts, whitenings[0]
 
-    whitening = whitenings[0]
+    def scores(self) -> Array:
+        """Of each row along each start."""
+        return np.column_stack([self._values @ self._starts, self._values])
 
-    def loss(step: Array) -> tuple[float, Array]:
-        direction = _SHARPNESS * start + whitening @ step[1:]
-        scores = values @ direction + step[0] - _SHARPNESS * threshold
-        information, slopes = _soft_information(scores, class_shares)
-        pull = _PENALTY * direction / size
-        gradient = np.append(-slopes.sum(), (pull - slopes @ values) @ whitening)
-        return float(pull @ direction / 2 - information), gradient
+    def _spread(self, direction: Array) -> float:
+        return max(float(np.sqrt(self._shares @ (self._values @ direction) ** 2)), 1e-100)
 
-    options = {"maxiter": _STEPS, "maxfun": 2 * _STEPS, "ftol": 1e-6}
-    step = minimize(loss, np.zeros(n_columns + 1), jac=True, method="L-BFGS-B", options=options).x
-    climbed = _SHARPNESS * start + whitening @ step[1:]
-    return np.array([climbed / max(np.sqrt(shares @ (values @ climbed) ** 2), 1e-100), start])
+    def climb(self, number: int, threshold: float) -> Array:
+        """Where a cut along one of the starts leads, and that start, as rows."""
+        from scipy.optimize import minimize
+
+        values, whitening, n_columns = self._values, self._whitening, len(self._starts)
+        start = np.column_stack([self._starts, np.eye(n_columns)])[:, number]
+        spread = self._spread(start)
+        start, threshold = start / spread, threshold / spread
+
+        def loss(step: Array) -> tuple[float, Array]:
+            direction = _SHARPNESS * start + whitening @ step[1:]
+            scores = values @ direction + step[0] - _SHARPNESS * threshold
+            information, slopes = _soft_information(scores, self._class_shares)
+            pull = _PENALTY * direction / self._size
+            gradient = np.append(-slopes.sum(), (pull - slopes @ values) @ whitening)
+            return float(pull @ direction / 2 - information), gradient
+
+        options = {"maxiter": _STEPS, "maxfun": 2 * _STEPS, "ftol": 1e-6}
+        best = minimize(loss, np.zeros(n_columns + 1), jac=True, method="L-BFGS-B", options=options)
+        climbed = _SHARPNESS * start + whitening @ best.x[1:]
+        return np.array([climbed / self._spread(climbed), start])

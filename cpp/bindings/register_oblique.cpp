@@ -1,0 +1,113 @@
+#include "bindings/common.hpp"
+#include "tree/oblique.hpp"
+
+namespace brisk::bindings {
+namespace {
+
+using namespace tree;
+
+// Python's PlaneSearch. It keeps the arrays behind its views, so it must outlive the job.
+class PythonSearch : public PlaneSearch {
+ public:
+  PythonSearch(py::handle search, RealMatrix X) : search_(search), X_(X) {}
+
+  std::uint64_t draw_seed() override {
+    std::uint64_t seed = 0;
+    with_gil([&] { seed = search_.attr("draw_seed")().cast<std::uint64_t>(); });
+    return seed;
+  }
+
+  Starts starts(const std::vector<Index>& rows,
+                const std::vector<std::uint8_t>& is_usable) override {
+    Starts found;
+    with_gil([&] {
+      scores_ = {};  // They may be large.
+      const py::object answer = search_.attr("starts")(to_array(rows), to_array(is_usable));
+      if (answer.is_none()) return;
+      std::tie(sample_, scores_) = answer.cast<std::pair<Array<Index>, Array<double>>>();
+      found.scores = real_matrix(scores_);
+      found.sample = std::span(items(sample_, found.scores.rows), found.scores.rows);
+      const auto is_row = [&](Index row) { return std::ranges::binary_search(rows, row); };
+      require(std::ranges::all_of(found.sample, is_row), "a sampled row is not in its node");
+    });
+    return found;
+  }
+
+  std::vector<Plane> climb(Index start, double threshold) override {
+    std::vector<Plane> planes;
+    with_gil([&] {
+      const py::object answer = search_.attr("climb")(start, threshold);
+      std::tie(center_, directions_) = answer.cast<std::pair<Array<double>, Array<double>>>();
+      const Matrix<const double> directions = matrix(directions_);
+      require(directions.cols == X_.cols, "a direction has the wrong length");
+      for (Index i = 0; i < directions.rows; ++i) {
+        planes.push_back({items(center_, X_.cols), directions.row(i)});
+      }
+    });
+    return planes;
+  }
+
+ private:
+  py::handle search_;
+  RealMatrix X_;
+  Array<Index> sample_;
+  Array<double> scores_, center_, directions_;
+};
+
+py::tuple grow(const py::array& X, const Array<bool>& is_categorical,
+               const Array<std::int32_t>& labels, Index n_classes,
+               const std::optional<Array<double>>& weights, const py::object& rules,
+               const py::object& search, int threads, const py::object& progress) {
+  const RealMatrix rows = real_matrix(X);
+  const Training training{rows,
+                          items(is_categorical, rows.cols),
+                          Impurity::entropy,
+                          n_classes,
+                          items(labels, rows.rows),
+                          nullptr,
+                          items(weights, rows.rows)};
+  const Growth growth = growth_from(rules);
+  PythonSearch python_search(search, rows);
+  ObliqueTree grown;
+  run_job(threads, progress,
+          [&](Job& job) { grown = grow_oblique_tree(job, training, growth, python_search); });
+  const py::object fields = all_fields({std::move(grown.tree)})[0];
+  return py::make_tuple(fields, to_array(grown.centers), to_array(grown.directions));
+}
+
+Array<Index> find_leaves(const py::object& tree, const Array<double>& centers,
+                         const Array<double>& directions, const py::array& X, int threads) {
+  const auto left = field<Array<Index>>(tree, "children_left");
+  const auto right = field<Array<Index>>(tree, "children_right");
+  const auto feature = field<Array<Index>>(tree, "feature");
+  const auto threshold = field<Array<double>>(tree, "threshold");
+  const auto gaps_left = field<Array<std::uint8_t>>(tree, "missing_go_to_left");
+  const auto starts = field<Array<Index>>(tree, "category_starts");
+  const auto categories = field<Array<std::int32_t>>(tree, "categories");
+  const Index size = left.size();
+  const ObliqueArrays arrays{size,
+                             left.data(),
+                             items(right, size),
+                             items(feature, size),
+                             items(threshold, size),
+                             items(gaps_left, size),
+                             starts.size() == size + 1 ? starts.data() : nullptr,
+                             std::span(categories.data(), categories.size()),
+                             matrix(centers),
+                             matrix(directions)};
+  const RealMatrix rows = real_matrix(X);
+  Array<Index> leaves(rows.rows);
+  Index* out = leaves.mutable_data();
+  run_job(threads, [&](Job& job) { find_oblique_leaves(job, arrays, rows, out); });
+  return leaves;
+}
+
+}  // namespace
+
+void register_oblique(py::module_& module) {
+  module.attr("MOST_PLANE_COLUMNS") = kMostPlaneColumns;
+  module.def("grow_oblique_tree", &grow);
+  module.def("oblique_leaves", &find_leaves);
+}
+
+}  // namespace brisk::bindings
