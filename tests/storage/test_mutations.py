@@ -1,6 +1,7 @@
 """Seeded mutations of model files go to load, and what loads is used. Nothing may crash or hang."""
 
 import copy
+import json
 import multiprocessing
 import random
 import resource
@@ -80,7 +81,7 @@ def write_mutant(rng, path, content, manifest, arrays):
     if rng.random() < 0.15:
         path.write_bytes(flip_bytes(rng, content))
         return
-    manifest, arrays = copy.deepcopy(manifest), list(arrays)
+    manifest, arrays = json.loads(json.dumps(manifest)), list(arrays)  # The quickest deep copy.
     for _ in range(rng.choice([1, 1, 1, 2, 3])):
         if arrays and rng.random() < 0.6:
             index = rng.randrange(len(arrays))

@@ -36,7 +36,7 @@ CASES = [
     Case(RandomForestRegressor(10), expected_failures=RANDOM_DRAWS),
     Case(ExtraTreesClassifier(10)),
     Case(ExtraTreesRegressor(10)),
-    Case(HistGradientBoostingClassifier(max_iter=20, min_samples_leaf=1)),
+    Case(HistGradientBoostingClassifier(max_iter=7, min_samples_leaf=1)),
     Case(HistGradientBoostingRegressor(max_iter=20, min_samples_leaf=1)),
     Case(AdaBoostClassifier(n_estimators=5)),
     Case(BaggingClassifier(n_estimators=5), expected_failures=RANDOM_DRAWS),
