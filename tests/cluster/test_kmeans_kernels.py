@@ -23,9 +23,11 @@ def test_labels_are_the_nearest_centres_at_every_width(kind, simd_level):
             start = X[:k].astype(np.float64)
             nearest = direct_distances(X, start).argmin(axis=1)
             assert_array_equal(_core.nearest_centres(X, start, 1), nearest, f"{d=} {k=}")
+            measured = start
             for bounds in ("none", "gap", "per_centre"):
                 centres, labels, *_ = problem.lloyd(start, 3, 0, False, bounds, None)
-                nearest = direct_distances(X, centres).argmin(axis=1)
+                if not np.array_equal(centres, measured):  # The oracle takes most of the time.
+                    measured, nearest = centres, direct_distances(X, centres).argmin(axis=1)
                 assert_array_equal(labels, nearest, f"{d=} {k=} {bounds}")
 
 

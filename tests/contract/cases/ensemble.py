@@ -41,7 +41,10 @@ CASES = [
     Case(AdaBoostClassifier(n_estimators=5)),
     Case(BaggingClassifier(n_estimators=5), expected_failures=RANDOM_DRAWS),
     Case(
-        BaggingClassifier(KNeighborsClassifier(1), 5), "neighbors", expected_failures=RANDOM_DRAWS
+        BaggingClassifier(KNeighborsClassifier(1), 5),
+        "neighbors",
+        expected_failures=RANDOM_DRAWS,
+        threaded_shape=(600, 24),
     ),
     Case(BaggingRegressor(n_estimators=5), expected_failures=RANDOM_DRAWS),
     Case(VotingClassifier(two_depths(DecisionTreeClassifier), voting="soft")),
