@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from sklearn import metrics as theirs
 
 from brisklearn import metrics as ours
+from brisklearn._scoring.ranges import is_of_quantities
+from brisklearn.exceptions import UnsupportedParameterError
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -245,3 +247,36 @@ def test_clusterings(case):
 def test_auc(sample, direction):
     rng, n, _ = sample
     agree("auc", np.sort(np.round(rng.random(n), 1))[::direction], rng.normal(size=n))
+
+
+@pytest.mark.parametrize(
+    ("metric", "options"),
+    [
+        (ours.roc_auc_score, {}),
+        (ours.roc_auc_score, {"max_fpr": 0.4}),
+        (ours.average_precision_score, {}),
+        (ours.interpolated_pr_auc_score, {}),
+    ],
+)
+def test_the_average_over_samples_is_that_of_each_row_scored_alone(metric, options):
+    rng = np.random.default_rng(0)
+    marks = rng.permuted(np.arange(9) < rng.integers(1, 9, (40, 1)), axis=1)
+    scores, weights = rng.integers(5, size=marks.shape) / 4, rng.integers(3, size=40)
+    alone = [metric(*row, **options) for row in zip(marks, scores, strict=True)]
+    together = metric(marks, scores, average="samples", sample_weight=weights, **options)
+    assert together == pytest.approx(np.average(alone, weights=weights), rel=1e-13)
+
+
+@pytest.mark.parametrize("library", [ours, theirs])
+def test_regression_metrics_are_told_from_all_others(library):
+    for name in library.__all__:
+        home = getattr(getattr(theirs, name, None), "__module__", "")
+        expected = home.endswith("_regression") or name == "interval_coverage"
+        assert is_of_quantities(getattr(library, name)) == expected, name
+
+
+@pytest.mark.parametrize("options", [{"digits": 18}, {"labels": [1, 1]}])
+def test_what_only_scikit_learn_takes_is_called_unsupported(options):
+    theirs.classification_report([0, 1], [0, 1], **options)
+    with pytest.raises(UnsupportedParameterError, match=next(iter(options))):
+        ours.classification_report([0, 1], [0, 1], **options)

@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cr
 from sklearn.neighbors import KNeighborsClassifier
 
 from brisklearn import metrics
+from brisklearn.exceptions import UnsupportedParameterError
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(60, 3))
@@ -136,3 +137,18 @@ def test_what_a_scorer_cannot_do_is_named():
         metrics.get_scorer("neg_log_loss")(model, X, BINARY)
     with pytest.raises(TypeError, match="does not take sample_weight"):
         metrics.get_scorer("adjusted_rand_score")(model, X, BINARY, sample_weight=WEIGHTS)
+
+
+def test_only_the_names_that_scikit_learn_knows_are_called_unsupported():
+    for name in set(theirs.get_scorer_names()) - set(metrics.get_scorer_names()):
+        with pytest.raises(UnsupportedParameterError, match=name):
+            metrics.get_scorer(name)
+    with pytest.raises(ValueError, match="not a known scorer") as caught:
+        metrics.get_scorer("jacard")
+    assert not isinstance(caught.value, UnsupportedParameterError)
+
+
+def test_the_default_scorer_of_a_released_pickle_is_found():
+    scorer = pickle.loads(b"cbrisklearn.metrics._scorers\n_own_score\n.")
+    model = LinearRegression().fit(X, NUMBERS)
+    assert scorer(model, X, NUMBERS) == model.score(X, NUMBERS)

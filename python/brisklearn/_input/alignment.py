@@ -12,8 +12,10 @@ from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning
 
+_UNLABELLED = {np.ndarray, list, type(None)}
 
-def aligned(**arguments: Data) -> list[Data]:
+
+def aligned(**arguments: Any) -> list[Any]:
     """The arguments, with any that has the same index in another order put in one order.
 
     The index 0, 1, 2, ... is what pandas gives to a bare array, such as predictions, so it says
@@ -60,11 +62,9 @@ def _order_of(wanted: Any, index: Any) -> Array | None:
 def in_column_order(table: Data, names: list[Any] | None) -> Data:
     """A DataFrame whose columns bear these names, with them in this order; else ``table``."""
     own = column_names(table)
-    if own is None or names is None or own == names or len(own) != len(names):
-        return table
-    if set(own) != set(names):
-        return table
-    return np.asarray(table)[:, [own.index(name) for name in names]]
+    if own and names and own != names and len(own) == len(names) and set(own) == set(names):
+        return np.asarray(table)[:, [own.index(name) for name in names]]
+    return table
 
 
 def column_names(table: Data) -> list[Any] | None:
@@ -74,6 +74,8 @@ def column_names(table: Data) -> list[Any] | None:
 
 def matched(**arguments: Data) -> list[Data]:
     """``aligned``, and with the columns of each table in the order of the first one's."""
+    if set(map(type, arguments.values())) <= _UNLABELLED:
+        return list(arguments.values())
     first, *others = aligned(**arguments)
     names = column_names(first)
     return [first, *(others if names is None else (in_column_order(o, names) for o in others))]

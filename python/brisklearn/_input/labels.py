@@ -1,8 +1,9 @@
-"""The door of the metrics that compare labels."""
+"""Labels to be scored: reading and encoding them, and pairing true with predicted ones."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from brisklearn._input.targets import (
 )
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array, Data
-from brisklearn.exceptions import DataWarning
+from brisklearn.exceptions import DataWarning, UnsupportedParameterError
 
 # Sorting is slower than a look-up table for integer labels that span less than this.
 _TABLE_SPAN = 1 << 16
@@ -89,7 +90,7 @@ def encode(labels: Array) -> tuple[Array, Array]:
 def positions(wanted: Array, among: Array) -> Array:
     """Where each of ``wanted`` stands in ``among``, or ``len(among)`` if it is not there."""
     index = {label: position for position, label in enumerate(among.tolist())}
-    return np.array([index.get(label, len(among)) for label in wanted.tolist()], dtype=np.intp)
+    return np.fromiter(map(index.get, wanted.tolist(), repeat(len(among))), np.intp, len(wanted))
 
 
 def check_label_list(labels: Data, found: Array) -> Array:
@@ -98,7 +99,7 @@ def check_label_list(labels: Data, found: Array) -> Array:
     if len(listed) == 0:
         raise ValueError("labels is empty; list at least one label, or pass None.")
     if len(set(listed.tolist())) != len(listed):
-        raise ValueError(f"labels must not repeat a label, got {listing(listed)}.")
+        raise UnsupportedParameterError(f"labels must not repeat a label, got {listing(listed)}.")
     if is_text(listed) != is_text(found):
         raise ValueError(f"labels lists {listing(listed)}, but the data holds {listing(found)}.")
     return listed
@@ -153,12 +154,10 @@ def read_pair(
     y_true: Data, y_pred: Data, sample_weight: Data, single_label_for: str | None = None
 ) -> LabelPair:
     """Check and encode both sets of labels. ``single_label_for`` names what refuses indicators."""
-    y_true, y_pred, sample_weight = matched(
-        y_true=y_true, y_pred=y_pred, sample_weight=sample_weight
-    )
+    y_true, y_pred, weights = matched(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
     true = read_labels(y_true, "y_true")
     predicted = read_labels(y_pred, "y_pred", len(true))
-    weights = check_weights(sample_weight, len(true))
+    weights = check_weights(weights, len(true))
     if true.shape != predicted.shape:
         raise ValueError(
             f"y_true has shape {true.shape} and y_pred {predicted.shape}. Both must hold one label "
@@ -186,22 +185,18 @@ def read_pair(
         warn(DataWarning, f"No predicted label is among the true labels: {both}. Check spelling.")
     else:
         warn_of_twin_labels(classes)
-    return LabelPair(
-        classes,
-        positions(true_classes, classes)[true_codes],
-        positions(predicted_classes, classes)[predicted_codes],
-        weights,
-    )
+    true = positions(true_classes, classes)[true_codes]
+    predicted = positions(predicted_classes, classes)[predicted_codes]
+    return LabelPair(classes, true, predicted, weights)
 
 
 def _union(first: Array, second: Array) -> Array:
     classes = np.union1d(first, second)
-    if classes.dtype.kind != "f" or first.dtype.kind == second.dtype.kind:
-        return classes
-    if max(classes[-1], -classes[0]) < 2**53:
-        return classes
-    # Python compares its numbers exactly.
-    return np.array(sorted({*first.tolist(), *second.tolist()}), dtype=object)
+    is_converted = classes.dtype.kind == "f" and first.dtype.kind != second.dtype.kind
+    if is_converted and max(classes[-1], -classes[0]) >= 2**53:
+        # Python compares its numbers exactly.
+        return np.array(sorted({*first.tolist(), *second.tolist()}), dtype=object)
+    return classes
 
 
 def _differ_in_spelling(first: object, second: object) -> bool:

@@ -1,4 +1,4 @@
-"""The door of the metrics that take scores or probabilities."""
+"""Scores and probabilities to be judged, and the classes that their columns stand for."""
 
 from __future__ import annotations
 
@@ -16,22 +16,25 @@ from brisklearn._input.labels import (
     refuse_multi_label,
     squeezed,
 )
-from brisklearn._input.numbers import as_array, as_floats, check_finite
+from brisklearn._input.numbers import as_array, as_floats, check_finite, is_exact_as_float
 from brisklearn._input.targets import check_weights, warn_of_twin_labels
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning
 
+# What is true of each row, its scores, and its weight.
+Scored = tuple[Array, Array, Array | None]
 
-def read_scored(
-    y_true: Data, y_score: Data, sample_weight: Data, name: str = "y_score"
-) -> tuple[Array, Array, Array | None]:
+
+def read_scored(y_true: Data, y_score: Data, sample_weight: Data, name: str = "y_score") -> Scored:
     """Labels, finite scores of shape (n,) or (n, columns), and weights."""
     given = {"y_true": y_true, name: y_score, "sample_weight": sample_weight}
     y_true, y_score, sample_weight = matched(**given)
     true = read_labels(y_true, "y_true")
-    if true.ndim == 1 and (names := column_names(y_score)) is not None:
-        y_score = in_column_order(y_score, _sorted_if_classes(names, true))
+    names = column_names(y_score) if true.ndim == 1 else None
+    # Columns that are named after the classes are matched by name.
+    if names and len(set(map(type, names))) == 1 and set(encode(true)[0].tolist()) <= set(names):
+        y_score = in_column_order(y_score, sorted(names))
     scores = as_array(y_score, name)
     if scores.ndim not in (1, 2):
         raise ValueError(
@@ -47,23 +50,16 @@ def read_scored(
             f"too; got {scores.shape}."
         )
     # Integers that float64 would round into ties stay integers.
-    if not (scores.dtype.kind in "iu" and max(int(scores.max()), -int(scores.min())) > 2**53):
+    if scores.dtype.kind not in "iu" or is_exact_as_float(scores):
         mend = "Pass the output of predict_proba or decision_function."
         scores = check_finite(as_floats(scores, name, mend), name)
     return true, squeezed(scores, name), check_weights(sample_weight, len(true))
 
 
-def _sorted_if_classes(names: list[Any], true: Array) -> list[Any] | None:
-    """Columns that are named after the classes are matched by name."""
-    if len(set(map(type, names))) == 1 and set(encode(true)[0].tolist()) <= set(names):
-        return sorted(names)
-    return None
-
-
 def find_classes(true: Array) -> Array:
     """The sorted classes, found without sorting if they are one or two numbers."""
     if true.dtype.kind in "biuf":
-        ends = np.unique([true.min(), true.max()])
+        ends = np.array(sorted({true.min(), true.max()}), true.dtype)
         if sum(np.count_nonzero(true == end) for end in ends) == len(true):
             return ends
     classes = encode(true)[0]
@@ -71,13 +67,25 @@ def find_classes(true: Array) -> Array:
     return classes
 
 
-def check_one_score(scores: Array) -> Array:
+def _check_one_score(scores: Array) -> Array:
     if scores.ndim == 2:
         raise ValueError(
             f"With two classes, y_score must hold one score per row, but has shape {scores.shape}. "
             "Pass the positive class's column, such as predict_proba(X)[:, 1]."
         )
     return scores
+
+
+def has_one_score(classes: Array, scores: Array, name: str = "y_score") -> bool:
+    """Whether these are scores of one of two classes. If not, they must have a column for each."""
+    if len(classes) > 2 and scores.ndim == 1:
+        raise ValueError(
+            f"y_true has {len(classes)} classes ({listing(classes)}), so {name} needs a column "
+            "for each, as predict_proba gives."
+        )
+    if len(classes) <= 2 and scores.shape[1:] == (2,):
+        _check_one_score(scores)
+    return scores.ndim == 1
 
 
 def mark_positives(true: Array, classes: Array, pos_label: Any) -> Array:
@@ -94,17 +102,15 @@ def mark_positives(true: Array, classes: Array, pos_label: Any) -> Array:
     return np.asarray(true == pos_label)
 
 
-def read_binary(
-    y_true: Data, y_score: Data, pos_label: Any, sample_weight: Data
-) -> tuple[Array, Array, Array | None]:
+def read_binary(y_true: Data, y_score: Data, pos_label: Any, sample_weight: Data) -> Scored:
     """Which rows are positive, their scores and their weights. Other classes are all negative."""
     true, scores, weights = read_scored(y_true, y_score, sample_weight)
     classes = find_classes(refuse_multi_label(true, "A curve of thresholds"))
-    return mark_positives(true, classes, pos_label), check_one_score(scores), weights
+    return mark_positives(true, classes, pos_label), _check_one_score(scores), weights
 
 
-def column_classes(true: Array, n_columns: int, labels: Data, name: str) -> tuple[Array, Array]:
-    """The class of each column of scores, and the column of each row's true class."""
+def true_columns(true: Array, n_columns: int, labels: Data, name: str) -> Array:
+    """Which column of the scores is that of each row's true class."""
     found, codes = encode(true)
     classes = found
     if labels is not None:
@@ -130,7 +136,7 @@ def column_classes(true: Array, n_columns: int, labels: Data, name: str) -> tupl
             f"{'y_true' if labels is None else 'labels'} has {count} ({listing(classes)}), but "
             f"{name} is for {n_columns}. Pass a column for each class{mend * (labels is None)}."
         )
-    return classes, codes
+    return codes
 
 
 def rows_sum_to_one(probabilities: Array) -> bool:

@@ -27,8 +27,9 @@ def weight_argument(sample_weight: Data, function: Function) -> dict[str, Any]:
 
 
 def own_score(
-    estimator: Estimator, X: Data, y: Data = None, sample_weight: Data = None, **params: Any
+    estimator: Any, X: Data, y: Data = None, sample_weight: Data = None, **params: Any
 ) -> Any:
+    """The scorer that ``scoring=None`` stands for."""
     X, y, sample_weight = labelled_part(estimator, X, y, sample_weight)
     data = (X,) if y is None else (X, y)
     return estimator.score(*data, **weight_argument(sample_weight, estimator.score), **params)

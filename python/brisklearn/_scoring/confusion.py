@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import numpy as np
 
 from brisklearn._input.labels import LabelPair, check_label_list, positions
-from brisklearn._runtime.checks import check_choice
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data
 
 # A matrix of more classes takes over 3 GB, and means that the labels are really identifiers.
 MOST_CLASSES = 20_000
+Normalize = Literal["true", "pred", "all"] | None
 
 
-def labelled_confusion(pair: LabelPair, labels: Data, normalize: str | None) -> tuple[Array, Array]:
+def labelled_confusion(pair: LabelPair, labels: Data, normalize: Normalize) -> tuple[Array, Array]:
     """The classes, and their confusion matrix."""
-    axes = {None: None, "true": 1, "pred": 0, "all": None}
-    axis = axes[check_choice("normalize", normalize, axes)]
     classes, true, predicted = pair.classes, pair.true, pair.predicted
     if labels is not None:
         classes = check_label_list(labels, pair.classes)
@@ -32,9 +32,11 @@ def labelled_confusion(pair: LabelPair, labels: Data, normalize: str | None) -> 
         )
     require_memory(16 * len(classes) ** 2, "This confusion matrix", "Choose classes with labels=.")
     side = len(classes) + 1  # The last row and column collect the labels that were left out.
-    cells = np.bincount(true * side + predicted, pair.weights, side * side)
+    weights = np.int64(1) if pair.weights is None else pair.weights
+    cells = np.zeros(side * side, weights.dtype)
+    np.add.at(cells, true * side + predicted, weights)
     matrix = cells.reshape(side, side)[:-1, :-1].copy()
     if normalize is None:
         return classes, matrix
-    sums = matrix.sum(axis=axis, keepdims=True)
+    sums = matrix.sum(axis={"true": 1, "pred": 0, "all": None}[normalize], keepdims=True)
     return classes, matrix / np.where(sums > 0, sums, 1)

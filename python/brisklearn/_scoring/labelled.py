@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from brisklearn._input.frames import count_rows, is_sparse, take_rows
@@ -10,7 +12,7 @@ from brisklearn._input.targets import check_weights
 from brisklearn._runtime.types import Array, Data, Estimator
 
 
-def labelled_rows(estimator: Estimator, y: Data) -> Array | None:
+def labelled_rows(estimator: Any, y: Data) -> Array | None:
     """A mask of the rows with a label, or None if the model takes every value of ``y`` for one."""
     if y is None or estimator is None or is_sparse(y):
         return None
@@ -23,7 +25,7 @@ def labelled_rows(estimator: Estimator, y: Data) -> Array | None:
     return None if known.all() else known
 
 
-def _inner_model(estimator: Estimator) -> Estimator:
+def _inner_model(estimator: Any) -> Any:
     """What a pipeline, a search or a threshold tuner hands ``y`` on to."""
     if hasattr(estimator, "steps"):
         return estimator.steps[-1][1]

@@ -12,6 +12,10 @@ _SHARES = {
     *("zero_one_loss", "hamming_loss"),
 }
 _CORRELATIONS = {"matthews_corrcoef", "cohen_kappa_score", "adjusted_rand_score"}
+_OTHERS_OF_QUANTITIES = {
+    *("r2_score", "explained_variance_score", "mean_pinball_loss", "interval_coverage"),
+    *("d2_absolute_error_score", "d2_pinball_score", "d2_tweedie_score"),
+}
 _ANYTHING = (-math.inf, math.inf)
 
 
@@ -24,6 +28,13 @@ def metric_name(metric: Any) -> str:
 
 def is_loss(metric: Any) -> bool:
     return metric_name(metric).endswith(("_error", "_loss", "_deviance"))
+
+
+def is_of_quantities(metric: Any) -> bool:
+    """Whether a library's metric takes ``y_true`` for numbers, even if they are all whole."""
+    name = metric_name(metric)
+    is_error = name.endswith(("_error", "_deviance")) and name != "coverage_error"
+    return is_error or name in _OTHERS_OF_QUANTITIES
 
 
 def lower_is_better(scorer: Any) -> bool:

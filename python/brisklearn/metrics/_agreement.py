@@ -8,14 +8,15 @@ from dataclasses import replace
 import numpy as np
 
 from brisklearn._input.alignment import aligned
-from brisklearn._input.labels import LabelPair, read_pair
-from brisklearn._runtime.checks import check_flag
+from brisklearn._input.labels import read_pair
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array, Data
-from brisklearn._scoring.confusion import labelled_confusion
+from brisklearn._scoring.confusion import Normalize, labelled_confusion
 from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
 
 
+@checked
 def accuracy_score(
     y_true: Data, y_pred: Data, *, normalize: bool = True, sample_weight: Data = None
 ) -> float:
@@ -26,7 +27,9 @@ def accuracy_score(
     y_true, y_pred : array-like of shape (n_samples,) or (n_samples, n_labels)
         Labels, or multi-label indicators, of which a whole row must match.
     normalize : bool
+        False gives the number of correct rows, or their weight, instead of the share.
     sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts. By default all count alike.
 
     Examples
     --------
@@ -34,7 +37,7 @@ def accuracy_score(
     0.75
     """
     pair = read_pair(y_true, y_pred, sample_weight)
-    return weighted_mean(pair.correct(), pair.weights, check_flag("normalize", normalize))
+    return weighted_mean(pair.correct(), pair.weights, normalize)
 
 
 def weighted_mean(values: Array, weights: Array | None, normalize: bool = True) -> float:
@@ -44,6 +47,7 @@ def weighted_mean(values: Array, weights: Array | None, normalize: bool = True) 
     return float((values * weights).sum() / (weights.sum() if normalize else 1))
 
 
+@checked
 def balanced_accuracy_score(
     y_true: Data, y_pred: Data, *, sample_weight: Data = None, adjusted: bool = False
 ) -> float:
@@ -52,7 +56,9 @@ def balanced_accuracy_score(
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n_samples,)
+        The true and the predicted labels.
     sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts. By default all count alike.
     adjusted : bool
         Rescale so that guessing scores 0.
 
@@ -68,7 +74,7 @@ def balanced_accuracy_score(
         strangers = listing(pair.classes[~present & (predicted > 0)])
         warn(DataWarning, f"y_pred contains classes not in y_true: {strangers}.")
     score = float(np.mean(correct[present] / actual[present]))
-    if not check_flag("adjusted", adjusted):
+    if not adjusted:
         return score
     chance = 1 / int(present.sum())
     if chance == 1:
@@ -77,22 +83,25 @@ def balanced_accuracy_score(
     return (score - chance) / (1 - chance)
 
 
+@checked
 def confusion_matrix(
     y_true: Data,
     y_pred: Data,
     *,
     labels: Data = None,
     sample_weight: Data = None,
-    normalize: str | None = None,
+    normalize: Normalize = None,
 ) -> Array:
     """Count the rows of each true class (down) by predicted class (across).
 
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n_samples,)
+        The true and the predicted labels.
     labels : array-like of shape (n_classes,), optional
         The classes to count, in order. By default all that occur, sorted.
     sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts. By default all count alike.
     normalize : {"true", "pred", "all"}, optional
         Make each row, each column or the whole matrix sum to 1.
 
@@ -111,21 +120,11 @@ def confusion_matrix(
     counts_rows = sample_weight is not None and np.asarray(sample_weight).dtype.kind in "biu"
     if not counts_rows or normalize is not None:
         return matrix
-    if matrix.max() < 2**53:
-        return matrix.astype(np.int64)
-    weights = aligned(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)[2]
-    exact = _exact_sums(pair, labels, np.broadcast_to(weights, pair.true.shape))
-    return exact.astype(np.int64) if exact.max() < 2**63 else matrix
-
-
-def _exact_sums(pair: LabelPair, labels: Data, weights: Array) -> Array:
-    """The matrix as Python's integers, from 16 bits of the weights at a time."""
-    sums = np.zeros((), object)
-    for shift in (0, 16, 32, 48):
-        digits = ((weights.astype(np.uint64) >> shift) & 0xFFFF).astype(np.float64)
-        part = labelled_confusion(replace(pair, weights=digits), labels, None)[1]
-        sums = sums + (part.astype(np.int64).astype(object) << shift)
-    return sums
+    if 2**53 <= matrix.max() < 1.5 * 2**63:  # Rounded, so add again as integers.
+        given = aligned(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)[2]
+        whole = replace(pair, weights=np.asarray(given).astype(np.uint64))
+        matrix = labelled_confusion(whole, labels, None)[1]
+    return matrix.astype(np.int64 if matrix.max() < 2**63 else np.float64)
 
 
 def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
@@ -134,7 +133,9 @@ def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None)
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n_samples,)
+        The true and the predicted labels.
     sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts. By default all count alike.
 
     Examples
     --------

@@ -6,97 +6,100 @@ import functools
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from brisklearn._input.scores import (
-    check_one_score,
-    column_classes,
+    Scored,
     find_classes,
+    has_one_score,
     mark_positives,
     read_scored,
     rows_sum_to_one,
+    true_columns,
 )
-from brisklearn._runtime.checks import check_choice, check_real
+from brisklearn._runtime.declared import check_value, checked
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Share
 from brisklearn.exceptions import UndefinedMetricWarning
 from brisklearn.metrics._curves import warn_of_one_class
 from brisklearn.metrics._ranking import share_in_order, sweep
 
-_AVERAGES = (None, "macro", "weighted", "micro", "samples")
+_Average = Literal["macro", "weighted", "micro", "samples"] | None
 _ONE_CLASS = "Only one class is present in y_true, and ROC AUC compares two, so it is NaN."
-# Takes which rows are positive, their scores and their weights.
-_Area = Callable[[Array, Array, Array | None], float]
+# Takes the arguments of ``sweep``, and gives the area of each ranking.
+_Area = Callable[[Array, Array, Array | None], Any]
 
 
-def _roc_area(positive: Array, scores: Array, weights: Array | None, max_fpr: float = 1) -> float:
+def _roc_area(positive: Array, scores: Array, weights: Array | None, max_fpr: float = 1) -> Any:
     counted = positive if weights is None else positive[weights > 0]
-    if counted.all() or not counted.any():
+    if (counted.all(axis=-1) == counted.any(axis=-1)).any():
         warn(UndefinedMetricWarning, _ONE_CLASS)
-        return math.nan
-    if weights is None and max_fpr == 1 and scores.dtype.kind == "f":
+        return np.full(scores.shape[:-1], math.nan)
+    if weights is None and max_fpr == 1 and scores.ndim == 1 and scores.dtype.kind == "f":
         return share_in_order(positive, scores)
     _, hits, alarms = sweep(positive, scores, weights)
-    fpr, tpr = np.append(0, alarms / alarms[-1]), np.append(0, hits / hits[-1])
+    origin = np.zeros_like(hits[..., :1])
+    fpr, tpr = (np.concatenate([origin, each / each[..., -1:]], -1) for each in (alarms, hits))
     if max_fpr == 1:
-        return float(np.trapezoid(tpr, fpr))
-    inside = int(np.searchsorted(fpr, max_fpr, side="right"))
-    crossing = slice(inside - 1, inside + 1)
-    height = np.interp(max_fpr, fpr[crossing], tpr[crossing])
-    area = np.trapezoid(np.append(tpr[:inside], height), np.append(fpr[:inside], max_fpr))
+        return np.trapezoid(tpr, fpr)
+    # The curve ends where the line to its first point beyond max_fpr crosses that.
+    beyond = (fpr <= max_fpr).sum(axis=-1, keepdims=True)
+    x0, x1, y0, y1 = (np.take_along_axis(r, beyond + k, -1) for r in (fpr, tpr) for k in (-1, 0))
+    tpr = np.where(fpr > max_fpr, y0 + (y1 - y0) / (x1 - x0) * (max_fpr - x0), tpr)
+    n_points = beyond.max() + 1
+    area = np.trapezoid(tpr[..., :n_points], np.minimum(fpr[..., :n_points], max_fpr))
     # McClish's scale: 0.5 for the diagonal and 1 for a perfect ranking, as with the whole area.
     chance = max_fpr**2 / 2
-    return float(1 + (area - chance) / (max_fpr - chance)) / 2
+    return (1 + (area - chance) / (max_fpr - chance)) / 2
 
 
 def _precision_area(
-    positive: Array, scores: Array, weights: Array | None, interpolate: bool
-) -> float:
+    positive: Array, scores: Array, weights: Array | None, interpolate: bool = False
+) -> Any:
     _, hits, alarms = sweep(positive, scores, weights)
-    if hits[-1] == 0:
+    flagged, gained = hits + alarms, np.diff(hits, prepend=0)
+    heights, n_positive = hits / flagged, hits[..., -1]
+    if not n_positive.all():
         warn_of_one_class("positive", "the precision-recall area is set to 0")
-        return 0.0
-    flagged = hits + alarms
-    gained = np.diff(hits, prepend=0)
-    heights = hits / flagged
+        n_positive = np.where(n_positive > 0, n_positive, 1)
     if interpolate:
         # Between thresholds, hits grow in proportion to flagged rows, and precision moves along a
         # hyperbola from its last value towards that proportion. This is its mean on the way.
-        steps = np.flatnonzero(gained[1:] > 0)
-        added = gained[steps + 1] + np.diff(alarms)[steps]
-        proportion, growth = gained[steps + 1] / added, added / flagged[steps]
-        heights[steps + 1] = proportion + (heights[steps] - proportion) * np.log1p(growth) / growth
-    return float((gained * heights).sum() / hits[-1])
+        *rankings, steps = np.nonzero(gained[..., 1:] > 0)
+        start, end = (*rankings, steps), (*rankings, steps + 1)
+        added = gained[end] + (alarms[end] - alarms[start])
+        proportion, growth = gained[end] / added, added / flagged[start]
+        heights[end] = proportion + (heights[start] - proportion) * np.log1p(growth) / growth
+    return (gained * heights).sum(axis=-1) / n_positive
 
 
 def _averaged(
-    area: _Area, marks: Array, scores: Array, weights: Array | None, average: str | None
+    area: _Area, marks: Array, scores: Array, weights: Array | None, average: _Average
 ) -> Any:
     """An area over the columns of an indicator and of its scores."""
     if average == "micro":
         repeated = None if weights is None else np.repeat(weights, marks.shape[1])
-        return area(marks.ravel(), scores.ravel(), repeated)
-    shares = None
+        return float(area(marks.ravel(), scores.ravel(), repeated))
     if average == "samples":
-        shares, weights = weights, None
-    else:
-        marks, scores = marks.T, scores.T
-        if average == "weighted":
-            shares = (marks if weights is None else marks * weights).sum(axis=1)
-            if not shares.any():
-                warn_of_one_class("positive", "the weighted average is set to 0")
-                return 0.0
-    kept = np.arange(len(marks)) if shares is None else np.flatnonzero(shares)
-    areas = np.array([area(marks[entry], scores[entry], weights) for entry in kept])
-    if average is None:
-        return areas
-    return float(np.average(areas, weights=None if shares is None else shares[kept]))
+        if weights is not None:
+            marks, scores, weights = (part[weights > 0] for part in (marks, scores, weights))
+        return float(np.average(area(marks, scores, None), weights=weights))
+    columns, sizes = np.arange(marks.shape[1]), None
+    if average == "weighted":
+        sizes = (marks.T if weights is None else marks.T * weights).sum(axis=1)
+        if not sizes.any():
+            warn_of_one_class("positive", "the weighted average is set to 0")
+            return 0.0
+        columns, sizes = columns[sizes > 0], sizes[sizes > 0]
+    areas = np.array([area(marks[:, column], scores[:, column], weights) for column in columns])
+    return areas if average is None else float(np.average(areas, weights=sizes))
 
 
 def _one_against_rest(
-    area: _Area, codes: Array, scores: Array, weights: Array | None, average: str | None
+    area: _Area, codes: Array, scores: Array, weights: Array | None, average: _Average
 ) -> Any:
     marks = codes[:, None] == np.arange(scores.shape[1])
     if average in (None, "macro") and not marks.any(axis=0).all():
@@ -108,7 +111,7 @@ def _one_against_rest(
     return _averaged(area, marks, scores, weights, average)
 
 
-def _one_against_one(codes: Array, scores: Array, average: str | None) -> float:
+def _one_against_one(codes: Array, scores: Array, average: _Average) -> float:
     """Hand and Till's measure, over the pairs of classes that occur."""
     members = {code: np.flatnonzero(codes == code) for code in np.unique(codes).tolist()}
     if len(members) < 2:
@@ -122,14 +125,15 @@ def _one_against_one(codes: Array, scores: Array, average: str | None) -> float:
     return float(np.average(areas, weights=sizes if average == "weighted" else None))
 
 
+@checked
 def roc_auc_score(
     y_true: Data,
     y_score: Data,
     *,
-    average: str | None = "macro",
+    average: _Average = "macro",
     sample_weight: Data = None,
-    max_fpr: float | None = None,
-    multi_class: str = "raise",
+    max_fpr: Share | None = None,
+    multi_class: Literal["raise", "ovr", "ovo"] = "raise",
     labels: Data = None,
 ) -> Any:
     """The area under the ROC curve: the chance that a positive row outscores a negative one.
@@ -146,6 +150,7 @@ def roc_auc_score(
     average : {"macro", "weighted", "micro", "samples"} or None
         How the areas of several classes are combined, as in ``precision_score``.
     sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts. By default all count alike.
     max_fpr : float, optional
         Use the curve only up to this false-positive rate, scaled so that chance is still 0.5.
     multi_class : {"raise", "ovr", "ovo"}
@@ -158,74 +163,52 @@ def roc_auc_score(
     >>> roc_auc_score(["no", "yes", "no", "yes"], [0.2, 0.3, 0.6, 0.9])
     0.75
     """
-    check_choice("average", average, _AVERAGES)
-    check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
-    limit = 1.0 if max_fpr is None else check_real("max_fpr", max_fpr, 0, 1, "(]")
     true, scores, weights = read_scored(y_true, y_score, sample_weight)
-    area = functools.partial(_roc_area, max_fpr=limit)
+    area = functools.partial(_roc_area, max_fpr=max_fpr or 1)
     if true.ndim == 2:
         return _averaged(area, true, scores, weights, average)
-    classes = find_classes(true)
-    if len(classes) <= 2 and (scores.ndim == 1 or scores.shape[1] <= 2):
-        return area(true == classes[-1], check_one_score(scores), weights)
+    if has_one_score(classes := find_classes(true), scores):
+        return float(area(true == classes[-1], scores, weights))
 
-    _check_column_per_class(scores, classes)
     if multi_class == "raise":
         raise ValueError("With more than two classes, set multi_class to 'ovr' or 'ovo'.")
-    if limit != 1:
+    if max_fpr not in (None, 1):
         raise ValueError("max_fpr is not supported with more than two classes.")
     if not rows_sum_to_one(scores):
         raise ValueError(
             "With more than two classes, y_score must hold probabilities, and its rows do not "
             "sum to 1. Pass the output of predict_proba."
         )
-    codes = column_classes(true, scores.shape[1], labels, "y_score")[1]
+    codes = true_columns(true, scores.shape[1], labels, "y_score")
     if multi_class == "ovr":
-        check_choice("average", average, (None, "macro", "weighted", "micro"))
+        check_value("average", average, Literal["macro", "weighted", "micro"] | None)
         return _one_against_rest(area, codes, scores, weights, average)
     if weights is not None:
         raise ValueError("sample_weight is not supported with multi_class='ovo'; use 'ovr'.")
-    return _one_against_one(codes, scores, check_choice("average", average, ("macro", "weighted")))
-
-
-def _check_column_per_class(scores: Array, classes: Array) -> None:
-    if scores.ndim == 1:
-        raise ValueError(
-            f"y_true has {len(classes)} classes ({listing(classes)}), so y_score needs a column "
-            "for each, as predict_proba gives."
-        )
+    check_value("average", average, Literal["macro", "weighted"])
+    return _one_against_one(codes, scores, average)
 
 
 def _precision_recall_area(
-    y_true: Data,
-    y_score: Data,
-    average: str | None,
-    pos_label: Any,
-    sample_weight: Data,
-    labels: Data,
-    interpolate: bool,
+    area: _Area, scored: Scored, average: _Average, pos_label: Any, labels: Data
 ) -> Any:
-    check_choice("average", average, _AVERAGES)
-    true, scores, weights = read_scored(y_true, y_score, sample_weight)
-    area = functools.partial(_precision_area, interpolate=interpolate)
-    if true.ndim == 1:
-        classes = find_classes(true)
-        if len(classes) <= 2 and (scores.ndim == 1 or scores.shape[1] <= 2):
-            return area(mark_positives(true, classes, pos_label), check_one_score(scores), weights)
-        _check_column_per_class(scores, classes)
+    true, scores, weights = scored
+    if true.ndim == 1 and has_one_score(classes := find_classes(true), scores):
+        return float(area(mark_positives(true, classes, pos_label), scores, weights))
     if pos_label != 1:
         raise ValueError("pos_label applies only to two classes; with more, leave it as 1.")
     if true.ndim == 2:
         return _averaged(area, true, scores, weights, average)
-    codes = column_classes(true, scores.shape[1], labels, "y_score")[1]
+    codes = true_columns(true, scores.shape[1], labels, "y_score")
     return _one_against_rest(area, codes, scores, weights, average)
 
 
+@checked
 def average_precision_score(
     y_true: Data,
     y_score: Data,
     *,
-    average: str | None = "macro",
+    average: _Average = "macro",
     pos_label: Any = 1,
     sample_weight: Data = None,
     labels: Data = None,
@@ -246,16 +229,16 @@ def average_precision_score(
     >>> average_precision_score([1, 0, 0, 1], [0.1, 0.2, 0.3, 0.9])
     0.75
     """
-    return _precision_recall_area(
-        y_true, y_score, average, pos_label, sample_weight, labels, interpolate=False
-    )
+    scored = read_scored(y_true, y_score, sample_weight)
+    return _precision_recall_area(_precision_area, scored, average, pos_label, labels)
 
 
+@checked
 def interpolated_pr_auc_score(
     y_true: Data,
     y_score: Data,
     *,
-    average: str | None = "macro",
+    average: _Average = "macro",
     pos_label: Any = 1,
     sample_weight: Data = None,
     labels: Data = None,
@@ -263,14 +246,18 @@ def interpolated_pr_auc_score(
     """The area under the precision-recall curve, with Davis and Goadrich's interpolation.
 
     Between two thresholds the counts of true and false positives are interpolated linearly, so
-    precision follows a hyperbola, which is integrated exactly. The arguments are those of
-    ``average_precision_score``.
+    precision follows a hyperbola, which is integrated exactly.
+
+    Parameters
+    ----------
+    y_true, y_score, average, pos_label, sample_weight, labels
+        As in ``average_precision_score``.
 
     Examples
     --------
     >>> round(interpolated_pr_auc_score([1, 0, 0, 1], [0.1, 0.1, 0.1, 0.9]), 4)
     0.8207
     """
-    return _precision_recall_area(
-        y_true, y_score, average, pos_label, sample_weight, labels, interpolate=True
-    )
+    area = functools.partial(_precision_area, interpolate=True)
+    scored = read_scored(y_true, y_score, sample_weight)
+    return _precision_recall_area(area, scored, average, pos_label, labels)

@@ -12,18 +12,18 @@ import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain, starmap
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from brisklearn._input.alignment import matched
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_weights
-from brisklearn._runtime.checks import ParameterError, check_integer, check_real
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import Function, Kind, ProperShare, Range, Seed
 from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
 from brisklearn.metrics._unseen_rows import unseen_rows
 
@@ -56,13 +56,14 @@ class ConfidenceInterval:
         )
 
 
+@checked
 def confidence_interval(
-    metric: Callable[..., Any],
+    metric: Annotated[Function, Kind("a function, such as f1_score", callable)],
     y_true: Data,
     y_pred: Data,
     *,
-    level: float = 0.95,
-    n_resamples: int = 2000,
+    level: ProperShare = 0.95,
+    n_resamples: Annotated[int, Range(2, 10**7)] = 2000,
     sample_weight: Data = None,
     random_state: Seed = 0,
     **kwargs: Any,
@@ -80,10 +81,13 @@ def confidence_interval(
     y_true, y_pred : array-like of shape (n_samples, ...)
         ``y_pred`` holds what the metric takes: labels, scores or numbers.
     level : float
+        The confidence level, between 0 and 1.
     n_resamples : int
+        The number of bootstrap samples. More make the ends of the interval steadier.
     sample_weight : array-like of shape (n_samples,), optional
         Each row keeps its weight in the resamples; a weight is not a number of repeats.
     random_state : int, RandomState, Generator or None
+        The seed of the resampling.
     **kwargs
         Passed to ``metric``, such as ``pos_label``.
 
@@ -93,10 +97,6 @@ def confidence_interval(
     >>> print(confidence_interval(accuracy_score, [1] * 100, [1] * 80 + [0] * 20))
     0.80 (95% interval 0.71 to 0.87)
     """
-    if not callable(metric):
-        raise ParameterError(f"metric must be a function, such as f1_score; got {metric!r}.")
-    level = check_real("level", level, 0, 1, "()")
-    n_resamples = check_integer("n_resamples", n_resamples, 2, 10**7)
     generator = np.random.default_rng(draw_seed(random_state))
     y_true, y_pred, sample_weight = matched(
         y_true=y_true, y_pred=y_pred, sample_weight=sample_weight
@@ -107,10 +107,9 @@ def confidence_interval(
             f"Inconsistent numbers of samples: y_true has shape {true.shape} and y_pred "
             f"{predicted.shape}."
         )
-    n_rows = len(true)
-    if n_rows < 2:
-        raise ValueError(f"A confidence interval needs at least 2 rows, got {n_rows}.")
-    weights = check_weights(sample_weight, n_rows)
+    if len(true) < 2:
+        raise ValueError(f"A confidence interval needs at least 2 rows, got {len(true)}.")
+    weights = check_weights(sample_weight, len(true))
     weighting = {} if weights is None else {"sample_weight": weights}
     estimate = _one_finite_number(metric(y_true, y_pred, **weighting, **kwargs))
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from brisklearn._input.alignment import aligned
@@ -13,13 +11,8 @@ from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_weights
 from brisklearn._runtime.types import Array, Data
 
-
-class _Cells(NamedTuple):
-    """The occupied cells of a contingency table, which may be far too large to hold whole."""
-
-    rows: Array
-    columns: Array
-    sizes: Array
+# The row, column and size of the occupied cells of a table that may be too large to hold whole.
+_Cells = tuple[Array, Array, Array]
 
 
 def _cross(labels_true: Data, labels_pred: Data, sample_weight: Data) -> _Cells:
@@ -36,21 +29,17 @@ def _cross(labels_true: Data, labels_pred: Data, sample_weight: Data) -> _Cells:
     width = int(columns.max()) + 1
     cells, codes = encode(rows * width + columns)
     sizes = np.bincount(codes, weights)
-    return _Cells(*np.divmod(cells[sizes > 0], width), sizes[sizes > 0])
+    return *np.divmod(cells[sizes > 0], width), sizes[sizes > 0]
 
 
 def _read_table(contingency: Data) -> _Cells:
-    if is_sparse(contingency):
-        table = contingency.tocoo(copy=True)
-        table.sum_duplicates()
-        table.eliminate_zeros()
-        cells = _Cells(table.row, table.col, table.data.astype(np.float64))
-    else:
-        table = check_matrix(contingency, "contingency", dtype=np.float64)
-        rows, columns = np.nonzero(table)
-        cells = _Cells(rows, columns, table[rows, columns])
-    check_weights(cells.sizes, len(cells.sizes), "contingency")
-    return cells
+    from scipy import sparse
+
+    if not is_sparse(contingency):
+        contingency = check_matrix(contingency, "contingency", dtype=np.float64)
+    rows, columns, sizes = sparse.find(contingency)
+    check_weights(sizes, len(sizes), "contingency")
+    return rows, columns, sizes.astype(np.float64)
 
 
 def adjusted_rand_score(labels_true: Data, labels_pred: Data) -> float:
@@ -61,6 +50,7 @@ def adjusted_rand_score(labels_true: Data, labels_pred: Data) -> float:
     Parameters
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
+        Two labellings of the same rows, such as known classes and clusters.
 
     Examples
     --------
@@ -88,9 +78,11 @@ def mutual_info_score(
     Parameters
     ----------
     labels_true, labels_pred : array-like of shape (n_samples,)
+        Two labellings of the same rows, such as known classes and clusters.
     contingency : array-like or sparse matrix of shape (n_classes, n_clusters), optional
         Counts to use in place of the labels, which may then be None.
     sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts. By default all count alike.
 
     Examples
     --------

@@ -10,9 +10,10 @@ import numpy as np
 from brisklearn._input.alignment import aligned
 from brisklearn._input.scores import read_binary
 from brisklearn._input.targets import check_targets
-from brisklearn._runtime.checks import check_flag, check_real
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Probability
 from brisklearn.exceptions import UndefinedMetricWarning
 from brisklearn.metrics._ranking import Sweep, sweep
 
@@ -42,6 +43,7 @@ def _thinned(counts: Sweep, keep_inner: Array) -> Sweep:
     return Sweep(*(column[keep] for column in counts))
 
 
+@checked
 def roc_curve(
     y_true: Data,
     y_score: Data,
@@ -59,6 +61,7 @@ def roc_curve(
     pos_label : label, optional
         Needed unless the labels are 0 and 1, or -1 and 1. All other classes are negative.
     sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts. By default all count alike.
     drop_intermediate : bool
         Leave out points that lie midway between their neighbours.
 
@@ -74,16 +77,15 @@ def roc_curve(
     array([0. , 0.5, 0.5, 1. , 1. ])
     """
     counts = sweep(*read_binary(y_true, y_score, pos_label, sample_weight))
-    if check_flag("drop_intermediate", drop_intermediate):
+    if drop_intermediate:
         bends = np.logical_or(np.diff(counts.true_positives, 2), np.diff(counts.false_positives, 2))
         counts = _thinned(counts, bends)
-    return (
-        _rates(counts.false_positives, "negative", "false-positive"),
-        _rates(counts.true_positives, "positive", "true-positive"),
-        np.append(math.inf, counts.thresholds),
-    )
+    fpr = _rates(counts.false_positives, "negative", "false-positive")
+    tpr = _rates(counts.true_positives, "positive", "true-positive")
+    return fpr, tpr, np.append(math.inf, counts.thresholds)
 
 
+@checked
 def precision_recall_curve(
     y_true: Data,
     y_score: Data,
@@ -94,8 +96,12 @@ def precision_recall_curve(
 ) -> tuple[Array, Array, Array]:
     """The precision and recall of ``y_score >= threshold``, for each threshold.
 
-    The arguments are those of ``roc_curve``; ``drop_intermediate`` leaves out points with the
-    same recall as both their neighbours.
+    Parameters
+    ----------
+    y_true, y_score, pos_label, sample_weight
+        As in ``roc_curve``.
+    drop_intermediate : bool
+        Leave out points with the same recall as both their neighbours.
 
     Returns
     -------
@@ -111,7 +117,7 @@ def precision_recall_curve(
     array([1. , 0.5, 0.5, 0. ])
     """
     counts = sweep(*read_binary(y_true, y_score, pos_label, sample_weight))
-    if check_flag("drop_intermediate", drop_intermediate):
+    if drop_intermediate:
         counts = _thinned(counts, counts.true_positives[2:] != counts.true_positives[:-2])
     thresholds, hits, alarms = (column[::-1] for column in counts)
     if hits[0] == 0:
@@ -124,6 +130,11 @@ def auc(x: Data, y: Data) -> float:
     """The area under the straight lines through some points, whose ``x`` only rises or only falls.
 
     Straight lines flatter a precision-recall curve: use ``interpolated_pr_auc_score`` for that.
+
+    Parameters
+    ----------
+    x, y : array-like of shape (n_points,)
+        The coordinates of the points, such as the two rates that ``roc_curve`` returns.
 
     Examples
     --------
@@ -141,12 +152,13 @@ def auc(x: Data, y: Data) -> float:
     return float((np.abs(steps) * (heights[1:] / 2 + heights[:-1] / 2)).sum())
 
 
+@checked
 def threshold_for(
     y_true: Data,
     y_score: Data,
     *,
-    false_alarm_rate: float | None = None,
-    precision: float | None = None,
+    false_alarm_rate: Probability | None = None,
+    precision: Probability | None = None,
     pos_label: Any = None,
     sample_weight: Data = None,
 ) -> float:
@@ -183,8 +195,7 @@ def threshold_for(
     allowed = hits > 0
     if false_alarm_rate is not None:
         lowest = rates[allowed].min()
-        limit = check_real("false_alarm_rate", false_alarm_rate, 0, 1, "[]")
-        allowed &= rates <= limit * (1 + _SLACK)
+        allowed &= rates <= false_alarm_rate * (1 + _SLACK)
         if not allowed.any():
             raise ValueError(
                 f"No threshold finds a positive row at false_alarm_rate={false_alarm_rate}; "
@@ -192,7 +203,7 @@ def threshold_for(
             )
     if precision is not None:
         highest = precisions[allowed].max()
-        allowed &= precisions >= check_real("precision", precision, 0, 1, "[]") - _SLACK
+        allowed &= precisions >= precision - _SLACK
         if not allowed.any():
             raise ValueError(
                 f"No threshold reaches precision={precision}; the best is {highest:.4g}."

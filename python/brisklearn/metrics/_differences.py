@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._input.numbers import is_exact_as_float
 from brisklearn._runtime.types import Array
 
 _LOW_BITS = 2**11 - 1
@@ -43,9 +45,11 @@ def as_numbers(given: Array, floats: Array) -> Numbers:
     """``floats`` are the checked float64 values of ``given``, with a row for each sample."""
     values = _by_output(floats)
     if given.dtype.kind == "O" and np.abs(floats).max() >= 2**53:
-        lost = np.frompyfunc(lambda exact, near: type(exact) is int and exact - int(near), 2, 1)
-        return Numbers(values, _by_output(np.asarray(lost(given, floats), np.float64)))
-    if given.dtype.kind not in "iu" or max(int(given.max()), -int(given.min())) <= 2**53:
+        is_int = np.fromiter(map(isinstance, given.flat, repeat(int)), bool).reshape(given.shape)
+        lost = np.zeros(floats.shape)
+        lost[is_int] = given[is_int] - np.frompyfunc(int, 1, 1)(floats[is_int])
+        return Numbers(values, _by_output(lost))
+    if given.dtype.kind not in "iu" or is_exact_as_float(given):
         return Numbers(values)
     low = given & _LOW_BITS  # The other 53 bits convert exactly.
     return Numbers(values, _by_output(((given - low).astype(np.float64) - floats) + low))

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from types import SimpleNamespace
+from typing import Any
+
 import numpy as np
 
+from brisklearn._input.alignment import column_names
 from brisklearn._input.features import match_columns, record_columns
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.row_order import warn_of_other_order
@@ -18,10 +22,6 @@ from brisklearn._runtime.valid import Seed
 _DISTANCES_AT_ONCE = 1 << 21
 
 
-class _FirstArgument:
-    """Holds the columns of X, as an estimator would, so that those of Y are matched to them."""
-
-
 def pairwise_distances(
     X: Data, Y: Data = None, metric: str = "euclidean", *, p: float = 2, n_jobs: int | None = None
 ) -> Array:
@@ -29,10 +29,14 @@ def pairwise_distances(
 
     Parameters
     ----------
-    X, Y : of shapes (n_x, n_features) and (n_y, n_features)
+    X, Y : array-like of shapes (n_x, n_features) and (n_y, n_features)
         ``Y=None`` means ``X``.
     metric : "euclidean", "manhattan", "chebyshev", "minkowski", "cosine" or "hamming"
-    p : the power of the Minkowski distance
+        The kind of distance. With "precomputed", ``X`` holds the distances already.
+    p : float
+        The power of the Minkowski distance.
+    n_jobs : int, optional
+        The number of threads. None and -1 mean all usable cores.
 
     Returns
     -------
@@ -55,14 +59,14 @@ def pairwise_distances(
         np.fill_diagonal(distances, 0)
         return distances
 
-    columns = _FirstArgument()
+    # Holds the columns of X, as an estimator would, so that those of Y are matched to them.
+    columns: Any = SimpleNamespace()
     record_columns(columns, X, first.shape[1])
     try:
         Y = match_columns(columns, Y, expects_names=False)
     except ValueError:
-        raise ValueError(
-            f"X and Y must have the same columns, got {list(X.columns)} and {list(Y.columns)}."
-        ) from None
+        names = f"{column_names(X)} and {column_names(Y)}"
+        raise ValueError(f"X and Y must have the same columns, got {names}.") from None
     second = check_matrix(Y, "Y")
     if first.shape[1] != second.shape[1]:
         raise ValueError(f"X has {first.shape[1]} columns, but Y has {second.shape[1]}.")
@@ -130,6 +134,15 @@ def silhouette_samples(
     cluster. A row alone in its cluster scores 0. Time grows with the square of the number of
     rows; memory does not.
 
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The rows, or with ``metric="precomputed"`` the square matrix of their distances.
+    labels : array-like of shape (n_samples,)
+        The cluster of each row.
+    metric, p, n_jobs
+        As in ``pairwise_distances``.
+
     Examples
     --------
     >>> silhouette_samples([[0], [1], [5]], ["a", "a", "b"])
@@ -150,6 +163,15 @@ def silhouette_score(
     n_jobs: int | None = None,
 ) -> float:
     """The mean of ``silhouette_samples``, over all rows or a random ``sample_size`` of them.
+
+    Parameters
+    ----------
+    X, labels, metric, p, n_jobs
+        As in ``silhouette_samples``.
+    sample_size : int, optional
+        Use only this many rows, which saves time on large data.
+    random_state : int, RandomState, Generator or None
+        The seed of the choice of those rows.
 
     Examples
     --------

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -17,12 +17,20 @@ from brisklearn._input.labels import (
     positions,
     read_pair,
 )
-from brisklearn._runtime.checks import ParameterError, check_choice, check_real
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Kind, Range
 from brisklearn.exceptions import UndefinedMetricWarning
 
-_AVERAGES = (None, "binary", "micro", "macro", "weighted", "samples")
+
+def _is_fallback(value: object) -> bool:
+    return isinstance(value, Real) and (value in (0, 1) or math.isnan(value))
+
+
+ZeroDivision = Literal["warn"] | Annotated[float, Kind("0, 1 or NaN", _is_fallback)]
+Average = Literal["binary", "micro", "macro", "weighted", "samples"] | None
+_Beta = Annotated[float, Range(0, math.inf, "[]")]
 _CAUSES = {
     "precision": "no predicted",
     "recall": "no true",
@@ -40,16 +48,14 @@ class Tally:
     predicted: Array
     actual: Array
     negatives: Array
-    average: str | None
+    average: Average
     entry_weights: Array | None = None
 
     def score(self, name: str, zero_division: Any, beta: float = 1, quiet: bool = False) -> Any:
-        fallback = _check_zero_division(zero_division)
         numerator, denominator = self._fraction(name, beta)
         defined = denominator > 0
-        ratios = np.divide(
-            numerator, denominator, out=np.full(len(defined), fallback), where=defined
-        )
+        ratios = np.full(len(defined), 0.0 if zero_division == "warn" else float(zero_division))
+        np.divide(numerator, denominator, out=ratios, where=defined)
         if zero_division == "warn" and not (quiet or defined.all()):
             if self.average == "samples":
                 where = f"{np.count_nonzero(~defined)} row(s) with {_CAUSES[name]} labels"
@@ -81,15 +87,7 @@ class Tally:
         return (1 + beta**2) * self.correct, beta**2 * self.actual + self.predicted
 
 
-def _check_zero_division(value: Any) -> float:
-    if isinstance(value, str) and value == "warn":
-        return 0.0
-    if isinstance(value, Real) and (value in (0, 1) or math.isnan(value)):
-        return float(value)
-    raise ParameterError(f"zero_division must be 'warn', 0, 1 or NaN; got {value!r}.")
-
-
-def _chosen_classes(pair: LabelPair, labels: Data, pos_label: Any, average: str | None) -> Array:
+def _chosen_classes(pair: LabelPair, labels: Data, pos_label: Any, average: Average) -> Array:
     if average == "binary":
         if pair.multi_label or len(pair.classes) > 2:
             found = "multi-label" if pair.multi_label else f"multiclass ({listing(pair.classes)})"
@@ -99,7 +97,9 @@ def _chosen_classes(pair: LabelPair, labels: Data, pos_label: Any, average: str 
             )
         check_pos_label(pos_label, pair.classes)
         return np.array([pos_label])
-    if pos_label not in (None, 1) and (labels is None or list(labels) != [pos_label]):
+    if pos_label not in (None, 1) and (
+        labels is None or np.asarray(labels, object).tolist() != [pos_label]
+    ):
         warn(
             UserWarning,
             f"pos_label={pos_label!r} has no effect with average={average!r}. To score that class "
@@ -118,19 +118,17 @@ def _chosen_classes(pair: LabelPair, labels: Data, pos_label: Any, average: str 
     return chosen
 
 
-def tally(pair: LabelPair, labels: Data, pos_label: Any, average: str | None) -> Tally:
-    check_choice("average", average, _AVERAGES)
+def tally(pair: LabelPair, labels: Data, pos_label: Any, average: Average) -> Tally:
     classes = _chosen_classes(pair, labels, pos_label, average)
     place = positions(classes, pair.classes)
     if average == "samples":
         true, guessed = pair.true[:, place], pair.predicted[:, place]
         correct, predicted, actual = (m.sum(axis=1) for m in (true & guessed, guessed, true))
-        return Tally(
-            classes, correct, predicted, actual, len(place) - actual, average, pair.weights
-        )
+        negatives = len(place) - actual
+        return Tally(classes, correct, predicted, actual, negatives, average, pair.weights)
     # The added column of zeros stands for the labels that the data lacks.
-    totals = np.hstack([pair.totals(), np.zeros((3, 1), dtype=np.int64)])
-    counts = np.vstack([totals, _negatives(pair, totals[2])])[:, place]
+    totals = np.concatenate([pair.totals(), np.zeros((3, 1), dtype=np.int64)], axis=1)
+    counts = np.array([*totals, _negatives(pair, totals[2])])[:, place]
     if average == "micro":
         counts = counts.sum(axis=1, keepdims=True)
     correct, predicted, actual, negatives = counts
@@ -147,29 +145,35 @@ def _negatives(pair: LabelPair, actual: Array) -> Array:
     return np.append((~pair.true * pair.weights[:, None]).sum(axis=0), 0)
 
 
+@checked
 def precision_recall_fscore_support(
     y_true: Data,
     y_pred: Data,
     *,
-    beta: float = 1.0,
+    beta: _Beta = 1.0,
     labels: Data = None,
     pos_label: Any = 1,
-    average: str | None = None,
+    average: Average = None,
     warn_for: Collection[str] = ("precision", "recall", "f-score"),
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> tuple[Any, Any, Any, Array | None]:
     """Precision, recall, F-beta and the number of true rows, by default for each class.
 
-    The arguments are those of ``fbeta_score``; ``warn_for`` lists the scores that may warn. With
-    an ``average`` the scores are floats and the support is None.
+    With an ``average`` the scores are floats and the support is None.
+
+    Parameters
+    ----------
+    y_true, y_pred, labels, pos_label, average, sample_weight, zero_division, beta
+        As in ``fbeta_score``.
+    warn_for : collection of str
+        The scores that warn when they are 0/0.
 
     Examples
     --------
     >>> precision_recall_fscore_support([0, 0, 1], [0, 1, 1])[1]
     array([0.5, 1. ])
     """
-    beta = check_real("beta", beta, 0, math.inf, "[]")
     counts = tally(read_pair(y_true, y_pred, sample_weight), labels, pos_label, average)
     precision, recall, f_score = (
         counts.score(name, zero_division, beta, quiet=name not in warn_for)
@@ -178,15 +182,16 @@ def precision_recall_fscore_support(
     return precision, recall, f_score, counts.actual if average is None else None
 
 
+@checked
 def precision_score(
     y_true: Data,
     y_pred: Data,
     *,
     labels: Data = None,
     pos_label: Any = 1,
-    average: str | None = "binary",
+    average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> Any:
     """TP / (TP + FP): the share of the rows predicted positive that are positive.
 
@@ -202,6 +207,7 @@ def precision_score(
         "macro" is the plain mean over classes and "weighted" weighs them by size. "micro" pools
         their counts. "samples" scores each row of an indicator. None gives each class's score.
     sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts. By default all count alike.
     zero_division : "warn", 0, 1 or NaN
         The value of 0/0. "warn" is 0 with a warning; NaN is left out of averages.
 
@@ -218,19 +224,23 @@ def precision_score(
     return counts.score("precision", zero_division)
 
 
+@checked
 def recall_score(
     y_true: Data,
     y_pred: Data,
     *,
     labels: Data = None,
     pos_label: Any = 1,
-    average: str | None = "binary",
+    average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> Any:
     """TP / (TP + FN): the share of the positive rows that are found.
 
-    The arguments are those of ``precision_score``.
+    Parameters
+    ----------
+    y_true, y_pred, labels, pos_label, average, sample_weight, zero_division
+        As in ``precision_score``.
 
     Examples
     --------
@@ -241,19 +251,25 @@ def recall_score(
     return counts.score("recall", zero_division)
 
 
+@checked
 def specificity_score(
     y_true: Data,
     y_pred: Data,
     *,
     labels: Data = None,
     pos_label: Any = 1,
-    average: str | None = "binary",
+    average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> Any:
     """TN / (TN + FP): the share of the negative rows that raise no alarm.
 
-    This is 1 minus the false-positive rate. The arguments are those of ``precision_score``.
+    This is 1 minus the false-positive rate.
+
+    Parameters
+    ----------
+    y_true, y_pred, labels, pos_label, average, sample_weight, zero_division
+        As in ``precision_score``.
 
     Examples
     --------
@@ -264,19 +280,23 @@ def specificity_score(
     return counts.score("specificity", zero_division)
 
 
+@checked
 def f1_score(
     y_true: Data,
     y_pred: Data,
     *,
     labels: Data = None,
     pos_label: Any = 1,
-    average: str | None = "binary",
+    average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> Any:
     """2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall.
 
-    The arguments are those of ``precision_score``.
+    Parameters
+    ----------
+    y_true, y_pred, labels, pos_label, average, sample_weight, zero_division
+        As in ``precision_score``.
 
     Examples
     --------
@@ -287,26 +307,31 @@ def f1_score(
     return counts.score("f-score", zero_division)
 
 
+@checked
 def fbeta_score(
     y_true: Data,
     y_pred: Data,
     *,
-    beta: float,
+    beta: _Beta,
     labels: Data = None,
     pos_label: Any = 1,
-    average: str | None = "binary",
+    average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> Any:
     """The F-score in which recall matters ``beta`` times as much as precision.
 
-    The other arguments are those of ``precision_score``.
+    Parameters
+    ----------
+    y_true, y_pred, labels, pos_label, average, sample_weight, zero_division
+        As in ``precision_score``.
+    beta : float
+        1 gives F1, 0 the precision, and infinity the recall.
 
     Examples
     --------
     >>> fbeta_score([1, 0, 0, 0, 0, 0], [1, 1, 1, 1, 1, 1], beta=2)
     0.5
     """
-    beta = check_real("beta", beta, 0, math.inf, "[]")
     counts = tally(read_pair(y_true, y_pred, sample_weight), labels, pos_label, average)
     return counts.score("f-score", zero_division, beta)

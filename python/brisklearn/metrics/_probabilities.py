@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from brisklearn._input.labels import is_text
 from brisklearn._input.scores import (
-    column_classes,
+    Scored,
     find_classes,
+    has_one_score,
     mark_positives,
     read_scored,
     rows_sum_to_one,
+    true_columns,
 )
-from brisklearn._runtime.checks import check_flag
-from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.declared import checked
+from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning
 from brisklearn.metrics._agreement import weighted_mean
 
 
-def _read(y_true: Data, y_proba: Data, sample_weight: Data) -> tuple[Array, Array, Array | None]:
+def _read(y_true: Data, y_proba: Data, sample_weight: Data) -> Scored:
     true, probabilities, weights = read_scored(y_true, y_proba, sample_weight, "y_proba")
     if probabilities.min() < 0 or probabilities.max() > 1:
         raise ValueError(
@@ -33,6 +35,7 @@ def _read(y_true: Data, y_proba: Data, sample_weight: Data) -> tuple[Array, Arra
     return true, probabilities, weights
 
 
+@checked
 def log_loss(
     y_true: Data,
     y_proba: Data = None,
@@ -55,6 +58,7 @@ def log_loss(
     normalize : bool
         False gives the sum instead of the mean.
     sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts. By default all count alike.
     labels : array-like of shape (n_classes,), optional
         The classes of the columns, if ``y_true`` lacks some.
     y_pred : array-like, optional
@@ -72,17 +76,18 @@ def log_loss(
     if true.ndim == 2:
         chances = given.astype(np.float64)
     elif given.ndim == 2:
-        codes = column_classes(true, given.shape[1], labels, "y_proba")[1]
+        codes = true_columns(true, given.shape[1], labels, "y_proba")
         chances = given[np.arange(len(given)), codes].astype(np.float64)
     else:
         chances = given.astype(np.float64)
-        chances = np.where(column_classes(true, 2, labels, "y_proba")[1], chances, 1 - chances)
+        chances = np.where(true_columns(true, 2, labels, "y_proba"), chances, 1 - chances)
     losses = -np.log(np.clip(chances, margin, 1 - margin))
     if true.ndim == 2:
         losses = (losses * true).sum(axis=1)
-    return weighted_mean(losses, weights, check_flag("normalize", normalize))
+    return weighted_mean(losses, weights, normalize)
 
 
+@checked
 def brier_score_loss(
     y_true: Data,
     y_proba: Data,
@@ -90,7 +95,7 @@ def brier_score_loss(
     sample_weight: Data = None,
     pos_label: Any = None,
     labels: Data = None,
-    scale_by_half: bool | str = "auto",
+    scale_by_half: bool | Literal["auto"] = "auto",
 ) -> float:
     """The mean squared difference between the probabilities and what happened.
 
@@ -112,27 +117,21 @@ def brier_score_loss(
     """
     true, given, weights = _read(y_true, y_proba, sample_weight)
     given = given.astype(np.float64, copy=False)
-    if given.ndim == 1:
-        losses = 2 * np.square(given - _outcomes(true, pos_label, labels))
+    if given.ndim == 1 and has_one_score(classes := find_classes(true), given, "y_proba"):
+        losses = 2 * np.square(given - _outcomes(true, classes, pos_label, labels))
     else:
         if true.ndim == 1:
-            codes = column_classes(true, given.shape[1], labels, "y_proba")[1]
+            codes = true_columns(true, given.shape[1], labels, "y_proba")
             true = codes[:, None] == np.arange(given.shape[1])
         losses = np.square(given - true).sum(axis=1)
-    if isinstance(scale_by_half, str) and scale_by_half == "auto":
+    if scale_by_half == "auto":
         scale_by_half = given.ndim == 1 or given.shape[1] == 2
-    return weighted_mean(losses, weights) / (2 if check_flag("scale_by_half", scale_by_half) else 1)
+    return weighted_mean(losses, weights) / (2 if scale_by_half else 1)
 
 
-def _outcomes(true: Array, pos_label: Any, labels: Data) -> Array:
-    classes = find_classes(true)
-    if len(classes) > 2:
-        raise ValueError(
-            f"y_true has {len(classes)} classes ({listing(classes)}), so y_proba needs a column "
-            "for each, as predict_proba gives."
-        )
+def _outcomes(true: Array, classes: Array, pos_label: Any, labels: Data) -> Array:
     if pos_label is None and labels is not None:
-        return column_classes(true, 2, labels, "y_proba")[1]
+        return true_columns(true, 2, labels, "y_proba")
     if pos_label is None and not is_text(classes) and classes.tolist() not in ([0], [-1]):
         pos_label = classes[-1]
     return mark_positives(true, classes, pos_label)

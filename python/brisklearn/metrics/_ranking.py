@@ -22,6 +22,9 @@ class Sweep(NamedTuple):
 
 
 def sweep(positive: Array, scores: Array, weights: Array | None) -> Sweep:
+    """Of one ranking of shape (n,), or of each row of unweighted ones of shape (n_rankings, n)."""
+    if scores.ndim == 2:
+        return _sweep_each(positive, scores)
     if weights is None:
         ordered = np.sort(scores)
         starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
@@ -37,6 +40,17 @@ def sweep(positive: Array, scores: Array, weights: Array | None) -> Sweep:
     ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))
     hits, alarms = (np.cumsum(weights * marked)[ends] for marked in (positive, ~positive))
     return Sweep(ordered[ends], hits, alarms)
+
+
+def _sweep_each(positive: Array, scores: Array) -> Sweep:
+    """Tied scores repeat their counts, so that all rankings keep the same length."""
+    order = np.argsort(scores)[:, ::-1]
+    ordered, positive = (np.take_along_axis(part, order, 1) for part in (scores, positive))
+    last = scores.shape[1] - 1
+    ends = np.where(ordered != np.roll(ordered, -1, 1), np.arange(last + 1), last)
+    ends = np.minimum.accumulate(ends[:, ::-1], 1)[:, ::-1]
+    hits = np.take_along_axis(positive.cumsum(1, float), ends, 1)
+    return Sweep(ordered, hits, ends + 1 - hits)
 
 
 def share_in_order(positive: Array, scores: Array) -> float:

@@ -11,9 +11,11 @@ from brisklearn._input.alignment import matched
 from brisklearn._input.labels import squeezed
 from brisklearn._input.numbers import as_array, as_floats
 from brisklearn._input.targets import check_targets, check_weights
-from brisklearn._runtime.checks import check_choice, check_flag, check_real
+from brisklearn._runtime.checks import check_choice
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Probability
 from brisklearn.exceptions import UndefinedMetricWarning
 from brisklearn.metrics._differences import (
     Numbers,
@@ -57,15 +59,13 @@ def _read_numbers(y: Data, name: str, n_rows: int | None = None) -> tuple[Number
 
 
 def _read(y_true: Data, y_pred: Data, sample_weight: Data) -> _Pair:
-    y_true, y_pred, sample_weight = matched(
-        y_true=y_true, y_pred=y_pred, sample_weight=sample_weight
-    )
+    y_true, y_pred, weights = matched(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
     true, is_true_large = _read_numbers(y_true, "y_true")
     n_outputs, n_rows = true.values.shape
     predicted, is_predicted_large = _read_numbers(y_pred, "y_pred", n_rows)
     if (count := len(predicted.values)) != n_outputs:
         raise ValueError(f"y_true has {n_outputs} output(s), but y_pred has {count}.")
-    weights = check_weights(sample_weight, n_rows)
+    weights = check_weights(weights, n_rows)
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
         true, predicted, weights = true.rows(kept), predicted.rows(kept), weights[kept]
@@ -96,7 +96,9 @@ def mean_squared_error(
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The true and the predicted values.
     sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts. By default all count alike.
     multioutput : "uniform_average", "raw_values" or array-like of shape (n_outputs,)
         Average the outputs' scores, return them as an array, or average them with these weights.
 
@@ -113,7 +115,12 @@ def mean_squared_error(
 def root_mean_squared_error(
     y_true: Data, y_pred: Data, *, sample_weight: Data = None, multioutput: Data = "uniform_average"
 ) -> Any:
-    """The square root of ``mean_squared_error``, whose arguments it takes, for each output.
+    """The square root of ``mean_squared_error``, taken for each output.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As in ``mean_squared_error``.
 
     Examples
     --------
@@ -127,7 +134,12 @@ def root_mean_squared_error(
 def mean_absolute_error(
     y_true: Data, y_pred: Data, *, sample_weight: Data = None, multioutput: Data = "uniform_average"
 ) -> Any:
-    """The mean size of the errors. The arguments are those of ``mean_squared_error``.
+    """The mean size of the errors.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As in ``mean_squared_error``.
 
     Examples
     --------
@@ -143,8 +155,12 @@ def mean_absolute_percentage_error(
 ) -> Any:
     """The mean error relative to the true value, as a fraction: 0.25 is 25%.
 
-    The arguments are those of ``mean_squared_error``. A true value of 0 counts as 2.2e-16, so
-    missing one gives a huge result, and a warning.
+    A true value of 0 counts as 2.2e-16, so missing one gives a huge result, and a warning.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As in ``mean_squared_error``.
 
     Examples
     --------
@@ -162,7 +178,12 @@ def mean_absolute_percentage_error(
 def median_absolute_error(
     y_true: Data, y_pred: Data, *, multioutput: Data = "uniform_average", sample_weight: Data = None
 ) -> Any:
-    """The median size of the errors. The arguments are those of ``mean_squared_error``.
+    """The median size of the errors.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As in ``mean_squared_error``.
 
     Examples
     --------
@@ -189,6 +210,7 @@ def _weighted_median(values: Array, weights: Array) -> float:
     return float(np.mean(medians))
 
 
+@checked
 def r2_score(
     y_true: Data,
     y_pred: Data,
@@ -202,7 +224,9 @@ def r2_score(
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The true and the predicted values.
     sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts. By default all count alike.
     multioutput : str or array-like of shape (n_outputs,)
         As in ``mean_squared_error``, or "variance_weighted".
     force_finite : bool
@@ -226,32 +250,38 @@ def r2_score(
     spread, error = root_mean_square(shifted, weights), root_mean_square(pair.errors, weights)
     with np.errstate(all="ignore"):
         scores = 1 - np.square(error / spread)
-    if check_flag("force_finite", force_finite):
+    if force_finite:
         scores = np.where(spread > 0, scores, error == 0)
     if isinstance(multioutput, str) and multioutput == "variance_weighted":
         multioutput = np.square(spread / spread.max()) if spread.any() else None
     return _combine(scores, multioutput)
 
 
+@checked
 def mean_pinball_loss(
     y_true: Data,
     y_pred: Data,
     *,
     sample_weight: Data = None,
-    alpha: float = 0.5,
+    alpha: Probability = 0.5,
     multioutput: Data = "uniform_average",
 ) -> Any:
     """The loss that the true ``alpha`` quantile minimises, for scoring one end of a range.
 
-    A prediction that is too low costs ``alpha`` per unit, one too high ``1 - alpha``. The other
-    arguments are those of ``mean_squared_error``.
+    A prediction that is too low costs ``alpha`` per unit, one too high ``1 - alpha``.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As in ``mean_squared_error``.
+    alpha : float
+        The quantile that ``y_pred`` is meant to be, from 0 to 1.
 
     Examples
     --------
     >>> mean_pinball_loss([10, 10], [6, 10], alpha=0.75)
     1.5
     """
-    alpha = check_real("alpha", alpha, 0, 1, "[]")
     pair = _read(y_true, y_pred, sample_weight)
     losses = np.maximum(alpha * pair.errors, (alpha - 1) * pair.errors)
     return _combine(mean(losses, pair.weights) * pair.unit, multioutput)
@@ -267,6 +297,7 @@ def interval_coverage(
     y_true, lower, upper : array-like of shape (n_samples,) or (n_samples, n_outputs)
         The ends may be infinite. ``predict_interval`` returns them in this order.
     sample_weight : array-like of shape (n_samples,), optional
+        How much each row counts. By default all count alike.
 
     Examples
     --------

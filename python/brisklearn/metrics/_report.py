@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from brisklearn._input.labels import read_pair
-from brisklearn._runtime.checks import check_flag, check_integer
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Data
+from brisklearn._runtime.valid import Natural
+from brisklearn.exceptions import UnsupportedParameterError
 from brisklearn.metrics._agreement import weighted_mean
-from brisklearn.metrics._per_class import tally
+from brisklearn.metrics._per_class import Average, ZeroDivision, tally
 
 _SCORES = ("precision", "recall", "f-score")
 _COLUMNS = ("precision", "recall", "f1-score", "support")
+# The name of each line of the table, and its value in each column.
+_Lines = list[tuple[str, list[Any]]]
 
 
+@checked
 def classification_report(
     y_true: Data,
     y_pred: Data,
     *,
     labels: Data = None,
-    target_names: Data = None,
+    target_names: Iterable[Any] | None = None,
     sample_weight: Data = None,
-    digits: int = 2,
+    digits: Natural = 2,
     output_dict: bool = False,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> Any:
     """Precision, recall and F1 of each class, and the accuracy beside that of the majority class.
 
@@ -56,7 +62,8 @@ def classification_report(
     Accuracy is 0.90; always predicting the majority class, 'ok', gives 0.80.
     <BLANKLINE>
     """
-    digits = check_integer("digits", digits, 0, 17)
+    if digits > 17:
+        raise UnsupportedParameterError(f"digits must be at most 17, got {digits}.")
     pair = read_pair(y_true, y_pred, sample_weight)
     counts = tally(pair, labels, None, None)
     names = [str(name) for name in (counts.classes if target_names is None else target_names)]
@@ -70,8 +77,8 @@ def classification_report(
 
     support = float(counts.actual.sum())
     accuracy = weighted_mean(pair.correct(), pair.weights)
-    summary: list[tuple[str, list[Any]]] = []
-    averages = ["micro", "macro", "weighted"]
+    summary: _Lines = []
+    averages: list[Average] = ["micro", "macro", "weighted"]
     if pair.multi_label:
         averages.append("samples")
     elif set(pair.classes.tolist()) <= set(counts.classes.tolist()):
@@ -82,7 +89,7 @@ def classification_report(
         means = [pooled.score(name, zero_division, quiet=average != "samples") for name in _SCORES]
         summary.append((f"{average} avg", [*means, support]))
 
-    if check_flag("output_dict", output_dict):
+    if output_dict:
         return _as_dict(by_class + summary)
     text = _as_text(by_class, summary, digits)
     if pair.multi_label:
@@ -93,7 +100,7 @@ def classification_report(
     return f"{text}\n{_baseline(accuracy, sizes.max() / sizes.sum(), name, digits)}\n"
 
 
-def _as_dict(rows: list[tuple[str, list[Any]]]) -> dict[str, Any]:
+def _as_dict(rows: _Lines) -> dict[str, Any]:
     table = {
         name: values[2] if values[0] is None else dict(zip(_COLUMNS, values, strict=True))
         for name, values in rows
@@ -106,9 +113,7 @@ def _as_dict(rows: list[tuple[str, list[Any]]]) -> dict[str, Any]:
     return table
 
 
-def _as_text(
-    by_class: list[tuple[str, list[Any]]], summary: list[tuple[str, list[Any]]], digits: int
-) -> str:
+def _as_text(by_class: _Lines, summary: _Lines, digits: int) -> str:
     name_width = max(len(name) for name, _ in by_class + summary)
     width = max(9, digits + 2)
     support_digits = 0 if all(values[3].is_integer() for _, values in by_class) else digits

@@ -5,25 +5,35 @@ from __future__ import annotations
 import copy
 import difflib
 import inspect
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 
-from brisklearn._runtime.checks import ParameterError, check_choice, check_flag
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.requests import Requester, Requests
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Data, Estimator
-from brisklearn._scoring.calls import name_of, own_score, positive_scores, weight_argument
+from brisklearn._runtime.valid import Function, Kind
+from brisklearn._scoring.calls import name_of, positive_scores, weight_argument
+from brisklearn._scoring.calls import own_score as _own_score  # Released pickles name it so.
 from brisklearn._scoring.labelled import labelled_part
 from brisklearn._scoring.ranges import is_loss
+from brisklearn.exceptions import UnsupportedParameterError
 from brisklearn.metrics import _agreement, _areas, _clusterings, _per_class, _regression
 from brisklearn.metrics._probabilities import brier_score_loss, log_loss
 
-_Score = Callable[..., Any]
-_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
-_ANY_SCORE = ("decision_function", "predict_proba")
+_Method = Literal["predict", "predict_proba", "predict_log_proba", "decision_function"]
+_ONLY_IN_SCIKIT_LEARN = """
+    adjusted_mutual_info_score completeness_score d2_absolute_error_score d2_brier_score
+    d2_log_loss_score explained_variance fowlkes_mallows_score homogeneity_score jaccard
+    jaccard_macro jaccard_micro jaccard_samples jaccard_weighted neg_max_error
+    neg_mean_gamma_deviance neg_mean_poisson_deviance neg_mean_squared_log_error
+    neg_negative_likelihood_ratio neg_root_mean_squared_log_error normalized_mutual_info_score
+    positive_likelihood_ratio rand_score top_k_accuracy v_measure_score
+"""
 # These are told the model's classes, since a fold may lack some.
 _TAKE_CLASSES = (
     log_loss,
@@ -44,7 +54,7 @@ _AS_A_SCORING = {
 class _Scorer(Requester):
     # The attributes have the names that scikit-learn's threshold tuning reads.
     def __init__(
-        self, score_func: _Score, sign: int, methods: tuple[str, ...], kwargs: dict[str, Any]
+        self, score_func: Function, sign: int, methods: tuple[str, ...], kwargs: dict[str, Any]
     ) -> None:
         self._score_func = score_func
         self._sign = sign
@@ -52,7 +62,7 @@ class _Scorer(Requester):
         self._kwargs = kwargs
         self._requests: dict[str, Any] = {}
 
-    def __call__(self, estimator: Estimator, X: Data, y: Data, sample_weight: Data = None) -> Any:
+    def __call__(self, estimator: Any, X: Data, y: Data, sample_weight: Data = None) -> Any:
         try:
             return self._score(estimator, X, y, sample_weight)
         except ValueError as error:
@@ -62,7 +72,7 @@ class _Scorer(Requester):
                     error.add_note(advice.format(name_of(self._score_func)))
             raise
 
-    def _score(self, estimator: Estimator, X: Data, y: Data, sample_weight: Data) -> Any:
+    def _score(self, estimator: Estimator, X: Data, y: Any, sample_weight: Data) -> Any:
         X, y, sample_weight = labelled_part(estimator, X, y, sample_weight)
         kwargs = {**self._kwargs, **weight_argument(sample_weight, self._score_func)}
         method = next((name for name in self._response_method if hasattr(estimator, name)), None)
@@ -124,7 +134,7 @@ class _Scorer(Requester):
 class _Scorers:
     """Several scorers as one, which returns a dict."""
 
-    def __init__(self, scorers: dict[str, _Score]) -> None:
+    def __init__(self, scorers: dict[str, Function]) -> None:
         self._scorers = scorers
 
     def __call__(
@@ -140,18 +150,26 @@ class _Scorers:
         return {"by_name": self._scorers}
 
 
+def _are_methods(value: Any) -> bool:
+    is_listed = isinstance(value, (list, tuple)) and len(value) > 0
+    return is_listed and all(method in get_args(_Method) for method in value)
+
+
+@checked
 def make_scorer(
-    score_func: _Score,
+    score_func: Function,
     *,
-    response_method: str | Sequence[str] = "predict",
+    response_method: _Method
+    | Annotated[Sequence[_Method], Kind("a list of those", _are_methods)] = "predict",
     greater_is_better: bool = True,
     **kwargs: Any,
-) -> _Score:
+) -> Function:
     """Turn ``score_func(y_true, y_pred)`` into ``scorer(estimator, X, y, sample_weight=None)``.
 
     Parameters
     ----------
     score_func : callable
+        The metric, such as ``f1_score``.
     response_method : str or sequence of str
         The model's method whose output is scored, or several, of which the first it has is used.
         With two classes, probabilities are reduced to those of the positive one.
@@ -166,51 +184,40 @@ def make_scorer(
     >>> make_scorer(fbeta_score, beta=2, pos_label="ill")
     make_scorer(fbeta_score, beta=2, pos_label='ill')
     """
-    if not callable(score_func):
-        raise ParameterError(f"score_func must be a function, got {score_func!r}.")
     if removed := sorted({"needs_proba", "needs_threshold"} & set(kwargs)):
         raise ParameterError(f"{removed[0]} is not supported; use response_method instead.")
-    several = isinstance(response_method, (list, tuple)) and len(response_method) > 0
-    listed: Any = response_method if several else [response_method]
-    methods = tuple(check_choice("response_method", method, _METHODS) for method in listed)
-    sign = 1 if check_flag("greater_is_better", greater_is_better) else -1
-    return _Scorer(score_func, sign, methods, kwargs)
+    methods = (response_method,) if isinstance(response_method, str) else tuple(response_method)
+    return _Scorer(score_func, 1 if greater_is_better else -1, methods, kwargs)
 
 
-def _named_scorers() -> dict[str, _Score]:
-    scorers: dict[str, _Score] = {
-        "accuracy": make_scorer(_agreement.accuracy_score),
-        "balanced_accuracy": make_scorer(_agreement.balanced_accuracy_score),
-        "matthews_corrcoef": make_scorer(_agreement.matthews_corrcoef),
-        "r2": make_scorer(_regression.r2_score),
-        "adjusted_rand_score": make_scorer(_clusterings.adjusted_rand_score),
-        "mutual_info_score": make_scorer(_clusterings.mutual_info_score),
-        "neg_log_loss": _Scorer(log_loss, -1, ("predict_proba",), {}),
-        "neg_brier_score": _Scorer(brier_score_loss, -1, ("predict_proba",), {}),
-    }
+def _named_scorers() -> dict[str, _Scorer]:
+    scorers = {}
+
+    def add(name: str, metric: Function, methods: tuple[str, ...], **kwargs: Any) -> None:
+        scorers[name] = _Scorer(metric, -1 if name.startswith("neg_") else 1, methods, kwargs)
+
+    predictions, probabilities = ("predict",), ("predict_proba",)
+    add("accuracy", _agreement.accuracy_score, predictions)
+    add("balanced_accuracy", _agreement.balanced_accuracy_score, predictions)
+    add("matthews_corrcoef", _agreement.matthews_corrcoef, predictions)
+    add("r2", _regression.r2_score, predictions)
+    add("adjusted_rand_score", _clusterings.adjusted_rand_score, predictions)
+    add("mutual_info_score", _clusterings.mutual_info_score, predictions)
+    add("neg_log_loss", log_loss, probabilities)
+    add("neg_brier_score", brier_score_loss, probabilities)
     for name in ("roc_auc", "average_precision", "interpolated_pr_auc"):
-        scorers[name] = make_scorer(getattr(_areas, f"{name}_score"), response_method=_ANY_SCORE)
+        add(name, getattr(_areas, f"{name}_score"), ("decision_function", "predict_proba"))
     for scheme in ("ovr", "ovo"):
         for suffix, average in (("", "macro"), ("_weighted", "weighted")):
-            scorers[f"roc_auc_{scheme}{suffix}"] = make_scorer(
-                _areas.roc_auc_score,
-                response_method="predict_proba",
-                multi_class=scheme,
-                average=average,
-            )
+            name = f"roc_auc_{scheme}{suffix}"
+            add(name, _areas.roc_auc_score, probabilities, multi_class=scheme, average=average)
     for name in ("precision", "recall", "f1", "specificity"):
-        metric = getattr(_per_class, f"{name}_score")
-        scorers[name] = make_scorer(metric)
+        add(name, metric := getattr(_per_class, f"{name}_score"), predictions)
         for average in ("macro", "micro", "weighted", "samples"):
-            scorers[f"{name}_{average}"] = make_scorer(metric, average=average)
-    for loss in (
-        _regression.mean_squared_error,
-        _regression.root_mean_squared_error,
-        _regression.mean_absolute_error,
-        _regression.mean_absolute_percentage_error,
-        _regression.median_absolute_error,
-    ):
-        scorers[f"neg_{loss.__name__}"] = make_scorer(loss, greater_is_better=False)
+            add(f"{name}_{average}", metric, predictions, average=average)
+    means = ("mean_squared", "root_mean_squared", "mean_absolute", "mean_absolute_percentage")
+    for name in (*means, "median_absolute"):
+        add(f"neg_{name}_error", getattr(_regression, f"{name}_error"), predictions)
     return scorers
 
 
@@ -228,8 +235,13 @@ def get_scorer_names() -> list[str]:
     return sorted(_BY_NAME)
 
 
-def get_scorer(scoring: str | _Score | None) -> Any:
+def get_scorer(scoring: str | Function | None) -> Any:
     """The scorer of that name. A callable, or None, is returned as it is.
+
+    Parameters
+    ----------
+    scoring : str, callable or None
+        One of ``get_scorer_names()``, or a scorer.
 
     Examples
     --------
@@ -241,6 +253,11 @@ def get_scorer(scoring: str | _Score | None) -> Any:
     if not isinstance(scoring, str):
         raise ParameterError(f"scoring must be a name, a callable or None; got {scoring!r}.")
     if scoring not in _BY_NAME:
+        if scoring in _ONLY_IN_SCIKIT_LEARN.split():
+            raise UnsupportedParameterError(
+                f"scoring={scoring!r} is not supported by brisklearn. Pass scikit-learn's scorer, "
+                f"sklearn.metrics.get_scorer({scoring!r})."
+            )
         close = difflib.get_close_matches(scoring, _BY_NAME, n=3)
         hint = f" The closest are {listing(close)}." if close else ""
         raise ParameterError(
@@ -250,22 +267,23 @@ def get_scorer(scoring: str | _Score | None) -> Any:
     return copy.deepcopy(_BY_NAME[scoring])
 
 
-def _scorer_of(metric: _Score) -> str:
+def _scorer_of(metric: Function) -> str:
     """How to write a scorer that gives the metric what it takes, and prefers the better model."""
     for scorer in _BY_NAME.values():
-        if name_of(scorer._score_func) == metric.__name__:  # type: ignore[attr-defined]
+        if name_of(scorer._score_func) == metric.__name__:
             return repr(scorer)
     return repr(make_scorer(metric, greater_is_better=not is_loss(metric)))
 
 
 def check_scoring(
-    estimator: Estimator = None, scoring: Any = None, *, allow_none: bool = False
+    estimator: Estimator | None = None, scoring: Any = None, *, allow_none: bool = False
 ) -> Any:
     """The scorer that a ``scoring`` argument stands for.
 
     Parameters
     ----------
     estimator : estimator, optional
+        The model to be scored. It is needed only if ``scoring`` is None.
     scoring : str, callable, list of str, dict or None
         None means the estimator's ``score`` method. A list of names, or a dict of scorings by
         name, gives one scorer that returns a dict.
@@ -286,17 +304,15 @@ def check_scoring(
             names = sorted(scoring) if isinstance(scoring, set) else scoring
             scoring = {name: name for name in names}
         return _Scorers({name: check_scoring(estimator, one) for name, one in scoring.items()})
-    if inspect.isfunction(scoring) and next(iter(inspect.signature(scoring).parameters), "") in (
-        "y_true",
-        "labels_true",
-    ):
+    arguments = list(inspect.signature(scoring).parameters) if inspect.isfunction(scoring) else []
+    if arguments[:1] in (["y_true"], ["labels_true"]):
         raise ParameterError(
             f"scoring={scoring.__name__} is a metric, not a scorer; pass {_scorer_of(scoring)}."
         )
     if scoring is not None:
         return get_scorer(scoring)
     if hasattr(estimator, "score"):
-        return own_score
+        return _own_score
     if allow_none:
         return None
     raise TypeError(f"{type(estimator).__name__} has no score method, so scoring must be given.")

@@ -3,35 +3,33 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
 import itertools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from brisklearn._input.labels import encode, is_text
+from brisklearn._input.labels import encode, is_text, read_labels
 from brisklearn._input.numbers import as_floats
-from brisklearn._input.targets import check_labels
 from brisklearn._runtime.types import Array
+from brisklearn._scoring.ranges import is_of_quantities, metric_name
 
-# Whole numbers of more values than this are taken for quantities, unless the metric is of labels.
+# Whole numbers of more values than this are taken for quantities, if the metric is the user's own.
 _MOST_NUMBERED_CLASSES = 20
 
 
 def unseen_rows(metric: Any, true: Array, predicted: Array) -> Iterator[tuple[Array, Array]]:
     """Pairs of a true value and a prediction, each as an array of one row."""
-    module = getattr(inspect.unwrap(metric), "__globals__", {}).get("__name__", "")
-    labels = None if module.endswith("metrics._regression") else _as_labels(true)
+    labels = None if is_of_quantities(metric) else _as_labels(true)
     if labels is not None and labels.ndim == 2:
         # Of a multi-label indicator: the fullest row, with every label right or every one wrong.
-        row = labels[[labels.sum(axis=1).argmax()]] != 0
+        row = labels[[labels.sum(axis=1).argmax()]]
         low, high = predicted.min(), predicted.max()
         yield from ((row.astype(true.dtype), np.where(row, *e)) for e in ((low, high), (high, low)))
         return
     if labels is not None:
         codes = encode(labels)[1]
-        if is_text(labels) or codes.max() < _MOST_NUMBERED_CLASSES or ".metrics._" in module:
+        if is_text(labels) or codes.max() < _MOST_NUMBERED_CLASSES or metric_name(metric):
             yield from _of_classes(true, predicted, codes)
             return
     with contextlib.suppress(ValueError, TypeError):
@@ -40,12 +38,9 @@ def unseen_rows(metric: Any, true: Array, predicted: Array) -> Iterator[tuple[Ar
 
 def _as_labels(values: Array) -> Array | None:
     try:
-        labels = check_labels(values, two_d=True)
+        return read_labels(values, "y_true")
     except (ValueError, TypeError):
         return None
-    if labels.size == len(labels):
-        return labels.ravel()
-    return labels if labels.dtype.kind in "biuf" and np.isin(labels, (0, 1)).all() else None
 
 
 def _of_classes(true: Array, predicted: Array, codes: Array) -> Iterator[tuple[Array, Array]]:
