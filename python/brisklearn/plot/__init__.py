@@ -2,13 +2,12 @@
 
 from brisklearn._runtime.stored import publish
 from brisklearn.plot._classification import confusion_matrix, precision_recall_curve, roc_curve
+from brisklearn.plot._fitted import explained_variance, training_curve
 from brisklearn.plot._forecast import forecast
 from brisklearn.plot._images import images
 from brisklearn.plot._points import decision_boundary, scatter
 from brisklearn.plot._selection import comparison, learning_curve, validation_curve
-from brisklearn.plot._training import training_curve
 from brisklearn.plot._tree import tree
-from brisklearn.plot._variance import explained_variance
 
 __all__ = [
     "comparison",

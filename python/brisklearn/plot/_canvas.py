@@ -11,7 +11,9 @@ import numpy as np
 from brisklearn._runtime.types import Array
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = Any  # For checks of arguments, which must not import matplotlib.
 
 # The style of lines that show what chance or a trivial model would reach.
 REFERENCE_LINE: dict[str, Any] = {"color": "0.5", "linestyle": "--", "linewidth": 1, "zorder": 1}
@@ -55,6 +57,10 @@ def label_ticks(axis: Any, labels: Iterable[object], most: int = 30) -> None:
     axis.set_ticks(range(0, len(names), step), names[::step], **style)
 
 
+def whole_ticks(axis: Any, **options: Any) -> None:
+    axis.set_major_locator(matplotlib_module("ticker").MaxNLocator(integer=True, **options))
+
+
 def class_colours(count: int) -> Array:
     """A distinct RGBA colour for each of ``count`` classes, the same in every plot."""
     colormaps = matplotlib_module("pyplot").colormaps
@@ -62,3 +68,8 @@ def class_colours(count: int) -> Array:
         return np.asarray(colormaps["turbo"](np.linspace(0.05, 0.95, count)))
     # The ten strong colours come first, then their pale twins.
     return np.asarray(colormaps["tab20"]([*range(0, 20, 2), *range(1, 20, 2)][:count]))
+
+
+def room_for(names: Iterable[object]) -> float:
+    """About how many inches the longest of these labels takes, up to a page's width."""
+    return min(12, 0.085 * max(len(str(name)) for name in names))

@@ -3,39 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from brisklearn import metrics
 from brisklearn._input.labels import read_pair
 from brisklearn._input.scores import read_binary
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.types import Array, Data
-from brisklearn._scoring.confusion import labelled_confusion
-from brisklearn.plot._canvas import REFERENCE_LINE, axes_or_new, label_ticks, legend_label
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from brisklearn._scoring.confusion import Normalize, labelled_confusion
+from brisklearn.plot._canvas import (
+    REFERENCE_LINE,
+    Axes,
+    axes_or_new,
+    label_ticks,
+    legend_label,
+    room_for,
+)
 
 # Beyond this many classes, numbers no longer fit in the cells.
 _MOST_ANNOTATED = 20
 
 
-def room_for(names: Iterable[object]) -> float:
-    """About how many inches the longest of these labels takes, up to a page's width."""
-    return min(12, 0.085 * max(len(str(name)) for name in names))
-
-
 def _draw_curve(
-    ax: Axes, points: tuple[Array, Array], name: object, score: str, chance: Any, **style: Any
-) -> None:
-    ax.plot(*points, label=score if name is None else f"{legend_label(name)} ({score})", **style)
+    ax: Axes | None, points: Any, name: object, score: str, chance: Any, style: str = "default"
+) -> Axes:
+    ax = axes_or_new(ax, figsize=(5, 5))
+    label = score if name is None else f"{legend_label(name)} ({score})"
+    ax.plot(*points, label=label, drawstyle=style)
     # One line of chance serves all curves, and stays last in the legend.
     for line in list(ax.lines):
         if line.get_label() == "Chance" and np.allclose(line.get_ydata(), chance):
             line.remove()
     ax.plot([0, 1], chance, label="Chance", **REFERENCE_LINE)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
+    return ax
 
 
 def roc_curve(
@@ -62,13 +65,11 @@ def roc_curve(
     --------
     >>> ax = roc_curve([0, 1, 0, 1], [0.2, 0.3, 0.6, 0.9], name="forest")
     """
-    fpr, tpr, _ = metrics.roc_curve(
-        y_true, y_score, pos_label=pos_label, sample_weight=sample_weight
-    )
+    positive, scores, weights = read_binary(y_true, y_score, pos_label, sample_weight)
+    fpr, tpr, _ = metrics.roc_curve(positive, scores, sample_weight=weights)
     if np.isnan([fpr[0], tpr[0]]).any():
         raise ValueError("Only one class is present in y_true; a ROC curve needs rows of both.")
-    ax = axes_or_new(ax, figsize=(5, 5))
-    _draw_curve(ax, (fpr, tpr), name, f"AUC {metrics.auc(fpr, tpr):.3f}", [0, 1])
+    ax = _draw_curve(ax, (fpr, tpr), name, f"AUC {metrics.auc(fpr, tpr):.3f}", [0, 1])
     ax.set(xlabel="False-positive rate", ylabel="True-positive rate")
     ax.legend(loc="lower right")
     return ax
@@ -85,8 +86,12 @@ def precision_recall_curve(
 ) -> Axes:
     """Draw precision against recall, in steps whose area is the average precision (AP).
 
-    Chance is the share of positive rows, or of their weight. The arguments are those of
-    ``roc_curve``.
+    Chance is the share of positive rows, or of their weight.
+
+    Parameters
+    ----------
+    y_true, y_score, pos_label, sample_weight, name, ax
+        As in ``roc_curve``.
 
     Examples
     --------
@@ -100,23 +105,21 @@ def precision_recall_curve(
         positive, scores, sample_weight=weights, drop_intermediate=True
     )
     area = metrics.average_precision_score(positive, scores, sample_weight=weights)
-    ax = axes_or_new(ax, figsize=(5, 5))
-    _draw_curve(
-        ax, (recall, precision), name, f"AP {area:.3f}", [chance] * 2, drawstyle="steps-post"
-    )
+    ax = _draw_curve(ax, (recall, precision), name, f"AP {area:.3f}", [chance] * 2, "steps-post")
     ax.set(xlabel="Recall", ylabel="Precision")
     ax.legend(loc="best" if len(recall) < 10_000 else "lower left")
     return ax
 
 
+@checked
 def confusion_matrix(
     y_true: Data,
     y_pred: Data,
     *,
     labels: Data = None,
-    display_labels: Data = None,
+    display_labels: Iterable[Any] | None = None,
     sample_weight: Data = None,
-    normalize: str | None = None,
+    normalize: Normalize = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the confusion matrix, with numbers in the cells for up to 20 classes.

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import re
+import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import Annotated
 
 import numpy as np
 
 from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.series import check_series, index_of
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Kind
 from brisklearn.plot._canvas import (
+    Axes,
     axes_or_new,
     class_colours,
     label_ticks,
@@ -20,12 +24,11 @@ from brisklearn.plot._canvas import (
 )
 from brisklearn.timeseries import Forecast
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([ T][\d:.]+)?)?")
 _MOST_TEXT_TICKS = 10
+_Result = Annotated[
+    Forecast, Kind("what AutoRegressor.forecast returns", lambda it: isinstance(it, Forecast))
+]
 
 
 def _read_times(times: Data, n_past: int, n_steps: int) -> Array:
@@ -38,9 +41,9 @@ def _read_times(times: Data, n_past: int, n_steps: int) -> Array:
             f"{n_past + n_steps} with the forecast's; got shape {given.shape}."
         )
     if hasattr(given[0], "to_timestamp"):
-        return np.array([period.to_timestamp() for period in given])
-    if all(isinstance(time, str) and _ISO_DATE.fullmatch(time) for time in given):
-        with suppress(ValueError):
+        return np.asarray(sys.modules["pandas"].PeriodIndex(given).to_timestamp())
+    with suppress(TypeError, ValueError):
+        if all(map(_ISO_DATE.fullmatch, given)):
             return np.array(given.tolist(), "datetime64[us]")
     return given
 
@@ -60,7 +63,8 @@ def _positions(times: Array, count: int) -> Array:
     return np.append(x, x[-1] + step * np.arange(1, count - len(x) + 1))
 
 
-def forecast(series: Data, result: Forecast, *, times: Data = None, ax: Axes | None = None) -> Axes:
+@checked
+def forecast(series: Data, result: _Result, *, times: Data = None, ax: Axes | None = None) -> Axes:
     """Draw a series and its forecast, with a band for each level of certainty.
 
     Parameters
@@ -84,10 +88,6 @@ def forecast(series: Data, result: Forecast, *, times: Data = None, ax: Axes | N
     >>> ahead = AutoRegressor().fit(sunspots).forecast(20, level=[0.5, 0.9])
     >>> ax = forecast(sunspots[-60:], ahead, times=years[-60:])
     """
-    if not isinstance(result, Forecast):
-        raise TypeError(
-            f"result must be what AutoRegressor.forecast returns, got {type(result).__name__}."
-        )
     past = check_series(series)
     if times is None:
         index = index_of(series)

@@ -3,40 +3,43 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import numpy as np
 
 from brisklearn._input.frames import as_frame
 from brisklearn._input.numbers import as_array, check_matrix
-from brisklearn._runtime.checks import ParameterError, check_flag, check_integer
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.declared import check_value, checked
 from brisklearn._runtime.types import Array, Data
-from brisklearn.plot._canvas import axes_or_new, literal
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from brisklearn._runtime.valid import Count, Values
+from brisklearn.plot._canvas import Axes, axes_or_new, literal
 
 _MOST_IMAGES = 400
 
 
-def _read_images(X: Data, shape: tuple[int, int] | None) -> Array:
+def _check_shape(name: str, shape: Any) -> None:
+    if np.shape(shape) != (2,):
+        raise ParameterError(f"{name} must be (height, width), got {shape!r}.")
+    for side in shape:
+        check_value(name, side, Count)
+
+
+def _read_images(X: Any, shape: Any) -> Array:
     """As float64 of shape (n_images, height, width)."""
     if as_frame(X) is None:
         X = as_array(X, "X")
         if X.ndim > 3:
             raise ValueError(f"X must hold grey images, with no colour axis; got shape {X.shape}.")
         if X.ndim == 3:
-            shape = shape or X.shape[1:]
+            shape = X.shape[1:] if shape is None else shape
             X = X.reshape(len(X), math.prod(X.shape[1:]))
-    if X.shape and X.shape[0] > _MOST_IMAGES and len(X.shape) == 2:
-        raise ValueError(
-            f"X has {X.shape[0]:,} images, and the limit is {_MOST_IMAGES}. Pass fewer."
-        )
+    if len(X.shape) == 2 and len(X) > _MOST_IMAGES:
+        raise ValueError(f"X has {len(X):,} images, and the limit is {_MOST_IMAGES}. Pass fewer.")
     pixels = check_matrix(X, dtype=np.float64, allow_nan=True)
     side = math.isqrt(pixels.shape[1])
-    if shape is not None and np.shape(shape) != (2,):
-        raise ParameterError(f"shape must be (height, width), got {shape!r}.")
-    height, width = (side, side) if shape is None else (check_integer("shape", n, 1) for n in shape)
+    height, width = (side, side) if shape is None else map(int, shape)
     if height * width != pixels.shape[1]:
         raise ValueError(
             f"Rows of {pixels.shape[1]} values are not images of {height}×{width}. "
@@ -45,14 +48,15 @@ def _read_images(X: Data, shape: tuple[int, int] | None) -> Array:
     return pixels.reshape(-1, height, width)
 
 
+@checked
 def images(
     X: Data,
-    shape: tuple[int, int] | None = None,
+    shape: Annotated[Values, _check_shape] | None = None,
     *,
-    titles: Data = None,
-    n_columns: int | None = None,
+    titles: Iterable[Any] | None = None,
+    n_columns: Count | None = None,
     shared_scale: bool = True,
-    cmap: str | None = None,
+    cmap: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw rows, such as cluster centres or principal components, as a grid of pictures.
@@ -63,8 +67,10 @@ def images(
         At most 400 images. Gaps are left blank.
     shape : (height, width), optional
         Needed if the rows are flat and the images not square.
-    titles : one for each image, optional
+    titles : sequence of length n_images, optional
+        A text to write above each image.
     n_columns : int, optional
+        The number of images in a row. By default the grid is somewhat wider than tall.
     shared_scale : bool
         Whether a shade means the same value in every image; otherwise each uses its whole range.
     cmap : the name of a matplotlib colour map, optional
@@ -83,9 +89,7 @@ def images(
     names = [] if titles is None else [titles] if isinstance(titles, str) else list(titles)
     if titles is not None and len(names) != count:
         raise ValueError(f"titles needs one for each of the {count} images, got {len(names)}.")
-    if n_columns is None:
-        n_columns = count if count <= 6 else _even_columns(count)
-    n_columns = min(count, check_integer("n_columns", n_columns, 1))
+    n_columns = min(count, n_columns or (count if count <= 6 else _even_columns(count)))
     n_rows = -(-count // n_columns)
 
     flat = stack.reshape(count, -1)
@@ -93,7 +97,7 @@ def images(
     least, most = np.fmin.reduce(low), np.fmax.reduce(high)
     # A reconstruction that dips a little below zero is still a picture.
     is_signed = most > 0 and least < 0 and min(most, -least) > max(most, -least) / 3
-    if check_flag("shared_scale", shared_scale):
+    if shared_scale:
         low, high = np.full(count, least), np.full(count, most)
     if is_signed:
         high = np.maximum(high, -low)

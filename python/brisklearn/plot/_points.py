@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -10,20 +10,19 @@ from brisklearn._input.frames import as_frame
 from brisklearn._input.labels import positions
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_labels, encode_labels
-from brisklearn._runtime.checks import check_choice, check_integer
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing
-from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Range
 from brisklearn.base import is_regressor
 from brisklearn.plot._canvas import (
+    Axes,
     axes_or_new,
     class_colours,
     legend_label,
     literal,
     matplotlib_module,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_IN_LEGEND = 20
 
@@ -57,11 +56,10 @@ def _add_legend(ax: Axes, classes: Array, colours: Array) -> None:
             line([], [], linestyle="", marker="o", color=colour, label=legend_label(label))
             for label, colour in zip(classes, colours, strict=True)
         ]
-        ax.legend(
-            handles=markers,
-            loc="upper right" if len(classes) <= 4 else "upper left",
-            bbox_to_anchor=None if len(classes) <= 4 else (1, 1),
-        )
+        if len(classes) <= 4:
+            ax.legend(handles=markers, loc="upper right")
+        else:
+            ax.legend(handles=markers, loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def scatter(X: Data, labels: Data = None, *, centers: Data = None, ax: Axes | None = None) -> Axes:
@@ -72,6 +70,7 @@ def scatter(X: Data, labels: Data = None, *, centers: Data = None, ax: Axes | No
     X : array-like of shape (n_samples, 2)
         A DataFrame's column names label the axes.
     labels : array-like of shape (n_samples,), optional
+        The class or cluster of each row. Without them all points have one colour.
     centers : array-like of shape (n_centers, 2), optional
         Points to mark with crosses, such as ``cluster_centers_``.
     ax : matplotlib Axes, optional
@@ -95,9 +94,8 @@ def scatter(X: Data, labels: Data = None, *, centers: Data = None, ax: Axes | No
         _draw_points(ax, points, colours[codes])
         _add_legend(ax, classes, colours)
     if marked is not None:
-        ax.scatter(
-            marked[:, 0], marked[:, 1], s=110, marker="X", c="black", edgecolors="white", zorder=3
-        )
+        across, up = marked.T
+        ax.scatter(across, up, s=110, marker="X", c="black", edgecolors="white", zorder=3)
     _name_axes(ax, X)
     return ax
 
@@ -108,7 +106,7 @@ def _spanning(values: Array, count: int) -> Array:
     return np.linspace(values.min() - margin, values.max() + margin, count)
 
 
-def _grid_like(X: Data, across: Array, up: Array) -> Data:
+def _grid_like(X: Data, across: Array, up: Array) -> Any:
     """All grid points, in a DataFrame like ``X`` if it is one, since models match by name."""
     grid = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)
     frame = as_frame(X)
@@ -120,13 +118,14 @@ def _grid_like(X: Data, across: Array, up: Array) -> Data:
     return nw.from_dict(columns, backend=frame.implementation).to_native()
 
 
+@checked
 def decision_boundary(
-    model: Estimator,
+    model: Any,
     X: Data,
     y: Data = None,
     *,
-    response_method: str = "predict",
-    grid_resolution: int = 300,
+    response_method: Literal["predict", "predict_proba"] = "predict",
+    grid_resolution: Annotated[int, Range(2, 2000)] = 300,
     ax: Axes | None = None,
 ) -> Axes:
     """Colour the plane by what a fitted classifier or clusterer predicts there.
@@ -154,8 +153,6 @@ def decision_boundary(
     ...         return X[:, 0] > X[:, 1]
     >>> ax = decision_boundary(Diagonal(), [[0, 1], [1, 0]], [False, True])
     """
-    check_choice("response_method", response_method, ("predict", "predict_proba"))
-    count = check_integer("grid_resolution", grid_resolution, 2, 2000)
     if is_regressor(model) or not hasattr(model, response_method):
         raise TypeError(
             f"decision_boundary needs a classifier or clusterer with {response_method}, "
@@ -163,7 +160,7 @@ def decision_boundary(
         )
     points = _read_plane(X)
     true = None if y is None else check_labels(y, len(points))
-    across, up = (_spanning(column, count) for column in points.T)
+    across, up = (_spanning(column, grid_resolution) for column in points.T)
     response = np.asarray(getattr(model, response_method)(_grid_like(X, across, up)))
     if response_method == "predict":
         shown, winners = encode_labels(check_labels(response, name="The model's output"))
@@ -175,17 +172,15 @@ def decision_boundary(
     shades = colours[positions(shown, classes)]
 
     ax = axes_or_new(ax)
-    winners = winners.reshape(count, count)
+    grid = (grid_resolution, grid_resolution)
+    winners = winners.reshape(grid)
     if response_method == "predict":
         _fill_regions(ax, across, up, _paled(shades, 0.3)[winners])
     elif len(shown) == 2:
-        _contour_two(ax, across, up, response[:, 1].reshape(count, count), shades, shown[1])
+        _contour_two(ax, across, up, response[:, 1].reshape(grid), shades, shown[1])
     else:
-        _contour_many(ax, across, up, response.max(axis=1).reshape(count, count), shades[winners])
-    if true is None:
-        _draw_points(ax, points, "0.3")
-    else:
-        _draw_points(ax, points, colours[positions(true, classes)])
+        _contour_many(ax, across, up, response.max(axis=1).reshape(grid), shades[winners])
+    _draw_points(ax, points, "0.3" if true is None else colours[positions(true, classes)])
     _add_legend(ax, classes, colours)
     _name_axes(ax, X)
     return ax

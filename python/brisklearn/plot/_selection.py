@@ -3,30 +3,36 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
 from brisklearn._input.numbers import as_array, as_floats
 from brisklearn._input.targets import check_targets
-from brisklearn._runtime.checks import check_flag
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Kind
 from brisklearn.exceptions import DataWarning
 from brisklearn.plot._canvas import (
     REFERENCE_LINE,
+    Axes,
     axes_or_new,
     label_ticks,
     literal,
-    matplotlib_module,
+    room_for,
+    whole_ticks,
 )
-from brisklearn.plot._classification import room_for
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from brisklearn.model_selection import Comparison
+
+_Result = Annotated[
+    "Comparison",
+    Kind("what model_selection.compare returns", lambda it: hasattr(it, "differences")),
+]
 
 
 def _read_folds(scores: Data, name: str, n_points: int) -> Array:
@@ -76,10 +82,12 @@ def learning_curve(
     Parameters
     ----------
     train_sizes : array-like of shape (n_sizes,)
+        The numbers of training rows.
     train_scores, test_scores : array-like of shape (n_sizes, n_splits)
         Each is drawn as its mean over the folds, in a band of one standard deviation that
         ends at the lowest and highest score.
     score_name : str
+        The label of the vertical axis.
     ax : matplotlib Axes, optional
         Where to draw; by default a new figure. It is returned.
 
@@ -92,7 +100,7 @@ def learning_curve(
 
 
 def validation_curve(
-    param_range: Data,
+    param_range: Iterable[Any],
     train_scores: Data,
     test_scores: Data,
     *,
@@ -103,7 +111,16 @@ def validation_curve(
     """Draw what ``model_selection.validation_curve`` returns for the values in ``param_range``.
 
     Positive numbers that grow by factors get a logarithmic axis. Values that are not all numbers,
-    such as depths with None among them, are evenly spaced. The rest is as in ``learning_curve``.
+    such as depths with None among them, are evenly spaced.
+
+    Parameters
+    ----------
+    param_range : sequence of length n_values
+        The values of the hyperparameter that were tried.
+    train_scores, test_scores, score_name, ax
+        As in ``learning_curve``, with a row of scores for each value.
+    param_name : str
+        The label of the horizontal axis.
 
     Examples
     --------
@@ -122,16 +139,18 @@ def validation_curve(
     elif 0 < 20 * x.min() <= x.max() and np.median(x) < 0.3 * x.max():
         ax.set_xscale("log")
     elif (x == np.rint(x)).all():
-        ax.xaxis.set_major_locator(matplotlib_module("ticker").MaxNLocator(integer=True))
+        whole_ticks(ax.xaxis)
     return ax
 
 
-def comparison(result: Comparison, *, paired: bool = False, ax: Axes | None = None) -> Axes:
+@checked
+def comparison(result: _Result, *, paired: bool = False, ax: Axes | None = None) -> Axes:
     """Draw the models of ``model_selection.compare``, best first, each with its error bar.
 
     Parameters
     ----------
     result : Comparison
+        What ``compare`` returned.
     paired : bool
         Draw each model's difference from the best, fold by fold. Two scores whose bars overlap
         may still differ reliably; a difference whose bar misses 0 does.
@@ -146,16 +165,11 @@ def comparison(result: Comparison, *, paired: bool = False, ax: Axes | None = No
     >>> models = {name: DummyRegressor(strategy=name) for name in ("mean", "median")}
     >>> ax = comparison(compare(models, np.eye(30), np.arange(30) ** 2))
     """
-    if not hasattr(result, "differences"):
-        raise TypeError(
-            f"result must be what model_selection.compare returns, got {type(result).__name__}."
-        )
-    paired = check_flag("paired", paired)
     names = [name for name in result.scores if not (paired and name == result.best)]
     shown = [result.differences[n, result.best] if paired else result.scores[n] for n in names]
     lines = [f"{result.metric} minus that of {result.best}" if paired else result.metric]
     lines.append(f"({100 * result.level:g}% error bars; ticks are folds)")
-    if n_left_out := max(each._n_left_out for each in shown):
+    if n_left_out := max(np.isnan(each.folds).sum() for each in shown):
         lines.append(f"Means leave out up to {n_left_out} of the {result.n_splits} folds")
     width = max(6.4, room_for(names) + max(4, room_for(lines) + 0.5))
     height = 1.2 + 0.17 * len(lines) + min(0.45 * len(names), 6 + 0.17 * len(names))
