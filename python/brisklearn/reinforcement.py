@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import random
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from numbers import Integral
 from typing import Any, Self
 
@@ -17,13 +17,17 @@ from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import Count, Probability, Seed, Share, Verbose
 from brisklearn.base import BaseEstimator
 
 __all__ = ["QLearning"]
 
 # Any power in (0.5, 1] converges; those near 1 take very long to forget early estimates.
 _RATE_DECAY = 0.55
+_ANSWERS = {
+    "reset": ("state", "info"),
+    "step": ("state", "reward", "terminated", "truncated", "info"),
+}
 
 
 def _values_of_space(env: Any, name: str) -> range:
@@ -47,7 +51,8 @@ def _position(state: Any, states: range) -> int:
     return int(state) - states.start
 
 
-def _unpacked(answer: Any, method: str, fields: tuple[str, ...]) -> Any:
+def _unpacked(answer: Any, method: str) -> Any:
+    fields = _ANSWERS[method]
     if not isinstance(answer, (tuple, list)) or len(answer) != len(fields):
         raise TypeError(
             f"env.{method} must return ({', '.join(fields)}), as in Gymnasium; got {answer!r:.60}."
@@ -55,18 +60,14 @@ def _unpacked(answer: Any, method: str, fields: tuple[str, ...]) -> Any:
     return answer
 
 
-@dataclass
 class _Agent:
     """A fit under way. Its tables are lists, which beat arrays at one value a time."""
 
-    states: range
-    actions: range
-    gamma: float
-    learning_rate: float | None
-    max_steps: int
-    dice: random.Random
-
-    def __post_init__(self) -> None:
+    def __init__(self, model: QLearning, env: Any) -> None:
+        self.model, self.env = model, env
+        self.states = _values_of_space(env, "observation_space")
+        self.actions = _values_of_space(env, "action_space")
+        self.dice = random.Random(draw_seed(model.random_state))
         n_bytes = len(self.states) * (150.0 + 50 * len(self.actions))
         require_memory(n_bytes, "The table of action values", "Use fewer states or actions.")
         self.values = [[0.0] * len(self.actions) for _ in self.states]
@@ -80,25 +81,22 @@ class _Agent:
         # Before the first reward all actions tie, and always taking the first would get nowhere.
         return self.dice.choice([action for action, value in enumerate(values) if value == best])
 
-    def play(self, env: Any, start: Any, epsilon: float) -> float:
+    def play(self, start: Any, epsilon: float) -> float:
         """Learn from one episode, and return the sum of its rewards."""
-        state = _position(_unpacked(start, "reset", ("state", "info"))[0], self.states)
+        state = _position(_unpacked(start, "reset")[0], self.states)
         total = 0.0
-        for _ in range(self.max_steps):
+        for _ in range(self.model.max_steps):
             action = self.choose(state, epsilon)
-            seen, reward, terminated, truncated, _ = _unpacked(
-                env.step(self.actions[action]),
-                "step",
-                ("state", "reward", "terminated", "truncated", "info"),
-            )
+            answer = self.env.step(self.actions[action])
+            seen, reward, terminated, truncated, _ = _unpacked(answer, "step")
             target = check_real("The reward from env.step", float(reward), -math.inf, ends="()")
             total += target
             # A time limit ends the episode but not the task: the next state keeps its worth.
             following = state if terminated else _position(seen, self.states)
             if not terminated:
-                target += self.gamma * max(self.values[following])
+                target += self.model.gamma * max(self.values[following])
             self.visits[state][action] += 1
-            rate = self.learning_rate or self.visits[state][action] ** -_RATE_DECAY
+            rate = self.model.learning_rate or self.visits[state][action] ** -_RATE_DECAY
             self.values[state][action] += rate * (target - self.values[state][action])
             if terminated or truncated:
                 break
@@ -111,19 +109,19 @@ class QLearning(BaseEstimator):
 
     Parameters
     ----------
-    n_episodes : int
-    gamma : float in [0, 1]
+    n_episodes
+        The number of episodes to learn from.
+    gamma
         The discount: what a reward is worth if it comes one step later.
-    learning_rate : float in (0, 1], optional
-        By default it starts at 1 and falls with the visits to each state and action.
-    epsilon, final_epsilon : float in [0, 1]
+    learning_rate
+        How far each step moves a value towards what was seen. With None it starts at 1, and falls
+        with the visits to each state and action.
+    epsilon, final_epsilon
         The chance of a random action in the first and in the last episode; linear between.
-    max_steps : int
+    max_steps
         An episode is truncated after so many steps, if the environment has not ended it.
-    random_state : int, RandomState or Generator, optional
+    random_state
         Seeds the exploration, and the environment through its first ``reset``.
-    verbose : bool
-        Show a progress bar.
 
     Attributes
     ----------
@@ -148,26 +146,17 @@ class QLearning(BaseEstimator):
     (1, array([[1., 5., 2.]]))
     """
 
-    def __init__(
-        self,
-        *,
-        n_episodes: int = 5000,
-        gamma: float = 0.99,
-        learning_rate: float | None = None,
-        epsilon: float = 1.0,
-        final_epsilon: float = 0.05,
-        max_steps: int = 1000,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_episodes = n_episodes
-        self.gamma = gamma
-        self.learning_rate = learning_rate
-        self.epsilon = epsilon
-        self.final_epsilon = final_epsilon
-        self.max_steps = max_steps
-        self.random_state = random_state
-        self.verbose = verbose
+    _: KW_ONLY
+    n_episodes: Count = 5000
+    gamma: Probability = 0.99
+    learning_rate: Share | None = None
+    epsilon: Probability = 1.0
+    final_epsilon: Probability = 0.05
+    max_steps: Count = 1000
+    random_state: Seed = None
+    verbose: Verbose = False
+
+    _traits = with_traits(takes_table=False)
 
     def fit(self, env: Any) -> Self:
         """Learn from scratch by acting in an environment with Gymnasium's interface.
@@ -175,26 +164,14 @@ class QLearning(BaseEstimator):
         It needs ``reset(seed=...)``, ``step(action)``, and a discrete ``observation_space`` and
         ``action_space``.
         """
-        n_episodes = check_integer("n_episodes", self.n_episodes, 1)
-        first = check_real("epsilon", self.epsilon, 0, 1, "[]")
-        last = check_real("final_epsilon", self.final_epsilon, 0, 1, "[]")
-        rate = self.learning_rate
         if not (hasattr(env, "reset") and hasattr(env, "step")):
             raise TypeError(f"env must be an environment, with reset and step; got {env!r:.60}.")
-        agent = _Agent(
-            _values_of_space(env, "observation_space"),
-            _values_of_space(env, "action_space"),
-            check_real("gamma", self.gamma, 0, 1, "[]"),
-            None if rate is None else check_real("learning_rate", rate, 0, 1, "(]"),
-            check_integer("max_steps", self.max_steps, 1),
-            random.Random(draw_seed(self.random_state)),
-        )
-        rewards = []
-        with progress_bar(self.verbose, n_episodes, "QLearning", "episode") as bar:
-            for episode in range(n_episodes):
+        agent, rewards = _Agent(self, env), []
+        change, span = self.final_epsilon - self.epsilon, max(1, self.n_episodes - 1)
+        with progress_bar(self.verbose, self.n_episodes, "QLearning", "episode") as bar:
+            for episode in range(self.n_episodes):
                 start = env.reset() if episode else env.reset(seed=agent.dice.getrandbits(32))
-                epsilon = first + (last - first) * episode / max(1, n_episodes - 1)
-                rewards.append(agent.play(env, start, epsilon))
+                rewards.append(agent.play(start, self.epsilon + change * episode / span))
                 bar.update()
         self.q_values_: Array = np.array(agent.values)
         self.policy_: Array = self.q_values_.argmax(axis=1) + agent.actions.start
@@ -207,5 +184,3 @@ class QLearning(BaseEstimator):
         check_fitted(self)
         states = range(self._first_state, self._first_state + len(self.policy_))
         return int(self.policy_[_position(state, states)])
-
-    _traits = with_traits(takes_table=False)

@@ -120,7 +120,7 @@ def test_nothing_frequent_gives_empty_lists():
         (["tea", "milk"], "Basket 0 must be a list"),
         ([{"tea": False}], "Basket 0 must be a list"),
         ([["tea"], ["milk", None]], "Basket 1 holds a missing"),
-        ([[["tea"]]], "hashable"),
+        ([["jam"], [], ["milk", ["tea"]], ["jam"]], "basket 2 must be hashable"),
         ([[True, False], [True, True]], "rows of flags"),
         ([[1, 0, 1], [0, 0, 1]], "rows of flags"),
         (np.array([[3, 7]]), "rows as lists"),

@@ -62,13 +62,10 @@ def _as_dates(index: Any) -> Any:
     if not is_date or index.dtype.kind == "M" or "pandas" not in sys.modules:
         return index
     try:
-        return (
-            sys.modules["pandas"]
-            .to_datetime(np.asarray(index), format="ISO8601")
-            .rename(index.name)
-        )
+        dates = sys.modules["pandas"].to_datetime(np.asarray(index), format="ISO8601")
     except ValueError:
         return index
+    return dates.rename(index.name)
 
 
 def _check_spacing(index: Any) -> None:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from brisklearn._runtime.bunch import Bunch
-from brisklearn._runtime.checks import check_flag, check_integer
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.declared import checked
+from brisklearn._runtime.valid import Range
 
 _FOLDER = Path(__file__).parent / "_data"
 
 
-def load_digits(*, n_class: int = 10, return_X_y: bool = False, as_frame: bool = False) -> Any:
+@checked
+def load_digits(
+    *, n_class: Annotated[int, Range(1, 10)] = 10, return_X_y: bool = False, as_frame: bool = False
+) -> Any:
     """UCI's 1,797 handwritten digits of 8×8 pixels (CC BY 4.0).
 
     Parameters
@@ -37,7 +40,6 @@ def load_digits(*, n_class: int = 10, return_X_y: bool = False, as_frame: bool =
     >>> X.shape, y[:4].tolist()
     ((1797, 64), [0, 1, 2, 3])
     """
-    n_class = check_integer("n_class", n_class, 1, 10)
     path = _FOLDER / "digits.csv.gz"
     rows = np.loadtxt(path, delimiter=",", dtype=np.int64)
     rows = rows[rows[:, -1] < n_class]
@@ -52,10 +54,14 @@ def load_digits(*, n_class: int = 10, return_X_y: bool = False, as_frame: bool =
     return _deliver(digits, path, "target", return_X_y, as_frame)
 
 
+@checked
 def load_penguins(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
     """The 344 Palmer penguins (CC0): a raw table of text, numbers and gaps.
 
-    ``return_X_y`` and ``as_frame`` are as in `load_digits`.
+    Parameters
+    ----------
+    return_X_y, as_frame : bool
+        As in `load_digits`.
 
     Returns
     -------
@@ -70,20 +76,26 @@ def load_penguins(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
     ['Torgersen', 39.1, 18.7, 181.0, 3750.0, 'male', 2007]
     """
     path = _FOLDER / "penguins.csv"
-    cells: Array = np.loadtxt(path, delimiter=",", dtype=str).astype(object)
-    names, species, data = cells[0, 1:].tolist(), cells[1:, 0], cells[1:, 1:]
-    for column, parse in zip(data.T, (str, float, float, float, float, str, int), strict=True):
-        column[:] = [parse(cell) if cell else np.nan for cell in column]
+    text = np.loadtxt(path, delimiter=",", dtype=str)
+    names, species, cells = text[0, 1:].tolist(), text[1:, 0].astype(object), text[1:, 1:]
+    data = np.full(cells.shape, np.nan, object)
+    for column, kind in enumerate((str, float, float, float, float, str, int)):
+        is_given = cells[:, column] != ""
+        data[is_given, column] = cells[is_given, column].astype(kind)
     penguins = Bunch(
         data=data, target=species, feature_names=names, target_names=np.unique(species)
     )
     return _deliver(penguins, path, "species", return_X_y, as_frame)
 
 
+@checked
 def load_sunspots(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
     """The yearly sunspot numbers from 1700 to 2008 (public domain).
 
-    ``return_X_y`` and ``as_frame`` are as in `load_digits`.
+    Parameters
+    ----------
+    return_X_y, as_frame : bool
+        As in `load_digits`.
 
     Returns
     -------
@@ -107,7 +119,7 @@ def _deliver(dataset: Bunch, path: Path, target: str, return_X_y: bool, as_frame
     dataset.frame = None
     dataset.path = path
     dataset.DESCR = (_FOLDER / f"{path.name.partition('.')[0]}.txt").read_text(encoding="utf-8")
-    if check_flag("as_frame", as_frame):
+    if as_frame:
         try:
             import pandas as pd
         except ImportError as error:
@@ -115,4 +127,4 @@ def _deliver(dataset: Bunch, path: Path, target: str, return_X_y: bool, as_frame
         dataset.data = pd.DataFrame(dataset.data, columns=dataset.feature_names).infer_objects()
         dataset.target = pd.Series(dataset.target, name=target)
         dataset.frame = pd.concat([dataset.data, dataset.target], axis=1)
-    return (dataset.data, dataset.target) if check_flag("return_X_y", return_X_y) else dataset
+    return (dataset.data, dataset.target) if return_X_y else dataset

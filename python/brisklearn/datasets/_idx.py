@@ -23,6 +23,11 @@ _PIECE_BYTES = 2**20
 def load_idx(path: str | os.PathLike[str]) -> Array:
     """Read one file in the IDX format of MNIST and Fashion-MNIST, gzipped or not.
 
+    Parameters
+    ----------
+    path : str or path
+        The file, such as "train-images-idx3-ubyte.gz".
+
     Returns
     -------
     An array of the file's own shape and type: for MNIST, uint8 images of shape (n, 28, 28) or

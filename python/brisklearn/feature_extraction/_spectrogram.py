@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import math
-from typing import Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Self
 
 import numpy as np
 
 from brisklearn._input.frames import as_frame
 from brisklearn._input.numbers import as_array, as_floats
 from brisklearn._runtime.checks import ParameterError, check_integer
+from brisklearn._runtime.declared import check_parameters
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import Count, Range
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.exceptions import DataWarning
 
 # Added to each band's energy, in units of the recording's squared peak: silence has no logarithm.
 _FLOOR = 1e-12
 _BLOCK_CELLS = 2**18
-_LONGEST_FRAME = 2**20
 
 
 class SpectrogramFeatures(TransformerMixin, BaseEstimator):
@@ -30,12 +32,12 @@ class SpectrogramFeatures(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_bands : int
-        Bands of equal width, from 0 to half the sampling rate.
-    frame_length : int
+    n_bands
+        The number of frequency bands, of equal width from 0 to half the sampling rate.
+    frame_length
         Samples in each Hann window; at least twice ``n_bands``. The default is 32 ms at 8 kHz.
-    hop_length : int, optional
-        Samples from one window to the next; by default half a window.
+    hop_length
+        Samples from one window to the next, at most ``frame_length``. None means half a window.
 
     Examples
     --------
@@ -46,12 +48,12 @@ class SpectrogramFeatures(TransformerMixin, BaseEstimator):
     ((2, 8), [0, 3])
     """
 
-    def __init__(
-        self, n_bands: int = 16, *, frame_length: int = 256, hop_length: int | None = None
-    ) -> None:
-        self.n_bands = n_bands
-        self.frame_length = frame_length
-        self.hop_length = hop_length
+    n_bands: Count = 16
+    _: KW_ONLY
+    frame_length: Annotated[int, Range(2, 2**20)] = 256
+    hop_length: Count | None = None
+
+    _traits = with_traits(takes_table=False, requires_fit=False)
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Check the parameters and the recordings."""
@@ -59,7 +61,7 @@ class SpectrogramFeatures(TransformerMixin, BaseEstimator):
         _check_recordings(X)
         return self
 
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Output:
         """(n_recordings, 2 × n_bands): the means from the lowest band up, then the variances.
 
         ``X`` is a list, a series or one column of 1-D recordings, or a matrix with one per row.
@@ -96,17 +98,15 @@ class SpectrogramFeatures(TransformerMixin, BaseEstimator):
         return np.array(names, dtype=object)
 
     def _settings(self) -> tuple[int, int, int]:
-        n_bands = check_integer("n_bands", self.n_bands, 1)
-        frame_length = check_integer("frame_length", self.frame_length, 2, _LONGEST_FRAME)
+        """The parameters, checked here too since ``transform`` needs no ``fit``."""
+        n_bands, frame_length, hop_length = check_parameters(self).values()
         if frame_length < 2 * n_bands:
             raise ParameterError(
                 f"n_bands={n_bands} needs a frame_length of at least {2 * n_bands}, "
                 f"got {frame_length}."
             )
-        hop = frame_length // 2 if self.hop_length is None else self.hop_length
-        return n_bands, frame_length, check_integer("hop_length", hop, 1, frame_length)
-
-    _traits = with_traits(takes_table=False, requires_fit=False)
+        hop_length = check_integer("hop_length", hop_length or frame_length // 2, 1, frame_length)
+        return n_bands, frame_length, hop_length
 
 
 def _check_recordings(X: Data) -> list[Array]:

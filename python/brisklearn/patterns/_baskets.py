@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from itertools import chain, count
+from operator import length_hint
 from typing import Any
 
 import numpy as np
 
 from brisklearn._input.frames import as_frame, is_sparse
-from brisklearn._input.gaps import is_missing
+from brisklearn._input.gaps import are_missing, is_missing
 from brisklearn._input.numbers import as_array, check_shape
 from brisklearn._runtime.types import Array, Data
 
@@ -35,12 +38,15 @@ def read_baskets(baskets: Data) -> tuple[int, dict[Any, Array]]:
 
         series = nw.from_native(baskets, allow_series=True, pass_through=True)
         baskets = series.to_list() if isinstance(series, nw.Series) else baskets
-    return _from_collections(baskets)
+    return _from_collections(_as_lists(baskets))
 
 
 def _flagged(flags: Array, item: Any) -> Array:
     if flags.dtype != bool:
-        for value in flags.tolist() if flags.dtype.kind not in "iuf" else np.unique(flags).tolist():
+        values: Iterable[Any] = (np.unique(flags) if flags.dtype.kind in "iuf" else flags).tolist()
+        with suppress(TypeError):  # A cell that cannot be hashed is refused below.
+            values = dict.fromkeys(values)
+        for value in values:
             if is_missing(value):
                 raise ValueError(
                     f"Column {item!r} of baskets has a missing value. Fill the gaps with False "
@@ -59,31 +65,45 @@ def _check_collection(value: Any, name: str, of: str) -> None:
         raise TypeError(f"{name} must be a list of {of}, got {value!r:.60}.")
 
 
-def _from_collections(baskets: Any) -> tuple[int, dict[Any, Array]]:
+def _as_lists(baskets: Any) -> list[list[Any]]:
     _check_collection(baskets, "baskets", "baskets, or a boolean DataFrame")
-    rows: dict[Any, list[int]] = defaultdict(list)
-    sizes = []
-    for row, basket in enumerate(baskets):
-        if type(basket) is not list:
-            _check_collection(basket, f"Basket {row}", "items")
-            basket = basket.tolist() if isinstance(basket, np.ndarray) else list(basket)
-        sizes.append(len(basket))
-        try:
-            for item in dict.fromkeys(basket):
-                rows[item].append(row)
-        except TypeError as error:
-            raise TypeError(
-                f"The items of basket {row} must be hashable, like words or numbers: {error}."
-            ) from None
-    if not sizes:
+    given = list(baskets)
+    if not given:
         raise ValueError("baskets is empty; it needs at least one basket.")
-    for item, found in rows.items():
-        if is_missing(item):
-            raise ValueError(f"Basket {found[0]} holds a missing value. Leave the gaps out.")
-    has_booleans = any(isinstance(item, (bool, np.bool_)) for item in rows)
-    if rows.keys() <= {0, 1} and (has_booleans or min(sizes) == max(sizes) > 2):
+    types = list(map(type, given))
+    for row in map(types.index, dict.fromkeys(types)):  # The first basket of each type.
+        _check_collection(given[row], f"Basket {row}", "items")
+    if set(types) == {list}:
+        return given
+    return list(map(np.ndarray.tolist if set(types) == {np.ndarray} else list, given))
+
+
+def _from_collections(baskets: list[list[Any]]) -> tuple[int, dict[Any, Array]]:
+    sizes = np.fromiter(map(len, baskets), np.intp, len(baskets))
+    rows = np.repeat(np.arange(len(baskets)), sizes)
+    # Items are numbered as they first appear.
+    numbers: dict[Any, int] = defaultdict(count().__next__)
+    entries = iter(list(chain.from_iterable(baskets)))
+    try:
+        codes = np.fromiter(map(numbers.__getitem__, entries), np.intp, len(rows))
+    except TypeError as error:
+        raise TypeError(
+            f"The items of basket {rows[-1 - length_hint(entries)]} must be hashable, like words "
+            f"or numbers: {error}."
+        ) from None
+    if (gaps := are_missing(np.fromiter(numbers, object, len(numbers)))).any():
+        row = rows[gaps[codes].argmax()]
+        raise ValueError(f"Basket {row} holds a missing value. Leave the gaps out.")
+    if numbers.keys() <= {0, 1} and (
+        any(isinstance(item, (bool, np.bool_)) for item in numbers)
+        or sizes.min() == sizes.max() > 2
+    ):
         raise ValueError(
             "baskets holds only 0 and 1, so its lists look like rows of flags and not like items. "
             "Pass a table of flags as an array or a DataFrame."
         )
-    return len(sizes), {item: np.array(found) for item, found in rows.items()}
+    # By item and then by basket, and each pair once.
+    pairs = np.sort(codes * len(baskets) + rows)
+    codes, rows = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(baskets))
+    by_item = np.split(rows, np.bincount(codes).cumsum()[:-1])
+    return len(baskets), dict(zip(numbers, by_item, strict=False))

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._runtime.checks import check_integer, check_real
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Count, Share, Verbose
 from brisklearn.patterns._baskets import read_baskets
 
 # Beyond this, it pays to look whether most words of a bitset are zero, and to skip those.
@@ -82,13 +83,14 @@ def _bitsets(rows_of_items: list[Array], n_baskets: int) -> Array:
     return bits
 
 
+@checked
 def frequent_itemsets(
     baskets: Data,
     *,
-    min_support: float = 0.5,
-    max_len: int | None = None,
-    max_itemsets: int = 1_000_000,
-    verbose: bool = False,
+    min_support: Share = 0.5,
+    max_len: Count | None = None,
+    max_itemsets: Count = 1_000_000,
+    verbose: Verbose = False,
 ) -> list[Itemset]:
     """Every set of items that at least a given share of the baskets hold.
 
@@ -98,6 +100,7 @@ def frequent_itemsets(
         An item is any hashable value, and counts once per basket. The items of a DataFrame are
         its column names, and those of an array of flags its column numbers.
     min_support : float in (0, 1]
+        The least share of the baskets that must hold a set.
     max_len : int, optional
         The most items in a set.
     max_itemsets : int
@@ -116,9 +119,6 @@ def frequent_itemsets(
     >>> [(sorted(found.items), found.support) for found in frequent_itemsets(baskets)]
     [(['tea'], 0.75), (['milk'], 0.5), (['milk', 'tea'], 0.5)]
     """
-    min_support = check_real("min_support", min_support, 0, 1, "(]")
-    max_len = None if max_len is None else check_integer("max_len", max_len, 1)
-    max_itemsets = check_integer("max_itemsets", max_itemsets, 1)
     n_baskets, rows = read_baskets(baskets)
     # The product may round either way: 0.07 * 100 is above 7.
     near = math.floor(min_support * n_baskets)
@@ -132,9 +132,8 @@ def frequent_itemsets(
     }
     names = [item for item in rows if counts[item] >= least_count]
     names.sort(key=lambda item: (counts[item], str(item)))
-    search = _Search(
-        least_count, max_len or len(names), max_itemsets, np.min_scalar_type(n_baskets)
-    )
+    count_type = np.min_scalar_type(n_baskets)
+    search = _Search(least_count, max_len or len(names), max_itemsets, count_type)
     items = list(range(len(names)))
     search.record((), items, [counts[item] for item in names])
     bits = _bitsets([rows[item] for item in names], n_baskets)

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from brisklearn._runtime.checks import check_integer, check_real
+import numpy as np
+
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.valid import Count, Kind, NonNegative, Probability, Verbose
 from brisklearn.patterns._itemsets import Itemset
 
 
@@ -61,20 +64,23 @@ def _confident_rules(itemset: Itemset, counts: _Counts, min_confidence: float) -
                 yield Rule(antecedent, consequent, itemset.support, confidence, lift)
 
 
+@checked
 def association_rules(
-    itemsets: Iterable[Itemset],
+    itemsets: Annotated[Iterable[Itemset], Kind("what frequent_itemsets returns", np.iterable)],
     *,
-    min_confidence: float = 0.8,
-    min_lift: float = 0.0,
-    max_rules: int = 1_000_000,
-    verbose: bool = False,
+    min_confidence: Probability = 0.8,
+    min_lift: NonNegative = 0.0,
+    max_rules: Count = 1_000_000,
+    verbose: Verbose = False,
 ) -> list[Rule]:
     """Every split of a frequent itemset into a rule that is confident enough.
 
     Parameters
     ----------
-    itemsets : the result of `frequent_itemsets`
+    itemsets : list of Itemset
+        The whole result of `frequent_itemsets`.
     min_confidence : float in [0, 1]
+        The least share of the baskets with the antecedent that must hold the consequent too.
     min_lift : float
         A value above 1 leaves out rules that hold only because their consequent is common.
     max_rules : int
@@ -94,17 +100,13 @@ def association_rules(
     [Rule(antecedent=frozenset({'milk'}), consequent=frozenset({'tea'}), support=0.5,
           confidence=1.0, lift=1.33...)]
     """
-    min_confidence = check_real("min_confidence", min_confidence, 0, 1, "[]")
-    min_lift = check_real("min_lift", min_lift, 0)
-    max_rules = check_integer("max_rules", max_rules, 1)
-    given = list(itemsets) if isinstance(itemsets, Iterable) else [None]
-    checked = [itemset for itemset in given if isinstance(itemset, Itemset)]
-    if len(checked) < len(given):
+    given = list(itemsets)
+    if not all(isinstance(itemset, Itemset) for itemset in given):
         raise TypeError("itemsets must be the list that frequent_itemsets returns.")
-    counts = _Counts((itemset.items, itemset.count) for itemset in checked)
+    counts = _Counts((itemset.items, itemset.count) for itemset in given)
     rules: list[Rule] = []
-    with progress_bar(verbose, len(checked), "Rules", "itemset") as bar:
-        for itemset in checked:
+    with progress_bar(verbose, len(given), "Rules", "itemset") as bar:
+        for itemset in given:
             confident = _confident_rules(itemset, counts, min_confidence)
             rules += (rule for rule in confident if rule.lift >= min_lift)
             if len(rules) > max_rules:

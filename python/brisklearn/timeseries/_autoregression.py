@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
@@ -13,13 +13,15 @@ from brisklearn._input.series import check_series, in_own_precision
 from brisklearn._numeric.columnwise import apply_steps
 from brisklearn._numeric.moments import column_moments
 from brisklearn._numeric.rounding import EPSILON, precisions
-from brisklearn._runtime.checks import ParameterError, check_choice, check_integer, check_real
+from brisklearn._runtime.checks import ParameterError, check_real
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Kind, Natural, ProperShare, Range
 from brisklearn.base import BaseEstimator
 from brisklearn.timeseries._uncertainty import (
     expected_path,
@@ -30,11 +32,17 @@ from brisklearn.timeseries._uncertainty import (
 )
 
 _BLOCK_ROWS = 4096
-_MOST_STEPS = 100_000
 # Errors below this share of a series' deviation are rounding, however exact its values.
 _ROUNDING = 1e-13
 
+
+def _is_listed(value: Any) -> bool:
+    return np.iterable(value) and not isinstance(value, str)
+
+
 Level = float | tuple[float, ...]
+Levels = ProperShare | Annotated[Iterable[float], Kind("a list of those", _is_listed)]
+_Steps = Annotated[int, Range(1, 100_000)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +54,9 @@ class Forecast:
     prediction : ndarray of shape (steps,)
         The median of each coming value; without a transformation, that is also its mean.
     lower, upper : ndarray of shape (steps,), or (n_levels, steps) for a list of levels
+        The ends of the prediction intervals.
     level : float, or tuple of float
+        The probability with which an interval is meant to hold its value.
     """
 
     prediction: Array
@@ -55,9 +65,9 @@ class Forecast:
     level: Level
 
 
-def check_levels(level: Any) -> Level:
-    if isinstance(level, str) or not isinstance(level, Iterable):
-        return check_real("level", level, 0, 1, "()")
+def check_levels(level: Levels) -> Level:
+    if not isinstance(level, Iterable):
+        return level
     levels = tuple(check_real("level", each, 0, 1, "()") for each in level)
     if not levels:
         raise ParameterError("level is empty; give at least one, such as 0.95.")
@@ -77,20 +87,22 @@ class AutoRegressor(BaseEstimator):
 
     Parameters
     ----------
-    order : int, "aic" or "bic"
+    order
         The number of past values, or the information criterion that chooses it.
-    max_order : int, optional
-        The largest order to choose from. By default 10 log₁₀(n_steps), up to a quarter of n_steps.
-    transformation : None, "log" or "sqrt"
+    max_order
+        The largest order to choose from. None means 10 log₁₀(n_steps), up to a quarter of n_steps.
+    transformation
         Model the logarithm or the square root. Forecasts and their ranges are in the original
         units, and never negative.
 
     Attributes
     ----------
     order_ : int
+        The number of past values that are used.
     coef_ : ndarray of shape (order_,)
         The weights of the values 1, 2, ... steps back, after the transformation.
     intercept_ : float
+        The constant, after the transformation.
     noise_std_ : float
         The root mean square of the one-step errors, after the transformation.
 
@@ -103,26 +115,19 @@ class AutoRegressor(BaseEstimator):
     (9, (20,), (2, 20))
     """
 
-    _upgrades = (_take_coefficients_as_known,)
+    order: Natural | Literal["aic", "bic"] = "aic"
+    _: KW_ONLY
+    max_order: Natural | None = None
+    transformation: Literal["log", "sqrt"] | None = None
 
-    def __init__(
-        self,
-        order: int | str = "aic",
-        *,
-        max_order: int | None = None,
-        transformation: str | None = None,
-    ) -> None:
-        self.order = order
-        self.max_order = max_order
-        self.transformation = transformation
+    _traits = with_traits(takes_table=False)
+    _upgrades = (_take_coefficients_as_known,)
 
     def fit(self, series: Data) -> Self:
         """Learn from ``series``, (n_steps,): evenly spaced, oldest first, without gaps."""
-        self._transformation = check_choice(
-            "transformation", self.transformation, (None, "log", "sqrt")
-        )
+        self._transformation = self.transformation
         given = in_own_precision(check_series(series), series)[:, np.newaxis]
-        precision = precisions(given)[0]
+        precision = float(precisions(given)[0])
         values = _transformed(given.astype(np.float64), self._transformation)
         moments = column_moments(values)
         # A transformation or a wider type hides that the values differ only in their last bits.
@@ -136,9 +141,9 @@ class AutoRegressor(BaseEstimator):
             steps = [(np.subtract, moments.mean), (np.divide, moments.deviation)]
             standard = apply_steps(values, steps)[:, 0]
             size = math.hypot(self._centre, self._scale)
-            rounding = max(
-                rounding, _rounding_of(precision, size, self._transformation) / self._scale
-            )
+            carried = {None: size, "sqrt": size / 2, "log": 1.0}[self.transformation]
+            # About twice the deviation that rounding gives the transformed values.
+            rounding = max(rounding, max(precision * carried, EPSILON * size) / 2 / self._scale)
 
         with single_threaded_blas():
             order = self._choose_order(standard, rounding)
@@ -172,7 +177,8 @@ class AutoRegressor(BaseEstimator):
         self._plausible = [(unbiased, 1 - chance), (walk, chance)]
         return misfit
 
-    def forecast(self, steps: int = 1, *, level: float | Iterable[float] = 0.95) -> Forecast:
+    @checked
+    def forecast(self, steps: _Steps = 1, *, level: Levels = 0.95) -> Forecast:
         """The ``steps`` values after the fitted series, with a range at each certainty ``level``.
 
         The ranges allow for the errors to come, taken to be normal and of constant size, and for
@@ -181,7 +187,6 @@ class AutoRegressor(BaseEstimator):
         from scipy.special import stdtrit
 
         check_fitted(self)
-        steps = check_integer("steps", steps, 1, _MOST_STEPS)
         levels = check_levels(level)
         quantiles = -stdtrit(self._degrees_of_freedom, (1 - np.array(levels)) / 2)
         with np.errstate(over="ignore", invalid="ignore"), single_threaded_blas():
@@ -208,21 +213,16 @@ class AutoRegressor(BaseEstimator):
 
     def _choose_order(self, standard: Array, rounding: float) -> int:
         n_steps = len(standard)
-        if self.max_order is None:
-            most = min(int(10 * math.log10(n_steps)), n_steps // 4)
-        else:
-            most = check_integer("max_order", self.max_order, 0)
         if not isinstance(self.order, str):
-            return _supported("order", check_integer("order", self.order, 0), n_steps)
-        criterion = check_choice("order", self.order, ("aic", "bic"))
+            return _supported("order", self.order, n_steps)
+        usual = min(int(10 * math.log10(n_steps)), n_steps // 4)
+        most = usual if self.max_order is None else self.max_order
         # All orders are judged on the same rows, so one factorisation gives all their errors.
         n_rows = n_steps - _supported("max_order", most, n_steps)
         unexplained = np.cumsum(_triangle(standard, most)[:0:-1, -1] ** 2)[::-1] / n_rows
-        price = 2 if criterion == "aic" else math.log(n_rows)
+        price = 2 if self.order == "aic" else math.log(n_rows)
         scores = n_rows * np.log(unexplained.clip(rounding**2)) + price * np.arange(most + 1)
         return int(scores.argmin())
-
-    _traits = with_traits(takes_table=False)
 
 
 def _supported(name: str, order: int, n_steps: int) -> int:
@@ -244,12 +244,6 @@ def _triangle(values: Array, order: int) -> Any:
         rows = np.column_stack([np.ones(len(block)), block[:, 1:], block[:, 0]])
         triangle = np.linalg.qr(np.vstack([triangle, rows]), mode="r")
     return triangle
-
-
-def _rounding_of(precision: float, size: float, transformation: str | None) -> float:
-    """About twice the deviation that rounding gives transformed values of this size."""
-    carried = {None: size, "sqrt": size / 2, "log": 1.0}[transformation]
-    return float(max(precision * carried, EPSILON * size) / 2)
 
 
 def _transformed(values: Array, transformation: str | None) -> Any:

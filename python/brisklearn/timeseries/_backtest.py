@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from typing import Annotated, Any
 
 import numpy as np
 
 from brisklearn._input.series import check_series, in_own_precision
-from brisklearn._runtime.checks import check_flag, check_integer
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import single_threaded_blas
-from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Count, Kind, Verbose
 from brisklearn.base import clone
-from brisklearn.timeseries._autoregression import AutoRegressor, Level, check_levels
+from brisklearn.timeseries._autoregression import AutoRegressor, Level, Levels, check_levels
+
+_Forecaster = Annotated[
+    Any, Kind("one with a forecast method, like AutoRegressor", lambda it: hasattr(it, "forecast"))
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +29,17 @@ class Backtest:
     Attributes
     ----------
     level : float, or tuple of float
+        The probability with which a range is meant to hold its value.
     coverage, mean_width : float, or ndarray of shape (n_levels,) for a list of levels
         The share of the actual values inside their ranges, and the ranges' mean width.
     mean_absolute_error : float
+        The mean size of the errors of ``prediction``.
     naive_error : float
         The mean absolute error of just repeating the last known value.
     actual, prediction : ndarray of shape (test_size,)
+        The last values of the series, and their forecasts.
     lower, upper : ndarray of shape (test_size,), or (n_levels, test_size)
+        The ends of their ranges.
     """
 
     level: Level
@@ -44,15 +53,16 @@ class Backtest:
     upper: Array = field(repr=False)
 
 
+@checked
 def backtest(
-    model: Estimator,
+    model: _Forecaster,
     series: Data,
     *,
-    test_size: int,
-    steps: int = 1,
-    level: float | Iterable[float] = 0.95,
-    window: int | None = None,
-    verbose: bool = False,
+    test_size: Count,
+    steps: Count = 1,
+    level: Levels = 0.95,
+    window: Count | None = None,
+    verbose: Verbose = False,
 ) -> Backtest:
     """Forecast each of the last values of a series from a fresh fit to those before it.
 
@@ -61,11 +71,13 @@ def backtest(
     model : AutoRegressor, or an estimator with its ``fit`` and ``forecast``
         It is cloned for every forecast, so even its order is chosen from the past alone.
     series : array-like of shape (n_steps,)
+        Evenly spaced, oldest first, without gaps.
     test_size : int
         How many of the last values to forecast.
     steps : int
         How far ahead each forecast looks.
     level : float or list of float
+        The probability with which a range is meant to hold its value, or several.
     window : int, optional
         Fit to at most this many of the latest values; by default to all.
     verbose : bool
@@ -78,15 +90,7 @@ def backtest(
     >>> result.mean_absolute_error < result.naive_error
     True
     """
-    if not hasattr(model, "forecast"):
-        raise TypeError(
-            f"model must have a forecast method, like AutoRegressor; got {type(model).__name__}."
-        )
-    values = check_series(series)
-    test_size = check_integer("test_size", test_size, 1)
-    steps = check_integer("steps", steps, 1)
-    levels = check_levels(level)
-    window = len(values) if window is None else check_integer("window", window, 1)
+    values, levels = check_series(series), check_levels(level)
     first_end = len(values) - test_size - steps + 1
     if first_end < 1:
         raise ValueError(
@@ -98,11 +102,11 @@ def backtest(
     lower, upper = np.empty((2, *np.shape(levels), test_size))
     # Held once here, the guard costs each of the many small fits nothing.
     with (
-        progress_bar(check_flag("verbose", verbose), test_size, "Backtest", "fit") as bar,
+        progress_bar(verbose, test_size, "Backtest", "fit") as bar,
         single_threaded_blas() if isinstance(model, AutoRegressor) else nullcontext(),
     ):
         for place, end in enumerate(range(first_end, first_end + test_size)):
-            start = max(0, end - window)
+            start = max(0, end - window) if window else 0
             try:
                 ahead = clone(model).fit(given[start:end].copy()).forecast(steps, level=levels)
             except ValueError as error:

@@ -12,7 +12,7 @@ from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data
 
 
-def lag_matrix(series: Data, lags: Data) -> tuple[Array, Array]:
+def lag_matrix(series: Data, lags: int | Iterable[int]) -> tuple[Array, Array]:
     """A series as a table for any regressor: each value beside those before it.
 
     Parameters
@@ -34,8 +34,8 @@ def lag_matrix(series: Data, lags: Data) -> tuple[Array, Array]:
     ([[11.0, 10.0], [12.0, 11.0]], [12.0, 13.0])
     """
     values = check_series(series)
-    listed = isinstance(lags, Iterable)
-    steps = [check_integer("lags", lag, 1) for lag in (lags if listed else [lags])]
+    listed = lags if isinstance(lags, Iterable) else [lags]
+    steps = [check_integer("lags", lag, 1) for lag in listed]
     if not steps:
         raise ParameterError("lags is empty; give at least one.")
     longest = max(steps)
@@ -43,7 +43,7 @@ def lag_matrix(series: Data, lags: Data) -> tuple[Array, Array]:
         raise ValueError(
             f"A lag of {longest} needs more than {longest} values, but series has {len(values)}."
         )
-    back = np.array(steps) if listed else np.arange(1, longest + 1)
+    back = np.array(steps) if listed is lags else np.arange(1, longest + 1)
     require_memory(16 * len(back) * (len(values) - longest), "This table", "Use fewer lags.")
     windows = np.lib.stride_tricks.sliding_window_view(values, longest + 1)
     return np.ascontiguousarray(windows[:, longest - back]), values[longest:].copy()
