@@ -59,6 +59,8 @@ add_library(algorithms STATIC
   cpp/tree/grower.cpp
   cpp/tree/oblique.cpp
   cpp/tree/planes.cpp
+  cpp/tree/prediction/flat_trees.cpp
+  cpp/tree/prediction/leaf_values.cpp
   cpp/tree/predictor.cpp
   cpp/tree/pruning.cpp
   cpp/tree/sorting.cpp
