@@ -21,19 +21,24 @@ if(BRISKLEARN_WERROR)
 endif()
 
 add_library(algorithms STATIC
-  cpp/distance/assignment.cpp
   cpp/distance/cells.cpp
-  cpp/distance/cluster_means.cpp
   cpp/distance/direct_search.cpp
   cpp/distance/exact.cpp
   cpp/distance/grid.cpp
   cpp/distance/grid_search.cpp
   cpp/distance/kd_tree.cpp
-  cpp/distance/kmeans.cpp
+  cpp/distance/kmeans/assignment.cpp
+  cpp/distance/kmeans/bounds.cpp
+  cpp/distance/kmeans/centre_search.cpp
+  cpp/distance/kmeans/cluster_means.cpp
+  cpp/distance/kmeans/gridded.cpp
+  cpp/distance/kmeans/kmeans.cpp
+  cpp/distance/kmeans/lloyd.cpp
+  cpp/distance/kmeans/seeding.cpp
   cpp/distance/neighbor_index.cpp
   cpp/distance/projection.cpp
+  cpp/distance/search_plan.cpp
   cpp/distance/searcher.cpp
-  cpp/distance/seeding.cpp
   cpp/linear/design.cpp
   cpp/linear/gram.cpp
   cpp/linear/least_squares.cpp
@@ -98,6 +103,7 @@ pybind11_add_module(_core
   cpp/bindings/module.cpp
   cpp/bindings/register_boosting.cpp
   cpp/bindings/register_distance.cpp
+  cpp/bindings/register_kmeans.cpp
   cpp/bindings/register_linear.cpp
   cpp/bindings/register_network.cpp
   cpp/bindings/register_oblique.cpp

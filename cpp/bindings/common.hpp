@@ -83,6 +83,10 @@ Enum choose_among(const std::string& name,
 // Runs body(job) without the GIL. `progress`, unless None, gets each increase of job.done().
 void run_job(int threads, const py::object& progress, Callback<Job&> body);
 
+// The same for a body that runs some steps in Python, by with_gil(step) on the calling thread.
+using WithGil = Callback<Callback<>>;
+void run_job_calling_python(int threads, const py::object& progress, Callback<Job&, WithGil> body);
+
 inline void run_job(int threads, Callback<Job&> body) { run_job(threads, py::none(), body); }
 
 // Runs a step that calls Python from the body of run_job, outside any parallel loop.
@@ -96,6 +100,7 @@ py::list all_fields(std::vector<tree::Tree> trees);
 
 void register_runtime(py::module_& module);
 void register_distance(py::module_& module);
+void register_kmeans(py::module_& module);
 void register_linear(py::module_& module);
 void register_network(py::module_& module);
 void register_tree(py::module_& module);

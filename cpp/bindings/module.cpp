@@ -5,6 +5,7 @@ PYBIND11_MODULE(_core, module) {
   module.doc() = "brisklearn's native core. Private: _core.pyi describes it.";
   register_runtime(module);
   register_distance(module);
+  register_kmeans(module);
   register_tree(module);
   register_oblique(module);
   register_boosting(module);

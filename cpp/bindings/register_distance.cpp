@@ -1,18 +1,12 @@
 #include <atomic>
 
 #include "bindings/common.hpp"
-#include "distance/kmeans.hpp"
 #include "distance/neighbor_index.hpp"
-#include "distance/seeding.hpp"
 
 namespace brisk::bindings {
 namespace {
 
 using namespace distance;
-
-Metric metric_from(const std::string& name, double p) {
-  return {choose<Norm>(name, {"euclidean", "manhattan", "chebyshev", "minkowski", "hamming"}), p};
-}
 
 // Runs search(job, wanted, sink) for the k nearest rows of each query.
 template <class Search>
@@ -72,7 +66,7 @@ class PyNeighborIndex {
   PyNeighborIndex() = default;
   PyNeighborIndex(py::array rows, const std::string& metric, double p, const std::string& algorithm)
       : rows_(std::move(rows)) {
-    index_.emplace(real_matrix(rows_), metric_from(metric, p),
+    index_.emplace(real_matrix(rows_), metric_named(metric, p),
                    choose<Algorithm>(algorithm, {"auto", "brute", "direct", "grid", "projection",
                                                  "cells", "kd_tree"}));
   }
@@ -113,94 +107,7 @@ Array<double> pairwise(const py::array& x, const py::array& y, const std::string
   const RealMatrix a = real_matrix(x), b = real_matrix(y);
   Array<double> result({a.rows, b.rows});
   double* out = result.mutable_data();
-  run_job(threads, [&](Job& job) { pairwise_distances(job, metric_from(metric, p), a, b, out); });
-  return result;
-}
-
-// The rows of one fit, prepared once for all its starts.
-class PyKMeans {
- public:
-  PyKMeans(py::array rows, std::optional<Array<double>> weights, int threads)
-      : array_(std::move(rows)), weight_array_(std::move(weights)), threads_(threads) {
-    const RealMatrix real = real_matrix(array_);
-    require(real.rows > 0 && real.cols > 0, "there are no rows to cluster");
-    weights_ = items(weight_array_, real.rows);
-    run_job(threads_, [&](Job& job) { rows_.emplace(job, real); });
-  }
-
-  // Computed once for all starts.
-  double variance() {
-    if (!variance_) {
-      run_job(threads_, [&](Job& job) { variance_ = mean_variance(job, rows_->real, weights_); });
-    }
-    return *variance_;
-  }
-
-  Array<Index> seed(Index k, std::uint64_t seed, Index start) const {
-    require(k >= 1 && k <= rows_->real.rows, "k is out of range");
-    std::vector<Index> picks;
-    run_job(threads_, [&](Job& job) {
-      picks = seed_plus_plus(job, *rows_, weights_, k, Random(seed, start));
-    });
-    return to_array(picks);
-  }
-
-  py::tuple lloyd(const Array<double>& start, Index max_iterations, double tolerance,
-                  bool spherical, const std::string& bounds, const py::object& progress) {
-    const Matrix<const double> from = matrix(start);
-    Array<double> centres({from.rows, from.cols}, from.data);
-    Array<std::int32_t> labels(rows_->real.rows);
-    const LloydSettings settings{max_iterations,
-                                 {tolerance, tolerance > 0 ? variance() : 0},
-                                 spherical,
-                                 bounds == "auto"
-                                     ? Assignment::best_bounds(rows_->real, from.rows)
-                                     : choose<Bounds>(bounds, {"none", "gap", "per_centre"})};
-    const Matrix<double> moving = mutable_matrix(centres);
-    std::int32_t* label_at = labels.mutable_data();
-    LloydResult result{};
-    run_job(threads_, progress, [&](Job& job) {
-      result = run_lloyd(job, *rows_, weights_, settings, moving, label_at);
-    });
-    return py::make_tuple(centres, labels, result.inertia, result.iterations);
-  }
-
- private:
-  py::array array_;
-  std::optional<Array<double>> weight_array_;
-  int threads_;
-  const double* weights_ = nullptr;
-  std::optional<GriddedRows> rows_;
-  std::optional<double> variance_;
-};
-
-bool centres_have_settled(const Array<double>& before, const Array<double>& after, double tolerance,
-                          double variance) {
-  const Matrix<const double> from = matrix(before), to = matrix(after);
-  bool result = false;
-  run_job(1, [&](Job& job) { result = have_settled(job, from, to, {tolerance, variance}); });
-  return result;
-}
-
-Array<std::int32_t> label_rows(const py::array& array, const Array<double>& centres, int threads) {
-  const RealMatrix rows = real_matrix(array);
-  const Matrix<const double> points = matrix(centres);
-  require(rows.cols > 0, "the rows have no columns");
-  Array<std::int32_t> labels(rows.rows);
-  std::int32_t* label_at = labels.mutable_data();
-  run_job(threads, [&](Job& job) { nearest_centres(job, rows, points, label_at); });
-  return labels;
-}
-
-double rows_inertia(const py::array& array, const std::optional<Array<double>>& weights,
-                    const Array<double>& centres, int threads) {
-  const Array<std::int32_t> labels = label_rows(array, centres, threads);
-  const RealMatrix rows = real_matrix(array);
-  const Matrix<const double> points = matrix(centres);
-  const double* weight_at = items(weights, rows.rows);
-  const std::int32_t* label_at = labels.data();
-  double result = 0;
-  run_job(threads, [&](Job& job) { result = inertia(job, rows, weight_at, points, label_at); });
+  run_job(threads, [&](Job& job) { pairwise_distances(job, metric_named(metric, p), a, b, out); });
   return result;
 }
 
@@ -213,14 +120,7 @@ void register_distance(py::module_& module) {
       .def("nearest", &PyNeighborIndex::nearest)
       .def("within", &PyNeighborIndex::within)
       .def_property_readonly("last_algorithm", &PyNeighborIndex::last_algorithm);
-  py::class_<PyKMeans>(module, "KMeans")
-      .def(py::init<py::array, std::optional<Array<double>>, int>())
-      .def("seed", &PyKMeans::seed)
-      .def("lloyd", &PyKMeans::lloyd);
   module.def("pairwise_distances", &pairwise);
-  module.def("nearest_centres", &label_rows);
-  module.def("centres_have_settled", &centres_have_settled);
-  module.def("inertia", &rows_inertia);
 }
 
 }  // namespace brisk::bindings

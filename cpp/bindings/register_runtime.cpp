@@ -60,6 +60,10 @@ void with_gil(Callback<> step) {
 }
 
 void run_job(int threads, const py::object& progress, Callback<Job&> body) {
+  run_job_calling_python(threads, progress, [&](Job& job, WithGil) { body(job); });
+}
+
+void run_job_calling_python(int threads, const py::object& progress, Callback<Job&, WithGil> body) {
   Index reported = 0;
   const auto report = [&](Index done) {
     if (!progress.is_none() && done > reported) progress(done - reported);
@@ -74,7 +78,7 @@ void run_job(int threads, const py::object& progress, Callback<Job&> body) {
         report(done);
       });
     });
-    body(job);
+    body(job, [&](Callback<> step) { gil.borrow(step); });
     total = job.done();
   }
   report(total);

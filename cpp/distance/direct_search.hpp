@@ -9,6 +9,9 @@ class DirectSearch : public Searcher {
  public:
   DirectSearch(const RealMatrix& rows, const Measure& measure) : rows_(rows), measure_(measure) {}
 
+  const RealMatrix& rows() const { return rows_; }
+  const Measure& measure() const { return measure_; }
+
   const char* name() const override { return "direct"; }
   double cycles(Index n_queries, Index n_neighbors) const override;
   std::pair<Index, Index> block_sizes() const override { return {4, 128}; }

@@ -1,5 +1,6 @@
 #include "distance/exact.hpp"
 
+#include <string>
 #include <vector>
 
 #include "runtime/buffer.hpp"
@@ -27,20 +28,23 @@ double largest_value(Job& job, const RealMatrix& rows) {
 
 }  // namespace
 
+Metric metric_named(std::string_view name, double p) {
+  for (int place = 0; place < simd::Norms::kCount; ++place) {
+    if (simd::Norms::visit(place, [=](auto norm) { return name == norm.kName; })) return {place, p};
+  }
+  throw std::invalid_argument("unknown metric: " + std::string(name));
+}
+
 double Measure::rescaled_distance(const double* point, const RealMatrix& rows, Index row) const {
   // A sum without powers overflows only if the distance does.
   if (least_sum_ == 0) return kInfinity;
-  const double largest = simd::kernels().exact.pair_sum({Norm::chebyshev}, point, rows.row(row),
-                                                        rows.is_double, rows.cols);
+  static const Metric chebyshev = metric_named(simd::Chebyshev::kName);
+  const double largest =
+      simd::kernels().exact.pair_sum(chebyshev, point, rows.row(row), rows.is_double, rows.cols);
   if (largest == 0 || largest == kInfinity) return largest;
-  const bool is_euclidean = metric_.norm == Norm::euclidean;
-  // A power of two keeps the ties among squares; higher powers need a largest term of exactly 1.
-  const double unit = is_euclidean ? std::ldexp(1.0, std::ilogb(largest)) : largest;
+  const double unit = with_norm([=](auto norm) { return norm.unit(largest); });
   double sums[8] = {};
-  for (Index j = 0; j < rows.cols; ++j) {
-    const double share = std::abs(point[j] - rows.at(row, j)) / unit;
-    sums[j % 8] += is_euclidean ? share * share : std::pow(share, metric_.p);
-  }
+  for (Index j = 0; j < rows.cols; ++j) sums[j % 8] += term((point[j] - rows.at(row, j)) / unit);
   return unit * root(((sums[0] + sums[1]) + (sums[2] + sums[3])) +
                      ((sums[4] + sums[5]) + (sums[6] + sums[7])));
 }

@@ -3,21 +3,28 @@
 
 #include <cmath>
 #include <limits>
+#include <string_view>
 
 #include "runtime/job.hpp"
 #include "runtime/matrix.hpp"
 #include "runtime/tuning.hpp"
 #include "simd/dispatch.hpp"
+#include "simd/norms.hpp"
 
 namespace brisk::distance {
 
 using simd::kExactPanelRows;
 using simd::Metric;
-using simd::Norm;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // The most rows that one call of ExactKernels::panel_sums takes.
 constexpr Index kMostPanelRows = 64;
+
+// Throws std::invalid_argument unless a norm of simd/norms.hpp has the name.
+Metric metric_named(std::string_view name, double p = 2);
+
+// About what one call of squared_distance() costs.
+inline double pair_cycles(Index cols) { return 15 + 0.5 * cols; }
 
 inline double squared_distance(const double* point, const RealMatrix& rows, Index row) {
   return simd::kernels().exact.pair_sum({}, point, rows.row(row), rows.is_double, rows.cols);
@@ -26,13 +33,19 @@ inline double squared_distance(const double* point, const RealMatrix& rows, Inde
 // Converts between a distance and the sum that the kernels give.
 class Measure {
  public:
+  // Returns function(norm), with the metric's struct from simd/norms.hpp.
+  template <class Function>
+  [[gnu::always_inline]] auto with_norm(Function function) const {
+    return simd::Norms::visit(metric_.norm, function);
+  }
+
   Measure(Metric metric, Index cols)
       : metric_(metric),
         cols_(static_cast<double>(cols)),
-        least_sum_(metric.norm == Norm::euclidean || metric.norm == Norm::minkowski ? kLeastSum
-                                                                                    : 0) {}
+        least_sum_(with_norm([](auto norm) { return norm.kHasPowers; }) ? kLeastSum : 0) {}
 
   const Metric& metric() const { return metric_; }
+  bool is_euclidean() const { return metric_.norm == Metric{}.norm; }
 
   // The distance from `point` to a row, given their sum.
   double distance(double sum, const double* point, const RealMatrix& rows, Index row) const {
@@ -45,11 +58,14 @@ class Measure {
   // False for a sum of powers that overflowed, or is so small that underflow may have changed it.
   bool is_in_range(double sum) const { return sum >= least_sum_ && sum < kInfinity; }
 
+  // One column's part of a sum.
+  double term(double difference) const {
+    return with_norm([&](auto norm) { return norm.term(difference, metric_.p); });
+  }
+
   // The distance for a sum that is in range.
   double root(double sum) const {
-    if (metric_.norm == Norm::euclidean) return std::sqrt(sum);
-    if (metric_.norm == Norm::minkowski) return std::pow(sum, 1 / metric_.p);
-    return metric_.norm == Norm::hamming ? sum / cols_ : sum;
+    return with_norm([&](auto norm) { return norm.root(sum, metric_.p, cols_); });
   }
 
   // The distance for any other sum, from the differences in units of the largest.
@@ -57,16 +73,12 @@ class Measure {
 
   // Every sum above this gives a distance above `distance`.
   double sum_limit(double distance) const {
-    constexpr double kTiny = std::numeric_limits<double>::min();
-    if (metric_.norm == Norm::euclidean) return distance * distance * (1 + 0x1p-49) + kTiny;
-    if (metric_.norm == Norm::minkowski) return std::pow(distance * (1 + 1e-12), metric_.p) + kTiny;
-    return metric_.norm == Norm::hamming ? distance * cols_ + 0.5 : distance;
+    return with_norm([&](auto norm) { return norm.sum_limit(distance, metric_.p, cols_); });
   }
 
   // About what one pair costs in a panel.
   double cycles() const {
-    const bool needs_pow = metric_.norm == Norm::minkowski && metric_.p != std::floor(metric_.p);
-    return 0.5 + cols_ * (needs_pow ? 40 : 0.3);
+    return 0.5 + cols_ * with_norm([&](auto norm) { return norm.cycles_per_term(metric_.p); });
   }
 
  private:

@@ -39,6 +39,7 @@ class GridRows {
   const std::int16_t* row(Index i) const { return &values_[i * stride()]; }
   std::int32_t& norm(Index i) { return norms_[i]; }
   std::int32_t norm(Index i) const { return norms_[i]; }
+  Matrix<const std::int16_t> values() const { return {values_.data(), rows_, stride()}; }
   const std::int32_t* norms() const { return norms_.data(); }
 
   std::int32_t squared_distance(Index i, const GridRows& other, Index j) const {

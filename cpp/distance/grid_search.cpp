@@ -59,7 +59,7 @@ double GridSearch::search_cycles(const RealMatrix& rows, Index n_queries, Index 
          n_queries * verified * (110 + 0.5 * rows.cols);
 }
 
-double GridSearch::trial_cycles(const RealMatrix& rows, Index n_neighbors) {
+double GridSearch::projection_trial_cycles(const RealMatrix& rows, Index n_neighbors) {
   const Index size = longest_summary(rows.cols);
   if (size == 0 || rows.rows < 2 * kTrialRows) return kInfinity;
   return search_cycles(rows, kTrialQueries, n_neighbors) +

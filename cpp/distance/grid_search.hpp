@@ -19,7 +19,7 @@ class GridSearch : public Searcher {
   static double build_cycles(const RealMatrix& rows);
   static double search_cycles(const RealMatrix& rows, Index n_queries, Index n_neighbors);
   // What with_projection costs when it finds nothing.
-  static double trial_cycles(const RealMatrix& rows, Index n_neighbors);
+  static double projection_trial_cycles(const RealMatrix& rows, Index n_neighbors);
 
   // The same search behind a filter on principal directions, or null if a trial on a few rows
   // shows that it would not pay over `n_queries` and it is not forced.

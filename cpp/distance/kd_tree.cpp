@@ -163,16 +163,22 @@ static bool has_tiny_value(const double* values, Index count) {
   return found;
 }
 
+bool KdTree::can_hold(const RealMatrix& rows, const Measure& measure) {
+  return rows.cols <= kMostCols && rows.rows < Index{1} << 32 &&
+         measure.with_norm([](auto norm) { return norm.kSuitsTrees; });
+}
+
 KdTree::KdTree(Job& job, const RealMatrix& rows, const Measure& measure)
     : rows_(rows),
       measure_(measure),
       nodes_(2 * rows.rows),  // the most there can be; pages that stay untouched cost nothing
       row_at_(rows.rows),
       panels_(round_up(rows.rows, kExactPanelRows) * rows.cols) {
-  require(rows.cols <= kMostCols && rows.rows < Index{1} << 32, "too large for a k-d tree");
+  require(can_hold(rows, measure), "these rows do not suit a k-d tree");
   std::iota(row_at_.data(), row_at_.data() + rows.rows, 0);
   Builder(job, *this).build();
-  std::atomic<bool> may_underflow = measure.metric().norm == Norm::minkowski;
+  std::atomic<bool> may_underflow =
+      measure.with_norm([](auto norm) { return norm.kHasHighPowers; });
   job.for_ranges(rows.rows, 4096, 20.0 + rows.cols, [&](Index begin, Index end, int) {
     double* panels = &panels_[begin * rows.cols];
     pack_exact_panels(rows, end - begin, [&](Index i) { return row_at_[begin + i]; }, panels);
@@ -191,12 +197,13 @@ class KdTree::Walk {
     const bool may_underflow = tree.may_underflow_ || has_tiny_value(query, tree.rows_.cols);
     least_sum_ = may_underflow ? tree.measure_.least_sum() : 0;
     std::fill_n(gaps_, tree.rows_.cols, 0.0);
-    visit(0, 0);
+    tree.measure_.with_norm([&]<class Norm>(Norm) { visit<Norm>(0, 0); });
   }
 
   Index rows_read() const { return rows_read_; }
 
  private:
+  template <class Norm>
   void visit(Index index, double bound) {
     const Node& node = tree_.nodes_[index];
     if (node.column == kLeaf) return read_leaf(node);
@@ -205,21 +212,16 @@ class KdTree::Walk {
     const double past_left = query_[node.column] - node.left_max;
     const double short_of_right = node.right_min - query_[node.column];
     const bool right_is_near = short_of_right < past_left;
-    visit(node.first + right_is_near, bound);
+    visit<Norm>(node.first + right_is_near, bound);
 
     const double old_gap = gaps_[node.column];
-    const double gap = term(std::max(past_left, short_of_right));
-    bound = metric_.norm == Norm::chebyshev ? std::max(bound, gap) : bound - old_gap + gap;
+    const double gap = Norm::term(std::max(past_left, short_of_right), metric_.p);
+    bound = Norm::kTakesLargest ? std::max(bound, gap) : bound - old_gap + gap;
     // The margin covers rounding in this running sum, which is not the kernel's sum.
     if (bound * (1 - 1e-11) > set_.sum_limit()) return;
     gaps_[node.column] = gap;
-    visit(node.first + !right_is_near, bound);
+    visit<Norm>(node.first + !right_is_near, bound);
     gaps_[node.column] = old_gap;
-  }
-
-  double term(double gap) const {
-    if (metric_.norm == Norm::euclidean) return gap * gap;
-    return metric_.norm == Norm::minkowski ? std::pow(gap, metric_.p) : gap;
   }
 
   void read_leaf(const Node& node) {
@@ -314,7 +316,7 @@ double KdTree::build_cycles(const RealMatrix& rows) {
 double KdTree::isotropic_cycles(const RealMatrix& rows, const Measure& measure, Index n_neighbors) {
   // The leaves that a ball of k rows touches, in a grid of cubic leaves.
   const double span = std::pow(n_neighbors / 32.0, 1.0 / rows.cols);
-  const double spread = measure.metric().norm == Norm::manhattan ? 1.25 : 1.0;
+  const double spread = measure.with_norm([](auto norm) { return norm.kBallWidth; });
   const double rows_read = 32 * std::pow(1 + spread * span, static_cast<double>(rows.cols));
   return query_cycles(measure, std::min<double>(rows.rows, 1.5 * rows_read), n_neighbors);
 }

@@ -16,6 +16,7 @@ class KdTree : public Searcher {
 
   KdTree(Job& job, const RealMatrix& rows, const Measure& measure);
 
+  static bool can_hold(const RealMatrix& rows, const Measure& measure);
   static double build_cycles(const RealMatrix& rows);
   // For rows without structure, which are the tree's worst case.
   static double isotropic_cycles(const RealMatrix& rows, const Measure& measure, Index n_neighbors);

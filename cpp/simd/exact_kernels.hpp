@@ -1,6 +1,7 @@
 // Direct float64 distances. The order of every sum is part of the definition in kernels.hpp.
 #pragma once
 
+#include "simd/norms.hpp"
 #include "simd/vector.hpp"
 
 namespace brisk::simd::BRISK_LEVEL {
@@ -10,50 +11,16 @@ constexpr int kPartials = 8;
 constexpr int kDoubleLanes = kLanes<double>;
 constexpr int kPartialVectors = kPartials / kDoubleLanes;
 
-template <Norm N>
-BRISK_INLINE Doubles term(Doubles difference, double p) {
-  if constexpr (N == Norm::euclidean) {
-    return difference * difference;
-  } else if constexpr (N == Norm::hamming) {
-    return difference != 0 ? broadcast(1.0) : Doubles{};
-  } else if constexpr (N == Norm::minkowski) {
-    const Doubles base = magnitude(difference);
-    Doubles power = base;
-    if (p <= 16 && p == static_cast<int>(p)) {
-      for (int i = 1; i < static_cast<int>(p); ++i) power *= base;
-    } else {
-      for (int i = 0; i < kDoubleLanes; ++i) power[i] = __builtin_pow(base[i], p);
-    }
-    return power;
-  } else {
-    return magnitude(difference);
-  }
-}
-
-template <Norm N, class V>
+template <class N, class V>
 BRISK_INLINE V join(V a, V b) {
-  if constexpr (N == Norm::chebyshev) return greater(a, b);
+  if constexpr (N::kTakesLargest) return greater(a, b);
   return a + b;
 }
 
-template <Norm N, class V>
+template <class N, class V>
 BRISK_INLINE V join_partials(const V* s) {
   return join<N>(join<N>(join<N>(s[0], s[1]), join<N>(s[2], s[3])),
                  join<N>(join<N>(s[4], s[5]), join<N>(s[6], s[7])));
-}
-
-template <Norm N>
-struct NormTag {
-  static constexpr Norm value = N;
-};
-
-template <class Function>
-BRISK_INLINE auto with_norm(Norm norm, Function function) {
-  if (norm == Norm::euclidean) return function(NormTag<Norm::euclidean>{});
-  if (norm == Norm::manhattan) return function(NormTag<Norm::manhattan>{});
-  if (norm == Norm::chebyshev) return function(NormTag<Norm::chebyshev>{});
-  if (norm == Norm::hamming) return function(NormTag<Norm::hamming>{});
-  return function(NormTag<Norm::minkowski>{});
 }
 
 // The lanes from column j on, with zeros past the last column.
@@ -68,7 +35,7 @@ BRISK_INLINE Doubles load_tail(const T* row, Index j, Index cols) {
   return tail;
 }
 
-template <Norm N, class T>
+template <class N, class T>
 double typed_pair_sum(const double* query, const T* row, Index cols, double p) {
   Doubles partial[kPartialVectors] = {};
   Index j = 0;
@@ -76,7 +43,7 @@ double typed_pair_sum(const double* query, const T* row, Index cols, double p) {
     BRISK_UNROLL
     for (int v = 0; v < kPartialVectors; ++v) {
       const Index at = j + v * kDoubleLanes;
-      partial[v] = join<N>(partial[v], term<N>(load(query + at) - load_doubles(row + at), p));
+      partial[v] = join<N>(partial[v], N::term(load(query + at) - load_doubles(row + at), p));
     }
   }
   double sums[kPartials];
@@ -84,7 +51,7 @@ double typed_pair_sum(const double* query, const T* row, Index cols, double p) {
   for (int v = 0; v < kPartialVectors; ++v, j += kDoubleLanes) {
     if (j < cols) {
       const Doubles difference = load_tail(query, j, cols) - load_tail(row, j, cols);
-      partial[v] = join<N>(partial[v], term<N>(difference, p));
+      partial[v] = join<N>(partial[v], N::term(difference, p));
     }
     store(sums + v * kDoubleLanes, partial[v]);
   }
@@ -93,18 +60,17 @@ double typed_pair_sum(const double* query, const T* row, Index cols, double p) {
 
 double pair_sum(const Metric& metric, const double* query, const void* row, bool is_double,
                 Index cols) {
-  return with_norm(metric.norm, [&](auto tag) {
-    return is_double
-               ? typed_pair_sum<tag.value>(query, static_cast<const double*>(row), cols, metric.p)
-               : typed_pair_sum<tag.value>(query, static_cast<const float*>(row), cols, metric.p);
+  return Norms::visit(metric.norm, [&]<class N>(N) {
+    return is_double ? typed_pair_sum<N>(query, static_cast<const double*>(row), cols, metric.p)
+                     : typed_pair_sum<N>(query, static_cast<const float*>(row), cols, metric.p);
   });
 }
 
 // One vector of a panel's rows. Cols is the number of columns if it is under five, else zero.
-template <Norm N, int Cols>
+template <class N, int Cols>
 BRISK_INLINE Doubles lane_sums(const double* query, const double* lanes, Index cols, double p) {
   const auto column = [&](Index j) {
-    return term<N>(load(lanes + j * kExactPanelRows) - query[j], p);
+    return N::term(load(lanes + j * kExactPanelRows) - query[j], p);
   };
   if constexpr (Cols == 1) return column(0);
   if constexpr (Cols == 2) return join<N>(column(0), column(1));
@@ -127,7 +93,7 @@ BRISK_INLINE Doubles lane_sums(const double* query, const double* lanes, Index c
   return join_partials<N>(partial);
 }
 
-template <Norm N, int Cols>
+template <class N, int Cols>
 std::uint64_t typed_panel_sums(const double* query, const double* panels, Index n_panels,
                                Index cols, double p, double limit, double* __restrict sums) {
   std::uint64_t within = 0;
@@ -145,10 +111,9 @@ std::uint64_t typed_panel_sums(const double* query, const double* panels, Index 
 
 std::uint64_t panel_sums(const Metric& metric, const double* query, const double* panels,
                          Index n_panels, Index cols, double limit, double* sums) {
-  return with_norm(metric.norm, [&](auto tag) {
-    constexpr Norm N = tag.value;
+  return Norms::visit(metric.norm, [&]<class N>(N) {
     auto* kernel = typed_panel_sums<N, 0>;
-    if constexpr (N != Norm::minkowski && N != Norm::hamming) {
+    if constexpr (N::kHasNarrowKernels) {
       if (cols == 1) kernel = typed_panel_sums<N, 1>;
       if (cols == 2) kernel = typed_panel_sums<N, 2>;
       if (cols == 3) kernel = typed_panel_sums<N, 3>;
@@ -174,7 +139,7 @@ double typed_add_offset(const T* row, const double* anchor, double weight, Index
   }
   double sums[kPartials];
   __builtin_memcpy(sums, partial, sizeof sums);
-  double length = join_partials<Norm::manhattan>(sums);
+  double length = join_partials<Manhattan>(sums);
   for (; j < cols; ++j) {
     const double offset = row[j] - anchor[j];
     total[j] += weight * offset;

@@ -34,7 +34,7 @@ int32_t grid_dot(const int16_t* a, const int16_t* b, Index cols) {
 template <class T>
 int32_t typed_quantize(const T* __restrict row, const double* __restrict centre, double scale,
                        double radius, Index cols, int16_t* __restrict out) {
-  const double squared = typed_pair_sum<Norm::euclidean>(centre, row, cols, 2);
+  const double squared = typed_pair_sum<Euclidean>(centre, row, cols, 2);
   // Truncation rounds to nearest once the values are shifted to be positive.
   constexpr int32_t kShift = 1 << 15;
   const auto write = [&](auto offset) {

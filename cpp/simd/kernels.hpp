@@ -12,10 +12,8 @@ using Index = std::int64_t;
 
 // ---- Exact distances: the same bits at every level ----
 
-enum class Norm { euclidean, manhattan, chebyshev, minkowski, hamming };
-
 struct Metric {
-  Norm norm = Norm::euclidean;
+  int norm = 0;  // its place in `Norms` of norms.hpp; the first is the Euclidean
   double p = 2;
 };
 

@@ -1,7 +1,7 @@
 """The native core. Matrices named X are C-ordered float32 or float64."""
 
 from collections.abc import Sequence
-from typing import overload
+from typing import Protocol, overload, type_check_only
 
 from brisklearn._runtime.types import Array, Progress
 
@@ -47,11 +47,27 @@ class KMeans:
     ) -> tuple[Array, Array, float, int]:
         """Centres, labels, inertia and the number of iterations."""
 
+@type_check_only
+class ClusterPasses(Protocol):
+    def means(self, centres: Array, moves: dict[int, int], /) -> tuple[Array, Array]:
+        """Each cluster's count and mean. ``moves`` gives some rows to other than the nearest."""
+    def farthest(self, centres: Array, /) -> tuple[Array, Array]:
+        """The numbers and clusters of the rows farthest from their centres, one for each centre."""
+
+def lloyd(
+    passes: ClusterPasses,
+    centres: Array,
+    max_iterations: int,
+    tolerance: float,
+    mean_variance: float,
+    spherical: bool,
+    progress: Progress,
+    /,
+) -> tuple[Array, int]:
+    """The loop of ``KMeans.lloyd`` on rows kept elsewhere. Centres and the number of iterations."""
+
 def pairwise_distances(X: Array, Y: Array, metric: str, p: float, threads: int, /) -> Array: ...
 def nearest_centres(X: Array, centres: Array, threads: int, /) -> Array: ...
-def centres_have_settled(
-    before: Array, after: Array, tolerance: float, mean_variance: float, /
-) -> bool: ...
 def inertia(X: Array, weights: Array | None, centres: Array, threads: int, /) -> float: ...
 
 MOST_DENSE_CLASSES: int

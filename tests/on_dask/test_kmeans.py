@@ -126,7 +126,7 @@ def test_the_best_of_several_starts_is_kept():
 @pytest.mark.parametrize(
     ("params", "weights", "message"),
     [
-        ({"n_clusters": 401}, None, "more than the 400 rows"),
+        ({"n_clusters": 401}, None, "more than the rows to cluster, n_samples=400"),
         ({"init": print}, None, "init cannot be a function"),
         ({"init": np.zeros((8, 2))}, None, "init must have shape"),
         ({"tol": -1}, None, "tol"),

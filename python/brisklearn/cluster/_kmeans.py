@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from typing import Annotated, Literal, Self
 
@@ -18,7 +18,8 @@ from brisklearn._input.features import (
 )
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_weights
-from brisklearn._numeric.distances import Metric, unit_rows
+from brisklearn._numeric.distances import Metric
+from brisklearn._numeric.kmeans import Problem, Run, directions
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.progress import progress_bar
@@ -36,31 +37,18 @@ from brisklearn._runtime.valid import (
     Verbose,
 )
 from brisklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from brisklearn.cluster._in_memory import RowsInMemory
 from brisklearn.exceptions import ConvergenceWarning
 
 _LEAST_OFFSET = 1e-155
 
 
-def _scaled_weights(sample_weight: Data, n_rows: int) -> tuple[Array | None, float]:
-    """The weights over a power of two that brings the largest near 1, and that power."""
-    weights = check_weights(sample_weight, n_rows)
-    if weights is None:
-        return None, 1.0
-    exponent = np.frexp(weights.max())[1] - 1
-    return np.ldexp(weights, -exponent), float(np.ldexp(1.0, exponent))
-
-
-def largest_offset(rows: Array, weights: Array | None, centres: Array) -> float:
-    """The most by which a row that has weight differs from its centre in any column."""
-    offsets = np.abs(rows - centres).max(axis=1)
-    return float((offsets if weights is None else offsets * (weights > 0)).max())
-
-
-def check_inertia(inertia: float, find_largest_offset: Callable[[], float]) -> None:
+def _check_range(run: Run, problem: Problem) -> None:
     """Refuse a fit whose squared distances, by which it chose its starts, were out of range."""
-    if np.isinf(inertia):
+    if np.isinf(run.inertia):
         raise ValueError("The sum of the squared distances overflows float64. Rescale the data.")
-    if inertia < _LEAST_OFFSET**2 and 0 < (offset := find_largest_offset()) < _LEAST_OFFSET:
+    offset = problem.largest_offset(run.centres) if run.inertia < _LEAST_OFFSET**2 else 0
+    if 0 < offset < _LEAST_OFFSET:
         raise ValueError(
             f"The rows of X lie within {offset:.3g} of their centres, too near for their squared "
             "distances to be told from zero. Rescale the columns."
@@ -127,37 +115,36 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Cluster the rows of ``X``, of shape (n_samples, n_features)."""
-        n_clusters, max_iter, tol = self.n_clusters, self.max_iter, self.tol
         self._is_spherical = self.metric == "cosine"
-        n_starts = self._count_starts()
-        rows = self._points(fit_matrix(self, X, for_distances=not self._is_spherical), "X")
-        weights, weight_unit = _scaled_weights(sample_weight, len(rows))
-        if n_clusters > len(rows):
+        problem, n_starts = self._problem(X, sample_weight), self._count_starts()
+        if self.n_clusters > problem.n_rows:
             raise ValueError(
-                f"n_clusters={n_clusters} is more than the rows to cluster, "
-                f"n_samples={len(rows)}. Lower n_clusters."
+                f"n_clusters={self.n_clusters} is more than the rows to cluster, "
+                f"n_samples={problem.n_rows}. Lower n_clusters."
             )
+        with progress_bar(self.verbose, n_starts * self.max_iter, "k-means", "iteration") as bar:
+            starts = self._starts(problem, n_starts)
+            runs = (problem.run(start, self.max_iter, self.tol, bar.update) for start in starts)
+            best = min(runs, key=lambda run: run.inertia)
+        _check_range(best, problem)
+        self.cluster_centers_, self.n_iter_ = best.centres, best.n_iter
+        self.inertia_ = self._in_metric(best.inertia * problem.weight_unit)
+        self.labels_ = self.predict(X) if best.labels is None else best.labels
 
-        problem = _core.KMeans(rows, weights, thread_count(self.n_jobs))
-        with progress_bar(self.verbose, n_starts * max_iter, "k-means", "iteration") as bar:
-            runs = (
-                problem.lloyd(start, max_iter, tol, self._is_spherical, "auto", bar.update)
-                for start in self._starts(problem, rows, weights, n_starts)
-            )
-            centres, labels, inertia, n_iter = min(runs, key=lambda run: run[2])
-        check_inertia(inertia, lambda: largest_offset(rows, weights, centres[labels]))
-        self.cluster_centers_, self.labels_, self.n_iter_ = centres, labels, n_iter
-        self.inertia_ = inertia * weight_unit / (2 if self._is_spherical else 1)
-
-        n_found = np.count_nonzero(np.bincount(labels, weights))
-        if n_found < n_clusters:
-            cause = "it reached max_iter" if n_iter == max_iter else "X has too few distinct rows"
+        if (n_found := np.count_nonzero(best.cluster_weights)) < self.n_clusters:
+            is_cut_short = best.n_iter == self.max_iter
             warn(
                 ConvergenceWarning,
-                f"KMeans found {n_found} distinct clusters, fewer than n_clusters={n_clusters}: "
-                f"{cause}.",
+                f"KMeans found {n_found} distinct clusters, fewer than n_clusters={self.n_clusters}"
+                f": {'it reached max_iter' if is_cut_short else 'X has too few distinct rows'}.",
             )
         return self
+
+    def _problem(self, X: Data, sample_weight: Data) -> Problem:
+        """The door of ``fit``, and all that differs for rows that are not in memory."""
+        rows = self._points(fit_matrix(self, X, for_distances=not self._is_spherical), "X")
+        weights = check_weights(sample_weight, len(rows))
+        return RowsInMemory(rows, weights, self._is_spherical, thread_count(self.n_jobs))
 
     def _count_starts(self) -> int:
         is_named = isinstance(self.init, str)
@@ -166,30 +153,18 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         # Given centres would only repeat the same run.
         return self.n_init if is_named or callable(self.init) else 1
 
-    def _starts(
-        self, problem: _core.KMeans, rows: Array, weights: Array | None, count: int
-    ) -> Iterator[Array]:
-        k = self.n_clusters
+    def _starts(self, problem: Problem, count: int) -> Iterator[Array]:
+        k, rows = self.n_clusters, problem.rows
         if isinstance(self.init, str):
+            draw = problem.random_start if self.init == "random" else problem.spread_start
             seed = draw_seed(self.random_state)
-            for start in range(count):
-                if self.init == "k-means++":
-                    picks = problem.seed(k, seed, start)
-                else:
-                    picks = _random_rows(
-                        np.random.default_rng([seed, start]), len(rows), weights, k
-                    )
-                yield rows[picks].astype(np.float64)
+            yield from (draw(k, seed, number) for number in range(count))
             return
         source = random_source(self.random_state)
         for _ in range(count):
             given = self.init(rows, k, random_state=source) if callable(self.init) else self.init
-            centres = check_matrix(
-                match_columns(self, given, expects_names=False),
-                "init",
-                for_distances=True,
-                allow_tiny=True,
-            )
+            given = match_columns(self, given, expects_names=False)
+            centres = check_matrix(given, "init", for_distances=True, allow_tiny=True)
             if centres.shape != (k, rows.shape[1]):
                 raise ValueError(
                     f"init must have shape (n_clusters, n_features) = {(k, rows.shape[1])}, "
@@ -198,15 +173,11 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
             yield self._points(centres, "init").astype(np.float64)
 
     def _points(self, matrix: Array, name: str) -> Array:
-        if not self._is_spherical:
-            return matrix
-        has_direction = matrix.any(axis=1)
-        if not has_direction.all():
-            raise ValueError(
-                f"Row {has_direction.argmin()} of {name} is all zeros, so with metric='cosine' it "
-                "has no direction and no nearest centre. Drop such rows."
-            )
-        return unit_rows(matrix)
+        return directions(matrix, name) if self._is_spherical else matrix
+
+    def _in_metric(self, inertia: float) -> float:
+        """Between unit rows, the squared distance is twice the cosine distance."""
+        return inertia / 2 if self._is_spherical else inertia
 
     def _queries(self, X: Data) -> Array:
         check_fitted(self)
@@ -238,16 +209,9 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         rows = self._queries(X)
         weights = check_weights(sample_weight, len(rows))
         inertia = _core.inertia(rows, weights, self._centres(), thread_count(self.n_jobs))
-        return -inertia / (2 if self._is_spherical else 1)
+        return -self._in_metric(inertia)
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """The names of ``transform``'s columns: kmeans0, kmeans1, ..."""
         input_names(self, input_features)
         return numbered_names("kmeans", len(self.cluster_centers_))
-
-
-def _random_rows(rng: np.random.Generator, n_rows: int, weights: Array | None, k: int) -> Array:
-    if weights is None:
-        return rng.choice(n_rows, k, replace=False)
-    shares = weights / weights.sum()
-    return rng.choice(n_rows, k, replace=bool(np.count_nonzero(shares) < k), p=shares)

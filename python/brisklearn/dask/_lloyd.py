@@ -1,4 +1,4 @@
-"""Lloyd's iteration, one pass for each step, by the same rules as on one machine."""
+"""The passes over the blocks that the core's Lloyd iteration asks for, one for each step."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from typing import Self
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._numeric.kmeans import Run, largest_offset
 from brisklearn._runtime.types import Array
-from brisklearn.dask._blocks import Block, Table
-from brisklearn.dask._seeding import Leaders, distances_to_nearest
+from brisklearn.dask import _seeding
+from brisklearn.dask._blocks import Block, Columns, Table, added
+from brisklearn.dask._seeding import Leaders, cluster_weights, distances_to_nearest
 
 
 @dataclass
@@ -70,50 +72,51 @@ def _farthest(block: Block, centres: Array) -> Leaders:
     return Leaders.of(block, np.where(is_eligible, -distances, np.inf), len(centres))
 
 
-def _refills(table: Table, centres: Array, counts: Array) -> dict[int, int]:
-    """For each empty cluster, a row that is far from its centre and not its cluster's last."""
-    empty, left = np.flatnonzero(counts == 0).tolist(), counts.tolist()
-    far = table.summarize("farthest", _farthest, Leaders.merge, centres)
-    if len(far.rows) == 0:
-        return {}
-    moves = {}
-    for number, home in zip(far.numbers, _core.nearest_centres(far.rows, centres, 1), strict=True):
-        if empty and left[home] > 1:
-            left[home] -= 1
-            moves[int(number)] = empty.pop(0)
-    return moves
+def _tally(block: Block, centres: Array) -> Array:
+    """The inertia, followed by each cluster's weight."""
+    inertia = _core.inertia(block.rows, block.weights, centres, block.threads)
+    return np.append(inertia, cluster_weights(block, centres))
 
 
-def _moved(centres: Array, sums: _Sums, is_spherical: bool) -> Array:
-    filled = np.flatnonzero(sums.counts)
-    means = sums.anchors[filled] + sums.offsets[filled] / sums.weights[filled, None]
-    if is_spherical:
-        lengths = np.linalg.norm(means, axis=1)
-        # The mean of duplicates must stay exactly on them, or they would seem worth splitting.
-        lengths[np.abs(lengths - 1) <= 1e-15] = 1
-        filled, means = filled[lengths > 0], means[lengths > 0] / lengths[lengths > 0, None]
-    moved = centres.copy()
-    moved[filled] = means
-    return moved
+def _largest_offset(block: Block, centres: Array) -> float:
+    return largest_offset(block.rows, block.weights, centres, block.threads)
 
 
-def run_lloyd(
-    table: Table,
-    centres: Array,
-    max_iter: int,
-    tol: float,
-    mean_variance: float,
-    is_spherical: bool,
-    progress: Callable[[int], object],
-) -> tuple[Array, int]:
-    """The final centres, and the number of iterations."""
-    for n_iter in range(1, max_iter + 1):
-        sums = table.summarize("lloyd", _Sums.of, _Sums.merge, centres, {})
-        moves = {} if sums.counts.all() else _refills(table, centres, sums.counts)
-        if moves:
-            sums = table.summarize("lloyd", _Sums.of, _Sums.merge, centres, moves)
-        before, centres = centres, _moved(centres, sums, is_spherical)
-        progress(1)
-        if not moves and _core.centres_have_settled(before, centres, tol, mean_variance):
-            return centres, n_iter
-    return centres, max_iter
+def _largest(parts: Sequence[float]) -> float:
+    return max(parts)
+
+
+class RowsOnDask:
+    """A ``Problem`` for ``KMeans``, and the ``ClusterPasses`` for the core."""
+
+    def __init__(self, table: Table, columns: Columns, is_spherical: bool) -> None:
+        self.rows, self.n_rows, self.weight_unit = columns.extremes, table.n_rows, table.weight_unit
+        self._table, self._is_spherical = table, is_spherical
+        self._variance = float(columns.moments.variance.mean())
+
+    def random_start(self, k: int, seed: int, number: int) -> Array:
+        return _seeding.random_start(self._table, k, seed, number)
+
+    def spread_start(self, k: int, seed: int, number: int) -> Array:
+        return _seeding.spread_start(self._table, k, seed, number, self._is_spherical)
+
+    def run(
+        self, start: Array, max_iter: int, tol: float, progress: Callable[[int], object]
+    ) -> Run:
+        centres, n_iter = _core.lloyd(
+            self, start, max_iter, tol, self._variance, self._is_spherical, progress
+        )
+        tally = self._table.summarize("inertia", _tally, added, centres)
+        return Run(centres, float(tally[0]), n_iter, tally[1:])
+
+    def largest_offset(self, centres: Array) -> float:
+        return self._table.summarize("offset", _largest_offset, _largest, centres)
+
+    def means(self, centres: Array, moves: dict[int, int]) -> tuple[Array, Array]:
+        sums = self._table.summarize("lloyd", _Sums.of, _Sums.merge, centres, moves)
+        weights = np.where(sums.counts > 0, sums.weights, 1)
+        return sums.counts, sums.anchors + sums.offsets / weights[:, np.newaxis]
+
+    def farthest(self, centres: Array) -> tuple[Array, Array]:
+        far = self._table.summarize("farthest", _farthest, Leaders.merge, centres)
+        return far.numbers, _core.nearest_centres(far.rows, centres, 1)

@@ -1,4 +1,4 @@
-#include "distance/cluster_means.hpp"
+#include "distance/kmeans/cluster_means.hpp"
 
 namespace brisk::distance {
 namespace {
@@ -15,7 +15,7 @@ ClusterMeans::ClusterMeans(const RealMatrix& rows, const double* weights, Index 
       anchors_(n_clusters * stride_),
       totals_(n_clusters * stride_) {}
 
-void ClusterMeans::update(Job& job, const std::int32_t* labels, const std::vector<Move>& moves) {
+void ClusterMeans::update(Job& job, const Label* labels, const std::vector<Move>& moves) {
   for (const Move& move : moves) {
     if (weight(move.row) == 0) continue;
     clusters_[move.from].changes.push_back(~move.row);

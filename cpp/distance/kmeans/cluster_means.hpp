@@ -8,7 +8,7 @@
 
 #include <vector>
 
-#include "distance/assignment.hpp"
+#include "distance/kmeans/assignment.hpp"
 
 namespace brisk::distance {
 
@@ -18,7 +18,7 @@ class ClusterMeans {
   ClusterMeans(const RealMatrix& rows, const double* weights, Index n_clusters);
 
   // Each cluster takes its rows in the order of `moves`, on one thread.
-  void update(Job& job, const std::int32_t* labels, const std::vector<Move>& moves);
+  void update(Job& job, const Label* labels, const std::vector<Move>& moves);
 
   Index count(Index cluster) const { return clusters_[cluster].count; }
   void write_mean(Index cluster, double* mean) const;

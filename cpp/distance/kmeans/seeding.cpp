@@ -1,4 +1,4 @@
-#include "distance/seeding.hpp"
+#include "distance/kmeans/seeding.hpp"
 
 #include <numeric>
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "distance/assignment.hpp"
+#include "distance/kmeans/gridded.hpp"
 #include "runtime/random.hpp"
 
 namespace brisk::distance {

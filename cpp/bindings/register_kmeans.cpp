@@ -1,0 +1,159 @@
+#include "bindings/common.hpp"
+#include "distance/kmeans/kmeans.hpp"
+#include "distance/kmeans/seeding.hpp"
+
+namespace brisk::bindings {
+namespace {
+
+using namespace distance;
+
+Array<double> copy_of(Matrix<const double> values) {
+  return Array<double>({values.rows, values.cols}, values.data);
+}
+
+// The rows of one fit, prepared once for all its starts.
+class PyKMeans {
+ public:
+  PyKMeans(py::array rows, std::optional<Array<double>> weights, int threads)
+      : array_(std::move(rows)), weight_array_(std::move(weights)), threads_(threads) {
+    const RealMatrix real = real_matrix(array_);
+    require(real.rows > 0 && real.cols > 0, "there are no rows to cluster");
+    weights_ = items(weight_array_, real.rows);
+    run_job(threads_, [&](Job& job) { rows_.emplace(job, real); });
+  }
+
+  // Computed once for all starts.
+  double variance() {
+    if (!variance_) {
+      run_job(threads_, [&](Job& job) { variance_ = mean_variance(job, rows_->real, weights_); });
+    }
+    return *variance_;
+  }
+
+  Array<Index> seed(Index k, std::uint64_t seed, Index start) const {
+    require(k >= 1 && k <= rows_->real.rows, "k is out of range");
+    std::vector<Index> picks;
+    run_job(threads_, [&](Job& job) {
+      picks = seed_plus_plus(job, *rows_, weights_, k, Random(seed, start));
+    });
+    return to_array(picks);
+  }
+
+  py::tuple lloyd(const Array<double>& start, Index max_iterations, double tolerance,
+                  bool spherical, const std::string& bounds, const py::object& progress) {
+    const Matrix<const double> from = matrix(start);
+    Array<double> centres = copy_of(from);
+    Array<Label> labels(rows_->real.rows);
+    const LloydSettings settings{max_iterations, tolerance, tolerance > 0 ? variance() : 0,
+                                 spherical};
+    const BoundsKind kind = bounds == "auto"
+                                ? Assignment::best_bounds(rows_->real, from.rows)
+                                : choose<BoundsKind>(bounds, {"none", "gap", "per_centre"});
+    const Matrix<double> moving = mutable_matrix(centres);
+    const Matrix<const double> moved = matrix(centres);
+    Label* label_at = labels.mutable_data();
+    Index iterations = 0;
+    double cost = 0;
+    run_job(threads_, progress, [&](Job& job) {
+      iterations = run_kmeans(job, *rows_, weights_, settings, kind, moving, label_at);
+      cost = inertia(job, rows_->real, weights_, moved, label_at);
+    });
+    return py::make_tuple(centres, labels, cost, iterations);
+  }
+
+ private:
+  py::array array_;
+  std::optional<Array<double>> weight_array_;
+  int threads_;
+  const double* weights_ = nullptr;
+  std::optional<GriddedRows> rows_;
+  std::optional<double> variance_;
+};
+
+// Leaves the passes to a Python object; _core.pyi describes its methods.
+class PassesInPython : public ClusterPasses {
+ public:
+  PassesInPython(py::handle passes, WithGil with_gil) : passes_(passes), with_gil_(with_gil) {}
+
+  void assign(Matrix<const double> centres, Clusters& out) override { reassign(centres, {}, out); }
+
+  std::vector<Member> farthest(Matrix<const double> centres) override {
+    std::vector<Member> members;
+    with_gil_([&] {
+      const auto [rows, clusters] =
+          passes_.attr("farthest")(copy_of(centres)).cast<std::pair<Array<Index>, Array<Label>>>();
+      const Label* cluster = items(clusters, rows.size());
+      for (Index i = 0; i < rows.size(); ++i) {
+        require(cluster[i] >= 0 && cluster[i] < centres.rows, "a label is out of range");
+        members.push_back({rows.data()[i], cluster[i]});
+      }
+    });
+    return members;
+  }
+
+  void reassign(Matrix<const double> centres, std::span<const Member> changes,
+                Clusters& out) override {
+    with_gil_([&] {
+      py::dict cluster_of;
+      for (const auto [row, cluster] : changes) cluster_of[py::int_(row)] = cluster;
+      const auto [counts, means] = passes_.attr("means")(copy_of(centres), cluster_of)
+                                       .cast<std::pair<Array<Index>, Array<double>>>();
+      std::copy_n(items(counts, centres.rows), centres.rows, out.counts.data());
+      std::copy_n(items(means, std::ssize(out.means)), out.means.size(), out.means.data());
+    });
+  }
+
+ private:
+  py::handle passes_;
+  WithGil with_gil_;
+};
+
+py::tuple lloyd_with_passes(const py::object& passes, const Array<double>& start,
+                            Index max_iterations, double tolerance, double variance, bool spherical,
+                            const py::object& progress) {
+  Array<double> centres = copy_of(matrix(start));
+  const Matrix<double> moving = mutable_matrix(centres);
+  require(moving.rows > 0 && moving.cols > 0, "the centres have the wrong shape");
+  LloydOutcome outcome;
+  run_job_calling_python(1, progress, [&](Job& job, WithGil with_gil) {
+    PassesInPython in_python(passes, with_gil);
+    outcome = run_lloyd(job, in_python, {max_iterations, tolerance, variance, spherical}, moving);
+  });
+  return py::make_tuple(centres, outcome.iterations);
+}
+
+Array<Label> label_rows(const py::array& array, const Array<double>& centres, int threads) {
+  const RealMatrix rows = real_matrix(array);
+  const Matrix<const double> points = matrix(centres);
+  require(rows.cols > 0, "the rows have no columns");
+  Array<Label> labels(rows.rows);
+  Label* label_at = labels.mutable_data();
+  run_job(threads, [&](Job& job) { nearest_centres(job, rows, points, label_at); });
+  return labels;
+}
+
+double rows_inertia(const py::array& array, const std::optional<Array<double>>& weights,
+                    const Array<double>& centres, int threads) {
+  const Array<Label> labels = label_rows(array, centres, threads);
+  const RealMatrix rows = real_matrix(array);
+  const Matrix<const double> points = matrix(centres);
+  const double* weight_at = items(weights, rows.rows);
+  const Label* label_at = labels.data();
+  double result = 0;
+  run_job(threads, [&](Job& job) { result = inertia(job, rows, weight_at, points, label_at); });
+  return result;
+}
+
+}  // namespace
+
+void register_kmeans(py::module_& module) {
+  py::class_<PyKMeans>(module, "KMeans")
+      .def(py::init<py::array, std::optional<Array<double>>, int>())
+      .def("seed", &PyKMeans::seed)
+      .def("lloyd", &PyKMeans::lloyd);
+  module.def("lloyd", &lloyd_with_passes);
+  module.def("nearest_centres", &label_rows);
+  module.def("inertia", &rows_inertia);
+}
+
+}  // namespace brisk::bindings

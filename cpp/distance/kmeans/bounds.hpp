@@ -1,0 +1,95 @@
+// What is remembered about each row between iterations, so that most need no search once the
+// centres move little. By the triangle inequality, no distance changes by more than its centre has
+// drifted.
+//
+// A kind of bounds has:
+//   follow(before, after)        takes note that the centres have moved
+//   recall(row, label, search)   the row's nearest centre, if the bounds prove it, or else
+//   kInDoubt;
+//                                it must be called for each row after each follow()
+//   remember(row, comparison, search)
+//   forget(row)
+//   kNeedsScores                 false if it also has remember_lead(row, lead), for when no more
+//                                than that is known
+//   kChangesLabels               false if recall() can only confirm the row's label
+#pragma once
+
+#include "distance/kmeans/centre_search.hpp"
+
+namespace brisk::distance {
+
+constexpr Label kInDoubt = -1;
+
+struct NoBounds {
+  static constexpr bool kNeedsScores = false;
+  static constexpr bool kChangesLabels = false;
+
+  void follow(const GriddedCentres&, const GriddedCentres&) {}
+  Label recall(Index, Label, CentreSearch&) { return kInDoubt; }
+  void remember(Index, const Comparison&, const CentreSearch&) {}
+  void remember_lead(Index, Length) {}
+  void forget(Index) {}
+};
+
+// Hamerly's: each row's lead. It shrinks by the drift of the row's own centre and by the longest
+// drift of another.
+class LeadBounds {
+ public:
+  static constexpr bool kNeedsScores = false;
+  static constexpr bool kChangesLabels = false;
+
+  explicit LeadBounds(Index n_rows) : leads_(n_rows) {}
+
+  void follow(const GriddedCentres& before, const GriddedCentres& after);
+  Label recall(Index row, Label label, CentreSearch&) {
+    return (leads_[row] -= losses_[label]) > 0 ? label : kInDoubt;
+  }
+  void remember(Index row, const Comparison& comparison, const CentreSearch&) {
+    leads_[row] = comparison.nearest.lead;
+  }
+  void remember_lead(Index row, Length lead) { leads_[row] = lead; }
+  void forget(Index row) { leads_[row] = kNoLead; }
+
+ private:
+  Buffer<Length> leads_;        // by row
+  std::vector<Length> losses_;  // by centre: what the last move can take from its rows' leads
+};
+
+// Elkan's: an upper bound on the distance to the row's own centre, and a lower bound for every
+// centre. Where a few of them overlap, single products tighten those.
+class CentreBounds {
+ public:
+  static constexpr bool kNeedsScores = true;
+  static constexpr bool kChangesLabels = true;
+
+  CentreBounds(Index n_rows, Index n_centres)
+      : n_centres_(n_centres), upper_(n_rows), lower_(n_rows * n_centres) {}
+
+  static bool would_pay(const RealMatrix& rows, Index n_centres);
+
+  void follow(const GriddedCentres& before, const GriddedCentres& after) {
+    drifts_ = after.drifts_from(before);
+  }
+  Label recall(Index row, Label label, CentreSearch& search);
+  void remember(Index row, const Comparison& comparison, const CentreSearch& search);
+  void forget(Index row) { upper_[row] = kUnknown; }
+
+ private:
+  static constexpr Length kUnknown = -1;
+
+  struct Candidate {
+    Label centre;
+    Length upper;
+  };
+
+  std::uint16_t* lower(Index row) { return &lower_[row * n_centres_]; }
+  std::optional<Candidate> best_listed(Index row, Label label, CentreSearch& search);
+  Candidate tighten(Index row, Label centre, const CentreSearch& search);
+
+  Index n_centres_;
+  Buffer<Length> upper_;               // by row
+  Buffer<std::uint16_t> lower_;        // by row and centre
+  std::vector<std::uint16_t> drifts_;  // by centre, in the last move
+};
+
+}  // namespace brisk::distance
