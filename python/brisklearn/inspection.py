@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,31 +11,40 @@ from brisklearn._input.frames import as_frame, count_rows, read_frame, take_rows
 from brisklearn._input.numbers import as_cells, check_shape
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_weights
-from brisklearn._meta.workers import Workers
+from brisklearn._meta.splitter import check_same_rows
+from brisklearn._meta.workers import ParallelFits, Workers
 from brisklearn._runtime.bunch import Bunch
-from brisklearn._runtime.checks import check_integer, check_real
+from brisklearn._runtime.checks import check_integer
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import (
+    Count,
+    Seed,
+    Share,
+    Verbose,
+)
 from brisklearn._scoring.calls import score_labelled
 from brisklearn._scoring.labelled import labelled_rows
+from brisklearn._scoring.one_score import Scorings
 from brisklearn.metrics import check_scoring
 
 __all__ = ["permutation_importance"]
 
 
+@checked
 def permutation_importance(
-    estimator: Estimator,
+    estimator: Any,
     X: Data,
     y: Data,
     *,
-    scoring: Any = None,
-    n_repeats: int = 5,
-    n_jobs: int | None = None,
+    scoring: Scorings = None,
+    n_repeats: Count = 5,
+    n_jobs: ParallelFits = None,
     random_state: Seed = None,
     sample_weight: Data = None,
-    max_samples: float = 1.0,
-    verbose: bool = False,
+    max_samples: Count | Share = 1.0,
+    verbose: Verbose = False,
 ) -> Any:
     """How far a fitted model's score falls when each column in turn is shuffled.
 
@@ -45,18 +53,25 @@ def permutation_importance(
     Parameters
     ----------
     estimator : fitted estimator
+        The model, which is not fitted again.
     X : array or DataFrame of shape (n_samples, n_features)
+        The features.
     y : array of shape (n_samples,) or None
-    scoring : None, name, callable, or a list or dict of these
+        The target, if the model is supervised.
+    scoring : str, callable, list of str or dict, optional
+        Names of scorers or ``scorer(model, X, y)``; by default the estimator's ``score``.
     n_repeats : int
         The number of shuffles of each column.
-    n_jobs : int or None
-        The number of columns worked on at once.
-    random_state : None, int, RandomState or Generator
-    sample_weight : array of shape (n_samples,) or None
+    n_jobs : int, optional
+        The number of columns worked on at once; -1 for one on each core.
+    random_state : int, RandomState or Generator, optional
+        The seed of the shuffles. Pass an integer to get the same result every time.
+    sample_weight : array of shape (n_samples,), optional
+        Weights the scores.
     max_samples : int or float
         Use only this number, or this share, of the rows, drawn once.
     verbose : bool
+        Show a progress bar.
 
     Returns
     -------
@@ -72,21 +87,24 @@ def permutation_importance(
     >>> permutation_importance(model, X, y, random_state=0).importances_mean.round(1)
     array([0.5, 0. ])
     """
-    n_repeats = check_integer("n_repeats", n_repeats, 1)
     scorer = check_scoring(estimator, scoring)
+    table: Any = X
     if as_frame(X) is None:
         records = read_frame(X)
-        X = as_cells(X, "X") if records is None else records.to_native()
-    check_shape(X.shape, "X")
-    n_rows, n_columns = X.shape
-    if y is not None and count_rows(y, "y") != n_rows:
-        raise ValueError(f"Inconsistent numbers of samples: y has {len(y)} rows, not {n_rows}.")
+        table = as_cells(X, "X") if records is None else records.to_native()
+    check_shape(table.shape, "X")
+    X, n_columns = table, table.shape[1]
+    n_rows = check_same_rows(X=X, y=y)
     warn_of_other_order(X, y=y, sample_weight=sample_weight)
     weights = check_weights(sample_weight, n_rows)
     random = random_source(random_state)
     # Every column gets the same shuffles, so the result does not depend on their order.
     seed = int(random.randint(2**31))
-    if (n_used := _rows_to_use(max_samples, n_rows)) < n_rows:
+    if isinstance(max_samples, int):
+        n_used = check_integer("max_samples", max_samples, 1, n_rows)
+    else:
+        n_used = max(1, int(n_rows * max_samples))
+    if n_used < n_rows:
         # Drawn from the rows that count in a score, lest none of them does.
         counts = np.ones(n_rows, bool) if weights is None else weights > 0
         known = labelled_rows(estimator, y)
@@ -107,12 +125,6 @@ def permutation_importance(
     }
 
 
-def _rows_to_use(max_samples: float, n_rows: int) -> int:
-    if isinstance(max_samples, Integral):
-        return check_integer("max_samples", max_samples, 1, n_rows)
-    return max(1, int(n_rows * check_real("max_samples", max_samples, 0, 1, "(]")))
-
-
 def _shuffle(
     scorer: Any,
     estimator: Estimator,
@@ -123,7 +135,7 @@ def _shuffle(
     n_repeats: int,
     seed: int,
 ) -> list[Any]:
-    tables = _shuffled_tables(X, column, _orders(X.shape[0], n_repeats, seed))
+    tables = _shuffled_tables(X, column, _orders(count_rows(X), n_repeats, seed))
     return [score_labelled(scorer, estimator, table, y, weights) for table in tables]
 
 
@@ -137,7 +149,7 @@ def _orders(n_rows: int, n_repeats: int, seed: int) -> Iterator[Array]:
         yield order
 
 
-def _shuffled_tables(X: Data, column: int, orders: Iterator[Array]) -> Iterator[Data]:
+def _shuffled_tables(X: Any, column: int, orders: Iterator[Array]) -> Iterator[Data]:
     frame = as_frame(X)
     if frame is not None:
         series = frame.get_column(frame.columns[column])

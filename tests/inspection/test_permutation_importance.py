@@ -62,7 +62,7 @@ def test_raw_tables_of_any_library():
     [
         ({"n_repeats": 0}, "n_repeats"),
         ({"max_samples": 2001}, "max_samples"),
-        ({"y": [1]}, "1 rows"),
+        ({"y": [1]}, "y has 1"),
     ],
 )
 def test_mistakes_are_named(options, message):

@@ -146,10 +146,10 @@ def test_a_failed_fit_is_reported():
     [
         ({"y": y[:-1]}, "X has 90 rows, but y has 89"),
         ({"y": [*y[:-1], None]}, "missing value .first at row 89"),
-        ({"estimator": GaussianNB}, "pass an instance"),
+        ({"estimator": GaussianNB}, "Pass an instance"),
         ({"estimator": Ridge(-1), "y": codes}, "(?s)All the 5 fits failed.*alpha"),
         ({"cv": 1}, "cv must be at least 2"),
-        ({"cv": "five"}, "cv must be a number of folds"),
+        ({"cv": "five"}, "cv must be an integer.*splitter"),
         ({"cv": iter([])}, "no splits"),
         ({"cv": [([0, 1], [])]}, "no test rows"),
         ({"cv": [([0, 1], [90])]}, "positions from 0 to 89"),

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,11 @@ from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels
 from brisklearn._meta.k_folds import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 from brisklearn._meta.splitter import Split, check_same_rows
-from brisklearn._runtime.checks import ParameterError, check_integer
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import Folds, Seed
+from brisklearn._scoring.labelled import labelled_rows
 from brisklearn.base import is_classifier
 from brisklearn.exceptions import DataWarning
 
@@ -59,7 +59,7 @@ class Splits:
 
 
 def splits_for(
-    cv: Any,
+    cv: Folds,
     estimator: Estimator,
     X: Data,
     y: Data,
@@ -73,20 +73,17 @@ def splits_for(
     warn_of_other_order(X, y=y, groups=groups)
     y = strata_of(estimator, y)
     is_stratified = y is not None and is_classifier(estimator) and _has_one_label_per_row(y, n_rows)
-    if cv is None or isinstance(cv, Integral):
+    if cv is None or isinstance(cv, int | np.integer):
         if groups is None:
             kind: Any = StratifiedKFold if is_stratified else KFold
         else:
             kind = StratifiedGroupKFold if is_stratified else GroupKFold
-        n_folds = N_FOLDS if cv is None else check_integer("cv", cv, 2)
+        n_folds = N_FOLDS if cv is None else int(cv)
         if groups is not None and (cv is None or inside_a_split.get()):
             n_folds = max(2, min(n_folds, len(encode_keys(groups, "groups")[0])))
         cv = kind(n_folds, shuffle=shuffle, random_state=random_state if shuffle else None)
-    if isinstance(cv, (str, type)) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
-        raise ParameterError(
-            "cv must be a number of folds, a splitter such as KFold(5), or a list of "
-            f"(train, test) row positions; got {cv!r}."
-        )
+    if isinstance(cv, type):
+        raise ParameterError(f"cv is a class; pass an instance: {cv.__name__}().")
     if not hasattr(cv, "split"):
         pairs = list(cv)
         splits = Splits(pairs, len(pairs), n_rows)
@@ -99,8 +96,6 @@ def splits_for(
 
 def strata_of(estimator: Estimator, y: Data) -> Data:
     """``y``, in which the rows that a semi-supervised model leaves unlabelled are a class, -1."""
-    from brisklearn._scoring.labelled import labelled_rows
-
     known = labelled_rows(estimator, y)
     if known is None:
         return y
@@ -121,6 +116,6 @@ def _warn_of_parted_groups(splits: Splits, codes: Array) -> None:
 
 def _has_one_label_per_row(y: Data, n_rows: int) -> bool:
     """Also refuses bad labels here, where the message can give their row in the whole table."""
-    if len(getattr(y, "shape", ())) == 2 and y.shape[1] > 1:
+    if len(shape := getattr(y, "shape", ())) == 2 and shape[1] > 1:
         return False
     return check_labels(y, n_rows, two_d=True).size == n_rows

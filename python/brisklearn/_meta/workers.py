@@ -5,17 +5,19 @@ from __future__ import annotations
 import functools
 import itertools
 import os
+import re
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from brisklearn._runtime.checks import ParameterError, check_integer, check_real
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import limit_openmp_threads, single_threaded_blas, thread_count
+from brisklearn._runtime.valid import Range, Unsupported, Verbose
 
 _Result = TypeVar("_Result")
 # Its `cores` is set while this thread runs one of several parallel fits.
@@ -24,14 +26,31 @@ _running = threading.local()
 _CALLS_PER_WORKER = 128
 
 
+def _check_not_zero(name: str, count: int) -> None:
+    if count == 0:
+        raise ParameterError(f"{name} must not be 0; use -1 for one fit on each core.")
+
+
+def _check_expression(name: str, text: str) -> None:
+    if not re.fullmatch(r"all|(n_jobs|[-+*/%(). \d])+", text):
+        raise ParameterError(
+            f"{name} must be 'all', a number, or arithmetic such as '2*n_jobs'; got {text!r:.60}."
+        )
+
+
+# Unlike the number of threads, this has no upper limit: a cluster may run thousands of fits.
+ParallelFits = Annotated[int, _check_not_zero] | None
+PreDispatch = Annotated[float, Range(1)] | Annotated[str, _check_expression] | Unsupported[None]
+
+
 @dataclass(frozen=True)
 class Workers:
     """The arguments ``n_jobs``, ``verbose`` and ``pre_dispatch``, and the progress bar's title."""
 
     title: str
-    n_jobs: int | None = None
-    verbose: int = 0
-    pre_dispatch: int | str = "2*n_jobs"
+    n_jobs: ParallelFits = None
+    verbose: Verbose = 0
+    pre_dispatch: PreDispatch = "2*n_jobs"
 
     def run(
         self,
@@ -63,10 +82,6 @@ class Workers:
         return results
 
     def _count(self) -> int:
-        if self.n_jobs is not None and check_integer("n_jobs", self.n_jobs) == 0:
-            raise ParameterError("n_jobs must not be 0; use -1 for one fit on each core.")
-        if not isinstance(self.pre_dispatch, str):
-            check_real("pre_dispatch", self.pre_dispatch, 1)
         # Without joblib loaded, nobody can have chosen a backend.
         if self.n_jobs is None and "joblib" not in sys.modules:
             return 1

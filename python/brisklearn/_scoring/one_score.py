@@ -2,20 +2,31 @@
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.valid import Kind
 
 
 def is_several(scoring: Any) -> bool:
     return isinstance(scoring, (list, tuple, set, frozenset, Mapping))
 
 
-def refuse_several(scoring: Any, caller: str) -> None:
+def _is_scoring(scoring: Any) -> bool:
+    return scoring is None or isinstance(scoring, str) or callable(scoring) or is_several(scoring)
+
+
+def _refuse_several(name: str, scoring: Any) -> None:
     if is_several(scoring):
-        raise ParameterError(f"{caller} takes one scoring; cross_validate takes several.")
+        raise ParameterError(
+            f"This takes one {name}, got {scoring!r:.60}; cross_validate and evaluate take several."
+        )
+
+
+OneScoring = Annotated[Any, Kind("a name or a scorer or None", _is_scoring), _refuse_several]
+Scorings = Annotated[Any, Kind("a name or a scorer or a list or a dict or None", _is_scoring)]
 
 
 def as_score(value: Any, name: str) -> float:

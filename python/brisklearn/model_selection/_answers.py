@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._runtime.types import Array
-from brisklearn.model_selection._cross_validation import align_columns
+from brisklearn.model_selection._classes import Constant, align_columns, fit_or_constant
 from brisklearn.model_selection._trials import Trial
 
 
@@ -31,8 +31,8 @@ class Answers:
 class Fold:
     test: Answers
     train: Answers
-    best_params: dict[str, Any] | None = None
-    was_fitted: bool = True
+    best_params: dict[str, Any] | None
+    was_fitted: bool
 
 
 @dataclass(frozen=True)
@@ -50,25 +50,12 @@ class Questions:
         if len(labelled) < len(trial.train) == len(trial.labelled(trial.train)):
             # Beside a semi-supervised model, this one would take the marker for a class.
             trial = replace(trial, train=labelled)
-        try:
-            model = trial.fit()
-        except ValueError:
-            if self.classes is None:
-                raise
-            weights = trial.params["sample_weight"]
-            weights = None if weights is None else weights[labelled]
-            totals = np.bincount(self.codes[labelled], weights, len(self.classes))
-            if np.count_nonzero(totals) > 1:
-                raise
-            test, train = (
-                self._as_offered(constant_answers(rows, self.classes, totals), trial)
-                for rows in (trial.test, labelled)
-            )
-            return Fold(test, train, was_fitted=False)
+        model = fit_or_constant(trial, self.classes, self.codes)
+        was_fitted = not isinstance(model, Constant)
 
         def ask(rows: Array, methods: Collection[str]) -> Answers:
             X = trial.features(rows) if methods else None
-            offered = (name for name in methods if hasattr(model, name))
+            offered = (m for m in methods if hasattr(model if was_fitted else trial.estimator, m))
             seen = np.asarray(model.classes_) if hasattr(model, "classes_") else None
             said = {name: np.asarray(getattr(model, name)(X)) for name in offered}
             return self._with_all_classes(Answers(rows, seen, said))
@@ -76,12 +63,8 @@ class Questions:
         last = model
         while hasattr(last, "steps"):
             last = last.steps[-1][1]
-        best_params = getattr(last, "best_params_", None)
-        return Fold(ask(trial.test, self.on_test), ask(labelled, self.on_train), best_params)
-
-    def _as_offered(self, answers: Answers, trial: Trial) -> Answers:
-        said = {name: v for name, v in answers.by_method.items() if hasattr(trial.estimator, name)}
-        return replace(answers, by_method=said)
+        test, train = ask(trial.test, self.on_test), ask(labelled, self.on_train)
+        return Fold(test, train, getattr(last, "best_params_", None), was_fitted)
 
     def _with_all_classes(self, answers: Answers) -> Answers:
         """A class that the model never saw has probability 0, and counts against it."""
@@ -94,18 +77,6 @@ class Questions:
         return Answers(
             answers.rows, self.classes, {m: _aligned(answers, m, self.classes) for m in kept}
         )
-
-
-def constant_answers(rows: Array, classes: Array, totals: Array) -> Answers:
-    """Of a model that knows only the classes' sizes."""
-    shares = totals / totals.sum()
-    one = {
-        "predict": classes[[totals.argmax()]],
-        "predict_proba": shares[None],
-        "decision_function": np.diff(shares) if len(classes) == 2 else shares[None],
-    }
-    each = {name: np.broadcast_to(v, (len(rows), *v.shape[1:])) for name, v in one.items()}
-    return Answers(rows, classes, each)
 
 
 def pool(answers: list[Answers], classes: Array | None) -> Answers:

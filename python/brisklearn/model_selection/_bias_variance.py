@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -13,14 +14,22 @@ from brisklearn._input.targets import check_labels, check_targets, encode_labels
 from brisklearn._meta.folds import Splits
 from brisklearn._meta.routing import part_that_drops_groups, splitters_inside, uses_groups
 from brisklearn._meta.splitter import check_same_rows, loaded
-from brisklearn._meta.workers import Workers
-from brisklearn._runtime.checks import check_choice, check_integer
+from brisklearn._meta.workers import ParallelFits, Workers
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import (
+    Range,
+    Seed,
+    Verbose,
+)
+from brisklearn._scoring.labelled import labelled_rows, only_labelled
+from brisklearn.metrics import accuracy_score
+from brisklearn.model_selection._classes import read_labels
 from brisklearn.model_selection._study import supervised_kind
-from brisklearn.model_selection._trials import Trial, run_trials, take_block
+from brisklearn.model_selection._trials import Dataset, Trial, take_block
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,7 @@ class BiasVariance:
     net_variance: float
 
 
+@checked
 def bias_variance_decomposition(
     model: Estimator,
     X_train: Data,
@@ -56,11 +66,11 @@ def bias_variance_decomposition(
     X_test: Data,
     y_test: Data,
     *,
-    loss: str = "auto",
-    n_rounds: int = 100,
+    loss: Literal["auto", "squared_error", "zero_one"] = "auto",
+    n_rounds: Annotated[int, Range(2)] = 100,
     random_state: Seed = 0,
-    n_jobs: int | None = None,
-    verbose: int = 0,
+    n_jobs: ParallelFits = None,
+    verbose: Verbose = 0,
 ) -> BiasVariance:
     """Fit copies of a model on bootstrap samples, and split their test loss into its parts.
 
@@ -69,7 +79,11 @@ def bias_variance_decomposition(
     Parameters
     ----------
     model : classifier or regressor
-    X_train, y_train, X_test, y_test : tables, and arrays of shape (n_samples,)
+        Copies of it are fitted.
+    X_train, y_train : table, and array of shape (n_train,)
+        The rows from which the samples are drawn.
+    X_test, y_test : table, and array of shape (n_test,)
+        The rows on which every copy is tested.
     loss : "auto", "squared_error" or "zero_one"
         By default the latter for a classifier and the former for a regressor.
     n_rounds : int
@@ -85,28 +99,22 @@ def bias_variance_decomposition(
     >>> bias_variance_decomposition(DummyRegressor(), [[0], [1]], [1, 1], [[2]], [4])
     BiasVariance(loss=9.0, bias=9.0, variance=0.0, net_variance=0.0)
     """
-    from brisklearn._scoring.labelled import labelled_rows, only_labelled
-
     is_classifier = supervised_kind([model]) == "classifier"
-    check_choice("loss", loss, ("auto", "squared_error", "zero_one")[: 2 + is_classifier])
+    if loss == "zero_one" and not is_classifier:
+        raise ParameterError("loss='zero_one' is for a classifier; use 'squared_error'.")
     is_zero_one = is_classifier and loss != "squared_error"
-    n_rounds = check_integer("n_rounds", n_rounds, 2)
     X_train, y_train, X_test, y_test = loaded(X_train, y_train, X_test, y_test)
     n_rows = check_same_rows(X_train=X_train, y_train=y_train)
-    check = check_labels if is_zero_one else check_targets
     if min(n_rows, check_same_rows(X_test=X_test, y_test=y_test)) == 0:
         raise ValueError("X_train and X_test each need at least one row.")
     warn_of_other_order(X_train, y_train=y_train)
     warn_of_other_order(X_test, y_test=y_test)
     X_test, y_test = only_labelled(labelled_rows(model, y_test), X_test, y_test)
-    truth = check(y_test, name="y_test")
-    known = labelled_rows(model, y_train)
-    labels = check(only_labelled(known, y_train)[0], name="y_train")
-    codes = None
+    truth = (check_labels if is_zero_one else check_targets)(y_test, name="y_test")
     if is_classifier:
-        codes = np.full(n_rows, -1)
-        codes[slice(None) if known is None else known] = encode_labels(labels)[1]
-    y_train = labels if known is None else y_train
+        y_train, _, codes = read_labels(model, y_train, "y_train")
+    else:
+        y_train, codes = check_targets(y_train, name="y_train"), None
 
     stream = np.random.default_rng(draw_seed(random_state))
     samples = (_draw(n_rows, codes, stream) for _ in range(n_rounds))
@@ -115,7 +123,7 @@ def bias_variance_decomposition(
     workers = Workers("Bias and variance", n_jobs, verbose)
     # As a group, the copies of a row stay on one side of any split inside the model.
     copies = np.arange(n_rows) if _honours_groups(model) else None
-    (rounds,) = run_trials(job, [model], splits, X_train, y_train, copies, {}, workers)
+    (rounds,) = Dataset(X_train, y_train, copies).run(job, [model], splits, workers)
     predictions = np.reshape(rounds, (n_rounds, len(truth)))
     return _zero_one(predictions, truth) if is_zero_one else _squared(predictions, truth)
 
@@ -148,8 +156,6 @@ def _squared(predictions: Array, truth: Array) -> BiasVariance:
 
 
 def _zero_one(predictions: Array, truth: Array) -> BiasVariance:
-    from brisklearn.metrics import accuracy_score
-
     classes, codes = encode_labels(predictions.ravel())
     main = classes[[np.bincount(votes).argmax() for votes in codes.reshape(predictions.shape).T]]
     # The metric also warns of test labels that never match the training ones.

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -16,7 +16,10 @@ from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.declared import check_parameters
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.seeds import random_source
-from brisklearn._runtime.valid import Count, Seed
+from brisklearn._runtime.valid import Count, Kind, Seed
+
+# What the dicts hold is checked when they are read.
+Spaces = Annotated[Any, Kind("a dict or a list of dicts", np.iterable)]
 
 
 def _check_spaces(name: str, given: Any, *, sampled: bool) -> list[dict[str, Any]]:
@@ -75,7 +78,7 @@ class ParameterGrid:
     [{'criterion': 'gini', 'depth': 1}, {'criterion': 'gini', 'depth': 2}]
     """
 
-    def __init__(self, param_grid: Any) -> None:
+    def __init__(self, param_grid: Spaces) -> None:
         self.param_grid = _check_spaces("param_grid", param_grid, sampled=False)
 
     def __len__(self) -> int:
@@ -127,7 +130,7 @@ class ParameterSampler:
     3
     """
 
-    param_distributions: Any
+    param_distributions: Spaces
     n_iter: Count
     _: KW_ONLY
     random_state: Seed = None

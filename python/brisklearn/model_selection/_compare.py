@@ -6,16 +6,22 @@ import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from brisklearn._meta.workers import Workers
-from brisklearn._runtime.checks import ParameterError, check_real
+from brisklearn._meta.workers import ParallelFits, Workers
+from brisklearn._runtime.declared import check_value, checked
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Data, Estimator
-from brisklearn._runtime.valid import Seed
-from brisklearn._scoring.one_score import is_several
+from brisklearn._runtime.valid import (
+    Folds,
+    Kind,
+    ProperShare,
+    Seed,
+    Verbose,
+)
+from brisklearn._scoring.one_score import OneScoring
 from brisklearn._scoring.ranges import lower_is_better
 from brisklearn.model_selection._answers import pool
 from brisklearn.model_selection._error_bars import difference, estimate
@@ -33,6 +39,7 @@ class Comparison(Report):
     Attributes
     ----------
     metric : str
+        The name of the scoring.
     scores : dict of `Estimate` by model name
         From the best model to the worst.
     best : str
@@ -90,25 +97,43 @@ class Comparison(Report):
         return blocks
 
 
+def _are_named(models: Any) -> bool:
+    is_dict = isinstance(models, Mapping) and len(models) >= 2
+    return is_dict and all(isinstance(name, str) for name in models)
+
+
+_NamedModels = Annotated[
+    Mapping[str, Estimator],
+    Kind("a dict from names to two or more models (evaluate takes a single one)", _are_named),
+]
+
+
+@checked
 def compare(
-    models: Mapping[str, Estimator],
+    models: _NamedModels,
     X: Data,
     y: Data,
     *,
     groups: Data = None,
     sample_weight: Data = None,
-    cv: Any = None,
-    scoring: Any = None,
+    cv: Folds = None,
+    scoring: OneScoring = None,
     pos_label: Any = None,
-    level: float = 0.95,
+    level: ProperShare = 0.95,
     random_state: Seed = 0,
-    n_jobs: int | None = None,
-    verbose: int = 0,
+    n_jobs: ParallelFits = None,
+    verbose: Verbose = 0,
 ) -> Comparison:
     """Cross-validate models on the same folds, and test their differences fold by fold.
 
-    ``models`` maps names to two or more classifiers, or regressors. ``scoring`` is one metric, by
-    default accuracy or R². The other arguments are those of `evaluate`.
+    Parameters
+    ----------
+    models : dict of estimators by name
+        Two or more classifiers, or two or more regressors.
+    scoring : str or scorer, optional
+        The one metric to compare by; by default accuracy or R².
+    X, y, groups, sample_weight, cv, pos_label, level, random_state, n_jobs, verbose
+        As in `evaluate`.
 
     Examples
     --------
@@ -119,14 +144,8 @@ def compare(
     >>> result.best, result.differences["usual", "rare"].mean
     ('usual', 0.5)
     """
-    is_named = isinstance(models, Mapping) and all(isinstance(name, str) for name in models)
-    if not is_named or len(models) < 2:
-        raise ParameterError(
-            "models must be a dict from names to two or more models; evaluate takes a single one."
-        )
-    if is_several(scoring):
-        raise ParameterError("compare takes one scoring; evaluate reports several.")
-    level = check_real("level", level, 0, 1, "()")
+    for name, model in models.items():
+        check_value(f"models[{name!r}]", model, Estimator)
     study = Study(list(models.values()), X, y, groups, sample_weight, cv, pos_label, random_state)
     if pos_label is None:
         adopt_positive_class(study, [scoring])

@@ -5,31 +5,32 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from brisklearn._input.groups import encode_keys
 from brisklearn._input.numbers import as_array
-from brisklearn._meta.folds import Splits, splits_for, strata_of
-from brisklearn._meta.routing import divide_metadata
-from brisklearn._meta.splitter import Split, loaded
-from brisklearn._meta.workers import Workers
-from brisklearn._runtime.checks import ParameterError, check_flag
+from brisklearn._meta.folds import Splits, strata_of
+from brisklearn._meta.splitter import Split
+from brisklearn._meta.workers import ParallelFits, PreDispatch, Workers
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Seed
-from brisklearn._scoring.one_score import refuse_several
+from brisklearn._runtime.valid import (
+    Folds,
+    Kind,
+    Seed,
+    Unsupported,
+    Verbose,
+)
+from brisklearn._scoring.one_score import OneScoring
 from brisklearn.base import is_classifier
 from brisklearn.exceptions import DataWarning
-from brisklearn.model_selection._scoring import TrialScorer
-from brisklearn.model_selection._trials import (
-    check_estimator_argument,
-    check_fit_params,
-    run_trials,
-    with_params,
-)
+from brisklearn.model_selection._scoring import ErrorScore, TrialScorer
+from brisklearn.model_selection._trials import read_dataset, with_params
 
 
 def _row_counts(train_sizes: Data, most: int) -> Array:
@@ -77,6 +78,7 @@ def _interleaved(codes: Array, rows: Array) -> Array:
     return np.asarray(by_class[np.argsort(ranks / np.repeat(sizes, sizes), kind="stable")])
 
 
+@checked
 def learning_curve(
     estimator: Estimator,
     X: Data,
@@ -84,15 +86,15 @@ def learning_curve(
     *,
     groups: Data = None,
     train_sizes: Data = (0.1, 0.325, 0.55, 0.775, 1.0),
-    cv: Any = None,
-    scoring: Any = None,
-    exploit_incremental_learning: bool = False,
-    n_jobs: int | None = None,
-    pre_dispatch: int | str = "all",
-    verbose: int = 0,
+    cv: Folds = None,
+    scoring: OneScoring = None,
+    exploit_incremental_learning: Literal[False] | Unsupported[Literal[True]] = False,
+    n_jobs: ParallelFits = None,
+    pre_dispatch: PreDispatch = "all",
+    verbose: Verbose = 0,
     shuffle: bool = False,
     random_state: Seed = None,
-    error_score: float | str = math.nan,
+    error_score: ErrorScore = math.nan,
     return_times: bool = False,
     params: dict[str, Any] | None = None,
 ) -> tuple[Array, ...]:
@@ -103,8 +105,10 @@ def learning_curve(
     train_sizes : list of float or of int
         Shares of a training fold, or numbers of rows.
     shuffle : bool
-        Take random rows of each training fold, by ``random_state``, rather than its first rows.
+        Take random rows of each training fold, rather than its first rows.
         If the data is sorted by class, the first rows are taken from each class in proportion.
+    random_state : int, RandomState or Generator, optional
+        The seed of that shuffle.
     return_times : bool
         Also return the fit times and the score times.
     exploit_incremental_learning : False
@@ -125,56 +129,58 @@ def learning_curve(
     >>> sizes, test_scores.shape
     (array([ 4, 13, 22, 31, 40]), (5, 5))
     """
-    check_estimator_argument(estimator)
-    X, y, groups = loaded(X, y, groups)
-    refuse_several(scoring, "learning_curve")
-    if exploit_incremental_learning:
-        raise ParameterError("exploit_incremental_learning is not supported; leave it as False.")
-    params = check_fit_params(params, X)
-    scorer = TrialScorer(estimator, scoring, error_score, params, on_train=True)
-    groups, params = divide_metadata(estimator, cv, scoring, groups, params)
-    splits = splits_for(cv, estimator, X, y, groups)
+    data = read_dataset(estimator, X, y, groups, params, cv, scoring)
+    scorer = TrialScorer(estimator, scoring, error_score, data.metadata, on_train=True)
+    splits = data.splits(cv, estimator)
     remaining = iter(splits)
     first = next(remaining)
     # Where folds differ, as in a time series, the first sets the sizes.
     sizes = _row_counts(train_sizes, len(first[0]))
     pairs: Iterable[Split] = itertools.chain([first], remaining)
-    if check_flag("shuffle", shuffle):
+    if shuffle:
         source = random_source(random_state)
         pairs = ((source.permutation(train), test) for train, test in pairs)
     elif is_classifier(estimator):
-        codes = _codes_if_sorted(strata_of(estimator, y), first[0], sizes)
+        codes = _codes_if_sorted(strata_of(estimator, data.y), first[0], sizes)
         if codes is not None:
             pairs = ((_interleaved(codes, train), test) for train, test in pairs)
     pairs = ((train[:size], test) for train, test in pairs for size in sizes)
     shortened = Splits(pairs, splits.count and splits.count * len(sizes), splits.n_rows)
     workers = Workers("Learning curve", n_jobs, verbose, pre_dispatch)
-    (flat,) = run_trials(scorer, [estimator], shortened, X, y, groups, params, workers)
+    (flat,) = data.run(scorer, [estimator], shortened, workers)
     by_size = [flat[start :: len(sizes)] for start in range(len(sizes))]
     table = scorer.tabulate(by_size, [f"{size} rows" for size in sizes])
     times = (table["fit_time"], table["score_time"]) if return_times else ()
     return sizes, table["train_score"], table["test_score"], *times
 
 
+@checked
 def validation_curve(
     estimator: Estimator,
     X: Data,
     y: Data,
     *,
     param_name: str,
-    param_range: Data,
+    param_range: Annotated[Iterable[Any], Kind("a list of values", np.iterable)],
     groups: Data = None,
-    cv: Any = None,
-    scoring: Any = None,
-    n_jobs: int | None = None,
-    pre_dispatch: int | str = "all",
-    verbose: int = 0,
-    error_score: float | str = math.nan,
+    cv: Folds = None,
+    scoring: OneScoring = None,
+    n_jobs: ParallelFits = None,
+    pre_dispatch: PreDispatch = "all",
+    verbose: Verbose = 0,
+    error_score: ErrorScore = math.nan,
     params: dict[str, Any] | None = None,
 ) -> tuple[Array, Array]:
     """Cross-validated scores with ``param_name`` set to each value of ``param_range``.
 
-    The other arguments are those of `cross_val_score`.
+    Parameters
+    ----------
+    param_name : str
+        The parameter to vary; ``step__name`` reaches into a pipeline.
+    param_range : list or array of shape (n_values,)
+        Its values.
+    estimator, X, y, groups, cv, scoring, n_jobs, pre_dispatch, verbose, error_score, params
+        As in `cross_val_score`.
 
     Returns
     -------
@@ -188,20 +194,13 @@ def validation_curve(
     >>> validation_curve(DummyRegressor(), np.eye(10), range(10), **values)[1].shape
     (2, 5)
     """
-    check_estimator_argument(estimator)
-    X, y, groups = loaded(X, y, groups)
-    refuse_several(scoring, "validation_curve")
-    params = check_fit_params(params, X)
-    scorer = TrialScorer(estimator, scoring, error_score, params, on_train=True)
-    if isinstance(param_range, str) or not np.iterable(param_range):
-        raise ParameterError(f"param_range must be a list of values, got {param_range!r}.")
     settings = [{param_name: value} for value in param_range]
-    if not settings:
-        raise ParameterError("param_range is empty.")
+    if isinstance(param_range, str) or not settings:
+        raise ParameterError(f"param_range must list one or more values, got {param_range!r:.60}.")
     models = [with_params(estimator, setting) for setting in settings]
-    groups, params = divide_metadata(estimator, cv, scoring, groups, params)
-    splits = splits_for(cv, estimator, X, y, groups)
+    data = read_dataset(estimator, X, y, groups, params, cv, scoring)
+    scorer = TrialScorer(estimator, scoring, error_score, data.metadata, on_train=True)
     workers = Workers("Validation curve", n_jobs, verbose, pre_dispatch)
-    outcomes = run_trials(scorer, models, splits, X, y, groups, params, workers)
+    outcomes = data.run(scorer, models, data.splits(cv, estimator), workers)
     table = scorer.tabulate(outcomes, [repr(setting) for setting in settings])
     return table["train_score"], table["test_score"]

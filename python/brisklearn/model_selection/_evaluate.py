@@ -8,11 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from brisklearn._meta.workers import Workers
-from brisklearn._runtime.checks import check_real
+from brisklearn._meta.workers import ParallelFits, Workers
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import (
+    Folds,
+    ProperShare,
+    Seed,
+    Verbose,
+)
+from brisklearn._scoring.confusion import MOST_CLASSES
+from brisklearn._scoring.one_score import Scorings
+from brisklearn.metrics import confusion_matrix
 from brisklearn.model_selection._answers import Answers, Fold, pool
 from brisklearn.model_selection._error_bars import estimate
 from brisklearn.model_selection._estimates import MetricSummary, defined_mean
@@ -37,17 +45,22 @@ class Evaluation(Report):
     model : str
         The name of the model's class, or of each step's.
     metrics : dict of `MetricSummary` by name
+        Each metric's held-out mean and error bar, and what to judge it by.
     level : float
         The confidence of the error bars.
     n_rows, n_splits : int
+        The number of rows of ``X``, and of the splits that were scored.
     rows : array of shape (n_predictions,)
         The row of ``X`` that each prediction is for, ascending. With shuffled folds, all of
         them; rows that come before the first test in time, or have no label, are absent.
     predictions : array of shape (n_predictions,)
         Each by a model that was not fitted on that row.
     probabilities : array of shape (n_predictions, n_classes), or None
+        Likewise out of fold, if the model has ``predict_proba``.
     classes : array of shape (n_classes,), or None
-    pos_label : the class that precision, recall and F1 speak of, or None
+        A classifier's labels, in sorted order.
+    pos_label : label or None
+        Of two classes, the one that precision, recall and F1 speak of.
     confusion_matrix : array of shape (n_classes, n_classes), or None
         Pooled counts or weights, with the true class down and the predicted one across.
     best_params : tuple of dict
@@ -150,6 +163,7 @@ class Evaluation(Report):
         ]
 
 
+@checked
 def evaluate(
     model: Estimator,
     X: Data,
@@ -157,13 +171,13 @@ def evaluate(
     *,
     groups: Data = None,
     sample_weight: Data = None,
-    cv: Any = None,
-    scoring: Any = None,
+    cv: Folds = None,
+    scoring: Scorings = None,
     pos_label: Any = None,
-    level: float = 0.95,
+    level: ProperShare = 0.95,
     random_state: Seed = 0,
-    n_jobs: int | None = None,
-    verbose: int = 0,
+    n_jobs: ParallelFits = None,
+    verbose: Verbose = 0,
 ) -> Evaluation:
     """Cross-validate a model, and report each metric with its error bar and what to judge it by.
 
@@ -172,7 +186,9 @@ def evaluate(
     model : classifier or regressor
         Copies of it are fitted. Given a search, this is nested cross-validation.
     X : table of shape (n_samples, n_features)
+        The features.
     y : array of shape (n_samples,)
+        The target.
     groups : array of shape (n_samples,) or "duplicates", optional
         Rows with the same value stay in one fold, in any split inside the model too. "duplicates"
         groups the rows of ``X`` that are equal.
@@ -202,9 +218,6 @@ def evaluate(
     >>> print(report.metrics["accuracy"])
     0.750 (0.531 to 0.888)
     """
-    from brisklearn.metrics import confusion_matrix
-
-    level = check_real("level", level, 0, 1, "()")
     study = Study([model], X, y, groups, sample_weight, cv, pos_label, random_state)
     if study.classes is not None:
         _require_room(len(study.classes), study.n_rows * hasattr(model, "predict_proba"))
@@ -269,8 +282,6 @@ class _Result(NamedTuple):
 
 
 def _require_room(n_classes: int, n_probability_rows: int) -> None:
-    from brisklearn._scoring.confusion import MOST_CLASSES
-
     mend = "cross_validate gives the scores alone."
     if n_classes > MOST_CLASSES:
         raise ValueError(f"y has {n_classes:,} classes, too many for a confusion matrix. {mend}")

@@ -8,7 +8,7 @@ from typing import Any
 
 from brisklearn._runtime.interop import tags_from, traits_of
 from brisklearn._runtime.traits import Traits
-from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.types import Array, Data, Estimator, Output
 
 RESPONSE_METHODS = ("predict", "predict_proba", "decision_function")
 
@@ -27,7 +27,7 @@ class Replay:
         traits: Traits,
         classes: Array | None,
         X: Data,
-        answers: Mapping[str, Array | Callable[[], Data]],
+        answers: Mapping[str, Array | Callable[[], Output]],
     ) -> None:
         self._known_traits = traits
         self._X = X
@@ -46,10 +46,10 @@ class Replay:
         }
         return cls(traits_of(model), getattr(model, "classes_", None), X, answers)
 
-    def _method(self, name: str, answer: Array | Callable[[], Data]) -> Callable[[Data], Data]:
+    def _method(self, name: str, answer: Array | Callable[[], Output]) -> Callable[[Data], Output]:
         expected = self._X
 
-        def respond(X: Data) -> Data:
+        def respond(X: Data) -> Output:
             if X is not expected:
                 raise ValueError(f"Here a scorer may call {name} only on the X that it is given.")
             return answer() if callable(answer) else answer

@@ -8,27 +8,31 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from brisklearn._input.targets import check_weights
-from brisklearn._meta.routing import score_arguments
+from brisklearn._meta.routing import Arguments, score_arguments
 from brisklearn._meta.splitter import Split
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import warn
-from brisklearn._runtime.requests import keywords_of, requests_of
+from brisklearn._runtime.requests import WEIGHTS, Request, keywords_of, requests_of
 from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.valid import Function, Kind
 from brisklearn._scoring.calls import own_score
 from brisklearn._scoring.one_score import as_score, is_several
+from brisklearn._scoring.ranges import lower_is_better
 from brisklearn.exceptions import FitFailedWarning
+from brisklearn.metrics import check_scoring
 from brisklearn.model_selection._replay import Replay, methods_used
-from brisklearn.model_selection._trials import Trial
+from brisklearn.model_selection._trials import Trial, is_weights
 
 # The name of the metric when there is only one, as in "test_score".
 SINGLE = "score"
-_WEIGHTS = "sample_weight"
 _NOTHING_TO_SCORE = "nothing to score:"
+# NaN and infinity serve too.
+ErrorScore = Literal["raise"] | Annotated[float, Kind("a number", lambda x: isinstance(x, Real))]
 
 
 def named_scoring(scoring: Any) -> dict[str, Any]:
@@ -46,9 +50,11 @@ def named_scoring(scoring: Any) -> dict[str, Any]:
     return {name: name for name in names}
 
 
-def warn_if_loss_is_maximised(scorer: Any) -> None:
-    from brisklearn._scoring.ranges import lower_is_better
+def scorers_for(estimator: Estimator, scoring: Any) -> dict[str, Function]:
+    return {name: check_scoring(estimator, each) for name, each in named_scoring(scoring).items()}
 
+
+def warn_if_loss_is_maximised(scorer: Any) -> None:
     if lower_is_better(scorer):
         warn(
             UserWarning,
@@ -57,31 +63,37 @@ def warn_if_loss_is_maximised(scorer: Any) -> None:
         )
 
 
-def takes_weights(scorer: Any, estimator: Estimator = None) -> bool:
+def takes_weights(scorer: Any, estimator: Any = None) -> bool:
     """Whether a scorer can be given the weights that the fits get, with a warning if not."""
     metric = estimator.score if scorer is own_score else getattr(scorer, "_score_func", scorer)
     names, takes_others = keywords_of(metric)
-    if _WEIGHTS in names or takes_others:
+    if WEIGHTS in names or takes_others:
         return True
     name = getattr(metric, "__name__", "The scorer")
     warn(UserWarning, f"{name} does not take sample_weight: the fits are weighted, its scores not.")
     return False
 
 
-def weights_for_scoring(
-    scorer: Any, estimator: Estimator, params: dict[str, Any], *, by_default: bool
-) -> Array | None:
-    """The weights among the arguments of ``fit`` that a scorer gets. Any others are pointed out.
+def scorer_arguments(
+    scorer: Function, estimator: Estimator, metadata: Arguments, *, weighted: bool
+) -> Arguments:
+    """A scorer's keyword arguments, for all the rows. ``weighted`` is the default for weights."""
+    if not metadata:
+        return {}
+    asker = estimator if scorer is own_score else scorer
+    request = requests_of(asker, "score").get(WEIGHTS)
+    weights = _weights_for_scoring(scorer, estimator, metadata, request, weighted)
+    return score_arguments(asker, metadata) | ({} if weights is None else {WEIGHTS: weights})
 
-    A scorer's ``set_score_request`` overrides ``by_default``.
-    """
-    if not params:
-        return None
-    given = [key for key in params if key.split("__")[-1] == _WEIGHTS and params[key] is not None]
-    request = requests_of(estimator if scorer is own_score else scorer, "score").get(_WEIGHTS)
+
+def _weights_for_scoring(
+    scorer: Function, estimator: Estimator, params: Arguments, request: Request, by_default: bool
+) -> Array | None:
+    """The weights among the arguments of ``fit`` that a scorer gets. Any others are pointed out."""
     if isinstance(request, str):
         weights = params.get(request)
         return None if weights is None else check_weights(weights, len(weights), request)
+    given = [key for key, value in params.items() if is_weights(key) and value is not None]
     if not given or request is False:
         return None
     key = next((key for key in _keys_of_final_weights(estimator) if key in given), None)
@@ -107,9 +119,9 @@ def _keys_of_final_weights(estimator: Estimator) -> list[str]:
     """The keywords by which weights reach the last step of any pipelines and searches."""
     if hasattr(estimator, "steps"):
         name, last = estimator.steps[-1]
-        return [_WEIGHTS, *(f"{name}__{key}" for key in _keys_of_final_weights(last))]
+        return [WEIGHTS, *(f"{name}__{key}" for key in _keys_of_final_weights(last))]
     inner = getattr(estimator, "estimator", None)
-    return [_WEIGHTS] if inner is None else _keys_of_final_weights(inner)
+    return [WEIGHTS] if inner is None else _keys_of_final_weights(inner)
 
 
 @dataclass
@@ -122,7 +134,7 @@ class Outcome:
     is_fitted: bool = False
     error: str | None = None
     is_type_error: bool = False
-    model: Estimator = None
+    model: Estimator | None = None
     split: Split | None = None
 
 
@@ -133,35 +145,24 @@ class TrialScorer:
         self,
         estimator: Estimator,
         scoring: Any,
-        error_score: float | str,
-        params: dict[str, Any],
+        error_score: ErrorScore,
+        metadata: Arguments,
         *,
         on_train: bool = False,
         weighted: bool = False,
         keep_model: bool = False,
         keep_split: bool = False,
     ) -> None:
-        from brisklearn.metrics import check_scoring
-
-        if not (isinstance(error_score, Real) or error_score == "raise"):
-            raise ParameterError(f"error_score must be 'raise' or a number, got {error_score!r}.")
-        named = named_scoring(scoring)
-        self.scorers = {name: check_scoring(estimator, each) for name, each in named.items()}
+        self._scorers = scorers_for(estimator, scoring)
+        self._arguments = {
+            name: scorer_arguments(each, estimator, metadata, weighted=weighted)
+            for name, each in self._scorers.items()
+        }
         # Scorers given by name need only predictions, which they can share.
-        self._sharing = {name for name, each in named.items() if isinstance(each, str)}
+        self._sharing = {k for k, each in named_scoring(scoring).items() if isinstance(each, str)}
         self._raises = error_score == "raise"
         self._absent = math.nan if isinstance(error_score, str) else error_score
-        self._on_train = on_train
-        self._weights = {
-            name: weights_for_scoring(each, estimator, params, by_default=weighted)
-            for name, each in self.scorers.items()
-        }
-        self._requested = {
-            name: score_arguments(estimator if each is own_score else each, params)
-            for name, each in self.scorers.items()
-        }
-        self._keep_model = keep_model
-        self._keep_split = keep_split
+        self._on_train, self._keep_model, self._keep_split = on_train, keep_model, keep_split
 
     def __call__(self, trial: Trial) -> Outcome:
         outcome = Outcome(split=(trial.train, trial.test) if self._keep_split else None)
@@ -189,21 +190,15 @@ class TrialScorer:
         X = trial.features(rows)
         data: tuple[Data, ...] = (X,) if trial.y is None else (X, trial.targets(rows))
         shared = Replay.of(model, X) if len(self._sharing) > 1 else model
-        for name, scorer in self.scorers.items():
-            weights = self._weights[name]
-            extra = {} if weights is None else {_WEIGHTS: weights[rows]}
-            if extra and not extra[_WEIGHTS].any():
+        for name, scorer in self._scorers.items():
+            extra = trial.cut(self._arguments[name], rows)
+            if WEIGHTS in extra and not extra[WEIGHTS].any():
                 outcome.error = f"{_NOTHING_TO_SCORE} the {side} rows of the split have no weight."
                 continue
             # A scorer that cannot be served should name the model, not its stand-in.
             shares = name in self._sharing and any(hasattr(model, m) for m in methods_used(scorer))
             try:
-                value = scorer(
-                    shared if shares else model,
-                    *data,
-                    **extra,
-                    **trial.cut(self._requested[name], rows),
-                )
+                value = scorer(shared if shares else model, *data, **extra)
             except Exception as error:
                 self._note(error, outcome, "while scoring, ")
                 continue
@@ -224,8 +219,8 @@ class TrialScorer:
         self._report(outcomes, labels)
         flat = [outcome for row in outcomes for outcome in row]
         names = dict.fromkeys(name for outcome in flat for name in outcome.scores["test"])
-        if list(self.scorers) != [SINGLE] or not names:
-            names = dict.fromkeys([*self.scorers, *names])
+        if list(self._scorers) != [SINGLE] or not names:
+            names = dict.fromkeys([*self._scorers, *names])
         table = {
             "fit_time": [outcome.fit_time for outcome in flat],
             "score_time": [outcome.score_time for outcome in flat],

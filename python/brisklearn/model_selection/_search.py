@@ -4,40 +4,42 @@ from __future__ import annotations
 
 import math
 import time
+from dataclasses import KW_ONLY
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._meta.folds import splits_for
-from brisklearn._meta.routing import divide_metadata, fit_with, scoring_parts
-from brisklearn._meta.splitter import loaded
-from brisklearn._meta.workers import Workers
+from brisklearn._meta.routing import scoring_parts
+from brisklearn._meta.workers import ParallelFits, PreDispatch, Workers
 from brisklearn._meta.wrapper import Wrapper, inner_has
-from brisklearn._runtime.checks import ParameterError, check_flag, check_integer
+from brisklearn._runtime.checks import ParameterError, check_integer
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.requests import Part
-from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Seed
-from brisklearn._scoring.one_score import is_several
-from brisklearn.base import clone
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import (
+    Count,
+    Folds,
+    Function,
+    Seed,
+    Verbose,
+)
+from brisklearn._scoring.calls import score_labelled
+from brisklearn._scoring.one_score import Scorings, is_several
 from brisklearn.exceptions import FitFailedWarning
-from brisklearn.model_selection._candidates import ParameterGrid, ParameterSampler
+from brisklearn.model_selection._candidates import ParameterGrid, ParameterSampler, Spaces
 from brisklearn.model_selection._scoring import (
     SINGLE,
+    ErrorScore,
     Outcome,
     TrialScorer,
+    scorers_for,
     warn_if_loss_is_maximised,
 )
-from brisklearn.model_selection._trials import (
-    check_estimator_argument,
-    check_fit_params,
-    run_trials,
-    with_params,
-)
+from brisklearn.model_selection._trials import read_dataset, with_params
 
 _BEST = ("best_index_", "best_params_", "best_score_", "best_estimator_", "refit_time_")
 # Roughly what a candidate's unfitted model takes, and likewise its outcome on each split.
@@ -65,29 +67,65 @@ def _parameter_columns(candidates: list[dict[str, Any]]) -> dict[str, Array]:
 
 
 class _Search(Wrapper):
-    _inner_name = "best_estimator_"
+    """Cross-validates candidates, and predicts with the best.
 
-    def __init__(
-        self,
-        estimator: Estimator,
-        scoring: Any,
-        n_jobs: int | None,
-        refit: Any,
-        cv: Any,
-        verbose: int,
-        pre_dispatch: int | str,
-        error_score: float | str,
-        return_train_score: bool,
-    ) -> None:
-        self.estimator = estimator
-        self.scoring = scoring
-        self.n_jobs = n_jobs
-        self.refit = refit
-        self.cv = cv
-        self.verbose = verbose
-        self.pre_dispatch = pre_dispatch
-        self.error_score = error_score
-        self.return_train_score = return_train_score
+    Parameters
+    ----------
+    estimator
+        The model whose parameters are tuned. Copies of it are fitted.
+    scoring
+        What the candidates are judged by: names of scorers, or ``scorer(model, X, y)``. None means
+        the estimator's ``score``.
+    n_jobs
+        How many fits run at once, sharing the cores; -1 for one on each. With None they take turns,
+        and each may use all the cores.
+    refit
+        Whether to fit the best candidate on all rows. With several scorings, the name of the one
+        that decides; or a function from ``cv_results_`` to the position of the best.
+    cv
+        The splits. A number (None means 5) gives unshuffled folds, stratified for a classifier.
+    pre_dispatch
+        How many fits joblib may queue: a number, "all", or arithmetic such as "2*n_jobs".
+    error_score
+        The score of a fit that fails, which also gives a warning. A candidate that fails or scores
+        NaN on any split ranks last; a split on which all of them do is left out of the means.
+    return_train_score
+        Add the scores on the training rows to ``cv_results_``.
+
+    Attributes
+    ----------
+    best_estimator_ : estimator
+        The best candidate, fitted on all rows. Absent with ``refit=False``.
+    best_params_ : dict
+        Its parameters. With several scorings, absent unless ``refit`` chooses among them.
+    best_index_ : int
+        Its row in ``cv_results_``. Present when ``best_params_`` is.
+    best_score_ : float
+        Its mean held-out score. Absent too if ``refit`` is a function.
+    cv_results_ : dict of arrays of shape (n_candidates,)
+        The parameters, times, scores and ranks of all candidates, ready for a DataFrame.
+    scorer_ : callable or dict
+        The scorer, or with several scorings a dict of them.
+    multimetric_ : bool
+        Whether there are several scores.
+    n_splits_ : int
+        The number of splits.
+    refit_time_ : float
+        The seconds that the fit on all rows took. Absent with ``refit=False``.
+    classes_, n_features_in_, feature_names_in_
+    """
+
+    _: KW_ONLY
+    scoring: Scorings = None
+    n_jobs: ParallelFits = None
+    refit: bool | str | Function = True
+    cv: Folds = None
+    verbose: Verbose = 0
+    pre_dispatch: PreDispatch = "2*n_jobs"
+    error_score: ErrorScore = math.nan
+    return_train_score: bool = False
+
+    _inner_name = "best_estimator_"
 
     def _candidates(self) -> ParameterGrid | ParameterSampler:
         raise NotImplementedError
@@ -98,27 +136,23 @@ class _Search(Wrapper):
         ``groups`` stay together in these splits and in any that the estimator makes. Other
         arguments go to its ``fit``, and the weights of its last step also weight the scores.
         """
-        check_estimator_argument(self.estimator)
-        X, y, groups = loaded(X, y, groups)
-        params = check_fit_params(params, X)
+        scorers = scorers_for(self.estimator, self.scoring)
+        if is_several(self.scoring):
+            self._deciding_metric(list(scorers))
+        for each in scorers.values():
+            warn_if_loss_is_maximised(each)
+        settings = self._candidates()
+        n_settings = settings.__len__()  # len() cannot return what a vast grid holds.
+        data = read_dataset(self.estimator, X, y, groups, params, self.cv, self.scoring)
         scorer = TrialScorer(
             self.estimator,
             self.scoring,
             self.error_score,
-            params,
-            on_train=check_flag("return_train_score", self.return_train_score),
+            data.metadata,
+            on_train=self.return_train_score,
             weighted=True,
         )
-        if not (isinstance(self.refit, str) or callable(self.refit)):
-            check_flag("refit", self.refit)
-        if is_several(self.scoring):
-            self._deciding_metric(list(scorer.scorers))
-        for each in scorer.scorers.values():
-            warn_if_loss_is_maximised(each)
-        groups, params = divide_metadata(self.estimator, self.cv, self.scoring, groups, params)
-        splits = splits_for(self.cv, self.estimator, X, y, groups)
-        settings = self._candidates()
-        n_settings = settings.__len__()  # len() cannot return what a vast grid holds.
+        splits = data.splits(self.cv, self.estimator)
         require_memory(
             n_settings * (1 + (splits.count or 1)) * _BYTES_PER_RECORD,
             f"The results of {n_settings:,} candidates",
@@ -127,7 +161,7 @@ class _Search(Wrapper):
         candidates = list(settings)
         models = [with_params(self.estimator, candidate) for candidate in candidates]
         workers = Workers(type(self).__name__, self.n_jobs, self.verbose, self.pre_dispatch)
-        outcomes = run_trials(scorer, models, splits, X, y, groups, params, workers)
+        outcomes = data.run(scorer, models, splits, workers)
 
         table = scorer.tabulate(outcomes, [repr(candidate) for candidate in candidates])
         metrics = [key.removeprefix("test_") for key in table if key.startswith("test_")]
@@ -147,7 +181,7 @@ class _Search(Wrapper):
         self.best_params_ = candidates[self.best_index_]
         if self.refit:
             start = time.perf_counter()
-            self.best_estimator_ = fit_with(clone(models[self.best_index_]), X, y, params, groups)
+            self.best_estimator_ = data.fit(models[self.best_index_])
             self.refit_time_ = time.perf_counter() - start
         return self
 
@@ -243,11 +277,11 @@ class _Search(Wrapper):
     def scorer_(self) -> Any:
         """The scorer, or with several scorings a dict of them."""
         check_fitted(self)
-        scorers = TrialScorer(self.estimator, self.scoring, "raise", {}).scorers
+        scorers = scorers_for(self.estimator, self.scoring)
         return scorers if is_several(self.scoring) else scorers[SINGLE]
 
     @property
-    def _inner(self) -> Estimator:
+    def _inner(self) -> Any:
         check_fitted(self)
         if self._inner_name not in vars(self):
             raise AttributeError("This search ran with refit=False, so it holds no fitted model.")
@@ -255,8 +289,6 @@ class _Search(Wrapper):
 
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """The best model's score, by the scoring that chose it."""
-        from brisklearn._scoring.calls import score_labelled
-
         model, scorer = self._inner, self.scorer_
         if self._metric is None:
             raise ValueError("score needs refit to name one of the several scorings.")
@@ -265,27 +297,27 @@ class _Search(Wrapper):
         return float(value[self._metric] if isinstance(value, dict) else value)
 
     @available_if(inner_has("predict"))
-    def predict(self, X: Data, **params: Any) -> Data:
+    def predict(self, X: Data, **params: Any) -> Output:
         """The best model's ``predict``."""
         return self._ask("predict", X, params)
 
     @available_if(inner_has("predict_interval"))
-    def predict_interval(self, X: Data, *, level: float = 0.95) -> Data:
+    def predict_interval(self, X: Data, *, level: float = 0.95) -> Output:
         """The best model's ``(lower, upper)``."""
         return self._inner.predict_interval(X, level=level)
 
     @available_if(inner_has("score_samples"))
-    def score_samples(self, X: Data) -> Data:
+    def score_samples(self, X: Data) -> Output:
         """The best model's ``score_samples``."""
         return self._inner.score_samples(X)
 
     @available_if(inner_has("transform"))
-    def transform(self, X: Data) -> Data:
+    def transform(self, X: Data) -> Output:
         """The best model's ``transform``."""
         return self._inner.transform(X)
 
     @available_if(inner_has("inverse_transform"))
-    def inverse_transform(self, X: Data) -> Data:
+    def inverse_transform(self, X: Data) -> Output:
         """The best model's ``inverse_transform``."""
         return self._inner.inverse_transform(X)
 
@@ -297,21 +329,8 @@ class GridSearchCV(_Search):
 
     Parameters
     ----------
-    estimator : estimator
-    param_grid : dict of lists, or a list of such dicts
-        Values to try by parameter name; ``step__name`` reaches into a pipeline.
-    scoring, n_jobs, cv, verbose, pre_dispatch, error_score, return_train_score
-        As in `cross_validate`. A candidate that fails or scores NaN on any split ranks last;
-        a split on which all of them do is left out of the means.
-    refit : bool, str or callable
-        Whether to fit the best candidate on all rows. With several scorings, the name of the one
-        that decides; or a function from ``cv_results_`` to the position of the best.
-
-    Attributes
-    ----------
-    best_estimator_, best_params_, best_score_, best_index_
-    cv_results_ : dict of arrays of shape (n_candidates,)
-    n_splits_ : int
+    param_grid
+        The values to try, by parameter name; ``step__name`` reaches into a pipeline.
 
     Examples
     --------
@@ -323,23 +342,7 @@ class GridSearchCV(_Search):
     {'strategy': 'median'}
     """
 
-    def __init__(
-        self,
-        estimator: Estimator,
-        param_grid: Any,
-        *,
-        scoring: Any = None,
-        n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
-        verbose: int = 0,
-        pre_dispatch: int | str = "2*n_jobs",
-        error_score: float | str = math.nan,
-        return_train_score: bool = False,
-    ) -> None:
-        shared = (scoring, n_jobs, refit, cv, verbose, pre_dispatch, error_score)
-        super().__init__(estimator, *shared, return_train_score)
-        self.param_grid = param_grid
+    param_grid: Spaces
 
     def _candidates(self) -> ParameterGrid:
         return ParameterGrid(self.param_grid)
@@ -348,8 +351,15 @@ class GridSearchCV(_Search):
 class RandomizedSearchCV(_Search):
     """Cross-validates ``n_iter`` random settings, and predicts with the best.
 
-    ``param_distributions`` gives each parameter a list, or a distribution from ``scipy.stats``.
-    The other arguments and the attributes are those of `GridSearchCV`.
+    ``best_score_`` is the best of many, so it flatters; `evaluate` the search for an honest score.
+
+    Parameters
+    ----------
+    param_distributions
+        For each parameter's name, a list of values or a distribution from ``scipy.stats``;
+        ``step__name`` reaches into a pipeline.
+    n_iter
+        The number of settings to try. If there are only lists, none comes twice.
 
     Examples
     --------
@@ -361,27 +371,10 @@ class RandomizedSearchCV(_Search):
     4
     """
 
-    def __init__(
-        self,
-        estimator: Estimator,
-        param_distributions: Any,
-        *,
-        n_iter: int = 10,
-        scoring: Any = None,
-        n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
-        verbose: int = 0,
-        pre_dispatch: int | str = "2*n_jobs",
-        random_state: Seed = None,
-        error_score: float | str = math.nan,
-        return_train_score: bool = False,
-    ) -> None:
-        shared = (scoring, n_jobs, refit, cv, verbose, pre_dispatch, error_score)
-        super().__init__(estimator, *shared, return_train_score)
-        self.param_distributions = param_distributions
-        self.n_iter = n_iter
-        self.random_state = random_state
+    param_distributions: Spaces
+    _: KW_ONLY
+    n_iter: Count = 10
+    random_state: Seed = None
 
     def _candidates(self) -> ParameterSampler:
         seed = self.random_state

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from brisklearn._input.groups import group_codes
 from brisklearn._input.row_order import warn_of_other_order
-from brisklearn._input.targets import check_labels, check_targets, check_weights, encode_labels
+from brisklearn._input.targets import check_targets, check_weights
 from brisklearn._meta.folds import N_FOLDS, Splits, splits_for
 from brisklearn._meta.routing import uses_groups, weight_arguments
 from brisklearn._meta.splitter import Split, check_same_rows, loaded
@@ -18,13 +17,17 @@ from brisklearn._meta.workers import Workers
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.interop import traits_of
+from brisklearn._runtime.requests import WEIGHTS
 from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import Folds, Seed
+from brisklearn._scoring.labelled import labelled_rows
 from brisklearn.exceptions import DataWarning
-from brisklearn.model_selection._answers import Answers, Fold, Questions, constant_answers
+from brisklearn.model_selection._answers import Answers, Fold, Questions
+from brisklearn.model_selection._classes import Constant, class_totals, read_labels
 from brisklearn.model_selection._duplicates import row_identities
+from brisklearn.model_selection._replay import RESPONSE_METHODS
 from brisklearn.model_selection._time_order import find_time_order
-from brisklearn.model_selection._trials import check_estimator_argument, run_trials
+from brisklearn.model_selection._trials import Dataset
 
 GROUP_DUPLICATES = "pass groups='duplicates' to keep them in one fold"
 
@@ -42,7 +45,7 @@ class Study:
         y: Data,
         groups: Data,
         sample_weight: Data,
-        cv: Any,
+        cv: Folds,
         pos_label: Any,
         random_state: Seed,
     ) -> None:
@@ -57,22 +60,24 @@ class Study:
         self.weights = check_weights(sample_weight, self.n_rows)
         for model in models:
             weight_arguments(model, self.weights)  # Refuses before any fit is spent.
-        lead = self._read_targets(y)
+        # A semi-supervised model's reading of y counts, if there is one.
+        lead = max(models, key=lambda model: labelled_rows(model, y) is not None)
+        fit_y = self._read_targets(lead, y)
         self.pos_label = self._positive_class(pos_label)
 
         self._identities = row_identities(X)
-        can_group = groups is None and (cv is None or isinstance(cv, Integral) or uses_groups(cv))
+        can_group = groups is None and (cv is None or isinstance(cv, int) or uses_groups(cv))
         if isinstance(groups, str):
             if groups != "duplicates":
                 raise ParameterError(
                     f"groups must hold a value per row, such as X[{groups!r}], or be 'duplicates'."
                 )
             groups = self._identities
-        self._groups = groups
+        self._data = Dataset(X, fit_y, groups, {WEIGHTS: self.weights})
         self.group_codes = group_codes(groups, self.n_rows)
         splits = self._splits_by_date(y) if cv is None else None
         self._splits = splits or splits_for(
-            cv, lead, X, self._fit_y, groups, shuffle=True, random_state=random_state
+            cv, lead, X, fit_y, groups, shuffle=True, random_state=random_state
         )
         if self._splits.count == 1:
             raise ValueError("cv gives a single split, and an error bar needs at least two.")
@@ -82,32 +87,24 @@ class Study:
         self.n_splits = self.n_incomplete_splits = self._n_void = self._n_train = self._n_test = 0
         self._is_leaked = np.zeros(self.n_rows, bool)
 
-    def _read_targets(self, y: Data) -> Estimator:
-        """Returns the model whose reading of ``y`` counts: a semi-supervised one, if any."""
-        from brisklearn._scoring.labelled import labelled_rows, only_labelled
-
+    def _read_targets(self, lead: Estimator, y: Data) -> Data:
+        """Sets what is scored, and returns what is fitted on."""
         self.classes: Array | None = None
-        self.codes = np.zeros(self.n_rows, np.int32)
         if self.kind == "regressor":
             targets = check_targets(y, self.n_rows, two_d=True)
-            self.y = self._fit_y = targets.ravel() if targets.size == self.n_rows else targets
-            return self._models[0]
-        lead = max(self._models, key=lambda model: labelled_rows(model, y) is not None)
-        known = labelled_rows(lead, y)
-        labels = check_labels(only_labelled(known, y)[0])
-        self.classes, codes = encode_labels(labels)
+            self.y = targets.ravel() if targets.size == self.n_rows else targets
+            self.codes = np.zeros(self.n_rows, np.int32)
+            return self.y
+        y, self.classes, self.codes = read_labels(lead, y)
         if len(self.classes) < 2:
             raise ValueError(
                 f"y has only one class, {listing(self.classes)}, so there is nothing to tell "
                 "apart. A classifier needs rows of at least two."
             )
-        if known is None:
-            self.codes, self.y, self._fit_y = codes, labels, labels
-        else:
-            self.codes[~known], self.codes[known] = -1, codes
-            self.y, self._fit_y = self.classes[self.codes], y
-            self.notes.append(f"Only the {len(labels):,} rows with a label are scored.")
-        return lead
+        self.y = self.classes[self.codes]
+        if (n_labelled := np.count_nonzero(self.codes >= 0)) < self.n_rows:
+            self.notes.append(f"Only the {n_labelled:,} rows with a label are scored.")
+        return y
 
     def _positive_class(self, pos_label: Any) -> Any:
         labels = [] if self.classes is None else self.classes.tolist()
@@ -167,8 +164,7 @@ class Study:
 
         job = Questions(on_test, on_train, self.classes, self.codes)
         splits = Splits(self._usable_splits(), self._splits.count, self.n_rows)
-        data = (self.X, self._fit_y, self._groups, {"sample_weight": self.weights})
-        results = run_trials(job, self._models, splits, *data, workers, count)
+        results = self._data.run(job, self._models, splits, workers, count)
         if self._n_void:
             self._point_out(
                 f"Every figure leaves out {self._n_void} more split(s), whose training or test "
@@ -215,22 +211,21 @@ class Study:
 
     def classes_among(self, rows: Array) -> Array:
         """The positions of the classes that have weight in these rows."""
-        weights = None if self.weights is None else self.weights[rows]
-        return np.flatnonzero(np.bincount(self.codes[rows], weights))
+        return np.flatnonzero(class_totals(self.codes, rows, self.weights))
 
     def baseline(self, train: Array, test: Array) -> Answers:
         """The answers of a model that predicts the training rows' mean, or commonest class."""
-        weights = None if self.weights is None else self.weights[train]
         if self.classes is not None:
-            totals = np.bincount(self.codes[train], weights, len(self.classes))
-            return constant_answers(test, self.classes, totals)
+            totals = class_totals(self.codes, train, self.weights, len(self.classes))
+            constant = Constant(self.classes, totals)
+            said = {method: getattr(constant, method)(test) for method in RESPONSE_METHODS}
+            return Answers(test, self.classes, said)
+        weights = None if self.weights is None else self.weights[train]
         mean = np.average(self.y[train], axis=0, weights=weights)
         return Answers(test, None, {"predict": np.repeat([mean], len(test), axis=0)})
 
 
 def supervised_kind(models: list[Estimator]) -> str:
-    for model in models:
-        check_estimator_argument(model, "model")
     kinds = {traits_of(model).kind for model in models}
     if kinds not in ({"classifier"}, {"regressor"}):
         wanted = "a classifier or a regressor"

@@ -6,47 +6,55 @@ import copy
 import functools
 import inspect
 import itertools
-from dataclasses import dataclass, replace
-from numbers import Integral
-from typing import Any, NamedTuple, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from brisklearn._input.frames import take_rows
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._meta.early_stopping import hold_out
-from brisklearn._meta.folds import splits_for, strata_of
-from brisklearn._meta.routing import divide_metadata, fit_with, score_arguments, scoring_parts
-from brisklearn._meta.splitter import check_same_rows, loaded
-from brisklearn._meta.workers import Workers
+from brisklearn._meta.folds import strata_of
+from brisklearn._meta.routing import (
+    Arguments,
+    scoring_parts,
+)
+from brisklearn._meta.splitter import check_same_rows
+from brisklearn._meta.workers import ParallelFits, Workers
 from brisklearn._meta.wrapper import Wrapper
 from brisklearn._runtime.checks import (
     ParameterError,
     check_choice,
-    check_flag,
-    check_integer,
-    check_real,
 )
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
-from brisklearn._runtime.requests import Part
+from brisklearn._runtime.requests import WEIGHTS, Part
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.traits import Traits, with_traits
 from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Seed
-from brisklearn._scoring.one_score import as_score, refuse_several
-from brisklearn.base import ClassifierMixin, clone
+from brisklearn._runtime.valid import (
+    Folds,
+    Function,
+    ProperShare,
+    Range,
+    Seed,
+    Values,
+)
+from brisklearn._scoring.calls import positive_scores
+from brisklearn._scoring.one_score import OneScoring, as_score
+from brisklearn.base import ClassifierMixin
 from brisklearn.exceptions import FitFailedWarning
+from brisklearn.metrics import check_scoring, get_scorer
+from brisklearn.model_selection._classes import read_labels
 from brisklearn.model_selection._holdout import StratifiedShuffleSplit
 from brisklearn.model_selection._replay import Replay, methods_used
-from brisklearn.model_selection._scoring import warn_if_loss_is_maximised, weights_for_scoring
-from brisklearn.model_selection._trials import (
-    Trial,
-    check_estimator_argument,
-    check_fit_params,
-    run_trials,
+from brisklearn.model_selection._scoring import (
+    scorer_arguments,
+    warn_if_loss_is_maximised,
 )
+from brisklearn.model_selection._trials import Dataset, Trial, read_dataset
 
 _METHODS = ("predict_proba", "decision_function")
 
@@ -58,9 +66,7 @@ class _Rule:
     method: str
     labels: Array  # The negative one, then the positive one.
 
-    def scores(self, model: Estimator, X: Data) -> Array:
-        from brisklearn._scoring.calls import positive_scores
-
+    def scores(self, model: Any, X: Data) -> Array:
         # The name may come from a model file, which must not choose what is called.
         response = getattr(model, check_choice("response_method", self.method, _METHODS))(X)
         if len(model.classes_) != 2:
@@ -81,7 +87,7 @@ class _Curve(NamedTuple):
     thresholds: Array
     scores: Array
     is_flat: bool
-    model: Estimator
+    model: Estimator | None
 
 
 @dataclass(frozen=True)
@@ -105,7 +111,7 @@ class _Sweep:
         rows = sides[1]
         return self.curve(trial.fit(), trial.features(rows), trial.targets(rows), rows)
 
-    def curve(self, model: Estimator, X: Data, y: Data, rows: Array) -> _Curve:
+    def curve(self, model: Any, X: Data, y: Data, rows: Array) -> _Curve:
         scores = self.rule.scores(model, X)
         thresholds, is_flat = self.thresholds, False
         if isinstance(thresholds, int):
@@ -113,7 +119,7 @@ class _Sweep:
             is_flat = low == high
             step = np.array([low, np.nextafter(low, np.inf)])
             thresholds = step if is_flat else np.linspace(low, high, thresholds)
-        extra = {} if self.weights is None else {"sample_weight": self.weights[rows]}
+        extra = {} if self.weights is None else {WEIGHTS: self.weights[rows]}
         replay = functools.partial(Replay, Traits(kind="classifier"), model.classes_, X)
         decided = (replay({"predict": self.rule.decide(scores, cut)}) for cut in thresholds)
         values = [as_score(self.scorer(each, X, y, **extra), "scoring") for each in decided]
@@ -143,34 +149,50 @@ def _usable(curves: list[_Curve | None]) -> list[_Curve]:
     return usable
 
 
+def _check_thresholds(name: str, given: Data) -> Array:
+    """The distinct ones, in order."""
+    thresholds = as_floats(as_array(given, name), name)
+    if thresholds.ndim != 1 or thresholds.size == 0:
+        raise ParameterError(f"{name} must be a count, or a list of one or more numbers.")
+    return np.unique(check_finite(thresholds, name))
+
+
 class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
     """A two-class model whose ``predict`` uses the threshold with the best held-out score.
 
     Parameters
     ----------
-    estimator : classifier with ``predict_proba`` or ``decision_function``
+    estimator
+        A classifier with ``predict_proba`` or ``decision_function``.
     scoring : str or scorer
         A score of predicted labels. Its ``pos_label``, or else the last class, is the positive one.
-    response_method : "auto", "predict_proba" or "decision_function"
-    thresholds : int or array
+    response_method
+        The method whose output is cut; "auto" prefers ``predict_proba``.
+    thresholds
         How many to try, evenly over the range of the scores; or the ones to try.
-    cv : int, float, splitter or "prefit"
+    cv
         As in `cross_validate`. A float holds out that share once. "prefit" tunes a copy of a
         fitted estimator on the rows given to ``fit``, which it should not have seen.
-    refit : bool
+    refit
         Fit the estimator on all rows; if False, keep the very model that a single split tuned.
-    n_jobs : int, optional
-    random_state : int, RandomState or Generator, optional
+    n_jobs
+        How many fits run at once, as in `cross_validate`.
+    random_state
         Seeds the split when ``cv`` is a float.
-    store_cv_results : bool
-        Keep the "thresholds" and their mean "scores" in ``cv_results_``.
+    store_cv_results
+        Keep the score of every threshold in ``cv_results_``.
 
     Attributes
     ----------
-    estimator_ : the fitted classifier
+    estimator_ : estimator
+        The fitted classifier.
     best_threshold_ : float
         A score at or above it predicts the positive class.
     best_score_ : float
+        The mean held-out score at that threshold.
+    cv_results_ : dict of arrays of shape (n_thresholds,)
+        The "thresholds" and their mean "scores". Only with ``store_cv_results=True``.
+    classes_, n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -182,30 +204,17 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
     1.0
     """
 
-    _inner_name = "estimator_"
+    _: KW_ONLY
+    scoring: OneScoring = "balanced_accuracy"
+    response_method: Literal["auto", "predict_proba", "decision_function"] = "auto"
+    thresholds: Annotated[int, Range(2)] | Annotated[Values, _check_thresholds] = 100
+    cv: Folds | ProperShare | Literal["prefit"] = None
+    refit: bool = True
+    n_jobs: ParallelFits = None
+    random_state: Seed = None
+    store_cv_results: bool = False
 
-    def __init__(
-        self,
-        estimator: Estimator,
-        *,
-        scoring: Any = "balanced_accuracy",
-        response_method: str = "auto",
-        thresholds: Data = 100,
-        cv: Any = None,
-        refit: bool = True,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        store_cv_results: bool = False,
-    ) -> None:
-        self.estimator = estimator
-        self.scoring = scoring
-        self.response_method = response_method
-        self.thresholds = thresholds
-        self.cv = cv
-        self.refit = refit
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.store_cv_results = store_cv_results
+    _inner_name = "estimator_"
 
     def fit(self, X: Data, y: Data, *, groups: Data = None, **params: Any) -> Self:
         """Choose the threshold, and fit the estimator.
@@ -213,33 +222,27 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
         ``groups`` stay together in these splits and in any that the estimator makes. Other
         arguments go to its ``fit``, and the weights of its last step also weight the scores.
         """
-        from brisklearn._scoring.labelled import labelled_rows, only_labelled
-
-        check_estimator_argument(self.estimator)
-        X, y, groups = loaded(X, y, groups)
-        refit = check_flag("refit", self.refit)
-        known = labelled_rows(self.estimator, y)
-        labels = check_labels(only_labelled(known, y)[0])
-        y = labels if known is None else y
-        n_rows = check_same_rows(X=X, y=y, groups=groups)
-        params = check_fit_params(params, X)
-        sweep = self._sweep(encode_labels(labels)[0], params)
-        if asked := score_arguments(sweep.scorer, params):
-            raise ValueError(f"The scoring of thresholds takes weights, but not {listing(asked)}.")
-        groups, params = divide_metadata(self.estimator, self.cv, self.scoring, groups, params)
-        if isinstance(self.cv, str) and self.cv == "prefit":
-            if refit:
-                raise ParameterError("cv='prefit' keeps the fitted estimator; set refit=False.")
-            if unused := set(params) - {"sample_weight"}:
+        is_prefit = isinstance(self.cv, str)
+        if is_prefit and self.refit:
+            raise ParameterError("cv='prefit' keeps the fitted estimator; set refit=False.")
+        method, scorer = self._method_to_cut(), self._label_scorer()
+        data = read_dataset(self.estimator, X, y, groups, params, self.cv, self.scoring)
+        y, classes, codes = read_labels(self.estimator, data.y)
+        check_same_rows(X=data.X, y=y, groups=data.groups)
+        data = replace(data, y=y)
+        sweep = self._sweep(_Rule(method, _ordered(classes, scorer)), scorer, data.metadata)
+        if is_prefit:
+            if unused := set(data.params) - {WEIGHTS}:
                 raise ValueError(f"With cv='prefit' nothing is fitted to take {listing(unused)}.")
             check_fitted(self.estimator)
-            X, rows = only_labelled(known, X, np.arange(n_rows))
+            rows = np.flatnonzero(codes >= 0)
+            X = data.X if len(rows) == len(codes) else take_rows(data.X, rows)
             # A copy, since a later fit of the original would not suit the threshold.
-            curves = _usable([sweep.curve(copy.deepcopy(self.estimator), X, labels, rows)])
+            model = copy.deepcopy(self.estimator)
+            curves = _usable([sweep.curve(model, X, classes[codes[rows]], rows)])
         else:
-            curves = _usable(self._cross_validate(sweep, X, y, groups, params))
-        model = fit_with(clone(self.estimator), X, y, params, groups) if refit else curves[0].model
-        self.estimator_ = model
+            curves = _usable(self._cross_validate(sweep, data))
+        self.estimator_ = data.fit(self.estimator) if self.refit else curves[0].model
 
         thresholds = sweep.thresholds
         if isinstance(thresholds, int):
@@ -252,7 +255,7 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
         self.best_threshold_, self.best_score_ = float(thresholds[best]), float(scores[best])
         self._method, self._labels = sweep.rule.method, sweep.rule.labels
         forget(self, "cv_results_")
-        if check_flag("store_cv_results", self.store_cv_results):
+        if self.store_cv_results:
             self.cv_results_ = {"thresholds": thresholds, "scores": scores}
         return self
 
@@ -262,25 +265,23 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
             parts += [*scoring_parts(self.estimator, self.scoring), Part("cv", self.cv, "split")]
         return parts
 
-    def _cross_validate(
-        self, sweep: _Sweep, X: Data, y: Data, groups: Data, params: dict[str, Any]
-    ) -> list[_Curve | None]:
-        cv = self.cv
+    def _cross_validate(self, sweep: _Sweep, data: Dataset) -> list[_Curve | None]:
+        cv: Any = self.cv
         if isinstance(cv, float):
-            cv = self._single_split(check_real("cv", cv, 0, 1, "()"), y, groups)
-        splits = splits_for(cv, self.estimator, X, y, groups)
+            cv = self._single_split(cv, data.y, data.groups)
+        splits = data.splits(cv, self.estimator)
         if not self.refit:
             pairs = list(itertools.islice(splits, 2))
             if len(pairs) > 1:
                 raise ParameterError("refit=False needs a cv of one split, such as cv=0.2.")
             splits = replace(splits, pairs=pairs)
         workers = Workers(type(self).__name__, self.n_jobs)
-        return run_trials(sweep, [self.estimator], splits, X, y, groups, params, workers)[0]
+        return data.run(sweep, [self.estimator], splits, workers)[0]
 
     def _single_split(self, share: float, y: Data, groups: Data) -> Any:
         if groups is None:
             return StratifiedShuffleSplit(1, test_size=share, random_state=self.random_state)
-        codes = encode_labels(strata_of(self.estimator, y))[1]
+        codes = encode_labels(np.asarray(strata_of(self.estimator, y)))[1]
         rows, seed = np.arange(len(codes)), draw_seed(self.random_state)
         members = group_codes(groups, len(codes))
         try:
@@ -291,44 +292,33 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
                 "class needs rows in two groups or more."
             ) from None
 
-    def _sweep(self, classes: Array, params: dict[str, Any]) -> _Sweep:
-        from brisklearn.metrics import check_scoring
+    def _method_to_cut(self) -> str:
+        wanted = _METHODS if self.response_method == "auto" else (self.response_method,)
+        for method in wanted:
+            if hasattr(self.estimator, method):
+                return method
+        raise ParameterError(
+            f"{type(self.estimator).__name__} has no {' or '.join(wanted)} to cut."
+        )
 
-        if len(classes) != 2:
-            count = "only one class" if len(classes) == 1 else f"{len(classes)} classes"
-            raise ValueError(
-                f"Only binary classification is supported. y has {count}: {listing(classes)}."
-            )
-        asked = check_choice("response_method", self.response_method, ("auto", *_METHODS))
-        wanted = _METHODS if asked == "auto" else (asked,)
-        method = next((name for name in wanted if hasattr(self.estimator, name)), None)
-        if method is None:
-            raise ParameterError(
-                f"{type(self.estimator).__name__} has no {' or '.join(wanted)} to cut."
-            )
-        refuse_several(self.scoring, type(self).__name__)
-        scorer = check_scoring(self.estimator, self.scoring)
+    def _label_scorer(self) -> Function:
+        scorer: Function = check_scoring(self.estimator, self.scoring)
         if self.scoring is None or "predict" not in methods_used(scorer):
             raise ParameterError(
                 f"scoring={self.scoring!r} does not depend on the threshold. Choose a score of "
                 "labels, such as 'balanced_accuracy' or 'f1'."
             )
-        positive = getattr(scorer, "_kwargs", {}).get("pos_label")
-        if positive is None and 1 in classes.tolist() and _defaults_to_one(scorer):
-            positive = 1
-        labels = classes[::-1] if classes.tolist()[0] == positive else classes
         warn_if_loss_is_maximised(scorer)
-        weights = weights_for_scoring(scorer, self.estimator, params, by_default=True)
-        rule = _Rule(method, labels)
-        return _Sweep(rule, scorer, self._checked_thresholds(), weights, not self.refit)
+        return scorer
 
-    def _checked_thresholds(self) -> int | Array:
-        if isinstance(self.thresholds, Integral):
-            return check_integer("thresholds", self.thresholds, 2)
-        given = as_floats(as_array(self.thresholds, "thresholds"), "thresholds")
-        if given.ndim != 1 or given.size == 0:
-            raise ParameterError("thresholds must be a count, or a list of one or more numbers.")
-        return np.unique(check_finite(given, "thresholds"))
+    def _sweep(self, rule: _Rule, scorer: Function, metadata: Arguments) -> _Sweep:
+        asked = scorer_arguments(scorer, self.estimator, metadata, weighted=True)
+        weights, thresholds = asked.pop(WEIGHTS, None), self.thresholds
+        if asked:
+            raise ValueError(f"The scoring of thresholds takes weights, but not {listing(asked)}.")
+        if not isinstance(thresholds, int):
+            thresholds = _check_thresholds("thresholds", thresholds)
+        return _Sweep(rule, scorer, thresholds, weights, not self.refit)
 
     def predict(self, X: Data) -> Array:
         """The positive label where the score reaches ``best_threshold_``, else the other."""
@@ -338,14 +328,21 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """The share of the labelled rows whose label is predicted correctly."""
-        from brisklearn.metrics import get_scorer
-
         return float(get_scorer("accuracy")(self, X, y, sample_weight))
 
     _traits = with_traits(multi_class=False, multi_label=False, multi_output=False)
 
 
-def _defaults_to_one(scorer: Any) -> bool:
-    metric = getattr(scorer, "_score_func", scorer)
-    parameter = inspect.signature(metric).parameters.get("pos_label")
-    return parameter is not None and bool(parameter.default == 1)
+def _ordered(classes: Array, scorer: Function) -> Array:
+    """The two classes, of which the second is the one that the scorer takes to be positive."""
+    if len(classes) != 2:
+        count = "only one class" if len(classes) == 1 else f"{len(classes)} classes"
+        raise ValueError(
+            f"Only binary classification is supported. y has {count}: {listing(classes)}."
+        )
+    positive = getattr(scorer, "_kwargs", {}).get("pos_label")
+    if positive is None and 1 in classes.tolist():
+        metric = getattr(scorer, "_score_func", scorer)
+        parameter = inspect.signature(metric).parameters.get("pos_label")
+        positive = 1 if parameter is not None and parameter.default == 1 else None
+    return classes[::-1] if classes.tolist()[0] == positive else classes

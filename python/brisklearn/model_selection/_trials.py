@@ -1,18 +1,23 @@
-"""One model on one split: the unit of work of everything that cross-validates."""
+"""One model on one split: the unit of work of everything that cross-validates.
+
+`Dataset.run` alone pairs models with splits, and `Trial.fit` alone fits a model on one.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_weights
-from brisklearn._meta.folds import inside_a_split
+from brisklearn._meta.folds import Splits, inside_a_split, splits_for
 from brisklearn._meta.routing import (
+    Arguments,
+    divide_metadata,
     fit_with,
     group_arguments,
     is_sklearn_search,
@@ -20,31 +25,99 @@ from brisklearn._meta.routing import (
     splitters_inside,
     uses_groups,
 )
-from brisklearn._meta.splitter import Split
+from brisklearn._meta.splitter import loaded
 from brisklearn._meta.workers import Workers
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.interop import traits_of
-from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.requests import WEIGHTS
+from brisklearn._runtime.types import Array, Data, Estimator, Output
+from brisklearn._runtime.valid import Folds
+from brisklearn._scoring.labelled import labelled_rows
 from brisklearn.base import clone
 from brisklearn.exceptions import DataWarning
 
-_Result = TypeVar("_Result")
+
+@dataclass(frozen=True)
+class Dataset:
+    """All the rows, and the arguments of a fit on them."""
+
+    X: Data
+    y: Data
+    groups: Data = None
+    params: Arguments = field(default_factory=dict)
+    # All that the user passed beside the data, including what only a scorer asks for.
+    metadata: Arguments = field(default_factory=dict)
+
+    def splits(self, cv: Folds, estimator: Estimator) -> Splits:
+        return splits_for(cv, estimator, self.X, self.y, self.groups)
+
+    def fit(self, estimator: Estimator) -> Any:
+        """A copy of the model, fitted on all the rows."""
+        return fit_with(clone(estimator), self.X, self.y, self.params, self.groups)
+
+    def run(
+        self,
+        job: Callable[[Trial], Any],
+        estimators: list[Estimator],
+        splits: Splits,
+        workers: Workers,
+        digest: Callable[[Any], Any] = lambda output: output,
+    ) -> list[list[Any]]:
+        """``digest`` of ``job`` for each estimator on each split, as ``results[model][split]``."""
+        X: Any = self.X
+        X, groups = X.tocsr() if is_sparse(X) else X, self.groups
+        if groups is not None:
+            _warn_of_ungrouped_splits(estimators)
+            if not any(group_arguments(estimator, groups) for estimator in estimators):
+                groups = None  # They need not travel to the workers.
+        calls = (
+            (job, estimator, train, test, X, self.y, groups, self.params)
+            for train, test in splits
+            for estimator in estimators
+        )
+        results = workers.run(
+            _run_trial, calls, splits.count and splits.count * len(estimators), digest
+        )
+        return [results[first :: len(estimators)] for first in range(len(estimators))]
+
+
+def read_dataset(
+    estimator: Estimator,
+    X: Data,
+    y: Data,
+    groups: Data,
+    params: Arguments | None,
+    cv: Any,
+    scoring: Any = (),
+) -> Dataset:
+    """A user's arguments, with weights checked while they still match the whole of ``X``."""
+    X, y, groups = loaded(X, y, groups)
+    metadata = dict(params or {})
+    for name, value in metadata.items():
+        if is_weights(name):
+            warn_of_other_order(X, **{name: value})
+            metadata[name] = check_weights(value, count_rows(X), name)
+    return Dataset(X, y, *divide_metadata(estimator, cv, scoring, groups, metadata), metadata)
+
+
+def is_weights(keyword: str) -> bool:
+    return keyword.rpartition("__")[2] == WEIGHTS
 
 
 @dataclass(frozen=True)
 class Trial:
-    """An unfitted model, the whole data, and the rows to train and to test on."""
+    """An unfitted model, the rows to train and to test on, and the whole data."""
 
     estimator: Estimator
-    X: Data
-    y: Data
-    groups: Data
-    params: dict[str, Any]
     train: Array
     test: Array
+    X: Any
+    y: Data
+    groups: Data
+    params: Arguments
 
-    def fit(self) -> Estimator:
+    def fit(self) -> Any:
         """A copy of the model, fitted on the training rows."""
         params = self.cut(self.params, self.train)
         X, y = self.features(self.train), self.targets(self.train)
@@ -58,7 +131,7 @@ class Trial:
         finally:
             inside_a_split.reset(token)
 
-    def cut(self, params: dict[str, Any], rows: Array) -> dict[str, Any]:
+    def cut(self, params: Arguments, rows: Array) -> Arguments:
         """The arguments, with only these rows of those that have a value per row."""
         n_rows = count_rows(self.X)
         return {
@@ -76,7 +149,7 @@ class Trial:
             return groups
         return None
 
-    def features(self, rows: Array) -> Data:
+    def features(self, rows: Array) -> Output:
         if not traits_of(self.estimator).pairwise:
             return take_rows(self.X, rows)
         shape = self.X.shape if hasattr(self.X, "shape") else np.shape(self.X)
@@ -87,18 +160,16 @@ class Trial:
             )
         return take_block(self.X, rows, self.train)
 
-    def targets(self, rows: Array) -> Data:
+    def targets(self, rows: Array) -> Output:
         return None if self.y is None else take_rows(self.y, rows)
 
     def labelled(self, rows: Array) -> Array:
         """The rows without those that a semi-supervised model takes to have no label."""
-        from brisklearn._scoring.labelled import labelled_rows
-
         known = labelled_rows(self.estimator, self.y)
         return rows if known is None else rows[known[rows]]
 
 
-def take_block(matrix: Data, rows: Array, columns: Array) -> Data:
+def take_block(matrix: Any, rows: Array, columns: Array) -> Output:
     if is_sparse(matrix):
         return matrix.tocsr()[rows][:, columns]
     frame = as_frame(matrix)
@@ -115,18 +186,6 @@ def _is_per_row(name: str, value: Any, n_rows: int) -> bool:
     if hasattr(value, "__len__"):
         return len(value) == n_rows
     return hasattr(value, "__array__") and np.asarray(value).shape[:1] == (n_rows,)
-
-
-def check_fit_params(params: dict[str, Any] | None, X: Data) -> dict[str, Any]:
-    """Arguments for ``fit``, with weights checked while they still match the whole of ``X``."""
-    if params is not None and not isinstance(params, dict):
-        raise ParameterError(f"params must be a dict of arguments for fit, got {params!r:.60}.")
-    checked = dict(params or {})
-    for name, value in checked.items():
-        if name.rpartition("__")[2] == "sample_weight":
-            warn_of_other_order(X, **{name: value})
-            checked[name] = check_weights(value, count_rows(X), name)
-    return checked
 
 
 def check_estimator_argument(estimator: Estimator, name: str = "estimator") -> None:
@@ -148,48 +207,15 @@ def with_params(estimator: Estimator, setting: dict[str, Any]) -> Estimator:
         raise
 
 
-def run_trials(
-    job: Callable[[Trial], Any],
-    estimators: list[Estimator],
-    splits: Iterable[Split],
-    X: Data,
-    y: Data,
-    groups: Data,
-    params: dict[str, Any],
-    workers: Workers,
-    digest: Callable[[Any], Any] = lambda output: output,
-) -> list[list[Any]]:
-    """``digest`` of ``job`` for every estimator on every split, as ``results[estimator][split]``.
-
-    ``params`` holds the arguments of ``fit``. ``groups`` reach the splits that a fit makes itself.
-    """
-    X = X.tocsr() if is_sparse(X) else X
-    if groups is not None:
-        _warn_of_ungrouped_splits(estimators)
-        if not any(group_arguments(estimator, groups) for estimator in estimators):
-            groups = None  # They need not travel to the workers.
-    calls = (
-        (job, estimator, X, y, groups, params, train, test)
-        for train, test in splits
-        for estimator in estimators
-    )
-    n_splits = getattr(splits, "count", None)
-    results = workers.run(_run_trial, calls, n_splits and n_splits * len(estimators), digest)
-    return [results[first :: len(estimators)] for first in range(len(estimators))]
-
-
 def _warn_of_ungrouped_splits(estimators: list[Estimator]) -> None:
-    part = next((p for p in map(part_that_drops_groups, estimators) if p is not None), None)
+    part: Any = next((p for p in map(part_that_drops_groups, estimators) if p is not None), None)
     if part is None:
         return
     mend = ""
-    if is_sklearn_search(part):
-        is_own_split = not uses_groups(part.cv)
-        mend = (
-            " Give it cv=GroupKFold()."
-            if is_own_split
-            else " brisklearn's searches hand groups on."
-        )
+    if is_sklearn_search(part) and uses_groups(part.cv):
+        mend = " brisklearn's searches hand groups on."
+    elif is_sklearn_search(part):
+        mend = " Give it cv=GroupKFold()."
     warn(
         DataWarning,
         f"The training rows are split inside {type(part).__name__} without regard to groups, "
@@ -197,5 +223,5 @@ def _warn_of_ungrouped_splits(estimators: list[Estimator]) -> None:
     )
 
 
-def _run_trial(job: Callable[[Trial], _Result], *fields: Any) -> _Result:
+def _run_trial(job: Callable[[Trial], Any], *fields: Any) -> Any:
     return job(Trial(*fields))
