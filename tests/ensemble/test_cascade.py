@@ -116,7 +116,7 @@ def test_too_few_positives_reject_nothing():
     [
         ({"estimators": [GaussianNB(), GaussianNB()]}, "pairs"),
         ({"estimators": by_columns(1)}, "two or more"),
-        ({"estimators": by_columns(2) * 2}, "distinct"),
+        ({"estimators": by_columns(2) * 2}, "must be unique"),
         ({"estimators": [("verbose", GaussianNB()), *by_columns(1)]}, "name"),
         ({"estimators": [("line", LinearRegression()), *by_columns(1)]}, "'line' must be a class"),
         ({"target_recall": 85}, "target_recall"),

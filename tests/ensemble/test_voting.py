@@ -66,9 +66,9 @@ def test_members_go_by_name_and_know_the_labels():
     ("settings", "message"),
     [
         ({"estimators": [GaussianNB()]}, "pairs"),
-        ({"estimators": [("a", GaussianNB())] * 2}, "distinct names"),
+        ({"estimators": [("a", GaussianNB())] * 2}, "must be unique"),
         ({"estimators": [("a", "drop")]}, "not all"),
-        ({"estimators": [("weights", GaussianNB())]}, "Rename 'weights'"),
+        ({"estimators": [("weights", GaussianNB())]}, "cannot be named 'weights'"),
         ({"estimators": [("a", Ridge())]}, "'a' must be a classifier"),
         ({"estimators": [("a", RidgeClassifier())], "voting": "soft"}, "'a' has none"),
         ({"weights": [1, 2]}, "each of the 4"),

@@ -31,14 +31,13 @@ from brisklearn.base import ClassifierMixin, clone
 from brisklearn.ensemble._committee import Copies, check_member
 from brisklearn.ensemble._members import (
     MemberInput,
+    TrainingSet,
     best_by_blocks,
     class_positions,
     fit_member,
-    fit_on_copies,
     in_parts,
     refuse_pairwise,
     row_count,
-    suited_to_draw,
     weighted_mean,
 )
 from brisklearn.ensemble._mixed_columns import rows_by_kind, with_every_kind
@@ -56,22 +55,16 @@ def _check_rate(name: str, rate: float) -> None:
 
 
 def _fit_round(
-    template: Predictor,
-    X: MemberInput,
-    labels: Array,
-    weights: Array,
-    groups: Array | None,
-    rng: np.random.Generator,
+    member: Any, data: TrainingSet, weights: Array, rng: np.random.Generator
 ) -> Predictor:
-    member: Any = seeded_clone(template, rng, reseed=True)
     if accepts_weights(member):
         if not weights.all():
-            member = suited_to_draw(member, X, labels, labels[weights > 0])
-        return fit_member(member, X, labels, weights, groups)
+            member = data.suited(member, np.flatnonzero(weights))
+        return fit_member(member, data.X, data.y, weights, data.groups)
     refuse_pairwise(member)
-    drawn = rng.choice(len(labels), len(labels), p=weights)
-    counts = with_every_kind(np.bincount(drawn, minlength=len(labels)), rows_by_kind(X))
-    return fit_on_copies(member, X, labels, counts, groups)
+    n_rows = len(weights)
+    counts = np.bincount(rng.choice(n_rows, n_rows, p=weights), minlength=n_rows)
+    return data.fit_on_copies(member, with_every_kind(counts, rows_by_kind(data.X)))
 
 
 class AdaBoostClassifier(ClassifierMixin, Copies):
@@ -126,10 +119,9 @@ class AdaBoostClassifier(ClassifierMixin, Copies):
         targets = Targets.of_classes(y, sample_weight, row_count(X), None)
         assert targets.classes is not None
         self.classes_, self.n_classes_ = targets.classes, targets.width
-        labels = self.classes_[targets.values]
-        groups = group_codes(groups, len(labels))
+        data = TrainingSet(X, self.classes_[targets.values], group_codes(groups, row_count(X)))
         n_tries = 1 if accepts_weights(template) else _MOST_DRAWS_PER_ROUND
-        weights = np.ones(len(labels)) if targets.weights is None else targets.weights
+        weights = np.ones(len(data.y)) if targets.weights is None else targets.weights
         with np.errstate(divide="ignore"):
             logarithms = np.log(weights)
 
@@ -140,7 +132,9 @@ class AdaBoostClassifier(ClassifierMixin, Copies):
             for _ in range(self.n_estimators):
                 weights = softmax(logarithms)
                 for _ in range(n_tries):
-                    member = _fit_round(template, X, labels, weights, groups, rng)
+                    member = _fit_round(
+                        seeded_clone(template, rng, reseed=True), data, weights, rng
+                    )
                     predicted = class_positions(member.predict(X), self.classes_)
                     missed = (predicted != targets.values) & np.isfinite(logarithms)
                     error = float(weights[missed].sum())

@@ -27,6 +27,7 @@ from brisklearn.ensemble._committee import Copies, check_member
 from brisklearn.ensemble._forest_base import check_continuation, count_draws
 from brisklearn.ensemble._members import (
     MemberInput,
+    TrainingSet,
     best_by_blocks,
     refuse_pairwise,
     row_count,
@@ -90,6 +91,7 @@ class Bagging(Copies):
     verbose: Verbose = 0
 
     estimators_features_: list[Array] = field(init=False)
+    n_outputs_: int = field(init=False)
     _draws: list[RowDraw] = field(init=False)
 
     def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
@@ -97,9 +99,6 @@ class Bagging(Copies):
 
     def _member_values(self, member: Predictor, X: MemberInput) -> Array:
         """Class shares or predictions, of shape (n_samples, width)."""
-        raise NotImplementedError
-
-    def _keep_out_of_bag(self, means: Array) -> None:
         raise NotImplementedError
 
     @property
@@ -123,7 +122,9 @@ class Bagging(Copies):
         X = self._predict_input(X) if is_warm else self._fit_input(X, template)
         n_rows = row_count(X)
         targets = self._targets(y, sample_weight, n_rows)
-        groups = group_codes(groups, n_rows)
+        classes, values = targets.classes, targets.values
+        y = flat_if_single(values) if classes is None else classes[values]
+        data = TrainingSet(X, y, group_codes(groups, n_rows))
         if self.oob_score:
             require_room_for_votes(targets)
         if is_warm:
@@ -135,27 +136,20 @@ class Bagging(Copies):
         seeds = np.random.default_rng(draw_seed(self.random_state)).integers(2**32, size=n_members)
         new_seeds = seeds[len(self.estimators_) :].tolist()
         draws = [RowDraw(n_rows, targets.weights, size, replaces, seed) for seed in new_seeds]
-        fitted, columns = self._fit_members(X, targets, groups, draws, self.verbose)
+        fitted, columns = self._fit_members(data, draws, self.verbose)
 
-        if targets.classes is not None:
-            self.classes_, self.n_classes_ = targets.classes, targets.width
-        self.estimator_: Predictor = clone(template)
+        vars(self).update(targets.attributes())
+        self.estimator_ = clone(template)
         self.estimators_ = self.estimators_ + fitted
         self.estimators_features_ = self.estimators_features_ + columns
         self._draws = self._draws + draws
-        self.n_outputs_ = targets.n_outputs
         forget(self, "oob_score_", "oob_decision_function_", "oob_prediction_")
         if self.oob_score:
-            self._score_out_of_bag(X, targets, groups)
+            self._score_out_of_bag(data, targets)
         return self
 
     def _fit_members(
-        self,
-        X: MemberInput,
-        targets: Targets,
-        groups: Array | None,
-        draws: list[RowDraw],
-        verbose: Verbose = False,
+        self, data: TrainingSet, draws: list[RowDraw], verbose: Verbose = False
     ) -> tuple[list[Predictor], list[Array]]:
         """A member for each draw, and its columns."""
         from brisklearn._meta.workers import Workers
@@ -165,11 +159,9 @@ class Bagging(Copies):
             rng = np.random.default_rng(draw.seed)
             columns.append(draw_columns(rng, self._n_columns, width, self.bootstrap_features))
             members.append(seeded_clone(self._template(), rng, reseed=True))
-        classes = targets.classes
-        y = flat_if_single(targets.values) if classes is None else classes[targets.values]
-        kinds = rows_by_kind(X)
+        kinds = rows_by_kind(data.X)
         calls = (
-            (member, X, y, groups, draw, chosen, self._n_columns, kinds)
+            (member, data, draw, chosen, self._n_columns, kinds)
             for member, draw, chosen in zip(members, draws, columns, strict=True)
         )
         return Workers("Bagging", self.n_jobs, verbose).run(fit_on_draw, calls, len(draws)), columns
@@ -196,13 +188,13 @@ class Bagging(Copies):
             return check_integer("max_features", wanted, 1, available)
         return max(1, int(wanted * available))
 
-    def _score_out_of_bag(self, X: MemberInput, targets: Targets, groups: Array | None) -> None:
+    def _score_out_of_bag(self, data: TrainingSet, targets: Targets) -> None:
         last = self._draws[-1]
-        votes = OutOfBag(targets, groups, last.size)
+        votes = OutOfBag(targets, data.groups, last.size)
 
         def vote(member: Predictor, columns: Array, rows: Array) -> None:
             if len(rows):
-                part = columns_of(rows_of(X, rows), columns, self._n_columns)
+                part = columns_of(rows_of(data.X, rows), columns, self._n_columns)
                 votes.add(rows, self._member_values(member, part))
 
         for member, columns, draw in zip(
@@ -211,7 +203,7 @@ class Bagging(Copies):
             vote(member, columns, votes.unseen_rows(draw.counts()))
         for rest, seeds, voted in votes.stand_ins(len(self.estimators_), last.seed):
             draws = [replace(last, weights=rest.weights, seed=seed) for seed in seeds]
-            fitted = self._fit_members(X, rest, groups, draws)
+            fitted = self._fit_members(data, draws)
             for member, columns, unseen in zip(*fitted, voted, strict=True):
                 vote(member, columns, unseen)
         if not votes.is_scored.any():
@@ -220,7 +212,10 @@ class Bagging(Copies):
                 "there is none."
             )
         means = votes.means()
-        self._keep_out_of_bag(means)
+        if targets.classes is None:
+            self.oob_prediction_ = flat_if_single(means)
+        else:
+            self.oob_decision_function_ = means
         self.oob_score_ = votes.score(means, None, "member")
 
     @property
@@ -275,14 +270,8 @@ class BaggingClassifier(ShareClassifier, Bagging):
     def _default(self) -> Predictor:
         return DecisionTreeClassifier()
 
-    def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
-        return Targets.of_classes(y, sample_weight, n_rows, None)
-
     def _member_values(self, member: Predictor, X: MemberInput) -> Array:
         return shares_of(member, X, self.classes_)
-
-    def _keep_out_of_bag(self, means: Array) -> None:
-        self.oob_decision_function_ = means
 
     def _best_classes(self, X: Data) -> Array:
         X = self._predict_input(X)
@@ -335,6 +324,3 @@ class BaggingRegressor(MeanRegressor, Bagging):
 
     def _member_values(self, member: Predictor, X: MemberInput) -> Array:
         return np.reshape(member.predict(X), (-1, self.n_outputs_))
-
-    def _keep_out_of_bag(self, means: Array) -> None:
-        self.oob_prediction_ = flat_if_single(means)

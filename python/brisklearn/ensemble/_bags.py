@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from brisklearn._meta.routing import accepts_weights
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array, Predictor
 from brisklearn._trees.model import CodedTable
-from brisklearn.ensemble._members import MemberInput, fit_on_copies, fit_on_rows
+from brisklearn.ensemble._members import MemberInput, TrainingSet
 from brisklearn.ensemble._mixed_columns import with_every_kind
 
 
@@ -67,23 +67,21 @@ def columns_of(X: MemberInput, columns: Array, n_columns: int) -> MemberInput:
 
 def fit_on_draw(
     member: Predictor,
-    X: MemberInput,
-    y: Array,
-    groups: Array | None,
+    data: TrainingSet,
     draw: RowDraw,
     columns: Array,
     n_columns: int,
     kinds: list[Array],
 ) -> Predictor:
-    X = columns_of(X, columns, n_columns)
+    data = replace(data, X=columns_of(data.X, columns, n_columns))
     counts = draw.counts()
     # These show the member what its columns hold, and have no weight if it takes weights.
     shown = with_every_kind(counts, kinds)
     rows, weights = np.flatnonzero(shown), counts.astype(np.float64)
     if not draw.replaces and draw.weights is not None:
-        return fit_on_rows(member, X, y, rows, (weights * draw.weights)[rows], groups)
+        return data.fit_on_rows(member, rows, (weights * draw.weights)[rows])
     if accepts_weights(member) and (draw.replaces or len(rows) > draw.size):
-        return fit_on_rows(member, X, y, rows, weights[rows], groups)
+        return data.fit_on_rows(member, rows, weights[rows])
     if draw.replaces:
-        return fit_on_copies(member, X, y, shown, groups)
-    return fit_on_rows(member, X, y, rows, None, groups)
+        return data.fit_on_copies(member, shown)
+    return data.fit_on_rows(member, rows, None)

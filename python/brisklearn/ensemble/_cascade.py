@@ -27,7 +27,7 @@ from brisklearn._runtime.types import Array, Data, Predictor
 from brisklearn._runtime.valid import ProperShare, Seed, Values, Verbose
 from brisklearn._scoring.calls import positive_scores
 from brisklearn.base import BaseEstimator, ClassifierMixin
-from brisklearn.ensemble._committee import check_member, check_names
+from brisklearn.ensemble._committee import check_member, check_pairs
 from brisklearn.ensemble._members import fit_member
 from brisklearn.exceptions import DataWarning
 
@@ -112,7 +112,7 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
         With ``groups``, whole groups are held out, and stages that take groups get them.
         """
         stages, fraction = self._named_members(), self.validation_fraction
-        check_names(self, len(stages) >= 2, "two or more")
+        check_pairs(self, len(stages) >= 2, "two or more")
         for position, (name, stage) in enumerate(stages.items(), 1):
             methods = _SCORES if position < len(stages) else ("predict",)
             check_member(stage, "classifier", f"Stage {name!r}", methods)

@@ -10,9 +10,9 @@ from brisklearn._input.features import check_column_count, match_columns, record
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, read_frame
 from brisklearn._input.numbers import as_cells
 from brisklearn._input.table import fit_table
+from brisklearn._meta.named_parts import check_names, is_named_list
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.declared import check_value
-from brisklearn._runtime.errors import listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.stored import State
@@ -36,18 +36,15 @@ def check_member(
         )
 
 
-def check_names(ensemble: Any, has_enough: bool, enough: str) -> None:
-    """That ``estimators`` lists pairs whose names ``set_params`` can tell apart."""
-    names, taken = ensemble._named_members(), ensemble.get_params(deep=False)
-    if not has_enough or len(names) != len(ensemble.estimators):
+def check_pairs(ensemble: Any, has_enough: bool, enough: str) -> None:
+    """That ``estimators`` lists enough pairs, whose names ``set_params`` can tell apart."""
+    entries = list(ensemble.estimators)
+    if not (has_enough and is_named_list(entries, 2)):
         raise ParameterError(
             f"estimators must list (name, estimator) pairs with distinct names, {enough}; "
-            f"got {ensemble.estimators!r:.80}."
+            f"got {entries!r:.80}."
         )
-    if bad := [n for n in names if not isinstance(n, str) or "__" in n or n in taken]:
-        raise ParameterError(
-            f"Rename {listing(bad)}: a name must be text, without '__', and no parameter's."
-        )
+    check_names(ensemble, entries, "member")
 
 
 def _name_the_reader(state: State) -> None:
@@ -117,6 +114,8 @@ class Copies(Committee):
     estimator: Predictor | None = None
     _: KW_ONLY
     random_state: Seed = None
+
+    estimator_: Predictor = field(init=False)
 
     def _default(self) -> Predictor:
         raise NotImplementedError

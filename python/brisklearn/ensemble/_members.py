@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -20,6 +20,7 @@ from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.types import Array, Data, Predictor
+from brisklearn._trees.ensemble import SHRINK
 from brisklearn._trees.model import CodedTable
 from brisklearn._trees.shares import require_room_for_shares
 from brisklearn.base import BaseEstimator, is_classifier
@@ -41,7 +42,8 @@ def rows_of(X: MemberInput, rows: Array) -> MemberInput:
 def in_parts(X: MemberInput, n_classes: int) -> Iterable[MemberInput]:
     """``X`` in parts that are short enough to hold a score for every class."""
     rows = np.arange(row_count(X))
-    blocks = row_blocks(len(rows), n_classes)
+    # Each part costs a call of every member, so parts are longer than those for plain arithmetic.
+    blocks = row_blocks(len(rows), math.ceil(n_classes / 4))
     return [X] if len(blocks) == 1 else (rows_of(X, rows[block]) for block in blocks)
 
 
@@ -67,40 +69,51 @@ def fit_member(
     member: Predictor, X: MemberInput, y: Array, weights: Array | None, groups: Array | None
 ) -> Predictor:
     with labels_judged():
-        fit_weighted(member, X, y, weights, groups=groups)
-    return member
+        return fit_weighted(member, X, y, weights, groups=groups)
 
 
-def fit_on_rows(
-    member: Predictor,
-    X: MemberInput,
-    y: Array,
-    rows: Array,
-    weights: Array | None,
-    groups: Array | None,
-) -> Predictor:
-    """The member fitted on some rows, with a weight for each of those if any."""
-    if is_classifier(member):
-        member = suited_to_draw(member, X, y, y[rows if weights is None else rows[weights > 0]])
-    try:
-        drawn_groups = None if groups is None else groups[rows]
-        return fit_member(member, rows_of(X, rows), y[rows], weights, drawn_groups)
-    except ValueError as error:
-        if "at row" in str(error):
-            error.add_note("That row number counts within the rows drawn for one member.")
-        raise
+@dataclass(frozen=True)
+class TrainingSet:
+    """All the rows, from which each member gets a draw that may lack a class or repeat a row."""
 
+    X: MemberInput
+    y: Array
+    groups: Array | None
 
-def fit_on_copies(
-    member: Predictor, X: MemberInput, y: Array, counts: Array, groups: Array | None
-) -> Predictor:
-    """The member fitted on so many copies of each row, which no split inside it may part."""
-    rows = np.arange(len(counts))
-    copies = np.flatnonzero(counts) if _splits_blindly(member) else np.repeat(rows, counts)
-    is_repeated = len(copies) > np.count_nonzero(counts)
-    return fit_on_rows(
-        member, X, y, copies, None, rows if groups is None and is_repeated else groups
-    )
+    def fit_on_rows(self, member: Predictor, rows: Array, weights: Array | None) -> Predictor:
+        """The member fitted on some rows, with a weight for each of those if any."""
+        if is_classifier(member):
+            member = self.suited(member, rows if weights is None else rows[weights > 0])
+        groups = None if self.groups is None else self.groups[rows]
+        try:
+            return fit_member(member, rows_of(self.X, rows), self.y[rows], weights, groups)
+        except ValueError as error:
+            if "at row" in str(error):
+                error.add_note("That row number counts within the rows drawn for one member.")
+            raise
+
+    def fit_on_copies(self, member: Predictor, counts: Array) -> Predictor:
+        """The member fitted on so many copies of each row, which no split inside it may part."""
+        rows = np.arange(len(counts))
+        copies = np.flatnonzero(counts) if _splits_blindly(member) else np.repeat(rows, counts)
+        is_repeated = len(copies) > np.count_nonzero(counts)
+        groups = rows if self.groups is None and is_repeated else self.groups
+        return replace(self, groups=groups).fit_on_rows(member, copies, None)
+
+    def suited(self, member: Predictor, rows: Array) -> Predictor:
+        """The classifier, or what takes its place, for rows that may lack some classes."""
+        X, y, drawn = self.X, self.y, self.y[rows]
+        # Many classifiers refuse a single class, and all the others would predict it.
+        if not isinstance(X, CodedTable) and (drawn == drawn[0]).all() and (y != drawn[0]).any():
+            return DummyClassifier()
+        for key, by_label in member.get_params().items():
+            if key.rpartition("__")[2] == "class_weight" and isinstance(by_label, Mapping):
+                present = set(drawn.tolist())
+                if absent := set(y.tolist()) - present:
+                    kept = {label: by_label[label] for label in by_label if label not in absent}
+                    has_weight = any(kept.get(label, 1) for label in present)
+                    member.set_params(**{key: kept if has_weight else None})
+        return member
 
 
 def _splits_blindly(member: Predictor) -> bool:
@@ -113,21 +126,6 @@ def _splits_blindly(member: Predictor) -> bool:
             if not (is_ours and (cv is None or isinstance(cv, Integral))):
                 return True
     return False
-
-
-def suited_to_draw(member: Predictor, X: MemberInput, y: Array, drawn: Array) -> Predictor:
-    """The classifier, or what takes its place, for ``drawn`` labels that may lack some classes."""
-    # Many classifiers refuse a single class, and all the others would predict it.
-    if not isinstance(X, CodedTable) and (drawn == drawn[0]).all() and (y != drawn[0]).any():
-        return DummyClassifier()
-    for key, by_label in member.get_params().items():
-        if key.rpartition("__")[2] == "class_weight" and isinstance(by_label, Mapping):
-            present = set(drawn.tolist())
-            if absent := set(y.tolist()) - present:
-                kept = {label: weight for label, weight in by_label.items() if label not in absent}
-                has_weight = any(kept.get(label, 1) for label in present)
-                member.set_params(**{key: kept if has_weight else None})
-    return member
 
 
 def class_positions(labels: Data, classes: Array) -> Array:
@@ -177,7 +175,7 @@ def weighted_mean(outputs: Iterable[Array], weights: Sequence[float] | Array) ->
             with np.errstate(over="raise"):
                 total = total + factors[position] * values
         except FloatingPointError:
-            factors = factors * 2.0**-40
-            total = total * 2.0**-40 + factors[position] * values
+            factors = factors * SHRINK
+            total = total * SHRINK + factors[position] * values
     mean: Array = total / np.sum(factors)
     return mean

@@ -28,7 +28,7 @@ from brisklearn._runtime.requests import Part
 from brisklearn._runtime.types import Array, Data, Predictor
 from brisklearn._runtime.valid import Jobs, Values, Verbose
 from brisklearn.base import ClassifierMixin, RegressorMixin, clone
-from brisklearn.ensemble._committee import Committee, check_member, check_names
+from brisklearn.ensemble._committee import Committee, check_member, check_pairs
 from brisklearn.ensemble._members import (
     MemberInput,
     best_by_blocks,
@@ -85,7 +85,7 @@ class Voting(Committee):
 
     def _checked_members(self) -> dict[str, Predictor]:
         members = self._active()
-        check_names(self, bool(members), "not all of them 'drop'")
+        check_pairs(self, bool(members), "not all of them 'drop'")
         kind = "classifier" if isinstance(self, ClassifierMixin) else "regressor"
         for name, member in members.items():
             check_member(member, kind, f"Member {name!r}")

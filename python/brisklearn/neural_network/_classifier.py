@@ -135,10 +135,9 @@ class MLPClassifier(ClassifierMixin, Perceptron):
     def predict(self, X: Data) -> Array:
         """The most probable class; or for several labels, a matrix of 0 and 1."""
         rows = predict_matrix(self, X)
-        if len(rows) == 1:
+        if len(blocks := row_blocks(len(rows), self.n_outputs_)) == 1:
             decided = self._decide(self._forward(rows))
         else:
-            blocks = row_blocks(len(rows), self.n_outputs_)
             decided = np.concatenate([self._decide(self._forward(rows[block])) for block in blocks])
         return decided if self._is_multilabel else self.classes_.take(decided)
 
