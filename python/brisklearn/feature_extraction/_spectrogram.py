@@ -10,6 +10,7 @@ import numpy as np
 
 from brisklearn._input.frames import as_frame
 from brisklearn._input.numbers import as_array, as_floats
+from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.checks import ParameterError, check_integer
 from brisklearn._runtime.declared import check_parameters
 from brisklearn._runtime.errors import listing, warn
@@ -21,7 +22,6 @@ from brisklearn.exceptions import DataWarning
 
 # Added to each band's energy, in units of the recording's squared peak: silence has no logarithm.
 _FLOOR = 1e-12
-_BLOCK_CELLS = 2**18
 
 
 class SpectrogramFeatures(TransformerMixin, BaseEstimator):
@@ -158,9 +158,8 @@ def _band_energy(wave: Array, n_bands: int, frame_length: int, hop_length: int) 
     # The last frame ends with the recording, so that no sample is left out.
     starts = np.append(np.arange(0, len(frames) - 1, hop_length), len(frames) - 1)
     first_bins = -(-np.arange(n_bands) * frame_length // (2 * n_bands))
-    size = max(1, _BLOCK_CELLS // frame_length)
     blocks = []
-    for first in range(0, len(starts), size):
-        density = periodogram(frames[starts[first : first + size]], window="hann")[1]
+    for block in row_blocks(len(starts), frame_length):
+        density = periodogram(frames[starts[block]], window="hann")[1]
         blocks.append(np.add.reduceat(density, first_bins, axis=1) / frame_length)
     return np.concatenate(blocks)

@@ -12,12 +12,13 @@ from brisklearn._input.features import match_columns, record_columns
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.distances import Metric, check_precomputed
-from brisklearn._runtime.checks import check_integer
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import Count, Seed
 
 _DISTANCES_AT_ONCE = 1 << 21
 
@@ -101,9 +102,7 @@ def _silhouettes(matrix: Array, labels: Array, measure: Metric, threads: int) ->
     rows = matrix if is_precomputed else measure.prepare(matrix[order], is_query=False)
 
     values = np.zeros(n_rows)
-    step = max(16, _DISTANCES_AT_ONCE // n_rows)
-    for begin in range(0, n_rows, step):
-        block = slice(begin, begin + step)
+    for block in row_blocks(n_rows, n_rows, fewest=16, cells=_DISTANCES_AT_ONCE):
         if is_precomputed:
             distances = matrix[np.ix_(order[block], order)]
         else:
@@ -152,13 +151,14 @@ def silhouette_samples(
     return _silhouettes(*_silhouette_input(X, labels, measure), measure, thread_count(n_jobs))
 
 
+@checked
 def silhouette_score(
     X: Data,
     labels: Data,
     *,
     metric: str = "euclidean",
     p: float = 2,
-    sample_size: int | None = None,
+    sample_size: Count | None = None,
     random_state: Seed = None,
     n_jobs: int | None = None,
 ) -> float:
@@ -181,8 +181,7 @@ def silhouette_score(
     measure = Metric.parse(metric, p)
     matrix, labels = _silhouette_input(X, labels, measure)
     if sample_size is not None:
-        count = check_integer("sample_size", sample_size, 1)
-        kept = random_source(random_state).permutation(len(matrix))[:count]
+        kept = random_source(random_state).permutation(len(matrix))[:sample_size]
         matrix = matrix[np.ix_(kept, kept)] if measure.name == "precomputed" else matrix[kept]
         labels = labels[kept]
     return float(_silhouettes(matrix, labels, measure, thread_count(n_jobs)).mean())

@@ -26,14 +26,15 @@ from brisklearn.metrics import _agreement, _areas, _clusterings, _per_class, _re
 from brisklearn.metrics._probabilities import brier_score_loss, log_loss
 
 _Method = Literal["predict", "predict_proba", "predict_log_proba", "decision_function"]
-_ONLY_IN_SCIKIT_LEARN = """
-    adjusted_mutual_info_score completeness_score d2_absolute_error_score d2_brier_score
-    d2_log_loss_score explained_variance fowlkes_mallows_score homogeneity_score jaccard
-    jaccard_macro jaccard_micro jaccard_samples jaccard_weighted neg_max_error
-    neg_mean_gamma_deviance neg_mean_poisson_deviance neg_mean_squared_log_error
-    neg_negative_likelihood_ratio neg_root_mean_squared_log_error normalized_mutual_info_score
-    positive_likelihood_ratio rand_score top_k_accuracy v_measure_score
-"""
+_ONLY_IN_SCIKIT_LEARN = {
+    *("jaccard", "jaccard_macro", "jaccard_micro", "jaccard_samples", "jaccard_weighted"),
+    *("top_k_accuracy", "positive_likelihood_ratio", "neg_negative_likelihood_ratio"),
+    *("d2_absolute_error_score", "d2_brier_score", "d2_log_loss_score", "explained_variance"),
+    *("neg_max_error", "neg_mean_gamma_deviance", "neg_mean_poisson_deviance"),
+    *("neg_mean_squared_log_error", "neg_root_mean_squared_log_error"),
+    *("adjusted_mutual_info_score", "normalized_mutual_info_score", "fowlkes_mallows_score"),
+    *("completeness_score", "homogeneity_score", "v_measure_score", "rand_score"),
+}
 # These are told the model's classes, since a fold may lack some.
 _TAKE_CLASSES = (
     log_loss,
@@ -253,7 +254,7 @@ def get_scorer(scoring: str | Function | None) -> Any:
     if not isinstance(scoring, str):
         raise ParameterError(f"scoring must be a name, a callable or None; got {scoring!r}.")
     if scoring not in _BY_NAME:
-        if scoring in _ONLY_IN_SCIKIT_LEARN.split():
+        if scoring in _ONLY_IN_SCIKIT_LEARN:
             raise UnsupportedParameterError(
                 f"scoring={scoring!r} is not supported by brisklearn. Pass scikit-learn's scorer, "
                 f"sklearn.metrics.get_scorer({scoring!r})."

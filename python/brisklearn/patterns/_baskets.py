@@ -94,10 +94,8 @@ def _from_collections(baskets: list[list[Any]]) -> tuple[int, dict[Any, Array]]:
     if (gaps := are_missing(np.fromiter(numbers, object, len(numbers)))).any():
         row = rows[gaps[codes].argmax()]
         raise ValueError(f"Basket {row} holds a missing value. Leave the gaps out.")
-    if numbers.keys() <= {0, 1} and (
-        any(isinstance(item, (bool, np.bool_)) for item in numbers)
-        or sizes.min() == sizes.max() > 2
-    ):
+    has_booleans = not {bool, np.bool_}.isdisjoint(map(type, numbers))
+    if numbers.keys() <= {0, 1} and (has_booleans or sizes.min() == sizes.max() > 2):
         raise ValueError(
             "baskets holds only 0 and 1, so its lists look like rows of flags and not like items. "
             "Pass a table of flags as an array or a DataFrame."

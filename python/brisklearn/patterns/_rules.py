@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any
-
-import numpy as np
+from typing import Any
 
 from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.progress import progress_bar
-from brisklearn._runtime.valid import Count, Kind, NonNegative, Probability, Verbose
+from brisklearn._runtime.valid import Count, NonNegative, Probability, Verbose
 from brisklearn.patterns._itemsets import Itemset
 
 
@@ -66,7 +64,7 @@ def _confident_rules(itemset: Itemset, counts: _Counts, min_confidence: float) -
 
 @checked
 def association_rules(
-    itemsets: Annotated[Iterable[Itemset], Kind("what frequent_itemsets returns", np.iterable)],
+    itemsets: Iterable[Itemset],
     *,
     min_confidence: Probability = 0.8,
     min_lift: NonNegative = 0.0,

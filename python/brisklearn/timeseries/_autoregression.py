@@ -11,6 +11,7 @@ import numpy as np
 
 from brisklearn._input.series import check_series, in_own_precision
 from brisklearn._numeric.columnwise import apply_steps
+from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.moments import column_moments
 from brisklearn._numeric.rounding import EPSILON, precisions
 from brisklearn._runtime.checks import ParameterError, check_real
@@ -239,9 +240,9 @@ def _triangle(values: Array, order: int) -> Any:
     """R of the QR factorisation of the table [1, lag 1, ..., lag ``order``, value]."""
     windows = np.lib.stride_tricks.sliding_window_view(values, order + 1)[:, ::-1]
     triangle: Any = np.empty((0, order + 2))
-    for start in range(0, len(windows), _BLOCK_ROWS):
-        block = windows[start : start + _BLOCK_ROWS]
-        rows = np.column_stack([np.ones(len(block)), block[:, 1:], block[:, 0]])
+    for block in row_blocks(len(windows), 1, cells=_BLOCK_ROWS):
+        lags, value = windows[block, 1:], windows[block, 0]
+        rows = np.column_stack([np.ones(len(value)), lags, value])
         triangle = np.linalg.qr(np.vstack([triangle, rows]), mode="r")
     return triangle
 
