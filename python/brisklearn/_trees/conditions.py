@@ -161,23 +161,29 @@ class TreeReader:
             return str(self.prediction(node))
         return ", ".join(number_text(v, decimals) for v in self.tree.value[node].ravel().tolist())
 
-    def tested_name(self, node: int) -> str:
-        return self.condition(int(self.tree.feature[node]), self.region(node, True)).name
+    def name_of(self, column: int) -> str:
+        """An oblique tree's planes are numbered after the columns."""
+        count = len(self.names)
+        return self.names[column] if column < count else f"plane {column - count}"
 
-    def region(self, node: int, left: bool) -> Region:
-        threshold = float(self.tree.threshold[node])
-        missing = bool(self.tree.missing_go_to_left[node]) == left
+    def branches(self, node: int) -> list[tuple[int, Region]]:
+        """The left and the right child, each with the values that go there."""
+        tree = self.tree
+        threshold, gaps_left = float(tree.threshold[node]), bool(tree.missing_go_to_left[node])
         if math.isnan(threshold):
-            listed = frozenset(self.tree.listed_categories(node).tolist())
-            return Region(listed=listed, missing=missing)
-        return (
-            Region(upper=threshold, missing=missing) if left else Region(threshold, missing=missing)
-        )
+            listed = frozenset(tree.listed_categories(node).tolist())
+            left, right = (
+                Region(listed=listed, missing=gaps) for gaps in (gaps_left, not gaps_left)
+            )
+        else:
+            left = Region(upper=threshold, missing=gaps_left)
+            right = Region(lower=threshold, missing=not gaps_left)
+        return [(int(tree.children_left[node]), left), (int(tree.children_right[node]), right)]
 
     def condition(self, column: int, region: Region) -> Condition:
         lower, upper = (b if math.isfinite(b) else None for b in (region.lower, region.upper))
         if column >= len(self.names):
-            return Condition(column, f"plane {column - len(self.names)}", lower, upper)
+            return Condition(column, self.name_of(column), lower, upper)
         test = Condition(column, self.names[column], missing=region.missing)
         schema = self._schemas[column]
         if schema.categories is not None:
@@ -198,29 +204,21 @@ class TreeReader:
         unit = _TIME_TYPES.get(schema.kind)
         return replace(test, lower=_in_units(lower, unit), upper=_in_units(upper, unit))
 
-    def branch_text(
-        self,
-        node: int,
-        left: bool,
-        thresholds: dict[int, list[float]],
-        decimals: int,
-        show_missing: bool,
-        most_categories: int = 12,
-    ) -> str:
-        column = int(self.tree.feature[node])
-        test = self.condition(column, self.region(node, left))
-        return wording(test, decimals, thresholds[node], show_missing, most_categories)
-
-    def rival_thresholds(self, nodes: Iterable[int]) -> dict[int, list[float]]:
-        """For each split among ``nodes``, the next lower and higher threshold on its column."""
-        splits = np.array([node for node in nodes if self.tree.children_left[node] >= 0], np.intp)
-        rivals = {}
-        for column in np.unique(self.tree.feature[splits]):
-            same = splits[self.tree.feature[splits] == column]
-            distinct, places = np.unique(self.tree.threshold[same], return_inverse=True)
-            for node, place in zip(same.tolist(), places, strict=True):
-                rivals[node] = distinct[max(0, place - 1) : place + 2].tolist()
-        return rivals
+    def branch_texts(
+        self, splits: list[int], decimals: int, show_missing: bool, most_categories: int = 12
+    ) -> dict[int, str]:
+        """The test that leads to each child of ``splits``, with digits that tell them apart."""
+        tree, texts = self.tree, {}
+        nodes = np.array(splits, np.intp)
+        for column in np.unique(tree.feature[nodes]).tolist():
+            same = nodes[tree.feature[nodes] == column]
+            distinct, places = np.unique(tree.threshold[same], return_inverse=True)
+            for node, place in zip(same, places, strict=True):
+                rivals = distinct[max(0, place - 1) : place + 2].tolist()
+                for child, region in self.branches(node):
+                    test = self.condition(column, region)
+                    texts[child] = wording(test, decimals, rivals, show_missing, most_categories)
+        return texts
 
     def leaf_count(self, node: int) -> int:
         """The number of leaves in a node's branch."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
 from brisklearn._trees.shares import require_room_for_shares
@@ -70,11 +71,10 @@ class TreeEnsemble:
         self, rows: Array, n_jobs: int | None, finish: Callable[[Array], Array]
     ) -> Array:
         """``finish(predict(rows))``, without the raw predictions of all rows at once."""
-        step = _SCORES_AT_ONCE // self.width + 1
-        if len(rows) <= step:
+        if len(rows) * self.width <= _SCORES_AT_ONCE:
             return finish(self.predict(rows, n_jobs))
-        blocks = (rows[first : first + step] for first in range(0, len(rows), step))
-        return np.concatenate([finish(self.predict(block, n_jobs)) for block in blocks])
+        blocks = row_blocks(len(rows), self.width, cells=_SCORES_AT_ONCE)
+        return np.concatenate([finish(self.predict(rows[block], n_jobs)) for block in blocks])
 
     def stages(self, rows: Array, n_jobs: int | None) -> Iterator[Array]:
         """Of an ensemble with a baseline, the raw predictions after each round."""

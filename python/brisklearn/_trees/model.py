@@ -157,10 +157,10 @@ class TreeModel(BaseEstimator):
         flags[[i for i, schema in self._schemas.items() if schema.categories is not None]] = True
         return flags
 
-    def _coded(self, X: Data) -> Array:
+    def _coded(self, X: Data | CodedTable) -> Array:
         """The door of every method that needs a fitted model."""
         check_fitted(self)
-        if type(X) is CodedTable:
+        if isinstance(X, CodedTable):
             return X.matrix
         if type(X) is np.ndarray and X.dtype.kind in "fiu" and not self._schemas:
             matrix = check_matrix(match_columns(self, X), allow_nan=True, n_jobs=self.n_jobs)

@@ -20,9 +20,22 @@ def require_room_for_shares(n_rows: int, n_classes: int, copies: int = 1) -> Non
     )
 
 
+class ReadOnlyArrays(Versioned):
+    """A record whose arrays cannot change behind a native predictor that has copied them."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                frozen(value)
+
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(state)
+        self.__post_init__()
+
+
 @stored_as("tree.LeafShares")
 @dataclass(frozen=True, eq=False)
-class LeafShares(Versioned):
+class LeafShares(ReadOnlyArrays):
     """The classes that each leaf has, and their shares. Other nodes list none.
 
     Node i has the entries from ``starts[i]`` to ``starts[i + 1]``, sorted by class. So a branch's
@@ -33,14 +46,6 @@ class LeafShares(Versioned):
     classes: Array
     shares: Array
     n_classes: int
-
-    def __post_init__(self) -> None:
-        for array in (self.starts, self.classes, self.shares):
-            frozen(array)
-
-    def __setstate__(self, state: State) -> None:
-        super().__setstate__(state)
-        self.__post_init__()
 
     @classmethod
     def of_entries(

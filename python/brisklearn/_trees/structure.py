@@ -13,9 +13,9 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._runtime.fitted import frozen
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.stored import State, Versioned
+from brisklearn._runtime.stored import State
 from brisklearn._runtime.types import Array
-from brisklearn._trees.shares import LeafShares
+from brisklearn._trees.shares import LeafShares, ReadOnlyArrays
 
 # The latest tables made for ``value``: a loop over nodes reads one many times, and a loop over a
 # forest must not keep them all.
@@ -33,7 +33,7 @@ def _list_shares(state: State) -> None:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tree(Versioned):
+class Tree(ReadOnlyArrays):
     """The nodes of a fitted tree, as read-only arrays with one entry per node.
 
     Node 0 is the root, and each node is followed by its left branch and then its right.
@@ -85,15 +85,6 @@ class Tree(Versioned):
     n_features: int
 
     _upgrades = (_list_shares,)
-
-    def __post_init__(self) -> None:
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                frozen(value)
-
-    def __setstate__(self, state: State) -> None:
-        super().__setstate__(state)
-        self.__post_init__()
 
     def __repr__(self) -> str:
         return f"<Tree of {self.node_count} nodes>"

@@ -36,7 +36,7 @@ from brisklearn.ensemble._members import (
     weighted_mean,
 )
 from brisklearn.ensemble._mixed_columns import rows_by_kind
-from brisklearn.ensemble._out_of_bag import OutOfBag, require_room_for_votes
+from brisklearn.ensemble._out_of_bag import OOB_ATTRIBUTES, OutOfBag, require_room_for_votes
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 
@@ -143,7 +143,7 @@ class Bagging(Copies):
         self.estimators_ = self.estimators_ + fitted
         self.estimators_features_ = self.estimators_features_ + columns
         self._draws = self._draws + draws
-        forget(self, "oob_score_", "oob_decision_function_", "oob_prediction_")
+        forget(self, *OOB_ATTRIBUTES)
         if self.oob_score:
             self._score_out_of_bag(data, targets)
         return self
@@ -211,12 +211,7 @@ class Bagging(Copies):
                 "oob_score needs a row, and its group if any, that some member did not draw; "
                 "there is none."
             )
-        means = votes.means()
-        if targets.classes is None:
-            self.oob_prediction_ = flat_if_single(means)
-        else:
-            self.oob_decision_function_ = means
-        self.oob_score_ = votes.score(means, None, "member")
+        vars(self).update(votes.attributes(None, "member"))
 
     @property
     def estimators_samples_(self) -> list[Array]:

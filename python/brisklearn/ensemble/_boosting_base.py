@@ -80,9 +80,10 @@ class Boosting(BinnedTrees):
         What early stopping watches: "loss", a scorer or its name, or None for ``score``.
     validation_fraction
         The share or number of rows held out for early stopping, or None to watch the training rows.
-    n_iter_no_change, tol
-        Stop once ``n_iter_no_change`` rounds have not raised the score by more than ``tol`` times
-        its size.
+    n_iter_no_change
+        Early stopping ends the fit once so many rounds have not raised the score.
+    tol
+        A rise counts only if it is more than this times the size of the score.
     warm_start
         Whether ``fit`` adds rounds to the last fit, up to ``max_iter``.
     monotonic_cst, interaction_cst
@@ -96,9 +97,11 @@ class Boosting(BinnedTrees):
         1, or with three or more classes their number.
     do_early_stopping_ : bool
         Whether the fit watched a score.
-    train_score_, validation_score_ : ndarray of shape (n_iter_ + 1,)
-        With early stopping, the score or minus the loss, before the first round and after each.
-        Empty without early stopping, or without validation rows.
+    train_score_ : ndarray of shape (n_iter_ + 1,)
+        The training rows' score, or minus their loss, before the first round and after each. It is
+        empty without early stopping.
+    validation_score_ : ndarray of shape (n_iter_ + 1,)
+        The same for the validation rows; empty if there are none.
     """
 
     loss: str

@@ -6,16 +6,15 @@ import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, field
 from itertools import groupby
-from numbers import Integral
 from operator import attrgetter
-from typing import Annotated, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.groups import group_codes
 from brisklearn._input.table import fit_table
-from brisklearn._runtime.checks import ParameterError, check_integer, check_real
+from brisklearn._runtime.checks import ParameterError, check_integer
 from brisklearn._runtime.declared import declarations
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
@@ -23,12 +22,12 @@ from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn._runtime.valid import Count, Function, Positive, Range, Verbose
+from brisklearn._runtime.valid import Count, Function, Positive, Verbose
 from brisklearn._trees.ensemble import TreeEnsemble
 from brisklearn._trees.growth import AxisTrees, Rules, Targets
 from brisklearn._trees.single import SingleTree
 from brisklearn._trees.structure import Tree, paths_to
-from brisklearn.ensemble._out_of_bag import OutOfBag, require_room_for_votes
+from brisklearn.ensemble._out_of_bag import OOB_ATTRIBUTES, OutOfBag, require_room_for_votes
 from brisklearn.ensemble._row_keys import SeenRows, row_keys
 
 _MOST_DRAWS = 2**31 - 1
@@ -75,7 +74,7 @@ class Forest(AxisTrees):
     n_estimators: Count = 100
     _: KW_ONLY
     bootstrap: bool = True
-    max_samples: Annotated[int, Range(1, _MOST_DRAWS)] | Positive | None = None
+    max_samples: Count | Positive | None = None
     oob_score: bool | Function = False
     warm_start: bool = False
     verbose: Verbose = 0
@@ -85,9 +84,7 @@ class Forest(AxisTrees):
     estimators_: list[SingleTree] = field(init=False)
     # Whether targets were so large that their sum over the trees may be infinite.
     _may_overflow = False
-
-    def _keep_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> None:
-        raise NotImplementedError
+    _error_quantiles: Array | None = field(init=False, default=None)
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Grow the trees. With ``bootstrap``, weights are the rows' chances of being drawn.
@@ -130,7 +127,7 @@ class Forest(AxisTrees):
         self.estimators_ = [*kept, *self._members(seeds, trees, fitted)]
         self._may_overflow = targets.are_huge or (bool(kept) and self._may_overflow)
         vars(self).update(targets.attributes())
-        forget(self, "oob_score_", "oob_decision_function_", "oob_prediction_", "_error_quantiles")
+        forget(self, *OOB_ATTRIBUTES, "_error_quantiles")
         if keys is not None and needs_votes:
             self._judge(OutOfBag(targets, codes, draws), rows, keys, rules)
         return self
@@ -205,11 +202,11 @@ class Forest(AxisTrees):
             for tree, unseen in zip(stand_ins, voted, strict=True):
                 vote(tree, unseen)
 
-        means = votes.means()
-        self._keep_out_of_bag(means, votes.is_scored, votes.targets)
+        if votes.targets.classes is None:
+            self._error_quantiles = votes.error_quantiles()
         if self.oob_score:
             metric = self.oob_score if callable(self.oob_score) else None
-            self.oob_score_ = votes.score(means, metric, "tree")
+            vars(self).update(votes.attributes(metric, "tree"))
 
     def _ensemble(self) -> TreeEnsemble:
         trees = list(map(_tree_of, self.estimators_))
@@ -236,14 +233,14 @@ class Forest(AxisTrees):
         return self.estimators_[index]
 
 
-def count_draws(size: Any, n_rows: int, weights: Array | None) -> int:
+def count_draws(size: float | None, n_rows: int, weights: Array | None) -> int:
     """How many rows ``max_samples`` asks for."""
     if size is None:
         return n_rows
-    if isinstance(size, Integral):
+    if isinstance(size, int):
         return check_integer("max_samples", size, 1, _MOST_DRAWS)
     total = n_rows if weights is None else weights.sum()
-    draws = check_real("max_samples", size, 0, ends="()") * total
+    draws = size * total
     if draws > _MOST_DRAWS or (weights is not None and draws < min(10, size * n_rows / 10)):
         raise ValueError(
             f"max_samples={size} is a share of the total weight, {total:.3g}, which makes "

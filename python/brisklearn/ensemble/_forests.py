@@ -11,12 +11,11 @@ from brisklearn._runtime.declared import check_value
 from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import ClassWeight, ProperShare
-from brisklearn._trees.growth import FeatureCount, NumberCriterion, Targets, WeightsByTarget
+from brisklearn._trees.growth import FeatureCount, NumberCriterion, WeightsByTarget
 from brisklearn._trees.outputs import MeanRegressor, ShareClassifier, flat_if_single
 from brisklearn.ensemble._forest_base import Forest
+from brisklearn.ensemble._out_of_bag import ERROR_QUANTILES
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-_ERROR_QUANTILES = 2000
 
 
 class ForestClassifier(ShareClassifier, Forest):
@@ -40,9 +39,6 @@ class ForestClassifier(ShareClassifier, Forest):
 
     _member = DecisionTreeClassifier
 
-    def _keep_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> None:
-        self.oob_decision_function_ = means
-
     def _best_classes(self, X: Data) -> Array:
         rows = self._coded(X)
         return self._ensemble().predict_in_blocks(rows, self.n_jobs, lambda raw: raw.argmax(1))
@@ -63,15 +59,6 @@ class ForestRegressor(MeanRegressor, Forest):
 
     _member = DecisionTreeRegressor
 
-    def _keep_out_of_bag(self, means: Array, is_scored: Array, targets: Targets) -> None:
-        if self.oob_score:
-            self.oob_prediction_ = flat_if_single(means)
-        weights = (np.ones(len(means)) if targets.weights is None else targets.weights)[is_scored]
-        if weights.any():
-            with np.errstate(over="ignore"):
-                errors = np.abs(means - targets.values)[is_scored]
-            self._error_quantiles = np.column_stack([_quantiles(e, weights) for e in errors.T])
-
     @available_if(lambda self: self.bootstrap, "It rests on out-of-bag rows: set bootstrap=True.")
     def predict_interval(self, X: Data, *, level: float = 0.95) -> tuple[Array, Array]:
         """Bounds that hold a share ``level`` of new targets, on average over all kinds of row.
@@ -81,24 +68,12 @@ class ForestRegressor(MeanRegressor, Forest):
         """
         level = check_value("level", level, ProperShare)
         predicted = self._leaf_values(X)
-        if not hasattr(self, "_error_quantiles"):
+        if self._error_quantiles is None:
             raise ValueError(
                 "No training row was out of bag; refit with more rows, groups or trees."
             )
-        radius = self._error_quantiles[int(np.ceil(level * _ERROR_QUANTILES - 1e-9))]
+        radius = self._error_quantiles[int(np.ceil(level * ERROR_QUANTILES - 1e-9))]
         return flat_if_single(predicted - radius), flat_if_single(predicted + radius)
-
-
-def _quantiles(errors: Array, weights: Array) -> Array:
-    """At evenly spaced levels; as in conformal prediction, the new row counts as one more."""
-    errors, weights = errors[weights > 0], weights[weights > 0]
-    order = np.argsort(errors)
-    shares = weights[order] / weights.sum()
-    below = np.cumsum(shares)
-    # The new row is likely to be like the heavy ones, and so takes their share.
-    levels = np.linspace(0, 1 + (shares**2).sum(), _ERROR_QUANTILES + 1)
-    quantiles: Array = errors[order].take(np.searchsorted(below, levels), mode="clip")
-    return quantiles
 
 
 class RandomForestClassifier(ForestClassifier):

@@ -8,8 +8,9 @@ hidden, that vote and are then dropped.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import repeat
 from typing import Any
 
@@ -20,6 +21,7 @@ from brisklearn._runtime.errors import warn
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.methods import has_parameter
 from brisklearn._runtime.types import Array
+from brisklearn._runtime.valid import Function
 from brisklearn._trees.ensemble import SHRINK
 from brisklearn._trees.growth import Targets
 from brisklearn._trees.outputs import flat_if_single
@@ -30,6 +32,8 @@ _FOLDS = 4
 # A row is heavy if its chance of being out of a bag is lower. Few votes make a regression's error a
 # little too large, but let a rare class win by luck.
 _LEAST_CHANCE_OF_NUMBER, _LEAST_CHANCE_OF_CLASS = 0.05, 0.2
+ERROR_QUANTILES = 2000
+OOB_ATTRIBUTES = ("oob_score_", "oob_decision_function_", "oob_prediction_")
 
 
 def require_room_for_votes(targets: Targets) -> None:
@@ -107,20 +111,40 @@ class OutOfBag:
             is_unseen[hidden] = True
             yield np.flatnonzero(is_unseen)
 
-    def means(self) -> Array:
-        """Of shape (n_samples, width); NaN for a row without votes. No more may be added."""
-        self._sums /= np.where(self.is_scored, self._votes * self._unit, np.nan)[:, None]
-        return self._sums
-
     @property
     def is_scored(self) -> Array:
         return self._votes > 0
 
-    def score(self, means: Array, metric: Callable[..., Any] | None, member: str) -> float:
+    @cached_property
+    def _means(self) -> Array:
+        """Of shape (n_samples, width); NaN for a row without votes. No more may be added."""
+        self._sums /= np.where(self.is_scored, self._votes * self._unit, np.nan)[:, None]
+        return self._sums
+
+    def error_quantiles(self) -> Array | None:
+        """Of each target's absolute errors, by column; None if no row with weight has votes."""
+        targets, is_scored = self.targets, self.is_scored
+        weights = (np.ones(len(is_scored)) if targets.weights is None else targets.weights)[
+            is_scored
+        ]
+        if not weights.any():
+            return None
+        with np.errstate(over="ignore"):
+            errors = np.abs(self._means - targets.values)[is_scored]
+        return np.column_stack([_quantiles(column, weights) for column in errors.T])
+
+    def attributes(self, metric: Function | None, member: str) -> dict[str, Any]:
+        """The fitted attributes that ``oob_score`` asks for."""
+        score = self._score(metric, member)
+        if self.targets.classes is None:
+            return {"oob_score_": score, "oob_prediction_": flat_if_single(self._means)}
+        return {"oob_score_": score, "oob_decision_function_": self._means}
+
+    def _score(self, metric: Function | None, member: str) -> float:
         """By ``metric``, or else accuracy or R². Rows count by ``sample_weight``."""
         from brisklearn.metrics import accuracy_score, r2_score
 
-        targets, is_scored = self.targets, self.is_scored
+        targets, is_scored, means = self.targets, self.is_scored, self._means
         if not is_scored.all():
             cause, mend = f"were drawn by every {member}", "Raise n_estimators."
             if not self._groups.any() and len(self._groups) > 1:
@@ -151,6 +175,18 @@ class OutOfBag:
                     "oob_score function a sample_weight parameter.",
                 )
         return float(metric(truth[is_scored], predicted[is_scored], **options))
+
+
+def _quantiles(errors: Array, weights: Array) -> Array:
+    """At evenly spaced levels; as in conformal prediction, the new row counts as one more."""
+    errors, weights = errors[weights > 0], weights[weights > 0]
+    order = np.argsort(errors)
+    shares = weights[order] / weights.sum()
+    below = np.cumsum(shares)
+    # The new row is likely to be like the heavy ones, and so takes their share.
+    levels = np.linspace(0, 1 + (shares**2).sum(), ERROR_QUANTILES + 1)
+    quantiles: Array = errors[order].take(np.searchsorted(below, levels), mode="clip")
+    return quantiles
 
 
 def _folds(rows: Array, groups: Array, labels: Array, rng: np.random.Generator) -> Iterator[Array]:

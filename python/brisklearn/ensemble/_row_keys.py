@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array
 
@@ -24,11 +25,10 @@ def _factors(count: int) -> Array:
 def _hashes(matrix: Array) -> Array:
     """32 bits for each row, in the upper half. A row has the same in float32 as in float64."""
     factors, hashes = _factors(matrix.shape[1]), np.empty(len(matrix), np.uint64)
-    step = max(1, _CELLS_AT_ONCE // matrix.shape[1])
     with np.errstate(over="ignore"):
-        for start in range(0, len(matrix), step):
-            block = matrix[start : start + step].astype(np.float32, copy=False).view(np.uint32)
-            hashes[start : start + step] = np.einsum("ij,j->i", block.astype(np.uint64), factors)
+        for block in row_blocks(len(matrix), matrix.shape[1], cells=_CELLS_AT_ONCE):
+            bits = matrix[block].astype(np.float32, copy=False).view(np.uint32)
+            hashes[block] = np.einsum("ij,j->i", bits.astype(np.uint64), factors)
     return hashes & _OF_X
 
 

@@ -88,7 +88,8 @@ def tree(
 
     Parameters
     ----------
-    decision_tree : a fitted tree
+    decision_tree : DecisionTreeClassifier, DecisionTreeRegressor or ObliqueTreeClassifier
+        A fitted tree.
     max_depth : int or None
         How many levels of tests to draw. At most 64 boxes fit side by side.
     feature_names, class_names, decimals, show_missing
@@ -121,18 +122,15 @@ def tree(
     for node in reversed(splits):
         across[node] = (across[lefts[node]] + across[rights[node]]) / 2
 
-    thresholds = reader.rival_thresholds(splits)
+    texts = reader.branch_texts(splits, decimals, show_missing, most_categories=4)
     cut = [node for node in ends if lefts[node] >= 0]
     summaries = {node: _summary(reader, node, decimals) for node in nodes}
     for node in cut:
         summaries[node].append(f"… {reader.leaf_count(node):,} leaves")
     tests = {
-        child: _wrapped(
-            reader.branch_text(node, left, thresholds, decimals, show_missing, 4),
-            reader.tested_name(node),
-        )
+        child: _wrapped(texts[child], reader.name_of(reader.tree.feature[node]))
         for node in splits
-        for left, child in ((True, lefts[node]), (False, rights[node]))
+        for child in (lefts[node], rights[node])
     }
 
     n_levels = int(depths[nodes].max()) + 1

@@ -131,11 +131,9 @@ def export_rules(
             continue
         column = int(tree.feature[node])
         before = path[column][0] if column in path else Region()
-        for left, child in ((False, tree.children_right[node]), (True, tree.children_left[node])):
-            region = before & reader.region(node, left)
-            pending.append(
-                (int(child), {**path, column: (region, reader.condition(column, region))})
-            )
+        for child, allowed in reversed(reader.branches(node)):
+            region = before & allowed
+            pending.append((child, {**path, column: (region, reader.condition(column, region))}))
     return sorted(rules, key=lambda rule: -rule.support)
 
 
@@ -184,24 +182,19 @@ def export_text(
     last = math.inf if max_depth is None else max_depth
     shown = np.flatnonzero(depths <= last)
     require_memory(6.0 * (spacing + 1) * depths[shown].sum(), "The text", "Lower max_depth.")
-    thresholds = reader.rival_thresholds(shown.tolist())
+    splits = shown[tree.children_left[shown] >= 0].tolist()
+    tests = reader.branch_texts(splits, decimals, show_missing)
 
     lines = []
-    # A node, and the test that leads to it.
-    pending = [(0, "")]
-    while pending:
-        node, test = pending.pop()
+    # Nodes are numbered in the order of their lines.
+    for node in [0, *sorted(tests)]:
         depth = int(depths[node])
-        if test:
-            lines.append((depth - 1, test))
+        if node:
+            lines.append((depth - 1, tests[node]))
         if tree.children_left[node] < 0:
             lines.append((depth, _leaf_text(reader, node, decimals, show_weights)))
         elif depth > last:
             lines.append((depth, f"a branch of {reader.leaf_count(node)} leaves"))
-        else:
-            for left, children in ((False, tree.children_right), (True, tree.children_left)):
-                text = reader.branch_text(node, left, thresholds, decimals, show_missing)
-                pending.append((children[node], text))
     body = [f"{'|'.ljust(spacing + 1) * depth}|{'-' * spacing} {text}" for depth, text in lines]
     return "\n".join([*body, *_plane_lines(reader, tree.feature[shown].tolist()), ""])
 
