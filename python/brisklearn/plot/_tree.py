@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from brisklearn._runtime.checks import check_flag, check_integer
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.valid import Natural
 from brisklearn._trees.conditions import TreeReader, share_text
 from brisklearn._trees.structure import node_depths, node_values
-from brisklearn.plot._canvas import axes_or_new, class_colours, literal, matplotlib_module
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from brisklearn.plot._canvas import Axes, axes_or_new, class_colours, literal, matplotlib_module
 
 _MOST_ENDS = 64
 _FONT_SIZE = 9
@@ -74,13 +72,14 @@ def _summary(reader: TreeReader, node: int, decimals: int) -> list[str]:
     ]
 
 
+@checked
 def tree(
     decision_tree: Estimator,
     *,
-    max_depth: int | None = 4,
+    max_depth: Natural | None = 4,
     feature_names: Data = None,
     class_names: Data = None,
-    decimals: int = 2,
+    decimals: Natural = 2,
     show_missing: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
@@ -105,9 +104,7 @@ def tree(
     >>> ax = tree(DecisionTreeClassifier(max_depth=2).fit(X, y))
     """
     reader = TreeReader(decision_tree, feature_names, class_names)
-    last = np.inf if max_depth is None else check_integer("max_depth", max_depth, 0)
-    decimals = check_integer("decimals", decimals, 0)
-    show_missing = check_flag("show_missing", show_missing)
+    last = np.inf if max_depth is None else max_depth
     lefts, rights = reader.tree.children_left, reader.tree.children_right
     depths = node_depths(reader.tree)
     nodes = np.flatnonzero(depths <= last).tolist()
