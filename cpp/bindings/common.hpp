@@ -83,10 +83,6 @@ Enum choose_among(const std::string& name,
 // Runs body(job) without the GIL. `progress`, unless None, gets each increase of job.done().
 void run_job(int threads, const py::object& progress, Callback<Job&> body);
 
-// The same for a body that runs some steps in Python, by with_gil(step) on the calling thread.
-using WithGil = Callback<Callback<>>;
-void run_job_calling_python(int threads, const py::object& progress, Callback<Job&, WithGil> body);
-
 inline void run_job(int threads, Callback<Job&> body) { run_job(threads, py::none(), body); }
 
 // Runs a step that calls Python from the body of run_job, outside any parallel loop.

@@ -73,13 +73,13 @@ class PyKMeans {
 // Leaves the passes to a Python object; _core.pyi describes its methods.
 class PassesInPython : public ClusterPasses {
  public:
-  PassesInPython(py::handle passes, WithGil with_gil) : passes_(passes), with_gil_(with_gil) {}
+  explicit PassesInPython(py::handle passes) : passes_(passes) {}
 
   void assign(Matrix<const double> centres, Clusters& out) override { reassign(centres, {}, out); }
 
   std::vector<Member> farthest(Matrix<const double> centres) override {
     std::vector<Member> members;
-    with_gil_([&] {
+    with_gil([&] {
       const auto [rows, clusters] =
           passes_.attr("farthest")(copy_of(centres)).cast<std::pair<Array<Index>, Array<Label>>>();
       const Label* cluster = items(clusters, rows.size());
@@ -93,7 +93,7 @@ class PassesInPython : public ClusterPasses {
 
   void reassign(Matrix<const double> centres, std::span<const Member> changes,
                 Clusters& out) override {
-    with_gil_([&] {
+    with_gil([&] {
       py::dict cluster_of;
       for (const auto [row, cluster] : changes) cluster_of[py::int_(row)] = cluster;
       const auto [counts, means] = passes_.attr("means")(copy_of(centres), cluster_of)
@@ -105,7 +105,6 @@ class PassesInPython : public ClusterPasses {
 
  private:
   py::handle passes_;
-  WithGil with_gil_;
 };
 
 py::tuple lloyd_with_passes(const py::object& passes, const Array<double>& start,
@@ -115,8 +114,8 @@ py::tuple lloyd_with_passes(const py::object& passes, const Array<double>& start
   const Matrix<double> moving = mutable_matrix(centres);
   require(moving.rows > 0 && moving.cols > 0, "the centres have the wrong shape");
   LloydOutcome outcome;
-  run_job_calling_python(1, progress, [&](Job& job, WithGil with_gil) {
-    PassesInPython in_python(passes, with_gil);
+  run_job(1, progress, [&](Job& job) {
+    PassesInPython in_python(passes);
     outcome = run_lloyd(job, in_python, {max_iterations, tolerance, variance, spherical}, moving);
   });
   return py::make_tuple(centres, outcome.iterations);

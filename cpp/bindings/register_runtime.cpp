@@ -60,10 +60,6 @@ void with_gil(Callback<> step) {
 }
 
 void run_job(int threads, const py::object& progress, Callback<Job&> body) {
-  run_job_calling_python(threads, progress, [&](Job& job, WithGil) { body(job); });
-}
-
-void run_job_calling_python(int threads, const py::object& progress, Callback<Job&, WithGil> body) {
   Index reported = 0;
   const auto report = [&](Index done) {
     if (!progress.is_none() && done > reported) progress(done - reported);
@@ -78,7 +74,7 @@ void run_job_calling_python(int threads, const py::object& progress, Callback<Jo
         report(done);
       });
     });
-    body(job, [&](Callback<> step) { gil.borrow(step); });
+    body(job);
     total = job.done();
   }
   report(total);
