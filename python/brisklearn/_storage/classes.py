@@ -65,16 +65,15 @@ def _may_set(cls: type, name: Any, value: Any) -> bool:
         return name in fields or (name == "_metadata_requests" and issubclass(cls, Requester))
     if not (isinstance(name, str) and name.isidentifier()) or name.startswith("__"):
         return False
-    is_parameter = name in defaults_of(cls)
+    if name in defaults_of(cls):
+        return True
     for base in cls.__mro__:
         if name in vars(base):
             default = vars(base)[name]
-            if is_parameter:
-                return not (callable(default) or hasattr(default, "__get__"))
             is_setting = base is not BaseEstimator and isinstance(default, (type(None), int, float))
             return is_setting and not callable(value)
     # Any other name would pass for a method that the class lacks.
-    return is_parameter or name.startswith("_") or name.endswith("_") or not callable(value)
+    return name.startswith("_") or name.endswith("_") or not callable(value)
 
 
 def state_of(instance: Any) -> dict[str, Any]:
