@@ -93,7 +93,6 @@ def grow_oblique_tree(
 def oblique_leaves(
     tree: object, centers: Array, directions: Array, X: Array, threads: int, /
 ) -> Array: ...
-
 def grow_trees(
     X: Array,
     is_categorical: Array,

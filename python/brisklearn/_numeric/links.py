@@ -17,8 +17,8 @@ def log_sigmoid(scores: Array) -> Array:
     return np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores)))
 
 
-def softmax(scores: Array) -> Array:
-    powers: Array = scores - scores.max(axis=-1, keepdims=True)
+def softmax(scores: Array, out: Array | None = None) -> Array:
+    powers: Array = np.subtract(scores, scores.max(axis=-1, keepdims=True), out=out)
     np.exp(powers, out=powers)
     powers /= powers.sum(axis=-1, keepdims=True)
     return powers
@@ -33,11 +33,11 @@ def log_softmax_and_sum(scores: Array) -> tuple[Array, Array]:
     return shifted, largest + log_sums
 
 
-def class_probabilities(scores: Array) -> Array:
+def class_probabilities(scores: Array, *, may_overwrite: bool = False) -> Array:
     """From a column of scores for each class or, with two classes, only that of the second."""
     if scores.shape[1] == 1:
         return sigmoid(np.concatenate([-scores, scores], axis=1))
-    return softmax(scores)
+    return softmax(scores, scores if may_overwrite else None)
 
 
 def class_log_probabilities(scores: Array) -> Array:

@@ -16,7 +16,7 @@ import numpy as np
 
 from brisklearn._input.numbers import check_matrix
 from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import check_parameters, parameter
+from brisklearn._runtime.declared import check_parameters
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import (
@@ -70,6 +70,7 @@ class Kernel(BaseEstimator):
 
         Noise appears only on the diagonal, and only when ``Y`` is left out.
         """
+        self._check()
         rows = check_matrix(X, dtype=np.float64)
         others = rows if Y is None else check_matrix(Y, "Y", dtype=np.float64)
         if rows.shape[1] != others.shape[1]:
@@ -77,24 +78,26 @@ class Kernel(BaseEstimator):
         require_memory(32 * len(rows) * len(others), "This covariance matrix", "Pass fewer rows.")
         if Y is None:
             return self._within(rows).matrix(len(rows))
-        return np.full((len(rows), len(others)), self._between(rows, others))
+        return self._matrix_between(rows, others)
 
     def diag(self, X: Data) -> Array:
         """The diagonal of ``self(X)``."""
+        self._check()
         rows = check_matrix(X, dtype=np.float64)
         return np.full(len(rows), self._within(rows[:1]).diagonal)
 
     @property
     def theta(self) -> Array:
         """The logarithms of the hyperparameters that are not "fixed", from left to right."""
+        self._check()
         with np.errstate(divide="ignore"):
             return np.log(np.hstack([leaf._values() for leaf in self._leaves()])[self._free()])
 
     def clone_with_theta(self, theta: Data) -> Self:
         """A copy with another ``theta``."""
         logarithms = np.asarray(theta, dtype=np.float64)
-        if logarithms.shape != self.theta.shape:
-            raise ValueError(f"theta must have shape {self.theta.shape}, got {logarithms.shape}.")
+        if logarithms.shape != (shape := self.theta.shape):
+            raise ValueError(f"theta must have shape {shape}, got {logarithms.shape}.")
         copy = clone(self)
         remaining = np.exp(logarithms)
         for leaf in copy._leaves():
@@ -114,6 +117,13 @@ class Kernel(BaseEstimator):
 
     def __rmul__(self, other: float) -> Product:
         return Product(_as_kernel(other), self)
+
+    def _check(self) -> None:
+        for leaf in self._leaves():
+            check_parameters(leaf)
+
+    def _matrix_between(self, X: Array, Y: Array) -> Array:
+        return np.full((len(X), len(Y)), self._between(X, Y))
 
     def _flat_bounds(self) -> Array:
         """A row (low, high) for each entry of ``theta``; NaN where the data is to decide."""
@@ -156,8 +166,7 @@ def _is_any_kernel(value: Any) -> bool:
 
 
 def _check_whole_kernel(name: str, kernel: Any) -> None:
-    for leaf in check_kernel(name, kernel)._leaves():
-        check_parameters(leaf)
+    check_kernel(name, kernel)._check()
 
 
 OwnKernel = Annotated[Kernel, Kind("a kernel", _is_any_kernel), _check_whole_kernel]
@@ -179,7 +188,7 @@ class Leaf(Kernel):
         return [self]
 
     def _values(self) -> Array:
-        return np.asarray(parameter(self, self._name), np.float64)
+        return np.asarray(getattr(self, self._name), np.float64)
 
     def _bounds(self) -> Array | None:
         name = f"{self._name}_bounds"

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import numpy as np
 
 from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import parameter
 from brisklearn._runtime.types import Array
 from brisklearn._runtime.valid import (
     Range,
@@ -134,7 +133,7 @@ class Matern(RBF):
     nu: Annotated[float, Range(0, ends="(]"), _check_smoothness] = 1.5
 
     def _profile(self, distance: Array) -> Any:
-        if (nu := parameter(self, "nu")) == math.inf:
+        if (nu := float(self.nu)) == math.inf:
             return super()._profile(distance)
         z = math.sqrt(2 * nu) * distance
         if nu == 0.5:

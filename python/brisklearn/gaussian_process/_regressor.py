@@ -204,6 +204,7 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         if theta is None and not eval_gradient:
             return self.log_marginal_likelihood_value_
         kernel = self.kernel_ if theta is None else self.kernel_.clone_with_theta(theta)
+        kernel._check()
         data = self._observations()
         return (data.log_likelihood_and_gradient if eval_gradient else data.log_likelihood)(kernel)
 
@@ -242,7 +243,7 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         mean = np.empty((len(rows), dual.shape[1]))
         variance = np.array(self.kernel_.diag(rows), np.float64)
         for block in row_blocks(len(rows), len(dual), fewest=256, cells=2**20):
-            links = self.kernel_(rows[block], self.X_train_)
+            links = self.kernel_._matrix_between(rows[block], self.X_train_)
             mean[block] = np.einsum("ij,jk->ik", links, dual)
             if with_variance:
                 variance[block] -= np.square(self._whitened(links)).sum(axis=0)

@@ -176,7 +176,7 @@ class LogisticRegression(LinearClassifier):
 
     def predict_proba(self, X: Data) -> Array:
         """The probability of each class, of shape (n_samples, n_classes)."""
-        return class_probabilities(self._class_scores(X))
+        return class_probabilities(self._class_scores(X), may_overwrite=True)
 
     def predict_log_proba(self, X: Data) -> Array:
         """The logarithm of ``predict_proba``, which stays finite where that rounds to 0."""
