@@ -22,11 +22,7 @@ from brisklearn._runtime.fitted import check_fitted, frozen
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn._runtime.valid import (
-    Count,
-    NonNegative,
-    Verbose,
-)
+from brisklearn._runtime.valid import Count, NonNegative, Verbose
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.decomposition._pca import PCA
 from brisklearn.exceptions import ConvergenceWarning

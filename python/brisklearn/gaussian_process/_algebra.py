@@ -19,12 +19,7 @@ from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.declared import check_parameters
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import (
-    Kind,
-    NonNegative,
-    Positive,
-    Values,
-)
+from brisklearn._runtime.valid import Kind, NonNegative, Positive, Values
 from brisklearn.base import BaseEstimator, clone
 from brisklearn.exceptions import UnsupportedParameterError
 
@@ -90,8 +85,9 @@ class Kernel(BaseEstimator):
     def theta(self) -> Array:
         """The logarithms of the hyperparameters that are not "fixed", from left to right."""
         self._check()
+        values: Array = np.hstack([leaf._values() for leaf in self._leaves()])
         with np.errstate(divide="ignore"):
-            return np.log(np.hstack([leaf._values() for leaf in self._leaves()])[self._free()])
+            return np.log(values[self._free()])
 
     def clone_with_theta(self, theta: Data) -> Self:
         """A copy with another ``theta``."""

@@ -9,10 +9,7 @@ import numpy as np
 
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.types import Array
-from brisklearn._runtime.valid import (
-    Range,
-    Values,
-)
+from brisklearn._runtime.valid import Range, Values
 from brisklearn.exceptions import UnsupportedParameterError
 from brisklearn.gaussian_process._algebra import Bounds, Covariance, Leaf
 

@@ -15,9 +15,7 @@ from brisklearn._numeric.columnwise import apply_steps
 from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.moments import exact_moments
 from brisklearn._numeric.rounding import column_rounding, divisor_for, without_rounding
-from brisklearn._runtime.checks import (
-    ParameterError,
-)
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.declared import checked
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.memory import memory_limit, require_memory

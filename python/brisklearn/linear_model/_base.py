@@ -17,11 +17,7 @@ from brisklearn._runtime.errors import listing
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import (
-    ClassWeight,
-    Jobs,
-    Verbose,
-)
+from brisklearn._runtime.valid import ClassWeight, Jobs, Verbose
 from brisklearn.base import BaseEstimator, ClassifierMixin
 
 # In a block of rows whose scores are held at once.

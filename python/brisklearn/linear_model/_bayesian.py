@@ -18,12 +18,7 @@ from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import (
-    Count,
-    Range,
-    Seed,
-    Verbose,
-)
+from brisklearn._runtime.valid import Count, Range, Seed, Verbose
 from brisklearn.base import BaseEstimator, ClassifierMixin
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._base import read_classes

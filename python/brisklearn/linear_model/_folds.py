@@ -54,7 +54,8 @@ def _has_weight(problem: Problem, split: tuple[Array, Array]) -> bool:
 def _each_split(
     splits: Iterable[tuple[Array, Array]], problem: Problem
 ) -> Iterator[tuple[Problem, Array]]:
-    X, y, is_any_used = problem.X, problem.y[:, 0] if problem.is_flat else problem.y, False
+    X, y = problem.X, problem.y[:, 0] if problem.is_flat else problem.y
+    is_any_used = False
     for train, test in (split for split in splits if _has_weight(problem, split)):
         weights, is_any_used = problem.shares[train] * problem.total, True
         yield Problem(X[train], y[train], weights, problem.fit_intercept, problem.threads), test

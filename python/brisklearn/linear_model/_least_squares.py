@@ -56,7 +56,8 @@ class Problem:
     def __init__(
         self, X: Array, y: Array, weights: Array | None, fit_intercept: bool, threads: int
     ) -> None:
-        self.is_flat, self.is_weighted, y = y.ndim == 1, weights is not None, y.reshape(len(X), -1)
+        self.is_flat, self.is_weighted = y.ndim == 1, weights is not None
+        y = y.reshape(len(X), -1)
         if weights is not None and not weights.all():
             X, y = _tamed(X, weights), _tamed(y, weights)
         self.X, self.y, self.fit_intercept, self.threads = X, y, fit_intercept, threads

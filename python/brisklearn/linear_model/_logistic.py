@@ -12,22 +12,14 @@ from brisklearn._input.frames import is_sparse
 from brisklearn._input.sparse import fit_dense_or_sparse
 from brisklearn._input.targets import apply_class_weight, check_weights
 from brisklearn._numeric.links import class_log_probabilities, class_probabilities
-from brisklearn._runtime.checks import (
-    ParameterError,
-)
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import (
-    NonNegative,
-    Positive,
-    Probability,
-    Range,
-    Seed,
-)
+from brisklearn._runtime.valid import NonNegative, Positive, Probability, Range, Seed
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._base import LinearClassifier, read_classes
 from brisklearn.linear_model._least_squares import LARGEST_PENALTY

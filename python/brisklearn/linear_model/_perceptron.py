@@ -21,13 +21,7 @@ from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import (
-    Count,
-    NonNegative,
-    Positive,
-    Probability,
-    Seed,
-)
+from brisklearn._runtime.valid import Count, NonNegative, Positive, Probability, Seed
 from brisklearn.exceptions import ConvergenceWarning, UnsupportedParameterError
 from brisklearn.linear_model._base import LinearClassifier, read_classes
 from brisklearn.linear_model._columns import sample_rows

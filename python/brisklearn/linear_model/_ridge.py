@@ -12,14 +12,8 @@ from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.fitted import forget
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import (
-    Count,
-    Folds,
-    Function,
-    NonNegative,
-    Seed,
-)
-from brisklearn._scoring.one_score import as_score
+from brisklearn._runtime.valid import Count, Folds, NonNegative, Seed
+from brisklearn._scoring.one_score import OneScoring, as_score
 from brisklearn.base import BaseEstimator, RegressorMixin
 from brisklearn.linear_model._folds import training_problems
 from brisklearn.linear_model._least_squares import Problem
@@ -117,7 +111,7 @@ class RidgeCV(SquaredErrorModel):
 
     alphas: Penalties = (0.1, 1.0, 10.0)
     _: KW_ONLY
-    scoring: str | Function | None = None
+    scoring: OneScoring = None
     cv: Folds = None
     gcv_mode: Literal["auto", "svd", "eigen"] | None = None
     store_cv_results: bool = False
