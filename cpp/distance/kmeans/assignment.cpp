@@ -49,10 +49,11 @@ class Pass {
     }
     Index count = 0;
     for (Index row = begin; row < end; ++row) {
-      const Label label = bounds_.recall(row, labels_[row], search_);
+      const Label old = labels_[row];
+      Label label = old;
       doubtful[count] = row;
-      count += label == kInDoubt;
-      if (Bounds::kChangesLabels && label != kInDoubt) set_label(row, label);
+      count += !bounds_.settle(row, label, search_);
+      if (label != old) set_label(row, label);
     }
     n_doubtful_ = count;
   }

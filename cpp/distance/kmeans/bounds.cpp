@@ -34,17 +34,18 @@ void CentreBounds::remember(Index row, const Comparison& comparison, const Centr
   upper_[row] = search.rows.grid->is_inside(norm) ? root_above(squared) : kUnknown;
 }
 
-Label CentreBounds::recall(Index row, Label label, CentreSearch& search) {
-  if (upper_[row] == kUnknown) return kInDoubt;
+bool CentreBounds::settle(Index row, Label& label, CentreSearch& search) {
+  if (upper_[row] == kUnknown) return false;
   std::optional<Candidate> best = Candidate{label, upper_[row] + drifts_[label]};
   search.shortlist.fill([&](Label* listed) {
     return simd::kernels().grid.decay_bounds(lower(row), drifts_.data(), n_centres_,
                                              best->upper + search.margin, listed);
   });
   if (search.shortlist.size() > 1) best = best_listed(row, label, search);
-  if (!best || !search.centres.is_inside(best->centre)) return kInDoubt;
+  if (!best || !search.centres.is_inside(best->centre)) return false;
   upper_[row] = best->upper;
-  return best->centre;
+  label = best->centre;
+  return true;
 }
 
 // Nothing, if a full comparison would be cheaper or the bounds do not hold.

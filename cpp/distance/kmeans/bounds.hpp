@@ -4,28 +4,23 @@
 //
 // A kind of bounds has:
 //   follow(before, after)        takes note that the centres have moved
-//   recall(row, label, search)   the row's nearest centre, if the bounds prove it, or else
-//   kInDoubt;
-//                                it must be called for each row after each follow()
+//   settle(row, label, search)   whether the bounds prove the row's nearest centre, which then
+//                                replaces `label`; to be called for each row after each follow()
 //   remember(row, comparison, search)
 //   forget(row)
 //   kNeedsScores                 false if it also has remember_lead(row, lead), for when no more
 //                                than that is known
-//   kChangesLabels               false if recall() can only confirm the row's label
 #pragma once
 
 #include "distance/kmeans/centre_search.hpp"
 
 namespace brisk::distance {
 
-constexpr Label kInDoubt = -1;
-
 struct NoBounds {
   static constexpr bool kNeedsScores = false;
-  static constexpr bool kChangesLabels = false;
 
   void follow(const GriddedCentres&, const GriddedCentres&) {}
-  Label recall(Index, Label, CentreSearch&) { return kInDoubt; }
+  bool settle(Index, Label&, CentreSearch&) { return false; }
   void remember(Index, const Comparison&, const CentreSearch&) {}
   void remember_lead(Index, Length) {}
   void forget(Index) {}
@@ -36,13 +31,12 @@ struct NoBounds {
 class LeadBounds {
  public:
   static constexpr bool kNeedsScores = false;
-  static constexpr bool kChangesLabels = false;
 
   explicit LeadBounds(Index n_rows) : leads_(n_rows) {}
 
   void follow(const GriddedCentres& before, const GriddedCentres& after);
-  Label recall(Index row, Label label, CentreSearch&) {
-    return (leads_[row] -= losses_[label]) > 0 ? label : kInDoubt;
+  bool settle(Index row, Label& label, CentreSearch&) {
+    return (leads_[row] -= losses_[label]) > 0;
   }
   void remember(Index row, const Comparison& comparison, const CentreSearch&) {
     leads_[row] = comparison.nearest.lead;
@@ -60,7 +54,6 @@ class LeadBounds {
 class CentreBounds {
  public:
   static constexpr bool kNeedsScores = true;
-  static constexpr bool kChangesLabels = true;
 
   CentreBounds(Index n_rows, Index n_centres)
       : n_centres_(n_centres), upper_(n_rows), lower_(n_rows * n_centres) {}
@@ -70,7 +63,7 @@ class CentreBounds {
   void follow(const GriddedCentres& before, const GriddedCentres& after) {
     drifts_ = after.drifts_from(before);
   }
-  Label recall(Index row, Label label, CentreSearch& search);
+  bool settle(Index row, Label& label, CentreSearch& search);
   void remember(Index row, const Comparison& comparison, const CentreSearch& search);
   void forget(Index row) { upper_[row] = kUnknown; }
 
