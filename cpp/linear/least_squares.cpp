@@ -1,7 +1,6 @@
 #include "linear/least_squares.hpp"
 
 #include <cmath>
-#include <numeric>
 
 namespace brisk::linear {
 namespace {
@@ -41,16 +40,6 @@ struct WideSum {
 
   double value() const { return high + low; }
 };
-
-double dot(const double* a, const double* b, Index count) {
-  double sums[8] = {};
-  Index i = 0;
-  for (; i + 8 <= count; i += 8) {
-    for (int lane = 0; lane < 8; ++lane) sums[lane] += a[i + lane] * b[i + lane];
-  }
-  for (; i < count; ++i) sums[0] += a[i] * b[i];
-  return std::accumulate(sums, sums + 8, 0.0);
-}
 
 }  // namespace
 
@@ -99,7 +88,7 @@ Index descend(Job& job, const Descent& descent, Index most_sweeps, double tolera
   std::vector<Index> all, active;
   for (Index j = 0; j < matrix.rows; ++j) {
     const double* row = matrix.row(j);
-    squares[j] = descent.is_gram ? row[j] : dot(row, row, matrix.cols);
+    squares[j] = descent.is_gram ? row[j] : simd::dot(row, row, matrix.cols);
     if (squares[j] > 0) {
       all.push_back(j);
     } else {
@@ -113,7 +102,7 @@ Index descend(Job& job, const Descent& descent, Index most_sweeps, double tolera
       if ((work += matrix.cols) > 1'000'000) job.checkpoint(), work = 0;
       const double *row = matrix.row(j), old = descent.coefficients[j];
       const double slope =
-          descent.is_gram ? descent.state[j] : dot(row, descent.state, matrix.cols);
+          descent.is_gram ? descent.state[j] : simd::dot(row, descent.state, matrix.cols);
       const double pull = slope + squares[j] * old;
       const double excess = (descent.is_positive ? pull : std::abs(pull)) - descent.l1[j];
       const double best =

@@ -1,24 +1,13 @@
 #include "network/perceptron.hpp"
 
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 #include "runtime/random.hpp"
+#include "simd/product.hpp"
 
 namespace brisk::network {
 namespace {
-
-template <class T>
-double dot(const T* row, const double* weights, Index cols) {
-  double sums[8] = {};
-  Index j = 0;
-  for (; j + 8 <= cols; j += 8) {
-    for (int lane = 0; lane < 8; ++lane) sums[lane] += row[j + lane] * weights[j + lane];
-  }
-  for (; j < cols; ++j) sums[0] += row[j] * weights[j];
-  return std::accumulate(sums, sums + 8, 0.0);
-}
 
 template <class T>
 Index train(Job& job, Matrix<const T> X, const Examples& examples, Positive positive,
@@ -47,7 +36,7 @@ Index train(Job& job, Matrix<const T> X, const Examples& examples, Positive posi
       for (int at = 0; at < 256; at += 64) __builtin_prefetch(ahead + at);
       const T* row = X.row(order[i]);
       const double sign = examples.labels[order[i]] == positive.label ? 1 : -1;
-      const double margin = sign * (dot(row, weights, X.cols) + weights[X.cols]);
+      const double margin = sign * (simd::dot(row, weights, X.cols) + weights[X.cols]);
       if (margin > 0 && !is_penalised) continue;
       add_to_totals();
       const double weight = margin > 0 ? 0 : examples.weight(order[i]);

@@ -1,5 +1,8 @@
-// A threaded matrix product on the register tile, with the same bits on any number of threads.
+// Products of vectors, and of matrices on the register tile, with the same bits on any number of
+// threads.
 #pragma once
+
+#include <numeric>
 
 #include "runtime/job.hpp"
 #include "runtime/tuning.hpp"
@@ -11,6 +14,19 @@ namespace brisk::simd {
 template <class T>
 Index padded(Index cols) {
   return round_up(cols, dense_kernels<T>().lanes);
+}
+
+// For two single vectors, in float64. Eight partial sums do not wait on each other, and the bits
+// are the same at every level.
+template <class T>
+double dot(const T* a, const double* b, Index count) {
+  double sums[8] = {};
+  Index i = 0;
+  for (; i + 8 <= count; i += 8) {
+    for (int lane = 0; lane < 8; ++lane) sums[lane] += a[i + lane] * b[i + lane];
+  }
+  for (; i < count; ++i) sums[0] += a[i] * b[i];
+  return std::accumulate(sums, sums + 8, 0.0);
 }
 
 // The left side of a product; swapping the strides transposes it.
