@@ -2,10 +2,14 @@
 
 import os
 import signal
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+from brisklearn.dummy import DummyRegressor
+from brisklearn.exceptions import DataWarning
 
 da = pytest.importorskip("dask.array")
 
@@ -60,3 +64,16 @@ def dying_once(rows, folder, after, parent):
 def process_of(model, X, y):
     """A scorer that tells where it ran."""
     return os.getpid()
+
+
+class Grumbler(DummyRegressor):
+    """Warns in ``fit``, and in ``predict`` for several rows."""
+
+    def fit(self, X, y):
+        warnings.warn("fit grumbles", DataWarning, stacklevel=1)
+        return super().fit(X, y)
+
+    def predict(self, X):
+        if len(X) > 1:
+            warnings.warn("predict grumbles", DataWarning, stacklevel=1)
+        return super().predict(X)

@@ -1,6 +1,7 @@
 """On two worker processes."""
 
 import os
+import warnings
 
 import joblib
 import numpy as np
@@ -8,11 +9,12 @@ import pytest
 
 from brisklearn import cluster, decomposition
 from brisklearn.dask import PCA, KMeans, NearestNeighbors, predict
+from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection import GridSearchCV, cross_validate, evaluate
 from brisklearn.tree import DecisionTreeClassifier
 from contract.case import assert_same
 from distance_oracle import brute_neighbors
-from on_dask.layouts import blobs, by_columns, da, dying_once, process_of, uneven, unknown
+from on_dask.layouts import Grumbler, blobs, by_columns, da, dying_once, process_of, uneven, unknown
 
 X = 1.7e9 + blobs().round()
 Y = (X[:, 0] > np.median(X[:, 0])) ^ (np.arange(len(X)) % 7 == 0)
@@ -101,3 +103,28 @@ def test_a_worker_is_killed_during_a_fit(client, tmp_path, model, after, attribu
     assert_same(getattr(model.fit(fragile), attribute), expected)
     victim = int((tmp_path / "victim").read_text())
     assert victim in before - set(client.run(os.getpid).values())
+
+
+def fit_on_workers(_):
+    with joblib.parallel_config(backend="dask"):
+        cross_validate(Grumbler(), X, 1.0 * Y, cv=2, error_score="raise")
+
+
+def predict_on_workers(model):
+    predict(model, da.from_array(X, chunks=(250, 5))).compute()
+
+
+@pytest.mark.parametrize("work", [fit_on_workers, predict_on_workers])
+def test_warnings_from_workers_obey_the_users_filters(client, work):
+    with pytest.warns(DataWarning):
+        model = Grumbler().fit(X, 1.0 * Y)
+    for _ in range(2):  # A worker must not keep quiet about what it has said before.
+        with pytest.warns(DataWarning, match="grumbles"):
+            work(model)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        warnings.filterwarnings("ignore", module="on_dask.layouts")
+        work(model)
+        assert not [each for each in caught if each.category is DataWarning]
+        warnings.filterwarnings("error", ".* grumbles", UserWarning)
+        with pytest.raises(DataWarning, match="grumbles"):
+            work(model)

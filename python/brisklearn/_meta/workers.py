@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import os
 import re
 import sys
 import threading
@@ -16,6 +15,7 @@ from typing import Annotated, Any, TypeVar
 
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.relay import Caller
 from brisklearn._runtime.threads import limit_openmp_threads, single_threaded_blas, thread_count
 from brisklearn._runtime.valid import Range, Unsupported, Verbose
 
@@ -103,13 +103,9 @@ class Workers:
         sklearn = sys.modules.get("sklearn")
         setting = _Setting(
             cores=max(1, thread_count(None) // n_busy),
-            parent=os.getpid(),
+            caller=Caller(),
             sklearn_config=sklearn
             and functools.partial(sklearn.config_context, **sklearn.get_config()),
-            # Other filters act when a worker's warnings are given again here.
-            warning_filters=list(warnings.filters)
-            if any(action == "error" for action, *_ in warnings.filters)
-            else [],
         )
         streams = get_active_backend()[0].supports_return_generator
         parallel = Parallel(
@@ -134,9 +130,8 @@ class _Setting:
     """What a worker must know to behave as the calling thread would."""
 
     cores: int
-    parent: int
+    caller: Caller
     sklearn_config: Any
-    warning_filters: list[Any]
 
 
 @contextmanager
@@ -152,7 +147,6 @@ def _noting(name: str, value: Any) -> Iterator[None]:
 def _run_one(
     setting: _Setting, function: Callable[..., _Result], *arguments: Any
 ) -> tuple[_Result, list[Any]]:
-    caught: list[warnings.WarningMessage] = []
     with ExitStack() as stack:
         stack.enter_context(_noting("cores", setting.cores))
         stack.enter_context(_noting("has_bar", True))
@@ -161,9 +155,5 @@ def _run_one(
             stack.enter_context(single_threaded_blas())
         if setting.sklearn_config is not None:
             stack.enter_context(setting.sklearn_config())
-        # Catching warnings is not thread-safe, and only another process needs it.
-        if os.getpid() != setting.parent and threading.current_thread() is threading.main_thread():
-            caught = stack.enter_context(warnings.catch_warnings(record=True, action="default"))
-            warnings.filters = [*setting.warning_filters, *warnings.filters]
-        result = function(*arguments)
-    return result, [record.message for record in caught]
+        caught = stack.enter_context(setting.caller.relaying())
+        return function(*arguments), caught

@@ -7,12 +7,15 @@ redo whatever a lost worker held, and the result does not depend on who ran what
 from __future__ import annotations
 
 import operator
+import sys
 import uuid
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from brisklearn._runtime.relay import Caller
 from brisklearn._runtime.threads import limit_openmp_threads
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Output
 
 # Stands for a value that a worker will compute; a task's function gets the value itself.
 Node: TypeAlias = Any
@@ -20,14 +23,18 @@ Node: TypeAlias = Any
 _FAN_IN = 8
 
 
-def is_dask(data: Data) -> bool:
+def is_dask(data: object) -> bool:
     return hasattr(type(data), "__dask_graph__")
 
 
-def _run(function: Callable[..., Any], *arguments: Any) -> Any:
+def _run(caller: Caller, function: Callable[..., Any], *arguments: Any) -> Any:
     # Dask already runs a task on each core. A model's explicit n_jobs still holds.
-    with limit_openmp_threads(1):
-        return function(*arguments)
+    with limit_openmp_threads(1), caller.relaying() as caught:
+        result = function(*arguments)
+    for warning in caught:
+        # On a cluster's worker, this gives the warning again in the user's process.
+        sys.modules.get("distributed", warnings).warn(warning)
+    return result
 
 
 def _merge(function: Callable[[Any], Any], *summaries: Any) -> Any:
@@ -39,6 +46,7 @@ class Graph:
 
     def __init__(self, title: str) -> None:
         self._name = f"{title}-{uuid.uuid4().hex}"
+        self._caller = Caller()
         self._tasks: dict[Any, Any] = {}
         self._sources: dict[Any, Any] = {}
 
@@ -57,13 +65,13 @@ class Graph:
     def task(self, function: Callable[..., Any], *arguments: Any) -> Node:
         from dask.task_spec import Task
 
-        return self._add(Task, _run, function, *arguments)
+        return self._add(Task, _run, self._caller, function, *arguments)
 
     def inline(self, function: Callable[..., Any], *arguments: Any) -> Node:
         """A step inside the task that takes it, so that its result is neither stored nor sent."""
         from dask.task_spec import Task
 
-        return Task(None, _run, function, *arguments)
+        return Task(None, _run, self._caller, function, *arguments)
 
     def _add(self, kind: Any, *contents: Any) -> Node:
         from dask.task_spec import TaskRef
@@ -92,7 +100,7 @@ class Graph:
 
     def arrays(
         self, nodes: Sequence[Node], sizes: Sequence[float], examples: Sequence[Array]
-    ) -> list[Data]:
+    ) -> list[Output]:
         """Lazy arrays like ``examples``, given that each node holds a block of rows of each."""
         from dask import array
         from dask.highlevelgraph import HighLevelGraph

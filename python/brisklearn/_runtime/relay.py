@@ -1,0 +1,108 @@
+"""Warnings in another process, judged by the user's filters and kept to be given again.
+
+Dask runs tasks on several threads of a worker, so ``warnings.catch_warnings``, which changes the
+whole process, cannot serve each task. They share one hook, which looks up the thread's caller.
+"""
+
+import os
+import re
+import threading
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+# Process numbers alone repeat from one machine to the next.
+_IMPORT_TOKEN = os.urandom(8)
+# Its `current` holds the caller and the warnings so far, while this thread runs a task for one.
+_task = threading.local()
+
+
+def _names(classes: type | tuple[type, ...]) -> set[str]:
+    # A filter's class travels by name, since the worker may lack its library.
+    listed = classes if isinstance(classes, tuple) else (classes,)
+    return {f"{each.__module__}.{each.__qualname__}" for each in listed}
+
+
+def _matches(pattern: re.Pattern[str] | str | None, text: str) -> bool:
+    if isinstance(pattern, str):
+        return pattern == text
+    return pattern is None or pattern.match(text) is not None
+
+
+class Caller:
+    """The process that hands out work, and its warning filters at that time."""
+
+    def __init__(self) -> None:
+        self._process = _IMPORT_TOKEN, os.getpid()
+        self._filters: list[tuple[Any, ...]] = [
+            (action, text, _names(category), module, line)
+            for action, text, category, module, line in warnings.filters
+        ]
+        if (current := getattr(_task, "current", None)) is not None:
+            self._filters = [*current[0]._filters, *self._filters]
+
+    @contextmanager
+    def relaying(self) -> Iterator[list[Warning]]:
+        """Collect this thread's warnings, unless it is in the caller's own process.
+
+        Those that the caller ignores are dropped, and those that it makes errors are raised.
+        """
+        caught: list[Warning] = []
+        if self._process == (_IMPORT_TOKEN, os.getpid()):
+            yield caught
+            return
+        outer, _task.current = getattr(_task, "current", None), (self, caught)
+        try:
+            with _HOOK:
+                yield caught
+        finally:
+            _task.current = outer
+
+    def action_for(self, warning: Warning, module: str, line: int) -> str:
+        kinds = _names(type(warning).__mro__)
+        for action, text, classes, where, number in self._filters:
+            is_there = _matches(where, module) and number in (0, line)
+            if is_there and classes & kinds and _matches(text, str(warning)):
+                return str(action)
+        return "default"
+
+
+class _Hook:
+    """Gets every warning of the process, from the first task's start to the last one's end."""
+
+    def __init__(self) -> None:
+        self._lock, self._n_tasks, self._undo = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._n_tasks == 0:
+                self._undo.enter_context(warnings.catch_warnings(action="always"))
+                # Another thread's catch_warnings may have put this hook back after it had left.
+                if warnings.showwarning is not self:
+                    self._usual: Callable[..., None] = warnings.showwarning
+                warnings.showwarning = self  # type: ignore[assignment]
+            self._n_tasks += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._n_tasks -= 1
+            if self._n_tasks == 0:
+                self._undo.close()
+
+    def __call__(self, warning: Any, category: type, path: str, line: int, *rest: Any) -> None:
+        if (current := getattr(_task, "current", None)) is None:
+            self._usual(warning, category, path, line, *rest)
+            return
+        caller, caught = current
+        frames = (frame for frame, _ in traceback.walk_stack(None))
+        origins = (f.f_globals.get("__name__", "") for f in frames if f.f_code.co_filename == path)
+        action = caller.action_for(warning, next(origins, ""), line)
+        if action == "error":
+            raise warning
+        if action != "ignore" and repr(warning) not in map(repr, caught):
+            caught.append(warning)
+
+
+_HOOK = _Hook()
