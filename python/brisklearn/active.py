@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import KW_ONLY, replace
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
@@ -17,24 +17,21 @@ from brisklearn._input.targets import (
     learn_classes,
     warn_of_twin_labels,
 )
-from brisklearn._meta.routing import fit_weighted
 from brisklearn._meta.seeding import seeded_clone
 from brisklearn._numeric.design import row_blocks
-from brisklearn._runtime.checks import ParameterError, check_choice, check_integer
+from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.declared import check_value, parameter
 from brisklearn._runtime.fitted import is_fitted
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.traits import Traits
-from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.types import Array, Data, Output, Predictor
+from brisklearn._runtime.valid import Count, Range, Seed, Verbose
 from brisklearn.base import BaseEstimator, ClassifierMixin
-from brisklearn.model_selection._trials import check_estimator_argument
 
 __all__ = ["ActiveLearner"]
-
-_STRATEGIES = ("margin", "uncertainty", "committee", "random")
 
 
 def _open_rows(n_rows: int, exclude: Data) -> Array:
@@ -59,23 +56,26 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
     ----------
     estimator : classifier
         A copy is fitted anew on all taught rows after each lesson.
-    strategy : "margin", "uncertainty", "committee" or "random"
+    strategy
         Ask where the two likeliest classes are closest; where the likeliest is least likely; where
         copies fitted on resampled rows disagree most, by the entropy of their votes; or anywhere,
         as a baseline. The first two need ``predict_proba``.
-    n_members : int
+    n_members
         The size of the committee.
-    random_state : int, RandomState or Generator, optional
+    random_state
         Seeds the resampling, the order of ties, and the estimator if it has no seed.
-    verbose : bool
-        Show a progress bar while fitting.
 
     Attributes
     ----------
-    estimator_ : the fitted classifier, or None while only one class is known
-    committee_ : list of fitted classifiers, empty for the other strategies
-    X_, y_ : ndarrays of shapes (n_taught, n_features) and (n_taught,)
-    classes_ : ndarray of shape (n_classes,)
+    estimator_ : classifier or None
+        The copy that was fitted on all taught rows; None while only one class is known.
+    committee_ : list of classifiers
+        The copies that were fitted on resampled rows; empty for the other strategies.
+    X_ : ndarray of shape (n_taught, n_features)
+        The taught rows.
+    y_ : ndarray of shape (n_taught,)
+        Their labels.
+    classes_, n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -87,20 +87,12 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
     ['hot']
     """
 
-    def __init__(
-        self,
-        estimator: Estimator,
-        *,
-        strategy: str = "margin",
-        n_members: int = 10,
-        random_state: Seed = None,
-        verbose: bool = False,
-    ) -> None:
-        self.estimator = estimator
-        self.strategy = strategy
-        self.n_members = n_members
-        self.random_state = random_state
-        self.verbose = verbose
+    estimator: Predictor
+    _: KW_ONLY
+    strategy: Literal["margin", "uncertainty", "committee", "random"] = "margin"
+    n_members: Annotated[int, Range(2)] = 10
+    random_state: Seed = None
+    verbose: Verbose = False
 
     def fit(self, X: Data, y: Data) -> Self:
         """Forget all lessons, and learn from ``X``, (n_samples, n_features), and its labels."""
@@ -123,6 +115,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         return matrix.copy(), check_labels(y, len(matrix)).copy()
 
     def _all_lessons(self, X: Data, y: Data) -> tuple[Array, Array]:
+        self._checked_strategy()
         matrix = self._read(X)
         labels = check_labels(y, len(matrix))
         if (labels.dtype.kind in "biuf") != (self.y_.dtype.kind in "biuf"):
@@ -138,7 +131,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         ``exclude`` lists positions that must not be chosen, such as those already taught.
         """
         strategy = self._checked_strategy()
-        n_queries = check_integer("n_queries", n_queries, 1)
+        n_queries = check_value("n_queries", n_queries, Count)
         if is_fitted(self):
             matrix, n_taught = self._read(pool), len(self.y_)
         else:
@@ -155,7 +148,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         sureness = np.concatenate([self._sureness(matrix[block], strategy) for block in blocks])
         return rows[np.argsort(sureness[rows], kind="stable")[:n_queries]]
 
-    def predict(self, X: Data) -> Any:
+    def predict(self, X: Data) -> Output:
         """The fitted classifier's labels."""
         matrix = self._read(X)
         if self.estimator_ is None:
@@ -163,7 +156,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         return self.estimator_.predict(matrix)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
-    def predict_proba(self, X: Data) -> Any:
+    def predict_proba(self, X: Data) -> Output:
         """The fitted classifier's probabilities, of shape (n_samples, n_classes)."""
         matrix = self._read(X)
         if self.estimator_ is None:
@@ -174,11 +167,10 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         return predict_matrix(self, X, allow_nan=self._traits().allow_nan)
 
     def _checked_strategy(self) -> str:
-        check_estimator_argument(self.estimator)
-        name = type(self.estimator).__name__
+        name = type(parameter(self, "estimator")).__name__
         if traits_of(self.estimator).kind not in ("classifier", None):
             raise ParameterError(f"estimator must be a classifier, and {name} is not.")
-        strategy = check_choice("strategy", self.strategy, _STRATEGIES)
+        strategy: str = parameter(self, "strategy")
         if strategy in ("margin", "uncertainty") and not hasattr(self.estimator, "predict_proba"):
             raise ParameterError(
                 f"strategy={strategy!r} needs predict_proba, which {name} lacks. "
@@ -187,13 +179,12 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         return strategy
 
     def _learn(self, matrix: Array, labels: Array, classes: Array, codes: Array) -> Self:
-        n_members = check_integer("n_members", self.n_members, 2)
         rng = np.random.default_rng(draw_seed(self.random_state))
         samples = [np.arange(len(labels))] if len(classes) > 1 else []
-        if self._checked_strategy() == "committee" and samples:
+        if self.strategy == "committee" and samples:
             # Resampling within each class leaves every member with all the classes.
             groups = [np.flatnonzero(codes == code) for code in range(len(classes))]
-            for _ in range(n_members):
+            for _ in range(self.n_members):
                 samples.append(np.concatenate([rng.choice(rows, len(rows)) for rows in groups]))
         models = []
         with (
@@ -201,13 +192,11 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             progress_bar(self.verbose, len(samples), "ActiveLearner", "fit") as bar,
         ):
             for rows in samples:
-                model = seeded_clone(self.estimator, rng)
-                models.append(fit_weighted(model, matrix[rows], labels[rows]))
+                models.append(seeded_clone(self.estimator, rng))
+                models[-1].fit(matrix[rows], labels[rows])
                 bar.update()
-        self.X_: Array = matrix
-        self.y_: Array = labels
-        self.classes_ = classes
-        self.estimator_: Estimator = models[0] if models else None
+        self.X_, self.y_, self.classes_ = matrix, labels, classes
+        self.estimator_: Any = models[0] if models else None
         self.committee_ = models[1:]
         return self
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -11,19 +12,30 @@ from brisklearn._input.frames import count_rows
 from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.targets import check_labels, check_targets, check_weights, learn_classes
 from brisklearn._numeric.design import row_blocks
-from brisklearn._runtime.checks import ParameterError, check_choice, check_real
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.seeds import random_source
-from brisklearn._runtime.traits import Traits, with_traits
-from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import Probability, Seed
 from brisklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 __all__ = ["DummyClassifier", "DummyRegressor"]
 
 
 class _Dummy(BaseEstimator):
+    """A model that takes anything as ``X``.
+
+    Attributes
+    ----------
+    n_outputs_ : int
+        The number of columns of ``y``.
+    n_features_in_, feature_names_in_
+    """
+
+    _traits = with_traits(validates_input=False, allow_nan=True, sparse=True, poor_score=True)
+
     def _note_columns(self, X: Data) -> int | None:
         """Record the columns if ``X`` is a table, and return its length. It may be anything."""
         record_any_columns(self, X)
@@ -33,27 +45,26 @@ class _Dummy(BaseEstimator):
         check_fitted(self)
         return count_rows(match_columns(self, X, expects_names=False))
 
-    def _traits(self) -> Traits:
-        return Traits(validates_input=False, allow_nan=True, sparse=True, poor_score=True)
-
 
 class DummyClassifier(ClassifierMixin, _Dummy):
     """Predict from the frequencies of the classes alone.
 
     Parameters
     ----------
-    strategy : str
+    strategy
         "prior" predicts the commonest class, with the classes' shares as probabilities;
         "most_frequent" predicts it with probability 1. "stratified" draws classes by their
         shares, and "uniform" with equal chances. "constant" predicts ``constant``.
-    random_state : None, int, RandomState or Generator
-    constant : label or None
-        One of the classes.
+    constant : a label or None
+        The class that the strategy "constant" predicts.
 
     Attributes
     ----------
-    classes_, class_prior_ : ndarray of shape (n_classes,)
+    classes_
+    class_prior_ : ndarray of shape (n_classes,)
+        Each class's share of the training rows, or of their weight.
     n_classes_ : int
+        The number of classes.
 
     Examples
     --------
@@ -62,18 +73,14 @@ class DummyClassifier(ClassifierMixin, _Dummy):
     (['ham'], [[0.75, 0.25]])
     """
 
-    def __init__(
-        self, *, strategy: str = "prior", random_state: Seed = None, constant: Any = None
-    ) -> None:
-        self.strategy = strategy
-        self.random_state = random_state
-        self.constant = constant
+    _: KW_ONLY
+    strategy: Literal["prior", "most_frequent", "stratified", "uniform", "constant"] = "prior"
+    random_state: Seed = None
+    constant: Any = None
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Count the classes of ``y``, (n_samples,)."""
-        strategies = ("prior", "most_frequent", "stratified", "uniform", "constant")
-        self._strategy = check_choice("strategy", self.strategy, strategies)
-        random_source(self.random_state)
+        self._strategy = self.strategy
         self.classes_, codes = learn_classes(check_labels(y, self._note_columns(X)))
         if len(codes) == 0:
             raise ValueError("y is empty; it needs at least one label.")
@@ -95,8 +102,7 @@ class DummyClassifier(ClassifierMixin, _Dummy):
     def predict(self, X: Data) -> Array:
         """A class for each row, of shape (n_samples,)."""
         codes = self._codes(self._count(X))
-        labels: Array = self.classes_[codes]
-        return labels
+        return self.classes_.take(codes)
 
     def predict_proba(self, X: Data) -> Array:
         """The probabilities, of shape (n_samples, n_classes)."""
@@ -110,8 +116,7 @@ class DummyClassifier(ClassifierMixin, _Dummy):
     def predict_log_proba(self, X: Data) -> Array:
         """The logarithms of ``predict_proba``."""
         with np.errstate(divide="ignore"):
-            logarithms: Array = np.log(self.predict_proba(X))
-        return logarithms
+            return np.asarray(np.log(self.predict_proba(X)))
 
     def _codes(self, n_rows: int) -> Array:
         if self._strategy == "uniform":
@@ -131,15 +136,18 @@ class DummyRegressor(RegressorMixin, _Dummy):
 
     Parameters
     ----------
-    strategy : "mean", "median", "quantile" or "constant"
-    constant : float, array of shape (n_outputs,) or None
-    quantile : float in [0, 1] or None
-        Interpolated between targets; with weights, the least target that reaches that share.
+    strategy
+        The summary to predict: the mean, the median, the given ``quantile``, or ``constant``.
+    constant : a number, an array of shape (n_outputs,) or None
+        What the strategy "constant" predicts.
+    quantile
+        For the strategy "quantile". It is interpolated between targets; with weights, it is the
+        least target that reaches that share.
 
     Attributes
     ----------
     constant_ : ndarray of shape (1, n_outputs)
-    n_outputs_ : int
+        What is predicted for every row.
 
     Examples
     --------
@@ -147,16 +155,17 @@ class DummyRegressor(RegressorMixin, _Dummy):
     array([2.])
     """
 
-    def __init__(
-        self, *, strategy: str = "mean", constant: Any = None, quantile: float | None = None
-    ) -> None:
-        self.strategy = strategy
-        self.constant = constant
-        self.quantile = quantile
+    _: KW_ONLY
+    strategy: Literal["mean", "median", "quantile", "constant"] = "mean"
+    constant: Any = None
+    quantile: Probability | None = None
+
+    _traits = with_traits(multi_output=True)
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Summarise ``y``, (n_samples,) or (n_samples, n_outputs)."""
-        check_choice("strategy", self.strategy, ("mean", "median", "quantile", "constant"))
+        if self.strategy == "quantile" and self.quantile is None:
+            raise ParameterError("quantile must be a number in [0, 1] with strategy='quantile'.")
         targets = check_targets(y, self._note_columns(X), two_d=True)
         if len(targets) == 0:
             raise ValueError("y is empty; it needs at least one target.")
@@ -180,8 +189,7 @@ class DummyRegressor(RegressorMixin, _Dummy):
                 )
             given = as_floats(as_array(self.constant, "constant"), "constant")
             return check_finite(given, "constant")
-        is_median = self.strategy == "median"
-        share = 0.5 if is_median else check_real("quantile", self.quantile, 0, 1, "[]")
+        share = self.quantile if self.strategy == "quantile" and self.quantile is not None else 0.5
         if weights is None:
             return 2 * np.quantile(targets / 2, share, axis=0)  # No gap then overflows.
         counted = weights > 0
@@ -189,11 +197,9 @@ class DummyRegressor(RegressorMixin, _Dummy):
             targets[counted], share, axis=0, weights=weights[counted], method="inverted_cdf"
         )
 
-    def predict(self, X: Data, return_std: bool = False) -> Any:
+    def predict(self, X: Data, return_std: bool = False) -> Output:
         """The constant, of shape (n_samples,) or (n_samples, n_outputs); if asked, zeros too."""
         n_rows = self._count(X)
         values = np.tile(self.constant_, (n_rows, 1))
         values = values[:, 0] if self.n_outputs_ == 1 else values
         return (values, np.zeros_like(values)) if return_std else values
-
-    _traits = with_traits(multi_output=True)

@@ -319,12 +319,12 @@ class Pipeline(BaseEstimator):
         return classes
 
     @property
-    def n_features_in_(self) -> int:
+    def n_features_in_(self) -> int:  # type: ignore[override]
         """The number of columns that the first step was fitted on."""
         return int(self._first.n_features_in_)
 
     @property
-    def feature_names_in_(self) -> Array:
+    def feature_names_in_(self) -> Array:  # type: ignore[override]
         """The column names that the first step was fitted on, if ``X`` had any."""
         names: Array = self._first.feature_names_in_
         return names

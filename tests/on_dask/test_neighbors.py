@@ -56,7 +56,7 @@ def test_refitting_moves_between_memory_and_dask():
 def test_refusals():
     X = uneven(blobs(20))
     model = NearestNeighbors().fit(X)
-    with pytest.raises(ValueError, match="n_neighbors must be at most 19"):
+    with pytest.raises(ValueError, match="n_neighbors=20 is too many"):
         model.kneighbors(n_neighbors=20)
     with pytest.raises(ValueError, match="X has 2 features"):
         model.kneighbors(X[:, :2])[0].compute()

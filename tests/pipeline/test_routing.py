@@ -19,7 +19,8 @@ X = rng.normal(3, [1, 10], size=(48, 2))
 y = X[:, 0] + rng.normal(size=48)
 W, OTHER = np.exp(rng.normal(size=(2, 48)))
 GROUPS = np.arange(48) // 4
-MODULES = "pipeline compose model_selection linear_model preprocessing metrics ensemble neighbors"
+MODULES = """pipeline compose model_selection linear_model preprocessing metrics ensemble neighbors
+    semi_supervised"""
 
 
 def library(package):
@@ -233,3 +234,15 @@ def test_a_subclass_states_its_defaults_as_in_scikit_learn():
 def test_metadata_is_not_dropped_in_silence(request_, params, message):
     with pytest.raises(ValueError, match=message):
         OURS.pipeline.make_pipeline(ridge(OURS, request_)).fit(X, y, **params)
+
+
+@pytest.mark.parametrize("request_", [True, "other"])
+@routing()
+def test_self_training_hands_on_the_weights_of_the_labelled_rows(request_):
+    labels = np.where(np.arange(48) % 3, y > 3, -1)
+    inner = OURS.linear_model.LogisticRegression().set_fit_request(sample_weight=request_)
+    model = OURS.semi_supervised.SelfTrainingClassifier(inner)
+    THEIRS.pipeline.make_pipeline(model).fit(X, labels, **given(request_))
+    known, (weights,) = model.transduction_ >= 0, given(request_).values()
+    expected = clone(inner).fit(X[known], model.transduction_[known], weights[known])
+    assert_array_equal(model.estimator_.coef_, expected.coef_)

@@ -128,7 +128,7 @@ def test_too_few_labels_are_refused(model, y, message):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (SelfTrainingClassifier(), "estimator must have fit"),
+        (SelfTrainingClassifier(), "estimator must be an estimator"),
         (SelfTrainingClassifier(LinearSVC()), "predict_proba"),
         (SelfTrainingClassifier(GaussianNB(), threshold=1), "threshold"),
         (SelfTrainingClassifier(KNeighborsClassifier(metric="precomputed")), "precomputed"),

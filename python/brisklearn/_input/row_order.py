@@ -1,9 +1,12 @@
 """Rows are matched by position, which pandas' indexes may speak against."""
 
 import sys
+from typing import Any
+
+import numpy as np
 
 from brisklearn._runtime.errors import warn
-from brisklearn._runtime.types import Data
+from brisklearn._runtime.types import Data, Output
 from brisklearn.exceptions import DataWarning
 
 
@@ -29,3 +32,32 @@ def warn_of_other_order(X: Data, **per_row: Data) -> None:
                 f"by position. If that is meant, pass {name}.to_numpy(); to match by index, pass "
                 f"{name}.loc[X.index].",
             )
+
+
+def in_row_order(block: Any, source: Data, owner: str) -> Output:
+    """A pandas block whose index is that of ``source`` in another order, put back in order."""
+    given: Any = getattr(source, "index", None)
+    found: Any = getattr(block, "index", None)
+    if not (hasattr(given, "nlevels") and hasattr(found, "nlevels")) or found.equals(given):
+        return block
+    # groupby puts its keys before the index.
+    found = found.droplevel(list(range(found.nlevels - given.nlevels)))
+    is_reordered = (
+        found.names == given.names and found.isin(given).all() and given.isin(found).all()
+    )
+    if found.equals(given) or not is_reordered:
+        return block
+    if not given.is_unique:
+        raise ValueError(
+            f"The output of {owner} has the index of X in another order, and labels repeat, so "
+            "its rows cannot be put back. Call reset_index(drop=True) on X first."
+        )
+    if found.nlevels == 1 and np.array_equal(found, np.arange(len(found))):
+        warn(
+            DataWarning,
+            f"The output of {owner} is indexed from 0, and X by the same numbers in another order. "
+            "Its rows were taken by position, which is wrong if it sorted them. Call "
+            "reset_index(drop=True) on X first.",
+        )
+        return block
+    return block.iloc[found.get_indexer(given)]

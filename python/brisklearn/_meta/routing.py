@@ -7,6 +7,9 @@ metadata. A validation set goes to the final model, and to other parts only on r
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
+import numpy as np
+
+from brisklearn._input.frames import take_rows
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.interop import is_routing_enabled
 from brisklearn._runtime.methods import has_parameter
@@ -23,7 +26,7 @@ from brisklearn._runtime.requests import (
     parts_of,
     requests_of,
 )
-from brisklearn._runtime.types import Data, Estimator, Output
+from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn._scoring.one_score import is_several
 
 Arguments = dict[str, Any]
@@ -88,6 +91,25 @@ def fit_with(estimator: _Model, X: Data, y: Data, params: Arguments, groups: Dat
     else:
         estimator.fit(X, y, **arguments)
     return estimator
+
+
+def for_rows(params: Arguments, rows: Array, n_rows: int) -> Arguments:
+    """The arguments, with only these rows of those that have a value for each of ``n_rows``."""
+    return {
+        name: take_rows(value, rows) if _is_per_row(name, value, n_rows) else value
+        for name, value in params.items()
+    }
+
+
+def _is_per_row(name: str, value: Any, n_rows: int) -> bool:
+    # A validation set stays whole, even if it happens to be as long as X.
+    if name.endswith("_val") or isinstance(value, (str, bytes, dict, set)):
+        return False
+    if hasattr(value, "shape"):
+        return tuple(value.shape[:1]) == (n_rows,)
+    if hasattr(value, "__len__"):
+        return len(value) == n_rows
+    return hasattr(value, "__array__") and np.asarray(value).shape[:1] == (n_rows,)
 
 
 def fit_weighted(
@@ -227,7 +249,7 @@ def _routes_by_prefix(pipeline: Part, names: Collection[str]) -> dict[str, str]:
     if not isinstance(pipeline.inner, Requester):
         # A validation set would not pass through its transformers.
         names = [name for name in names if name not in VALIDATION_SET]
-    routes = {}
+    routes: dict[str, str] = {}
     for step in parts_of(pipeline.inner, "fit"):
         part = step._replace(is_final=step.is_final and pipeline.is_final)
         inner = _routes(part, names, by_prefix=True)
@@ -282,36 +304,6 @@ def _refuse_if_forbidden(part: Part, keyword: str) -> None:
             f"{keyword} was passed, but the request of {type(part.inner).__name__}.{method} for it "
             f"is None. Call set_{method}_request({keyword}=True) to use it, or False to ignore it."
         )
-
-
-def part_that_drops_groups(estimator: Estimator) -> Estimator | None:
-    """Another library's estimator, here or inside, that keeps groups from a split of its rows."""
-    for each in _nested(estimator):
-        if isinstance(each, Requester) or hasattr(each, "steps"):
-            continue
-        keywords = list(_routes(Part("", each, "fit"), [GROUPS]))
-        if _makes_a_split(each) and GROUPS not in keywords:
-            return each
-        if is_sklearn_search(each) and not is_routing_enabled():
-            keywords = [key for key in keywords if key != GROUPS]  # That one is its splitter's.
-        if not keywords and any(map(_makes_a_split, _nested(each)[1:])):
-            return each
-    return None
-
-
-def splitters_inside(estimator: Estimator) -> list[Any]:
-    return [part for part in estimator.get_params().values() if hasattr(part, "get_n_splits")]
-
-
-def _nested(estimator: Estimator) -> list[Estimator]:
-    """The estimator, and then all those inside it."""
-    inside = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
-    return [estimator, *(p for p in inside if hasattr(p, "fit") and not isinstance(p, type))]
-
-
-def _makes_a_split(estimator: Estimator) -> bool:
-    cross_validates = not isinstance(getattr(estimator, "cv", "prefit"), str)
-    return cross_validates or getattr(estimator, "early_stopping", False) is True
 
 
 def is_sklearn_search(estimator: Estimator) -> bool:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
 import numpy as np
 
 from brisklearn._runtime.types import Estimator
 from brisklearn.base import clone
 
+_Model = TypeVar("_Model", bound=Estimator)
 
-def seeded_clone(
-    estimator: Estimator, rng: np.random.Generator, *, reseed: bool = False
-) -> Estimator:
+
+def seeded_clone(estimator: _Model, rng: np.random.Generator, *, reseed: bool = False) -> _Model:
     """An unfitted copy in which every ``random_state`` that was None, at any depth, has a seed.
 
     With ``reseed`` the others get a new one too, so that copies differ from each other.

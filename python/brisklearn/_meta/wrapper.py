@@ -63,12 +63,12 @@ class Wrapper(BaseEstimator):
         return classes
 
     @property
-    def n_features_in_(self) -> int:
+    def n_features_in_(self) -> int:  # type: ignore[override]
         """The number of columns that the model inside was fitted on."""
         return int(self._inner.n_features_in_)
 
     @property
-    def feature_names_in_(self) -> Array:
+    def feature_names_in_(self) -> Array:  # type: ignore[override]
         """The column names that the model inside was fitted on, if ``X`` had any."""
         names: Array = self._inner.feature_names_in_
         return names

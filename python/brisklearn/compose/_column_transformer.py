@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
@@ -18,11 +18,12 @@ from brisklearn._input.features import (
 )
 from brisklearn._input.frames import as_frame, is_sparse, read_frame
 from brisklearn._input.numbers import as_cells, as_floats, check_shape
+from brisklearn._input.row_order import in_row_order
 from brisklearn._input.targets import check_weights
-from brisklearn._meta.named_parts import names_for
+from brisklearn._meta.named_parts import check_names, is_named_list, names_for
 from brisklearn._meta.routing import Arguments, fit_transform, share_out
 from brisklearn._runtime.bunch import Bunch
-from brisklearn._runtime.checks import ParameterError, check_flag, check_integer, check_real
+from brisklearn._runtime.checks import ParameterError, check_real
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import global_transform_output, traits_of
@@ -30,7 +31,8 @@ from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.requests import Part
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.traits import Traits
-from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.types import Array, Data, Output, Transformer
+from brisklearn._runtime.valid import Function, Probability, Verbose
 from brisklearn.base import BaseEstimator, TransformerMixin, clone
 from brisklearn.compose import _stacking
 from brisklearn.compose._selection import find_columns, labels_as_positions, take_columns
@@ -54,7 +56,27 @@ def _is_word(transformer: Any, word: str) -> bool:
     return isinstance(transformer, str) and transformer == word
 
 
-def _as_table(X: Data) -> Data:
+def _check_transformer(name: str, transformer: Any) -> None:
+    if isinstance(transformer, type):
+        raise ParameterError(f"{name} is a class; write {transformer.__name__}().")
+    can_work = hasattr(transformer, "fit") and hasattr(transformer, "transform")
+    if not (can_work or _is_word(transformer, "drop") or _is_word(transformer, "passthrough")):
+        raise ParameterError(
+            f"{name} must be 'drop', 'passthrough' or have fit and transform; "
+            f"got {transformer!r:.60}."
+        )
+
+
+def _check_entries(_: str, entries: Any) -> None:
+    if not is_named_list(entries, 3):
+        raise ParameterError(
+            f"transformers must be a list of (name, transformer, columns), got {entries!r:.80}."
+        )
+    for name, transformer, _columns in entries:
+        _check_transformer(repr(name), transformer)
+
+
+def _as_table(X: Data) -> Output:
     if (frame := read_frame(X)) is not None:
         table = frame.to_native()
     else:
@@ -74,23 +96,27 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         name or position gives the transformer that column in one dimension.
     remainder : "drop", "passthrough" or transformer
         For the columns that no entry names.
-    sparse_threshold : float
+    sparse_threshold
         If some output is sparse, and the share of stored cells is below this, the whole is a CSR
         matrix. 0 makes it dense, as brisklearn's models need.
-    n_jobs : int or None
+    n_jobs
         Has no effect: the transformers run in turn.
-    transformer_weights : dict or None
+    transformer_weights
         A factor for the output of each transformer that it names.
-    verbose : bool
     verbose_feature_names_out : bool, str or callable(transformer_name, feature_name)
         Whether output names start with ``name__``; or a format with those two fields.
 
     Attributes
     ----------
-    transformers_ : list of (name, fitted transformer, columns), with any remainder last
+    transformers_ : list of (name, transformer, columns)
+        The fitted copies, with any remainder last.
     named_transformers_ : Bunch
-    output_indices_ : dict of slices by name
+        The fitted copies by name.
+    output_indices_ : dict of slices
+        By transformer's name, the output columns that it fills.
     sparse_output_ : bool
+        Whether the output is a CSR matrix.
+    n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -102,26 +128,16 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
     ['scale__x1', 'remainder__x0']
     """
 
-    _members_parameter = "transformers"
+    transformers: Annotated[Any, _check_entries]
+    _: KW_ONLY
+    remainder: Annotated[Any, _check_transformer] = "drop"
+    sparse_threshold: Probability = 0.3
+    n_jobs: int | None = None
+    transformer_weights: dict[str, float] | None = None
+    verbose: Verbose = False
+    verbose_feature_names_out: bool | str | Function = True
 
-    def __init__(
-        self,
-        transformers: list[tuple[str, Estimator, Any]],
-        *,
-        remainder: Estimator = "drop",
-        sparse_threshold: float = 0.3,
-        n_jobs: int | None = None,
-        transformer_weights: dict[str, float] | None = None,
-        verbose: bool = False,
-        verbose_feature_names_out: bool | str | Callable[[str, str], str] = True,
-    ) -> None:
-        self.transformers = transformers
-        self.remainder = remainder
-        self.sparse_threshold = sparse_threshold
-        self.n_jobs = n_jobs
-        self.transformer_weights = transformer_weights
-        self.verbose = verbose
-        self.verbose_feature_names_out = verbose_feature_names_out
+    _members_parameter = "transformers"
 
     def fit(
         self,
@@ -133,10 +149,10 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         **params: Any,
     ) -> Self:
         """Fit a copy of each transformer on its columns, with the weights and groups it takes."""
-        self._fit_blocks(_as_table(X), y, sample_weight, groups, params)
+        self._fit_blocks(X, y, sample_weight, groups, params)
         return self
 
-    def fit_transform(  # type: ignore[override]
+    def fit_transform(
         self,
         X: Data,
         y: Data = None,
@@ -144,25 +160,23 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         *,
         groups: Data = None,
         **params: Any,
-    ) -> Data:
+    ) -> Output:
         """Fit, and return each transformer's ``fit_transform``, side by side."""
-        X = _as_table(X)
-        return self._stack(self._fit_blocks(X, y, sample_weight, groups, params), X)
+        return self._stack(*self._fit_blocks(X, y, sample_weight, groups, params))
 
-    def transform(self, X: Data, **params: Any) -> Data:
+    def transform(self, X: Data, **params: Any) -> Output:
         """The outputs side by side. A DataFrame may lack the columns that are dropped."""
         check_fitted(self)
-        X = _as_table(X)
-        X, now_at = self._locate(X)
+        table, now_at = self._locate(_as_table(X))
         shares = share_out(self._routed_parts("transform"), params) if params else {}
         blocks = []
         for name, transformer, part in self._active():
-            block = take_columns(X, now_at[part.positions].tolist())
+            block = take_columns(table, now_at[part.positions].tolist())
             if not _is_word(transformer, "passthrough"):
                 with _blaming(name, part):
                     block = transformer.transform(block, **shares.get(name, {}))
-            blocks.append(self._finish_block(name, block, X))
-        return self._stack(blocks, X)
+            blocks.append(self._finish_block(name, block, table))
+        return self._stack(blocks, table)
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """The names of the output columns."""
@@ -214,36 +228,15 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         called = "fit_transform" if method == "fit" else method
         return [Part(name, member, called, is_final=False) for name, member in members.items()]
 
-    def _check_parameters(self) -> None:
-        entries: Any = self.transformers
-        if not isinstance(entries, (list, tuple)) or not all(
-            isinstance(entry, (list, tuple)) and len(entry) == 3 and isinstance(entry[0], str)
-            for entry in entries
-        ):
-            raise ParameterError(
-                f"transformers must be a list of (name, transformer, columns), got {entries!r:.80}."
-            )
-        names = [name for name, _, _ in entries]
-        for name, transformer, _ in entries:
-            if names.count(name) > 1 or "__" in name or name in self.get_params(deep=False):
-                raise ParameterError(
-                    f"A transformer cannot be named {name!r}: names must be unique, free of '__', "
-                    "and differ from ColumnTransformer's own parameters."
-                )
-            _check_transformer(name, transformer)
-        _check_transformer("remainder", self.remainder)
+    def _check_names(self) -> None:
+        check_names(self, self.transformers, "transformer")
+        names = list(self._named_members())
         for name, factor in (self.transformer_weights or {}).items():
             if name not in (*names, "remainder"):
                 raise ParameterError(f"transformer_weights names {name!r}, not {listing(names)}.")
             check_real("transformer_weights", factor)
-        check_real("sparse_threshold", self.sparse_threshold, 0, 1, "[]")
-        if self.n_jobs is not None:
-            check_integer("n_jobs", self.n_jobs)
-        style = self.verbose_feature_names_out
-        if not (callable(style) or isinstance(style, str)):
-            check_flag("verbose_feature_names_out", style)
 
-    def _assign_columns(self, X: Data) -> None:
+    def _assign_columns(self, X: Any) -> None:
         seen = getattr(self, "feature_names_in_", None)
         names = None if seen is None else seen.tolist()
         labels = np.arange(X.shape[1]) if seen is None else seen
@@ -260,15 +253,17 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
             for name, part in self._parts.items()
         ]
 
-    def _active(self) -> Iterator[tuple[str, Estimator, _Part]]:
+    def _active(self) -> Iterator[tuple[str, Any, _Part]]:
         for name, transformer, _ in self.transformers_:
             if self._parts[name].listed and not _is_word(transformer, "drop"):
                 yield name, transformer, self._parts[name]
 
     def _fit_blocks(
         self, X: Data, y: Data, sample_weight: Data, groups: Data, params: Arguments
-    ) -> list[Data]:
-        self._check_parameters()
+    ) -> tuple[list[Output], Output]:
+        """Each transformer's output, and ``X`` as a table."""
+        self._check_names()
+        X = _as_table(X)
         weights = check_weights(sample_weight, X.shape[0])
         given = {"sample_weight": weights, "groups": groups, **params}
         shares = share_out(self._routed_parts("fit"), given, for_final=())
@@ -288,9 +283,9 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
                 blocks.append(block)
                 bar.update()
         self.sparse_output_ = _stacking.is_sparse_enough(blocks, self.sparse_threshold)
-        return blocks
+        return blocks, X
 
-    def _locate(self, X: Data) -> tuple[Data, Array]:
+    def _locate(self, X: Any) -> tuple[Output, Array]:
         """``X``, and where in it each column of ``fit`` now is."""
         frame = as_frame(X)
         labels: list[Any] = [] if frame is None else frame.columns
@@ -309,10 +304,10 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
             )
         return X, np.array([place.get(name, -1) for name in seen])
 
-    def _finish_block(self, name: str, block: Data, X: Data) -> Data:
+    def _finish_block(self, name: str, block: Any, X: Any) -> Output:
         n_rows = X.shape[0]
         block = _stacking.check_block(block, n_rows, repr(name))
-        block = _stacking.in_row_order(block, X, repr(name))
+        block = in_row_order(block, X, repr(name))
         factor = (self.transformer_weights or {}).get(name)
         if factor is None:
             return block
@@ -320,7 +315,7 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
             block = as_floats(_stacking.stack_dense([block], n_rows), f"The output of {name!r}")
         return block * factor
 
-    def _stack(self, blocks: list[Data], X: Data) -> Data:
+    def _stack(self, blocks: list[Any], X: Any) -> Output:
         blocks = [block for block in blocks if block.shape[1]]
         container = vars(self).get("_output_container") or global_transform_output()
         if container != "default" and blocks:
@@ -333,7 +328,7 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
     def _output_name(self, transformer_name: str, feature_name: str) -> str:
         style = self.verbose_feature_names_out
         if callable(style):
-            return style(transformer_name, feature_name)
+            return str(style(transformer_name, feature_name))
         if isinstance(style, str):
             return style.format(transformer_name=transformer_name, feature_name=feature_name)
         return f"{transformer_name}__{feature_name}" if style else feature_name
@@ -349,17 +344,6 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         )
 
 
-def _check_transformer(name: str, transformer: Any) -> None:
-    if isinstance(transformer, type):
-        raise ParameterError(f"{name!r} is a class; write {transformer.__name__}().")
-    can_work = hasattr(transformer, "fit") and hasattr(transformer, "transform")
-    if not (can_work or _is_word(transformer, "drop") or _is_word(transformer, "passthrough")):
-        raise ParameterError(
-            f"{name!r} must be 'drop', 'passthrough' or have fit and transform; "
-            f"got {transformer!r:.60}."
-        )
-
-
 @contextmanager
 def _blaming(name: str, part: _Part) -> Iterator[None]:
     try:
@@ -371,7 +355,7 @@ def _blaming(name: str, part: _Part) -> Iterator[None]:
         raise
 
 
-def _names_from(name: str, transformer: Estimator, given: Array, fallback: Data) -> Data:
+def _names_from(name: str, transformer: Any, given: Array, fallback: list[str] | None) -> Any:
     try:
         return transformer.get_feature_names_out(given)
     except AttributeError as error:
@@ -381,14 +365,21 @@ def _names_from(name: str, transformer: Estimator, given: Array, fallback: Data)
 
 
 def make_column_transformer(
-    *transformers: tuple[Estimator, Any],
-    remainder: Estimator = "drop",
+    *transformers: tuple[Transformer | str, Any],
+    remainder: Transformer | Literal["drop", "passthrough"] = "drop",
     sparse_threshold: float = 0.3,
     n_jobs: int | None = None,
     verbose: bool = False,
     verbose_feature_names_out: bool | str | Callable[[str, str], str] = True,
 ) -> ColumnTransformer:
     """A `ColumnTransformer` of (transformer, columns) pairs, named after their classes.
+
+    Parameters
+    ----------
+    *transformers : (transformer, columns)
+        Each as in the ``transformers`` of `ColumnTransformer`, without a name.
+    remainder, sparse_threshold, n_jobs, verbose, verbose_feature_names_out
+        As in `ColumnTransformer`.
 
     Examples
     --------

@@ -11,9 +11,10 @@ import numpy as np
 
 from brisklearn._input.frames import as_frame, is_sparse
 from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.stored import stored_as
-from brisklearn._runtime.types import Data
+from brisklearn._runtime.types import Data, Output
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -74,6 +75,7 @@ def _dense_schema(frame: nw.DataFrame[Any]) -> dict[Any, DType]:
     return schema
 
 
+@checked
 def make_column_selector(
     pattern: str | None = None, *, dtype_include: Any = None, dtype_exclude: Any = None
 ) -> ColumnSelector:
@@ -93,8 +95,6 @@ def make_column_selector(
     >>> make_column_selector(dtype_include="number")(pd.DataFrame({"age": [3], "name": ["Al"]}))
     ['age']
     """
-    if not (pattern is None or isinstance(pattern, str)):
-        raise ParameterError(f"pattern must be a regular expression or None, got {pattern!r}.")
     included = None if dtype_include is None else _type_names("dtype_include", dtype_include)
     excluded = () if dtype_exclude is None else _type_names("dtype_exclude", dtype_exclude)
     return ColumnSelector(pattern, included, excluded)
@@ -114,7 +114,7 @@ def _type_names(parameter: str, given: Any) -> tuple[str, ...]:
     return tuple(sorted(names))
 
 
-def labels_as_positions(key: Any, X: Data) -> Any:
+def labels_as_positions(key: Any, X: Any) -> Any:
     """Integers are positions, unless they come as a piece of pandas' ``X.columns``."""
     if not (hasattr(key, "get_indexer") and hasattr(getattr(X, "columns", None), "get_indexer")):
         return key
@@ -160,7 +160,7 @@ def find_columns(key: Any, names: list[str] | None, n_columns: int, owner: str) 
     return [position(item) for item in items]
 
 
-def take_columns(X: Data, positions: int | list[int]) -> Data:
+def take_columns(X: Any, positions: int | list[int]) -> Output:
     """Columns in the container of ``X``; for a bare position, one column in one dimension."""
     frame = as_frame(X)
     if frame is None:

@@ -11,14 +11,12 @@ from brisklearn._input.column import join_columns
 from brisklearn._input.features import numbered_names
 from brisklearn._input.frames import as_frame, cells_of, is_sparse, to_frame
 from brisklearn._input.numbers import as_cells, as_floats, check_matrix
-from brisklearn._runtime.errors import warn
 from brisklearn._runtime.interop import as_sparse_output
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.types import Array, Data
-from brisklearn.exceptions import DataWarning
+from brisklearn._runtime.types import Array, Output
 
 
-def check_block(block: Data, n_rows: int, owner: str) -> Data:
+def check_block(block: Any, n_rows: int, owner: str) -> Output:
     """One transformer's output, as a frame, a sparse matrix or an array with a row for each row."""
     if as_frame(block) is None and not is_sparse(block):
         block = as_cells(block, f"The output of {owner}")
@@ -32,43 +30,14 @@ def check_block(block: Data, n_rows: int, owner: str) -> Data:
     return block
 
 
-def in_row_order(block: Data, source: Data, owner: str) -> Data:
-    """A pandas block whose index is that of ``source`` in another order, put back in order."""
-    given: Any = getattr(source, "index", None)
-    found: Any = getattr(block, "index", None)
-    if not (hasattr(given, "nlevels") and hasattr(found, "nlevels")) or found.equals(given):
-        return block
-    # groupby puts its keys before the index.
-    found = found.droplevel(list(range(found.nlevels - given.nlevels)))
-    is_reordered = (
-        found.names == given.names and found.isin(given).all() and given.isin(found).all()
-    )
-    if found.equals(given) or not is_reordered:
-        return block
-    if not given.is_unique:
-        raise ValueError(
-            f"The output of {owner} has the index of X in another order, and labels repeat, so "
-            "its rows cannot be put back. Call reset_index(drop=True) on X first."
-        )
-    if found.nlevels == 1 and np.array_equal(found, np.arange(len(found))):
-        warn(
-            DataWarning,
-            f"The output of {owner} is indexed from 0, and X by the same numbers in another order. "
-            "Its rows were taken by position, which is wrong if it sorted them. Call "
-            "reset_index(drop=True) on X first.",
-        )
-        return block
-    return block.iloc[found.get_indexer(given)]
-
-
-def is_sparse_enough(blocks: list[Data], threshold: float) -> bool:
+def is_sparse_enough(blocks: list[Any], threshold: float) -> bool:
     if not any(map(is_sparse, blocks)):
         return False
     stored = sum(block.nnz if is_sparse(block) else math.prod(block.shape) for block in blocks)
     return bool(stored < threshold * sum(math.prod(block.shape) for block in blocks))
 
 
-def stack_sparse(blocks: list[Data]) -> Data:
+def stack_sparse(blocks: list[Any]) -> Output:
     from scipy import sparse
 
     name = "the output, which is sparse under this sparse_threshold,"
@@ -76,7 +45,7 @@ def stack_sparse(blocks: list[Data]) -> Data:
     return as_sparse_output(sparse.hstack(list(map(sparse.csr_matrix, parts)), format="csr"))
 
 
-def stack_dense(blocks: list[Data], n_rows: int) -> Array:
+def stack_dense(blocks: list[Any], n_rows: int) -> Array:
     width = sum(block.shape[1] for block in blocks)
     require_memory(8 * n_rows * width, "The dense output", "Raise sparse_threshold.")
     parts: list[Array] = [np.empty((n_rows, 0))] if width == 0 else []
@@ -93,7 +62,7 @@ def stack_dense(blocks: list[Data], n_rows: int) -> Array:
     return np.column_stack(parts)
 
 
-def stack_frames(blocks: list[Data], container: str, source: Data) -> Data:
+def stack_frames(blocks: list[Any], container: str, source: Any) -> Output:
     """A DataFrame in which each column keeps its type. Its names are yet to be set."""
     import narwhals as nw
 

@@ -17,13 +17,13 @@ from brisklearn._input.targets import check_weights
 from brisklearn._numeric.moments import Moments, complete_moments
 from brisklearn._numeric.rounding import precisions
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Output
 from brisklearn.dask._graph import Graph, Node, is_dask
 
 _Summary = TypeVar("_Summary")
 
 
-def _joined(*pieces: Data) -> Data:
+def _joined(*pieces: Data) -> Output:
     if len(pieces) == 1:
         return pieces[0]
     return np.concatenate([as_array(piece, "X") for piece in pieces], axis=1)
@@ -36,7 +36,7 @@ def _together(*values: Any) -> tuple[Any, ...]:
 class Blocks:
     """The blocks of rows, unchecked. Some may be empty, and some ``sizes`` NaN for unknown."""
 
-    def __init__(self, X: Data) -> None:
+    def __init__(self, X: Any) -> None:
         if not is_dask(X) or not hasattr(X, "to_delayed") or not hasattr(type(X), "ndim"):
             raise TypeError(
                 f"X must be a Dask array or DataFrame, got {type(X).__name__}. "
@@ -125,7 +125,7 @@ class Table:
 
     def __init__(
         self,
-        X: Data,
+        X: Any,
         n_jobs: int | None,
         *,
         min_rows: int = 1,
@@ -173,7 +173,7 @@ def added(parts: Sequence[Array]) -> Array:
     return sum(parts[1:], parts[0])
 
 
-def _weight_blocks(weights: Data, sizes: list[int]) -> tuple[Any, float]:
+def _weight_blocks(weights: Any, sizes: list[int]) -> tuple[Any, float]:
     """The weights cut like the rows, over a power of two that brings the largest near 1."""
     if weights is None:
         return None, 1.0

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -12,18 +12,23 @@ import numpy as np
 from brisklearn import neighbors
 from brisklearn._input.features import predict_matrix, record_columns
 from brisklearn._input.frames import count_rows
-from brisklearn._runtime.checks import ParameterError, check_integer
+from brisklearn._numeric.distances import Metric
+from brisklearn._numeric.search import (
+    Algorithm,
+    Found,
+    Ragged,
+    RowSearch,
+    require_room_for_neighbors,
+    without_own_row,
+)
+from brisklearn._runtime.declared import parameter
 from brisklearn._runtime.fitted import forget
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn.dask._blocks import Block, Blocks, Table
 from brisklearn.dask._graph import Graph, Node, is_dask
 from brisklearn.dask._predict import predict
-from brisklearn.neighbors._search import _without_self
-
-_Step = Callable[..., Any]
-_Found = tuple[Array, Array]
-_Ragged = tuple[Array, Array, Array]
+from brisklearn.exceptions import UnsupportedParameterError
 
 
 class NearestNeighbors(neighbors.NearestNeighbors):
@@ -44,17 +49,17 @@ class NearestNeighbors(neighbors.NearestNeighbors):
     (array([[1., 3.]]), array([[2, 1]]))
     """
 
-    n_features_in_: int
-
     def fit(self, X: Data, y: Data = None) -> Self:
         """Check the rows of ``X``, of shape (n_samples, n_features), and leave them in place."""
         forget(self, "_table")
         if not is_dask(X):
             return super().fit(X)
         if self._traits().pairwise:
-            raise ParameterError("metric='precomputed' is not supported on Dask; pass the rows.")
+            raise UnsupportedParameterError(
+                "metric='precomputed' is not supported on Dask; pass the rows."
+            )
         table = Table(X, self.n_jobs)
-        # Fitting two rows checks the parameters.
+        # Fitting two rows settles the metric.
         super().fit(table.columns().extremes)
         forget(self, "_rows")
         record_columns(self, table.blocks.header, self.n_features_in_)
@@ -63,7 +68,7 @@ class NearestNeighbors(neighbors.NearestNeighbors):
 
     def kneighbors(
         self, X: Data = None, n_neighbors: int | None = None, return_distance: bool = True
-    ) -> Any:
+    ) -> Output:
         """The nearest fitted rows to each row of ``X``, ordered by distance and then by index.
 
         Without ``X``, each fitted row's neighbours among the others.
@@ -80,67 +85,35 @@ class NearestNeighbors(neighbors.NearestNeighbors):
         if "_table" not in vars(self) or not (X is None or is_dask(X)):
             return super().kneighbors(X, n_neighbors, return_distance)
 
-        k = self._neighbor_count(n_neighbors, leaves_one_out=X is None)
+        k = self._count(n_neighbors, leaves_one_out=X is None)
         blocks = self._table.blocks if X is None else Blocks(X)
         graph = Graph("kneighbors")
-        wanted = k + (X is None)
-        merge = partial(_keep_nearest, wanted)
-        found = self._search(graph, blocks.nodes(graph), _nearest_in, wanted, merge)
+        rowless = neighbors.NearestNeighbors()
+        vars(rowless).update(vars(self))
+        forget(rowless, "_table")
+        reader = graph.shared(rowless)
+        queries = [graph.inline(_read_queries, reader, node) for node in blocks.nodes(graph)]
+        found = self._search().nearest_nodes(graph, queries, k + (X is None), self.n_jobs)
         if X is None:
             starts = zip(found, self._table.starts, strict=True)
-            found = [graph.task(_without_own_row, node, start) for node, start in starts]
+            found = [graph.task(without_own_row, node, start) for node, start in starts]
         distances, indices = graph.arrays(found, blocks.sizes, _nothing(k))
         return (distances, indices) if return_distance else indices
 
-    def _neighbor_count(self, n_neighbors: int | None, *, leaves_one_out: bool) -> int:
-        wanted = self.n_neighbors if n_neighbors is None else n_neighbors
-        return check_integer("n_neighbors", wanted, 1, self.n_samples_fit_ - leaves_one_out)
+    def _search(self) -> Any:
+        if "_table" not in vars(self):
+            return super()._search()
+        return _SpreadSearch(
+            self._table, _BlockSearch(self._metric(), parameter(self, "algorithm"))
+        )
 
-    def _search(
-        self, graph: Graph, queries: list[Node], search: _Step, wanted: Any, merge: _Step
-    ) -> list[Node]:
-        """For each block of queries, the merged results of ``search`` in all the fitted blocks."""
-        rowless = neighbors.NearestNeighbors()
-        vars(rowless).update(vars(self), verbose=False)
-        forget(rowless, "_table")
-        model, blocks = graph.shared(rowless), self._table.nodes(graph)
-        return [
-            graph.merged(merge, [graph.task(search, model, rows, part, wanted) for rows in blocks])
-            for part in queries
-        ]
-
-    def _search_now(self, X: Data, search: _Step, wanted: Any, merge: _Step) -> Any:
-        graph = Graph("neighbors")
-        queries = graph.shared(predict_matrix(self, X))
-        # The columns are matched by now, so the workers must not look for their names.
-        unnamed = NearestNeighbors()
-        vars(unnamed).update(vars(self))
-        forget(unnamed, "feature_names_in_")
-        return graph.compute(unnamed._search(graph, [queries], search, wanted, merge)[0])
-
-    def _is_spread(self, X: Data) -> bool:
-        """Whether the rows are on Dask, for methods that give their whole result in memory."""
-        is_spread = "_table" in vars(self)
-        if is_dask(X) or (X is None and is_spread):
+    def _queries(self, X: Data) -> Array | None:
+        if is_dask(X) or (X is None and "_table" in vars(self)):
             raise TypeError(
                 "This method gives its result in one process, so X must be rows in memory. "
                 "Only kneighbors takes queries that are on Dask."
             )
-        return is_spread
-
-    def _nearest(self, X: Data, n_neighbors: int | None = None) -> _Found:
-        if not self._is_spread(X):
-            return super()._nearest(X, n_neighbors)
-        k = self._neighbor_count(n_neighbors, leaves_one_out=False)
-        require_memory(16.0 * count_rows(X) * k, "These neighbours", "Query fewer rows at a time.")
-        found: _Found = self._search_now(X, _nearest_in, k, partial(_keep_nearest, k))
-        return found
-
-    def _within(self, X: Data, radius: float | None) -> _Ragged:
-        if not self._is_spread(X):
-            return super()._within(X, radius)
-        found: _Ragged = self._search_now(X, _within_in, radius, _merge_within)
-        return found
+        return super()._queries(X)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -159,47 +132,72 @@ def _rows_of(block: Block) -> Array:
     return block.rows
 
 
-def _fitted_on(block: Block, model: neighbors.NearestNeighbors) -> neighbors.NearestNeighbors:
-    local = copy.copy(model)
-    local._rows = model._metric().prepare(block.rows, is_query=False).view()
-    local.n_samples_fit_ = len(block.rows)
-    return local
+def _read_queries(model: Estimator, X: Data) -> Array:
+    return predict_matrix(model, X) if count_rows(X) else np.empty((0, 0))
 
 
-def _nothing(k: int) -> _Found:
+def _nothing(k: int) -> Found:
     return np.empty((0, k)), np.empty((0, k), np.int64)
 
 
-def _nearest_in(model: neighbors.NearestNeighbors, block: Block, queries: Data, k: int) -> _Found:
-    count = min(k, len(block.rows))
-    if count_rows(queries) == 0:
-        return _nothing(count)
-    distances, indices = _fitted_on(block, model)._nearest(queries, count)
-    return distances, indices + block.start
+@dataclass(frozen=True)
+class _BlockSearch:
+    """Searches one block on a worker, and numbers its rows as in the whole table."""
+
+    metric: Metric
+    algorithm: Algorithm
+
+    def _of(self, block: Block) -> RowSearch:
+        rows = self.metric.prepare(block.rows, is_query=False).view()
+        return RowSearch(rows, self.metric, self.algorithm)
+
+    def nearest(self, block: Block, queries: Array, k: int, n_jobs: int | None) -> Found:
+        count = min(k, len(block.rows))
+        if len(queries) == 0:
+            return _nothing(count)
+        distances, indices = self._of(block).nearest(queries, count, n_jobs)
+        return distances, indices + block.start
+
+    def within(self, block: Block, queries: Array, radius: float, n_jobs: int | None) -> Ragged:
+        distances, indices, starts = self._of(block).within(queries, radius, n_jobs)
+        return distances, indices + block.start, starts
 
 
-def _keep_nearest(k: int, parts: Sequence[_Found]) -> _Found:
+@dataclass(frozen=True)
+class _SpreadSearch:
+    """Stands in for a ``RowSearch``, for queries in memory."""
+
+    table: Table
+    blocks: _BlockSearch
+
+    def nearest(self, X: Array, k: int, n_jobs: int | None, verbose: int) -> Found:
+        require_room_for_neighbors(len(X), k)
+        merge: Callable[[Sequence[Found]], Found] = partial(_keep_nearest, k)
+        return self.table.summarize("neighbors", self.blocks.nearest, merge, X, k, n_jobs)
+
+    def within(self, X: Array, radius: float, n_jobs: int | None) -> Ragged:
+        return self.table.summarize("radius", self.blocks.within, _merge_within, X, radius, n_jobs)
+
+    def nearest_nodes(
+        self, graph: Graph, queries: list[Node], k: int, n_jobs: int | None
+    ) -> list[Node]:
+        """For each block of queries, its merged neighbours in all the fitted blocks."""
+        search, merge = self.blocks.nearest, partial(_keep_nearest, k)
+        fitted = self.table.nodes(graph)
+        return [
+            graph.merged(merge, [graph.task(search, rows, part, k, n_jobs) for rows in fitted])
+            for part in queries
+        ]
+
+
+def _keep_nearest(k: int, parts: Sequence[Found]) -> Found:
     distances, indices = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
     # The parts come in the order of their rows, so a stable sort puts equals in order of index.
     order = np.argsort(distances, axis=1, kind="stable")[:, :k]
     return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
 
 
-def _without_own_row(found: _Found, start: int) -> _Found:
-    if len(found[0]) == 0:
-        return found[0][:, 1:], found[1][:, 1:]
-    distances, indices = _without_self(found[0], found[1] - start)
-    return distances, indices + start
-
-
-def _within_in(
-    model: neighbors.NearestNeighbors, block: Block, queries: Array, radius: float | None
-) -> _Ragged:
-    distances, indices, starts = _fitted_on(block, model)._within(queries, radius)
-    return distances, indices + block.start, starts
-
-
-def _merge_within(parts: Sequence[_Ragged]) -> _Ragged:
+def _merge_within(parts: Sequence[Ragged]) -> Ragged:
     distances, indices, starts = zip(*parts, strict=True)
     queries = [np.repeat(np.arange(len(own) - 1), np.diff(own)) for own in starts]
     order = np.lexsort((np.concatenate(distances), np.concatenate(queries)))

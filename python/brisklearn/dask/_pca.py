@@ -20,7 +20,7 @@ from brisklearn._numeric.spectrum import (
     spectrum_of_covariance,
 )
 from brisklearn._runtime.threads import single_threaded_blas
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Output
 from brisklearn.dask._blocks import Block, Table, added
 from brisklearn.dask._graph import is_dask
 from brisklearn.dask._predict import BlockwiseTransform, predict
@@ -70,13 +70,13 @@ class PCA(BlockwiseTransform, decomposition.PCA):
         self._keep(spectrum, mean, variances, errors, n_rows)
         return self
 
-    def inverse_transform(self, X: Data) -> Data:
+    def inverse_transform(self, X: Data) -> Output:
         """The rows, in the original columns, that lie at these positions; lazy if ``X`` is."""
         if is_dask(X):
             return predict(self, X, method="inverse_transform")
         return super().inverse_transform(X)
 
-    def score_samples(self, X: Data) -> Data:
+    def score_samples(self, X: Data) -> Output:
         """The log density of each row under ``get_covariance``; lazy if ``X`` is."""
         return predict(self, X, method="score_samples") if is_dask(X) else super().score_samples(X)
 

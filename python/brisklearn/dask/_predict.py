@@ -10,20 +10,23 @@ import numpy as np
 from brisklearn._input.frames import count_rows, is_sparse, take_rows
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.fitted import check_fitted
-from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn.dask._blocks import Blocks
 from brisklearn.dask._graph import Graph, is_dask
 from brisklearn.neighbors import NearestNeighbors
 
 
-def predict(model: Estimator, X: Data, *, method: str = "predict", **options: Any) -> Data:
+def predict(model: Estimator, X: Data, *, method: str = "predict", **options: Any) -> Output:
     """Apply a fitted model, ours or scikit-learn's, to each block of a Dask array or DataFrame.
 
     The model is copied, and tried at once on one row. The rest waits until it is computed.
 
     Parameters
     ----------
-    model, X
+    model : fitted estimator
+        Any model or pipeline.
+    X : Dask array or DataFrame of shape (n_samples, n_features)
+        The rows to answer.
     method : str
         Any method that answers each row by itself: "predict_proba", "transform", ...
     **options
@@ -100,12 +103,12 @@ def _outputs_of(call: _Call, rows: Data, examples: list[Array]) -> list[Array]:
 class BlockwiseTransform:
     """List it first. It is no ``TransformerMixin``, whose ``set_output`` would gather the rows."""
 
-    def transform(self, X: Data) -> Data:
+    def transform(self: Any, X: Data) -> Output:
         """As on one machine; but a Dask table gives a lazy array, despite ``set_output``."""
         if is_dask(X):
             return predict(self, X, method="transform")
         return super().transform(X)  # type: ignore[misc]
 
-    def fit_transform(self: Any, X: Data, y: Data = None, **fit_params: Any) -> Data:
+    def fit_transform(self: Any, X: Data, y: Data = None, **fit_params: Any) -> Output:
         """Fit, and transform the same rows."""
         return self.fit(X, y, **fit_params).transform(X)

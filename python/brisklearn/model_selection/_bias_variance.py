@@ -12,7 +12,8 @@ from brisklearn._input.frames import count_rows
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, check_targets, encode_labels
 from brisklearn._meta.folds import Splits
-from brisklearn._meta.routing import part_that_drops_groups, splitters_inside, uses_groups
+from brisklearn._meta.inner_splits import part_that_drops_groups, splitters_inside
+from brisklearn._meta.routing import uses_groups
 from brisklearn._meta.splitter import check_same_rows, loaded
 from brisklearn._meta.workers import ParallelFits, Workers
 from brisklearn._runtime.checks import ParameterError

@@ -15,19 +15,18 @@ from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_weights
 from brisklearn._meta.folds import Splits, inside_a_split, splits_for
+from brisklearn._meta.inner_splits import part_that_drops_groups, splitters_inside
 from brisklearn._meta.routing import (
     Arguments,
     divide_metadata,
     fit_with,
+    for_rows,
     group_arguments,
     is_sklearn_search,
-    part_that_drops_groups,
-    splitters_inside,
     uses_groups,
 )
 from brisklearn._meta.splitter import loaded
 from brisklearn._meta.workers import Workers
-from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.requests import WEIGHTS
@@ -133,11 +132,7 @@ class Trial:
 
     def cut(self, params: Arguments, rows: Array) -> Arguments:
         """The arguments, with only these rows of those that have a value per row."""
-        n_rows = count_rows(self.X)
-        return {
-            name: take_rows(value, rows) if _is_per_row(name, value, n_rows) else value
-            for name, value in params.items()
-        }
+        return for_rows(params, rows, count_rows(self.X))
 
     def _training_groups(self) -> Data:
         """None also for a single group, which can only be split by its rows."""
@@ -175,24 +170,6 @@ def take_block(matrix: Any, rows: Array, columns: Array) -> Output:
     frame = as_frame(matrix)
     values = np.asarray(matrix) if frame is None else frame.to_numpy()
     return values[np.ix_(rows, columns)]
-
-
-def _is_per_row(name: str, value: Any, n_rows: int) -> bool:
-    # A validation set stays whole, even if it happens to be as long as X.
-    if name.endswith("_val") or isinstance(value, (str, bytes, dict, set)):
-        return False
-    if hasattr(value, "shape"):
-        return tuple(value.shape[:1]) == (n_rows,)
-    if hasattr(value, "__len__"):
-        return len(value) == n_rows
-    return hasattr(value, "__array__") and np.asarray(value).shape[:1] == (n_rows,)
-
-
-def check_estimator_argument(estimator: Estimator, name: str = "estimator") -> None:
-    if isinstance(estimator, type):
-        raise ParameterError(f"{name} is a class; pass an instance: {estimator.__name__}().")
-    if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
-        raise ParameterError(f"{name} must have fit and get_params, got {estimator!r:.60}.")
 
 
 def with_params(estimator: Estimator, setting: dict[str, Any]) -> Estimator:

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from numbers import Integral
-from typing import Any, Self
+from collections.abc import Iterable, Iterator
+from dataclasses import KW_ONLY
+from typing import Annotated, Literal, Self
 
 import numpy as np
 
 from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import check_labels
+from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.checks import ParameterError, check_choice, check_integer
-from brisklearn._runtime.progress import progress_bar
-from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Count, Kind, Values
 from brisklearn.neighbors._search import NeighborSearch
 from brisklearn.neighbors._voting import ClassVotes, ballot_boxes, vote_weights
 
@@ -45,17 +45,25 @@ class KNeighborsClassifierCV(ClassVotes, NeighborSearch):
 
     Parameters
     ----------
-    n_neighbors : integers, or one
-        The candidates. By default 1 to 30, or as many as the rows allow.
-    weights : "uniform", "distance" or a sequence of them
-    scoring : "accuracy" or "balanced_accuracy"
-    algorithm, p, metric, metric_params, n_jobs, verbose
-        As for ``NearestNeighbors``.
+    n_neighbors
+        The candidates, or a single one. By default 1 to 30, or as many as the rows allow.
+    weights : "uniform", "distance" or a list of them
+        The candidates for how much each vote counts, as in `KNeighborsClassifier`.
+    scoring
+        The score that decides.
 
     Attributes
     ----------
-    n_neighbors_, weights_, best_params_, best_score_
-    cv_results_ : dict with "params", "param_n_neighbors", "param_weights", "mean_test_score"
+    n_neighbors_ : int
+        The chosen number of neighbours.
+    weights_ : str
+        The chosen weighting.
+    best_params_ : dict
+        Those two, as "n_neighbors" and "weights".
+    best_score_ : float
+        Their leave-one-out score.
+    cv_results_ : dict
+        "params", "param_n_neighbors", "param_weights" and "mean_test_score", for each candidate.
 
     Examples
     --------
@@ -65,28 +73,10 @@ class KNeighborsClassifierCV(ClassVotes, NeighborSearch):
     (3, 0.875)
     """
 
-    def __init__(
-        self,
-        n_neighbors: Iterable[int] | int | None = None,
-        *,
-        weights: Sequence[str] | str = ("uniform", "distance"),
-        scoring: str = "accuracy",
-        algorithm: str = "auto",
-        p: float = 2,
-        metric: str = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.scoring = scoring
-        self.algorithm = algorithm
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_neighbors: Count | Annotated[Iterable[int], Kind("a list of them", np.iterable)] | None = None
+    _: KW_ONLY
+    weights: Literal["uniform", "distance"] | Values = ("uniform", "distance")
+    scoring: Literal["accuracy", "balanced_accuracy"] = "accuracy"
 
     def _default_count(self) -> int:
         return self.n_neighbors_
@@ -96,49 +86,22 @@ class KNeighborsClassifierCV(ClassVotes, NeighborSearch):
         return indices, vote_weights(self.weights_, distances)
 
     def _candidates(self, n_others: int) -> tuple[list[int], list[str]]:
-        counts: Any = self.n_neighbors
-        if counts is None:
-            counts = range(1, max(1, min(_DEFAULT_MOST_NEIGHBORS, n_others)) + 1)
-        elif isinstance(counts, Integral) or not isinstance(counts, Iterable):
-            counts = [counts]
-        names = self.weights if isinstance(self.weights, (list, tuple)) else [self.weights]
+        given = self.n_neighbors
+        if given is None:
+            given = range(1, max(1, min(_DEFAULT_MOST_NEIGHBORS, n_others)) + 1)
+        names = [self.weights] if isinstance(self.weights, str) else self.weights
         weightings = [str(check_choice("weights", name, ("uniform", "distance"))) for name in names]
-        counts = sorted({check_integer("n_neighbors", count, 1) for count in counts})
+        listed = [given] if isinstance(given, int) else given
+        counts = sorted({check_integer("n_neighbors", count, 1) for count in listed})
         if not counts or not weightings:
             raise ParameterError("n_neighbors and weights each need at least one candidate.")
         return counts, weightings
-
-    def _nearest_in_other_groups(self, group_of: Array, k: int) -> tuple[Array, Array]:
-        sizes = np.bincount(group_of)[group_of]
-        if k > (n_others := len(sizes) - sizes.max()):
-            raise ValueError(
-                f"n_neighbors={k} is too many: only {n_others} rows lie outside the largest of "
-                "the groups. Lower n_neighbors, or use more groups."
-            )
-        queries, threads = self._queries(None), thread_count(self.n_jobs)
-        distances, indices = np.empty((len(sizes), k)), np.empty((len(sizes), k), np.int64)
-        # Largest groups first, so that a block's first row needs the most spare neighbours.
-        waiting = np.argsort(-sizes, kind="stable")
-        with progress_bar(self.verbose, len(sizes), "Neighbours", "row") as bar:
-            while len(waiting):
-                count = k + int(sizes[waiting[0]])
-                rows, waiting = np.split(waiting, [1 + _VOTES_AT_ONCE // count])
-                near, found = self._index().nearest(queries[rows], count, threads, bar.update)
-                kept = group_of[found] != group_of[rows, np.newaxis]
-                kept &= kept.cumsum(axis=1) <= k
-                distances[rows], indices[rows] = (
-                    near[kept].reshape(-1, k),
-                    found[kept].reshape(-1, k),
-                )
-        return self._metric().finish(distances), indices
 
     def _scores(self, distances: Array, indices: Array, weighting: str) -> Array:
         """The leave-one-out score for each k up to that of the search."""
         n_classes = len(self.classes_)
         right = np.zeros((indices.shape[1], n_classes), np.int64)
-        step = max(1, _VOTES_AT_ONCE // indices.shape[1])
-        for begin in range(0, len(indices), step):
-            block = slice(begin, begin + step)
+        for block in row_blocks(len(indices), indices.shape[1], cells=_VOTES_AT_ONCE):
             truth, weights = self._codes[block], vote_weights(weighting, distances[block])
             winners = _running_winners(self._codes[indices[block]], weights, n_classes)
             for place, winner in enumerate(winners):
@@ -152,7 +115,6 @@ class KNeighborsClassifierCV(ClassVotes, NeighborSearch):
 
         With ``groups``, one for each row, a row is predicted only from those of other groups.
         """
-        check_choice("scoring", self.scoring, ("accuracy", "balanced_accuracy"))
         self._store_rows(X)
         self._store_labels(check_labels(y, self.n_samples_fit_))
         group_of = group_codes(groups, self.n_samples_fit_)
@@ -161,7 +123,9 @@ class KNeighborsClassifierCV(ClassVotes, NeighborSearch):
         if group_of is None:
             distances, indices = self._nearest(None, counts[-1])
         else:
-            distances, indices = self._nearest_in_other_groups(group_of, counts[-1])
+            distances, indices = self._search().nearest_in_other_groups(
+                group_of, counts[-1], self.n_jobs, self.verbose
+            )
         scores = {name: self._scores(distances, indices, name) for name in weightings}
 
         pairs = [(k, name) for k in counts for name in weightings]

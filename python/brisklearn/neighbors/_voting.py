@@ -3,31 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+from dataclasses import KW_ONLY
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from brisklearn._input.targets import check_labels, check_targets, flatten_column, learn_classes
-from brisklearn._runtime.checks import check_choice, check_integer
+from brisklearn._numeric.design import row_blocks
+from brisklearn._runtime.checks import check_choice
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.valid import Count, Function, Unsupported
 from brisklearn.base import ClassifierMixin, RegressorMixin
 from brisklearn.neighbors._search import NeighborSearch
 
-Weighting: TypeAlias = str | Callable[[Array], Array] | None
 _VOTES_AT_ONCE = 1 << 16
 # Up to this many classes for each vote, a box for every class is faster than sorting the votes.
 _FEW_CLASSES = 16
 
 
-def check_weighting(weighting: Weighting) -> Weighting:
-    if callable(weighting):
-        return weighting
-    return check_choice("weights", weighting, ("uniform", "distance", None))
-
-
-def vote_weights(weighting: Weighting, distances: Array) -> Array | None:
+def vote_weights(weighting: str | Function | None, distances: Array) -> Array | None:
     """Each neighbour's weight, or None if all are equal."""
     if callable(weighting):
         weights = np.asarray(weighting(distances), dtype=np.float64)
@@ -38,7 +34,7 @@ def vote_weights(weighting: Weighting, distances: Array) -> Array | None:
                 "and at least one above zero for each query."
             )
         return weights
-    if check_weighting(weighting) != "distance":
+    if check_choice("weights", weighting, ("uniform", "distance", None)) != "distance":
         return None
     # Relative to the nearest, so that nothing overflows and exact matches share all the weight.
     relative: Array = np.divide(
@@ -68,46 +64,41 @@ def ballot_boxes(codes: Array, n_classes: int) -> tuple[Array, int]:
 
 
 class _Voter(NeighborSearch):
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: Weighting = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float = 2,
-        metric: str = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    """A model that answers from the nearest training rows.
+
+    Parameters
+    ----------
+    n_neighbors
+        How many of them take part.
+    weights
+        How much each counts: the same; 1/distance, where exact matches alone decide if there are
+        any; or what a function makes of the array of distances.
+    leaf_size
+        Accepted for compatibility; it has no effect.
+    """
+
+    n_neighbors: Count | Unsupported[None] = 5
+    _: KW_ONLY
+    weights: Literal["uniform", "distance"] | Function | None = "uniform"
+    leaf_size: Count = 30
 
     _traits = with_traits(multi_output=True, multi_label=True)
 
-    def _default_count(self) -> int:
+    def _default_count(self) -> int | None:
         return self.n_neighbors
 
     def _ballots(self, X: Data) -> tuple[Array, Array | None]:
         distances, indices = self._nearest(X)
         return indices, vote_weights(self.weights, distances)
 
-    def _store_rows(self, X: Data) -> None:
-        check_integer("n_neighbors", self.n_neighbors, 1)
-        check_weighting(self.weights)
-        super()._store_rows(X)
-
 
 class ClassVotes(ClassifierMixin):
-    """Prediction for any classifier that can name each query's neighbours and their weights."""
+    """Prediction for any classifier that can name each query's neighbours and their weights.
+
+    Attributes
+    ----------
+    classes_
+    """
 
     classes_: Any
     _codes: Array
@@ -135,16 +126,14 @@ class ClassVotes(ClassifierMixin):
         winners = self._each_output(X, _winners)
         return np.column_stack(winners) if isinstance(winners, list) else np.asarray(winners)
 
-    def predict_proba(self, X: Data) -> Any:
+    def predict_proba(self, X: Data) -> Output:
         """Each class's share of the votes, of shape (n_queries, n_classes); a list per output."""
         return self._each_output(X, _shares)
 
 
 def _winners(classes: Array, codes: Array, weights: Array | None) -> Array:
-    step = max(1, _VOTES_AT_ONCE // codes.shape[1])
     best = np.empty(len(codes), np.intp)
-    for begin in range(0, len(codes), step):
-        block = slice(begin, begin + step)
+    for block in row_blocks(len(codes), codes.shape[1], cells=_VOTES_AT_ONCE):
         voted = codes[block]
         boxes, n_boxes = ballot_boxes(voted, len(classes))
         fullest = _votes(boxes, None if weights is None else weights[block], n_boxes).argmax(axis=1)
@@ -164,14 +153,6 @@ def _shares(classes: Array, codes: Array, weights: Array | None) -> Array:
 class KNeighborsClassifier(ClassVotes, _Voter):
     """Classifies a row by a vote among its nearest training rows.
 
-    Parameters
-    ----------
-    n_neighbors
-    weights : "uniform", "distance" or a function of the distances
-        With "distance" a vote counts 1/distance, and exact matches alone decide if there are any.
-    algorithm, leaf_size, p, metric, metric_params, n_jobs, verbose
-        As for ``NearestNeighbors``.
-
     Examples
     --------
     >>> model = KNeighborsClassifier(3).fit([[0], [1], [2], [8], [9]], list("aaabb"))
@@ -188,8 +169,6 @@ class KNeighborsClassifier(ClassVotes, _Voter):
 
 class KNeighborsRegressor(RegressorMixin, _Voter):
     """Predicts the mean target of the nearest training rows.
-
-    Its parameters are those of ``KNeighborsClassifier``.
 
     Examples
     --------

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._input.gaps import is_missing
+from brisklearn._input.gaps import are_missing
 from brisklearn._input.numbers import as_cells
 from brisklearn._input.targets import check_labels, check_weights, flatten_column, learn_classes
 from brisklearn._runtime.errors import listing
@@ -37,7 +37,10 @@ def _are_labels(cells: Array) -> Array:
     if cells.dtype.kind in "biuf":
         return np.asarray((cells != UNLABELLED) & ~np.isnan(cells))
     # Among words, NumPy and read_csv turn the marker into a word too.
-    return np.array([not (is_missing(cell) or cell in (-1, "-1")) for cell in cells.tolist()], bool)
+    cells = cells.astype(object)
+    known = ~are_missing(cells)
+    known[known] = (cells[known] != UNLABELLED) & (cells[known] != str(UNLABELLED))
+    return known
 
 
 def _split_labels(y: Data, n_rows: int) -> tuple[Array, Array]:

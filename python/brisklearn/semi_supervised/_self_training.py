@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
 from brisklearn._input.frames import count_rows, take_rows
 from brisklearn._input.groups import group_codes
-from brisklearn._input.targets import labels_judged
-from brisklearn._meta.routing import fit_weighted
+from brisklearn._input.targets import check_weights, labels_judged
+from brisklearn._meta.routing import fit_with, for_rows
 from brisklearn._meta.wrapper import Wrapper
-from brisklearn._runtime.checks import ParameterError, check_choice, check_integer, check_real
+from brisklearn._numeric.design import row_blocks
+from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.types import Array, Data, Estimator, Output
+from brisklearn._runtime.valid import Count, Natural, Range, Verbose
 from brisklearn.base import clone
 from brisklearn.exceptions import DataWarning
-from brisklearn.model_selection._trials import check_estimator_argument
 from brisklearn.semi_supervised._partial_labels import (
     UNLABELLED,
     PartialLabelsMixin,
@@ -29,12 +30,10 @@ from brisklearn.semi_supervised._partial_labels import (
 _PROBABILITIES_AT_ONCE = 1 << 21
 
 
-def _best_guesses(model: Estimator, X: Data, rows: Array, n_classes: int) -> tuple[Array, Array]:
+def _best_guesses(model: Any, X: Data, rows: Array, n_classes: int) -> tuple[Array, Array]:
     """The position of each of these rows' likeliest class, and its probability."""
     guesses, sureness = np.empty(len(rows), np.intp), np.empty(len(rows))
-    size = max(1, _PROBABILITIES_AT_ONCE // n_classes)
-    for start in range(0, len(rows), size):
-        block = slice(start, start + size)
+    for block in row_blocks(len(rows), n_classes, cells=_PROBABILITIES_AT_ONCE):
         probabilities = np.asarray(model.predict_proba(take_rows(X, rows[block])))
         guesses[block], sureness[block] = probabilities.argmax(axis=1), probabilities.max(axis=1)
     return guesses, sureness
@@ -46,25 +45,29 @@ class SelfTrainingClassifier(PartialLabelsMixin, Wrapper):
     Parameters
     ----------
     estimator : classifier with ``predict_proba``
-    threshold : float in [0, 1)
+        A copy of it is fitted in each round.
+    threshold
         With ``criterion="threshold"``, a row is adopted if its probability is above this.
-    criterion : "threshold" or "k_best"
-    k_best : int
+    criterion
+        Whether to adopt the rows above ``threshold``, or the ``k_best`` surest.
+    k_best
         With ``criterion="k_best"``, the rows adopted in each round. Earlier rows win ties.
-    max_iter : int or None
+    max_iter
         The most rounds. None goes on until no row is adopted.
-    verbose : bool
-        Show a progress bar.
 
     Attributes
     ----------
-    estimator_ : the classifier, fitted on the given and the adopted labels
+    estimator_ : classifier
+        The copy that was fitted on the given and the adopted labels.
     transduction_ : ndarray of shape (n_samples,)
         Those labels, and -1 for rows that never got one.
     labeled_iter_ : ndarray of shape (n_samples,)
         The round in which each row was adopted: 0 if its label was given, -1 if never.
     n_iter_ : int
-    termination_condition_ : "all_labeled", "no_change" or "max_iter"
+        The number of rounds.
+    termination_condition_ : str
+        Why they ended: "all_labeled", "no_change" or "max_iter".
+    classes_, n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -74,49 +77,37 @@ class SelfTrainingClassifier(PartialLabelsMixin, Wrapper):
     [0, 1, 2, 1, 0]
     """
 
+    estimator: Estimator = None  # type: ignore[assignment]  # scikit-learn's default, and refused.
+    threshold: Annotated[float, Range(0, 1)] = 0.75
+    criterion: Literal["threshold", "k_best"] = "threshold"
+    k_best: Count = 10
+    max_iter: Natural | None = 10
+    verbose: Verbose = False
+
     _inner_name = "estimator_"
+    _traits = with_traits(multi_label=False, multi_output=False, pairwise=False)
 
-    def __init__(
-        self,
-        estimator: Estimator = None,
-        threshold: float = 0.75,
-        criterion: str = "threshold",
-        k_best: int = 10,
-        max_iter: int | None = 10,
-        verbose: bool = False,
-    ) -> None:
-        self.estimator = estimator
-        self.threshold = threshold
-        self.criterion = criterion
-        self.k_best = k_best
-        self.max_iter = max_iter
-        self.verbose = verbose
-
-    def fit(self, X: Data, y: Data, *, groups: Data = None) -> Self:
+    def fit(self, X: Data, y: Data, *, groups: Data = None, **params: Any) -> Self:
         """Learn from all rows of ``X``. In ``y``, -1 or a gap marks a row without a label.
 
-        ``groups`` reach any split that the classifier makes, as a search does.
+        ``groups`` reach any split that the classifier makes, as a search does. Other arguments,
+        such as ``sample_weight``, go to its ``fit``, for the rows that have a label by then.
         """
-        check_estimator_argument(self.estimator)
         if not hasattr(self.estimator, "predict_proba"):
             raise ParameterError(
                 f"estimator needs predict_proba, which {type(self.estimator).__name__} lacks."
             )
-        threshold = check_real("threshold", self.threshold, 0, 1)
-        by_rank = check_choice("criterion", self.criterion, ("threshold", "k_best")) == "k_best"
-        k_best = check_integer("k_best", self.k_best, 1)
-        max_iter = None if self.max_iter is None else check_integer("max_iter", self.max_iter, 0)
-        classes, codes = encode_partial_labels(y, count_rows(X))
-        group_of = group_codes(groups, len(codes))
+        classes, codes = encode_partial_labels(y, n_rows := count_rows(X))
+        group_of = group_codes(groups, n_rows)
+        params["sample_weight"] = check_weights(params.get("sample_weight"), n_rows)
         rounds = np.where(codes == UNLABELLED, -1, 0)
 
         def fit_labelled() -> Estimator:
             rows = np.flatnonzero(codes != UNLABELLED)
-            labelled = X if len(rows) == len(codes) else take_rows(X, rows)
-            own = None if group_of is None else group_of[rows]
-            labels = classes[codes[rows]]
+            labelled = X if len(rows) == n_rows else take_rows(X, rows)
+            own = for_rows(params, rows, n_rows), None if group_of is None else group_of[rows]
             with labels_judged():
-                return fit_weighted(clone(self.estimator), labelled, labels, groups=own)
+                return fit_with(clone(self.estimator), labelled, classes[codes[rows]], *own)
 
         model = fit_labelled()
         waiting = np.flatnonzero(codes == UNLABELLED)
@@ -124,13 +115,13 @@ class SelfTrainingClassifier(PartialLabelsMixin, Wrapper):
             warn(DataWarning, "y has no unlabelled rows, so this is an ordinary fit. -1 marks one.")
         n_iter, ending = 0, "max_iter"
         with progress_bar(self.verbose, max(1, len(waiting)), "Self-training", "row") as bar:
-            while len(waiting) and n_iter != max_iter:
+            while len(waiting) and n_iter != self.max_iter:
                 n_iter += 1
                 guesses, sureness = _best_guesses(model, X, waiting, len(classes))
-                if by_rank:
-                    adopted = np.argsort(-sureness, kind="stable")[:k_best]
+                if self.criterion == "k_best":
+                    adopted = np.argsort(-sureness, kind="stable")[: self.k_best]
                 else:
-                    adopted = np.flatnonzero(sureness > threshold)
+                    adopted = np.flatnonzero(sureness > self.threshold)
                 if len(adopted) == 0:
                     ending = "no_change"
                     break
@@ -147,8 +138,6 @@ class SelfTrainingClassifier(PartialLabelsMixin, Wrapper):
         self.termination_condition_ = ending if len(waiting) else "all_labeled"
         return self
 
-    def predict(self, X: Data) -> Any:
+    def predict(self, X: Data, **params: Any) -> Output:
         """The fitted classifier's labels."""
-        return self._inner.predict(X)
-
-    _traits = with_traits(multi_label=False, multi_output=False, pairwise=False)
+        return self._ask("predict", X, params)

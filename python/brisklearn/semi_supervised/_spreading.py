@@ -3,20 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from brisklearn._input.features import fit_matrix, predict_matrix
-from brisklearn._runtime.checks import check_choice, check_integer, check_real
+from brisklearn._numeric.design import row_blocks
+from brisklearn._numeric.distances import Metric
+from brisklearn._numeric.search import (
+    Found,
+    RowSearch,
+    as_ragged,
+    check_neighbor_count,
+    neighbor_graph,
+)
 from brisklearn._runtime.errors import warn
+from brisklearn._runtime.fitted import frozen
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import (
+    Count,
+    Function,
+    Jobs,
+    NonNegative,
+    ProperShare,
+    Unsupported,
+    Verbose,
+)
 from brisklearn.base import BaseEstimator
 from brisklearn.exceptions import ConvergenceWarning, DataWarning
-from brisklearn.neighbors import NearestNeighbors
 from brisklearn.semi_supervised._partial_labels import (
     UNLABELLED,
     PartialLabelsMixin,
@@ -39,40 +58,45 @@ def _has_settled(before: Array, scores: Array, tol: float) -> bool:
     return bool(changes.sum() < tol and (changes <= tol * scores.sum(axis=1)).all())
 
 
+def _keep_rows_not_a_search(state: State) -> None:
+    if "_search" in state:
+        search = vars(state.pop("_search"))
+        state["X_"], state["_n_nearest"] = search["_rows"], search["n_neighbors"]
+
+
 class LabelSpreading(PartialLabelsMixin, BaseEstimator):
     """Lets the known labels flow along a graph of similar rows (Zhou and others, 2004).
 
     Parameters
     ----------
-    kernel : "auto", "knn" or "rbf"
+    kernel
         "knn" lets each row listen to its nearest ones. "auto" makes those links run both ways,
         so that every label is heard; but if ``gamma`` is given, it means "rbf". "rbf" links all
         pairs, and needs memory for n_samples² numbers.
-    gamma : float, optional
+    gamma
         The similarity of "rbf" is exp(-gamma × distance²). By default it is exp(-4) at the median
         distance to the farthest of a row's ``n_neighbors``. "knn" does not use it.
-    n_neighbors : int
-        A row counts as its own nearest.
-    alpha : float in (0, 1)
+    n_neighbors
+        How many rows each one is linked to. A row counts as its own nearest.
+    alpha
         The weight of the neighbours' opinion against a row's given label.
-    max_iter : int
-    tol : float
+    max_iter
+        The most steps of spreading.
+    tol
         Stop once a step changes the scores by less than this in all, and each row's by less than
         this share of their own sum.
-    n_jobs : int, optional
-        The number of threads; None means all usable cores.
-    verbose : bool
-        Show a progress bar.
 
     Attributes
     ----------
-    classes_ : ndarray of shape (n_classes,)
     transduction_ : ndarray of shape (n_samples,)
         The label found for each training row.
     label_distributions_ : ndarray of shape (n_samples, n_classes)
-        Zeros for a row that no label reached; ``fit`` warns of those.
+        Each training row's class shares. Zeros if no label reached it, which ``fit`` warns of.
     X_ : ndarray of shape (n_samples, n_features)
+        The training rows.
     n_iter_ : int
+        The number of steps taken.
+    classes_, n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -81,51 +105,31 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
     ['low', 'low', 'low', 'low', 'high', 'high']
     """
 
-    def __init__(
-        self,
-        kernel: str = "auto",
-        *,
-        gamma: float | None = None,
-        n_neighbors: int = 7,
-        alpha: float = 0.9,
-        max_iter: int = 1000,
-        tol: float = 1e-3,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.kernel = kernel
-        self.gamma = gamma
-        self.n_neighbors = n_neighbors
-        self.alpha = alpha
-        self.max_iter = max_iter
-        self.tol = tol
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    kernel: Literal["auto", "knn", "rbf"] | Unsupported[Function] = "auto"
+    _: KW_ONLY
+    gamma: NonNegative | None = None
+    n_neighbors: Count = 7
+    alpha: ProperShare = 0.9
+    max_iter: Count = 1000
+    tol: NonNegative = 1e-3
+    n_jobs: Jobs = None
+    verbose: Verbose = False
+
+    _upgrades = (_keep_rows_not_a_search,)
 
     def fit(self, X: Data, y: Data) -> Self:
         """Label all rows of ``X``. In ``y``, -1 or a gap marks a row without a label."""
-        kernel = check_choice("kernel", self.kernel, ("auto", "knn", "rbf"))
-        gamma = None if self.gamma is None else check_real("gamma", self.gamma, 0)
-        k = check_integer("n_neighbors", self.n_neighbors, 1)
-        alpha = check_real("alpha", self.alpha, 0, 1, "()")
-        max_iter = check_integer("max_iter", self.max_iter, 1)
-        tol = check_real("tol", self.tol, 0)
         matrix = fit_matrix(self, X, for_distances=True)
         self.classes_, codes = encode_partial_labels(y, len(matrix))
-
-        k = k if kernel == "knn" else min(k, len(matrix))
-        self._search = NearestNeighbors(n_neighbors=k, n_jobs=self.n_jobs).fit(matrix)
-        if kernel == "rbf" and gamma is None:
-            reach = self._search.kneighbors(matrix)[0][:, -1]
-            usual = float(np.median(reach[reach > 0])) if reach.any() else 2.0
-            gamma = 4 / usual / usual
-            if np.isinf(gamma):
-                raise ValueError(
-                    f"Neighbouring rows of X are only {usual:.3g} apart, too little for "
-                    "kernel='rbf'. Rescale the data."
-                )
-        self._gamma = None if kernel == "knn" else gamma
-        scores = self._spread(self._graph(both_ways=kernel == "auto"), codes, alpha, max_iter, tol)
+        self.X_ = frozen(matrix.copy())
+        self._n_nearest = min(self.n_neighbors, len(matrix))
+        if self.kernel == "knn":
+            check_neighbor_count(self.n_neighbors, len(matrix))
+        # None stands for a graph of nearest neighbours.
+        self._gamma = None if self.kernel == "knn" else self.gamma
+        if self.kernel == "rbf" and self.gamma is None:
+            self._gamma = self._usual_gamma()
+        scores = self._spread(self._graph(), codes)
 
         if unreached := np.count_nonzero(~scores.any(axis=1)):
             mend = "raise n_neighbors" if self._gamma is None else "lower gamma"
@@ -138,10 +142,22 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
         self.transduction_ = self.classes_[scores.argmax(axis=1)]
         return self
 
-    @property
-    def X_(self) -> Array:
-        """The training rows."""
-        return self._search._rows
+    def _usual_gamma(self) -> float:
+        reach = self._nearest(self.X_)[0][:, -1]
+        usual = float(np.median(reach[reach > 0])) if reach.any() else 2.0
+        if np.isinf(gamma := 4 / usual / usual):
+            raise ValueError(
+                f"Neighbouring rows of X are only {usual:.3g} apart, too little for "
+                "kernel='rbf'. Rescale the data."
+            )
+        return gamma
+
+    def _nearest(self, queries: Array) -> Found:
+        search = self._native(lambda: RowSearch(self.X_, Metric("euclidean")))
+        return search.nearest(queries, self._n_nearest, self.n_jobs)
+
+    def _links(self, queries: Array) -> Any:
+        return neighbor_graph(as_ragged(self._nearest(queries)), len(self.X_))
 
     def _similarities(self, queries: Array, *, relative: bool) -> Array:
         from brisklearn.metrics import pairwise_distances
@@ -153,14 +169,14 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
         squares *= -(self._gamma or 0.0)
         return np.exp(squares, out=squares)
 
-    def _graph(self, *, both_ways: bool) -> Any:
+    def _graph(self) -> Any:
         """The links between different rows, over the roots of the degrees at their two ends."""
         if self._gamma is None:
             from scipy import sparse
 
-            links = sparse.csr_array(self._search.kneighbors_graph(self.X_))
+            links = sparse.csr_array(self._links(self.X_))
             links = links - sparse.diags_array(links.diagonal())
-            links = links.maximum(links.T) if both_ways else links
+            links = links.maximum(links.T) if self.kernel == "auto" else links
         else:
             require_memory(8.0 * len(self.X_) ** 2, "The 'rbf' graph", "Use kernel='knn'.")
             links = self._similarities(self.X_, relative=False)
@@ -173,14 +189,14 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
         links *= factors[:, None]
         return links
 
-    def _spread(self, graph: Any, codes: Array, alpha: float, max_iter: int, tol: float) -> Array:
+    def _spread(self, graph: Any, codes: Array) -> Array:
         shape = (len(codes), len(self.classes_))
         what = f"The scores of {shape[0]:,} rows for {shape[1]:,} classes"
         require_memory(40.0 * shape[0] * shape[1], what, "Use fewer rows or classes.")
         given = np.zeros(shape)
         labelled = np.flatnonzero(codes != UNLABELLED)
         given[labelled, codes[labelled]] = 1
-        scores: Array = given
+        scores, alpha, max_iter = given, self.alpha, self.max_iter
         with (
             single_threaded_blas(),
             progress_bar(self.verbose, max_iter, "LabelSpreading", "step") as bar,
@@ -189,7 +205,7 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
                 before, scores = scores, alpha * (graph @ scores) + (1 - alpha) * given
                 self.n_iter_ = step
                 bar.update()
-                if _has_settled(before, scores, tol):
+                if _has_settled(before, scores, self.tol):
                     break
             else:
                 warn(ConvergenceWarning, f"The labels were still spreading at max_iter={max_iter}.")
@@ -198,10 +214,10 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
     def _probabilities(self, queries: Array) -> Iterator[Array]:
         """One block of rows after another."""
         widest = len(self.classes_) if self._gamma is None else len(self.X_)
-        size = max(1, _NUMBERS_AT_ONCE // widest)
-        for block in np.split(queries, range(size, len(queries), size)):
+        for rows in row_blocks(len(queries), widest, cells=_NUMBERS_AT_ONCE):
+            block = queries[rows]
             if self._gamma is None:
-                scores = self._search.kneighbors_graph(block) @ self.label_distributions_
+                scores = self._links(block) @ self.label_distributions_
             else:
                 with single_threaded_blas():
                     scores = self._similarities(block, relative=True) @ self.label_distributions_
@@ -219,5 +235,4 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
         """The most probable label of each row."""
         queries = predict_matrix(self, X, for_distances=True, allow_tiny=True)
         best = [block.argmax(axis=1) for block in self._probabilities(queries)]
-        labels: Array = self.classes_[np.concatenate(best)]
-        return labels
+        return self.classes_.take(np.concatenate(best))

@@ -1,0 +1,150 @@
+"""Finding the nearest of some stored rows, exactly: what every user of neighbours builds on."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._numeric.distances import Metric
+from brisklearn._runtime.checks import check_integer
+from brisklearn._runtime.fitted import frozen
+from brisklearn._runtime.memory import memory_limit, require_memory
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array
+
+Algorithm = Literal["auto", "brute", "kd_tree", "ball_tree"]
+# Distances and indices, each of shape (n_queries, k).
+Found = tuple[Array, Array]
+# Distances and indices of all queries in a row, and where each query's start.
+Ragged = tuple[Array, Array, Array]
+
+# A neighbour within a radius is held twice, at 16 bytes, while the result is put together.
+_BYTES_PER_NEIGHBOR = 48
+# Asking for the memory's limit takes longer than a small search.
+_NEIGHBORS_THAT_ALWAYS_FIT = 2_000_000
+_NEIGHBORS_AT_ONCE = 1 << 18
+
+
+def check_neighbor_count(wanted: int | None, n_rows: int, leaves_one_out: bool = False) -> int:
+    k = check_integer("n_neighbors", wanted, 1)
+    if k + leaves_one_out > n_rows:
+        others = ", and a row is not its own neighbour" if leaves_one_out else ""
+        raise ValueError(
+            f"n_neighbors={k} is too many: the model was fitted on n_samples = {n_rows} "
+            f"rows{others}. Lower n_neighbors."
+        )
+    return k
+
+
+def require_room_for_neighbors(n_queries: int, k: int) -> None:
+    require_memory(16.0 * n_queries * k, "These neighbours", "Query fewer rows at a time.")
+
+
+class RowSearch:
+    """An index of rows that ``metric`` has prepared. It is a cache, and is never stored.
+
+    Queries are checked matrices, or None for each row among the others. Neighbours are ordered
+    by distance and then by index.
+    """
+
+    def __init__(self, rows: Array, metric: Metric, algorithm: Algorithm = "auto") -> None:
+        self._rows, self._metric = rows, metric
+        if metric.name == "precomputed":
+            self._index = _core.NeighborIndex()
+        else:
+            strategy = "auto" if algorithm == "ball_tree" else algorithm
+            self._index = _core.NeighborIndex(frozen(rows), metric.kernel, metric.p, strategy)
+
+    def _prepared(self, X: Array | None) -> Array:
+        if X is None:
+            return self._metric.as_queries(self._rows)
+        return self._metric.prepare(X, is_query=True)
+
+    def nearest(self, X: Array | None, k: int, n_jobs: int | None, verbose: int = 0) -> Found:
+        queries, count, threads = self._prepared(X), k + (X is None), thread_count(n_jobs)
+        require_room_for_neighbors(len(queries), k)
+        if verbose:
+            with progress_bar(True, len(queries), "Neighbours", "row") as bar:
+                found = self._index.nearest(queries, count, threads, bar.update)
+        else:
+            found = self._index.nearest(queries, count, threads, None)
+        distances, indices = without_own_row(found) if X is None else found
+        return self._metric.finish(distances), indices
+
+    def nearest_in_other_groups(
+        self, group_of: Array, k: int, n_jobs: int | None, verbose: int = 0
+    ) -> Found:
+        """Each row's neighbours among the rows whose group has another code."""
+        sizes = np.bincount(group_of)[group_of]
+        if k > (n_others := len(sizes) - sizes.max()):
+            raise ValueError(
+                f"n_neighbors={k} is too many: only {n_others} rows lie outside the largest of "
+                "the groups. Lower n_neighbors, or use more groups."
+            )
+        queries, threads = self._prepared(None), thread_count(n_jobs)
+        distances, indices = np.empty((len(sizes), k)), np.empty((len(sizes), k), np.int64)
+        # Largest groups first, so that a block's first row needs the most spare neighbours.
+        waiting = np.argsort(-sizes, kind="stable")
+        with progress_bar(verbose, len(sizes), "Neighbours", "row") as bar:
+            while len(waiting):
+                count = k + int(sizes[waiting[0]])
+                rows, waiting = np.split(waiting, [1 + _NEIGHBORS_AT_ONCE // count])
+                near, found = self._index.nearest(queries[rows], count, threads, bar.update)
+                kept = group_of[found] != group_of[rows, np.newaxis]
+                kept &= kept.cumsum(axis=1) <= k
+                distances[rows] = near[kept].reshape(-1, k)
+                indices[rows] = found[kept].reshape(-1, k)
+        return self._metric.finish(distances), indices
+
+    def within(self, X: Array | None, radius: float, n_jobs: int | None) -> Ragged:
+        queries, threads = self._prepared(X), thread_count(n_jobs)
+        reach = math.sqrt(2 * radius) * (1 + 1e-12) if self._metric.name == "cosine" else radius
+        most = n_pairs = len(queries) * len(self._rows)
+        if n_pairs > _NEIGHBORS_THAT_ALWAYS_FIT:
+            most = memory_limit() // _BYTES_PER_NEIGHBOR
+        try:
+            if n_pairs > most:
+                # A sample shows at once what would otherwise fail only when memory is full.
+                sample = np.ascontiguousarray(queries[:: max(1, len(queries) // 100)])
+                self._index.within(sample, reach, 2 * most * len(sample) // len(queries), threads)
+            distances, indices, starts = self._index.within(queries, reach, most, threads)
+        except MemoryError:
+            raise MemoryError(
+                f"radius={radius} takes in more than the {most:,} neighbours that memory can "
+                "hold. Lower it, or query fewer rows at a time."
+            ) from None
+        kept = self._metric.finish(distances) <= radius
+        if X is None:
+            kept &= indices != np.repeat(np.arange(len(queries)), np.diff(starts))
+        if kept.all():
+            return distances, indices, starts
+        return distances[kept], indices[kept], np.append(0, np.cumsum(kept))[starts]
+
+
+def without_own_row(found: Found, start: int = 0) -> Found:
+    """One neighbour fewer for the queries that are the stored rows from ``start`` on."""
+    distances, indices = found
+    n_queries, count = indices.shape
+    is_own = indices == np.arange(start, start + n_queries)[:, None]
+    # A row with enough earlier duplicates is not among its own neighbours; it loses the last.
+    is_own[:, -1] |= ~is_own.any(axis=1)
+    shape = n_queries, count - 1
+    return distances[~is_own].reshape(shape), indices[~is_own].reshape(shape)
+
+
+def as_ragged(found: Found) -> Ragged:
+    distances, indices = found
+    return distances.ravel(), indices.ravel(), np.arange(0, indices.size + 1, indices.shape[1])
+
+
+def neighbor_graph(found: Ragged, n_rows: int, *, of_distances: bool = False) -> Any:
+    """A CSR matrix with a row for each query and a column for each stored row."""
+    from scipy.sparse import csr_matrix
+
+    distances, indices, starts = found
+    values = distances if of_distances else np.ones(len(indices))
+    return csr_matrix((values, indices, starts), shape=(len(starts) - 1, n_rows))
