@@ -70,3 +70,41 @@ def test_centres_stay_exact_when_most_rows_leave(
             error = np.abs(centre - exact_mean(rows, weights[labels == cluster]))
             assert (error <= 16 * np.finfo(centres.dtype).eps * np.abs(rows).max()).all()
     assert sizes == [305, 5, 5]
+
+
+class PlainPasses:
+    """The passes of Lloyd's iteration by brute force."""
+
+    def __init__(self, X):
+        self.X = X
+
+    def means(self, centres, moves):
+        labels = direct_distances(self.X, centres).argmin(axis=1)
+        labels[list(moves)] = list(moves.values())
+        members = np.eye(len(centres), dtype=np.int64)[labels]
+        counts = members.sum(axis=0)
+        return counts, members.T @ self.X / np.maximum(counts, 1)[:, None]
+
+    def farthest(self, centres):
+        distances = direct_distances(self.X, centres)
+        rows = np.argsort(-distances.min(axis=1), kind="stable")[: len(centres)]
+        return rows, distances[rows].argmin(axis=1).astype(np.int32)
+
+
+def test_the_loop_takes_the_same_steps_with_passes_from_python():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    start = np.r_[X[:3], X[:3] + 100]  # Three clusters start empty.
+    expected, _, _, n_iter = _core.KMeans(X, None, 1).lloyd(start, 99, 1e-3, False, "auto", None)
+    found = _core.lloyd(PlainPasses(X), start, 99, 1e-3, X.var(axis=0).mean(), False, None)
+    np.testing.assert_allclose(found[0], expected, rtol=1e-12)
+    assert found[1] == n_iter < 99
+
+
+def test_an_error_or_a_wrong_shape_in_a_pass_ends_the_loop():
+    passes, start = PlainPasses(np.zeros((5, 2))), np.zeros((2, 2))
+    passes.means = lambda *_: {}["lost"]
+    with pytest.raises(KeyError, match="lost"):
+        _core.lloyd(passes, start, 5, 0, 0, False, None)
+    passes.means = lambda *_: (np.ones(2, np.int64), np.zeros((2, 1)))
+    with pytest.raises(ValueError, match="wrong length"):
+        _core.lloyd(passes, start, 5, 0, 0, False, None)

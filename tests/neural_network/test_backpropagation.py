@@ -197,3 +197,18 @@ def test_lbfgs_ends_where_the_penalised_gradient_vanishes():
     model.fit(X, y)
     gradients = softmax_gradients(model.coefs_, model.intercepts_, "tanh", X, np.eye(3)[y], 2, 0)
     assert max(abs(gradient).max() for gradient in gradients) < 2e-4
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (np.int32([0, 3]), "out of range"),
+        (np.int32([-1, 0]), "out of range"),
+        (np.eye(2, 3), "class"),
+    ],
+)
+def test_softmax_refuses_anything_but_its_classes(y, message):
+    with pytest.raises(ValueError, match=message):
+        _core.NetworkTrainer(
+            (2, 3), ("identity",), "softmax_entropy", np.eye(2), y, None, np.arange(2), 0, 1
+        )

@@ -62,8 +62,10 @@ class KMeans(BlockwiseTransform, cluster.KMeans):
         if not is_dask(X):
             return super().score(X, y, sample_weight)
         check_fitted(self)
-        header = match_columns(self, X._meta)
-        table = self._table(X if header is X._meta else X[list(header.columns)], sample_weight)
+        lazy: Any = X  # an array or a DataFrame of Dask's, which is not imported for its types
+        if (header := match_columns(self, lazy._meta)) is not lazy._meta:
+            lazy = lazy[list(header.columns)]
+        table = self._table(lazy, sample_weight)
         inertia = table.summarize("inertia", _checked_inertia, math.fsum, self._centres(), self)
         return -self._in_metric(inertia * table.weight_unit)
 
