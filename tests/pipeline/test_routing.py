@@ -246,3 +246,23 @@ def test_self_training_hands_on_the_weights_of_the_labelled_rows(request_):
     known, (weights,) = model.transduction_ >= 0, given(request_).values()
     expected = clone(inner).fit(X[known], model.transduction_[known], weights[known])
     assert_array_equal(model.estimator_.coef_, expected.coef_)
+
+
+def test_a_declining_transformer_does_not_excuse_a_model_that_takes_no_weights():
+    model = OURS.pipeline.make_pipeline(scaler(OURS, False), OURS.neighbors.KNeighborsRegressor())
+    with pytest.raises(ValueError, match="KNeighborsRegressor does not take it"):
+        OURS.model_selection.evaluate(model, X, y, sample_weight=W)
+
+
+@pytest.mark.parametrize("first", [True, False])
+@routing()
+def test_a_model_that_declines_weights_is_still_scored_with_them(first):
+    scores = [
+        lib.model_selection.cross_val_score(
+            lib.pipeline.make_pipeline(scaler(lib, first), ridge(lib, False)),
+            *(X, y),
+            params={"sample_weight": W},
+        )
+        for lib in (OURS, THEIRS)
+    ]
+    assert_allclose(*scores)

@@ -23,7 +23,7 @@ def test_score_skips_unlabelled_rows(model, y):
     weights = np.arange(150.0)
     assert model.score(X, y) == is_right.mean() < 1
     assert model.score(X, y, weights) == pytest.approx(np.average(is_right, weights=weights[KNOWN]))
-    with pytest.raises(ValueError, match="no labelled row"):
+    with pytest.raises(ValueError, match="No row of y has a label"):
         model.score(X[~KNOWN], y[~KNOWN])
 
 

@@ -10,6 +10,12 @@ from brisklearn._runtime.types import Data, Output
 from brisklearn.exceptions import DataWarning
 
 
+def _is_reordering(index: Any, other: Any) -> bool:
+    if index.equals(other) or index.nlevels != other.nlevels:
+        return False
+    return bool(index.isin(other).all() and other.isin(index).all())
+
+
 def warn_of_other_order(X: Data, **per_row: Data) -> None:
     """Point out a ``Series`` that has the index of ``X`` in another order.
 
@@ -22,10 +28,7 @@ def warn_of_other_order(X: Data, **per_row: Data) -> None:
     for name, values in per_row.items():
         if not isinstance(values, labelled) or len(values) != len(own):
             continue
-        other = values.index
-        if other.equals(own) or other.nlevels != own.nlevels:
-            continue
-        if own.is_unique and other.is_unique and (other.get_indexer(own) >= 0).all():
+        if _is_reordering(values.index, own) and own.is_unique:
             warn(
                 DataWarning,
                 f"X and {name} have the same index in different orders, and their rows are matched "
@@ -42,10 +45,7 @@ def in_row_order(block: Any, source: Data, owner: str) -> Output:
         return block
     # groupby puts its keys before the index.
     found = found.droplevel(list(range(found.nlevels - given.nlevels)))
-    is_reordered = (
-        found.names == given.names and found.isin(given).all() and given.isin(found).all()
-    )
-    if found.equals(given) or not is_reordered:
+    if found.names != given.names or not _is_reordering(found, given):
         return block
     if not given.is_unique:
         raise ValueError(

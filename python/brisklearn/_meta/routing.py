@@ -41,9 +41,7 @@ def share_out(
 
     What no part claims is an error, unless it is in ``for_final``: then a final part gets it.
     """
-    given = {
-        k: value for k, value in given.items() if not (value is None and k in (WEIGHTS, GROUPS))
-    }
+    given = _without_blanks(given)
     shares: dict[str, Arguments] = {part.name: {} for part in parts}
     unclaimed = dict(given)
     if WEIGHTS in given:
@@ -76,11 +74,18 @@ def share_out(
 
 def arguments_for(inner: Any, method: str, given: Arguments) -> Arguments:
     """The share of a wrapper's only part, which also gets what it does not know, to refuse it."""
-    if not given:
-        return given
+    if not (given and (given := _without_blanks(given))):
+        return {}
     part = Part("", inner, method)
-    offered = {name: value for name, value in given.items() if not _declines(part, name)}
+    wanted = set(_routes(part, given).values())
+    offered = {k: value for k, value in given.items() if k in wanted or not _declines(part, k)}
     return share_out([part], offered, offered)[""]
+
+
+def _without_blanks(given: Arguments) -> Arguments:
+    return {
+        k: value for k, value in given.items() if value is not None or k not in (WEIGHTS, GROUPS)
+    }
 
 
 def fit_with(estimator: _Model, X: Data, y: Data, params: Arguments, groups: Data = None) -> _Model:
@@ -272,7 +277,12 @@ def _routes_through_search(outer: Part, names: Collection[str]) -> dict[str, str
 
 def _declines(part: Part, name: str) -> bool:
     """Whether a part could take the metadata of this name, but has asked not to."""
-    requests = requests_of(part.inner, part.method)
+    _, inner, method, _ = part
+    has_own_say = is_requester(inner) and name in inner._stated_requests("fit")
+    if name == WEIGHTS and method.startswith("fit") and not has_own_say:
+        # A transformer that declines them does not excuse a model that cannot take them.
+        inner = final_estimator(inner)
+    requests = requests_of(inner, method)
     return requests.get(name) not in (True, None) and name not in requests.values()
 
 
@@ -282,7 +292,7 @@ def _require_weights_to_count(parts: list[Part]) -> None:
         if not (part.is_final and part.method.startswith("fit")) or accepts_weights(part.inner):
             continue
         model = final_estimator(part.inner)
-        is_declined = any(_declines(Part("", each, "fit"), WEIGHTS) for each in (part.inner, model))
+        is_declined = _declines(part, WEIGHTS)
         takers = [each for each in parts if _routes(each, [WEIGHTS])]
         is_requested = any(requests_of(p.inner, p.method).get(WEIGHTS) for p in takers)
         if takers and (is_requested or is_declined or is_passthrough(part.inner)):

@@ -8,7 +8,7 @@ import numpy as np
 
 from brisklearn._input.gaps import are_missing
 from brisklearn._input.numbers import as_cells
-from brisklearn._input.targets import check_labels, check_weights, flatten_column, learn_classes
+from brisklearn._input.targets import check_labels, flatten_column, learn_classes
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Array, Data
 from brisklearn.base import ClassifierMixin
@@ -24,13 +24,9 @@ class PartialLabelsMixin(ClassifierMixin):
 
     def score(self: Any, X: Data, y: Data, sample_weight: Data = None) -> float:
         """The share of the labelled rows whose label is predicted correctly."""
-        from brisklearn.metrics import accuracy_score
+        from brisklearn.metrics import get_scorer
 
-        predicted = self.predict(X)
-        labels, known = _split_labels(y, len(predicted))
-        weights = check_weights(sample_weight, len(known))
-        weights = None if weights is None else weights[known]
-        return float(accuracy_score(labels, predicted[known], sample_weight=weights))
+        return float(get_scorer("accuracy")(self, X, y, sample_weight))
 
 
 def _are_labels(cells: Array) -> Array:
@@ -43,23 +39,17 @@ def _are_labels(cells: Array) -> Array:
     return known
 
 
-def _split_labels(y: Data, n_rows: int) -> tuple[Array, Array]:
-    """The labels that are given, and a mask of their rows."""
+def encode_partial_labels(y: Data, n_rows: int) -> tuple[Array, Array]:
+    """The classes, and each row's position among them: UNLABELLED where ``y`` is -1 or a gap."""
+    if n_rows == 0:
+        raise ValueError("X is empty; it needs at least one row.")
     cells = flatten_column(as_cells(y, "y"))
     if cells.shape != (n_rows,):
         check_labels(y, n_rows)  # Says what is wrong with the shape.
     known = _are_labels(cells)
     if not known.any():
         raise ValueError("y has no labelled row: every value is -1 or NaN. Label a few.")
-    return check_labels(cells[known]), known
-
-
-def encode_partial_labels(y: Data, n_rows: int) -> tuple[Array, Array]:
-    """The classes, and each row's position among them: UNLABELLED where ``y`` is -1 or a gap."""
-    if n_rows == 0:
-        raise ValueError("X is empty; it needs at least one row.")
-    labels, known = _split_labels(y, n_rows)
-    classes, known_codes = learn_classes(labels)
+    classes, known_codes = learn_classes(check_labels(cells[known]))
     if len(classes) == 1 and not known.all():
         raise ValueError(
             f"The labelled rows of y hold only one class, {listing(classes)}. Label rows of "
