@@ -73,12 +73,12 @@ def splits_for(
     warn_of_other_order(X, y=y, groups=groups)
     y = strata_of(estimator, y)
     is_stratified = y is not None and is_classifier(estimator) and _has_one_label_per_row(y, n_rows)
-    if cv is None or isinstance(cv, int | np.integer):
+    if cv is None or isinstance(cv, int):
         if groups is None:
             kind: Any = StratifiedKFold if is_stratified else KFold
         else:
             kind = StratifiedGroupKFold if is_stratified else GroupKFold
-        n_folds = N_FOLDS if cv is None else int(cv)
+        n_folds = N_FOLDS if cv is None else cv
         if groups is not None and (cv is None or inside_a_split.get()):
             n_folds = max(2, min(n_folds, len(encode_keys(groups, "groups")[0])))
         cv = kind(n_folds, shuffle=shuffle, random_state=random_state if shuffle else None)
@@ -114,8 +114,8 @@ def _warn_of_parted_groups(splits: Splits, codes: Array) -> None:
         )
 
 
-def _has_one_label_per_row(y: Data, n_rows: int) -> bool:
+def _has_one_label_per_row(y: Any, n_rows: int) -> bool:
     """Also refuses bad labels here, where the message can give their row in the whole table."""
-    if len(shape := getattr(y, "shape", ())) == 2 and shape[1] > 1:
+    if len(getattr(y, "shape", ())) == 2 and y.shape[1] > 1:
         return False
     return check_labels(y, n_rows, two_d=True).size == n_rows

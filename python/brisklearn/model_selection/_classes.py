@@ -52,8 +52,7 @@ class Constant:
         return np.broadcast_to(self._shares, (count_rows(X), len(self._shares)))
 
     def predict_log_proba(self, X: Data) -> Array:
-        shares = self.predict_proba(X)
-        return np.asarray(np.log(shares, np.full(shares.shape, _LEAST), where=shares > 0))
+        return np.asarray(np.log(self.predict_proba(X)))
 
     def decision_function(self, X: Data) -> Array:
         shares = self.predict_proba(X)

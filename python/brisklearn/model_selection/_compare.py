@@ -27,7 +27,7 @@ from brisklearn.model_selection._answers import pool
 from brisklearn.model_selection._error_bars import difference, estimate
 from brisklearn.model_selection._estimates import Difference, Estimate
 from brisklearn.model_selection._layout import Block, Report
-from brisklearn.model_selection._measure import Measure, adopt_positive_class, methods_for
+from brisklearn.model_selection._measure import Measure, methods_for
 from brisklearn.model_selection._scoring import SINGLE
 from brisklearn.model_selection._study import GROUP_DUPLICATES, Study, duplicates_message
 
@@ -144,11 +144,8 @@ def compare(
     >>> result.best, result.differences["usual", "rare"].mean
     ('usual', 0.5)
     """
-    for name, model in models.items():
-        check_value(f"models[{name!r}]", model, Estimator)
-    study = Study(list(models.values()), X, y, groups, sample_weight, cv, pos_label, random_state)
-    if pos_label is None:
-        adopt_positive_class(study, [scoring])
+    estimators = [check_value(f"models[{k!r}]", model, Estimator) for k, model in models.items()]
+    study = Study(estimators, X, y, groups, sample_weight, cv, scoring, pos_label, random_state)
     if scoring is None:
         scoring = "r2" if study.classes is None else "accuracy"
     metric = scoring if isinstance(scoring, str) else SINGLE

@@ -157,22 +157,13 @@ def cross_val_score(
     >>> cross_val_score(DummyClassifier(), np.eye(8), [0, 0, 0, 1] * 2, cv=2)
     array([0.75, 0.75])
     """
-    results = cross_validate(
-        estimator,
-        X,
-        y,
-        groups=groups,
-        scoring=scoring,
-        cv=cv,
-        n_jobs=n_jobs,
-        verbose=verbose,
-        params=params,
-        pre_dispatch=pre_dispatch,
-        error_score=error_score,
-    )
+    data = read_dataset(estimator, X, y, groups, params, cv, scoring)
+    scorer = TrialScorer(estimator, scoring, error_score, data.metadata)
+    workers = Workers("Cross-validation", n_jobs, verbose, pre_dispatch)
+    results = scorer.tabulate(data.run(scorer, [estimator], data.splits(cv, estimator), workers))
     if "test_score" not in results:
         raise ParameterError("The scorer returns a dict of scores; use cross_validate for that.")
-    scores: Array = results["test_score"]
+    scores: Array = results["test_score"][0]
     return scores
 
 
@@ -258,6 +249,7 @@ class _HeldOutPredictor:
                 f"A fit failed on training rows that are all {listing(model.commonest)}, so its "
                 f"test rows are predicted to be that. {SPREAD_CLASSES}",
             )
+            model = Constant(model.commonest, np.ones(1))  # It has seen no other class.
         output = getattr(model, self._method)(trial.features(trial.test))
         seen = getattr(model, "classes_", None)
         if self._classes and isinstance(output, list) and isinstance(seen, list):

@@ -34,7 +34,7 @@ def _row_hashes(X: Any) -> Array:
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         totals = np.append(np.uint64(0), _cell_hashes(matrix.data, matrix.indices).cumsum())
-        return np.diff(totals[matrix.indptr])
+        return np.asarray(np.diff(totals[matrix.indptr]))
     if (frame := as_frame(X)) is not None:
         columns: Any = (column.to_numpy() for column in frame.iter_columns())
     elif (table := _as_table(X)).dtype.kind in "biuf" and table.shape[1] > 1:

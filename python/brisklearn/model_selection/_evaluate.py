@@ -25,7 +25,7 @@ from brisklearn.model_selection._answers import Answers, Fold, pool
 from brisklearn.model_selection._error_bars import estimate
 from brisklearn.model_selection._estimates import MetricSummary, defined_mean
 from brisklearn.model_selection._layout import Block, Report
-from brisklearn.model_selection._measure import Measure, adopt_positive_class, methods_for
+from brisklearn.model_selection._measure import Measure, methods_for
 from brisklearn.model_selection._replay import RESPONSE_METHODS
 from brisklearn.model_selection._scoring import named_scoring
 from brisklearn.model_selection._study import GROUP_DUPLICATES, Study, duplicates_message
@@ -218,12 +218,11 @@ def evaluate(
     >>> print(report.metrics["accuracy"])
     0.750 (0.531 to 0.888)
     """
-    study = Study([model], X, y, groups, sample_weight, cv, pos_label, random_state)
+    study = Study([model], X, y, groups, sample_weight, cv, scoring, pos_label, random_state)
     if study.classes is not None:
         _require_room(len(study.classes), study.n_rows * hasattr(model, "predict_proba"))
-    named = _by_name(_usual_metrics(study) if scoring is None else scoring)
-    if pos_label is None:
-        adopt_positive_class(study, named.values())
+    asked = _usual_metrics(study) if scoring is None else scoring
+    named = named_scoring([asked] if isinstance(asked, str) else asked)
     measures = {name: Measure(study, each) for name, each in named.items()}
 
     def digest(fold: Fold) -> _Result:
@@ -294,10 +293,6 @@ def _describe(model: Estimator) -> str:
         return " → ".join(_describe(step) for _, step in model.steps if hasattr(step, "fit"))
     inner = getattr(model, "estimator", None)
     return type(model).__name__ + ("" if inner is None else f"({_describe(inner)})")
-
-
-def _by_name(scoring: Any) -> dict[str, Any]:
-    return named_scoring([scoring] if isinstance(scoring, str) else scoring)
 
 
 def _usual_metrics(study: Study) -> list[str]:

@@ -155,13 +155,6 @@ def _with_options(scorer: Any, **options: Any) -> Any:
     return changed
 
 
-def adopt_positive_class(study: Study, scorings: Iterable[Any]) -> None:
-    """If the scorers were made for one of two classes, the report speaks of that one."""
-    named = {getattr(scorer, "_kwargs", {}).get("pos_label") for scorer in scorings} - {None}
-    if study.classes is not None and len(study.classes) == 2 and len(named) == 1:
-        study.pos_label = next(iter(named & set(study.classes.tolist())), study.pos_label)
-
-
 def methods_for(measures: Iterable[Measure]) -> list[str]:
     """The methods whose answers any of the measures may use."""
     used = {method for measure in measures for method in methods_used(measure.scorer)}

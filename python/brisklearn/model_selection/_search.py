@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import time
 from dataclasses import KW_ONLY
@@ -44,6 +45,7 @@ from brisklearn.model_selection._trials import read_dataset, with_params
 _BEST = ("best_index_", "best_params_", "best_score_", "best_estimator_", "refit_time_")
 # Roughly what a candidate's unfitted model takes, and likewise its outcome on each split.
 _BYTES_PER_RECORD = 1000
+_Settings = list[dict[str, Any]]
 
 
 def _ranks(means: Array, has_failed: Array) -> Array:
@@ -53,8 +55,10 @@ def _ranks(means: Array, has_failed: Array) -> Array:
     return ranks.astype(np.int32)
 
 
-def _parameter_columns(candidates: list[dict[str, Any]]) -> dict[str, Array]:
-    columns: dict[str, Array] = {}
+def _with_parameter_columns(results: dict[str, Any]) -> dict[str, Any]:
+    """The results with a masked column for each parameter, placed before "params"."""
+    candidates = results["params"]
+    columns = dict(itertools.takewhile(lambda entry: entry[0] != "params", results.items()))
     for name in dict.fromkeys(name for candidate in candidates for name in candidate):
         given = {row: setting[name] for row, setting in enumerate(candidates) if name in setting}
         is_numeric = all(isinstance(value, Real) for value in given.values())
@@ -63,7 +67,7 @@ def _parameter_columns(candidates: list[dict[str, Any]]) -> dict[str, Array]:
         columns[f"param_{name}"] = column
         for row, value in given.items():
             column[row] = value
-    return columns
+    return columns | results
 
 
 class _Search(Wrapper):
@@ -206,10 +210,7 @@ class _Search(Wrapper):
         return str(self.refit)
 
     def _summarise(
-        self,
-        table: dict[str, Array],
-        candidates: list[dict[str, Any]],
-        outcomes: list[list[Outcome]],
+        self, table: dict[str, Array], candidates: _Settings, outcomes: list[list[Outcome]]
     ) -> dict[str, Any]:
         results: dict[str, Any] = {}
         used: Array | slice = slice(None)
@@ -228,11 +229,7 @@ class _Search(Wrapper):
         return results
 
     def _find_failures(
-        self,
-        metric: str,
-        values: Array,
-        candidates: list[dict[str, Any]],
-        outcomes: list[list[Outcome]],
+        self, metric: str, values: Array, candidates: _Settings, outcomes: list[list[Outcome]]
     ) -> tuple[Array | slice, Array]:
         """The splits that tell the candidates apart, and the candidates that fail on one."""
         # Whatever error_score is: a 0 would beat every real score of a negated loss.
@@ -265,13 +262,7 @@ class _Search(Wrapper):
         """Columns with a row per candidate, ready for a DataFrame."""
         check_fitted(self)
         # The masked "param_" columns repeat "params", so they are not part of the stored state.
-        return self._native(self._results_with_parameters)
-
-    def _results_with_parameters(self) -> dict[str, Any]:
-        entries = list(self._results.items())
-        at = list(self._results).index("params")
-        columns = _parameter_columns(self._results["params"])
-        return dict([*entries[:at], *columns.items(), *entries[at:]])
+        return self._native(lambda: _with_parameter_columns(self._results))
 
     @property
     def scorer_(self) -> Any:

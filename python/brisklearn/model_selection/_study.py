@@ -26,6 +26,7 @@ from brisklearn.model_selection._answers import Answers, Fold, Questions
 from brisklearn.model_selection._classes import Constant, class_totals, read_labels
 from brisklearn.model_selection._duplicates import row_identities
 from brisklearn.model_selection._replay import RESPONSE_METHODS
+from brisklearn.model_selection._scoring import named_scoring
 from brisklearn.model_selection._time_order import find_time_order
 from brisklearn.model_selection._trials import Dataset
 
@@ -46,6 +47,7 @@ class Study:
         groups: Data,
         sample_weight: Data,
         cv: Folds,
+        scoring: Any,
         pos_label: Any,
         random_state: Seed,
     ) -> None:
@@ -63,7 +65,7 @@ class Study:
         # A semi-supervised model's reading of y counts, if there is one.
         lead = max(models, key=lambda model: labelled_rows(model, y) is not None)
         fit_y = self._read_targets(lead, y)
-        self.pos_label = self._positive_class(pos_label)
+        self.pos_label = self._positive_class(pos_label, scoring)
 
         self._identities = row_identities(X)
         can_group = groups is None and (cv is None or isinstance(cv, int) or uses_groups(cv))
@@ -106,13 +108,18 @@ class Study:
             self.notes.append(f"Only the {n_labelled:,} rows with a label are scored.")
         return y
 
-    def _positive_class(self, pos_label: Any) -> Any:
+    def _positive_class(self, pos_label: Any, scoring: Any) -> Any:
         labels = [] if self.classes is None else self.classes.tolist()
         if len(labels) != 2:
             if pos_label is not None:
                 raise ParameterError("pos_label applies only to a classifier of two classes.")
             return None
         if pos_label is None:
+            # If the scorers were made for one class, the report speaks of that one.
+            scorers = named_scoring(scoring).values()
+            named = {getattr(each, "_kwargs", {}).get("pos_label") for each in scorers} - {None}
+            if len(named) == 1 and named <= set(labels):
+                return named.pop()
             if labels in ([0, 1], [-1, 1]):
                 return labels[1]
             first, second = np.bincount(self.codes[self.codes >= 0])

@@ -134,7 +134,7 @@ class Trial:
         """The arguments, with only these rows of those that have a value per row."""
         return for_rows(params, rows, count_rows(self.X))
 
-    def _training_groups(self) -> Data:
+    def _training_groups(self) -> Output:
         """None also for a single group, which can only be split by its rows."""
         if self.groups is None:
             return None
