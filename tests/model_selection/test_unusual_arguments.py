@@ -91,3 +91,33 @@ def test_a_scorer_points_out_a_target_in_another_order():
     table, target = pd.DataFrame(X), pd.Series(y)
     with pytest.warns(DataWarning, match="different orders"):
         metrics.get_scorer("r2")(Ridge().fit(table, target), table, target.sort_values())
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("test_size", lambda: selection.ShuffleSplit(test_size=1.5)),
+        ("train_size", lambda: selection.GroupShuffleSplit(train_size=0)),
+        ("validation_size", lambda: selection.train_validation_test_split(None, validation_size=0)),
+        ("pre_dispatch", lambda: selection.cross_val_score(Ridge(), None, pre_dispatch="many")),
+        ("pre_dispatch", lambda: selection.GridSearchCV(Ridge(), {}, pre_dispatch=0).fit(None)),
+        ("param_grid", lambda: selection.GridSearchCV(Ridge(), {"alpha": 1}).fit(None)),
+        ("n_jobs", lambda: selection.evaluate(Ridge(), None, None, n_jobs=0)),
+        ("n_repeats", lambda: permutation_importance(Ridge(), None, None, n_repeats=0)),
+    ],
+)
+def test_a_bad_argument_is_named_before_the_data_is_read(name, call):
+    with pytest.raises(ValueError, match=f"^{name}"):
+        call()
+
+
+def test_a_scorer_may_decline_the_weights_of_a_report():
+    weights = np.linspace(1, 9, len(y))
+    scoring = {
+        "weighted": "r2",
+        "plain": metrics.get_scorer("r2").set_score_request(sample_weight=False),
+    }
+    report = selection.evaluate(Ridge(), X, y, sample_weight=weights, scoring=scoring)
+    for name, used in (("weighted", weights), ("plain", None)):
+        expected = metrics.r2_score(y, report.predictions, sample_weight=used)
+        assert report.metrics[name].pooled == pytest.approx(expected)

@@ -193,7 +193,7 @@ def evaluate(
         Rows with the same value stay in one fold, in any split inside the model too. "duplicates"
         groups the rows of ``X`` that are equal.
     sample_weight : array of shape (n_samples,), optional
-        Weights both the fits and the scores.
+        Weights the fits, and the scores of every scorer whose request does not decline it.
     cv : int, splitter or list of (train, test), optional
         A number means shuffled folds, stratified for a classifier. The default is 5; but if the
         rows are sorted by a column or an index of dates, it tests on later rows than it trains on.

@@ -16,6 +16,7 @@ from brisklearn import metrics
 from brisklearn._input.frames import take_rows
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import warn
+from brisklearn._runtime.requests import WEIGHTS
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array
 from brisklearn._scoring.one_score import as_score
@@ -23,7 +24,7 @@ from brisklearn._scoring.ranges import metric_name, metric_range
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._answers import Answers
 from brisklearn.model_selection._replay import RESPONSE_METHODS, Replay, methods_used
-from brisklearn.model_selection._scoring import takes_weights
+from brisklearn.model_selection._scoring import scorer_arguments
 from brisklearn.model_selection._study import Study
 
 # Reported as they are, not negated as for a search.
@@ -51,7 +52,8 @@ class Measure:
         self.sign: int = getattr(self.scorer, "_sign", 1)
         low, high = sorted(self.sign * end for end in metric_range(function, self.options))
         self.range = (low, high)
-        self._is_weighted = study.weights is not None and takes_weights(self.scorer)
+        offered = {} if study.weights is None else {WEIGHTS: study.weights}
+        self._arguments = scorer_arguments(self.scorer, None, offered, weighted=True)
         self._is_macro = isinstance(scoring, str) and scoring.endswith("_macro")
 
     def on_folds(self, title: str, answers: list[Answers]) -> Array:
@@ -108,8 +110,7 @@ class Measure:
         # A scorer made from a metric only hands X back to the model, so it need not be copied.
         X = rows if hasattr(scorer, "_score_func") else take_rows(study.X, rows)
         replay = Replay(Traits(kind=study.kind), answers.classes, X, answers.by_method)
-        weights = study.weights if self._is_weighted else None
-        extra = {} if weights is None else {"sample_weight": weights[rows]}
+        extra = {name: values[rows] for name, values in self._arguments.items()}
         return as_score(scorer(replay, X, study.y[rows], **extra), title)
 
     def _needs_another_class(self, label: Any) -> bool:

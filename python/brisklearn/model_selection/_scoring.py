@@ -17,7 +17,7 @@ from brisklearn._meta.routing import Arguments, score_arguments
 from brisklearn._meta.splitter import Split
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import warn
-from brisklearn._runtime.requests import WEIGHTS, Request, keywords_of, requests_of
+from brisklearn._runtime.requests import WEIGHTS, Request, forwards, keywords_of, requests_of
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Function, Kind
 from brisklearn._scoring.calls import own_score
@@ -63,7 +63,7 @@ def warn_if_loss_is_maximised(scorer: Any) -> None:
         )
 
 
-def takes_weights(scorer: Any, estimator: Any = None) -> bool:
+def _takes_weights(scorer: Any, estimator: Any) -> bool:
     """Whether a scorer can be given the weights that the fits get, with a warning if not."""
     metric = estimator.score if scorer is own_score else getattr(scorer, "_score_func", scorer)
     names, takes_others = keywords_of(metric)
@@ -75,7 +75,7 @@ def takes_weights(scorer: Any, estimator: Any = None) -> bool:
 
 
 def scorer_arguments(
-    scorer: Function, estimator: Estimator, metadata: Arguments, *, weighted: bool
+    scorer: Function, estimator: Any, metadata: Arguments, *, weighted: bool
 ) -> Arguments:
     """A scorer's keyword arguments, for all the rows. ``weighted`` is the default for weights."""
     if not metadata:
@@ -87,7 +87,7 @@ def scorer_arguments(
 
 
 def _weights_for_scoring(
-    scorer: Function, estimator: Estimator, params: Arguments, request: Request, by_default: bool
+    scorer: Function, estimator: Any, params: Arguments, request: Request, by_default: bool
 ) -> Array | None:
     """The weights among the arguments of ``fit`` that a scorer gets. Any others are pointed out."""
     if isinstance(request, str):
@@ -110,18 +110,17 @@ def _weights_for_scoring(
             "scoring=metrics.get_scorer(name).set_score_request(sample_weight=True); with False "
             "there, the scores stay as they are.",
         )
-    elif takes_weights(scorer, estimator):
+    elif _takes_weights(scorer, estimator):
         return np.asarray(params[key])
     return None
 
 
-def _keys_of_final_weights(estimator: Estimator) -> list[str]:
+def _keys_of_final_weights(estimator: Any) -> list[str]:
     """The keywords by which weights reach the last step of any pipelines and searches."""
     if hasattr(estimator, "steps"):
         name, last = estimator.steps[-1]
         return [WEIGHTS, *(f"{name}__{key}" for key in _keys_of_final_weights(last))]
-    inner = getattr(estimator, "estimator", None)
-    return [WEIGHTS] if inner is None else _keys_of_final_weights(inner)
+    return _keys_of_final_weights(estimator.estimator) if forwards(estimator) else [WEIGHTS]
 
 
 @dataclass
