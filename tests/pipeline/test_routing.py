@@ -266,3 +266,10 @@ def test_a_model_that_declines_weights_is_still_scored_with_them(first):
         for lib in (OURS, THEIRS)
     ]
     assert_allclose(*scores)
+
+
+@routing()
+def test_a_members_request_brings_weights_to_its_bagging():
+    bagging = OURS.ensemble.BaggingRegressor(ridge(OURS), 3, random_state=0)
+    routed = THEIRS.pipeline.make_pipeline(clone(bagging)).fit(X, y, sample_weight=W)
+    assert_array_equal(routed.predict(X), bagging.fit(X, y, W).predict(X))

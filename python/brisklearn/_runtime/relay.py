@@ -80,7 +80,7 @@ class _Hook:
             if self._n_tasks == 0:
                 self._undo.enter_context(warnings.catch_warnings(action="always"))
                 # Another thread's catch_warnings may have put this hook back after it had left.
-                if warnings.showwarning is not self:
+                if not isinstance(warnings.showwarning, _Hook):
                     self._usual: Callable[..., None] = warnings.showwarning
                 warnings.showwarning = self  # type: ignore[assignment]
             self._n_tasks += 1

@@ -15,6 +15,7 @@ from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.requests import WEIGHTS, Requests, requests_of
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array, Data, Predictor
@@ -104,6 +105,12 @@ class Bagging(Copies):
     @property
     def _n_columns(self) -> int:
         return int(getattr(self, "n_features_in_", 0))  # A list of texts has none.
+
+    def _default_requests(self, method: str) -> Requests:
+        # Programs for scikit-learn request the ensemble's weights on its member.
+        requests = super()._default_requests(method)
+        is_requested = method == "fit" and requests_of(self.estimator, method).get(WEIGHTS) is True
+        return {**requests, WEIGHTS: True} if is_requested else requests
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Fit the members. With ``bootstrap``, weights are the rows' chances of being drawn.
