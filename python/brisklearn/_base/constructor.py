@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import MISSING, Field, field, make_dataclass
 from typing import Any
 
-from brisklearn._runtime.declared import is_ours, is_parameter
+from brisklearn._runtime.declared import fields_of
 
 
 def add_constructor(cls: Any) -> None:
@@ -20,20 +20,17 @@ def add_constructor(cls: Any) -> None:
             delattr(cls, name)
         elif isinstance(value, Field):
             setattr(cls, name, value.default)
-    if (
-        inspect.isfunction(cls.__init__) and cls.__init__.__code__.co_filename != "<string>"
-    ):  # TRANSITION
-        return
-    fields = {}
-    for base in filter(is_ours, reversed(cls.__mro__)):
-        is_keyword = False
-        for name, annotation in inspect.get_annotations(base).items():
-            is_keyword |= name == "_"
-            if is_parameter(name, annotation):
-                default = getattr(cls, name, MISSING)
-                fields[name] = name, annotation, field(default=default, kw_only=is_keyword)
+    # Among keyword parameters, a class's own come before those of its bases.
+    declared = sorted(
+        fields_of(cls).items(),
+        key=lambda item: item[1].is_keyword * cls.__mro__.index(item[1].owner),
+    )
+    fields = [
+        (name, annotation, field(default=getattr(cls, name, MISSING), kw_only=is_keyword))
+        for name, (_, annotation, is_keyword) in declared
+    ]
     if fields:
-        made: Any = make_dataclass(cls.__name__, fields.values(), repr=False, eq=False)
+        made: Any = make_dataclass(cls.__name__, fields, repr=False, eq=False)
         made.__init__.__module__ = cls.__module__
         cls.__init__ = made.__init__
 

@@ -47,7 +47,3 @@ def guard_fitting_methods(cls: type) -> None:
     for name in _FITTING_METHODS:
         if inspect.isfunction(method := vars(cls).get(name)):
             setattr(cls, name, fitting(method))
-
-
-def store_parameters(estimator: Any, arguments: dict[str, Any]) -> None:  # TRANSITION
-    estimator.__dict__.update((name, value) for name, value in arguments.items() if name != "self")

@@ -7,10 +7,10 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, cast, get_args, get_origin
 
 import numpy as np
 
@@ -105,6 +105,7 @@ class Declaration:
         self._options = sorted(
             options, key=lambda option: (not option.is_supported, option.plain in (bool, float))
         )
+        self._remembered = functools.lru_cache(256, typed=True)(self._checked)
 
     def __str__(self) -> str:
         *others, last = (word for each in self._supported for word in each.words().split(" or "))
@@ -112,6 +113,10 @@ class Declaration:
 
     def check(self, name: str, value: Any) -> Any:
         """The value, with a number or flag as the plain Python type that is declared."""
+        # Most values were seen before, in a default or in the last of many fits.
+        return (self._remembered if type(value) in _IMMUTABLE else self._checked)(name, value)
+
+    def _checked(self, name: str, value: Any) -> Any:
         option = next((each for each in self._options if each.kind.includes(value)), None)
         if option is None:
             mend = f" Pass an instance: {value.__name__}()." if hasattr(value, "__mro__") else ""
@@ -130,6 +135,7 @@ class Declaration:
 
 
 _FINITE: dict[Any, Any] = {int: [check_integer], float: [check_real]}
+_IMMUTABLE = frozenset({NoneType, bool, int, float, str})
 _declaration = functools.cache(Declaration)
 
 
@@ -156,10 +162,24 @@ def is_ours(cls: type) -> bool:
     return cls.__module__.startswith("brisklearn.")
 
 
-def is_parameter(name: str, annotation: Any) -> bool:
-    """Whether an annotation in a class's body declares a parameter."""
-    is_public = name[0] != "_" and name[-1] != "_"
-    return is_public and annotation is not KW_ONLY and "ClassVar" not in str(annotation)
+class Field(NamedTuple):
+    owner: type  # the last class to declare it
+    annotation: Any
+    is_keyword: bool
+
+
+def fields_of(cls: type) -> dict[str, Field]:
+    """The parameters that a class and its bases declare. A ``ClassVar`` takes one away."""
+    fields: dict[str, Field] = {}
+    for base in filter(is_ours, reversed(cls.__mro__)):
+        is_keyword = False
+        for name, annotation in inspect.get_annotations(base).items():
+            is_keyword |= name == "_"
+            if "ClassVar" in str(annotation):
+                fields.pop(name, None)
+            elif name[0] != "_" != name[-1]:
+                fields[name] = Field(base, annotation, is_keyword)
+    return fields
 
 
 def _evaluated(annotation: Any, scope: dict[str, Any]) -> Declaration:
@@ -168,18 +188,9 @@ def _evaluated(annotation: Any, scope: dict[str, Any]) -> Declaration:
 
 def _read_declarations(cls: type) -> dict[str, Declaration]:
     """The parameters of an estimator or a splitter. Nothing is evaluated until they are needed."""
-    ours: list[Any] = [base for base in cls.__mro__ if is_ours(base)]
-    if (
-        ours[0].__init__.__code__.co_filename != "<string>"
-        if inspect.isfunction(ours[0].__init__)
-        else False
-    ):  # TRANSITION
-        return {}
     return {
-        name: _evaluated(annotation, vars(sys.modules[base.__module__]))
-        for base in reversed(ours)
-        for name, annotation in inspect.get_annotations(base).items()
-        if is_parameter(name, annotation)
+        name: _evaluated(field.annotation, vars(sys.modules[field.owner.__module__]))
+        for name, field in fields_of(cls).items()
     }
 
 

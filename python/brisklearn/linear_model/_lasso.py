@@ -79,21 +79,32 @@ class _DescentModel(SignConstrainedModel):
             )
 
 
-class _GivenPenalty(_DescentModel):
-    """One whose penalty is given, not chosen by cross-validation.
+class ElasticNet(_DescentModel):
+    """Linear regression with both an L1 and an L2 penalty.
+
+    It minimises half the weighted mean squared error, plus
+    ``alpha * (l1_ratio * |w|₁ + (1 - l1_ratio) * |w|² / 2)``, for each target apart.
 
     Parameters
     ----------
     alpha
         The strength of the penalty.
+    l1_ratio
+        The share of the penalty that is L1: 1 gives the lasso, and 0 ridge regression.
     warm_start
         Start from the last fit's coefficients.
+
+    Examples
+    --------
+    >>> model = ElasticNet(0.5).fit([[0, 1], [2, 0], [4, 1]], [0, 2, 4])
+    >>> model.coef_.round(2).tolist()
+    [0.83, 0.0]
     """
 
     alpha: NonNegative = 1.0
     _: KW_ONLY
+    l1_ratio: Probability = 0.5
     warm_start: bool = False
-    l1_ratio: ClassVar[float] = 1.0
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to ``X``, (n_samples, n_features), and ``y``, (n_samples[, n_targets])."""
@@ -115,29 +126,7 @@ class _GivenPenalty(_DescentModel):
         return self
 
 
-class ElasticNet(_GivenPenalty):
-    """Linear regression with both an L1 and an L2 penalty.
-
-    It minimises half the weighted mean squared error, plus
-    ``alpha * (l1_ratio * |w|₁ + (1 - l1_ratio) * |w|² / 2)``, for each target apart.
-
-    Parameters
-    ----------
-    l1_ratio
-        The share of the penalty that is L1: 1 gives the lasso, and 0 ridge regression.
-
-    Examples
-    --------
-    >>> model = ElasticNet(0.5).fit([[0, 1], [2, 0], [4, 1]], [0, 2, 4])
-    >>> model.coef_.round(2).tolist()
-    [0.83, 0.0]
-    """
-
-    _: KW_ONLY
-    l1_ratio: Probability = 0.5  # type: ignore[misc]
-
-
-class Lasso(_GivenPenalty):
+class Lasso(ElasticNet):
     """``ElasticNet`` with only the L1 penalty, ``alpha * |w|₁``.
 
     Examples
@@ -145,6 +134,8 @@ class Lasso(_GivenPenalty):
     >>> Lasso(0.5).fit([[0, 1], [2, 0], [4, 1]], [0, 2, 4]).coef_.round(2).tolist()
     [0.81, 0.0]
     """
+
+    l1_ratio: ClassVar[float] = 1.0  # type: ignore[misc]
 
 
 class LassoCV(_DescentModel):
