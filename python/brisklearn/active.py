@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, replace
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -28,7 +28,7 @@ from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array, Data, Output, Predictor
-from brisklearn._runtime.valid import Count, Range, Seed, Verbose
+from brisklearn._runtime.valid import Count, Seed, TwoOrMore, Verbose
 from brisklearn.base import BaseEstimator, ClassifierMixin
 
 __all__ = ["ActiveLearner"]
@@ -90,7 +90,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
     estimator: Predictor
     _: KW_ONLY
     strategy: Literal["margin", "uncertainty", "committee", "random"] = "margin"
-    n_members: Annotated[int, Range(2)] = 10
+    n_members: TwoOrMore = 10
     random_state: Seed = None
     verbose: Verbose = False
 

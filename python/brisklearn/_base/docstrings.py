@@ -48,8 +48,10 @@ class CompletedDocstring:
         own = _sections(self.text)
         parameters, attributes = _described(cls, "Parameters"), _described(cls, "Attributes")
         listed = {}
-        for name, parameter in inspect.signature(cls).parameters.items():
-            kind, text = parameters.get(name) or entries_of(_SHARED).get(name, ("", ""))
+        shared, signature = entries_of(_SHARED), inspect.signature(cls).parameters
+        for name in sorted(signature, key=shared.__contains__):
+            kind, text = parameters.get(name) or shared.get(name, ("", ""))
+            parameter = signature[name]
             default = (
                 "" if parameter.default is parameter.empty else f", default={parameter.default!r}"
             )

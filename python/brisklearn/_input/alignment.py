@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.frames import as_frame
+from brisklearn._input.row_order import order_of
 from brisklearn._runtime.errors import warn
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Data
 from brisklearn.exceptions import DataWarning
 
 _UNLABELLED = {np.ndarray, list, type(None)}
@@ -33,7 +34,7 @@ def aligned(**arguments: Any) -> list[Any]:
     for name, index in indexes.items():
         if index.equals(wanted):
             continue
-        order = _order_of(wanted, index)
+        order = order_of(wanted, index)
         if name not in bare and order is not None:
             arguments[name] = arguments[name].iloc[order]
         elif name not in bare or order is not None or name == next(iter(arguments)):
@@ -49,14 +50,6 @@ def aligned(**arguments: Any) -> list[Any]:
 
 def _is_default(index: Any) -> bool:
     return bool(index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index))))
-
-
-def _order_of(wanted: Any, index: Any) -> Array | None:
-    """Where each of ``wanted`` stands in ``index``, if the two hold the same labels, each once."""
-    if not (wanted.is_unique and index.is_unique and wanted.nlevels == index.nlevels):
-        return None
-    order: Array = index.get_indexer(wanted)
-    return order if (order >= 0).all() else None
 
 
 def in_column_order(table: Data, names: list[Any] | None) -> Data:

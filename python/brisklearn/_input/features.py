@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._input.frames import read_frame
+from brisklearn._input.frames import is_sparse, read_frame
 from brisklearn._input.numbers import check_matrix
+from brisklearn._input.sparse import check_sparse
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.types import Array, Data, Estimator, Output
@@ -131,21 +132,34 @@ def check_column_count(estimator: Any, n_columns: int) -> None:
         )
 
 
-def fit_matrix(estimator: Estimator, X: Data, **options: Any) -> Array:
-    """The door of ``fit``: ``check_matrix``, and a record of the columns."""
-    matrix = check_matrix(X, n_jobs=getattr(estimator, "n_jobs", None), **options)
+def fit_matrix(estimator: Estimator, X: Data, *, sparse: bool = False, **options: Any) -> Array:
+    """The door of ``fit``: ``check_matrix``, and a record of the columns.
+
+    With ``sparse``, a sparse ``X`` is taken too, and gives a CSR array.
+    """
+    n_jobs = getattr(estimator, "n_jobs", None)
+    matrix = (
+        check_sparse(X) if sparse and is_sparse(X) else check_matrix(X, n_jobs=n_jobs, **options)
+    )
     record_columns(estimator, X, matrix.shape[1])
     return matrix
 
 
 def predict_matrix(
-    estimator: Estimator, X: Data, *, expects_names: bool = True, **options: Any
+    estimator: Estimator,
+    X: Data,
+    *,
+    expects_names: bool = True,
+    sparse: bool = False,
+    **options: Any,
 ) -> Array:
     """The door of every method that needs a fitted model."""
     check_fitted(estimator)
     n_jobs = getattr(estimator, "n_jobs", None)
     X = match_columns(estimator, X, expects_names=expects_names)
-    matrix = check_matrix(X, n_jobs=n_jobs, **options)
+    matrix = (
+        check_sparse(X) if sparse and is_sparse(X) else check_matrix(X, n_jobs=n_jobs, **options)
+    )
     check_column_count(estimator, matrix.shape[1])
     return matrix
 

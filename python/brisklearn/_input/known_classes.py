@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn._input.labels import positions
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing
@@ -33,12 +34,12 @@ def announced_classes(model: Any, classes: Data) -> Array:
 
 def codes_among(classes: Array, labels: Array, name: str) -> Array:
     """Each label's position among known classes, as int32."""
-    position = {label: code for code, label in enumerate(classes.tolist())}
     distinct, inverse = encode_labels(labels)
-    if unknown := [label for label in distinct.tolist() if label not in position]:
+    places = positions(distinct, classes)
+    if len(unknown := distinct[places == len(classes)]):
         raise ValueError(
             f"{name} has labels that are not among the model's classes: {listing(unknown)}. "
             f"The classes are {listing(classes)}."
         )
-    codes: Array = np.array([position[label] for label in distinct.tolist()], np.int32)[inverse]
+    codes: Array = places.astype(np.int32)[inverse]
     return codes

@@ -226,7 +226,7 @@ def check_matrix(
             row, column = divmod(int(bad.argmax()), matrix.shape[1])
             label = column if frame is None else frame.columns[column]
             where = f"in column {label!r} (first at row {row})"
-            raise ValueError(_describe_non_finite(values[row, column], name, where, matrix.dtype))
+            raise ValueError(describe_non_finite(values[row, column], name, where, matrix.dtype))
     elif for_distances and largest > _LARGEST_COORDINATE:
         raise ValueError(
             f"{name} holds values as large as {largest:.3g}, and distances need them within "
@@ -240,7 +240,7 @@ def check_matrix(
     return matrix
 
 
-def _describe_non_finite(value: float, name: str, where: str, dtype: Any) -> str:
+def describe_non_finite(value: float, name: str, where: str, dtype: Any) -> str:
     if math.isnan(value):
         return f"{name} contains NaN or a missing value {where}. Drop those rows" + (
             ", or fill the gaps with impute.SimpleImputer." if name.startswith("X") else "."
@@ -255,5 +255,5 @@ def check_finite(values: Array, name: str) -> Array:
     if not finite.all():
         position = np.unravel_index(finite.argmin(), values.shape)
         where = f"(first at row {position[0]})" if position else "as its value"
-        raise ValueError(_describe_non_finite(values[position], name, where, values.dtype))
+        raise ValueError(describe_non_finite(values[position], name, where, values.dtype))
     return values

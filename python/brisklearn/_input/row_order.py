@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._runtime.errors import warn
-from brisklearn._runtime.types import Data, Output
+from brisklearn._runtime.types import Array, Data, Output
 from brisklearn.exceptions import DataWarning
 
 
@@ -14,6 +14,14 @@ def _is_reordering(index: Any, other: Any) -> bool:
     if index.equals(other) or index.nlevels != other.nlevels:
         return False
     return bool(index.isin(other).all() and other.isin(index).all())
+
+
+def order_of(wanted: Any, index: Any) -> Array | None:
+    """Where each of ``wanted`` stands in ``index``, if the two hold the same labels, each once."""
+    if not (wanted.is_unique and index.is_unique and wanted.nlevels == index.nlevels):
+        return None
+    order: Array = index.get_indexer(wanted)
+    return order if (order >= 0).all() else None
 
 
 def warn_of_other_order(X: Data, **per_row: Data) -> None:
@@ -28,7 +36,7 @@ def warn_of_other_order(X: Data, **per_row: Data) -> None:
     for name, values in per_row.items():
         if not isinstance(values, labelled) or len(values) != len(own):
             continue
-        if _is_reordering(values.index, own) and own.is_unique:
+        if not values.index.equals(own) and order_of(own, values.index) is not None:
             warn(
                 DataWarning,
                 f"X and {name} have the same index in different orders, and their rows are matched "

@@ -1,4 +1,4 @@
-"""The doors of estimators that take sparse matrices as well as dense ones."""
+"""Sparse matrices of any format, as checked CSR arrays."""
 
 from __future__ import annotations
 
@@ -6,17 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._input.features import (
-    check_column_count,
-    fit_matrix,
-    match_columns,
-    predict_matrix,
-    record_columns,
-)
-from brisklearn._input.frames import is_sparse
-from brisklearn._input.numbers import _describe_non_finite, as_floats, check_shape
-from brisklearn._runtime.fitted import check_fitted
-from brisklearn._runtime.types import Data, Estimator
+from brisklearn._input.numbers import as_floats, check_shape, describe_non_finite
 
 
 def check_sparse(X: Any) -> Any:
@@ -41,23 +31,5 @@ def check_sparse(X: Any) -> Any:
         at = finite.argmin()
         row = np.searchsorted(matrix.indptr, at, "right") - 1
         where = f"in column {matrix.indices[at]} (first at row {row})"
-        raise ValueError(_describe_non_finite(matrix.data[at], "X", where, matrix.dtype))
-    return matrix
-
-
-def fit_dense_or_sparse(estimator: Estimator, X: Data) -> Any:
-    """``fit_matrix``, or ``check_sparse`` and a record of the columns."""
-    if not is_sparse(X):
-        return fit_matrix(estimator, X)
-    matrix = check_sparse(X)
-    record_columns(estimator, X, matrix.shape[1])
-    return matrix
-
-
-def predict_dense_or_sparse(estimator: Estimator, X: Data) -> Any:
-    if not is_sparse(X):
-        return predict_matrix(estimator, X)
-    check_fitted(estimator)
-    matrix = check_sparse(match_columns(estimator, X))
-    check_column_count(estimator, matrix.shape[1])
+        raise ValueError(describe_non_finite(matrix.data[at], "X", where, matrix.dtype))
     return matrix

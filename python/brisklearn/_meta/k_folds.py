@@ -12,12 +12,12 @@ import numpy as np
 
 from brisklearn._input.groups import encode_keys
 from brisklearn._input.targets import check_labels
-from brisklearn._meta.splitter import FoldCount, Split, Splitter, hold_out
+from brisklearn._meta.splitter import Split, Splitter, hold_out
 from brisklearn._runtime.checks import ParameterError
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import Seed, TwoOrMore
 from brisklearn.exceptions import DataWarning
 
 
@@ -29,7 +29,7 @@ def _even_runs(count: int, n_folds: int) -> Array:
 
 @dataclass(frozen=True)
 class _Folds(Splitter):
-    n_splits: FoldCount = 5
+    n_splits: TwoOrMore = 5
     _: KW_ONLY
     shuffle: bool = False
     random_state: Seed = None

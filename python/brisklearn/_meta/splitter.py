@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -12,12 +12,9 @@ from brisklearn._runtime.declared import check_parameters
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.requests import Requester, Requests, request_setter
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Range
 from brisklearn.exceptions import DataWarning
 
 Split: TypeAlias = tuple[Array, Array]
-
-FoldCount = Annotated[int, Range(2)]
 
 
 def loaded(*arrays: Data) -> tuple[Data, ...]:

@@ -7,10 +7,6 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
-import numpy as np
-
-from brisklearn.exceptions import UnsupportedParameterError
-
 _Choice = TypeVar("_Choice")
 LARGEST_INTEGER = 2**62
 
@@ -45,20 +41,8 @@ def check_real(
     return number
 
 
-def check_flag(name: str, value: Any) -> bool:
-    if not isinstance(value, (int, np.integer, np.bool_)) or value not in (0, 1):
-        raise ParameterError(f"{name} must be True or False, got {value!r}.")
-    return bool(value)
-
-
 def check_choice(name: str, value: _Choice, choices: Collection[Any]) -> _Choice:
     if not (value is None or isinstance(value, str)) or value not in choices:
         listed = ", ".join(map(repr, choices))
         raise ParameterError(f"{name} must be one of {listed}; got {value!r}.")
     return value
-
-
-def refuse_unless_none(name: str, value: Any) -> None:
-    """For a parameter of scikit-learn's that would change the result and that we lack."""
-    if value is not None:
-        raise UnsupportedParameterError(f"{name} is not supported; leave it as None.")

@@ -72,6 +72,7 @@ NOT_SUPPORTED = object()
 Unsupported = Annotated[_T, NOT_SUPPORTED]
 
 Count = Annotated[int, Range(1)]
+TwoOrMore = Annotated[int, Range(2)]
 Natural = Annotated[int, Range(0)]
 Positive = Annotated[float, Range(0, ends="()")]
 NonNegative = Annotated[float, Range(0)]
@@ -90,8 +91,6 @@ _Stream = Annotated[
 ]
 Seed = Natural | _Stream | None
 Folds = (
-    Annotated[int, Range(2)]
-    | Annotated[Any, Kind("a splitter or a list of (train, test)", _is_splitting)]
-    | None
+    TwoOrMore | Annotated[Any, Kind("a splitter or a list of (train, test)", _is_splitting)] | None
 )
 ClassWeight = Literal["balanced"] | dict[Any, float] | None

@@ -26,10 +26,11 @@ from brisklearn._runtime.valid import (
     ProperShare,
     Range,
     Share,
+    TwoOrMore,
     Unsupported,
     Values,
 )
-from brisklearn._trees.model import ScikitLearnObject, TreeModel, TwoOrMore
+from brisklearn._trees.model import ScikitLearnObject, TreeModel
 from brisklearn._trees.pruning import pruned
 from brisklearn._trees.structure import Tree, tree_from
 

@@ -24,7 +24,7 @@ from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Count, Jobs, Kind, Range, Seed, Unsupported
+from brisklearn._runtime.valid import Count, Jobs, Kind, Seed, Unsupported
 from brisklearn._trees.ensemble import TreeEnsemble
 from brisklearn._trees.structure import Tree
 from brisklearn.base import BaseEstimator
@@ -48,7 +48,6 @@ def _is_scikit_learns(value: Any) -> bool:
     return any(base.__module__.startswith("sklearn.") for base in type(value).__mro__)
 
 
-TwoOrMore = Annotated[int, Range(2)]
 # Its trees take criteria and losses as objects too.
 ScikitLearnObject = Unsupported[Annotated[Any, Kind("scikit-learn's object", _is_scikit_learns)]]
 

@@ -32,12 +32,12 @@ from brisklearn._runtime.valid import (
     Positive,
     ProperShare,
     Share,
+    TwoOrMore,
     Unsupported,
     Values,
     Verbose,
 )
 from brisklearn._trees.ensemble import TreeEnsemble
-from brisklearn._trees.model import TwoOrMore
 from brisklearn._trees.structure import Tree, tree_from
 from brisklearn.ensemble._boosting_columns import BinnedTrees
 from brisklearn.ensemble._boosting_objective import Objective

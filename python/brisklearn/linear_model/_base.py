@@ -10,7 +10,6 @@ import numpy as np
 
 from brisklearn._input.features import predict_matrix
 from brisklearn._input.frames import is_sparse
-from brisklearn._input.sparse import predict_dense_or_sparse
 from brisklearn._input.targets import check_labels, learn_classes
 from brisklearn._numeric.design import project, row_blocks
 from brisklearn._runtime.errors import listing
@@ -64,9 +63,7 @@ class LinearModel(BaseEstimator):
     intercept_: Any = field(init=False)
 
     def _read_queries(self, X: Data) -> Any:
-        if is_sparse(X) and self._traits().sparse:
-            return predict_dense_or_sparse(self, X)
-        return predict_matrix(self, X)
+        return predict_matrix(self, X, sparse=is_sparse(X) and self._traits().sparse)
 
     def _scores(self, matrix: Any) -> Array:
         """X coef_' + intercept_, in float64, with a column for each row of ``coef_``."""

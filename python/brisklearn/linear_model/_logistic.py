@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
+from brisklearn._input.features import fit_matrix
 from brisklearn._input.frames import is_sparse
-from brisklearn._input.sparse import fit_dense_or_sparse
 from brisklearn._input.targets import apply_class_weight, check_weights
 from brisklearn._numeric.links import class_log_probabilities, class_probabilities
 from brisklearn._runtime.checks import ParameterError
@@ -85,7 +85,7 @@ class LogisticRegression(LinearClassifier):
         """Fit to ``X``, of shape (n_samples, n_features), and one label for each row."""
         l1, l2 = self._penalties()
         max_iter, fit_intercept = self.max_iter, self.fit_intercept
-        matrix = fit_dense_or_sparse(self, X)
+        matrix = fit_matrix(self, X, sparse=True)
         n_rows, n_columns = matrix.shape
         classes, codes = read_classes(y, n_rows)
         if self.solver == "liblinear" and len(classes) > 2:

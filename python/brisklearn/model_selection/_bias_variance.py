@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -22,8 +22,8 @@ from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import (
-    Range,
     Seed,
+    TwoOrMore,
     Verbose,
 )
 from brisklearn._scoring.labelled import labelled_rows, only_labelled
@@ -68,7 +68,7 @@ def bias_variance_decomposition(
     y_test: Data,
     *,
     loss: Literal["auto", "squared_error", "zero_one"] = "auto",
-    n_rounds: Annotated[int, Range(2)] = 100,
+    n_rounds: TwoOrMore = 100,
     random_state: Seed = 0,
     n_jobs: ParallelFits = None,
     verbose: Verbose = 0,

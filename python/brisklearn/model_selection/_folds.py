@@ -11,15 +11,15 @@ import numpy as np
 from brisklearn._input.frames import count_rows
 from brisklearn._input.groups import encode_keys
 from brisklearn._meta.k_folds import KFold, StratifiedKFold
-from brisklearn._meta.splitter import FoldCount, Split, Splitter, hold_out
+from brisklearn._meta.splitter import Split, Splitter, hold_out
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Data
-from brisklearn._runtime.valid import Count, Natural, Seed
+from brisklearn._runtime.valid import Count, Natural, Seed, TwoOrMore
 
 
 @dataclass(frozen=True, kw_only=True)
 class _RepeatedFolds(Splitter):
-    n_splits: FoldCount = 5
+    n_splits: TwoOrMore = 5
     n_repeats: Count = 10
     random_state: Seed = None
     _folds: ClassVar[type[KFold | StratifiedKFold]]
@@ -141,7 +141,7 @@ class TimeSeriesSplit(Splitter):
     [([0, 1], [2]), ([0, 1, 2], [3])]
     """
 
-    n_splits: FoldCount = 5
+    n_splits: TwoOrMore = 5
     _: KW_ONLY
     max_train_size: Count | None = None
     test_size: Count | None = None

@@ -38,8 +38,8 @@ from brisklearn._runtime.valid import (
     Folds,
     Function,
     ProperShare,
-    Range,
     Seed,
+    TwoOrMore,
     Values,
 )
 from brisklearn._scoring.calls import positive_scores
@@ -207,7 +207,7 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
     _: KW_ONLY
     scoring: OneScoring = "balanced_accuracy"
     response_method: Literal["auto", "predict_proba", "decision_function"] = "auto"
-    thresholds: Annotated[int, Range(2)] | Annotated[Values, _check_thresholds] = 100
+    thresholds: TwoOrMore | Annotated[Values, _check_thresholds] = 100
     cv: Folds | ProperShare | Literal["prefit"] = None
     refit: bool = True
     n_jobs: ParallelFits = None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from brisklearn._runtime.errors import warn
 from brisklearn._runtime.stored import State, Versioned, stored_as
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn._runtime.valid import Range
+from brisklearn._runtime.valid import TwoOrMore
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.exceptions import DataWarning
 from brisklearn.preprocessing._vocabulary import distinct_names
@@ -171,7 +171,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     """
 
     _: KW_ONLY
-    max_categories: Annotated[int, Range(2)] = 32
+    max_categories: TwoOrMore = 32
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn the kind, the scale and the categories of each column of ``X``."""
