@@ -13,7 +13,7 @@ from brisklearn._runtime.types import Array, Data, Estimator, Output
 RESPONSE_METHODS = ("predict", "predict_proba", "decision_function")
 
 
-def methods_used(scorer: Any) -> tuple[str, ...]:
+def methods_used(scorer: Any) -> tuple[Any, ...]:
     """The methods that a scorer may call, in its order of preference; all, if it does not say."""
     methods = getattr(scorer, "_response_method", RESPONSE_METHODS)
     return (methods,) if isinstance(methods, str) else tuple(methods)
