@@ -75,25 +75,10 @@ py::tuple grow(const py::array& X, const Array<bool>& is_categorical,
   return py::make_tuple(fields, to_array(grown.centers), to_array(grown.directions));
 }
 
-Array<Index> find_leaves(const py::object& tree, const Array<double>& centers,
+Array<Index> find_leaves(const py::object& tree, Index n_classes, const Array<double>& centers,
                          const Array<double>& directions, const py::array& X, int threads) {
-  const auto left = field<Array<Index>>(tree, "children_left");
-  const auto right = field<Array<Index>>(tree, "children_right");
-  const auto feature = field<Array<Index>>(tree, "feature");
-  const auto threshold = field<Array<double>>(tree, "threshold");
-  const auto gaps_left = field<Array<std::uint8_t>>(tree, "missing_go_to_left");
-  const auto starts = field<Array<Index>>(tree, "category_starts");
-  const auto categories = field<Array<std::int32_t>>(tree, "categories");
-  const Index size = left.size();
-  const ObliqueArrays arrays{size,
-                             left.data(),
-                             items(right, size),
-                             items(feature, size),
-                             items(threshold, size),
-                             items(gaps_left, size),
-                             starts.size() == size + 1 ? starts.data() : nullptr,
-                             std::span(categories.data(), categories.size()),
-                             matrix(centers),
+  std::vector<py::object> alive;
+  const ObliqueArrays arrays{tree_arrays(tree, n_classes, alive), matrix(centers),
                              matrix(directions)};
   const RealMatrix rows = real_matrix(X);
   Array<Index> leaves(rows.rows);

@@ -91,47 +91,7 @@ std::unique_ptr<Predictor> make_predictor(const py::sequence& trees, Index n_fea
                                           Index groups) {
   std::vector<py::object> alive;
   std::vector<TreeArrays> views;
-  for (const py::handle tree : trees) {
-    const auto read_from = [&]<class T>(py::handle record, T, const char* name, Index count) {
-      const py::object value = record.attr(name);
-      const bool is_sound = Array<T>::check_(value) &&
-                            (count < 0 || py::reinterpret_borrow<py::array>(value).size() == count);
-      if (!is_sound) {
-        throw std::invalid_argument(std::string("a fitted tree is damaged: ") + name +
-                                    " has the wrong type or length");
-      }
-      alive.push_back(value);
-      const auto array = py::reinterpret_borrow<Array<T>>(value);
-      return std::span<const T>(array.data(), array.size());
-    };
-    const auto read = [&](auto type, const char* name, Index count) {
-      return read_from(tree, type, name, count);
-    };
-    const auto left = read(Index{}, "children_left", -1);
-    const auto starts = read(Index{}, "category_starts", -1);
-    const Index size = std::ssize(left);
-    require(width >= 1 && width < 1 << 30, "a fitted tree is damaged: it has no values");
-    views.push_back({size,
-                     left.data(),
-                     read(Index{}, "children_right", size).data(),
-                     read(Index{}, "feature", size).data(),
-                     read(0.0, "threshold", size).data(),
-                     read(std::uint8_t{}, "missing_go_to_left", size).data(),
-                     nullptr,
-                     std::ssize(starts) == size + 1 ? starts.data() : nullptr,
-                     read(std::int32_t{}, "categories", -1),
-                     nullptr,
-                     {}});
-    TreeArrays& view = views.back();
-    const py::object values = tree.attr("_values");
-    if (py::isinstance<py::array>(values)) {
-      view.values = read(0.0, "_values", size * width).data();
-      continue;
-    }
-    view.share_starts = read_from(values, Index{}, "starts", size + 1).data();
-    view.share_classes = read_from(values, std::int32_t{}, "classes", -1);
-    view.values = read_from(values, 0.0, "shares", std::ssize(view.share_classes)).data();
-  }
+  for (const py::handle tree : trees) views.push_back(tree_arrays(tree, width, alive));
   std::unique_ptr<Predictor> predictor;
   run_job(1, [&](Job& job) {
     predictor = std::make_unique<Predictor>(job, views, n_features, width, groups);
@@ -175,6 +135,48 @@ void register_predictor(py::module_& module) {
 }
 
 }  // namespace
+
+TreeArrays tree_arrays(py::handle tree, Index width, std::vector<py::object>& alive) {
+  const auto read_from = [&]<class T>(py::handle record, T, const char* name, Index count) {
+    const py::object value = record.attr(name);
+    const bool is_sound = Array<T>::check_(value) &&
+                          (count < 0 || py::reinterpret_borrow<py::array>(value).size() == count);
+    if (!is_sound) {
+      throw std::invalid_argument(std::string("a fitted tree is damaged: ") + name +
+                                  " has the wrong type or length");
+    }
+    alive.push_back(value);
+    const auto array = py::reinterpret_borrow<Array<T>>(value);
+    return std::span<const T>(array.data(), array.size());
+  };
+  const auto read = [&](auto type, const char* name, Index count) {
+    return read_from(tree, type, name, count);
+  };
+  const auto left = read(Index{}, "children_left", -1);
+  const auto starts = read(Index{}, "category_starts", -1);
+  const Index size = std::ssize(left);
+  require(width >= 1 && width < 1 << 30, "a fitted tree is damaged: it has no values");
+  TreeArrays view{size,
+                  left.data(),
+                  read(Index{}, "children_right", size).data(),
+                  read(Index{}, "feature", size).data(),
+                  read(0.0, "threshold", size).data(),
+                  read(std::uint8_t{}, "missing_go_to_left", size).data(),
+                  nullptr,
+                  std::ssize(starts) == size + 1 ? starts.data() : nullptr,
+                  read(std::int32_t{}, "categories", -1),
+                  nullptr,
+                  {}};
+  const py::object values = tree.attr("_values");
+  if (py::isinstance<py::array>(values)) {
+    view.values = read(0.0, "_values", size * width).data();
+    return view;
+  }
+  view.share_starts = read_from(values, Index{}, "starts", size + 1).data();
+  view.share_classes = read_from(values, std::int32_t{}, "classes", -1);
+  view.values = read_from(values, 0.0, "shares", std::ssize(view.share_classes)).data();
+  return view;
+}
 
 Growth growth_from(const py::object& rules) {
   return {field<Index>(rules, "max_depth"),        field<Index>(rules, "min_samples_split"),

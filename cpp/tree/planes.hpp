@@ -5,6 +5,7 @@
 #include <span>
 
 #include "runtime/job.hpp"
+#include "tree/prediction/tree_arrays.hpp"
 
 namespace brisk::tree {
 
@@ -30,17 +31,8 @@ struct NodeTest {
   }
 };
 
-// An oblique tree as Python keeps it. Nothing in it is trusted but the lengths of its arrays.
 // A feature of X.cols + p stands for plane p.
-struct ObliqueArrays {
-  Index size;
-  const Index* left;
-  const Index* right;
-  const Index* feature;
-  const double* threshold;
-  const std::uint8_t* gaps_left;
-  const Index* category_starts;  // size + 1 of them, or null
-  std::span<const std::int32_t> categories;
+struct ObliqueArrays : TreeArrays {
   Matrix<const double> centers, directions;
 };
 

@@ -91,7 +91,7 @@ def grow_oblique_tree(
     """
 
 def oblique_leaves(
-    tree: object, centers: Array, directions: Array, X: Array, threads: int, /
+    tree: object, n_classes: int, centers: Array, directions: Array, X: Array, threads: int, /
 ) -> Array: ...
 def grow_trees(
     X: Array,

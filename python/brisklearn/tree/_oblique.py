@@ -92,7 +92,8 @@ class ObliqueTreeClassifier(TreeClassifier):
         rows = self._coded(X)
         tree = self._native(self._sound_tree)
         threads = 1 if len(rows) == 1 else thread_count(self.n_jobs)
-        return _core.oblique_leaves(tree, self.centers_, self.directions_, rows, threads)
+        planes = (self.centers_, self.directions_)
+        return _core.oblique_leaves(tree, self.n_classes_, *planes, rows, threads)
 
     def _leaf_values(self, X: Data) -> Array:
         leaves, values = self.apply(X), self.tree_._values
