@@ -31,6 +31,9 @@ from brisklearn.neural_network._network import has_steps
 from brisklearn.neural_network._perceptron import Perceptron
 from brisklearn.neural_network._problem import Examples
 
+# Cutting so few into blocks would be a good part of their time.
+_FEW_SCORES = 10_000
+
 
 class MLPClassifier(ClassifierMixin, Perceptron):
     """A multilayer perceptron for classes, or for several yes-or-no labels at once.
@@ -135,9 +138,10 @@ class MLPClassifier(ClassifierMixin, Perceptron):
     def predict(self, X: Data) -> Array:
         """The most probable class; or for several labels, a matrix of 0 and 1."""
         rows = predict_matrix(self, X)
-        if len(blocks := row_blocks(len(rows), self.n_outputs_)) == 1:
+        if len(rows) * self.n_outputs_ <= _FEW_SCORES:
             decided = self._decide(self._forward(rows))
         else:
+            blocks = row_blocks(len(rows), self.n_outputs_)
             decided = np.concatenate([self._decide(self._forward(rows[block])) for block in blocks])
         return decided if self._is_multilabel else self.classes_.take(decided)
 
