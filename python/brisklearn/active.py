@@ -19,16 +19,14 @@ from brisklearn._input.targets import (
 )
 from brisklearn._meta.seeding import seeded_clone
 from brisklearn._numeric.design import row_blocks
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import check_value, parameter
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import is_fitted
 from brisklearn._runtime.interop import traits_of
-from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
-from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.traits import Traits, available_if
 from brisklearn._runtime.types import Array, Data, Output, Predictor
-from brisklearn._runtime.valid import Count, Seed, TwoOrMore, Verbose
+from brisklearn._runtime.valid import Count, Seed, TwoOrMore, Verbose, check_value, parameter
 from brisklearn.base import BaseEstimator, ClassifierMixin
 
 __all__ = ["ActiveLearner"]

@@ -12,8 +12,7 @@ from brisklearn._input.frames import count_rows
 from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.targets import check_labels, check_targets, check_weights, learn_classes
 from brisklearn._numeric.design import row_blocks
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import listing
+from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.traits import with_traits

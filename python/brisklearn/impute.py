@@ -20,8 +20,7 @@ from brisklearn._input.features import input_names
 from brisklearn._input.gaps import is_missing
 from brisklearn._input.table import NumericTable, Table, fit_table, predict_table
 from brisklearn._numeric.moments import column_moments
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import Function, Kind

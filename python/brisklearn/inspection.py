@@ -14,8 +14,6 @@ from brisklearn._input.targets import check_weights
 from brisklearn._meta.splitter import check_same_rows
 from brisklearn._meta.workers import ParallelFits, Workers
 from brisklearn._runtime.bunch import Bunch
-from brisklearn._runtime.checks import check_integer
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import (
@@ -23,6 +21,8 @@ from brisklearn._runtime.valid import (
     Seed,
     Share,
     Verbose,
+    check_integer,
+    checked,
 )
 from brisklearn._scoring.calls import score_labelled
 from brisklearn._scoring.labelled import labelled_rows

@@ -13,13 +13,12 @@ from brisklearn._meta import routing
 from brisklearn._meta.named_parts import check_names, is_named_list, names_for
 from brisklearn._meta.routing import Arguments
 from brisklearn._runtime.bunch import Bunch
-from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import forget, is_fitted
 from brisklearn._runtime.interop import compatible, traits_of
-from brisklearn._runtime.methods import available_if, has_parameter
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.requests import Part, chained, is_passthrough
-from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.traits import Traits, available_if, has_parameter
 from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn._runtime.valid import Kind, Values, Verbose
 from brisklearn.base import BaseEstimator

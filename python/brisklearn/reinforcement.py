@@ -10,14 +10,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._runtime.checks import check_integer, check_real
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array
-from brisklearn._runtime.valid import Count, Probability, Seed, Share, Verbose
+from brisklearn._runtime.valid import (
+    Count,
+    Probability,
+    Seed,
+    Share,
+    Verbose,
+    check_integer,
+    check_real,
+)
 from brisklearn.base import BaseEstimator
 
 __all__ = ["QLearning"]

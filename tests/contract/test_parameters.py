@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from sklearn.utils._param_validation import Options
 
-from brisklearn._runtime.declared import declarations
 from brisklearn._runtime.stored import stored_name
+from brisklearn._runtime.valid import declarations
 from brisklearn.exceptions import UnsupportedParameterError
 from contract.case import assert_same
 from contract.discovery import for_each_case

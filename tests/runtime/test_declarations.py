@@ -6,9 +6,19 @@ from typing import Annotated, Literal
 import numpy as np
 import pytest
 
-from brisklearn._runtime.declared import ascending_pair, check_value, checked
 from brisklearn._runtime.types import Data, Estimator
-from brisklearn._runtime.valid import Count, Folds, Jobs, Seed, Share, Unsupported, Values
+from brisklearn._runtime.valid import (
+    Count,
+    Folds,
+    Jobs,
+    Seed,
+    Share,
+    Unsupported,
+    Values,
+    ascending_pair,
+    check_value,
+    checked,
+)
 from brisklearn.cluster import KMeans
 from brisklearn.exceptions import UnsupportedParameterError
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import MISSING, Field, field, make_dataclass
 from typing import Any
 
-from brisklearn._runtime.declared import fields_of
+from brisklearn._runtime.valid import fields_of
 
 
 def add_constructor(cls: Any) -> None:

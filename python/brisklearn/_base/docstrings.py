@@ -8,7 +8,7 @@ import inspect
 import re
 from typing import Any
 
-from brisklearn._runtime.declared import declarations, is_ours
+from brisklearn._runtime.valid import declarations, is_ours
 
 # For each name, its kind and its indented description.
 _Entries = dict[str, tuple[str, str]]

@@ -14,11 +14,11 @@ from brisklearn._base.docstrings import CompletedDocstring
 from brisklearn._base.fitting import guard_fitting_methods
 from brisklearn._base.requests import RequestMethods
 from brisklearn._runtime import interop
-from brisklearn._runtime.declared import is_ours
 from brisklearn._runtime.fitted import has_fitted_attributes
 from brisklearn._runtime.stored import State, Versioned
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array
+from brisklearn._runtime.valid import is_ours
 
 _T = TypeVar("_T")
 # Settings that are not parameters, yet belong to a clone.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from brisklearn._input.row_order import warn_of_other_order
-from brisklearn._runtime.declared import check_parameters
+from brisklearn._runtime.valid import check_parameters
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 _FITTING_METHODS = ("fit", "partial_fit", "fit_transform", "fit_predict")

@@ -10,9 +10,9 @@ from typing import Any, Self
 from brisklearn._input.frames import to_frame
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._runtime import interop
-from brisklearn._runtime.checks import check_choice
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Estimator, Output
+from brisklearn._runtime.valid import check_choice
 
 
 class ClassifierMixin:

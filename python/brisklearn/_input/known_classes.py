@@ -8,8 +8,7 @@ import numpy as np
 
 from brisklearn._input.labels import positions
 from brisklearn._input.targets import check_labels, encode_labels
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import listing
+from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.fitted import is_fitted
 from brisklearn._runtime.types import Array, Data
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from brisklearn._input.gaps import are_missing
 from brisklearn._input.numbers import as_array, as_floats, check_finite
-from brisklearn._runtime.checks import ParameterError, check_real
-from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import check_real
 from brisklearn.exceptions import DataConversionWarning, DataWarning
 
 _MOST_ROWS_SEEN_AT_A_GLANCE = 20

@@ -15,8 +15,7 @@ from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels
 from brisklearn._meta.k_folds import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 from brisklearn._meta.splitter import Split, check_same_rows
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import warn
+from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Folds, Seed
 from brisklearn._scoring.labelled import labelled_rows

@@ -13,8 +13,7 @@ import numpy as np
 from brisklearn._input.groups import encode_keys
 from brisklearn._input.targets import check_labels
 from brisklearn._meta.splitter import Split, Splitter, hold_out
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Seed, TwoOrMore

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.types import Estimator
 
 

@@ -12,7 +12,6 @@ import numpy as np
 from brisklearn._input.frames import take_rows
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.interop import is_routing_enabled
-from brisklearn._runtime.methods import has_parameter
 from brisklearn._runtime.requests import (
     GROUPS,
     WEIGHTS,
@@ -26,6 +25,7 @@ from brisklearn._runtime.requests import (
     parts_of,
     requests_of,
 )
+from brisklearn._runtime.traits import has_parameter
 from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn._scoring.one_score import is_several
 

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 
 from brisklearn._input.frames import count_rows
-from brisklearn._runtime.declared import check_parameters
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.requests import Requester, Requests, request_setter
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import check_parameters
 from brisklearn.exceptions import DataWarning
 
 Split: TypeAlias = tuple[Array, Array]

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
-from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.relay import Caller
 from brisklearn._runtime.threads import limit_openmp_threads, single_threaded_blas, thread_count

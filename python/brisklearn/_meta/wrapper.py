@@ -9,9 +9,8 @@ from typing import Any, ClassVar
 from brisklearn._meta.routing import Arguments, arguments_for
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import traits_of
-from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.requests import Part
-from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.traits import Traits, available_if
 from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn.base import BaseEstimator
 

@@ -12,10 +12,9 @@ from typing import Annotated, Literal
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._runtime.declared import Declaration
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array
-from brisklearn._runtime.valid import Function, Range, Unsupported
+from brisklearn._runtime.valid import Declaration, Function, Range, Unsupported
 
 # The declarations of the parameters ``metric`` and ``p``.
 MetricName = (

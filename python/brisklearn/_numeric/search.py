@@ -9,12 +9,12 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._numeric.distances import Metric
-from brisklearn._runtime.checks import check_integer
 from brisklearn._runtime.fitted import frozen
 from brisklearn._runtime.memory import memory_limit, require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
+from brisklearn._runtime.valid import check_integer
 
 Algorithm = Literal["auto", "brute", "kd_tree", "ball_tree"]
 # Distances and indices, each of shape (n_queries, k).

@@ -11,6 +11,10 @@ from brisklearn._runtime.interop import compatible
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
+class ParameterError(ValueError, TypeError):
+    """Both a ValueError and a TypeError, like scikit-learn's, so that either handler works."""
+
+
 def warn(category: type[Warning], message: str) -> None:
     level = 1
     frame: FrameType | None = sys._getframe()

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol, Self, TypeVar, cast
 
 from brisklearn._runtime import interop
-from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.traits import available_if
 
 Request = bool | str | None
 Requests = dict[str, Request]

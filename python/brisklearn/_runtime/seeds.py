@@ -6,9 +6,7 @@ from numbers import Integral
 
 import numpy as np
 
-from brisklearn._runtime.checks import LARGEST_INTEGER, check_integer
-from brisklearn._runtime.declared import check_value
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import LARGEST_INTEGER, Seed, check_integer, check_value
 
 
 def random_source(random_state: Seed) -> np.random.RandomState:

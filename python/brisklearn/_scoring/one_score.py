@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.valid import Kind
 
 

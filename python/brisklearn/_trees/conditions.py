@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.features import input_names
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import listing
+from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._trees.single import SingleTree

@@ -16,11 +16,11 @@ from brisklearn._input.targets import (
     check_weights,
     learn_classes,
 )
-from brisklearn._runtime.checks import LARGEST_INTEGER
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data, Progress
 from brisklearn._runtime.valid import (
+    LARGEST_INTEGER,
     Count,
     NonNegative,
     ProperShare,

@@ -23,8 +23,7 @@ from brisklearn._input.targets import check_weights
 from brisklearn._meta.named_parts import check_names, is_named_list, names_for
 from brisklearn._meta.routing import Arguments, fit_transform, share_out
 from brisklearn._runtime.bunch import Bunch
-from brisklearn._runtime.checks import ParameterError, check_real
-from brisklearn._runtime.errors import listing
+from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import global_transform_output, traits_of
 from brisklearn._runtime.progress import progress_bar
@@ -32,7 +31,7 @@ from brisklearn._runtime.requests import Part
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array, Data, Output, Transformer
-from brisklearn._runtime.valid import Function, Probability, Verbose
+from brisklearn._runtime.valid import Function, Probability, Verbose, check_real
 from brisklearn.base import BaseEstimator, TransformerMixin, clone
 from brisklearn.compose import _stacking
 from brisklearn.compose._selection import find_columns, labels_as_positions, take_columns

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from brisklearn._input.frames import as_frame, is_sparse
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import checked
-from brisklearn._runtime.errors import listing
+from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Data, Output
+from brisklearn._runtime.valid import checked
 
 if TYPE_CHECKING:
     import narwhals as nw

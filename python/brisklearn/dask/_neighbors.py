@@ -21,10 +21,10 @@ from brisklearn._numeric.search import (
     require_room_for_neighbors,
     without_own_row,
 )
-from brisklearn._runtime.declared import parameter
 from brisklearn._runtime.fitted import forget
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data, Estimator, Output
+from brisklearn._runtime.valid import parameter
 from brisklearn.dask._blocks import Block, Blocks, Table
 from brisklearn.dask._graph import Graph, Node, is_dask
 from brisklearn.dask._predict import predict

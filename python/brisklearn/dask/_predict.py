@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.frames import count_rows, is_sparse, take_rows
-from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn.dask._blocks import Blocks

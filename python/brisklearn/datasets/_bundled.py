@@ -8,8 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from brisklearn._runtime.bunch import Bunch
-from brisklearn._runtime.declared import checked
-from brisklearn._runtime.valid import Range
+from brisklearn._runtime.valid import Range, checked
 
 _FOLDER = Path(__file__).parent / "_data"
 

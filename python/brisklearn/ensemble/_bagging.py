@@ -10,16 +10,15 @@ import numpy as np
 
 from brisklearn._input.groups import group_codes
 from brisklearn._meta.seeding import seeded_clone
-from brisklearn._runtime.checks import ParameterError, check_integer
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.requests import WEIGHTS, Requests, requests_of
 from brisklearn._runtime.seeds import draw_seed
-from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.traits import Traits, available_if
 from brisklearn._runtime.types import Array, Data, Predictor
-from brisklearn._runtime.valid import Count, Jobs, Positive, Share, Verbose
+from brisklearn._runtime.valid import Count, Jobs, Positive, Share, Verbose, check_integer
 from brisklearn._trees.growth import Targets
 from brisklearn._trees.outputs import MeanRegressor, ShareClassifier, flat_if_single
 from brisklearn.base import clone

@@ -15,9 +15,7 @@ from brisklearn import _core
 from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import check_weights
 from brisklearn._meta.early_stopping import NothingToHoldOut, given_rows, hold_out
-from brisklearn._runtime.checks import LARGEST_INTEGER, ParameterError, check_integer
-from brisklearn._runtime.declared import check_value
-from brisklearn._runtime.errors import warn
+from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
@@ -26,6 +24,7 @@ from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import (
+    LARGEST_INTEGER,
     Count,
     Function,
     NonNegative,
@@ -36,6 +35,8 @@ from brisklearn._runtime.valid import (
     Unsupported,
     Values,
     Verbose,
+    check_integer,
+    check_value,
 )
 from brisklearn._trees.ensemble import TreeEnsemble
 from brisklearn._trees.structure import Tree, tree_from

@@ -8,11 +8,10 @@ from typing import Annotated, Literal
 import numpy as np
 
 from brisklearn._input.table import fit_table
-from brisklearn._runtime.checks import ParameterError, check_integer
-from brisklearn._runtime.errors import listing
+from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Range, Values
+from brisklearn._runtime.valid import Range, Values, check_integer
 from brisklearn._trees.model import TreeModel
 
 

@@ -15,14 +15,12 @@ from brisklearn._input.numbers import check_finite
 from brisklearn._input.targets import check_labels, learn_classes
 from brisklearn._meta.early_stopping import hold_out
 from brisklearn._meta.seeding import seeded_clone
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import traits_of
-from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
-from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.traits import Traits, available_if
 from brisklearn._runtime.types import Array, Data, Predictor
 from brisklearn._runtime.valid import ProperShare, Seed, Values, Verbose
 from brisklearn._scoring.calls import positive_scores

@@ -11,14 +11,13 @@ from brisklearn._input.frames import as_frame, count_rows, is_sparse, read_frame
 from brisklearn._input.numbers import as_cells
 from brisklearn._input.table import fit_table
 from brisklearn._meta.named_parts import check_names, is_named_list
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import check_value
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Data, Estimator, Predictor
-from brisklearn._runtime.valid import Seed
+from brisklearn._runtime.valid import Seed, check_value
 from brisklearn._trees.model import CodedTable, TreeModel
 from brisklearn.base import BaseEstimator, clone
 from brisklearn.ensemble._members import MemberInput

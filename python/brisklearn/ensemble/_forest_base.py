@@ -14,15 +14,20 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._input.groups import group_codes
 from brisklearn._input.table import fit_table
-from brisklearn._runtime.checks import ParameterError, check_integer
-from brisklearn._runtime.declared import declarations
-from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn._runtime.valid import Count, Function, Positive, Verbose
+from brisklearn._runtime.valid import (
+    Count,
+    Function,
+    Positive,
+    Verbose,
+    check_integer,
+    declarations,
+)
 from brisklearn._trees.ensemble import TreeEnsemble
 from brisklearn._trees.growth import AxisTrees, Rules, Targets
 from brisklearn._trees.single import SingleTree

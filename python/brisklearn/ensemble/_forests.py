@@ -7,10 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from brisklearn._runtime.declared import check_value
-from brisklearn._runtime.methods import available_if
+from brisklearn._runtime.traits import available_if
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import ClassWeight, ProperShare
+from brisklearn._runtime.valid import ClassWeight, ProperShare, check_value
 from brisklearn._trees.growth import FeatureCount, NumberCriterion, WeightsByTarget
 from brisklearn._trees.outputs import MeanRegressor, ShareClassifier, flat_if_single
 from brisklearn.ensemble._forest_base import Forest

@@ -16,8 +16,7 @@ from brisklearn._input.labels import positions
 from brisklearn._input.targets import labels_judged
 from brisklearn._meta.routing import fit_weighted, uses_groups
 from brisklearn._numeric.design import row_blocks
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import listing
+from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.types import Array, Data, Predictor
 from brisklearn._trees.ensemble import SHRINK

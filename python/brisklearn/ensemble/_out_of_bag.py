@@ -19,7 +19,7 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.methods import has_parameter
+from brisklearn._runtime.traits import has_parameter
 from brisklearn._runtime.types import Array
 from brisklearn._runtime.valid import Function
 from brisklearn._trees.ensemble import SHRINK

@@ -19,14 +19,12 @@ from brisklearn._input.targets import (
 )
 from brisklearn._meta.routing import Arguments, share_out
 from brisklearn._runtime.bunch import Bunch
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import parameter
-from brisklearn._runtime.errors import listing
+from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.fitted import check_fitted
-from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.requests import Part
+from brisklearn._runtime.traits import available_if
 from brisklearn._runtime.types import Array, Data, Predictor
-from brisklearn._runtime.valid import Jobs, Values, Verbose
+from brisklearn._runtime.valid import Jobs, Values, Verbose, parameter
 from brisklearn.base import ClassifierMixin, RegressorMixin, clone
 from brisklearn.ensemble._committee import Committee, check_member, check_pairs
 from brisklearn.ensemble._members import (

@@ -11,12 +11,10 @@ import numpy as np
 from brisklearn._input.frames import as_frame
 from brisklearn._input.numbers import as_array, as_floats
 from brisklearn._numeric.design import row_blocks
-from brisklearn._runtime.checks import ParameterError, check_integer
-from brisklearn._runtime.declared import check_parameters
-from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn._runtime.valid import Count, Range
+from brisklearn._runtime.valid import Count, Range, check_integer, check_parameters
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.exceptions import DataWarning
 

@@ -15,11 +15,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 
 from brisklearn._input.numbers import check_matrix
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import check_parameters
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Kind, NonNegative, Positive, Values
+from brisklearn._runtime.valid import Kind, NonNegative, Positive, Values, check_parameters
 from brisklearn.base import BaseEstimator, clone
 from brisklearn.exceptions import UnsupportedParameterError
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.types import Array
 from brisklearn._runtime.valid import Range, Values
 from brisklearn.exceptions import UnsupportedParameterError

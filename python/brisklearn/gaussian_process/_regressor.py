@@ -15,8 +15,7 @@ from brisklearn._numeric.columnwise import apply_steps
 from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.moments import exact_moments
 from brisklearn._numeric.rounding import column_rounding, divisor_for, without_rounding
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import checked
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.memory import memory_limit, require_memory
 from brisklearn._runtime.seeds import draw_seed
@@ -32,6 +31,7 @@ from brisklearn._runtime.valid import (
     Seed,
     Unsupported,
     Values,
+    checked,
 )
 from brisklearn.base import BaseEstimator, RegressorMixin, clone
 from brisklearn.gaussian_process._algebra import ConstantKernel, Kernel, OwnKernel, WhiteKernel

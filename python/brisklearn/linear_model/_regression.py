@@ -8,13 +8,12 @@ from typing import Self
 import numpy as np
 
 from brisklearn._numeric.design import squared_lengths
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.fitted import check_fitted, forget
-from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import single_threaded_blas, thread_count
+from brisklearn._runtime.traits import available_if
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import NonNegative, ProperShare
+from brisklearn._runtime.valid import NonNegative, ProperShare, checked
 from brisklearn.linear_model._heavy_rows import heavy_row_errors
 from brisklearn.linear_model._least_squares import Problem
 from brisklearn.linear_model._squared_error import SignConstrainedModel

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from brisklearn._input.groups import group_codes
-from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import forget
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array, Data

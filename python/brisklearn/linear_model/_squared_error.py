@@ -9,11 +9,11 @@ import numpy as np
 
 from brisklearn._input.features import fit_matrix
 from brisklearn._input.targets import check_targets, check_weights
-from brisklearn._runtime.checks import ParameterError, check_real
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import NonNegative, Values
+from brisklearn._runtime.valid import NonNegative, Values, check_real
 from brisklearn.base import RegressorMixin
 from brisklearn.linear_model._base import LinearModel
 from brisklearn.linear_model._least_squares import Problem

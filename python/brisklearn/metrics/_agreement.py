@@ -9,9 +9,9 @@ import numpy as np
 
 from brisklearn._input.alignment import aligned
 from brisklearn._input.labels import read_pair
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import checked
 from brisklearn._scoring.confusion import Normalize, labelled_confusion
 from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
 

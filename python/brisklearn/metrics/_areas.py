@@ -19,10 +19,9 @@ from brisklearn._input.scores import (
     rows_sum_to_one,
     true_columns,
 )
-from brisklearn._runtime.declared import check_value, checked
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Share
+from brisklearn._runtime.valid import Share, check_value, checked
 from brisklearn.exceptions import UndefinedMetricWarning
 from brisklearn.metrics._curves import warn_of_one_class
 from brisklearn.metrics._ranking import share_in_order, sweep

@@ -19,11 +19,10 @@ import numpy as np
 from brisklearn._input.alignment import matched
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_weights
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Function, Kind, ProperShare, Range, Seed
+from brisklearn._runtime.valid import Function, Kind, ProperShare, Range, Seed, checked
 from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
 from brisklearn.metrics._unseen_rows import unseen_rows
 

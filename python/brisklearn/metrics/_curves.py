@@ -10,10 +10,9 @@ import numpy as np
 from brisklearn._input.alignment import aligned
 from brisklearn._input.scores import read_binary
 from brisklearn._input.targets import check_targets
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Probability
+from brisklearn._runtime.valid import Probability, checked
 from brisklearn.exceptions import UndefinedMetricWarning
 from brisklearn.metrics._ranking import Sweep, sweep
 

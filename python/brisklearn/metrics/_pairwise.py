@@ -14,11 +14,10 @@ from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.distances import Metric, check_precomputed
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Count, Seed
+from brisklearn._runtime.valid import Count, Seed, checked
 
 _DISTANCES_AT_ONCE = 1 << 21
 

@@ -17,10 +17,9 @@ from brisklearn._input.labels import (
     positions,
     read_pair,
 )
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Kind, Range
+from brisklearn._runtime.valid import Kind, Range, checked
 from brisklearn.exceptions import UndefinedMetricWarning
 
 

@@ -16,9 +16,9 @@ from brisklearn._input.scores import (
     rows_sum_to_one,
     true_columns,
 )
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import checked
 from brisklearn.exceptions import DataWarning
 from brisklearn.metrics._agreement import weighted_mean
 

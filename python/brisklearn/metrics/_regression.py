@@ -11,11 +11,9 @@ from brisklearn._input.alignment import matched
 from brisklearn._input.labels import squeezed
 from brisklearn._input.numbers import as_array, as_floats
 from brisklearn._input.targets import check_targets, check_weights
-from brisklearn._runtime.checks import check_choice
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Probability
+from brisklearn._runtime.valid import Probability, check_choice, checked
 from brisklearn.exceptions import UndefinedMetricWarning
 from brisklearn.metrics._differences import (
     Numbers,

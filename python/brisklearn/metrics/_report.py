@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.labels import read_pair
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Data
-from brisklearn._runtime.valid import Natural
+from brisklearn._runtime.valid import Natural, checked
 from brisklearn.exceptions import UnsupportedParameterError
 from brisklearn.metrics._agreement import weighted_mean
 from brisklearn.metrics._per_class import Average, ZeroDivision, tally

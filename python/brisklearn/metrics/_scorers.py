@@ -10,13 +10,11 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import checked
-from brisklearn._runtime.errors import listing
+from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.requests import Requester, Requests
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Data, Estimator
-from brisklearn._runtime.valid import Function, Kind
+from brisklearn._runtime.valid import Function, Kind, checked
 from brisklearn._scoring.calls import name_of, positive_scores, weight_argument
 from brisklearn._scoring.calls import own_score as _own_score  # Released pickles name it so.
 from brisklearn._scoring.labelled import labelled_part

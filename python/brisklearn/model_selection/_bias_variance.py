@@ -16,8 +16,7 @@ from brisklearn._meta.inner_splits import part_that_drops_groups, splitters_insi
 from brisklearn._meta.routing import uses_groups
 from brisklearn._meta.splitter import check_same_rows, loaded
 from brisklearn._meta.workers import ParallelFits, Workers
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import checked
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data, Estimator
@@ -25,6 +24,7 @@ from brisklearn._runtime.valid import (
     Seed,
     TwoOrMore,
     Verbose,
+    checked,
 )
 from brisklearn._scoring.labelled import labelled_rows, only_labelled
 from brisklearn.metrics import accuracy_score

@@ -12,11 +12,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import check_parameters
-from brisklearn._runtime.errors import warn
+from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.seeds import random_source
-from brisklearn._runtime.valid import Count, Kind, Seed
+from brisklearn._runtime.valid import Count, Kind, Seed, check_parameters
 
 # What the dicts hold is checked when they are read.
 Spaces = Annotated[Any, Kind("a dict or a list of dicts", np.iterable)]

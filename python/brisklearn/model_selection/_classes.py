@@ -8,7 +8,7 @@ import numpy as np
 
 from brisklearn._input.frames import count_rows
 from brisklearn._input.targets import check_labels, encode_labels
-from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.requests import WEIGHTS
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._scoring.labelled import labelled_rows, only_labelled

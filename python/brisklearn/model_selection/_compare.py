@@ -11,7 +11,6 @@ from typing import Annotated, Any
 import numpy as np
 
 from brisklearn._meta.workers import ParallelFits, Workers
-from brisklearn._runtime.declared import check_value, checked
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Data, Estimator
 from brisklearn._runtime.valid import (
@@ -20,6 +19,8 @@ from brisklearn._runtime.valid import (
     ProperShare,
     Seed,
     Verbose,
+    check_value,
+    checked,
 )
 from brisklearn._scoring.one_score import OneScoring
 from brisklearn._scoring.ranges import lower_is_better

@@ -11,13 +11,12 @@ from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._meta.workers import ParallelFits, PreDispatch, Workers
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import checked
-from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn._runtime.valid import (
     Folds,
     Verbose,
+    checked,
 )
 from brisklearn._scoring.labelled import labelled_rows, only_labelled
 from brisklearn._scoring.one_score import OneScoring, Scorings

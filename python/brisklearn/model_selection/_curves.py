@@ -14,9 +14,7 @@ from brisklearn._input.numbers import as_array
 from brisklearn._meta.folds import Splits, strata_of
 from brisklearn._meta.splitter import Split
 from brisklearn._meta.workers import ParallelFits, PreDispatch, Workers
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import checked
-from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import (
@@ -25,6 +23,7 @@ from brisklearn._runtime.valid import (
     Seed,
     Unsupported,
     Verbose,
+    checked,
 )
 from brisklearn._scoring.one_score import OneScoring
 from brisklearn.base import is_classifier

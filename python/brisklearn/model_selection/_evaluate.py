@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from brisklearn._meta.workers import ParallelFits, Workers
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import (
@@ -17,6 +16,7 @@ from brisklearn._runtime.valid import (
     ProperShare,
     Seed,
     Verbose,
+    checked,
 )
 from brisklearn._scoring.confusion import MOST_CLASSES
 from brisklearn._scoring.one_score import Scorings

@@ -17,12 +17,10 @@ from brisklearn._input.numbers import as_array
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels
 from brisklearn._meta.splitter import Split, Splitter, check_same_rows, loaded
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import checked
-from brisklearn._runtime.errors import listing
+from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn._runtime.valid import Count, ProperShare, Seed
+from brisklearn._runtime.valid import Count, ProperShare, Seed, checked
 
 # A count of rows, or a share of them.
 Size = Count | ProperShare

@@ -14,8 +14,7 @@ import numpy as np
 
 from brisklearn import metrics
 from brisklearn._input.frames import take_rows
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import warn
+from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.requests import WEIGHTS
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array

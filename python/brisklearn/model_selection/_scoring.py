@@ -15,8 +15,7 @@ import numpy as np
 from brisklearn._input.targets import check_weights
 from brisklearn._meta.routing import Arguments, score_arguments
 from brisklearn._meta.splitter import Split
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import warn
+from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.requests import WEIGHTS, Request, forwards, keywords_of, requests_of
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Function, Kind

@@ -14,12 +14,11 @@ import numpy as np
 from brisklearn._meta.routing import scoring_parts
 from brisklearn._meta.workers import ParallelFits, PreDispatch, Workers
 from brisklearn._meta.wrapper import Wrapper, inner_has
-from brisklearn._runtime.checks import ParameterError, check_integer
-from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.methods import available_if
 from brisklearn._runtime.requests import Part
+from brisklearn._runtime.traits import available_if
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import (
     Count,
@@ -27,6 +26,7 @@ from brisklearn._runtime.valid import (
     Function,
     Seed,
     Verbose,
+    check_integer,
 )
 from brisklearn._scoring.calls import score_labelled
 from brisklearn._scoring.one_score import Scorings, is_several

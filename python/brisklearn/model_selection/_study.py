@@ -14,8 +14,7 @@ from brisklearn._meta.folds import N_FOLDS, Splits, splits_for
 from brisklearn._meta.routing import uses_groups, weight_arguments
 from brisklearn._meta.splitter import Split, check_same_rows, loaded
 from brisklearn._meta.workers import Workers
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.requests import WEIGHTS
 from brisklearn._runtime.types import Array, Data, Estimator

@@ -24,11 +24,7 @@ from brisklearn._meta.routing import (
 from brisklearn._meta.splitter import check_same_rows
 from brisklearn._meta.workers import ParallelFits, Workers
 from brisklearn._meta.wrapper import Wrapper
-from brisklearn._runtime.checks import (
-    ParameterError,
-    check_choice,
-)
-from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.requests import WEIGHTS, Part
 from brisklearn._runtime.seeds import draw_seed
@@ -41,6 +37,7 @@ from brisklearn._runtime.valid import (
     Seed,
     TwoOrMore,
     Values,
+    check_choice,
 )
 from brisklearn._scoring.calls import positive_scores
 from brisklearn._scoring.one_score import OneScoring, as_score

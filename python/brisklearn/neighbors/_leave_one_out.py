@@ -11,9 +11,9 @@ import numpy as np
 from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import check_labels
 from brisklearn._numeric.design import row_blocks
-from brisklearn._runtime.checks import ParameterError, check_choice, check_integer
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Count, Kind, Values
+from brisklearn._runtime.valid import Count, Kind, Values, check_choice, check_integer
 from brisklearn.neighbors._search import NeighborSearch
 from brisklearn.neighbors._voting import ClassVotes, ballot_boxes, vote_weights
 

@@ -19,12 +19,18 @@ from brisklearn._numeric.search import (
     check_neighbor_count,
     neighbor_graph,
 )
-from brisklearn._runtime.checks import check_choice, check_real
-from brisklearn._runtime.declared import parameter
 from brisklearn._runtime.fitted import check_fitted, frozen
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn._runtime.valid import Count, Jobs, Range, Verbose
+from brisklearn._runtime.valid import (
+    Count,
+    Jobs,
+    Range,
+    Verbose,
+    check_choice,
+    check_real,
+    parameter,
+)
 from brisklearn.base import BaseEstimator
 from brisklearn.exceptions import UnsupportedParameterError
 

@@ -10,11 +10,10 @@ import numpy as np
 
 from brisklearn._input.targets import check_labels, check_targets, flatten_column, learn_classes
 from brisklearn._numeric.design import row_blocks
-from brisklearn._runtime.checks import check_choice
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn._runtime.valid import Count, Function, Unsupported
+from brisklearn._runtime.valid import Count, Function, Unsupported, check_choice
 from brisklearn.base import ClassifierMixin, RegressorMixin
 from brisklearn.neighbors._search import NeighborSearch
 

@@ -9,8 +9,7 @@ from brisklearn._input.features import input_names, numbered_names, predict_matr
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_weights
 from brisklearn._runtime.fitted import check_fitted
-from brisklearn._runtime.methods import available_if
-from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.traits import available_if, with_traits
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import Range
 from brisklearn.base import TransformerMixin

@@ -19,11 +19,9 @@ from brisklearn._input.targets import (
 )
 from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.links import log_sigmoid, log_softmax_and_sum
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import listing
+from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.fitted import is_fitted
-from brisklearn._runtime.methods import available_if
-from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.traits import available_if, with_traits
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import ClassWeight
 from brisklearn.base import ClassifierMixin

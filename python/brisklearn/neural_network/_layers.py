@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._runtime.checks import ParameterError, check_integer
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array
-from brisklearn._runtime.valid import Values
+from brisklearn._runtime.valid import Values, check_integer
 
 MOST_UNITS = 2**28 - 1
 

@@ -16,8 +16,7 @@ from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import as_array, check_matrix
 from brisklearn._input.targets import check_weights
 from brisklearn._meta.early_stopping import given_rows
-from brisklearn._runtime.checks import ParameterError, check_integer
-from brisklearn._runtime.errors import warn
+from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.fitted import forget, frozen
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
@@ -25,6 +24,7 @@ from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import check_integer
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.neural_network._layers import Architecture, PretrainedLayers
 from brisklearn.neural_network._plan import Plan, check_combination

@@ -7,8 +7,7 @@ from dataclasses import KW_ONLY
 from numbers import Real
 from typing import Annotated, Any, Literal
 
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import warn
+from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.valid import (
     Count,
     Function,

@@ -9,8 +9,7 @@ import numpy as np
 from brisklearn._base.fitting import fitting
 from brisklearn._input.features import predict_matrix
 from brisklearn._input.targets import check_targets
-from brisklearn._runtime.methods import available_if
-from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.traits import available_if, with_traits
 from brisklearn._runtime.types import Array, Data
 from brisklearn.base import RegressorMixin
 from brisklearn.neural_network._network import has_steps

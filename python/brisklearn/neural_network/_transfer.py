@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from brisklearn._runtime.checks import check_integer
 from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.valid import check_integer
 from brisklearn.base import clone
 from brisklearn.neural_network._autoencoder import Autoencoder
 from brisklearn.neural_network._classifier import MLPClassifier

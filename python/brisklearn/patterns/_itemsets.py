@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Count, Share, Verbose
+from brisklearn._runtime.valid import Count, Share, Verbose, checked
 from brisklearn.patterns._baskets import read_baskets
 
 # Beyond this, it pays to look whether most words of a bitset are zero, and to skip those.

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.progress import progress_bar
-from brisklearn._runtime.valid import Count, NonNegative, Probability, Verbose
+from brisklearn._runtime.valid import Count, NonNegative, Probability, Verbose, checked
 from brisklearn.patterns._itemsets import Itemset
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from brisklearn import metrics
 from brisklearn._input.labels import read_pair
 from brisklearn._input.scores import read_binary
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import checked
 from brisklearn._scoring.confusion import Normalize, labelled_confusion
 from brisklearn.plot._canvas import (
     REFERENCE_LINE,

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.fitted import check_fitted
-from brisklearn._runtime.valid import ProperShare
+from brisklearn._runtime.valid import ProperShare, checked
 from brisklearn.plot._canvas import (
     REFERENCE_LINE,
     Axes,

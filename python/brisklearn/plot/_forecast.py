@@ -11,9 +11,8 @@ import numpy as np
 
 from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.series import check_series, index_of
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Kind
+from brisklearn._runtime.valid import Kind, checked
 from brisklearn.plot._canvas import (
     Axes,
     axes_or_new,

@@ -10,10 +10,9 @@ import numpy as np
 
 from brisklearn._input.frames import as_frame
 from brisklearn._input.numbers import as_array, check_matrix
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import check_value, checked
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Count, Values
+from brisklearn._runtime.valid import Count, Values, check_value, checked
 from brisklearn.plot._canvas import Axes, axes_or_new, literal
 
 _MOST_IMAGES = 400

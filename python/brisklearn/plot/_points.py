@@ -10,10 +10,9 @@ from brisklearn._input.frames import as_frame
 from brisklearn._input.labels import positions
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_labels, encode_labels
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Range
+from brisklearn._runtime.valid import Range, checked
 from brisklearn.base import is_regressor
 from brisklearn.plot._canvas import (
     Axes,

@@ -11,10 +11,9 @@ import numpy as np
 
 from brisklearn._input.numbers import as_array, as_floats
 from brisklearn._input.targets import check_targets
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Kind
+from brisklearn._runtime.valid import Kind, checked
 from brisklearn.exceptions import DataWarning
 from brisklearn.plot._canvas import (
     REFERENCE_LINE,

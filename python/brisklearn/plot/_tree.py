@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Natural
+from brisklearn._runtime.valid import Natural, checked
 from brisklearn._trees.conditions import TreeReader, share_text
 from brisklearn._trees.structure import node_depths, node_values
 from brisklearn.plot._canvas import Axes, axes_or_new, class_colours, literal, matplotlib_module

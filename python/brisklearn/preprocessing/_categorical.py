@@ -10,7 +10,7 @@ import numpy as np
 from brisklearn._input.column import UNSEEN, Column, as_objects
 from brisklearn._input.doubts import warn_of_unseen
 from brisklearn._input.table import Table
-from brisklearn._runtime.checks import ParameterError
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array

@@ -17,8 +17,7 @@ from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
 from brisklearn._input.numbers import check_matrix
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.interop import compatible
-from brisklearn._runtime.methods import available_if
-from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.traits import Traits, available_if
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import Function
 from brisklearn.base import BaseEstimator, TransformerMixin

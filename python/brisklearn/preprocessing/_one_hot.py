@@ -12,8 +12,7 @@ from brisklearn._input.features import input_names
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.table import fit_table, predict_table
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import warn
+from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import as_sparse_output
 from brisklearn._runtime.memory import require_memory

@@ -12,8 +12,7 @@ from brisklearn._input.column import UNSEEN, Column, column_from_array, join_col
 from brisklearn._input.features import input_names
 from brisklearn._input.numbers import as_cells, as_floats, check_matrix
 from brisklearn._input.table import fit_table, predict_table
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import listing
+from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output

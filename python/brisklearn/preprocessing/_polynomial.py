@@ -12,12 +12,11 @@ from typing import Annotated, Literal, Self
 import numpy as np
 
 from brisklearn._input.features import fit_matrix, input_names, predict_matrix
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.declared import ascending_pair
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn._runtime.valid import Range, Values
+from brisklearn._runtime.valid import Range, Values, ascending_pair
 from brisklearn.base import BaseEstimator, TransformerMixin
 
 _Degree = Annotated[int, Range(0, 1000)]

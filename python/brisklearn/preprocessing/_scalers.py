@@ -20,12 +20,11 @@ from brisklearn._input.targets import check_weights
 from brisklearn._numeric.columnwise import Step, apply_steps, column_range, zero_within
 from brisklearn._numeric.moments import Moments, exact_moments
 from brisklearn._numeric.rounding import divisor_for, narrow_range, rounding_between
-from brisklearn._runtime.declared import ascending_pair
 from brisklearn._runtime.fitted import check_fitted, is_fitted
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn._runtime.valid import Values
+from brisklearn._runtime.valid import Values, ascending_pair
 from brisklearn.base import BaseEstimator, TransformerMixin
 
 _INVERSES: dict[object, np.ufunc] = {

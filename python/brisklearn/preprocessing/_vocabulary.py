@@ -10,8 +10,7 @@ import numpy as np
 
 from brisklearn._input.column import GAP, UNSEEN, Column, as_objects, column_from_array, with_gap
 from brisklearn._input.numbers import as_cells
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import listing
+from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array
 

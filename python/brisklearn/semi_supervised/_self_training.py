@@ -12,8 +12,7 @@ from brisklearn._input.targets import check_weights, labels_judged
 from brisklearn._meta.routing import fit_with, for_rows
 from brisklearn._meta.wrapper import Wrapper
 from brisklearn._numeric.design import row_blocks
-from brisklearn._runtime.checks import ParameterError
-from brisklearn._runtime.errors import warn
+from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Estimator, Output

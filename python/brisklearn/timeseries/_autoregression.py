@@ -14,15 +14,14 @@ from brisklearn._numeric.columnwise import apply_steps
 from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.moments import column_moments
 from brisklearn._numeric.rounding import EPSILON, precisions
-from brisklearn._runtime.checks import ParameterError, check_real
-from brisklearn._runtime.declared import checked
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Kind, Natural, ProperShare, Range
+from brisklearn._runtime.valid import Kind, Natural, ProperShare, Range, check_real, checked
 from brisklearn.base import BaseEstimator
 from brisklearn.timeseries._uncertainty import (
     expected_path,

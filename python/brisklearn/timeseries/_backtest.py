@@ -9,11 +9,10 @@ from typing import Annotated, Any
 import numpy as np
 
 from brisklearn._input.series import check_series, in_own_precision
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Count, Kind, Verbose
+from brisklearn._runtime.valid import Count, Kind, Verbose, checked
 from brisklearn.base import clone
 from brisklearn.timeseries._autoregression import AutoRegressor, Level, Levels, check_levels
 

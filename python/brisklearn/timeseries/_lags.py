@@ -7,9 +7,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from brisklearn._input.series import check_series
-from brisklearn._runtime.checks import ParameterError, check_integer
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import check_integer
 
 
 def lag_matrix(series: Data, lags: int | Iterable[int]) -> tuple[Array, Array]:

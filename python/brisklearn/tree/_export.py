@@ -9,10 +9,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from brisklearn._runtime.declared import checked
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Data, Estimator
-from brisklearn._runtime.valid import Natural, Probability, Range
+from brisklearn._runtime.valid import Natural, Probability, Range, checked
 from brisklearn._trees.conditions import (
     Condition,
     Region,
