@@ -93,6 +93,19 @@ BRISK_INLINE void for_each_result(const Product<T>& product, Use use) {
   for_each_result(product, [](Index, int) {}, use);
 }
 
+// The same results for one panel of depth 1, where setting up a tile costs more than filling it.
+template <class T, class Use>
+BRISK_INLINE void for_each_outer_result(const Product<T> product, Use use) {
+  for (Index row = 0; row < product.rows; ++row) {
+    const Vector<T> value = broadcast(product.a[row * product.a_row_stride]);
+    BRISK_UNROLL
+    for (Index col = 0; col < kPanelCols<T>; col += kLanes<T>) {
+      if (col < product.cols)
+        use(row, col, multiply_add(value, load(product.b + col), Vector<T>{}));
+    }
+  }
+}
+
 // Makes `value` a compile-time constant inside `function`, so that its tests leave the loops.
 template <auto Value>
 struct Constant {
@@ -160,7 +173,7 @@ double typed_update(const Product<T>& product, const Step<T> step, const Paramet
       if (S == Solver::adam) __builtin_prefetch(panel.second_moment + at, 1);
     }
   };
-  for_each_result(product, prefetch, [&](Index row, Index col, V gradient) {
+  const auto apply = [&](Index row, Index col, V gradient) __attribute__((always_inline)) {
     const Index at = row * kPanelCols<T> + col;
     const Index slot = col / kLanes<T> % kTileVectors;
     const V weight = load(panel.weights + at);
@@ -192,7 +205,12 @@ double typed_update(const Product<T>& product, const Step<T> step, const Paramet
       store(panel.weights + at, weight + change);
     }
     store(panel.velocity + at, velocity);
-  });
+  };
+  if (product.depth == 1) {
+    for_each_outer_result(product, apply);
+  } else {
+    for_each_result(product, prefetch, apply);
+  }
   V penalty = {};
   BRISK_UNROLL
   for (int v = 0; v < kTileVectors; ++v) {
