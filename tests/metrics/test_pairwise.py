@@ -6,6 +6,7 @@ from scipy.spatial.distance import cdist
 from sklearn import metrics as peer
 
 from allocations import traced_memory
+from brisklearn.exceptions import UnsupportedParameterError
 from brisklearn.metrics import pairwise_distances, silhouette_samples, silhouette_score
 from distance_oracle import HARD_TABLES, direct_distances
 
@@ -64,3 +65,12 @@ def test_silhouette_allows_for_rounding_on_the_diagonal():
     labels = [0, 0, 1, 1]
     found = silhouette_score(distances + 1e-15 * np.eye(4), labels, metric="precomputed")
     assert found == pytest.approx(1 - (1 / 10.5 + 1 / 9.5) / 2)
+
+
+@pytest.mark.parametrize("function", [silhouette_samples, silhouette_score])
+def test_silhouettes_take_the_metrics_of_pairwise_distances(function):
+    X, labels = [[0, 0], [1, 3], [9, 5], [7, 8]], [0, 0, 1, 1]
+    expected = getattr(peer, function.__name__)(X, labels, metric="chebyshev")
+    assert_allclose(function(X, labels, metric="minkowski", p=np.inf), expected)
+    with pytest.raises(UnsupportedParameterError):
+        function(X, labels, metric=lambda a, b: 1.0)

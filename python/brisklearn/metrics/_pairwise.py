@@ -17,7 +17,7 @@ from brisklearn._numeric.distances import Metric, check_precomputed
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Count, Seed, checked
+from brisklearn._runtime.valid import Seed, check_integer
 
 _DISTANCES_AT_ONCE = 1 << 21
 
@@ -150,14 +150,13 @@ def silhouette_samples(
     return _silhouettes(*_silhouette_input(X, labels, measure), measure, thread_count(n_jobs))
 
 
-@checked
 def silhouette_score(
     X: Data,
     labels: Data,
     *,
     metric: str = "euclidean",
     p: float = 2,
-    sample_size: Count | None = None,
+    sample_size: int | None = None,
     random_state: Seed = None,
     n_jobs: int | None = None,
 ) -> float:
@@ -180,7 +179,8 @@ def silhouette_score(
     measure = Metric.parse(metric, p)
     matrix, labels = _silhouette_input(X, labels, measure)
     if sample_size is not None:
-        kept = random_source(random_state).permutation(len(matrix))[:sample_size]
+        count = check_integer("sample_size", sample_size, 1)
+        kept = random_source(random_state).permutation(len(matrix))[:count]
         matrix = matrix[np.ix_(kept, kept)] if measure.name == "precomputed" else matrix[kept]
         labels = labels[kept]
     return float(_silhouettes(matrix, labels, measure, thread_count(n_jobs)).mean())
