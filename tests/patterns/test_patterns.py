@@ -162,3 +162,8 @@ def test_adult_gives_mlxtends_sets_and_rules():
     ours = {found.items: found.support for found in frequent_itemsets(frame, min_support=0.05)}
     assert ours == dict(zip(theirs["itemsets"], theirs["support"], strict=True))
     assert_rules_match_mlxtend(frame, 0.05, 0.8, 0)
+
+
+def test_arrays_among_lists_give_plain_items():
+    found = frequent_itemsets([np.array([3, 7]), [3, 7], (3,)])
+    assert {type(item) for itemset in found for item in itemset.items} == {int}

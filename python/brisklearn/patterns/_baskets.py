@@ -75,7 +75,7 @@ def _as_lists(baskets: Any) -> list[list[Any]]:
         _check_collection(given[row], f"Basket {row}", "items")
     if set(types) == {list}:
         return given
-    return list(map(np.ndarray.tolist if set(types) == {np.ndarray} else list, given))
+    return [each.tolist() if isinstance(each, np.ndarray) else list(each) for each in given]
 
 
 def _from_collections(baskets: list[list[Any]]) -> tuple[int, dict[Any, Array]]:
