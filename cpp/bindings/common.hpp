@@ -12,7 +12,6 @@
 #include "runtime/job.hpp"
 #include "runtime/matrix.hpp"
 #include "tree/grower.hpp"
-#include "tree/prediction/tree_arrays.hpp"
 
 namespace brisk::bindings {
 
@@ -88,9 +87,6 @@ inline void run_job(int threads, Callback<Job&> body) { run_job(threads, py::non
 
 // Runs a step that calls Python from the body of run_job, outside any parallel loop.
 void with_gil(Callback<> step);
-
-// A view of Python's Tree, whose leaves hold `width` values. Its arrays are added to `alive`.
-tree::TreeArrays tree_arrays(py::handle tree, Index width, std::vector<py::object>& alive);
 
 // From Python's Rules.
 tree::Growth growth_from(const py::object& rules);

@@ -68,23 +68,12 @@ py::tuple grow(const py::array& X, const Array<bool>& is_categorical,
                           items(weights, rows.rows)};
   const Growth growth = growth_from(rules);
   PythonSearch python_search(search, rows);
-  ObliqueTree grown;
+  ObliqueTree grown{{}, Planes(rows.cols)};
   run_job(threads, progress,
           [&](Job& job) { grown = grow_oblique_tree(job, training, growth, python_search); });
   const py::object fields = all_fields({std::move(grown.tree)})[0];
-  return py::make_tuple(fields, to_array(grown.centers), to_array(grown.directions));
-}
-
-Array<Index> find_leaves(const py::object& tree, Index n_classes, const Array<double>& centers,
-                         const Array<double>& directions, const py::array& X, int threads) {
-  std::vector<py::object> alive;
-  const ObliqueArrays arrays{tree_arrays(tree, n_classes, alive), matrix(centers),
-                             matrix(directions)};
-  const RealMatrix rows = real_matrix(X);
-  Array<Index> leaves(rows.rows);
-  Index* out = leaves.mutable_data();
-  run_job(threads, [&](Job& job) { find_oblique_leaves(job, arrays, rows, out); });
-  return leaves;
+  return py::make_tuple(fields, to_array(grown.planes.centers()),
+                        to_array(grown.planes.directions()));
 }
 
 }  // namespace
@@ -92,7 +81,6 @@ Array<Index> find_leaves(const py::object& tree, Index n_classes, const Array<do
 void register_oblique(py::module_& module) {
   module.attr("MOST_PLANE_COLUMNS") = kMostPlaneColumns;
   module.def("grow_oblique_tree", &grow);
-  module.def("oblique_leaves", &find_leaves);
 }
 
 }  // namespace brisk::bindings

@@ -87,55 +87,7 @@ py::tuple find_weakest_links(const Array<Index>& children_left, const Array<Inde
                         gather<double>(links.path, &Pruning::rise));
 }
 
-std::unique_ptr<Predictor> make_predictor(const py::sequence& trees, Index n_features, Index width,
-                                          Index groups) {
-  std::vector<py::object> alive;
-  std::vector<TreeArrays> views;
-  for (const py::handle tree : trees) views.push_back(tree_arrays(tree, width, alive));
-  std::unique_ptr<Predictor> predictor;
-  run_job(1, [&](Job& job) {
-    predictor = std::make_unique<Predictor>(job, views, n_features, width, groups);
-  });
-  return predictor;
-}
-
-Rows rows_of(const py::array& X, const std::optional<Array<Index>>& chosen) {
-  const RealMatrix matrix = real_matrix(X);
-  return chosen ? Rows{matrix, chosen->data(), chosen->size()} : Rows{matrix, nullptr, matrix.rows};
-}
-
-void register_predictor(py::module_& module) {
-  py::class_<Predictor>(module, "TreePredictor")
-      .def(py::init(&make_predictor))
-      .def(
-          "sum",
-          [](const Predictor& self, const py::array& X, int threads,
-             const std::optional<Array<Index>>& chosen, const std::optional<Array<double>>& start) {
-            const Rows rows = rows_of(X, chosen);
-            const Index width = self.n_outputs();
-            const double* first = items(start, width);
-            Array<double> sums({rows.count, width});
-            double* out = sums.mutable_data();
-            run_job(threads, [&](Job& job) {
-              for (Index i = 0; first && i < rows.count; ++i)
-                std::copy_n(first, width, out + i * width);
-              if (!first) std::fill_n(out, rows.count * width, 0);
-              self.add_values(job, rows, out);
-            });
-            return sums;
-          },
-          "X"_a, "threads"_a, "rows"_a = py::none(), "start"_a = py::none())
-      .def("leaves", [](const Predictor& self, const py::array& X, int threads) {
-        const Rows rows = rows_of(X, std::nullopt);
-        Array<Index> leaves({rows.count, self.n_trees()});
-        Index* out = leaves.mutable_data();
-        run_job(threads, [&](Job& job) { self.find_leaves(job, rows, out); });
-        return leaves;
-      });
-}
-
-}  // namespace
-
+// A view of Python's Tree, whose leaves hold `width` values. Its arrays are added to `alive`.
 TreeArrays tree_arrays(py::handle tree, Index width, std::vector<py::object>& alive) {
   const auto read_from = [&]<class T>(py::handle record, T, const char* name, Index count) {
     const py::object value = record.attr(name);
@@ -177,6 +129,71 @@ TreeArrays tree_arrays(py::handle tree, Index width, std::vector<py::object>& al
   view.values = read_from(values, 0.0, "shares", std::ssize(view.share_classes)).data();
   return view;
 }
+
+// Centres and directions, with a row for each plane.
+using PlaneArrays = std::optional<std::pair<Array<double>, Array<double>>>;
+
+Planes planes_from(const PlaneArrays& arrays, Index n_columns) {
+  Planes planes(n_columns);
+  if (!arrays) return planes;
+  const Matrix<const double> centers = matrix(arrays->first), directions = matrix(arrays->second);
+  require(n_columns >= 1 && centers.cols == n_columns && directions.cols == n_columns &&
+              centers.rows == directions.rows,
+          "a fitted tree is damaged: its planes do not match its columns");
+  for (Index p = 0; p < centers.rows; ++p) planes.add({centers.row(p), directions.row(p)});
+  return planes;
+}
+
+std::unique_ptr<Predictor> make_predictor(const py::sequence& trees, Index n_features, Index width,
+                                          Index groups, const PlaneArrays& plane_arrays) {
+  Planes planes = planes_from(plane_arrays, n_features);
+  std::vector<py::object> alive;
+  std::vector<TreeArrays> views;
+  for (const py::handle tree : trees) views.push_back(tree_arrays(tree, width, alive));
+  std::unique_ptr<Predictor> predictor;
+  run_job(1, [&](Job& job) {
+    predictor = std::make_unique<Predictor>(job, views, std::move(planes), width, groups);
+  });
+  return predictor;
+}
+
+Rows rows_of(const py::array& X, const std::optional<Array<Index>>& chosen) {
+  const RealMatrix matrix = real_matrix(X);
+  return chosen ? Rows{matrix, chosen->data(), chosen->size()} : Rows{matrix, nullptr, matrix.rows};
+}
+
+void register_predictor(py::module_& module) {
+  py::class_<Predictor>(module, "TreePredictor")
+      .def(py::init(&make_predictor), "trees"_a, "n_features"_a, "width"_a, "groups"_a,
+           "planes"_a = py::none())
+      .def(
+          "sum",
+          [](const Predictor& self, const py::array& X, int threads,
+             const std::optional<Array<Index>>& chosen, const std::optional<Array<double>>& start) {
+            const Rows rows = rows_of(X, chosen);
+            const Index width = self.n_outputs();
+            const double* first = items(start, width);
+            Array<double> sums({rows.count, width});
+            double* out = sums.mutable_data();
+            run_job(threads, [&](Job& job) {
+              for (Index i = 0; first && i < rows.count; ++i)
+                std::copy_n(first, width, out + i * width);
+              if (!first) std::fill_n(out, rows.count * width, 0);
+              self.add_values(job, rows, out);
+            });
+            return sums;
+          },
+          "X"_a, "threads"_a, "rows"_a = py::none(), "start"_a = py::none())
+      .def("leaves", [](const Predictor& self, const py::array& X, int threads) {
+        const Rows rows = rows_of(X, std::nullopt);
+        Array<Index> leaves({rows.count, self.n_trees()});
+        Index* out = leaves.mutable_data();
+        run_job(threads, [&](Job& job) { self.find_leaves(job, rows, out); });
+        return leaves;
+      });
+}
+
+}  // namespace
 
 Growth growth_from(const py::object& rules) {
   return {field<Index>(rules, "max_depth"),        field<Index>(rules, "min_samples_split"),

@@ -1,5 +1,6 @@
 #include "tree/oblique.hpp"
 
+#include <cmath>
 #include <optional>
 
 namespace brisk::tree {
@@ -16,6 +17,19 @@ struct PlaneCut {
   Plane plane;
   std::vector<double> scores;  // of the node's rows
   Tree stump;
+};
+
+// What a node asks of a column's value or of a plane's score.
+struct NodeTest {
+  double threshold;  // NaN for a split on categories
+  bool gaps_left;
+  std::span<const std::int32_t> listed;  // the sorted codes that go the other way than gaps
+
+  bool sends_left(double value) const {
+    if (std::isnan(value)) return gaps_left;
+    if (!std::isnan(threshold)) return value <= threshold;
+    return std::binary_search(listed.begin(), listed.end(), value) != gaps_left;
+  }
 };
 
 // In bits per row, given the side.
@@ -81,7 +95,8 @@ class ObliqueGrower {
     if (entropy_left(stump) > price) {
       const std::optional<PlaneCut> cut = best_plane(bud.rows, is_usable);
       if (cut && entropy_left(cut->stump) < entropy_left(stump) - price) {
-        return divide(bud, cut->stump, keep(cut->plane), [&](Index i) { return cut->scores[i]; });
+        const Index feature = grown_.planes.add(cut->plane);
+        return divide(bud, cut->stump, feature, [&](Index i) { return cut->scores[i]; });
       }
     }
     if (stump.size() == 1) return finish(bud, std::move(stump));
@@ -175,14 +190,6 @@ class ObliqueGrower {
     return {plane, std::move(scores), std::move(stump)};
   }
 
-  // Stores a plane, and returns the feature that stands for it.
-  Index keep(Plane plane) {
-    const Index number = std::ssize(grown_.centers) / X_.cols;
-    grown_.centers.insert(grown_.centers.end(), plane.center, plane.center + X_.cols);
-    grown_.directions.insert(grown_.directions.end(), plane.direction, plane.direction + X_.cols);
-    return X_.cols + number;
-  }
-
   void finish(const Bud& bud, Tree branch) {
     grown_.tree.graft(bud.node, std::move(branch));
     job_.advance(std::ssize(bud.rows));
@@ -218,7 +225,7 @@ class ObliqueGrower {
   const RankedTable table_;
   double least_leaf_weight_ = 0;
   std::vector<Bud> buds_;  // a stack, so that planes are numbered in preorder
-  ObliqueTree grown_;
+  ObliqueTree grown_{{}, Planes(X_.cols)};
 };
 
 }  // namespace

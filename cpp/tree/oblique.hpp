@@ -36,8 +36,8 @@ class PlaneSearch {
 };
 
 struct ObliqueTree {
-  Tree tree;                                // a feature of X.cols + p stands for plane p
-  std::vector<double> centers, directions;  // X.cols for each plane
+  Tree tree;
+  Planes planes;
 };
 
 // By entropy, depth first. Progress counts the rows that have reached their leaves.

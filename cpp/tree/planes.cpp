@@ -1,5 +1,7 @@
 #include "tree/planes.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace brisk::tree {
@@ -24,34 +26,6 @@ double pairwise_sum(Index begin, Index end, const Term& term) {
   return sum;
 }
 
-constexpr char kDamaged[] = "a fitted tree is damaged: a node points outside its arrays";
-
-NodeTest test_at(const ObliqueArrays& tree, Index node) {
-  NodeTest test{tree.threshold[node], tree.gaps_left[node] != 0, {}};
-  if (!std::isnan(test.threshold)) return test;
-  require(tree.category_starts, kDamaged);
-  const Index begin = tree.category_starts[node], end = tree.category_starts[node + 1];
-  require(0 <= begin && begin <= end && end <= std::ssize(tree.categories), kDamaged);
-  test.listed = tree.categories.subspan(begin, end - begin);
-  return test;
-}
-
-Index leaf_of(const ObliqueArrays& tree, RealMatrix X, Index row) {
-  Index node = 0;
-  while (tree.left[node] >= 0) {
-    const Index feature = tree.feature[node];
-    require(feature >= 0 && feature < X.cols + tree.centers.rows, kDamaged);
-    const Index plane = feature - X.cols;
-    const double value =
-        plane < 0 ? X.at(row, feature)
-                  : Plane{tree.centers.row(plane), tree.directions.row(plane)}.score(X, row);
-    const Index child = test_at(tree, node).sends_left(value) ? tree.left[node] : tree.right[node];
-    require(child > node && child < tree.size, kDamaged);
-    node = child;
-  }
-  return node;
-}
-
 }  // namespace
 
 double Plane::score(RealMatrix X, Index row) const {
@@ -66,14 +40,16 @@ double Plane::score(RealMatrix X, Index row) const {
   return std::isnan(sum) ? 0 : std::clamp(sum, -kLargest, kLargest);
 }
 
-void find_oblique_leaves(Job& job, const ObliqueArrays& tree, RealMatrix X, Index* leaves) {
-  require(tree.size >= 1 && tree.centers.rows == tree.directions.rows &&
-              tree.centers.cols == X.cols && tree.directions.cols == X.cols,
-          "a fitted tree is damaged: its planes do not match its columns");
-  const double cycles = std::log2(tree.size + 1.0) * (30 + 2 * X.cols);
-  job.for_ranges(X.rows, items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
-    for (Index row = begin; row < end; ++row) leaves[row] = leaf_of(tree, X, row);
-  });
+Index Planes::add(Plane plane) {
+  centers_.insert(centers_.end(), plane.center, plane.center + n_columns_);
+  directions_.insert(directions_.end(), plane.direction, plane.direction + n_columns_);
+  return n_columns_ + size() - 1;
+}
+
+double Planes::value(RealMatrix X, Index row, Index feature) const {
+  if (feature < n_columns_) return X.at(row, feature);
+  const Index first = (feature - n_columns_) * n_columns_;
+  return Plane{&centers_[first], &directions_[first]}.score(X, row);
 }
 
 }  // namespace brisk::tree

@@ -1,11 +1,9 @@
-// Hyperplanes, and the way of a row down a tree whose nodes may test them.
+// The hyperplanes that the nodes of an oblique tree may test.
 #pragma once
 
-#include <cmath>
-#include <span>
+#include <vector>
 
-#include "runtime/job.hpp"
-#include "tree/prediction/tree_arrays.hpp"
+#include "runtime/matrix.hpp"
 
 namespace brisk::tree {
 
@@ -18,25 +16,25 @@ struct Plane {
   double score(RealMatrix X, Index row) const;
 };
 
-// What a node asks of a column's value or of a plane's score.
-struct NodeTest {
-  double threshold;  // NaN for a split on categories
-  bool gaps_left;
-  std::span<const std::int32_t> listed;  // the sorted codes that go the other way than gaps
+// Those of one tree, in which a feature of n_columns + p stands for plane p.
+class Planes {
+ public:
+  explicit Planes(Index n_columns) : n_columns_(n_columns) {}
 
-  bool sends_left(double value) const {
-    if (std::isnan(value)) return gaps_left;
-    if (!std::isnan(threshold)) return value <= threshold;
-    return std::binary_search(listed.begin(), listed.end(), value) != gaps_left;
-  }
+  Index n_columns() const { return n_columns_; }
+  Index size() const { return std::ssize(centers_) / n_columns_; }
+  const std::vector<double>& centers() const { return centers_; }
+  const std::vector<double>& directions() const { return directions_; }
+
+  // Copies a plane, and returns the feature that stands for it.
+  Index add(Plane plane);
+
+  // A row's value in a column, or its score along a plane.
+  double value(RealMatrix X, Index row, Index feature) const;
+
+ private:
+  Index n_columns_;
+  std::vector<double> centers_, directions_;  // n_columns for each plane
 };
-
-// A feature of X.cols + p stands for plane p.
-struct ObliqueArrays : TreeArrays {
-  Matrix<const double> centers, directions;
-};
-
-// Writes the number of each row's leaf.
-void find_oblique_leaves(Job& job, const ObliqueArrays& tree, RealMatrix X, Index* leaves);
 
 }  // namespace brisk::tree

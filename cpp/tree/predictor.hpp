@@ -2,6 +2,7 @@
 // with the walker that suits it; the parts are in prediction/.
 #pragma once
 
+#include "tree/planes.hpp"
 #include "tree/prediction/flat_trees.hpp"
 
 namespace brisk::tree {
@@ -16,9 +17,8 @@ struct Rows {
 class Predictor {
  public:
   // Leaves hold `width` values. Tree t adds to group t mod `groups` of the outputs.
-  // Throws std::invalid_argument unless the arrays describe trees over these columns.
-  Predictor(Job& job, std::span<const TreeArrays> trees, Index n_features, Index width,
-            Index groups);
+  // Throws std::invalid_argument unless the arrays describe trees over these columns and planes.
+  Predictor(Job& job, std::span<const TreeArrays> trees, Planes planes, Index width, Index groups);
 
   Index n_trees() const { return trees_.n_trees(); }
   Index n_outputs() const { return trees_.leaf_values().width() * groups_; }
@@ -31,6 +31,7 @@ class Predictor {
 
  private:
   Index groups_;
+  Planes planes_;
   FlatTrees trees_;
 };
 

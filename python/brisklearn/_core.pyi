@@ -90,9 +90,6 @@ def grow_oblique_tree(
     ``search`` is a ``tree._plane_search.PlaneSearch``.
     """
 
-def oblique_leaves(
-    tree: object, n_classes: int, centers: Array, directions: Array, X: Array, threads: int, /
-) -> Array: ...
 def grow_trees(
     X: Array,
     is_categorical: Array,
@@ -123,10 +120,19 @@ class Bootstrap:
         """How often ``grow_trees`` draws each row for this seed."""
 
 class TreePredictor:
-    """Checks and copies the trees. Tree t adds its ``width`` values to group t mod ``groups``."""
+    """Checks and copies the trees. Tree t adds its ``width`` values to group t mod ``groups``.
+
+    ``planes`` are the centres and the directions of an oblique tree.
+    """
 
     def __init__(
-        self, trees: Sequence[object], n_features: int, width: int, groups: int, /
+        self,
+        trees: Sequence[object],
+        n_features: int,
+        width: int,
+        groups: int,
+        planes: tuple[Array, Array] | None = None,
+        /,
     ) -> None: ...
     def sum(
         self, X: Array, threads: int, rows: Array | None = None, start: Array | None = None

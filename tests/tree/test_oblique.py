@@ -149,6 +149,23 @@ def test_tampered_arrays_are_refused(field, value):
         model.predict(X)
 
 
+@pytest.mark.parametrize("n_classes", [4, 20])
+def test_its_ensemble_holds_the_planes_and_predicts_as_the_arrays_say(n_classes):
+    X, y = rotated_classes(400, 3)
+    y = y + 4 * (np.arange(len(y)) % (n_classes // 4))
+    model = ObliqueTreeClassifier(max_depth=3, random_state=0).fit(X, y)
+    X[::7, 1] = np.nan
+    ensemble = model._ensemble()
+    np.testing.assert_array_equal(ensemble.planes, [model.centers_, model.directions_])
+    shares = model.tree_.value[oracle.leaves(model.tree_, with_planes(model, X)), 0]
+    chosen = np.array([9, 0, 9, 350])
+    np.testing.assert_array_equal(ensemble.predict(X, 1, chosen), shares[chosen])
+    np.testing.assert_array_equal(model.predict_proba(X), shares)
+    np.testing.assert_array_equal(model.predict(X), shares.argmax(axis=1))
+    with pytest.raises(ValueError, match="read-only"):
+        model.directions_[0] = 0
+
+
 @pytest.mark.parametrize("n_columns", [3, 21, 300])
 def test_a_planes_sum_has_numpys_last_bit(n_columns):
     """Stored thresholds were set on such sums, and may equal one."""
@@ -177,4 +194,21 @@ def test_an_interrupted_search_ends_the_fit(monkeypatch):
 
     monkeypatch.setattr(PlaneSearch, "climb", interrupt)
     with pytest.raises(KeyboardInterrupt):
+        ObliqueTreeClassifier().fit(*rotated_classes(300))
+
+
+@pytest.mark.parametrize(
+    ("method", "answer"),
+    [
+        ("draw_seed", -1),
+        ("starts", 5),
+        ("starts", (np.array([300]), np.zeros((1, 2)))),
+        ("starts", (np.arange(3), np.zeros((4, 2)))),
+        ("climb", (np.zeros(5), np.zeros((1, 6)))),
+        ("climb", (np.zeros(6), np.zeros((1, 5)))),
+    ],
+)
+def test_the_core_refuses_a_search_that_answers_nonsense(monkeypatch, method, answer):
+    monkeypatch.setattr(PlaneSearch, method, lambda *arguments: answer)
+    with pytest.raises((ValueError, RuntimeError)):
         ObliqueTreeClassifier().fit(*rotated_classes(300))

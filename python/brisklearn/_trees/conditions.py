@@ -13,7 +13,7 @@ from brisklearn._input.features import input_names
 from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._trees.single import SingleTree
+from brisklearn._trees.growth import SingleTree
 from brisklearn._trees.structure import last_of_branch, node_values, parents
 
 _TIME_TYPES = {"date": "M8[us]", "duration": "m8[us]"}

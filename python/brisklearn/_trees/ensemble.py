@@ -1,22 +1,16 @@
 """The one model behind a tree, a forest and boosting: trees, and how their values combine."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from brisklearn._numeric.design import row_blocks
+from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
-from brisklearn._trees.shares import require_room_for_shares
-from brisklearn._trees.structure import (
-    Tree,
-    compile_trees,
-    impurity_decreases,
-    normalised,
-    value_shape,
-)
+from brisklearn._trees.structure import Planes, Tree, compile_trees, node_classes, value_shape
 
 # Counting the usable cores takes longer than predicting so many rows.
 _FEW_ROWS = 8
@@ -25,43 +19,53 @@ _SCORES_AT_ONCE = 2**20
 SHRINK = 2.0**-40
 
 
+def require_room_for_shares(n_rows: int, n_classes: int, copies: int = 1) -> None:
+    require_memory(
+        8.0 * copies * n_rows * n_classes,
+        "A score for every row and class",
+        "Pass fewer rows at a time, or use predict.",
+    )
+
+
+def _threads(rows: Array, n_jobs: int | None) -> int:
+    return 1 if len(rows) <= _FEW_ROWS else thread_count(n_jobs)
+
+
+@dataclass(eq=False)
 class TreeEnsemble:
     """Sound trees and their native predictor. An estimator caches one, and never stores it.
 
     A row's raw prediction is the sum of its leaves' values, or with ``is_mean`` their mean. A
     ``baseline`` holds the scores before the first tree, and tree t then adds to score
-    ``t % len(baseline)`` alone. No link function is applied.
+    ``t % len(baseline)`` alone. With ``planes``, a node's feature of ``n_features + p`` stands for
+    the row's score along plane p. No link function is applied.
 
     ``rows`` have passed the estimator's door: they are a float matrix, with categories as codes.
     """
 
-    def __init__(
-        self,
-        trees: Sequence[Tree],
-        n_features: int,
-        baseline: Array | None = None,
-        is_mean: bool = False,
-        may_overflow: bool = False,
-    ) -> None:
-        self.trees, self.n_features = list(trees), n_features
-        self.baseline, self.is_mean = baseline, is_mean
-        self.trees_per_round = 1 if baseline is None else len(baseline)
-        self._may_overflow = may_overflow
-        self._predictor = compile_trees(self.trees, n_features, self.trees_per_round)
+    trees: list[Tree]
+    n_features: int
+    baseline: Array | None = None
+    is_mean: bool = False
+    may_overflow: bool = False
+    planes: Planes | None = None
+
+    def __post_init__(self) -> None:
+        self.trees_per_round = 1 if self.baseline is None else len(self.baseline)
+        self._predictor = compile_trees(
+            self.trees, self.n_features, self.trees_per_round, self.planes
+        )
         n_outputs, self._n_classes = value_shape(self.trees[0])
         self.width = self.trees_per_round * n_outputs * self._n_classes
 
     def predict(self, rows: Array, n_jobs: int | None, chosen: Array | None = None) -> Array:
         """The raw predictions of all rows or of the ``chosen``, of shape (n_samples, width)."""
-        is_few = len(rows) <= _FEW_ROWS
-        if self._n_classes > 1 and not is_few:
+        if self._n_classes > 1 and len(rows) > _FEW_ROWS:
             require_room_for_shares(len(rows if chosen is None else chosen), self.width)
-        raw = self._predictor.sum(
-            rows, 1 if is_few else thread_count(n_jobs), chosen, self.baseline
-        )
+        raw = self._predictor.sum(rows, _threads(rows, n_jobs), chosen, self.baseline)
         if self.is_mean:
             raw /= len(self.trees)
-        if self._may_overflow and not (is_finite := np.isfinite(raw)).all():
+        if self.may_overflow and not (is_finite := np.isfinite(raw)).all():
             alone = (TreeEnsemble([tree], self.n_features) for tree in self.trees)
             total = sum(one.predict(rows, n_jobs, chosen) * SHRINK for one in alone)
             return np.where(is_finite, raw, total / (len(self.trees) * SHRINK))
@@ -80,17 +84,25 @@ class TreeEnsemble:
         """Of an ensemble with a baseline, the raw predictions after each round."""
         assert self.baseline is not None
         raw, count = self.baseline, self.trees_per_round
-        zeros = np.zeros(count)
         for first in range(0, len(self.trees), count):
-            steps = TreeEnsemble(self.trees[first : first + count], self.n_features, zeros)
-            raw = raw + steps.predict(rows, n_jobs)
+            raw = raw + round_scores(self.trees[first : first + count], rows, n_jobs)
             yield raw.copy()
 
     def leaves(self, rows: Array, n_jobs: int | None) -> Array:
         """The number of each row's leaf in each tree, of shape (n_samples, n_trees)."""
-        return self._predictor.leaves(rows, 1 if len(rows) <= _FEW_ROWS else thread_count(n_jobs))
+        return self._predictor.leaves(rows, _threads(rows, n_jobs))
 
-    def importances(self) -> Array:
-        """Each column's share of a lone tree's fall in impurity, or the mean share of a forest."""
-        shares: Array = np.sum([impurity_decreases(tree) for tree in self.trees], axis=0)
-        return normalised(shares) if self.is_mean else shares
+    def best_classes(self, rows: Array, n_jobs: int | None) -> Array:
+        """Of trees of class shares, the ``argmax`` of the raw predictions."""
+        if len(self.trees) == 1:
+            return self._node_classes.take(self.leaves(rows, n_jobs)[:, 0])
+        return self.predict_in_blocks(rows, n_jobs, lambda raw: raw.argmax(1))
+
+    @cached_property
+    def _node_classes(self) -> Array:
+        return node_classes(self.trees[0])
+
+
+def round_scores(trees: list[Tree], rows: Array, n_jobs: int | None) -> Array:
+    """What one round of boosting adds to the raw predictions: a column for each tree."""
+    return TreeEnsemble(trees, rows.shape[1], np.zeros(len(trees))).predict(rows, n_jobs)

@@ -1,24 +1,15 @@
 """From an estimator's parameters and data to trees with exact splits."""
 
-from __future__ import annotations
-
 import math
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._input.targets import (
-    apply_class_weight,
-    check_labels,
-    check_targets,
-    check_weights,
-    learn_classes,
-)
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array, Data, Progress
+from brisklearn._runtime.types import Array, Data, Output, Progress
 from brisklearn._runtime.valid import (
     LARGEST_INTEGER,
     Count,
@@ -30,9 +21,11 @@ from brisklearn._runtime.valid import (
     Unsupported,
     Values,
 )
+from brisklearn._trees.ensemble import TreeEnsemble
+from brisklearn._trees.gains import impurity_decreases, normalised, pruned
 from brisklearn._trees.model import ScikitLearnObject, TreeModel
-from brisklearn._trees.pruning import pruned
-from brisklearn._trees.structure import Tree, tree_from
+from brisklearn._trees.structure import Tree, paths_to, tree_from
+from brisklearn._trees.targets import Targets
 
 NumberCriterion = (
     Literal["squared_error", "friedman_mse"]
@@ -60,47 +53,6 @@ class Rules:
     is_random: bool = False
 
 
-@dataclass(frozen=True)
-class Targets:
-    values: Array  # class codes, or numbers of shape (n_samples, n_outputs)
-    weights: Array | None
-    classes: Array | None = None
-    sample_weight: Array | None = None  # as given, without class_weight
-    balances_draws: bool = False  # whether the classes of each tree's rows get equal weight
-
-    @classmethod
-    def of_classes(cls, y: Data, sample_weight: Data, n_rows: int, class_weight: Any) -> Targets:
-        classes, codes = learn_classes(check_labels(y, n_rows))
-        weights = check_weights(sample_weight, n_rows)
-        balances = isinstance(class_weight, str) and class_weight == "balanced_subsample"
-        combined = apply_class_weight(None if balances else class_weight, classes, codes, weights)
-        return cls(codes, combined, classes, weights, balances)
-
-    @classmethod
-    def of_numbers(cls, y: Data, sample_weight: Data, n_rows: int) -> Targets:
-        values = check_targets(y, n_rows, two_d=True)
-        weights = check_weights(sample_weight, n_rows)
-        return cls(values.reshape(n_rows, -1), weights, None, weights)
-
-    @property
-    def are_huge(self) -> bool:
-        """Whether a sum of many may overflow."""
-        return bool(np.abs(self.values).max() > 1e290)
-
-    @property
-    def n_outputs(self) -> int:
-        return 1 if self.classes is not None else int(self.values.shape[1])
-
-    @property
-    def width(self) -> int:
-        return self.n_outputs if self.classes is None else len(self.classes)
-
-    def attributes(self) -> dict[str, Any]:
-        """The fitted attributes that describe these targets."""
-        named = {} if self.classes is None else {"classes_": self.classes, "n_classes_": self.width}
-        return {"n_outputs_": self.n_outputs, **named}
-
-
 def _row_count(given: float, least: int, n_rows: int) -> int:
     return given if isinstance(given, int) else max(least, math.ceil(given * n_rows))
 
@@ -118,6 +70,8 @@ class ExactTrees(TreeModel):
 
     Parameters
     ----------
+    max_depth
+        The most splits between the root and a leaf, or None for no limit.
     min_samples_split
         The fewest rows that a node needs to be split: a number, or as a float a share of all rows.
     min_samples_leaf
@@ -132,13 +86,11 @@ class ExactTrees(TreeModel):
     """
 
     _: KW_ONLY
+    max_depth: Count | None = None
     min_samples_split: TwoOrMore | Share = 2
     min_samples_leaf: Count | ProperShare = 1
     min_weight_fraction_leaf: Annotated[float, Range(0, 0.5, "[]")] = 0.0
     ccp_alpha: NonNegative = 0.0
-
-    def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
-        raise NotImplementedError
 
     def _rules(self, n_rows: int) -> Rules:
         return Rules(
@@ -148,6 +100,55 @@ class ExactTrees(TreeModel):
             self.min_weight_fraction_leaf,
             self.n_features_in_,
         )
+
+    def _task(
+        self, rows: Array, y: Targets
+    ) -> tuple[Array, Array, Array, int, Array | None, Rules]:
+        """The first arguments of the core's growers."""
+        return rows, self._is_categorical(), y.values, y.width, y.weights, self._rules(len(rows))
+
+    def _leaf_values(self, X: Data) -> Array:
+        rows = self._coded(X)
+        return self._ensemble().predict(rows, self.n_jobs)
+
+    def _best_classes(self, X: Data) -> Array:
+        rows = self._coded(X)
+        return self._ensemble().best_classes(rows, self.n_jobs)
+
+
+class SingleTree(ExactTrees):
+    """A model that can be printed and drawn.
+
+    Attributes
+    ----------
+    tree_ : Tree
+        The nodes, as arrays.
+    """
+
+    tree_: Tree = field(init=False)
+
+    def _ensemble(self) -> TreeEnsemble:
+        return self._native(lambda: TreeEnsemble([self.tree_], self.n_features_in_))
+
+    def apply(self, X: Data) -> Array:
+        """The number of each row's leaf."""
+        rows = self._coded(X)
+        return self._ensemble().leaves(rows, self.n_jobs)[:, 0]
+
+    def decision_path(self, X: Data, check_input: bool = True) -> Output:
+        """A sparse matrix of shape (n_samples, node_count) that marks the nodes each row visits."""
+        leaves = self.apply(X)
+        return paths_to(self.tree_, leaves)
+
+    def get_depth(self) -> int:
+        """The number of splits on the longest path."""
+        check_fitted(self)
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        """The number of leaves."""
+        check_fitted(self)
+        return self.tree_.n_leaves
 
 
 class AxisTrees(ExactTrees):
@@ -177,54 +178,40 @@ class AxisTrees(ExactTrees):
     """
 
     _: KW_ONLY
+    max_depth: Count | None = None  # repeated so that it is listed first
     criterion: Literal["entropy", "log_loss", "gini"] | ScikitLearnObject = "entropy"
     max_features: FeatureCount = None
     max_leaf_nodes: TwoOrMore | None = None
     min_impurity_decrease: NonNegative = 0.0
     monotonic_cst: Unsupported[Values] | None = None
 
-    def _rules(self, n_rows: int, splitter: str = "best") -> Rules:
+    _splitter = "best"  # of a forest's trees; a lone tree has the parameter
+
+    def _rules(self, n_rows: int) -> Rules:
         return replace(
             super()._rules(n_rows),
             max_features=_feature_count(self.max_features, self.n_features_in_),
             criterion=_SAME_SPLITS.get(self.criterion, self.criterion),
             max_leaf_nodes=self.max_leaf_nodes or 0,
             min_impurity_decrease=self.min_impurity_decrease,
-            is_random=splitter == "random",
+            is_random=getattr(self, "splitter", self._splitter) == "random",
         )
 
     def _grow(
-        self,
-        rows: Array,
-        targets: Targets,
-        rules: Rules,
-        seeds: list[int],
-        draws: int = 0,
-        progress: Progress = None,
+        self, rows: Array, y: Targets, seeds: list[int], draws: int = 0, progress: Progress = None
     ) -> list[Tree]:
         """One tree per seed: on all rows, or on so many ``draws`` with replacement."""
+        sampling = (np.array(seeds, np.uint64), draws, y.balances_draws)
         grown = _core.grow_trees(
-            rows,
-            self._is_categorical(),
-            targets.values,
-            targets.width,
-            targets.weights,
-            rules,
-            np.array(seeds, np.uint64),
-            draws,
-            targets.balances_draws,
-            thread_count(self.n_jobs),
-            progress,
+            *self._task(rows, y), *sampling, thread_count(self.n_jobs), progress
         )
-        shape = (rows.shape[1], targets.n_outputs, targets.width)
+        shape = (rows.shape[1], y.n_outputs, y.width)
         return [pruned(tree_from(fields, *shape), self.ccp_alpha) for fields in grown]
-
-    def _leaf_values(self, X: Data) -> Array:
-        rows = self._coded(X)
-        return self._ensemble().predict(rows, self.n_jobs)
 
     @property
     def feature_importances_(self) -> Array:
         """Each column's share of the fall in weighted impurity."""
         check_fitted(self)
-        return self._ensemble().importances()
+        ensemble = self._ensemble()
+        shares: Array = np.sum([impurity_decreases(tree) for tree in ensemble.trees], axis=0)
+        return normalised(shares) if ensemble.is_mean else shares

@@ -1,11 +1,9 @@
 """What all models made of trees share: they take a table as it is."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -24,22 +22,17 @@ from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Count, Jobs, Kind, Seed, Unsupported
+from brisklearn._runtime.valid import Jobs, Kind, Seed, Unsupported
 from brisklearn._trees.ensemble import TreeEnsemble
-from brisklearn._trees.structure import Tree
 from brisklearn.base import BaseEstimator
 from brisklearn.exceptions import DataWarning
 
 _NUMBER = Schema("number")
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
-_COLUMN_STATE = (
-    "n_features_in_",
-    "feature_names_in_",
-    "_column_numbers",
-    "_zoned_dates",
-    "_schemas",
-    "_float32_columns",
-)
+# What the door records: arrays with an entry for each column, dicts by position, and the rest.
+_COLUMN_ARRAYS = {"feature_names_in_", "_column_numbers"}
+_COLUMN_DICTS = {"_schemas", "_zoned_dates"}
+_COLUMN_STATE = _COLUMN_ARRAYS | _COLUMN_DICTS | {"n_features_in_", "_float32_columns"}
 # With fewer distinct words, a table is small enough to see through.
 _FEWEST_IDENTIFIERS = 50
 
@@ -73,13 +66,13 @@ class CodedTable:
     matrix: Array
     column_state: dict[str, Any]
 
-    def take_columns(self, columns: Array) -> CodedTable:
+    def take_columns(self, columns: Array) -> Self:
         """As if only these columns had been read. Repeats get names of their own."""
         state, chosen = dict(self.column_state), columns.tolist()
         state["n_features_in_"] = len(chosen)
-        for key in state.keys() & {"_schemas", "_zoned_dates"}:
+        for key in state.keys() & _COLUMN_DICTS:
             state[key] = {i: state[key][c] for i, c in enumerate(chosen) if c in state[key]}
-        for key in state.keys() & {"feature_names_in_", "_column_numbers"}:
+        for key in state.keys() & _COLUMN_ARRAYS:
             state[key] = state[key][columns]
         if isinstance(narrow := state.get("_float32_columns"), np.ndarray):
             state["_float32_columns"] = np.flatnonzero(np.isin(columns, narrow))
@@ -89,16 +82,11 @@ class CodedTable:
             for place, name in enumerate(names := state.get("feature_names_in_", [])):
                 names[place] = f"{name} (copy {uses[name]})" if uses[name] else name
                 uses[name] += 1
-        return CodedTable(self.matrix.take(columns, axis=1), state)
+        return type(self)(self.matrix.take(columns, axis=1), state)
 
 
 class TreeModel(BaseEstimator):
     """The door by which a table becomes the matrix that trees read.
-
-    Parameters
-    ----------
-    max_depth
-        The most splits between the root and a leaf, or None for no limit.
 
     Attributes
     ----------
@@ -108,7 +96,6 @@ class TreeModel(BaseEstimator):
     """
 
     _: KW_ONLY
-    max_depth: Count | None = None
     random_state: Seed = None
     n_jobs: Jobs = None
 
@@ -130,18 +117,13 @@ class TreeModel(BaseEstimator):
 
     def _learn_columns(self, table: Table, as_categories: Collection[int] = ()) -> Array:
         """Learn the kinds of a table's columns, and return it with categories as codes."""
-        if isinstance(table, NumericTable) and not as_categories:
-            self._schemas = {}
-        else:
-            schemas = [
-                Schema("category", column.count_categories()[0])
-                if index in as_categories
-                else _schema_of(column)
-                for index, column in enumerate(table)
-            ]
-            self._schemas = {
-                index: schema for index, schema in enumerate(schemas) if schema.kind != "number"
-            }
+        self._schemas = {}
+        if as_categories or not isinstance(table, NumericTable):
+            for index, column in enumerate(table):
+                if index in as_categories:
+                    self._schemas[index] = Schema("category", column.count_categories()[0])
+                elif (schema := _schema_of(column)).kind != "number":
+                    self._schemas[index] = schema
         narrow = [index for index in table.float32_positions() if index not in self._schemas]
         self._float32_columns = (
             slice(None) if len(narrow) == len(table) else np.array(narrow) if narrow else None
@@ -166,11 +148,7 @@ class TreeModel(BaseEstimator):
             check_column_count(self, matrix.shape[1])
         else:
             matrix = coded_matrix(predict_table(self, X), self._all_schemas())
-        return self._rounded_as_in_fit(matrix)
-
-    def _rounded_as_in_fit(self, matrix: Array) -> Array:
-        columns = self._float32_columns
-        if columns is None or matrix.dtype == np.float32:
+        if (columns := self._float32_columns) is None or matrix.dtype == np.float32:
             return matrix
         narrow = matrix[:, columns].clip(-_LARGEST_FLOAT32, _LARGEST_FLOAT32).astype(np.float32)
         if isinstance(columns, slice):
@@ -182,16 +160,3 @@ class TreeModel(BaseEstimator):
     def _ensemble(self) -> TreeEnsemble:
         """The fitted model, for rows that ``_coded`` has read."""
         raise NotImplementedError
-
-    def _cached_ensemble(
-        self,
-        trees: list[Tree],
-        baseline: Array | None = None,
-        is_mean: bool = False,
-        may_overflow: bool = False,
-    ) -> TreeEnsemble:
-        """The trees may lie in a list that the user has edited, which assigns no attribute."""
-        cache: list[TreeEnsemble] = self._native(list)
-        if not cache or cache[0].trees != trees:
-            cache[:] = [TreeEnsemble(trees, self.n_features_in_, baseline, is_mean, may_overflow)]
-        return cache[0]

@@ -1,11 +1,9 @@
 """A fitted tree as arrays."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,15 +11,74 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._runtime.fitted import frozen
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.stored import State
+from brisklearn._runtime.stored import State, Versioned, stored_as
 from brisklearn._runtime.types import Array
-from brisklearn._trees.shares import LeafShares, ReadOnlyArrays
 
+# The centres and the directions of an oblique tree, each of shape (n_planes, n_features).
+Planes = tuple[Array, Array]
 # The latest tables made for ``value``: a loop over nodes reads one many times, and a loop over a
 # forest must not keep them all.
-_tables: WeakKeyDictionary[Tree, Array] = WeakKeyDictionary()
+_tables: WeakKeyDictionary["Tree", Array] = WeakKeyDictionary()
 _tables_lock = threading.Lock()
 _MOST_TABLE_BYTES = 2**27
+
+
+class ReadOnlyArrays(Versioned):
+    """A record whose arrays cannot change behind a native predictor that has copied them."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                frozen(value)
+
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(state)
+        self.__post_init__()
+
+
+@stored_as("tree.LeafShares")
+@dataclass(frozen=True, eq=False)
+class LeafShares(ReadOnlyArrays):
+    """The classes that each leaf has, and their shares. Other nodes list none.
+
+    Node i has the entries from ``starts[i]`` to ``starts[i + 1]``, sorted by class. So a branch's
+    entries lie side by side, and its shares follow from them and the leaves' weights.
+    """
+
+    starts: Array
+    classes: Array
+    shares: Array
+    n_classes: int
+
+    @classmethod
+    def of_entries(cls, nodes: Array, classes: Array, shares: Array, shape: Sequence[int]) -> Self:
+        """From entries sorted by node and then class, of a table of that ``shape``."""
+        starts = np.searchsorted(nodes, np.arange(shape[0] + 1))
+        return cls(starts, classes.astype(np.int32), shares, shape[1])
+
+    def nodes(self) -> Array:
+        """The node of each entry."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def class_weights(self, node_weights: Array) -> Array:
+        """The weight behind each entry."""
+        weights = self.shares * node_weights[self.nodes()]
+        # Whole weights come back exactly, so that classes that tie in a branch still do.
+        whole = np.rint(weights)
+        return np.where(np.abs(weights - whole) <= 2.0**-51 * weights, whole, weights)
+
+    def pruned(self, kept: Array, node_weights: Array) -> Self:
+        """Of the tree of the ``kept`` nodes. A branch that is cut follows the node that stays."""
+        nodes = self.nodes()
+        owners = (np.cumsum(kept) - 1)[nodes]
+        keys, first, entry = np.unique(
+            owners * self.n_classes + self.classes, return_index=True, return_inverse=True
+        )
+        owners, classes = np.divmod(keys, self.n_classes)
+        weights = np.bincount(entry, self.class_weights(node_weights))
+        merged = weights / np.bincount(owners, weights)[owners]
+        shares = np.where(kept[nodes[first]], self.shares[first], merged)
+        return self.of_entries(owners, classes, shares, (int(kept.sum()), self.n_classes))
 
 
 def _list_shares(state: State) -> None:
@@ -142,26 +199,24 @@ def value_shape(tree: Tree) -> tuple[int, int]:
     return tree._values.shape[1], tree._values.shape[2]
 
 
-def tree_from(
-    fields: dict[str, Any], n_features: int, n_outputs: int = 1, n_classes: int = 1
-) -> Tree:
-    """The record of a tree that the core has grown."""
-    nodes = dict(fields)
-    value = nodes.pop("value")
-    if isinstance(value, tuple):
-        starts, classes, shares = value
-        value = LeafShares(starts, classes, shares, n_classes)
+def tree_from(fields: dict[str, Any], n_features: int, n_outputs: int = 1, width: int = 1) -> Tree:
+    """The record of a tree that the core has grown, with ``width`` values in a node."""
+    if isinstance(values := fields.pop("value"), tuple):
+        starts, classes, shares = values
+        values = LeafShares(starts, classes, shares, width)
     else:
-        value = value.reshape(len(nodes["feature"]), n_outputs, -1)
-    return Tree(**nodes, _values=value, n_features=n_features)
+        values = values.reshape(len(fields["feature"]), n_outputs, -1)
+    return Tree(**fields, _values=values, n_features=n_features)
 
 
-def compile_trees(trees: Sequence[Tree], n_features: int, groups: int = 1) -> _core.TreePredictor:
+def compile_trees(
+    trees: Sequence[Tree], n_features: int, groups: int = 1, planes: Planes | None = None
+) -> _core.TreePredictor:
     """The native predictor. Making it checks the arrays, so a damaged tree is refused here."""
     if len(trees) == 0 or not all(isinstance(tree, Tree) for tree in trees):
         raise ValueError("The fitted trees are damaged: there are none, or one is not a Tree.")
     n_outputs, n_classes = value_shape(trees[0])
-    return _core.TreePredictor(trees, n_features, n_outputs * n_classes, groups)
+    return _core.TreePredictor(trees, n_features, n_outputs * n_classes, groups, planes)
 
 
 def parents(tree: Tree) -> Array:
@@ -242,22 +297,10 @@ def node_values(tree: Tree, node: int) -> Array:
     return shares
 
 
-def normalised(importances: Array) -> Array:
-    total = importances.sum()
-    return importances / total if total > 0 else importances
-
-
-def impurity_decreases(tree: Tree) -> Array:
-    """Each column's share of the fall in weighted impurity, in a sound tree."""
-    splits = np.flatnonzero(tree.children_left >= 0)
-    left, right = tree.children_left[splits], tree.children_right[splits]
-    shares = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
-    if value_shape(tree)[1] == 1:
-        # Targets' squares may overflow or vanish, but the gaps between means can be rescaled.
-        gaps = tree.value[left, :, 0] / 2 - tree.value[right, :, 0] / 2
-        gaps /= np.abs(gaps).max(initial=np.finfo(float).smallest_subnormal)
-        falls = (gaps**2).sum(axis=1) * shares[left] * (shares[right] / shares[splits].clip(5e-324))
-    else:
-        risks = shares * tree.impurity
-        falls = np.maximum(risks[splits] - risks[left] - risks[right], 0)
-    return normalised(np.bincount(tree.feature[splits], falls, tree.n_features).astype(float))
+def node_classes(tree: Tree) -> Array:
+    """By node, the largest class of each leaf of a sound tree; of equals, the first."""
+    listed = tree._values
+    if not isinstance(listed, LeafShares):
+        return np.ravel(listed.argmax(2))
+    ranked = np.lexsort((-listed.shares, listed.nodes()))
+    return listed.classes[ranked].take(listed.starts[:-1], mode="clip")

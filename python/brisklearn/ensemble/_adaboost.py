@@ -24,9 +24,9 @@ from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data, Predictor
 from brisklearn._runtime.valid import Count, Positive, Verbose
-from brisklearn._trees.growth import Targets
-from brisklearn._trees.shares import require_room_for_shares
-from brisklearn._trees.structure import normalised
+from brisklearn._trees.ensemble import require_room_for_shares
+from brisklearn._trees.gains import normalised
+from brisklearn._trees.targets import Targets
 from brisklearn.base import ClassifierMixin, clone
 from brisklearn.ensemble._committee import Copies, check_member
 from brisklearn.ensemble._members import (
@@ -116,7 +116,7 @@ class AdaBoostClassifier(ClassifierMixin, Copies):
         check_member(template, "classifier", "estimator")
         rng = np.random.default_rng(draw_seed(self.random_state))
         X = self._fit_input(X, template)
-        targets = Targets.of_classes(y, sample_weight, row_count(X), None)
+        targets = Targets.read(self, y, sample_weight, row_count(X))
         assert targets.classes is not None
         self.classes_, self.n_classes_ = targets.classes, targets.width
         data = TrainingSet(X, self.classes_[targets.values], group_codes(groups, row_count(X)))

@@ -19,8 +19,7 @@ from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.traits import Traits, available_if
 from brisklearn._runtime.types import Array, Data, Predictor
 from brisklearn._runtime.valid import Count, Jobs, Positive, Share, Verbose, check_integer
-from brisklearn._trees.growth import Targets
-from brisklearn._trees.outputs import MeanRegressor, ShareClassifier, flat_if_single
+from brisklearn._trees.targets import MeanRegressor, ShareClassifier, Targets, flat_if_single
 from brisklearn.base import clone
 from brisklearn.ensemble._bags import RowDraw, columns_of, draw_columns, fit_on_draw
 from brisklearn.ensemble._committee import Copies, check_member
@@ -94,9 +93,6 @@ class Bagging(Copies):
     n_outputs_: int = field(init=False)
     _draws: list[RowDraw] = field(init=False)
 
-    def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
-        raise NotImplementedError
-
     def _member_values(self, member: Predictor, X: MemberInput) -> Array:
         """Class shares or predictions, of shape (n_samples, width)."""
         raise NotImplementedError
@@ -127,7 +123,7 @@ class Bagging(Copies):
             self._reader = None
         X = self._predict_input(X) if is_warm else self._fit_input(X, template)
         n_rows = row_count(X)
-        targets = self._targets(y, sample_weight, n_rows)
+        targets = Targets.read(self, y, sample_weight, n_rows)
         classes, values = targets.classes, targets.values
         y = flat_if_single(values) if classes is None else classes[values]
         data = TrainingSet(X, y, group_codes(groups, n_rows))

@@ -15,7 +15,7 @@ from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import ClassWeight, Probability
 from brisklearn._trees.model import ScikitLearnObject
-from brisklearn._trees.outputs import flat_if_single
+from brisklearn._trees.targets import flat_if_single
 from brisklearn.base import ClassifierMixin, RegressorMixin
 from brisklearn.ensemble._boosting_base import Boosting
 from brisklearn.ensemble._boosting_objective import LOGARITHMIC_LOSSES

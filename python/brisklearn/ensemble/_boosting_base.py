@@ -69,6 +69,8 @@ class Boosting(BinnedTrees):
         The most rounds. Each grows one tree, or with three or more classes one per class.
     max_leaf_nodes
         The most leaves of a tree, or None for no limit.
+    max_depth
+        The most splits between the root and a leaf, or None for no limit.
     min_samples_leaf
         The fewest rows in a leaf.
     l2_regularization
@@ -110,6 +112,7 @@ class Boosting(BinnedTrees):
     learning_rate: Positive = 0.1
     max_iter: Count = 100
     max_leaf_nodes: TwoOrMore | None = 31
+    max_depth: Count | None = None
     min_samples_leaf: Count = 20
     l2_regularization: NonNegative = 0.0
     max_features: Share = 1.0
@@ -331,7 +334,7 @@ class Boosting(BinnedTrees):
         return len(self._trees) // self.n_trees_per_iteration_
 
     def _ensemble(self) -> TreeEnsemble:
-        return self._cached_ensemble(self._trees, self._baseline)
+        return self._native(lambda: TreeEnsemble(self._trees, self.n_features_in_, self._baseline))
 
     def _raw(self, rows: Array) -> Array:
         """Of shape (n_samples, n_trees_per_iteration_), also before the first round."""

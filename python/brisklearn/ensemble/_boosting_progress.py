@@ -10,7 +10,7 @@ import numpy as np
 
 from brisklearn._input.frames import take_rows
 from brisklearn._runtime.types import Array, Data
-from brisklearn._trees.ensemble import TreeEnsemble
+from brisklearn._trees.ensemble import round_scores
 from brisklearn._trees.structure import Tree
 from brisklearn.ensemble._boosting_objective import LOGARITHMIC_LOSSES, Objective, far_targets
 
@@ -41,8 +41,7 @@ class Tally:
         self.scores = np.ascontiguousarray((scores.T - objective.origin) / objective.score_unit)
 
     def add(self, trees: list[Tree], n_jobs: int | None) -> None:
-        X = self.examples.X
-        steps = TreeEnsemble(trees, X.shape[1], np.zeros(len(trees))).predict(X, n_jobs)
+        steps = round_scores(trees, self.examples.X, n_jobs)
         self.scores += steps.T / self.objective.score_unit
 
     def users_scores(self, rows: Array) -> Array:

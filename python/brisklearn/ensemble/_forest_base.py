@@ -29,9 +29,9 @@ from brisklearn._runtime.valid import (
     declarations,
 )
 from brisklearn._trees.ensemble import TreeEnsemble
-from brisklearn._trees.growth import AxisTrees, Rules, Targets
-from brisklearn._trees.single import SingleTree
+from brisklearn._trees.growth import AxisTrees, SingleTree
 from brisklearn._trees.structure import Tree, paths_to
+from brisklearn._trees.targets import Targets
 from brisklearn.ensemble._out_of_bag import OOB_ATTRIBUTES, OutOfBag, require_room_for_votes
 from brisklearn.ensemble._row_keys import SeenRows, row_keys
 
@@ -84,7 +84,6 @@ class Forest(AxisTrees):
     warm_start: bool = False
     verbose: Verbose = 0
 
-    _splitter: ClassVar[str] = "best"
     _member: ClassVar[type[Any]]
     estimators_: list[SingleTree] = field(init=False)
     # Whether targets were so large that their sum over the trees may be infinite.
@@ -105,8 +104,7 @@ class Forest(AxisTrees):
             raise ParameterError("max_samples needs bootstrap=True; otherwise leave it None.")
         kept = getattr(self, "estimators_", []) if self.warm_start else []
         rows = self._coded(X) if kept else self._learn_columns(fit_table(self, X))
-        rules = self._rules(len(rows), self._splitter)
-        targets = self._targets(y, sample_weight, len(rows))
+        targets = Targets.read(self, y, sample_weight, len(rows))
         # A regressor's intervals rest on its out-of-bag errors.
         needs_votes = self.oob_score or (self.bootstrap and targets.classes is None)
         codes = group_codes(groups, len(rows)) if needs_votes else None
@@ -120,12 +118,12 @@ class Forest(AxisTrees):
         stream = np.random.default_rng(draw_seed(self.random_state))
         seeds = stream.integers(2**32, size=n_trees)[len(kept) :].tolist()
         with progress_bar(self.verbose, len(seeds), "forest", "tree") as bar:
-            trees = self._grow(rows, targets, rules, seeds, draws, bar.update)
+            trees = self._grow(rows, targets, seeds, draws, bar.update)
 
         keys = row_keys(rows, targets.values) if draws or self.warm_start else None
         chances = targets.weights.copy() if draws and targets.weights is not None else None
         fitted = targets.attributes() | {
-            "max_features_": rules.max_features,
+            "max_features_": self._rules(len(rows)).max_features,
             "_draw": (len(rows), chances, draws),
             "_seen_rows": None if keys is None else self._record_of(keys, kept),
         }
@@ -134,7 +132,7 @@ class Forest(AxisTrees):
         vars(self).update(targets.attributes())
         forget(self, *OOB_ATTRIBUTES, "_error_quantiles")
         if keys is not None and needs_votes:
-            self._judge(OutOfBag(targets, codes, draws), rows, keys, rules)
+            self._judge(OutOfBag(targets, codes, draws), rows, keys)
         return self
 
     def _members(
@@ -174,7 +172,7 @@ class Forest(AxisTrees):
         check_fitted(self)
         return [np.repeat(np.arange(len(counts)), counts) for counts in self._draw_counts()]
 
-    def _judge(self, votes: OutOfBag, rows: Array, keys: Array, rules: Rules) -> None:
+    def _judge(self, votes: OutOfBag, rows: Array, keys: Array) -> None:
         """Predict each row by the trees, or by stand-ins, that have not seen it."""
 
         def vote(tree: Tree, unseen: Array, weights: Array | float = 1.0) -> None:
@@ -203,7 +201,7 @@ class Forest(AxisTrees):
         if not self.oob_score:
             count = min(math.ceil(count / 2), _MOST_STAND_INS_FOR_INTERVALS)
         for rest, seeds, voted in votes.stand_ins(count, seed, for_all_rows=not all_voted):
-            stand_ins = self._grow(rows, rest, rules, seeds, votes.draws)
+            stand_ins = self._grow(rows, rest, seeds, votes.draws)
             for tree, unseen in zip(stand_ins, voted, strict=True):
                 vote(tree, unseen)
 
@@ -214,8 +212,13 @@ class Forest(AxisTrees):
             vars(self).update(votes.attributes(metric, "tree"))
 
     def _ensemble(self) -> TreeEnsemble:
+        # The user may have edited the list of trees, which assigns no attribute.
         trees = list(map(_tree_of, self.estimators_))
-        return self._cached_ensemble(trees, is_mean=True, may_overflow=self._may_overflow)
+        cache: list[TreeEnsemble] = self._native(list)
+        if not cache or cache[0].trees != trees:
+            n_features, is_huge = self.n_features_in_, self._may_overflow
+            cache[:] = [TreeEnsemble(trees, n_features, is_mean=True, may_overflow=is_huge)]
+        return cache[0]
 
     def apply(self, X: Data) -> Array:
         """The number of each row's leaf in each tree, of shape (n_samples, n_estimators)."""

@@ -11,7 +11,7 @@ from brisklearn._runtime.traits import available_if
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import ClassWeight, ProperShare, check_value
 from brisklearn._trees.growth import FeatureCount, NumberCriterion, WeightsByTarget
-from brisklearn._trees.outputs import MeanRegressor, ShareClassifier, flat_if_single
+from brisklearn._trees.targets import MeanRegressor, ShareClassifier, flat_if_single
 from brisklearn.ensemble._forest_base import Forest
 from brisklearn.ensemble._out_of_bag import ERROR_QUANTILES
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -37,10 +37,6 @@ class ForestClassifier(ShareClassifier, Forest):
     class_weight: Literal["balanced_subsample"] | ClassWeight | WeightsByTarget = None
 
     _member = DecisionTreeClassifier
-
-    def _best_classes(self, X: Data) -> Array:
-        rows = self._coded(X)
-        return self._ensemble().predict_in_blocks(rows, self.n_jobs, lambda raw: raw.argmax(1))
 
 
 class ForestRegressor(MeanRegressor, Forest):

@@ -19,9 +19,8 @@ from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.types import Array, Data, Predictor
-from brisklearn._trees.ensemble import SHRINK
+from brisklearn._trees.ensemble import SHRINK, require_room_for_shares
 from brisklearn._trees.model import CodedTable
-from brisklearn._trees.shares import require_room_for_shares
 from brisklearn.base import BaseEstimator, is_classifier
 from brisklearn.dummy import DummyClassifier
 

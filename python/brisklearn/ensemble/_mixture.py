@@ -19,7 +19,7 @@ from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Count, NonNegative, Positive, Seed, Verbose
-from brisklearn._trees.shares import require_room_for_shares
+from brisklearn._trees.ensemble import require_room_for_shares
 from brisklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from brisklearn.ensemble._experts import (
     Classifications,

@@ -23,8 +23,7 @@ from brisklearn._runtime.traits import has_parameter
 from brisklearn._runtime.types import Array
 from brisklearn._runtime.valid import Function
 from brisklearn._trees.ensemble import SHRINK
-from brisklearn._trees.growth import Targets
-from brisklearn._trees.outputs import flat_if_single
+from brisklearn._trees.targets import Targets, flat_if_single
 
 # As in cross-validation, all of a row's stand-ins lack the same rows. If each lacked others, their
 # mean would be smoother than the model's, and would flatter it.

@@ -1,7 +1,5 @@
 """Single decision trees."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY
 from typing import Literal, Self
 
@@ -10,12 +8,10 @@ from brisklearn._runtime.bunch import Bunch
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import ClassWeight
-from brisklearn._trees.ensemble import TreeEnsemble
-from brisklearn._trees.growth import AxisTrees, NumberCriterion, WeightsByTarget
+from brisklearn._trees.gains import pruning_path
+from brisklearn._trees.growth import AxisTrees, NumberCriterion, SingleTree, WeightsByTarget
 from brisklearn._trees.model import CodedTable
-from brisklearn._trees.outputs import MeanRegressor
-from brisklearn._trees.pruning import pruning_path
-from brisklearn._trees.single import SingleTree, TreeClassifier
+from brisklearn._trees.targets import MeanRegressor, ShareClassifier, Targets
 from brisklearn.base import clone
 
 
@@ -46,19 +42,14 @@ class DecisionTree(SingleTree, AxisTrees):
             rows = X.matrix
         else:
             rows = self._learn_columns(fit_table(self, X))
-        rules = self._rules(len(rows), self.splitter)
-        targets = self._targets(y, sample_weight, len(rows))
-        (self.tree_,) = self._grow(rows, targets, rules, [draw_seed(self.random_state)])
-        vars(self).update(targets.attributes(), max_features_=rules.max_features)
+        targets = Targets.read(self, y, sample_weight, len(rows))
+        (self.tree_,) = self._grow(rows, targets, [draw_seed(self.random_state)])
+        vars(self).update(targets.attributes(), max_features_=self._rules(len(rows)).max_features)
         return self
-
-    def _ensemble(self) -> TreeEnsemble:
-        return self._cached_ensemble([self.tree_])
 
     def apply(self, X: Data, check_input: bool = True) -> Array:
         """The number of each row's leaf."""
-        rows = self._coded(X)
-        return self._ensemble().leaves(rows, self.n_jobs)[:, 0]
+        return super().apply(X)
 
     def cost_complexity_pruning_path(self, X: Data, y: Data, sample_weight: Data = None) -> Bunch:
         """``ccp_alphas``, the values at which the tree shrinks, and its ``impurities`` at each."""
@@ -67,7 +58,7 @@ class DecisionTree(SingleTree, AxisTrees):
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
 
-class DecisionTreeClassifier(TreeClassifier, DecisionTree):
+class DecisionTreeClassifier(ShareClassifier, DecisionTree):
     """A tree whose every split is the one that tells most about the class.
 
     Text and categorical columns split on subsets of their categories. Missing values go to the

@@ -9,7 +9,7 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._numeric.outliers import outlier_bounds
 from brisklearn._runtime.types import Array
-from brisklearn._trees.growth import Targets
+from brisklearn._trees.targets import Targets
 from brisklearn.tree._hyperplanes import Standardised, Starts
 
 MOST_ROWS = 20_000

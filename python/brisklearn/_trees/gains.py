@@ -1,6 +1,7 @@
-"""Cost-complexity pruning. The core finds the alpha at which each branch is cut."""
+"""What a tree's splits gain: the importances of columns, and cost-complexity pruning.
 
-from __future__ import annotations
+The core finds the alpha at which each branch is cut.
+"""
 
 from dataclasses import replace
 
@@ -8,8 +9,7 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._runtime.types import Array
-from brisklearn._trees.shares import LeafShares
-from brisklearn._trees.structure import Tree
+from brisklearn._trees.structure import LeafShares, Tree, value_shape
 
 
 def _risks(tree: Tree) -> Array:
@@ -30,6 +30,26 @@ def _falls(tree: Tree) -> Array:
             gaps = (tree.value[left, :, 0] - tree.value[right, :, 0]) * roots[:, None]
             falls[lost] = (gaps**2).mean(axis=1)
     return falls
+
+
+def normalised(importances: Array) -> Array:
+    total = importances.sum()
+    return importances / total if total > 0 else importances
+
+
+def impurity_decreases(tree: Tree) -> Array:
+    """Each column's share of the fall in weighted impurity, in a sound tree."""
+    splits = np.flatnonzero(tree.children_left >= 0)
+    left, right = tree.children_left[splits], tree.children_right[splits]
+    shares = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
+    if value_shape(tree)[1] == 1:
+        # Targets' squares may overflow or vanish, but the gaps between means can be rescaled.
+        gaps = tree.value[left, :, 0] / 2 - tree.value[right, :, 0] / 2
+        gaps /= np.abs(gaps).max(initial=np.finfo(float).smallest_subnormal)
+        falls = (gaps**2).sum(axis=1) * shares[left] * (shares[right] / shares[splits].clip(5e-324))
+    else:
+        falls = _falls(tree)[splits]
+    return normalised(np.bincount(tree.feature[splits], falls, tree.n_features).astype(float))
 
 
 def pruning_path(tree: Tree) -> tuple[Array, Array]:
