@@ -12,7 +12,6 @@ from brisklearn import clone, load, save
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.metrics import r2_score
 from brisklearn.neural_network import Autoencoder, MLPClassifier, MLPRegressor, transfer_network
-from brisklearn.neural_network._layers import flatten
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has not converged")
 
@@ -24,7 +23,7 @@ WAYS = [QUICK, {"early_stopping": True, **QUICK}, {"solver": "lbfgs", **SMALL}]
 
 
 def weights_of(model):
-    return flatten(model.coefs_, model.intercepts_)
+    return np.concatenate(model.coefs_ + model.intercepts_, axis=None)
 
 
 @pytest.mark.parametrize("settings", WAYS)
@@ -206,3 +205,14 @@ def test_labels_are_predicted_without_all_the_scores():
         labels = model.predict(rows)
     assert memory.peak < 8 * len(rows) * 200 / 3
     assert_array_equal(labels, np.tile(model.predict_proba(X).argmax(axis=1), 100))
+
+
+@pytest.mark.parametrize("unit", [2.0**-20, 2.0**20])
+def test_an_autoencoder_validates_in_the_units_that_it_trains_in(unit):
+    rows = np.random.default_rng(0).uniform(0, 2, (100, 3))
+    model = Autoencoder(1, 4, "tanh", early_stopping=True, max_iter=5, random_state=0)
+    usual, scaled = clone(model).fit(rows), clone(model).fit(rows * unit)
+    assert scaled.validation_scores_ == pytest.approx(usual.validation_scores_)
+    assert np.divide(scaled.validation_loss_curve_, unit**2) == pytest.approx(
+        usual.validation_loss_curve_
+    )

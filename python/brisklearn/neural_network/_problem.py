@@ -42,7 +42,8 @@ class Examples:
         if len(self.rows) == len(self.X):
             return self
         weights = None if self.weights is None else self.weights[self.rows]
-        return Examples.of(self.X[self.rows], self.y[self.rows], weights)
+        X = self.X[self.rows]
+        return Examples.of(X, X if self.y is self.X else self.y[self.rows], weights)
 
     def mean_weight(self) -> float:
         return 1.0 if self.weights is None else float(self.weights[self.rows].mean())
