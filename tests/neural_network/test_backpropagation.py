@@ -6,10 +6,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from brisklearn import _core, clone
 from brisklearn.neural_network import MLPClassifier, MLPRegressor
-from brisklearn.neural_network._layers import Architecture, flatten
+from brisklearn.neural_network._layers import Architecture
 from network_oracle import LOSSES, UNITS, forward, mean_loss, softmax_gradients
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*has not converged")
+
+
+def flatten(coefs, intercepts):
+    return np.concatenate([np.vstack(layer) for layer in zip(coefs, intercepts, strict=True)], None)
 
 
 def problem(n_rows, n_columns=7, n_classes=3):

@@ -113,3 +113,14 @@ def test_validation_rows_that_cannot_rank_the_epochs_are_refused(model, validati
 def test_a_fault_in_the_validation_rows_names_them():
     with pytest.raises(ValueError, match=r"X_val.*3 features"):
         small(early_stopping=True).fit(X, y, X_val=X[:, :3], y_val=y)
+
+
+@pytest.mark.parametrize("sizes", [range(2, 4), np.array([2, 3], np.uint8), pd.Series([2, 3])])
+def test_layer_sizes_may_be_any_array_like(sizes):
+    model = MLPClassifier(sizes, max_iter=1).fit(X, y)
+    assert [len(biases) for biases in model.intercepts_[:-1]] == [2, 3]
+
+
+def test_layer_sizes_that_one_fit_would_use_up_are_refused():
+    with pytest.raises(ValueError, match="hidden_layer_sizes must be an integer, a list or"):
+        MLPClassifier(size for size in (2, 3)).fit(X, y)

@@ -185,6 +185,12 @@ def check_weights(sample_weight: Data, n_rows: int, name: str = "sample_weight")
     return weights
 
 
+def is_weightless(sample_weight: Data, n_rows: int) -> bool:
+    """Whether every row has weight zero, which only a batch of ``partial_fit`` may."""
+    weights = None if sample_weight is None else as_array(sample_weight, "sample_weight")
+    return weights is not None and weights.shape in ((), (n_rows,)) and bool((weights == 0).all())
+
+
 def apply_class_weight(
     class_weight: Any, classes: Array, codes: Array, weights: Array | None
 ) -> Array | None:

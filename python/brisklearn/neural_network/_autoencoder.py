@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Annotated, Self
 
-from brisklearn._base.fitting import fitting
 from brisklearn._input.features import input_names, numbered_names, predict_matrix
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_weights
 from brisklearn._runtime.fitted import check_fitted
-from brisklearn._runtime.traits import available_if, with_traits
+from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import Range
 from brisklearn.base import TransformerMixin
+from brisklearn.neural_network._examples import Examples
 from brisklearn.neural_network._layers import (
     MOST_UNITS,
     Activation,
@@ -20,8 +20,7 @@ from brisklearn.neural_network._layers import (
     HiddenSizes,
     listed_sizes,
 )
-from brisklearn.neural_network._network import Network, has_steps
-from brisklearn.neural_network._problem import Examples
+from brisklearn.neural_network._network import Network, stepwise
 
 
 class Autoencoder(TransformerMixin, Network):
@@ -51,6 +50,7 @@ class Autoencoder(TransformerMixin, Network):
     activation: Activation = "relu"
 
     _traits = with_traits(preserves_dtypes=("float64", "float32"))
+    _r2_average = "variance_weighted"
 
     def fit(
         self,
@@ -68,8 +68,7 @@ class Autoencoder(TransformerMixin, Network):
         """
         return self._fit(X, None, sample_weight, (X_val, X_val, sample_weight_val), groups)
 
-    @available_if(has_steps, "Use solver='sgd' or 'adam'.")
-    @fitting
+    @stepwise
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """One epoch on these rows."""
         return self._fit(X, None, sample_weight, is_partial=True)
@@ -84,12 +83,6 @@ class Autoencoder(TransformerMixin, Network):
         half = (self.n_features_in_, *listed_sizes(self.hidden_layer_sizes))
         activations = (*[self.activation] * (len(half) - 1), "identity")
         return Architecture((*half, self.n_components, *half[::-1]), 2 * activations)
-
-    def _validation_score(self, scores: Array, examples: Examples) -> float:
-        from brisklearn.metrics import r2_score
-
-        X, weights = examples.X, examples.weights
-        return float(r2_score(X, scores, sample_weight=weights, multioutput="variance_weighted"))
 
     def transform(self, X: Data) -> Output:
         """Each row's code, of shape (n_samples, n_components)."""

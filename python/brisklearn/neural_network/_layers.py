@@ -1,9 +1,6 @@
 """A network's shape, and its weights in the flat form that the core takes."""
 
-from __future__ import annotations
-
 import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -27,11 +24,6 @@ HiddenSizes = Annotated[int | Values, lambda name, sizes: listed_sizes(sizes)]
 Activation = Literal["relu", "logistic", "tanh", "identity"]
 
 
-def flatten(coefs: Sequence[Array], intercepts: Sequence[Array]) -> Array:
-    pairs = zip(coefs, intercepts, strict=True)
-    return np.concatenate([np.ravel(part) for pair in pairs for part in pair])
-
-
 @stored_as("neural_network.Architecture")
 @dataclass(frozen=True)
 class Architecture:
@@ -53,14 +45,13 @@ class Architecture:
             flat = flat[layer.size :]
         return coefs, intercepts
 
-    def join(self, coefs: Sequence[Array], intercepts: Sequence[Array]) -> Array:
+    def join(self, coefs: list[Array], intercepts: list[Array]) -> Array:
         """The flat form of fitted attributes, which a user may have replaced."""
         shapes = list(itertools.pairwise(self.sizes))
-        if [np.shape(coef) for coef in coefs] != shapes or [
-            np.shape(bias) for bias in intercepts
-        ] != [shape[1:] for shape in shapes]:
+        if list(map(np.shape, [*coefs, *intercepts])) != shapes + [shape[1:] for shape in shapes]:
             raise ValueError(f"coefs_ and intercepts_ do not match layers of sizes {self.sizes}.")
-        flat = flatten(coefs, intercepts)
+        layers = zip(coefs, intercepts, strict=True)
+        flat = np.concatenate([np.ravel(part) for layer in layers for part in layer])
         if not np.isfinite(flat).all():
             raise ValueError("coefs_ and intercepts_ must be finite.")
         return flat
@@ -69,12 +60,11 @@ class Architecture:
         """Glorot and Bengio's uniform start, narrower for logistic units as in scikit-learn."""
         rng = np.random.default_rng(seed)
         spread = 2 if "logistic" in self.activations else 6
-        return np.concatenate(
-            [
-                rng.uniform(-1, 1, (inputs + 1) * outputs) * np.sqrt(spread / (inputs + outputs))
-                for inputs, outputs in itertools.pairwise(self.sizes)
-            ]
-        )
+        layers = [
+            rng.uniform(-1, 1, (inputs + 1) * outputs) * np.sqrt(spread / (inputs + outputs))
+            for inputs, outputs in itertools.pairwise(self.sizes)
+        ]
+        return np.concatenate(layers)
 
     def compile(self, flat: Array) -> _core.Network:
         return _core.Network(self.sizes, self.activations, flat)
@@ -98,10 +88,8 @@ class PretrainedLayers:
             raise ValueError(
                 f"X has {network.sizes[0]} features, but the pretrained layers take {sizes[0]}."
             )
-        if (
-            network.sizes[:-1][: len(sizes)] != sizes
-            or network.activations[: len(activations)] != activations
-        ):
+        start = network.sizes[:-1][: len(sizes)], network.activations[: len(activations)]
+        if start != (sizes, activations):
             raise ParameterError(
                 f"The pretrained layers need activation={activations[0]!r} and hidden_layer_sizes "
                 f"that start with {sizes[1:]}."

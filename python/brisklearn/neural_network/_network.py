@@ -5,46 +5,43 @@ from __future__ import annotations
 import copy
 import math
 import operator
+from collections.abc import Callable
 from dataclasses import field
-from typing import Any, Self, cast
+from functools import partial
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._base.fitting import fitting
 from brisklearn._input.features import check_column_count, fit_matrix, match_columns, predict_matrix
 from brisklearn._input.groups import group_codes
-from brisklearn._input.numbers import as_array, check_matrix
-from brisklearn._input.targets import check_weights
+from brisklearn._input.numbers import check_matrix
+from brisklearn._input.targets import check_weights, is_weightless
 from brisklearn._meta.early_stopping import given_rows
-from brisklearn._runtime.errors import ParameterError, warn
-from brisklearn._runtime.fitted import forget, frozen
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.fitted import frozen
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.traits import available_if
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import check_integer
 from brisklearn.exceptions import ConvergenceWarning
-from brisklearn.neural_network._layers import Architecture, PretrainedLayers
-from brisklearn.neural_network._plan import Plan, check_combination
-from brisklearn.neural_network._problem import Examples, Problem
-from brisklearn.neural_network._scales import Scales, first_biases
-from brisklearn.neural_network._training import Course, History, Training
-from brisklearn.neural_network._validation import Judge, Verdict, are_all_equal, split
+from brisklearn.neural_network._examples import Examples, Scales
+from brisklearn.neural_network._layers import Architecture
+from brisklearn.neural_network._plan import Plan
+from brisklearn.neural_network._problem import Problem
+from brisklearn.neural_network._training import Course, Judge, Report, Training
 
-# The output units that go with each of the core's losses.
-_OUTPUT_UNITS = {
-    "softmax_entropy": "softmax",
-    "sigmoid_entropy": "logistic",
-    "sigmoid_squares": "logistic",
-    "squares": "identity",
-    "poisson": "exp",
-}
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
-def has_steps(model: Plan) -> bool:
-    return model.solver != "lbfgs"
+def stepwise(partial_fit: _Method) -> _Method:
+    """Guard a ``partial_fit``, and hide it from L-BFGS, which cannot learn batch by batch."""
+    offer = available_if(lambda model: model.solver != "lbfgs", "Use solver='sgd' or 'adam'.")
+    return offer(fitting(partial_fit))
 
 
 def _add_scales(state: State) -> None:
@@ -98,17 +95,11 @@ class Network(Plan):
     """
 
     _upgrades = (_add_scales,)
-    # Parameters of the perceptrons alone.
-    pretrained = cast(PretrainedLayers | None, None)
-    freeze = 0
+    _r2_average: ClassVar[Literal["uniform_average", "variance_weighted"]] = "uniform_average"
 
     n_outputs_: int = field(init=False)
     coefs_: list[Array] = field(init=False)
     intercepts_: list[Array] = field(init=False)
-    loss_curve_: list[float] = field(init=False)
-    validation_loss_curve_: list[float] | None = field(init=False)
-    validation_scores_: list[float] | None = field(init=False)
-    best_epoch_: int = field(init=False)
     _architecture: Architecture = field(init=False)
     _course: Course = field(init=False)
 
@@ -118,16 +109,22 @@ class Network(Plan):
         """The examples as the core takes them. With ``is_new``, sets ``n_outputs_``."""
         raise NotImplementedError
 
-    def _choose_loss(self) -> str:
-        """The core's name for the loss."""
-        return "squares"
+    def _choose_loss(self) -> tuple[str, str]:
+        """The core's name for the loss, and the output units that go with it."""
+        return "squares", "identity"
 
     def _validation_score(self, scores: Array, examples: Examples) -> float:
-        raise NotImplementedError
+        from brisklearn.metrics import r2_score
+
+        y, weights, outputs = examples.y, examples.weights, self._outputs(scores)
+        return float(r2_score(y, outputs, sample_weight=weights, multioutput=self._r2_average))
+
+    def _outputs(self, scores: Array) -> Array:
+        return np.exp(scores) if self.out_activation_ == "exp" else scores
 
     def _constant_score(self, examples: Examples) -> float:
         """The best validation score of a prediction that is the same for every row."""
-        return math.nan if are_all_equal(examples.y) else 0.0
+        return math.nan if (examples.y == examples.y[0]).all() else 0.0
 
     def _design(self) -> Architecture:
         raise NotImplementedError
@@ -143,11 +140,10 @@ class Network(Plan):
         is_partial: bool = False,
         knows_targets: bool = False,
     ) -> Self:
-        check_combination(self, is_partial)
-        self._check_freeze()
+        self._check_combination(is_partial)
         continues = (self.warm_start or is_partial) and hasattr(self, "coefs_")
         rows = self._read_rows(X, continues, np.float64 if self.solver == "lbfgs" else None)
-        is_idle = is_partial and continues and _is_weightless(sample_weight, len(rows))
+        is_idle = is_partial and continues and is_weightless(sample_weight, len(rows))
         weights = None if is_idle else check_weights(sample_weight, len(rows))
         training = self._read_targets(rows, y, weights, "y", not (continues or knows_targets))
         if is_idle:
@@ -156,43 +152,30 @@ class Network(Plan):
         seed = self._course.seed if continues else draw_seed(self.random_state)
         held_out = self._read_validation(*validation, rows.dtype)
         if held_out is None and self.early_stopping:
-            training, held_out = split(training, self.validation_fraction, seed, group_of_row)
+            training, held_out = training.split(self.validation_fraction, seed, group_of_row)
 
-        architecture, loss = self._checked_design(continues), self._choose_loss()
-        self.out_activation_ = _OUTPUT_UNITS[loss]
+        architecture = self._checked_design(continues)
+        loss, self.out_activation_ = self._choose_loss()
         if not continues:
             # A stream's first rows need not show the spread of those to come.
             self._scales = Scales() if is_partial else Scales.of(training, loss)
         self._scales, usual = self._scales.weighing(training, is_partial)
         # Parameters that a callback sets must not reach a fit that is under way.
         plan = self if self.callback is None else copy.copy(self)
-        problem = Problem(plan, architecture, loss, training, self._scales, self.freeze, usual)
+        n_frozen = getattr(self, "freeze", 0)
+        problem = Problem(plan, architecture, loss, training, self._scales, n_frozen, usual)
         judge = None
         if held_out is not None:
             judged = Problem(plan, architecture, loss, held_out, self._scales)
-            judge = Judge(judged, self._validation_score, self._constant_score(held_out))
+            judge = partial(judged.judge, self._validation_score, self._constant_score(held_out))
         self._train(problem, judge, seed, continues, is_partial)
         return self
-
-    def _check_freeze(self) -> None:
-        if self.pretrained is not None:
-            check_integer("freeze", self.freeze, 0, len(self.pretrained.architecture.activations))
-        elif self.freeze:
-            raise ParameterError("freeze needs pretrained layers; see transfer_network.")
 
     def _read_rows(self, X: Data, continues: bool, dtype: Any) -> Array:
         if continues:
             is_single = np.asarray(self.coefs_[0]).dtype == np.float32
             return predict_matrix(self, X, dtype=dtype or (np.float32 if is_single else np.float64))
-        labels = getattr(self.pretrained, "column_labels", None)
-        if labels is None:
-            return fit_matrix(self, X, dtype=dtype)
-        # The columns are those of the pretrained layers, even if X does not name them.
-        forget(self, "feature_names_in_", "_column_numbers")
-        setattr(self, "feature_names_in_" if labels.dtype == object else "_column_numbers", labels)
-        rows = check_matrix(match_columns(self, X), dtype=dtype, n_jobs=self.n_jobs)
-        self.n_features_in_ = rows.shape[1]
-        return rows
+        return fit_matrix(self, X, dtype=dtype)
 
     def _read_validation(
         self, X: Data, y: Data, sample_weight: Data, dtype: Any
@@ -225,8 +208,6 @@ class Network(Plan):
             f"Training a network of sizes {architecture.sizes}",
             "Make hidden_layer_sizes smaller.",
         )
-        if self.pretrained is not None:
-            self.pretrained.check_start_of(architecture)
         return architecture
 
     def _train(
@@ -234,33 +215,22 @@ class Network(Plan):
     ) -> None:
         n_starts = 1 if continues or is_partial else self.n_init
         most_epochs = 1 if is_partial else self.max_iter
-        best, best_verdict = None, Verdict()
+        best: Training | None = None
         with progress_bar(self.verbose, n_starts * most_epochs, "network", "epoch") as bar:
-
-            def report(training: Training) -> bool:
-                bar.set_postfix(loss=f"{training.history.losses[-1]:.4g}", refresh=False)
-                bar.update()
-                if self.callback is None:
-                    return False
-                self._adopt(training)
-                answer = self.callback(self)
-                return isinstance(answer, (bool, np.bool_)) and bool(answer)
-
+            report = partial(self._report, bar)
             for start in range(n_starts):
-                weights, course, history = (
-                    self._resume(problem.rule)
-                    if continues
-                    else self._begin(problem, seed, start, is_partial)
-                )
-                weights = weights.astype(problem.examples.X.dtype, copy=False)
-                training = Training(problem, weights, course, history, judge, report)
+                own = int(np.random.default_rng([seed, start]).integers(2**62)) if start else seed
+                if continues:
+                    training = self._resumed(problem, judge, report)
+                else:
+                    weights = self._first_weights(problem, own, is_partial)
+                    training = Training(problem, judge, report, weights, Course(own, problem.rule))
                 if is_partial:
                     training.run_one_epoch()
                 else:
                     training.run()
-                verdict = training.verdict() if n_starts > 1 else best_verdict
-                if best is None or verdict.gain_over(best_verdict) > 0:
-                    best, best_verdict = training, verdict
+                if best is None or training.verdict.gain_over(best.verdict) > 0:
+                    best = training
                 if training.was_called_off:
                     break
         assert best is not None
@@ -268,43 +238,40 @@ class Network(Plan):
         if best.shortfall and not is_partial:
             warn(ConvergenceWarning, f"{type(self).__name__} has not converged: {best.shortfall}.")
 
-    def _begin(
-        self, problem: Problem, seed: int, start: int, is_partial: bool
-    ) -> tuple[Array, Course, History]:
-        if start > 0:
-            seed = int(np.random.default_rng([seed, start]).integers(2**62))
-        weights = problem.architecture.draw_weights(seed)
-        if not is_partial:
-            weights[-self.n_outputs_ :] += first_biases(problem.examples, problem.loss)
-        if self.pretrained is not None:
-            weights[: len(self.pretrained.weights)] = self.pretrained.weights
-        return weights, Course(seed, problem.rule), History()
+    def _report(self, bar: Any, training: Training) -> bool:
+        """Show an epoch, and return whether the callback wants to stop."""
+        bar.set_postfix(loss=f"{training.losses[-1]:.4g}", refresh=False)
+        bar.update()
+        if self.callback is None:
+            return False
+        self._adopt(training)
+        answer = self.callback(self)
+        return isinstance(answer, (bool, np.bool_)) and bool(answer)
 
-    def _resume(self, rule: str) -> tuple[Array, Course, History]:
+    def _first_weights(self, problem: Problem, seed: int, is_partial: bool) -> Array:
+        return problem.architecture.draw_weights(seed)
+
+    def _resumed(self, problem: Problem, judge: Judge | None, report: Report) -> Training:
         course = self._course
-        if course.rule != rule:
-            course = Course(course.seed, rule, rows_seen=course.rows_seen)
-        history = History(
-            list(self.loss_curve_),
-            list(self.validation_loss_curve_ or ()),
-            list(self.validation_scores_ or ()),
-            self.best_epoch_,
-        )
+        if course.rule != problem.rule:
+            course = Course(course.seed, problem.rule, rows_seen=course.rows_seen)
         weights = self._architecture.join(self.coefs_, self.intercepts_)
-        return self._scales.convert(self._architecture, weights, to_users=False), course, history
+        weights = self._scales.convert(self._architecture, weights, to_users=False)
+        kept = self.loss_curve_, self.validation_loss_curve_, self.validation_scores_
+        curves = [list(curve or ()) for curve in kept]
+        return Training(problem, judge, report, weights, course, self.best_epoch_, *curves)
 
     def _adopt(self, training: Training) -> None:
         weights, self._course = training.finite_state()
-        history = training.history
         self._architecture = training.problem.architecture
         weights = self._scales.convert(self._architecture, weights, to_users=True)
         self.coefs_, self.intercepts_ = self._architecture.split(frozen(weights))
         self.n_layers_ = len(self._architecture.sizes)
         self.n_iter_, self.t_ = training.n_epochs, self._course.rows_seen
-        self.loss_curve_, self.best_epoch_ = list(history.losses), history.kept_epoch
-        self.loss_ = history.losses[history.kept_epoch - 1]
-        self.validation_loss_curve_ = list(history.validation_losses) or None
-        self.validation_scores_ = list(history.validation_scores) or None
+        self.loss_curve_, self.best_epoch_ = list(training.losses), training.kept_epoch
+        self.loss_ = training.losses[training.kept_epoch - 1]
+        self.validation_loss_curve_ = list(training.validation_losses) or None
+        self.validation_scores_ = list(training.validation_scores) or None
         stops_early = training.plan.early_stopping
         best_loss = self._course.best_loss * training.problem.loss_unit
         self.best_loss_ = None if stops_early else best_loss
@@ -340,10 +307,3 @@ class Network(Plan):
         for layer in range(len(self.coefs_) - 1):
             layers.append(self._forward(layers[-1], layer, layer + 1))
         return layers[1:]
-
-
-def _is_weightless(sample_weight: Data, n_rows: int) -> bool:
-    if sample_weight is None:
-        return False
-    weights = as_array(sample_weight, "sample_weight")
-    return weights.shape in ((), (n_rows,)) and bool((weights == 0).all())

@@ -25,18 +25,13 @@ from brisklearn.base import BaseEstimator
 _Schedule = Literal["constant", "invscaling", "adaptive", "cosine", "bold_driver"]
 _BelowOne = Annotated[float, Range(0, 1)]
 _Infinity = Annotated[float, Kind("inf", lambda n: isinstance(n, Real) and n == math.inf)]
-# The solvers or the schedule that read each parameter.
-_READERS = {
-    "batch_size": ("sgd", "adam"),
-    "learning_rate": ("sgd", "adam"),
-    "learning_rate_init": ("sgd", "adam"),
-    "momentum": ("sgd",),
-    "nesterovs_momentum": ("sgd",),
-    "beta_1": ("adam",),
-    "beta_2": ("adam",),
-    "epsilon": ("adam",),
-    "max_fun": ("lbfgs",),
-    "power_t": ("invscaling",),
+_STEP_SIZES = ("batch_size", "learning_rate", "learning_rate_init")
+# The parameters that only some solvers or schedules read.
+_READ_BY = {
+    "sgd": (*_STEP_SIZES, "momentum", "nesterovs_momentum"),
+    "adam": (*_STEP_SIZES, "beta_1", "beta_2", "epsilon"),
+    "lbfgs": ("max_fun",),
+    "invscaling": ("power_t",),
 }
 
 
@@ -126,32 +121,25 @@ class Plan(BaseEstimator):
     callback: Function | None = None
     n_jobs: Jobs = None
 
+    def _schedule(self) -> str:
+        return "constant" if self.solver == "lbfgs" else self.learning_rate
 
-def schedule_of(plan: Plan) -> str:
-    return "constant" if plan.solver == "lbfgs" else plan.learning_rate
+    def _unused_parameters(self) -> dict[str, Any]:
+        """The defaults of the parameters that were changed to no effect."""
+        read = _READ_BY.get(self.solver, ()) + _READ_BY.get(self._schedule(), ())
+        unread = [name for names in _READ_BY.values() for name in names if name not in read]
+        defaults = {name: getattr(Plan, name) for name in unread}
+        return {name: value for name, value in defaults.items() if getattr(self, name) != value}
 
-
-def unused_parameters(plan: Plan) -> dict[str, Any]:
-    """The defaults of the parameters that were changed to no effect."""
-    solver, schedule = plan.solver, schedule_of(plan)
-    return {
-        name: default
-        for name, readers in _READERS.items()
-        if getattr(plan, name) != (default := getattr(Plan, name))
-        and solver not in readers
-        and schedule not in readers
-    }
-
-
-def check_combination(plan: Plan, is_partial: bool) -> None:
-    if plan.dropout and plan.solver == "lbfgs":
-        raise ParameterError("dropout needs solver='sgd' or 'adam'; L-BFGS needs a fixed loss.")
-    if unused := unused_parameters(plan):
-        warn(
-            UserWarning,
-            f"With solver={plan.solver!r} and learning_rate={plan.learning_rate!r} there is no use "
-            f"for {', '.join(unused)}. Leave {'it' if len(unused) == 1 else 'them'} at the "
-            "default, or choose another solver or schedule.",
-        )
-    if is_partial and plan.early_stopping:
-        raise ValueError("partial_fit does not support early_stopping=True; turn it off.")
+    def _check_combination(self, is_partial: bool) -> None:
+        if self.dropout and self.solver == "lbfgs":
+            raise ParameterError("dropout needs solver='sgd' or 'adam'; L-BFGS needs a fixed loss.")
+        if unused := self._unused_parameters():
+            warn(
+                UserWarning,
+                f"With solver={self.solver!r} and learning_rate={self.learning_rate!r} there is no "
+                f"use for {', '.join(unused)}. Leave {'it' if len(unused) == 1 else 'them'} at the "
+                "default, or choose another solver or schedule.",
+            )
+        if is_partial and self.early_stopping:
+            raise ValueError("partial_fit does not support early_stopping=True; turn it off.")

@@ -1,23 +1,20 @@
-"""The rows that a network learns from, and the objective that they define."""
-
-from __future__ import annotations
+"""The objective that some rows define for a network, and how well given weights do on them."""
 
 import functools
+import math
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable
 from types import SimpleNamespace
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from brisklearn import _core
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
+from brisklearn.neural_network._examples import Examples, Scales
 from brisklearn.neural_network._layers import Architecture
-from brisklearn.neural_network._plan import Plan, schedule_of
-
-if TYPE_CHECKING:
-    from brisklearn.neural_network._scales import Scales
+from brisklearn.neural_network._plan import Plan
 
 # A loss this many times the data's squared scale has run away, though it is still finite.
 _RUNAWAY = 1e10
@@ -27,26 +24,19 @@ _ROWS_IN_CHECKSUM = 64
 _ROWS_IN_VARIANCE = 2048
 
 
-@dataclass(frozen=True)
-class Examples:
-    X: Array
-    y: Array  # int32 class codes, or a matrix of targets
-    weights: Array | None
-    rows: Array  # those in use
+class Verdict(NamedTuple):
+    loss: float = math.inf
+    score: float = -math.inf
+    beats_constant: bool = False
 
-    @classmethod
-    def of(cls, X: Array, y: Array, weights: Array | None) -> Examples:
-        return cls(X, y, weights, np.arange(len(X)) if weights is None else weights.nonzero()[0])
+    def gain_over(self, other: "Verdict") -> float:
+        """In score; or in loss, until either has a better score than a constant prediction.
 
-    def gathered(self) -> Examples:
-        if len(self.rows) == len(self.X):
-            return self
-        weights = None if self.weights is None else self.weights[self.rows]
-        X = self.X[self.rows]
-        return Examples.of(X, X if self.y is self.X else self.y[self.rows], weights)
-
-    def mean_weight(self) -> float:
-        return 1.0 if self.weights is None else float(self.weights[self.rows].mean())
+        With a rare class, accuracy stands still for many epochs while the network learns.
+        """
+        if self.beats_constant or other.beats_constant:
+            return self.score - other.score
+        return other.loss - self.loss
 
 
 class Problem:
@@ -73,7 +63,7 @@ class Problem:
         self.scales, usual_weight = scales, usual_weight or mean_weight
         sgd_rule = "nesterov" if plan.nesterovs_momentum else "momentum"
         self.rule = sgd_rule if plan.solver == "sgd" else plan.solver
-        self.schedule, n_rows = schedule_of(plan), len(examples.rows)
+        self.schedule, n_rows = plan._schedule(), len(examples.rows)
         wanted = _USUAL_BATCH if plan.batch_size == "auto" else plan.batch_size
         self.batch_size = n_rows if plan.solver == "lbfgs" else min(wanted, n_rows)
         ratio = min(mean_weight / usual_weight, _MOST_PASSES)
@@ -81,7 +71,7 @@ class Problem:
         # A longer gradient is less noisy than more passes, but only Adam is sure to bear it.
         self.passes = max(1, int(ratio**0.5 if self.rule == "adam" else ratio))
         heaviness = max(1.0, ratio / self.passes)
-        self.loss_unit = scales.of_loss / heaviness
+        self.loss_unit = scales.counts * scales.of_targets * scales.of_targets / heaviness
         # Against the penalties a batch weighs at least one row, or they would swamp tiny weights.
         penalised_weight = max(usual_weight, 1 / self.batch_size)
         self.l2, self.l1 = plan.alpha / penalised_weight, plan.l1_alpha / penalised_weight
@@ -160,14 +150,24 @@ class Problem:
         if gradient is not None:
             gradient[:] = self.trainer.read("gradient")
         l2, l1 = self.l2 / self.batch_size, self.l1 / self.batch_size
+        coefs = self.architecture.split(flat)[0][self.n_frozen :]
         with np.errstate(over="ignore", invalid="ignore"):
-            for layer, coef in enumerate(self.architecture.split(flat)[0]):
-                if layer < self.n_frozen:
-                    continue
+            for layer, coef in enumerate(coefs, self.n_frozen):
                 total += float((l2 / 2 * coef * coef + l1 * np.abs(coef)).sum(dtype=np.float64))
                 if gradient is not None:
                     self.architecture.split(gradient)[0][layer] += l2 * coef + l1 * np.sign(coef)
         return total
+
+    def judge(self, score: Callable[[Array, Examples], float], bar: float, flat: Array) -> Verdict:
+        """``bar`` is the best score of a constant prediction, or NaN if scores are undefined."""
+        self.trainer.write("weights", flat)
+        if not math.isfinite(loss := self.trainer.evaluate(False)):
+            raise self.divergence()
+        if math.isnan(bar):
+            return Verdict(loss, math.nan)
+        network, n_layers = self.architecture.compile(flat), len(self.architecture.activations)
+        reached = score(network.forward(self.examples.X, 0, n_layers, self.threads), self.examples)
+        return Verdict(loss, reached, reached > bar)
 
     def check_loss(self, loss: float) -> None:
         if not (loss < _RUNAWAY or loss < _RUNAWAY * (scale := max(self._magnitudes())) * scale):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ import numpy as np
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array
-from brisklearn.neural_network._problem import Problem
-from brisklearn.neural_network._validation import Judge, Verdict
+from brisklearn.neural_network._problem import Problem, Verdict
 
+Judge = Callable[[Array], Verdict]
+Report = Callable[["Training"], bool]
 _BOLD_RISE, _BOLD_FALL = 1.05, 0.5
 _ADAPTIVE_FALL, _LEAST_ADAPTIVE_RATE = 0.2, 1e-6
 _MEND = "Raise max_iter, or scale the inputs"
@@ -36,69 +38,47 @@ class Course:
     velocity: Array | None = None  # flat, in the order of Architecture.join
     second_moment: Array | None = None
 
-    def facing(self, checksum: int) -> Course:
-        """A record set on other rows or under other settings would end training too soon."""
-        if checksum == self.problem_checksum:
-            return self
-        return replace(
-            self, rate_factor=1.0, stalled_epochs=0, best_loss=math.inf, problem_checksum=checksum
-        )
-
 
 @dataclass
-class History:
-    """One entry per epoch. The validation curves are NaN for epochs that had no such rows."""
-
-    losses: list[float] = field(default_factory=list)
-    validation_losses: list[float] = field(default_factory=list)
-    validation_scores: list[float] = field(default_factory=list)
-    kept_epoch: int = 0
-
-
 class Training:
     """One call's work on one network.
 
-    ``report(training)`` follows each epoch, and ends training by returning True. The history's
-    losses are in the user's units, and all else in the problem's.
+    ``report(training)`` follows each epoch, and ends training by returning True. The curves are in
+    the user's units, and all else in the problem's.
     """
 
-    def __init__(
-        self,
-        problem: Problem,
-        weights: Array,
-        course: Course,
-        history: History,
-        validate: Judge | None,
-        report: Callable[[Training], bool],
-    ) -> None:
-        self.problem, self.plan = problem, problem.plan
-        self.course, self.history = course, history
-        self.n_epochs = 0
-        self.was_called_off = False
-        self._schedule_start = 0
-        self._tolerance_unit, self._last_loss = 1.0, 0.0
+    problem: Problem
+    validate: Judge | None
+    report: Report
+    weights: Array  # These two lag behind the core's until ``state`` has read them.
+    course: Course
+    kept_epoch: int = 0
+    # An entry for each epoch. The validation curves are NaN for epochs that had no such rows.
+    losses: list[float] = field(default_factory=list)
+    validation_losses: list[float] = field(default_factory=list)
+    validation_scores: list[float] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.plan, self.best_verdict = self.problem.plan, Verdict()
+        self.n_epochs, self.was_called_off = 0, False
         self.shortfall: str | None = None
-        self.best_verdict = Verdict()
-        self._weights = weights
-        self._is_read = True
-        self._validate, self._report = validate, report
-        if validate is not None and history.losses:
-            self.best_verdict = validate(weights)
+        self.weights = self.weights.astype(self.problem.examples.X.dtype, copy=False)
+        self._schedule_start, self._tolerance_unit, self._is_read = 0, 1.0, True
+        if self.validate is not None and self.losses:
+            self.best_verdict = self.validate(self.weights)
 
     def state(self) -> tuple[Array, Course]:
         """The weights and the optimiser's state, fetched from the core only when needed."""
         if not self._is_read:
             read = self.problem.trainer.read
-            second_moment = read("second_moment") if self.plan.solver == "adam" else None
-            self._weights = read("weights")
-            self.course = replace(
-                self.course, velocity=read("velocity"), second_moment=second_moment
-            )
+            squares = read("second_moment") if self.plan.solver == "adam" else None
+            self.course = replace(self.course, velocity=read("velocity"), second_moment=squares)
+            self.weights = read("weights")
             self._is_read = True
-        return self._weights, self.course
+        return self.weights, self.course
 
     def _load(self, weights: Array, course: Course) -> None:
-        self._weights, self.course, self._is_read = weights, course, True
+        self.weights, self.course, self._is_read = weights, course, True
         slots = {"weights": weights, "velocity": course.velocity}
         if self.plan.solver == "adam":
             slots["second_moment"] = course.second_moment
@@ -120,9 +100,12 @@ class Training:
         self._run_epochs(1)
 
     def run(self) -> None:
-        self.course = self.course.facing(self.problem.checksum())
-        self._best = (self._weights, self.course, self.history.kept_epoch)
-        self._schedule_start = len(self.history.losses)
+        # A record set on other rows or under other settings would end training too soon.
+        if (checksum := self.problem.checksum()) != self.course.problem_checksum:
+            fresh = replace(self.course, rate_factor=1.0, stalled_epochs=0, best_loss=math.inf)
+            self.course = replace(fresh, problem_checksum=checksum)
+        self._best = (self.weights, self.course, self.kept_epoch)
+        self._schedule_start = len(self.losses)
         self._tolerance_unit = self.problem.tolerance_unit
         if self.plan.solver == "lbfgs":
             self._run_lbfgs()
@@ -130,13 +113,13 @@ class Training:
             self._run_epochs(self.plan.max_iter)
         if not (self.shortfall or self.was_called_off):
             self.shortfall = self._false_convergence()
-        if self._validate is not None:
-            self._weights, self.course, self.history.kept_epoch = self._best
+        if self.validate is not None:
+            self.weights, self.course, self.kept_epoch = self._best
             self._is_read = True
         self.finite_state()
 
     def _false_convergence(self) -> str | None:
-        constant, losses = self.problem.constant_loss, self.history.losses
+        constant, losses = self.problem.constant_loss, self.losses
         has_learned = losses[-1] < 0.9 * losses[0] or self._last_loss < constant / 2
         if self.problem.schedule == "invscaling" and not has_learned:
             return (
@@ -150,20 +133,22 @@ class Training:
             )
         return None
 
+    @cached_property
     def verdict(self) -> Verdict:
         """What restarts are compared by."""
-        if self._validate is not None:
+        if self.validate is not None:
             return self.best_verdict
         return Verdict(self.problem.objective(self.state()[0]))
 
     def _run_epochs(self, most_epochs: int) -> None:
-        self._load(self._weights, self.course)
+        self._load(self.weights, self.course)
         is_bold = self.problem.schedule == "bold_driver"
-        loss = self.problem.objective(self._weights) if is_bold else 0.0
+        loss = self.problem.objective(self.weights) if is_bold else 0.0
         for _ in range(most_epochs):
             loss, counts = self._bold_epoch(loss) if is_bold else (self._epoch(), True)
             self.problem.check_loss(loss)
-            if self._record(loss, counts) or self._has_converged():
+            self._record(loss, counts)
+            if self.was_called_off or self._has_converged():
                 return
         self.shortfall = f"it reached max_iter={most_epochs}. {_MEND}"
 
@@ -172,14 +157,14 @@ class Training:
         if plan.learning_rate == "invscaling":
             return first * math.exp(-plan.power_t * math.log1p(self.course.rows_seen))
         if plan.learning_rate == "cosine":
-            epoch = len(self.history.losses) - self._schedule_start
+            epoch = len(self.losses) - self._schedule_start
             return first * (1 + math.cos(math.pi * (epoch % plan.max_iter / plan.max_iter))) / 2
         return first if plan.learning_rate == "constant" else first * self.course.rate_factor
 
     def _epoch(self) -> float:
         problem, n_rows = self.problem, len(self.problem.examples.rows)
         before = self.state() if problem.share < 1 else None
-        course, epoch = self.course, len(self.history.losses)
+        course, epoch = self.course, len(self.losses)
         self._is_read = False
         losses, steps = [], course.steps
         for turn in range(problem.passes):
@@ -216,35 +201,32 @@ class Training:
         self._load(weights, slower)
         return loss_before, False
 
-    def _record(self, loss: float, counts: bool) -> bool:
-        """Note an epoch, and return whether the callback wants to stop."""
-        history, course = self.history, self.course
+    def _record(self, loss: float, counts: bool) -> None:
+        """Note an epoch. Unless it ``counts``, it does not use up ``n_iter_no_change``."""
+        course, unit = self.course, self.problem.loss_unit
         self.n_epochs += 1
         self._last_loss = loss
-        history.losses.append(loss * self.problem.loss_unit)
-        history.kept_epoch = len(history.losses)
+        self.losses.append(loss * unit)
+        self.kept_epoch = len(self.losses)
         least_fall = self.plan.tol * self._tolerance_unit
-        if self._validate is None:
+        if self.validate is None:
+            verdict, gain = Verdict(math.nan, math.nan), 0.0
             has_improved = loss <= course.best_loss - least_fall
-            if history.validation_scores:
-                history.validation_losses.append(math.nan)
-                history.validation_scores.append(math.nan)
         else:
             weights, course = self.finite_state()
-            verdict = self._validate(weights)
-            gap = [math.nan] * (len(history.losses) - 1 - len(history.validation_scores))
-            history.validation_losses += [*gap, verdict.loss * self.problem.loss_unit]
-            history.validation_scores += [*gap, verdict.score]
+            verdict = self.validate(weights)
             gain = verdict.gain_over(self.best_verdict)
             is_by_score = verdict.beats_constant or self.best_verdict.beats_constant
             has_improved = gain >= (self.plan.tol if is_by_score else least_fall)
+        if self.validate or self.validation_scores:
+            gap = [math.nan] * (len(self.losses) - 1 - len(self.validation_scores))
+            self.validation_losses += [*gap, verdict.loss * unit]
+            self.validation_scores += [*gap, verdict.score]
         stalled = 0 if has_improved else course.stalled_epochs + counts
         self.course = replace(course, stalled_epochs=stalled, best_loss=min(loss, course.best_loss))
-        if self._validate is not None and gain > 0:
-            self.best_verdict = verdict
-            self._best = (weights, self.course, history.kept_epoch)
-        self.was_called_off = self._report(self)
-        return self.was_called_off
+        if gain > 0:
+            self.best_verdict, self._best = verdict, (weights, self.course, self.kept_epoch)
+        self.was_called_off = self.report(self)
 
     def _has_converged(self) -> bool:
         course = self.course
@@ -258,46 +240,36 @@ class Training:
     def _run_lbfgs(self) -> None:
         from scipy.optimize import minimize
 
-        first = self.problem.architecture.n_parameters(self.problem.n_frozen)
-        fixed = self._weights[:first]
+        problem, plan = self.problem, self.plan
+        first = problem.architecture.n_parameters(problem.n_frozen)
+        fixed, start = self.weights[:first], self.weights[first:]
         was_stopped = False
         # SciPy's tests of the gradient and of the loss's fall are absolute.
         unit = self._tolerance_unit
 
         def objective(free: Array) -> tuple[float, Array]:
-            gradient = np.empty_like(self._weights)
-            loss = self.problem.objective(np.concatenate([fixed, free]), gradient)
+            gradient = np.empty_like(self.weights)
+            loss = problem.objective(np.concatenate([fixed, free]), gradient)
             if not math.isfinite(loss):
                 return math.inf, np.zeros_like(free)
             return loss / unit, gradient[first:] / unit
 
-        def after_iteration(intermediate_result: Any) -> None:
+        def note(intermediate_result: Any) -> None:
             nonlocal was_stopped
-            self._weights = np.concatenate([fixed, intermediate_result.x])
-            was_stopped = self._record(float(intermediate_result.fun) * unit, True) or (
-                self._validate is not None and self._has_converged()
-            )
-            if was_stopped:
+            self.weights = np.concatenate([fixed, intermediate_result.x])
+            self._record(float(intermediate_result.fun) * unit, True)
+            if was_stopped := self.was_called_off or bool(self.validate and self._has_converged()):
                 raise StopIteration
 
-        options = {
-            "maxiter": self.plan.max_iter,
-            "maxfun": self.plan.max_fun,
-            "gtol": self.plan.tol,
-        }
+        limits = {"maxiter": plan.max_iter, "maxfun": plan.max_fun, "gtol": plan.tol}
         with single_threaded_blas():
             result = minimize(
-                objective,
-                self._weights[first:],
-                method="L-BFGS-B",
-                jac=True,
-                callback=after_iteration,
-                options=options,
+                objective, start, method="L-BFGS-B", jac=True, callback=note, options=limits
             )
-        self.problem.check_loss(result.fun * unit)
+        problem.check_loss(result.fun * unit)
         if self.n_epochs == 0:
-            self._record(self.problem.objective(self._weights), True)
+            self._record(problem.objective(self.weights), True)
         if result.status != 0 and not was_stopped:
             self.shortfall = (
-                f"L-BFGS ended with {result.message!r} (max_iter={self.plan.max_iter}). {_MEND}"
+                f"L-BFGS ended with {result.message!r} (max_iter={plan.max_iter}). {_MEND}"
             )

@@ -1,18 +1,14 @@
 """Starting a network from the hidden layers of another."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.valid import check_integer
 from brisklearn.base import clone
 from brisklearn.neural_network._autoencoder import Autoencoder
-from brisklearn.neural_network._classifier import MLPClassifier
 from brisklearn.neural_network._layers import Architecture, PretrainedLayers
 from brisklearn.neural_network._network import Network
-from brisklearn.neural_network._plan import unused_parameters
-from brisklearn.neural_network._regressor import MLPRegressor
+from brisklearn.neural_network._perceptrons import MLPClassifier, MLPRegressor
 
 
 def transfer_network(
@@ -71,4 +67,4 @@ def transfer_network(
     network = kind(**settings).set_params(**params)
     if network.solver == "lbfgs":
         network.set_params(dropout=params.get("dropout", 0.0))
-    return network.set_params(**unused_parameters(network) | params)
+    return network.set_params(**network._unused_parameters() | params)

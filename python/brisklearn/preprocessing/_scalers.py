@@ -16,7 +16,7 @@ from brisklearn._input.features import (
     record_columns,
 )
 from brisklearn._input.numbers import check_shape
-from brisklearn._input.targets import check_weights
+from brisklearn._input.targets import check_weights, is_weightless
 from brisklearn._numeric.columnwise import Step, apply_steps, column_range, zero_within
 from brisklearn._numeric.moments import Moments, exact_moments
 from brisklearn._numeric.rounding import divisor_for, narrow_range, rounding_between
@@ -50,8 +50,7 @@ def _add_unknown_range(state: State) -> None:
 
 def _summary(matrix: Array, sample_weight: Data, is_batch: bool) -> tuple[Moments, Array, Array]:
     """The moments and ``narrow_range``, whose ends are NaN for a column without weight."""
-    given = np.asarray(sample_weight)
-    if is_batch and given.shape == (len(matrix),) and (given == 0).all():
+    if is_batch and is_weightless(sample_weight, len(matrix)):
         moments = Moments(*np.zeros((3, matrix.shape[1])))
         weights = None
     else:

@@ -1,4 +1,4 @@
-"""The units in which a network trains, which later calls keep."""
+"""The rows that a network learns from, and the units in which it does, which later calls keep."""
 
 from __future__ import annotations
 
@@ -7,16 +7,56 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._meta.early_stopping import hold_out
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array
 from brisklearn.neural_network._layers import Architecture
-from brisklearn.neural_network._problem import Examples
 
 # The starting weights and the usual learning rates suit sizes within this factor of 1.
 _NEAR = 8
-_FAR_TO_WALK = 2
 _LARGEST_REPRODUCED = 1024
 _HEADROOM = 2.0**24  # for the weights that a unit multiplies
+
+
+@dataclass(frozen=True)
+class Examples:
+    X: Array
+    y: Array  # int32 class codes, or a matrix of targets, which for an autoencoder is X itself
+    weights: Array | None
+    rows: Array  # those in use
+
+    @classmethod
+    def of(cls, X: Array, y: Array, weights: Array | None) -> Examples:
+        return cls(X, y, weights, np.arange(len(X)) if weights is None else weights.nonzero()[0])
+
+    def gathered(self) -> Examples:
+        if len(self.rows) == len(self.X):
+            return self
+        weights = None if self.weights is None else self.weights[self.rows]
+        X = self.X[self.rows]
+        return Examples.of(X, X if self.y is self.X else self.y[self.rows], weights)
+
+    def mean_weight(self) -> float:
+        return 1.0 if self.weights is None else float(self.weights[self.rows].mean())
+
+    def split(self, fraction: float, seed: int, groups: Array | None) -> tuple[Examples, Examples]:
+        """Training and validation rows. The second differ in their targets if they can."""
+        y, rows, weights = self.y, self.rows, self.weights
+        kept, left = hold_out(rows, y if y.ndim == 1 else None, fraction, seed, groups, weights)
+        if y.ndim == 2 and (y[left] == y[left[0]]).all():
+            is_other = (y != y[left[0]]).any(axis=1).astype(np.int32)
+            kept, left = hold_out(rows, is_other, fraction, seed, groups, weights)
+        return replace(self, rows=kept), replace(self, rows=left).gathered()
+
+    def mean_and_spread(self) -> tuple[Array, Array]:
+        """Of each target. Light rows have little say, yet a few heavy ones do not decide alone."""
+        y, shares = self.y[self.rows], np.array(1 / len(self.rows))
+        if self.weights is not None:
+            weights = self.weights[self.rows, np.newaxis]
+            weights = np.minimum(weights, np.median(weights))
+            shares = weights / weights.sum()
+        means = (y * shares).sum(axis=0)
+        return means, np.abs(y * shares - means * shares).sum(axis=0)
 
 
 @stored_as("neural_network.Scales")
@@ -40,11 +80,9 @@ class Scales:
             return cls(float(unit[0]), np.repeat(unit, examples.X.shape[1]))
         if loss not in ("squares", "poisson"):
             return cls()
-        y, shares = _targets_and_shares(examples)
-        means = (y * shares).sum(axis=0)
+        means, spreads = examples.mean_and_spread()
         if loss == "poisson":
             return cls(counts=float(_units(means.max(keepdims=True), examples.X.dtype, "y")[0]))
-        spreads = np.abs(y * shares - means * shares).sum(axis=0)
         is_constant = spreads <= np.abs(means) * (16 * np.finfo(examples.X.dtype).eps)
         units = _units(np.where(is_constant, np.abs(means), spreads), examples.X.dtype, "y")
         return cls(outputs=None if (units == 1).all() else units)
@@ -52,10 +90,6 @@ class Scales:
     @property
     def of_targets(self) -> float:
         return 1.0 if self.outputs is None else float(self.outputs.max())
-
-    @property
-    def of_loss(self) -> float:
-        return self.counts * self.of_targets * self.of_targets
 
     def weighing(self, examples: Examples, is_partial: bool) -> tuple[Scales, float]:
         """The scales after these rows, and the weight that counts as one row among them."""
@@ -87,28 +121,6 @@ class Scales:
         coefs[-1] *= self.outputs**power
         intercepts[-1] *= self.outputs**power
         return flat
-
-
-def first_biases(examples: Examples, loss: str) -> Array | float:
-    """Outputs start at their targets' mean, where that is too far to walk."""
-    if loss not in ("squares", "poisson") or examples.y is examples.X:
-        return 0.0
-    y, shares = _targets_and_shares(examples)
-    means = (y * shares).sum(axis=0)
-    if loss == "poisson":
-        logs = np.log(np.where(means > 0, means, 1))
-        return np.where(np.abs(logs) > _FAR_TO_WALK, logs, 0)
-    return np.where(np.abs(means) > _FAR_TO_WALK, means, 0)
-
-
-def _targets_and_shares(examples: Examples) -> tuple[Array, Array | float]:
-    """Light rows have little say in the units, yet a few heavy ones do not set them alone."""
-    y = examples.y[examples.rows]
-    if examples.weights is None:
-        return y, 1 / len(y)
-    weights = examples.weights[examples.rows, np.newaxis]
-    weights = np.minimum(weights, np.median(weights))
-    return y, weights / weights.sum()
 
 
 def _units(sizes: Array, dtype: np.dtype[np.floating], name: str) -> Array:
