@@ -205,6 +205,19 @@ def test_other_methods_take_requests_too(lib):
     assert not hasattr(shift, "set_fit_request")
 
 
+def test_an_argument_of_predict_reaches_no_earlier_step_unasked():
+    class ShiftedEcho(Echo):
+        def predict(self, X, by=0):
+            return X[:, 0] + by
+
+    model = OURS.pipeline.make_pipeline(Shift(), ShiftedEcho()).fit(X, y)
+    assert_allclose(model.predict(X, by=1), X[:, 0] + 1)
+    columns = OURS.compose.make_column_transformer((Shift(), [0])).fit(X)
+    for name in ("by", "X_val"):
+        with pytest.raises(ValueError, match=f"which step gets '{name}'"):
+            columns.transform(X, **{name: 1})
+
+
 def test_a_validation_set_of_another_name_passes_through_every_step():
     last = Echo().set_fit_request(X_val="held_out")
     inner = OURS.pipeline.make_pipeline(Shift().set_transform_request(by=True), last)

@@ -1,7 +1,8 @@
 """Handing weights, groups, validation sets and other metadata on to the parts of a wrapper.
 
 Metadata goes to each part that takes it, unless that part's request declines it or names other
-metadata. A validation set goes to the final model, and to other parts only on request.
+metadata. A validation set goes to the final model, and to other parts only on request; so do the
+arguments of methods that do not fit.
 """
 
 from collections.abc import Collection, Mapping
@@ -218,7 +219,7 @@ def _routes(part: Part, names: Collection[str], *, by_prefix: bool = False) -> d
     _, inner, method, is_final = part
     if not names or is_passthrough(inner):
         return {}
-    if method.startswith("fit"):
+    if is_fit := method.startswith("fit"):
         is_ours = isinstance(inner, Requester)
         is_unrouted = not (is_ours or is_routing_enabled())
         # Given bare weights, a pipeline of ours would insist that its last step takes them.
@@ -232,8 +233,8 @@ def _routes(part: Part, names: Collection[str], *, by_prefix: bool = False) -> d
         name = request if isinstance(request, str) else keyword
         if name in names and request is None:
             _refuse_if_forbidden(part, keyword)
-        is_default = request is None and (is_final or keyword not in VALIDATION_SET)
-        if name in names and (request or is_default):
+        is_offered = is_final or (is_fit and keyword not in VALIDATION_SET)
+        if name in names and (request or (request is None and is_offered)):
             routes[keyword] = name
     return routes
 

@@ -167,7 +167,7 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         """The outputs side by side. A DataFrame may lack the columns that are dropped."""
         check_fitted(self)
         table, now_at = self._locate(_as_table(X))
-        shares = share_out(self._routed_parts("transform"), params) if params else {}
+        shares = share_out(self._routed_parts("transform"), params, for_final=()) if params else {}
         blocks = []
         for name, transformer, part in self._active():
             block = take_columns(table, now_at[part.positions].tolist())
