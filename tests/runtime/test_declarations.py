@@ -1,10 +1,13 @@
 """What an annotation lets through, what it turns the value into, and what it says otherwise."""
 
+import pickle
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_type_hints
 
 import numpy as np
 import pytest
+import sklearn.base
 
 from brisklearn._runtime.types import Data, Estimator
 from brisklearn._runtime.valid import (
@@ -19,8 +22,12 @@ from brisklearn._runtime.valid import (
     check_value,
     checked,
 )
+from brisklearn.base import BaseEstimator, clone
 from brisklearn.cluster import KMeans
 from brisklearn.exceptions import UnsupportedParameterError
+from brisklearn.model_selection import KFold
+from brisklearn.pipeline import Pipeline
+from brisklearn.preprocessing import FunctionTransformer
 
 Criterion = Literal["gini"] | Unsupported[Literal["poisson"]]
 Pair = Annotated[Values, ascending_pair(Count)]
@@ -64,6 +71,9 @@ def test_valid_values_come_back_as_plain_types(annotation, value, plain):
         (Jobs, 0, "must not be 0"),
         (Seed, -1, "at least 0"),
         (Folds, "five", "a splitter"),
+        (Folds, KFold, r"Pass an instance: KFold\(\)"),
+        (Count, int, r"got <class 'int'>\.$"),
+        (Pair, np.array(2), r"\(low, high\)"),
         (Estimator, KMeans, r"Pass an instance: KMeans\(\)"),
         (Pair, (3, 2), "from low to high"),
         (Pair, (0, 2), "Each end of x"),
@@ -105,3 +115,60 @@ def test_a_users_subclass_keeps_its_own_constructor_and_annotations():
     assert Fixed().fit([[0], [1], [5]]).get_params() == {"size": 2}
     with pytest.raises(ValueError, match="n_clusters"):
         Fixed(0).fit([[0]])
+
+
+def test_tools_can_read_a_constructors_hints_and_errors_name_the_class():
+    assert get_type_hints(KMeans.__init__) == {}
+    with pytest.raises(TypeError, match=r"KMeans.__init__.*'size'"):
+        KMeans(size=2)
+
+
+def test_a_subclass_with_its_own_new_keeps_its_parameters():
+    class Counted(BaseEstimator):
+        def __new__(cls, *args, **kwargs):
+            return super().__new__(cls)
+
+        def __init__(self, size=1):
+            self.size = size
+
+    assert clone(Counted(2)).size == 2
+
+
+def test_a_parameter_set_during_a_fit_stays_and_the_others_are_as_given():
+    def note(X):
+        model.set_params(check_inverse=False)
+        return X
+
+    model = FunctionTransformer(note, note, validate=np.True_, check_inverse=1)
+    model.fit([[1]])
+    assert model.check_inverse is False
+    assert model.validate is np.True_
+
+
+def test_a_failed_fit_in_place_leaves_the_parameters_as_given():
+    pipeline = Pipeline([("clusters", KMeans(0))], verbose=np.False_)
+    with pytest.raises(ValueError, match="n_clusters"):
+        pipeline.fit([[1]])
+    assert pipeline.verbose is np.False_
+
+
+class OfBothLibraries(sklearn.base.BaseEstimator, KMeans):
+    pass
+
+
+def test_a_subclass_that_lists_scikit_learns_base_first_is_pickled():
+    model = OfBothLibraries(2).fit([[0], [1], [5]])
+    assert pickle.loads(pickle.dumps(model)).inertia_ == 0.5
+
+
+@dataclass
+class WithOwnState(BaseEstimator):
+    size: int = 1
+    _upgrades = (dict.clear,)
+
+    def __getstate__(self):
+        return dict(vars(self))
+
+
+def test_a_dataclass_subclass_with_its_own_state_is_not_taken_for_an_old_record():
+    assert pickle.loads(pickle.dumps(WithOwnState(2))).size == 2

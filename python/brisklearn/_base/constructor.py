@@ -7,7 +7,7 @@ since Dask and others rebuild a dataclass from its fields and would lose the fit
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import MISSING, Field, field, make_dataclass
+from dataclasses import MISSING, Field
 from typing import Any
 
 from brisklearn._runtime.valid import fields_of
@@ -20,27 +20,29 @@ def add_constructor(cls: Any) -> None:
             delattr(cls, name)
         elif isinstance(value, Field):
             setattr(cls, name, value.default)
+    if not (fields := fields_of(cls)):
+        return
+    positional = [name for name, field in fields.items() if not field.is_keyword]
     # Among keyword parameters, a class's own come before those of its bases.
-    declared = sorted(
-        fields_of(cls).items(),
-        key=lambda item: item[1].is_keyword * cls.__mro__.index(item[1].owner),
-    )
-    fields = [
-        (name, annotation, field(default=getattr(cls, name, MISSING), kw_only=is_keyword))
-        for name, (_, annotation, is_keyword) in declared
-    ]
-    if fields:
-        made: Any = make_dataclass(cls.__name__, fields, repr=False, eq=False)
-        made.__init__.__module__ = cls.__module__
-        cls.__init__ = made.__init__
+    keywords = [name for name in fields if name not in positional]
+    keywords.sort(key=lambda name: cls.__mro__.index(fields[name].owner))
+    names = [*positional, "*", *keywords] if keywords else positional
+    # Compiled as a dataclass's is, in a fifth of the time. It has no annotations, since those of
+    # several modules could not be evaluated in one; the docstring tells the valid values.
+    header = ", ".join(f"{name}=cls.{name}" if hasattr(cls, name) else name for name in names)
+    body = "; ".join(f"self.{name} = {name}" for name in fields)
+    scope = {"cls": cls, "__name__": cls.__module__}
+    exec(f"def __init__(self, {header}): {body}", scope)
+    cls.__init__ = scope["__init__"]
+    cls.__init__.__qualname__ = f"{cls.__qualname__}.__init__"
 
 
-def _read_defaults(cls: type) -> dict[str, Any]:
+def _read_defaults(cls: Any) -> dict[str, Any]:
     """The constructor's parameters, in alphabetical order, with their defaults."""
-    parameters = inspect.signature(cls).parameters.values()
+    _, *parameters = inspect.signature(cls.__init__).parameters.items()
     return {
-        parameter.name: parameter.default
-        for parameter in sorted(parameters, key=lambda parameter: parameter.name)
+        name: parameter.default
+        for name, parameter in sorted(parameters)
         if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
     }
 

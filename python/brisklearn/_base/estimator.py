@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast, dataclass_
 
 from brisklearn._base.constructor import add_constructor, defaults_of
 from brisklearn._base.docstrings import CompletedDocstring
-from brisklearn._base.fitting import guard_fitting_methods
+from brisklearn._base.fitting import fitting, wrap_own_methods
 from brisklearn._base.requests import RequestMethods
 from brisklearn._runtime import interop
 from brisklearn._runtime.fitted import has_fitted_attributes
@@ -55,7 +55,7 @@ class BaseEstimator(Versioned, RequestMethods):
         super().__init_subclass__(**kwargs)
         if is_ours(cls):
             add_constructor(cls)
-            guard_fitting_methods(cls)
+            wrap_own_methods(cls, fitting, "fit", "partial_fit", "fit_transform", "fit_predict")
             cls.__doc__ = cast(str, CompletedDocstring(cls.__doc__ or ""))
 
     @classmethod
@@ -117,11 +117,9 @@ class BaseEstimator(Versioned, RequestMethods):
 
     def _replace_member(self, name: str, member: Any) -> None:
         parameter = cast(str, self._members_parameter)
-        entries = [
-            (name, member, *entry[2:]) if entry[0] == name else entry
-            for entry in getattr(self, parameter)
-        ]
-        setattr(self, parameter, entries)
+        entries = getattr(self, parameter)
+        replaced = [(name, member, *entry[2:]) if entry[0] == name else entry for entry in entries]
+        setattr(self, parameter, replaced)
 
     def __repr__(self) -> str:
         defaults = defaults_of(type(self))
@@ -164,6 +162,10 @@ class BaseEstimator(Versioned, RequestMethods):
 
     def __sklearn_tags__(self) -> Any:
         return interop.tags_from(self._traits())
+
+
+# The slots stay; but scikit-learn's base, which a subclass may list too, refuses to pickle by them.
+del BaseEstimator.__slots__
 
 
 def _rebuilt(estimator: _T) -> _T:

@@ -9,7 +9,6 @@ from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._runtime.valid import check_parameters
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
-_FITTING_METHODS = ("fit", "partial_fit", "fit_transform", "fit_predict")
 _PER_ROW = ("y", "sample_weight", "groups")
 
 
@@ -25,25 +24,31 @@ def fitting(fit: _Method) -> _Method:
     @functools.wraps(fit)
     def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
         before = dict(vars(self))
-        checked = check_parameters(self).items()
-        plain = {name: value for name, value in checked if value is not before.get(name, value)}
+        plain = {
+            name: value
+            for name, value in check_parameters(self).items()
+            if type(value) is not type(before.get(name, value))
+        }
         if hasattr(X := args[0] if args else kwargs.get("X"), "iloc"):
             given = dict(zip(names, args, strict=False)) | kwargs
             warn_of_other_order(X, **{name: given.get(name) for name in _PER_ROW})
         try:
             vars(self).update(plain)
-            result = fit(self, *args, **kwargs)
-            vars(self).update({name: before[name] for name in plain})
-            return result
+            return fit(self, *args, **kwargs)
         except BaseException:
             if self._restores_after_failure:
-                self.__dict__ = before
+                self.__dict__ = dict(before)
             raise
+        finally:
+            for name, value in plain.items():
+                # A callback or another thread may have set a new value meanwhile.
+                if vars(self).get(name) is value:
+                    vars(self)[name] = before[name]
 
     return cast(_Method, guarded)
 
 
-def guard_fitting_methods(cls: type) -> None:
-    for name in _FITTING_METHODS:
+def wrap_own_methods(cls: type, wrap: Callable[[Any], object], *names: str) -> None:
+    for name in names:
         if inspect.isfunction(method := vars(cls).get(name)):
-            setattr(cls, name, fitting(method))
+            setattr(cls, name, wrap(method))

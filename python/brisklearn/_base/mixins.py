@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Callable
 from typing import Any, Self
 
+from brisklearn._base.fitting import wrap_own_methods
 from brisklearn._input.frames import to_frame
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._runtime import interop
@@ -57,9 +57,7 @@ class TransformerMixin:
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        for name in ("transform", "fit_transform"):
-            if inspect.isfunction(vars(cls).get(name)):
-                setattr(cls, name, _framing(vars(cls)[name]))
+        wrap_own_methods(cls, _framing, "transform", "fit_transform")
 
     _traits = with_traits(transformer=True)
 

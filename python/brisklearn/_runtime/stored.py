@@ -109,7 +109,7 @@ class Versioned:
         current = 1 + len(cls._upgrades)
         # A record is stored without a version until its first upgrade. An estimator lacks one
         # only if a user's subclass has its own __getstate__.
-        version = state.pop(VERSION_KEY, 1 if is_dataclass(cls) else current)
+        version = state.pop(VERSION_KEY, 1 if is_dataclass(cls) and cls in _NAMES else current)
         if type(version) is not int or not 1 <= version <= current:
             raise ValueError(
                 f"This {cls.__name__} was stored in state version {version!r}, and this "

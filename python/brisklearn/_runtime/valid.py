@@ -101,7 +101,7 @@ def _is_stream(value: Any) -> bool:
 
 
 def _is_splitting(value: Any) -> bool:
-    return not isinstance(value, str) and (hasattr(value, "split") or np.iterable(value))
+    return not isinstance(value, (str, type)) and (hasattr(value, "split") or np.iterable(value))
 
 
 def check_jobs(name: str, count: int) -> int:
@@ -237,7 +237,8 @@ class Declaration:
     def _checked(self, name: str, value: Any) -> Any:
         option = next((each for each in self._options if each.kind.includes(value)), None)
         if option is None:
-            mend = f" Pass an instance: {value.__name__}()." if hasattr(value, "__mro__") else ""
+            is_class = isinstance(value, type) and value.__module__ not in ("builtins", "numpy")
+            mend = f" Pass an instance: {value.__name__}()." if is_class else ""
             raise ParameterError(f"{name} must be {self}; got {value!r:.100}.{mend}")
         try:
             value = value if option.plain is None else option.plain(value)
@@ -266,7 +267,7 @@ def ascending_pair(end: Any, *, strict: bool = False) -> Callable[[str, Any], No
     """A check that a value is (low, high), with each end as declared."""
 
     def check(name: str, pair: Any) -> None:
-        if len(pair) != 2:
+        if getattr(pair, "ndim", 1) != 1 or len(pair) != 2:
             raise ParameterError(f"{name} must be (low, high); got {pair!r:.100}.")
         low, high = (check_value(f"Each end of {name}", each, end) for each in pair)
         if low > high or (strict and low == high):
