@@ -125,7 +125,7 @@ THIRDS = np.full((3, 3), 1 / 3)
         ("r2_score", ([0, 1], np.eye(2)), {}, "1 output"),
         ("interval_coverage", ([0, 1], [0, 2], [1, 1]), {}, "above upper.*row 1"),
         ("interval_coverage", ([0, 1], [0, np.nan], [1, 1]), {}, "lower contains NaN"),
-        ("interval_coverage", ([0, 1], [0, 0], [1]), {}, "upper has shape"),
+        ("interval_coverage", ([0, 1], [0, 0], [1]), {}, "upper has 1 rows, not 2"),
     ],
 )
 def test_bad_input_names_its_cause(name, args, kwargs, message):
@@ -226,3 +226,9 @@ def test_counting_past_the_range_of_float32(weighted):
         ]:
             assert metric(true, scores, **options) == pytest.approx(expected, rel=1e-14)
         assert metrics.confusion_matrix(true, scores > 0.3, **options).T.ravel().tolist() == sizes
+
+
+@pytest.mark.parametrize("name", ["log_loss", "roc_auc_score"])
+def test_scores_without_columns_are_refused_by_shape(name):
+    with pytest.raises(ValueError, match=r"got shape \(2, 0\)"):
+        getattr(metrics, name)([0, 1], np.empty((2, 0)))

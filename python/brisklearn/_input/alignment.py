@@ -1,7 +1,5 @@
 """Matching the rows and columns of pandas objects by their labels."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 
@@ -17,17 +15,25 @@ _UNLABELLED = {np.ndarray, list, type(None)}
 
 
 def aligned(**arguments: Any) -> list[Any]:
-    """The arguments, with any that has the same index in another order put in one order.
+    """The arguments, with labelled rows in one order, and columns in that of the first argument."""
+    if set(map(type, arguments.values())) <= _UNLABELLED:
+        return list(arguments.values())
+    if pandas := sys.modules.get("pandas"):
+        _align_rows(arguments, (pandas.Series, pandas.DataFrame))
+    first, *others = arguments.values()
+    names = column_names(first)
+    return [first, *(in_column_order(other, names) for other in others)]
+
+
+def _align_rows(arguments: dict[str, Any], kinds: tuple[type[Any], ...]) -> None:
+    """Reorder any argument that has the index of the others in another order.
 
     The index 0, 1, 2, ... is what pandas gives to a bare array, such as predictions, so it says
     nothing of which rows these are, unless it is the first argument's.
     """
-    if (pandas := sys.modules.get("pandas")) is None:
-        return list(arguments.values())
-    kinds = (pandas.Series, pandas.DataFrame)
     indexes = {name: each.index for name, each in arguments.items() if isinstance(each, kinds)}
     if len(indexes) < 2 or len(set(map(len, indexes.values()))) > 1:
-        return list(arguments.values())
+        return
     bare = [name for name, index in indexes.items() if _is_default(index)]
     lead = min(indexes, key=bare.__contains__)
     wanted = indexes[lead]
@@ -45,7 +51,6 @@ def aligned(**arguments: Any) -> list[Any]:
                 f"{lead} and {name} have {how}, and their rows are matched by position. If that "
                 f"is meant, pass {name}.to_numpy(){by_label}.",
             )
-    return list(arguments.values())
 
 
 def _is_default(index: Any) -> bool:
@@ -54,7 +59,7 @@ def _is_default(index: Any) -> bool:
 
 def in_column_order(table: Data, names: list[Any] | None) -> Data:
     """A DataFrame whose columns bear these names, with them in this order; else ``table``."""
-    own = column_names(table)
+    own = names and column_names(table)
     if own and names and own != names and len(own) == len(names) and set(own) == set(names):
         return np.asarray(table)[:, [own.index(name) for name in names]]
     return table
@@ -63,12 +68,3 @@ def in_column_order(table: Data, names: list[Any] | None) -> Data:
 def column_names(table: Data) -> list[Any] | None:
     frame = as_frame(table)
     return None if frame is None else list(frame.columns)
-
-
-def matched(**arguments: Data) -> list[Data]:
-    """``aligned``, and with the columns of each table in the order of the first one's."""
-    if set(map(type, arguments.values())) <= _UNLABELLED:
-        return list(arguments.values())
-    first, *others = aligned(**arguments)
-    names = column_names(first)
-    return [first, *(others if names is None else (in_column_order(o, names) for o in others))]

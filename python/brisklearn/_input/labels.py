@@ -1,14 +1,11 @@
 """Labels to be scored: reading and encoding them, and pairing true with predicted ones."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
 from itertools import repeat
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from brisklearn._input.alignment import matched
+from brisklearn._input.alignment import aligned
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import (
     check_labels,
@@ -17,11 +14,13 @@ from brisklearn._input.targets import (
     warn_of_twin_labels,
 )
 from brisklearn._runtime.errors import listing, warn
+from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data
 from brisklearn.exceptions import DataWarning, UnsupportedParameterError
 
-# Sorting is slower than a look-up table for integer labels that span less than this.
-_TABLE_SPAN = 1 << 16
+# A matrix of more classes takes over 3 GB, and means that the labels are really identifiers.
+MOST_CLASSES = 20_000
+Normalize = Literal["true", "pred", "all"] | None
 
 
 def is_text(labels: Array) -> bool:
@@ -74,19 +73,6 @@ def refuse_multi_label(labels: Array, what: str) -> Array:
     return labels
 
 
-def encode(labels: Array) -> tuple[Array, Array]:
-    """``encode_labels``, without the sort where the labels are small integers."""
-    if labels.dtype.kind in "biu" and len(labels) > 1000:
-        low, high = int(labels.min()), int(labels.max())
-        if -_TABLE_SPAN < low <= high < _TABLE_SPAN:
-            offsets = labels.astype(np.intp, copy=False) - low
-            present = np.bincount(offsets) > 0
-            codes = offsets if present.all() else (np.cumsum(present) - 1)[offsets]
-            return (np.flatnonzero(present) + low).astype(labels.dtype), codes
-    classes, codes = encode_labels(labels)
-    return classes, codes.astype(np.intp)
-
-
 def positions(wanted: Array, among: Array) -> Array:
     """Where each of ``wanted`` stands in ``among``, or ``len(among)`` if it is not there."""
     index = {label: position for position, label in enumerate(among.tolist())}
@@ -117,18 +103,24 @@ def check_pos_label(pos_label: Any, classes: Array) -> None:
         )
 
 
-@dataclass(frozen=True)
 class LabelPair:
     """True and predicted labels as positions in ``classes``, or as two boolean indicators."""
 
-    classes: Array
-    true: Array
-    predicted: Array
-    weights: Array | None
-
-    @property
-    def multi_label(self) -> bool:
-        return self.true.ndim == 2
+    def __init__(self, y_true: Data, y_pred: Data, weights: Data, single_for: str = "") -> None:
+        """``single_for`` names a metric that refuses indicators."""
+        y_true, y_pred, weights = aligned(y_true=y_true, y_pred=y_pred, sample_weight=weights)
+        true = read_labels(y_true, "y_true")
+        predicted = read_labels(y_pred, "y_pred", len(true))
+        self.weights = check_weights(weights, len(true))
+        if true.shape != predicted.shape:
+            raise ValueError(
+                f"y_true has shape {true.shape} and y_pred {predicted.shape}. Both must hold one "
+                "label per row, or both be multi-label indicators with the same columns."
+            )
+        if single_for:
+            refuse_multi_label(true, single_for)
+        self.multi_label = true.ndim == 2
+        self.classes, self.true, self.predicted = _encode_alike(true, predicted)
 
     def correct(self) -> Array:
         matches: Array = self.true == self.predicted
@@ -149,45 +141,54 @@ class LabelPair:
         rows = (hits, self.predicted, self.true)
         return np.array([np.bincount(codes, self.weights, count + 1)[:count] for codes in rows])
 
+    def confusion(self, labels: Data, normalize: Normalize) -> tuple[Array, Array]:
+        """The classes, and their confusion matrix."""
+        classes, true, predicted = self.classes, self.true, self.predicted
+        if labels is not None:
+            classes = check_label_list(labels, self.classes)
+            place = positions(self.classes, classes)
+            true, predicted = place[true], place[predicted]
+            if true.min() == len(classes):
+                raise ValueError(f"None of labels ({listing(classes)}) occurs in y_true.")
+        if len(classes) > MOST_CLASSES:
+            raise ValueError(
+                f"A confusion matrix is limited to {MOST_CLASSES:,} classes, and these labels have "
+                f"{len(classes):,}. Choose some with labels=."
+            )
+        side = len(classes) + 1  # The last row and column collect the labels that were left out.
+        require_memory(16 * side**2, "This confusion matrix", "Choose classes with labels=.")
+        weights = np.int64(1) if self.weights is None else self.weights
+        cells = np.zeros(side * side, weights.dtype)
+        np.add.at(cells, true * side + predicted, weights)
+        matrix = cells.reshape(side, side)[:-1, :-1].copy()
+        if normalize is None:
+            return classes, matrix
+        sums = matrix.sum(axis={"true": 1, "pred": 0, "all": None}[normalize], keepdims=True)
+        return classes, matrix / np.where(sums > 0, sums, 1)
 
-def read_pair(
-    y_true: Data, y_pred: Data, sample_weight: Data, single_label_for: str | None = None
-) -> LabelPair:
-    """Check and encode both sets of labels. ``single_label_for`` names what refuses indicators."""
-    y_true, y_pred, weights = matched(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
-    true = read_labels(y_true, "y_true")
-    predicted = read_labels(y_pred, "y_pred", len(true))
-    weights = check_weights(weights, len(true))
-    if true.shape != predicted.shape:
-        raise ValueError(
-            f"y_true has shape {true.shape} and y_pred {predicted.shape}. Both must hold one label "
-            "per row, or both be multi-label indicators with the same columns."
-        )
-    if single_label_for is not None:
-        refuse_multi_label(true, single_label_for)
+
+def _encode_alike(true: Array, predicted: Array) -> tuple[Array, Array, Array]:
+    """The classes of both, and the positions of each among those."""
     if true.ndim == 2:
-        return LabelPair(np.arange(true.shape[1]), true, predicted, weights)
-
-    true_classes, true_codes = encode(true)
-    predicted_classes, predicted_codes = encode(predicted)
+        return np.arange(true.shape[1]), true, predicted
+    true_classes, true_codes = encode_labels(true, np.intp)
+    predicted_classes, predicted_codes = encode_labels(predicted, np.intp)
     if true_classes.tolist() == predicted_classes.tolist():
         warn_of_twin_labels(true_classes)
-        return LabelPair(true_classes, true_codes, predicted_codes, weights)
+        return true_classes, true_codes, predicted_codes
     both = f"y_true holds {listing(true_classes)}; y_pred holds {listing(predicted_classes)}"
     kinds = [labels.dtype.kind for labels in (true, predicted)]
     if is_text(true) != is_text(predicted) or kinds.count("S") == 1:
         raise ValueError(f"The labels are of different types: {both}. Convert one to the other.")
     classes = _union(true_classes, predicted_classes)
     # One class on each side is an ordinary miss, as in leave-one-out, unless only spelling differs.
-    if len(classes) == len(true_classes) + len(predicted_classes) and (
-        len(classes) > 2 or _differ_in_spelling(*classes.tolist())
-    ):
+    is_disjoint = len(classes) == len(true_classes) + len(predicted_classes)
+    if is_disjoint and (len(classes) > 2 or _differ_in_spelling(classes)):
         warn(DataWarning, f"No predicted label is among the true labels: {both}. Check spelling.")
     else:
         warn_of_twin_labels(classes)
     true = positions(true_classes, classes)[true_codes]
-    predicted = positions(predicted_classes, classes)[predicted_codes]
-    return LabelPair(classes, true, predicted, weights)
+    return classes, true, positions(predicted_classes, classes)[predicted_codes]
 
 
 def _union(first: Array, second: Array) -> Array:
@@ -199,7 +200,5 @@ def _union(first: Array, second: Array) -> Array:
     return classes
 
 
-def _differ_in_spelling(first: object, second: object) -> bool:
-    if not (isinstance(first, str) and isinstance(second, str)):
-        return False
-    return first.strip(" .'\"").casefold() == second.strip(" .'\"").casefold()
+def _differ_in_spelling(classes: Array) -> bool:
+    return is_text(classes) and len({word.strip(" .'\"").casefold() for word in classes}) == 1

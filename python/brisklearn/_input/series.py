@@ -1,7 +1,5 @@
 """A time series: its values, and the spacing of its index."""
 
-from __future__ import annotations
-
 import re
 import sys
 from datetime import date

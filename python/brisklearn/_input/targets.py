@@ -18,6 +18,8 @@ from brisklearn._runtime.valid import check_real
 from brisklearn.exceptions import DataConversionWarning, DataWarning
 
 _MOST_ROWS_SEEN_AT_A_GLANCE = 20
+# Sorting is slower than a look-up table for integer labels that span less than this.
+_TABLE_SPAN = 1 << 16
 _are_labels_judged = ContextVar("are_labels_judged", default=False)
 
 
@@ -33,7 +35,8 @@ def flatten_column(values: Array, name: str = "y") -> Array:
     return values[:, 0]
 
 
-def _per_row(y: Data, n_rows: int | None, name: str, two_d: bool) -> Array:
+def per_row(y: Data, n_rows: int | None, name: str, two_d: bool) -> Array:
+    """An array of any type with one value, or with ``two_d`` one row of values, per sample."""
     if y is None:
         raise ValueError(f"This requires {name} to be passed, but the target {name} is None.")
     values = as_array(y, name)
@@ -66,7 +69,7 @@ def check_labels(
     y: Data, n_rows: int | None = None, name: str = "y", *, two_d: bool = False
 ) -> Array:
     """Class labels: all words or all whole numbers, with no gaps."""
-    labels = _per_row(y, n_rows, name, two_d)
+    labels = per_row(y, n_rows, name, two_d)
     if labels.dtype.kind == "O":
         items = labels.ravel().tolist()
         types = set(map(type, items))
@@ -93,17 +96,25 @@ def check_labels(
     return labels
 
 
-def encode_labels(labels: Array) -> tuple[Array, Array]:
-    """The sorted classes of checked 1-D labels, and each row's position among them as int32."""
+def encode_labels(labels: Array, dtype: type = np.int32) -> tuple[Array, Array]:
+    """The sorted classes of checked 1-D labels, and each row's position among them."""
     if labels.dtype.kind == "O":
         # Hashing Python strings is many times faster than sorting them.
         items = labels.tolist()
         words = sorted(set(items))
         position = {word: index for index, word in enumerate(words)}
-        codes = np.fromiter(map(position.__getitem__, items), np.int32, len(items))
+        codes: Array = np.fromiter(map(position.__getitem__, items), dtype, len(items))
         return np.array(words, dtype=object), codes
+    if labels.dtype.kind in "biu" and len(labels) > 1000:
+        low, high = int(labels.min()), int(labels.max())
+        if -_TABLE_SPAN < low <= high < _TABLE_SPAN:
+            offsets = labels.astype(np.intp, copy=False) - low
+            present = np.bincount(offsets) > 0
+            codes = offsets if present.all() else (np.cumsum(present) - 1)[offsets]
+            classes = np.flatnonzero(present) + low
+            return classes.astype(labels.dtype), codes.astype(dtype, copy=False)
     classes = np.unique(labels)
-    return classes, np.searchsorted(classes, labels).astype(np.int32)
+    return classes, np.searchsorted(classes, labels).astype(dtype, copy=False)
 
 
 def learn_classes(labels: Array) -> tuple[Array, Array]:
@@ -158,7 +169,7 @@ def check_targets(
     y: Data, n_rows: int | None = None, name: str = "y", *, two_d: bool = False
 ) -> Array:
     """Finite numeric targets as C-ordered float64, of shape (n,) or, if allowed, (n, outputs)."""
-    values = as_floats(_per_row(y, n_rows, name, two_d), name, "Labels are for a classifier.")
+    values = as_floats(per_row(y, n_rows, name, two_d), name, "Labels are for a classifier.")
     return check_finite(np.require(values, np.float64, ["C", "A"]), name)
 
 

@@ -1,7 +1,5 @@
 """Calling a scorer or a model's own ``score``, and shaping a model's output for a metric."""
 
-from __future__ import annotations
-
 import inspect
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The rows on which a semi-supervised model can be scored."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What is known of a metric by its name, be it ours or scikit-learn's."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

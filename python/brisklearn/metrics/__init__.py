@@ -3,9 +3,11 @@
 from brisklearn._runtime.stored import publish
 from brisklearn.metrics._agreement import (
     accuracy_score,
+    adjusted_rand_score,
     balanced_accuracy_score,
     confusion_matrix,
     matthews_corrcoef,
+    mutual_info_score,
 )
 from brisklearn.metrics._areas import (
     average_precision_score,
@@ -13,7 +15,6 @@ from brisklearn.metrics._areas import (
     roc_auc_score,
 )
 from brisklearn.metrics._bootstrap import ConfidenceInterval, confidence_interval
-from brisklearn.metrics._clusterings import adjusted_rand_score, mutual_info_score
 from brisklearn.metrics._curves import auc, precision_recall_curve, roc_curve, threshold_for
 from brisklearn.metrics._pairwise import pairwise_distances, silhouette_samples, silhouette_score
 from brisklearn.metrics._per_class import (

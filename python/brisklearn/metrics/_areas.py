@@ -10,21 +10,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from brisklearn._input.scores import (
-    Scored,
-    find_classes,
-    has_one_score,
-    mark_positives,
-    read_scored,
-    rows_sum_to_one,
-    true_columns,
-)
+from brisklearn._input.scores import Scored
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Share, check_value, checked
 from brisklearn.exceptions import UndefinedMetricWarning
-from brisklearn.metrics._curves import warn_of_one_class
-from brisklearn.metrics._ranking import share_in_order, sweep
+from brisklearn.metrics._curves import sweep, warn_of_one_class
 
 _Average = Literal["macro", "weighted", "micro", "samples"] | None
 _ONE_CLASS = "Only one class is present in y_true, and ROC AUC compares two, so it is NaN."
@@ -38,7 +29,7 @@ def _roc_area(positive: Array, scores: Array, weights: Array | None, max_fpr: fl
         warn(UndefinedMetricWarning, _ONE_CLASS)
         return np.full(scores.shape[:-1], math.nan)
     if weights is None and max_fpr == 1 and scores.ndim == 1 and scores.dtype.kind == "f":
-        return share_in_order(positive, scores)
+        return _share_in_order(positive, scores)
     _, hits, alarms = sweep(positive, scores, weights)
     origin = np.zeros_like(hits[..., :1])
     fpr, tpr = (np.concatenate([origin, each / each[..., -1:]], -1) for each in (alarms, hits))
@@ -53,6 +44,39 @@ def _roc_area(positive: Array, scores: Array, weights: Array | None, max_fpr: fl
     # McClish's scale: 0.5 for the diagonal and 1 for a perfect ranking, as with the whole area.
     chance = max_fpr**2 / 2
     return (1 + (area - chance) / (max_fpr - chance)) / 2
+
+
+def _share_in_order(positive: Array, scores: Array) -> float:
+    """The share of (positive, negative) pairs whose positive scores higher, a tie being half.
+
+    It takes a sort and no argsort. Both classes must occur, and the scores must be floats.
+    """
+    n_positive = int(np.count_nonzero(positive))
+    # The bits of a float sort like its magnitude. Shifting the sign out makes room for the label.
+    keys = scores.view(f"u{scores.itemsize}") << 1
+    keys |= positive
+    below_zero = scores < 0
+    if below_zero.any():
+        upper, upper_positives, _ = _pairs_by_magnitude(keys.compress(~below_zero))
+        lower, lower_positives, lower_negatives = _pairs_by_magnitude(keys.compress(below_zero))
+        # Below zero the greater magnitude is the lower score.
+        half_pairs = upper + 2 * (upper_positives + lower_positives) * lower_negatives - lower
+    else:
+        half_pairs = _pairs_by_magnitude(keys)[0]
+    return half_pairs / (2 * n_positive * (len(scores) - n_positive))
+
+
+def _pairs_by_magnitude(keys: Array) -> tuple[int, int, int]:
+    """Twice the pairs in order plus the tied ones; then the numbers of positives and negatives."""
+    keys.sort()
+    ranks = np.flatnonzero((keys.astype(np.uint8) & 1).view(bool))
+    in_order_or_tied = int(ranks.sum()) - len(ranks) * (len(ranks) - 1) // 2
+    # Among equal scores the negatives come first: find where they give way to the positives.
+    seams = np.flatnonzero(keys[1:] ^ keys[:-1] == 1) + 1
+    tied_negatives = seams - np.searchsorted(keys, keys[seams - 1])
+    tied_positives = np.searchsorted(keys, keys[seams], side="right") - seams
+    tied = int((tied_negatives * tied_positives).sum())
+    return 2 * in_order_or_tied - tied, len(ranks), len(keys) - len(ranks)
 
 
 def _precision_area(
@@ -75,10 +99,15 @@ def _precision_area(
     return (gained * heights).sum(axis=-1) / n_positive
 
 
-def _averaged(
-    area: _Area, marks: Array, scores: Array, weights: Array | None, average: _Average
-) -> Any:
-    """An area over the columns of an indicator and of its scores."""
+def _averaged(area: _Area, scored: Scored, labels: Data, average: _Average) -> Any:
+    """An area over the columns of the scores, each class against the rest."""
+    marks, scores, weights = scored.indicator(labels), scored.scores, scored.weights
+    if average in (None, "macro") and not (scored.multi_label or marks.any(axis=0).all()):
+        warn(
+            UndefinedMetricWarning,
+            f"y_true has no rows of the class of column {listing(np.flatnonzero(~marks.any(0)))} "
+            "of y_score. average='weighted' leaves such classes out.",
+        )
     if average == "micro":
         repeated = None if weights is None else np.repeat(weights, marks.shape[1])
         return float(area(marks.ravel(), scores.ravel(), repeated))
@@ -95,19 +124,6 @@ def _averaged(
         columns, sizes = columns[sizes > 0], sizes[sizes > 0]
     areas = np.array([area(marks[:, column], scores[:, column], weights) for column in columns])
     return areas if average is None else float(np.average(areas, weights=sizes))
-
-
-def _one_against_rest(
-    area: _Area, codes: Array, scores: Array, weights: Array | None, average: _Average
-) -> Any:
-    marks = codes[:, None] == np.arange(scores.shape[1])
-    if average in (None, "macro") and not marks.any(axis=0).all():
-        warn(
-            UndefinedMetricWarning,
-            f"y_true has no rows of the class of column {listing(np.flatnonzero(~marks.any(0)))} "
-            "of y_score. average='weighted' leaves such classes out.",
-        )
-    return _averaged(area, marks, scores, weights, average)
 
 
 def _one_against_one(codes: Array, scores: Array, average: _Average) -> float:
@@ -162,44 +178,37 @@ def roc_auc_score(
     >>> roc_auc_score(["no", "yes", "no", "yes"], [0.2, 0.3, 0.6, 0.9])
     0.75
     """
-    true, scores, weights = read_scored(y_true, y_score, sample_weight)
+    scored = Scored(y_true, y_score, sample_weight)
     area = functools.partial(_roc_area, max_fpr=max_fpr or 1)
-    if true.ndim == 2:
-        return _averaged(area, true, scores, weights, average)
-    if has_one_score(classes := find_classes(true), scores):
-        return float(area(true == classes[-1], scores, weights))
+    if scored.multi_label:
+        return _averaged(area, scored, labels, average)
+    if scored.has_one_score():
+        return float(area(scored.true == scored.classes[-1], scored.scores, scored.weights))
 
     if multi_class == "raise":
         raise ValueError("With more than two classes, set multi_class to 'ovr' or 'ovo'.")
     if max_fpr not in (None, 1):
         raise ValueError("max_fpr is not supported with more than two classes.")
-    if not rows_sum_to_one(scores):
+    if not scored.rows_sum_to_one():
         raise ValueError(
             "With more than two classes, y_score must hold probabilities, and its rows do not "
             "sum to 1. Pass the output of predict_proba."
         )
-    codes = true_columns(true, scores.shape[1], labels, "y_score")
     if multi_class == "ovr":
         check_value("average", average, Literal["macro", "weighted", "micro"] | None)
-        return _one_against_rest(area, codes, scores, weights, average)
-    if weights is not None:
+        return _averaged(area, scored, labels, average)
+    if scored.weights is not None:
         raise ValueError("sample_weight is not supported with multi_class='ovo'; use 'ovr'.")
     check_value("average", average, Literal["macro", "weighted"])
-    return _one_against_one(codes, scores, average)
+    return _one_against_one(scored.true_columns(labels), scored.scores, average)
 
 
-def _precision_recall_area(
-    area: _Area, scored: Scored, average: _Average, pos_label: Any, labels: Data
-) -> Any:
-    true, scores, weights = scored
-    if true.ndim == 1 and has_one_score(classes := find_classes(true), scores):
-        return float(area(mark_positives(true, classes, pos_label), scores, weights))
+def _pr_area(area: _Area, scored: Scored, average: _Average, pos_label: Any, labels: Data) -> Any:
+    if scored.has_one_score():
+        return float(area(scored.positives(pos_label), scored.scores, scored.weights))
     if pos_label != 1:
         raise ValueError("pos_label applies only to two classes; with more, leave it as 1.")
-    if true.ndim == 2:
-        return _averaged(area, true, scores, weights, average)
-    codes = true_columns(true, scores.shape[1], labels, "y_score")
-    return _one_against_rest(area, codes, scores, weights, average)
+    return _averaged(area, scored, labels, average)
 
 
 @checked
@@ -228,8 +237,8 @@ def average_precision_score(
     >>> average_precision_score([1, 0, 0, 1], [0.1, 0.2, 0.3, 0.9])
     0.75
     """
-    scored = read_scored(y_true, y_score, sample_weight)
-    return _precision_recall_area(_precision_area, scored, average, pos_label, labels)
+    scored = Scored(y_true, y_score, sample_weight)
+    return _pr_area(_precision_area, scored, average, pos_label, labels)
 
 
 @checked
@@ -258,5 +267,4 @@ def interpolated_pr_auc_score(
     0.8207
     """
     area = functools.partial(_precision_area, interpolate=True)
-    scored = read_scored(y_true, y_score, sample_weight)
-    return _precision_recall_area(area, scored, average, pos_label, labels)
+    return _pr_area(area, Scored(y_true, y_score, sample_weight), average, pos_label, labels)

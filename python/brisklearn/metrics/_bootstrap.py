@@ -9,25 +9,31 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, starmap
+from itertools import chain, product, starmap
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from brisklearn._input.alignment import matched
-from brisklearn._input.numbers import as_array
-from brisklearn._input.targets import check_weights
+from brisklearn._input.alignment import aligned
+from brisklearn._input.labels import is_text, read_labels
+from brisklearn._input.numbers import as_array, as_floats
+from brisklearn._input.targets import check_weights, encode_labels
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Function, Kind, ProperShare, Range, Seed, checked
+from brisklearn._scoring.ranges import is_of_quantities, metric_name
 from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
-from brisklearn.metrics._unseen_rows import unseen_rows
 
 # The jackknife leaves out this many blocks of rows in turn, so its cost does not grow as n².
 _JACKKNIFE_BLOCKS = 200
+# Whole numbers of more values than this are taken for quantities, if the metric is the user's own.
+_MOST_NUMBERED_CLASSES = 20
+# A true value and a prediction, each as an array of one row.
+_Pairs = Iterator[tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
@@ -97,9 +103,7 @@ def confidence_interval(
     0.80 (95% interval 0.71 to 0.87)
     """
     generator = np.random.default_rng(draw_seed(random_state))
-    y_true, y_pred, sample_weight = matched(
-        y_true=y_true, y_pred=y_pred, sample_weight=sample_weight
-    )
+    y_true, y_pred, weights = aligned(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
     true, predicted = as_array(y_true, "y_true"), as_array(y_pred, "y_pred")
     if true.ndim == 0 or true.shape[:1] != predicted.shape[:1]:
         raise ValueError(
@@ -108,24 +112,26 @@ def confidence_interval(
         )
     if len(true) < 2:
         raise ValueError(f"A confidence interval needs at least 2 rows, got {len(true)}.")
-    weights = check_weights(sample_weight, len(true))
-    weighting = {} if weights is None else {"sample_weight": weights}
-    estimate = _one_finite_number(metric(y_true, y_pred, **weighting, **kwargs))
+    weights = check_weights(weights, len(true))
 
+    def score(true: Data, predicted: Data, weights: Array | None) -> Any:
+        weighting = {} if weights is None else {"sample_weight": weights}
+        return metric(true, predicted, **weighting, **kwargs)
+
+    estimate = _one_finite_number(score(y_true, y_pred, weights))
     sample = _Rows(true, predicted, weights)
     if weights is not None:
         sample = sample.take(weights > 0)
     n_rows = len(sample.true)
 
     def measure(rows: _Rows) -> float:
-        extra = {} if rows.weights is None else {"sample_weight": rows.weights}
         try:
-            return float(metric(rows.true, rows.predicted, **extra, **kwargs))
+            return float(score(*rows))
         except ValueError:  # The whole data passed, so these rows lack something, such as a class.
             return math.nan
 
     with warnings.catch_warnings(action="ignore"):
-        unseen = unseen_rows(metric, sample.true, sample.predicted)
+        unseen = _unseen_rows(metric, sample.true, sample.predicted)
         extremes = _extremes(chain([sample], starmap(sample.plus, unseen)), measure)
         sources = (extremes[number % 2] for number in range(n_resamples))
         draws = np.array([measure(source.resampled(generator)) for source in sources])
@@ -222,3 +228,62 @@ def _corrected_range(
     shares = ndtr([min(plain[0], moved[0]), max(plain[1], moved[1])])
     lower, upper = np.quantile(draws, shares).tolist()
     return min(lower, estimate), max(upper, estimate)
+
+
+def _unseen_rows(metric: Any, true: Array, predicted: Array) -> _Pairs:
+    """Rows that the sample might have held, and that would move the metric the most."""
+    labels = None if is_of_quantities(metric) else _as_labels(true)
+    if labels is not None and labels.ndim == 2:
+        # Of a multi-label indicator: the fullest row, with every label right or every one wrong.
+        row = labels[[labels.sum(axis=1).argmax()]]
+        low, high = predicted.min(), predicted.max()
+        yield from ((row.astype(true.dtype), np.where(row, *e)) for e in ((low, high), (high, low)))
+        return
+    if labels is not None:
+        codes = encode_labels(labels)[1]
+        if is_text(labels) or codes.max() < _MOST_NUMBERED_CLASSES or metric_name(metric):
+            yield from _of_classes(true, predicted, codes)
+            return
+    with suppress(ValueError, TypeError):
+        yield from _of_numbers(as_floats(true, "y_true"), as_floats(predicted, "y_pred"))
+
+
+def _as_labels(values: Array) -> Array | None:
+    try:
+        return read_labels(values, "y_true")
+    except (ValueError, TypeError):
+        return None
+
+
+def _of_classes(true: Array, predicted: Array, codes: Array) -> _Pairs:
+    """The rarest and commonest classes, each with answers beyond those that it got."""
+    _, firsts, sizes = np.unique(codes, return_index=True, return_counts=True)
+    by_size = np.argsort(sizes, kind="stable")
+    chosen = np.unique(np.r_[by_size[:2], by_size[-1]])
+    truths = [true[[row]] for row in firsts[chosen]]
+    table = predicted.reshape(len(predicted), -1)
+    if table.shape[1] == 1 and _as_labels(predicted) is not None:
+        answers = [predicted[[row]] for row in (predicted.argmin(), predicted.argmax())]
+        if is_text(true) == is_text(predicted):  # It may not have predicted some class at all.
+            answers += [truth.reshape(1, *predicted.shape[1:]) for truth in truths]
+        yield from product(truths, answers)
+        return
+    for code, truth in zip(chosen, truths, strict=True):
+        order = np.argsort(table[:, code if table.shape[1] == len(sizes) else 0], kind="stable")
+        ranks = np.flatnonzero(codes[order] == code)
+        # A score that ranks midway between the class's own and the end, on each side.
+        for rank in (ranks[0] // 2, (ranks[-1] + len(order)) // 2):
+            yield truth, predicted[order[[rank]]]
+
+
+def _of_numbers(true: Array, predicted: Array) -> _Pairs:
+    """A row without error, and the worst on each side with its error one step further out."""
+    errors = predicted - true.reshape(predicted.shape)
+    yield true[:1], true[:1].reshape(errors[:1].shape)
+    table = errors.reshape(len(errors), -1)
+    sizes = np.sort(np.abs(table).sum(axis=1))
+    tail = sizes[sizes > 0][-1 - round(len(sizes) ** 0.5) :]
+    # Hill's estimate of the factor by which the next record would beat the last, up to 2.
+    growth = min(2, np.exp(np.log(tail[1:] / tail[0]).mean())) if len(tail) > 1 else 2
+    for row in (table.sum(axis=1).argmin(), table.sum(axis=1).argmax()):
+        yield true[[row]], predicted[[row]] + (growth - 1) * errors[[row]]

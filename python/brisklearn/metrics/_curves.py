@@ -14,10 +14,48 @@ from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Probability, checked
 from brisklearn.exceptions import UndefinedMetricWarning
-from brisklearn.metrics._ranking import Sweep, sweep
 
 # Lets a weighted rate that is right on its limit pass in spite of rounding.
 _SLACK = 1e-13
+# The distinct scores from the highest down, and the weight of the positive rows (hits) and of the
+# negative ones (alarms) at or above each.
+_Sweep = tuple[Array, Array, Array]
+
+
+def sweep(positive: Array, scores: Array, weights: Array | None) -> _Sweep:
+    """Of one ranking of shape (n,), or of each row of unweighted ones of shape (n_rankings, n).
+
+    NumPy sorts values with vector instructions, several times faster than it finds their order, so
+    one unweighted ranking needs no argsort. Counts are float64, never of the scores' type.
+    """
+    if scores.ndim == 2:
+        return _sweep_each(positive, scores)
+    if weights is None:
+        ordered = np.sort(scores)
+        starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+        thresholds = ordered[starts]
+        of_positives = np.sort(scores.compress(positive))
+        hits = len(of_positives) - np.searchsorted(of_positives, thresholds)
+        alarms = len(scores) - starts - hits
+        return thresholds[::-1], hits[::-1].astype(float), alarms[::-1].astype(float)
+    if not weights.all():
+        positive, scores, weights = (part[weights > 0] for part in (positive, scores, weights))
+    order = np.argsort(scores)[::-1]
+    ordered, positive, weights = scores[order], positive[order], weights[order]
+    ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))
+    hits, alarms = (np.cumsum(weights * marked)[ends] for marked in (positive, ~positive))
+    return ordered[ends], hits, alarms
+
+
+def _sweep_each(positive: Array, scores: Array) -> _Sweep:
+    """Tied scores repeat their counts, so that all rankings keep the same length."""
+    order = np.argsort(scores)[:, ::-1]
+    ordered, positive = (np.take_along_axis(part, order, 1) for part in (scores, positive))
+    last = scores.shape[1] - 1
+    ends = np.where(ordered != np.roll(ordered, -1, 1), np.arange(last + 1), last)
+    ends = np.minimum.accumulate(ends[:, ::-1], 1)[:, ::-1]
+    hits = np.take_along_axis(positive.cumsum(1, float), ends, 1)
+    return ordered, hits, ends + 1 - hits
 
 
 def warn_of_one_class(lacking: str, consequence: str) -> None:
@@ -33,13 +71,6 @@ def _rates(counts: Array, rows: str, name: str) -> Array:
         warn_of_one_class(rows, f"the {name} rate is NaN")
         return np.full(len(counts) + 1, math.nan)
     return np.append(0, counts / counts[-1])
-
-
-def _thinned(counts: Sweep, keep_inner: Array) -> Sweep:
-    if len(counts.thresholds) <= 2:
-        return counts
-    keep = np.concatenate([[True], keep_inner, [True]])
-    return Sweep(*(column[keep] for column in counts))
 
 
 @checked
@@ -75,13 +106,12 @@ def roc_curve(
     >>> tpr
     array([0. , 0.5, 0.5, 1. , 1. ])
     """
-    counts = sweep(*read_binary(y_true, y_score, pos_label, sample_weight))
-    if drop_intermediate:
-        bends = np.logical_or(np.diff(counts.true_positives, 2), np.diff(counts.false_positives, 2))
-        counts = _thinned(counts, bends)
-    fpr = _rates(counts.false_positives, "negative", "false-positive")
-    tpr = _rates(counts.true_positives, "positive", "true-positive")
-    return fpr, tpr, np.append(math.inf, counts.thresholds)
+    thresholds, hits, alarms = sweep(*read_binary(y_true, y_score, pos_label, sample_weight))
+    if drop_intermediate and len(hits) > 2:
+        kept = np.concatenate([[True], np.logical_or(np.diff(hits, 2), np.diff(alarms, 2)), [True]])
+        thresholds, hits, alarms = thresholds[kept], hits[kept], alarms[kept]
+    fpr = _rates(alarms, "negative", "false-positive")
+    return fpr, _rates(hits, "positive", "true-positive"), np.append(math.inf, thresholds)
 
 
 @checked
@@ -116,9 +146,10 @@ def precision_recall_curve(
     array([1. , 0.5, 0.5, 0. ])
     """
     counts = sweep(*read_binary(y_true, y_score, pos_label, sample_weight))
-    if drop_intermediate:
-        counts = _thinned(counts, counts.true_positives[2:] != counts.true_positives[:-2])
     thresholds, hits, alarms = (column[::-1] for column in counts)
+    if drop_intermediate and len(hits) > 2:
+        kept = np.concatenate([[True], hits[2:] != hits[:-2], [True]])
+        thresholds, hits, alarms = thresholds[kept], hits[kept], alarms[kept]
     if hits[0] == 0:
         warn_of_one_class("positive", "recall is set to 1")
     recall = hits / hits[0] if hits[0] else np.ones(len(hits))

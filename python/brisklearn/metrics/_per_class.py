@@ -4,19 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
 from numbers import Real
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from brisklearn._input.labels import (
-    LabelPair,
-    check_label_list,
-    check_pos_label,
-    positions,
-    read_pair,
-)
+from brisklearn._input.labels import LabelPair, check_label_list, check_pos_label, positions
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Kind, Range, checked
@@ -38,17 +31,23 @@ _CAUSES = {
 }
 
 
-@dataclass(frozen=True)
 class Tally:
     """The counts behind the ratios: one entry per class, or per row for ``average="samples"``."""
 
-    classes: Array
-    correct: Array
-    predicted: Array
-    actual: Array
-    negatives: Array
-    average: Average
-    entry_weights: Array | None = None
+    def __init__(self, pair: LabelPair, labels: Data, pos_label: Any, average: Average) -> None:
+        self.average, self.classes = average, _chosen_classes(pair, labels, pos_label, average)
+        place = positions(self.classes, pair.classes)
+        if average == "samples":
+            true, guessed = pair.true[:, place], pair.predicted[:, place]
+            counts = np.array([each.sum(axis=1) for each in (true & guessed, guessed, true, ~true)])
+        else:
+            # The added column of zeros stands for the labels that the data lacks.
+            totals = np.concatenate([pair.totals(), np.zeros((3, 1), dtype=np.int64)], axis=1)
+            counts = np.array([*totals, _negatives(pair, totals[2])])[:, place]
+        if average == "micro":
+            counts = counts.sum(axis=1, keepdims=True)
+        self.correct, self.predicted, self.actual, self.negatives = counts
+        self.weights = {"samples": pair.weights, "weighted": self.actual}.get(str(average))
 
     def score(self, name: str, zero_division: Any, beta: float = 1, quiet: bool = False) -> Any:
         numerator, denominator = self._fraction(name, beta)
@@ -69,11 +68,9 @@ class Tally:
         if self.average is None:
             return ratios
         known = ~np.isnan(ratios)
-        if not known.any():
-            return math.nan
-        if self.entry_weights is None or not self.entry_weights[known].any():
-            return float(ratios[known].mean())
-        return float(np.average(ratios[known], weights=self.entry_weights[known]))
+        if self.weights is not None and self.weights[known].any():
+            return float(np.average(ratios[known], weights=self.weights[known]))
+        return float(ratios[known].mean()) if known.any() else math.nan
 
     def _fraction(self, name: str, beta: float) -> tuple[Array, Array]:
         if name == "specificity":
@@ -96,9 +93,7 @@ def _chosen_classes(pair: LabelPair, labels: Data, pos_label: Any, average: Aver
             )
         check_pos_label(pos_label, pair.classes)
         return np.array([pos_label])
-    if pos_label not in (None, 1) and (
-        labels is None or np.asarray(labels, object).tolist() != [pos_label]
-    ):
+    if pos_label not in (None, 1) and np.asarray(labels, object).tolist() != [pos_label]:
         warn(
             UserWarning,
             f"pos_label={pos_label!r} has no effect with average={average!r}. To score that class "
@@ -115,24 +110,6 @@ def _chosen_classes(pair: LabelPair, labels: Data, pos_label: Any, average: Aver
             f"got {listing(chosen)}."
         )
     return chosen
-
-
-def tally(pair: LabelPair, labels: Data, pos_label: Any, average: Average) -> Tally:
-    classes = _chosen_classes(pair, labels, pos_label, average)
-    place = positions(classes, pair.classes)
-    if average == "samples":
-        true, guessed = pair.true[:, place], pair.predicted[:, place]
-        correct, predicted, actual = (m.sum(axis=1) for m in (true & guessed, guessed, true))
-        negatives = len(place) - actual
-        return Tally(classes, correct, predicted, actual, negatives, average, pair.weights)
-    # The added column of zeros stands for the labels that the data lacks.
-    totals = np.concatenate([pair.totals(), np.zeros((3, 1), dtype=np.int64)], axis=1)
-    counts = np.array([*totals, _negatives(pair, totals[2])])[:, place]
-    if average == "micro":
-        counts = counts.sum(axis=1, keepdims=True)
-    correct, predicted, actual, negatives = counts
-    entry_weights = actual if average == "weighted" else None
-    return Tally(classes, correct, predicted, actual, negatives, average, entry_weights)
 
 
 def _negatives(pair: LabelPair, actual: Array) -> Array:
@@ -173,7 +150,7 @@ def precision_recall_fscore_support(
     >>> precision_recall_fscore_support([0, 0, 1], [0, 1, 1])[1]
     array([0.5, 1. ])
     """
-    counts = tally(read_pair(y_true, y_pred, sample_weight), labels, pos_label, average)
+    counts = Tally(LabelPair(y_true, y_pred, sample_weight), labels, pos_label, average)
     precision, recall, f_score = (
         counts.score(name, zero_division, beta, quiet=name not in warn_for)
         for name in ("precision", "recall", "f-score")
@@ -219,7 +196,7 @@ def precision_score(
     >>> precision_score(["ham", "spam", "ham"], ["spam", "spam", "ham"], pos_label="spam")
     0.5
     """
-    counts = tally(read_pair(y_true, y_pred, sample_weight), labels, pos_label, average)
+    counts = Tally(LabelPair(y_true, y_pred, sample_weight), labels, pos_label, average)
     return counts.score("precision", zero_division)
 
 
@@ -246,7 +223,7 @@ def recall_score(
     >>> recall_score([1, 1, 0], [1, 0, 0])
     0.5
     """
-    counts = tally(read_pair(y_true, y_pred, sample_weight), labels, pos_label, average)
+    counts = Tally(LabelPair(y_true, y_pred, sample_weight), labels, pos_label, average)
     return counts.score("recall", zero_division)
 
 
@@ -275,7 +252,7 @@ def specificity_score(
     >>> specificity_score([0, 0, 0, 0, 1], [0, 0, 0, 1, 1])
     0.75
     """
-    counts = tally(read_pair(y_true, y_pred, sample_weight), labels, pos_label, average)
+    counts = Tally(LabelPair(y_true, y_pred, sample_weight), labels, pos_label, average)
     return counts.score("specificity", zero_division)
 
 
@@ -302,7 +279,7 @@ def f1_score(
     >>> f1_score([1, 1, 1, 0], [1, 0, 0, 0])
     0.5
     """
-    counts = tally(read_pair(y_true, y_pred, sample_weight), labels, pos_label, average)
+    counts = Tally(LabelPair(y_true, y_pred, sample_weight), labels, pos_label, average)
     return counts.score("f-score", zero_division)
 
 
@@ -332,5 +309,5 @@ def fbeta_score(
     >>> fbeta_score([1, 0, 0, 0, 0, 0], [1, 1, 1, 1, 1, 1], beta=2)
     0.5
     """
-    counts = tally(read_pair(y_true, y_pred, sample_weight), labels, pos_label, average)
+    counts = Tally(LabelPair(y_true, y_pred, sample_weight), labels, pos_label, average)
     return counts.score("f-score", zero_division, beta)

@@ -7,15 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from brisklearn._input.labels import is_text
-from brisklearn._input.scores import (
-    Scored,
-    find_classes,
-    has_one_score,
-    mark_positives,
-    read_scored,
-    rows_sum_to_one,
-    true_columns,
-)
+from brisklearn._input.scores import Scored
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import checked
@@ -24,15 +16,16 @@ from brisklearn.metrics._agreement import weighted_mean
 
 
 def _read(y_true: Data, y_proba: Data, sample_weight: Data) -> Scored:
-    true, probabilities, weights = read_scored(y_true, y_proba, sample_weight, "y_proba")
-    if probabilities.min() < 0 or probabilities.max() > 1:
+    scored = Scored(y_true, y_proba, sample_weight, "y_proba")
+    low, high = scored.scores.min(), scored.scores.max()
+    if low < 0 or high > 1:
         raise ValueError(
-            f"y_proba must hold probabilities, but ranges from {probabilities.min()} to "
-            f"{probabilities.max()}. Pass the output of predict_proba."
+            f"y_proba must hold probabilities, but ranges from {low} to {high}. "
+            "Pass the output of predict_proba."
         )
-    if probabilities.ndim == 2 and not rows_sum_to_one(probabilities):
+    if scored.scores.ndim == 2 and not scored.rows_sum_to_one():
         warn(DataWarning, "The rows of y_proba do not sum to 1; they are used as they are.")
-    return true, probabilities, weights
+    return scored
 
 
 @checked
@@ -71,20 +64,17 @@ def log_loss(
     """
     if (y_proba is None) == (y_pred is None):
         raise TypeError("log_loss needs the probabilities once: as y_proba or as y_pred.")
-    true, given, weights = _read(y_true, y_pred if y_proba is None else y_proba, sample_weight)
-    margin = float(np.finfo(given.dtype).eps) if given.dtype.kind == "f" else 0.0
-    if true.ndim == 2:
-        chances = given.astype(np.float64)
-    elif given.ndim == 2:
-        codes = true_columns(true, given.shape[1], labels, "y_proba")
-        chances = given[np.arange(len(given)), codes].astype(np.float64)
-    else:
-        chances = given.astype(np.float64)
-        chances = np.where(true_columns(true, 2, labels, "y_proba"), chances, 1 - chances)
-    losses = -np.log(np.clip(chances, margin, 1 - margin))
-    if true.ndim == 2:
-        losses = (losses * true).sum(axis=1)
-    return weighted_mean(losses, weights, normalize)
+    scored = _read(y_true, y_pred if y_proba is None else y_proba, sample_weight)
+    chances = scored.scores
+    margin = float(np.finfo(chances.dtype).eps) if chances.dtype.kind == "f" else 0.0
+    if chances.ndim == 1:
+        chances = np.where(scored.true_columns(labels), chances, 1 - chances.astype(np.float64))
+    elif not scored.multi_label:
+        chances = chances[np.arange(len(chances)), scored.true_columns(labels)]
+    losses = -np.log(np.clip(chances.astype(np.float64, copy=False), margin, 1 - margin))
+    if scored.multi_label:
+        losses = (losses * scored.true).sum(axis=1)
+    return weighted_mean(losses, scored.weights, normalize)
 
 
 @checked
@@ -115,23 +105,24 @@ def brier_score_loss(
     >>> brier_score_loss([0, 1], [0.5, 1.0])
     0.125
     """
-    true, given, weights = _read(y_true, y_proba, sample_weight)
-    given = given.astype(np.float64, copy=False)
-    if given.ndim == 1 and has_one_score(classes := find_classes(true), given, "y_proba"):
-        losses = 2 * np.square(given - _outcomes(true, classes, pos_label, labels))
+    scored = _read(y_true, y_proba, sample_weight)
+    given = scored.scores.astype(np.float64, copy=False)
+    if given.ndim == 1 and scored.has_one_score():
+        losses = 2 * np.square(given - _outcomes(scored, pos_label, labels))
     else:
-        if true.ndim == 1:
-            codes = true_columns(true, given.shape[1], labels, "y_proba")
-            true = codes[:, None] == np.arange(given.shape[1])
-        losses = np.square(given - true).sum(axis=1)
+        losses = np.square(given - scored.indicator(labels)).sum(axis=1)
     if scale_by_half == "auto":
         scale_by_half = given.ndim == 1 or given.shape[1] == 2
-    return weighted_mean(losses, weights) / (2 if scale_by_half else 1)
+    return weighted_mean(losses, scored.weights) / (2 if scale_by_half else 1)
 
 
-def _outcomes(true: Array, classes: Array, pos_label: Any, labels: Data) -> Array:
+def _outcomes(scored: Scored, pos_label: Any, labels: Data) -> Array:
     if pos_label is None and labels is not None:
-        return true_columns(true, 2, labels, "y_proba")
-    if pos_label is None and not is_text(classes) and classes.tolist() not in ([0], [-1]):
-        pos_label = classes[-1]
-    return mark_positives(true, classes, pos_label)
+        return scored.true_columns(labels)
+    if (
+        pos_label is None
+        and not is_text(scored.true)
+        and scored.classes.tolist() not in ([0], [-1])
+    ):
+        pos_label = scored.classes[-1]
+    return scored.positives(pos_label)

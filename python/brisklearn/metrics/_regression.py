@@ -1,76 +1,117 @@
-"""Errors of numeric predictions, and scores of predicted ranges."""
+"""Errors of numeric predictions, and scores of predicted ranges.
+
+They are right for the largest floats and integers too. Values are held in the shape (n_parts,
+n_outputs, n_rows), along whose last axis NumPy sums pairwise. The first part is the values in
+float64; for integers beyond 2**53, a second holds what that rounded off.
+"""
 
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 
-from brisklearn._input.alignment import matched
+from brisklearn import _core
+from brisklearn._input.alignment import aligned
 from brisklearn._input.labels import squeezed
-from brisklearn._input.numbers import as_array, as_floats
-from brisklearn._input.targets import check_targets, check_weights
+from brisklearn._input.numbers import as_array, as_floats, check_finite, is_exact_as_float
+from brisklearn._input.targets import check_weights, per_row
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Probability, check_choice, checked
 from brisklearn.exceptions import UndefinedMetricWarning
-from brisklearn.metrics._differences import (
-    Numbers,
-    as_numbers,
-    largest_magnitude,
-    mean,
-    mean_square,
-    root_mean_square,
-)
 
 _AVERAGES = ("raw_values", "uniform_average")
 # Beyond this, a difference of two values or a sum of two differences may overflow.
 _LARGE = 2.0**1021
+_LOW_BITS = 2**11 - 1
 
 
-class _Pair(NamedTuple):
-    """The rows that have weight. Values and errors are in multiples of ``unit``."""
-
-    true: Numbers
-    errors: Array
-    weights: Array | None
-    unit: float
-    n_rows: int
-
-
-def _rounded(given: Array) -> Array:
-    """Integers as floats, with no warning of lost digits: `Numbers` keeps those."""
-    return given.astype(np.float64) if given.dtype.kind in "iu" else given
-
-
-def _read_numbers(y: Data, name: str, n_rows: int | None = None) -> tuple[Numbers, bool]:
-    """The checked values, and whether any is so large that a difference may overflow."""
-    given = as_array(y, name)
-    is_plain = given.dtype == np.float64 and given.ndim == 1 and given.flags.carray
-    # One pass shows that ordinary values are finite, and far from overflow too.
-    if is_plain and 0 < len(given) == (n_rows or len(given)) and largest_magnitude(given) <= _LARGE:
-        return Numbers(given[None]), False
-    floats = check_targets(_rounded(given) if given.ndim else y, n_rows, name, two_d=True)
-    squeezed(floats, name)  # Refuses no rows at all.
-    return as_numbers(given, floats), largest_magnitude(floats) > _LARGE
+def _read(y: Data, name: str, true: Array | None = None) -> Array:
+    """Numbers in parts, for the same rows and outputs as ``true``. They may not be finite."""
+    given = squeezed(per_row(y, None if true is None else true.shape[2], name, two_d=True), name)
+    is_whole = given.dtype.kind in "iu"
+    floats = given if is_whole else as_floats(given, name, "Labels are for a classifier.")
+    given, floats = given.reshape(len(given), -1).T, floats.reshape(len(given), -1).T
+    floats = floats.astype(np.float64, order="C", copy=not floats.flags.aligned)
+    if true is not None and len(floats) != true.shape[1]:
+        raise ValueError(f"y_true has {true.shape[1]} output(s), but {name} has {len(floats)}.")
+    if is_whole and not is_exact_as_float(given):
+        low = given & _LOW_BITS  # The other 53 bits convert exactly.
+        return np.array([floats, ((given - low).astype(np.float64) - floats) + low])
+    if given.dtype.kind == "O" and np.abs(floats).max() >= 2**53:
+        is_int = np.fromiter(map(isinstance, given.flat, repeat(int)), bool).reshape(floats.shape)
+        lost = np.zeros(floats.shape)
+        lost[is_int] = given[is_int] - np.frompyfunc(int, 1, 1)(floats[is_int])
+        return np.array([floats, lost])
+    return floats[None]
 
 
-def _read(y_true: Data, y_pred: Data, sample_weight: Data) -> _Pair:
-    y_true, y_pred, weights = matched(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
-    true, is_true_large = _read_numbers(y_true, "y_true")
-    n_outputs, n_rows = true.values.shape
-    predicted, is_predicted_large = _read_numbers(y_pred, "y_pred", n_rows)
-    if (count := len(predicted.values)) != n_outputs:
-        raise ValueError(f"y_true has {n_outputs} output(s), but y_pred has {count}.")
-    weights = check_weights(weights, n_rows)
-    if weights is not None and not weights.all():
-        kept = np.flatnonzero(weights)
-        true, predicted, weights = true.rows(kept), predicted.rows(kept), weights[kept]
-    unit = 1.0
-    if is_true_large or is_predicted_large:
-        true, predicted, unit = true.scaled(1 / 8), predicted.scaled(1 / 8), 8.0
-    return _Pair(true, true.minus(predicted), weights, unit, n_rows)
+def _safe_unit(numbers: Array, name: str) -> float:
+    """A unit in which their differences cannot overflow. The same pass shows them to be finite."""
+    if _core.largest_magnitude(numbers[0], 1) <= _LARGE:
+        return 1.0
+    check_finite(numbers[0].T, name)
+    return 8.0
+
+
+def _minus(first: Array, second: Array) -> Array:
+    gaps: Array = first[0] - second[0]
+    if len(first) == len(second) == 1:
+        return gaps
+    return np.asarray(gaps + (first[1:].sum(axis=0) - second[1:].sum(axis=0)))
+
+
+class _Pair:
+    """The ``true`` values and the ``errors`` of the rows that have weight, in a common ``unit``."""
+
+    def __init__(self, y_true: Data, y_pred: Data, weights: Data) -> None:
+        y_true, y_pred, weights = aligned(y_true=y_true, y_pred=y_pred, sample_weight=weights)
+        true = _read(y_true, "y_true")
+        predicted = _read(y_pred, "y_pred", true)
+        self.unit = max(_safe_unit(true, "y_true"), _safe_unit(predicted, "y_pred"))
+        self.n_rows = true.shape[2]
+        self.weights = check_weights(weights, self.n_rows)
+        if self.weights is not None and not self.weights.all():
+            at = np.flatnonzero(self.weights)
+            true, predicted, self.weights = true[..., at], predicted[..., at], self.weights[at]
+        if self.unit != 1:
+            true, predicted = true / self.unit, predicted / self.unit
+        self.true, self.errors = true, _minus(true, predicted)
+
+
+def _average(values: Array, weights: Array | None) -> Array:
+    if weights is None:
+        return np.asarray(np.add.reduce(values, axis=1) / values.shape[1])
+    weights = np.ldexp(weights, -np.frexp(weights.max())[1])
+    return np.asarray((values * weights).sum(axis=1) / weights.sum())
+
+
+def _mean(values: Array, weights: Array | None) -> Array:
+    """Per output, and right even where the sum would overflow."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        means = _average(values, weights)
+        if all(map(math.isfinite, means.tolist())):
+            return means
+        spare = values.shape[1].bit_length()
+        return np.asarray(np.ldexp(_average(np.ldexp(values, -spare), weights), spare))
+
+
+def _mean_square(values: Array, weights: Array | None) -> tuple[Array, Array | int]:
+    """Per output, as m and e of m·4**e, since the squares may overflow or vanish."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        plain = _average(np.square(values), weights)
+    if all(1e-200 < value < math.inf for value in plain.tolist()):
+        return plain, 0
+    exponents = np.frexp(np.abs(values).max(axis=1))[1]
+    return _average(np.square(np.ldexp(values, -exponents[:, None])), weights), exponents
+
+
+def _root_mean_square(values: Array, weights: Array | None) -> Array:
+    scaled, exponents = _mean_square(values, weights)
+    return np.asarray(np.ldexp(np.sqrt(scaled), exponents))
 
 
 def _combine(scores: Array, multioutput: Data) -> Any:
@@ -83,7 +124,7 @@ def _combine(scores: Array, multioutput: Data) -> Any:
             f"multioutput must hold a weight for each of the {len(scores)} output(s), "
             f"got shape {shape}."
         )
-    return float(mean(scores[None], check_weights(multioutput, len(scores), "multioutput"))[0])
+    return float(_mean(scores[None], check_weights(multioutput, len(scores), "multioutput"))[0])
 
 
 def mean_squared_error(
@@ -105,8 +146,8 @@ def mean_squared_error(
     >>> mean_squared_error([1, 2], [2, 5])
     5.0
     """
-    pair = _read(y_true, y_pred, sample_weight)
-    scaled, exponents = mean_square(pair.errors, pair.weights)
+    pair = _Pair(y_true, y_pred, sample_weight)
+    scaled, exponents = _mean_square(pair.errors, pair.weights)
     return _combine(np.ldexp(scaled * pair.unit**2, 2 * exponents), multioutput)
 
 
@@ -125,8 +166,8 @@ def root_mean_squared_error(
     >>> root_mean_squared_error([0, 0], [1, 7])
     5.0
     """
-    pair = _read(y_true, y_pred, sample_weight)
-    return _combine(root_mean_square(pair.errors, pair.weights) * pair.unit, multioutput)
+    pair = _Pair(y_true, y_pred, sample_weight)
+    return _combine(_root_mean_square(pair.errors, pair.weights) * pair.unit, multioutput)
 
 
 def mean_absolute_error(
@@ -144,8 +185,8 @@ def mean_absolute_error(
     >>> mean_absolute_error([1, 2], [2, 5])
     2.0
     """
-    pair = _read(y_true, y_pred, sample_weight)
-    return _combine(mean(np.abs(pair.errors), pair.weights) * pair.unit, multioutput)
+    pair = _Pair(y_true, y_pred, sample_weight)
+    return _combine(_mean(np.abs(pair.errors), pair.weights) * pair.unit, multioutput)
 
 
 def mean_absolute_percentage_error(
@@ -165,12 +206,12 @@ def mean_absolute_percentage_error(
     >>> mean_absolute_percentage_error([100, 200], [150, 200])
     0.25
     """
-    pair = _read(y_true, y_pred, sample_weight)
-    errors, zero = np.abs(pair.errors), pair.true.values == 0
+    pair = _Pair(y_true, y_pred, sample_weight)
+    errors, zero = np.abs(pair.errors), pair.true[0] == 0
     if errors[zero].any():
         warn(UndefinedMetricWarning, "y_true holds zeros, of which no error is a percentage.")
-    sizes = np.where(zero, np.finfo(np.float64).eps / pair.unit, np.abs(pair.true.values))
-    return _combine(mean(errors / sizes, pair.weights), multioutput)
+    sizes = np.where(zero, np.finfo(np.float64).eps / pair.unit, np.abs(pair.true[0]))
+    return _combine(_mean(errors / sizes, pair.weights), multioutput)
 
 
 def median_absolute_error(
@@ -188,7 +229,7 @@ def median_absolute_error(
     >>> median_absolute_error([0, 0, 0], [1, 2, 900])
     2.0
     """
-    pair = _read(y_true, y_pred, sample_weight)
+    pair = _Pair(y_true, y_pred, sample_weight)
     errors = np.abs(pair.errors)
     if pair.weights is None:
         medians = np.median(errors, axis=1)
@@ -235,7 +276,7 @@ def r2_score(
     >>> r2_score([0, 4], [1, 3])
     0.75
     """
-    pair = _read(y_true, y_pred, sample_weight)
+    pair = _Pair(y_true, y_pred, sample_weight)
     if isinstance(multioutput, str):
         check_choice("multioutput", multioutput, (*_AVERAGES, "variance_weighted"))
     if pair.n_rows < 2:
@@ -243,9 +284,9 @@ def r2_score(
         return math.nan
     # Measured from one of its own values, a constant target has a spread of exactly 0.
     weights = pair.weights
-    shifted = pair.true.minus(pair.true.rows([0 if weights is None else int(weights.argmax())]))
-    shifted -= mean(shifted, weights)[:, None]
-    spread, error = root_mean_square(shifted, weights), root_mean_square(pair.errors, weights)
+    shifted = _minus(pair.true, pair.true[..., [0 if weights is None else int(weights.argmax())]])
+    shifted -= _mean(shifted, weights)[:, None]
+    spread, error = _root_mean_square(shifted, weights), _root_mean_square(pair.errors, weights)
     with np.errstate(all="ignore"):
         scores = 1 - np.square(error / spread)
     if force_finite:
@@ -280,9 +321,9 @@ def mean_pinball_loss(
     >>> mean_pinball_loss([10, 10], [6, 10], alpha=0.75)
     1.5
     """
-    pair = _read(y_true, y_pred, sample_weight)
+    pair = _Pair(y_true, y_pred, sample_weight)
     losses = np.maximum(alpha * pair.errors, (alpha - 1) * pair.errors)
-    return _combine(mean(losses, pair.weights) * pair.unit, multioutput)
+    return _combine(_mean(losses, pair.weights) * pair.unit, multioutput)
 
 
 def interval_coverage(
@@ -302,28 +343,17 @@ def interval_coverage(
     >>> interval_coverage([1, 5, 9, 2], [0, 5, 0, 0], [2, 6, 8, 3])
     0.75
     """
-    y_true, lower, upper, sample_weight = matched(
+    y_true, lower, upper, weights = aligned(
         y_true=y_true, lower=lower, upper=upper, sample_weight=sample_weight
     )
-    true = _read_numbers(y_true, "y_true")[0]
-    low, high = _read_end(lower, "lower", true.values), _read_end(upper, "upper", true.values)
-    if (reversed_rows := (low.values > high.values).any(axis=0)).any():
+    true = _read(y_true, "y_true")
+    check_finite(true[0].T, "y_true")
+    low, high = _read(lower, "lower", true), _read(upper, "upper", true)
+    for name, end in (("lower", low), ("upper", high)):
+        if (nan := np.isnan(end[0]).any(axis=0)).any():
+            raise ValueError(f"{name} contains NaN (first at row {nan.argmax()}). Drop those rows.")
+    if (reversed_rows := (low[0] > high[0]).any(axis=0)).any():
         raise ValueError(f"lower is above upper (first at row {reversed_rows.argmax()}).")
-    weights = check_weights(sample_weight, true.values.shape[1])
     with np.errstate(over="ignore"):
-        is_inside = (true.minus(low) >= 0) & (true.minus(high) <= 0)
-    return float(mean(is_inside, weights).mean())
-
-
-def _read_end(end: Data, name: str, true: Array) -> Numbers:
-    given = as_array(end, name)
-    values = as_floats(_rounded(given), name)
-    if values.ndim not in (1, 2) or values.size != true.size or len(values) != true.shape[1]:
-        raise ValueError(
-            f"{name} has shape {values.shape}, but y_true has {true.shape[1]} rows and "
-            f"{len(true)} output(s)."
-        )
-    ends = as_numbers(given, values)
-    if (gaps := np.isnan(ends.values).any(axis=0)).any():
-        raise ValueError(f"{name} contains NaN (first at row {gaps.argmax()}). Drop those rows.")
-    return ends
+        is_inside = (_minus(true, low) >= 0) & (_minus(true, high) <= 0)
+    return float(_mean(is_inside, check_weights(weights, true.shape[2])).mean())

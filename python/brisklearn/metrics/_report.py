@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._input.labels import read_pair
+from brisklearn._input.labels import LabelPair
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Data
 from brisklearn._runtime.valid import Natural, checked
 from brisklearn.exceptions import UnsupportedParameterError
 from brisklearn.metrics._agreement import weighted_mean
-from brisklearn.metrics._per_class import Average, ZeroDivision, tally
+from brisklearn.metrics._per_class import Average, Tally, ZeroDivision
 
 _SCORES = ("precision", "recall", "f-score")
 _COLUMNS = ("precision", "recall", "f1-score", "support")
@@ -63,8 +63,8 @@ def classification_report(
     """
     if digits > 17:
         raise UnsupportedParameterError(f"digits must be at most 17, got {digits}.")
-    pair = read_pair(y_true, y_pred, sample_weight)
-    counts = tally(pair, labels, None, None)
+    pair = LabelPair(y_true, y_pred, sample_weight)
+    counts = Tally(pair, labels, None, None)
     names = [str(name) for name in (counts.classes if target_names is None else target_names)]
     if len(names) != len(counts.classes):
         raise ValueError(
@@ -84,7 +84,7 @@ def classification_report(
         averages.remove("micro")  # Over all classes, each micro average is the accuracy.
         summary.append(("accuracy", [None, None, accuracy, support]))
     for average in averages:
-        pooled = tally(pair, labels, None, average)
+        pooled = Tally(pair, labels, None, average)
         means = [pooled.score(name, zero_division, quiet=average != "samples") for name in _SCORES]
         summary.append((f"{average} avg", [*means, support]))
 

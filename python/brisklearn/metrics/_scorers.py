@@ -20,7 +20,7 @@ from brisklearn._scoring.calls import own_score as _own_score  # Released pickle
 from brisklearn._scoring.labelled import labelled_part
 from brisklearn._scoring.ranges import is_loss
 from brisklearn.exceptions import UnsupportedParameterError
-from brisklearn.metrics import _agreement, _areas, _clusterings, _per_class, _regression
+from brisklearn.metrics import _agreement, _areas, _per_class, _regression
 from brisklearn.metrics._probabilities import brier_score_loss, log_loss
 
 _Method = Literal["predict", "predict_proba", "predict_log_proba", "decision_function"]
@@ -33,14 +33,9 @@ _ONLY_IN_SCIKIT_LEARN = {
     *("adjusted_mutual_info_score", "normalized_mutual_info_score", "fowlkes_mallows_score"),
     *("completeness_score", "homogeneity_score", "v_measure_score", "rand_score"),
 }
+_AREAS = (_areas.roc_auc_score, _areas.average_precision_score, _areas.interpolated_pr_auc_score)
 # These are told the model's classes, since a fold may lack some.
-_TAKE_CLASSES = (
-    log_loss,
-    brier_score_loss,
-    _areas.roc_auc_score,
-    _areas.average_precision_score,
-    _areas.interpolated_pr_auc_score,
-)
+_TAKE_CLASSES = (log_loss, brier_score_loss, *_AREAS)
 _AS_A_SCORING = {
     "pos_label": "As a scoring, that is make_scorer({}, pos_label=...), with "
     "response_method='predict_proba' for a metric of scores.",
@@ -200,12 +195,12 @@ def _named_scorers() -> dict[str, _Scorer]:
     add("balanced_accuracy", _agreement.balanced_accuracy_score, predictions)
     add("matthews_corrcoef", _agreement.matthews_corrcoef, predictions)
     add("r2", _regression.r2_score, predictions)
-    add("adjusted_rand_score", _clusterings.adjusted_rand_score, predictions)
-    add("mutual_info_score", _clusterings.mutual_info_score, predictions)
+    add("adjusted_rand_score", _agreement.adjusted_rand_score, predictions)
+    add("mutual_info_score", _agreement.mutual_info_score, predictions)
     add("neg_log_loss", log_loss, probabilities)
     add("neg_brier_score", brier_score_loss, probabilities)
-    for name in ("roc_auc", "average_precision", "interpolated_pr_auc"):
-        add(name, getattr(_areas, f"{name}_score"), ("decision_function", "predict_proba"))
+    for area in _AREAS:
+        add(area.__name__.removesuffix("_score"), area, ("decision_function", "predict_proba"))
     for scheme in ("ovr", "ovo"):
         for suffix, average in (("", "macro"), ("_weighted", "weighted")):
             name = f"roc_auc_{scheme}{suffix}"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from brisklearn._input.labels import MOST_CLASSES
 from brisklearn._meta.workers import ParallelFits, Workers
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data, Estimator
@@ -18,7 +19,6 @@ from brisklearn._runtime.valid import (
     Verbose,
     checked,
 )
-from brisklearn._scoring.confusion import MOST_CLASSES
 from brisklearn._scoring.one_score import Scorings
 from brisklearn.metrics import confusion_matrix
 from brisklearn.model_selection._answers import Answers, Fold, pool

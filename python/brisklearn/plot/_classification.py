@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from brisklearn import metrics
-from brisklearn._input.labels import read_pair
+from brisklearn._input.labels import LabelPair, Normalize
 from brisklearn._input.scores import read_binary
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import checked
-from brisklearn._scoring.confusion import Normalize, labelled_confusion
 from brisklearn.plot._canvas import (
     REFERENCE_LINE,
     Axes,
@@ -137,8 +136,8 @@ def confusion_matrix(
     --------
     >>> ax = confusion_matrix(["cat", "dog", "dog"], ["cat", "dog", "cat"], normalize="true")
     """
-    pair = read_pair(y_true, y_pred, sample_weight, "confusion_matrix")
-    classes, matrix = labelled_confusion(pair, labels, normalize)
+    pair = LabelPair(y_true, y_pred, sample_weight, "confusion_matrix")
+    classes, matrix = pair.confusion(labels, normalize)
     names = list(classes if display_labels is None else display_labels)
     if len(names) != len(classes):
         raise ValueError(f"display_labels has {len(names)} names for {len(classes)} classes.")
