@@ -193,3 +193,11 @@ def test_a_long_sum_that_should_be_one_gets_no_coefficient():
     totals = rng.dirichlet(np.ones(3000), 200).cumsum(axis=1)[:, -1:]
     assert np.ptp(totals) > 32 * np.finfo(float).eps
     assert LinearRegression().fit(totals, rng.normal(size=200)).coef_ == 0
+
+
+def test_a_constant_too_large_for_fractions_is_still_only_rounding():
+    rng = np.random.default_rng(0)
+    x, last_bits = rng.normal(size=200), rng.integers(0, 60, 200)
+    X, y = np.column_stack([x, 2.0**70 + 2.0**18 * last_bits]), x + rng.normal(size=200)
+    for model in (Ridge(), Lasso(0.01), LogisticRegression()):
+        assert model.fit(X, y > 0).coef_.flat[1] == 0

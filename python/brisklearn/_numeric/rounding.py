@@ -94,8 +94,11 @@ def constant_columns(X: Any, weights: Array | None, centres: Array, deviations: 
         values = X[:, suspects].toarray() if is_sparse(X) else X[:, suspects]
         values = values if weights is None else values[weights > 0]
         low, high = column_range(values)
-        is_single = shown_rounding(values) == SINGLE_EPSILON
-        is_constant[suspects] = high - low <= rounding_between(low, high, is_single)
+        rounding = shown_rounding(np.vstack([low, high, values[:: 1 + len(values) // 32]]))
+        # Whole numbers get no finer bound here: a slope across so few bits needs an intercept so
+        # large that predictions would lose their digits.
+        share = np.where(rounding == SINGLE_EPSILON, _WIDEST_IN_SINGLE, _WIDEST_IN_DOUBLE)
+        is_constant[suspects] = high - low <= share * np.abs(centres[suspects])
     return is_constant
 
 
