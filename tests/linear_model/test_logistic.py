@@ -184,3 +184,15 @@ def test_labels_are_predicted_without_a_table_of_rows_by_classes(monkeypatch):
     monkeypatch.setattr("brisklearn._runtime.memory.memory_limit", lambda: 5 * 10**7)
     with pytest.raises(MemoryError, match="use predict"):
         model.predict_proba(np.tile(X, (4, 1)))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_probabilities_follow_a_subclass_s_scores(n_classes):
+    class Undecided(LogisticRegression):
+        def decision_function(self, X):
+            return 0 * super().decision_function(X)
+
+    X, y, _ = classes(n_classes)
+    model = Undecided().fit(X, y)
+    assert_allclose(model.predict_proba(X), 1 / n_classes)
+    assert_allclose(model.predict_log_proba(X), -np.log(n_classes))

@@ -104,17 +104,14 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def decision_function(self, X: Data) -> Array:
         """Each class's score, (n_samples, n_classes); of two, the second's, (n_samples,)."""
-        scores = self._class_scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def _class_scores(self, X: Data) -> Array:
         matrix = self._read_queries(X)
         require_memory(
             9.0 * matrix.shape[0] * np.asarray(self.intercept_).size,
             "A score for every row and class",
             "Pass fewer rows at a time, or use predict.",
         )
-        return self._scores(matrix)
+        scores = self._scores(matrix)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Data) -> Array:
         """The class with the highest score, the first of equals."""

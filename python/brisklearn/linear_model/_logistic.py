@@ -167,11 +167,13 @@ class LogisticRegression(LinearClassifier):
 
     def predict_proba(self, X: Data) -> Array:
         """The probability of each class, of shape (n_samples, n_classes)."""
-        return class_probabilities(self._class_scores(X), may_overwrite=True)
+        scores = self.decision_function(X)
+        return class_probabilities(scores.reshape(len(scores), -1), may_overwrite=True)
 
     def predict_log_proba(self, X: Data) -> Array:
         """The logarithm of ``predict_proba``, which stays finite where that rounds to 0."""
-        return class_log_probabilities(self._class_scores(X))
+        scores = self.decision_function(X)
+        return class_log_probabilities(scores.reshape(len(scores), -1))
 
     def _traits(self) -> Traits:
         return replace(super()._traits(), sparse=True, multi_class=self.solver != "liblinear")
