@@ -55,7 +55,7 @@ def test_predictions_agree_with_numerical_integration(likelihood, sampler, n_dra
 def test_a_cone_of_prior_probability_1e_minus_65_in_50_dimensions():
     """Where v₁ < v₂ < ... < v₅₀, the posterior is that of sorted normal numbers."""
     rng = np.random.default_rng(0)
-    draws, effective = sample_chains(HardPosterior(np.diff(np.eye(50), axis=0)), 16_000, rng, int)
+    draws, effective = sample_chains(HardPosterior(np.diff(np.eye(50), axis=0)), 16_000, rng, 0)
     exact = np.sort(rng.normal(size=(40_000, 50)))
     assert effective > 4000
     for measure in (np.asarray, np.diff):

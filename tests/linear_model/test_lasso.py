@@ -89,3 +89,9 @@ def test_cross_validation_against_sklearn(shape, options):
     ours, theirs = (cls(**options).fit(*data) for cls in (LassoCV, linear_model.LassoCV))
     for name in ("alphas_", "alpha_", "mse_path_", "coef_", "intercept_"):
         assert_allclose(getattr(ours, name), getattr(theirs, name), 1e-6, err_msg=name)
+
+
+def test_alphas_fall_even_if_eps_is_above_one():
+    X = np.random.default_rng(0).normal(size=(30, 2))
+    alphas = LassoCV(alphas=3, eps=4).fit(X, X[:, 0]).alphas_
+    assert_allclose(alphas / alphas[-1], [4, 2, 1])

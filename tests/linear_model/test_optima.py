@@ -208,7 +208,7 @@ def test_a_nearly_perfect_fit_to_words_needs_no_newton_steps(n_classes, max_iter
     peer = pytest.importorskip("sklearn.linear_model")
     X, y = texts(n_classes)
     least = ridge_objective(peer.LogisticRegression(solver="newton-cg", tol=1e-8).fit(X, y), X, y)
-    monkeypatch.setattr(LogisticProblem, "_columns", None)
+    monkeypatch.setattr(LogisticProblem, "_by_newton", None)
     model = LogisticRegression(max_iter=max_iter).fit(X, y)
     assert ridge_objective(model, X, y) == pytest.approx(least, 1e-3)
 

@@ -1,7 +1,5 @@
 """What all linear models share, and classifying by ``coef_`` and ``intercept_``."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import KW_ONLY, field
 from typing import Any

@@ -1,7 +1,5 @@
 """A linear classifier that averages over all the boundaries that the data allows."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY
 from typing import Annotated, Literal, Self
 
@@ -13,7 +11,6 @@ from brisklearn._numeric.moments import column_moments
 from brisklearn._numeric.rounding import constant_columns
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.traits import with_traits
@@ -21,17 +18,8 @@ from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Count, Range, Seed, Verbose
 from brisklearn.base import BaseEstimator, ClassifierMixin
 from brisklearn.exceptions import ConvergenceWarning
+from brisklearn.linear_model import _boundary_sampler as sampling
 from brisklearn.linear_model._base import read_classes
-from brisklearn.linear_model._boundary_sampler import (
-    N_CHAINS,
-    HardPosterior,
-    LogisticPosterior,
-    Posterior,
-    blocks,
-    count_moves,
-    sample_chains,
-    sample_prior,
-)
 from brisklearn.linear_model._columns import FAR, middles, typical_spreads
 
 _DEFAULT_DRAWS = {"mcmc": 4000, "prior": 200_000}
@@ -106,7 +94,7 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
                 f"{listing(self.classes_)}. Pass y == label to set one against the rest."
             )
         n_rows, n_columns = matrix.shape
-        margins = N_CHAINS * n_rows * self._hard
+        margins = sampling.N_CHAINS * n_rows * self._hard
         require_memory(
             40 * ((n_columns + 1) * (n_rows + n_columns + n_draws) + margins),
             f"{n_draws:,} draws for {n_rows:,} rows of {n_columns:,} columns",
@@ -116,14 +104,14 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
         self._columns, self._centre, self._scale = _standardisation(matrix)
         sides = self._standardised(matrix) * (prior_scale * (2 * codes - 1))[:, np.newaxis]
         with single_threaded_blas():
-            posterior = HardPosterior(sides) if self._hard else LogisticPosterior(sides)
-            self._boundaries = prior_scale * self._sample(posterior, n_draws)
+            draws, weights, self.effective_sample_size_ = self._sample(sides, n_draws)
+            self._boundaries, self.posterior_weights_ = prior_scale * draws, weights
             slopes = self._boundaries[:, :-1] / self._scale
             self.coef_samples_ = np.zeros((len(slopes), n_columns))
             self.coef_samples_[:, self._columns] = slopes
             self.intercept_samples_ = self._boundaries[:, -1] - slopes @ self._centre
-            self.coef_ = self.posterior_weights_[np.newaxis] @ self.coef_samples_
-            self.intercept_ = self.posterior_weights_[np.newaxis] @ self.intercept_samples_
+            self.coef_ = weights[np.newaxis] @ self.coef_samples_
+            self.intercept_ = weights[np.newaxis] @ self.intercept_samples_
         if self.effective_sample_size_ < _FEWEST_EFFECTIVE:
             warn(
                 ConvergenceWarning,
@@ -138,7 +126,7 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
         matrix = predict_matrix(self, X, dtype=np.float64)
         second = np.empty(len(matrix))
         with single_threaded_blas():
-            for part in blocks(len(matrix), len(self._boundaries)):
+            for part in sampling.blocks(len(matrix), len(self._boundaries)):
                 margins = self._standardised(matrix[part]) @ self._boundaries.T
                 votes = margins > 0 if self._hard else sigmoid(margins)
                 second[part] = (votes * self.posterior_weights_).sum(axis=1)
@@ -163,19 +151,15 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
             )
         return np.column_stack([standard, np.ones(len(matrix))])
 
-    def _sample(self, posterior: Posterior, n_draws: int) -> Array:
+    def _sample(self, sides: Array, n_draws: int) -> tuple[Array, Array, float]:
+        """Boundaries, their weights, and how many independent draws they are worth."""
+        posterior = (sampling.HardPosterior if self._hard else sampling.LogisticPosterior)(sides)
         random = np.random.default_rng(draw_seed(self.random_state))
         if self.sampler == "mcmc":
-            with progress_bar(self.verbose, count_moves(n_draws), "Sampling", "move") as bar:
-                draws, effective = sample_chains(posterior, n_draws, random, bar.update)
-            weights = np.full(n_draws, 1 / n_draws)
-        else:
-            with progress_bar(self.verbose, n_draws, "Sampling", "draw") as bar:
-                draws, weights = sample_prior(posterior, n_draws, random, bar.update)
-            effective = float(1 / np.square(weights).sum())
-        self.posterior_weights_: Array = weights
-        self.effective_sample_size_: float = effective
-        return draws
+            draws, effective = sampling.sample_chains(posterior, n_draws, random, self.verbose)
+            return draws, np.full(n_draws, 1 / n_draws), effective
+        draws, weights = sampling.sample_prior(posterior, n_draws, random, self.verbose)
+        return draws, weights, float(1 / np.square(weights).sum())
 
     _traits = with_traits(multi_class=False)
 

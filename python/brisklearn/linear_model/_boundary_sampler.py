@@ -14,12 +14,12 @@ which the posterior is roughly round, first guessed from its curvature, then lea
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from brisklearn._numeric.design import row_blocks
+from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.types import Array
 from brisklearn.linear_model._logistic_solver import LogisticProblem
 
@@ -77,10 +77,6 @@ class LogisticPosterior:
         parts = (self.sides[part] for part in blocks(len(self.sides), len(points)))
         return points - sum(1 / _one_plus_exp(points @ sides.T) @ sides for sides in parts)
 
-    def _curvature_rows(self, point: Array) -> Any:
-        wrong = 1 / _one_plus_exp(self.sides @ point)
-        return np.sqrt(wrong * (1 - wrong))[:, np.newaxis] * self.sides
-
     def start(self) -> tuple[Array, Array]:
         """The mode, and the axes of the normal approximation there."""
         # It is that of logistic regression, for which every other row plays the first class.
@@ -88,8 +84,9 @@ class LogisticPosterior:
         rows = np.multiply(self.sides, (2 * codes - 1)[:, np.newaxis], order="C")
         penalties = 0.0, 1 / len(codes)
         problem = LogisticProblem(rows, codes, None, 2, penalties, fit_intercept=False, threads=1)
-        mode = problem.solve(None, 200, 1e-6, None)[0][0]
-        return mode, _axes_for(self._curvature_rows(mode))
+        mode = problem.solve(None, 200, 1e-6, None).coef[0]
+        wrong = 1 / _one_plus_exp(self.sides @ mode)
+        return mode, _axes_for(np.sqrt(wrong * (1 - wrong))[:, np.newaxis] * self.sides)
 
     def move(self, points: Array, axes: Array, random: np.random.Generator, tune: bool) -> Array:
         leaps = min(_MOST_LEAPS, math.ceil(_DURATION / self._step))
@@ -188,31 +185,23 @@ def _widest_boundary(sides: Array) -> Any:
     return point / length
 
 
-def count_moves(n_draws: int) -> int:
-    return _WARM_UP_ROUNDS * _ROUND_LENGTH + max(_SHORTEST_CHAIN, -(-n_draws // N_CHAINS))
-
-
 def sample_chains(
-    posterior: Posterior, n_draws: int, random: np.random.Generator, progress: Callable[[], object]
+    posterior: Posterior, n_draws: int, random: np.random.Generator, verbose: int
 ) -> tuple[Array, float]:
     """Draws of shape (n_draws, d), and how many independent ones they are worth."""
     start, axes = posterior.start()
     points = np.tile(start, (N_CHAINS, 1))
-
-    def run(length: int, *, tune: bool) -> Array:
-        nonlocal points
-        history = np.empty((length, *points.shape))
-        for move in range(length):
-            history[move] = points = posterior.move(points, axes, random, tune)
-            progress()
-        return history
-
-    for _ in range(_WARM_UP_ROUNDS - 1):
-        axes = _rounder_axes(run(_ROUND_LENGTH, tune=True), axes)
-    run(_ROUND_LENGTH, tune=True)
-    history = run(count_moves(n_draws) - _WARM_UP_ROUNDS * _ROUND_LENGTH, tune=False)
-    draws = history.reshape(-1, len(start))
-    return draws[:n_draws].copy(), effective_share(history) * n_draws
+    lengths = [_ROUND_LENGTH] * _WARM_UP_ROUNDS + [max(_SHORTEST_CHAIN, -(-n_draws // N_CHAINS))]
+    with progress_bar(verbose, sum(lengths), "Sampling", "move") as bar:
+        for index, length in enumerate(lengths):
+            history, tune = np.empty((length, *points.shape)), index < _WARM_UP_ROUNDS
+            for move in range(length):
+                history[move] = points = posterior.move(points, axes, random, tune)
+                bar.update()
+            # The last round of the warm-up tunes the steps to the final axes.
+            if index < _WARM_UP_ROUNDS - 1:
+                axes = _rounder_axes(history, axes)
+    return history.reshape(-1, len(start))[:n_draws].copy(), effective_share(history) * n_draws
 
 
 def _rounder_axes(history: Array, axes: Array) -> Any:
@@ -258,21 +247,20 @@ def _correlation_time(values: Array) -> float:
 
 
 def sample_prior(
-    posterior: Posterior, n_draws: int, random: np.random.Generator, progress: Callable[[int], Any]
+    posterior: Posterior, n_draws: int, random: np.random.Generator, verbose: int
 ) -> tuple[Array, Array]:
     """Those of ``n_draws`` from the prior that carry any weight, and weights that sum to 1."""
-    n_axes = posterior.sides.shape[1]
-    kept, logarithms = [], []
-    best = -np.inf
-    for start in range(0, n_draws, 4096):
-        points = random.standard_normal((min(4096, n_draws - start), n_axes))
-        values = posterior.log_likelihood(points)
-        best = max(best, values.max())
-        # Lighter draws are lost in the rounding of a sum with the heaviest.
-        heavy = values > best + math.log(2**-53)
-        kept.append(points[heavy])
-        logarithms.append(values[heavy])
-        progress(len(points))
+    kept, logarithms, best = [], [], -np.inf
+    with progress_bar(verbose, n_draws, "Sampling", "draw") as bar:
+        for start in range(0, n_draws, 4096):
+            points = random.standard_normal((min(4096, n_draws - start), posterior.sides.shape[1]))
+            values = posterior.log_likelihood(points)
+            best = max(best, values.max())
+            # Lighter draws are lost in the rounding of a sum with the heaviest.
+            heavy = values > best + math.log(2**-53)
+            kept.append(points[heavy])
+            logarithms.append(values[heavy])
+            bar.update(len(points))
     if best == -np.inf:
         raise ValueError(
             f"Some boundaries separate the classes, but none of {n_draws:,} drawn from the prior "

@@ -1,7 +1,5 @@
 """Where most values of a column lie, and how far apart, whatever its outliers."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

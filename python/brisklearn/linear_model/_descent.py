@@ -8,8 +8,6 @@ Products of columns lose what is below 1e-8 of them, as ordinary rows are beside
 heavy row. That matters only if the penalty is as faint, and then QR takes their place.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -103,16 +101,9 @@ class Descent:
         while True:
             allowance = min(allowance, max_iter - n_sweeps)
             floor = 10 * EPSILON * (size + np.abs(coef).sum())
+            penalty = self._l1, self._l2, self._is_positive
             coef, state, done = _core.coordinate_descent(
-                self._matrix,
-                self._is_gram,
-                state,
-                coef,
-                self._l1,
-                self._l2,
-                self._is_positive,
-                allowance,
-                max(movement, floor),
+                self._matrix, self._is_gram, state, coef, *penalty, allowance, max(movement, floor)
             )
             n_sweeps, has_settled = n_sweeps + done, done < allowance
             coef = self._solved_on_support(coef, state, n_sweeps)

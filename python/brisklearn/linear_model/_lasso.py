@@ -1,7 +1,5 @@
 """Least squares with an L1 penalty, which sets coefficients to exactly zero."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -18,22 +16,21 @@ from brisklearn._runtime.valid import (
     Count,
     Folds,
     NonNegative,
+    Positive,
     Probability,
     Range,
     Seed,
-    Share,
     Unsupported,
     Values,
     Verbose,
 )
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._descent import Descent, Solution
-from brisklearn.linear_model._folds import training_problems
 from brisklearn.linear_model._least_squares import Problem
-from brisklearn.linear_model._squared_error import Penalties, SignConstrainedModel
+from brisklearn.linear_model._squared_error import Penalties, SignConstrained
 
 
-class _DescentModel(SignConstrainedModel):
+class _DescentModel(SignConstrained):
     """A regressor that is fitted by coordinate descent.
 
     Parameters
@@ -173,7 +170,7 @@ class LassoCV(_DescentModel):
 
     _: KW_ONLY
     alphas: Annotated[int, Range(1, 100_000)] | Penalties = 100
-    eps: Share = 1e-3
+    eps: Positive = 1e-3
     cv: Folds = None
     precompute: bool | Literal["auto"] | Values = "auto"
     verbose: Verbose = False
@@ -187,7 +184,7 @@ class LassoCV(_DescentModel):
         alphas = self._alphas(problem)
         _refuse_underflow(problem, alphas[-1] * problem.variances.any(), 0)
         errors, unconverged, coefs = [], [], np.zeros((len(alphas), problem.X.shape[1]))
-        n_folds, splits = training_problems(self, self.cv, problem, groups)
+        n_folds, splits = self._training_problems(self.cv, problem, groups)
         total = n_folds and n_folds * len(alphas)
         with single_threaded_blas(), progress_bar(self.verbose, total, "Lasso", "fit") as bar:
             for training, test in splits:
@@ -208,12 +205,13 @@ class LassoCV(_DescentModel):
         return self
 
     def _alphas(self, problem: Problem) -> Array:
-        if not isinstance(self.alphas, int):
-            return -np.sort(-np.array(self.alphas, np.float64, ndmin=1))
-        pulls = problem.covariances_with_y[0]
-        largest = pulls.max(initial=0) if self.positive else np.abs(pulls).max()
-        # Rounding must not let a coefficient in at the first. If no column helps, any will do.
-        return (largest * (1 + 1e-14) or 1.0) * np.geomspace(1, self.eps, self.alphas)
+        alphas = self.alphas
+        if isinstance(alphas, int):
+            pulls = problem.covariances_with_y[0]
+            largest = pulls.max(initial=0) if self.positive else np.abs(pulls).max()
+            # Rounding must not let a coefficient in at the first. If no column helps, any will do.
+            alphas = (largest * (1 + 1e-14) or 1.0) * np.geomspace(1, self.eps, alphas)
+        return -np.sort(-np.array(alphas, np.float64, ndmin=1))
 
     _traits = with_traits(multi_output=False)
 

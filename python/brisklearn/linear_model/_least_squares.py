@@ -8,9 +8,8 @@ Everything here is to be called with BLAS held to one thread.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,8 +35,7 @@ _MOST_CORRECTIONS = 12
 _LARGEST_IDLE_VALUE = 1e20
 
 
-@dataclass(frozen=True)
-class Inverse:
+class Inverse(NamedTuple):
     """F, of shape (n_columns, rank) and in the units of X, and the condition of what it inverts."""
 
     factor: Array
@@ -73,14 +71,20 @@ class Problem:
         self.y_centre, self.y_variances = of_targets
         self.centred_y = y - self.y_centre
         self.design = _core.Design(X, self.centre, self.scale, self.shares, False, threads)
-
-    @property
-    def is_wide(self) -> bool:
-        return bool(self.X.shape[1] >= len(self.X))
+        self.is_wide: bool = X.shape[1] >= len(X)
+        # By how much each standardised column may be moved by rounding, ours or that of its
+        # values; and by rounding to float32.
+        offsets = np.abs(self.centre) * self.scale
+        self.noise: Array = EPSILON * (8 * (X.shape[1] + np.sqrt(len(X))) + offsets)
+        self.single_noise: Array = SINGLE_EPSILON * np.hypot(1, offsets)
 
     def by_target(self, values: Array) -> Any:
         """Values along a first axis of targets; without that axis if ``y`` had none."""
         return values[0] if self.is_flat else values
+
+    def has_weight(self, split: tuple[Array, Array]) -> bool:
+        """Whether both sides of a split do."""
+        return all(self.shares[side].any() for side in split)
 
     def penalty(self, alpha: Array) -> Array:
         """The penalty beside a mean that stands for ``alpha`` beside a sum."""
@@ -111,10 +115,9 @@ class Problem:
         """Those of X's columns, in a row for each column of ``values``."""
         return self.design.combine_rows(values) * self.deviations
 
-    def residuals(self, coef: Array) -> Array:
-        """A column for each target, under its row of ``coef``."""
-        found: Array = self.centred_y - project(self.X, self.centre, coef, self.threads)
-        return found
+    def along(self, directions: Array, rows: Array | slice = slice(None)) -> Array:
+        """The centred rows times each row of ``directions``."""
+        return project(self.X[rows], self.centre, directions, self.threads)
 
     def weighted_rows(self) -> tuple[Array, Array]:
         """Centred copies of X and y, each row times the root of its share."""
@@ -127,20 +130,6 @@ class Problem:
     def intercepts(self, coef: Array, targets: Array | slice = slice(None)) -> Array:
         found: Array = self.y_centre[targets] - coef @ self.centre
         return found
-
-    @cached_property
-    def noise(self) -> Array:
-        """By how much rounding, ours or that of its values, may move each standardised column."""
-        n_rows, n_columns = self.X.shape
-        own = 8 * (n_columns + np.sqrt(n_rows))
-        noise: Array = EPSILON * (own + np.abs(self.centre) * self.scale)
-        return noise
-
-    @cached_property
-    def single_noise(self) -> Array:
-        """By how much rounding to float32 may move each standardised column."""
-        noise: Array = SINGLE_EPSILON * np.hypot(1, self.centre * self.scale)
-        return noise
 
     @cached_property
     def _doubt(self) -> Array:
@@ -215,8 +204,7 @@ class Problem:
     def _by_independent_rows(self) -> Inverse | None:
         from scipy.linalg import cho_solve, qr
 
-        rows = self.weighted_rows()[0]
-        products = self.invertible_row_products(rows)
+        rows, products = self.rows_and_products()
         root, condition = cholesky(products)
         is_single = fit_float32(sample_rows(self.X))
         noise = np.linalg.norm((self.noise + is_single * self.single_noise) * self.deviations)
@@ -240,22 +228,23 @@ class Problem:
     def _by_rows(self, penalty: float, targets: Array) -> tuple[Array, Array] | None:
         from scipy.linalg import cho_solve
 
-        rows, y = self.weighted_rows()
-        products = self.invertible_row_products(rows)
+        rows, products = self.rows_and_products()
         products[np.diag_indices_from(products)] += penalty
         root, condition = cholesky(products)
         if condition > WORST_CONDITION:
             return None
-        coef = cho_solve((root, False), y[:, targets], check_finite=False).T @ rows
+        y = self.centred_y[:, targets] * np.sqrt(self.shares)[:, np.newaxis]
+        coef = cho_solve((root, False), y, check_finite=False).T @ rows
         return coef, self.intercepts(coef, targets)
 
-    def invertible_row_products(self, rows: Array) -> Array:
+    def rows_and_products(self) -> tuple[Array, Array]:
         """Centring leaves a null vector, which no target meets; it gets a typical eigenvalue."""
+        rows = self.weighted_rows()[0]
         products = row_products(rows, self.threads)
         if self.fit_intercept:
             roots = np.sqrt(self.shares)
             products += np.outer(roots * (products.trace() / len(rows)), roots)
-        return products
+        return rows, products
 
     def solve_with(
         self, inverse: Inverse, penalty: float, targets: Array

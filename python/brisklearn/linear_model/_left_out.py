@@ -5,13 +5,11 @@ Both are taken as what least squares leaves plus what the penalty gives back, si
 would cancel at small penalties.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
 
-from brisklearn._numeric.design import project, row_blocks
+from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array
 from brisklearn.linear_model._least_squares import WORST_CONDITION, Problem, orthogonal_columns
@@ -42,12 +40,10 @@ def left_out_errors(problem: Problem, penalties: Array, groups: Array | None) ->
 
 def _groups_of_equal_size(groups: Array, width: int) -> Iterator[Array]:
     """Tables of row numbers, with a row for each group."""
-    sizes = np.bincount(groups)[groups]
-    order = np.lexsort((groups, sizes))
-    for size, start, count in zip(
-        *np.unique(sizes[order], return_index=True, return_counts=True), strict=True
-    ):
-        members = order[start : start + count].reshape(-1, size)
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[order]]
+    for size in np.unique(sizes):
+        members = order[sizes == size].reshape(-1, size)
         yield from (members[block] for block in row_blocks(len(members), size * width))
 
 
@@ -69,9 +65,8 @@ class _Path:
 
     def _fitted(self, rows: Array | slice) -> tuple[Array, Array, Array]:
         """Whitened rows, the residuals of least squares, and what each penalty adds to them."""
-        problem = self._problem
-        white = project(problem.X[rows], problem.centre, self._directions, problem.threads)
-        residuals = problem.centred_y[rows] - white @ self._solution.T
+        white = self._problem.along(self._directions, rows)
+        residuals = self._problem.centred_y[rows] - white @ self._solution.T
         return white, residuals, (white @ self._lost.T).reshape(*residuals.shape, -1)
 
     def of_rows(self, rows: slice) -> Array:
@@ -111,8 +106,7 @@ def _leverage_error(problem: Problem, factor: Array) -> float:
     """How far the whitened rows' covariance is from a projection, seen on a few random vectors."""
 
     def covariance_times(vectors: Array) -> Array:
-        scores = project(problem.X, problem.centre, vectors @ factor.T, problem.threads)
-        return problem.covariances_with(scores) @ factor
+        return problem.covariances_with(problem.along(vectors @ factor.T)) @ factor
 
     once = covariance_times(np.random.default_rng(0).normal(size=(4, factor.shape[1])))
     return float(np.linalg.norm(covariance_times(once) - once, axis=1).max())
@@ -123,8 +117,8 @@ def _principal_factor(problem: Problem) -> tuple[Array, Array]:
     from scipy.linalg import eigh
 
     if problem.is_wide:
-        rows = problem.weighted_rows()[0]
-        variances, vectors = eigh(problem.invertible_row_products(rows), driver="evd")
+        rows, products = problem.rows_and_products()
+        variances, vectors = eigh(products, driver="evd")
         if variances[0] * WORST_CONDITION**0.5 > variances[-1]:
             # The null vector of the centring meets no row, and so gives a column of zeros.
             return rows.T @ (vectors / variances), 1 / variances

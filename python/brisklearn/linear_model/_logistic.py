@@ -1,7 +1,5 @@
 """Logistic regression."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, Literal, Self
@@ -23,8 +21,6 @@ from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._base import LinearClassifier, read_classes
 from brisklearn.linear_model._least_squares import LARGEST_PENALTY
 from brisklearn.linear_model._logistic_solver import LogisticProblem
-
-_Solver = Literal["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"]
 
 
 class LogisticRegression(LinearClassifier):
@@ -75,7 +71,7 @@ class LogisticRegression(LinearClassifier):
     l1_ratio: Probability | None = 0.0
     tol: NonNegative = 1e-4
     max_iter: Annotated[int, Range(0, 2**31 - 1)] = 100
-    solver: _Solver = "lbfgs"
+    solver: Literal["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"] = "lbfgs"
     intercept_scaling: Positive = 1
     dual: bool = False
     random_state: Seed = None
@@ -115,29 +111,23 @@ class LogisticRegression(LinearClassifier):
                 start = np.column_stack([start[0], start[1] / constant]), np.zeros(1)
         penalties = min(l1 / total, LARGEST_PENALTY), min(l2 / total, LARGEST_PENALTY)
         threads = thread_count(self.n_jobs)
-        with (
-            single_threaded_blas(),
-            progress_bar(self.verbose, max_iter, "Logistic regression", "iteration") as bar,
-        ):
+        progress = progress_bar(self.verbose, max_iter, "Logistic regression", "iteration")
+        with single_threaded_blas(), progress as bar:
             problem = LogisticProblem(
                 matrix, codes, weights, len(classes), penalties, fit_intercept, threads
             )
-            progress = bar.update if self.verbose else None
-            coef, intercept, n_iter, is_optimal = problem.solve(start, max_iter, self.tol, progress)
+            fit = problem.solve(start, max_iter, self.tol, bar.update if self.verbose else None)
+        self.classes_, self.coef_, self.intercept_ = classes, fit.coef, fit.intercept
         if constant:
-            coef, intercept = coef[:, :-1].copy(), coef[:, -1] * constant
-        self.classes_, self.coef_, self.intercept_ = classes, coef, intercept
-        self.n_iter_ = np.array([n_iter], np.int32)
-        if not is_optimal and n_iter < max_iter:
+            self.coef_, self.intercept_ = fit.coef[:, :-1].copy(), fit.coef[:, -1] * constant
+        self.n_iter_ = np.array([fit.n_iter], np.int32)
+        if not fit.is_optimal:
             warn(
                 ConvergenceWarning,
                 "LogisticRegression could not confirm its optimum, because some values of X or "
-                "some weights dwarf the others. Clip or transform the largest.",
-            )
-        elif not is_optimal:
-            warn(
-                ConvergenceWarning,
-                f"LogisticRegression had not converged at max_iter={max_iter}. "
+                "some weights dwarf the others. Clip or transform the largest."
+                if fit.n_iter < max_iter
+                else f"LogisticRegression had not converged at max_iter={max_iter}. "
                 "Raise max_iter or tol, or lower C.",
             )
         return self

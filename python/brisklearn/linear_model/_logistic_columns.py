@@ -1,11 +1,9 @@
 """Columns on which Newton's method neither fits rounding nor loses a faint, real direction."""
 
-from __future__ import annotations
+from collections.abc import Callable
 
 import numpy as np
 
-from brisklearn._numeric.design import project
-from brisklearn._runtime.types import Array
 from brisklearn.linear_model._columns import evened_weights, typical_spreads
 from brisklearn.linear_model._least_squares import Problem, orthogonal_columns
 from brisklearn.linear_model._logistic_newton import Fit, Objective
@@ -17,75 +15,42 @@ _CLASSES_AS_EVIDENCE = 8
 # Axes would spread a value this far out over all columns, whose own digits it would drown.
 _FARTHEST = 1e4
 
-
-class Columns:
-    """Those of X as they are. ``inward`` and ``outward`` carry a fit to them and back."""
-
-    def __init__(self, objective: Objective) -> None:
-        self.objective = objective
-
-    def inward(self, fit: Fit) -> Fit:
-        return fit
-
-    def outward(self, fit: Fit) -> Fit:
-        return fit
+Search = Callable[[Objective, Fit], Fit]
 
 
-class _Axes(Columns):
-    """The whitened principal axes that are more than rounding. An L2 penalty keeps them apart."""
-
-    def __init__(self, objective: Objective, problem: Problem) -> None:
-        self._factor, squares = orthogonal_columns(problem.inverse().factor)
-        directions = np.ascontiguousarray(self._factor.T)
-        X = project(problem.X, problem.centre, directions, problem.threads)
-        is_used = np.append(np.ones(len(squares), bool), problem.fit_intercept)
-        spreads, l2 = typical_spreads(X, is_used[:-1]), objective.l2.max() * squares
-        super().__init__(objective._replace(X=X, l2=l2, is_used=is_used, spreads=spreads))
-        self._problem = problem
-
-    def inward(self, fit: Fit) -> Fit:
-        problem, X = self._problem, self.objective.X
-        fit = fit.about(problem.centre)
-        scores = project(problem.X, problem.centre, fit.coef, problem.threads)
-        return Fit(scores.T * problem.shares @ X, fit.intercept, np.zeros(X.shape[1]))
-
-    def outward(self, fit: Fit) -> Fit:
-        fit = fit.about(np.zeros(len(fit.centre)))
-        return Fit(fit.coef @ self._factor.T, fit.intercept, self._problem.centre)
-
-
-class _Cleaned(Columns):
-    """With the redundant ones made exactly so, which keeps an L1 penalty and outliers in place."""
-
-    def __init__(self, objective: Objective, problem: Problem, X: Array, offset: Array) -> None:
-        super().__init__(objective._replace(X=X))
-        self._problem, self._offset = problem, offset
-
-    def _shortest(self, fit: Fit) -> Fit:
-        fit = fit.about(self._problem.centre)
-        return fit._replace(coef=self._problem.redundancy.shortest(fit.coef))
-
-    def inward(self, fit: Fit) -> Fit:
-        fit = self._shortest(fit)
-        return fit._replace(centre=fit.centre - self._offset)
-
-    def outward(self, fit: Fit) -> Fit:
-        fit = fit._replace(centre=fit.centre + self._offset)
-        return fit if self.objective.l1 else self._shortest(fit)
-
-
-def sound_columns(objective: Objective, n_scores: int, threads: int) -> Columns:
-    """For an objective on a dense X."""
+def search_on_sound_columns(search: Search, objective: Objective, fit: Fit) -> Fit:
+    """Carry a fit from a dense X to such columns, search there, and carry the result back."""
     X, codes, l1 = objective.X, objective.codes, objective.l1
     if l1 > _STRONG_L1 * objective.spreads.max() or X.shape[1] >= len(X):
-        return Columns(objective)
-    largest = np.argsort(-np.bincount(codes), kind="stable")[: min(n_scores, _CLASSES_AS_EVIDENCE)]
-    members = (codes[:, np.newaxis] == largest).astype(np.float64)
+        return search(objective, fit)
+    by_size = np.argsort(-np.bincount(codes), kind="stable")
+    members = codes[:, np.newaxis] == by_size[: min(len(fit.coef), _CLASSES_AS_EVIDENCE)]
     weights = evened_weights(X, objective.spreads)
-    problem = Problem(X, members, weights, bool(objective.is_used[-1]), threads)
+    problem = Problem(X, 1.0 * members, weights, bool(objective.is_used[-1]), objective.threads)
     if problem.is_well_conditioned(objective.l2.max()) or not problem.variances.any():
-        return Columns(objective)
+        return search(objective, fit)
     if l1 == 0 and weights.min() > _FARTHEST**-2:
-        return _Axes(objective, problem)
-    found = problem.without_rounding()
-    return Columns(objective) if found is None else _Cleaned(objective, problem, *found)
+        return _on_axes(search, objective, fit.about(problem.centre), problem)
+    return _on_cleaned(search, objective, fit, problem)
+
+
+def _on_axes(search: Search, objective: Objective, fit: Fit, problem: Problem) -> Fit:
+    """The whitened principal axes that are more than rounding. An L2 penalty keeps them apart."""
+    factor, squares = orthogonal_columns(problem.inverse().factor)
+    X, origin = problem.along(np.ascontiguousarray(factor.T)), np.zeros(len(squares))
+    is_used = np.append(np.ones(len(squares), bool), problem.fit_intercept)
+    spreads, l2 = typical_spreads(X, is_used[:-1]), objective.l2.max() * squares
+    fit = fit._replace(coef=problem.along(fit.coef).T * problem.shares @ X, centre=origin)
+    fit = search(objective._replace(X=X, l2=l2, is_used=is_used, spreads=spreads), fit)
+    return fit.about(origin)._replace(coef=fit.coef @ factor.T, centre=problem.centre)
+
+
+def _on_cleaned(search: Search, objective: Objective, fit: Fit, problem: Problem) -> Fit:
+    """With the redundant ones made exactly so, which keeps an L1 penalty and outliers in place."""
+    if (found := problem.without_rounding()) is None:
+        return search(objective, fit)
+    (X, offset), shortest = found, problem.redundancy.shortest
+    fit = fit.about(problem.centre)._replace(coef=shortest(fit.coef))
+    fit = search(objective._replace(X=X), fit._replace(centre=fit.centre - offset))
+    fit = fit._replace(centre=fit.centre + offset)
+    return fit if objective.l1 else fit.about(problem.centre)._replace(coef=shortest(fit.coef))

@@ -4,8 +4,6 @@ Parameters have a row for each score: coefficients in the units of X, then the i
 classes the first has no row. Values for rows of X have a row for each class.
 """
 
-from __future__ import annotations
-
 from itertools import combinations
 from typing import Any
 

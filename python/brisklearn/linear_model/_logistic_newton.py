@@ -57,17 +57,21 @@ class Objective(NamedTuple):
     is_used: Array
     # Each column's typical spread.
     spreads: Array
+    threads: int
 
 
 class Fit(NamedTuple):
-    """The scores are (X - centre) coef' + intercept."""
+    """How far a search has come. The scores are (X - centre) coef' + intercept."""
 
     coef: Array
     intercept: Array
     centre: Array
+    n_iter: int
+    is_optimal: bool
 
     def about(self, centre: Array) -> Fit:
-        return Fit(self.coef, self.intercept + self.coef @ (centre - self.centre), centre)
+        shift = self.coef @ (centre - self.centre)
+        return self._replace(intercept=self.intercept + shift, centre=centre)
 
 
 class _Step(NamedTuple):
@@ -82,8 +86,9 @@ class _Step(NamedTuple):
 class Newton:
     """With ``by_matrix`` it forms the Hessian, and otherwise only multiplies by it."""
 
-    def __init__(self, objective: Objective, start: Fit, by_matrix: bool, threads: int) -> None:
-        self._rows = CentredRows(objective.X, start.centre, threads)
+    def __init__(self, objective: Objective, start: Fit, by_matrix: bool) -> None:
+        self._rows = CentredRows(objective.X, start.centre, objective.threads)
+        self._n_iter = start.n_iter
         self._parameters = np.column_stack([start.coef, start.intercept])
         self._objective, self._curvature = objective, Matrix if by_matrix else Products
         is_slope = np.append(np.ones(len(start.centre)), 0)
@@ -94,16 +99,14 @@ class Newton:
         # The probability of a class without weight fades for ever.
         self._floors = np.where(totals > 0, 0, self._negligible)[:, np.newaxis]
 
-    def fit(self) -> Fit:
-        return Fit(self._parameters[:, :-1].copy(), self._parameters[:, -1], self._rows.centre)
-
-    def run(self, max_iter: int, tol: float, progress: Progress) -> tuple[int, bool]:
-        """The number of steps, and whether they sufficed."""
+    def run(self, max_iter: int, tol: float, progress: Progress) -> Fit:
+        """``max_iter`` counts the iterations that led to the start too."""
         # The last step squares the error.
         limit, previous = min(np.sqrt(tol), _SMALL_CHANGE), np.inf
-        objective = self._objective
+        objective, is_optimal = self._objective, False
         self._recentre(objective.shares)
-        for n_iter in range(1, max_iter + 1):
+        while self._n_iter < max_iter:
+            self._n_iter += 1
             if progress:
                 progress(1)
             self._parameters = _least_penalised(self._parameters, objective.l1, objective.l2)
@@ -115,9 +118,11 @@ class Newton:
                 found = without if without.change < found.change else found
             # Small changes shrink fast, until rounding sets a floor.
             if found.change <= limit or previous <= found.change < _SMALL_CHANGE or not has_moved:
-                return n_iter, found.is_resolved and self._are_classes_told_apart()
+                is_optimal = found.is_resolved and self._are_classes_told_apart()
+                break
             previous = found.change
-        return max_iter, False
+        coef, intercept = self._parameters[:, :-1].copy(), self._parameters[:, -1]
+        return Fit(coef, intercept, self._rows.centre, self._n_iter, is_optimal)
 
     def _step(self, floor: float) -> _Step:
         """One step with the probabilities of wrong classes below ``floor`` at zero."""

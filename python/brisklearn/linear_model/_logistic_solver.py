@@ -10,8 +10,6 @@ Where outliers, uneven weights, rare classes or a nearly perfect fit may have ch
 method goes on from there. If its Hessian is dear, smaller slopes are tried first.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -25,7 +23,7 @@ from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, constant_colum
 from brisklearn._runtime.types import Array, Progress
 from brisklearn.linear_model._columns import FAR, sample_rows, typical_spreads
 from brisklearn.linear_model._least_squares import SMALLEST_PENALTY
-from brisklearn.linear_model._logistic_columns import Columns, sound_columns
+from brisklearn.linear_model._logistic_columns import search_on_sound_columns
 from brisklearn.linear_model._logistic_newton import Fit, Newton, Objective
 
 # A pass reads X at the speed of memory, as if it computed the scores of so many more classes.
@@ -92,9 +90,9 @@ class LogisticProblem:
     ) -> None:
         self._X, self._codes, self._weights, self._threads = X, codes, weights, threads
         self._fit_intercept = fit_intercept
-        self._class_totals = np.bincount(codes, weights, n_classes)
-        self._total = self._class_totals.sum()
-        self._shape = (1 if n_classes == 2 else n_classes, X.shape[1] + 1)
+        class_totals = np.bincount(codes, weights, n_classes)
+        n_scores = 1 if n_classes == 2 else n_classes
+        self._total, self._shape = class_totals.sum(), (n_scores, X.shape[1] + 1)
         self._penalties = l1, l2 = penalties
         self._centre, variances = centres_and_variances(X, weights, threads, fit_intercept)
         if l1 < math.sqrt(SMALLEST_PENALTY) and l2 < SMALLEST_PENALTY:
@@ -102,11 +100,13 @@ class LogisticProblem:
         self._deviations = np.sqrt(variances)
         self._varies = ~constant_columns(X, weights, self._centre, self._deviations)
 
-        self._shares = shares = self._class_totals / self._total
+        self._shares = shares = class_totals / self._total
         self._entropy = -float(shares @ np.log(shares + EPSILON**2))
-        levels = _levels(shares)[-self._shape[0] :]
+        levels = _levels(shares)[-n_scores:]
         self._level, self._lowest_level = float(levels.max()), float(levels.min())
+        self._affords_scores = n_scores <= 16 or n_scores * X.shape[0] <= max(X.size, _CHEAP_CELLS)
         self._is_quick = self._affords_hessian(_QUICK_HESSIAN)
+        self._by_matrix = self._affords_hessian(_BEARABLE_HESSIAN)
         # The L2 penalty, as the variance that would bend the loss as much.
         ridge = 4 * l2 / self._level
         if not self._is_quick:
@@ -131,10 +131,9 @@ class LogisticProblem:
     def _use_precision(self, is_single: bool) -> None:
         X, frame = self._X, (self._centre, self._scale, self._weights)
         self._is_single = is_single
-        self._design: Any
         if is_sparse(X):
             columns = X.indices.astype(np.int32, copy=False)
-            self._design = _core.SparseDesign(X.indptr, columns, X.data, *frame, self._threads)
+            self._design: Any = _core.SparseDesign(X.indptr, columns, X.data, *frame, self._threads)
         else:
             self._design = _core.Design(X, *frame, is_single, self._threads)
 
@@ -203,35 +202,45 @@ class LogisticProblem:
 
     def solve(
         self, start: tuple[Array, Array] | None, max_iter: int, tol: float, progress: Progress
-    ) -> tuple[Array, Array, int, bool]:
-        """Coefficients and intercepts in X's units, the iterations, and whether they sufficed."""
+    ) -> Fit:
+        """From coefficients and intercepts in X's units, to those of a fit about the origin."""
+        self._max_iter, self._tol, self._progress = max_iter, tol, progress
         varies = self._varies
         if not (self._fit_intercept or is_sparse(self._X)):
             # Uncentred, a constant deviates by its value, and no search would find its spread.
             varies = varies & (abs(self._deviations - abs(self._X[0])) > 1e-12 * self._deviations)
         spreads = typical_spreads(self._X, varies)
-        variables, n_iter, has_converged = self._approach(
-            self._variables(start), max_iter, tol, self._excess(spreads), progress
-        )
+        variables, n_iter, is_optimal = self._approach(self._variables(start), spreads)
         parameters = self._parameters(variables)
-        fit = Fit(parameters[:, :-1] * self._scale, parameters[:, -1], self._centre)
-        if self._affords_scores() and not has_converged and n_iter < max_iter:
-            by_matrix = self._affords_hessian(_BEARABLE_HESSIAN)
-            columns = self._columns(spreads, by_matrix)
-            newton = Newton(columns.objective, columns.inward(fit), by_matrix, self._threads)
-            n_steps, has_converged = newton.run(max_iter - n_iter, tol, progress)
-            fit, n_iter = columns.outward(newton.fit()), n_iter + n_steps
-        coef, intercept, _ = fit.about(np.zeros(len(self._centre)))
-        if len(intercept) > 1:
-            intercept -= intercept.mean()
-        return coef, intercept, n_iter, has_converged
+        coef = parameters[:, :-1] * self._scale
+        fit = Fit(coef, parameters[:, -1], self._centre, n_iter, is_optimal)
+        if self._affords_scores and not is_optimal and n_iter < max_iter:
+            fit = self._by_newton(fit, spreads)
+        fit = fit.about(np.zeros(len(self._centre)))
+        return fit._replace(intercept=fit.intercept - (len(coef) > 1) * fit.intercept.mean())
 
-    def _approach(
-        self, variables: Array, max_iter: int, tol: float, excess: float, progress: Progress
-    ) -> tuple[Array, int, bool]:
+    def _by_newton(self, fit: Fit, spreads: Array) -> Fit:
+        def search(objective: Objective, start: Fit) -> Fit:
+            newton = Newton(objective, start, self._by_matrix)
+            return newton.run(self._max_iter, self._tol, self._progress)
+
+        X = self._X.toarray() if self._by_matrix and is_sparse(self._X) else self._X
+        shares = (np.ones(X.shape[0]) if self._weights is None else self._weights) / self._total
+        is_used = np.append(self._varies, self._fit_intercept)
+        l1, l2 = self._penalties[0], np.full(X.shape[1], self._penalties[1])
+        objective = Objective(X, self._codes, shares, l1, l2, is_used, spreads, self._threads)
+        if self._by_matrix:
+            return search_on_sound_columns(search, objective, fit)
+        return search(objective, fit)
+
+    def _approach(self, variables: Array, spreads: Array) -> tuple[Array, int, bool]:
         """L-BFGS-B's part: its variables, its iterations, and whether it can be trusted."""
-        by_matrix, has_newton = self._affords_hessian(_BEARABLE_HESSIAN), self._affords_scores()
-        is_doubtful = by_matrix and (excess > 1 or self._is_uneven(tol))
+        max_iter, tol, excess = self._max_iter, self._tol, self._excess(spreads)
+        by_matrix, has_newton = self._by_matrix, self._affords_scores
+        is_uneven = self._lowest_level < _RARE or (
+            self._weights is not None and self._weights.mean() > _LIGHT * self._weights.min()
+        )
+        is_doubtful = by_matrix and (excess > 1 or is_uneven or self._may_meet_rounding(tol))
         # Newton's method needs few iterations, but each costs many passes.
         most = allowed = max_iter - has_newton * (max_iter // 4)
         if is_doubtful or (has_newton and excess > _HOPELESS):
@@ -242,7 +251,7 @@ class LogisticProblem:
                 most = max_iter
         fair_gap = (_FAIR_GAP if by_matrix else _FAIR_GAP_WITHOUT_HESSIAN) * (excess < _MILD)
         goal = tol * math.sqrt(self._lowest_level / self._level)
-        variables, n_iter, value, slope = self._search(variables, allowed, goal, progress)
+        variables, n_iter, value, slope = self._search(variables, allowed, goal)
         has_converged = not is_doubtful and (
             slope <= goal or (n_iter < allowed and slope <= _STALLED)
         )
@@ -261,20 +270,19 @@ class LogisticProblem:
                 break
             needed = max(goal / masking, slope * math.sqrt(_GAP_PER_TOL * tol / gap))
             left = (max_iter if is_fair else most) - n_iter
-            variables, more, value, slope = self._search(variables, left, needed / 2, progress)
+            variables, more, value, slope = self._search(variables, left, needed / 2)
             n_iter += more
             has_converged = more > 0 or slope * masking <= _STALLED
             if more == 0:
                 break
         return variables, n_iter, has_converged
 
-    def _search(
-        self, variables: Array, max_iter: int, goal: float, progress: Progress
-    ) -> tuple[Array, int, float, float]:
+    def _search(self, start: Array, max_iter: int, goal: float) -> tuple[Array, int, float, float]:
         """L-BFGS-B's variables, its iterations, the objective, and the steepest slope."""
         from scipy.optimize import Bounds, minimize
 
-        lowest, bounds = np.full(len(variables), -np.inf), None
+        variables, progress = start, self._progress
+        lowest, bounds = np.full(len(start), -np.inf), None
         if self._is_split:
             n_scores, width = self._shape
             lowest[:] = 0
@@ -330,25 +338,10 @@ class LogisticProblem:
         if is_sparse(self._X) and n_rows * n_columns > 4 * _CHEAP_CELLS:
             return False
         n_pairs, n_unknowns = max(n_scores * (n_scores - 1) // 2, 1), n_scores * width
-        cost = (
-            n_pairs * (n_rows * width * (width / 2 + 2 * _READING_COST) + 1e6) + n_unknowns**3 / 3
-        )
+        per_pair = n_rows * width * (width / 2 + 2 * _READING_COST) + 1e6
+        cost = n_pairs * per_pair + n_unknowns**3 / 3
         is_repaid = cost <= max(multiplications, _PASSES_FOR_HESSIAN * self._cost_of_pass())
-        return bool(is_repaid and n_unknowns <= _MOST_UNKNOWNS and self._affords_scores())
-
-    def _affords_scores(self) -> bool:
-        n_scores = self._shape[0]
-        return bool(
-            n_scores <= 16 or n_scores * self._X.shape[0] <= max(self._X.size, _CHEAP_CELLS)
-        )
-
-    def _is_uneven(self, tol: float) -> bool:
-        weights = self._weights
-        return bool(
-            self._lowest_level < _RARE
-            or (weights is not None and weights.mean() > _LIGHT * weights.min())
-            or self._may_meet_rounding(tol)
-        )
+        return bool(is_repaid and n_unknowns <= _MOST_UNKNOWNS and self._affords_scores)
 
     def _may_meet_rounding(self, tol: float) -> bool:
         if self._root is None or self._is_single:
@@ -357,13 +350,3 @@ class LogisticProblem:
         offsets = np.abs(self._centre) * self._scale * fit_float32(sample_rows(self._X))
         least = max(_NEARLY_REDUNDANT, (SINGLE_EPSILON * offsets.max()) ** 2)
         return bool((self._root.diagonal()[self._varies] ** 2 < least).any())
-
-    def _columns(self, spreads: Array, by_matrix: bool) -> Columns:
-        X = self._X.toarray() if by_matrix and is_sparse(self._X) else self._X
-        shares = (np.ones(X.shape[0]) if self._weights is None else self._weights) / self._total
-        is_used = np.append(self._varies, self._fit_intercept)
-        l1, l2 = self._penalties[0], np.full(X.shape[1], self._penalties[1])
-        objective = Objective(X, self._codes, shares, l1, l2, is_used, spreads)
-        if by_matrix:
-            return sound_columns(objective, self._shape[0], self._threads)
-        return Columns(objective)

@@ -53,9 +53,8 @@ class Redundancy:
         self._problem = problem
         self._precisions = shown_rounding(problem.X)
         is_single = self._precisions == SINGLE_EPSILON
-        self._ceilings = problem.tolerance * np.where(
-            is_single, SINGLE_FACTOR, self._precisions > 0
-        )
+        factors = np.where(is_single, SINGLE_FACTOR, self._precisions > 0)
+        self._ceilings = problem.tolerance * factors
         noise = problem.noise + is_single * problem.single_noise
         # Measured in its own noise, a column that adds less than 1 to the others adds nothing.
         scale = problem.scale / noise
@@ -163,7 +162,7 @@ class Redundancy:
         if spare_rows == 0:
             return False
         coef = problem.covariances_with_y @ factor[:, :cut] @ factor[:, :cut].T
-        residuals = problem.residuals(coef)
+        residuals = problem.centred_y - problem.along(coef)
         residuals -= problem.fit_intercept * (problem.shares @ residuals)
         along = problem.covariances_with(residuals) @ factor
         left = problem.shares @ residuals**2 - (along[:, :cut] ** 2).sum(axis=1)

@@ -1,25 +1,28 @@
 """Ordinary least squares, with its standard errors and prediction intervals."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY
 from typing import Self
 
 import numpy as np
 
-from brisklearn._numeric.design import squared_lengths
+from brisklearn._numeric.design import squared_lengths, triangular_factor
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.traits import available_if
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import NonNegative, ProperShare, checked
-from brisklearn.linear_model._heavy_rows import heavy_row_errors
 from brisklearn.linear_model._least_squares import Problem
-from brisklearn.linear_model._squared_error import SignConstrainedModel
+from brisklearn.linear_model._squared_error import SignConstrained
 
 _STATISTICS = ("rank_", "coef_stderr_", "intercept_stderr_", "residual_std_")
 _PRIVATE_STATISTICS = ("_factor", "_centre", "_centre_leverage", "_freedom", "_total_weight")
+# Uneven weights matter if they add this share to the variance of a new row's error.
+_MATERIAL = 0.01
+# The logarithm of the likelihood ratio at which equal noise is believed.
+_DECISIVE = 5
+# With less than this share of the usual slack, the heavy rows' residuals cannot show their noise.
+_LEAST_SLACK = 0.25
 
 
 def _trust_the_weights(state: State) -> None:
@@ -27,7 +30,7 @@ def _trust_the_weights(state: State) -> None:
         state["_heavy_rows"] = None
 
 
-class LinearRegression(SignConstrainedModel):
+class LinearRegression(SignConstrained):
     """Least squares for one target or several, whatever the columns' offsets and units.
 
     A column counts as redundant if the others give it to within the rounding of the data. Of the
@@ -84,9 +87,9 @@ class LinearRegression(SignConstrainedModel):
                 inverse = problem.inverse()
                 coef, intercepts, squares = problem.solve_with(inverse, 0, np.arange(n_targets))
                 if squares is None:
-                    squares = problem.shares @ problem.residuals(coef) ** 2
+                    squares = problem.shares @ (problem.centred_y - problem.along(coef)) ** 2
                 self._keep_statistics(problem, inverse.factor, squares)
-                self._heavy_rows = heavy_row_errors(problem, inverse.factor, coef)
+                self._heavy_rows = _heavy_row_errors(problem, inverse.factor, coef)
         self._keep(problem, coef, intercepts)
         # Alone among scikit-learn's regressors, this keeps the axis of a single column of y.
         self.coef_ = problem.by_target(coef)
@@ -144,3 +147,44 @@ class LinearRegression(SignConstrainedModel):
             variances = 1 + squared_lengths(matrix, self._centre, directions, threads, shift)
             reach = np.maximum(reach, np.outer(-stdtrit(freedom, tail) * np.sqrt(variances), noise))
         return self._per_target(middle - reach), self._per_target(middle + reach)
+
+
+def _heavy_row_errors(
+    problem: Problem, factor: Array, coef: Array
+) -> tuple[Array, Array, float] | None:
+    """The errors where weights mean importance, not precision.
+
+    The fit then rests on its few heavy rows. It passes close to them, which hides their noise, and
+    it is less certain than the number of rows suggests.
+
+    None unless heavy rows matter, and their noise is as large as the others' or is hidden.
+    Otherwise it returns E, for which |E [x - centre, 1]|² is a fitted value's variance in units of
+    the noise's; each target's noise, or 0 if its heavy rows are more precise; and the degrees of
+    freedom of that.
+    """
+    shares, n_rows, rank = problem.shares, problem.n_counted, factor.shape[1]
+    n_free = rank + problem.fit_intercept
+    if n_free == n_rows or (n_free + 2) * (shares @ shares - 1 / n_rows) < _MATERIAL:
+        return None
+    directions = np.ascontiguousarray(factor.T)
+    slack = 1 - shares * problem.fit_intercept
+    slack -= shares * squared_lengths(problem.X, problem.centre, directions, problem.threads)
+    squares = (problem.centred_y - problem.along(coef)) ** 2
+    kept = np.flatnonzero((shares > 0) & (slack > 1e-12))
+    weights, slack, squares = shares[kept], slack[kept], squares[kept]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        log_ratios = np.log(weights @ squares / squares.sum(axis=0)) - np.log(weights).mean()
+    is_equal = len(kept) / 2 * log_ratios > _DECISIVE
+    is_equal |= weights @ slack < _LEAST_SLACK * (1 - n_free / n_rows)
+    if not (len(kept) and is_equal.any()):
+        return None
+    noise = np.sqrt(weights @ squares / (weights @ slack)) * is_equal
+    freedom = max((weights @ slack) ** 2 / (weights**2 @ slack), 1)
+
+    whitening = np.zeros((len(factor) + 1, rank + 1))
+    whitening[:-1, :-1] = factor * problem.deviations[:, np.newaxis]
+    whitening[-1, -1] = problem.fit_intercept
+    scale = np.append(problem.scale, 1)
+    table = np.column_stack([problem.X, np.ones(len(shares), problem.X.dtype)])
+    root = triangular_factor(table, np.append(problem.centre, 0), scale, shares**2)
+    return root @ whitening @ whitening.T * scale, noise, float(freedom)

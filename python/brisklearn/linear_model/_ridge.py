@@ -1,7 +1,5 @@
 """Ridge regression, and the choice of its penalty."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY
 from typing import Any, Literal, Self
 
@@ -15,17 +13,12 @@ from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Count, Folds, NonNegative, Seed
 from brisklearn._scoring.one_score import OneScoring, as_score
 from brisklearn.base import BaseEstimator, RegressorMixin
-from brisklearn.linear_model._folds import training_problems
 from brisklearn.linear_model._least_squares import Problem
 from brisklearn.linear_model._left_out import left_out_errors
-from brisklearn.linear_model._squared_error import (
-    Penalties,
-    SignConstrainedModel,
-    SquaredErrorModel,
-)
+from brisklearn.linear_model._squared_error import LinearRegressor, Penalties, SignConstrained
 
 
-class Ridge(SignConstrainedModel):
+class Ridge(SignConstrained):
     """Minimises the weighted sum of squared errors plus ``alpha * |w|²``.
 
     Parameters
@@ -71,7 +64,7 @@ class Ridge(SignConstrainedModel):
         return self
 
 
-class RidgeCV(SquaredErrorModel):
+class RidgeCV(LinearRegressor):
     """``Ridge`` with the best of several penalties, by default judged by leaving out each row.
 
     Leaving one out needs no refits: one factorisation gives every row's error at every penalty.
@@ -177,7 +170,7 @@ class RidgeCV(SquaredErrorModel):
 
     def _cross_validate(self, problem: Problem, alphas: Array, groups: Data) -> Array:
         n_targets, scores = problem.y.shape[1], []
-        for training, test in training_problems(self, self.cv, problem, groups)[1]:
+        for training, test in self._training_problems(self.cv, problem, groups)[1]:
             X, y = problem.X[test], problem.y[test, 0 if n_targets == 1 else slice(None)]
             weights = problem.shares[test] * problem.total if problem.is_weighted else None
             for alpha in alphas:

@@ -1,14 +1,15 @@
-"""What the regressors share: reading the problem, keeping its solution, and predicting."""
+"""What the regressors share: reading and splitting a problem, keeping its fit, and predicting."""
 
-from __future__ import annotations
-
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
 from typing import Annotated, Any
 
 import numpy as np
 
 from brisklearn._input.features import fit_matrix
+from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import check_targets, check_weights
+from brisklearn._meta.folds import splits_for
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.traits import with_traits
@@ -28,9 +29,11 @@ def _check_penalties(name: str, values: Any) -> None:
 
 
 Penalties = NonNegative | Annotated[Values, _check_penalties]
+_Split = tuple[Array, Array]
+_DEFAULT_FOLDS = 5
 
 
-class SquaredErrorModel(RegressorMixin, LinearModel):
+class LinearRegressor(RegressorMixin, LinearModel):
     """A linear regression that minimises the weighted squared error, and perhaps a penalty.
 
     Attributes
@@ -56,6 +59,33 @@ class SquaredErrorModel(RegressorMixin, LinearModel):
         weights, threads = check_weights(sample_weight, len(matrix)), thread_count(self.n_jobs)
         return Problem(matrix, targets, weights, self.fit_intercept, threads)
 
+    def _training_problems(
+        self, cv: Any, problem: Problem, groups: Data
+    ) -> tuple[int | None, Iterator[tuple[Problem, Array]]]:
+        """The number of splits, if known; and of each, its training problem and its test rows.
+
+        Folds of our own making all have weight. Other splits are skipped if a side has none.
+        """
+        X, y = problem.X, problem.y[:, 0] if problem.y.shape[1] == 1 else problem.y
+        codes = group_codes(groups, len(X))
+        if not (cv is None or isinstance(cv, int)):
+            splits = splits_for(cv, self, X, y, groups)
+            return splits.count, _each_split(splits, problem)
+
+        def folds_of(rows: Array) -> tuple[int | None, Iterator[_Split]]:
+            keys, count = None if codes is None else codes[rows], cv or _DEFAULT_FOLDS
+            # Only a number that the user chose for these very rows is refused as too large.
+            if len(rows) < len(X) or (cv is None and keys is not None):
+                count = min(count, max(len(np.unique(rows if keys is None else keys)), 2))
+            splits = splits_for(count, self, rows, None, keys)
+            return splits.count, ((rows[train], rows[test]) for train, test in splits)
+
+        rows = np.arange(len(X))
+        if problem.n_counted < len(X) and not all(map(problem.has_weight, folds_of(rows)[1])):
+            rows = np.flatnonzero(problem.shares)
+        count, folds = folds_of(rows)
+        return count, _each_split(folds, problem)
+
     def _keep(self, problem: Problem, coef: Array, intercepts: Array) -> None:
         """Store a row of ``coef`` and an intercept for each target, in scikit-learn's shapes."""
         if not (np.isfinite(coef).all() and np.isfinite(intercepts).all()):
@@ -64,7 +94,7 @@ class SquaredErrorModel(RegressorMixin, LinearModel):
         self.intercept_ = problem.by_target(intercepts) if self.fit_intercept else np.float64(0)
 
 
-class SignConstrainedModel(SquaredErrorModel):
+class SignConstrained(LinearRegressor):
     """One that can keep its coefficients from being negative.
 
     Parameters
@@ -78,3 +108,16 @@ class SignConstrainedModel(SquaredErrorModel):
     _: KW_ONLY
     positive: bool = False
     copy_X: bool = True
+
+
+def _each_split(splits: Iterable[_Split], problem: Problem) -> Iterator[tuple[Problem, Array]]:
+    X, y = problem.X, problem.y[:, 0] if problem.is_flat else problem.y
+    is_any_used = False
+    for train, test in filter(problem.has_weight, splits):
+        weights, is_any_used = problem.shares[train] * problem.total, True
+        yield Problem(X[train], y[train], weights, problem.fit_intercept, problem.threads), test
+    if not is_any_used:
+        raise ValueError(
+            "In every split of cv, the training rows or the test rows all have a sample_weight of "
+            "zero. Split the rows that have weight, or give cv a number of folds."
+        )
