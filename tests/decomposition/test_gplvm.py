@@ -31,7 +31,7 @@ def assert_gradient(loss, at):
 def test_gradients_match_finite_differences():
     assert_gradient(lambda parameters: _map_loss(parameters, ROWS), PARAMETERS)
     signal, noise, points = _unpack(PARAMETERS, 12)
-    posterior = _Posterior.given(ROWS, points, signal, noise)
+    posterior = _Posterior(ROWS, points, signal, noise)
     assert_gradient(lambda point: posterior.loss(point, ROWS[0] + 0.5), np.array([0.3, -0.2]))
 
 

@@ -4,8 +4,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 from sklearn import decomposition
 
+from brisklearn._numeric.spectrum import Centred
 from brisklearn._runtime.threads import single_threaded_blas
-from brisklearn.decomposition import PCA, _pca
+from brisklearn.decomposition import PCA
 from brisklearn.neighbors import KNeighborsClassifier
 from reference_data import fashion_mnist, reference_file
 
@@ -41,8 +42,7 @@ def test_every_shape_matches_the_svd(shape, n_components, solver):
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-9), (np.float32, 1e-4)])
 @pytest.mark.parametrize("shape", [(1700, 600), (600, 1700)])
 def test_large_tables_are_solved_by_iteration(shape, dtype, tolerance, monkeypatch):
-    for direct in ("spectrum_by_rows", "spectrum_by_columns"):
-        monkeypatch.delattr(_pca, direct)
+    monkeypatch.delattr(Centred, "by_products")
     X = table(*shape).astype(dtype)
     model = PCA(4, n_jobs=1).fit(X)
     assert_matches_svd(model, X, tolerance)

@@ -4,8 +4,6 @@ Each per-column operand is tiled to the block's shape. NumPy then runs one flat 
 block however narrow the matrix is, and no temporary grows with the number of rows.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np

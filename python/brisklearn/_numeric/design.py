@@ -1,7 +1,5 @@
 """What linear models and PCA share around the native passes over a centred, scaled matrix."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

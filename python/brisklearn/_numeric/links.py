@@ -1,7 +1,5 @@
 """From scores to probabilities, without overflow. The classes lie along the last axis."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from brisklearn._runtime.types import Array

@@ -1,7 +1,5 @@
 """Telling a column's variation from the rounding of its values."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

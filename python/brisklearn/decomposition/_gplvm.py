@@ -5,10 +5,8 @@ signal × exp(-distance² / 2). The points, under a standard normal prior, and t
 moved to their most probable values. The kernel needs no length scale: the points spread instead.
 """
 
-from __future__ import annotations
-
 import math
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -68,9 +66,7 @@ def _map_loss(parameters: Array, rows: Array) -> tuple[float, Array]:
     kernel = _kernel(points, points, signal)
     inverse, log_determinant = _inverse(kernel, noise)
     weights = inverse @ rows
-    loss = 0.5 * (
-        rows.shape[1] * log_determinant + np.vdot(weights, rows) + np.vdot(points, points)
-    )
+    loss = (rows.shape[1] * log_determinant + np.vdot(weights, rows) + np.vdot(points, points)) / 2
     by_covariance = 0.5 * (rows.shape[1] * inverse - weights @ weights.T)
     pulls = by_covariance * kernel
     by_points = 2 * (pulls @ points - pulls.sum(axis=1, keepdims=True) * points) + points
@@ -78,25 +74,16 @@ def _map_loss(parameters: Array, rows: Array) -> tuple[float, Array]:
     return loss, np.concatenate([by_variances, by_points.ravel()])
 
 
-@dataclass(frozen=True)
 class _Posterior:
     """What the fitted process says of the row at a latent point."""
 
-    points: Array
-    signal: float
-    noise: float
-    inverse: Array
-    weights: Array
-    # The predictions at the fitted points, from which a new row's search starts.
-    means: Array
-    variances: Array
-
-    @classmethod
-    def given(cls, rows: Array, points: Array, signal: float, noise: float) -> _Posterior:
-        inverse, _ = _inverse(_kernel(points, points, signal), noise)
-        weights = inverse @ rows
-        variances = noise * (2 - noise * inverse.diagonal())
-        return cls(points, signal, noise, inverse, weights, rows - noise * weights, variances)
+    def __init__(self, rows: Array, points: Array, signal: float, noise: float) -> None:
+        self.points, self.signal, self.noise = points, signal, noise
+        self.inverse = _inverse(_kernel(points, points, signal), noise)[0]
+        self.weights = self.inverse @ rows
+        # The predictions at the fitted points, from which a new row's search starts.
+        self.means = rows - noise * self.weights
+        self.variances = noise * (2 - noise * self.inverse.diagonal())
 
     def loss(self, point: Array, row: Array) -> tuple[float, Array]:
         """The negative log-posterior of one new row's point, and its gradient."""
@@ -192,8 +179,7 @@ class GPLVM(TransformerMixin, BaseEstimator):
         with single_threaded_blas():
             # The rows with their offsets and type, by which PCA tells what is rounding.
             varying = np.ldexp(matrix * (moments.deviation > 0), -math.frexp(self._scale)[1])
-            start = _principal_start(varying, self.n_components)
-            result = self._optimise(start)
+            result = self._optimise(_principal_start(varying, self.n_components))
         if result.status == 1:
             warn(ConvergenceWarning, f"The map was still improving at max_iter={self.max_iter}.")
         signal, noise, points = _unpack(result.x, len(matrix))
@@ -227,7 +213,7 @@ class GPLVM(TransformerMixin, BaseEstimator):
 
     def _posterior(self) -> _Posterior:
         signal, noise = (v / self._scale**2 for v in (self.signal_variance_, self.noise_variance_))
-        return self._native(lambda: _Posterior.given(self._rows, self.embedding_, signal, noise))
+        return self._native(lambda: _Posterior(self._rows, self.embedding_, signal, noise))
 
     def transform(self, X: Data) -> Output:
         """The most probable latent point of each row, of shape (n_samples, n_components)."""

@@ -1,7 +1,5 @@
 """Principal component analysis."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import KW_ONLY
 from typing import Annotated, Literal, Self
@@ -13,19 +11,9 @@ from brisklearn._input.features import fit_matrix, input_names, numbered_names, 
 from brisklearn._input.numbers import check_matrix
 from brisklearn._numeric.columnwise import column_range
 from brisklearn._numeric.design import inverse_or_zero, is_large_float32, project
-from brisklearn._numeric.krylov import affordable_steps, block_width, spectrum_by_iteration
 from brisklearn._numeric.moments import LARGEST_VALUE, centres_and_variances, refuse_tiny_columns
 from brisklearn._numeric.rounding import column_rounding, precisions, without_rounding
-from brisklearn._numeric.spectrum import (
-    Centred,
-    Spectrum,
-    has_cancelled,
-    rounding_variances,
-    spectrum_by_columns,
-    spectrum_by_rows,
-    spectrum_by_svd,
-    without_rounding_axes,
-)
+from brisklearn._numeric.spectrum import Centred, Spectrum, rounding_variances
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.stored import State
@@ -172,22 +160,14 @@ class PCA(TransformerMixin, BaseEstimator):
         return wanted
 
     def _decompose(self, table: Centred, wanted: float) -> Spectrum:
-        X, mean = table.X, table.mean
         if self.svd_solver == "full":
-            return spectrum_by_svd(X, mean, wanted)
-        if wanted >= 1 and (spectrum := self._iterate(table, int(wanted))):
-            return spectrum
-        if X.shape[1] > len(X):
-            return spectrum_by_rows(table, wanted)
-        spectrum = spectrum_by_columns(table, wanted)
-        if self.whiten and has_cancelled(spectrum, table.variances):
-            return spectrum_by_svd(X, mean, wanted)
-        return spectrum
+            return table.by_svd(wanted)
+        spectrum = self._iterate(table, int(wanted)) if wanted >= 1 else None
+        return spectrum or table.by_products(wanted, self.whiten)
 
     def _iterate(self, table: Centred, count: int) -> Spectrum | None:
         """None where iteration would not be quicker than a direct route, or has failed."""
-        width = block_width(count, self.n_oversamples)
-        steps, seed = affordable_steps(table.X.shape, width), 0
+        (width, steps), seed = table.plan_iteration(count + self.n_oversamples), 0
         rough_steps = 6 if self.iterated_power == "auto" else self.iterated_power + 1
         is_rough = self.svd_solver == "randomized" and rough_steps <= steps
         if is_rough:
@@ -195,15 +175,14 @@ class PCA(TransformerMixin, BaseEstimator):
         elif steps < _FEWEST_STEPS:
             return None
         start = np.random.default_rng(seed).standard_normal((width, min(table.X.shape)))
-        return spectrum_by_iteration(table, count, start, steps, is_rough)
+        return table.by_iteration(count, start, steps, is_rough)
 
     def _keep(
         self, spectrum: Spectrum, mean: Array, by_column: Array, rounding: Array, n_rows: int
     ) -> None:
         """``by_column`` holds the columns' variances, with the divisor ``n_rows``."""
-        spectrum = without_rounding_axes(spectrum, rounding)
         total_variance = by_column.sum() * n_rows / (n_rows - 1)
-        variances, axes = spectrum.variances, spectrum.axes
+        variances, axes = spectrum.without_rounding(rounding)
         # The first of the largest entries, so that rounding does not choose among equals.
         sizes = np.abs(axes)
         leaders = (sizes >= (1 - 1e-9) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
@@ -212,9 +191,8 @@ class PCA(TransformerMixin, BaseEstimator):
         self.explained_variance_ = variances
         self.explained_variance_ratio_ = variances / (total_variance or 1)
         # Such components come last.
-        self._rounding_reach = _WORST_ROUNDING * np.sqrt(
-            (axes[variances == 0] ** 2 * rounding).sum(1)
-        )
+        flat = axes[variances == 0]
+        self._rounding_reach = _WORST_ROUNDING * np.sqrt((flat**2 * rounding).sum(axis=1))
         self.singular_values_ = np.sqrt(variances * (n_rows - 1))
         n_left = min(n_rows, len(mean)) - len(axes)
         rest = float(total_variance - variances.sum())
