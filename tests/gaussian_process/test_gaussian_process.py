@@ -215,3 +215,11 @@ def test_map_of_california_house_values():
     assert model.score(places[1500:], values[1500:]) >= 0.55
     lower, upper = model.predict_interval(places[1500:], level=0.9)
     assert 0.87 <= values[1500:].between(lower, upper).mean() <= 0.94
+
+
+@pytest.mark.parametrize("alpha", [np.array(0.25), [0.25]])
+def test_one_alpha_in_an_array_counts_for_all_rows(alpha):
+    given, plain = (GaussianProcessRegressor(alpha=a, optimizer=None) for a in (alpha, 0.25))
+    np.testing.assert_array_equal(
+        given.fit(X, Y).predict_interval(X), plain.fit(X, Y).predict_interval(X)
+    )

@@ -8,9 +8,8 @@ the likelihood gains from each of its entries, so no matrix per hyperparameter i
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from numbers import Real
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -27,8 +26,7 @@ Bounds = Literal["auto", "fixed"] | Positive | Values
 _TYPICAL_NOISE = 0.1
 
 
-@dataclass(frozen=True)
-class Covariance:
+class Covariance(NamedTuple):
     """The covariance matrix of a set of rows."""
 
     pairs: Any  # in the order of scipy's pdist, or one number for all
@@ -39,9 +37,8 @@ class Covariance:
     def matrix(self, n_rows: int) -> Array:
         from scipy.spatial.distance import squareform
 
-        full: Array = (
-            squareform(self.pairs) if np.ndim(self.pairs) else np.full((n_rows, n_rows), self.pairs)
-        )
+        pairs = self.pairs
+        full: Array = squareform(pairs) if np.ndim(pairs) else np.full((n_rows, n_rows), pairs)
         np.fill_diagonal(full, self.diagonal)
         return full
 

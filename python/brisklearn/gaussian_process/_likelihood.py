@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,8 +26,7 @@ _MOST_ITERATIONS = 1000
 _MOST_INFLATION = 2
 
 
-@dataclass(frozen=True)
-class Observations:
+class Observations(NamedTuple):
     X: Array
     targets: Array  # (n_samples, n_targets)
     noise: Any  # the variance added to the diagonal: one number, or one per row

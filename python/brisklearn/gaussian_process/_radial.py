@@ -1,7 +1,5 @@
 """Kernels that fall with the distance between two points, measured in length scales."""
 
-from __future__ import annotations
-
 import math
 from typing import Annotated, Any
 

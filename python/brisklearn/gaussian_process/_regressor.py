@@ -1,7 +1,5 @@
 """The Gaussian-process regressor."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import KW_ONLY
 from typing import Any, Literal, Self
@@ -288,13 +286,12 @@ def _squeezed(per_target: Array) -> Array:
     return per_target[..., 0] if per_target.shape[-1] == 1 else per_target
 
 
-def _check_noise(alpha: float | Data, n_rows: int) -> float | Array:
-    if isinstance(alpha, float):
-        return alpha
-    variances = check_targets(alpha, n_rows, "alpha")
+def _check_noise(alpha: Any, n_rows: int) -> float | Array:
+    """One variance for all rows, which may have come in an array, or one for each."""
+    variances = check_targets(np.atleast_1d(alpha), n_rows if np.size(alpha) > 1 else 1, "alpha")
     if (variances < 0).any():
         raise ParameterError(f"alpha must not be negative, but row {variances.argmin()} is.")
-    return variances.copy()
+    return variances.copy() if len(variances) > 1 else float(variances[0])
 
 
 def _refuse_too_many_rows(n_rows: int, kernel: Kernel) -> None:
