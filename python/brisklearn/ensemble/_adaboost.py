@@ -10,11 +10,10 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 
-from brisklearn._input.groups import group_codes
 from brisklearn._meta.routing import accepts_weights
 from brisklearn._meta.seeding import seeded_clone
 from brisklearn._numeric.links import softmax
@@ -22,27 +21,23 @@ from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
-from brisklearn._runtime.types import Array, Data, Predictor
-from brisklearn._runtime.valid import Count, Positive, Verbose
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Count, Positive
 from brisklearn._trees.ensemble import require_room_for_shares
 from brisklearn._trees.gains import normalised
 from brisklearn._trees.targets import Targets
-from brisklearn.base import ClassifierMixin, clone
-from brisklearn.ensemble._committee import Copies, check_member
+from brisklearn.base import clone
+from brisklearn.ensemble._bags import TrainingSet
+from brisklearn.ensemble._committee import Copies
 from brisklearn.ensemble._members import (
     MemberInput,
-    TrainingSet,
-    best_by_blocks,
+    Plurality,
     class_positions,
-    fit_member,
     in_parts,
-    refuse_pairwise,
     row_count,
     weighted_mean,
 )
-from brisklearn.ensemble._mixed_columns import rows_by_kind, with_every_kind
 from brisklearn.exceptions import ConvergenceWarning, UnsupportedParameterError
-from brisklearn.tree import DecisionTreeClassifier
 
 _LARGEST_RATE = 1e6
 # A member that is fitted on drawn rows may fail to beat chance by bad luck.
@@ -54,20 +49,7 @@ def _check_rate(name: str, rate: float) -> None:
         raise UnsupportedParameterError(f"{name} must be at most {_LARGEST_RATE:g}, got {rate}.")
 
 
-def _fit_round(
-    member: Any, data: TrainingSet, weights: Array, rng: np.random.Generator
-) -> Predictor:
-    if accepts_weights(member):
-        if not weights.all():
-            member = data.suited(member, np.flatnonzero(weights))
-        return fit_member(member, data.X, data.y, weights, data.groups)
-    refuse_pairwise(member)
-    n_rows = len(weights)
-    counts = np.bincount(rng.choice(n_rows, n_rows, p=weights), minlength=n_rows)
-    return data.fit_on_copies(member, with_every_kind(counts, rows_by_kind(data.X)))
-
-
-class AdaBoostClassifier(ClassifierMixin, Copies):
+class AdaBoostClassifier(Plurality, Copies):
     """A weighted vote of classifiers, each fitted with more weight on the rows the last missed.
 
     Fitting ends early at a member that makes no error, which then outvotes all the others; at one
@@ -91,7 +73,6 @@ class AdaBoostClassifier(ClassifierMixin, Copies):
         The share of the weight, in its own round, of the rows that each member misses.
     feature_importances_ : ndarray of shape (n_features,)
         The members' importances, if they have any, weighted by their votes.
-    classes_
     n_classes_ : int
         The number of classes.
 
@@ -105,44 +86,39 @@ class AdaBoostClassifier(ClassifierMixin, Copies):
     _: KW_ONLY
     n_estimators: Count = 50
     learning_rate: Annotated[Positive, _check_rate] = 1.0
-    verbose: Verbose = False
 
-    def _default(self) -> Predictor:
-        return DecisionTreeClassifier(max_depth=1)
+    _default_depth = 1
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Fit the members in turn, starting from ``sample_weight``; each gets the ``groups``."""
-        template = self._template()
-        check_member(template, "classifier", "estimator")
+        template = self._checked_template(may_weigh=True)
         rng = np.random.default_rng(draw_seed(self.random_state))
         X = self._fit_input(X, template)
         targets = Targets.read(self, y, sample_weight, row_count(X))
         assert targets.classes is not None
         self.classes_, self.n_classes_ = targets.classes, targets.width
-        data = TrainingSet(X, self.classes_[targets.values], group_codes(groups, row_count(X)))
+        data = TrainingSet.of(X, targets, groups)
         n_tries = 1 if accepts_weights(template) else _MOST_DRAWS_PER_ROUND
-        weights = np.ones(len(data.y)) if targets.weights is None else targets.weights
         with np.errstate(divide="ignore"):
-            logarithms = np.log(weights)
+            logarithms = np.log(targets.row_weights)
 
-        members: list[Predictor] = []
+        self.estimator_, self.estimators_ = clone(template), []
         votes: list[float] = []
         errors: list[float] = []
         with progress_bar(self.verbose, self.n_estimators, "AdaBoost", "round") as bar:
             for _ in range(self.n_estimators):
                 weights = softmax(logarithms)
                 for _ in range(n_tries):
-                    member = _fit_round(
-                        seeded_clone(template, rng, reseed=True), data, weights, rng
-                    )
+                    member = seeded_clone(template, rng, reseed=True)
+                    member = data.fit_by_weights(member, weights, rng)
                     predicted = class_positions(member.predict(X), self.classes_)
                     missed = (predicted != targets.values) & np.isfinite(logarithms)
                     error = float(weights[missed].sum())
                     if not missed.any() or self._beats_chance(error):
                         break
-                if missed.any() and not self._is_useful(error, len(members)):
+                if missed.any() and not self._is_useful(error):
                     break
-                members.append(member)
+                self.estimators_.append(member)
                 errors.append(error)
                 bar.update()
                 if not missed.any():
@@ -154,8 +130,6 @@ class AdaBoostClassifier(ClassifierMixin, Copies):
                 votes.append(self.learning_rate * (log_odds + math.log(self.n_classes_ - 1)))
                 logarithms = logarithms + votes[-1] * missed
                 logarithms -= logarithms.max()
-        self.estimator_ = clone(template)
-        self.estimators_ = members
         self.estimator_weights_, self.estimator_errors_ = np.array(votes), np.array(errors)
         return self
 
@@ -163,10 +137,10 @@ class AdaBoostClassifier(ClassifierMixin, Copies):
         # The last member's error on the new weights is exactly chance, up to rounding.
         return error < 1 - 1 / self.n_classes_ - 1e-12
 
-    def _is_useful(self, error: float, n_before: int) -> bool:
+    def _is_useful(self, error: float) -> bool:
         """Whether a member that misses some rows, of this total weight, deserves a vote."""
-        chance, beats_chance = 1 - 1 / self.n_classes_, self._beats_chance(error)
-        if n_before == 0 and not beats_chance:
+        chance, n_before = 1 - 1 / self.n_classes_, len(self.estimators_)
+        if n_before == 0 and not self._beats_chance(error):
             raise ValueError(
                 f"The first member's error is {error:.3g}, no better than the {chance:.3g} of "
                 "random guessing, so it cannot be boosted. Choose a stronger estimator."
@@ -178,7 +152,7 @@ class AdaBoostClassifier(ClassifierMixin, Copies):
                 "still misses have shrunk to zero. Lower learning_rate.",
             )
             return False
-        return beats_chance
+        return self._beats_chance(error)
 
     def _tallies(self, X: MemberInput) -> Iterator[tuple[Array, float]]:
         """After each round, each class's votes and their total. The array is reused."""
@@ -192,6 +166,9 @@ class AdaBoostClassifier(ClassifierMixin, Copies):
 
     def _last_tally(self, X: MemberInput) -> tuple[Array, float]:
         return deque(self._tallies(X), maxlen=1)[0]
+
+    def _scores(self, X: MemberInput) -> Array:
+        return self._last_tally(X)[0]
 
     def _margins(self, tally: Array, total: float) -> Array:
         """Each class's share of the votes, less the mean share of the other classes."""
@@ -217,13 +194,6 @@ class AdaBoostClassifier(ClassifierMixin, Copies):
         """The logarithm of ``predict_proba``."""
         logarithms: Array = np.log(self.predict_proba(X))
         return logarithms
-
-    def predict(self, X: Data) -> Array:
-        """The class with the most votes; of equals, the first."""
-        X = self._predict_input(X)
-        best = best_by_blocks(lambda part: self._last_tally(part)[0], X, self.n_classes_)
-        labels: Array = self.classes_[best]
-        return labels
 
     def staged_decision_function(self, X: Data) -> Iterator[Array]:
         """``decision_function`` after each round."""
@@ -254,6 +224,5 @@ class AdaBoostClassifier(ClassifierMixin, Copies):
     def feature_importances_(self) -> Array:
         """The members' importances, weighted by their votes."""
         check_fitted(self)
-        members: list[Any] = self.estimators_
-        each = (member.feature_importances_ for member in members)
+        each = (member.feature_importances_ for member in self.estimators_)
         return normalised(weighted_mean(each, self.estimator_weights_))

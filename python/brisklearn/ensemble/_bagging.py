@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, field, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 
-from brisklearn._input.groups import group_codes
 from brisklearn._meta.seeding import seeded_clone
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted, forget
@@ -19,24 +19,20 @@ from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.traits import Traits, available_if
 from brisklearn._runtime.types import Array, Data, Predictor
 from brisklearn._runtime.valid import Count, Jobs, Positive, Share, Verbose, check_integer
-from brisklearn._trees.targets import MeanRegressor, ShareClassifier, Targets, flat_if_single
+from brisklearn._trees.targets import MeanRegressor, ShareClassifier, Targets
 from brisklearn.base import clone
-from brisklearn.ensemble._bags import RowDraw, columns_of, draw_columns, fit_on_draw
-from brisklearn.ensemble._committee import Copies, check_member
+from brisklearn.ensemble._bags import RowDraw, TrainingSet, columns_of, draw_columns
+from brisklearn.ensemble._committee import Copies
 from brisklearn.ensemble._forest_base import check_continuation, count_draws
 from brisklearn.ensemble._members import (
     MemberInput,
-    TrainingSet,
-    best_by_blocks,
-    refuse_pairwise,
+    Plurality,
     row_count,
     rows_of,
     shares_of,
     weighted_mean,
 )
-from brisklearn.ensemble._mixed_columns import rows_by_kind
 from brisklearn.ensemble._out_of_bag import OOB_ATTRIBUTES, OutOfBag, require_room_for_votes
-from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 
 class Bagging(Copies):
@@ -94,8 +90,8 @@ class Bagging(Copies):
     _draws: list[RowDraw] = field(init=False)
 
     def _member_values(self, member: Predictor, X: MemberInput) -> Array:
-        """Class shares or predictions, of shape (n_samples, width)."""
-        raise NotImplementedError
+        """Predictions or a classifier's class shares, of shape (n_samples, width)."""
+        return np.reshape(member.predict(X), (-1, self.n_outputs_))
 
     @property
     def _n_columns(self) -> int:
@@ -112,9 +108,7 @@ class Bagging(Copies):
 
         ``groups`` go to members that take them, and make out-of-bag figures describe new groups.
         """
-        template, n_members, replaces = self._template(), self.n_estimators, self.bootstrap
-        check_member(template, self._traits().kind, "estimator")
-        refuse_pairwise(template)
+        template, n_members, replaces = self._checked_template(), self.n_estimators, self.bootstrap
         require_memory(3e3 * n_members, f"{n_members:,} members", "Lower n_estimators.")
         is_warm = self.warm_start and hasattr(self, "estimators_")
         if self.oob_score and (is_warm or not replaces):
@@ -124,9 +118,7 @@ class Bagging(Copies):
         X = self._predict_input(X) if is_warm else self._fit_input(X, template)
         n_rows = row_count(X)
         targets = Targets.read(self, y, sample_weight, n_rows)
-        classes, values = targets.classes, targets.values
-        y = flat_if_single(values) if classes is None else classes[values]
-        data = TrainingSet(X, y, group_codes(groups, n_rows))
+        data = TrainingSet.of(X, targets, groups)
         if self.oob_score:
             require_room_for_votes(targets)
         if is_warm:
@@ -156,17 +148,14 @@ class Bagging(Copies):
         """A member for each draw, and its columns."""
         from brisklearn._meta.workers import Workers
 
-        members, columns, width = [], [], self._count_columns()
+        calls, columns, width = [], [], self._count_columns()
         for draw in draws:
             rng = np.random.default_rng(draw.seed)
             columns.append(draw_columns(rng, self._n_columns, width, self.bootstrap_features))
-            members.append(seeded_clone(self._template(), rng, reseed=True))
-        kinds = rows_by_kind(data.X)
-        calls = (
-            (member, data, draw, chosen, self._n_columns, kinds)
-            for member, draw, chosen in zip(members, draws, columns, strict=True)
-        )
-        return Workers("Bagging", self.n_jobs, verbose).run(fit_on_draw, calls, len(draws)), columns
+            member = seeded_clone(self._template(), rng, reseed=True)
+            calls.append((data, member, draw, columns[-1], self._n_columns))
+        workers = Workers("Bagging", self.n_jobs, verbose)
+        return workers.run(TrainingSet.fit_on_draw, calls, len(calls)), columns
 
     def _count_rows(self, n_rows: int, weights: Array | None) -> int:
         if self.bootstrap:
@@ -199,9 +188,8 @@ class Bagging(Copies):
                 part = columns_of(rows_of(data.X, rows), columns, self._n_columns)
                 votes.add(rows, self._member_values(member, part))
 
-        for member, columns, draw in zip(
-            self.estimators_, self.estimators_features_, self._draws, strict=True
-        ):
+        members = zip(self.estimators_, self.estimators_features_, self._draws, strict=True)
+        for member, columns, draw in members:
             vote(member, columns, votes.unseen_rows(draw.counts()))
         for rest, seeds, voted in votes.stand_ins(len(self.estimators_), last.seed):
             draws = [replace(last, weights=rest.weights, seed=seed) for seed in seeds]
@@ -219,7 +207,7 @@ class Bagging(Copies):
     def estimators_samples_(self) -> list[Array]:
         """The rows that each member drew, in order of their numbers."""
         check_fitted(self)
-        return [draw.rows() for draw in self._draws]
+        return [np.repeat(np.arange(draw.n_rows), draw.counts()) for draw in self._draws]
 
     def _predict_input(self, X: Data) -> MemberInput:
         X = super()._predict_input(X)
@@ -227,23 +215,20 @@ class Bagging(Copies):
             raise ValueError("X must be a 2-D table, as in fit. Reshape your data.")
         return X
 
-    def _average(
-        self,
-        X: MemberInput,
-        ask: Callable[[Any, MemberInput], Array],
-        has_say: Callable[[Predictor], bool] = lambda member: True,
-    ) -> Array:
-        """Of the members' answers for input that has been read."""
-        members = zip(self.estimators_, self.estimators_features_, strict=True)
-        asked = [(member, columns) for member, columns in members if has_say(member)]
-        outputs = (ask(one, columns_of(X, columns, self._n_columns)) for one, columns in asked)
-        return weighted_mean(outputs, np.ones(len(asked)))
+    def _questions(self, X: MemberInput) -> Iterator[tuple[Any, MemberInput]]:
+        """Each member, with its columns of ``X``."""
+        for member, columns in zip(self.estimators_, self.estimators_features_, strict=True):
+            yield member, columns_of(X, columns, self._n_columns)
+
+    def _scores(self, X: MemberInput) -> Array:
+        answers = (self._member_values(member, part) for member, part in self._questions(X))
+        return weighted_mean(answers, np.ones(len(self.estimators_)))
 
     def _leaf_values(self, X: Data) -> Array:
-        return self._average(self._predict_input(X), self._member_values)
+        return self._scores(self._predict_input(X))
 
 
-class BaggingClassifier(ShareClassifier, Bagging):
+class BaggingClassifier(Plurality, ShareClassifier, Bagging):
     """Averages copies of any classifier, each fitted on a random draw of the rows.
 
     Members get ``X`` in its own container, so a pipeline may pick a DataFrame's columns by name.
@@ -264,17 +249,8 @@ class BaggingClassifier(ShareClassifier, Bagging):
     ['low', 'high']
     """
 
-    def _default(self) -> Predictor:
-        return DecisionTreeClassifier()
-
     def _member_values(self, member: Predictor, X: MemberInput) -> Array:
         return shares_of(member, X, self.classes_)
-
-    def _best_classes(self, X: Data) -> Array:
-        X = self._predict_input(X)
-        return best_by_blocks(
-            lambda part: self._average(part, self._member_values), X, self.n_classes_
-        )
 
     @available_if(lambda self: hasattr(self._template(), "decision_function"))
     def decision_function(self, X: Data) -> Array:
@@ -282,17 +258,15 @@ class BaggingClassifier(ShareClassifier, Bagging):
 
         With two classes, a member that drew only one ranks no row above another, and is left out.
         """
-        X = self._predict_input(X)
-
-        def knows_all(member: Any) -> bool:
-            return len(member.classes_) == self.n_classes_
-
-        if not (any if self.n_classes_ == 2 else all)(map(knows_all, self.estimators_)):
+        questions = self._questions(self._predict_input(X))
+        knows_all = [len(member.classes_) == self.n_classes_ for member in self.estimators_]
+        if not (any if self.n_classes_ == 2 else all)(knows_all):
             raise ValueError(
                 "decision_function needs every member to know every class, and some drew no row "
                 "of one. Use predict_proba, or raise max_samples."
             )
-        return self._average(X, lambda member, part: member.decision_function(part), knows_all)
+        answers = (one.decision_function(part) for one, part in compress(questions, knows_all))
+        return weighted_mean(answers, np.ones(sum(knows_all)))
 
 
 class BaggingRegressor(MeanRegressor, Bagging):
@@ -313,11 +287,5 @@ class BaggingRegressor(MeanRegressor, Bagging):
     True
     """
 
-    def _default(self) -> Predictor:
-        return DecisionTreeRegressor()
-
     def _traits(self) -> Traits:
         return replace(super()._traits(), multi_output=traits_of(self._template()).multi_output)
-
-    def _member_values(self, member: Predictor, X: MemberInput) -> Array:
-        return np.reshape(member.predict(X), (-1, self.n_outputs_))

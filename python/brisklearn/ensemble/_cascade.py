@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -12,47 +12,42 @@ from brisklearn._input.features import match_columns, record_any_columns
 from brisklearn._input.frames import count_rows, take_rows
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import check_finite
-from brisklearn._input.targets import check_labels, learn_classes
-from brisklearn._meta.early_stopping import hold_out
+from brisklearn._input.targets import check_labels, labels_judged, learn_classes
+from brisklearn._meta.early_stopping import NothingToHoldOut, hold_out
+from brisklearn._meta.routing import fit_weighted
 from brisklearn._meta.seeding import seeded_clone
 from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.fitted import check_fitted
-from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
-from brisklearn._runtime.traits import Traits, available_if
-from brisklearn._runtime.types import Array, Data, Predictor
-from brisklearn._runtime.valid import ProperShare, Seed, Values, Verbose
+from brisklearn._runtime.traits import available_if, with_traits
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import ProperShare, Seed
 from brisklearn._scoring.calls import positive_scores
-from brisklearn.base import BaseEstimator, ClassifierMixin
-from brisklearn.ensemble._committee import check_member, check_pairs
-from brisklearn.ensemble._members import fit_member
+from brisklearn.base import ClassifierMixin
+from brisklearn.ensemble._committee import NamedMembers
 from brisklearn.exceptions import DataWarning
 
 _SCORES = ("decision_function", "predict_proba")
 
 
-def _held_out(codes: Array, fraction: float, rng: np.random.Generator) -> Array:
-    """A mask of that share of each class, which leaves a row of each to train on."""
-    mask = np.zeros(len(codes), bool)
-    for code in (0, 1):
-        rows = rng.permutation(np.flatnonzero(codes == code))
-        mask[rows[: min(round(fraction * len(rows)), len(rows) - 1)]] = True
-    return mask
-
-
-def _held_out_groups(codes: Array, groups: Array, fraction: float, seed: int) -> Array:
+def _held_out(codes: Array, groups: Array | None, share: float, rng: np.random.Generator) -> Array:
+    """A mask of that share of each class or of the groups, which leaves each class a row."""
+    rows = np.arange(len(codes))
+    if groups is None:
+        shuffled = [rng.permutation(rows[codes == code]) for code in (0, 1)]
+        drawn = [own[: min(round(share * len(own)), len(own) - 1)] for own in shuffled]
+        return np.isin(rows, np.concatenate(drawn))
     try:
-        _, rows = hold_out(np.arange(len(codes)), codes, fraction, seed, groups)
-    except ValueError:
+        return np.isin(rows, hold_out(rows, codes, share, int(rng.integers(2**32)), groups)[1])
+    except NothingToHoldOut:
         raise ValueError(
             f"The {groups.max() + 1} group(s) leave none to set the thresholds on, since each "
             "class must keep a group to train on. Pass more groups, or none."
         ) from None
-    return np.bincount(rows, minlength=len(codes)) > 0
 
 
-class CascadeClassifier(ClassifierMixin, BaseEstimator):
+class CascadeClassifier(ClassifierMixin, NamedMembers):
     """Two-class stages in a row: each rejects clear negatives, and the last decides on the rest.
 
     The early stages are fitted on part of the rows. Their thresholds are set on the held-out
@@ -81,7 +76,6 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
     thresholds_ : ndarray of shape (n_stages - 1,)
         A stage rejects a row whose score for the positive class is below its threshold.
     classes_ : ndarray of shape (2,)
-    n_features_in_, feature_names_in_
 
     Examples
     --------
@@ -94,26 +88,24 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
     (array([False,  True]), array([0, 1]))
     """
 
-    estimators: Values
     _: KW_ONLY
     target_recall: ProperShare = 0.95
     validation_fraction: ProperShare = 0.3
     pos_label: Any = None
     random_state: Seed = None
-    verbose: Verbose = False
 
-    _members_parameter = "estimators"
+    _traits = with_traits(multi_class=False, text=False, pairwise=False)
 
     def fit(self, X: Data, y: Data, *, groups: Data = None) -> Self:
         """Fit the stages and set their thresholds, from ``X`` and two-class labels ``y``.
 
         With ``groups``, whole groups are held out, and stages that take groups get them.
         """
-        stages, fraction = self._named_members(), self.validation_fraction
-        check_pairs(self, len(stages) >= 2, "two or more")
+        stages = self._named_members()
+        self._check_pairs(len(stages) >= 2, "two or more")
         for position, (name, stage) in enumerate(stages.items(), 1):
             methods = _SCORES if position < len(stages) else ("predict",)
-            check_member(stage, "classifier", f"Stage {name!r}", methods)
+            self._check_member(stage, f"Stage {name!r}", *methods)
         rng = np.random.default_rng(draw_seed(self.random_state))
         if count_rows(X) == 0:
             raise ValueError("X is empty; it needs rows of both classes.")
@@ -121,20 +113,17 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, codes = learn_classes(labels)
         self._positive = self._positive_code()
         groups = group_codes(groups, len(labels))
-        if groups is None:
-            held_out = _held_out(codes, fraction, rng)
-        else:
-            held_out = _held_out_groups(codes, groups, fraction, int(rng.integers(2**32)))
+        held_out = _held_out(codes, groups, self.validation_fraction, rng)
         train = np.flatnonzero(~held_out)
         train_groups = None if groups is None else groups[train]
-        self.estimators_: list[Any] = [seeded_clone(stage, rng) for stage in stages.values()]
+        self.estimators_ = [seeded_clone(stage, rng) for stage in stages.values()]
         *early, last = self.estimators_
-        with progress_bar(self.verbose, len(stages), "Cascade", "stage") as bar:
+        with progress_bar(self.verbose, len(stages), "Cascade", "stage") as bar, labels_judged():
             # The last goes first: it sees every row, so its complaints name the right ones.
-            fit_member(last, X, labels, None, groups)
+            fit_weighted(last, X, labels, groups=groups)
             bar.update()
             for stage in early:
-                fit_member(stage, take_rows(X, train), labels[train], None, train_groups)
+                fit_weighted(stage, take_rows(X, train), labels[train], groups=train_groups)
                 bar.update()
         positives = np.flatnonzero(held_out & (codes == self._positive))
         self.thresholds_ = self._thresholds(X, positives)
@@ -217,7 +206,7 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
             labels[rows] = self.estimators_[-1].predict(survivors)
         return labels
 
-    @available_if(lambda self: any(hasattr(s, "predict_proba") for s in self._stages()[-1:]))
+    @available_if(lambda self: any(hasattr(s, "predict_proba") for s in self._templates()[-1:]))
     def predict_proba(self, X: Data) -> Array:
         """The last stage's probabilities, (n_samples, 2). A rejected row is negative for sure."""
         stages, rows, survivors = self._sift(X)
@@ -226,15 +215,3 @@ class CascadeClassifier(ClassifierMixin, BaseEstimator):
         if len(rows):
             probabilities[rows] = self.estimators_[-1].predict_proba(survivors)
         return probabilities
-
-    def _stages(self) -> list[Predictor]:
-        return list(self._named_members().values())
-
-    def _traits(self) -> Traits:
-        stages = [traits_of(stage) for stage in self._stages()]
-        return replace(
-            super()._traits(),
-            multi_class=False,
-            allow_nan=all(stage.allow_nan for stage in stages),
-            sparse=all(stage.sparse for stage in stages),
-        )

@@ -2,48 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import KW_ONLY, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 from brisklearn._input.features import check_column_count, match_columns, record_any_columns
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, read_frame
 from brisklearn._input.numbers import as_cells
 from brisklearn._input.table import fit_table
 from brisklearn._meta.named_parts import check_names, is_named_list
+from brisklearn._meta.routing import accepts_weights
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Data, Estimator, Predictor
-from brisklearn._runtime.valid import Seed, check_value
+from brisklearn._runtime.valid import Seed, Values, Verbose, check_value
 from brisklearn._trees.model import CodedTable, TreeModel
-from brisklearn.base import BaseEstimator, clone
+from brisklearn.base import BaseEstimator, ClassifierMixin, clone
 from brisklearn.ensemble._members import MemberInput
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-
-def check_member(
-    member: Estimator, kind: str | None, name: str, methods: Collection[str] = ("predict",)
-) -> None:
-    """That it is an estimator of this kind, if it tells its kind, and has one of the methods."""
-    check_value(name, member, Estimator)
-    if traits_of(member).kind not in (kind, None) or not any(hasattr(member, m) for m in methods):
-        raise ParameterError(
-            f"{name} must be a {kind}, with {' or '.join(methods)}; got {member!r:.60}."
-        )
-
-
-def check_pairs(ensemble: Any, has_enough: bool, enough: str) -> None:
-    """That ``estimators`` lists enough pairs, whose names ``set_params`` can tell apart."""
-    entries = list(ensemble.estimators)
-    if not (has_enough and is_named_list(entries, 2)):
-        raise ParameterError(
-            f"estimators must list (name, estimator) pairs with distinct names, {enough}; "
-            f"got {entries!r:.80}."
-        )
-    check_names(ensemble, entries, "member")
 
 
 def _name_the_reader(state: State) -> None:
@@ -61,7 +39,10 @@ class Committee(BaseEstimator):
     n_features_in_, feature_names_in_
     """
 
-    estimators_: list[Predictor] = field(init=False)
+    _: KW_ONLY
+    verbose: Verbose = False
+
+    estimators_: list[Any] = field(init=False)
     # If the members are our own trees: the one that codes a table once for all of them.
     _reader: TreeModel | None = field(init=False, default=None)
 
@@ -69,6 +50,16 @@ class Committee(BaseEstimator):
 
     def _templates(self) -> list[Predictor]:
         raise NotImplementedError
+
+    def _check_member(self, member: Any, name: str, *methods: str) -> None:
+        """That it is of the ensemble's kind, if it tells its kind, and has one of the methods."""
+        check_value(name, member, Estimator)
+        kind = "classifier" if isinstance(self, ClassifierMixin) else "regressor"
+        has_method = any(hasattr(member, method) for method in methods)
+        if traits_of(member).kind not in (kind, None) or not has_method:
+            raise ParameterError(
+                f"{name} must be a {kind}, with {' or '.join(methods)}; got {member!r:.60}."
+            )
 
     def _traits(self) -> Traits:
         members = [traits_of(member) for member in self._templates()]
@@ -115,15 +106,48 @@ class Copies(Committee):
     random_state: Seed = None
 
     estimator_: Predictor = field(init=False)
-
-    def _default(self) -> Predictor:
-        raise NotImplementedError
+    _default_depth: ClassVar[int | None] = None
 
     def _template(self) -> Predictor:
-        return self._default() if self.estimator is None else self.estimator
+        if self.estimator is not None:
+            return self.estimator
+        if isinstance(self, ClassifierMixin):
+            return DecisionTreeClassifier(max_depth=self._default_depth)
+        return DecisionTreeRegressor()
+
+    def _checked_template(self, *, may_weigh: bool = False) -> Predictor:
+        """With ``may_weigh``, rows are drawn only for a member that takes no weights."""
+        template = self._template()
+        self._check_member(template, "estimator", "predict")
+        if traits_of(template).pairwise and not (may_weigh and accepts_weights(template)):
+            raise ParameterError(
+                "estimator takes precomputed distances, from which rows cannot be drawn. "
+                "Give it a metric, and pass the features."
+            )
+        return template
 
     def _templates(self) -> list[Predictor]:
         return [self._template()]
+
+
+class NamedMembers(Committee):
+    """An ensemble of the estimators in a list of (name, estimator) pairs."""
+
+    estimators: Values
+
+    _members_parameter = "estimators"
+
+    def _templates(self) -> list[Predictor]:
+        return list(self._named_members().values())
+
+    def _check_pairs(self, has_enough: bool, enough: str) -> None:
+        """That there are enough, with names that ``set_params`` can tell apart."""
+        if not (has_enough and is_named_list(list(self.estimators), 2)):
+            raise ParameterError(
+                f"estimators must list (name, estimator) pairs with distinct names, {enough}; "
+                f"got {self.estimators!r:.80}."
+            )
+        check_names(self, self.estimators, "member")
 
 
 def _sliceable(X: Any, *, reads_dicts: bool) -> MemberInput:

@@ -7,7 +7,6 @@ present values and only improves on them, so the penalised likelihood cannot fal
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -36,17 +35,55 @@ def _descend(loss: Callable[[Array], tuple[float, Array]], start: Array, **optio
     return better
 
 
-@dataclass(frozen=True)
-class Problem:
-    design: Array
-    # With far cells pulled in, which would otherwise stall every step of a softmax.
-    tame_design: Array
-    y: Array
-    alpha: float
+class Mixture:
+    """One start. ``tame`` is the design with far cells pulled in, which would stall a softmax."""
 
-    def improve_softmax(self, targets: Array, weights: Array) -> Array:
+    def __init__(self, design: Array, tame: Array, y: Array, alpha: float, *shape: int) -> None:
+        """``shape`` is the number of experts, and then for classifiers the number of classes."""
+        self.design, self.tame, self.y, self.alpha = design, tame, y, alpha
+        self.weights = np.zeros((*shape, design.shape[1]))
+        self.gate = np.zeros((shape[0], design.shape[1]))
+        self.variances = np.ones(shape[0])  # of regressions
+        self.curve: list[float] = []  # the penalised log-likelihood per row, after each step
+        self.has_converged = False
+
+    def random_shares(self, rng: np.random.Generator) -> Array:
+        """Soft regions around random rows, as a start that a linear gate can express."""
+        design = self.tame
+        centres = design[rng.choice(len(design), len(self.gate), replace=False)]
+        # The jitter parts centres that fell on equal rows.
+        centres = centres + rng.normal(0, 0.1, centres.shape)
+        closeness = 2 * design @ centres.T - (centres**2).sum(axis=1)
+        shares: Array = np.exp(log_softmax_and_sum(4 * closeness / np.sqrt(design.shape[1]))[0])
+        return shares
+
+    def climb(self, shares: Array, max_iter: int, tol: float) -> None:
+        """Go on from each expert's share in each row, until a step gains at most ``tol``."""
+        while len(self.curve) < max_iter and not self.has_converged:
+            self.gate = self._improved_softmax(shares, self.gate)
+            self._improve_experts(shares)
+            shares = self._expect(tol)
+
+    def _improve_experts(self, shares: Array) -> None:
+        raise NotImplementedError
+
+    def _fit_of_experts(self) -> tuple[Array, float]:
+        """The log-likelihood of each row under each expert, and the experts' penalty."""
+        raise NotImplementedError
+
+    def _expect(self, tol: float) -> Array:
+        """Note where a step has led, and return each expert's share in each row."""
+        logs, penalty = self._fit_of_experts()
+        log_shares, totals = log_softmax_and_sum(log_softmax(self.tame, self.gate) + logs)
+        penalty += self.alpha / 2 * (self.gate**2).sum()
+        self.curve.append(float(totals.sum() - penalty) / len(totals))
+        self.has_converged = len(self.curve) > 1 and self.curve[-1] - self.curve[-2] <= tol
+        shares: Array = np.exp(log_shares)
+        return shares
+
+    def _improved_softmax(self, targets: Array, weights: Array) -> Array:
         """Better weights for ``targets``, which hold how much each row counts for each outcome."""
-        design, alpha, targets = self.tame_design, self.alpha, np.asfortranarray(targets)
+        design, alpha, targets = self.tame, self.alpha, np.asfortranarray(targets)
         totals = targets.sum(axis=1, keepdims=True)
 
         def loss(flat: Array) -> tuple[float, Array]:
@@ -58,107 +95,57 @@ class Problem:
         return _descend(loss, weights, maxiter=_STEPS_PER_UPDATE)
 
 
-@dataclass(frozen=True)
-class Regressions:
-    weights: Array  # (n_experts, n_columns)
-    variances: Array
-
-    def log_likelihoods(self, problem: Problem) -> Array:
-        """Of each row under each expert: (n_samples, n_experts)."""
-        squares = (problem.y[:, None] - problem.design @ self.weights.T) ** 2
-        logs: Array = -0.5 * (squares / self.variances + np.log(2 * np.pi * self.variances))
-        return logs
-
-    def penalty(self, alpha: float) -> float:
-        prior = np.log(self.variances) + _PRIOR_VARIANCE / self.variances
-        return float(alpha * (self.weights**2).sum() + prior.sum()) / 2
-
-    def improved(self, problem: Problem, shares: Array) -> Regressions:
-        design, y = problem.design, problem.y
-        weights = np.empty_like(self.weights)
+class Regressions(Mixture):
+    def _improve_experts(self, shares: Array) -> None:
+        design, y = self.design, self.y
         for expert, (share, variance) in enumerate(zip(shares.T, self.variances, strict=True)):
             weighted = design.T * share
-            gram = weighted @ design + problem.alpha * variance * np.eye(design.shape[1])
+            gram = weighted @ design + self.alpha * variance * np.eye(design.shape[1])
             # With a unit diagonal, one far cell does not make the other columns look like rounding.
             sizes = np.sqrt(gram.diagonal())
             solution = np.linalg.lstsq(gram / sizes / sizes[:, None], weighted @ y / sizes)[0]
-            weights[expert] = solution / sizes
-        squares = (shares * (y[:, None] - design @ weights.T) ** 2).sum(axis=0)
-        return Regressions(weights, (squares + _PRIOR_VARIANCE) / (shares.sum(axis=0) + 1))
+            self.weights[expert] = solution / sizes
+        squares = (shares * (y[:, None] - design @ self.weights.T) ** 2).sum(axis=0)
+        self.variances = (squares + _PRIOR_VARIANCE) / (shares.sum(axis=0) + 1)
+
+    def _fit_of_experts(self) -> tuple[Array, float]:
+        squares = (self.y[:, None] - self.design @ self.weights.T) ** 2
+        logs = -0.5 * (squares / self.variances + np.log(2 * np.pi * self.variances))
+        prior = np.log(self.variances) + _PRIOR_VARIANCE / self.variances
+        return logs, float(self.alpha * (self.weights**2).sum() + prior.sum()) / 2
 
 
-@dataclass(frozen=True)
-class Classifications:
-    weights: Array  # (n_experts, n_classes, n_columns)
+class Classifications(Mixture):
+    def climb(self, shares: Array, max_iter: int, tol: float) -> None:
+        """End with steps on the likelihood itself, for the classifiers and the gate together.
 
-    def log_likelihoods(self, problem: Problem) -> Array:
-        own = np.arange(len(problem.y)), problem.y
-        return np.array([log_softmax(problem.tame_design, each)[own] for each in self.weights]).T
+        Expectation-maximisation crawls where labels tell little of which expert made them, as they
+        do if one class is rare.
+        """
+        super().climb(shares, min(max_iter, _STEPS_BEFORE_JOINT), tol)
+        self.has_converged = False
+        while len(self.curve) < max_iter and not self.has_converged:
+            start = np.hstack([self.gate[:, None], self.weights])
+            both = _descend(self._joint_loss, start, maxiter=_JOINT_STEPS, maxcor=_JOINT_STEPS)
+            self.gate, self.weights = both[:, 0].copy(), both[:, 1:].copy()
+            self._expect(tol)
 
-    def penalty(self, alpha: float) -> float:
-        return alpha / 2 * float((self.weights**2).sum())
+    def _improve_experts(self, shares: Array) -> None:
+        is_class = self.y[:, None] == np.arange(self.weights.shape[1])
+        for weights, share in zip(self.weights, shares.T, strict=True):
+            weights[:] = self._improved_softmax(is_class * share[:, None], weights)
 
-    def improved(self, problem: Problem, shares: Array) -> Classifications:
-        is_class = problem.y[:, None] == np.arange(self.weights.shape[1])
-        weights = [
-            problem.improve_softmax(is_class * share[:, None], each)
-            for each, share in zip(self.weights, shares.T, strict=True)
-        ]
-        return Classifications(np.array(weights))
+    def _fit_of_experts(self) -> tuple[Array, float]:
+        own = np.arange(len(self.y)), self.y
+        logs = np.array([log_softmax(self.tame, each)[own] for each in self.weights]).T
+        return logs, self.alpha / 2 * float((self.weights**2).sum())
 
-
-@dataclass(frozen=True)
-class Mixture:
-    gate: Array  # (n_experts, n_columns)
-    experts: Regressions | Classifications
-
-    def expect(self, problem: Problem) -> tuple[Array, float]:
-        """Each expert's share in each row, and the penalised log-likelihood per row."""
-        joint = log_softmax(problem.tame_design, self.gate) + self.experts.log_likelihoods(problem)
-        log_shares, log_likelihoods = log_softmax_and_sum(joint)
-        penalty = problem.alpha / 2 * (self.gate**2).sum() + self.experts.penalty(problem.alpha)
-        return np.exp(log_shares), float(log_likelihoods.sum() - penalty) / len(joint)
-
-    def maximise(self, problem: Problem, shares: Array) -> Mixture:
-        gate = problem.improve_softmax(shares, self.gate)
-        return Mixture(gate, self.experts.improved(problem, shares))
-
-
-def climb(
-    mixture: Mixture, problem: Problem, shares: Array, max_iter: int, tol: float
-) -> tuple[Mixture, list[float], bool]:
-    """Where one start leads, its objective after each step, and whether it has converged."""
-    curve: list[float] = []
-    ends_jointly, is_joint = isinstance(mixture.experts, Classifications), False
-    for _ in range(max_iter):
-        mixture = _step_jointly(mixture, problem) if is_joint else mixture.maximise(problem, shares)
-        shares, objective = mixture.expect(problem)
-        curve.append(objective)
-        has_stalled = len(curve) > 1 and objective - curve[-2] <= tol
-        if ends_jointly and not is_joint:
-            is_joint = has_stalled or len(curve) == _STEPS_BEFORE_JOINT
-        elif has_stalled:
-            return mixture, curve, True
-    return mixture, curve, False
-
-
-def _step_jointly(mixture: Mixture, problem: Problem) -> Mixture:
-    """Better classifiers and gate, by steps on the likelihood itself.
-
-    Expectation-maximisation crawls where labels tell little of which expert made them, as they do
-    if one class is rare.
-    """
-    design, alpha, n_experts = problem.tame_design, problem.alpha, len(mixture.gate)
-    is_class = np.arange(mixture.experts.weights.shape[1])[:, None] == problem.y
-
-    def unpacked(flat: Array) -> Mixture:
-        weights = flat.reshape(n_experts, -1, design.shape[1])
-        return Mixture(weights[:, 0].copy(), Classifications(weights[:, 1:].copy()))
-
-    def loss(flat: Array) -> tuple[float, Array]:
-        trial = unpacked(flat)
-        gate = log_softmax(design, trial.gate).T
-        logs = [log_softmax(design, each).T for each in trial.experts.weights]
+    def _joint_loss(self, flat: Array) -> tuple[float, Array]:
+        design, alpha = self.tame, self.alpha
+        both = flat.reshape(len(self.gate), -1, design.shape[1])
+        is_class = np.arange(self.weights.shape[1])[:, None] == self.y
+        gate = log_softmax(design, both[:, 0].copy()).T
+        logs = [log_softmax(design, each).T for each in both[:, 1:]]
         joint = gate + [(each * is_class).sum(axis=0) for each in logs]
         log_shares, log_likelihoods = log_softmax_and_sum(joint.T)
         gradient = [
@@ -167,16 +154,3 @@ def _step_jointly(mixture: Mixture, problem: Problem) -> Mixture:
         ]
         value = float(alpha / 2 * flat @ flat - log_likelihoods.sum())
         return value, np.ravel(gradient) + alpha * flat
-
-    start = np.hstack([mixture.gate[:, None], mixture.experts.weights])
-    return unpacked(_descend(loss, start, maxiter=_JOINT_STEPS, maxcor=_JOINT_STEPS))
-
-
-def random_shares(design: Array, n_experts: int, rng: np.random.Generator) -> Array:
-    """Soft regions around random rows, as a start that a linear gate can express."""
-    centres = design[rng.choice(len(design), n_experts, replace=False)]
-    # The jitter parts centres that fell on equal rows.
-    centres = centres + rng.normal(0, 0.1, centres.shape)
-    closeness = 2 * design @ centres.T - (centres**2).sum(axis=1)
-    shares: Array = np.exp(log_softmax_and_sum(4 * closeness / np.sqrt(design.shape[1]))[0])
-    return shares

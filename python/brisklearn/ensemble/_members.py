@@ -1,11 +1,8 @@
-"""Feeding and questioning the members of an ensemble, which may be any estimators."""
-
-from __future__ import annotations
+"""Questioning the members of an ensemble, which may be any estimators."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from numbers import Integral
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,16 +10,12 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._input.frames import count_rows, take_rows
 from brisklearn._input.labels import positions
-from brisklearn._input.targets import labels_judged
-from brisklearn._meta.routing import fit_weighted, uses_groups
 from brisklearn._numeric.design import row_blocks
-from brisklearn._runtime.errors import ParameterError, listing
-from brisklearn._runtime.interop import traits_of
+from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Array, Data, Predictor
 from brisklearn._trees.ensemble import SHRINK, require_room_for_shares
 from brisklearn._trees.model import CodedTable
-from brisklearn.base import BaseEstimator, is_classifier
-from brisklearn.dummy import DummyClassifier
+from brisklearn.base import ClassifierMixin
 
 # ``X`` in any container that gives up rows and columns, or for our own trees a CodedTable.
 MemberInput: TypeAlias = Any
@@ -45,85 +38,21 @@ def in_parts(X: MemberInput, n_classes: int) -> Iterable[MemberInput]:
     return [X] if len(blocks) == 1 else (rows_of(X, rows[block]) for block in blocks)
 
 
-def best_by_blocks(
-    scores_of: Callable[[MemberInput], Array], X: MemberInput, n_classes: int
-) -> Array:
-    """``scores_of(X).argmax(axis=1)``, without holding all the scores."""
-    if n_classes <= _core.MOST_DENSE_CLASSES:
-        best: Array = scores_of(X).argmax(axis=1)
-        return best
-    return np.concatenate([scores_of(part).argmax(axis=1) for part in in_parts(X, n_classes)])
+class Plurality(ClassifierMixin):
+    """A classifier whose ``_scores`` of the rows from ``_predict_input`` have a column per class.
 
+    Attributes
+    ----------
+    classes_
+    """
 
-def refuse_pairwise(member: Predictor) -> None:
-    if traits_of(member).pairwise:
-        raise ParameterError(
-            "estimator takes precomputed distances, from which rows cannot be drawn. "
-            "Give it a metric, and pass the features."
-        )
-
-
-def fit_member(
-    member: Predictor, X: MemberInput, y: Array, weights: Array | None, groups: Array | None
-) -> Predictor:
-    with labels_judged():
-        return fit_weighted(member, X, y, weights, groups=groups)
-
-
-@dataclass(frozen=True)
-class TrainingSet:
-    """All the rows, from which each member gets a draw that may lack a class or repeat a row."""
-
-    X: MemberInput
-    y: Array
-    groups: Array | None
-
-    def fit_on_rows(self, member: Predictor, rows: Array, weights: Array | None) -> Predictor:
-        """The member fitted on some rows, with a weight for each of those if any."""
-        if is_classifier(member):
-            member = self.suited(member, rows if weights is None else rows[weights > 0])
-        groups = None if self.groups is None else self.groups[rows]
-        try:
-            return fit_member(member, rows_of(self.X, rows), self.y[rows], weights, groups)
-        except ValueError as error:
-            if "at row" in str(error):
-                error.add_note("That row number counts within the rows drawn for one member.")
-            raise
-
-    def fit_on_copies(self, member: Predictor, counts: Array) -> Predictor:
-        """The member fitted on so many copies of each row, which no split inside it may part."""
-        rows = np.arange(len(counts))
-        copies = np.flatnonzero(counts) if _splits_blindly(member) else np.repeat(rows, counts)
-        is_repeated = len(copies) > np.count_nonzero(counts)
-        groups = rows if self.groups is None and is_repeated else self.groups
-        return replace(self, groups=groups).fit_on_rows(member, copies, None)
-
-    def suited(self, member: Predictor, rows: Array) -> Predictor:
-        """The classifier, or what takes its place, for rows that may lack some classes."""
-        X, y, drawn = self.X, self.y, self.y[rows]
-        # Many classifiers refuse a single class, and all the others would predict it.
-        if not isinstance(X, CodedTable) and (drawn == drawn[0]).all() and (y != drawn[0]).any():
-            return DummyClassifier()
-        for key, by_label in member.get_params().items():
-            if key.rpartition("__")[2] == "class_weight" and isinstance(by_label, Mapping):
-                present = set(drawn.tolist())
-                if absent := set(y.tolist()) - present:
-                    kept = {label: by_label[label] for label in by_label if label not in absent}
-                    has_weight = any(kept.get(label, 1) for label in present)
-                    member.set_params(**{key: kept if has_weight else None})
-        return member
-
-
-def _splits_blindly(member: Predictor) -> bool:
-    """Whether some ``cv`` in it takes no notice of groups."""
-    parameters = member.get_params()
-    for key, cv in parameters.items():
-        owner, _, name = key.rpartition("__")
-        if name == "cv" and not uses_groups(cv):
-            is_ours = isinstance(parameters.get(owner, member), BaseEstimator)
-            if not (is_ours and (cv is None or isinstance(cv, Integral))):
-                return True
-    return False
+    def predict(self: Any, X: Data) -> Array:
+        """The class with the most votes or the highest probability; of equals, the first."""
+        X, n_classes = self._predict_input(X), len(self.classes_)
+        parts = [X] if n_classes <= _core.MOST_DENSE_CLASSES else in_parts(X, n_classes)
+        best = np.concatenate([self._scores(part).argmax(axis=1) for part in parts])
+        labels: Array = self.classes_[best]
+        return labels
 
 
 def class_positions(labels: Data, classes: Array) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -20,17 +20,9 @@ from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Count, NonNegative, Positive, Seed, Verbose
 from brisklearn._trees.ensemble import require_room_for_shares
-from brisklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from brisklearn.ensemble._experts import (
-    Classifications,
-    Mixture,
-    Problem,
-    Regressions,
-    climb,
-    log_softmax,
-    random_shares,
-)
-from brisklearn.ensemble._members import best_by_blocks
+from brisklearn.base import BaseEstimator, RegressorMixin
+from brisklearn.ensemble._experts import Classifications, Mixture, Regressions, log_softmax
+from brisklearn.ensemble._members import Plurality
 from brisklearn.exceptions import ConvergenceWarning
 
 _FEWEST_FOR_BULK = 20
@@ -91,11 +83,10 @@ class _MixtureOfExperts(BaseEstimator):
     random_state: Seed = None
     verbose: Verbose = False
 
-    def _blank_experts(self, n_columns: int) -> Regressions | Classifications:
-        raise NotImplementedError
-
-    def _fit_mixture(self, matrix: Array, y: Array, room: float = 1.0) -> Any:
-        """The experts. ``room``, about how much the objective can gain, is the unit of ``tol``."""
+    def _fit_mixture(
+        self, kind: type[Mixture], matrix: Array, y: Array, *n_classes: int, room: float = 1.0
+    ) -> Mixture:
+        """The best start. ``room``, about how much the objective can gain, is ``tol``'s unit."""
         n_experts, n_init, max_iter = self.n_experts, self.n_init, self.max_iter
         rng = np.random.default_rng(draw_seed(self.random_state))
         if n_experts > len(matrix):
@@ -103,25 +94,23 @@ class _MixtureOfExperts(BaseEstimator):
         tame = _tamed(matrix)
         self._mean, self._scale = _mean_and_scale(matrix, tame)
         design, is_usual = self._design(matrix), (tame == matrix).all(axis=1)
-        problem = Problem(design, design if is_usual.all() else self._design(tame), y, self.alpha)
+        tame = design if is_usual.all() else self._design(tame)
         # A far row that had a share in every expert from the start would flatten them all.
         starts_with = is_usual | (is_usual.mean() < 0.5)
-        n_columns = design.shape[1]
-        blank = Mixture(np.zeros((n_experts, n_columns)), self._blank_experts(n_columns))
         runs = []
         with single_threaded_blas(), progress_bar(self.verbose, n_init, "Experts", "start") as bar:
             for _ in range(n_init):
-                shares = random_shares(problem.tame_design, n_experts, rng) * starts_with[:, None]
-                runs.append(climb(blank, problem, shares, max_iter, self.tol * room))
+                runs.append(kind(design, tame, y, self.alpha, n_experts, *n_classes))
+                shares = runs[-1].random_shares(rng) * starts_with[:, None]
+                runs[-1].climb(shares, max_iter, self.tol * room)
                 bar.update()
-        best, curve, converged = max(runs, key=lambda run: run[1][-1])
-        if not converged:
+        best = max(runs, key=lambda run: run.curve[-1])
+        if not best.has_converged:
             warn(ConvergenceWarning, f"The likelihood was still rising at max_iter={max_iter}.")
-        self._gate, self._weights = best.gate, best.experts.weights
+        self._gate, self._weights = best.gate, best.weights
         self.gate_coef_, self.gate_intercept_ = self._in_given_units(best.gate)
-        self.objective_curve_: Array = np.array(curve)
-        self.n_iter_ = len(curve)
-        return best.experts
+        self.objective_curve_, self.n_iter_ = np.array(best.curve), len(best.curve)
+        return best
 
     def _design(self, matrix: Array) -> Array:
         return np.column_stack([(matrix - self._mean) / self._scale, np.ones(len(matrix))])
@@ -165,17 +154,15 @@ class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
     array([-1.,  1.])
     """
 
-    def _blank_experts(self, n_columns: int) -> Regressions:
-        require_memory(32.0 * n_columns**2, "An expert's normal equations", "Use fewer columns.")
-        return Regressions(np.zeros((self.n_experts, n_columns)), np.ones(self.n_experts))
-
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from ``X``, of shape (n_samples, n_features), and ``y``, (n_samples,)."""
         matrix = fit_matrix(self, X)
         targets = check_targets(y, len(matrix))
+        n_bytes = 32.0 * (matrix.shape[1] + 1) ** 2
+        require_memory(n_bytes, "An expert's normal equations", "Use fewer columns.")
         column = targets[:, None]
         self._y_mean, self._y_scale = (float(v[0]) for v in _mean_and_scale(column, _tamed(column)))
-        experts = self._fit_mixture(matrix, (targets - self._y_mean) / self._y_scale)
+        experts = self._fit_mixture(Regressions, matrix, (targets - self._y_mean) / self._y_scale)
         self.coef_, intercepts = self._in_given_units(experts.weights * self._y_scale)
         self.intercept_ = intercepts + self._y_mean
         self.noise_std_ = np.sqrt(experts.variances) * self._y_scale
@@ -189,7 +176,7 @@ class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
         return mixed * self._y_scale + self._y_mean
 
 
-class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
+class MixtureOfExpertsClassifier(Plurality, _MixtureOfExperts):
     """Logistic regressions that each serve one region, and a softmax gate that learns the regions.
 
     Its fit starts like that of ``MixtureOfExpertsRegressor``, but ends with L-BFGS steps on the
@@ -202,7 +189,6 @@ class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
         Each expert's slopes for the score of each class.
     intercept_ : ndarray of shape (n_experts, n_classes)
         The intercepts of those scores.
-    classes_
 
     Examples
     --------
@@ -211,28 +197,26 @@ class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
     array([0, 1, 1, 0])
     """
 
-    def _blank_experts(self, n_columns: int) -> Classifications:
-        return Classifications(np.zeros((self.n_experts, len(self.classes_), n_columns)))
-
     def fit(self, X: Data, y: Data) -> Self:
         """Learn from ``X``, of shape (n_samples, n_features), and labels ``y``, (n_samples,)."""
         matrix = fit_matrix(self, X)
-        classes, codes = learn_classes(check_labels(y, len(matrix)))
-        require_memory(
-            40.0 * len(codes) * len(classes), "The experts' scores", "Use fewer classes."
-        )
-        self.classes_: Array = classes
+        self.classes_, codes = learn_classes(check_labels(y, len(matrix)))
+        n_classes = len(self.classes_)
+        require_memory(40.0 * len(codes) * n_classes, "The experts' scores", "Use fewer classes.")
         shares = np.bincount(codes) / len(codes)
-        bits = float(-(shares * np.log2(shares)).sum())
-        experts = self._fit_mixture(matrix, codes, min(1.0, bits) or 1.0)
+        bits = min(1.0, float(-(shares * np.log2(shares)).sum()))
+        experts = self._fit_mixture(Classifications, matrix, codes, n_classes, room=bits or 1.0)
         self.coef_, self.intercept_ = self._in_given_units(experts.weights)
         return self
 
     def predict_proba(self, X: Data) -> Array:
         """The experts' probabilities, averaged by the gate: (n_samples, n_classes)."""
-        return self._probabilities(predict_matrix(self, X))
+        return self._scores(predict_matrix(self, X))
 
-    def _probabilities(self, matrix: Array) -> Array:
+    def _predict_input(self, X: Data) -> Array:
+        return predict_matrix(self, X)
+
+    def _scores(self, matrix: Array) -> Array:
         require_room_for_shares(len(matrix), len(self.classes_), 3)
         design, gate = self._gated(matrix)
         probabilities = np.zeros((len(design), len(self.classes_)))
@@ -240,9 +224,3 @@ class MixtureOfExpertsClassifier(ClassifierMixin, _MixtureOfExperts):
             for share, weights in zip(gate.T, self._weights, strict=True):
                 probabilities += share[:, None] * np.exp(log_softmax(design, weights))
         return np.minimum(probabilities, 1, out=probabilities)
-
-    def predict(self, X: Data) -> Array:
-        """The most probable label of each row."""
-        best = best_by_blocks(self._probabilities, predict_matrix(self, X), len(self.classes_))
-        labels: Array = self.classes_[best]
-        return labels

@@ -24,16 +24,10 @@ from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.requests import Part
 from brisklearn._runtime.traits import available_if
 from brisklearn._runtime.types import Array, Data, Predictor
-from brisklearn._runtime.valid import Jobs, Values, Verbose, parameter
-from brisklearn.base import ClassifierMixin, RegressorMixin, clone
-from brisklearn.ensemble._committee import Committee, check_member, check_pairs
-from brisklearn.ensemble._members import (
-    MemberInput,
-    best_by_blocks,
-    shares_of,
-    votes_of,
-    weighted_mean,
-)
+from brisklearn._runtime.valid import Jobs, Values, parameter
+from brisklearn.base import RegressorMixin, clone
+from brisklearn.ensemble._committee import NamedMembers
+from brisklearn.ensemble._members import MemberInput, Plurality, shares_of, votes_of, weighted_mean
 
 
 def _fit_voter(member: Predictor, X: Data, y: Array, arguments: Arguments) -> Predictor:
@@ -42,7 +36,7 @@ def _fit_voter(member: Predictor, X: Data, y: Array, arguments: Arguments) -> Pr
     return member
 
 
-class Voting(Committee):
+class Voting(NamedMembers):
     """Different estimators, each fitted on all rows.
 
     Parameters
@@ -60,13 +54,9 @@ class Voting(Committee):
         The fitted members by name.
     """
 
-    estimators: Values
     _: KW_ONLY
     weights: Values | None = None
     n_jobs: Jobs = None
-    verbose: Verbose = False
-
-    _members_parameter = "estimators"
 
     def _active(self) -> dict[str, Predictor]:
         return {name: member for name, member in self._named_members().items() if member != "drop"}
@@ -79,15 +69,7 @@ class Voting(Committee):
         return list(self._active().values())
 
     def _read_targets(self, y: Data, n_rows: int) -> Array:
-        raise NotImplementedError
-
-    def _checked_members(self) -> dict[str, Predictor]:
-        members = self._active()
-        check_pairs(self, bool(members), "not all of them 'drop'")
-        kind = "classifier" if isinstance(self, ClassifierMixin) else "regressor"
-        for name, member in members.items():
-            check_member(member, kind, f"Member {name!r}")
-        return members
+        return check_targets(y, n_rows)
 
     def _member_weights(self) -> Array:
         names, active = list(self._named_members()), self._active()
@@ -111,7 +93,10 @@ class Voting(Committee):
         """
         from brisklearn._meta.workers import Workers
 
-        members = self._checked_members()
+        members = self._active()
+        self._check_pairs(bool(members), "not all of them 'drop'")
+        for name, member in members.items():
+            self._check_member(member, f"Member {name!r}", "predict")
         self._member_weights()
         X = self._fit_input(X)
         y = self._read_targets(y, count_rows(X))
@@ -139,17 +124,13 @@ class Voting(Committee):
         return weighted_mean((ask(member, X) for member in self.estimators_), weights)
 
 
-class VotingClassifier(ClassifierMixin, Voting):
+class VotingClassifier(Plurality, Voting):
     """The majority vote, or the mean probabilities, of different classifiers.
 
     Parameters
     ----------
     voting
         "hard" counts the predicted labels, and "soft" averages ``predict_proba``.
-
-    Attributes
-    ----------
-    classes_
 
     Examples
     --------
@@ -177,20 +158,14 @@ class VotingClassifier(ClassifierMixin, Voting):
         self.classes_ = learn_classes(labels)[0]
         return labels
 
-    def _shares(self, X: MemberInput) -> Array:
+    def _scores(self, X: MemberInput) -> Array:
         opinion = shares_of if self._is_soft() else votes_of
         return self._average(X, lambda member, X: opinion(member, X, self.classes_))
 
     @available_if(lambda self: self.voting == "soft", "Set voting='soft'.")
     def predict_proba(self, X: Data) -> Array:
         """The weighted mean of the members' probabilities, of shape (n_samples, n_classes)."""
-        return self._shares(self._predict_input(X))
-
-    def predict(self, X: Data) -> Array:
-        """The class with the most weight behind it; of equals, the first."""
-        winners = best_by_blocks(self._shares, self._predict_input(X), len(self.classes_))
-        labels: Array = self.classes_[winners]
-        return labels
+        return self._scores(self._predict_input(X))
 
 
 class VotingRegressor(RegressorMixin, Voting):
@@ -204,9 +179,6 @@ class VotingRegressor(RegressorMixin, Voting):
     >>> VotingRegressor(members, weights=[1, 3]).fit([[0], [1]], [0, 8]).predict([[1]]).tolist()
     [7.0]
     """
-
-    def _read_targets(self, y: Data, n_rows: int) -> Array:
-        return check_targets(y, n_rows)
 
     def predict(self, X: Data) -> Array:
         """The weighted mean of the members' predictions, of shape (n_samples,)."""
