@@ -14,8 +14,7 @@ from brisklearn.tree import (
     export_rules,
     export_text,
 )
-from brisklearn.tree._hyperplanes import _soft_information
-from brisklearn.tree._plane_search import MOST_ROWS, PlaneSearch
+from brisklearn.tree._plane_search import MOST_ROWS, PlaneSearch, _soft_information
 
 
 def rotated_classes(n, n_columns=6, seed=0):

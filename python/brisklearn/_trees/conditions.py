@@ -1,11 +1,9 @@
 """A tree's tests in the terms of the user's table."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -111,17 +109,13 @@ class Region:
     listed: frozenset[int] = frozenset()
     missing: bool = True
 
-    def __and__(self, other: Region) -> Region:
+    def __and__(self, other: Self) -> Self:
         if self.missing == other.missing:
             listed = self.listed | other.listed if self.missing else self.listed & other.listed
         else:
             listed = other.listed - self.listed if self.missing else self.listed - other.listed
-        return Region(
-            max(self.lower, other.lower),
-            min(self.upper, other.upper),
-            listed,
-            self.missing and other.missing,
-        )
+        lower, upper = max(self.lower, other.lower), min(self.upper, other.upper)
+        return type(self)(lower, upper, listed, self.missing and other.missing)
 
 
 class TreeReader:
@@ -171,9 +165,8 @@ class TreeReader:
         threshold, gaps_left = float(tree.threshold[node]), bool(tree.missing_go_to_left[node])
         if math.isnan(threshold):
             listed = frozenset(tree.listed_categories(node).tolist())
-            left, right = (
-                Region(listed=listed, missing=gaps) for gaps in (gaps_left, not gaps_left)
-            )
+            left = Region(listed=listed, missing=gaps_left)
+            right = Region(listed=listed, missing=not gaps_left)
         else:
             left = Region(upper=threshold, missing=gaps_left)
             right = Region(lower=threshold, missing=not gaps_left)
@@ -188,11 +181,11 @@ class TreeReader:
         if schema.categories is not None:
             codes, count = sorted(region.listed), len(schema.categories)
             negated = region.missing and 2 * len(codes) < count
-            is_complement = region.missing and not negated
-            shown = (
-                np.delete(schema.categories, codes) if is_complement else schema.categories[codes]
+            if region.missing and not negated:
+                codes = np.delete(np.arange(count), codes).tolist()
+            return replace(
+                test, categories=tuple(schema.categories[codes].tolist()), negated=negated
             )
-            return replace(test, categories=tuple(shown.tolist()), negated=negated)
         if region.lower >= region.upper:
             return replace(test, categories=())
         if lower is None and upper is None:

@@ -3,9 +3,12 @@
 from brisklearn._runtime.stored import publish
 from brisklearn._trees.conditions import Condition
 from brisklearn._trees.structure import Tree
-from brisklearn.tree._decision import DecisionTreeClassifier, DecisionTreeRegressor
+from brisklearn.tree._decision import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ObliqueTreeClassifier,
+)
 from brisklearn.tree._export import Rule, export_rules, export_text
-from brisklearn.tree._oblique import ObliqueTreeClassifier
 
 __all__ = [
     "Condition",

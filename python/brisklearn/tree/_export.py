@@ -1,7 +1,5 @@
 """Trees as text and as rules."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,7 +19,7 @@ from brisklearn._trees.conditions import (
     wording,
 )
 from brisklearn._trees.structure import node_depths, node_values
-from brisklearn.tree._oblique import ObliqueTreeClassifier
+from brisklearn.tree._decision import ObliqueTreeClassifier
 
 
 @dataclass(frozen=True)
