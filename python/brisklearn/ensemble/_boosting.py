@@ -1,7 +1,5 @@
 """Gradient-boosted trees on binned columns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from typing import Literal
@@ -17,7 +15,7 @@ from brisklearn._runtime.valid import ClassWeight, Probability
 from brisklearn._trees.model import ScikitLearnObject
 from brisklearn._trees.targets import flat_if_single
 from brisklearn.base import ClassifierMixin, RegressorMixin
-from brisklearn.ensemble._boosting_base import Boosting
+from brisklearn.ensemble._boosting_base import Boosting, Weighted
 from brisklearn.ensemble._boosting_objective import LOGARITHMIC_LOSSES
 
 
@@ -49,11 +47,9 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
     _: KW_ONLY
     class_weight: ClassWeight = None
 
-    def _read_targets(
-        self, y: Data, weights: Array | None, n_rows: int, name: str, is_new: bool
-    ) -> tuple[Array, Array | None]:
+    def _read_targets(self, y: Data, weights: Array | None, n_rows: int, name: str) -> Weighted:
         labels = check_labels(y, n_rows, name)
-        if is_new:
+        if not hasattr(self, "classes_"):
             self.classes_, codes = learn_classes(labels)
             if len(self.classes_) < 2:
                 raise ValueError(f"y has only one class, {listing(self.classes_)}; 2 are needed.")
@@ -62,9 +58,6 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
             codes = codes_among(self.classes_, labels, name)
         weights = apply_class_weight(self.class_weight, self.classes_, codes, weights)
         return codes.astype(np.float64), weights
-
-    def _users_targets(self, y: Array) -> Array:
-        return np.take(self.classes_, y.astype(np.intp))
 
     def _labels(self, scores: Array) -> Array:
         best = scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0).view(np.int8)
@@ -123,15 +116,12 @@ class HistGradientBoostingRegressor(RegressorMixin, Boosting):
     _: KW_ONLY
     quantile: Probability | None = None
 
-    def _read_targets(
-        self, y: Data, weights: Array | None, n_rows: int, name: str, is_new: bool
-    ) -> tuple[Array, Array | None]:
+    def _read_targets(self, y: Data, weights: Array | None, n_rows: int, name: str) -> Weighted:
         targets = check_targets(y, n_rows, name)
         least = targets.min()
         if (self._loss == "poisson" and least < 0) or (self._loss == "gamma" and least <= 0):
             wanted = "positive" if self._loss == "gamma" else "non-negative"
             raise ValueError(f"loss={self._loss!r} needs {wanted} {name}, but it holds {least}.")
-        self.n_trees_per_iteration_ = 1
         return targets, weights
 
     def _values(self, scores: Array) -> Array:

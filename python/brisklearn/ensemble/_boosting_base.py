@@ -1,22 +1,19 @@
 """Histogram boosting's parameters, rounds and raw scores."""
 
-from __future__ import annotations
-
-import contextlib
-import copy
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, field, replace
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.groups import group_codes
+from brisklearn._input.table import fit_table
 from brisklearn._input.targets import check_weights
 from brisklearn._meta.early_stopping import NothingToHoldOut, given_rows, hold_out
-from brisklearn._runtime.errors import ParameterError, warn
-from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.errors import ParameterError, listing
+from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
@@ -30,6 +27,7 @@ from brisklearn._runtime.valid import (
     NonNegative,
     Positive,
     ProperShare,
+    Range,
     Share,
     TwoOrMore,
     Unsupported,
@@ -39,14 +37,15 @@ from brisklearn._runtime.valid import (
     check_value,
 )
 from brisklearn._trees.ensemble import TreeEnsemble
+from brisklearn._trees.model import TreeModel
 from brisklearn._trees.structure import Tree, tree_from
-from brisklearn.ensemble._boosting_columns import BinnedTrees
 from brisklearn.ensemble._boosting_objective import Objective
 from brisklearn.ensemble._boosting_progress import Examples, Tally, Watch
-from brisklearn.exceptions import DataWarning, UnsupportedParameterError
+from brisklearn.exceptions import UnsupportedParameterError
 
 _MOST_ROWS_WITHOUT_STOPPING = 10_000
-_MOST_TRAINING_ROWS_SCORED = 10_000
+# Targets or class codes as float64, and weights that include those of the classes.
+Weighted = tuple[Array, Array | None]
 
 
 def _weigh_nodes_by_count(state: State) -> None:
@@ -58,7 +57,7 @@ def _weigh_nodes_by_count(state: State) -> None:
         ]
 
 
-class Boosting(BinnedTrees):
+class Boosting(TreeModel):
     """A baseline plus many small trees.
 
     Parameters
@@ -77,6 +76,11 @@ class Boosting(BinnedTrees):
         The penalty on the squares of the leaves' values.
     max_features
         The share of the columns that each node draws to choose among.
+    max_bins
+        The most bins, or categories, of a column, beside one for missing values.
+    categorical_features
+        Columns of numbers to treat as categories: their names, their positions, or a flag for each
+        column. Columns of text and of categorical types always are.
     early_stopping
         Whether to stop once the score stalls. "auto" does above 10,000 rows, or given ``X_val``.
     scoring
@@ -98,6 +102,8 @@ class Boosting(BinnedTrees):
         The number of rounds.
     n_trees_per_iteration_ : int
         1, or with three or more classes their number.
+    is_categorical_ : ndarray of shape (n_features,) or None
+        Flags the columns that hold categories; None if there is no such column.
     do_early_stopping_ : bool
         Whether the fit watched a score.
     train_score_ : ndarray of shape (n_iter_ + 1,)
@@ -116,6 +122,8 @@ class Boosting(BinnedTrees):
     min_samples_leaf: Count = 20
     l2_regularization: NonNegative = 0.0
     max_features: Share = 1.0
+    max_bins: Annotated[int, Range(2, 255)] = 255
+    categorical_features: Literal["from_dtype"] | Values | None = "from_dtype"
     early_stopping: Literal["auto"] | bool = "auto"
     scoring: str | Function | None = "loss"
     validation_fraction: ProperShare | Count | None = 0.1
@@ -127,18 +135,13 @@ class Boosting(BinnedTrees):
     verbose: Verbose = 0
 
     n_trees_per_iteration_: int = field(init=False)
+    classes_: Array = field(init=False)  # of a classifier
     _trees: list[Tree] = field(init=False)
 
     _upgrades = (_weigh_nodes_by_count,)
 
-    def _read_targets(
-        self, y: Data, weights: Array | None, n_rows: int, name: str, is_new: bool
-    ) -> tuple[Array, Array | None]:
-        """Targets as float64, and weights. With ``is_new``, sets ``n_trees_per_iteration_``."""
+    def _read_targets(self, y: Data, weights: Array | None, n_rows: int, name: str) -> Weighted:
         raise NotImplementedError
-
-    def _users_targets(self, y: Array) -> Array:
-        return y
 
     def fit(
         self,
@@ -158,23 +161,15 @@ class Boosting(BinnedTrees):
         """
         quantile = getattr(self, "quantile", None) if self.loss == "quantile" else 0.5
         quantile, scorer = check_value("quantile", quantile, ProperShare), self._scorer()
-        is_new = not (self.warm_start and hasattr(self, "_trees"))
-        if is_new:
-            self._loss, self._seed = self.loss, draw_seed(self.random_state)
-        elif self.loss != self._loss:
-            raise ParameterError(
-                f"warm_start cannot change the fitted trees' loss={self._loss!r}. Fit a clone."
-            )
-        else:
-            check_integer("max_iter", self.max_iter, self.n_iter_)
-        rows = self._training_rows(X, is_new)
-        parts = [self._examples(X, rows, y, sample_weight, "", is_new, groups)]
+        rows = self._resume(X) if self.warm_start and hasattr(self, "_trees") else self._start(X)
+        self._check_category_counts()
+        parts = [self._examples(X, rows, y, sample_weight, "", groups)]
 
         is_worth_watching = len(rows) > _MOST_ROWS_WITHOUT_STOPPING or X_val is not None
         stops = is_worth_watching if self.early_stopping == "auto" else self.early_stopping
         rows_val = given_rows(self._coded, X_val, y_val, sample_weight_val, stops)
         if rows_val is not None:
-            parts.append(self._examples(X_val, rows_val, y_val, sample_weight_val, "_val", False))
+            parts.append(self._examples(X_val, rows_val, y_val, sample_weight_val, "_val"))
         elif stops and self.validation_fraction is not None:
             try:
                 parts = self._split(parts[0], self.validation_fraction)
@@ -190,34 +185,78 @@ class Boosting(BinnedTrees):
             f"Boosting {n_scores:,} classes on {len(rows):,} rows",
             "If y holds quantities, use the regressor.",
         )
-        objective = Objective.of(self.loss, quantile, training.y, training.weights)
-        if is_new:
+        objective = Objective(self.loss, quantile, training.y, training.weights)
+        if not self._trees:
             self._baseline = objective.baseline(training.y, training.weights, n_scores)
-            self._trees = []
-            self.train_score_, self.validation_score_ = np.empty(0), np.empty(0)
         self._add_rounds([Tally(part, self._raw(part.X), objective) for part in parts], scorer)
         return self
 
+    def _start(self, X: Data) -> Array:
+        """Drop any earlier fit, and learn the columns."""
+        self._loss, self._seed = self.loss, draw_seed(self.random_state)
+        self._trees, self.n_trees_per_iteration_ = [], 1
+        self.train_score_, self.validation_score_ = np.empty(0), np.empty(0)
+        forget(self, "classes_")
+        return self._learn_columns(fit_table(self, X), self._declared_categories())
+
+    def _resume(self, X: Data) -> Array:
+        """A warm start reads the columns as the first fit did."""
+        if self.loss != self._loss:
+            raise ParameterError(
+                f"warm_start cannot change the fitted trees' loss={self._loss!r}. Fit a clone."
+            )
+        check_integer("max_iter", self.max_iter, self.n_iter_)
+        if not self._is_categorical()[self._declared_categories()].all():
+            raise ParameterError(
+                "warm_start cannot add to categorical_features a column that the fitted trees "
+                "take as numbers. Fit a clone."
+            )
+        return self._coded(X)
+
+    def _check_category_counts(self) -> None:
+        for index, schema in self._schemas.items():
+            if schema.categories is not None and len(schema.categories) > self.max_bins:
+                names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+                raise ValueError(
+                    f"Column {names[index]!r} of X has {len(schema.categories):,} categories, and "
+                    f"the limit is max_bins={self.max_bins} (255 at most). Merge the rare ones, "
+                    "leave the column out, or use a forest."
+                )
+
+    def _declared_categories(self) -> list[int]:
+        """The positions of the columns that ``categorical_features`` names."""
+        given, n_columns = self.categorical_features, self.n_features_in_
+        if given is None or isinstance(given, str):
+            return []
+        items = np.asarray(given)
+        if items.ndim == 1 and items.dtype.kind in "OU":
+            names = list(getattr(self, "feature_names_in_", ()))
+            if unknown := [name for name in items.tolist() if name not in names]:
+                raise ParameterError(
+                    f"categorical_features names {listing(unknown)}, but X has no such column."
+                )
+            return [names.index(name) for name in items.tolist()]
+        if items.dtype.kind == "b" and items.shape == (n_columns,):
+            return [int(index) for index in np.flatnonzero(items)]
+        if items.ndim == 1 and items.dtype.kind != "b":
+            last = n_columns - 1
+            return [check_integer("categorical_features", i, 0, last) for i in items.tolist()]
+        raise ParameterError(
+            "categorical_features must be 'from_dtype', None, or a list of names, of positions or "
+            f"of one flag for each of the {n_columns} columns; got {given!r}."
+        )
+
     def _examples(
-        self,
-        table: Data,
-        X: Array,
-        y: Data,
-        weights: Data,
-        suffix: str,
-        is_new: bool,
-        groups: Data = None,
+        self, table: Data, X: Array, y: Data, weights: Data, suffix: str, groups: Data = None
     ) -> Examples:
         given = check_weights(weights, len(X), f"sample_weight{suffix}")
-        targets, checked = self._read_targets(y, given, len(X), f"y{suffix}", is_new)
+        targets, checked = self._read_targets(y, given, len(X), f"y{suffix}")
         table = None if self.scoring == "loss" else table
         # A class is weighed down so that it is given up, not so that it is fitted more finely.
         share = 1 / len(X) if given is None else given[given > 0].min() / given.sum()
         lightest = 1.0 if checked is None else float(share * checked.sum())
         examples = Examples(X, targets, checked, table, group_codes(groups, len(X)), lightest)
-        if checked is None or checked.all():
-            return examples
-        return examples.take(np.flatnonzero(checked))
+        return examples if checked is None else examples.take(np.flatnonzero(checked))
 
     def _split(self, examples: Examples, size: float) -> list[Examples]:
         n_rows = len(examples.y)
@@ -227,10 +266,9 @@ class Boosting(BinnedTrees):
             check_integer("validation_fraction, as a count,", size, high=n_rows - 1)
             size = (size - 0.5) / n_rows
         codes = examples.y.astype(np.int32) if self.loss == "log_loss" else None
-        parts = hold_out(
-            np.arange(n_rows), codes, size, self._seed, examples.groups, examples.weights
-        )
-        return [examples.take(rows) for rows in parts]
+        rows = np.arange(n_rows)
+        parts = hold_out(rows, codes, size, self._seed, examples.groups, examples.weights)
+        return [examples.take(part) for part in parts]
 
     def _add_rounds(self, tallies: list[Tally], scorer: Function | None) -> None:
         """The first tally has the training rows, and any second the validation rows."""
@@ -251,7 +289,7 @@ class Boosting(BinnedTrees):
             l2=objective.scaled_penalty(self.l2_regularization),
             lightest_event=objective.lightest_event(fitted.examples.y, fitted.examples.lightest),
         )
-        watch = self._watch(tallies, booster, scorer) if self.do_early_stopping_ else None
+        watch = Watch(self, tallies, booster, scorer) if self.do_early_stopping_ else None
         self._trees = list(self._trees)
         with progress_bar(self.verbose, self.max_iter - self.n_iter_, "boosting", "round") as bar:
             for number in range(self.n_iter_, self.max_iter):
@@ -262,7 +300,7 @@ class Boosting(BinnedTrees):
                 for tally in tallies[1:]:
                     tally.add(trees, self.n_jobs)
                 bar.update()
-                if watch and watch.stalls(self.n_iter_no_change, self.tol):
+                if watch and watch.stalls():
                     break
         curves = watch.users_curves() if watch else [np.empty(0), np.empty(0)]
         self.train_score_, self.validation_score_ = curves
@@ -275,24 +313,6 @@ class Boosting(BinnedTrees):
             raise ValueError("Boosting diverged. Lower learning_rate, or rescale y.")
         return tree_from(fields, self.n_features_in_)
 
-    def _watch(
-        self, tallies: list[Tally], booster: _core.Booster, scorer: Function | None
-    ) -> Watch:
-        fitted, objective, threads = tallies[0], tallies[0].objective, thread_count(self.n_jobs)
-
-        def minus_loss(tally: Tally) -> float:
-            if tally is fitted:
-                return -booster.loss() / tally.total_weight
-            loss = _core.boosting_loss(tally.y, tally.weights, tally.scores, objective, threads)
-            return -loss / tally.total_weight
-
-        if scorer is not None and self._can_score(scorer, tallies[-1]):
-            watch = Watch(tallies, lambda tally: self._score(scorer, tally, tally is fitted), 1.0)
-        else:
-            watch = Watch(tallies, minus_loss, objective.loss_unit)
-        watch.resume([self.train_score_, self.validation_score_], self.n_iter_)
-        return watch
-
     def _scorer(self) -> Function | None:
         if self.scoring == "loss":
             return None
@@ -301,31 +321,12 @@ class Boosting(BinnedTrees):
         scorer: Function = check_scoring(self, self.scoring)
         return scorer
 
-    def _can_score(self, scorer: Function, tally: Tally) -> bool:
-        """Some scores are undefined on rows that lack a class; the loss never is."""
-        if self.loss != "log_loss" or len(np.unique(tally.y)) >= max(2, len(tally.scores)):
-            return True
-        with contextlib.suppress(ValueError):
-            if math.isfinite(self._score(scorer, tally, False)):
-                return True
-        warn(
-            DataWarning,
-            f"scoring={self.scoring!r} is undefined on the validation rows, which lack a class, "
-            "so early stopping watches the loss. Pass X_val and y_val that have every class.",
-        )
-        return False
-
-    def _score(self, scorer: Function, tally: Tally, is_training: bool) -> float:
-        step = -(-len(tally.y) // _MOST_TRAINING_ROWS_SCORED) if is_training else 1
-        rows = np.arange(0, len(tally.y), step)
-        if step > 1 and self.loss == "log_loss":
-            rows = np.union1d(rows, np.unique(tally.y, return_index=True)[1])
-        examples = tally.examples if step == 1 else tally.examples.take(rows)
-        # A stand-in that knows these rows' scores need not walk all trees again in every round.
-        stand_in = copy.copy(self)
-        vars(stand_in)["_known_scores"] = (examples.table, tally.users_scores(rows))
-        weights = {} if examples.weights is None else {"sample_weight": examples.weights}
-        return float(scorer(stand_in, examples.table, self._users_targets(examples.y), **weights))
+    @property
+    def is_categorical_(self) -> Array | None:
+        """A flag for each column, or None if no column holds categories."""
+        check_fitted(self)
+        flags = self._is_categorical()
+        return flags if flags.any() else None
 
     @property
     def n_iter_(self) -> int:

@@ -1,9 +1,6 @@
 """Boosting's loss, its first scores, and the units in which the core sees targets and weights."""
 
-from __future__ import annotations
-
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -30,42 +27,24 @@ def _power_of_two_near(magnitude: float) -> float:
     return math.ldexp(0.5, math.frexp(magnitude)[1]) if magnitude > 0 else 1.0
 
 
-@dataclass(frozen=True)
 class Objective:
     """Gradients are float32, so targets and weights are brought near 1, by powers of two.
 
     The core reads ``loss`` and ``quantile`` by name.
     """
 
-    loss: str
-    quantile: float
-    target_unit: float
-    weight_unit: float
-
-    @classmethod
-    def of(cls, loss: str, quantile: float, y: Array, weights: Array | None) -> Objective:
-        if loss in LOGARITHMIC_LOSSES:
+    def __init__(self, loss: str, quantile: float, y: Array, weights: Array | None) -> None:
+        self.loss, self.quantile = loss, quantile
+        self.is_logarithmic = loss in LOGARITHMIC_LOSSES
+        if self.is_logarithmic:
             size = float((y / len(y)).sum()) or float(y.max())
         else:
             size = float(y.max() / 2 - y.min() / 2) or abs(float(y[0]))
-        target_unit = 1.0 if loss == "log_loss" else _power_of_two_near(size)
-        weight_unit = 1.0 if weights is None else _power_of_two_near(weights.mean())
-        return cls(loss, quantile, target_unit, weight_unit)
-
-    @property
-    def score_unit(self) -> float:
-        """Also that of a leaf's value."""
-        return 1.0 if self.loss in LOGARITHMIC_LOSSES else self.target_unit
-
-    @property
-    def origin(self) -> float:
-        """The user's score where the core's is zero."""
-        return math.log(self.target_unit) if self.loss in LOGARITHMIC_LOSSES else 0.0
-
-    @property
-    def loss_unit(self) -> float:
-        unit = 1.0 if self.loss == "gamma" else self.target_unit
-        return unit * unit if self.loss == "squared_error" else unit
+        unit = self.target_unit = 1.0 if loss == "log_loss" else _power_of_two_near(size)
+        self.weight_unit = 1.0 if weights is None else _power_of_two_near(weights.mean())
+        self.loss_unit = {"squared_error": unit * unit, "gamma": 1.0}.get(loss, unit)
+        # The unit of a score and of a leaf's value, and the user's score where the core's is zero.
+        self.score_unit, self.origin = (1.0, math.log(unit)) if self.is_logarithmic else (unit, 0.0)
 
     def scaled(self, y: Array, weights: Array | None) -> tuple[Array, Array | None]:
         """No row is left so light that float32 would lose its gradient."""
@@ -84,9 +63,8 @@ class Objective:
 
     def baseline(self, y: Array, weights: Array | None, n_scores: int) -> Array:
         """The scores before the first tree, in the user's units."""
-        return (
-            self._best_constant(*self.scaled(y, weights), n_scores) * self.score_unit + self.origin
-        )
+        best = self._best_constant(*self.scaled(y, weights), n_scores)
+        return best * self.score_unit + self.origin
 
     def _best_constant(self, y: Array, weights: Array | None, n_scores: int) -> Array:
         if self.loss == "log_loss":
@@ -102,6 +80,6 @@ class Objective:
         if not is_near.all():
             y, weights = y[is_near], None if weights is None else weights[is_near]
         mean = y[0] + np.average(y - y[0], weights=weights, keepdims=True)
-        if self.loss in LOGARITHMIC_LOSSES and mean[0] <= 0:
+        if self.is_logarithmic and mean[0] <= 0:
             raise ValueError(f"loss={self.loss!r} needs some positive y to train on.")
-        return np.asarray(np.log(mean) if self.loss in LOGARITHMIC_LOSSES else mean)
+        return np.asarray(np.log(mean) if self.is_logarithmic else mean)

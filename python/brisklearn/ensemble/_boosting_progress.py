@@ -1,18 +1,28 @@
 """The rows that boosting scores as it goes, and the signs that it has stopped gaining."""
 
-from __future__ import annotations
-
+import contextlib
+import copy
 import math
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._input.frames import take_rows
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Function
 from brisklearn._trees.ensemble import round_scores
 from brisklearn._trees.structure import Tree
-from brisklearn.ensemble._boosting_objective import LOGARITHMIC_LOSSES, Objective, far_targets
+from brisklearn.ensemble._boosting_objective import Objective, far_targets
+from brisklearn.exceptions import DataWarning
+
+if TYPE_CHECKING:
+    from brisklearn.ensemble._boosting_base import Boosting
+
+_MOST_TRAINING_ROWS_SCORED = 10_000
 
 
 @dataclass(frozen=True)
@@ -24,11 +34,14 @@ class Examples:
     groups: Array | None
     lightest: float  # the least weight, had all classes the mean class weight
 
-    def take(self, rows: Array) -> Examples:
+    def take(self, rows: Array) -> Self:
+        """Of sorted rows without repeats."""
+        if len(rows) == len(self.y):
+            return self
         weights = None if self.weights is None else self.weights[rows]
         table = None if self.table is None else take_rows(self.table, rows)
         groups = None if self.groups is None else self.groups[rows]
-        return Examples(self.X[rows], self.y[rows], weights, table, groups, self.lightest)
+        return type(self)(self.X[rows], self.y[rows], weights, table, groups, self.lightest)
 
 
 class Tally:
@@ -44,41 +57,89 @@ class Tally:
         steps = round_scores(trees, self.examples.X, n_jobs)
         self.scores += steps.T / self.objective.score_unit
 
-    def users_scores(self, rows: Array) -> Array:
-        scores: Array = self.scores.T[rows] * self.objective.score_unit + self.objective.origin
-        return scores
+    def score_by(self, scorer: Function, model: "Boosting", most_rows: int = 0) -> float:
+        """Of all rows, or of evenly spaced ones and one of each class."""
+        rows = np.arange(0, len(self.y), math.ceil(len(self.y) / (most_rows or len(self.y))))
+        has_classes = self.objective.loss == "log_loss"
+        if has_classes and len(rows) < len(self.y):
+            rows = np.union1d(rows, np.unique(self.y, return_index=True)[1])
+        part = self.examples.take(rows)
+        scores = self.scores.T[rows] * self.objective.score_unit + self.objective.origin
+        # A stand-in that knows these rows' scores need not walk all trees again in every round.
+        stand_in = copy.copy(model)
+        vars(stand_in)["_known_scores"] = (part.table, scores)
+        y = model.classes_.take(part.y.astype(np.intp)) if has_classes else part.y
+        weights = {} if part.weights is None else {"sample_weight": part.weights}
+        return float(scorer(stand_in, part.table, y, **weights))
 
     def typical_score(self, spread: float) -> float:
         """Minus the mean logarithm of the errors, which no single row can dominate."""
-        is_logarithmic = self.objective.loss in LOGARITHMIC_LOSSES
-        errors = self.y - (np.exp(self.scores[0]) if is_logarithmic else self.scores[0])
+        errors = self.y - (
+            np.exp(self.scores[0]) if self.objective.is_logarithmic else self.scores[0]
+        )
         errors *= np.where(errors > 0, self.objective.quantile, self.objective.quantile - 1)
         return -float(np.average(np.log(errors + spread) - math.log(spread), weights=self.weights))
 
 
 class Watch:
-    """Early stopping. It keeps a curve of each tally's ``score``, and goes by the last one."""
+    """A model's early stopping. It keeps a curve of each tally's score, and goes by the last one.
 
-    def __init__(self, tallies: list[Tally], score: Callable[[Tally], float], unit: float) -> None:
-        self._tallies, self._score, self._unit = tallies, score, unit
-        self._curves = [[score(tally)] for tally in tallies]
+    The first tally has the booster's training rows, and any second the validation rows.
+    """
+
+    def __init__(
+        self,
+        model: "Boosting",
+        tallies: list[Tally],
+        booster: _core.Booster,
+        scorer: Function | None,
+    ) -> None:
+        self._model, self._tallies, self._booster = model, tallies, booster
+        self._scorer = scorer if scorer is not None and self._can_score(scorer) else None
+        self._unit = tallies[0].objective.loss_unit if self._scorer is None else 1.0
+        earlier = (model.train_score_, model.validation_score_)
+        self._curves = list(map(self._resumed, earlier, tallies))
         # A far target's loss would drown what the other rows still gain.
         self._typical_scores: list[float] = []
         self._spread = None
-        if tallies[0].objective.loss != "log_loss":
+        if model.loss != "log_loss":
             self._spread = _spread_beside_far_targets(np.concatenate([each.y for each in tallies]))
 
-    def resume(self, earlier_curves: Sequence[Array], n_rounds: int) -> None:
-        """Put the earlier rounds first. Those scored otherwise, or not at all, are NaN."""
-        for curve, earlier in zip(self._curves, earlier_curves, strict=False):
-            goes_on = (
-                len(earlier) == n_rounds + 1
-                and math.isclose(earlier[-1], curve[0] * self._unit, rel_tol=1e-6)
-                and 0 < self._unit < math.inf
-            )
-            curve[:0] = (earlier[:-1] / self._unit).tolist() if goes_on else [math.nan] * n_rounds
+    def _can_score(self, scorer: Function) -> bool:
+        """Some scores are undefined on rows that lack a class; the loss never is."""
+        model, tally = self._model, self._tallies[-1]
+        if model.loss != "log_loss" or len(np.unique(tally.y)) == len(model.classes_):
+            return True
+        with contextlib.suppress(ValueError):
+            if math.isfinite(tally.score_by(scorer, model)):
+                return True
+        warn(
+            DataWarning,
+            f"scoring={model.scoring!r} is undefined on the validation rows, which lack a class, "
+            "so early stopping watches the loss. Pass X_val and y_val that have every class.",
+        )
+        return False
 
-    def stalls(self, patience: int, tolerance: float) -> bool:
+    def _score(self, tally: Tally) -> float:
+        is_training = tally is self._tallies[0]
+        if self._scorer is not None:
+            most_rows = _MOST_TRAINING_ROWS_SCORED if is_training else 0
+            return tally.score_by(self._scorer, self._model, most_rows)
+        if is_training:
+            return -self._booster.loss() / tally.total_weight
+        threads = thread_count(self._model.n_jobs)
+        loss = _core.boosting_loss(tally.y, tally.weights, tally.scores, tally.objective, threads)
+        return -loss / tally.total_weight
+
+    def _resumed(self, earlier: Array, tally: Tally) -> list[float]:
+        """The scores up to now. Those of rounds that were scored otherwise, or not, are NaN."""
+        score, unit, n_rounds = self._score(tally), self._unit, self._model.n_iter_
+        goes_on = len(earlier) == n_rounds + 1 and 0 < unit < math.inf
+        if goes_on and math.isclose(earlier[-1], score * unit, rel_tol=1e-6):
+            return [*(earlier[:-1] / unit).tolist(), score]
+        return [*[math.nan] * n_rounds, score]
+
+    def stalls(self) -> bool:
         """Record a round, and tell whether it should be the last."""
         for curve, tally in zip(self._curves, self._tallies, strict=True):
             curve.append(self._score(tally))
@@ -86,7 +147,13 @@ class Watch:
         if self._spread is not None:
             self._typical_scores.append(self._tallies[-1].typical_score(self._spread))
             signs.append(self._typical_scores)
-        return all(_has_stalled(sign, patience, tolerance) for sign in signs)
+        return all(map(self._has_stalled, signs))
+
+    def _has_stalled(self, scores: list[float]) -> bool:
+        if len(scores) <= self._model.n_iter_no_change:
+            return False
+        before, *since = scores[-self._model.n_iter_no_change - 1 :]
+        return max(since) <= before + self._model.tol * abs(before)
 
     def users_curves(self) -> list[Array]:
         """Of the training rows and of the validation rows, which is empty if there are none."""
@@ -101,10 +168,3 @@ def _spread_beside_far_targets(y: Array) -> float | None:
         return None
     distances = np.abs(y - np.median(y))
     return float(np.median(distances[distances > 0]))
-
-
-def _has_stalled(scores: list[float], patience: int, tolerance: float) -> bool:
-    if len(scores) <= patience:
-        return False
-    before = scores[-patience - 1]
-    return max(scores[-patience:]) <= before + tolerance * abs(before)

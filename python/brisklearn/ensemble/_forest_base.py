@@ -1,7 +1,5 @@
 """What random forests and extra trees share."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, field
@@ -122,10 +120,11 @@ class Forest(AxisTrees):
 
         keys = row_keys(rows, targets.values) if draws or self.warm_start else None
         chances = targets.weights.copy() if draws and targets.weights is not None else None
+        last = vars(kept[-1]).get("_seen_rows") if kept else None
         fitted = targets.attributes() | {
             "max_features_": self._rules(len(rows)).max_features,
             "_draw": (len(rows), chances, draws),
-            "_seen_rows": None if keys is None else self._record_of(keys, kept),
+            "_seen_rows": None if keys is None else SeenRows.of(keys, self.warm_start, last),
         }
         self.estimators_ = [*kept, *self._members(seeds, trees, fitted)]
         self._may_overflow = targets.are_huge or (bool(kept) and self._may_overflow)
@@ -147,12 +146,6 @@ class Forest(AxisTrees):
             member = object.__new__(self._member)
             vars(member).update(shared, _takes_arrays=True, random_state=seed, tree_=tree)
             yield member
-
-    def _record_of(self, keys: Array, kept: list[SingleTree]) -> SeenRows:
-        record = SeenRows.of(keys, self.warm_start)
-        last: SeenRows | None = vars(kept[-1]).get("_seen_rows") if kept else None
-        # A loop of warm starts on one table stores its keys once.
-        return last if last and last.keys is not None and last.digest == record.digest else record
 
     def _draw_counts(self) -> Iterator[Array]:
         """How often each tree drew each of its training rows."""

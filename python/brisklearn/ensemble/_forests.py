@@ -1,7 +1,5 @@
 """Random forests and extra trees."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY
 from typing import Literal
 

@@ -5,8 +5,6 @@ seen some other row of its group. Such rows get stand-ins: further members, fitt
 hidden, that vote and are then dropped.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -66,9 +64,8 @@ class OutOfBag:
 
         Call this once the members have voted.
         """
-        targets = self.targets
+        targets, weights = self.targets, self.targets.row_weights
         is_numeric = targets.classes is None
-        weights = np.ones(len(self._votes)) if targets.weights is None else targets.weights
         least_chance = _LEAST_CHANCE_OF_NUMBER if is_numeric else _LEAST_CHANCE_OF_CLASS
         is_needy = weights / weights.sum() * self.draws > -math.log(least_chance)
         is_needy |= ~self._is_alone | for_all_rows
@@ -90,11 +87,8 @@ class OutOfBag:
             left = _without(weights, hidden, 2 * labels + is_needy)
             if left.any() and (judge_all or len(hidden)):
                 seeds = rng.integers(2**32, size=count).tolist()
-                voted = (
-                    self._unseen_by(seeds, left, hidden, credit)
-                    if judge_all
-                    else repeat(hidden, count)
-                )
+                unseen = self._unseen_by(seeds, left, hidden, credit)
+                voted = unseen if judge_all else repeat(hidden, count)
                 yield replace(targets, weights=left), seeds, voted
 
     def _unseen_by(
@@ -122,14 +116,12 @@ class OutOfBag:
 
     def error_quantiles(self) -> Array | None:
         """Of each target's absolute errors, by column; None if no row with weight has votes."""
-        targets, is_scored = self.targets, self.is_scored
-        weights = (np.ones(len(is_scored)) if targets.weights is None else targets.weights)[
-            is_scored
-        ]
-        if not weights.any():
+        counts = self.is_scored & (self.targets.row_weights > 0)
+        if not counts.any():
             return None
+        weights = self.targets.row_weights[counts]
         with np.errstate(over="ignore"):
-            errors = np.abs(self._means - targets.values)[is_scored]
+            errors = np.abs(self._means - self.targets.values)[counts]
         return np.column_stack([_quantiles(column, weights) for column in errors.T])
 
     def attributes(self, metric: Function | None, member: str) -> dict[str, Any]:
@@ -157,11 +149,10 @@ class OutOfBag:
         if not (is_scored if weights is None else weights).any():
             return math.nan
         if targets.classes is None:
-            truth, predicted = flat_if_single(targets.values), flat_if_single(means)
+            unit = 1.0 if metric else self._unit
+            truth, predicted = flat_if_single(targets.values) * unit, flat_if_single(means) * unit
         else:
             truth, predicted = targets.classes[targets.values], targets.classes[means.argmax(1)]
-        if metric is None and targets.classes is None:
-            truth, predicted = truth * self._unit, predicted * self._unit
         metric = metric or (r2_score if targets.classes is None else accuracy_score)
         options: dict[str, Any] = {}
         if weights is not None and weights.min() < weights.max():
@@ -178,7 +169,6 @@ class OutOfBag:
 
 def _quantiles(errors: Array, weights: Array) -> Array:
     """At evenly spaced levels; as in conformal prediction, the new row counts as one more."""
-    errors, weights = errors[weights > 0], weights[weights > 0]
     order = np.argsort(errors)
     shares = weights[order] / weights.sum()
     below = np.cumsum(shares)

@@ -1,10 +1,9 @@
 """Telling which rows of a warm start an earlier fit has seen, and where they stood."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -51,8 +50,12 @@ class SeenRows:
     keys: Array | None
 
     @classmethod
-    def of(cls, keys: Array, one_by_one: bool) -> SeenRows:
-        return cls(_digest(keys), keys if one_by_one else None)
+    def of(cls, keys: Array, one_by_one: bool, last: Self | None) -> Self:
+        """A loop of warm starts on one table keeps the ``last`` record, to store its keys once."""
+        digest = _digest(keys)
+        if last and last.keys is not None and last.digest == digest:
+            return last
+        return cls(digest, keys if one_by_one else None)
 
     def places(self, keys: Array) -> Array | None:
         """Where each row stood in that fit, and -1 for a new row; None if that cannot be told."""
