@@ -1,7 +1,5 @@
 """Chaining transformers and a final model into one estimator."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,16 +10,16 @@ from brisklearn._base.fitting import fitting
 from brisklearn._meta import routing
 from brisklearn._meta.named_parts import check_names, is_named_list, names_for
 from brisklearn._meta.routing import Arguments
+from brisklearn._meta.wrapper import Delegate, inner_has
 from brisklearn._runtime.bunch import Bunch
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import forget, is_fitted
 from brisklearn._runtime.interop import compatible, traits_of
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.requests import Part, chained, is_passthrough
-from brisklearn._runtime.traits import Traits, available_if, has_parameter
-from brisklearn._runtime.types import Array, Data, Estimator, Output
+from brisklearn._runtime.traits import Traits, available_if
+from brisklearn._runtime.types import Data, Estimator, Output
 from brisklearn._runtime.valid import Kind, Values, Verbose
-from brisklearn.base import BaseEstimator
 from brisklearn.exceptions import NotFittedError
 
 __all__ = ["Pipeline", "make_pipeline"]
@@ -55,11 +53,7 @@ def _is_cache(value: Any) -> bool:
     return isinstance(value, (str, os.PathLike)) or hasattr(value, "cache")
 
 
-def _last_has(method: str) -> Callable[[Pipeline], bool]:
-    return lambda pipeline: hasattr(pipeline._last, method)
-
-
-def _can_transform(pipeline: Pipeline) -> bool:
+def _can_transform(pipeline: "Pipeline") -> bool:
     return is_passthrough(pipeline._last) or hasattr(pipeline._last, "transform")
 
 
@@ -78,14 +72,7 @@ def _carried(sets: Data, steps: list[tuple[str, Any]], shares: dict[str, Argumen
     return _transformed(sets, steps, asked)
 
 
-def _fit_step(step: Any, method: str, X: Data, y: Data, arguments: Arguments) -> Output:
-    if method == "fit_transform":
-        return routing.fit_transform(step, X, y, arguments)
-    data = (X,) if y is None and not has_parameter(step.fit, "y") else (X, y)
-    return getattr(step, method)(*data, **arguments)
-
-
-class Pipeline(BaseEstimator):
+class Pipeline(Delegate):
     """Transformers applied in order, and then a final estimator.
 
     Cross-validating a pipeline fits every step on the training rows alone. The steps are fitted
@@ -145,7 +132,7 @@ class Pipeline(BaseEstimator):
         """Fit, and return the last step's transformation of the same rows."""
         return self._fit("fit_transform", X, y, params)
 
-    @available_if(_last_has("fit_predict"))
+    @available_if(inner_has("fit_predict"))
     @fitting
     def fit_predict(self, X: Data, y: Data = None, **params: Any) -> Output:
         """Fit, and return the last step's ``fit_predict``."""
@@ -168,7 +155,7 @@ class Pipeline(BaseEstimator):
                         # A nested pipeline then carries the value through its own steps.
                         if value is not None and tables & routing.final_keywords(step, key):
                             own[key] = _carried(value, self.steps[:position], shares)
-                    X = _fit_step(step, called, X, y, own)
+                    X = routing.fit_part(step, called, X, y, own)
                 bar.update()
         return X
 
@@ -200,16 +187,13 @@ class Pipeline(BaseEstimator):
             raise
         forget(self, "_has_failed")
 
-    def _check_whole(self) -> None:
+    def _shares(self, method: str, params: Arguments) -> dict[str, Arguments]:
+        """Each step's arguments for a method of the fitted pipeline; empty if there are none."""
         if self._has_failed:
             raise compatible(NotFittedError)(
                 "This Pipeline is not fitted: its last fit failed, and left some steps fitted on "
                 "other rows than the rest. Call fit again."
             )
-
-    def _shares(self, method: str, params: Arguments) -> dict[str, Arguments]:
-        """Each step's arguments for a method of the fitted pipeline; empty if there are none."""
-        self._check_whole()
         return routing.share_out(self._routed_parts(method), params, params) if params else {}
 
     def _ask(self, method: str, X: Data, params: Arguments, *args: Any, **options: Any) -> Output:
@@ -218,37 +202,17 @@ class Pipeline(BaseEstimator):
         X = _transformed(X, self.steps[:-1], shares)
         return getattr(last, method)(X, *args, **shares.get(name, options))
 
-    @available_if(_last_has("predict"))
-    def predict(self, X: Data, **params: Any) -> Output:
-        """The last step's ``predict`` on the transformed rows."""
-        return self._ask("predict", X, params)
-
-    @available_if(_last_has("predict_proba"))
-    def predict_proba(self, X: Data, **params: Any) -> Output:
-        """The last step's ``predict_proba`` on the transformed rows."""
-        return self._ask("predict_proba", X, params)
-
-    @available_if(_last_has("predict_log_proba"))
-    def predict_log_proba(self, X: Data, **params: Any) -> Output:
-        """The last step's ``predict_log_proba`` on the transformed rows."""
-        return self._ask("predict_log_proba", X, params)
-
-    @available_if(_last_has("predict_interval"))
+    @available_if(inner_has("predict_interval"))
     def predict_interval(self, X: Data, *, level: float = 0.95) -> Output:
         """The last step's ``(lower, upper)`` on the transformed rows."""
         return self._ask("predict_interval", X, {}, level=level)
 
-    @available_if(_last_has("decision_function"))
-    def decision_function(self, X: Data, **params: Any) -> Output:
-        """The last step's ``decision_function`` on the transformed rows."""
-        return self._ask("decision_function", X, params)
-
-    @available_if(_last_has("score_samples"))
+    @available_if(inner_has("score_samples"))
     def score_samples(self, X: Data) -> Output:
         """The last step's ``score_samples`` on the transformed rows."""
         return self._ask("score_samples", X, {})
 
-    @available_if(_last_has("score"))
+    @available_if(inner_has("score"))
     def score(self, X: Data, y: Data = None, sample_weight: Data = None, **params: Any) -> float:
         """The last step's ``score`` on the transformed rows."""
         if sample_weight is not None:
@@ -312,33 +276,16 @@ class Pipeline(BaseEstimator):
         return Bunch(self._named_members())
 
     @property
-    def classes_(self) -> Array:
-        """The classes of the last step."""
-        classes: Array = self._last.classes_
-        return classes
-
-    @property
-    def n_features_in_(self) -> int:  # type: ignore[override]
-        """The number of columns that the first step was fitted on."""
-        return int(self._first.n_features_in_)
-
-    @property
-    def feature_names_in_(self) -> Array:  # type: ignore[override]
-        """The column names that the first step was fitted on, if ``X`` had any."""
-        names: Array = self._first.feature_names_in_
-        return names
-
-    @property
     def _active(self) -> list[Any]:
         return [step for step in self._named_members().values() if not is_passthrough(step)]
 
-    @property
-    def _first(self) -> Any:
-        return next(iter(self._active), None)
-
-    @property
-    def _last(self) -> Any:
+    def _inner_or_template(self) -> Any:
         return next(reversed(self._named_members().values()), None)
+
+    _last = property(_inner_or_template)
+
+    def _inner_attribute(self, name: str) -> Any:
+        return getattr(self._last if name == "classes_" else next(iter(self._active), None), name)
 
     def __sklearn_is_fitted__(self) -> bool:
         return not self._has_failed and all(is_fitted(step) for step in self._active[-1:])

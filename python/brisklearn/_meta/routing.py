@@ -84,18 +84,13 @@ def arguments_for(inner: Any, method: str, given: Arguments) -> Arguments:
 
 
 def _without_blanks(given: Arguments) -> Arguments:
-    return {
-        k: value for k, value in given.items() if value is not None or k not in (WEIGHTS, GROUPS)
-    }
+    return {k: each for k, each in given.items() if each is not None or k not in (WEIGHTS, GROUPS)}
 
 
 def fit_with(estimator: _Model, X: Data, y: Data, params: Arguments, groups: Data = None) -> _Model:
     """Fit in place, and return the estimator. ``groups`` reach the splits that it makes."""
     arguments = group_arguments(estimator, groups) | arguments_for(estimator, "fit", params)
-    if y is None and not has_parameter(estimator.fit, "y"):
-        estimator.fit(X, **arguments)
-    else:
-        estimator.fit(X, y, **arguments)
+    fit_part(estimator, "fit", X, y, arguments)
     return estimator
 
 
@@ -125,13 +120,16 @@ def fit_weighted(
     return fit_with(estimator, X, y, {WEIGHTS: sample_weight}, groups)
 
 
-def fit_transform(step: Any, X: Data, y: Data, arguments: Arguments) -> Output:
-    """Fit a transformer with its share of the arguments, and transform the same rows."""
-    if hasattr(step, "fit_transform"):
-        return step.fit_transform(X, y, **arguments)
-    for_fit, later = requests_of(step, "fit"), transform_arguments(step, arguments)
-    step.fit(X, y, **{k: value for k, value in arguments.items() if k in for_fit or k not in later})
-    return step.transform(X, **later)
+def fit_part(inner: Any, method: str, X: Data, y: Data, arguments: Arguments) -> Output:
+    """Call a part's ``fit``, ``fit_predict`` or ``fit_transform`` with its share of arguments."""
+    if method != "fit_transform":
+        data = (X,) if y is None and not has_parameter(inner.fit, "y") else (X, y)
+        return getattr(inner, method)(*data, **arguments)
+    if hasattr(inner, method):
+        return inner.fit_transform(X, y, **arguments)
+    for_fit, later = requests_of(inner, "fit"), transform_arguments(inner, arguments)
+    inner.fit(X, y, **{k: each for k, each in arguments.items() if k in for_fit or k not in later})
+    return inner.transform(X, **later)
 
 
 def transform_arguments(step: Any, arguments: Arguments) -> Arguments:

@@ -1,10 +1,8 @@
-"""The base of estimators that tune another one, and then answer through it."""
-
-from __future__ import annotations
+"""The bases of estimators that answer through another one."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from brisklearn._meta.routing import Arguments, arguments_for
 from brisklearn._runtime.fitted import check_fitted
@@ -19,7 +17,58 @@ def inner_has(method: str) -> Callable[[Any], bool]:
     return lambda wrapper: hasattr(wrapper._inner_or_template(), method)
 
 
-class Wrapper(BaseEstimator):
+class Delegate(BaseEstimator):
+    """Has the methods and fitted attributes of a model inside it."""
+
+    def _inner_or_template(self) -> Any:
+        """The model whose methods this one has, fitted or not."""
+        raise NotImplementedError
+
+    def _inner_attribute(self, name: str) -> Any:
+        raise NotImplementedError
+
+    def _ask(self, method: str, X: Data, params: Arguments) -> Output:
+        raise NotImplementedError
+
+    @available_if(inner_has("predict"))
+    def predict(self, X: Data, **params: Any) -> Output:
+        """The final model's ``predict``."""
+        return self._ask("predict", X, params)
+
+    @available_if(inner_has("predict_proba"))
+    def predict_proba(self, X: Data, **params: Any) -> Output:
+        """The final model's ``predict_proba``."""
+        return self._ask("predict_proba", X, params)
+
+    @available_if(inner_has("predict_log_proba"))
+    def predict_log_proba(self, X: Data, **params: Any) -> Output:
+        """The final model's ``predict_log_proba``."""
+        return self._ask("predict_log_proba", X, params)
+
+    @available_if(inner_has("decision_function"))
+    def decision_function(self, X: Data, **params: Any) -> Output:
+        """The final model's ``decision_function``."""
+        return self._ask("decision_function", X, params)
+
+    @property
+    def classes_(self) -> Array:
+        """The classes of the final model."""
+        return cast(Array, self._inner_attribute("classes_"))
+
+    @property
+    def n_features_in_(self) -> int:  # type: ignore[override]
+        """The number of columns that ``fit`` saw."""
+        return int(self._inner_attribute("n_features_in_"))
+
+    @property
+    def feature_names_in_(self) -> Array:  # type: ignore[override]
+        """The column names that ``fit`` saw, if ``X`` had any."""
+        return cast(Array, self._inner_attribute("feature_names_in_"))
+
+
+class Wrapper(Delegate):
+    """Tunes or trains a copy of one estimator."""
+
     estimator: Estimator
     # The attribute that holds the fitted inner model.
     _inner_name: ClassVar[str]
@@ -32,6 +81,9 @@ class Wrapper(BaseEstimator):
         check_fitted(self)
         return getattr(self, self._inner_name)
 
+    def _inner_attribute(self, name: str) -> Any:
+        return getattr(self._inner, name)
+
     def _routed_parts(self, method: str) -> list[Part]:
         inner = self.estimator if method == "fit" else self._inner_or_template()
         return [Part("estimator", inner, method)]
@@ -39,38 +91,6 @@ class Wrapper(BaseEstimator):
     def _ask(self, method: str, X: Data, params: Arguments) -> Output:
         inner = self._inner
         return getattr(inner, method)(X, **arguments_for(inner, method, params))
-
-    @available_if(inner_has("predict_proba"))
-    def predict_proba(self, X: Data, **params: Any) -> Output:
-        """The fitted model's ``predict_proba``."""
-        return self._ask("predict_proba", X, params)
-
-    @available_if(inner_has("predict_log_proba"))
-    def predict_log_proba(self, X: Data, **params: Any) -> Output:
-        """The fitted model's ``predict_log_proba``."""
-        return self._ask("predict_log_proba", X, params)
-
-    @available_if(inner_has("decision_function"))
-    def decision_function(self, X: Data, **params: Any) -> Output:
-        """The fitted model's ``decision_function``."""
-        return self._ask("decision_function", X, params)
-
-    @property
-    def classes_(self) -> Array:
-        """The classes of the fitted model inside."""
-        classes: Array = self._inner.classes_
-        return classes
-
-    @property
-    def n_features_in_(self) -> int:  # type: ignore[override]
-        """The number of columns that the model inside was fitted on."""
-        return int(self._inner.n_features_in_)
-
-    @property
-    def feature_names_in_(self) -> Array:  # type: ignore[override]
-        """The column names that the model inside was fitted on, if ``X`` had any."""
-        names: Array = self._inner.feature_names_in_
-        return names
 
     def _traits(self) -> Traits:
         return replace(traits_of(self.estimator), requires_fit=True)

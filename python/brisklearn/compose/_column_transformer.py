@@ -1,10 +1,7 @@
 """One transformer for each group of columns."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
@@ -17,11 +14,10 @@ from brisklearn._input.features import (
     record_columns,
 )
 from brisklearn._input.frames import as_frame, is_sparse, read_frame
-from brisklearn._input.numbers import as_cells, as_floats, check_shape
-from brisklearn._input.row_order import in_row_order
+from brisklearn._input.numbers import as_cells, check_shape
 from brisklearn._input.targets import check_weights
 from brisklearn._meta.named_parts import check_names, is_named_list, names_for
-from brisklearn._meta.routing import Arguments, fit_transform, share_out
+from brisklearn._meta.routing import Arguments, fit_part, share_out
 from brisklearn._runtime.bunch import Bunch
 from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.fitted import check_fitted
@@ -35,6 +31,8 @@ from brisklearn._runtime.valid import Function, Probability, Verbose, check_real
 from brisklearn.base import BaseEstimator, TransformerMixin, clone
 from brisklearn.compose import _stacking
 from brisklearn.compose._selection import find_columns, labels_as_positions, take_columns
+
+_ONE_DIMENSION = "It got one dimension. To give it a table, put the column in a list."
 
 
 @stored_as("compose._Part")
@@ -51,15 +49,11 @@ class _Part:
         return [self.positions] if isinstance(self.positions, int) else self.positions
 
 
-def _is_word(transformer: Any, word: str) -> bool:
-    return isinstance(transformer, str) and transformer == word
-
-
 def _check_transformer(name: str, transformer: Any) -> None:
     if isinstance(transformer, type):
         raise ParameterError(f"{name} is a class; write {transformer.__name__}().")
     can_work = hasattr(transformer, "fit") and hasattr(transformer, "transform")
-    if not (can_work or _is_word(transformer, "drop") or _is_word(transformer, "passthrough")):
+    if not (can_work or (isinstance(transformer, str) and transformer in ("drop", "passthrough"))):
         raise ParameterError(
             f"{name} must be 'drop', 'passthrough' or have fit and transform; "
             f"got {transformer!r:.60}."
@@ -168,21 +162,15 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         check_fitted(self)
         table, now_at = self._locate(_as_table(X))
         shares = share_out(self._routed_parts("transform"), params, for_final=()) if params else {}
-        blocks = []
-        for name, transformer, part in self._active():
-            block = take_columns(table, now_at[part.positions].tolist())
-            if not _is_word(transformer, "passthrough"):
-                with _blaming(name, part):
-                    block = transformer.transform(block, **shares.get(name, {}))
-            blocks.append(self._finish_block(name, block, table))
-        return self._stack(blocks, table)
+        blocks = self._blocks(table, now_at, shares, lambda step, X, own: step.transform(X, **own))
+        return self._stack(list(blocks), table)
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """The names of the output columns."""
         given = input_names(self, input_features)
         names = []
         for name, transformer, part in self._active():
-            if _is_word(transformer, "passthrough"):
+            if transformer == "passthrough":
                 own = given[part.listed]
             elif part.width == 0:
                 continue
@@ -227,8 +215,7 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         called = "fit_transform" if method == "fit" else method
         return [Part(name, member, called, is_final=False) for name, member in members.items()]
 
-    def _check_names(self) -> None:
-        check_names(self, self.transformers, "transformer")
+    def _check_factors(self) -> None:
         names = list(self._named_members())
         for name, factor in (self.transformer_weights or {}).items():
             if name not in (*names, "remainder"):
@@ -254,28 +241,29 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
 
     def _active(self) -> Iterator[tuple[str, Any, _Part]]:
         for name, transformer, _ in self.transformers_:
-            if self._parts[name].listed and not _is_word(transformer, "drop"):
+            if self._parts[name].listed and transformer != "drop":
                 yield name, transformer, self._parts[name]
 
     def _fit_blocks(
         self, X: Data, y: Data, sample_weight: Data, groups: Data, params: Arguments
     ) -> tuple[list[Output], Output]:
         """Each transformer's output, and ``X`` as a table."""
-        self._check_names()
+        check_names(self, self.transformers, "transformer")
+        self._check_factors()
         X = _as_table(X)
         weights = check_weights(sample_weight, X.shape[0])
         given = {"sample_weight": weights, "groups": groups, **params}
         shares = share_out(self._routed_parts("fit"), given, for_final=())
         record_columns(self, X, X.shape[1])
         self._assign_columns(X)
-        blocks, active = [], list(self._active())
+
+        def fit_one(step: Any, columns: Data, own: Arguments) -> Output:
+            return fit_part(step, "fit_transform", columns, y, own)
+
+        active, blocks = list(self._active()), []
+        outputs = self._blocks(X, np.arange(X.shape[1]), shares, fit_one)
         with progress_bar(self.verbose, len(active), "ColumnTransformer", "transformer") as bar:
-            for name, transformer, part in active:
-                block = take_columns(X, part.positions)
-                if not _is_word(transformer, "passthrough"):
-                    with _blaming(name, part):
-                        block = fit_transform(transformer, block, y, shares[name])
-                block = self._finish_block(name, block, X)
+            for (name, _, part), block in zip(active, outputs, strict=True):
                 frame = as_frame(block)
                 names = None if frame is None else [str(label) for label in frame.columns]
                 self._parts[name] = replace(part, width=block.shape[1], frame_names=names)
@@ -296,23 +284,30 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         needed = dict.fromkeys(seen[i] for _, _, part in self._active() for i in part.listed)
         if missing := [name for name in needed if name not in place]:
             raise ValueError(f"X lacks {listing(missing)}, which ColumnTransformer was fitted on.")
-        if not _is_word(self.remainder, "drop") and (unseen := sorted(place.keys() - seen)):
+        if self.remainder != "drop" and (unseen := sorted(place.keys() - seen)):
             raise ValueError(
                 f"fit did not see {listing(unseen)}, so the remainder has no place for them. "
                 "Leave those columns out."
             )
         return X, np.array([place.get(name, -1) for name in seen])
 
-    def _finish_block(self, name: str, block: Any, X: Any) -> Output:
-        n_rows = X.shape[0]
-        block = _stacking.check_block(block, n_rows, repr(name))
-        block = in_row_order(block, X, repr(name))
-        factor = (self.transformer_weights or {}).get(name)
-        if factor is None:
-            return block
-        if not is_sparse(block):
-            block = as_floats(_stacking.stack_dense([block], n_rows), f"The output of {name!r}")
-        return block * factor
+    def _blocks(
+        self, X: Any, now_at: Array, shares: dict[str, Arguments], call: Function
+    ) -> Iterator[Output]:
+        """Each transformer's output from ``call(transformer, columns, arguments)``, weighted."""
+        for name, transformer, part in self._active():
+            block = take_columns(X, now_at[part.positions].tolist())
+            try:
+                if transformer != "passthrough":
+                    block = call(transformer, block, shares.get(name, {}))
+            except Exception as error:
+                error.add_note(f"Raised by {name!r} in a ColumnTransformer.")
+                if isinstance(part.positions, int):
+                    error.add_note(_ONE_DIMENSION)
+                raise
+            yield _stacking.checked_block(
+                block, X, name, (self.transformer_weights or {}).get(name)
+            )
 
     def _stack(self, blocks: list[Any], X: Any) -> Output:
         blocks = [block for block in blocks if block.shape[1]]
@@ -341,17 +336,6 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
             allow_nan=all(each.allow_nan for each in inner),
             sparse=all(each.sparse for each in inner),
         )
-
-
-@contextmanager
-def _blaming(name: str, part: _Part) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        error.add_note(f"Raised by {name!r} in a ColumnTransformer.")
-        if isinstance(part.positions, int):
-            error.add_note("It got one dimension. To give it a table, put the column in a list.")
-        raise
 
 
 def _names_from(name: str, transformer: Any, given: Array, fallback: list[str] | None) -> Any:

@@ -1,7 +1,5 @@
 """Putting transformers' outputs side by side."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -11,23 +9,28 @@ from brisklearn._input.column import join_columns
 from brisklearn._input.features import numbered_names
 from brisklearn._input.frames import as_frame, cells_of, is_sparse, to_frame
 from brisklearn._input.numbers import as_cells, as_floats, check_matrix
+from brisklearn._input.row_order import in_row_order
 from brisklearn._runtime.interop import as_sparse_output
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Output
 
 
-def check_block(block: Any, n_rows: int, owner: str) -> Output:
-    """One transformer's output, as a frame, a sparse matrix or an array with a row for each row."""
+def checked_block(block: Any, X: Any, name: str, factor: float | None) -> Output:
+    """One transformer's output times its weight, with a row for each row of ``X``, in order."""
+    n_rows, title = X.shape[0], f"The output of {name!r}"
     if as_frame(block) is None and not is_sparse(block):
-        block = as_cells(block, f"The output of {owner}")
+        block = as_cells(block, title)
     if block.shape == (0, 0):  # A polars frame without columns has no rows either.
         return np.empty((n_rows, 0))
     if len(block.shape) != 2 or block.shape[0] != n_rows:
         raise ValueError(
-            f"The output of {owner} must be 2-D with {n_rows} rows, got shape {block.shape}. "
+            f"{title} must be 2-D with {n_rows} rows, got shape {block.shape}. "
             "To give it a table of one column, put the column in a list."
         )
-    return block
+    block = in_row_order(block, X, repr(name))
+    if factor is None:
+        return block
+    return factor * (block if is_sparse(block) else as_floats(stack_dense([block], n_rows), title))
 
 
 def is_sparse_enough(blocks: list[Any], threshold: float) -> bool:

@@ -1,7 +1,5 @@
 """A classifier that labels its own training rows."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -15,7 +13,7 @@ from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data, Estimator, Output
+from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Count, Natural, Range, Verbose
 from brisklearn.base import clone
 from brisklearn.exceptions import DataWarning
@@ -136,7 +134,3 @@ class SelfTrainingClassifier(PartialLabelsMixin, Wrapper):
         self.n_iter_ = n_iter
         self.termination_condition_ = ending if len(waiting) else "all_labeled"
         return self
-
-    def predict(self, X: Data, **params: Any) -> Output:
-        """The fitted classifier's labels."""
-        return self._ask("predict", X, params)
