@@ -1,7 +1,6 @@
 """Choosing which rows are worth labelling."""
 
-from __future__ import annotations
-
+from collections.abc import Callable
 from dataclasses import KW_ONLY, replace
 from typing import Any, Literal, Self
 
@@ -94,28 +93,26 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Data, y: Data) -> Self:
         """Forget all lessons, and learn from ``X``, (n_samples, n_features), and its labels."""
-        matrix, labels = self._first_lesson(X, y)
+        matrix, labels = self._lessons(X, y, adds=False)
         return self._learn(matrix, labels, *learn_classes(labels))
 
     @fitting
     def teach(self, X: Data, y: Data) -> Self:
         """Add labelled rows to those taught so far, and refit."""
-        matrix, labels = (self._all_lessons if is_fitted(self) else self._first_lesson)(X, y)
+        matrix, labels = self._lessons(X, y, adds=is_fitted(self))
         # Early lessons may well have a class for each row.
         classes, codes = encode_labels(labels)
         if len(classes) > len(getattr(self, "classes_", ())):
             warn_of_twin_labels(classes)
         return self._learn(matrix, labels, classes, codes)
 
-    def _first_lesson(self, X: Data, y: Data) -> tuple[Array, Array]:
+    def _lessons(self, X: Data, y: Data, *, adds: bool) -> tuple[Array, Array]:
+        """A copy of these rows and labels, after the earlier ones if it ``adds`` to them."""
         self._checked_strategy()
-        matrix = fit_matrix(self, X, allow_nan=self._traits().allow_nan)
-        return matrix.copy(), check_labels(y, len(matrix)).copy()
-
-    def _all_lessons(self, X: Data, y: Data) -> tuple[Array, Array]:
-        self._checked_strategy()
-        matrix = self._read(X)
+        matrix = self._read(X, predict_matrix if adds else fit_matrix)
         labels = check_labels(y, len(matrix))
+        if not adds:
+            return matrix.copy(), labels.copy()
         if (labels.dtype.kind in "biuf") != (self.y_.dtype.kind in "biuf"):
             raise ValueError(
                 f"y holds labels such as {labels.tolist()[0]!r}, but earlier lessons had "
@@ -161,8 +158,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             return np.ones((len(matrix), 1))
         return self.estimator_.predict_proba(matrix)
 
-    def _read(self, X: Data) -> Array:
-        return predict_matrix(self, X, allow_nan=self._traits().allow_nan)
+    def _read(self, X: Data, door: Callable[..., Array] = predict_matrix) -> Array:
+        return door(self, X, allow_nan=self._traits().allow_nan)
 
     def _checked_strategy(self) -> str:
         name = type(parameter(self, "estimator")).__name__

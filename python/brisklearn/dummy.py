@@ -1,7 +1,5 @@
 """Baselines that ignore ``X``: the scores that a real model has to beat."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY
 from typing import Any, Literal, Self
 

@@ -1,7 +1,5 @@
 """Finding the nearest of some stored rows, exactly: what every user of neighbours builds on."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, Literal
 
@@ -14,7 +12,7 @@ from brisklearn._runtime.memory import memory_limit, require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
-from brisklearn._runtime.valid import check_integer
+from brisklearn._runtime.valid import check_choice, check_integer
 
 Algorithm = Literal["auto", "brute", "kd_tree", "ball_tree"]
 # Distances and indices, each of shape (n_queries, k).
@@ -136,15 +134,12 @@ def without_own_row(found: Found, start: int = 0) -> Found:
     return distances[~is_own].reshape(shape), indices[~is_own].reshape(shape)
 
 
-def as_ragged(found: Found) -> Ragged:
-    distances, indices = found
-    return distances.ravel(), indices.ravel(), np.arange(0, indices.size + 1, indices.shape[1])
-
-
-def neighbor_graph(found: Ragged, n_rows: int, *, of_distances: bool = False) -> Any:
+def neighbor_graph(found: Found | Ragged, n_rows: int, mode: str = "connectivity") -> Any:
     """A CSR matrix with a row for each query and a column for each stored row."""
     from scipy.sparse import csr_matrix
 
-    distances, indices, starts = found
-    values = distances if of_distances else np.ones(len(indices))
-    return csr_matrix((values, indices, starts), shape=(len(starts) - 1, n_rows))
+    check_choice("mode", mode, ("connectivity", "distance"))
+    distances, indices = found[:2]
+    starts = found[2] if len(found) == 3 else np.arange(0, indices.size + 1, indices.shape[1])
+    values = distances.ravel() if mode == "distance" else np.ones(indices.size)
+    return csr_matrix((values, indices.ravel(), starts), shape=(len(starts) - 1, n_rows))

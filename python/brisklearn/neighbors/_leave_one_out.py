@@ -1,10 +1,8 @@
 """Choosing k and the weighting from one neighbour search."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
@@ -14,7 +12,6 @@ from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Count, Kind, Values, check_choice, check_integer
-from brisklearn.neighbors._search import NeighborSearch
 from brisklearn.neighbors._voting import ClassVotes, ballot_boxes, vote_weights
 
 _DEFAULT_MOST_NEIGHBORS = 30
@@ -36,7 +33,7 @@ def _running_winners(codes: Array, weights: Array | None, n_classes: int) -> Ite
         yield winner
 
 
-class KNeighborsClassifierCV(ClassVotes, NeighborSearch):
+class KNeighborsClassifierCV(ClassVotes):
     """A k-NN classifier that chooses ``n_neighbors`` and ``weights`` by leave-one-out.
 
     All candidates are scored from one search for the largest k. Of equal scores the first wins:
@@ -78,12 +75,8 @@ class KNeighborsClassifierCV(ClassVotes, NeighborSearch):
     weights: Literal["uniform", "distance"] | Values = ("uniform", "distance")
     scoring: Literal["accuracy", "balanced_accuracy"] = "accuracy"
 
-    def _default_count(self) -> int:
-        return self.n_neighbors_
-
-    def _ballots(self, X: Data) -> tuple[Array, Array | None]:
-        distances, indices = self._nearest(X)
-        return indices, vote_weights(self.weights_, distances)
+    def _setting(self, name: str) -> Any:
+        return getattr(self, f"{name}_")
 
     def _candidates(self, n_others: int) -> tuple[list[int], list[str]]:
         given = self.n_neighbors

@@ -1,7 +1,5 @@
 """Storing rows, and finding the nearest of them."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, Self
@@ -15,7 +13,6 @@ from brisklearn._numeric.search import (
     Found,
     Ragged,
     RowSearch,
-    as_ragged,
     check_neighbor_count,
     neighbor_graph,
 )
@@ -27,7 +24,6 @@ from brisklearn._runtime.valid import (
     Jobs,
     Range,
     Verbose,
-    check_choice,
     check_real,
     parameter,
 )
@@ -79,8 +75,9 @@ class NeighborSearch(BaseEstimator):
         is_precomputed = isinstance(self.metric, str) and self.metric == "precomputed"
         return replace(super()._traits(), pairwise=is_precomputed)
 
-    def _default_count(self) -> int | None:
-        raise NotImplementedError
+    def _setting(self, name: str) -> Any:
+        """The ``n_neighbors`` or ``weights`` in force."""
+        return getattr(self, name)
 
     def _store_rows(self, X: Data) -> None:
         metric = Metric.parse(self.metric, (self.metric_params or {}).get("p", self.p))
@@ -112,7 +109,7 @@ class NeighborSearch(BaseEstimator):
         return matrix
 
     def _count(self, n_neighbors: int | None, *, leaves_one_out: bool) -> int:
-        wanted = self._default_count() if n_neighbors is None else n_neighbors
+        wanted = self._setting("n_neighbors") if n_neighbors is None else n_neighbors
         return check_neighbor_count(wanted, self.n_samples_fit_, leaves_one_out)
 
     def _nearest(self, X: Data, n_neighbors: int | None = None) -> Found:
@@ -139,11 +136,7 @@ class NeighborSearch(BaseEstimator):
         self, X: Data = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> Output:
         """``kneighbors`` as a CSR matrix, of ones or, with ``mode="distance"``, of distances."""
-        return self._graph(as_ragged(self._nearest(X, n_neighbors)), mode)
-
-    def _graph(self, found: Ragged, mode: str) -> Output:
-        check_choice("mode", mode, ("connectivity", "distance"))
-        return neighbor_graph(found, self.n_samples_fit_, of_distances=mode == "distance")
+        return neighbor_graph(self._nearest(X, n_neighbors), self.n_samples_fit_, mode)
 
 
 def _may_change(rows: Array, X: Data) -> bool:
@@ -180,9 +173,6 @@ class NearestNeighbors(NeighborSearch):
     n_neighbors: Count | None = 5
     radius: Annotated[float, Range(0, math.inf, "[]")] | None = 1.0
     leaf_size: Count = 30
-
-    def _default_count(self) -> int | None:
-        return self.n_neighbors
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Store the rows of ``X``, of shape (n_samples, n_features)."""
@@ -222,4 +212,4 @@ class NearestNeighbors(NeighborSearch):
         sort_results: bool = False,
     ) -> Output:
         """``radius_neighbors`` as a CSR matrix, of ones or of distances."""
-        return self._graph(self._within(X, radius), mode)
+        return neighbor_graph(self._within(X, radius), self.n_samples_fit_, mode)

@@ -1,7 +1,5 @@
 """Predicting from the neighbours' labels and targets."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import KW_ONLY
 from typing import Any, Literal, Self
@@ -62,7 +60,14 @@ def ballot_boxes(codes: Array, n_classes: int) -> tuple[Array, int]:
     return boxes, codes.shape[1]
 
 
-class _Voter(NeighborSearch):
+class _Poll(NeighborSearch):
+    def _ballots(self, X: Data) -> tuple[Array, Array | None]:
+        """Each query's neighbours, and their weights."""
+        distances, indices = self._nearest(X)
+        return indices, vote_weights(self._setting("weights"), distances)
+
+
+class _Voter(_Poll):
     """A model that answers from the nearest training rows.
 
     Parameters
@@ -83,27 +88,17 @@ class _Voter(NeighborSearch):
 
     _traits = with_traits(multi_output=True, multi_label=True)
 
-    def _default_count(self) -> int | None:
-        return self.n_neighbors
 
-    def _ballots(self, X: Data) -> tuple[Array, Array | None]:
-        distances, indices = self._nearest(X)
-        return indices, vote_weights(self.weights, distances)
-
-
-class ClassVotes(ClassifierMixin):
-    """Prediction for any classifier that can name each query's neighbours and their weights.
+class ClassVotes(ClassifierMixin, _Poll):
+    """A classifier whose nearest training rows vote.
 
     Attributes
     ----------
     classes_
     """
 
-    classes_: Any
-    _codes: Array
-    _ballots: Callable[[Data], tuple[Array, Array | None]]
-
     def _store_labels(self, labels: Array) -> None:
+        self.classes_: Any
         if labels.ndim == 1:
             self.classes_, self._codes = learn_classes(labels)
         else:

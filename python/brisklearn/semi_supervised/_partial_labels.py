@@ -1,7 +1,5 @@
 """Labels of which some are unknown."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

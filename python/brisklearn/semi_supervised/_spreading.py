@@ -1,7 +1,5 @@
 """Labels that diffuse along a graph of similar rows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from typing import Any, Literal, Self
@@ -11,13 +9,7 @@ import numpy as np
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.distances import Metric
-from brisklearn._numeric.search import (
-    Found,
-    RowSearch,
-    as_ragged,
-    check_neighbor_count,
-    neighbor_graph,
-)
+from brisklearn._numeric.search import Found, RowSearch, check_neighbor_count, neighbor_graph
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import frozen
 from brisklearn._runtime.memory import require_memory
@@ -157,7 +149,7 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
         return search.nearest(queries, self._n_nearest, self.n_jobs)
 
     def _links(self, queries: Array) -> Any:
-        return neighbor_graph(as_ragged(self._nearest(queries)), len(self.X_))
+        return neighbor_graph(self._nearest(queries), len(self.X_))
 
     def _similarities(self, queries: Array, *, relative: bool) -> Array:
         from brisklearn.metrics import pairwise_distances
@@ -183,11 +175,9 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
             np.fill_diagonal(links, 0)
         degrees = links.sum(axis=0)
         factors = 1 / np.sqrt(np.where(degrees > 0, degrees, 1))
-        if self._gamma is None:
-            return (links * factors * factors[:, None]).tocsr()
         links *= factors
         links *= factors[:, None]
-        return links
+        return links.tocsr() if self._gamma is None else links
 
     def _spread(self, graph: Any, codes: Array) -> Array:
         shape = (len(codes), len(self.classes_))
@@ -197,18 +187,15 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
         labelled = np.flatnonzero(codes != UNLABELLED)
         given[labelled, codes[labelled]] = 1
         scores, alpha, max_iter = given, self.alpha, self.max_iter
-        with (
-            single_threaded_blas(),
-            progress_bar(self.verbose, max_iter, "LabelSpreading", "step") as bar,
-        ):
+        steps = progress_bar(self.verbose, max_iter, "LabelSpreading", "step")
+        with single_threaded_blas(), steps as bar:
             for step in range(1, max_iter + 1):
                 before, scores = scores, alpha * (graph @ scores) + (1 - alpha) * given
                 self.n_iter_ = step
                 bar.update()
                 if _has_settled(before, scores, self.tol):
-                    break
-            else:
-                warn(ConvergenceWarning, f"The labels were still spreading at max_iter={max_iter}.")
+                    return scores
+        warn(ConvergenceWarning, f"The labels were still spreading at max_iter={max_iter}.")
         return scores
 
     def _probabilities(self, queries: Array) -> Iterator[Array]:
