@@ -295,6 +295,7 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         self, X: Any, now_at: Array, shares: dict[str, Arguments], call: Function
     ) -> Iterator[Output]:
         """Each transformer's output from ``call(transformer, columns, arguments)``, weighted."""
+        factors = self.transformer_weights or {}
         for name, transformer, part in self._active():
             block = take_columns(X, now_at[part.positions].tolist())
             try:
@@ -305,9 +306,7 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
                 if isinstance(part.positions, int):
                     error.add_note(_ONE_DIMENSION)
                 raise
-            yield _stacking.checked_block(
-                block, X, name, (self.transformer_weights or {}).get(name)
-            )
+            yield _stacking.checked_block(block, X, name, factors.get(name))
 
     def _stack(self, blocks: list[Any], X: Any) -> Output:
         blocks = [block for block in blocks if block.shape[1]]

@@ -30,7 +30,7 @@ def checked_block(block: Any, X: Any, name: str, factor: float | None) -> Output
     block = in_row_order(block, X, repr(name))
     if factor is None:
         return block
-    return factor * (block if is_sparse(block) else as_floats(stack_dense([block], n_rows), title))
+    return (block if is_sparse(block) else as_floats(stack_dense([block], n_rows), title)) * factor
 
 
 def is_sparse_enough(blocks: list[Any], threshold: float) -> bool:

@@ -1,7 +1,5 @@
 """A Dask array or DataFrame as blocks of whole rows, and passes over them."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math

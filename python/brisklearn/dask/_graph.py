@@ -4,8 +4,6 @@ Every task is a pure function of its inputs, and workers keep no state between t
 redo whatever a lost worker held, and the result does not depend on who ran what.
 """
 
-from __future__ import annotations
-
 import operator
 import sys
 import uuid

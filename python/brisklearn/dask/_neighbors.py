@@ -1,7 +1,5 @@
 """Searching each block of rows, and merging what was found."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +12,6 @@ from brisklearn._input.features import predict_matrix, record_columns
 from brisklearn._input.frames import count_rows
 from brisklearn._numeric.distances import Metric
 from brisklearn._numeric.search import (
-    Algorithm,
     Found,
     Ragged,
     RowSearch,
@@ -24,7 +21,7 @@ from brisklearn._numeric.search import (
 from brisklearn._runtime.fitted import forget
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data, Estimator, Output
-from brisklearn._runtime.valid import parameter
+from brisklearn._runtime.valid import Function, Jobs, parameter
 from brisklearn.dask._blocks import Block, Blocks, Table
 from brisklearn.dask._graph import Graph, Node, is_dask
 from brisklearn.dask._predict import predict
@@ -103,9 +100,8 @@ class NearestNeighbors(neighbors.NearestNeighbors):
     def _search(self) -> Any:
         if "_table" not in vars(self):
             return super()._search()
-        return _SpreadSearch(
-            self._table, _BlockSearch(self._metric(), parameter(self, "algorithm"))
-        )
+        algorithm = parameter(self, "algorithm")
+        return _SpreadSearch(self._table, partial(_index_of, self._metric(), algorithm))
 
     def _queries(self, X: Data) -> Array | None:
         if is_dask(X) or (X is None and "_table" in vars(self)):
@@ -140,54 +136,44 @@ def _nothing(k: int) -> Found:
     return np.empty((0, k)), np.empty((0, k), np.int64)
 
 
-@dataclass(frozen=True)
-class _BlockSearch:
-    """Searches one block on a worker, and numbers its rows as in the whole table."""
+def _index_of(metric: Metric, algorithm: Any, block: Block) -> RowSearch:
+    return RowSearch(metric.prepare(block.rows, is_query=False).view(), metric, algorithm)
 
-    metric: Metric
-    algorithm: Algorithm
 
-    def _of(self, block: Block) -> RowSearch:
-        rows = self.metric.prepare(block.rows, is_query=False).view()
-        return RowSearch(rows, self.metric, self.algorithm)
+def _nearest_in(block: Block, X: Array, index_of: Function, k: int, n_jobs: Jobs) -> Found:
+    count = min(k, len(block.rows))
+    distances, indices = index_of(block).nearest(X, count, n_jobs) if len(X) else _nothing(count)
+    return distances, indices + block.start
 
-    def nearest(self, block: Block, queries: Array, k: int, n_jobs: int | None) -> Found:
-        count = min(k, len(block.rows))
-        if len(queries) == 0:
-            return _nothing(count)
-        distances, indices = self._of(block).nearest(queries, count, n_jobs)
-        return distances, indices + block.start
 
-    def within(self, block: Block, queries: Array, radius: float, n_jobs: int | None) -> Ragged:
-        distances, indices, starts = self._of(block).within(queries, radius, n_jobs)
-        return distances, indices + block.start, starts
+def _within(block: Block, index_of: Function, X: Array, radius: float, n_jobs: Jobs) -> Ragged:
+    distances, indices, starts = index_of(block).within(X, radius, n_jobs)
+    return distances, indices + block.start, starts
 
 
 @dataclass(frozen=True)
 class _SpreadSearch:
-    """Stands in for a ``RowSearch``, for queries in memory."""
+    """Stands in for a ``RowSearch``: each block is searched on a worker, by its own index."""
 
     table: Table
-    blocks: _BlockSearch
+    index_of: Callable[[Block], RowSearch]
 
-    def nearest(self, X: Array, k: int, n_jobs: int | None, verbose: int) -> Found:
+    def nearest(self, X: Array, k: int, n_jobs: Jobs, verbose: int) -> Found:
         require_room_for_neighbors(len(X), k)
-        merge: Callable[[Sequence[Found]], Found] = partial(_keep_nearest, k)
-        return self.table.summarize("neighbors", self.blocks.nearest, merge, X, k, n_jobs)
+        graph = Graph("neighbors")
+        found: Found = graph.compute(*self.nearest_nodes(graph, [graph.shared(X)], k, n_jobs))
+        return found
 
-    def within(self, X: Array, radius: float, n_jobs: int | None) -> Ragged:
-        return self.table.summarize("radius", self.blocks.within, _merge_within, X, radius, n_jobs)
+    def within(self, X: Array, radius: float, n_jobs: Jobs) -> Ragged:
+        arguments = self.index_of, X, radius, n_jobs
+        return self.table.summarize("radius", _within, _merge_within, *arguments)
 
-    def nearest_nodes(
-        self, graph: Graph, queries: list[Node], k: int, n_jobs: int | None
-    ) -> list[Node]:
+    def nearest_nodes(self, graph: Graph, queries: list[Node], k: int, n_jobs: Jobs) -> list[Node]:
         """For each block of queries, its merged neighbours in all the fitted blocks."""
-        search, merge = self.blocks.nearest, partial(_keep_nearest, k)
-        fitted = self.table.nodes(graph)
-        return [
-            graph.merged(merge, [graph.task(search, rows, part, k, n_jobs) for rows in fitted])
-            for part in queries
-        ]
+        search = partial(_nearest_in, index_of=self.index_of, k=k, n_jobs=n_jobs)
+        fitted, merge = self.table.nodes(graph), partial(_keep_nearest, k)
+        searches = ([graph.task(search, rows, X) for rows in fitted] for X in queries)
+        return [graph.merged(merge, found) for found in searches]
 
 
 def _keep_nearest(k: int, parts: Sequence[Found]) -> Found:

@@ -1,7 +1,5 @@
 """Principal components from two passes: the means, and then the products about them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Self
 

@@ -1,8 +1,7 @@
 """A fitted model's method, applied to each block."""
 
-from __future__ import annotations
-
 import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,13 @@ from brisklearn._input.frames import count_rows, is_sparse, take_rows
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.types import Array, Data, Estimator, Output
+from brisklearn._runtime.valid import Function
 from brisklearn.dask._blocks import Blocks
 from brisklearn.dask._graph import Graph, is_dask
 from brisklearn.neighbors import NearestNeighbors
+
+# Whether a method's outputs came as a tuple or a list, and each as an array.
+_Answer = tuple[type | None, list[Array]]
 
 
 def predict(model: Estimator, X: Data, *, method: str = "predict", **options: Any) -> Output:
@@ -53,7 +56,7 @@ def predict(model: Estimator, X: Data, *, method: str = "predict", **options: An
     check_fitted(model)
     blocks = Blocks(X)
     # A later fit of the model must not change results that are still to be computed.
-    call = _Call(copy.deepcopy(model), method, options)
+    call = partial(_answer, copy.deepcopy(model), method, options)
     kind, examples = _try_one_row(call, blocks)
 
     graph = Graph(method)
@@ -63,32 +66,27 @@ def predict(model: Estimator, X: Data, *, method: str = "predict", **options: An
     return arrays[0] if kind is None else kind(arrays)
 
 
-class _Call:
-    def __init__(self, model: Estimator, method: str, options: dict[str, Any]) -> None:
-        self._model, self._method, self._options = model, method, options
-
-    def __call__(self, rows: Data) -> tuple[type | None, list[Array]]:
-        """Whether the outputs came as a tuple or a list, and each as an array."""
-        result = getattr(self._model, self._method)(rows, **self._options)
-        is_several = isinstance(result, (tuple, list)) and all(np.ndim(part) for part in result)
-        parts = result if is_several else [result]
-        title = f"{type(self._model).__name__}.{self._method}"
-        if any(map(is_sparse, parts)):
-            raise TypeError(
-                f"{title} gives sparse output, which is not supported here. "
-                "Give an encoder sparse_output=False."
-            )
-        arrays = [np.asarray(part) for part in parts]
-        if any(array.shape[:1] != (count_rows(rows),) for array in arrays):
-            raise ValueError(f"{title} does not give one result for each row.")
-        return ((list if isinstance(result, list) else tuple) if is_several else None), arrays
+def _answer(model: Estimator, method: str, options: dict[str, Any], rows: Data) -> _Answer:
+    result = getattr(model, method)(rows, **options)
+    is_several = isinstance(result, (tuple, list)) and all(np.ndim(part) for part in result)
+    parts = result if is_several else [result]
+    title = f"{type(model).__name__}.{method}"
+    if any(map(is_sparse, parts)):
+        raise TypeError(
+            f"{title} gives sparse output, which is not supported here. "
+            "Give an encoder sparse_output=False."
+        )
+    arrays = [np.asarray(part) for part in parts]
+    if any(array.shape[:1] != (count_rows(rows),) for array in arrays):
+        raise ValueError(f"{title} does not give one result for each row.")
+    return ((list if isinstance(result, list) else tuple) if is_several else None), arrays
 
 
-def _first_output(call: _Call, rows: Data) -> tuple[type | None, list[Array]] | None:
+def _first_output(call: Function, rows: Data) -> _Answer | None:
     return call(take_rows(rows, np.arange(1))) if count_rows(rows) else None
 
 
-def _try_one_row(call: _Call, blocks: Blocks) -> tuple[type | None, list[Array]]:
+def _try_one_row(call: Function, blocks: Blocks) -> _Answer:
     for number in np.flatnonzero(np.not_equal(blocks.sizes, 0)).tolist():
         graph = Graph("try")
         if found := graph.compute(graph.task(_first_output, call, blocks.node(graph, number))):
@@ -96,7 +94,7 @@ def _try_one_row(call: _Call, blocks: Blocks) -> tuple[type | None, list[Array]]
     raise ValueError("X is empty; it needs at least one row.")
 
 
-def _outputs_of(call: _Call, rows: Data, examples: list[Array]) -> list[Array]:
+def _outputs_of(call: Function, rows: Data, examples: list[Array]) -> list[Array]:
     return call(rows)[1] if count_rows(rows) else examples
 
 

@@ -287,11 +287,6 @@ class _Search(Wrapper):
         value = score_labelled(scorer, model, X, y, sample_weight)
         return float(value[self._metric] if isinstance(value, dict) else value)
 
-    @available_if(inner_has("predict"))
-    def predict(self, X: Data, **params: Any) -> Output:
-        """The best model's ``predict``."""
-        return self._ask("predict", X, params)
-
     @available_if(inner_has("predict_interval"))
     def predict_interval(self, X: Data, *, level: float = 0.95) -> Output:
         """The best model's ``(lower, upper)``."""

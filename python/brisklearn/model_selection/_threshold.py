@@ -317,7 +317,7 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
             thresholds = _check_thresholds("thresholds", thresholds)
         return _Sweep(rule, scorer, thresholds, weights, not self.refit)
 
-    def predict(self, X: Data) -> Array:
+    def predict(self, X: Data) -> Array:  # type: ignore[override]
         """The positive label where the score reaches ``best_threshold_``, else the other."""
         model = self._inner
         rule = _Rule(self._method, self._labels)

@@ -194,8 +194,9 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
                 self.n_iter_ = step
                 bar.update()
                 if _has_settled(before, scores, self.tol):
-                    return scores
-        warn(ConvergenceWarning, f"The labels were still spreading at max_iter={max_iter}.")
+                    break
+            else:
+                warn(ConvergenceWarning, f"The labels were still spreading at max_iter={max_iter}.")
         return scores
 
     def _probabilities(self, queries: Array) -> Iterator[Array]:
