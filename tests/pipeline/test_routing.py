@@ -213,7 +213,7 @@ def test_an_argument_of_predict_reaches_no_earlier_step_unasked():
     model = OURS.pipeline.make_pipeline(Shift(), ShiftedEcho()).fit(X, y)
     assert_allclose(model.predict(X, by=1), X[:, 0] + 1)
     columns = OURS.compose.make_column_transformer((Shift(), [0])).fit(X)
-    for name in ("by", "X_val"):
+    for name in ("by", "X_val", "sample_weight", "groups"):
         with pytest.raises(ValueError, match=f"which step gets '{name}'"):
             columns.transform(X, **{name: 1})
 

@@ -59,7 +59,7 @@ def share_out(
         elif key in for_final:
             keyword = key
             takers = [p.name for p in parts if p.is_final and not _declines(p, key)]
-        elif key in (WEIGHTS, GROUPS):
+        elif key in (WEIGHTS, GROUPS) and any(p.method.startswith("fit") for p in parts):
             continue
         else:
             raise ValueError(
