@@ -123,8 +123,10 @@ class QLearning(BaseEstimator):
     learning_rate
         How far each step moves a value towards what was seen. With None it starts at 1, and falls
         with the visits to each state and action.
-    epsilon, final_epsilon
-        The chance of a random action in the first and in the last episode; linear between.
+    epsilon
+        The chance of a random action in the first episode.
+    final_epsilon
+        The chance of a random action in the last episode. It changes linearly on the way there.
     max_steps
         An episode is truncated after so many steps, if the environment has not ended it.
     random_state

@@ -59,7 +59,7 @@ def _is_default(index: Any) -> bool:
 
 def in_column_order(table: Data, names: list[Any] | None) -> Data:
     """A DataFrame whose columns bear these names, with them in this order; else ``table``."""
-    own = names and column_names(table)
+    own = column_names(table) if names else None
     if own and names and own != names and len(own) == len(names) and set(own) == set(names):
         return np.asarray(table)[:, [own.index(name) for name in names]]
     return table

@@ -16,7 +16,10 @@ _ISO_MONTH = re.compile(r"\d{4}-\d\d(-|$)")
 
 
 def check_series(series: Data) -> Array:
-    """The values in float64, (n_steps,), refusing gaps among them or among their dates."""
+    """The values, (n_steps,), refusing gaps among them or among their dates.
+
+    They stay float32 if they are, since that tells how they were rounded.
+    """
     values = as_array(series, "series")
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
@@ -25,7 +28,7 @@ def check_series(series: Data) -> Array:
             f"series must hold one number per time step, got shape {values.shape}. "
             "Pass only the column of values."
         )
-    values = as_floats(values, "series").astype(np.float64, copy=False)
+    values = as_floats(values, "series")
     if (gaps := np.isnan(values)).any():
         raise ValueError(
             f"series has {gaps.sum()} gap(s), NaN or missing, the first at position "
@@ -35,11 +38,6 @@ def check_series(series: Data) -> Array:
     if (index := index_of(series)) is not None and len(index) > 1:
         _check_spacing(index)
     return check_finite(values, "series")
-
-
-def in_own_precision(values: Array, series: Data) -> Array:
-    """The checked values as float32 if the series is, since that tells how they were rounded."""
-    return values.astype(np.float32) if as_array(series, "series").dtype == np.float32 else values
 
 
 def index_of(series: Data) -> Any:

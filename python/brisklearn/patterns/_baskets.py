@@ -1,7 +1,5 @@
 """Baskets or a table of flags, as the rows in which each item occurs."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress

@@ -2,11 +2,16 @@
 
 from brisklearn._runtime.stored import publish
 from brisklearn.plot._classification import confusion_matrix, precision_recall_curve, roc_curve
-from brisklearn.plot._fitted import explained_variance, training_curve
 from brisklearn.plot._forecast import forecast
 from brisklearn.plot._images import images
 from brisklearn.plot._points import decision_boundary, scatter
-from brisklearn.plot._selection import comparison, learning_curve, validation_curve
+from brisklearn.plot._selection import (
+    comparison,
+    explained_variance,
+    learning_curve,
+    training_curve,
+    validation_curve,
+)
 from brisklearn.plot._tree import tree
 
 __all__ = [

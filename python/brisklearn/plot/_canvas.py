@@ -1,7 +1,5 @@
 """What all plots share: their axes, the import of matplotlib, colours, and literal text."""
 
-from __future__ import annotations
-
 import importlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -68,6 +66,11 @@ def class_colours(count: int) -> Array:
         return np.asarray(colormaps["turbo"](np.linspace(0.05, 0.95, count)))
     # The ten strong colours come first, then their pale twins.
     return np.asarray(colormaps["tab20"]([*range(0, 20, 2), *range(1, 20, 2)][:count]))
+
+
+def paled(colours: Array, strength: Any) -> Array:
+    """RGB colours mixed with white, from white at a ``strength`` of 0 to themselves at 1."""
+    return np.asarray(1 - strength * (1 - colours[..., :3]))
 
 
 def room_for(names: Iterable[object]) -> float:

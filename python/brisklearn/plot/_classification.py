@@ -12,14 +12,8 @@ from brisklearn._input.labels import LabelPair, Normalize
 from brisklearn._input.scores import read_binary
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import checked
-from brisklearn.plot._canvas import (
-    REFERENCE_LINE,
-    Axes,
-    axes_or_new,
-    label_ticks,
-    legend_label,
-    room_for,
-)
+from brisklearn.plot import _canvas
+from brisklearn.plot._canvas import Axes
 
 # Beyond this many classes, numbers no longer fit in the cells.
 _MOST_ANNOTATED = 20
@@ -28,14 +22,14 @@ _MOST_ANNOTATED = 20
 def _draw_curve(
     ax: Axes | None, points: Any, name: object, score: str, chance: Any, style: str = "default"
 ) -> Axes:
-    ax = axes_or_new(ax, figsize=(5, 5))
-    label = score if name is None else f"{legend_label(name)} ({score})"
+    ax = _canvas.axes_or_new(ax, figsize=(5, 5))
+    label = score if name is None else f"{_canvas.legend_label(name)} ({score})"
     ax.plot(*points, label=label, drawstyle=style)
     # One line of chance serves all curves, and stays last in the legend.
     for line in list(ax.lines):
         if line.get_label() == "Chance" and np.allclose(line.get_ydata(), chance):
             line.remove()
-    ax.plot([0, 1], chance, label="Chance", **REFERENCE_LINE)
+    ax.plot([0, 1], chance, label="Chance", **_canvas.REFERENCE_LINE)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
     return ax
 
@@ -141,15 +135,15 @@ def confusion_matrix(
     names = list(classes if display_labels is None else display_labels)
     if len(names) != len(classes):
         raise ValueError(f"display_labels has {len(names)} names for {len(classes)} classes.")
-    side = min(9.0, max(4.5, 2 + 0.4 * len(classes))) + max(0, room_for(names) - 1)
-    ax = axes_or_new(ax, figsize=(side + 0.5, side))
+    side = min(9.0, max(4.5, 2 + 0.4 * len(classes))) + max(0, _canvas.room_for(names) - 1)
+    ax = _canvas.axes_or_new(ax, figsize=(side + 0.5, side))
     image = ax.imshow(matrix, cmap="Blues", vmin=0, vmax=matrix.max() or 1, interpolation="nearest")
     if len(classes) > _MOST_ANNOTATED:
         ax.figure.colorbar(image, ax=ax, shrink=0.8)
     else:
         _write_cells(ax, matrix, normalize is not None)
-    label_ticks(ax.xaxis, names)
-    label_ticks(ax.yaxis, names)
+    _canvas.label_ticks(ax.xaxis, names)
+    _canvas.label_ticks(ax.yaxis, names)
     ax.set(xlabel="Predicted label", ylabel="True label")
     if sample_weight is not None:
         ax.set_title("Sums of weights" if normalize is None else "Shares of weight")

@@ -13,14 +13,8 @@ from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.series import check_series, index_of
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Kind, checked
-from brisklearn.plot._canvas import (
-    Axes,
-    axes_or_new,
-    class_colours,
-    label_ticks,
-    literal,
-    matplotlib_module,
-)
+from brisklearn.plot import _canvas
+from brisklearn.plot._canvas import Axes
 from brisklearn.timeseries import Forecast
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([ T][\d:.]+)?)?")
@@ -55,7 +49,7 @@ def _positions(times: Array, count: int) -> Array:
     """Where ``count`` values lie on the axis, if the times go on evenly."""
     if isinstance(times[0], str):
         return np.arange(count)
-    numbers = matplotlib_module("dates").date2num(times) if _are_dates(times) else times
+    numbers = _canvas.matplotlib_module("dates").date2num(times) if _are_dates(times) else times
     x = as_floats(numbers, "times", "Pass numbers, dates or text.").astype(np.float64)
     check_finite(x, "times")
     step = (x[-1] - x[0]) / (len(x) - 1) if len(x) > 1 else 1
@@ -95,32 +89,27 @@ def forecast(series: Data, result: _Result, *, times: Data = None, ax: Axes | No
     given = _read_times(times, len(past), len(result.prediction))
     x = _positions(given, len(past) + len(result.prediction))
 
-    ax = axes_or_new(ax, figsize=(8, 4))
+    ax = _canvas.axes_or_new(ax, figsize=(8, 4))
     ax.plot(x[: len(past)], past, color="0.2", linewidth=1.2, label="Observed")
     # The fan opens from the last observation.
-    ahead, colour = x[len(past) - 1 :], class_colours(1)[0]
+    ahead, colour = x[len(past) - 1 :], _canvas.class_colours(1)[0]
     ax.plot(ahead, np.append(past[-1], result.prediction), color=colour, label="Forecast")
     levels = np.atleast_1d(result.level)
     lower, upper = np.atleast_2d(result.lower, result.upper)
     for rank, band in enumerate(np.argsort(levels)):
-        ax.fill_between(
-            ahead,
-            np.append(past[-1], lower[band]),
-            np.append(past[-1], upper[band]),
-            color=1 - (0.5 - 0.45 * (rank + 0.5) / len(levels)) * (1 - colour[:3]),
-            linewidth=0,
-            zorder=1 - levels[band],
-            label=f"{100 * levels[band]:g}% range",
-        )
+        ends = np.append(past[-1], lower[band]), np.append(past[-1], upper[band])
+        shade = _canvas.paled(colour, 0.5 - 0.45 * (rank + 0.5) / len(levels))
+        label, layer = f"{100 * levels[band]:g}% range", 1 - levels[band]
+        ax.fill_between(ahead, *ends, color=shade, linewidth=0, zorder=layer, label=label)
     if _are_dates(given):
         zone = getattr(given[0], "tzinfo", None)
         ax.xaxis_date(zone)
-        formatter = matplotlib_module("dates").ConciseDateFormatter
+        formatter = _canvas.matplotlib_module("dates").ConciseDateFormatter
         ax.xaxis.set_major_formatter(formatter(ax.xaxis.get_major_locator(), zone))
     elif isinstance(given[0], str):
-        label_ticks(ax.xaxis, given, _MOST_TEXT_TICKS)
+        _canvas.label_ticks(ax.xaxis, given, _MOST_TEXT_TICKS)
     for source, set_label in ((times, ax.set_xlabel), (series, ax.set_ylabel)):
         if name := getattr(source, "name", None):
-            set_label(literal(name))
+            set_label(_canvas.literal(name))
     ax.legend()
     return ax

@@ -13,7 +13,7 @@ from brisklearn._input.numbers import as_array, check_matrix
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Count, Values, check_value, checked
-from brisklearn.plot._canvas import Axes, axes_or_new, literal
+from brisklearn.plot._canvas import Axes, axes_or_new, literal, matplotlib_module
 
 _MOST_IMAGES = 400
 
@@ -111,18 +111,13 @@ def images(
     # A letter is about 0.6 of the font's size wide, and a title must not run into the next.
     longest = max((len(line) for name in names for line in str(name).splitlines()), default=0)
     size = max(4, inches * min(8, 72 / (0.6 * max(longest, 1))))
+    cmap = cmap or ("RdBu_r" if is_signed else "gray")
     for index, image in enumerate(stack):
         row, column = divmod(index, n_columns)
         left, bottom = pitch * (column, row + 1)
-        ax.imshow(
-            image,
-            cmap=cmap or ("RdBu_r" if is_signed else "gray"),
-            vmin=np.nan_to_num(low[index]),
-            vmax=np.nan_to_num(high[index]),
-            extent=(left, left + 1, bottom, bottom - tall),
-            origin="upper",
-            interpolation="nearest",
-        )
+        frame = (left, left + 1, bottom, bottom - tall)
+        scale = matplotlib_module("colors").Normalize(*np.nan_to_num([low[index], high[index]]))
+        ax.imshow(image, cmap, scale, extent=frame, origin="upper", interpolation="nearest")
         if names:
             title = literal(names[index])
             ax.text(left + 0.5, bottom - tall - 0.03, title, ha="center", va="bottom", size=size)

@@ -14,45 +14,38 @@ from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Range, checked
 from brisklearn.base import is_regressor
-from brisklearn.plot._canvas import (
-    Axes,
-    axes_or_new,
-    class_colours,
-    legend_label,
-    literal,
-    matplotlib_module,
-)
+from brisklearn.plot import _canvas
+from brisklearn.plot._canvas import Axes
 
 _MOST_IN_LEGEND = 20
+# The positions of a grid's points across and up.
+_Grid = list[Array]
 
 
-def _read_plane(X: Data) -> Array:
-    points = check_matrix(X, dtype=np.float64)
+def _read_plane(X: Data, name: str = "X") -> Array:
+    points = check_matrix(X, name, dtype=np.float64)
     if points.shape[1] != 2:
         raise ValueError(
-            f"X must have 2 columns to be drawn, but has {points.shape[1]}. "
+            f"{name} must have 2 columns to be drawn, but has {points.shape[1]}. "
             "Choose two, or project the data onto two."
         )
     return points
 
 
-def _name_axes(ax: Axes, X: Data) -> None:
-    if (frame := as_frame(X)) is not None:
-        ax.set(xlabel=literal(frame.columns[0]), ylabel=literal(frame.columns[1]))
-
-
-def _draw_points(ax: Axes, points: Array, colours: Any) -> None:
+def _draw_points(ax: Axes, X: Data, points: Array, colours: Any) -> None:
     # One collection in the order of the rows, so that no class is painted over the others.
     size = float(np.clip(8000 / len(points), 2, 28))
     across, up = points.T
     ax.scatter(across, up, s=size, c=colours, edgecolors="white", linewidths=size / 50, zorder=2)
+    if (frame := as_frame(X)) is not None:
+        ax.set(xlabel=_canvas.literal(frame.columns[0]), ylabel=_canvas.literal(frame.columns[1]))
 
 
 def _add_legend(ax: Axes, classes: Array, colours: Array) -> None:
     if len(classes) <= _MOST_IN_LEGEND:
-        line = matplotlib_module("lines").Line2D
+        line = _canvas.matplotlib_module("lines").Line2D
         markers = [
-            line([], [], linestyle="", marker="o", color=colour, label=legend_label(label))
+            line([], [], linestyle="", marker="o", color=colour, label=_canvas.legend_label(label))
             for label, colour in zip(classes, colours, strict=True)
         ]
         if len(classes) <= 4:
@@ -80,22 +73,19 @@ def scatter(X: Data, labels: Data = None, *, centers: Data = None, ax: Axes | No
     >>> ax = scatter([[0, 0], [1, 0], [5, 4]], ["near", "near", "far"])
     """
     points = _read_plane(X)
-    marked = None if centers is None else check_matrix(centers, "centers")
-    if marked is not None and marked.shape[1] != 2:
-        raise ValueError(f"centers must have 2 columns, like X, but has {marked.shape[1]}.")
+    marked = None if centers is None else _read_plane(centers, "centers")
     groups = None if labels is None else encode_labels(check_labels(labels, len(points), "labels"))
-    ax = axes_or_new(ax)
+    ax = _canvas.axes_or_new(ax)
     if groups is None:
-        _draw_points(ax, points, "C0")
+        _draw_points(ax, X, points, "C0")
     else:
         classes, codes = groups
-        colours = class_colours(len(classes))
-        _draw_points(ax, points, colours[codes])
+        colours = _canvas.class_colours(len(classes))
+        _draw_points(ax, X, points, colours[codes])
         _add_legend(ax, classes, colours)
     if marked is not None:
         across, up = marked.T
         ax.scatter(across, up, s=110, marker="X", c="black", edgecolors="white", zorder=3)
-    _name_axes(ax, X)
     return ax
 
 
@@ -105,15 +95,15 @@ def _spanning(values: Array, count: int) -> Array:
     return np.linspace(values.min() - margin, values.max() + margin, count)
 
 
-def _grid_like(X: Data, across: Array, up: Array) -> Any:
+def _grid_like(X: Data, grid: _Grid) -> Any:
     """All grid points, in a DataFrame like ``X`` if it is one, since models match by name."""
-    grid = np.stack(np.meshgrid(across, up), axis=-1).reshape(-1, 2)
+    rows = np.stack(np.meshgrid(*grid), axis=-1).reshape(-1, 2)
     frame = as_frame(X)
     if frame is None:
-        return grid
+        return rows
     import narwhals as nw
 
-    columns = dict(zip(frame.columns, grid.T, strict=True))
+    columns = dict(zip(frame.columns, rows.T, strict=True))
     return nw.from_dict(columns, backend=frame.implementation).to_native()
 
 
@@ -159,29 +149,27 @@ def decision_boundary(
         )
     points = _read_plane(X)
     true = None if y is None else check_labels(y, len(points))
-    across, up = (_spanning(column, grid_resolution) for column in points.T)
-    response = np.asarray(getattr(model, response_method)(_grid_like(X, across, up)))
+    grid = [_spanning(column, grid_resolution) for column in points.T]
+    response = np.asarray(getattr(model, response_method)(_grid_like(X, grid)))
     if response_method == "predict":
         shown, winners = encode_labels(check_labels(response, name="The model's output"))
     else:
         shown = np.asarray(getattr(model, "classes_", np.arange(response.shape[-1])))
         winners = response.argmax(axis=1)
     classes = _all_classes(np.asarray(getattr(model, "classes_", shown)), true)
-    colours = class_colours(len(classes))
+    colours = _canvas.class_colours(len(classes))
     shades = colours[positions(shown, classes)]
 
-    ax = axes_or_new(ax)
-    grid = (grid_resolution, grid_resolution)
-    winners = winners.reshape(grid)
+    ax = _canvas.axes_or_new(ax)
+    winners = winners.reshape(grid_resolution, grid_resolution)
     if response_method == "predict":
-        _fill_regions(ax, across, up, _paled(shades, 0.3)[winners])
+        _fill_regions(ax, grid, _canvas.paled(shades, 0.3)[winners])
     elif len(shown) == 2:
-        _contour_two(ax, across, up, response[:, 1].reshape(grid), shades, shown[1])
+        _contour_two(ax, grid, response[:, 1].reshape(winners.shape), shades, shown[1])
     else:
-        _contour_many(ax, across, up, response.max(axis=1).reshape(grid), shades[winners])
-    _draw_points(ax, points, "0.3" if true is None else colours[positions(true, classes)])
+        _contour_many(ax, grid, response.max(axis=1).reshape(winners.shape), shades[winners])
+    _draw_points(ax, X, points, "0.3" if true is None else colours[positions(true, classes)])
     _add_legend(ax, classes, colours)
-    _name_axes(ax, X)
     return ax
 
 
@@ -195,30 +183,23 @@ def _all_classes(predictable: Array, true: Array | None) -> Array:
     return np.array(sorted(labels), dtype=object)
 
 
-def _paled(colours: Array, strength: Any) -> Array:
-    return np.asarray(1 - strength * (1 - colours[..., :3]))
-
-
-def _fill_regions(ax: Axes, across: Array, up: Array, pixels: Array) -> None:
+def _fill_regions(ax: Axes, grid: _Grid, pixels: Array) -> None:
     # An image, since contours between class numbers would invent the classes in between.
-    ends = [(v[0] - (v[1] - v[0]) / 2, v[-1] + (v[1] - v[0]) / 2) for v in (across, up)]
+    ends = [(v[0] - (v[1] - v[0]) / 2, v[-1] + (v[1] - v[0]) / 2) for v in grid]
     ax.imshow(pixels, extent=(*ends[0], *ends[1]), origin="lower", aspect="auto", zorder=0)
 
 
-def _contour_two(
-    ax: Axes, across: Array, up: Array, chance: Array, shades: Array, positive: object
-) -> None:
-    first, second = _paled(shades, 0.6)
-    colormap = matplotlib_module("colors").LinearSegmentedColormap.from_list(
-        "classes", [first, "white", second]
-    )
-    bands = ax.contourf(across, up, np.clip(chance, 0, 1), np.linspace(0, 1, 11), cmap=colormap)
-    ax.figure.colorbar(bands, ax=ax, label=f"Probability of {literal(positive)}")
+def _contour_two(ax: Axes, grid: _Grid, chance: Array, shades: Array, positive: object) -> None:
+    first, second = _canvas.paled(shades, 0.6)
+    blend = _canvas.matplotlib_module("colors").LinearSegmentedColormap.from_list
+    colormap = blend("classes", [first, "white", second])
+    bands = ax.contourf(*grid, np.clip(chance, 0, 1), np.linspace(0, 1, 11), cmap=colormap)
+    ax.figure.colorbar(bands, ax=ax, label=f"Probability of {_canvas.literal(positive)}")
     if chance.min() < 0.5 < chance.max():
-        ax.contour(across, up, chance, [0.5], colors="0.25", linewidths=1)
+        ax.contour(*grid, chance, [0.5], colors="0.25", linewidths=1)
 
 
-def _contour_many(ax: Axes, across: Array, up: Array, chance: Array, pixels: Array) -> None:
-    _fill_regions(ax, across, up, _paled(pixels, 0.5 * chance[..., None] ** 2))
+def _contour_many(ax: Axes, grid: _Grid, chance: Array, pixels: Array) -> None:
+    _fill_regions(ax, grid, _canvas.paled(pixels, 0.5 * chance[..., None] ** 2))
     if levels := [level for level in (0.5, 0.7, 0.9) if chance.min() < level < chance.max()]:
-        ax.contour(across, up, chance, levels, colors="0.35", linewidths=0.6).clabel(fontsize=8)
+        ax.contour(*grid, chance, levels, colors="0.35", linewidths=0.6).clabel(fontsize=8)

@@ -1,4 +1,4 @@
-"""Plots of cross-validated scores."""
+"""Plots for choosing a model: its cross-validated scores, its components and its epochs."""
 
 from __future__ import annotations
 
@@ -12,18 +12,12 @@ import numpy as np
 from brisklearn._input.numbers import as_array, as_floats
 from brisklearn._input.targets import check_targets
 from brisklearn._runtime.errors import warn
+from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Kind, checked
+from brisklearn._runtime.valid import Kind, ProperShare, checked
 from brisklearn.exceptions import DataWarning
-from brisklearn.plot._canvas import (
-    REFERENCE_LINE,
-    Axes,
-    axes_or_new,
-    label_ticks,
-    literal,
-    room_for,
-    whole_ticks,
-)
+from brisklearn.plot import _canvas
+from brisklearn.plot._canvas import Axes
 
 if TYPE_CHECKING:
     from brisklearn.model_selection import Comparison
@@ -41,9 +35,9 @@ def _read_folds(scores: Data, name: str, n_points: int) -> Array:
             f"{name} must have a row for each of the {n_points} points and a column for each "
             f"fold, got shape {table.shape}."
         )
-    if not np.isfinite(table).all():
+    if not (finite := np.isfinite(table)).all():
         warn(DataWarning, f"{name} has failed folds; their points are left as gaps in the curve.")
-    return np.where(np.isfinite(table), table, np.nan)
+    return np.where(finite, table, np.nan)
 
 
 def _draw_scores(
@@ -53,7 +47,7 @@ def _draw_scores(
         "Training": _read_folds(train_scores, "train_scores", len(x)),
         "Held out": _read_folds(test_scores, "test_scores", len(x)),
     }
-    ax = axes_or_new(ax)
+    ax = _canvas.axes_or_new(ax)
     order = np.argsort(x, kind="stable")
     # Within the scores that occur, a band cannot leave the metric's range.
     scores = np.concatenate(list(tables.values()), axis=None)
@@ -63,7 +57,7 @@ def _draw_scores(
         (line,) = ax.plot(x[order], mean, marker="o", markersize=4, label=label)
         low, high = np.clip([mean - spread, mean + spread], *limits)
         ax.fill_between(x[order], low, high, color=line.get_color(), alpha=0.2, linewidth=0)
-    ax.set(xlabel=literal(names[0]), ylabel=literal(names[1]))
+    ax.set(xlabel=_canvas.literal(names[0]), ylabel=_canvas.literal(names[1]))
     ax.legend(title="Mean ± SD of folds")
     return ax
 
@@ -134,11 +128,11 @@ def validation_curve(
     x = np.array(values if numeric else range(len(values)), dtype=np.float64)
     ax = _draw_scores(x, train_scores, test_scores, (param_name, score_name), ax)
     if not numeric:
-        label_ticks(ax.xaxis, values)
+        _canvas.label_ticks(ax.xaxis, values)
     elif 0 < 20 * x.min() <= x.max() and np.median(x) < 0.3 * x.max():
         ax.set_xscale("log")
     elif (x == np.rint(x)).all():
-        whole_ticks(ax.xaxis)
+        _canvas.whole_ticks(ax.xaxis)
     return ax
 
 
@@ -170,9 +164,9 @@ def comparison(result: _Result, *, paired: bool = False, ax: Axes | None = None)
     lines.append(f"({100 * result.level:g}% error bars; ticks are folds)")
     if n_left_out := max(np.isnan(each.folds).sum() for each in shown):
         lines.append(f"Means leave out up to {n_left_out} of the {result.n_splits} folds")
-    width = max(6.4, room_for(names) + max(4, room_for(lines) + 0.5))
+    width = max(6.4, _canvas.room_for(names) + max(4, _canvas.room_for(lines) + 0.5))
     height = 1.2 + 0.17 * len(lines) + min(0.45 * len(names), 6 + 0.17 * len(names))
-    ax = axes_or_new(ax, figsize=(width, height))
+    ax = _canvas.axes_or_new(ax, figsize=(width, height))
     means = np.array([each.mean for each in shown])
     sides = np.abs(np.transpose([(each.lower, each.upper) for each in shown]) - means)
     bars = ax.errorbar(means, range(len(names)), xerr=sides, fmt="o", capsize=4)
@@ -180,8 +174,88 @@ def comparison(result: _Result, *, paired: bool = False, ax: Axes | None = None)
         below = np.full(len(each.folds), row + 0.22)
         ax.plot(each.folds, below, "|", color=bars[0].get_color(), alpha=0.5)
     if paired:
-        ax.axvline(0, **REFERENCE_LINE)
-    label_ticks(ax.yaxis, names, most=len(names))
-    ax.set_xlabel("\n".join(map(literal, lines)))
+        ax.axvline(0, **_canvas.REFERENCE_LINE)
+    _canvas.label_ticks(ax.yaxis, names, most=len(names))
+    ax.set_xlabel("\n".join(map(_canvas.literal, lines)))
     ax.set_ylim(len(names) - 0.4, -0.6)
+    return ax
+
+
+@checked
+def explained_variance(
+    model: Any, *, share: ProperShare | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw each component's share of the variance, and their running total.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted PCA.
+    share : float between 0 and 1, optional
+        Mark the fewest components that explain more than this.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure. It is returned.
+
+    Examples
+    --------
+    >>> from brisklearn.datasets import load_digits
+    >>> from brisklearn.decomposition import PCA
+    >>> ax = explained_variance(PCA().fit(load_digits().data), share=0.9)
+    """
+    if hasattr(model, "fit"):
+        check_fitted(model)
+    if not hasattr(model, "explained_variance_ratio_"):
+        raise TypeError(
+            f"model must be a fitted PCA, got {type(model).__name__}. Pass a pipeline's step."
+        )
+    ratios = np.asarray(model.explained_variance_ratio_)
+    totals, count = ratios.cumsum(), len(ratios)
+
+    ax = _canvas.axes_or_new(ax)
+    marker = "o" if count <= 70 else None
+    (line,) = ax.plot(np.arange(1, count + 1), totals, marker=marker, ms=3, label="Running total")
+    edges = np.arange(count + 1) + 0.5
+    ax.stairs(ratios, edges, fill=True, color=line.get_color(), alpha=0.4, label="Each component")
+    if share is not None:
+        needed = int(np.searchsorted(totals, share, "right")) + 1
+        label = f"{100 * share:g}% takes " + (f"{needed}" if needed <= count else f"over {count}")
+        ax.axhline(share, label=label, **_canvas.REFERENCE_LINE)
+        if needed <= count:
+            ax.axvline(needed, **_canvas.REFERENCE_LINE)
+    ax.set(xlabel="Component", ylabel="Share of the variance", ylim=(0, 1.03))
+    _canvas.whole_ticks(ax.xaxis, min_n_ticks=1)
+    ax.yaxis.set_major_formatter(_canvas.matplotlib_module("ticker").PercentFormatter(1))
+    ax.legend()
+    return ax
+
+
+def training_curve(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw a network's loss by epoch, on training and validation rows, and mark the epoch kept.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted network, or a pipeline that ends in one.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure. It is returned.
+    """
+    while hasattr(model, "steps"):
+        model = model.steps[-1][1]
+    check_fitted(model)
+    if not hasattr(model, "loss_curve_"):
+        raise TypeError(f"{type(model).__name__} has no loss_curve_; pass a network.")
+    curves = {"Training": model.loss_curve_}
+    if validation := getattr(model, "validation_loss_curve_", None):
+        curves["Validation"] = validation
+    ax = _canvas.axes_or_new(ax)
+    for label, curve in curves.items():
+        ax.plot(np.arange(1, len(curve) + 1), curve, label=label, marker="o" * (len(curve) == 1))
+    kept = getattr(model, "best_epoch_", len(model.loss_curve_))
+    ax.axvline(kept, label=f"Kept: epoch {kept}", **_canvas.REFERENCE_LINE)
+    losses = np.concatenate(list(curves.values()))
+    if np.nanmax(losses) > 30 * np.nanmin(losses) > 0:
+        ax.set_yscale("log")
+    _canvas.whole_ticks(ax.xaxis)
+    ax.set(xlabel="Epoch", ylabel="Loss")
+    ax.legend()
     return ax

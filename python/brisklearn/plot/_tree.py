@@ -11,7 +11,8 @@ from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Natural, checked
 from brisklearn._trees.conditions import TreeReader, share_text
 from brisklearn._trees.structure import node_depths, node_values
-from brisklearn.plot._canvas import Axes, axes_or_new, class_colours, literal, matplotlib_module
+from brisklearn.plot import _canvas
+from brisklearn.plot._canvas import Axes
 
 _MOST_ENDS = 64
 _FONT_SIZE = 9
@@ -48,13 +49,12 @@ def _fills(reader: TreeReader, nodes: list[int]) -> Array:
     values = np.array([node_values(reader.tree, node) for node in nodes])
     if reader.classes is None:
         halves = values[:, 0] / 2 - values[:, 0].min() / 2
-        strength, colours = halves / (halves.max() or 1), class_colours(1)
+        strength, colours = halves / (halves.max() or 1), _canvas.class_colours(1)
     else:
         chance = 1 / max(2, values.shape[1])
         strength = (values.max(axis=1) - chance) / (1 - chance)
-        colours = class_colours(values.shape[1])[values.argmax(axis=1)]
-    fills: Array = 1 - (0.05 + 0.5 * strength[:, None]) * (1 - colours[:, :3])
-    return fills
+        colours = _canvas.class_colours(values.shape[1])[values.argmax(axis=1)]
+    return _canvas.paled(colours, 0.05 + 0.5 * strength[:, None])
 
 
 def _summary(reader: TreeReader, node: int, decimals: int) -> list[str]:
@@ -65,10 +65,9 @@ def _summary(reader: TreeReader, node: int, decimals: int) -> list[str]:
         return [*_wrapped(outcome, ""), size]
     lines = _wrapped(outcome, outcome)
     share = share_text(node_values(reader.tree, node).max(), 0)
-    return [
-        *lines,
-        *([f"{share} by weight", size] if reader.is_weighted else [f"{share} of {size}"]),
-    ]
+    if reader.is_weighted:
+        return [*lines, f"{share} by weight", size]
+    return [*lines, f"{share} of {size}"]
 
 
 @checked
@@ -87,7 +86,7 @@ def tree(
     Parameters
     ----------
     decision_tree : DecisionTreeClassifier, DecisionTreeRegressor or ObliqueTreeClassifier
-        A fitted tree.
+        A fitted tree. Of a forest, pass one of its ``estimators_``; of a pipeline, its last step.
     max_depth : int or None
         How many levels of tests to draw. At most 64 boxes fit side by side.
     feature_names, class_names, decimals, show_missing
@@ -132,41 +131,28 @@ def tree(
     n_levels = int(depths[nodes].max()) + 1
     needed = np.array([len(ends), n_levels]) * _cell([*tests.values()], [*summaries.values()])
     is_own = ax is None
-    ax = axes_or_new(ax, figsize=needed + 0.2)
+    ax = _canvas.axes_or_new(ax, figsize=needed + 0.2)
     ax.set(xlim=(-0.5, len(ends) - 0.5), ylim=(n_levels - 0.6, -0.1))
     ax.set_axis_off()
     room = np.array(ax.bbox.size) / ax.figure.dpi
     size = _FONT_SIZE * (1 if is_own else min(1.3, *(room / needed)))
-    style: dict[str, Any] = {"ha": "center", "fontsize": size, "in_layout": False}
+
+    def write(x: float, y: float, lines: list[str], **style: Any) -> None:
+        text = _canvas.literal("\n".join(lines))
+        ax.text(x, y, text, ha="center", color="black", in_layout=False, **style)
 
     for node, fill in zip(nodes, _fills(reader, nodes), strict=True):
-        is_cut = node in cut
-        frame = {"boxstyle": "round", "fc": fill, "ec": "0.35", "ls": "--" if is_cut else "-"}
-        ax.text(
-            across[node],
-            depths[node],
-            literal("\n".join(summaries[node])),
-            va="top",
-            bbox=frame,
-            color="black",
-            **style,
-        )
+        frame = {"boxstyle": "round", "fc": fill, "ec": "0.35", "ls": "--" if node in cut else "-"}
+        write(across[node], depths[node], summaries[node], va="top", size=size, bbox=frame)
 
-    edges = []
+    edges, blank = [], {"fc": "white", "ec": "none", "pad": 1}
     for node in splits:
         fork = depths[node] + 0.39
         for child in (lefts[node], rights[node]):
             corners = [(node, depths[node]), (node, fork), (child, fork), (child, depths[child])]
             edges.append([(across[where], height) for where, height in corners])
-            ax.text(
-                across[child],
-                depths[child] - 0.29,
-                literal("\n".join(tests[child])),
-                va="center",
-                color="black",
-                bbox={"fc": "white", "ec": "none", "pad": 1},
-                **{**style, "fontsize": 0.9 * size},
-            )
-    collection = matplotlib_module("collections").LineCollection
+            above = depths[child] - 0.29
+            write(across[child], above, tests[child], va="center", size=0.9 * size, bbox=blank)
+    collection = _canvas.matplotlib_module("collections").LineCollection
     ax.add_collection(collection(edges, colors="0.55", linewidths=1), autolim=False)
     return ax

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
-from brisklearn._input.series import check_series, in_own_precision
+from brisklearn._input.series import check_series
 from brisklearn._numeric.columnwise import apply_steps
 from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.moments import column_moments
@@ -126,7 +126,7 @@ class AutoRegressor(BaseEstimator):
     def fit(self, series: Data) -> Self:
         """Learn from ``series``, (n_steps,): evenly spaced, oldest first, without gaps."""
         self._transformation = self.transformation
-        given = in_own_precision(check_series(series), series)[:, np.newaxis]
+        given = check_series(series)[:, np.newaxis]
         precision = float(precisions(given)[0])
         values = _transformed(given.astype(np.float64), self._transformation)
         moments = column_moments(values)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from brisklearn._input.series import check_series, in_own_precision
+from brisklearn._input.series import check_series
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array, Data
@@ -97,7 +97,7 @@ def backtest(
             "series to fit to. Lower test_size."
         )
 
-    given, prediction = in_own_precision(values, series), np.empty(test_size)
+    prediction = np.empty(test_size)
     lower, upper = np.empty((2, *np.shape(levels), test_size))
     # Held once here, the guard costs each of the many small fits nothing.
     with (
@@ -107,7 +107,7 @@ def backtest(
         for place, end in enumerate(range(first_end, first_end + test_size)):
             start = max(0, end - window) if window else 0
             try:
-                ahead = clone(model).fit(given[start:end].copy()).forecast(steps, level=levels)
+                ahead = clone(model).fit(values[start:end].copy()).forecast(steps, level=levels)
             except ValueError as error:
                 error.add_note(f"The backtest was fitting to series[{start}:{end}].")
                 raise
@@ -115,7 +115,7 @@ def backtest(
             lower[..., place], upper[..., place] = ahead.lower[..., -1], ahead.upper[..., -1]
             bar.update()
 
-    actual = values[-test_size:].copy()
+    actual = values[-test_size:].astype(np.float64)
     coverage = ((lower <= actual) & (actual <= upper)).mean(axis=-1)
     width = (upper - lower).mean(axis=-1)
     return Backtest(

@@ -34,7 +34,7 @@ def lag_matrix(series: Data, lags: int | Iterable[int]) -> tuple[Array, Array]:
     >>> X.tolist(), y.tolist()
     ([[11.0, 10.0], [12.0, 11.0]], [12.0, 13.0])
     """
-    values = check_series(series)
+    values = check_series(series).astype(np.float64, copy=False)
     listed = lags if isinstance(lags, Iterable) else [lags]
     steps = [check_integer("lags", lag, 1) for lag in listed]
     if not steps:

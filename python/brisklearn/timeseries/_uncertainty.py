@@ -8,8 +8,6 @@ A short series may not even rule out a random walk, so that model is averaged in
 ``weights`` are the constant followed by the coefficients of lags 1, 2, ...
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
