@@ -1,7 +1,5 @@
 """Filling gaps."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY, replace
 from numbers import Real
 from typing import Annotated, Any, Literal, Self

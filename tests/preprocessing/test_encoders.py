@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import preprocessing as theirs
 
-from brisklearn.exceptions import DataWarning
+from brisklearn.exceptions import DataWarning, UnsupportedParameterError
 from brisklearn.preprocessing import (
     FunctionTransformer,
     LabelEncoder,
@@ -205,3 +205,12 @@ def test_renaming_leaves_the_input_frame_alone():
     rename = FunctionTransformer(feature_names_out=lambda _, names: names + "!")
     assert list(rename.set_output(transform="pandas").fit_transform(X)) == ["a!"]
     assert list(X) == ["a"]
+
+
+@pytest.mark.parametrize("encoder", [OneHotEncoder, OrdinalEncoder])
+def test_a_dtype_that_is_not_for_numbers_is_unsupported_and_a_misspelt_one_is_invalid(encoder):
+    with pytest.raises(UnsupportedParameterError, match="dtype"):
+        encoder(dtype=object).fit([[1]])
+    with pytest.raises(ValueError, match="dtype") as caught:
+        encoder(dtype="flaot").fit([[1]])
+    assert not isinstance(caught.value, UnsupportedParameterError)

@@ -1,7 +1,5 @@
 """The base of all estimators: parameters, cloning and stored state."""
 
-from __future__ import annotations
-
 import copy
 import inspect
 import reprlib

@@ -21,12 +21,7 @@ import numpy as np
 from brisklearn._input.arrow import plain_columns
 from brisklearn._input.frames import cells_of
 from brisklearn._input.gaps import are_missing
-from brisklearn._input.numbers import (
-    as_floats,
-    check_finite,
-    is_exact_as_float,
-    warn_of_merged,
-)
+from brisklearn._input.numbers import as_floats, check_finite, is_exact_as_float, warn_of_merged
 from brisklearn._runtime.types import Array
 
 if TYPE_CHECKING:
@@ -255,10 +250,8 @@ def _from_objects(items: list[Any], title: str) -> Column:
     try:
         distinct = dict.fromkeys(items)
     except TypeError:
-        nested = next(
-            item for item in items if not isinstance(item, Hashable) or type(item) is tuple
-        )
-        raise _nested_error(title, type(nested).__name__) from None
+        nested = (item for item in items if not isinstance(item, Hashable) or type(item) is tuple)
+        raise _nested_error(title, type(next(nested)).__name__) from None
     cells = np.fromiter(distinct, object, len(distinct))
     present = cells[~are_missing(cells)].tolist()
     if is_text := set(map(type, present)) == {str}:

@@ -1,7 +1,5 @@
 """Warnings about data that can be read, but probably not as it was meant."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import Any

@@ -1,14 +1,11 @@
 """An estimator's record of its columns, and matching later input to it."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
-from brisklearn._input.frames import is_sparse, read_frame
+from brisklearn._input.frames import read_frame
 from brisklearn._input.numbers import check_matrix
-from brisklearn._input.sparse import check_sparse
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.types import Array, Data, Estimator, Output
@@ -31,8 +28,7 @@ def record_columns(estimator: Any, X: Data, n_columns: int) -> None:
     """Set ``n_features_in_`` and, for a DataFrame with named columns, ``feature_names_in_``."""
     forget(estimator, "feature_names_in_", "_column_numbers", "_takes_arrays")
     estimator.n_features_in_ = n_columns
-    frame = read_frame(X)
-    if frame is None:
+    if (frame := read_frame(X)) is None:
         return
     labels: list[Any] = frame.columns
     if _are_numbers(labels):
@@ -66,9 +62,9 @@ def match_columns(estimator: Estimator, X: Data, *, expects_names: bool = True) 
     if not (is_named or "_column_numbers" in state):
         return X
     frame = read_frame(X)
-    expects_names = expects_names and "_takes_arrays" not in state
+    expects_names = is_named and expects_names and "_takes_arrays" not in state
     if frame is None:
-        if is_named and expects_names:
+        if expects_names:
             _warn_of_no_names(estimator)
         return X
     given: list[Any] = frame.columns
@@ -79,7 +75,7 @@ def match_columns(estimator: Estimator, X: Data, *, expects_names: bool = True) 
     if labels == expected:
         return X
     if set(labels) != set(expected) and _go_by_position(given, fitted):
-        if is_named and expects_names:
+        if expects_names:
             _warn_of_no_names(estimator)
         elif not is_named and _are_numbers(given) and len(given) == len(fitted):
             warn(
@@ -132,35 +128,19 @@ def check_column_count(estimator: Any, n_columns: int) -> None:
         )
 
 
-def fit_matrix(estimator: Estimator, X: Data, *, sparse: bool = False, **options: Any) -> Array:
-    """The door of ``fit``: ``check_matrix``, and a record of the columns.
-
-    With ``sparse``, a sparse ``X`` is taken too, and gives a CSR array.
-    """
-    n_jobs = getattr(estimator, "n_jobs", None)
-    matrix = (
-        check_sparse(X) if sparse and is_sparse(X) else check_matrix(X, n_jobs=n_jobs, **options)
-    )
+def fit_matrix(estimator: Estimator, X: Data, **options: Any) -> Array:
+    """The door of ``fit``: ``check_matrix``, and a record of the columns."""
+    matrix = check_matrix(X, n_jobs=getattr(estimator, "n_jobs", None), **options)
     record_columns(estimator, X, matrix.shape[1])
     return matrix
 
 
-def predict_matrix(
-    estimator: Estimator,
-    X: Data,
-    *,
-    expects_names: bool = True,
-    sparse: bool = False,
-    **options: Any,
-) -> Array:
+def predict_matrix(model: Estimator, X: Data, expects_names: bool = True, **options: Any) -> Array:
     """The door of every method that needs a fitted model."""
-    check_fitted(estimator)
-    n_jobs = getattr(estimator, "n_jobs", None)
-    X = match_columns(estimator, X, expects_names=expects_names)
-    matrix = (
-        check_sparse(X) if sparse and is_sparse(X) else check_matrix(X, n_jobs=n_jobs, **options)
-    )
-    check_column_count(estimator, matrix.shape[1])
+    check_fitted(model)
+    X = match_columns(model, X, expects_names=expects_names)
+    matrix = check_matrix(X, n_jobs=getattr(model, "n_jobs", None), **options)
+    check_column_count(model, matrix.shape[1])
     return matrix
 
 

@@ -1,17 +1,19 @@
-"""Recognising DataFrames and sparse matrices without loading their libraries."""
+"""Recognising DataFrames, named records and sparse matrices without loading their libraries."""
 
 from __future__ import annotations
 
+import importlib.util
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
 from brisklearn._input.arrow import plain_columns, plain_table
 from brisklearn._input.gaps import are_missing
-from brisklearn._input.records import frame_of_records
+from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Array, Data, Output
 
 if TYPE_CHECKING:
@@ -53,7 +55,50 @@ def read_frame(data: Data, name: str = "X") -> nw.DataFrame[Any] | None:
     if (type(data) is list and data and type(data[0]) is list) or is_sparse(data):
         return None
     frame = as_frame(data, name)
-    return frame_of_records(data, name) if frame is None else frame
+    if frame is None and (columns := _named_columns(data, name)):
+        import narwhals as nw
+
+        for library in filter(importlib.util.find_spec, ("pandas", "polars", "pyarrow")):
+            return nw.from_dict(columns, backend=importlib.import_module(library))
+    return frame
+
+
+def _named_columns(data: Data, name: str) -> dict[Any, Any] | None:
+    """The columns of a dict, a structured array, or a list of dicts, Series or named tuples."""
+    if isinstance(data, np.ndarray):
+        names = data.dtype.names if data.ndim == 1 else None
+        return {field: data[field] for field in names or ()}
+    if isinstance(data, Mapping):
+        if data and all(np.ndim(value) == 1 for value in data.values()):
+            return dict(data)
+        data = [data]
+    if not (isinstance(data, (list, tuple)) and data and (first := _as_record(data[0]))):
+        return None
+    records = list(map(_as_record, data))
+    for row, record in enumerate(records):
+        if record.keys() == first.keys():
+            continue
+        # Series that are numbered differently are stretches of one series, and have no names.
+        if not any(isinstance(label, str) for label in first):
+            return None
+        raise ValueError(
+            f"Row {row} of {name} and row 0 differ in {listing(record.keys() ^ first.keys())}. "
+            "Give every row the same names, with None for a missing value."
+        )
+    return {label: list(map(itemgetter(label), records)) for label in first}
+
+
+def _as_record(row: Any) -> Mapping[Any, Any]:
+    """A row's values by their labels; empty if it has none."""
+    if isinstance(row, Mapping):
+        return row
+    if (pandas := sys.modules.get("pandas")) and isinstance(row, pandas.Series):
+        is_labelled = row.index.is_unique and row.index.dtype.kind in "Oiu"
+        return dict(zip(row.index.tolist(), row.tolist(), strict=True)) if is_labelled else {}
+    fields = getattr(row, "_fields", ())
+    # A named tuple puts "_1" in place of a name that is no identifier.
+    is_named = fields and not any(field.startswith("_") for field in fields)
+    return dict(zip(fields, row, strict=True)) if is_named else {}
 
 
 def take_rows(data: Data, rows: Array) -> Output:
@@ -91,14 +136,6 @@ def count_rows(data: Data, name: str = "X") -> int:
     return int(shape[0])
 
 
-def _in_order_of(frame: nw.DataFrame[Any], names: list[str]) -> nw.DataFrame[Any]:
-    """Columns that already bear these names in another order move, and do not swap names."""
-    position = {str(label): index for index, label in enumerate(frame.columns)}
-    if list(position) == names or sorted(position) != sorted(names):
-        return frame
-    return frame[:, [position[name] for name in names]]
-
-
 def to_frame(values: Data, names: Iterable[str], container: str, source: Data) -> Output:
     """A transformer's output as a DataFrame, on the index of its pandas input if it had one."""
     if is_sparse(values):
@@ -109,13 +146,16 @@ def to_frame(values: Data, names: Iterable[str], container: str, source: Data) -
     import narwhals as nw
 
     backend: Any = __import__(container)
-    frame = as_frame(values)
-    if frame is not None:
-        frame = _in_order_of(frame, names := list(names))
+    names = list(names)
+    if (frame := as_frame(values)) is not None:
+        # Columns that already bear these names in another order move, and do not swap names.
+        position = {str(label): index for index, label in enumerate(frame.columns)}
+        if list(position) != names and sorted(position) == sorted(names):
+            frame = frame[:, [position[name] for name in names]]
         # A new frame around the same data, since this one may be the user's own.
         is_pandas = container == "pandas"
         converted = frame.to_pandas().copy(deep=False) if is_pandas else frame.to_polars().clone()
-        converted.columns = list(names)
+        converted.columns = names
         return converted
     cells = np.asarray(values)
     if cells.dtype == object:
@@ -125,7 +165,7 @@ def to_frame(values: Data, names: Iterable[str], container: str, source: Data) -
         columns = dict(zip(names, plain.T.tolist(), strict=True))
         native = nw.from_dict(columns, backend=backend).to_native()
     else:
-        native = nw.from_numpy(cells, schema=list(names), backend=backend).to_native()
+        native = nw.from_numpy(cells, schema=names, backend=backend).to_native()
     if container == "pandas" and isinstance(source, (backend.DataFrame, backend.Series)):
         native.index = source.index
     return native

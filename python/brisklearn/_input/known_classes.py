@@ -1,7 +1,5 @@
 """Labels that come after a model's classes are settled: in later batches, or for validation."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

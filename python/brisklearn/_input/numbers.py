@@ -1,10 +1,10 @@
-"""Numbers in any container, as C-ordered float arrays."""
+"""Numbers in any container, as C-ordered float arrays or checked CSR arrays."""
 
 from __future__ import annotations
 
 import math
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -121,10 +121,8 @@ def _objects_as_floats(cells: Array, name: str, mend: str) -> Array:
     types = list(map(type, cells.flat))
     for kind in dict.fromkeys(types):
         if issubclass(kind, (str, bytes)):
-            word = cells.flat[types.index(kind)]
-            raise ValueError(
-                f"{name} holds text such as {word!r:.40}, not numbers. {mend}".rstrip()
-            )
+            word = f"{cells.flat[types.index(kind)]!r:.40}"
+            raise ValueError(f"{name} holds text such as {word}, not numbers. {mend}".rstrip())
         if issubclass(kind, (list, tuple, np.ndarray)):
             raise ValueError(
                 f"{name} is ragged or nested: one of its entries is itself a sequence."
@@ -196,17 +194,24 @@ def check_matrix(
     min_rows: int = 1,
     for_distances: bool = False,
     allow_tiny: bool = False,
+    sparse: bool = False,
+    keep_integers: bool = False,
     n_jobs: int | None = None,
 ) -> Array:
     """``X`` as a finite, C-ordered matrix: float32 if it was, else float64, unless ``dtype`` says.
 
     The result may be ``X`` itself, so it must not be written to. With ``for_distances``, values
     whose squares float64 cannot hold are refused; ``allow_tiny`` is for queries, which may well
-    lie near the origin.
+    lie near the origin. With ``sparse``, a sparse ``X`` is taken too, and gives a CSR array. With
+    ``keep_integers``, an array of integers or flags comes back as it is.
     """
+    if sparse and is_sparse(X):
+        return cast(Array, _check_sparse(X))
     frame = read_frame(X, name)
     values = as_array(X, name) if frame is None else _frame_numbers(frame, name)
     check_shape(values.shape, name, min_rows)
+    if keep_integers and values is X and values.dtype.kind in "biu":
+        return values
     # Large integers are looked for below, in the one pass that also finds NaN.
     integers = values if values.dtype.kind in "iu" else None
     values = as_floats(values, name, _ENCODE_IT) if integers is None else values.astype(np.float64)
@@ -226,7 +231,7 @@ def check_matrix(
             row, column = divmod(int(bad.argmax()), matrix.shape[1])
             label = column if frame is None else frame.columns[column]
             where = f"in column {label!r} (first at row {row})"
-            raise ValueError(describe_non_finite(values[row, column], name, where, matrix.dtype))
+            raise _non_finite_error(values[row, column], name, where, matrix.dtype)
     elif for_distances and largest > _LARGEST_COORDINATE:
         raise ValueError(
             f"{name} holds values as large as {largest:.3g}, and distances need them within "
@@ -240,13 +245,38 @@ def check_matrix(
     return matrix
 
 
-def describe_non_finite(value: float, name: str, where: str, dtype: Any) -> str:
+def _check_sparse(X: Any) -> Any:
+    """A finite float64 CSR array with sorted, distinct entries. It may share memory with ``X``."""
+    from scipy.sparse import csr_array
+
+    check_shape(X.shape, "X")
+    if X.shape[1] >= 2**31:
+        raise ValueError(f"X has {X.shape[1]:,} columns, and the limit is {2**31 - 1:,}.")
+    if X.format in ("csr", "csc"):
+        # SciPy's own loops trust the indices. The check may assign, so it gets a new wrapper.
+        X = type(X)((X.data, X.indices, X.indptr), X.shape)
+        X.check_format()
+    rows = X.tocsr()
+    values = np.ascontiguousarray(as_floats(rows.data, "X"), np.float64)
+    matrix = csr_array((values, rows.indices, rows.indptr), rows.shape)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    finite = np.isfinite(matrix.data)
+    if not finite.all():
+        at = finite.argmin()
+        row = np.searchsorted(matrix.indptr, at, "right") - 1
+        where = f"in column {matrix.indices[at]} (first at row {row})"
+        raise _non_finite_error(matrix.data[at], "X", where, matrix.dtype)
+    return matrix
+
+
+def _non_finite_error(value: float, name: str, where: str, dtype: Any) -> ValueError:
     if math.isnan(value):
-        return f"{name} contains NaN or a missing value {where}. Drop those rows" + (
-            ", or fill the gaps with impute.SimpleImputer." if name.startswith("X") else "."
-        )
+        mend = ", or fill the gaps with impute.SimpleImputer" if name.startswith("X") else ""
+        return ValueError(f"{name} contains NaN or a missing value {where}. Drop those rows{mend}.")
     what = "infinity" if math.isinf(value) else f"{value:.3g}, which is infinity in {dtype},"
-    return f"{name} contains {what} {where}. Replace or drop those values."
+    return ValueError(f"{name} contains {what} {where}. Replace or drop those values.")
 
 
 def check_finite(values: Array, name: str) -> Array:
@@ -255,5 +285,5 @@ def check_finite(values: Array, name: str) -> Array:
     if not finite.all():
         position = np.unravel_index(finite.argmin(), values.shape)
         where = f"(first at row {position[0]})" if position else "as its value"
-        raise ValueError(describe_non_finite(values[position], name, where, values.dtype))
+        raise _non_finite_error(values[position], name, where, values.dtype)
     return values

@@ -10,12 +10,6 @@ from brisklearn._runtime.types import Array, Data, Output
 from brisklearn.exceptions import DataWarning
 
 
-def _is_reordering(index: Any, other: Any) -> bool:
-    if index.equals(other) or index.nlevels != other.nlevels:
-        return False
-    return bool(index.isin(other).all() and other.isin(index).all())
-
-
 def order_of(wanted: Any, index: Any) -> Array | None:
     """Where each of ``wanted`` stands in ``index``, if the two hold the same labels, each once."""
     if not (wanted.is_unique and index.is_unique and wanted.nlevels == index.nlevels):
@@ -53,7 +47,9 @@ def in_row_order(block: Any, source: Data, owner: str) -> Output:
         return block
     # groupby puts its keys before the index.
     found = found.droplevel(list(range(found.nlevels - given.nlevels)))
-    if found.names != given.names or not _is_reordering(found, given):
+    if found.names != given.names or found.equals(given):
+        return block
+    if not (found.isin(given).all() and given.isin(found).all()):
         return block
     if not given.is_unique:
         raise ValueError(

@@ -10,8 +10,6 @@ keeps a ``Schema`` of each column, and gets one float matrix from ``coded_matrix
     matrix = coded_matrix(predict_table(self, X), self._schemas)
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -52,22 +50,20 @@ class Table:
 class NumericTable(Table):
     """A table that is one matrix of numbers, and is taken apart only on demand."""
 
-    def __init__(self, matrix: Array, labels: Sequence[Any], name: str) -> None:
+    def __init__(self, matrix: Array, labels: Sequence[Any]) -> None:
         self.matrix = matrix  # may be the user's own, so it must not be written to
         self.shape = (matrix.shape[0], matrix.shape[1])
         self._labels = labels
-        self._name = name
 
     def __iter__(self) -> Iterator[Column]:
         # Walking down one column of a wide matrix is slow, so only those with gaps are read.
         has_gaps = np.isnan(self.matrix.min(axis=0))
         no_gaps = np.zeros(len(self.matrix), bool)
         for label, values, is_gapped in zip(self._labels, self.matrix.T, has_gaps, strict=True):
-            title = _title(label, self._name)
             if is_gapped:
-                yield column_from_array(np.ascontiguousarray(values), title)
+                yield column_from_array(np.ascontiguousarray(values), _title(label))
             else:
-                yield Column(title, "number", no_gaps, values)
+                yield Column(_title(label), "number", no_gaps, values)
 
     def dates(self) -> dict[int, Column]:
         return {}
@@ -76,27 +72,25 @@ class NumericTable(Table):
         return list(range(len(self))) if self.matrix.dtype == np.float32 else []
 
 
-def _title(label: Any, name: str) -> str:
-    return f"Column {label!r} of {name}"
+def _title(label: Any) -> str:
+    return f"Column {label!r} of X"
 
 
-def read_table(X: Data, name: str = "X", n_jobs: int | None = None) -> Table:
+def read_table(X: Data, n_jobs: int | None = None) -> Table:
     """The columns of a table with at least one row. Infinity and nested cells are refused."""
-    frame = read_frame(X, name)
-    if frame is not None:
-        check_shape(frame.shape, name)
+    if (frame := read_frame(X)) is not None:
+        check_shape(frame.shape, "X")
         dtypes = set(frame.schema.values())
         if len(dtypes) == 1 and dtypes.pop().is_float():
-            matrix = check_matrix(frame.to_native(), name, allow_nan=True, n_jobs=n_jobs)
-            return NumericTable(matrix, frame.columns, name)
-        return Table([column_from_series(s, _title(s.name, name)) for s in frame.iter_columns()])
-    cells = as_cells(X, name)
-    check_shape(cells.shape, name)
-    if cells.dtype.kind == "f":
-        cells = check_matrix(cells, name, allow_nan=True, n_jobs=n_jobs)
+            matrix = check_matrix(frame.to_native(), allow_nan=True, n_jobs=n_jobs)
+            return NumericTable(matrix, frame.columns)
+        return Table([column_from_series(each, _title(each.name)) for each in frame.iter_columns()])
+    cells = as_cells(X, "X")
+    check_shape(cells.shape, "X")
     if cells.dtype.kind in "iuf":
-        return NumericTable(cells, range(cells.shape[1]), name)
-    return Table([column_from_array(values, _title(i, name)) for i, values in enumerate(cells.T)])
+        matrix = check_matrix(cells, allow_nan=True, keep_integers=True, n_jobs=n_jobs)
+        return NumericTable(matrix, range(cells.shape[1]))
+    return Table([column_from_array(values, _title(i)) for i, values in enumerate(cells.T)])
 
 
 def fit_table(estimator: Estimator, X: Data) -> Table:
@@ -172,8 +166,7 @@ def coded_matrix(table: Table, schemas: Sequence[Schema]) -> Array:
     A float32 or float64 matrix that needs no coding is returned itself; all else is float64.
     """
     if isinstance(table, NumericTable) and _needs_no_coding(table.matrix, schemas):
-        matrix = table.matrix
-        return np.ascontiguousarray(as_floats(matrix, "X"))
+        return np.ascontiguousarray(as_floats(table.matrix, "X"))
     coded = np.empty(table.shape[::-1])
     for row, column, schema in zip(coded, table, schemas, strict=True):
         row[:] = schema.code(column)

@@ -1,9 +1,7 @@
 """Labels, numeric targets and weights."""
 
-from __future__ import annotations
-
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -12,7 +10,7 @@ import numpy as np
 
 from brisklearn._input.gaps import are_missing
 from brisklearn._input.numbers import as_array, as_floats, check_finite
-from brisklearn._runtime.errors import ParameterError, listing, warn
+from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import check_real
 from brisklearn.exceptions import DataConversionWarning, DataWarning
@@ -208,11 +206,11 @@ def apply_class_weight(
     """Row weights times their class's weight: None, "balanced" or a mapping from labels."""
     if class_weight is None:
         return weights
-    if isinstance(class_weight, str) and class_weight == "balanced":
+    if class_weight == "balanced":
         totals = np.bincount(codes, weights, len(classes))
         present = totals > 0
         factors = present * (totals.sum() / present.sum()) / np.where(present, totals, 1)
-    elif isinstance(class_weight, Mapping):
+    else:
         labels = classes.tolist()
         unknown = [label for label in class_weight if label not in labels]
         # A class that is merely absent from one fold is no mistake, if all others are covered.
@@ -222,10 +220,6 @@ def apply_class_weight(
             )
         factors = np.array(
             [check_real("class_weight", class_weight.get(label, 1.0), 0) for label in labels]
-        )
-    else:
-        raise ParameterError(
-            f"class_weight must be None, 'balanced' or a dict by label; got {class_weight!r}."
         )
     combined = factors[codes] if weights is None else factors[codes] * weights
     return check_weights(combined, len(codes), "class_weight times sample_weight")

@@ -35,11 +35,9 @@ def _openmp_runtimes() -> Any:
     return ThreadpoolController().select(user_api="openmp")
 
 
-@contextmanager
-def limit_openmp_threads(count: int) -> Iterator[None]:
-    """The limit belongs to the calling thread, so blocks on other threads cannot undo it."""
-    with _openmp_runtimes().limit(limits=count):
-        yield
+def limit_openmp_threads(count: int) -> Any:
+    """For ``with``. The limit is the calling thread's, so blocks on others cannot undo it."""
+    return _openmp_runtimes().limit(limits=count)
 
 
 @functools.cache

@@ -5,8 +5,6 @@ a class, an alias from here, or a union of those. ``Annotated`` adds further che
 ``Range``, or any function of ``(name, value)`` that raises.
 """
 
-from __future__ import annotations
-
 import functools
 import inspect
 import math

@@ -1,7 +1,5 @@
 """Model files. docs/model-files.md describes the format."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 
@@ -28,7 +26,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         raise TypeError(f"Call save(model, path); here path is a {type(path).__name__}.")
     content, arrays = encode(model)
     try:
-        decode(content, [stored.values for stored in arrays])
+        decode(content, arrays)
     except Unreadable as error:
         raise TypeError(f"Cannot save this model, since load would refuse it: {error}") from None
     write_archive(os.fspath(path), content, arrays)

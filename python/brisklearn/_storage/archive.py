@@ -3,17 +3,15 @@
 Nothing is compressed, so every declared size can be checked against the size of the file.
 """
 
-from __future__ import annotations
-
 import json
 import math
 import os
 import re
 import shutil
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
+from zipfile import ZIP_STORED, ZipFile, ZipInfo
 
 import numpy as np
 
@@ -21,7 +19,6 @@ from brisklearn._runtime.config import __version__
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array
 from brisklearn._storage.arrays import (
-    StoredArray,
     check_elements,
     checked_shape,
     dtype_named,
@@ -41,9 +38,9 @@ def _entry_name(index: int) -> str:
     return f"arrays/{index}.npy"
 
 
-def _new_entry(name: str, size: int) -> zipfile.ZipInfo:
+def _new_entry(name: str, size: int) -> ZipInfo:
     # Its date stays at the default, so that the same model gives the same bytes.
-    entry = zipfile.ZipInfo(name)
+    entry = ZipInfo(name)
     entry.file_size, entry.external_attr = size, 0o644 << 16
     return entry
 
@@ -71,23 +68,23 @@ def _replacing(path: str) -> Iterator[BinaryIO]:
             os.unlink(draft)
 
 
-def write_archive(path: str, content: dict[str, Any], arrays: list[StoredArray]) -> None:
+def write_archive(path: str, content: dict[str, Any], arrays: list[Array]) -> None:
     layouts: list[dict[str, Any]] = [
         {
-            "dtype": name_of_dtype(stored.values.dtype),
-            "shape": stored.values.shape,
-            "fortran_order": bool(np.isfortran(stored.values)),
-            "read_only": stored.read_only,
+            "dtype": name_of_dtype(array.dtype),
+            "shape": array.shape,
+            "fortran_order": bool(np.isfortran(array)),
+            "read_only": not array.flags.writeable,
         }
-        for stored in arrays
+        for array in arrays
     ]
     head = {"format": _FORMAT, "version": _VERSION, "written_by": __version__}
     manifest = json.dumps({**head, **content, "arrays": layouts}, allow_nan=False).encode()
-    with _replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with _replacing(path) as file, ZipFile(file, "w") as archive:
         archive.writestr(_new_entry(_MANIFEST, len(manifest)), manifest)
-        for index, (stored, layout) in enumerate(zip(arrays, layouts, strict=True)):
+        for index, (array, layout) in enumerate(zip(arrays, layouts, strict=True)):
             header = npy_header(layout["dtype"], layout["shape"], layout["fortran_order"])
-            flat = np.asarray(stored.values, layout["dtype"]).ravel("A")
+            flat = np.asarray(array, layout["dtype"]).ravel("A")
             entry = _new_entry(_entry_name(index), len(header) + flat.nbytes)
             with archive.open(entry, "w") as stream:
                 stream.write(header)
@@ -98,7 +95,7 @@ def read_archive(file: BinaryIO) -> tuple[dict[str, Any], list[Array]]:
     """The manifest and the arrays."""
     if file.read(4) != b"PK\x03\x04":
         raise Unreadable("it is not a model file, as brisklearn.save writes them.")
-    with blamed_on_file("the file is truncated or damaged"), zipfile.ZipFile(file) as archive:
+    with blamed_on_file("the file is truncated or damaged"), ZipFile(file) as archive:
         entries = archive.infolist()
         if _MANIFEST not in archive.namelist():
             raise Unreadable(f"it is not a model file, or is damaged: it has no {_MANIFEST}.")
@@ -115,9 +112,9 @@ def read_archive(file: BinaryIO) -> tuple[dict[str, Any], list[Array]]:
         return manifest, [_read_array(archive, name, **layout) for name, layout in layouts]
 
 
-def _check_sizes(entries: list[zipfile.ZipInfo], file_bytes: int) -> None:
+def _check_sizes(entries: list[ZipInfo], file_bytes: int) -> None:
     for entry in entries:
-        require(entry.compress_type == zipfile.ZIP_STORED, f"{entry.filename!r:.40} is compressed")
+        require(entry.compress_type == ZIP_STORED, f"{entry.filename!r:.40} is compressed")
     declared = sum(max(entry.file_size, entry.compress_size) for entry in entries)
     require(declared <= file_bytes, f"it declares {declared:,} bytes, and has {file_bytes:,}")
 
@@ -148,13 +145,7 @@ def _parse_manifest(text: bytes) -> dict[str, Any]:
 
 
 def _read_array(
-    archive: zipfile.ZipFile,
-    name: str,
-    *,
-    dtype: str,
-    shape: Any,
-    fortran_order: bool,
-    read_only: bool,
+    archive: ZipFile, name: str, dtype: str, shape: Any, fortran_order: bool, read_only: bool
 ) -> Array:
     element, shape = dtype_named(dtype), checked_shape(shape)
     header = npy_header(dtype, shape, fortran_order)

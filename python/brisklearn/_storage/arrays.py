@@ -1,11 +1,8 @@
 """Arrays of numbers, text and dates as bytes: their types, shapes and .npy headers."""
 
-from __future__ import annotations
-
 import math
 import re
 import sys
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,12 +17,6 @@ _DTYPE = re.compile(
 )
 # An array without elements takes no bytes of the file, however long it claims to be.
 _LONGEST_EMPTY = 2**31
-
-
-@dataclass
-class StoredArray:
-    values: Array
-    read_only: bool
 
 
 def name_of_dtype(dtype: np.dtype[Any]) -> str:

@@ -3,11 +3,10 @@
 A name from a file is only ever looked up in the registry of stable names.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import inspect
+from collections.abc import Sequence
 from typing import Any
 
 from brisklearn._base.constructor import defaults_of
@@ -19,14 +18,6 @@ from brisklearn.base import BaseEstimator
 
 # A model calls the functions that it holds, and these packages' reach files, screens or clusters.
 _WITH_EFFECTS = ("datasets", "plot", "dask")
-
-
-def _is_record(cls: Any) -> bool:
-    return dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen  # type: ignore[union-attr]
-
-
-def _is_named_tuple(cls: type) -> bool:
-    return issubclass(cls, tuple) and hasattr(cls, "_fields")
 
 
 def _find(name: str) -> Any:
@@ -53,10 +44,12 @@ def look_up(name: str, *, is_class: bool) -> Any:
     return found
 
 
-def _field_names(cls: Any) -> list[str] | None:
-    if _is_record(cls):
-        return [field.name for field in dataclasses.fields(cls)]
-    return list(cls._fields) if _is_named_tuple(cls) else None
+def _field_names(cls: Any) -> Sequence[str] | None:
+    """Those of a record: a frozen dataclass or a named tuple. None for any other class."""
+    if issubclass(cls, tuple):
+        return getattr(cls, "_fields", None)
+    is_frozen = dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen  # type: ignore[union-attr]
+    return [field.name for field in dataclasses.fields(cls)] if is_frozen else None
 
 
 def _may_set(cls: type, name: Any, value: Any) -> bool:
@@ -104,7 +97,7 @@ def restore(name: str, state: dict[str, Any]) -> Any:
             raise Unreadable(str(error)) from None
     for key, value in state.items():
         require(_may_set(cls, key, value), f"it tries to set {cls.__name__}.{key:.60}")
-    if _is_named_tuple(cls):
+    if issubclass(cls, tuple):
         return cls(**state)
     instance = object.__new__(cls)
     for key, value in state.items():

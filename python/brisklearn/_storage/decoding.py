@@ -1,7 +1,5 @@
 """From JSON values and a list of arrays, neither of them trusted, to a model."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,11 +1,8 @@
 """From a model to JSON values and a list of arrays."""
 
-from __future__ import annotations
-
 import inspect
 import json
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +10,7 @@ import numpy as np
 from brisklearn._runtime.stored import stored_name
 from brisklearn._runtime.types import Array
 from brisklearn._storage import classes
-from brisklearn._storage.arrays import StoredArray, name_of_dtype
+from brisklearn._storage.arrays import name_of_dtype
 from brisklearn._storage.decoding import COLLECTIONS, MOST_DEPTH
 from brisklearn._storage.errors import Unstorable
 from brisklearn._storage.kinds import KINDS, instance_of
@@ -23,7 +20,7 @@ _is_index = instance_of("pandas", "Index")
 _is_extension_array = instance_of("pandas.api.extensions", "ExtensionArray")
 
 
-def encode(model: Any) -> tuple[dict[str, Any], list[StoredArray]]:
+def encode(model: Any) -> tuple[dict[str, Any], list[Array]]:
     encoder = _Encoder()
     try:
         root = encoder.part(type(model).__name__, model)
@@ -48,7 +45,7 @@ def _refusal(value: Any) -> Unstorable:
 class _Encoder:
     def __init__(self) -> None:
         self.objects: list[Any] = []
-        self.arrays: list[StoredArray] = []
+        self.arrays: list[Array] = []
         # The way to the value at hand; after an error, to the one at fault.
         self.path: list[str] = []
         self._open: set[int] = set()
@@ -84,31 +81,26 @@ class _Encoder:
             return {"dict": [[self.part(".keys()", k), self.part(f"[{k!r}]", v)] for k, v in pairs]}
         if cls in (np.ndarray, np.memmap) and value.dtype.kind not in "OT":
             return {"array": self._place_array(np.asarray(value))}
+        if id(value) in self._object_places:
+            return {"shared": self._object_places[id(value)][0]}
         if classes.is_allowed(cls):
-            return self._shared(value, lambda: self._object(value))
+            state = self._named(classes.state_of(value))
+            return self._share(value, {"object": {"class": stored_name(cls), "state": state}})
         if _is_index(value) or _is_extension_array(value):
             return self._composite(np.asarray(value))
-        tag = next((tag for tag, kind in KINDS.items() if kind.matches(value)), None)
-        if tag is None:
-            raise _refusal(value)
-
-        def by_parts() -> Any:
-            return {tag: self._named(KINDS[tag].take_apart(value))}
-
-        return self._shared(value, by_parts) if KINDS[tag].is_shared else by_parts()
+        for tag, kind in KINDS.items():
+            if kind.matches(value):
+                node = {tag: self._named(kind.take_apart(value))}
+                return self._share(value, node) if kind.is_shared else node
+        raise _refusal(value)
 
     def _named(self, parts: dict[str, Any]) -> dict[str, Any]:
         return {name: self.part(f".{name}", part) for name, part in parts.items()}
 
-    def _object(self, value: Any) -> Any:
-        state = self._named(classes.state_of(value))
-        return {"object": {"class": stored_name(type(value)), "state": state}}
-
-    def _shared(self, value: Any, describe: Callable[[], Any]) -> Any:
-        if id(value) not in self._object_places:
-            self.objects.append(describe())
-            self._object_places[id(value)] = len(self.objects) - 1, value
-        return {"shared": self._object_places[id(value)][0]}
+    def _share(self, value: Any, node: Any) -> Any:
+        self._object_places[id(value)] = len(self.objects), value
+        self.objects.append(node)
+        return {"shared": len(self.objects) - 1}
 
     def _place_array(self, array: Array) -> int:
         name_of_dtype(array.dtype)
@@ -116,6 +108,7 @@ class _Encoder:
         key = (array.__array_interface__["data"][0], array.shape, array.strides, array.dtype)
         place = self._array_places.setdefault(key, len(self.arrays))
         if place == len(self.arrays):
-            self.arrays.append(StoredArray(array, read_only=False))
-        self.arrays[place].read_only |= not array.flags.writeable
+            self.arrays.append(array)
+        elif not array.flags.writeable:  # One read-only view makes it so for all.
+            self.arrays[place] = array
         return place

@@ -1,8 +1,6 @@
 """Values that are stored as a few named parts, each kind with the way there and the way back."""
 
-from __future__ import annotations
-
-import datetime
+import datetime as dt
 import importlib
 import inspect
 import math
@@ -158,9 +156,7 @@ def _sparse(name: str, shape: Any, data: Array, major: Array, minor: Array) -> A
     from scipy import sparse
 
     fault = "a sparse matrix is malformed"
-    require(
-        name in _SPARSE and all(type(part) is np.ndarray for part in (data, major, minor)), fault
-    )
+    require(name in _SPARSE and type(data) is type(major) is type(minor) is np.ndarray, fault)
     require(major.dtype == minor.dtype and minor.dtype in (np.int32, np.int64), fault)
     require(data.ndim == 1 and data.shape == minor.shape and data.dtype.kind in "biufc", fault)
     n_major, n_minor = checked_shape(shape)[:: -1 if name.startswith("csc") else 1]
@@ -227,9 +223,9 @@ KINDS = {
     "complex": _by_attributes(complex, "real", "imag"),
     "range": _by_attributes(range, "start", "stop", "step"),
     "slice": _by_attributes(slice, "start", "stop", "step"),
-    "timedelta": _by_attributes(datetime.timedelta, "days", "seconds", "microseconds"),
-    "date": Kind(_exactly(datetime.date), times.parts_of, times.date_from),
-    "time": Kind(_exactly(datetime.time), times.parts_of, times.time_from),
+    "timedelta": _by_attributes(dt.timedelta, "days", "seconds", "microseconds"),
+    "date": Kind(_exactly(dt.date), times.parts_of, lambda iso: dt.date.fromisoformat(iso)),
+    "time": Kind(_exactly(dt.time), times.parts_of, times.time_from),
     "datetime": Kind(instance_of("datetime", "datetime"), times.parts_of, times.datetime_from),
     "time_zone": Kind(instance_of("datetime", "tzinfo"), times.zone_parts, times.zone_from),
     "pandas_na": Kind(

@@ -13,10 +13,6 @@ def parts_of(moment: Any) -> dict[str, Any]:
     return {"iso": moment.isoformat()} | ({} if zone is None else {"zone": zone})
 
 
-def date_from(iso: str) -> dt.date:
-    return dt.date.fromisoformat(iso)
-
-
 def time_from(iso: str, zone: dt.tzinfo | None = None) -> dt.time:
     time = dt.time.fromisoformat(iso)
     return time if zone is None else time.replace(tzinfo=zone)

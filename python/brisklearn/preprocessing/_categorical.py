@@ -1,7 +1,5 @@
 """What the one-hot and the ordinal encoder share."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, Literal
 
@@ -11,10 +9,10 @@ from brisklearn._input.column import UNSEEN, Column, as_objects
 from brisklearn._input.doubts import warn_of_unseen
 from brisklearn._input.table import Table
 from brisklearn._runtime.errors import ParameterError
-from brisklearn._runtime.fitted import check_fitted, forget
+from brisklearn._runtime.fitted import forget
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array
-from brisklearn._runtime.valid import Count, Kind, ProperShare, Values
+from brisklearn._runtime.valid import Count, Kind, ProperShare, Unsupported, Values
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.preprocessing._vocabulary import (
     Vocabulary,
@@ -24,11 +22,19 @@ from brisklearn.preprocessing._vocabulary import (
 )
 
 
-def _is_number_type(value: Any) -> bool:
+def _dtype_code(value: Any) -> str | None:
     try:
-        return np.dtype(value).kind in "biuf"
+        return str(np.dtype(value).kind)
     except TypeError:
-        return False
+        return None
+
+
+def _is_number_type(value: Any) -> bool:
+    return _dtype_code(value) in ("b", "i", "u", "f")
+
+
+_NumberType = Annotated[Any, Kind("a NumPy type of numbers", _is_number_type)]
+_OtherType = Annotated[Any, Kind("a NumPy type", _dtype_code)]
 
 
 class CategoricalEncoder(TransformerMixin, BaseEstimator):
@@ -59,7 +65,7 @@ class CategoricalEncoder(TransformerMixin, BaseEstimator):
 
     _: KW_ONLY
     categories: Literal["auto"] | Values = "auto"
-    dtype: Annotated[Any, Kind("a NumPy type of numbers", _is_number_type)] = np.float64
+    dtype: _NumberType | Unsupported[_OtherType] = np.float64
     handle_unknown: str = "error"
     min_frequency: Count | ProperShare | None = None
     max_categories: Count | None = None
@@ -67,8 +73,14 @@ class CategoricalEncoder(TransformerMixin, BaseEstimator):
     _traits = with_traits(allow_nan=True, categorical=True)
 
     def _learn_vocabularies(self, columns: Table, *, gaps_may_be_rare: bool) -> None:
+        listed = [None] * len(columns) if isinstance(self.categories, str) else self.categories
+        if not isinstance(listed, (list, tuple, np.ndarray)) or len(listed) != len(columns):
+            raise ParameterError(
+                f"categories must be 'auto' or one list for each of the {len(columns)} columns, "
+                f"got {listed!r:.60}."
+            )
         vocabularies = []
-        for column, given in zip(columns, self._given_categories(len(columns)), strict=True):
+        for column, given in zip(columns, listed, strict=True):
             vocabulary, counts = learn_categories(column, given)
             n_rows = len(column.gaps)
             if counts.sum() < n_rows and self.handle_unknown == "error":
@@ -86,17 +98,6 @@ class CategoricalEncoder(TransformerMixin, BaseEstimator):
                 each.categories[each.rare] if each.rare.any() else None for each in vocabularies
             ]
 
-    def _given_categories(self, n_columns: int) -> list[Any]:
-        given = self.categories
-        if isinstance(given, str):
-            return [None] * n_columns
-        if not isinstance(given, (list, tuple, np.ndarray)) or len(given) != n_columns:
-            raise ParameterError(
-                f"categories must be 'auto' or one list for each of the {n_columns} columns, "
-                f"got {given!r:.60}."
-            )
-        return list(given)
-
     def _positions(self, column: Column, vocabulary: Vocabulary, lenient: str) -> Array:
         positions = vocabulary.positions(column)
         if self.handle_unknown == "error" and (positions == UNSEEN).any():
@@ -109,7 +110,6 @@ class CategoricalEncoder(TransformerMixin, BaseEstimator):
         return positions
 
     def _check_width(self, shape: tuple[int, ...], expected: int) -> None:
-        check_fitted(self)
         if len(shape) != 2 or shape[1] != expected:
             raise ValueError(f"X must have the {expected} columns of transform, got shape {shape}.")
 

@@ -1,7 +1,5 @@
 """Any function as a step of a pipeline."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY, replace
 from typing import Any, Literal, Self
 

@@ -1,7 +1,5 @@
 """One column of zeros and ones for each category."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY
 from typing import Any, Literal, Self
 
@@ -20,11 +18,7 @@ from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import Function, Values
 from brisklearn.exceptions import DataWarning
 from brisklearn.preprocessing._categorical import CategoricalEncoder, labels_at
-from brisklearn.preprocessing._vocabulary import (
-    Vocabulary,
-    describe_unknown,
-    distinct_names,
-)
+from brisklearn.preprocessing._vocabulary import Vocabulary, describe_unknown, distinct_names
 
 _NO_SLOT = -1
 
@@ -140,9 +134,8 @@ class OneHotEncoder(CategoricalEncoder):
         matrix = X.tocsc() if is_sparse(X) else check_matrix(X)
         self._check_width(matrix.shape, sum(map(len, labels)))
         decoded, start = [], 0
-        for vocabulary, kept, dropped in zip(
-            self._vocabularies, labels, self._dropped, strict=True
-        ):
+        columns = zip(self._vocabularies, labels, self._dropped, strict=True)
+        for vocabulary, kept, dropped in columns:
             slots = np.full(matrix.shape[0], dropped)
             if len(kept):
                 block = matrix[:, start : start + len(kept)]
@@ -157,11 +150,10 @@ class OneHotEncoder(CategoricalEncoder):
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """The names of the output columns: ``name_category``."""
         combine = self.feature_name_combiner
+        names = input_names(self, input_features)
         return distinct_names(
             combine(name, label) if callable(combine) else f"{name}_{label!s}"
-            for name, labels in zip(
-                input_names(self, input_features), self._output_labels(), strict=True
-            )
+            for name, labels in zip(names, self._output_labels(), strict=True)
             for label in labels
         )
 

@@ -1,14 +1,12 @@
 """One whole number for each category or label."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY
 from numbers import Real
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
-from brisklearn._input.column import UNSEEN, Column, column_from_array, join_columns, with_gap
+from brisklearn._input.column import UNSEEN, column_from_array, join_columns, with_gap
 from brisklearn._input.features import input_names
 from brisklearn._input.numbers import as_cells, as_floats, check_matrix
 from brisklearn._input.table import fit_table, predict_table
@@ -79,11 +77,13 @@ class OrdinalEncoder(CategoricalEncoder):
         self._check_fits(f"{name} is", code)
 
     def _check_fits(self, subject: str, code: float) -> None:
-        dtype = np.dtype(self.dtype)
+        dtype: np.dtype[Any] = np.dtype(self.dtype)
         if dtype.kind == "f":
             fits = not abs(code) > 2 ** (np.finfo(dtype).nmant + 1)
+        elif dtype.kind == "b":
+            fits = code in (0, 1)
         else:
-            fits = code in (0, 1) if dtype.kind == "b" else _in_range(code, dtype)
+            fits = np.iinfo(dtype).min <= code <= np.iinfo(dtype).max
         if not fits:
             raise ParameterError(f"{subject} {code}, which dtype {dtype} cannot hold exactly.")
 
@@ -137,7 +137,7 @@ class LabelEncoder(BaseEstimator):
 
     def fit(self, y: Data) -> Self:
         """Learn the labels of ``y``, (n_samples,)."""
-        column = _label_column(y)
+        column = column_from_array(_flat(y), "y")
         if len(column.gaps) == 0:
             raise ValueError("y is empty; it needs at least one label.")
         self.classes_ = learn_categories(column)[0].categories
@@ -146,7 +146,7 @@ class LabelEncoder(BaseEstimator):
     def transform(self, y: Data) -> Array:
         """Each label's place in ``classes_``."""
         check_fitted(self)
-        column = _label_column(y)
+        column = column_from_array(_flat(y), "y")
         # Read back from classes_, which scripts assign to restore or extend an encoder.
         positions = listed_categories(self.classes_, "classes_").positions(column)
         if (positions == UNSEEN).any():
@@ -180,16 +180,8 @@ def _flat(y: Data) -> Array:
     return cells.ravel()
 
 
-def _label_column(y: Data) -> Column:
-    return column_from_array(_flat(y), "y")
-
-
 def _without_gap(vocabulary: Vocabulary) -> Vocabulary:
     return Vocabulary(vocabulary.known, False, vocabulary.rare[: len(vocabulary.known)])
-
-
-def _in_range(code: float, dtype: np.dtype[Any]) -> bool:
-    return bool(np.iinfo(dtype).min <= code <= np.iinfo(dtype).max)
 
 
 def _equal(codes: Array, special: float | None) -> Array:

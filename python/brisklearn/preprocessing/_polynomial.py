@@ -1,7 +1,5 @@
 """Products and powers of the columns."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections import Counter
@@ -20,6 +18,8 @@ from brisklearn._runtime.valid import Range, Values, ascending_pair
 from brisklearn.base import BaseEstimator, TransformerMixin
 
 _Degree = Annotated[int, Range(0, 1000)]
+# For each term of one degree: a term of the degree below, and the column that multiplies it.
+_Recipe = tuple[Array, Array]
 _MOST_TERMS = 1_000_000
 _BLOCK_CELLS = 65_536
 
@@ -87,18 +87,16 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
             for start in range(0, len(matrix), size):
                 columns, out = matrix[start : start + size].T.copy(), result[start : start + size].T
                 try:
-                    self._expand(columns, recipes, out)
+                    self._expand(columns, recipes, out, np.multiply)
                 except FloatingPointError:
                     self._expand_in_parts(columns, recipes, out)
         return result
 
-    def _expand_in_parts(
-        self, columns: Array, recipes: list[tuple[Array, Array]], out: Array
-    ) -> None:
+    def _expand_in_parts(self, columns: Array, recipes: list[_Recipe], out: Array) -> None:
         """With the exponents kept apart, since a term may be in range though a part is not."""
         mantissas, exponents = np.frexp(columns.astype(np.float64))
         products, sums = np.empty(out.shape), np.empty(out.shape, exponents.dtype)
-        self._expand(mantissas, recipes, products)
+        self._expand(mantissas, recipes, products, np.multiply)
         self._expand(exponents, recipes, sums, np.add)
         with np.errstate(over="ignore", under="ignore"):
             out[...] = np.ldexp(products, sums)
@@ -107,8 +105,8 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
                 f"Terms of degree {self._degrees[-1]} overflow {out.dtype}. Scale X first."
             )
 
-    def _recipes(self) -> Iterator[tuple[Array, Array]]:
-        """For each degree from 1, each term as a term of the degree below and one more column."""
+    def _recipes(self) -> Iterator[_Recipe]:
+        """One for each degree from 1."""
         first = np.zeros(1, np.intp)
         for _ in range(self._degrees[-1]):
             counts = self.n_features_in_ - first
@@ -117,13 +115,7 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
             yield parents, factors
             first = factors + (not self._repeats)
 
-    def _expand(
-        self,
-        columns: Array,
-        recipes: list[tuple[Array, Array]],
-        out: Array,
-        join: np.ufunc = np.multiply,
-    ) -> None:
+    def _expand(self, columns: Array, recipes: list[_Recipe], out: Array, join: np.ufunc) -> None:
         terms = np.full_like(columns[:1], join.identity)
         written = 0
         for degree in range(len(recipes) + 1):

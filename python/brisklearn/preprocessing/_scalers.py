@@ -1,26 +1,16 @@
 """Scalers: a shift and a factor for each column."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY, field
 from typing import Annotated, Any, Self
 
 import numpy as np
 
-from brisklearn._input.features import (
-    check_column_count,
-    fit_matrix,
-    input_names,
-    match_columns,
-    predict_matrix,
-    record_columns,
-)
-from brisklearn._input.numbers import check_shape
+from brisklearn._input.features import fit_matrix, input_names, predict_matrix
 from brisklearn._input.targets import check_weights, is_weightless
 from brisklearn._numeric.columnwise import Step, apply_steps, column_range, zero_within
 from brisklearn._numeric.moments import Moments, exact_moments
 from brisklearn._numeric.rounding import divisor_for, narrow_range, rounding_between
-from brisklearn._runtime.fitted import check_fitted, is_fitted
+from brisklearn._runtime.fitted import is_fitted
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
@@ -92,19 +82,10 @@ class _Scaler(TransformerMixin, BaseEstimator):
     def _divisor(self, spread: Array, level: Array) -> Array:
         return np.where(self._rounding > 0, 1.0, divisor_for(spread, level))
 
-    def _read(self, X: Data, *, reset: bool, expects_names: bool = True) -> Array:
-        if not (type(X) is np.ndarray and X.dtype.kind in "biu"):
-            if reset:
-                return fit_matrix(self, X, allow_nan=True)
-            return predict_matrix(self, X, expects_names=expects_names, allow_nan=True)
+    def _read(self, X: Data, *, reset: bool, **options: bool) -> Array:
         # Integers are converted a block at a time: whole, pixels would grow eightfold.
-        check_shape(X.shape, "X")
-        if reset:
-            record_columns(self, X, X.shape[1])
-        check_fitted(self)
-        match_columns(self, X, expects_names=expects_names)
-        check_column_count(self, X.shape[1])
-        return X
+        door = fit_matrix if reset else predict_matrix
+        return door(self, X, allow_nan=True, keep_integers=True, **options)
 
     def inverse_transform(self, X: Data, copy: bool | None = None) -> Array:
         """Bring scaled rows back to the original units."""
@@ -168,7 +149,6 @@ class StandardScaler(_Scaler):
         return apply_steps(self._read(X, reset=False), self._steps())
 
     def _learn(self, X: Data, sample_weight: Data, *, reset: bool, is_batch: bool = False) -> Self:
-        with_mean, with_std = self.with_mean, self.with_std
         matrix = self._read(X, reset=reset)
         moments, low, high = _summary(matrix, sample_weight, is_batch)
         if not reset:
@@ -178,13 +158,13 @@ class StandardScaler(_Scaler):
         self._range: tuple[Array, Array] = (low, high)
         self._rounding = rounding_between(low, high, matrix.dtype == np.float32)
 
-        weight, mean, deviation = self._moments.weight, self._moments.mean, self._moments.deviation
+        weight, mean, deviation = moments.weight, moments.mean, moments.deviation
         seen = weight.astype(np.int64) if (weight == weight.clip(0, 2**53) // 1).all() else weight
         self.n_samples_seen_ = seen[0].item() if (seen == seen[0]).all() else seen
-        self.mean_: Any = mean.copy() if with_mean or with_std else None
+        self.mean_: Any = mean.copy() if self.with_mean or self.with_std else None
         with np.errstate(over="ignore"):
-            self.var_: Any = deviation**2 if with_std else None
-        self.scale_: Any = self._divisor(deviation, mean) if with_std else None
+            self.var_: Any = deviation**2 if self.with_std else None
+        self.scale_: Any = self._divisor(deviation, mean) if self.with_std else None
         return self
 
     def _steps(self) -> list[Step]:

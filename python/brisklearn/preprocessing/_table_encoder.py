@@ -1,7 +1,5 @@
 """A whole table of any columns as one scaled matrix."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self
 
@@ -92,10 +90,6 @@ def _plan(column: Column, max_categories: int) -> _Plan:
     schema = learn_schema(column)
     if schema.categories is None:
         return _plan_quantity(column, schema)
-    return _plan_categories(column, schema, max_categories)
-
-
-def _plan_categories(column: Column, schema: Schema, max_categories: int) -> _Plan:
     categories, counts = column.count_categories()
     has_gaps = bool(column.gaps.any())
     if len(categories) <= max_categories:

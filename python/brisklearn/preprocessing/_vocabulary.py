@@ -1,7 +1,5 @@
 """What an encoder knows of one column: its categories, and which of them share an output."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -52,9 +50,8 @@ def learn_categories(column: Column, given: Any = None) -> tuple[Vocabulary, Arr
         if n_gaps := np.count_nonzero(column.gaps):
             counts = np.append(counts, n_gaps)
         return Vocabulary(known, bool(n_gaps), np.zeros(len(counts), bool)), counts
-    vocabulary = listed_categories(
-        given, f"The entry of categories for {_in_sentence(column.title)}"
-    )
+    title = f"The entry of categories for {_in_sentence(column.title)}"
+    vocabulary = listed_categories(given, title)
     positions = vocabulary.positions(column)
     return vocabulary, np.bincount(positions[positions != UNSEEN], minlength=len(vocabulary.rare))
 
