@@ -118,3 +118,11 @@ def test_a_raw_table_serves_the_ensemble_and_its_members():
     model = AdaBoostClassifier(n_estimators=10, random_state=0).fit(X, y)
     assert_array_equal(model.predict(X[["size", "kind"]]), y)
     assert_array_equal(model.estimators_[0].predict(X) == "in", X["kind"] == "b")
+
+
+def test_a_subclass_keeps_its_own_meaning_of_class_weight():
+    class Weighted(AdaBoostClassifier):
+        class_weight = "balanced"
+
+    rows, labels = [[x] for x in range(8)], [0, 0, 0, 1, 0, 0, 0, 1]
+    assert Weighted(n_estimators=1).fit(rows, labels).estimator_errors_ == pytest.approx([1 / 8])

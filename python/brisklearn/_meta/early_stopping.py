@@ -1,7 +1,5 @@
 """The validation rows by which networks and boosting decide when to stop."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

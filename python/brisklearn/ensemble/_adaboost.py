@@ -14,6 +14,7 @@ from typing import Annotated, Self
 
 import numpy as np
 
+from brisklearn._input.targets import check_labels, check_weights, learn_classes
 from brisklearn._meta.routing import accepts_weights
 from brisklearn._meta.seeding import seeded_clone
 from brisklearn._numeric.links import softmax
@@ -29,14 +30,7 @@ from brisklearn._trees.targets import Targets
 from brisklearn.base import clone
 from brisklearn.ensemble._bags import TrainingSet
 from brisklearn.ensemble._committee import Copies
-from brisklearn.ensemble._members import (
-    MemberInput,
-    Plurality,
-    class_positions,
-    in_parts,
-    row_count,
-    weighted_mean,
-)
+from brisklearn.ensemble._members import MemberInput, Plurality, row_count, weighted_mean
 from brisklearn.exceptions import ConvergenceWarning, UnsupportedParameterError
 
 _LARGEST_RATE = 1e6
@@ -94,9 +88,9 @@ class AdaBoostClassifier(Plurality, Copies):
         template = self._checked_template(may_weigh=True)
         rng = np.random.default_rng(draw_seed(self.random_state))
         X = self._fit_input(X, template)
-        targets = Targets.read(self, y, sample_weight, row_count(X))
-        assert targets.classes is not None
-        self.classes_, self.n_classes_ = targets.classes, targets.width
+        self.classes_, codes = learn_classes(check_labels(y, row_count(X)))
+        self.n_classes_ = len(self.classes_)
+        targets = Targets(codes, check_weights(sample_weight, len(codes)), self.classes_)
         data = TrainingSet.of(X, targets, groups)
         n_tries = 1 if accepts_weights(template) else _MOST_DRAWS_PER_ROUND
         with np.errstate(divide="ignore"):
@@ -111,8 +105,7 @@ class AdaBoostClassifier(Plurality, Copies):
                 for _ in range(n_tries):
                     member = seeded_clone(template, rng, reseed=True)
                     member = data.fit_by_weights(member, weights, rng)
-                    predicted = class_positions(member.predict(X), self.classes_)
-                    missed = (predicted != targets.values) & np.isfinite(logarithms)
+                    missed = (self._positions(member.predict(X)) != codes) & np.isfinite(logarithms)
                     error = float(weights[missed].sum())
                     if not missed.any() or self._beats_chance(error):
                         break
@@ -160,7 +153,7 @@ class AdaBoostClassifier(Plurality, Copies):
         tally, total = np.zeros((row_count(X), self.n_classes_)), 0.0
         rows = np.arange(len(tally))
         for member, vote in zip(self.estimators_, self.estimator_weights_, strict=True):
-            tally[rows, class_positions(member.predict(X), self.classes_)] += vote
+            tally[rows, self._positions(member.predict(X))] += vote
             total += vote
             yield tally, total
 
@@ -209,7 +202,7 @@ class AdaBoostClassifier(Plurality, Copies):
         # Hold whichever is smaller: every class's votes, or every round's winners.
         if self.n_classes_ <= len(self.estimators_):
             return (self.classes_[tally.argmax(axis=1)] for tally, _ in self._tallies(X))
-        blocks = in_parts(X, self.n_classes_)
+        blocks = self._in_parts(X)
         winners = [[tally.argmax(axis=1) for tally, _ in self._tallies(part)] for part in blocks]
         return (self.classes_[np.concatenate(stage)] for stage in zip(*winners, strict=True))
 

@@ -24,14 +24,7 @@ from brisklearn.base import clone
 from brisklearn.ensemble._bags import RowDraw, TrainingSet, columns_of, draw_columns
 from brisklearn.ensemble._committee import Copies
 from brisklearn.ensemble._forest_base import check_continuation, count_draws
-from brisklearn.ensemble._members import (
-    MemberInput,
-    Plurality,
-    row_count,
-    rows_of,
-    shares_of,
-    weighted_mean,
-)
+from brisklearn.ensemble._members import MemberInput, Plurality, row_count, rows_of, weighted_mean
 from brisklearn.ensemble._out_of_bag import OOB_ATTRIBUTES, OutOfBag, require_room_for_votes
 
 
@@ -249,8 +242,7 @@ class BaggingClassifier(Plurality, ShareClassifier, Bagging):
     ['low', 'high']
     """
 
-    def _member_values(self, member: Predictor, X: MemberInput) -> Array:
-        return shares_of(member, X, self.classes_)
+    _member_values = Plurality._shares_of
 
     @available_if(lambda self: hasattr(self._template(), "decision_function"))
     def decision_function(self, X: Data) -> Array:

@@ -49,7 +49,7 @@ class Committee(BaseEstimator):
     _upgrades = (_name_the_reader,)
 
     def _templates(self) -> list[Predictor]:
-        raise NotImplementedError
+        return list(self._named_members().values())
 
     def _check_member(self, member: Any, name: str, *methods: str) -> None:
         """That it is of the ensemble's kind, if it tells its kind, and has one of the methods."""
@@ -136,9 +136,6 @@ class NamedMembers(Committee):
     estimators: Values
 
     _members_parameter = "estimators"
-
-    def _templates(self) -> list[Predictor]:
-        return list(self._named_members().values())
 
     def _check_pairs(self, has_enough: bool, enough: str) -> None:
         """That there are enough, with names that ``set_params`` can tell apart."""

@@ -30,14 +30,6 @@ def rows_of(X: MemberInput, rows: Array) -> MemberInput:
     return replace(X, matrix=X.matrix[rows]) if isinstance(X, CodedTable) else take_rows(X, rows)
 
 
-def in_parts(X: MemberInput, n_classes: int) -> Iterable[MemberInput]:
-    """``X`` in parts that are short enough to hold a score for every class."""
-    rows = np.arange(row_count(X))
-    # Each part costs a call of every member, so parts are longer than those for plain arithmetic.
-    blocks = row_blocks(len(rows), math.ceil(n_classes / 4))
-    return [X] if len(blocks) == 1 else (rows_of(X, rows[block]) for block in blocks)
-
-
 class Plurality(ClassifierMixin):
     """A classifier whose ``_scores`` of the rows from ``_predict_input`` have a column per class.
 
@@ -46,49 +38,55 @@ class Plurality(ClassifierMixin):
     classes_
     """
 
+    classes_: Array
+
     def predict(self: Any, X: Data) -> Array:
         """The class with the most votes or the highest probability; of equals, the first."""
-        X, n_classes = self._predict_input(X), len(self.classes_)
-        parts = [X] if n_classes <= _core.MOST_DENSE_CLASSES else in_parts(X, n_classes)
+        X = self._predict_input(X)
+        parts = [X] if len(self.classes_) <= _core.MOST_DENSE_CLASSES else self._in_parts(X)
         best = np.concatenate([self._scores(part).argmax(axis=1) for part in parts])
         labels: Array = self.classes_[best]
         return labels
 
+    def _in_parts(self, X: MemberInput) -> Iterable[MemberInput]:
+        """``X`` in parts that are short enough to hold a score for every class."""
+        rows = np.arange(row_count(X))
+        # Each part costs a call of every member, so parts are longer than for plain arithmetic.
+        blocks = row_blocks(len(rows), math.ceil(len(self.classes_) / 4))
+        return [X] if len(blocks) == 1 else (rows_of(X, rows[block]) for block in blocks)
 
-def class_positions(labels: Data, classes: Array) -> Array:
-    """Where each of a member's labels stands among the ensemble's classes."""
-    labels = np.asarray(labels).reshape(-1)
-    has_objects = object in (classes.dtype, labels.dtype)
-    found = positions(labels, classes) if has_objects else np.searchsorted(classes, labels)
-    strangers = classes.take(found, mode="clip") != labels
-    if strangers.any():
-        raise ValueError(
-            f"A member gave the label {listing(labels[strangers][:1])}, which is not among the "
-            f"classes of y: {listing(classes)}."
-        )
-    return found
+    def _positions(self, labels: Data) -> Array:
+        """Where each of a member's labels stands among the ensemble's classes."""
+        labels, classes = np.asarray(labels).reshape(-1), self.classes_
+        has_objects = object in (classes.dtype, labels.dtype)
+        found = positions(labels, classes) if has_objects else np.searchsorted(classes, labels)
+        strangers = classes.take(found, mode="clip") != labels
+        if strangers.any():
+            raise ValueError(
+                f"A member gave the label {listing(labels[strangers][:1])}, which is not among the "
+                f"classes of y: {listing(classes)}."
+            )
+        return found
 
+    def _votes_of(self, member: Predictor, X: MemberInput) -> Array:
+        """A row for each of ``X``, with 1 at the class that the member predicts and 0 elsewhere."""
+        chosen = self._positions(member.predict(X))
+        require_room_for_shares(len(chosen), len(self.classes_), _COPIES_IN_A_MEAN)
+        votes = np.zeros((len(chosen), len(self.classes_)))
+        votes[np.arange(len(chosen)), chosen] = 1
+        return votes
 
-def votes_of(member: Predictor, X: MemberInput, classes: Array) -> Array:
-    """A row for each of ``X``, with 1 at the class that the member predicts and 0 elsewhere."""
-    chosen = class_positions(member.predict(X), classes)
-    require_room_for_shares(len(chosen), len(classes), _COPIES_IN_A_MEAN)
-    votes = np.zeros((len(chosen), len(classes)))
-    votes[np.arange(len(chosen)), chosen] = 1
-    return votes
-
-
-def shares_of(member: Any, X: MemberInput, classes: Array) -> Array:
-    """The member's probabilities, with 0 for classes it never saw; if it has none, its votes."""
-    if not hasattr(member, "predict_proba"):
-        return votes_of(member, X, classes)
-    require_room_for_shares(row_count(X), len(classes), _COPIES_IN_A_MEAN)
-    known = np.asarray(member.predict_proba(X), np.float64)
-    if np.array_equal(member.classes_, classes):
-        return known
-    shares = np.zeros((len(known), len(classes)))
-    shares[:, class_positions(member.classes_, classes)] = known
-    return shares
+    def _shares_of(self, member: Any, X: MemberInput) -> Array:
+        """Its probabilities, with 0 for classes that it never saw; if it has none, its votes."""
+        if not hasattr(member, "predict_proba"):
+            return self._votes_of(member, X)
+        require_room_for_shares(row_count(X), len(self.classes_), _COPIES_IN_A_MEAN)
+        known = np.asarray(member.predict_proba(X), np.float64)
+        if np.array_equal(member.classes_, self.classes_):
+            return known
+        shares = np.zeros((len(known), len(self.classes_)))
+        shares[:, self._positions(member.classes_)] = known
+        return shares
 
 
 def weighted_mean(outputs: Iterable[Array], weights: Sequence[float] | Array) -> Array:

@@ -100,9 +100,9 @@ class _MixtureOfExperts(BaseEstimator):
         runs = []
         with single_threaded_blas(), progress_bar(self.verbose, n_init, "Experts", "start") as bar:
             for _ in range(n_init):
-                runs.append(kind(design, tame, y, self.alpha, n_experts, *n_classes))
-                shares = runs[-1].random_shares(rng) * starts_with[:, None]
-                runs[-1].climb(shares, max_iter, self.tol * room)
+                run = kind(design, tame, y, self.alpha, n_experts, *n_classes)
+                run.climb(run.random_shares(rng) * starts_with[:, None], max_iter, self.tol * room)
+                runs.append(run)
                 bar.update()
         best = max(runs, key=lambda run: run.curve[-1])
         if not best.has_converged:

@@ -27,7 +27,7 @@ from brisklearn._runtime.types import Array, Data, Predictor
 from brisklearn._runtime.valid import Jobs, Values, parameter
 from brisklearn.base import RegressorMixin, clone
 from brisklearn.ensemble._committee import NamedMembers
-from brisklearn.ensemble._members import MemberInput, Plurality, shares_of, votes_of, weighted_mean
+from brisklearn.ensemble._members import MemberInput, Plurality, weighted_mean
 
 
 def _fit_voter(member: Predictor, X: Data, y: Array, arguments: Arguments) -> Predictor:
@@ -159,8 +159,7 @@ class VotingClassifier(Plurality, Voting):
         return labels
 
     def _scores(self, X: MemberInput) -> Array:
-        opinion = shares_of if self._is_soft() else votes_of
-        return self._average(X, lambda member, X: opinion(member, X, self.classes_))
+        return self._average(X, self._shares_of if self._is_soft() else self._votes_of)
 
     @available_if(lambda self: self.voting == "soft", "Set voting='soft'.")
     def predict_proba(self, X: Data) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Self
+from typing import Self
 
 from brisklearn._input.features import input_names, numbered_names, predict_matrix
 from brisklearn._input.numbers import check_matrix
@@ -10,16 +10,9 @@ from brisklearn._input.targets import check_weights
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn._runtime.valid import Range
 from brisklearn.base import TransformerMixin
 from brisklearn.neural_network._examples import Examples
-from brisklearn.neural_network._layers import (
-    MOST_UNITS,
-    Activation,
-    Architecture,
-    HiddenSizes,
-    listed_sizes,
-)
+from brisklearn.neural_network._layers import Activation, Architecture, HiddenSizes, Units
 from brisklearn.neural_network._network import Network, stepwise
 
 
@@ -45,7 +38,7 @@ class Autoencoder(TransformerMixin, Network):
     ((50, 1), True)
     """
 
-    n_components: Annotated[int, Range(1, MOST_UNITS)] = 2
+    n_components: Units = 2
     hidden_layer_sizes: HiddenSizes = (100,)
     activation: Activation = "relu"
 
@@ -80,9 +73,9 @@ class Autoencoder(TransformerMixin, Network):
         return Examples.of(X, X, weights)
 
     def _design(self) -> Architecture:
-        half = (self.n_features_in_, *listed_sizes(self.hidden_layer_sizes))
-        activations = (*[self.activation] * (len(half) - 1), "identity")
-        return Architecture((*half, self.n_components, *half[::-1]), 2 * activations)
+        hidden, activation = self.hidden_layer_sizes, self.activation
+        half = Architecture.of(self.n_features_in_, hidden, activation, self.n_components)
+        return Architecture(half.sizes + half.sizes[-2::-1], 2 * half.activations)
 
     def transform(self, X: Data) -> Output:
         """Each row's code, of shape (n_samples, n_components)."""

@@ -2,7 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
@@ -10,17 +10,17 @@ from brisklearn import _core
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array
-from brisklearn._runtime.valid import Values, check_integer
+from brisklearn._runtime.valid import Kind, Range, Values, check_value
 
-MOST_UNITS = 2**28 - 1
+Units = Annotated[int, Range(1, 2**28 - 1)]
 
 
-def listed_sizes(sizes: Any) -> list[int]:
+def _listed_sizes(sizes: Any) -> list[int]:
     listed = sizes if np.iterable(sizes) else [sizes]
-    return [check_integer("Each of hidden_layer_sizes", size, 1, MOST_UNITS) for size in listed]
+    return [check_value("Each of hidden_layer_sizes", size, Units) for size in listed]
 
 
-HiddenSizes = Annotated[int | Values, lambda name, sizes: listed_sizes(sizes)]
+HiddenSizes = Annotated[int | Values, lambda name, sizes: _listed_sizes(sizes)]
 Activation = Literal["relu", "logistic", "tanh", "identity"]
 
 
@@ -29,6 +29,11 @@ Activation = Literal["relu", "logistic", "tanh", "identity"]
 class Architecture:
     sizes: tuple[int, ...]  # of the input and of each layer
     activations: tuple[str, ...]  # the last is "identity": output units belong to the loss
+
+    @classmethod
+    def of(cls, n_inputs: int, hidden: HiddenSizes, activation: str, n_outputs: int) -> Self:
+        sizes = _listed_sizes(hidden)
+        return cls((n_inputs, *sizes, n_outputs), (*[activation] * len(sizes), "identity"))
 
     def n_parameters(self, n_layers: int | None = None) -> int:
         """Of all layers, or of the first few."""
@@ -94,3 +99,9 @@ class PretrainedLayers:
                 f"The pretrained layers need activation={activations[0]!r} and hidden_layer_sizes "
                 f"that start with {sizes[1:]}."
             )
+
+
+Pretrained = Annotated[
+    PretrainedLayers,
+    Kind("the layers that transfer_network sets", lambda it: isinstance(it, PretrainedLayers)),
+]

@@ -98,9 +98,6 @@ class Network(Plan):
     _r2_average: ClassVar[Literal["uniform_average", "variance_weighted"]] = "uniform_average"
 
     n_outputs_: int = field(init=False)
-    coefs_: list[Array] = field(init=False)
-    intercepts_: list[Array] = field(init=False)
-    _architecture: Architecture = field(init=False)
     _course: Course = field(init=False)
 
     def _read_targets(
@@ -148,13 +145,13 @@ class Network(Plan):
         training = self._read_targets(rows, y, weights, "y", not (continues or knows_targets))
         if is_idle:
             return self
-        group_of_row = group_codes(groups, len(rows))
+        groups = group_codes(groups, len(rows))
         seed = self._course.seed if continues else draw_seed(self.random_state)
         held_out = self._read_validation(*validation, rows.dtype)
         if held_out is None and self.early_stopping:
-            training, held_out = training.split(self.validation_fraction, seed, group_of_row)
+            training, held_out = training.split(self.validation_fraction, seed, groups)
 
-        architecture = self._checked_design(continues)
+        architecture = self._architecture = self._checked_design(continues)
         loss, self.out_activation_ = self._choose_loss()
         if not continues:
             # A stream's first rows need not show the spread of those to come.
@@ -263,7 +260,6 @@ class Network(Plan):
 
     def _adopt(self, training: Training) -> None:
         weights, self._course = training.finite_state()
-        self._architecture = training.problem.architecture
         weights = self._scales.convert(self._architecture, weights, to_users=True)
         self.coefs_, self.intercepts_ = self._architecture.split(frozen(weights))
         self.n_layers_ = len(self._architecture.sizes)

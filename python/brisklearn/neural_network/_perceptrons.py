@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -24,26 +24,16 @@ from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.fitted import forget, is_fitted
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import ClassWeight, Kind, Natural, check_integer
+from brisklearn._runtime.valid import ClassWeight, Natural, check_integer
 from brisklearn.base import ClassifierMixin, RegressorMixin
 from brisklearn.neural_network._examples import Examples
-from brisklearn.neural_network._layers import (
-    Activation,
-    Architecture,
-    HiddenSizes,
-    PretrainedLayers,
-    listed_sizes,
-)
+from brisklearn.neural_network._layers import Activation, Architecture, HiddenSizes, Pretrained
 from brisklearn.neural_network._network import Network, stepwise
 from brisklearn.neural_network._problem import Problem
 
 # Cutting so few into blocks would be a good part of their time.
 _FEW_SCORES = 10_000
 _FAR_TO_WALK = 2
-_Pretrained = Annotated[
-    PretrainedLayers,
-    Kind("the layers that transfer_network sets", lambda it: isinstance(it, PretrainedLayers)),
-]
 
 
 class Perceptron(Network):
@@ -61,7 +51,7 @@ class Perceptron(Network):
     hidden_layer_sizes: HiddenSizes = (100,)
     activation: Activation = "relu"
     _: KW_ONLY
-    pretrained: _Pretrained | None = None
+    pretrained: Pretrained | None = None
     freeze: Natural = 0
 
     def fit(
@@ -102,9 +92,8 @@ class Perceptron(Network):
         return rows
 
     def _design(self) -> Architecture:
-        hidden = listed_sizes(self.hidden_layer_sizes)
-        sizes = (self.n_features_in_, *hidden, self.n_outputs_)
-        architecture = Architecture(sizes, (*[self.activation] * len(hidden), "identity"))
+        hidden, activation = self.hidden_layer_sizes, self.activation
+        architecture = Architecture.of(self.n_features_in_, hidden, activation, self.n_outputs_)
         if self.pretrained is not None:
             self.pretrained.check_start_of(architecture)
         return architecture
