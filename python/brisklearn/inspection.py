@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,14 +16,7 @@ from brisklearn._meta.workers import ParallelFits, Workers
 from brisklearn._runtime.bunch import Bunch
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import (
-    Count,
-    Seed,
-    Share,
-    Verbose,
-    check_integer,
-    checked,
-)
+from brisklearn._runtime.valid import Count, Seed, Share, Verbose, check_integer, checked
 from brisklearn._scoring.calls import score_labelled
 from brisklearn._scoring.labelled import labelled_rows
 from brisklearn._scoring.one_score import Scorings
@@ -110,12 +103,10 @@ def permutation_importance(
         known = labelled_rows(estimator, y)
         pool = np.flatnonzero(counts if known is None else counts & known)
         rows = np.sort(random.choice(pool, min(n_used, len(pool)), replace=False))
-        X, y, weights = (
-            None if part is None else take_rows(part, rows) for part in (X, y, weights)
-        )
+        X, y, weights = (p if p is None else take_rows(p, rows) for p in (X, y, weights))
 
     baseline = score_labelled(scorer, estimator, X, y, weights)
-    calls = ((scorer, estimator, X, y, weights, i, n_repeats, seed) for i in range(n_columns))
+    calls = ((i, n_repeats, seed, scorer, estimator, X, y, weights) for i in range(n_columns))
     scores = Workers("permutation_importance", n_jobs, verbose).run(_shuffle, calls, n_columns)
     if not isinstance(baseline, Mapping):
         return _summary(baseline - np.array(scores))
@@ -126,39 +117,22 @@ def permutation_importance(
 
 
 def _shuffle(
-    scorer: Any,
-    estimator: Estimator,
-    X: Data,
-    y: Data,
-    weights: Array | None,
-    column: int,
-    n_repeats: int,
-    seed: int,
+    column: int, n_repeats: int, seed: int, scorer: Any, model: Estimator, X: Any, *targets: Data
 ) -> list[Any]:
-    tables = _shuffled_tables(X, column, _orders(count_rows(X), n_repeats, seed))
-    return [score_labelled(scorer, estimator, table, y, weights) for table in tables]
-
-
-def _orders(n_rows: int, n_repeats: int, seed: int) -> Iterator[Array]:
-    """Composed so as to give scikit-learn's figures for the same seed."""
-    random = random_source(seed)
-    step = order = np.arange(n_rows)
+    """The score after each shuffle of a column. The ``targets`` are ``y`` and its weights."""
+    frame, random, scores = as_frame(X), random_source(seed), []
+    shuffled: Any = np.array(X, order="C") if frame is None else None
+    step = order = np.arange(count_rows(X))
     for _ in range(n_repeats):
+        # Composed so as to give scikit-learn's figures for the same seed.
         step = random.permutation(step)
         order = order[step]
-        yield order
-
-
-def _shuffled_tables(X: Any, column: int, orders: Iterator[Array]) -> Iterator[Data]:
-    frame = as_frame(X)
-    if frame is not None:
-        series = frame.get_column(frame.columns[column])
-        yield from (frame.with_columns(series[order]).to_native() for order in orders)
-        return
-    shuffled = np.array(X, order="C")
-    for order in orders:
-        shuffled[:, column] = X[order, column]
-        yield shuffled
+        if frame is None:
+            shuffled[:, column] = X[order, column]
+        else:
+            shuffled = frame.with_columns(frame[:, column][order]).to_native()
+        scores.append(score_labelled(scorer, model, shuffled, *targets))
+    return scores
 
 
 def _summary(importances: Array) -> Bunch:

@@ -1,7 +1,5 @@
 """What the ``cv`` argument means."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -17,7 +15,7 @@ from brisklearn._meta.k_folds import GroupKFold, KFold, StratifiedGroupKFold, St
 from brisklearn._meta.splitter import Split, check_same_rows
 from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Folds, Seed
+from brisklearn._runtime.valid import Folds
 from brisklearn._scoring.labelled import labelled_rows
 from brisklearn.base import is_classifier
 from brisklearn.exceptions import DataWarning
@@ -58,16 +56,12 @@ class Splits:
 
 
 def splits_for(
-    cv: Folds,
-    estimator: Estimator,
-    X: Data,
-    y: Data,
-    groups: Data,
-    *,
-    shuffle: bool = False,
-    random_state: Seed = None,
+    cv: Folds, estimator: Estimator, X: Data, y: Data, groups: Data, **fold_options: Any
 ) -> Splits:
-    """The splits that a number of folds, a splitter or a list of (train, test) stands for."""
+    """The splits that a number of folds, a splitter or a list of (train, test) stands for.
+
+    ``fold_options``, such as ``shuffle``, are for the splitter that a number stands for.
+    """
     n_rows = check_same_rows(X=X, y=y, groups=groups)
     warn_of_other_order(X, y=y, groups=groups)
     y = strata_of(estimator, y)
@@ -80,7 +74,7 @@ def splits_for(
         n_folds = N_FOLDS if cv is None else cv
         if groups is not None and (cv is None or inside_a_split.get()):
             n_folds = max(2, min(n_folds, len(encode_keys(groups, "groups")[0])))
-        cv = kind(n_folds, shuffle=shuffle, random_state=random_state if shuffle else None)
+        cv = kind(n_folds, **fold_options)
     if isinstance(cv, type):
         raise ParameterError(f"cv is a class; pass an instance: {cv.__name__}().")
     if not hasattr(cv, "split"):

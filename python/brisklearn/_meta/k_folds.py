@@ -5,6 +5,7 @@ Random numbers are drawn in the order that gives scikit-learn's rows for the sam
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 
@@ -12,18 +13,12 @@ import numpy as np
 
 from brisklearn._input.groups import encode_keys
 from brisklearn._input.targets import check_labels
-from brisklearn._meta.splitter import Split, Splitter, hold_out
+from brisklearn._meta.splitter import Split, Splitter, hold_out, split_by
 from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Seed, TwoOrMore
 from brisklearn.exceptions import DataWarning
-
-
-def _even_runs(count: int, n_folds: int) -> Array:
-    """A fold for each of ``count`` items, in runs whose lengths differ by at most one."""
-    folds = np.arange(n_folds)
-    return folds.repeat(count // n_folds + (folds < count % n_folds))
 
 
 @dataclass(frozen=True)
@@ -62,8 +57,9 @@ class _Folds(Splitter):
         return np.arange(count)
 
     def _runs(self, count: int) -> Array:
-        folds = np.empty(count, np.intp)
-        folds[self._order(count)] = _even_runs(count, self.n_splits)
+        """A fold for each of ``count`` items, in runs whose lengths differ by at most one."""
+        each, folds = np.arange(self.n_splits), np.empty(count, np.intp)
+        folds[self._order(count)] = each.repeat(count // len(each) + (each < count % len(each)))
         return folds
 
     def _class_codes(self, y: Data) -> Array:
@@ -136,8 +132,7 @@ class StratifiedKFold(_Folds):
     """
 
     def _deal(self, n_rows: int, y: Data, groups: Data) -> Array:
-        codes = self._class_codes(y)
-        members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+        members = split_by(self._class_codes(y), np.arange(n_rows))
         source = random_source(self.random_state)
         folds = np.empty(n_rows, np.intp)
         dealt = 0
@@ -211,49 +206,32 @@ class StratifiedGroupKFold(_Folds):
 
     def _deal(self, n_rows: int, y: Data, groups: Data) -> Array:
         group_codes, class_codes = self._group_codes(groups), self._class_codes(y)
-        contents = _Contents(group_codes, class_codes)
         class_sizes = np.bincount(class_codes)
-        order = self._order(contents.n_groups)
+        # A table of groups by classes could be far larger than the data.
+        contents = split_by(group_codes, class_codes)
+        count_classes = functools.partial(np.bincount, minlength=len(class_sizes))
+        spreads = np.array([count_classes(classes).std() for classes in contents])
+        order = self._order(len(contents))
         # The most lopsided groups go first, while there is still room to make up for them.
-        order = order[np.argsort(-contents.spreads()[order], kind="stable")]
+        order = order[np.argsort(-spreads[order], kind="stable")]
 
-        folds = np.empty(len(order), np.intp)
+        folds, loads = np.empty(len(order), np.intp), [0] * self.n_splits
         held = np.zeros((self.n_splits, len(class_sizes)))
         placements = np.eye(self.n_splits)[:, :, None]
-        for placed, group in enumerate(order):
-            (counts,) = contents.counts(group, group + 1)
+        for placed, group in enumerate(order.tolist()):
+            counts = count_classes(contents[group])
             outcomes = (held + placements * counts) / class_sizes
-            unevenness = outcomes.std(axis=1).mean(axis=1)
-            loads = held.sum(axis=1)
-            choices = np.flatnonzero(loads == 0)
+            unevenness = outcomes.std(axis=1).mean(axis=1).tolist()
             # The last groups are kept for any folds that are still empty.
-            if len(choices) < len(order) - placed:
-                choices = np.arange(self.n_splits)
-            folds[group] = fold = _most_even(choices.tolist(), unevenness.tolist(), loads.tolist())
+            may_add = loads.count(0) < len(order) - placed
+            choices = [fold for fold, load in enumerate(loads) if may_add or load == 0]
+            folds[group] = fold = _most_even(choices, unevenness, loads)
             held[fold] += counts
+            loads[fold] += len(contents[group])
         return folds[group_codes]
 
 
-class _Contents:
-    """The table of rows by group and class, which is only ever made a few groups at a time."""
-
-    def __init__(self, group_codes: Array, class_codes: Array) -> None:
-        self.n_groups, self._width = int(group_codes.max()) + 1, int(class_codes.max()) + 1
-        self._cells = np.sort(group_codes.astype(np.intp) * self._width + class_codes)
-        self._starts = np.append(0, np.bincount(group_codes).cumsum())
-
-    def counts(self, first: int, stop: int) -> Array:
-        stop = min(stop, self.n_groups)
-        cells = self._cells[self._starts[first] : self._starts[stop]] - first * self._width
-        return np.bincount(cells, minlength=(stop - first) * self._width).reshape(-1, self._width)
-
-    def spreads(self) -> Array:
-        step = 1 + 100_000 // self._width
-        firsts = range(0, self.n_groups, step)
-        return np.concatenate([self.counts(first, first + step).std(axis=1) for first in firsts])
-
-
-def _most_even(choices: list[int], unevenness: list[float], loads: list[float]) -> int:
+def _most_even(choices: list[int], unevenness: list[float], loads: list[int]) -> int:
     best = choices[0]
     for fold in choices[1:]:
         excess = unevenness[fold] - unevenness[best]

@@ -38,6 +38,11 @@ def check_same_rows(**arrays: Data) -> int:
     return n_rows
 
 
+def split_by(codes: Array, values: Array) -> list[Array]:
+    """The values that have code 0, those that have code 1, and so on, each in their order."""
+    return np.split(values[np.argsort(codes, kind="stable")], np.bincount(codes).cumsum()[:-1])
+
+
 def hold_out(tested: Array) -> Split:
     """The training and test rows of a mask that marks the latter."""
     return np.flatnonzero(~tested), np.flatnonzero(tested)

@@ -1,25 +1,23 @@
 """Running many fits through joblib, with the cores shared out among them."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import re
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.relay import Caller
 from brisklearn._runtime.threads import limit_openmp_threads, single_threaded_blas, thread_count
-from brisklearn._runtime.valid import Range, Unsupported, Verbose
+from brisklearn._runtime.valid import Function, Range, Unsupported, Verbose
 
-_Result = TypeVar("_Result")
+_Calls = Iterable[tuple[Any, ...]]
 # Its `cores` is set while this thread runs one of several parallel fits.
 _running = threading.local()
 # Calls go to joblib in rounds, which bounds the splits and results that wait in memory.
@@ -53,13 +51,9 @@ class Workers:
     pre_dispatch: PreDispatch = "2*n_jobs"
 
     def run(
-        self,
-        function: Callable[..., Any],
-        calls: Iterable[tuple[Any, ...]],
-        total: int | None,
-        digest: Callable[[Any], Any] = lambda output: output,
+        self, function: Function, calls: _Calls, total: int | None, digest: Function | None = None
     ) -> list[Any]:
-        """``digest(function(*arguments))`` for each of ``calls``, in their order.
+        """``function(*arguments)``, or its ``digest``, for each of ``calls`` in their order.
 
         ``digest`` runs in the calling thread as the outputs arrive, so they need not all be held.
         """
@@ -67,8 +61,8 @@ class Workers:
         if n_workers == 1:
             outputs: Iterable[Any] = (function(*arguments) for arguments in calls)
         else:
-            n_busy = min(n_workers, total or n_workers)
-            outputs = self._in_parallel(function, calls, n_workers, n_busy)
+            cores = max(1, thread_count(None) // min(n_workers, total or n_workers))
+            outputs = self._in_parallel(_as_the_caller(function, cores), calls, n_workers)
         results = []
         # A search inside a cross-validation leaves the one bar to the outer loop.
         is_nested = getattr(_running, "has_bar", False)
@@ -77,7 +71,7 @@ class Workers:
             _noting("has_bar", is_nested or bool(self.verbose)),
         ):
             for output in outputs:
-                results.append(digest(output))
+                results.append(output if digest is None else digest(output))
                 bar.update()
         return results
 
@@ -90,29 +84,16 @@ class Workers:
         count = int(effective_n_jobs(self.n_jobs))
         return min(count, getattr(_running, "cores", None) or count)
 
-    def _in_parallel(
-        self,
-        function: Callable[..., _Result],
-        calls: Iterable[tuple[Any, ...]],
-        n_workers: int,
-        n_busy: int,
-    ) -> Iterator[_Result]:
+    def _in_parallel(self, function: Function, calls: _Calls, n_workers: int) -> Iterator[Any]:
         from joblib import Parallel, delayed
         from joblib.parallel import get_active_backend
 
-        sklearn = sys.modules.get("sklearn")
-        setting = _Setting(
-            cores=max(1, thread_count(None) // n_busy),
-            caller=Caller(),
-            sklearn_config=sklearn
-            and functools.partial(sklearn.config_context, **sklearn.get_config()),
-        )
         streams = get_active_backend()[0].supports_return_generator
         parallel = Parallel(
             n_workers, pre_dispatch=self.pre_dispatch, return_as="generator" if streams else "list"
         )
         # The data stays at the top level of each call, where Dask finds it and sends it only once.
-        tasks = (delayed(_run_one)(setting, function, *arguments) for arguments in calls)
+        tasks = (delayed(function)(*arguments) for arguments in calls)
         for first in tasks:
             others = itertools.islice(tasks, _CALLS_PER_WORKER * n_workers - 1)
             has_run = False
@@ -125,15 +106,6 @@ class Workers:
                 raise ParameterError(f"pre_dispatch={self.pre_dispatch!r} must come to 1 or more.")
 
 
-@dataclass(frozen=True)
-class _Setting:
-    """What a worker must know to behave as the calling thread would."""
-
-    cores: int
-    caller: Caller
-    sklearn_config: Any
-
-
 @contextmanager
 def _noting(name: str, value: Any) -> Iterator[None]:
     before = getattr(_running, name, None)
@@ -144,16 +116,22 @@ def _noting(name: str, value: Any) -> Iterator[None]:
         setattr(_running, name, before)
 
 
+def _as_the_caller(function: Function, cores: int) -> Function:
+    """``function`` for a worker, under the warning filters and settings of the calling thread."""
+    sklearn = sys.modules.get("sklearn")
+    settings = sklearn and functools.partial(sklearn.config_context, **sklearn.get_config())
+    return functools.partial(_run_one, function, cores, Caller(), settings or nullcontext)
+
+
 def _run_one(
-    setting: _Setting, function: Callable[..., _Result], *arguments: Any
-) -> tuple[_Result, list[Any]]:
-    with ExitStack() as stack:
-        stack.enter_context(_noting("cores", setting.cores))
-        stack.enter_context(_noting("has_bar", True))
-        stack.enter_context(limit_openmp_threads(setting.cores))
-        if setting.cores == 1:
-            stack.enter_context(single_threaded_blas())
-        if setting.sklearn_config is not None:
-            stack.enter_context(setting.sklearn_config())
-        caught = stack.enter_context(setting.caller.relaying())
+    function: Function, cores: int, caller: Caller, settings: Function, *arguments: Any
+) -> tuple[Any, list[Warning]]:
+    with (
+        _noting("cores", cores),
+        _noting("has_bar", True),
+        limit_openmp_threads(cores),
+        single_threaded_blas() if cores == 1 else nullcontext(),
+        settings(),
+        caller.relaying() as caught,
+    ):
         return function(*arguments), caught

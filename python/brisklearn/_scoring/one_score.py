@@ -9,9 +9,27 @@ import numpy as np
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.valid import Kind
 
+# The name of the metric when there is only one, as in "test_score".
+SINGLE = "score"
+
 
 def is_several(scoring: Any) -> bool:
     return isinstance(scoring, (list, tuple, set, frozenset, Mapping))
+
+
+def named_scoring(scoring: Any) -> dict[str, Any]:
+    """One scoring, a list of names or a dict of scorings, as a dict by name."""
+    if not is_several(scoring):
+        return {SINGLE: scoring}
+    if not scoring or not all(isinstance(name, str) for name in scoring):
+        raise ParameterError(
+            "Several scorers need names: scoring must be a list of names, or a dict from names to "
+            f"scorings; got {scoring!r:.80}."
+        )
+    if isinstance(scoring, Mapping):
+        return dict(scoring)
+    names = sorted(scoring) if isinstance(scoring, (set, frozenset)) else scoring
+    return {name: name for name in names}
 
 
 def _is_scoring(scoring: Any) -> bool:

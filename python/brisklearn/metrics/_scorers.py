@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import difflib
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
@@ -18,6 +18,7 @@ from brisklearn._runtime.valid import Function, Kind, checked
 from brisklearn._scoring.calls import name_of, positive_scores, weight_argument
 from brisklearn._scoring.calls import own_score as _own_score  # Released pickles name it so.
 from brisklearn._scoring.labelled import labelled_part
+from brisklearn._scoring.one_score import is_several, named_scoring
 from brisklearn._scoring.ranges import is_loss
 from brisklearn.exceptions import UnsupportedParameterError
 from brisklearn.metrics import _agreement, _areas, _per_class, _regression
@@ -289,15 +290,10 @@ def check_scoring(
     >>> check_scoring(scoring="f1_macro")
     make_scorer(f1_score, average='macro')
     """
-    if isinstance(scoring, (list, tuple, set, Mapping)):
-        if not all(isinstance(name, str) for name in scoring):
-            raise ParameterError("Several scorers need names: pass names, or a dict by name.")
-        if not scoring or len(set(scoring)) < len(scoring):
+    if is_several(scoring):
+        if not scoring or len(named := named_scoring(scoring)) < len(scoring):
             raise ParameterError(f"scoring must list each of its scorers once, got {scoring!r}.")
-        if not isinstance(scoring, Mapping):
-            names = sorted(scoring) if isinstance(scoring, set) else scoring
-            scoring = {name: name for name in names}
-        return _Scorers({name: check_scoring(estimator, one) for name, one in scoring.items()})
+        return _Scorers({name: check_scoring(estimator, one) for name, one in named.items()})
     arguments = list(inspect.signature(scoring).parameters) if inspect.isfunction(scoring) else []
     if arguments[:1] in (["y_true"], ["labels_true"]):
         raise ParameterError(

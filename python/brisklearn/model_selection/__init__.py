@@ -4,15 +4,7 @@ from brisklearn._meta.k_folds import GroupKFold, KFold, StratifiedGroupKFold, St
 from brisklearn._runtime.stored import publish
 from brisklearn.model_selection._bias_variance import BiasVariance, bias_variance_decomposition
 from brisklearn.model_selection._candidates import ParameterGrid, ParameterSampler
-from brisklearn.model_selection._compare import Comparison, compare
-from brisklearn.model_selection._cross_validation import (
-    cross_val_predict,
-    cross_val_score,
-    cross_validate,
-)
-from brisklearn.model_selection._curves import learning_curve, validation_curve
-from brisklearn.model_selection._estimates import Difference, Estimate, MetricSummary
-from brisklearn.model_selection._evaluate import Evaluation, evaluate
+from brisklearn.model_selection._evaluate import compare, evaluate
 from brisklearn.model_selection._folds import (
     LeaveOneGroupOut,
     LeaveOneOut,
@@ -27,8 +19,22 @@ from brisklearn.model_selection._holdout import (
     train_test_split,
     train_validation_test_split,
 )
+from brisklearn.model_selection._predictions import cross_val_predict
+from brisklearn.model_selection._reports import (
+    Comparison,
+    Difference,
+    Estimate,
+    Evaluation,
+    MetricSummary,
+)
 from brisklearn.model_selection._search import GridSearchCV, RandomizedSearchCV
 from brisklearn.model_selection._threshold import TunedThresholdClassifierCV
+from brisklearn.model_selection._validation import (
+    cross_val_score,
+    cross_validate,
+    learning_curve,
+    validation_curve,
+)
 
 __all__ = [
     "BiasVariance",

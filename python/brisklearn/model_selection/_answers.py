@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from brisklearn._runtime.types import Array
-from brisklearn.model_selection._classes import Constant, align_columns, fit_or_constant
+from brisklearn.model_selection._predictions import Constant, align_columns, fit_or_constant, stack
 from brisklearn.model_selection._trials import Trial
+
+Methods = Collection[str]
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,13 @@ class Answers:
         by_method = {method: output[kept] for method, output in self.by_method.items()}
         return Answers(self.rows[kept], self.classes, by_method)
 
+    def aligned(self, method: str, classes: Array | None) -> Array:
+        """A method's output, with any scores in a column for each of ``classes``."""
+        output = self.by_method[method]
+        if method == "predict" or classes is None or self.classes is None:
+            return output
+        return align_columns(method, output, self.classes, classes)
+
 
 @dataclass(frozen=True)
 class Fold:
@@ -39,8 +48,8 @@ class Fold:
 class Questions:
     """Fits a trial, and calls those of the named methods that the model has."""
 
-    on_test: Collection[str]
-    on_train: Collection[str]
+    on_test: Methods
+    on_train: Methods
     classes: Array | None
     # Each row's position among the classes, or -1 if it has no label.
     codes: Array
@@ -50,15 +59,22 @@ class Questions:
         if len(labelled) < len(trial.train) == len(trial.labelled(trial.train)):
             # Beside a semi-supervised model, this one would take the marker for a class.
             trial = replace(trial, train=labelled)
-        model = fit_or_constant(trial, self.classes, self.codes)
+        classes = self.classes
+        model = fit_or_constant(trial, classes, self.codes)
         was_fitted = not isinstance(model, Constant)
+        seen = np.asarray(model.classes_) if hasattr(model, "classes_") else None
+        lacks_classes = classes is not None and seen is not None and len(seen) < len(classes)
 
-        def ask(rows: Array, methods: Collection[str]) -> Answers:
+        def ask(rows: Array, methods: Methods) -> Answers:
             X = trial.features(rows) if methods else None
             offered = (m for m in methods if hasattr(model if was_fitted else trial.estimator, m))
-            seen = np.asarray(model.classes_) if hasattr(model, "classes_") else None
             said = {name: np.asarray(getattr(model, name)(X)) for name in offered}
-            return self._with_all_classes(Answers(rows, seen, said))
+            answers = Answers(rows, seen, said)
+            if lacks_classes and "predict_proba" in said:
+                # A class that the model never saw has probability 0, and counts against it.
+                said.pop("decision_function", None)
+                return Answers(rows, classes, {m: answers.aligned(m, classes) for m in said})
+            return answers
 
         last = model
         while hasattr(last, "steps"):
@@ -66,46 +82,16 @@ class Questions:
         test, train = ask(trial.test, self.on_test), ask(labelled, self.on_train)
         return Fold(test, train, getattr(last, "best_params_", None), was_fitted)
 
-    def _with_all_classes(self, answers: Answers) -> Answers:
-        """A class that the model never saw has probability 0, and counts against it."""
-        seen, said = answers.classes, answers.by_method
-        if self.classes is None or seen is None or "predict_proba" not in said:
-            return answers
-        if len(seen) >= len(self.classes):
-            return answers
-        kept = (method for method in said if method != "decision_function")
-        return Answers(
-            answers.rows, self.classes, {m: _aligned(answers, m, self.classes) for m in kept}
-        )
-
 
 def pool(answers: list[Answers], classes: Array | None) -> Answers:
     """All folds' answers as one, in the order of the rows."""
     rows = np.concatenate([each.rows for each in answers])
     order = np.argsort(rows, kind="stable")
-    places = np.split(np.argsort(order), np.cumsum([len(each.rows) for each in answers])[:-1])
     pooled = {}
     for method in answers[0].by_method:
         if not all(method in each.by_method for each in answers):
             continue  # A search may choose another kind of model in each fold.
         # Scores of a model that saw too few classes may be impossible to line up.
         with contextlib.suppress(ValueError):
-            parts = [_aligned(each, method, classes) for each in answers]
-            pooled[method] = _placed(parts, places)
+            pooled[method] = stack([each.aligned(method, classes) for each in answers], order)
     return Answers(rows[order], classes, pooled)
-
-
-def _placed(parts: list[Array], places: list[Array]) -> Array:
-    """The parts' rows at these places, with no copy on the way: probabilities can be large."""
-    layout = np.concatenate([part[:0] for part in parts])
-    whole = np.empty((sum(map(len, places)), *layout.shape[1:]), layout.dtype)
-    for part, rows in zip(parts, places, strict=True):
-        whole[rows] = part
-    return whole
-
-
-def _aligned(answers: Answers, method: str, classes: Array | None) -> Array:
-    output = answers.by_method[method]
-    if method == "predict" or classes is None or answers.classes is None:
-        return output
-    return align_columns(method, output, answers.classes, classes)

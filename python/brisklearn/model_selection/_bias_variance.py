@@ -20,17 +20,12 @@ from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import (
-    Seed,
-    TwoOrMore,
-    Verbose,
-    checked,
-)
+from brisklearn._runtime.valid import Seed, TwoOrMore, Verbose, checked
 from brisklearn._scoring.labelled import labelled_rows, only_labelled
 from brisklearn.metrics import accuracy_score
-from brisklearn.model_selection._classes import read_labels
+from brisklearn.model_selection._predictions import read_labels
 from brisklearn.model_selection._study import supervised_kind
-from brisklearn.model_selection._trials import Dataset, Trial, take_block
+from brisklearn.model_selection._trials import Task, Trial, take_block
 
 
 @dataclass(frozen=True)
@@ -124,7 +119,7 @@ def bias_variance_decomposition(
     workers = Workers("Bias and variance", n_jobs, verbose)
     # As a group, the copies of a row stay on one side of any split inside the model.
     copies = np.arange(n_rows) if _honours_groups(model) else None
-    (rounds,) = Dataset(X_train, y_train, copies).run(job, [model], splits, workers)
+    (rounds,) = Task(model, X_train, y_train, copies).run(job, [model], splits, workers)
     predictions = np.reshape(rounds, (n_rounds, len(truth)))
     return _zero_one(predictions, truth) if is_zero_one else _squared(predictions, truth)
 

@@ -36,9 +36,7 @@ def _check_spaces(name: str, given: Any, *, sampled: bool) -> list[dict[str, Any
                     f"{name}[{key!r}] must be a list of one or more values, got {values!r:.60}. "
                     "Put a single value in a list."
                 )
-    return [
-        {key: _by_position(values) for key, values in sorted(space.items())} for space in spaces
-    ]
+    return [{key: _by_position(space[key]) for key in sorted(space)} for space in spaces]
 
 
 def _by_position(values: Any) -> Any:
@@ -47,19 +45,6 @@ def _by_position(values: Any) -> Any:
 
 def _size(space: dict[str, Any]) -> int:
     return math.prod(map(len, space.values()))
-
-
-def _setting_at(spaces: list[dict[str, Any]], index: int) -> dict[str, Any]:
-    for space in spaces:
-        stride = _size(space)
-        if 0 <= index < stride:
-            setting = {}
-            for name, values in space.items():
-                stride //= len(values)
-                setting[name] = values[index // stride % len(values)]
-            return setting
-        index -= stride
-    raise IndexError("The grid has no setting at that position.")
 
 
 class ParameterGrid:
@@ -83,7 +68,16 @@ class ParameterGrid:
         return sum(map(_size, self.param_grid))
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        return _setting_at(self.param_grid, index)
+        for space in self.param_grid:
+            stride = _size(space)
+            if 0 <= index < stride:
+                setting = {}
+                for name, values in space.items():
+                    stride //= len(values)
+                    setting[name] = values[index // stride % len(values)]
+                return setting
+            index -= stride
+        raise IndexError("The grid has no setting at that position.")
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return (self[index] for index in range(len(self)))
@@ -150,8 +144,8 @@ class ParameterSampler:
         if size is not None:
             if size < self.n_iter:
                 warn(UserWarning, f"n_iter={self.n_iter}, but there are only {size} settings.")
-            for index in _distinct_draws(size, len(self), source):
-                yield _setting_at(spaces, index)
+            grid = ParameterGrid(spaces)
+            yield from (grid[index] for index in _distinct_draws(size, len(self), source))
             return
         for _ in range(self.n_iter):
             yield {

@@ -4,8 +4,6 @@ Rows are compared by a 64-bit hash, which keeps the memory small however wide th
 million rows, two that differ share one with a chance of three in a million.
 """
 
-from __future__ import annotations
-
 import itertools
 from typing import Any
 

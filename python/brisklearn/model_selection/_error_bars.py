@@ -8,24 +8,26 @@ A few folds often agree by chance. So a bar is also never narrower than the luck
 alone would make it.
 """
 
-from __future__ import annotations
-
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
+from brisklearn._meta.splitter import split_by
 from brisklearn._runtime.types import Array
 from brisklearn.model_selection._answers import Answers
-from brisklearn.model_selection._estimates import Difference, Estimate, defined_mean
 from brisklearn.model_selection._measure import Measure
+from brisklearn.model_selection._reports import Difference, Estimate
 from brisklearn.model_selection._study import Study
 
-_Bar = TypeVar("_Bar", bound=Estimate)
 _JACKKNIFE_BLOCKS = 100
 # Folds tie if they differ by no more than rounding.
 _TIE = 1e-12
+
+
+def defined_mean(values: Array) -> float:
+    defined = values[~np.isnan(values)]
+    return float(defined.mean()) if len(defined) else math.nan
 
 
 def estimate(values: Array, measure: Measure, pooled: Answers, level: float) -> Estimate:
@@ -45,7 +47,7 @@ def estimate(values: Array, measure: Measure, pooled: Answers, level: float) -> 
         lower, upper = (low + (high - low) * end for end in ends)
         below, above = max(below, mean - lower), max(above, upper - mean)
     elif is_tied:
-        error = _jackknife(measure.study, pooled.rows, lambda r: measure.quietly(pooled.part(r)))
+        error = _jackknife(measure, pooled)
         below = above = z * error
         if error <= _TIE * abs(mean):
             # The rows agree too, yet a share of other rows may fare no better than a constant.
@@ -57,7 +59,7 @@ def estimate(values: Array, measure: Measure, pooled: Answers, level: float) -> 
         above = _on_log_scale(above, mean - low)
     elif math.isfinite(high):
         below = _on_log_scale(below, high - mean)
-    return _within(Estimate, mean, below, above, measure.range, folds=values)
+    return Estimate(folds=values, **_bar(mean, below, above, *measure.range))
 
 
 def difference(
@@ -70,37 +72,27 @@ def difference(
     error, freedom = _corrected_error(values, measure.study.test_ratio)
     if math.isnan(error):
         return Difference(mean, math.nan, values, math.nan)
-    is_tied, least, (first, second) = error <= _TIE * abs(mean), 0.0, pooled
+    is_tied, least = error <= _TIE * abs(mean), 0.0
     width = measure.range[1] - measure.range[0]
     # A ranking moves in far finer steps than a row's worth.
-    if _is_bounded(measure) and (is_tied or "predict" in first.by_method):
+    if _is_bounded(measure) and (is_tied or "predict" in pooled[0].by_method):
         # McNemar's variance if every row on which the two differ favours one, and two rows more.
         count = max(_effective_count(measure, each, is_tied) for each in pooled)
         least = width * math.sqrt((abs(mean) / width + 2 / count) / count)
     elif is_tied:
-        least = _jackknife(
-            measure.study,
-            first.rows,
-            lambda kept: measure.quietly(first.part(kept)) - measure.quietly(second.part(kept)),
-        )
+        least = _jackknife(measure, *pooled)
     margin = max(float(stdtrit(freedom, share)) * error, float(ndtri(share)) * least)
     with np.errstate(divide="ignore"):
         scores = -abs(mean) / np.array([error, least]) if mean else np.zeros(2)
     p_value = min(1.0, 2 * n_pairs * float(max(stdtr(freedom, scores[0]), ndtr(scores[1]))))
-    return _within(Difference, mean, margin, margin, (-width, width), folds=values, p_value=p_value)
+    return Difference(folds=values, p_value=p_value, **_bar(mean, margin, margin, -width, width))
 
 
-def _within(
-    kind: type[_Bar],
-    mean: float,
-    below: float,
-    above: float,
-    limits: tuple[float, float],
-    **fields: Any,
-) -> _Bar:
-    below, above = max(0.0, min(below, mean - limits[0])), max(0.0, min(above, limits[1] - mean))
-    ends = None if below == above else (max(mean - below, limits[0]), min(mean + above, limits[1]))
-    return kind(mean=mean, margin=max(below, above), _ends=ends, **fields)
+def _bar(mean: float, below: float, above: float, low: float, high: float) -> dict[str, Any]:
+    """The fields of an `Estimate` whose bar is cut off at ``low`` and ``high``."""
+    below, above = max(0.0, min(below, mean - low)), max(0.0, min(above, high - mean))
+    ends = None if below == above else (max(mean - below, low), min(mean + above, high))
+    return {"mean": mean, "margin": max(below, above), "_ends": ends}
 
 
 def _corrected_error(values: Array, test_ratio: float) -> tuple[float, int]:
@@ -166,8 +158,7 @@ def _effective_count(measure: Measure, pooled: Answers, by_group: bool) -> float
         # Each row once, however often it was tested.
         once = np.diff(rows, prepend=-1) > 0
         return sum(_count(study, rows[part & once], by_group) for part in parts.get(name, [actual]))
-    codes = study.codes[rows]
-    by_class = np.split(rows[np.argsort(codes)], np.bincount(codes).cumsum()[:-1])
+    by_class = split_by(study.codes[rows], rows)
     counts = np.array([_count(study, each, by_group) for each in by_class if len(each)])
     if name == "roc_auc_score" and len(counts) == 2:
         # By Hanley and McNeil's variance near 1, where the spread of a few folds says least.
@@ -175,12 +166,17 @@ def _effective_count(measure: Measure, pooled: Answers, by_group: bool) -> float
     return float(len(counts) ** 2 / (1 / counts).sum())
 
 
-def _jackknife(study: Study, rows: Array, figure: Callable[[Array], float]) -> float:
-    """The standard error of ``figure(mask of rows)``, from leaving out blocks of rows or groups."""
-    units = rows if study.group_codes is None else study.group_codes[rows]
+def _jackknife(measure: Measure, answers: Answers, rival: Answers | None = None) -> float:
+    """The standard error of a score, less a rival's, from leaving out blocks of rows or groups."""
+    groups = measure.study.group_codes
+    units = answers.rows if groups is None else groups[answers.rows]
     distinct, places = np.unique(units, return_inverse=True)
     blocks = np.random.default_rng(0).permutation(len(distinct))[places] % _JACKKNIFE_BLOCKS
-    figures = np.array([figure(blocks != block) for block in range(blocks.max() + 1)])
+    figures = np.empty(blocks.max() + 1)
+    for block in range(len(figures)):
+        kept = blocks != block
+        less = 0.0 if rival is None else measure.quietly(rival.part(kept))
+        figures[block] = measure.quietly(answers.part(kept)) - less
     figures = figures[np.isfinite(figures)]
     if len(figures) < 2:
         return 0.0

@@ -11,12 +11,12 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from brisklearn._input.frames import take_rows
+from brisklearn._input.frames import count_rows, take_rows
 from brisklearn._input.groups import encode_keys
 from brisklearn._input.numbers import as_array
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels
-from brisklearn._meta.splitter import Split, Splitter, check_same_rows, loaded
+from brisklearn._meta.splitter import Split, Splitter, check_same_rows, loaded, split_by
 from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data, Output
@@ -73,12 +73,16 @@ def _strata(labels: Data, name: str) -> list[Array]:
             f"The least populated class in {name} has only 1 row, too few to be in every part: "
             f"{listing(classes[sizes < 2])}. Merge or drop such classes, or do not stratify."
         )
-    return np.split(np.argsort(codes, kind="stable"), sizes.cumsum()[:-1])
+    return split_by(codes, np.arange(len(codes)))
 
 
-def _draw_stratified(
-    strata: list[Array], counts: tuple[int, ...], source: np.random.RandomState
+def _draw(
+    counts: tuple[int, ...], n_rows: int, source: np.random.RandomState, strata: list[Array] | None
 ) -> list[Array]:
+    """Random parts with these counts of rows, stratified if there are ``strata``."""
+    if strata is None:
+        # The test rows come first in the shuffled order.
+        return np.split(source.permutation(n_rows), np.cumsum(counts[::-1]))[-2::-1]
     if min(counts) < len(strata):
         raise ValueError(
             f"A part of {min(counts)} row(s) cannot hold all {len(strata)} classes. "
@@ -90,20 +94,8 @@ def _draw_stratified(
         shares.append(_apportion(sizes - sum(shares), count, source))
     ends = np.cumsum(shares, axis=0).T
     pieces = [np.split(source.permutation(rows), at) for rows, at in zip(strata, ends, strict=True)]
-    return [
-        source.permutation(np.concatenate([piece[part] for piece in pieces]))
-        for part in range(len(counts))
-    ]
-
-
-def _draw(
-    counts: tuple[int, ...], n_rows: int, source: np.random.RandomState, strata: list[Array] | None
-) -> list[Array]:
-    """Random parts with these counts of rows, stratified if there are ``strata``."""
-    if strata is not None:
-        return _draw_stratified(strata, counts, source)
-    # The test rows come first in the shuffled order.
-    return np.split(source.permutation(n_rows), np.cumsum(counts[::-1]))[-2::-1]
+    *parts, _unused = zip(*pieces, strict=True)
+    return [source.permutation(np.concatenate(part)) for part in parts]
 
 
 @dataclass(frozen=True)
@@ -212,16 +204,12 @@ def _common_length(arrays: tuple[Data, ...], stratify: Data) -> int:
 
 
 def _cut(
-    arrays: tuple[Data, ...],
-    n_rows: int,
-    counts: tuple[int, ...],
-    shuffle: bool,
-    stratify: Data,
-    random_state: Seed,
+    arrays: tuple[Data, ...], counts: tuple[int, ...], shuffle: bool, stratify: Data, seed: Seed
 ) -> list[Output]:
+    n_rows = count_rows(arrays[0])
     if shuffle:
         strata = None if stratify is None else _strata(stratify, "stratify")
-        parts = _draw(counts, n_rows, random_source(random_state), strata)
+        parts = _draw(counts, n_rows, random_source(seed), strata)
     elif stratify is None:
         parts = np.split(np.arange(n_rows), np.cumsum(counts))[:-1]
     else:
@@ -264,9 +252,8 @@ def train_test_split(
     [[1, 2, 3], [4]]
     """
     stratify, arrays = loaded(stratify)[0], loaded(*arrays)
-    n_rows = _common_length(arrays, stratify)
-    counts = _part_sizes(n_rows, train_size, test_size, 0.25)
-    return _cut(arrays, n_rows, counts, shuffle, stratify, random_state)
+    counts = _part_sizes(_common_length(arrays, stratify), train_size, test_size, 0.25)
+    return _cut(arrays, counts, shuffle, stratify, random_state)
 
 
 @checked
@@ -321,7 +308,7 @@ def train_validation_test_split(
     if is_automatic:
         is_possible = shuffle and len(arrays) > 1 and _can_stratify(arrays[1], min(counts))
         stratify = arrays[1] if is_possible else None
-    return _cut(arrays, n_rows, counts, shuffle, stratify, random_state)
+    return _cut(arrays, counts, shuffle, stratify, random_state)
 
 
 def _can_stratify(y: Data, smallest_part: int) -> bool:

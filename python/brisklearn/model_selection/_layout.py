@@ -1,7 +1,5 @@
 """Reports as paragraphs and tables, set as plain text or as HTML."""
 
-from __future__ import annotations
-
 import html
 import textwrap
 from typing import TypeAlias

@@ -1,7 +1,5 @@
 """One metric of `evaluate` or `compare`, applied to a study's answers."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 import inspect

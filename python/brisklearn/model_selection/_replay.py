@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from brisklearn._runtime.interop import tags_from, traits_of
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array, Data, Estimator, Output
 
 RESPONSE_METHODS = ("predict", "predict_proba", "decision_function")
+_Answer: TypeAlias = Array | Callable[[], Output]
 
 
 def methods_used(scorer: Any) -> tuple[Any, ...]:
@@ -23,14 +24,9 @@ class Replay:
     """Answers for the rows ``X`` alone; ``answers`` maps methods to arrays, or to their makers."""
 
     def __init__(
-        self,
-        traits: Traits,
-        classes: Array | None,
-        X: Data,
-        answers: Mapping[str, Array | Callable[[], Output]],
+        self, traits: Traits, classes: Array | None, X: Data, answers: Mapping[str, _Answer]
     ) -> None:
-        self._known_traits = traits
-        self._X = X
+        self._known_traits, self._X = traits, X
         if classes is not None:
             self.classes_ = classes
         for method, answer in answers.items():
@@ -46,7 +42,7 @@ class Replay:
         }
         return cls(traits_of(model), getattr(model, "classes_", None), X, answers)
 
-    def _method(self, name: str, answer: Array | Callable[[], Output]) -> Callable[[Data], Output]:
+    def _method(self, name: str, answer: _Answer) -> Callable[[Data], Output]:
         expected = self._X
 
         def respond(X: Data) -> Output:

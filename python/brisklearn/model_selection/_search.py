@@ -20,27 +20,20 @@ from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.requests import Part
 from brisklearn._runtime.traits import available_if
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn._runtime.valid import (
-    Count,
-    Folds,
-    Function,
-    Seed,
-    Verbose,
-    check_integer,
-)
+from brisklearn._runtime.valid import Count, Folds, Function, Seed, Verbose, check_integer
 from brisklearn._scoring.calls import score_labelled
-from brisklearn._scoring.one_score import Scorings, is_several
+from brisklearn._scoring.one_score import SINGLE, Scorings, is_several
 from brisklearn.exceptions import FitFailedWarning
 from brisklearn.model_selection._candidates import ParameterGrid, ParameterSampler, Spaces
 from brisklearn.model_selection._scoring import (
-    SINGLE,
     ErrorScore,
     Outcome,
     TrialScorer,
+    metrics_in,
     scorers_for,
     warn_if_loss_is_maximised,
 )
-from brisklearn.model_selection._trials import read_dataset, with_params
+from brisklearn.model_selection._trials import Task, with_params
 
 _BEST = ("best_index_", "best_params_", "best_score_", "best_estimator_", "refit_time_")
 # Roughly what a candidate's unfitted model takes, and likewise its outcome on each split.
@@ -147,16 +140,11 @@ class _Search(Wrapper):
             warn_if_loss_is_maximised(each)
         settings = self._candidates()
         n_settings = settings.__len__()  # len() cannot return what a vast grid holds.
-        data = read_dataset(self.estimator, X, y, groups, params, self.cv, self.scoring)
+        task = Task(self.estimator, X, y, groups, params, self.cv, self.scoring)
         scorer = TrialScorer(
-            self.estimator,
-            self.scoring,
-            self.error_score,
-            data.metadata,
-            on_train=self.return_train_score,
-            weighted=True,
+            task, self.error_score, on_train=self.return_train_score, weighted=True
         )
-        splits = data.splits(self.cv, self.estimator)
+        splits = task.splits()
         require_memory(
             n_settings * (1 + (splits.count or 1)) * _BYTES_PER_RECORD,
             f"The results of {n_settings:,} candidates",
@@ -165,10 +153,10 @@ class _Search(Wrapper):
         candidates = list(settings)
         models = [with_params(self.estimator, candidate) for candidate in candidates]
         workers = Workers(type(self).__name__, self.n_jobs, self.verbose, self.pre_dispatch)
-        outcomes = data.run(scorer, models, splits, workers)
+        outcomes = task.run(scorer, models, splits, workers)
 
-        table = scorer.tabulate(outcomes, [repr(candidate) for candidate in candidates])
-        metrics = [key.removeprefix("test_") for key in table if key.startswith("test_")]
+        table = scorer.tabulate(outcomes, map(repr, candidates))
+        metrics = metrics_in(table)
         forget(self, *_BEST)
         self.n_splits_ = len(outcomes[0])
         self.multimetric_ = is_several(self.scoring) or metrics != [SINGLE]
@@ -185,7 +173,7 @@ class _Search(Wrapper):
         self.best_params_ = candidates[self.best_index_]
         if self.refit:
             start = time.perf_counter()
-            self.best_estimator_ = data.fit(models[self.best_index_])
+            self.best_estimator_ = task.fit(models[self.best_index_])
             self.refit_time_ = time.perf_counter() - start
         return self
 
@@ -233,7 +221,7 @@ class _Search(Wrapper):
     ) -> tuple[Array | slice, Array]:
         """The splits that tell the candidates apart, and the candidates that fail on one."""
         # Whatever error_score is: a 0 would beat every real score of a negated loss.
-        raised = np.array([[metric not in o.scores["test"] for o in row] for row in outcomes])
+        raised = np.array([[f"test_{metric}" not in o.figures for o in row] for row in outcomes])
         lacking = raised | np.isnan(values)
         is_void = lacking.all(axis=0)
         used = ~is_void if is_void.any() and not is_void.all() else slice(None)

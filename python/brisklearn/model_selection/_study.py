@@ -1,35 +1,32 @@
 """What `evaluate` and `compare` share: the checked data, and one pass over its splits."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from brisklearn._input.groups import group_codes
 from brisklearn._input.row_order import warn_of_other_order
-from brisklearn._input.targets import check_targets, check_weights
-from brisklearn._meta.folds import N_FOLDS, Splits, splits_for
+from brisklearn._input.targets import check_targets
+from brisklearn._meta.folds import Splits
 from brisklearn._meta.routing import uses_groups, weight_arguments
-from brisklearn._meta.splitter import Split, check_same_rows, loaded
+from brisklearn._meta.splitter import Split, check_same_rows
 from brisklearn._meta.workers import Workers
 from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.requests import WEIGHTS
 from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import Folds, Seed
+from brisklearn._runtime.valid import Seed
 from brisklearn._scoring.labelled import labelled_rows
+from brisklearn._scoring.one_score import named_scoring
 from brisklearn.exceptions import DataWarning
-from brisklearn.model_selection._answers import Answers, Fold, Questions
-from brisklearn.model_selection._classes import Constant, class_totals, read_labels
+from brisklearn.model_selection._answers import Answers, Fold, Methods, Questions
 from brisklearn.model_selection._duplicates import row_identities
+from brisklearn.model_selection._predictions import Constant, class_totals, read_labels
 from brisklearn.model_selection._replay import RESPONSE_METHODS
-from brisklearn.model_selection._scoring import named_scoring
-from brisklearn.model_selection._time_order import find_time_order
-from brisklearn.model_selection._trials import Dataset
-
-GROUP_DUPLICATES = "pass groups='duplicates' to keep them in one fold"
+from brisklearn.model_selection._reports import GROUP_DUPLICATES, duplicates_message
+from brisklearn.model_selection._time_order import splits_in_time
+from brisklearn.model_selection._trials import Task
 
 
 class Study:
@@ -39,31 +36,21 @@ class Study:
     """
 
     def __init__(
-        self,
-        models: list[Estimator],
-        X: Data,
-        y: Data,
-        groups: Data,
-        sample_weight: Data,
-        cv: Folds,
-        scoring: Any,
-        pos_label: Any,
-        random_state: Seed,
+        self, models: list[Estimator], task: Task, scoring: Any, pos_label: Any, seed: Seed
     ) -> None:
-        self.kind = supervised_kind(models)
-        X, y, groups = loaded(X, y, groups)
-        self.n_rows = check_same_rows(X=X, y=y)
+        self.kind, self._models, self._task = supervised_kind(models), models, task
+        X, y, groups, cv = task.X, task.y, task.groups, task.cv
+        self.X, self.n_rows = X, check_same_rows(X=X, y=y)
+        self.weights: Array | None = task.metadata[WEIGHTS]
         if self.n_rows == 0:
             raise ValueError("X is empty; it needs rows to train and to test on.")
-        warn_of_other_order(X, y=y, sample_weight=sample_weight, groups=groups)
-        self.X, self._models = X, models
+        warn_of_other_order(X, y=y, groups=groups)
         self.notes: list[str] = []
-        self.weights = check_weights(sample_weight, self.n_rows)
         for model in models:
             weight_arguments(model, self.weights)  # Refuses before any fit is spent.
         # A semi-supervised model's reading of y counts, if there is one.
-        lead = max(models, key=lambda model: labelled_rows(model, y) is not None)
-        fit_y = self._read_targets(lead, y)
+        task.estimator = max(models, key=lambda model: labelled_rows(model, y) is not None)
+        task.y = self._read_targets(task.estimator, y)
         self.pos_label = self._positive_class(pos_label, scoring)
 
         self._identities = row_identities(X)
@@ -73,13 +60,10 @@ class Study:
                 raise ParameterError(
                     f"groups must hold a value per row, such as X[{groups!r}], or be 'duplicates'."
                 )
-            groups = self._identities
-        self._data = Dataset(X, fit_y, groups, {WEIGHTS: self.weights})
-        self.group_codes = group_codes(groups, self.n_rows)
+            task.groups = self._identities
+        self.group_codes = group_codes(task.groups, self.n_rows)
         splits = self._splits_by_date(y) if cv is None else None
-        self._splits = splits or splits_for(
-            cv, lead, X, fit_y, groups, shuffle=True, random_state=random_state
-        )
+        self._splits = splits or task.splits(shuffle=True, random_state=seed)
         if self._splits.count == 1:
             raise ValueError("cv gives a single split, and an error bar needs at least two.")
         can_group &= bool(self._identities.max() + 1 >= (self._splits.count or 2))
@@ -128,22 +112,21 @@ class Study:
         return pos_label
 
     def _splits_by_date(self, y: Data) -> Splits | None:
-        order = find_time_order(self.X, y)
-        if order is None:
+        if (found := splits_in_time(self.X, y)) is None:
             return None
-        pairs, codes = order.splits(N_FOLDS), self.group_codes
+        (source, pairs), codes = found, self.group_codes
         if codes is not None:
             apart = [(train[~np.isin(codes[train], codes[test])], test) for train, test in pairs]
             if any(2 * len(a) < len(b) for (a, _), (b, _) in zip(apart, pairs, strict=True)):
                 self._point_out(
-                    f"The rows are sorted by the dates in {order.source}, but the groups span "
+                    f"The rows are sorted by the dates in {source}, but the groups span "
                     "them, so these splits test on other groups and not on later rows. To test on "
                     "later rows, as TimeSeriesSplit does, leave groups out."
                 )
                 return None
             pairs = apart
         self.notes.append(
-            f"The rows are sorted by the dates in {order.source}, so each split trains on earlier "
+            f"The rows are sorted by the dates in {source}, so each split trains on earlier "
             "rows and tests on later ones, as TimeSeriesSplit does. If time plays no part, cv=5 "
             "gives shuffled folds."
         )
@@ -154,11 +137,7 @@ class Study:
         warn(DataWarning, message)
 
     def run(
-        self,
-        workers: Workers,
-        on_test: Collection[str],
-        on_train: Collection[str],
-        digest: Callable[[Fold], Any],
+        self, workers: Workers, on_test: Methods, on_train: Methods, digest: Callable[[Fold], Any]
     ) -> list[list[Any]]:
         """``digest`` of each model's answers on each split, through the named methods."""
         n_unfitted = 0
@@ -170,7 +149,8 @@ class Study:
 
         job = Questions(on_test, on_train, self.classes, self.codes)
         splits = Splits(self._usable_splits(), self._splits.count, self.n_rows)
-        results = self._data.run(job, self._models, splits, workers, count)
+        results = self._task.run(job, self._models, splits, workers, count)
+        self.test_ratio = self._n_test / self._n_train
         if self._n_void:
             self._point_out(
                 f"Every figure leaves out {self._n_void} more split(s), whose training or test "
@@ -211,10 +191,6 @@ class Study:
             found = "a single split" if self.n_splits else "no split"
             raise ValueError(f"cv gives {found}{why}, and an error bar needs at least two.")
 
-    @property
-    def test_ratio(self) -> float:
-        return self._n_test / self._n_train
-
     def classes_among(self, rows: Array) -> Array:
         """The positions of the classes that have weight in these rows."""
         return np.flatnonzero(class_totals(self.codes, rows, self.weights))
@@ -238,10 +214,3 @@ def supervised_kind(models: list[Estimator]) -> str:
         wanted = wanted if len(models) == 1 else "only classifiers or only regressors"
         raise ParameterError(f"Pass {wanted}; got {listing(type(m).__name__ for m in models)}.")
     return str(kinds.pop())
-
-
-def duplicates_message(count: int, n_rows: int, mend: str) -> str:
-    return (
-        f"{count:,} of the {n_rows:,} rows were tested by a model that was trained on a duplicate "
-        f"of them, which can flatter the scores. If they are copies of one record, {mend}."
-    )

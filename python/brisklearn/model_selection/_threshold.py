@@ -11,16 +11,12 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from brisklearn._input.frames import take_rows
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import as_array, as_floats, check_finite
 from brisklearn._input.targets import check_labels, encode_labels
 from brisklearn._meta.early_stopping import hold_out
 from brisklearn._meta.folds import strata_of
-from brisklearn._meta.routing import (
-    Arguments,
-    scoring_parts,
-)
+from brisklearn._meta.routing import scoring_parts
 from brisklearn._meta.splitter import check_same_rows
 from brisklearn._meta.workers import ParallelFits, Workers
 from brisklearn._meta.wrapper import Wrapper
@@ -40,18 +36,16 @@ from brisklearn._runtime.valid import (
     check_choice,
 )
 from brisklearn._scoring.calls import positive_scores
+from brisklearn._scoring.labelled import labelled_rows, only_labelled
 from brisklearn._scoring.one_score import OneScoring, as_score
 from brisklearn.base import ClassifierMixin
 from brisklearn.exceptions import FitFailedWarning
 from brisklearn.metrics import check_scoring, get_scorer
-from brisklearn.model_selection._classes import read_labels
 from brisklearn.model_selection._holdout import StratifiedShuffleSplit
+from brisklearn.model_selection._predictions import class_totals, read_labels
 from brisklearn.model_selection._replay import Replay, methods_used
-from brisklearn.model_selection._scoring import (
-    scorer_arguments,
-    warn_if_loss_is_maximised,
-)
-from brisklearn.model_selection._trials import Dataset, Trial, read_dataset
+from brisklearn.model_selection._scoring import scorer_arguments, warn_if_loss_is_maximised
+from brisklearn.model_selection._trials import Task, Trial
 
 _METHODS = ("predict_proba", "decision_function")
 
@@ -66,16 +60,13 @@ class _Rule:
     def scores(self, model: Any, X: Data) -> Array:
         # The name may come from a model file, which must not choose what is called.
         response = getattr(model, check_choice("response_method", self.method, _METHODS))(X)
-        if len(model.classes_) != 2:
-            raise ValueError(
-                f"The model was fitted on {listing(model.classes_)}, not on two classes."
-            )
-        scores = positive_scores(response, np.asarray(model.classes_), self.labels[1])
+        if len(classes := np.asarray(model.classes_)) != 2:
+            raise ValueError(f"The model was fitted on {listing(classes)}, not on two classes.")
+        scores = positive_scores(response, classes, self.labels[1])
         return check_finite(scores, f"The result of {self.method}")
 
     def decide(self, scores: Array, threshold: float) -> Array:
-        decided: Array = self.labels[(scores >= np.float64(threshold)).astype(np.intp)]
-        return decided
+        return self.labels.take(scores >= np.float64(threshold))
 
 
 class _Curve(NamedTuple):
@@ -94,18 +85,19 @@ class _Sweep:
     rule: _Rule
     scorer: Any
     thresholds: int | Array
+    codes: Array
     weights: Array | None
     keeps_model: bool
 
     def __call__(self, trial: Trial) -> _Curve | None:
         """None for a split that lacks the classes or the weight to tell thresholds apart."""
-        sides = [trial.labelled(trial.train), trial.labelled(trial.test)]
-        train, test = sides if self.weights is None else (s[self.weights[s] > 0] for s in sides)
-        if len(test) == 0 or len(train) == 0:
+        learnt = class_totals(self.codes, trial.train, self.weights)
+        if (
+            np.count_nonzero(learnt) < 2
+            or not class_totals(self.codes, trial.test, self.weights).any()
+        ):
             return None
-        if len(encode_labels(check_labels(trial.targets(train)))[0]) < 2:
-            return None
-        rows = sides[1]
+        rows = trial.labelled(trial.test)
         return self.curve(trial.fit(), trial.features(rows), trial.targets(rows), rows)
 
     def curve(self, model: Any, X: Data, y: Data, rows: Array) -> _Curve:
@@ -121,6 +113,16 @@ class _Sweep:
         decided = (replay({"predict": self.rule.decide(scores, cut)}) for cut in thresholds)
         values = [as_score(self.scorer(each, X, y, **extra), "scoring") for each in decided]
         return _Curve(thresholds, np.array(values), is_flat, model if self.keeps_model else None)
+
+
+def _prefit(sweep: _Sweep, task: Task) -> _Curve:
+    if unused := set(task.params) - {WEIGHTS}:
+        raise ValueError(f"With cv='prefit' nothing is fitted to take {listing(unused)}.")
+    check_fitted(task.estimator)
+    X, y = only_labelled(labelled_rows(task.estimator, task.y), task.X, task.y)
+    # A copy, since a later fit of the original would not suit the threshold.
+    model = copy.deepcopy(task.estimator)
+    return sweep.curve(model, X, check_labels(y), np.flatnonzero(sweep.codes >= 0))
 
 
 def _usable(curves: list[_Curve | None]) -> list[_Curve]:
@@ -223,25 +225,20 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
         if is_prefit and self.refit:
             raise ParameterError("cv='prefit' keeps the fitted estimator; set refit=False.")
         method, scorer = self._method_to_cut(), self._label_scorer()
-        data = read_dataset(self.estimator, X, y, groups, params, self.cv, self.scoring)
-        y, classes, codes = read_labels(self.estimator, data.y)
-        check_same_rows(X=data.X, y=y, groups=data.groups)
-        data = replace(data, y=y)
-        sweep = self._sweep(_Rule(method, _ordered(classes, scorer)), scorer, data.metadata)
-        if is_prefit:
-            if unused := set(data.params) - {WEIGHTS}:
-                raise ValueError(f"With cv='prefit' nothing is fitted to take {listing(unused)}.")
-            check_fitted(self.estimator)
-            rows = np.flatnonzero(codes >= 0)
-            X = data.X if len(rows) == len(codes) else take_rows(data.X, rows)
-            # A copy, since a later fit of the original would not suit the threshold.
-            model = copy.deepcopy(self.estimator)
-            curves = _usable([sweep.curve(model, X, classes[codes[rows]], rows)])
-        else:
-            curves = _usable(self._cross_validate(sweep, data))
-        self.estimator_ = data.fit(self.estimator) if self.refit else curves[0].model
+        task = Task(self.estimator, X, y, groups, params, self.cv, self.scoring)
+        task.y, classes, codes = read_labels(self.estimator, task.y)
+        check_same_rows(X=task.X, y=task.y, groups=task.groups)
+        rule = _Rule(method, _ordered(classes, scorer))
+        asked = scorer_arguments(scorer, self.estimator, task.metadata, weighted=True)
+        weights, thresholds = asked.pop(WEIGHTS, None), self.thresholds
+        if asked:
+            raise ValueError(f"The scoring of thresholds takes weights, but not {listing(asked)}.")
+        if not isinstance(thresholds, int):
+            thresholds = _check_thresholds("thresholds", thresholds)
+        sweep = _Sweep(rule, scorer, thresholds, codes, weights, keeps_model=not self.refit)
+        curves = _usable([_prefit(sweep, task)] if is_prefit else self._cross_validate(sweep, task))
+        self.estimator_ = task.fit(self.estimator) if self.refit else curves[0].model
 
-        thresholds = sweep.thresholds
         if isinstance(thresholds, int):
             ends = np.array([curve.thresholds[[0, -1]] for curve in curves])
             thresholds = np.linspace(ends.min(), ends.max(), thresholds)
@@ -250,7 +247,7 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
             raise ValueError("scoring is NaN at every threshold, so none is best.")
         best = np.nanargmax(scores)
         self.best_threshold_, self.best_score_ = float(thresholds[best]), float(scores[best])
-        self._method, self._labels = sweep.rule.method, sweep.rule.labels
+        self._method, self._labels = rule.method, rule.labels
         forget(self, "cv_results_")
         if self.store_cv_results:
             self.cv_results_ = {"thresholds": thresholds, "scores": scores}
@@ -262,18 +259,17 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
             parts += [*scoring_parts(self.estimator, self.scoring), Part("cv", self.cv, "split")]
         return parts
 
-    def _cross_validate(self, sweep: _Sweep, data: Dataset) -> list[_Curve | None]:
-        cv: Any = self.cv
-        if isinstance(cv, float):
-            cv = self._single_split(cv, data.y, data.groups)
-        splits = data.splits(cv, self.estimator)
+    def _cross_validate(self, sweep: _Sweep, task: Task) -> list[_Curve | None]:
+        if isinstance(self.cv, float):
+            task.cv = self._single_split(self.cv, task.y, task.groups)
+        splits = task.splits()
         if not self.refit:
             pairs = list(itertools.islice(splits, 2))
             if len(pairs) > 1:
                 raise ParameterError("refit=False needs a cv of one split, such as cv=0.2.")
             splits = replace(splits, pairs=pairs)
         workers = Workers(type(self).__name__, self.n_jobs)
-        return data.run(sweep, [self.estimator], splits, workers)[0]
+        return task.run(sweep, [self.estimator], splits, workers)[0]
 
     def _single_split(self, share: float, y: Data, groups: Data) -> Any:
         if groups is None:
@@ -294,9 +290,8 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
         for method in wanted:
             if hasattr(self.estimator, method):
                 return method
-        raise ParameterError(
-            f"{type(self.estimator).__name__} has no {' or '.join(wanted)} to cut."
-        )
+        name = type(self.estimator).__name__
+        raise ParameterError(f"{name} has no {' or '.join(wanted)} to cut.")
 
     def _label_scorer(self) -> Function:
         scorer: Function = check_scoring(self.estimator, self.scoring)
@@ -307,15 +302,6 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
             )
         warn_if_loss_is_maximised(scorer)
         return scorer
-
-    def _sweep(self, rule: _Rule, scorer: Function, metadata: Arguments) -> _Sweep:
-        asked = scorer_arguments(scorer, self.estimator, metadata, weighted=True)
-        weights, thresholds = asked.pop(WEIGHTS, None), self.thresholds
-        if asked:
-            raise ValueError(f"The scoring of thresholds takes weights, but not {listing(asked)}.")
-        if not isinstance(thresholds, int):
-            thresholds = _check_thresholds("thresholds", thresholds)
-        return _Sweep(rule, scorer, thresholds, weights, not self.refit)
 
     def predict(self, X: Data) -> Array:  # type: ignore[override]
         """The positive label where the score reaches ``best_threshold_``, else the other."""

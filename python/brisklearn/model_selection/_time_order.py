@@ -1,20 +1,18 @@
 """Noticing that rows are sorted by date, and splitting them so that tests come after training."""
 
-from __future__ import annotations
-
 import datetime
 import itertools
 import re
 import sys
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from brisklearn._input.frames import as_frame
 from brisklearn._input.gaps import are_missing, is_missing
+from brisklearn._meta.folds import N_FOLDS
 from brisklearn._meta.splitter import Split
 from brisklearn._runtime.types import Array, Data
 
@@ -24,31 +22,8 @@ _TYPED_DATES = ("%Y %m %d", "%m %d %Y", "%d %m %Y", "%d %b %Y", "%b %d %Y", "%b 
 _TIME_OF_DAY = re.compile(r"\s+\d\d?:\d\d.*")
 
 
-@dataclass(frozen=True)
-class TimeOrder:
-    """What the rows are sorted by, and after how many of them, in order of time, a date begins."""
-
-    source: str
-    n_rows: int
-    starts: Array
-    is_descending: bool
-
-    def splits(self, n_splits: int) -> list[Split]:
-        """Those of `TimeSeriesSplit`, with each cut moved to the nearest change of date."""
-        cuts = self.starts
-        if len(cuts) > n_splits:
-            wanted = self.n_rows - self.n_rows // (n_splits + 1) * np.arange(n_splits, 0, -1)
-            nearest = np.unique([np.abs(cuts - cut).argmin() for cut in wanted])
-            if len(nearest) < 2:  # One date holds most rows.
-                nearest = np.linspace(0, len(cuts) - 1, n_splits).astype(np.intp)
-            cuts = cuts[nearest]
-        rows = np.arange(self.n_rows)[:: -1 if self.is_descending else 1]
-        blocks = zip(cuts, [*cuts[1:], self.n_rows], strict=True)
-        return [(np.sort(rows[:start]), np.sort(rows[start:stop])) for start, stop in blocks]
-
-
-def find_time_order(X: Data, y: Data) -> TimeOrder | None:
-    """The first index or column of three dates or more by which the rows rise or fall."""
+def splits_in_time(X: Data, y: Data) -> tuple[str, list[Split]] | None:
+    """The first index or column of three dates or more that sorts the rows, and splits by it."""
     readings = ((name, each) for name, values in _candidates(X, y) for each in _as_times(values))
     for source, times in readings:
         # A row without a date goes with the row above it.
@@ -57,9 +32,23 @@ def find_time_order(X: Data, y: Data) -> TimeOrder | None:
         rises, falls = known[1:] > known[:-1], known[1:] < known[:-1]
         starts = dated[1:][rises | falls]
         if len(starts) >= 2 and 2 * len(dated) >= len(times) and rises.any() != falls.any():
-            starts = starts if rises.any() else len(times) - starts[::-1]
-            return TimeOrder(source, len(times), starts, bool(falls.any()))
+            rows = np.arange(len(times))
+            if falls.any():
+                rows, starts = rows[::-1], len(rows) - starts[::-1]
+            return source, _splits(rows, starts)
     return None
+
+
+def _splits(rows: Array, cuts: Array) -> list[Split]:
+    """Those of `TimeSeriesSplit` on rows in order of time, cut at the nearest changes of date."""
+    if len(cuts) > N_FOLDS:
+        wanted = len(rows) - len(rows) // (N_FOLDS + 1) * np.arange(N_FOLDS, 0, -1)
+        nearest = np.unique([np.abs(cuts - cut).argmin() for cut in wanted])
+        if len(nearest) < 2:  # One date holds most rows.
+            nearest = np.linspace(0, len(cuts) - 1, N_FOLDS).astype(np.intp)
+        cuts = cuts[nearest]
+    blocks = itertools.pairwise([*cuts, len(rows)])
+    return [(np.sort(rows[:start]), np.sort(rows[start:stop])) for start, stop in blocks]
 
 
 def _candidates(X: Data, y: Data) -> Iterator[tuple[str, Array]]:
@@ -68,11 +57,9 @@ def _candidates(X: Data, y: Data) -> Iterator[tuple[str, Array]]:
         if pandas is not None and isinstance(data, (pandas.DataFrame, pandas.Series)):
             for level in range(data.index.nlevels):
                 index = data.index.get_level_values(level)
-                is_zoned = getattr(index, "tz", None) is not None
-                yield (
-                    f"the index of {name}",
-                    np.asarray(index.tz_convert(None) if is_zoned else index),
-                )
+                if getattr(index, "tz", None) is not None:
+                    index = index.tz_convert(None)
+                yield f"the index of {name}", np.asarray(index)
     if (frame := as_frame(X)) is not None:
         import narwhals as nw
 
@@ -97,10 +84,9 @@ def _is_date(value: Any) -> bool:
 def _typed_date(text: Any, form: str) -> datetime.datetime | None:
     """The day of text such as "3/1/2024 9:30" or "March 1, 2024", if it has this form."""
     parts = re.split(r"[-/., ]+", _TIME_OF_DAY.sub("", str(text)[:60]).strip())
+    shortened = " ".join(part[:3] if part.isalpha() else part for part in parts)
     try:
-        return datetime.datetime.strptime(
-            " ".join(p[:3] if p.isalpha() else p for p in parts), form
-        )
+        return datetime.datetime.strptime(shortened, form)
     except ValueError:
         return None
 

@@ -1,12 +1,12 @@
 """One model on one split: the unit of work of everything that cross-validates.
 
-`Dataset.run` alone pairs models with splits, and `Trial.fit` alone fits a model on one.
+`Task.run` alone pairs models with splits, and `Trial.fit` alone fits a model on one.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,73 +31,65 @@ from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.requests import WEIGHTS
 from brisklearn._runtime.types import Array, Data, Estimator, Output
-from brisklearn._runtime.valid import Folds
+from brisklearn._runtime.valid import Function
 from brisklearn._scoring.labelled import labelled_rows
 from brisklearn.base import clone
 from brisklearn.exceptions import DataWarning
 
 
-@dataclass(frozen=True)
-class Dataset:
-    """All the rows, and the arguments of a fit on them."""
+class Task:
+    """A user's model and data, and how they are to be split and scored.
 
-    X: Data
-    y: Data
-    groups: Data = None
-    params: Arguments = field(default_factory=dict)
-    # All that the user passed beside the data, including what only a scorer asks for.
-    metadata: Arguments = field(default_factory=dict)
+    ``metadata`` is all that was passed beside the data, and ``params`` the share of ``fit``.
+    """
 
-    def splits(self, cv: Folds, estimator: Estimator) -> Splits:
-        return splits_for(cv, estimator, self.X, self.y, self.groups)
+    def __init__(
+        self,
+        estimator: Estimator,
+        X: Data,
+        y: Data,
+        groups: Data,
+        params: Arguments | None = None,
+        cv: Any = None,
+        scoring: Any = (),
+    ) -> None:
+        self.estimator, self.cv, self.scoring = estimator, cv, scoring
+        self.X, self.y, groups = loaded(X, y, groups)
+        self.metadata = given = dict(params or {})
+        # Weights are checked while they still match the whole of X.
+        for name in filter(is_weights, given):
+            warn_of_other_order(self.X, **{name: given[name]})
+            given[name] = check_weights(given[name], count_rows(self.X), name)
+        self.groups, self.params = divide_metadata(estimator, cv, scoring, groups, given)
 
-    def fit(self, estimator: Estimator) -> Any:
+    def splits(self, **fold_options: Any) -> Splits:
+        return splits_for(self.cv, self.estimator, self.X, self.y, self.groups, **fold_options)
+
+    def fit(self, model: Estimator) -> Any:
         """A copy of the model, fitted on all the rows."""
-        return fit_with(clone(estimator), self.X, self.y, self.params, self.groups)
+        return fit_with(clone(model), self.X, self.y, self.params, self.groups)
 
     def run(
         self,
         job: Callable[[Trial], Any],
-        estimators: list[Estimator],
+        models: list[Estimator],
         splits: Splits,
         workers: Workers,
-        digest: Callable[[Any], Any] = lambda output: output,
+        digest: Function | None = None,
     ) -> list[list[Any]]:
-        """``digest`` of ``job`` for each estimator on each split, as ``results[model][split]``."""
+        """``digest`` of ``job`` for each model on each split, as ``results[model][split]``."""
         X: Any = self.X
         X, groups = X.tocsr() if is_sparse(X) else X, self.groups
         if groups is not None:
-            _warn_of_ungrouped_splits(estimators)
-            if not any(group_arguments(estimator, groups) for estimator in estimators):
+            _warn_of_ungrouped_splits(models)
+            if not any(group_arguments(model, groups) for model in models):
                 groups = None  # They need not travel to the workers.
-        calls = (
-            (job, estimator, train, test, X, self.y, groups, self.params)
-            for train, test in splits
-            for estimator in estimators
-        )
+        data = (X, self.y, groups, self.params)
+        calls = ((job, model, *split, *data) for split in splits for model in models)
         results = workers.run(
-            _run_trial, calls, splits.count and splits.count * len(estimators), digest
+            _run_trial, calls, splits.count and splits.count * len(models), digest
         )
-        return [results[first :: len(estimators)] for first in range(len(estimators))]
-
-
-def read_dataset(
-    estimator: Estimator,
-    X: Data,
-    y: Data,
-    groups: Data,
-    params: Arguments | None,
-    cv: Any,
-    scoring: Any = (),
-) -> Dataset:
-    """A user's arguments, with weights checked while they still match the whole of ``X``."""
-    X, y, groups = loaded(X, y, groups)
-    metadata = dict(params or {})
-    for name, value in metadata.items():
-        if is_weights(name):
-            warn_of_other_order(X, **{name: value})
-            metadata[name] = check_weights(value, count_rows(X), name)
-    return Dataset(X, y, *divide_metadata(estimator, cv, scoring, groups, metadata), metadata)
+        return [results[first :: len(models)] for first in range(len(models))]
 
 
 def is_weights(keyword: str) -> bool:

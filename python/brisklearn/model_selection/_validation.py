@@ -1,10 +1,11 @@
-"""Training and held-out scores as the data grows, or as a parameter changes."""
+"""Held-out scores: of one model, as the data grows, or as a parameter changes."""
 
 from __future__ import annotations
 
 import itertools
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -17,19 +18,131 @@ from brisklearn._meta.workers import ParallelFits, PreDispatch, Workers
 from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.types import Array, Data, Estimator
-from brisklearn._runtime.valid import (
-    Folds,
-    Kind,
-    Seed,
-    Unsupported,
-    Verbose,
-    checked,
-)
-from brisklearn._scoring.one_score import OneScoring
+from brisklearn._runtime.valid import Folds, Kind, Seed, Unsupported, Verbose, checked
+from brisklearn._scoring.one_score import OneScoring, Scorings
 from brisklearn.base import is_classifier
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection._scoring import ErrorScore, TrialScorer
-from brisklearn.model_selection._trials import read_dataset, with_params
+from brisklearn.model_selection._trials import Task, with_params
+
+
+@checked
+def cross_validate(
+    estimator: Estimator,
+    X: Data,
+    y: Data = None,
+    *,
+    groups: Data = None,
+    scoring: Scorings = None,
+    cv: Folds = None,
+    n_jobs: ParallelFits = None,
+    verbose: Verbose = 0,
+    params: dict[str, Any] | None = None,
+    pre_dispatch: PreDispatch = "2*n_jobs",
+    return_train_score: bool = False,
+    return_estimator: bool = False,
+    return_indices: bool = False,
+    error_score: ErrorScore = math.nan,
+) -> dict[str, Any]:
+    """Fit a copy of the estimator on each split, and score it on the rows held out.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The model, which is left as it is.
+    X : table of shape (n_samples, n_features)
+        The features.
+    y : array of shape (n_samples,), optional
+        The target, if the model is supervised.
+    groups : array of shape (n_samples,), optional
+        Rows with the same value stay on one side of every split, those inside a fit included.
+    scoring : str, callable, list of str or dict, optional
+        Names of scorers or ``scorer(model, X, y)``; by default the estimator's ``score``.
+    cv : int, splitter or list of (train, test), optional
+        A number (by default 5) means unshuffled folds, stratified for a classifier.
+    n_jobs : int, optional
+        How many fits run at once, sharing the cores; -1 for one on each. By default they take
+        turns, and each may use all the cores.
+    verbose : bool
+        Show a progress bar.
+    params : dict, optional
+        Arguments for ``fit``. Those with a value per row are cut to the training rows. Weights
+        among them weight the scores if the scorer's ``set_score_request`` asks for it.
+    pre_dispatch : int or str
+        How many fits joblib may queue: a number, "all", or arithmetic such as "2*n_jobs".
+    return_train_score, return_estimator, return_indices : bool
+        Add "train_score", the fitted models as "estimator", and the rows as "indices".
+    error_score : float or "raise"
+        The score of a fit that fails, which also gives a warning.
+
+    Returns
+    -------
+    dict of arrays of shape (n_splits,)
+        "fit_time", "score_time", and "test_score" or one "test_<name>" per scoring.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from brisklearn.dummy import DummyClassifier
+    >>> cross_validate(DummyClassifier(), np.eye(8), [0, 0, 0, 1] * 2, cv=2)["test_score"]
+    array([0.75, 0.75])
+    """
+    task = Task(estimator, X, y, groups, params, cv, scoring)
+    scorer = TrialScorer(
+        task, error_score, on_train=return_train_score, keep_model=return_estimator
+    )
+    splits = task.splits()
+    if return_indices:
+        splits = replace(splits, pairs=list(splits))
+    workers = Workers("Cross-validation", n_jobs, verbose, pre_dispatch)
+    outcomes = task.run(scorer, [estimator], splits, workers)
+    results: dict[str, Any] = {key: row for key, (row,) in scorer.tabulate(outcomes).items()}
+    if return_estimator:
+        results["estimator"] = [outcome.model for outcome in outcomes[0]]
+    if return_indices:
+        train, test = zip(*splits, strict=True)
+        results["indices"] = {"train": train, "test": test}
+    return results
+
+
+@checked
+def cross_val_score(
+    estimator: Estimator,
+    X: Data,
+    y: Data = None,
+    *,
+    groups: Data = None,
+    scoring: OneScoring = None,
+    cv: Folds = None,
+    n_jobs: ParallelFits = None,
+    verbose: Verbose = 0,
+    params: dict[str, Any] | None = None,
+    pre_dispatch: PreDispatch = "2*n_jobs",
+    error_score: ErrorScore = math.nan,
+) -> Array:
+    """The held-out score on each split, of shape (n_splits,).
+
+    Parameters
+    ----------
+    scoring : str or callable, optional
+        One scorer, by name or as ``scorer(model, X, y)``; by default the estimator's ``score``.
+    estimator, X, y, groups, cv, n_jobs, verbose, params, pre_dispatch, error_score
+        As in `cross_validate`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from brisklearn.dummy import DummyClassifier
+    >>> cross_val_score(DummyClassifier(), np.eye(8), [0, 0, 0, 1] * 2, cv=2)
+    array([0.75, 0.75])
+    """
+    task = Task(estimator, X, y, groups, params, cv, scoring)
+    scorer = TrialScorer(task, error_score)
+    workers = Workers("Cross-validation", n_jobs, verbose, pre_dispatch)
+    results = scorer.tabulate(task.run(scorer, [estimator], task.splits(), workers))
+    if "test_score" not in results:
+        raise ParameterError("The scorer returns a dict of scores; use cross_validate for that.")
+    return np.asarray(results["test_score"][0])
 
 
 def _row_counts(train_sizes: Data, most: int) -> Array:
@@ -128,9 +241,9 @@ def learning_curve(
     >>> sizes, test_scores.shape
     (array([ 4, 13, 22, 31, 40]), (5, 5))
     """
-    data = read_dataset(estimator, X, y, groups, params, cv, scoring)
-    scorer = TrialScorer(estimator, scoring, error_score, data.metadata, on_train=True)
-    splits = data.splits(cv, estimator)
+    task = Task(estimator, X, y, groups, params, cv, scoring)
+    scorer = TrialScorer(task, error_score, on_train=True)
+    splits = task.splits()
     remaining = iter(splits)
     first = next(remaining)
     # Where folds differ, as in a time series, the first sets the sizes.
@@ -140,13 +253,13 @@ def learning_curve(
         source = random_source(random_state)
         pairs = ((source.permutation(train), test) for train, test in pairs)
     elif is_classifier(estimator):
-        codes = _codes_if_sorted(strata_of(estimator, data.y), first[0], sizes)
+        codes = _codes_if_sorted(strata_of(estimator, task.y), first[0], sizes)
         if codes is not None:
             pairs = ((_interleaved(codes, train), test) for train, test in pairs)
     pairs = ((train[:size], test) for train, test in pairs for size in sizes)
     shortened = Splits(pairs, splits.count and splits.count * len(sizes), splits.n_rows)
     workers = Workers("Learning curve", n_jobs, verbose, pre_dispatch)
-    (flat,) = data.run(scorer, [estimator], shortened, workers)
+    (flat,) = task.run(scorer, [estimator], shortened, workers)
     by_size = [flat[start :: len(sizes)] for start in range(len(sizes))]
     table = scorer.tabulate(by_size, [f"{size} rows" for size in sizes])
     times = (table["fit_time"], table["score_time"]) if return_times else ()
@@ -197,9 +310,9 @@ def validation_curve(
     if isinstance(param_range, str) or not settings:
         raise ParameterError(f"param_range must list one or more values, got {param_range!r:.60}.")
     models = [with_params(estimator, setting) for setting in settings]
-    data = read_dataset(estimator, X, y, groups, params, cv, scoring)
-    scorer = TrialScorer(estimator, scoring, error_score, data.metadata, on_train=True)
+    task = Task(estimator, X, y, groups, params, cv, scoring)
+    scorer = TrialScorer(task, error_score, on_train=True)
     workers = Workers("Validation curve", n_jobs, verbose, pre_dispatch)
-    outcomes = data.run(scorer, models, data.splits(cv, estimator), workers)
-    table = scorer.tabulate(outcomes, [repr(setting) for setting in settings])
+    outcomes = task.run(scorer, models, task.splits(), workers)
+    table = scorer.tabulate(outcomes, map(repr, settings))
     return table["train_score"], table["test_score"]
