@@ -163,13 +163,10 @@ class TreeReader:
         """The left and the right child, each with the values that go there."""
         tree = self.tree
         threshold, gaps_left = float(tree.threshold[node]), bool(tree.missing_go_to_left[node])
-        if math.isnan(threshold):
-            listed = frozenset(tree.listed_categories(node).tolist())
-            left = Region(listed=listed, missing=gaps_left)
-            right = Region(listed=listed, missing=not gaps_left)
-        else:
-            left = Region(upper=threshold, missing=gaps_left)
-            right = Region(lower=threshold, missing=not gaps_left)
+        listed = frozenset(tree.listed_categories(node).tolist())
+        # The NaN of a split on categories bounds nothing.
+        left = Region(upper=threshold, listed=listed, missing=gaps_left)
+        right = Region(lower=threshold, listed=listed, missing=not gaps_left)
         return [(int(tree.children_left[node]), left), (int(tree.children_right[node]), right)]
 
     def condition(self, column: int, region: Region) -> Condition:

@@ -57,14 +57,6 @@ def _row_count(given: float, least: int, n_rows: int) -> int:
     return given if isinstance(given, int) else max(least, math.ceil(given * n_rows))
 
 
-def _feature_count(given: FeatureCount, n_features: int) -> int:
-    if isinstance(given, str):
-        return max(1, int(math.sqrt(n_features) if given == "sqrt" else math.log2(n_features)))
-    if isinstance(given, float):
-        return max(1, int(given * n_features))
-    return min(n_features, given or n_features)
-
-
 class ExactTrees(TreeModel):
     """Trees whose thresholds may lie between any two values.
 
@@ -187,10 +179,18 @@ class AxisTrees(ExactTrees):
 
     _splitter = "best"  # of a forest's trees; a lone tree has the parameter
 
+    def _feature_count(self) -> int:
+        given, n_features = self.max_features, self.n_features_in_
+        if isinstance(given, str):
+            return max(1, int(math.sqrt(n_features) if given == "sqrt" else math.log2(n_features)))
+        if isinstance(given, float):
+            return max(1, int(given * n_features))
+        return min(n_features, given or n_features)
+
     def _rules(self, n_rows: int) -> Rules:
         return replace(
             super()._rules(n_rows),
-            max_features=_feature_count(self.max_features, self.n_features_in_),
+            max_features=self._feature_count(),
             criterion=_SAME_SPLITS.get(self.criterion, self.criterion),
             max_leaf_nodes=self.max_leaf_nodes or 0,
             min_impurity_decrease=self.min_impurity_decrease,

@@ -21,6 +21,7 @@ from brisklearn.base import ClassifierMixin, RegressorMixin
 class Targets:
     values: Array  # class codes, or numbers of shape (n_samples, n_outputs)
     weights: Array | None
+    width: int  # the number of classes, or of outputs
     classes: Array | None = None
     sample_weight: Array | None = None  # as given, without class_weight
     balances_draws: bool = False  # whether the classes of each tree's rows get equal weight
@@ -29,14 +30,14 @@ class Targets:
     def read(cls, model: Estimator, y: Data, sample_weight: Data, n_rows: int) -> Self:
         """A classifier's labels, weighted by any ``class_weight``, or a regressor's numbers."""
         if not isinstance(model, ClassifierMixin):
-            values = check_targets(y, n_rows, two_d=True)
+            values = check_targets(y, n_rows, two_d=True).reshape(n_rows, -1)
             weights = check_weights(sample_weight, n_rows)
-            return cls(values.reshape(n_rows, -1), weights, None, weights)
+            return cls(values, weights, values.shape[1], None, weights)
         classes, codes = learn_classes(check_labels(y, n_rows))
         weights = check_weights(sample_weight, n_rows)
         balances = (class_weight := getattr(model, "class_weight", None)) == "balanced_subsample"
         combined = apply_class_weight(None if balances else class_weight, classes, codes, weights)
-        return cls(codes, combined, classes, weights, balances)
+        return cls(codes, combined, len(classes), classes, weights, balances)
 
     @property
     def row_weights(self) -> Array:
@@ -49,11 +50,7 @@ class Targets:
 
     @property
     def n_outputs(self) -> int:
-        return 1 if self.classes is not None else int(self.values.shape[1])
-
-    @property
-    def width(self) -> int:
-        return self.n_outputs if self.classes is None else len(self.classes)
+        return self.width if self.classes is None else 1
 
     def attributes(self) -> dict[str, Any]:
         """The fitted attributes that describe these targets."""

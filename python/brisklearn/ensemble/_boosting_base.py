@@ -36,7 +36,7 @@ from brisklearn._runtime.valid import (
     check_integer,
     check_value,
 )
-from brisklearn._trees.ensemble import TreeEnsemble
+from brisklearn._trees.ensemble import TreeEnsemble, round_scores
 from brisklearn._trees.model import TreeModel
 from brisklearn._trees.structure import Tree, tree_from
 from brisklearn.ensemble._boosting_objective import Objective
@@ -298,7 +298,8 @@ class Boosting(TreeModel):
                 trees = [self._users_tree(fields, objective) for fields in grown]
                 self._trees += trees
                 for tally in tallies[1:]:
-                    tally.add(trees, self.n_jobs)
+                    steps = round_scores(trees, tally.examples.X, self.n_jobs)
+                    tally.scores += steps.T / objective.score_unit
                 bar.update()
                 if watch and watch.stalls():
                     break

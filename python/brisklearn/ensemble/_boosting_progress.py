@@ -14,8 +14,6 @@ from brisklearn._runtime.errors import warn
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Function
-from brisklearn._trees.ensemble import round_scores
-from brisklearn._trees.structure import Tree
 from brisklearn.ensemble._boosting_objective import Objective, far_targets
 from brisklearn.exceptions import DataWarning
 
@@ -52,10 +50,6 @@ class Tally:
         self.y, self.weights = objective.scaled(examples.y, examples.weights)
         self.total_weight = len(self.y) if self.weights is None else float(self.weights.sum())
         self.scores = np.ascontiguousarray((scores.T - objective.origin) / objective.score_unit)
-
-    def add(self, trees: list[Tree], n_jobs: int | None) -> None:
-        steps = round_scores(trees, self.examples.X, n_jobs)
-        self.scores += steps.T / self.objective.score_unit
 
     def score_by(self, scorer: Function, model: "Boosting", most_rows: int = 0) -> float:
         """Of all rows, or of evenly spaced ones and one of each class."""

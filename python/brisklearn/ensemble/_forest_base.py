@@ -122,7 +122,7 @@ class Forest(AxisTrees):
         chances = targets.weights.copy() if draws and targets.weights is not None else None
         last = vars(kept[-1]).get("_seen_rows") if kept else None
         fitted = targets.attributes() | {
-            "max_features_": self._rules(len(rows)).max_features,
+            "max_features_": self._feature_count(),
             "_draw": (len(rows), chances, draws),
             "_seen_rows": None if keys is None else SeenRows.of(keys, self.warm_start, last),
         }

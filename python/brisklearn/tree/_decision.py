@@ -53,7 +53,7 @@ class DecisionTree(SingleTree, AxisTrees):
             rows = self._learn_columns(fit_table(self, X))
         targets = Targets.read(self, y, sample_weight, len(rows))
         (self.tree_,) = self._grow(rows, targets, [draw_seed(self.random_state)])
-        vars(self).update(targets.attributes(), max_features_=self._rules(len(rows)).max_features)
+        vars(self).update(targets.attributes(), max_features_=self._feature_count())
         return self
 
     def apply(self, X: Data, check_input: bool = True) -> Array:
