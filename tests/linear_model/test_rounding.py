@@ -201,3 +201,14 @@ def test_a_constant_too_large_for_fractions_is_still_only_rounding():
     X, y = np.column_stack([x, 2.0**70 + 2.0**18 * last_bits]), x + rng.normal(size=200)
     for model in (Ridge(), Lasso(0.01), LogisticRegression()):
         assert model.fit(X, y > 0).coef_.flat[1] == 0
+
+
+def test_an_outlier_does_not_make_logistic_regression_fit_the_rounding_of_a_sum():
+    rng = np.random.default_rng(0)
+    X = rng.normal(5, 1, (500, 3))
+    y = X[:, 0] - X[:, 1] + rng.logistic(size=500) > 0
+    X[0, 2] = 1e9
+    with_sum = np.column_stack([X, X[:, 0] + X[:, 1]]).astype(np.float32)
+    plain, model = (LogisticRegression(C=np.inf).fit(each, y) for each in (X, with_sum))
+    assert np.abs(model.coef_).max() < 2
+    assert_allclose(model.predict_proba(with_sum), plain.predict_proba(X), atol=1e-4)

@@ -1,4 +1,8 @@
-"""From scores to probabilities, without overflow. The classes lie along the last axis."""
+"""From scores to probabilities, without overflow.
+
+The classes lie along the last axis; but from ``softmax_and_losses`` on, which serve Newton's
+method, along the first.
+"""
 
 import numpy as np
 
@@ -48,7 +52,7 @@ def class_log_probabilities(scores: Array) -> Array:
 
 
 def softmax_and_losses(scores: Array, own: tuple[Array, Array]) -> tuple[Array, Array]:
-    """The softmax along the first axis instead, and minus its logarithms at ``own``.
+    """The softmax, and minus its logarithms at ``own``.
 
     Those keep their digits even where a probability rounds to 1.
     """
@@ -59,3 +63,16 @@ def softmax_and_losses(scores: Array, own: tuple[Array, Array]) -> tuple[Array, 
     rest = (powers * ~is_top).sum(axis=0) + (is_top.sum(axis=0) - 1)
     powers /= 1 + rest
     return powers, losses + np.log1p(rest)
+
+
+def complements(probabilities: Array) -> Array:
+    """1 - p, with all its digits where p is near 1."""
+    is_large = probabilities > 0.75
+    return np.where(is_large, (probabilities * ~is_large).sum(axis=0), 1 - probabilities)
+
+
+def log_changes(probabilities: Array, changes: Array) -> Array:
+    """By how much small changes of the scores move the logarithms of the probabilities."""
+    relative: Array = changes - np.take_along_axis(changes, probabilities.argmax(axis=0)[None], 0)
+    relative -= np.einsum("ij,ij->j", probabilities, relative)
+    return relative

@@ -29,18 +29,6 @@ def read_classes(y: Data, n_rows: int) -> tuple[Array, Array]:
     return classes, codes
 
 
-def _refuse_overflow(scores: Array) -> None:
-    """A sum that has overflowed may not even have the right sign."""
-    # On a few values, NumPy's calls cost more than the work.
-    if not (
-        all(map(math.isfinite, scores.flat)) if scores.size < 20 else np.isfinite(scores).all()
-    ):
-        raise ValueError(
-            "X holds values so large that their products with the coefficients overflow. "
-            "Replace or drop those values."
-        )
-
-
 class LinearModel(BaseEstimator):
     """Users may assign the coefficients, so nothing is derived from them ahead of a call.
 
@@ -70,7 +58,14 @@ class LinearModel(BaseEstimator):
             scores: Array = matrix @ coef.T
         else:
             scores = project(matrix, np.zeros(matrix.shape[1]), coef, thread_count(self.n_jobs))
-        _refuse_overflow(scores)
+        # On a few values, NumPy's calls cost more than the work.
+        is_few = scores.size < 20
+        # A sum that has overflowed may not even have the right sign.
+        if not (all(map(math.isfinite, scores.flat)) if is_few else np.isfinite(scores).all()):
+            raise ValueError(
+                "X holds values so large that their products with the coefficients overflow. "
+                "Replace or drop those values."
+            )
         scores += self.intercept_
         return scores
 

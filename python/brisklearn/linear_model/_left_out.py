@@ -40,10 +40,10 @@ def left_out_errors(problem: Problem, penalties: Array, groups: Array | None) ->
 
 def _groups_of_equal_size(groups: Array, width: int) -> Iterator[Array]:
     """Tables of row numbers, with a row for each group."""
-    order = np.argsort(groups, kind="stable")
-    sizes = np.bincount(groups)[groups[order]]
-    for size in np.unique(sizes):
-        members = order[sizes == size].reshape(-1, size)
+    sizes = np.bincount(groups)[groups]
+    order = np.lexsort((groups, sizes))
+    for run in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
+        members = run.reshape(-1, size := sizes[run[0]])
         yield from (members[block] for block in row_blocks(len(members), size * width))
 
 

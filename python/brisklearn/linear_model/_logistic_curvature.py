@@ -12,6 +12,7 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.design import inverse_or_zero
+from brisklearn._numeric.links import complements, log_changes
 from brisklearn._numeric.moments import centres_and_variances
 from brisklearn._numeric.rounding import EPSILON
 from brisklearn._runtime.types import Array
@@ -46,19 +47,6 @@ class CentredRows:
         if is_sparse(self.X):
             return np.hstack([factors @ self.X - totals * self.centre, totals])
         return np.hstack([self.dense().combine_rows(factors.T), totals])
-
-
-def complements(probabilities: Array) -> Array:
-    """1 - p, with all its digits where p is near 1."""
-    is_large = probabilities > 0.75
-    return np.where(is_large, (probabilities * ~is_large).sum(axis=0), 1 - probabilities)
-
-
-def log_changes(probabilities: Array, changes: Array) -> Array:
-    """By how much small changes of the scores move the logarithms of the probabilities."""
-    relative: Array = changes - np.take_along_axis(changes, probabilities.argmax(axis=0)[None], 0)
-    relative -= np.einsum("ij,ij->j", probabilities, relative)
-    return relative
 
 
 class Products:

@@ -17,18 +17,12 @@ import numpy as np
 
 from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.design import inverse_or_zero, row_blocks
-from brisklearn._numeric.links import softmax_and_losses
+from brisklearn._numeric.links import complements, log_changes, softmax_and_losses
 from brisklearn._numeric.rounding import EPSILON
 from brisklearn._runtime.types import Array, Progress
 from brisklearn.linear_model._columns import middles
 from brisklearn.linear_model._descent import first_zero
-from brisklearn.linear_model._logistic_curvature import (
-    CentredRows,
-    Matrix,
-    Products,
-    complements,
-    log_changes,
-)
+from brisklearn.linear_model._logistic_curvature import CentredRows, Matrix, Products
 
 # Beside the share of the rarest class.
 _NEGLIGIBLE = 1e-8
@@ -222,9 +216,8 @@ class Newton:
             first, reach = first_zero((point * (l1 > 0)).ravel(), step.ravel())
             short = reach * step
             short.flat[first] = -point.flat[first]
-            moves = [
-                (each, curvature.times(each)) for each in (short, np.where(crosses, -point, step))
-            ]
+            clipped = np.where(crosses, -point, step)
+            moves = [(each, curvature.times(each)) for each in (short, clipped)]
             move, change = min(moves, key=lambda each: np.vdot(each[0], slopes + each[1] / 2))
             point, slopes, is_whole = point + move, slopes + change, False
             is_free = is_free & ((point != 0) | (l1 == 0))
