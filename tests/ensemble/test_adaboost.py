@@ -6,7 +6,7 @@ from sklearn import ensemble as peer
 from sklearn.naive_bayes import GaussianNB
 
 from brisklearn.dummy import DummyClassifier
-from brisklearn.ensemble import AdaBoostClassifier
+from brisklearn.ensemble import AdaBoostClassifier, BaggingClassifier
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.neighbors import KNeighborsClassifier
 from brisklearn.pipeline import make_pipeline
@@ -120,9 +120,11 @@ def test_a_raw_table_serves_the_ensemble_and_its_members():
     assert_array_equal(model.estimators_[0].predict(X) == "in", X["kind"] == "b")
 
 
-def test_a_subclass_keeps_its_own_meaning_of_class_weight():
-    class Weighted(AdaBoostClassifier):
+@pytest.mark.parametrize("ensemble", [AdaBoostClassifier, BaggingClassifier])
+def test_a_subclass_keeps_its_own_meaning_of_class_weight(ensemble):
+    class Weighted(ensemble):
         class_weight = "balanced"
 
-    rows, labels = [[x] for x in range(8)], [0, 0, 0, 1, 0, 0, 0, 1]
-    assert Weighted(n_estimators=1).fit(rows, labels).estimator_errors_ == pytest.approx([1 / 8])
+    X, y = [[x] for x in range(8)], [0, 0, 0, 1, 0, 0, 0, 1]
+    own, plain = (kind(n_estimators=3, random_state=0).fit(X, y) for kind in (Weighted, ensemble))
+    assert_array_equal(own.predict_proba(X), plain.predict_proba(X))

@@ -14,6 +14,7 @@ from brisklearn._input.targets import (
 )
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.valid import declarations
 from brisklearn.base import ClassifierMixin, RegressorMixin
 
 
@@ -35,7 +36,10 @@ class Targets:
             return cls(values, weights, values.shape[1], None, weights)
         classes, codes = learn_classes(check_labels(y, n_rows))
         weights = check_weights(sample_weight, n_rows)
-        balances = (class_weight := getattr(model, "class_weight", None)) == "balanced_subsample"
+        # A class_weight that a user's subclass adds is for its own fit to apply.
+        is_declared = "class_weight" in declarations(type(model))
+        class_weight = getattr(model, "class_weight", None) if is_declared else None
+        balances = class_weight == "balanced_subsample"
         combined = apply_class_weight(None if balances else class_weight, classes, codes, weights)
         return cls(codes, combined, len(classes), classes, weights, balances)
 

@@ -14,7 +14,6 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from brisklearn._input.targets import check_labels, check_weights, learn_classes
 from brisklearn._meta.routing import accepts_weights
 from brisklearn._meta.seeding import seeded_clone
 from brisklearn._numeric.links import softmax
@@ -88,9 +87,9 @@ class AdaBoostClassifier(Plurality, Copies):
         template = self._checked_template(may_weigh=True)
         rng = np.random.default_rng(draw_seed(self.random_state))
         X = self._fit_input(X, template)
-        self.classes_, codes = learn_classes(check_labels(y, row_count(X)))
-        self.n_classes_ = len(self.classes_)
-        targets = Targets(codes, check_weights(sample_weight, len(codes)), self.classes_)
+        targets = Targets.read(self, y, sample_weight, row_count(X))
+        assert targets.classes is not None
+        self.classes_, self.n_classes_, codes = targets.classes, targets.width, targets.values
         data = TrainingSet.of(X, targets, groups)
         n_tries = 1 if accepts_weights(template) else _MOST_DRAWS_PER_ROUND
         with np.errstate(divide="ignore"):
