@@ -88,10 +88,10 @@ def test_a_seed_gives_the_same_start_for_any_chunks(init):
 
 def test_random_starts_are_drawn_in_proportion_to_weight():
     from brisklearn.dask._blocks import Table
-    from brisklearn.dask._seeding import random_start
+    from brisklearn.dask._seeding import Starts
 
     table = Table(da.arange(4, chunks=3)[:, None], 1, weights=[1, 0, 3, 6])
-    picks = [int(random_start(table, 1, seed, 0)[0, 0]) for seed in range(200)]
+    picks = [int(Starts(table, False).random_start(1, seed, 0)[0, 0]) for seed in range(200)]
     assert np.bincount(picks)[1] == 0
     np.testing.assert_allclose(np.bincount(picks) / 200, [0.1, 0, 0.3, 0.6], atol=0.08)
 

@@ -1,13 +1,12 @@
 """What k-means asks of its rows, whether they are in memory or on Dask."""
 
-from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from brisklearn import _core
 from brisklearn._numeric.distances import unit_rows
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Progress
 
 
 class Run(NamedTuple):
@@ -31,9 +30,7 @@ class Problem(Protocol):
 
     def spread_start(self, k: int, seed: int, number: int) -> Array: ...
 
-    def run(
-        self, start: Array, max_iter: int, tol: float, progress: Callable[[int], object]
-    ) -> Run: ...
+    def run(self, start: Array, max_iter: int, tol: float, progress: Progress) -> Run: ...
 
     def largest_offset(self, centres: Array) -> float: ...
 

@@ -169,9 +169,9 @@ class Requester:
         return []
 
     def _default_requests(self, method: str) -> Requests:
-        names, takes_others = keywords_of(getattr(self, method, None))
         if not hasattr(self, method):
             return {}
+        names, takes_others = keywords_of(getattr(self, method))
         parts = [requests_of(part.inner, part.method) for part in self._routed_parts(method)]
         # Groups are asked for, as by a splitter: a fit that went without would split them.
         own: Requests = {name: name == GROUPS or None for name in names}

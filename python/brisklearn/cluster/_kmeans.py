@@ -1,7 +1,5 @@
 """k-means."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from typing import Annotated, Literal, Self
@@ -19,13 +17,13 @@ from brisklearn._input.features import (
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_weights
 from brisklearn._numeric.distances import Metric
-from brisklearn._numeric.kmeans import Problem, Run, directions
+from brisklearn._numeric.kmeans import Problem, Run, directions, largest_offset
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed, random_source
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.types import Array, Data, Output, Progress
 from brisklearn._runtime.valid import (
     Count,
     Function,
@@ -37,10 +35,40 @@ from brisklearn._runtime.valid import (
     Verbose,
 )
 from brisklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
-from brisklearn.cluster._in_memory import RowsInMemory
 from brisklearn.exceptions import ConvergenceWarning
 
 _LEAST_OFFSET = 1e-155
+
+
+class _RowsInMemory:
+    """A ``Problem`` that the core prepares once for all starts."""
+
+    def __init__(self, rows: Array, weights: Array | None, is_spherical: bool, threads: int):
+        self.rows, self.n_rows, self.weight_unit = rows, len(rows), 1.0
+        if weights is not None:
+            # A power of two that brings the largest near 1 keeps the sums in range, and exact.
+            exponent = np.frexp(weights.max())[1] - 1
+            weights, self.weight_unit = np.ldexp(weights, -exponent), float(np.ldexp(1.0, exponent))
+        self._weights, self._is_spherical, self._threads = weights, is_spherical, threads
+        self._native = _core.KMeans(rows, weights, threads)
+
+    def random_start(self, k: int, seed: int, number: int) -> Array:
+        shares = None if self._weights is None else self._weights / self._weights.sum()
+        has_too_few = shares is not None and bool(np.count_nonzero(shares) < k)
+        picks = np.random.default_rng([seed, number]).choice(self.n_rows, k, has_too_few, shares)
+        return self.rows[picks].astype(np.float64)
+
+    def spread_start(self, k: int, seed: int, number: int) -> Array:
+        return self.rows[self._native.seed(k, seed, number)].astype(np.float64)
+
+    def run(self, start: Array, max_iter: int, tol: float, progress: Progress) -> Run:
+        centres, labels, inertia, n_iter = self._native.lloyd(
+            start, max_iter, tol, self._is_spherical, "auto", progress
+        )
+        return Run(centres, inertia, n_iter, np.bincount(labels, self._weights), labels)
+
+    def largest_offset(self, centres: Array) -> float:
+        return largest_offset(self.rows, self._weights, centres, self._threads)
 
 
 def _check_range(run: Run, problem: Problem) -> None:
@@ -144,7 +172,7 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         """The door of ``fit``, and all that differs for rows that are not in memory."""
         rows = self._points(fit_matrix(self, X, for_distances=not self._is_spherical), "X")
         weights = check_weights(sample_weight, len(rows))
-        return RowsInMemory(rows, weights, self._is_spherical, thread_count(self.n_jobs))
+        return _RowsInMemory(rows, weights, self._is_spherical, thread_count(self.n_jobs))
 
     def _count_starts(self) -> int:
         is_named = isinstance(self.init, str)

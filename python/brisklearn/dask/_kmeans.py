@@ -1,7 +1,5 @@
 """k-means over blocks of rows."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import Any

@@ -1,8 +1,6 @@
 """The passes over the blocks that the core's Lloyd iteration asks for, one for each step."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,10 +8,9 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._numeric.kmeans import Run, largest_offset
-from brisklearn._runtime.types import Array
-from brisklearn.dask import _seeding
+from brisklearn._runtime.types import Array, Progress
 from brisklearn.dask._blocks import Block, Columns, Table, added
-from brisklearn.dask._seeding import Leaders, cluster_weights, distances_to_nearest
+from brisklearn.dask._seeding import Leaders, Starts, cluster_weights, distances_to_nearest
 
 
 @dataclass
@@ -86,37 +83,29 @@ def _largest(parts: Sequence[float]) -> float:
     return max(parts)
 
 
-class RowsOnDask:
+class RowsOnDask(Starts):
     """A ``Problem`` for ``KMeans``, and the ``ClusterPasses`` for the core."""
 
     def __init__(self, table: Table, columns: Columns, is_spherical: bool) -> None:
+        super().__init__(table, is_spherical)
         self.rows, self.n_rows, self.weight_unit = columns.extremes, table.n_rows, table.weight_unit
-        self._table, self._is_spherical = table, is_spherical
         self._variance = float(columns.moments.variance.mean())
 
-    def random_start(self, k: int, seed: int, number: int) -> Array:
-        return _seeding.random_start(self._table, k, seed, number)
-
-    def spread_start(self, k: int, seed: int, number: int) -> Array:
-        return _seeding.spread_start(self._table, k, seed, number, self._is_spherical)
-
-    def run(
-        self, start: Array, max_iter: int, tol: float, progress: Callable[[int], object]
-    ) -> Run:
+    def run(self, start: Array, max_iter: int, tol: float, progress: Progress) -> Run:
         centres, n_iter = _core.lloyd(
-            self, start, max_iter, tol, self._variance, self._is_spherical, progress
+            self, start, max_iter, tol, self._variance, self.is_spherical, progress
         )
-        tally = self._table.summarize("inertia", _tally, added, centres)
+        tally = self.table.summarize("inertia", _tally, added, centres)
         return Run(centres, float(tally[0]), n_iter, tally[1:])
 
     def largest_offset(self, centres: Array) -> float:
-        return self._table.summarize("offset", _largest_offset, _largest, centres)
+        return self.table.summarize("offset", _largest_offset, _largest, centres)
 
     def means(self, centres: Array, moves: dict[int, int]) -> tuple[Array, Array]:
-        sums = self._table.summarize("lloyd", _Sums.of, _Sums.merge, centres, moves)
+        sums = self.table.summarize("lloyd", _Sums.of, _Sums.merge, centres, moves)
         weights = np.where(sums.counts > 0, sums.weights, 1)
         return sums.counts, sums.anchors + sums.offsets / weights[:, np.newaxis]
 
     def farthest(self, centres: Array) -> tuple[Array, Array]:
-        far = self._table.summarize("farthest", _farthest, Leaders.merge, centres)
+        far = self.table.summarize("farthest", _farthest, Leaders.merge, centres)
         return far.numbers, _core.nearest_centres(far.rows, centres, 1)

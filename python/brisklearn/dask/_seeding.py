@@ -8,8 +8,6 @@ A draw is a race: each row waits an exponential time at its own rate, and the ea
 takes one pass. A row's random number depends on its place in the table, and not on the chunks.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -79,33 +77,38 @@ def _merge_races(parts: Sequence[tuple[Leaders, float]]) -> tuple[Leaders, float
     return Leaders.merge([leaders for leaders, _ in parts]), sum(cost for _, cost in parts)
 
 
-def _draw(table: Table, drawn: Array | None, count: int, *stream: int) -> tuple[Array, float]:
-    leaders, cost = table.summarize("seed", _race, _merge_races, drawn, count, stream)
-    return leaders.rows, cost
-
-
 def _repeated(rows: Array, k: int) -> Array:
     return rows[np.arange(k) % len(rows)]
 
 
-def random_start(table: Table, k: int, seed: int, start: int) -> Array:
-    return _repeated(_draw(table, None, k, seed, start)[0], k)
+@dataclass
+class Starts:
+    """Draws start ``number`` of a fit. Too few distinct rows are repeated."""
 
+    table: Table
+    is_spherical: bool
 
-def spread_start(table: Table, k: int, seed: int, start: int, is_spherical: bool) -> Array:
-    drawn, last_cost = _draw(table, None, 1, seed, start)[0], np.inf
-    for turn in itertools.count(1):
-        rows, cost = _draw(table, drawn, _DRAWS_PER_CLUSTER * k, seed, start, turn)
-        drawn = np.unique(np.concatenate([drawn, rows]), axis=0)
-        # Far groups hide nearer ones until they are drawn, and that shows as a steep fall in cost.
-        is_settled = turn >= _FEWEST_ROUNDS and len(drawn) >= k and not cost < last_cost / 4
-        if is_settled or len(rows) == 0:
-            break
-        last_cost = cost
-    if len(drawn) <= k:
-        return _repeated(drawn, k)
+    def _draw(self, drawn: Array | None, count: int, *stream: int) -> tuple[Array, float]:
+        leaders, cost = self.table.summarize("seed", _race, _merge_races, drawn, count, stream)
+        return leaders.rows, cost
 
-    problem = _core.KMeans(drawn, table.summarize("weigh", cluster_weights, added, drawn), 1)
-    starts = (drawn[problem.seed(k, seed, start * _LOCAL_STARTS + i)] for i in range(_LOCAL_STARTS))
-    runs = (problem.lloyd(s, _LOCAL_ITERATIONS, 0, is_spherical, "auto", None) for s in starts)
-    return min(runs, key=lambda run: run[2])[0]
+    def random_start(self, k: int, seed: int, number: int) -> Array:
+        return _repeated(self._draw(None, k, seed, number)[0], k)
+
+    def spread_start(self, k: int, seed: int, number: int) -> Array:
+        drawn, last_cost = self._draw(None, 1, seed, number)[0], np.inf
+        for turn in itertools.count(1):
+            rows, cost = self._draw(drawn, _DRAWS_PER_CLUSTER * k, seed, number, turn)
+            drawn = np.unique(np.concatenate([drawn, rows]), axis=0)
+            # Far groups hide nearer ones until they are drawn, which shows as a steep fall in cost.
+            is_settled = turn >= _FEWEST_ROUNDS and len(drawn) >= k and not cost < last_cost / 4
+            if is_settled or len(rows) == 0:
+                break
+            last_cost = cost
+        if len(drawn) <= k:
+            return _repeated(drawn, k)
+
+        local = _core.KMeans(drawn, self.table.summarize("weigh", cluster_weights, added, drawn), 1)
+        starts = (local.seed(k, seed, number * _LOCAL_STARTS + i) for i in range(_LOCAL_STARTS))
+        options = _LOCAL_ITERATIONS, 0, self.is_spherical, "auto", None
+        return min((local.lloyd(drawn[s], *options) for s in starts), key=lambda run: run[2])[0]
