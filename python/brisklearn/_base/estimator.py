@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast, dataclass_
 from brisklearn._base.constructor import add_constructor, defaults_of
 from brisklearn._base.docstrings import CompletedDocstring
 from brisklearn._base.fitting import fitting, wrap_own_methods
-from brisklearn._base.requests import RequestMethods
 from brisklearn._runtime import interop
 from brisklearn._runtime.fitted import has_fitted_attributes
+from brisklearn._runtime.requests import RequestMethods
 from brisklearn._runtime.stored import State, Versioned
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array

@@ -216,3 +216,19 @@ class Requester:
         earlier = state.get("_metadata_requests", {})
         state["_metadata_requests"] = earlier | {method: self._stated_requests(method) | changed}
         return self
+
+
+class RequestMethods(Requester):
+    """By these a user says what metadata an estimator gets inside a wrapper."""
+
+    __slots__ = ()
+
+    set_fit_request = request_setter("fit")
+    set_partial_fit_request = request_setter("partial_fit")
+    set_predict_request = request_setter("predict")
+    set_predict_proba_request = request_setter("predict_proba")
+    set_predict_log_proba_request = request_setter("predict_log_proba")
+    set_decision_function_request = request_setter("decision_function")
+    set_score_request = request_setter("score")
+    set_transform_request = request_setter("transform")
+    set_inverse_transform_request = request_setter("inverse_transform")
