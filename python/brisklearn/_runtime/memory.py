@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 
 def memory_limit() -> int:
@@ -12,13 +11,15 @@ def memory_limit() -> int:
 
     machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
-    limits = [machine, address_space, *_control_group_limits(Path("/"))]
+    limits = [machine, address_space, *_control_group_limits("/")]
     return min(limit for limit in limits if limit > 0)
 
 
-def _control_group_limits(root: Path) -> Iterator[int]:
+def _control_group_limits(root: str | os.PathLike[str]) -> Iterator[int]:
     """Linux limits a process by its own group and by each above it, in cgroup v2 or v1."""
-    memberships = root / "proc/self/cgroup"
+    from pathlib import Path  # It takes milliseconds to import.
+
+    memberships = Path(root, "proc/self/cgroup")
     for line in memberships.read_text().splitlines() if memberships.exists() else ():
         _, controller, group = line.split(":", 2)
         if name := {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller):
@@ -26,7 +27,7 @@ def _control_group_limits(root: Path) -> Iterator[int]:
             for folder in (own, *own.parents):
                 # A container sees only part of the tree, and "max" stands for no limit.
                 with suppress(OSError, ValueError):
-                    yield int((root / "sys/fs/cgroup" / controller / folder / name).read_text())
+                    yield int(Path(root, "sys/fs/cgroup", controller, folder, name).read_text())
 
 
 def require_memory(n_bytes: float, what: str, mend: str) -> None:
