@@ -121,7 +121,7 @@ def _shuffle(
 ) -> list[Any]:
     """The score after each shuffle of a column. The ``targets`` are ``y`` and its weights."""
     frame, random, scores = as_frame(X), random_source(seed), []
-    shuffled: Any = np.array(X, order="C") if frame is None else None
+    shuffled = np.array(X, order="C") if frame is None else X
     step = order = np.arange(count_rows(X))
     for _ in range(n_repeats):
         # Composed so as to give scikit-learn's figures for the same seed.

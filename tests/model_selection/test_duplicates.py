@@ -1,5 +1,7 @@
 """Equal rows are found in every kind of table, against a comparison of all pairs."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -36,3 +38,19 @@ def test_equal_rows_share_a_number_in_order_of_first_appearance(kind):
     first_copy = (WHOLE[:, None] == WHOLE).all(axis=2).argmax(axis=1)
     expected = np.unique(first_copy, return_inverse=True)[1]
     np.testing.assert_array_equal(row_identities(TABLES[kind]), expected)
+
+
+BITS = np.indices([2] * 14).reshape(14, -1).T
+PATTERNS = {
+    "every row of bits": BITS,
+    "every choice of signs": (2.0 * BITS - 1) * np.arange(1, 15),
+    "every order of cells": np.array(list(itertools.permutations(range(7)))),
+    "a grid of small integers": np.indices((150, 150)).reshape(2, -1).T - 75,
+    "sparse bits": scipy.sparse.csr_array(BITS),
+}
+
+
+@pytest.mark.parametrize("kind", PATTERNS)
+def test_rows_that_differ_by_a_pattern_are_told_apart(kind):
+    table = PATTERNS[kind]
+    np.testing.assert_array_equal(row_identities(table), np.arange(table.shape[0]))

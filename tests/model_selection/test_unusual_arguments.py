@@ -121,3 +121,15 @@ def test_a_scorer_may_decline_the_weights_of_a_report():
     for name, used in (("weighted", weights), ("plain", None)):
         expected = metrics.r2_score(y, report.predictions, sample_weight=used)
         assert report.metrics[name].pooled == pytest.approx(expected)
+
+
+def test_a_stored_splitter_reads_a_float32_share_as_a_new_one_does():
+    share = np.float32(0.2)  # A little over a fifth, so 60 rows give 13.
+    new, stored = selection.ShuffleSplit(test_size=share), selection.ShuffleSplit()
+    vars(stored)["test_size"] = share  # Unpickling skips the constructor.
+    assert [len(next(each.split(range(60)))[1]) for each in (new, stored)] == [13, 13]
+
+
+def test_any_set_of_scorings_serves_permutation_importance():
+    found = permutation_importance(Ridge().fit(X, y), X, y, scoring=frozenset({"r2"}))
+    assert list(found) == ["r2"]

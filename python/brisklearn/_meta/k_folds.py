@@ -221,7 +221,7 @@ class StratifiedGroupKFold(_Folds):
         for placed, group in enumerate(order.tolist()):
             counts = count_classes(contents[group])
             outcomes = (held + placements * counts) / class_sizes
-            unevenness = outcomes.std(axis=1).mean(axis=1).tolist()
+            unevenness = (outcomes.std(axis=1).sum(axis=1) / len(class_sizes)).tolist()
             # The last groups are kept for any folds that are still empty.
             may_add = loads.count(0) < len(order) - placed
             choices = [fold for fold, load in enumerate(loads) if may_add or load == 0]

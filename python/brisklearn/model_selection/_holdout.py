@@ -27,7 +27,8 @@ Size = Count | ProperShare
 
 
 def _row_count(size: Size, n_rows: int, rounded: Callable[[float], int] = math.ceil) -> int:
-    return int(size) if size >= 1 else rounded(size * n_rows)
+    # A stored splitter may hold a float32, whose product would be rounded to another count.
+    return int(size) if size >= 1 else rounded(float(size) * n_rows)
 
 
 def _part_sizes(

@@ -91,11 +91,9 @@ class _Sweep:
 
     def __call__(self, trial: Trial) -> _Curve | None:
         """None for a split that lacks the classes or the weight to tell thresholds apart."""
-        learnt = class_totals(self.codes, trial.train, self.weights)
-        if (
-            np.count_nonzero(learnt) < 2
-            or not class_totals(self.codes, trial.test, self.weights).any()
-        ):
+        sides = (trial.train, trial.test)
+        learnt, tested = (class_totals(self.codes, rows, self.weights) for rows in sides)
+        if np.count_nonzero(learnt) < 2 or not tested.any():
             return None
         rows = trial.labelled(trial.test)
         return self.curve(trial.fit(), trial.features(rows), trial.targets(rows), rows)
