@@ -62,7 +62,9 @@ class RowSearch:
             return self._metric.as_queries(self._rows)
         return self._metric.prepare(X, is_query=True)
 
-    def nearest(self, X: Array | None, k: int, n_jobs: int | None, verbose: int = 0) -> Found:
+    def nearest(
+        self, X: Array | None, k: int, n_jobs: int | None, verbose: int | None = 0
+    ) -> Found:
         queries, count, threads = self._prepared(X), k + (X is None), thread_count(n_jobs)
         require_room_for_neighbors(len(queries), k)
         if verbose:
@@ -74,7 +76,7 @@ class RowSearch:
         return self._metric.finish(distances), indices
 
     def nearest_in_other_groups(
-        self, group_of: Array, k: int, n_jobs: int | None, verbose: int = 0
+        self, group_of: Array, k: int, n_jobs: int | None, verbose: int | None = 0
     ) -> Found:
         """Each row's neighbours among the rows whose group has another code."""
         sizes = np.bincount(group_of)[group_of]

@@ -14,7 +14,7 @@ class _NoBar:
 
 
 @contextmanager
-def progress_bar(verbose: bool | int, total: int | None, title: str, unit: str) -> Iterator[Any]:
+def progress_bar(verbose: int | None, total: int | None, title: str, unit: str) -> Iterator[Any]:
     """A bar with tqdm's ``update`` and ``set_postfix``, which shows only if ``verbose``.
 
     Native calls take ``bar.update`` as their ``progress`` argument.

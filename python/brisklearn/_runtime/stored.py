@@ -13,12 +13,12 @@ from dataclasses import is_dataclass
 from importlib.util import find_spec
 from typing import Any, ClassVar, TypeVar
 
-_Class = TypeVar("_Class", bound=type)
+_Class = TypeVar("_Class", bound=Callable[..., Any])
 State = dict[str, Any]
 VERSION_KEY = "_state_version"
 
-_BY_NAME: dict[str, type] = {}
-_NAMES: dict[type, str] = {}
+_BY_NAME: dict[str, Any] = {}
+_NAMES: dict[Any, str] = {}
 
 
 def publish(package: str) -> None:
@@ -43,7 +43,7 @@ def stored_as(name: str) -> Callable[[_Class], _Class]:
     return declare
 
 
-def _register(cls: type, name: str) -> None:
+def _register(cls: Any, name: str) -> None:
     _BY_NAME[name], _NAMES[cls] = cls, name
     copyreg.pickle(cls, _reduce)
 

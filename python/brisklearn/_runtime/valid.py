@@ -126,7 +126,7 @@ Values = Annotated[Any, Kind("a list or an array", _is_sequence)]
 Function = Callable[..., Any]
 
 Jobs = Annotated[int, check_jobs] | None
-Verbose = bool | int
+Verbose = bool | int | None
 # Quoted, since NumPy loads its random module only on first use.
 _Stream = Annotated[
     "np.random.RandomState | np.random.Generator", Kind("a RandomState or a Generator", _is_stream)
@@ -207,7 +207,8 @@ def _options(annotation: Any) -> Iterator[_Option]:
     elif Estimator in cls.__mro__:
         yield _Option(Kind("an estimator, with fit and get_params", _is_estimator))
     else:
-        yield _Option(Kind(f"a {cls.__name__}", lambda value: isinstance(value, cls)))
+        article = "an" if cls.__name__[0] in "AEIOaeio" else "a"
+        yield _Option(Kind(f"{article} {cls.__name__}", lambda value: isinstance(value, cls)))
 
 
 class Declaration:

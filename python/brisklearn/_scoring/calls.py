@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.labels import check_pos_label
+from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Function
 from brisklearn._scoring.labelled import labelled_part
@@ -24,6 +25,8 @@ def weight_argument(sample_weight: Data, function: Function) -> dict[str, Any]:
     return {"sample_weight": sample_weight}
 
 
+# Pickles name a function by its file, so this one stays here.
+@stored_as("metrics._own_score")
 def own_score(
     estimator: Any, X: Data, y: Data = None, sample_weight: Data = None, **params: Any
 ) -> Any:

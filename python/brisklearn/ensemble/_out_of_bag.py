@@ -178,7 +178,9 @@ def _quantiles(errors: Array, weights: Array) -> Array:
     return quantiles
 
 
-def _folds(rows: Array, groups: Array, labels: Array, rng: np.random.Generator) -> Iterator[Array]:
+def _folds(
+    rows: Array, groups: Array, labels: Array, rng: "np.random.Generator"
+) -> Iterator[Array]:
     """Parts of ``rows`` that hold whole groups, and about the same share of each class."""
     _, first, group = np.unique(groups[rows], return_index=True, return_inverse=True)
     order = np.lexsort((rng.random(len(first)), labels[rows[first]]))

@@ -186,7 +186,7 @@ def _widest_boundary(sides: Array) -> Any:
 
 
 def sample_chains(
-    posterior: Posterior, n_draws: int, random: np.random.Generator, verbose: int
+    posterior: Posterior, n_draws: int, random: np.random.Generator, verbose: int | None
 ) -> tuple[Array, float]:
     """Draws of shape (n_draws, d), and how many independent ones they are worth."""
     start, axes = posterior.start()
@@ -247,7 +247,7 @@ def _correlation_time(values: Array) -> float:
 
 
 def sample_prior(
-    posterior: Posterior, n_draws: int, random: np.random.Generator, verbose: int
+    posterior: Posterior, n_draws: int, random: np.random.Generator, verbose: int | None
 ) -> tuple[Array, Array]:
     """Those of ``n_draws`` from the prior that carry any weight, and weights that sum to 1."""
     kept, logarithms, best = [], [], -np.inf

@@ -16,6 +16,7 @@ from brisklearn.metrics._areas import (
 )
 from brisklearn.metrics._bootstrap import ConfidenceInterval, confidence_interval
 from brisklearn.metrics._curves import auc, precision_recall_curve, roc_curve, threshold_for
+from brisklearn.metrics._make_scorer import check_scoring, get_scorer, get_scorer_names, make_scorer
 from brisklearn.metrics._pairwise import pairwise_distances, silhouette_samples, silhouette_score
 from brisklearn.metrics._per_class import (
     f1_score,
@@ -37,7 +38,6 @@ from brisklearn.metrics._regression import (
     root_mean_squared_error,
 )
 from brisklearn.metrics._report import classification_report
-from brisklearn.metrics._scorers import check_scoring, get_scorer, get_scorer_names, make_scorer
 
 __all__ = [
     "ConfidenceInterval",

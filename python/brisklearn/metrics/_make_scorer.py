@@ -15,8 +15,7 @@ from brisklearn._runtime.requests import Requester, Requests
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Data, Estimator
 from brisklearn._runtime.valid import Function, Kind, checked
-from brisklearn._scoring.calls import name_of, positive_scores, weight_argument
-from brisklearn._scoring.calls import own_score as _own_score  # Released pickles name it so.
+from brisklearn._scoring.calls import name_of, own_score, positive_scores, weight_argument
 from brisklearn._scoring.labelled import labelled_part
 from brisklearn._scoring.one_score import is_several, named_scoring
 from brisklearn._scoring.ranges import is_loss
@@ -302,7 +301,7 @@ def check_scoring(
     if scoring is not None:
         return get_scorer(scoring)
     if hasattr(estimator, "score"):
-        return _own_score
+        return own_score
     if allow_none:
         return None
     raise TypeError(f"{type(estimator).__name__} has no score method, so scoring must be given.")
