@@ -215,7 +215,8 @@ class Declaration:
     """The valid values of one parameter."""
 
     def __init__(self, annotation: Any) -> None:
-        options = list(_options(annotation))
+        # typing takes unions in any order for the same, so their order depends on what came first.
+        options = sorted(_options(annotation), key=lambda o: (o.words() == "None", o.words()))
         self.is_open = _ANYTHING in options
         self._supported = [option for option in options if option.is_supported]
         # An integer is judged as one wherever integers are valid: 1 is not 1.0, nor True.
