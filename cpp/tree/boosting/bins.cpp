@@ -25,10 +25,11 @@ std::vector<double> masses_of(const Column& column, Index n_rows, const double* 
 }
 
 // A heavy value uses one bin and cuts short the one before it. Counted in full, it would also
-// widen all the bins before it.
-void cap_heavy_values(std::vector<double>& masses, Index bins) {
-  double fair = std::accumulate(masses.begin(), masses.end(), 0.0) / bins;
-  if (std::ranges::max(masses) < fair) return;
+// widen all the bins before it. Returns the total that is left.
+double cap_heavy_values(std::vector<double>& masses, Index bins) {
+  const double total = std::accumulate(masses.begin(), masses.end(), 0.0);
+  double fair = total / bins;
+  if (std::ranges::all_of(masses, [&](double mass) { return mass < fair; })) return total;
   for (Index known = 0;;) {
     Index n_heavy = 0;
     double light = 0;
@@ -41,6 +42,7 @@ void cap_heavy_values(std::vector<double>& masses, Index bins) {
     known = n_heavy;
   }
   for (double& mass : masses) mass = std::min(mass, 1.5 * fair);
+  return std::accumulate(masses.begin(), masses.end(), 0.0);
 }
 
 // The rank after the last of each bin. A value that outweighs a fair bin gets one to itself, and
@@ -53,8 +55,7 @@ std::vector<Rank> bin_ends(const Column& column, Index n_rows, const double* wei
     return ends;
   }
   std::vector<double> masses = masses_of(column, n_rows, weights);
-  if (weights || column.n_values < n_rows) cap_heavy_values(masses, bins);
-  double rest = std::accumulate(masses.begin(), masses.end(), 0.0), mass = 0;
+  double rest = cap_heavy_values(masses, bins), mass = 0;
   double fair = rest / bins;
   for (Rank rank = 1; rank < column.n_values && bins > 1; ++rank) {
     mass += masses[rank - 1];

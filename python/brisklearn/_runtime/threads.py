@@ -75,7 +75,7 @@ class _BlasGuard:
     def hold(self) -> Iterator[None]:
         with self._lock:
             if self._holders == 0:
-                self._original = [each["num_threads"] for each in _blas_libraries().info()]
+                self._original = [each.num_threads for each in _blas_libraries().lib_controllers]
                 _set_blas_threads([1] * len(self._original))
             self._holders += 1
         try:

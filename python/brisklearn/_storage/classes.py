@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from brisklearn._base.constructor import defaults_of
+from brisklearn._input import table  # noqa: F401 - a file names its Schema before any estimator
 from brisklearn._runtime import stored
 from brisklearn._runtime.requests import Requester
 from brisklearn._runtime.stored import VERSION_KEY, Versioned

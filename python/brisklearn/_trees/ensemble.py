@@ -55,6 +55,7 @@ class TreeEnsemble:
         self._predictor = compile_trees(
             self.trees, self.n_features, self.trees_per_round, self.planes
         )
+        self._n_trees = np.array(len(self.trees), float)  # Twice as quick to divide by as an int.
         n_outputs, self._n_classes = value_shape(self.trees[0])
         self.width = self.trees_per_round * n_outputs * self._n_classes
 
@@ -64,7 +65,7 @@ class TreeEnsemble:
             require_room_for_shares(len(rows if chosen is None else chosen), self.width)
         raw = self._predictor.sum(rows, _threads(rows, n_jobs), chosen, self.baseline)
         if self.is_mean:
-            raw /= len(self.trees)
+            raw /= self._n_trees
         if self.may_overflow and not (is_finite := np.isfinite(raw)).all():
             alone = (TreeEnsemble([tree], self.n_features) for tree in self.trees)
             total = sum(one.predict(rows, n_jobs, chosen) * SHRINK for one in alone)
@@ -96,6 +97,8 @@ class TreeEnsemble:
         """Of trees of class shares, the ``argmax`` of the raw predictions."""
         if len(self.trees) == 1:
             return self._node_classes.take(self.leaves(rows, n_jobs)[:, 0])
+        if len(rows) <= _FEW_ROWS:
+            return np.asarray(self.predict(rows, 1).argmax(1))
         return self.predict_in_blocks(rows, n_jobs, lambda raw: raw.argmax(1))
 
     @cached_property

@@ -16,6 +16,8 @@ _LIGHTEST = 2.0**-100
 def far_targets(y: Array) -> Array:
     """Flags the few targets that a wide gap sets apart from the others."""
     distances = np.abs(y - np.median(y))
+    if np.count_nonzero(distances >= distances.max() / _FAR) > _MOST_FAR:
+        return np.zeros(len(y), bool)  # The usual case, which needs no sort.
     off_centre = np.sort(distances[distances > 0])
     top = off_centre[-1 - min(math.ceil(len(off_centre) / 10), len(y) // 10, _MOST_FAR) :]
     before_gaps = top[:-1][top[1:] / _FAR > top[:-1]]

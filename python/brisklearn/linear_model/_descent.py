@@ -138,15 +138,15 @@ class Descent:
         if len(used) == 0 or len(used) ** 3 > budget:
             return coef
         rows, values = self._matrix[used], coef[used]
-        hessian = rows[:, used] if self._is_gram else rows @ rows.T
+        hessian = rows.take(used, axis=1) if self._is_gram else rows @ rows.T
         slopes = (state[used] if self._is_gram else rows @ state) - self._l2[used] * values
         slopes -= self._l1[used] * np.sign(values)
         # The small addition turns a redundant direction into a long step that ends at a zero.
-        hessian[np.diag_indices_from(hessian)] += self._l2[used] + 1e-13 * len(used)
+        hessian.flat[:: len(used) + 1] += self._l2[used] + 1e-13 * len(used)
         free = np.arange(len(used))
         while len(free) and budget > 0:
             budget -= len(free) ** 3 + 1e6
-            part = hessian[np.ix_(free, free)]
+            part = hessian if len(free) == len(used) else hessian[free].take(free, axis=1)
             root, condition = cholesky(part)
             if condition == np.inf:
                 break

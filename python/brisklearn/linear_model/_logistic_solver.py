@@ -11,6 +11,7 @@ method goes on from there. If its Hessian is dear, smaller slopes are tried firs
 """
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -289,13 +290,15 @@ class LogisticProblem:
             lowest[width - 1 : n_scores * width : width] = -np.inf
             bounds = Bounds(lowest, np.inf)
         n_iter, value, slope = 0, self._entropy, math.inf
+        # With jac=True, SciPy's own memory of the last point costs a small fit a twentieth.
+        evaluated = lru_cache(1)(lambda point: self._objective(np.frombuffer(point)))
         while n_iter < max_iter:
             limits = {"maxiter": max_iter - n_iter, "maxfun": 2**31 - 1, "maxls": 30}
             result = minimize(
-                self._objective,
+                lambda point: evaluated(point.tobytes())[0],
                 variables,
                 method="L-BFGS-B",
-                jac=True,
+                jac=lambda point: evaluated(point.tobytes())[1],
                 bounds=bounds,
                 callback=progress and (lambda _: progress(1)),
                 options={"gtol": goal, "ftol": EPSILON, **limits},
@@ -306,6 +309,7 @@ class LogisticProblem:
             if slope <= goal or not self._is_single or n_iter == max_iter:
                 break
             self._use_precision(is_single=False)
+            evaluated.cache_clear()
         return variables, n_iter, value, slope
 
     def _gap_bound(self, variables: Array, value: float) -> float:
