@@ -144,7 +144,7 @@ def test_a_skipped_year_warns(dtype):
     [
         (lambda: AutoRegressor(154).fit(SUNSPOTS), "at least 310 values"),
         (lambda: AutoRegressor(max_order=200).fit(SUNSPOTS), "max_order=200"),
-        (lambda: AutoRegressor("best").fit(SUNSPOTS), "order must be an integer"),
+        (lambda: AutoRegressor("best").fit(SUNSPOTS), "order must be 'aic', 'bic' or an integer"),
         (lambda: AutoRegressor(transformation="log").fit(SUNSPOTS), "position 11.*'sqrt'"),
         (lambda: AutoRegressor(transformation="sqrt").fit(SUNSPOTS - 1), "value -1"),
         (lambda: AutoRegressor().fit(SUNSPOTS).forecast(0), "steps"),

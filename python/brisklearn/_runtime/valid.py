@@ -211,12 +211,19 @@ def _options(annotation: Any) -> Iterator[_Option]:
         yield _Option(Kind(f"{article} {cls.__name__}", lambda value: isinstance(value, cls)))
 
 
+def _place_in_a_list(option: _Option) -> tuple[bool, bool, bool, str]:
+    """Constants, then integers, other numbers and other kinds, and None last."""
+    words = option.words()
+    is_other_kind = option.plain is None and words[0].islower()
+    return words == "None", is_other_kind, option.plain is float, words
+
+
 class Declaration:
     """The valid values of one parameter."""
 
     def __init__(self, annotation: Any) -> None:
         # typing takes unions in any order for the same, so their order depends on what came first.
-        options = sorted(_options(annotation), key=lambda o: (o.words() == "None", o.words()))
+        options = sorted(_options(annotation), key=_place_in_a_list)
         self.is_open = _ANYTHING in options
         self._supported = [option for option in options if option.is_supported]
         # An integer is judged as one wherever integers are valid: 1 is not 1.0, nor True.
