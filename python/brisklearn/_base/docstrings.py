@@ -33,7 +33,7 @@ def _sections(text: str) -> dict[str, str]:
     return {"": opening, **dict(zip(parts[::2], parts[1::2], strict=True))}
 
 
-def entries_of(section: str) -> _Entries:
+def _entries_of(section: str) -> _Entries:
     found = re.findall(r"^(\w+(?:, \w+)*)(?: : (.*))?$((?:\n+ +.*)*)", section, re.MULTILINE)
     return {name: (kind, text) for names, kind, text in found for name in names.split(", ")}
 
@@ -48,7 +48,7 @@ class CompletedDocstring:
         own = _sections(self.text)
         parameters, attributes = _described(cls, "Parameters"), _described(cls, "Attributes")
         listed = {}
-        shared, signature = entries_of(_SHARED), inspect.signature(cls).parameters
+        shared, signature = _entries_of(_SHARED), inspect.signature(cls).parameters
         for name in sorted(signature, key=shared.__contains__):
             kind, text = parameters.get(name) or shared.get(name, ("", ""))
             parameter = signature[name]
@@ -74,10 +74,10 @@ def _described(cls: type, title: str) -> _Entries:
     for base in filter(is_ours, cls.__mro__):
         docstring = vars(base).get("__doc__") or ""
         section = _sections(getattr(docstring, "text", docstring)).get(title, "")
-        for name, (kind, text) in entries_of(section).items():
+        for name, (kind, text) in _entries_of(section).items():
             earlier_kind, earlier_text = merged.get(name, ("", ""))
             merged[name] = earlier_kind or kind, earlier_text or text
-    for name, (kind, text) in entries_of(_SHARED).items():
+    for name, (kind, text) in _entries_of(_SHARED).items():
         if name in merged:
             merged[name] = merged[name][0] or kind, merged[name][1] or text
     return merged

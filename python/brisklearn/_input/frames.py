@@ -5,8 +5,9 @@ from __future__ import annotations
 import importlib.util
 import sys
 from collections.abc import Iterable, Mapping
+from itertools import repeat
 from numbers import Integral
-from operator import itemgetter
+from operator import itemgetter, methodcaller, ne
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
@@ -74,15 +75,16 @@ def _named_columns(data: Data, name: str) -> dict[Any, Any] | None:
         data = [data]
     if not (isinstance(data, (list, tuple)) and data and (first := _as_record(data[0]))):
         return None
-    records = list(map(_as_record, data))
-    for row, record in enumerate(records):
-        if record.keys() == first.keys():
-            continue
+    records = data if set(map(type, data)) == {dict} else list(map(_as_record, data))
+    differs = list(map(ne, map(methodcaller("keys"), records), repeat(first.keys())))
+    if any(differs):
         # Series that are numbered differently are stretches of one series, and have no names.
         if not any(isinstance(label, str) for label in first):
             return None
+        row = differs.index(True)
+        labels = records[row].keys() ^ first.keys()
         raise ValueError(
-            f"Row {row} of {name} and row 0 differ in {listing(record.keys() ^ first.keys())}. "
+            f"Row {row} of {name} and row 0 differ in {listing(labels)}. "
             "Give every row the same names, with None for a missing value."
         )
     return {label: list(map(itemgetter(label), records)) for label in first}

@@ -69,7 +69,7 @@ class Range:
 
     def __call__(self, name: str, value: float) -> None:
         if isinstance(value, int):
-            check_integer(name, value, int(self.low), int(min(self.high, 2**62)))
+            check_integer(name, value, int(self.low), int(min(self.high, LARGEST_INTEGER)))
         else:
             check_real(name, value, self.low, self.high, self.ends)
 
