@@ -99,9 +99,21 @@ double largest_magnitude(const py::array& array, int threads) {
   return largest[0];
 }
 
+void select_level_from_environment() {
+  const py::object asked = py::module_::import("os").attr("getenv")("BRISKLEARN_SIMD", "");
+  if (py::len(asked) == 0) return;
+  try {
+    simd::select_level(asked.attr("strip")().attr("lower")().cast<std::string>());
+  } catch (const std::invalid_argument& error) {
+    throw py::import_error("BRISKLEARN_SIMD=" + asked.cast<std::string>() + ": " + error.what() +
+                           ", or unset it.");
+  }
+}
+
 }  // namespace
 
 void register_runtime(py::module_& module) {
+  select_level_from_environment();
   module.attr("compiler") = __VERSION__;
   module.def("simd_level", [] { return simd::kernels().name; });
   module.def("simd_levels", &simd::available_levels);

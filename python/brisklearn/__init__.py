@@ -6,21 +6,43 @@ from typing import TYPE_CHECKING
 from typing import Any as _Any
 
 from brisklearn._runtime import released as _released
-from brisklearn._runtime.config import __version__, show_config
-from brisklearn.base import clone
 
 if TYPE_CHECKING:
+    from brisklearn._accelerate.report import acceleration_report
+    from brisklearn._accelerate.switch import accelerate
+    from brisklearn._runtime.config import __version__, show_config
     from brisklearn._storage import load, save
+    from brisklearn.base import clone
 
-__all__ = ["__version__", "clone", "load", "save", "show_config"]
+__all__ = [
+    "__version__",
+    "accelerate",
+    "acceleration_report",
+    "clone",
+    "load",
+    "save",
+    "show_config",
+]
+
+# Not even NumPy is imported here: a script under `python -m brisklearn` may still set the
+# variables that NumPy and OpenMP read as they load.
+_HOMES = {
+    "__version__": "_runtime.config",
+    "accelerate": "_accelerate.switch",
+    "acceleration_report": "_accelerate.report",
+    "clone": "base",
+    "load": "_storage",
+    "save": "_storage",
+    "show_config": "_runtime.config",
+}
 
 _released.install()
 
 
 def __getattr__(name: str) -> _Any:
     """Make ``brisklearn.tree`` and the like work without importing them all up front."""
-    if name in ("load", "save"):
-        return getattr(_import_module(f"{__name__}._storage"), name)
+    if name in _HOMES:
+        return getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)
     if name.isidentifier() and not name.startswith("_") and _find_spec(f"{__name__}.{name}"):
         return _import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,6 +1,5 @@
-"""The SIMD level, chosen once at import, and a report of the set-up."""
+"""The version, and a report of the set-up."""
 
-import os
 import platform
 
 import numpy as np
@@ -9,12 +8,6 @@ from brisklearn import _core
 from brisklearn._runtime.threads import thread_count
 
 __version__ = "0.1.0"
-
-if _level := os.environ.get("BRISKLEARN_SIMD"):
-    try:
-        _core.select_simd_level(_level.strip().lower())
-    except ValueError as error:
-        raise ImportError(f"BRISKLEARN_SIMD={_level}: {error}, or unset it.") from None
 
 
 def show_config() -> None:

@@ -1,0 +1,71 @@
+"""Counting calls and their seconds."""
+
+import os
+import threading
+from time import perf_counter
+
+# Calls and seconds by the name of what was called and the reason to fall back, None if native.
+Counts = dict[tuple[str, str | None], tuple[int, float]]
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        self._lock = threading.Lock()
+        self._counts: Counts = {}
+
+    def add(self, counts: Counts) -> None:
+        with self._lock:
+            for key, (calls, seconds) in counts.items():
+                earlier_calls, earlier_seconds = self._counts.get(key, (0, 0.0))
+                self._counts[key] = earlier_calls + calls, earlier_seconds + seconds
+
+    def since(self, earlier: Counts) -> Counts:
+        """What was added after ``earlier``, itself a result of ``since({})``."""
+        with self._lock:
+            now = self._counts.copy()
+        added: Counts = {}
+        for key, (calls, seconds) in now.items():
+            earlier_calls, earlier_seconds = earlier.get(key, (0, 0.0))
+            if calls > earlier_calls:
+                added[key] = calls - earlier_calls, seconds - earlier_seconds
+        return added
+
+
+class _Running(threading.local):
+    timer: "Timer | None" = None
+
+
+TALLY = Tally()
+_running = _Running()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=TALLY.clear)
+
+
+class Timer:
+    """Counts one call. Its seconds leave out those of counted calls within it, so that they add."""
+
+    __slots__ = ("_inner_seconds", "_name", "_outer", "_start", "reason")
+
+    def __init__(self, name: str) -> None:
+        self._name, self._inner_seconds = name, 0.0
+        self.reason: str | None = None
+
+    def __enter__(self) -> "Timer":
+        self._outer, _running.timer = _running.timer, self
+        self._start = perf_counter()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        seconds = perf_counter() - self._start
+        outer = _running.timer = self._outer
+        if outer is not None and outer._name == self._name:
+            # One call that met two dispatchers, such as a private method's and its caller's.
+            outer._inner_seconds += self._inner_seconds
+            outer.reason = outer.reason or self.reason
+            return
+        if outer is not None:
+            outer._inner_seconds += seconds
+        TALLY.add({(self._name, self.reason): (1, seconds - self._inner_seconds)})
