@@ -1,0 +1,6 @@
+"""The converters of ``brisklearn.ensemble``, which are written in one file for each kind."""
+
+from collections.abc import Callable
+from typing import Any
+
+CONVERTERS: dict[type, Callable[[Any], Any]] = {}
