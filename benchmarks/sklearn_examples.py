@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-DOWNLOADS = re.compile(r"\b(fetch_\w+|urlretrieve|urlopen|face)\(")
+DOWNLOADS = re.compile(r"\b(fetch_\w+|urlretrieve|urlopen|read_csv|face)\(")
 
 
 def run(example, launcher):
