@@ -6,7 +6,6 @@ ours, and a warning says so.
 """
 
 import functools
-import re
 import sys
 import warnings
 from importlib import import_module
@@ -17,8 +16,8 @@ from brisklearn._accelerate.coverage import Target
 from brisklearn._accelerate.fallback import reason_for
 from brisklearn._accelerate.state import STATE
 from brisklearn._accelerate.tally import Timer
+from brisklearn._runtime.sklearn_versions import TESTED_VERSIONS, is_tested_version
 
-TESTED_VERSIONS = ("1.9",)
 FAULT = "a fault in brisklearn"
 _SUBCLASS = "a subclass"
 
@@ -86,8 +85,7 @@ def _general_obstacle(sklearn: Any, state: dict[str, Any]) -> str | None:
 
 @functools.cache
 def _is_tested(version: str) -> bool:
-    release = re.fullmatch(r"(\d+\.\d+)\.\d+(\.post\d+)?", version)
-    if release is not None and release[1] in TESTED_VERSIONS:
+    if is_tested_version(version):
         return True
     _warn(
         f"brisklearn accelerates scikit-learn {' and '.join(TESTED_VERSIONS)}. This is {version}, "
