@@ -3,4 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-CONVERTERS: dict[type, Callable[[Any], Any]] = {}
+from brisklearn._to_sklearn import voting
+
+CONVERTERS: dict[type, Callable[[Any], Any]] = {
+    **voting.CONVERTERS,
+}

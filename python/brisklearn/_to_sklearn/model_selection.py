@@ -1,0 +1,38 @@
+"""The converters of ``brisklearn.model_selection``: what was chosen, without the choosing."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn import clone
+from sklearn.model_selection import FixedThresholdClassifier
+
+from brisklearn._to_sklearn.conversion import convert_part, counterpart, refuse
+from brisklearn.model_selection import GridSearchCV, RandomizedSearchCV, TunedThresholdClassifierCV
+
+
+def _best_model(search: Any) -> Any:
+    if "best_estimator_" not in vars(search):
+        refuse(search, "it ran with refit=False, so it holds no fitted model")
+    return convert_part(search.best_estimator_, "the best model")
+
+
+def _fixed_threshold(model: TunedThresholdClassifierCV) -> Any:
+    inner = convert_part(model.estimator_, "the tuned model")
+    twin = counterpart(
+        model,
+        FixedThresholdClassifier,
+        estimator=clone(inner),
+        threshold=np.float64(model.best_threshold_),  # A Python float would be rounded to float32.
+        pos_label=model._labels.tolist()[1],
+        response_method=model._method,
+    )
+    twin.estimator_ = inner
+    return twin
+
+
+CONVERTERS: dict[type, Callable[[Any], Any]] = {
+    GridSearchCV: _best_model,
+    RandomizedSearchCV: _best_model,
+    TunedThresholdClassifierCV: _fixed_threshold,
+}

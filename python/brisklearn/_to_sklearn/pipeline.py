@@ -1,0 +1,20 @@
+"""The converter of ``brisklearn.pipeline``."""
+
+from typing import Any
+
+from sklearn import pipeline
+
+from brisklearn._runtime.requests import is_passthrough
+from brisklearn._to_sklearn.conversion import convert_part, counterpart
+from brisklearn.pipeline import Pipeline
+
+
+def _pipeline(model: Pipeline) -> Any:
+    steps = [
+        (name, step if is_passthrough(step) else convert_part(step, f"step {name!r}"))
+        for name, step in model.steps
+    ]
+    return counterpart(model, pipeline.Pipeline, steps=steps, memory=None)
+
+
+CONVERTERS = {Pipeline: _pipeline}

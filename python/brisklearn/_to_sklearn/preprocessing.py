@@ -1,0 +1,58 @@
+"""The converters of ``brisklearn.preprocessing``."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from sklearn import preprocessing as theirs
+
+from brisklearn import preprocessing as ours
+from brisklearn._to_sklearn import encoders
+from brisklearn._to_sklearn.conversion import counterpart, refuse
+from brisklearn._to_sklearn.table_encoder import table_encoder
+
+
+def _scaler(model: Any, kind: type, *learned: str) -> Any:
+    # With copy=False theirs would write into X, which ours never does.
+    twin: Any = counterpart(model, kind, copy=True)
+    for name in ("scale_", "n_samples_seen_", *learned):
+        setattr(twin, name, deepcopy(getattr(model, name)))
+    return twin
+
+
+def _standard_scaler(model: ours.StandardScaler) -> Any:
+    twin = _scaler(model, theirs.StandardScaler, "mean_", "var_")
+    twin.n_samples_seen_ = np.float64(model.n_samples_seen_)
+    return twin
+
+
+def _min_max_scaler(model: ours.MinMaxScaler) -> Any:
+    twin = _scaler(model, theirs.MinMaxScaler, "min_", "data_min_", "data_max_", "data_range_")
+    twin.feature_range = tuple(model.feature_range)
+    # A column that was all gaps counts as reaching from 0 to 1.
+    is_empty, (bottom, top) = np.isnan(model.data_min_), model._ends
+    twin.scale_[is_empty], twin.min_[is_empty] = top - bottom, bottom
+    if not np.isfinite([twin.scale_, twin.min_]).all():
+        refuse(model, "a column's range is too narrow for a factor in float64; rescale it first")
+    return twin
+
+
+def _polynomial(model: ours.PolynomialFeatures) -> Any:
+    degree = tuple(np.ravel(model.degree).tolist()) if np.ndim(model.degree) else model.degree
+    twin = counterpart(model, theirs.PolynomialFeatures, degree=degree)
+    record = dict(vars(twin))
+    vars(twin.fit(np.zeros((1, model.n_features_in_)))).update(record)
+    return twin
+
+
+CONVERTERS: dict[type, Callable[[Any], Any]] = {
+    ours.FunctionTransformer: lambda model: counterpart(model, theirs.FunctionTransformer),
+    ours.LabelEncoder: encoders.labels,
+    ours.MinMaxScaler: _min_max_scaler,
+    ours.OneHotEncoder: encoders.one_hot,
+    ours.OrdinalEncoder: encoders.ordinal,
+    ours.PolynomialFeatures: _polynomial,
+    ours.StandardScaler: _standard_scaler,
+    ours.TableEncoder: table_encoder,
+}
