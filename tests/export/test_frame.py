@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from sklearn import calibration, compose, ensemble, linear_model, pipeline
+from sklearn import calibration, compose, ensemble, linear_model, model_selection, pipeline
 
 from brisklearn.compose import ColumnTransformer, make_column_selector
 from brisklearn.datasets import load_penguins
@@ -18,7 +18,7 @@ from brisklearn.exceptions import NotFittedError
 from brisklearn.export import to_sklearn
 from brisklearn.gaussian_process import GaussianProcessRegressor
 from brisklearn.gaussian_process.kernels import RBF, WhiteKernel
-from brisklearn.metrics import pairwise_distances
+from brisklearn.metrics import get_scorer, pairwise_distances
 from brisklearn.model_selection import KFold
 from brisklearn.pipeline import Pipeline, make_pipeline
 from brisklearn.preprocessing import FunctionTransformer, StandardScaler, TableEncoder
@@ -70,6 +70,22 @@ def test_templates_and_splitters_among_their_parameters():
     sklearn.clone(twin).fit(X, Y)
 
 
+def test_their_search_inside_their_pipeline():
+    grid = {"standardscaler": [StandardScaler(), TableEncoder()]}
+    search = model_selection.GridSearchCV(make_pipeline(StandardScaler(), DummyClassifier()), grid)
+    checked_twin(pipeline.make_pipeline(search).fit(X, Y), X)
+
+
+def test_ours_as_their_target_transformer():
+    model = compose.TransformedTargetRegressor(transformer=StandardScaler())
+    checked_twin(model.fit(X, 100 + X[:, 0]), X)
+
+
+def test_a_parameter_without_a_counterpart_is_refused():
+    with pytest.raises(ValueError, match="a parameter's value"):
+        to_sklearn(linear_model.RidgeCV(scoring=get_scorer("r2")).fit(X, Y))
+
+
 def test_a_template_unlike_its_fitted_copies():
     member = GaussianProcessRegressor(RBF(2.0) + WhiteKernel(), optimizer=None)
     twin = checked_twin(ensemble.BaggingRegressor(member, 2, random_state=0).fit(X, Y), X)
@@ -104,7 +120,7 @@ def test_a_refusal_names_the_step():
 
 
 def test_a_subclass_is_refused():
-    with pytest.raises(ValueError, match=r"'mine'.*this Mine.*brisklearn's StandardScaler"):
+    with pytest.raises(ValueError, match=r"step 'mine'.*this Mine.*brisklearn's StandardScaler"):
         to_sklearn(pipeline.make_pipeline(Mine()).fit(X))
 
 

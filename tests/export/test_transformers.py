@@ -185,9 +185,18 @@ def test_constant_and_empty_columns(model):
     np.testing.assert_array_equal(later, given)
 
 
-def test_a_constant_imputer_takes_integers():
-    X = np.arange(6).reshape(3, 2)
-    checked_transformer(SimpleImputer(strategy="constant").fit(X), X, X / 2)
+@pytest.mark.parametrize("strategy", ["mean", "most_frequent", "constant"])
+@pytest.mark.parametrize("marker", [np.nan, 3])
+def test_imputing_integers_and_none(strategy, marker):
+    seen, tables = frames("count", "size")
+    model = SimpleImputer(strategy=strategy, missing_values=marker).fit(seen)
+    checked_transformer(model, *tables, seen.dropna().astype(int))
+
+
+def test_a_validated_function_gets_floats():
+    X = pd.DataFrame({"a": [1, 2], "b": [4, 8]})
+    model = FunctionTransformer(np.reciprocal, np.reciprocal, validate=True).fit(X)
+    assert checked_twin(model, X).inverse_transform([[0.5, 0.25]]).tolist() == [[2, 4]]
 
 
 def test_a_scaler_goes_on_learning():

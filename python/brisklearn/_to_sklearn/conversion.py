@@ -3,6 +3,7 @@
 import inspect
 from importlib import import_module
 from importlib.util import find_spec
+from types import FunctionType
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -27,8 +28,10 @@ def refuse(model: Any, why: str) -> NoReturn:
 
 def convert(model: Any) -> Any:
     """A fitted model as scikit-learn's. Another library's is copied, with our parts converted."""
+    if _is_their_search(model):
+        return convert_part(model.best_estimator_, "the best model")
     if not needs_brisklearn(model):
-        return _convert_foreign(model)
+        return _with_parts_converted(model)
     converter = _listed("CONVERTERS", model)
     if converter is None:
         _refuse_class(model)
@@ -63,7 +66,7 @@ def plain_value(value: Any) -> Any:
     """A copy of a parameter's value, with scikit-learn's objects in place of ours."""
     if isinstance(value, np.random.Generator):
         return random_source(copy_with(value, {}))
-    return _with_parts_converted(value, {})
+    return _with_parts_converted(value)
 
 
 def check_plain(model: Any, twin: Any) -> None:
@@ -94,25 +97,39 @@ def _set_container(twin: Any, container: str) -> None:
     twin._sklearn_output_config = {"transform": container}
 
 
-def _convert_foreign(model: Any) -> Any:
-    if hasattr(model, "best_estimator_") and type(model).__module__.startswith("sklearn."):
-        return convert_part(model.best_estimator_, "the best model")
-    parts = model.get_params() if hasattr(model, "get_params") else {}
-    parts |= getattr(model, "named_transformers_", {})
-    return _with_parts_converted(model, {id(part): repr(name) for name, part in parts.items()})
+def _is_their_search(value: Any) -> bool:
+    is_theirs = type(value).__module__.startswith("sklearn.model_selection")
+    return is_theirs and hasattr(value, "best_estimator_")
 
 
-def _with_parts_converted(holder: Any, places: dict[int, str]) -> Any:
+def _parts_of(holder: Any) -> list[Any]:
+    """The objects to replace. Functions and classes have no counterpart: ``check_plain`` tells."""
+    found = find(holder, lambda value: needs_brisklearn(value) or _is_their_search(value))
+    return [part for part in found if not isinstance(part, (type, FunctionType))]
+
+
+def _place_of(part: Any, holder: Any) -> str:
+    for noun in ("step", "transformer", "estimator"):
+        named = getattr(holder, "named_steps" if noun == "step" else f"named_{noun}s_", {})
+        for name, member in named.items():
+            if find(member, lambda value: value is part):
+                return f"{noun} {name!r}"
+    return f"the {type(holder).__name__}"
+
+
+def _with_parts_converted(holder: Any) -> Any:
     from sklearn import clone
 
-    parts = [part for part in find(holder, needs_brisklearn) if not inspect.isroutine(part)]
-    fitted = [p for p in parts if hasattr(p, "fit") and not isinstance(p, type) and is_fitted(p)]
-    somewhere = f"a part of the {type(holder).__name__}"
-    twins = {id(part): convert_part(part, places.get(id(part), somewhere)) for part in fitted}
-    # A wrapper keeps the unfitted originals of what it has fitted.
-    by_settings = {repr(part): twins[id(part)] for part in fitted}
+    parts, twins, by_settings = _parts_of(holder), {}, {}
     for part in parts:
-        if id(part) not in twins and not isinstance(part, type):
+        if hasattr(part, "fit") and is_fitted(part):
+            try:
+                twins[id(part)] = by_settings[repr(part)] = convert(part)
+            except Refusal as refusal:
+                raise Refusal(f"In {_place_of(part, holder)}: {refusal}") from None
+    for part in parts:
+        if id(part) not in twins:
+            # A wrapper keeps the unfitted originals of what it has fitted.
             like = by_settings.get(repr(part))
             twins[id(part)] = _template(part) if like is None else clone(like)
     return copy_with(holder, twins)
@@ -130,7 +147,7 @@ def _template(original: Any) -> Any:
     path, _, name = stored_name(type(original)).replace("brisklearn", "sklearn", 1).rpartition(".")
     package = import_module(path) if path.count(".") == 1 and find_spec(path) else None
     if (theirs := getattr(package, name, None)) is None:
-        refuse(original, "it is among the parameters, and scikit-learn has nothing of that name")
+        refuse(original, "it is a parameter's value; set that parameter to one of scikit-learn's")
     names = [name for name in inspect.signature(theirs).parameters if hasattr(original, name)]
     values = {name: plain_value(getattr(original, name)) for name in names}
     return theirs(**{name: each for name, each in values.items() if _takes(theirs, name, each)})

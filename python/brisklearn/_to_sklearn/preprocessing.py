@@ -10,6 +10,7 @@ from sklearn import preprocessing as theirs
 from brisklearn import preprocessing as ours
 from brisklearn._to_sklearn import encoders
 from brisklearn._to_sklearn.conversion import counterpart, refuse
+from brisklearn._to_sklearn.impute import after_casting
 from brisklearn._to_sklearn.table_encoder import table_encoder
 
 
@@ -46,8 +47,16 @@ def _polynomial(model: ours.PolynomialFeatures) -> Any:
     return twin
 
 
+def _function(model: ours.FunctionTransformer) -> Any:
+    twin = counterpart(model, theirs.FunctionTransformer)
+    if not (model.validate and model.func and hasattr(model, "n_features_in_")):
+        return twin
+    # Their validation leaves integers, on which a function may round or overflow.
+    return after_casting(twin)
+
+
 CONVERTERS: dict[type, Callable[[Any], Any]] = {
-    ours.FunctionTransformer: lambda model: counterpart(model, theirs.FunctionTransformer),
+    ours.FunctionTransformer: _function,
     ours.LabelEncoder: encoders.labels,
     ours.MinMaxScaler: _min_max_scaler,
     ours.OneHotEncoder: encoders.one_hot,
