@@ -1,10 +1,13 @@
 """Classical machine learning that is exact, reproducible and fast, with scikit-learn's API."""
 
+import sys as _sys
 from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
 from typing import TYPE_CHECKING
 from typing import Any as _Any
 
+from brisklearn import exceptions
+from brisklearn._runtime import missing as _missing
 from brisklearn._runtime import released as _released
 
 if TYPE_CHECKING:
@@ -32,11 +35,15 @@ _HOMES = {
     "acceleration_report": "_accelerate.report",
     "clone": "base",
     "load": "_storage",
+    "load_ipython_extension": "_accelerate.notebook",
     "save": "_storage",
     "show_config": "_runtime.config",
+    "unload_ipython_extension": "_accelerate.notebook",
 }
 
 _released.install()
+_sys.meta_path.append(_missing.MissingModules)
+_missing.explain_in(exceptions)
 
 
 def __getattr__(name: str) -> _Any:
@@ -45,7 +52,7 @@ def __getattr__(name: str) -> _Any:
         return getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)
     if name.isidentifier() and not name.startswith("_") and _find_spec(f"{__name__}.{name}"):
         return _import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    raise _missing.missing_attribute(__name__, name)
 
 
 def __dir__() -> list[str]:

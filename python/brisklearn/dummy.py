@@ -13,6 +13,7 @@ from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.seeds import random_source
+from brisklearn._runtime.stored import publish
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import Probability, Seed
@@ -200,3 +201,6 @@ class DummyRegressor(RegressorMixin, _Dummy):
         values = np.tile(self.constant_, (n_rows, 1))
         values = values[:, 0] if self.n_outputs_ == 1 else values
         return (values, np.zeros_like(values)) if return_std else values
+
+
+publish(__name__)

@@ -19,6 +19,7 @@ from brisklearn._input.gaps import is_missing
 from brisklearn._input.table import NumericTable, Table, fit_table, predict_table
 from brisklearn._numeric.moments import column_moments
 from brisklearn._runtime.errors import ParameterError, listing, warn
+from brisklearn._runtime.stored import publish
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import Function, Kind
@@ -185,3 +186,6 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         return np.array([*names[self._kept], *flags], dtype=object)
 
     _traits = with_traits(allow_nan=True, preserves_dtypes=("float64", "float32"))
+
+
+publish(__name__)

@@ -15,6 +15,7 @@ from brisklearn._meta.splitter import check_same_rows
 from brisklearn._meta.workers import ParallelFits, Workers
 from brisklearn._runtime.bunch import Bunch
 from brisklearn._runtime.seeds import random_source
+from brisklearn._runtime.stored import publish
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Count, Seed, Share, Verbose, check_integer, checked
 from brisklearn._scoring.calls import score_labelled
@@ -141,3 +142,6 @@ def _summary(importances: Array) -> Bunch:
         importances_std=importances.std(axis=1),
         importances=importances,
     )
+
+
+publish(__name__)

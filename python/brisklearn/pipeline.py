@@ -17,6 +17,7 @@ from brisklearn._runtime.fitted import forget, is_fitted
 from brisklearn._runtime.interop import compatible, traits_of
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.requests import Part, chained, is_passthrough
+from brisklearn._runtime.stored import publish
 from brisklearn._runtime.traits import Traits, available_if
 from brisklearn._runtime.types import Data, Estimator, Output
 from brisklearn._runtime.valid import Kind, Values, Verbose
@@ -332,3 +333,6 @@ def make_pipeline(
     """
     named = list(zip(names_for(steps), steps, strict=True))
     return Pipeline(named, transform_input=transform_input, memory=memory, verbose=verbose)
+
+
+publish(__name__)

@@ -8,8 +8,6 @@ import sys
 from importlib.machinery import ModuleSpec
 from typing import Any
 
-from brisklearn._runtime.stored import find
-
 # For each package of today's stable names, the modules that such pickles can name.
 _MODULES = {
     "_input": "_input.table",
@@ -47,6 +45,8 @@ class _FormerModules:
         return None
 
     def exec_module(self, module: Any) -> None:
+        from brisklearn._runtime.stored import find
+
         def look_up(name: str) -> Any:
             if (found := find(f"brisklearn.{_PACKAGE_OF[module.__name__]}.{name}")) is None:
                 raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")

@@ -13,6 +13,8 @@ from dataclasses import is_dataclass
 from importlib.util import find_spec
 from typing import Any, ClassVar, TypeVar
 
+from brisklearn._runtime.missing import explain_in
+
 _Class = TypeVar("_Class", bound=Callable[..., Any])
 State = dict[str, Any]
 VERSION_KEY = "_state_version"
@@ -22,8 +24,9 @@ _NAMES: dict[Any, str] = {}
 
 
 def publish(package: str) -> None:
-    """Give what a package exports its public path as its stable name."""
+    """Give what a package exports its public path as its stable name, and explain what it lacks."""
     module = sys.modules[package]
+    explain_in(module)
     for name in module.__all__:
         exported = getattr(module, name)
         if inspect.isclass(exported) and "._" in exported.__module__:
