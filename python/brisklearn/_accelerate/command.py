@@ -10,6 +10,7 @@ from importlib.machinery import BuiltinImporter, SourceFileLoader
 from types import ModuleType, TracebackType
 from typing import Any, NoReturn
 
+from brisklearn._accelerate.frames import drop_unseen, unseen
 from brisklearn._accelerate.switch import Acceleration, accelerate
 
 _USAGE = """\
@@ -115,8 +116,13 @@ def _show_only(frames: TracebackType | None) -> None:
         frames = frames.tb_next
     programs_hook = sys.excepthook
 
+    @unseen
     def hook(kind: type[BaseException], error: BaseException, _: Any) -> None:
         sys.excepthook, sys.last_traceback = programs_hook, frames
-        programs_hook(kind, error.with_traceback(frames), frames)
+        try:
+            programs_hook(kind, error.with_traceback(frames), frames)
+        except BaseException as failure:
+            drop_unseen(failure)
+            raise
 
     sys.excepthook = hook

@@ -1,8 +1,8 @@
 """How a family says which of scikit-learn's methods and functions it replaces."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from importlib import import_module
+from typing import NamedTuple
 
 FAMILIES = (
     *("boosting", "distances", "linear", "metrics"),
@@ -10,8 +10,7 @@ FAMILIES = (
 )
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     """One method of one class, or with no ``owner`` one function, and where its adapter is.
 
     The adapter is the function of the same name in the module ``adapters``, with the same

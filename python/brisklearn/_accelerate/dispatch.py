@@ -7,13 +7,14 @@ ours, and a warning says so.
 
 import functools
 import sys
-import warnings
 from importlib import import_module
+from types import FunctionType
 from typing import Any
 
 from brisklearn._accelerate.borrowing import Function
 from brisklearn._accelerate.coverage import Target
-from brisklearn._accelerate.fallback import reason_for
+from brisklearn._accelerate.fallback import is_from_a_signal, reason_for
+from brisklearn._accelerate.frames import drop_unseen, unseen, warn_user
 from brisklearn._accelerate.state import STATE
 from brisklearn._accelerate.tally import Timer
 from brisklearn._runtime.sklearn_versions import TESTED_VERSIONS, is_tested_version
@@ -29,14 +30,13 @@ def dispatcher(target: Target, body: Function, owner: type | None) -> Function:
     @functools.cache
     def adapter() -> Function:
         module = import_module(f"{__package__}.{target.adapters}")
-        return getattr(module, target.name)  # type: ignore[no-any-return]
+        function: Function = getattr(module, target.name)
+        # It stands where the body did. But stacklevels count every frame from an unseen one on.
+        is_silent = isinstance(function, FunctionType) and "warn" not in function.__code__.co_names
+        return unseen(function) if is_silent else function
 
-    @functools.wraps(body)
-    def dispatch(*args: Any, **kwargs: Any) -> Any:
-        if not STATE.is_on:
-            return body(*args, **kwargs)
-        if owner is not None and (not args or type(args[0]) is not owner):
-            return pass_on(target, type(args[0]) if args else owner, body, args, kwargs)
+    @unseen
+    def attempt(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         state = {} if owner is None else vars(args[0])
         with Timer(target.shown_as) as timer:
             fault = None
@@ -47,6 +47,8 @@ def dispatcher(target: Target, body: Function, owner: type | None) -> Function:
                     return adapter()(*args, **kwargs)
                 except Exception as error:
                     if (reason := reason_for(error)) is None:
+                        if is_from_a_signal(error):
+                            raise
                         fault = f"{type(error).__name__}: {error}"
                     timer.reason = reason or "scikit-learn raised an error"
                 if changes_state:
@@ -55,12 +57,26 @@ def dispatcher(target: Target, body: Function, owner: type | None) -> Function:
             result = body(*args, **kwargs)
             if fault is not None:
                 timer.reason = FAULT
-                _warn(f"{target.shown_as} ran in scikit-learn after {FAULT}: {fault}")
+                warn_user(f"{target.shown_as} ran in scikit-learn after {FAULT}: {fault}")
             return result
+
+    @functools.wraps(body)
+    @unseen
+    def dispatch(*args: Any, **kwargs: Any) -> Any:
+        try:
+            if not STATE.is_on:
+                return body(*args, **kwargs)
+            if owner is None or (args and type(args[0]) is owner):
+                return attempt(args, kwargs)
+            return pass_on(target, type(args[0]) if args else owner, body, args, kwargs)
+        except BaseException as error:
+            drop_unseen(error)
+            raise
 
     return dispatch
 
 
+@unseen
 def pass_on(
     target: Target, caller: type, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
@@ -87,12 +103,8 @@ def _general_obstacle(sklearn: Any, state: dict[str, Any]) -> str | None:
 def _is_tested(version: str) -> bool:
     if is_tested_version(version):
         return True
-    _warn(
+    warn_user(
         f"brisklearn accelerates scikit-learn {' and '.join(TESTED_VERSIONS)}. This is {version}, "
         "which runs at its own speed."
     )
     return False
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, RuntimeWarning, stacklevel=2)

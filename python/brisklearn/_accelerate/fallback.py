@@ -4,6 +4,7 @@ It should do so before it validates data, draws from the user's ``RandomState`` 
 array: the original then starts afresh, and only the estimator's attributes are put back for it.
 """
 
+import signal
 import traceback
 
 from brisklearn._accelerate.state import STATE
@@ -41,3 +42,10 @@ def reason_for(error: Exception) -> str | None:
     if is_bad_input or isinstance(error, (UnsupportedParameterError, MemoryError)):
         return str(error).partition("\n")[0] or "too little memory"
     return None
+
+
+def is_from_a_signal(error: Exception) -> bool:
+    """Whether the program's own handler raised this, as for a time-out. That must end the call."""
+    handlers = (signal.getsignal(number) for number in signal.valid_signals())
+    codes = {getattr(getattr(each, "func", each), "__code__", None) for each in handlers}
+    return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))

@@ -6,7 +6,9 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-Action = Callable[[ModuleType], None]
+from brisklearn._accelerate.frames import drop_unseen, unseen
+
+Action = Callable[[str, ModuleType], None]
 
 
 class ImportWatcher:
@@ -15,12 +17,21 @@ class ImportWatcher:
     def __init__(self, names: Container[str], action: Action) -> None:
         self._names, self._action = names, action
 
+    def start(self) -> None:
+        sys.meta_path.insert(0, self)
+
+    def stop(self) -> None:
+        # Were the list shortened in place, an import on another thread would skip a finder.
+        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        if name not in self._names:
+        if name not in self._names or self not in (finders := sys.meta_path):
             return None
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            if (spec := finder.find_spec(name, path, target)) is not None:
-                spec.loader = _Loader(spec.loader, self._action)  # type: ignore[assignment]
+        for finder in finders[finders.index(self) + 1 :]:
+            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec is not None:
+                if hasattr(spec.loader, "exec_module"):
+                    spec.loader = _Loader(spec.loader, self._action)  # type: ignore[assignment]
                 return spec
         return None
 
@@ -32,7 +43,13 @@ class _Loader:
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_loader"), name)
 
+    @unseen
     def exec_module(self, module: Any) -> None:
-        module.__loader__ = module.__spec__.loader = self._loader
-        self._loader.exec_module(module)
-        self._action(module)
+        spec = module.__spec__
+        module.__loader__ = spec.loader = self._loader
+        try:
+            self._loader.exec_module(module)
+        except BaseException as error:
+            drop_unseen(error)
+            raise
+        self._action(spec.name, module)

@@ -14,6 +14,8 @@ from typing import Any
 from brisklearn._accelerate.borrowing import Function, copy_of
 from brisklearn._accelerate.coverage import Target
 from brisklearn._accelerate.dispatch import dispatcher, pass_on
+from brisklearn._accelerate.frames import drop_unseen, unseen
+from brisklearn._accelerate.state import STATE
 
 _ABSENT = object()
 
@@ -42,6 +44,28 @@ class Patch:
             delattr(self._holder, self._name)
         else:
             setattr(self._holder, self._name, self._before)
+
+
+def around(module: ModuleType, path: str, wrapper: Function) -> list[Patch]:
+    """While the accelerator is on, ``wrapper(original, ...)`` gets the calls of a function.
+
+    ``path`` is "function" or "Class.method". There is no patch if this version lacks it.
+    """
+    owner, _, name = path.rpartition(".")
+    holder = getattr(module, owner, None) if owner else module
+    if (original := getattr(holder, name, None)) is None:
+        return []
+
+    @functools.wraps(original)
+    @unseen
+    def wrapped(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return wrapper(original, *args, **kwargs) if STATE.is_on else original(*args, **kwargs)
+        except BaseException as error:
+            drop_unseen(error)
+            raise
+
+    return [Patch(holder, name, wrapped)]
 
 
 def patch_for(target: Target, module: ModuleType) -> Patch | None:
@@ -113,12 +137,17 @@ def _for_exact_type(method: Function, owner: type, target: Target) -> Function:
     """An inherited method, which must not hide another base's version from a subclass."""
 
     @functools.wraps(method)
+    @unseen
     def own(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if type(self) is owner:
-            return method(self, *args, **kwargs)
-        base = super(owner, self) if isinstance(self, owner) else None
-        inherited = getattr(base, target.name) if base else method.__get__(self)
-        return pass_on(target, type(self), inherited, args, kwargs)
+        try:
+            if type(self) is owner:
+                return method(self, *args, **kwargs)
+            base = super(owner, self) if isinstance(self, owner) else None
+            inherited = getattr(base, target.name) if base else method.__get__(self)
+            return pass_on(target, type(self), inherited, args, kwargs)
+        except BaseException as error:
+            drop_unseen(error)
+            raise
 
     # Pickle finds a function by these.
     own.__module__, own.__qualname__ = owner.__module__, f"{owner.__qualname__}.{target.name}"

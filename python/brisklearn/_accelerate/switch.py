@@ -6,14 +6,29 @@ import sys
 import threading
 from importlib import import_module
 from types import ModuleType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from brisklearn._accelerate.coverage import Target, all_targets
 from brisklearn._accelerate.imports import ImportWatcher
-from brisklearn._accelerate.patches import Patch, patch_for
-from brisklearn._accelerate.report import AccelerationReport, report_of
 from brisklearn._accelerate.state import STATE
 from brisklearn._accelerate.tally import TALLY, Counts
+
+# These load inspect and dataclasses, which would double the time that the command takes to start.
+if TYPE_CHECKING:
+    from brisklearn._accelerate.patches import Patch
+    from brisklearn._accelerate.report import AccelerationReport
+
+# The modules that hand work to other processes, and the file here that has PATCHES for each.
+_CARRIERS = {
+    "concurrent.futures.process": "processes",
+    "distributed.client": "clusters",
+    "execnet.multi": "processes",
+    "joblib.externals.loky.process_executor": "processes",
+    "loky.process_executor": "processes",
+    "multiprocessing.pool": "processes",
+    "multiprocessing.process": "processes",
+    "multiprocessing.spawn": "processes",
+}
 
 
 @functools.cache
@@ -24,13 +39,25 @@ def _targets_by_module() -> dict[str, list[Target]]:
     return grouped
 
 
+def _patches_for(name: str, module: ModuleType) -> list["Patch"]:
+    from brisklearn._accelerate.patches import patch_for
+
+    if name in _CARRIERS:
+        return list(import_module(f"{__package__}.{_CARRIERS[name]}").PATCHES[name](module))
+    # threadpoolctl limits only the OpenMP runtimes that are loaded when the program asks it to.
+    import_module("brisklearn._core")
+    found = (patch_for(target, module) for target in _targets_by_module()[name])
+    return [patch for patch in found if patch is not None]
+
+
 class _Switch:
     """On while anyone holds it, so blocks may nest, or overlap on several threads."""
 
     def __init__(self) -> None:
-        self._holders: list[Acceleration] = []
-        self._patches: dict[ModuleType, list[Patch]] = {}
-        self._watcher = ImportWatcher(_targets_by_module(), self._patch)
+        # Whether each holder forces the native path.
+        self._holders: dict[object, bool] = {}
+        self._patches: dict[str, list[Patch]] = {}
+        self._watcher: ImportWatcher | None = None
         self._renew_lock()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._renew_lock)
@@ -38,63 +65,79 @@ class _Switch:
     def _renew_lock(self) -> None:
         self._lock = threading.RLock()
 
-    def add(self, holder: "Acceleration") -> None:
+    def add(self, holder: object, is_forced: bool) -> None:
         with self._lock:
-            self._holders.append(holder)
+            if self._watcher is None:
+                self._patch_all()
+            self._holders[holder] = is_forced
             self._follow_holders()
 
-    def remove(self, holder: "Acceleration") -> None:
+    def remove(self, holder: object, keep_patches: bool = False) -> None:
         with self._lock:
-            self._holders = [other for other in self._holders if other is not holder]
+            self._holders.pop(holder, None)
             self._follow_holders()
+            if not (self._holders or keep_patches):
+                self._undo_all()
+
+    def holders(self) -> list[object]:
+        with self._lock:
+            return list(self._holders)
 
     def _follow_holders(self) -> None:
-        was_on, STATE.is_on = STATE.is_on, bool(self._holders)
-        STATE.is_forced = any(holder._is_forced for holder in self._holders)
-        if STATE.is_on and not was_on:
-            sys.meta_path.insert(0, self._watcher)
-            for name in _targets_by_module():
+        STATE.is_on, STATE.is_forced = bool(self._holders), any(self._holders.values())
+
+    def _patch_all(self) -> None:
+        names = dict.fromkeys([*_targets_by_module(), *_CARRIERS])
+        self._watcher = ImportWatcher(names, self._patch)
+        self._watcher.start()
+        try:
+            for name in names:
                 if (module := sys.modules.get(name)) is not None:
-                    self._patch(module)
-        elif was_on and not STATE.is_on:
-            sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self._watcher]
-            while self._patches:
-                for patch in self._patches.popitem()[1]:
-                    patch.undo()
+                    self._patch(name, module)
+        except BaseException:
+            self._undo_all()
+            raise
 
-    def _patch(self, module: ModuleType) -> None:
-        # threadpoolctl limits only the OpenMP runtimes that are loaded when the program asks it to.
-        import_module("brisklearn._core")
+    def _undo_all(self) -> None:
+        if self._watcher is not None:
+            self._watcher.stop()
+            self._watcher = None
+        while self._patches:
+            self._undo(next(reversed(self._patches)))
+
+    def _undo(self, name: str) -> None:
+        for patch in reversed(self._patches.pop(name, ())):
+            patch.undo()
+
+    def _patch(self, name: str, module: ModuleType) -> None:
         with self._lock:
-            if not STATE.is_on:
-                return
-            for stale in self._patches.pop(module, ()):
-                stale.undo()
-            found = [patch_for(target, module) for target in _targets_by_module()[module.__name__]]
-            self._patches[module] = [patch for patch in found if patch is not None]
-            for patch in self._patches[module]:
-                patch.apply()
+            if self._watcher is not None:
+                self._undo(name)
+                self._patches[name] = _patches_for(name, module)
+                for patch in self._patches[name]:
+                    patch.apply()
 
 
-_SWITCH = _Switch()
+SWITCH = _Switch()
 
 
 class Acceleration:
     """What ``accelerate`` returns."""
 
-    def __init__(self, is_forced: bool) -> None:
-        self._is_forced = is_forced
+    def __init__(self) -> None:
         self._start = TALLY.since({})
         self._final: Counts | None = None
 
     def undo(self) -> None:
         """Give scikit-learn its own methods back, unless another ``accelerate`` is in force."""
-        _SWITCH.remove(self)
+        SWITCH.remove(self)
         if self._final is None:
             self._final = TALLY.since(self._start)
 
-    def report(self) -> AccelerationReport:
+    def report(self) -> "AccelerationReport":
         """The calls from ``accelerate`` until now, or until ``undo``."""
+        from brisklearn._accelerate.report import report_of
+
         return report_of(TALLY.since(self._start) if self._final is None else self._final)
 
     def __enter__(self) -> Self:
@@ -111,7 +154,8 @@ def accelerate(*, force_native: bool = False) -> Acceleration:
     """Run scikit-learn's estimators and metrics on brisklearn's engines, in the whole process.
 
     scikit-learn may be imported before or after. Its objects stay its own, and a call that
-    brisklearn does not support, or would not speed up, runs as it always did.
+    brisklearn does not support, or would not speed up, runs as it always did. Tasks that go to
+    other processes through joblib, Dask, multiprocessing or concurrent.futures are accelerated too.
 
     Parameters
     ----------
@@ -133,6 +177,6 @@ def accelerate(*, force_native: bool = False) -> Acceleration:
     >>> type(forest) is RandomForestClassifier
     True
     """
-    acceleration = Acceleration(force_native)
-    _SWITCH.add(acceleration)
+    acceleration = Acceleration()
+    SWITCH.add(acceleration, bool(force_native))
     return acceleration

@@ -4,17 +4,21 @@ import os
 import threading
 from time import perf_counter
 
+from brisklearn._runtime.sharing import SHARING
+
 # Calls and seconds by the name of what was called and the reason to fall back, None if native.
 Counts = dict[tuple[str, str | None], tuple[int, float]]
 
 
 class Tally:
     def __init__(self) -> None:
-        self.clear()
-
-    def clear(self) -> None:
-        self._lock = threading.Lock()
         self._counts: Counts = {}
+        self.begin_process()
+
+    def begin_process(self) -> None:
+        """A forked child has the calls of its parent, and must not send those back."""
+        self._lock = threading.RLock()
+        self._sent = self._counts.copy()
 
     def add(self, counts: Counts) -> None:
         with self._lock:
@@ -33,6 +37,12 @@ class Tally:
                 added[key] = calls - earlier_calls, seconds - earlier_seconds
         return added
 
+    def unsent(self) -> Counts:
+        """What was added since this was last asked: a worker's news for its caller."""
+        with self._lock:
+            added, self._sent = self.since(self._sent), self._counts.copy()
+        return added
+
 
 class _Running(threading.local):
     timer: "Timer | None" = None
@@ -41,7 +51,7 @@ class _Running(threading.local):
 TALLY = Tally()
 _running = _Running()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=TALLY.clear)
+    os.register_at_fork(after_in_child=TALLY.begin_process)
 
 
 class Timer:
@@ -55,17 +65,21 @@ class Timer:
 
     def __enter__(self) -> "Timer":
         self._outer, _running.timer = _running.timer, self
+        if self._outer is None:
+            SHARING.threads.add(threading.get_ident())
         self._start = perf_counter()
         return self
 
     def __exit__(self, *error: object) -> None:
         seconds = perf_counter() - self._start
         outer = _running.timer = self._outer
-        if outer is not None and outer._name == self._name:
+        if outer is None:
+            SHARING.threads.discard(threading.get_ident())
+        elif outer._name == self._name:
             # One call that met two dispatchers, such as a private method's and its caller's.
             outer._inner_seconds += self._inner_seconds
             outer.reason = outer.reason or self.reason
             return
-        if outer is not None:
+        else:
             outer._inner_seconds += seconds
         TALLY.add({(self._name, self.reason): (1, seconds - self._inner_seconds)})

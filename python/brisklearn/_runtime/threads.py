@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from brisklearn import _core
+from brisklearn._runtime.sharing import SHARING
 from brisklearn._runtime.valid import check_jobs
 
 
@@ -25,7 +26,8 @@ def thread_count(n_jobs: int | None) -> int:
         return 1
     if n_jobs > 0:
         return n_jobs
-    return max(1, min(_usable_cores(), _core.openmp_thread_limit()) + 1 + n_jobs)
+    cores = min(SHARING.share_of(_usable_cores()), _core.openmp_thread_limit())
+    return max(1, cores + 1 + n_jobs)
 
 
 @functools.cache
