@@ -326,3 +326,14 @@ def test_the_reports_seconds_add_up(adapt, monkeypatch):
         ["max_error", "2", "20.000", "a", "reason"],
     ]
     assert "max_error" in {each.name for each in brisklearn.acceleration_report().fallbacks}
+
+
+def test_a_bound_method_travels_to_workers(adapt):
+    """cloudpickle sends a method behind ``available_if`` whole, as it cannot find it by name."""
+    cloudpickle = pytest.importorskip("cloudpickle")
+    adapt(SGDClassifier, predict_proba=ours, predict=ours)
+    model = SGDClassifier("log_loss").fit(X, Y)
+    with brisklearn.accelerate():
+        methods = pickle.loads(cloudpickle.dumps([model.predict_proba, model.predict]))
+        assert [method(X) for method in methods] == ["ours", "ours"]
+    assert [len(method(X)) for method in methods] == [len(X), len(X)]

@@ -26,17 +26,11 @@ _SUBCLASS = "a subclass"
 def dispatcher(target: Target, body: Function, owner: type | None) -> Function:
     sklearn = sys.modules["sklearn"]
     changes_state = owner is not None and "fit" in target.shown_as.partition(".")[2]
-
-    @functools.cache
-    def adapter() -> Function:
-        module = import_module(f"{__package__}.{target.adapters}")
-        function: Function = getattr(module, target.name)
-        # It stands where the body did. But stacklevels count every frame from an unseen one on.
-        is_silent = isinstance(function, FunctionType) and "warn" not in function.__code__.co_names
-        return unseen(function) if is_silent else function
+    adapter: Function | None = None
 
     @unseen
     def attempt(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        nonlocal adapter
         state = {} if owner is None else vars(args[0])
         with Timer(target.shown_as) as timer:
             fault = None
@@ -44,7 +38,8 @@ def dispatcher(target: Target, body: Function, owner: type | None) -> Function:
             if timer.reason is None:
                 before = state.copy() if changes_state else state
                 try:
-                    return adapter()(*args, **kwargs)
+                    adapter = adapter or _adapter_of(target)
+                    return adapter(*args, **kwargs)
                 except Exception as error:
                     if (reason := reason_for(error)) is None:
                         if is_from_a_signal(error):
@@ -87,6 +82,13 @@ def pass_on(
     with Timer(f"{caller.__name__}.{target.shown_as.partition('.')[2]}") as timer:
         timer.reason = _SUBCLASS
         return function(*args, **kwargs)
+
+
+def _adapter_of(target: Target) -> Function:
+    adapter: Function = getattr(import_module(f"{__package__}.{target.adapters}"), target.name)
+    # It stands where the body did. But stacklevels count every frame from an unseen one on.
+    is_silent = isinstance(adapter, FunctionType) and "warn" not in adapter.__code__.co_names
+    return unseen(adapter) if is_silent else adapter
 
 
 def _general_obstacle(sklearn: Any, state: dict[str, Any]) -> str | None:
