@@ -57,6 +57,13 @@ add_library(algorithms STATIC
   cpp/tree/boosting/histogram.cpp
   cpp/tree/boosting/leafwise.cpp
   cpp/tree/boosting/objective.cpp
+  cpp/tree/boosting/partition.cpp
+  cpp/tree/boosting/sklearn/binning.cpp
+  cpp/tree/boosting/sklearn/derivatives.cpp
+  cpp/tree/boosting/sklearn/grower.cpp
+  cpp/tree/boosting/sklearn/histogram.cpp
+  cpp/tree/boosting/sklearn/split.cpp
+  cpp/tree/boosting/sklearn/walker.cpp
   cpp/tree/boosting/split.cpp
   cpp/tree/class_criteria.cpp
   cpp/tree/columns.cpp
@@ -102,6 +109,7 @@ find_package(pybind11 CONFIG REQUIRED)
 pybind11_add_module(_core
   cpp/bindings/module.cpp
   cpp/bindings/register_boosting.cpp
+  cpp/bindings/register_boosting_sklearn.cpp
   cpp/bindings/register_distance.cpp
   cpp/bindings/register_kmeans.cpp
   cpp/bindings/register_linear.cpp

@@ -102,5 +102,6 @@ void register_network(py::module_& module);
 void register_tree(py::module_& module);
 void register_oblique(py::module_& module);
 void register_boosting(py::module_& module);
+void register_boosting_sklearn(py::module_& module);
 
 }  // namespace brisk::bindings

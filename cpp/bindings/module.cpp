@@ -9,6 +9,7 @@ PYBIND11_MODULE(_core, module) {
   register_tree(module);
   register_oblique(module);
   register_boosting(module);
+  register_boosting_sklearn(module);
   register_linear(module);
   register_network(module);
 }

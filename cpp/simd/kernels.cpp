@@ -2,6 +2,7 @@
 // table is visible outside.
 #include "simd/kernels.hpp"
 
+#include "simd/bin_kernels.hpp"
 #include "simd/dense_kernels.hpp"
 #include "simd/exact_kernels.hpp"
 #include "simd/grid_kernels.hpp"
@@ -22,6 +23,7 @@ constinit const Kernels table = {
     .dense64 = kDenseKernels<double>,
     .crown32 = kCrownKernel<std::uint32_t>,
     .crown64 = kCrownKernel<std::uint64_t>,
+    .bins = kBinKernels,
 };
 
 }  // namespace brisk::simd::BRISK_LEVEL

@@ -224,6 +224,43 @@ struct CrownKernel {
   void (*descend)(const Crown<T>& crown, const T* group, std::uint32_t* nodes);
 };
 
+// A node whose bins are to be cut in two. The sums are of its rows.
+struct CutRules {
+  double gradient, hessian, loss;
+  double l2, least_hessian;
+  double lowest, highest;  // of a side's value
+  double trend;            // 1 if the right value may not be below the left, -1 if not above, or 0
+};
+
+// After the cell `last`, with the sums up to there.
+struct Cut {
+  double gain;
+  Index last;
+  double gradient, hessian;
+};
+
+// A split of a tree whose leaves are numbered from the left.
+struct BinTest {
+  Index column;
+  std::uint8_t first_leaf, first_right_leaf;
+  bool is_categorical;
+  std::uint8_t first_right_bin, n_right_bins;  // of quantities
+  std::uint8_t right_bins[32];                 // of categories, a bit for each
+};
+
+constexpr Index kBinTileRows = 256;
+
+struct BinKernels {
+  // Cells are pairs of a gradient and a hessian, at most 256, read rightwards or with a `step` of
+  // -1 leftwards. Gives the first best cut in [begin, end), or a gain of 0 if none reaches
+  // `wanted`.
+  Cut (*best_cut)(const double* cells, Index step, Index begin, Index end, const CutRules& rules,
+                  double wanted);
+  // The tests are in preorder, and the tile's columns `stride` apart.
+  void (*find_leaves)(const BinTest* tests, Index n_tests, const std::uint8_t* tile, Index stride,
+                      std::uint8_t* leaves);
+};
+
 // `sorted_places` reads and writes up to this many items past the end.
 constexpr Index kPlacesPadding = 32;
 
@@ -242,6 +279,7 @@ struct Kernels {
   DenseKernels<double> dense64;
   CrownKernel<std::uint32_t> crown32;
   CrownKernel<std::uint64_t> crown64;
+  BinKernels bins;
 };
 
 }  // namespace brisk::simd

@@ -1,6 +1,6 @@
 """The native core. Matrices named X are C-ordered float32 or float64."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol, overload, type_check_only
 
 from brisklearn._runtime.types import Array, Progress
@@ -240,6 +240,51 @@ class Booster:
 def boosting_loss(
     y: Array, weights: Array | None, scores: Array, objective: object, threads: int, /
 ) -> float: ...
+
+class SklearnBinning:
+    """A ``_BinMapper``'s thresholds. Nothing else may be called unless they are regular."""
+
+    is_regular: bool
+    def __init__(self, limits: list[Array], is_categorical: Array, gap_bin: int, /) -> None: ...
+    def bins_of(self, X: Array, threads: int, /) -> Array: ...
+    def add_trees(
+        self,
+        rounds: list[list[object]],
+        record: object,
+        X: Array | None,
+        bins: Array | None,
+        scores: Array,
+        threads: int,
+    ) -> bool:
+        """Add ``TreePredictor``s' values to Fortran-ordered scores. False if one is damaged."""
+
+class SklearnGrowers:
+    """Grows scikit-learn's boosted trees. ``record`` is the dtype of their nodes."""
+
+    def __init__(
+        self,
+        binning: SklearnBinning,
+        bins: Array,
+        record: object,
+        threads: int,
+        *,
+        has_unit_hessians: bool,
+        max_leaf_nodes: int,
+        max_depth: int,
+        min_samples_leaf: int,
+        l2: float,
+        rate: float,
+        trends: list[int],
+        choose_columns: Callable[[list[int]], list[int]] | None,
+    ) -> None: ...
+    def grow_round(self, gradients: Array, hessians: Array, /) -> list[tuple[Array, Array, Array]]:
+        """For each column of gradients, the arguments of a ``TreePredictor``."""
+    def rows_by_leaf(self) -> Array:
+        """After a round of one tree, its rows, leaf by leaf from the left."""
+
+def write_entropy_derivatives(
+    y: Array, weights: Array | None, scores: Array, gradients: Array, hessians: Array, threads: int
+) -> None: ...
 
 class Network:
     """``flat`` holds each layer's weights, row by row, and then its biases."""

@@ -1,13 +1,13 @@
 #include "tree/boosting/leafwise.hpp"
 
 #include <cmath>
-#include <cstring>
 #include <numeric>
 #include <queue>
 #include <utility>
 
 #include "runtime/random.hpp"
 #include "runtime/tuning.hpp"
+#include "tree/boosting/partition.hpp"
 
 namespace brisk::tree::boosting {
 namespace {
@@ -178,37 +178,6 @@ Split LeafwiseGrower::find_neutral_split(Index node, const char* is_drawn) const
   return {};
 }
 
-// A stable partition. Each part packs its left rows in place and sets its right rows aside.
-void LeafwiseGrower::divide_rows(Job& job, const Place& place) {
-  const Index count = place.total.count;
-  const Index n_parts =
-      std::clamp<Index>(count / (8 * tuning::kRowsWorthAHistogram), 1, job.threads());
-  RowIndex *const rows = &order_[place.begin], *const spare = &spare_[place.begin];
-  std::uint8_t goes_left[kMostBins];
-  for (Index bin = 0; bin < kMostBins; ++bin) goes_left[bin] = place.split.goes_left[bin];
-  const auto begin_of = [&](Index part) { return count * part / n_parts; };
-  std::vector<Index> n_left(n_parts);
-  job.for_each(n_parts, 3.0 * count, [&](Index part, int) {
-    const Bin* bins = bins_.column(place.split.column);
-    const Index begin = begin_of(part), end = begin_of(part + 1);
-    RowIndex *left = rows + begin, *right = spare + begin;
-    for (const RowIndex row : std::span(rows + begin, rows + end)) {
-      const Index is_left = goes_left[bins[row]];
-      *left = *right = row;
-      left += is_left, right += 1 - is_left;
-    }
-    n_left[part] = left - (rows + begin);
-  });
-  RowIndex* out = rows + n_left[0];
-  for (Index part = 1; part < n_parts; out += n_left[part++]) {
-    std::memmove(out, rows + begin_of(part), n_left[part] * sizeof(RowIndex));
-  }
-  job.for_each(n_parts, 0.5 * count, [&](Index part, int) {
-    const Index before = begin_of(part) - std::accumulate(&n_left[0], &n_left[part], Index{0});
-    std::copy(spare + begin_of(part), spare + begin_of(part + 1) - n_left[part], out + before);
-  });
-}
-
 void LeafwiseGrower::record_split(Index at) {
   const Split& split = places_[at].split;
   const BinnedColumn& column = bins_[split.column];
@@ -227,7 +196,8 @@ void LeafwiseGrower::record_split(Index at) {
 
 void LeafwiseGrower::split(Job& job, Index node, bool is_last) {
   const Place parent = places_[node];
-  divide_rows(job, parent);
+  divide_rows(job, bins_.column(parent.split.column), parent.split.goes_left, &order_[parent.begin],
+              &spare_[parent.begin], parent.total.count);
   record_split(node);
   const Sums left = parent.split.left, right = parent.total - left;
   Index children[2];

@@ -48,7 +48,6 @@ class LeafwiseGrower {
   void find_splits(Job& job, std::span<const Index> nodes, bool subtracts);
   bool has_unlike_rows(Index node) const;
   Split find_neutral_split(Index node, const char* is_drawn) const;
-  void divide_rows(Job& job, const Place& place);
   void record_split(Index node);
   void split(Job& job, Index node, bool is_last);
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from brisklearn._to_sklearn import voting
+from brisklearn._to_sklearn import boosting, voting
 
 CONVERTERS: dict[type, Callable[[Any], Any]] = {
+    **boosting.CONVERTERS,
     **voting.CONVERTERS,
 }

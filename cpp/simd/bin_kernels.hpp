@@ -1,0 +1,141 @@
+// Boosted trees on binned columns: the best cut of a histogram, and the leaves of a tile of rows.
+// Neither result depends on the instruction set.
+#pragma once
+
+#include "simd/vector.hpp"
+
+namespace brisk::simd::BRISK_LEVEL {
+namespace {
+
+using Bytes = Vector<std::uint8_t>;
+
+template <int First>
+BRISK_INLINE Doubles every_other(Doubles a, Doubles b) {
+  constexpr int f = First;
+#if BRISK_VECTOR_BYTES == 64
+  return __builtin_shufflevector(a, b, f, f + 2, f + 4, f + 6, f + 8, f + 10, f + 12, f + 14);
+#elif BRISK_VECTOR_BYTES == 32
+  return __builtin_shufflevector(a, b, f, f + 2, f + 4, f + 6);
+#else
+  return __builtin_shufflevector(a, b, f, f + 2);
+#endif
+}
+
+template <int Step>
+BRISK_INLINE Cut best_cut_along(const double* cells, Index begin, Index end, const CutRules rules,
+                                double wanted) {
+  constexpr int kWidth = kLanes<double>;
+  using Pair = Vector<double, 2>;
+  alignas(64) double sums[2 * (256 + kWidth)], gains[256 + kWidth];
+  const Index count = end - begin;
+  Pair sum = {};
+  for (Index i = 0; i < begin; ++i) sum += load_as<Pair>(cells + 2 * Step * i);
+#pragma GCC unroll 4
+  for (Index i = 0; i < count; ++i) {
+    store(sums + 2 * i, sum += load_as<Pair>(cells + 2 * Step * (begin + i)));
+  }
+  // Copies of the last cut fill the vector, and cannot beat it.
+  BRISK_UNROLL
+  for (int i = 0; i < kWidth - 1; ++i) store(sums + 2 * (count + i), sum);
+
+  const auto value_of = [&](Doubles gradient, Doubles hessian) {
+    const Doubles value = -gradient / (hessian + rules.l2 + 1e-15);
+    return lesser(broadcast(rules.highest), greater(broadcast(rules.lowest), value));
+  };
+  Doubles top = {};
+  for (Index i = 0; i < count; i += kWidth) {
+    const Doubles a = load(sums + 2 * i), b = load(sums + 2 * i + kWidth);
+    const Doubles near_g = every_other<0>(a, b), near_h = every_other<1>(a, b);
+    const Doubles far_g = rules.gradient - near_g, far_h = rules.hessian - near_h;
+    const Doubles near = value_of(near_g, near_h), far = value_of(far_g, far_h);
+    Doubles gain = Step > 0 ? rules.loss - near_g * near - far_g * far
+                            : rules.loss - far_g * far - near_g * near;
+    if (rules.trend != 0) gain = (near - far) * (Step * rules.trend) > 0 ? Doubles{} : gain;
+    gain = near_h < rules.least_hessian ? Doubles{} : gain;
+    // The search ends where the far side first gets too light.
+    const unsigned ended =
+        lane_bits(near_h >= rules.least_hessian) & lane_bits(far_h < rules.least_hessian);
+    if (ended) {
+      Longs lanes;
+      BRISK_UNROLL
+      for (int lane = 0; lane < kWidth; ++lane) lanes[lane] = lane;
+      gain = lanes < __builtin_ctz(ended) ? gain : Doubles{};
+    }
+    store(gains + i, gain);
+    top = greater(gain, top);
+    if (ended) break;
+  }
+  if (!lane_bits(top >= wanted)) return {};
+  double best = 0;
+  BRISK_UNROLL
+  for (int lane = 0; lane < kWidth; ++lane) best = greater<double>(top[lane], best);
+  if (best == 0) return {};
+  for (Index i = 0;; i += kWidth) {
+    if (const unsigned found = lane_bits(load(gains + i) == best)) {
+      const Index at = i + __builtin_ctz(found);
+      return {best, begin + at, sums[2 * at], sums[2 * at + 1]};
+    }
+  }
+}
+
+Cut best_cut(const double* cells, Index step, Index begin, Index end, const CutRules& rules,
+             double wanted) {
+  if (begin >= end) return {};
+  return step > 0 ? best_cut_along<1>(cells, begin, end, rules, wanted)
+                  : best_cut_along<-1>(cells, begin, end, rules, wanted);
+}
+
+// Each lane of `places` is below 16.
+BRISK_INLINE Bytes look_up(const std::uint8_t* table, Bytes places) {
+#if defined(BRISK_AVX512)
+  const __m512i spread = _mm512_maskz_broadcast_i32x4(0xffff, load_as<__m128i>(table));
+  return Bytes(_mm512_shuffle_epi8(spread, __m512i(places)));
+#elif defined(BRISK_AVX2)
+  const __m256i spread = _mm256_broadcastsi128_si256(load_as<__m128i>(table));
+  return Bytes(_mm256_shuffle_epi8(spread, __m256i(places)));
+#else
+  Bytes found = {};
+  for (int i = 0; i < kVectorBytes; ++i) found[i] = table[places[i]];
+  return found;
+#endif
+}
+
+// Not zero where the bin's bit is set.
+BRISK_INLINE Bytes bits_of(const std::uint8_t* bits, Bytes bins) {
+  static constexpr std::uint8_t kMasks[16] = {1, 2, 4, 8, 16, 32, 64, 128};
+  const Bytes places = (bins >> 3) & 15;
+  const Bytes low = look_up(bits, places), high = look_up(bits + 16, places);
+  return (bins < 128 ? low : high) & look_up(kMasks, bins & 7);
+}
+
+// A row holds the first leaf that it may still reach, and each test moves on those that go right.
+void find_leaves(const BinTest* tests, Index n_tests, const std::uint8_t* tile, Index stride,
+                 std::uint8_t* leaves) {
+  constexpr int kVectors = 4;
+  for (Index row = 0; row < kBinTileRows; row += kVectors * kVectorBytes) {
+    Bytes at[kVectors] = {};
+    for (const BinTest* test = tests; test < tests + n_tests; ++test) {
+      const std::uint8_t* column = tile + test->column * stride + row;
+      const auto move_on = [&](auto goes_right) __attribute__((always_inline)) {
+        const Bytes here = broadcast(test->first_leaf), right = broadcast(test->first_right_leaf);
+        BRISK_UNROLL
+        for (int v = 0; v < kVectors; ++v) {
+          const Bytes moved = goes_right(load(column + v * kVectorBytes)) ? right : here;
+          at[v] = at[v] == here ? moved : at[v];
+        }
+      };
+      if (test->is_categorical) {
+        move_on([&](Bytes bins) { return bits_of(test->right_bins, bins) != 0; });
+      } else {
+        move_on([&](Bytes bins) { return bins - test->first_right_bin < test->n_right_bins; });
+      }
+    }
+    BRISK_UNROLL
+    for (int v = 0; v < kVectors; ++v) store(leaves + row + v * kVectorBytes, at[v]);
+  }
+}
+
+constexpr BinKernels kBinKernels = {best_cut, find_leaves};
+
+}  // namespace
+}  // namespace brisk::simd::BRISK_LEVEL

@@ -1,0 +1,70 @@
+// Grows one tree, always splitting the leaf that gains most.
+#pragma once
+
+#include <cmath>
+#include <functional>
+
+#include "tree/boosting/sklearn/split.hpp"
+
+namespace brisk::tree::boosting::sklearn {
+
+struct Settings {
+  Index max_leaf_nodes, max_depth, min_samples_leaf;
+  double l2, rate;
+  std::vector<std::int8_t> trends;  // of each column; see CutRules
+  // Given the columns that were split above a node, those that it may split; of equal gains the
+  // first wins. Empty for all. It is called outside parallel loops, unless grow() is in one.
+  std::function<std::vector<Index>(const std::vector<Index>&)> choose_columns;
+};
+
+struct GrownTree {
+  std::vector<Record> nodes;                        // in preorder
+  std::vector<Subset> binned_subsets, raw_subsets;  // with and without the bin of gaps
+};
+
+// Keeps its memory from tree to tree.
+class Grower {
+ public:
+  Grower(const TrainingRows& rows, const Settings& settings);
+
+  // `hessians` is not read if they are all 1.
+  GrownTree grow(Job& job, const float* gradients, const float* hessians);
+
+  // The rows of the last tree, leaf by leaf from the left.
+  std::span<const RowIndex> rows_by_leaf() const {
+    return {order_.data(), order_.data() + rows_.n_rows()};
+  }
+
+ private:
+  struct Node {
+    Index begin, count, depth = 0, parent = -1;
+    Cell sums = {};
+    double value = 0, lowest = -HUGE_VAL, highest = HUGE_VAL;
+    Split split = {};
+    Index left = 0;  // or 0 at a leaf; the right child follows the left
+    Histogram* histograms = nullptr;
+  };
+
+  bool may_split(const Node& node) const;
+  SplitRules rules_of(const Node& node) const;
+  std::vector<Index> columns_of(const Node& node) const;
+  Histogram* take_histograms();
+  void release_histograms(Node& node);
+  void search(Job& job, Index first, Index n_nodes, Callback<Index, Index> prepare, Index n_filled);
+  void add_children(Job& job, Index parent);
+  void search_children(Job& job, Index parent);
+  GrownTree records() const;
+
+  const TrainingRows& rows_;
+  const Settings& settings_;
+  Buffer<RowIndex> order_, spare_;
+  Buffer<Derivatives> derivatives_;
+  std::vector<Buffer<Histogram>> histograms_;
+  std::vector<Histogram*> idle_;
+  std::vector<Split> candidates_;  // of each column, for two nodes
+  std::vector<char> is_wanted_;    // likewise
+  std::vector<Node> nodes_;
+  std::vector<Index> splittable_;  // a heap by gain
+};
+
+}  // namespace brisk::tree::boosting::sklearn

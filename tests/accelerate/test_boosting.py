@@ -1,0 +1,215 @@
+"""Histogram boosting under the accelerator grows scikit-learn's own trees."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier as Classifier
+from sklearn.ensemble import HistGradientBoostingRegressor as Regressor
+from sklearn.inspection import partial_dependence
+from threadpoolctl import threadpool_limits
+
+from accelerate.comparing import falling_back, natively
+from brisklearn import _core
+
+RNG = np.random.default_rng(0)
+N = 900
+X = np.c_[
+    RNG.normal(size=(N, 2)), RNG.integers(0, 5, N), RNG.integers(0, 40, N), RNG.exponential(size=N)
+]
+Y = X[:, 0] * X[:, 1] + X[:, 2] + np.sin(X[:, 3]) + RNG.normal(size=N)
+GAPPY = np.where(RNG.random(X.shape) < [0.1, 0, 0.1, 0.05, 0], np.nan, X)
+WEIGHTS = RNG.integers(0, 4, N) / 10
+TWO, FOUR = Y > 2, np.array(list("abcd"))[np.digitize(Y, [0.5, 2, 3.5])]
+
+
+def fit_both(model, *data, **more):
+    plain = clone(model).fit(*data, **more)
+    with natively(f"{type(model).__name__}.fit"):
+        return plain, clone(model).fit(*data, **more)
+
+
+def assert_same_model(plain, ours):
+    assert {k: type(v) for k, v in vars(ours).items()} == {
+        k: type(v) for k, v in vars(plain).items()
+    }
+    assert b"brisklearn" not in pickle.dumps(ours)
+    np.testing.assert_equal(vars(ours._bin_mapper), vars(plain._bin_mapper))
+    assert ours.n_iter_ == plain.n_iter_
+    for found, expected in zip(
+        np.ravel(ours._predictors), np.ravel(plain._predictors), strict=True
+    ):
+        assert vars(found).keys() == vars(expected).keys()
+        for name in ("binned_left_cat_bitsets", "raw_left_cat_bitsets"):
+            np.testing.assert_array_equal(vars(found)[name], vars(expected)[name], strict=True)
+        for name in expected.nodes.dtype.names:
+            np.testing.assert_allclose(found.nodes[name], expected.nodes[name], 1e-12, err_msg=name)
+    np.testing.assert_allclose(ours.train_score_, plain.train_score_, 1e-12)
+    np.testing.assert_allclose(ours.validation_score_, plain.validation_score_, 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("kind", "y"), [(Regressor, Y), (Classifier, FOUR)], ids=["regressor", "classifier"]
+)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"categorical_features": [2, 3]},
+        {"categorical_features": [3], "max_bins": 41, "min_samples_leaf": 3, "max_depth": 4},
+        {"l2_regularization": 2.5, "learning_rate": 0.9, "max_leaf_nodes": 5, "max_bins": 6},
+        {"max_features": 0.5},
+        {"interaction_cst": [[0, 1], [1, 3]], "max_features": 0.7},
+        {"early_stopping": True, "n_iter_no_change": 1, "tol": 0.08},
+        {"early_stopping": True, "scoring": None, "validation_fraction": None},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+def test_the_trees_are_scikit_learns(kind, y, settings, weights):
+    # scikit-learn takes long over weighted bins.
+    few_bins = {} if weights is None else {"max_bins": 41}
+    model = kind(max_iter=3, random_state=0, **few_bins | settings)
+    assert_same_model(*fit_both(model, GAPPY, y, weights))
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (Regressor(loss="absolute_error"), Y),
+        (Regressor(loss="quantile", quantile=0.8), Y),
+        (Regressor(loss="poisson"), np.abs(Y).round()),
+        (Regressor(loss="gamma"), np.abs(Y)),
+        (Regressor(monotonic_cst=[1, -1, -1, 0, 1]), Y),
+        (Regressor(max_leaf_nodes=None, min_samples_leaf=1, early_stopping=True), Y),
+        (Classifier(monotonic_cst=[1, 0, 1, 0, 0], early_stopping=True), TWO),
+        (Classifier(class_weight="balanced", early_stopping=True, scoring="roc_auc"), TWO),
+        (Classifier(learning_rate=30), TWO),
+    ],
+    ids=lambda value: repr(value) if hasattr(value, "fit") else "",
+)
+def test_losses_and_constraints(model, y):
+    model.set_params(max_iter=3, random_state=0, max_bins=60)
+    assert_same_model(*fit_both(model, GAPPY, y))
+
+
+def test_constant_and_infinite_columns():
+    odd = np.c_[X, np.ones(N), np.where(TWO, 1, np.nan), np.where(Y > 4, np.inf, X[:, 2])]
+    plain, ours = fit_both(Regressor(max_iter=3, random_state=0), odd, Y)
+    assert_same_model(plain, ours)
+    expected = plain.predict(odd)
+    with natively("HistGradientBoostingRegressor.predict"):
+        np.testing.assert_array_equal(plain.predict(odd), expected)
+
+
+def test_one_category_is_told_from_gaps():
+    column = np.where(TWO, 0, np.nan)[:, None]
+    with natively("HistGradientBoostingClassifier.fit"):
+        model = Classifier(max_iter=5, categorical_features=[0]).fit(column, TWO)
+    assert model.score(column, TWO) == 1
+
+
+def test_a_warm_start_goes_on_from_a_plain_fit():
+    def fitted():
+        model = Classifier(max_iter=2, warm_start=True, early_stopping=True, random_state=0)
+        return model.set_params(categorical_features=[3]).fit(GAPPY, FOUR).set_params(max_iter=4)
+
+    plain, ours = fitted().fit(GAPPY, FOUR), fitted()
+    with natively("HistGradientBoostingClassifier.fit"):
+        ours.fit(GAPPY, FOUR)
+    assert_same_model(plain, ours)
+
+
+def size_of_pickle(model, X, y):
+    stored = pickle.dumps(model)
+    assert b"brisklearn" not in stored
+    return len(stored) // 1000
+
+
+def test_a_scorer_sees_nothing_of_ours():
+    model = Classifier(max_iter=2, early_stopping=True, scoring=size_of_pickle, random_state=0)
+    assert fit_both(model, X, TWO, X_val=X[:50], y_val=TWO[:50])[1].n_iter_ == 2
+
+
+def test_an_interrupted_fit_leaves_nothing_of_ours(monkeypatch):
+    def stop_later(self, scores):
+        if len(scores) > 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Classifier, "_should_stop", stop_later)
+    model = Classifier(early_stopping=True)
+    with natively(), pytest.raises(KeyboardInterrupt):
+        model.fit(X, TWO)
+    assert b"brisklearn" not in pickle.dumps(model)
+
+
+@pytest.mark.parametrize("y", [TWO, FOUR], ids=["two", "four"])
+def test_threads_and_instruction_sets_change_nothing(y):
+    rows, labels, results = np.tile(GAPPY, (8, 2)), np.tile(y, 8), set()
+    model = Classifier(max_iter=2, categorical_features=[3], random_state=0)
+    chosen = _core.simd_level()
+    try:
+        for threads, level in enumerate(_core.simd_levels(), 1):
+            _core.select_simd_level(level)
+            with natively(), threadpool_limits(threads, "openmp"):
+                results.add(model.fit(rows, labels).decision_function(rows).tobytes())
+    finally:
+        _core.select_simd_level(chosen)
+    assert results == {model.fit(rows, labels).decision_function(rows).tobytes()}
+
+
+def frame(rows):
+    table = pd.DataFrame(rows, columns=list("abcde"))
+    words = table["d"].map("w{:.0f}".format, na_action="ignore")
+    return table.assign(d=words.astype("category"), c=table["c"].astype("category"))
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return Classifier(max_iter=4, min_samples_leaf=5).fit(frame(GAPPY), FOUR)
+
+
+@pytest.mark.parametrize("n_rows", [1, 15, 16, 256, 700])
+def test_a_plain_model_predicts_the_same(fitted, n_rows):
+    table = frame(GAPPY[:n_rows] + np.array([0.01, 0, 1, 7, 0]))  # Some categories are new.
+    expected = fitted.predict_proba(table), list(fitted.staged_decision_function(table))
+    name = "HistGradientBoostingClassifier"
+    with natively(f"{name}.predict", f"{name}.staged_predict", force=False):
+        found = fitted.predict_proba(table), list(fitted.staged_decision_function(table))
+    np.testing.assert_equal(found, expected)
+
+
+@pytest.mark.parametrize("rows", [GAPPY, np.asfortranarray(GAPPY), GAPPY[::-2], X.astype("f4")])
+def test_edits_of_the_trees_show_at_once(rows):
+    model = pickle.loads(pickle.dumps(Regressor(max_iter=3).fit(X, Y)))
+    with natively():
+        before = model.predict(rows)
+    model._predictors[0][0].nodes["num_threshold"] += 0.7
+    model._predictors[1][0].nodes["value"] *= 2
+    expected = model.predict(rows)
+    with natively("HistGradientBoostingRegressor.predict"):
+        np.testing.assert_array_equal(model.predict(rows), expected)
+    assert (before != expected).any()
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("left", 0), ("right", 10**6), ("feature_idx", 5), ("is_categorical", 1)]
+)
+@pytest.mark.parametrize("n_rows", [1, 100])
+def test_damaged_trees_are_left_to_scikit_learn(monkeypatch, name, value, n_rows):
+    model = Regressor(max_iter=2).fit(X, Y)
+    tree = model._predictors[1][0]
+    tree.nodes[name][0] = value
+    monkeypatch.setattr(tree, "predict", lambda *_, **__: 0, raising=False)  # It would crash.
+    with falling_back("HistGradientBoostingRegressor.predict", "irregular"):
+        model.predict(X[:n_rows])
+
+
+def test_partial_dependence_by_recursion():
+    plain, ours = fit_both(Regressor(max_iter=3), X, Y)
+    expected = partial_dependence(plain, X, [0], method="recursion")["average"]
+    with natively():
+        found = partial_dependence(ours, X, [0], method="recursion")["average"]
+    np.testing.assert_allclose(found, expected)
