@@ -41,8 +41,11 @@ add_library(algorithms STATIC
   cpp/distance/searcher.cpp
   cpp/linear/design.cpp
   cpp/linear/gram.cpp
+  cpp/linear/lbfgs.cpp
   cpp/linear/least_squares.cpp
   cpp/linear/logistic.cpp
+  cpp/linear/logistic_fit.cpp
+  cpp/linear/sparse.cpp
   cpp/loss/links.cpp
   cpp/loss/losses.cpp
   cpp/network/layers.cpp

@@ -53,6 +53,50 @@ py::tuple loss_of(const Held<View>& self, Index rows, Index cols, const Array<st
   return py::make_tuple(loss, gradient);
 }
 
+template <class View>
+py::tuple fitted(const Held<View>& self, Index rows, Index cols, const Array<std::int32_t>& labels,
+                 const Doubles& start, const py::object& plan) {
+  const Matrix<const double> given = matrix(start);
+  require(given.rows == cols + 1, "the parameters do not match the columns");
+  Doubles parameters({given.rows, given.cols}, given.data);
+  const Matrix<double> out = mutable_matrix(parameters);
+  const LogisticFit fit{
+      items(labels, rows),
+      field<double>(plan, "total_weight"),
+      field<double>(plan, "l2"),
+      field<bool>(plan, "has_intercept"),
+      {field<Index>(plan, "most_iterations"), field<Index>(plan, "most_evaluations"),
+       field<Index>(plan, "most_probes"), field<double>(plan, "gradient_tolerance"),
+       field<double>(plan, "value_tolerance")}};
+  Minimum minimum;
+  run_job(self.threads, [&](Job& job) { minimum = fit_logistic(job, self.view, fit, out); });
+  return py::make_tuple(parameters, minimum.value, minimum.iterations,
+                        static_cast<int>(minimum.ending));
+}
+
+Doubles sparse_product(const Sparse& self, const Doubles& factors) {
+  const Matrix<const double> given = matrix(factors);
+  require(given.rows == self.view.cols && given.cols > 0, "the factors do not match the columns");
+  Doubles result({self.view.rows, given.cols});
+  const Matrix<double> out = mutable_matrix(result);
+  run_job(self.threads, [&](Job& job) { multiply(job, self.view, given, out); });
+  return result;
+}
+
+py::tuple compress_rows(const py::array& X, int threads) {
+  const RealMatrix rows = real_matrix(X);
+  require(rows.cols <= INT32_MAX, "X has too many columns");
+  Array<Index> starts(rows.rows + 1);
+  Index* counts = starts.mutable_data();
+  run_job(threads, [&](Job& job) { count_entries(job, rows, counts); });
+  Array<std::int32_t> columns(counts[rows.rows]);
+  Doubles values(counts[rows.rows]);
+  std::int32_t* first = columns.mutable_data();
+  double* second = values.mutable_data();
+  run_job(threads, [&](Job& job) { copy_entries(job, rows, counts, first, second); });
+  return py::make_tuple(starts, columns, values);
+}
+
 template <class Out>
 py::array projected(const Dense& self, Matrix<const double> directions) {
   Array<Out> result({self.view.X.rows, directions.rows});
@@ -100,6 +144,11 @@ void register_dense(py::module_& module) {
              });
              return py::make_tuple(residuals, gradient);
            })
+      .def("fit_logistic",
+           [](const Dense& self, const Array<std::int32_t>& labels, const Doubles& start,
+              const py::object& plan) {
+             return fitted(self, self.view.X.rows, self.view.X.cols, labels, start, plan);
+           })
       .def("logistic_loss",
            [](const Dense& self, const Array<std::int32_t>& labels, const Doubles& parameters) {
              return loss_of(self, self.view.X.rows, self.view.X.cols, labels, parameters);
@@ -139,9 +188,16 @@ py::tuple coordinate_descent(const Doubles& data, bool is_gram, const Doubles& s
 void register_linear(py::module_& module) {
   module.def("column_moments", &moments);
   module.def("coordinate_descent", &coordinate_descent);
+  module.def("compress_rows", &compress_rows);
   register_dense(module);
   py::class_<Sparse>(module, "SparseDesign")
       .def(py::init(&make_sparse))
+      .def("multiply", &sparse_product)
+      .def("fit_logistic",
+           [](const Sparse& self, const Array<std::int32_t>& labels, const Doubles& start,
+              const py::object& plan) {
+             return fitted(self, self.view.rows, self.view.cols, labels, start, plan);
+           })
       .def("logistic_loss",
            [](const Sparse& self, const Array<std::int32_t>& labels, const Doubles& parameters) {
              return loss_of(self, self.view.rows, self.view.cols, labels, parameters);

@@ -41,18 +41,19 @@ class Scores {
   Buffer<T> values_;
 };
 
-// Runs add_part(part, sums), which returns its loss, and adds the parts up in order.
+// Runs add_part(part, sums), which returns its loss, and adds the parts up in order. The sums end
+// in `padding` further items, as `out` does.
 template <class AddPart>
-double add_up(Job& job, const Parts& parts, Matrix<double> out, AddPart add_part) {
+double add_up(Job& job, const Parts& parts, Matrix<double> out, Index padding, AddPart add_part) {
   const Index size = out.rows * out.cols;
-  std::vector<Buffer<double>> sums(parts.count);
+  std::vector<Buffer<double>> sums(parts.count - 1);
   std::vector<double> losses(parts.count);
   job.for_each(parts.count, parts.cycles, [&](Index part, int) {
-    sums[part] = Buffer<double>(size, 0);
-    losses[part] = add_part(part, Matrix<double>{sums[part].data(), out.rows, out.cols});
+    double* own = part ? sums[part - 1].ensure(size + padding) : out.data;
+    std::fill_n(own, size + padding, 0);
+    losses[part] = add_part(part, Matrix<double>{own, out.rows, out.cols});
   });
-  job.for_ranges(size, 4096, parts.count, [&](Index begin, Index end, int) {
-    std::fill(out.data + begin, out.data + end, 0);
+  job.for_ranges(size, 4096, parts.count - 1, [&](Index begin, Index end, int) {
     for (const Buffer<double>& sum : sums) {
       for (Index at = begin; at < end; ++at) out.data[at] += sum[at];
     }
@@ -77,7 +78,7 @@ double dense_loss(Job& job, const Design& design, bool is_identity, const std::i
       std::min(loss::kBlockRows, rows_per_block(stride * sizeof(T) / (1 + is_identity)));
   const Parts parts(design.X.rows, cols / 4.0 + n_scores * (15 + cols / 8.0), n_scores * cols);
 
-  return add_up(job, parts, gradient, [&](Index part, Matrix<double> sums) {
+  return add_up(job, parts, gradient, 0, [&](Index part, Matrix<double> sums) {
     Buffer<T> block, recent(n_scores * stride);
     Buffer<T> intercept_sums(n_scores * block_rows, 0);
     Scores<T> scores(n_scores, block_rows);
@@ -150,6 +151,50 @@ double folded_or_dense_loss(Job& job, const Design& design, const std::int32_t* 
   return loss;
 }
 
+// A block of sparse rows against one score's parameters, which lie side by side.
+double add_binary_block(const SparseDesign& design, Index first, Index count,
+                        const std::int32_t* labels, const double* parameters,
+                        Scores<double>& scores, double* sums) {
+  double* own = scores.row(0);
+  for (Index i = 0; i < count; ++i) {
+    own[i] = dot(design.row(first + i), parameters) + parameters[design.cols];
+  }
+  const double* weights = design.weights ? design.weights + first : nullptr;
+  const double loss = scores.differentiate(count, labels + first, weights);
+  for (Index i = 0; i < count; ++i) {
+    const simd::SparseRow row = design.row(first + i);
+    const double error = own[i];
+#pragma GCC unroll 4
+    for (Index at = 0; at < row.count; ++at) sums[row.columns[at]] += row.values[at] * error;
+  }
+  sums[design.cols] += std::accumulate(own, own + count, 0.0);
+  return loss;
+}
+
+// The same for several classes, all of which an entry meets at once.
+double add_softmax_block(const SparseDesign& design, Index first, Index count,
+                         const std::int32_t* labels, Matrix<const double> parameters,
+                         Scores<double>& scores, Matrix<double> sums) {
+  const auto& kernels = simd::kernels();
+  const Index n_scores = parameters.cols;
+  const double* intercepts = parameters.row(design.cols);
+  std::vector<double> own(n_scores + simd::kSparsePadding);
+  for (Index i = 0; i < count; ++i) {
+    kernels.gather_rows(design.row(first + i), parameters.data, n_scores, own.data());
+    for (Index k = 0; k < n_scores; ++k) scores.row(k)[i] = own[k] + intercepts[k];
+  }
+  const double* weights = design.weights ? design.weights + first : nullptr;
+  const double loss = scores.differentiate(count, labels + first, weights);
+  std::ranges::fill(own, 0);
+  for (Index i = 0; i < count; ++i) {
+    for (Index k = 0; k < n_scores; ++k) sums.row(design.cols)[k] += own[k] = scores.row(k)[i];
+    kernels.scatter_rows(design.row(first + i), own.data(), n_scores, sums.data);
+  }
+  return loss;
+}
+
+}  // namespace
+
 void check_labels(const std::int32_t* labels, Index rows, Index n_scores) {
   require(n_scores > 0, "there are no classes");
   std::uint32_t largest = 0;
@@ -157,13 +202,25 @@ void check_labels(const std::int32_t* labels, Index rows, Index n_scores) {
   require(largest < std::max<Index>(n_scores, 2), "a label is out of range");
 }
 
-}  // namespace
-
-void SparseDesign::check(Index n_values) const {
-  require(starts[0] == 0 && starts[rows] <= n_values && std::is_sorted(starts, starts + rows + 1),
-          "the sparse matrix is damaged: its indptr is out of order");
-  require(std::all_of(columns, columns + starts[rows], [&](Index j) { return j >= 0 && j < cols; }),
-          "the sparse matrix is damaged: a column index is out of range");
+double logistic_loss_by_column(Job& job, const SparseDesign& design, const std::int32_t* labels,
+                               Matrix<const double> parameters, Matrix<double> gradient) {
+  // No power of two, or a row's scores would all share a few sets of the cache.
+  constexpr Index kBlockRows = 48;
+  const Index n_scores = parameters.cols;
+  const Parts parts(design.rows, 15 * n_scores + 2 * design.cycles_per_row(n_scores),
+                    design.cols * n_scores / 2);
+  return add_up(job, parts, gradient, simd::kSparsePadding, [&](Index part, Matrix<double> sums) {
+    Scores<double> scores(n_scores, kBlockRows);
+    double loss = 0;
+    for (Index row = parts.begin(part), blocks = 0; row < parts.end(part); row += kBlockRows) {
+      if (++blocks % 16 == 0) job.checkpoint();
+      const Index count = std::min(kBlockRows, parts.end(part) - row);
+      loss += n_scores == 1
+                  ? add_binary_block(design, row, count, labels, parameters.data, scores, sums.data)
+                  : add_softmax_block(design, row, count, labels, parameters, scores, sums);
+    }
+    return loss;
+  });
 }
 
 double logistic_loss(Job& job, const Design& design, const std::int32_t* labels,
@@ -176,11 +233,10 @@ double logistic_loss(Job& job, const Design& design, const std::int32_t* labels,
 
 double logistic_loss(Job& job, const SparseDesign& design, const std::int32_t* labels,
                      Matrix<const double> parameters, Matrix<double> gradient) {
-  constexpr Index kBlockRows = 64;
   check_labels(labels, design.rows, parameters.rows);
   const Index n_scores = parameters.rows, cols = design.cols;
-  // In the units of X, and column by column, so that an entry meets all its classes at once.
-  std::vector<double> by_column((cols + 1) * n_scores);
+  // In the units of X.
+  std::vector<double> by_column((cols + 1) * n_scores + simd::kSparsePadding);
   double* intercepts = &by_column[cols * n_scores];
   for (Index k = 0; k < n_scores; ++k) intercepts[k] = parameters.row(k)[cols];
   for (Index j = 0; j < cols; ++j) {
@@ -189,39 +245,10 @@ double logistic_loss(Job& job, const SparseDesign& design, const std::int32_t* l
       intercepts[k] -= by_column[j * n_scores + k] * design.centre[j];
     }
   }
-  const double entries = static_cast<double>(design.starts[design.rows]) / design.rows;
-  const Parts parts(design.rows, 15 * n_scores + entries * (16 + 2 * n_scores),
-                    cols * n_scores / 8);
-  const Matrix<double> raw{by_column.data(), cols + 1, n_scores};
-
-  const double total = add_up(job, parts, raw, [&](Index part, Matrix<double> sums) {
-    Scores<double> scores(n_scores, kBlockRows);
-    std::vector<double> own(n_scores);
-    double loss = 0;
-    for (Index row = parts.begin(part); row < parts.end(part); row += kBlockRows) {
-      job.checkpoint();
-      const Index count = std::min(kBlockRows, parts.end(part) - row);
-      for (Index i = 0; i < count; ++i) {
-        std::copy_n(intercepts, n_scores, own.data());
-        for (Index at = design.starts[row + i]; at < design.starts[row + i + 1]; ++at) {
-          const double value = design.values[at], *factors = raw.row(design.columns[at]);
-          for (Index k = 0; k < n_scores; ++k) own[k] += value * factors[k];
-        }
-        for (Index k = 0; k < n_scores; ++k) scores.row(k)[i] = own[k];
-      }
-      const double* weights = design.weights ? design.weights + row : nullptr;
-      loss += scores.differentiate(count, labels + row, weights);
-      for (Index i = 0; i < count; ++i) {
-        for (Index k = 0; k < n_scores; ++k) sums.row(cols)[k] += own[k] = scores.row(k)[i];
-        for (Index at = design.starts[row + i]; at < design.starts[row + i + 1]; ++at) {
-          const double value = design.values[at];
-          double* sum = sums.row(design.columns[at]);
-          for (Index k = 0; k < n_scores; ++k) sum[k] += value * own[k];
-        }
-      }
-    }
-    return loss;
-  });
+  Buffer<double> sums(std::ssize(by_column));
+  const Matrix<double> raw{sums.data(), cols + 1, n_scores};
+  const double total =
+      logistic_loss_by_column(job, design, labels, {by_column.data(), cols + 1, n_scores}, raw);
   for (Index k = 0; k < n_scores; ++k) {
     const double residual = gradient.row(k)[cols] = raw.row(cols)[k];
     for (Index j = 0; j < cols; ++j) {

@@ -7,6 +7,7 @@
 #include "simd/exact_kernels.hpp"
 #include "simd/grid_kernels.hpp"
 #include "simd/order_kernels.hpp"
+#include "simd/sparse_kernels.hpp"
 #include "simd/tree_kernels.hpp"
 
 namespace brisk::simd::BRISK_LEVEL {
@@ -17,6 +18,8 @@ constinit const Kernels table = {
     .largest_magnitude = largest_magnitude,
     .sorted_places = sorted_places,
     .add_moments = add_moments,
+    .gather_rows = gather_rows,
+    .scatter_rows = scatter_rows,
     .exact = kExactKernels,
     .grid = kGridKernels,
     .dense32 = kDenseKernels<float>,

@@ -204,6 +204,17 @@ struct DenseKernels {
   void (*take_logarithms)(T* values, Index count);
 };
 
+// ---- Sparse rows ----
+
+struct SparseRow {
+  const std::int32_t* columns;
+  const double* values;
+  Index count;
+};
+
+// The dense arrays that meet a sparse row are read and written up to this many items past the end.
+constexpr Index kSparsePadding = 8;
+
 // ---- Trees ----
 
 // A group holds this many rows, column by column, as unsigned integers in the order of the values.
@@ -273,6 +284,10 @@ struct Kernels {
   // Adds the weighted first and second powers of row - anchor.
   void (*add_moments)(const void* row, bool is_double, const double* anchor, double weight,
                       Index cols, double* sums, double* squares);
+  // out = row * matrix
+  void (*gather_rows)(SparseRow row, const double* matrix, Index cols, double* out);
+  // matrix += row' * factors. The padding of `factors` must be zero.
+  void (*scatter_rows)(SparseRow row, const double* factors, Index cols, double* matrix);
   ExactKernels exact;
   GridKernels grid;
   DenseKernels<float> dense32;

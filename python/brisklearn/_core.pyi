@@ -176,6 +176,14 @@ class Design:
         ``parameters`` has a row for each class: coefficients on Z, and then the intercept. For two
         classes it may have only the second's.
         """
+    def fit_logistic(
+        self, labels: Array, start: Array, plan: object, /
+    ) -> tuple[Array, float, int, int]:
+        """L-BFGS on that loss: the parameters, the objective, the iterations, and why it ended.
+
+        ``start`` is the transpose of ``logistic_loss``'s parameters, and ``plan`` an
+        ``_accelerate.linear.lbfgs.Plan``.
+        """
 
 class SparseDesign:
     def __init__(
@@ -191,6 +199,15 @@ class SparseDesign:
     ) -> None:
         """CSR arrays, of which ``indices`` is int32."""
     def logistic_loss(self, labels: Array, parameters: Array, /) -> tuple[float, Array]: ...
+    def fit_logistic(
+        self, labels: Array, start: Array, plan: object, /
+    ) -> tuple[Array, float, int, int]:
+        """As of ``Design``, for X as it is stored."""
+    def multiply(self, factors: Array, /) -> Array:
+        """X factors, for X as it is stored."""
+
+def compress_rows(X: Array, threads: int, /) -> tuple[Array, Array, Array]:
+    """The first three arguments of ``SparseDesign``, for a dense X."""
 
 def coordinate_descent(
     matrix: Array,

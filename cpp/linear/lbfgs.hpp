@@ -1,0 +1,35 @@
+// L-BFGS that takes the steps of SciPy's L-BFGS-B without bounds, to rounding, and stops as it
+// does.
+#pragma once
+
+#include <functional>
+
+#include "runtime/job.hpp"
+
+namespace brisk::linear {
+
+struct Stopping {
+  Index most_iterations;
+  Index most_evaluations;
+  Index most_probes;  // in one line search
+  double gradient_tolerance;
+  double value_tolerance;
+};
+
+enum class Ending { flat, no_gain, out_of_iterations, out_of_evaluations, failed_search };
+
+struct Minimum {
+  double value;
+  Index iterations;
+  Ending ending;
+};
+
+// Returns the value at a point and writes the gradient. Both arrays end in `simd::kSparsePadding`
+// further zeros, which must stay so.
+using Objective = std::function<double(const double* point, double* gradient)>;
+
+// Moves `point` downhill.
+Minimum minimize(Job& job, const Objective& objective, const Stopping& stopping, double* point,
+                 Index size);
+
+}  // namespace brisk::linear
