@@ -1,0 +1,99 @@
+"""Linear models. Their parameters are restated so that a refit has the same objective."""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+from sklearn import linear_model as theirs
+from sklearn.metrics import get_scorer_names
+
+from brisklearn import linear_model as ours
+from brisklearn._to_sklearn.conversion import counterpart, refuse
+
+_SHARED = """classes_ coef_ intercept_ n_iter_ rank_ dual_gap_ alpha_ alphas_ mse_path_ best_score_
+    cv_results_""".split()  # noqa: SIM905
+
+
+def _twin(model: Any, **parameters: Any) -> Any:
+    kind = getattr(theirs, type(model).__name__)
+    twin = counterpart(model, kind, **parameters)
+    # Some of these have no effect here, and scikit-learn takes fewer values for them.
+    state = vars(twin)
+    if "verbose" in state:
+        twin.verbose = twin.verbose or 0
+    if isinstance(state.get("random_state"), np.random.Generator):
+        twin.random_state = None
+    if "cv" in state and _is_ours(twin.cv):
+        twin.cv = getattr(twin.cv, "n_splits", None)
+    state.update({name: getattr(model, name) for name in _SHARED if hasattr(model, name)})
+    return copy.deepcopy(twin)
+
+
+def _is_ours(value: object) -> bool:
+    return getattr(value, "__module__", "").startswith("brisklearn.")
+
+
+def _logistic(model: Any) -> Any:
+    l1_ratio = {"l1": 1.0, "l2": 0.0, None: 0.0}.get(model.penalty, model.l1_ratio or 0.0)
+    strength = math.inf if model.penalty is None else model.C
+    solver = model.solver
+    if solver == "liblinear" and strength == math.inf:
+        solver = "lbfgs"
+    if l1_ratio and not (solver == "liblinear" and l1_ratio == 1):
+        solver = "saga"
+    is_dual = model.dual and solver == "liblinear" and not l1_ratio
+    penalties = {"penalty": "deprecated", "C": strength, "l1_ratio": l1_ratio}
+    return _twin(model, **penalties, solver=solver, dual=is_dual, n_jobs=None)
+
+
+def _least_squares(model: Any) -> Any:
+    twin = _twin(model)
+    twin.singular_ = np.zeros(model.n_features_in_)
+    twin.singular_[: model.rank_] = model.singular_
+    return twin
+
+
+def _ridge(model: Any) -> Any:
+    suits = model.solver == "auto" or (model.solver == "lbfgs") == model.positive
+    alpha = np.asarray(model.alpha) if np.ndim(model.alpha) else model.alpha
+    twin = _twin(model, alpha=alpha, solver=model.solver if suits else "auto")
+    twin.n_iter_, twin.solver_ = None, "lbfgs" if model.positive else "cholesky"
+    return twin
+
+
+def _ridge_search(model: Any) -> Any:
+    scoring = model.scoring
+    is_known = scoring in get_scorer_names() if isinstance(scoring, str) else not _is_ours(scoring)
+    alphas = model.alphas if np.ndim(model.alphas) else [model.alphas]
+    return _twin(model, alphas=alphas, scoring=scoring if is_known else None)
+
+
+def _descent(model: Any) -> Any:
+    is_auto = isinstance(model.precompute, str) and not isinstance(model, ours.LassoCV)
+    return _twin(model, precompute=False if is_auto else model.precompute)
+
+
+def _perceptron(model: Any) -> Any:
+    twin = _twin(model)
+    # Its partial_fit counts steps on from here, which a constant rate ignores.
+    twin.t_ = 1.0
+    return twin
+
+
+def _bayesian(model: Any) -> NoReturn:
+    refuse(model, "it averages over many boundaries. For one boundary, use LogisticRegression")
+
+
+CONVERTERS: dict[type, Callable[[Any], Any]] = {
+    ours.BayesianLinearClassifier: _bayesian,
+    ours.ElasticNet: _descent,
+    ours.Lasso: _descent,
+    ours.LassoCV: _descent,
+    ours.LinearRegression: _least_squares,
+    ours.LogisticRegression: _logistic,
+    ours.Perceptron: _perceptron,
+    ours.Ridge: _ridge,
+    ours.RidgeCV: _ridge_search,
+}
