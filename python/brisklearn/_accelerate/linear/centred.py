@@ -1,0 +1,74 @@
+"""The sums of products from which least squares is solved, taken without a centred copy of X."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from brisklearn import _core
+from brisklearn._accelerate.fallback import require, require_gain
+from brisklearn._accelerate.linear.designs import table_shape
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array
+
+# Beyond this, work on the columns' products takes over, which scikit-learn's LAPACK shares among
+# threads and we, to be reproducible, do not.
+_MOST_COLUMNS = 1000
+# Squares of such values are far from underflow and overflow.
+_TAME_SQUARES = 1e-200, 1e200
+
+
+def require_tall(model: Any, X: Any, fewest_cells: int) -> None:
+    n_rows, n_columns = table_shape(X)
+    # It lets scikit-learn centre the caller's array, and programs may count on that.
+    require(model.copy_X or sparse.issparse(X), "copy_X=False")
+    require(n_rows > 0, "X is not an array or a data frame")
+    require(n_rows > n_columns, "no more rows than columns")
+    require(n_columns <= _MOST_COLUMNS, f"more than {_MOST_COLUMNS:,} columns")
+    require_gain(n_rows >= 2 * n_columns and n_rows * n_columns >= fewest_cells)
+
+
+def dense_rows(X: Any) -> Array:
+    rows = X.toarray(order="C") if sparse.issparse(X) else X
+    return np.ascontiguousarray(rows, np.float32 if X.dtype == np.float32 else np.float64)
+
+
+class Centred:
+    """Z = X - x_mean and targets = y - y_mean, in float64 and with a column for each target."""
+
+    def __init__(self, X: Any, y: Array, weights: Array | None, has_intercept: bool) -> None:
+        require(
+            isinstance(y, np.ndarray) and y.dtype.kind in "fiub", "y is not an array of numbers"
+        )
+        self.rows, threads = dense_rows(X), thread_count(None)
+        n_rows, n_columns = self.rows.shape
+        if weights is not None:
+            require(weights.min() >= 0 and weights.max() > 0, "negative weights")
+            weights = None if (weights == 1).all() else weights.astype(np.float64)
+        self.weights = weights
+        self.targets = y.astype(np.float64, order="C").reshape(n_rows, -1)
+        self.x_mean, self.y_mean = np.zeros(n_columns), np.zeros(self.targets.shape[1])
+        if has_intercept:
+            self.x_mean = _core.column_moments(self.rows, weights, threads)[0]
+            self.y_mean = np.average(self.targets, axis=0, weights=weights)
+            self.targets -= self.y_mean
+        ones = np.ones(n_columns)
+        self.design = _core.Design(self.rows, self.x_mean, ones, weights, False, threads)
+
+    def gram(self) -> Array:
+        gram = self.design.gram()
+        largest = gram.diagonal().max()
+        require(_TAME_SQUARES[0] < largest < _TAME_SQUARES[1], "X is constant, tiny or huge")
+        return gram
+
+    def pull(self, coef: Array | None = None) -> Array:
+        """Z' diag(weights) (targets - Z coef'), with a row for each target as ``coef`` has."""
+        errors = self.targets if coef is None else self.targets - self.design.project(coef)
+        return self.design.combine_rows(errors)
+
+    def store(self, model: Any, coef: Array, *, has_flat_y: bool) -> None:
+        """Set ``coef_`` and ``intercept_``, in the precision of X."""
+        dtype = self.rows.dtype
+        model.coef_ = coef.astype(dtype)
+        y_mean = self.y_mean.astype(dtype)
+        model._set_intercept(self.x_mean.astype(dtype), y_mean[0] if has_flat_y else y_mean)

@@ -1,0 +1,52 @@
+"""``LassoCV`` and ``ElasticNetCV``: scikit-learn's search, with each fold's path run here.
+
+The last fit, on all rows, is a ``Lasso`` or ``ElasticNet``, and reaches their adapter.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import _fit_context
+from sklearn.linear_model._coordinate_descent import LinearModelCV
+
+from brisklearn._accelerate.borrowing import original
+from brisklearn._accelerate.fallback import require
+from brisklearn._accelerate.linear.centred import dense_rows
+from brisklearn._accelerate.linear.lasso import Descent, require_descent
+from brisklearn._numeric.design import project
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array
+
+
+def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
+    require_descent(self, X, fewest_cells=0)
+    body = original(LinearModelCV.fit, _path_residuals=_fold_errors)
+    # These classes leave the check of their parameters to their base's method.
+    checked = _fit_context(prefer_skip_nested_validation=True)(body)
+    return checked(self, X, y, sample_weight, **params)
+
+
+def _fold_errors(
+    X: Any,
+    y: Array,
+    weights: Array | None,
+    train: Array,
+    test: Array,
+    has_intercept: bool,
+    path: object,
+    settings: dict[str, Any],
+    *,
+    alphas: Array,
+    l1_ratio: float,
+    **layout: object,
+) -> Array:
+    """The mean squared error on the rows ``test``, for each alpha."""
+    require(0 <= l1_ratio <= 1, "l1_ratio is out of range")
+    descent = Descent(
+        X[train], y[train], None if weights is None else weights[train], has_intercept
+    )
+    coefs = descent.path(0, np.zeros(X.shape[1]), alphas, settings | {"l1_ratio": l1_ratio})[0].T
+    errors = project(dense_rows(X[test]), descent.x_mean, coefs, thread_count(None))
+    errors -= y[test, np.newaxis] - descent.y_mean
+    means: Array = np.average(errors**2, axis=0, weights=None if weights is None else weights[test])
+    return means.astype(np.result_type(X.dtype, y.dtype))

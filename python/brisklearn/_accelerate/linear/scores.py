@@ -1,0 +1,80 @@
+"""X coef_' + intercept_, from the model's arrays as they are at each call."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import validate_data
+
+from brisklearn import _core
+from brisklearn._accelerate.fallback import require
+from brisklearn._accelerate.linear.designs import parts_of, sparse_design
+from brisklearn._numeric.design import project
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array
+
+_REALS = np.dtype(np.float64), np.dtype(np.float32)
+# Below this many products, NumPy's and SciPy's are done before ours are set up.
+_FEWEST_NATIVE_PRODUCTS = 500_000
+_NOT_FINITE = "X holds NaN or infinity"
+
+
+def linear_scores(model: Any, X: Any) -> Array:
+    coef = getattr(model, "coef_", None)
+    require(type(coef) is np.ndarray and coef.ndim in (1, 2), "coef_ is not a dense array")
+    assert coef is not None
+    rows = _plain_rows(model, X)
+    if rows is None:
+        # Lists of words, the wrong names and the like: only scikit-learn knows what to say.
+        require(not sparse.issparse(X), "a sparse matrix that is not CSR of floats")
+        rows = validate_data(model, X, reset=False)
+    require(rows.shape[1] == coef.shape[-1], "coef_ does not match X")
+    is_sparse = not isinstance(rows, np.ndarray)
+    values = rows.data if is_sparse else rows
+    n_scores = coef.size // rows.shape[1]
+    is_large = values.size * n_scores >= _FEWEST_NATIVE_PRODUCTS
+    is_double = rows.dtype in _REALS and np.result_type(rows.dtype, coef.dtype) == np.float64
+    if is_large and is_double and not is_sparse and rows.flags.c_contiguous:
+        # This product skips no zeros, so checking it saves a pass over X.
+        centre = np.zeros(rows.shape[1])
+        scores = project(rows, centre, coef.reshape(n_scores, -1), thread_count(None))
+        require(_is_finite(scores), _NOT_FINITE)
+    else:
+        require(_is_finite(values), _NOT_FINITE)
+        is_native = is_large and is_double and is_sparse and n_scores > 1
+        design = sparse_design(parts_of(rows), rows.shape[1]) if is_native else None
+        scores = rows @ coef.T if design is None else design.multiply(coef.T)
+    total: Array = (scores.ravel() if coef.ndim == 1 else scores) + model.intercept_
+    return total
+
+
+def _plain_rows(model: Any, X: Any) -> Any:
+    """X as scikit-learn's checks would return it, if they have nothing to say but about NaN."""
+    names = getattr(model, "feature_names_in_", None)
+    kind = type(X)
+    if kind.__name__ == "DataFrame" and kind.__module__.startswith("pandas"):
+        if names is None or X.columns.tolist() != list(names):
+            return None
+        if not all(isinstance(each, np.dtype) and each.kind in "fiu" for each in X.dtypes.values):
+            return None
+        rows = X.to_numpy()
+    elif names is not None:
+        return None
+    elif kind is sparse.csr_matrix or kind is sparse.csr_array:
+        rows = X if X.dtype.kind in "fiu" else np.empty(0)
+    elif kind is np.ndarray or kind is list:
+        rows = np.asarray(X)
+    else:
+        return None
+    is_table = rows.ndim == 2 and rows.shape[0] > 0 and rows.dtype.kind in "fiu"
+    return rows if is_table and rows.shape[1] == getattr(model, "n_features_in_", -1) else None
+
+
+def _is_finite(values: Array) -> bool:
+    if values.dtype.kind != "f":
+        return True
+    if values.dtype in _REALS and values.flags.forc and values.size:
+        threads = thread_count(None) if values.size >= _FEWEST_NATIVE_PRODUCTS else 1
+        return math.isfinite(_core.largest_magnitude(values.reshape(1, -1, order="A"), threads))
+    return bool(np.isfinite(values).all())
