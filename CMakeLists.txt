@@ -21,7 +21,9 @@ if(BRISKLEARN_WERROR)
 endif()
 
 add_library(algorithms STATIC
+  cpp/distance/box_tree.cpp
   cpp/distance/cells.cpp
+  cpp/distance/cluster_distances.cpp
   cpp/distance/direct_search.cpp
   cpp/distance/exact.cpp
   cpp/distance/grid.cpp

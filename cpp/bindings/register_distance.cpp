@@ -1,6 +1,8 @@
 #include <atomic>
 
 #include "bindings/common.hpp"
+#include "distance/box_tree.hpp"
+#include "distance/cluster_distances.hpp"
 #include "distance/neighbor_index.hpp"
 
 namespace brisk::bindings {
@@ -102,13 +104,130 @@ class PyNeighborIndex {
   std::atomic<const char*> last_algorithm_ = "none";
 };
 
+py::tuple build_boxes(const Array<double>& array, int n_levels, int threads) {
+  const Matrix<const double> rows = matrix(array);
+  require(rows.cols > 0 && n_levels > 0 && n_levels < 63 && rows.rows >> (n_levels - 1) > 0,
+          "there are too few rows for these levels");
+  const Index n_nodes = (Index{1} << n_levels) - 1;
+  Array<Index> order(rows.rows), spans({n_nodes, Index{2}});
+  Array<double> corners({Index{2}, n_nodes, rows.cols});
+  Index* row_at = order.mutable_data();
+  const Matrix<Index> span_at = mutable_matrix(spans);
+  const Matrix<double> lows{corners.mutable_data(0), n_nodes, rows.cols};
+  const Matrix<double> highs{corners.mutable_data(1), n_nodes, rows.cols};
+  run_job(threads, [&](Job& job) { build_box_tree(job, rows, row_at, span_at, lows, highs); });
+  return py::make_tuple(order, spans, corners);
+}
+
+class PyBoxTree {
+ public:
+  PyBoxTree(const Array<double>& rows, const Array<Index>& order, const Array<double>& lows,
+            const Array<double>& highs, const std::string& metric, double p)
+      : arrays_(py::make_tuple(rows, order, lows, highs)),
+        tree_(matrix(rows), items(order, matrix(rows).rows), matrix(lows), matrix(highs),
+              metric_named(metric, p)) {}
+
+  py::tuple nearest(const py::array& array, Index k, int threads) const {
+    const RealMatrix queries = checked(array, k);
+    return collect_nearest(queries.rows, k, threads, py::none(),
+                           [&](Job& job, const Wanted& wanted, NeighborSink sink) {
+                             run_search(job, tree_, tree_.measure(), tree_.rows().rows, queries,
+                                        wanted, sink);
+                           });
+  }
+
+  Index rows_read(const py::array& array, Index k) const {
+    const RealMatrix queries = checked(array, k);
+    Index total = 0;
+    run_job(1, [&](Job& job) {
+      NeighborSet set(tree_.measure());
+      std::vector<double> query(queries.cols);
+      for (Index i = 0; i < queries.rows; ++i) {
+        job.checkpoint();
+        queries.copy_row(i, query.data());
+        set.reset({.count = k});
+        total += tree_.find_nearest(query.data(), set);
+      }
+    });
+    return total;
+  }
+
+  py::tuple within(const Array<double>& array, double radius, bool wants_distances, bool sorts,
+                   bool skips_own, int threads) {
+    const Index n_queries = checked(array, 1).rows, n_rows = tree_.rows().rows;
+    const Matrix<const double> queries = matrix(array);
+    // Packing a row costs about what it saves on two readings, and a query reads a few leaves.
+    if (n_queries > 4 && 100 * n_queries > n_rows)
+      run_job(threads, [&](Job& job) { tree_.pack(job); });
+
+    // The lists can fill most of memory, so only a batch of them is ever held twice.
+    const Index batch = std::min<Index>(n_queries, 256 * std::max(threads, 1));
+    std::vector<std::vector<Neighbor>> lists(batch);
+    py::list all_distances, all_indices;
+    for (Index first = 0; first < n_queries; first += batch) {
+      const Index count = std::min(batch, n_queries - first);
+      run_job(threads, [&](Job& job) {
+        job.for_ranges(count, 8, tree_.cycles(1, 10), [&](Index begin, Index end, int) {
+          for (Index i = begin; i < end; ++i) {
+            std::vector<Neighbor> found = std::move(lists[i]);
+            found.clear();
+            tree_.find_within(queries.row(first + i), radius, wants_distances, found);
+            if (skips_own) std::erase_if(found, [&](Neighbor n) { return n.index == first + i; });
+            if (sorts) std::sort(found.begin(), found.end());
+            lists[i] = std::move(found);
+          }
+        });
+      });
+      for (Index i = 0; i < count; ++i) {
+        all_indices.append(field_of(lists[i], &Neighbor::index));
+        if (wants_distances) all_distances.append(field_of(lists[i], &Neighbor::distance));
+      }
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    }
+    return py::make_tuple(all_distances, all_indices);
+  }
+
+ private:
+  RealMatrix checked(const py::array& array, Index k) const {
+    const RealMatrix queries = real_matrix(array);
+    require(queries.cols == tree_.rows().cols, "the queries have the wrong shape");
+    require(k >= 1 && k <= tree_.rows().rows, "k is out of range");
+    return queries;
+  }
+
+  template <class T>
+  static Array<T> field_of(const std::vector<Neighbor>& found, T Neighbor::* member) {
+    Array<T> values(std::ssize(found));
+    std::ranges::transform(found, values.mutable_data(), member);
+    return values;
+  }
+
+  py::tuple arrays_;
+  BoxTree tree_;
+};
+
 Array<double> pairwise(const py::array& x, const py::array& y, const std::string& metric, double p,
-                       int threads) {
+                       int threads, bool takes_roots) {
   const RealMatrix a = real_matrix(x), b = real_matrix(y);
   Array<double> result({a.rows, b.rows});
   double* out = result.mutable_data();
-  run_job(threads, [&](Job& job) { pairwise_distances(job, metric_named(metric, p), a, b, out); });
+  run_job(threads, [&](Job& job) {
+    pairwise_distances(job, metric_named(metric, p), a, b, takes_roots, out);
+  });
   return result;
+}
+
+py::tuple by_cluster(const py::array& array, const Array<Index>& ends, const std::string& metric,
+                     double p, bool takes_roots, int threads) {
+  const RealMatrix rows = real_matrix(array);
+  const std::vector<Index> limits(ends.data(), ends.data() + ends.size());
+  Array<double> within(rows.rows), nearest(rows.rows);
+  double *within_at = within.mutable_data(), *nearest_at = nearest.mutable_data();
+  run_job(threads, [&](Job& job) {
+    cluster_distances(job, metric_named(metric, p), takes_roots, rows, limits, within_at,
+                      nearest_at);
+  });
+  return py::make_tuple(within, nearest);
 }
 
 }  // namespace
@@ -120,7 +239,16 @@ void register_distance(py::module_& module) {
       .def("nearest", &PyNeighborIndex::nearest)
       .def("within", &PyNeighborIndex::within)
       .def_property_readonly("last_algorithm", &PyNeighborIndex::last_algorithm);
-  module.def("pairwise_distances", &pairwise);
+  py::class_<PyBoxTree>(module, "BoxTree")
+      .def(py::init<const Array<double>&, const Array<Index>&, const Array<double>&,
+                    const Array<double>&, const std::string&, double>())
+      .def("nearest", &PyBoxTree::nearest)
+      .def("rows_read", &PyBoxTree::rows_read)
+      .def("within", &PyBoxTree::within);
+  module.def("cluster_distances", &by_cluster);
+  module.def("build_box_tree", &build_boxes);
+  module.def("pairwise_distances", &pairwise, "X"_a, "Y"_a, "metric"_a, "p"_a, "threads"_a,
+             "takes_roots"_a = true);
 }
 
 }  // namespace brisk::bindings

@@ -1,6 +1,7 @@
 #include "bindings/common.hpp"
 #include "distance/kmeans/kmeans.hpp"
 #include "distance/kmeans/seeding.hpp"
+#include "runtime/random.hpp"
 
 namespace brisk::bindings {
 namespace {
@@ -32,20 +33,37 @@ class PyKMeans {
 
   Array<Index> seed(Index k, std::uint64_t seed, Index start) const {
     require(k >= 1 && k <= rows_->real.rows, "k is out of range");
+    Random random(seed, start);
+    std::vector<double> draws(seeding_draws(k));
+    for (double& draw : draws) draw = random.uniform();
+    return seed_from(k, to_array(draws));
+  }
+
+  Array<Index> seed_from(Index k, const Array<double>& draws) const {
+    require(k >= 1 && k <= rows_->real.rows, "k is out of range");
+    const std::span<const double> uniforms(draws.data(), draws.size());
     std::vector<Index> picks;
-    run_job(threads_, [&](Job& job) {
-      picks = seed_plus_plus(job, *rows_, weights_, k, Random(seed, start));
-    });
+    run_job(threads_,
+            [&](Job& job) { picks = seed_plus_plus(job, *rows_, weights_, k, uniforms); });
     return to_array(picks);
   }
 
   py::tuple lloyd(const Array<double>& start, Index max_iterations, double tolerance,
                   bool spherical, const std::string& bounds, const py::object& progress) {
+    return run(start, {max_iterations, tolerance, tolerance > 0 ? variance() : 0, spherical},
+               bounds, progress);
+  }
+
+  py::tuple lloyd_until(const Array<double>& start, Index max_iterations, double movement) {
+    return run(start, {max_iterations, movement, 1, false, false}, "auto", py::none());
+  }
+
+ private:
+  py::tuple run(const Array<double>& start, const LloydSettings& settings,
+                const std::string& bounds, const py::object& progress) {
     const Matrix<const double> from = matrix(start);
     Array<double> centres = copy_of(from);
     Array<Label> labels(rows_->real.rows);
-    const LloydSettings settings{max_iterations, tolerance, tolerance > 0 ? variance() : 0,
-                                 spherical};
     const BoundsKind kind = bounds == "auto"
                                 ? Assignment::best_bounds(rows_->real, from.rows)
                                 : choose<BoundsKind>(bounds, {"none", "gap", "per_centre"});
@@ -61,7 +79,6 @@ class PyKMeans {
     return py::make_tuple(centres, labels, cost, iterations);
   }
 
- private:
   py::array array_;
   std::optional<Array<double>> weight_array_;
   int threads_;
@@ -143,15 +160,27 @@ double rows_inertia(const py::array& array, const std::optional<Array<double>>& 
   return result;
 }
 
+double rows_variance(const py::array& array, int threads) {
+  const RealMatrix rows = real_matrix(array);
+  require(rows.rows > 0 && rows.cols > 0, "there are no rows");
+  double result = 0;
+  run_job(threads, [&](Job& job) { result = mean_variance(job, rows, nullptr); });
+  return result;
+}
+
 }  // namespace
 
 void register_kmeans(py::module_& module) {
   py::class_<PyKMeans>(module, "KMeans")
       .def(py::init<py::array, std::optional<Array<double>>, int>())
       .def("seed", &PyKMeans::seed)
-      .def("lloyd", &PyKMeans::lloyd);
+      .def("seed_from", &PyKMeans::seed_from)
+      .def("lloyd", &PyKMeans::lloyd)
+      .def("lloyd_until", &PyKMeans::lloyd_until);
+  module.def("seeding_draws", [](Index k) { return seeding_draws(std::max<Index>(k, 1)); });
   module.def("lloyd", &lloyd_with_passes);
   module.def("nearest_centres", &label_rows);
+  module.def("mean_variance", &rows_variance);
   module.def("inertia", &rows_inertia);
 }
 

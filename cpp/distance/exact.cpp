@@ -50,7 +50,7 @@ double Measure::rescaled_distance(const double* point, const RealMatrix& rows, I
 }
 
 void pairwise_distances(Job& job, Metric metric, const RealMatrix& a, const RealMatrix& b,
-                        double* out) {
+                        bool takes_roots, double* out) {
   require(a.cols == b.cols && a.cols > 0, "the matrices differ in their columns");
   const Measure measure(metric, a.cols);
   const Index cols = a.cols;
@@ -83,7 +83,11 @@ void pairwise_distances(Job& job, Metric metric, const RealMatrix& a, const Real
         const std::uint64_t tiny = simd::kernels().exact.panel_sums(
             metric, query, panels, ceil_div(count, kExactPanelRows), cols, greatest_tiny, sums);
         double* row = result.row(i) + first;
-        for (Index j = 0; j < count; ++j) row[j] = measure.root(sums[j]);
+        if (!takes_roots) {
+          std::copy_n(sums, count, row);
+          continue;
+        }
+        simd::kernels().exact.roots(metric, sums, count, cols, row);
         std::uint64_t doubtful = (tiny | may_overflow) & (~std::uint64_t{0} >> (64 - count));
         for (; doubtful != 0; doubtful &= doubtful - 1) {
           const int j = __builtin_ctzll(doubtful);

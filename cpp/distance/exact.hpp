@@ -121,8 +121,8 @@ inline Index exact_block_rows(Index cols) {
   return kExactPanelRows * std::clamp<Index>(panels, 1, kMostPanelRows / kExactPanelRows);
 }
 
-// out[i][j] = the distance from row i of `a` to row j of `b`.
+// out[i][j] = the distance from row i of `a` to row j of `b`, or without roots its plain sum.
 void pairwise_distances(Job& job, Metric metric, const RealMatrix& a, const RealMatrix& b,
-                        double* out);
+                        bool takes_roots, double* out);
 
 }  // namespace brisk::distance

@@ -123,6 +123,13 @@ std::uint64_t panel_sums(const Metric& metric, const double* query, const double
   });
 }
 
+void roots(const Metric& metric, const double* sums, Index count, Index cols,
+           double* __restrict out) {
+  Norms::visit(metric.norm, [&, p = metric.p]<class N>(N) {
+    for (Index i = 0; i < count; ++i) out[i] = N::root(sums[i], p, static_cast<double>(cols));
+  });
+}
+
 template <class T>
 double typed_add_offset(const T* row, const double* anchor, double weight, Index cols,
                         double* total) {
@@ -170,7 +177,7 @@ double largest_magnitude(const void* values, bool is_double, Index count) {
                    : typed_largest_magnitude<float, std::int32_t>(values, count, INT32_MAX);
 }
 
-constexpr ExactKernels kExactKernels = {pair_sum, panel_sums, add_offset};
+constexpr ExactKernels kExactKernels = {pair_sum, panel_sums, roots, add_offset};
 
 }  // namespace
 }  // namespace brisk::simd::BRISK_LEVEL

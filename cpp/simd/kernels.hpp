@@ -28,6 +28,8 @@ struct ExactKernels {
   // Writes the sums for up to eight panels. Bit i of the result says that sums[i] <= limit.
   std::uint64_t (*panel_sums)(const Metric& metric, const double* query, const double* panels,
                               Index n_panels, Index cols, double limit, double* sums);
+  // The distances for sums that are in range.
+  void (*roots)(const Metric& metric, const double* sums, Index count, Index cols, double* out);
   // total += weight * (row - anchor). Returns the L1 length of row - anchor.
   double (*add_offset)(const void* row, bool is_double, const double* anchor, double weight,
                        Index cols, double* total);

@@ -54,6 +54,7 @@ bool have_settled(Job& job, Matrix<const double> before, Matrix<const double> af
     movement += steps[c] * steps[c];
   }
   if (movement > settings.tolerance * settings.mean_variance) return false;
+  if (!settings.minds_gaps) return true;
 
   // A cluster's deviation along an axis is about a quarter of the gap to the next centre, if the
   // rows lie evenly. So on such rows the two conditions are about as strict.

@@ -41,8 +41,9 @@ class ClusterPasses {
 struct LloydSettings {
   Index max_iterations;
   double tolerance;
-  double mean_variance;  // of the columns
-  bool spherical;        // centres are scaled to length one
+  double mean_variance;    // of the columns
+  bool spherical;          // centres are scaled to length one
+  bool minds_gaps = true;  // the tolerance also applies to the gaps between centres
 };
 
 struct LloydOutcome {

@@ -23,8 +23,8 @@ class Seeding {
     for (Index c = 0; c < std::ssize(chunks_); ++c) sum_potential(c);
   }
 
-  Index add_first(Random& random) {
-    const Index pick = draw(random);
+  Index add_first(double uniform) {
+    const Index pick = draw(uniform);
     rows_.real.copy_row(pick, values_.data());
     for_chunks(15 + 0.5 * rows_.real.cols, [&](Index chunk, int) {
       for (Index row = begin(chunk); row < end(chunk); ++row) set_squared(row, measure(0, row));
@@ -33,10 +33,10 @@ class Seeding {
     return pick;
   }
 
-  Index add_next(Random& random) {
+  Index add_next(const double* uniforms) {
     std::vector<Index> picks(n_candidates_);
     for (Index i = 0; i < n_candidates_; ++i) {
-      picks[i] = draw(random);
+      picks[i] = draw(uniforms[i]);
       rows_.real.copy_row(picks[i], &values_[i * rows_.real.cols]);
     }
     find_improvements();
@@ -101,10 +101,10 @@ class Seeding {
   }
 
   // Once every row lies on a centre, it returns the first row that has weight.
-  Index draw(Random& random) const {
+  Index draw(double uniform) const {
     double total = 0;
     for (const Chunk& chunk : chunks_) total += chunk.potential;
-    double target = random.uniform() * total;
+    double target = uniform * total;
     const auto walk = [&target](Index first, Index last, auto share_of) {
       Index found = -1;
       for (Index i = first; i < last; ++i) {
@@ -172,15 +172,22 @@ class Seeding {
   std::vector<Buffer<simd::GridHit>> hits_;
 };
 
+Index count_candidates(Index n_centres) { return 2 + static_cast<Index>(std::log(n_centres)); }
+
 }  // namespace
 
+Index seeding_draws(Index n_centres) { return 1 + (n_centres - 1) * count_candidates(n_centres); }
+
 std::vector<Index> seed_plus_plus(Job& job, const GriddedRows& rows, const double* weights,
-                                  Index n_centres, Random random) {
-  Seeding seeding(job, rows, weights, 2 + static_cast<Index>(std::log(n_centres)));
-  std::vector<Index> picks = {seeding.add_first(random)};
-  while (std::ssize(picks) < n_centres) {
+                                  Index n_centres, std::span<const double> draws) {
+  require(std::ssize(draws) == seeding_draws(n_centres),
+          "the seeding needs another number of draws");
+  const Index n_candidates = count_candidates(n_centres);
+  Seeding seeding(job, rows, weights, n_candidates);
+  std::vector<Index> picks = {seeding.add_first(draws[0])};
+  for (Index used = 1; used < std::ssize(draws); used += n_candidates) {
     job.checkpoint();
-    picks.push_back(seeding.add_next(random));
+    picks.push_back(seeding.add_next(&draws[used]));
   }
   return picks;
 }

@@ -35,6 +35,15 @@ class Problem(Protocol):
     def largest_offset(self, centres: Array) -> float: ...
 
 
+def in_units(weights: Array | None) -> tuple[Array | None, float]:
+    """The weights over a unit, and that unit."""
+    if weights is None:
+        return None, 1.0
+    # A power of two that brings the largest near 1 keeps the sums in range, and exact.
+    exponent = np.frexp(weights.max())[1] - 1
+    return np.ldexp(weights, -exponent), float(np.ldexp(1.0, exponent))
+
+
 def directions(rows: Array, name: str) -> Array:
     """The rows at length one, for clustering by cosine."""
     has_direction = rows.any(axis=1)

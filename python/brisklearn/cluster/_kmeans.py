@@ -17,7 +17,7 @@ from brisklearn._input.features import (
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_weights
 from brisklearn._numeric.distances import Metric
-from brisklearn._numeric.kmeans import Problem, Run, directions, largest_offset
+from brisklearn._numeric.kmeans import Problem, Run, directions, in_units, largest_offset
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.progress import progress_bar
@@ -44,11 +44,8 @@ class _RowsInMemory:
     """A ``Problem`` that the core prepares once for all starts."""
 
     def __init__(self, rows: Array, weights: Array | None, is_spherical: bool, threads: int):
-        self.rows, self.n_rows, self.weight_unit = rows, len(rows), 1.0
-        if weights is not None:
-            # A power of two that brings the largest near 1 keeps the sums in range, and exact.
-            exponent = np.frexp(weights.max())[1] - 1
-            weights, self.weight_unit = np.ldexp(weights, -exponent), float(np.ldexp(1.0, exponent))
+        self.rows, self.n_rows = rows, len(rows)
+        weights, self.weight_unit = in_units(weights)
         self._weights, self._is_spherical, self._threads = weights, is_spherical, threads
         self._native = _core.KMeans(rows, weights, threads)
 

@@ -12,14 +12,12 @@ from brisklearn._input.features import match_columns, record_columns
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, encode_labels
-from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.distances import Metric, check_precomputed
+from brisklearn._numeric.silhouette import silhouettes
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Seed, check_integer
-
-_DISTANCES_AT_ONCE = 1 << 21
 
 
 def pairwise_distances(
@@ -92,35 +90,7 @@ def _silhouettes(matrix: Array, labels: Array, measure: Metric, threads: int) ->
             f"The silhouette needs from 2 to n_samples - 1 = {n_rows - 1} clusters, "
             f"but labels has {len(clusters)}."
         )
-    # With the rows grouped by cluster, each cluster's distances are one run to sum.
-    order = np.argsort(codes, kind="stable")
-    codes = codes[order]
-    sizes = np.bincount(codes)
-    starts = np.cumsum(sizes) - sizes
-    is_precomputed = measure.name == "precomputed"
-    rows = matrix if is_precomputed else measure.prepare(matrix[order], is_query=False)
-
-    values = np.zeros(n_rows)
-    for block in row_blocks(n_rows, n_rows, fewest=16, cells=_DISTANCES_AT_ONCE):
-        if is_precomputed:
-            distances = matrix[np.ix_(order[block], order)]
-        else:
-            distances = measure.between(measure.as_queries(rows[block]), rows, threads)
-        np.fill_diagonal(distances[:, block], 0)
-        with np.errstate(over="ignore"):
-            sums = np.add.reduceat(distances, starts, axis=1, dtype=np.float64)
-        if np.isinf(sums).any():
-            # Silhouettes are ratios, so any unit will do.
-            sums = np.add.reduceat(distances / (2 * n_rows), starts, axis=1)
-        own = (np.arange(len(sums)), codes[block])
-        peers = sizes[codes[block]] - 1
-        within = sums[own] / np.maximum(peers, 1)
-        sums[own] = np.inf
-        nearest = (sums / sizes).min(axis=1)
-        larger = np.maximum(within, nearest)
-        is_defined = (peers > 0) & (larger > 0)
-        values[order[block][is_defined]] = (nearest - within)[is_defined] / larger[is_defined]
-    return values
+    return silhouettes(matrix, codes, measure, threads)
 
 
 def silhouette_samples(

@@ -9,10 +9,11 @@ import numpy as np
 from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import check_labels
 from brisklearn._numeric.design import row_blocks
+from brisklearn._numeric.votes import ballot_boxes
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Count, Kind, Values, check_choice, check_integer
-from brisklearn.neighbors._voting import ClassVotes, ballot_boxes, vote_weights
+from brisklearn.neighbors._voting import ClassVotes, vote_weights
 
 _DEFAULT_MOST_NEIGHBORS = 30
 _VOTES_AT_ONCE = 1 << 18

@@ -7,17 +7,13 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from brisklearn._input.targets import check_labels, check_targets, flatten_column, learn_classes
-from brisklearn._numeric.design import row_blocks
+from brisklearn._numeric.votes import count_votes, winning_codes
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import Count, Function, Unsupported, check_choice
 from brisklearn.base import ClassifierMixin, RegressorMixin
 from brisklearn.neighbors._search import NeighborSearch
-
-_VOTES_AT_ONCE = 1 << 16
-# Up to this many classes for each vote, a box for every class is faster than sorting the votes.
-_FEW_CLASSES = 16
 
 
 def vote_weights(weighting: str | Function | None, distances: Array) -> Array | None:
@@ -38,26 +34,6 @@ def vote_weights(weighting: str | Function | None, distances: Array) -> Array | 
         distances[:, :1], distances, out=np.ones_like(distances), where=distances > 0
     )
     return relative
-
-
-def _votes(codes: Array, weights: Array | None, n_classes: int) -> Array:
-    cells = codes + n_classes * np.arange(len(codes))[:, None]
-    flat = None if weights is None else weights.ravel()
-    return np.bincount(cells.ravel(), flat, len(codes) * n_classes).reshape(-1, n_classes)
-
-
-def ballot_boxes(codes: Array, n_classes: int) -> tuple[Array, int]:
-    """A box for each vote, and the number of boxes, which does not grow with the classes.
-
-    Within a row, boxes are in the order of the classes, and equal only for the same class.
-    """
-    if n_classes <= _FEW_CLASSES * codes.shape[1]:
-        return codes, n_classes
-    order = np.argsort(codes, axis=1)
-    rising = np.take_along_axis(codes, order, axis=1)
-    boxes = np.zeros_like(order)
-    np.put_along_axis(boxes, order[:, 1:], (rising[:, 1:] > rising[:, :-1]).cumsum(axis=1), axis=1)
-    return boxes, codes.shape[1]
 
 
 class _Poll(NeighborSearch):
@@ -126,20 +102,12 @@ class ClassVotes(ClassifierMixin, _Poll):
 
 
 def _winners(classes: Array, codes: Array, weights: Array | None) -> Array:
-    best = np.empty(len(codes), np.intp)
-    for block in row_blocks(len(codes), codes.shape[1], cells=_VOTES_AT_ONCE):
-        voted = codes[block]
-        boxes, n_boxes = ballot_boxes(voted, len(classes))
-        fullest = _votes(boxes, None if weights is None else weights[block], n_boxes).argmax(axis=1)
-        if boxes is not voted:
-            fullest = voted[np.arange(len(voted)), (boxes == fullest[:, None]).argmax(axis=1)]
-        best[block] = fullest
-    return classes[best]
+    return classes[winning_codes(codes, weights, len(classes))]
 
 
 def _shares(classes: Array, codes: Array, weights: Array | None) -> Array:
     require_memory(16.0 * len(codes) * len(classes), "These probabilities", "Query fewer rows.")
-    votes = _votes(codes, weights, len(classes))
+    votes = count_votes(codes, weights, len(classes))
     shares: Array = votes / votes.sum(axis=1, keepdims=True)
     return shares
 

@@ -1,0 +1,63 @@
+// A balanced k-d tree in plain arrays, laid out as scikit-learn's KDTree is. It is searched where
+// it lies, so a few queries need no index of their own, and nothing is kept that could go stale.
+//
+// Node i has the children 2i + 1 and 2i + 2, which halve its span of positions.
+#pragma once
+
+#include "distance/searcher.hpp"
+#include "runtime/buffer.hpp"
+
+namespace brisk::distance {
+
+struct Span {
+  Index node, begin, end;
+
+  Index middle() const { return begin + (end - begin) / 2; }
+  Span left() const { return {2 * node + 1, begin, middle()}; }
+  Span right() const { return {2 * node + 2, middle(), end}; }
+};
+
+// Splits each node at the median of its widest column, with equal values in the order of the rows.
+// Writes each position's row, and each node's first and last position and two corners.
+void build_box_tree(Job& job, Matrix<const double> rows, Index* row_at, Matrix<Index> spans,
+                    Matrix<double> lows, Matrix<double> highs);
+
+// Any values in the arrays are safe to search.
+class BoxTree : public Searcher {
+ public:
+  BoxTree(Matrix<const double> rows, const Index* row_at, Matrix<const double> lows,
+          Matrix<const double> highs, Metric metric);
+
+  const RealMatrix& rows() const { return rows_; }
+  const Measure& measure() const { return measure_; }
+
+  const char* name() const override { return "box_tree"; }
+  double cycles(Index n_queries, Index n_neighbors) const override;
+  std::pair<Index, Index> block_sizes() const override { return {1, 64}; }
+  bool can_split_rows() const override { return false; }
+  void search(Job& job, const QueryBlock& block) const override;
+
+  // Offers the set every row that may belong in it. Returns how many were read.
+  Index find_nearest(const double* query, NeighborSet& set) const;
+
+  // Appends the rows within the radius by position. Their distances are set only if wanted.
+  void find_within(const double* query, double radius, bool wants_distances,
+                   std::vector<Neighbor>& found) const;
+
+  // Copies the rows into panels, which speeds find_within() and changes none of its answers.
+  void pack(Job& job);
+
+ private:
+  template <class Norm>
+  class Walk;
+
+  Index row_at(Index position) const;
+
+  RealMatrix rows_;
+  const Index* row_at_;
+  Matrix<const double> lows_, highs_;
+  Measure measure_;
+  Buffer<double> panels_;
+};
+
+}  // namespace brisk::distance
