@@ -1,0 +1,41 @@
+"""Neighbour models. Of equally near rows, scikit-learn may choose others than the first."""
+
+from typing import Any
+
+import numpy as np
+from sklearn import neighbors as theirs
+
+from brisklearn import neighbors as ours
+from brisklearn._to_sklearn.conversion import counterpart
+
+
+def _refitted(model: Any, kind: Any, y: Any = None, **parameters: Any) -> Any:
+    metric, algorithm = model.effective_metric_, model.algorithm
+    p = model.effective_metric_params_.get("p", 2)
+    if metric not in theirs.VALID_METRICS.get(algorithm, ()) or p < 1:
+        algorithm = "auto"
+    parameters |= {"metric": metric, "p": p, "metric_params": None, "algorithm": algorithm}
+    twin = counterpart(model, kind, **parameters)
+    columns = {name: value for name, value in vars(twin).items() if name.endswith("_in_")}
+    # For cosine, the rows are stored at length one and with two more columns.
+    twin.fit(model._rows[:, : model.n_features_in_].copy(), y)
+    vars(twin).update(columns)
+    return twin
+
+
+def _classifier(model: Any) -> Any:
+    settings = {name: model._setting(name) for name in ("n_neighbors", "weights")}
+    twin = _refitted(model, theirs.KNeighborsClassifier, model._codes, **settings)
+    classes = model.classes_
+    twin.classes_ = list(map(np.copy, classes)) if twin.outputs_2d_ else classes.copy()
+    return twin
+
+
+CONVERTERS = {
+    ours.NearestNeighbors: lambda model: _refitted(model, theirs.NearestNeighbors),
+    ours.KNeighborsClassifier: _classifier,
+    ours.KNeighborsClassifierCV: _classifier,
+    ours.KNeighborsRegressor: lambda model: _refitted(
+        model, theirs.KNeighborsRegressor, model._targets.copy()
+    ),
+}
