@@ -1,0 +1,54 @@
+"""Which tables and metrics our kernels take."""
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from brisklearn import _core
+from brisklearn._accelerate.fallback import Fallback, require, require_gain
+from brisklearn._numeric.distances import Metric
+from brisklearn._runtime.types import Array
+
+_NAMES = "euclidean l2 manhattan l1 cityblock chebyshev infinity cosine hamming"
+_PLAIN_METRICS = {name: Metric.parse(name) for name in _NAMES.split()}
+# Within these, no sum of squares leaves the range of float64.
+_SMALLEST, _LARGEST = 1e-100, 1e100
+# The kernels multiply out whole powers up to this one.
+_HIGHEST_FAST_POWER = 16
+
+
+def dense_shape(X: Any) -> tuple[int, int]:
+    """The shape of a table that has not been validated yet."""
+    require(not issparse(X), "sparse input")
+    shape = (len(X), len(X[0])) if isinstance(X, (list, tuple)) else np.shape(X)
+    require(len(shape) == 2, "input that is not a table")
+    return shape[0], shape[1]
+
+
+def metric_for(name: Any, options: dict[str, Any] | None = None) -> Metric:
+    require(isinstance(name, str), "a function or object as the metric")
+    options = options or {}
+    if name == "minkowski":
+        require(options.keys() <= {"p", "w"} and options.get("w") is None, "a weighted metric")
+        p = options.get("p", 2)
+        require(isinstance(p, Real) and p >= 1, "p below 1")  # type: ignore[operator]
+        is_fast = p == math.inf or (p <= _HIGHEST_FAST_POWER and p % 1 == 0)
+        require_gain(is_fast, "a fractional or high p")
+        return Metric.parse(name, p)
+    if name not in _PLAIN_METRICS:
+        raise Fallback(f"metric={name!r}")
+    require(not options, "options for the metric")
+    return _PLAIN_METRICS[name]
+
+
+def real_rows(X: Array, threads: int) -> Array:
+    """A validated matrix as the kernels take it. Validation can be off, and data can change."""
+    require(X.dtype.kind in "fiub" and X.itemsize <= 8, f"dtype {X.dtype.name}")
+    rows = np.ascontiguousarray(X, np.float32 if X.dtype == np.float32 else np.float64)
+    rows = rows if rows.flags.aligned else rows.copy()
+    largest = _core.largest_magnitude(rows, threads)
+    require(largest == 0 or _SMALLEST < largest < _LARGEST, "missing, huge or tiny values")
+    return rows

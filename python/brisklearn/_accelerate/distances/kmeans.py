@@ -1,0 +1,109 @@
+"""KMeans, with scikit-learn's random draws and stopping rule, and so with its clusters."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.cluster._k_means_common import _is_same_clustering
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from brisklearn import _core
+from brisklearn._accelerate.distances.checks import dense_shape, metric_for, real_rows
+from brisklearn._accelerate.distances.pairwise import distance_matrix, require_matrix_gain
+from brisklearn._accelerate.fallback import require
+from brisklearn._numeric.kmeans import in_units
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array
+
+
+def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    dense_shape(X)
+    require(not self.verbose, "verbose output")
+    require(not callable(self.init), "a function as init")
+    threads = thread_count(None)
+    rows = real_rows(validate_data(self, X, dtype=[np.float64, np.float32], order="C"), threads)
+    weights = _weights(sample_weight, rows)
+    # It would take several passes over all rows for their variance, which we find in one.
+    self._check_params_vs_input(rows[: self.n_clusters])
+    self._tol = rows.dtype.type(_core.mean_variance(rows, threads)) * self.tol if self.tol else 0
+    self._n_threads = _openmp_effective_n_threads()
+
+    scaled, unit = in_units(weights)
+    engine = _core.KMeans(rows, scaled, threads)
+    runs = (
+        engine.lloyd_until(start, self.max_iter, self._tol)
+        for start in _starts(self, engine, rows, weights)
+    )
+    centres, labels, inertia, n_iter = next(runs)
+    for run in runs:
+        if run[2] < inertia and not _is_same_clustering(run[1], labels, self.n_clusters):
+            centres, labels, inertia, n_iter = run
+    if rows.dtype == np.float32:
+        # The labels must be those of the rounded centres, as predict's are.
+        centres = centres.astype(np.float32)
+        labels = _core.nearest_centres(rows, centres, threads)
+
+    if (n_found := np.count_nonzero(np.bincount(labels))) < self.n_clusters:
+        warnings.warn(
+            f"Number of distinct clusters ({n_found}) found smaller than n_clusters "
+            f"({self.n_clusters}). Possibly due to duplicate points in X.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+    self.cluster_centers_, self._n_features_out = centres, len(centres)
+    self.labels_, self.inertia_, self.n_iter_ = labels, inertia * unit, n_iter
+    return self
+
+
+def _weights(sample_weight: Any, rows: Array) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights: Array = _check_sample_weight(sample_weight, rows, dtype=rows.dtype)
+    require(weights.min() >= 0 and 0 < weights.max() < np.inf, "negative or missing weights")
+    return weights
+
+
+def _starts(
+    model: Any, engine: _core.KMeans, rows: Array, weights: Array | None
+) -> Iterator[Array]:
+    source, k = check_random_state(model.random_state), model.n_clusters
+    for _ in range(model._n_init):
+        if not isinstance(model.init, str):
+            given = check_array(model.init, dtype=rows.dtype)
+            model._validate_center_shape(rows, given)
+            yield real_rows(given, 1)
+        elif model.init == "k-means++":
+            yield rows[engine.seed_from(k, source.random_sample(_core.seeding_draws(k)))]
+        else:
+            shares = np.ones(len(rows), rows.dtype) if weights is None else weights
+            yield model._init_centroids(rows, None, model.init, source, shares)
+
+
+def _rows_and_centres(model: Any, X: Any, threads: int) -> tuple[Array, Array]:
+    check_is_fitted(model)
+    dense_shape(X)
+    rows, centres = model._check_test_data(X), model.cluster_centers_
+    require(centres.dtype == rows.dtype, "X of another dtype than the centres")
+    require(centres.shape[1:] == rows.shape[1:], "centres of another shape")
+    return real_rows(rows, threads), real_rows(centres, threads)
+
+
+def predict(self: Any, X: Any) -> Any:
+    threads = thread_count(None)
+    return _core.nearest_centres(*_rows_and_centres(self, X, threads), threads)
+
+
+def score(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    threads = thread_count(None)
+    rows, centres = _rows_and_centres(self, X, threads)
+    return -_core.inertia(rows, _weights(sample_weight, rows), centres, threads)
+
+
+def _transform(self: Any, X: Any) -> Any:
+    metric = metric_for("euclidean")
+    require_matrix_gain(X, self.cluster_centers_, metric)
+    return distance_matrix(X, self.cluster_centers_, metric)

@@ -1,0 +1,95 @@
+"""The adapters of all neighbour estimators. Their other methods call these."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import DistanceMetric
+from sklearn.neighbors import BallTree, KDTree, KNeighborsClassifier
+from sklearn.neighbors._base import NeighborsBase
+
+from brisklearn._accelerate.borrowing import original
+from brisklearn._accelerate.distances.box_tree import built_tree
+from brisklearn._accelerate.distances.checks import dense_shape, metric_for, real_rows
+from brisklearn._accelerate.distances.search import Search
+from brisklearn._accelerate.fallback import require, require_gain
+from brisklearn._numeric.votes import winning_codes
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array
+
+# With more, algorithm="auto" builds no tree.
+_MOST_COLUMNS_OF_A_TREE = 15
+_NO_TREE = "it builds no k-d tree, so there is nothing to gain"
+
+
+def _fit(self: Any, X: Any, y: Any = None) -> Any:
+    require(not isinstance(X, (KDTree, BallTree, NeighborsBase)), "a model or tree as X")
+    is_narrow = dense_shape(X)[1] <= _MOST_COLUMNS_OF_A_TREE
+    require_gain(self.algorithm == "kd_tree" or (self.algorithm == "auto" and is_narrow), _NO_TREE)
+    power = {"p": self.p} if self.metric == "minkowski" else {}
+    metric_for(self.metric, power | (self.metric_params or {}))
+    threads = thread_count(self.n_jobs or None)
+
+    # A class, because scikit-learn also asks whether X is an instance of it.
+    class Builder:
+        def __new__(cls, X: Array, leaf_size: int, metric: str, **options: Any) -> Any:
+            rows = real_rows(X, threads).astype(np.float64, copy=False)
+            measure = DistanceMetric.get_metric(metric, **options)
+            return built_tree(rows, leaf_size, measure, threads)
+
+    return original(NeighborsBase._fit, KDTree=Builder)(self, X, y)
+
+
+def kneighbors(
+    self: Any, X: Any = None, n_neighbors: Any = None, return_distance: bool = True
+) -> Any:
+    search = Search(self, X)
+    k: Any = self.n_neighbors if n_neighbors is None else n_neighbors
+    require(
+        isinstance(k, Integral) and 0 < int(k) <= search.n_rows - (X is None), "a bad n_neighbors"
+    )
+    distances, indices = search.nearest(int(k))
+    return (distances, indices) if return_distance else indices
+
+
+def radius_neighbors(
+    self: Any,
+    X: Any = None,
+    radius: Any = None,
+    return_distance: bool = True,
+    sort_results: bool = False,
+) -> Any:
+    search = Search(self, X)
+    radius = self.radius if radius is None else radius
+    require(
+        isinstance(radius, Real) and float(radius) >= 0, "a radius that is not one positive number"
+    )
+    require(return_distance or not sort_results, "sort_results without distances")
+    return search.within(float(radius), bool(return_distance), bool(sort_results))
+
+
+class _Unusable:
+    """Stands for the engine by which the classifier would vote without calling ``kneighbors``."""
+
+    @staticmethod
+    def is_usable_for(*arguments: Any) -> bool:
+        return False
+
+
+def _mode(codes: Array, weights: Array | None = None, *, axis: int) -> tuple[Array, None]:
+    return winning_codes(codes, weights, int(codes.max()) + 1), None
+
+
+def predict(self: Any, X: Any) -> Any:
+    Search(self, X)
+    # A function's weights may have any shape or sign.
+    weighted = {} if callable(self.weights) else {"weighted_mode": _mode}
+    body = original(
+        KNeighborsClassifier.predict, ArgKminClassMode=_Unusable, _mode=_mode, **weighted
+    )
+    return body(self, X)
+
+
+def predict_proba(self: Any, X: Any) -> Any:
+    Search(self, X)
+    return original(KNeighborsClassifier.predict_proba, ArgKminClassMode=_Unusable)(self, X)

@@ -1,0 +1,118 @@
+"""Searching a fitted model's rows.
+
+Nothing is kept between calls, since the rows may be the caller's array. Many queries pay for an
+index of their own. A few walk the model's tree, or scan the rows, and get the same answers.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.neighbors import KDTree
+from sklearn.utils.validation import validate_data
+
+from brisklearn._accelerate.distances.box_tree import in_place, measures_by
+from brisklearn._accelerate.distances.checks import dense_shape, metric_for, real_rows
+from brisklearn._accelerate.fallback import require, require_gain
+from brisklearn._numeric.search import Found, RowSearch, without_own_row
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array
+
+_TRIAL_QUERIES = 4
+# Fewer queries do not pay for preparing the rows, where scikit-learn has a tree that we cannot walk
+# or searches by radius without one.
+_FEWEST_QUERIES = 128
+_MOST_ROWS_PER_QUERY = 200
+# A scan by radius pays for each row that it finds, and wins while it finds at most this share.
+_LARGEST_SHARE_WITHIN = 0.01
+
+
+class Search:
+    """One call's search. Making it falls back where we do not support the model or the queries."""
+
+    def __init__(self, model: Any, X: Any) -> None:
+        self._model, self._X = model, X
+        self.metric = metric_for(model.effective_metric_, model.effective_metric_params_)
+        self.n_queries = dense_shape(model._fit_X if X is None else X)[0]
+        self.n_rows = dense_shape(model._fit_X)[0]
+        require(isinstance(model._fit_X, np.ndarray), "a model fitted on a tree")
+        self._tree = None if model._fit_method == "brute" else model._tree
+        # Without a tree, scikit-learn too uses all cores, whatever n_jobs says.
+        self._threads = thread_count(None if self._tree is None else model.n_jobs)
+        self._can_walk = type(self._tree) is KDTree
+        if self._tree is not None:
+            require(measures_by(self._tree, self.metric), "a tree with another metric")
+            fewest = max(_FEWEST_QUERIES, self.n_rows / _MOST_ROWS_PER_QUERY)
+            require_gain(self._can_walk or self.n_queries >= fewest, "few queries of a ball tree")
+
+    def _queries(self) -> Array:
+        if self._X is None:
+            return real_rows(self._model._fit_X, self._threads)
+        checked = validate_data(self._model, self._X, reset=False, order="C")
+        return real_rows(checked, self._threads)
+
+    def _rows(self) -> Array:
+        rows = self._model._fit_X if self._tree is None else np.asarray(self._tree.data)
+        return self.metric.prepare(real_rows(rows, self._threads), is_query=False)
+
+    def _index(self, rows: Array) -> RowSearch:
+        # A view, since the index makes its rows read-only.
+        return RowSearch(rows.view(), self.metric)
+
+    def nearest(self, k: int) -> Found:
+        queries, count = self._queries(), k + (self._X is None)
+        found = self._walked(queries, count) if self._can_walk else None
+        distances, indices = found or self._index(self._rows()).nearest(
+            queries, count, self._threads
+        )
+        if self.metric.name == "cosine" and queries.dtype == self._model._fit_X.dtype:
+            distances = distances.astype(queries.dtype, copy=False)
+        return without_own_row((distances, indices)) if self._X is None else (distances, indices)
+
+    def _walked(self, queries: Array, k: int) -> Found | None:
+        """None where an index would be faster."""
+        tree = in_place(self._tree, self.metric)
+        if len(queries) > 2 * _TRIAL_QUERIES:
+            n_read = tree.rows_read(_sample(queries), k) / _TRIAL_QUERIES * len(queries)
+            # What a scan costs for each row, or else a tree of our own, in rows read on a walk.
+            if n_read > self.n_rows * min(2 + len(queries) / 20, 16):
+                return None
+        return tree.nearest(queries, k, self._threads)
+
+    def within(self, radius: float, wants_distances: bool, sorts: bool) -> Any:
+        """Object arrays, as ``radius_neighbors`` gives them."""
+        if self._can_walk:
+            tree, skips_own = in_place(self._tree, self.metric), self._X is None
+            lists = tree.within(
+                self._queries(), radius, wants_distances, sorts, skips_own, self._threads
+            )
+        else:
+            lists = self._scanned(radius, wants_distances, sorts)
+        distances, indices = (np.fromiter(each, object, len(each)) for each in lists)
+        return (distances, indices) if wants_distances else indices
+
+    def _scanned(
+        self, radius: float, wants_distances: bool, sorts: bool
+    ) -> tuple[list[Array], list[Array]]:
+        require(self._tree is None, "algorithm='ball_tree'")
+        require_gain(self.n_queries >= _FEWEST_QUERIES)
+        rows, queries = self._rows(), self._queries()
+        sample = self.metric.prepare(_sample(queries), is_query=True)
+        n_found = (self.metric.between(sample, rows, self._threads) <= radius).sum(axis=1).mean()
+        require_gain(n_found <= 1 + _LARGEST_SHARE_WITHIN * len(rows), "a wide radius")
+        distances, indices, starts = self._index(rows).within(
+            None if self._X is None else queries, radius, self._threads
+        )
+        if self.metric.name == "cosine" and queries.dtype == self._model._fit_X.dtype:
+            distances = distances.astype(queries.dtype, copy=False)
+        if not sorts:
+            graph = csr_array((distances, indices, starts), (len(queries), len(rows)))
+            graph.sort_indices()
+            distances, indices = graph.data, graph.indices.astype(np.intp, copy=False)
+        spans = list(map(slice, starts[:-1].tolist(), starts[1:].tolist()))
+        pieces = list(map(distances.__getitem__, spans)) if wants_distances else []
+        return pieces, list(map(indices.__getitem__, spans))
+
+
+def _sample(queries: Array) -> Array:
+    return queries[np.arange(1, 2 * _TRIAL_QUERIES, 2) * len(queries) // (2 * _TRIAL_QUERIES)]
