@@ -80,6 +80,9 @@ add_library(algorithms STATIC
   cpp/tree/prediction/leaf_values.cpp
   cpp/tree/predictor.cpp
   cpp/tree/pruning.cpp
+  cpp/tree/scikit/forest.cpp
+  cpp/tree/scikit/grower.cpp
+  cpp/tree/scikit/walker.cpp
   cpp/tree/sorting.cpp
   cpp/tree/splitter.cpp
   cpp/tree/squared_error.cpp
@@ -121,6 +124,7 @@ pybind11_add_module(_core
   cpp/bindings/register_network.cpp
   cpp/bindings/register_oblique.cpp
   cpp/bindings/register_runtime.cpp
+  cpp/bindings/register_scikit_trees.cpp
   cpp/bindings/register_tree.cpp
 )
 target_link_libraries(_core PRIVATE algorithms)

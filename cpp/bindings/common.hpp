@@ -100,6 +100,7 @@ void register_kmeans(py::module_& module);
 void register_linear(py::module_& module);
 void register_network(py::module_& module);
 void register_tree(py::module_& module);
+void register_scikit_trees(py::module_& module);
 void register_oblique(py::module_& module);
 void register_boosting(py::module_& module);
 void register_boosting_sklearn(py::module_& module);

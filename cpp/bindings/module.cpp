@@ -7,6 +7,7 @@ PYBIND11_MODULE(_core, module) {
   register_distance(module);
   register_kmeans(module);
   register_tree(module);
+  register_scikit_trees(module);
   register_oblique(module);
   register_boosting(module);
   register_boosting_sklearn(module);

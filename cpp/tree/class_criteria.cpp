@@ -108,6 +108,60 @@ struct Gini {
   }
 };
 
+// Cuts that are equally good differ by rounding in scikit-learn, which picks among them by that.
+// With whole weights its sums are exact, so the next two measures can round just as it does.
+struct RoundedGini {
+  using Sum = Mass;
+
+  explicit RoundedGini(const Objective&) {}
+
+  static Sum term(Mass mass) { return mass * mass; }
+  static double impurity(Sum sum, double mass) { return 1 - sum / (mass * mass); }
+  static double unsplit_score(Sum sum, Mass mass) { return -(mass * impurity(sum, mass)); }
+  static double score(Sum left, Sum right, Mass left_mass, Mass right_mass) {
+    return unsplit_score(left, left_mass) + unsplit_score(right, right_mass);
+  }
+  static double score_per_impurity() { return 1; }
+  static double bound(const Totals& totals, const Mass* before, const Mass* after) {
+    return Gini::bound(totals, before, after) - totals.mass;
+  }
+};
+
+// Only in light nodes, which is where unlike cuts tie, and where a table can hold every term.
+struct RoundedEntropy : Entropy<true> {
+  static constexpr Mass kMostLight = 256;
+
+  using Entropy::Entropy;
+
+  static double impurity_term(double share) {
+    return -share * (std::log(share) / std::numbers::ln2);
+  }
+
+  static double light_score(const Totals& totals, const Mass* left, Mass left_mass) {
+    static const std::vector<double> terms = [] {
+      std::vector<double> all;
+      for (double mass = 0; mass <= kMostLight; ++mass) {
+        all.push_back(0);
+        for (double part = 1; part <= mass; ++part) all.push_back(impurity_term(part / mass));
+      }
+      return all;
+    }();
+    const Mass right_mass = totals.mass - left_mass;
+    const double* left_terms = &terms[left_mass * (left_mass + 1) / 2];
+    const double* right_terms = &terms[right_mass * (right_mass + 1) / 2];
+    double on_left = 0, on_right = 0;
+    for (Index k = 0; k < totals.classes; ++k) {
+      on_left += left_terms[left[k]];
+      on_right += right_terms[totals.of_class[k] - left[k]];
+    }
+    return -(left_mass * on_left + right_mass * on_right);
+  }
+
+  double bound(const Totals& totals, const Mass* before, const Mass* after) const {
+    return totals.mass <= kMostLight ? HUGE_VAL : Entropy::bound(totals, before, after);
+  }
+};
+
 template <class Measure>
 class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> {
   using Sum = typename Measure::Sum;
@@ -126,15 +180,22 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
     weight_ = 0;
     for (const Index k : present_) weight_ += weights[k];
     double impurity = 0;
+    if constexpr (std::is_same_v<Measure, RoundedGini>) {
+      Sum sum = 0;
+      for (const Index k : present_) sum += Measure::term(static_cast<Mass>(weights[k]));
+      impurity = Measure::impurity(sum, weight_);
+    }
     shares_.clear();
     for (const Index k : present_) {
       const double share = weights[k] /= weight_;
-      if (share > 0 && share < 1) impurity += Measure::impurity_term(share);
+      if constexpr (!std::is_same_v<Measure, RoundedGini>) {
+        if (share > 0 && share < 1) impurity += Measure::impurity_term(share);
+      }
       if (objective_.lists_shares()) shares_.push_back({static_cast<std::int32_t>(k), share});
     }
     if (!objective_.lists_shares()) std::ranges::copy(class_weights_, value);
     // The heaviest classes come first, and so give the orderings of categories.
-    if (present_.size() > 2) {
+    if (present_.size() > 2 && !objective_.follows_scikit_learn) {
       std::ranges::sort(present_, {}, [=](Index k) { return std::pair(-weights[k], k); });
     }
     for (const Index k : present_) weights[k] = 0;
@@ -197,8 +258,9 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
           masses_(node.masses_.data()),
           totals_(node.totals_.data()),
           total_mass_(node.mass_),
+          width_(node.width()),
           left_(scratch) {
-      for (Index k = 0, width = node.width(); k < width; ++k) {
+      for (Index k = 0; k < width_; ++k) {
         const Mass left = left_[k] = cell[k];
         mass_ += left;
         left_sum_ += measure_.term(left);
@@ -217,6 +279,11 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
 
     Mass mass() const { return mass_; }
     double score() const {
+      if constexpr (std::is_same_v<Measure, RoundedEntropy>) {
+        if (total_mass_ <= Measure::kMostLight) {
+          return Measure::light_score({totals_, width_, total_mass_}, left_, mass_);
+        }
+      }
       return measure_.score(left_sum_, right_sum_, mass_, total_mass_ - mass_);
     }
 
@@ -226,6 +293,7 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
     const Mass* masses_;
     const Mass* totals_;
     const Mass total_mass_;
+    const Index width_;
     Mass* left_;
     Mass mass_ = 0;
     Sum left_sum_ = 0, right_sum_ = 0;
@@ -291,11 +359,15 @@ void Objective::prepare(bool whole_weights, double total, Index rows) {
 }
 
 std::unique_ptr<Criterion> make_class_criterion(const Objective& objective) {
-  if (objective.impurity == Impurity::gini)
+  const bool rounds = objective.follows_scikit_learn && objective.has_whole_weights;
+  if (objective.impurity == Impurity::gini) {
+    if (rounds) return std::make_unique<ClassCriterion<RoundedGini>>(objective);
     return std::make_unique<ClassCriterion<Gini>>(objective);
+  }
   if (objective.entropy_table.empty()) {
     return std::make_unique<ClassCriterion<Entropy<false>>>(objective);
   }
+  if (rounds) return std::make_unique<ClassCriterion<RoundedEntropy>>(objective);
   return std::make_unique<ClassCriterion<Entropy<true>>>(objective);
 }
 

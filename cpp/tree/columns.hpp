@@ -60,6 +60,11 @@ class RankedTable {
   std::vector<RankedColumn> owners_;
 };
 
+// scikit-learn puts no threshold between such neighbours.
+inline bool are_close(double low, double high) {
+  return static_cast<float>(high) <= static_cast<float>(low) + 1e-7f;
+}
+
 // A finite threshold t with low <= t < high, midway where rounding allows.
 inline double threshold_between(double low, double high) {
   const double middle = low / 2 + high / 2;

@@ -32,6 +32,8 @@ struct Objective {
   Impurity impurity = Impurity::entropy;
   Index width = 1;  // classes or outputs
   const double* targets = nullptr;
+  // Every node holds all class shares, and ties fall as scikit-learn's rounding has them.
+  bool follows_scikit_learn = false;
   bool has_whole_weights = true;
   // x ln x, times `entropy_scale`. The table is empty if weights are fractional or huge.
   double entropy_scale = 1;
@@ -41,7 +43,8 @@ struct Objective {
   void prepare(bool whole_weights, double total, Index rows);
 
   bool lists_shares() const {
-    return impurity != Impurity::squared_error && width > kMostDenseClasses;
+    return impurity != Impurity::squared_error && width > kMostDenseClasses &&
+           !follows_scikit_learn;
   }
 };
 

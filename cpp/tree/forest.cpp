@@ -17,7 +17,7 @@ void balance_classes(std::span<Example> examples, Index n_classes) {
 }
 
 template <class Weight>
-std::vector<Example> examples_of(const Training& training, Weight weight_of) {
+std::vector<Example> weighted_rows(const Training& training, Weight weight_of) {
   std::vector<Example> examples(training.X.rows);
   Index count = 0;
   for (std::uint32_t row = 0; row < training.X.rows; ++row) {
@@ -29,6 +29,8 @@ std::vector<Example> examples_of(const Training& training, Weight weight_of) {
   examples.resize(count);
   return examples;
 }
+
+}  // namespace
 
 Objective objective_of(const Training& training, Sampling sampling) {
   const Index rows = training.X.rows;
@@ -52,7 +54,15 @@ Objective objective_of(const Training& training, Sampling sampling) {
   return objective;
 }
 
-}  // namespace
+std::vector<Example> examples_of(const Training& training, Sampling sampling,
+                                 const std::uint32_t* counts) {
+  const double* weights = training.weights;
+  std::vector<Example> examples =
+      counts ? weighted_rows(training, [=](Index row) { return counts[row]; })
+             : weighted_rows(training, [=](Index row) { return weights ? weights[row] : 1; });
+  if (sampling.balances_classes) balance_classes(examples, training.width);
+  return examples;
+}
 
 Bootstrap::Bootstrap(Index rows, const double* weights, Index draws) : rows_(rows), draws_(draws) {
   require(rows >= 1 && draws >= 1 && draws < Index{1} << 31, "the number of draws is out of range");
@@ -100,15 +110,8 @@ std::vector<Tree> grow_forest(Job& job, const Training& training, const Growth& 
 
   std::vector<Tree> trees(seeds.size());
   const auto grow = [&](Index i, int) {
-    std::vector<Example> examples;
-    if (bootstrap) {
-      const std::vector<std::uint32_t> counts = bootstrap->counts(job, seeds[i]);
-      examples = examples_of(training, [&](Index row) { return counts[row]; });
-    } else {
-      const double* weights = training.weights;
-      examples = examples_of(training, [=](Index row) { return weights ? weights[row] : 1; });
-    }
-    if (sampling.balances_classes) balance_classes(examples, training.width);
+    std::vector<Example> examples = examples_of(
+        training, sampling, bootstrap ? bootstrap->counts(job, seeds[i]).data() : nullptr);
     trees[i] = grow_tree(job, table.columns(), objective, growth, examples, seeds[i]);
     job.advance(1);
   };

@@ -36,6 +36,12 @@ struct Sampling {
   bool balances_classes;  // gives the classes of each tree's draw equal weight
 };
 
+Objective objective_of(const Training& training, Sampling sampling);
+
+// One tree's rows. `counts`, unless null, says how often each was drawn.
+std::vector<Example> examples_of(const Training& training, Sampling sampling,
+                                 const std::uint32_t* counts);
+
 // One tree for each seed. Progress counts trees.
 std::vector<Tree> grow_forest(Job& job, const Training& training, const Growth& growth,
                               Sampling sampling, std::span<const std::uint64_t> seeds);

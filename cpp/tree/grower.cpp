@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "runtime/tuning.hpp"
-#include "tree/splitter.hpp"
+#include "tree/partition.hpp"
 
 namespace brisk::tree {
 namespace {
@@ -36,34 +36,6 @@ struct Candidate {
   bool operator<(const Candidate& other) const {
     return gain < other.gain || (gain == other.gain && bud.node > other.bud.node);
   }
-};
-
-// The ranks of a branch's rows, side by side. Where they were, each lay in a cache line of its own.
-class CompactColumns {
- public:
-  CompactColumns(Job& job, std::span<const Column> source, std::span<Example> examples)
-      : columns_(source.begin(), source.end()) {
-    const Index rows = std::ssize(examples), padded_rows = round_up(rows, 4);
-    Index bytes = 0;
-    for (const Column& column : source) bytes += padded_rows * column.rank_bytes;
-    char* next = ranks_.ensure(bytes);
-    for (Column& column : columns_) {
-      if (rows > 1000) job.checkpoint();
-      column.visit([=]<class R>(const R* ranks) {
-        R* out = reinterpret_cast<R*>(next);
-        for (Index i = 0; i < rows; ++i) out[i] = ranks[examples[i].row];
-      });
-      column.ranks = next;
-      next += padded_rows * column.rank_bytes;
-    }
-    for (Index i = 0; i < rows; ++i) examples[i].row = static_cast<std::uint32_t>(i);
-  }
-
-  std::span<const Column> columns() const { return columns_; }
-
- private:
-  std::vector<Column> columns_;
-  Buffer<char> ranks_;
 };
 
 class Grower {
@@ -188,50 +160,19 @@ class Grower {
     return best;
   }
 
-  // Moves the rows for which goes_left(rank) to the front, in order, and returns their number.
-  template <class Test>
-  Index partition(const Column& column, std::span<Example> examples, Test goes_left) {
-    Example* right = spare_.ensure(std::ssize(examples));
-    Index n_left = 0, n_right = 0;
-    column.visit([&](const auto* ranks) {
-      for (const Example example : examples) {
-        const bool is_left = goes_left(ranks[example.row]);
-        examples[n_left] = right[n_right] = example;
-        n_left += is_left;
-        n_right += !is_left;
-      }
-    });
-    std::copy_n(right, n_right, examples.data() + n_left);
-    return n_left;
-  }
-
   Index divide_by_threshold(const Split& split, std::span<Example> examples, Node& node) {
     const Column& column = columns_[split.feature];
-    const Rank gap = column.n_values, first_right = split.first_right;
-    const Rank left_gap = split.gaps_left ? gap : ~Rank{0};
-    // The difference wraps round for ranks on the left, which so have the largest.
-    Rank nearest_above = gap - first_right, nearest_below = 0;
-    const Index n_left = partition(column, examples, [&](Rank rank) {
-      nearest_above = std::min(nearest_above, rank - first_right);
-      nearest_below = std::max(nearest_below, rank - first_right);
-      return (rank < first_right) | (rank == left_gap);
-    });
-    const Rank below = first_right + nearest_below, above = first_right + nearest_above;
-    if (!std::isnan(split.drawn_threshold)) {
-      node.threshold = split.drawn_threshold;
-    } else if (below >= first_right || above == gap) {
-      node.threshold = above == gap ? HUGE_VAL : -HUGE_VAL;  // only gaps go the other way
-    } else {
-      node.threshold = threshold_between(column.value(below), column.value(above));
-    }
-    return n_left;
+    const Division division = divide_rows(column, split, examples, spare_);
+    node.threshold = division.threshold;
+    return division.n_left;
   }
 
   Index divide_by_categories(const Split& split, std::span<Example> examples) {
     const Column& column = columns_[split.feature];
     if (is_left_.size() <= column.n_values) is_left_ = Buffer<bool>(column.n_values + 1, false);
     for (const Rank rank : split.left_ranks) is_left_[rank] = true;
-    const Index n_left = partition(column, examples, [&](Rank rank) { return is_left_[rank]; });
+    const Index n_left =
+        partition(column, examples, spare_, [&](Rank rank) { return is_left_[rank]; });
     for (const Rank rank : split.left_ranks) is_left_[rank] = false;
     return n_left;
   }
@@ -293,7 +234,7 @@ class Grower {
       const Bud& bud = branches_[i];
       std::optional<CompactColumns> compact;
       if (compacts_branches_ && bud.depth + 1 < growth_.max_depth) {
-        compact.emplace(job_, columns_, bud.examples);
+        compact.emplace(job_, columns_, order_, bud.examples);
       }
       grown[i] = Grower(job_, compact ? compact->columns() : columns_, rules_)
                      .grow(bud.examples, bud.depth, bud.seed);

@@ -16,10 +16,31 @@ struct Splitter::Trial {
   bool has_gaps;
 
   Rank gap() const { return column.n_values; }
+
+  // A rank that divides the rows as a threshold does, which is at least their lowest value.
+  Rank first_above(double threshold, const Key* keys) const {
+    // A search in a long column waits for memory at each step; a few rows' values come together.
+    constexpr Index kFewRows = 100, kFewValues = 256;
+    return column.values.visit([&](auto values) {
+      if (rows <= kFewRows && high - low > kFewValues) {
+        Rank first = high + 1;
+        for (Index i = 0; i < rows; ++i) {
+          const Rank rank = std::min(keys[i], high);
+          first = std::min(first, rank | -Rank{values.data[rank] <= threshold});
+        }
+        return first;
+      }
+      Rank last = low;
+      for (Rank count = high - low + 1; count > 1; count -= count / 2) {
+        last += values.data[last + count / 2] <= threshold ? count / 2 : 0;
+      }
+      return last + 1;
+    });
+  }
 };
 
 void Splitter::try_column(const SplitRequest& request, const Column& column, Index feature,
-                          Index turn) {
+                          Index turn, const Dice* dice) {
   const Index rows = std::ssize(request.examples);
   const Example* examples = request.examples.data();
   Key* keys = keys_.ensure(rows);
@@ -44,6 +65,10 @@ void Splitter::try_column(const SplitRequest& request, const Column& column, Ind
   const Trial trial{request, column, feature, turn, rows, low, high, has_gaps};
   if (column.is_categorical) {
     try_categories(trial);
+  } else if (dice) {
+    try_thrown_threshold(trial, *dice);
+  } else if (request.keeps_close_values) {
+    try_between_runs(trial);
   } else if (request.is_random) {
     try_random_threshold(trial);
   } else {
@@ -92,11 +117,7 @@ void Splitter::try_random_threshold(const Trial& trial) {
   const double share = random.uniform();
   double threshold = least * (1 - share) + most * share;
   if (!(least <= threshold && threshold < most)) threshold = least;
-  const Rank first_right = column.values.visit([&](auto values) {
-    const auto* found =
-        std::upper_bound(values.data + trial.low, values.data + trial.high, threshold);
-    return static_cast<Rank>(found - values.data);
-  });
+  const Rank first_right = trial.first_above(threshold, keys_.data());
 
   // Gaps get the key in between, so that both of their sides are tried.
   const Rank gap = trial.gap();
@@ -107,6 +128,39 @@ void Splitter::try_random_threshold(const Trial& trial) {
     best.drawn_threshold = threshold;
     best.gaps_left = found.key == 1;
   }
+}
+
+void Splitter::try_thrown_threshold(const Trial& trial, Dice dice) {
+  const double least = trial.column.value(trial.low), most = trial.column.value(trial.high);
+  double threshold = (most - least) * dice.place / kLargestThrow + least;
+  if (threshold == most) threshold = least;
+  const Rank first_right = trial.first_above(threshold, keys_.data());
+  const Rank left_gap = dice.gaps_left ? trial.gap() : ~Rank{0};
+  const auto side = [=](Rank rank) { return (rank >= first_right) & (rank != left_gap); };
+  if (cut(trial, rekeyed(trial.rows, 0, 1, side)).is_found) {
+    best.first_right = first_right;
+    best.drawn_threshold = threshold;
+    best.gaps_left = dice.gaps_left;
+  }
+}
+
+// Gives each run of close values the rank of its last, so that no cut falls within it.
+void Splitter::try_between_runs(Trial trial) {
+  Key* keys = keys_.data();
+  std::vector<Rank> ranks(keys, keys + trial.rows), run_ends;
+  std::erase(ranks, trial.gap());
+  std::ranges::sort(ranks);
+  for (std::size_t i = 0; i < ranks.size(); ++i) {
+    const bool goes_on = i + 1 < ranks.size() &&
+                         are_close(trial.column.value(ranks[i]), trial.column.value(ranks[i + 1]));
+    if (!goes_on) run_ends.push_back(ranks[i]);
+  }
+  run_ends.push_back(trial.gap());
+  for (Index i = 0; i < trial.rows; ++i) keys[i] = *std::ranges::lower_bound(run_ends, keys[i]);
+  trial.low = run_ends.front();
+  try_thresholds(trial);
+  if (best.feature != trial.feature || best.first_right <= trial.low) return;
+  best.first_right = std::ranges::lower_bound(run_ends, best.first_right)[-1] + 1;
 }
 
 // Lists the node's ranks in `categories_`, and makes the keys positions in that list. The cost

@@ -35,7 +35,15 @@ struct SplitRequest {
   bool has_leaf_limits;
   bool is_random;
   std::uint64_t seed;
+  bool keeps_close_values = false;  // on the same side
 };
+
+// The chances behind one of scikit-learn's random splits.
+struct Dice {
+  std::uint32_t place;  // of the threshold, from 0 to kLargestThrow
+  bool gaps_left;
+};
+constexpr std::uint32_t kLargestThrow = 0x7fffffff;
 
 // One per thread.
 class alignas(64) Splitter {
@@ -43,13 +51,16 @@ class alignas(64) Splitter {
   // The best so far. Columns must be tried in the order of their turns.
   Split best;
 
-  void try_column(const SplitRequest& request, const Column& column, Index feature, Index turn);
+  void try_column(const SplitRequest& request, const Column& column, Index feature, Index turn,
+                  const Dice* dice = nullptr);
 
  private:
   struct Trial;
 
   void try_thresholds(const Trial& trial);
   void try_random_threshold(const Trial& trial);
+  void try_thrown_threshold(const Trial& trial, Dice dice);
+  void try_between_runs(Trial trial);
   void try_categories(const Trial& trial);
   Index number_categories(const Trial& trial);
   Cut cut(const Trial& trial, Keys keys);

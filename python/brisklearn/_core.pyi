@@ -130,6 +130,27 @@ def grow_oblique_tree(
     ``search`` is a ``tree._plane_search.PlaneSearch``.
     """
 
+class ScikitTable:
+    def __init__(self, X: Array, threads: int, /) -> None: ...
+    def grow(
+        self,
+        y: Array,
+        width: int,
+        weights: Array | None,
+        rules: object,
+        seeds: Array,
+        draws: int,
+        balances_classes: bool,
+        threads: int,
+        progress: Progress,
+        /,
+    ) -> list[tuple[Array, Array, int]]: ...
+
+def scikit_stream_start(seed: int, /) -> int: ...
+def scikit_sums(
+    trees: list[object], X: Array, width: int, votes: Array | None, threads: int, /
+) -> Array | None: ...
+def scikit_leaves(trees: list[object], X: Array, threads: int, /) -> Array | None: ...
 def grow_trees(
     X: Array,
     is_categorical: Array,

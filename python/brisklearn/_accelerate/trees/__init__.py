@@ -1,3 +1,35 @@
-from brisklearn._accelerate.coverage import Target
+from brisklearn._accelerate.coverage import methods
 
-TARGETS: tuple[Target, ...] = ()
+_TREES, _FORESTS = "sklearn.tree._classes", "sklearn.ensemble._forest"
+_ADABOOST = "sklearn.ensemble._weight_boosting"
+# Ensembles that stay scikit-learn's call a tree's _fit, and its own fit goes past that.
+_TREE_METHODS = "fit _fit:fit predict apply"
+
+TARGETS = (
+    *methods(
+        _TREES,
+        "DecisionTreeClassifier ExtraTreeClassifier",
+        f"{_TREE_METHODS} predict_proba",
+        by="trees.single",
+    ),
+    *methods(_TREES, "DecisionTreeRegressor ExtraTreeRegressor", _TREE_METHODS, by="trees.single"),
+    *methods(
+        _FORESTS,
+        "RandomForestClassifier ExtraTreesClassifier",
+        "fit predict_proba apply",
+        by="trees.forests",
+    ),
+    *methods(
+        _FORESTS,
+        "RandomForestRegressor ExtraTreesRegressor",
+        "fit predict apply",
+        by="trees.forests",
+    ),
+    *methods(_ADABOOST, "AdaBoostClassifier", "fit decision_function", by="trees.boosted"),
+    *methods(
+        "sklearn.ensemble._gb",
+        "GradientBoostingClassifier GradientBoostingRegressor",
+        "_fit_stages:fit",
+        by="trees.boosted",
+    ),
+)

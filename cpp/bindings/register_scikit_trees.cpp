@@ -1,0 +1,125 @@
+#include "bindings/common.hpp"
+#include "tree/scikit/forest.hpp"
+#include "tree/scikit/walker.hpp"
+
+namespace brisk::bindings {
+namespace {
+
+using namespace tree::scikit;
+using tree::Impurity;
+
+// An array of T that takes over the vector's memory.
+template <class T, class Item>
+Array<T> adopt(std::vector<Item>& items) {
+  auto* owned = new std::vector<Item>(std::move(items));
+  const py::capsule owner(owned,
+                          [](void* vector) { delete static_cast<std::vector<Item>*>(vector); });
+  return Array<T>(owned->size() * sizeof(Item) / sizeof(T), reinterpret_cast<T*>(owned->data()),
+                  owner);
+}
+
+std::unique_ptr<Table> make_table(const Array<float>& X, int threads) {
+  const RealMatrix rows = real_matrix(X);
+  std::unique_ptr<Table> table;
+  run_job(threads, [&](Job& job) { table = std::make_unique<Table>(job, rows); });
+  return table;
+}
+
+// For each tree the bytes of its nodes, its values and its depth.
+py::list grow(const Table& table, const py::array& y, Index width,
+              const std::optional<Array<double>>& weights, const py::object& rules,
+              const Array<std::uint32_t>& seed_pairs, Index draws, bool balances_classes,
+              int threads, const py::object& progress) {
+  const auto impurity = choose<Impurity>(field<std::string>(rules, "criterion"),
+                                         {"entropy", "gini", "squared_error"});
+  std::optional<Array<std::int32_t>> labels;
+  std::optional<Array<double>> targets;
+  impurity == Impurity::squared_error ? void(targets.emplace(y)) : void(labels.emplace(y));
+  const Index rows = table.rows();
+  const tree::Training training{{.rows = rows},
+                                nullptr,
+                                impurity,
+                                width,
+                                items(labels, rows),
+                                items(targets, rows * width),
+                                items(weights, rows)};
+  const tree::Growth growth = growth_from(rules);
+  std::vector<Seeds> seeds;
+  for (Index i = 0; i + 1 < seed_pairs.size(); i += 2)
+    seeds.push_back({seed_pairs.data()[i], seed_pairs.data()[i + 1]});
+  std::vector<Tree> trees;
+  run_job(threads, progress, [&](Job& job) {
+    trees = grow_forest(job, table, training, growth, {draws, balances_classes && labels}, seeds);
+  });
+  py::list grown;
+  for (Tree& tree : trees) {
+    grown.append(
+        py::make_tuple(adopt<std::uint8_t>(tree.nodes), adopt<double>(tree.values), tree.depth));
+  }
+  return grown;
+}
+
+// Views of scikit-learn's Tree objects, which the caller keeps alive. Width 0 asks for no values.
+std::vector<TreeView> views_of(const py::list& trees, Index width) {
+  const py::str get_state("__getstate__"), nodes_key("nodes"), values_key("values");
+  std::vector<TreeView> views;
+  for (const py::handle tree : trees) {
+    const py::object state = tree.attr(get_state)();
+    const py::array nodes = state[nodes_key], values = state[values_key];
+    const Index size = nodes.size();
+    if (size < 1 || nodes.itemsize() != sizeof(Node) || nodes.owndata() ||
+        (width && (values.size() != size * width || !Array<double>::check_(values)))) {
+      throw IrregularTree();
+    }
+    views.push_back({std::span(static_cast<const Node*>(nodes.data()), size),
+                     static_cast<const double*>(values.data())});
+  }
+  return views;
+}
+
+Features features_of(const py::array& X) {
+  require(py::array_t<float>::check_(X) && X.ndim() == 2 && X.shape(1) > 0 &&
+              X.strides(0) % 4 == 0 && X.strides(1) % 4 == 0,
+          "expected a float32 matrix");
+  return {static_cast<const float*>(X.data()), X.shape(0), X.shape(1), X.strides(0) / 4,
+          X.strides(1) / 4};
+}
+
+py::object sums_of(const py::list& trees, const py::array& X, Index width,
+                   const std::optional<Array<double>>& votes, int threads) try {
+  require(width >= 1, "the trees have no values");
+  const Features rows = features_of(X);
+  const std::vector<TreeView> views = views_of(trees, width);
+  const double* pairs = items(votes, 2 * std::ssize(views));
+  Array<double> sums({rows.rows, width});
+  double* out = sums.mutable_data();
+  run_job(threads, [&](Job& job) {
+    std::fill_n(out, rows.rows * width, 0);
+    add_values(job, views, rows, width, pairs, out);
+  });
+  return sums;
+} catch (const IrregularTree&) {
+  return py::none();
+}
+
+py::object leaves_of(const py::list& trees, const py::array& X, int threads) try {
+  const Features rows = features_of(X);
+  const std::vector<TreeView> views = views_of(trees, 0);
+  Array<Index> leaves({static_cast<Index>(views.size()), rows.rows});
+  Index* out = leaves.mutable_data();
+  run_job(threads, [&](Job& job) { find_leaves(job, views, rows, out); });
+  return leaves;
+} catch (const IrregularTree&) {
+  return py::none();
+}
+
+}  // namespace
+
+void register_scikit_trees(py::module_& module) {
+  py::class_<Table>(module, "ScikitTable").def(py::init(&make_table)).def("grow", &grow);
+  module.def("scikit_stream_start", &stream_start);
+  module.def("scikit_sums", &sums_of);
+  module.def("scikit_leaves", &leaves_of);
+}
+
+}  // namespace brisk::bindings

@@ -1,0 +1,167 @@
+#include "tree/scikit/walker.hpp"
+
+#include <cmath>
+#include <memory>
+
+#include "runtime/buffer.hpp"
+#include "tree/predictor.hpp"
+
+namespace brisk::tree::scikit {
+namespace {
+
+constexpr Index kWalks = 256;  // in a batch
+// This many take a step in turn, so that none waits for memory or on a guessed branch.
+constexpr Index kLanes = 16;
+
+struct Walk {
+  const Node* nodes;
+  const float* row;
+  Index size;
+  Index node;
+};
+
+void finish(std::span<Walk> walks, const Features X) {
+  struct Lane : Walk {
+    Index* leaf;
+  };
+  Lane lanes[kLanes];
+  Lane* end = lanes;
+  auto next = walks.begin();
+  const auto take = [&] {
+    Walk& walk = *next++;
+    return Lane{walk, &walk.node};
+  };
+  while (end < lanes + kLanes && next != walks.end()) *end++ = take();
+  while (end > lanes) {
+    for (Lane* lane = lanes; lane < end; ++lane) {
+      const Index at = lane->node;
+      const Node& node = lane->nodes[at];
+      const Index left = node.left, feature = node.feature;
+      if (left == -1) [[unlikely]] {
+        *lane->leaf = at;
+        *lane = next != walks.end() ? take() : *--end;
+        continue;
+      }
+      if (static_cast<std::uint64_t>(feature) >= static_cast<std::uint64_t>(X.cols))
+        throw IrregularTree();
+      const float value = lane->row[feature * X.col_step];
+      bool is_left = value <= node.threshold;
+      if (std::isnan(value)) [[unlikely]]
+        is_left = node.gaps_left;
+      const Index child = left ^ ((left ^ node.right) & (Index{is_left} - 1));
+      if (child <= at || child >= lane->size) throw IrregularTree();
+      lane->node = child;
+      __builtin_prefetch(lane->nodes + child);
+    }
+  }
+}
+
+// Calls use(tree, row, leaf); for any one row, in the order of the trees.
+template <class Use>
+void walk_all(Job& job, std::span<const TreeView> trees, Features X, Use use) {
+  const Index n_trees = std::ssize(trees);
+  // A tree's nodes are fetched once for each block, so blocks are as large as the cache allows.
+  const Index cached = std::max(kWalks, tuning::cache_percent(50) / (4 * X.cols));
+  const Index block = std::min(cached, ceil_div(X.rows + 1, job.threads()));
+  job.for_ranges(X.rows, block, 100.0 * n_trees, [&](Index begin, Index end, int) {
+    Walk walks[kWalks];
+    const Index rows = std::min(kWalks, end - begin), together = kWalks / rows;
+    for (Index first_tree = 0; first_tree < n_trees; first_tree += together) {
+      if (rows == kWalks) job.checkpoint();
+      const Index last_tree = std::min(n_trees, first_tree + together);
+      for (Index first = begin; first < end; first += rows) {
+        const Index last = std::min(end, first + rows);
+        Walk* walk = walks;
+        for (Index t = first_tree; t < last_tree; ++t) {
+          const Index size = std::ssize(trees[t].nodes);
+          for (Index i = first; i < last; ++i)
+            *walk++ = {trees[t].nodes.data(), X.data + i * X.row_step, size, 0};
+        }
+        finish({walks, walk}, X);
+        walk = walks;
+        for (Index t = first_tree; t < last_tree; ++t) {
+          for (Index i = first; i < last; ++i) use(t, i, walk++->node);
+        }
+      }
+    }
+  });
+}
+
+// Compiling a node costs about half of what a row's walk down a tree then saves, and uses one
+// thread.
+bool is_worth_compiling(const Job& job, std::span<const TreeView> trees, Features X) {
+  Index nodes = 0;
+  for (const TreeView& tree : trees) nodes += std::ssize(tree.nodes) + kWalks;
+  const bool is_in_c_order = X.col_step == 1 && X.row_step == X.cols;
+  return is_in_c_order && 2 * X.rows * std::ssize(trees) > nodes * job.threads();
+}
+
+// Null for trees that are not as they were grown, which may still be fit to walk.
+std::unique_ptr<Predictor> compile(Job& job, std::span<const TreeView> trees, Index cols,
+                                   Index width) {
+  Index total = 0;
+  for (const TreeView& tree : trees) total += std::ssize(tree.nodes);
+  Buffer<Index> left(total), right(total), feature(total);
+  Buffer<double> threshold(total);
+  Buffer<std::uint8_t> gaps_left(total);
+  std::vector<TreeArrays> arrays;
+  Index i = 0;
+  for (const TreeView& tree : trees) {
+    arrays.push_back({std::ssize(tree.nodes),
+                      &left[i],
+                      &right[i],
+                      &feature[i],
+                      &threshold[i],
+                      &gaps_left[i],
+                      tree.values,
+                      nullptr,
+                      {},
+                      nullptr,
+                      {}});
+    for (const Node& node : tree.nodes) {
+      left[i] = node.left, right[i] = node.right, feature[i] = node.feature;
+      threshold[i] = node.threshold, gaps_left[i++] = node.gaps_left;
+    }
+  }
+  try {
+    return std::make_unique<Predictor>(job, arrays, Planes(cols), width, 1);
+  } catch (const std::invalid_argument&) {
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+void add_values(Job& job, std::span<const TreeView> trees, Features X, Index width,
+                const double* votes, double* sums) {
+  if (votes) {
+    return walk_all(job, trees, X, [=](Index tree, Index row, Index leaf) {
+      const double* values = trees[tree].values + leaf * width;
+      Index best = 0;
+      for (Index k = 1; k < width; ++k) best = values[k] > values[best] ? k : best;
+      for (Index k = 0; k < width; ++k) sums[row * width + k] += votes[2 * tree + (k != best)];
+    });
+  }
+  if (is_worth_compiling(job, trees, X)) {
+    if (const auto predictor = compile(job, trees, X.cols, width)) {
+      return predictor->add_values(job, {{X.data, X.rows, X.cols, false}, nullptr, X.rows}, sums);
+    }
+  }
+  if (width == 1) {
+    return walk_all(job, trees, X, [=](Index tree, Index row, Index leaf) {
+      sums[row] += trees[tree].values[leaf];
+    });
+  }
+  walk_all(job, trees, X, [=](Index tree, Index row, Index leaf) {
+    const double* __restrict values = trees[tree].values + leaf * width;
+    double* __restrict sum = sums + row * width;
+    for (Index k = 0; k < width; ++k) sum[k] += values[k];
+  });
+}
+
+void find_leaves(Job& job, std::span<const TreeView> trees, Features X, Index* leaves) {
+  walk_all(job, trees, X,
+           [=](Index tree, Index row, Index leaf) { leaves[tree * X.rows + row] = leaf; });
+}
+
+}  // namespace brisk::tree::scikit
