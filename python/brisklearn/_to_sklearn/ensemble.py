@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from brisklearn._to_sklearn import boosting, voting
+from brisklearn._to_sklearn import boosting, committees, voting
 
 CONVERTERS: dict[type, Callable[[Any], Any]] = {
     **boosting.CONVERTERS,
+    **committees.CONVERTERS,
     **voting.CONVERTERS,
 }

@@ -24,7 +24,7 @@ def _classifier(model: VotingClassifier) -> Any:
         if not np.array_equal(getattr(member, "classes_", ()), model.classes_):
             refuse(model, f"the classes of member {name!r} are not those of the whole")
         # Their hard vote counts class numbers, where our members give labels.
-        if model.voting == "hard" and not _number_classes(member, model.classes_):
+        if model.voting == "hard" and not number_classes(member, model.classes_):
             refuse(model, f"member {name!r} needs class numbers as y, or else voting='soft'")
     twin = _with_members(model, ensemble.VotingClassifier, members)
     twin.le_ = LabelEncoder()
@@ -46,9 +46,9 @@ def _with_members(model: Any, theirs: type, members: dict[str, Any]) -> Any:
     return twin
 
 
-def _number_classes(member: Any, classes: Array) -> bool:
-    """Make a converted member predict positions in ``classes``, if it is known how."""
-    numbers = np.arange(len(classes))
+def number_classes(member: Any, classes: Array, numbers: Array | None = None) -> bool:
+    """Make a converted member predict ``numbers``, or positions in ``classes``, if we know how."""
+    numbers = np.arange(len(classes)) if numbers is None else numbers
     if classes.dtype.kind in "iu" and np.array_equal(classes, numbers):
         return True
     parts = find(member, lambda value: hasattr(type(value), "fit"), looks_inside=True)
@@ -60,7 +60,7 @@ def _number_classes(member: Any, classes: Array) -> bool:
             return False
         for name in ("constant", "pos_label"):
             if (label := np.ravel(state.get(name))[0]) in classes.tolist():
-                state[name] = classes.tolist().index(label)
+                state[name] = int(numbers[classes.tolist().index(label)])
         if "classes_" in state:
             part.classes_ = numbers.copy()
     return True
