@@ -46,7 +46,7 @@ def with_gaps(table):
 )
 def test_trees_answer_alike_also_with_gaps(model, y):
     model.set_params(random_state=0).fit(with_gaps(TRAIN), y)
-    twin = checked_twin(model, with_gaps(TRAIN), TEST.mask(TEST == TEST.max()).astype(float))
+    twin = checked_twin(model, with_gaps(TRAIN), TEST.assign(c=TEST.c.mask(TEST.a > 1)))
     assert not hasattr(twin, "estimators_samples_")
     if hasattr(model, "apply"):
         np.testing.assert_array_equal(twin.apply(TEST), model.apply(TEST))
