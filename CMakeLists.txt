@@ -57,6 +57,8 @@ add_library(algorithms STATIC
   cpp/runtime/buffer.cpp
   cpp/runtime/job.cpp
   cpp/simd/dispatch.cpp
+  cpp/table/numbering.cpp
+  cpp/table/scaling.cpp
   cpp/tree/boosting/bins.cpp
   cpp/tree/boosting/booster.cpp
   cpp/tree/boosting/histogram.cpp
@@ -89,6 +91,8 @@ add_library(algorithms STATIC
   cpp/tree/tree.cpp
 )
 target_link_libraries(algorithms PUBLIC OpenMP::OpenMP_CXX)
+# GCC turns a choice between two floats into vector code only if comparing them may not trap.
+set_source_files_properties(cpp/table/scaling.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 # One source, compiled once per instruction set into a namespace of that name.
 function(add_kernels level vector_bytes)
@@ -125,6 +129,7 @@ pybind11_add_module(_core
   cpp/bindings/register_oblique.cpp
   cpp/bindings/register_runtime.cpp
   cpp/bindings/register_scikit_trees.cpp
+  cpp/bindings/register_table.cpp
   cpp/bindings/register_tree.cpp
 )
 target_link_libraries(_core PRIVATE algorithms)

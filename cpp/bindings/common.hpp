@@ -95,6 +95,7 @@ tree::Growth growth_from(const py::object& rules);
 py::list all_fields(std::vector<tree::Tree> trees);
 
 void register_runtime(py::module_& module);
+void register_table(py::module_& module);
 void register_distance(py::module_& module);
 void register_kmeans(py::module_& module);
 void register_linear(py::module_& module);

@@ -4,6 +4,7 @@ PYBIND11_MODULE(_core, module) {
   using namespace brisk::bindings;
   module.doc() = "brisklearn's native core. Private: _core.pyi describes it.";
   register_runtime(module);
+  register_table(module);
   register_distance(module);
   register_kmeans(module);
   register_tree(module);

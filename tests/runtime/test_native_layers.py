@@ -7,7 +7,14 @@ import pytest
 
 SOURCES = Path(__file__).parents[2] / "cpp"
 # Folders of one layer do not include each other.
-LAYERS = [["runtime"], ["simd"], ["loss"], ["distance", "tree", "network", "linear"], ["bindings"]]
+LAYERS = [
+    ["runtime"],
+    ["simd"],
+    ["loss"],
+    ["table"],
+    ["distance", "tree", "network", "linear"],
+    ["bindings"],
+]
 RANKS = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer}
 
 pytestmark = pytest.mark.skipif(not SOURCES.is_dir(), reason="needs the C++ sources")
