@@ -1,0 +1,122 @@
+"""The scalers and the imputer against scikit-learn's."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+from threadpoolctl import threadpool_limits
+
+from accelerate.comparing import falling_back, natively
+from accelerate.outcomes import assert_same, same_outcome
+
+RANDOM = np.random.default_rng(0)
+WHOLE = RANDOM.normal(size=(301, 5)) * [1, 1e-3, 1e6, 0, 3] + [0, 1e3, 0, 0.1, -5]
+GAPPED = np.where(RANDOM.random(WHOLE.shape) < 0.1, np.nan, WHOLE)
+FRAME = pd.DataFrame(GAPPED, columns=list("abcde")).assign(count=range(301), flag=WHOLE[:, 0] > 0)
+TABLES = {
+    "rows": GAPPED,
+    "columns": np.asfortranarray(WHOLE),
+    "strided": WHOLE[::2, ::-2],
+    "wide": RANDOM.random((4, 131)),
+    "one column": WHOLE[:, :1],
+    "float32": GAPPED.astype(np.float32),
+    "integers": RANDOM.integers(9, size=(20, 3)),
+    "list": WHOLE[:5].tolist(),
+    "pandas": FRAME,
+    "polars": pl.from_pandas(FRAME.drop(columns="flag")),
+}
+TRANSFORMERS = [
+    StandardScaler(),
+    StandardScaler(with_mean=False),
+    StandardScaler(with_std=False),
+    MinMaxScaler((-1, 3), clip=True),
+    MaxAbsScaler(clip=True),
+    RobustScaler(quantile_range=(10, 77.7), unit_variance=True),
+    SimpleImputer(),
+    SimpleImputer(strategy="median", add_indicator=True),
+]
+
+
+def use(transformer, train, *others):
+    fitted = clone(transformer)
+    results = [fitted.fit_transform(train), *map(fitted.transform, others)]
+    return fitted, results, [result.flags.c_contiguous for result in results]
+
+
+@pytest.mark.parametrize("transformer", TRANSFORMERS, ids=repr)
+def test_numbers(transformer):
+    for name, X in TABLES.items():
+        ran = same_outcome(partial(use, transformer, X, X[:1]), 1e-6 * (name == "float32"))
+        assert f"{type(transformer).__name__}.fit" in ran, name
+        assert f"{type(transformer).__name__}.transform" in ran or name == "float32", name
+
+
+@pytest.mark.parametrize("transformer", TRANSFORMERS[2:], ids=repr)
+def test_odd_tables(transformer):
+    for train, test in [
+        (WHOLE, 9 * WHOLE),
+        (WHOLE, WHOLE.astype(np.float32)),
+        (WHOLE.astype(np.float32), WHOLE),
+        (WHOLE, WHOLE[:, :2]),
+        (WHOLE, WHOLE + np.inf),
+        (FRAME, FRAME.to_numpy(float)),
+        (FRAME, FRAME.iloc[:, ::-1]),
+        ([[1, np.nan], [2, np.nan]], [[1, 2]]),
+        ([[1.0], [-np.inf]], None),
+        ([["a"]], None),
+        ([1, 2], None),
+    ]:
+        same_outcome(partial(use, transformer, train, test), 1e-6)
+
+
+@pytest.mark.parametrize("kind", [StandardScaler, MinMaxScaler, MaxAbsScaler])
+def test_fitting_in_parts(kind):
+    assert same_outcome(lambda: kind().partial_fit(GAPPED[:99]).partial_fit(GAPPED[99:]))
+
+
+@pytest.mark.parametrize("strategy", ["most_frequent", "constant"])
+def test_imputing_text(strategy):
+    words = RANDOM.choice(np.array(["b", "a", np.nan, "c"], object), 300)
+    tied = pd.Series(["z", "y", np.nan] * 100, dtype=object)
+    X = pd.DataFrame({"str": pd.array(words, "str"), "kind": pd.Categorical(words), "tied": tied})
+    imputer = SimpleImputer(strategy=strategy, add_indicator=True)
+    assert len(same_outcome(partial(use, imputer, X, X[:2]))) == 2
+    assert len(same_outcome(partial(use, imputer, GAPPED))) == 2
+    for odd in X.assign(tied=tied.replace("z", None)), X.assign(tied=1), X[2:3], FRAME:
+        same_outcome(partial(use, imputer, odd))
+
+
+def test_the_input_is_changed_only_on_request():
+    X = GAPPED.copy()
+    with natively("StandardScaler.transform", "SimpleImputer.transform"):
+        SimpleImputer().fit_transform(X), StandardScaler().fit_transform(X)
+    assert_same(X, GAPPED)
+    with falling_back("StandardScaler.transform", "copy=False"):
+        assert StandardScaler(copy=False).fit_transform(X) is X
+
+
+def test_changed_statistics_are_seen():
+    with natively("StandardScaler.transform"):
+        scaler = StandardScaler().fit(WHOLE)
+        scaler.transform(WHOLE)
+        scaler.mean_[:], scaler.scale_ = 0, np.full(5, 2.0)
+        assert_same(scaler.transform(WHOLE), WHOLE / 2)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_threads_change_nothing(order):
+    X = np.asarray(RANDOM.random((2000, 300)), order=order)
+    for threads in 1, 2:
+        with threadpool_limits(threads):
+            assert same_outcome(partial(use, StandardScaler(), X))
+
+
+def test_sparse_input_falls_back():
+    with falling_back("MaxAbsScaler.fit", "sparse input"):
+        MaxAbsScaler().fit(sparse.csr_array(WHOLE))
