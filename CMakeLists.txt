@@ -53,6 +53,7 @@ add_library(algorithms STATIC
   cpp/network/layers.cpp
   cpp/network/outputs.cpp
   cpp/network/perceptron.cpp
+  cpp/network/sparse_inputs.cpp
   cpp/network/trainer.cpp
   cpp/runtime/buffer.cpp
   cpp/runtime/job.cpp

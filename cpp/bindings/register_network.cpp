@@ -65,15 +65,39 @@ struct AnyTrainer {
   }
 };
 
+// X is a matrix, or a tuple of the starts, columns and values of compressed rows.
+Examples inputs_of(const py::object& X, Index cols) {
+  if (!py::isinstance<py::tuple>(X)) {
+    require(py::isinstance<py::array>(X), "expected a matrix");
+    return {real_matrix(X), nullptr, {}, nullptr};
+  }
+  const auto [starts, columns, values] = X.cast<std::tuple<py::object, py::object, py::object>>();
+  const bool is_double = Array<double>::check_(values);
+  require(Array<Index>::check_(starts) && Array<std::int32_t>::check_(columns) &&
+              (is_double || Array<float>::check_(values)),
+          "expected compressed rows");
+  const Array<Index> bounds(starts);
+  const py::array numbers(values);
+  require(bounds.size() > 0, "expected compressed rows");
+  return {{nullptr, bounds.size() - 1, cols, is_double},
+          nullptr,
+          {},
+          nullptr,
+          {bounds.data(), items(Array<std::int32_t>(columns), numbers.size()), numbers.data(),
+           numbers.size()}};
+}
+
 std::unique_ptr<AnyTrainer> make_trainer(const std::vector<Index>& sizes, const Names& activations,
-                                         const std::string& loss_name, const py::array& X,
+                                         const std::string& loss_name, const py::object& X,
                                          const py::array& y,
                                          const std::optional<Array<double>>& weights,
                                          const Array<Index>& rows, Index n_frozen, int threads,
-                                         double emphasis) {
-  Examples examples{real_matrix(X), nullptr, {}, items(weights, X.shape(0))};
+                                         double emphasis, double loss_ceiling, double loss_factor) {
+  const Architecture architecture = architecture_of(sizes, activations);
+  Examples examples = inputs_of(X, sizes.empty() ? 0 : sizes[0]);
+  examples.weights = items(weights, examples.X.rows);
   if (Array<std::int32_t>::check_(y)) {
-    examples.labels = items(Array<std::int32_t>(y), X.shape(0));
+    examples.labels = items(Array<std::int32_t>(y), examples.X.rows);
   } else {
     examples.targets = real_matrix(y);
   }
@@ -83,15 +107,15 @@ std::unique_ptr<AnyTrainer> make_trainer(const std::vector<Index>& sizes, const 
                                                    {"squares", Loss::squared_error},
                                                    {"poisson", Loss::poisson}});
   const auto make = [&]<class T>(T) {
-    return new AnyTrainer{Trainer<T>(architecture_of(sizes, activations), loss, examples,
-                                     {rows.data(), rows.data() + rows.size()}, n_frozen, emphasis),
-                          threads, py::make_tuple(X, y, weights)};
+    return new AnyTrainer{
+        Trainer<T>(architecture, loss, examples, {rows.data(), rows.data() + rows.size()}, n_frozen,
+                   emphasis, {loss_ceiling, loss_factor}),
+        threads, py::make_tuple(X, y, weights)};
   };
   return std::unique_ptr<AnyTrainer>(examples.X.is_double ? make(0.0) : make(0.0f));
 }
 
-double run_epoch(AnyTrainer& self, const py::object& plan, double rate, double l2, double l1,
-                 std::uint64_t seed, Index epoch, Index steps) {
+Optimizer optimizer_of(const py::object& plan, double rate, double l2, double l1) {
   const Optimizer optimizer{
       choose<simd::Solver>(field<std::string>(plan, "rule"), {"", "momentum", "nesterov", "adam"}),
       rate,
@@ -104,6 +128,20 @@ double run_epoch(AnyTrainer& self, const py::object& plan, double rate, double l
       field<Index>(plan, "batch_size"),
       field<bool>(plan, "shuffles")};
   require(optimizer.solver != simd::Solver::gradient, "an epoch needs a rule");
+  return optimizer;
+}
+
+double run_in_order(AnyTrainer& self, const py::object& plan, double rate, double l2,
+                    const Array<Index>& order, Index steps) {
+  const Optimizer optimizer = optimizer_of(plan, rate, l2, 0);
+  return self.run([&](Job& job, auto& typed) {
+    return typed.run_in_order(job, optimizer, order.data(), order.size(), steps);
+  });
+}
+
+double run_epoch(AnyTrainer& self, const py::object& plan, double rate, double l2, double l1,
+                 std::uint64_t seed, Index epoch, Index steps) {
+  const Optimizer optimizer = optimizer_of(plan, rate, l2, l1);
   return self.run(
       [&](Job& job, auto& typed) { return typed.run_epoch(job, optimizer, seed, epoch, steps); });
 }
@@ -111,7 +149,9 @@ double run_epoch(AnyTrainer& self, const py::object& plan, double rate, double l
 void register_trainer(py::module_& module) {
   py::class_<AnyTrainer>(module, "NetworkTrainer")
       .def(py::init(&make_trainer), py::arg(), py::arg(), py::arg(), py::arg(), py::arg(),
-           py::arg(), py::arg(), py::arg(), py::arg(), py::arg("emphasis") = 1.0)
+           py::arg(), py::arg(), py::arg(), py::arg(), py::arg("emphasis") = 1.0,
+           py::arg("loss_ceiling") = Reckoning{}.ceiling, py::arg("loss_factor") = 1.0)
+      .def("run_in_order", &run_in_order)
       .def("run_epoch", &run_epoch)
       .def("evaluate",
            [](AnyTrainer& self, bool wants_gradient) {

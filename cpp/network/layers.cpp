@@ -44,12 +44,14 @@ void Layout<T>::to_flat(const T* panels, T* flat) const {
 
 template <class T>
 void Layout<T>::forward(Index l, Index p, const T* parameters, const T* inputs, Index begin,
-                        Index end, T* units, const T* mask) const {
+                        Index end, T* units, const T* mask,
+                        const simd::SparseLine<T>* sparse) const {
   const Layer& layer = layers_[l];
   const Index in_stride = row_stride<T>(layer.inputs), stride = row_stride<T>(layer.outputs);
   const Index at = begin * stride + p * layer.panel_cols;
-  kernels.forward({inputs + begin * in_stride, in_stride, 1, parameters + layer.panel(p),
-                   layer.panel_cols, 0, end - begin, layer.width(p), layer.inputs},
+  kernels.forward({sparse ? nullptr : inputs + begin * in_stride, in_stride, 1,
+                   parameters + layer.panel(p), layer.panel_cols, 0, end - begin, layer.width(p),
+                   layer.inputs, nullptr, sparse ? sparse + begin : nullptr},
                   parameters + layer.bias(p),
                   {units + at, mask ? mask + at : nullptr, stride, layer.activation, 1});
 }

@@ -51,9 +51,10 @@ class Layout {
   void from_flat(const T* flat, T* panels) const;
   void to_flat(const T* panels, T* flat) const;
 
-  // Rows [begin, end) of one panel of a layer's units.
+  // Rows [begin, end) of one panel of a layer's units. `sparse` replaces the inputs.
   void forward(Index l, Index p, const T* parameters, const T* inputs, Index begin, Index end,
-               T* units, const T* mask = nullptr) const;
+               T* units, const T* mask = nullptr,
+               const simd::SparseLine<T>* sparse = nullptr) const;
 
   const simd::DenseKernels<T>& kernels = simd::dense_kernels<T>();
 

@@ -12,7 +12,8 @@ struct Packed {
 // A row has one loss, and the block is laid out class by class.
 template <class T>
 double differentiate_jointly(const Examples& examples, const Index* rows, Index outputs,
-                             Matrix<const T> scores, double factor, T* deltas, Packed<T> packed) {
+                             Matrix<const T> scores, double factor, double ceiling, T* deltas,
+                             Packed<T> packed) {
   const loss::Lines<T> lines{packed.scores, outputs, scores.rows, scores.rows};
   std::int32_t labels[kLossRows] = {};
   for (Index i = 0; i < scores.rows; ++i) {
@@ -25,7 +26,7 @@ double differentiate_jointly(const Examples& examples, const Index* rows, Index 
     const double weight = examples.weight(rows[i]);
     const T scale = static_cast<T>(weight * factor);
     for (Index k = 0; k < outputs; ++k) deltas[i * scores.cols + k] = scale * lines.line(k)[i];
-    total += weight * packed.losses[i];
+    total += weight * std::min<double>(packed.losses[i], ceiling);
   }
   return total;
 }
@@ -33,7 +34,8 @@ double differentiate_jointly(const Examples& examples, const Index* rows, Index 
 // Each output has a loss of its own, and the block is laid out row by row.
 template <class T>
 double differentiate_apart(Loss loss, const Examples& examples, const Index* rows, Index outputs,
-                           Matrix<const T> scores, double factor, T* deltas, Packed<T> packed) {
+                           Matrix<const T> scores, double factor, double ceiling, T* deltas,
+                           Packed<T> packed) {
   for (Index i = 0; i < scores.rows; ++i) {
     T* targets = packed.targets + i * outputs;
     const Index hot = examples.labels ? examples.labels[rows[i]] - (outputs == 1) : 0;
@@ -52,7 +54,7 @@ double differentiate_apart(Loss loss, const Examples& examples, const Index* row
     double own = 0;
     for (Index k = 0; k < outputs; ++k) {
       deltas[i * scores.cols + k] = scale * gradients[i * outputs + k];
-      own += packed.losses[i * outputs + k];
+      own += std::min<double>(packed.losses[i * outputs + k], ceiling);
     }
     total += weight * own;
   }
@@ -63,18 +65,19 @@ double differentiate_apart(Loss loss, const Examples& examples, const Index* row
 
 template <class T>
 double differentiate(Loss loss, const Examples& examples, const Index* rows, Index outputs,
-                     Matrix<const T> scores, double factor, T* deltas, T* scratch) {
+                     Matrix<const T> scores, double factor, double ceiling, T* deltas, T* scratch) {
   const Index room = loss_scratch(outputs) / 3;
   const Packed<T> packed{scratch, scratch + room, scratch + 2 * room};
   if (loss == Loss::softmax_entropy) {
-    return differentiate_jointly(examples, rows, outputs, scores, factor, deltas, packed);
+    return differentiate_jointly(examples, rows, outputs, scores, factor, ceiling, deltas, packed);
   }
-  return differentiate_apart(loss, examples, rows, outputs, scores, factor, deltas, packed);
+  return differentiate_apart(loss, examples, rows, outputs, scores, factor, ceiling, deltas,
+                             packed);
 }
 
 template double differentiate(Loss, const Examples&, const Index*, Index, Matrix<const float>,
-                              double, float*, float*);
+                              double, double, float*, float*);
 template double differentiate(Loss, const Examples&, const Index*, Index, Matrix<const double>,
-                              double, double*, double*);
+                              double, double, double*, double*);
 
 }  // namespace brisk::network

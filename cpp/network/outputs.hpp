@@ -1,11 +1,20 @@
 // The start of the backward pass: the last layer's plain sums, or scores, meet their targets.
 #pragma once
 
+#include <limits>
+
 #include "loss/losses.hpp"
 
 namespace brisk::network {
 
 using loss::Loss;
+
+struct CompressedRows {
+  const Index* starts = nullptr;
+  const std::int32_t* columns = nullptr;
+  const void* values = nullptr;
+  Index count = 0;  // of the columns and the values
+};
 
 // Either a class for each row, which stands for its one-hot targets (with a single output, for that
 // of the second class), or the targets themselves. Softmax needs the classes.
@@ -13,9 +22,16 @@ struct Examples {
   RealMatrix X;
   const std::int32_t* labels;
   RealMatrix targets;
-  const double* weights;  // or null
+  const double* weights;           // or null
+  CompressedRows compressed = {};  // if given, X tells only the shape and the type
 
   double weight(Index row) const { return weights ? weights[row] : 1; }
+};
+
+// How a loss is told. The gradient is always that of the plain loss.
+struct Reckoning {
+  double ceiling = std::numeric_limits<double>::infinity();  // of one row's or output's loss
+  double factor = 1;
 };
 
 // The most rows in one call of `differentiate`.
@@ -28,6 +44,6 @@ constexpr Index loss_scratch(Index outputs) { return 3 * loss::with_padding(kLos
 // sum of those losses. `scores` has a line for each of `rows`, and `deltas` is laid out alike.
 template <class T>
 double differentiate(Loss loss, const Examples& examples, const Index* rows, Index outputs,
-                     Matrix<const T> scores, double factor, T* deltas, T* scratch);
+                     Matrix<const T> scores, double factor, double ceiling, T* deltas, T* scratch);
 
 }  // namespace brisk::network

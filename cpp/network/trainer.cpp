@@ -15,7 +15,7 @@ constexpr Index kPieceRows = 96;
 constexpr Index kAllKept = 1 << 16;
 
 template <class T>
-simd::Step<T> step_of(const Optimizer& optimizer, Index batch_rows, Index number) {
+simd::Step<T> step_of(const Optimizer& optimizer, double batch_rows, Index number) {
   double rate = optimizer.rate;
   if (optimizer.solver == simd::Solver::adam) {
     rate *= std::sqrt(1 - std::pow(optimizer.second_decay, number)) /
@@ -37,9 +37,10 @@ constexpr simd::Step<T> kAddGradient{simd::Solver::gradient, 0, 0, 0, 0, 0, 0};
 
 template <class T>
 Trainer<T>::Trainer(const Architecture& architecture, Loss loss, const Examples& examples,
-                    std::vector<Index> rows, Index n_frozen, double emphasis)
+                    std::vector<Index> rows, Index n_frozen, double emphasis, Reckoning reckoning)
     : layout_(architecture),
       loss_(loss),
+      reckoning_(reckoning),
       examples_(examples),
       rows_(std::move(rows)),
       n_frozen_(n_frozen) {
@@ -87,13 +88,16 @@ void Trainer<T>::prepare(Index batch_size, double dropout) {
   take_sums();
   keep_below_ = std::clamp<Index>(std::llround((1 - dropout) * kAllKept), 1, kAllKept);
   chunk_rows_ = ceil_div(batch_size, ceil_div(batch_size, kChunkRows));
-  const Index input_room = chunk_rows_ * row_stride<T>(layout_[0].inputs);
+  if (is_sparse(0)) {
+    require(keep_below_ == kAllKept, "dropout needs dense rows");
+    if (sparse_inputs_.most_rows() < chunk_rows_) sparse_inputs_ = {examples_, chunk_rows_};
+  }
   const bool has_masks = keep_below_ == kAllKept || !masks_.empty();
-  if (!units_.empty() && units_[0].size() >= input_room && has_masks) return;
+  if (chunk_rows_ <= room_rows_ && has_masks) return;
 
   // Masks are made along with the rest, and whatever throws here leaves nothing half made.
   std::vector<Buffer<T>> units, deltas, masks, transposed, scratch;
-  units.emplace_back(input_room, 0);
+  units.emplace_back(is_sparse(0) ? 0 : chunk_rows_ * row_stride<T>(layout_[0].inputs), 0);
   for (Index l = 0; l < n_layers; ++l) {
     const Layer& layer = layout_[l];
     const Index room = chunk_rows_ * row_stride<T>(layer.outputs);
@@ -108,6 +112,7 @@ void Trainer<T>::prepare(Index batch_size, double dropout) {
   }
   units_.swap(units), deltas_.swap(deltas), masks_.swap(masks);
   transposed_.swap(transposed), loss_scratch_.swap(scratch);
+  room_rows_ = chunk_rows_;
 }
 
 template <class T>
@@ -122,6 +127,7 @@ template <class T>
 double Trainer<T>::take_sums() {
   double total = 0;
   for (Sum& sum : losses_) total += std::exchange(sum.value, 0) / unit_weight_;
+  total *= reckoning_.factor;
   for (Sum& sum : penalties_) total += std::exchange(sum.value, 0);
   return total / std::ssize(rows_);
 }
@@ -147,6 +153,7 @@ void Trainer<T>::share_out(const Team& team, Index rows, Index n_panels, Index d
 
 template <class T>
 void Trainer<T>::gather(const Team& team, const Chunk& chunk) {
+  if (is_sparse(0)) return sparse_inputs_.gather(team, chunk.rows, chunk.count);
   const RealMatrix X = examples_.X;
   const Index stride = row_stride<T>(X.cols), end = team.end(chunk.count);
   for (Index i = team.begin(chunk.count); i < end; ++i) {
@@ -182,7 +189,8 @@ void Trainer<T>::forward(Team& team, const Chunk& chunk) {
               [&](Index p, Index begin, Index end) {
                 team.checkpoint_after((end - begin) * layout_[l].inputs * 4);
                 layout_.forward(l, p, state_[0].data(), units_[l].data(), begin, end,
-                                units_[l + 1].data(), mask);
+                                units_[l + 1].data(), mask,
+                                is_sparse(l) ? sparse_inputs_.by_row() : nullptr);
               });
     team.synchronize();
   }
@@ -191,9 +199,11 @@ void Trainer<T>::forward(Team& team, const Chunk& chunk) {
   for (Index block = team.begin(n_blocks); block < team.end(n_blocks); ++block) {
     const Index row = block * kLossRows, count = std::min(kLossRows, chunk.count - row);
     losses_[block].value +=
-        differentiate<T>(loss_, examples_, chunk.rows + row, outputs,
-                         {&units_[last + 1][row * stride], count, stride}, chunk.factor,
-                         &deltas_[last][row * stride], loss_scratch_[block].data());
+        chunk.loss_factor * differentiate<T>(loss_, examples_, chunk.rows + row, outputs,
+                                             {&units_[last + 1][row * stride], count, stride},
+                                             chunk.factor, reckoning_.ceiling,
+                                             &deltas_[last][row * stride],
+                                             loss_scratch_[block].data());
   }
 }
 
@@ -249,7 +259,7 @@ void Trainer<T>::update(Team& team, const Chunk& chunk, const simd::Step<T>& ste
          ++i) {
       const auto [_, p, begin, end] = pieces_[i];
       team.checkpoint_after((end - begin) * (chunk.count + 4) * 4);
-      simd::Product<T> product{&units_[l][begin],
+      simd::Product<T> product{is_sparse(l) ? nullptr : &units_[l][begin],
                                1,
                                row_stride<T>(layer.inputs),
                                &deltas_[l][p * layer.panel_cols],
@@ -258,12 +268,13 @@ void Trainer<T>::update(Team& team, const Chunk& chunk, const simd::Step<T>& ste
                                end - begin,
                                layer.width(p),
                                chunk.count};
+      if (is_sparse(l)) product.sparse_a = sparse_inputs_.by_column() + begin;
       const double penalty = layout_.kernels.update(
           product, step, parameters_at(layer.panel(p) + begin * layer.panel_cols));
       // The penalties were divided by the batch's rows, and count once for each of them.
       penalties_[i].value += penalty * chunk.batch_rows;
       if (begin > 0) continue;
-      product.a = &kOne, product.a_depth_stride = 0, product.rows = 1;
+      product.a = &kOne, product.sparse_a = nullptr, product.a_depth_stride = 0, product.rows = 1;
       layout_.kernels.update(product, unpenalised, parameters_at(layer.bias(p)));
     }
   }
@@ -273,27 +284,51 @@ void Trainer<T>::update(Team& team, const Chunk& chunk, const simd::Step<T>& ste
 template <class T>
 double Trainer<T>::run_epoch(Job& job, const Optimizer& optimizer, std::uint64_t seed, Index epoch,
                              Index steps) {
+  Random random(seed, epoch);
+  const std::uint64_t dropout_seed = random.next();
+  order_ = rows_;
+  if (optimizer.shuffles) random.shuffle(order_.data(), std::ssize(order_));
+  return run_batches(job, optimizer, dropout_seed, steps, false);
+}
+
+template <class T>
+double Trainer<T>::run_in_order(Job& job, const Optimizer& optimizer, const Index* order,
+                                Index count, Index steps) {
+  require(count == std::ssize(rows_), "the order must list all rows");
+  order_.resize(count);
+  for (Index i = 0; i < count; ++i) {
+    require(order[i] >= 0 && order[i] < count, "a row is out of range");
+    order_[i] = rows_[order[i]];
+  }
+  return run_batches(job, optimizer, 0, steps, true);
+}
+
+template <class T>
+double Trainer<T>::run_batches(Job& job, const Optimizer& optimizer, std::uint64_t dropout_seed,
+                               Index steps, bool weighs_each_batch) {
   const Index n_rows = std::ssize(rows_), batch_size = std::min(optimizer.batch_size, n_rows);
   require(batch_size > 0, "a batch needs rows");
   prepare(batch_size, optimizer.dropout);
   state(Slot::velocity);
   if (optimizer.solver == simd::Solver::adam) state(Slot::second_moment);
   if (batch_size > chunk_rows_) std::fill_n(state(Slot::gradient), layout_.size(), 0);
-  Random random(seed, epoch);
-  const std::uint64_t dropout_seed = random.next();
-  order_ = rows_;
-  if (optimizer.shuffles) random.shuffle(order_.data(), n_rows);
 
   job.as_team(team_size(job), [&](Team& team) {
     const FlushDenormals flush;
     for (Index start = 0, number = steps + 1; start < n_rows; start += batch_size, ++number) {
       const Index stop = std::min(n_rows, start + batch_size);
-      const double factor = 1 / (unit_weight_ * (stop - start));
-      const simd::Step<T> step = step_of<T>(optimizer, stop - start, number);
+      double own_weight = 0;
+      for (Index i = start; weighs_each_batch && i < stop; ++i)
+        own_weight += examples_.weight(order_[i]);
+      const double usual_weight = unit_weight_ * (stop - start);
+      const double weight = weighs_each_batch ? own_weight : usual_weight;
+      const simd::Step<T> step =
+          step_of<T>(optimizer, weighs_each_batch ? weight : stop - start, number);
       for (Index row = start; row < stop; row += chunk_rows_) {
         const Index end = std::min(stop, row + chunk_rows_);
-        const Chunk chunk{&order_[row], end - row,    std::min(chunk_rows_, n_rows - end),
-                          factor,       stop - start, dropout_seed};
+        const Chunk chunk{&order_[row],         end - row,    std::min(chunk_rows_, n_rows - end),
+                          1 / weight,           stop - start, dropout_seed,
+                          usual_weight / weight};
         forward(team, chunk);
         backward(team, chunk);
         update(team, chunk, end == stop ? step : kAddGradient<T>, end == stop && row > start);

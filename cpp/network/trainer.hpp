@@ -7,6 +7,7 @@
 
 #include "network/layers.hpp"
 #include "network/outputs.hpp"
+#include "network/sparse_inputs.hpp"
 
 namespace brisk::network {
 
@@ -31,7 +32,7 @@ class Trainer {
   // Learns from the listed rows, and leaves the first `n_frozen` layers as they are. Rows count
   // relative to their mean weight, and the loss and its gradient are multiplied by `emphasis`.
   Trainer(const Architecture& architecture, Loss loss, const Examples& examples,
-          std::vector<Index> rows, Index n_frozen, double emphasis);
+          std::vector<Index> rows, Index n_frozen, double emphasis, Reckoning reckoning);
 
   Index flat_size() const { return layout_.flat_size(); }
   void write(Slot slot, const T* flat) { layout_.from_flat(flat, state(slot)); }
@@ -40,6 +41,11 @@ class Trainer {
   // Returns the mean of the batches' penalised losses. `steps` were taken in earlier epochs.
   double run_epoch(Job& job, const Optimizer& optimizer, std::uint64_t seed, Index epoch,
                    Index steps);
+
+  // The same as scikit-learn has it: the caller gives the order of all rows, without dropout, and
+  // each batch's loss and penalties are divided by that batch's own weight.
+  double run_in_order(Job& job, const Optimizer& optimizer, const Index* order, Index count,
+                      Index steps);
 
   // The mean loss without penalties or dropout. The gradient, if wanted, is left in its slot.
   double evaluate(Job& job, bool wants_gradient);
@@ -53,6 +59,7 @@ class Trainer {
     double factor;     // of each row's loss in the gradient
     Index batch_rows;
     std::uint64_t dropout_seed;
+    double loss_factor = 1;
   };
 
   // A block of rows of one panel of weights.
@@ -66,6 +73,9 @@ class Trainer {
 
   T* state(Slot slot);
   void prepare(Index batch_size, double dropout);
+  double run_batches(Job& job, const Optimizer& optimizer, std::uint64_t dropout_seed, Index steps,
+                     bool weighs_each_batch);
+  bool is_sparse(Index layer) const { return layer == 0 && examples_.compressed.starts; }
   int team_size(const Job& job) const;
   double take_sums();
 
@@ -78,6 +88,7 @@ class Trainer {
 
   Layout<T> layout_;
   Loss loss_;
+  Reckoning reckoning_;
   Examples examples_;
   std::vector<Index> rows_, order_;
   Index n_frozen_;
@@ -88,8 +99,10 @@ class Trainer {
   std::vector<Index> first_piece_;  // of each layer
 
   Index chunk_rows_ = 0;
+  Index room_rows_ = 0;   // that the buffers hold
   Index keep_below_ = 0;  // a unit is kept if 16 random bits are below this
   std::vector<Buffer<T>> units_, deltas_, masks_, transposed_, loss_scratch_;
+  SparseInputs<T> sparse_inputs_;
   std::vector<Sum> losses_, penalties_;
 };
 

@@ -55,6 +55,30 @@ BRISK_INLINE void multiply_rows(int rows, const Product<T>& product, const T* a,
   multiply_tile<T, 1, Vectors>(product, a, b, out);
 }
 
+// Rows are taken in pairs for as long as both last, since one alone would wait for its own sums.
+template <class T, int Vectors>
+[[gnu::noinline]] void multiply_sparse_rows(int rows, const SparseLine<T>* lines, const T* b,
+                                            Index b_step, Tile<T>& out) {
+  const auto add = [=](const SparseLine<T>& line, Index k, Vector<T>* sums) {
+    const Vector<T> value = broadcast(line.values[k]);
+    const T* lanes = b + line.places[k] * b_step;
+    BRISK_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      sums[v] = multiply_add(value, load(lanes + v * kLanes<T>), sums[v]);
+    }
+  };
+  for (int i = 0; i < rows; i += 2) {
+    const SparseLine<T> upper = lines[i], lower = i + 1 < rows ? lines[i + 1] : SparseLine<T>{};
+    Vector<T> sums[2][Vectors] = {};
+    const Index shared = lesser(upper.count, lower.count);
+    for (Index k = 0; k < shared; ++k) add(upper, k, sums[0]), add(lower, k, sums[1]);
+    for (Index k = shared; k < upper.count; ++k) add(upper, k, sums[0]);
+    for (Index k = shared; k < lower.count; ++k) add(lower, k, sums[1]);
+    BRISK_UNROLL
+    for (int v = 0; v < Vectors; ++v) out[i][v] = sums[0][v], out[i + 1][v] = sums[1][v];
+  }
+}
+
 // Calls before(row, rows) ahead of each tile of a panel, and use(row, col, vector) on its results.
 template <class T, int Vectors, class Before, class Use>
 BRISK_INLINE void multiply_panel(const Product<T>& product, const T* b, Index col, Before& before,
@@ -65,7 +89,11 @@ BRISK_INLINE void multiply_panel(const Product<T>& product, const T* b, Index co
     const int rows = left == 7 || left == 8 ? 4 : static_cast<int>(lesser<Index>(left, kTileRows));
     before(row, rows);
     Tile<T> tile;
-    multiply_rows<T, Vectors>(rows, product, product.a + row * product.a_row_stride, b, tile);
+    if (const SparseLine<T>* lines = product.sparse_a) {
+      multiply_sparse_rows<T, Vectors>(rows, lines + row, b, product.b_depth_stride, tile);
+    } else {
+      multiply_rows<T, Vectors>(rows, product, product.a + row * product.a_row_stride, b, tile);
+    }
     for (int i = 0; i < rows; ++i, ++row) {
       BRISK_UNROLL
       for (int v = 0; v < Vectors; ++v) use(row, col + v * kLanes<T>, tile[i][v]);
@@ -206,7 +234,7 @@ double typed_update(const Product<T>& product, const Step<T> step, const Paramet
     }
     store(panel.velocity + at, velocity);
   };
-  if (product.depth == 1) {
+  if (product.depth == 1 && !product.sparse_a) {
     for_each_outer_result(product, apply);
   } else {
     for_each_result(product, prefetch, apply);

@@ -114,6 +114,14 @@ struct Lookahead {
   const char* end;
 };
 
+// The values of a row or a column that are not zero, in the order of their places.
+template <class T>
+struct SparseLine {
+  const std::int32_t* places;
+  const T* values;
+  Index count;
+};
+
 // A (rows x depth) times B (depth x cols). B is read in panels of `panel_cols` columns, and up to
 // the next multiple of `lanes` columns; results are written as far. Each result is summed in the
 // order of depth, however the work is cut.
@@ -129,6 +137,7 @@ struct Product {
   Index cols;
   Index depth;
   Lookahead* lookahead = nullptr;
+  const SparseLine<T>* sparse_a = nullptr;  // A's rows, to be read in place of `a`
 };
 
 // Each row of A dotted with each row of B. Rows are read up to the next multiple of `lanes`.

@@ -374,14 +374,18 @@ class Network:
         """X after the layers from ``first`` to before ``last``."""
 
 class NetworkTrainer:
-    """Learns from the listed rows, in the type of X. ``y`` is int32 labels or a matrix."""
+    """Learns from the listed rows, in the type of X. ``y`` is int32 labels or a matrix.
+
+    X may be CSR arrays: int64 starts, rising int32 columns, and values. Each row's or output's loss
+    is told as at most ``loss_ceiling``, times ``loss_factor``; the gradient follows neither.
+    """
 
     def __init__(
         self,
         sizes: Sequence[int],
         activations: Sequence[str],
         loss: str,
-        X: Array,
+        X: Array | tuple[Array, Array, Array],
         y: Array,
         weights: Array | None,
         rows: Array,
@@ -389,6 +393,8 @@ class NetworkTrainer:
         threads: int,
         /,
         emphasis: float = 1.0,
+        loss_ceiling: float = ...,
+        loss_factor: float = 1.0,
     ) -> None: ...
     def write(self, slot: str, flat: Array, /) -> None:
         """The slots are "weights", "velocity", "second_moment" and "gradient"."""
@@ -397,6 +403,10 @@ class NetworkTrainer:
         self, plan: object, rate: float, l2: float, l1: float, seed: int, epoch: int, steps: int, /
     ) -> float:
         """The mean penalised loss. ``Problem.run_epoch`` lists the fields of ``plan``."""
+    def run_in_order(
+        self, plan: object, rate: float, l2: float, order: Array, steps: int, /
+    ) -> float:
+        """The same in a given order of ``rows``, with each batch divided by its own weight."""
     def evaluate(self, wants_gradient: bool, /) -> float:
         """The mean loss without penalties or dropout; its gradient goes to that slot."""
 

@@ -1,0 +1,79 @@
+#include "network/sparse_inputs.hpp"
+
+#include <numeric>
+#include <utility>
+
+namespace brisk::network {
+
+template <class T>
+SparseInputs<T>::SparseInputs(const Examples& examples, Index most_rows)
+    : source_(examples.compressed),
+      by_row_(most_rows),
+      by_column_(examples.X.cols),
+      cursors_(examples.X.cols) {
+  std::vector<Index> counts(examples.X.rows);
+  for (Index row = 0; row < examples.X.rows; ++row) {
+    const Index start = source_.starts[row], stop = source_.starts[row + 1];
+    require(0 <= start && start <= stop && stop <= source_.count, "a sparse row is out of range");
+    Index previous = -1;
+    for (Index at = start; at < stop; previous = source_.columns[at++]) {
+      require(source_.columns[at] > previous, "a sparse row's columns must rise");
+    }
+    require(previous < examples.X.cols, "a column is out of range");
+    counts[row] = stop - start;
+  }
+  const auto longest = counts.end() - std::min(most_rows, examples.X.rows);
+  std::nth_element(counts.begin(), longest, counts.end());
+  places_.resize(std::accumulate(longest, counts.end(), Index{0}));
+  values_.resize(places_.size());
+}
+
+template <class T>
+simd::SparseLine<T> SparseInputs<T>::line(Index row) const {
+  const Index start = source_.starts[row];
+  return {source_.columns + start, static_cast<const T*>(source_.values) + start,
+          source_.starts[row + 1] - start};
+}
+
+// A counting sort, in which each thread takes a range of columns.
+template <class T>
+void SparseInputs<T>::gather(const Team& team, const Index* rows, Index count) {
+  for (Index i = team.begin(count); i < team.end(count); ++i) by_row_[i] = line(rows[i]);
+  const Index first = team.begin(std::ssize(cursors_)), last = team.end(std::ssize(cursors_));
+  const auto own_part = [&](const simd::SparseLine<T>& row) {
+    const auto place_of = [&](Index column) {
+      return std::lower_bound(row.places, row.places + row.count, column) - row.places;
+    };
+    return team.size() == 1 ? std::pair<Index, Index>(0, row.count)
+                            : std::pair<Index, Index>(place_of(first), place_of(last));
+  };
+  Index* const cursors = cursors_.data();
+  std::fill(cursors + first, cursors + last, 0);
+  Index start = 0;
+  for (Index i = 0; i < count; ++i) {
+    const auto row = line(rows[i]);
+    const auto [begin, end] = own_part(row);
+    for (Index k = begin; k < end; k += 64 / sizeof(T)) __builtin_prefetch(row.values + k);
+    for (Index k = begin; k < end; ++k) ++cursors[row.places[k]];
+    start += begin;
+  }
+  for (Index column = first; column < last; ++column) {
+    const Index length = std::exchange(cursors[column], start);
+    require(start + length <= std::ssize(places_), "a row is listed twice");
+    by_column_[column] = {places_.data() + start, values_.data() + start, length};
+    start += length;
+  }
+  for (Index i = 0; i < count; ++i) {
+    const auto row = line(rows[i]);
+    const auto [begin, end] = own_part(row);
+    for (Index k = begin; k < end; ++k) {
+      const Index at = cursors[row.places[k]]++;
+      places_[at] = static_cast<std::int32_t>(i), values_[at] = row.values[k];
+    }
+  }
+}
+
+template class SparseInputs<float>;
+template class SparseInputs<double>;
+
+}  // namespace brisk::network

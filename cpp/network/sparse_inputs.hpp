@@ -1,0 +1,37 @@
+// The inputs of a first layer that are mostly zero, in the two forms that its products read.
+#pragma once
+
+#include <vector>
+
+#include "network/outputs.hpp"
+#include "runtime/job.hpp"
+#include "simd/kernels.hpp"
+
+namespace brisk::network {
+
+template <class T>
+class SparseInputs {
+ public:
+  SparseInputs() = default;
+  // Checks the examples' compressed rows, and makes room for any `most_rows` of them.
+  SparseInputs(const Examples& examples, Index most_rows);
+
+  Index most_rows() const { return std::ssize(by_row_); }
+
+  // Does this thread's share of listing these rows' values.
+  void gather(const Team& team, const Index* rows, Index count);
+
+  const simd::SparseLine<T>* by_row() const { return by_row_.data(); }
+  const simd::SparseLine<T>* by_column() const { return by_column_.data(); }
+
+ private:
+  simd::SparseLine<T> line(Index row) const;
+
+  CompressedRows source_;
+  std::vector<simd::SparseLine<T>> by_row_, by_column_;
+  std::vector<Index> cursors_;
+  std::vector<std::int32_t> places_;
+  std::vector<T> values_;
+};
+
+}  // namespace brisk::network
