@@ -152,8 +152,20 @@ class Centred(NamedTuple):
     is_single: bool  # whether products are taken in float32
     threads: int
 
+    @classmethod
+    def of(cls, X: Array, is_single: bool, threads: int) -> Centred:
+        return cls(X, *_core.column_moments(X, None, threads), is_single, threads)
+
     def _design(self, scale: Array) -> _core.Design:
         return _core.Design(self.X, self.mean, scale, None, self.is_single, self.threads)
+
+    def covariance(self) -> Array:
+        require_square(self.X.shape[1], "columns")
+        covariance = self._design(inverse_or_zero(np.sqrt(self.variances))).gram()
+        deviations = np.sqrt(self.variances / (len(self.X) - 1))
+        covariance *= deviations
+        covariance *= deviations[:, np.newaxis]
+        return covariance
 
     def by_svd(self, wanted: float) -> Spectrum:
         return spectrum_by_svd(self.X, self.mean, wanted)
@@ -162,12 +174,7 @@ class Centred(NamedTuple):
         """Of the columns or of the rows, whichever are fewer."""
         if self.X.shape[1] > len(self.X):
             return self._by_rows(wanted)
-        require_square(self.X.shape[1], "columns")
-        covariance = self._design(inverse_or_zero(np.sqrt(self.variances))).gram()
-        deviations = np.sqrt(self.variances / (len(self.X) - 1))
-        covariance *= deviations
-        covariance *= deviations[:, np.newaxis]
-        spectrum = spectrum_of_covariance(covariance, wanted, self.is_single)
+        spectrum = spectrum_of_covariance(self.covariance(), wanted, self.is_single)
         # float32 blurs a variance that is the small remainder of columns that nearly cancel.
         most = spectrum.variances + 100 * EPSILON * spectrum.variances[0]
         if self.is_single and (most < _FLOAT32_SHARE * spectrum.along_axes(self.variances)).any():

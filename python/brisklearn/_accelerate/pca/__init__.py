@@ -1,3 +1,8 @@
-from brisklearn._accelerate.coverage import Target
+from brisklearn._accelerate.coverage import Target, methods
 
-TARGETS: tuple[Target, ...] = ()
+_SOLVERS = "_fit_full:fit _fit_truncated:fit"
+
+# transform and inverse_transform are one product each, which BLAS takes as fast as we do.
+TARGETS: tuple[Target, ...] = (
+    *methods("sklearn.decomposition._pca", "PCA", _SOLVERS, by="pca.fitting"),
+)

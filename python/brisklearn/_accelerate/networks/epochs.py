@@ -1,0 +1,88 @@
+"""Whole epochs in the core, which scikit-learn's loop takes for single batches.
+
+That loop still splits off validation rows, keeps the curves, prints, sets the learning rate and
+decides to stop. It gets no gradients, so its optimiser changes no weight.
+"""
+
+import math
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from sklearn.neural_network._stochastic_optimizers import AdamOptimizer
+
+from brisklearn import _core
+from brisklearn._accelerate.fallback import require
+from brisklearn._accelerate.networks.layers import Layers
+from brisklearn._accelerate.networks.objective import loss_of, trainer_for
+from brisklearn._runtime.types import Array
+
+DIVERGED = "the loss is not finite"
+# The optimisers' attributes, and the core's slots for them.
+_SLOTS = {"velocities": "velocity", "ms": "velocity", "vs": "second_moment"}
+
+
+class Epochs:
+    def __init__(self, model: Any, layers: Layers, dtype: Any, most_epochs: int) -> None:
+        self._model, self._layers, self._loss = model, layers, loss_of(model)
+        self._dtype, self._most_epochs = dtype, most_epochs
+        self._trainer: _core.NetworkTrainer | None = None
+        self._order: Array | None = None
+
+    def shuffle(self, rows: Array, random_state: Any) -> Array:
+        """Draws as scikit-learn does, but keeps the order, so that no row is copied."""
+        self._order = (rows if self._order is None else self._order)[
+            random_state.permutation(len(rows))
+        ]
+        return rows
+
+    def one_batch(self, n_rows: int, batch_size: int) -> list[slice]:
+        self._batch_size = batch_size
+        return [slice(0, n_rows)]
+
+    def run(
+        self, X: Any, y: Array, weights: Array | None, *_: Any
+    ) -> tuple[Any, list[Any], list[Any]]:
+        model, optimizer = self._model, self._model._optimizer
+        trainer = self._trainer or self._start(X, y, weights)
+        order = np.arange(len(y)) if self._order is None else self._order
+        plan = SimpleNamespace(batch_size=self._batch_size, dropout=0, shuffles=False)
+        if is_adam := type(optimizer) is AdamOptimizer:
+            plan.rule, plan.momentum = "adam", optimizer.beta_1
+            plan.second_decay, plan.epsilon = optimizer.beta_2, optimizer.epsilon
+            rate, steps = optimizer.learning_rate_init, optimizer.t
+        else:
+            plan.rule = "nesterov" if optimizer.nesterov else "momentum"
+            plan.momentum, plan.second_decay, plan.epsilon = optimizer.momentum, 0, 0
+            rate, steps = optimizer.learning_rate, 0
+        loss = trainer.run_in_order(plan, rate, model.alpha, order, steps)
+        require(math.isfinite(loss), DIVERGED)
+        if is_adam:
+            # It counts the last step itself.
+            optimizer.t += math.ceil(len(y) / self._batch_size) - 1
+        if model.early_stopping:
+            self._layers.overwrite(trainer.read("weights"))
+        is_entropy = "entropy" in self._loss
+        return np.float64(loss) if is_entropy else self._gradient_type.type(loss), [], []
+
+    def _start(self, X: Any, y: Array, weights: Array | None) -> _core.NetworkTrainer:
+        layers, dtype, state = self._layers, self._dtype, vars(self._model._optimizer)
+        trainer = trainer_for(layers, self._loss, X, y, weights, dtype, self._most_epochs)
+        trainer.write("weights", layers.flatten(layers.arrays, dtype))
+        for name in _SLOTS.keys() & state.keys():
+            layers.require_alike(state[name])
+            trainer.write(_SLOTS[name], layers.flatten(state[name], dtype))
+        self._gradient_type = np.result_type(dtype, y.dtype)
+        self._trainer = trainer
+        return trainer
+
+    def hand_back(self) -> None:
+        """Leave the weights and the optimiser as scikit-learn's own steps would have."""
+        if self._trainer is None:
+            return
+        state = vars(self._model._optimizer)
+        for name in _SLOTS.keys() & state.keys():
+            flat = self._trainer.read(_SLOTS[name])
+            require(np.isfinite(flat).all(), DIVERGED)
+            state[name] = self._layers.unflatten(flat.astype(self._gradient_type, copy=False))
+        self._layers.overwrite(self._trainer.read("weights"))

@@ -1,0 +1,113 @@
+"""PCA's solvers. scikit-learn has checked X and chosen among them."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.decomposition._pca import _infer_dimension
+from sklearn.utils import check_random_state
+from sklearn.utils.extmath import svd_flip
+
+from brisklearn._accelerate.fallback import require, require_gain
+from brisklearn._accelerate.pca import exact, randomized
+from brisklearn._numeric.design import is_large_float32
+from brisklearn._numeric.spectrum import Centred, leading_eigenpairs
+from brisklearn._runtime.threads import single_threaded_blas, thread_count
+from brisklearn._runtime.types import Array
+
+# Where each solver starts to gain.
+_FEWEST_CELLS = {"full": 20_000, "covariance_eigh": 500_000, "randomized": 50_000}
+# BLAS forms a covariance as fast as we do, so the gain lies in finding only a few of its many axes.
+_FEWEST_COLUMNS, _LARGEST_SHARE_KEPT = 300, 0.2
+# Columns this many deviations from zero lose digits if they are centred only after the product.
+_FAR_OFFSET = 100
+# Within this and its inverse, variances leave room for their sums and for the smallest shares.
+_LARGEST_VARIANCE = {"d": 1e100, "f": 1e24}
+
+
+def _fit_full(self: Any, X: Any, wanted: Any, xp: Any, is_array_api: bool) -> tuple[Any, ...]:
+    _require_suitable(self, X)
+    (n_rows, n_columns), side = X.shape, min(X.shape)
+    is_mle, is_full = isinstance(wanted, str), self._fit_svd_solver == "full"
+    require(n_rows >= n_columns or (is_full and not is_mle), "more columns than rows")
+    require(is_mle or 0 < wanted <= side, "n_components is 0 or too large")
+    needed = int(wanted) if isinstance(wanted, Integral) else side
+    keeps_few = n_columns >= _FEWEST_COLUMNS and needed <= _LARGEST_SHARE_KEPT * n_columns
+    require_gain(is_full or (keeps_few and X.flags.c_contiguous), "no faster for this shape")
+    table = _table(X, not is_full)
+    with single_threaded_blas():
+        if not is_full:
+            variances, axes = leading_eigenpairs(table.covariance(), needed)
+        else:
+            route = exact.of_columns if n_rows >= n_columns else exact.of_rows
+            variances, axes = route(table, needed)
+    total = table.variances.sum() * n_rows / (n_rows - 1)
+    count = wanted
+    if is_mle:
+        count = _infer_dimension(variances.astype(X.dtype), n_rows)
+    elif wanted < 1:
+        count = np.searchsorted(np.cumsum(variances / total).astype(X.dtype), wanted, "right") + 1
+        count = min(count, np.intp(side))
+    rest = variances[count:].sum() if len(variances) == side else total - variances.sum()
+    axes = svd_flip(None, axes[:count], u_based_decision=False)[1]
+    _keep(self, table, count, variances[:count], axes, rest)
+    is_far = (table.mean**2).sum() > _FAR_OFFSET**2 * variances[:count].min(initial=np.inf)
+    if is_centred := is_full and (is_far or not self.copy):
+        X = np.subtract(X, self.mean_, out=None if self.copy else X)
+    # With no U, fit_transform multiplies the rows that it gets here by the components.
+    return None, None, None, X, is_centred, xp
+
+
+def _fit_truncated(self: Any, X: Any, count: Any, xp: Any) -> tuple[Any, ...]:
+    require(self._fit_svd_solver == "randomized" or issparse(X), "svd_solver='arpack'")
+    _require_suitable(self, X)
+    n_rows, side = len(X), min(X.shape)
+    require(isinstance(count, Integral) and 0 < count <= side, "n_components is not a valid count")
+    n_steps = self.iterated_power
+    if n_steps == "auto":
+        n_steps = 7 if count < 0.1 * side else 4
+    table, draws = _table(X, True), check_random_state(self.random_state)
+    before = draws.get_state(legacy=False)
+    try:
+        start = draws.normal(size=(side, count + self.n_oversamples))
+        with single_threaded_blas():
+            U, sizes, axes = randomized.factorise(table, count, start, n_steps)
+    except Exception:
+        draws.set_state(before)
+        raise
+    U, axes = svd_flip(U, axes, u_based_decision=False)
+    variances = sizes**2 / (n_rows - 1)
+    rest = table.variances.sum() * n_rows / (n_rows - 1) - variances.sum()
+    _keep(self, table, count, variances, axes, rest)
+    if not self.copy:
+        X -= self.mean_
+    return U.astype(X.dtype, copy=False), self.singular_values_, None, X, not self.copy, xp
+
+
+def _require_suitable(model: Any, X: Any) -> None:
+    require(not issparse(X), "sparse input")
+    require_gain(X.size >= _FEWEST_CELLS[model._fit_svd_solver])
+
+
+def _table(X: Array, may_be_single: bool) -> Centred:
+    is_single = may_be_single and is_large_float32(X)
+    table = Centred.of(np.ascontiguousarray(X), is_single, thread_count(None))
+    largest = _LARGEST_VARIANCE[X.dtype.char]
+    require(1 / largest < table.variances.max() < largest, "X is constant, or of extreme size")
+    return table
+
+
+def _keep(
+    model: Any, table: Centred, count: Any, variances: Array, axes: Array, rest: float
+) -> None:
+    """``rest`` is the variance along the axes that are left out."""
+    dtype, n_rows, n_left = table.X.dtype, len(table.X), min(table.X.shape) - count
+    total = table.variances.sum() * n_rows / (n_rows - 1)
+    model.mean_ = table.mean.astype(dtype)
+    model.noise_variance_ = dtype.type(max(rest, 0) / n_left) if n_left else 0.0
+    model.n_samples_, model.n_components_ = n_rows, count
+    model.components_ = axes.astype(dtype, order="C")
+    model.explained_variance_ = variances.astype(dtype)
+    model.explained_variance_ratio_ = (variances / total).astype(dtype)
+    model.singular_values_ = np.sqrt(variances * (n_rows - 1)).astype(dtype)
