@@ -18,13 +18,16 @@ using Values = py::array_t<double, 0>;
 
 // A _BinMapper's arrays, kept alive.
 struct HeldBinning {
-  HeldBinning(std::vector<Array<double>> all_limits, const Array<std::uint8_t>& is_categorical,
-              Index gap_bin)
-      : limits(std::move(all_limits)), view{{}, gap_bin} {
-    require(gap_bin > 0 && gap_bin < kMostBins && !limits.empty(), "the bins are out of range");
-    const std::uint8_t* flags = items(is_categorical, std::ssize(limits));
-    for (const Array<double>& own : limits) {
-      view.columns.push_back({{own.data(), own.data() + own.size()}, *flags++ != 0});
+  HeldBinning(const py::list& all_limits, const Array<std::uint8_t>& is_categorical, Index gap_bin,
+              bool reads_quantities)
+      : view{{}, gap_bin} {
+    require(gap_bin > 0 && gap_bin < kMostBins && !all_limits.empty(), "the bins are out of range");
+    const std::uint8_t* flags = items(is_categorical, all_limits.size());
+    for (Index j = 0; j < is_categorical.size(); ++j) {
+      Binning::Column& column = view.columns.emplace_back(Binning::Column{{}, flags[j] != 0});
+      if (!column.is_categorical && !reads_quantities) continue;
+      const Array<double>& own = limits.emplace_back(all_limits[j].cast<Array<double>>());
+      column.limits = {own.data(), own.data() + own.size()};
     }
     is_sound = is_regular(view);
   }
@@ -32,7 +35,8 @@ struct HeldBinning {
   template <class Rows>
   Index count_rows(const Rows& rows) const {
     require(is_sound, "the bins are irregular");
-    require(rows.ndim() == 2 && rows.shape(1) == std::ssize(limits), "wrong number of columns");
+    require(rows.ndim() == 2 && rows.shape(1) == std::ssize(view.columns),
+            "wrong number of columns");
     return rows.shape(0);
   }
 
@@ -121,15 +125,17 @@ struct Growers {
 std::unique_ptr<Growers> make_growers(const py::object& binning, const ByColumn<Bin>& bins,
                                       const py::dtype& record, int threads, bool has_unit_hessians,
                                       Index max_leaf_nodes, Index max_depth, Index min_samples_leaf,
-                                      double l2, double rate, std::vector<std::int8_t> trends,
+                                      double l2, double rate, bool lists_rows,
+                                      std::vector<std::int8_t> trends,
                                       const py::object& choose_columns) {
   const auto& held = binning.cast<const HeldBinning&>();
   const Index n_rows = held.count_rows(bins);
   require(n_rows > 0 && n_rows <= UINT32_MAX && min_samples_leaf > 0 && threads > 0 &&
-              trends.size() == held.limits.size() && record.itemsize() == sizeof(Record),
+              trends.size() == held.view.columns.size() && record.itemsize() == sizeof(Record),
           "a setting of the trees is out of range");
   auto made = std::make_unique<Growers>();
-  made->settings = {max_leaf_nodes, max_depth, min_samples_leaf, l2, rate, std::move(trends), {}};
+  made->settings = {max_leaf_nodes, max_depth,  min_samples_leaf,  l2,
+                    rate,           lists_rows, std::move(trends), {}};
   made->by_worker.resize(threads);
   made->record = record, made->held = py::make_tuple(binning, bins, choose_columns);
   if (!choose_columns.is_none()) {
@@ -219,7 +225,7 @@ void write_derivatives(const Array<double>& y, const std::optional<Array<double>
 
 void register_boosting_sklearn(py::module_& module) {
   py::class_<HeldBinning>(module, "SklearnBinning")
-      .def(py::init<std::vector<Array<double>>, const Array<std::uint8_t>&, Index>())
+      .def(py::init<const py::list&, const Array<std::uint8_t>&, Index, bool>())
       .def_readonly("is_regular", &HeldBinning::is_sound)
       .def("bins_of", &bins_of)
       .def("add_trees", &add_trees, "rounds"_a, "record"_a, "X"_a, "bins"_a, "scores"_a.noconvert(),
@@ -227,7 +233,7 @@ void register_boosting_sklearn(py::module_& module) {
   py::class_<Growers>(module, "SklearnGrowers")
       .def(py::init(&make_growers), "binning"_a, "bins"_a, "record"_a, "threads"_a, py::kw_only(),
            "has_unit_hessians"_a, "max_leaf_nodes"_a, "max_depth"_a, "min_samples_leaf"_a, "l2"_a,
-           "rate"_a, "trends"_a, "choose_columns"_a)
+           "rate"_a, "lists_rows"_a, "trends"_a, "choose_columns"_a)
       .def("grow_round", &grow_round)
       .def("rows_by_leaf", &rows_by_leaf);
   module.def("write_entropy_derivatives", &write_derivatives, "y"_a, "weights"_a, "scores"_a,

@@ -1,8 +1,8 @@
-// Boosted trees on binned columns: the best cut of a histogram, and the leaves of a tile of rows.
-// Neither result depends on the instruction set.
+// Boosted trees on binned columns: the best cut of a histogram, the leaves of a tile of rows, and
+// the derivatives for two classes. No result depends on the instruction set.
 #pragma once
 
-#include "simd/vector.hpp"
+#include "simd/activations.hpp"
 
 namespace brisk::simd::BRISK_LEVEL {
 namespace {
@@ -135,7 +135,29 @@ void find_leaves(const BinTest* tests, Index n_tests, const std::uint8_t* tile, 
   }
 }
 
-constexpr BinKernels kBinKernels = {best_cut, find_leaves};
+bool sigmoid_derivatives(const double* scores, const double* targets, const double* weights,
+                         Index count, float* gradients, float* hessians) {
+  using Singles = Vector<float, kLanes<double>>;
+  constexpr double kDoubt = 0x1p-47;  // several times what the two exponentials can be apart
+  decltype(Singles{} != 0) is_unsure = {};
+  const auto write = [&](float* out, Doubles value) {
+    const Singles high = __builtin_convertvector(value * (1 + kDoubt), Singles);
+    is_unsure |= high != __builtin_convertvector(value * (1 - kDoubt), Singles);
+    store(out, high);
+  };
+  Doubles farthest = {};
+  for (Index i = 0; i < count; i += kLanes<double>) {
+    const Doubles score = load(scores + i), y = load(targets + i), weight = load(weights + i);
+    const auto [power, excess] = exponential<double>(-score);
+    const Doubles odds = multiply_add(power, excess, power), share = 1 / (1 + odds);
+    write(gradients + i, weight * ((1 - y - y * odds) * share));
+    write(hessians + i, weight * (odds * share * share));
+    farthest = greater(magnitude(score), farthest);
+  }
+  return lane_sum(is_unsure) == 0 && !lane_bits(farthest > 36);
+}
+
+constexpr BinKernels kBinKernels = {best_cut, find_leaves, sigmoid_derivatives};
 
 }  // namespace
 }  // namespace brisk::simd::BRISK_LEVEL

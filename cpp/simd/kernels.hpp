@@ -281,6 +281,10 @@ struct BinKernels {
   // The tests are in preorder, and the tile's columns `stride` apart.
   void (*find_leaves)(const BinTest* tests, Index n_tests, const std::uint8_t* tile, Index stride,
                       std::uint8_t* leaves);
+  // The weighted derivatives of the sigmoid's entropy, for targets of 0 or 1 and a multiple of 8
+  // rows. Returns false unless the C library's exponential would surely give the same.
+  bool (*sigmoid_derivatives)(const double* scores, const double* targets, const double* weights,
+                              Index count, float* gradients, float* hessians);
 };
 
 // `sorted_places` reads and writes up to this many items past the end.

@@ -323,7 +323,9 @@ class SklearnBinning:
     """A ``_BinMapper``'s thresholds. Nothing else may be called unless they are regular."""
 
     is_regular: bool
-    def __init__(self, limits: list[Array], is_categorical: Array, gap_bin: int, /) -> None: ...
+    def __init__(
+        self, limits: list[Array], is_categorical: Array, gap_bin: int, reads_quantities: bool, /
+    ) -> None: ...
     def bins_of(self, X: Array, threads: int, /) -> Array: ...
     def add_trees(
         self,
@@ -352,13 +354,14 @@ class SklearnGrowers:
         min_samples_leaf: int,
         l2: float,
         rate: float,
+        lists_rows: bool,
         trends: list[int],
         choose_columns: Callable[[list[int]], list[int]] | None,
     ) -> None: ...
     def grow_round(self, gradients: Array, hessians: Array, /) -> list[tuple[Array, Array, Array]]:
         """For each column of gradients, the arguments of a ``TreePredictor``."""
     def rows_by_leaf(self) -> Array:
-        """After a round of one tree, its rows, leaf by leaf from the left."""
+        """With ``lists_rows``, after a round of one tree, its rows, leaf by leaf from the left."""
 
 def write_entropy_derivatives(
     y: Array, weights: Array | None, scores: Array, gradients: Array, hessians: Array, threads: int

@@ -11,6 +11,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor as Regressor
 from sklearn.inspection import partial_dependence
 from threadpoolctl import threadpool_limits
 
+import brisklearn
 from accelerate.comparing import falling_back, natively
 from brisklearn import _core
 
@@ -213,3 +214,43 @@ def test_partial_dependence_by_recursion():
     with natively():
         found = partial_dependence(ours, X, [0], method="recursion")["average"]
     np.testing.assert_allclose(found, expected)
+
+
+def with_column(values, dtype="category"):
+    return pd.DataFrame({"x": X[:, 0], "kind": pd.Series(values).astype(dtype), "n": np.arange(N)})
+
+
+WORDS = np.where(np.isnan(GAPPY[:, 0]), None, FOUR)
+COLUMNS = {
+    "words": with_column(WORDS),
+    "unused and unsorted": with_column(WORDS, pd.CategoricalDtype(list("zdbca"), ordered=True)),
+    "objects": with_column(pd.Series(WORDS, dtype=object)),
+    "nullable words": with_column(pd.array(FOUR, "string")),
+    "integers": with_column(X[:, 2].astype(int) - 2),
+    "floats": with_column(GAPPY[:, 2] / 2),
+    "flags": with_column(TWO),
+    "intervals": with_column(pd.cut(Y, 4)),
+    "nullable numbers": with_column(FOUR).astype({"n": "Int64"}),
+    "no categories": with_column(TWO, bool),
+}
+
+
+def outcome(call, *args):
+    try:
+        return call(*args)
+    except (TypeError, ValueError) as error:
+        return repr(error)
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_frames_are_read_as_scikit_learn_reads_them(name):
+    model = Classifier(max_iter=2, max_leaf_nodes=8, random_state=0)
+    plain, ours = fit_both(model, COLUMNS[name], pd.Series(FOUR, dtype=object))
+    assert_same_model(plain, ours)
+    if plain._preprocessor is not None:
+        encoders = [each._preprocessor.named_transformers_["encoder"] for each in (plain, ours)]
+        assert repr(vars(encoders[0])) == repr(vars(encoders[1]))
+    tables = [table[:20] for table in COLUMNS.values()] + [COLUMNS[name].iloc[:, ::-1]]
+    expected = [outcome(plain.decision_function, table) for table in tables]
+    with brisklearn.accelerate():
+        np.testing.assert_equal([outcome(ours.decision_function, t) for t in tables], expected)

@@ -1,5 +1,7 @@
 #include "tree/boosting/sklearn/derivatives.hpp"
 
+#include "simd/dispatch.hpp"
+
 namespace brisk::tree::boosting::sklearn {
 namespace {
 
@@ -15,6 +17,10 @@ struct Block {
 };
 
 void of_two_classes(const Block b) {
+  const auto quickly = simd::kernels().bins.sigmoid_derivatives;
+  if (b.count == kRows && quickly(b.scores, b.targets, b.weights, kRows, b.gradients, b.hessians)) {
+    return;
+  }
   double odds[kRows];  // against
   for (Index i = 0; i < b.count; ++i) odds[i] = std::exp(-b.scores[i]);
   for (Index i = 0; i < b.count; ++i) {
@@ -59,23 +65,25 @@ void entropy_derivatives(Job& job, const Objective& objective, const double* sco
   const Index n_rows = objective.n_rows, n_scores = objective.n_scores;
   const std::vector<double> ones(kRows, 1);
   std::vector<Buffer<double>> powers(job.threads());
-  job.for_ranges(n_rows, 16 * kRows, 20.0 * n_scores, [&](Index first, Index stop, int worker) {
-    for (Index i = first; i < stop; i += kRows) {
-      const double* weights = objective.weights ? objective.weights + i : ones.data();
-      const Block block{std::min(kRows, stop - i),
-                        n_rows,
-                        scores + i,
-                        objective.targets + i,
-                        weights,
-                        gradients + i,
-                        hessians + i};
-      if (n_scores == 1) {
-        of_two_classes(block);
-      } else {
-        of_many_classes(block, n_scores, powers[worker].ensure(n_scores * kRows));
-      }
-    }
-  });
+  job.for_ranges(n_rows, 16 * kRows, (n_scores == 1 ? 6.0 : 25.0 * n_scores),
+                 [&](Index first, Index stop, int worker) {
+                   for (Index i = first; i < stop; i += kRows) {
+                     const double* weights =
+                         objective.weights ? objective.weights + i : ones.data();
+                     const Block block{std::min(kRows, stop - i),
+                                       n_rows,
+                                       scores + i,
+                                       objective.targets + i,
+                                       weights,
+                                       gradients + i,
+                                       hessians + i};
+                     if (n_scores == 1) {
+                       of_two_classes(block);
+                     } else {
+                       of_many_classes(block, n_scores, powers[worker].ensure(n_scores * kRows));
+                     }
+                   }
+                 });
 }
 
 }  // namespace brisk::tree::boosting::sklearn

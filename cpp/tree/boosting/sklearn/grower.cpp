@@ -12,6 +12,14 @@ constexpr double kLeastHessian = 1e-3;
 // A narrower share of the columns takes a thread as long as this one.
 constexpr Index kLeastColsPerThread = 2;
 
+// Threads never share out a node's rows, since that would change the sums.
+void share_columns(Job& job, Index n_cols, double cycles, Callback<Index, Index> body) {
+  const Index n_parts = std::clamp<Index>(n_cols / kLeastColsPerThread, 1, job.threads_for(cycles));
+  job.for_each(n_parts, cycles, [&](Index part, int) {
+    body(n_cols * part / n_parts, n_cols * (part + 1) / n_parts);
+  });
+}
+
 // In the order in which NumPy adds up an array.
 Cell pairwise_sum(const Cell* cells, Index count) {
   if (count > 128) {
@@ -78,7 +86,7 @@ void Grower::release_histograms(Node& node) {
 }
 
 // Finds the splits of one node or two. Each thread first prepares its columns' histograms, from
-// `n_filled` rows. Threads never share out rows, since that would change the sums.
+// `n_filled` rows.
 void Grower::search(Job& job, Index first, Index n_nodes, Callback<Index, Index> prepare,
                     Index n_filled) {
   const Index n_cols = rows_.n_cols();
@@ -89,9 +97,7 @@ void Grower::search(Job& job, Index first, Index n_nodes, Callback<Index, Index>
     for (const Index j : columns[k]) is_wanted_[k * n_cols + j] = true;
   }
   const double cycles = 1.5 * n_filled * n_cols + 4.0 * n_nodes * rows_.n_cells();
-  const Index n_parts = std::clamp<Index>(n_cols / kLeastColsPerThread, 1, job.threads_for(cycles));
-  job.for_each(n_parts, cycles, [&](Index part, int) {
-    const Index begin = n_cols * part / n_parts, end = n_cols * (part + 1) / n_parts;
+  share_columns(job, n_cols, cycles, [&](Index begin, Index end) {
     prepare(begin, end);
     for (Index k = 0; k < n_nodes; ++k) {
       const Node& node = nodes_[first + k];
@@ -121,7 +127,7 @@ void Grower::search(Job& job, Index first, Index n_nodes, Callback<Index, Index>
   }
 }
 
-void Grower::add_children(Job& job, Index at) {
+void Grower::add_children(Index at) {
   nodes_[at].left = std::ssize(nodes_);
   const Node parent = nodes_[at];
   const Split& split = parent.split;
@@ -130,9 +136,6 @@ void Grower::add_children(Job& job, Index at) {
   for (Index bin = 0, n_bins = rows_[split.column].n_bins(); bin < n_bins; ++bin) {
     n_left += split.goes_left[bin] * rows_.count(histogram, bin);
   }
-  divide_rows(job, rows_.column(split.column), split.goes_left, &order_[parent.begin],
-              &spare_[parent.begin], parent.count);
-
   const auto child = [&](Index begin, Index count, Cell sums) {
     const double step = -sums[0] / (sums[1] + settings_.l2 + 1e-15);
     const double value = std::min(std::max(step, parent.lowest), parent.highest);
@@ -149,7 +152,6 @@ void Grower::add_children(Job& job, Index at) {
 // The larger child's histograms are what the smaller leaves of their parent's.
 void Grower::search_children(Job& job, Index at) {
   Node &parent = nodes_[at], &left = nodes_[parent.left], &right = nodes_[parent.left + 1];
-  if (!may_split(left) && !may_split(right)) return release_histograms(parent);
   Node& smaller = left.count < right.count ? left : right;
   Node& larger = left.count < right.count ? right : left;
   smaller.histograms = take_histograms();
@@ -178,11 +180,8 @@ GrownTree Grower::grow(Job& job, const float* gradients, const float* hessians) 
   for (Buffer<Histogram>& histograms : histograms_) idle_.push_back(histograms.data());
 
   Histogram* all = nodes_[0].histograms = take_histograms();
-  const Index n_parts =
-      std::clamp<Index>(n_cols / kLeastColsPerThread, 1, job.threads_for(1.0 * n_rows * n_cols));
-  job.for_each(n_parts, 1.0 * n_rows * n_cols, [&](Index part, int) {
-    rows_.fill(job, n_cols * part / n_parts, n_cols * (part + 1) / n_parts, rows_by_leaf(),
-               derivatives_.data(), all);
+  share_columns(job, n_cols, 1.5 * n_rows * n_cols, [&](Index begin, Index end) {
+    rows_.fill(job, begin, end, rows_by_leaf(), derivatives_.data(), all);
   });
   std::fill(all->cells + rows_[0].n_bins(), all->cells + rows_.gap_bin(), Cell{});
   nodes_[0].sums = pairwise_sum(all->cells, rows_.gap_bin() + 1);
@@ -192,9 +191,18 @@ GrownTree Grower::grow(Job& job, const float* gradients, const float* hessians) 
     std::ranges::pop_heap(splittable_, {}, [&](Index at) { return nodes_[at].split.gain; });
     const Index at = splittable_.back();
     splittable_.pop_back();
-    add_children(job, at);
-    if (n_leaves == settings_.max_leaf_nodes) break;
-    search_children(job, at);
+    add_children(at);
+    Node& parent = nodes_[at];
+    const bool is_last = n_leaves == settings_.max_leaf_nodes;
+    const bool goes_on =
+        !is_last && (may_split(nodes_[parent.left]) || may_split(nodes_[parent.left + 1]));
+    if (goes_on || settings_.lists_rows) {
+      divide_rows(job, rows_.column(parent.split.column), parent.split.goes_left,
+                  &order_[parent.begin], &spare_[parent.begin], parent.count);
+    }
+    if (is_last) break;
+    if (goes_on) search_children(job, at);
+    release_histograms(parent);
     if (n_leaves % 16 == 0) job.checkpoint();
   }
   return records();

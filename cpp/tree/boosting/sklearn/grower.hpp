@@ -11,6 +11,7 @@ namespace brisk::tree::boosting::sklearn {
 struct Settings {
   Index max_leaf_nodes, max_depth, min_samples_leaf;
   double l2, rate;
+  bool lists_rows;                  // for Grower::rows_by_leaf()
   std::vector<std::int8_t> trends;  // of each column; see CutRules
   // Given the columns that were split above a node, those that it may split; of equal gains the
   // first wins. Empty for all. It is called outside parallel loops, unless grow() is in one.
@@ -51,7 +52,7 @@ class Grower {
   Histogram* take_histograms();
   void release_histograms(Node& node);
   void search(Job& job, Index first, Index n_nodes, Callback<Index, Index> prepare, Index n_filled);
-  void add_children(Job& job, Index parent);
+  void add_children(Index parent);
   void search_children(Job& job, Index parent);
   GrownTree records() const;
 

@@ -14,7 +14,7 @@ struct alignas(64) Histogram {
 };
 
 // Whoever lists rows leaves this many valid ones after the list, for prefetching.
-constexpr Index kRowsAhead = 24;
+constexpr Index kRowsAhead = 48;
 
 class TrainingRows {
  public:

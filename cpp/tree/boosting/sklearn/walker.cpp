@@ -1,6 +1,7 @@
 #include "tree/boosting/sklearn/walker.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "simd/dispatch.hpp"
 
@@ -21,28 +22,37 @@ bool is_sound_split(const TreeView& tree, Index at, const Binning& binning) {
           (node.subset < tree.subsets.size() && binning.columns[node.column].is_categorical));
 }
 
-bool goes_left(const TreeView& tree, const Record& node, const WalkedRows& rows, Index i) {
-  if (!rows.values.data) {
-    const Bin bin = rows.bins[node.column * rows.count + i];
-    if (bin == rows.binning.gap_bin) return node.gaps_left;
-    return node.is_categorical ? tree.subsets[node.subset].has(bin) : bin <= node.last_left_bin;
-  }
+bool value_goes_left(const TreeView& tree, const Record& node, const WalkedRows& rows, Index i) {
   const double value = rows.values(i, node.column);
-  if (!node.is_categorical) return std::isnan(value) ? node.gaps_left : value <= node.threshold;
+  if (!node.is_categorical)
+    return (value <= node.threshold) | (std::isnan(value) & !!node.gaps_left);
   const bool is_known = value >= 0 && value < rows.binning.columns[node.column].n_bins();
   return is_known ? tree.subsets[node.subset].has(static_cast<Index>(value)) : node.gaps_left;
 }
 
-bool walk_one_by_one(const TreeView& tree, const WalkedRows& rows, Index begin, Index end) {
-  for (Index i = begin; i < end; ++i) {
-    Index at = 0;
-    while (!tree.nodes[at].is_leaf) {
-      if (!is_sound_split(tree, at, rows.binning)) return false;
-      const Record& node = tree.nodes[at];
-      at = goes_left(tree, node, rows, i) ? node.left : node.right;
+bool bin_goes_left(const TreeView& tree, const Record& node, const WalkedRows& rows, Index i) {
+  const Bin bin = rows.bins[node.column * rows.count + i];
+  if (bin == rows.binning.gap_bin) return node.gaps_left;
+  return node.is_categorical ? tree.subsets[node.subset].has(bin) : bin <= node.last_left_bin;
+}
+
+// The rows that are not yet at a leaf take a step each in turn, so none waits for its own loads.
+template <auto goes_left>
+bool walk_by_levels(const TreeView tree, const WalkedRows rows, Index begin, Index count) {
+  std::uint32_t places[kBinTileRows];
+  std::uint8_t walking[kBinTileRows];
+  for (Index i = 0; i < count; ++i) places[i] = 0, walking[i] = static_cast<std::uint8_t>(i);
+  for (Index n_walking = tree.nodes[0].is_leaf ? 0 : count; n_walking > 0;) {
+    for (const Index i : std::span(walking, std::exchange(n_walking, 0))) {
+      if (!is_sound_split(tree, places[i], rows.binning)) return false;
+      const Record& node = tree.nodes[places[i]];
+      const std::uint32_t left_mask = -std::uint32_t{goes_left(tree, node, rows, begin + i)};
+      places[i] = node.right ^ ((node.left ^ node.right) & left_mask);
+      walking[n_walking] = static_cast<std::uint8_t>(i);
+      n_walking += !tree.nodes[places[i]].is_leaf;
     }
-    tree.scores[i] += tree.nodes[at].value;
   }
+  for (Index i = 0; i < count; ++i) tree.scores[begin + i] += tree.nodes[places[i]].value;
   return true;
 }
 
@@ -133,23 +143,24 @@ bool add_leaf_values(Job& job, std::span<const TreeView> trees, const WalkedRows
   const std::vector<Bin> last_tile = last_tile_of(rows);
   const Index share = std::min<Index>(ceil_div(rows.count + 1, job.threads()), 4 * kBinTileRows);
   std::atomic<bool> are_sound = true;
-  job.for_ranges(
-      rows.count, round_up(share, kBinTileRows), cycles, [&](Index begin, Index end, int) {
-        for (Index t = 0; t < n_trees; ++t) {
-          if (t % 256 == 255) job.checkpoint();
-          if (!tiled[t].is_usable()) {
-            if (!walk_one_by_one(trees[t], rows, begin, end)) are_sound = false;
-            continue;
-          }
-          for (Index i = begin; i < end; i += kBinTileRows) {
-            if (end - i >= kBinTileRows) {
-              tiled[t].add_values(rows.bins + i, rows.count, kBinTileRows, trees[t].scores + i);
-            } else {
-              tiled[t].add_values(last_tile.data(), kBinTileRows, end - i, trees[t].scores + i);
-            }
-          }
+  const auto walk =
+      rows.values.data ? walk_by_levels<value_goes_left> : walk_by_levels<bin_goes_left>;
+  const Index run = round_up(share, kBinTileRows);
+  job.for_ranges(rows.count, run, cycles, [&](Index begin, Index end, int) {
+    for (Index t = 0; t < n_trees; ++t) {
+      if (t % 256 == 255) job.checkpoint();
+      for (Index i = begin; i < end; i += kBinTileRows) {
+        const Index count = std::min(kBinTileRows, end - i);
+        if (!tiled[t].is_usable()) {
+          if (!walk(trees[t], rows, i, count)) are_sound = false;
+        } else if (count == kBinTileRows) {
+          tiled[t].add_values(rows.bins + i, rows.count, count, trees[t].scores + i);
+        } else {
+          tiled[t].add_values(last_tile.data(), kBinTileRows, count, trees[t].scores + i);
         }
-      });
+      }
+    }
+  });
   return are_sound;
 }
 

@@ -9,7 +9,7 @@ TARGETS: tuple[Target, ...] = (
     *methods(
         _MODULE,
         _BOOSTERS,
-        "_predict_iterations:predict _staged_raw_predict:staged_predict",
+        "_raw_predict:predict _staged_raw_predict:staged_predict",
         by="boosting.predicting",
     ),
 )

@@ -16,9 +16,10 @@ from brisklearn._runtime.types import Array
 _LARGEST = 1e300
 
 
-def binning_of(mapper: Any) -> _core.SklearnBinning:
+def binning_of(mapper: Any, for_bins: bool = True) -> _core.SklearnBinning:
+    """Unless it is ``for_bins``, only the categories are read."""
     return _core.SklearnBinning(
-        mapper.bin_thresholds_, mapper.is_categorical_, mapper.missing_values_bin_idx_
+        mapper.bin_thresholds_, mapper.is_categorical_, mapper.missing_values_bin_idx_, for_bins
     )
 
 

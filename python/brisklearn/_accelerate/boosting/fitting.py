@@ -15,6 +15,7 @@ from sklearn.ensemble._hist_gradient_boosting.predictor import TreePredictor
 from brisklearn import _core
 from brisklearn._accelerate.boosting.binning import binning_of
 from brisklearn._accelerate.boosting.losses import Entropy, set_leaves_to_quantiles
+from brisklearn._accelerate.boosting.reading import lend_readers, withdraw_readers
 from brisklearn._accelerate.borrowing import original
 from brisklearn._accelerate.fallback import require
 from brisklearn._runtime.threads import thread_count
@@ -35,6 +36,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **validation: Any)
         _openmp_effective_n_threads=lambda: 1,
         _BinMapper=lambda n_threads, **rest: theirs._BinMapper(n_threads=their_threads, **rest),
     )
+    lend_readers(self)
     try:
         return borrowed(self, X, y, sample_weight, **validation)
     finally:
@@ -84,6 +86,7 @@ class _Engine:
             min_samples_leaf=model.min_samples_leaf,
             l2=model.l2_regularization,
             rate=model.learning_rate,
+            lists_rows=not model._loss.differentiable,
             trends=settings.monotonic_cst.tolist(),
             choose_columns=_column_chooser(bins.shape[1], settings),
         )
@@ -128,6 +131,7 @@ class _Engine:
         assert is_sound
 
     def withdraw(self) -> None:
+        withdraw_readers(self._model)
         if isinstance(loss := getattr(self._model, "_loss", None), Entropy):
             self._model._loss = loss.theirs
         while self._lent_to:

@@ -1,9 +1,11 @@
 """The parts of boosting's losses that would take longer than its trees."""
 
+from itertools import repeat
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from sklearn._loss.loss import AbsoluteError, PinballLoss
 
 from brisklearn import _core
 from brisklearn._runtime.types import Array
@@ -56,9 +58,28 @@ def set_leaves_to_quantiles(
 ) -> None:
     """For a loss without curvature, a leaf takes the best constant for its residuals."""
     leaves = np.flatnonzero(nodes["is_leaf"])
-    ends = np.cumsum(nodes["count"][leaves])[:-1]
-    residuals = np.split((y_true - raw_prediction).take(rows_by_leaf), ends)
-    weights: Any = [None] * len(leaves)
-    if sample_weight is not None:
-        weights = np.split(sample_weight.take(rows_by_leaf), ends)
-    nodes["value"][leaves] = rate * np.array([*map(loss.fit_intercept_only, residuals, weights)])
+    sizes = nodes["count"][leaves].astype(np.intp)
+    starts = np.cumsum(sizes) - sizes
+    residuals = (y_true - raw_prediction).take(rows_by_leaf)
+    parts = np.split(residuals, starts[1:])
+    if sample_weight is None and type(loss) in (AbsoluteError, PinballLoss):
+        for part in parts:
+            part.sort()
+        best = _sorted_quantiles(residuals, starts, sizes, loss)
+    else:
+        weights: Any = repeat(None)
+        if sample_weight is not None:
+            weights = np.split(sample_weight.take(rows_by_leaf), starts[1:])
+        best = np.array([*map(loss.fit_intercept_only, parts, weights)])
+    nodes["value"][leaves] = rate * best
+
+
+def _sorted_quantiles(values: Array, starts: Array, sizes: Array, loss: Any) -> Any:
+    """Of each sorted run, what ``np.median`` or ``np.percentile`` gives, to the last bit."""
+    is_median = type(loss) is AbsoluteError
+    places = (sizes - 1) * (0.5 if is_median else 100 * loss.closs.quantile / 100)
+    low, high = (values[starts + near(places).astype(np.intp)] for near in (np.floor, np.ceil))
+    if is_median:
+        return (low + high) / 2
+    share, span = places % 1, high - low
+    return np.where(share < 0.5, low + span * share, high - span * (1 - share))
