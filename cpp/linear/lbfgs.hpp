@@ -24,8 +24,8 @@ struct Minimum {
   Ending ending;
 };
 
-// Returns the value at a point and writes the gradient. Both arrays end in `simd::kSparsePadding`
-// further zeros, which must stay so.
+// Returns the value at a point and writes the gradient. The point ends in `simd::kSparsePadding`
+// further zeros.
 using Objective = std::function<double(const double* point, double* gradient)>;
 
 // Moves `point` downhill.

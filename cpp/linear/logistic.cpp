@@ -41,16 +41,15 @@ class Scores {
   Buffer<T> values_;
 };
 
-// Runs add_part(part, sums), which returns its loss, and adds the parts up in order. The sums end
-// in `padding` further items, as `out` does.
+// Runs add_part(part, sums), which returns its loss, and adds the parts up in order.
 template <class AddPart>
-double add_up(Job& job, const Parts& parts, Matrix<double> out, Index padding, AddPart add_part) {
+double add_up(Job& job, const Parts& parts, Matrix<double> out, AddPart add_part) {
   const Index size = out.rows * out.cols;
   std::vector<Buffer<double>> sums(parts.count - 1);
   std::vector<double> losses(parts.count);
   job.for_each(parts.count, parts.cycles, [&](Index part, int) {
-    double* own = part ? sums[part - 1].ensure(size + padding) : out.data;
-    std::fill_n(own, size + padding, 0);
+    double* own = part ? sums[part - 1].ensure(size) : out.data;
+    std::fill_n(own, size, 0);
     losses[part] = add_part(part, Matrix<double>{own, out.rows, out.cols});
   });
   job.for_ranges(size, 4096, parts.count - 1, [&](Index begin, Index end, int) {
@@ -78,7 +77,7 @@ double dense_loss(Job& job, const Design& design, bool is_identity, const std::i
       std::min(loss::kBlockRows, rows_per_block(stride * sizeof(T) / (1 + is_identity)));
   const Parts parts(design.X.rows, cols / 4.0 + n_scores * (15 + cols / 8.0), n_scores * cols);
 
-  return add_up(job, parts, gradient, 0, [&](Index part, Matrix<double> sums) {
+  return add_up(job, parts, gradient, [&](Index part, Matrix<double> sums) {
     Buffer<T> block, recent(n_scores * stride);
     Buffer<T> intercept_sums(n_scores * block_rows, 0);
     Scores<T> scores(n_scores, block_rows);
@@ -185,7 +184,6 @@ double add_softmax_block(const SparseDesign& design, Index first, Index count,
   }
   const double* weights = design.weights ? design.weights + first : nullptr;
   const double loss = scores.differentiate(count, labels + first, weights);
-  std::ranges::fill(own, 0);
   for (Index i = 0; i < count; ++i) {
     for (Index k = 0; k < n_scores; ++k) sums.row(design.cols)[k] += own[k] = scores.row(k)[i];
     kernels.scatter_rows(design.row(first + i), own.data(), n_scores, sums.data);
@@ -209,7 +207,7 @@ double logistic_loss_by_column(Job& job, const SparseDesign& design, const std::
   const Index n_scores = parameters.cols;
   const Parts parts(design.rows, 15 * n_scores + 2 * design.cycles_per_row(n_scores),
                     design.cols * n_scores / 2);
-  return add_up(job, parts, gradient, simd::kSparsePadding, [&](Index part, Matrix<double> sums) {
+  return add_up(job, parts, gradient, [&](Index part, Matrix<double> sums) {
     Scores<double> scores(n_scores, kBlockRows);
     double loss = 0;
     for (Index row = parts.begin(part), blocks = 0; row < parts.end(part); row += kBlockRows) {

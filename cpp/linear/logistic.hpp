@@ -15,7 +15,7 @@ double logistic_loss(Job& job, const SparseDesign& design, const std::int32_t* l
                      Matrix<const double> parameters, Matrix<double> gradient);
 
 // The same for X as it is stored, with a row of parameters for each column and then one of
-// intercepts. Both matrices end in `simd::kSparsePadding` further items. The labels are not
+// intercepts. The parameters end in `simd::kSparsePadding` further items. The labels are not
 // checked.
 double logistic_loss_by_column(Job& job, const SparseDesign& design, const std::int32_t* labels,
                                Matrix<const double> parameters, Matrix<double> gradient);

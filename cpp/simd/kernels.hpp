@@ -223,7 +223,7 @@ struct SparseRow {
   Index count;
 };
 
-// The dense arrays that meet a sparse row are read and written up to this many items past the end.
+// `gather_rows` reads and writes up to this many items past the end.
 constexpr Index kSparsePadding = 8;
 
 // ---- Trees ----
@@ -301,7 +301,7 @@ struct Kernels {
                       Index cols, double* sums, double* squares);
   // out = row * matrix
   void (*gather_rows)(SparseRow row, const double* matrix, Index cols, double* out);
-  // matrix += row' * factors. The padding of `factors` must be zero.
+  // matrix += row' * factors
   void (*scatter_rows)(SparseRow row, const double* factors, Index cols, double* matrix);
   ExactKernels exact;
   GridKernels grid;

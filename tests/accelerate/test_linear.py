@@ -44,7 +44,7 @@ def assert_same_fit(model, *data, tolerance=1e-8):
     plain, expected = fit_noting_warnings(model, *data)
     with natively(f"{type(model).__name__}.fit"):
         fast, found = fit_noting_warnings(model, *data)
-    assert found == expected
+    assert sorted(found, key=str) == sorted(expected, key=str)
     assert vars(fast).keys() == vars(plain).keys()
     assert b"brisklearn" not in pickle.dumps(fast)
     for name, wanted in vars(plain).items():
@@ -149,6 +149,22 @@ def test_conjugate_gradients_stop_where_scikit_learns_do(n_rows):
     assert_same_fit(model, FORMS["sparse"][:n_rows], y)
 
 
+def test_the_lasso_is_taken_only_where_it_needs_many_sweeps():
+    rows, y = np.tile(X, (71, 1)), np.tile(VALUES[:, 0], 71)
+    alike = rows + 3 * rows[:, :1]
+    with falling_back("Lasso.fit", "few sweeps", force=False):
+        lm.Lasso(0.01).fit(rows, y)
+    with falling_back("Lasso.fit", "few sweeps", force=False):
+        lm.Lasso(100).fit(alike, y)
+    with natively("Lasso.fit", force=False):
+        lm.Lasso(0.01).fit(pd.DataFrame(alike), pd.Series(y))
+
+
+def test_wide_folds_run_on_threads_with_the_same_result():
+    rows = np.hstack([X**power for power in range(1, 6)])
+    assert_same_fit(lm.LassoCV(alphas=3, eps=0.01, cv=3, max_iter=3), rows, VALUES[:, 0])
+
+
 def test_a_singular_ridge_falls_back():
     with falling_back("Ridge.fit", "repeat others"):
         lm.Ridge(0).fit(np.hstack([X, np.zeros((300, 1))]), VALUES)
@@ -182,6 +198,8 @@ def test_predictions_are_scikit_learns(model, target, form):
     queries = [rows, rows[:1]]
     if form == "dense":
         queries += [X[:2].tolist(), X.astype(int), X[::2], np.tile(X, (90, 1))]
+    if form == "frame":
+        queries += [rows.assign(x0=rows.x0 > 0, x1=1)]
     if form == "sparse":
         queries += [rows[np.arange(18_000) % 300]]
     for name in {"predict", "predict_proba", "decision_function"} & set(dir(model)):

@@ -11,21 +11,21 @@ from brisklearn._accelerate.linear.designs import table_shape
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
 
-# Beyond this, work on the columns' products takes over, which scikit-learn's LAPACK shares among
+# Beyond these, work on the columns' products takes over, which scikit-learn's LAPACK shares among
 # threads and we, to be reproducible, do not.
-_MOST_COLUMNS = 1000
+_MOST_COLUMNS, _FEWEST_ROWS_PER_COLUMN = 1000, 4
 # Squares of such values are far from underflow and overflow.
 _TAME_SQUARES = 1e-200, 1e200
 
 
-def require_tall(model: Any, X: Any, fewest_cells: int) -> None:
+def require_tall(model: Any, X: Any) -> None:
     n_rows, n_columns = table_shape(X)
     # It lets scikit-learn centre the caller's array, and programs may count on that.
     require(model.copy_X or sparse.issparse(X), "copy_X=False")
     require(n_rows > 0, "X is not an array or a data frame")
     require(n_rows > n_columns, "no more rows than columns")
     require(n_columns <= _MOST_COLUMNS, f"more than {_MOST_COLUMNS:,} columns")
-    require_gain(n_rows >= 2 * n_columns and n_rows * n_columns >= fewest_cells)
+    require_gain(n_rows >= _FEWEST_ROWS_PER_COLUMN * n_columns, "few rows for the columns")
 
 
 def dense_rows(X: Any) -> Array:

@@ -14,9 +14,11 @@ from sklearn.utils.validation import _check_sample_weight, validate_data
 from brisklearn._accelerate.borrowing import original
 from brisklearn._accelerate.fallback import require, require_gain
 from brisklearn._accelerate.linear.centred import Centred, require_tall
+from brisklearn._accelerate.linear.pilot import will_take_long
 from brisklearn._runtime.types import Array
 
-_FEWEST_CELLS = 5_000
+# With fewer values a guess takes about as long as it could save.
+_FEWEST_CELLS_TO_GUESS = 400_000
 # A duality gap from the products is lost in rounding not far below this.
 _LEAST_TOL = 1e-12
 # Sparse rows are filled in, which must not take much memory or add much work.
@@ -24,10 +26,10 @@ _MOST_FILLED_CELLS, _LEAST_DENSITY = 20_000_000, 0.03
 _SETTINGS = "l1_ratio", "max_iter", "tol", "random_state", "selection", "positive"
 
 
-def require_descent(model: Any, X: Any, fewest_cells: int) -> None:
+def require_descent(model: Any, X: Any) -> None:
     require(isinstance(model.precompute, (bool, str)), "precompute is a matrix")
     require(model.tol >= _LEAST_TOL, f"tol is below {_LEAST_TOL}")
-    require_tall(model, X, fewest_cells)
+    require_tall(model, X)
     if sparse.issparse(X):
         cells = X.shape[0] * X.shape[1]
         require_gain(_LEAST_DENSITY * cells <= X.nnz, "X is very sparse")
@@ -37,7 +39,10 @@ def require_descent(model: Any, X: Any, fewest_cells: int) -> None:
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Any:
     require(check_input, "check_input=False")
     require(self.alpha > 0, "alpha=0")
-    require_descent(self, X, _FEWEST_CELLS)
+    require_descent(self, X)
+    if X.shape[0] * X.shape[1] >= _FEWEST_CELLS_TO_GUESS and not self.precompute:
+        is_slow = will_take_long(X, y, self.alpha * self.l1_ratio)
+        require_gain(is_slow, "few sweeps are expected")
     rules = {"accept_sparse": ["csc", "csr"], "accept_large_sparse": False, "y_numeric": True}
     X, y = validate_data(self, X, y, dtype=[np.float64, np.float32], multi_output=True, **rules)
     weights = None

@@ -3,6 +3,8 @@
 The last fit, on all rows, is a ``Lasso`` or ``ElasticNet``, and reaches their adapter.
 """
 
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -14,16 +16,32 @@ from brisklearn._accelerate.fallback import require
 from brisklearn._accelerate.linear.centred import dense_rows
 from brisklearn._accelerate.linear.lasso import Descent, require_descent
 from brisklearn._numeric.design import project
-from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.types import Array
+
+# With fewer columns, a path spends its time in Python, where threads only take turns.
+_FEWEST_COLUMNS_FOR_THREADS = 100
+# Each thread copies its fold's rows.
+_MOST_CELLS_FOR_THREADS = 20_000_000
 
 
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
-    require_descent(self, X, fewest_cells=0)
-    body = original(LinearModelCV.fit, _path_residuals=_fold_errors)
+    require_descent(self, X)
+    engines: dict[str, Any] = {"_path_residuals": _fold_errors}
+    n_rows, n_columns = X.shape
+    is_worthwhile = _FEWEST_COLUMNS_FOR_THREADS <= n_columns <= _MOST_CELLS_FOR_THREADS / n_rows
+    # Random selection may draw from one stream, fold after fold.
+    if is_worthwhile and self.n_jobs is None and self.selection == "cyclic" and not self.verbose:
+        engines["Parallel"] = lambda **options: _on_threads
+    body = original(LinearModelCV.fit, **engines)
     # These classes leave the check of their parameters to their base's method.
     checked = _fit_context(prefer_skip_nested_validation=True)(body)
     return checked(self, X, y, sample_weight, **params)
+
+
+def _on_threads(calls: Iterable[Any]) -> list[Array]:
+    with single_threaded_blas(), ThreadPoolExecutor(thread_count(None)) as pool:
+        return list(pool.map(lambda call: _fold_errors(*call[1], **call[2]), calls))
 
 
 def _fold_errors(

@@ -13,7 +13,7 @@ from brisklearn._runtime.types import Array
 
 # With fewer values than this share that are not zero, as after one-hot encoding, a pass over them
 # alone is faster by enough to repay finding them.
-_DENSEST_TO_COMPRESS = 0.2
+_DENSEST_TO_COMPRESS = 0.15
 _SAMPLED_ROWS = 100
 _SCIPY_MOST_EVALUATIONS = 15_000
 # SciPy's status and words for each of the engine's endings, but a failed line search.

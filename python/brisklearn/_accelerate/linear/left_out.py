@@ -14,8 +14,6 @@ from brisklearn._accelerate.fallback import require, require_gain
 from brisklearn._accelerate.linear.designs import parts_of, sparse_design, table_shape
 from brisklearn._runtime.types import Array
 
-_FEWEST_CELLS = 10_000
-
 
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
     n_rows, n_columns = table_shape(X)
@@ -23,7 +21,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> 
     require(self.gcv_mode != "svd", "gcv_mode='svd'")
     require(n_rows > 0, "X is not an array or a data frame")
     require(n_rows > n_columns, "no more rows than columns")
-    require_gain(np.size(self.alphas) > 1 and n_rows * n_columns >= _FEWEST_CELLS)
+    require_gain(np.size(self.alphas) > 1, "a single alpha")
     if type(self) is _ridge.RidgeClassifierCV:
         X, _, sample_weight, y = self._prepare_data(X, y, sample_weight, solver="eigen")
     original(_ridge._BaseRidgeCV.fit, _RidgeGCV=_Turned)(self, X, y, sample_weight, **params)

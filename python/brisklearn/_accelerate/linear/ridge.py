@@ -8,13 +8,16 @@ from sklearn.linear_model import _ridge
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from brisklearn._accelerate.borrowing import original
-from brisklearn._accelerate.fallback import Fallback, require
+from brisklearn._accelerate.fallback import Fallback, require, require_gain
 from brisklearn._accelerate.linear.centred import Centred, require_tall
 from brisklearn._accelerate.linear.conjugate import conjugate_gradients
+from brisklearn._accelerate.linear.designs import table_shape
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array
 
-_FEWEST_CELLS = 50_000
+# With fewer targets, a pass over sparse rows for all is no faster than one for each.
+_FEWEST_SPARSE_TARGETS = 3
+_SAMPLED_LABELS = 200
 
 
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
@@ -22,10 +25,18 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     require(not self.positive, "positive=True")
     usual = "sparse_cg" if is_sparse else "cholesky"
     require(self.solver in ("auto", usual), f"solver={self.solver!r}")
-    if not is_sparse:
+    is_classifier = type(self) is _ridge.RidgeClassifier
+    if is_sparse:
+        is_many = _count_targets(y, is_classifier) >= _FEWEST_SPARSE_TARGETS
+        require_gain(is_many, "sparse input with few targets")
+    else:
         require(np.size(self.alpha) == 1, "an alpha for each target")
-        require_tall(self, X, _FEWEST_CELLS)
-    if type(self) is _ridge.RidgeClassifier:
+        require_tall(self, X)
+        # Our gain is scikit-learn's copies of X, of which it makes more for weights and classes.
+        is_in_place = isinstance(X, np.ndarray) and X.flags.c_contiguous and X.dtype == np.float64
+        is_weighted = is_classifier or sample_weight is not None
+        require_gain(is_in_place or is_weighted, "X is not a C-ordered float64 array")
+    if is_classifier:
         X, _, sample_weight, y = self._prepare_data(X, y, sample_weight, self.solver)
     else:
         rules = {"accept_sparse": ["csr", "csc", "coo"], "dtype": [np.float64, np.float32]}
@@ -41,6 +52,13 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     self.n_iter_, self.solver_ = None, "cholesky"
     problem.store(self, coef[0] if len(coef) == 1 else coef, has_flat_y=y.ndim == 1)
     return self
+
+
+def _count_targets(y: Any, is_classifier: bool) -> int:
+    """A guess, from a y that is not yet checked."""
+    if sparse.issparse(y) or (values := np.asarray(y)).ndim != 1:
+        return table_shape(y)[1]
+    return len(set(values[:: len(values) // _SAMPLED_LABELS + 1])) if is_classifier else 1
 
 
 def _by_cholesky(problem: Centred, alpha: float) -> Array:

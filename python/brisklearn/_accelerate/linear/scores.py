@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import validate_data
 
 from brisklearn import _core
 from brisklearn._accelerate.fallback import require
@@ -25,10 +24,6 @@ def linear_scores(model: Any, X: Any) -> Array:
     require(type(coef) is np.ndarray and coef.ndim in (1, 2), "coef_ is not a dense array")
     assert coef is not None
     rows = _plain_rows(model, X)
-    if rows is None:
-        # Lists of words, the wrong names and the like: only scikit-learn knows what to say.
-        require(not sparse.issparse(X), "a sparse matrix that is not CSR of floats")
-        rows = validate_data(model, X, reset=False)
     require(rows.shape[1] == coef.shape[-1], "coef_ does not match X")
     is_sparse = not isinstance(rows, np.ndarray)
     values = rows.data if is_sparse else rows
@@ -51,24 +46,26 @@ def linear_scores(model: Any, X: Any) -> Array:
 
 def _plain_rows(model: Any, X: Any) -> Any:
     """X as scikit-learn's checks would return it, if they have nothing to say but about NaN."""
-    names = getattr(model, "feature_names_in_", None)
-    kind = type(X)
-    if kind.__name__ == "DataFrame" and kind.__module__.startswith("pandas"):
-        if names is None or X.columns.tolist() != list(names):
-            return None
-        if not all(isinstance(each, np.dtype) and each.kind in "fiu" for each in X.dtypes.values):
-            return None
-        rows = X.to_numpy()
-    elif names is not None:
-        return None
-    elif kind is sparse.csr_matrix or kind is sparse.csr_array:
-        rows = X if X.dtype.kind in "fiu" else np.empty(0)
-    elif kind is np.ndarray or kind is list:
+    kind, names = type(X), []
+    if kind is np.ndarray or kind is list:
         rows = np.asarray(X)
+    elif kind is sparse.csr_matrix or kind is sparse.csr_array:
+        rows = X
     else:
-        return None
-    is_table = rows.ndim == 2 and rows.shape[0] > 0 and rows.dtype.kind in "fiu"
-    return rows if is_table and rows.shape[1] == getattr(model, "n_features_in_", -1) else None
+        is_frame = kind.__name__ == "DataFrame" and kind.__module__.startswith("pandas")
+        require(is_frame, "X is not an array, a CSR matrix or a pandas DataFrame")
+        dtypes = set(X.dtypes.values)
+        is_numeric = all(isinstance(each, np.dtype) and each.kind in "fiub" for each in dtypes)
+        require(dtypes and is_numeric, "X has columns that are not NumPy's numbers")
+        rows = X.to_numpy(np.result_type(*dtypes))
+        names = [] if X.columns.dtype.kind == "i" else X.columns.tolist()
+    require(
+        names == list(getattr(model, "feature_names_in_", ())), "other column names than in fit"
+    )
+    is_table = rows.ndim == 2 and rows.shape[0] > 0 and rows.dtype.kind in "fiub"
+    require(is_table, "X is not a table of numbers")
+    require(rows.shape[1] == getattr(model, "n_features_in_", rows.shape[1]), "X has another width")
+    return rows
 
 
 def _is_finite(values: Array) -> bool:
