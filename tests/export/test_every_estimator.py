@@ -1,0 +1,38 @@
+"""Each estimator either converts, with the same outputs, or is listed here as refused."""
+
+import pytest
+
+from brisklearn.export import to_sklearn
+from contract.discovery import CASES, for_each_case
+from export.twins import checked_twin
+
+REFUSED = {
+    "AutoRegressor",
+    "Autoencoder",
+    "BayesianLinearClassifier",
+    "CascadeClassifier",
+    "GPLVM",
+    "MixtureOfExpertsClassifier",
+    "MixtureOfExpertsRegressor",
+    "ObliqueTreeClassifier",
+    "QLearning",
+    "SpectrogramFeatures",
+}
+
+
+@for_each_case()
+def test_converts_or_is_refused(case):
+    X, *rest = case.arguments(whole=False)
+    model = case.fresh().fit(X, *rest)
+    if type(model).__name__ in REFUSED:
+        with pytest.raises(ValueError, match=f"cannot express this {type(model).__name__}"):
+            to_sklearn(model)
+        return
+    later = case.arguments(whole=False, seed=1)[0]
+    twin = checked_twin(model, X, later)
+    if hasattr(model, "get_feature_names_out"):
+        assert twin.get_feature_names_out().tolist() == model.get_feature_names_out().tolist()
+
+
+def test_every_refused_name_is_an_estimator():
+    assert {type(case.estimator).__name__ for case in CASES} >= REFUSED
