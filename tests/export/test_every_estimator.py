@@ -30,7 +30,9 @@ def test_converts_or_is_refused(case):
         return
     later = case.arguments(whole=False, seed=1)[0]
     twin = checked_twin(model, X, later)
-    if hasattr(model, "get_feature_names_out"):
+    # A pipeline has the method even if its last step names nothing.
+    last = model[-1] if hasattr(model, "steps") else model
+    if hasattr(last, "get_feature_names_out"):
         assert twin.get_feature_names_out().tolist() == model.get_feature_names_out().tolist()
 
 

@@ -173,7 +173,7 @@ def test_label_encoder():
         SimpleImputer(add_indicator=True, copy=False),
         SimpleImputer(strategy="median", missing_values=4, keep_empty_features=True),
         SimpleImputer(strategy="constant", fill_value=2.5, missing_values=None),
-        SimpleImputer(strategy=np.max),
+        pytest.param(SimpleImputer(strategy=np.max), id="SimpleImputer(strategy=max)"),
         TableEncoder(),
     ],
     ids=repr,
