@@ -66,7 +66,7 @@ def assert_same_model(plain, ours):
         {"early_stopping": True, "n_iter_no_change": 1, "tol": 0.08},
         {"early_stopping": True, "scoring": None, "validation_fraction": None},
     ],
-    ids=str,
+    ids=lambda settings: "+".join(list(settings)[:2]) or "defaults",
 )
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
 def test_the_trees_are_scikit_learns(kind, y, settings, weights):
@@ -89,7 +89,17 @@ def test_the_trees_are_scikit_learns(kind, y, settings, weights):
         (Classifier(class_weight="balanced", early_stopping=True, scoring="roc_auc"), TWO),
         (Classifier(learning_rate=30), TWO),
     ],
-    ids=lambda value: repr(value) if hasattr(value, "fit") else "",
+    ids=[
+        "median",
+        "quantile",
+        "poisson",
+        "gamma",
+        "monotonic",
+        "unlimited",
+        "rising",
+        "balanced",
+        "overshooting",
+    ],
 )
 def test_losses_and_constraints(model, y):
     model.set_params(max_iter=3, random_state=0, max_bins=60)

@@ -24,7 +24,16 @@ from brisklearn._runtime.types import Array
 _NO_LIMIT = 2**62
 
 
-def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **validation: Any) -> Any:
+def fit(
+    self: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    X_val: Any = None,
+    y_val: Any = None,
+    sample_weight_val: Any = None,
+) -> Any:
     engine = _Engine(self)
     their_threads = theirs._openmp_effective_n_threads()
     borrowed = original(
@@ -38,6 +47,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **validation: Any)
     )
     lend_readers(self)
     try:
+        validation = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
         return borrowed(self, X, y, sample_weight, **validation)
     finally:
         engine.withdraw()
