@@ -190,9 +190,10 @@ def test_ctrl_c_keeps_what_was_learned(monkeypatch):
             signal.default_int_handler(signal.SIGINT, None)
 
     def use(it):
-        with monkeypatch.context() as patch, pytest.warns(UserWarning, match="interrupted"):
+        with monkeypatch.context() as patch:
             patch.setattr("builtins.print", interrupt)
-            it.fit(X, y)
+            with pytest.warns(UserWarning, match="interrupted"):
+                it.fit(X, y)
 
     model, y = network("binary", verbose=True)
     compare(model, use)

@@ -8,7 +8,6 @@ from export.twins import checked_twin
 
 REFUSED = {
     "AutoRegressor",
-    "Autoencoder",
     "BayesianLinearClassifier",
     "CascadeClassifier",
     "GPLVM",
@@ -29,7 +28,8 @@ def test_converts_or_is_refused(case):
             to_sklearn(model)
         return
     later = case.arguments(whole=False, seed=1)[0]
-    twin = checked_twin(model, X, later)
+    # scikit-learn's density of a whitened PCA counts each variance twice; see test_pca.py.
+    twin = checked_twin(model, X, later, but=["score_samples"] * getattr(model, "whiten", False))
     # A pipeline has the method even if its last step names nothing.
     last = model[-1] if hasattr(model, "steps") else model
     if hasattr(last, "get_feature_names_out"):

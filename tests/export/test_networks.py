@@ -45,8 +45,7 @@ def test_an_autoencoder_maps_both_ways(length, hidden):
     model = Autoencoder(length, hidden, **QUICK).fit(X * 1e4)
     twin, codes = checked_twin(model, X), model.transform(X)
     assert_alike(twin.inverse_transform(codes), model.inverse_transform(codes))
-    with pytest.raises(ValueError, match="cannot name columns"):
-        to_sklearn(model.set_output(transform="pandas"))
+    checked_twin(model.set_output(transform="pandas"), X.set_index(X.index[::-1]))
 
 
 def test_normalised_sigmoids_are_refused():

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import multivariate_normal
+from sklearn import decomposition
 
 from brisklearn.decomposition import PCA
 from brisklearn.export import to_sklearn
@@ -24,6 +26,17 @@ def test_whitening_gives_zero_along_an_axis_without_variance():
     twin, positions = to_sklearn(model), model.transform(X)
     assert_alike(twin.transform(X), positions)
     assert_alike(twin.inverse_transform(positions), model.inverse_transform(positions))
+
+
+def test_a_whitened_twin_scores_as_their_own_fit_does():
+    """Whitening changes no density, but their ``get_covariance`` squares the variances for it."""
+    rows = X * [5, 3, 1, 1]
+    model, plain = PCA(whiten=True).fit(rows), decomposition.PCA(whiten=True).fit(rows)
+    density = multivariate_normal(rows.mean(), rows.cov()).logpdf(rows)
+    assert_alike(model.score_samples(rows), density)
+    twin = to_sklearn(model)
+    assert_alike(twin.score_samples(rows), plain.score_samples(rows))
+    assert_alike(twin.set_params(whiten=False).score_samples(rows), density)
 
 
 def test_whitening_of_tiny_units_is_refused():

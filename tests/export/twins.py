@@ -16,7 +16,7 @@ METHODS = (
 )
 
 
-def checked_twin(model, *tables, within=1e-9):
+def checked_twin(model, *tables, within=1e-9, but=()):
     """The model converted and unpickled, once it is known to answer alike for the tables."""
     before = pickle.dumps(model)
     stored = pickle.dumps(to_sklearn(model))
@@ -27,7 +27,7 @@ def checked_twin(model, *tables, within=1e-9):
     for part in (twin, *twin.get_params().values()):
         if hasattr(part, "_parameter_constraints"):
             part._validate_params()
-    methods = [name for name in METHODS if hasattr(model, name)]
+    methods = [name for name in METHODS if hasattr(model, name) and name not in but]
     assert methods
     for X in tables:
         for name in methods:

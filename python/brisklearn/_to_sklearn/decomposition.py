@@ -13,6 +13,7 @@ _ARRAYS = "components_ mean_ explained_variance_ explained_variance_ratio_ singu
 
 
 def _pca(model: PCA) -> Any:
+    """With ``whiten``, the twin's densities are scikit-learn's, which square the variances."""
     # Their other solvers refuse some shapes and shares, and copy=False would overwrite X.
     twin = counterpart(
         model, theirs.PCA, svd_solver="full" if model.svd_solver == "full" else "auto", copy=True

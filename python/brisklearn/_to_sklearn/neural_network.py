@@ -1,5 +1,6 @@
 """Networks. Their weights are already in the user's units, and dropout leaves no trace in them."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -69,15 +70,17 @@ def _regressor(model: MLPRegressor) -> Any:
 
 def _autoencoder(model: Autoencoder) -> Any:
     """Its two halves as regressors, within a transformer that a new fit does not change."""
-    if vars(model).get("_output_container") not in (None, "default"):
-        refuse(model, "its counterpart cannot name columns; call set_output(transform='default')")
     middle = len(model.coefs_) // 2
     encoder = _network(model, theirs.MLPRegressor, slice(middle))
     decoder = _network(model, theirs.MLPRegressor, slice(middle, None))
     vars(decoder).pop("feature_names_in_", None)
     # Unlike predict, this keeps a single output as a column.
     halves = {"func": encoder._forward_pass_fast, "inverse_func": decoder._forward_pass_fast}
-    return counterpart(model, FunctionTransformer, check_inverse=False, **halves)
+    # A constant function that unpickles anywhere: no argument is callable, so the first one wins.
+    names = partial(min, model.get_feature_names_out().tolist(), key=callable)
+    return counterpart(
+        model, FunctionTransformer, check_inverse=False, feature_names_out=names, **halves
+    )
 
 
 CONVERTERS = {MLPClassifier: _classifier, MLPRegressor: _regressor, Autoencoder: _autoencoder}

@@ -25,7 +25,7 @@ _NARROWEST_BLOCK = 24
 
 
 class Factors(NamedTuple):
-    """Positions along the axes, each scaled to length one; singular values; and the axes as rows."""
+    """Positions along the axes, each scaled to length one; singular values; the axes as rows."""
 
     U: Array
     sizes: Array
