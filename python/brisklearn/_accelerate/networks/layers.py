@@ -45,7 +45,7 @@ class Layers:
     def unflatten(self, flat: Array) -> list[Array]:
         """Views, in the order of ``arrays``."""
         blocks = []
-        for inputs, outputs in self.shapes[: self.count]:
+        for inputs, outputs in itertools.pairwise(self.sizes):
             blocks.append(flat[: (inputs + 1) * outputs].reshape(inputs + 1, outputs))
             flat = flat[blocks[-1].size :]
         return [block[:-1] for block in blocks] + [block[-1] for block in blocks]

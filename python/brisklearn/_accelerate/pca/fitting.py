@@ -63,7 +63,8 @@ def _fit_truncated(self: Any, X: Any, count: Any, xp: Any) -> tuple[Any, ...]:
     require(self._fit_svd_solver == "randomized" or issparse(X), "svd_solver='arpack'")
     _require_suitable(self, X)
     n_rows, side = len(X), min(X.shape)
-    require(isinstance(count, Integral) and 0 < count <= side, "n_components is not a valid count")
+    is_count = isinstance(count, Integral)
+    require(is_count and 0 < count <= side, "n_components is not a valid count")
     n_steps = self.iterated_power
     if n_steps == "auto":
         n_steps = 7 if count < 0.1 * side else 4
