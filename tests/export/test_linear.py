@@ -42,7 +42,9 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("model", "target"), CASES, ids=str)
+@pytest.mark.parametrize(
+    ("model", "target"), CASES, ids=[f"{type(model).__name__}-{target}" for model, target in CASES]
+)
 def test_the_twin_predicts_the_same_and_can_be_refitted(model, target):
     y = TARGETS[target]
     twin = to_sklearn(model.fit(X, y))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import _safe_indexing
 
 # Chance alone leaves the least eigenvalue of so many columns' correlations, over so many rows, near
 # 0.55. Below the limit, a descent takes dozens of sweeps.
@@ -18,10 +19,12 @@ _LEAST_SHARE_IN_PLAY = 0.05
 
 def will_take_long(X: Any, y: Any, l1_penalty: float) -> bool:
     """X and y are not yet checked."""
-    some = slice(None, None, max(X.shape[0] // _ROWS, 1))
+    # Even steps would meet the same few rows again and again in a table with a period.
+    some = np.sort(np.random.default_rng(0).integers(X.shape[0], size=_ROWS))
     try:
-        rows = np.array(X.tocsr()[some].toarray() if sparse.issparse(X) else X[some], float)
-        target = np.array(y[some], float).reshape(len(rows), -1)[:, 0]
+        chosen = X.tocsr()[some].toarray() if sparse.issparse(X) else _safe_indexing(X, some)
+        rows = np.array(chosen, float)
+        target = np.array(_safe_indexing(y, some), float).reshape(len(rows), -1)[:, 0]
     except (TypeError, ValueError, LookupError):
         return False
     with np.errstate(all="ignore"):

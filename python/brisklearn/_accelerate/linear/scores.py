@@ -46,7 +46,8 @@ def linear_scores(model: Any, X: Any) -> Array:
 
 def _plain_rows(model: Any, X: Any) -> Any:
     """X as scikit-learn's checks would return it, if they have nothing to say but about NaN."""
-    kind, names = type(X), []
+    kind = type(X)
+    names: list[Any] = []
     if kind is np.ndarray or kind is list:
         rows = np.asarray(X)
     elif kind is sparse.csr_matrix or kind is sparse.csr_array:
