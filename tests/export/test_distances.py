@@ -5,6 +5,7 @@ from scipy.spatial.distance import cdist
 
 from brisklearn import neighbors
 from brisklearn.cluster import KMeans
+from brisklearn.exceptions import DataWarning
 from brisklearn.export import to_sklearn
 from export.twins import assert_alike, checked_twin
 
@@ -27,6 +28,15 @@ def test_neighbours(options):
     checked_twin(neighbors.KNeighborsClassifier(4, **options).fit(X, LABELS[:, 0]), QUERIES)
     regressor = neighbors.KNeighborsRegressor(weights="distance", **options)
     checked_twin(regressor.fit(X, X[["a", "b"]]), QUERIES)
+
+
+@pytest.mark.filterwarnings("error")
+def test_equally_near_rows_get_a_warning():
+    to_sklearn(neighbors.KNeighborsClassifier().fit(X, LABELS[:, 0]))
+    to_sklearn(neighbors.NearestNeighbors(n_neighbors=None).fit(X))
+    # On a line, all but the ends have two nearest rows.
+    with pytest.warns(DataWarning, match="8 of 10 training rows"):
+        to_sklearn(neighbors.NearestNeighbors(n_neighbors=1).fit(np.arange(10)[:, None]))
 
 
 def test_several_outputs():

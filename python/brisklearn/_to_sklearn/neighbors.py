@@ -6,7 +6,11 @@ import numpy as np
 from sklearn import neighbors as theirs
 
 from brisklearn import neighbors as ours
+from brisklearn._runtime.errors import warn
 from brisklearn._to_sklearn.conversion import counterpart
+from brisklearn.exceptions import DataWarning
+
+_ROWS_TRIED = 200
 
 
 def _refitted(model: Any, kind: Any, y: Any = None, **parameters: Any) -> Any:
@@ -19,8 +23,24 @@ def _refitted(model: Any, kind: Any, y: Any = None, **parameters: Any) -> Any:
     columns = {name: value for name, value in vars(twin).items() if name.endswith("_in_")}
     # For cosine, the rows are stored at length one and with two more columns.
     twin.fit(model._rows[:, : model.n_features_in_].copy(), y)
+    _warn_of_ties(twin)
     vars(twin).update(columns)
     return twin
+
+
+def _warn_of_ties(twin: Any) -> None:
+    rows = twin._fit_X
+    # Each row also finds itself.
+    if twin.n_neighbors is None or len(rows) < (wanted := twin.n_neighbors + 2):
+        return
+    distances, _ = twin.kneighbors(rows[:: -(-len(rows) // _ROWS_TRIED)], wanted)
+    if (is_tied := np.isclose(distances[:, -2], distances[:, -1], rtol=1e-12, atol=0)).any():
+        warn(
+            DataWarning,
+            f"For {is_tied.sum()} of {len(is_tied)} training rows tried, several rows tie for the "
+            f"last of the {twin.n_neighbors} neighbours. scikit-learn may pick another of them, "
+            "and so answer differently for such rows.",
+        )
 
 
 def _classifier(model: Any) -> Any:
