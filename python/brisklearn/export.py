@@ -6,7 +6,7 @@ from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.sklearn_versions import TESTED_VERSIONS, is_tested_version
 from brisklearn._runtime.types import Estimator
-from brisklearn._to_sklearn.conversion import check_plain, convert
+from brisklearn._to_sklearn.conversion import convert_whole
 
 __all__ = ["to_sklearn"]
 
@@ -38,9 +38,7 @@ def to_sklearn(model: Estimator) -> Any:
         raise TypeError(f"model must be a fitted estimator, got {model!r:.60}.")
     _check_sklearn()
     check_fitted(model)
-    twin = convert(model)
-    check_plain(model, twin)
-    return twin
+    return convert_whole(model)
 
 
 def _check_sklearn() -> None:

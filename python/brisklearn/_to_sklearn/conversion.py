@@ -1,6 +1,7 @@
 """Finding a model's converter, and what all converters share."""
 
 import inspect
+from contextvars import ContextVar
 from importlib import import_module
 from importlib.util import find_spec
 from types import FunctionType
@@ -16,6 +17,8 @@ from brisklearn._to_sklearn.contents import copy_with, find, needs_brisklearn
 
 _Model = TypeVar("_Model")
 _COLUMN_RECORD = ("n_features_in_", "feature_names_in_")
+# The twins made so far in this call of ``convert_whole``, each with its model.
+_MADE: ContextVar[list[tuple[Any, Any]]] = ContextVar("made")
 
 
 class Refusal(ValueError):
@@ -24,6 +27,22 @@ class Refusal(ValueError):
 
 def refuse(model: Any, why: str) -> NoReturn:
     raise Refusal(f"scikit-learn cannot express this {type(model).__name__}: {why}.")
+
+
+def convert_whole(model: Any) -> Any:
+    """``convert``, and then what depends on several parts at once."""
+    from brisklearn._to_sklearn.ties import settle_ties
+
+    made: list[tuple[Any, Any]] = []
+    token = _MADE.set(made)
+    try:
+        twin = convert(model)
+    finally:
+        _MADE.reset(token)
+    _check_plain(model, twin)
+    # A search has the same twin as its best model, which came first and must prevail.
+    settle_ties(twin, {id(part): original for part, original in reversed(made)})
+    return twin
 
 
 def convert(model: Any) -> Any:
@@ -37,6 +56,7 @@ def convert(model: Any) -> Any:
         _refuse_class(model)
     check_fitted(model)
     twin = converter(model)
+    _MADE.get([]).append((twin, model))
     if container := vars(model).get("_output_container"):
         _set_container(twin, container)
     return twin
@@ -69,7 +89,7 @@ def plain_value(value: Any) -> Any:
     return _with_parts_converted(value)
 
 
-def check_plain(model: Any, twin: Any) -> None:
+def _check_plain(model: Any, twin: Any) -> None:
     """That nothing in the result of a conversion needs brisklearn."""
     for part in find(twin, needs_brisklearn):
         refuse(model, f"it holds {getattr(part, '__name__', part)!r:.80}, which needs brisklearn")
@@ -103,7 +123,7 @@ def _is_their_search(value: Any) -> bool:
 
 
 def _parts_of(holder: Any) -> list[Any]:
-    """The objects to replace. Functions and classes have no counterpart: ``check_plain`` tells."""
+    """The objects to replace. Functions and classes have no counterpart, and are refused."""
     found = find(holder, lambda value: needs_brisklearn(value) or _is_their_search(value))
     return [part for part in found if not isinstance(part, (type, FunctionType))]
 

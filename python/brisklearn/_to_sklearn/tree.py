@@ -40,7 +40,7 @@ def tree_twin(model: Any, theirs: type | None = None) -> Any:
     if model._float32_columns is not None:
         is_wide[model._float32_columns] = False
     splits = np.flatnonzero((tree.children_left >= 0) & np.isfinite(tree.threshold))
-    splits = splits[is_wide[tree.feature[splits]]]
+    splits = splits[is_wide[tree.feature[splits]] & ~is_between_singles(tree.threshold[splits])]
     _check_precision(model, tree.feature[splits], tree.threshold[splits])
     nodes["threshold"][splits] = _after_rounding(tree.threshold[splits])
     values = np.ascontiguousarray(tree.value)
@@ -50,6 +50,15 @@ def tree_twin(model: Any, theirs: type | None = None) -> Any:
 
 def criterion_of(model: Any) -> Any:
     return "squared_error" if model.criterion == "friedman_mse" else model.criterion
+
+
+def is_between_singles(thresholds: Array) -> Array:
+    """Which have so few bits that they came from float32 values, which a step may have widened.
+
+    Large integers have few bits too.
+    """
+    is_short: Array = thresholds.view(np.uint64) % 2**22 == 0
+    return is_short & (np.abs(thresholds) < 2**20)
 
 
 def _title(model: Any, column: int) -> str:
