@@ -28,6 +28,7 @@ SHAPES = "flat", "column", "several"
 CASES = [
     *((kind(), shape) for kind in (lm.LinearRegression, lm.Ridge, lm.RidgeCV) for shape in SHAPES),
     *((kind(0.1), shape) for kind in (lm.Lasso, lm.ElasticNet) for shape in SHAPES),
+    (lm.LinearRegression(positive=True), "flat"),
     (lm.Ridge([1, 2, 3], solver="lbfgs"), "several"),
     (lm.Ridge(positive=True, solver="svd", fit_intercept=False), "flat"),
     (lm.RidgeCV(2.0, cv=KFold(3), scoring=get_scorer("r2")), "flat"),

@@ -50,8 +50,10 @@ def _logistic(model: Any) -> Any:
 
 def _least_squares(model: Any) -> Any:
     twin = _twin(model)
-    twin.singular_ = np.zeros(model.n_features_in_)
-    twin.singular_[: model.rank_] = model.singular_
+    # A fit with positive=True has neither.
+    if hasattr(model, "rank_"):
+        twin.singular_ = np.zeros(model.n_features_in_)
+        twin.singular_[: model.rank_] = model.singular_
     return twin
 
 
