@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn import linear_model as lm
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.model_selection import KFold
 from threadpoolctl import threadpool_limits
 
 import brisklearn
@@ -160,6 +161,47 @@ def test_the_lasso_is_taken_only_where_it_needs_many_sweeps():
         lm.Lasso(0.01).fit(pd.DataFrame(alike), pd.Series(y))
 
 
+def test_a_fold_that_we_refuse_does_not_split_again():
+    rows = X * (np.arange(300) < 100)[:, np.newaxis]
+    searches = [lm.LassoCV(alphas=3, cv=KFold(3).split(X)) for _ in range(2)]
+    with natively("LassoCV.fit"):
+        searches[0].fit(rows, VALUES[:, 0])
+    assert_allclose(searches[0].mse_path_, searches[1].fit(rows, VALUES[:, 0]).mse_path_)
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1e90, 1e250), (1e-90, 1e-250)])
+def test_targets_whose_products_leave_the_range_fall_back(x_unit, y_unit):
+    with falling_back("LinearRegression.fit", "y is tiny or huge"):
+        model = lm.LinearRegression().fit(X * x_unit, X.sum(axis=1) * y_unit)
+    assert_allclose(model.coef_, y_unit / x_unit)
+
+
+@pytest.mark.parametrize(
+    "model", [lm.LinearRegression(), lm.Ridge(), lm.LassoCV(alphas=2)], ids=str
+)
+def test_a_sparse_frame_falls_back(model):
+    frame = FORMS["frame"].astype(pd.SparseDtype(float, 0))
+    with falling_back(f"{type(model).__name__}.fit", "sparse data frame"):
+        clone(model).fit(frame, VALUES[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("model", "rows", "reason"),
+    [
+        (lm.LinearRegression(), X, "too small"),
+        (lm.Lasso(), X, "too small"),
+        (lm.RidgeClassifier(), pd.DataFrame(np.tile(X, 3).repeat(2, 0), dtype="f4"), "float32"),
+        (lm.RidgeClassifier(), sparse.eye_array(300), "very sparse"),
+        (lm.LassoCV(alphas=2), sparse.eye_array(300, 50, format="csr"), "very sparse"),
+    ],
+    ids=range(5),
+)
+def test_fits_that_would_not_gain_fall_back(model, rows, reason):
+    with falling_back(f"{type(model).__name__}.fit", reason, force=False):
+        clone(model).fit(rows, np.arange(rows.shape[0]) % 7)
+
+
 def test_wide_folds_run_on_threads_with_the_same_result():
     rows = np.hstack([X**power for power in range(1, 6)])
     assert_same_fit(lm.LassoCV(alphas=3, eps=0.01, cv=3, max_iter=3), rows, VALUES[:, 0])
@@ -213,6 +255,13 @@ def test_predictions_are_scikit_learns(model, target, form):
                 assert_array_equal(ours, theirs, strict=True)
 
 
+def test_many_scores_of_wide_rows():
+    rows = np.tile(X, (10, 3))
+    model = lm.Ridge().fit(rows[:300], VALUES)
+    with natively("Ridge.predict"):
+        assert_allclose(model.predict(rows), rows @ model.coef_.T + model.intercept_)
+
+
 def test_predictions_follow_what_users_write():
     model = lm.LinearRegression().fit(X, VALUES[:, 0])
     with natively("LinearRegression.predict"):
@@ -221,10 +270,10 @@ def test_predictions_follow_what_users_write():
         assert_allclose(model.predict(X), X.sum(axis=1) + 2)
 
 
-@pytest.mark.parametrize("n_rows", [1, 30_000])
+@pytest.mark.parametrize("n_rows", [1, 3000])
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_a_bad_value_is_refused_even_where_its_coefficient_is_zero(bad, n_rows):
-    model, rows = lm.Lasso(100).fit(X, VALUES[:, 0]), np.ones((n_rows, 20))
+    model, rows = lm.Lasso(100).fit(np.tile(X, 3), VALUES), np.ones((n_rows, 60))
     rows[-1, -1] = bad
     with brisklearn.accelerate(), pytest.raises(ValueError, match="Input X contains"):
         model.predict(rows)
@@ -237,6 +286,8 @@ def test_other_mistakes_get_scikit_learns_words():
             lm.LogisticRegression().predict(X)
         with pytest.raises(ValueError, match="same order"):
             model.predict(FORMS["frame"].iloc[:, ::-1])
+        with pytest.raises(ValueError, match="unique column names"):
+            lm.Ridge().fit(X, VALUES).predict(pd.DataFrame(X, columns=[0] * 20))
         with pytest.raises(ValueError, match="only one class: 'a'"):
             lm.LogisticRegression().fit(X, np.full(300, "a", object))
         with pytest.raises(ValueError, match="'eps' parameter"):

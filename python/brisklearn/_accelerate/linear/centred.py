@@ -14,8 +14,10 @@ from brisklearn._runtime.types import Array
 # Beyond these, work on the columns' products takes over, which scikit-learn's LAPACK shares among
 # threads and we, to be reproducible, do not.
 _MOST_COLUMNS, _FEWEST_ROWS_PER_COLUMN = 1000, 4
-# Squares of such values are far from underflow and overflow.
-_TAME_SQUARES = 1e-200, 1e200
+# Below this, checking the input takes most of a fit's time.
+FEWEST_CELLS = 20_000
+# Products of two such values are far from underflow and overflow.
+_LEAST_TAME, _MOST_TAME = 1e-100, 1e100
 
 
 def require_tall(model: Any, X: Any) -> None:
@@ -23,9 +25,19 @@ def require_tall(model: Any, X: Any) -> None:
     # It lets scikit-learn centre the caller's array, and programs may count on that.
     require(model.copy_X or sparse.issparse(X), "copy_X=False")
     require(n_rows > 0, "X is not an array or a data frame")
+    # pandas gives this attribute to the frames that scikit-learn takes for sparse matrices.
+    require(not hasattr(X, "sparse"), "X is a sparse data frame")
     require(n_rows > n_columns, "no more rows than columns")
     require(n_columns <= _MOST_COLUMNS, f"more than {_MOST_COLUMNS:,} columns")
     require_gain(n_rows >= _FEWEST_ROWS_PER_COLUMN * n_columns, "few rows for the columns")
+
+
+def require_narrow_if_single(X: Any, most_columns: int) -> None:
+    """Our products are float64. With many columns, scikit-learn's in float32 are done sooner."""
+    if X.shape[1] > most_columns and not sparse.issparse(X):
+        kinds = X.dtypes if hasattr(X, "dtypes") else [getattr(X, "dtype", None)]
+        is_single = all(str(kind).lower() == "float32" for kind in set(kinds))
+        require_gain(not is_single, "many columns in float32")
 
 
 def dense_rows(X: Any) -> Array:
@@ -47,6 +59,8 @@ class Centred:
             weights = None if (weights == 1).all() else weights.astype(np.float64)
         self.weights = weights
         self.targets = y.astype(np.float64, order="C").reshape(n_rows, -1)
+        largest = _core.largest_magnitude(self.targets.reshape(1, -1), 1)
+        require(largest == 0 or _LEAST_TAME < largest < _MOST_TAME, "y is tiny or huge")
         self.x_mean, self.y_mean = np.zeros(n_columns), np.zeros(self.targets.shape[1])
         if has_intercept:
             self.x_mean = _core.column_moments(self.rows, weights, threads)[0]
@@ -57,8 +71,8 @@ class Centred:
 
     def gram(self) -> Array:
         gram = self.design.gram()
-        largest = gram.diagonal().max()
-        require(_TAME_SQUARES[0] < largest < _TAME_SQUARES[1], "X is constant, tiny or huge")
+        largest = np.sqrt(gram.diagonal().max())
+        require(_LEAST_TAME < largest < _MOST_TAME, "X is constant, tiny or huge")
         return gram
 
     def pull(self, coef: Array | None = None) -> Array:

@@ -17,32 +17,37 @@ from brisklearn._accelerate.linear.centred import Centred, require_tall
 from brisklearn._accelerate.linear.pilot import will_take_long
 from brisklearn._runtime.types import Array
 
-# With fewer values a guess takes about as long as it could save.
-_FEWEST_CELLS_TO_GUESS = 400_000
+# With fewer values, guessing how long a descent takes would add much to a short one.
+_FEWEST_CELLS = 200_000
+_SWEEPS_OF_A_LONG_DESCENT = 50
 # A duality gap from the products is lost in rounding not far below this.
 _LEAST_TOL = 1e-12
-# Sparse rows are filled in, which must not take much memory or add much work.
-_MOST_FILLED_CELLS, _LEAST_DENSITY = 20_000_000, 0.03
+# Sparse rows are filled in, which must not take much memory.
+_MOST_FILLED_CELLS = 20_000_000
+# In visits to one sparse value: the cost of filling in a cell, and of one product of two.
+_FILLING_COST, _PRODUCT_COST = 2.5, 1 / 80
 _SETTINGS = "l1_ratio", "max_iter", "tol", "random_state", "selection", "positive"
 
 
-def require_descent(model: Any, X: Any) -> None:
+def require_descent(model: Any, X: Any, sweeps: int) -> None:
+    """``sweeps`` is about how many will follow on one matrix of products."""
     require(isinstance(model.precompute, (bool, str)), "precompute is a matrix")
     require(model.tol >= _LEAST_TOL, f"tol is below {_LEAST_TOL}")
     require_tall(model, X)
     if sparse.issparse(X):
         cells = X.shape[0] * X.shape[1]
-        require_gain(_LEAST_DENSITY * cells <= X.nnz, "X is very sparse")
+        cost = cells * (_FILLING_COST + _PRODUCT_COST * X.shape[1])
+        require_gain(cost <= sweeps * X.nnz, "X is very sparse")
         require(cells <= _MOST_FILLED_CELLS, "X is sparse and large")
 
 
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Any:
     require(check_input, "check_input=False")
     require(self.alpha > 0, "alpha=0")
-    require_descent(self, X)
-    if X.shape[0] * X.shape[1] >= _FEWEST_CELLS_TO_GUESS and not self.precompute:
-        is_slow = will_take_long(X, y, self.alpha * self.l1_ratio)
-        require_gain(is_slow, "few sweeps are expected")
+    require_descent(self, X, _SWEEPS_OF_A_LONG_DESCENT)
+    require_gain(X.shape[0] * X.shape[1] >= _FEWEST_CELLS)
+    require_gain(sparse.issparse(X) or not self.precompute, "precompute=True is as fast")
+    require_gain(will_take_long(X, y, self.alpha * self.l1_ratio), "few sweeps are expected")
     rules = {"accept_sparse": ["csc", "csr"], "accept_large_sparse": False, "y_numeric": True}
     X, y = validate_data(self, X, y, dtype=[np.float64, np.float32], multi_output=True, **rules)
     weights = None

@@ -3,30 +3,35 @@
 The last fit, on all rows, is a ``Lasso`` or ``ElasticNet``, and reaches their adapter.
 """
 
+import numbers
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from sklearn.base import _fit_context
-from sklearn.linear_model._coordinate_descent import LinearModelCV
+from sklearn.linear_model._coordinate_descent import LinearModelCV, _path_residuals
 
 from brisklearn._accelerate.borrowing import original
-from brisklearn._accelerate.fallback import require
-from brisklearn._accelerate.linear.centred import dense_rows
+from brisklearn._accelerate.fallback import Fallback, require
+from brisklearn._accelerate.linear.centred import dense_rows, require_narrow_if_single
 from brisklearn._accelerate.linear.lasso import Descent, require_descent
 from brisklearn._numeric.design import project
-from brisklearn._runtime.threads import single_threaded_blas, thread_count
+from brisklearn._runtime.threads import limit_openmp_threads, single_threaded_blas, thread_count
 from brisklearn._runtime.types import Array
 
 # With fewer columns, a path spends its time in Python, where threads only take turns.
 _FEWEST_COLUMNS_FOR_THREADS = 100
 # Each thread copies its fold's rows.
 _MOST_CELLS_FOR_THREADS = 20_000_000
+_MOST_SINGLE_COLUMNS = 100
+_SWEEPS_PER_ALPHA = 10
 
 
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
-    require_descent(self, X)
+    n_alphas = self.alphas if isinstance(self.alphas, numbers.Integral) else np.size(self.alphas)
+    require_descent(self, X, _SWEEPS_PER_ALPHA * int(n_alphas))
+    require_narrow_if_single(X, _MOST_SINGLE_COLUMNS)
     engines: dict[str, Any] = {"_path_residuals": _fold_errors}
     n_rows, n_columns = X.shape
     is_worthwhile = _FEWEST_COLUMNS_FOR_THREADS <= n_columns <= _MOST_CELLS_FOR_THREADS / n_rows
@@ -40,11 +45,25 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> 
 
 
 def _on_threads(calls: Iterable[Any]) -> list[Array]:
-    with single_threaded_blas(), ThreadPoolExecutor(thread_count(None)) as pool:
-        return list(pool.map(lambda call: _fold_errors(*call[1], **call[2]), calls))
+    def run(call: Any) -> Any:
+        _, args, kwargs = call
+        with limit_openmp_threads(max(cores // len(folds), 1)):
+            return _fold_errors(*args, **kwargs)
+
+    folds, cores = list(calls), thread_count(None)
+    with single_threaded_blas(), ThreadPoolExecutor(cores) as pool:
+        return list(pool.map(run, folds))
 
 
-def _fold_errors(
+def _fold_errors(*args: Any, **kwargs: Any) -> Any:
+    # The whole fit cannot start again: the splitter has drawn its rows, or was a generator.
+    try:
+        return _errors_from_products(*args, **kwargs)
+    except Fallback:
+        return _path_residuals(*args, **kwargs)
+
+
+def _errors_from_products(
     X: Any,
     y: Array,
     weights: Array | None,

@@ -6,8 +6,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
-from brisklearn._accelerate.fallback import require
-from brisklearn._accelerate.linear.centred import Centred, require_tall
+from brisklearn._accelerate.fallback import require, require_gain
+from brisklearn._accelerate.linear.centred import (
+    FEWEST_CELLS,
+    Centred,
+    require_narrow_if_single,
+    require_tall,
+)
 from brisklearn._numeric.design import row_products
 from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.types import Array
@@ -16,6 +21,7 @@ from brisklearn._runtime.types import Array
 _CLEAR_SHARE = 1e-8
 # A singular value below this share of the largest has too few, even when measured again.
 _LEAST_KEPT_SHARE = 1e-7
+_MOST_SINGLE_COLUMNS = 400
 
 
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
@@ -23,6 +29,8 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     require(not sparse.issparse(X), "sparse input")
     require(_LEAST_KEPT_SHARE <= self.tol < 1, f"tol is not from {_LEAST_KEPT_SHARE} to below 1")
     require_tall(self, X)
+    require_gain(X.shape[0] * X.shape[1] >= FEWEST_CELLS)
+    require_narrow_if_single(X, _MOST_SINGLE_COLUMNS)
     X, y = validate_data(self, X, y, y_numeric=True, multi_output=True)
     require(X.dtype != np.float16, "float16 input")
     if sample_weight is not None:

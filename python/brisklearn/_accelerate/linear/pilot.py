@@ -8,34 +8,43 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import _safe_indexing
+
+from brisklearn._runtime.types import Array
 
 # Chance alone leaves the least eigenvalue of so many columns' correlations, over so many rows, near
 # 0.55. Below the limit, a descent takes dozens of sweeps.
 _ROWS, _COLUMNS, _LEAST_EIGENVALUE = 500, 32, 0.3
 # With fewer of the columns in play, scikit-learn screens the others out, and sweeps cost little.
-_LEAST_SHARE_IN_PLAY = 0.05
+_LEAST_SHARE_IN_PLAY = 0.15
+# Even steps would meet the same few rows again and again in a table with a period.
+_PLACES = np.sort(np.random.default_rng(0).random(_ROWS))
 
 
 def will_take_long(X: Any, y: Any, l1_penalty: float) -> bool:
     """X and y are not yet checked."""
-    # Even steps would meet the same few rows again and again in a table with a period.
-    some = np.sort(np.random.default_rng(0).integers(X.shape[0], size=_ROWS))
+    some = (_PLACES * X.shape[0]).astype(np.intp)
     try:
-        chosen = X.tocsr()[some].toarray() if sparse.issparse(X) else _safe_indexing(X, some)
-        rows = np.array(chosen, float)
-        target = np.array(_safe_indexing(y, some), float).reshape(len(rows), -1)[:, 0]
+        rows, target = _rows_of(X, some), _rows_of(y, some)[:, 0]
     except (TypeError, ValueError, LookupError):
         return False
     with np.errstate(all="ignore"):
-        rows -= rows.mean(axis=0)
-        pulls = np.abs(np.einsum("i,ij->j", target, rows)) / len(rows)
+        pulls = np.abs(np.einsum("i,ij->j", target - target.mean(), rows)) / _ROWS
         in_play = np.flatnonzero(pulls > l1_penalty)
         if len(in_play) <= _LEAST_SHARE_IN_PLAY * len(pulls):
             return False
-        lengths = np.sqrt(np.einsum("ij,ij->j", rows, rows))
-        strongest = in_play[np.argsort(-pulls[in_play] / lengths[in_play])[:_COLUMNS]]
-        units = rows[:, strongest] / lengths[strongest]
+        units = rows[:, in_play[np.argsort(-pulls[in_play])[:_COLUMNS]]]
+        units -= units.mean(axis=0)
+        units /= np.sqrt(np.einsum("ij,ij->j", units, units))
     if not np.isfinite(units).all():
         return False
     return bool(np.linalg.eigvalsh(units.T @ units)[0] < _LEAST_EIGENVALUE)
+
+
+def _rows_of(table: Any, some: Array) -> Array:
+    if sparse.issparse(table):
+        rows = (table if table.format in ("csr", "csc") else table.tocsr())[some].toarray()
+    elif isinstance(table, (list, tuple)):
+        rows = [table[i] for i in some]
+    else:
+        rows = getattr(table, "iloc", table)[some]
+    return np.asarray(rows, float).reshape(len(some), -1)

@@ -9,7 +9,12 @@ from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from brisklearn._accelerate.borrowing import original
 from brisklearn._accelerate.fallback import Fallback, require, require_gain
-from brisklearn._accelerate.linear.centred import Centred, require_tall
+from brisklearn._accelerate.linear.centred import (
+    FEWEST_CELLS,
+    Centred,
+    require_narrow_if_single,
+    require_tall,
+)
 from brisklearn._accelerate.linear.conjugate import conjugate_gradients
 from brisklearn._accelerate.linear.designs import table_shape
 from brisklearn._runtime.threads import single_threaded_blas
@@ -18,6 +23,10 @@ from brisklearn._runtime.types import Array
 # With fewer targets, a pass over sparse rows for all is no faster than one for each.
 _FEWEST_SPARSE_TARGETS = 3
 _SAMPLED_LABELS = 200
+# With fewer values to a row and column, the time goes into the vectors, not the passes.
+_FEWEST_VALUES_PER_LINE = 10
+# With more columns the time goes into their products, which are no faster here.
+_MOST_COLUMNS, _MOST_SINGLE_COLUMNS = 400, 50
 
 
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
@@ -29,9 +38,13 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     if is_sparse:
         is_many = _count_targets(y, is_classifier) >= _FEWEST_SPARSE_TARGETS
         require_gain(is_many, "sparse input with few targets")
+        require_gain(X.nnz >= _FEWEST_VALUES_PER_LINE * sum(X.shape), "X is very sparse")
     else:
         require(np.size(self.alpha) == 1, "an alpha for each target")
         require_tall(self, X)
+        require_gain(X.shape[0] * X.shape[1] >= FEWEST_CELLS)
+        require_gain(X.shape[1] <= _MOST_COLUMNS, f"more than {_MOST_COLUMNS} columns")
+        require_narrow_if_single(X, _MOST_SINGLE_COLUMNS)
         # Our gain is scikit-learn's copies of X, of which it makes more for weights and classes.
         is_in_place = isinstance(X, np.ndarray) and X.flags.c_contiguous and X.dtype == np.float64
         is_weighted = is_classifier or sample_weight is not None

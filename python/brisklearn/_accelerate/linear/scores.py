@@ -16,6 +16,8 @@ from brisklearn._runtime.types import Array
 _REALS = np.dtype(np.float64), np.dtype(np.float32)
 # Below this many products, NumPy's and SciPy's are done before ours are set up.
 _FEWEST_NATIVE_PRODUCTS = 500_000
+# For a single score or short rows, BLAS and a separate check for NaN are faster.
+_FEWEST_NATIVE_COLUMNS = 50
 _NOT_FINITE = "X holds NaN or infinity"
 
 
@@ -28,18 +30,20 @@ def linear_scores(model: Any, X: Any) -> Array:
     is_sparse = not isinstance(rows, np.ndarray)
     values = rows.data if is_sparse else rows
     n_scores = coef.size // rows.shape[1]
-    is_large = values.size * n_scores >= _FEWEST_NATIVE_PRODUCTS
+    is_large = n_scores > 1 and values.size * n_scores >= _FEWEST_NATIVE_PRODUCTS
     is_double = rows.dtype in _REALS and np.result_type(rows.dtype, coef.dtype) == np.float64
-    if is_large and is_double and not is_sparse and rows.flags.c_contiguous:
+    is_native, is_wide = is_large and is_double, rows.shape[1] >= _FEWEST_NATIVE_COLUMNS
+    if is_native and is_wide and not is_sparse and rows.flags.c_contiguous:
         # This product skips no zeros, so checking it saves a pass over X.
         centre = np.zeros(rows.shape[1])
         scores = project(rows, centre, coef.reshape(n_scores, -1), thread_count(None))
         require(_is_finite(scores), _NOT_FINITE)
     else:
         require(_is_finite(values), _NOT_FINITE)
-        is_native = is_large and is_double and is_sparse and n_scores > 1
-        design = sparse_design(parts_of(rows), rows.shape[1]) if is_native else None
-        scores = rows @ coef.T if design is None else design.multiply(coef.T)
+        if is_native and is_sparse:
+            scores = sparse_design(parts_of(rows), rows.shape[1]).multiply(coef.T)
+        else:
+            scores = rows @ coef.T
     total: Array = (scores.ravel() if coef.ndim == 1 else scores) + model.intercept_
     return total
 
@@ -55,6 +59,7 @@ def _plain_rows(model: Any, X: Any) -> Any:
     else:
         is_frame = kind.__name__ == "DataFrame" and kind.__module__.startswith("pandas")
         require(is_frame, "X is not an array, a CSR matrix or a pandas DataFrame")
+        require(X.columns.is_unique, "X has two columns of one name")
         dtypes = set(X.dtypes.values)
         is_numeric = all(isinstance(each, np.dtype) and each.kind in "fiub" for each in dtypes)
         require(dtypes and is_numeric, "X has columns that are not NumPy's numbers")
