@@ -146,7 +146,7 @@ def test_something_that_is_no_estimator(thing):
 def test_without_scikit_learn(monkeypatch):
     model = StandardScaler().fit(X)
     monkeypatch.setitem(sys.modules, "sklearn", None)
-    with pytest.raises(ImportError, match=r"brisklearn\[sklearn\]"):
+    with pytest.raises(ImportError, match="needs scikit-learn: pip install"):
         to_sklearn(model)
 
 

@@ -5,6 +5,7 @@ from sklearn import tree as sklearn_trees
 
 from brisklearn import ensemble
 from brisklearn.compose import ColumnTransformer
+from brisklearn.exceptions import DataWarning
 from brisklearn.export import to_sklearn
 from brisklearn.linear_model import LogisticRegression, Ridge
 from brisklearn.pipeline import make_pipeline
@@ -84,6 +85,16 @@ def test_decimals_that_lie_on_a_threshold_go_the_same_way(dtype):
 def test_splits_finer_than_float32_are_refused(column):
     with pytest.raises(ValueError, match="too coarse for the splits on column 'e'"):
         to_sklearn(DecisionTreeRegressor().fit(TRAIN.assign(e=column), np.arange(150)))
+
+
+def test_a_column_with_too_many_digits_gets_a_warning(recwarn):
+    places = -93.6 + np.random.default_rng(0).random(150) / 10
+    table, y = pd.DataFrame({"longitude": places.round(6)}), np.arange(150)
+    for safe in table + 93.6, table.astype(np.float32), table.round(3):
+        to_sklearn(DecisionTreeRegressor().fit(safe, y))
+    assert not recwarn
+    with pytest.warns(DataWarning, match="too few digits for column 'longitude'"):
+        to_sklearn(DecisionTreeRegressor().fit(table, y))
 
 
 @pytest.mark.parametrize("model", [*CLASSIFIERS, ensemble.AdaBoostClassifier(n_estimators=2)])

@@ -6,9 +6,11 @@ import numpy as np
 from sklearn import tree as sklearn_trees
 from sklearn.tree._tree import NODE_DTYPE
 
+from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array
 from brisklearn._to_sklearn.conversion import counterpart, refuse
 from brisklearn._to_sklearn.tree_nodes import sklearn_tree
+from brisklearn.exceptions import DataWarning
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 _RENAMED = {"left_child": "children_left", "right_child": "children_right"}
@@ -16,6 +18,8 @@ _RENAMED = {"left_child": "children_left", "right_child": "children_right"}
 _COARSE = 2.0**28
 # Of a column's thresholds, so many may round to one float32 by chance.
 _MOST_MERGED, _MOST_MERGED_SHARE = 2, 0.02
+# Rows start to stray once float32 has fewer steps than this across so many of a column's splits.
+_FEWEST_STEPS, _FEWEST_SPLITS = 100_000, 10
 
 
 def tree_twin(model: Any, theirs: type | None = None) -> Any:
@@ -84,6 +88,24 @@ def _check_precision(model: Any, columns: Array, thresholds: Array) -> None:
             f"{_title(model, int(is_blurred.argmax()))}. Centre and scale that column, or fit on "
             "it as float32",
         )
+    by_column = np.split(thresholds, np.cumsum(totals)[:-1])
+    for column in np.flatnonzero(totals >= _FEWEST_SPLITS):
+        if _is_crowded(by_column[column]):
+            warn(
+                DataWarning,
+                f"scikit-learn's trees round to float32, which has too few digits for "
+                f"{_title(model, column)}, so a few rows may take another branch. Centre that "
+                "column, or fit on it as float32.",
+            )
+
+
+def _is_crowded(thresholds: Array) -> bool:
+    """Whether these lie close together for their size, and most have more digits than float32."""
+    rounded = thresholds.astype(np.float32)
+    if np.ptp(thresholds) >= _FEWEST_STEPS * np.spacing(np.abs(rounded).max()):
+        return False
+    shortest = rounded.astype(str).astype(np.float64)
+    return bool(np.isclose(shortest, thresholds, rtol=1e-13, atol=0).mean() < 0.5)
 
 
 def _after_rounding(thresholds: Array) -> Array:
