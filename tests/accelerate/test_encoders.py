@@ -94,6 +94,7 @@ def test_tables_with_gaps_and_unknown_values(encoder, form):
         ([[1], [2]], [[1.0], [2.5]]),
         ([[1], [2]], [["1"]]),
         ([["a"]], [[np.nan]]),
+        ([[1], [2]], np.array([["1"]])),
         ([[1.0], [np.inf]], None),
         (np.array([[np.float32("nan")], ["a"]], object), np.array([[np.nan]], object)),
         (np.arange(N, 0.0, -1)[:, None], [[7], [np.nan]]),
@@ -134,6 +135,18 @@ def test_label_encoder(name):
     assert "LabelEncoder.fit_transform" in same_outcome(partial(use, LabelEncoder(), TRAIN[name]))
     for other in TRAIN[name][:5], TRAIN[name].dropna().tolist(), TEST[name]:
         same_outcome(lambda: LabelEncoder().fit(TRAIN[name]).transform(other))  # noqa: B023
+
+
+def test_labels_keep_their_type():
+    words = pl.Series(["b", "aa"] * N)
+    assert same_outcome(partial(use, LabelEncoder(), words, words))
+    same_outcome(partial(use, LabelEncoder(), np.array(["1", "a"], object), [1, "a"]))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_same_zero_names_its_column(seed):
+    X = np.random.default_rng(seed).normal(size=(N, 1)).round()
+    same_outcome(lambda: OneHotEncoder().fit(X).get_feature_names_out())
 
 
 def test_changed_categories_and_data_are_seen():

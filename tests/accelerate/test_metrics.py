@@ -1,5 +1,6 @@
 """The metrics give scikit-learn's very bits, types, warnings and errors."""
 
+import pickle
 from functools import partial
 
 import numpy as np
@@ -169,6 +170,11 @@ def test_scorers_and_score_reach_the_adapters():
         assert [scorer(classifier, X, y) for scorer in scorers] == [0.5, 0, np.log(0.5)]
         assert classifier.score(X, y) == 0.5
         assert DummyRegressor().fit(X, y).score(X, y) == 0
+
+
+def test_float32_is_clipped_as_such_after_a_pickle():
+    chances = pickle.loads(pickle.dumps(np.float32([0, 0.5, 1])))
+    assert same_outcome(partial(metrics.log_loss, [1, 0, 1], chances))
 
 
 def test_indicators_fall_back():

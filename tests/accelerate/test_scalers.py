@@ -64,6 +64,7 @@ def test_odd_tables(transformer):
         (WHOLE, WHOLE.astype(np.float32)),
         (WHOLE.astype(np.float32), WHOLE),
         (WHOLE, WHOLE[:, :2]),
+        (WHOLE.astype(">f4"), FRAME.iloc[:, :5].astype(">f8")),
         (WHOLE, WHOLE + np.inf),
         (FRAME, FRAME.to_numpy(float)),
         (FRAME, FRAME.iloc[:, ::-1]),
@@ -99,6 +100,14 @@ def test_the_input_is_changed_only_on_request():
     assert_same(X, GAPPED)
     with falling_back("StandardScaler.transform", "copy=False"):
         assert StandardScaler(copy=False).fit_transform(X) is X
+
+
+def test_a_strategy_cannot_write_into_the_input():
+    X = np.asfortranarray(WHOLE)
+    same_outcome(
+        lambda: SimpleImputer(strategy=lambda column: column.sort() or 0).fit(X).statistics_
+    )
+    assert_same(X, WHOLE)
 
 
 def test_changed_statistics_are_seen():

@@ -40,12 +40,12 @@ class _Pair:
     def among(self, classes: Array) -> tuple[Array, Array]:
         """Each row's true and predicted place among the classes, or their number."""
         listed, true, predicted = classes.tolist(), self.true, self.predicted
-        return places(true.levels, listed)[true.codes], places(predicted.levels, listed)[
-            predicted.codes
-        ]
+        return (
+            places(true.levels, listed)[true.codes],
+            places(predicted.levels, listed)[predicted.codes],
+        )
 
     def hits(self) -> Array:
-        # 0.0 and -0.0 are two levels, so both sides are looked up.
         true, predicted = self.among(self.classes)
         return true == predicted  # type: ignore[no-any-return]
 

@@ -20,7 +20,7 @@ def _read_probabilities(y_proba: Any, n_rows: int, n_classes: int) -> Array:
     """A column for each class, or for two classes perhaps a vector."""
     found = read_numbers(y_proba, n_rows, ndim=None)
     # scikit-learn keeps float32 only where it sees that type before converting.
-    is_narrow = getattr(y_proba, "dtype", None) is np.dtype(np.float32)
+    is_narrow = isinstance(getattr(y_proba, "dtype", None), np.dtypes.Float32DType)
     found = found if is_narrow else found.astype(np.float64, copy=False)
     require(found.min() >= 0 and found.max() <= 1, "values that are no probabilities")
     require(n_classes == (2 if found.ndim == 1 else found.shape[1]) > 1, _COLUMNS)

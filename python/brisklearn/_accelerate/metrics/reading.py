@@ -35,7 +35,7 @@ def read_labels(y: Any) -> Coded:
     """A vector of text, or of whole numbers."""
     labels = coded_labels(y)
     levels = labels.levels
-    require(labels.is_distinct, "labels that are mostly distinct")
+    require(labels.is_distinct, "labels that are mostly distinct, or both 0.0 and -0.0")
     if levels.dtype.kind == "O":
         require(set(map(type, levels.tolist())) <= {str, np.str_}, "objects that are not text")
     elif levels.dtype.kind != "U":

@@ -36,7 +36,7 @@ def float_matrix(X: Any) -> Array:
     """A table of plain numbers, in the type and order that scikit-learn gives it. Maybe no copy."""
     if is_from("pandas", "DataFrame", X):
         dtypes = set(X.dtypes.tolist())
-        is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+        is_plain = all(isinstance(dtype, np.dtype) and _is_plain(dtype) for dtype in dtypes)
         require(dtypes and is_plain, "columns that are not of NumPy's number types")
         matrix: Array = X.to_numpy(_float_type(np.result_type(*dtypes)))
     elif is_from("polars", "DataFrame", X):
@@ -48,11 +48,15 @@ def float_matrix(X: Any) -> Array:
         require(not hasattr(X, "tocsr"), "sparse input")
         require(type(X) in (np.ndarray, np.memmap, list), "input that is no array, list or frame")
         matrix = np.asarray(X)
-        require(matrix.dtype.kind in "biuf", "input that is not numbers")
+        require(_is_plain(matrix.dtype), "input that is not plain numbers")
         dtype = np.float64 if type(X) is list else _float_type(matrix.dtype)
         matrix = matrix.astype(dtype, copy=False)
     require(matrix.ndim == 2 and matrix.size, "input that is empty or not two-dimensional")
     return matrix if matrix.flags.forc and matrix.flags.aligned else matrix.copy("K")
+
+
+def _is_plain(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biuf" and dtype.isnative and dtype.itemsize <= 8
 
 
 def _float_type(dtype: np.dtype[Any]) -> type:

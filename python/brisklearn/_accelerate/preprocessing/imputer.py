@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.impute import SimpleImputer
+from sklearn.utils._missing import is_pandas_na
 
 from brisklearn._accelerate.borrowing import Function, original
 from brisklearn._accelerate.fallback import require
@@ -25,6 +26,9 @@ def _read(imputer: Any, X: Any, wants_objects: bool) -> tuple[Array, list[Coded]
     gap = imputer.missing_values
     require(isinstance(gap, float) and gap != gap, "missing_values is not NaN")
     require(imputer.copy, "copy=False")
+    # A function may write into its column, which would be the caller's.
+    require(isinstance(imputer.strategy, str), "a function as the strategy")
+    require(not is_pandas_na(imputer.fill_value), "pd.NA as the fill_value")
     keeps_type = imputer.strategy in _KEEPING_TYPES
     dtypes = set(X.dtypes.tolist()) if keeps_type and is_from("pandas", "DataFrame", X) else set()
     if dtypes and all(map(_is_text, dtypes)):
@@ -97,12 +101,12 @@ def transform(self: Any, X: Any) -> Any:
     statistics = self.statistics_
     require(statistics.shape == matrix.shape[1:], "another number of columns than in fit")
     require(not (statistics != statistics).any(), EMPTY_COLUMN)
-    fillers = statistics.astype(self._fill_dtype).astype(matrix.dtype)
+    fillers = statistics.astype(self._fill_dtype)
     _checking(self, matrix)(X, False)
     if columns is None:
         gaps, matrix = np.isnan(matrix), matrix.copy("K")
     else:
         gaps = np.array([(levels != levels)[codes] for levels, codes, _ in columns]).T
     if gaps.any():
-        np.copyto(matrix, fillers, where=gaps)
+        np.copyto(matrix, fillers, "unsafe", gaps)
     return self._concatenate_indicator(matrix, self._transform_indicator(gaps))

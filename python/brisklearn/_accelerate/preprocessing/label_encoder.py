@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from brisklearn._accelerate.fallback import require
 from brisklearn._accelerate.preprocessing.levels import coded_labels, places_among, sorted_levels
 from brisklearn._runtime.types import Array
@@ -14,7 +16,7 @@ def fit(self: Any, y: Any) -> Any:
 
 def fit_transform(self: Any, y: Any) -> Array:
     levels, codes, is_distinct = coded_labels(y)
-    require(is_distinct, "mostly distinct numbers")
+    require(is_distinct, "mostly distinct numbers, or both 0.0 and -0.0")
     self.classes_ = sorted_levels(levels)
     encoded: Array = places_among(levels, self.classes_)[codes]
     return encoded
@@ -23,8 +25,10 @@ def fit_transform(self: Any, y: Any) -> Array:
 def transform(self: Any, y: Any) -> Array:
     known = getattr(self, "classes_", None)
     require(hasattr(known, "dtype"), "not fitted")
-    levels, codes, _ = coded_labels(y)
     # scikit-learn first converts y to the type of the classes.
+    if type(y) in (list, tuple) and self.classes_.dtype == object:
+        y = np.array(y, object)
+    levels, codes, _ = coded_labels(y)
     kinds = levels.dtype.kind + self.classes_.dtype.kind
     is_text = set(kinds) <= set("OU") and set(map(type, levels.tolist())) == {str}
     is_alike = levels.dtype == self.classes_.dtype or kinds == "ii" or is_text

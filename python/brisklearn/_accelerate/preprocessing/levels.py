@@ -66,9 +66,11 @@ def _from_array(values: Array) -> Coded:
     require(is_plain, "values that are neither numbers nor text")
     most = len(values) if kind == "U" else max(_FEW_LEVELS, len(values) // _ROWS_PER_LEVEL)
     firsts, codes = _core.number_values(values, most)
-    if not len(firsts):
+    levels = values[firsts]
+    # Whether 0.0 or -0.0 names a category depends on the way that NumPy sorts all rows.
+    if not len(levels) or (kind == "f" and np.count_nonzero(levels == 0) > 1):
         return Coded(values, np.arange(len(values)), is_distinct=False)
-    return Coded(values[firsts], codes)
+    return Coded(levels, codes)
 
 
 def _from_pandas(column: Any) -> Coded:
@@ -94,12 +96,12 @@ def _from_pandas(column: Any) -> Coded:
 
 def _from_polars(column: Any) -> Coded:
     polars = sys.modules["polars"]
-    column = column.alias("")  # polars takes a name such as "^a$" for a pattern.
+    column = given = column.alias("")  # polars takes a name such as "^a$" for a pattern.
     if column.dtype == polars.String:
         column = column.cast(polars.Enum(column.unique().drop_nulls()))
     numbers = column.to_physical().cast(polars.Int64).fill_null(-1).to_numpy()
     firsts, codes = _core.number_values(numbers, len(numbers))
-    return Coded(np.array(column.gather(firsts).to_list(), dtype=object), codes)
+    return Coded(np.asarray(given.gather(firsts)), codes)
 
 
 def sorted_levels(levels: Array) -> Any:
@@ -123,7 +125,8 @@ def places_among(levels: Array, known: Array) -> Array:
         places = np.minimum(known.searchsorted(levels), len(known) - 1)
         found = known[places]
         return np.where((found == levels) | ((found != found) & (levels != levels)), places, -1)
-    require(kinds[0] in "OU" and kinds[1] in "OUbiuf", "a column of another type than in fit")
+    require(kinds[0] == "O" or kinds in ("UO", "UU"), "a column of another type than in fit")
+    require(kinds[1] in "OUbiuf", "categories that are neither numbers nor text")
     both = np.concatenate([known, levels], dtype=object)
     codes = _core.number_values(both, len(both))[1]
     require(codes[len(known) - 1] == len(known) - 1, "repeated categories")
