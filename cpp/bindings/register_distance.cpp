@@ -127,38 +127,30 @@ class PyBoxTree {
         tree_(matrix(rows), items(order, matrix(rows).rows), matrix(lows), matrix(highs),
               metric_named(metric, p)) {}
 
-  py::tuple nearest(const py::array& array, Index k, int threads) const {
-    const RealMatrix queries = checked(array, k);
-    return collect_nearest(queries.rows, k, threads, py::none(),
-                           [&](Job& job, const Wanted& wanted, NeighborSink sink) {
-                             run_search(job, tree_, tree_.measure(), tree_.rows().rows, queries,
-                                        wanted, sink);
-                           });
-  }
-
-  Index rows_read(const py::array& array, Index k) const {
-    const RealMatrix queries = checked(array, k);
-    Index total = 0;
-    run_job(1, [&](Job& job) {
-      NeighborSet set(tree_.measure());
-      std::vector<double> query(queries.cols);
-      for (Index i = 0; i < queries.rows; ++i) {
-        job.checkpoint();
-        queries.copy_row(i, query.data());
-        set.reset({.count = k});
-        total += tree_.find_nearest(query.data(), set);
-      }
+  py::tuple nearest(const Array<double>& array, Index k, int threads) {
+    const Matrix<const double> queries = prepare_for(array, k, threads);
+    Array<double> sums({queries.rows, k});
+    Array<Index> indices({queries.rows, k});
+    const Matrix<double> sum_at = mutable_matrix(sums);
+    const Matrix<Index> index_at = mutable_matrix(indices);
+    std::atomic<Index> total = 0;
+    run_job(threads, [&](Job& job) {
+      job.for_ranges(queries.rows, 16, tree_.cycles_per_query(k), [&](Index begin, Index end, int) {
+        Index n_read = 0;
+        for (Index i = begin; i < end; ++i) {
+          if (n_read > 100000) job.checkpoint();
+          n_read += tree_.find_nearest(queries.row(i), {sum_at.row(i), index_at.row(i), k});
+        }
+        total += n_read;
+      });
     });
-    return total;
+    return py::make_tuple(sums, indices, total.load());
   }
 
   py::tuple within(const Array<double>& array, double radius, bool wants_distances, bool sorts,
                    bool skips_own, int threads) {
-    const Index n_queries = checked(array, 1).rows, n_rows = tree_.rows().rows;
-    const Matrix<const double> queries = matrix(array);
-    // Packing a row costs about what it saves on two readings, and a query reads a few leaves.
-    if (n_queries > 4 && 100 * n_queries > n_rows)
-      run_job(threads, [&](Job& job) { tree_.pack(job); });
+    const Matrix<const double> queries = prepare_for(array, 1, threads);
+    const Index n_queries = queries.rows;
 
     // The lists can fill most of memory, so only a batch of them is ever held twice.
     const Index batch = std::min<Index>(n_queries, 256 * std::max(threads, 1));
@@ -167,7 +159,7 @@ class PyBoxTree {
     for (Index first = 0; first < n_queries; first += batch) {
       const Index count = std::min(batch, n_queries - first);
       run_job(threads, [&](Job& job) {
-        job.for_ranges(count, 8, tree_.cycles(1, 10), [&](Index begin, Index end, int) {
+        job.for_ranges(count, 8, tree_.cycles_per_query(10), [&](Index begin, Index end, int) {
           for (Index i = begin; i < end; ++i) {
             std::vector<Neighbor> found = std::move(lists[i]);
             found.clear();
@@ -188,10 +180,14 @@ class PyBoxTree {
   }
 
  private:
-  RealMatrix checked(const py::array& array, Index k) const {
-    const RealMatrix queries = real_matrix(array);
+  Matrix<const double> prepare_for(const Array<double>& array, Index k, int threads) {
+    const Matrix<const double> queries = matrix(array);
     require(queries.cols == tree_.rows().cols, "the queries have the wrong shape");
     require(k >= 1 && k <= tree_.rows().rows, "k is out of range");
+    // Packing a row costs about what it saves on two readings, and a query reads a few leaves.
+    if (queries.rows > 8 && 100 * queries.rows > tree_.rows().rows) {
+      run_job(threads, [&](Job& job) { tree_.pack(job); });
+    }
     return queries;
   }
 
@@ -243,7 +239,6 @@ void register_distance(py::module_& module) {
       .def(py::init<const Array<double>&, const Array<Index>&, const Array<double>&,
                     const Array<double>&, const std::string&, double>())
       .def("nearest", &PyBoxTree::nearest)
-      .def("rows_read", &PyBoxTree::rows_read)
       .def("within", &PyBoxTree::within);
   module.def("cluster_distances", &by_cluster);
   module.def("build_box_tree", &build_boxes);

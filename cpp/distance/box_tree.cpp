@@ -105,6 +105,19 @@ void build_box_tree(Job& job, Matrix<const double> rows, Index* row_at, Matrix<I
   Builder(job, rows, row_at, spans, lows, highs).build();
 }
 
+void SumHeap::replace_greatest(double sum, Index row) {
+  Index hole = 0;
+  for (Index child = 1; child < size; child = 2 * hole + 1) {
+    child += child + 1 < size && sums[child + 1] > sums[child];
+    if (sums[child] <= sum) break;
+    sums[hole] = sums[child];
+    rows[hole] = rows[child];
+    hole = child;
+  }
+  sums[hole] = sum;
+  rows[hole] = row;
+}
+
 // One query's way through the tree.
 template <class Norm>
 class BoxTree::Walk {
@@ -112,13 +125,17 @@ class BoxTree::Walk {
   Walk(const BoxTree& tree, const double* query)
       : tree_(tree), metric_(tree.measure_.metric()), query_(query) {}
 
-  Index nearest(const Span& span, NeighborSet& set) const {
+  Index nearest(const Span& span, SumHeap& heap) const {
     if (is_leaf(span)) {
-      prefetch(span);
-      for (Index at = span.begin; at < span.end; ++at) {
-        const Index row = tree_.row_at(at);
-        if (rough_sum_to(row) * (1 - kRounding) > set.sum_limit()) continue;
-        set.offer_sum(sum_to(row), query_, tree_.rows_, row);
+      const auto offer = [&](Index row, double sum) {
+        if (sum < heap.limit()) heap.replace_greatest(sum, row);
+      };
+      if (tree_.panels_.size() == 0) {
+        scan_rows(span, offer);
+      } else {
+        scan_panels(span, heap.limit(), [&](Index row, double sum) {
+          if (sum * (1 - kRounding) < heap.limit()) offer(row, sum_to(row));
+        });
       }
       return span.end - span.begin;
     }
@@ -127,7 +144,7 @@ class BoxTree::Walk {
     const bool first = sums[1] < sums[0];
     Index n_read = 0;
     for (const bool side : {first, !first}) {
-      if (sums[side] * (1 - kRounding) <= set.sum_limit()) n_read += nearest(sides[side], set);
+      if (sums[side] < heap.limit()) n_read += nearest(sides[side], heap);
     }
     return n_read;
   }
@@ -161,11 +178,8 @@ class BoxTree::Walk {
     return Norm::term(difference, metric_.p);
   }
 
-  double sum_to(Index row) const {
-    const RealMatrix& rows = tree_.rows_;
-    return simd::kernels().exact.pair_sum(metric_, query_, rows.row(row), true, rows.cols);
-  }
-
+  // Rounded data has many ties, and many rows on a radius. Added column by column, they fall as in
+  // scikit-learn.
   template <class Difference>
   double sum_in_order(Difference difference) const {
     double sum = 0;
@@ -176,14 +190,9 @@ class BoxTree::Walk {
     return sum;
   }
 
-  double rough_sum_to(Index row) const {
+  double sum_to(Index row) const {
     const double* values = static_cast<const double*>(tree_.rows_.data) + row * tree_.rows_.cols;
     return sum_in_order([&](Index j) { return query_[j] - values[j]; });
-  }
-
-  [[gnu::always_inline]] void prefetch(const Span& span) const {
-    for (Index at = span.begin; at < span.end; ++at)
-      __builtin_prefetch(tree_.rows_.row(tree_.row_at(at)));
   }
 
   double least_sum(const Span& span) const {
@@ -199,23 +208,30 @@ class BoxTree::Walk {
 
   void read(const Span& span, double limit, bool wants_distances,
             std::vector<Neighbor>& found) const {
-    const double outer = limit * (1 + kRounding), inner = limit * (1 - kRounding);
-    // Rounded data puts many rows on the boundary. Added column by column, they fall on the same
-    // side of it as in scikit-learn.
-    const auto consider = [&](Index row, double sum) {
-      if (sum <= inner || (sum <= outer && rough_sum_to(row) <= limit)) {
-        found.push_back({wants_distances ? root(sum) : 0, row});
-      }
+    const auto offer = [&](Index row, double sum) {
+      if (sum <= limit) found.push_back({wants_distances ? root(sum) : 0, row});
     };
-    if (tree_.panels_.size() == 0) {
-      prefetch(span);
-      for (Index at = span.begin; at < span.end; ++at) {
-        const Index row = tree_.row_at(at);
-        if (rough_sum_to(row) <= limit)
-          found.push_back({wants_distances ? root(sum_to(row)) : 0, row});
-      }
-      return;
+    if (tree_.panels_.size() == 0) return scan_rows(span, offer);
+    scan_panels(span, limit, [&](Index row, double sum) {
+      offer(row, wants_distances || sum > limit * (1 - kRounding) ? sum_to(row) : sum);
+    });
+  }
+
+  template <class Visit>
+  void scan_rows(const Span& span, Visit visit) const {
+    for (Index at = span.begin; at < span.end; ++at) {
+      __builtin_prefetch(tree_.rows_.row(tree_.row_at(at)));
     }
+    for (Index at = span.begin; at < span.end; ++at) {
+      const Index row = tree_.row_at(at);
+      visit(row, sum_to(row));
+    }
+  }
+
+  // Visits the rows that may be within the limit, with sums that were added in another order.
+  template <class Visit>
+  void scan_panels(const Span& span, double limit, Visit visit) const {
+    const double outer = limit * (1 + kRounding);
     const Index cols = tree_.rows_.cols;
     for (Index start = span.begin - span.begin % kExactPanelRows; start < span.end;
          start += kMostPanelRows) {
@@ -228,7 +244,7 @@ class BoxTree::Walk {
       near &= ~std::uint64_t{0} << std::max<Index>(0, span.begin - start);
       for (; near != 0; near &= near - 1) {
         const int i = __builtin_ctzll(near);
-        consider(tree_.row_at(start + i), sums[i]);
+        visit(tree_.row_at(start + i), sums[i]);
       }
     }
   }
@@ -260,19 +276,15 @@ Index BoxTree::row_at(Index position) const {
   return row;
 }
 
-double BoxTree::cycles(Index n_queries, Index n_neighbors) const {
-  return 4 * n_queries * KdTree::isotropic_cycles(rows_, measure_, n_neighbors);
+double BoxTree::cycles_per_query(Index n_neighbors) const {
+  return 4 * KdTree::isotropic_cycles(rows_, measure_, n_neighbors);
 }
 
-void BoxTree::search(Job& job, const QueryBlock& block) const {
-  for (Index q = 0; q < block.queries.rows; ++q) {
-    if (find_nearest(block.queries.row(q), block.sets[q]) > 10000) job.checkpoint();
-  }
-}
-
-Index BoxTree::find_nearest(const double* query, NeighborSet& set) const {
+Index BoxTree::find_nearest(const double* query, SumHeap heap) const {
+  std::fill_n(heap.sums, heap.size, kInfinity);
+  std::fill_n(heap.rows, heap.size, 0);
   return measure_.with_norm(
-      [&]<class Norm>(Norm) { return Walk<Norm>(*this, query).nearest({0, 0, rows_.rows}, set); });
+      [&]<class Norm>(Norm) { return Walk<Norm>(*this, query).nearest({0, 0, rows_.rows}, heap); });
 }
 
 void BoxTree::find_within(const double* query, double radius, bool wants_distances,

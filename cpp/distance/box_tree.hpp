@@ -22,29 +22,34 @@ struct Span {
 void build_box_tree(Job& job, Matrix<const double> rows, Index* row_at, Matrix<Index> spans,
                     Matrix<double> lows, Matrix<double> highs);
 
+// A query's best rows so far, as a binary heap with the greatest sum first. It starts infinite.
+struct SumHeap {
+  double* sums;
+  Index* rows;
+  Index size;
+
+  double limit() const { return sums[0]; }
+  void replace_greatest(double sum, Index row);
+};
+
 // Any values in the arrays are safe to search.
-class BoxTree : public Searcher {
+class BoxTree {
  public:
   BoxTree(Matrix<const double> rows, const Index* row_at, Matrix<const double> lows,
           Matrix<const double> highs, Metric metric);
 
   const RealMatrix& rows() const { return rows_; }
-  const Measure& measure() const { return measure_; }
+  double cycles_per_query(Index n_neighbors) const;
 
-  const char* name() const override { return "box_tree"; }
-  double cycles(Index n_queries, Index n_neighbors) const override;
-  std::pair<Index, Index> block_sizes() const override { return {1, 64}; }
-  bool can_split_rows() const override { return false; }
-  void search(Job& job, const QueryBlock& block) const override;
-
-  // Offers the set every row that may belong in it. Returns how many were read.
-  Index find_nearest(const double* query, NeighborSet& set) const;
+  // Fills the heap, and returns how many rows were read. Of equally near rows it keeps those that
+  // scikit-learn would, which depends on the order of the walk and on the shape of the heap.
+  Index find_nearest(const double* query, SumHeap heap) const;
 
   // Appends the rows within the radius by position. Their distances are set only if wanted.
   void find_within(const double* query, double radius, bool wants_distances,
                    std::vector<Neighbor>& found) const;
 
-  // Copies the rows into panels, which speeds find_within() and changes none of its answers.
+  // Copies the rows into panels, which speeds many searches and changes none of their rows.
   void pack(Job& job);
 
  private:

@@ -40,9 +40,8 @@ class BoxTree:
     def __init__(
         self, X: Array, order: Array, lows: Array, highs: Array, metric: str, p: float, /
     ) -> None: ...
-    def nearest(self, X: Array, k: int, threads: int, /) -> tuple[Array, Array]: ...
-    def rows_read(self, X: Array, k: int, /) -> int:
-        """How many rows ``nearest`` would measure."""
+    def nearest(self, X: Array, k: int, threads: int, /) -> tuple[Array, Array, int]:
+        """Each query's heap of sums and of indices, and how many rows all of them read."""
     def within(
         self,
         X: Array,

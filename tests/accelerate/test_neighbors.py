@@ -63,17 +63,29 @@ def test_kneighbors(n_columns, dtype, options):
     assert X.flags.writeable
 
 
-@pytest.mark.parametrize("algorithm", ["kd_tree", "ball_tree", "brute"])
-def test_ties_go_to_the_first_row_however_many_queries_come(algorithm):
+@pytest.mark.parametrize("options", [{}, {"p": 1}, {"metric": "chebyshev"}])
+@pytest.mark.parametrize("algorithm", ["kd_tree", "ball_tree"])
+@pytest.mark.parametrize("scale", [1, 30, 1000], ids=["all tied", "many tied", "few tied"])
+def test_a_tree_settles_ties_as_it_does_without_us(scale, algorithm, options):
+    X = (table(1000, 5) * scale / 3).round() / 10
+    X[:20] = X[-1]
+    with natively("NearestNeighbors.kneighbors"):
+        model = NearestNeighbors(algorithm=algorithm, **options).fit(X)
+        found = [model.kneighbors(queries) for queries in (X[:1], X[:12] + 0.1, X + 0.1, None)]
+    for ours, queries in zip(found, (X[:1], X[:12] + 0.1, X + 0.1, None), strict=True):
+        distances, indices = model.kneighbors(queries)
+        assert_array_equal(ours[1], indices)
+        assert_allclose(ours[0], distances, rtol=1e-14)
+
+
+def test_without_a_tree_ties_go_to_the_first_row_however_many_queries_come():
     X = np.random.default_rng(0).integers(0, 3, (500, 3))
-    model = NearestNeighbors(algorithm=algorithm).fit(X)
-    distances = cdist(X, X)
+    model = NearestNeighbors(algorithm="brute").fit(X)
     with natively("NearestNeighbors.kneighbors"):
         for count in 1, 10, 500:
-            expected = distances[:count].argsort(kind="stable")[:, :5]
+            expected = cdist(X[:count], X).argsort(kind="stable")[:, :5]
             assert_array_equal(model.kneighbors(X[:count], return_distance=False), expected)
-        np.fill_diagonal(distances, np.inf)
-        assert_array_equal(model.kneighbors()[1], distances.argsort(kind="stable")[:, :5])
+        assert model.fit(np.ones((3, 1))).kneighbors(n_neighbors=1)[1].tolist() == [[1], [0], [1]]
 
 
 @pytest.mark.parametrize("options", METRICS)
@@ -202,6 +214,8 @@ def test_a_warning_comes_once():
     ("model", "X", "reason"),
     [
         (NearestNeighbors(), csr_array(table(30)), "sparse"),
+        (NearestNeighbors(), pd.DataFrame(table(30)).astype(pd.SparseDtype(float, 0)), "sparse"),
+        (NearestNeighbors(metric="cosine"), table(30) * 1e-17, "tiny"),
         (NearestNeighbors(metric="canberra"), table(30), "canberra"),
         (NearestNeighbors(metric_params={"w": np.ones(3)}), table(30), "weighted"),
         (NearestNeighbors(), neighbors.KDTree(table(30)), "tree"),

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
@@ -35,6 +36,37 @@ def test_pairwise_distances(options, dtype):
 @pytest.mark.parametrize("name", NAMES[:3])
 def test_functions_of_one_metric(name):
     assert_same(getattr(pairwise, f"{name}_distances"), X.tolist(), np.asfortranarray(Y))
+
+
+def test_a_row_of_zeros_is_at_no_distance_from_itself():
+    frame = pl.DataFrame(np.vstack([Y, np.zeros(5)]))
+    assert_same(pairwise.cosine_distances, frame, frame)
+
+
+def test_types_that_depend_on_the_way():
+    rows = np.asfortranarray(Y, np.float32)
+    assert_same(metrics.pairwise_distances_argmin_min, rows, rows[:9] + 1)
+    assert_same(metrics.pairwise_distances, rows, metric="l1", n_jobs=2)
+    assert_same(metrics.silhouette_samples, rows, rows[:, 0] > 0, metric="l1", n_jobs=2)
+
+
+def test_allowed_gaps_fall_back():
+    with falling_back("pairwise_distances", "missing"):
+        found = metrics.pairwise_distances(
+            [[1, np.nan], [1, 2]], metric="hamming", ensure_all_finite="allow-nan"
+        )
+    assert found[0, 1] == 0.5
+
+
+def test_a_table_that_only_converts_to_an_array():
+    class Table:
+        def __array__(self, dtype=None, copy=None):
+            return Y
+
+        def __array_function__(self, *arguments):
+            return NotImplemented
+
+    assert_same(pairwise.manhattan_distances, Table())
 
 
 def test_squared_distances_of_integers_are_whole():
@@ -76,6 +108,7 @@ def test_silhouette_is_the_same_on_any_threads():
     ("rows", "metric", "reason"),
     [
         (csr_array(Y), "euclidean", "sparse"),
+        (np.float32(Y * 1e-8), "cosine", "tiny"),
         (Y, "correlation", "correlation"),
         (Y, lambda a, b: 1, "function"),
         (np.tile(Y, 100), "euclidean", "columns"),

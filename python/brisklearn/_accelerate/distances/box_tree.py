@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.neighbors import KDTree
-from sklearn.neighbors._kd_tree import NodeData
+from sklearn.neighbors._kd_tree import NodeData, simultaneous_sort
 
 from brisklearn import _core
 from brisklearn._numeric.distances import Metric
+from brisklearn._numeric.search import Found
 from brisklearn._runtime.types import Array
 
 _PLACE_OF_METRIC_IN_STATE = 11
@@ -45,3 +46,12 @@ def measures_by(tree: Any, metric: Metric) -> bool:
 def in_place(tree: Any, metric: Metric) -> _core.BoxTree:
     rows, order, _, corners = tree.get_arrays()
     return _core.BoxTree(rows, order, corners[0], corners[1], metric.name, metric.p)
+
+
+def walk(tree: Any, metric: Metric, queries: Array, k: int, threads: int) -> tuple[Found, int]:
+    """What ``tree.query`` gives, with its choice and order among ties, and the rows read."""
+    sums, indices, n_read = in_place(tree, metric).nearest(queries, k, threads)
+    simultaneous_sort(sums, indices)
+    if metric.name in ("euclidean", "minkowski"):
+        sums **= 1 / metric.p
+    return (sums, indices), n_read

@@ -22,8 +22,12 @@ _HIGHEST_FAST_POWER = 16
 
 def dense_shape(X: Any) -> tuple[int, int]:
     """The shape of a table that has not been validated yet."""
-    require(not issparse(X), "sparse input")
-    shape = (len(X), len(X[0])) if isinstance(X, (list, tuple)) else np.shape(X)
+    # pandas offers this name on a frame whose columns are all sparse.
+    require(not (issparse(X) or hasattr(X, "sparse")), "sparse input")
+    if isinstance(X, (list, tuple)):
+        shape = (len(X), *np.asarray(X[:1]).shape[1:])
+    else:
+        shape = X.shape if hasattr(X, "shape") else np.asarray(X).shape
     require(len(shape) == 2, "input that is not a table")
     return shape[0], shape[1]
 
@@ -51,4 +55,14 @@ def real_rows(X: Array, threads: int) -> Array:
     rows = rows if rows.flags.aligned else rows.copy()
     largest = _core.largest_magnitude(rows, threads)
     require(largest == 0 or _SMALLEST < largest < _LARGEST, "missing, huge or tiny values")
+    return rows
+
+
+def measurable_rows(X: Array, metric: Metric, threads: int) -> Array:
+    rows = real_rows(X, threads)
+    if metric.name == "cosine":
+        # scikit-learn does not scale a row shorter than 10 epsilons, and float32 squares overflow.
+        squares, limits = np.einsum("ij,ij->i", rows, rows), np.finfo(rows.dtype)
+        is_odd = (squares < (20 * limits.eps) ** 2) | (squares > limits.max / 2)
+        require(not rows[is_odd].any(), "rows of a tiny or huge length")
     return rows

@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.metrics.pairwise import check_pairwise_arrays
 
 from brisklearn import _core
-from brisklearn._accelerate.distances.checks import dense_shape, metric_for, real_rows
+from brisklearn._accelerate.distances.checks import dense_shape, measurable_rows, metric_for
 from brisklearn._accelerate.fallback import require, require_gain
 from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.distances import Metric
@@ -17,29 +18,36 @@ from brisklearn._runtime.types import Array
 _EUCLIDEAN, _MANHATTAN, _COSINE = map(Metric, ("euclidean", "manhattan", "cosine"))
 # scikit-learn gets these two from a matrix product, which is the faster on wider tables.
 _MOST_COLUMNS = {"euclidean": 48, "cosine": 16}
-_FEWEST_ROWS = 1
-_FEWEST_PAIRS = 1
 _DISTANCES_AT_ONCE = 1 << 21
 
 
 def require_matrix_gain(X: Any, Y: Any, metric: Metric) -> None:
-    n_x, n_columns = dense_shape(X)
-    n_y = n_x if Y is None else dense_shape(Y)[0]
-    require_gain(min(n_x, n_y) >= _FEWEST_ROWS and n_x * n_y >= _FEWEST_PAIRS)
+    n_columns = max(dense_shape(table)[1] for table in (X, Y) if table is not None)
     require_gain(n_columns <= _MOST_COLUMNS.get(metric.name, n_columns), "too many columns to gain")
 
 
+def matrix_keeps_float32(name: str, n_jobs: int | None) -> bool:
+    """SciPy measures the others, in float64, which only scikit-learn's threads narrow again."""
+    return name in ("euclidean", "l2", "cosine") or effective_n_jobs(n_jobs) > 1
+
+
 def distance_matrix(
-    X: Any, Y: Any, metric: Metric, n_jobs: int | None = None, squared: bool = False
+    X: Any,
+    Y: Any,
+    metric: Metric,
+    n_jobs: int | None = None,
+    squared: bool = False,
+    keeps_float32: bool = True,
 ) -> Array:
     threads = thread_count(n_jobs)
-    X, Y = check_pairwise_arrays(X, Y)
-    is_square = X is Y
-    rows = metric.prepare(real_rows(Y, threads), is_query=False)
+    is_square = Y is None or X is Y
+    # Gaps are for scikit-learn to refuse or allow, and fall back below.
+    X, Y = check_pairwise_arrays(X, Y, ensure_all_finite=False)
+    rows = metric.prepare(measurable_rows(Y, metric, threads), is_query=False)
     queries = (
         metric.as_queries(rows)
         if is_square
-        else metric.prepare(real_rows(X, threads), is_query=True)
+        else metric.prepare(measurable_rows(X, metric, threads), is_query=True)
     )
 
     def measure(block: Array) -> Array:
@@ -47,7 +55,7 @@ def distance_matrix(
             _core.pairwise_distances(block, rows, metric.kernel, metric.p, threads, not squared)
         )
 
-    if X.dtype == np.float32 and metric in (_EUCLIDEAN, _COSINE):
+    if X.dtype == np.float32 and keeps_float32:
         distances = np.empty((len(X), len(Y)), np.float32)
         for block in row_blocks(len(X), len(Y), fewest=16, cells=_DISTANCES_AT_ONCE):
             distances[block] = measure(queries[block])
@@ -73,7 +81,7 @@ def euclidean_distances(
 
 def manhattan_distances(X: Any, Y: Any = None) -> Any:
     require_matrix_gain(X, Y, _MANHATTAN)
-    return distance_matrix(X, Y, _MANHATTAN)
+    return distance_matrix(X, Y, _MANHATTAN, keeps_float32=False)
 
 
 def cosine_distances(X: Any, Y: Any = None) -> Any:
@@ -93,17 +101,20 @@ def pairwise_distances(
     squared = metric in ("euclidean", "l2") and bool(kwds.pop("squared", False))
     measure = metric_for(metric, kwds)
     require_matrix_gain(X, Y, measure)
-    return distance_matrix(X, Y, measure, n_jobs, squared)
+    return distance_matrix(X, Y, measure, n_jobs, squared, matrix_keeps_float32(metric, n_jobs))
 
 
 def _nearest(X: Any, Y: Any, axis: int, name: Any, options: dict[str, Any] | None) -> Found:
     metric, threads = metric_for(name, options), thread_count(None)
     dense_shape(X), dense_shape(Y)
     tables = check_pairwise_arrays(X, Y)
-    queries, rows = (real_rows(table, threads) for table in (tables if axis else tables[::-1]))
+    queries, rows = (
+        measurable_rows(table, metric, threads) for table in (tables if axis else tables[::-1])
+    )
     index = RowSearch(metric.prepare(rows, is_query=False).view(), metric)
     distances, indices = index.nearest(queries, 1, threads)
-    dtype = queries.dtype if metric == _COSINE else np.float64
+    is_from_matrix = metric == _COSINE or not all(table.flags.c_contiguous for table in tables)
+    dtype = queries.dtype if is_from_matrix and matrix_keeps_float32(name, None) else np.float64
     return distances.ravel().astype(dtype, copy=False), indices.ravel()
 
 

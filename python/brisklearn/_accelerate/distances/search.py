@@ -2,6 +2,7 @@
 
 Nothing is kept between calls, since the rows may be the caller's array. Many queries pay for an
 index of their own. A few walk the model's tree, or scan the rows, and get the same answers.
+Where the model has a tree, that settles every tie, so that it answers the same without us.
 """
 
 from typing import Any
@@ -11,14 +12,16 @@ from scipy.sparse import csr_array
 from sklearn.neighbors import KDTree
 from sklearn.utils.validation import validate_data
 
-from brisklearn._accelerate.distances.box_tree import in_place, measures_by
-from brisklearn._accelerate.distances.checks import dense_shape, metric_for, real_rows
+from brisklearn._accelerate.distances.box_tree import in_place, measures_by, walk
+from brisklearn._accelerate.distances.checks import dense_shape, measurable_rows, metric_for
 from brisklearn._accelerate.fallback import require, require_gain
-from brisklearn._numeric.search import Found, RowSearch, without_own_row
+from brisklearn._numeric.search import Found, RowSearch
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
 
 _TRIAL_QUERIES = 4
+# Distances within this share of each other might be equal, or swap, if added in another order.
+_ROUNDING = 1e-11
 # Fewer queries do not pay for preparing the rows, where scikit-learn has a tree that we cannot walk
 # or searches by radius without one.
 _FEWEST_QUERIES = 128
@@ -47,13 +50,14 @@ class Search:
 
     def _queries(self) -> Array:
         if self._X is None:
-            return real_rows(self._model._fit_X, self._threads)
+            return measurable_rows(self._model._fit_X, self.metric, self._threads)
         checked = validate_data(self._model, self._X, reset=False, order="C")
-        return real_rows(checked, self._threads)
+        return measurable_rows(checked, self.metric, self._threads)
 
     def _rows(self) -> Array:
         rows = self._model._fit_X if self._tree is None else np.asarray(self._tree.data)
-        return self.metric.prepare(real_rows(rows, self._threads), is_query=False)
+        rows = measurable_rows(rows, self.metric, self._threads)
+        return self.metric.prepare(rows, is_query=False)
 
     def _index(self, rows: Array) -> RowSearch:
         # A view, since the index makes its rows read-only.
@@ -61,23 +65,42 @@ class Search:
 
     def nearest(self, k: int) -> Found:
         queries, count = self._queries(), k + (self._X is None)
-        found = self._walked(queries, count) if self._can_walk else None
-        distances, indices = found or self._index(self._rows()).nearest(
-            queries, count, self._threads
-        )
+        if self._tree is None:
+            distances, indices = self._index(self._rows()).nearest(queries, count, self._threads)
+        elif self._is_index_faster(queries, count):
+            distances, indices = self._indexed_with_ties_walked(queries, count)
+        else:
+            distances, indices = self._walked(queries, count)
         if self.metric.name == "cosine" and queries.dtype == self._model._fit_X.dtype:
             distances = distances.astype(queries.dtype, copy=False)
-        return without_own_row((distances, indices)) if self._X is None else (distances, indices)
+        return _without_own_row(distances, indices) if self._X is None else (distances, indices)
 
-    def _walked(self, queries: Array, k: int) -> Found | None:
-        """None where an index would be faster."""
-        tree = in_place(self._tree, self.metric)
-        if len(queries) > 2 * _TRIAL_QUERIES:
-            n_read = tree.rows_read(_sample(queries), k) / _TRIAL_QUERIES * len(queries)
-            # What a scan costs for each row, or else a tree of our own, in rows read on a walk.
-            if n_read > self.n_rows * min(2 + len(queries) / 20, 16):
-                return None
-        return tree.nearest(queries, k, self._threads)
+    def _is_index_faster(self, queries: Array, k: int) -> bool:
+        if not self._can_walk:
+            distances, _ = self._walked(_sample(queries), min(k + 1, self.n_rows))
+            require_gain(not _has_ties(distances).all(), "tied neighbours in a ball tree")
+            return True
+        if len(queries) <= 2 * _TRIAL_QUERIES or k == self.n_rows:
+            return False
+        (distances, _), n_read = walk(self._tree, self.metric, _sample(queries), k + 1, 1)
+        n_saved = n_read / _TRIAL_QUERIES * len(queries) * np.mean(~_has_ties(distances))
+        # What a scan costs for each row, or else a tree of our own, in rows read on a walk.
+        return bool(n_saved > self.n_rows * min(2 + len(queries) / 20, 16))
+
+    def _indexed_with_ties_walked(self, queries: Array, k: int) -> Found:
+        # One more shows whether the last has an equal.
+        found = self._index(self._rows()).nearest(queries, min(k + 1, self.n_rows), self._threads)
+        tied = np.flatnonzero(_has_ties(found[0]))
+        distances, indices = (np.ascontiguousarray(each[:, :k]) for each in found)
+        if len(tied):
+            distances[tied], indices[tied] = self._walked(queries[tied], k)
+        return distances, indices
+
+    def _walked(self, queries: Array, k: int) -> Found:
+        if self._can_walk:
+            return walk(self._tree, self.metric, queries, k, self._threads)[0]
+        found: Found = self._tree.query(queries, k)
+        return found
 
     def within(self, radius: float, wants_distances: bool, sorts: bool) -> Any:
         """Object arrays, as ``radius_neighbors`` gives them."""
@@ -116,3 +139,17 @@ class Search:
 
 def _sample(queries: Array) -> Array:
     return queries[np.arange(1, 2 * _TRIAL_QUERIES, 2) * len(queries) // (2 * _TRIAL_QUERIES)]
+
+
+def _has_ties(distances: Array) -> Array:
+    tied: Array = (distances[:, :-1] >= distances[:, 1:] * (1 - _ROUNDING)).any(axis=1)
+    return tied
+
+
+def _without_own_row(distances: Array, indices: Array) -> Found:
+    """A row that its duplicates have crowded out loses the first of them."""
+    is_other = indices != np.arange(len(indices))[:, np.newaxis]
+    is_other[is_other.all(axis=1), 0] = False
+    return distances[is_other].reshape(len(indices), -1), indices[is_other].reshape(
+        len(indices), -1
+    )
