@@ -147,7 +147,7 @@ std::unique_ptr<Growers> make_growers(const py::object& binning, const ByColumn<
   }
   const Bin* by_column = bins.data();
   run_job(threads, [&](Job& job) {
-    made->rows.emplace(job, by_column, n_rows, held.view, has_unit_hessians);
+    made->rows.emplace(job, by_column, n_rows, held.view, has_unit_hessians, min_samples_leaf);
   });
   return made;
 }
@@ -179,7 +179,7 @@ py::list grow_round(Growers& self, const ByColumn<float>& gradients,
     const bool is_small = n_rows * rows.n_cols() < 200'000;
     const bool are_enough = is_small || 3 * n_trees >= 2 * round_up(n_trees, job.threads());
     if (n_trees > 1 && are_enough && !self.settings.choose_columns) {
-      job.for_each(n_trees, 5.0 * n_trees * (n_rows * rows.n_cols() + 4 * rows.n_cells()), grow);
+      job.for_each(n_trees, n_trees * rows.cycles(3 * n_rows, 5), grow);
     } else {
       for (Index k = 0; k < n_trees; ++k) grow(k, 0);
     }

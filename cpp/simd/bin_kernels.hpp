@@ -1,5 +1,5 @@
-// Boosted trees on binned columns: the best cut of a histogram, the leaves of a tile of rows, and
-// the derivatives for two classes. No result depends on the instruction set.
+// Boosted trees on binned columns: the sums of flags, the best cut of a histogram, the leaves of a
+// tile of rows, and the derivatives for two classes. No result depends on the instruction set.
 #pragma once
 
 #include "simd/activations.hpp"
@@ -8,6 +8,66 @@ namespace brisk::simd::BRISK_LEVEL {
 namespace {
 
 using Bytes = Vector<std::uint8_t>;
+
+// Adds `term` in the lanes whose bits are set.
+BRISK_INLINE Doubles add_where(unsigned bits, Doubles sum, Doubles term) {
+#if defined(BRISK_AVX512)
+  return _mm512_mask_add_pd(sum, static_cast<__mmask8>(bits), sum, term);
+#else
+  constexpr unsigned kWidth = kLanes<double>, kPatterns = 1 << kWidth;
+  struct Masks {
+    alignas(64) std::int64_t lanes[kPatterns * kWidth];
+  };
+  static constexpr Masks kMasks = [] {
+    Masks masks{};
+    for (unsigned i = 0; i < kPatterns * kWidth; ++i) {
+      masks.lanes[i] = (i / kWidth >> i % kWidth & 1) ? -1 : 0;
+    }
+    return masks;
+  }();
+  return sum + Doubles(Longs(term) & load(kMasks.lanes + bits % kPatterns * kWidth));
+#endif
+}
+
+template <bool UnitHessians>
+BRISK_INLINE void add_flags_with(const std::uint8_t* bits, Index stride, const std::uint32_t* rows,
+                                 Index count, const float* derivatives, FlagSums& sums) {
+  constexpr int kWidth = kLanes<double>, kVectors = 4;
+  for (Index first = 0; first < kGroupFlags; first += kVectors * kWidth) {
+    Doubles gradients[kVectors], hessians[kVectors], counts[kVectors];
+    BRISK_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const Index at = first + v * kWidth;
+      gradients[v] = load(sums.gradients + at), hessians[v] = load(sums.hessians + at);
+      counts[v] = load(sums.counts + at);
+    }
+    for (Index i = 0; i < count; ++i) {
+      const Index row = rows[i];
+      const std::uint8_t* bytes = bits + row * stride + first / 8;
+      const Doubles gradient = broadcast<double>(derivatives[2 * row]);
+      const Doubles hessian = broadcast<double>(derivatives[2 * row + 1]);
+      BRISK_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        const unsigned own = bytes[v * kWidth / 8] >> v * kWidth % 8;
+        gradients[v] = add_where(own, gradients[v], gradient);
+        counts[v] = add_where(own, counts[v], broadcast(1.0));
+        if (!UnitHessians) hessians[v] = add_where(own, hessians[v], hessian);
+      }
+    }
+    BRISK_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const Index at = first + v * kWidth;
+      store(sums.gradients + at, gradients[v]), store(sums.counts + at, counts[v]);
+      store(sums.hessians + at, UnitHessians ? counts[v] : hessians[v]);
+    }
+  }
+}
+
+void add_flags(const std::uint8_t* bits, Index stride, const std::uint32_t* rows, Index count,
+               const float* derivatives, bool has_unit_hessians, FlagSums& sums) {
+  if (has_unit_hessians) return add_flags_with<true>(bits, stride, rows, count, derivatives, sums);
+  add_flags_with<false>(bits, stride, rows, count, derivatives, sums);
+}
 
 template <int First>
 BRISK_INLINE Doubles every_other(Doubles a, Doubles b) {
@@ -42,19 +102,30 @@ BRISK_INLINE Cut best_cut_along(const double* cells, Index begin, Index end, con
     const Doubles value = -gradient / (hessian + rules.l2 + 1e-15);
     return lesser(broadcast(rules.highest), greater(broadcast(rules.lowest), value));
   };
+  // Where values have no bounds, the gain is loss + g^2 / h + g^2 / h. Products alone then show
+  // that most cuts fall short, by a margin far above the rounding.
+  const bool is_free = rules.lowest == -__builtin_inf() && rules.highest == __builtin_inf();
+  const double needed = (wanted - rules.loss) * (1 - 1e-9);
   Doubles top = {};
   for (Index i = 0; i < count; i += kWidth) {
     const Doubles a = load(sums + 2 * i), b = load(sums + 2 * i + kWidth);
     const Doubles near_g = every_other<0>(a, b), near_h = every_other<1>(a, b);
     const Doubles far_g = rules.gradient - near_g, far_h = rules.hessian - near_h;
+    // The search ends where the far side first gets too light.
+    const unsigned ended =
+        lane_bits(near_h >= rules.least_hessian) & lane_bits(far_h < rules.least_hessian);
+    const Doubles near_d = near_h + rules.l2, far_d = far_h + rules.l2;
+    const Doubles excess = near_g * near_g * far_d + (far_g * far_g - needed * far_d) * near_d;
+    if (!lane_bits(excess > 0) && is_free) {
+      if (ended) break;
+      store(gains + i, Doubles{});
+      continue;
+    }
     const Doubles near = value_of(near_g, near_h), far = value_of(far_g, far_h);
     Doubles gain = Step > 0 ? rules.loss - near_g * near - far_g * far
                             : rules.loss - far_g * far - near_g * near;
     if (rules.trend != 0) gain = (near - far) * (Step * rules.trend) > 0 ? Doubles{} : gain;
     gain = near_h < rules.least_hessian ? Doubles{} : gain;
-    // The search ends where the far side first gets too light.
-    const unsigned ended =
-        lane_bits(near_h >= rules.least_hessian) & lane_bits(far_h < rules.least_hessian);
     if (ended) {
       Longs lanes;
       BRISK_UNROLL
@@ -157,7 +228,7 @@ bool sigmoid_derivatives(const double* scores, const double* targets, const doub
   return lane_sum(is_unsure) == 0 && !lane_bits(farthest > 36);
 }
 
-constexpr BinKernels kBinKernels = {best_cut, find_leaves, sigmoid_derivatives};
+constexpr BinKernels kBinKernels = {add_flags, best_cut, find_leaves, sigmoid_derivatives};
 
 }  // namespace
 }  // namespace brisk::simd::BRISK_LEVEL

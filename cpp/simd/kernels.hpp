@@ -272,7 +272,17 @@ struct BinTest {
 
 constexpr Index kBinTileRows = 256;
 
+// For each of a group of flags, the sums over the rows that have it set.
+constexpr Index kGroupFlags = 32;
+struct alignas(64) FlagSums {
+  double gradients[kGroupFlags], hessians[kGroupFlags], counts[kGroupFlags];
+};
+
 struct BinKernels {
+  // Adds the listed rows, in their order. Each has a bit for each flag, `stride` bytes after the
+  // last row's, and a gradient and a hessian.
+  void (*add_flags)(const std::uint8_t* bits, Index stride, const std::uint32_t* rows, Index count,
+                    const float* derivatives, bool has_unit_hessians, FlagSums& sums);
   // Cells are pairs of a gradient and a hessian, at most 256, read rightwards or with a `step` of
   // -1 leftwards. Gives the first best cut in [begin, end), or a gain of 0 if none reaches
   // `wanted`.

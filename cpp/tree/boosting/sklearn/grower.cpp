@@ -9,16 +9,8 @@ namespace brisk::tree::boosting::sklearn {
 namespace {
 
 constexpr double kLeastHessian = 1e-3;
-// A narrower share of the columns takes a thread as long as this one.
-constexpr Index kLeastColsPerThread = 2;
-
-// Threads never share out a node's rows, since that would change the sums.
-void share_columns(Job& job, Index n_cols, double cycles, Callback<Index, Index> body) {
-  const Index n_parts = std::clamp<Index>(n_cols / kLeastColsPerThread, 1, job.threads_for(cycles));
-  job.for_each(n_parts, cycles, [&](Index part, int) {
-    body(n_cols * part / n_parts, n_cols * (part + 1) / n_parts);
-  });
-}
+// With fewer rows a step is hardly longer than waking threads, so they stay for the whole tree.
+constexpr Index kMostRowsForATeam = 1 << 16;
 
 // In the order in which NumPy adds up an array.
 Cell pairwise_sum(const Cell* cells, Index count) {
@@ -41,42 +33,43 @@ Grower::Grower(const TrainingRows& rows, const Settings& settings)
       settings_(settings),
       order_(rows.n_rows() + kRowsAhead, 0),
       spare_(rows.n_rows()),
-      derivatives_(rows.n_rows()),
-      candidates_(2 * rows.n_cols()),
-      is_wanted_(2 * rows.n_cols()) {}
+      derivatives_(rows.n_rows()) {
+  for (auto& ranks : ranks_) {
+    ranks.resize(rows.n_cols());
+    std::iota(ranks.begin(), ranks.end(), 0);
+  }
+}
 
 bool Grower::may_split(const Node& node) const {
   return node.depth < settings_.max_depth && node.count / 2 >= settings_.min_samples_leaf;
 }
 
-SplitRules Grower::rules_of(const Node& node) const {
+SplitRules Grower::rules_of(const Node& node, const std::int32_t* ranks) const {
   const Index least_rows = settings_.min_samples_leaf;
   const double least = rows_.has_unit_hessians() ? least_rows : kLeastHessian;
   const double gradient = node.sums[0], loss = gradient * node.value;
   return {{gradient, node.sums[1], loss, settings_.l2, least, node.lowest, node.highest, 0},
           node.count,
-          least_rows};
+          least_rows,
+          settings_.trends.data(),
+          ranks};
 }
 
-std::vector<Index> Grower::columns_of(const Node& node) const {
-  if (!may_split(node)) return {};
-  std::vector<Index> columns;
-  if (!settings_.choose_columns) {
-    columns.resize(rows_.n_cols());
-    std::iota(columns.begin(), columns.end(), 0);
-    return columns;
-  }
+void Grower::rank_columns(const Node& node, std::int32_t* ranks) const {
+  std::vector<Index> above;
   for (Index at = node.parent; at >= 0; at = nodes_[at].parent) {
-    columns.push_back(nodes_[at].split.column);
+    above.push_back(nodes_[at].split.column);
   }
-  columns = settings_.choose_columns(columns);
-  for (const Index j : columns) require(j >= 0 && j < rows_.n_cols(), "no such column");
-  return columns;
+  std::fill_n(ranks, rows_.n_cols(), kBarred);
+  for (std::int32_t rank = 0; const Index j : settings_.choose_columns(above)) {
+    require(j >= 0 && j < rows_.n_cols(), "no such column");
+    ranks[j] = rank++;
+  }
 }
 
-Histogram* Grower::take_histograms() {
-  if (idle_.empty()) return histograms_.emplace_back(rows_.n_cols()).data();
-  Histogram* histograms = idle_.back();
+Histograms* Grower::take_histograms() {
+  if (idle_.empty()) return &histograms_.emplace_back(rows_.new_histograms());
+  Histograms* histograms = idle_.back();
   idle_.pop_back();
   return histograms;
 }
@@ -85,38 +78,45 @@ void Grower::release_histograms(Node& node) {
   if (node.histograms) idle_.push_back(std::exchange(node.histograms, nullptr));
 }
 
-// Finds the splits of one node or two. Each thread first prepares its columns' histograms, from
-// `n_filled` rows.
-void Grower::search(Job& job, Index first, Index n_nodes, Callback<Index, Index> prepare,
-                    Index n_filled) {
-  const Index n_cols = rows_.n_cols();
-  std::vector<Index> columns[2];
-  std::ranges::fill(is_wanted_, false);
-  for (Index k = 0; k < n_nodes; ++k) {
-    columns[k] = columns_of(nodes_[first + k]);
-    for (const Index j : columns[k]) is_wanted_[k * n_cols + j] = true;
+// It reads nothing on the leading thread's stack, which an error there would unwind meanwhile.
+void Grower::take_part(Job& job, Index part, Index n_parts) {
+  const auto [filled, rest, first, n_searched] = *step_;
+  const Share share = rows_.share(part, n_parts);
+  if (filled) {
+    const std::span<const RowIndex> rows(&order_[filled->begin], filled->count);
+    rows_.fill(job, share, rows, derivatives_.data(), *filled->histograms);
+    if (rest) rows_.subtract(share, *filled->histograms, *rest);
   }
-  const double cycles = 1.5 * n_filled * n_cols + 4.0 * n_nodes * rows_.n_cells();
-  share_columns(job, n_cols, cycles, [&](Index begin, Index end) {
-    prepare(begin, end);
-    for (Index k = 0; k < n_nodes; ++k) {
-      const Node& node = nodes_[first + k];
-      SplitRules rules = rules_of(node);
-      double leading = 0;
-      for (Index j = begin; j < end; ++j) {
-        if (!is_wanted_[k * n_cols + j]) continue;
-        rules.trend = settings_.trends[j];
-        Split& candidate = candidates_[k * n_cols + j];
-        candidate = best_split(rows_, j, node.histograms[j], rules, leading);
-        leading = std::max(leading, candidate.gain);
-      }
-    }
-  });
-  for (Index k = 0; k < n_nodes; ++k) {
+  for (Index k = 0; k < n_searched; ++k) {
+    const Node& node = nodes_[first + k];
+    const SplitRules rules = rules_of(node, ranks_[k].data());
+    found_[part].of_node[k] =
+        may_split(node) ? best_split(rows_, share, *node.histograms, rules) : Split{};
+  }
+}
+
+void Grower::take_step(Job& job, Step step) {
+  const Index first = step.first;
+  for (Index k = 0; k < step.n_searched && settings_.choose_columns; ++k) {
+    if (may_split(nodes_[first + k])) rank_columns(nodes_[first + k], ranks_[k].data());
+  }
+  const double cycles = rows_.cycles(step.filled ? step.filled->count : 0, step.n_searched);
+  const Index n_parts =
+      team_ ? team_->size() : std::min<Index>(rows_.most_shares(), job.threads_for(cycles));
+  step_ = step;
+  found_.resize(n_parts);
+  if (team_) {
+    team_->synchronize();
+    take_part(job, 0, n_parts);
+    team_->synchronize();
+  } else {
+    job.for_each(n_parts, cycles, [&](Index part, int) { take_part(job, part, n_parts); });
+  }
+  for (Index k = 0; k < step.n_searched; ++k) {
     Node& node = nodes_[first + k];
-    for (const Index j : columns[k]) {
-      const Split& candidate = candidates_[k * n_cols + j];
-      if (candidate.gain > node.split.gain) node.split = candidate;
+    for (const Found& found : found_) {
+      const Split& split = found.of_node[k];
+      if (node.split.is_beaten_by(split.gain, split.rank)) node.split = split;
     }
     if (node.split.gain > 0) {
       splittable_.push_back(first + k);
@@ -131,11 +131,7 @@ void Grower::add_children(Index at) {
   nodes_[at].left = std::ssize(nodes_);
   const Node parent = nodes_[at];
   const Split& split = parent.split;
-  const Histogram& histogram = parent.histograms[split.column];
-  Index n_left = split.goes_left[rows_.gap_bin()] * rows_.count(histogram, rows_.gap_bin());
-  for (Index bin = 0, n_bins = rows_[split.column].n_bins(); bin < n_bins; ++bin) {
-    n_left += split.goes_left[bin] * rows_.count(histogram, bin);
-  }
+  const Index n_left = split.n_left;
   const auto child = [&](Index begin, Index count, Cell sums) {
     const double step = -sums[0] / (sums[1] + settings_.l2 + 1e-15);
     const double value = std::min(std::max(step, parent.lowest), parent.highest);
@@ -156,36 +152,21 @@ void Grower::search_children(Job& job, Index at) {
   Node& larger = left.count < right.count ? right : left;
   smaller.histograms = take_histograms();
   larger.histograms = std::exchange(parent.histograms, nullptr);
-  const std::span<const RowIndex> rows(&order_[smaller.begin], smaller.count);
-  const auto prepare = [&](Index begin, Index end) {
-    rows_.fill(job, begin, end, rows, derivatives_.data(), smaller.histograms);
-    for (Index j = begin; j < end; ++j) {
-      rows_.subtract(j, smaller.histograms[j], larger.histograms[j]);
-    }
-  };
-  search(job, parent.left, 2, prepare, smaller.count);
+  take_step(job, {&smaller, larger.histograms, parent.left, 2});
 }
 
-GrownTree Grower::grow(Job& job, const float* gradients, const float* hessians) {
-  const Index n_rows = rows_.n_rows(), n_cols = rows_.n_cols();
-  job.for_ranges(n_rows, items_per_task(4), 1, [&](Index begin, Index end, int) {
-    std::iota(&order_[begin], &order_[end], static_cast<RowIndex>(begin));
-    Derivatives* out = derivatives_.data();
-    const bool are_ones = rows_.has_unit_hessians();
-    for (Index i = begin; i < end; ++i) out[i] = {gradients[i], are_ones ? 1 : hessians[i]};
-  });
-  nodes_.assign(1, {0, n_rows});
+void Grower::add_nodes(Job& job) {
+  nodes_.assign(1, {0, rows_.n_rows()});
   splittable_.clear();
   idle_.clear();
-  for (Buffer<Histogram>& histograms : histograms_) idle_.push_back(histograms.data());
+  for (Histograms& histograms : histograms_) idle_.push_back(&histograms);
 
-  Histogram* all = nodes_[0].histograms = take_histograms();
-  share_columns(job, n_cols, 1.5 * n_rows * n_cols, [&](Index begin, Index end) {
-    rows_.fill(job, begin, end, rows_by_leaf(), derivatives_.data(), all);
-  });
-  std::fill(all->cells + rows_[0].n_bins(), all->cells + rows_.gap_bin(), Cell{});
-  nodes_[0].sums = pairwise_sum(all->cells, rows_.gap_bin() + 1);
-  if (!(nodes_[0].sums[1] < kLeastHessian)) search(job, 0, 1, [](Index, Index) {}, 0);
+  nodes_[0].histograms = take_histograms();
+  take_step(job, {.filled = &nodes_[0]});
+  Cell* cells = nodes_[0].histograms->of_columns[0].cells;
+  std::fill(cells + rows_[0].n_bins(), cells + rows_.gap_bin(), Cell{});
+  nodes_[0].sums = pairwise_sum(cells, rows_.gap_bin() + 1);
+  if (!(nodes_[0].sums[1] < kLeastHessian)) take_step(job, {.n_searched = 1});
 
   for (Index n_leaves = 2; !splittable_.empty(); ++n_leaves) {
     std::ranges::pop_heap(splittable_, {}, [&](Index at) { return nodes_[at].split.gain; });
@@ -205,6 +186,33 @@ GrownTree Grower::grow(Job& job, const float* gradients, const float* hessians) 
     release_histograms(parent);
     if (n_leaves % 16 == 0) job.checkpoint();
   }
+}
+
+GrownTree Grower::grow(Job& job, const float* gradients, const float* hessians) {
+  const Index n_rows = rows_.n_rows();
+  job.for_ranges(n_rows, items_per_task(4), 1, [&](Index begin, Index end, int) {
+    std::iota(&order_[begin], &order_[end], static_cast<RowIndex>(begin));
+    Derivatives* out = derivatives_.data();
+    const bool are_ones = rows_.has_unit_hessians();
+    for (Index i = begin; i < end; ++i) out[i] = {gradients[i], are_ones ? 1 : hessians[i]};
+  });
+  team_ = nullptr;
+  if (n_rows > kMostRowsForATeam) return add_nodes(job), records();
+
+  // A step between barriers is worth sharing at a fraction of what waking a thread is.
+  const int worth = job.threads_for(8 * rows_.cycles(n_rows / 16, 2));
+  job.as_team(static_cast<int>(std::min<Index>(worth, rows_.most_shares())), [&](Team& team) {
+    if (team.rank() == 0) {
+      team_ = &team;
+      add_nodes(job);
+      step_.reset();
+      return team.synchronize();
+    }
+    for (team.synchronize(); step_; team.synchronize()) {
+      take_part(job, team.rank(), team.size());
+      team.synchronize();
+    }
+  });
   return records();
 }
 

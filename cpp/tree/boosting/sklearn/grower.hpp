@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cmath>
+#include <deque>
 #include <functional>
+#include <optional>
 
 #include "tree/boosting/sklearn/split.hpp"
 
@@ -14,7 +16,7 @@ struct Settings {
   bool lists_rows;                  // for Grower::rows_by_leaf()
   std::vector<std::int8_t> trends;  // of each column; see CutRules
   // Given the columns that were split above a node, those that it may split; of equal gains the
-  // first wins. Empty for all. It is called outside parallel loops, unless grow() is in one.
+  // first wins. Empty for all. It is called on the thread that called grow().
   std::function<std::vector<Index>(const std::vector<Index>&)> choose_columns;
 };
 
@@ -43,27 +45,43 @@ class Grower {
     double value = 0, lowest = -HUGE_VAL, highest = HUGE_VAL;
     Split split = {};
     Index left = 0;  // or 0 at a leaf; the right child follows the left
-    Histogram* histograms = nullptr;
+    Histograms* histograms = nullptr;
+  };
+
+  // What threads do together, each for its share of the columns. They never share out a node's
+  // rows, since that would change the sums.
+  struct Step {
+    const Node* filled = nullptr;
+    Histograms* rest = nullptr;       // from which the filled ones are subtracted
+    Index first = 0, n_searched = 0;  // nodes
+  };
+
+  struct alignas(64) Found {
+    Split of_node[2];
   };
 
   bool may_split(const Node& node) const;
-  SplitRules rules_of(const Node& node) const;
-  std::vector<Index> columns_of(const Node& node) const;
-  Histogram* take_histograms();
+  SplitRules rules_of(const Node& node, const std::int32_t* ranks) const;
+  void rank_columns(const Node& node, std::int32_t* ranks) const;
+  Histograms* take_histograms();
   void release_histograms(Node& node);
-  void search(Job& job, Index first, Index n_nodes, Callback<Index, Index> prepare, Index n_filled);
+  void take_part(Job& job, Index part, Index n_parts);
+  void take_step(Job& job, Step step);
   void add_children(Index parent);
   void search_children(Job& job, Index parent);
+  void add_nodes(Job& job);
   GrownTree records() const;
 
   const TrainingRows& rows_;
   const Settings& settings_;
   Buffer<RowIndex> order_, spare_;
   Buffer<Derivatives> derivatives_;
-  std::vector<Buffer<Histogram>> histograms_;
-  std::vector<Histogram*> idle_;
-  std::vector<Split> candidates_;  // of each column, for two nodes
-  std::vector<char> is_wanted_;    // likewise
+  std::deque<Histograms> histograms_;
+  std::vector<Histograms*> idle_;
+  std::vector<std::int32_t> ranks_[2];  // for each searched node
+  Team* team_ = nullptr;                // if the same threads stay for the whole tree
+  std::optional<Step> step_;            // none once the tree is grown
+  std::vector<Found> found_;            // by each part
   std::vector<Node> nodes_;
   std::vector<Index> splittable_;  // a heap by gain
 };

@@ -47,7 +47,8 @@ simd::Cut best_cut(const Run& run, Index n_cuts, const SplitRules& rules, double
 
 Split split_at(const simd::Cut& cut, Index column, const SplitRules& rules) {
   const Cell near{cut.gradient, cut.hessian};
-  return {cut.gain, column, 0, near, Cell{rules.gradient, rules.hessian} - near, {}};
+  const Cell far = Cell{rules.gradient, rules.hessian} - near;
+  return {cut.gain, column, rules.ranks[column], 0, 0, near, far, {}};
 }
 
 // Gaps stay on the far side: the right one, and then the left.
@@ -108,12 +109,60 @@ Split split_categories(const TrainingRows& rows, Index j, const Histogram& histo
   return best;
 }
 
+Split split_flags(const TrainingRows& rows, Share share, const Histograms& histograms,
+                  const SplitRules& rules) {
+  using simd::kGroupFlags;
+  const Cell lowest = Cell{} + rules.lowest, highest = Cell{} + rules.highest;
+  const Index end = std::min(share.end_group * kGroupFlags, std::ssize(rows.flags()));
+  Split best;
+  for (Index place = share.first_group * kGroupFlags; place < end; ++place) {
+    const simd::FlagSums& sums = histograms.of_flags[place / kGroupFlags];
+    const Index i = place % kGroupFlags, j = rows.flags()[place];
+    // These pairs are of the left side and the right one.
+    const Cell g{sums.gradients[i], rules.gradient - sums.gradients[i]};
+    const Cell h{sums.hessians[i], rules.hessian - sums.hessians[i]};
+    Cell value = -g / (h + rules.l2 + 1e-15);
+    value = value < lowest ? lowest : value, value = value > highest ? highest : value;
+    const double gain = rules.loss - g[0] * value[0] - g[1] * value[1];
+    const auto n_left = static_cast<Index>(sums.counts[i]);
+    const bool is_large = std::min(n_left, rules.count - n_left) >= rules.least_rows;
+    if (!(is_large & (gain >= best.gain))) continue;
+    if (gain <= 0 || std::min(h[0], h[1]) < rules.least_hessian) continue;
+    if (rules.ranks[j] == kBarred || (value[0] - value[1]) * rules.trends[j] > 0) continue;
+    if (!best.is_beaten_by(gain, rules.ranks[j])) continue;
+    best = split_at({gain, 0, g[0], h[0]}, j, rules);
+    best.n_left = n_left, best.goes_left.set(0);
+  }
+  return best;
+}
+
+Index count_left(const TrainingRows& rows, const Split& split, const Histogram& histogram) {
+  Index n_left = split.goes_left[rows.gap_bin()] * rows.count(histogram, rows.gap_bin());
+  for (Index bin = 0, n_bins = rows[split.column].n_bins(); bin < n_bins; ++bin) {
+    n_left += split.goes_left[bin] * rows.count(histogram, bin);
+  }
+  return n_left;
+}
+
 }  // namespace
 
-Split best_split(const TrainingRows& rows, Index column, const Histogram& histogram,
-                 const SplitRules& rules, double wanted) {
-  const auto search = rows[column].is_categorical ? split_categories : split_quantities;
-  return search(rows, column, histogram, rules, wanted);
+Split best_split(const TrainingRows& rows, Share share, const Histograms& histograms,
+                 SplitRules rules) {
+  Split best = split_flags(rows, share, histograms, rules);
+  const Histogram* chosen = nullptr;
+  for (Index place = share.begin; place < share.end; ++place) {
+    const Index j = rows.tallied()[place];
+    if (rules.ranks[j] == kBarred) continue;
+    rules.trend = rules.trends[j];
+    const Histogram& histogram = histograms.of_columns[place];
+    const auto search = rows[j].is_categorical ? split_categories : split_quantities;
+    const Split split = search(rows, j, histogram, rules, std::max(0.0, best.gain));
+    if (split.gain > 0 && best.is_beaten_by(split.gain, split.rank)) {
+      best = split, chosen = &histogram;
+    }
+  }
+  if (chosen) best.n_left = count_left(rows, best, *chosen);
+  return best;
 }
 
 }  // namespace brisk::tree::boosting::sklearn
