@@ -34,7 +34,7 @@ def fit_both(model, *data, **more):
 
 def assert_same_model(plain, ours):
     assert {k: type(v) for k, v in vars(ours).items()} == {
-        k: type(v) for k, v in vars(plain).items()
+        k: type(v) for k, v in vars(plain).items() if k != "_raw_predict"
     }
     assert b"brisklearn" not in pickle.dumps(ours)
     np.testing.assert_equal(vars(ours._bin_mapper), vars(plain._bin_mapper))
@@ -106,6 +106,51 @@ def test_losses_and_constraints(model, y):
     assert_same_model(*fit_both(model, GAPPY, y))
 
 
+# Rare, common, repeated and opposite flags. The last two kinds tie with those that they follow.
+FLAGS = np.c_[X[:, 3:4] == np.arange(40), X[:, :1] > [-1, 0, 0, 1], X[:, :1] <= 0]
+FLAGGED = np.c_[FLAGS, GAPPY, np.where(np.isnan(GAPPY[:, 0]), np.nan, X[:, 1] > 0)]
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"min_samples_leaf": 2, "l2_regularization": 0.3},
+        {"max_features": 0.3},
+        {"monotonic_cst": [1, -1, 0] * 17},
+        {"interaction_cst": [[42, 33, 41, 44], [3, 46, 47]]},
+    ],
+    ids=lambda settings: next(iter(settings), "defaults"),
+)
+def test_columns_of_two_values(weights, settings):
+    model = Regressor(max_iter=3, max_bins=12, random_state=0, **settings)
+    assert_same_model(*fit_both(model, FLAGGED, Y, weights))
+
+
+def test_a_late_fallback_starts_from_the_same_state():
+    endless = np.c_[X, np.where(Y > 2, np.inf, -np.inf)]
+
+    def fitted():
+        model = Regressor(max_iter=2, warm_start=True, random_state=np.random.RandomState(0))
+        return model.fit(endless, Y).set_params(max_iter=4).fit(endless, Y)
+
+    with np.errstate(invalid="ignore"):
+        plain = fitted()
+        with falling_back("HistGradientBoostingRegressor.fit", "infinite"):
+            ours = fitted()
+    assert_same_model(plain, ours)
+    assert ours._random_seed == plain._random_seed
+
+
+def test_staged_predictions_raise_at_their_first_step():
+    with natively():
+        for model, error in [(Regressor(), "not fitted"), (Regressor(max_iter=1).fit(X, Y), "2 f")]:
+            stages = model.staged_predict(X[:, :2])
+            with pytest.raises(ValueError, match=error):
+                next(stages)
+
+
 def test_constant_and_infinite_columns():
     odd = np.c_[X, np.ones(N), np.where(TWO, 1, np.nan), np.where(Y > 4, np.inf, X[:, 2])]
     plain, ours = fit_both(Regressor(max_iter=3, random_state=0), odd, Y)
@@ -158,8 +203,8 @@ def test_an_interrupted_fit_leaves_nothing_of_ours(monkeypatch):
 
 @pytest.mark.parametrize("y", [TWO, FOUR], ids=["two", "four"])
 def test_threads_and_instruction_sets_change_nothing(y):
-    rows, labels, results = np.tile(GAPPY, (8, 2)), np.tile(y, 8), set()
-    model = Classifier(max_iter=2, categorical_features=[3], random_state=0)
+    rows, labels, results = np.tile(FLAGGED, (8, 1)), np.tile(y, 8), set()
+    model = Classifier(max_iter=2, categorical_features=[48], random_state=0)
     chosen = _core.simd_level()
     try:
         for threads, level in enumerate(_core.simd_levels(), 1):

@@ -11,13 +11,14 @@ import numpy as np
 from sklearn.ensemble._hist_gradient_boosting import gradient_boosting as theirs
 from sklearn.ensemble._hist_gradient_boosting.common import PREDICTOR_RECORD_DTYPE
 from sklearn.ensemble._hist_gradient_boosting.predictor import TreePredictor
+from sklearn.utils import check_random_state
 
 from brisklearn import _core
 from brisklearn._accelerate.boosting.binning import binning_of
 from brisklearn._accelerate.boosting.losses import Entropy, set_leaves_to_quantiles
 from brisklearn._accelerate.boosting.reading import lend_readers, withdraw_readers
 from brisklearn._accelerate.borrowing import original
-from brisklearn._accelerate.fallback import require
+from brisklearn._accelerate.fallback import Fallback, require
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
 
@@ -45,10 +46,18 @@ def fit(
         _openmp_effective_n_threads=lambda: 1,
         _BinMapper=lambda n_threads, **rest: theirs._BinMapper(n_threads=their_threads, **rest),
     )
+    validation = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
+    # Only the bins show whether we must fall back. By then seeds are drawn and a round is begun.
+    rng = check_random_state(self.random_state)
+    undrawn = rng.get_state(legacy=False)
+    if "_predictors" in vars(self):
+        self._predictors = list(self._predictors)
     lend_readers(self)
     try:
-        validation = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
         return borrowed(self, X, y, sample_weight, **validation)
+    except Fallback:
+        rng.set_state(undrawn)
+        raise
     finally:
         engine.withdraw()
 
@@ -142,6 +151,9 @@ class _Engine:
 
     def withdraw(self) -> None:
         withdraw_readers(self._model)
+        # Scoring by name leaves the bound method behind, which cloudpickle would store by value.
+        if getattr(vars(self._model).get("_raw_predict"), "__self__", None) is self._model:
+            del self._model._raw_predict
         if isinstance(loss := getattr(self._model, "_loss", None), Entropy):
             self._model._loss = loss.theirs
         while self._lent_to:
@@ -165,7 +177,7 @@ def _column_chooser(
     def choose(above: list[int]) -> Any:
         columns = allowed_below(frozenset(above if groups else ()))
         if share < 1:
-            is_drawn = np.arange(len(columns)) < math.ceil(share * len(columns))
+            is_drawn = np.arange(len(columns)) < math.ceil(float(share) * len(columns))
             rng.shuffle(is_drawn)
             columns = columns[is_drawn]
         return columns.tolist()

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from brisklearn._accelerate.boosting.binning import binning_of
 from brisklearn._accelerate.boosting.reading import read_rows
+from brisklearn._accelerate.borrowing import original
 from brisklearn._accelerate.fallback import require
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
@@ -62,8 +63,21 @@ def _raw_predict(self: Any, X: Any, n_threads: int | None = None) -> Array | Non
     return total
 
 
+def _is_accepted(model: Any, X: Any) -> bool:
+    try:
+        next(original(type(model)._staged_raw_predict)(model, X), None)
+    except Exception:
+        return False
+    return True
+
+
 def _staged_raw_predict(self: Any, X: Any) -> Iterator[Array]:
-    X, first = _first_scores(self, X)
+    try:
+        X, first = _first_scores(self, X)
+    except Exception:
+        # scikit-learn's generator raises only at its first step, when the dispatcher has gone.
+        require(_is_accepted(self, X), "scikit-learn raised an error")
+        raise
     rows = _Rows(self, X, len(self._predictors) * first.shape[1])
 
     def stages(scores: Array) -> Iterator[Array]:
