@@ -52,6 +52,7 @@ add_library(algorithms STATIC
   cpp/loss/losses.cpp
   cpp/network/layers.cpp
   cpp/network/outputs.cpp
+  cpp/network/passes.cpp
   cpp/network/perceptron.cpp
   cpp/network/sparse_inputs.cpp
   cpp/network/trainer.cpp

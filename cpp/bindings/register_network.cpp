@@ -92,7 +92,8 @@ std::unique_ptr<AnyTrainer> make_trainer(const std::vector<Index>& sizes, const 
                                          const py::array& y,
                                          const std::optional<Array<double>>& weights,
                                          const Array<Index>& rows, Index n_frozen, int threads,
-                                         double emphasis, double loss_ceiling, double loss_factor) {
+                                         double emphasis, double loss_ceiling, double loss_factor,
+                                         bool may_halve) {
   const Architecture architecture = architecture_of(sizes, activations);
   Examples examples = inputs_of(X, sizes.empty() ? 0 : sizes[0]);
   examples.weights = items(weights, examples.X.rows);
@@ -109,7 +110,7 @@ std::unique_ptr<AnyTrainer> make_trainer(const std::vector<Index>& sizes, const 
   const auto make = [&]<class T>(T) {
     return new AnyTrainer{
         Trainer<T>(architecture, loss, examples, {rows.data(), rows.data() + rows.size()}, n_frozen,
-                   emphasis, {loss_ceiling, loss_factor}),
+                   emphasis, {loss_ceiling, loss_factor}, may_halve),
         threads, py::make_tuple(X, y, weights)};
   };
   return std::unique_ptr<AnyTrainer>(examples.X.is_double ? make(0.0) : make(0.0f));
@@ -150,7 +151,8 @@ void register_trainer(py::module_& module) {
   py::class_<AnyTrainer>(module, "NetworkTrainer")
       .def(py::init(&make_trainer), py::arg(), py::arg(), py::arg(), py::arg(), py::arg(),
            py::arg(), py::arg(), py::arg(), py::arg(), py::arg("emphasis") = 1.0,
-           py::arg("loss_ceiling") = Reckoning{}.ceiling, py::arg("loss_factor") = 1.0)
+           py::arg("loss_ceiling") = Reckoning{}.ceiling, py::arg("loss_factor") = 1.0,
+           py::arg("may_halve") = false)
       .def("run_in_order", &run_in_order)
       .def("run_epoch", &run_epoch)
       .def("evaluate",

@@ -12,7 +12,6 @@ namespace {
 
 constexpr Index kChunkRows = 256;
 constexpr Index kPieceRows = 96;
-constexpr Index kAllKept = 1 << 16;
 
 template <class T>
 simd::Step<T> step_of(const Optimizer& optimizer, double batch_rows, Index number) {
@@ -30,20 +29,19 @@ simd::Step<T> step_of(const Optimizer& optimizer, double batch_rows, Index numbe
           T(optimizer.l1 / batch_rows)};
 }
 
-template <class T>
-constexpr simd::Step<T> kAddGradient{simd::Solver::gradient, 0, 0, 0, 0, 0, 0};
-
 }  // namespace
 
 template <class T>
 Trainer<T>::Trainer(const Architecture& architecture, Loss loss, const Examples& examples,
-                    std::vector<Index> rows, Index n_frozen, double emphasis, Reckoning reckoning)
+                    std::vector<Index> rows, Index n_frozen, double emphasis, Reckoning reckoning,
+                    bool may_halve)
     : layout_(architecture),
       loss_(loss),
       reckoning_(reckoning),
       examples_(examples),
       rows_(std::move(rows)),
-      n_frozen_(n_frozen) {
+      n_frozen_(n_frozen),
+      may_halve_(may_halve) {
   const Index n_layers = layout_.n_layers(), outputs = layout_[n_layers - 1].outputs;
   require(!rows_.empty() && examples.X.cols == layout_[0].inputs, "X does not match the network");
   require(n_frozen >= 0 && n_frozen < n_layers, "the last layer cannot be frozen");
@@ -88,6 +86,7 @@ void Trainer<T>::prepare(Index batch_size, double dropout) {
   take_sums();
   keep_below_ = std::clamp<Index>(std::llround((1 - dropout) * kAllKept), 1, kAllKept);
   chunk_rows_ = ceil_div(batch_size, ceil_div(batch_size, kChunkRows));
+  plan_halves();
   if (is_sparse(0)) {
     require(keep_below_ == kAllKept, "dropout needs dense rows");
     if (sparse_inputs_.most_rows() < chunk_rows_) sparse_inputs_ = {examples_, chunk_rows_};
@@ -96,7 +95,7 @@ void Trainer<T>::prepare(Index batch_size, double dropout) {
   if (chunk_rows_ <= room_rows_ && has_masks) return;
 
   // Masks are made along with the rest, and whatever throws here leaves nothing half made.
-  std::vector<Buffer<T>> units, deltas, masks, transposed, scratch;
+  std::vector<Buffer<T>> units, deltas, masks, scratch;
   units.emplace_back(is_sparse(0) ? 0 : chunk_rows_ * row_stride<T>(layout_[0].inputs), 0);
   for (Index l = 0; l < n_layers; ++l) {
     const Layer& layer = layout_[l];
@@ -104,23 +103,59 @@ void Trainer<T>::prepare(Index batch_size, double dropout) {
     units.emplace_back(room, 0);
     deltas.emplace_back(room, 0);
     if (keep_below_ < kAllKept) masks.emplace_back(room, 0);
-    transposed.emplace_back(
-        (l > n_frozen_) * round_up(layer.inputs, layer.panel_cols) * layer.outputs, 0);
   }
   for (Index row = 0; row < chunk_rows_; row += kLossRows) {
     scratch.emplace_back(loss_scratch(layout_[n_layers - 1].outputs), 1);
   }
   units_.swap(units), deltas_.swap(deltas), masks_.swap(masks);
-  transposed_.swap(transposed), loss_scratch_.swap(scratch);
+  loss_scratch_.swap(scratch);
   room_rows_ = chunk_rows_;
 }
 
 template <class T>
-int Trainer<T>::team_size(const Job& job) const {
+double Trainer<T>::members_worth_having() const {
   const double vectors = static_cast<double>(layout_.flat_size()) / layout_.kernels.lanes;
-  const double cycles = vectors * (2.5 * chunk_rows_ + 8);
-  return static_cast<int>(
-      std::clamp<double>(cycles / tuning::kCyclesWorthATeamMember, 1, job.threads()));
+  return vectors * (2.5 * chunk_rows_ + 8) / tuning::kCyclesWorthATeamMember;
+}
+
+template <class T>
+int Trainer<T>::prepare_team(const Job& job) {
+  const int size = static_cast<int>(std::clamp<double>(members_worth_having(), 1, job.threads()));
+  Index widest = 0;
+  for (Index l = n_frozen_ + 1; l < layout_.n_layers(); ++l) {
+    widest = std::max(widest, layout_[l].outputs);
+  }
+  while (std::ssize(transposed_) < size) {
+    transposed_.emplace_back(widest * layout_.kernels.panel_cols, 0);
+  }
+  for (Index l = 0; size > 1 && l < layout_.n_layers(); ++l) {
+    if (!is_halved(l)) continue;
+    const Index start = layout_[l].start;
+    std::copy_n(&state_[0][start], layout_[l].end() - start,
+                mirror_.ensure(layout_.size()) + start);
+  }
+  return size;
+}
+
+// A wide first layer is left whole, so that it gets the same bits from sparse rows.
+template <class T>
+bool Trainer<T>::is_halved(Index l) const {
+  const Layer& layer = layout_[l];
+  if (!may_halve_ || is_sparse(l) || (l == 0 && layer.inputs > kPieceRows)) return false;
+  return members_worth_having() >= 2 && has_fewer_weights(layer.inputs, layer.outputs, chunk_rows_);
+}
+
+template <class T>
+void Trainer<T>::plan_halves() {
+  Index loads[2] = {};
+  finished_by_[0].clear(), finished_by_[1].clear();
+  for (Index i = std::ssize(pieces_) - 1; i >= first_piece_[n_frozen_]; --i) {
+    const auto [l, p, begin, end] = pieces_[i];
+    if (!is_halved(l)) continue;
+    const int half = loads[1] < loads[0];
+    finished_by_[half].push_back(i);
+    loads[half] += (end - begin) * round_up(layout_[l].width(p), layout_.kernels.lanes);
+  }
 }
 
 template <class T>
@@ -130,155 +165,6 @@ double Trainer<T>::take_sums() {
   total *= reckoning_.factor;
   for (Sum& sum : penalties_) total += std::exchange(sum.value, 0);
   return total / std::ssize(rows_);
-}
-
-// Calls work(panel, begin, end) on this thread's share of a product's results. The threads split
-// whichever is larger, the weights or the rows, and all read the other.
-template <class T>
-template <class Work>
-void Trainer<T>::share_out(const Team& team, Index rows, Index n_panels, Index depth,
-                           Work work) const {
-  const Index cols = n_panels * layout_.kernels.panel_cols;
-  if (team.size() == 1 || depth * cols < rows * (depth + cols) || n_panels == 1) {
-    for (Index p = 0; p < n_panels; ++p) work(p, team.begin(rows), team.end(rows));
-    return;
-  }
-  const Index end = team.end(n_panels * rows);
-  for (Index at = team.begin(n_panels * rows); at < end;) {
-    const Index p = at / rows, stop = std::min(end, (p + 1) * rows);
-    work(p, at - p * rows, stop - p * rows);
-    at = stop;
-  }
-}
-
-template <class T>
-void Trainer<T>::gather(const Team& team, const Chunk& chunk) {
-  if (is_sparse(0)) return sparse_inputs_.gather(team, chunk.rows, chunk.count);
-  const RealMatrix X = examples_.X;
-  const Index stride = row_stride<T>(X.cols), end = team.end(chunk.count);
-  for (Index i = team.begin(chunk.count); i < end; ++i) {
-    X.copy_row(chunk.rows[i], &units_[0][i * stride]);
-    if (keep_below_ == kAllKept) continue;
-    Random random(chunk.dropout_seed, chunk.rows[i]);
-    const T kept = T(kAllKept) / keep_below_;
-    for (Index l = 0; l + 1 < layout_.n_layers(); ++l) {
-      T* mask = &masks_[l][i * row_stride<T>(layout_[l].outputs)];
-      for (Index j = 0; j < layout_[l].outputs; j += 4) {
-        const std::uint64_t bits = random.next();
-        for (int k = 0; k < 4; ++k)
-          mask[j + k] = kept * (Index(bits >> 16 * k & 0xffff) < keep_below_);
-      }
-    }
-  }
-  if (X.row_bytes() > 512) return;
-  for (Index i = team.begin(chunk.next_count); i < team.end(chunk.next_count); ++i) {
-    const Index row = chunk.rows[chunk.count + i];
-    X.prefetch_row(row);
-    __builtin_prefetch(examples_.labels ? examples_.labels + row : examples_.targets.row(row));
-  }
-}
-
-template <class T>
-void Trainer<T>::forward(Team& team, const Chunk& chunk) {
-  const Index last = layout_.n_layers() - 1;
-  gather(team, chunk);
-  team.synchronize();
-  for (Index l = 0; l <= last; ++l) {
-    const T* mask = l < last && keep_below_ < kAllKept ? masks_[l].data() : nullptr;
-    share_out(team, chunk.count, layout_[l].n_panels(), layout_[l].inputs,
-              [&](Index p, Index begin, Index end) {
-                team.checkpoint_after((end - begin) * layout_[l].inputs * 4);
-                layout_.forward(l, p, state_[0].data(), units_[l].data(), begin, end,
-                                units_[l + 1].data(), mask,
-                                is_sparse(l) ? sparse_inputs_.by_row() : nullptr);
-              });
-    team.synchronize();
-  }
-  const Index outputs = layout_[last].outputs, stride = row_stride<T>(outputs);
-  const Index n_blocks = ceil_div(chunk.count, kLossRows);
-  for (Index block = team.begin(n_blocks); block < team.end(n_blocks); ++block) {
-    const Index row = block * kLossRows, count = std::min(kLossRows, chunk.count - row);
-    losses_[block].value +=
-        chunk.loss_factor * differentiate<T>(loss_, examples_, chunk.rows + row, outputs,
-                                             {&units_[last + 1][row * stride], count, stride},
-                                             chunk.factor, reckoning_.ceiling,
-                                             &deltas_[last][row * stride],
-                                             loss_scratch_[block].data());
-  }
-}
-
-template <class T>
-void Trainer<T>::backward(Team& team, const Chunk& chunk) {
-  const Index last = layout_.n_layers() - 1, side = layout_.kernels.panel_cols;
-  for (Index l = last; l > n_frozen_; --l) {
-    const Layer& layer = layout_[l];
-    const Index n_down = layout_[l - 1].n_panels(), n_squares = n_down * layer.n_panels();
-    for (Index square = team.begin(n_squares); square < team.end(n_squares); ++square) {
-      const Index p = square / n_down, q = square % n_down;
-      layout_.kernels.transpose(&state_[0][layer.panel(p) + q * side * side], side,
-                                layout_[l - 1].width(q), layer.width(p),
-                                &transposed_[l][(q * layer.outputs + p * side) * side], side);
-    }
-  }
-  team.synchronize();
-  for (Index l = last; l > n_frozen_; --l) {
-    const Layer& below = layout_[l - 1];
-    const Index depth = layout_[l].outputs, above = row_stride<T>(depth);
-    const Index stride = row_stride<T>(below.outputs);
-    share_out(team, chunk.count, below.n_panels(), depth, [&](Index p, Index begin, Index end) {
-      team.checkpoint_after((end - begin) * depth * 4);
-      const Index at = begin * stride + p * side;
-      const T* mask = keep_below_ < kAllKept ? &masks_[l - 1][at] : nullptr;
-      layout_.kernels.backward(
-          {&deltas_[l][begin * above], above, 1, &transposed_[l][p * depth * side], side, 0,
-           end - begin, below.width(p), depth},
-          {&units_[l][at], mask, stride, below.activation, T(keep_below_) / kAllKept},
-          &deltas_[l - 1][at]);
-    });
-    team.synchronize();
-  }
-}
-
-template <class T>
-void Trainer<T>::update(Team& team, const Chunk& chunk, const simd::Step<T>& step, bool has_carry) {
-  static constexpr T kOne = 1;
-  const bool only_adds = step.solver == simd::Solver::gradient;
-  const auto parameters_at = [&](Index at) {
-    const auto of = [&](Slot slot) { return &state_[static_cast<int>(slot)][at]; };
-    return simd::Parameters<T>{
-        of(Slot::weights), of(only_adds ? Slot::gradient : Slot::velocity),
-        step.solver == simd::Solver::adam ? of(Slot::second_moment) : nullptr,
-        has_carry ? of(Slot::gradient) : nullptr};
-  };
-  simd::Step<T> unpenalised = step;
-  unpenalised.l1 = unpenalised.l2 = 0;
-  for (Index l = n_frozen_; l < layout_.n_layers(); ++l) {
-    const Layer& layer = layout_[l];
-    const Index count = first_piece_[l + 1] - first_piece_[l];
-    for (Index i = first_piece_[l] + team.begin(count); i < first_piece_[l] + team.end(count);
-         ++i) {
-      const auto [_, p, begin, end] = pieces_[i];
-      team.checkpoint_after((end - begin) * (chunk.count + 4) * 4);
-      simd::Product<T> product{is_sparse(l) ? nullptr : &units_[l][begin],
-                               1,
-                               row_stride<T>(layer.inputs),
-                               &deltas_[l][p * layer.panel_cols],
-                               row_stride<T>(layer.outputs),
-                               0,
-                               end - begin,
-                               layer.width(p),
-                               chunk.count};
-      if (is_sparse(l)) product.sparse_a = sparse_inputs_.by_column() + begin;
-      const double penalty = layout_.kernels.update(
-          product, step, parameters_at(layer.panel(p) + begin * layer.panel_cols));
-      // The penalties were divided by the batch's rows, and count once for each of them.
-      penalties_[i].value += penalty * chunk.batch_rows;
-      if (begin > 0) continue;
-      product.a = &kOne, product.sparse_a = nullptr, product.a_depth_stride = 0, product.rows = 1;
-      layout_.kernels.update(product, unpenalised, parameters_at(layer.bias(p)));
-    }
-  }
-  team.synchronize();
 }
 
 template <class T>
@@ -311,9 +197,10 @@ double Trainer<T>::run_batches(Job& job, const Optimizer& optimizer, std::uint64
   prepare(batch_size, optimizer.dropout);
   state(Slot::velocity);
   if (optimizer.solver == simd::Solver::adam) state(Slot::second_moment);
-  if (batch_size > chunk_rows_) std::fill_n(state(Slot::gradient), layout_.size(), 0);
+  if (batch_size > chunk_rows_ || has_halves())
+    std::fill_n(state(Slot::gradient), layout_.size(), 0);
 
-  job.as_team(team_size(job), [&](Team& team) {
+  job.as_team(prepare_team(job), [&](Team& team) {
     const FlushDenormals flush;
     for (Index start = 0, number = steps + 1; start < n_rows; start += batch_size, ++number) {
       const Index stop = std::min(n_rows, start + batch_size);
@@ -331,7 +218,7 @@ double Trainer<T>::run_batches(Job& job, const Optimizer& optimizer, std::uint64
                           usual_weight / weight};
         forward(team, chunk);
         backward(team, chunk);
-        update(team, chunk, end == stop ? step : kAddGradient<T>, end == stop && row > start);
+        update(team, chunk, end == stop ? step : kAddGradient, end == stop && row > start);
       }
     }
   });
@@ -343,7 +230,7 @@ double Trainer<T>::evaluate(Job& job, bool wants_gradient) {
   const Index n_rows = std::ssize(rows_);
   prepare(n_rows, 0);
   if (wants_gradient) std::fill_n(state(Slot::gradient), layout_.size(), 0);
-  job.as_team(team_size(job), [&](Team& team) {
+  job.as_team(prepare_team(job), [&](Team& team) {
     const FlushDenormals flush;
     for (Index row = 0; row < n_rows; row += chunk_rows_) {
       const Chunk chunk{&rows_[row], std::min(chunk_rows_, n_rows - row),
@@ -352,7 +239,7 @@ double Trainer<T>::evaluate(Job& job, bool wants_gradient) {
       forward(team, chunk);
       if (!wants_gradient) continue;
       backward(team, chunk);
-      update(team, chunk, kAddGradient<T>, false);
+      update(team, chunk, kAddGradient, false);
     }
   });
   return take_sums();

@@ -3,6 +3,10 @@
 // Threads share out the results of each product, never the terms of one sum, so every weight gets
 // the same bits on any number of them. In a large layer a thread keeps the same weights from batch
 // to batch, and they stay in its cache.
+//
+// In a small layer, threads share out the rows, and a gradient would have each fetch the others'
+// units. Between distant cores that costs all that the second one gains. So a trainer may sum such
+// a gradient over each half of the rows and add the two, which it then does on one thread too.
 #pragma once
 
 #include "network/layers.hpp"
@@ -32,7 +36,8 @@ class Trainer {
   // Learns from the listed rows, and leaves the first `n_frozen` layers as they are. Rows count
   // relative to their mean weight, and the loss and its gradient are multiplied by `emphasis`.
   Trainer(const Architecture& architecture, Loss loss, const Examples& examples,
-          std::vector<Index> rows, Index n_frozen, double emphasis, Reckoning reckoning);
+          std::vector<Index> rows, Index n_frozen, double emphasis, Reckoning reckoning,
+          bool may_halve);
 
   Index flat_size() const { return layout_.flat_size(); }
   void write(Slot slot, const T* flat) { layout_.from_flat(flat, state(slot)); }
@@ -51,6 +56,9 @@ class Trainer {
   double evaluate(Job& job, bool wants_gradient);
 
  private:
+  static constexpr Index kAllKept = 1 << 16;
+  static constexpr simd::Step<T> kAddGradient{simd::Solver::gradient, 0, 0, 0, 0, 0, 0};
+
   // Rows that go through the network together. A larger batch adds up several.
   struct Chunk {
     const Index* rows;
@@ -76,7 +84,17 @@ class Trainer {
   double run_batches(Job& job, const Optimizer& optimizer, std::uint64_t dropout_seed, Index steps,
                      bool weighs_each_batch);
   bool is_sparse(Index layer) const { return layer == 0 && examples_.compressed.starts; }
-  int team_size(const Job& job) const;
+  static bool has_fewer_weights(Index inputs, Index outputs, Index rows) {
+    return inputs * outputs < rows * (inputs + outputs);
+  }
+  double members_worth_having() const;
+  int prepare_team(const Job& job);  // returns its size
+  bool is_halved(Index layer) const;
+  bool has_halves() const { return !finished_by_[0].empty(); }
+  void plan_halves();
+  T* weights_of(Index layer, int half, const Team& team) {
+    return half && team.size() > 1 && is_halved(layer) ? mirror_.data() : state_[0].data();
+  }
   double take_sums();
 
   template <class Work>
@@ -84,6 +102,9 @@ class Trainer {
   void gather(const Team& team, const Chunk& chunk);
   void forward(Team& team, const Chunk& chunk);
   void backward(Team& team, const Chunk& chunk);
+  double update_piece(Team& team, const Piece& piece, T* weights, Index first_row, Index n_rows,
+                      simd::Step<T> step, bool has_carry);
+  void update_halves(Team& team, const Chunk& chunk, const simd::Step<T>& step);
   void update(Team& team, const Chunk& chunk, const simd::Step<T>& step, bool has_carry);
 
   Layout<T> layout_;
@@ -92,16 +113,23 @@ class Trainer {
   Examples examples_;
   std::vector<Index> rows_, order_;
   Index n_frozen_;
+  bool may_halve_;
   double unit_weight_ = 0;  // of a row that counts as one
 
   Buffer<T> state_[4];
+  // The second half's copy of the halved layers' weights. Stores to lines that another core has
+  // only read wait for it one by one, while lines that both write change hands many at a time.
+  Buffer<T> mirror_;
   std::vector<Piece> pieces_;
   std::vector<Index> first_piece_;  // of each layer
+  // The pieces of halved layers, by the half of the rows that is added last.
+  std::vector<Index> finished_by_[2];
 
   Index chunk_rows_ = 0;
   Index room_rows_ = 0;   // that the buffers hold
   Index keep_below_ = 0;  // a unit is kept if 16 random bits are below this
-  std::vector<Buffer<T>> units_, deltas_, masks_, transposed_, loss_scratch_;
+  std::vector<Buffer<T>> units_, deltas_, masks_, loss_scratch_;
+  std::vector<Buffer<T>> transposed_;  // a panel for each thread
   SparseInputs<T> sparse_inputs_;
   std::vector<Sum> losses_, penalties_;
 };

@@ -198,6 +198,7 @@ double typed_update(const Product<T>& product, const Step<T> step, const Paramet
     for (Index at = row * kPanelCols<T>; at < (row + rows) * kPanelCols<T>; at += 64 / sizeof(T)) {
       __builtin_prefetch(panel.weights + at, 1);
       __builtin_prefetch(panel.velocity + at, 1);
+      if (panel.carry) __builtin_prefetch(panel.carry + at, 1);
       if (S == Solver::adam) __builtin_prefetch(panel.second_moment + at, 1);
     }
   };

@@ -380,6 +380,7 @@ class NetworkTrainer:
 
     X may be CSR arrays: int64 starts, rising int32 columns, and values. Each row's or output's loss
     is told as at most ``loss_ceiling``, times ``loss_factor``; the gradient follows neither.
+    ``may_halve`` sums small layers' gradients in an order that suits threads, with other last bits.
     """
 
     def __init__(
@@ -397,6 +398,7 @@ class NetworkTrainer:
         emphasis: float = 1.0,
         loss_ceiling: float = ...,
         loss_factor: float = 1.0,
+        may_halve: bool = False,
     ) -> None: ...
     def write(self, slot: str, flat: Array, /) -> None:
         """The slots are "weights", "velocity", "second_moment" and "gradient"."""

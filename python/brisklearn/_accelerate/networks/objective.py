@@ -59,6 +59,7 @@ def trainer_for(
         # scikit-learn clips probabilities, and tells the mean of the squares whose sum it descends.
         loss_ceiling=-math.log(np.finfo(dtype).eps) if "entropy" in loss else math.inf,
         loss_factor=1 / y.shape[1] if loss == "squares" else 1,
+        may_halve=True,
     )
 
 
