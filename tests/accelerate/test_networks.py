@@ -4,11 +4,14 @@ import copy
 import pickle
 import signal
 import warnings
+from contextlib import nullcontext
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor, _base
 from threadpoolctl import threadpool_limits
@@ -99,6 +102,15 @@ def test_float32(task):
     compare(model, lambda it: it.fit(X.astype(np.float32), y), 1e-4)
 
 
+@pytest.mark.parametrize("weights", [WEIGHTS, WEIGHTS.astype(np.float32)], ids=["64", "32"])
+def test_the_type_of_a_weighted_float32_loss(weights):
+    model, y = network("target", max_iter=1)
+    data = X.astype(np.float32), y.astype(np.float32), weights
+    with natively("MLPRegressor.fit"):
+        ours = model.fit(*data).loss_
+    assert_same(ours, model.fit(*data).loss_, 1e-4)
+
+
 def test_the_loss_of_a_confident_mistake_is_clipped():
     model, y = network("classes")
     compare(model, lambda it: it.fit(X * 1000, y))
@@ -118,6 +130,23 @@ def test_neither_threads_nor_skipped_zeros_change_a_bit():
         with threadpool_limits(threads, "openmp"), natively("MLPClassifier.fit"):
             coefs.append(model.fit(rows, y).coefs_[0].tobytes())
     assert len(set(coefs)) == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"batch_size": 103}, {"batch_size": 290, "solver": "sgd"}, {"solver": "lbfgs"}],
+    ids=str,
+)
+def test_gradients_summed_in_halves_are_the_same_on_any_team(options):
+    model, y = network("classes", hidden_layer_sizes=(130, 90), max_iter=2, **options)
+    compare(model, lambda it: it.fit(X, y, WEIGHTS + 0.1))
+    for threads in 1, 2, 3:
+        with (
+            mock.patch("brisklearn._accelerate.networks.objective.thread_count") as thread_count,
+            natively("MLPClassifier.fit"),
+        ):
+            thread_count.return_value = threads
+            assert_same(clone(model).fit(X, y, WEIGHTS + 0.1), model, 0)
 
 
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
@@ -154,6 +183,21 @@ def test_weights_that_are_not_finite_predict_the_same():
     model.fit(X, y).coefs_[0][0] = np.nan
     with natively("MLPRegressor.predict"):
         assert np.isnan(model.predict(X)).all()
+
+
+def test_a_network_put_together_by_hand_predicts():
+    model = MLPRegressor()
+    model.coefs_, model.intercepts_ = [X[:5].T, X[:5, :1]], [X[0, :5], X[0, :1]]
+    model.n_layers_, model.out_activation_ = 3, "identity"
+    with natively("MLPRegressor.predict"):
+        ours = model.predict(X)
+    assert_same(ours, model.predict(X))
+
+
+def test_negative_counts_fall_back():
+    model, y = network("counts")
+    with falling_back("MLPRegressor.fit", "negative"):
+        assert np.isnan(model.fit(X, y - 1).loss_)
 
 
 def test_a_custom_activation_falls_back(monkeypatch):
@@ -198,3 +242,26 @@ def test_ctrl_c_keeps_what_was_learned(monkeypatch):
     model, y = network("binary", verbose=True)
     compare(model, use)
     assert model.n_iter_ == 2
+
+
+@pytest.mark.parametrize("error", [TimeoutError, SystemExit])
+def test_a_signal_handler_sees_and_leaves_what_was_learned(error, monkeypatch):
+    stored = []
+
+    def handler(*_):
+        stored.append(pickle.dumps(model))
+        raise error
+
+    previous = signal.signal(signal.SIGTERM, handler)
+    monkeypatch.setattr("builtins.print", lambda line: signal.raise_signal(signal.SIGTERM))
+    models = []
+    try:
+        for context in nullcontext, brisklearn.accelerate:
+            model, y = network("target", verbose=True)
+            with context(), pytest.raises(error):
+                model.fit(np.tile(X, (40, 1)), np.tile(y, 40))
+            models.append(model)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    for other in models[1], *map(pickle.loads, stored):
+        assert_same(other, models[0])

@@ -5,6 +5,7 @@ decides to stop. It gets no gradients, so its optimiser changes no weight.
 """
 
 import math
+from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -20,6 +21,8 @@ from brisklearn._runtime.types import Array
 DIVERGED = "the loss is not finite"
 # The optimisers' attributes, and the core's slots for them.
 _SLOTS = {"velocities": "velocity", "ms": "velocity", "vs": "second_moment"}
+# Threads and signal handlers see the model while it learns. It lags by no more rows than these.
+_ROWS_PER_HAND_BACK = 10_000
 
 
 class Epochs:
@@ -28,6 +31,7 @@ class Epochs:
         self._dtype, self._most_epochs = dtype, most_epochs
         self._trainer: _core.NetworkTrainer | None = None
         self._order: Array | None = None
+        self._unseen_rows = 0
 
     def shuffle(self, rows: Array, random_state: Any) -> Array:
         """Draws as scikit-learn does, but keeps the order, so that no row is copied."""
@@ -36,9 +40,14 @@ class Epochs:
         ]
         return rows
 
-    def one_batch(self, n_rows: int, batch_size: int) -> list[slice]:
-        self._batch_size = batch_size
-        return [slice(0, n_rows)]
+    def one_batch(self, n_rows: int, batch_size: int) -> Iterator[slice]:
+        self._batch_size, state = batch_size, vars(self._model._optimizer)
+        moments = {name: state[name] for name in _SLOTS.keys() & state.keys()}
+        yield slice(0, n_rows)
+        # A step without gradients has emptied them.
+        state.update(moments)
+        if self._model.early_stopping or self._unseen_rows >= _ROWS_PER_HAND_BACK:
+            self.hand_back()
 
     def run(
         self, X: Any, y: Array, weights: Array | None, *_: Any
@@ -55,15 +64,13 @@ class Epochs:
             plan.rule = "nesterov" if optimizer.nesterov else "momentum"
             plan.momentum, plan.second_decay, plan.epsilon = optimizer.momentum, 0, 0
             rate, steps = optimizer.learning_rate, 0
+        self._unseen_rows += len(y)
         loss = trainer.run_in_order(plan, rate, model.alpha, order, steps)
         require(math.isfinite(loss), DIVERGED)
         if is_adam:
             # It counts the last step itself.
             optimizer.t += math.ceil(len(y) / self._batch_size) - 1
-        if model.early_stopping:
-            self._layers.overwrite(trainer.read("weights"))
-        is_entropy = "entropy" in self._loss
-        return np.float64(loss) if is_entropy else self._gradient_type.type(loss), [], []
+        return self._loss_type.type(loss), [], []
 
     def _start(self, X: Any, y: Array, weights: Array | None) -> _core.NetworkTrainer:
         layers, dtype, state = self._layers, self._dtype, vars(self._model._optimizer)
@@ -73,12 +80,16 @@ class Epochs:
             layers.require_alike(state[name])
             trainer.write(_SLOTS[name], layers.flatten(state[name], dtype))
         self._gradient_type = np.result_type(dtype, y.dtype)
+        weight_type = dtype if weights is None else weights.dtype
+        self._loss_type = np.result_type(
+            float if "entropy" in self._loss else weight_type, self._gradient_type
+        )
         self._trainer = trainer
         return trainer
 
     def hand_back(self) -> None:
         """Leave the weights and the optimiser as scikit-learn's own steps would have."""
-        if self._trainer is None:
+        if self._trainer is None or not self._unseen_rows:
             return
         state = vars(self._model._optimizer)
         for name in _SLOTS.keys() & state.keys():
@@ -86,3 +97,4 @@ class Epochs:
             require(np.isfinite(flat).all(), DIVERGED)
             state[name] = self._layers.unflatten(flat.astype(self._gradient_type, copy=False))
         self._layers.overwrite(self._trainer.read("weights"))
+        self._unseen_rows = 0

@@ -28,7 +28,9 @@ class Layers:
         self.count = model.n_layers_ - 1
         are_floats = all(type(a) is np.ndarray and a.dtype.char in "fd" for a in self.arrays)
         require(are_floats, "coefs_ or intercepts_ are not arrays of floats")
-        self.sizes = (model.n_features_in_, *(len(biases) for biases in model.intercepts_))
+        # A model that was put together by hand may lack n_features_in_.
+        first = self.arrays[0].shape[:1]
+        self.sizes = (*first, *(biases.size for biases in model.intercepts_))
         pairs = list(itertools.pairwise(self.sizes))
         self.shapes = pairs + [pair[1:] for pair in pairs]
         require(len(pairs) == self.count and all(self.sizes), "the layers do not match")

@@ -30,19 +30,16 @@ def _forward_pass_fast(self: Any, X: Any, check_input: bool = True) -> Any:
     is_narrow = layers.sizes[0] <= _MOST_COLUMNS_PER_UNIT * n_units
     require_gain(is_by_rows or is_narrow, "a wide X that is not a C-ordered array")
     require_stock(ACTIVATIONS, self.activation, f"inplace_{self.activation}")
-    return outputs_of(self, layers, validate_data(self, X, reset=False) if check_input else X)
-
-
-def outputs_of(model: Any, layers: Layers, X: Any) -> Any:
+    X = validate_data(self, X, reset=False) if check_input else X
     dtype = np.result_type(X.dtype, layers.arrays[0].dtype)
     is_uniform = len({array.dtype for array in layers.arrays}) == 1
-    if is_uniform and dtype.char in "fd" and not issparse(X):
+    if is_uniform and dtype.char in "fd":
         rows = np.ascontiguousarray(X, None if X.dtype in (np.float32, np.float64) else dtype)
         flat = layers.flatten(layers.arrays, dtype)
         # The core refuses outputs that are not finite, which scikit-learn returns.
         with suppress(ValueError):
             network = _core.Network(layers.sizes, layers.activations, flat)
             outputs = network.forward(rows, 0, layers.count, thread_count(None))
-            ACTIVATIONS[model.out_activation_](outputs)
+            ACTIVATIONS[self.out_activation_](outputs)
             return outputs
-    return original(type(model)._forward_pass_fast)(model, X, check_input=False)
+    return original(type(self)._forward_pass_fast)(self, X, check_input=False)

@@ -9,27 +9,41 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.neural_network._stochastic_optimizers import AdamOptimizer, SGDOptimizer
 
-from brisklearn._accelerate.borrowing import original
-from brisklearn._accelerate.fallback import require, require_gain
+from brisklearn._accelerate.borrowing import Function, original
+from brisklearn._accelerate.fallback import is_from_a_signal, require, require_gain
 from brisklearn._accelerate.networks.epochs import DIVERGED, Epochs
 from brisklearn._accelerate.networks.layers import Layers
 from brisklearn._accelerate.networks.objective import loss_of, trainer_for
-from brisklearn._accelerate.networks.prediction import outputs_of
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array
 
 # Laying out many weights and the optimiser's state takes as long as training on some hundred rows.
 _FEW_WEIGHTS, _FEWEST_ROWS = 10_000, 400
-# A program's own version of these would not run, or would see the weights of the first epoch.
+# A program's own version of these would not run, or would see the weights of an earlier epoch.
 _BYPASSED_METHODS = (
-    *("_backprop", "_compute_loss_grad", "_forward_pass", "_forward_pass_fast"),
+    *("_backprop", "_compute_loss_grad", "_forward_pass", "_loss_grad_lbfgs"),
     "_update_no_improvement_count",
 )
 
 
+class _StandIn:
+    """The model with another ``_backprop``. The model itself can thus be pickled at any time."""
+
+    __slots__ = ("__dict__", "_backprop", "_model")
+
+    def __init__(self, model: Any, backprop: Function) -> None:
+        self.__dict__, self._backprop, self._model = vars(model), backprop, model
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+    def _loss_grad_lbfgs(self, *arguments: Any) -> Any:
+        return type(self._model)._loss_grad_lbfgs(self, *arguments)
+
+
 def _fit_stochastic(self: Any, X: Any, y: Any, weights: Array | None, *rest: Any) -> None:
     is_partial = rest[-1]
-    layers = _layers_for(self, y)
+    layers = _layers_for(self, y, len(rest[0]))
     most_epochs = 1 if is_partial else self.max_iter
     is_small = sum(array.size for array in layers.arrays) <= _FEW_WEIGHTS
     require_gain(is_small or len(y) * most_epochs >= _FEWEST_ROWS)
@@ -43,18 +57,13 @@ def _fit_stochastic(self: Any, X: Any, y: Any, weights: Array | None, *rest: Any
         gen_batches=epochs.one_batch,
         _safe_indexing=lambda X, rows: X,
     )
-
-    def validation_outputs(X: Any, check_input: bool) -> Any:
-        return outputs_of(self, layers, X)
-
     with _undone_on_error(self, layers):
-        with _methods_of(self, _backprop=epochs.run, _forward_pass_fast=validation_outputs):
-            loop(self, X, y, weights, *rest)
+        loop(_StandIn(self, epochs.run), X, y, weights, *rest)
         epochs.hand_back()
 
 
 def _fit_lbfgs(self: Any, X: Any, y: Any, weights: Array | None, *rest: Any) -> None:
-    layers = _layers_for(self, y)
+    layers = _layers_for(self, y, len(rest[0]))
     # SciPy's solver works in float64, whatever the type of X.
     trainer = trainer_for(layers, loss_of(self), X, y, weights, np.float64, self.max_iter)
     l2 = self.alpha / (len(y) if weights is None else float(weights.sum()))
@@ -69,52 +78,40 @@ def _fit_lbfgs(self: Any, X: Any, y: Any, weights: Array | None, *rest: Any) -> 
             loss += l2 / 2 * np.vdot(coef, coef)
         return loss, gradients[: layers.count], gradients[layers.count :]
 
-    with (
-        _undone_on_error(self, layers),
-        _methods_of(self, _backprop=backprop),
-        single_threaded_blas(),
-    ):
-        original(type(self)._fit_lbfgs)(self, X, y, weights, *rest)
+    with _undone_on_error(self, layers), single_threaded_blas():
+        original(type(self)._fit_lbfgs)(_StandIn(self, backprop), X, y, weights, *rest)
 
 
-def _layers_for(model: Any, y: Any) -> Layers:
+def _layers_for(model: Any, y: Any, n_layers: int) -> Layers:
     require(not issparse(y) and y.dtype.kind in "biuf", "y is not an array of numbers")
     for name in _BYPASSED_METHODS:
         home = getattr(getattr(model, name), "__module__", None) or ""
         require(home.startswith("sklearn.") and name not in vars(model), "a method was replaced")
     layers = Layers(model)
-    require(layers.sizes[-1] == y.shape[1], "the layers do not match")
+    is_alike = len(layers.sizes) == n_layers and layers.sizes[-1] == y.shape[1]
+    require(is_alike, "the layers do not match")
+    require(model.loss != "poisson" or y.min() >= 0, "negative counts")
     require(all(array.flags.writeable for array in layers.arrays), "coefs_ are read-only")
     return layers
-
-
-@contextmanager
-def _methods_of(model: Any, **methods: Any) -> Iterator[None]:
-    try:
-        vars(model).update(methods)
-        yield
-    finally:
-        for name in methods:
-            vars(model).pop(name, None)
 
 
 @contextmanager
 def _undone_on_error(model: Any, layers: Layers) -> Iterator[None]:
     """Put back what training changes in place, so that scikit-learn can fail in its own way."""
     draws = model._random_state.get_state(legacy=False)
-    # Otherwise the weights are written only once all is well.
-    weights = layers.flatten(layers.arrays, None) if model.early_stopping else None
+    weights = layers.flatten(layers.arrays, None)
     names = ("coefs_", "intercepts_", "loss_curve_", "validation_scores_")
     lists = [(old, old.copy()) for old in map(vars(model).get, names) if isinstance(old, list)]
     optimizer = getattr(getattr(model, "_optimizer", None), "__dict__", {})
     before = optimizer.copy()
     try:
         yield
-    except Exception:
+    except Exception as error:
+        if is_from_a_signal(error):
+            raise
         model._random_state.set_state(draws)
         optimizer.update(before)
         for changed, items in lists:
             changed[:] = items
-        if weights is not None:
-            layers.overwrite(weights)
+        layers.overwrite(weights)
         raise
