@@ -59,6 +59,14 @@ def test_randomised_fits_follow_the_same_draws(shape, steps):
     compare(table(*shape), 4, svd_solver="randomized", iterated_power=steps, whiten=steps == 1)
 
 
+@pytest.mark.parametrize("steps", ["auto", 0])
+@pytest.mark.parametrize("shape", [(90, 60), (90, 20), (50, 60)])
+def test_randomised_fits_with_constant_columns(shape, steps):
+    X = table(*shape)
+    X[:, ::2] = 0.1
+    compare(X, 4, svd_solver="randomized", iterated_power=steps)
+
+
 @pytest.mark.parametrize("solver", ["full", "covariance_eigh", "randomized"])
 @pytest.mark.parametrize("options", [{}, {"copy": False}])
 def test_float32(solver, options):
@@ -84,12 +92,30 @@ def test_the_full_solver_resolves_what_squares_hide(wanted):
         np.testing.assert_allclose(ours[name], plain[name], 1e-6)
 
 
+@pytest.mark.parametrize("share", [0.5, 1 - 1e-11])
+def test_a_share_of_graded_variances(share):
+    turn = np.linalg.qr(RNG.normal(size=(20, 20)))[0]
+    X = RNG.normal(size=(200, 20)) * np.logspace(0, -9, 20) @ turn
+    ours, plain = compare(X, share, svd_solver="full", tolerance=1e-7)
+    for name in ("singular_values_", "noise_variance_"):
+        np.testing.assert_allclose(ours[name], plain[name], 1e-8)
+
+
 def test_constant_and_repeated_columns_keep_the_axes_orthonormal():
     X = table(60, 5)[:, [0, 1, 2, 3, 4, 4, 0]] * [1, 1, 0, 1, 1, 1, 1]
     compare(X, n_stable=4)
     with natively("PCA.fit"):
         axes = PCA().fit(X).components_
     np.testing.assert_allclose(axes @ axes.T, np.eye(7), atol=1e-14)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(20, 50), (60, 8)])
+def test_whitening_does_not_blow_up_an_axis_without_variance(shape, dtype):
+    X = np.tile(1e6 * table(*shape), 2).astype(dtype)
+    with natively("PCA.fit"):
+        positions = PCA(whiten=True, svd_solver="full").fit_transform(X)
+    assert np.abs(positions).max() < 50
 
 
 def test_rows_far_from_zero_are_centred_before_they_are_multiplied():
@@ -114,6 +140,7 @@ def test_threads_change_no_bit():
         (table(30, 5), "arpack", "arpack"),
         (table(30, 5) * 1e120, "full", "extreme"),
         (table(30, 5) * [1, 1e-7, 0, 0, 0], "randomized", "almost no variance"),
+        (table(30, 1) * [1, 2, 3, 4, 5], "randomized", "almost no variance"),
     ],
 )
 def test_a_fallback_gives_the_plain_fit(X, solver, reason):

@@ -11,14 +11,20 @@ TRUSTED_SHARE = 1e-6
 _NOISE_SHARE = 1e-26
 
 
-def of_columns(table: Centred, wanted: int) -> Spectrum:
-    """The first ``wanted`` if products resolve them and the sum of the others; else all."""
+def of_columns(table: Centred, wanted: float) -> Spectrum:
+    """At least the ``wanted`` count or share. They and the sum of the others are accurate."""
     covariance = table.covariance()
-    found = leading_eigenpairs(covariance, wanted)
-    if wanted < len(covariance):
-        if is_resolved(found, covariance.trace()):
+    side, total = len(covariance), covariance.trace()
+    found = leading_eigenpairs(covariance, wanted if wanted >= 1 else side)
+    if wanted < 1:
+        # One more, in case the caller's rounding takes it.
+        count = np.searchsorted(np.cumsum(found.variances), wanted * total) + 2
+        if is_resolved(found._replace(variances=found.variances[:count]), total):
             return found
-        found = leading_eigenpairs(covariance, len(covariance))
+    elif wanted < side:
+        if is_resolved(found, total):
+            return found
+        found = leading_eigenpairs(covariance, side)
     return _sharpened(table, found, _NOISE_SHARE * found.variances[0])
 
 
@@ -50,3 +56,12 @@ def of_rows(table: Centred, wanted: int) -> Spectrum:
         if is_resolved(found, table.variances.sum() * n_rows / (n_rows - 1)):
             return found
     return table.by_products(n_rows, False)
+
+
+def with_rounding(table: Centred, found: Spectrum) -> Spectrum:
+    """No variance below the rounding of the positions, which whitening would otherwise blow up."""
+    # The mean's part stays below the variance that storing the values has given them.
+    rounding = float(np.finfo(table.X.dtype).eps) ** 2 * (table.variances + table.mean**2 / 100)
+    variances = np.maximum(found.variances, found.along_axes(rounding))
+    order = np.argsort(-variances, kind="stable")
+    return Spectrum(variances[order], found.axes[order])

@@ -17,9 +17,11 @@ from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.types import Array
 
 # Where each solver starts to gain.
-_FEWEST_CELLS = {"full": 20_000, "covariance_eigh": 500_000, "randomized": 50_000}
+_FEWEST_CELLS = {"full": 50_000, "covariance_eigh": 500_000, "randomized": 50_000}
 # BLAS forms a covariance as fast as we do, so the gain lies in finding only a few of its many axes.
-_FEWEST_COLUMNS, _LARGEST_SHARE_KEPT = 300, 0.2
+_FEWEST_COLUMNS, _LARGEST_SHARE_KEPT = 300, {"d": 0.2, "f": 0.05}
+# Small variances may take a second decomposition, which only a table this oblong is sure to repay.
+_LEAST_ASPECT = 5
 # Columns this many deviations from zero lose digits if they are centred only after the product.
 _FAR_OFFSET = 100
 # Within this and its inverse, variances leave room for their sums and for the smallest shares.
@@ -33,15 +35,17 @@ def _fit_full(self: Any, X: Any, wanted: Any, xp: Any, is_array_api: bool) -> tu
     require(n_rows >= n_columns or (is_full and not is_mle), "more columns than rows")
     require(is_mle or 0 < wanted <= side, "n_components is 0 or too large")
     needed = int(wanted) if isinstance(wanted, Integral) else side
-    keeps_few = n_columns >= _FEWEST_COLUMNS and needed <= _LARGEST_SHARE_KEPT * n_columns
-    require_gain(is_full or (keeps_few and X.flags.c_contiguous), "no faster for this shape")
+    require_gain(_gains(X, wanted, needed, is_full), "no faster for this shape")
     table = _table(X, not is_full)
     with single_threaded_blas():
         if not is_full:
             variances, axes = leading_eigenpairs(table.covariance(), needed)
         else:
-            route = exact.of_columns if n_rows >= n_columns else exact.of_rows
-            variances, axes = route(table, needed)
+            if n_rows < n_columns:
+                found = exact.of_rows(table, needed)
+            else:
+                found = exact.of_columns(table, needed if is_mle else wanted)
+            variances, axes = exact.with_rounding(table, found) if self.whiten else found
     total = table.variances.sum() * n_rows / (n_rows - 1)
     count = wanted
     if is_mle:
@@ -89,6 +93,17 @@ def _fit_truncated(self: Any, X: Any, count: Any, xp: Any) -> tuple[Any, ...]:
 def _require_suitable(model: Any, X: Any) -> None:
     require(not issparse(X), "sparse input")
     require_gain(X.size >= _FEWEST_CELLS[model._fit_svd_solver])
+
+
+def _gains(X: Array, wanted: Any, needed: int, is_full: bool) -> bool:
+    (n_rows, n_columns), side = X.shape, min(X.shape)
+    if not is_full:
+        keeps_few = needed <= _LARGEST_SHARE_KEPT[X.dtype.char] * n_columns
+        return keeps_few and n_columns >= _FEWEST_COLUMNS and X.flags.c_contiguous
+    is_share = not isinstance(wanted, (str, Integral)) and n_rows >= 2 * n_columns
+    # An SVD in float32 is twice as fast, and our eigenvectors are not.
+    is_few = 2 * needed <= side and (X.dtype.char == "d" or max(X.shape) >= 2 * side)
+    return bool(is_share or is_few or max(X.shape) >= _LEAST_ASPECT * side)
 
 
 def _table(X: Array, may_be_single: bool) -> Centred:

@@ -22,6 +22,9 @@ _TRUSTED_SHARE, _TRUSTED_IN_SINGLE = 1e-8, 1e-3
 _NOISE_SHARE, _NOISE_IN_SINGLE = 1e-13, 1e-6
 # A pass for fewer vectors is no faster, since it waits for memory.
 _NARROWEST_BLOCK = 24
+# Leaving out constant columns, such as the margins of images, repays a copy from this share on.
+_CONSTANT_SHARE = 0.1
+_BLURRED = "components with almost no variance"
 
 
 class Factors(NamedTuple):
@@ -33,6 +36,23 @@ class Factors(NamedTuple):
 
 
 def factorise(table: Centred, count: int, start: Array, n_steps: int) -> Factors:
+    n_rows, n_columns = table.X.shape
+    # The last axis has no more variance than all but the largest columns have together.
+    rising = np.sort(table.variances)
+    require(rising[: n_columns - count + 1].sum() > _TRUSTED_SHARE * rising[-1], _BLURRED)
+    varying = np.flatnonzero(table.variances)
+    is_narrower = start.shape[1] <= len(varying) <= (1 - _CONSTANT_SHARE) * n_columns
+    if n_rows < n_columns or not is_narrower:
+        return _factorise(table, count, start, n_steps)
+    X, mean, variances = (part.take(varying, axis=-1) for part in table[:3])
+    narrow = table._replace(X=X, mean=mean, variances=variances)
+    found = _factorise(narrow, count, start[varying], n_steps)
+    axes = np.zeros((count, n_columns))
+    axes[:, varying] = found.axes
+    return found._replace(axes=axes)
+
+
+def _factorise(table: Centred, count: int, start: Array, n_steps: int) -> Factors:
     X, unit = table.X, np.sqrt(table.variances.max())
     scale, is_wide = np.full(X.shape[1], 1 / unit), X.shape[1] > len(X)
     design = _core.Design(X, table.mean, scale, None, table.is_single, table.threads)
@@ -60,8 +80,8 @@ def factorise(table: Centred, count: int, start: Array, n_steps: int) -> Factors
     squares, turn = eigh(basis.T @ image, driver="evd", check_finite=False)
     trusted = _TRUSTED_IN_SINGLE if table.is_single else _TRUSTED_SHARE
     if table.is_single and squares[-count] <= trusted * squares[-1]:
-        return factorise(table._replace(is_single=False), count, start, n_steps)
-    require(squares[-count] > trusted * squares[-1], "components with almost no variance")
+        return _factorise(table._replace(is_single=False), count, start, n_steps)
+    require(squares[-count] > trusted * squares[-1], _BLURRED)
     is_real = squares > (_NOISE_IN_SINGLE if table.is_single else _NOISE_SHARE) * squares[-1]
     # M basis turn is orthonormal, and `seen` is the transpose of M in those coordinates.
     turn = turn[:, is_real] / np.sqrt(squares[is_real])
