@@ -118,3 +118,13 @@ def test_fallbacks(rows, metric, reason):
     expected = metrics.pairwise_distances(rows, metric=metric)
     with falling_back("pairwise_distances", reason, force=False):
         assert_array_equal(metrics.pairwise_distances(rows, metric=metric), expected)
+
+
+@pytest.mark.parametrize(
+    "function", [metrics.pairwise_distances, metrics.pairwise_distances_argmin]
+)
+def test_one_row_does_not_pay_for_preparing_a_large_table(function):
+    large = np.tile(X, (3, 1))
+    for tables in (Y[:1], large), (large, Y[:1]):
+        with falling_back(function.__name__, "too few rows", force=False):
+            function(*tables, metric="cosine")

@@ -18,6 +18,8 @@ _PLAIN_METRICS = {name: Metric.parse(name) for name in _NAMES.split()}
 _SMALLEST, _LARGEST = 1e-100, 1e100
 # The kernels multiply out whole powers up to this one.
 _HIGHEST_FAST_POWER = 16
+# Preparing a table of this many cells takes less than scikit-learn's fixed costs.
+_FEW_CELLS = 5000
 
 
 def dense_shape(X: Any) -> tuple[int, int]:
@@ -30,6 +32,17 @@ def dense_shape(X: Any) -> tuple[int, int]:
         shape = X.shape if hasattr(X, "shape") else np.asarray(X).shape
     require(len(shape) == 2, "input that is not a table")
     return shape[0], shape[1]
+
+
+def require_partners(shape: tuple[int, int], n_partners: int, fewest: float) -> None:
+    """Preparing a large table pays only if it is measured against enough rows."""
+    is_small = shape[0] * shape[1] <= _FEW_CELLS
+    require_gain(is_small or n_partners >= fewest, "too few rows on one side to gain")
+
+
+def require_search_gain(shape: tuple[int, int], n_queries: int, metric: Metric) -> None:
+    if metric.name == "cosine":
+        require_partners(shape, n_queries, 8 + shape[1] / 4)
 
 
 def metric_for(name: Any, options: dict[str, Any] | None = None) -> Metric:

@@ -7,7 +7,13 @@ from joblib import effective_n_jobs
 from sklearn.metrics.pairwise import check_pairwise_arrays
 
 from brisklearn import _core
-from brisklearn._accelerate.distances.checks import dense_shape, measurable_rows, metric_for
+from brisklearn._accelerate.distances.checks import (
+    dense_shape,
+    measurable_rows,
+    metric_for,
+    require_partners,
+    require_search_gain,
+)
 from brisklearn._accelerate.fallback import require, require_gain
 from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.distances import Metric
@@ -18,11 +24,16 @@ from brisklearn._runtime.types import Array
 _EUCLIDEAN, _MANHATTAN, _COSINE = map(Metric, ("euclidean", "manhattan", "cosine"))
 # scikit-learn gets these two from a matrix product, which is the faster on wider tables.
 _MOST_COLUMNS = {"euclidean": 48, "cosine": 16}
+_FEWEST_PARTNERS, _FEWEST_COSINE_PARTNERS = 2, 100
+# Among fewer rows, a Euclidean search spends its time on the queries' own upkeep.
+_FEWEST_ROWS_SEARCHED = 100
 _DISTANCES_AT_ONCE = 1 << 21
 
 
 def require_matrix_gain(X: Any, Y: Any, metric: Metric) -> None:
-    n_columns = max(dense_shape(table)[1] for table in (X, Y) if table is not None)
+    (n_partners, n_columns), larger = sorted(map(dense_shape, (X, X if Y is None else Y)))
+    fewest = _FEWEST_COSINE_PARTNERS if metric == _COSINE else _FEWEST_PARTNERS
+    require_partners(larger, n_partners, fewest)
     require_gain(n_columns <= _MOST_COLUMNS.get(metric.name, n_columns), "too many columns to gain")
 
 
@@ -106,7 +117,10 @@ def pairwise_distances(
 
 def _nearest(X: Any, Y: Any, axis: int, name: Any, options: dict[str, Any] | None) -> Found:
     metric, threads = metric_for(name, options), thread_count(None)
-    dense_shape(X), dense_shape(Y)
+    asking, searched = map(dense_shape, (X, Y) if axis else (Y, X))
+    require_search_gain(searched, asking[0], metric)
+    if metric in (_EUCLIDEAN, _COSINE):
+        require_partners(asking, searched[0], _FEWEST_ROWS_SEARCHED)
     tables = check_pairwise_arrays(X, Y)
     queries, rows = (
         measurable_rows(table, metric, threads) for table in (tables if axis else tables[::-1])

@@ -13,7 +13,12 @@ from sklearn.neighbors import KDTree
 from sklearn.utils.validation import validate_data
 
 from brisklearn._accelerate.distances.box_tree import in_place, measures_by, walk
-from brisklearn._accelerate.distances.checks import dense_shape, measurable_rows, metric_for
+from brisklearn._accelerate.distances.checks import (
+    dense_shape,
+    measurable_rows,
+    metric_for,
+    require_search_gain,
+)
 from brisklearn._accelerate.fallback import require, require_gain
 from brisklearn._numeric.search import Found, RowSearch
 from brisklearn._runtime.threads import thread_count
@@ -37,7 +42,9 @@ class Search:
         self._model, self._X = model, X
         self.metric = metric_for(model.effective_metric_, model.effective_metric_params_)
         self.n_queries = dense_shape(model._fit_X if X is None else X)[0]
-        self.n_rows = dense_shape(model._fit_X)[0]
+        shape = dense_shape(model._fit_X)
+        self.n_rows = shape[0]
+        require_search_gain(shape, self.n_queries, self.metric)
         require(isinstance(model._fit_X, np.ndarray), "a model fitted on a tree")
         self._tree = None if model._fit_method == "brute" else model._tree
         # Without a tree, scikit-learn too uses all cores, whatever n_jobs says.
