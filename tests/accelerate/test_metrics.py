@@ -177,6 +177,13 @@ def test_float32_is_clipped_as_such_after_a_pickle():
     assert same_outcome(partial(metrics.log_loss, [1, 0, 1], chances))
 
 
+def test_weights_that_add_up_to_nearly_nothing():
+    options = {"average": "weighted", "sample_weight": np.full(N, 1e-14)}
+    same_outcome(
+        partial(metrics.average_precision_score, np.arange(N) % 3, probabilities(3), **options)
+    )
+
+
 def test_indicators_fall_back():
     with falling_back("accuracy_score", "not one-dimensional"):
         assert metrics.accuracy_score(np.eye(3), np.eye(3)) == 1

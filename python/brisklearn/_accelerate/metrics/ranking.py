@@ -20,6 +20,8 @@ from brisklearn._accelerate.metrics.reading import (
 from brisklearn._runtime.types import Array
 
 _ONE_CLASS = "a class without rows or weight"
+# scikit-learn's weighted average is 0 below a tenth of this.
+_NO_WEIGHT = 1e-7
 
 
 def _counts(is_positive: Array, scores: Array, weights: Array | None) -> tuple[Array, Array, Array]:
@@ -152,6 +154,7 @@ def _one_against_rest(
         return each if average is None else averaged(each, None)
     # scikit-learn adds up float32 weights as float32.
     require(weights is None or weights.dtype != np.float32, "float32 weights")
+    require(weights is None or weights.sum() > _NO_WEIGHT, "weights that add up to nearly 0")
     each = _one_against_rest(score, codes, scores, weights, None)
     return averaged(each, np.bincount(codes, weights))
 
