@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
-from scipy.spatial.distance import cdist
 from sklearn import neighbors
 from sklearn.base import clone
 from sklearn.cluster import DBSCAN, OPTICS, MeanShift
@@ -78,14 +77,30 @@ def test_a_tree_settles_ties_as_it_does_without_us(scale, algorithm, options):
         assert_allclose(ours[0], distances, rtol=1e-14)
 
 
-def test_without_a_tree_ties_go_to_the_first_row_however_many_queries_come():
-    X = np.random.default_rng(0).integers(0, 3, (500, 3))
-    model = NearestNeighbors(algorithm="brute").fit(X)
-    with natively("NearestNeighbors.kneighbors"):
-        for count in 1, 10, 500:
-            expected = cdist(X[:count], X).argsort(kind="stable")[:, :5]
-            assert_array_equal(model.kneighbors(X[:count], return_distance=False), expected)
-        assert model.fit(np.ones((3, 1))).kneighbors(n_neighbors=1)[1].tolist() == [[1], [0], [1]]
+@pytest.mark.parametrize("p", [1, 2])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, int, np.uint8, bool])
+def test_without_a_tree_ties_give_the_same_votes(dtype, p):
+    X, queries = np.split((table(800, 20) > 0).astype(dtype), [500])
+    model = KNeighborsClassifier(p=p).fit(X, np.arange(500) % 7)
+    for some in queries[:1], queries, np.tile(queries, (2, 1)):
+        expected = model.predict_proba(some), np.sort(model.kneighbors(some)[1])
+        with natively("KNeighborsClassifier.predict_proba"):
+            assert_allclose(model.predict_proba(some), expected[0])
+            assert_array_equal(np.sort(model.kneighbors(some)[1]), expected[1])
+
+
+def test_mostly_tied_neighbours_fall_back():
+    X = np.sign(table(500, 16))
+    with falling_back("KNeighborsClassifier.predict", "mostly tied", force=False):
+        KNeighborsClassifier(15).fit(X, X[:, 0]).predict(X)
+
+
+def test_a_metric_that_was_set_after_the_fit():
+    X, queries = table(200, 20), table(50, 20, 1)
+    model = KNeighborsClassifier().fit(X, np.arange(200) % 3).set_params(p=1)
+    expected = model.predict(queries)
+    with falling_back("KNeighborsClassifier.predict", "after the fit"):
+        assert_array_equal(model.predict(queries), expected)
 
 
 @pytest.mark.parametrize("options", METRICS)

@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 from sklearn.metrics import DistanceMetric
+from sklearn.metrics._pairwise_distances_reduction import ArgKminClassMode
 from sklearn.neighbors import BallTree, KDTree, KNeighborsClassifier
 from sklearn.neighbors._base import NeighborsBase
 
-from brisklearn._accelerate.borrowing import original
+from brisklearn._accelerate.borrowing import Function, original
 from brisklearn._accelerate.distances.box_tree import built_tree
 from brisklearn._accelerate.distances.checks import dense_shape, metric_for, real_rows
 from brisklearn._accelerate.distances.search import Search
+from brisklearn._accelerate.distances.ties import IS_VOTING
 from brisklearn._accelerate.fallback import require, require_gain
+from brisklearn._numeric.distances import Metric
 from brisklearn._numeric.votes import winning_codes
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
@@ -22,12 +25,16 @@ _MOST_COLUMNS_OF_A_TREE = 15
 _NO_TREE = "it builds no k-d tree, so there is nothing to gain"
 
 
+def _metric_in_parameters(model: Any) -> Metric:
+    power = {"p": model.p} if model.metric == "minkowski" else {}
+    return metric_for(model.metric, power | (model.metric_params or {}))
+
+
 def _fit(self: Any, X: Any, y: Any = None) -> Any:
     require(not isinstance(X, (KDTree, BallTree, NeighborsBase)), "a model or tree as X")
     is_narrow = dense_shape(X)[1] <= _MOST_COLUMNS_OF_A_TREE
     require_gain(self.algorithm == "kd_tree" or (self.algorithm == "auto" and is_narrow), _NO_TREE)
-    power = {"p": self.p} if self.metric == "minkowski" else {}
-    metric_for(self.metric, power | (self.metric_params or {}))
+    _metric_in_parameters(self)
     threads = thread_count(self.n_jobs or None)
 
     # A class, because scikit-learn also asks whether X is an instance of it.
@@ -48,6 +55,7 @@ def kneighbors(
     require(
         isinstance(k, Integral) and 0 < int(k) <= search.n_rows - (X is None), "a bad n_neighbors"
     )
+    search.require_few_ties(int(k))
     distances, indices = search.nearest(int(k))
     return (distances, indices) if return_distance else indices
 
@@ -80,16 +88,26 @@ def _mode(codes: Array, weights: Array | None = None, *, axis: int) -> tuple[Arr
     return winning_codes(codes, weights, int(codes.max()) + 1), None
 
 
+def _vote(method: Function, model: Any, X: Any, **replacements: Any) -> Any:
+    search = Search(model, X)
+    # Its own engine reads the parameters, where ``kneighbors`` reads what the fit made of them.
+    require(_metric_in_parameters(model) == search.metric, "a metric that was set after the fit")
+    search.require_few_ties(model.n_neighbors)
+    is_plain = model.weights == "uniform" and not model.outputs_2d_
+    token = IS_VOTING.set(
+        is_plain and ArgKminClassMode.is_usable_for(X, model._fit_X, model.effective_metric_)
+    )
+    try:
+        return original(method, ArgKminClassMode=_Unusable, **replacements)(model, X)
+    finally:
+        IS_VOTING.reset(token)
+
+
 def predict(self: Any, X: Any) -> Any:
-    Search(self, X)
     # A function's weights may have any shape or sign.
     weighted = {} if callable(self.weights) else {"weighted_mode": _mode}
-    body = original(
-        KNeighborsClassifier.predict, ArgKminClassMode=_Unusable, _mode=_mode, **weighted
-    )
-    return body(self, X)
+    return _vote(KNeighborsClassifier.predict, self, X, _mode=_mode, **weighted)
 
 
 def predict_proba(self: Any, X: Any) -> Any:
-    Search(self, X)
-    return original(KNeighborsClassifier.predict_proba, ArgKminClassMode=_Unusable)(self, X)
+    return _vote(KNeighborsClassifier.predict_proba, self, X)

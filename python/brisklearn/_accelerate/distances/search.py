@@ -2,9 +2,11 @@
 
 Nothing is kept between calls, since the rows may be the caller's array. Many queries pay for an
 index of their own. A few walk the model's tree, or scan the rows, and get the same answers.
-Where the model has a tree, that settles every tie, so that it answers the same without us.
+Queries with tied neighbours are searched in scikit-learn's order, so that a model answers the same
+without us.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,18 +21,19 @@ from brisklearn._accelerate.distances.checks import (
     metric_for,
     require_search_gain,
 )
+from brisklearn._accelerate.distances.ties import has_ties, their_nearest, without_own_row
 from brisklearn._accelerate.fallback import require, require_gain
 from brisklearn._numeric.search import Found, RowSearch
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
 
 _TRIAL_QUERIES = 4
-# Distances within this share of each other might be equal, or swap, if added in another order.
-_ROUNDING = 1e-11
 # Fewer queries do not pay for preparing the rows, where scikit-learn has a tree that we cannot walk
 # or searches by radius without one.
 _FEWEST_QUERIES = 128
 _MOST_ROWS_PER_QUERY = 200
+# From this many queries on, a trial shows whether too many would be searched twice.
+_QUERIES_WORTH_A_TRIAL, _LARGEST_SHARE_TIED = 256, 0.5
 # A scan by radius pays for each row that it finds, and wins while it finds at most this share.
 _LARGEST_SHARE_WITHIN = 0.01
 
@@ -55,59 +58,66 @@ class Search:
             fewest = max(_FEWEST_QUERIES, self.n_rows / _MOST_ROWS_PER_QUERY)
             require_gain(self._can_walk or self.n_queries >= fewest, "few queries of a ball tree")
 
-    def _queries(self) -> Array:
+    def _validated(self) -> Any:
         if self._X is None:
-            return measurable_rows(self._model._fit_X, self.metric, self._threads)
-        checked = validate_data(self._model, self._X, reset=False, order="C")
-        return measurable_rows(checked, self.metric, self._threads)
+            return self._model._fit_X
+        return validate_data(self._model, self._X, reset=False, order="C")
 
+    def _measurable(self, table: Array) -> Array:
+        return measurable_rows(table, self.metric, self._threads)
+
+    def _queries(self) -> Array:
+        return self._measurable(self._validated())
+
+    @cached_property
     def _rows(self) -> Array:
         rows = self._model._fit_X if self._tree is None else np.asarray(self._tree.data)
-        rows = measurable_rows(rows, self.metric, self._threads)
-        return self.metric.prepare(rows, is_query=False)
+        return self.metric.prepare(self._measurable(rows), is_query=False)
 
-    def _index(self, rows: Array) -> RowSearch:
+    @cached_property
+    def _index(self) -> RowSearch:
         # A view, since the index makes its rows read-only.
-        return RowSearch(rows.view(), self.metric)
+        return RowSearch(self._rows.view(), self.metric)
+
+    def _unsettled(self, distances: Array, k: int) -> Array:
+        """Without a tree, a second search is dear, and is not spent on the order of neighbours."""
+        return has_ties(distances[:, k - 1 :] if self._tree is None else distances)
+
+    def require_few_ties(self, k: int) -> None:
+        """Some of the fitted rows stand for the queries, which have not been validated yet."""
+        if not self._can_walk and self.n_queries >= _QUERIES_WORTH_A_TRIAL and k + 2 < self.n_rows:
+            sample = self._model._fit_X[:: -(-self.n_rows // (2 * _TRIAL_QUERIES))]
+            distances, _ = self._index.nearest(self._measurable(sample), k + 2, self._threads)
+            share = self._unsettled(distances[:, 1:], k).mean()
+            require_gain(share <= _LARGEST_SHARE_TIED, "mostly tied neighbours")
 
     def nearest(self, k: int) -> Found:
-        queries, count = self._queries(), k + (self._X is None)
-        if self._tree is None:
-            distances, indices = self._index(self._rows()).nearest(queries, count, self._threads)
-        elif self._is_index_faster(queries, count):
-            distances, indices = self._indexed_with_ties_walked(queries, count)
+        given, count = self._validated(), k + (self._X is None)
+        queries = self._measurable(given)
+        if self._can_walk and not self._is_index_faster(queries, count):
+            distances, indices = self._in_their_order(queries, count)
         else:
-            distances, indices = self._walked(queries, count)
+            # One more shows whether the last has an equal.
+            found = self._index.nearest(queries, min(count + 1, self.n_rows), self._threads)
+            distances, indices = (np.ascontiguousarray(each[:, :count]) for each in found)
+            if (tied := self._unsettled(found[0], count)).any():
+                distances[tied], indices[tied] = self._in_their_order(given[tied], count)
         if self.metric.name == "cosine" and queries.dtype == self._model._fit_X.dtype:
             distances = distances.astype(queries.dtype, copy=False)
-        return _without_own_row(distances, indices) if self._X is None else (distances, indices)
+        return without_own_row(distances, indices) if self._X is None else (distances, indices)
 
     def _is_index_faster(self, queries: Array, k: int) -> bool:
-        if not self._can_walk:
-            distances, _ = self._walked(_sample(queries), min(k + 1, self.n_rows))
-            require_gain(not _has_ties(distances).all(), "tied neighbours in a ball tree")
-            return True
         if len(queries) <= 2 * _TRIAL_QUERIES or k == self.n_rows:
             return False
         (distances, _), n_read = walk(self._tree, self.metric, _sample(queries), k + 1, 1)
-        n_saved = n_read / _TRIAL_QUERIES * len(queries) * np.mean(~_has_ties(distances))
+        n_saved = n_read / _TRIAL_QUERIES * len(queries) * np.mean(~has_ties(distances))
         # What a scan costs for each row, or else a tree of our own, in rows read on a walk.
         return bool(n_saved > self.n_rows * min(2 + len(queries) / 20, 16))
 
-    def _indexed_with_ties_walked(self, queries: Array, k: int) -> Found:
-        # One more shows whether the last has an equal.
-        found = self._index(self._rows()).nearest(queries, min(k + 1, self.n_rows), self._threads)
-        tied = np.flatnonzero(_has_ties(found[0]))
-        distances, indices = (np.ascontiguousarray(each[:, :k]) for each in found)
-        if len(tied):
-            distances[tied], indices[tied] = self._walked(queries[tied], k)
-        return distances, indices
-
-    def _walked(self, queries: Array, k: int) -> Found:
+    def _in_their_order(self, queries: Array, k: int) -> Found:
         if self._can_walk:
-            return walk(self._tree, self.metric, queries, k, self._threads)[0]
-        found: Found = self._tree.query(queries, k)
-        return found
+            return walk(self._tree, self.metric, self._measurable(queries), k, self._threads)[0]
+        return their_nearest(self._model, queries, k, self.n_queries)
 
     def within(self, radius: float, wants_distances: bool, sorts: bool) -> Any:
         """Object arrays, as ``radius_neighbors`` gives them."""
@@ -126,11 +136,11 @@ class Search:
     ) -> tuple[list[Array], list[Array]]:
         require(self._tree is None, "algorithm='ball_tree'")
         require_gain(self.n_queries >= _FEWEST_QUERIES)
-        rows, queries = self._rows(), self._queries()
+        rows, queries = self._rows, self._queries()
         sample = self.metric.prepare(_sample(queries), is_query=True)
         n_found = (self.metric.between(sample, rows, self._threads) <= radius).sum(axis=1).mean()
         require_gain(n_found <= 1 + _LARGEST_SHARE_WITHIN * len(rows), "a wide radius")
-        distances, indices, starts = self._index(rows).within(
+        distances, indices, starts = self._index.within(
             None if self._X is None else queries, radius, self._threads
         )
         if self.metric.name == "cosine" and queries.dtype == self._model._fit_X.dtype:
@@ -146,17 +156,3 @@ class Search:
 
 def _sample(queries: Array) -> Array:
     return queries[np.arange(1, 2 * _TRIAL_QUERIES, 2) * len(queries) // (2 * _TRIAL_QUERIES)]
-
-
-def _has_ties(distances: Array) -> Array:
-    tied: Array = (distances[:, :-1] >= distances[:, 1:] * (1 - _ROUNDING)).any(axis=1)
-    return tied
-
-
-def _without_own_row(distances: Array, indices: Array) -> Found:
-    """A row that its duplicates have crowded out loses the first of them."""
-    is_other = indices != np.arange(len(indices))[:, np.newaxis]
-    is_other[is_other.all(axis=1), 0] = False
-    return distances[is_other].reshape(len(indices), -1), indices[is_other].reshape(
-        len(indices), -1
-    )
