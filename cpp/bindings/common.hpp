@@ -85,7 +85,7 @@ void run_job(int threads, const py::object& progress, Callback<Job&> body);
 
 inline void run_job(int threads, Callback<Job&> body) { run_job(threads, py::none(), body); }
 
-// Runs a step that calls Python from the body of run_job, outside any parallel loop.
+// Runs a step that calls Python from the body of run_job, on the thread that called it.
 void with_gil(Callback<> step);
 
 // From Python's Rules.

@@ -128,6 +128,13 @@ def test_columns_of_two_values(weights, settings):
     assert_same_model(*fit_both(model, FLAGGED, Y, weights))
 
 
+def test_sums_that_round_do_so_as_in_scikit_learn():
+    weights = np.exp(X[:, 1] * 8)
+    model = Regressor(max_iter=3, max_bins=12, min_samples_leaf=3, random_state=0)
+    plain, ours = fit_both(model, FLAGGED, Y, weights)
+    np.testing.assert_array_equal(ours.predict(FLAGGED), plain.predict(FLAGGED))
+
+
 def test_a_late_fallback_starts_from_the_same_state():
     endless = np.c_[X, np.where(Y > 2, np.inf, -np.inf)]
 
@@ -201,10 +208,12 @@ def test_an_interrupted_fit_leaves_nothing_of_ours(monkeypatch):
     assert b"brisklearn" not in pickle.dumps(model)
 
 
-@pytest.mark.parametrize("y", [TWO, FOUR], ids=["two", "four"])
-def test_threads_and_instruction_sets_change_nothing(y):
-    rows, labels, results = np.tile(FLAGGED, (8, 1)), np.tile(y, 8), set()
-    model = Classifier(max_iter=2, categorical_features=[48], random_state=0)
+@pytest.mark.parametrize(
+    ("y", "copies"), [(TWO, (20, 4)), (TWO, (75, 1)), (FOUR, (8, 1))], ids=["wide", "long", "four"]
+)
+def test_threads_and_instruction_sets_change_nothing(y, copies):
+    rows, labels, results = np.tile(FLAGGED, copies), np.tile(y, copies[0]), set()
+    model = Classifier(max_iter=2, categorical_features=[48], early_stopping=False)
     chosen = _core.simd_level()
     try:
         for threads, level in enumerate(_core.simd_levels(), 1):

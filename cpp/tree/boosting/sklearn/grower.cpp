@@ -199,9 +199,9 @@ GrownTree Grower::grow(Job& job, const float* gradients, const float* hessians) 
   team_ = nullptr;
   if (n_rows > kMostRowsForATeam) return add_nodes(job), records();
 
-  // A step between barriers is worth sharing at a fraction of what waking a thread is.
-  const int worth = job.threads_for(8 * rows_.cycles(n_rows / 16, 2));
-  job.as_team(static_cast<int>(std::min<Index>(worth, rows_.most_shares())), [&](Team& team) {
+  const double worth = rows_.cycles(n_rows / 16, 2) / tuning::kCyclesWorthATeamMember;
+  const auto size = static_cast<int>(std::min<double>(worth, rows_.most_shares()));
+  job.as_team(size, [&](Team& team) {
     if (team.rank() == 0) {
       team_ = &team;
       add_nodes(job);

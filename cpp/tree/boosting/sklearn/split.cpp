@@ -64,7 +64,11 @@ Split split_quantities(const TrainingRows& rows, Index j, const Histogram& histo
   const bool gaps_left = leftwards.gain > rightwards.gain;
   if (!gaps_left && rightwards.gain == 0) return {};
   Split split = split_at(gaps_left ? leftwards : rightwards, j, rules);
-  if (gaps_left) std::swap(split.left, split.right);
+  if (gaps_left) {
+    // The right side is always what the left leaves, which may round otherwise than its own sum.
+    split.left = split.right;
+    split.right = Cell{rules.gradient, rules.hessian} - split.left;
+  }
   split.last_left_bin = gaps_left ? n_bins - 2 - leftwards.last : rightwards.last;
   split.goes_left.set() >>= kMostBins - 1 - split.last_left_bin;
   split.goes_left[rows.gap_bin()] = gaps_left;

@@ -18,7 +18,7 @@ from brisklearn._accelerate.boosting.binning import binning_of
 from brisklearn._accelerate.boosting.losses import Entropy, set_leaves_to_quantiles
 from brisklearn._accelerate.boosting.reading import lend_readers, withdraw_readers
 from brisklearn._accelerate.borrowing import original
-from brisklearn._accelerate.fallback import Fallback, require
+from brisklearn._accelerate.fallback import require
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
 
@@ -47,7 +47,7 @@ def fit(
         _BinMapper=lambda n_threads, **rest: theirs._BinMapper(n_threads=their_threads, **rest),
     )
     validation = {"X_val": X_val, "y_val": y_val, "sample_weight_val": sample_weight_val}
-    # Only the bins show whether we must fall back. By then seeds are drawn and a round is begun.
+    # A fallback or an error can come late, when seeds are drawn and a round is begun.
     rng = check_random_state(self.random_state)
     undrawn = rng.get_state(legacy=False)
     if "_predictors" in vars(self):
@@ -55,7 +55,7 @@ def fit(
     lend_readers(self)
     try:
         return borrowed(self, X, y, sample_weight, **validation)
-    except Fallback:
+    except Exception:
         rng.set_state(undrawn)
         raise
     finally:
@@ -109,6 +109,9 @@ class _Engine:
             trends=settings.monotonic_cst.tolist(),
             choose_columns=_column_chooser(bins.shape[1], settings),
         )
+        # For fewer rows, moving the scores between cores costs more than a pass over them.
+        rows_per_thread = 2**15 if model.n_trees_per_iteration_ == 1 else 2**11
+        self._threads = min(self._threads, max(1, len(bins) // rows_per_thread))
         if self._is_private and model.loss == "log_loss":
             model._loss = Entropy(model._loss, self._threads)
         self._has_started = True
