@@ -155,8 +155,9 @@ class _Engine:
     def withdraw(self) -> None:
         withdraw_readers(self._model)
         # Scoring by name leaves the bound method behind, which cloudpickle would store by value.
-        if getattr(vars(self._model).get("_raw_predict"), "__self__", None) is self._model:
-            del self._model._raw_predict
+        state = vars(self._model)
+        if getattr(state.get("_raw_predict"), "__self__", None) is self._model:
+            del state["_raw_predict"]
         if isinstance(loss := getattr(self._model, "_loss", None), Entropy):
             self._model._loss = loss.theirs
         while self._lent_to:
