@@ -84,8 +84,12 @@ add_library(algorithms STATIC
   cpp/tree/prediction/leaf_values.cpp
   cpp/tree/predictor.cpp
   cpp/tree/pruning.cpp
+  cpp/tree/scikit/column_search.cpp
   cpp/tree/scikit/forest.cpp
   cpp/tree/scikit/grower.cpp
+  cpp/tree/scikit/row_search.cpp
+  cpp/tree/scikit/survey.cpp
+  cpp/tree/scikit/table.cpp
   cpp/tree/scikit/walker.cpp
   cpp/tree/sorting.cpp
   cpp/tree/splitter.cpp

@@ -8,14 +8,15 @@ namespace {
 using namespace tree::scikit;
 using tree::Impurity;
 
-// An array of T that takes over the vector's memory.
-template <class T, class Item>
-Array<T> adopt(std::vector<Item>& items) {
-  auto* owned = new std::vector<Item>(std::move(items));
-  const py::capsule owner(owned,
-                          [](void* vector) { delete static_cast<std::vector<Item>*>(vector); });
-  return Array<T>(owned->size() * sizeof(Item) / sizeof(T), reinterpret_cast<T*>(owned->data()),
-                  owner);
+// Calls take(i, bytes of nodes, values, depth). The tree gets its memory back, unless Python keeps
+// the arrays, as a traceback does.
+void lend(const py::object& take, Index i, Tree& tree) {
+  auto* lent = new Tree(std::move(tree));
+  const py::capsule owner(lent, [](void* owned) { delete static_cast<Tree*>(owned); });
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(lent->nodes.data());
+  take(i, Array<std::uint8_t>(lent->nodes.size() * sizeof(Node), bytes, owner),
+       Array<double>(lent->values.size(), lent->values.data(), owner), lent->depth);
+  if (owner.ref_count() == 1) tree = std::move(*lent);
 }
 
 std::unique_ptr<Table> make_table(const Array<float>& X, int threads) {
@@ -25,11 +26,10 @@ std::unique_ptr<Table> make_table(const Array<float>& X, int threads) {
   return table;
 }
 
-// For each tree the bytes of its nodes, its values and its depth.
-py::list grow(const Table& table, const py::array& y, Index width,
-              const std::optional<Array<double>>& weights, const py::object& rules,
-              const Array<std::uint32_t>& seed_pairs, Index draws, bool balances_classes,
-              int threads, const py::object& progress) {
+void grow(Table& table, const py::array& y, Index width,
+          const std::optional<Array<double>>& weights, const py::object& rules,
+          const Array<std::uint32_t>& seed_pairs, Index draws, bool balances_classes, int threads,
+          const py::object& progress, const py::object& take) {
   const auto impurity = choose<Impurity>(field<std::string>(rules, "criterion"),
                                          {"entropy", "gini", "squared_error"});
   std::optional<Array<std::int32_t>> labels;
@@ -47,27 +47,24 @@ py::list grow(const Table& table, const py::array& y, Index width,
   std::vector<Seeds> seeds;
   for (Index i = 0; i + 1 < seed_pairs.size(); i += 2)
     seeds.push_back({seed_pairs.data()[i], seed_pairs.data()[i + 1]});
-  std::vector<Tree> trees;
+  const auto hand_over = [&](Index i, Tree& tree) { with_gil([&] { lend(take, i, tree); }); };
   run_job(threads, progress, [&](Job& job) {
-    trees = grow_forest(job, table, training, growth, {draws, balances_classes && labels}, seeds);
+    grow_forest(job, table, training, growth, {draws, balances_classes && labels}, seeds,
+                hand_over);
   });
-  py::list grown;
-  for (Tree& tree : trees) {
-    grown.append(
-        py::make_tuple(adopt<std::uint8_t>(tree.nodes), adopt<double>(tree.values), tree.depth));
-  }
-  return grown;
 }
 
 // Views of scikit-learn's Tree objects, which the caller keeps alive. Width 0 asks for no values.
 std::vector<TreeView> views_of(const py::list& trees, Index width) {
-  const py::str get_state("__getstate__"), nodes_key("nodes"), values_key("values");
+  const py::str get_state("__getstate__"), nodes_key("nodes"), values_key("values"),
+      capacity("capacity");
   std::vector<TreeView> views;
   for (const py::handle tree : trees) {
     const py::object state = tree.attr(get_state)();
     const py::array nodes = state[nodes_key], values = state[values_key];
     const Index size = nodes.size();
-    if (size < 1 || nodes.itemsize() != sizeof(Node) || nodes.owndata() ||
+    if (size < 1 || size > tree.attr(capacity).cast<Index>() || nodes.itemsize() != sizeof(Node) ||
+        nodes.owndata() ||
         (width && (values.size() != size * width || !Array<double>::check_(values)))) {
       throw IrregularTree();
     }

@@ -8,6 +8,7 @@
 #include "simd/grid_kernels.hpp"
 #include "simd/order_kernels.hpp"
 #include "simd/sparse_kernels.hpp"
+#include "simd/split_kernels.hpp"
 #include "simd/tree_kernels.hpp"
 
 namespace brisk::simd::BRISK_LEVEL {
@@ -26,6 +27,7 @@ constinit const Kernels table = {
     .dense64 = kDenseKernels<double>,
     .crown32 = kCrownKernel<std::uint32_t>,
     .crown64 = kCrownKernel<std::uint64_t>,
+    .splits = kSplitKernels,
     .bins = kBinKernels,
 };
 

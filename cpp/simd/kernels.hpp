@@ -246,6 +246,35 @@ struct CrownKernel {
   void (*descend)(const Crown<T>& crown, const T* group, std::uint32_t* nodes);
 };
 
+constexpr Index kBandColumns = 16, kMostComparedRows = 64;
+
+// Some rows, at least one, of a table without gaps. `stride` is a multiple of `kBandColumns`.
+struct NodeRows {
+  const float* values;
+  Index stride;
+  const std::uint32_t* rows;
+  Index count;
+};
+
+// Each row's mass and amount (see tree/squared_error.cpp), and the least that a side must hold.
+struct SquaredErrors {
+  const std::int64_t* rows;
+  Index least_rows;
+  std::int64_t least_mass;
+};
+
+struct SplitKernels {
+  void (*ranges)(const NodeRows& node, float* lows, float* highs);
+  // The rows come in runs, which `runs` numbers. For each run and column it writes the weight of
+  // the rows so far that are at most the threshold, and for each column the number of all such.
+  void (*weigh_left)(const NodeRows& node, const std::uint32_t* weights, const std::uint32_t* runs,
+                     const float* thresholds, std::uint32_t* left_weights,
+                     std::uint32_t* left_rows);
+  // The score of each column's best cut, or minus infinity, for up to `kMostComparedRows` rows.
+  void (*best_scores)(const NodeRows& node, Index cols, const SquaredErrors& errors,
+                      double* scores);
+};
+
 // A node whose bins are to be cut in two. The sums are of its rows.
 struct CutRules {
   double gradient, hessian, loss;
@@ -319,6 +348,7 @@ struct Kernels {
   DenseKernels<double> dense64;
   CrownKernel<std::uint32_t> crown32;
   CrownKernel<std::uint64_t> crown64;
+  SplitKernels splits;
   BinKernels bins;
 };
 

@@ -109,6 +109,9 @@ class Criterion {
 
   // The fall in weight times impurity. The wider type holds the squares of any targets.
   virtual long double gain(double score) const = 0;
+
+  // For squared error with one output, each prepared row's mass and amount; otherwise null.
+  virtual const Mass* masses_and_amounts() const { return nullptr; }
 };
 
 std::unique_ptr<Criterion> make_class_criterion(const Objective& objective);

@@ -132,8 +132,7 @@ void Splitter::try_random_threshold(const Trial& trial) {
 
 void Splitter::try_thrown_threshold(const Trial& trial, Dice dice) {
   const double least = trial.column.value(trial.low), most = trial.column.value(trial.high);
-  double threshold = (most - least) * dice.place / kLargestThrow + least;
-  if (threshold == most) threshold = least;
+  const double threshold = thrown_threshold(least, most, dice.place);
   const Rank first_right = trial.first_above(threshold, keys_.data());
   const Rank left_gap = dice.gaps_left ? trial.gap() : ~Rank{0};
   const auto side = [=](Rank rank) { return (rank >= first_right) & (rank != left_gap); };

@@ -45,6 +45,11 @@ struct Dice {
 };
 constexpr std::uint32_t kLargestThrow = 0x7fffffff;
 
+inline double thrown_threshold(double least, double most, std::uint32_t place) {
+  const double threshold = (most - least) * place / kLargestThrow + least;
+  return threshold == most ? least : threshold;
+}
+
 // One per thread.
 class alignas(64) Splitter {
  public:

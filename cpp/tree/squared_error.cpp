@@ -114,6 +114,10 @@ class SquaredError final : public SearchingCriterion<SquaredError<kHasOneOutput>
     return score / unit / unit / outputs() * mass_scale().weight_per_mass();
   }
 
+  const Mass* masses_and_amounts() const override {
+    return kHasOneOutput ? amounts_.data() : nullptr;
+  }
+
   Index size() const { return rows_; }
   Index width() const { return 1 + 2 * outputs(); }
   Mass total_mass() const { return mass_; }

@@ -142,8 +142,9 @@ class ScikitTable:
         balances_classes: bool,
         threads: int,
         progress: Progress,
+        take: Callable[[int, Array, Array, int], None],
         /,
-    ) -> list[tuple[Array, Array, int]]: ...
+    ) -> None: ...
 
 def scikit_stream_start(seed: int, /) -> int: ...
 def scikit_sums(

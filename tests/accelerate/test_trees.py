@@ -30,6 +30,14 @@ TABLES = {
     "sparse": sparse.csr_array(TIED),
     "frame": pd.DataFrame(X, columns=list("abcdef")),
 }
+# Numbers, flags from rare to common, two values that are close, and last a column with gaps.
+MIXED = np.c_[
+    TIED,
+    TABLES["close values"][:, :2],
+    RNG.random((400, 9)) < np.linspace(0.02, 0.98, 9),
+    (X[:, 4] > 0) * 1e-8,
+    TABLES["gaps"][:, 0],
+]
 CLASSIFIERS = [
     DecisionTreeClassifier(),
     ExtraTreeClassifier(),
@@ -101,6 +109,38 @@ def test_classifiers_grow_the_same_trees(model, criterion, table):
 @pytest.mark.parametrize("model", CLASSIFIERS, ids=name_of)
 def test_rules_and_whole_weights(model, rules):
     check_fit(clone(model).set_params(**rules), TABLES["gaps"], LABELS, COUNTS)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"max_features": 3},
+        {"min_samples_leaf": 3, "bootstrap": True},
+        {"min_weight_fraction_leaf": 0.02},
+        {"max_leaf_nodes": 30, "min_impurity_decrease": 0.002},
+    ],
+    ids=str,
+)
+def test_extra_trees_that_try_all_columns_at_once(rules, simd_level):
+    table = np.c_[MIXED[:, :-1], -TIED]
+    check_fit(ensemble.ExtraTreesClassifier(2, **rules), table, np.arange(400) % 9, COUNTS)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {},
+        {"max_features": 0.25},
+        {"min_samples_leaf": 3},
+        {"min_weight_fraction_leaf": 0.02},
+        {"max_leaf_nodes": 30},
+    ],
+    ids=str,
+)
+def test_regression_on_flags_and_in_small_nodes(rules, simd_level):
+    # Sums of these targets are exact, so rounding breaks no tie.
+    y = np.round((NUMBERS + MIXED[:, 9] - MIXED[:, 12]) * 2**16) / 2**16
+    check_fit(ensemble.RandomForestRegressor(2, **rules), MIXED, y, within=1e-12)
 
 
 def test_many_classes_in_a_table_that_is_copied_branch_by_branch():

@@ -89,6 +89,12 @@ def test_damaged_trees_are_not_walked(field, value, rows):
     assert _core.scikit_sums([tree], rows, 3, None, 2) is None
 
 
+def test_a_node_count_beyond_the_trees_memory_is_not_believed():
+    tree = fitted("tree").tree_
+    tree.node_count += 10**6
+    assert _core.scikit_leaves([tree], np.float32(NEW), 2) is None
+
+
 def test_other_members_fall_back():
     class Constant(DummyRegressor):
         def predict(self, X, check_input):

@@ -1,6 +1,7 @@
 #include "tree/scikit/forest.hpp"
 
 #include <bit>
+#include <mutex>
 #include <random>
 
 namespace brisk::tree::scikit {
@@ -46,6 +47,40 @@ std::vector<std::uint32_t> weighted_counts(Job& job, Twister twister,
   return counts;
 }
 
+// Carries grown trees to the calling thread, and their memory back: a forest of many classes takes
+// about as long to fault in as to grow.
+class Handover {
+ public:
+  Tree spare() {
+    const std::lock_guard lock(mutex_);
+    if (spare_.empty()) return {};
+    Tree tree = std::move(spare_.back());
+    spare_.pop_back();
+    return tree;
+  }
+
+  void add(Index number, Tree tree) {
+    const std::lock_guard lock(mutex_);
+    grown_.emplace_back(number, std::move(tree));
+  }
+
+  void empty_into(Callback<Index, Tree&> take) {
+    for (std::unique_lock lock(mutex_); !grown_.empty();) {
+      auto [number, tree] = std::move(grown_.back());
+      grown_.pop_back();
+      lock.unlock();
+      take(number, tree);
+      lock.lock();
+      spare_.push_back(std::move(tree));
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::pair<Index, Tree>> grown_;
+  std::vector<Tree> spare_;
+};
+
 }  // namespace
 
 std::uint32_t stream_start(std::uint32_t seed) {
@@ -54,16 +89,16 @@ std::uint32_t stream_start(std::uint32_t seed) {
   }
 }
 
-std::vector<Tree> grow_forest(Job& job, const Table& table, const Training& training,
-                              const Growth& growth, Sampling sampling,
-                              std::span<const Seeds> seeds) {
+void grow_forest(Job& job, Table& table, const Training& training, const Growth& growth,
+                 Sampling sampling, std::span<const Seeds> seeds, Callback<Index, Tree&> take) {
   require(sampling.draws >= 0 && sampling.draws < Index{1} << 31,
           "the number of draws is out of range");
   Objective objective = objective_of(training, sampling);
   objective.follows_scikit_learn = true;
   const Index rows = table.rows(), count = std::ssize(seeds);
-  std::vector<Tree> trees(count);
-  const auto grow = [&](Index i, int) {
+  const Task task(job, table, objective, growth);
+  Handover handover;
+  const auto grow = [&](Index i, int worker) {
     std::vector<std::uint32_t> counts;
     if (sampling.draws) {
       const Twister twister(seeds[i].of_rows);
@@ -73,7 +108,10 @@ std::vector<Tree> grow_forest(Job& job, const Table& table, const Training& trai
     }
     std::vector<Example> examples =
         examples_of(training, sampling, sampling.draws ? counts.data() : nullptr);
-    trees[i] = grow_tree(job, table, objective, growth, examples, seeds[i].start);
+    Tree tree = handover.spare();
+    grow_tree(job, task, examples, seeds[i].start, tree);
+    handover.add(i, std::move(tree));
+    if (worker == 0) handover.empty_into(take);
     job.advance(1);
   };
   if (count == 1) {
@@ -81,7 +119,7 @@ std::vector<Tree> grow_forest(Job& job, const Table& table, const Training& trai
   } else {
     job.for_each(count, count * (1e4 + 100.0 * rows * growth.max_features), grow);
   }
-  return trees;
+  handover.empty_into(take);
 }
 
 }  // namespace brisk::tree::scikit

@@ -17,8 +17,8 @@ struct Seeds {
 std::uint32_t stream_start(std::uint32_t seed);
 
 // With draws, the training's weights are the rows' cumulative chances. Progress counts trees.
-std::vector<Tree> grow_forest(Job& job, const Table& table, const Training& training,
-                              const Growth& growth, Sampling sampling,
-                              std::span<const Seeds> seeds);
+// Calls take(i, tree) on the calling thread, in no fixed order, and then uses that memory again.
+void grow_forest(Job& job, Table& table, const Training& training, const Growth& growth,
+                 Sampling sampling, std::span<const Seeds> seeds, Callback<Index, Tree&> take);
 
 }  // namespace brisk::tree::scikit

@@ -15,15 +15,18 @@ constexpr Index kLanes = 16;
 
 struct Walk {
   const Node* nodes;
+  const double* values;
   const float* row;
   Index size;
   Index node;
 };
 
-void finish(std::span<Walk> walks, const Features X) {
+// Starts to fetch the values of each leaf, of which there are `width`.
+void finish(std::span<Walk> walks, const Features X, Index width) {
   struct Lane : Walk {
     Index* leaf;
   };
+  const Index fetched = std::min<Index>(width, 64);
   Lane lanes[kLanes];
   Lane* end = lanes;
   auto next = walks.begin();
@@ -39,6 +42,7 @@ void finish(std::span<Walk> walks, const Features X) {
       const Index left = node.left, feature = node.feature;
       if (left == -1) [[unlikely]] {
         *lane->leaf = at;
+        for (Index k = 0; k < fetched; k += 8) __builtin_prefetch(lane->values + at * width + k);
         *lane = next != walks.end() ? take() : *--end;
         continue;
       }
@@ -58,7 +62,7 @@ void finish(std::span<Walk> walks, const Features X) {
 
 // Calls use(tree, row, leaf); for any one row, in the order of the trees.
 template <class Use>
-void walk_all(Job& job, std::span<const TreeView> trees, Features X, Use use) {
+void walk_all(Job& job, std::span<const TreeView> trees, Features X, Index width, Use use) {
   const Index n_trees = std::ssize(trees);
   // A tree's nodes are fetched once for each block, so blocks are as large as the cache allows.
   const Index cached = std::max(kWalks, tuning::cache_percent(50) / (4 * X.cols));
@@ -75,9 +79,9 @@ void walk_all(Job& job, std::span<const TreeView> trees, Features X, Use use) {
         for (Index t = first_tree; t < last_tree; ++t) {
           const Index size = std::ssize(trees[t].nodes);
           for (Index i = first; i < last; ++i)
-            *walk++ = {trees[t].nodes.data(), X.data + i * X.row_step, size, 0};
+            *walk++ = {trees[t].nodes.data(), trees[t].values, X.data + i * X.row_step, size, 0};
         }
-        finish({walks, walk}, X);
+        finish({walks, walk}, X, width);
         walk = walks;
         for (Index t = first_tree; t < last_tree; ++t) {
           for (Index i = first; i < last; ++i) use(t, i, walk++->node);
@@ -135,7 +139,7 @@ std::unique_ptr<Predictor> compile(Job& job, std::span<const TreeView> trees, In
 void add_values(Job& job, std::span<const TreeView> trees, Features X, Index width,
                 const double* votes, double* sums) {
   if (votes) {
-    return walk_all(job, trees, X, [=](Index tree, Index row, Index leaf) {
+    return walk_all(job, trees, X, width, [=](Index tree, Index row, Index leaf) {
       const double* values = trees[tree].values + leaf * width;
       Index best = 0;
       for (Index k = 1; k < width; ++k) best = values[k] > values[best] ? k : best;
@@ -148,11 +152,11 @@ void add_values(Job& job, std::span<const TreeView> trees, Features X, Index wid
     }
   }
   if (width == 1) {
-    return walk_all(job, trees, X, [=](Index tree, Index row, Index leaf) {
+    return walk_all(job, trees, X, width, [=](Index tree, Index row, Index leaf) {
       sums[row] += trees[tree].values[leaf];
     });
   }
-  walk_all(job, trees, X, [=](Index tree, Index row, Index leaf) {
+  walk_all(job, trees, X, width, [=](Index tree, Index row, Index leaf) {
     const double* __restrict values = trees[tree].values + leaf * width;
     double* __restrict sum = sums + row * width;
     for (Index k = 0; k < width; ++k) sum[k] += values[k];
@@ -160,7 +164,7 @@ void add_values(Job& job, std::span<const TreeView> trees, Features X, Index wid
 }
 
 void find_leaves(Job& job, std::span<const TreeView> trees, Features X, Index* leaves) {
-  walk_all(job, trees, X,
+  walk_all(job, trees, X, 0,
            [=](Index tree, Index row, Index leaf) { leaves[tree * X.rows + row] = leaf; });
 }
 

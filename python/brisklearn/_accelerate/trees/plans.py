@@ -178,14 +178,16 @@ class Plan:
         seeds = [(t.random_state if draws else 0, _stream_start(t.random_state)) for t in trees]
         y = self.y if self._rules.criterion == "squared_error" else self.y.astype(np.int32)
         task = (y, math.prod(self._value_shape), weights, self._rules, np.array(seeds, np.uint32))
-        grown = ranks.grow(*task, draws, balances_classes, threads, progress)
-        # Popped, so that only one tree exists twice at a time.
-        for tree in reversed(trees):
-            nodes, values, depth = grown.pop()
+
+        def take(i: int, nodes: Array, values: Array, depth: int) -> None:
+            values = values.reshape(-1, *self._value_shape)
+            trees[i].tree_ = sklearn_tree(nodes, values, depth, self.X.shape[1])
+
+        for tree in trees:
             vars(tree).update(self._fitted)
             if "classes_" in self._fitted:
                 tree.classes_ = tree.classes_.copy()
-            values = values.reshape(-1, *self._value_shape)
-            tree.tree_ = sklearn_tree(nodes, values, depth, tree.n_features_in_)
+        ranks.grow(*task, draws, balances_classes, threads, progress, take)
+        for tree in trees:
             if tree.ccp_alpha:
                 tree._prune_tree()

@@ -1,0 +1,57 @@
+// How a tree's nodes find their splits. All the ways give the same tree.
+#pragma once
+
+#include <optional>
+
+#include "tree/grower.hpp"
+#include "tree/scikit/table.hpp"
+
+namespace brisk::tree::scikit {
+
+// What the trees of a fit share.
+struct Task {
+  Task(Job& job, Table& table, const Objective& objective, const Growth& growth);
+
+  const Table& table;
+  const Objective& objective;
+  const Growth& growth;
+  // Null unless the search that reads it applies, and pays.
+  const RowMajor* row_major = nullptr;
+  const ColumnsByKind* by_kind = nullptr;
+};
+
+struct Parting {
+  Index feature = -1;  // none if the node must stay a leaf
+  double threshold = 0;
+  Index n_left = 0;
+  std::optional<bool> gaps_left = {};  // if the node has gaps
+  Index constants = 0;                 // the columns known to be so, for the children
+};
+
+// One for each tree, whose random stream it holds.
+class Search {
+ public:
+  virtual ~Search() = default;
+
+  // Takes a node's rows, and writes its value over zeros.
+  virtual NodeSummary load(std::span<const Example> examples, double* value) = 0;
+
+  // Splits the loaded node, and moves its left rows to the front, in order.
+  virtual Parting divide(std::span<Example> examples, Index constants) = 0;
+
+  // A branch within these sizes should be grown by a call from `with_copied_columns`.
+  virtual std::pair<Index, Index> rows_worth_copying(Index /*root_rows*/) const { return {1, 0}; }
+  virtual void with_copied_columns(std::span<Example>, Index /*constants*/, Callback<> grow) {
+    grow();
+  }
+};
+
+// For any task.
+std::unique_ptr<Search> make_column_search(Job& job, const Task& task, LeafLimits limits,
+                                           std::uint32_t start);
+
+// For a task with `row_major`. It sorts the tree's rows by class.
+std::unique_ptr<Search> make_row_search(Job& job, const Task& task, LeafLimits limits,
+                                        std::uint32_t start, std::span<Example> examples);
+
+}  // namespace brisk::tree::scikit

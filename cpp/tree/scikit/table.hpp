@@ -1,0 +1,73 @@
+// The training matrix, in the layouts that the searches read.
+#pragma once
+
+#include <optional>
+
+#include "simd/kernels.hpp"
+#include "tree/columns.hpp"
+
+namespace brisk::tree::scikit {
+
+// Some columns of finite values, row by row, padded with zeros for the vector kernels.
+class RowMajor {
+ public:
+  RowMajor(Job& job, Index rows, std::span<const Column> columns, std::vector<Index> features);
+
+  std::span<const Index> features() const { return features_; }
+  Index stride() const { return stride_; }
+  simd::NodeRows chosen(const std::uint32_t* rows, Index count) const {
+    return {values_.data(), stride_, rows, count};
+  }
+
+ private:
+  std::vector<Index> features_;
+  Index stride_;
+  Buffer<float> values_;
+};
+
+// Columns of two values, as a list for each row of those in which it has the rarer.
+class Flags {
+ public:
+  Flags(Job& job, Index rows, std::span<const Column> columns, std::span<const Index> features);
+
+  std::span<const std::uint32_t> of_row(Index row) const {
+    return {features_.data() + starts_[row], features_.data() + starts_[row + 1]};
+  }
+
+ private:
+  std::vector<Index> starts_;
+  Buffer<std::uint32_t> features_;
+};
+
+// Each column that is not constant is in one of the three.
+struct ColumnsByKind {
+  Flags flags;
+  RowMajor numbers;
+  std::vector<Index> not_finite;
+};
+
+// Any number of fits can share it, one after the other.
+class Table {
+ public:
+  Table(Job& job, RealMatrix X);
+
+  Index rows() const { return rows_; }
+  std::span<const Column> columns() const { return ranked_.columns(); }
+  bool is_finite() const;
+
+  // Values whose ranks differ by more than this are not close.
+  Rank close_span(Index column) const { return close_spans_[column]; }
+
+  // These two are made when first asked for. The first needs a finite table.
+  const RowMajor& row_major(Job& job);
+  const ColumnsByKind& by_kind(Job& job);
+
+ private:
+  Index rows_;
+  RankedTable ranked_;
+  std::vector<Rank> close_spans_;
+  std::optional<RowMajor> row_major_;
+  std::optional<ColumnsByKind> by_kind_;
+};
+
+}  // namespace brisk::tree::scikit
