@@ -14,7 +14,9 @@ from sklearn.tree import (
     ExtraTreeRegressor,
 )
 
+import brisklearn
 from accelerate.comparing import falling_back, natively
+from brisklearn._accelerate.trees import plans
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(400, 6))
@@ -143,6 +145,11 @@ def test_regression_on_flags_and_in_small_nodes(rules, simd_level):
     check_fit(ensemble.RandomForestRegressor(2, **rules), MIXED, y, within=1e-12)
 
 
+def test_extra_trees_that_change_their_search_as_nodes_shrink():
+    wide = RNG.integers(0, 5, (3000, 200))
+    check_fit(ensemble.ExtraTreesClassifier(1), wide, wide[:, :4].sum(axis=1) // 4)
+
+
 def test_many_classes_in_a_table_that_is_copied_branch_by_branch():
     wide = RNG.integers(0, 3, (2500, 80)) * (RNG.random(80) < 0.8)
     check_fit(ensemble.RandomForestClassifier(1), wide, wide[:, :20].sum(axis=1) % 20)
@@ -198,6 +205,19 @@ def test_a_random_state_is_left_where_scikit_learn_leaves_it():
         with natively(f"{name_of(model)}.fit"):
             ours = fit_twice(model)
         assert_same(ours, fit_twice(model), 1e-12)
+
+
+def test_an_interrupt_leaves_the_arrays_in_its_traceback_readable(monkeypatch):
+    kept = []
+
+    def interrupt(nodes, values, *rest):
+        kept.extend([values, values.copy()])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(plans, "sklearn_tree", interrupt)
+    with brisklearn.accelerate(), pytest.raises(KeyboardInterrupt):
+        ensemble.ExtraTreesClassifier(8, n_jobs=3, random_state=0).fit(X, LABELS)
+    assert_same(*kept)
 
 
 def test_threads_do_not_change_a_regression_forest():

@@ -4,7 +4,6 @@
 
 #include "runtime/tuning.hpp"
 #include "tree/partition.hpp"
-#include "tree/scikit/column_draw.hpp"
 #include "tree/scikit/search.hpp"
 #include "tree/scikit/survey.hpp"
 
@@ -13,7 +12,7 @@ namespace {
 
 class ColumnSearch final : public Search {
  public:
-  ColumnSearch(Job& job, const Task& task, LeafLimits limits, std::uint32_t start)
+  ColumnSearch(Job& job, const Task& task, LeafLimits limits, ColumnDraw& draw)
       : job_(job),
         task_(task),
         columns_(task.table.columns()),
@@ -23,7 +22,7 @@ class ColumnSearch final : public Search {
                        ? make_squared_error_criterion(task.objective)
                        : make_class_criterion(task.objective)),
         splitters_(job.threads()),
-        draw_(std::ssize(columns_), start) {
+        draw_(draw) {
     if (task.by_kind) survey_.emplace(*task.by_kind, std::ssize(columns_));
   }
 
@@ -149,7 +148,7 @@ class ColumnSearch final : public Search {
   double weight_ = 0;  // of the loaded node
   std::vector<Splitter> splitters_;
   std::optional<Survey> survey_;
-  ColumnDraw draw_;
+  ColumnDraw& draw_;
   std::vector<Index> turns_, shortlist_;
   std::vector<Dice> dice_;
   Buffer<Example> spare_;
@@ -158,8 +157,8 @@ class ColumnSearch final : public Search {
 }  // namespace
 
 std::unique_ptr<Search> make_column_search(Job& job, const Task& task, LeafLimits limits,
-                                           std::uint32_t start) {
-  return std::make_unique<ColumnSearch>(job, task, limits, start);
+                                           ColumnDraw& draw) {
+  return std::make_unique<ColumnSearch>(job, task, limits, draw);
 }
 
 }  // namespace brisk::tree::scikit

@@ -40,8 +40,9 @@ class Grower {
         width_(task.objective.width),
         total_weight_(weight_of(examples)),
         limits_{growth_.min_leaf_rows, growth_.min_leaf_share * total_weight_},
-        search_(task.row_major ? make_row_search(job, task, limits_, start, examples)
-                               : make_column_search(job, task, limits_, start)),
+        draw_(std::ssize(task.table.columns()), start),
+        search_(task.row_major ? make_row_search(job, task, limits_, draw_, examples)
+                               : make_column_search(job, task, limits_, draw_)),
         unused_values_(width_),
         tree_(tree) {}
 
@@ -135,6 +136,7 @@ class Grower {
   const Index width_;
   const double total_weight_;
   const LeafLimits limits_;
+  ColumnDraw draw_;
   const std::unique_ptr<Search> search_;
   std::vector<double> unused_values_;
   Tree& tree_;
@@ -148,8 +150,14 @@ Task::Task(Job& job, Table& data, const Objective& aim, const Growth& rules)
   const Index n_columns = std::ssize(table.columns()), tried = growth.max_features;
   if (growth.is_random) {
     const bool applies = aim.impurity == Impurity::gini && aim.has_whole_weights;
-    if (applies && n_columns <= 16 * tried && table.is_finite()) row_major = &data.row_major(job);
-  } else if (aim.impurity == Impurity::squared_error && aim.width == 1 && n_columns <= 5 * tried) {
+    const double leaves = growth.max_leaves ? growth.max_leaves : HUGE_VAL;
+    const double most_leaves = std::min(leaves, std::exp2(growth.max_depth));
+    // Making the layout is repaid only if some levels of the tree have nodes small enough for it.
+    const bool is_deep = 8.0 * table.rows() * n_columns <= most_leaves * kMostRowMajorCells;
+    if (applies && is_deep && n_columns <= 16 * tried && table.is_finite()) {
+      row_major = &data.row_major(job);
+    }
+  } else if (aim.impurity == Impurity::squared_error && aim.width == 1 && n_columns <= 4 * tried) {
     by_kind = &data.by_kind(job);
   }
 }

@@ -1,10 +1,10 @@
 // Random splits by Gini impurity, for whole weights and no gaps. Two passes over a node's rows, one
-// for the ranges and one for the classes on the left, serve all columns at once.
+// for the ranges and one for the classes on the left, serve all columns at once. Large nodes are
+// left to the search by columns, which reads less.
 #include <bit>
 #include <numeric>
 
 #include "simd/dispatch.hpp"
-#include "tree/scikit/column_draw.hpp"
 #include "tree/scikit/search.hpp"
 #include "tree/splitter.hpp"
 
@@ -21,40 +21,41 @@ float rounded_down(double x) {
   return std::bit_cast<float>(bits - ((bits >> 31 | 1) & -std::int32_t{nearest > x}));
 }
 
-void sort_by_class(std::span<Example> examples, Index n_classes, Example* spare) {
+void sort_by_class(std::span<Example> examples, Index n_classes) {
+  const std::vector<Example> unsorted(examples.begin(), examples.end());
   std::vector<Index> places(n_classes + 1);
   for (const Example& example : examples) ++places[example.target + 1];
   std::partial_sum(places.begin(), places.end(), places.begin());
-  for (const Example& example : examples) spare[places[example.target]++] = example;
-  std::copy_n(spare, examples.size(), examples.data());
+  for (const Example& example : unsorted) examples[places[example.target]++] = example;
 }
 
 class RowSearch final : public Search {
  public:
-  RowSearch(Job& job, const Task& task, LeafLimits limits, std::uint32_t start,
+  RowSearch(Job& job, const Task& task, LeafLimits limits, ColumnDraw& draw,
             std::span<Example> examples)
-      : job_(job),
+      : by_columns_(make_column_search(job, task, limits, draw)),
         table_(*task.row_major),
         stride_(table_.stride()),
         wanted_(task.growth.max_features),
         least_rows_(limits.rows),
         least_mass_(MassScale{true, 0}.at_least(limits.weight)),
-        draw_(std::ssize(table_.features()), start),
-        spare_(std::ssize(examples)),
+        draw_(draw),
+        spare_(std::min(std::ssize(examples), kMostRowMajorCells / stride_)),
         rows_(spare_.size()),
         weights_(spare_.size()),
         runs_(spare_.size()),
         ends_(task.objective.width),
-        left_weights_(task.objective.width * stride_),
+        left_weights_(std::min(task.objective.width, spare_.size()) * stride_),
         left_rows_(stride_),
         lows_(stride_),
         highs_(stride_),
         thresholds_(stride_, 0),
         turns_(stride_) {
-    sort_by_class(examples, task.objective.width, spare_.data());
+    sort_by_class(examples, task.objective.width);
   }
 
   NodeSummary load(std::span<const Example> examples, double* value) override {
+    if (is_large(examples)) return by_columns_->load(examples, value);
     std::uint32_t *rows = rows_.data(), *weights = weights_.data(), *runs = runs_.data();
     RunEnd* ends = ends_.data();
     std::uint32_t run = 0, mass = 0, label = examples[0].target;
@@ -75,8 +76,8 @@ class RowSearch final : public Search {
   }
 
   Parting divide(std::span<Example> examples, Index constants) override {
+    if (is_large(examples)) return by_columns_->divide(examples, constants);
     const simd::NodeRows node = table_.chosen(rows_.data(), std::ssize(examples));
-    if (node.count * stride_ > tuning::kCyclesPerCheckpoint) job_.checkpoint();
     kernels_.ranges(node, lows_.data(), highs_.data());
     Turn* last = turns_.data();
     Parting parting;
@@ -115,6 +116,10 @@ class RowSearch final : public Search {
     double threshold;
   };
 
+  bool is_large(std::span<const Example> examples) const {
+    return std::ssize(examples) > spare_.size();
+  }
+
   double score_of(Index feature, Index rows) const {
     const Index n_left = left_rows_[feature];
     if (std::min(n_left, rows - n_left) < least_rows_) return -HUGE_VAL;
@@ -143,12 +148,12 @@ class RowSearch final : public Search {
     std::copy(spare_.data(), right, left);
   }
 
-  Job& job_;
+  const std::unique_ptr<Search> by_columns_;
   const simd::SplitKernels& kernels_ = simd::kernels().splits;
   const RowMajor& table_;
   const Index stride_, wanted_, least_rows_;
   const Mass least_mass_;
-  ColumnDraw draw_;
+  ColumnDraw& draw_;
   Buffer<Example> spare_;
   // The loaded node, in which each class is a run of rows.
   Buffer<std::uint32_t> rows_, weights_, runs_;
@@ -162,8 +167,8 @@ class RowSearch final : public Search {
 }  // namespace
 
 std::unique_ptr<Search> make_row_search(Job& job, const Task& task, LeafLimits limits,
-                                        std::uint32_t start, std::span<Example> examples) {
-  return std::make_unique<RowSearch>(job, task, limits, start, examples);
+                                        ColumnDraw& draw, std::span<Example> examples) {
+  return std::make_unique<RowSearch>(job, task, limits, draw, examples);
 }
 
 }  // namespace brisk::tree::scikit

@@ -4,9 +4,13 @@
 #include <optional>
 
 #include "tree/grower.hpp"
+#include "tree/scikit/column_draw.hpp"
 #include "tree/scikit/table.hpp"
 
 namespace brisk::tree::scikit {
+
+// A node with more cells than this leaves the cache if it is read row by row.
+constexpr Index kMostRowMajorCells = 2 * tuning::kSecondLevelCacheBytes / sizeof(float);
 
 // What the trees of a fit share.
 struct Task {
@@ -28,7 +32,7 @@ struct Parting {
   Index constants = 0;                 // the columns known to be so, for the children
 };
 
-// One for each tree, whose random stream it holds.
+// One for each tree.
 class Search {
  public:
   virtual ~Search() = default;
@@ -48,10 +52,10 @@ class Search {
 
 // For any task.
 std::unique_ptr<Search> make_column_search(Job& job, const Task& task, LeafLimits limits,
-                                           std::uint32_t start);
+                                           ColumnDraw& draw);
 
 // For a task with `row_major`. It sorts the tree's rows by class.
 std::unique_ptr<Search> make_row_search(Job& job, const Task& task, LeafLimits limits,
-                                        std::uint32_t start, std::span<Example> examples);
+                                        ColumnDraw& draw, std::span<Example> examples);
 
 }  // namespace brisk::tree::scikit

@@ -92,12 +92,12 @@ void walk_all(Job& job, std::span<const TreeView> trees, Features X, Index width
 }
 
 // Compiling a node costs about half of what a row's walk down a tree then saves, and uses one
-// thread.
-bool is_worth_compiling(const Job& job, std::span<const TreeView> trees, Features X) {
+// thread. Many values in a leaf add to that.
+bool is_worth_compiling(const Job& job, std::span<const TreeView> trees, Features X, Index width) {
   Index nodes = 0;
   for (const TreeView& tree : trees) nodes += std::ssize(tree.nodes) + kWalks;
   const bool is_in_c_order = X.col_step == 1 && X.row_step == X.cols;
-  return is_in_c_order && 2 * X.rows * std::ssize(trees) > nodes * job.threads();
+  return is_in_c_order && 2 * X.rows * std::ssize(trees) > nodes * job.threads() * (1 + width / 8);
 }
 
 // Null for trees that are not as they were grown, which may still be fit to walk.
@@ -146,7 +146,7 @@ void add_values(Job& job, std::span<const TreeView> trees, Features X, Index wid
       for (Index k = 0; k < width; ++k) sums[row * width + k] += votes[2 * tree + (k != best)];
     });
   }
-  if (is_worth_compiling(job, trees, X)) {
+  if (is_worth_compiling(job, trees, X, width)) {
     if (const auto predictor = compile(job, trees, X.cols, width)) {
       return predictor->add_values(job, {{X.data, X.rows, X.cols, false}, nullptr, X.rows}, sums);
     }
