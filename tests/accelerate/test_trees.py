@@ -220,6 +220,16 @@ def test_an_interrupt_leaves_the_arrays_in_its_traceback_readable(monkeypatch):
     assert_same(*kept)
 
 
+@pytest.mark.parametrize(
+    "model", [ensemble.ExtraTreesClassifier(2), ensemble.GradientBoostingClassifier()], ids=name_of
+)
+def test_long_sparse_indices_are_refused_in_scikit_learns_words(model):
+    rows = sparse.csc_array(TIED)
+    rows.indices, rows.indptr = rows.indices.astype(np.int64), rows.indptr.astype(np.int64)
+    with brisklearn.accelerate(), pytest.raises(ValueError, match="int64 index"):
+        model.fit(rows, LABELS)
+
+
 def test_threads_do_not_change_a_regression_forest():
     forest = ensemble.RandomForestRegressor(random_state=0)
     with natively("RandomForestRegressor.fit"):

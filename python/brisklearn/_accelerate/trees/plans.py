@@ -146,6 +146,7 @@ class Plan:
     def build(self, tree: Any, X: Any, y: Array, weights: Array | None, gaps: Any) -> None:
         """Where scikit-learn would grow the tree."""
         require(X.shape[0] and X.shape[1] and np.isfinite(y).all(), "unchecked input is invalid")
+        require(not issparse(X) or X.tocsc().indices.dtype == np.int32, "64-bit sparse indices")
         self.X, self.y, self.weights = X, y, weights
 
     def drop_weightless_rows(self) -> None:
