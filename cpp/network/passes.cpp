@@ -9,9 +9,10 @@ namespace brisk::network {
 template <class T>
 template <class Work>
 void Trainer<T>::share_out(const Team& team, Index rows, Index n_panels, Index depth,
-                           Work work) const {
+                           bool keeps_weights, Work work) const {
   const Index cols = n_panels * layout_.kernels.panel_cols;
-  if (team.size() == 1 || has_fewer_weights(depth, cols, rows) || n_panels == 1) {
+  const bool by_rows = !keeps_weights && has_fewer_weights(depth, cols, rows);
+  if (team.size() == 1 || by_rows || n_panels == 1) {
     for (Index p = 0; p < n_panels; ++p) work(p, team.begin(rows), team.end(rows));
     return;
   }
@@ -25,7 +26,11 @@ void Trainer<T>::share_out(const Team& team, Index rows, Index n_panels, Index d
 
 template <class T>
 void Trainer<T>::gather(const Team& team, const Chunk& chunk) {
-  if (is_sparse(0)) return sparse_inputs_.gather(team, chunk.rows, chunk.count);
+  if (is_sparse(0)) {
+    const int half = half_of(team), n_first = (team.size() + 1) / 2;
+    const int rank = team.rank() - half * n_first, size = half ? team.size() - n_first : n_first;
+    return sparse_inputs_[half].gather(rank, size, chunk.rows, chunk.count);
+  }
   const RealMatrix X = examples_.X;
   const Index stride = row_stride<T>(X.cols), end = team.end(chunk.count);
   for (Index i = team.begin(chunk.count); i < end; ++i) {
@@ -56,13 +61,16 @@ void Trainer<T>::forward(Team& team, const Chunk& chunk) {
   gather(team, chunk);
   team.synchronize();
   for (Index l = 0; l <= last; ++l) {
-    const T* weights = weights_of(l, 2 * team.rank() / team.size(), team);
+    const T* weights = weights_of(l, half_of(team), team);
     const T* mask = l < last && keep_below_ < kAllKept ? masks_[l].data() : nullptr;
-    share_out(team, chunk.count, layout_[l].n_panels(), layout_[l].inputs,
+    // Every thread reads all of a wide X for the gradient anyway, so it need not fetch weights too.
+    const bool keeps_weights = l == 0 && !is_halved(l) && layout_[l].inputs > 2 * chunk.count;
+    share_out(team, chunk.count, layout_[l].n_panels(), layout_[l].inputs, keeps_weights,
               [&](Index p, Index begin, Index end) {
                 team.checkpoint_after((end - begin) * layout_[l].inputs * 4);
                 layout_.forward(l, p, weights, units_[l].data(), begin, end, units_[l + 1].data(),
-                                mask, is_sparse(l) ? sparse_inputs_.by_row() : nullptr);
+                                mask,
+                                is_sparse(l) ? sparse_inputs_[half_of(team)].by_row() : nullptr);
               });
     team.synchronize();
   }
@@ -87,26 +95,28 @@ void Trainer<T>::backward(Team& team, const Chunk& chunk) {
   team.synchronize();
   for (Index l = last; l > n_frozen_; --l) {
     const Layer &layer = layout_[l], &below = layout_[l - 1];
-    const T* weights = weights_of(l, 2 * team.rank() / team.size(), team);
+    const T* weights = weights_of(l, half_of(team), team);
     const Index depth = layer.outputs, above = row_stride<T>(depth);
     const Index stride = row_stride<T>(below.outputs);
-    share_out(team, chunk.count, below.n_panels(), depth, [&](Index p, Index begin, Index end) {
-      if (begin == end) return;
-      team.checkpoint_after((end - begin) * depth * 4);
-      // Columns that only fill up a panel must get no gradient.
-      if (below.width(p) < side) std::fill_n(transposed, depth * side, 0);
-      for (Index q = 0; q < layer.n_panels(); ++q) {
-        layout_.kernels.transpose(weights + layer.panel(q) + p * side * side, side, below.width(p),
-                                  layer.width(q), transposed + q * side * side, side);
-      }
-      const Index at = begin * stride + p * side;
-      const T* mask = keep_below_ < kAllKept ? &masks_[l - 1][at] : nullptr;
-      layout_.kernels.backward(
-          {&deltas_[l][begin * above], above, 1, transposed, side, 0, end - begin, below.width(p),
-           depth},
-          {&units_[l][at], mask, stride, below.activation, T(keep_below_) / kAllKept},
-          &deltas_[l - 1][at]);
-    });
+    share_out(team, chunk.count, below.n_panels(), depth, false,
+              [&](Index p, Index begin, Index end) {
+                if (begin == end) return;
+                team.checkpoint_after((end - begin) * depth * 4);
+                // Columns that only fill up a panel must get no gradient.
+                if (below.width(p) < side) std::fill_n(transposed, depth * side, 0);
+                for (Index q = 0; q < layer.n_panels(); ++q) {
+                  layout_.kernels.transpose(weights + layer.panel(q) + p * side * side, side,
+                                            below.width(p), layer.width(q),
+                                            transposed + q * side * side, side);
+                }
+                const Index at = begin * stride + p * side;
+                const T* mask = keep_below_ < kAllKept ? &masks_[l - 1][at] : nullptr;
+                layout_.kernels.backward(
+                    {&deltas_[l][begin * above], above, 1, transposed, side, 0, end - begin,
+                     below.width(p), depth},
+                    {&units_[l][at], mask, stride, below.activation, T(keep_below_) / kAllKept},
+                    &deltas_[l - 1][at]);
+              });
     team.synchronize();
   }
 }
@@ -137,7 +147,7 @@ double Trainer<T>::update_piece(Team& team, const Piece& piece, T* weights, Inde
                            end - begin,
                            layer.width(p),
                            n_rows};
-  if (is_sparse(l)) product.sparse_a = sparse_inputs_.by_column() + begin;
+  if (is_sparse(l)) product.sparse_a = sparse_inputs_[half_of(team)].by_column() + begin;
   const double penalty = layout_.kernels.update(
       product, step, parameters_at(layer.panel(p) + begin * layer.panel_cols));
   if (begin == 0) {

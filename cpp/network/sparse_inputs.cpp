@@ -37,15 +37,16 @@ simd::SparseLine<T> SparseInputs<T>::line(Index row) const {
 
 // A counting sort, in which each thread takes a range of columns.
 template <class T>
-void SparseInputs<T>::gather(const Team& team, const Index* rows, Index count) {
-  for (Index i = team.begin(count); i < team.end(count); ++i) by_row_[i] = line(rows[i]);
-  const Index first = team.begin(std::ssize(cursors_)), last = team.end(std::ssize(cursors_));
+void SparseInputs<T>::gather(int rank, int n_threads, const Index* rows, Index count) {
+  const auto cut = [=](Index items, int part) { return items * part / n_threads; };
+  for (Index i = cut(count, rank); i < cut(count, rank + 1); ++i) by_row_[i] = line(rows[i]);
+  const Index first = cut(std::ssize(cursors_), rank), last = cut(std::ssize(cursors_), rank + 1);
   const auto own_part = [&](const simd::SparseLine<T>& row) {
     const auto place_of = [&](Index column) {
       return std::lower_bound(row.places, row.places + row.count, column) - row.places;
     };
-    return team.size() == 1 ? std::pair<Index, Index>(0, row.count)
-                            : std::pair<Index, Index>(place_of(first), place_of(last));
+    return n_threads == 1 ? std::pair<Index, Index>(0, row.count)
+                          : std::pair<Index, Index>(place_of(first), place_of(last));
   };
   Index* const cursors = cursors_.data();
   std::fill(cursors + first, cursors + last, 0);

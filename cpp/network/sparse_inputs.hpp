@@ -18,8 +18,8 @@ class SparseInputs {
 
   Index most_rows() const { return std::ssize(by_row_); }
 
-  // Does this thread's share of listing these rows' values.
-  void gather(const Team& team, const Index* rows, Index count);
+  // Does one thread's share of listing these rows' values.
+  void gather(int rank, int n_threads, const Index* rows, Index count);
 
   const simd::SparseLine<T>* by_row() const { return by_row_.data(); }
   const simd::SparseLine<T>* by_column() const { return by_column_.data(); }

@@ -92,13 +92,15 @@ class Trainer {
   bool is_halved(Index layer) const;
   bool has_halves() const { return !finished_by_[0].empty(); }
   void plan_halves();
+  static int half_of(const Team& team) { return 2 * team.rank() / team.size(); }
   T* weights_of(Index layer, int half, const Team& team) {
     return half && team.size() > 1 && is_halved(layer) ? mirror_.data() : state_[0].data();
   }
   double take_sums();
 
   template <class Work>
-  void share_out(const Team& team, Index rows, Index n_panels, Index depth, Work work) const;
+  void share_out(const Team& team, Index rows, Index n_panels, Index depth, bool keeps_weights,
+                 Work work) const;
   void gather(const Team& team, const Chunk& chunk);
   void forward(Team& team, const Chunk& chunk);
   void backward(Team& team, const Chunk& chunk);
@@ -130,7 +132,7 @@ class Trainer {
   Index keep_below_ = 0;  // a unit is kept if 16 random bits are below this
   std::vector<Buffer<T>> units_, deltas_, masks_, loss_scratch_;
   std::vector<Buffer<T>> transposed_;  // a panel for each thread
-  SparseInputs<T> sparse_inputs_;
+  SparseInputs<T> sparse_inputs_[2];  // for each half of the team, for the same reason as `mirror_`
   std::vector<Sum> losses_, penalties_;
 };
 

@@ -137,16 +137,17 @@ def test_neither_threads_nor_skipped_zeros_change_a_bit():
     [{"batch_size": 103}, {"batch_size": 290, "solver": "sgd"}, {"solver": "lbfgs"}],
     ids=str,
 )
-def test_gradients_summed_in_halves_are_the_same_on_any_team(options):
+@pytest.mark.parametrize("rows", [X, sparse.csr_array(np.tile(WIDE, 3))], ids=["dense", "sparse"])
+def test_gradients_summed_in_halves_are_the_same_on_any_team(options, rows):
     model, y = network("classes", hidden_layer_sizes=(130, 90), max_iter=2, **options)
-    compare(model, lambda it: it.fit(X, y, WEIGHTS + 0.1))
+    compare(model, lambda it: it.fit(rows, y, WEIGHTS + 0.1))
     for threads in 1, 2, 3:
         with (
             mock.patch("brisklearn._accelerate.networks.objective.thread_count") as thread_count,
             natively("MLPClassifier.fit"),
         ):
             thread_count.return_value = threads
-            assert_same(clone(model).fit(X, y, WEIGHTS + 0.1), model, 0)
+            assert_same(clone(model).fit(rows, y, WEIGHTS + 0.1), model, 0)
 
 
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
