@@ -89,7 +89,7 @@ def _check_precision(model: Any, columns: Array, thresholds: Array) -> None:
             "it as float32",
         )
     by_column = np.split(thresholds, np.cumsum(totals)[:-1])
-    for column in np.flatnonzero(totals >= _FEWEST_SPLITS):
+    for column in np.flatnonzero(totals >= _FEWEST_SPLITS).tolist():
         if _is_crowded(by_column[column]):
             warn(
                 DataWarning,

@@ -10,7 +10,8 @@ _LOGISTICS = "LogisticRegression LogisticRegressionCV"
 _CLASSIFYING, _REGRESSING = "linear.classifying", "linear.regressing"
 
 TARGETS = (
-    *methods(_LOGISTIC, _LOGISTICS, "fit", by="linear.logistic"),
+    *methods(_LOGISTIC, "LogisticRegression", "fit", by="linear.logistic"),
+    *methods(_LOGISTIC, "LogisticRegressionCV", "fit", by="linear.logistic_folds"),
     *methods(_BASE, "LinearRegression", "fit", by="linear.least_squares"),
     *methods(_RIDGE, "Ridge RidgeClassifier", "fit", by="linear.ridge"),
     *methods(_RIDGE, "RidgeCV RidgeClassifierCV", "fit", by="linear.left_out"),

@@ -13,28 +13,18 @@ from brisklearn._input.targets import encode_labels
 from brisklearn._runtime.types import Array
 
 
-def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
+def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     require(self.solver == "lbfgs", f"solver={self.solver!r}")
-    if type(self) is _logistic.LogisticRegressionCV:
-        body = original(
-            type(self).fit, _logistic_regression_path=_path, _log_reg_scoring_path=_scored_path
-        )
-        return body(self, X, y, sample_weight, **params)
     words = _WordsAsNumbers()
     body = original(type(self).fit, validate_data=words.check, _logistic_regression_path=words.path)
-    body(self, X, y, sample_weight, **params)
+    body(self, X, y, sample_weight)
     if words.classes is not None:
         self.classes_ = words.classes
     return self
 
 
-def _path(*args: Any, **kwargs: Any) -> Any:
+def native_path(*args: Any, **kwargs: Any) -> Any:
     return original(_logistic._logistic_regression_path, optimize=Optimizer())(*args, **kwargs)
-
-
-def _scored_path(*args: Any, **kwargs: Any) -> Any:
-    body = original(_logistic._log_reg_scoring_path, _logistic_regression_path=_path)
-    return body(*args, **kwargs)
 
 
 class _WordsAsNumbers:
@@ -51,4 +41,4 @@ class _WordsAsNumbers:
     def path(self, X: Any, y: Array, **options: Any) -> Any:
         if self.classes is not None and isinstance(options["class_weight"], dict):
             y, options["classes"] = np.take(self.classes, y), self.classes
-        return _path(X, y, **options)
+        return native_path(X, y, **options)
