@@ -46,13 +46,21 @@ def test_every_target_is_patched_once_and_keeps_its_signature():
 
 
 def test_every_adapter_takes_what_the_original_takes():
-    def shape(function):
-        parameters = inspect.signature(function).parameters.values()
-        return [(each.name, each.kind, each.default) for each in parameters]
-
+    """Some hand their last arguments on unread, and some serve classes that take fewer."""
     for target in TARGETS:
         adapter = getattr(import_module(f"brisklearn._accelerate.{target.adapters}"), target.name)
-        assert shape(adapter) == shape(original(getattr(holder_of(target), target.name))), target
+        ours = inspect.signature(adapter)
+        theirs = inspect.signature(original(getattr(holder_of(target), target.name))).parameters
+        by_place = [name for name, p in theirs.items() if p.kind == p.POSITIONAL_OR_KEYWORD]
+        by_name = {name: name for name, p in theirs.items() if p.kind == p.KEYWORD_ONLY}
+        given = ours.bind(*by_place, **by_name).arguments
+        for name, own in ours.parameters.items():
+            if name in theirs:
+                assert (own.kind, own.default) == (theirs[name].kind, theirs[name].default), target
+            if isinstance(given.get(name), str):
+                assert given[name] == name, target
+        if any(p.kind == p.VAR_KEYWORD for p in theirs.values()):
+            ours.bind(*by_place, routed=None)
 
 
 def test_undo_restores_everything():

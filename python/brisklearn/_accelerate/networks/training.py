@@ -41,7 +41,7 @@ class _StandIn:
         return type(self._model)._loss_grad_lbfgs(self, *arguments)
 
 
-def _fit_stochastic(self: Any, X: Any, y: Any, weights: Array | None, *rest: Any) -> None:
+def _fit_stochastic(self: Any, X: Any, y: Any, sample_weight: Array | None, *rest: Any) -> None:
     is_partial = rest[-1]
     layers = _layers_for(self, y, len(rest[0]))
     most_epochs = 1 if is_partial else self.max_iter
@@ -58,15 +58,15 @@ def _fit_stochastic(self: Any, X: Any, y: Any, weights: Array | None, *rest: Any
         _safe_indexing=lambda X, rows: X,
     )
     with _undone_on_error(self, layers):
-        loop(_StandIn(self, epochs.run), X, y, weights, *rest)
+        loop(_StandIn(self, epochs.run), X, y, sample_weight, *rest)
         epochs.hand_back()
 
 
-def _fit_lbfgs(self: Any, X: Any, y: Any, weights: Array | None, *rest: Any) -> None:
+def _fit_lbfgs(self: Any, X: Any, y: Any, sample_weight: Array | None, *rest: Any) -> None:
     layers = _layers_for(self, y, len(rest[0]))
     # SciPy's solver works in float64, whatever the type of X.
-    trainer = trainer_for(layers, loss_of(self), X, y, weights, np.float64, self.max_iter)
-    l2 = self.alpha / (len(y) if weights is None else float(weights.sum()))
+    trainer = trainer_for(layers, loss_of(self), X, y, sample_weight, np.float64, self.max_iter)
+    l2 = self.alpha / (len(y) if sample_weight is None else float(sample_weight.sum()))
 
     def backprop(*_: Any) -> tuple[Any, list[Array], list[Array]]:
         trainer.write("weights", layers.flatten(self.coefs_ + self.intercepts_, np.float64))
@@ -79,7 +79,7 @@ def _fit_lbfgs(self: Any, X: Any, y: Any, weights: Array | None, *rest: Any) -> 
         return loss, gradients[: layers.count], gradients[layers.count :]
 
     with _undone_on_error(self, layers), single_threaded_blas():
-        original(type(self)._fit_lbfgs)(_StandIn(self, backprop), X, y, weights, *rest)
+        original(type(self)._fit_lbfgs)(_StandIn(self, backprop), X, y, sample_weight, *rest)
 
 
 def _layers_for(model: Any, y: Any, n_layers: int) -> Layers:

@@ -28,14 +28,16 @@ _FAR_OFFSET = 100
 _LARGEST_VARIANCE = {"d": 1e100, "f": 1e24}
 
 
-def _fit_full(self: Any, X: Any, wanted: Any, xp: Any, is_array_api: bool) -> tuple[Any, ...]:
+def _fit_full(
+    self: Any, X: Any, n_components: Any, xp: Any, is_array_api_compliant: bool
+) -> tuple[Any, ...]:
     _require_suitable(self, X)
     (n_rows, n_columns), side = X.shape, min(X.shape)
-    is_mle, is_full = isinstance(wanted, str), self._fit_svd_solver == "full"
+    is_mle, is_full = isinstance(n_components, str), self._fit_svd_solver == "full"
     require(n_rows >= n_columns or (is_full and not is_mle), "more columns than rows")
-    require(is_mle or 0 < wanted <= side, "n_components is 0 or too large")
-    needed = int(wanted) if isinstance(wanted, Integral) else side
-    require_gain(_gains(X, wanted, needed, is_full), "no faster for this shape")
+    require(is_mle or 0 < n_components <= side, "n_components is 0 or too large")
+    needed = int(n_components) if isinstance(n_components, Integral) else side
+    require_gain(_gains(X, n_components, needed, is_full), "no faster for this shape")
     table = _table(X, not is_full)
     with single_threaded_blas():
         if not is_full:
@@ -44,14 +46,15 @@ def _fit_full(self: Any, X: Any, wanted: Any, xp: Any, is_array_api: bool) -> tu
             if n_rows < n_columns:
                 found = exact.of_rows(table, needed)
             else:
-                found = exact.of_columns(table, needed if is_mle else wanted)
+                found = exact.of_columns(table, needed if is_mle else n_components)
             variances, axes = exact.with_rounding(table, found) if self.whiten else found
     total = table.variances.sum() * n_rows / (n_rows - 1)
-    count = wanted
+    count = n_components
     if is_mle:
         count = _infer_dimension(variances.astype(X.dtype), n_rows)
-    elif wanted < 1:
-        count = np.searchsorted(np.cumsum(variances / total).astype(X.dtype), wanted, "right") + 1
+    elif n_components < 1:
+        shares = np.cumsum(variances / total).astype(X.dtype)
+        count = np.searchsorted(shares, n_components, "right") + 1
         count = min(count, np.intp(side))
     rest = variances[count:].sum() if len(variances) == side else total - variances.sum()
     axes = svd_flip(None, axes[:count], u_based_decision=False)[1]
@@ -63,28 +66,28 @@ def _fit_full(self: Any, X: Any, wanted: Any, xp: Any, is_array_api: bool) -> tu
     return None, None, None, X, is_centred, xp
 
 
-def _fit_truncated(self: Any, X: Any, count: Any, xp: Any) -> tuple[Any, ...]:
+def _fit_truncated(self: Any, X: Any, n_components: Any, xp: Any) -> tuple[Any, ...]:
     require(self._fit_svd_solver == "randomized" or issparse(X), "svd_solver='arpack'")
     _require_suitable(self, X)
     n_rows, side = len(X), min(X.shape)
-    is_count = isinstance(count, Integral)
-    require(is_count and 0 < count <= side, "n_components is not a valid count")
+    is_count = isinstance(n_components, Integral)
+    require(is_count and 0 < n_components <= side, "n_components is not a valid count")
     n_steps = self.iterated_power
     if n_steps == "auto":
-        n_steps = 7 if count < 0.1 * side else 4
+        n_steps = 7 if n_components < 0.1 * side else 4
     table, draws = _table(X, True), check_random_state(self.random_state)
     before = draws.get_state(legacy=False)
     try:
-        start = draws.normal(size=(side, count + self.n_oversamples))
+        start = draws.normal(size=(side, n_components + self.n_oversamples))
         with single_threaded_blas():
-            U, sizes, axes = randomized.factorise(table, count, start, n_steps)
+            U, sizes, axes = randomized.factorise(table, n_components, start, n_steps)
     except Exception:
         draws.set_state(before)
         raise
     U, axes = svd_flip(U, axes, u_based_decision=False)
     variances = sizes**2 / (n_rows - 1)
     rest = table.variances.sum() * n_rows / (n_rows - 1) - variances.sum()
-    _keep(self, table, count, variances, axes, rest)
+    _keep(self, table, n_components, variances, axes, rest)
     if not self.copy:
         X -= self.mean_
     return U.astype(X.dtype, copy=False), self.singular_values_, None, X, not self.copy, xp
