@@ -13,14 +13,16 @@ from typing import Any
 
 from brisklearn._accelerate.borrowing import Function
 from brisklearn._accelerate.coverage import Target
-from brisklearn._accelerate.fallback import is_from_a_signal, reason_for
+from brisklearn._accelerate.fallback import is_from_a_signal, reason_for, require
 from brisklearn._accelerate.frames import drop_unseen, unseen, warn_user
+from brisklearn._accelerate.replaced import has_replaced_class, has_replaced_method
 from brisklearn._accelerate.state import STATE
 from brisklearn._accelerate.tally import Timer
 from brisklearn._runtime.sklearn_versions import TESTED_VERSIONS, is_tested_version
 
 FAULT = "a fault in brisklearn"
 _SUBCLASS = "a subclass"
+_REPLACED = "the program has replaced one of its methods"
 
 
 def dispatcher(target: Target, body: Function, owner: type | None) -> Function:
@@ -34,7 +36,7 @@ def dispatcher(target: Target, body: Function, owner: type | None) -> Function:
         state = {} if owner is None else vars(args[0])
         with Timer(target.shown_as) as timer:
             fault = None
-            timer.reason = _general_obstacle(sklearn, state)
+            timer.reason = _general_obstacle(sklearn, owner, state)
             if timer.reason is None:
                 before = state.copy() if changes_state else state
                 try:
@@ -75,29 +77,36 @@ def dispatcher(target: Target, body: Function, owner: type | None) -> Function:
 def pass_on(
     target: Target, caller: type, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
-    """Run a subclass's call as it is. Its other methods may mean something else than ours."""
+    """Run the call of a subclass, or of a changed class, whose methods may differ from ours."""
+    is_theirs = caller.__module__.startswith("sklearn.")
+    is_changed = is_theirs and caller.__name__ == target.owner
     # Within scikit-learn, a subclass is another estimator, and either has its own adapters or none.
-    if not STATE.is_on or caller.__module__.startswith("sklearn."):
+    if not STATE.is_on or (is_theirs and not is_changed):
         return function(*args, **kwargs)
     with Timer(f"{caller.__name__}.{target.shown_as.partition('.')[2]}") as timer:
-        timer.reason = _SUBCLASS
+        timer.reason = _REPLACED if is_changed else _SUBCLASS
         return function(*args, **kwargs)
 
 
 def _adapter_of(target: Target) -> Function:
-    adapter: Function = getattr(import_module(f"{__package__}.{target.adapters}"), target.name)
+    name = f"{__package__}.{target.adapters}"
+    is_safe = name in sys.modules or not has_replaced_class(target)
+    require(is_safe, "the program has replaced a related class")
+    adapter: Function = getattr(import_module(name), target.name)
     # It stands where the body did. But stacklevels count every frame from an unseen one on.
     is_silent = isinstance(adapter, FunctionType) and "warn" not in adapter.__code__.co_names
     return unseen(adapter) if is_silent else adapter
 
 
-def _general_obstacle(sklearn: Any, state: dict[str, Any]) -> str | None:
+def _general_obstacle(sklearn: Any, owner: type | None, state: dict[str, Any]) -> str | None:
     if not _is_tested(sklearn.__version__):
         return f"scikit-learn {sklearn.__version__} is not a tested version"
     if state.get("_skl_callbacks"):
         return "callbacks are set"
     if sklearn.get_config()["array_api_dispatch"]:
         return "array_api_dispatch is on"
+    if owner is not None and has_replaced_method(owner, state):
+        return _REPLACED
     return None
 
 

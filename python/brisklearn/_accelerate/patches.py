@@ -15,6 +15,7 @@ from brisklearn._accelerate.borrowing import Function, copy_of
 from brisklearn._accelerate.coverage import Target
 from brisklearn._accelerate.dispatch import dispatcher, pass_on
 from brisklearn._accelerate.frames import drop_unseen, unseen
+from brisklearn._accelerate.replaced import has_replaced_method
 from brisklearn._accelerate.state import STATE
 
 _ABSENT = object()
@@ -134,13 +135,13 @@ def _with_body(method: Any, change: Callable[[Function], Function]) -> Any:
 
 
 def _for_exact_type(method: Function, owner: type, target: Target) -> Function:
-    """An inherited method, which must not hide another base's version from a subclass."""
+    """An inherited method, which must hide neither a subclass's other bases nor a base's mock."""
 
     @functools.wraps(method)
     @unseen
     def own(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         try:
-            if type(self) is owner:
+            if type(self) is owner and not has_replaced_method(owner, {}):
                 return method(self, *args, **kwargs)
             base = super(owner, self) if isinstance(self, owner) else None
             inherited = getattr(base, target.name) if base else method.__get__(self)

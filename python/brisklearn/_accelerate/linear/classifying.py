@@ -40,5 +40,4 @@ def predict_proba(self: Any, X: Any) -> Array:
 
 def _own_scores(self: Any, X: Any) -> Array:
     require(type(getattr(self, "classes_", None)) is np.ndarray, "classes_ is not an array")
-    require("decision_function" not in vars(self), "decision_function was replaced")
     return decision_function(self, X)
