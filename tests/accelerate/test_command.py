@@ -198,3 +198,43 @@ def test_the_extensions_hooks_are_where_ipython_looks():
     was_on = STATE.is_on
     brisklearn.unload_ipython_extension("a shell")
     assert (was_on, STATE.is_on) == (True, False)
+
+
+def test_a_program_on_standard_input(tmp_path):
+    def run(*words):
+        command = [sys.executable, *words, "-", "--report"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, input=DESCRIBE)
+        return done.returncode, done.stdout, done.stderr
+
+    assert run(*OURS) == run()
+
+
+def test_a_class_that_was_mocked_at_the_first_call_works_afterwards(python):
+    script = """
+        from unittest import mock
+        from sklearn import tree
+        X = [[0], [1]]
+        with mock.patch("sklearn.tree.DecisionTreeClassifier"):
+            tree.DecisionTreeRegressor().fit(X, [0, 1])
+        print(*tree.DecisionTreeClassifier().fit(X, ["a", "b"]).predict(X))"""
+    assert python(*OURS, "script.py", script=script) == (0, "a b\n", "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs GNU's OpenMP")
+def test_a_forked_child_can_use_an_openmp_runtime_that_we_share(python, monkeypatch):
+    # Preloading binds scikit-learn to our runtime, as conda's build is.
+    monkeypatch.setenv("LD_PRELOAD", os.getenv("LD_PRELOAD", "") + " libgomp.so.1")
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    script = """
+        import os, signal
+        import numpy as np
+        from sklearn.cluster import MiniBatchKMeans
+        from sklearn.ensemble import RandomForestClassifier
+        X = np.random.default_rng(0).normal(size=(2000, 4))
+        RandomForestClassifier(8, n_jobs=2).fit(X, X[:, 0] > 0)
+        if not os.fork():
+            signal.alarm(20)
+            MiniBatchKMeans(2, max_iter=1).fit(X)
+            os._exit(0)
+        print(os.wait()[1])"""
+    assert python(*OURS, "script.py", script=script)[:2] == (0, "0\n")

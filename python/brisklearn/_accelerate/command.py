@@ -14,7 +14,8 @@ from brisklearn._accelerate.frames import drop_unseen, unseen
 from brisklearn._accelerate.switch import Acceleration, accelerate
 
 _USAGE = """\
-usage: python -m brisklearn [--report] [--force-native] (script | -m module | -c code) [arg ...]"""
+usage: python -m brisklearn [--report] [--force-native]
+                            (script | -m module | -c code | -) [arg ...]"""
 _HELP = """
 Runs a Python program, with scikit-learn's estimators and metrics on brisklearn's engines.
 
@@ -24,7 +25,7 @@ Runs a Python program, with scikit-learn's estimators and metrics on brisklearn'
 
 def main(arguments: list[str]) -> None:
     options = set()
-    while arguments and arguments[0].startswith("-") and arguments[0][:2] not in ("-m", "-c"):
+    while arguments and arguments[0].startswith("-") and arguments[0][:2] not in ("-m", "-c", "-"):
         option, *arguments = arguments
         if option in ("-h", "--help"):
             print(_USAGE, _HELP, sep="\n")
@@ -75,6 +76,11 @@ def _run(program: str, *arguments: str) -> None:
             exec(compile(text, "<string>", "exec"), namespace)
         return
     sys.argv[:] = program, *arguments
+    if program == "-":
+        _search_first("")
+        namespace.update(__file__="<stdin>", __cached__=None)
+        exec(compile(sys.stdin.buffer.read(), "<stdin>", "exec"), namespace)
+        return
     path = os.getcwd() if program == "." else os.path.join(os.getcwd(), program)
     if _holds_modules(path):
         sys.path[: not sys.flags.safe_path] = [path]
