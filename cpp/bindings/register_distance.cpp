@@ -161,6 +161,7 @@ class PyBoxTree {
       run_job(threads, [&](Job& job) {
         job.for_ranges(count, 8, tree_.cycles_per_query(10), [&](Index begin, Index end, int) {
           for (Index i = begin; i < end; ++i) {
+            job.checkpoint();  // A wide radius reads every row.
             std::vector<Neighbor> found = std::move(lists[i]);
             found.clear();
             tree_.find_within(queries.row(first + i), radius, wants_distances, found);

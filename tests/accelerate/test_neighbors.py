@@ -1,4 +1,5 @@
 import pickle
+import signal
 import warnings
 
 import numpy as np
@@ -242,3 +243,18 @@ def test_fallbacks(model, X, reason):
     expected = clone(model).fit(X).kneighbors()
     with falling_back("NearestNeighbors.kneighbors", reason):
         assert_array_equal(clone(model).fit(X).kneighbors(), expected)
+
+
+def test_ctrl_c_is_looked_for_between_slow_radius_queries():
+    X = table(40_000, 100)
+    tree = _core.BoxTree(X, np.arange(len(X)), X.min(0)[None], X.max(0)[None], "minkowski", 2.5)
+    queries, looks = X[:8], []
+    previous = signal.signal(signal.SIGVTALRM, lambda *_: looks.append(None))
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.01, 0.01)
+    try:
+        tree.within(queries, 1.0, False, False, False, 1)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+    # One look comes after the batch in any case. A slower machine only adds more.
+    assert len(looks) > 1
