@@ -86,6 +86,8 @@ def test_a_mixture_starts_from_the_same_clusters():
         ({}, csr_array(X), "sparse"),
         ({"verbose": 1}, X, "verbose"),
         ({"init": lambda X, k, random_state: X[:k]}, X, "function"),
+        ({"init": X[:3] + np.array([[0], [500], [900]])}, X, "nearest to no row"),
+        ({"init": [[99], [100], [101]]}, X[:, :1].round(1), "single column"),
         ({}, X * 1e-120, "tiny"),
     ],
 )

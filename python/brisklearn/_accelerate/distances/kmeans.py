@@ -21,9 +21,11 @@ from brisklearn._runtime.types import Array
 
 
 def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
-    dense_shape(X)
+    _, n_columns = dense_shape(X)
     require(not self.verbose, "verbose output")
     require(not callable(self.init), "a function as init")
+    # KBinsDiscretizer spaces its centres evenly, so rounding decides for whole numbers between two.
+    require(isinstance(self.init, str) or n_columns > 1, "given centres on a single column")
     threads = thread_count(None)
     rows = real_rows(validate_data(self, X, dtype=[np.float64, np.float32], order="C"), threads)
     weights = _weights(sample_weight, rows)
@@ -75,7 +77,11 @@ def _starts(
         if not isinstance(model.init, str):
             given = check_array(model.init, dtype=rows.dtype)
             model._validate_center_shape(rows, given)
-            yield real_rows(given, 1)
+            given = real_rows(given, 1)
+            # We refill empty clusters in another order, and without a seed nothing may differ.
+            nearest = _core.nearest_centres(rows, given, thread_count(None))
+            require(np.bincount(nearest, weights, k).all(), "a given centre is nearest to no row")
+            yield given
         elif model.init == "k-means++":
             yield rows[engine.seed_from(k, source.random_sample(_core.seeding_draws(k)))]
         else:
