@@ -46,7 +46,7 @@ def _check_sklearn() -> None:
         from sklearn import __version__ as version
     except ImportError as error:
         raise ImportError(
-            "to_sklearn needs scikit-learn: pip install 'scikit-learn==1.9.*'."
+            f"to_sklearn needs scikit-learn: pip install 'scikit-learn=={TESTED_VERSIONS[-1]}.*'."
         ) from error
     if not is_tested_version(version):
         warn(
