@@ -21,80 +21,12 @@ if(BRISKLEARN_WERROR)
 endif()
 
 add_library(algorithms STATIC
-  cpp/distance/box_tree.cpp
-  cpp/distance/cells.cpp
-  cpp/distance/cluster_distances.cpp
-  cpp/distance/direct_search.cpp
-  cpp/distance/exact.cpp
-  cpp/distance/grid.cpp
-  cpp/distance/grid_search.cpp
-  cpp/distance/kd_tree.cpp
-  cpp/distance/kmeans/assignment.cpp
-  cpp/distance/kmeans/bounds.cpp
-  cpp/distance/kmeans/centre_search.cpp
-  cpp/distance/kmeans/cluster_means.cpp
-  cpp/distance/kmeans/gridded.cpp
-  cpp/distance/kmeans/kmeans.cpp
-  cpp/distance/kmeans/lloyd.cpp
-  cpp/distance/kmeans/seeding.cpp
-  cpp/distance/neighbor_index.cpp
-  cpp/distance/projection.cpp
-  cpp/distance/search_plan.cpp
-  cpp/distance/searcher.cpp
-  cpp/linear/design.cpp
-  cpp/linear/gram.cpp
-  cpp/linear/lbfgs.cpp
-  cpp/linear/least_squares.cpp
-  cpp/linear/logistic.cpp
-  cpp/linear/logistic_fit.cpp
-  cpp/linear/sparse.cpp
   cpp/loss/links.cpp
   cpp/loss/losses.cpp
-  cpp/network/layers.cpp
-  cpp/network/outputs.cpp
-  cpp/network/passes.cpp
-  cpp/network/perceptron.cpp
-  cpp/network/sparse_inputs.cpp
-  cpp/network/trainer.cpp
   cpp/runtime/buffer.cpp
   cpp/runtime/job.cpp
+  cpp/runtime/sparse.cpp
   cpp/simd/dispatch.cpp
-  cpp/table/numbering.cpp
-  cpp/table/scaling.cpp
-  cpp/tree/boosting/bins.cpp
-  cpp/tree/boosting/booster.cpp
-  cpp/tree/boosting/histogram.cpp
-  cpp/tree/boosting/leafwise.cpp
-  cpp/tree/boosting/objective.cpp
-  cpp/tree/boosting/partition.cpp
-  cpp/tree/boosting/sklearn/binning.cpp
-  cpp/tree/boosting/sklearn/derivatives.cpp
-  cpp/tree/boosting/sklearn/grower.cpp
-  cpp/tree/boosting/sklearn/histogram.cpp
-  cpp/tree/boosting/sklearn/split.cpp
-  cpp/tree/boosting/sklearn/walker.cpp
-  cpp/tree/boosting/split.cpp
-  cpp/tree/class_criteria.cpp
-  cpp/tree/columns.cpp
-  cpp/tree/forest.cpp
-  cpp/tree/grower.cpp
-  cpp/tree/oblique.cpp
-  cpp/tree/planes.cpp
-  cpp/tree/prediction/flat_trees.cpp
-  cpp/tree/prediction/leaf_values.cpp
-  cpp/tree/predictor.cpp
-  cpp/tree/pruning.cpp
-  cpp/tree/scikit/column_search.cpp
-  cpp/tree/scikit/forest.cpp
-  cpp/tree/scikit/grower.cpp
-  cpp/tree/scikit/row_search.cpp
-  cpp/tree/scikit/survey.cpp
-  cpp/tree/scikit/table.cpp
-  cpp/tree/scikit/walker.cpp
-  cpp/tree/sorting.cpp
-  cpp/tree/splitter.cpp
-  cpp/tree/squared_error.cpp
-  cpp/tree/tree.cpp
 )
 target_link_libraries(algorithms PUBLIC OpenMP::OpenMP_CXX)
 # GCC turns a choice between two floats into vector code only if comparing them may not trap.
@@ -124,21 +56,19 @@ endif()
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
-pybind11_add_module(_core
-  cpp/bindings/module.cpp
-  cpp/bindings/register_boosting.cpp
-  cpp/bindings/register_boosting_sklearn.cpp
-  cpp/bindings/register_distance.cpp
-  cpp/bindings/register_kmeans.cpp
-  cpp/bindings/register_linear.cpp
-  cpp/bindings/register_network.cpp
-  cpp/bindings/register_oblique.cpp
-  cpp/bindings/register_runtime.cpp
-  cpp/bindings/register_scikit_trees.cpp
-  cpp/bindings/register_table.cpp
-  cpp/bindings/register_tree.cpp
-)
+pybind11_add_module(_core cpp/bindings/module.cpp cpp/bindings/register_runtime.cpp)
 target_link_libraries(_core PRIVATE algorithms)
 # The bindings only pass arguments on, and optimising them fully doubles the build time.
 target_compile_options(_core PRIVATE -O1)
 install(TARGETS _core LIBRARY DESTINATION brisklearn)
+
+function(add_bindings)
+  foreach(name ${ARGN})
+    target_sources(_core PRIVATE ${PROJECT_SOURCE_DIR}/cpp/bindings/register_${name}.cpp)
+  endforeach()
+endfunction()
+
+# Each engine lists its own sources and bindings.
+foreach(engine distance linear network table tree tree/boosting)
+  add_subdirectory(cpp/${engine})
+endforeach()

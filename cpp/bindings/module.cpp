@@ -2,7 +2,7 @@
 
 PYBIND11_MODULE(_core, module) {
   using namespace brisk::bindings;
-  module.doc() = "brisklearn's native core. Private: _core.pyi describes it.";
+  module.doc() = "brisklearn's native core. Private: the stubs in _core/ describe it.";
   register_runtime(module);
   register_table(module);
   register_distance(module);

@@ -87,7 +87,7 @@ class PyKMeans {
   std::optional<double> variance_;
 };
 
-// Leaves the passes to a Python object; _core.pyi describes its methods.
+// Leaves the passes to a Python object; _core/distance.pyi describes its methods.
 class PassesInPython : public ClusterPasses {
  public:
   explicit PassesInPython(py::handle passes) : passes_(passes) {}

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "bindings/common.hpp"
+#include "bindings/rows.hpp"
 #include "simd/dispatch.hpp"
 
 namespace brisk::bindings {
@@ -99,6 +100,14 @@ double largest_magnitude(const py::array& array, int threads) {
   return largest[0];
 }
 
+std::pair<bool, double> survey_sparse(const py::object& X) {
+  const HeldRows held(X, HeldRows::kInAnyOrder);
+  const SparseMatrix& matrix = held.sparse();
+  const RealMatrix& values = matrix.values;
+  return {matrix.is_canonical(),
+          simd::kernels().largest_magnitude(values.data, values.is_double, matrix.entries())};
+}
+
 void select_level_from_environment() {
   const py::object asked = py::module_::import("os").attr("getenv")("BRISKLEARN_SIMD", "");
   if (py::len(asked) == 0) return;
@@ -121,6 +130,7 @@ void register_runtime(py::module_& module) {
   module.def("openmp_thread_limit", &openmp_thread_limit);
   module.def("is_forked_child", &is_forked_child);
   module.def("largest_magnitude", &largest_magnitude, "X"_a, "threads"_a);
+  module.def("survey_sparse", &survey_sparse);
 }
 
 }  // namespace brisk::bindings

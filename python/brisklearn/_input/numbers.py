@@ -11,9 +11,10 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._input.frames import cells_of, is_sparse, read_frame
 from brisklearn._input.gaps import are_missing
+from brisklearn._input.sparse import canonical_rows, place_of_entry, with_values
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Sparse
 from brisklearn.exceptions import DataWarning
 
 if TYPE_CHECKING:
@@ -202,11 +203,16 @@ def check_matrix(
 
     The result may be ``X`` itself, so it must not be written to. With ``for_distances``, values
     whose squares float64 cannot hold are refused; ``allow_tiny`` is for queries, which may well
-    lie near the origin. With ``sparse``, a sparse ``X`` is taken too, and gives a CSR array. With
-    ``keep_integers``, an array of integers or flags comes back as it is.
+    lie near the origin. With ``sparse``, a sparse ``X`` is taken too, and gives a CSR array whose
+    entries are sorted, distinct and not zero. With ``keep_integers``, an array of integers or flags
+    comes back as it is.
     """
     if sparse and is_sparse(X):
-        return cast(Array, _check_sparse(X))
+        check_shape(X.shape, name, min_rows)
+        rows, largest = _check_sparse(X, name, dtype, allow_nan)
+        if for_distances and math.isfinite(largest):
+            _check_squares(largest, name, allow_tiny)
+        return cast(Array, rows)
     frame = read_frame(X, name)
     values = as_array(X, name) if frame is None else _frame_numbers(frame, name)
     check_shape(values.shape, name, min_rows)
@@ -232,43 +238,50 @@ def check_matrix(
             label = column if frame is None else frame.columns[column]
             where = f"in column {label!r} (first at row {row})"
             raise _non_finite_error(values[row, column], name, where, matrix.dtype)
-    elif for_distances and largest > _LARGEST_COORDINATE:
+    elif for_distances:
+        _check_squares(largest, name, allow_tiny)
+    return matrix
+
+
+def _check_squares(largest: float, name: str, allow_tiny: bool) -> None:
+    if largest > _LARGEST_COORDINATE:
         raise ValueError(
             f"{name} holds values as large as {largest:.3g}, and distances need them within "
             f"±{_LARGEST_COORDINATE:g}. Rescale the data."
         )
-    elif for_distances and not allow_tiny and 0 < largest < 1 / _LARGEST_COORDINATE:
+    if not allow_tiny and 0 < largest < 1 / _LARGEST_COORDINATE:
         raise ValueError(
             f"All values of {name} are within ±{largest:.3g}, too small for their squares to be "
             f"told from zero (the limit is {1 / _LARGEST_COORDINATE:g}). Rescale the data."
         )
-    return matrix
 
 
-def _check_sparse(X: Any) -> Any:
-    """A finite float64 CSR array with sorted, distinct entries. It may share memory with ``X``."""
+def _check_sparse(X: Any, name: str, dtype: Any, allow_nan: bool) -> tuple[Sparse, float]:
+    """``X`` as a canonical CSR array, which may share its memory, and its largest magnitude."""
     from scipy.sparse import csr_array
 
-    check_shape(X.shape, "X")
     if X.shape[1] >= 2**31:
-        raise ValueError(f"X has {X.shape[1]:,} columns, and the limit is {2**31 - 1:,}.")
-    if X.format in ("csr", "csc"):
-        # SciPy's own loops trust the indices. The check may assign, so it gets a new wrapper.
-        X = type(X)((X.data, X.indices, X.indptr), X.shape)
-        X.check_format()
-    rows = X.tocsr()
-    values = np.ascontiguousarray(as_floats(rows.data, "X"), np.float64)
-    matrix = csr_array((values, rows.indices, rows.indptr), rows.shape)
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    finite = np.isfinite(matrix.data)
-    if not finite.all():
-        at = finite.argmin()
-        row = np.searchsorted(matrix.indptr, at, "right") - 1
-        where = f"in column {matrix.indices[at]} (first at row {row})"
-        raise _non_finite_error(matrix.data[at], "X", where, matrix.dtype)
-    return matrix
+        raise ValueError(f"{name} has {X.shape[1]:,} columns, and the limit is {2**31 - 1:,}.")
+    is_ready = X.format == "csr" and X.dtype in (np.float32, np.float64)
+    is_canonical, largest = _core.survey_sparse(X) if is_ready else (False, 0.0)
+    if is_canonical and dtype in (None, X.dtype):
+        matrix = given = X if type(X) is csr_array else csr_array(X)
+    else:
+        rows = X if is_canonical else canonical_rows(X)
+        given = with_values(rows, as_floats(rows.data, name))
+        with np.errstate(over="ignore"):
+            matrix = with_values(given, given.data.astype(dtype or given.dtype, copy=False))
+        is_canonical, largest = _core.survey_sparse(matrix)
+        if not is_canonical:
+            # A narrower type has rounded some values to zero.
+            matrix = canonical_rows(matrix)
+    if not math.isfinite(largest):
+        bad = np.isinf(matrix.data) if allow_nan else ~np.isfinite(matrix.data)
+        if bad.any():
+            row, column = place_of_entry(matrix, int(bad.argmax()))
+            where = f"in column {column} (first at row {row})"
+            raise _non_finite_error(given[row, column], name, where, matrix.dtype)
+    return matrix, largest
 
 
 def _non_finite_error(value: float, name: str, where: str, dtype: Any) -> ValueError:

@@ -16,11 +16,6 @@ def is_large_float32(X: Any) -> bool:
     return bool(X.dtype == np.float32 and X.size >= _FEWEST_CELLS_IN_FLOAT32)
 
 
-def with_values(X: Any, values: Array) -> Any:
-    """A CSR array with other values in the places of ``X``'s."""
-    return type(X)((values, X.indices, X.indptr), X.shape)
-
-
 def inverse_or_zero(values: Array) -> Array:
     return np.divide(1, values, out=np.zeros(values.shape), where=values > 0)
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.frames import is_sparse
+from brisklearn._input.sparse import with_values
 from brisklearn._numeric.columnwise import block_rows, column_range, tiled
-from brisklearn._numeric.design import with_values
 from brisklearn._numeric.rounding import EPSILON, column_rounding
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array

@@ -24,6 +24,9 @@ Data: TypeAlias = _HasShape | _HasArray | Iterable[Any] | None
 # What users get where that depends on settings: an array, a sparse matrix or their own kind of
 # DataFrame. A union would make every caller narrow it.
 Output: TypeAlias = Any
+# SciPy's CSR array, as the input door gives it; and that or a dense matrix.
+Sparse: TypeAlias = Any
+Rows: TypeAlias = Any
 # Receives the number of units finished since its last call.
 Progress: TypeAlias = Callable[[int], object] | None
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.frames import is_sparse
-from brisklearn._numeric.design import row_blocks, with_values
+from brisklearn._input.sparse import with_values
+from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.types import Array
 
 # A column whose deviation is more than this many typical spreads has outliers.

@@ -80,7 +80,7 @@ class LogisticRegression(LinearClassifier):
         """Fit to ``X``, of shape (n_samples, n_features), and one label for each row."""
         l1, l2 = self._penalties()
         max_iter, fit_intercept = self.max_iter, self.fit_intercept
-        matrix = fit_matrix(self, X, sparse=True)
+        matrix = fit_matrix(self, X, sparse=True, dtype=np.float64 if is_sparse(X) else None)
         n_rows, n_columns = matrix.shape
         classes, codes = read_classes(y, n_rows)
         if self.solver == "liblinear" and len(classes) > 2:

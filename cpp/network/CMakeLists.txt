@@ -1,0 +1,9 @@
+target_sources(algorithms PRIVATE
+  layers.cpp
+  outputs.cpp
+  passes.cpp
+  perceptron.cpp
+  sparse_inputs.cpp
+  trainer.cpp
+)
+add_bindings(network)

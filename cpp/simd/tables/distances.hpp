@@ -1,0 +1,104 @@
+// The kernels of distances. Plain data only; see simd/kernels.hpp.
+#pragma once
+
+#include <cstdint>
+
+namespace brisk::simd {
+
+using Index = std::int64_t;
+
+// ---- Exact distances: the same bits at every level ----
+
+struct Metric {
+  int norm = 0;  // its place in `Norms` of norms.hpp; the first is the Euclidean
+  double p = 2;
+};
+
+// An exact panel holds this many rows, column by column.
+constexpr Index kExactPanelRows = 8;
+
+// A "sum" is a distance before its last step, such as the square root. Column j adds to partial
+// sum j mod 8, and these combine as ((0+1)+(2+3))+((4+5)+(6+7)), in float64 with no fused step.
+struct ExactKernels {
+  double (*pair_sum)(const Metric& metric, const double* query, const void* row, bool is_double,
+                     Index cols);
+  // Writes the sums for up to eight panels. Bit i of the result says that sums[i] <= limit.
+  std::uint64_t (*panel_sums)(const Metric& metric, const double* query, const double* panels,
+                              Index n_panels, Index cols, double limit, double* sums);
+  // The distances for sums that are in range.
+  void (*roots)(const Metric& metric, const double* sums, Index count, Index cols, double* out);
+  // total += weight * (row - anchor). Returns the L1 length of row - anchor.
+  double (*add_offset)(const void* row, bool is_double, const double* anchor, double weight,
+                       Index cols, double* total);
+};
+
+// ---- Integer geometry on rows rounded to a 16-bit grid; see distance/grid.hpp ----
+
+// Kernels read whole tiles, so an array of grid rows needs this many readable rows past its end.
+constexpr Index kGridTileRows = 6;
+
+// `width` rows side by side: columns 2j and 2j + 1 of row i are at 2 * (j * width + i).
+struct GridPanel {
+  const std::int16_t* values;
+  Index width;  // `lanes` or `panel_rows`
+  Index pairs;
+};
+
+struct GridHit {
+  std::int32_t row;
+  std::int32_t lane;
+  std::int32_t score;
+};
+
+// Rows that the `leads` kernel takes at once, and the most columns that they may have.
+constexpr Index kLeadRows = 64, kMostLeadCols = 96;
+// Below any centre's score, and still a squared distance that fits. It is the padding's offset.
+constexpr std::int32_t kWorstLeadScore = -805'000'000;
+
+// Some rows and all centres. A score is offsets[centre] + dot product; the highest is the nearest.
+struct LeadQuery {
+  const std::int16_t* rows;
+  const std::int32_t* norms;
+  const Index* chosen;  // `kLeadRows` of them
+  const std::int16_t* centres;
+  const std::int32_t* offsets;
+  Index n_centres;
+  Index stride;
+  std::int32_t inside_norm;  // a row with this norm or more gets no lead
+};
+
+struct NearestTwo {
+  std::int32_t index;
+  std::int32_t least;
+  std::int32_t second;
+};
+
+struct GridKernels {
+  Index lanes;
+  Index panel_rows;
+  double products_per_cycle;  // roughly, for choosing among algorithms
+  // Writes (row - centre) * scale, pulled in to `radius` grid units if longer, and rounded.
+  // Returns its squared length.
+  std::int32_t (*quantize)(const void* row, bool is_double, const double* centre, double scale,
+                           double radius, Index cols, std::int16_t* out);
+  std::int32_t (*dot)(const std::int16_t* a, const std::int16_t* b, Index cols);
+  // Lists each (row, lane) whose score, offsets[row] + dot product, is above thresholds[lane].
+  // It may list rows of the last tile that are past `n_rows`.
+  Index (*filter)(const std::int16_t* rows, Index stride, const std::int32_t* offsets, Index n_rows,
+                  const GridPanel& panel, const std::int32_t* thresholds, GridHit* hits);
+  // out[i][j] = bases[j] - 2 * dot product, for one tile of rows and consecutive panels.
+  void (*scores)(const std::int16_t* const* rows, const GridPanel& first, Index n_panels,
+                 const std::int32_t* bases, std::int32_t* out);
+  // The two least of each row of a tile of scores; `count` is a multiple of `lanes`.
+  void (*nearest_two)(const std::int32_t* scores, Index count, NearestTwo* out);
+  // Each row's nearest centre, and a whole number no more than its lead over the second.
+  void (*leads)(const LeadQuery& query, std::int32_t* nearest, std::int32_t* leads);
+  // bounds[j] = a whole number no more than sqrt(scores[j] + norm).
+  void (*root_bounds)(const std::int32_t* scores, std::int32_t norm, Index count,
+                      std::uint16_t* bounds);
+  // Lowers each bound by its drift, and lists those now at most `limit`.
+  Index (*decay_bounds)(std::uint16_t* bounds, const std::uint16_t* drifts, Index count,
+                        std::int32_t limit, std::int32_t* listed);
+};
+
+}  // namespace brisk::simd

@@ -1,0 +1,5 @@
+target_sources(algorithms PRIVATE
+  numbering.cpp
+  scaling.cpp
+)
+add_bindings(table)

@@ -1,0 +1,90 @@
+from brisklearn._runtime.types import Array
+
+def column_moments(X: Array, weights: Array | None, threads: int, /) -> tuple[Array, Array]:
+    """Weighted means and variances, in float64. A constant column's variance is exactly 0."""
+
+class Design:
+    """Passes over Z = (X - centre) * scale, which is never stored. Other arrays are float64.
+
+    With ``is_single`` and a float32 X, products are float32 and long sums float64; Z and the
+    weights should then be of moderate size.
+    """
+
+    def __init__(
+        self,
+        X: Array,
+        centre: Array,
+        scale: Array,
+        weights: Array | None,
+        is_single: bool,
+        threads: int,
+        /,
+    ) -> None: ...
+    def gram(self) -> Array:
+        """Z' diag(weights) Z."""
+    def project(self, directions: Array, /) -> Array:
+        """Z directions', in float32 if the products are. Rows do not affect each other."""
+    def combine_rows(self, factors: Array, /) -> Array:
+        """factors' diag(weights) Z, for factors of shape (rows, k)."""
+    def exact_residuals(self, y: Array, coef: Array, intercept: float, /) -> tuple[Array, Array]:
+        """r = y - X coef - intercept; and Z' diag(weights) r followed by the weighted sum of r.
+
+        Both are summed in double-double, from X itself, for terms within about 1e±290.
+        """
+    def logistic_loss(self, labels: Array, parameters: Array, /) -> tuple[float, Array]:
+        """The weighted sum of cross-entropies for int32 labels, and its gradient.
+
+        ``parameters`` has a row for each class: coefficients on Z, and then the intercept. For two
+        classes it may have only the second's.
+        """
+    def fit_logistic(
+        self, labels: Array, start: Array, plan: object, /
+    ) -> tuple[Array, float, int, int]:
+        """L-BFGS on that loss: the parameters, the objective, the iterations, and why it ended.
+
+        ``start`` is the transpose of ``logistic_loss``'s parameters, and ``plan`` an
+        ``_accelerate.linear.lbfgs.Plan``.
+        """
+
+class SparseDesign:
+    def __init__(
+        self,
+        indptr: Array,
+        indices: Array,
+        values: Array,
+        centre: Array,
+        scale: Array,
+        weights: Array | None,
+        threads: int,
+        /,
+    ) -> None:
+        """CSR arrays, of which ``indices`` is int32."""
+    def logistic_loss(self, labels: Array, parameters: Array, /) -> tuple[float, Array]: ...
+    def fit_logistic(
+        self, labels: Array, start: Array, plan: object, /
+    ) -> tuple[Array, float, int, int]:
+        """As of ``Design``, for X as it is stored."""
+    def multiply(self, factors: Array, /) -> Array:
+        """X factors, for X as it is stored."""
+
+def compress_rows(X: Array, threads: int, /) -> tuple[Array, Array, Array]:
+    """The first three arguments of ``SparseDesign``, for a dense X."""
+
+def coordinate_descent(
+    matrix: Array,
+    is_gram: bool,
+    state: Array,
+    coef: Array,
+    l1: Array,
+    l2: Array,
+    is_positive: bool,
+    most_sweeps: int,
+    tolerance: float,
+    /,
+) -> tuple[Array, Array, int]:
+    """Minimise |y - Z w|² / 2 + sum(l1 |w|) + sum(l2 w²) / 2, starting from ``coef``.
+
+    ``matrix`` is Z' and ``state`` y - Z w; or, with ``is_gram``, Z'Z and Z'(y - Z w). It stops when
+    no coefficient moves Z w by more than ``tolerance`` in length. Returns the new coefficients and
+    state, and the number of full sweeps.
+    """

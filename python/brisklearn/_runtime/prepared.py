@@ -1,0 +1,42 @@
+"""Work that the fits of one fold share, such as a tree's ranks, done by the first that needs it."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+_Work = TypeVar("_Work")
+
+
+class Preparations:
+    """The work done on one ``X``, which nothing may change while this is in use."""
+
+    def __init__(self, X: Any) -> None:
+        self.X = X
+        self.done: dict[Hashable, Any] = {}
+
+
+_CURRENT: ContextVar[Preparations | None] = ContextVar("preparations", default=None)
+
+
+@contextmanager
+def sharing_work(preparations: Preparations) -> Iterator[None]:
+    token = _CURRENT.set(preparations)
+    try:
+        yield
+    finally:
+        _CURRENT.reset(token)
+
+
+def prepared(X: Any, key: Hashable, prepare: Callable[[], _Work]) -> _Work:
+    """``prepare()``, which must depend on ``X`` and ``key`` alone, and is then only read.
+
+    ``X`` is the very object that ``fit`` was given. Outside a search nothing is kept.
+    """
+    shared = _CURRENT.get()
+    if shared is None or shared.X is not X:
+        return prepare()
+    if key not in shared.done:
+        shared.done[key] = prepare()
+    work: _Work = shared.done[key]
+    return work

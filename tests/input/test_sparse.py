@@ -1,0 +1,63 @@
+"""Every sparse form passes the door as the same canonical rows, and damage is refused."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from brisklearn._input.numbers import check_matrix
+from sparse_forms import sparse_forms, with_wide_indices
+
+
+def table(dtype=np.float64):
+    rng = np.random.default_rng(0)
+    X = rng.integers(1, 9, (30, 12)) * (rng.random((30, 12)) < 0.3)
+    X[[0, 7, 8, -1]] = 0
+    return X.astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_every_form_gives_the_same_rows(dtype):
+    expected = sparse.csr_array(table(dtype))
+    for name, form in sparse_forms(table(dtype)).items():
+        found = check_matrix(form, sparse=True)
+        assert (type(found), found.dtype) == (sparse.csr_array, dtype), name
+        for part in ("data", "indices", "indptr"):
+            np.testing.assert_array_equal(getattr(found, part), getattr(expected, part), name)
+
+
+def test_tidy_rows_are_not_copied():
+    X = sparse.csr_matrix(table())
+    assert np.shares_memory(check_matrix(X, sparse=True).data, X.data)
+
+
+def test_duplicate_flags_are_one_flag():
+    X = sparse.csr_array((np.ones(2, bool), [1, 1], [0, 2]), (1, 2))
+    assert check_matrix(X, sparse=True).toarray().tolist() == [[0, 1]]
+
+
+def test_values_that_round_to_zero_are_dropped():
+    found = check_matrix(sparse.csr_array([[1e-60, 1]]), sparse=True, dtype=np.float32)
+    assert found.indices.tolist() == [1]
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e200])
+def test_errors_are_those_of_dense_input(value):
+    X = table()
+    X[9, 4] = value
+    messages = []
+    for form in (X, *sparse_forms(X).values()):
+        with pytest.raises(ValueError, match="X") as caught:
+            check_matrix(form, sparse=True, for_distances=True)
+        messages.append(str(caught.value))
+    assert len(set(messages)) == 1
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize(
+    ("part", "value"), [("indices", -1), ("indices", 30), ("indices", 2**32), ("indptr", 10**6)]
+)
+def test_damaged_arrays_are_refused(kind, part, value):
+    X = with_wide_indices(kind(table()))
+    getattr(X, part)[3] = value
+    with pytest.raises(ValueError, match=r"ind(ices|ptr|ex)"):
+        check_matrix(X, sparse=True)
