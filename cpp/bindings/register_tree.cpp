@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "bindings/common.hpp"
+#include "bindings/rows.hpp"
 #include "tree/forest.hpp"
 #include "tree/predictor.hpp"
 #include "tree/pruning.hpp"
@@ -157,9 +157,8 @@ std::unique_ptr<Predictor> make_predictor(const py::sequence& trees, Index n_fea
   return predictor;
 }
 
-Rows rows_of(const py::array& X, const std::optional<Array<Index>>& chosen) {
-  const RealMatrix matrix = real_matrix(X);
-  return chosen ? Rows{matrix, chosen->data(), chosen->size()} : Rows{matrix, nullptr, matrix.rows};
+ChosenRows rows_of(const Rows& X, const std::optional<Array<Index>>& chosen) {
+  return chosen ? ChosenRows{X, chosen->data(), chosen->size()} : ChosenRows{X, nullptr, X.rows};
 }
 
 void register_predictor(py::module_& module) {
@@ -168,9 +167,10 @@ void register_predictor(py::module_& module) {
            "planes"_a = py::none())
       .def(
           "sum",
-          [](const Predictor& self, const py::array& X, int threads,
+          [](const Predictor& self, const py::object& X, int threads,
              const std::optional<Array<Index>>& chosen, const std::optional<Array<double>>& start) {
-            const Rows rows = rows_of(X, chosen);
+            const HeldRows held(X);
+            const ChosenRows rows = rows_of(held, chosen);
             const Index width = self.n_outputs();
             const double* first = items(start, width);
             Array<double> sums({rows.count, width});
@@ -184,8 +184,9 @@ void register_predictor(py::module_& module) {
             return sums;
           },
           "X"_a, "threads"_a, "rows"_a = py::none(), "start"_a = py::none())
-      .def("leaves", [](const Predictor& self, const py::array& X, int threads) {
-        const Rows rows = rows_of(X, std::nullopt);
+      .def("leaves", [](const Predictor& self, const py::object& X, int threads) {
+        const HeldRows held(X);
+        const ChosenRows rows = rows_of(held, std::nullopt);
         Array<Index> leaves({rows.count, self.n_trees()});
         Index* out = leaves.mutable_data();
         run_job(threads, [&](Job& job) { self.find_leaves(job, rows, out); });

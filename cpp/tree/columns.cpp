@@ -52,11 +52,18 @@ class Ranker {
     }
   }
 
-  RankedColumn rank(Job& job, Index j) {
+  // Reads a sparse column as its entries and then, if it has more rows, one zero.
+  void read(Entries<T> entries, Index all_rows) {
+    rows_ = std::min(entries.count + 1, all_rows);
+    Ordinal* stripe = stripe_.ensure(entries.count + 1);
+    std::transform(entries.values, entries.values + entries.count, stripe, Ordinals<T>::encode);
+    stripe[entries.count] = Ordinals<T>::encode(0);
+  }
+
+  // Ranks column j of those that were read.
+  void rank(Job& job, Index j, RankedColumn& column) {
     const Ordinal* ordinals = stripe_.data() + j * stride_;
-    RankedColumn column;
     if (!rank_by_hashing(ordinals, column)) rank_by_sorting(job, ordinals, column);
-    return column;
   }
 
  private:
@@ -121,7 +128,7 @@ class Ranker {
     Pair* pairs = pairs_.ensure(rows_);
     for (Index i = 0; i < rows_; ++i) pairs[i] = i;
     sort_by_half(ordinals, kIsWide ? 32 : 0, 0, rows_);
-    job.checkpoint();
+    if (rows_ > 1000) job.checkpoint();
     if constexpr (kIsWide) {
       // The high halves settle most of the order.
       for (Index begin = 0, end = 1; begin < rows_; begin = end++) {
@@ -136,7 +143,7 @@ class Ranker {
       sorted[i] = kIsWide ? ordinals[position_of(pairs[i])] : key_of(pairs[i]);
       distinct += i > 0 && sorted[i] != sorted[i - 1];
     }
-    job.checkpoint();
+    if (rows_ > 1000) job.checkpoint();
     fill(column, distinct, static_cast<Ordinal>(sorted[rows_ - 1]), [&](auto* ranks, T* values) {
       Rank rank = 0;
       for (Index i = 0, rows = rows_; i < rows; ++i) {
@@ -177,19 +184,83 @@ void rank_all(Job& job, Matrix<const T> X, Callback<Index, RankedColumn&> take) 
     rankers[worker].read(X, begin, end - begin);
     for (Index j = begin; j < end; ++j) {
       job.checkpoint();
-      RankedColumn column = rankers[worker].rank(job, j - begin);
+      RankedColumn column;
+      rankers[worker].rank(job, j - begin, column);
       take(j, column);
     }
   });
 }
 
-}  // namespace
+// Calls take(j, column) with the ranks of each column's entries, followed by that of any zeros.
+void rank_entries(Job& job, const SparseMatrix& by_columns, Callback<Index, const Column&> take) {
+  const double cycles = 150 + 40.0 * by_columns.entries() / by_columns.rows;
+  by_columns.visit([&]<class T>(CompressedMatrix<T> columns) {
+    job.for_ranges(columns.rows, items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
+      Ranker<T> ranker(0);
+      RankedColumn column;
+      for (Index j = begin; j < end; ++j) {
+        ranker.read(columns.row(j), columns.cols);
+        ranker.rank(job, 0, column);
+        take(j, column.view);
+      }
+    });
+  });
+}
 
-void rank_columns(Job& job, RealMatrix X, Callback<Index, RankedColumn&> take) {
+void rank_all(Job& job, const SparseMatrix& X, Callback<Index, RankedColumn&> take) {
+  const SparseColumns owner(job, X);
+  const SparseMatrix& by_columns = owner.view();
+  rank_entries(job, by_columns, [&](Index j, const Column& listed) {
+    if (X.rows > 1000) job.checkpoint();
+    const Index count = by_columns.entries(j), value_bytes = listed.values.row_bytes();
+    const std::int32_t* rows = by_columns.columns + by_columns.starts[j];
+    RankedColumn column{listed, Buffer<char>(X.rows * listed.rank_bytes),
+                        Buffer<char>(value_bytes)};
+    std::copy_n(static_cast<const char*>(listed.values.data), value_bytes, column.values.data());
+    column.view.values.data = column.values.data();
+    column.view.ranks = column.ranks.data();
+    listed.visit([&]<class R>(const R* ranks) {
+      R* out = reinterpret_cast<R*>(column.ranks.data());
+      if (count < X.rows) std::fill_n(out, X.rows, ranks[count]);
+      for (Index i = 0; i < count; ++i) out[rows[i]] = ranks[i];
+    });
+    take(j, column);
+  });
+}
+
+void require_rankable(const Rows& X) {
   require(X.rows >= 1 && X.cols >= 1, "a tree needs a row and a column");
   require(X.rows < 1 << 30 && X.cols < 1 << 28,
           "trees take fewer than 2^30 rows and fewer than 2^28 columns");
-  X.visit([&](auto matrix) { rank_all(job, matrix, take); });
+}
+
+}  // namespace
+
+void rank_columns(Job& job, const Rows& X, Callback<Index, RankedColumn&> take) {
+  require_rankable(X);
+  if (X.is_sparse()) return rank_all(job, X.sparse(), take);
+  X.dense().visit([&](auto matrix) { rank_all(job, matrix, take); });
+}
+
+SparseRanks::SparseRanks(Job& job, const SparseMatrix& X) : n_rows_(X.rows) {
+  require_rankable(X);
+  const SparseColumns owner(job, X);
+  const SparseMatrix& by_columns = owner.view();
+  summaries_.resize(X.cols);
+  starts_.assign(by_columns.starts, by_columns.starts + X.cols + 1);
+  std::copy_n(by_columns.columns, n_entries(), rows_.ensure(n_entries()));
+  ranks_.ensure(n_entries());
+  values_ = {nullptr, n_entries() + X.cols, 1, X.values.is_double};
+  values_.data = value_bytes_.ensure(values_.rows * values_.row_bytes());
+  rank_entries(job, by_columns, [&](Index j, const Column& listed) {
+    const Index count = by_columns.entries(j);
+    std::copy_n(static_cast<const char*>(listed.values.data), listed.values.row_bytes(),
+                value_bytes_.data() + (starts_[j] + j) * values_.row_bytes());
+    listed.visit([&](const auto* ranks) {
+      std::copy_n(ranks, count, ranks_.data() + starts_[j]);
+      summaries_[j] = {listed.n_values, count < n_rows_ ? Rank{ranks[count]} : 0, listed.has_gaps};
+    });
+  });
 }
 
 }  // namespace brisk::tree

@@ -7,6 +7,7 @@
 
 #include "runtime/buffer.hpp"
 #include "runtime/job.hpp"
+#include "runtime/sparse.hpp"
 
 namespace brisk::tree {
 
@@ -38,13 +39,52 @@ struct RankedColumn {
   Buffer<char> values;
 };
 
-// Calls take(j, column) for each column of X, from several threads. NaN is a gap.
-void rank_columns(Job& job, RealMatrix X, Callback<Index, RankedColumn&> take);
+// Calls take(j, column) for each column of X, from several threads. NaN is a gap. Sparse columns
+// too get a rank for every row; SparseRanks has them for the entries alone.
+void rank_columns(Job& job, const Rows& X, Callback<Index, RankedColumn&> take);
+
+// The ranks of a sparse matrix's entries. They are those that the dense matrix would have.
+class SparseRanks {
+ public:
+  SparseRanks(Job& job, const SparseMatrix& X);
+
+  Index n_rows() const { return n_rows_; }
+  Index n_columns() const { return std::ssize(summaries_); }
+  Index n_entries() const { return starts_.back(); }
+
+  // Its `ranks` are four bytes wide, and there is one for each of rows(j).
+  Column column(Index j) const {
+    const Summary& summary = summaries_[j];
+    const RealMatrix values{values_.row(starts_[j] + j), 1, summary.n_values, values_.is_double};
+    return {ranks(j), sizeof(Rank), summary.n_values, summary.has_gaps, false, values};
+  }
+  // The rows that have an entry in a column, in order.
+  std::span<const std::int32_t> rows(Index j) const {
+    return {rows_.data() + starts_[j], rows_.data() + starts_[j + 1]};
+  }
+  const Rank* ranks(Index j) const { return ranks_.data() + starts_[j]; }
+  // The rank of all other rows, if there are any.
+  Rank zero_rank(Index j) const { return summaries_[j].zero_rank; }
+
+ private:
+  struct Summary {
+    Rank n_values, zero_rank;
+    bool has_gaps;
+  };
+
+  Index n_rows_;
+  std::vector<Summary> summaries_;
+  std::vector<Index> starts_;
+  Buffer<std::int32_t> rows_;
+  Buffer<Rank> ranks_;
+  Buffer<char> value_bytes_;
+  RealMatrix values_;  // as one column, with room for each column's entries and its zero
+};
 
 // All the columns of X, ranked. Without flags, none holds categories.
 class RankedTable {
  public:
-  RankedTable(Job& job, RealMatrix X, const bool* is_categorical = nullptr)
+  RankedTable(Job& job, const Rows& X, const bool* is_categorical = nullptr)
       : columns_(X.cols), owners_(X.cols) {
     rank_columns(job, X, [&](Index j, RankedColumn& column) {
       columns_[j] = column.view;

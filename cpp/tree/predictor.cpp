@@ -7,6 +7,11 @@
 namespace brisk::tree {
 namespace {
 
+// Sparse rows up to this long are written out, for the faster walker of dense ones.
+constexpr Index kMostWrittenColumns = 256;
+// For each thread: 16 MB, of which walks read only a part.
+constexpr Index kMostLaneCells = 1 << 21;
+
 Index checked_size(Index size, Index limit) {
   require(size >= 1 && size < limit, "the fitted trees are damaged: their sizes are out of range");
   return size;
@@ -43,7 +48,9 @@ void walk_block(Job& job, const FlatTrees& trees, std::span<const T* const> rows
 
 // A plane's score is worked out only where a row meets it, so rows go one at a time.
 template <class Use>
-void walk_oblique(Job& job, const FlatTrees& trees, const Planes& planes, Rows rows, Use use) {
+void walk_oblique(Job& job, const FlatTrees& trees, const Planes& planes, ChosenRows rows,
+                  Use use) {
+  require(!rows.X.is_sparse(), "an oblique tree takes dense rows");
   const WideStep* steps = trees.wide_steps();
   const double step_cycles = 30 + 2 * rows.X.cols;
   const double cycles =
@@ -52,12 +59,12 @@ void walk_oblique(Job& job, const FlatTrees& trees, const Planes& planes, Rows r
   job.for_ranges(rows.count, items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
     Index steps_left = steps_per_checkpoint;
     for (Index i = begin; i < end; ++i) {
-      const Index row = rows.chosen ? rows.chosen[i] : i;
+      const Index row = rows[i];
       for (Index tree = 0; tree < trees.n_trees(); ++tree) {
         std::size_t place = trees.root(tree);
         while (!steps[place].is_leaf()) {
           if (--steps_left == 0) job.checkpoint(), steps_left = steps_per_checkpoint;
-          const double value = planes.value(rows.X, row, steps[place].feature);
+          const double value = planes.value(rows.X.dense(), row, steps[place].feature);
           place = trees.step_carefully(steps, place, value);
         }
         const Leaf leaf = trees.first_leaf(tree) + steps[place].leaf_number();
@@ -68,31 +75,84 @@ void walk_oblique(Job& job, const FlatTrees& trees, const Planes& planes, Rows r
 }
 
 // A block stays in the second-level cache while each tree in turn passes through it.
-Index block_rows(const Job& job, Rows rows) {
-  const Index batches = tuning::cache_percent(50) / rows.X.row_bytes() / Walks::kMost;
+Index block_rows(const Job& job, Index count, Index row_bytes) {
+  const Index batches = tuning::cache_percent(50) / row_bytes / Walks::kMost;
   const Index cached = std::clamp<Index>(batches, 1, 8) * Walks::kMost;
-  return std::min(cached, ceil_div(rows.count + 1, job.threads()));
+  return std::min(cached, ceil_div(count + 1, job.threads()));
+}
+
+// For dense rows, and for sparse ones that are short enough to be written out.
+template <class T, class Use>
+void walk_whole_rows(Job& job, const FlatTrees& trees, ChosenRows rows, Use use) {
+  const Index cols = rows.X.cols, step = block_rows(job, rows.count, cols * sizeof(T));
+  job.for_ranges(rows.count, step, 60.0 * trees.n_trees() + cols, [&](Index begin, Index end, int) {
+    std::vector<const T*> block(end - begin);
+    std::vector<T> cells(rows.X.is_sparse() ? (end - begin) * cols : 0);
+    for (Index i = 0; i < end - begin; ++i) {
+      if (rows.X.is_sparse()) {
+        block[i] = &cells[i * cols];
+        rows.X.sparse().spread_row(rows[begin + i], &cells[i * cols]);
+      } else {
+        block[i] = static_cast<const T*>(rows.X.dense().row(rows[begin + i]));
+      }
+    }
+    walk_block<T>(job, trees, block, [=](Index tree, Index first, std::span<const Leaf> leaves) {
+      use(tree, begin + first, leaves);
+    });
+  });
+}
+
+// Spreads `kLanes` sparse rows at a time over the used columns, side by side: such rows go the same
+// way for long, and then read the same cache lines.
+template <Index kLanes, class Use>
+void walk_lanes(Job& job, const FlatTrees& trees, ChosenRows rows, Use use) {
+  const UsedColumns& used = trees.used_columns();
+  const SparseMatrix& X = rows.X.sparse();
+  const double cycles = 150.0 * trees.n_trees() + 10.0 * X.entries() / std::max<Index>(X.rows, 1);
+  std::vector<std::vector<double>> cells_of(job.threads());  // all zero between blocks
+  job.for_ranges(rows.count, kLanes, cycles, [&](Index begin, Index end, int worker) {
+    std::vector<double>& cells = cells_of[worker];
+    cells.resize(used.size() * kLanes);
+    const double* lanes[kLanes];
+    std::vector<double*> filled;
+    bool are_plain = !trees.has_categories();
+    for (Index lane = 0; lane < end - begin; ++lane) {
+      lanes[lane] = cells.data() + lane;
+      const Index row = rows[begin + lane];
+      for (Index at = X.starts[row]; at < X.starts[row + 1]; ++at) {
+        if (!used.has(X.columns[at])) continue;
+        filled.push_back(&cells[used.number_of(X.columns[at]) * kLanes + lane]);
+        are_plain &= !std::isnan(*filled.back() = X.values.at(0, at));
+      }
+    }
+    RowWalker<WideStep, double, kLanes>(trees, used.steps(), {lanes, lanes + (end - begin)},
+                                        are_plain)
+        .walk(job, [=](Index tree, Index first, std::span<const Leaf> leaves) {
+          use(tree, begin + first, leaves);
+        });
+    for (double* cell : filled) *cell = 0;
+  });
 }
 
 // Calls use(tree, first_row, leaves) for runs of rows; for any one row, in the order of the trees.
 template <class Use>
-void walk(Job& job, const FlatTrees& trees, const Planes& planes, Rows rows, Use use) {
+void walk(Job& job, const FlatTrees& trees, const Planes& planes, ChosenRows rows, Use use) {
   require(rows.X.cols == planes.n_columns(), "the rows have the wrong number of columns");
   for (Index i = 0; rows.chosen && i < rows.count; ++i) {
     require(rows.chosen[i] >= 0 && rows.chosen[i] < rows.X.rows, "a row is out of range");
   }
   if (trees.n_features() > rows.X.cols) return walk_oblique(job, trees, planes, rows, use);
-  const double cycles = 60.0 * trees.n_trees() + trees.n_features();
-  rows.X.visit([&]<class T>(Matrix<const T> X) {
-    job.for_ranges(rows.count, block_rows(job, rows), cycles, [&](Index begin, Index end, int) {
-      std::vector<const T*> block(end - begin);
-      for (Index i = begin; i < end; ++i)
-        block[i - begin] = X.row(rows.chosen ? rows.chosen[i] : i);
-      walk_block<T>(job, trees, block, [=](Index tree, Index first, std::span<const Leaf> leaves) {
-        use(tree, begin + first, leaves);
-      });
-    });
-  });
+  if (!rows.X.is_sparse() || rows.X.cols <= std::min(kMostWrittenColumns, 5 * trees.n_trees())) {
+    if (rows.X.is_double()) return walk_whole_rows<double>(job, trees, rows, use);
+    return walk_whole_rows<float>(job, trees, rows, use);
+  }
+  // Each lane must be cleared once, which only enough walks repay.
+  const Index n_used = trees.used_columns().size();
+  const Index lanes = std::min({rows.count, rows.count * trees.n_trees() * 100 / (n_used + 1),
+                                kMostLaneCells / (n_used + 1)});
+  if (lanes >= 64) return walk_lanes<64>(job, trees, rows, use);
+  if (lanes >= 8) return walk_lanes<8>(job, trees, rows, use);
+  walk_lanes<1>(job, trees, rows, use);
 }
 
 }  // namespace
@@ -103,7 +163,7 @@ Predictor::Predictor(Job& job, std::span<const TreeArrays> trees, Planes planes,
       planes_(std::move(planes)),
       trees_(job, trees, count_features(planes_), checked_size(width, 1 << 30)) {}
 
-void Predictor::add_values(Job& job, Rows rows, double* outputs) const {
+void Predictor::add_values(Job& job, ChosenRows rows, double* outputs) const {
   const LeafValues& values = trees_.leaf_values();
   const Index stride = n_outputs(), groups = groups_;
   walk(job, trees_, planes_, rows,
@@ -113,7 +173,7 @@ void Predictor::add_values(Job& job, Rows rows, double* outputs) const {
        });
 }
 
-void Predictor::find_leaves(Job& job, Rows rows, Index* nodes) const {
+void Predictor::find_leaves(Job& job, ChosenRows rows, Index* nodes) const {
   walk(job, trees_, planes_, rows, [&](Index tree, Index first, std::span<const Leaf> leaves) {
     for (Index i = 0; i < std::ssize(leaves); ++i) {
       nodes[(first + i) * n_trees() + tree] = trees_.node_of(leaves[i]);

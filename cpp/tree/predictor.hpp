@@ -2,16 +2,19 @@
 // with the walker that suits it; the parts are in prediction/.
 #pragma once
 
+#include "runtime/sparse.hpp"
 #include "tree/planes.hpp"
 #include "tree/prediction/flat_trees.hpp"
 
 namespace brisk::tree {
 
 // Rows of a matrix: all of them, or those listed.
-struct Rows {
-  RealMatrix X;
+struct ChosenRows {
+  Rows X;
   const Index* chosen;
   Index count;
+
+  Index operator[](Index i) const { return chosen ? chosen[i] : i; }
 };
 
 class Predictor {
@@ -24,10 +27,10 @@ class Predictor {
   Index n_outputs() const { return trees_.leaf_values().width() * groups_; }
 
   // Adds each row's leaf values to its outputs, in the order of the trees.
-  void add_values(Job& job, Rows rows, double* outputs) const;
+  void add_values(Job& job, ChosenRows rows, double* outputs) const;
 
   // The node that is each row's leaf in each tree.
-  void find_leaves(Job& job, Rows rows, Index* nodes) const;
+  void find_leaves(Job& job, ChosenRows rows, Index* nodes) const;
 
  private:
   Index groups_;

@@ -3,10 +3,12 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 
 #include "runtime/job.hpp"
 #include "tree/prediction/leaf_values.hpp"
 #include "tree/prediction/steps.hpp"
+#include "tree/prediction/used_columns.hpp"
 
 namespace brisk::tree {
 
@@ -28,6 +30,8 @@ class FlatTrees {
   const WideStep* wide_steps() const { return steps_.data(); }
   // Made at the first call. Null if a column, a jump or a leaf's number is too large.
   const NarrowStep* narrow_steps() const;
+  // Made at the first call.
+  const UsedColumns& used_columns() const;
 
   const LeafValues& leaf_values() const { return leaf_values_; }
   // Its number in the TreeArrays.
@@ -88,6 +92,8 @@ class FlatTrees {
   std::vector<Detail> details_;
   mutable std::vector<NarrowStep> narrow_steps_;
   mutable std::once_flag has_tried_narrow_;
+  mutable std::optional<UsedColumns> used_columns_;
+  mutable std::once_flag has_used_columns_;
   // By leaf.
   LeafValues leaf_values_;
   std::vector<std::uint32_t> leaf_nodes_;

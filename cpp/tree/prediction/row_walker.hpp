@@ -7,7 +7,8 @@
 
 namespace brisk::tree {
 
-template <class AnyStep, class T>
+// A row's values lie `kStride` apart.
+template <class AnyStep, class T, Index kStride = 1>
 class RowWalker {
  public:
   // Rows are plain if they have no gaps, and the trees no categories.
@@ -54,10 +55,11 @@ class RowWalker {
 
   void finish(int usual_depth) {
     const auto plain_step = [steps = steps_](std::size_t place, const T* row) {
-      return step_on(steps, place, key_of<typename AnyStep::Key>(row[steps[place].feature]));
+      return step_on(steps, place,
+                     key_of<typename AnyStep::Key>(row[steps[place].feature * kStride]));
     };
     const auto careful_step = [&trees = trees_, steps = steps_](std::size_t place, const T* row) {
-      return trees.step_carefully(steps, place, row[steps[place].feature]);
+      return trees.step_carefully(steps, place, row[steps[place].feature * kStride]);
     };
     if (are_plain_) return walks_.finish(steps_, row_of_walk_, usual_depth, plain_step);
     walks_.finish(steps_, row_of_walk_, usual_depth, careful_step);

@@ -148,7 +148,8 @@ void add_values(Job& job, std::span<const TreeView> trees, Features X, Index wid
   }
   if (is_worth_compiling(job, trees, X, width)) {
     if (const auto predictor = compile(job, trees, X.cols, width)) {
-      return predictor->add_values(job, {{X.data, X.rows, X.cols, false}, nullptr, X.rows}, sums);
+      return predictor->add_values(
+          job, {RealMatrix{X.data, X.rows, X.cols, false}, nullptr, X.rows}, sums);
     }
   }
   if (width == 1) {

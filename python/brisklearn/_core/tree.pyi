@@ -1,6 +1,6 @@
 from collections.abc import Callable, Sequence
 
-from brisklearn._runtime.types import Array, Progress
+from brisklearn._runtime.types import Array, Progress, Rows
 
 MOST_DENSE_CLASSES: int
 MOST_PLANE_COLUMNS: int
@@ -89,6 +89,6 @@ class TreePredictor:
         /,
     ) -> None: ...
     def sum(
-        self, X: Array, threads: int, rows: Array | None = None, start: Array | None = None
+        self, X: Rows, threads: int, rows: Array | None = None, start: Array | None = None
     ) -> Array: ...
-    def leaves(self, X: Array, threads: int, /) -> Array: ...
+    def leaves(self, X: Rows, threads: int, /) -> Array: ...

@@ -9,7 +9,7 @@ import numpy as np
 from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Rows
 from brisklearn._trees.structure import Planes, Tree, compile_trees, node_classes, value_shape
 
 # Counting the usable cores takes longer than predicting so many rows.
@@ -27,8 +27,8 @@ def require_room_for_shares(n_rows: int, n_classes: int, copies: int = 1) -> Non
     )
 
 
-def _threads(rows: Array, n_jobs: int | None) -> int:
-    return 1 if len(rows) <= _FEW_ROWS else thread_count(n_jobs)
+def _threads(rows: Rows, n_jobs: int | None) -> int:
+    return 1 if rows.shape[0] <= _FEW_ROWS else thread_count(n_jobs)
 
 
 @dataclass(eq=False)
@@ -40,7 +40,8 @@ class TreeEnsemble:
     ``t % len(baseline)`` alone. With ``planes``, a node's feature of ``n_features + p`` stands for
     the row's score along plane p. No link function is applied.
 
-    ``rows`` have passed the estimator's door: they are a float matrix, with categories as codes.
+    ``rows`` have passed the estimator's door: a float matrix with categories as codes, or a CSR
+    array.
     """
 
     trees: list[Tree]
@@ -59,10 +60,10 @@ class TreeEnsemble:
         n_outputs, self._n_classes = value_shape(self.trees[0])
         self.width = self.trees_per_round * n_outputs * self._n_classes
 
-    def predict(self, rows: Array, n_jobs: int | None, chosen: Array | None = None) -> Array:
+    def predict(self, rows: Rows, n_jobs: int | None, chosen: Array | None = None) -> Array:
         """The raw predictions of all rows or of the ``chosen``, of shape (n_samples, width)."""
-        if self._n_classes > 1 and len(rows) > _FEW_ROWS:
-            require_room_for_shares(len(rows if chosen is None else chosen), self.width)
+        if self._n_classes > 1 and rows.shape[0] > _FEW_ROWS:
+            require_room_for_shares(rows.shape[0] if chosen is None else len(chosen), self.width)
         raw = self._predictor.sum(rows, _threads(rows, n_jobs), chosen, self.baseline)
         if self.is_mean:
             raw /= self._n_trees
@@ -73,15 +74,15 @@ class TreeEnsemble:
         return raw
 
     def predict_in_blocks(
-        self, rows: Array, n_jobs: int | None, finish: Callable[[Array], Array]
+        self, rows: Rows, n_jobs: int | None, finish: Callable[[Array], Array]
     ) -> Array:
         """``finish(predict(rows))``, without the raw predictions of all rows at once."""
-        if len(rows) * self.width <= _SCORES_AT_ONCE:
+        if rows.shape[0] * self.width <= _SCORES_AT_ONCE:
             return finish(self.predict(rows, n_jobs))
-        blocks = row_blocks(len(rows), self.width, cells=_SCORES_AT_ONCE)
+        blocks = row_blocks(rows.shape[0], self.width, cells=_SCORES_AT_ONCE)
         return np.concatenate([finish(self.predict(rows[block], n_jobs)) for block in blocks])
 
-    def stages(self, rows: Array, n_jobs: int | None) -> Iterator[Array]:
+    def stages(self, rows: Rows, n_jobs: int | None) -> Iterator[Array]:
         """Of an ensemble with a baseline, the raw predictions after each round."""
         assert self.baseline is not None
         raw, count = self.baseline, self.trees_per_round
@@ -89,15 +90,15 @@ class TreeEnsemble:
             raw = raw + round_scores(self.trees[first : first + count], rows, n_jobs)
             yield raw.copy()
 
-    def leaves(self, rows: Array, n_jobs: int | None) -> Array:
+    def leaves(self, rows: Rows, n_jobs: int | None) -> Array:
         """The number of each row's leaf in each tree, of shape (n_samples, n_trees)."""
         return self._predictor.leaves(rows, _threads(rows, n_jobs))
 
-    def best_classes(self, rows: Array, n_jobs: int | None) -> Array:
+    def best_classes(self, rows: Rows, n_jobs: int | None) -> Array:
         """Of trees of class shares, the ``argmax`` of the raw predictions."""
         if len(self.trees) == 1:
             return self._node_classes.take(self.leaves(rows, n_jobs)[:, 0])
-        if len(rows) <= _FEW_ROWS:
+        if rows.shape[0] <= _FEW_ROWS:
             return np.asarray(self.predict(rows, 1).argmax(1))
         return self.predict_in_blocks(rows, n_jobs, lambda raw: raw.argmax(1))
 
@@ -106,6 +107,6 @@ class TreeEnsemble:
         return node_classes(self.trees[0])
 
 
-def round_scores(trees: list[Tree], rows: Array, n_jobs: int | None) -> Array:
+def round_scores(trees: list[Tree], rows: Rows, n_jobs: int | None) -> Array:
     """What one round of boosting adds to the raw predictions: a column for each tree."""
     return TreeEnsemble(trees, rows.shape[1], np.zeros(len(trees))).predict(rows, n_jobs)

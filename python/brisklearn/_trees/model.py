@@ -8,20 +8,23 @@ from typing import Annotated, Any, Self
 import numpy as np
 
 from brisklearn._input.column import Column
-from brisklearn._input.features import check_column_count, match_columns
+from brisklearn._input.features import check_column_count, fit_matrix, match_columns, predict_matrix
+from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import check_matrix
+from brisklearn._input.sparse import with_values
 from brisklearn._input.table import (
     NumericTable,
     Schema,
     Table,
     coded_matrix,
+    fit_table,
     learn_schema,
     predict_table,
 )
 from brisklearn._runtime.errors import warn
-from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Rows, Sparse
 from brisklearn._runtime.valid import Jobs, Kind, Seed, Unsupported
 from brisklearn._trees.ensemble import TreeEnsemble
 from brisklearn.base import BaseEstimator
@@ -57,6 +60,11 @@ def _schema_of(column: Column) -> Schema:
                 "an identifier or free text; give it a categorical type if categories are meant.",
             )
     return learn_schema(column)
+
+
+def _as_float32(values: Array) -> Array:
+    narrow: Array = values.clip(-_LARGEST_FLOAT32, _LARGEST_FLOAT32).astype(np.float32)
+    return narrow
 
 
 @dataclass(frozen=True)
@@ -115,6 +123,16 @@ class TreeModel(BaseEstimator):
     def _all_schemas(self) -> list[Schema]:
         return [self._schemas.get(index, _NUMBER) for index in range(self.n_features_in_)]
 
+    def _learn_rows(self, X: Data) -> Rows:
+        """The door of ``fit``: a matrix with categories as codes, or a CSR array."""
+        if not (is_sparse(X) and self._traits().sparse):
+            return self._learn_columns(fit_table(self, X))
+        rows = fit_matrix(self, X, allow_nan=True, sparse=True)
+        forget(self, "_zoned_dates")
+        self._schemas = {}
+        self._float32_columns = slice(None) if rows.dtype == np.float32 else None
+        return rows
+
     def _learn_columns(self, table: Table, as_categories: Collection[int] = ()) -> Array:
         """Learn the kinds of a table's columns, and return it with categories as codes."""
         self._schemas = {}
@@ -138,7 +156,7 @@ class TreeModel(BaseEstimator):
         flags[[i for i, schema in self._schemas.items() if schema.categories is not None]] = True
         return flags
 
-    def _coded(self, X: Data | CodedTable) -> Array:
+    def _coded(self, X: Data | CodedTable) -> Rows:
         """The door of every method that needs a fitted model."""
         check_fitted(self)
         if isinstance(X, CodedTable):
@@ -146,16 +164,30 @@ class TreeModel(BaseEstimator):
         if type(X) is np.ndarray and X.dtype.kind in "fiu" and not self._schemas:
             matrix = check_matrix(match_columns(self, X), allow_nan=True, n_jobs=self.n_jobs)
             check_column_count(self, matrix.shape[1])
+        elif is_sparse(X) and self._traits().sparse:
+            return self._coded_sparse(X)
         else:
             matrix = coded_matrix(predict_table(self, X), self._all_schemas())
         if (columns := self._float32_columns) is None or matrix.dtype == np.float32:
             return matrix
-        narrow = matrix[:, columns].clip(-_LARGEST_FLOAT32, _LARGEST_FLOAT32).astype(np.float32)
+        narrow = _as_float32(matrix[:, columns])
         if isinstance(columns, slice):
             return narrow
         matrix = matrix.copy()
         matrix[:, columns] = narrow
         return matrix
+
+    def _coded_sparse(self, X: Sparse) -> Rows:
+        rows: Sparse = predict_matrix(self, X, not self._schemas, allow_nan=True, sparse=True)
+        if self._schemas:
+            # A zero may stand for any category.
+            return self._coded(rows.toarray())
+        if (columns := self._float32_columns) is None or rows.dtype == np.float32:
+            return rows
+        values = _as_float32(rows.data)
+        if not isinstance(columns, slice):
+            values = np.where(np.isin(rows.indices, columns), values, rows.data)
+        return with_values(rows, values)
 
     def _ensemble(self) -> TreeEnsemble:
         """The fitted model, for rows that ``_coded`` has read."""
