@@ -1,11 +1,13 @@
 """Chaining transformers and a final model into one estimator."""
 
+import functools
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, Self
 
+from brisklearn._base.estimator import clone
 from brisklearn._base.fitting import fitting
 from brisklearn._meta import routing
 from brisklearn._meta.named_parts import check_names, is_named_list, names_for
@@ -14,13 +16,13 @@ from brisklearn._meta.wrapper import Delegate, inner_has
 from brisklearn._runtime.bunch import Bunch
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import forget, is_fitted
-from brisklearn._runtime.interop import compatible, traits_of
+from brisklearn._runtime.interop import compatible, global_transform_output, traits_of
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.requests import Part, chained, is_passthrough
 from brisklearn._runtime.stored import publish
 from brisklearn._runtime.traits import Traits, available_if
 from brisklearn._runtime.types import Data, Estimator, Output
-from brisklearn._runtime.valid import Kind, Values, Verbose
+from brisklearn._runtime.valid import Function, Kind, Values, Verbose, check_parameters
 from brisklearn.exceptions import NotFittedError
 
 __all__ = ["Pipeline", "make_pipeline"]
@@ -52,6 +54,13 @@ def _check_steps(_: str, steps: Any) -> None:
 
 def _is_cache(value: Any) -> bool:
     return isinstance(value, (str, os.PathLike)) or hasattr(value, "cache")
+
+
+def _fit_transform(
+    step: Estimator, X: Data, y: Data, arguments: Arguments, container: str | None = None
+) -> tuple[Estimator, Output]:
+    """``container`` is the global setting of the output, by which a cache must tell fits apart."""
+    return step, routing.fit_part(step, "fit_transform", X, y, arguments)
 
 
 def _can_transform(pipeline: "Pipeline") -> bool:
@@ -87,7 +96,8 @@ class Pipeline(Delegate):
     transform_input : list of str or None
         Arguments of ``fit`` that, like ``X_val``, go through the steps before their own.
     memory
-        Accepted for scripts written for scikit-learn; nothing is cached.
+        A folder or a ``joblib.Memory`` that keeps the fits of all steps but the last, for when
+        the same step meets the same data again. Those steps are then replaced by fitted copies.
     verbose
         Show a progress bar over the steps.
 
@@ -139,8 +149,21 @@ class Pipeline(Delegate):
         """Fit, and return the last step's ``fit_predict``."""
         return self._fit("fit_predict", X, y, params)
 
-    def _fit(self, method: str, X: Data, y: Data, params: Arguments) -> Output:
+    def _is_sound(self) -> bool:
+        """Whether ``fit`` would accept the parameters."""
+        try:
+            check_parameters(self)
+            check_names(self, self.steps, "step")
+        except (TypeError, ValueError):
+            return False
+        return True
+
+    def _fit(
+        self, method: str, X: Data, y: Data, params: Arguments, fit_step: Function | None = None
+    ) -> Output:
+        """A search passes a ``fit_step`` that reuses the steps that other candidates fitted."""
         check_names(self, self.steps, "step")
+        fit_step = fit_step or functools.partial(self._fit_step, method=method)
         parts = self._routed_parts(method)
         tables = {"X_val", *(self.transform_input or ())}
         shares = routing.share_out(parts, params, {*routing.VALIDATION_SET, *tables})
@@ -148,7 +171,7 @@ class Pipeline(Delegate):
             self._all_or_none() as remember,
             progress_bar(self.verbose, len(self), "Pipeline", "step") as bar,
         ):
-            for position, (name, step, called, _) in enumerate(parts):
+            for position, (name, step, _, _) in enumerate(parts):
                 if not is_passthrough(step):
                     remember(step)
                     own = dict(shares[name])
@@ -156,9 +179,29 @@ class Pipeline(Delegate):
                         # A nested pipeline then carries the value through its own steps.
                         if value is not None and tables & routing.final_keywords(step, key):
                             own[key] = _carried(value, self.steps[:position], shares)
-                    X = routing.fit_part(step, called, X, y, own)
+                    fitted, X = fit_step(position, step, X, y, own)
+                    if fitted is not step:
+                        self._replace_member(name, fitted)
                 bar.update()
         return X
+
+    def _fit_step(
+        self, position: int, step: Any, X: Data, y: Data, arguments: Arguments, method: str = "fit"
+    ) -> tuple[Estimator, Output]:
+        """The fitted step, which from a cache is another object, and its output."""
+        if position == len(self) - 1:
+            return step, routing.fit_part(step, method, X, y, arguments)
+        memory = self.memory
+        if isinstance(memory, (str, os.PathLike)):
+            from joblib import Memory
+
+            memory = Memory(os.fspath(memory), verbose=0)
+        if memory is None or getattr(memory, "location", "") is None:
+            return _fit_transform(step, X, y, arguments)
+        # An earlier fit of the step must not count towards the key.
+        cached = memory.cache(_fit_transform)
+        fitted, output = cached(clone(step), X, y, arguments, global_transform_output())
+        return fitted, output
 
     def _routed_parts(self, method: str) -> list[Part]:
         return chained(self._named_members().items(), method)
@@ -175,9 +218,11 @@ class Pipeline(Delegate):
             for inner in step._active if isinstance(step, Pipeline) else ():
                 remember(inner)
 
+        steps = self.steps
         try:
             yield remember
         except BaseException:
+            self.steps = steps
             for step, state in reversed(earlier):
                 if state is not None:
                     # A nested pipeline that could not undo its fit must go on saying so.
@@ -281,7 +326,10 @@ class Pipeline(Delegate):
         return [step for step in self._named_members().values() if not is_passthrough(step)]
 
     def _inner_or_template(self) -> Any:
-        return next(reversed(self._named_members().values()), None)
+        try:
+            return self.steps[-1][1]
+        except (TypeError, LookupError):
+            return None  # A malformed list is fit's to report.
 
     _last = property(_inner_or_template)
 

@@ -89,9 +89,12 @@ def _without_blanks(given: Arguments) -> Arguments:
 
 def fit_with(estimator: _Model, X: Data, y: Data, params: Arguments, groups: Data = None) -> _Model:
     """Fit in place, and return the estimator. ``groups`` reach the splits that it makes."""
-    arguments = group_arguments(estimator, groups) | arguments_for(estimator, "fit", params)
-    fit_part(estimator, "fit", X, y, arguments)
+    fit_part(estimator, "fit", X, y, fit_arguments(estimator, params, groups))
     return estimator
+
+
+def fit_arguments(estimator: Estimator, params: Arguments, groups: Data) -> Arguments:
+    return group_arguments(estimator, groups) | arguments_for(estimator, "fit", params)
 
 
 def for_rows(params: Arguments, rows: Array, n_rows: int) -> Arguments:

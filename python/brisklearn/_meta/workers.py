@@ -50,19 +50,29 @@ class Workers:
     verbose: Verbose = 0
     pre_dispatch: PreDispatch = "2*n_jobs"
 
-    def run(
-        self, function: Function, calls: _Calls, total: int | None, digest: Function | None = None
+    def run(self, function: Function, calls: _Calls, total: int | None) -> list[Any]:
+        """``function(*arguments)`` for each of ``calls``, in their order."""
+        return self.run_batches(functools.partial(_alone, function), calls, total, total)
+
+    def run_batches(
+        self,
+        function: Function,
+        calls: _Calls,
+        n_calls: int | None,
+        total: int | None,
+        digest: Function | None = None,
     ) -> list[Any]:
-        """``function(*arguments)``, or its ``digest``, for each of ``calls`` in their order.
+        """Each of the ``total`` outputs that the calls of ``function`` yield, or its ``digest``.
 
         ``digest`` runs in the calling thread as the outputs arrive, so they need not all be held.
         """
-        n_workers = self._count()
+        n_workers = self.count()
         if n_workers == 1:
-            outputs: Iterable[Any] = (function(*arguments) for arguments in calls)
+            batches: Iterable[Any] = (function(*arguments) for arguments in calls)
         else:
-            cores = max(1, thread_count(None) // min(n_workers, total or n_workers))
-            outputs = self._in_parallel(_as_the_caller(function, cores), calls, n_workers)
+            cores = max(1, thread_count(None) // min(n_workers, n_calls or n_workers))
+            listed = _as_the_caller(functools.partial(_listed, function), cores)
+            batches = self._in_parallel(listed, calls, n_workers)
         results = []
         # A search inside a cross-validation leaves the one bar to the outer loop.
         is_nested = getattr(_running, "has_bar", False)
@@ -70,12 +80,13 @@ class Workers:
             progress_bar(self.verbose and not is_nested, total, self.title, "fit") as bar,
             _noting("has_bar", is_nested or bool(self.verbose)),
         ):
-            for output in outputs:
+            for output in itertools.chain.from_iterable(batches):
                 results.append(output if digest is None else digest(output))
                 bar.update()
         return results
 
-    def _count(self) -> int:
+    def count(self) -> int:
+        """How many calls run at once."""
         # Without joblib loaded, nobody can have chosen a backend.
         if self.n_jobs is None and "joblib" not in sys.modules:
             return 1
@@ -104,6 +115,14 @@ class Workers:
                 yield result
             if not has_run:
                 raise ParameterError(f"pre_dispatch={self.pre_dispatch!r} must come to 1 or more.")
+
+
+def _alone(function: Function, *arguments: Any) -> list[Any]:
+    return [function(*arguments)]
+
+
+def _listed(function: Function, *arguments: Any) -> list[Any]:
+    return list(function(*arguments))
 
 
 @contextmanager

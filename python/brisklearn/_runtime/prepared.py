@@ -1,5 +1,6 @@
 """Work that the fits of one fold share, such as a tree's ranks, done by the first that needs it."""
 
+import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,6 +15,9 @@ class Preparations:
     def __init__(self, X: Any) -> None:
         self.X = X
         self.done: dict[Hashable, Any] = {}
+        self.seconds: dict[Hashable, float] = {}
+        # How long the work that was found done would have taken, for the times of a search.
+        self.seconds_spared = 0.0
 
 
 _CURRENT: ContextVar[Preparations | None] = ContextVar("preparations", default=None)
@@ -36,7 +40,11 @@ def prepared(X: Any, key: Hashable, prepare: Callable[[], _Work]) -> _Work:
     shared = _CURRENT.get()
     if shared is None or shared.X is not X:
         return prepare()
-    if key not in shared.done:
+    if key in shared.done:
+        shared.seconds_spared += shared.seconds[key]
+    else:
+        start, spared = time.perf_counter(), shared.seconds_spared
         shared.done[key] = prepare()
+        shared.seconds[key] = time.perf_counter() - start + shared.seconds_spared - spared
     work: _Work = shared.done[key]
     return work

@@ -36,6 +36,13 @@ def own_score(
     return estimator.score(*data, **weight_argument(sample_weight, estimator.score), **params)
 
 
+def only_predicts(scorer: Function) -> bool:
+    """Whether a scorer is known to do nothing with a model and ``X`` but predict or score."""
+    kind = type(scorer)
+    is_known = kind.__module__.startswith(("brisklearn.metrics", "sklearn.metrics"))
+    return scorer is own_score or (is_known and kind.__name__ == "_Scorer")
+
+
 def score_labelled(
     scorer: Function, estimator: Estimator, X: Data, y: Data, sample_weight: Data
 ) -> Any:

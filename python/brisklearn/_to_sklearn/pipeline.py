@@ -1,5 +1,6 @@
 """The converter of ``brisklearn.pipeline``."""
 
+import os
 from typing import Any
 
 from sklearn import pipeline
@@ -14,7 +15,8 @@ def _pipeline(model: Pipeline) -> Any:
         (name, step if is_passthrough(step) else convert_part(step, f"step {name!r}"))
         for name, step in model.steps
     ]
-    return counterpart(model, pipeline.Pipeline, steps=steps, memory=None)
+    memory = os.fspath(model.memory) if isinstance(model.memory, os.PathLike) else model.memory
+    return counterpart(model, pipeline.Pipeline, steps=steps, memory=memory)
 
 
 CONVERTERS = {Pipeline: _pipeline}

@@ -1,6 +1,7 @@
 """Models that combine several learners."""
 
 from brisklearn._runtime.stored import publish
+from brisklearn.ensemble import _prefixes  # noqa: F401
 from brisklearn.ensemble._adaboost import AdaBoostClassifier
 from brisklearn.ensemble._bagging import BaggingClassifier, BaggingRegressor
 from brisklearn.ensemble._boosting import (

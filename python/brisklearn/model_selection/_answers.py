@@ -58,7 +58,7 @@ class Questions:
         labelled = trial.train[self.codes[trial.train] >= 0]
         if len(labelled) < len(trial.train) == len(trial.labelled(trial.train)):
             # Beside a semi-supervised model, this one would take the marker for a class.
-            trial = replace(trial, train=labelled)
+            trial = replace(trial, train=labelled, sharing=None)
         classes = self.classes
         model = fit_or_constant(trial, classes, self.codes)
         was_fitted = not isinstance(model, Constant)

@@ -33,10 +33,10 @@ class Replay:
             setattr(self, method, self._method(method, answer))
 
     @classmethod
-    def of(cls, model: Estimator, X: Data) -> Replay:
-        """Asks the model for each kind of answer when it is first needed."""
+    def of(cls, model: Estimator, X: Data, ask: Callable[[str], Output]) -> Replay:
+        """Calls ``ask(method)`` for each kind of answer when it is first needed."""
         answers = {
-            method: functools.cache(functools.partial(getattr(model, method), X))
+            method: functools.cache(functools.partial(ask, method))
             for method in RESPONSE_METHODS
             if hasattr(model, method)
         }

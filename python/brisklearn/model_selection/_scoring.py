@@ -1,7 +1,7 @@
 """Fitting and scoring one trial, and reporting the trials that fail."""
 
+import functools
 import math
-import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -14,9 +14,9 @@ from brisklearn._input.targets import check_weights
 from brisklearn._meta.routing import Arguments, score_arguments
 from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.requests import WEIGHTS, Request, forwards, keywords_of, requests_of
-from brisklearn._runtime.types import Array, Data, Estimator
+from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn._runtime.valid import Function, Kind
-from brisklearn._scoring.calls import own_score
+from brisklearn._scoring.calls import only_predicts, own_score
 from brisklearn._scoring.one_score import SINGLE, as_score, named_scoring
 from brisklearn._scoring.ranges import lower_is_better
 from brisklearn.exceptions import FitFailedWarning
@@ -127,20 +127,21 @@ class TrialScorer:
         named = named_scoring(task.scoring)
         self._sharing = {name for name, each in named.items() if isinstance(each, str)}
         self._error_score, self._on_train, self._keep_model = error_score, on_train, keep_model
+        self.is_inspecting = keep_model or not all(map(only_predicts, self._scorers.values()))
 
     def __call__(self, trial: Trial) -> Outcome:
-        outcome, start = Outcome({"score_time": 0.0}), time.perf_counter()
+        outcome, start = Outcome({"score_time": 0.0}), trial.now()
         try:
             model = trial.fit()
         except Exception as error:
             self._note(error, outcome, "")
             return outcome
         finally:
-            outcome.figures["fit_time"] = time.perf_counter() - start
-        outcome.is_fitted, start = True, time.perf_counter()
+            outcome.figures["fit_time"] = trial.now() - start
+        outcome.is_fitted, start = True, trial.now()
         outcome.model = model if self._keep_model else None
         self._score(model, trial, "test", outcome)
-        outcome.figures["score_time"] = time.perf_counter() - start
+        outcome.figures["score_time"] = trial.now() - start
         if self._on_train:
             self._score(model, trial, "train", outcome)
         return outcome
@@ -150,9 +151,11 @@ class TrialScorer:
         if len(rows) == 0:
             outcome.error = f"{_NOTHING_TO_SCORE} the {side} rows of the split have no label."
             return
-        X = trial.features(rows)
-        data: tuple[Data, ...] = (X,) if trial.y is None else (X, trial.targets(rows))
-        shared = Replay.of(model, X) if len(self._sharing) > 1 else model
+
+        def respond(method: str) -> Output:
+            return trial.ask(lambda model, X: getattr(model, method)(X), model, side, rows)
+
+        replay = Replay.of(model, rows, respond) if len(self._sharing) > 1 else None
         for name, scorer in self._scorers.items():
             extra = trial.cut(self._arguments[name], rows)
             if WEIGHTS in extra and not extra[WEIGHTS].any():
@@ -160,8 +163,15 @@ class TrialScorer:
                 continue
             # A scorer that cannot be served should name the model, not its stand-in.
             shares = name in self._sharing and any(hasattr(model, m) for m in methods_used(scorer))
+            y = () if trial.y is None else (trial.targets(rows),)
+            score = functools.partial(_score_by, scorer, y, extra)
             try:
-                value = scorer(shared if shares else model, *data, **extra)
+                if replay is not None and shares:
+                    value = score(replay, rows)
+                elif extra and scorer is own_score and _transforms_by_metadata(model):
+                    value = score(model, trial.features(rows))
+                else:
+                    value = trial.ask(score, model, side, rows)
             except Exception as error:
                 self._note(error, outcome, "while scoring, ")
                 continue
@@ -192,6 +202,16 @@ class TrialScorer:
             )
             for key in keys
         }
+
+
+def _score_by(scorer: Function, y: tuple[Data, ...], extra: Arguments, model: Any, X: Data) -> Any:
+    return scorer(model, X, *y, **extra)
+
+
+def _transforms_by_metadata(model: Any) -> bool:
+    """Whether a pipeline's ``score`` hands arguments on to a transformer."""
+    steps = getattr(model, "steps", ())[:-1]
+    return any(any(requests_of(step, "transform").values()) for _, step in steps)
 
 
 def metrics_in(keys: Iterable[str]) -> list[str]:

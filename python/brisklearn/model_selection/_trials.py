@@ -5,7 +5,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,11 +15,14 @@ import numpy as np
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_weights
+from brisklearn._meta.common_work import Candidate, find_common_work, in_batches
 from brisklearn._meta.folds import Splits, inside_a_split, splits_for
 from brisklearn._meta.inner_splits import part_that_drops_groups, splitters_inside
+from brisklearn._meta.prefixes import prefixes_of
 from brisklearn._meta.routing import (
     Arguments,
     divide_metadata,
+    fit_arguments,
     fit_with,
     for_rows,
     group_arguments,
@@ -35,6 +39,8 @@ from brisklearn._runtime.valid import Function
 from brisklearn._scoring.labelled import labelled_rows
 from brisklearn.base import clone
 from brisklearn.exceptions import DataWarning
+from brisklearn.model_selection._shared_fold import SharedFold
+from brisklearn.model_selection._sharing import Sharing, steps_of
 
 
 class Task:
@@ -77,7 +83,10 @@ class Task:
         workers: Workers,
         digest: Function | None = None,
     ) -> list[list[Any]]:
-        """``digest`` of ``job`` for each model on each split, as ``results[model][split]``."""
+        """``digest`` of ``job`` for each model on each split, as ``results[model][split]``.
+
+        A job that lets other code do more than predict with its models has ``is_inspecting`` set.
+        """
         X: Any = self.X
         X, groups = X.tocsr() if is_sparse(X) else X, self.groups
         if groups is not None:
@@ -85,11 +94,19 @@ class Task:
             if not any(group_arguments(model, groups) for model in models):
                 groups = None  # They need not travel to the workers.
         data = (X, self.y, groups, self.params)
-        calls = ((job, model, *split, *data) for split in splits for model in models)
-        results = workers.run(
-            _run_trial, calls, splits.count and splits.count * len(models), digest
-        )
-        return [results[first :: len(models)] for first in range(len(models))]
+        is_inspected = getattr(job, "is_inspecting", False)
+        candidates = find_common_work(models, steps_of, lambda m: prefixes_of(m, is_inspected))
+        batches = in_batches(candidates, splits.count or 1, workers.count())
+        calls = ((job, batch, is_inspected, *split, *data) for split in splits for batch in batches)
+        results: list[list[Any]] = [[] for _ in models]
+
+        def collect(output: tuple[int, Any]) -> None:
+            number, result = output
+            results[number].append(result if digest is None else digest(result))
+
+        n_calls, total = (splits.count and splits.count * len(each) for each in (batches, models))
+        workers.run_batches(_run_trials, calls, n_calls, total, collect)
+        return results
 
 
 def is_weights(keyword: str) -> bool:
@@ -98,7 +115,10 @@ def is_weights(keyword: str) -> bool:
 
 @dataclass(frozen=True)
 class Trial:
-    """An unfitted model, the rows to train and to test on, and the whole data."""
+    """An unfitted model, the rows to train and to test on, and the whole data.
+
+    A copy with other training rows must go without ``sharing``.
+    """
 
     estimator: Estimator
     train: Array
@@ -107,20 +127,35 @@ class Trial:
     y: Data
     groups: Data
     params: Arguments
+    sharing: Sharing | None = None
 
     def fit(self) -> Any:
         """A copy of the model, fitted on the training rows."""
         params = self.cut(self.params, self.train)
-        X, y = self.features(self.train), self.targets(self.train)
+        model, y = clone(self.estimator), self.targets(self.train)
         token = inside_a_split.set(True)
         try:
-            return fit_with(clone(self.estimator), X, y, params, self._training_groups())
+            groups = self._training_groups()
+            if self.sharing is None:
+                return fit_with(model, self.features(self.train), y, params, groups)
+            arguments = fit_arguments(model, params, groups)
+            return self.sharing.fit(model, lambda: self.features(self.train), y, arguments)
         except ValueError as error:
             if "at row" in str(error) and not hasattr(error, "__notes__"):
                 error.add_note("That row number counts within the training rows of one split.")
             raise
         finally:
             inside_a_split.reset(token)
+
+    def ask(self, question: Function, model: Estimator, side: str, rows: Array) -> Any:
+        """``question(model, X)`` on the labelled rows of a side, where it only predicts."""
+        if self.sharing is None:
+            return question(model, self.features(rows))
+        return self.sharing.ask(question, model, side, lambda: self.features(rows))
+
+    def now(self) -> float:
+        """The time in seconds, had this trial shared no work with others."""
+        return time.perf_counter() if self.sharing is None else self.sharing.now()
 
     def cut(self, params: Arguments, rows: Array) -> Arguments:
         """The arguments, with only these rows of those that have a value per row."""
@@ -192,5 +227,11 @@ def _warn_of_ungrouped_splits(estimators: list[Estimator]) -> None:
     )
 
 
-def _run_trial(job: Callable[[Trial], Any], *fields: Any) -> Any:
-    return job(Trial(*fields))
+def _run_trials(
+    job: Callable[[Trial], Any], batch: list[Candidate], is_inspected: bool, *fields: Any
+) -> Iterator[tuple[int, Any]]:
+    """Each candidate's number and its result on one split."""
+    fold = SharedFold(batch, is_inspected)
+    for candidate in fold.turns():
+        sharing = Sharing(fold, candidate) if len(batch) > 1 else None
+        yield candidate.number, job(Trial(candidate.model, *fields, sharing=sharing))  # type: ignore[misc]

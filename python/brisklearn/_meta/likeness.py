@@ -1,0 +1,92 @@
+"""Whether two estimators are alike, and whether one can be trusted with data that others use."""
+
+import copy
+import hashlib
+import pickle
+import sys
+from numbers import Number
+from types import FunctionType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from brisklearn._input.frames import is_sparse
+from brisklearn._runtime.valid import is_ours
+
+_PLAIN = (type(None), str, bytes, Number, slice, range, np.generic, np.ndarray, np.dtype, np.ufunc)
+_IN_PLACE_FLAGS = ("copy", "copy_X", "copy_x")
+# Its transform draws from a generator that it keeps.
+_CHANGED_BY_USE = "IterativeImputer"
+
+
+class _Describer(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if value is int or value is tuple:
+            return NotImplemented
+        kind = type(value)
+        # Cloning keeps these as they are, and two lambdas have the same name.
+        if isinstance(value, (type, FunctionType)) or kind.__name__ == "FrozenEstimator":
+            return int, (id(value),)
+        # An estimator's own way of being pickled may leave something out.
+        if hasattr(kind, "get_params") and hasattr(value, "__dict__") and not is_ours(kind):
+            return tuple, ((kind, vars(value)),)
+        return NotImplemented
+
+
+def fingerprint(value: Any) -> bytes | None:
+    """The same, within one process, only for values in the same state. None if it cannot tell."""
+    digest = hashlib.sha256()
+    try:
+        _Describer(SimpleNamespace(write=digest.update), protocol=4).dump(value)
+    except Exception:
+        return None
+    return digest.digest()
+
+
+def is_plain(value: Any, libraries: tuple[str, ...] = ("brisklearn", "sklearn")) -> bool:
+    """Whether an estimator runs only these libraries' code, and is not told to work in place.
+
+    Such a one leaves the values of its input as they are, and only ``fit`` changes it.
+    """
+    if isinstance(value, (*_PLAIN, np.random.RandomState, np.random.Generator)):
+        return True
+    if isinstance(value, (list, tuple, set, frozenset, dict)):
+        items = value.values() if isinstance(value, dict) else value
+        return all(is_plain(item, libraries) for item in items)
+    if (pandas := sys.modules.get("pandas")) and isinstance(value, pandas.Index):
+        return True
+    is_definition = isinstance(value, (type, FunctionType))
+    home = str((value if is_definition else type(value)).__module__).partition(".")[0]
+    if is_definition:
+        return home in libraries or (isinstance(value, type) and home in ("builtins", "numpy"))
+    if home not in libraries or type(value).__name__ == _CHANGED_BY_USE:
+        return False
+    if not hasattr(value, "get_params"):
+        return type(value).__name__ == "make_column_selector"
+    params = value.get_params(deep=False)
+    keeps_input = all(params.get(flag, True) for flag in _IN_PLACE_FLAGS)
+    return keeps_input and is_plain(params, libraries)
+
+
+def only_reads(estimator: Any) -> bool:
+    """scikit-learn's estimators may sort a sparse matrix's entries, which changes later sums."""
+    return is_plain(estimator, ("brisklearn",))
+
+
+def size_of(rows: Any) -> int | None:
+    """Roughly the bytes of a step's output; None for one that `private_copy` cannot serve."""
+    if type(rows) is np.ndarray:
+        return rows.nbytes
+    if is_sparse(rows):
+        return 12 * int(rows.nnz)
+    if type(rows) is list:
+        return 100 * len(rows)
+    is_table = type(rows).__module__.partition(".")[0] in ("pandas", "polars", "pyarrow")
+    return 8 * int(np.prod(rows.shape)) if is_table and hasattr(rows, "shape") else None
+
+
+def private_copy(rows: Any) -> Any:
+    """The same rows in the same layout, for code that may write to them."""
+    if type(rows) is np.ndarray and rows.dtype != object:
+        return rows.copy(order="K")
+    return copy.deepcopy(rows)

@@ -1,0 +1,71 @@
+"""Noticing that some code warned, or drew from a global random generator.
+
+Work that did either cannot stand in for a second run of it.
+"""
+
+import pickle
+import random
+import threading
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+from brisklearn._runtime.seeds import random_source
+
+
+class _WarningCounter:
+    """Stands before ``warnings.showwarning`` while any thread watches, and counts by thread."""
+
+    def __init__(self) -> None:
+        self._lock, self._n_watchers = threading.Lock(), 0
+        self._thread = threading.local()
+
+    @property
+    def count(self) -> int:
+        return int(getattr(self._thread, "count", 0))
+
+    def _counting(self, show: Callable[..., None]) -> Callable[..., None]:
+        def count_and_show(*args: Any, **kwargs: Any) -> None:
+            self._thread.count = self.count + 1
+            show(*args, **kwargs)
+
+        return count_and_show
+
+    def start(self) -> None:
+        with self._lock:
+            if self._n_watchers == 0:
+                self._usual = warnings.showwarning
+                warnings.showwarning = self._hook = self._counting(self._usual)
+            self._n_watchers += 1
+
+    def stop(self) -> None:
+        with self._lock:
+            self._n_watchers -= 1
+            if self._n_watchers == 0 and warnings.showwarning is self._hook:
+                warnings.showwarning = self._usual
+
+
+_WARNINGS = _WarningCounter()
+
+
+def _traces() -> tuple[Any, ...]:
+    return (
+        _WARNINGS.count,
+        pickle.dumps(random_source(None).get_state(legacy=False)),
+        random.getstate(),
+    )
+
+
+class SideEffects:
+    """For ``with``. Another thread's draws count too, which only costs some sharing."""
+
+    occurred = False
+
+    def __enter__(self) -> Self:
+        _WARNINGS.start()
+        self._before = _traces()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        _WARNINGS.stop()
+        self.occurred = _traces() != self._before
