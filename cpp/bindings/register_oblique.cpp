@@ -59,18 +59,15 @@ py::tuple grow(const py::array& X, const Array<bool>& is_categorical,
                const std::optional<Array<double>>& weights, const py::object& rules,
                const py::object& search, int threads, const py::object& progress) {
   const RealMatrix rows = real_matrix(X);
-  const Training training{rows,
-                          items(is_categorical, rows.cols),
-                          Impurity::entropy,
-                          n_classes,
-                          items(labels, rows.rows),
-                          nullptr,
-                          items(weights, rows.rows)};
+  const Training training{rows.rows, Impurity::entropy,        n_classes, items(labels, rows.rows),
+                          nullptr,   items(weights, rows.rows)};
+  const bool* flags = items(is_categorical, rows.cols);
   const Growth growth = growth_from(rules);
   PythonSearch python_search(search, rows);
   ObliqueTree grown{{}, Planes(rows.cols)};
-  run_job(threads, progress,
-          [&](Job& job) { grown = grow_oblique_tree(job, training, growth, python_search); });
+  run_job(threads, progress, [&](Job& job) {
+    grown = grow_oblique_tree(job, rows, flags, training, growth, python_search);
+  });
   const py::object fields = all_fields({std::move(grown.tree)})[0];
   return py::make_tuple(fields, to_array(grown.planes.centers()),
                         to_array(grown.planes.directions()));

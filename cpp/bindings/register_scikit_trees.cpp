@@ -1,4 +1,4 @@
-#include "bindings/common.hpp"
+#include "bindings/rows.hpp"
 #include "tree/scikit/forest.hpp"
 #include "tree/scikit/walker.hpp"
 
@@ -19,8 +19,9 @@ void lend(const py::object& take, Index i, Tree& tree) {
   if (owner.ref_count() == 1) tree = std::move(*lent);
 }
 
-std::unique_ptr<Table> make_table(const Array<float>& X, int threads) {
-  const RealMatrix rows = real_matrix(X);
+std::unique_ptr<Table> make_table(const py::object& X, int threads) {
+  const HeldRows rows(X);
+  require(!rows.is_double(), "expected a float32 matrix");
   std::unique_ptr<Table> table;
   run_job(threads, [&](Job& job) { table = std::make_unique<Table>(job, rows); });
   return table;
@@ -36,8 +37,7 @@ void grow(Table& table, const py::array& y, Index width,
   std::optional<Array<double>> targets;
   impurity == Impurity::squared_error ? void(targets.emplace(y)) : void(labels.emplace(y));
   const Index rows = table.rows();
-  const tree::Training training{{.rows = rows},
-                                nullptr,
+  const tree::Training training{rows,
                                 impurity,
                                 width,
                                 items(labels, rows),
@@ -74,7 +74,14 @@ std::vector<TreeView> views_of(const py::list& trees, Index width) {
   return views;
 }
 
-Features features_of(const py::array& X) {
+// A sparse matrix is left in `held`.
+Features features_of(const py::object& matrix, std::optional<HeldRows>& held) {
+  if (!py::isinstance<py::array>(matrix)) {
+    const SparseMatrix& X = held.emplace(matrix, HeldRows::kInAnyOrder).sparse();
+    require(!X.values.is_double && X.cols > 0, "expected a float32 matrix");
+    return {static_cast<const float*>(X.values.data), X.rows, X.cols, 0, 0, &X};
+  }
+  const py::array X = matrix;
   require(py::array_t<float>::check_(X) && X.ndim() == 2 && X.shape(1) > 0 &&
               X.strides(0) % 4 == 0 && X.strides(1) % 4 == 0,
           "expected a float32 matrix");
@@ -82,10 +89,11 @@ Features features_of(const py::array& X) {
           X.strides(1) / 4};
 }
 
-py::object sums_of(const py::list& trees, const py::array& X, Index width,
+py::object sums_of(const py::list& trees, const py::object& X, Index width,
                    const std::optional<Array<double>>& votes, int threads) try {
   require(width >= 1, "the trees have no values");
-  const Features rows = features_of(X);
+  std::optional<HeldRows> held;
+  const Features rows = features_of(X, held);
   const std::vector<TreeView> views = views_of(trees, width);
   const double* pairs = items(votes, 2 * std::ssize(views));
   Array<double> sums({rows.rows, width});
@@ -99,8 +107,9 @@ py::object sums_of(const py::list& trees, const py::array& X, Index width,
   return py::none();
 }
 
-py::object leaves_of(const py::list& trees, const py::array& X, int threads) try {
-  const Features rows = features_of(X);
+py::object leaves_of(const py::list& trees, const py::object& X, int threads) try {
+  std::optional<HeldRows> held;
+  const Features rows = features_of(X, held);
   const std::vector<TreeView> views = views_of(trees, 0);
   Array<Index> leaves({static_cast<Index>(views.size()), rows.rows});
   Index* out = leaves.mutable_data();

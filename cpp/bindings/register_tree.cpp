@@ -46,11 +46,20 @@ py::dict tree_fields(const Tree& tree) {
                   "categories"_a = to_array(tree.categories));
 }
 
-py::list grow_trees(const py::array& X, const Array<bool>& is_categorical, const py::array& y,
-                    Index width, const std::optional<Array<double>>& weights,
-                    const py::object& rules, const Array<std::uint64_t>& seeds, Index draws,
-                    bool balances_classes, int threads, const py::object& progress) {
-  const RealMatrix rows = real_matrix(X);
+std::unique_ptr<RankedTable> rank_table(const py::object& X, const Array<bool>& is_categorical,
+                                        int threads) {
+  const HeldRows rows(X);
+  const bool* flags = items(is_categorical, rows.cols);
+  std::unique_ptr<RankedTable> table;
+  run_job(threads, [&](Job& job) { table = std::make_unique<RankedTable>(job, rows, flags); });
+  return table;
+}
+
+py::list grow_trees(const RankedTable& table, const py::array& y, Index width,
+                    const std::optional<Array<double>>& weights, const py::object& rules,
+                    const Array<std::uint64_t>& seeds, Index draws, bool balances_classes,
+                    int threads, const py::object& progress) {
+  const Index rows = table.n_rows();
   const auto impurity = choose<Impurity>(field<std::string>(rules, "criterion"),
                                          {"entropy", "gini", "squared_error"});
   std::optional<Array<std::int32_t>> labels;
@@ -61,16 +70,15 @@ py::list grow_trees(const py::array& X, const Array<bool>& is_categorical, const
     labels.emplace(y);
   }
   const Training training{rows,
-                          items(is_categorical, rows.cols),
                           impurity,
                           width,
-                          items(labels, rows.rows),
-                          items(targets, rows.rows * width),
-                          items(weights, rows.rows)};
+                          items(labels, rows),
+                          items(targets, rows * width),
+                          items(weights, rows)};
   const Growth growth = growth_from(rules);
   std::vector<Tree> trees;
   run_job(threads, progress, [&](Job& job) {
-    trees = grow_forest(job, training, growth, {draws, balances_classes && labels},
+    trees = grow_forest(job, table, training, growth, {draws, balances_classes && labels},
                         {seeds.data(), static_cast<std::size_t>(seeds.size())});
   });
   return all_fields(std::move(trees));
@@ -211,6 +219,7 @@ py::list all_fields(std::vector<Tree> trees) {
 
 void register_tree(py::module_& module) {
   module.attr("MOST_DENSE_CLASSES") = kMostDenseClasses;
+  py::class_<RankedTable>(module, "RankedTable").def(py::init(&rank_table));
   module.def("grow_trees", &grow_trees);
   module.def("weakest_links", &find_weakest_links);
   py::class_<Bootstrap>(module, "Bootstrap")

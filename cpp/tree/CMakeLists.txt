@@ -9,6 +9,7 @@ target_sources(algorithms PRIVATE
   prediction/leaf_values.cpp
   predictor.cpp
   pruning.cpp
+  ranked_table.cpp
   scikit/column_search.cpp
   scikit/forest.cpp
   scikit/grower.cpp
@@ -17,6 +18,8 @@ target_sources(algorithms PRIVATE
   scikit/table.cpp
   scikit/walker.cpp
   sorting.cpp
+  sparse_nodes.cpp
+  split_finder.cpp
   splitter.cpp
   squared_error.cpp
   tree.cpp

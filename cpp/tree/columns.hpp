@@ -81,25 +81,6 @@ class SparseRanks {
   RealMatrix values_;  // as one column, with room for each column's entries and its zero
 };
 
-// All the columns of X, ranked. Without flags, none holds categories.
-class RankedTable {
- public:
-  RankedTable(Job& job, const Rows& X, const bool* is_categorical = nullptr)
-      : columns_(X.cols), owners_(X.cols) {
-    rank_columns(job, X, [&](Index j, RankedColumn& column) {
-      columns_[j] = column.view;
-      columns_[j].is_categorical = is_categorical && is_categorical[j];
-      owners_[j] = std::move(column);
-    });
-  }
-
-  std::span<const Column> columns() const { return columns_; }
-
- private:
-  std::vector<Column> columns_;
-  std::vector<RankedColumn> owners_;
-};
-
 // scikit-learn puts no threshold between such neighbours.
 inline bool are_close(double low, double high) {
   return static_cast<float>(high) <= static_cast<float>(low) + 1e-7f;

@@ -61,11 +61,13 @@ struct LeafLimits {
   double weight = 0;
 };
 
-// One key for each row of the node, all within [low, high].
+// One key for each row of the node, all within [low, high]. Or, if some rows are `listed`, one for
+// each of those, and then one that all other rows share, if there are any.
 struct Keys {
   const Key* of_row;
   Key low;
   Key high;
+  std::span<const std::uint32_t> listed = {};
 };
 
 // Rows with keys up to `key` go left. For a subset, `key` has a bit for each key that goes left.
@@ -92,6 +94,13 @@ class Criterion {
 
   // Readies the loaded node, which is not pure, for the methods below.
   virtual void prepare(std::span<const Example> examples, LeafLimits limits) = 0;
+
+  // The same, but only for cuts along listed keys, which may then cost nothing per row. The node
+  // was loaded from `condensed`: its rows, or fewer that have the same weight in each class.
+  virtual void prepare_for_lists(std::span<const Example> examples,
+                                 std::span<const Example> /*condensed*/, LeafLimits limits) {
+    prepare(examples, limits);
+  }
 
   // The best cut that scores above `floor`; of equals, the one with the lowest key.
   virtual Cut best_cut(Keys keys, double floor, CutScratch& scratch) const = 0;

@@ -10,7 +10,9 @@
 //   width()                the number of sums in a cell
 //   adder()                a function (cell, row) that adds a row to a cell
 //   mass(cell)
-//   Side                   the left side of a cut, made from a cell: add(row), mass(), score()
+//   Side                   the left side of a cut, made from a cell: add(row), mass(), score(); or,
+//   for
+//                          listed keys, either side, made empty and filled by add_listed(row)
 //   bound(before, after)   no less than the score of any cut between two left sides
 #pragma once
 
@@ -47,6 +49,11 @@ class CutSearch {
     } else {
       search_buckets(std::bit_width(span / wanted));
     }
+    return best_;
+  }
+
+  Cut best_listed_cut() {
+    search_listed();
     return best_;
   }
 
@@ -111,6 +118,39 @@ class CutSearch {
     pairs = sort_pairs(pairs, scratch_.spare.ensure(rows_), rows_, keys_.low, keys_.high);
     std::fill_n(scratch_.sums.ensure(width_), width_, 0);
     sweep(pairs, rows_, cell(0), 0);
+  }
+
+  // A cut scores the same from either side, so each is scored from the one without the unlisted
+  // rows, which are never read.
+  void search_listed() {
+    const Index n_listed = std::ssize(keys_.listed);
+    const Key* keys = keys_.of_row;
+    const Key rest = keys[n_listed < rows_ ? n_listed : 0];
+    Pair* pairs = scratch_.pairs.ensure(n_listed);
+    Index count = 0, n_below = 0;
+    Key low = keys_.high, high = keys_.low;
+    for (Index i = 0; i < n_listed; ++i) {
+      pairs[count] = pair_of(keys[i], keys_.listed[i]);
+      count += keys[i] != rest;
+      n_below += keys[i] < rest;
+      low = std::min(low, keys[i] == rest ? low : keys[i]);
+      high = std::max(high, keys[i] == rest ? high : keys[i]);
+    }
+    if (count > 1) pairs = sort_pairs(pairs, scratch_.spare.ensure(count), count, low, high);
+    if (n_below > 0) {
+      Side side(policy_, scratch_.side.data());
+      for (Index i = 0; i < n_below; ++i) {
+        side.add_listed(position_of(pairs[i]));
+        if (i + 1 < n_below && key_of(pairs[i + 1]) == key_of(pairs[i])) continue;
+        offer(side.score(), key_of(pairs[i]), i + 1, side.mass());
+      }
+    }
+    Side side(policy_, scratch_.side.data());
+    for (Index i = count - 1; i >= n_below; --i) {
+      side.add_listed(position_of(pairs[i]));
+      const Key before = i > n_below ? key_of(pairs[i - 1]) : rest;
+      if (before != key_of(pairs[i])) offer(side.score(), before, count - i, side.mass());
+    }
   }
 
   // Leaves cell 0 empty, and bucket b in cell b + 1.
@@ -193,6 +233,7 @@ template <class Policy>
 class SearchingCriterion : public Criterion {
  public:
   Cut best_cut(Keys keys, double floor, CutScratch& scratch) const final {
+    if (!keys.listed.empty()) return search(keys, floor, scratch).best_listed_cut();
     return search(keys, floor, scratch).best_cut();
   }
   Cut best_subset(Keys keys, double floor, CutScratch& scratch) const final {

@@ -18,9 +18,9 @@ void balance_classes(std::span<Example> examples, Index n_classes) {
 
 template <class Weight>
 std::vector<Example> weighted_rows(const Training& training, Weight weight_of) {
-  std::vector<Example> examples(training.X.rows);
+  std::vector<Example> examples(training.rows);
   Index count = 0;
-  for (std::uint32_t row = 0; row < training.X.rows; ++row) {
+  for (std::uint32_t row = 0; row < training.rows; ++row) {
     const double weight = weight_of(row);
     examples[count] = {
         row, training.labels ? static_cast<std::uint32_t>(training.labels[row]) : row, weight};
@@ -33,7 +33,7 @@ std::vector<Example> weighted_rows(const Training& training, Weight weight_of) {
 }  // namespace
 
 Objective objective_of(const Training& training, Sampling sampling) {
-  const Index rows = training.X.rows;
+  const Index rows = training.rows;
   require(training.width >= 1, "there are no classes or outputs");
   for (Index i = 0; training.labels && i < rows; ++i) {
     require(training.labels[i] >= 0 && training.labels[i] < training.width,
@@ -100,25 +100,24 @@ std::vector<std::uint32_t> Bootstrap::counts(Job& job, std::uint64_t seed) const
   return counts;
 }
 
-std::vector<Tree> grow_forest(Job& job, const Training& training, const Growth& growth,
-                              Sampling sampling, std::span<const std::uint64_t> seeds) {
-  const RealMatrix X = training.X;
-  const RankedTable table(job, X, training.is_categorical);
+std::vector<Tree> grow_forest(Job& job, const RankedTable& table, const Training& training,
+                              const Growth& growth, Sampling sampling,
+                              std::span<const std::uint64_t> seeds) {
   const Objective objective = objective_of(training, sampling);
   std::optional<Bootstrap> bootstrap;
-  if (sampling.draws) bootstrap.emplace(X.rows, training.weights, sampling.draws);
+  if (sampling.draws) bootstrap.emplace(training.rows, training.weights, sampling.draws);
 
   std::vector<Tree> trees(seeds.size());
   const auto grow = [&](Index i, int) {
     std::vector<Example> examples = examples_of(
         training, sampling, bootstrap ? bootstrap->counts(job, seeds[i]).data() : nullptr);
-    trees[i] = grow_tree(job, table.columns(), objective, growth, examples, seeds[i]);
+    trees[i] = grow_tree(job, table, objective, growth, examples, seeds[i]);
     job.advance(1);
   };
   // With few trees, the threads do better inside each.
   const Index count = std::ssize(seeds);
   if (count >= 2 * job.threads()) {
-    job.for_each(count, count * (1e4 + 100.0 * X.rows * growth.max_features), grow);
+    job.for_each(count, count * (1e4 + 100.0 * training.rows * growth.max_features), grow);
   } else {
     for (Index i = 0; i < count; ++i) grow(i, 0);
   }

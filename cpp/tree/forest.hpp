@@ -6,8 +6,7 @@
 namespace brisk::tree {
 
 struct Training {
-  RealMatrix X;
-  const bool* is_categorical;  // such columns hold whole codes from 0, or NaN
+  Index rows;
   Impurity impurity;
   Index width;                 // classes or outputs
   const std::int32_t* labels;  // for classification
@@ -43,7 +42,8 @@ std::vector<Example> examples_of(const Training& training, Sampling sampling,
                                  const std::uint32_t* counts);
 
 // One tree for each seed. Progress counts trees.
-std::vector<Tree> grow_forest(Job& job, const Training& training, const Growth& growth,
-                              Sampling sampling, std::span<const std::uint64_t> seeds);
+std::vector<Tree> grow_forest(Job& job, const RankedTable& table, const Training& training,
+                              const Growth& growth, Sampling sampling,
+                              std::span<const std::uint64_t> seeds);
 
 }  // namespace brisk::tree

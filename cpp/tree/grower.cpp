@@ -8,12 +8,14 @@
 
 #include "runtime/tuning.hpp"
 #include "tree/partition.hpp"
+#include "tree/split_finder.hpp"
 
 namespace brisk::tree {
 namespace {
 
 // What is fixed for the whole tree.
 struct Rules {
+  const RankedTable& table;
   const Objective& objective;
   const Growth& growth;
   double total_weight;
@@ -48,14 +50,15 @@ class Grower {
         limits_{growth_.min_leaf_rows, growth_.min_leaf_share * rules.total_weight},
         criterion_(rules.objective.impurity == Impurity::squared_error
                        ? make_squared_error_criterion(rules.objective)
-                       : make_class_criterion(rules.objective)),
-        splitters_(job.threads()),
-        order_(columns.size()) {
-    std::iota(order_.begin(), order_.end(), 0);
+                       : make_class_criterion(rules.objective)) {
     tree_.width = rules.objective.lists_shares() ? 0 : rules.objective.width;
   }
 
   Tree grow(std::span<Example> examples, Index depth, std::uint64_t seed) && {
+    if (const SparseTable* table = rules_.table.sparse()) {
+      sparse_.emplace(*table, rules_.objective, examples, growth_.max_features);
+    }
+    finder_.emplace(job_, columns_, sparse_ ? &*sparse_ : nullptr, growth_.max_features);
     plan_branches(std::ssize(examples));
     examine({tree_.add_node(), examples, depth, seed});
     for (Index leaves = 1; !candidates_.empty() && leaves != growth_.max_leaves; ++leaves) {
@@ -65,23 +68,23 @@ class Grower {
       divide(candidate.bud, candidate.split);
     }
     // These could be split, but the tree has all its leaves.
-    for (const Candidate& candidate : candidates_) {
-      const Bud& bud = candidate.bud;
-      make_leaf(bud.node, criterion_->load(bud.examples, tree_.value(bud.node)));
-    }
+    for (const Candidate& candidate : candidates_)
+      make_leaf(candidate.bud.node, load(candidate.bud));
     grow_branches();
     return std::move(tree_);
   }
 
  private:
   bool is_best_first() const { return growth_.max_leaves > 0; }
-  Index n_columns() const { return std::ssize(columns_); }
+  Index n_columns() const { return rules_.table.n_columns(); }
 
   void plan_branches(Index rows) {
     constexpr double kCachedRanks = tuning::cache_percent(80) / sizeof(Rank);
     if (is_best_first()) return;
+    // A sparse grower starts by filling arrays as long as the table's sides.
+    if (sparse_) least_branch_rows_ += (rules_.table.n_rows() + n_columns()) / 256;
     // A copy of all columns pays only if the branch, over its levels, reads most of them.
-    compacts_branches_ = 12 * growth_.max_features >= n_columns() &&
+    compacts_branches_ = !sparse_ && 12 * growth_.max_features >= n_columns() &&
                          static_cast<double>(rows) * n_columns() > kCachedRanks;
     if (compacts_branches_ || job_.threads() > 1) {
       most_branch_rows_ = rows / std::max(16, 4 * job_.threads());
@@ -96,17 +99,16 @@ class Grower {
     const Index rows = std::ssize(bud.examples);
     const bool may_split = bud.depth < growth_.max_depth && rows >= growth_.min_rows_to_split &&
                            rows / 2 >= limits_.rows;
-    if (may_split && rows >= tuning::kLeastBranchRows && rows <= most_branch_rows_) {
+    if (may_split && rows >= least_branch_rows_ && rows <= most_branch_rows_) {
       return branches_.push_back(bud);
     }
-    const NodeSummary summary = criterion_->load(bud.examples, tree_.value(bud.node));
+    const NodeSummary summary = load(bud);
     Node& node = tree_.nodes[bud.node];
     node.n_rows = rows;
     node.weight = summary.weight;
     node.impurity = summary.impurity;
     if (!may_split || summary.is_pure) return make_leaf(bud.node, summary);
 
-    criterion_->prepare(bud.examples, limits_);
     Split& split = find_split(bud);
     if (!split.is_found()) return make_leaf(bud.node, summary);
     const double least_decrease = growth_.min_impurity_decrease;
@@ -127,42 +129,29 @@ class Grower {
     node.shares_end = std::ssize(tree_.shares);
   }
 
+  NodeSummary load(const Bud& bud) {
+    double* value = tree_.value(bud.node);
+    return sparse_ ? sparse_->load(*criterion_, bud.examples, value)
+                   : criterion_->load(bud.examples, value);
+  }
+
+  // Of the node that was loaded last.
   Split& find_split(const Bud& bud) {
-    const Index rows = std::ssize(bud.examples);
+    if (sparse_) {
+      sparse_->prepare(*criterion_, bud.examples, limits_);
+    } else {
+      criterion_->prepare(bud.examples, limits_);
+    }
+    if (++nodes_searched_ % 256 == 0 || (sparse_ && bud.examples.size() > 1000)) job_.checkpoint();
     const SplitRequest request{*criterion_, bud.examples, limits_.rows > 1 || limits_.weight > 0,
                                growth_.is_random, Random::derive(bud.seed, 3)};
-    const auto try_turn = [&](Index turn, int worker) {
-      splitters_[worker].try_column(request, columns_[order_[turn]], order_[turn], turn);
-    };
-    Random random(bud.seed, 2);
-    const auto draw = [&](Index turn) {
-      swaps_.push_back(turn + random.below(n_columns() - turn));
-      std::swap(order_[turn], order_[swaps_.back()]);
-    };
-
-    for (Splitter& splitter : splitters_) splitter.best = {};
-    Index turns = 0;
-    while (turns < growth_.max_features) draw(turns++);
-    job_.for_each(turns, turns * (8.0 * rows + 50), try_turn);
-    if (++nodes_searched_ % 256 == 0) job_.checkpoint();
-    Split& best = splitters_[0].best;
-    for (Splitter& splitter : splitters_) {
-      if (splitter.best.beats(best)) best = std::move(splitter.best);
-    }
-    // A node is not left impure just because the columns drawn for it were constant.
-    for (; !best.is_found() && turns < n_columns(); ++turns) {
-      if (rows > 1000) job_.checkpoint();
-      draw(turns);
-      try_turn(turns, 0);
-    }
-    // The next node starts from the same order, whichever node that is.
-    for (; turns > 0; swaps_.pop_back()) std::swap(order_[--turns], order_[swaps_.back()]);
-    return best;
+    return finder_->find(request, bud.seed);
   }
 
   Index divide_by_threshold(const Split& split, std::span<Example> examples, Node& node) {
-    const Column& column = columns_[split.feature];
-    const Division division = divide_rows(column, split, examples, spare_);
+    const Division division = sparse_
+                                  ? sparse_->divide(split, examples)
+                                  : divide_rows(columns_[split.feature], split, examples, spare_);
     node.threshold = division.threshold;
     return division.n_left;
   }
@@ -197,19 +186,20 @@ class Grower {
 
   void divide(const Bud& bud, const Split& split) {
     const Index left = tree_.add_node(), right = tree_.add_node();
-    const Column& column = columns_[split.feature];
+    const bool is_categorical = !sparse_ && columns_[split.feature].is_categorical;
     Node& node = tree_.nodes[bud.node];
     node.left = left;
     node.right = right;
     node.feature = split.feature;
-    const Index n_left = column.is_categorical ? divide_by_categories(split, bud.examples)
-                                               : divide_by_threshold(split, bud.examples, node);
+    const Index n_left = is_categorical ? divide_by_categories(split, bud.examples)
+                                        : divide_by_threshold(split, bud.examples, node);
     const auto left_rows = bud.examples.first(n_left), right_rows = bud.examples.subspan(n_left);
     // With no gaps to learn from, those met later follow the majority.
     node.gaps_left =
         split.has_gaps ? split.gaps_left : is_heavier(left_rows, right_rows, node.weight);
-    if (column.is_categorical)
-      list_categories(column, node.gaps_left ? right_rows : left_rows, node);
+    if (is_categorical) {
+      list_categories(columns_[split.feature], node.gaps_left ? right_rows : left_rows, node);
+    }
     examine({right, right_rows, bud.depth + 1, Random::derive(bud.seed, 1)});
     examine({left, left_rows, bud.depth + 1, Random::derive(bud.seed, 0)});
   }
@@ -228,13 +218,16 @@ class Grower {
     for (const Bud& bud : branches_) cycles += 50.0 * bud.examples.size() * growth_.max_features;
     spare_ = {};
     criterion_.reset();
-    splitters_.clear();
+    finder_.reset();
+    sparse_.reset();
+    std::vector<Index> all_columns(columns_.size());
+    std::iota(all_columns.begin(), all_columns.end(), 0);
     std::vector<Tree> grown(branches_.size());
     job_.for_each(std::ssize(branches_), cycles, [&](Index i, int) {
       const Bud& bud = branches_[i];
       std::optional<CompactColumns> compact;
       if (compacts_branches_ && bud.depth + 1 < growth_.max_depth) {
-        compact.emplace(job_, columns_, order_, bud.examples);
+        compact.emplace(job_, columns_, all_columns, bud.examples);
       }
       grown[i] = Grower(job_, compact ? compact->columns() : columns_, rules_)
                      .grow(bud.examples, bud.depth, bud.seed);
@@ -250,8 +243,8 @@ class Grower {
   const Growth& growth_;
   const LeafLimits limits_;
   std::unique_ptr<Criterion> criterion_;
-  std::vector<Splitter> splitters_;
-  std::vector<Index> order_, swaps_;
+  std::optional<SparseNodes> sparse_;  // in place of the columns
+  std::optional<SplitFinder> finder_;
   Index nodes_searched_ = 0;
   Buffer<Example> spare_;
   Buffer<bool> is_left_;  // by rank; all false between uses
@@ -259,21 +252,21 @@ class Grower {
   Tree tree_;
   std::vector<Candidate> candidates_;  // a heap if best first, else a stack
   std::vector<Bud> branches_;          // each is left to a grower of its own
-  Index most_branch_rows_ = 0;
+  Index least_branch_rows_ = tuning::kLeastBranchRows, most_branch_rows_ = 0;
   bool compacts_branches_ = false;
 };
 
 }  // namespace
 
-Tree grow_tree(Job& job, std::span<const Column> columns, const Objective& objective,
-               const Growth& growth, std::span<Example> examples, std::uint64_t seed) {
+Tree grow_tree(Job& job, const RankedTable& table, const Objective& objective, const Growth& growth,
+               std::span<Example> examples, std::uint64_t seed) {
   require(!examples.empty(), "a tree needs a row of positive weight");
-  require(growth.max_features >= 1 && growth.max_features <= std::ssize(columns),
+  require(growth.max_features >= 1 && growth.max_features <= table.n_columns(),
           "max_features is out of range");
   double total_weight = 0;
   for (const Example& example : examples) total_weight += example.weight;
-  const Rules rules{objective, growth, total_weight};
-  return Grower(job, columns, rules).grow(examples, 0, seed).in_preorder();
+  const Rules rules{table, objective, growth, total_weight};
+  return Grower(job, table.columns(), rules).grow(examples, 0, seed).in_preorder();
 }
 
 }  // namespace brisk::tree

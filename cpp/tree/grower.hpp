@@ -1,8 +1,8 @@
 // Grows one exact tree, for classification or regression.
 #pragma once
 
-#include "tree/columns.hpp"
 #include "tree/criterion.hpp"
+#include "tree/ranked_table.hpp"
 #include "tree/tree.hpp"
 
 namespace brisk::tree {
@@ -19,7 +19,7 @@ struct Growth {
 };
 
 // The result depends on the seed and not on the number of threads. It reorders `examples`.
-Tree grow_tree(Job& job, std::span<const Column> columns, const Objective& objective,
-               const Growth& growth, std::span<Example> examples, std::uint64_t seed);
+Tree grow_tree(Job& job, const RankedTable& table, const Objective& objective, const Growth& growth,
+               std::span<Example> examples, std::uint64_t seed);
 
 }  // namespace brisk::tree

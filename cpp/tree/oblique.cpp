@@ -47,13 +47,14 @@ double price_of_plane(Index n_columns) { return 3 + 0.15 * std::min(n_columns, k
 
 class ObliqueGrower {
  public:
-  ObliqueGrower(Job& job, const Training& training, const Growth& growth, PlaneSearch& search)
+  ObliqueGrower(Job& job, RealMatrix X, const bool* is_categorical, const Training& training,
+                const Growth& growth, PlaneSearch& search)
       : job_(job),
         training_(training),
-        X_(training.X),
+        X_(X),
         growth_(growth),
         search_(search),
-        table_(job, X_, training.is_categorical) {}
+        table_(job, X_, is_categorical) {}
 
   ObliqueTree grow() && {
     std::vector<Index> rows;
@@ -131,7 +132,7 @@ class ObliqueGrower {
     growth.min_rows_to_split = std::max<Index>(2, sampled * growth_.min_rows_to_split);
     growth.min_leaf_rows = static_cast<Index>(std::ceil(sampled * growth_.min_leaf_rows));
     growth.min_leaf_share = std::min(least_share, 0.5);
-    return grow_tree(job_, table.columns(), objective, growth, examples, search_.draw_seed());
+    return grow_tree(job_, table, objective, growth, examples, search_.draw_seed());
   }
 
   // A flag for each column of numbers that has two values among these rows.
@@ -230,12 +231,12 @@ class ObliqueGrower {
 
 }  // namespace
 
-ObliqueTree grow_oblique_tree(Job& job, const Training& training, const Growth& growth,
-                              PlaneSearch& search) {
+ObliqueTree grow_oblique_tree(Job& job, RealMatrix X, const bool* is_categorical,
+                              const Training& training, const Growth& growth, PlaneSearch& search) {
   const auto is_label = [&](Index label) { return label >= 0 && label < training.width; };
-  require(std::all_of(training.labels, training.labels + training.X.rows, is_label),
+  require(std::all_of(training.labels, training.labels + training.rows, is_label),
           "a label is out of range");
-  return ObliqueGrower(job, training, growth, search).grow();
+  return ObliqueGrower(job, X, is_categorical, training, growth, search).grow();
 }
 
 }  // namespace brisk::tree

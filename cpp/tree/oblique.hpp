@@ -41,7 +41,7 @@ struct ObliqueTree {
 };
 
 // By entropy, depth first. Progress counts the rows that have reached their leaves.
-ObliqueTree grow_oblique_tree(Job& job, const Training& training, const Growth& growth,
-                              PlaneSearch& search);
+ObliqueTree grow_oblique_tree(Job& job, RealMatrix X, const bool* is_categorical,
+                              const Training& training, const Growth& growth, PlaneSearch& search);
 
 }  // namespace brisk::tree

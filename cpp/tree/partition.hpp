@@ -36,22 +36,30 @@ class CompactColumns {
   Buffer<char> ranks_;
 };
 
-// Moves the rows for which goes_left(rank) to the front, in order, and returns their number.
+// Moves the rows for which goes_left(example) to the front, in order, and returns their number.
+template <class Test>
+[[gnu::always_inline]] inline Index partition(std::span<Example> examples, Buffer<Example>& spare,
+                                              Test goes_left) {
+  Example* right = spare.ensure(std::ssize(examples));
+  Index n_left = 0, n_right = 0;
+  for (const Example example : examples) {
+    const bool is_left = goes_left(example);
+    examples[n_left] = right[n_right] = example;
+    n_left += is_left;
+    n_right += !is_left;
+  }
+  std::copy_n(right, n_right, examples.data() + n_left);
+  return n_left;
+}
+
+// The same by goes_left(rank).
 template <class Test>
 Index partition(const Column& column, std::span<Example> examples, Buffer<Example>& spare,
                 Test goes_left) {
-  Example* right = spare.ensure(std::ssize(examples));
-  Index n_left = 0, n_right = 0;
-  column.visit([&](const auto* ranks) {
-    for (const Example example : examples) {
-      const bool is_left = goes_left(ranks[example.row]);
-      examples[n_left] = right[n_right] = example;
-      n_left += is_left;
-      n_right += !is_left;
-    }
+  return column.visit([&](const auto* ranks) {
+    return partition(examples, spare,
+                     [&](const Example& example) { return goes_left(ranks[example.row]); });
   });
-  std::copy_n(right, n_right, examples.data() + n_left);
-  return n_left;
 }
 
 struct Division {
@@ -60,24 +68,49 @@ struct Division {
   bool parts_close_values = false;
 };
 
+// Tells whether a rank goes left in a numeric split, and notes those nearest to the threshold.
+class ThresholdTest {
+ public:
+  ThresholdTest(const Column& column, const Split& split)
+      : column_(column),
+        drawn_threshold_(split.drawn_threshold),
+        first_right_(split.first_right),
+        left_gap_(split.gaps_left ? column.n_values : ~Rank{0}),
+        nearest_above_(column.n_values - first_right_) {}
+
+  bool operator()(Rank rank) {
+    // The difference wraps round for ranks on the left, which so have the largest.
+    nearest_above_ = std::min(nearest_above_, rank - first_right_);
+    nearest_below_ = std::max(nearest_below_, rank - first_right_);
+    return (rank < first_right_) | (rank == left_gap_);
+  }
+
+  // Once all the node's ranks have been tested.
+  Division division(Index n_left) const {
+    if (!std::isnan(drawn_threshold_)) return {n_left, drawn_threshold_};
+    const Rank below = first_right_ + nearest_below_, above = first_right_ + nearest_above_;
+    // Only gaps go the other way.
+    if (above == column_.n_values) return {n_left, HUGE_VAL};
+    if (below >= first_right_) return {n_left, -HUGE_VAL};
+    const double low = column_.value(below), high = column_.value(above);
+    return {n_left, threshold_between(low, high), are_close(low, high)};
+  }
+
+ private:
+  const Column& column_;
+  double drawn_threshold_;
+  Rank first_right_, left_gap_, nearest_above_, nearest_below_ = 0;
+};
+
 // Carries out a numeric split.
 inline Division divide_rows(const Column& column, const Split& split, std::span<Example> examples,
                             Buffer<Example>& spare) {
-  const Rank gap = column.n_values, first_right = split.first_right;
-  const Rank left_gap = split.gaps_left ? gap : ~Rank{0};
-  // The difference wraps round for ranks on the left, which so have the largest.
-  Rank nearest_above = gap - first_right, nearest_below = 0;
-  const Index n_left = partition(column, examples, spare, [&](Rank rank) {
-    nearest_above = std::min(nearest_above, rank - first_right);
-    nearest_below = std::max(nearest_below, rank - first_right);
-    return (rank < first_right) | (rank == left_gap);
+  // Made in here, the test stays in registers.
+  return column.visit([&](const auto* ranks) {
+    ThresholdTest test(column, split);
+    return test.division(partition(
+        examples, spare, [&](const Example& example) { return test(ranks[example.row]); }));
   });
-  const Rank below = first_right + nearest_below, above = first_right + nearest_above;
-  if (!std::isnan(split.drawn_threshold)) return {n_left, split.drawn_threshold};
-  // Only gaps go the other way.
-  if (below >= first_right || above == gap) return {n_left, above == gap ? HUGE_VAL : -HUGE_VAL};
-  const double low = column.value(below), high = column.value(above);
-  return {n_left, threshold_between(low, high), are_close(low, high)};
 }
 
 }  // namespace brisk::tree

@@ -5,6 +5,7 @@
 namespace brisk::tree {
 
 // One column in one node. `keys_` holds its ranks, which apart from gaps lie in [low, high].
+// There are `rows` of them; in a sparse column, all the rows that are not listed count as one.
 struct Splitter::Trial {
   const SplitRequest& request;
   const Column& column;
@@ -13,7 +14,8 @@ struct Splitter::Trial {
   Index rows;
   Rank low;
   Rank high;
-  bool has_gaps;
+  bool has_gaps = false;
+  std::span<const std::uint32_t> listed = {};
 
   Rank gap() const { return column.n_values; }
 
@@ -56,14 +58,42 @@ void Splitter::try_column(const SplitRequest& request, const Column& column, Ind
     low = least, high = most;
   });
   if (low == high) return;
-  const bool has_gaps = high == column.n_values;
-  if (has_gaps) {
-    high = 0;
-    for (Index i = 0; i < rows; ++i)
-      high = std::max(high, keys[i] == column.n_values ? 0 : keys[i]);
+  Trial trial{request, column, feature, turn, rows, low, high};
+  try_ranks(trial, dice);
+}
+
+std::span<const Rank> Splitter::list_ranks(const SparseNodes& nodes, Index feature, Index rows) {
+  Key* keys = keys_.ensure(rows + 1);
+  n_listed_ = nodes.list(feature, keys, listed_.ensure(rows + 1));
+  keys[n_listed_] = nodes.table().zero_rank(feature);
+  return {keys, keys + std::min(n_listed_ + 1, rows)};
+}
+
+void Splitter::try_entries(const SplitRequest& request, const SparseNodes& nodes, Index feature,
+                           Index turn, const Dice* dice) {
+  const auto ranks = list_ranks(nodes, feature, std::ssize(request.examples));
+  if (ranks.size() == 1) return;
+  Rank low = ~Rank{0}, high = 0;
+  for (const Rank rank : ranks) low = std::min(low, rank), high = std::max(high, rank);
+  if (low == high) return;
+  const Column column = nodes.table().column(feature);
+  Trial trial{request, column, feature, turn, std::ssize(ranks), low, high};
+  trial.listed = std::span(listed_.data(), n_listed_);
+  try_ranks(trial, dice);
+}
+
+// So far the trial's `high` may be a gap.
+void Splitter::try_ranks(Trial& trial, const Dice* dice) {
+  const SplitRequest& request = trial.request;
+  const Rank gap = trial.gap();
+  trial.has_gaps = trial.high == gap;
+  if (trial.has_gaps) {
+    Rank high = 0;
+    for (const Key key : std::span(keys_.data(), trial.rows))
+      high = std::max(high, key == gap ? 0 : key);
+    trial.high = high;
   }
-  const Trial trial{request, column, feature, turn, rows, low, high, has_gaps};
-  if (column.is_categorical) {
+  if (trial.column.is_categorical) {
     try_categories(trial);
   } else if (dice) {
     try_thrown_threshold(trial, *dice);
@@ -89,6 +119,7 @@ Cut Splitter::accept(const Trial& trial, Cut cut) {
 }
 
 Cut Splitter::cut(const Trial& trial, Keys keys) {
+  keys.listed = trial.listed;
   return accept(trial, trial.request.criterion.best_cut(keys, best.score, scratch_));
 }
 

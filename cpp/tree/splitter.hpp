@@ -3,8 +3,7 @@
 #pragma once
 
 #include "runtime/random.hpp"
-#include "tree/columns.hpp"
-#include "tree/criterion.hpp"
+#include "tree/sparse_nodes.hpp"
 
 namespace brisk::tree {
 
@@ -59,9 +58,17 @@ class alignas(64) Splitter {
   void try_column(const SplitRequest& request, const Column& column, Index feature, Index turn,
                   const Dice* dice = nullptr);
 
+  // The same for a column of a sparse table, in the node that `nodes` has prepared.
+  void try_entries(const SplitRequest& request, const SparseNodes& nodes, Index feature, Index turn,
+                   const Dice* dice = nullptr);
+
+  // The ranks of that node's entries in the column, and then that of zero if it has more rows.
+  std::span<const Rank> list_ranks(const SparseNodes& nodes, Index feature, Index rows);
+
  private:
   struct Trial;
 
+  void try_ranks(Trial& trial, const Dice* dice);
   void try_thresholds(const Trial& trial);
   void try_random_threshold(const Trial& trial);
   void try_thrown_threshold(const Trial& trial, Dice dice);
@@ -82,6 +89,8 @@ class alignas(64) Splitter {
 
   CutScratch scratch_;
   Buffer<Key> keys_, mapped_, numbers_;
+  Buffer<std::uint32_t> listed_;
+  Index n_listed_ = 0;
   std::vector<Rank> categories_;
   std::vector<Key> order_, places_;
   std::vector<double> means_;

@@ -161,6 +161,12 @@ class SquaredError final : public SearchingCriterion<SquaredError<kHasOneOutput>
       for (Index k = 0; k < node.outputs(); ++k) sum(k) = cell[1 + 2 * k];
     }
 
+    Side(const SquaredError& node, Mass* scratch)
+        : node_(node), amounts_(node.amounts_.data()), mass_(0), sums_(scratch) {
+      for (Index k = 0; k < node.outputs(); ++k) sum(k) = 0;
+    }
+
+    void add_listed(Index i) { add(i); }
     void add(Index i) {
       const Mass* row = amounts_ + i * node_.stride();
       mass_ += row[0];

@@ -30,6 +30,9 @@ TABLES = {
     "gaps": np.where(RNG.random(X.shape) < 0.2, np.nan, TIED),
     "close values": X * [1e-6, 1e-5, 1e-8, 1e-6, 1e-7, 1e-5] + [0, 1, 0, 0, 0, 0],
     "sparse": sparse.csr_array(TIED),
+    "very sparse": sparse.csr_array(
+        np.tile(TIED, 10) * (np.random.default_rng(1).random((400, 60)) < 0.06)
+    ),
     "frame": pd.DataFrame(X, columns=list("abcdef")),
 }
 # Numbers, flags from rare to common, two values that are close, and last a column with gaps.
@@ -193,6 +196,21 @@ def test_adaboost(member, table):
     check_fit(model, TABLES[table], LABELS, FRACTIONS * COUNTS, within=1e-12)
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        ensemble.AdaBoostClassifier(n_estimators=5),
+        ensemble.RandomForestClassifier(3, max_leaf_nodes=30, min_samples_leaf=2),
+        ensemble.RandomForestClassifier(3, max_features=None),
+    ],
+    ids=["AdaBoost", "best first", "all columns"],
+)
+def test_very_sparse_rows_with_close_values(model):
+    rows = TABLES["very sparse"].copy()
+    rows.data += np.resize([0, 3e-8, -5e-8], rows.nnz)
+    check_fit(model, rows * np.resize([1, 1e-7], 60), LABELS, COUNTS + 1, within=1e-12)
+
+
 def test_a_random_state_is_left_where_scikit_learn_leaves_it():
     def fit_twice(model):
         source = np.random.RandomState(0)
@@ -280,7 +298,6 @@ def test_a_subclass_of_a_forest_has_its_trees_grown_natively():
         (ensemble.ExtraTreesClassifier(1), (X, X[:, :2] > 0), "several outputs"),
         (DecisionTreeClassifier(), (X, LABELS, COUNTS - 0.1), "negative weights"),
         (ExtraTreeRegressor(max_features=1, max_depth=3), (X, NUMBERS), "few columns"),
-        (ExtraTreeClassifier(), (sparse.eye_array(400, 9000).tocsr(), LABELS), "sparse input"),
     ],
 )
 def test_fallbacks(model, data, reason):

@@ -49,8 +49,7 @@ def test_every_bit_is_the_same(kind):
     if kind not in ("adaboost", "binary"):
         gaps = np.where(NEW > 1, np.nan, NEW)
         tables += [gaps, gaps[:9]]
-    if kind not in ("tree", "two outputs"):
-        tables.append(sparse.csr_array(NEW * (NEW > 0)))
+    tables += [sparse.csr_array(NEW * (NEW > 0)), sparse.csc_matrix(NEW[:3] * (NEW[:3] > 0))]
     check_answers(kind, fitted(kind), *tables)
     frame = pd.DataFrame(NEW, columns=list("abcd")).astype({"a": int, "b": bool})
     check_answers(kind, fitted(kind, frame[:120]), frame, frame.astype({"a": "Int64"}))

@@ -12,7 +12,8 @@ namespace {
 
 class ColumnSearch final : public Search {
  public:
-  ColumnSearch(Job& job, const Task& task, LeafLimits limits, ColumnDraw& draw)
+  ColumnSearch(Job& job, const Task& task, LeafLimits limits, ColumnDraw& draw,
+               std::span<Example> examples)
       : job_(job),
         task_(task),
         columns_(task.table.columns()),
@@ -24,16 +25,20 @@ class ColumnSearch final : public Search {
         splitters_(job.threads()),
         draw_(draw) {
     if (task.by_kind) survey_.emplace(*task.by_kind, std::ssize(columns_));
+    if (const SparseTable* table = task.table.sparse()) {
+      sparse_.emplace(*table, task.objective, examples, growth_.max_features);
+    }
   }
 
   NodeSummary load(std::span<const Example> examples, double* value) override {
-    const NodeSummary summary = criterion_->load(examples, value);
+    const NodeSummary summary =
+        sparse_ ? sparse_->load(*criterion_, examples, value) : criterion_->load(examples, value);
     weight_ = summary.weight;
     return summary;
   }
 
   Parting divide(std::span<Example> examples, Index inherited) override {
-    criterion_->prepare(examples, limits_);
+    prepare(examples);
     const Index constants = draw_turns(examples, inherited);
     if (survey_) survey_->shortlist(shortlist_ = turns_);
     // The best of all cuts seldom parts close values, so only then is the slower search needed.
@@ -41,19 +46,22 @@ class ColumnSearch final : public Search {
       const auto& features = survey_ && !keeps_close_values ? shortlist_ : turns_;
       const Split& split = find_split(examples, features, keeps_close_values);
       if (!split.is_found()) return {};
-      const Division division = divide_rows(columns_[split.feature], split, examples, spare_);
+      const Division division = sparse_
+                                    ? sparse_->divide(split, examples)
+                                    : divide_rows(columns_[split.feature], split, examples, spare_);
       if (keeps_close_values || !division.parts_close_values) {
         const auto gaps_left = split.has_gaps ? std::optional(split.gaps_left) : std::nullopt;
         return {split.feature, division.threshold, division.n_left, gaps_left, constants};
       }
       std::vector<double> unused(task_.objective.width);
       load(examples, unused.data());
-      criterion_->prepare(examples, limits_);
+      prepare(examples);
     }
   }
 
   // A copy pays if the ranks outgrow the cache, and a branch, over its levels, reads most columns.
   std::pair<Index, Index> rows_worth_copying(Index rows) const override {
+    if (sparse_) return Search::rows_worth_copying(rows);
     constexpr Index kCachedRanks = tuning::cache_percent(80) / sizeof(Rank);
     const Index n_columns = std::ssize(columns_), tried = growth_.max_features;
     const Index least = survey_ ? 2 * Survey::kMostSmallRows : tuning::kLeastBranchRows;
@@ -75,6 +83,12 @@ class ColumnSearch final : public Search {
   }
 
  private:
+  void prepare(std::span<const Example> examples) {
+    if (!sparse_) return criterion_->prepare(examples, limits_);
+    if (examples.size() > 1000 || growth_.max_features > 10'000) job_.checkpoint();
+    sparse_->prepare(*criterion_, examples, limits_);
+  }
+
   Index draw_turns(std::span<const Example> examples, Index inherited) {
     if (survey_) {
       const MassScale scale{task_.objective.has_whole_weights, weight_};
@@ -86,13 +100,35 @@ class ColumnSearch final : public Search {
     }
     turns_.clear();
     dice_.clear();
+    if (sparse_) {
+      return draw_.draw(growth_.max_features, inherited, [&](Index feature) {
+        return sparse_->may_have_entries(feature) && take_if_varied(feature, std::ssize(examples));
+      });
+    }
     return draw_.draw(growth_.max_features, inherited, [&](Index feature) {
       if (!varies(feature, examples)) return false;
-      turns_.push_back(feature);
-      if (!growth_.is_random) return true;
-      dice_.push_back({draw_.next(), has_gaps(columns_[feature], examples) && draw_.next() % 2});
+      take(feature, growth_.is_random && has_gaps(columns_[feature], examples));
       return true;
     });
+  }
+
+  void take(Index feature, bool throws_for_gaps) {
+    turns_.push_back(feature);
+    if (growth_.is_random) dice_.push_back({draw_.next(), throws_for_gaps && draw_.next() % 2});
+  }
+
+  // For a column of a sparse table.
+  bool take_if_varied(Index feature, Index rows) {
+    Rank low = ~Rank{0}, high = 0;
+    for (const Rank rank : splitters_[0].list_ranks(*sparse_, feature, rows)) {
+      low = std::min(low, rank), high = std::max(high, rank);
+    }
+    if (low == high) return false;
+    const Column column = sparse_->table().column(feature);
+    const bool is_gapped = high == column.n_values;
+    if (!is_gapped && are_close(column.value(low), column.value(high))) return false;
+    take(feature, is_gapped);
+    return true;
   }
 
   // Usually the first few rows tell. They are read together, to wait for memory only once.
@@ -128,10 +164,22 @@ class ColumnSearch final : public Search {
                                growth_.is_random, 0,        keeps_close_values};
     for (Splitter& splitter : splitters_) splitter.best = {};
     const Index count = std::ssize(features);
-    job_.for_each(count, count * (8.0 * examples.size() + 50), [&](Index turn, int worker) {
-      splitters_[worker].try_column(request, columns_[features[turn]], features[turn], turn,
-                                    growth_.is_random ? &dice_[turn] : nullptr);
-    });
+    const auto dice_of = [&](Index turn) { return growth_.is_random ? &dice_[turn] : nullptr; };
+    if (sparse_) {
+      const double cycles = sparse_->cycles_per_column();
+      job_.for_ranges(count, items_per_task(cycles), cycles,
+                      [&](Index turn, Index end, int worker) {
+                        for (; turn < end; ++turn) {
+                          splitters_[worker].try_entries(request, *sparse_, features[turn], turn,
+                                                         dice_of(turn));
+                        }
+                      });
+    } else {
+      job_.for_each(count, count * (8.0 * examples.size() + 50), [&](Index turn, int worker) {
+        splitters_[worker].try_column(request, columns_[features[turn]], features[turn], turn,
+                                      dice_of(turn));
+      });
+    }
     const Split* best = &splitters_[0].best;
     for (const Splitter& splitter : splitters_) {
       if (splitter.best.beats(*best)) best = &splitter.best;
@@ -148,6 +196,7 @@ class ColumnSearch final : public Search {
   double weight_ = 0;  // of the loaded node
   std::vector<Splitter> splitters_;
   std::optional<Survey> survey_;
+  std::optional<SparseNodes> sparse_;  // in place of the columns
   ColumnDraw& draw_;
   std::vector<Index> turns_, shortlist_;
   std::vector<Dice> dice_;
@@ -157,8 +206,8 @@ class ColumnSearch final : public Search {
 }  // namespace
 
 std::unique_ptr<Search> make_column_search(Job& job, const Task& task, LeafLimits limits,
-                                           ColumnDraw& draw) {
-  return std::make_unique<ColumnSearch>(job, task, limits, draw);
+                                           ColumnDraw& draw, std::span<Example> examples) {
+  return std::make_unique<ColumnSearch>(job, task, limits, draw, examples);
 }
 
 }  // namespace brisk::tree::scikit

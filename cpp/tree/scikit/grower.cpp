@@ -40,9 +40,9 @@ class Grower {
         width_(task.objective.width),
         total_weight_(weight_of(examples)),
         limits_{growth_.min_leaf_rows, growth_.min_leaf_share * total_weight_},
-        draw_(std::ssize(task.table.columns()), start),
+        draw_(task.table.n_columns(), start),
         search_(task.row_major ? make_row_search(job, task, limits_, draw_, examples)
-                               : make_column_search(job, task, limits_, draw_)),
+                               : make_column_search(job, task, limits_, draw_, examples)),
         unused_values_(width_),
         tree_(tree) {}
 
@@ -146,8 +146,9 @@ class Grower {
 
 Task::Task(Job& job, Table& data, const Objective& aim, const Growth& rules)
     : table(data), objective(aim), growth(rules) {
+  if (table.sparse()) return;
   // Both layouts serve all columns at once, so they pay only if a node tries enough of them.
-  const Index n_columns = std::ssize(table.columns()), tried = growth.max_features;
+  const Index n_columns = table.n_columns(), tried = growth.max_features;
   if (growth.is_random) {
     const bool applies = aim.impurity == Impurity::gini && aim.has_whole_weights;
     const double leaves = growth.max_leaves ? growth.max_leaves : HUGE_VAL;

@@ -33,7 +33,7 @@ class RowSearch final : public Search {
  public:
   RowSearch(Job& job, const Task& task, LeafLimits limits, ColumnDraw& draw,
             std::span<Example> examples)
-      : by_columns_(make_column_search(job, task, limits, draw)),
+      : by_columns_(make_column_search(job, task, limits, draw, examples)),
         table_(*task.row_major),
         stride_(table_.stride()),
         wanted_(task.growth.max_features),

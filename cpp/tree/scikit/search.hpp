@@ -52,7 +52,7 @@ class Search {
 
 // For any task.
 std::unique_ptr<Search> make_column_search(Job& job, const Task& task, LeafLimits limits,
-                                           ColumnDraw& draw);
+                                           ColumnDraw& draw, std::span<Example> examples);
 
 // For a task with `row_major`. It sorts the tree's rows by class.
 std::unique_ptr<Search> make_row_search(Job& job, const Task& task, LeafLimits limits,

@@ -62,8 +62,9 @@ Flags::Flags(Job& job, Index rows, std::span<const Column> columns, std::span<co
   });
 }
 
-Table::Table(Job& job, RealMatrix X) : rows_(X.rows), ranked_(job, X), close_spans_(X.cols) {
-  job.for_each(X.cols, 4.0 * X.rows * X.cols, [&](Index j, int) {
+Table::Table(Job& job, const Rows& X)
+    : rows_(X.rows), ranked_(job, X), close_spans_(columns().size()) {
+  job.for_each(std::ssize(columns()), 4.0 * X.rows * columns().size(), [&](Index j, int) {
     const Column& column = columns()[j];
     Rank span = 0;
     for (Rank high = 1; high < column.n_values; ++high) {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "simd/kernels.hpp"
-#include "tree/columns.hpp"
+#include "tree/ranked_table.hpp"
 
 namespace brisk::tree::scikit {
 
@@ -49,9 +49,13 @@ struct ColumnsByKind {
 // Any number of fits can share it, one after the other.
 class Table {
  public:
-  Table(Job& job, RealMatrix X);
+  Table(Job& job, const Rows& X);
 
   Index rows() const { return rows_; }
+  Index n_columns() const { return ranked_.n_columns(); }
+  // If there is such a table, the methods below do not apply.
+  const SparseTable* sparse() const { return ranked_.sparse(); }
+
   std::span<const Column> columns() const { return ranked_.columns(); }
   bool is_finite() const;
 

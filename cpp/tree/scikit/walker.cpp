@@ -12,6 +12,7 @@ namespace {
 constexpr Index kWalks = 256;  // in a batch
 // This many take a step in turn, so that none waits for memory or on a guessed branch.
 constexpr Index kLanes = 16;
+constexpr Index kMostSpreadCells = 1 << 22;  // 16 MB for each thread
 
 struct Walk {
   const Node* nodes;
@@ -62,32 +63,62 @@ void finish(std::span<Walk> walks, const Features X, Index width) {
 
 // Calls use(tree, row, leaf); for any one row, in the order of the trees.
 template <class Use>
-void walk_all(Job& job, std::span<const TreeView> trees, Features X, Index width, Use use) {
-  const Index n_trees = std::ssize(trees);
-  // A tree's nodes are fetched once for each block, so blocks are as large as the cache allows.
-  const Index cached = std::max(kWalks, tuning::cache_percent(50) / (4 * X.cols));
-  const Index block = std::min(cached, ceil_div(X.rows + 1, job.threads()));
-  job.for_ranges(X.rows, block, 100.0 * n_trees, [&](Index begin, Index end, int) {
-    Walk walks[kWalks];
-    const Index rows = std::min(kWalks, end - begin), together = kWalks / rows;
-    for (Index first_tree = 0; first_tree < n_trees; first_tree += together) {
-      if (rows == kWalks) job.checkpoint();
-      const Index last_tree = std::min(n_trees, first_tree + together);
-      for (Index first = begin; first < end; first += rows) {
-        const Index last = std::min(end, first + rows);
-        Walk* walk = walks;
-        for (Index t = first_tree; t < last_tree; ++t) {
-          const Index size = std::ssize(trees[t].nodes);
-          for (Index i = first; i < last; ++i)
-            *walk++ = {trees[t].nodes.data(), trees[t].values, X.data + i * X.row_step, size, 0};
-        }
-        finish({walks, walk}, X, width);
-        walk = walks;
-        for (Index t = first_tree; t < last_tree; ++t) {
-          for (Index i = first; i < last; ++i) use(t, i, walk++->node);
-        }
+void walk_block(Job& job, std::span<const TreeView> trees, Features X, Index width, Use use) {
+  Walk walks[kWalks];
+  const Index n_trees = std::ssize(trees), rows = std::min(kWalks, X.rows);
+  for (Index first_tree = 0; first_tree < n_trees; first_tree += kWalks / rows) {
+    if (rows >= kLanes) job.checkpoint();
+    const Index last_tree = std::min(n_trees, first_tree + kWalks / rows);
+    for (Index first = 0; first < X.rows; first += rows) {
+      const Index last = std::min(X.rows, first + rows);
+      Walk* walk = walks;
+      for (Index t = first_tree; t < last_tree; ++t) {
+        const Index size = std::ssize(trees[t].nodes);
+        for (Index i = first; i < last; ++i)
+          *walk++ = {trees[t].nodes.data(), trees[t].values, X.data + i * X.row_step, size, 0};
+      }
+      finish({walks, walk}, X, width);
+      walk = walks;
+      for (Index t = first_tree; t < last_tree; ++t) {
+        for (Index i = first; i < last; ++i) use(t, i, walk++->node);
       }
     }
+  }
+}
+
+// Sparse rows are spread side by side, as many as are worth the clearing of their cells.
+Index rows_per_block(const Job& job, Index n_trees, Features X) {
+  const Index share = ceil_div(X.rows + 1, job.threads());
+  if (X.sparse) {
+    const Index cells = std::min(kMostSpreadCells, 200 * share * n_trees);
+    return std::clamp<Index>(std::min(share, cells / X.cols), 1, kWalks);
+  }
+  // A tree's nodes are fetched once for each block, so blocks are as large as the cache allows.
+  return std::min(std::max(kWalks, tuning::cache_percent(50) / (4 * X.cols)), share);
+}
+
+template <class Use>
+void walk_all(Job& job, std::span<const TreeView> trees, Features X, Index width, Use use) {
+  const Index block = rows_per_block(job, std::ssize(trees), X);
+  std::vector<std::vector<float>> cells_of(X.sparse ? job.threads() : 0);  // zero between blocks
+  job.for_ranges(X.rows, block, 100.0 * trees.size(), [&](Index begin, Index end, int worker) {
+    const auto walk = [&](const float* data, Index row_step, Index col_step) {
+      walk_block(job, trees, {data, end - begin, X.cols, row_step, col_step}, width,
+                 [=](Index tree, Index row, Index leaf) { use(tree, begin + row, leaf); });
+    };
+    if (!X.sparse) return walk(X.data + begin * X.row_step, X.row_step, X.col_step);
+    std::vector<float>& cells = cells_of[worker];
+    cells.resize(block * X.cols);
+    const auto write = [&, &rows = *X.sparse](auto value_at) {
+      for (Index i = begin; i < end; ++i) {
+        for (Index at = rows.starts[i]; at < rows.starts[i + 1]; ++at) {
+          cells[rows.columns[at] * block + i - begin] = value_at(at);
+        }
+      }
+    };
+    write([&](Index at) { return X.data[at]; });
+    walk(cells.data(), 1, block);
+    write([](Index) { return 0.0f; });
   });
 }
 
@@ -96,8 +127,9 @@ void walk_all(Job& job, std::span<const TreeView> trees, Features X, Index width
 bool is_worth_compiling(const Job& job, std::span<const TreeView> trees, Features X, Index width) {
   Index nodes = 0;
   for (const TreeView& tree : trees) nodes += std::ssize(tree.nodes) + kWalks;
-  const bool is_in_c_order = X.col_step == 1 && X.row_step == X.cols;
-  return is_in_c_order && 2 * X.rows * std::ssize(trees) > nodes * job.threads() * (1 + width / 8);
+  if (!X.sparse && (X.col_step != 1 || X.row_step != X.cols)) return false;
+  // Trees on sparse rows are several times deeper, so a walk saves that much more.
+  return (X.sparse ? 10 : 2) * X.rows * std::ssize(trees) > nodes * job.threads() * (1 + width / 8);
 }
 
 // Null for trees that are not as they were grown, which may still be fit to walk.
@@ -148,8 +180,8 @@ void add_values(Job& job, std::span<const TreeView> trees, Features X, Index wid
   }
   if (is_worth_compiling(job, trees, X, width)) {
     if (const auto predictor = compile(job, trees, X.cols, width)) {
-      return predictor->add_values(
-          job, {RealMatrix{X.data, X.rows, X.cols, false}, nullptr, X.rows}, sums);
+      const Rows rows = X.sparse ? Rows(*X.sparse) : RealMatrix{X.data, X.rows, X.cols, false};
+      return predictor->add_values(job, {rows, nullptr, X.rows}, sums);
     }
   }
   if (width == 1) {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "runtime/job.hpp"
+#include "runtime/sparse.hpp"
 #include "tree/scikit/nodes.hpp"
 
 namespace brisk::tree::scikit {
@@ -14,13 +14,14 @@ struct TreeView {
   const double* values;
 };
 
-// A float32 matrix in any order. The steps count floats.
+// A float32 matrix in any order, whose steps count floats; or the entries of a `sparse` one.
 struct Features {
   const float* data;
   Index rows;
   Index cols;
   Index row_step;
   Index col_step;
+  const SparseMatrix* sparse = nullptr;
 };
 
 // Thrown where a row meets a child or a column out of range, or a child before its parent.

@@ -23,7 +23,7 @@ def grow_oblique_tree(
     """
 
 class ScikitTable:
-    def __init__(self, X: Array, threads: int, /) -> None: ...
+    def __init__(self, X: Rows, threads: int, /) -> None: ...
     def grow(
         self,
         y: Array,
@@ -41,12 +41,17 @@ class ScikitTable:
 
 def scikit_stream_start(seed: int, /) -> int: ...
 def scikit_sums(
-    trees: list[object], X: Array, width: int, votes: Array | None, threads: int, /
+    trees: list[object], X: Rows, width: int, votes: Array | None, threads: int, /
 ) -> Array | None: ...
-def scikit_leaves(trees: list[object], X: Array, threads: int, /) -> Array | None: ...
+def scikit_leaves(trees: list[object], X: Rows, threads: int, /) -> Array | None: ...
+
+class RankedTable:
+    """Keeps nothing of ``X``. Any number of fits may read it at once."""
+
+    def __init__(self, X: Rows, is_categorical: Array, threads: int, /) -> None: ...
+
 def grow_trees(
-    X: Array,
-    is_categorical: Array,
+    table: RankedTable,
     y: Array,
     width: int,
     weights: Array | None,

@@ -8,8 +8,10 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.prepared import prepared
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array, Data, Output, Progress
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data, Output, Progress, Rows
 from brisklearn._runtime.valid import (
     LARGEST_INTEGER,
     Count,
@@ -23,7 +25,7 @@ from brisklearn._runtime.valid import (
 )
 from brisklearn._trees.ensemble import TreeEnsemble
 from brisklearn._trees.gains import impurity_decreases, normalised, pruned
-from brisklearn._trees.model import ScikitLearnObject, TreeModel
+from brisklearn._trees.model import CodedTable, ScikitLearnObject, TreeModel
 from brisklearn._trees.structure import Tree, paths_to, tree_from
 from brisklearn._trees.targets import Targets
 
@@ -93,11 +95,9 @@ class ExactTrees(TreeModel):
             self.n_features_in_,
         )
 
-    def _task(
-        self, rows: Array, y: Targets
-    ) -> tuple[Array, Array, Array, int, Array | None, Rules]:
-        """The first arguments of the core's growers."""
-        return rows, self._is_categorical(), y.values, y.width, y.weights, self._rules(len(rows))
+    def _task(self, y: Targets) -> tuple[Array, int, Array | None, Rules]:
+        """What the core's growers take after the table."""
+        return y.values, y.width, y.weights, self._rules(len(y.values))
 
     def _leaf_values(self, X: Data) -> Array:
         rows = self._coded(X)
@@ -178,6 +178,7 @@ class AxisTrees(ExactTrees):
     monotonic_cst: Unsupported[Values] | None = None
 
     _splitter = "best"  # of a forest's trees; a lone tree has the parameter
+    _traits = with_traits(sparse=True)
 
     def _feature_count(self) -> int:
         given, n_features = self.max_features, self.n_features_in_
@@ -197,15 +198,27 @@ class AxisTrees(ExactTrees):
             is_random=getattr(self, "splitter", self._splitter) == "random",
         )
 
+    def _ranked(self, rows: Rows) -> _core.RankedTable:
+        return _core.RankedTable(rows, self._is_categorical(), thread_count(self.n_jobs))
+
+    def _shared_ranks(self, X: Data | CodedTable, rows: Rows) -> _core.RankedTable:
+        """Of the rows that were learned from ``X``, which no parameter changes."""
+        return prepared(X, "ranks of exact trees", lambda: self._ranked(rows))
+
     def _grow(
-        self, rows: Array, y: Targets, seeds: list[int], draws: int = 0, progress: Progress = None
+        self,
+        ranks: _core.RankedTable,
+        y: Targets,
+        seeds: list[int],
+        draws: int = 0,
+        progress: Progress = None,
     ) -> list[Tree]:
         """One tree per seed: on all rows, or on so many ``draws`` with replacement."""
         sampling = (np.array(seeds, np.uint64), draws, y.balances_draws)
         grown = _core.grow_trees(
-            *self._task(rows, y), *sampling, thread_count(self.n_jobs), progress
+            ranks, *self._task(y), *sampling, thread_count(self.n_jobs), progress
         )
-        shape = (rows.shape[1], y.n_outputs, y.width)
+        shape = (self.n_features_in_, y.n_outputs, y.width)
         return [pruned(tree_from(fields, *shape), self.ccp_alpha) for fields in grown]
 
     @property
@@ -213,5 +226,5 @@ class AxisTrees(ExactTrees):
         """Each column's share of the fall in weighted impurity."""
         check_fitted(self)
         ensemble = self._ensemble()
-        shares: Array = np.sum([impurity_decreases(tree) for tree in ensemble.trees], axis=0)
+        shares: Array = sum(map(impurity_decreases, ensemble.trees), np.zeros(ensemble.n_features))
         return normalised(shares) if ensemble.is_mean else shares

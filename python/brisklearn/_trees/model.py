@@ -71,25 +71,27 @@ def _as_float32(values: Array) -> Array:
 class CodedTable:
     """A table that an ensemble has read once for all its trees, which take it in place of X."""
 
-    matrix: Array
+    matrix: Rows
     column_state: dict[str, Any]
 
     def take_columns(self, columns: Array) -> Self:
         """As if only these columns had been read. Repeats get names of their own."""
-        state, chosen = dict(self.column_state), columns.tolist()
-        state["n_features_in_"] = len(chosen)
+        state = self.column_state | {"n_features_in_": len(columns)}
         for key in state.keys() & _COLUMN_DICTS:
-            state[key] = {i: state[key][c] for i, c in enumerate(chosen) if c in state[key]}
+            places = np.flatnonzero(np.isin(columns, list(state[key]))).tolist()
+            state[key] = {i: state[key][columns[i]] for i in places}
         for key in state.keys() & _COLUMN_ARRAYS:
             state[key] = state[key][columns]
         if isinstance(narrow := state.get("_float32_columns"), np.ndarray):
             state["_float32_columns"] = np.flatnonzero(np.isin(columns, narrow))
-        if len(set(chosen)) < len(chosen):
+        if np.bincount(columns).max() > 1:
             state.pop("_column_numbers", None)
             uses = Counter[str]()
             for place, name in enumerate(names := state.get("feature_names_in_", [])):
                 names[place] = f"{name} (copy {uses[name]})" if uses[name] else name
                 uses[name] += 1
+        if is_sparse(self.matrix):
+            return type(self)(self.matrix[:, columns].sorted_indices(), state)
         return type(self)(self.matrix.take(columns, axis=1), state)
 
 
@@ -121,7 +123,10 @@ class TreeModel(BaseEstimator):
         return [schema.categories for schema in self._all_schemas()]
 
     def _all_schemas(self) -> list[Schema]:
-        return [self._schemas.get(index, _NUMBER) for index in range(self.n_features_in_)]
+        schemas = [_NUMBER] * self.n_features_in_
+        for index, schema in self._schemas.items():
+            schemas[index] = schema
+        return schemas
 
     def _learn_rows(self, X: Data) -> Rows:
         """The door of ``fit``: a matrix with categories as codes, or a CSR array."""

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import KW_ONLY
 from typing import Annotated, Self
 
@@ -19,6 +20,7 @@ from brisklearn._meta.seeding import seeded_clone
 from brisklearn._numeric.links import softmax
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.prepared import Preparations, sharing_work
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data
@@ -98,7 +100,9 @@ class AdaBoostClassifier(Plurality, Copies):
         self.estimator_, self.estimators_ = clone(template), []
         votes: list[float] = []
         errors: list[float] = []
-        with progress_bar(self.verbose, self.n_estimators, "AdaBoost", "round") as bar:
+        # Our own trees leave X as it is, so the first can rank it for all.
+        sharing = nullcontext() if self._reader is None else sharing_work(Preparations(X))
+        with sharing, progress_bar(self.verbose, self.n_estimators, "AdaBoost", "round") as bar:
             for _ in range(self.n_estimators):
                 weights = softmax(logarithms)
                 for _ in range(n_tries):

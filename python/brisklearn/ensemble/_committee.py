@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 from brisklearn._input.features import check_column_count, match_columns, record_any_columns
 from brisklearn._input.frames import as_frame, count_rows, is_sparse, read_frame
 from brisklearn._input.numbers import as_cells
-from brisklearn._input.table import fit_table
 from brisklearn._meta.named_parts import check_names, is_named_list
 from brisklearn._meta.routing import accepts_weights
 from brisklearn._runtime.errors import ParameterError
@@ -79,7 +78,7 @@ class Committee(BaseEstimator):
         if not is_tree:
             return X
         reader = self._reader = clone(only_member)
-        return CodedTable(reader._learn_columns(fit_table(reader, X)), reader._column_state())
+        return CodedTable(reader._learn_rows(X), reader._column_state())
 
     def _predict_input(self, X: Data) -> MemberInput:
         check_fitted(self)

@@ -11,13 +11,12 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.groups import group_codes
-from brisklearn._input.table import fit_table
 from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
-from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.types import Array, Data, Output, Rows
 from brisklearn._runtime.valid import (
     Count,
     Function,
@@ -101,29 +100,31 @@ class Forest(AxisTrees):
         if self.max_samples is not None and not self.bootstrap:
             raise ParameterError("max_samples needs bootstrap=True; otherwise leave it None.")
         kept = getattr(self, "estimators_", []) if self.warm_start else []
-        rows = self._coded(X) if kept else self._learn_columns(fit_table(self, X))
-        targets = Targets.read(self, y, sample_weight, len(rows))
+        rows = self._coded(X) if kept else self._learn_rows(X)
+        n_rows = rows.shape[0]
+        targets = Targets.read(self, y, sample_weight, n_rows)
         # A regressor's intervals rest on its out-of-bag errors.
         needs_votes = self.oob_score or (self.bootstrap and targets.classes is None)
-        codes = group_codes(groups, len(rows)) if needs_votes else None
+        codes = group_codes(groups, n_rows) if needs_votes else None
         if self.oob_score:
             require_room_for_votes(targets)
         if kept:
             check_continuation(self, n_trees, targets)
-        draws = count_draws(self.max_samples, len(rows), targets.weights) if self.bootstrap else 0
+        draws = count_draws(self.max_samples, n_rows, targets.weights) if self.bootstrap else 0
 
         # One stream for all, so that a warm start grows the trees that one longer fit would.
         stream = np.random.default_rng(draw_seed(self.random_state))
         seeds = stream.integers(2**32, size=n_trees)[len(kept) :].tolist()
+        ranks = self._ranked(rows) if kept else self._shared_ranks(X, rows)
         with progress_bar(self.verbose, len(seeds), "forest", "tree") as bar:
-            trees = self._grow(rows, targets, seeds, draws, bar.update)
+            trees = self._grow(ranks, targets, seeds, draws, bar.update)
 
         keys = row_keys(rows, targets.values) if draws or self.warm_start else None
         chances = targets.weights.copy() if draws and targets.weights is not None else None
         last = vars(kept[-1]).get("_seen_rows") if kept else None
         fitted = targets.attributes() | {
             "max_features_": self._feature_count(),
-            "_draw": (len(rows), chances, draws),
+            "_draw": (n_rows, chances, draws),
             "_seen_rows": None if keys is None else SeenRows.of(keys, self.warm_start, last),
         }
         self.estimators_ = [*kept, *self._members(seeds, trees, fitted)]
@@ -131,7 +132,7 @@ class Forest(AxisTrees):
         vars(self).update(targets.attributes())
         forget(self, *OOB_ATTRIBUTES, "_error_quantiles")
         if keys is not None and needs_votes:
-            self._judge(OutOfBag(targets, codes, draws), rows, keys)
+            self._judge(OutOfBag(targets, codes, draws), rows, ranks, keys)
         return self
 
     def _members(
@@ -165,7 +166,7 @@ class Forest(AxisTrees):
         check_fitted(self)
         return [np.repeat(np.arange(len(counts)), counts) for counts in self._draw_counts()]
 
-    def _judge(self, votes: OutOfBag, rows: Array, keys: Array) -> None:
+    def _judge(self, votes: OutOfBag, rows: Rows, ranks: _core.RankedTable, keys: Array) -> None:
         """Predict each row by the trees, or by stand-ins, that have not seen it."""
 
         def vote(tree: Tree, unseen: Array, weights: Array | float = 1.0) -> None:
@@ -194,7 +195,7 @@ class Forest(AxisTrees):
         if not self.oob_score:
             count = min(math.ceil(count / 2), _MOST_STAND_INS_FOR_INTERVALS)
         for rest, seeds, voted in votes.stand_ins(count, seed, for_all_rows=not all_voted):
-            stand_ins = self._grow(rows, rest, seeds, votes.draws)
+            stand_ins = self._grow(ranks, rest, seeds, votes.draws)
             for tree, unseen in zip(stand_ins, voted, strict=True):
                 vote(tree, unseen)
 
@@ -216,7 +217,9 @@ class Forest(AxisTrees):
     def apply(self, X: Data) -> Array:
         """The number of each row's leaf in each tree, of shape (n_samples, n_estimators)."""
         rows = self._coded(X)
-        require_memory(8.0 * len(rows) * len(self.estimators_), "The leaves", "Pass fewer rows.")
+        require_memory(
+            8.0 * rows.shape[0] * len(self.estimators_), "The leaves", "Pass fewer rows."
+        )
         return self._ensemble().leaves(rows, self.n_jobs)
 
     def decision_path(self, X: Data) -> tuple[Output, Array]:

@@ -23,7 +23,7 @@ _COPIES_IN_A_MEAN = 3
 
 
 def row_count(X: MemberInput) -> int:
-    return len(X.matrix) if isinstance(X, CodedTable) else count_rows(X)
+    return count_rows(X.matrix if isinstance(X, CodedTable) else X)
 
 
 def rows_of(X: MemberInput, rows: Array) -> MemberInput:

@@ -7,9 +7,10 @@ from typing import Self
 
 import numpy as np
 
+from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.stored import stored_as
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Rows
 
 _CELLS_AT_ONCE = 1 << 16
 _OF_X, _OF_Y = np.uint64(0xFFFFFFFF00000000), np.uint64(0xFFFFFFFF)
@@ -21,17 +22,20 @@ def _factors(count: int) -> Array:
     return np.random.RandomState(0).randint(2**64, size=count, dtype=np.uint64)
 
 
-def _hashes(matrix: Array) -> Array:
-    """32 bits for each row, in the upper half. A row has the same in float32 as in float64."""
-    factors, hashes = _factors(matrix.shape[1]), np.empty(len(matrix), np.uint64)
+def _hashes(matrix: Rows) -> Array:
+    """32 bits for each row, in the upper half. They do not depend on the matrix's type."""
+    factors, hashes = _factors(matrix.shape[1]), np.empty(matrix.shape[0], np.uint64)
     with np.errstate(over="ignore"):
+        if is_sparse(matrix):
+            terms = matrix.data.astype(np.float32).view(np.uint32) * factors[matrix.indices]
+            return np.diff(np.append(np.uint64(0), terms.cumsum())[matrix.indptr]) & _OF_X
         for block in row_blocks(len(matrix), matrix.shape[1], cells=_CELLS_AT_ONCE):
             bits = matrix[block].astype(np.float32, copy=False).view(np.uint32)
             hashes[block] = np.einsum("ij,j->i", bits.astype(np.uint64), factors)
     return hashes & _OF_X
 
 
-def row_keys(rows: Array, y: Array) -> Array:
+def row_keys(rows: Rows, y: Array) -> Array:
     """A hash of each row's features beside one of its targets."""
     keys: Array = _hashes(rows) | _hashes(y.reshape(len(y), -1)) >> np.uint64(32)
     return keys

@@ -6,7 +6,6 @@ from typing import Literal, Self
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._input.table import fit_table
 from brisklearn._runtime.bunch import Bunch
 from brisklearn._runtime.fitted import frozen
 from brisklearn._runtime.progress import progress_bar
@@ -45,14 +44,15 @@ class DecisionTree(SingleTree, AxisTrees):
     splitter: Literal["best", "random"] = "best"
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, check_input: bool = True) -> Self:
-        """Grow the tree on numbers, text, categories and gaps. The input is always checked."""
+        """Grow the tree on a table or a sparse matrix. The input is always checked."""
         if isinstance(X, CodedTable):
             vars(self).update(X.column_state, _takes_arrays=True)
             rows = X.matrix
         else:
-            rows = self._learn_columns(fit_table(self, X))
-        targets = Targets.read(self, y, sample_weight, len(rows))
-        (self.tree_,) = self._grow(rows, targets, [draw_seed(self.random_state)])
+            rows = self._learn_rows(X)
+        targets = Targets.read(self, y, sample_weight, rows.shape[0])
+        ranks = self._shared_ranks(X, rows)
+        (self.tree_,) = self._grow(ranks, targets, [draw_seed(self.random_state)])
         vars(self).update(targets.attributes(), max_features_=self._feature_count())
         return self
 
@@ -136,10 +136,11 @@ class ObliqueTreeClassifier(ShareClassifier, SingleTree):
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Grow the tree on a table of numbers, text, categories and gaps."""
-        rows = self._learn_columns(fit_table(self, X))
+        rows = self._learn_rows(X)
         targets = Targets.read(self, y, sample_weight, len(rows))
         search = PlaneSearch(rows, targets, draw_seed(self.random_state))
-        task, threads = self._task(rows, targets), thread_count(self.n_jobs)
+        task = rows, self._is_categorical(), *self._task(targets)
+        threads = thread_count(self.n_jobs)
         with single_threaded_blas(), progress_bar(self.verbose, len(rows), "tree", "row") as bar:
             fields, *planes = _core.grow_oblique_tree(*task, search, threads, bar.update)
         n_features = rows.shape[1]

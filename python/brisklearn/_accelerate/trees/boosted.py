@@ -40,7 +40,7 @@ class _Rounds:
             self._plan = Plan(self._tree, X, y, None, check_input=True)
             self.classes_ = self._tree.classes_
             rows = self._plan.X
-            self._plan.X = rows.toarray(order="C") if issparse(rows) else rows
+            self._plan.X = rows.tocsr() if issparse(rows) else rows
         by_class = self._plan.weights
         self._plan.grow(
             [self._tree], sample_weight if by_class is None else sample_weight * by_class
@@ -70,7 +70,6 @@ def decision_function(self: Any, X: Any) -> Any:
     classes, weights = self.classes_.tolist(), self.estimator_weights_[: len(trees)]
     is_regular = all(member.classes_.tolist() == classes for member in members)
     require(is_regular and len(weights) == len(trees), walking.IRREGULAR)
-    walking.require_dense_enough(X, len(trees))
     rows = walking.plain_rows(self, X)
     if rows is None:
         rows = members[0]._validate_X_predict(self._check_X(X), check_input=True)

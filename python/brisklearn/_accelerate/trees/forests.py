@@ -58,7 +58,6 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
 
 def _trees_and_rows(self: Any, X: Any, kinds: set[type]) -> tuple[list[Any], Any]:
     trees = walking.trees_of(self.estimators_, kinds, self.n_features_in_)
-    walking.require_dense_enough(X, len(trees))
     rows = walking.plain_rows(self, X)
     return trees, self._validate_X_predict(X) if rows is None else rows
 

@@ -15,7 +15,8 @@ from sklearn.utils import check_random_state
 
 from brisklearn import _core
 from brisklearn._accelerate.borrowing import original
-from brisklearn._accelerate.fallback import require, require_gain
+from brisklearn._accelerate.fallback import require
+from brisklearn._input.sparse import canonical_rows
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Progress
 from brisklearn._to_sklearn.tree_nodes import sklearn_tree
@@ -23,7 +24,6 @@ from brisklearn._to_sklearn.tree_nodes import sklearn_tree
 CLASSIFIERS = {sklearn_trees.DecisionTreeClassifier, sklearn_trees.ExtraTreeClassifier}
 REGRESSORS = {sklearn_trees.DecisionTreeRegressor, sklearn_trees.ExtraTreeRegressor}
 SEED_LIMIT = 2**31 - 1
-TOO_SPARSE = "sparse input that is too large or too empty to make dense"
 _CRITERIA = {
     "gini": "gini",
     "entropy": "entropy",
@@ -31,9 +31,6 @@ _CRITERIA = {
     "squared_error": "squared_error",
 }
 _FITTED = ("n_features_in_", "n_outputs_", "classes_", "n_classes_", "max_features_")
-# Sparse rows are made dense, which may take a gigabyte, and pays while they are not too empty.
-_MOST_DENSE_CELLS = 2**28
-_MOST_CELLS_PER_ENTRY = 200
 # Below this share of rows with weight, leaving the others out saves more ranking than it costs.
 _SHARE_WORTH_COPYING = 0.8
 
@@ -79,10 +76,6 @@ def require_supported(model: Any, X: Any, y: Any, sample_weight: Any) -> None:
         require(np.asarray(sample_weight, np.float64).min(initial=0) >= 0, "negative weights")
     if isinstance(by_class := model.class_weight, dict):
         require(min(by_class.values(), default=0) >= 0, "negative weights")
-    if issparse(X):
-        cells = math.prod(X.shape)
-        require(cells <= _MOST_DENSE_CELLS, TOO_SPARSE)
-        require_gain(cells <= _MOST_CELLS_PER_ENTRY * X.nnz, TOO_SPARSE)
 
 
 def new_member(template: Any, random_state: Any) -> Any:
@@ -103,8 +96,11 @@ def _ranks_of(X: Any, threads: int) -> _core.ScikitTable:
     shared = SHARED_RANKS.get()
     known = [] if shared is None else shared
     if not known:
-        dense = X.toarray(order="C") if issparse(X) else X
-        known.append(_core.ScikitTable(np.ascontiguousarray(dense, np.float32), threads))
+        if issparse(X):
+            rows = canonical_rows(X).astype(np.float32, copy=False)
+        else:
+            rows = np.ascontiguousarray(X, np.float32)
+        known.append(_core.ScikitTable(rows, threads))
     return known[0]
 
 

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.tree._tree import Tree
 
 from brisklearn._accelerate.fallback import require, require_gain
@@ -54,7 +53,6 @@ def _fit(
 
 
 def _leaves(self: Any, X: Any, check_input: bool) -> Array:
-    require(not issparse(X), "sparse input")
     require(type(self.tree_) is Tree, walking.IRREGULAR)
     rows = walking.plain_rows(self, X) if check_input else None
     if rows is None:

@@ -10,25 +10,15 @@ from scipy.sparse import issparse
 from sklearn.tree._tree import Tree
 
 from brisklearn import _core
-from brisklearn._accelerate.fallback import require, require_gain
+from brisklearn._accelerate.fallback import require
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Rows
 
 IRREGULAR = "a tree is not as scikit-learn grows them"
-# Sparse rows are made dense in blocks of 16 MB. Clearing this many cells costs one walk.
-_DENSE_CELLS = 2**22
-_CELLS_PER_WALK = 100
 # Below this, asking how many threads there are costs more than they would save.
 _FEWEST_WALKS_FOR_THREADS = 2000
 # From this many trees, rows in C order save more than the copy costs.
 _FEWEST_TREES_FOR_COPY = 8
-
-
-def require_dense_enough(X: Any, n_trees: int) -> None:
-    if issparse(X):
-        require_gain(
-            X.shape[-1] <= _CELLS_PER_WALK * (n_trees - 1), "sparse input with many columns"
-        )
 
 
 def plain_rows(model: Any, X: Any) -> Array | None:
@@ -60,24 +50,14 @@ def trees_of(members: Any, kinds: set[type], n_features: int) -> list[Any]:
 
 
 def _walk(
-    walk: Callable[[Array, int], Array | None], X: Any, n_trees: int, n_jobs: int | None, axis: int
+    walk: Callable[[Rows, int], Array | None], X: Any, n_trees: int, n_jobs: int | None
 ) -> Array:
-    if issparse(X):
-        step = max(1, _DENSE_CELLS // X.shape[1])
-        blocks = (X[i : i + step] if X.shape[0] > step else X for i in range(0, X.shape[0], step))
-        return np.concatenate(
-            [_walk(walk, b.toarray(), n_trees, n_jobs, axis) for b in blocks], axis
-        )
-    require(
-        isinstance(X, np.ndarray) and X.dtype == np.float32 and X.ndim == 2,
-        "unchecked input is invalid",
-    )
-    if n_trees >= _FEWEST_TREES_FOR_COPY or not X.flags.aligned:
+    is_matrix = X.format == "csr" if issparse(X) else isinstance(X, np.ndarray)
+    require(is_matrix and X.dtype == np.float32 and X.ndim == 2, "unchecked input is invalid")
+    if not issparse(X) and (n_trees >= _FEWEST_TREES_FOR_COPY or not X.flags.aligned):
         X = np.require(X, requirements=["C", "A"])
-    found = walk(
-        X,
-        1 if len(X) * n_trees < _FEWEST_WALKS_FOR_THREADS and n_jobs != 0 else thread_count(n_jobs),
-    )
+    are_few = X.shape[0] * n_trees < _FEWEST_WALKS_FOR_THREADS
+    found = walk(X, 1 if are_few and n_jobs != 0 else thread_count(n_jobs))
     require(found is not None, IRREGULAR)
     assert found is not None
     return found
@@ -97,7 +77,6 @@ def sums(
         X,
         len(trees),
         n_jobs,
-        0,
     )
     return total.reshape(len(total), *shape)
 
@@ -105,5 +84,5 @@ def sums(
 def leaves(trees: list[Any], X: Any, n_jobs: int | None = None) -> Array:
     """(n_trees, n_rows)"""
     return _walk(
-        lambda rows, threads: _core.scikit_leaves(trees, rows, threads), X, len(trees), n_jobs, 1
+        lambda rows, threads: _core.scikit_leaves(trees, rows, threads), X, len(trees), n_jobs
     )

@@ -1,0 +1,137 @@
+#include "tree/split_finder.hpp"
+
+#include <numeric>
+
+namespace brisk::tree {
+namespace {
+
+// Trying a column of a small sparse node takes about as long as this many draws.
+constexpr Index kDrawsPerTrial = 16;
+
+}  // namespace
+
+SplitFinder::SplitFinder(Job& job, std::span<const Column> columns, const SparseNodes* sparse,
+                         Index max_features)
+    : job_(job),
+      columns_(columns),
+      sparse_(sparse),
+      max_features_(max_features),
+      splitters_(job.threads()),
+      order_(sparse ? sparse->table().n_columns() : columns.size()),
+      sources_(n_columns()),
+      leaders_(sparse ? job.threads() : 0) {
+  std::iota(order_.begin(), order_.end(), 0);
+}
+
+inline Index SplitFinder::draw(Random& random) {
+  const Index turn = turns_++, source = turn + random.below(n_columns() - turn);
+  sources_[turn] = static_cast<std::uint32_t>(source);
+  std::swap(order_[turn], order_[source]);
+  return order_[turn];
+}
+
+void SplitFinder::try_column(const SplitRequest& request, Index feature, Index turn, int worker) {
+  if (sparse_) return splitters_[worker].try_entries(request, *sparse_, feature, turn);
+  splitters_[worker].try_column(request, columns_[feature], feature, turn);
+}
+
+// Leaves the best split with the first splitter.
+void SplitFinder::try_drawn(const SplitRequest& request) {
+  const auto try_turn = [&](Index turn, int worker) {
+    try_column(request, order_[turn], turn, worker);
+  };
+  if (sparse_) {
+    std::uint32_t* useful = useful_turns_.ensure(turns_);
+    Index count = 0;
+    for (std::uint32_t turn = 0; turn < turns_; ++turn) {
+      useful[count] = turn;
+      count += sparse_->may_have_entries(order_[turn]);
+    }
+    const double cycles = sparse_->cycles_per_column();
+    job_.for_ranges(count, items_per_task(cycles), cycles, [&](Index begin, Index end, int worker) {
+      for (Index i = begin; i < end; ++i) try_turn(useful[i], worker);
+    });
+  } else {
+    job_.for_each(turns_, turns_ * (8.0 * request.examples.size() + 50), try_turn);
+  }
+  Split& best = splitters_[0].best;
+  for (Splitter& splitter : splitters_) {
+    if (splitter.best.beats(best)) best = std::move(splitter.best);
+  }
+}
+
+void SplitFinder::draw_on(const SplitRequest& request, Random& random) {
+  const bool is_linked = sparse_ && sparse_->is_linked();
+  const Index doubting_turn =
+      is_linked ? turns_ + kDrawsPerTrial * std::ssize(sparse_->present()) : n_columns();
+  while (!splitters_[0].best.is_found() && turns_ < n_columns()) {
+    // A node that no column can split would draw them all.
+    if (turns_ == doubting_turn && best_columns(request).empty()) return;
+    const Index feature = draw(random);
+    if (sparse_ && !sparse_->may_have_entries(feature)) continue;
+    if (request.examples.size() > 1000) job_.checkpoint();
+    try_column(request, feature, turns_ - 1, 0);
+  }
+}
+
+// Of all columns of a linked node, those that share the best score. It leaves no split found.
+std::span<const std::uint32_t> SplitFinder::best_columns(const SplitRequest& request) {
+  for (Leaders& own : leaders_) own.score = own.just_below = -HUGE_VAL, own.features.clear();
+  const auto present = sparse_->present();
+  const double cycles = sparse_->cycles_per_column();
+  const auto try_range = [&](Index begin, Index end, int worker) {
+    Leaders& own = leaders_[worker];
+    Split& found = splitters_[worker].best;
+    for (const std::uint32_t feature : present.subspan(begin, end - begin)) {
+      found.feature = -1, found.score = own.just_below;
+      try_column(request, feature, 0, worker);
+      if (!found.is_found()) continue;
+      if (found.score > own.score) {
+        own.score = found.score, own.just_below = std::nextafter(found.score, -HUGE_VAL);
+        own.features.clear();
+      }
+      own.features.push_back(feature);
+    }
+    found = {};
+  };
+  job_.for_ranges(std::ssize(present), items_per_task(cycles), cycles, try_range);
+  Leaders& best = *std::ranges::max_element(leaders_, {}, &Leaders::score);
+  for (const Leaders& other : leaders_) {
+    if (&other == &best || other.score < best.score) continue;
+    best.features.insert(best.features.end(), other.features.begin(), other.features.end());
+  }
+  return best.features;
+}
+
+Index SplitFinder::first_drawn(std::span<const std::uint32_t> features, Random& random) {
+  if (features.size() == 1) return features[0];
+  is_leader_.resize(n_columns());
+  for (const std::uint32_t feature : features) is_leader_[feature] = true;
+  Index first = draw(random);
+  while (!is_leader_[first]) first = draw(random);
+  for (const std::uint32_t feature : features) is_leader_[feature] = false;
+  return first;
+}
+
+Split& SplitFinder::find(const SplitRequest& request, std::uint64_t seed) {
+  Random random(seed, 2);
+  for (Splitter& splitter : splitters_) splitter.best = {};
+  if (sparse_ && max_features_ == n_columns()) {
+    // The draw only settles ties here, so it goes no further than it must.
+    const auto tied = best_columns(request);
+    if (!tied.empty()) try_column(request, first_drawn(tied, random), 0, 0);
+  } else {
+    while (turns_ < max_features_) draw(random);
+    try_drawn(request);
+    draw_on(request, random);
+  }
+  // The next node starts from the same order, whichever node that is.
+  for (std::uint32_t turn = 0; turn < turns_; ++turn) {
+    order_[turn] = turn;
+    order_[sources_[turn]] = sources_[turn];
+  }
+  turns_ = 0;
+  return splitters_[0].best;
+}
+
+}  // namespace brisk::tree

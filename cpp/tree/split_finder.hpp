@@ -1,0 +1,48 @@
+// Draws a node's columns, and finds the best split among them.
+#pragma once
+
+#include "tree/splitter.hpp"
+
+namespace brisk::tree {
+
+// One for each grower. A node's draw depends on its seed alone.
+class SplitFinder {
+ public:
+  // The nodes read `sparse`, or if that is null, `columns`.
+  SplitFinder(Job& job, std::span<const Column> columns, const SparseNodes* sparse,
+              Index max_features);
+
+  // Valid until the next call. A node is not left impure just because the columns drawn for it were
+  // constant: it draws on until one can be split.
+  Split& find(const SplitRequest& request, std::uint64_t seed);
+
+ private:
+  // The columns that reach the best score that one thread has seen.
+  struct alignas(64) Leaders {
+    double score, just_below;
+    std::vector<std::uint32_t> features;
+  };
+
+  Index n_columns() const { return std::ssize(order_); }
+  Index draw(Random& random);
+  void try_column(const SplitRequest& request, Index feature, Index turn, int worker);
+  void try_drawn(const SplitRequest& request);
+  void draw_on(const SplitRequest& request, Random& random);
+  std::span<const std::uint32_t> best_columns(const SplitRequest& request);
+  Index first_drawn(std::span<const std::uint32_t> features, Random& random);
+
+  Job& job_;
+  const std::span<const Column> columns_;
+  const SparseNodes* const sparse_;
+  const Index max_features_;
+  std::vector<Splitter> splitters_;
+  // A shuffle of the columns, done as far as `turns_`; and the place that each turn took from.
+  std::vector<std::uint32_t> order_;
+  Buffer<std::uint32_t> sources_;
+  Index turns_ = 0;
+  Buffer<std::uint32_t> useful_turns_;
+  std::vector<Leaders> leaders_;
+  std::vector<bool> is_leader_;  // by column; all false between uses
+};
+
+}  // namespace brisk::tree
