@@ -1,10 +1,15 @@
 #include "bindings/common.hpp"
 
+namespace brisk::bindings {
+void register_cells(py::module_& module);
+}
+
 PYBIND11_MODULE(_core, module) {
   using namespace brisk::bindings;
   module.doc() = "brisklearn's native core. Private: the stubs in _core/ describe it.";
   register_runtime(module);
   register_table(module);
+  register_cells(module);
   register_distance(module);
   register_kmeans(module);
   register_tree(module);

@@ -1,5 +1,7 @@
 target_sources(algorithms PRIVATE
+  joining.cpp
   numbering.cpp
   scaling.cpp
+  texts.cpp
 )
-add_bindings(table)
+add_bindings(cells table)

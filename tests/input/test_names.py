@@ -68,8 +68,10 @@ def test_a_name_that_a_record_lacks_is_named():
     model = LinearRegression().fit(X, y)
     with pytest.raises(ValueError, match="lacks 'ones'"):
         model.predict({"tens": 1})
-    with pytest.raises(ValueError, match=r"Row 1 .* differ in 'ones'"):
+    with pytest.raises(ValueError, match="Record 1 of X lacks 'ones'"):
         model.predict([RECORDS[0], {"tens": 1}])
+    with pytest.raises(ValueError, match=r"Row 1 .* differ in 'ones'"):
+        model.fit([RECORDS[0], {"tens": 1}], [0, 1])
 
 
 def test_windows_of_one_series_have_no_names():

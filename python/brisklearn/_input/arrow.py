@@ -27,6 +27,8 @@ def plain_table(data: Any) -> Any:
     if arrow is None or not isinstance(data, (arrow.Table, arrow.RecordBatch)):
         return data
     table = data if isinstance(data, arrow.Table) else arrow.table(data)
+    if not any(map(_is_unusual, set(table.schema.types))):
+        return table
     for index, field in enumerate(table.schema):
         if _is_unusual(field.type):
             table = table.set_column(index, field.name, _plain_array(table.column(index)))

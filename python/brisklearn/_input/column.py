@@ -14,18 +14,15 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import repeat
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from brisklearn._input.arrow import plain_columns
-from brisklearn._input.frames import cells_of
-from brisklearn._input.gaps import are_missing
+from brisklearn import _core
+from brisklearn._input.gaps import are_missing, pandas_gap
+from brisklearn._input.lookup import lookup_of
 from brisklearn._input.numbers import as_floats, check_finite, is_exact_as_float, warn_of_merged
 from brisklearn._runtime.types import Array
-
-if TYPE_CHECKING:
-    import narwhals as nw
 
 # "category" is what the user declared as such; "empty" holds only gaps, and stands in for any kind.
 Kind = Literal["number", "boolean", "date", "duration", "text", "category", "empty"]
@@ -34,7 +31,6 @@ UNSEEN = -2
 
 _KINDS: dict[str, Kind] = {"b": "boolean", "M": "date", "m": "duration"}
 _PLURALS = {"M": "dates", "m": "durations", "O": "text"}
-_SAMPLED_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -66,19 +62,28 @@ class Column:
 
     def codes(self, categories: Array) -> Array:
         """Each row's position in ``categories``, or GAP, or UNSEEN."""
+        return self.per_row(self.find(categories), GAP)
+
+    def per_row(self, found: Array, for_gap: float) -> Array:
+        """What ``find`` gave, or any other value for each of its answers, as one for each row."""
+        return self._spread(found if self.levels is None else found.take(self.entries), for_gap)
+
+    def find(self, categories: Array) -> Array:
+        """The position in ``categories``, or UNSEEN, of each level or else of each entry."""
         if categories is self.levels:
-            return self._spread(self.entries.copy(), GAP)
+            return np.arange(len(categories))
         wanted = self.entries if self.levels is None else self.levels
         if len(wanted) == 0 or len(categories) == 0:
-            return np.where(self.gaps, GAP, UNSEEN)
+            return np.full(len(wanted), UNSEEN)
         # NumPy compares int64 with uint64 or floats as floats, where large values fall together.
         is_exact = wanted.dtype == categories.dtype or all(map(_fits_float, (wanted, categories)))
         if is_exact and describe(wanted) == describe(categories) != "text":
-            order = np.argsort(categories)
-            found = order.take(np.searchsorted(categories[order], wanted), mode="clip")
+            order, ascending = lookup_of(categories).ascending
+            found: Array = order.take(np.searchsorted(ascending, wanted), mode="clip")
             found[categories[found] != wanted] = UNSEEN
         else:
-            found = _places(wanted.tolist(), categories.tolist(), UNSEEN)
+            places = map(lookup_of(categories).places.get, wanted.tolist(), repeat(UNSEEN))
+            found = np.fromiter(places, np.intp, len(wanted))
             if (found == UNSEEN).any() and _is_interval(categories[0]):
                 alike = _places(_with_plain_ends(wanted), _with_plain_ends(categories), UNSEEN)
                 found = np.where(found == UNSEEN, alike, found)
@@ -87,7 +92,7 @@ class Column:
                 mixed = wanted if wanted.dtype == object else categories
                 if mixed.dtype != object or all(isinstance(value, str) for value in mixed):
                     raise self.changed_error(describe(categories))
-        return self._spread(found if self.levels is None else found[self.entries], GAP)
+        return found
 
     def changed_error(self, before: str) -> ValueError:
         values = self.values()
@@ -176,64 +181,21 @@ def _in_seconds(values: Array, title: str) -> Array:
     return seconds
 
 
-def column_from_series(series: nw.Series[Any], title: str) -> Column:
-    import narwhals as nw
-
-    if (plain := plain_columns(native := series.to_native())) is not native:
-        series = nw.from_native(plain, series_only=True)
-    dtype = series.dtype
-    if series.implementation.is_polars():
-        series = series.alias("")  # polars takes a name such as "^a$" for a pattern.
-    if dtype.is_nested():
-        raise _nested_error(title, dtype.base_type().__name__)
-    # narwhals calls a column of Python objects String after looking at its first few rows.
-    holds_objects = getattr(native, "dtype", None) is np.dtype(object)
-    if holds_objects or dtype.is_float() or dtype in (nw.Object, nw.Unknown, nw.Int128, nw.UInt128):
-        return column_from_array(cells_of(series), title)
-    # Without its gaps, a column converts to its own NumPy type, and large integers stay exact.
-    gaps = series.is_null().to_numpy()
-    if gaps.all():
-        is_for_words = dtype in (nw.String, nw.Categorical, nw.Enum)
-        return Column(title, "empty", gaps, np.empty(0, object if is_for_words else float))
-    present = series.drop_nulls() if gaps.any() else series
-    if dtype in (nw.Categorical, nw.Enum):
-        distinct = present.unique().to_list()
-        inner = _from_objects(distinct, title)
-        levels = inner.count_categories()[0]
-        entries = inner.codes(levels)[_look_up(present, distinct)]
-        return Column(title, "category", gaps, entries, levels, inner.is_zoned)
-    if dtype == nw.String:
-        return Column(title, "text", gaps, *_rank_words(present))
-    column = replace(column_from_array(present.to_numpy(), title), gaps=gaps)
-    return replace(column, is_zoned=True) if getattr(dtype, "time_zone", None) else column
-
-
-def _look_up(series: nw.Series[Any], distinct: list[Any]) -> Array:
-    import narwhals as nw
-
-    # pandas maps its unused categories too, so they need a default.
-    places = range(len(distinct))
-    found = series.replace_strict(distinct, list(places), default=0, return_dtype=nw.Int64)
-    return found.to_numpy().astype(np.intp)
-
-
-def _rank_words(words: nw.Series[Any]) -> tuple[Array, Array]:
-    """Entries and levels, found by the frame's library: only the levels become Python strings."""
-    sample = words.gather_every(1 + len(words) // _SAMPLED_ROWS)
-    if 2 * sample.n_unique() <= len(sample):
-        levels = sorted(words.unique().to_list())
-        return _look_up(words, levels), np.array(levels, dtype=object)
-    # Mostly distinct words have to be sorted anyway.
-    entries = words.rank("dense").to_numpy().astype(np.intp) - 1
-    examples = np.empty(entries.max() + 1, np.intp)
-    examples[entries] = np.arange(len(entries))
-    return entries, words[examples].to_numpy().astype(object, copy=False)
+def column_from_texts(title: str, kind: Kind, levels: list[str], codes: Array) -> Column:
+    gaps = codes < 0
+    if not levels:
+        return Column(title, "empty", gaps, np.empty(0, object))
+    entries = codes[~gaps] if gaps.any() else codes
+    return Column(title, kind, gaps, entries, np.fromiter(levels, object, len(levels)))
 
 
 def column_from_array(values: Array, title: str) -> Column:
     code = values.dtype.kind
     if code in "OUST":
-        return _from_objects(values.tolist(), title)
+        texts = _core.rank_texts(values.astype(object, copy=False), pandas_gap())
+        if texts and texts[0]:
+            return column_from_texts(title, "text", *texts)
+        return column_from_objects(values.tolist(), title)
     if code not in "biuMm":
         values = as_floats(values, title)
         if np.isinf(values).any():
@@ -245,13 +207,13 @@ def column_from_array(values: Array, title: str) -> Column:
     return Column(title, kind, gaps, present, is_zoned=False if kind == "date" else None)
 
 
-def _from_objects(items: list[Any], title: str) -> Column:
+def column_from_objects(items: list[Any], title: str) -> Column:
     # Hashing runs in C; Python then looks only at the distinct values.
     try:
         distinct = dict.fromkeys(items)
     except TypeError:
         nested = (item for item in items if not isinstance(item, Hashable) or type(item) is tuple)
-        raise _nested_error(title, type(next(nested)).__name__) from None
+        raise nested_error(title, type(next(nested)).__name__) from None
     cells = np.fromiter(distinct, object, len(distinct))
     present = cells[~are_missing(cells)].tolist()
     if is_text := set(map(type, present)) == {str}:
@@ -342,7 +304,7 @@ def _plain(item: Any) -> Any:
     return item if isinstance(item, (int, float)) else str(item)
 
 
-def _nested_error(title: str, found: str) -> TypeError:
+def nested_error(title: str, found: str) -> TypeError:
     return TypeError(
         f"{title} is nested: it holds a {found}, but each argument must be a string, a number or "
         "a date. Spread it over several columns, or leave it out."

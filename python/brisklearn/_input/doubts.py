@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.column import UNSEEN, Column
+from brisklearn._input.lookup import lookup_of
 from brisklearn._input.targets import spelling_of
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.types import Array
@@ -62,7 +63,7 @@ def warn_of_unseen(column: Column, codes: Array, categories: Array) -> None:
     found = np.unique(column.entries[is_unseen])
     unseen = found if column.levels is None else column.levels[found]
     # Spelling out a long vocabulary would cost a few rows far more than coding them does.
-    known = _by_spelling(categories) if len(categories) <= _MOST_SPELLED + len(codes) else {}
+    known = _spellings(categories) if len(categories) <= _MOST_SPELLED + len(codes) else {}
     for spelling, value in _by_spelling(unseen).items():
         if spelling in known:
             warn(
@@ -79,6 +80,13 @@ def warn_of_unseen(column: Column, codes: Array, categories: Array) -> None:
             f"{column.title} holds only categories that fit did not see, so it tells the model "
             f"nothing: {listing(unseen, 3):.80}, where fit saw {listing(categories, 3):.80}.",
         )
+
+
+def _spellings(categories: Array) -> dict[str, str]:
+    lookup = lookup_of(categories)
+    if lookup.spellings is None:
+        lookup.spellings = _by_spelling(categories)
+    return lookup.spellings
 
 
 def _by_spelling(values: Iterable[Any]) -> dict[str, str]:

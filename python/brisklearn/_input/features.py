@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._input.frames import read_frame
+from brisklearn._input.frames import Frame, read_frame
+from brisklearn._input.layout import learn_layout, like_fitted
 from brisklearn._input.numbers import check_matrix
+from brisklearn._input.records import as_records, fields_of
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.types import Array, Data, Estimator, Output
@@ -30,7 +32,7 @@ def record_columns(estimator: Any, X: Data, n_columns: int) -> None:
     estimator.n_features_in_ = n_columns
     if (frame := read_frame(X)) is None:
         return
-    labels: list[Any] = frame.columns
+    labels = frame.labels
     if _are_numbers(labels):
         # pandas' numbered columns are not names, but they still reveal a change of order.
         estimator._column_numbers = np.array(labels, dtype=np.int64)
@@ -49,6 +51,14 @@ def record_any_columns(estimator: Estimator, X: Data) -> None:
         record_columns(estimator, X, shape[1])
     else:
         forget(estimator, "n_features_in_", "feature_names_in_", "_column_numbers")
+    record_layout(estimator, X if len(shape) > 1 else None)
+
+
+def record_layout(estimator: Any, X: Data) -> None:
+    """For an estimator that hands ``X`` on, and so must make a DataFrame of any records."""
+    forget(estimator, "_layout")
+    if (frame := read_frame(X)) is not None and (layout := learn_layout(frame)):
+        estimator._layout = layout
 
 
 def match_columns(estimator: Estimator, X: Data, *, expects_names: bool = True) -> Output:
@@ -56,24 +66,60 @@ def match_columns(estimator: Estimator, X: Data, *, expects_names: bool = True) 
 
     With ``expects_names``, an ``X`` that lacks the names of ``fit`` gets a warning. The trees of an
     ensemble give none, since in scikit-learn they are meant for arrays.
+
+    Records become a ``Frame`` for our doors or, after ``record_layout``, what any member can read.
     """
+    found = matched(estimator, X, expects_names)
+    if type(found) is not Frame or type(X) is Frame:
+        return (as_records(X) or X) if type(found) is dict else found
+    if not found.is_records:
+        return X if found.is_whole else found.to_native()
+    if (layout := vars(estimator).get("_layout")) is None:
+        return found
+    native = like_fitted(found, layout)
+    return found.to_records() if native is None else native
+
+
+def fitted_labels(estimator: Estimator) -> list[Any] | None:
     state = vars(estimator)
-    is_named = "feature_names_in_" in state
-    if not (is_named or "_column_numbers" in state):
+    labels = state.get("feature_names_in_", state.get("_column_numbers"))
+    return None if labels is None else list(labels.tolist())
+
+
+def read_records(estimator: Estimator, X: Data, labels: list[Any] | None) -> Frame | None:
+    """These fields of a dict or a list of dicts; None for any other ``X``."""
+    if (records := as_records(X)) is None:
+        return None
+    if labels is None:
+        raise ValueError(
+            f"X holds records, but {type(estimator).__name__} was fitted without column names, so "
+            "their keys cannot be matched. Fit it on a DataFrame, or pass each row as a list of "
+            "values in the order of fit."
+        )
+    return Frame(labels, len(records), fields_of(records, labels) if labels else [], None, True)
+
+
+def matched(estimator: Estimator, X: Data, expects_names: bool = True) -> Output:
+    """``match_columns`` for our own doors: a table with labels may come back as a ``Frame``."""
+    state = vars(estimator)
+    if type(X) is np.ndarray and "feature_names_in_" not in state and X.dtype.names is None:
         return X
-    frame = read_frame(X)
+    fitted = fitted_labels(estimator)
+    if "n_features_in_" in state and (frame := read_records(estimator, X, fitted)):
+        return frame
+    if fitted is None:
+        return X
+    is_named = "feature_names_in_" in state
     expects_names = is_named and expects_names and "_takes_arrays" not in state
-    if frame is None:
+    if (frame := read_frame(X)) is None:
         if expects_names:
             _warn_of_no_names(estimator)
         return X
-    given: list[Any] = frame.columns
-    fitted = state["feature_names_in_" if is_named else "_column_numbers"].tolist()
-    if given == fitted:
-        return X
+    if (given := frame.labels) == fitted:
+        return frame
     labels, expected = _as_names(given), _as_names(fitted)
     if labels == expected:
-        return X
+        return frame
     if set(labels) != set(expected) and _go_by_position(given, fitted):
         if expects_names:
             _warn_of_no_names(estimator)
@@ -83,7 +129,7 @@ def match_columns(estimator: Estimator, X: Data, *, expects_names: bool = True) 
                 f"The columns of X are numbered {listing(given, 3)}, and those of fit "
                 f"{listing(fitted, 3)}. They were matched by position.",
             )
-        return X
+        return frame
     position = {label: index for index, label in enumerate(labels)}
     known = set(expected)
     faults = []
@@ -96,7 +142,7 @@ def match_columns(estimator: Estimator, X: Data, *, expects_names: bool = True) 
             f"The columns of X differ from those that {type(estimator).__name__} was fitted on: "
             f"{'; '.join(faults)}. Pass the same columns, in any order."
         )
-    return frame[:, [position[label] for label in expected]].to_native()
+    return frame.take([position[label] for label in expected])
 
 
 def _go_by_position(given: list[Any], fitted: list[Any]) -> bool:
@@ -138,7 +184,7 @@ def fit_matrix(estimator: Estimator, X: Data, **options: Any) -> Array:
 def predict_matrix(model: Estimator, X: Data, expects_names: bool = True, **options: Any) -> Array:
     """The door of every method that needs a fitted model."""
     check_fitted(model)
-    X = match_columns(model, X, expects_names=expects_names)
+    X = matched(model, X, expects_names)
     matrix = check_matrix(X, n_jobs=getattr(model, "n_jobs", None), **options)
     check_column_count(model, matrix.shape[1])
     return matrix

@@ -5,16 +5,15 @@ from __future__ import annotations
 import importlib.util
 import sys
 from collections.abc import Iterable, Mapping
-from itertools import repeat
 from numbers import Integral
-from operator import itemgetter, methodcaller, ne
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
 from brisklearn._input.arrow import plain_columns, plain_table
 from brisklearn._input.gaps import are_missing
-from brisklearn._runtime.errors import listing
+from brisklearn._input.records import as_records, named_rows
+from brisklearn._input.stored_columns import Stored
 from brisklearn._runtime.types import Array, Data, Output
 
 if TYPE_CHECKING:
@@ -48,59 +47,156 @@ def cells_of(series: nw.Series[Any]) -> Array:
     return series.to_numpy()
 
 
-def read_frame(data: Data, name: str = "X") -> nw.DataFrame[Any] | None:
-    """``as_frame`` where ``data`` must be a table, so that named records can only be its rows."""
-    if type(data) is np.ndarray and data.dtype.names is None:
-        return None
-    # One of SciPy's sparse formats is a dict.
-    if (type(data) is list and data and type(data[0]) is list) or is_sparse(data):
-        return None
-    frame = as_frame(data, name)
-    if frame is None and (columns := _named_columns(data, name)):
+def title_of(label: Any, name: str = "X") -> str:
+    return f"Column {label!r} of {name}"
+
+
+def installed_library(preferred: str | None = None) -> str | None:
+    """The name of a DataFrame library that can be imported."""
+    known = ("pandas", "polars", "pyarrow")
+    for name in sorted(known, key=lambda name: name != preferred):
+        if sys.modules[name] if name in sys.modules else importlib.util.find_spec(name):
+            return name
+    return None
+
+
+class Frame:
+    """Labelled columns, each as its library stores it. Taking some of them copies nothing.
+
+    Our doors take one in place of ``X``. Code that is not ours must never see one.
+    """
+
+    __slots__ = ("_positions", "_stored", "is_records", "labels", "numbers", "shape", "source")
+
+    def __init__(
+        self,
+        labels: list[Any],
+        n_rows: int,
+        stored: list[Stored] | None = None,
+        source: Any = None,
+        is_records: bool = False,
+    ) -> None:
+        self.labels = labels
+        self.shape = (n_rows, len(labels))
+        self.source = source  # the DataFrame, if it came from one
+        self.is_records = is_records  # whether it came from dicts, in which dates may be text
+        self.numbers: tuple[Array, set[Any]] | None = None  # what plain_numbers has found
+        self._stored = stored
+        self._positions: list[int] | None = None  # in the source, unless it is all of that
+
+    def stored(self) -> list[Stored]:
+        if self._stored is None:
+            self._stored = _stored_columns(self.source)
+        return self._stored
+
+    def take(self, positions: list[int]) -> Frame:
+        labels = list(map(self.labels.__getitem__, positions))
+        stored = list(map(self.stored().__getitem__, positions))
+        part = Frame(labels, self.shape[0], stored, self.source, self.is_records)
+        outer = self._positions
+        part._positions = positions if outer is None else [outer[index] for index in positions]
+        return part
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has all the columns that it was read with, in their order."""
+        return self._positions is None
+
+    @property
+    def index(self) -> Any:
+        """The index that pandas has or would give, or None."""
+        if self.source is None and (pandas := sys.modules.get("pandas")):
+            return pandas.RangeIndex(self.shape[0])
+        return getattr(self.source, "index", None)
+
+    def to_native(self) -> Output:
+        """A DataFrame or, where no library is installed, a list of dicts."""
+        if self.source is not None and self.is_whole:
+            return self.source
         import narwhals as nw
 
-        for library in filter(importlib.util.find_spec, ("pandas", "polars", "pyarrow")):
-            return nw.from_dict(columns, backend=importlib.import_module(library))
-    return frame
+        if self.source is not None and self._positions is not None:
+            return nw.from_native(self.source, eager_only=True)[:, self._positions].to_native()
+        if (library := installed_library()) is None:
+            return self.to_records()
+        stored = (list(each) if type(each) is tuple else each for each in self.stored())
+        columns = dict(zip(self.labels, stored, strict=True))
+        return nw.from_dict(columns, backend=importlib.import_module(library)).to_native()
+
+    def to_records(self) -> list[dict[Any, Any]]:
+        return [
+            dict(zip(self.labels, row, strict=True)) for row in zip(*self.stored(), strict=True)
+        ]
 
 
-def _named_columns(data: Data, name: str) -> dict[Any, Any] | None:
-    """The columns of a dict, a structured array, or a list of dicts, Series or named tuples."""
+def _stored_columns(native: Any) -> list[Stored]:
+    # pandas' public ways make a Series of each column, at fifteen times the cost.
+    if hasattr(type(native), "_iter_column_arrays"):
+        return list(native._iter_column_arrays())
+    if _is_a(native, "polars", "DataFrame"):
+        return list(native.get_columns())
+    if _is_a(native, "pyarrow", "Table"):
+        return list(native.columns)
+    import narwhals as nw
+
+    return [each.to_native() for each in nw.from_native(native, eager_only=True).iter_columns()]
+
+
+def _is_a(data: Data, library: str, name: str) -> bool:
+    return isinstance(data, getattr(sys.modules.get(library), name, ()))
+
+
+def read_frame(data: Data, name: str = "X") -> Frame | None:
+    """Any table that labels its columns, named records included; None for anything else."""
+    kind = type(data)
+    if kind is Frame:
+        return data  # type: ignore[return-value]
     if isinstance(data, np.ndarray):
-        names = data.dtype.names if data.ndim == 1 else None
-        return {field: data[field] for field in names or ()}
-    if isinstance(data, Mapping):
-        if data and all(np.ndim(value) == 1 for value in data.values()):
-            return dict(data)
-        data = [data]
-    if not (isinstance(data, (list, tuple)) and data and (first := _as_record(data[0]))):
+        fields = list(data.dtype.names or ()) if data.ndim == 1 else []
+        return Frame(fields, len(data), [np.asarray(data[f]) for f in fields]) if fields else None
+    if hasattr(kind, "columns"):
+        return _from_library(data, name)
+    # One of SciPy's sparse formats is a dict.
+    if isinstance(data, Mapping) and not is_sparse(data):
+        if (records := as_records(data)) is None:
+            return _from_columns(data, name)
+        data = records
+    if not (isinstance(data, (list, tuple)) and data and type(data[0]) is not list):
         return None
-    records = data if set(map(type, data)) == {dict} else list(map(_as_record, data))
-    differs = list(map(ne, map(methodcaller("keys"), records), repeat(first.keys())))
-    if any(differs):
-        # Series that are numbered differently are stretches of one series, and have no names.
-        if not any(isinstance(label, str) for label in first):
-            return None
-        row = differs.index(True)
-        labels = records[row].keys() ^ first.keys()
+    if (found := named_rows(data, name)) is None:
+        return None
+    return Frame(found[0], len(data), found[1], is_records=isinstance(data[0], Mapping))
+
+
+def _from_library(native: Any, name: str) -> Frame | None:
+    if _is_a(native, "pandas", "DataFrame"):
+        index = native.columns
+        on_arrow = getattr(index.dtype, "storage", None) == "pyarrow" and not index.hasnans
+        labels = index.array.__arrow_array__().to_pylist() if on_arrow else index.tolist()
+        if len(set(labels)) == len(labels):
+            return Frame(labels, len(native.index), source=native)
+    elif _is_a(native, "polars", "DataFrame"):
+        return Frame(native.columns, native.height, source=native)
+    # narwhals refuses repeated names.
+    frame = as_frame(native, name)
+    return None if frame is None else Frame(frame.columns, len(frame), source=frame.to_native())
+
+
+def _from_columns(columns: Mapping[Any, Any], name: str) -> Frame | None:
+    stored = list(columns.values())
+    if not set(map(type, stored)) <= {list, tuple, np.ndarray} and (library := installed_library()):
+        import narwhals as nw
+
+        # Series are aligned by their index.
+        frame = nw.from_dict(dict(columns), backend=importlib.import_module(library))
+        return _from_library(frame.to_native(), name)
+    if len(lengths := set(map(len, stored))) > 1:
         raise ValueError(
-            f"Row {row} of {name} and row 0 differ in {listing(labels)}. "
-            "Give every row the same names, with None for a missing value."
+            f"The columns of {name} differ in length, from {min(lengths)} to {max(lengths)}. "
+            "Give them all a value for each row, with None for a missing one."
         )
-    return {label: list(map(itemgetter(label), records)) for label in first}
-
-
-def _as_record(row: Any) -> Mapping[Any, Any]:
-    """A row's values by their labels; empty if it has none."""
-    if isinstance(row, Mapping):
-        return row
-    if (pandas := sys.modules.get("pandas")) and isinstance(row, pandas.Series):
-        is_labelled = row.index.is_unique and row.index.dtype.kind in "Oiu"
-        return dict(zip(row.index.tolist(), row.tolist(), strict=True)) if is_labelled else {}
-    fields = getattr(row, "_fields", ())
-    # A named tuple puts "_1" in place of a name that is no identifier.
-    is_named = fields and not any(field.startswith("_") for field in fields)
-    return dict(zip(fields, row, strict=True)) if is_named else {}
+    stored = [each if type(each) is np.ndarray else list(each) for each in stored]
+    return Frame(list(columns), lengths.pop(), stored)
 
 
 def take_rows(data: Data, rows: Array) -> Output:
@@ -109,6 +205,8 @@ def take_rows(data: Data, rows: Array) -> Output:
         return data[rows]
     if is_sparse(data):
         return data.tocsr()[rows]
+    if isinstance(data, Frame):
+        return take_rows(data.to_records() if data.is_records else data.to_native(), rows)
     if isinstance(data, (list, tuple, range)):
         return list(map(data.__getitem__, rows.tolist()))
     data = plain_columns(data)
@@ -168,6 +266,7 @@ def to_frame(values: Data, names: Iterable[str], container: str, source: Data) -
         native = nw.from_dict(columns, backend=backend).to_native()
     else:
         native = nw.from_numpy(cells, schema=names, backend=backend).to_native()
+    source = source.source if isinstance(source, Frame) else source
     if container == "pandas" and isinstance(source, (backend.DataFrame, backend.Series)):
         native.index = source.index
     return native

@@ -10,10 +10,15 @@ import numpy as np
 from brisklearn._runtime.types import Array
 
 
+def pandas_gap() -> object:
+    """``pandas.NA``, or None in a program that cannot have one."""
+    return getattr(sys.modules.get("pandas"), "NA", None)
+
+
 def are_missing(cells: Array) -> Array:
     """A flag for each cell of an object array. Python looks only at each distinct type."""
     types = list(map(type, cells.flat))
-    always = {NoneType, type(getattr(sys.modules.get("pandas"), "NA", None))}
+    always = {NoneType, type(pandas_gap())}
     # NaN and NaT differ from themselves. Other objects may not answer that with a flag.
     maybe = {kind for kind in set(types) if issubclass(kind, (Number, np.generic, datetime.date))}
     gaps, is_doubtful = (
@@ -25,7 +30,7 @@ def are_missing(cells: Array) -> Array:
 
 
 def is_missing(value: object) -> bool:
-    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
+    if value is None or value is pandas_gap():
         return True
     differs: object = value != value
     return differs is True or differs is np.True_

@@ -4,26 +4,24 @@ from __future__ import annotations
 
 import math
 import sys
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._input.frames import cells_of, is_sparse, read_frame
+from brisklearn._input.frames import Frame, cells_of, is_sparse, read_frame, title_of
 from brisklearn._input.gaps import are_missing
+from brisklearn._input.joining import EXACT_INTEGERS, largest_magnitude, plain_numbers
 from brisklearn._input.sparse import canonical_rows, place_of_entry, with_values
+from brisklearn._input.stored_columns import as_series, as_vector
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data, Sparse
 from brisklearn.exceptions import DataWarning
 
-if TYPE_CHECKING:
-    import narwhals as nw
-
 _ENCODE_IT = "Encode it first, for example with preprocessing.TableEncoder, or leave it out."
 # Squared differences of values beyond this, or all below its inverse, leave float64's range.
 _LARGEST_COORDINATE = 1e150
-_EXACT_INTEGERS = 2**53
 
 
 def as_array(data: Data, name: str) -> Array:
@@ -46,9 +44,9 @@ def as_array(data: Data, name: str) -> Array:
             f"{name} is ragged: its rows differ in length. Give every row the same columns."
         ) from error
     is_float_list = type(data) in (list, tuple) and values.dtype == np.float64
-    if is_float_list and not _largest_magnitude(values) < _EXACT_INTEGERS:
+    if is_float_list and not largest_magnitude(values) < EXACT_INTEGERS:
         # Beside a float or a NaN, NumPy has rounded any large integers.
-        is_large = np.abs(values) >= _EXACT_INTEGERS
+        is_large = np.abs(values) >= EXACT_INTEGERS
         if is_large.any():
             cells = np.array(data, dtype=object)
             if any(issubclass(kind, (int, np.integer)) for kind in set(map(type, cells[is_large]))):
@@ -73,7 +71,7 @@ def as_floats(values: Array, name: str, mend: str = "") -> Array:
         return values.astype(np.float64, copy=False)
     if kind in "iu":
         floats = values.astype(np.float64)
-        if values.itemsize == 8 and _largest_magnitude(floats) >= _EXACT_INTEGERS:
+        if values.itemsize == 8 and largest_magnitude(floats) >= EXACT_INTEGERS:
             warn_of_merged(values, floats, name)
         return floats
     if kind == "c":
@@ -82,24 +80,20 @@ def as_floats(values: Array, name: str, mend: str = "") -> Array:
         what = "text" if kind in "UST" else f"values of type {values.dtype}"
         raise ValueError(f"{name} holds {what}, not numbers. {mend}".rstrip())
     floats = _objects_as_floats(values, name, mend)
-    is_large = np.abs(floats) >= _EXACT_INTEGERS
+    is_large = np.abs(floats) >= EXACT_INTEGERS
     if is_large.any():
         warn_of_merged(values[is_large], floats[is_large], name)
     return floats
 
 
-def _largest_magnitude(floats: Array) -> float:
-    return _core.largest_magnitude(floats.ravel("K")[None], 1)
-
-
 def is_exact_as_float(integers: Array) -> bool:
-    return max(-int(integers.min(initial=0)), int(integers.max(initial=0))) <= _EXACT_INTEGERS
+    return max(-int(integers.min(initial=0)), int(integers.max(initial=0))) <= EXACT_INTEGERS
 
 
 def warn_of_merged(values: Array, floats: Array, name: str) -> None:
     """Point out identifiers or nanosecond times that float64 cannot tell apart."""
     if values.ndim == 2:
-        for index in np.flatnonzero(np.abs(floats).max(axis=0) >= _EXACT_INTEGERS):
+        for index in np.flatnonzero(np.abs(floats).max(axis=0) >= EXACT_INTEGERS):
             warn_of_merged(values[:, index], floats[:, index], f"Column {index} of {name}")
         return
     # Among many times, a few fall together by chance, and that changes no model.
@@ -137,27 +131,28 @@ def _objects_as_floats(cells: Array, name: str, mend: str) -> Array:
         raise ValueError(f"{name} holds an integer too large for float64.") from None
 
 
-def _frame_numbers(frame: nw.DataFrame[Any], name: str) -> Array:
+def _frame_numbers(frame: Frame, name: str) -> Array:
+    if found := plain_numbers(frame):
+        return found[0]
+    titles = [title_of(label, name) for label in frame.labels]
+    vectors = list(map(_vector_of_numbers, frame.stored(), titles))
+    columns = [as_floats(*each, _ENCODE_IT) for each in zip(vectors, titles, strict=True)]
+    return np.array(columns).T if columns else np.empty(frame.shape)
+
+
+def _vector_of_numbers(stored: Any, title: str) -> Array:
+    """Text is left for ``as_floats`` to refuse, since pandas may keep numbers as objects."""
+    if (vector := as_vector(stored)) is not None:
+        return vector
     import narwhals as nw
 
-    schema = frame.schema
-    for column, dtype in schema.items():
-        # pandas calls a column of numbers with a None in it Object, or String if it is all None.
-        if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown, nw.String)):
-            raise ValueError(
-                f"Column {column!r} of {name} holds {dtype.base_type().__name__} values, "
-                f"not numbers. {_ENCODE_IT}"
-            )
-    dtypes = set(schema.values())
-    if len(dtypes) == 1 and all(each.is_float() or each == nw.Int64 for each in dtypes):
-        whole = frame.to_numpy()
-        if whole.dtype.kind == "f" or (whole.dtype.kind in "iu" and is_exact_as_float(whole)):
-            return whole
-    columns = [
-        as_floats(cells_of(series), f"Column {series.name!r} of {name}", _ENCODE_IT)
-        for series in frame.iter_columns()
-    ]
-    return np.array(columns).T if columns else np.empty((len(frame), 0))
+    series = as_series(stored)
+    dtype = series.dtype
+    if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown, nw.String)):
+        raise ValueError(
+            f"{title} holds {dtype.base_type().__name__} values, not numbers. {_ENCODE_IT}"
+        )
+    return cells_of(series)
 
 
 def check_shape(shape: tuple[int, ...], name: str, min_rows: int = 1) -> None:
@@ -229,13 +224,13 @@ def check_matrix(
         matrix = np.array(matrix, order="C")
 
     largest = _core.largest_magnitude(matrix, thread_count(n_jobs) if matrix.size > 1e6 else 1)
-    if integers is not None and largest >= _EXACT_INTEGERS:
+    if integers is not None and largest >= EXACT_INTEGERS:
         warn_of_merged(integers, values, name)
     if not math.isfinite(largest):
         bad = np.isinf(matrix) if allow_nan else ~np.isfinite(matrix)
         if bad.any():
             row, column = divmod(int(bad.argmax()), matrix.shape[1])
-            label = column if frame is None else frame.columns[column]
+            label = column if frame is None else frame.labels[column]
             where = f"in column {label!r} (first at row {row})"
             raise _non_finite_error(values[row, column], name, where, matrix.dtype)
     elif for_distances:

@@ -16,35 +16,75 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn._input.column import Column, Kind, column_from_array, column_from_series, describe
+from brisklearn import _core
+from brisklearn._input.column import Column, Kind, column_from_array, describe
 from brisklearn._input.doubts import warn_of_lookalikes, warn_of_unseen
-from brisklearn._input.features import check_column_count, match_columns, record_columns
-from brisklearn._input.frames import read_frame
+from brisklearn._input.features import check_column_count, matched, record_columns
+from brisklearn._input.frames import Frame, read_frame, title_of
+from brisklearn._input.gaps import pandas_gap
+from brisklearn._input.iso_dates import read_dates
+from brisklearn._input.joining import plain_numbers
+from brisklearn._input.lookup import lookup_of
 from brisklearn._input.numbers import as_cells, as_floats, check_matrix, check_shape
+from brisklearn._input.reading import read_column
+from brisklearn._input.stored_columns import as_list
 from brisklearn._runtime.fitted import check_fitted, forget
+from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array, Data, Estimator
 
+# Up to this many rows, making Python's values costs less than NumPy's calls for each column.
+_FEW_ROWS = 128
+# For ``Table.code_plainly``: None for a column of numbers, or else the number of each value.
+Lookups = list[dict[Any, Any] | None]
+
 
 class Table:
-    """The columns of a table, to iterate over."""
+    """The columns of a table, to iterate over. Each is read and checked when it is first used."""
 
-    def __init__(self, columns: list[Column]) -> None:
-        self._columns = columns
-        self.shape = (len(columns[0].gaps), len(columns))
+    def __init__(self, frame: Frame, zoned_dates: dict[int, bool] | None = None) -> None:
+        self.shape = frame.shape
+        self._frame = frame
+        self._text_dates = zoned_dates if zoned_dates and frame.is_records else {}
+        self._columns: dict[int, Column] = {}
 
     def __len__(self) -> int:
         return self.shape[1]
 
     def __iter__(self) -> Iterator[Column]:
-        return iter(self._columns)
+        return map(self.column, range(len(self)))
+
+    def column(self, index: int) -> Column:
+        if (column := self._columns.get(index)) is None:
+            stored, title = self._frame.stored()[index], title_of(self._frame.labels[index])
+            if index in self._text_dates:
+                column = read_dates(stored, title, self._text_dates[index])
+            else:
+                column = read_column(stored, title)
+            self._columns[index] = column
+        return column
 
     def dates(self) -> dict[int, Column]:
         """The columns of dates, by position."""
-        return {i: column for i, column in enumerate(self._columns) if column.is_zoned is not None}
+        return {i: column for i, column in enumerate(self) if column.is_zoned is not None}
 
     def float32_positions(self) -> list[int]:
-        return [i for i, column in enumerate(self._columns) if column.entries.dtype == np.float32]
+        return [i for i, column in enumerate(self) if column.entries.dtype == np.float32]
+
+    def is_short(self) -> bool:
+        """Whether ``code_plainly`` is quicker than reading the columns."""
+        return self.shape[0] <= _FEW_ROWS or self._frame.is_records
+
+    def code_plainly(self, lookups: Lookups) -> tuple[Array, list[int]]:
+        """All columns in one call, as float64, and the positions of those that are left to do.
+
+        A column is left if any value is unseen, of an unusual type, or in need of a message.
+        """
+        cells = self._frame.stored()
+        if not self._frame.is_records:
+            pairs = zip(cells, lookups, strict=True)
+            cells = [None if lookup == {} else as_list(stored) for stored, lookup in pairs]
+        return _core.code_cells(cells, lookups, self.shape[0], pandas_gap())
 
 
 class NumericTable(Table):
@@ -59,11 +99,15 @@ class NumericTable(Table):
         # Walking down one column of a wide matrix is slow, so only those with gaps are read.
         has_gaps = np.isnan(self.matrix.min(axis=0))
         no_gaps = np.zeros(len(self.matrix), bool)
-        for label, values, is_gapped in zip(self._labels, self.matrix.T, has_gaps, strict=True):
-            if is_gapped:
-                yield column_from_array(np.ascontiguousarray(values), _title(label))
+        for index, (label, values) in enumerate(zip(self._labels, self.matrix.T, strict=True)):
+            if has_gaps[index]:
+                yield self.column(index)
             else:
-                yield Column(_title(label), "number", no_gaps, values)
+                yield Column(title_of(label), "number", no_gaps, values)
+
+    def column(self, index: int) -> Column:
+        values = np.ascontiguousarray(self.matrix[:, index])
+        return column_from_array(values, title_of(self._labels[index]))
 
     def dates(self) -> dict[int, Column]:
         return {}
@@ -71,31 +115,67 @@ class NumericTable(Table):
     def float32_positions(self) -> list[int]:
         return list(range(len(self))) if self.matrix.dtype == np.float32 else []
 
+    def is_short(self) -> bool:
+        return self.shape[0] <= _FEW_ROWS
 
-def _title(label: Any) -> str:
-    return f"Column {label!r} of X"
+    def code_plainly(self, lookups: Lookups) -> tuple[Array, list[int]]:
+        return _core.code_cells(self.matrix.T.tolist(), lookups, self.shape[0], None)
+
+
+class _MixedNumbers(NumericTable):
+    """Of a frame with integers or several types of floats. Its columns keep their own types."""
+
+    def __init__(self, matrix: Array, frame: Frame, has_float32: bool) -> None:
+        super().__init__(np.ascontiguousarray(matrix), frame.labels)
+        self.by_column = Table(frame)
+        self._has_float32 = has_float32
+
+    def __iter__(self) -> Iterator[Column]:
+        return iter(self.by_column)
+
+    def column(self, index: int) -> Column:
+        return self.by_column.column(index)
+
+    def float32_positions(self) -> list[int]:
+        return self.by_column.float32_positions() if self._has_float32 else []
+
+    def has_empty_column(self) -> bool:
+        doubtful = self.matrix[:, np.isnan(self.matrix[0])]
+        return bool(np.isnan(doubtful).all(axis=0).any())
+
+
+def _open_table(X: Data, n_jobs: int | None, zoned_dates: dict[int, bool] | None = None) -> Table:
+    if (frame := read_frame(X)) is None:
+        cells = as_cells(X, "X")
+        check_shape(cells.shape, "X")
+        if cells.dtype.kind in "iuf":
+            matrix = check_matrix(cells, allow_nan=True, keep_integers=True, n_jobs=n_jobs)
+            return NumericTable(matrix, range(cells.shape[1]))
+        return Table(Frame(list(range(cells.shape[1])), len(cells), list(cells.T)))
+    check_shape(frame.shape, "X")
+    if (found := plain_numbers(frame)) is None:
+        return Table(frame, zoned_dates)
+    matrix, dtypes = found
+    if len(dtypes) > 1 or matrix.dtype.kind != "f":
+        return _MixedNumbers(matrix, frame, np.dtype(np.float32) in dtypes)
+    return NumericTable(check_matrix(frame, allow_nan=True, n_jobs=n_jobs), frame.labels)
 
 
 def read_table(X: Data, n_jobs: int | None = None) -> Table:
     """The columns of a table with at least one row. Infinity and nested cells are refused."""
-    if (frame := read_frame(X)) is not None:
-        check_shape(frame.shape, "X")
-        dtypes = set(frame.schema.values())
-        if len(dtypes) == 1 and dtypes.pop().is_float():
-            matrix = check_matrix(frame.to_native(), allow_nan=True, n_jobs=n_jobs)
-            return NumericTable(matrix, frame.columns)
-        return Table([column_from_series(each, _title(each.name)) for each in frame.iter_columns()])
-    cells = as_cells(X, "X")
-    check_shape(cells.shape, "X")
-    if cells.dtype.kind in "iuf":
-        matrix = check_matrix(cells, allow_nan=True, keep_integers=True, n_jobs=n_jobs)
-        return NumericTable(matrix, range(cells.shape[1]))
-    return Table([column_from_array(values, _title(i)) for i, values in enumerate(cells.T)])
+    table = _open_table(X, n_jobs)
+    if not isinstance(table, NumericTable):
+        list(table)
+    return table
 
 
 def fit_table(estimator: Estimator, X: Data) -> Table:
     """The door of ``fit``: ``read_table``, and a record of the columns."""
+    X = read_frame(X) or X
     table = read_table(X, n_jobs=getattr(estimator, "n_jobs", None))
+    # read_csv makes floats of an empty column, in which later tables may well hold text.
+    if isinstance(table, _MixedNumbers) and table.has_empty_column() and traits_of(estimator).text:
+        table = table.by_column
     record_columns(estimator, X, len(table))
     forget(estimator, "_zoned_dates")
     if dates := table.dates():
@@ -106,12 +186,12 @@ def fit_table(estimator: Estimator, X: Data) -> Table:
 def predict_table(estimator: Estimator, X: Data) -> Table:
     """The door of every method that needs a fitted model: the columns, in the order of ``fit``."""
     check_fitted(estimator)
-    table = read_table(match_columns(estimator, X), n_jobs=getattr(estimator, "n_jobs", None))
-    check_column_count(estimator, len(table))
-    if zoned_in_fit := vars(estimator).get("_zoned_dates"):
-        for index, column in table.dates().items():
-            if zoned_in_fit.get(index, column.is_zoned) != column.is_zoned:
-                raise _zone_error(column)
+    zoned_in_fit = vars(estimator).get("_zoned_dates")
+    table = _open_table(matched(estimator, X), getattr(estimator, "n_jobs", None), zoned_in_fit)
+    check_column_count(estimator, table.shape[1])
+    for index, is_zoned in zoned_in_fit.items() if zoned_in_fit else ():
+        if (column := table.column(index)).is_zoned not in (None, is_zoned):
+            raise _zone_error(column)
     return table
 
 
@@ -167,10 +247,24 @@ def coded_matrix(table: Table, schemas: Sequence[Schema]) -> Array:
     """
     if isinstance(table, NumericTable) and _needs_no_coding(table.matrix, schemas):
         return np.ascontiguousarray(as_floats(table.matrix, "X"))
+    if table.is_short():
+        matrix, left = table.code_plainly(_lookups(schemas))
+        for index in left:
+            matrix[:, index] = schemas[index].code(table.column(index))
+        return matrix
     coded = np.empty(table.shape[::-1])
     for row, column, schema in zip(coded, table, schemas, strict=True):
         row[:] = schema.code(column)
     return np.ascontiguousarray(coded.T)
+
+
+def _lookups(schemas: Sequence[Schema]) -> Lookups:
+    return [
+        lookup_of(schema.categories).for_cells
+        if schema.categories is not None
+        else (None if schema.kind in ("number", "boolean") else {})
+        for schema in schemas
+    ]
 
 
 def _needs_no_coding(matrix: Array, schemas: Sequence[Schema]) -> bool:

@@ -9,12 +9,17 @@ import numpy as np
 
 from brisklearn._input.features import (
     check_column_count,
+    fitted_labels,
     input_names,
-    match_columns,
+    matched,
+    read_records,
     record_columns,
+    record_layout,
 )
-from brisklearn._input.frames import as_frame, is_sparse, read_frame
+from brisklearn._input.frames import Frame, as_frame, is_sparse, read_frame
+from brisklearn._input.layout import for_others
 from brisklearn._input.numbers import as_cells, check_shape
+from brisklearn._input.records import as_records
 from brisklearn._input.targets import check_weights
 from brisklearn._meta.named_parts import check_names, is_named_list, names_for
 from brisklearn._meta.routing import Arguments, fit_part, share_out
@@ -30,7 +35,12 @@ from brisklearn._runtime.types import Array, Data, Output, Transformer
 from brisklearn._runtime.valid import Function, Probability, Verbose, check_real
 from brisklearn.base import BaseEstimator, TransformerMixin, clone
 from brisklearn.compose import _stacking
-from brisklearn.compose._selection import find_columns, labels_as_positions, take_columns
+from brisklearn.compose._selection import (
+    find_columns,
+    labels_as_positions,
+    reads_frames,
+    take_columns,
+)
 
 _ONE_DIMENSION = "It got one dimension. To give it a table, put the column in a list."
 
@@ -69,11 +79,12 @@ def _check_entries(_: str, entries: Any) -> None:
         _check_transformer(repr(name), transformer)
 
 
+def _transform_one(step: Any, columns: Data, own: Arguments) -> Output:
+    return step.transform(columns, **own)
+
+
 def _as_table(X: Data) -> Output:
-    if (frame := read_frame(X)) is not None:
-        table = frame.to_native()
-    else:
-        table = X if is_sparse(X) else as_cells(X, "X")
+    table: Any = read_frame(X) or (X if is_sparse(X) else as_cells(X, "X"))
     check_shape(table.shape, "X")
     return table
 
@@ -91,7 +102,7 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         For the columns that no entry names.
     sparse_threshold
         If some output is sparse, and the share of stored cells is below this, the whole is a CSR
-        matrix. 0 makes it dense, as brisklearn's models need.
+        matrix. 0 makes it dense.
     n_jobs
         Has no effect: the transformers run in turn.
     transformer_weights
@@ -160,10 +171,9 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
     def transform(self, X: Data, **params: Any) -> Output:
         """The outputs side by side. A DataFrame may lack the columns that are dropped."""
         check_fitted(self)
-        table, now_at = self._locate(_as_table(X))
+        table, now_at = self._locate(X)
         shares = share_out(self._routed_parts("transform"), params, for_final=()) if params else {}
-        blocks = self._blocks(table, now_at, shares, lambda step, X, own: step.transform(X, **own))
-        return self._stack(list(blocks), table)
+        return self._stack(list(self._blocks(table, now_at, shares, _transform_one)), table)
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """The names of the output columns."""
@@ -226,6 +236,7 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         seen = getattr(self, "feature_names_in_", None)
         names = None if seen is None else seen.tolist()
         labels = np.arange(X.shape[1]) if seen is None else seen
+        X = for_others(X, None) if type(X) is Frame else X
         self._parts: dict[str, _Part] = {}
         for name, _, key in self.transformers:
             chosen = labels_as_positions(key(X) if callable(key) else key, X)
@@ -255,13 +266,14 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         given = {"sample_weight": weights, "groups": groups, **params}
         shares = share_out(self._routed_parts("fit"), given, for_final=())
         record_columns(self, X, X.shape[1])
+        record_layout(self, X)
         self._assign_columns(X)
 
         def fit_one(step: Any, columns: Data, own: Arguments) -> Output:
             return fit_part(step, "fit_transform", columns, y, own)
 
         active, blocks = list(self._active()), []
-        outputs = self._blocks(X, np.arange(X.shape[1]), shares, fit_one)
+        outputs = self._blocks(X, None, shares, fit_one)
         with progress_bar(self.verbose, len(active), "ColumnTransformer", "transformer") as bar:
             for (name, _, part), block in zip(active, outputs, strict=True):
                 frame = as_frame(block)
@@ -272,13 +284,21 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         self.sparse_output_ = _stacking.is_sparse_enough(blocks, self.sparse_threshold)
         return blocks, X
 
-    def _locate(self, X: Any) -> tuple[Output, Array]:
-        """``X``, and where in it each column of ``fit`` now is."""
-        frame = as_frame(X)
-        labels: list[Any] = [] if frame is None else frame.columns
+    def _locate(self, X: Any) -> tuple[Output, Array | None]:
+        """``X`` as a table and, if the columns of ``fit`` have moved, where each now is."""
+        fitted = fitted_labels(self)
+        if as_records(X) is not None:
+            used = sorted({position for _, _, part in self._active() for position in part.listed})
+            now_at = np.full(self.n_features_in_, -1)
+            now_at[used] = np.arange(len(used))
+            return read_records(self, X, fitted and [fitted[index] for index in used]), now_at
+        X = _as_table(X)
+        labels = X.labels if type(X) is Frame else []
+        if labels == fitted:
+            return X, None
         if not (hasattr(self, "feature_names_in_") and any(isinstance(x, str) for x in labels)):
             check_column_count(self, X.shape[1])
-            return match_columns(self, X), np.arange(X.shape[1])
+            return matched(self, X), None
         place = {str(label): index for index, label in enumerate(labels)}
         seen = input_names(self).tolist()
         needed = dict.fromkeys(seen[i] for _, _, part in self._active() for i in part.listed)
@@ -292,12 +312,13 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
         return X, np.array([place.get(name, -1) for name in seen])
 
     def _blocks(
-        self, X: Any, now_at: Array, shares: dict[str, Arguments], call: Function
+        self, X: Any, now_at: Array | None, shares: dict[str, Arguments], call: Function
     ) -> Iterator[Output]:
         """Each transformer's output from ``call(transformer, columns, arguments)``, weighted."""
         factors = self.transformer_weights or {}
         for name, transformer, part in self._active():
-            block = take_columns(X, now_at[part.positions].tolist())
+            positions = part.positions if now_at is None else now_at[part.positions].tolist()
+            block = self._input_of(transformer, X, positions, is_fit=call is not _transform_one)
             try:
                 if transformer != "passthrough":
                     block = call(transformer, block, shares.get(name, {}))
@@ -308,9 +329,22 @@ class ColumnTransformer(TransformerMixin, BaseEstimator):
                 raise
             yield _stacking.checked_block(block, X, name, factors.get(name))
 
+    def _input_of(self, transformer: Any, X: Any, positions: Any, is_fit: bool) -> Output:
+        """A transformer's columns, as a DataFrame only if it may need one."""
+        layout = vars(self).get("_layout")
+        if type(X) is Frame and not isinstance(positions, int):
+            if reads_frames(transformer) and not (is_fit and X.source is not None):
+                return X.take(positions)
+            if transformer == "passthrough" and not is_fit and self._container() == "default":
+                return _stacking.passed_through(X.take(positions), layout)
+        return take_columns(X, positions, layout)
+
+    def _container(self) -> str:
+        return vars(self).get("_output_container") or global_transform_output()
+
     def _stack(self, blocks: list[Any], X: Any) -> Output:
         blocks = [block for block in blocks if block.shape[1]]
-        container = vars(self).get("_output_container") or global_transform_output()
+        container = self._container()
         if container != "default" and blocks:
             dense = [_stacking.stack_dense([b], X.shape[0]) if is_sparse(b) else b for b in blocks]
             return _stacking.stack_frames(dense, container, X)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from brisklearn._input.frames import as_frame, is_sparse
+from brisklearn._input.frames import Frame, as_frame, is_sparse
+from brisklearn._input.layout import Layout, for_others
 from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Data, Output
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     import narwhals as nw
     from narwhals.dtypes import DType
 
+_FRAME_READERS = tuple(
+    f"brisklearn.{family}" for family in ("compose", "decomposition", "impute", "preprocessing")
+)
 _SIGNED = ("int8", "int16", "int32", "int64", "int128")
 _UNSIGNED = tuple(f"u{name}" for name in _SIGNED)
 _FLOATS = ("float16", "float32", "float64")
@@ -159,11 +163,20 @@ def find_columns(key: Any, names: list[str] | None, n_columns: int, owner: str) 
     return [position(item) for item in items]
 
 
-def take_columns(X: Any, positions: int | list[int]) -> Output:
-    """Columns in the container of ``X``; for a bare position, one column in one dimension."""
-    frame = as_frame(X)
-    if frame is None:
+def take_columns(X: Any, positions: int | list[int], layout: Layout | None) -> Output:
+    """Columns in a container that any transformer reads; for a bare position, in one dimension."""
+    if type(X) is not Frame:
         return X.tocsr()[:, np.atleast_1d(positions)] if is_sparse(X) else X.take(positions, 1)
-    if isinstance(positions, int):
-        return frame.get_column(frame.columns[positions]).to_native()
-    return frame[:, positions].to_native()
+    if not isinstance(positions, int):
+        return for_others(X.take(positions), layout)
+    table = for_others(X.take([positions]), layout)
+    frame = as_frame(table)
+    return table[:, 0] if frame is None else frame.get_column(frame.columns[0]).to_native()
+
+
+def reads_frames(transformer: Any) -> bool:
+    """Whether it only passes ``X`` to our doors, so that making a DataFrame would be wasted."""
+    module = type(transformer).__module__
+    if module == "brisklearn.pipeline":
+        return reads_frames(transformer.steps[0][1])
+    return module.startswith(_FRAME_READERS) and not hasattr(transformer, "func")

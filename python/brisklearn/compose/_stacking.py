@@ -1,13 +1,16 @@
 """Putting transformers' outputs side by side."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from brisklearn._input.column import join_columns
 from brisklearn._input.features import numbered_names
-from brisklearn._input.frames import as_frame, cells_of, is_sparse, to_frame
+from brisklearn._input.frames import Frame, as_frame, cells_of, is_sparse, to_frame
+from brisklearn._input.joining import joined_rows
+from brisklearn._input.layout import Layout, as_vectors, for_others
 from brisklearn._input.numbers import as_cells, as_floats, check_matrix
 from brisklearn._input.row_order import in_row_order
 from brisklearn._runtime.interop import as_sparse_output
@@ -15,10 +18,28 @@ from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Output
 
 
+@dataclass(frozen=True)
+class Vectors:
+    """A block of numbers whose columns keep their own types."""
+
+    columns: list[Array]
+    shape: tuple[int, int]
+
+
+def passed_through(frame: Frame, layout: Layout | None) -> Output:
+    """Columns for an array of outputs. Numbers are spared the making of a DataFrame."""
+    if frame.source is None or set(map(type, frame.stored())) == {np.ndarray}:
+        vectors = as_vectors(frame, layout) if frame.source is None else frame.stored()
+        if all(vector.dtype.kind in "iuf" for vector in vectors):
+            return Vectors(vectors, frame.shape)
+    return for_others(frame, layout)
+
+
 def checked_block(block: Any, X: Any, name: str, factor: float | None) -> Output:
     """One transformer's output times its weight, with a row for each row of ``X``, in order."""
     n_rows, title = X.shape[0], f"The output of {name!r}"
-    if as_frame(block) is None and not is_sparse(block):
+    is_frame = as_frame(block) is not None
+    if not (is_frame or is_sparse(block) or type(block) is Vectors):
         block = as_cells(block, title)
     if block.shape == (0, 0):  # A polars frame without columns has no rows either.
         return np.empty((n_rows, 0))
@@ -27,7 +48,7 @@ def checked_block(block: Any, X: Any, name: str, factor: float | None) -> Output
             f"{title} must be 2-D with {n_rows} rows, got shape {block.shape}. "
             "To give it a table of one column, put the column in a list."
         )
-    block = in_row_order(block, X, repr(name))
+    block = in_row_order(block, X, repr(name)) if is_frame else block
     if factor is None:
         return block
     return (block if is_sparse(block) else as_floats(stack_dense([block], n_rows), title)) * factor
@@ -44,8 +65,12 @@ def stack_sparse(blocks: list[Any]) -> Output:
     from scipy import sparse
 
     name = "the output, which is sparse under this sparse_threshold,"
-    parts = [b if is_sparse(b) else check_matrix(b, name, allow_nan=True) for b in blocks]
-    return as_sparse_output(sparse.hstack(list(map(sparse.csr_matrix, parts)), format="csr"))
+    parts = [stack_dense([b], b.shape[0]) if type(b) is Vectors else b for b in blocks]
+    parts = [b if is_sparse(b) else check_matrix(b, name, allow_nan=True) for b in parts]
+    joined = joined_rows(parts)
+    if joined is None:
+        return as_sparse_output(sparse.hstack(list(map(sparse.csr_matrix, parts)), format="csr"))
+    return as_sparse_output(sparse.csr_matrix(*joined))
 
 
 def stack_dense(blocks: list[Any], n_rows: int) -> Array:
@@ -54,7 +79,9 @@ def stack_dense(blocks: list[Any], n_rows: int) -> Array:
     parts: list[Array] = [np.empty((n_rows, 0))] if width == 0 else []
     for block in blocks:
         frame = as_frame(block)
-        if frame is None:
+        if type(block) is Vectors:
+            parts += block.columns
+        elif frame is None:
             parts.append(block.toarray() if is_sparse(block) else block)
         else:
             parts += [cells_of(series) for series in frame.iter_columns()]
@@ -75,6 +102,6 @@ def stack_frames(blocks: list[Any], container: str, source: Any) -> Output:
         # The rows are in order by now, whatever their index says.
         frames.append(nw.maybe_reset_index(nw.from_native(named)))
     whole = nw.concat(frames, how="horizontal").to_native()
-    if container == "pandas" and hasattr(source, "index"):
-        whole.index = source.index
+    if container == "pandas" and (index := getattr(source, "index", None)) is not None:
+        whole.index = index
     return whole

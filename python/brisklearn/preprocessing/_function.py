@@ -8,10 +8,11 @@ import numpy as np
 from brisklearn._input.features import (
     check_column_count,
     input_names,
-    match_columns,
+    matched,
     record_any_columns,
 )
-from brisklearn._input.frames import as_frame, count_rows, is_sparse, take_rows
+from brisklearn._input.frames import Frame, as_frame, count_rows, is_sparse, read_frame, take_rows
+from brisklearn._input.layout import for_others
 from brisklearn._input.numbers import check_matrix
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.interop import compatible
@@ -68,7 +69,7 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
     def fit(self, X: Data, y: Data = None) -> Self:
         """Note the columns of ``X``. Nothing is learned."""
         checked = self._validated(X)
-        record_any_columns(self, X)
+        record_any_columns(self, (self.validate and read_frame(X)) or X)
         if self.check_inverse and self.func and self.inverse_func:
             n_rows = count_rows(checked)
             self._try_inverse(take_rows(checked, np.arange(0, n_rows, 1 + n_rows // _ROWS_CHECKED)))
@@ -76,7 +77,7 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Data) -> Output:
         """What ``func`` returns. A DataFrame's columns are first put in the order of ``fit``."""
-        rows = self._validated(match_columns(self, X, expects_names=self.validate))
+        rows = self._validated(self._in_order(X))
         if self.validate and hasattr(self, "n_features_in_"):
             check_column_count(self, rows.shape[1])
         result = self._renamed(self._applied(rows))
@@ -100,6 +101,17 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
         rename = self.feature_names_out
         names = rename(self, input_features) if callable(rename) else input_features
         return np.array(names, dtype=object)
+
+    def _in_order(self, X: Data) -> Output:
+        """After a fit on a DataFrame, records become one."""
+        if not hasattr(self, "n_features_in_"):
+            return X
+        found = matched(self, X, self.validate)
+        if type(found) is not Frame or self.validate:
+            return found
+        if found.source is not None and found.is_whole:
+            return X
+        return for_others(found, vars(self).get("_layout"))
 
     def _applied(self, X: Data) -> Data:
         return X if self.func is None else self.func(X, **(self.kw_args or {}))

@@ -1,15 +1,15 @@
 """One column of zeros and ones for each category."""
 
 from dataclasses import KW_ONLY
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 
-from brisklearn._input.column import UNSEEN, column_from_array, join_columns
+from brisklearn._input.column import UNSEEN, Column, column_from_array, join_columns
 from brisklearn._input.features import input_names
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import check_matrix
-from brisklearn._input.table import fit_table, predict_table
+from brisklearn._input.table import Table, fit_table, predict_table
 from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import as_sparse_output
@@ -17,7 +17,7 @@ from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import Function, Values
 from brisklearn.exceptions import DataWarning
-from brisklearn.preprocessing._categorical import CategoricalEncoder, labels_at
+from brisklearn.preprocessing._categorical import CategoricalEncoder, Outputs, labels_at
 from brisklearn.preprocessing._vocabulary import Vocabulary, describe_unknown, distinct_names
 
 _NO_SLOT = -1
@@ -33,7 +33,7 @@ class OneHotEncoder(CategoricalEncoder):
     drop : None, "first", "if_binary" or one category for each column
         The category that gets no column, and is all zeros.
     sparse_output
-        Return a SciPy CSR matrix. Most of brisklearn's models need ``False``.
+        Return a SciPy CSR matrix, and not a dense array.
     handle_unknown
         What a category that ``fit`` did not see does. "error" raises; "ignore" gives all zeros;
         "infrequent_if_exist" counts it as infrequent, if any category is; "warn" does that too,
@@ -62,16 +62,18 @@ class OneHotEncoder(CategoricalEncoder):
     handle_unknown: Literal["error", "ignore", "infrequent_if_exist", "warn"] = "error"
     feature_name_combiner: Literal["concat"] | Function = "concat"
 
-    def fit(self, X: Data, y: Data = None) -> Self:
-        """Learn the categories of each column of ``X``, (n_samples, n_features)."""
-        self._learn_vocabularies(fit_table(self, X), gaps_may_be_rare=True)
+    _lenient = "ignore"
+
+    def _fit(self, X: Data) -> Table:
+        table = fit_table(self, X)
+        self._learn_vocabularies(table, gaps_may_be_rare=True)
         self._dropped = self._dropped_slots()
         places = [
             None if slot == _NO_SLOT else int(np.argmax(vocabulary.slots() == slot))
             for vocabulary, slot in zip(self._vocabularies, self._dropped, strict=True)
         ]
         self.drop_idx_ = None if self.drop is None else np.array(places, dtype=object)
-        return self
+        return table
 
     def _dropped_slots(self) -> list[int]:
         vocabularies, drop = self._vocabularies, self.drop
@@ -88,26 +90,36 @@ class OneHotEncoder(CategoricalEncoder):
 
     def transform(self, X: Data) -> Output:
         """The encoded rows, of shape (n_samples, n_output_features)."""
-        columns = predict_table(self, X)
-        n_rows, width = columns.shape[0], 0
-        hot = np.empty((len(columns), n_rows), np.intp)
-        for index, (column, vocabulary) in enumerate(zip(columns, self._vocabularies, strict=True)):
-            positions = self._positions(column, vocabulary, "ignore")
-            slots, dropped = vocabulary.slots(), self._dropped[index]
+        return self._transform(predict_table(self, X))
+
+    def _transform(self, table: Table) -> Output:
+        outputs = self._native(self._outputs)
+        return self._assemble(self._encode(table, outputs), outputs.width)
+
+    def _outputs(self) -> Outputs:
+        """The output column that each category sets."""
+        numbers, width = [], 0
+        for vocabulary, dropped in zip(self._vocabularies, self._dropped, strict=True):
+            slots = vocabulary.slots()
             n_slots = int(slots.max()) + 1
-            joins_rare = self.handle_unknown != "ignore" and vocabulary.rare.any()
-            unknown_slot = n_slots - 1 if joins_rare else _NO_SLOT
-            # Unknown rows that look like the dropped category are worth a warning in any case.
-            is_doubtful = self.handle_unknown == "warn" or (dropped != _NO_SLOT and not joins_rare)
-            if is_doubtful and (positions == UNSEEN).any():
-                outcome = "count as rare" if joins_rare else "are encoded as all zeros"
-                warn(DataWarning, f"{describe_unknown(column, positions)} They {outcome}.")
+            unknown_slot = n_slots - 1 if self._joins_rare(vocabulary) else _NO_SLOT
             kept = np.arange(n_slots) != dropped
-            outputs = np.append(np.where(kept, width + np.cumsum(kept) - 1, _NO_SLOT), _NO_SLOT)
-            positions[positions == UNSEEN] = len(slots)
-            hot[index] = outputs[np.append(slots, unknown_slot)][positions]
+            places = np.append(np.where(kept, width + np.cumsum(kept) - 1, _NO_SLOT), _NO_SLOT)
+            numbers.append(places[np.append(slots, unknown_slot)])
             width += int(kept.sum())
-        return self._assemble(hot.T, width)
+        numbers = [each.astype(_index_type(width)) for each in numbers]
+        return Outputs(numbers, self._vocabularies, width)
+
+    def _joins_rare(self, vocabulary: Vocabulary) -> bool:
+        return self.handle_unknown != "ignore" and bool(vocabulary.rare.any())
+
+    def _report_unknown(self, column: Column, index: int, positions: Array) -> None:
+        super()._report_unknown(column, index, positions)
+        joins_rare = self._joins_rare(self._vocabularies[index])
+        # Unknown rows that look like the dropped category are worth a warning in any case.
+        if self.handle_unknown == "warn" or (self._dropped[index] != _NO_SLOT and not joins_rare):
+            outcome = "count as rare" if joins_rare else "are encoded as all zeros"
+            warn(DataWarning, f"{describe_unknown(column, positions)} They {outcome}.")
 
     def _assemble(self, hot: Array, width: int) -> Output:
         is_set = hot != _NO_SLOT
@@ -115,18 +127,27 @@ class OneHotEncoder(CategoricalEncoder):
         if self.sparse_output:
             from scipy.sparse import csr_matrix
 
-            starts = np.append(0, np.cumsum(is_set.sum(axis=1)))
-            parts = (np.ones(starts[-1], dtype), hot[is_set], starts)
+            columns = hot.ravel()
+            starts = np.arange(0, hot.size + 1, hot.shape[1], _index_type(hot.size + 1))
+            if np.count_nonzero(is_set) < hot.size:
+                columns = hot[is_set]
+                is_set.sum(axis=1).cumsum(out=starts[1:])
+            parts = (np.ones(len(columns), dtype), columns, starts)
             return as_sparse_output(csr_matrix(parts, (len(hot), width)))
-        widest = input_names(self)[np.argmax([len(each) for each in self.categories_])]
-        require_memory(
-            len(hot) * width * dtype.itemsize,
-            f"{len(hot):,} dense rows of {width:,} columns",
-            f"Column {widest!r} has the most categories. Set max_categories or sparse_output=True.",
-        )
+        self._require_room(len(hot), width, dtype.itemsize)
         dense = np.zeros((len(hot), width), dtype)
         dense.ravel()[(hot + width * np.arange(len(hot))[:, np.newaxis])[is_set]] = 1
         return dense
+
+    def _require_room(self, n_rows: int, width: int, itemsize: int) -> None:
+        if n_rows == 1:
+            return  # It is no larger than the model.
+        widest = input_names(self)[np.argmax([len(each) for each in self.categories_])]
+        require_memory(
+            n_rows * width * itemsize,
+            f"{n_rows:,} dense rows of {width:,} columns",
+            f"Column {widest!r} has the most categories. Set max_categories or sparse_output=True.",
+        )
 
     def inverse_transform(self, X: Data) -> Array:
         """The categories of encoded rows; None where a row is all zeros and nothing is dropped."""
@@ -163,6 +184,10 @@ class OneHotEncoder(CategoricalEncoder):
             np.delete(vocabulary.slot_labels(), [] if dropped == _NO_SLOT else dropped)
             for vocabulary, dropped in zip(self._vocabularies, self._dropped, strict=True)
         ]
+
+
+def _index_type(largest: int) -> type:
+    return np.int32 if largest < 2**31 else np.int64
 
 
 def _slot_to_drop(vocabulary: Vocabulary, category: Any) -> int:

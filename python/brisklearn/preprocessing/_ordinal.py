@@ -9,14 +9,14 @@ import numpy as np
 from brisklearn._input.column import UNSEEN, column_from_array, join_columns, with_gap
 from brisklearn._input.features import input_names
 from brisklearn._input.numbers import as_cells, as_floats, check_matrix
-from brisklearn._input.table import fit_table, predict_table
+from brisklearn._input.table import Table, fit_table, predict_table
 from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import Kind
 from brisklearn.base import BaseEstimator
-from brisklearn.preprocessing._categorical import CategoricalEncoder, labels_at
+from brisklearn.preprocessing._categorical import CategoricalEncoder, Outputs, labels_at
 from brisklearn.preprocessing._vocabulary import (
     Vocabulary,
     describe_unknown,
@@ -54,8 +54,9 @@ class OrdinalEncoder(CategoricalEncoder):
     unknown_value: _SpareCode | None = None
     encoded_missing_value: _SpareCode = np.nan
 
-    def fit(self, X: Data, y: Data = None) -> Self:
-        """Learn the categories of each column of ``X``, (n_samples, n_features)."""
+    _lenient = "use_encoded_value"
+
+    def _fit(self, X: Data) -> Table:
         if (self.handle_unknown == "error") != (self.unknown_value is None):
             raise ParameterError(
                 "unknown_value must be set if handle_unknown is 'use_encoded_value', and only then."
@@ -69,7 +70,7 @@ class OrdinalEncoder(CategoricalEncoder):
                 self._check_spare("unknown_value", self.unknown_value, n_codes)
             if vocabulary.has_gap:
                 self._check_spare("encoded_missing_value", self.encoded_missing_value, n_codes)
-        return self
+        return columns
 
     def _check_spare(self, name: str, code: float, n_codes: int) -> None:
         if 0 <= code < n_codes:
@@ -89,14 +90,18 @@ class OrdinalEncoder(CategoricalEncoder):
 
     def transform(self, X: Data) -> Output:
         """The codes, of shape (n_samples, n_features)."""
-        coded = []
-        for column, vocabulary in zip(predict_table(self, X), self._vocabularies, strict=True):
-            positions = self._positions(column, vocabulary, "use_encoded_value")
+        return self._transform(predict_table(self, X))
+
+    def _transform(self, table: Table) -> Output:
+        return self._encode(table, self._native(self._outputs))
+
+    def _outputs(self) -> Outputs:
+        numbers = []
+        for vocabulary in self._vocabularies:
             gap = [self.encoded_missing_value] * vocabulary.has_gap
             codes = np.append(_without_gap(vocabulary).slots(), [*gap, self.unknown_value or 0])
-            positions[positions == UNSEEN] = len(codes) - 1
-            coded.append(codes.astype(self.dtype)[positions])
-        return np.column_stack(coded)
+            numbers.append(codes.astype(self.dtype))
+        return Outputs(numbers, self._vocabularies, len(numbers))
 
     def inverse_transform(self, X: Data) -> Array:
         """The categories of the codes; None for ``unknown_value``."""

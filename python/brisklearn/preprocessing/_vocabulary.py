@@ -64,7 +64,7 @@ def listed_categories(given: Any, title: str) -> Vocabulary:
     listed = column_from_array(cells, title)
     if listed.gaps[:-1].any() or (listed.count_categories()[1] > 1).any():
         raise ParameterError(f"{title} must have no duplicates, and a gap only as its last value.")
-    return Vocabulary(listed.values(), bool(listed.gaps[-1]), np.zeros(len(cells), bool))
+    return Vocabulary(listed.values().copy(), bool(listed.gaps[-1]), np.zeros(len(cells), bool))
 
 
 def find_rare(counts: Array, n_rows: int, fewest: float | None, most_outputs: int | None) -> Array:

@@ -1,0 +1,199 @@
+"""Records as the DataFrame that ``fit`` saw, for code that is not ours.
+
+A user's function or a scikit-learn step expects the library and the types that it was fitted on.
+An estimator that hands ``X`` on to such code keeps a ``Layout``.
+"""
+
+import datetime as dt
+import importlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from brisklearn._input.column import Column, column_from_array, join_columns
+from brisklearn._input.frames import Frame, as_frame, installed_library, title_of
+from brisklearn._input.gaps import are_missing
+from brisklearn._input.iso_dates import read_dates
+from brisklearn._input.stored_columns import is_declared
+from brisklearn._runtime.stored import stored_as
+from brisklearn._runtime.types import Array, Data, Output
+
+
+@stored_as("_input.Layout")
+@dataclass(frozen=True)
+class Layout:
+    library: str
+    # By label: "float", "text", "category", "time", "day" or "object". Other columns have none.
+    kinds: dict[str, str]
+    # For times, the name of any zone; for text, pandas' name of its type; for categories, those
+    # that were declared, and whether they are ordered.
+    details: dict[str, Any]
+
+
+def learn_layout(frame: Frame) -> Layout | None:
+    """None for a table that came from no library."""
+    import narwhals as nw
+
+    if (wrapped := as_frame(frame.source)) is None:
+        return None
+    library = wrapped.implementation.value
+    kinds: dict[str, str] = {}
+    details: dict[str, Any] = {}
+    labels = map(str, frame.labels)
+    for label, stored, dtype in zip(labels, frame.stored(), wrapped.schema.values(), strict=True):
+        if dtype.is_float():
+            kinds[label] = "float"
+        elif type(stored) is np.ndarray and stored.dtype == object:
+            kinds[label], details[label] = _kind_of_objects(stored)
+        elif is_declared(stored):
+            kinds[label], details[label] = "category", _declared(stored)
+        elif dtype == nw.Enum:
+            kinds[label], details[label] = "category", (list(dtype.categories), True)  # type: ignore[attr-defined]
+        elif dtype == nw.Categorical:
+            kinds[label] = "category"
+        elif dtype == nw.String:
+            kinds[label], details[label] = "text", str(getattr(stored, "dtype", ""))
+        elif dtype == nw.Datetime:
+            kinds[label], details[label] = "time", dtype.time_zone  # type: ignore[attr-defined]
+        elif dtype == nw.Date:
+            kinds[label] = "day"
+    return Layout(library, kinds, details)
+
+
+def _kind_of_objects(cells: Array) -> tuple[str, Any]:
+    for block in (cells[:1], cells):
+        for first in block[~are_missing(block)][:1]:
+            if isinstance(first, dt.datetime):
+                return "time", first.tzinfo and str(first.tzinfo)
+            return "day" if isinstance(first, dt.date) else "object", None
+    return "object", None
+
+
+def _declared(stored: Any) -> tuple[list[Any], bool] | None:
+    """Only plain values can be stored in a model file."""
+    values = stored.categories.tolist()
+    is_plain = set(map(type, values)) <= {str, int, float, bool}
+    return (values, bool(stored.ordered)) if is_plain else None
+
+
+def like_fitted(frame: Frame, layout: Layout | None) -> Output | None:
+    """Records as a DataFrame of the library and types of ``fit``; None if there is no library."""
+    library = installed_library(layout and layout.library)
+    if library is None:
+        return None
+    build = _pandas_column if library == "pandas" else _other_column
+    module = importlib.import_module(library)
+    columns = {}
+    for label, cells in zip(frame.labels, frame.stored(), strict=True):
+        kind, detail = _kind_and_detail(label, layout)
+        columns[label] = build(module, _typed(cells, label, kind, detail), kind, detail)
+    if library == "pandas":
+        return module.DataFrame(columns, copy=False)
+    named = {str(label): column for label, column in columns.items()}
+    return module.DataFrame(named) if library == "polars" else module.table(named)
+
+
+def as_vectors(frame: Frame, layout: Layout | None) -> list[Array]:
+    """Records as the NumPy vectors that a DataFrame of them would give."""
+    vectors = []
+    for label, cells in zip(frame.labels, frame.stored(), strict=True):
+        vector = _typed(cells, label, *_kind_and_detail(label, layout))
+        if vector.dtype == object and (layout is None or layout.library == "pandas"):
+            vector[are_missing(vector)] = np.nan
+        vectors.append(vector)
+    return vectors
+
+
+def for_others(frame: Frame, layout: Layout | None) -> Output:
+    """A DataFrame or, where no library is installed, an array."""
+    native: Data = like_fitted(frame, layout) if frame.source is None else frame.to_native()
+    return join_columns(as_vectors(frame, layout)) if native is None else native
+
+
+def _kind_and_detail(label: Any, layout: Layout | None) -> tuple[str | None, Any]:
+    if layout is None:
+        return None, None
+    return layout.kinds.get(str(label)), layout.details.get(str(label))
+
+
+def _typed(cells: Sequence[Any], label: Any, kind: str | None, detail: Any) -> Array:
+    """Dates in UTC, or numbers, with NaT or NaN for gaps; or else objects, with None."""
+    if type(cells) is np.ndarray and cells.dtype != object:
+        return cells
+    if kind in ("time", "day"):
+        column = read_dates(cells, title_of(label), bool(detail))
+        if column.kind not in ("date", "empty"):
+            raise column.changed_error("dates")
+        return _dates(column)
+    objects = np.fromiter(cells, object, len(cells))
+    gaps = are_missing(objects)
+    objects[gaps] = None
+    types = set(map(type, objects[~gaps]))
+    if kind in ("text", "category", "object") or not all(map(_is_number_type, types)):
+        return objects
+    column = column_from_array(objects, title_of(label))
+    if kind == "float" or (gaps.any() and column.kind != "boolean"):
+        return column.numbers()
+    return objects if gaps.any() else column.values()
+
+
+def _is_number_type(kind: type) -> bool:
+    return issubclass(kind, (int, float, np.number, np.bool_))
+
+
+def _dates(column: Column) -> Array:
+    present = column.entries if column.kind == "date" else np.empty(0, "M8[us]")
+    dates = np.full(len(column.gaps), "NaT", present.dtype)
+    dates[~column.gaps] = present
+    return dates
+
+
+def _with_unseen(declared: list[Any], values: Array) -> list[Any]:
+    return [value for value in dict.fromkeys([*declared, *values]) if value is not None]
+
+
+def _pandas_column(pandas: Any, values: Array, kind: str | None, detail: Any) -> Any:
+    if kind == "day":
+        return pandas.Series(values.astype("M8[D]").tolist(), dtype=object)
+    if kind == "time" and detail:
+        return pandas.Series(values).dt.tz_localize("UTC").dt.tz_convert(detail)
+    if kind == "category":
+        declared, is_ordered = detail or (None, False)
+        return pandas.Categorical(values, declared and _with_unseen(declared, values), is_ordered)
+    if kind == "text" and detail in ("str", "string") and _are_texts(values):
+        return pandas.array(values, detail)
+    if kind in ("object", "text"):
+        # scikit-learn tells None from NaN, and read_csv gives NaN.
+        values[are_missing(values)] = np.nan
+        return pandas.Series(values, dtype=object)
+    return values.tolist() if values.dtype == object else values
+
+
+def _are_texts(values: Array) -> bool:
+    return set(map(type, values)) <= {str, type(None)}
+
+
+def _other_column(library: Any, values: Array, kind: str | None, detail: Any) -> Any:
+    """For polars or Arrow, in which a gap is null and not NaN."""
+    is_polars = library.__name__ == "polars"
+    if values.dtype.kind == "M":
+        values = values.astype("M8[D]") if kind == "day" else values
+        if not is_polars:
+            column = library.array(values)
+            return column.cast(library.timestamp(column.type.unit, detail)) if detail else column
+        column = library.Series(values)
+        return column.dt.replace_time_zone("UTC").dt.convert_time_zone(detail) if detail else column
+    if values.dtype != object:
+        if is_polars:
+            return library.Series(values, nan_to_null=True)
+        return library.array(values, from_pandas=True)
+    cells, is_text = values.tolist(), kind in ("text", "category") and _are_texts(values)
+    if not is_polars:
+        column = library.array(cells, library.string() if is_text else None)
+        return column.dictionary_encode() if kind == "category" else column
+    if is_text and kind == "category":
+        dtype = library.Enum(_with_unseen(detail[0], values)) if detail else library.Categorical
+        return library.Series(cells, dtype=dtype)
+    return library.Series(cells, dtype=library.String if is_text else None, strict=False)
