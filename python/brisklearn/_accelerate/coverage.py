@@ -7,6 +7,7 @@ from typing import NamedTuple
 FAMILIES = (
     *("boosting", "distances", "linear", "metrics"),
     *("networks", "pca", "preprocessing", "trees"),
+    "searches",
 )
 
 

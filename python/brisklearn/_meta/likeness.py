@@ -4,6 +4,7 @@ import copy
 import hashlib
 import pickle
 import sys
+from collections.abc import Iterable
 from numbers import Number
 from types import FunctionType, SimpleNamespace
 from typing import Any
@@ -61,6 +62,9 @@ def is_plain(value: Any, libraries: tuple[str, ...] = ("brisklearn", "sklearn"))
         return home in libraries or (isinstance(value, type) and home in ("builtins", "numpy"))
     if home not in libraries or type(value).__name__ == _CHANGED_BY_USE:
         return False
+    if hasattr(value, "get_n_splits"):
+        is_unseeded = getattr(value, "random_state", 0) is None
+        return not (is_unseeded and getattr(value, "shuffle", True))
     if not hasattr(value, "get_params"):
         return type(value).__name__ == "make_column_selector"
     params = value.get_params(deep=False)
@@ -85,8 +89,14 @@ def size_of(rows: Any) -> int | None:
     return 8 * int(np.prod(rows.shape)) if is_table and hasattr(rows, "shape") else None
 
 
+def _are_immutable(cells: Iterable[Any]) -> bool:
+    return set(map(type, cells)) <= {str, float, int, bool, type(None)}
+
+
 def private_copy(rows: Any) -> Any:
     """The same rows in the same layout, for code that may write to them."""
-    if type(rows) is np.ndarray and rows.dtype != object:
+    if type(rows) is np.ndarray and (rows.dtype != object or _are_immutable(rows.flat)):
         return rows.copy(order="K")
+    if type(rows) is list and _are_immutable(rows):
+        return rows.copy()
     return copy.deepcopy(rows)

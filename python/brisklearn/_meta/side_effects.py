@@ -27,9 +27,15 @@ class _WarningCounter:
     def _counting(self, show: Callable[..., None]) -> Callable[..., None]:
         def count_and_show(*args: Any, **kwargs: Any) -> None:
             self._thread.count = self.count + 1
-            show(*args, **kwargs)
+            if not getattr(self._thread, "is_muted", False):
+                show(*args, **kwargs)
 
         return count_and_show
+
+    def mute(self, is_muted: bool) -> bool:
+        """For this thread. Returns the earlier setting."""
+        earlier, self._thread.is_muted = getattr(self._thread, "is_muted", False), is_muted
+        return bool(earlier)
 
     def start(self) -> None:
         with self._lock:
@@ -57,15 +63,28 @@ def _traces() -> tuple[Any, ...]:
 
 
 class SideEffects:
-    """For ``with``. Another thread's draws count too, which only costs some sharing."""
+    """For ``with``. Another thread's draws count too, which only costs some sharing.
 
-    occurred = False
+    Tentative work is dropped if it warns or fails, so its warnings and its error are held back.
+    """
+
+    def __init__(self, *, is_tentative: bool = False) -> None:
+        self._is_tentative, self.occurred = is_tentative, False
 
     def __enter__(self) -> Self:
         _WARNINGS.start()
         self._before = _traces()
+        self._was_muted = self._is_tentative and _WARNINGS.mute(True)
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         _WARNINGS.stop()
-        self.occurred = _traces() != self._before
+        self.occurred = error is not None or _traces() != self._before
+        if not self._is_tentative:
+            return False
+        _WARNINGS.mute(self._was_muted)
+        if self.occurred:
+            # Makes Python forget which warnings it has shown.
+            with warnings.catch_warnings():
+                pass
+        return isinstance(error, Exception)

@@ -49,8 +49,8 @@ class SharedFold:
         self.is_inspected = is_inspected
         # The longest model of the family whose turn it is.
         self.longest: Stage | None = None
-        # Families whose longest fit failed or had side effects; in the second case, with that fit.
-        self.unshared: dict[int, Stage | None] = {}
+        # Families whose longest fit failed or had side effects.
+        self.unshared: set[int] = set()
         self._candidates = candidates
         self._uses = count_uses(candidates)
         self._stages: dict[int, Stage] = {}

@@ -149,29 +149,19 @@ class Sharing:
         assert family is not None
         if fold.longest is not None and fold.longest.follows(self._chain[-1], self._keywords):
             return fold.longest
-        if family not in fold.unshared:
-            longest = clone(model).set_params(**{prefixes.length: length})
-            stage = Stage(family, self._chain[-1], longest, self._keywords)
-            start = self.now()
-            try:
-                with SideEffects() as effects:
-                    fit(longest)
-            except Exception:
-                fold.unshared[family] = None  # A shorter fit may succeed.
-                return None
-            finally:
-                stage.seconds[FIT] = self.now() - start
-                self.seconds_spared -= stage.seconds[FIT]
-            if not effects.occurred:
-                fold.longest = stage
-                return stage
-            fold.unshared[family] = stage
-        # Its warnings have been given, and belong to the candidate of that length.
-        own = fold.unshared[family]
-        if own is None or getattr(model, prefixes.length) != length:
+        if family in fold.unshared:
             return None
-        fold.unshared[family] = None
-        return own if own.follows(self._chain[-1], self._keywords) else None
+        longest, start = clone(model).set_params(**{prefixes.length: length}), self.now()
+        with SideEffects(is_tentative=True) as effects:
+            fit(longest)
+        seconds = self.now() - start
+        self.seconds_spared -= seconds
+        if effects.occurred:
+            fold.unshared.add(family)  # A shorter fit may not fail or warn.
+            return None
+        fold.longest = Stage(family, self._chain[-1], longest, self._keywords)
+        fold.longest.seconds[FIT] = seconds
+        return fold.longest
 
     def _input(self, step: Any, X: Data, is_next: bool) -> Preparations:
         """What a step is fitted on: the chain's output if it is next, and else ``X``."""
