@@ -156,4 +156,12 @@ bool rescale(Job& job, Columns X, const double* shifts, const double* scales, bo
   });
 }
 
+bool fill_gaps(Job& job, Columns X, const double* fills, void* out) {
+  return X.stored.visit([&]<class T>(Matrix<const T> matrix) {
+    const std::vector<T> narrow(fills, fills + X.count());
+    return rescale_with(job, matrix, X.is_transposed, narrow, narrow, static_cast<T*>(out),
+                        [](T x, T fill, T) { return x == x ? x : fill; });
+  });
+}
+
 }  // namespace brisk::table

@@ -24,4 +24,7 @@ void bound_columns(Job& job, Columns X, double* out);
 bool rescale(Job& job, Columns X, const double* shifts, const double* scales, bool multiplies,
              void* out);
 
+// Writes X with each column's fill in its gaps, in the same way.
+bool fill_gaps(Job& job, Columns X, const double* fills, void* out);
+
 }  // namespace brisk::table

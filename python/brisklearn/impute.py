@@ -1,11 +1,13 @@
 """Filling gaps."""
 
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, replace
 from numbers import Real
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._input.column import (
     Column,
     as_objects,
@@ -14,14 +16,20 @@ from brisklearn._input.column import (
     join_columns,
     with_gap,
 )
-from brisklearn._input.features import input_names
+from brisklearn._input.features import fit_matrix, input_names, predict_matrix
+from brisklearn._input.frames import is_sparse
 from brisklearn._input.gaps import is_missing
+from brisklearn._input.numbers import is_exact_as_float
+from brisklearn._input.sparse import with_values
+from brisklearn._input.sparse_output import in_container_of
 from brisklearn._input.table import NumericTable, Table, fit_table, predict_table
-from brisklearn._numeric.moments import column_moments
+from brisklearn._numeric.columnwise import threads_for
+from brisklearn._numeric.summary import column_middles, summarize
 from brisklearn._runtime.errors import ParameterError, listing, warn
+from brisklearn._runtime.fitted import forget
 from brisklearn._runtime.stored import publish
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.types import Array, Data, Output, Rows, Sparse
 from brisklearn._runtime.valid import Function, Kind
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.exceptions import DataWarning
@@ -33,8 +41,18 @@ _NO_WORD = "missing_value"
 _Cell = Annotated[Any, Kind("one number or string", lambda v: np.isscalar(v) or is_missing(v))]
 
 
+def _present_values(X: Rows) -> Iterator[Array]:
+    """Each column without its gaps, as float64 that a function may change."""
+    columns = X.tocsc() if is_sparse(X) else X
+    for index in range(X.shape[1]):
+        values = columns[:, [index]].toarray()[:, 0] if is_sparse(X) else X[:, index]
+        yield values[~np.isnan(values)].astype(np.float64, copy=False)
+
+
 class SimpleImputer(TransformerMixin, BaseEstimator):
     """Fill the gaps of each column with one value.
+
+    Sparse input gives sparse output, in CSC form. Its zeros are values, not missing ones.
 
     Parameters
     ----------
@@ -76,35 +94,94 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Learn what fills each column of ``X``, (n_samples, n_features)."""
-        fills, is_gapped, is_empty, kinds = [], [], [], set()
-        for column in map(self._unmarked, fit_table(self, X)):
-            is_empty.append(column.kind == "empty")
-            is_gapped.append(column.gaps.any())
-            fills.append(self._fill_for(column))
-            kinds.add(column.kind)
-        is_kept = [self.keep_empty_features or not empty for empty in is_empty]
-        # read_csv makes floats of an empty column, but among text alone it is surely text too.
-        is_all_text = "text" in kinds and kinds <= {"text", "category", "empty"}
-        for index in np.flatnonzero(is_empty):
-            if not is_kept[index]:
-                fills[index] = np.nan
-            elif is_all_text and (self.strategy != "constant" or self.fill_value is None):
-                fills[index] = _NO_WORD
-        are_numbers = all(isinstance(fill, Real) for fill in fills)
-        if self.strategy == "constant" and kinds == {"number"} and not are_numbers:
-            raise ParameterError(f"fill_value is {self.fill_value!r}, but X holds only numbers.")
+        rows = self._read_for_fit(X)
+        learn = self._learn_columns if isinstance(rows, Table) else self._learn_matrix
+        fills, is_gapped, is_empty = learn(rows)
+        self._kept: Array = ~is_empty | self.keep_empty_features
+        self._flagged: Array = is_gapped & self.add_indicator
+        dropped = np.flatnonzero(~self._kept)
+        for index in dropped:
+            fills[index] = np.nan
+        are_numbers = all(issubclass(kind, Real) for kind in set(map(type, fills)))
         self._fills = fills
         self.statistics_ = np.array(fills, np.float64 if are_numbers else object)
-        self._kept = np.array(is_kept, bool)
-        self._flagged = np.array(is_gapped) & self.add_indicator
-        if not all(is_kept):
-            dropped = listing(input_names(self)[~self._kept])
+        if len(dropped):
             warn(
                 DataWarning,
-                f"Dropping the columns that hold only gaps: {dropped}. "
+                f"Dropping the columns that hold only gaps: {listing(input_names(self)[dropped])}. "
                 "Set keep_empty_features=True to keep them.",
             )
         return self
+
+    def _read_for_fit(self, X: Data) -> Any:
+        """A matrix with NaN for all that is missing, or a table of values that are no floats."""
+        is_word = self.strategy == "constant" and not isinstance(self.fill_value, Real | None)
+        if is_sparse(X):
+            if is_word:
+                raise self._word_error()
+            forget(self, "_zoned_dates")
+            return self._unmarked_entries(fit_matrix(self, X, allow_nan=True, sparse=True))
+        table = fit_table(self, X)
+        if not is_word and (matrix := self._unmarked_matrix(table)) is not None:
+            return matrix
+        if self.strategy in _FOR_ANY_VALUES:
+            return table
+        matrix = np.full(table.shape[::-1], np.nan)
+        for row, column in zip(matrix, map(self._unmarked, table), strict=True):
+            row[~column.gaps] = self._numbers(column)
+        return matrix.T
+
+    def _word_error(self) -> ParameterError:
+        return ParameterError(f"fill_value is {self.fill_value!r}, but X holds only numbers.")
+
+    def _learn_matrix(self, X: Rows) -> tuple[list[Any], Array, Array]:
+        """The fills, which columns have gaps, and which have nothing else."""
+        summary = summarize(X)
+        is_empty = summary.weight == 0
+        if self.strategy == "constant":
+            fills = [0 if self.fill_value is None else self.fill_value] * X.shape[1]
+        elif callable(self.strategy):
+            fills = [float(self.strategy(each)) if len(each) else 0 for each in _present_values(X)]
+        elif self.strategy == "mean":
+            fills = summary.mean.tolist()
+        else:
+            middles = np.where(is_empty, 0, column_middles(X, self.strategy))
+            fills = (middles if self.strategy == "median" else middles.astype(X.dtype)).tolist()
+        return fills, summary.weight < X.shape[0], is_empty
+
+    def _learn_columns(self, table: Table) -> tuple[list[Any], Array, Array]:
+        columns = list(map(self._unmarked, table))
+        fills, kinds = list(map(self._fill_for, columns)), {column.kind for column in columns}
+        if self.strategy == "constant" and kinds == {"number"} and not isinstance(fills[0], Real):
+            raise self._word_error()
+        is_empty = np.array([column.kind == "empty" for column in columns])
+        # read_csv makes floats of an empty column, but among text alone it is surely text too.
+        is_all_text = "text" in kinds and kinds <= {"text", "category", "empty"}
+        if is_all_text and (self.strategy != "constant" or self.fill_value is None):
+            for index in np.flatnonzero(is_empty):
+                fills[index] = _NO_WORD
+        return fills, np.array([column.gaps.any() for column in columns]), is_empty
+
+    def _unmarked_values(self, values: Array) -> Array:
+        """The numbers with NaN in place of ``missing_values``; themselves if they have none."""
+        if is_missing(self.missing_values) or not (marked := values == self.missing_values).any():
+            return values
+        return np.where(marked, np.nan, values)
+
+    def _unmarked_matrix(self, table: Table) -> Array | None:
+        """None unless the table is one matrix, of numbers that floats hold exactly."""
+        if not isinstance(table, NumericTable):
+            return None
+        is_exact = table.matrix.dtype.kind == "f" or is_exact_as_float(table.matrix)
+        return self._unmarked_values(table.matrix) if is_exact else None
+
+    def _unmarked_entries(self, X: Sparse) -> Sparse:
+        if not is_missing(self.missing_values) and self.missing_values == 0:
+            raise ValueError(
+                "missing_values=0 cannot be used with sparse input: filling its zeros would make "
+                "it dense. Store NaN for the missing values, or pass X.toarray()."
+            )
+        return with_values(X, self._unmarked_values(X.data))
 
     def _unmarked(self, column: Column) -> Column:
         """The column with gaps in place of ``missing_values``."""
@@ -122,18 +199,9 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         if self.strategy == "constant" and self.fill_value is not None:
             return self.fill_value
         if self.strategy == "constant" or column.kind == "empty":
-            is_text = self.strategy in _FOR_ANY_VALUES and describe(column.values()) != "numbers"
-            return _NO_WORD if is_text else 0
-        if self.strategy == "most_frequent":
-            categories, counts = column.count_categories()
-            return categories[counts.argmax()]
-        numbers = self._numbers(column).astype(np.float64)
-        if callable(self.strategy):
-            return float(self.strategy(numbers))
-        if self.strategy == "median":
-            # Halving is exact, and keeps the sum of the middle two from overflowing.
-            return 2 * float(np.median(numbers / 2, overwrite_input=True))
-        return column_moments(numbers[:, np.newaxis]).mean.item()
+            return 0 if describe(column.values()) == "numbers" else _NO_WORD
+        categories, counts = column.count_categories()
+        return categories[counts.argmax()]
 
     def _numbers(self, column: Column) -> Array:
         values = column.values()
@@ -146,18 +214,44 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Data) -> Output:
         """The filled rows, then any indicators: numbers if all columns are, else objects."""
+        if is_sparse(X):
+            rows = predict_matrix(self, X, allow_nan=True, sparse=True)
+            return in_container_of(X, self._fill_entries(self._unmarked_entries(rows)), "csc")
         table = predict_table(self, X)
-        is_plain = is_missing(self.missing_values) and self.statistics_.dtype != object
-        if is_plain and isinstance(table, NumericTable) and table.matrix.dtype.kind == "f":
-            return self._fill_matrix(table.matrix)
-        return self._fill_columns(table)
+        matrix = None if self.statistics_.dtype.kind == "O" else self._unmarked_matrix(table)
+        return self._fill_columns(table) if matrix is None else self._fill_matrix(matrix)
 
     def _fill_matrix(self, matrix: Array) -> Array:
-        gaps = np.isnan(matrix)
-        filled = np.where(gaps, self.statistics_.astype(matrix.dtype), matrix)
-        if self._kept.all() and not self._flagged.any():
-            return filled
-        return np.hstack([filled[:, self._kept], gaps[:, self._flagged]])
+        if matrix.dtype.kind == "f":
+            whole = matrix if matrix.flags.forc else np.ascontiguousarray(matrix)
+            filled, _ = _core.fill_columns(whole, self.statistics_, threads_for(matrix.size))
+        else:
+            filled = matrix.astype(matrix.dtype if self.strategy in _FOR_ANY_VALUES else float)
+        if np.count_nonzero(self._kept) < len(self._kept):
+            filled = filled.compress(self._kept, axis=1)
+        if np.count_nonzero(self._flagged):
+            flags = np.isnan(matrix.compress(self._flagged, axis=1))
+            return np.concatenate([filled, flags], axis=1)
+        return filled
+
+    def _fill_entries(self, X: Sparse) -> Sparse:
+        from scipy.sparse import hstack
+
+        if self.statistics_.dtype == object:
+            raise ValueError(
+                "X is sparse, but this SimpleImputer fills in values that are not numbers. Pass a "
+                "table like that of fit."
+            )
+        gaps, values = np.isnan(X.data), X.data.copy()
+        values[gaps] = self.statistics_[X.indices[gaps]]
+        filled = with_values(X, values).tocsc()
+        if not self._kept.all():
+            filled = filled[:, self._kept]
+        if self._flagged.any():
+            flags = with_values(X, gaps.astype(X.dtype))[:, self._flagged].tocsc()
+            filled = hstack([filled, flags], "csc")
+        filled.eliminate_zeros()
+        return filled
 
     def _fill_columns(self, table: Table) -> Array:
         filled, flags = [], []
@@ -177,7 +271,9 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         if not (isinstance(fill, Real) and whole.dtype.kind == "f"):
             whole = as_objects(whole)
         whole[-1] = as_objects(np.array([fill]))[0]
-        return whole[np.where(column.gaps, -1, np.cumsum(~column.gaps) - 1)]
+        places = np.full(len(column.gaps), -1)
+        places[~column.gaps] = np.arange(len(values))
+        return whole[places]
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """The names of the columns that are kept, then ``missingindicator_name``."""
@@ -185,7 +281,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         flags = [f"missingindicator_{name}" for name in names[self._flagged]]
         return np.array([*names[self._kept], *flags], dtype=object)
 
-    _traits = with_traits(allow_nan=True, preserves_dtypes=("float64", "float32"))
+    _traits = with_traits(allow_nan=True, sparse=True, preserves_dtypes=("float64", "float32"))
 
 
 publish(__name__)

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from accelerate.comparing import falling_back, natively
 from accelerate.outcomes import assert_same, same_outcome
+from sparse_forms import sparse_forms
 
 RANDOM = np.random.default_rng(0)
 WHOLE = RANDOM.normal(size=(301, 5)) * [1, 1e-3, 1e6, 0, 3] + [0, 1e3, 0, 0.1, -5]
@@ -126,6 +127,40 @@ def test_threads_change_nothing(order):
             assert same_outcome(partial(use, StandardScaler(), X))
 
 
-def test_sparse_input_falls_back():
-    with falling_back("MaxAbsScaler.fit", "sparse input"):
-        MaxAbsScaler().fit(sparse.csr_array(WHOLE))
+HOLED = np.where(RANDOM.random(WHOLE.shape) < [0.2, 0.5, 0.9, 1, 0], 0, WHOLE.round(1))
+
+
+def use_sparse(transformer, X):
+    fitted = clone(transformer).fit(X)
+    results = [fitted.transform(X), fitted.transform(X.tocsr()[:1])]
+    return fitted, [(type(result).__name__, result.toarray()) for result in results]
+
+
+@pytest.mark.parametrize("transformer", [*TRANSFORMERS[:2], *TRANSFORMERS[3:5]], ids=repr)
+def test_scaling_sparse_input(transformer):
+    odd = [HOLED.astype(np.float32), HOLED.astype(int), HOLED + GAPPED * 0, HOLED + np.inf]
+    for X in *sparse_forms(HOLED).values(), *map(sparse.csr_matrix, odd):
+        same_outcome(lambda X=X: use_sparse(transformer, X.copy()))
+
+
+def test_sparse_input_runs_natively_only_where_we_gain():
+    X = sparse.csr_array(HOLED)
+    with natively("MaxAbsScaler.fit", "MaxAbsScaler.transform", force=False):
+        MaxAbsScaler().fit_transform(X)
+    with falling_back("StandardScaler.fit", "sparse input"):
+        StandardScaler(with_mean=False).fit(X)
+
+
+@pytest.mark.parametrize("strategy", ["mean", "median", "most_frequent", "constant"])
+@pytest.mark.parametrize("keep", [False, True])
+def test_imputing_sparse_input_and_empty_columns(strategy, keep):
+    gapped = np.c_[HOLED + GAPPED * 0, np.full(301, np.nan), np.zeros(301)]
+    imputer = SimpleImputer(strategy=strategy, keep_empty_features=keep, add_indicator=keep)
+    same_outcome(partial(use, imputer, gapped))
+    if strategy == "median" and not keep:
+        gapped[0, -2] = 1  # Theirs raises IndexError for a sparse column of NaN alone.
+    for name, X in sparse_forms(gapped).items():
+        ran = same_outcome(lambda X=X: use_sparse(imputer, X.copy()), 1e-12)
+        assert ("SimpleImputer.fit" in ran) == (name[:6] not in ("untidy", "COO")), name
+    for X in gapped.astype(np.float32), HOLED.astype(int), HOLED + np.inf:
+        same_outcome(partial(use_sparse, imputer, sparse.csr_array(X)), 1e-5)

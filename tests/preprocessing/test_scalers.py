@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import preprocessing as peer
+from threadpoolctl import threadpool_limits
 
 from allocations import traced_memory
 from brisklearn.preprocessing import MinMaxScaler, StandardScaler
@@ -158,3 +159,20 @@ def test_only_the_way_forward_misses_the_names_of_fit(scaler, dtype):
     assert_allclose(model.inverse_transform(model.transform(table).astype(dtype)), table)
     with pytest.warns(UserWarning, match="does not have valid feature names"):
         model.transform(table.to_numpy())
+
+
+@pytest.mark.parametrize("scaler", SCALERS)
+@pytest.mark.parametrize("shape", [(300_000, 4), (1100, 1000)], ids=["tall", "wide"])
+def test_threads_change_no_bit(scaler, shape):
+    X = np.random.default_rng(0).random(shape)
+    with threadpool_limits(1):
+        expected = scaler().fit_transform(X)
+    assert_array_equal(scaler().fit_transform(X), expected)
+
+
+@pytest.mark.parametrize("scaler", SCALERS)
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", ">i4", "u8"])
+def test_integers_are_read_in_any_type_and_layout(scaler, dtype):
+    X = np.random.default_rng(0).integers(0, 100, (70, 990)).astype(dtype)
+    for view in X, X[::-2, ::3], X[:, 5:6], np.broadcast_to(X[0], (3, 990)):
+        assert_array_equal(scaler().fit_transform(view), scaler().fit_transform(view.astype(float)))

@@ -1,19 +1,24 @@
-"""Arithmetic down the columns of a matrix, in blocks of rows that stay in the cache.
-
-Each per-column operand is tiled to the block's shape. NumPy then runs one flat vector loop per
-block however narrow the matrix is, and no temporary grows with the number of rows.
-"""
+"""Ranges of the columns of a matrix, and arithmetic with an operand for each column."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from brisklearn._runtime.types import Array
+from brisklearn import _core
+from brisklearn._input.sparse import with_values
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array, Sparse
 
-# An operation that takes values, an operand and ``out``, and its operand for each column.
+# NumPy's subtract, add, multiply or divide, or zero_within; and its operand for each column.
 Step = tuple[Callable[..., object], Array]
 
 _BLOCK_CELLS = 16_384
+# Fewer cells take about a millisecond, of which other threads would save little.
+_CELLS_WORTH_THREADS = 1_000_000
+
+
+def threads_for(n_cells: int) -> int:
+    return thread_count(None) if n_cells > _CELLS_WORTH_THREADS else 1
 
 
 def block_rows(matrix: Array) -> int:
@@ -27,14 +32,8 @@ def tiled(vector: Array, n_rows: int) -> Array:
 
 def column_range(matrix: Array) -> tuple[Array, Array]:
     """The least and the greatest value of each column in float64, skipping NaN."""
-    size = block_rows(matrix)
-    low, high = matrix[:size].copy(), matrix[:size].copy()
-    for start in range(size, len(matrix), size):
-        block = matrix[start : start + size]
-        n = len(block)
-        np.fmin(low[:n], block, out=low[:n])
-        np.fmax(high[:n], block, out=high[:n])
-    return np.fmin.reduce(low).astype(np.float64), np.fmax.reduce(high).astype(np.float64)
+    low, high = _core.column_ranges(matrix, threads_for(matrix.size))
+    return low, high
 
 
 def zero_within(values: Array, reach: Array, out: Array) -> None:
@@ -43,48 +42,45 @@ def zero_within(values: Array, reach: Array, out: Array) -> None:
 
 
 def apply_steps(matrix: Array, steps: Sequence[Step]) -> Array:
-    """A new matrix: each step in turn. Only a result beyond its type's range is refused."""
-    result = np.empty(matrix.shape, np.float32 if matrix.dtype == np.float32 else np.float64)
-    size = block_rows(matrix)
-    fast = _in_float32(steps) if result.dtype == np.float32 else steps
-    operations = [(operation, tiled(operand, size)) for operation, operand in fast]
-    overflows: list[str] = []
-    with np.errstate(over="call", call=lambda kind, _: overflows.append(kind)):
-        for start in range(0, len(matrix), size):
-            block = result[start : start + size]
-            block[...] = matrix[start : start + size]
-            for operation, operand in operations:
-                operation(block, operand[: len(block)], out=block)
-            if overflows:
-                _redo_overflows(matrix[start : start + size], steps, block)
-                overflows.clear()
+    """A new matrix: each step in turn, in float64, rounded to float32 at the end if it was that.
+
+    Only a result beyond its type's range is refused.
+    """
+    result, any_infinite = _take_steps(matrix, steps)
+    if any_infinite:
+        rows, columns = np.nonzero(np.isinf(result) & np.isfinite(matrix))
+        result[rows, columns] = _redo_overflows(matrix[rows, columns], columns, steps)
     return result
 
 
-def _redo_overflows(rows: Array, steps: Sequence[Step], out: Array) -> None:
+def scale_entries(X: Sparse, steps: Sequence[Step]) -> Sparse:
+    """``apply_steps`` for a CSR array, and steps that keep zeros. The result shares no memory."""
+    by_entry = [(operation, np.take(operand, X.indices)) for operation, operand in steps]
+    (values,), any_infinite = _take_steps(X.data[np.newaxis], by_entry)
+    if any_infinite:
+        where = np.isinf(values)
+        values[where] = _redo_overflows(X.data[where], X.indices[where], steps)
+    result = with_values(X, values)
+    result.indices, result.indptr = result.indices.copy(), result.indptr.copy()
+    return result
+
+
+def _take_steps(matrix: Array, steps: Sequence[Step]) -> tuple[Array, bool]:
+    named = [(operation.__name__, operand) for operation, operand in steps]
+    return _core.take_steps(matrix, named, threads_for(matrix.size))
+
+
+def _redo_overflows(values: Array, columns: Array, steps: Sequence[Step]) -> Array:
     """The steps are linear, so they can be taken in a unit in which no difference overflows."""
-    quarters = rows.astype(np.float64) / 4
-    for operation, operand in steps:
-        is_factor = operation in (np.multiply, np.divide)
-        operation(quarters, operand if is_factor else operand / 4, out=quarters)
-    np.copyto(out, 4 * quarters, where=np.isinf(out))
-    if (overflows := np.isinf(out).any(axis=0)).any():
+    quarters = values.astype(np.float64) / 4
+    with np.errstate(over="ignore"):
+        for operation, operand in steps:
+            is_factor = operation in (np.multiply, np.divide)
+            operation(quarters, operand[columns] / (1 if is_factor else 4), out=quarters)
+        results = (4 * quarters).astype(np.float32 if values.dtype == np.float32 else np.float64)
+    if (overflows := np.isinf(results)).any():
         raise ValueError(
-            f"Scaling column {overflows.argmax()} of X gives values beyond the range of "
-            f"{out.dtype}. Drop the rows that lie that far out."
+            f"Scaling column {columns[overflows].min()} of X gives values beyond the range of "
+            f"{results.dtype}. Drop the rows that lie that far out."
         )
-
-
-def _in_float32(steps: Sequence[Step]) -> Sequence[Step]:
-    """The same steps with float32 operands, where that loses nothing but the last bit."""
-    narrowed = []
-    for operation, operand in steps:
-        sizes = np.abs(operand[operand != 0])
-        if ((sizes < 1e-30) | (sizes > 1e30)).any():
-            return steps
-        rounded = operand.astype(np.float32)
-        narrowed.append((operation, rounded))
-        if operation is np.subtract:
-            # What rounding took from a large mean can be much of a narrow column's spread.
-            narrowed.append((operation, (operand - rounded).astype(np.float32)))
-    return narrowed
+    return results

@@ -73,9 +73,8 @@ ONLY_THEIRS = {
     "sklearn.pipeline": "FeatureUnion make_union",
     "sklearn.preprocessing": """Binarizer KBinsDiscretizer KernelCenterer LabelBinarizer
         MaxAbsScaler MultiLabelBinarizer Normalizer PowerTransformer QuantileTransformer
-        RobustScaler SplineTransformer TargetEncoder add_dummy_feature binarize label_binarize
-        maxabs_scale minmax_scale normalize power_transform quantile_transform robust_scale
-        scale""",
+        RobustScaler SplineTransformer add_dummy_feature binarize label_binarize maxabs_scale
+        minmax_scale normalize power_transform quantile_transform robust_scale scale""",
     "sklearn.semi_supervised": "LabelPropagation",
     "sklearn.tree": """BaseDecisionTree ExtraTreeClassifier ExtraTreeRegressor export_graphviz
         plot_tree""",

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn import preprocessing as theirs
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from brisklearn import preprocessing as ours
 from brisklearn._to_sklearn import encoders
-from brisklearn._to_sklearn.conversion import counterpart, refuse
+from brisklearn._to_sklearn.conversion import counterpart, plain_value, refuse
 from brisklearn._to_sklearn.impute import after_casting
 from brisklearn._to_sklearn.table_encoder import table_encoder
 
@@ -55,6 +57,29 @@ def _function(model: ours.FunctionTransformer) -> Any:
     return after_casting(twin)
 
 
+def _target_encoder(model: ours.TargetEncoder) -> Any:
+    # Their shuffle and random_state are deprecated, in favour of a splitter that has them.
+    cv = plain_value(model.cv)
+    if (cv is None or isinstance(cv, Integral)) and not (
+        model.shuffle and model.random_state is None
+    ):
+        folds = KFold if model.target_type_ == "continuous" else StratifiedKFold
+        seed = plain_value(model.random_state) if model.shuffle else None
+        cv = folds(cv or 5, shuffle=model.shuffle, random_state=seed)
+    # With "auto", a later fit of theirs would take a count for classes.
+    twin = counterpart(
+        model,
+        theirs.TargetEncoder,
+        target_type=model.target_type_,
+        cv=cv,
+        shuffle="deprecated",
+        random_state="deprecated",
+    )
+    for name in ("encodings_", "target_mean_", "target_type_", "classes_"):
+        setattr(twin, name, deepcopy(getattr(model, name)))
+    return encoders._set_categories(model, twin)
+
+
 CONVERTERS: dict[type, Callable[[Any], Any]] = {
     ours.FunctionTransformer: _function,
     ours.LabelEncoder: encoders.labels,
@@ -64,4 +89,5 @@ CONVERTERS: dict[type, Callable[[Any], Any]] = {
     ours.PolynomialFeatures: _polynomial,
     ours.StandardScaler: _standard_scaler,
     ours.TableEncoder: table_encoder,
+    ours.TargetEncoder: _target_encoder,
 }

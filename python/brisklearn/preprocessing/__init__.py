@@ -7,6 +7,7 @@ from brisklearn.preprocessing._ordinal import LabelEncoder, OrdinalEncoder
 from brisklearn.preprocessing._polynomial import PolynomialFeatures
 from brisklearn.preprocessing._scalers import MinMaxScaler, StandardScaler
 from brisklearn.preprocessing._table_encoder import TableEncoder
+from brisklearn.preprocessing._target_encoder import TargetEncoder
 
 __all__ = [
     "FunctionTransformer",
@@ -17,6 +18,7 @@ __all__ = [
     "PolynomialFeatures",
     "StandardScaler",
     "TableEncoder",
+    "TargetEncoder",
 ]
 
 publish(__name__)

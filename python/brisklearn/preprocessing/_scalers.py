@@ -1,19 +1,28 @@
 """Scalers: a shift and a factor for each column."""
 
-from dataclasses import KW_ONLY, field
+from dataclasses import KW_ONLY, field, replace
 from typing import Annotated, Any, Self
 
 import numpy as np
 
 from brisklearn._input.features import fit_matrix, input_names, predict_matrix
+from brisklearn._input.frames import is_sparse
+from brisklearn._input.sparse_output import in_container_of
 from brisklearn._input.targets import check_weights, is_weightless
-from brisklearn._numeric.columnwise import Step, apply_steps, column_range, zero_within
-from brisklearn._numeric.moments import Moments, exact_moments
-from brisklearn._numeric.rounding import divisor_for, narrow_range, rounding_between
-from brisklearn._runtime.fitted import is_fitted
+from brisklearn._numeric.columnwise import (
+    Step,
+    apply_steps,
+    column_range,
+    scale_entries,
+    zero_within,
+)
+from brisklearn._numeric.moments import Moments
+from brisklearn._numeric.rounding import divisor_for
+from brisklearn._numeric.summary import rounding_of, summarize
+from brisklearn._runtime.fitted import frozen, is_fitted
 from brisklearn._runtime.stored import State
-from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.traits import Traits, with_traits
+from brisklearn._runtime.types import Array, Data, Output, Rows
 from brisklearn._runtime.valid import Values, ascending_pair
 from brisklearn.base import BaseEstimator, TransformerMixin
 
@@ -38,17 +47,10 @@ def _add_unknown_range(state: State) -> None:
         state["_range"] = (moments.mean - reach, moments.mean + reach)
 
 
-def _summary(matrix: Array, sample_weight: Data, is_batch: bool) -> tuple[Moments, Array, Array]:
-    """The moments and ``narrow_range``, whose ends are NaN for a column without weight."""
-    if is_batch and is_weightless(sample_weight, len(matrix)):
-        moments = Moments(*np.zeros((3, matrix.shape[1])))
-        weights = None
-    else:
-        weights = check_weights(sample_weight, len(matrix))
-        moments = exact_moments(matrix, weights)
-    ends = narrow_range(matrix, moments.mean, moments.deviation, weights)
-    low, high = np.where(moments.weight > 0, ends, np.nan)
-    return moments, low, high
+def _scaled(X: Data, rows: Rows, steps: list[Step]) -> Output:
+    if isinstance(rows, np.ndarray):
+        return apply_steps(rows, steps)
+    return in_container_of(X, scale_entries(rows, steps), "csr")
 
 
 class _Scaler(TransformerMixin, BaseEstimator):
@@ -82,16 +84,25 @@ class _Scaler(TransformerMixin, BaseEstimator):
     def _divisor(self, spread: Array, level: Array) -> Array:
         return np.where(self._rounding > 0, 1.0, divisor_for(spread, level))
 
-    def _read(self, X: Data, *, reset: bool, **options: bool) -> Array:
-        # Integers are converted a block at a time: whole, pixels would grow eightfold.
-        door = fit_matrix if reset else predict_matrix
-        return door(self, X, allow_nan=True, keep_integers=True, **options)
+    def _check_zeros_stay(self) -> None:
+        """Called for sparse input, to refuse it if it would become dense."""
+        raise NotImplementedError
 
-    def inverse_transform(self, X: Data, copy: bool | None = None) -> Array:
+    def _read(self, X: Data, *, reset: bool, expects_names: bool = True) -> Rows:
+        if is_sparse(X):
+            self._check_zeros_stay()
+        # Integers are converted a tile at a time: whole, pixels would grow eightfold.
+        if reset:
+            return fit_matrix(self, X, allow_nan=True, keep_integers=True, sparse=True)
+        return predict_matrix(
+            self, X, expects_names, allow_nan=True, keep_integers=True, sparse=True
+        )
+
+    def inverse_transform(self, X: Data, copy: bool | None = None) -> Output:
         """Bring scaled rows back to the original units."""
-        matrix = self._read(X, reset=False, expects_names=False)
+        rows = self._read(X, reset=False, expects_names=False)
         steps = [(_INVERSES[step], by) for step, by in self._steps() if step in _INVERSES]
-        return apply_steps(matrix, steps[::-1])
+        return _scaled(X, rows, steps[::-1])
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """The names of the output columns, which are those of the input."""
@@ -109,7 +120,7 @@ class StandardScaler(_Scaler):
     Parameters
     ----------
     with_mean
-        Subtract the mean.
+        Subtract the mean. Set it to False for sparse input, which then stays sparse.
     with_std
         Divide by the standard deviation.
 
@@ -145,21 +156,29 @@ class StandardScaler(_Scaler):
         return self._learn(X, sample_weight, reset=not is_fitted(self), is_batch=True)
 
     def transform(self, X: Data, copy: bool | None = None) -> Output:
-        """The standardised rows: float32 if ``X`` is, else float64."""
-        return apply_steps(self._read(X, reset=False), self._steps())
+        """The standardised rows: float32 if ``X`` is, else float64; CSR if ``X`` is sparse."""
+        return _scaled(X, self._read(X, reset=False), self._steps())
 
     def _learn(self, X: Data, sample_weight: Data, *, reset: bool, is_batch: bool = False) -> Self:
         matrix = self._read(X, reset=reset)
-        moments, low, high = _summary(matrix, sample_weight, is_batch)
+        n_rows = matrix.shape[0]
+        is_idle = is_batch and is_weightless(sample_weight, n_rows)
+        weights = np.zeros(n_rows) if is_idle else check_weights(sample_weight, n_rows)
+        weight, mean, deviation, low, high = summarize(matrix, weights)
+        moments = Moments(weight, mean, deviation)
         if not reset:
             moments = self._moments.merged(moments)
             low, high = np.fmin(low, self._range[0]), np.fmax(high, self._range[1])
         self._moments: Moments = moments
         self._range: tuple[Array, Array] = (low, high)
-        self._rounding = rounding_between(low, high, matrix.dtype == np.float32)
+        self._rounding = rounding_of(low, high, matrix.dtype == np.float32)
 
         weight, mean, deviation = moments.weight, moments.mean, moments.deviation
-        seen = weight.astype(np.int64) if (weight == weight.clip(0, 2**53) // 1).all() else weight
+        seen = (
+            weight.astype(np.int64)
+            if (weight == np.rint(np.minimum(weight, 2**53))).all()
+            else weight
+        )
         self.n_samples_seen_ = seen[0].item() if (seen == seen[0]).all() else seen
         self.mean_: Any = mean.copy() if self.with_mean or self.with_std else None
         with np.errstate(over="ignore"):
@@ -170,6 +189,16 @@ class StandardScaler(_Scaler):
     def _steps(self) -> list[Step]:
         steps = self._shift(self.mean_) if self.with_mean else []
         return [*steps, (np.divide, self.scale_)] if self.with_std else steps
+
+    def _check_zeros_stay(self) -> None:
+        if self.with_mean:
+            raise ValueError(
+                "Cannot center sparse matrices: subtracting the means would make X dense. Set "
+                "with_mean=False, or pass X.toarray() if that fits in memory."
+            )
+
+    def _traits(self) -> Traits:
+        return replace(super()._traits(), sparse=not self.with_mean)
 
 
 class MinMaxScaler(_Scaler):
@@ -217,7 +246,14 @@ class MinMaxScaler(_Scaler):
     def transform(self, X: Data) -> Output:
         """The scaled rows: float32 if ``X`` is, else float64."""
         scaled = apply_steps(self._read(X, reset=False), self._steps())
-        return np.clip(scaled, *self._ends, out=scaled) if self.clip else scaled
+        return scaled.clip(*self._ends, out=scaled) if self.clip else scaled
+
+    def _check_zeros_stay(self) -> None:
+        raise TypeError(
+            "MinMaxScaler does not support sparse input, since shifting a column would make it "
+            "dense. Use StandardScaler(with_mean=False) or scikit-learn's MaxAbsScaler, or pass "
+            "X.toarray() if that fits in memory."
+        )
 
     def _learn(self, X: Data, *, reset: bool) -> Self:
         bottom, top = map(float, self.feature_range)
@@ -225,7 +261,7 @@ class MinMaxScaler(_Scaler):
         low, high = column_range(matrix)
         if not reset:
             low, high = np.fmin(low, self.data_min_), np.fmax(high, self.data_max_)
-        self._rounding = rounding_between(low, high, matrix.dtype == np.float32)
+        self._rounding = rounding_of(low, high, matrix.dtype == np.float32)
         self.data_min_: Array = low
         self.data_max_: Array = high
         with np.errstate(over="ignore"):
@@ -243,7 +279,10 @@ class MinMaxScaler(_Scaler):
         return halving, self.data_max_ / halving - self.data_min_ / halving
 
     def _steps(self) -> list[Step]:
-        low, spread = self.data_min_, self.data_range_
+        return self._native(self._make_steps)
+
+    def _make_steps(self) -> list[Step]:
+        low, _, spread = map(frozen, (self.data_min_, self.data_max_, self.data_range_))
         steps: list[Step] = []
         if not np.isfinite(spread).all():
             halving, spread = self._spread()

@@ -1,136 +1,34 @@
 """A whole table of any columns as one scaled matrix."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY
+from importlib.util import find_spec
 from typing import Self
 
 import numpy as np
 
-from brisklearn._input.column import Column
+from brisklearn import _core
 from brisklearn._input.features import input_names
-from brisklearn._input.table import Schema, Table, fit_table, learn_schema, predict_table
-from brisklearn._numeric.moments import exact_moments
-from brisklearn._numeric.rounding import column_rounding, divisor_for
-from brisklearn._runtime.errors import warn
-from brisklearn._runtime.stored import State, Versioned, stored_as
+from brisklearn._input.frames import as_frame
+from brisklearn._input.numbers import check_matrix
+from brisklearn._input.table import NumericTable, Table, coded_matrix, fit_table, predict_table
+from brisklearn._numeric.columnwise import threads_for
+from brisklearn._runtime.stored import State
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import TwoOrMore
 from brisklearn.base import BaseEstimator, TransformerMixin
-from brisklearn.exceptions import DataWarning
+from brisklearn.preprocessing._table_decoding import as_matrix, as_table, decode
+
+# Pickles of version 0.1 look for _Plan in this module.
+from brisklearn.preprocessing._table_plan import _Plan, learn_plans
 from brisklearn.preprocessing._vocabulary import distinct_names
 
-_DAY = 86_400
-_PERIODS = {"year": 365.2425 * _DAY, "week": 7 * _DAY, "day": _DAY}
+_LIBRARIES = ("pandas", "polars", "pyarrow")
 
 
-def _keep_rounding(state: State) -> None:
-    state.update(rounding=0.0, is_single=False)
-
-
-@stored_as("preprocessing._Plan")
-@dataclass(frozen=True)
-class _Plan(Versioned):
-    """How one input column becomes its outputs."""
-
-    _upgrades = (_keep_rounding,)
-
-    schema: Schema
-    flags_gaps: bool
-    # Of a categorical column: whether the categories that the schema lacks have an output.
-    has_other: bool = False
-    # Of a quantity: what stands in for a gap, the scaling, and the cycles that a date shows.
-    mean: float = 0.0
-    origin: float = 0.0
-    unit: float = 1.0
-    cycles: tuple[str, ...] = ()
-    # Of a column that is constant but for its last bits: how far those reach.
-    rounding: float = 0.0
-    # Values that were float32 stay so, which tells later steps how precise they are.
-    is_single: bool = False
-
-    def suffixes(self) -> list[str]:
-        if self.schema.categories is None:
-            found = ["", *(f"_{cycle}_{wave}" for cycle in self.cycles for wave in ("sin", "cos"))]
-        else:
-            found = [f"_{category}" for category in self.schema.categories]
-        return found + ["_other"] * self.has_other + ["_missing"] * self.flags_gaps
-
-    def width(self) -> int:
-        categories = self.schema.categories
-        own = 1 + 2 * len(self.cycles) if categories is None else len(categories)
-        return own + self.has_other + self.flags_gaps
-
-    def write(self, column: Column, out: Array) -> None:
-        """Fill ``out``, which holds zeros."""
-        coded = self.schema.code(column, expects_unseen=self.has_other)
-        unknown = np.isnan(coded)
-        if self.flags_gaps:
-            out[:, -1] = column.gaps
-        if self.schema.categories is not None:
-            out[np.flatnonzero(~unknown), coded[~unknown].astype(np.intp)] = 1
-            if self.has_other:
-                out[:, len(self.schema.categories)] = unknown & ~column.gaps
-            return
-        # In halves, since the way from the origin may be longer than any float.
-        halves = coded / 2 - self.origin / 2
-        halves[unknown] = self.mean / 2 - self.origin / 2
-        if self.rounding:
-            halves[np.abs(halves) <= self.rounding / 2] = 0
-        out[:, 0] = halves / self.unit * 2
-        if self.is_single:
-            fraction, exponent = np.frexp(out[:, 0])  # A far value keeps float64's range.
-            out[:, 0] = np.ldexp(fraction.astype(np.float32), exponent, dtype=np.float64)
-        for index, cycle in enumerate(self.cycles):
-            angle = coded % _PERIODS[cycle] * (2 * np.pi / _PERIODS[cycle])
-            out[:, 1 + 2 * index] = np.nan_to_num(np.sin(angle))
-            out[:, 2 + 2 * index] = np.nan_to_num(np.cos(angle))
-
-
-def _plan(column: Column, max_categories: int) -> _Plan:
-    schema = learn_schema(column)
-    if schema.categories is None:
-        return _plan_quantity(column, schema)
-    categories, counts = column.count_categories()
-    has_gaps = bool(column.gaps.any())
-    if len(categories) <= max_categories:
-        return _Plan(schema, has_gaps)
-    commonest = np.argsort(-counts, kind="stable")[: max_categories - 1]
-    # Among so many, a value seen once is an identifier, which no later row will share.
-    kept = np.sort(commonest[counts[commonest] > 1])
-    if 2 * counts[kept].sum() < counts.sum():
-        warn(
-            DataWarning,
-            f"{column.title} has {len(categories):,} distinct values in {counts.sum():,} rows, so "
-            "most rows share the one output for other values. Leave it out if it is an identifier "
-            "or free text; otherwise raise max_categories.",
-        )
-    return _Plan(replace(schema, categories=categories[kept]), has_gaps, has_other=True)
-
-
-def _plan_quantity(column: Column, schema: Schema) -> _Plan:
-    if column.kind == "empty":
-        return _Plan(schema, flags_gaps=False)
-    numbers = column.numbers()
-    moments = exact_moments(numbers[:, np.newaxis])
-    plan = _Plan(schema, bool(column.gaps.any()), mean=float(moments.mean[0]))
-    if column.kind == "boolean":
-        return plan
-    # The column's own type tells how it was rounded; integers and times were not.
-    if (values := column.values()).dtype.kind == "f":
-        rounding = column_rounding(values[:, np.newaxis], moments.mean, moments.deviation).item()
-        if rounding:
-            return replace(plan, origin=plan.mean, rounding=rounding)
-    unit = divisor_for(moments.deviation, moments.mean).item()
-    plan = replace(plan, origin=plan.mean, unit=unit, is_single=values.dtype == np.float32)
-    if column.kind != "date":
-        return plan
-    seconds = numbers[~column.gaps]
-    cycles = tuple(
-        cycle
-        for cycle, period in _PERIODS.items()
-        if np.ptp(seconds) >= period and np.ptp(seconds % period) > 0
-    )
-    return replace(plan, cycles=cycles)
+def _add_unknown_library(state: State) -> None:
+    if "_plans" in state:
+        state["_library"] = None
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -164,6 +62,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     [[-1.0, 0.0, 0.0, 1.0], [1.0, 0.0, 1.0, 0.0], [0.0, 1.0, 0.0, 1.0]]
     """
 
+    _upgrades = (_add_unknown_library,)
+
     _: KW_ONLY
     max_categories: TwoOrMore = 32
 
@@ -180,6 +80,43 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         """A finite float64 matrix of shape (n_samples, n_output_features)."""
         return self._encode(predict_table(self, X))
 
+    def inverse_transform(self, X: Data) -> Output:
+        """Encoded rows, or means of them such as k-means centres, in the columns and units of fit.
+
+        The result is a DataFrame if ``fit`` had one, or ``set_output`` asks for one. Otherwise it
+        is an array, of objects unless all columns are numbers.
+
+        A column of categories gives the one with the largest output, and a boolean is true from
+        0.5. A value is missing if its ``name_missing`` output is above 0.5, or the largest among
+        categories. What ``transform`` did not keep cannot come back: rare and unseen categories
+        are missing, and a missing number in a column without ``name_missing`` is the mean.
+        """
+        outputs = self._read_outputs(X)
+        labels = vars(self).get("_column_numbers", input_names(self)).tolist()
+        blocks = np.split(outputs, np.cumsum([plan.width() for plan in self._plans])[:-1], axis=1)
+        columns = list(map(decode, self._plans, blocks, labels))
+        container = vars(self).get("_output_container")
+        library = container if container in _LIBRARIES else self._library
+        if library not in _LIBRARIES or not find_spec(library):
+            return as_matrix(columns)
+        zoned = [i for i, is_zoned in vars(self).get("_zoned_dates", {}).items() if is_zoned]
+        zoned = [index for index in zoned if self.kinds_[index] == "date"]
+        table = as_table(columns, labels, zoned, library)
+        if library == "pandas" and hasattr(X, "iloc"):
+            table.index = X.index
+        return table
+
+    def _read_outputs(self, X: Data) -> Array:
+        names = self.get_feature_names_out().tolist()
+        if (frame := as_frame(X)) is not None and set(frame.columns) == set(names):
+            X = frame[:, names].to_native()
+        outputs = check_matrix(X, dtype=np.float64)
+        if outputs.shape[1] != len(names):
+            raise ValueError(
+                f"X must have the {len(names)} columns of transform, got shape {outputs.shape}."
+            )
+        return outputs
+
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """The names of the output columns, each of which starts with its input's name."""
         names = input_names(self, input_features)
@@ -190,23 +127,33 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         )
 
     def _learn(self, X: Data) -> Table:
-        columns = fit_table(self, X)
-        self._plans = [_plan(column, self.max_categories) for column in columns]
+        table = fit_table(self, X)
+        self._plans: list[_Plan] = learn_plans(table, self.max_categories)
         self.kinds_ = [plan.schema.kind for plan in self._plans]
-        return columns
+        frame = as_frame(X)
+        self._library = None if frame is None else str(frame.implementation)
+        return table
 
-    def _encode(self, columns: Table) -> Array:
-        ends = np.cumsum([plan.width() for plan in self._plans])
-        matrix = np.zeros((columns.shape[0], ends[-1]))
-        with np.errstate(over="raise"):
-            for plan, column, end in zip(self._plans, columns, ends.tolist(), strict=True):
-                try:
-                    plan.write(column, matrix[:, end - plan.width() : end])
-                except FloatingPointError:
-                    raise ValueError(
-                        f"{column.title} gives values beyond the range of float64 once scaled. "
-                        "Drop the rows that lie that far out."
-                    ) from None
+    def _encode(self, table: Table) -> Array:
+        plan = self._native(lambda: _core.TablePlan(self._plans))
+        coded = self._coded(table)
+        matrix, overflow = plan.outputs(coded, threads_for(2 * coded.size))
+        if overflow >= 0:
+            raise ValueError(
+                f"{list(table)[overflow].title} gives values beyond the range of float64 once "
+                "scaled. Drop the rows that lie that far out."
+            )
         return matrix
+
+    def _coded(self, table: Table) -> Array:
+        """As ``coded_matrix``, but with -1 for an unseen category, which is no gap."""
+        if isinstance(table, NumericTable) and set(self.kinds_) <= {"number", "boolean", "empty"}:
+            return coded_matrix(table, [plan.schema for plan in self._plans])
+        coded = np.empty(table.shape[::-1])
+        for row, column, plan in zip(coded, table, self._plans, strict=True):
+            row[:] = plan.schema.code(column, expects_unseen=plan.has_other)
+            if plan.schema.categories is not None and (plan.has_other or plan.flags_gaps):
+                row[np.isnan(row) & ~column.gaps] = -1
+        return np.ascontiguousarray(coded.T)
 
     _traits = with_traits(allow_nan=True, categorical=True)

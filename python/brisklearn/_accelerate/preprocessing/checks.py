@@ -9,7 +9,9 @@ from sklearn.utils.validation import validate_data
 from brisklearn._accelerate.borrowing import Function
 from brisklearn._accelerate.fallback import require
 from brisklearn._accelerate.preprocessing.levels import is_from
-from brisklearn._runtime.types import Array
+from brisklearn._input.frames import is_sparse
+from brisklearn._input.numbers import check_matrix
+from brisklearn._runtime.types import Array, Sparse
 
 INFINITE = "infinite values"
 
@@ -18,7 +20,7 @@ def check_names(estimator: Any, X: Any, reset: bool) -> None:
     """Learn or check the columns' names and number. It may warn, so fall back before it."""
     state = vars(estimator)
     known = state.get("feature_names_in_")
-    if type(X) is np.ndarray:
+    if type(X) is np.ndarray or is_sparse(X):
         if not reset and known is None and X.shape[1] == state.get("n_features_in_"):
             return
     elif is_from("pandas", "DataFrame", X):
@@ -53,6 +55,16 @@ def float_matrix(X: Any) -> Array:
         matrix = matrix.astype(dtype, copy=False)
     require(matrix.ndim == 2 and matrix.size, "input that is empty or not two-dimensional")
     return matrix if matrix.flags.forc and matrix.flags.aligned else matrix.copy("K")
+
+
+def float_rows(X: Any) -> Sparse:
+    """A CSR or CSC matrix of plain numbers as a CSR array of floats. Maybe no copy."""
+    require(X.format in ("csr", "csc") and X.ndim == 2, "sparse input that is not CSR or CSC")
+    require(_is_plain(X.dtype) and X.dtype != np.float16, "input that is not plain numbers")
+    # scikit-learn takes each of several entries of one cell for a value of its own.
+    rows = check_matrix(X, sparse=True, allow_nan=True)
+    require(rows.size == X.nnz, "sparse input with stored zeros or duplicates")
+    return rows
 
 
 def _is_plain(dtype: np.dtype[Any]) -> bool:

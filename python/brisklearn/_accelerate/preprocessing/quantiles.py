@@ -3,25 +3,20 @@
 import numpy as np
 
 from brisklearn._accelerate.fallback import require
+from brisklearn._numeric.summary import sorted_columns
 from brisklearn._runtime.types import Array
 
 EMPTY_COLUMN = "a column without values"
-# Columns are sorted in groups of about this many cells, so that the copy stays small.
-_GROUP_CELLS = 1 << 21
 
 
 def median_and_percentiles(matrix: Array, percents: Array) -> tuple[Array, Array]:
     """Shapes (n_columns,) and (n_percents, n_columns). NaN is left out."""
-    step = max(1, _GROUP_CELLS // len(matrix))
-    starts = range(0, matrix.shape[1], step)
-    parts = [_of_group(matrix[:, start : start + step], percents) for start in starts]
+    parts = [_of_group(ordered, percents) for ordered in sorted_columns(matrix)]
     return np.concatenate([part[0] for part in parts]), np.hstack([part[1] for part in parts])
 
 
-def _of_group(matrix: Array, percents: Array) -> tuple[Array, Array]:
-    ordered = np.array(matrix.T, order="C")
-    ordered.sort()
-    columns, last = np.arange(len(ordered)), np.full(len(ordered), len(matrix) - 1)
+def _of_group(ordered: Array, percents: Array) -> tuple[Array, Array]:
+    columns, last = np.arange(len(ordered)), np.full(len(ordered), ordered.shape[1] - 1)
     if np.isnan(ordered[:, -1]).any():
         last -= np.isnan(ordered).sum(axis=1)
     require(last.min() >= 0, EMPTY_COLUMN)

@@ -1,15 +1,15 @@
-"""StandardScaler, MinMaxScaler, MaxAbsScaler and RobustScaler, on dense numbers."""
+"""StandardScaler, MinMaxScaler, MaxAbsScaler and RobustScaler."""
 
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.utils.extmath import _incremental_mean_and_var
 
 from brisklearn import _core
 from brisklearn._accelerate.borrowing import original
-from brisklearn._accelerate.fallback import require
+from brisklearn._accelerate.fallback import require, require_gain
 from brisklearn._accelerate.preprocessing.checks import (
     INFINITE,
     check_names,
@@ -17,13 +17,18 @@ from brisklearn._accelerate.preprocessing.checks import (
     validating_to,
 )
 from brisklearn._accelerate.preprocessing.quantiles import median_and_percentiles
+from brisklearn._input.frames import is_sparse
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Output
 
 _NOT_FINITE = f"{INFINITE}, or a column without values"
+# On more entries than this, and than there are columns, scikit-learn's checks no longer count.
+_MOST_ENTRIES_TO_GAIN = 50_000
 
 
 def partial_fit(self: Any, X: Any, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+    if is_sparse(X) and type(self) is MaxAbsScaler:
+        return _fit_sparse_max_abs(self, X, y, *args, **kwargs)
     matrix = float_matrix(X)
     if type(self) is StandardScaler:
         return _fit_standard(self, X, matrix, y, *args, **kwargs)
@@ -34,6 +39,24 @@ def partial_fit(self: Any, X: Any, y: Any = None, *args: Any, **kwargs: Any) -> 
     body(self, X, y, *args, **kwargs)
     self.n_samples_seen_ += len(matrix) - len(bounds)
     return self
+
+
+def _require_csr(X: Any) -> None:
+    require(X.format == "csr" and X.ndim == 2 and X.nnz, "sparse input that is empty or not CSR")
+
+
+def _fit_sparse_max_abs(self: Any, X: Any, y: Any) -> Any:
+    """scikit-learn turns the matrix into columns, once for each end."""
+    _require_csr(X)
+    require(X.has_canonical_format, "sparse input with unsorted or duplicate entries")
+    require(X.dtype.kind in "biuf" and np.isfinite(X.data).all(), "NaN or infinity")
+
+    def ends(checked: Any, **_: Any) -> tuple[Array, Array]:
+        largest = np.zeros(checked.shape[1], checked.dtype)
+        np.maximum.at(largest, checked.indices, np.abs(checked.data))
+        return largest, largest
+
+    return original(MaxAbsScaler.partial_fit, min_max_axis=ends)(self, X, y)
 
 
 def _fit_standard(self: Any, X: Any, matrix: Array, y: Any, sample_weight: Any = None) -> Any:
@@ -75,10 +98,12 @@ def fit(self: Any, X: Any, y: Any = None) -> Any:
     return original(RobustScaler.fit, validate_data=validating_to(matrix), np=numpy)(self, X, y)
 
 
-def transform(self: Any, X: Any, copy: bool | None = None) -> Array:
+def transform(self: Any, X: Any, copy: bool | None = None) -> Output:
     kind = type(self)
     require(hasattr(self, "scale_") and (copy is None or kind is StandardScaler), "not fitted")
     require(self.copy if copy is None else copy, "copy=False")
+    if is_sparse(X):
+        return _transform_sparse(self, X)
     matrix = float_matrix(X)
     n_columns = matrix.shape[1]
     operands = _shift_and_scale(self, n_columns)
@@ -100,6 +125,22 @@ def transform(self: Any, X: Any, copy: bool | None = None) -> Array:
     if getattr(self, "clip", False):
         low, high = np.array(getattr(self, "feature_range", (-1, 1)), result.dtype)[:2]
         result.clip(low, high, out=result)
+    return result
+
+
+def _transform_sparse(scaler: Any, X: Any) -> Output:
+    keeps_zeros = type(scaler) is MaxAbsScaler or not getattr(scaler, "with_mean", True)
+    require(keeps_zeros and scaler.scale_ is not None, "sparse input")
+    _require_csr(X)
+    require(X.dtype in (np.float32, np.float64), "sparse input that is not floats")
+    require(np.shape(scaler.scale_) == X.shape[1:], "another number of columns than in fit")
+    require_gain(X.nnz < max(_MOST_ENTRIES_TO_GAIN, X.shape[1] // 2), "large sparse input")
+    require(not np.isinf(X.data).any(), INFINITE)
+    check_names(scaler, X, reset=False)
+    result = X.copy()
+    result.data *= 1.0 / scaler.scale_.take(result.indices)
+    if getattr(scaler, "clip", False):
+        result.data.clip(-1.0, 1.0, out=result.data)
     return result
 
 
