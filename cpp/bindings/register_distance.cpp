@@ -1,9 +1,10 @@
 #include <atomic>
 
-#include "bindings/common.hpp"
+#include "bindings/float64_rows.hpp"
 #include "distance/box_tree.hpp"
 #include "distance/cluster_distances.hpp"
 #include "distance/neighbor_index.hpp"
+#include "distance/sparse/search.hpp"
 
 namespace brisk::bindings {
 namespace {
@@ -102,6 +103,37 @@ class PyNeighborIndex {
   py::array rows_;
   std::optional<NeighborIndex> index_;
   std::atomic<const char*> last_algorithm_ = "none";
+};
+
+class PySparseIndex {
+ public:
+  PySparseIndex(const py::object& X, const std::string& metric, double p)
+      : rows_(rows_to_measure(X)) {
+    require(rows_.is_sparse(), "expected sparse rows");
+    run_job(1, [&](Job& job) { index_.emplace(job, rows_.sparse(), metric_named(metric, p)); });
+  }
+
+  py::tuple nearest(const py::object& X, Index k, int threads, const py::object& progress) const {
+    const HeldRows queries = rows_to_measure(X);
+    require(k >= 1 && k <= rows_.rows, "k is out of range");
+    return collect_nearest(queries.rows, k, threads, progress, search(queries));
+  }
+
+  py::tuple within(const py::object& X, double radius, Index most, int threads) const {
+    const HeldRows queries = rows_to_measure(X);
+    return collect_within(queries.rows, radius, most, threads, search(queries));
+  }
+
+ private:
+  std::function<void(Job&, const Wanted&, NeighborSink)> search(const Rows& queries) const {
+    require(queries.is_sparse() && queries.cols == rows_.cols, "the queries have the wrong shape");
+    return [this, queries](Job& job, const Wanted& wanted, NeighborSink sink) {
+      run_search(job, *index_, index_->measure(), rows_.rows, queries, wanted, sink);
+    };
+  }
+
+  HeldRows rows_;
+  std::optional<SparseSearch> index_;
 };
 
 py::tuple build_boxes(const Array<double>& array, int n_levels, int threads) {
@@ -203,9 +235,9 @@ class PyBoxTree {
   BoxTree tree_;
 };
 
-Array<double> pairwise(const py::array& x, const py::array& y, const std::string& metric, double p,
-                       int threads, bool takes_roots) {
-  const RealMatrix a = real_matrix(x), b = real_matrix(y);
+Array<double> pairwise(const py::object& x, const py::object& y, const std::string& metric,
+                       double p, int threads, bool takes_roots) {
+  const HeldRows a = rows_to_measure(x), b = x.is(y) ? a : rows_to_measure(y);
   Array<double> result({a.rows, b.rows});
   double* out = result.mutable_data();
   run_job(threads, [&](Job& job) {
@@ -214,9 +246,9 @@ Array<double> pairwise(const py::array& x, const py::array& y, const std::string
   return result;
 }
 
-py::tuple by_cluster(const py::array& array, const Array<Index>& ends, const std::string& metric,
+py::tuple by_cluster(const py::object& X, const Array<Index>& ends, const std::string& metric,
                      double p, bool takes_roots, int threads) {
-  const RealMatrix rows = real_matrix(array);
+  const HeldRows rows = rows_to_measure(X);
   const std::vector<Index> limits(ends.data(), ends.data() + ends.size());
   Array<double> within(rows.rows), nearest(rows.rows);
   double *within_at = within.mutable_data(), *nearest_at = nearest.mutable_data();
@@ -236,6 +268,10 @@ void register_distance(py::module_& module) {
       .def("nearest", &PyNeighborIndex::nearest)
       .def("within", &PyNeighborIndex::within)
       .def_property_readonly("last_algorithm", &PyNeighborIndex::last_algorithm);
+  py::class_<PySparseIndex>(module, "SparseIndex")
+      .def(py::init<const py::object&, const std::string&, double>())
+      .def("nearest", &PySparseIndex::nearest)
+      .def("within", &PySparseIndex::within);
   py::class_<PyBoxTree>(module, "BoxTree")
       .def(py::init<const Array<double>&, const Array<Index>&, const Array<double>&,
                     const Array<double>&, const std::string&, double>())

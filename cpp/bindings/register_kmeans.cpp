@@ -1,6 +1,7 @@
-#include "bindings/common.hpp"
+#include "bindings/float64_rows.hpp"
 #include "distance/kmeans/kmeans.hpp"
 #include "distance/kmeans/seeding.hpp"
+#include "distance/kmeans/sparse_centres.hpp"
 #include "runtime/random.hpp"
 
 namespace brisk::bindings {
@@ -15,24 +16,23 @@ Array<double> copy_of(Matrix<const double> values) {
 // The rows of one fit, prepared once for all its starts.
 class PyKMeans {
  public:
-  PyKMeans(py::array rows, std::optional<Array<double>> weights, int threads)
-      : array_(std::move(rows)), weight_array_(std::move(weights)), threads_(threads) {
-    const RealMatrix real = real_matrix(array_);
-    require(real.rows > 0 && real.cols > 0, "there are no rows to cluster");
-    weights_ = items(weight_array_, real.rows);
-    run_job(threads_, [&](Job& job) { rows_.emplace(job, real); });
+  PyKMeans(const py::object& rows, std::optional<Array<double>> weights, int threads)
+      : held_(rows_to_measure(rows)), weight_array_(std::move(weights)), threads_(threads) {
+    require(held_.rows > 0 && held_.cols > 0, "there are no rows to cluster");
+    weights_ = items(weight_array_, held_.rows);
+    run_job(threads_, [&](Job& job) { rows_.emplace(job, held_); });
   }
 
   // Computed once for all starts.
   double variance() {
     if (!variance_) {
-      run_job(threads_, [&](Job& job) { variance_ = mean_variance(job, rows_->real, weights_); });
+      run_job(threads_, [&](Job& job) { variance_ = mean_variance(job, held_, weights_); });
     }
     return *variance_;
   }
 
   Array<Index> seed(Index k, std::uint64_t seed, Index start) const {
-    require(k >= 1 && k <= rows_->real.rows, "k is out of range");
+    require(k >= 1 && k <= held_.rows, "k is out of range");
     Random random(seed, start);
     std::vector<double> draws(seeding_draws(k));
     for (double& draw : draws) draw = random.uniform();
@@ -40,7 +40,7 @@ class PyKMeans {
   }
 
   Array<Index> seed_from(Index k, const Array<double>& draws) const {
-    require(k >= 1 && k <= rows_->real.rows, "k is out of range");
+    require(k >= 1 && k <= held_.rows, "k is out of range");
     const std::span<const double> uniforms(draws.data(), draws.size());
     std::vector<Index> picks;
     run_job(threads_,
@@ -63,9 +63,10 @@ class PyKMeans {
                 const std::string& bounds, const py::object& progress) {
     const Matrix<const double> from = matrix(start);
     Array<double> centres = copy_of(from);
-    Array<Label> labels(rows_->real.rows);
-    const BoundsKind kind = bounds == "auto"
-                                ? Assignment::best_bounds(rows_->real, from.rows)
+    Array<Label> labels(held_.rows);
+    const BoundsKind kind = held_.is_sparse() ? BoundsKind::none
+                            : bounds == "auto"
+                                ? Assignment::best_bounds(held_.dense(), from.rows)
                                 : choose<BoundsKind>(bounds, {"none", "gap", "per_centre"});
     const Matrix<double> moving = mutable_matrix(centres);
     const Matrix<const double> moved = matrix(centres);
@@ -74,16 +75,16 @@ class PyKMeans {
     double cost = 0;
     run_job(threads_, progress, [&](Job& job) {
       iterations = run_kmeans(job, *rows_, weights_, settings, kind, moving, label_at);
-      cost = inertia(job, rows_->real, weights_, moved, label_at);
+      cost = inertia(job, held_, weights_, moved, label_at);
     });
     return py::make_tuple(centres, labels, cost, iterations);
   }
 
-  py::array array_;
+  HeldRows held_;
   std::optional<Array<double>> weight_array_;
   int threads_;
   const double* weights_ = nullptr;
-  std::optional<GriddedRows> rows_;
+  std::optional<PreparedRows> rows_;
   std::optional<double> variance_;
 };
 
@@ -117,6 +118,7 @@ class PassesInPython : public ClusterPasses {
                                        .cast<std::pair<Array<Index>, Array<double>>>();
       std::copy_n(items(counts, centres.rows), centres.rows, out.counts.data());
       std::copy_n(items(means, std::ssize(out.means)), out.means.size(), out.means.data());
+      std::ranges::fill(out.has_changed, true);
     });
   }
 
@@ -138,20 +140,20 @@ py::tuple lloyd_with_passes(const py::object& passes, const Array<double>& start
   return py::make_tuple(centres, outcome.iterations);
 }
 
-Array<Label> label_rows(const py::array& array, const Array<double>& centres, int threads) {
-  const RealMatrix rows = real_matrix(array);
+Array<Label> labels_of(const py::object& X, const Array<double>& centres, int threads) {
+  const HeldRows rows = rows_to_measure(X);
   const Matrix<const double> points = matrix(centres);
   require(rows.cols > 0, "the rows have no columns");
   Array<Label> labels(rows.rows);
   Label* label_at = labels.mutable_data();
-  run_job(threads, [&](Job& job) { nearest_centres(job, rows, points, label_at); });
+  run_job(threads, [&](Job& job) { label_rows(job, rows, points, label_at); });
   return labels;
 }
 
-double rows_inertia(const py::array& array, const std::optional<Array<double>>& weights,
+double rows_inertia(const py::object& X, const std::optional<Array<double>>& weights,
                     const Array<double>& centres, int threads) {
-  const Array<Label> labels = label_rows(array, centres, threads);
-  const RealMatrix rows = real_matrix(array);
+  const Array<Label> labels = labels_of(X, centres, threads);
+  const HeldRows rows = rows_to_measure(X);
   const Matrix<const double> points = matrix(centres);
   const double* weight_at = items(weights, rows.rows);
   const Label* label_at = labels.data();
@@ -160,8 +162,18 @@ double rows_inertia(const py::array& array, const std::optional<Array<double>>& 
   return result;
 }
 
-double rows_variance(const py::array& array, int threads) {
-  const RealMatrix rows = real_matrix(array);
+Array<double> distances_to_centres(const py::object& X, const Array<double>& centres, int threads) {
+  const HeldRows rows = rows_to_measure(X);
+  const Matrix<const double> points = matrix(centres);
+  require(rows.is_sparse(), "expected sparse rows");
+  Array<double> distances({rows.rows, points.rows});
+  double* out = distances.mutable_data();
+  run_job(threads, [&](Job& job) { centre_distances(job, rows.sparse(), points, out); });
+  return distances;
+}
+
+double rows_variance(const py::object& X, int threads) {
+  const HeldRows rows = rows_to_measure(X);
   require(rows.rows > 0 && rows.cols > 0, "there are no rows");
   double result = 0;
   run_job(threads, [&](Job& job) { result = mean_variance(job, rows, nullptr); });
@@ -172,14 +184,15 @@ double rows_variance(const py::array& array, int threads) {
 
 void register_kmeans(py::module_& module) {
   py::class_<PyKMeans>(module, "KMeans")
-      .def(py::init<py::array, std::optional<Array<double>>, int>())
+      .def(py::init<const py::object&, std::optional<Array<double>>, int>())
       .def("seed", &PyKMeans::seed)
       .def("seed_from", &PyKMeans::seed_from)
       .def("lloyd", &PyKMeans::lloyd)
       .def("lloyd_until", &PyKMeans::lloyd_until);
   module.def("seeding_draws", [](Index k) { return seeding_draws(std::max<Index>(k, 1)); });
   module.def("lloyd", &lloyd_with_passes);
-  module.def("nearest_centres", &label_rows);
+  module.def("nearest_centres", &labels_of);
+  module.def("centre_distances", &distances_to_centres);
   module.def("mean_variance", &rows_variance);
   module.def("inertia", &rows_inertia);
 }

@@ -15,9 +15,16 @@ target_sources(algorithms PRIVATE
   kmeans/kmeans.cpp
   kmeans/lloyd.cpp
   kmeans/seeding.cpp
+  kmeans/sparse_assignment.cpp
+  kmeans/sparse_centres.cpp
   neighbor_index.cpp
   projection.cpp
   search_plan.cpp
   searcher.cpp
+  sparse/compact_rows.cpp
+  sparse/inverted_index.cpp
+  sparse/pairs.cpp
+  sparse/search.cpp
+  sparse/tiles.cpp
 )
 add_bindings(distance kmeans)

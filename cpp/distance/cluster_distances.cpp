@@ -3,6 +3,7 @@
 #include <numeric>
 #include <vector>
 
+#include "distance/sparse/tiles.hpp"
 #include "runtime/buffer.hpp"
 
 namespace brisk::distance {
@@ -33,7 +34,7 @@ double add_and_sum(const double* values, Index count, double* __restrict totals)
 
 // Each run in turn meets itself and the later runs. Those meetings share no total, so they can be
 // on any threads.
-void cluster_distances(Job& job, Metric metric, bool takes_roots, const RealMatrix& rows,
+void cluster_distances(Job& job, Metric metric, bool takes_roots, const Rows& rows,
                        std::span<const Index> ends, double* within, double* nearest) {
   std::vector<Run> runs;
   std::vector<Index> sizes;
@@ -59,7 +60,8 @@ void cluster_distances(Job& job, Metric metric, bool takes_roots, const RealMatr
   // From each later row to the present cluster so far, and from the present run to each later one.
   Buffer<double> to_cluster(rows.rows, 0.0), to_run(std::ssize(runs) * kRunRows);
   std::vector<Buffer<double>> tiles(job.threads());
-  const double pair = Measure(metric, rows.cols).cycles() + 5;
+  const double pair = rows.is_sparse() ? 15 + 2.0 * rows.entries() / rows.rows
+                                       : Measure(metric, rows.cols).cycles() + 5;
   for (Index r = 0; r < std::ssize(runs); ++r) {
     const Run& run = runs[r];
     const Index n_later = std::ssize(runs) - r;

@@ -4,13 +4,14 @@
 #include <span>
 
 #include "distance/exact.hpp"
+#include "runtime/sparse.hpp"
 
 namespace brisk::distance {
 
 // The rows are grouped by cluster, and `ends` says where each cluster's end. Writes each row's
 // summed distance to its own cluster, and its least mean distance to another. Without roots, the
 // distances are the metric's plain sums.
-void cluster_distances(Job& job, Metric metric, bool takes_roots, const RealMatrix& rows,
+void cluster_distances(Job& job, Metric metric, bool takes_roots, const Rows& rows,
                        std::span<const Index> ends, double* within, double* nearest);
 
 }  // namespace brisk::distance

@@ -10,12 +10,6 @@ namespace {
 
 constexpr Index kBlock = 128;
 
-// Copies the block of rows [top, bottom) and columns [left, right) across the diagonal.
-void mirror(Matrix<double> out, Index top, Index bottom, Index left, Index right) {
-  simd::kernels().dense64.transpose(out.row(top) + left, out.cols, bottom - top, right - left,
-                                    out.row(left) + top, out.cols);
-}
-
 double largest_value(Job& job, const RealMatrix& rows) {
   const Index step = items_per_task(rows.cols);
   std::vector<double> largest(ceil_div(rows.rows, step) + 1, 0.0);
@@ -27,6 +21,11 @@ double largest_value(Job& job, const RealMatrix& rows) {
 }
 
 }  // namespace
+
+void mirror(Matrix<double> out, Index top, Index bottom, Index left, Index right) {
+  simd::kernels().dense64.transpose(out.row(top) + left, out.cols, bottom - top, right - left,
+                                    out.row(left) + top, out.cols);
+}
 
 Metric metric_named(std::string_view name, double p) {
   for (int place = 0; place < simd::Norms::kCount; ++place) {

@@ -121,6 +121,9 @@ inline Index exact_block_rows(Index cols) {
   return kExactPanelRows * std::clamp<Index>(panels, 1, kMostPanelRows / kExactPanelRows);
 }
 
+// Copies the block of rows [top, bottom) and columns [left, right) across the diagonal.
+void mirror(Matrix<double> out, Index top, Index bottom, Index left, Index right);
+
 // out[i][j] = the distance from row i of `a` to row j of `b`, or without roots its plain sum.
 void pairwise_distances(Job& job, Metric metric, const RealMatrix& a, const RealMatrix& b,
                         bool takes_roots, double* out);

@@ -35,6 +35,8 @@ class NeighborSet {
     set_worst({wanted.radius, std::numeric_limits<Index>::max()});
   }
 
+  Index capacity() const { return capacity_; }
+
   // No row farther than this, or with a sum above sum_limit(), can enter.
   double reach() const { return worst_.distance; }
   double sum_limit() const { return sum_limit_; }

@@ -34,7 +34,7 @@ void search_by_rows(Job& job, const Searcher& searcher, const Measure& measure, 
 }  // namespace
 
 void run_search(Job& job, const Searcher& searcher, const Measure& measure, Index n_rows,
-                const RealMatrix& queries, const Wanted& wanted, NeighborSink sink) {
+                const Rows& queries, const Wanted& wanted, NeighborSink sink) {
   if (queries.rows == 0) return;
   const Index k = expected_count(wanted, n_rows);
   const double cycles = searcher.cycles(queries.rows, k);
@@ -42,14 +42,17 @@ void run_search(Job& job, const Searcher& searcher, const Measure& measure, Inde
   const auto [unit, longest] = searcher.block_sizes();
   if (threads > 1 && searcher.can_split_rows() && queries.rows < 2 * unit * threads &&
       n_rows > 100 * k * threads) {
-    return search_by_rows(job, searcher, measure, n_rows, queries, wanted, threads, sink);
+    return search_by_rows(job, searcher, measure, n_rows, queries.dense(), wanted, threads, sink);
   }
 
-  const Index most = std::max(unit, std::min({longest, tuning::kMostQueryValues / queries.cols,
-                                              tuning::kMostBlockNeighbors / k}));
+  // Dense queries are copied as float64, and sparse ones read in place.
+  const Index copied = queries.is_sparse() ? 0 : queries.cols;
+  const Index most =
+      std::max(unit, std::min({longest, tuning::kMostQueryValues / std::max<Index>(copied, 1),
+                               tuning::kMostBlockNeighbors / k}));
   const Index blocks = round_up(ceil_div(queries.rows, most), threads);
   const Index step = round_up(ceil_div(queries.rows, blocks), unit);
-  const std::vector<Index> order = searcher.order(job, queries);
+  const std::vector<Index> order = searcher.order(job, queries.dense());
 
   struct Scratch {
     Buffer<double> values;
@@ -60,12 +63,16 @@ void run_search(Job& job, const Searcher& searcher, const Measure& measure, Inde
       queries.rows, step, cycles / queries.rows, [&](Index begin, Index end, int worker) {
         const Index count = end - begin;
         const auto query_at = [&](Index i) { return order.empty() ? begin + i : order[begin + i]; };
-        double* values = scratch[worker].values.ensure(count * queries.cols);
+        double* values = scratch[worker].values.ensure(count * copied);
         std::vector<NeighborSet>& sets = scratch[worker].sets;
         sets.resize(count, NeighborSet(measure));
-        for (Index i = 0; i < count; ++i) queries.copy_row(query_at(i), values + i * queries.cols);
+        for (Index i = 0; i < count && copied > 0; ++i) {
+          queries.copy_row(query_at(i), values + i * copied);
+        }
         for (NeighborSet& set : sets) set.reset(wanted);
-        searcher.search(job, {{values, count, queries.cols}, sets.data(), 0, n_rows});
+        QueryBlock block{{values, count, copied}, sets.data(), 0, n_rows};
+        if (queries.is_sparse()) block.sparse_queries = queries.sparse().slice(begin, end);
+        searcher.search(job, block);
         for (Index i = 0; i < count; ++i) {
           if (k > 1000) job.checkpoint();
           sink(query_at(i), sets[i].sorted());

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "distance/neighbor_set.hpp"
+#include "runtime/sparse.hpp"
 
 namespace brisk::distance {
 
@@ -15,6 +16,7 @@ struct QueryBlock {
   // The rows to look at: all, unless threads share a few queries.
   Index begin;
   Index end;
+  SparseMatrix sparse_queries = {};  // in place of `queries`, among sparse rows
 };
 
 class Searcher {
@@ -34,9 +36,10 @@ class Searcher {
 
 using NeighborSink = Callback<Index, const std::vector<Neighbor>&>;
 
-// Calls sink(query, neighbours), from any thread, once for each query.
+// Calls sink(query, neighbours), from any thread, once for each query. The queries are of the
+// kind that the searcher takes.
 void run_search(Job& job, const Searcher& searcher, const Measure& measure, Index n_rows,
-                const RealMatrix& queries, const Wanted& wanted, NeighborSink sink);
+                const Rows& queries, const Wanted& wanted, NeighborSink sink);
 
 // Calls visit(begin, end) on blocks of rows in a scattered order. In their own order, sorted rows
 // would each be nearer than the last, and every one would have to be kept for a moment.

@@ -6,21 +6,25 @@
 // or once it has lost that row and drawn together away from it.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "distance/kmeans/assignment.hpp"
+#include "runtime/sparse.hpp"
 
 namespace brisk::distance {
 
 class ClusterMeans {
  public:
   // `weights` may be null. Rows of weight zero belong to no cluster.
-  ClusterMeans(const RealMatrix& rows, const double* weights, Index n_clusters);
+  ClusterMeans(const Rows& rows, const double* weights, Index n_clusters);
 
   // Each cluster takes its rows in the order of `moves`, on one thread.
   void update(Job& job, const Label* labels, const std::vector<Move>& moves);
 
   Index count(Index cluster) const { return clusters_[cluster].count; }
+  // Whether its rows have changed since this was last asked.
+  bool take_change(Index cluster) { return std::exchange(clusters_[cluster].has_changed, false); }
   void write_mean(Index cluster, double* mean) const;
 
  private:
@@ -32,18 +36,20 @@ class ClusterMeans {
     double weight_passed = 0;
     double mass_passed = 0;
     bool is_stale = true;
+    bool has_changed = true;
     bool holds_anchor = false;
     std::vector<Index> changes;  // a row that joins, or ~row that leaves
   };
 
   double weight(Index row) const { return weights_ ? weights_[row] : 1.0; }
   void apply_changes(Job& job, Index n_changes);
+  double add_offset(Index cluster, Index row, double factor);
 
-  RealMatrix rows_;
+  Rows rows_;
   const double* weights_;
   Index stride_;
   std::vector<Cluster> clusters_;
-  Buffer<double> anchors_;
+  Buffer<double> anchors_;  // of dense rows
   Buffer<double> totals_;
 };
 

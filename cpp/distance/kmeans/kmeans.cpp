@@ -3,25 +3,35 @@
 #include <numeric>
 
 #include "distance/kmeans/cluster_means.hpp"
+#include "distance/kmeans/sparse_assignment.hpp"
 
 namespace brisk::distance {
 namespace {
+
+// Up to this cost, the inertia of sparse rows is summed from direct distances. Starts that tie are
+// common on small tables, and the same one is then kept as for dense rows.
+constexpr double kCyclesOfADirectInertia = 4e6;
 
 // Each pass looks only at the rows that may have changed their cluster, and sums only those that
 // did.
 class PassesInMemory : public ClusterPasses {
  public:
-  PassesInMemory(Job& job, const GriddedRows& rows, const double* weights, Index n_clusters,
+  PassesInMemory(Job& job, const PreparedRows& rows, const double* weights, Index n_clusters,
                  BoundsKind bounds, Label* labels)
       : job_(job),
-        rows_(rows.real),
+        rows_(rows.all),
         weights_(weights),
         labels_(labels),
-        assignment_(rows, n_clusters, bounds, labels),
-        means_(rows.real, weights, n_clusters) {}
+        means_(rows.all, weights, n_clusters) {
+    if (rows.gridded) {
+      dense_.emplace(*rows.gridded, n_clusters, bounds, labels);
+    } else {
+      sparse_.emplace(rows_.sparse(), n_clusters, labels);
+    }
+  }
 
   const std::vector<Move>& label_rows(Matrix<const double> centres) {
-    return assignment_.update(job_, centres);
+    return dense_ ? dense_->update(job_, centres) : sparse_->update(job_, centres);
   }
 
   void assign(Matrix<const double> centres, Clusters& out) override {
@@ -29,7 +39,8 @@ class PassesInMemory : public ClusterPasses {
   }
 
   std::vector<Member> farthest(Matrix<const double> centres) override {
-    const Buffer<double> squared = squared_distances(centres);
+    const Buffer<double> squared = dense_ ? squared_distances(centres)
+                                          : sparse_->farthest_squared(job_, weights_, centres.rows);
     std::vector<Index> far;
     for (Index row = 0; row < rows_.rows; ++row) {
       if (squared[row] > 0 && (!weights_ || weights_[row] > 0)) far.push_back(row);
@@ -46,18 +57,28 @@ class PassesInMemory : public ClusterPasses {
     std::vector<Move> moves;
     for (const auto [row, cluster] : changes) {
       moves.push_back({row, labels_[row]});
-      assignment_.relabel(row, cluster);
+      dense_ ? dense_->relabel(row, cluster) : sparse_->relabel(row, cluster);
     }
     sum(moves, out);
+  }
+
+  void follow(std::span<const double> steps) override {
+    if (sparse_) sparse_->follow(steps);
   }
 
  private:
   void sum(const std::vector<Move>& moves, Clusters& out) {
     means_.update(job_, labels_, moves);
-    for (Index c = 0; c < std::ssize(out.counts); ++c) {
-      out.counts[c] = means_.count(c);
-      if (out.counts[c] > 0) means_.write_mean(c, &out.means[c * rows_.cols]);
-    }
+    const double cycles = 10 + 2.0 * rows_.cols;
+    job_.for_ranges(std::ssize(out.counts), items_per_task(cycles), cycles,
+                    [&](Index begin, Index end, int) {
+                      for (Index c = begin; c < end; ++c) {
+                        out.counts[c] = means_.count(c);
+                        if (!means_.take_change(c) || out.counts[c] == 0) continue;
+                        means_.write_mean(c, &out.means[c * rows_.cols]);
+                        out.has_changed[c] = true;
+                      }
+                    });
   }
 
   Buffer<double> squared_distances(Matrix<const double> centres) {
@@ -65,64 +86,102 @@ class PassesInMemory : public ClusterPasses {
     const double cycles = pair_cycles(rows_.cols);
     job_.for_ranges(rows_.rows, items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
       for (Index row = begin; row < end; ++row) {
-        squared[row] = squared_distance(centres.row(labels_[row]), rows_, row);
+        squared[row] = squared_distance(centres.row(labels_[row]), rows_.dense(), row);
       }
     });
     return squared;
   }
 
   Job& job_;
-  const RealMatrix rows_;
+  const Rows rows_;
   const double* weights_;
   const Label* labels_;
-  Assignment assignment_;
+  std::optional<Assignment> dense_;
+  std::optional<SparseAssignment> sparse_;
   ClusterMeans means_;
 };
 
+// The ranges are those of dense rows, so that the same terms give the same sum.
+template <class Term>
+double weighted_sum(Job& job, const Rows& rows, const double* weights, Term term) {
+  const Index step = items_per_task(pair_cycles(rows.cols));
+  const double cycles =
+      pair_cycles(rows.is_sparse() ? 16 * rows.entries() / (rows.rows + 1) : rows.cols);
+  std::vector<double> sums(ceil_div(rows.rows, step));
+  job.for_ranges(rows.rows, step, cycles, [&](Index begin, Index end, int) {
+    double sum = 0;
+    for (Index row = begin; row < end; ++row) sum += (weights ? weights[row] : 1.0) * term(row);
+    sums[begin / step] = sum;
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
 }  // namespace
 
-Index run_kmeans(Job& job, const GriddedRows& rows, const double* weights,
+Index run_kmeans(Job& job, const PreparedRows& rows, const double* weights,
                  const LloydSettings& settings, BoundsKind bounds, Matrix<double> centres,
                  Label* labels) {
-  require(centres.cols == rows.real.cols && centres.rows > 0, "the centres have the wrong shape");
+  require(centres.cols == rows.all.cols && centres.rows > 0, "the centres have the wrong shape");
   PassesInMemory passes(job, rows, weights, centres.rows, bounds, labels);
   const LloydOutcome outcome = run_lloyd(job, passes, settings, centres);
   if (outcome.needs_assigning) passes.label_rows({centres.data, centres.rows, centres.cols});
   return outcome.iterations;
 }
 
-double inertia(Job& job, const RealMatrix& rows, const double* weights,
-               Matrix<const double> centres, const Label* labels) {
-  const double cycles = pair_cycles(rows.cols);
-  const Index step = items_per_task(cycles);
-  std::vector<double> sums(ceil_div(rows.rows, step));
-  job.for_ranges(rows.rows, step, cycles, [&](Index begin, Index end, int) {
-    double sum = 0;
-    for (Index row = begin; row < end; ++row) {
-      sum += (weights ? weights[row] : 1.0) * squared_distance(centres.row(labels[row]), rows, row);
-    }
-    sums[begin / step] = sum;
-  });
-  return std::accumulate(sums.begin(), sums.end(), 0.0);
+void label_rows(Job& job, const Rows& rows, Matrix<const double> centres, Label* labels) {
+  if (!rows.is_sparse()) return nearest_centres(job, rows.dense(), centres, labels);
+  SparseAssignment(rows.sparse(), centres.rows, labels).update(job, centres);
 }
 
-double mean_variance(Job& job, const RealMatrix& rows, const double* weights) {
+double inertia(Job& job, const Rows& rows, const double* weights, Matrix<const double> centres,
+               const Label* labels) {
+  if (!rows.is_sparse()) {
+    return weighted_sum(job, rows, weights, [&](Index row) {
+      return squared_distance(centres.row(labels[row]), rows.dense(), row);
+    });
+  }
+  SparseCentres measured(rows.sparse(), centres.rows);
+  measured.set_without_products(centres);
+  const bool is_small = rows.rows * merge_cycles(rows.cols) <= kCyclesOfADirectInertia;
+  return weighted_sum(job, rows, weights, [&](Index row) {
+    const SparseCentres::Estimate close = measured.estimate(row, labels[row]);
+    return close.is_precise && !is_small ? close.squared
+                                         : measured.direct_squared(row, labels[row]);
+  });
+}
+
+double mean_variance(Job& job, const Rows& rows, const double* weights) {
   // About one of the rows, the one-pass formula loses at most a factor of the row count.
   const Index cols = rows.cols;
   std::vector<double> anchor(cols);
-  rows.copy_row(weights ? std::max_element(weights, weights + rows.rows) - weights : 0,
-                anchor.data());
+  const Index heaviest = weights ? std::max_element(weights, weights + rows.rows) - weights : 0;
+  rows.copy_row(heaviest, anchor.data());
   const double cycles = 30.0 + cols;
-  const Index step = std::max(items_per_task(cycles), ceil_div(rows.rows, 256));
+  // Each range has sums for all columns, which for sparse rows may outnumber its entries.
+  const Index n_ranges = std::clamp<Index>(rows.entries() / cols / 8, 1, 256);
+  const Index step =
+      std::max(items_per_task(cycles), ceil_div(rows.rows, rows.is_sparse() ? n_ranges : 256));
   // Each range's offsets by column, then its squares and its weight.
   std::vector<std::vector<double>> sums(ceil_div(rows.rows, step));
   job.for_ranges(rows.rows, step, cycles, [&](Index begin, Index end, int) {
     std::vector<double> sum(cols + 2, 0.0);
     for (Index row = begin; row < end; ++row) {
       const double weight = weights ? weights[row] : 1.0;
-      simd::kernels().exact.add_offset(rows.row(row), rows.is_double, anchor.data(), weight, cols,
-                                       sum.data());
-      sum[cols] += weight * squared_distance(anchor.data(), rows, row);
+      if (rows.is_sparse()) {
+        if (row % 1024 == 0) job.checkpoint();
+        const SparseRows sparse = float64_rows(rows.sparse());
+        double squared = 0;
+        for_each_difference(sparse.row(row), sparse.row(heaviest), [&](Index j, double offset) {
+          sum[j] += weight * offset;
+          squared += offset * offset;
+        });
+        sum[cols] += weight * squared;
+      } else {
+        const RealMatrix& dense = rows.dense();
+        simd::kernels().exact.add_offset(dense.row(row), dense.is_double, anchor.data(), weight,
+                                         cols, sum.data());
+        sum[cols] += weight * squared_distance(anchor.data(), dense, row);
+      }
       sum[cols + 1] += weight;
     }
     sums[begin / step] = std::move(sum);

@@ -1,6 +1,7 @@
 #include "distance/kmeans/lloyd.hpp"
 
 #include <numeric>
+#include <utility>
 
 namespace brisk::distance {
 namespace {
@@ -24,35 +25,38 @@ std::vector<Member> choose_refills(ClusterPasses& passes, Matrix<const double> c
   return refills;
 }
 
-void move_centres(const Clusters& clusters, bool spherical, Matrix<double> centres) {
+// Returns how far each has moved.
+std::vector<double> move_centres(Job& job, Clusters& clusters, bool spherical,
+                                 Matrix<double> centres) {
   const RealMatrix means = RealMatrix::of(clusters.means.data(), centres.rows, centres.cols);
-  const std::vector<double> origin(centres.cols, 0.0);
-  for (Index c = 0; c < centres.rows; ++c) {
-    if (clusters.counts[c] == 0) continue;
-    const double length = spherical ? std::sqrt(squared_distance(origin.data(), means, c)) : 1;
-    if (length == 0) continue;
-    double* centre = centres.row(c);
-    means.copy_row(c, centre);
-    // The mean of duplicates must stay exactly on them, or they would seem worth splitting.
-    if (std::abs(length - 1) > 1e-15) {
-      for (Index j = 0; j < centres.cols; ++j) centre[j] /= length;
+  const std::vector<double> origin(spherical ? centres.cols : 0, 0.0);
+  std::vector<double> steps(centres.rows, 0.0);
+  const double cycles = 2 * pair_cycles(centres.cols);
+  job.for_ranges(centres.rows, items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
+    for (Index c = begin; c < end; ++c) {
+      if (!std::exchange(clusters.has_changed[c], false) || clusters.counts[c] == 0) continue;
+      const double length = spherical ? std::sqrt(squared_distance(origin.data(), means, c)) : 1;
+      if (length == 0) continue;
+      double* mean = &clusters.means[c * centres.cols];
+      // The mean of duplicates must stay exactly on them, or they would seem worth splitting.
+      if (std::abs(length - 1) > 1e-15) {
+        for (Index j = 0; j < centres.cols; ++j) mean[j] /= length;
+      }
+      steps[c] = euclidean_distance(centres.row(c), means, c);
+      std::copy_n(mean, centres.cols, centres.row(c));
     }
-  }
+  });
+  return steps;
 }
 
 // Whether a step was small enough to stop. The summed squared movement must be within a share of
 // the mean variance. A few far rows can make that variance as large as they like, so the steps'
 // mean square must also be within that share when each is measured in quarters of its centre's
 // distance to the next.
-bool have_settled(Job& job, Matrix<const double> before, Matrix<const double> after,
+bool have_settled(Job& job, const std::vector<double>& steps, Matrix<const double> after,
                   const LloydSettings& settings) {
   const RealMatrix centres = RealMatrix::of(after.data, after.rows, after.cols);
-  std::vector<double> steps(after.rows);
-  double movement = 0;
-  for (Index c = 0; c < after.rows; ++c) {
-    steps[c] = euclidean_distance(before.row(c), centres, c);
-    movement += steps[c] * steps[c];
-  }
+  const double movement = std::inner_product(steps.begin(), steps.end(), steps.begin(), 0.0);
   if (movement > settings.tolerance * settings.mean_variance) return false;
   if (!settings.minds_gaps) return true;
 
@@ -80,23 +84,22 @@ LloydOutcome run_lloyd(Job& job, ClusterPasses& passes, const LloydSettings& set
                        Matrix<double> centres) {
   const Index size = centres.rows * centres.cols;
   const Matrix<const double> current{centres.data, centres.rows, centres.cols};
-  Clusters clusters{std::vector<Index>(centres.rows), std::vector<double>(size)};
-  std::vector<double> before;
+  Clusters clusters{std::vector<Index>(centres.rows), std::vector<double>(size),
+                    std::vector<char>(centres.rows)};
   LloydOutcome outcome;
   for (bool is_done = false; !is_done && outcome.iterations < settings.max_iterations;) {
     job.checkpoint();
     passes.assign(current, clusters);
     const std::vector<Member> refills = choose_refills(passes, current, clusters);
     if (!refills.empty()) passes.reassign(current, refills, clusters);
-    before.assign(centres.data, centres.data + size);
-    move_centres(clusters, settings.spherical, centres);
+    const std::vector<double> steps = move_centres(job, clusters, settings.spherical, centres);
+    passes.follow(steps);
 
     job.advance(1);
     ++outcome.iterations;
     outcome.needs_assigning =
-        !refills.empty() || !std::equal(before.begin(), before.end(), centres.data);
-    is_done = refills.empty() &&
-              have_settled(job, {before.data(), centres.rows, centres.cols}, current, settings);
+        !refills.empty() || std::ranges::any_of(steps, [](double step) { return step != 0; });
+    is_done = refills.empty() && have_settled(job, steps, current, settings);
   }
   return outcome;
 }

@@ -10,10 +10,12 @@
 
 namespace brisk::distance {
 
-// Rows of weight zero do not count. The mean of an empty cluster is not read.
+// Rows of weight zero do not count. A mean is read only if its cluster has rows and is marked as
+// changed. The loop then takes the mark off.
 struct Clusters {
   std::vector<Index> counts;
   std::vector<double> means;  // laid out as the centres
+  std::vector<char> has_changed;
 };
 
 struct Member {
@@ -36,6 +38,9 @@ class ClusterPasses {
   // Gives some rows to other clusters.
   virtual void reassign(Matrix<const double> centres, std::span<const Member> changes,
                         Clusters& out) = 0;
+
+  // Learns how far each centre has moved since the last assign().
+  virtual void follow(std::span<const double> /*steps*/) {}
 };
 
 struct LloydSettings {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "distance/kmeans/gridded.hpp"
+#include "distance/kmeans/prepared_rows.hpp"
 
 namespace brisk::distance {
 
@@ -13,7 +13,7 @@ Index seeding_draws(Index n_centres);
 // Greedy k-means++: each centre is the best of a few rows drawn in proportion to their weighted
 // squared distance from the centres so far. Returns the chosen rows. `weights` may be null.
 // The draws are uniform in [0, 1).
-std::vector<Index> seed_plus_plus(Job& job, const GriddedRows& rows, const double* weights,
+std::vector<Index> seed_plus_plus(Job& job, const PreparedRows& rows, const double* weights,
                                   Index n_centres, std::span<const double> draws);
 
 }  // namespace brisk::distance

@@ -1,6 +1,6 @@
 from typing import Protocol, overload, type_check_only
 
-from brisklearn._runtime.types import Array, Progress
+from brisklearn._runtime.types import Array, Progress, Rows, Sparse
 
 class NeighborIndex:
     """Exact search of X, which it keeps. Without arguments, queries are rows of distances."""
@@ -17,6 +17,17 @@ class NeighborIndex:
         """Distances, indices and each query's start in them; MemoryError past ``most``."""
     @property
     def last_algorithm(self) -> str: ...
+
+class SparseIndex:
+    """The same for sparse rows and sparse queries."""
+
+    def __init__(self, X: Sparse, metric: str, p: float, /) -> None: ...
+    def nearest(
+        self, X: Sparse, k: int, threads: int, progress: Progress, /
+    ) -> tuple[Array, Array]: ...
+    def within(
+        self, X: Sparse, radius: float, most: int, threads: int, /
+    ) -> tuple[Array, Array, Array]: ...
 
 def build_box_tree(X: Array, n_levels: int, threads: int, /) -> tuple[Array, Array, Array]:
     """Each position's row, each node's span of positions, and its low and high corners."""
@@ -44,7 +55,7 @@ class BoxTree:
 def seeding_draws(k: int, /) -> int: ...
 
 class KMeans:
-    def __init__(self, X: Array, weights: Array | None, threads: int, /) -> None: ...
+    def __init__(self, X: Rows, weights: Array | None, threads: int, /) -> None: ...
     def seed(self, k: int, seed: int, start: int, /) -> Array:
         """The rows that greedy k-means++ picks."""
     def seed_from(self, k: int, draws: Array, /) -> Array:
@@ -85,13 +96,14 @@ def lloyd(
     """The loop of ``KMeans.lloyd`` on rows kept elsewhere. Centres and the number of iterations."""
 
 def pairwise_distances(
-    X: Array, Y: Array, metric: str, p: float, threads: int, takes_roots: bool = True, /
+    X: Rows, Y: Rows, metric: str, p: float, threads: int, takes_roots: bool = True, /
 ) -> Array: ...
 def cluster_distances(
-    X: Array, ends: Array, metric: str, p: float, takes_roots: bool, threads: int, /
+    X: Rows, ends: Array, metric: str, p: float, takes_roots: bool, threads: int, /
 ) -> tuple[Array, Array]:
     """Each row's summed distance to its own run of rows, and its least mean one to another."""
 
-def mean_variance(X: Array, threads: int, /) -> float: ...
-def nearest_centres(X: Array, centres: Array, threads: int, /) -> Array: ...
-def inertia(X: Array, weights: Array | None, centres: Array, threads: int, /) -> float: ...
+def mean_variance(X: Rows, threads: int, /) -> float: ...
+def nearest_centres(X: Rows, centres: Array, threads: int, /) -> Array: ...
+def centre_distances(X: Sparse, centres: Array, threads: int, /) -> Array: ...
+def inertia(X: Rows, weights: Array | None, centres: Array, threads: int, /) -> float: ...

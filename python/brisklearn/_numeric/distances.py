@@ -12,8 +12,10 @@ from typing import Annotated, Literal
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._input.frames import is_sparse
+from brisklearn._input.sparse import dense_if_fuller, with_values
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Data, Rows, Sparse
 from brisklearn._runtime.valid import Declaration, Function, Range, Unsupported
 
 # The declarations of the parameters ``metric`` and ``p``.
@@ -31,10 +33,60 @@ Power = Annotated[float, Range(0, math.inf, "(]")]
 _NAMES, _POWERS = Declaration(MetricName), Declaration(Power)
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev"}
 _MINKOWSKI_CASES = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}
+# From this share of cells that are not zero, all pairs are measured faster as dense rows.
+DENSE_SHARE_FOR_PAIRS = 0.1
 
 
-def unit_rows(X: Array, out: Array | None = None) -> Array:
+def as_sparse(X: Rows) -> Sparse:
+    if is_sparse(X):
+        return X
+    from scipy.sparse import csr_array
+
+    return csr_array(X)
+
+
+def have_entries(X: Rows) -> Array:
+    """For each checked row, whether it is not all zeros."""
+    return np.asarray(np.diff(X.indptr) > 0 if is_sparse(X) else X.any(axis=1))
+
+
+def of_one_kind(first: Rows, second: Rows) -> tuple[Rows, Rows]:
+    """Both dense or both sparse, whichever is the faster for all their pairs."""
+    if not (is_sparse(first) or is_sparse(second)):
+        return first, second
+    if first is second:
+        rows = dense_if_fuller(first, DENSE_SHARE_FOR_PAIRS)
+        return rows, rows
+    # The size of a sparse matrix is the number of its entries.
+    if all(X.size >= DENSE_SHARE_FOR_PAIRS * X.shape[0] * X.shape[1] for X in (first, second)):
+        return dense_if_fuller(first, 0), dense_if_fuller(second, 0)
+    return as_sparse(first), as_sparse(second)
+
+
+def _sparse_unit_rows(X: Sparse) -> Sparse:
+    counts = np.diff(X.indptr)
+    _, exponents = np.frexp(np.maximum.reduceat(np.abs(X.data), X.indptr[:-1][counts > 0]))
+    values = np.ldexp(X.data, -np.repeat(exponents, counts[counts > 0]), dtype=np.float64)
+    scaled, origin = with_values(X, values), type(X)((1, X.shape[1]))
+    lengths = _core.pairwise_distances(scaled, origin, "euclidean", 2, 1)
+    scaled.data /= np.repeat(lengths.ravel(), counts)
+    return scaled
+
+
+def _with_own_axes(X: Sparse, axis: int) -> Sparse:
+    """``X`` with two more columns, and a 1 in one of them for each row that has no entry."""
+    values, columns, starts = X.data, X.indices, X.indptr
+    if (is_empty := ~have_entries(X)).any():
+        places = starts[:-1][is_empty]
+        values, columns = np.insert(values, places, 1), np.insert(columns, places, axis)
+        starts = starts + np.append(0, np.cumsum(is_empty)).astype(starts.dtype)
+    return type(X)((values, columns, starts), (X.shape[0], X.shape[1] + 2))
+
+
+def unit_rows(X: Rows, out: Array | None = None) -> Rows:
     """Each row over its length, in float64. Rows of zeros stay as they are."""
+    if is_sparse(X):
+        return _sparse_unit_rows(X)
     # Dividing by a power of two is exact, and keeps the squares of any row in range.
     _, exponents = np.frexp(np.maximum(X.max(axis=1), -X.min(axis=1)))
     scaled: Array = np.ldexp(X, -exponents[:, None], dtype=np.float64)
@@ -61,7 +113,7 @@ class Metric:
     def kernel(self) -> str:
         return "euclidean" if self.name == "cosine" else self.name
 
-    def prepare(self, X: Array, *, is_query: bool) -> Array:
+    def prepare(self, X: Rows, *, is_query: bool) -> Rows:
         """The rows as the kernel takes them.
 
         Cosine distance is half the squared distance between unit rows, which does not cancel as
@@ -70,14 +122,23 @@ class Metric:
         """
         if self.name != "cosine":
             return X
+        if is_sparse(X):
+            return _with_own_axes(unit_rows(X), X.shape[1] + is_query)
         prepared = np.zeros((len(X), X.shape[1] + 2))
         unit_rows(X, out=prepared[:, :-2])
         prepared[:, -1 if is_query else -2] = ~X.any(axis=1)
         return prepared
 
-    def as_queries(self, prepared: Array) -> Array:
+    def as_queries(self, prepared: Rows) -> Rows:
         """Rows prepared for searching, as if they had been prepared as queries."""
-        if self.name != "cosine" or not prepared[:, -2].any():
+        if self.name != "cosine":
+            return prepared
+        if is_sparse(prepared):
+            if not (is_moved := prepared.indices == prepared.shape[1] - 2).any():
+                return prepared
+            parts = prepared.data, prepared.indices + is_moved, prepared.indptr
+            return type(prepared)(parts, prepared.shape)
+        if not prepared[:, -2].any():
             return prepared
         return np.concatenate([prepared[:, :-2], prepared[:, :-3:-1]], axis=1)
 
@@ -88,17 +149,18 @@ class Metric:
             distances *= 0.5
         return distances
 
-    def between(self, queries: Array, rows: Array, threads: int) -> Array:
+    def between(self, queries: Rows, rows: Rows, threads: int) -> Array:
         """All distances between prepared rows."""
         require_memory(
-            8.0 * len(queries) * len(rows),
-            f"{len(queries):,} × {len(rows):,} distances",
+            8.0 * queries.shape[0] * rows.shape[0],
+            f"{queries.shape[0]:,} × {rows.shape[0]:,} distances",
             "Work on fewer rows at a time, or use neighbors.NearestNeighbors.",
         )
+        queries, rows = of_one_kind(queries, rows)
         return self.finish(_core.pairwise_distances(queries, rows, self.kernel, self.p, threads))
 
 
-def check_precomputed(distances: Array, *, square: bool) -> Array:
+def check_precomputed(distances: Rows, *, square: bool) -> Rows:
     if square and distances.shape[0] != distances.shape[1]:
         raise ValueError(
             f"With metric='precomputed', X must be a square matrix of distances, "
@@ -107,3 +169,12 @@ def check_precomputed(distances: Array, *, square: bool) -> Array:
     if distances.min() < 0:
         raise ValueError("Negative values in data: with metric='precomputed', X holds distances.")
     return distances
+
+
+def with_stored_zeros(checked: Rows, given: Data) -> Rows:
+    """Checked distances again, since in a sparse graph a stored zero links two equal rows."""
+    if not is_sparse(checked):
+        return checked
+    graph = type(checked)(given, copy=True)
+    graph.sum_duplicates()
+    return with_values(graph, graph.data.astype(checked.dtype, copy=False))

@@ -5,8 +5,14 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._numeric.distances import unit_rows
-from brisklearn._runtime.types import Array, Progress
+from brisklearn._input.frames import is_sparse
+from brisklearn._numeric.design import row_blocks
+from brisklearn._numeric.distances import Metric, as_sparse, have_entries, unit_rows
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.types import Array, Progress, Rows
+
+# From this share of cells that are not zero, a fit is faster on dense rows.
+DENSE_SHARE = 0.2
 
 
 class Run(NamedTuple):
@@ -22,7 +28,7 @@ class Run(NamedTuple):
 class Problem(Protocol):
     """The checked rows of one fit. Their weights have been divided by ``weight_unit``."""
 
-    rows: Array  # all of them if they are in memory, and otherwise a few stand-ins
+    rows: Rows  # all of them if they are in memory, and otherwise a few stand-ins
     n_rows: int
     weight_unit: float
 
@@ -44,9 +50,9 @@ def in_units(weights: Array | None) -> tuple[Array | None, float]:
     return np.ldexp(weights, -exponent), float(np.ldexp(1.0, exponent))
 
 
-def directions(rows: Array, name: str) -> Array:
+def directions(rows: Rows, name: str) -> Rows:
     """The rows at length one, for clustering by cosine."""
-    has_direction = rows.any(axis=1)
+    has_direction = have_entries(rows)
     if not has_direction.all():
         raise ValueError(
             f"Row {has_direction.argmin()} of {name} is all zeros, so with metric='cosine' it "
@@ -55,7 +61,25 @@ def directions(rows: Array, name: str) -> Array:
     return unit_rows(rows)
 
 
-def largest_offset(rows: Array, weights: Array | None, centres: Array, threads: int) -> float:
+def as_centres(rows: Rows) -> Array:
+    return np.asarray(rows.toarray() if is_sparse(rows) else rows, np.float64)
+
+
+def centre_distances(rows: Rows, centres: Array, metric: Metric, threads: int) -> Array:
+    """From each row to each centre. For cosine, all have length one."""
+    if not is_sparse(rows):
+        return metric.between(rows, centres, threads)
+    require_memory(8.0 * rows.shape[0] * len(centres), "These distances", "Transform fewer rows.")
+    return metric.finish(_core.centre_distances(rows, centres, threads))
+
+
+def largest_offset(rows: Rows, weights: Array | None, centres: Array, threads: int) -> float:
     """The most by which a row that has weight differs from its centre in any column."""
-    offsets = np.abs(rows - centres[_core.nearest_centres(rows, centres, threads)]).max(axis=1)
+    labels = _core.nearest_centres(rows, centres, threads)
+    if is_sparse(rows):
+        points, offsets = as_sparse(centres), np.empty(len(labels))
+        for block in row_blocks(len(labels), np.diff(points.indptr).max()):
+            offsets[block] = abs(rows[block] - points[labels[block]]).max(axis=1).toarray().ravel()
+    else:
+        offsets = np.abs(rows - centres[labels]).max(axis=1)
     return float((offsets if weights is None else offsets * (weights > 0)).max())

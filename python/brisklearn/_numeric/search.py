@@ -5,13 +5,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from brisklearn import _core
 from brisklearn._numeric.distances import Metric
-from brisklearn._runtime.fitted import frozen
+from brisklearn._numeric.indexes import index_of
 from brisklearn._runtime.memory import memory_limit, require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Rows
 from brisklearn._runtime.valid import check_choice, check_integer
 
 Algorithm = Literal["auto", "brute", "kd_tree", "ball_tree"]
@@ -49,26 +48,20 @@ class RowSearch:
     by distance and then by index.
     """
 
-    def __init__(self, rows: Array, metric: Metric, algorithm: Algorithm = "auto") -> None:
+    def __init__(self, rows: Rows, metric: Metric, algorithm: Algorithm = "auto") -> None:
         self._rows, self._metric = rows, metric
-        if metric.name == "precomputed":
-            self._index = _core.NeighborIndex()
-        else:
-            strategy = "auto" if algorithm == "ball_tree" else algorithm
-            self._index = _core.NeighborIndex(frozen(rows), metric.kernel, metric.p, strategy)
+        self._index = index_of(rows, metric, "auto" if algorithm == "ball_tree" else algorithm)
 
-    def _prepared(self, X: Array | None) -> Array:
+    def _prepared(self, X: Rows | None) -> Rows:
         if X is None:
             return self._metric.as_queries(self._rows)
         return self._metric.prepare(X, is_query=True)
 
-    def nearest(
-        self, X: Array | None, k: int, n_jobs: int | None, verbose: int | None = 0
-    ) -> Found:
+    def nearest(self, X: Rows | None, k: int, n_jobs: int | None, verbose: int | None = 0) -> Found:
         queries, count, threads = self._prepared(X), k + (X is None), thread_count(n_jobs)
-        require_room_for_neighbors(len(queries), k)
+        require_room_for_neighbors(queries.shape[0], k)
         if verbose:
-            with progress_bar(True, len(queries), "Neighbours", "row") as bar:
+            with progress_bar(True, queries.shape[0], "Neighbours", "row") as bar:
                 found = self._index.nearest(queries, count, threads, bar.update)
         else:
             found = self._index.nearest(queries, count, threads, None)
@@ -100,17 +93,19 @@ class RowSearch:
                 indices[rows] = found[kept].reshape(-1, k)
         return self._metric.finish(distances), indices
 
-    def within(self, X: Array | None, radius: float, n_jobs: int | None) -> Ragged:
+    def within(self, X: Rows | None, radius: float, n_jobs: int | None) -> Ragged:
         queries, threads = self._prepared(X), thread_count(n_jobs)
         reach = math.sqrt(2 * radius) * (1 + 1e-12) if self._metric.name == "cosine" else radius
-        most = n_pairs = len(queries) * len(self._rows)
+        most = n_pairs = queries.shape[0] * self._rows.shape[0]
         if n_pairs > _NEIGHBORS_THAT_ALWAYS_FIT:
             most = memory_limit() // _BYTES_PER_NEIGHBOR
         try:
             if n_pairs > most:
                 # A sample shows at once what would otherwise fail only when memory is full.
-                sample = np.ascontiguousarray(queries[:: max(1, len(queries) // 100)])
-                self._index.within(sample, reach, 2 * most * len(sample) // len(queries), threads)
+                sample = queries[:: max(1, queries.shape[0] // 100)].copy()
+                self._index.within(
+                    sample, reach, 2 * most * sample.shape[0] // queries.shape[0], threads
+                )
             distances, indices, starts = self._index.within(queries, reach, most, threads)
         except MemoryError:
             raise MemoryError(
@@ -119,7 +114,7 @@ class RowSearch:
             ) from None
         kept = self._metric.finish(distances) <= radius
         if X is None:
-            kept &= indices != np.repeat(np.arange(len(queries)), np.diff(starts))
+            kept &= indices != np.repeat(np.arange(queries.shape[0]), np.diff(starts))
         if kept.all():
             return distances, indices, starts
         return distances[kept], indices[kept], np.append(0, np.cumsum(kept))[starts]

@@ -3,9 +3,11 @@
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._input.frames import is_sparse
+from brisklearn._input.sparse import dense_if_fuller
 from brisklearn._numeric.design import row_blocks
-from brisklearn._numeric.distances import Metric
-from brisklearn._runtime.types import Array
+from brisklearn._numeric.distances import DENSE_SHARE_FOR_PAIRS, Metric
+from brisklearn._runtime.types import Array, Rows
 
 _DISTANCES_AT_ONCE = 1 << 21
 # The core takes clusters two at a time, which is slow if most of them are tiny.
@@ -15,12 +17,13 @@ _LEAST_MEAN_SIZE = 24
 _Totals = tuple[Array, Array]
 
 
-def silhouettes(matrix: Array, codes: Array, measure: Metric, threads: int) -> Array:
+def silhouettes(matrix: Rows, codes: Array, measure: Metric, threads: int) -> Array:
     """One for each row. ``codes`` number two or more clusters from 0, with none left out."""
     # With the rows grouped by cluster, each cluster's distances are one run to sum.
     order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
     codes = codes[order]
     is_precomputed = measure.name == "precomputed"
+    matrix = dense_if_fuller(matrix, DENSE_SHARE_FOR_PAIRS)
     rows = matrix if is_precomputed else measure.prepare(matrix[order], is_query=False)
     totals = None if is_precomputed else _from_each_pair_once(rows, sizes, measure, threads)
     within, nearest = totals or _from_blocks(rows, order, codes, measure, threads)
@@ -34,13 +37,12 @@ def silhouettes(matrix: Array, codes: Array, measure: Metric, threads: int) -> A
     return values
 
 
-def _from_each_pair_once(
-    rows: Array, sizes: Array, measure: Metric, threads: int
-) -> _Totals | None:
+def _from_each_pair_once(rows: Rows, sizes: Array, measure: Metric, threads: int) -> _Totals | None:
     """None where that is slow, a sum could overflow, or a row has no direction."""
-    if len(rows) < _LEAST_MEAN_SIZE * len(sizes) or measure.as_queries(rows) is not rows:
+    if rows.shape[0] < _LEAST_MEAN_SIZE * len(sizes) or measure.as_queries(rows) is not rows:
         return None
-    if not _core.largest_magnitude(rows, threads) < 1e150 or measure.p < 1:
+    values = rows.data[np.newaxis] if is_sparse(rows) else rows
+    if not _core.largest_magnitude(values, threads) < 1e150 or measure.p < 1:
         return None
     # Cosine distances come out doubled, but silhouettes are ratios, so any unit will do.
     takes_roots = measure.name != "cosine"
@@ -49,13 +51,17 @@ def _from_each_pair_once(
     )
 
 
-def _from_blocks(rows: Array, order: Array, codes: Array, measure: Metric, threads: int) -> _Totals:
-    n_rows, sizes = len(rows), np.bincount(codes)
+def _from_blocks(rows: Rows, order: Array, codes: Array, measure: Metric, threads: int) -> _Totals:
+    n_rows, sizes = rows.shape[0], np.bincount(codes)
     starts = np.cumsum(sizes) - sizes
     within, nearest = np.empty((2, n_rows))
     for block in row_blocks(n_rows, n_rows, fewest=16, cells=_DISTANCES_AT_ONCE):
         if measure.name == "precomputed":
-            distances = rows[np.ix_(order[block], order)]
+            distances = (
+                rows[order[block]].toarray()[:, order]
+                if is_sparse(rows)
+                else rows[np.ix_(order[block], order)]
+            )
         else:
             distances = measure.between(measure.as_queries(rows[block]), rows, threads)
         np.fill_diagonal(distances[:, block], 0)

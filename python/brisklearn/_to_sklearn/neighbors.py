@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_matrix, issparse
 from sklearn import neighbors as theirs
 
 from brisklearn import neighbors as ours
 from brisklearn._runtime.errors import warn
-from brisklearn._to_sklearn.conversion import counterpart
+from brisklearn._to_sklearn.conversion import counterpart, refuse
 from brisklearn.exceptions import DataWarning
 
 _ROWS_TRIED = 200
@@ -18,11 +19,19 @@ def _refitted(model: Any, kind: Any, y: Any = None, **parameters: Any) -> Any:
     p = model.effective_metric_params_.get("p", 2)
     if metric not in theirs.VALID_METRICS.get(algorithm, ()) or p < 1:
         algorithm = "auto"
+    # For cosine, the rows are stored at length one and with two more columns.
+    rows = model._rows[:, : model.n_features_in_].copy()
+    if issparse(rows):
+        if metric not in theirs.VALID_METRICS_SPARSE["brute"]:
+            refuse(model, f"it takes no sparse rows with metric={metric!r}. Fit on dense rows")
+        # This constructor narrows the indices to the 32 bits that scikit-learn needs.
+        rows, algorithm = csr_matrix((rows.data, rows.indices, rows.indptr), rows.shape), "brute"
+        if metric == "precomputed":
+            theirs.sort_graph_by_row_values(rows, warn_when_not_sorted=False)
     parameters |= {"metric": metric, "p": p, "metric_params": None, "algorithm": algorithm}
     twin = counterpart(model, kind, **parameters)
     columns = {name: value for name, value in vars(twin).items() if name.endswith("_in_")}
-    # For cosine, the rows are stored at length one and with two more columns.
-    twin.fit(model._rows[:, : model.n_features_in_].copy(), y)
+    twin.fit(rows, y)
     _warn_of_ties(twin)
     vars(twin).update(columns)
     return twin
@@ -30,10 +39,12 @@ def _refitted(model: Any, kind: Any, y: Any = None, **parameters: Any) -> Any:
 
 def _warn_of_ties(twin: Any) -> None:
     rows = twin._fit_X
+    is_graph = issparse(rows) and twin.metric == "precomputed"
+    n_candidates = np.diff(rows.indptr).min() if is_graph else rows.shape[0]
     # Each row also finds itself.
-    if twin.n_neighbors is None or len(rows) < (wanted := twin.n_neighbors + 2):
+    if twin.n_neighbors is None or n_candidates < (wanted := twin.n_neighbors + 2):
         return
-    distances, _ = twin.kneighbors(rows[:: -(-len(rows) // _ROWS_TRIED)], wanted)
+    distances, _ = twin.kneighbors(rows[:: -(-rows.shape[0] // _ROWS_TRIED)], wanted)
     if (is_tied := np.isclose(distances[:, -2], distances[:, -1], rtol=1e-12, atol=0)).any():
         warn(
             DataWarning,

@@ -15,7 +15,7 @@ def _spreading(model: LabelSpreading) -> Any:
     theirs = semi_supervised.LabelSpreading
     kernel, gamma = ("knn", theirs().gamma) if model._gamma is None else ("rbf", model._gamma)
     twin = counterpart(model, theirs, kernel=kernel, gamma=gamma, n_neighbors=model._n_nearest)
-    twin.X_, twin.classes_ = np.array(model.X_, np.float64), model.classes_.copy()
+    twin.X_, twin.classes_ = model.X_.astype(np.float64), model.classes_.copy()
     twin.transduction_, twin.n_iter_ = model.transduction_.copy(), model.n_iter_
     # Where no label has reached, we give the classes equal shares, and theirs would divide by 0.
     twin.label_distributions_ = np.maximum(model.label_distributions_, np.finfo(np.float64).tiny)

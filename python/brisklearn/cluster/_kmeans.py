@@ -15,15 +15,27 @@ from brisklearn._input.features import (
     predict_matrix,
 )
 from brisklearn._input.numbers import check_matrix
+from brisklearn._input.sparse import dense_if_fuller
 from brisklearn._input.targets import check_weights
 from brisklearn._numeric.distances import Metric
-from brisklearn._numeric.kmeans import Problem, Run, directions, in_units, largest_offset
+from brisklearn._numeric.kmeans import (
+    DENSE_SHARE,
+    Problem,
+    Run,
+    as_centres,
+    centre_distances,
+    directions,
+    in_units,
+    largest_offset,
+)
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed, random_source
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array, Data, Output, Progress
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data, Output, Progress, Rows
 from brisklearn._runtime.valid import (
     Count,
     Function,
@@ -38,25 +50,27 @@ from brisklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from brisklearn.exceptions import ConvergenceWarning
 
 _LEAST_OFFSET = 1e-155
+# A fit holds the centres, their start, and the clusters' sums and means.
+_BYTES_PER_CENTRE_CELL = 32.0
 
 
 class _RowsInMemory:
     """A ``Problem`` that the core prepares once for all starts."""
 
-    def __init__(self, rows: Array, weights: Array | None, is_spherical: bool, threads: int):
-        self.rows, self.n_rows = rows, len(rows)
+    def __init__(self, rows: Rows, weights: Array | None, is_spherical: bool, threads: int):
+        self.rows, self.n_rows = rows, rows.shape[0]
         weights, self.weight_unit = in_units(weights)
         self._weights, self._is_spherical, self._threads = weights, is_spherical, threads
-        self._native = _core.KMeans(rows, weights, threads)
+        self._native = _core.KMeans(dense_if_fuller(rows, DENSE_SHARE), weights, threads)
 
     def random_start(self, k: int, seed: int, number: int) -> Array:
         shares = None if self._weights is None else self._weights / self._weights.sum()
         has_too_few = shares is not None and bool(np.count_nonzero(shares) < k)
         picks = np.random.default_rng([seed, number]).choice(self.n_rows, k, has_too_few, shares)
-        return self.rows[picks].astype(np.float64)
+        return as_centres(self.rows[picks])
 
     def spread_start(self, k: int, seed: int, number: int) -> Array:
-        return self.rows[self._native.seed(k, seed, number)].astype(np.float64)
+        return as_centres(self.rows[self._native.seed(k, seed, number)])
 
     def run(self, start: Array, max_iter: int, tol: float, progress: Progress) -> Run:
         centres, labels, inertia, n_iter = self._native.lloyd(
@@ -138,8 +152,10 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     algorithm: Literal["lloyd", "elkan"] = "lloyd"
     n_jobs: Jobs = None
 
+    _traits = with_traits(sparse=True)
+
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
-        """Cluster the rows of ``X``, of shape (n_samples, n_features)."""
+        """Cluster the rows of ``X``, dense or sparse, of shape (n_samples, n_features)."""
         self._is_spherical = self.metric == "cosine"
         problem, n_starts = self._problem(X, sample_weight), self._count_starts()
         if self.n_clusters > problem.n_rows:
@@ -147,6 +163,11 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
                 f"n_clusters={self.n_clusters} is more than the rows to cluster, "
                 f"n_samples={problem.n_rows}. Lower n_clusters."
             )
+        require_memory(
+            _BYTES_PER_CENTRE_CELL * self.n_clusters * self.n_features_in_,
+            f"{self.n_clusters:,} dense centres of {self.n_features_in_:,} features",
+            "Lower n_clusters, or use fewer features.",
+        )
         with progress_bar(self.verbose, n_starts * self.max_iter, "k-means", "iteration") as bar:
             starts = self._starts(problem, n_starts)
             runs = (problem.run(start, self.max_iter, self.tol, bar.update) for start in starts)
@@ -167,8 +188,10 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def _problem(self, X: Data, sample_weight: Data) -> Problem:
         """The door of ``fit``, and all that differs for rows that are not in memory."""
-        rows = self._points(fit_matrix(self, X, for_distances=not self._is_spherical), "X")
-        weights = check_weights(sample_weight, len(rows))
+        rows = self._points(
+            fit_matrix(self, X, for_distances=not self._is_spherical, sparse=True), "X"
+        )
+        weights = check_weights(sample_weight, rows.shape[0])
         return _RowsInMemory(rows, weights, self._is_spherical, thread_count(self.n_jobs))
 
     def _count_starts(self) -> int:
@@ -189,24 +212,26 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         for _ in range(count):
             given = self.init(rows, k, random_state=source) if callable(self.init) else self.init
             given = match_columns(self, given, expects_names=False)
-            centres = check_matrix(given, "init", for_distances=True, allow_tiny=True)
+            centres = check_matrix(given, "init", for_distances=True, allow_tiny=True, sparse=True)
             if centres.shape != (k, rows.shape[1]):
                 raise ValueError(
                     f"init must have shape (n_clusters, n_features) = {(k, rows.shape[1])}, "
                     f"got {centres.shape}."
                 )
-            yield self._points(centres, "init").astype(np.float64)
+            yield as_centres(self._points(centres, "init"))
 
-    def _points(self, matrix: Array, name: str) -> Array:
+    def _points(self, matrix: Rows, name: str) -> Rows:
         return directions(matrix, name) if self._is_spherical else matrix
 
     def _in_metric(self, inertia: float) -> float:
         """Between unit rows, the squared distance is twice the cosine distance."""
         return inertia / 2 if self._is_spherical else inertia
 
-    def _queries(self, X: Data) -> Array:
+    def _queries(self, X: Data) -> Rows:
         check_fitted(self)
-        matrix = predict_matrix(self, X, for_distances=not self._is_spherical, allow_tiny=True)
+        matrix = predict_matrix(
+            self, X, for_distances=not self._is_spherical, allow_tiny=True, sparse=True
+        )
         return self._points(matrix, "X")
 
     def _centres(self) -> Array:
@@ -227,12 +252,12 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         """The distance from each row to each centre, of shape (n_samples, n_clusters)."""
         rows = self._queries(X)
         metric = Metric("cosine" if self._is_spherical else "euclidean")
-        return metric.between(rows, self._centres(), thread_count(self.n_jobs))
+        return centre_distances(rows, self._centres(), metric, thread_count(self.n_jobs))
 
     def score(self, X: Data, y: Data = None, sample_weight: Data = None) -> float:
         """Minus the inertia of these rows."""
         rows = self._queries(X)
-        weights = check_weights(sample_weight, len(rows))
+        weights = check_weights(sample_weight, rows.shape[0])
         inertia = _core.inertia(rows, weights, self._centres(), thread_count(self.n_jobs))
         return -self._in_metric(inertia)
 

@@ -20,7 +20,7 @@ from brisklearn._numeric.search import (
 )
 from brisklearn._runtime.fitted import forget
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.types import Array, Data, Estimator, Output
+from brisklearn._runtime.types import Array, Data, Estimator, Output, Rows
 from brisklearn._runtime.valid import Function, Jobs, parameter
 from brisklearn.dask._blocks import Block, Blocks, Table
 from brisklearn.dask._graph import Graph, Node, is_dask
@@ -103,7 +103,7 @@ class NearestNeighbors(neighbors.NearestNeighbors):
         algorithm = parameter(self, "algorithm")
         return _SpreadSearch(self._table, partial(_index_of, self._metric(), algorithm))
 
-    def _queries(self, X: Data) -> Array | None:
+    def _queries(self, X: Data) -> Rows | None:
         if is_dask(X) or (X is None and "_table" in vars(self)):
             raise TypeError(
                 "This method gives its result in one process, so X must be rows in memory. "
@@ -140,13 +140,15 @@ def _index_of(metric: Metric, algorithm: Any, block: Block) -> RowSearch:
     return RowSearch(metric.prepare(block.rows, is_query=False).view(), metric, algorithm)
 
 
-def _nearest_in(block: Block, X: Array, index_of: Function, k: int, n_jobs: Jobs) -> Found:
+def _nearest_in(block: Block, X: Rows, index_of: Function, k: int, n_jobs: Jobs) -> Found:
     count = min(k, len(block.rows))
-    distances, indices = index_of(block).nearest(X, count, n_jobs) if len(X) else _nothing(count)
+    distances, indices = (
+        index_of(block).nearest(X, count, n_jobs) if X.shape[0] else _nothing(count)
+    )
     return distances, indices + block.start
 
 
-def _within(block: Block, index_of: Function, X: Array, radius: float, n_jobs: Jobs) -> Ragged:
+def _within(block: Block, index_of: Function, X: Rows, radius: float, n_jobs: Jobs) -> Ragged:
     distances, indices, starts = index_of(block).within(X, radius, n_jobs)
     return distances, indices + block.start, starts
 
@@ -158,13 +160,13 @@ class _SpreadSearch:
     table: Table
     index_of: Callable[[Block], RowSearch]
 
-    def nearest(self, X: Array, k: int, n_jobs: Jobs, verbose: int) -> Found:
-        require_room_for_neighbors(len(X), k)
+    def nearest(self, X: Rows, k: int, n_jobs: Jobs, verbose: int) -> Found:
+        require_room_for_neighbors(X.shape[0], k)
         graph = Graph("neighbors")
         found: Found = graph.compute(*self.nearest_nodes(graph, [graph.shared(X)], k, n_jobs))
         return found
 
-    def within(self, X: Array, radius: float, n_jobs: Jobs) -> Ragged:
+    def within(self, X: Rows, radius: float, n_jobs: Jobs) -> Ragged:
         arguments = self.index_of, X, radius, n_jobs
         return self.table.summarize("radius", _within, _merge_within, *arguments)
 

@@ -9,14 +9,15 @@ import numpy as np
 
 from brisklearn._input.alignment import column_names
 from brisklearn._input.features import match_columns, record_columns
+from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._input.targets import check_labels, encode_labels
-from brisklearn._numeric.distances import Metric, check_precomputed
+from brisklearn._numeric.distances import Metric, check_precomputed, with_stored_zeros
 from brisklearn._numeric.silhouette import silhouettes
 from brisklearn._runtime.seeds import random_source
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Rows
 from brisklearn._runtime.valid import Seed, check_integer
 
 
@@ -27,7 +28,7 @@ def pairwise_distances(
 
     Parameters
     ----------
-    X, Y : array-like of shapes (n_x, n_features) and (n_y, n_features)
+    X, Y : array-like or sparse matrices of shapes (n_x, n_features) and (n_y, n_features)
         ``Y=None`` means ``X``.
     metric : "euclidean", "manhattan", "chebyshev", "minkowski", "cosine" or "hamming"
         The kind of distance. With "precomputed", ``X`` holds the distances already.
@@ -48,9 +49,10 @@ def pairwise_distances(
     """
     measure = Metric.parse(metric, p)
     threads = thread_count(n_jobs)
-    first = check_matrix(X)
+    first = check_matrix(X, sparse=True)
     if measure.name == "precomputed":
-        return check_precomputed(first, square=Y is None)
+        given: Array = with_stored_zeros(check_precomputed(first, square=Y is None), X)
+        return given
     if Y is None:
         rows = measure.prepare(first, is_query=False)
         distances = measure.between(measure.as_queries(rows), rows, threads)
@@ -65,32 +67,36 @@ def pairwise_distances(
     except ValueError:
         names = f"{column_names(X)} and {column_names(Y)}"
         raise ValueError(f"X and Y must have the same columns, got {names}.") from None
-    second = check_matrix(Y, "Y")
+    second = check_matrix(Y, "Y", sparse=True)
     if first.shape[1] != second.shape[1]:
         raise ValueError(f"X has {first.shape[1]} columns, but Y has {second.shape[1]}.")
     queries, rows = measure.prepare(first, is_query=True), measure.prepare(second, is_query=False)
     return measure.between(queries, rows, threads)
 
 
-def _silhouette_input(X: Data, labels: Data, measure: Metric) -> tuple[Array, Array]:
-    matrix = check_matrix(X)
+def _silhouette_input(X: Data, labels: Data, measure: Metric) -> tuple[Rows, Array]:
+    matrix = check_matrix(X, sparse=True)
     if measure.name == "precomputed":
         own = check_precomputed(matrix, square=True).diagonal().max()
         if own > 100 * np.finfo(matrix.dtype).eps * matrix.max():  # More than rounding.
             raise ValueError("With metric='precomputed', the diagonal of X must be zero.")
     warn_of_other_order(X, labels=labels)
-    return matrix, check_labels(labels, len(matrix), "labels")
+    return matrix, check_labels(labels, matrix.shape[0], "labels")
 
 
-def _silhouettes(matrix: Array, labels: Array, measure: Metric, threads: int) -> Array:
+def _silhouettes(matrix: Rows, labels: Array, measure: Metric, threads: int) -> Array:
     clusters, codes = encode_labels(labels)
-    n_rows = len(matrix)
+    n_rows = matrix.shape[0]
     if not 1 < len(clusters) < n_rows:
         raise ValueError(
             f"The silhouette needs from 2 to n_samples - 1 = {n_rows - 1} clusters, "
             f"but labels has {len(clusters)}."
         )
     return silhouettes(matrix, codes, measure, threads)
+
+
+def _among(distances: Rows, kept: Array) -> Rows:
+    return distances[kept][:, kept] if is_sparse(distances) else distances[np.ix_(kept, kept)]
 
 
 def silhouette_samples(
@@ -104,7 +110,7 @@ def silhouette_samples(
 
     Parameters
     ----------
-    X : array-like of shape (n_samples, n_features)
+    X : array-like or sparse matrix of shape (n_samples, n_features)
         The rows, or with ``metric="precomputed"`` the square matrix of their distances.
     labels : array-like of shape (n_samples,)
         The cluster of each row.
@@ -150,7 +156,7 @@ def silhouette_score(
     matrix, labels = _silhouette_input(X, labels, measure)
     if sample_size is not None:
         count = check_integer("sample_size", sample_size, 1)
-        kept = random_source(random_state).permutation(len(matrix))[:count]
-        matrix = matrix[np.ix_(kept, kept)] if measure.name == "precomputed" else matrix[kept]
+        kept = random_source(random_state).permutation(matrix.shape[0])[:count]
+        matrix = _among(matrix, kept) if measure.name == "precomputed" else matrix[kept]
         labels = labels[kept]
     return float(_silhouettes(matrix, labels, measure, thread_count(n_jobs)).mean())

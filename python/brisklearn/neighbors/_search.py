@@ -7,7 +7,15 @@ from typing import Annotated, Any, Self
 import numpy as np
 
 from brisklearn._input.features import fit_matrix, predict_matrix
-from brisklearn._numeric.distances import Metric, MetricName, Power, check_precomputed
+from brisklearn._input.frames import is_sparse
+from brisklearn._numeric.distances import (
+    Metric,
+    MetricName,
+    Power,
+    check_precomputed,
+    with_stored_zeros,
+)
+from brisklearn._numeric.indexes import frozen_rows
 from brisklearn._numeric.search import (
     Algorithm,
     Found,
@@ -16,9 +24,9 @@ from brisklearn._numeric.search import (
     check_neighbor_count,
     neighbor_graph,
 )
-from brisklearn._runtime.fitted import check_fitted, frozen
+from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.traits import Traits
-from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.types import Array, Data, Output, Rows
 from brisklearn._runtime.valid import (
     Count,
     Jobs,
@@ -44,7 +52,8 @@ class NeighborSearch(BaseEstimator):
     algorithm
         Affects only the speed. "auto" (and "ball_tree") picks by estimated cost at each query.
     metric
-        The distance between rows. With "precomputed", ``X`` holds distances to the fitted rows.
+        The distance between rows. With "precomputed", ``X`` holds distances to the fitted rows;
+        if it is sparse, only its stored entries can be neighbours.
     p
         The power of the Minkowski distance: 2 is Euclidean, 1 Manhattan.
     metric_params
@@ -73,7 +82,7 @@ class NeighborSearch(BaseEstimator):
 
     def _traits(self) -> Traits:
         is_precomputed = isinstance(self.metric, str) and self.metric == "precomputed"
-        return replace(super()._traits(), pairwise=is_precomputed)
+        return replace(super()._traits(), pairwise=is_precomputed, sparse=True)
 
     def _setting(self, name: str) -> Any:
         """The ``n_neighbors`` or ``weights`` in force."""
@@ -81,15 +90,17 @@ class NeighborSearch(BaseEstimator):
 
     def _store_rows(self, X: Data) -> None:
         metric = Metric.parse(self.metric, (self.metric_params or {}).get("p", self.p))
-        matrix = fit_matrix(self, X)
-        self.n_samples_fit_ = len(matrix)
+        matrix = fit_matrix(self, X, sparse=True)
+        self.n_samples_fit_ = matrix.shape[0]
         self.effective_metric_ = metric.name
         self.effective_metric_params_ = {"p": metric.p} if metric.name == "minkowski" else {}
         if metric.name == "precomputed":
-            check_precomputed(matrix, square=True)
+            matrix = with_stored_zeros(check_precomputed(matrix, square=True), X)
         rows = metric.prepare(matrix, is_query=False)
         # The model must not change when the caller later reuses their array.
-        self._rows = frozen(rows.copy() if _may_change(rows, X) else rows.view())
+        self._rows = frozen_rows(
+            rows.copy() if is_sparse(rows) or _may_change(rows, X) else rows.view()
+        )
 
     def _metric(self) -> Metric:
         return Metric(self.effective_metric_, self.effective_metric_params_.get("p", 2.0))
@@ -99,13 +110,13 @@ class NeighborSearch(BaseEstimator):
             lambda: RowSearch(self._rows, self._metric(), parameter(self, "algorithm"))
         )
 
-    def _queries(self, X: Data) -> Array | None:
+    def _queries(self, X: Data) -> Rows | None:
         if X is None:
             check_fitted(self)
             return None
-        matrix = predict_matrix(self, X)
+        matrix = predict_matrix(self, X, sparse=True)
         if self.effective_metric_ == "precomputed":
-            check_precomputed(matrix, square=False)
+            return with_stored_zeros(check_precomputed(matrix, square=False), X)
         return matrix
 
     def _count(self, n_neighbors: int | None, *, leaves_one_out: bool) -> int:

@@ -9,14 +9,15 @@ import numpy as np
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.distances import Metric
+from brisklearn._numeric.indexes import frozen_rows
 from brisklearn._numeric.search import Found, RowSearch, check_neighbor_count, neighbor_graph
 from brisklearn._runtime.errors import warn
-from brisklearn._runtime.fitted import frozen
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import single_threaded_blas
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data, Rows
 from brisklearn._runtime.valid import (
     Count,
     Function,
@@ -84,7 +85,7 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
         The label found for each training row.
     label_distributions_ : ndarray of shape (n_samples, n_classes)
         Each training row's class shares. Zeros if no label reached it, which ``fit`` warns of.
-    X_ : ndarray of shape (n_samples, n_features)
+    X_ : ndarray or sparse array of shape (n_samples, n_features)
         The training rows.
     n_iter_ : int
         The number of steps taken.
@@ -107,16 +108,17 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
     n_jobs: Jobs = None
     verbose: Verbose = False
 
+    _traits = with_traits(sparse=True)
     _upgrades = (_keep_rows_not_a_search,)
 
     def fit(self, X: Data, y: Data) -> Self:
         """Label all rows of ``X``. In ``y``, -1 or a gap marks a row without a label."""
-        matrix = fit_matrix(self, X, for_distances=True)
-        self.classes_, codes = encode_partial_labels(y, len(matrix))
-        self.X_ = frozen(matrix.copy())
-        self._n_nearest = min(self.n_neighbors, len(matrix))
+        matrix = fit_matrix(self, X, for_distances=True, sparse=True)
+        self.classes_, codes = encode_partial_labels(y, matrix.shape[0])
+        self.X_ = frozen_rows(matrix.copy())
+        self._n_nearest = min(self.n_neighbors, matrix.shape[0])
         if self.kernel == "knn":
-            check_neighbor_count(self.n_neighbors, len(matrix))
+            check_neighbor_count(self.n_neighbors, matrix.shape[0])
         # None stands for a graph of nearest neighbours.
         self._gamma = None if self.kernel == "knn" else self.gamma
         if self.kernel == "rbf" and self.gamma is None:
@@ -127,7 +129,7 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
             mend = "raise n_neighbors" if self._gamma is None else "lower gamma"
             warn(
                 DataWarning,
-                f"No label reached {unreached} of the {len(matrix)} rows, so their transduction_ "
+                f"No label reached {unreached} of the {len(codes)} rows, so their transduction_ "
                 f"is merely the first class. Label some of them, or {mend}.",
             )
         self.label_distributions_ = _shares(scores)
@@ -144,14 +146,14 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
             )
         return gamma
 
-    def _nearest(self, queries: Array) -> Found:
+    def _nearest(self, queries: Rows) -> Found:
         search = self._native(lambda: RowSearch(self.X_, Metric("euclidean")))
         return search.nearest(queries, self._n_nearest, self.n_jobs)
 
-    def _links(self, queries: Array) -> Any:
-        return neighbor_graph(self._nearest(queries), len(self.X_))
+    def _links(self, queries: Rows) -> Any:
+        return neighbor_graph(self._nearest(queries), self.X_.shape[0])
 
-    def _similarities(self, queries: Array, *, relative: bool) -> Array:
+    def _similarities(self, queries: Rows, *, relative: bool) -> Array:
         from brisklearn.metrics import pairwise_distances
 
         squares = pairwise_distances(queries, self.X_, n_jobs=self.n_jobs)
@@ -170,7 +172,7 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
             links = links - sparse.diags_array(links.diagonal())
             links = links.maximum(links.T) if self.kernel == "auto" else links
         else:
-            require_memory(8.0 * len(self.X_) ** 2, "The 'rbf' graph", "Use kernel='knn'.")
+            require_memory(8.0 * self.X_.shape[0] ** 2, "The 'rbf' graph", "Use kernel='knn'.")
             links = self._similarities(self.X_, relative=False)
             np.fill_diagonal(links, 0)
         degrees = links.sum(axis=0)
@@ -199,10 +201,10 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
                 warn(ConvergenceWarning, f"The labels were still spreading at max_iter={max_iter}.")
         return scores
 
-    def _probabilities(self, queries: Array) -> Iterator[Array]:
+    def _probabilities(self, queries: Rows) -> Iterator[Array]:
         """One block of rows after another."""
-        widest = len(self.classes_) if self._gamma is None else len(self.X_)
-        for rows in row_blocks(len(queries), widest, cells=_NUMBERS_AT_ONCE):
+        widest = len(self.classes_) if self._gamma is None else self.X_.shape[0]
+        for rows in row_blocks(queries.shape[0], widest, cells=_NUMBERS_AT_ONCE):
             block = queries[rows]
             if self._gamma is None:
                 scores = self._links(block) @ self.label_distributions_
@@ -214,13 +216,13 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
 
     def predict_proba(self, X: Data) -> Array:
         """The mean label distribution of similar training rows, (n_samples, n_classes)."""
-        queries = predict_matrix(self, X, for_distances=True, allow_tiny=True)
-        n_bytes = 16.0 * len(queries) * len(self.classes_)
+        queries = predict_matrix(self, X, for_distances=True, sparse=True, allow_tiny=True)
+        n_bytes = 16.0 * queries.shape[0] * len(self.classes_)
         require_memory(n_bytes, "These probabilities", "Query fewer rows.")
         return np.vstack(list(self._probabilities(queries)))
 
     def predict(self, X: Data) -> Array:
         """The most probable label of each row."""
-        queries = predict_matrix(self, X, for_distances=True, allow_tiny=True)
+        queries = predict_matrix(self, X, for_distances=True, sparse=True, allow_tiny=True)
         best = [block.argmax(axis=1) for block in self._probabilities(queries)]
         return self.classes_.take(np.concatenate(best))

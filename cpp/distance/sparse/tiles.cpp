@@ -1,0 +1,140 @@
+#include "distance/sparse/tiles.hpp"
+
+namespace brisk::distance {
+
+SparseTiles::SparseTiles(const SparseMatrix& rows, const Measure& measure)
+    : rows_(float64_rows(rows)), measure_(measure), tiles_(ceil_div(rows.rows, kTileRows)) {
+  require(rows.cols <= std::numeric_limits<std::int32_t>::max(),
+          "a sparse matrix must have fewer than 2**31 columns");
+}
+
+void SparseTiles::make(Index tile) const {
+  std::vector<std::pair<Index, double>> sorted;
+  sorted.reserve(rows_.starts[end(tile)] - rows_.starts[begin(tile)]);
+  for (Index row = begin(tile); row < end(tile); ++row) {
+    for (Index at = rows_.starts[row]; at < rows_.starts[row + 1]; ++at) {
+      sorted.emplace_back(rows_.columns[at] * kTileRows + row % kTileRows, rows_.values[at]);
+    }
+  }
+  std::ranges::sort(sorted, {}, &std::pair<Index, double>::first);
+  Tile& made = tiles_[tile];
+  made.entries.reserve(sorted.size() + 1);
+  made.values.reserve(sorted.size());
+  for (const auto& entry : sorted) {
+    const double term = measure_.with_norm(
+        [&]<class Norm>(Norm) { return kernel_term<Norm>(entry.second, measure_.metric().p); });
+    made.entries.push_back({static_cast<std::int32_t>(entry.first / kTileRows),
+                            static_cast<std::int32_t>(entry.first % (8 * kTileRows)), term});
+    made.values.push_back(entry.second);
+  }
+  made.entries.push_back({std::numeric_limits<std::int32_t>::max(), 0, 0});
+}
+
+template <class Norm>
+void SparseTiles::sweep(const Tile& tile, Index width, SparseRow query, double* out) const {
+  const double p = measure_.metric().p;
+  alignas(64) double partials[8 * kTileRows];
+  for (int s = 0; s < 8; ++s) std::fill_n(partials + s * kTileRows, width, 0.0);
+  const Entry* entry = tile.entries.data();
+  const auto add_entries_before = [&](std::int32_t column) {
+    for (; entry->column < column; ++entry) {
+      partials[entry->partial] = joined<Norm>(partials[entry->partial], entry->term);
+    }
+  };
+  for (Index at = 0; at < query.count; ++at) {
+    const std::int32_t column = query.columns[at];
+    add_entries_before(column);
+    // The rows that share the column get another term than the rest.
+    const double* values = tile.values.data() + (entry - tile.entries.data());
+    double shared[kTileRows];
+    Index n_shared = 0;
+    for (; entry[n_shared].column == column; ++n_shared) {
+      shared[n_shared] = joined<Norm>(partials[entry[n_shared].partial],
+                                      kernel_term<Norm>(query.values[at] - values[n_shared], p));
+    }
+    const double term = kernel_term<Norm>(query.values[at], p);
+    double* all = partials + (column & 7) * kTileRows;
+#pragma GCC unroll 4
+    for (Index i = 0; i < width; ++i) all[i] = joined<Norm>(all[i], term);
+    for (Index i = 0; i < n_shared; ++i, ++entry) partials[entry->partial] = shared[i];
+  }
+  add_entries_before(std::numeric_limits<std::int32_t>::max());
+  for (Index i = 0; i < width; ++i) out[i] = joined_partials<Norm>(partials + i, kTileRows);
+}
+
+double SparseTiles::cycles(Index tile, Index query_entries) const {
+  const Index entries = rows_.starts[end(tile)] - rows_.starts[begin(tile)];
+  return 2.0 * entries + (end(tile) - begin(tile)) * (8 + 0.5 * query_entries) + 40 * query_entries;
+}
+
+void SparseTiles::sums(Index tile, SparseRow query, double* out) const {
+  std::call_once(tiles_[tile].is_made, [&] { make(tile); });
+  measure_.with_norm(
+      [&]<class Norm>(Norm) { sweep<Norm>(tiles_[tile], end(tile) - begin(tile), query, out); });
+}
+
+void SparseTiles::listed_sums(Index tile, SparseRow query, const Index* listed, Index n_listed,
+                              double* out) const {
+  double by_pairs = 0;
+  for (Index i = 0; i < n_listed; ++i) {
+    by_pairs += merge_cycles(query.count + rows_.row(listed[i]).count);
+  }
+  if (by_pairs <= cycles(tile, query.count)) {
+    for (Index i = 0; i < n_listed; ++i) out[i] = pair_sum(measure_, query, rows_.row(listed[i]));
+    return;
+  }
+  double all[kTileRows];
+  sums(tile, query, all);
+  for (Index i = 0; i < n_listed; ++i) out[i] = all[listed[i] - begin(tile)];
+}
+
+void pairwise_distances(Job& job, Metric metric, const SparseMatrix& a, const SparseMatrix& b,
+                        bool takes_roots, double* out) {
+  require(a.cols == b.cols && a.cols > 0, "the matrices differ in their columns");
+  if (a.rows == 0 || b.rows == 0) return;
+  const Measure measure(metric, a.cols);
+  const bool is_symmetric = a.values.data == b.values.data && a.columns == b.columns &&
+                            a.rows == b.rows &&
+                            std::equal(a.starts, a.starts + a.rows + 1, b.starts);
+  // An entry costs less in a query than in a tile, so much longer rows are the queries.
+  const bool is_swapped = b.entries() / b.rows > 32 + 2 * a.entries() / a.rows;
+  const SparseRows queries = float64_rows(is_swapped ? b : a),
+                   rows = float64_rows(is_swapped ? a : b);
+  const SparseTiles tiles(is_swapped ? a : b, measure);
+  const Index query_stride = is_swapped ? 1 : b.rows, row_stride = is_swapped ? b.rows : 1;
+
+  const double cycles = 15.0 * a.rows * b.rows + static_cast<double>(a.entries()) * b.rows +
+                        static_cast<double>(b.entries()) * a.rows;
+  job.for_each(ceil_div(queries.rows, kTileRows) * tiles.count(), cycles, [&](Index task, int) {
+    const Index top = task / tiles.count() * kTileRows, tile = task % tiles.count();
+    const Index bottom = std::min(queries.rows, top + kTileRows);
+    const Index left = tiles.begin(tile), width = tiles.end(tile) - left;
+    if (is_symmetric && left < top) return;
+    for (Index i = top; i < bottom; ++i) {
+      const SparseRow query = queries.row(i);
+      if (tiles.cycles(tile, query.count) > 1e5) job.checkpoint();
+      double sums[kTileRows], roots[kTileRows];
+      tiles.sums(tile, query, sums);
+      if (takes_roots) simd::kernels().exact.roots(metric, sums, width, a.cols, roots);
+      for (Index j = 0; j < width; ++j) {
+        double distance = takes_roots ? roots[j] : sums[j];
+        if (takes_roots && !(measure.is_in_range(sums[j]) && distance < kInfinity)) [[unlikely]] {
+          distance = distance_from_sum(measure, sums[j], query, rows.row(left + j));
+          require_finite_distance(distance);
+        }
+        out[i * query_stride + (left + j) * row_stride] = distance;
+      }
+    }
+    if (is_symmetric && left > top) mirror({out, a.rows, b.rows}, top, bottom, left, left + width);
+  });
+}
+
+void pairwise_distances(Job& job, Metric metric, const Rows& a, const Rows& b, bool takes_roots,
+                        double* out) {
+  require(a.is_sparse() == b.is_sparse(), "expected two dense or two sparse matrices");
+  if (a.is_sparse())
+    return pairwise_distances(job, metric, a.sparse(), b.sparse(), takes_roots, out);
+  pairwise_distances(job, metric, a.dense(), b.dense(), takes_roots, out);
+}
+
+}  // namespace brisk::distance
