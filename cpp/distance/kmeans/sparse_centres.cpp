@@ -1,13 +1,36 @@
 #include "distance/kmeans/sparse_centres.hpp"
 
 #include <numeric>
-#include <utility>
 
 namespace brisk::distance {
 namespace {
 
 // A result counts as precise if it is at least this share of the sums that it came from.
 constexpr double kLeastPreciseShare = 1.0 / 64;
+
+// `count` is a multiple of four.
+std::pair<double, double> add_and_find_two_least(double* values, const double* addends,
+                                                 Index count) {
+  constexpr TwoDoubles kNone = {kInfinity, kInfinity};
+  TwoDoubles least[2] = {kNone, kNone}, second[2] = {kNone, kNone};
+  const auto take = [&](int chain, TwoDoubles two) {
+    second[chain] = lesser(second[chain], least[chain] > two ? least[chain] : two);
+    least[chain] = lesser(least[chain], two);
+  };
+  for (Index i = 0; i < count; i += 4) {
+    for (int chain = 0; chain < 2; ++chain) {
+      const Index at = i + 2 * chain;
+      const TwoDoubles two =
+          TwoDoubles{values[at], values[at + 1]} + TwoDoubles{addends[at], addends[at + 1]};
+      values[at] = two[0], values[at + 1] = two[1];
+      take(chain, two);
+    }
+  }
+  take(0, least[1]);
+  second[0] = lesser(second[0], second[1]);
+  take(0, TwoDoubles{least[0][1], least[0][0]});
+  return {least[0][0], std::min(second[0][0], second[0][1])};
+}
 
 }  // namespace
 
@@ -20,6 +43,7 @@ SparseCentres::SparseCentres(const SparseMatrix& rows, Index n_centres)
       stride_(round_up(n_centres, 4)),
       share_(0x1p-49 * (rows.cols + 4)),
       norms_(n_centres),
+      low_norms_(stride_, kInfinity),
       details_(n_centres) {}
 
 void SparseCentres::set_without_products(Matrix<const double> centres) {
@@ -50,6 +74,7 @@ void SparseCentres::set(Job& job, Matrix<const double> centres, std::span<const 
   const RealMatrix real = RealMatrix::of(centres.data, centres.rows, centres.cols);
   job.for_each(std::ssize(moved), moved.size() * pair_cycles(centres.cols), [&](Index i, int) {
     norms_[moved[i]] = squared_distance(origin.data(), real, moved[i]);
+    low_norms_[moved[i]] = (1 - share_) * norms_[moved[i]];
     details_[moved[i]] = std::make_unique<Detail>();
   });
   largest_norm_ = 0;
@@ -134,22 +159,13 @@ Label SparseCentres::nearest(Index row, Label guess, double* scores, Bounds& bou
     return nearest_within(row, 0, scores);
   }
   write_products(row, scores);
-  const double kept = 1 - share_;
-  for (Index c = 0; c < k; ++c) scores[c] += kept * norms_[c];
-  const auto least_but = [&](Label centre) {
-    const double score = std::exchange(scores[centre], kInfinity), least = least_of(scores, k);
-    scores[centre] = score;
-    return least;
-  };
-  double second = least_but(guess);
-  if (second < scores[guess]) {
-    guess = static_cast<Label>(std::find(scores, scores + k, second) - scores);
-    second = least_but(guess);
-  }
+  const auto [least, second] = add_and_find_two_least(scores, low_norms_.data(), stride_);
+  if (scores[guess] != least)
+    guess = static_cast<Label>(std::find(scores, scores + k, least) - scores);
   const double limit =
       scores[guess] + 2 * (share_ * (norms_[guess] + row_norms_[row]) + kUnderflow);
   if (second <= limit) return nearest_within(row, limit, scores);
-  const double shared = kept * row_norms_[row] - kUnderflow;
+  const double shared = (1 - share_) * row_norms_[row] - kUnderflow;
   bounds = {std::sqrt(limit + shared), std::sqrt(std::max(0.0, second + shared))};
   return guess;
 }

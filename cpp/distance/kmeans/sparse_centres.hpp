@@ -88,6 +88,7 @@ class SparseCentres {
   // Of the sums that an estimate is made of, its error and the direct distance's are within this.
   double share_;
   std::vector<double> row_norms_, norms_;  // squared
+  std::vector<double> low_norms_;          // less their margins, and infinite up to the stride
   double largest_norm_ = 0;
   Matrix<const double> centres_;
   Buffer<double> table_;  // -2 times the centres, side by side, for each column that the rows use

@@ -70,9 +70,10 @@ inline double distance_from_sum(const Measure& measure, double sum, SparseRow a,
   return measure.is_in_range(sum) ? measure.root(sum) : rescaled_distance(measure, a, b);
 }
 
+inline TwoDoubles lesser(TwoDoubles a, TwoDoubles b) { return a < b ? a : b; }
+
 // None of the values may be NaN. Compilers do not turn this loop into vector code by themselves.
 inline double least_of(const double* values, Index count) {
-  const auto lesser = [](TwoDoubles a, TwoDoubles b) { return a < b ? a : b; };
   TwoDoubles first = {kInfinity, kInfinity}, second = first;
   Index i = 0;
   for (; i + 4 <= count; i += 4) {

@@ -1,6 +1,37 @@
 #include "distance/sparse/tiles.hpp"
 
+#include <array>
+#include <numeric>
+
 namespace brisk::distance {
+namespace {
+
+// The sweep looks this many entries ahead.
+constexpr Index kStride = 4;
+
+// Column times kTileRows plus row, and value.
+using Keyed = std::pair<Index, double>;
+
+// A byte at a time, which is several times faster than comparing.
+void sort_by_column(std::vector<Keyed>& entries, Index n_columns) {
+  std::vector<Keyed> sorted(entries.size());
+  for (int shift = 0; (n_columns - 1) >> shift > 0; shift += 8) {
+    const auto byte_of = [=](const Keyed& entry) {
+      return (entry.first / kTileRows >> shift) & 255;
+    };
+    std::array<Index, 257> starts = {};
+    for (const Keyed& entry : entries) ++starts[byte_of(entry) + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    for (const Keyed& entry : entries) sorted[starts[byte_of(entry)]++] = entry;
+    entries.swap(sorted);
+  }
+}
+
+double largest_value(const SparseMatrix& rows) {
+  return simd::kernels().largest_magnitude(float64_rows(rows).row(0).values, true, rows.entries());
+}
+
+}  // namespace
 
 SparseTiles::SparseTiles(const SparseMatrix& rows, const Measure& measure)
     : rows_(float64_rows(rows)), measure_(measure), tiles_(ceil_div(rows.rows, kTileRows)) {
@@ -9,16 +40,16 @@ SparseTiles::SparseTiles(const SparseMatrix& rows, const Measure& measure)
 }
 
 void SparseTiles::make(Index tile) const {
-  std::vector<std::pair<Index, double>> sorted;
+  std::vector<Keyed> sorted;
   sorted.reserve(rows_.starts[end(tile)] - rows_.starts[begin(tile)]);
   for (Index row = begin(tile); row < end(tile); ++row) {
     for (Index at = rows_.starts[row]; at < rows_.starts[row + 1]; ++at) {
       sorted.emplace_back(rows_.columns[at] * kTileRows + row % kTileRows, rows_.values[at]);
     }
   }
-  std::ranges::sort(sorted, {}, &std::pair<Index, double>::first);
+  sort_by_column(sorted, rows_.cols);
   Tile& made = tiles_[tile];
-  made.entries.reserve(sorted.size() + 1);
+  made.entries.reserve(sorted.size() + kStride);
   made.values.reserve(sorted.size());
   for (const auto& entry : sorted) {
     const double term = measure_.with_norm(
@@ -27,7 +58,8 @@ void SparseTiles::make(Index tile) const {
                             static_cast<std::int32_t>(entry.first % (8 * kTileRows)), term});
     made.values.push_back(entry.second);
   }
-  made.entries.push_back({std::numeric_limits<std::int32_t>::max(), 0, 0});
+  made.entries.insert(made.entries.end(), kStride,
+                      {std::numeric_limits<std::int32_t>::max(), 0, 0});
 }
 
 template <class Norm>
@@ -37,9 +69,13 @@ void SparseTiles::sweep(const Tile& tile, Index width, SparseRow query, double* 
   for (int s = 0; s < 8; ++s) std::fill_n(partials + s * kTileRows, width, 0.0);
   const Entry* entry = tile.entries.data();
   const auto add_entries_before = [&](std::int32_t column) {
-    for (; entry->column < column; ++entry) {
-      partials[entry->partial] = joined<Norm>(partials[entry->partial], entry->term);
+    const auto add = [&](const Entry& one) {
+      partials[one.partial] = joined<Norm>(partials[one.partial], one.term);
+    };
+    for (; entry[kStride - 1].column < column; entry += kStride) {
+      for (Index i = 0; i < kStride; ++i) add(entry[i]);
     }
+    for (; entry->column < column; ++entry) add(*entry);
   };
   for (Index at = 0; at < query.count; ++at) {
     const std::int32_t column = query.columns[at];
@@ -102,6 +138,8 @@ void pairwise_distances(Job& job, Metric metric, const SparseMatrix& a, const Sp
                    rows = float64_rows(is_swapped ? a : b);
   const SparseTiles tiles(is_swapped ? a : b, measure);
   const Index query_stride = is_swapped ? 1 : b.rows, row_stride = is_swapped ? b.rows : 1;
+  const double greatest_sum = 2 * a.cols * measure.sum_limit(largest_value(a) + largest_value(b));
+  const bool may_overflow = !(measure.root(greatest_sum) < kInfinity);
 
   const double cycles = 15.0 * a.rows * b.rows + static_cast<double>(a.entries()) * b.rows +
                         static_cast<double>(b.entries()) * a.rows;
@@ -116,14 +154,14 @@ void pairwise_distances(Job& job, Metric metric, const SparseMatrix& a, const Sp
       double sums[kTileRows], roots[kTileRows];
       tiles.sums(tile, query, sums);
       if (takes_roots) simd::kernels().exact.roots(metric, sums, width, a.cols, roots);
-      for (Index j = 0; j < width; ++j) {
-        double distance = takes_roots ? roots[j] : sums[j];
-        if (takes_roots && !(measure.is_in_range(sums[j]) && distance < kInfinity)) [[unlikely]] {
-          distance = distance_from_sum(measure, sums[j], query, rows.row(left + j));
-          require_finite_distance(distance);
-        }
-        out[i * query_stride + (left + j) * row_stride] = distance;
+      double* distances = takes_roots ? roots : sums;
+      const bool are_in_range = least_of(sums, width) >= measure.least_sum() && !may_overflow;
+      for (Index j = 0; takes_roots && !are_in_range && j < width; ++j) {
+        distances[j] = distance_from_sum(measure, sums[j], query, rows.row(left + j));
+        require_finite_distance(distances[j]);
       }
+      double* to = out + i * query_stride + left * row_stride;
+      for (Index j = 0; j < width; ++j) to[j * row_stride] = distances[j];
     }
     if (is_symmetric && left > top) mirror({out, a.rows, b.rows}, top, bottom, left, left + width);
   });

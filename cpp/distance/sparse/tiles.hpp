@@ -42,7 +42,7 @@ class SparseTiles {
   };
   struct Tile {
     std::once_flag is_made;
-    std::vector<Entry> entries;  // ended by one past every column
+    std::vector<Entry> entries;  // ended by a few that lie past every column
     std::vector<double> values;
   };
 
