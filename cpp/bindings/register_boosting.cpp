@@ -1,5 +1,8 @@
-#include "bindings/common.hpp"
+#include <utility>
+
+#include "bindings/rows.hpp"
 #include "tree/boosting/booster.hpp"
+#include "tree/boosting/validation.hpp"
 
 namespace brisk::bindings {
 namespace {
@@ -32,62 +35,135 @@ Objective objective_of(const py::object& rules, const Array<double>& y, const We
   return objective;
 }
 
-struct Boosting {
-  std::optional<Booster> booster;
-  int threads;
-  py::tuple arrays;
-};
-
-std::unique_ptr<Boosting> make_booster(const py::array& X, const Array<bool>& is_categorical,
-                                       const Array<double>& y, const Weights& weights,
-                                       Array<double>& scores, const py::object& rules, int threads,
-                                       Index max_leaf_nodes, Index max_depth,
-                                       Index min_samples_leaf, Index max_features, Index max_bins,
-                                       double l2, double lightest_event) {
-  const RealMatrix rows = real_matrix(X);
-  const Objective objective = objective_of(rules, y, weights, scores);
-  require(objective.n_rows == rows.rows, "the scores do not match the rows");
-  const Limits limits{max_leaf_nodes,
-                      max_depth,
-                      min_samples_leaf,
-                      max_features,
-                      l2,
-                      lightest_event,
-                      objective.is_kinked() && !objective.is_outer_quantile()};
-  const bool* flags = items(is_categorical, rows.cols);
-  double* lines = scores.mutable_data();
-  std::unique_ptr<Boosting> made(new Boosting{{}, threads, py::make_tuple(y, weights, scores)});
-  run_job(threads, [&](Job& job) {
-    made->booster.emplace(job, Bins(job, rows, flags, objective.weights, max_bins), objective,
-                          limits, lines);
-  });
-  return made;
-}
-
-py::list add_round(Boosting& self, double rate, std::uint64_t seed, Index round) {
-  std::vector<tree::Tree> trees;
-  run_job(self.threads, [&](Job& job) { trees = self.booster->add_round(job, rate, seed, round); });
-  return all_fields(std::move(trees));
-}
-
 double boosting_loss(const Array<double>& y, const Weights& weights, const Array<double>& scores,
                      const py::object& rules, int threads) {
   const Objective objective = objective_of(rules, y, weights, scores);
   const double* lines = scores.data();
   double loss = 0;
-  run_job(threads, [&](Job& job) { loss = objective.evaluate(job, lines, nullptr, nullptr); });
+  run_job(threads, [&](Job& job) { loss = objective.loss_of(job, lines); });
   return loss;
 }
+
+std::shared_ptr<Bins> make_bins(const py::object& X, const Array<bool>& is_categorical,
+                                const Weights& weights, Index max_bins, int threads) {
+  const HeldRows rows(X);
+  const bool* flags = items(is_categorical, rows.cols);
+  const double* row_weights = items(weights, rows.rows);
+  std::shared_ptr<Bins> bins;
+  run_job(threads, [&](Job& job) {
+    bins = std::make_shared<Bins>(job, rows, flags, row_weights, max_bins);
+  });
+  return bins;
+}
+
+// From Python's Tally, whose arrays it keeps alive.
+struct Tally {
+  explicit Tally(const py::object& tally)
+      : y(field<Array<double>>(tally, "y")),
+        weights(field<Weights>(tally, "weights")),
+        lines(field<Array<double>>(tally, "scores")),
+        objective(objective_of(tally.attr("objective"), y, weights, lines)),
+        scores(lines.mutable_data()) {}
+
+  Array<double> y;
+  Weights weights;
+  Array<double> lines;
+  Objective objective;
+  double* scores;
+};
+
+Settings settings_of(const py::object& rules, const Objective& objective) {
+  const Limits limits{field<Index>(rules, "max_leaf_nodes"),
+                      field<Index>(rules, "max_depth"),
+                      field<Index>(rules, "min_samples_leaf"),
+                      field<double>(rules, "max_features"),
+                      field<double>(rules, "l2"),
+                      field<double>(rules, "lightest_event"),
+                      objective.is_kinked() && !objective.is_outer_quantile()};
+  return {limits,
+          field<double>(rules, "subsample"),
+          field<std::vector<std::int8_t>>(rules, "trends"),
+          field<std::vector<std::vector<Index>>>(rules, "groups"),
+          field<Index>(rules, "most_combined"),
+          field<bool>(rules, "tracks_loss")};
+}
+
+class Boosting {
+ public:
+  Boosting(std::shared_ptr<Bins> bins, const py::object& training, const py::object& validation,
+           const py::object& rules, int threads)
+      : bins_(std::move(bins)),
+        training_(training),
+        threads_(threads),
+        score_unit_(field<double>(training.attr("objective"), "score_unit")),
+        weight_unit_(field<double>(training.attr("objective"), "weight_unit")) {
+    const Objective& objective = training_.objective;
+    require(bins_ && objective.n_rows == bins_->n_rows(), "the scores do not match the rows");
+    if (!validation.is_none()) {
+      const Objective& other = validation_.emplace(validation).objective;
+      const Rows& rows = validation_rows_.emplace(validation.attr("examples").attr("X"));
+      require(rows.rows == other.n_rows && rows.rows < Index{1} << 32 &&
+                  rows.cols == bins_->n_cols() && other.n_scores == objective.n_scores,
+              "the validation rows do not match");
+    }
+    const Settings settings = settings_of(rules, objective);
+    tracks_loss_ = settings.tracks_loss;
+    run_job(threads, [&](Job& job) {
+      booster_.emplace(job, *bins_, objective, settings, training_.scores);
+      find_losses(job);
+    });
+  }
+
+  void add_round(double rate, std::uint64_t seed, Index round) {
+    run_job(threads_, [&](Job& job) {
+      Index k = 0;
+      for (tree::Tree& tree : booster_->add_round(job, rate, seed, round)) {
+        if (validation_) {
+          const Rows& rows = *validation_rows_;
+          add_leaf_values(job, tree, rows, validation_->scores + k++ * rows.rows);
+        }
+        for (double& value : tree.values) {
+          require(std::isfinite(value *= score_unit_),
+                  "Boosting diverged. Lower learning_rate, or rescale y.");
+        }
+        for (tree::Node& node : tree.nodes) node.weight *= weight_unit_;
+        trees_.push_back(std::move(tree));
+      }
+      find_losses(job);
+    });
+  }
+
+  py::list take_trees() { return all_fields(std::exchange(trees_, {})); }
+  std::pair<double, double> losses() const { return {booster_->loss(), validation_loss_}; }
+
+ private:
+  void find_losses(Job& job) {
+    if (!validation_ || !tracks_loss_) return;
+    validation_loss_ = validation_->objective.loss_of(job, validation_->scores);
+  }
+
+  std::shared_ptr<Bins> bins_;
+  Tally training_;
+  std::optional<Tally> validation_;
+  std::optional<HeldRows> validation_rows_;
+  int threads_;
+  double score_unit_, weight_unit_;
+  bool tracks_loss_;
+  double validation_loss_ = 0;
+  std::optional<Booster> booster_;
+  std::vector<tree::Tree> trees_;
+};
 
 }  // namespace
 
 void register_boosting(py::module_& module) {
+  py::class_<Bins, std::shared_ptr<Bins>>(module, "BoostingBins").def(py::init(&make_bins));
   py::class_<Boosting>(module, "Booster")
-      .def(py::init(&make_booster), "X"_a, "is_categorical"_a, "y"_a, "weights"_a, "scores"_a,
-           "objective"_a, "threads"_a, py::kw_only(), "max_leaf_nodes"_a, "max_depth"_a,
-           "min_samples_leaf"_a, "max_features"_a, "max_bins"_a, "l2"_a, "lightest_event"_a)
-      .def("add_round", &add_round)
-      .def("loss", [](const Boosting& self) { return self.booster->loss(); });
+      .def(py::init<std::shared_ptr<Bins>, const py::object&, const py::object&, const py::object&,
+                    int>())
+      .def("add_round", &Boosting::add_round)
+      .def("take_trees", &Boosting::take_trees)
+      .def("losses", &Boosting::losses);
   module.def("boosting_loss", &boosting_loss);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "simd/activations.hpp"
+#include "simd/cell_kernels.hpp"
 
 namespace brisk::simd::BRISK_LEVEL {
 namespace {
@@ -228,7 +229,8 @@ bool sigmoid_derivatives(const double* scores, const double* targets, const doub
   return lane_sum(is_unsure) == 0 && !lane_bits(farthest > 36);
 }
 
-constexpr BinKernels kBinKernels = {add_flags, best_cut, find_leaves, sigmoid_derivatives};
+constexpr BinKernels kBinKernels = {add_flags,  best_cut,      find_leaves,   sigmoid_derivatives,
+                                    bound_cuts, combine_cells, sigmoid_terms, weigh_derivatives};
 
 }  // namespace
 }  // namespace brisk::simd::BRISK_LEVEL

@@ -143,9 +143,10 @@ def test_early_stopping_watches_the_given_rows(scoring):
     if scoring == "loss":
         losses = [log_loss(y_new, shares) for shares in model.staged_predict_proba(X_NEW)]
         assert_allclose(-curve[1:], losses)
-        assert -model.train_score_[-1] == pytest.approx(log_loss(y, model.predict_proba(X)))
+        kept = model.train_score_[model.best_iteration_]
+        assert -kept == pytest.approx(log_loss(y, model.predict_proba(X)))
     else:
-        assert curve[-1] == pytest.approx(get_scorer(scoring)(model, X_NEW, y_new))
+        assert curve.max() == pytest.approx(get_scorer(scoring)(model, X_NEW, y_new))
 
 
 def test_a_warm_start_adds_the_rounds_of_one_longer_fit():
@@ -222,7 +223,6 @@ def test_large_steps_on_separable_classes_stay_finite(rate, n_classes):
         ({"loss": "quantile"}, "quantile must be"),
         ({"loss": "gamma"}, "positive y"),
         ({"early_stopping": True, "validation_fraction": 1500}, "as a count, must be at most 1499"),
-        ({"monotonic_cst": [1] * 11}, "monotonic_cst=.* is not supported"),
         ({"categorical_features": ["age"]}, "no such column"),
         ({"categorical_features": [0], "max_bins": 10}, "Column 0.*max_bins=10"),
     ],

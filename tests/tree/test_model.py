@@ -162,8 +162,6 @@ def test_pruning_leaves_the_cheapest_subtree(model):
         DecisionTreeRegressor(criterion="poisson"),
         RandomForestRegressor(monotonic_cst=[1, 0, 0]),
         RandomForestClassifier(class_weight=[CLASS_WEIGHT]),
-        HistGradientBoostingClassifier(interaction_cst=[{0, 1}]),
-        HistGradientBoostingRegressor(monotonic_cst={"x0": 1}),
         HistGradientBoostingRegressor(HalfSquaredError()),
         HistGradientBoostingRegressor(early_stopping=True, validation_fraction=1),
     ],

@@ -39,6 +39,15 @@ struct alignas(64) FlagSums {
   double gradients[kGroupFlags], hessians[kGroupFlags], counts[kGroupFlags];
 };
 
+// A node's sums in the units of the high halves of its cells; see tree/boosting/ceilings.cpp.
+struct CoarseNode {
+  std::uint32_t count_mask, least_rows, most_rows;  // the latter two of a cut's left side
+  std::int32_t first_gradient;
+  float mean, l2, hessian, slack;
+};
+
+constexpr int kCutLanes = 8;
+
 struct BinKernels {
   // Adds the listed rows, in their order. Each has a bit for each flag, `stride` bytes after the
   // last row's, and a gradient and a hessian.
@@ -56,6 +65,21 @@ struct BinKernels {
   // rows. Returns false unless the C library's exponential would surely give the same.
   bool (*sigmoid_derivatives)(const double* scores, const double* targets, const double* weights,
                               Index count, float* gradients, float* hessians);
+
+  // From here on, a cell is two 64-bit integers: a gradient, and a hessian above a count.
+  // Each of kCutLanes lanes sums one cell from `starts`, and then `length` from `cells`. It gets
+  // the greatest ((g - mean h)^2 + slack) / ((h + l2) (hessian - h)) of those sums whose count is
+  // allowed: 0 if there is none, and infinity if a divisor is not positive.
+  void (*bound_cuts)(const void* const* starts, const void* const* cells, Index length,
+                     const CoarseNode& node, float* scores);
+  // Adds or subtracts a multiple of four cells.
+  void (*combine_cells)(void* cells, const void* others, Index count, bool subtracts);
+  // The sigmoid's entropy and its derivatives, written in whole vectors. `losses` may be null.
+  void (*sigmoid_terms)(const double* scores, const double* targets, Index count, double* losses,
+                        double* gradients, double* hessians);
+  // Writes weighted pairs of a gradient and a hessian, and the sums of the two's magnitudes.
+  void (*weigh_derivatives)(const double* gradients, const double* hessians, const double* weights,
+                            Index count, float* pairs, double* masses);
 };
 
 }  // namespace brisk::simd

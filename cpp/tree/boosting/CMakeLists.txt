@@ -1,10 +1,14 @@
 target_sources(algorithms PRIVATE
   bins.cpp
   booster.cpp
+  ceilings.cpp
+  constraints.cpp
   histogram.cpp
   leafwise.cpp
   objective.cpp
   partition.cpp
+  rare_events.cpp
+  search.cpp
   sklearn/binning.cpp
   sklearn/derivatives.cpp
   sklearn/grower.cpp
@@ -12,5 +16,7 @@ target_sources(algorithms PRIVATE
   sklearn/split.cpp
   sklearn/walker.cpp
   split.cpp
+  stripes.cpp
+  validation.cpp
 )
 add_bindings(boosting boosting_sklearn)

@@ -8,34 +8,52 @@
 
 namespace brisk::tree::boosting {
 
+struct Settings {
+  Limits limits;
+  double subsample;  // the share of the rows that each round draws
+  // See Constraints.
+  std::vector<std::int8_t> trends;
+  std::vector<std::vector<Index>> groups;
+  Index most_combined;
+  bool tracks_loss;
+};
+
 class Booster {
  public:
   // `scores` are laid out as the objective reads them, and each round adds its trees to them.
-  Booster(Job& job, Bins bins, const Objective& objective, const Limits& limits, double* scores);
+  Booster(Job& job, const Bins& bins, const Objective& objective, const Settings& settings,
+          double* scores);
+  Booster(const Booster&) = delete;
 
   // One tree for each score.
   std::vector<Tree> add_round(Job& job, double rate, std::uint64_t seed, Index round);
 
-  // Of the present scores, weighted and summed.
+  // Of the present scores, weighted and summed, if it is tracked.
   double loss() const { return loss_; }
 
  private:
+  void differentiate(Job& job);
+  void draw_rows(std::uint64_t seed);
   Tree grow(Job& job, LeafwiseGrower& grower, Index k, std::uint64_t seed, Index round);
   Tree add_tree(Job& job, Tree tree, const LeafwiseGrower& grower, double rate, double* scores);
-  void add_to_scores(Job& job, Tree& tree, std::span<const Index> leaves,
-                     const LeafwiseGrower& grower, double* scores) const;
+  void renew_values(Job& job, Tree& tree, const LeafwiseGrower& grower, const double* scores) const;
+  void add_to_scores(Job& job, Tree& tree, const LeafwiseGrower& grower, double* scores) const;
   void try_central_tree(Job& job, std::vector<double> scores, Tree& kept, double rate,
                         std::uint64_t seed, Index round);
 
-  Bins bins_;
   Objective objective_;
   Limits limits_;
+  bool tracks_loss_;
+  Stripes stripes_;
+  Constraints constraints_;
+  std::vector<Rarity> rarities_;
   double* scores_;
   Buffer<Derivatives> derivatives_;
-  std::vector<Derivatives> largest_;
+  std::vector<Masses> masses_;
+  std::vector<RowIndex> drawn_, left_out_;
   std::vector<std::optional<LeafwiseGrower>> growers_;
   std::optional<LeafwiseGrower> central_grower_;
-  double loss_;
+  double loss_ = 0;
 };
 
 }  // namespace brisk::tree::boosting

@@ -7,50 +7,47 @@
 namespace brisk::tree::boosting {
 namespace {
 
-using Cell = HistogramFiller::Cell;
-
 // Rows are gathered a block at a time, and eight columns are filled in each pass over the block, so
 // that their cells stay in the first-level cache.
 constexpr Index kBlockRows = 2048;
-constexpr int kCountBits = 16, kHessianBits = 31;
-constexpr Index kRowsPerFlush = Index{1} << (kCountBits - 1);
+constexpr Index kRowsPerCheckpoint = 16 * kBlockRows;
 
-double scale_to(int bits, float largest) {
-  const float positive = std::max(largest, std::numeric_limits<float>::denorm_min());
+double scale_to(int bits, double mass) {
+  const double positive = std::max<double>(mass, std::numeric_limits<float>::denorm_min());
   return std::ldexp(1.0, bits - 1 - std::ilogb(positive));
 }
 
 struct Source {
-  const std::uint64_t* stripe;
+  const std::uint64_t* words;
   Index n_words;
-  const Derivatives* derivatives;
+  const Cell* terms;
 
   [[gnu::always_inline]] void prefetch(RowIndex row) const {
-    __builtin_prefetch(stripe + row * n_words, 0, 2);
-    __builtin_prefetch(derivatives + row, 0, 2);
+    __builtin_prefetch(words + row * n_words, 0, 2);
+    __builtin_prefetch(terms + row, 0, 2);
   }
 };
 
 template <int Words>
-void gather(const Source source, const Gradients gradients, std::span<const RowIndex> rows,
-            std::uint64_t* words, Cell* terms) {
+void gather(const Source source, RowList rows, std::uint64_t* words, Cell* terms) {
   for (Index i = 0; i < std::ssize(rows); ++i) {
     const Index row = rows[i];
-    for (int w = 0; w < Words; ++w) words[w * kBlockRows + i] = source.stripe[row * Words + w];
-    const Sums own = gradients.of(row);
-    terms[i] = Cell{own.gradient, own.hessian << kCountBits | 1};
+    for (int w = 0; w < Words; ++w) words[w * kBlockRows + i] = source.words[row * Words + w];
+    terms[i] = source.terms[row];
   }
 }
 
 // Meanwhile fetches the `coming` rows, at most one for every four that it adds.
 template <int Cols>
-void add_rows(const std::uint64_t* words, const Cell* terms, Index count, Cell* cells,
-              const Source source, std::span<const RowIndex> coming) {
+void add_rows(const std::uint64_t* words, const Cell* terms, Index count, const Slot* slots,
+              Cell* cells, const Source source, RowList coming) {
+  Cell* columns[Cols];
+  for (int j = 0; j < Cols; ++j) columns[j] = cells + slots[j].first_cell;
   const auto add = [&](Index i) {
     const Bin* bins = reinterpret_cast<const Bin*>(words + i);
     const Cell term = terms[i];
 #pragma GCC unroll 8
-    for (int j = 0; j < Cols; ++j) cells[j * kMostBins + bins[j]] += term;
+    for (int j = 0; j < Cols; ++j) columns[j][bins[j]] += term;
   };
   Index i = 0;
   for (const RowIndex row : coming) {
@@ -65,63 +62,57 @@ constexpr decltype(&gather<1>) kGather[] = {gather<1>, gather<2>, gather<3>, gat
 constexpr decltype(&add_rows<1>) kAddRows[] = {add_rows<1>, add_rows<2>, add_rows<3>, add_rows<4>,
                                                add_rows<5>, add_rows<6>, add_rows<7>, add_rows<8>};
 
-}  // namespace
-
-Gradients::Gradients(const Derivatives* of_rows, Derivatives largest, Index n_rows)
-    : rows(of_rows),
-      gradient_scale(scale_to(62 - std::bit_width<std::uint64_t>(n_rows), largest.gradient)),
-      hessian_scale(scale_to(kHessianBits, largest.hessian)) {}
-
-Gradients Gradients::narrowed_to(std::span<const RowIndex> some) const {
-  Derivatives largest{0, 0};
-  for (const RowIndex row : some) {
-    largest = {std::max(largest.gradient, std::abs(rows[row].gradient)),
-               std::max(largest.hessian, rows[row].hessian)};
+void add_listed(const Stripe& stripe, const Cell* terms, RowList rows, bool subtracts,
+                Cell* cells) {
+  const Index* starts = stripe.starts.data();
+  const std::uint32_t* places = stripe.cells.data();
+  for (const RowIndex row : rows) {
+    const Cell term = subtracts ? -terms[row] : terms[row];
+    for (Index at = starts[row], end = starts[row + 1]; at < end; ++at) cells[places[at]] += term;
   }
-  return {rows, largest, std::ssize(some)};
 }
 
-void HistogramFiller::fill(Job& job, const Bins& bins, Index stripe, const Gradients& gradients,
-                           std::span<const RowIndex> rows, Sums* histogram) {
-  if (cells_.size() == 0) {
-    terms_ = Buffer<Cell>(kBlockRows);
-    words_ = Buffer<std::uint64_t>(kBlockRows * kStripeCols / 8);
-    cells_ = Buffer<Cell>(kStripeCols * kMostBins, Cell{});
-  }
-  const Source source{bins.stripe(stripe), bins.stripe_words(stripe), gradients.rows};
+}  // namespace
+
+Scales::Scales(Masses masses, Index n_rows)
+    : count_bits(std::bit_width<std::uint64_t>(n_rows)),
+      gradient(scale_to(62, masses.gradient)),
+      hessian(scale_to(62 - count_bits, masses.hessian)) {}
+
+void HistogramFiller::add(Job& job, const Stripes& stripes, const Stripe& stripe, const Cell* terms,
+                          RowList rows, bool subtracts, Cell* cells) {
   const auto piece = [&](Index begin, Index most) {
     begin = std::min(begin, std::ssize(rows));
     return rows.subspan(begin, std::min(most, std::ssize(rows) - begin));
   };
-  // The cells are left at zero, also by an interruption.
-  for (Index first = 0; first == 0 || first < std::ssize(rows); first += kRowsPerFlush) {
-    if (first > 0) job.checkpoint();
-    const Index stop = std::min(first + kRowsPerFlush, std::ssize(rows));
-    for (Index begin = first; begin < stop; begin += kBlockRows) {
-      const auto block = piece(begin, kBlockRows);
-      kGather[source.n_words - 1](source, gradients, block, words_.data(), terms_.data());
-      for (Index w = 0; w < source.n_words; ++w) {
-        kAddRows[std::min<Index>(8, bins.stripe_cols(stripe) - 8 * w) - 1](
-            &words_[w * kBlockRows], terms_.data(), std::ssize(block), &cells_[8 * w * kMostBins],
-            source, piece(begin + kBlockRows + w * kBlockRows / 4, kBlockRows / 4));
-      }
+  const Source source{stripe.words, stripe.n_words(), terms};
+  Cell* gathered = terms_.ensure(kBlockRows);
+  std::uint64_t* words = words_.ensure(kBlockRows * kStripeCols / 8);
+  for (Index begin = 0; begin < std::ssize(rows); begin += kBlockRows) {
+    if (begin > 0 && begin % kRowsPerCheckpoint == 0) job.checkpoint();
+    const RowList block = piece(begin, kBlockRows);
+    if (!stripe.words) {
+      add_listed(stripe, terms, block, subtracts, cells);
+      continue;
     }
-    flush(bins, stripe, first == 0, histogram);
+    kGather[source.n_words - 1](source, block, words, gathered);
+    for (Index i = 0; subtracts && i < std::ssize(block); ++i) gathered[i] = -gathered[i];
+    for (Index w = 0; w < source.n_words; ++w) {
+      kAddRows[std::min<Index>(8, stripe.n_slots - 8 * w) - 1](
+          words + w * kBlockRows, gathered, std::ssize(block), &stripes.slots_of(stripe)[8 * w],
+          cells, source, piece(begin + kBlockRows + w * kBlockRows / 4, kBlockRows / 4));
+    }
   }
 }
 
-void HistogramFiller::flush(const Bins& bins, Index stripe, bool is_first, Sums* histogram) {
-  for (Index j = 0; j < bins.stripe_cols(stripe); ++j) {
-    const BinnedColumn& column = bins[stripe * kStripeCols + j];
-    Cell* cells = &cells_[j * kMostBins];
-    Sums* sums = histogram + column.first_cell;
-    for (Index bin = 0, n_bins = column.n_bins(); bin < n_bins; ++bin) {
-      const Cell cell = cells[bin];
-      cells[bin] = Cell{};
-      Sums total{cell[0], cell[1] >> kCountBits, cell[1] & ((1 << kCountBits) - 1)};
-      if (!is_first) total += sums[bin];
-      sums[bin] = total;
-    }
+void complete_common_bins(const Stripes& stripes, const Stripe& stripe, Cell total, Cell* cells) {
+  if (stripe.words) return;
+  for (const Slot& slot : stripes.slots_of(stripe)) {
+    Cell* own = cells + slot.first_cell;
+    Cell rest = total;
+    own[slot.common_bin] = Cell{};
+    for (Index bin = 0; bin < slot.n_bins; ++bin) rest -= own[bin];
+    own[slot.common_bin] = rest;
   }
 }
 

@@ -4,14 +4,11 @@
 // threads, and a parent's minus one child's are exactly the other child's.
 #pragma once
 
-#include <algorithm>
-#include <span>
-
-#include "tree/boosting/bins.hpp"
+#include "tree/boosting/stripes.hpp"
 
 namespace brisk::tree::boosting {
 
-using RowIndex = std::uint32_t;
+using RowList = std::span<const RowIndex>;
 
 struct Derivatives {
   float gradient, hessian;
@@ -29,39 +26,49 @@ struct Sums {
   }
 };
 
-// One tree's derivatives, and the powers of two that turn them into integers.
-struct Gradients {
-  Gradients(const Derivatives* of_rows, Derivatives largest, Index n_rows);
+// The summed magnitudes of some rows' derivatives.
+struct Masses {
+  double gradient = 0, hessian = 0;
+};
+
+// A gradient, and a hessian with a count in its low bits: one vector addition updates all three.
+using Cell = std::int64_t __attribute__((vector_size(16)));
+
+// The finest powers of two that turn some rows' derivatives into integers whose sums fit a cell.
+struct Scales {
+  Scales(Masses masses, Index n_rows);
 
   // No row's hessian rounds to zero, so that a step is always finite.
-  Sums of(RowIndex row) const {
-    const auto [gradient, hessian] = rows[row];
-    return {static_cast<std::int64_t>(gradient * gradient_scale),
-            std::max<std::int64_t>(1, static_cast<std::int64_t>(hessian * hessian_scale)), 1};
+  Cell term_of(Derivatives row) const {
+    const auto rounded = static_cast<std::int64_t>(row.hessian * hessian + 0.5);
+    return pack(
+        {static_cast<std::int64_t>(row.gradient * gradient), std::max<Index>(rounded, 1), 1});
   }
 
-  // The finest scales that hold these rows.
-  Gradients narrowed_to(std::span<const RowIndex> some) const;
+  Cell pack(Sums sums) const {
+    return Cell{sums.gradient, sums.hessian << count_bits | sums.count};
+  }
+  Sums unpack(Cell cell) const { return {cell[0], cell[1] >> count_bits, cell[1] & count_mask()}; }
+  std::int64_t count_mask() const { return (std::int64_t{1} << count_bits) - 1; }
 
-  const Derivatives* rows;
-  double gradient_scale, hessian_scale;
+  int count_bits;
+  double gradient, hessian;
 };
 
 // One thread's scratch space.
 class HistogramFiller {
  public:
-  // Writes the cells of one stripe's columns.
-  void fill(Job& job, const Bins& bins, Index stripe, const Gradients& gradients,
-            std::span<const RowIndex> rows, Sums* histogram);
-
-  // A gradient, and a hessian with a count in its low bits: one vector addition updates all three.
-  using Cell = std::int64_t __attribute__((vector_size(16)));
+  // Adds the rows' terms to a stripe's cells, or takes them away. A listed stripe's common bins
+  // are left to complete_common_bins().
+  void add(Job& job, const Stripes& stripes, const Stripe& stripe, const Cell* terms, RowList rows,
+           bool subtracts, Cell* cells);
 
  private:
-  void flush(const Bins& bins, Index stripe, bool is_first, Sums* histogram);
-
-  Buffer<Cell> cells_, terms_;
+  Buffer<Cell> terms_;
   Buffer<std::uint64_t> words_;
 };
+
+// Gives them what the other bins leave of the total.
+void complete_common_bins(const Stripes& stripes, const Stripe& stripe, Cell total, Cell* cells);
 
 }  // namespace brisk::tree::boosting

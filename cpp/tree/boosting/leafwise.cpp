@@ -1,154 +1,143 @@
 #include "tree/boosting/leafwise.hpp"
 
+#include <atomic>
 #include <cmath>
-#include <numeric>
 #include <queue>
 #include <utility>
-
-#include "runtime/random.hpp"
-#include "runtime/tuning.hpp"
-#include "tree/boosting/partition.hpp"
 
 namespace brisk::tree::boosting {
 namespace {
 
 constexpr Index kMostFactorLevels = 16;
 constexpr Index kCoarse = 1 << 12;  // of a mean row, in fixed point
+// Where no split gains because the design is balanced, nearly any column has a neutral one.
+constexpr Index kMostNeutralTries = 8;
 
 }  // namespace
 
-LeafwiseGrower::LeafwiseGrower(const Bins& bins, const Limits& limits, int threads)
-    : bins_(bins),
+LeafwiseGrower::LeafwiseGrower(const Stripes& stripes, const Constraints& constraints,
+                               const Limits& limits, int threads)
+    : stripes_(stripes),
+      constraints_(constraints),
       limits_(limits),
-      order_(bins.n_rows()),
-      spare_(bins.n_rows()),
-      fillers_(threads),
-      parts_(threads),
-      candidates_(2 * bins.n_cols()) {}
+      search_(stripes, constraints, threads),
+      divider_(stripes.bins().n_rows()),
+      terms_(stripes.bins().n_rows()) {}
 
-Index LeafwiseGrower::add_node(Index begin, Index depth, const Gradients& gradients,
-                               const Sums& total) {
-  places_.push_back({begin, depth, gradients, total, {}, nullptr});
-  return tree_.add_node();
+// Returns their total.
+Sums LeafwiseGrower::write_terms(Job& job, RowList rows, const Scales& scales) {
+  std::atomic<std::int64_t> totals[2] = {};
+  job.for_ranges(std::ssize(rows), 1 << 14, 4, [&](Index begin, Index end, int) {
+    const Scales own = scales;
+    const Derivatives* derivatives = lesson_->derivatives;
+    Cell *terms = terms_.data(), sum = {};
+    for (const RowIndex row : rows.subspan(begin, end - begin)) {
+      sum += terms[row] = own.term_of(derivatives[row]);
+    }
+    totals[0] += sum[0], totals[1] += sum[1];
+  });
+  return scales.unpack(Cell{totals[0], totals[1]});
 }
 
 // Rows beside a far heavier one, or a far target, have few digits in their parent's scales.
-bool LeafwiseGrower::refine_scales(Index node) {
+bool LeafwiseGrower::refine_scales(Job& job, Index node) {
   Place& place = places_[node];
-  const std::int64_t lesser = std::min(place.total.hessian, std::abs(place.total.gradient));
-  if (lesser / kCoarse >= place.total.count) return false;
-  const auto rows = rows_of(node);
-  const Gradients finer = place.gradients.narrowed_to(rows);
-  if (finer.hessian_scale == place.gradients.hessian_scale &&
-      finer.gradient_scale < kCoarse * place.gradients.gradient_scale) {
+  const auto is_coarse = [&](Index sum) { return std::abs(sum) / kCoarse < place.total.count; };
+  if (!is_coarse(place.total.hessian) && !is_coarse(place.total.gradient)) return false;
+  Masses masses;
+  for (const RowIndex row : rows_of(node)) {
+    masses.gradient += std::abs(lesson_->derivatives[row].gradient);
+    masses.hessian += lesson_->derivatives[row].hessian;
+  }
+  const Scales finer(masses, place.total.count);
+  if (finer.gradient < kCoarse * place.scales.gradient &&
+      !(is_coarse(place.total.hessian) && finer.hessian >= 16 * place.scales.hessian)) {
     return false;
   }
-  place.gradients = finer;
-  place.total = {};
-  for (const RowIndex row : rows) place.total += place.gradients.of(row);
+  place.scales = finer;
+  place.total = write_terms(job, rows_of(node), finer);
   return true;
 }
 
 SplitRules LeafwiseGrower::rules_of(Index node) const {
-  const Gradients& scales = places_[node].gradients;
-  return {limits_.min_samples_leaf, limits_.lightest_event / 2 * scales.gradient_scale,
-          limits_.lightest_event / 1000 * scales.hessian_scale,
-          std::min(1e100, limits_.l2 * scales.hessian_scale)};
+  const Place& place = places_[node];
+  const Scales& scales = place.scales;
+  const double step_scale = scales.gradient / scales.hessian;
+  return {scales,
+          place.total,
+          limits_.min_samples_leaf,
+          limits_.lightest_event / 2 * scales.gradient,
+          limits_.lightest_event / 1000 * scales.hessian,
+          std::min(1e100, (limits_.l2 + lesson_->rarity.l2) * scales.hessian),
+          place.lowest * step_scale,
+          place.highest * step_scale};
+}
+
+double LeafwiseGrower::value_of(Index node) const {
+  const SplitRules rules = rules_of(node);
+  const double step = rules.is_settled(rules.total) ? 0 : rules.free_step(rules.total);
+  return std::clamp(step * (rules.scales.hessian / rules.scales.gradient), places_[node].lowest,
+                    places_[node].highest);
 }
 
 bool LeafwiseGrower::may_split(Index node) const {
   const Place& place = places_[node];
-  const SplitRules rules = rules_of(node);
   const Sums lesser_side{place.total.gradient, place.total.hessian / 2, place.total.count / 2};
-  return place.depth < limits_.max_depth && lesser_side.count >= rules.least_rows &&
-         !rules.is_settled(lesser_side);
+  return place.depth < limits_.max_depth && lesser_side.count >= limits_.min_samples_leaf &&
+         stripes_.n_slots() > 0 && !rules_of(node).is_settled(lesser_side);
 }
 
-Sums* LeafwiseGrower::take_histogram() {
-  if (idle_.empty()) return histograms_.emplace_back(bins_.n_cells()).data();
-  Sums* histogram = idle_.back();
-  idle_.pop_back();
-  return histogram;
-}
-
-void LeafwiseGrower::release_histogram(Index node) {
-  if (places_[node].histogram) idle_.push_back(std::exchange(places_[node].histogram, nullptr));
-}
-
-// Where there are too few stripes for the threads, they also share out the rows.
-void LeafwiseGrower::fill_histogram(Job& job, Index node) {
-  const auto rows = rows_of(node);
-  const Index count = std::ssize(rows), n_stripes = bins_.n_stripes();
-  Sums* histogram = places_[node].histogram = take_histogram();
-  const Index useful = n_stripes >= 4 * job.threads() ? 1 : job.threads();
-  n_parts_ = std::clamp<Index>(count / tuning::kRowsWorthAHistogram, 1, useful);
-  for (Index part = 1; part < n_parts_; ++part) parts_[part].ensure(bins_.n_cells());
-  const double cycles = 1.5 * count * bins_.n_cols() + 3.0 * bins_.n_cells();
-  job.for_each(n_stripes * n_parts_, cycles, [&](Index task, int worker) {
-    const Index part = task % n_parts_, begin = count * part / n_parts_;
-    fillers_[worker].fill(job, bins_, task / n_parts_, places_[node].gradients,
-                          rows.subspan(begin, count * (part + 1) / n_parts_ - begin),
-                          part == 0 ? histogram : parts_[part].data());
-  });
-}
-
-// The first node's histogram has just been filled. If it `subtracts`, the second has its parent's.
-void LeafwiseGrower::find_splits(Job& job, std::span<const Index> nodes, bool subtracts) {
-  const Index n_cols = bins_.n_cols();
-  std::vector<char> is_drawn;
-  for (const Index node : nodes) {
-    is_drawn.resize(is_drawn.size() + n_cols, false);
-    char* drawn = &is_drawn[is_drawn.size() - n_cols];
-    std::fill_n(drawn, may_split(node) ? limits_.max_features : 0, true);
-    if (limits_.max_features < n_cols) Random(seed_, node).shuffle(drawn, n_cols);
+Query LeafwiseGrower::query_of(Index node, std::vector<char>& is_drawn) {
+  Place& place = places_[node];
+  const bool wants_split = may_split(node);
+  if (wants_split) {
+    std::vector<Index> path;
+    for (Index at = place.parent; constraints_.limits_paths() && at >= 0; at = places_[at].parent) {
+      const Index slot = places_[at].split.slot;
+      if (std::ranges::count(path, slot) == 0) path.push_back(slot);
+    }
+    constraints_.draw(path, limits_.max_features, Random(lesson_->seed, node), is_drawn);
   }
-  const double cycles = 6.0 * std::ssize(nodes) * bins_.n_cells() / n_cols;
-  job.for_ranges(n_cols, 4, cycles, [&](Index begin, Index end, int) {
-    double leading[2] = {};  // spares the run's later columns most of their false starts
-    for (Index j = begin; j < end; ++j) {
-      const Index first = bins_[j].first_cell, n_bins = bins_[j].n_bins();
-      Sums* filled = places_[nodes[0]].histogram + first;
-      for (Index part = 1; part < n_parts_; ++part) {
-        for (Index bin = 0; bin < n_bins; ++bin) filled[bin] += parts_[part][first + bin];
-      }
-      if (subtracts) {
-        Sums* other = places_[nodes[1]].histogram + first;
-        for (Index bin = 0; bin < n_bins; ++bin) other[bin] = other[bin] - filled[bin];
-      }
-      for (Index k = 0; k < std::ssize(nodes); ++k) {
-        const Place& place = places_[nodes[k]];
-        Split& candidate = candidates_[k * n_cols + j] = {};
-        if (!is_drawn[k * n_cols + j]) continue;
-        SplitRules rules = rules_of(nodes[k]);
-        rules.trusts_small_categories = trusts_small_categories_[j];
-        rules.gain_to_beat = leading[k];
-        candidate = best_split(bins_[j], place.histogram + first, place.total, rules);
-        candidate.column = j;
-        leading[k] = std::max(leading[k], candidate.gain);
-      }
-    }
-  });
-  const Index room = std::max(tuning::kHistogramBytes, bins_.n_rows() * n_cols) / sizeof(Sums);
-  for (Index k = 0; k < std::ssize(nodes); ++k) {
-    const Split* first = &candidates_[k * n_cols];
-    Split& best = places_[nodes[k]].split;
-    best = *std::ranges::max_element(first, first + n_cols, {}, &Split::gain);
-    const Gradients& scales = places_[nodes[k]].gradients;
-    best.gain *= scales.hessian_scale / (scales.gradient_scale * scales.gradient_scale);
-    if (best.gain == 0 && may_split(nodes[k]) &&
-        (limits_.splits_alike_rows || has_unlike_rows(nodes[k]))) {
-      best = find_neutral_split(nodes[k], &is_drawn[k * n_cols]);
-    }
-    const Index in_use = std::ssize(histograms_) - std::ssize(idle_);
-    if (best.gain == 0 || in_use > 3 + room / bins_.n_cells()) {
-      release_histogram(nodes[k]);
-    }
+  const double evidence = is_a_guess_ ? 0 : lesson_->rarity.evidence;
+  const double gain_scale = place.scales.gradient * place.scales.gradient / place.scales.hessian;
+  return {rules_of(node),
+          rows_of(node),
+          wants_split,
+          is_drawn,
+          place.histogram,
+          place.split,
+          rows_of(node, kEvents),
+          evidence,
+          evidence * lesson_->rarity.event_weight * gain_scale};
+}
+
+// The `larger` sibling, if one is named, holds the parent's histogram.
+void LeafwiseGrower::find_splits(Job& job, Index node, Index larger) {
+  const Query query = query_of(node, is_drawn_[0]);
+  if (larger < 0) {
+    if (query.wants_split) search_.find(job, query, nullptr);
+  } else {
+    const Query other = query_of(larger, is_drawn_[1]);
+    search_.find(job, query, &other);
+    settle_split(larger, other);
   }
+  if (query.wants_split) settle_split(node, query);
+}
+
+void LeafwiseGrower::settle_split(Index node, const Query& query) {
+  const Scales& scales = query.rules.scales;
+  Split& best = query.best;
+  best.gain *= scales.hessian / (scales.gradient * scales.gradient);
+  if (best.gain == 0 && query.evidence == 0 &&
+      (limits_.splits_alike_rows || has_unlike_rows(node))) {
+    best = find_neutral_split(node, query);
+  }
+  if (best.gain == 0) search_.release(query.histogram);
 }
 
 bool LeafwiseGrower::has_unlike_rows(Index node) const {
   const auto rows = rows_of(node);
-  const Derivatives* derivatives = places_[node].gradients.rows;
+  const Derivatives* derivatives = lesson_->derivatives;
   const Derivatives first = derivatives[rows[0]];
   return std::ranges::any_of(rows, [&](RowIndex row) {
     return differ(1.0 * derivatives[row].gradient * first.hessian,
@@ -159,20 +148,20 @@ bool LeafwiseGrower::has_unlike_rows(Index node) const {
 // In a balanced interaction no split gains until another has been made. Which one is unknown, so
 // each node of each round tries another column. But rows whose gradients have become the same sign
 // most likely still differ along the column that brought them together, unless it is a factor.
-Split LeafwiseGrower::find_neutral_split(Index node, const char* is_drawn) const {
-  const Place& place = places_[node];
-  std::vector<Index> columns(bins_.n_cols());
-  std::iota(columns.begin(), columns.end(), 0);
-  Random(round_, node).shuffle(columns.data(), bins_.n_cols());
-  const Index trend = place.gaining_column;
-  if (trend >= 0 && bins_[trend].n_bins() > kMostFactorLevels && !has_unlike_rows(node)) {
-    columns.insert(columns.begin(), trend);
+Split LeafwiseGrower::find_neutral_split(Index node, const Query& query) const {
+  std::vector<Index> slots;
+  for (Index at = 0; at < stripes_.n_slots(); ++at) {
+    if (query.is_drawn[at]) slots.push_back(at);
   }
-  for (const Index j : columns) {
-    if (!is_drawn[j]) continue;
-    Split split =
-        neutral_split(bins_[j], place.histogram + bins_[j].first_cell, place.total, rules_of(node));
-    split.column = j;
+  Random(lesson_->round, node).shuffle(slots.data(), std::ssize(slots));
+  slots.resize(std::min(std::ssize(slots), kMostNeutralTries));
+  const Index last = places_[node].gaining_slot;
+  if (last >= 0 && query.is_drawn[last] && stripes_.slot(last).n_bins > kMostFactorLevels &&
+      !has_unlike_rows(node)) {
+    slots.insert(slots.begin(), last);
+  }
+  for (const Index slot : slots) {
+    const Split split = search_.find_neutral(slot, query.rules, query.rows);
     if (split.gain > 0) return split;
   }
   return {};
@@ -180,9 +169,9 @@ Split LeafwiseGrower::find_neutral_split(Index node, const char* is_drawn) const
 
 void LeafwiseGrower::record_split(Index at) {
   const Split& split = places_[at].split;
-  const BinnedColumn& column = bins_[split.column];
+  const BinnedColumn& column = stripes_.column(split.slot);
   Node& node = tree_.nodes[at];
-  node.feature = split.column;
+  node.feature = stripes_.slot(split.slot).column;
   node.left = tree_.size(), node.right = tree_.size() + 1;
   node.gaps_left = split.goes_left[column.gap_bin()];
   node.threshold = column.is_categorical ? NAN : column.limits[split.last_left];
@@ -194,80 +183,81 @@ void LeafwiseGrower::record_split(Index at) {
   node.categories_end = std::ssize(tree_.categories);
 }
 
-void LeafwiseGrower::split(Job& job, Index node, bool is_last) {
+void LeafwiseGrower::add_children(Job& job, Index node) {
   const Place parent = places_[node];
-  divide_rows(job, bins_.column(parent.split.column), parent.split.goes_left, &order_[parent.begin],
-              &spare_[parent.begin], parent.total.count);
-  record_split(node);
-  const Sums left = parent.split.left, right = parent.total - left;
-  Index children[2];
-  children[0] = add_node(parent.begin, parent.depth + 1, parent.gradients, left);
-  children[1] = add_node(parent.begin + left.count, parent.depth + 1, parent.gradients, right);
-  if (left.count > right.count) std::swap(children[0], children[1]);
-  for (const Index child : children) {
-    places_[child].gaining_column =
-        parent.split.gain == kNeutralGain ? parent.gaining_column : parent.split.column;
-    if (refine_scales(child)) release_histogram(node);
+  const Split& split = parent.split;
+  Place left{parent.scales, split.left, {}, node, parent.depth + 1, parent.lowest, parent.highest};
+  left.gaining_slot = split.gain == kNeutralGain ? parent.gaining_slot : split.slot;
+  Place right = left;
+  right.total = parent.total - split.left;
+  for (int kind = 0; kind < kRowKinds; ++kind) {
+    const auto rows = parent.rows[kind];
+    const Index n_left = divider_.divide(job, stripes_.column(split.slot), split.goes_left, rows);
+    left.rows[kind] = rows.first(n_left), right.rows[kind] = rows.subspan(n_left);
   }
-  if (is_last || !(may_split(children[0]) || may_split(children[1]))) {
-    return release_histogram(node);
-  }
-  if (places_[node].histogram) {
-    std::swap(places_[children[1]].histogram, places_[node].histogram);
-    fill_histogram(job, children[0]);
-    return find_splits(job, children, true);
-  }
-  for (const Index child : children) {
-    if (!may_split(child)) continue;
-    fill_histogram(job, child);
-    find_splits(job, {&child, 1}, false);
-  }
+  places_.push_back(left), places_.push_back(right);
+  const Index first = tree_.add_node(), second = tree_.add_node();
+  if (split.trend == 0) return;
+  const double middle = value_of(first) / 2 + value_of(second) / 2;
+  places_[split.trend > 0 ? first : second].highest = middle;
+  places_[split.trend > 0 ? second : first].lowest = middle;
 }
 
-Tree LeafwiseGrower::grow(Job& job, const Gradients& gradients, std::uint64_t seed, Index round) {
-  seed_ = seed, round_ = round;
-  trusts_small_categories_.clear();
-  for (Index j = 0; j < bins_.n_cols(); ++j) {
-    trusts_small_categories_.push_back(small_categories_matter(bins_, j, gradients));
+void LeafwiseGrower::split(Job& job, Index node, bool is_last) {
+  record_split(node);
+  add_children(job, node);
+  Index smaller = tree_.nodes[node].left, larger = tree_.nodes[node].right;
+  if (rows_of(smaller).size() > rows_of(larger).size()) std::swap(smaller, larger);
+  Cell*& histogram = places_[node].histogram;
+  for (const Index child : {smaller, larger}) {
+    if (refine_scales(job, child)) search_.release(histogram);
   }
-  tree_ = {};
-  places_.clear();
-  idle_.clear();
-  for (Buffer<Sums>& histogram : histograms_) idle_.push_back(histogram.data());
-  std::iota(order_.data(), order_.data() + bins_.n_rows(), 0);
+  if (is_last) return;
+  if (histogram && may_split(larger)) {
+    std::swap(places_[larger].histogram, histogram);
+    return find_splits(job, smaller, larger);
+  }
+  search_.release(histogram);
+  find_splits(job, smaller);
+  find_splits(job, larger);
+}
 
-  const Index root = add_node(0, 0, gradients, {0, 0, bins_.n_rows()});
-  fill_histogram(job, root);
-  Sums total;
-  for (Index part = 0; part < n_parts_; ++part) {
-    const Sums* cells = part == 0 ? places_[root].histogram : parts_[part].data();
-    for (Index bin = 0; bin < bins_[0].n_bins(); ++bin) total += cells[bin];
+Tree LeafwiseGrower::grow(Job& job, const Lesson& lesson) {
+  lesson_ = &lesson, is_a_guess_ = false;
+  tree_ = {};
+  Place root{Scales(lesson.masses, std::ssize(lesson.rows[kDrawn]))};
+  RowIndex* next = order_.ensure(stripes_.bins().n_rows() + std::ssize(lesson.rows[kEvents]));
+  for (int kind = 0; kind < kRowKinds; ++kind) {
+    root.rows[kind] = {next, lesson.rows[kind].size()};
+    next = std::ranges::copy(lesson.rows[kind], next).out;
   }
-  places_[root].total = total;
-  find_splits(job, {&root, 1}, false);
+  root.total = write_terms(job, root.rows[kDrawn], root.scales);
+  places_.assign(1, root);
+  tree_.add_node();
+  refine_scales(job, 0);
+  search_.start_tree(terms_.data(), rows_of(0), places_[0].scales);
+  find_splits(job, 0);
+  if (places_[0].split.gain == 0 && lesson.rarity.evidence > 0) {
+    is_a_guess_ = true;
+    find_splits(job, 0);
+  }
 
   // Of equal gains, the older node goes first.
   std::priority_queue<std::pair<double, Index>> leaves;
-  leaves.emplace(places_[root].split.gain, -root);
-  for (Index n_leaves = 1; n_leaves < limits_.max_leaf_nodes && leaves.top().first > 0;
-       ++n_leaves) {
+  leaves.emplace(places_[0].split.gain, 0);
+  const Index most_leaves = is_a_guess_ ? 2 : limits_.max_leaf_nodes;
+  for (Index n_leaves = 1; n_leaves < most_leaves && leaves.top().first > 0; ++n_leaves) {
     job.checkpoint();
     const Index node = -leaves.top().second;
     leaves.pop();
-    split(job, node, n_leaves + 1 == limits_.max_leaf_nodes);
+    split(job, node, n_leaves + 1 == most_leaves);
     for (const Index child : {tree_.nodes[node].left, tree_.nodes[node].right}) {
       leaves.emplace(places_[child].split.gain, -child);
     }
   }
   for (Index node = 0; node < tree_.size(); ++node) {
-    const Sums& sums = places_[node].total;
-    const Gradients& scales = places_[node].gradients;
-    const SplitRules rules = rules_of(node);
-    tree_.nodes[node].n_rows = sums.count;
-    *tree_.value(node) = rules.is_settled(sums)
-                             ? 0
-                             : -sums.gradient / (sums.hessian + rules.l2) *
-                                   (scales.hessian_scale / scales.gradient_scale);
+    tree_.nodes[node].n_rows = places_[node].total.count;
+    *tree_.value(node) = value_of(node);
   }
   return std::move(tree_);
 }

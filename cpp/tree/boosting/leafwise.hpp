@@ -1,68 +1,84 @@
 // Grows one tree on histograms, always splitting the leaf that gains most.
 #pragma once
 
-#include "tree/boosting/split.hpp"
+#include <array>
+
+#include "tree/boosting/partition.hpp"
+#include "tree/boosting/rare_events.hpp"
+#include "tree/boosting/search.hpp"
 #include "tree/tree.hpp"
 
 namespace brisk::tree::boosting {
 
-struct Limits {
-  Index max_leaf_nodes, max_depth, min_samples_leaf;
-  Index max_features;  // drawn anew for each node
-  double l2;
-  double lightest_event;   // rows that expect a thousandth of it, and miss none, are left alone
-  bool splits_alike_rows;  // for gradients that are only signs, behind which rows may still differ
+// The rows that go down a tree: those that it is grown on, those that a subsample left out, and
+// among the first the rare events.
+enum RowKind { kDrawn, kLeftOut, kEvents, kRowKinds };
+
+// What one tree is grown from.
+struct Lesson {
+  const Derivatives* derivatives;
+  Masses masses;
+  std::array<RowList, kRowKinds> rows;  // each in ascending order
+  Rarity rarity;
+  std::uint64_t seed;  // draws columns for `max_features`
+  Index round;         // varies the neutral splits
 };
 
 // Keeps its memory from tree to tree.
 class LeafwiseGrower {
  public:
-  LeafwiseGrower(const Bins& bins, const Limits& limits, int threads);
+  LeafwiseGrower(const Stripes& stripes, const Constraints& constraints, const Limits& limits,
+                 int threads);
 
-  // Each node's value is its Newton step, and its weight is left to the caller. The seed draws
-  // columns for `max_features`, and the round's number varies the neutral splits.
-  Tree grow(Job& job, const Gradients& gradients, std::uint64_t seed, Index round);
+  // Each node's value is its Newton step, and its weight is left to the caller.
+  Tree grow(Job& job, const Lesson& lesson);
 
-  // The rows of a leaf of the last tree, in ascending order.
-  std::span<const RowIndex> rows_of(Index node) const {
-    return {&order_[places_[node].begin], static_cast<std::size_t>(places_[node].total.count)};
-  }
+  // The rows of a node of the last tree. A leaf's are in ascending order.
+  RowList rows_of(Index node, RowKind kind = kDrawn) const { return places_[node].rows[kind]; }
+
+  // 1 if no leaf on a split's right may be below one on its left, -1 if not above, or 0.
+  int trend_of(Index node) const { return places_[node].split.trend; }
+
+  // Whether the last tree is a stump on rare events that chance could explain.
+  bool is_a_guess() const { return is_a_guess_; }
 
  private:
   struct Place {
-    Index begin, depth;
-    Gradients gradients;  // whose scales are those of the sums below
-    Sums total;
-    Split split;
-    Sums* histogram;            // or null
-    Index gaining_column = -1;  // of the last split above that was not neutral
+    Scales scales;  // of the sums below, and of its rows' terms
+    Sums total = {};
+    std::array<std::span<RowIndex>, kRowKinds> rows = {};
+    Index parent = -1, depth = 0;
+    double lowest = -HUGE_VAL, highest = HUGE_VAL;  // of the values below it
+    Split split = {};
+    Cell* histogram = nullptr;
+    Index gaining_slot = -1;  // of the last split above that was not neutral
   };
 
-  Index add_node(Index begin, Index depth, const Gradients& gradients, const Sums& total);
-  bool refine_scales(Index node);
+  Sums write_terms(Job& job, RowList rows, const Scales& scales);
+  bool refine_scales(Job& job, Index node);
   SplitRules rules_of(Index node) const;
+  double value_of(Index node) const;
   bool may_split(Index node) const;
-  Sums* take_histogram();
-  void release_histogram(Index node);
-  void fill_histogram(Job& job, Index node);
-  void find_splits(Job& job, std::span<const Index> nodes, bool subtracts);
+  Query query_of(Index node, std::vector<char>& is_drawn);
+  void find_splits(Job& job, Index node, Index larger = -1);
+  void settle_split(Index node, const Query& query);
   bool has_unlike_rows(Index node) const;
-  Split find_neutral_split(Index node, const char* is_drawn) const;
+  Split find_neutral_split(Index node, const Query& query) const;
   void record_split(Index node);
+  void add_children(Job& job, Index node);
   void split(Job& job, Index node, bool is_last);
 
-  const Bins& bins_;
+  const Stripes& stripes_;
+  const Constraints& constraints_;
   Limits limits_;
-  Buffer<RowIndex> order_, spare_;
-  std::vector<HistogramFiller> fillers_;
-  std::vector<Buffer<Sums>> histograms_, parts_;
-  std::vector<Sums*> idle_;
-  std::vector<Split> candidates_;
-  std::vector<char> trusts_small_categories_;  // of each column, in this tree
-  Index n_parts_ = 1;                          // of the last filling, which are yet to be added up
+  SplitSearch search_;
+  RowDivider divider_;
+  Buffer<RowIndex> order_;
+  Buffer<Cell> terms_;
+  std::vector<char> is_drawn_[2];
 
-  std::uint64_t seed_ = 0;
-  Index round_ = 0;
+  const Lesson* lesson_ = nullptr;
+  bool is_a_guess_ = false;
   Tree tree_;
   std::vector<Place> places_;
 };

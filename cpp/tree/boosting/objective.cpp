@@ -1,10 +1,10 @@
 #include "tree/boosting/objective.hpp"
 
-#include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "runtime/buffer.hpp"
+#include "simd/dispatch.hpp"
 
 namespace brisk::tree::boosting {
 namespace {
@@ -16,12 +16,18 @@ constexpr Index kRowsPerTask = 16 * kBlockRows;
 // One thread's unweighted terms for a block of rows.
 class BlockTerms {
  public:
-  void compute(const Objective& objective, const double* scores, Index begin, Index count) {
+  void compute(const Objective& objective, const double* scores, Index begin, Index count,
+               bool wants_loss) {
     const Index n_scores = objective.n_scores, room = loss::with_padding(n_scores * count);
     if (gradients_.size() < room) gradients_ = Buffer<double>(room, 0);
     const loss::Terms<double> out{losses_, gradients_.data(), hessians_.ensure(room)};
     const double* targets = objective.targets + begin;
     count_ = count;
+    if (objective.loss == Loss::sigmoid_entropy) {
+      return simd::kernels().bins.sigmoid_terms(scores + begin, targets, count,
+                                                wants_loss ? losses_ : nullptr, out.gradients,
+                                                out.hessians);
+    }
     if (n_scores == 1) {
       loss::differentiate(objective.loss, scores + begin, targets, count, out, objective.quantile);
       return;
@@ -41,12 +47,11 @@ class BlockTerms {
     }
   }
 
-  void write_derivatives(Index score, const double* weights, Derivatives* out) const {
-    const double *gradients = &gradients_[score * count_], *hessians = &hessians_[score * count_];
-    for (Index i = 0; i < count_; ++i) {
-      out[i] = {static_cast<float>(weights[i] * gradients[i]),
-                static_cast<float>(weights[i] * hessians[i])};
-    }
+  void write_derivatives(Index score, const double* weights, Derivatives* out, Masses& sum) const {
+    double masses[2];
+    simd::kernels().bins.weigh_derivatives(&gradients_[score * count_], &hessians_[score * count_],
+                                           weights, count_, &out->gradient, masses);
+    sum.gradient += masses[0], sum.hessian += masses[1];
   }
 
  private:
@@ -55,52 +60,40 @@ class BlockTerms {
   Buffer<double> gradients_, hessians_;  // a line for each score
 };
 
-// The bits of magnitudes are in their order, with NaN last, and compare in vectors.
-struct Magnitudes {
-  std::int32_t gradient = 0, hessian = 0;
-
-  void include(const Derivatives* rows, Index count) {
-    std::int32_t g = gradient, h = hessian;
-    for (Index i = 0; i < count; ++i) {
-      g = std::max(g, std::bit_cast<std::int32_t>(rows[i].gradient) & 0x7fffffff);
-      h = std::max(h, std::bit_cast<std::int32_t>(rows[i].hessian) & 0x7fffffff);
-    }
-    gradient = g, hessian = h;
-  }
-};
-
 }  // namespace
 
-double Objective::evaluate(Job& job, const double* scores, Derivatives* derivatives,
-                           Derivatives* largest) const {
-  std::vector<double> sums(ceil_div(n_rows, kRowsPerTask));
-  std::vector<Magnitudes> seen(job.threads() * n_scores);
+double Objective::loss_of(Job& job, const double* scores) const {
+  return differentiate(job, scores, nullptr, nullptr, true);
+}
+
+double Objective::differentiate(Job& job, const double* scores, Derivatives* derivatives,
+                                Masses* masses, bool wants_loss) const {
+  static const std::vector<double> ones(kBlockRows, 1);
+  const Index n_tasks = ceil_div(n_rows, kRowsPerTask);
+  std::vector<double> sums(n_tasks);
+  std::vector<Masses> by_task(n_tasks * n_scores);
   std::vector<BlockTerms> blocks(job.threads());
-  const std::vector<double> ones(kBlockRows, 1);
-  job.for_ranges(n_rows, kRowsPerTask, 12.0 * n_scores, [&](Index first, Index stop, int worker) {
+  job.for_ranges(n_rows, kRowsPerTask, 8.0 * n_scores, [&](Index first, Index stop, int worker) {
+    const Index task = first / kRowsPerTask;
     BlockTerms& block = blocks[worker];
     double lanes[4] = {};
     for (Index begin = first; begin < stop; begin += kBlockRows) {
-      const Index count = std::min(kBlockRows, stop - begin);
       const double* factors = weights ? weights + begin : ones.data();
-      block.compute(*this, scores, begin, count);
-      block.add_losses(factors, lanes);
+      block.compute(*this, scores, begin, std::min(kBlockRows, stop - begin), wants_loss);
+      if (wants_loss) block.add_losses(factors, lanes);
       for (Index k = 0; derivatives && k < n_scores; ++k) {
-        Derivatives* out = derivatives + k * n_rows + begin;
-        block.write_derivatives(k, factors, out);
-        seen[worker * n_scores + k].include(out, count);
+        block.write_derivatives(k, factors, derivatives + k * n_rows + begin,
+                                by_task[task * n_scores + k]);
       }
     }
-    sums[first / kRowsPerTask] = std::accumulate(lanes, lanes + 4, 0.0);
+    sums[task] = std::accumulate(lanes, lanes + 4, 0.0);
   });
   for (Index k = 0; derivatives && k < n_scores; ++k) {
-    Magnitudes top;
-    for (int worker = 0; worker < job.threads(); ++worker) {
-      const auto own = std::bit_cast<Derivatives>(seen[worker * n_scores + k]);
-      top.include(&own, 1);
+    masses[k] = {};
+    for (Index at = k; at < std::ssize(by_task); at += n_scores) {
+      masses[k].gradient += by_task[at].gradient, masses[k].hessian += by_task[at].hessian;
     }
-    largest[k] = std::bit_cast<Derivatives>(top);
-    require(std::isfinite(largest[k].gradient) && std::isfinite(largest[k].hessian),
+    require(std::isfinite(masses[k].gradient) && std::isfinite(masses[k].hessian),
             "Boosting diverged. Lower learning_rate, or raise l2_regularization.");
   }
   return std::accumulate(sums.begin(), sums.end(), 0.0);

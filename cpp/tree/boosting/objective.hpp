@@ -18,6 +18,9 @@ struct Objective {
   const double* targets;  // for the entropies, the classes' codes
   const double* weights;  // or null
 
+  bool has_classes() const {
+    return loss == Loss::sigmoid_entropy || loss == Loss::softmax_entropy;
+  }
   // These have no curvature, so a leaf's value is a quantile of its residuals.
   bool is_kinked() const { return loss == Loss::absolute_error || loss == Loss::quantile; }
   bool is_outer_quantile() const { return is_kinked() && std::abs(quantile - 0.5) >= 0.25; }
@@ -33,10 +36,13 @@ struct Objective {
     return std::copysign(std::min(tamed * rate, kLong), step);
   }
 
-  // Returns the summed weighted loss. `scores` has a line of `n_rows` for each score, and so has
-  // `derivatives`, which may be null. `largest` gets the greatest magnitudes of each line.
-  double evaluate(Job& job, const double* scores, Derivatives* derivatives,
-                  Derivatives* largest) const;
+  // Weighted and summed. `scores` has a line of `n_rows` for each score.
+  double loss_of(Job& job, const double* scores) const;
+
+  // Writes a line of derivatives, and their masses, for each score. Returns the loss if it is
+  // wanted.
+  double differentiate(Job& job, const double* scores, Derivatives* derivatives, Masses* masses,
+                       bool wants_loss) const;
 
   // The least residual of these rows that reaches the quantile's share of their weight.
   double residual_quantile(std::span<const RowIndex> rows, const double* scores) const;

@@ -15,32 +15,37 @@ bool is_allowed(const Sums& left, const Sums& right, const SplitRules& rules) {
 }
 
 // The gain is taken from the difference of the sides' steps. As the sides' gains less the node's,
-// it would be lost in rounding where one side is very light.
+// it would be lost in rounding where one side is very light. Scores are gains, with the price,
+// times `both_`.
+template <bool IsConstrained>
 class GainContest {
  public:
-  GainContest(const Sums& total, const SplitRules& rules) : total_(total), rules_(rules) {
-    gradient_ = static_cast<double>(total.gradient);
-    both_ = total.hessian + 2 * rules.l2;
-    slack_ = 0x1p13 * both_;  // a few last bits of a product with a gradient below 2^62
-    price_ = gradient_ * gradient_ * rules.l2 / (total.hessian + rules.l2);
-    best_ = price_ + rules.gain_to_beat * both_;
-  }
+  GainContest(const SplitRules& rules, double wanted)
+      : rules_(rules),
+        gradient_(static_cast<double>(rules.total.gradient)),
+        both_(rules.both()),
+        slack_(0x1p13 * both_),  // a few last bits of a product with a gradient below 2^62
+        price_(rules.price() * both_),
+        // Bounds on the steps can lower the price.
+        floor_(IsConstrained ? 0 : price_),
+        best_(std::max(floor_, (floor_ + wanted * both_) * (1 - 1e-12))) {}
 
   // A cheaper form of the gain that allows for its own rounding. Most cuts get no further.
   bool may_win(std::int64_t gradient, std::int64_t hessian) const {
     const double h_left = hessian + rules_.l2;
     const double gap = std::abs(gradient * both_ - gradient_ * h_left) + slack_;
-    return gap * gap > best_ * (h_left * (both_ - h_left));
+    return gap * gap > best_ * (h_left * (both_ - h_left - 0x1p-50 * both_));
   }
 
   // Whether this left side beats all before it.
-  bool enter(const Sums& left) {
-    const Sums right = total_ - left;
+  bool enter(const Sums& left, int trend) {
+    const Sums right = rules_.total - left;
     const double h_left = left.hessian + rules_.l2, h_right = right.hessian + rules_.l2;
     const double of_left = left.gradient * h_right, of_right = right.gradient * h_left;
     const double above = (of_left - of_right) * (of_left - of_right);
     if (above <= best_ * (h_left * h_right) || !is_allowed(left, right, rules_)) return false;
-    const double score = above / (h_left * h_right);
+    double score = above / (h_left * h_right);
+    if constexpr (IsConstrained) score = constrained(score, left, right, trend);
     if (score <= best_ || !differ(of_left, of_right)) return false;
     best_ = score;
     left_ = left;
@@ -49,25 +54,36 @@ class GainContest {
 
   Split winner() const {
     if (left_.count == 0) return {};
-    return {(best_ - price_) / both_, 0, 0, {}, left_};
+    return {(best_ - floor_) / both_, 0, 0, 0, {}, left_};
   }
 
  private:
-  Sums total_, left_;
+  double constrained(double score, const Sums& left, const Sums& right, int trend) const {
+    const double of_left = rules_.step(left), of_right = rules_.step(right);
+    if (of_left == of_right || (of_right - of_left) * trend < 0) return 0;
+    if (of_left == rules_.free_step(left) && of_right == rules_.free_step(right)) {
+      return score - price_;
+    }
+    const auto fall = [&](const Sums& sums) {
+      const double step = rules_.step(sums);
+      return -step * (2.0 * sums.gradient + step * (sums.hessian + rules_.l2));
+    };
+    return std::min(score, (fall(left) + fall(right) - fall(rules_.total)) * both_);
+  }
+
   SplitRules rules_;
-  double gradient_, both_, slack_;  // `both_` is the sum of the sides' penalised hessians
-  double price_;                    // of the second leaf's penalty
-  double best_;
+  Sums left_;
+  double gradient_, both_, slack_, price_, floor_, best_;
 };
 
 class EvenContest {
  public:
-  EvenContest(const Sums& total, const SplitRules& rules) : total_(total), rules_(rules) {}
+  explicit EvenContest(const SplitRules& rules) : rules_(rules) {}
 
   bool may_win(std::int64_t, std::int64_t) const { return true; }
 
-  bool enter(const Sums& left) {
-    const Sums right = total_ - left;
+  bool enter(const Sums& left, int) {
+    const Sums right = rules_.total - left;
     const Index lesser = std::min(left.count, right.count);
     if (lesser <= best_ || !is_allowed(left, right, rules_) ||
         differ(1.0 * left.gradient * right.hessian, 1.0 * right.gradient * left.hessian)) {
@@ -78,11 +94,11 @@ class EvenContest {
     return true;
   }
 
-  Split winner() const { return {best_ > 0 ? kNeutralGain : 0, 0, 0, {}, left_}; }
+  Split winner() const { return {best_ > 0 ? kNeutralGain : 0, 0, 0, 0, {}, left_}; }
 
  private:
-  Sums total_, left_;
   SplitRules rules_;
+  Sums left_;
   Index best_ = 0;
 };
 
@@ -91,73 +107,87 @@ bool is_left_heavier(const Split& split, const Sums& total) {
 }
 
 template <class Contest>
-Split split_quantities(Index gap_bin, const Sums* cells, const Sums& total, Index least_rows,
-                       Contest contest) {
-  const bool has_gaps = cells[gap_bin].count > 0;
+Split split_quantities(const ColumnCells& column, const SplitRules& rules, Contest contest) {
+  const Cell* cells = column.cells;
+  const Index gap_bin = column.column.gap_bin(), least_rows = rules.least_rows;
+  const Scales scales = rules.scales;
+  const bool has_gaps = cells[gap_bin][1] != 0;
   Index last_left = 0;
-  bool gaps_left = false;
+  bool gaps_left = false, isolates_gaps = false;
   // In a small node most bins are empty.
   Bin used[kMostBins];
   Index n_used = 0;
   for (Index bin = 0; bin < gap_bin; ++bin) {
     used[n_used] = static_cast<Bin>(bin);
-    n_used += cells[bin].count > 0;
+    n_used += cells[bin][1] != 0;
   }
   for (int with_gaps = 0; with_gaps <= has_gaps; ++with_gaps) {
-    auto [gradient, hessian, count] = with_gaps ? cells[gap_bin] : Sums{};
+    std::int64_t gradient = with_gaps * cells[gap_bin][0], rest = with_gaps * cells[gap_bin][1];
     for (const Bin bin : std::span(used, n_used)) {
-      gradient += cells[bin].gradient, hessian += cells[bin].hessian, count += cells[bin].count;
+      gradient += cells[bin][0], rest += cells[bin][1];
+      const Index hessian = rest >> scales.count_bits, count = rest & scales.count_mask();
       if (count < least_rows || !contest.may_win(gradient, hessian)) [[likely]]
         continue;
-      if (contest.enter({gradient, hessian, count})) last_left = bin, gaps_left = with_gaps;
+      // Gaps have no place in the order, so no trend holds between them and all values.
+      const bool is_last = bin == used[n_used - 1];
+      if (contest.enter({gradient, hessian, count}, is_last ? 0 : column.trend)) {
+        last_left = bin, gaps_left = with_gaps, isolates_gaps = is_last;
+      }
     }
   }
   Split split = contest.winner();
-  split.last_left = last_left;
-  split.goes_left.set() >>= kMostBins - 1 - last_left;
-  split.goes_left[gap_bin] = has_gaps ? gaps_left : is_left_heavier(split, total);
+  if (split.gain == 0) return split;
+  split.trend = isolates_gaps ? 0 : column.trend;
+  split.last_left = isolates_gaps && column.trend != 0 ? gap_bin - 1 : last_left;
+  split.goes_left.set() >>= kMostBins - 1 - split.last_left;
+  split.goes_left[gap_bin] = has_gaps ? gaps_left : is_left_heavier(split, rules.total);
   return split;
 }
 
 // The best subset is a run from one end of the categories in the order of their means.
 template <class Contest>
-Split split_categories(Index gap_bin, const Sums* cells, const Sums& total, Index support,
-                       Contest contest) {
-  std::pair<double, Index> order[kMostBins];
+Split split_categories(const ColumnCells& column, const SplitRules& rules, Contest contest) {
+  const Cell* cells = column.cells;
+  const Index gap_bin = column.column.gap_bin();
+  const Index support = column.trusts_small_categories ? 1 : kCategorySupport;
+  const Sums& total = rules.total;
+  struct Mean {
+    double value;
+    Index bin;
+    auto operator<=>(const Mean&) const = default;
+  };
+  Mean order[kMostBins];
   const double prior = 1 + static_cast<double>(total.hessian) / total.count * kCategorySupport;
   Index count = 0;
   for (Index bin = 0; bin <= gap_bin; ++bin) {
-    if (cells[bin].count < support) continue;
-    order[count++] = {cells[bin].gradient / (cells[bin].hessian + prior), bin};
+    const Sums own = rules.scales.unpack(cells[bin]);
+    if (own.count >= support) order[count++] = {own.gradient / (own.hessian + prior), bin};
   }
   std::sort(order, order + count);
-  std::bitset<kMostBins> best;
+  std::span<const Mean> best;
   for (const bool is_reversed : {false, true}) {
-    std::bitset<kMostBins> chosen;
     Sums left;
     for (Index i = 0; i < count; ++i) {
-      const Index bin = order[is_reversed ? count - 1 - i : i].second;
-      chosen.set(bin);
-      if (contest.enter(left += cells[bin])) best = chosen;
+      const Mean* next = order + (is_reversed ? count - 1 - i : i);
+      left += rules.scales.unpack(cells[next->bin]);
+      if (contest.enter(left, 0)) best = std::span(is_reversed ? next : order, i + 1);
     }
   }
   Split split = contest.winner();
-  const bool gaps_left = cells[gap_bin].count > 0 ? best[gap_bin] : is_left_heavier(split, total);
-  for (Index bin = 0; bin <= gap_bin; ++bin) {
-    split.goes_left[bin] = cells[bin].count > 0 ? best[bin] : gaps_left;
+  if (split.gain == 0) return split;
+  for (const Mean& mean : best) split.goes_left.set(mean.bin);
+  if (cells[gap_bin][1] != 0 ? split.goes_left[gap_bin] : is_left_heavier(split, total)) {
+    for (Index bin = 0; bin <= gap_bin; ++bin) {
+      if (cells[bin][1] == 0) split.goes_left.set(bin);
+    }
   }
   return split;
 }
 
 template <class Contest>
-Split search(const BinnedColumn& column, const Sums* cells, const Sums& total,
-             const SplitRules& rules) {
-  const Contest contest(total, rules);
-  if (!column.is_categorical) {
-    return split_quantities(column.gap_bin(), cells, total, rules.least_rows, contest);
-  }
-  const Index support = rules.trusts_small_categories ? 1 : kCategorySupport;
-  return split_categories(column.gap_bin(), cells, total, support, contest);
+Split search(const ColumnCells& column, const SplitRules& rules, const Contest& contest) {
+  return column.column.is_categorical ? split_categories(column, rules, contest)
+                                      : split_quantities(column, rules, contest);
 }
 
 double explained(const Sums& sums) { return 1.0 * sums.gradient * sums.gradient / sums.hessian; }
@@ -165,15 +195,16 @@ double explained(const Sums& sums) { return 1.0 * sums.gradient * sums.gradient 
 }  // namespace
 
 // Fisher's ratio of the variances between and within them must be four deviations above chance.
-bool small_categories_matter(const Bins& bins, Index column, const Gradients& gradients) {
-  const Index n_rows = bins.n_rows(), n_bins = bins[column].n_bins();
-  if (!bins[column].is_categorical || n_rows > 4 * kCategorySupport * n_bins) return false;
+bool small_categories_matter(const BinnedColumn& column, const Cell* terms, RowList rows,
+                             const Scales& scales) {
+  const Index n_rows = std::ssize(rows), n_bins = column.n_bins();
+  if (n_rows > 4 * kCategorySupport * n_bins) return false;
   Sums cells[kMostBins], small;
   double squares[kMostBins] = {}, between = 0, within = 0, n_small = 0;
-  for (Index row = 0; row < n_rows; ++row) {
-    const Sums own = gradients.of(static_cast<RowIndex>(row));
-    cells[bins.column(column)[row]] += own;
-    squares[bins.column(column)[row]] += explained(own);
+  for (const RowIndex row : rows) {
+    const Sums own = scales.unpack(terms[row]);
+    const Bin bin = column.bin_of(row);
+    cells[bin] += own, squares[bin] += explained(own);
   }
   for (Index bin = 0; bin < n_bins; ++bin) {
     if (cells[bin].count == 0 || cells[bin].count >= kCategorySupport) continue;
@@ -186,14 +217,14 @@ bool small_categories_matter(const Bins& bins, Index column, const Gradients& gr
   return (between - explained(small)) / of_between > bar * within / of_within;
 }
 
-Split best_split(const BinnedColumn& column, const Sums* cells, const Sums& total,
-                 const SplitRules& rules) {
-  return search<GainContest>(column, cells, total, rules);
+Split best_split(const ColumnCells& column, const SplitRules& rules, double wanted) {
+  return column.trend != 0 || rules.has_bounds()
+             ? search(column, rules, GainContest<true>(rules, wanted))
+             : search(column, rules, GainContest<false>(rules, wanted));
 }
 
-Split neutral_split(const BinnedColumn& column, const Sums* cells, const Sums& total,
-                    const SplitRules& rules) {
-  return search<EvenContest>(column, cells, total, rules);
+Split neutral_split(const ColumnCells& column, const SplitRules& rules) {
+  return search(column, rules, EvenContest(rules));
 }
 
 }  // namespace brisk::tree::boosting

@@ -9,24 +9,41 @@
 
 namespace brisk::tree::boosting {
 
-// Derivatives are in the units of the histograms.
+// A node whose split is sought. Derivatives and steps are in the units of its histograms.
 struct SplitRules {
+  Scales scales;
+  Sums total;
   Index least_rows;
   double least_gradient, least_hessian;
   double l2;
-  bool trusts_small_categories = false;
-  double gain_to_beat = 0;
+  double lowest, highest;  // of a side's step
 
   // Rows that are certain and wrong lack curvature too, but have a slope.
   bool is_settled(const Sums& sums) const {
     return sums.hessian < least_hessian && std::abs(sums.gradient) < least_gradient;
   }
+  double free_step(const Sums& sums) const { return -sums.gradient / (sums.hessian + l2); }
+  double step(const Sums& sums) const { return std::clamp(free_step(sums), lowest, highest); }
+  bool has_bounds() const { return lowest > -HUGE_VAL || highest < HUGE_VAL; }
+
+  // The sum of the sides' penalised hessians, and what the second leaf's penalty costs a split.
+  double both() const { return total.hessian + 2 * l2; }
+  double price() const { return -free_step(total) * total.gradient * l2 / both(); }
+};
+
+// One column's part of a node's histogram.
+struct ColumnCells {
+  const BinnedColumn& column;
+  const Cell* cells;
+  int trend;  // 1 if steps may not fall along the column, -1 if they may not rise, or 0
+  bool trusts_small_categories;
 };
 
 struct Split {
   double gain = 0;  // zero for none
-  Index column = 0;
+  Index slot = 0;
   Index last_left = 0;  // of the bins of quantities
+  int trend = 0;        // that its sides must keep
   std::bitset<kMostBins> goes_left;
   Sums left;
 };
@@ -37,15 +54,15 @@ inline bool differ(double first, double second) {
 }
 
 // Whether small categories hold much of a column, and differ by more than chance explains.
-bool small_categories_matter(const Bins& bins, Index column, const Gradients& gradients);
+bool small_categories_matter(const BinnedColumn& column, const Cell* terms, RowList rows,
+                             const Scales& scales);
 
-Split best_split(const BinnedColumn& column, const Sums* cells, const Sums& total,
-                 const SplitRules& rules);
+// Finds none unless it gains about `wanted` or more. Which it finds does not depend on that.
+Split best_split(const ColumnCells& column, const SplitRules& rules, double wanted);
 
 inline constexpr double kNeutralGain = std::numeric_limits<double>::min();
 
 // The most even split whose sides have the same step. It has kNeutralGain.
-Split neutral_split(const BinnedColumn& column, const Sums* cells, const Sums& total,
-                    const SplitRules& rules);
+Split neutral_split(const ColumnCells& column, const SplitRules& rules);
 
 }  // namespace brisk::tree::boosting

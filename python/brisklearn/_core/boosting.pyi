@@ -1,32 +1,32 @@
 from collections.abc import Callable
 
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Rows
+
+class BoostingBins:
+    """Binned columns, which several boosters may read at once."""
+
+    def __init__(
+        self, X: Rows, is_categorical: Array, weights: Array | None, max_bins: int, threads: int, /
+    ) -> None: ...
 
 class Booster:
-    """``scores`` has shape (n_scores, n_rows), and is updated in place. ``objective`` is an
-    ``ensemble._boosting_objective.Objective``."""
+    """``training`` and ``validation`` are each an ``ensemble._boosting_progress.Tally``, whose
+    scores are updated in place, and ``rules`` is an ``ensemble._boosting_rules.Rules``."""
 
     def __init__(
         self,
-        X: Array,
-        is_categorical: Array,
-        y: Array,
-        weights: Array | None,
-        scores: Array,
-        objective: object,
+        bins: BoostingBins,
+        training: object,
+        validation: object | None,
+        rules: object,
         threads: int,
-        *,
-        max_leaf_nodes: int,
-        max_depth: int,
-        min_samples_leaf: int,
-        max_features: int,
-        max_bins: int,
-        l2: float,
-        lightest_event: float,
+        /,
     ) -> None: ...
-    def add_round(self, rate: float, seed: int, number: int, /) -> list[dict[str, Array]]: ...
-    def loss(self) -> float:
-        """Of the present scores, weighted and summed."""
+    def add_round(self, rate: float, seed: int, number: int, /) -> None: ...
+    def take_trees(self) -> list[dict[str, Array]]:
+        """Those grown since the last call, in the user's units."""
+    def losses(self) -> tuple[float, float]:
+        """Of the training and the validation rows, weighted and summed, if they are tracked."""
 
 def boosting_loss(
     y: Array, weights: Array | None, scores: Array, objective: object, threads: int, /

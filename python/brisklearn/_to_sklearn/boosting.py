@@ -21,7 +21,8 @@ _GAP_BIN = 255
 def _convert(model: Any) -> Any:
     """It predicts, and fits afresh. It has no seed, so a warm start fails.
 
-    That would bin the data scikit-learn's way, and misread the bins that these trees name.
+    That would bin the data scikit-learn's way, and misread the bins that these trees name. It has
+    the rounds up to the best, since scikit-learn predicts with all that it has.
     """
     if any(schema.kind in ("date", "duration") for schema in model._schemas.values()):
         refuse(model, "a column holds dates or durations. Fit on them as numbers")
@@ -35,6 +36,7 @@ def _convert(model: Any) -> Any:
         max_features=float(model.max_features),
         verbose=model.verbose or 0,
         warm_start=False,
+        **model._constraints_by_position(),
     )
     if twin.loss == "quantile" and twin.quantile is None:
         refuse(model, "its quantile has been unset since the fit")
@@ -46,13 +48,18 @@ def _convert(model: Any) -> Any:
     twin._loss, twin._n_features = twin._get_loss(None), model.n_features_in_
     twin._baseline_prediction = model._baseline.reshape(1, -1)
     twin.do_early_stopping_ = model.do_early_stopping_
-    twin.train_score_, twin.validation_score_ = model.train_score_, model.validation_score_
-    if any((tree.weighted_n_node_samples != tree.n_node_samples).any() for tree in model._trees):
+    trees = model._ensemble().trees
+    kept = np.minimum(np.arange(len(trees) // per_round + 1), model.best_iteration_)
+    twin.train_score_, twin.validation_score_ = (
+        curve[kept] if len(curve) else curve
+        for curve in (model.train_score_, model.validation_score_)
+    )
+    if any((tree.weighted_n_node_samples != tree.n_node_samples).any() for tree in trees):
         twin._fitted_with_sw = True
     twin = copy.deepcopy(twin)
 
     order = np.argsort(~is_categorical, kind="stable")
-    predictors = [_predictor(tree, model, np.argsort(order)) for tree in model._trees]
+    predictors = [_predictor(tree, model, np.argsort(order)) for tree in trees]
     twin._predictors = [predictors[i : i + per_round] for i in range(0, len(predictors), per_round)]
     twin._bin_mapper = _number_thresholds(predictors, [model.categories_[j] for j in order])
     return twin

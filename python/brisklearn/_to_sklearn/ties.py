@@ -121,7 +121,7 @@ def _paired_trees(twin: Any, original: Any) -> list[tuple[Any, Array]]:
     """Each tree of a single tree, a forest or a booster, and a view of its twin's thresholds."""
     if hasattr(twin, "_predictors"):
         views = [each.nodes["num_threshold"] for stage in twin._predictors for each in stage]
-        return list(zip(original._trees, views, strict=True))
+        return list(zip(original._ensemble().trees, views, strict=True))
     if hasattr(twin, "tree_"):
         return [(original.tree_, twin.tree_.threshold)]
     if hasattr(twin, "decision_path"):

@@ -1,27 +1,28 @@
 """Histogram boosting's parameters, rounds and raw scores."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, field, replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._input.frames import is_sparse
 from brisklearn._input.groups import group_codes
 from brisklearn._input.table import fit_table
 from brisklearn._input.targets import check_weights
 from brisklearn._meta.early_stopping import NothingToHoldOut, given_rows, hold_out
-from brisklearn._runtime.errors import ParameterError, listing
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.prepared import prepared
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data, Rows
 from brisklearn._runtime.valid import (
-    LARGEST_INTEGER,
     Count,
     Function,
     NonNegative,
@@ -30,20 +31,28 @@ from brisklearn._runtime.valid import (
     Range,
     Share,
     TwoOrMore,
-    Unsupported,
     Values,
     Verbose,
     check_integer,
     check_value,
 )
-from brisklearn._trees.ensemble import TreeEnsemble, round_scores
+from brisklearn._trees.ensemble import TreeEnsemble
 from brisklearn._trees.model import TreeModel
 from brisklearn._trees.structure import Tree, tree_from
 from brisklearn.ensemble._boosting_objective import Objective
 from brisklearn.ensemble._boosting_progress import Examples, Tally, Watch
+from brisklearn.ensemble._boosting_rules import (
+    check_category_counts,
+    constraints_by_position,
+    declared_categories,
+    rules_of,
+)
 from brisklearn.exceptions import UnsupportedParameterError
 
 _MOST_ROWS_WITHOUT_STOPPING = 10_000
+# Ctrl-C waits while the core hands over its trees.
+_ROUNDS_TAKEN_AT_ONCE = 32
+_USE_NUMBERS = "Leave categorical_features out, or one-hot encode those columns."
 # Targets or class codes as float64, and weights that include those of the classes.
 Weighted = tuple[Array, Array | None]
 
@@ -55,6 +64,31 @@ def _weigh_nodes_by_count(state: State) -> None:
             replace(tree, weighted_n_node_samples=tree.n_node_samples.astype(np.float64))
             for tree in state["_trees"]
         ]
+
+
+def _keep_last_round(state: State) -> None:
+    """Early stopping predicted with all its rounds."""
+    if "_trees" in state:
+        state["_best_rounds"] = None
+
+
+def _idle_tree(tree: Tree) -> Tree:
+    """Its root alone, which adds nothing. An ensemble needs a tree for each score."""
+    leaf, nothing = np.array([-1]), np.zeros(1)
+    return replace(
+        tree,
+        children_left=leaf,
+        children_right=leaf,
+        feature=leaf - 1,
+        threshold=nothing - 2,
+        missing_go_to_left=np.zeros(1, np.uint8),
+        impurity=nothing,
+        n_node_samples=tree.n_node_samples[:1],
+        weighted_n_node_samples=tree.weighted_n_node_samples[:1],
+        _values=nothing.reshape(1, 1, 1),
+        category_starts=tree.category_starts[:0],
+        categories=tree.categories[:0],
+    )
 
 
 class Boosting(TreeModel):
@@ -76,6 +110,8 @@ class Boosting(TreeModel):
         The penalty on the squares of the leaves' values.
     max_features
         The share of the columns that each node draws to choose among.
+    subsample
+        The share of the training rows that each round draws, without replacement, for its trees.
     max_bins
         The most bins, or categories, of a column, beside one for missing values.
     categorical_features
@@ -83,6 +119,7 @@ class Boosting(TreeModel):
         column. Columns of text and of categorical types always are.
     early_stopping
         Whether to stop once the score stalls. "auto" does above 10,000 rows, or given ``X_val``.
+        The model then predicts with its best round.
     scoring
         What early stopping watches: "loss", a scorer or its name, or None for ``score``.
     validation_fraction
@@ -93,13 +130,21 @@ class Boosting(TreeModel):
         A rise counts only if it is more than this times the size of the score.
     warm_start
         Whether ``fit`` adds rounds to the last fit, up to ``max_iter``.
-    monotonic_cst, interaction_cst
-        Monotonic and interaction constraints are not supported.
+    monotonic_cst
+        Makes predictions never fall (1) or never rise (-1) as a feature grows: a dict by name, or
+        a value for each column, with 0 for none. A classifier needs two classes, and constrains
+        the probability of the second.
+    interaction_cst
+        The features that one branch of a tree may combine: sets of names or positions, "pairwise"
+        for any two, or "no_interactions". Features that no set names form one more set.
 
     Attributes
     ----------
     n_iter_ : int
-        The number of rounds.
+        The number of rounds that were trained. The ``staged_`` methods give each of them.
+    best_iteration_ : int
+        The number of rounds that predictions use: with early stopping, the last with the best
+        score, which may be 0; otherwise ``n_iter_``.
     n_trees_per_iteration_ : int
         1, or with three or more classes their number.
     is_categorical_ : ndarray of shape (n_features,) or None
@@ -122,6 +167,7 @@ class Boosting(TreeModel):
     min_samples_leaf: Count = 20
     l2_regularization: NonNegative = 0.0
     max_features: Share = 1.0
+    subsample: Share = 1.0
     max_bins: Annotated[int, Range(2, 255)] = 255
     categorical_features: Literal["from_dtype"] | Values | None = "from_dtype"
     early_stopping: Literal["auto"] | bool = "auto"
@@ -130,15 +176,18 @@ class Boosting(TreeModel):
     n_iter_no_change: Count = 10
     tol: NonNegative = 1e-7
     warm_start: bool = False
-    monotonic_cst: Unsupported[Values] | None = None
-    interaction_cst: Unsupported[Literal["pairwise", "no_interactions"] | Values] | None = None
+    monotonic_cst: Values | None = None
+    interaction_cst: Literal["pairwise", "no_interactions"] | Values | None = None
     verbose: Verbose = 0
 
     n_trees_per_iteration_: int = field(init=False)
     classes_: Array = field(init=False)  # of a classifier
     _trees: list[Tree] = field(init=False)
+    # With early stopping, the best round up to each. So any first rounds are a model of their own.
+    _best_rounds: Array | None = field(init=False)
 
-    _upgrades = (_weigh_nodes_by_count,)
+    _traits = with_traits(sparse=True)
+    _upgrades = (_weigh_nodes_by_count, _keep_last_round)
 
     def _read_targets(self, y: Data, weights: Array | None, n_rows: int, name: str) -> Weighted:
         raise NotImplementedError
@@ -154,25 +203,30 @@ class Boosting(TreeModel):
         y_val: Data = None,
         sample_weight_val: Data = None,
     ) -> Self:
-        """Learn from a table of numbers, text, categories and gaps.
+        """Learn from a table of numbers, text, categories and gaps, or from a sparse matrix.
 
         Early stopping watches ``X_val`` and ``y_val`` if they are given, else a share of ``X``,
         which takes whole ``groups``.
         """
         quantile = getattr(self, "quantile", None) if self.loss == "quantile" else 0.5
         quantile, scorer = check_value("quantile", quantile, ProperShare), self._scorer()
-        rows = self._resume(X) if self.warm_start and hasattr(self, "_trees") else self._start(X)
-        self._check_category_counts()
+        resumes = self.warm_start and hasattr(self, "_trees")
+        rows = self._resume(X) if resumes else self._start(X)
+        self._best_rounds, n_rows = None, rows.shape[0]
+        check_category_counts(self)
         parts = [self._examples(X, rows, y, sample_weight, "", groups)]
 
-        is_worth_watching = len(rows) > _MOST_ROWS_WITHOUT_STOPPING or X_val is not None
+        is_worth_watching = n_rows > _MOST_ROWS_WITHOUT_STOPPING or X_val is not None
         stops = is_worth_watching if self.early_stopping == "auto" else self.early_stopping
         rows_val = given_rows(self._coded, X_val, y_val, sample_weight_val, stops)
+        may_share = not resumes
         if rows_val is not None:
             parts.append(self._examples(X_val, rows_val, y_val, sample_weight_val, "_val"))
         elif stops and self.validation_fraction is not None:
             try:
                 parts = self._split(parts[0], self.validation_fraction)
+                # No other fit would draw the same rows.
+                may_share &= isinstance(self.random_state, int)
             except NothingToHoldOut:
                 if self.early_stopping != "auto":
                     raise
@@ -181,81 +235,60 @@ class Boosting(TreeModel):
 
         training, n_scores = parts[0], self.n_trees_per_iteration_
         require_memory(
-            32.0 * len(rows) * n_scores,
-            f"Boosting {n_scores:,} classes on {len(rows):,} rows",
+            32.0 * n_rows * n_scores,
+            f"Boosting {n_scores:,} classes on {n_rows:,} rows",
             "If y holds quantities, use the regressor.",
         )
         objective = Objective(self.loss, quantile, training.y, training.weights)
         if not self._trees:
             self._baseline = objective.baseline(training.y, training.weights, n_scores)
-        self._add_rounds([Tally(part, self._raw(part.X), objective) for part in parts], scorer)
+        tallies = [Tally(part, self._raw(part.X), objective) for part in parts]
+        rules, bins = rules_of(self, tallies[0]), self._bins(X, tallies[0], may_share)
+        validation = tallies[1] if len(tallies) > 1 else None
+        booster = _core.Booster(bins, tallies[0], validation, rules, thread_count(self.n_jobs))
+        self._add_rounds(booster, tallies, scorer)
         return self
 
-    def _start(self, X: Data) -> Array:
+    def _start(self, X: Data) -> Rows:
         """Drop any earlier fit, and learn the columns."""
         self._loss, self._seed = self.loss, draw_seed(self.random_state)
         self._trees, self.n_trees_per_iteration_ = [], 1
         self.train_score_, self.validation_score_ = np.empty(0), np.empty(0)
         forget(self, "classes_")
-        return self._learn_columns(fit_table(self, X), self._declared_categories())
+        if is_sparse(X):
+            rows = self._learn_rows(X)
+            if not declared_categories(self):
+                return rows
+            # A zero may stand for any category.
+            require_memory(8.0 * X.shape[0] * X.shape[1], "Sparse X with categories", _USE_NUMBERS)
+            X = rows.toarray()  # type: ignore[union-attr]
+        return self._learn_columns(fit_table(self, X), declared_categories(self))
 
-    def _resume(self, X: Data) -> Array:
+    def _resume(self, X: Data) -> Rows:
         """A warm start reads the columns as the first fit did."""
         if self.loss != self._loss:
             raise ParameterError(
                 f"warm_start cannot change the fitted trees' loss={self._loss!r}. Fit a clone."
             )
         check_integer("max_iter", self.max_iter, self.n_iter_)
-        if not self._is_categorical()[self._declared_categories()].all():
+        if not self._is_categorical()[declared_categories(self)].all():
             raise ParameterError(
                 "warm_start cannot add to categorical_features a column that the fitted trees "
                 "take as numbers. Fit a clone."
             )
         return self._coded(X)
 
-    def _check_category_counts(self) -> None:
-        for index, schema in self._schemas.items():
-            if schema.categories is not None and len(schema.categories) > self.max_bins:
-                names = getattr(self, "feature_names_in_", range(self.n_features_in_))
-                raise ValueError(
-                    f"Column {names[index]!r} of X has {len(schema.categories):,} categories, and "
-                    f"the limit is max_bins={self.max_bins} (255 at most). Merge the rare ones, "
-                    "leave the column out, or use a forest."
-                )
-
-    def _declared_categories(self) -> list[int]:
-        """The positions of the columns that ``categorical_features`` names."""
-        given, n_columns = self.categorical_features, self.n_features_in_
-        if given is None or isinstance(given, str):
-            return []
-        items = np.asarray(given)
-        if items.ndim == 1 and items.dtype.kind in "OU":
-            names = list(getattr(self, "feature_names_in_", ()))
-            if unknown := [name for name in items.tolist() if name not in names]:
-                raise ParameterError(
-                    f"categorical_features names {listing(unknown)}, but X has no such column."
-                )
-            return [names.index(name) for name in items.tolist()]
-        if items.dtype.kind == "b" and items.shape == (n_columns,):
-            return [int(index) for index in np.flatnonzero(items)]
-        if items.ndim == 1 and items.dtype.kind != "b":
-            last = n_columns - 1
-            return [check_integer("categorical_features", i, 0, last) for i in items.tolist()]
-        raise ParameterError(
-            "categorical_features must be 'from_dtype', None, or a list of names, of positions or "
-            f"of one flag for each of the {n_columns} columns; got {given!r}."
-        )
-
     def _examples(
-        self, table: Data, X: Array, y: Data, weights: Data, suffix: str, groups: Data = None
+        self, table: Data, X: Rows, y: Data, weights: Data, suffix: str, groups: Data = None
     ) -> Examples:
-        given = check_weights(weights, len(X), f"sample_weight{suffix}")
-        targets, checked = self._read_targets(y, given, len(X), f"y{suffix}")
+        n_rows = X.shape[0]
+        given = check_weights(weights, n_rows, f"sample_weight{suffix}")
+        targets, checked = self._read_targets(y, given, n_rows, f"y{suffix}")
         table = None if self.scoring == "loss" else table
         # A class is weighed down so that it is given up, not so that it is fitted more finely.
-        share = 1 / len(X) if given is None else given[given > 0].min() / given.sum()
+        share = 1 / n_rows if given is None else given[given > 0].min() / given.sum()
         lightest = 1.0 if checked is None else float(share * checked.sum())
-        examples = Examples(X, targets, checked, table, group_codes(groups, len(X)), lightest)
+        examples = Examples(X, targets, checked, table, group_codes(groups, n_rows), lightest)
         return examples if checked is None else examples.take(np.flatnonzero(checked))
 
     def _split(self, examples: Examples, size: float) -> list[Examples]:
@@ -270,49 +303,46 @@ class Boosting(TreeModel):
         parts = hold_out(rows, codes, size, self._seed, examples.groups, examples.weights)
         return [examples.take(part) for part in parts]
 
-    def _add_rounds(self, tallies: list[Tally], scorer: Function | None) -> None:
+    def _bins(self, X: Data, training: Tally, may_share: bool) -> _core.BoostingBins:
+        """The candidates of a search share them if they train on the same rows and weights."""
+        examples, weights, flags = training.examples, training.weights, self._is_categorical()
+
+        def cut() -> _core.BoostingBins:
+            threads = thread_count(self.n_jobs)
+            return _core.BoostingBins(examples.X, flags, weights, self.max_bins, threads)
+
+        if not may_share:
+            return cut()
+        arrays = (flags, examples.positions, weights)
+        contents = (None if array is None else array.tobytes() for array in arrays)
+        return prepared(X, ("boosting bins", self.max_bins, *contents), cut)
+
+    def _add_rounds(
+        self, booster: _core.Booster, tallies: list[Tally], scorer: Function | None
+    ) -> None:
         """The first tally has the training rows, and any second the validation rows."""
-        fitted, objective = tallies[0], tallies[0].objective
-        booster = _core.Booster(
-            fitted.examples.X,
-            self._is_categorical(),
-            fitted.y,
-            fitted.weights,
-            fitted.scores,
-            objective,
-            thread_count(self.n_jobs),
-            max_leaf_nodes=self.max_leaf_nodes or LARGEST_INTEGER,
-            max_depth=self.max_depth or LARGEST_INTEGER,
-            min_samples_leaf=self.min_samples_leaf,
-            max_features=math.ceil(self.max_features * self.n_features_in_),
-            max_bins=self.max_bins,
-            l2=objective.scaled_penalty(self.l2_regularization),
-            lightest_event=objective.lightest_event(fitted.examples.y, fitted.examples.lightest),
-        )
+
+        def take_trees() -> None:
+            self._trees += [tree_from(each, self.n_features_in_) for each in booster.take_trees()]
+
         watch = Watch(self, tallies, booster, scorer) if self.do_early_stopping_ else None
         self._trees = list(self._trees)
         with progress_bar(self.verbose, self.max_iter - self.n_iter_, "boosting", "round") as bar:
             for number in range(self.n_iter_, self.max_iter):
-                seed = (self._seed + 2**32 * number) % 2**64
-                grown = booster.add_round(self.learning_rate, seed, number)
-                trees = [self._users_tree(fields, objective) for fields in grown]
-                self._trees += trees
-                for tally in tallies[1:]:
-                    steps = round_scores(trees, tally.examples.X, self.n_jobs)
-                    tally.scores += steps.T / objective.score_unit
+                booster.add_round(self.learning_rate, (self._seed + 2**32 * number) % 2**64, number)
+                if scorer is not None or number % _ROUNDS_TAKEN_AT_ONCE == 0:
+                    take_trees()
                 bar.update()
                 if watch and watch.stalls():
                     break
+        take_trees()
         curves = watch.users_curves() if watch else [np.empty(0), np.empty(0)]
         self.train_score_, self.validation_score_ = curves
+        self._best_rounds = watch.best_rounds() if watch else None
 
-    def _users_tree(self, fields: dict[str, Array], objective: Objective) -> Tree:
-        with np.errstate(over="ignore"):
-            fields["value"] *= objective.score_unit
-            fields["weighted_n_node_samples"] *= objective.weight_unit
-        if not np.isfinite(fields["value"]).all():
-            raise ValueError("Boosting diverged. Lower learning_rate, or rescale y.")
-        return tree_from(fields, self.n_features_in_)
+    def _constraints_by_position(self) -> dict[str, Any]:
+        """The parameters of the constraints, in a form that scikit-learn takes too."""
+        return constraints_by_position(self)
 
     def _scorer(self) -> Function | None:
         if self.scoring == "loss":
@@ -331,17 +361,29 @@ class Boosting(TreeModel):
 
     @property
     def n_iter_(self) -> int:
-        """The number of rounds."""
+        """The number of rounds that were trained."""
         check_fitted(self)
         return len(self._trees) // self.n_trees_per_iteration_
 
-    def _ensemble(self) -> TreeEnsemble:
-        return self._native(lambda: TreeEnsemble(self._trees, self.n_features_in_, self._baseline))
+    @property
+    def best_iteration_(self) -> int:
+        """The number of rounds that predictions use."""
+        n_rounds = self.n_iter_
+        return n_rounds if self._best_rounds is None else int(self._best_rounds[n_rounds])
 
-    def _raw(self, rows: Array) -> Array:
+    def _ensemble(self) -> TreeEnsemble:
+        return self._native(self._best_ensemble)
+
+    def _best_ensemble(self) -> TreeEnsemble:
+        per_round = self.n_trees_per_iteration_
+        trees = self._trees[: self.best_iteration_ * per_round]
+        trees = trees or [_idle_tree(tree) for tree in self._trees[:per_round]]
+        return TreeEnsemble(trees, self.n_features_in_, self._baseline)
+
+    def _raw(self, rows: Rows) -> Array:
         """Of shape (n_samples, n_trees_per_iteration_), also before the first round."""
         if not self._trees:
-            return np.tile(self._baseline, (len(rows), 1))
+            return np.tile(self._baseline, (rows.shape[0], 1))
         return self._ensemble().predict(rows, self.n_jobs)
 
     def _predict(self, X: Data, finish: Callable[[Array], Array]) -> Array:
@@ -354,4 +396,5 @@ class Boosting(TreeModel):
 
     def _staged(self, X: Data, finish: Callable[[Array], Array]) -> Iterator[Array]:
         rows = self._coded(X)
-        yield from map(finish, self._ensemble().stages(rows, self.n_jobs))
+        every_round = TreeEnsemble(self._trees, self.n_features_in_, self._baseline)
+        yield from map(finish, every_round.stages(rows, self.n_jobs))

@@ -32,7 +32,7 @@ def _power_of_two_near(magnitude: float) -> float:
 class Objective:
     """Gradients are float32, so targets and weights are brought near 1, by powers of two.
 
-    The core reads ``loss`` and ``quantile`` by name.
+    The core reads ``loss``, ``quantile``, ``score_unit`` and ``weight_unit`` by name.
     """
 
     def __init__(self, loss: str, quantile: float, y: Array, weights: Array | None) -> None:

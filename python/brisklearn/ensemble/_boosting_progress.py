@@ -11,8 +11,7 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._input.frames import take_rows
 from brisklearn._runtime.errors import warn
-from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Rows
 from brisklearn._runtime.valid import Function
 from brisklearn.ensemble._boosting_objective import Objective, far_targets
 from brisklearn.exceptions import DataWarning
@@ -25,12 +24,13 @@ _MOST_TRAINING_ROWS_SCORED = 10_000
 
 @dataclass(frozen=True)
 class Examples:
-    X: Array
+    X: Rows
     y: Array  # float64 targets, or class codes
     weights: Array | None
     table: Data  # the same rows as the user gave them; None unless a scorer will read them
     groups: Array | None
     lightest: float  # the least weight, had all classes the mean class weight
+    positions: Array | None = None  # among the rows that fit was given; None for all
 
     def take(self, rows: Array) -> Self:
         """Of sorted rows without repeats."""
@@ -39,11 +39,16 @@ class Examples:
         weights = None if self.weights is None else self.weights[rows]
         table = None if self.table is None else take_rows(self.table, rows)
         groups = None if self.groups is None else self.groups[rows]
-        return type(self)(self.X[rows], self.y[rows], weights, table, groups, self.lightest)
+        positions = rows if self.positions is None else self.positions[rows]
+        X, y = self.X[rows], self.y[rows]
+        return type(self)(X, y, weights, table, groups, self.lightest, positions)
 
 
 class Tally:
-    """Some rows' running scores, in the core's units, with a line for each tree of a round."""
+    """Some rows' running scores, in the core's units, with a line for each tree of a round.
+
+    The core reads its attributes by name, and adds each round to ``scores``.
+    """
 
     def __init__(self, examples: Examples, scores: Array, objective: Objective) -> None:
         self.examples, self.objective = examples, objective
@@ -119,11 +124,7 @@ class Watch:
         if self._scorer is not None:
             most_rows = _MOST_TRAINING_ROWS_SCORED if is_training else 0
             return tally.score_by(self._scorer, self._model, most_rows)
-        if is_training:
-            return -self._booster.loss() / tally.total_weight
-        threads = thread_count(self._model.n_jobs)
-        loss = _core.boosting_loss(tally.y, tally.weights, tally.scores, tally.objective, threads)
-        return -loss / tally.total_weight
+        return -self._booster.losses()[0 if is_training else 1] / tally.total_weight
 
     def _resumed(self, earlier: Array, tally: Tally) -> list[float]:
         """The scores up to now. Those of rounds that were scored otherwise, or not, are NaN."""
@@ -149,11 +150,27 @@ class Watch:
         before, *since = scores[-self._model.n_iter_no_change - 1 :]
         return max(since) <= before + self._model.tol * abs(before)
 
+    def best_rounds(self) -> Array:
+        """The best round up to each. Beside far targets, the later of the two signs' best."""
+        curve = self._curves[-1]
+        if self._spread is None:
+            return _leaders(curve)
+        unscored = [math.nan] * (len(curve) - len(self._typical_scores))
+        later: Array = np.maximum(_leaders(curve), _leaders(unscored + self._typical_scores))
+        return later
+
     def users_curves(self) -> list[Array]:
         """Of the training rows and of the validation rows, which is empty if there are none."""
         curves = [*self._curves, []][:2]
         # The unit may be infinite.
         return [np.array([value and value * self._unit for value in curve]) for curve in curves]
+
+
+def _leaders(scores: list[float]) -> Array:
+    """Of equal scores the last leads: accuracy, for one, stands still while a model improves."""
+    known = np.fmax(scores, -np.inf)
+    leads = known >= np.maximum.accumulate(known)
+    return np.maximum.accumulate(np.where(leads, np.arange(len(known)), 0))
 
 
 def _spread_beside_far_targets(y: Array) -> float | None:

@@ -58,6 +58,8 @@ def _cut_boosting(model: Any, longest: Any) -> float:
     model._trees = longest._trees[: n_rounds * longest.n_trees_per_iteration_]
     model.train_score_ = longest.train_score_[: n_rounds + 1]
     model.validation_score_ = longest.validation_score_[: n_rounds + 1]
+    if longest._best_rounds is not None:
+        model._best_rounds = longest._best_rounds[: n_rounds + 1]
     return len(model._trees) / len(longest._trees)
 
 

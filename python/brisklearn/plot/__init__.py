@@ -9,9 +9,9 @@ from brisklearn.plot._selection import (
     comparison,
     explained_variance,
     learning_curve,
-    training_curve,
     validation_curve,
 )
+from brisklearn.plot._training import training_curve
 from brisklearn.plot._tree import tree
 
 __all__ = [

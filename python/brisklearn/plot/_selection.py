@@ -1,4 +1,4 @@
-"""Plots for choosing a model: its cross-validated scores, its components and its epochs."""
+"""Plots for choosing a model: its cross-validated scores and its components."""
 
 from __future__ import annotations
 
@@ -225,37 +225,5 @@ def explained_variance(
     ax.set(xlabel="Component", ylabel="Share of the variance", ylim=(0, 1.03))
     _canvas.whole_ticks(ax.xaxis, min_n_ticks=1)
     ax.yaxis.set_major_formatter(_canvas.matplotlib_module("ticker").PercentFormatter(1))
-    ax.legend()
-    return ax
-
-
-def training_curve(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw a network's loss by epoch, on training and validation rows, and mark the epoch kept.
-
-    Parameters
-    ----------
-    model : estimator
-        A fitted network, or a pipeline that ends in one.
-    ax : matplotlib Axes, optional
-        Where to draw; by default a new figure. It is returned.
-    """
-    while hasattr(model, "steps"):
-        model = model.steps[-1][1]
-    check_fitted(model)
-    if not hasattr(model, "loss_curve_"):
-        raise TypeError(f"{type(model).__name__} has no loss_curve_; pass a network.")
-    curves = {"Training": model.loss_curve_}
-    if validation := getattr(model, "validation_loss_curve_", None):
-        curves["Validation"] = validation
-    ax = _canvas.axes_or_new(ax)
-    for label, curve in curves.items():
-        ax.plot(np.arange(1, len(curve) + 1), curve, label=label, marker="o" * (len(curve) == 1))
-    kept = getattr(model, "best_epoch_", len(model.loss_curve_))
-    ax.axvline(kept, label=f"Kept: epoch {kept}", **_canvas.REFERENCE_LINE)
-    losses = np.concatenate(list(curves.values()))
-    if np.nanmax(losses) > 30 * np.nanmin(losses) > 0:
-        ax.set_yscale("log")
-    _canvas.whole_ticks(ax.xaxis)
-    ax.set(xlabel="Epoch", ylabel="Loss")
     ax.legend()
     return ax
