@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, replace
+from itertools import compress
 from numbers import Real
 from typing import Annotated, Any, Literal, Self
 
@@ -99,13 +100,16 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         fills, is_gapped, is_empty = learn(rows)
         self._kept: Array = ~is_empty | self.keep_empty_features
         self._flagged: Array = is_gapped & self.add_indicator
-        dropped = np.flatnonzero(~self._kept)
-        for index in dropped:
-            fills[index] = np.nan
-        are_numbers = all(issubclass(kind, Real) for kind in set(map(type, fills)))
-        self._fills = fills
-        self.statistics_ = np.array(fills, np.float64 if are_numbers else object)
-        if len(dropped):
+        self._fills: Any = fills
+        is_typed = isinstance(fills, np.ndarray)
+        are_numbers = is_typed or all(
+            isinstance(fill, Real) for fill in compress(fills, self._kept)
+        )
+        statistics = np.where(
+            self._kept, np.array(fills, np.float64 if is_typed else object), np.nan
+        )
+        self.statistics_: Array = statistics.astype(np.float64 if are_numbers else object)
+        if len(dropped := np.flatnonzero(~self._kept)):
             warn(
                 DataWarning,
                 f"Dropping the columns that hold only gaps: {listing(input_names(self)[dropped])}. "
@@ -134,19 +138,20 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
     def _word_error(self) -> ParameterError:
         return ParameterError(f"fill_value is {self.fill_value!r}, but X holds only numbers.")
 
-    def _learn_matrix(self, X: Rows) -> tuple[list[Any], Array, Array]:
+    def _learn_matrix(self, X: Rows) -> tuple[Array, Array, Array]:
         """The fills, which columns have gaps, and which have nothing else."""
         summary = summarize(X)
         is_empty = summary.weight == 0
         if self.strategy == "constant":
-            fills = [0 if self.fill_value is None else self.fill_value] * X.shape[1]
+            fills = np.full(X.shape[1], 0 if self.fill_value is None else self.fill_value)
         elif callable(self.strategy):
-            fills = [float(self.strategy(each)) if len(each) else 0 for each in _present_values(X)]
+            columns = _present_values(X)
+            fills = np.array([float(self.strategy(each)) if len(each) else 0 for each in columns])
         elif self.strategy == "mean":
-            fills = summary.mean.tolist()
+            fills = summary.mean.copy()
         else:
             middles = np.where(is_empty, 0, column_middles(X, self.strategy))
-            fills = (middles if self.strategy == "median" else middles.astype(X.dtype)).tolist()
+            fills = middles if self.strategy == "median" else middles.astype(X.dtype)
         return fills, summary.weight < X.shape[0], is_empty
 
     def _learn_columns(self, table: Table) -> tuple[list[Any], Array, Array]:
@@ -172,8 +177,14 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         """None unless the table is one matrix, of numbers that floats hold exactly."""
         if not isinstance(table, NumericTable):
             return None
-        is_exact = table.matrix.dtype.kind == "f" or is_exact_as_float(table.matrix)
-        return self._unmarked_values(table.matrix) if is_exact else None
+        matrix = table.matrix
+        if matrix.dtype.kind != "f" and not is_exact_as_float(matrix):
+            return None
+        if is_missing(self.missing_values):
+            return matrix
+        # A marker such as -999.9 is another number once its float32 column has been widened.
+        is_widened = matrix.dtype != np.float32 and table.float32_positions()
+        return None if is_widened else self._unmarked_values(matrix)
 
     def _unmarked_entries(self, X: Sparse) -> Sparse:
         if not is_missing(self.missing_values) and self.missing_values == 0:

@@ -87,3 +87,22 @@ def test_nanoseconds_are_filled_as_times():
     waits = np.array([[5], ["NaT"], [5], [7]], "m8[ns]")
     filled = SimpleImputer(strategy="most_frequent").fit_transform(waits)
     assert [repr(cell) for cell in filled[:, 0]] == [repr(waits[row, 0]) for row in (0, 0, 2, 3)]
+
+
+@pytest.mark.parametrize("strategy", ["mean", "median", "most_frequent"])
+def test_a_marker_is_found_in_float32_beside_other_numbers(strategy):
+    X = pd.DataFrame({"a": np.array([1, -999.9, 1], np.float32), "b": [1, 2, 3]})
+    filled = SimpleImputer(missing_values=-999.9, strategy=strategy).fit_transform(X)
+    assert filled.tolist() == [[1, 1], [1, 2], [1, 3]]
+
+
+def test_large_integers_stay_exact():
+    X = np.array([[2**60 + 1], [2**60 + 1], [-1], [2**60]])
+    filled = SimpleImputer(missing_values=-1, strategy="most_frequent").fit_transform(X)
+    assert filled[2].tolist() == [2**60 + 1]
+
+
+@pytest.mark.parametrize("strategy", ["mean", "median"])
+def test_the_largest_floats_do_not_overflow(strategy):
+    imputer = SimpleImputer(strategy=strategy).fit([[1.7e308], [np.nan], [1.5e308]])
+    assert_allclose(imputer.statistics_, 1.6e308)

@@ -78,3 +78,19 @@ def test_memory_is_bounded_on_identifiers():
     assert encoded.shape == (n_rows, 2)
     assert memory.peak < 500 * n_rows
     assert len(pickle.dumps(encoder)) < 2000
+
+
+def test_integers_beside_floats_are_not_taken_for_rounded():
+    steps = np.arange(7)
+    encoded = encode({"microseconds": 1_700_000_000_000_000 + steps, "x": steps / 2})
+    assert_allclose(encoded["microseconds"], encoded["x"])
+
+
+def test_a_record_is_encoded_as_its_row_of_a_long_table():
+    train = pd.DataFrame({**MIXED, "many": list("xxyyzw")})
+    encoder = TableEncoder(max_categories=3).fit(train)
+    later = pd.concat([train, train.assign(word="unseen", many=None)] * 20)
+    records = later[:12].astype(object).where(later[:12].notna(), None).to_dict("records")
+    assert_array_equal(
+        np.vstack(list(map(encoder.transform, records))), encoder.transform(later)[:12]
+    )

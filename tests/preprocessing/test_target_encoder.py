@@ -132,3 +132,10 @@ def test_refusals():
         TargetEncoder(shuffle=False).fit_transform(X, NUMBERS, sample_weight=np.arange(N) < 3)
     with pytest.raises(ValueError, match="one list for each of the 2 columns"):
         TargetEncoder([["a"]]).fit(X, NUMBERS)
+
+
+def test_a_record_is_encoded_as_its_row_of_a_long_table():
+    encoder = TargetEncoder().fit(X, TARGETS["multiclass"])
+    later = pd.concat([LATER.assign(code=[3, None, 1000]), X])
+    rows = [encoder.transform(record) for record in later[:6].to_dict("records")]
+    assert_array_equal(np.vstack(rows), encoder.transform(later)[:6])

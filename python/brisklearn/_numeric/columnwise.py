@@ -15,6 +15,8 @@ Step = tuple[Callable[..., object], Array]
 _BLOCK_CELLS = 16_384
 # Fewer cells take about a millisecond, of which other threads would save little.
 _CELLS_WORTH_THREADS = 1_000_000
+# NumPy compares in the matrix's own type, which wins once that outweighs its cost for each row.
+_WIDE_ENOUGH_FOR_NUMPY = 256
 
 
 def threads_for(n_cells: int) -> int:
@@ -32,6 +34,8 @@ def tiled(vector: Array, n_rows: int) -> Array:
 
 def column_range(matrix: Array) -> tuple[Array, Array]:
     """The least and the greatest value of each column in float64, skipping NaN."""
+    if matrix.shape[1] >= _WIDE_ENOUGH_FOR_NUMPY:
+        return np.fmin.reduce(matrix).astype(np.float64), np.fmax.reduce(matrix).astype(np.float64)
     low, high = _core.column_ranges(matrix, threads_for(matrix.size))
     return low, high
 

@@ -9,8 +9,16 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._input.features import input_names
 from brisklearn._input.frames import as_frame
+from brisklearn._input.lookup import lookup_of
 from brisklearn._input.numbers import check_matrix
-from brisklearn._input.table import NumericTable, Table, coded_matrix, fit_table, predict_table
+from brisklearn._input.table import (
+    Lookups,
+    NumericTable,
+    Table,
+    coded_matrix,
+    fit_table,
+    predict_table,
+)
 from brisklearn._numeric.columnwise import threads_for
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.traits import with_traits
@@ -135,25 +143,39 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return table
 
     def _encode(self, table: Table) -> Array:
-        plan = self._native(lambda: _core.TablePlan(self._plans))
-        coded = self._coded(table)
+        plan, lookups = self._native(self._prepare)
+        coded = self._coded(table, lookups)
         matrix, overflow = plan.outputs(coded, threads_for(2 * coded.size))
         if overflow >= 0:
             raise ValueError(
-                f"{list(table)[overflow].title} gives values beyond the range of float64 once "
+                f"{table.column(overflow).title} gives values beyond the range of float64 once "
                 "scaled. Drop the rows that lie that far out."
             )
         return matrix
 
-    def _coded(self, table: Table) -> Array:
+    def _prepare(self) -> tuple[_core.TablePlan, Lookups]:
+        lookups: Lookups = [
+            lookup_of(schema.categories).for_cells
+            if schema.categories is not None
+            else (None if schema.kind in ("number", "boolean") else {})
+            for schema in (plan.schema for plan in self._plans)
+        ]
+        return _core.TablePlan(self._plans), lookups
+
+    def _coded(self, table: Table, lookups: Lookups) -> Array:
         """As ``coded_matrix``, but with -1 for an unseen category, which is no gap."""
         if isinstance(table, NumericTable) and set(self.kinds_) <= {"number", "boolean", "empty"}:
             return coded_matrix(table, [plan.schema for plan in self._plans])
-        coded = np.empty(table.shape[::-1])
-        for row, column, plan in zip(coded, table, self._plans, strict=True):
-            row[:] = plan.schema.code(column, expects_unseen=plan.has_other)
+        if table.is_short():
+            coded, left = table.code_plainly(lookups)
+        else:
+            coded, left = np.empty(table.shape, order="F"), list(range(len(table)))
+        for index in left:
+            plan, column = self._plans[index], table.column(index)
+            codes = plan.schema.code(column, expects_unseen=plan.has_other)
             if plan.schema.categories is not None and (plan.has_other or plan.flags_gaps):
-                row[np.isnan(row) & ~column.gaps] = -1
-        return np.ascontiguousarray(coded.T)
+                codes = np.where(np.isnan(codes) & ~column.gaps, -1, codes)
+            coded[:, index] = codes
+        return np.ascontiguousarray(coded)
 
     _traits = with_traits(allow_nan=True, categorical=True)

@@ -61,23 +61,17 @@ class _Plan(Versioned):
 
 def learn_plans(table: Table, max_categories: int) -> list[_Plan]:
     if isinstance(table, NumericTable):
-        is_single = np.zeros(len(table), bool)
-        is_single[table.float32_positions()] = True
-        is_float = table.matrix.dtype.kind == "f"
-        return _quantity_plans(table.matrix, [Schema("number")] * len(table), is_float, is_single)
-    pairs = [(column, learn_schema(column)) for column in table]
-    quantities = [pair for pair in pairs if pair[1].categories is None]
-    numbers = np.empty((len(quantities), table.shape[0]))
-    for row, (column, _) in zip(numbers, quantities, strict=True):
+        schemas = [Schema("number")] * len(table)
+        return _quantity_plans(table, np.arange(len(table)), table.matrix, schemas)
+    schemas = list(map(learn_schema, table))
+    positions = np.flatnonzero([schema.categories is None for schema in schemas])
+    numbers = np.empty((len(positions), table.shape[0]))
+    for row, column in zip(numbers, map(table.column, positions), strict=True):
         row[:] = np.nan if column.kind == "empty" else column.numbers()
-    # The column's own type tells how it was rounded; integers and times were not.
-    types = np.array([column.entries.dtype.char for column, _ in quantities], "U1")
-    schemas = [schema for _, schema in quantities]
-    is_single = types == "f"
-    plans = iter(_quantity_plans(numbers.T, schemas, is_single | (types == "d"), is_single))
+    plans = iter(_quantity_plans(table, positions, numbers.T, [schemas[i] for i in positions]))
     return [
         next(plans) if schema.categories is None else _category_plan(column, schema, max_categories)
-        for column, schema in pairs
+        for column, schema in zip(table, schemas, strict=True)
     ]
 
 
@@ -100,10 +94,17 @@ def _category_plan(column: Column, schema: Schema, max_categories: int) -> _Plan
 
 
 def _quantity_plans(
-    matrix: Array, schemas: list[Schema], is_float: bool | Array, is_single: Array
+    table: Table, positions: Array, matrix: Array, schemas: list[Schema]
 ) -> list[_Plan]:
+    """For the table's columns at ``positions``, whose numbers are those of ``matrix``."""
     counts, means, deviations, lows, highs = summarize(matrix)
-    roundings = rounding_of(lows, highs, is_single) * is_float
+    is_single = np.zeros(len(table), bool)
+    is_single[table.float32_positions()] = True
+    is_single = is_single[positions]
+    roundings = rounding_of(lows, highs, is_single)
+    for index in np.flatnonzero(roundings):
+        # The column's own type tells how it was rounded; integers and times were not.
+        roundings[index] *= table.column(positions[index]).entries.dtype.kind == "f"
     units = np.where(roundings > 0, 1.0, divisor_for(deviations, means))
     facts = (counts, means, units, roundings, is_single & (roundings == 0))
     plans = []

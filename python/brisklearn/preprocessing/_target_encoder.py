@@ -1,6 +1,7 @@
 """Categories as the mean target of their rows."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,7 +10,8 @@ from brisklearn import _core
 from brisklearn._input.doubts import warn_of_unseen
 from brisklearn._input.features import input_names
 from brisklearn._input.groups import group_codes
-from brisklearn._input.table import Table, fit_table, predict_table
+from brisklearn._input.lookup import by_cell
+from brisklearn._input.table import Lookups, Table, fit_table, predict_table
 from brisklearn._input.targets import (
     check_labels,
     check_targets,
@@ -172,13 +174,18 @@ class TargetEncoder(TransformerMixin, BaseEstimator):
     def transform(self, X: Data) -> Output:
         """The encodings of ``fit``, as float64. Use it for rows that ``fit`` did not see."""
         table = predict_table(self, X)
-        codes = self._codes(table)
-        if codes.min() < 0:
-            for column, positions, each in zip(table, codes, self._vocabularies, strict=True):
-                warn_of_unseen(column, positions, each.known)
-        means, starts = self._native(self._stacked_means)
-        places = np.where(codes < 0, -1, codes + starts)
-        return means.take(places.T, axis=0).reshape(codes.shape[1], -1)
+        means, starts, lookups = self._native(self._prepare)
+        if table.is_short():
+            found, left = table.code_plainly(lookups)
+            places = found.astype(np.intp)
+        else:
+            places, left = np.empty(table.shape, np.intp, order="F"), list(range(len(table)))
+        for index in left:
+            column, vocabulary = table.column(index), self._vocabularies[index]
+            codes = vocabulary.positions(column)
+            warn_of_unseen(column, codes, vocabulary.known)
+            places[:, index] = np.where(codes < 0, -1, codes + starts[index])
+        return means.take(places, axis=0).reshape(len(places), -1)
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """The names of the input, or for "multiclass" ``name_class``."""
@@ -192,13 +199,13 @@ class TargetEncoder(TransformerMixin, BaseEstimator):
         n_rows = table.shape[0]
         y, targets = self._learn_target(y, n_rows)
         weights = check_weights(sample_weight, n_rows)
-        self._learn_categories(table)
+        codes = self._learn_categories(table)
         width = len(self.classes_) if self.target_type_ == "multiclass" else 1
         # A power of two, in which no square of a target overflows or vanishes.
         unit = 1.0 if width > 1 else np.ldexp(0.5, np.frexp(np.abs(targets).max())[1])
         starts = np.cumsum([0, *map(len, self.categories_)])
         smooth = None if self.smooth == "auto" else self.smooth
-        problem = _Problem(self._codes(table), starts, targets / unit, unit, width, weights, smooth)
+        problem = _Problem(codes, starts, targets / unit, unit, width, weights, smooth)
         means = problem.means(np.arange(n_rows), _NO_ROWS, np.empty(0)) * unit
         blocks = np.split(means[:-1], starts[1:-1])
         self.encodings_ = [each.copy() for block in blocks for each in block.T]
@@ -224,7 +231,8 @@ class TargetEncoder(TransformerMixin, BaseEstimator):
             )
         return labels, codes.astype(np.float64)
 
-    def _learn_categories(self, table: Table) -> None:
+    def _learn_categories(self, table: Table) -> Array:
+        """Returns the codes of the table, with a row for each of its columns."""
         listed = [None] * len(table) if isinstance(self.categories, str) else self.categories
         if not isinstance(listed, (list, tuple, np.ndarray)) or len(listed) != len(table):
             raise ParameterError(
@@ -235,20 +243,19 @@ class TargetEncoder(TransformerMixin, BaseEstimator):
             learn_categories(*pair)[0] for pair in zip(table, listed, strict=True)
         ]
         self.categories_ = [vocabulary.categories for vocabulary in self._vocabularies]
+        pairs = zip(self._vocabularies, table, strict=True)
+        return np.array([vocabulary.positions(column) for vocabulary, column in pairs], np.int64)
 
-    def _codes(self, table: Table) -> Array:
-        codes = np.empty(table.shape[::-1], np.int64)
-        for row, vocabulary, column in zip(codes, self._vocabularies, table, strict=True):
-            row[:] = vocabulary.positions(column)
-        return codes
-
-    def _stacked_means(self) -> tuple[Array, Array]:
-        """A row for each category and a last for unseen ones; and where each column's start."""
+    def _prepare(self) -> tuple[Array, list[int], Lookups]:
+        """A row for each category and a last for unseen ones; and how to find a column's rows."""
         width = np.size(self.target_mean_)
         encodings = list(map(frozen, self.encodings_))
         by_output = [np.concatenate(encodings[output::width]) for output in range(width)]
-        sizes = list(map(len, self.categories_))
-        starts = np.cumsum([0, *sizes[:-1]])[:, np.newaxis]
-        return np.vstack([np.column_stack(by_output), self.target_mean_]), starts
+        starts = np.cumsum([0, *map(len, self.categories_)]).tolist()
+        lookups: Lookups = [
+            by_cell(each.known, range(start, end - each.has_gap), end - 1 if each.has_gap else -1)
+            for each, (start, end) in zip(self._vocabularies, pairwise(starts), strict=True)
+        ]
+        return np.vstack([np.column_stack(by_output), self.target_mean_]), starts, lookups
 
     _traits = with_traits(allow_nan=True, categorical=True, requires_y=True)
