@@ -8,6 +8,7 @@ import numpy as np
 
 from brisklearn._base.fitting import fitting
 from brisklearn._input.features import fit_matrix, predict_matrix
+from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import as_array, check_matrix
 from brisklearn._input.targets import (
     check_labels,
@@ -24,7 +25,7 @@ from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.traits import Traits, available_if
-from brisklearn._runtime.types import Array, Data, Output, Predictor
+from brisklearn._runtime.types import Array, Data, Output, Predictor, Rows
 from brisklearn._runtime.valid import Count, Seed, TwoOrMore, Verbose, check_value, parameter
 from brisklearn.base import BaseEstimator, ClassifierMixin
 
@@ -42,12 +43,20 @@ def _open_rows(n_rows: int, exclude: Data) -> Array:
     return np.delete(np.arange(n_rows), closed.astype(np.intp).ravel())
 
 
+def _stacked(upper: Rows, lower: Rows) -> Rows:
+    if not (is_sparse(upper) or is_sparse(lower)):
+        return np.vstack([upper, lower])
+    from scipy.sparse import csr_array, vstack
+
+    return vstack([csr_array(upper), csr_array(lower)], format="csr")
+
+
 class ActiveLearner(ClassifierMixin, BaseEstimator):
     """A classifier that asks for the labels it would learn most from.
 
     Call ``query`` on a pool of unlabelled rows, label those it names, ``teach`` them, and repeat.
     Until it has been taught two classes it asks at random. It keeps the taught rows, which must
-    be numbers: encode the whole pool first.
+    be numbers: encode the whole pool first. They may be sparse if ``estimator`` takes that.
 
     Parameters
     ----------
@@ -68,8 +77,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         The copy that was fitted on all taught rows; None while only one class is known.
     committee_ : list of classifiers
         The copies that were fitted on resampled rows; empty for the other strategies.
-    X_ : ndarray of shape (n_taught, n_features)
-        The taught rows.
+    X_ : ndarray or sparse array of shape (n_taught, n_features)
+        The taught rows; sparse if any lesson was.
     y_ : ndarray of shape (n_taught,)
         Their labels.
     classes_, n_features_in_, feature_names_in_
@@ -106,11 +115,11 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             warn_of_twin_labels(classes)
         return self._learn(matrix, labels, classes, codes)
 
-    def _lessons(self, X: Data, y: Data, *, adds: bool) -> tuple[Array, Array]:
+    def _lessons(self, X: Data, y: Data, *, adds: bool) -> tuple[Rows, Array]:
         """A copy of these rows and labels, after the earlier ones if it ``adds`` to them."""
         self._checked_strategy()
         matrix = self._read(X, predict_matrix if adds else fit_matrix)
-        labels = check_labels(y, len(matrix))
+        labels = check_labels(y, matrix.shape[0])
         if not adds:
             return matrix.copy(), labels.copy()
         if (labels.dtype.kind in "biuf") != (self.y_.dtype.kind in "biuf"):
@@ -118,7 +127,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
                 f"y holds labels such as {labels.tolist()[0]!r}, but earlier lessons had "
                 f"{self.classes_.tolist()[0]!r}. Use only text or only numbers."
             )
-        return np.vstack([self.X_, matrix]), np.concatenate([self.y_, labels])
+        return _stacked(self.X_, matrix), np.concatenate([self.y_, labels])
 
     def query(self, pool: Data, n_queries: int = 1, *, exclude: Data = None) -> Array:
         """The positions in ``pool`` of the rows most worth labelling, the best first.
@@ -130,8 +139,8 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         if is_fitted(self):
             matrix, n_taught = self._read(pool), len(self.y_)
         else:
-            matrix, n_taught = check_matrix(pool, "pool", allow_nan=self._traits().allow_nan), 0
-        rows = _open_rows(len(matrix), exclude)
+            matrix, n_taught = check_matrix(pool, "pool", **self._accepted()), 0
+        rows = _open_rows(matrix.shape[0], exclude)
         if n_queries > len(rows):
             raise ValueError(f"n_queries={n_queries}, but the pool has {len(rows)} row(s) left.")
         # Shuffled, so that ties in a sorted pool do not all go to one class.
@@ -139,7 +148,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         if strategy == "random" or n_taught == 0 or self.estimator_ is None:
             return rows[:n_queries]
         # In blocks, since each row needs a probability or a vote for every class.
-        blocks = row_blocks(len(matrix), len(self.classes_), fewest=4096)
+        blocks = row_blocks(matrix.shape[0], len(self.classes_), fewest=4096)
         sureness = np.concatenate([self._sureness(matrix[block], strategy) for block in blocks])
         return rows[np.argsort(sureness[rows], kind="stable")[:n_queries]]
 
@@ -147,7 +156,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         """The fitted classifier's labels."""
         matrix = self._read(X)
         if self.estimator_ is None:
-            return self.classes_.repeat(len(matrix))
+            return self.classes_.repeat(matrix.shape[0])
         return self.estimator_.predict(matrix)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
@@ -155,11 +164,15 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         """The fitted classifier's probabilities, of shape (n_samples, n_classes)."""
         matrix = self._read(X)
         if self.estimator_ is None:
-            return np.ones((len(matrix), 1))
+            return np.ones((matrix.shape[0], 1))
         return self.estimator_.predict_proba(matrix)
 
-    def _read(self, X: Data, door: Callable[..., Array] = predict_matrix) -> Array:
-        return door(self, X, allow_nan=self._traits().allow_nan)
+    def _read(self, X: Data, door: Callable[..., Array] = predict_matrix) -> Rows:
+        return door(self, X, **self._accepted())
+
+    def _accepted(self) -> dict[str, Any]:
+        traits = self._traits()
+        return {"allow_nan": traits.allow_nan, "sparse": traits.sparse}
 
     def _checked_strategy(self) -> str:
         name = type(parameter(self, "estimator")).__name__
@@ -173,7 +186,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             )
         return strategy
 
-    def _learn(self, matrix: Array, labels: Array, classes: Array, codes: Array) -> Self:
+    def _learn(self, matrix: Rows, labels: Array, classes: Array, codes: Array) -> Self:
         rng = np.random.default_rng(draw_seed(self.random_state))
         samples = [np.arange(len(labels))] if len(classes) > 1 else []
         if self.strategy == "committee" and samples:
@@ -195,19 +208,20 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
         self.committee_ = models[1:]
         return self
 
-    def _sureness(self, matrix: Array, strategy: str) -> Array:
+    def _sureness(self, matrix: Rows, strategy: str) -> Array:
         if strategy != "committee":
             ranked = np.sort(self.estimator_.predict_proba(matrix), axis=1)
             return ranked[:, -1] - ranked[:, -2] if strategy == "margin" else ranked[:, -1]
         if not self.committee_:
             raise ValueError("strategy became 'committee' after the last lesson; fit or teach.")
-        votes = np.zeros((len(matrix), len(self.classes_)))
+        votes = np.zeros((matrix.shape[0], len(self.classes_)))
         for member in self.committee_:
             chosen = np.searchsorted(self.classes_, member.predict(matrix))
-            votes[np.arange(len(matrix)), chosen] += 1
+            votes[np.arange(matrix.shape[0]), chosen] += 1
         # Σ v log v falls as the entropy of the votes rises.
         agreement: Array = (votes * np.log(np.maximum(votes, 1))).sum(axis=1)
         return agreement
 
     def _traits(self) -> Traits:
-        return replace(super()._traits(), allow_nan=traits_of(self.estimator).allow_nan)
+        inner = traits_of(self.estimator)
+        return replace(super()._traits(), allow_nan=inner.allow_nan, sparse=inner.sparse)

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from scipy.stats import entropy
 from sklearn.datasets import make_blobs
 from sklearn.naive_bayes import GaussianNB
@@ -110,3 +111,16 @@ def test_digits_need_far_fewer_labels_than_at_random():
     )
     print(f"Labels to reach 0.95: {by_margin:.0f} by margin, {at_random:.0f} at random")
     assert by_margin <= 0.6 * at_random
+
+
+@pytest.mark.parametrize("strategy", ["margin", "committee"])
+def test_a_sparse_pool_is_asked_the_same_questions(strategy):
+    rng = np.random.default_rng(0)
+    pool = rng.random((80, 30)) * (rng.random((80, 30)) < 0.2)
+    labels, asked = pool[:, :15].sum(axis=1) > pool[:, 15:].sum(axis=1), []
+    for rows in pool, csr_array(pool):
+        learner = ActiveLearner(LogisticRegression(tol=1e-10), strategy=strategy, random_state=0)
+        learner.teach(pool[:10], labels[:10]).teach(rows[10:20], labels[10:20])
+        asked.append(learner.query(rows, 5, exclude=range(20)).tolist())
+    assert asked[0] == asked[1]
+    assert learner.X_.format == "csr"
