@@ -1,6 +1,6 @@
 #include <variant>
 
-#include "bindings/common.hpp"
+#include "bindings/rows.hpp"
 #include "network/perceptron.hpp"
 #include "network/trainer.hpp"
 
@@ -36,12 +36,12 @@ AnyNetwork make_network(const std::vector<Index>& sizes, const Names& activation
   return Array<float>::check_(flat) ? make(Array<float>(flat)) : make(Array<double>(flat));
 }
 
-py::array forward(const AnyNetwork& self, const py::array& X, Index first, Index last,
+py::array forward(const AnyNetwork& self, const py::object& X, Index first, Index last,
                   int threads) {
   return std::visit(
       [&]<class T>(const Network<T>& network) -> py::array {
         require(0 <= first && first < last && last <= network.layout().n_layers(), "no such layer");
-        const RealMatrix rows = real_matrix(X);
+        const HeldRows rows(X);
         Array<T> result({rows.rows, network.layout()[last - 1].outputs});
         const Matrix<T> out = mutable_matrix(result);
         run_job(threads, [&](Job& job) { network.forward(job, rows, first, last, out); });
@@ -54,6 +54,7 @@ struct AnyTrainer {
   std::variant<Trainer<float>, Trainer<double>> trainer;
   int threads;
   py::tuple arrays;
+  HeldRows X;
 
   template <class Body>
   double run(Body body) {
@@ -65,41 +66,22 @@ struct AnyTrainer {
   }
 };
 
-// X is a matrix, or a tuple of the starts, columns and values of compressed rows.
-Examples inputs_of(const py::object& X, Index cols) {
-  if (!py::isinstance<py::tuple>(X)) {
-    require(py::isinstance<py::array>(X), "expected a matrix");
-    return {real_matrix(X), nullptr, {}, nullptr};
-  }
-  const auto [starts, columns, values] = X.cast<std::tuple<py::object, py::object, py::object>>();
-  const bool is_double = Array<double>::check_(values);
-  require(Array<Index>::check_(starts) && Array<std::int32_t>::check_(columns) &&
-              (is_double || Array<float>::check_(values)),
-          "expected compressed rows");
-  const Array<Index> bounds(starts);
-  const py::array numbers(values);
-  require(bounds.size() > 0, "expected compressed rows");
-  return {{nullptr, bounds.size() - 1, cols, is_double},
-          nullptr,
-          {},
-          nullptr,
-          {bounds.data(), items(Array<std::int32_t>(columns), numbers.size()), numbers.data(),
-           numbers.size()}};
-}
-
 std::unique_ptr<AnyTrainer> make_trainer(const std::vector<Index>& sizes, const Names& activations,
                                          const std::string& loss_name, const py::object& X,
-                                         const py::array& y,
+                                         const py::object& y,
                                          const std::optional<Array<double>>& weights,
                                          const Array<Index>& rows, Index n_frozen, int threads,
                                          double emphasis, double loss_ceiling, double loss_factor,
                                          bool may_halve) {
   const Architecture architecture = architecture_of(sizes, activations);
-  Examples examples = inputs_of(X, sizes.empty() ? 0 : sizes[0]);
-  examples.weights = items(weights, examples.X.rows);
-  if (Array<std::int32_t>::check_(y)) {
-    examples.labels = items(Array<std::int32_t>(y), examples.X.rows);
+  const HeldRows inputs(X);
+  Examples examples{inputs, nullptr, {}, items(weights, inputs.rows)};
+  if (y.is(X)) {
+    examples.targets = inputs;
+  } else if (Array<std::int32_t>::check_(y)) {
+    examples.labels = items(Array<std::int32_t>(y), inputs.rows);
   } else {
+    require(py::isinstance<py::array>(y), "expected an array of targets");
     examples.targets = real_matrix(y);
   }
   const auto loss = choose_among<Loss>(loss_name, {{"softmax_entropy", Loss::softmax_entropy},
@@ -111,9 +93,9 @@ std::unique_ptr<AnyTrainer> make_trainer(const std::vector<Index>& sizes, const 
     return new AnyTrainer{
         Trainer<T>(architecture, loss, examples, {rows.data(), rows.data() + rows.size()}, n_frozen,
                    emphasis, {loss_ceiling, loss_factor}, may_halve),
-        threads, py::make_tuple(X, y, weights)};
+        threads, py::make_tuple(y, weights), inputs};
   };
-  return std::unique_ptr<AnyTrainer>(examples.X.is_double ? make(0.0) : make(0.0f));
+  return std::unique_ptr<AnyTrainer>(inputs.is_double() ? make(0.0) : make(0.0f));
 }
 
 Optimizer optimizer_of(const py::object& plan, double rate, double l2, double l1) {
@@ -169,6 +151,10 @@ void register_trainer(py::module_& module) {
                  },
                  self.trainer);
            })
+      .def("clear",
+           [](AnyTrainer& self, const std::string& slot) {
+             std::visit([&](auto& typed) { typed.clear(slot_of(slot)); }, self.trainer);
+           })
       .def("read", [](AnyTrainer& self, const std::string& slot) {
         return std::visit(
             [&]<class T>(Trainer<T>& typed) -> py::array {
@@ -180,12 +166,12 @@ void register_trainer(py::module_& module) {
       });
 }
 
-Array<Index> train_perceptrons(const py::array& X, const Array<std::int32_t>& labels,
+Array<Index> train_perceptrons(const py::object& X, const Array<std::int32_t>& labels,
                                const std::optional<Array<double>>& weights,
                                const Array<double>& positive_factors, const py::object& given,
                                std::uint64_t seed, Array<double>& parameters, Array<double>& totals,
                                int threads, const py::object& progress) {
-  const RealMatrix rows = real_matrix(X);
+  const HeldRows rows(X);
   const Examples examples{rows, items(labels, rows.rows), {}, items(weights, rows.rows)};
   const PerceptronRule rule{field<double>(given, "rate"),       field<double>(given, "l2"),
                             field<double>(given, "l1"),         field<bool>(given, "has_intercept"),
@@ -198,18 +184,23 @@ Array<Index> train_perceptrons(const py::array& X, const Array<std::int32_t>& la
   const double* factors = items(positive_factors, now.rows);
   std::vector<Index> epochs(now.rows);
   run_job(threads, progress, [&](Job& job) {
-    job.for_each(now.rows, 1.0 * now.rows * rows.rows * now.cols, [&](Index k, int) {
-      epochs[k] = train_perceptron(job, examples,
-                                   {static_cast<std::int32_t>(k + (now.rows == 1)), factors[k]},
-                                   rule, seed, {now.row(k), sums.row(k)});
-    });
+    job.for_each(now.rows,
+                 (rows.is_sparse() ? 3.0 : 1.0) * now.rows * (rows.entries() + 10 * rows.rows),
+                 [&](Index k, int) {
+                   epochs[k] = train_perceptron(
+                       job, examples, {static_cast<std::int32_t>(k + (now.rows == 1)), factors[k]},
+                       rule, seed, {now.row(k), sums.row(k)});
+                 });
   });
   return to_array(epochs);
 }
 
 }  // namespace
 
+void register_spectrum(py::module_& module);
+
 void register_network(py::module_& module) {
+  register_spectrum(module);
   py::class_<AnyNetwork>(module, "Network").def(py::init(&make_network)).def("forward", &forward);
   register_trainer(module);
   module.def("train_perceptrons", &train_perceptrons);

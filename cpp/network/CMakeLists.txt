@@ -7,3 +7,6 @@ target_sources(algorithms PRIVATE
   trainer.cpp
 )
 add_bindings(network)
+
+target_sources(algorithms PRIVATE ../linear/implicit_gram.cpp)
+add_bindings(spectrum)

@@ -3,6 +3,26 @@
 #include <cmath>
 
 namespace brisk::network {
+namespace {
+
+// Describes each row of X, with its values converted into `room` if they are not of type T.
+template <class T>
+void list_lines(const SparseMatrix& X, Buffer<T>& room, simd::SparseLine<T>* lines) {
+  X.visit([&]<class Given>(CompressedMatrix<Given> matrix) {
+    const T* values = nullptr;
+    if constexpr (std::is_same_v<Given, T>) {
+      values = matrix.values + X.starts[0];
+    } else {
+      std::copy_n(matrix.values + X.starts[0], X.entries(), room.ensure(X.entries()));
+      values = room.data();
+    }
+    for (Index i = 0; i < X.rows; values += X.entries(i++)) {
+      lines[i] = {X.columns + X.starts[i], values, X.entries(i)};
+    }
+  });
+}
+
+}  // namespace
 
 template <class T>
 Layout<T>::Layout(const Architecture& architecture) {
@@ -65,22 +85,35 @@ Network<T>::Network(const Architecture& architecture, const T* flat, Index flat_
 }
 
 template <class T>
-void Network<T>::forward(Job& job, RealMatrix X, Index first, Index last, Matrix<T> out) const {
+void Network<T>::forward(Job& job, const Rows& X, Index first, Index last, Matrix<T> out) const {
   constexpr Index kBlockRows = 96;
   require(X.cols == layout_[first].inputs, "the columns do not match the network");
-  Index widest = X.cols;
-  for (Index l = first; l < last; ++l) widest = std::max(widest, layout_[l].outputs);
+  Index widest = X.is_sparse() ? 0 : X.cols;
+  double products = layout_[first].outputs * (1.0 + X.entries() / std::max<Index>(X.rows, 1));
+  for (Index l = first; l < last; ++l) {
+    widest = std::max(widest, layout_[l].outputs);
+    if (l > first) products += layout_[l].inputs * layout_[l].outputs;
+  }
   const Index room = std::min(kBlockRows, X.rows) * row_stride<T>(widest);
-  std::vector<Buffer<T>> scratch(job.threads());
-  const double cycles = static_cast<double>(layout_.flat_size()) * sizeof(T) / 48;
+  struct Scratch {
+    Buffer<T> units, entries;
+  };
+  std::vector<Scratch> scratch(job.threads());
+  const double cycles = products * sizeof(T) / (X.is_sparse() ? 16 : 48);
   job.for_ranges(X.rows, kBlockRows, cycles, [&](Index begin, Index end, int worker) {
-    T *inputs = scratch[worker].ensure(2 * room), *units = inputs + room;
+    T *inputs = scratch[worker].units.ensure(2 * room), *units = inputs + room;
     const Index rows = end - begin, stride = row_stride<T>(out.cols);
-    for (Index i = 0; i < rows; ++i) X.copy_row(begin + i, inputs + i * row_stride<T>(X.cols));
+    simd::SparseLine<T> lines[kBlockRows];
+    if (X.is_sparse()) {
+      list_lines(X.sparse().slice(begin, end), scratch[worker].entries, lines);
+    } else {
+      for (Index i = 0; i < rows; ++i) X.copy_row(begin + i, inputs + i * row_stride<T>(X.cols));
+    }
     for (Index l = first; l < last; ++l, std::swap(inputs, units)) {
       for (Index p = 0; p < layout_[l].n_panels(); ++p) {
         if (cycles > 1e5) job.checkpoint();
-        layout_.forward(l, p, parameters_.data(), inputs, 0, rows, units);
+        layout_.forward(l, p, parameters_.data(), inputs, 0, rows, units, nullptr,
+                        l == first && X.is_sparse() ? lines : nullptr);
       }
     }
     for (Index i = 0; i < rows; ++i) std::copy_n(inputs + i * stride, out.cols, out.row(begin + i));

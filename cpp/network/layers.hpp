@@ -5,6 +5,7 @@
 
 #include "runtime/buffer.hpp"
 #include "runtime/job.hpp"
+#include "runtime/sparse.hpp"
 #include "simd/product.hpp"
 
 namespace brisk::network {
@@ -74,7 +75,7 @@ class Network {
   const Layout<T>& layout() const { return layout_; }
 
   // Passes X through the layers from `first` to before `last`. Throws if a result is not finite.
-  void forward(Job& job, RealMatrix X, Index first, Index last, Matrix<T> out) const;
+  void forward(Job& job, const Rows& X, Index first, Index last, Matrix<T> out) const;
 
  private:
   Layout<T> layout_;

@@ -38,10 +38,12 @@ double differentiate_apart(Loss loss, const Examples& examples, const Index* row
                            Packed<T> packed) {
   for (Index i = 0; i < scores.rows; ++i) {
     T* targets = packed.targets + i * outputs;
-    const Index hot = examples.labels ? examples.labels[rows[i]] - (outputs == 1) : 0;
-    for (Index k = 0; k < outputs; ++k) {
-      packed.scores[i * outputs + k] = scores.row(i)[k];
-      targets[k] = examples.labels ? k == hot : static_cast<T>(examples.targets.at(rows[i], k));
+    for (Index k = 0; k < outputs; ++k) packed.scores[i * outputs + k] = scores.row(i)[k];
+    if (examples.labels) {
+      const Index hot = examples.labels[rows[i]] - (outputs == 1);
+      for (Index k = 0; k < outputs; ++k) targets[k] = k == hot;
+    } else {
+      examples.targets.copy_row(rows[i], targets);
     }
   }
   T* gradients = packed.scores;

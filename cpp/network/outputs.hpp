@@ -4,26 +4,19 @@
 #include <limits>
 
 #include "loss/losses.hpp"
+#include "runtime/sparse.hpp"
 
 namespace brisk::network {
 
 using loss::Loss;
 
-struct CompressedRows {
-  const Index* starts = nullptr;
-  const std::int32_t* columns = nullptr;
-  const void* values = nullptr;
-  Index count = 0;  // of the columns and the values
-};
-
 // Either a class for each row, which stands for its one-hot targets (with a single output, for that
 // of the second class), or the targets themselves. Softmax needs the classes.
 struct Examples {
-  RealMatrix X;
+  Rows X;
   const std::int32_t* labels;
-  RealMatrix targets;
-  const double* weights;           // or null
-  CompressedRows compressed = {};  // if given, X tells only the shape and the type
+  Rows targets;
+  const double* weights;  // or null
 
   double weight(Index row) const { return weights ? weights[row] : 1; }
 };

@@ -25,19 +25,10 @@ void Trainer<T>::share_out(const Team& team, Index rows, Index n_panels, Index d
 }
 
 template <class T>
-void Trainer<T>::gather(const Team& team, const Chunk& chunk) {
-  if (is_sparse(0)) {
-    const int half = half_of(team), n_first = (team.size() + 1) / 2;
-    const int rank = team.rank() - half * n_first, size = half ? team.size() - n_first : n_first;
-    return sparse_inputs_[half].gather(rank, size, chunk.rows, chunk.count);
-  }
-  const RealMatrix X = examples_.X;
-  const Index stride = row_stride<T>(X.cols), end = team.end(chunk.count);
-  for (Index i = team.begin(chunk.count); i < end; ++i) {
-    X.copy_row(chunk.rows[i], &units_[0][i * stride]);
-    if (keep_below_ == kAllKept) continue;
+void Trainer<T>::draw_masks(const Team& team, const Chunk& chunk) {
+  const T kept = T(kAllKept) / keep_below_;
+  for (Index i = team.begin(chunk.count), end = team.end(chunk.count); i < end; ++i) {
     Random random(chunk.dropout_seed, chunk.rows[i]);
-    const T kept = T(kAllKept) / keep_below_;
     for (Index l = 0; l + 1 < layout_.n_layers(); ++l) {
       T* mask = &masks_[l][i * row_stride<T>(layout_[l].outputs)];
       for (Index j = 0; j < layout_[l].outputs; j += 4) {
@@ -47,11 +38,25 @@ void Trainer<T>::gather(const Team& team, const Chunk& chunk) {
       }
     }
   }
+}
+
+template <class T>
+void Trainer<T>::gather(const Team& team, const Chunk& chunk) {
+  if (is_sparse(0)) {
+    const int half = half_of(team), n_first = (team.size() + 1) / 2;
+    const int rank = team.rank() - half * n_first, size = half ? team.size() - n_first : n_first;
+    return sparse_inputs_[half].gather(rank, size, chunk.rows, chunk.count);
+  }
+  const RealMatrix X = examples_.X.dense(), targets = examples_.targets.dense();
+  const Index stride = row_stride<T>(X.cols), end = team.end(chunk.count);
+  for (Index i = team.begin(chunk.count); i < end; ++i) {
+    X.copy_row(chunk.rows[i], &units_[0][i * stride]);
+  }
   if (X.row_bytes() > 512) return;
   for (Index i = team.begin(chunk.next_count); i < team.end(chunk.next_count); ++i) {
     const Index row = chunk.rows[chunk.count + i];
     X.prefetch_row(row);
-    __builtin_prefetch(examples_.labels ? examples_.labels + row : examples_.targets.row(row));
+    __builtin_prefetch(examples_.labels ? examples_.labels + row : targets.row(row));
   }
 }
 
@@ -59,6 +64,7 @@ template <class T>
 void Trainer<T>::forward(Team& team, const Chunk& chunk) {
   const Index last = layout_.n_layers() - 1;
   gather(team, chunk);
+  if (keep_below_ < kAllKept) draw_masks(team, chunk);
   team.synchronize();
   for (Index l = 0; l <= last; ++l) {
     const T* weights = weights_of(l, half_of(team), team);

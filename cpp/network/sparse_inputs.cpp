@@ -6,23 +6,11 @@
 namespace brisk::network {
 
 template <class T>
-SparseInputs<T>::SparseInputs(const Examples& examples, Index most_rows)
-    : source_(examples.compressed),
-      by_row_(most_rows),
-      by_column_(examples.X.cols),
-      cursors_(examples.X.cols) {
-  std::vector<Index> counts(examples.X.rows);
-  for (Index row = 0; row < examples.X.rows; ++row) {
-    const Index start = source_.starts[row], stop = source_.starts[row + 1];
-    require(0 <= start && start <= stop && stop <= source_.count, "a sparse row is out of range");
-    Index previous = -1;
-    for (Index at = start; at < stop; previous = source_.columns[at++]) {
-      require(source_.columns[at] > previous, "a sparse row's columns must rise");
-    }
-    require(previous < examples.X.cols, "a column is out of range");
-    counts[row] = stop - start;
-  }
-  const auto longest = counts.end() - std::min(most_rows, examples.X.rows);
+SparseInputs<T>::SparseInputs(const SparseMatrix& X, Index most_rows)
+    : source_(X), by_row_(most_rows), by_column_(X.cols), cursors_(X.cols) {
+  std::vector<Index> counts(X.rows);
+  for (Index row = 0; row < X.rows; ++row) counts[row] = X.entries(row);
+  const auto longest = counts.end() - std::min(most_rows, X.rows);
   std::nth_element(counts.begin(), longest, counts.end());
   places_.resize(std::accumulate(longest, counts.end(), Index{0}));
   values_.resize(places_.size());
@@ -31,8 +19,8 @@ SparseInputs<T>::SparseInputs(const Examples& examples, Index most_rows)
 template <class T>
 simd::SparseLine<T> SparseInputs<T>::line(Index row) const {
   const Index start = source_.starts[row];
-  return {source_.columns + start, static_cast<const T*>(source_.values) + start,
-          source_.starts[row + 1] - start};
+  return {source_.columns + start, static_cast<const T*>(source_.values.data) + start,
+          source_.entries(row)};
 }
 
 // A counting sort, in which each thread takes a range of columns.

@@ -3,8 +3,7 @@
 
 #include <vector>
 
-#include "network/outputs.hpp"
-#include "runtime/job.hpp"
+#include "runtime/sparse.hpp"
 #include "simd/kernels.hpp"
 
 namespace brisk::network {
@@ -13,8 +12,8 @@ template <class T>
 class SparseInputs {
  public:
   SparseInputs() = default;
-  // Checks the examples' compressed rows, and makes room for any `most_rows` of them.
-  SparseInputs(const Examples& examples, Index most_rows);
+  // Makes room for any `most_rows` rows of X, whose values must be of type T.
+  SparseInputs(const SparseMatrix& X, Index most_rows);
 
   Index most_rows() const { return std::ssize(by_row_); }
 
@@ -27,7 +26,7 @@ class SparseInputs {
  private:
   simd::SparseLine<T> line(Index row) const;
 
-  CompressedRows source_;
+  SparseMatrix source_;
   std::vector<simd::SparseLine<T>> by_row_, by_column_;
   std::vector<Index> cursors_;
   std::vector<std::int32_t> places_;

@@ -87,7 +87,6 @@ void Trainer<T>::prepare(Index batch_size, double dropout) {
   keep_below_ = std::clamp<Index>(std::llround((1 - dropout) * kAllKept), 1, kAllKept);
   chunk_rows_ = ceil_div(batch_size, ceil_div(batch_size, kChunkRows));
   plan_halves();
-  require(!is_sparse(0) || keep_below_ == kAllKept, "dropout needs dense rows");
   const bool has_masks = keep_below_ == kAllKept || !masks_.empty();
   if (chunk_rows_ <= room_rows_ && has_masks) return;
 
@@ -120,7 +119,7 @@ int Trainer<T>::prepare_team(const Job& job) {
   const int size = static_cast<int>(std::clamp<double>(members_worth_having(), 1, job.threads()));
   for (int half = 0; is_sparse(0) && half < std::min(size, 2); ++half) {
     SparseInputs<T>& inputs = sparse_inputs_[half];
-    if (inputs.most_rows() < chunk_rows_) inputs = {examples_, chunk_rows_};
+    if (inputs.most_rows() < chunk_rows_) inputs = {examples_.X.sparse(), chunk_rows_};
   }
   Index widest = 0;
   for (Index l = n_frozen_ + 1; l < layout_.n_layers(); ++l) {

@@ -42,6 +42,8 @@ class Trainer {
   Index flat_size() const { return layout_.flat_size(); }
   void write(Slot slot, const T* flat) { layout_.from_flat(flat, state(slot)); }
   void read(Slot slot, T* flat) { layout_.to_flat(state(slot), flat); }
+  // Frees a slot's memory. It holds zeros when it is next used.
+  void clear(Slot slot) { state_[static_cast<int>(slot)] = {}; }
 
   // Returns the mean of the batches' penalised losses. `steps` were taken in earlier epochs.
   double run_epoch(Job& job, const Optimizer& optimizer, std::uint64_t seed, Index epoch,
@@ -83,7 +85,7 @@ class Trainer {
   void prepare(Index batch_size, double dropout);
   double run_batches(Job& job, const Optimizer& optimizer, std::uint64_t dropout_seed, Index steps,
                      bool weighs_each_batch);
-  bool is_sparse(Index layer) const { return layer == 0 && examples_.compressed.starts; }
+  bool is_sparse(Index layer) const { return layer == 0 && examples_.X.is_sparse(); }
   static bool has_fewer_weights(Index inputs, Index outputs, Index rows) {
     return inputs * outputs < rows * (inputs + outputs);
   }
@@ -101,6 +103,7 @@ class Trainer {
   template <class Work>
   void share_out(const Team& team, Index rows, Index n_panels, Index depth, bool keeps_weights,
                  Work work) const;
+  void draw_masks(const Team& team, const Chunk& chunk);
   void gather(const Team& team, const Chunk& chunk);
   void forward(Team& team, const Chunk& chunk);
   void backward(Team& team, const Chunk& chunk);

@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 import brisklearn
 from accelerate.comparing import falling_back, natively
+from sparse_forms import sparse_forms
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -266,3 +267,13 @@ def test_a_signal_handler_sees_and_leaves_what_was_learned(error, monkeypatch):
         signal.signal(signal.SIGTERM, previous)
     for other in models[1], *map(pickle.loads, stored):
         assert_same(other, models[0])
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64])
+def test_sparse_rows_are_predicted_natively(dtype):
+    model, y = network("classes")
+    model.fit(WIDE, y)
+    for rows in sparse_forms((4 * (10 * WIDE).round()).astype(dtype)).values():
+        with natively("MLPClassifier.predict"):
+            found = model.predict_proba(rows)
+        assert_same(found, model.predict_proba(rows))

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 from sklearn import linear_model as peer
 
 from brisklearn import load, save
 from brisklearn.datasets import load_digits
 from brisklearn.exceptions import DataWarning
 from brisklearn.linear_model import Perceptron
+from sparse_forms import sparse_forms
 
 X, y = (part[:400] for part in load_digits(return_X_y=True))
 IN_ORDER = {"shuffle": False, "tol": None, "max_iter": 3}
@@ -100,3 +102,45 @@ def test_a_class_for_every_row_is_pointed_out_but_a_long_list_of_classes_is_not(
     with pytest.warns(DataWarning, match="unique classes"):
         Perceptron(**IN_ORDER).fit(X[:100], np.arange(100))
     assert len(Perceptron().partial_fit(X, y, classes=range(100)).coef_) == 100
+
+
+THIN = np.c_[X, X[:, :3]] * (np.random.default_rng(0).random((len(X), 67)) < 0.3) / 7
+PENALTIES = [
+    {},
+    {"penalty": "l2", "alpha": 0.2},
+    {"penalty": "l2", "alpha": 1.0},
+    {"penalty": "l1", "alpha": 0.02},
+    {"penalty": "elasticnet", "alpha": 0.05, "eta0": 0.7},
+]
+
+
+@pytest.mark.parametrize("average", [False, True])
+@pytest.mark.parametrize("settings", PENALTIES, ids=str)
+def test_penalties_act_on_every_weight_at_every_step(settings, average):
+    model, signs = Perceptron(**IN_ORDER, **settings, average=average), np.where(y > 4, 1, -1)
+    l1_share = {"l1": 1, "elasticnet": model.l1_ratio}.get(model.penalty, 0)
+    strength = model.eta0 * model.alpha * bool(model.penalty)
+    coef, intercept, trail = np.zeros(67), 0.1, []
+    for row, sign in 3 * list(zip(THIN + np.pi * (THIN > 0), signs, strict=True)):
+        step = model.eta0 * sign * (sign * (row @ coef + intercept) <= 0)
+        coef, intercept = coef * (1 - strength * (1 - l1_share)) + step * row, intercept + step
+        coef -= coef.clip(-strength * l1_share, strength * l1_share)
+        trail.append(np.r_[coef, intercept])
+    model.fit(csr_array(THIN + np.pi * (THIN > 0)), signs, intercept_init=[0.1])
+    expected = np.mean(trail, axis=0) if average else trail[-1]
+    assert_allclose(np.r_[model.coef_[0], model.intercept_], expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("average", [False, True])
+@pytest.mark.parametrize("settings", PENALTIES, ids=str)
+def test_sparse_rows_give_the_dense_bits(settings, average):
+    weights, dense = np.arange(len(X)) % 3, THIN.astype(np.float32 if average else np.float64)
+
+    def fit(rows):
+        model = Perceptron(**settings, average=average).fit(rows, y, sample_weight=weights)
+        n_iter = model.n_iter_
+        return n_iter, model.partial_fit(rows, y).coef_.tobytes(), model.intercept_.tobytes()
+
+    expected = fit(dense)
+    for form, rows in sparse_forms(dense).items():
+        assert fit(rows) == expected, form

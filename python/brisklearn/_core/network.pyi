@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from brisklearn._runtime.types import Array, Progress
+from brisklearn._runtime.types import Array, Progress, Rows
 
 class Network:
     """``flat`` holds each layer's weights, row by row, and then its biases."""
@@ -8,14 +8,14 @@ class Network:
     def __init__(
         self, sizes: Sequence[int], activations: Sequence[str], flat: Array, /
     ) -> None: ...
-    def forward(self, X: Array, first: int, last: int, threads: int, /) -> Array:
+    def forward(self, X: Rows, first: int, last: int, threads: int, /) -> Array:
         """X after the layers from ``first`` to before ``last``."""
 
 class NetworkTrainer:
-    """Learns from the listed rows, in the type of X. ``y`` is int32 labels or a matrix.
+    """Learns from the listed rows, in the type of X. ``y`` is int32 labels, a matrix, or X itself.
 
-    X may be CSR arrays: int64 starts, rising int32 columns, and values. Each row's or output's loss
-    is told as at most ``loss_ceiling``, times ``loss_factor``; the gradient follows neither.
+    Each row's or output's loss is told as at most ``loss_ceiling``, times ``loss_factor``; the
+    gradient follows neither.
     ``may_halve`` sums small layers' gradients in an order that suits threads, with other last bits.
     """
 
@@ -24,8 +24,8 @@ class NetworkTrainer:
         sizes: Sequence[int],
         activations: Sequence[str],
         loss: str,
-        X: Array | tuple[Array, Array, Array],
-        y: Array,
+        X: Rows,
+        y: Rows,
         weights: Array | None,
         rows: Array,
         n_frozen: int,
@@ -39,6 +39,8 @@ class NetworkTrainer:
     def write(self, slot: str, flat: Array, /) -> None:
         """The slots are "weights", "velocity", "second_moment" and "gradient"."""
     def read(self, slot: str, /) -> Array: ...
+    def clear(self, slot: str, /) -> None:
+        """Free a slot's memory. It holds zeros when it is next used."""
     def run_epoch(
         self, plan: object, rate: float, l2: float, l1: float, seed: int, epoch: int, steps: int, /
     ) -> float:
@@ -51,7 +53,7 @@ class NetworkTrainer:
         """The mean loss without penalties or dropout; its gradient goes to that slot."""
 
 def train_perceptrons(
-    X: Array,
+    X: Rows,
     labels: Array,
     weights: Array | None,
     positive_factors: Array,
@@ -64,3 +66,10 @@ def train_perceptrons(
     /,
 ) -> Array:
     """Updates each class's row of ``parameters`` and ``totals`` in place; returns its epochs."""
+
+class ImplicitGram:
+    """X'X, which is never formed, for a CSR matrix. One thread at a time may use it."""
+
+    def __init__(self, X: Rows, /) -> None: ...
+    def multiply(self, vectors: Array, threads: int, /) -> Array:
+        """vectors X'X, in float64."""

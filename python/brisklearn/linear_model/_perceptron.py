@@ -11,20 +11,27 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.features import fit_matrix, predict_matrix
+from brisklearn._input.frames import is_sparse
 from brisklearn._input.known_classes import announced_classes, codes_among
 from brisklearn._input.numbers import check_matrix
+from brisklearn._input.sparse import dense_if_fuller
 from brisklearn._input.targets import apply_class_weight, check_labels, check_weights, labels_judged
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.fitted import is_fitted
+from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data, Rows
 from brisklearn._runtime.valid import Count, NonNegative, Positive, Probability, Seed
 from brisklearn.exceptions import ConvergenceWarning, UnsupportedParameterError
 from brisklearn.linear_model._base import LinearClassifier, read_classes
-from brisklearn.linear_model._columns import sample_rows
+from brisklearn.linear_model._columns import sample_of
+
+# From this share of cells that are not zero, dense rows are faster. The bits are equal.
+_FULLEST_SPARSE = 0.2
 
 
 @stored_as("linear_model.RunningAverage")
@@ -38,7 +45,7 @@ class RunningAverage:
 
     @classmethod
     def starting_at(cls, weights: Array) -> RunningAverage:
-        return cls(weights, np.zeros_like(weights), np.zeros((len(weights), 1), np.int64))
+        return cls(weights, np.zeros(weights.shape), np.zeros((len(weights), 1), np.int64))
 
     def mean(self) -> Array:
         return np.asarray(self.totals / self.n_steps)
@@ -52,7 +59,8 @@ def _refuse_early_stopping(name: str, is_wanted: bool) -> None:
 class Perceptron(LinearClassifier):
     """Adds each misclassified row to the weights; with several classes, one against the rest.
 
-    It settles only if a hyperplane separates the classes. Scale the inputs first.
+    It settles only if a hyperplane separates the classes. Scale the inputs first. Sparse input
+    gives exactly the dense result.
 
     Parameters
     ----------
@@ -104,6 +112,8 @@ class Perceptron(LinearClassifier):
     random_state: Seed = 0
     _average: RunningAverage | None = field(init=False)
 
+    _traits = with_traits(sparse=True)
+
     def fit(
         self,
         X: Data,
@@ -114,11 +124,11 @@ class Perceptron(LinearClassifier):
     ) -> Self:
         """Learn from zero weights, from the given ones, or with ``warm_start`` from the last."""
         if self.warm_start and is_fitted(self):
-            rows = predict_matrix(self, X)
-            codes = codes_among(self.classes_, check_labels(y, len(rows)), "y")
+            rows = predict_matrix(self, X, sparse=True)
+            codes = codes_among(self.classes_, check_labels(y, rows.shape[0]), "y")
         else:
-            rows = fit_matrix(self, X)
-            classes, codes = read_classes(y, len(rows))
+            rows = fit_matrix(self, X, sparse=True)
+            classes, codes = read_classes(y, rows.shape[0])
             self._start_at_zero(classes)
         start = self._weights()
         if coef_init is not None:
@@ -136,12 +146,12 @@ class Perceptron(LinearClassifier):
         """One epoch on these rows. The first call needs ``classes``: all that will ever come."""
         listed = announced_classes(self, classes)
         if is_fitted(self):
-            rows = predict_matrix(self, X)
+            rows = predict_matrix(self, X, sparse=True)
         else:
-            rows = fit_matrix(self, X)
+            rows = fit_matrix(self, X, sparse=True)
             with labels_judged():  # A list of classes has one for every entry.
                 self._start_at_zero(read_classes(listed, len(listed))[0])
-        codes = codes_among(self.classes_, check_labels(y, len(rows)), "y")
+        codes = codes_among(self.classes_, check_labels(y, rows.shape[0]), "y")
         start, weights = self._average, self._weights()
         # Weights that the user has assigned since the last call take the place of the mean.
         if start is None or not self.average or not np.array_equal(start.mean(), weights):
@@ -151,6 +161,11 @@ class Perceptron(LinearClassifier):
 
     def _start_at_zero(self, classes: Array) -> None:
         n_boundaries = 1 if len(classes) == 2 else len(classes)
+        require_memory(
+            8.0 * (6 if self.average else 3) * n_boundaries * self.n_features_in_,
+            f"Training {n_boundaries:,} boundaries on {self.n_features_in_:,} features",
+            "Use fewer features or classes.",
+        )
         self.classes_, self.coef_ = classes, np.zeros((n_boundaries, self.n_features_in_))
         self.intercept_, self._average = np.zeros(n_boundaries), None
 
@@ -187,9 +202,9 @@ class Perceptron(LinearClassifier):
         )
 
     def _learn(
-        self, rows: Array, codes: Array, sample_weight: Data, start: RunningAverage, max_iter: int
+        self, rows: Rows, codes: Array, sample_weight: Data, start: RunningAverage, max_iter: int
     ) -> None:
-        weights = check_weights(sample_weight, len(rows))
+        weights = check_weights(sample_weight, rows.shape[0])
         factors = np.ones(len(start.latest))
         if len(self.classes_) == 2:
             weights = apply_class_weight(self.class_weight, self.classes_, codes, weights)
@@ -198,14 +213,17 @@ class Perceptron(LinearClassifier):
             factors = self._class_factors(codes, weights)
         if weights is not None and not weights.all():
             rows, codes, weights = rows[weights > 0], codes[weights > 0], weights[weights > 0]
-        unit = 1.0
+        rows, unit = dense_if_fuller(rows, _FULLEST_SPARSE), 1.0
         if max_iter > 1 and not start.latest.any():
             # The loss is as small as the change that one step makes to a row's own score.
+            sample = rows[sample_of(rows.shape[0])].astype(np.float64)
+            entries = sample.data if is_sparse(sample) else sample[sample != 0]
             with np.errstate(over="ignore"):
-                squares = np.square(sample_rows(rows)).sum(axis=1).mean() + self.fit_intercept
+                squares = np.square(entries).sum() / sample.shape[0] + self.fit_intercept
                 unit = self.eta0 * squares * (1 if weights is None else weights.mean())
         rule = self._rule(max_iter, unit)
-        parameters, totals = start.latest.copy(), start.totals.copy()
+        parameters = start.latest.copy()
+        totals = start.totals.copy() if self.average else start.totals
         seed, threads = draw_seed(self.random_state), thread_count(self.n_jobs)
         with progress_bar(self.verbose, len(parameters) * max_iter, "perceptron", "epoch") as bar:
             epochs = _core.train_perceptrons(
@@ -213,7 +231,7 @@ class Perceptron(LinearClassifier):
             )
         self._average = None
         if self.average:
-            n_steps = start.n_steps + len(rows) * epochs[:, None]
+            n_steps = start.n_steps + rows.shape[0] * epochs[:, None]
             self._average = RunningAverage(parameters, totals, n_steps)
             parameters = self._average.mean()
         if not np.isfinite(parameters).all():

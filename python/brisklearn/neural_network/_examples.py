@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._input.frames import is_sparse
+from brisklearn._input.sparse import with_values
 from brisklearn._meta.early_stopping import hold_out
 from brisklearn._runtime.stored import stored_as
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Rows
 from brisklearn.neural_network._layers import Architecture
 
 # The starting weights and the usual learning rates suit sizes within this factor of 1.
@@ -20,17 +22,18 @@ _HEADROOM = 2.0**24  # for the weights that a unit multiplies
 
 @dataclass(frozen=True)
 class Examples:
-    X: Array
-    y: Array  # int32 class codes, or a matrix of targets, which for an autoencoder is X itself
+    X: Rows
+    y: Rows  # int32 class codes, or a matrix of targets, which for an autoencoder is X itself
     weights: Array | None
     rows: Array  # those in use
 
     @classmethod
-    def of(cls, X: Array, y: Array, weights: Array | None) -> Examples:
-        return cls(X, y, weights, np.arange(len(X)) if weights is None else weights.nonzero()[0])
+    def of(cls, X: Rows, y: Rows, weights: Array | None) -> Examples:
+        rows = np.arange(X.shape[0]) if weights is None else weights.nonzero()[0]
+        return cls(X, y, weights, rows)
 
     def gathered(self) -> Examples:
-        if len(self.rows) == len(self.X):
+        if len(self.rows) == self.X.shape[0]:
             return self
         weights = None if self.weights is None else self.weights[self.rows]
         X = self.X[self.rows]
@@ -43,8 +46,8 @@ class Examples:
         """Training and validation rows. The second differ in their targets if they can."""
         y, rows, weights = self.y, self.rows, self.weights
         kept, left = hold_out(rows, y if y.ndim == 1 else None, fraction, seed, groups, weights)
-        if y.ndim == 2 and (y[left] == y[left[0]]).all():
-            is_other = (y != y[left[0]]).any(axis=1).astype(np.int32)
+        if y.ndim == 2 and not differs_from_row(y[left], 0).any():
+            is_other = differs_from_row(y, left[0]).astype(np.int32)
             kept, left = hold_out(rows, is_other, fraction, seed, groups, weights)
         return replace(self, rows=kept), replace(self, rows=left).gathered()
 
@@ -73,7 +76,7 @@ class Scales:
     @classmethod
     def of(cls, examples: Examples, loss: str) -> Scales:
         if examples.y is examples.X:
-            largest = _core.largest_magnitude(examples.X, 1)
+            largest = largest_value(examples.X)
             if largest == 0 or 1 / _NEAR <= largest <= _LARGEST_REPRODUCED:
                 return cls()
             unit = _units(np.array([largest]), examples.X.dtype, "X")
@@ -108,7 +111,8 @@ class Scales:
         with np.errstate(over="ignore"):
             if examples.y is not examples.X:
                 return replace(examples, y=examples.y / self.outputs)
-            X = examples.X / self.inputs
+            X = examples.X
+            X = with_values(X, X.data / self.inputs) if is_sparse(X) else X / self.inputs
         return replace(examples, X=X, y=X)
 
     def convert(self, architecture: Architecture, flat: Array, *, to_users: bool) -> Array:
@@ -121,6 +125,22 @@ class Scales:
         coefs[-1] *= self.outputs**power
         intercepts[-1] *= self.outputs**power
         return flat
+
+
+def largest_value(X: Rows) -> float:
+    """In magnitude."""
+    return _core.largest_magnitude(np.ascontiguousarray(X.data)[None] if is_sparse(X) else X, 1)
+
+
+def differs_from_row(table: Rows, row: int) -> Array:
+    """For each row, whether it is unlike that one."""
+    if not is_sparse(table):
+        return np.asarray((table != table[row]).any(axis=1))
+    lengths = np.diff(table.indptr)
+    differs: Array = lengths != lengths[row]
+    as_long = np.flatnonzero(~differs)
+    differs[as_long] = np.diff((table[as_long] != table[np.full(len(as_long), row)]).indptr) > 0
+    return differs
 
 
 def _units(sizes: Array, dtype: np.dtype[np.floating], name: str) -> Array:

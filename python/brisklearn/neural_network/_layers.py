@@ -63,13 +63,13 @@ class Architecture:
 
     def draw_weights(self, seed: int) -> Array:
         """Glorot and Bengio's uniform start, narrower for logistic units as in scikit-learn."""
-        rng = np.random.default_rng(seed)
+        flat = np.random.default_rng(seed).uniform(-1, 1, self.n_parameters())
         spread = 2 if "logistic" in self.activations else 6
-        layers = [
-            rng.uniform(-1, 1, (inputs + 1) * outputs) * np.sqrt(spread / (inputs + outputs))
-            for inputs, outputs in itertools.pairwise(self.sizes)
-        ]
-        return np.concatenate(layers)
+        for coef, biases in zip(*self.split(flat), strict=True):
+            bound = np.sqrt(spread / sum(coef.shape))
+            coef *= bound
+            biases *= bound
+        return flat
 
     def compile(self, flat: Array) -> _core.Network:
         return _core.Network(self.sizes, self.activations, flat)

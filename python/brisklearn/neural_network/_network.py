@@ -17,6 +17,7 @@ from brisklearn._base.fitting import fitting
 from brisklearn._input.features import check_column_count, fit_matrix, match_columns, predict_matrix
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import check_matrix
+from brisklearn._input.sparse import dense_if_fuller
 from brisklearn._input.targets import check_weights, is_weightless
 from brisklearn._meta.early_stopping import given_rows
 from brisklearn._runtime.errors import warn
@@ -26,16 +27,20 @@ from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.traits import available_if
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.traits import available_if, with_traits
+from brisklearn._runtime.types import Array, Data, Rows
 from brisklearn.exceptions import ConvergenceWarning
-from brisklearn.neural_network._examples import Examples, Scales
+from brisklearn.neural_network._examples import Examples, Scales, differs_from_row
 from brisklearn.neural_network._layers import Architecture
 from brisklearn.neural_network._plan import Plan
-from brisklearn.neural_network._problem import Problem
+from brisklearn.neural_network._problem import Forward, Problem
 from brisklearn.neural_network._training import Course, Judge, Report, Training
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
+# From this share of cells that are not zero, training on dense rows is faster. The bits are equal.
+_FULLEST_SPARSE = 0.3
+# How many arrays as large as the weights training may hold. SciPy's L-BFGS keeps 25 of its own.
+_COPIES, _COPIES_IN_LBFGS = 8, 40
 
 
 def stepwise(partial_fit: _Method) -> _Method:
@@ -95,13 +100,14 @@ class Network(Plan):
     """
 
     _upgrades = (_add_scales,)
+    _traits = with_traits(sparse=True)
     _r2_average: ClassVar[Literal["uniform_average", "variance_weighted"]] = "uniform_average"
 
     n_outputs_: int = field(init=False)
     _course: Course = field(init=False)
 
     def _read_targets(
-        self, X: Array, y: Data, weights: Array | None, name: str, is_new: bool
+        self, X: Rows, y: Data, weights: Array | None, name: str, is_new: bool
     ) -> Examples:
         """The examples as the core takes them. With ``is_new``, sets ``n_outputs_``."""
         raise NotImplementedError
@@ -110,10 +116,10 @@ class Network(Plan):
         """The core's name for the loss, and the output units that go with it."""
         return "squares", "identity"
 
-    def _validation_score(self, scores: Array, examples: Examples) -> float:
+    def _validation_score(self, forward: Forward, examples: Examples) -> float:
         from brisklearn.metrics import r2_score
 
-        y, weights, outputs = examples.y, examples.weights, self._outputs(scores)
+        y, weights, outputs = examples.y, examples.weights, self._outputs(forward(examples.X))
         return float(r2_score(y, outputs, sample_weight=weights, multioutput=self._r2_average))
 
     def _outputs(self, scores: Array) -> Array:
@@ -121,7 +127,7 @@ class Network(Plan):
 
     def _constant_score(self, examples: Examples) -> float:
         """The best validation score of a prediction that is the same for every row."""
-        return math.nan if (examples.y == examples.y[0]).all() else 0.0
+        return 0.0 if differs_from_row(examples.y, 0).any() else math.nan
 
     def _design(self) -> Architecture:
         raise NotImplementedError
@@ -140,12 +146,13 @@ class Network(Plan):
         self._check_combination(is_partial)
         continues = (self.warm_start or is_partial) and hasattr(self, "coefs_")
         rows = self._read_rows(X, continues, np.float64 if self.solver == "lbfgs" else None)
-        is_idle = is_partial and continues and is_weightless(sample_weight, len(rows))
-        weights = None if is_idle else check_weights(sample_weight, len(rows))
+        rows, n_rows = dense_if_fuller(rows, _FULLEST_SPARSE), rows.shape[0]
+        is_idle = is_partial and continues and is_weightless(sample_weight, n_rows)
+        weights = None if is_idle else check_weights(sample_weight, n_rows)
         training = self._read_targets(rows, y, weights, "y", not (continues or knows_targets))
         if is_idle:
             return self
-        groups = group_codes(groups, len(rows))
+        groups = group_codes(groups, n_rows)
         seed = self._course.seed if continues else draw_seed(self.random_state)
         held_out = self._read_validation(*validation, rows.dtype)
         if held_out is None and self.early_stopping:
@@ -168,28 +175,30 @@ class Network(Plan):
         self._train(problem, judge, seed, continues, is_partial)
         return self
 
-    def _read_rows(self, X: Data, continues: bool, dtype: Any) -> Array:
+    def _read_rows(self, X: Data, continues: bool, dtype: Any) -> Rows:
         if continues:
             is_single = np.asarray(self.coefs_[0]).dtype == np.float32
-            return predict_matrix(self, X, dtype=dtype or (np.float32 if is_single else np.float64))
-        return fit_matrix(self, X, dtype=dtype)
+            dtype = dtype or (np.float32 if is_single else np.float64)
+            return predict_matrix(self, X, dtype=dtype, sparse=True)
+        return fit_matrix(self, X, dtype=dtype, sparse=True)
 
     def _read_validation(
         self, X: Data, y: Data, sample_weight: Data, dtype: Any
     ) -> Examples | None:
-        def door(X: Data) -> Array:
-            rows = check_matrix(match_columns(self, X), dtype=dtype, min_rows=2)
+        def door(X: Data) -> Rows:
+            rows = check_matrix(match_columns(self, X), dtype=dtype, min_rows=2, sparse=True)
             check_column_count(self, rows.shape[1])
             return rows
 
         if (rows := given_rows(door, X, y, sample_weight, self.early_stopping)) is None:
             return None
-        weights = check_weights(sample_weight, len(rows), "sample_weight_val")
+        weights = check_weights(sample_weight, rows.shape[0], "sample_weight_val")
         examples = self._read_targets(rows, y, weights, "y_val", False).gathered()
         if math.isnan(self._constant_score(examples)):
             raise ValueError(
-                f"Early stopping watches R², which is undefined on the {len(examples.y)} row(s) of "
-                "X_val, whose targets are all equal. Pass other rows, or turn early_stopping off."
+                f"Early stopping watches R², which is undefined on the {len(examples.rows)} "
+                "row(s) of X_val, whose targets are all equal. Pass other rows, or turn "
+                "early_stopping off."
             )
         return examples
 
@@ -200,10 +209,11 @@ class Network(Plan):
                 f"Training cannot carry on with other layers than the fitted ones, of sizes "
                 f"{self._architecture.sizes[1:-1]} and the same activation. Fit a clone instead."
             )
+        is_lbfgs = self.solver == "lbfgs"
         require_memory(
-            8.0 * 8 * architecture.n_parameters(),
+            8.0 * (_COPIES_IN_LBFGS if is_lbfgs else _COPIES) * architecture.n_parameters(),
             f"Training a network of sizes {architecture.sizes}",
-            "Make hidden_layer_sizes smaller.",
+            "Make hidden_layer_sizes smaller" + ", or use solver='adam'" * is_lbfgs + ".",
         )
         return architecture
 
@@ -222,6 +232,7 @@ class Network(Plan):
                 else:
                     weights = self._first_weights(problem, own, is_partial)
                     training = Training(problem, judge, report, weights, Course(own, problem.rule))
+                    del weights  # Training drops them once the core has its copy.
                 if is_partial:
                     training.run_one_epoch()
                 else:
@@ -289,17 +300,18 @@ class Network(Plan):
             return network
         return build()[1]
 
-    def _forward(self, rows: Array, first: int = 0, last: int | None = None) -> Array:
+    def _forward(self, rows: Rows, first: int = 0, last: int | None = None) -> Array:
         last = len(self.coefs_) if last is None else last
-        threads = thread_count(self.n_jobs) if len(rows) > 1 else 1
+        n_rows = rows.shape[0]
+        threads = thread_count(self.n_jobs) if n_rows > 1 else 1
         require_memory(
-            8.0 * len(rows) * self._architecture.sizes[last], "The result", "Pass fewer rows."
+            8.0 * n_rows * self._architecture.sizes[last], "The result", "Pass fewer rows."
         )
         return self._compiled().forward(rows, first, last, threads)
 
     def hidden_activations(self, X: Data) -> list[Array]:
         """The outputs of each hidden layer, first to last, each of shape (n_samples, n_units)."""
-        layers = [predict_matrix(self, X)]
+        layers = [predict_matrix(self, X, sparse=True)]
         for layer in range(len(self.coefs_) - 1):
             layers.append(self._forward(layers[-1], layer, layer + 1))
         return layers[1:]

@@ -23,13 +23,13 @@ from brisklearn._numeric.links import log_sigmoid, log_softmax_and_sum
 from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.fitted import forget, is_fitted
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Rows
 from brisklearn._runtime.valid import ClassWeight, Natural, check_integer
 from brisklearn.base import ClassifierMixin, RegressorMixin
 from brisklearn.neural_network._examples import Examples
 from brisklearn.neural_network._layers import Activation, Architecture, HiddenSizes, Pretrained
 from brisklearn.neural_network._network import Network, stepwise
-from brisklearn.neural_network._problem import Problem
+from brisklearn.neural_network._problem import Forward, Problem
 
 # Cutting so few into blocks would be a good part of their time.
 _FEW_SCORES = 10_000
@@ -80,14 +80,14 @@ class Perceptron(Network):
         elif self.freeze:
             raise ParameterError("freeze needs pretrained layers; see transfer_network.")
 
-    def _read_rows(self, X: Data, continues: bool, dtype: Any) -> Array:
+    def _read_rows(self, X: Data, continues: bool, dtype: Any) -> Rows:
         labels = getattr(self.pretrained, "column_labels", None)
         if continues or labels is None:
             return super()._read_rows(X, continues, dtype)
         # The columns are those of the pretrained layers, even if X does not name them.
         forget(self, "feature_names_in_", "_column_numbers")
         setattr(self, "feature_names_in_" if labels.dtype == object else "_column_numbers", labels)
-        rows = check_matrix(match_columns(self, X), dtype=dtype, n_jobs=self.n_jobs)
+        rows = check_matrix(match_columns(self, X), dtype=dtype, sparse=True, n_jobs=self.n_jobs)
         self.n_features_in_ = rows.shape[1]
         return rows
 
@@ -109,7 +109,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):
     """A multilayer perceptron for classes, or for several yes-or-no labels at once.
 
     Scale the inputs first. The network computes in float32 if ``X`` is float32, and otherwise, or
-    with L-BFGS, in float64.
+    with L-BFGS, in float64. ``X`` may be sparse.
 
     Parameters
     ----------
@@ -151,9 +151,9 @@ class MLPClassifier(ClassifierMixin, Perceptron):
         return self._fit(X, y, sample_weight, is_partial=True, knows_targets=knows_targets)
 
     def _read_targets(
-        self, X: Array, y: Data, weights: Array | None, name: str, is_new: bool
+        self, X: Rows, y: Data, weights: Array | None, name: str, is_new: bool
     ) -> Examples:
-        labels = flatten_column(check_labels(y, len(X), name, two_d=True), name)
+        labels = flatten_column(check_labels(y, X.shape[0], name, two_d=True), name)
         if is_new:
             self._is_multilabel = labels.ndim == 2
         if labels.ndim == 2 or self._is_multilabel:
@@ -200,23 +200,24 @@ class MLPClassifier(ClassifierMixin, Perceptron):
             is_right = y == np.bincount(y, weights).argmax()
         return float(np.average(is_right, weights=weights))
 
-    def _validation_score(self, scores: Array, examples: Examples) -> float:
+    def _validation_score(self, forward: Forward, examples: Examples) -> float:
+        scores = forward(examples.X)
         is_right = (self._decide(scores) == examples.y).reshape(len(scores), -1).all(axis=1)
         return float(np.average(is_right, weights=examples.weights))
 
     def predict(self, X: Data) -> Array:
         """The most probable class; or for several labels, a matrix of 0 and 1."""
-        rows = predict_matrix(self, X)
-        if len(rows) * self.n_outputs_ <= _FEW_SCORES:
+        rows = predict_matrix(self, X, sparse=True)
+        if rows.shape[0] * self.n_outputs_ <= _FEW_SCORES:
             decided = self._decide(self._forward(rows))
         else:
-            blocks = row_blocks(len(rows), self.n_outputs_)
+            blocks = row_blocks(rows.shape[0], self.n_outputs_)
             decided = np.concatenate([self._decide(self._forward(rows[block])) for block in blocks])
         return decided if self._is_multilabel else self.classes_.take(decided)
 
     def predict_log_proba(self, X: Data) -> Array:
         """The logarithms of ``predict_proba``, which stay finite where those round to zero."""
-        scores = self._forward(predict_matrix(self, X))
+        scores = self._forward(predict_matrix(self, X, sparse=True))
         if self.n_outputs_ == 1:
             scores = np.concatenate([-scores, scores], axis=1)
         if self.out_activation_ == "logistic":
@@ -238,7 +239,7 @@ class MLPRegressor(RegressorMixin, Perceptron):
     """A multilayer perceptron for one or more quantities. Scale the inputs first.
 
     The network computes in float32 if ``X`` is float32, and otherwise, or with L-BFGS, in float64.
-    The validation score is R².
+    ``X`` may be sparse. The validation score is R².
 
     Parameters
     ----------
@@ -264,9 +265,9 @@ class MLPRegressor(RegressorMixin, Perceptron):
         return self._fit(X, y, sample_weight, is_partial=True)
 
     def _read_targets(
-        self, X: Array, y: Data, weights: Array | None, name: str, is_new: bool
+        self, X: Rows, y: Data, weights: Array | None, name: str, is_new: bool
     ) -> Examples:
-        targets = check_targets(y, len(X), name, two_d=True).reshape(len(X), -1)
+        targets = check_targets(y, X.shape[0], name, two_d=True).reshape(X.shape[0], -1)
         if is_new:
             self.n_outputs_ = targets.shape[1]
         elif targets.shape[1] != self.n_outputs_:
@@ -291,5 +292,5 @@ class MLPRegressor(RegressorMixin, Perceptron):
 
     def predict(self, X: Data) -> Array:
         """Of shape (n_samples,) for one output, else (n_samples, n_outputs)."""
-        outputs = self._outputs(self._forward(predict_matrix(self, X)))
+        outputs = self._outputs(self._forward(predict_matrix(self, X, sparse=True)))
         return outputs[:, 0] if self.n_outputs_ == 1 else outputs

@@ -10,9 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._input.frames import is_sparse
+from brisklearn._numeric.design import row_blocks
+from brisklearn._numeric.moments import centres_and_variances
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array
-from brisklearn.neural_network._examples import Examples, Scales
+from brisklearn._runtime.types import Array, Rows
+from brisklearn.neural_network._examples import Examples, Scales, largest_value
 from brisklearn.neural_network._layers import Architecture
 from brisklearn.neural_network._plan import Plan
 
@@ -22,6 +25,9 @@ _MOST_PASSES = 1000
 _USUAL_BATCH = 200
 _ROWS_IN_CHECKSUM = 64
 _ROWS_IN_VARIANCE = 2048
+
+# From rows to the last layer's sums.
+Forward = Callable[[Rows], Array]
 
 
 class Verdict(NamedTuple):
@@ -110,6 +116,8 @@ class Problem:
         if y is X:
             rows = rows[:: -(-len(rows) // _ROWS_IN_VARIANCE)]
         y, weights = y[rows], None if self._weights is None else self._weights[rows]
+        if is_sparse(y):
+            return float(centres_and_variances(y, weights, self.threads)[1].sum() / 2)
         if y.ndim == 1:
             totals = np.bincount(y, weights)
             means = (totals / totals.sum())[int(self.architecture.sizes[-1] == 1) :]
@@ -140,8 +148,14 @@ class Problem:
         sample = examples.rows[:: -(-n_rows // _ROWS_IN_CHECKSUM)]
         settings = [n_rows, self.batch_size, self.n_frozen, plan.alpha, plan.l1_alpha, plan.dropout]
         scales = [plan.learning_rate_init, examples.mean_weight()]
-        numbers = np.concatenate([settings, scales, examples.X[sample], examples.y[sample]], None)
-        return zlib.crc32(f"{self.loss} {self.schedule}".encode() + numbers.astype("<f8").tobytes())
+        numbers = np.array(settings + scales, "<f8")
+        checksum = zlib.crc32(f"{self.loss} {self.schedule}".encode() + numbers.tobytes())
+        for table in (examples.X, examples.y):
+            for block in row_blocks(len(sample), math.prod(table.shape[1:])):
+                values = table[sample[block]]
+                values = values.toarray() if is_sparse(values) else values
+                checksum = zlib.crc32(np.ascontiguousarray(values, "<f8").data, checksum)
+        return checksum
 
     def objective(self, flat: Array, gradient: Array | None = None) -> float:
         """The penalised loss on all rows. Its gradient is written to ``gradient``, if given."""
@@ -158,15 +172,21 @@ class Problem:
                     self.architecture.split(gradient)[0][layer] += l2 * coef + l1 * np.sign(coef)
         return total
 
-    def judge(self, score: Callable[[Array, Examples], float], bar: float, flat: Array) -> Verdict:
+    def judge(
+        self, score: Callable[[Forward, Examples], float], bar: float, flat: Array
+    ) -> Verdict:
         """``bar`` is the best score of a constant prediction, or NaN if scores are undefined."""
         self.trainer.write("weights", flat)
-        if not math.isfinite(loss := self.trainer.evaluate(False)):
+        loss = self.trainer.evaluate(False)
+        self.trainer.clear("weights")
+        if not math.isfinite(loss):
             raise self.divergence()
         if math.isnan(bar):
             return Verdict(loss, math.nan)
         network, n_layers = self.architecture.compile(flat), len(self.architecture.activations)
-        reached = score(network.forward(self.examples.X, 0, n_layers, self.threads), self.examples)
+        reached = score(
+            lambda rows: network.forward(rows, 0, n_layers, self.threads), self.examples
+        )
         return Verdict(loss, reached, reached > bar)
 
     def check_loss(self, loss: float) -> None:
@@ -176,7 +196,7 @@ class Problem:
     def _magnitudes(self) -> tuple[float, float]:
         X, y = self.examples.X, self.examples.y
         has_quantities = y.ndim == 2 and y is not X
-        return _core.largest_magnitude(X, 1), _core.largest_magnitude(y, 1) if has_quantities else 0
+        return largest_value(X), largest_value(y) if has_quantities else 0
 
     def divergence(self) -> ValueError:
         inputs, targets = self._magnitudes()

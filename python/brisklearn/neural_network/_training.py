@@ -50,7 +50,7 @@ class Training:
     problem: Problem
     validate: Judge | None
     report: Report
-    weights: Array  # These two lag behind the core's until ``state`` has read them.
+    weights: Array  # During epochs the core alone has these and the course's arrays; see ``state``.
     course: Course
     kept_epoch: int = 0
     # An entry for each epoch. The validation curves are NaN for epochs that had no such rows.
@@ -67,10 +67,19 @@ class Training:
         if self.validate is not None and self.losses:
             self.best_verdict = self.validate(self.weights)
 
-    def state(self) -> tuple[Array, Course]:
-        """The weights and the optimiser's state, fetched from the core only when needed."""
+    def state(self, is_final: bool = False) -> tuple[Array, Course]:
+        """The weights and the optimiser's state, fetched from the core only when needed.
+
+        If they are final, the core frees each array in turn, so that they are never all held twice.
+        """
+
+        def read(slot: str) -> Array:
+            values = self.problem.trainer.read(slot)
+            if is_final:
+                self.problem.trainer.clear(slot)
+            return values
+
         if not self._is_read:
-            read = self.problem.trainer.read
             squares = read("second_moment") if self.plan.solver == "adam" else None
             self.course = replace(self.course, velocity=read("velocity"), second_moment=squares)
             self.weights = read("weights")
@@ -83,8 +92,10 @@ class Training:
         if self.plan.solver == "adam":
             slots["second_moment"] = course.second_moment
         for slot, values in slots.items():
-            flat = np.zeros_like(weights) if values is None else values.astype(weights.dtype)
-            self.problem.trainer.write(slot, flat)
+            if values is None:
+                self.problem.trainer.clear(slot)
+            else:
+                self.problem.trainer.write(slot, values.astype(weights.dtype, copy=False))
 
     def finite_state(self) -> tuple[Array, Course]:
         weights, course = self.state()
@@ -98,13 +109,15 @@ class Training:
         if self.problem.schedule == "adaptive":
             self._tolerance_unit = self.problem.tolerance_unit
         self._run_epochs(1)
+        self.state(is_final=True)
 
     def run(self) -> None:
         # A record set on other rows or under other settings would end training too soon.
         if (checksum := self.problem.checksum()) != self.course.problem_checksum:
             fresh = replace(self.course, rate_factor=1.0, stalled_epochs=0, best_loss=math.inf)
             self.course = replace(fresh, problem_checksum=checksum)
-        self._best = (self.weights, self.course, self.kept_epoch)
+        if self.validate is not None:
+            self._best = (self.weights, self.course, self.kept_epoch)
         self._schedule_start = len(self.losses)
         self._tolerance_unit = self.problem.tolerance_unit
         if self.plan.solver == "lbfgs":
@@ -116,6 +129,7 @@ class Training:
         if self.validate is not None:
             self.weights, self.course, self.kept_epoch = self._best
             self._is_read = True
+        self.state(is_final=True)
         self.finite_state()
 
     def _false_convergence(self) -> str | None:
@@ -164,8 +178,9 @@ class Training:
     def _epoch(self) -> float:
         problem, n_rows = self.problem, len(self.problem.examples.rows)
         before = self.state() if problem.share < 1 else None
-        course, epoch = self.course, len(self.losses)
-        self._is_read = False
+        # The arrays that this epoch outdates may be most of the memory in use.
+        course = self.course = replace(self.course, velocity=None, second_moment=None)
+        self.weights, self._is_read, epoch = np.empty(0), False, len(self.losses)
         losses, steps = [], course.steps
         for turn in range(problem.passes):
             losses.append(problem.run_epoch(self._rate(), course.seed ^ turn, epoch, steps))
@@ -213,8 +228,8 @@ class Training:
             verdict, gain = Verdict(math.nan, math.nan), 0.0
             has_improved = loss <= course.best_loss - least_fall
         else:
-            weights, course = self.finite_state()
-            verdict = self.validate(weights)
+            read = self.problem.trainer.read
+            verdict = self.validate(self.weights if self._is_read else read("weights"))
             gain = verdict.gain_over(self.best_verdict)
             is_by_score = verdict.beats_constant or self.best_verdict.beats_constant
             has_improved = gain >= (self.plan.tol if is_by_score else least_fall)
@@ -225,7 +240,8 @@ class Training:
         stalled = 0 if has_improved else course.stalled_epochs + counts
         self.course = replace(course, stalled_epochs=stalled, best_loss=min(loss, course.best_loss))
         if gain > 0:
-            self.best_verdict, self._best = verdict, (weights, self.course, self.kept_epoch)
+            del self._best  # It makes room for the next.
+            self.best_verdict, self._best = verdict, (*self.finite_state(), self.kept_epoch)
         self.was_called_off = self.report(self)
 
     def _has_converged(self) -> bool:

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._accelerate.fallback import require
-from brisklearn._runtime.types import Array
+from brisklearn._input.sparse import canonical_rows
+from brisklearn._runtime.types import Array, Sparse
 
 _UNITS = ("relu", "logistic", "tanh", "identity")
 
@@ -17,6 +19,12 @@ def require_stock(functions: Mapping[str, Any], key: str, name: str) -> None:
     function = functions.get(key)
     found = getattr(function, "__module__", None), getattr(function, "__name__", None)
     require(found == ("sklearn.neural_network._base", name), "a custom activation or loss")
+
+
+def sparse_rows(X: Any, dtype: Any) -> Sparse:
+    """Duplicates are summed after the conversion, as in scikit-learn's products."""
+    rows = X if X.dtype == dtype else type(X)((X.data.astype(dtype), X.indices, X.indptr), X.shape)
+    return rows if rows.format == "csr" and _core.survey_sparse(rows)[0] else canonical_rows(rows)
 
 
 class Layers:

@@ -4,14 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 from sklearn.neural_network._base import ACTIVATIONS, DERIVATIVES, LOSS_FUNCTIONS
 
 from brisklearn import _core
 from brisklearn._accelerate.fallback import require
-from brisklearn._accelerate.networks.layers import Layers, require_stock
+from brisklearn._accelerate.networks.layers import Layers, require_stock, sparse_rows
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Rows
 
 # By `loss` and output units: the core's loss, and the key and name of scikit-learn's function.
 _LOSSES = {
@@ -63,18 +63,14 @@ def trainer_for(
     )
 
 
-def _inputs(X: Any, dtype: Any, passes: int) -> Array | tuple[Array, Array, Array]:
+def _inputs(X: Any, dtype: Any, passes: int) -> Rows:
     if issparse(X):
-        rows = X.tocsr(copy=True)
-        rows.sum_duplicates()
-        starts, columns, values = rows.indptr, rows.indices, rows.data
-    elif passes >= _FEWEST_PASSES and _is_mostly_zero(X):
-        places = np.flatnonzero(X != 0)
-        starts = places.searchsorted(np.arange(len(X) + 1) * X.shape[1])
-        columns, values = places % X.shape[1], X.ravel()[places]
-    else:
+        return sparse_rows(X, dtype)
+    if passes < _FEWEST_PASSES or not _is_mostly_zero(X):
         return np.ascontiguousarray(X, dtype)
-    return starts.astype(np.int64), columns.astype(np.int32), values.astype(dtype, copy=False)
+    places = np.flatnonzero(X != 0)
+    starts = places.searchsorted(np.arange(len(X) + 1) * X.shape[1])
+    return csr_array((X.ravel()[places].astype(dtype), places % X.shape[1], starts), X.shape)
 
 
 def _is_mostly_zero(X: Array) -> bool:
