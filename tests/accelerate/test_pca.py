@@ -20,7 +20,7 @@ def compare(X, *arguments, tolerance=1e-9, n_stable=None, **parameters):
     def fit():
         model, rows = PCA(*arguments, random_state=np.random.RandomState(0), **parameters), X.copy()
         positions = model.fit_transform(rows)
-        assert not model.copy or np.array_equal(rows, X)
+        assert not model.copy or np.sum((rows != X).sum()) == 0
         found = vars(model) | {"random_state": model.random_state.rand()}
         return found | {
             "components_": model.components_[:n_stable],
@@ -136,7 +136,8 @@ def test_threads_change_no_bit():
 @pytest.mark.parametrize(
     ("X", "solver", "reason"),
     [
-        (sparse.csr_array(table(30, 5)), "auto", "sparse"),
+        (sparse.csr_array(table(30, 5)), "covariance_eigh", "sparse"),
+        (sparse.csr_array(table(30, 1) * [1, 2, 3, 4, 5]), "auto", "almost no variance"),
         (table(30, 5), "arpack", "arpack"),
         (table(30, 5) * 1e120, "full", "extreme"),
         (table(30, 5) * [1, 1e-7, 0, 0, 0], "randomized", "almost no variance"),
@@ -149,3 +150,12 @@ def test_a_fallback_gives_the_plain_fit(X, solver, reason):
         ours.fit(X)
     np.testing.assert_array_equal(ours.components_, plain.fit(X).components_)
     assert ours.random_state.rand() == plain.random_state.rand()
+
+
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_matrix])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-9), (np.float32, 2e-3)])
+@pytest.mark.parametrize("shape", [(300, 40), (40, 300), (1100, 1200)])
+def test_sparse_rows_give_what_arpack_finds(shape, dtype, tolerance, form):
+    rng = np.random.default_rng(0)
+    X = (rng.random(shape) < 0.1) / np.sqrt(1 + np.arange(shape[1]))
+    compare(form(X.astype(dtype)), 4, whiten=form is sparse.csr_array, tolerance=tolerance)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 from sklearn import decomposition
 
-from brisklearn._numeric.spectrum import Centred
+from brisklearn._numeric.centred import Centred
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn.decomposition import PCA
 from brisklearn.neighbors import KNeighborsClassifier

@@ -1,25 +1,26 @@
 """Principal component analysis."""
 
-import math
 from dataclasses import KW_ONLY
 from typing import Annotated, Literal, Self
 
 import numpy as np
 
-from brisklearn import _core
 from brisklearn._input.features import fit_matrix, input_names, numbered_names, predict_matrix
+from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import check_matrix
-from brisklearn._numeric.columnwise import column_range
-from brisklearn._numeric.design import inverse_or_zero, is_large_float32, project
-from brisklearn._numeric.moments import LARGEST_VALUE, centres_and_variances, refuse_tiny_columns
-from brisklearn._numeric.rounding import column_rounding, precisions, without_rounding
-from brisklearn._numeric.spectrum import Centred, Spectrum, rounding_variances
+from brisklearn._input.sparse import dense_if_fuller
+from brisklearn._numeric.centred import Centred, varying_part
+from brisklearn._numeric.design import inverse_or_zero, is_large_float32
+from brisklearn._numeric.moments import LARGEST_VALUE, refuse_tiny_columns
+from brisklearn._numeric.sparse_centred import SparseCentred, require_components
+from brisklearn._numeric.spectrum import Spectrum
 from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.traits import with_traits
-from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.types import Array, Data, Output, Rows
 from brisklearn._runtime.valid import (
     Count,
     Jobs,
@@ -30,12 +31,14 @@ from brisklearn._runtime.valid import (
     Unsupported,
 )
 from brisklearn.base import BaseEstimator, TransformerMixin
+from brisklearn.decomposition._mapping import mapped, positions_along, squared_residuals
+from brisklearn.decomposition._rounding import WORST_ROUNDING, input_rounding, with_positive_leaders
 from brisklearn.exceptions import UnsupportedParameterError
 
 # Iteration seldom converges in fewer.
 _FEWEST_STEPS = 10
-# The largest rounding error among many rows, in standard deviations of such errors.
-_WORST_ROUNDING = 16
+# From this share of cells that are not zero, the dense routes are faster.
+_FULLEST_SPARSE = 0.25
 
 
 def _keep_rounding(state: State) -> None:
@@ -54,7 +57,8 @@ _Number = Annotated[Natural, _refuse_zero]
 class PCA(TransformerMixin, BaseEstimator):
     """Describes rows by their positions along the directions in which they vary most.
 
-    Columns are centred, but not scaled. Each component's largest entry is positive.
+    Columns are centred, but not scaled. Each component's largest entry is positive. A sparse ``X``
+    stays sparse, but the components are dense, so set ``n_components`` if it is large.
 
     Parameters
     ----------
@@ -66,7 +70,7 @@ class PCA(TransformerMixin, BaseEstimator):
     svd_solver
         "auto", "covariance_eigh" and "arpack" all choose an exact method by the shape of ``X``.
         "full" is slower, and also resolves tiny differences between nearly equal columns.
-        "randomized" is approximate, for a few components of a large table.
+        "randomized" is approximate, for a few components of a large dense table.
     iterated_power
         The number of steps of "randomized" after its first; 5 for "auto".
     n_oversamples
@@ -126,25 +130,23 @@ class PCA(TransformerMixin, BaseEstimator):
         """Fit, and transform the same rows."""
         return self._project(self._fit(X))
 
-    def _fit(self, X: Data) -> Array:
-        matrix = fit_matrix(self, X, min_rows=2)
+    def _fit(self, X: Data) -> Rows:
+        matrix = fit_matrix(self, X, min_rows=2, sparse=True)
         wanted, threads = self._wanted(*matrix.shape), thread_count(self.n_jobs)
-        mean, variances = centres_and_variances(matrix, None, threads)
+        table: Centred | SparseCentred
+        if is_sparse(matrix):
+            require_components(wanted, matrix.shape[1])
+        if is_sparse(matrix := dense_if_fuller(matrix, _FULLEST_SPARSE)):
+            table = SparseCentred(matrix, threads)
+        else:
+            table = Centred(*varying_part(matrix, threads), is_large_float32(matrix), threads)
+        mean, variances = table.mean, table.variances
         if variances.max() < LARGEST_VALUE**-2:
             refuse_tiny_columns(matrix, mean, variances)
-        # A constant's last bits must not take the place of a column in smaller units.
-        rounding = column_rounding(matrix, mean, np.sqrt(variances))
-        varying = without_rounding(matrix, mean.astype(matrix.dtype), rounding)
-        if varying is not matrix:
-            mean, variances = centres_and_variances(varying, None, threads)
-        table = Centred(varying, mean, variances, is_large_float32(varying), threads)
         with single_threaded_blas():
             spectrum = self._decompose(table, wanted)
-        # The least values take another pass, worth it only where rounding would be scaled up.
-        starts_at_zero = self.whiten and column_range(matrix)[0] == 0
-        precision = precisions(matrix)
-        errors = rounding_variances(mean, variances, precision, starts_at_zero, len(matrix))
-        self._keep(spectrum, mean, variances, errors, len(matrix))
+        errors = input_rounding(matrix, mean, variances, self.whiten)
+        self._keep(spectrum, mean, variances, errors, matrix.shape[0])
         return matrix
 
     def _wanted(self, n_rows: int, n_columns: int) -> float:
@@ -159,7 +161,9 @@ class PCA(TransformerMixin, BaseEstimator):
             )
         return wanted
 
-    def _decompose(self, table: Centred, wanted: float) -> Spectrum:
+    def _decompose(self, table: Centred | SparseCentred, wanted: float) -> Spectrum:
+        if isinstance(table, SparseCentred):
+            return table.decompose(wanted, self.whiten, self.svd_solver == "full")
         if self.svd_solver == "full":
             return table.by_svd(wanted)
         spectrum = self._iterate(table, int(wanted)) if wanted >= 1 else None
@@ -183,32 +187,30 @@ class PCA(TransformerMixin, BaseEstimator):
         """``by_column`` holds the columns' variances, with the divisor ``n_rows``."""
         total_variance = by_column.sum() * n_rows / (n_rows - 1)
         variances, axes = spectrum.without_rounding(rounding)
-        # The first of the largest entries, so that rounding does not choose among equals.
-        sizes = np.abs(axes)
-        leaders = (sizes >= (1 - 1e-9) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
-        self.components_ = axes * np.sign(axes[np.arange(len(axes)), leaders])[:, np.newaxis]
+        self.components_ = with_positive_leaders(axes)
         self.mean_, self.n_samples_, self.n_components_ = mean, n_rows, len(axes)
         self.explained_variance_ = variances
         self.explained_variance_ratio_ = variances / (total_variance or 1)
         # Such components come last.
         flat = axes[variances == 0]
-        self._rounding_reach = _WORST_ROUNDING * np.sqrt((flat**2 * rounding).sum(axis=1))
+        self._rounding_reach = WORST_ROUNDING * np.sqrt((flat**2 * rounding).sum(axis=1))
         self.singular_values_ = np.sqrt(variances * (n_rows - 1))
         n_left = min(n_rows, len(mean)) - len(axes)
         rest = float(total_variance - variances.sum())
-        unexplained_rounding = (rounding * (1 - (axes**2).sum(axis=0))).sum()
+        unexplained_rounding = (rounding * (1 - np.einsum("ij,ij->j", axes, axes))).sum()
         has_noise = n_left and variances[-1] and rest > unexplained_rounding
         self.noise_variance_ = np.float64(max(rest, 0.0) / n_left if has_noise else 0.0)
 
     def transform(self, X: Data) -> Output:
         """Each row's position along the components; float32 if ``X`` is."""
-        return self._project(predict_matrix(self, X))
+        return self._project(predict_matrix(self, X, sparse=True))
 
-    def _project(self, matrix: Array) -> Array:
+    def _project(self, matrix: Rows) -> Array:
         directions = self.components_
         if self.whiten:
             directions = directions * inverse_or_zero(np.sqrt(self.explained_variance_))[:, None]
-        positions = _mapped(matrix, self.mean_, directions, None, thread_count(self.n_jobs))
+        threads = thread_count(self.n_jobs)
+        positions = mapped(matrix, self.mean_, directions, self.explained_variance_, None, threads)
         if count := len(self._rounding_reach):
             # A later step could not tell this rounding from a column in small units.
             without_variance = positions[:, -count:]
@@ -218,7 +220,7 @@ class PCA(TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: Data) -> Array:
         """The rows, in the original columns, that lie at these positions."""
         check_fitted(self)
-        positions = check_matrix(X, n_jobs=self.n_jobs)
+        positions = check_matrix(X, sparse=True, n_jobs=self.n_jobs)
         if positions.shape[1] != self.n_components_:
             raise ValueError(
                 f"X has {positions.shape[1]} columns, but inverse_transform needs one for each of "
@@ -228,7 +230,7 @@ class PCA(TransformerMixin, BaseEstimator):
         if self.whiten:
             directions = directions * np.sqrt(self.explained_variance_)
         origin, threads = np.zeros(self.n_components_), thread_count(self.n_jobs)
-        return _mapped(positions, origin, directions, self.mean_, threads)
+        return mapped(positions, origin, directions, self.explained_variance_, self.mean_, threads)
 
     def get_covariance(self) -> Array:
         """The covariance of probabilistic PCA: the components', and noise in other directions."""
@@ -241,6 +243,12 @@ class PCA(TransformerMixin, BaseEstimator):
         return self._matrix_with(1 / variances, 1 / noise if noise else 0.0)
 
     def _matrix_with(self, along_axes: Array, elsewhere: float) -> Array:
+        n_features = len(self.mean_)
+        require_memory(
+            8.0 * n_features**2,
+            f"A square matrix for {n_features:,} features",
+            "Use score_samples, which needs none.",
+        )
         with single_threaded_blas():
             matrix: Array = (self.components_.T * (along_axes - elsewhere)) @ self.components_
         matrix[np.diag_indices_from(matrix)] += elsewhere
@@ -258,14 +266,15 @@ class PCA(TransformerMixin, BaseEstimator):
 
     def score_samples(self, X: Data) -> Array:
         """The log density of each row under a normal distribution with ``get_covariance``."""
-        matrix, threads = predict_matrix(self, X), thread_count(self.n_jobs)
+        matrix, threads = predict_matrix(self, X, sparse=True), thread_count(self.n_jobs)
         variances, noise = self._positive_variances()
-        positions = project(matrix, self.mean_, self.components_, threads)
+        positions = positions_along(matrix, self.mean_, self.components_, variances, threads)
         misfits: Array = (positions**2 / variances + np.log(2 * np.pi * variances)).sum(axis=1)
         if noise:
-            rest = matrix - self.mean_
-            rest -= project(positions, np.zeros(len(variances)), self.components_.T, threads)
-            misfits += np.einsum("ij,ij->i", rest, rest) / noise
+            rest = squared_residuals(
+                matrix, self.mean_, self.components_, variances, positions, threads
+            )
+            misfits += rest / noise
             misfits += (len(self.mean_) - len(variances)) * np.log(2 * np.pi * noise)
         return -misfits / 2
 
@@ -278,26 +287,4 @@ class PCA(TransformerMixin, BaseEstimator):
         input_names(self, input_features)
         return numbered_names("pca", self.n_components_)
 
-    _traits = with_traits(preserves_dtypes=("float64", "float32"))
-
-
-def _mapped(X: Array, centre: Array, directions: Array, shift: Array | None, threads: int) -> Array:
-    """(X - centre) directions' + shift, in the type of ``X``."""
-    result = project(X, centre, directions, threads, single=True)
-    if shift is not None:
-        with np.errstate(over="ignore"):
-            result += shift
-    if math.isfinite(_core.largest_magnitude(result, threads if result.size > 1e6 else 1)):
-        return result
-    with np.errstate(over="ignore", invalid="ignore"):
-        # A step on the way may overflow where the result does not.
-        rows = ~np.isfinite(result).all(axis=1)
-        unit = 2.0**100
-        small = project(X[rows].astype(np.float64) / unit, centre / unit, directions, threads)
-        result[rows] = small * unit + (0 if shift is None else shift)
-    if not np.isfinite(result).all():
-        raise ValueError(
-            f"Row {np.isfinite(result).all(axis=1).argmin()} of X maps to values beyond the range "
-            f"of {result.dtype}. Rescale the data."
-        )
-    return result
+    _traits = with_traits(preserves_dtypes=("float64", "float32"), sparse=True)

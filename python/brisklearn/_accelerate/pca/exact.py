@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from brisklearn._numeric.centred import Centred
 from brisklearn._numeric.design import project
-from brisklearn._numeric.spectrum import Centred, Spectrum, leading_eigenpairs
+from brisklearn._numeric.spectrum import Spectrum, leading_eigenpairs
 
 # An eigenvalue down to this share of the largest has about ten correct digits.
 TRUSTED_SHARE = 1e-6

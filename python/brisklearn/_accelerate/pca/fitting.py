@@ -7,17 +7,23 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.decomposition._pca import _infer_dimension
 from sklearn.utils import check_random_state
+from sklearn.utils._arpack import _init_arpack_v0
 from sklearn.utils.extmath import svd_flip
 
 from brisklearn._accelerate.fallback import require, require_gain
 from brisklearn._accelerate.pca import exact, randomized
+from brisklearn._input.numbers import check_matrix
+from brisklearn._numeric.centred import Centred
 from brisklearn._numeric.design import is_large_float32
-from brisklearn._numeric.spectrum import Centred, leading_eigenpairs
+from brisklearn._numeric.sparse_centred import SparseCentred
+from brisklearn._numeric.sparse_positions import far_columns, project_sparse
+from brisklearn._numeric.spectrum import leading_eigenpairs
 from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.types import Array
 
 # Where each solver starts to gain.
 _FEWEST_CELLS = {"full": 50_000, "covariance_eigh": 500_000, "randomized": 50_000}
+_FEWEST_ENTRIES = 20_000
 # BLAS forms a covariance as fast as we do, so the gain lies in finding only a few of its many axes.
 _FEWEST_COLUMNS, _LARGEST_SHARE_KEPT = 300, {"d": 0.2, "f": 0.05}
 # Small variances may take a second decomposition, which only a table this oblong is sure to repay.
@@ -26,6 +32,7 @@ _LEAST_ASPECT = 5
 _FAR_OFFSET = 100
 # Within this and its inverse, variances leave room for their sums and for the smallest shares.
 _LARGEST_VARIANCE = {"d": 1e100, "f": 1e24}
+_EXTREME = "X is constant, or of extreme size"
 
 
 def _fit_full(
@@ -67,7 +74,9 @@ def _fit_full(
 
 
 def _fit_truncated(self: Any, X: Any, n_components: Any, xp: Any) -> tuple[Any, ...]:
-    require(self._fit_svd_solver == "randomized" or issparse(X), "svd_solver='arpack'")
+    if issparse(X):
+        return _fit_sparse(self, X, n_components, xp)
+    require(self._fit_svd_solver == "randomized", "svd_solver='arpack' on dense input")
     _require_suitable(self, X)
     n_rows, side = len(X), min(X.shape)
     is_count = isinstance(n_components, Integral)
@@ -93,8 +102,32 @@ def _fit_truncated(self: Any, X: Any, n_components: Any, xp: Any) -> tuple[Any, 
     return U.astype(X.dtype, copy=False), self.singular_values_, None, X, not self.copy, xp
 
 
+def _fit_sparse(model: Any, X: Any, n_components: Any, xp: Any) -> tuple[Any, ...]:
+    """What ARPACK converges to."""
+    n_rows, side = X.shape[0], min(X.shape)
+    is_count = isinstance(n_components, Integral)
+    require(is_count and 0 < n_components < side, "n_components is not a valid count")
+    require(model.tol == 0, "tol asks for an approximation")
+    require_gain(X.nnz >= _FEWEST_ENTRIES)
+    draws, rows = check_random_state(model.random_state), check_matrix(X, sparse=True)
+    largest = _LARGEST_VARIANCE[X.dtype.char]
+    require(np.abs(rows.data).max(initial=0) < largest**0.5, _EXTREME)
+    table = SparseCentred(rows, thread_count(None))
+    require(1 / largest < table.variances.max(), _EXTREME)
+    with single_threaded_blas():
+        variances, axes = table.decompose(int(n_components), False, False)
+    require(variances[-1] > exact.TRUSTED_SHARE * variances[0], randomized.BLURRED)
+    axes = svd_flip(None, axes, u_based_decision=False)[1]
+    U = project_sparse(rows, table.mean, axes, far_columns(table.mean, variances), table.threads)
+    U /= np.sqrt(variances * (n_rows - 1))
+    rest = table.variances.sum() * n_rows / (n_rows - 1) - variances.sum()
+    _keep(model, table, n_components, variances, axes, rest)
+    _init_arpack_v0(side, draws)  # The program's later draws must stay as they were.
+    return U.astype(X.dtype, copy=False), model.singular_values_, None, X, False, xp
+
+
 def _require_suitable(model: Any, X: Any) -> None:
-    require(not issparse(X), "sparse input")
+    require(not issparse(X), "svd_solver='covariance_eigh' on sparse input")
     require_gain(X.size >= _FEWEST_CELLS[model._fit_svd_solver])
 
 
@@ -113,15 +146,20 @@ def _table(X: Array, may_be_single: bool) -> Centred:
     is_single = may_be_single and is_large_float32(X)
     table = Centred.of(np.ascontiguousarray(X), is_single, thread_count(None))
     largest = _LARGEST_VARIANCE[X.dtype.char]
-    require(1 / largest < table.variances.max() < largest, "X is constant, or of extreme size")
+    require(1 / largest < table.variances.max() < largest, _EXTREME)
     return table
 
 
 def _keep(
-    model: Any, table: Centred, count: Any, variances: Array, axes: Array, rest: float
+    model: Any,
+    table: Centred | SparseCentred,
+    count: Any,
+    variances: Array,
+    axes: Array,
+    rest: float,
 ) -> None:
     """``rest`` is the variance along the axes that are left out."""
-    dtype, n_rows, n_left = table.X.dtype, len(table.X), min(table.X.shape) - count
+    dtype, n_rows, n_left = table.X.dtype, table.X.shape[0], min(table.X.shape) - count
     total = table.variances.sum() * n_rows / (n_rows - 1)
     model.mean_ = table.mean.astype(dtype)
     model.noise_variance_ = dtype.type(max(rest, 0) / n_left) if n_left else 0.0

@@ -12,8 +12,8 @@ from scipy.linalg import eigh, lu, qr
 
 from brisklearn import _core
 from brisklearn._accelerate.fallback import require
+from brisklearn._numeric.centred import Centred
 from brisklearn._numeric.design import row_products
-from brisklearn._numeric.spectrum import Centred
 from brisklearn._runtime.types import Array
 
 # A variance down to this share of the largest keeps seven digits, or four in float32 products.
@@ -24,7 +24,7 @@ _NOISE_SHARE, _NOISE_IN_SINGLE = 1e-13, 1e-6
 _NARROWEST_BLOCK = 24
 # Leaving out constant columns, such as the margins of images, repays a copy from this share on.
 _CONSTANT_SHARE = 0.1
-_BLURRED = "components with almost no variance"
+BLURRED = "components with almost no variance"
 
 
 class Factors(NamedTuple):
@@ -39,7 +39,7 @@ def factorise(table: Centred, count: int, start: Array, n_steps: int) -> Factors
     n_rows, n_columns = table.X.shape
     # The last axis has no more variance than all but the largest columns have together.
     rising = np.sort(table.variances)
-    require(rising[: n_columns - count + 1].sum() > _TRUSTED_SHARE * rising[-1], _BLURRED)
+    require(rising[: n_columns - count + 1].sum() > _TRUSTED_SHARE * rising[-1], BLURRED)
     varying = np.flatnonzero(table.variances)
     is_narrower = start.shape[1] <= len(varying) <= (1 - _CONSTANT_SHARE) * n_columns
     if n_rows < n_columns or not is_narrower:
@@ -81,7 +81,7 @@ def _factorise(table: Centred, count: int, start: Array, n_steps: int) -> Factor
     trusted = _TRUSTED_IN_SINGLE if table.is_single else _TRUSTED_SHARE
     if table.is_single and squares[-count] <= trusted * squares[-1]:
         return _factorise(table._replace(is_single=False), count, start, n_steps)
-    require(squares[-count] > trusted * squares[-1], _BLURRED)
+    require(squares[-count] > trusted * squares[-1], BLURRED)
     is_real = squares > (_NOISE_IN_SINGLE if table.is_single else _NOISE_SHARE) * squares[-1]
     # M basis turn is orthonormal, and `seen` is the transpose of M in those coordinates.
     turn = turn[:, is_real] / np.sqrt(squares[is_real])

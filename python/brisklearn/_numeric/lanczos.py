@@ -1,0 +1,93 @@
+"""A few leading eigenvectors of a matrix that is known only by its products.
+
+Each step multiplies a block of vectors by the matrix, and adds the result to an orthonormal basis.
+The best axes within that basis approach the true ones much faster than repeated multiplication
+alone would bring them. Vectors are rows, and BLAS is to be held to one thread.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from brisklearn._numeric.rounding import EPSILON
+from brisklearn._numeric.spectrum import Spectrum, leading_eigenpairs, orthonormal
+from brisklearn._runtime.types import Array
+
+# Down to this ratio of squared lengths, a Cholesky factor leaves rows orthonormal to 8 digits.
+_LEAST_EVENNESS = 1e-8
+# Two rounds bring even pure rounding at right angles to a basis.
+_MOST_ROUNDS = 5
+
+
+def block_lanczos(
+    multiply: Callable[[Array], Array],
+    start: Array,
+    count: int,
+    allowance: Callable[[Array], Array],
+    most_steps: int,
+    capacity: int,
+) -> tuple[Spectrum, bool]:
+    """``count`` eigenpairs, and whether each residual is within ``allowance(eigenvalues)``.
+
+    A basis of ``capacity`` rows is cut back to its best axes. Of an eigenvalue that is repeated
+    more often than ``start`` has rows, some copies may be missed.
+    """
+    width, side = start.shape
+    basis, reduced = np.empty((capacity, side)), np.zeros((capacity, capacity))
+    block, size, coupled, next_check = orthonormal(start), 0, 0, max(2, -(-count // width))
+    for step in range(1, most_steps + 1):
+        newest = slice(size, size := size + width)
+        basis[newest] = block
+        image = multiply(block)
+        # With earlier rows the overlaps are rounding. Only the lower triangle is read.
+        overlaps = reduced[newest, coupled:size] = image @ basis[coupled:size].T
+        remainder = image - overlaps @ basis[coupled:size]
+        block = _normalised(remainder)
+        is_full, coupled = step < most_steps and size + width > capacity, newest.start
+        if is_full or step in (next_check, most_steps):
+            next_check = step + 1 + step // 5
+            n_kept = count + (size - count) // 3 if is_full else count
+            values, turn = leading_eigenpairs(reduced[:size, :size], n_kept)
+            errors = np.linalg.norm(turn[:count, -width:] @ (remainder @ block.T), axis=1)
+            has_converged = bool((errors <= allowance(values[:count])).all())
+            if has_converged or step == most_steps:
+                break
+        block = perpendicular(block, basis[:size])
+        if is_full:
+            basis[:n_kept] = turn @ basis[:size]
+            reduced[:] = 0
+            reduced[:n_kept, :n_kept] = np.diag(values)
+            size, coupled = n_kept, 0
+    return Spectrum(values[:count], turn[:count] @ basis[:size]), has_converged
+
+
+def perpendicular(block: Array, basis: Array) -> Array:
+    """Orthonormal rows at right angles to ``basis``, from orthonormal ones that may not be."""
+    for seed in range(_MOST_ROUNDS):
+        block = block - (block @ basis.T) @ basis
+        products = block @ block.T
+        if np.linalg.eigvalsh(products)[0] > 0.5:
+            return np.asarray(np.linalg.inv(np.linalg.cholesky(products)) @ block)
+        # Of a row within the basis only rounding is left, or not even that.
+        noise = np.random.default_rng(seed).uniform(-EPSILON, EPSILON, block.shape)
+        block = orthonormal(block + noise / np.sqrt(block.shape[1]))
+    return block
+
+
+def completed(found: Spectrum, count: int) -> Spectrum:
+    """With further axes that have no variance. Any at right angles to the others will do."""
+    n_missing = count - len(found.axes)
+    if n_missing <= 0:
+        return found
+    least_used = np.argsort(np.einsum("ij,ij->j", found.axes, found.axes), kind="stable")
+    extra = np.zeros((n_missing, len(least_used)))
+    extra[np.arange(n_missing), least_used[:n_missing]] = 1
+    axes = np.vstack([found.axes, perpendicular(extra, found.axes)])
+    return Spectrum(np.pad(found.variances, (0, n_missing)), axes)
+
+
+def _normalised(rows: Array) -> Array:
+    squares = np.linalg.eigvalsh(products := rows @ rows.T)
+    if squares[0] <= _LEAST_EVENNESS * squares[-1] or squares[0] < EPSILON**8:
+        return orthonormal(rows)
+    return np.asarray(np.linalg.inv(np.linalg.cholesky(products)) @ rows)

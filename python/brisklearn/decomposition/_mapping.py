@@ -1,0 +1,71 @@
+"""Taking dense or sparse rows to their positions along some axes, and back."""
+
+import math
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._input.frames import is_sparse
+from brisklearn._numeric.design import project, row_blocks
+from brisklearn._numeric.sparse_positions import far_columns, project_sparse, squared_distances
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.types import Array, Rows
+
+# A difference of sums of squares down to this share of them keeps about twelve digits.
+_LEAST_REMAINDER = 1e-4
+
+
+def positions_along(
+    X: Rows, centre: Array, axes: Array, variances: Array, threads: int, single: bool = False
+) -> Array:
+    """(X - centre) axes'. The ``variances`` along them tell which means need care."""
+    if not is_sparse(X):
+        return project(X, centre, axes, threads, single)
+    with np.errstate(over="ignore", invalid="ignore"):
+        positions = project_sparse(X, centre, axes, far_columns(centre, variances), threads)
+        return positions.astype(X.dtype if single else np.float64, copy=False)
+
+
+def mapped(
+    X: Rows, centre: Array, axes: Array, variances: Array, shift: Array | None, threads: int
+) -> Array:
+    """(X - centre) axes' + shift, in the type of ``X``."""
+    n_bytes = float(X.dtype.itemsize) * X.shape[0] * len(axes)
+    require_memory(n_bytes, "The result, which is dense,", "Pass fewer rows at a time.")
+    result = positions_along(X, centre, axes, variances, threads, single=True)
+    if shift is not None:
+        with np.errstate(over="ignore"):
+            result += shift
+    if math.isfinite(_core.largest_magnitude(result, threads if result.size > 1e6 else 1)):
+        return result
+    with np.errstate(over="ignore", invalid="ignore"):
+        # A step on the way may overflow where the result does not.
+        rows = ~np.isfinite(result).all(axis=1)
+        unit = 2.0**100
+        shrunk = X[rows].astype(np.float64) / unit
+        small = positions_along(shrunk, centre / unit, axes, variances / unit**2, threads)
+        result[rows] = small * unit + (0 if shift is None else shift)
+    if not np.isfinite(result).all():
+        raise ValueError(
+            f"Row {np.isfinite(result).all(axis=1).argmin()} of X maps to values beyond the range "
+            f"of {result.dtype}. Rescale the data."
+        )
+    return result
+
+
+def squared_residuals(
+    X: Rows, centre: Array, axes: Array, variances: Array, positions: Array, threads: int
+) -> Array:
+    """How far each row lies from the point at its ``positions``."""
+    squares, unsure = np.empty(X.shape[0]), np.arange(X.shape[0])
+    if is_sparse(X):
+        with np.errstate(over="ignore", invalid="ignore"):
+            squares, terms = squared_distances(X, centre, far_columns(centre, variances))
+            squares -= np.einsum("ij,ij->i", positions, positions)
+        unsure = np.flatnonzero(~(squares >= _LEAST_REMAINDER * terms))
+    for block in row_blocks(len(unsure), len(centre), fewest=len(axes)):
+        rows = unsure[block]
+        rest = (X[rows].toarray() if is_sparse(X) else X[rows]) - centre
+        rest -= project(positions[rows], np.zeros(len(axes)), axes.T, threads)
+        squares[rows] = np.einsum("ij,ij->i", rest, rest)
+    return squares
