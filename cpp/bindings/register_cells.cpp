@@ -20,7 +20,7 @@ constexpr Index kStretch = 4096 * kBatch;
 // For fewer rows, letting go of the GIL costs more than it gives other threads.
 constexpr Index kRowsWorthReleasing = 4096;
 // A column's objects lie all over the heap, so they are asked for this many rows ahead.
-constexpr Index kAhead = 16;
+constexpr Index kAhead = 32;
 constexpr long long kExactIntegers = 1LL << 53;
 
 void check_signals() {
@@ -40,8 +40,8 @@ bool is_gap(PyObject* cell, py::handle missing) {
 }
 
 template <class TextOf>
-py::tuple ranked(const TextNumbers& numbers, Array<Index>& codes, TextOf text_of) {
-  const std::span<Index> all(codes.mutable_data(), codes.size());
+py::tuple ranked(const TextNumbers& numbers, Array<Code>& codes, TextOf text_of) {
+  const std::span<Code> all(codes.mutable_data(), codes.size());
   std::vector<Index> order;
   without_gil(codes.size(), [&] { order = numbers.rank(all); });
   py::list levels(order.size());
@@ -53,8 +53,8 @@ py::tuple rank_arrow_texts(const py::object& column) {
   const ArrowTexts texts(column);
   Index n_rows = 0;
   for (const auto& chunk : texts.chunks()) n_rows += chunk.length;
-  Array<Index> codes(n_rows);
-  Index* out = codes.mutable_data();
+  Array<Code> codes(n_rows);
+  Code* out = codes.mutable_data();
   TextNumbers numbers;
   std::array<std::string_view, kBatch> batch;
   for (const auto& chunk : texts.chunks()) {
@@ -87,6 +87,13 @@ std::string_view letters_of(PyObject* word) {
   return {};
 }
 
+// The letters follow the header, as a rule in the next cache line.
+void prefetch_word(const PyObject* cell) {
+  const auto address = reinterpret_cast<std::uintptr_t>(cell);
+  __builtin_prefetch(cell);
+  __builtin_prefetch(reinterpret_cast<const void*>(address + sizeof(PyASCIIObject) + 8));
+}
+
 py::object rank_texts(const py::array& cells, py::handle missing) {
   require(cells.ndim() == 1 && cells.dtype().kind() == 'O', "expected a vector of objects");
   const Index n_rows = cells.size(), stride = cells.strides(0);
@@ -96,15 +103,15 @@ py::object rank_texts(const py::array& cells, py::handle missing) {
     std::memcpy(&cell, first + row * stride, sizeof cell);
     return cell;
   };
-  Array<Index> codes(n_rows);
-  Index* out = codes.mutable_data();
+  Array<Code> codes(n_rows);
+  Code* out = codes.mutable_data();
   TextNumbers numbers;
   std::vector<py::object> words;
   std::array<std::string_view, kBatch> batch;
   for (Index row = 0; row < n_rows; row += kBatch) {
     const Index count = std::min(kBatch, n_rows - row);
     for (Index i = 0; i < count; ++i) {
-      __builtin_prefetch(cell_at(std::min(row + i + kAhead, n_rows - 1)));
+      prefetch_word(cell_at(std::min(row + i + kAhead, n_rows - 1)));
       PyObject* cell = cell_at(row + i);
       if (!cell) return py::none();
       batch[i] = PyUnicode_CheckExact(cell) ? letters_of(cell) : std::string_view();

@@ -42,32 +42,32 @@ inline TextNumbers::Key TextNumbers::key_of(std::string_view text) {
           load<std::uint8_t>(bytes + n - 1), n};
 }
 
-inline std::int32_t& TextNumbers::slot_of(const Key& key, std::string_view text) {
+inline Code& TextNumbers::slot_of(const Key& key, std::string_view text) {
   const std::size_t last = slots_.size() - 1;
   for (auto at = mix((mix(key.head) + key.size) ^ key.tail) >> shift_;; at = (at + 1) & last) {
-    const std::int32_t code = slots_[at];
+    const Code code = slots_[at];
     if (code < 0 || (keys_[code] == key && (key.size <= kBytesInKey || texts_[code] == text))) {
       return slots_[at];
     }
   }
 }
 
-Index TextNumbers::insert(const Key& key, std::string_view text) {
+Code TextNumbers::insert(const Key& key, std::string_view text) {
   if (count() == INT32_MAX) throw std::length_error("a column has over 2**31 distinct texts");
-  slot_of(key, text) = static_cast<std::int32_t>(count());
+  slot_of(key, text) = static_cast<Code>(count());
   texts_.push_back(text);
   keys_.push_back(key);
   if (keys_.size() * kSlotsPerKey > slots_.size()) {
     slots_.assign(slots_.size() * 4, -1);
     shift_ -= 2;
-    for (std::int32_t code = 0; code < count(); ++code) slot_of(keys_[code], texts_[code]) = code;
+    for (Code code = 0; code < count(); ++code) slot_of(keys_[code], texts_[code]) = code;
   }
-  return count() - 1;
+  return static_cast<Code>(count() - 1);
 }
 
-void TextNumbers::add(std::span<const std::string_view> texts, Index* codes) {
+void TextNumbers::add(std::span<const std::string_view> texts, Code* codes) {
   for (const std::string_view text : texts) {
-    Index code = kGap;
+    Code code = kGap;
     if (text.data()) {
       const Key key = key_of(text);
       code = slot_of(key, text);
@@ -77,12 +77,13 @@ void TextNumbers::add(std::span<const std::string_view> texts, Index* codes) {
   }
 }
 
-std::vector<Index> TextNumbers::rank(std::span<Index> codes) const {
-  std::vector<Index> order(count()), ranks(count() + 1, kGap);
+std::vector<Index> TextNumbers::rank(std::span<Code> codes) const {
+  std::vector<Index> order(count());
+  std::vector<Code> ranks(count() + 1, kGap);
   std::iota(order.begin(), order.end(), Index{0});
   std::sort(order.begin(), order.end(), [&](Index a, Index b) { return texts_[a] < texts_[b]; });
-  for (Index place = 0; place < count(); ++place) ranks[order[place] + 1] = place;
-  for (Index& code : codes) code = ranks[code + 1];
+  for (Code place = 0; place < count(); ++place) ranks[order[place] + 1] = place;
+  for (Code& code : codes) code = ranks[code + 1];
   return order;
 }
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import LabelEncoder, OneHotEncoder, OrdinalEncoder, T
 from accelerate.comparing import falling_back, natively
 from accelerate.outcomes import same_outcome
 
-N = 300  # Enough for the frame libraries' own hashing.
+N = 300
 
 
 def frame(seed, n_levels):

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 FAMILIES = (
-    *("boosting", "distances", "linear", "metrics"),
+    *("boosting", "compose", "distances", "linear", "metrics"),
     *("networks", "pca", "preprocessing", "trees"),
     "searches",
 )

@@ -3,7 +3,7 @@ from typing import Any
 from brisklearn._runtime.types import Array
 
 def rank_arrow_texts(column: Any, /) -> tuple[list[str], Array]:
-    """The sorted distinct texts, and each row's place among them, or -1 for a null.
+    """The sorted distinct texts, and each row's place among them as int32, or -1 for a null.
 
     The column has ``__arrow_c_stream__``, and any of Arrow's three layouts of text.
     """

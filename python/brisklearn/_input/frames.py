@@ -168,11 +168,19 @@ def read_frame(data: Data, name: str = "X") -> Frame | None:
     return Frame(found[0], len(data), found[1], is_records=isinstance(data[0], Mapping))
 
 
+def pandas_labels(native: Any) -> list[Any]:
+    index = native.columns
+    # Arrow lists its strings several times more quickly than pandas does for it.
+    if getattr(index.dtype, "storage", None) == "pyarrow":
+        strings = index.array.__arrow_array__()
+        if not strings.null_count:
+            return list(strings.to_pylist())
+    return list(index.tolist())
+
+
 def _from_library(native: Any, name: str) -> Frame | None:
     if _is_a(native, "pandas", "DataFrame"):
-        index = native.columns
-        on_arrow = getattr(index.dtype, "storage", None) == "pyarrow" and not index.hasnans
-        labels = index.array.__arrow_array__().to_pylist() if on_arrow else index.tolist()
+        labels = pandas_labels(native)
         if len(set(labels)) == len(labels):
             return Frame(labels, len(native.index), source=native)
     elif _is_a(native, "polars", "DataFrame"):

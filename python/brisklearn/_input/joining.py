@@ -55,7 +55,7 @@ def _common_type(dtypes: set[Any]) -> Any:
 
 
 def _joined_by_library(frame: Frame) -> tuple[Array, set[Any]] | None:
-    native = frame.source if frame.is_whole else None
+    native: Any = frame.source if frame.is_whole else None
     if math.prod(frame.shape) < _CELLS_FOR_THE_LIBRARY or not hasattr(native, "dtypes"):
         return None
     if hasattr(native, "iloc"):

@@ -6,7 +6,6 @@ An estimator that hands ``X`` on to such code keeps a ``Layout``.
 
 import datetime as dt
 import importlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +15,7 @@ from brisklearn._input.column import Column, column_from_array, join_columns
 from brisklearn._input.frames import Frame, as_frame, installed_library, title_of
 from brisklearn._input.gaps import are_missing
 from brisklearn._input.iso_dates import read_dates
-from brisklearn._input.stored_columns import is_declared
+from brisklearn._input.stored_columns import Stored, is_declared
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array, Data, Output
 
@@ -80,7 +79,7 @@ def _declared(stored: Any) -> tuple[list[Any], bool] | None:
 
 def like_fitted(frame: Frame, layout: Layout | None) -> Output | None:
     """Records as a DataFrame of the library and types of ``fit``; None if there is no library."""
-    library = installed_library(layout and layout.library)
+    library = installed_library(None if layout is None else layout.library)
     if library is None:
         return None
     build = _pandas_column if library == "pandas" else _other_column
@@ -118,7 +117,7 @@ def _kind_and_detail(label: Any, layout: Layout | None) -> tuple[str | None, Any
     return layout.kinds.get(str(label)), layout.details.get(str(label))
 
 
-def _typed(cells: Sequence[Any], label: Any, kind: str | None, detail: Any) -> Array:
+def _typed(cells: Stored, label: Any, kind: str | None, detail: Any) -> Array:
     """Dates in UTC, or numbers, with NaT or NaN for gaps; or else objects, with None."""
     if type(cells) is np.ndarray and cells.dtype != object:
         return cells
@@ -158,7 +157,7 @@ def _pandas_column(pandas: Any, values: Array, kind: str | None, detail: Any) ->
     if kind == "day":
         return pandas.Series(values.astype("M8[D]").tolist(), dtype=object)
     if kind == "time" and detail:
-        return pandas.Series(values).dt.tz_localize("UTC").dt.tz_convert(detail)
+        return _in_zone(pandas.Series(values).dt.tz_localize("UTC"), detail)
     if kind == "category":
         declared, is_ordered = detail or (None, False)
         return pandas.Categorical(values, declared and _with_unseen(declared, values), is_ordered)
@@ -169,6 +168,16 @@ def _pandas_column(pandas: Any, values: Array, kind: str | None, detail: Any) ->
         values[are_missing(values)] = np.nan
         return pandas.Series(values, dtype=object)
     return values.tolist() if values.dtype == object else values
+
+
+def _in_zone(times: Any, zone: str) -> Any:
+    try:
+        return times.dt.tz_convert(zone)
+    except (LookupError, ValueError):
+        raise ValueError(
+            f"fit was given times in the zone {zone}, which pandas cannot find by that name. Pass "
+            "a DataFrame, or fit on times whose zone has a name such as 'Europe/Paris'."
+        ) from None
 
 
 def _are_texts(values: Array) -> bool:

@@ -23,6 +23,9 @@ from brisklearn.preprocessing._vocabulary import (
     learn_categories,
 )
 
+# Writing down so few columns of a C-ordered matrix costs less than transposing it afterwards.
+_NARROW = 16
+
 
 def _dtype_code(value: Any) -> str | None:
     try:
@@ -146,10 +149,10 @@ class CategoricalEncoder(TransformerMixin, BaseEstimator):
             for index in left:
                 coded[:, index] = self._encode_column(table.column(index), index, outputs)
             return coded
-        coded = np.empty(table.shape[::-1], dtype)
+        coded = np.empty(table.shape, dtype, "C" if len(table) <= _NARROW else "F")
         for index, column in enumerate(table):
-            coded[index] = self._encode_column(column, index, outputs)
-        return np.ascontiguousarray(coded.T)
+            coded[:, index] = self._encode_column(column, index, outputs)
+        return np.ascontiguousarray(coded)
 
     def _encode_column(self, column: Column, index: int, outputs: Outputs) -> Array:
         vocabulary, numbers = self._vocabularies[index], outputs.numbers[index]

@@ -128,7 +128,7 @@ class OneHotEncoder(CategoricalEncoder):
             from scipy.sparse import csr_matrix
 
             columns = hot.ravel()
-            starts = np.arange(0, hot.size + 1, hot.shape[1], _index_type(hot.size + 1))
+            starts = np.arange(0, hot.size + 1, hot.shape[1], dtype=_index_type(hot.size + 1))
             if np.count_nonzero(is_set) < hot.size:
                 columns = hot[is_set]
                 is_set.sum(axis=1).cumsum(out=starts[1:])

@@ -9,6 +9,7 @@ from sklearn.preprocessing._encoders import _BaseEncoder
 from brisklearn._accelerate.borrowing import original
 from brisklearn._accelerate.fallback import require
 from brisklearn._accelerate.preprocessing.checks import INFINITE, call_with, check_names
+from brisklearn._accelerate.preprocessing.few_rows import UNKNOWN, places_in_few_rows
 from brisklearn._accelerate.preprocessing.levels import (
     Coded,
     coded,
@@ -148,6 +149,9 @@ def _transform(
     ignore_category_indices: Any = None,
 ) -> tuple[Array, Array]:
     require(ensure_all_finite == "allow-nan", "a private call")
+    allows_unknown = handle_unknown != "error" and not warn_on_unknown
+    if (places := places_in_few_rows(self, X, allows_unknown)) is not None:
+        return np.maximum(places, 0), places != UNKNOWN
     encoded = encode_levels(self, X, handle_unknown, warn_on_unknown, ignore_category_indices)
     shape = len(encoded[0][2]), len(encoded)
     numbers, mask = np.empty(shape, int), np.ones(shape, bool)

@@ -9,12 +9,11 @@ from sklearn.utils._encode import _unique
 
 from brisklearn import _core
 from brisklearn._accelerate.fallback import require
+from brisklearn._input.stored_columns import ranked_texts
 from brisklearn._runtime.types import Array
 
 # Hashing numbers costs more than it saves once they are many, and over this share of the rows.
 _FEW_LEVELS, _ROWS_PER_LEVEL = 256, 8
-# Below this many rows, making a Python string of each is quicker than a frame library's hashing.
-_FEW_ROWS = 256
 
 
 class Coded(NamedTuple):
@@ -39,8 +38,10 @@ def coded(column: Any) -> Coded:
     """Of a NumPy vector, or a Series of pandas or polars."""
     if is_from("pandas", "Series", column):
         return _from_pandas(column)
-    if is_from("polars", "Series", column) and len(column) > _FEW_ROWS and is_polars_text(column):
-        return _from_polars(column)
+    if is_from("polars", "Series", column) and (texts := ranked_texts(column)):
+        levels, codes, _ = _from_texts(texts.levels, texts.codes, None)
+        # Whether NumPy gets objects or text of a fixed width is for polars to say.
+        return Coded(np.asarray(type(column)(levels.tolist(), dtype=column.dtype)), codes)
     return _from_array(np.asarray(column))
 
 
@@ -64,6 +65,13 @@ def _from_array(values: Array) -> Coded:
     kind = values.dtype.kind
     is_plain = kind in "OU" or (kind in "biuf" and values.itemsize <= 8)
     require(is_plain, "values that are neither numbers nor text")
+    if kind == "O" and (texts := _core.rank_texts(values, None)):
+        words, codes = texts
+        # scikit-learn tells None from NaN.
+        rows = np.flatnonzero(codes < 0)
+        firsts, kinds = _core.number_values(gaps := values[rows], len(rows))
+        codes[rows] = len(words) + kinds
+        return Coded(np.array([*words, *gaps[firsts]], object), codes)
     most = len(values) if kind == "U" else max(_FEW_LEVELS, len(values) // _ROWS_PER_LEVEL)
     firsts, codes = _core.number_values(values, most)
     levels = values[firsts]
@@ -79,13 +87,9 @@ def _from_pandas(column: Any) -> Coded:
         return _from_array(column.values)
     cells = column.array
     if isinstance(dtype, pandas.StringDtype):
-        if dtype.storage == "python" or len(cells) <= _FEW_ROWS:
-            return _from_array(np.asarray(cells))
-        encoded = cells.__arrow_array__().dictionary_encode("encode").combine_chunks()
-        levels = encoded.dictionary.to_numpy(zero_copy_only=False)
-        if encoded.dictionary.null_count:
-            levels[np.equal(levels, None)] = dtype.na_value  # type: ignore[call-overload]
-        return Coded(levels, encoded.indices.to_numpy().astype(np.intp))
+        if texts := ranked_texts(cells):
+            return _from_texts(texts.levels, texts.codes, dtype.na_value)
+        return _from_array(np.asarray(cells))
     if isinstance(dtype, pandas.CategoricalDtype) and not pandas.api.types.is_bool_dtype(dtype):
         firsts, codes = _core.number_values(cells.codes, len(cells))
         levels = np.asarray(cells.take(firsts))
@@ -94,14 +98,11 @@ def _from_pandas(column: Any) -> Coded:
     return _from_array(check_array(column, dtype=None, ensure_2d=False, ensure_all_finite=False))
 
 
-def _from_polars(column: Any) -> Coded:
-    polars = sys.modules["polars"]
-    column = given = column.alias("")  # polars takes a name such as "^a$" for a pattern.
-    if column.dtype == polars.String:
-        column = column.cast(polars.Enum(column.unique().drop_nulls()))
-    numbers = column.to_physical().cast(polars.Int64).fill_null(-1).to_numpy()
-    firsts, codes = _core.number_values(numbers, len(numbers))
-    return Coded(np.asarray(given.gather(firsts)), codes)
+def _from_texts(words: list[Any], codes: Array, gap: Any) -> Coded:
+    if codes.min(initial=0) < 0:
+        codes[codes < 0] = len(words)
+        words = [*words, gap]
+    return Coded(np.array(words, object), codes)
 
 
 def sorted_levels(levels: Array) -> Any:
