@@ -1,28 +1,27 @@
 """Chaining transformers and a final model into one estimator."""
 
 import functools
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, Self
 
-from brisklearn._base.estimator import clone
 from brisklearn._base.fitting import fitting
 from brisklearn._meta import routing
 from brisklearn._meta.named_parts import check_names, is_named_list, names_for
 from brisklearn._meta.routing import Arguments
+from brisklearn._meta.step_cache import Cache, fit_transform_cached
 from brisklearn._meta.wrapper import Delegate, inner_has
 from brisklearn._runtime.bunch import Bunch
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import forget, is_fitted
-from brisklearn._runtime.interop import compatible, global_transform_output, traits_of
+from brisklearn._runtime.interop import compatible, traits_of
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.requests import Part, chained, is_passthrough
 from brisklearn._runtime.stored import publish
 from brisklearn._runtime.traits import Traits, available_if
 from brisklearn._runtime.types import Data, Estimator, Output
-from brisklearn._runtime.valid import Function, Kind, Values, Verbose, check_parameters
+from brisklearn._runtime.valid import Function, Values, Verbose, check_parameters
 from brisklearn.exceptions import NotFittedError
 
 __all__ = ["Pipeline", "make_pipeline"]
@@ -50,17 +49,6 @@ def _check_steps(_: str, steps: Any) -> None:
                 f"Step {name!r} is the same object as an earlier step, whose fit it would "
                 "overwrite. Give each step its own instance."
             )
-
-
-def _is_cache(value: Any) -> bool:
-    return isinstance(value, (str, os.PathLike)) or hasattr(value, "cache")
-
-
-def _fit_transform(
-    step: Estimator, X: Data, y: Data, arguments: Arguments, container: str | None = None
-) -> tuple[Estimator, Output]:
-    """``container`` is the global setting of the output, by which a cache must tell fits apart."""
-    return step, routing.fit_part(step, "fit_transform", X, y, arguments)
 
 
 def _can_transform(pipeline: "Pipeline") -> bool:
@@ -119,7 +107,7 @@ class Pipeline(Delegate):
     steps: Annotated[Any, _check_steps]
     _: KW_ONLY
     transform_input: Values | None = None
-    memory: Annotated[Any, Kind("a path or a joblib.Memory", _is_cache)] | None = None
+    memory: Cache | None = None
     verbose: Verbose = False
 
     _members_parameter = "steps"
@@ -191,17 +179,7 @@ class Pipeline(Delegate):
         """The fitted step, which from a cache is another object, and its output."""
         if position == len(self) - 1:
             return step, routing.fit_part(step, method, X, y, arguments)
-        memory = self.memory
-        if isinstance(memory, (str, os.PathLike)):
-            from joblib import Memory
-
-            memory = Memory(os.fspath(memory), verbose=0)
-        if memory is None or getattr(memory, "location", "") is None:
-            return _fit_transform(step, X, y, arguments)
-        # An earlier fit of the step must not count towards the key.
-        cached = memory.cache(_fit_transform)
-        fitted, output = cached(clone(step), X, y, arguments, global_transform_output())
-        return fitted, output
+        return fit_transform_cached(self.memory, step, X, y, arguments)
 
     def _routed_parts(self, method: str) -> list[Part]:
         return chained(self._named_members().items(), method)

@@ -22,7 +22,12 @@ from brisklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from brisklearn.model_selection import _shared_fold, compare, validation_curve
 from brisklearn.model_selection._sharing import steps_of
 from brisklearn.pipeline import Pipeline
-from brisklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from brisklearn.preprocessing import (
+    FunctionTransformer,
+    OneHotEncoder,
+    StandardScaler,
+    TargetEncoder,
+)
 from model_selection.separate_fits import (
     CV,
     assert_as_separate,
@@ -180,6 +185,24 @@ def test_a_model_that_writes_to_its_rows_spoils_no_other():
     assert_as_separate(Scribbler(), {"alpha": [1.0, 2.0]}, X, y)
 
 
+def test_steps_that_draw_from_a_generator_outside_them():
+    def models():
+        rng = np.random.default_rng(0)
+
+        class Jitters(Step):
+            def fit(self, X, y=None):
+                return super().fit(X + rng.normal(size=X.shape) * 9)
+
+            def transform(self, X):
+                return np.abs(X - self.mean_)
+
+        return chain(Jitters()), chain(FunctionTransformer(lambda X: X + rng.normal(size=X.shape)))
+
+    for model, twin in zip(models(), models(), strict=True):
+        expected = separate_scores(twin, ALPHAS, X, y)
+        np.testing.assert_array_equal(scores_in(searched(model, ALPHAS, X, y)), expected)
+
+
 def test_each_of_several_scorers_sees_the_rows_as_they_were():
     model, labels = chain(InPlace(), last=LogisticRegression()), table()[1]
     grid, names = {"last__C": [0.01, 1.0]}, ["accuracy", "neg_log_loss", "roc_auc"]
@@ -191,8 +214,9 @@ def test_each_of_several_scorers_sees_the_rows_as_they_were():
 
 def test_training_scores_use_transform_and_not_a_cross_fitted_output():
     codes = np.random.default_rng(0).integers(6, size=(90, 2))
-    encoder = preprocessing.TargetEncoder(target_type="continuous", cv=CV)
-    assert_as_separate(chain(encoder), ALPHAS, codes, y)
+    theirs = preprocessing.TargetEncoder(target_type="continuous", cv=CV)
+    for encoder in (theirs, TargetEncoder(), TargetEncoder(random_state=0)):
+        assert_as_separate(chain(encoder), ALPHAS, codes, y)
 
 
 def test_frames_and_sparse_rows():
@@ -237,7 +261,7 @@ def test_each_run_of_steps_is_fitted_and_applied_once_a_fold(kind, monkeypatch):
 def test_callables_curves_and_comparisons_share_fits_too(monkeypatch):
     frame = pd.DataFrame({"b": np.where(X[:, 1] > 0, "p", "q")})
     encoder = OneHotEncoder(sparse_output=False)
-    fits, model = count_calls(monkeypatch, OneHotEncoder, "fit"), chain(encoder)
+    fits, model = count_calls(monkeypatch, OneHotEncoder, "fit_transform"), chain(encoder)
     searched(model, {"last__alpha": [1.0]}, frame, y)
     alone = len(fits)
     searched(model, ALPHAS, frame, y, lambda model, X, y: model.score(X, y))

@@ -39,7 +39,7 @@ def find_common_work(
         return [Candidate(0, models[0], (0,))]
     numbers: dict[Hashable, int] = {}
 
-    def number_of(*key: Hashable) -> int:
+    def number_of(*key: Any) -> int:
         return numbers.setdefault(object() if None in key else key, len(numbers))
 
     candidates, lengths = [], defaultdict(list)

@@ -2,7 +2,9 @@
 
 import copy
 import hashlib
+import inspect
 import pickle
+import random
 import sys
 from collections.abc import Iterable
 from numbers import Number
@@ -12,22 +14,41 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.frames import is_sparse
+from brisklearn._runtime.traits import has_parameter
 from brisklearn._runtime.valid import is_ours
 
 _PLAIN = (type(None), str, bytes, Number, slice, range, np.generic, np.ndarray, np.dtype, np.ufunc)
+_LIBRARIES = ("brisklearn", "sklearn")
 _IN_PLACE_FLAGS = ("copy", "copy_X", "copy_x")
 # Its transform draws from a generator that it keeps.
 _CHANGED_BY_USE = "IterativeImputer"
 
 
+def _generators_in_reach(code: Any) -> list[Any]:
+    """The random generators that a user's function or class names, whose state counts as its."""
+    if str(code.__module__).partition(".")[0] in (*_LIBRARIES, "builtins", "numpy"):
+        return []
+    if isinstance(code, type):
+        named = [each for base in code.__mro__ for each in vars(base).values()]
+        methods = (inspect.unwrap(each) for each in named if isinstance(each, FunctionType))
+        named += [each for method in methods for each in _generators_in_reach(method)]
+    else:
+        seen = inspect.getclosurevars(code)
+        named = [*seen.nonlocals.values(), *seen.globals.values(), *(code.__defaults__ or ())]
+    kinds = (np.random.RandomState, np.random.Generator, random.Random)
+    return [each for each in named if isinstance(each, kinds)]
+
+
 class _Describer(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        if value is int or value is tuple:
+        if value is tuple:
             return NotImplemented
         kind = type(value)
         # Cloning keeps these as they are, and two lambdas have the same name.
-        if isinstance(value, (type, FunctionType)) or kind.__name__ == "FrozenEstimator":
-            return int, (id(value),)
+        if isinstance(value, (type, FunctionType)):
+            return tuple, ((id(value), *_generators_in_reach(value)),)
+        if kind.__name__ == "FrozenEstimator":
+            return tuple, ((id(value),),)
         # An estimator's own way of being pickled may leave something out.
         if hasattr(kind, "get_params") and hasattr(value, "__dict__") and not is_ours(kind):
             return tuple, ((kind, vars(value)),)
@@ -44,7 +65,7 @@ def fingerprint(value: Any) -> bytes | None:
     return digest.digest()
 
 
-def is_plain(value: Any, libraries: tuple[str, ...] = ("brisklearn", "sklearn")) -> bool:
+def is_plain(value: Any, libraries: tuple[str, ...] = _LIBRARIES) -> bool:
     """Whether an estimator runs only these libraries' code, and is not told to work in place.
 
     Such a one leaves the values of its input as they are, and only ``fit`` changes it.
@@ -58,8 +79,10 @@ def is_plain(value: Any, libraries: tuple[str, ...] = ("brisklearn", "sklearn"))
         return True
     is_definition = isinstance(value, (type, FunctionType))
     home = str((value if is_definition else type(value)).__module__).partition(".")[0]
+    if isinstance(value, type):
+        return home in (*libraries, "builtins", "numpy")
     if is_definition:
-        return home in libraries or (isinstance(value, type) and home in ("builtins", "numpy"))
+        return home in libraries and not has_parameter(value, "random_state")
     if home not in libraries or type(value).__name__ == _CHANGED_BY_USE:
         return False
     if hasattr(value, "get_n_splits"):

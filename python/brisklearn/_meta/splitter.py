@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from brisklearn._input.frames import count_rows
+from brisklearn._input.frames import count_rows, is_sparse
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.requests import Requester, Requests, request_setter
 from brisklearn._runtime.types import Array, Data
@@ -18,11 +18,24 @@ Split: TypeAlias = tuple[Array, Array]
 
 
 def loaded(*arrays: Data) -> tuple[Data, ...]:
-    """The arguments, with any Dask array of unknown size, which it gives as NaN, computed."""
+    """The arguments, with any Dask array of unknown size, which it gives as NaN, computed.
+
+    A sparse matrix is checked, since SciPy trusts its indices when it takes rows.
+    """
+    for each in filter(is_sparse, arrays):
+        _check_indices(each)
     return tuple(
         np.asarray(each) if float in map(type, getattr(each, "shape", ())) else each
         for each in arrays
     )
+
+
+def _check_indices(X: Any) -> None:
+    # The checks may assign, so they get a new wrapper.
+    if X.format in ("csr", "csc", "bsr"):
+        type(X)((X.data, X.indices, X.indptr), X.shape).check_format()
+    elif X.format == "coo":
+        type(X)((X.data, X.coords), X.shape)
 
 
 def check_same_rows(**arrays: Data) -> int:

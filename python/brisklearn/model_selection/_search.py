@@ -132,6 +132,7 @@ class _Search(Wrapper):
 
         ``groups`` stay together in these splits and in any that the estimator makes. Other
         arguments go to its ``fit``, and the weights of its last step also weight the scores.
+        What candidates have in common, such as a pipeline's first steps, is fitted once a split.
         """
         scorers = scorers_for(self.estimator, self.scoring)
         if is_several(self.scoring):

@@ -97,7 +97,7 @@ class Sharing:
 
         if not (is_next and self._fold.wants(number, self._chain)):
             return fit(step)
-        fitted, output = self._fit_and_keep(number, step, fit, (y, arguments))
+        fitted, output = self._fit_and_keep(number, step, fit, (step, y, arguments))
         if len(self._chain) > self._n_fitted:
             self._n_shared = position + 1
         return fitted, output
@@ -107,7 +107,7 @@ class Sharing:
     ) -> tuple[Any, Output]:
         """The fitted step, and its output unless the chain has taken both."""
         is_known = is_plain(step)
-        # The later steps would see what it does to y or the weights.
+        # Later fits would see what it does to y, the weights or a generator that its code names.
         before, start = is_known or fingerprint(beside_X), self.now()
         with SideEffects() as effects:
             # If a later step fails, the pipeline undoes the fit of the one that it gave us.

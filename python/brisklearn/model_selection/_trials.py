@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -183,7 +184,10 @@ class Trial:
         return take_block(self.X, rows, self.train)
 
     def targets(self, rows: Array) -> Output:
-        return None if self.y is None else take_rows(self.y, rows)
+        y: Any = self.y
+        if type(y) is getattr(sys.modules.get("pandas"), "Series", None):
+            return y.take(rows)  # Several times quicker than the way for any library's series.
+        return None if y is None else take_rows(y, rows)
 
     def labelled(self, rows: Array) -> Array:
         """The rows without those that a semi-supervised model takes to have no label."""

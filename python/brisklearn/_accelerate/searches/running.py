@@ -86,7 +86,11 @@ def _run_trials(parallel: Function, n_workers: int, calls: Iterable[_Call]) -> l
     (template, X, y), n_splits = listed[0][0], listed[0][1]["split_progress"][1]
     options = [keywords for _, keywords in listed]
     plans = _plans(template, [each["parameters"] for each in options[::n_splits]])
-    jobs = [Job(*plans[k // n_splits], k % n_splits, each) for k, each in enumerate(options)]
+    jobs = [
+        Job(candidate, n_known, is_known, k, options[candidate.number * n_splits + k])
+        for candidate, n_known, is_known in plans
+        for k in range(n_splits)
+    ]
     if n_workers == 1:
         store = Store(jobs, n_workers)
         return list(parallel(delayed(run_trial)(store, job, template, X, y) for job in jobs))

@@ -146,7 +146,7 @@ class _Trial:
     def _attach(self, model: Any) -> None:
         if self._job.candidate.family is not None:
             last = rules.steps_of(model)[-1][1]
-            vars(last)["fit"] = functools.partial(self._fit_last, last)
+            last.fit = functools.partial(self._fit_last, last)
         if self._job.n_known_steps:
             model.memory = self
 
@@ -189,7 +189,7 @@ class _Trial:
 
     @_in_passing
     def _fit_last(self, model: Any, *args: Any, **kwargs: Any) -> Any:
-        del vars(model)["fit"]
+        del model.fit
         candidate, store, key = self._job.candidate, self._store, self._keys[-1]
         prefixes = rules.prefixes_of(model)
         if prefixes is None or self._n_shared < len(candidate.stages) - 1:
