@@ -135,6 +135,7 @@ def test_an_absent_key_is_named_with_its_record(name):
         ({"size": "3"}, ValueError, "'size' of X holds text such as '3'"),
         ({"size": float("inf")}, ValueError, "'size' of X contains infinity"),
         ({"size": 10**400}, ValueError, "'size' of X holds an integer too large"),
+        ({"size": 1j}, ValueError, "Complex data not supported: Column 'size'"),
         ({"town": 7}, ValueError, "'town' of X holds numbers"),
         ({"town": ["a"]}, TypeError, "'town' of X is nested"),
         ({"built": "30/03/2024"}, ValueError, "'built' of X holds '30/03/2024' in record 0.*ISO"),

@@ -13,7 +13,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import repeat
-from numbers import Integral, Real
+from numbers import Complex, Integral
 from typing import Any, Literal
 
 import numpy as np
@@ -262,7 +262,7 @@ def _typed(items: list[Any], title: str) -> Array | None:
         for dtype in (np.int64, np.uint64):
             if np.iinfo(dtype).min <= min(whole) and max(whole) <= np.iinfo(dtype).max:
                 return np.array(whole, dtype=dtype)
-    if all_are(Real, Decimal, np.bool_):
+    if all_are(Complex, Decimal, np.bool_):
         return as_floats(np.array(items, dtype=object), title)
     return None
 

@@ -15,6 +15,7 @@ from brisklearn._input.column import Column, column_from_array, join_columns
 from brisklearn._input.frames import Frame, as_frame, installed_library, title_of
 from brisklearn._input.gaps import are_missing
 from brisklearn._input.iso_dates import read_dates
+from brisklearn._input.numbers import as_floats
 from brisklearn._input.stored_columns import Stored, is_declared
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array, Data, Output
@@ -132,14 +133,15 @@ def _typed(cells: Stored, label: Any, kind: str | None, detail: Any) -> Array:
     types = set(map(type, objects[~gaps]))
     if kind in ("text", "category", "object") or not all(map(_is_number_type, types)):
         return objects
-    column = column_from_array(objects, title_of(label))
-    if kind == "float" or (gaps.any() and column.kind != "boolean"):
-        return column.numbers()
-    return objects if gaps.any() else column.values()
+    are_flags = bool(types) and types <= {bool, np.bool_}
+    are_whole = all(issubclass(each, (int, np.integer, np.bool_)) for each in types)
+    if kind == "float" or not are_whole or (gaps.any() and not are_flags):
+        return as_floats(objects, title_of(label))
+    return objects if gaps.any() else column_from_array(objects, title_of(label)).values()
 
 
 def _is_number_type(kind: type) -> bool:
-    return issubclass(kind, (int, float, np.number, np.bool_))
+    return issubclass(kind, (int, float, np.integer, np.floating, np.bool_))
 
 
 def _dates(column: Column) -> Array:

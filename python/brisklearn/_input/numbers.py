@@ -75,7 +75,7 @@ def as_floats(values: Array, name: str, mend: str = "") -> Array:
             warn_of_merged(values, floats, name)
         return floats
     if kind == "c":
-        raise ValueError(f"Complex data not supported: {name} must hold real numbers.")
+        raise _complex_error(name)
     if kind != "O":
         what = "text" if kind in "UST" else f"values of type {values.dtype}"
         raise ValueError(f"{name} holds {what}, not numbers. {mend}".rstrip())
@@ -84,6 +84,10 @@ def as_floats(values: Array, name: str, mend: str = "") -> Array:
     if is_large.any():
         warn_of_merged(values[is_large], floats[is_large], name)
     return floats
+
+
+def _complex_error(name: str) -> ValueError:
+    return ValueError(f"Complex data not supported: {name} must hold real numbers.")
 
 
 def is_exact_as_float(integers: Array) -> bool:
@@ -118,6 +122,8 @@ def _objects_as_floats(cells: Array, name: str, mend: str) -> Array:
         if issubclass(kind, (str, bytes)):
             word = f"{cells.flat[types.index(kind)]!r:.40}"
             raise ValueError(f"{name} holds text such as {word}, not numbers. {mend}".rstrip())
+        if issubclass(kind, (complex, np.complexfloating)):
+            raise _complex_error(name)
         if issubclass(kind, (list, tuple, np.ndarray)):
             raise ValueError(
                 f"{name} is ragged or nested: one of its entries is itself a sequence."

@@ -38,16 +38,17 @@ def read_column(stored: Stored, title: str) -> Column:
     if declared := declared_values(stored):
         values, codes = declared
         gaps = codes < 0
-        return _from_declared(title, values, gaps, codes[~gaps])
+        return _from_declared(column_from_objects(values, title), gaps, codes[~gaps])
     return _from_series(as_series(stored), title)
 
 
-def _from_declared(title: str, values: list[Any], gaps: Array, places: Array) -> Column:
-    if not values:
-        return Column(title, "empty", gaps, np.empty(0, object))
-    inner = column_from_objects(values, title)
-    levels = inner.count_categories()[0]
-    return Column(title, "category", gaps, inner.codes(levels).take(places), levels, inner.is_zoned)
+def _from_declared(values: Column, gaps: Array, places: Array) -> Column:
+    """A categorical column, from its distinct values and the rows' places among them."""
+    if len(places) == 0:
+        return Column(values.title, "empty", gaps, np.empty(0, object))
+    levels = values.count_categories()[0]
+    entries = values.codes(levels).take(places)
+    return Column(values.title, "category", gaps, entries, levels, values.is_zoned)
 
 
 def _from_series(series: nw.Series[Any], title: str) -> Column:
@@ -73,7 +74,9 @@ def _from_series(series: nw.Series[Any], title: str) -> Column:
     present = series.drop_nulls() if gaps.any() else series
     if dtype in (nw.Categorical, nw.Enum):
         distinct = present.unique().to_list()
-        return _from_declared(title, distinct, gaps, _look_up(present, distinct))
+        return _from_declared(
+            column_from_objects(distinct, title), gaps, _look_up(present, distinct)
+        )
     column = replace(column_from_array(present.to_numpy(), title), gaps=gaps)
     return replace(column, is_zoned=True) if getattr(dtype, "time_zone", None) else column
 
