@@ -22,6 +22,11 @@ def table(n_rows, n_columns):
     return X
 
 
+@pytest.fixture(autouse=True)
+def keep_small_tables_sparse(monkeypatch):
+    monkeypatch.setattr("brisklearn.decomposition._pca._FEWEST_SPARSE_CELLS", 0)
+
+
 @pytest.fixture(params=["products", "iteration"])
 def route(request, monkeypatch):
     steps = 10_000 if request.param == "iteration" else 0

@@ -1,5 +1,6 @@
 """Principal component analysis."""
 
+import math
 from dataclasses import KW_ONLY
 from typing import Annotated, Literal, Self
 
@@ -37,8 +38,8 @@ from brisklearn.exceptions import UnsupportedParameterError
 
 # Iteration seldom converges in fewer.
 _FEWEST_STEPS = 10
-# From this share of cells that are not zero, the dense routes are faster.
-_FULLEST_SPARSE = 0.25
+# From this share of cells that are not zero, or on fewer cells, the dense routes are faster.
+_FULLEST_SPARSE, _FEWEST_SPARSE_CELLS = 0.25, 20_000
 
 
 def _keep_rounding(state: State) -> None:
@@ -131,12 +132,14 @@ class PCA(TransformerMixin, BaseEstimator):
         return self._project(self._fit(X))
 
     def _fit(self, X: Data) -> Rows:
-        matrix = fit_matrix(self, X, min_rows=2, sparse=True)
+        matrix = given = fit_matrix(self, X, min_rows=2, sparse=True)
         wanted, threads = self._wanted(*matrix.shape), thread_count(self.n_jobs)
         table: Centred | SparseCentred
+        if is_sparse(given):
+            require_components(wanted, given.shape[1])
+            is_small = math.prod(given.shape) < _FEWEST_SPARSE_CELLS
+            matrix = dense_if_fuller(given, 0 if is_small else _FULLEST_SPARSE)
         if is_sparse(matrix):
-            require_components(wanted, matrix.shape[1])
-        if is_sparse(matrix := dense_if_fuller(matrix, _FULLEST_SPARSE)):
             table = SparseCentred(matrix, threads)
         else:
             table = Centred(*varying_part(matrix, threads), is_large_float32(matrix), threads)
@@ -147,7 +150,7 @@ class PCA(TransformerMixin, BaseEstimator):
             spectrum = self._decompose(table, wanted)
         errors = input_rounding(matrix, mean, variances, self.whiten)
         self._keep(spectrum, mean, variances, errors, matrix.shape[0])
-        return matrix
+        return given
 
     def _wanted(self, n_rows: int, n_columns: int) -> float:
         """A number of components, or a share below 1."""

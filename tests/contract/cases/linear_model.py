@@ -7,11 +7,10 @@ from brisklearn.linear_model import (
 )
 from contract.case import Case
 
-ONE_LARGE_STEP = {
-    "check_sample_weight_equivalence_on_dense_data": (
-        "A weight scales one step, while copies of a row take steps only as long as it is wrong."
-    )
-}
+ONE_LARGE_STEP = dict.fromkeys(
+    [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")],
+    "A weight scales one step, while copies of a row take steps only as long as it is wrong.",
+)
 
 CASES = [
     Case(LassoCV(alphas=5, cv=3)),
