@@ -1,5 +1,6 @@
 #include "bindings/rows.hpp"
 #include "linear/implicit_gram.hpp"
+#include "linear/overlaps.hpp"
 
 namespace brisk::bindings {
 namespace {
@@ -23,12 +24,22 @@ Array<double> multiply(ImplicitGram& gram, const Array<double>& vectors, int thr
   return result;
 }
 
+py::tuple without_overlaps(const Array<double>& block, const Array<double>& basis, int threads) {
+  const Matrix<const double> given = matrix(block), axes = matrix(basis);
+  require(given.cols == axes.cols, "the vectors differ in length");
+  Array<double> remainder({given.rows, given.cols}, given.data), overlaps({axes.rows, given.rows});
+  const Matrix<double> rest = mutable_matrix(remainder), out = mutable_matrix(overlaps);
+  run_job(threads, [&](Job& job) { linear::remove_overlaps(job, axes, rest, out); });
+  return py::make_tuple(remainder, overlaps);
+}
+
 }  // namespace
 
 void register_spectrum(py::module_& module) {
   py::class_<ImplicitGram>(module, "ImplicitGram")
       .def(py::init(&make_gram))
       .def("multiply", &multiply);
+  module.def("without_overlaps", &without_overlaps);
 }
 
 }  // namespace brisk::bindings

@@ -28,7 +28,10 @@ std::vector<Index> by_length(const SparseMatrix& X) {
 }  // namespace
 
 ImplicitGram::ImplicitGram(Job& job, const SparseMatrix& X)
-    : columns_(X.entries()), values_(X.entries()), diagonal_(X.cols, 0), factors_(X.cols) {
+    : columns_(X.entries()),
+      values_(X.entries()),
+      diagonal_(X.cols, 0),
+      factors_(kMostPairs * X.cols) {
   const std::vector<Index> order = by_length(X);
   const Index n_rows = std::ssize(order);
   starts_ = Buffer<Index>(n_rows + 1, 0);
@@ -53,55 +56,65 @@ ImplicitGram::ImplicitGram(Job& job, const SparseMatrix& X)
     const Index* first = starts_.data();
     bounds_.push_back(std::lower_bound(first, first + n_rows, entries * part / n_parts) - first);
   }
-  sums_ = Buffer<Bundle>(n_parts * X.cols);
+  sums_ = Buffer<Pair>(kMostPairs * n_parts * X.cols);
 }
 
-void ImplicitGram::add_part(Job& job, Index part, Bundle* sums) const {
+template <int Pairs>
+void ImplicitGram::add_part(Job& job, Index part, Pair* sums) const {
   const std::int32_t* const columns = columns_.data();
   const double* const values = values_.data();
-  const Bundle* const factors = factors_.data();
-  using Pair [[gnu::vector_size(16), gnu::may_alias]] = double;
+  const Pair* const factors = factors_.data();
   for (Index i = bounds_[part], last = bounds_[part + 1]; i < last; ++i) {
     if (i % 4096 == 0) job.checkpoint();
     const Index begin = starts_[i], end = starts_[i + 1];
-    Pair low = {}, high = {};
+    Pair products[Pairs] = {};
+#pragma GCC unroll 2
     for (Index at = begin; at < end; ++at) {
-      const Pair* from = reinterpret_cast<const Pair*>(factors + columns[at]);
-      low += values[at] * from[0], high += values[at] * from[1];
+      const Pair* from = factors + Index{Pairs} * columns[at];
+      for (int k = 0; k < Pairs; ++k) products[k] += values[at] * from[k];
     }
+#pragma GCC unroll 2
     for (Index at = begin; at < end; ++at) {
-      Pair* to = reinterpret_cast<Pair*>(sums + columns[at]);
+      Pair* to = sums + Index{Pairs} * columns[at];
       const double value = values[at];
-      to[0] += value * low, to[1] += value * high;
+      for (int k = 0; k < Pairs; ++k) to[k] += value * products[k];
     }
   }
 }
 
-void ImplicitGram::multiply(Job& job, Matrix<const double> vectors, Matrix<double> out) {
-  const Index n_parts = std::ssize(bounds_) - 1, cols = side();
-  const double per_column = 4.0 * (n_parts + 2);
-  for (Index first = 0; first < vectors.rows; first += kWidth) {
-    const Index width = std::min(kWidth, vectors.rows - first);
-    for (Index j = 0; j < cols; ++j) {
-      for (Index k = 0; k < kWidth; ++k) {
-        factors_[j].lanes[k] = k < width ? vectors.row(first + k)[j] : 0;
+// The last vector is repeated to fill the pairs.
+template <int Pairs>
+void ImplicitGram::multiply_few(Job& job, Matrix<const double> vectors, Matrix<double> out) {
+  const Index n_parts = std::ssize(bounds_) - 1, cols = side(), size = Pairs * cols;
+  const auto vector = [&](Index k) { return std::min(k, vectors.rows - 1); };
+  for (int k = 0; k < Pairs; ++k) {
+    const double *even = vectors.row(vector(2 * k)), *odd = vectors.row(vector(2 * k + 1));
+    for (Index j = 0; j < cols; ++j) factors_[Pairs * j + k] = Pair{even[j], odd[j]};
+  }
+  job.for_each(n_parts, kCyclesPerEntry * starts_[bounds_.back()], [&](Index part, int) {
+    Pair* sums = sums_.data() + part * size;
+    std::fill_n(sums, size, Pair{});
+    add_part<Pairs>(job, part, sums);
+  });
+  const double cycles = 1.0 * Pairs * (n_parts + 3);
+  job.for_ranges(cols, items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
+    for (int k = 0; k < Pairs; ++k) {
+      double *even = out.row(vector(2 * k)), *odd = out.row(vector(2 * k + 1));
+      for (Index j = begin; j < end; ++j) {
+        Pair total = diagonal_[j] * factors_[Pairs * j + k];
+        for (Index part = 0; part < n_parts; ++part) total += sums_[part * size + Pairs * j + k];
+        even[j] = total[0], odd[j] = total[1];
       }
     }
-    job.for_each(n_parts, kCyclesPerEntry * starts_[bounds_.back()], [&](Index part, int) {
-      Bundle* sums = sums_.data() + part * cols;
-      std::fill_n(sums, cols, Bundle{});
-      add_part(job, part, sums);
-    });
-    job.for_ranges(cols, items_per_task(per_column), per_column, [&](Index begin, Index end, int) {
-      for (Index j = begin; j < end; ++j) {
-        Bundle total = factors_[j];
-        for (double& lane : total.lanes) lane *= diagonal_[j];
-        for (Index part = 0; part < n_parts; ++part) {
-          for (Index k = 0; k < kWidth; ++k) total.lanes[k] += sums_[part * cols + j].lanes[k];
-        }
-        for (Index k = 0; k < width; ++k) out.row(first + k)[j] = total.lanes[k];
-      }
-    });
+  });
+}
+
+void ImplicitGram::multiply(Job& job, Matrix<const double> vectors, Matrix<double> out) {
+  for (Index first = 0; first < vectors.rows; first += 2 * kMostPairs) {
+    const Index count = std::min<Index>(2 * kMostPairs, vectors.rows - first);
+    const Matrix<const double> few{vectors.row(first), count, side()};
+    const Matrix<double> results{out.row(first), count, side()};
+    count > 2 ? multiply_few<kMostPairs>(job, few, results) : multiply_few<1>(job, few, results);
   }
 }
 

@@ -22,19 +22,20 @@ class ImplicitGram {
   void multiply(Job& job, Matrix<const double> vectors, Matrix<double> out);
 
  private:
-  // The values that several vectors have for one column.
-  static constexpr Index kWidth = 4;
-  struct alignas(32) Bundle {
-    double lanes[kWidth];
-  };
+  // Two vectors' values for one column.
+  typedef double Pair __attribute__((vector_size(16)));
+  static constexpr int kMostPairs = 2;
 
-  void add_part(Job& job, Index part, Bundle* sums) const;
+  template <int Pairs>
+  void add_part(Job& job, Index part, Pair* sums) const;
+  template <int Pairs>
+  void multiply_few(Job& job, Matrix<const double> vectors, Matrix<double> out);
 
   Buffer<Index> starts_;
   Buffer<std::int32_t> columns_;
   Buffer<double> values_, diagonal_;
   std::vector<Index> bounds_;  // of the parts' rows; each part has sums of its own
-  Buffer<Bundle> factors_, sums_;
+  Buffer<Pair> factors_, sums_;
 };
 
 }  // namespace brisk::linear

@@ -8,5 +8,5 @@ target_sources(algorithms PRIVATE
 )
 add_bindings(network)
 
-target_sources(algorithms PRIVATE ../linear/implicit_gram.cpp)
+target_sources(algorithms PRIVATE ../linear/implicit_gram.cpp ../linear/overlaps.cpp)
 add_bindings(spectrum)

@@ -73,3 +73,6 @@ class ImplicitGram:
     def __init__(self, X: Rows, /) -> None: ...
     def multiply(self, vectors: Array, threads: int, /) -> Array:
         """vectors X'X, in float64."""
+
+def without_overlaps(block: Array, basis: Array, threads: int, /) -> tuple[Array, Array]:
+    """block - overlaps' basis, and overlaps = basis block'. It suits a block of few rows."""

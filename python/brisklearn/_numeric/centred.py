@@ -123,6 +123,7 @@ class Centred(NamedTuple):
             lambda sizes: tolerance * sizes,
             most_steps,
             most_steps * len(start),
+            self.threads,
         )
         is_trusted = found.variances[-1] > smallest * found.variances[0]
         if is_rough and is_single and not is_trusted:

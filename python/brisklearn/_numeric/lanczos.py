@@ -9,14 +9,17 @@ from collections.abc import Callable
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._numeric.rounding import EPSILON
 from brisklearn._numeric.spectrum import Spectrum, leading_eigenpairs, orthonormal
 from brisklearn._runtime.types import Array
 
-# Down to this ratio of squared lengths, a Cholesky factor leaves rows orthonormal to 8 digits.
+# Down to this ratio of squared lengths, the rows' products make them orthonormal to 8 digits.
 _LEAST_EVENNESS = 1e-8
 # Two rounds bring even pure rounding at right angles to a basis.
 _MOST_ROUNDS = 5
+# For a wider block, BLAS repays the copies that it makes.
+_WIDEST_NATIVE_BLOCK = 8
 
 
 def block_lanczos(
@@ -26,6 +29,7 @@ def block_lanczos(
     allowance: Callable[[Array], Array],
     most_steps: int,
     capacity: int,
+    threads: int,
 ) -> tuple[Spectrum, bool]:
     """``count`` eigenpairs, and whether each residual is within ``allowance(eigenvalues)``.
 
@@ -40,9 +44,9 @@ def block_lanczos(
         basis[newest] = block
         image = multiply(block)
         # With earlier rows the overlaps are rounding. Only the lower triangle is read.
-        overlaps = reduced[newest, coupled:size] = image @ basis[coupled:size].T
-        remainder = image - overlaps @ basis[coupled:size]
-        block = _normalised(remainder)
+        remainder, overlaps = _without_overlaps(image, basis[coupled:size], threads)
+        reduced[newest, coupled:size] = overlaps.T
+        block = _normalised(remainder)[0]
         is_full, coupled = step < most_steps and size + width > capacity, newest.start
         if is_full or step in (next_check, most_steps):
             next_check = step + 1 + step // 5
@@ -52,7 +56,7 @@ def block_lanczos(
             has_converged = bool((errors <= allowance(values[:count])).all())
             if has_converged or step == most_steps:
                 break
-        block = perpendicular(block, basis[:size])
+        block = _perpendicular(block, basis[:size], threads)
         if is_full:
             basis[:n_kept] = turn @ basis[:size]
             reduced[:] = 0
@@ -61,13 +65,13 @@ def block_lanczos(
     return Spectrum(values[:count], turn[:count] @ basis[:size]), has_converged
 
 
-def perpendicular(block: Array, basis: Array) -> Array:
+def _perpendicular(block: Array, basis: Array, threads: int = 1) -> Array:
     """Orthonormal rows at right angles to ``basis``, from orthonormal ones that may not be."""
     for seed in range(_MOST_ROUNDS):
-        block = block - (block @ basis.T) @ basis
-        products = block @ block.T
-        if np.linalg.eigvalsh(products)[0] > 0.5:
-            return np.asarray(np.linalg.inv(np.linalg.cholesky(products)) @ block)
+        block = _without_overlaps(block, basis, threads)[0]
+        normalised, least = _normalised(block)
+        if least > 0.5:
+            return normalised
         # Of a row within the basis only rounding is left, or not even that.
         noise = np.random.default_rng(seed).uniform(-EPSILON, EPSILON, block.shape)
         block = orthonormal(block + noise / np.sqrt(block.shape[1]))
@@ -82,12 +86,22 @@ def completed(found: Spectrum, count: int) -> Spectrum:
     least_used = np.argsort(np.einsum("ij,ij->j", found.axes, found.axes), kind="stable")
     extra = np.zeros((n_missing, len(least_used)))
     extra[np.arange(n_missing), least_used[:n_missing]] = 1
-    axes = np.vstack([found.axes, perpendicular(extra, found.axes)])
+    axes = np.vstack([found.axes, _perpendicular(extra, found.axes)])
     return Spectrum(np.pad(found.variances, (0, n_missing)), axes)
 
 
-def _normalised(rows: Array) -> Array:
-    squares = np.linalg.eigvalsh(products := rows @ rows.T)
-    if squares[0] <= _LEAST_EVENNESS * squares[-1] or squares[0] < EPSILON**8:
-        return orthonormal(rows)
-    return np.asarray(np.linalg.inv(np.linalg.cholesky(products)) @ rows)
+def _without_overlaps(block: Array, basis: Array, threads: int) -> tuple[Array, Array]:
+    if len(block) <= _WIDEST_NATIVE_BLOCK:
+        return _core.without_overlaps(block, basis, threads)
+    overlaps = block @ basis.T
+    return block - overlaps @ basis, overlaps.T
+
+
+def _normalised(rows: Array) -> tuple[Array, float]:
+    """Orthonormal rows with the same span, and the least squared singular value of those given."""
+    from scipy.linalg.lapack import dsyev  # A step is short enough to feel NumPy's wrappers.
+
+    squares, turn, has_failed = dsyev(rows @ rows.T)
+    if has_failed or squares[0] <= max(_LEAST_EVENNESS * squares[-1], EPSILON**8):
+        return orthonormal(rows), 0.0
+    return ((turn / np.sqrt(squares)) @ turn.T) @ rows, squares[0]

@@ -32,11 +32,15 @@ from brisklearn._runtime.types import Array, Sparse
 
 # In deviations. Centring products about such a mean costs them a digit.
 _FARTHEST_MEAN = 4
-# The narrower a block, the fewer vectors converge; but below this a step is no faster.
-_NARROWEST_BLOCK = 4
+# A narrow block converges with the fewest vectors, but one vector would not notice copies.
+_NARROWEST_BLOCK = 2
+# The basis holds twice the wanted axes, and so many blocks.
+_SPARE_BLOCKS = 20
 # Iteration ends at this residual, as a share of the variance, and trusts variances down to this
 # share of the largest. Those that differ by less than the third are taken for copies.
-_TOLERANCE, _SURE_SHARE, _TWIN_SHARE = 1e-12, 1e-6, 1e-8
+_TOLERANCE, _SURE_SHARE, _TWIN_SHARE = 1e-11, 1e-6, 1e-8
+# For a share of the variance, it begins with so many components.
+_FIRST_GUESS = 8
 # It may go on for so many steps where the alternative is a dense copy.
 _MOST_STEPS = 10_000
 # In cycles: SciPy's for a pair of entries; eigenvectors, by the cube of the side; Python's step.
@@ -182,7 +186,7 @@ class SparseCentred:
         if wanted >= 1:
             return self._in_rounds(int(wanted), is_timed)
         total = self._variances.sum() * self._n_rows / (self._n_rows - 1)
-        count = 2 * _NARROWEST_BLOCK
+        count = _FIRST_GUESS
         while found := self._in_rounds(count, is_timed):
             missing = wanted * total - found.variances.sum()
             if missing < 0 or len(found.variances) < count:
@@ -201,15 +205,20 @@ class SparseCentred:
         Axes without variance are left out.
         """
         found = Spectrum(np.empty(0), np.empty((0, len(self._columns))))
-        random, width = np.random.default_rng(0), _NARROWEST_BLOCK * (1 + (count > 40))
+        random, width = (
+            np.random.default_rng(0),
+            _NARROWEST_BLOCK,
+        )
         while (n_left := count - len(found.axes)) > 0:
-            capacity = 2 * n_left + 10 * width
+            capacity = 2 * n_left + _SPARE_BLOCKS * width
             steps = self._affordable_steps(width, capacity) if is_timed else _MOST_STEPS
             if count + capacity + width > self._side or steps * width < 2 * capacity:
                 return None
             start = random.standard_normal((width, self._side))
             multiply = partial(self._times_rest, found.axes) if len(found.axes) else self._times
-            new, has_converged = block_lanczos(multiply, start, n_left, _allowance, steps, capacity)
+            new, has_converged = block_lanczos(
+                multiply, start, n_left, _allowance, steps, capacity, self.threads
+            )
             if not has_converged:
                 return None
             noise = self._noise * found.variances.max(initial=0)
