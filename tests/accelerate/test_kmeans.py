@@ -83,7 +83,7 @@ def test_a_mixture_starts_from_the_same_clusters():
 @pytest.mark.parametrize(
     ("options", "rows", "reason"),
     [
-        ({}, csr_array(X), "sparse"),
+        ({"algorithm": "elkan"}, csr_array(X), "sparse"),
         ({"verbose": 1}, X, "verbose"),
         ({"init": lambda X, k, random_state: X[:k]}, X, "function"),
         ({"init": X[:3] + np.array([[0], [500], [900]])}, X, "nearest to no row"),

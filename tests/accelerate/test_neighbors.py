@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.sparse import csr_array
 from sklearn import neighbors
 from sklearn.base import clone
 from sklearn.cluster import DBSCAN, OPTICS, MeanShift
@@ -229,8 +228,6 @@ def test_a_warning_comes_once():
 @pytest.mark.parametrize(
     ("model", "X", "reason"),
     [
-        (NearestNeighbors(), csr_array(table(30)), "sparse"),
-        (NearestNeighbors(), pd.DataFrame(table(30)).astype(pd.SparseDtype(float, 0)), "sparse"),
         (NearestNeighbors(metric="cosine"), table(30) * 1e-17, "tiny"),
         (NearestNeighbors(metric="canberra"), table(30), "canberra"),
         (NearestNeighbors(metric_params={"w": np.ones(3)}), table(30), "weighted"),

@@ -34,7 +34,7 @@ _NAMES, _POWERS = Declaration(MetricName), Declaration(Power)
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev"}
 _MINKOWSKI_CASES = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}
 # From this share of cells that are not zero, all pairs are measured faster as dense rows.
-DENSE_SHARE_FOR_PAIRS = 0.1
+DENSE_SHARE_FOR_PAIRS = 0.08
 
 
 def as_sparse(X: Rows) -> Sparse:

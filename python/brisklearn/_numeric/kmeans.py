@@ -12,7 +12,7 @@ from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Progress, Rows
 
 # From this share of cells that are not zero, a fit is faster on dense rows.
-DENSE_SHARE = 0.2
+DENSE_SHARE = 0.08
 
 
 class Run(NamedTuple):

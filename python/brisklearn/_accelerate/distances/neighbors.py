@@ -4,6 +4,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.metrics import DistanceMetric
 from sklearn.metrics._pairwise_distances_reduction import ArgKminClassMode
 from sklearn.neighbors import BallTree, KDTree, KNeighborsClassifier
@@ -32,6 +33,7 @@ def _metric_in_parameters(model: Any) -> Metric:
 
 def _fit(self: Any, X: Any, y: Any = None) -> Any:
     require(not isinstance(X, (KDTree, BallTree, NeighborsBase)), "a model or tree as X")
+    require_gain(not issparse(X), _NO_TREE)
     is_narrow = dense_shape(X)[1] <= _MOST_COLUMNS_OF_A_TREE
     require_gain(self.algorithm == "kd_tree" or (self.algorithm == "auto" and is_narrow), _NO_TREE)
     _metric_in_parameters(self)

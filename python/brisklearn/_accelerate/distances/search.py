@@ -16,16 +16,24 @@ from sklearn.utils.validation import validate_data
 
 from brisklearn._accelerate.distances.box_tree import in_place, measures_by, walk
 from brisklearn._accelerate.distances.checks import (
-    dense_shape,
+    any_shape,
+    are_sparse,
     measurable_rows,
     metric_for,
     require_search_gain,
+    require_sparse_search_gain,
 )
-from brisklearn._accelerate.distances.ties import has_ties, their_nearest, without_own_row
+from brisklearn._accelerate.distances.ties import (
+    has_ties,
+    just_beyond,
+    lie_on_boundary,
+    their_nearest,
+    without_own_row,
+)
 from brisklearn._accelerate.fallback import require, require_gain
 from brisklearn._numeric.search import Found, RowSearch
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Rows
 
 _TRIAL_QUERIES = 4
 # Fewer queries do not pay for preparing the rows, where scikit-learn has a tree that we cannot walk
@@ -44,11 +52,15 @@ class Search:
     def __init__(self, model: Any, X: Any) -> None:
         self._model, self._X = model, X
         self.metric = metric_for(model.effective_metric_, model.effective_metric_params_)
-        self.n_queries = dense_shape(model._fit_X if X is None else X)[0]
-        shape = dense_shape(model._fit_X)
+        rows, queries = model._fit_X, model._fit_X if X is None else X
+        self._is_sparse = are_sparse(rows, queries, model.effective_metric_)
+        self.n_queries, shape = any_shape(queries)[0], any_shape(rows)
         self.n_rows = shape[0]
-        require_search_gain(shape, self.n_queries, self.metric)
-        require(isinstance(model._fit_X, np.ndarray), "a model fitted on a tree")
+        if self._is_sparse:
+            require_sparse_search_gain(rows, queries, self.metric)
+        else:
+            require_search_gain(shape, self.n_queries, self.metric)
+            require(isinstance(rows, np.ndarray), "a model fitted on a tree")
         self._tree = None if model._fit_method == "brute" else model._tree
         # Without a tree, scikit-learn too uses all cores, whatever n_jobs says.
         self._threads = thread_count(None if self._tree is None else model.n_jobs)
@@ -61,23 +73,31 @@ class Search:
     def _validated(self) -> Any:
         if self._X is None:
             return self._model._fit_X
-        return validate_data(self._model, self._X, reset=False, order="C")
+        return validate_data(self._model, self._X, reset=False, accept_sparse="csr", order="C")
 
-    def _measurable(self, table: Array) -> Array:
+    def _measurable(self, table: Rows) -> Rows:
         return measurable_rows(table, self.metric, self._threads)
 
-    def _queries(self) -> Array:
+    def _queries(self) -> Rows:
         return self._measurable(self._validated())
 
     @cached_property
-    def _rows(self) -> Array:
+    def _rows(self) -> Rows:
         rows = self._model._fit_X if self._tree is None else np.asarray(self._tree.data)
         return self.metric.prepare(self._measurable(rows), is_query=False)
 
     @cached_property
     def _index(self) -> RowSearch:
         # A view, since the index makes its rows read-only.
-        return RowSearch(self._rows.view(), self.metric)
+        return RowSearch(self._rows if self._is_sparse else self._rows.view(), self.metric)
+
+    def _in_their_type(self, distances: Array, queries: Rows) -> Array:
+        """Those that scikit-learn takes from a matrix product keep the type of the rows."""
+        is_product = self.metric.name == "cosine" or (
+            self._is_sparse and self.metric.name == "euclidean"
+        )
+        keeps_type = is_product and queries.dtype == self._model._fit_X.dtype
+        return distances.astype(queries.dtype, copy=False) if keeps_type else distances
 
     def _unsettled(self, distances: Array, k: int) -> Array:
         """Without a tree, a second search is dear, and is not spent on the order of neighbours."""
@@ -102,8 +122,7 @@ class Search:
             distances, indices = (np.ascontiguousarray(each[:, :count]) for each in found)
             if (tied := self._unsettled(found[0], count)).any():
                 distances[tied], indices[tied] = self._in_their_order(given[tied], count)
-        if self.metric.name == "cosine" and queries.dtype == self._model._fit_X.dtype:
-            distances = distances.astype(queries.dtype, copy=False)
+        distances = self._in_their_type(distances, queries)
         return without_own_row(distances, indices) if self._X is None else (distances, indices)
 
     def _is_index_faster(self, queries: Array, k: int) -> bool:
@@ -114,7 +133,7 @@ class Search:
         # What a scan costs for each row, or else a tree of our own, in rows read on a walk.
         return bool(n_saved > self.n_rows * min(2 + len(queries) / 20, 16))
 
-    def _in_their_order(self, queries: Array, k: int) -> Found:
+    def _in_their_order(self, queries: Rows, k: int) -> Found:
         if self._can_walk:
             return walk(self._tree, self.metric, self._measurable(queries), k, self._threads)[0]
         return their_nearest(self._model, queries, k, self.n_queries)
@@ -139,14 +158,16 @@ class Search:
         rows, queries = self._rows, self._queries()
         sample = self.metric.prepare(_sample(queries), is_query=True)
         n_found = (self.metric.between(sample, rows, self._threads) <= radius).sum(axis=1).mean()
-        require_gain(n_found <= 1 + _LARGEST_SHARE_WITHIN * len(rows), "a wide radius")
+        require_gain(n_found <= 1 + _LARGEST_SHARE_WITHIN * self.n_rows, "a wide radius")
+        # Unit rows that share no column, or beside an empty one, lie on the default radius of 1.
+        reach = just_beyond(radius) if self._is_sparse else radius
         distances, indices, starts = self._index.within(
-            None if self._X is None else queries, radius, self._threads
+            None if self._X is None else queries, reach, self._threads
         )
-        if self.metric.name == "cosine" and queries.dtype == self._model._fit_X.dtype:
-            distances = distances.astype(queries.dtype, copy=False)
+        require(not (self._is_sparse and lie_on_boundary(distances, radius)), "rows on the radius")
+        distances = self._in_their_type(distances, queries)
         if not sorts:
-            graph = csr_array((distances, indices, starts), (len(queries), len(rows)))
+            graph = csr_array((distances, indices, starts), (self.n_queries, self.n_rows))
             graph.sort_indices()
             distances, indices = graph.data, graph.indices.astype(np.intp, copy=False)
         spans = list(map(slice, starts[:-1].tolist(), starts[1:].tolist()))
@@ -154,5 +175,5 @@ class Search:
         return pieces, list(map(indices.__getitem__, spans))
 
 
-def _sample(queries: Array) -> Array:
-    return queries[np.arange(1, 2 * _TRIAL_QUERIES, 2) * len(queries) // (2 * _TRIAL_QUERIES)]
+def _sample(queries: Rows) -> Rows:
+    return queries[np.arange(1, 2 * _TRIAL_QUERIES, 2) * queries.shape[0] // (2 * _TRIAL_QUERIES)]

@@ -12,7 +12,7 @@ from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 
 from brisklearn._accelerate.borrowing import original
 from brisklearn._numeric.search import Found
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Rows
 
 # Distances within this share of each other might be equal, or swap, if added in another order.
 _ROUNDING = 1e-11
@@ -25,10 +25,19 @@ def has_ties(distances: Array) -> Array:
     return np.asarray((distances[:, :-1] >= distances[:, 1:] * (1 - _ROUNDING)).any(axis=1))
 
 
-def their_nearest(model: Any, tied: Array, k: int, n_queries: int) -> Found:
+def just_beyond(radius: float) -> float:
+    return radius * (1 + _ROUNDING)
+
+
+def lie_on_boundary(distances: Array, radius: float) -> bool:
+    """Whether any of these, which reach just beyond the radius, may fall on either side of it."""
+    return bool((distances >= radius * (1 - _ROUNDING)).any())
+
+
+def their_nearest(model: Any, tied: Rows, k: int, n_queries: int) -> Found:
     """scikit-learn's own answer for some validated queries, as if all had been asked."""
     # Its threads share out either the queries or the rows, and ties fall differently each way.
-    n_rows, chunk = len(model._fit_X), get_config()["pairwise_dist_chunk_size"]
+    n_rows, chunk = model._fit_X.shape[0], get_config()["pairwise_dist_chunk_size"]
     are_many = n_queries > min(n_rows, 4 * chunk * _openmp_effective_n_threads())
     strategy = "parallel_on_X" if are_many or IS_VOTING.get() else "parallel_on_Y"
     engine = SimpleNamespace(
