@@ -61,7 +61,7 @@ class DenseIndex:
         if not is_sparse(X):
             return self._native.nearest(X, k, threads, progress)
         distances, indices = np.empty((X.shape[0], k)), np.empty((X.shape[0], k), np.int64)
-        for block in row_blocks(*X.shape, cells=_CELLS_AT_ONCE):
+        for block in row_blocks(X.shape[0], X.shape[1], cells=_CELLS_AT_ONCE):
             found = self._native.nearest(X[block].toarray(), k, threads, progress)
             distances[block], indices[block] = found
         return distances, indices
@@ -70,7 +70,7 @@ class DenseIndex:
         if not is_sparse(X):
             return self._native.within(X, radius, most, threads)
         parts = []
-        for block in row_blocks(*X.shape, cells=_CELLS_AT_ONCE):
+        for block in row_blocks(X.shape[0], X.shape[1], cells=_CELLS_AT_ONCE):
             near, found, starts = self._native.within(X[block].toarray(), radius, most, threads)
             parts.append((near, found, np.diff(starts)))
             most -= len(found)

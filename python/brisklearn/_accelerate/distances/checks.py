@@ -40,7 +40,7 @@ def dense_shape(X: Any) -> tuple[int, int]:
 
 def any_shape(X: Any) -> tuple[int, int]:
     """The same for a table that may be a sparse matrix."""
-    return X.shape if issparse(X) and X.ndim == 2 else dense_shape(X)  # type: ignore[no-any-return]
+    return X.shape if issparse(X) and X.ndim == 2 else dense_shape(X)
 
 
 def are_sparse(X: Any, Y: Any, name: str) -> bool:
