@@ -7,6 +7,7 @@ target_sources(algorithms PRIVATE
   planes.cpp
   prediction/flat_trees.cpp
   prediction/leaf_values.cpp
+  prediction/zero_paths.cpp
   predictor.cpp
   pruning.cpp
   ranked_table.cpp

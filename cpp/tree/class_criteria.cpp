@@ -40,7 +40,7 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
     }
     if (!objective_.lists_shares()) std::ranges::copy(class_weights_, value);
     // The heaviest classes come first, and so give the orderings of categories.
-    if (present_.size() > 2 && !objective_.follows_scikit_learn) {
+    if (present_.size() > 2 && objective_.may_have_categories) {
       std::ranges::sort(present_, {}, [=](Index k) { return std::pair(-weights[k], k); });
     }
     for (const Index k : present_) weights[k] = 0;
@@ -194,9 +194,10 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
     } else {
       for (const Example& example : examples) weights[example.target] += example.weight;
     }
-    for (Index k = 0; k < n_classes; ++k) {
-      if (weights[k] > 0) present_.push_back(k);
-    }
+    present_.resize(n_classes);
+    Index count = 0;
+    for (Index k = 0; k < n_classes; ++k) present_[count] = k, count += weights[k] > 0;
+    present_.resize(count);
   }
 
   const Objective& objective_;

@@ -34,6 +34,7 @@ struct Objective {
   const double* targets = nullptr;
   // Every node holds all class shares, and ties fall as scikit-learn's rounding has them.
   bool follows_scikit_learn = false;
+  bool may_have_categories = true;
   bool has_whole_weights = true;
   // x ln x, times `entropy_scale`. The table is empty if weights are fractional or huge.
   double entropy_scale = 1;

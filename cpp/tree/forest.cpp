@@ -103,7 +103,8 @@ std::vector<std::uint32_t> Bootstrap::counts(Job& job, std::uint64_t seed) const
 std::vector<Tree> grow_forest(Job& job, const RankedTable& table, const Training& training,
                               const Growth& growth, Sampling sampling,
                               std::span<const std::uint64_t> seeds) {
-  const Objective objective = objective_of(training, sampling);
+  Objective objective = objective_of(training, sampling);
+  objective.may_have_categories = std::ranges::any_of(table.columns(), &Column::is_categorical);
   std::optional<Bootstrap> bootstrap;
   if (sampling.draws) bootstrap.emplace(training.rows, training.weights, sampling.draws);
 

@@ -33,6 +33,7 @@ struct Candidate {
   Bud bud;
   Split split;
   long double gain;
+  SparseDivision division;  // if the table is sparse
 
   // Of equal gains, the older node is split first.
   bool operator<(const Candidate& other) const {
@@ -65,7 +66,7 @@ class Grower {
       if (is_best_first()) std::pop_heap(candidates_.begin(), candidates_.end());
       const Candidate candidate = std::move(candidates_.back());
       candidates_.pop_back();
-      divide(candidate.bud, candidate.split);
+      divide(candidate);
     }
     // These could be split, but the tree has all its leaves.
     for (const Candidate& candidate : candidates_)
@@ -117,7 +118,8 @@ class Grower {
     if (gain / rules_.total_weight < least_decrease * (1 - 1e-12) && least_decrease > 0) {
       return make_leaf(bud.node, summary);
     }
-    candidates_.push_back({bud, std::move(split), gain});
+    SparseDivision division = sparse_ ? sparse_->plan(split) : SparseDivision{};
+    candidates_.push_back({bud, std::move(split), gain, std::move(division)});
     if (is_best_first()) std::push_heap(candidates_.begin(), candidates_.end());
   }
 
@@ -142,16 +144,20 @@ class Grower {
     } else {
       criterion_->prepare(bud.examples, limits_);
     }
-    if (++nodes_searched_ % 256 == 0 || (sparse_ && bud.examples.size() > 1000)) job_.checkpoint();
+    if (++nodes_searched_ % 256 == 0 || sparse_) job_.checkpoint();
     const SplitRequest request{*criterion_, bud.examples, limits_.rows > 1 || limits_.weight > 0,
                                growth_.is_random, Random::derive(bud.seed, 3)};
     return finder_->find(request, bud.seed);
   }
 
-  Index divide_by_threshold(const Split& split, std::span<Example> examples, Node& node) {
-    const Division division = sparse_
-                                  ? sparse_->divide(split, examples)
-                                  : divide_rows(columns_[split.feature], split, examples, spare_);
+  Index divide_by_threshold(const Candidate& candidate, Node& node) {
+    const Split& split = candidate.split;
+    Division division = candidate.division;
+    if (sparse_) {
+      sparse_->divide(candidate.division, candidate.bud.examples);
+    } else {
+      division = divide_rows(columns_[split.feature], split, candidate.bud.examples, spare_);
+    }
     node.threshold = division.threshold;
     return division.n_left;
   }
@@ -184,7 +190,9 @@ class Grower {
     node.categories_end = std::ssize(tree_.categories);
   }
 
-  void divide(const Bud& bud, const Split& split) {
+  void divide(const Candidate& candidate) {
+    const Bud& bud = candidate.bud;
+    const Split& split = candidate.split;
     const Index left = tree_.add_node(), right = tree_.add_node();
     const bool is_categorical = !sparse_ && columns_[split.feature].is_categorical;
     Node& node = tree_.nodes[bud.node];
@@ -192,7 +200,7 @@ class Grower {
     node.right = right;
     node.feature = split.feature;
     const Index n_left = is_categorical ? divide_by_categories(split, bud.examples)
-                                        : divide_by_threshold(split, bud.examples, node);
+                                        : divide_by_threshold(candidate, node);
     const auto left_rows = bud.examples.first(n_left), right_rows = bud.examples.subspan(n_left);
     // With no gaps to learn from, those met later follow the majority.
     node.gaps_left =

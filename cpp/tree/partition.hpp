@@ -62,12 +62,6 @@ Index partition(const Column& column, std::span<Example> examples, Buffer<Exampl
   });
 }
 
-struct Division {
-  Index n_left;
-  double threshold;
-  bool parts_close_values = false;
-};
-
 // Tells whether a rank goes left in a numeric split, and notes those nearest to the threshold.
 class ThresholdTest {
  public:

@@ -3,14 +3,14 @@
 #include "runtime/tuning.hpp"
 #include "tree/prediction/group_walker.hpp"
 #include "tree/prediction/row_walker.hpp"
+#include "tree/prediction/sparse_walker.hpp"
 
 namespace brisk::tree {
 namespace {
 
-// Sparse rows up to this long are written out, for the faster walker of dense ones.
+// Sparse rows up to this long are written out. Their paths turn off too often for the sparse
+// walker.
 constexpr Index kMostWrittenColumns = 256;
-// For each thread: 16 MB, of which walks read only a part.
-constexpr Index kMostLaneCells = 1 << 21;
 
 Index checked_size(Index size, Index limit) {
   require(size >= 1 && size < limit, "the fitted trees are damaged: their sizes are out of range");
@@ -102,35 +102,25 @@ void walk_whole_rows(Job& job, const FlatTrees& trees, ChosenRows rows, Use use)
   });
 }
 
-// Spreads `kLanes` sparse rows at a time over the used columns, side by side: such rows go the same
-// way for long, and then read the same cache lines.
-template <Index kLanes, class Use>
-void walk_lanes(Job& job, const FlatTrees& trees, ChosenRows rows, Use use) {
-  const UsedColumns& used = trees.used_columns();
+template <class Use>
+void walk_sparse_rows(Job& job, const FlatTrees& trees, ChosenRows rows, Use use) {
+  constexpr Index kMost = SparseWalker::kMostRows;
+  const ZeroPaths& paths = trees.zero_paths();
   const SparseMatrix& X = rows.X.sparse();
-  const double cycles = 150.0 * trees.n_trees() + 10.0 * X.entries() / std::max<Index>(X.rows, 1);
-  std::vector<std::vector<double>> cells_of(job.threads());  // all zero between blocks
-  job.for_ranges(rows.count, kLanes, cycles, [&](Index begin, Index end, int worker) {
-    std::vector<double>& cells = cells_of[worker];
-    cells.resize(used.size() * kLanes);
-    const double* lanes[kLanes];
-    std::vector<double*> filled;
-    bool are_plain = !trees.has_categories();
-    for (Index lane = 0; lane < end - begin; ++lane) {
-      lanes[lane] = cells.data() + lane;
-      const Index row = rows[begin + lane];
-      for (Index at = X.starts[row]; at < X.starts[row + 1]; ++at) {
-        if (!used.has(X.columns[at])) continue;
-        filled.push_back(&cells[used.number_of(X.columns[at]) * kLanes + lane]);
-        are_plain &= !std::isnan(*filled.back() = X.values.at(0, at));
-      }
+  const double cycles = 150.0 * trees.n_trees() + 20.0 * X.entries() / std::max<Index>(X.rows, 1);
+  std::vector<std::optional<SparseWalker>> walkers(job.threads());
+  job.for_ranges(rows.count, kMost, cycles, [&](Index begin, Index end, int worker) {
+    SparseWalker& walker =
+        walkers[worker] ? *walkers[worker] : walkers[worker].emplace(trees, paths);
+    Index block[kMost];
+    Leaf leaves[kMost];
+    for (Index i = begin; i < end; ++i) block[i - begin] = rows[i];
+    walker.load(X, std::span(block, end - begin));
+    for (Index tree = 0; tree < trees.n_trees(); ++tree) {
+      if (tree % 256 == 255) job.checkpoint();
+      walker.walk(tree, leaves);
+      use(tree, begin, std::span<const Leaf>(leaves, end - begin));
     }
-    RowWalker<WideStep, double, kLanes>(trees, used.steps(), {lanes, lanes + (end - begin)},
-                                        are_plain)
-        .walk(job, [=](Index tree, Index first, std::span<const Leaf> leaves) {
-          use(tree, begin + first, leaves);
-        });
-    for (double* cell : filled) *cell = 0;
   });
 }
 
@@ -142,17 +132,11 @@ void walk(Job& job, const FlatTrees& trees, const Planes& planes, ChosenRows row
     require(rows.chosen[i] >= 0 && rows.chosen[i] < rows.X.rows, "a row is out of range");
   }
   if (trees.n_features() > rows.X.cols) return walk_oblique(job, trees, planes, rows, use);
-  if (!rows.X.is_sparse() || rows.X.cols <= std::min(kMostWrittenColumns, 5 * trees.n_trees())) {
+  if (!rows.X.is_sparse() || rows.X.cols <= kMostWrittenColumns) {
     if (rows.X.is_double()) return walk_whole_rows<double>(job, trees, rows, use);
     return walk_whole_rows<float>(job, trees, rows, use);
   }
-  // Each lane must be cleared once, which only enough walks repay.
-  const Index n_used = trees.used_columns().size();
-  const Index lanes = std::min({rows.count, rows.count * trees.n_trees() * 100 / (n_used + 1),
-                                kMostLaneCells / (n_used + 1)});
-  if (lanes >= 64) return walk_lanes<64>(job, trees, rows, use);
-  if (lanes >= 8) return walk_lanes<8>(job, trees, rows, use);
-  walk_lanes<1>(job, trees, rows, use);
+  walk_sparse_rows(job, trees, rows, use);
 }
 
 }  // namespace

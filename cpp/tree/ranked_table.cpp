@@ -3,8 +3,9 @@
 namespace brisk::tree {
 namespace {
 
-// Up to here, trees grow faster on a rank for every cell, which also takes no more memory.
-constexpr double kMostCellsPerEntry = 4;
+// Up to here, trees grow faster on a rank for every cell, which takes about as much memory. On
+// Adult, one-hot with its numbers (9 cells to an entry) that is so; without them (13) it is not.
+constexpr double kMostCellsPerEntry = 10;
 
 }  // namespace
 

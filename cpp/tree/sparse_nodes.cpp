@@ -10,7 +10,7 @@ namespace {
 constexpr std::uint32_t kNowhere = ~std::uint32_t{0};
 
 // In units of one entry of a scanned column.
-constexpr double kCostOfScan = 12, kCostOfLink = 2, kCostOfLinkedRow = 10, kCostOfLookUp = 16;
+constexpr double kCostOfScan = 12, kCostOfLink = 2, kCostOfLinkedRow = 10;
 
 // Up to this size, linking a node costs less than scanning the columns that it draws.
 Index most_linked_rows(const SparseTable& table, Index max_features) {
@@ -56,11 +56,12 @@ std::span<const Example> SparseNodes::condensed(std::span<const Example> example
     tally = {examples.size(), std::vector<double>(n_classes_)};
     for (const Example& example : examples) tally.of_class[example.target] += example.weight;
   }
-  condensed_.clear();
+  Example *const first = condensed_.ensure(n_classes_), *end = first;
   for (std::uint32_t k = 0; k < n_classes_; ++k) {
-    if (tally.of_class[k] > 0) condensed_.push_back({kNowhere, k, tally.of_class[k]});
+    *end = {kNowhere, k, tally.of_class[k]};
+    end += tally.of_class[k] > 0;
   }
-  return condensed_;
+  return {first, end};
 }
 
 void SparseNodes::hand_down_tally(std::span<const Example> examples, Index n_left) {
@@ -138,66 +139,47 @@ Index SparseNodes::list(Index feature, Rank* ranks, std::uint32_t* places) const
   return count;
 }
 
-// Calls take(row, rank) for a node's entries in a column.
-template <class Take>
-void SparseNodes::for_entries(Index feature, std::span<const Example> examples, Take take) const {
-  const auto rows = table_.rows(feature);
-  if (kCostOfLookUp * examples.size() < rows.size()) {
-    for (const Example& example : examples) {
-      const auto entries = table_.entries_of(example.row);
-      const auto found =
-          std::ranges::lower_bound(entries, feature, {}, &SparseTable::Entry::column);
-      if (found != entries.end() && found->column == feature) take(example.row, found->rank);
-    }
-    return;
+SparseDivision SparseNodes::plan(const Split& split) {
+  const Column column = table_.column(split.feature);
+  const Rank zero = table_.zero_rank(split.feature);
+  Rank* ranks = listed_ranks_.ensure(size_ + 1);
+  std::uint32_t* places = listed_places_.ensure(size_ + 1);
+  const Index count = list(split.feature, ranks, places);
+  ThresholdTest goes_left(column, split);
+  const bool zeros_go_left = count == size_ || goes_left(zero);
+  Index n_movers = 0;
+  for (Index i = 0; i < count; ++i) {
+    places[n_movers] = examples_[begin_ + places[i]].row;
+    n_movers += goes_left(ranks[i]) != zeros_go_left;
   }
-  const auto begin = static_cast<std::uint32_t>(examples.data() - examples_);
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    if (places_[rows[i]] - begin < examples.size()) take(rows[i], table_.ranks(feature)[i]);
-  }
+  return {goes_left.division(zeros_go_left ? size_ - n_movers : n_movers),
+          zeros_go_left,
+          {places, places + n_movers}};
 }
 
-// Gathers the movers at one end of their node.
-void SparseNodes::swap_movers(Example* target, Index step) {
-  for (const std::uint32_t row : movers_) {
-    std::swap(*target, examples_[places_[row]]);
-    std::swap(places_[examples_[places_[row]].row], places_[row]);
-    target += step;
+// Gathers the movers at their end of the node.
+void SparseNodes::swap_movers(const SparseDivision& division, std::span<Example> examples) {
+  Example* target = examples.data() + (division.zeros_go_left ? division.n_left : 0);
+  for (const std::uint32_t row : division.movers) {
+    Example& source = examples_[places_[row]];
+    std::swap(places_[target->row], places_[row]);
+    std::swap(*target++, source);
   }
 }
 
 // The same, keeping the order on both sides.
-void SparseNodes::sift_movers(std::span<Example> examples, bool go_left) {
+void SparseNodes::sift_movers(const SparseDivision& division, std::span<Example> examples) {
   bool* is_left = is_left_.ensure(std::ssize(examples));
-  std::fill_n(is_left, examples.size(), !go_left);
-  for (const std::uint32_t row : movers_)
-    is_left[examples_ + places_[row] - examples.data()] = go_left;
+  std::fill_n(is_left, examples.size(), division.zeros_go_left);
+  const Index begin = examples.data() - examples_;
+  for (const std::uint32_t row : division.movers) is_left[places_[row] - begin] ^= true;
   partition(examples, spare_, [&](const Example&) { return *is_left++; });
   note_places(examples);
 }
 
-Division SparseNodes::divide(const Split& split, std::span<Example> examples) {
-  const Column column = table_.column(split.feature);
-  const Rank zero = table_.zero_rank(split.feature);
-  ThresholdTest goes_left(column, split);
-  // A copy is asked, since the node may have no zeros for the threshold to keep clear of.
-  const bool zeros_go_left = ThresholdTest(goes_left)(zero);
-  std::size_t n_entries = 0;
-  movers_.clear();
-  for_entries(split.feature, examples, [&](std::uint32_t row, Rank rank) {
-    ++n_entries;
-    if (goes_left(rank) != zeros_go_left) movers_.push_back(row);
-  });
-  if (n_entries < examples.size()) goes_left(zero);
-
-  if (n_classes_ == 0) {
-    sift_movers(examples, !zeros_go_left);
-  } else {
-    swap_movers(zeros_go_left ? &examples.back() : &examples.front(), zeros_go_left ? -1 : 1);
-  }
-  const Index n_left = zeros_go_left ? examples.size() - movers_.size() : movers_.size();
-  hand_down_tally(examples, n_left);
-  return goes_left.division(n_left);
+void SparseNodes::divide(const SparseDivision& division, std::span<Example> examples) {
+  n_classes_ > 0 ? swap_movers(division, examples) : sift_movers(division, examples);
+  hand_down_tally(examples, division.n_left);
 }
 
 }  // namespace brisk::tree

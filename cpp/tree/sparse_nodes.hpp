@@ -14,7 +14,18 @@
 namespace brisk::tree {
 
 struct Split;
-struct Division;
+
+struct Division {
+  Index n_left = 0;
+  double threshold = 0;
+  bool parts_close_values = false;
+};
+
+// A numeric split, ready to be carried out.
+struct SparseDivision : Division {
+  bool zeros_go_left = true;
+  std::vector<std::uint32_t> movers = {};  // the rows that go the other way
+};
 
 class SparseNodes {
  public:
@@ -36,7 +47,10 @@ class SparseNodes {
   }
 
   bool may_have_entries(Index feature) const {
-    return is_linked_ ? heads_[feature] >= first_link_ : !table_.rows(feature).empty();
+    if (is_linked_) return heads_[feature] >= first_link_;
+    // Most words are rare, and this rules them out without a branch that is hard to guess.
+    const auto rows = table_.rows(feature);
+    return !rows.empty() && ((rows.size() > 2) | has_row(rows.front()) | has_row(rows.back()));
   }
   // About what it takes to list and search such a column.
   double cycles_per_column() const;
@@ -45,8 +59,9 @@ class SparseNodes {
   // node, and returns their number. Both arrays need room for one more than the node's rows.
   Index list(Index feature, Rank* ranks, std::uint32_t* places) const;
 
-  // Carries out a split of any node.
-  Division divide(const Split& split, std::span<Example> examples);
+  // A split of the prepared node can be carried out at any later time.
+  SparseDivision plan(const Split& split);
+  void divide(const SparseDivision& division, std::span<Example> examples);
 
  private:
   struct Link {
@@ -64,10 +79,9 @@ class SparseNodes {
   void hand_down_tally(std::span<const Example> examples, Index n_left);
   void link(std::span<const Example> examples);
   void note_places(std::span<const Example> examples);
-  template <class Take>
-  void for_entries(Index feature, std::span<const Example> examples, Take take) const;
-  void swap_movers(Example* target, Index step);
-  void sift_movers(std::span<Example> examples, bool go_left);
+  bool has_row(std::int32_t row) const { return places_[row] - begin_ < size_; }
+  void swap_movers(const SparseDivision& division, std::span<Example> examples);
+  void sift_movers(const SparseDivision& division, std::span<Example> examples);
 
   const SparseTable& table_;
   Example* const examples_;
@@ -84,8 +98,9 @@ class SparseNodes {
   Buffer<Link> links_;
 
   std::unordered_map<const Example*, Tally> tallies_;  // by a node's first row
-  std::vector<Example> condensed_;
-  std::vector<std::uint32_t> movers_;  // the rows that do not go the way of the zeros
+  Buffer<Example> condensed_;
+  Buffer<Rank> listed_ranks_;
+  Buffer<std::uint32_t> listed_places_;
   Buffer<bool> is_left_;
   Buffer<Example> spare_;
 };

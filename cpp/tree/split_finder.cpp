@@ -23,11 +23,22 @@ SplitFinder::SplitFinder(Job& job, std::span<const Column> columns, const Sparse
   std::iota(order_.begin(), order_.end(), 0);
 }
 
-inline Index SplitFinder::draw(Random& random) {
-  const Index turn = turns_++, source = turn + random.below(n_columns() - turn);
-  sources_[turn] = static_cast<std::uint32_t>(source);
-  std::swap(order_[turn], order_[source]);
-  return order_[turn];
+// Draws up to so many turns in all. Returns true if it stopped at a column that is wanted.
+template <class Test>
+bool SplitFinder::draw_until(Index last_turn, Random& random, Test is_wanted) {
+  // As copies, these stay in registers.
+  Random stream = random;
+  std::uint32_t *order = order_.data(), *sources = sources_.data();
+  Index turn = turns_;
+  bool is_found = false;
+  for (const Index size = n_columns(); turn < last_turn && !is_found; ++turn) {
+    const Index source = turn + stream.below(size - turn);
+    sources[turn] = static_cast<std::uint32_t>(source);
+    std::swap(order[turn], order[source]);
+    is_found = is_wanted(order[turn]);
+  }
+  random = stream, turns_ = turn;
+  return is_found;
 }
 
 void SplitFinder::try_column(const SplitRequest& request, Index feature, Index turn, int worker) {
@@ -60,18 +71,16 @@ void SplitFinder::try_drawn(const SplitRequest& request) {
   }
 }
 
-void SplitFinder::draw_on(const SplitRequest& request, Random& random) {
-  const bool is_linked = sparse_ && sparse_->is_linked();
-  const Index doubting_turn =
-      is_linked ? turns_ + kDrawsPerTrial * std::ssize(sparse_->present()) : n_columns();
-  while (!splitters_[0].best.is_found() && turns_ < n_columns()) {
-    // A node that no column can split would draw them all.
-    if (turns_ == doubting_turn && best_columns(request).empty()) return;
-    const Index feature = draw(random);
-    if (sparse_ && !sparse_->may_have_entries(feature)) continue;
+// Whether one of the next columns, up to so many turns in all, gives a split.
+bool SplitFinder::draw_on(const SplitRequest& request, Index last_turn, Random& random) {
+  const auto may_vary = [&](Index feature) {
+    return !sparse_ || sparse_->may_have_entries(feature);
+  };
+  while (!splitters_[0].best.is_found() && draw_until(last_turn, random, may_vary)) {
     if (request.examples.size() > 1000) job_.checkpoint();
-    try_column(request, feature, turns_ - 1, 0);
+    try_column(request, order_[turns_ - 1], turns_ - 1, 0);
   }
+  return splitters_[0].best.is_found();
 }
 
 // Of all columns of a linked node, those that share the best score. It leaves no split found.
@@ -107,10 +116,9 @@ Index SplitFinder::first_drawn(std::span<const std::uint32_t> features, Random& 
   if (features.size() == 1) return features[0];
   is_leader_.resize(n_columns());
   for (const std::uint32_t feature : features) is_leader_[feature] = true;
-  Index first = draw(random);
-  while (!is_leader_[first]) first = draw(random);
+  draw_until(n_columns(), random, [&](Index feature) -> bool { return is_leader_[feature]; });
   for (const std::uint32_t feature : features) is_leader_[feature] = false;
-  return first;
+  return order_[turns_ - 1];
 }
 
 Split& SplitFinder::find(const SplitRequest& request, std::uint64_t seed) {
@@ -121,15 +129,20 @@ Split& SplitFinder::find(const SplitRequest& request, std::uint64_t seed) {
     const auto tied = best_columns(request);
     if (!tied.empty()) try_column(request, first_drawn(tied, random), 0, 0);
   } else {
-    while (turns_ < max_features_) draw(random);
+    draw_until(max_features_, random, [](Index) { return false; });
     try_drawn(request);
-    draw_on(request, random);
+    // A node that no column can split would draw them all, so a long wait is worth a check.
+    const Index patience = sparse_ && sparse_->is_linked()
+                               ? kDrawsPerTrial * std::ssize(sparse_->present())
+                               : n_columns();
+    const bool is_found = draw_on(request, std::min(turns_ + patience, n_columns()), random);
+    if (!is_found && turns_ < n_columns() && !best_columns(request).empty()) {
+      draw_on(request, n_columns(), random);
+    }
   }
   // The next node starts from the same order, whichever node that is.
-  for (std::uint32_t turn = 0; turn < turns_; ++turn) {
-    order_[turn] = turn;
-    order_[sources_[turn]] = sources_[turn];
-  }
+  for (const std::uint32_t source : std::span(sources_.data(), turns_)) order_[source] = source;
+  std::iota(order_.begin(), order_.begin() + turns_, 0);
   turns_ = 0;
   return splitters_[0].best;
 }

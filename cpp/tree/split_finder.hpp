@@ -24,10 +24,11 @@ class SplitFinder {
   };
 
   Index n_columns() const { return std::ssize(order_); }
-  Index draw(Random& random);
+  template <class Test>
+  bool draw_until(Index last_turn, Random& random, Test is_wanted);
   void try_column(const SplitRequest& request, Index feature, Index turn, int worker);
   void try_drawn(const SplitRequest& request);
-  void draw_on(const SplitRequest& request, Random& random);
+  bool draw_on(const SplitRequest& request, Index last_turn, Random& random);
   std::span<const std::uint32_t> best_columns(const SplitRequest& request);
   Index first_drawn(std::span<const std::uint32_t> features, Random& random);
 

@@ -56,6 +56,18 @@ def test_every_bit_is_the_same(kind):
 
 
 @pytest.mark.parametrize("kind", FITS)
+def test_long_sparse_rows(kind):
+    def widened(rows):
+        is_entry = np.random.default_rng(1).random((len(rows), 400)) < 0.05
+        return sparse.csr_array(np.tile(rows, 100) * is_entry, dtype=np.float32)
+
+    rows = widened(NEW)
+    backwards = rows[:, ::-1]
+    assert not backwards.has_sorted_indices
+    check_answers(kind, fitted(kind, widened(X)), rows, rows[:1], backwards)
+
+
+@pytest.mark.parametrize("kind", FITS)
 def test_writes_into_the_trees_are_seen(kind):
     model = fitted(kind)
     check_answers(kind, model, NEW, NEW[:5])

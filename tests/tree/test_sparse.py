@@ -45,6 +45,7 @@ TABLES = {
     "gaps": np.where(np.abs(WORDS) > 1.2, np.nan, np.round(3 * WORDS)),
     "repeated rows": np.pad(WORDS[:, 20:], ((0, 0), (0, 900)))[np.arange(N) % 150],
     "narrow": WORDS[:, :6],
+    "common and rare": np.c_[WORDS[:, :4] + 1, np.sign(WORDS[:, 1:150]), np.full(N, 2)],
 }
 NUMBERS = WORDS[:, :40].sum(axis=1) + RNG.normal(size=N)
 LABELS = np.digitize(NUMBERS, [-1, 1])
@@ -165,6 +166,15 @@ def test_a_zero_may_be_a_category():
     X = pd.DataFrame({"a": pd.Categorical([-1, 0, 5, 0])})
     model = DecisionTreeClassifier().fit(X, [0, 1, 0, 1])
     assert model.predict(sparse.csr_array([[0], [-1], [5]])).tolist() == [1, 0, 0]
+
+
+def test_long_sparse_rows_meet_categories_in_the_shared_predictor():
+    X = pd.DataFrame(TABLES["gaps"])
+    X[0] = pd.Categorical(LABELS * (np.arange(N) % 3))
+    model = RandomForestClassifier(5, max_features=0.5, random_state=0).fit(X, LABELS)
+    assert any(len(member.tree_.categories) for member in model)
+    leaves = model._ensemble().leaves(sparse.csr_array(model._coded(X)), 2)
+    np.testing.assert_array_equal(leaves, model.apply(X))
 
 
 def test_a_warm_start_knows_its_rows_in_the_other_kind():

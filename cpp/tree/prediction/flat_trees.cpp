@@ -127,9 +127,9 @@ const NarrowStep* FlatTrees::narrow_steps() const {
   return narrow_steps_.empty() ? nullptr : narrow_steps_.data();
 }
 
-const UsedColumns& FlatTrees::used_columns() const {
-  std::call_once(has_used_columns_, [&] { used_columns_.emplace(steps_, n_features_); });
-  return *used_columns_;
+const ZeroPaths& FlatTrees::zero_paths() const {
+  std::call_once(has_zero_paths_, [&] { zero_paths_.emplace(*this); });
+  return *zero_paths_;
 }
 
 }  // namespace brisk::tree

@@ -8,7 +8,7 @@
 #include "runtime/job.hpp"
 #include "tree/prediction/leaf_values.hpp"
 #include "tree/prediction/steps.hpp"
-#include "tree/prediction/used_columns.hpp"
+#include "tree/prediction/zero_paths.hpp"
 
 namespace brisk::tree {
 
@@ -31,7 +31,7 @@ class FlatTrees {
   // Made at the first call. Null if a column, a jump or a leaf's number is too large.
   const NarrowStep* narrow_steps() const;
   // Made at the first call.
-  const UsedColumns& used_columns() const;
+  const ZeroPaths& zero_paths() const;
 
   const LeafValues& leaf_values() const { return leaf_values_; }
   // Its number in the TreeArrays.
@@ -92,8 +92,8 @@ class FlatTrees {
   std::vector<Detail> details_;
   mutable std::vector<NarrowStep> narrow_steps_;
   mutable std::once_flag has_tried_narrow_;
-  mutable std::optional<UsedColumns> used_columns_;
-  mutable std::once_flag has_used_columns_;
+  mutable std::optional<ZeroPaths> zero_paths_;
+  mutable std::once_flag has_zero_paths_;
   // By leaf.
   LeafValues leaf_values_;
   std::vector<std::uint32_t> leaf_nodes_;

@@ -7,8 +7,7 @@
 
 namespace brisk::tree {
 
-// A row's values lie `kStride` apart.
-template <class AnyStep, class T, Index kStride = 1>
+template <class AnyStep, class T>
 class RowWalker {
  public:
   // Rows are plain if they have no gaps, and the trees no categories.
@@ -55,11 +54,10 @@ class RowWalker {
 
   void finish(int usual_depth) {
     const auto plain_step = [steps = steps_](std::size_t place, const T* row) {
-      return step_on(steps, place,
-                     key_of<typename AnyStep::Key>(row[steps[place].feature * kStride]));
+      return step_on(steps, place, key_of<typename AnyStep::Key>(row[steps[place].feature]));
     };
     const auto careful_step = [&trees = trees_, steps = steps_](std::size_t place, const T* row) {
-      return trees.step_carefully(steps, place, row[steps[place].feature * kStride]);
+      return trees.step_carefully(steps, place, row[steps[place].feature]);
     };
     if (are_plain_) return walks_.finish(steps_, row_of_walk_, usual_depth, plain_step);
     walks_.finish(steps_, row_of_walk_, usual_depth, careful_step);

@@ -46,9 +46,7 @@ class ColumnSearch final : public Search {
       const auto& features = survey_ && !keeps_close_values ? shortlist_ : turns_;
       const Split& split = find_split(examples, features, keeps_close_values);
       if (!split.is_found()) return {};
-      const Division division = sparse_
-                                    ? sparse_->divide(split, examples)
-                                    : divide_rows(columns_[split.feature], split, examples, spare_);
+      const Division division = carry_out(split, examples);
       if (keeps_close_values || !division.parts_close_values) {
         const auto gaps_left = split.has_gaps ? std::optional(split.gaps_left) : std::nullopt;
         return {split.feature, division.threshold, division.n_left, gaps_left, constants};
@@ -87,6 +85,13 @@ class ColumnSearch final : public Search {
     if (!sparse_) return criterion_->prepare(examples, limits_);
     if (examples.size() > 1000 || growth_.max_features > 10'000) job_.checkpoint();
     sparse_->prepare(*criterion_, examples, limits_);
+  }
+
+  Division carry_out(const Split& split, std::span<Example> examples) {
+    if (!sparse_) return divide_rows(columns_[split.feature], split, examples, spare_);
+    const SparseDivision division = sparse_->plan(split);
+    sparse_->divide(division, examples);
+    return division;
   }
 
   Index draw_turns(std::span<const Example> examples, Index inherited) {

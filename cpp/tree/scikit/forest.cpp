@@ -95,6 +95,7 @@ void grow_forest(Job& job, Table& table, const Training& training, const Growth&
           "the number of draws is out of range");
   Objective objective = objective_of(training, sampling);
   objective.follows_scikit_learn = true;
+  objective.may_have_categories = false;  // so that its sums run in the order of the classes
   const Index rows = table.rows(), count = std::ssize(seeds);
   const Task task(job, table, objective, growth);
   Handover handover;

@@ -98,7 +98,7 @@ Index rows_per_block(const Job& job, Index n_trees, Features X) {
 }
 
 template <class Use>
-void walk_all(Job& job, std::span<const TreeView> trees, Features X, Index width, Use use) {
+void walk_in_place(Job& job, std::span<const TreeView> trees, Features X, Index width, Use use) {
   const Index block = rows_per_block(job, std::ssize(trees), X);
   std::vector<std::vector<float>> cells_of(X.sparse ? job.threads() : 0);  // zero between blocks
   job.for_ranges(X.rows, block, 100.0 * trees.size(), [&](Index begin, Index end, int worker) {
@@ -129,10 +129,11 @@ bool is_worth_compiling(const Job& job, std::span<const TreeView> trees, Feature
   for (const TreeView& tree : trees) nodes += std::ssize(tree.nodes) + kWalks;
   if (!X.sparse && (X.col_step != 1 || X.row_step != X.cols)) return false;
   // Trees on sparse rows are several times deeper, so a walk saves that much more.
-  return (X.sparse ? 10 : 2) * X.rows * std::ssize(trees) > nodes * job.threads() * (1 + width / 8);
+  return (X.sparse ? 16 : 2) * X.rows * std::ssize(trees) > nodes * job.threads() * (1 + width / 8);
 }
 
-// Null for trees that are not as they were grown, which may still be fit to walk.
+// Null for trees that are not as they were grown, which may still be fit to walk. With a width of
+// 0 its values mean nothing.
 std::unique_ptr<Predictor> compile(Job& job, std::span<const TreeView> trees, Index cols,
                                    Index width) {
   Index total = 0;
@@ -149,7 +150,7 @@ std::unique_ptr<Predictor> compile(Job& job, std::span<const TreeView> trees, In
                       &feature[i],
                       &threshold[i],
                       &gaps_left[i],
-                      tree.values,
+                      width ? tree.values : &threshold[i],
                       nullptr,
                       {},
                       nullptr,
@@ -160,10 +161,32 @@ std::unique_ptr<Predictor> compile(Job& job, std::span<const TreeView> trees, In
     }
   }
   try {
-    return std::make_unique<Predictor>(job, arrays, Planes(cols), width, 1);
+    return std::make_unique<Predictor>(job, arrays, Planes(cols), std::max<Index>(width, 1), 1);
   } catch (const std::invalid_argument&) {
     return nullptr;
   }
+}
+
+// The values stay where they are: on sparse rows it is the long paths that take the time.
+template <class Use>
+void walk_all(Job& job, std::span<const TreeView> trees, Features X, Index width, Use use) {
+  const bool compiles = X.sparse && is_worth_compiling(job, trees, X, 0);
+  const auto predictor = compiles ? compile(job, trees, X.cols, 0) : nullptr;
+  if (!predictor) return walk_in_place(job, trees, X, width, use);
+  const Index n_trees = std::ssize(trees), fetched = std::min<Index>(width, 128);
+  job.for_ranges(X.rows, 2 * kWalks, 200.0 * n_trees, [&](Index begin, Index end, int) {
+    const Index rows = end - begin;
+    Buffer<Index> leaves(rows * n_trees);
+    predictor->find_leaves(job, {X.sparse->slice(begin, end), nullptr, rows}, leaves.data());
+    for (Index t = 0; t < n_trees; ++t) {
+      for (Index i = 0; i < rows; ++i) {
+        const Index later = leaves[std::min(i + 4, rows - 1) * n_trees + t];
+        for (Index k = 0; k < fetched; k += 8)
+          __builtin_prefetch(trees[t].values + later * width + k);
+        use(t, begin + i, leaves[i * n_trees + t]);
+      }
+    }
+  });
 }
 
 }  // namespace
@@ -178,9 +201,9 @@ void add_values(Job& job, std::span<const TreeView> trees, Features X, Index wid
       for (Index k = 0; k < width; ++k) sums[row * width + k] += votes[2 * tree + (k != best)];
     });
   }
-  if (is_worth_compiling(job, trees, X, width)) {
+  if (!X.sparse && is_worth_compiling(job, trees, X, width)) {
     if (const auto predictor = compile(job, trees, X.cols, width)) {
-      const Rows rows = X.sparse ? Rows(*X.sparse) : RealMatrix{X.data, X.rows, X.cols, false};
+      const RealMatrix rows{X.data, X.rows, X.cols, false};
       return predictor->add_values(job, {rows, nullptr, X.rows}, sums);
     }
   }

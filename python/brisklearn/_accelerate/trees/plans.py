@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state
 from brisklearn import _core
 from brisklearn._accelerate.borrowing import original
 from brisklearn._accelerate.fallback import require
-from brisklearn._input.sparse import canonical_rows
+from brisklearn._input.sparse import canonical_rows, dense_if_fuller
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Progress
 from brisklearn._to_sklearn.tree_nodes import sklearn_tree
@@ -33,6 +33,9 @@ _CRITERIA = {
 _FITTED = ("n_features_in_", "n_outputs_", "classes_", "n_classes_", "max_features_")
 # Below this share of rows with weight, leaving the others out saves more ranking than it costs.
 _SHARE_WORTH_COPYING = 0.8
+# The search that scores all of a regression node's one-hot columns at once needs them dense. It is
+# twice as fast down to this share of entries, and may take a gigabyte for that.
+_SHARE_WORTH_SURVEYING, _MOST_DENSE_CELLS = 0.02, 2**28
 
 # Within a boosting fit: all trees get the same matrix, so the first leaves its ranks in this list.
 SHARED_RANKS: ContextVar[list[_core.ScikitTable] | None] = ContextVar("ranks", default=None)
@@ -92,12 +95,14 @@ def _stream_start(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(SEED_LIMIT))
 
 
-def _ranks_of(X: Any, threads: int) -> _core.ScikitTable:
+def _ranks_of(X: Any, may_survey: bool, threads: int) -> _core.ScikitTable:
     shared = SHARED_RANKS.get()
     known = [] if shared is None else shared
     if not known:
         if issparse(X):
             rows = canonical_rows(X).astype(np.float32, copy=False)
+            if may_survey and math.prod(X.shape) <= _MOST_DENSE_CELLS:
+                rows = dense_if_fuller(rows, _SHARE_WORTH_SURVEYING)
         else:
             rows = np.ascontiguousarray(X, np.float32)
         known.append(_core.ScikitTable(rows, threads))
@@ -145,6 +150,11 @@ class Plan:
         require(not issparse(X) or X.tocsc().indices.dtype == np.int32, "64-bit sparse indices")
         self.X, self.y, self.weights = X, y, weights
 
+    def _may_survey(self) -> bool:
+        rules = self._rules
+        has_one_number = rules.criterion == "squared_error" and self._value_shape[0] == 1
+        return has_one_number and not rules.is_random and 4 * rules.max_features >= self.X.shape[1]
+
     def drop_weightless_rows(self) -> None:
         weights = self.weights
         if weights is None or SHARED_RANKS.get() is not None or issparse(self.X):
@@ -171,7 +181,7 @@ class Plan:
                 weights /= weights[-1]
             weights = np.ascontiguousarray(weights, np.float64)
         threads = thread_count(n_jobs)
-        ranks = self._ranks = self._ranks or _ranks_of(self.X, threads)
+        ranks = self._ranks = self._ranks or _ranks_of(self.X, self._may_survey(), threads)
         seeds = [(t.random_state if draws else 0, _stream_start(t.random_state)) for t in trees]
         y = self.y if self._rules.criterion == "squared_error" else self.y.astype(np.int32)
         task = (y, math.prod(self._value_shape), weights, self._rules, np.array(seeds, np.uint32))
