@@ -88,9 +88,9 @@ def _check_precision(model: Any, columns: Array, thresholds: Array) -> None:
             f"{_title(model, int(is_blurred.argmax()))}. Centre and scale that column, or fit on "
             "it as float32",
         )
-    by_column = np.split(thresholds, np.cumsum(totals)[:-1])
+    ends = np.cumsum(totals)
     for column in np.flatnonzero(totals >= _FEWEST_SPLITS).tolist():
-        if _is_crowded(by_column[column]):
+        if _is_crowded(thresholds[ends[column] - totals[column] : ends[column]]):
             warn(
                 DataWarning,
                 f"scikit-learn's trees round to float32, which has too few digits for "
