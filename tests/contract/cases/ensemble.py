@@ -21,9 +21,10 @@ from contract.case import Case
 STAGES = [("rough", KNeighborsClassifier(1)), ("fine", KNeighborsClassifier(3))]
 
 RANDOM_DRAWS = {
-    "check_sample_weight_equivalence_on_dense_data": (
+    f"check_sample_weight_equivalence_on_{kind}_data": (
         "Weights and copies give rows the same chances of being drawn, but not the same draws."
     )
+    for kind in ("dense", "sparse")
 }
 
 
