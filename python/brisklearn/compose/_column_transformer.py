@@ -1,9 +1,9 @@
 """One transformer for each group of columns."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from brisklearn._input.layout import for_others
 from brisklearn._input.numbers import as_cells, check_shape
 from brisklearn._input.records import as_records
 from brisklearn._input.targets import check_weights
-from brisklearn._meta.named_parts import check_names, is_named_list
+from brisklearn._meta.named_parts import check_names, is_named_list, names_for
 from brisklearn._meta.routing import Arguments, fit_part, share_out
 from brisklearn._runtime.bunch import Bunch
 from brisklearn._runtime.errors import ParameterError, listing
@@ -31,7 +31,7 @@ from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.requests import Part
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.traits import Traits
-from brisklearn._runtime.types import Array, Data, Output
+from brisklearn._runtime.types import Array, Data, Output, Transformer
 from brisklearn._runtime.valid import Function, Probability, Verbose, check_real
 from brisklearn.base import BaseEstimator, TransformerMixin, clone
 from brisklearn.compose import _stacking
@@ -378,3 +378,39 @@ def _names_from(name: str, transformer: Any, given: Array, fallback: list[str] |
         if fallback is None:
             raise AttributeError(f"The output of {name!r} has no names: {error}") from error
         return fallback
+
+
+def make_column_transformer(
+    *transformers: tuple[Transformer | str, Any],
+    remainder: Transformer | Literal["drop", "passthrough"] = "drop",
+    sparse_threshold: float = 0.3,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+    verbose_feature_names_out: bool | str | Callable[[str, str], str] = True,
+) -> ColumnTransformer:
+    """A `ColumnTransformer` of (transformer, columns) pairs, named after their classes.
+
+    Parameters
+    ----------
+    *transformers : (transformer, columns)
+        Each as in the ``transformers`` of `ColumnTransformer`, without a name.
+    remainder, sparse_threshold, n_jobs, verbose, verbose_feature_names_out
+        As in `ColumnTransformer`.
+
+    Examples
+    --------
+    >>> from brisklearn.preprocessing import StandardScaler
+    >>> make_column_transformer((StandardScaler(), ["age"])).transformers
+    [('standardscaler', StandardScaler(), ['age'])]
+    """
+    if not all(isinstance(pair, (list, tuple)) and len(pair) == 2 for pair in transformers):
+        raise ParameterError("Each argument must be a pair of (transformer, columns).")
+    names = names_for([transformer for transformer, _ in transformers])
+    return ColumnTransformer(
+        [(name, *pair) for name, pair in zip(names, transformers, strict=True)],
+        remainder=remainder,
+        sparse_threshold=sparse_threshold,
+        n_jobs=n_jobs,
+        verbose=verbose,
+        verbose_feature_names_out=verbose_feature_names_out,
+    )
