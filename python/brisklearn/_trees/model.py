@@ -76,7 +76,7 @@ class CodedTable:
 
     def take_columns(self, columns: Array) -> Self:
         """As if only these columns had been read. Repeats get names of their own."""
-        state = self.column_state | {"n_features_in_": len(columns)}
+        state: dict[str, Any] = self.column_state | {"n_features_in_": len(columns)}
         for key in state.keys() & _COLUMN_DICTS:
             places = np.flatnonzero(np.isin(columns, list(state[key]))).tolist()
             state[key] = {i: state[key][columns[i]] for i in places}

@@ -28,7 +28,8 @@ def _hashes(matrix: Rows) -> Array:
     with np.errstate(over="ignore"):
         if is_sparse(matrix):
             terms = matrix.data.astype(np.float32).view(np.uint32) * factors[matrix.indices]
-            return np.diff(np.append(np.uint64(0), terms.cumsum())[matrix.indptr]) & _OF_X
+            hashes[:] = np.diff(np.append(np.uint64(0), terms.cumsum())[matrix.indptr])
+            return hashes & _OF_X
         for block in row_blocks(len(matrix), matrix.shape[1], cells=_CELLS_AT_ONCE):
             bits = matrix[block].astype(np.float32, copy=False).view(np.uint32)
             hashes[block] = np.einsum("ij,j->i", bits.astype(np.uint64), factors)
