@@ -33,7 +33,9 @@ MODELS = {
     "bagging": ensemble.BaggingClassifier(max_features=0.6, random_state=0),
     "bagging theirs": ensemble.BaggingRegressor(tree.ExtraTreeRegressor(), random_state=0),
     "adaboost": ensemble.AdaBoostClassifier(random_state=0),
-    "boosting": ensemble.HistGradientBoostingClassifier(max_features=0.5, **BOOSTING),
+    "boosting": ensemble.HistGradientBoostingClassifier(
+        max_features=0.5, subsample=0.7, **BOOSTING
+    ),
     "boosting stops": ensemble.HistGradientBoostingClassifier(**STOPPING, **BOOSTING),
     "boosting regressor stops": ensemble.HistGradientBoostingRegressor(**STOPPING, **BOOSTING),
     "boosting stops by score": ensemble.HistGradientBoostingRegressor(

@@ -84,7 +84,7 @@ class NoisyLater(Noisy):
 
 class ChangesTargets(Step):
     def fit(self, X, y=None):
-        y *= 2
+        y[:] = 2 * y
         return super().fit(X)
 
 
@@ -225,6 +225,12 @@ def test_frames_and_sparse_rows():
     assert_as_separate(chain(columns), ALPHAS, frame, y)
     model = chain(preprocessing.MaxAbsScaler(copy=False), last=linear_model.Ridge())
     assert_as_separate(model, ALPHAS, sparse.csr_array(X * (X > 1)), y)
+
+
+def test_a_series_of_targets_is_each_candidates_own():
+    found = searched(MODELS["changes y"], ALPHAS, X, pd.Series(y))
+    expected = separate_scores(MODELS["changes y"], ALPHAS, X, y)
+    np.testing.assert_array_equal(scores_in(found), expected)
 
 
 def test_weights_groups_and_validation_sets():

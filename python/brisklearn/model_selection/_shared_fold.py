@@ -51,6 +51,8 @@ class SharedFold:
         self.longest: Stage | None = None
         # Families whose longest fit failed or had side effects.
         self.unshared: set[int] = set()
+        # By the bytes of their rows' positions.
+        self.targets: dict[bytes, Any] = {}
         self._candidates = candidates
         self._uses = count_uses(candidates)
         self._stages: dict[int, Stage] = {}

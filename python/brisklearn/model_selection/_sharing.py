@@ -20,7 +20,7 @@ from brisklearn._meta.prefixes import Prefixes, prefixes_of
 from brisklearn._meta.routing import Arguments, fit_part
 from brisklearn._meta.side_effects import SideEffects
 from brisklearn._runtime.prepared import Preparations, sharing_work
-from brisklearn._runtime.types import Data, Output
+from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import Function
 from brisklearn.base import clone
 from brisklearn.model_selection._shared_fold import FIT, SharedFold, Stage
@@ -56,6 +56,13 @@ class Sharing:
         self._n_fitted = 0
         # Whether the last step's output may be a view of rows that others use.
         self._is_borrowed = False
+
+    def targets(self, rows: Array, take: _Take) -> Output:
+        """A copy of ``take()``, which is called once for these rows."""
+        known = self._fold.targets
+        if (key := rows.tobytes()) not in known:
+            known[key] = take()
+        return private_copy(known[key])
 
     def fit(self, model: Any, take: _Take, y: Data, arguments: Arguments) -> Any:
         """The model, fitted in place or else replaced."""

@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -184,10 +183,12 @@ class Trial:
         return take_block(self.X, rows, self.train)
 
     def targets(self, rows: Array) -> Output:
-        y: Any = self.y
-        if type(y) is getattr(sys.modules.get("pandas"), "Series", None):
-            return y.take(rows)  # Several times quicker than the way for any library's series.
-        return None if y is None else take_rows(y, rows)
+        if self.y is None:
+            return None
+        if self.sharing is None or isinstance(self.y, (np.ndarray, list)):
+            return take_rows(self.y, rows)
+        # Copying a series is several times quicker than taking its rows.
+        return self.sharing.targets(rows, lambda: take_rows(self.y, rows))
 
     def labelled(self, rows: Array) -> Array:
         """The rows without those that a semi-supervised model takes to have no label."""
