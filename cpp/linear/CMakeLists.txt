@@ -1,10 +1,14 @@
 target_sources(algorithms PRIVATE
+  conjugate.cpp
+  descent.cpp
   design.cpp
   gram.cpp
   lbfgs.cpp
   least_squares.cpp
   logistic.cpp
   logistic_fit.cpp
+  logistic_sparse.cpp
   sparse.cpp
+  sparse_forms.cpp
 )
 add_bindings(linear)

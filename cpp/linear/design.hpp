@@ -2,6 +2,7 @@
 // an offset in the data costs neither memory nor digits.
 #pragma once
 
+#include <numeric>
 #include <vector>
 
 #include "runtime/buffer.hpp"
@@ -41,6 +42,25 @@ struct Parts {
   Index rows, count;
   double cycles;
 };
+
+// Runs add_part(part, sums), which returns one more sum, and adds the parts up in order.
+template <class AddPart>
+double add_up(Job& job, const Parts& parts, Matrix<double> out, AddPart add_part) {
+  const Index size = out.rows * out.cols;
+  std::vector<Buffer<double>> sums(parts.count - 1);
+  std::vector<double> totals(parts.count);
+  job.for_each(parts.count, parts.cycles, [&](Index part, int) {
+    double* own = part ? sums[part - 1].ensure(size) : out.data;
+    std::fill_n(own, size, 0);
+    totals[part] = add_part(part, Matrix<double>{own, out.rows, out.cols});
+  });
+  job.for_ranges(size, 4096, parts.count - 1, [&](Index begin, Index end, int) {
+    for (const Buffer<double>& sum : sums) {
+      for (Index at = begin; at < end; ++at) out.data[at] += sum[at];
+    }
+  });
+  return std::accumulate(totals.begin(), totals.end(), 0.0);
+}
 
 // Forms blocks of Z.
 template <class T>

@@ -19,15 +19,16 @@ constexpr Index kPiece = 4096;
 
 class Minimizer {
  public:
-  Minimizer(Job& job, const Objective& objective, const double* start, Index size)
+  Minimizer(Job& job, const Objective& objective, const double* start, Index size, Index most_pairs)
       : job_(job),
+        most_pairs_(most_pairs),
         objective_(objective),
         length_(round_up(size + simd::kSparsePadding, simd::kSparsePadding)),
         point_(length_, 0),
         trial_(length_, 0),
         trial_gradient_(length_, 0),
         direction_(length_),
-        history_(kMostRows * length_),
+        history_((1 + 2 * most_pairs) * length_),
         found_(ceil_div(length_, kPiece)) {
     std::copy_n(start, size, trial_.data());
     trial_value_ = objective_(trial_.data(), trial_gradient_.data());
@@ -38,12 +39,15 @@ class Minimizer {
 
   Minimum run(const Stopping& stopping) {
     Index iterations = 0;
-    const auto end = [&](Ending ending) { return Minimum{value_, iterations, ending}; };
+    const auto end = [&](Ending ending) {
+      return Minimum{value_, steepest_slope(), iterations, ending};
+    };
     if (is_flat(stopping)) return end(Ending::flat);
     while (true) {
       const Probe start{0, value_, choose_direction()};
-      const double first_step =
-          iterations ? 1 : std::min(1 / std::sqrt(-start.slope), LineSearch::kLongestStep);
+      const double guess =
+          stopping.first_step > 0 ? stopping.first_step : 1 / std::sqrt(-start.slope);
+      const double first_step = iterations ? 1 : std::min(guess, LineSearch::kLongestStep);
       const std::optional<Probe> last = search(start, first_step, stopping.most_probes);
       if (!last) {
         if (n_pairs_ == 0) return end(Ending::failed_search);
@@ -54,6 +58,7 @@ class Minimizer {
       const bool is_curved =
           curvature > std::numeric_limits<double>::epsilon() * -start.slope * last->step;
       move_to_trial(is_curved ? std::optional(Pair{last->step, curvature}) : std::nullopt);
+      job_.advance(1);
       if (++iterations >= stopping.most_iterations) return end(Ending::out_of_iterations);
       if (evaluations_ > stopping.most_evaluations) return end(Ending::out_of_evaluations);
       if (is_flat(stopping)) return end(Ending::flat);
@@ -73,9 +78,9 @@ class Minimizer {
   };
 
   // The history's first row is the gradient; then come pairs of a step and the gradient's change.
-  static Index step_row(Index pair) { return 1 + 2 * (pair % kMostPairs); }
-  static Index change_row(Index pair) { return step_row(pair) + 1; }
-  Index n_rows() const { return 1 + 2 * std::min(n_pairs_, kMostPairs); }
+  Index step_row(Index pair) const { return 1 + 2 * (pair % most_pairs_); }
+  Index change_row(Index pair) const { return step_row(pair) + 1; }
+  Index n_rows() const { return 1 + 2 * std::min(n_pairs_, most_pairs_); }
   double* row(Index i) { return &history_[i * length_]; }
 
   template <class Body>
@@ -98,6 +103,11 @@ class Minimizer {
   bool is_flat(const Stopping& stopping) {
     return std::all_of(row(0), row(1),
                        [&](double x) { return std::abs(x) <= stopping.gradient_tolerance; });
+  }
+
+  double steepest_slope() {
+    const double largest = simd::kernels().largest_magnitude(row(0), true, length_);
+    return std::isnan(largest) ? std::numeric_limits<double>::infinity() : largest;
   }
 
   void move_to_trial(std::optional<Pair> pair) {
@@ -144,7 +154,7 @@ class Minimizer {
       return total;
     };
     const auto curvature = [&](Index pair) { return products_[step_row(pair)][change_row(pair)]; };
-    const Index oldest = std::max<Index>(n_pairs_ - kMostPairs, 0);
+    const Index oldest = std::max<Index>(n_pairs_ - most_pairs_, 0);
     double taken[kMostRows];
     for (Index pair = n_pairs_ - 1; pair >= oldest; --pair) {
       taken[step_row(pair)] = along(step_row(pair)) / curvature(pair);
@@ -186,6 +196,7 @@ class Minimizer {
   }
 
   Job& job_;
+  Index most_pairs_;
   const Objective& objective_;
   Index length_;
   Buffer<double> point_, trial_, trial_gradient_, direction_, history_;
@@ -199,7 +210,8 @@ class Minimizer {
 
 Minimum minimize(Job& job, const Objective& objective, const Stopping& stopping, double* point,
                  Index size) {
-  Minimizer minimizer(job, objective, point, size);
+  Minimizer minimizer(job, objective, point, size,
+                      std::clamp<Index>(stopping.most_pairs, 1, kMostPairs));
   const Minimum minimum = minimizer.run(stopping);
   std::copy_n(minimizer.point(), size, point);
   return minimum;

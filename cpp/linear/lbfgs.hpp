@@ -14,12 +14,15 @@ struct Stopping {
   Index most_probes;  // in one line search
   double gradient_tolerance;
   double value_tolerance;
+  Index most_pairs;   // in the history; SciPy keeps 10, which is also the most
+  double first_step;  // in gradients; or 0 for SciPy's, which has length 1
 };
 
 enum class Ending { flat, no_gain, out_of_iterations, out_of_evaluations, failed_search };
 
 struct Minimum {
   double value;
+  double steepest_slope;
   Index iterations;
   Ending ending;
 };
@@ -28,7 +31,7 @@ struct Minimum {
 // further zeros.
 using Objective = std::function<double(const double* point, double* gradient)>;
 
-// Moves `point` downhill.
+// Moves `point` downhill, and advances the job by each iteration.
 Minimum minimize(Job& job, const Objective& objective, const Stopping& stopping, double* point,
                  Index size);
 

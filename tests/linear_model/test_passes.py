@@ -81,7 +81,7 @@ def test_sparse_loss(k):
     expected = cross_entropy((X.toarray() - centre) * scale, labels, weights, parameters)
     for found, right in zip(native.logistic_loss(labels, parameters), expected, strict=True):
         assert_close(found, right, np.float64)
-    with pytest.raises(ValueError, match="column index"):
+    with pytest.raises(ValueError, match="within its shape"):
         _core.SparseDesign(X.indptr, X.indices + 1, X.data, centre, scale, weights, 2)
 
 

@@ -1,25 +1,21 @@
-from brisklearn._runtime.types import Array
+from typing import Self
 
-def column_moments(X: Array, weights: Array | None, threads: int, /) -> tuple[Array, Array]:
+from brisklearn._runtime.types import Array, Rows, Sparse
+
+def column_moments(X: Rows, weights: Array | None, threads: int, /) -> tuple[Array, Array]:
     """Weighted means and variances, in float64. A constant column's variance is exactly 0."""
 
-class Design:
-    """Passes over Z = (X - centre) * scale, which is never stored. Other arrays are float64.
+def column_log_sizes(X: Sparse, /) -> Array:
+    """Two rows: each column's sum of log2 |entry|, each to within 0.09, and their count."""
 
-    With ``is_single`` and a float32 X, products are float32 and long sums float64; Z and the
-    weights should then be of moderate size.
-    """
+def linear_scores(X: Rows, coef: Array, threads: int, /) -> Array:
+    """X coef', in float64. Rows do not affect each other."""
 
-    def __init__(
-        self,
-        X: Array,
-        centre: Array,
-        scale: Array,
-        weights: Array | None,
-        is_single: bool,
-        threads: int,
-        /,
-    ) -> None: ...
+class _Passes:
+    """Passes over Z = (X - centre) * scale, which is never stored. Other arrays are float64."""
+
+    def reweighted(self, weights: Array, /) -> Self:
+        """The same Z under other weights."""
     def gram(self) -> Array:
         """Z' diag(weights) Z."""
     def project(self, directions: Array, /) -> Array:
@@ -39,14 +35,34 @@ class Design:
         """
     def fit_logistic(
         self, labels: Array, start: Array, plan: object, /
-    ) -> tuple[Array, float, int, int]:
-        """L-BFGS on that loss: the parameters, the objective, the iterations, and why it ended.
+    ) -> tuple[Array, float, float, int, int]:
+        """L-BFGS on that loss, as a ``_numeric.plans.LogisticPlan`` says.
 
-        ``start`` is the transpose of ``logistic_loss``'s parameters, and ``plan`` an
-        ``_accelerate.linear.lbfgs.Plan``.
+        ``start`` has the shape of the transpose of ``logistic_loss``'s parameters. Returns the
+        variables, the objective, its steepest slope, the iterations, and why it ended.
         """
 
-class SparseDesign:
+class Design(_Passes):
+    """Over a dense X.
+
+    With ``is_single`` and a float32 X, products are float32 and long sums float64; Z and the
+    weights should then be of moderate size.
+    """
+
+    def __init__(
+        self,
+        X: Array,
+        centre: Array,
+        scale: Array,
+        weights: Array | None,
+        is_single: bool,
+        threads: int,
+        /,
+    ) -> None: ...
+
+class SparseDesign(_Passes):
+    """Over a sparse X, in time and memory that follow its entries. ``gram`` needs distinct ones."""
+
     def __init__(
         self,
         indptr: Array,
@@ -59,13 +75,31 @@ class SparseDesign:
         /,
     ) -> None:
         """CSR arrays, of which ``indices`` is int32."""
-    def logistic_loss(self, labels: Array, parameters: Array, /) -> tuple[float, Array]: ...
-    def fit_logistic(
-        self, labels: Array, start: Array, plan: object, /
-    ) -> tuple[Array, float, int, int]:
-        """As of ``Design``, for X as it is stored."""
     def multiply(self, factors: Array, /) -> Array:
         """X factors, for X as it is stored."""
+    def conjugate_gradients(
+        self, pulls: Array, ridge: Array, plan: object, /
+    ) -> tuple[Array, Array, Array]:
+        """Solve (Z' diag(weights) Z + diag(ridge)) x = b, for each row b of ``pulls``.
+
+        ``plan`` is a ``_numeric.plans.ConjugatePlan``. Returns a row x for each, its number of
+        steps, and whether it passed a test.
+        """
+
+class DesignColumns:
+    def __init__(self, design: SparseDesign, /) -> None: ...
+    def descend(
+        self,
+        y: Array,
+        coef: Array,
+        l1: Array,
+        l2: Array,
+        is_positive: bool,
+        most_sweeps: int,
+        tolerance: float,
+        /,
+    ) -> tuple[Array, int]:
+        """``coordinate_descent`` on the design's weighted rows, without a state."""
 
 def compress_rows(X: Array, threads: int, /) -> tuple[Array, Array, Array]:
     """The first three arguments of ``SparseDesign``, for a dense X."""

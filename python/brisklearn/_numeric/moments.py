@@ -13,8 +13,6 @@ from typing import Any
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._input.frames import is_sparse
-from brisklearn._input.sparse import with_values
 from brisklearn._numeric.columnwise import block_rows, column_range, tiled
 from brisklearn._numeric.rounding import EPSILON, column_rounding
 from brisklearn._runtime.stored import stored_as
@@ -134,10 +132,7 @@ def centres_and_variances(
 ) -> tuple[Array, Array]:
     """Each column's weighted mean, or 0 if not ``is_centred``, and its mean square about that."""
     with np.errstate(over="ignore", invalid="ignore"):
-        if is_sparse(X):
-            means, variances = _sparse_moments(X, weights)
-        else:
-            means, variances = _core.column_moments(X, weights, threads)
+        means, variances = _core.column_moments(X, weights, threads)
         squares = variances + means**2
     fits = squares < LARGEST_VALUE**2
     if not fits.all():
@@ -146,20 +141,6 @@ def centres_and_variances(
             "squares cannot be summed. Rescale it."
         )
     return (means, variances) if is_centred else (np.zeros_like(means), squares)
-
-
-def _sparse_moments(X: Any, weights: Array | None) -> tuple[Array, Array]:
-    n_rows = X.shape[0]
-    weights = np.ones(n_rows) if weights is None else weights
-    total = weights.sum()
-    means = weights @ X / total
-    offsets = X.data - means.take(X.indices)
-    squares = weights @ with_values(X, np.square(offsets, out=offsets))
-    of_zeros = total - weights @ with_values(X, np.ones(X.nnz))
-    of_zeros[of_zeros < n_rows * EPSILON * total] = 0
-    variances = (squares + of_zeros * means**2) / total
-    # All that a constant column shows is the rounding of its mean.
-    return means, np.where(variances > (n_rows * EPSILON * means) ** 2, variances, 0)
 
 
 def refuse_tiny_columns(X: Any, centres: Array, variances: Array, name: str = "X") -> None:

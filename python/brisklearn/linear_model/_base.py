@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._input.features import predict_matrix
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.targets import check_labels, learn_classes
-from brisklearn._numeric.design import project, row_blocks
+from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.threads import thread_count
@@ -19,6 +20,8 @@ from brisklearn.base import BaseEstimator, ClassifierMixin
 
 # In a block of rows whose scores are held at once.
 _FEWEST_ROWS = 64
+# Fewer take less time than counting the cores does.
+_PRODUCTS_WORTH_THREADS = 10_000
 
 
 def read_classes(y: Data, n_rows: int) -> tuple[Array, Array]:
@@ -54,10 +57,8 @@ class LinearModel(BaseEstimator):
     def _scores(self, matrix: Any) -> Array:
         """X coef_' + intercept_, in float64, with a column for each row of ``coef_``."""
         coef = np.array(self.coef_, np.float64, copy=None, ndmin=2)
-        if is_sparse(matrix):
-            scores: Array = matrix @ coef.T
-        else:
-            scores = project(matrix, np.zeros(matrix.shape[1]), coef, thread_count(self.n_jobs))
+        is_small = matrix.size * len(coef) < _PRODUCTS_WORTH_THREADS and self.n_jobs is None
+        scores = _core.linear_scores(matrix, coef, 1 if is_small else thread_count(self.n_jobs))
         # On a few values, NumPy's calls cost more than the work.
         is_few = scores.size < 20
         # A sum that has overflowed may not even have the right sign.

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 
 from brisklearn._input.features import fit_matrix, predict_matrix
+from brisklearn._numeric.design import dense_rows
 from brisklearn._numeric.links import sigmoid
 from brisklearn._numeric.moments import column_moments
 from brisklearn._numeric.rounding import constant_columns
@@ -34,7 +35,7 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
 
     The prior is a normal distribution on ``w`` and ``b`` for standardised columns, so offsets and
     units do not matter. Far outliers do not count in that standardising. A constant column gets the
-    weight 0.
+    weight 0. A sparse ``X`` is taken, and made dense for the fit.
 
     Parameters
     ----------
@@ -86,8 +87,8 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
         """Sample boundaries given ``X``, (n_samples, n_features), and ``y``, of two classes."""
         self._hard, prior_scale = self.likelihood == "hard", self.prior_scale
         n_draws = self.n_draws or _DEFAULT_DRAWS[self.sampler]
-        matrix = fit_matrix(self, X, dtype=np.float64)
-        self.classes_, codes = read_classes(y, len(matrix))
+        matrix = fit_matrix(self, X, dtype=np.float64, sparse=True)
+        self.classes_, codes = read_classes(y, matrix.shape[0])
         if len(self.classes_) > 2:
             raise ValueError(
                 f"Only binary classification is supported. y has {len(self.classes_)} classes: "
@@ -101,6 +102,7 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
             "Lower n_draws, or use fewer rows or columns.",
         )
 
+        matrix = dense_rows(matrix)
         self._columns, self._centre, self._scale = _standardisation(matrix)
         sides = self._standardised(matrix) * (prior_scale * (2 * codes - 1))[:, np.newaxis]
         with single_threaded_blas():
@@ -123,11 +125,11 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Data) -> Array:
         """The posterior probability of each class, (n_samples, 2)."""
-        matrix = predict_matrix(self, X, dtype=np.float64)
-        second = np.empty(len(matrix))
+        matrix = predict_matrix(self, X, dtype=np.float64, sparse=True)
+        second = np.empty(matrix.shape[0])
         with single_threaded_blas():
-            for part in sampling.blocks(len(matrix), len(self._boundaries)):
-                margins = self._standardised(matrix[part]) @ self._boundaries.T
+            for part in sampling.blocks(len(second), len(self._boundaries)):
+                margins = self._standardised(dense_rows(matrix[part])) @ self._boundaries.T
                 votes = margins > 0 if self._hard else sigmoid(margins)
                 second[part] = (votes * self.posterior_weights_).sum(axis=1)
         # The same sum as for a unanimous vote, which thus gives exactly 1.
@@ -161,7 +163,7 @@ class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
         draws, weights = sampling.sample_prior(posterior, n_draws, random, self.verbose)
         return draws, weights, float(1 / np.square(weights).sum())
 
-    _traits = with_traits(multi_class=False)
+    _traits = with_traits(multi_class=False, sparse=True)
 
 
 def _standardisation(matrix: Array) -> tuple[Array, Array, Array]:

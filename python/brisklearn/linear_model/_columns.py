@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._input.frames import is_sparse
-from brisklearn._input.sparse import with_values
-from brisklearn._numeric.design import row_blocks
-from brisklearn._runtime.types import Array
+from brisklearn._numeric.design import dense_rows, row_blocks
+from brisklearn._runtime.types import Array, Rows
 
 # A column whose deviation is more than this many typical spreads has outliers.
 FAR = 8
@@ -22,8 +22,17 @@ def sample_of(n_rows: int, count: int = _SAMPLE_ROWS) -> Array:
     return (_GOLDEN_STEPS[:count] * n_rows).astype(np.intp)
 
 
-def sample_rows(X: Array) -> Array:
-    return X[sample_of(len(X))].astype(np.float64)
+def sample_rows(X: Rows) -> Array:
+    return dense_rows(X[sample_of(X.shape[0])]).astype(np.float64)
+
+
+def with_columns(X: Rows, columns: Array) -> Rows:
+    """X of either kind, with dense columns after its own."""
+    if not is_sparse(X):
+        return np.hstack([X, columns])
+    from scipy import sparse
+
+    return sparse.hstack([X, sparse.csr_array(columns)], format="csr")
 
 
 def middles(X: Array) -> Array:
@@ -39,10 +48,8 @@ def typical_spreads(X: Any, varies: Array) -> Array:
     It is a geometric mean, on which outliers have little hold.
     """
     if is_sparse(X):
-        ones, is_stored = np.ones(X.shape[0]), X.data != 0
-        logs = np.abs(X.data)
-        np.log(logs, out=logs, where=is_stored)
-        sums, counts = ones @ with_values(X, logs), ones @ with_values(X, is_stored.astype(float))
+        sums, counts = _core.column_log_sizes(X)
+        sums *= np.log(2)
         # The middle of the other columns is zero.
         if len(full := np.flatnonzero(counts > X.shape[0] / 2)):
             sample = X[sample_of(X.shape[0])][:, full].toarray()

@@ -13,15 +13,20 @@ from typing import NamedTuple
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._numeric.design import triangular_factor
+from brisklearn._input.frames import is_sparse
+from brisklearn._numeric.design import design_of, triangular_factor
 from brisklearn._numeric.moments import LARGEST_VALUE
 from brisklearn._numeric.rounding import EPSILON
 from brisklearn._runtime.types import Array
-from brisklearn.linear_model._least_squares import Problem, cholesky
+from brisklearn.linear_model._columns import with_columns
+from brisklearn.linear_model._factors import cholesky
+from brisklearn.linear_model._least_squares import Problem
 
 # The columns' products cost about one sweep over the rows for each hundred columns.
 _COLUMNS_PER_SWEEP = 100
 _SWEEPS_PER_FIT = 15
+# Reading a sparse entry takes as long as reading so many products.
+_PRODUCTS_PER_ENTRY = 4
 _FIRST_ROUND = 4
 # On standardised columns and targets, an L1 penalty below this is faint; so is its square as L2.
 _FAINT = 1e-5
@@ -47,32 +52,45 @@ class Descent:
         self._max_iter, self._tol = max_iter, tol
         n_columns = problem.X.shape[1]
         is_repaid = n_columns <= _COLUMNS_PER_SWEEP * _SWEEPS_PER_FIT * n_fits
+        if is_sparse(problem.X):
+            is_repaid &= n_columns**2 <= _PRODUCTS_PER_ENTRY * problem.X.nnz
         self._is_gram = is_repaid and not problem.is_wide
         self._is_careful = self._has_weighed_care = False
         scales = problem.scale[problem.scale > 0]
         self._least_scale = float(scales.min(initial=LARGEST_VALUE))
         self._most_scale = min(float(scales.max(initial=1)), 1e154)
         self._squares = problem.shares @ problem.centred_y**2
+        self._columns: _core.DesignColumns | None = None
         if self._is_gram:
             self._matrix = problem.correlations
             self._states = problem.covariances_with_y * problem.scale
+        elif isinstance(problem.design, _core.SparseDesign):
+            # These stand in for a Gram matrix that is never formed.
+            self._columns, self._is_gram = _core.DesignColumns(problem.design), True
+            self._states = problem.covariances_with_y * problem.scale
         else:
-            rows, targets = problem.weighted_rows()
-            self._matrix = np.multiply(rows.T, problem.scale[:, np.newaxis], order="C")
-            self._states = np.ascontiguousarray(targets.T)
+            self._use_rows()
+
+    def _use_rows(self) -> None:
+        rows, targets = self._problem.weighted_rows()
+        self._matrix = np.multiply(rows.T, self._problem.scale[:, np.newaxis], order="C")
+        self._states, self._is_gram = np.ascontiguousarray(targets.T), False
 
     def _take_care(self) -> None:
         """From here on, work without products of columns, and without the columns' rounding."""
         problem, self._is_careful = self._problem.cleaned, True
         if not problem.is_wide:
             triangle = triangular_factor(
-                np.hstack([problem.X, problem.y]),
+                with_columns(problem.X, problem.y),
                 np.append(problem.centre, problem.y_centre),
                 np.append(self._problem.scale, np.ones(problem.y.shape[1])),
                 problem.shares,
             )
             parts = np.split(np.ascontiguousarray(triangle.T), [len(problem.scale)])
             self._matrix, self._states, self._is_gram = parts[0], parts[1], False
+        elif self._columns:
+            self._use_rows()
+        self._columns = None
 
     def solve(self, target: int, l1: float, l2: float, start: Array) -> Solution:
         scale, squares = self._problem.scale, self._squares[target]
@@ -84,7 +102,7 @@ class Descent:
         if self._is_positive:
             coef = np.maximum(coef, 0)
         is_faint = l1 < _FAINT * size / self._least_scale and l2**0.5 < _FAINT / self._least_scale
-        if is_faint and not self._has_weighed_care:
+        if is_faint and self._problem.fits_dense and not self._has_weighed_care:
             trial, is_proven = self._descend(coef, min(self._max_iter, _TRIAL_SWEEPS))
             if is_proven and np.abs(trial.coef) @ self._problem.deviations < _MODEST * size:
                 return trial
@@ -101,13 +119,11 @@ class Descent:
         while True:
             allowance = min(allowance, max_iter - n_sweeps)
             floor = 10 * EPSILON * (size + np.abs(coef).sum())
-            penalty = self._l1, self._l2, self._is_positive
-            coef, state, done = _core.coordinate_descent(
-                self._matrix, self._is_gram, state, coef, *penalty, allowance, max(movement, floor)
-            )
+            coef, state, done = self._swept(coef, state, allowance, max(movement, floor))
             n_sweeps, has_settled = n_sweeps + done, done < allowance
-            coef = self._solved_on_support(coef, state, n_sweeps)
-            state = self._state_at(coef)
+            solved = self._solved_on_support(coef, state, n_sweeps)
+            if solved is not coef or not self._columns:
+                coef, state = solved, self._state_at(solved)
             gap, objective = self._gap_and_objective(coef, state)
             is_exhausted = self._is_careful or (has_settled and movement <= floor)
             is_stuck = is_exhausted and objective >= previous * (1 - 1e-12)
@@ -120,8 +136,21 @@ class Descent:
             elif not self._is_careful:
                 allowance += allowance // 2
 
+    def _swept(
+        self, coef: Array, state: Array, most: int, movement: float
+    ) -> tuple[Array, Array, int]:
+        rules = self._l1, self._l2, self._is_positive, most, movement
+        if not self._columns:
+            return _core.coordinate_descent(self._matrix, self._is_gram, state, coef, *rules)
+        coef, done = self._columns.descend(self._problem.centred_y[:, self._target], coef, *rules)
+        return coef, self._state_at(coef), done
+
     def _state_at(self, coef: Array) -> Array:
         """The residuals, or with a Gram matrix their products with the columns."""
+        if self._columns:
+            design, y = self._problem.design, self._problem.centred_y[:, [self._target]]
+            products: Array = design.combine_rows(y - design.project(coef[np.newaxis]))[0]
+            return products
         used = np.flatnonzero(coef)
         state: Array = self._states[self._target] - coef[used] @ self._matrix[used]
         return state
@@ -134,12 +163,12 @@ class Descent:
         if self._is_careful and len(used):
             return self._solved_by_qr(coef, used)
         # Factorising may take about as long as the sweeps so far have, or a millisecond.
-        budget = 100 * n_sweeps * self._matrix.size + 3e7
+        size = _PRODUCTS_PER_ENTRY * self._problem.X.nnz if self._columns else self._matrix.size
+        budget = 100 * n_sweeps * size + 3e7
         if len(used) == 0 or len(used) ** 3 > budget:
             return coef
-        rows, values = self._matrix[used], coef[used]
-        hessian = rows.take(used, axis=1) if self._is_gram else rows @ rows.T
-        slopes = (state[used] if self._is_gram else rows @ state) - self._l2[used] * values
+        values, (hessian, slopes) = coef[used], self._products_of(used, state)
+        slopes -= self._l2[used] * values
         slopes -= self._l1[used] * np.sign(values)
         # The small addition turns a redundant direction into a long step that ends at a zero.
         hessian.flat[:: len(used) + 1] += self._l2[used] + 1e-13 * len(used)
@@ -162,6 +191,17 @@ class Descent:
         solved = np.zeros_like(coef)
         solved[used] = np.where(values * np.sign(coef[used]) > 0, values, 0)
         return solved
+
+    def _products_of(self, used: Array, state: Array) -> tuple[Array, Array]:
+        """Those of some columns with each other, and with the residuals."""
+        if self._columns:
+            problem = self._problem
+            frame = problem.centre[used], problem.scale[used], problem.shares, problem.threads
+            return design_of(problem.X[:, used], *frame).gram(), state[used]
+        rows = self._matrix[used]
+        if self._is_gram:
+            return rows.take(used, axis=1), state[used]
+        return rows @ rows.T, rows @ state
 
     def _solved_by_qr(self, coef: Array, used: Array) -> Array:
         from scipy.linalg import qr, qr_delete, solve_triangular

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 
+from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.design import project, row_blocks
 from brisklearn._numeric.moments import LARGEST_VALUE
 from brisklearn._runtime.errors import warn
@@ -225,9 +226,13 @@ def _refuse_underflow(problem: Problem, l1: float, l2: float) -> None:
 def _test_errors(problem: Problem, training: Problem, test: Array, coefs: Array) -> Array:
     """The weighted mean squared error of each row of ``coefs`` on the test rows."""
     sums = np.zeros(len(coefs))
+    columns: Array | slice = slice(None)
+    if is_sparse(problem.X) and coefs.any():
+        columns = np.flatnonzero(coefs.any(axis=0))
+    centre, coefs = training.centre[columns], coefs[:, columns]
     for block in row_blocks(len(test), len(coefs), fewest=256):
         rows = test[block]
-        errors = project(problem.X[rows], training.centre, coefs, problem.threads)
+        errors = project(problem.X[rows][:, columns], centre, coefs, problem.threads)
         errors -= problem.y[rows] - training.y_centre
         sums += problem.shares[rows] @ np.square(errors, out=errors)
     means: Array = sums / problem.shares[test].sum()

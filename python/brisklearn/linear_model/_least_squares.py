@@ -14,11 +14,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._numeric.design import inverse_or_zero, project, require_square, row_products
+from brisklearn._input.frames import is_sparse
+from brisklearn._numeric.design import (
+    dense_rows,
+    design_of,
+    inverse_or_zero,
+    project,
+    require_square,
+    row_products,
+)
 from brisklearn._numeric.moments import centres_and_variances, refuse_tiny_columns
 from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, constant_columns, fit_float32
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Rows
 from brisklearn.linear_model._columns import middles, sample_rows
+from brisklearn.linear_model._factors import cholesky, orthogonal_columns
 from brisklearn.linear_model._redundancy import SINGLE_FACTOR, Redundancy
 
 # Condition numbers of a matrix of products: up to the first it is factorised, and up to the second
@@ -33,6 +42,10 @@ _CHEAP_WORK = 200_000
 _MOST_CORRECTIONS = 12
 # Beyond this, a value in a row without weight might overflow, and infinity times 0 is NaN.
 _LARGEST_IDLE_VALUE = 1e20
+# A sparse X may be copied as dense up to so many cells. It may be factorised by QR with so many
+# multiplications, about a second's worth, or if it has so few columns; and by Cholesky's method up
+# to the last number of columns.
+_MOST_DENSE_CELLS, _MOST_QR_WORK, _FEW_COLUMNS, _MOST_CHOLESKY_COLUMNS = 8_000_000, 1e10, 250, 1000
 
 
 class Inverse(NamedTuple):
@@ -50,18 +63,22 @@ class Problem:
 
     # What a column may add to the others and yet be tested for being only their rounding.
     tolerance = 1e-6
+    # Where a solver iterates: the coefficients' relative error, and the steps allowed and taken.
+    tol = 1e-9
+    max_iter: int | None = None
+    n_steps = 1
 
     def __init__(
-        self, X: Array, y: Array, weights: Array | None, fit_intercept: bool, threads: int
+        self, X: Rows, y: Array, weights: Array | None, fit_intercept: bool, threads: int
     ) -> None:
         self.is_flat, self.is_weighted = y.ndim == 1, weights is not None
-        y = y.reshape(len(X), -1)
+        y = y.reshape(len(y), -1)
         if weights is not None and not weights.all():
             X, y = _tamed(X, weights), _tamed(y, weights)
         self.X, self.y, self.fit_intercept, self.threads = X, y, fit_intercept, threads
-        self.total = float(len(X) if weights is None else weights.sum())
-        self.shares = np.full(len(X), 1 / len(X)) if weights is None else weights / self.total
-        self.n_counted = len(X) if weights is None else int(np.count_nonzero(weights))
+        self.total = float(len(y) if weights is None else weights.sum())
+        self.shares = np.full(len(y), 1 / len(y)) if weights is None else weights / self.total
+        self.n_counted = len(y) if weights is None else int(np.count_nonzero(weights))
         given = None if weights is None else self.shares
         self.centre, self.variances = centres_and_variances(X, given, threads, fit_intercept)
         self.variances[constant_columns(X, given, self.centre, np.sqrt(self.variances))] = 0
@@ -70,13 +87,30 @@ class Problem:
         of_targets = centres_and_variances(y, given, threads, fit_intercept, "y")
         self.y_centre, self.y_variances = of_targets
         self.centred_y = y - self.y_centre
-        self.design = _core.Design(X, self.centre, self.scale, self.shares, False, threads)
-        self.is_wide: bool = X.shape[1] >= len(X)
-        # By how much each standardised column may be moved by rounding, ours or that of its
-        # values; and by rounding to float32.
-        offsets = np.abs(self.centre) * self.scale
-        self.noise: Array = EPSILON * (8 * (X.shape[1] + np.sqrt(len(X))) + offsets)
-        self.single_noise: Array = SINGLE_EPSILON * np.hypot(1, offsets)
+        self.n_cells: int = len(y) * X.shape[1]
+        self.is_wide: bool = X.shape[1] >= len(y)
+        is_qr_quick = self.n_cells * min(X.shape) <= _MOST_QR_WORK
+        # Whether X may be copied as dense, and whether ``inverse`` is bearable at any condition.
+        self.fits_dense = not is_sparse(X) or (is_qr_quick and self.n_cells <= _MOST_DENSE_CELLS)
+        is_narrow = not self.is_wide and (is_qr_quick or X.shape[1] <= _FEW_COLUMNS)
+        self.affords_factor = self.fits_dense or is_narrow
+
+    @cached_property
+    def design(self) -> _core.Design | _core.SparseDesign:
+        return design_of(self.X, self.centre, self.scale, self.shares, self.threads)
+
+    @cached_property
+    def noise(self) -> Array:
+        """By how much rounding, ours or that of its values, may move each standardised column."""
+        ours = 8 * (len(self.scale) + np.sqrt(len(self.y)))
+        noise: Array = EPSILON * (ours + np.abs(self.centre) * self.scale)
+        return noise
+
+    @cached_property
+    def single_noise(self) -> Array:
+        """The same for rounding to float32."""
+        noise: Array = SINGLE_EPSILON * np.hypot(1, self.centre * self.scale)
+        return noise
 
     def by_target(self, values: Array) -> Any:
         """Values along a first axis of targets; without that axis if ``y`` had none."""
@@ -117,12 +151,13 @@ class Problem:
 
     def along(self, directions: Array, rows: Array | slice = slice(None)) -> Array:
         """The centred rows times each row of ``directions``."""
-        return project(self.X[rows], self.centre, directions, self.threads)
+        is_whole = isinstance(rows, slice) and rows == slice(None)
+        return project(self.X if is_whole else self.X[rows], self.centre, directions, self.threads)
 
     def weighted_rows(self) -> tuple[Array, Array]:
         """Centred copies of X and y, each row times the root of its share."""
         roots = np.sqrt(self.shares)[:, np.newaxis]
-        rows = self.X - self.centre
+        rows = dense_rows(self.X) - self.centre
         rows *= roots
         rows[:, self.variances == 0] = 0
         return rows, self.centred_y * roots
@@ -143,7 +178,12 @@ class Problem:
         return Redundancy(self)
 
     def is_well_conditioned(self, penalty: float = 0.0) -> bool:
-        return not self.is_wide and self._by_cholesky(penalty) is not None
+        return not self.is_wide and self.by_cholesky(penalty) is not None
+
+    def affords_inverse(self, penalty: float = 0.0) -> bool:
+        return self.affords_factor or (
+            len(self.scale) <= _MOST_CHOLESKY_COLUMNS and self.is_well_conditioned(penalty)
+        )
 
     def without_rounding(self) -> tuple[Array, Array] | None:
         """X less an offset, with its redundant columns made exactly so; and that offset.
@@ -155,8 +195,9 @@ class Problem:
         found = self.redundancy
         if not (len(found.basic) and self.scale[found.others].any()):
             return None
-        offset = middles(self.X) * self.fit_intercept
-        clean = self.X - offset
+        X = dense_rows(self.X)
+        offset = middles(X) * self.fit_intercept
+        clean = X - offset
         clean[:, found.others] = clean[:, found.basic] @ found.recipes
         # The rounding of the middle values must not shift the columns.
         gaps = (self.centre - offset)[found.basic] @ found.recipes
@@ -172,7 +213,7 @@ class Problem:
 
     def inverse(self, penalty: float = 0.0) -> Inverse:
         """Of covariance + penalty I. If that is singular, the one that gives the shortest coef."""
-        if not self.is_wide and (inverse := self._by_cholesky(penalty)):
+        if not self.is_wide and (inverse := self.by_cholesky(penalty)):
             return inverse
         if penalty == 0:
             inverse = self._by_independent_rows() if self.is_wide else None
@@ -180,7 +221,8 @@ class Problem:
         factor, squared_lengths = orthogonal_columns(self.redundancy.factor)
         return Inverse(factor / np.sqrt(1 + penalty * squared_lengths), np.inf)
 
-    def _by_cholesky(self, penalty: float) -> Inverse | None:
+    def by_cholesky(self, penalty: float) -> Inverse | None:
+        """``inverse``, if the columns are well conditioned."""
         from scipy.linalg.lapack import dtrtri
 
         used = np.flatnonzero(self.variances)
@@ -220,10 +262,12 @@ class Problem:
         coef, intercepts = np.empty((len(penalties), len(self.scale))), np.empty(len(penalties))
         for penalty in np.unique(penalties).tolist():
             targets = np.flatnonzero(penalties == penalty)
-            found = self._by_rows(penalty, targets) if self.is_wide and penalty > 0 else None
-            found = found or self.solve_with(self.inverse(penalty), penalty, targets)[:2]
-            coef[targets], intercepts[targets] = found
+            coef[targets], intercepts[targets] = self.solve_targets(penalty, targets)
         return coef, intercepts
+
+    def solve_targets(self, penalty: float, targets: Array) -> tuple[Array, Array]:
+        found = self._by_rows(penalty, targets) if self.is_wide and penalty > 0 else None
+        return found or self.solve_with(self.inverse(penalty), penalty, targets)[:2]
 
     def _by_rows(self, penalty: float, targets: Array) -> tuple[Array, Array] | None:
         from scipy.linalg import cho_solve
@@ -264,7 +308,7 @@ class Problem:
     @cached_property
     def _leftover_means(self) -> Array:
         """Of the standardised columns, whose centres are rounded."""
-        means: Array = self.design.combine_rows(np.ones((len(self.X), 1)))[0]
+        means: Array = self.design.combine_rows(np.ones((len(self.y), 1)))[0]
         return means
 
     def _corrected(
@@ -307,30 +351,9 @@ class Problem:
         return coef, self.intercepts(coef)
 
 
-def _tamed(values: Array, weights: Array) -> Array:
+def _tamed(values: Rows, weights: Array) -> Rows:
     """With the heaviest row in the place of those without weight, if any of them is huge."""
     is_idle = weights == 0
-    if np.abs(values[is_idle]).max() < _LARGEST_IDLE_VALUE:
+    if abs(values[is_idle]).max() < _LARGEST_IDLE_VALUE:
         return values
-    return np.where(is_idle[:, np.newaxis], values[weights.argmax()], values)
-
-
-def cholesky(matrix: Array) -> tuple[Array, float]:
-    """The upper factor and an estimate of the condition number, which is infinite on failure."""
-    from scipy.linalg.lapack import dpocon, dpotrf
-
-    if len(matrix) == 0:
-        return matrix, np.inf
-    root, failure = dpotrf(matrix.T)
-    inverse_condition = 0 if failure else dpocon(root, np.abs(matrix).sum(axis=0).max())[0]
-    return root, 1 / inverse_condition if inverse_condition > 0 else np.inf
-
-
-def orthogonal_columns(factor: Array) -> tuple[Array, Array]:
-    """A factor with the same F F' whose columns are orthogonal, and their squared lengths."""
-    from scipy.linalg import svd
-
-    if factor.size:
-        longest_first = np.argsort(-np.abs(factor).max(axis=1), kind="stable")
-        factor = factor @ svd(factor[longest_first], full_matrices=False, check_finite=False)[2].T
-    return factor, np.einsum("ij,ij->j", factor, factor)
+    return values[np.where(is_idle, weights.argmax(), np.arange(len(weights)))]

@@ -9,10 +9,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array
-from brisklearn.linear_model._least_squares import WORST_CONDITION, Problem, orthogonal_columns
+from brisklearn.linear_model._factors import orthogonal_columns
+from brisklearn.linear_model._least_squares import WORST_CONDITION, Problem
+from brisklearn.linear_model._row_kernel import RowKernel
+
+# Up to this many rows or columns, or from so many penalties on, one path for all is the fastest.
+_SMALL_SIDE, _MANY_PENALTIES = 250, 30
+# The rows' products take a third of the memory of the columns', for a side of the same length.
+_MOST_ROWS_PER_COLUMN = 1.5
 
 
 def left_out_errors(problem: Problem, penalties: Array, groups: Array | None) -> Array:
@@ -27,15 +35,36 @@ def left_out_errors(problem: Problem, penalties: Array, groups: Array | None) ->
         f"The errors of {n_rows:,} rows at {len(penalties):,} alphas",
         "Try fewer alphas, or give cv.",
     )
-    path = _Path(problem, penalties)
     errors = np.empty((*problem.y.shape, len(penalties)))
-    if groups is None:
-        for rows in row_blocks(n_rows, path.width, fewest=1024):
-            errors[rows] = path.of_rows(rows)
-    else:
-        for members in _groups_of_equal_size(groups, path.width):
-            errors[members] = path.of_groups(members)
+    suits_path = min(problem.X.shape) <= _SMALL_SIDE or len(penalties) >= _MANY_PENALTIES
+    if is_sparse(problem.X) and not (suits_path and problem.affords_factor):
+        by_penalty = zip(penalties.tolist(), np.split(errors, len(penalties), axis=2), strict=True)
+        if all(_write_at(penalty, problem, groups, out) for penalty, out in by_penalty):
+            return errors
+        if not problem.affords_factor:
+            raise ValueError(
+                "An alpha is too small to leave out single rows or groups of this sparse X "
+                "accurately. Use larger alphas, or give cv a number of folds."
+            )
+    _Path(problem, *_principal_factor(problem), penalties).write(groups, errors)
     return errors
+
+
+def _write_at(penalty: float, problem: Problem, groups: Array | None, errors: Array) -> bool:
+    """The errors at one penalty, from a factorisation of its own; False if that is unsound."""
+    n_rows, n_columns = problem.X.shape
+    if n_rows > _MOST_ROWS_PER_COLUMN * n_columns:
+        if (inverse := problem.by_cholesky(penalty)) is not None:
+            factor = inverse.factor
+            _Path(problem, factor, np.zeros(factor.shape[1]), None).write(groups, errors)
+        return inverse is not None
+    kernel = RowKernel(problem, penalty)
+    if kernel.is_sound:
+        for members in _groups_of_equal_size(
+            np.arange(n_rows) if groups is None else groups, n_rows
+        ):
+            errors[members, :, 0] = kernel.errors(members)
+    return kernel.is_sound
 
 
 def _groups_of_equal_size(groups: Array, width: int) -> Iterator[Array]:
@@ -48,20 +77,34 @@ def _groups_of_equal_size(groups: Array, width: int) -> Iterator[Array]:
 
 
 class _Path:
-    """The fits at all penalties, on whitened principal axes."""
+    """The fits at all penalties, on whitened principal axes.
 
-    def __init__(self, problem: Problem, penalties: Array) -> None:
+    Without ``penalties``, it is the one fit whose penalty has gone into ``factor``.
+    """
+
+    def __init__(
+        self, problem: Problem, factor: Array, inverse_variances: Array, penalties: Array | None
+    ) -> None:
         self._problem = problem
-        factor, inverse_variances = _principal_factor(problem)
-        with np.errstate(over="ignore"):
-            ratios = np.outer(inverse_variances, penalties).clip(1e-200, 1e200)
-        self._given_back = ratios / (1 + ratios)
+        self._given_back, self._least_slack = np.zeros((factor.shape[1], 1)), -np.inf
+        if penalties is not None:
+            with np.errstate(over="ignore"):
+                ratios = np.outer(inverse_variances, penalties).clip(1e-200, 1e200)
+            self._given_back = ratios / (1 + ratios)
+            self._least_slack = max(1e-9, 10 * _leverage_error(problem, factor))
         self._solution = problem.covariances_with_y @ factor
         lost = self._solution[:, np.newaxis] * self._given_back.T
         self._lost = lost.reshape(-1, factor.shape[1])
         self._directions = np.ascontiguousarray(factor.T)
-        self._least_slack = max(1e-9, 10 * _leverage_error(problem, factor))
-        self.width = len(self._directions) + len(self._lost)
+
+    def write(self, groups: Array | None, errors: Array) -> None:
+        width = len(self._directions) + len(self._lost)
+        if groups is None:
+            for rows in row_blocks(len(errors), width, fewest=1024):
+                errors[rows] = self._of_rows(rows)
+        else:
+            for members in _groups_of_equal_size(groups, width):
+                errors[members] = self._of_groups(members)
 
     def _fitted(self, rows: Array | slice) -> tuple[Array, Array, Array]:
         """Whitened rows, the residuals of least squares, and what each penalty adds to them."""
@@ -69,7 +112,7 @@ class _Path:
         residuals = self._problem.centred_y[rows] - white @ self._solution.T
         return white, residuals, (white @ self._lost.T).reshape(*residuals.shape, -1)
 
-    def of_rows(self, rows: slice) -> Array:
+    def _of_rows(self, rows: slice) -> Array:
         white, residuals, numerators = self._fitted(rows)
         shares, squares = self._problem.shares[rows, np.newaxis], white**2
         slack = 1 - shares * (self._problem.fit_intercept + squares.sum(axis=1, keepdims=True))
@@ -80,8 +123,8 @@ class _Path:
         errors: Array = numerators / divisors[:, np.newaxis]
         return errors
 
-    def of_groups(self, members: Array) -> Array:
-        """As ``of_rows``, along each group's singular vectors, which are no more than the axes."""
+    def _of_groups(self, members: Array) -> Array:
+        """As ``_of_rows``, along each group's singular vectors, which are no more than the axes."""
         white, residuals, added = (
             each.reshape(*members.shape, *each.shape[1:]) for each in self._fitted(members.ravel())
         )

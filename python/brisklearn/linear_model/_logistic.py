@@ -1,6 +1,7 @@
 """Logistic regression."""
 
 import math
+from collections.abc import Callable
 from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, Literal, Self
 
@@ -8,10 +9,12 @@ import numpy as np
 
 from brisklearn._input.features import fit_matrix
 from brisklearn._input.frames import is_sparse
+from brisklearn._input.sparse import dense_if_fuller
 from brisklearn._input.targets import apply_class_weight, check_weights
 from brisklearn._numeric.links import class_log_probabilities, class_probabilities
 from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.prepared import prepared
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.traits import Traits
@@ -19,8 +22,13 @@ from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import NonNegative, Positive, Probability, Range, Seed
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._base import LinearClassifier, read_classes
+from brisklearn.linear_model._columns import with_columns
+from brisklearn.linear_model._fewer_columns import FewerColumns
 from brisklearn.linear_model._least_squares import LARGEST_PENALTY
 from brisklearn.linear_model._logistic_solver import LogisticProblem
+
+# From this share of entries on, the dense passes are the faster.
+_FULL_SHARE = 0.4
 
 
 class LogisticRegression(LinearClassifier):
@@ -43,9 +51,9 @@ class LogisticRegression(LinearClassifier):
         Stop once no slope of the mean objective, on standardised columns, exceeds this. With rare
         classes, outliers, uneven weights or a nearly perfect fit, the test is stricter to match.
     max_iter
-        The most iterations, of L-BFGS-B and Newton's method together.
+        The most iterations, of L-BFGS and Newton's method together.
     solver
-        Every name runs L-BFGS-B, and then Newton's method if the optimum is in doubt. "liblinear"
+        Every name runs L-BFGS, and then Newton's method if the optimum is in doubt. "liblinear"
         also penalises the intercept, and takes only two classes.
     intercept_scaling
         With "liblinear", the intercept is fitted as the coefficient of a column of this value, so
@@ -81,6 +89,7 @@ class LogisticRegression(LinearClassifier):
         l1, l2 = self._penalties()
         max_iter, fit_intercept = self.max_iter, self.fit_intercept
         matrix = fit_matrix(self, X, sparse=True, dtype=np.float64 if is_sparse(X) else None)
+        matrix = dense_if_fuller(matrix, _FULL_SHARE)
         n_rows, n_columns = matrix.shape
         classes, codes = read_classes(y, n_rows)
         if self.solver == "liblinear" and len(classes) > 2:
@@ -88,11 +97,6 @@ class LogisticRegression(LinearClassifier):
                 f"solver='liblinear' takes two classes, and y has {len(classes)}. "
                 "The default solver fits any penalty to any number of classes."
             )
-        require_memory(
-            (700 if l1 else 350) * len(classes) * n_columns,
-            f"Fitting {len(classes):,} classes to {n_columns:,} columns",
-            "Use fewer columns or classes.",
-        )
         weights = check_weights(sample_weight, n_rows)
         weights = apply_class_weight(self.class_weight, classes, codes, weights)
         total = n_rows if weights is None else float(weights.sum())
@@ -101,25 +105,41 @@ class LogisticRegression(LinearClassifier):
             if not weights.all():
                 rows = np.flatnonzero(weights)
                 matrix, codes, weights = matrix[rows], codes[rows], weights[rows]
-        start = self._start(classes, n_columns)
+        start, fewer = self._start(classes, n_columns), None
+        n_scores, may_merge = 1 if len(classes) == 2 else len(classes), l1 == 0 and l2 > 0
+        if is_sparse(matrix) and (fewer := FewerColumns.if_worthwhile(matrix, n_scores, may_merge)):
+            matrix, start = fewer.X, start and (fewer.narrowed(start[0]), start[1])
+        require_memory(
+            len(classes) * ((700 if l1 else 350) * matrix.shape[1] + 8 * n_columns),
+            f"Fitting {len(classes):,} classes to {n_columns:,} columns",
+            "Use fewer columns or classes.",
+        )
 
         constant = 0.0
         if self.solver == "liblinear" and fit_intercept:
             constant = self.intercept_scaling
-            matrix, fit_intercept = _with_constant(matrix, constant), False
+            column = np.full((matrix.shape[0], 1), constant, matrix.dtype)
+            matrix, fit_intercept = with_columns(matrix, column), False
             if start is not None:
                 start = np.column_stack([start[0], start[1] / constant]), np.zeros(1)
+
+        def shared(name: str, make: Callable[[], Any]) -> Any:
+            key = "logistic", name, fit_intercept, constant, n_scores, may_merge
+            return prepared(X, key, make) if weights is None else make()
+
         penalties = min(l1 / total, LARGEST_PENALTY), min(l2 / total, LARGEST_PENALTY)
         threads = thread_count(self.n_jobs)
         progress = progress_bar(self.verbose, max_iter, "Logistic regression", "iteration")
         with single_threaded_blas(), progress as bar:
             problem = LogisticProblem(
-                matrix, codes, weights, len(classes), penalties, fit_intercept, threads
+                matrix, codes, weights, len(classes), penalties, fit_intercept, threads, shared
             )
             fit = problem.solve(start, max_iter, self.tol, bar.update if self.verbose else None)
         self.classes_, self.coef_, self.intercept_ = classes, fit.coef, fit.intercept
         if constant:
             self.coef_, self.intercept_ = fit.coef[:, :-1].copy(), fit.coef[:, -1] * constant
+        if fewer:
+            self.coef_ = fewer.widened(self.coef_)
         self.n_iter_ = np.array([fit.n_iter], np.int32)
         if not fit.is_optimal:
             warn(
@@ -167,12 +187,3 @@ class LogisticRegression(LinearClassifier):
 
     def _traits(self) -> Traits:
         return replace(super()._traits(), sparse=True, multi_class=self.solver != "liblinear")
-
-
-def _with_constant(matrix: Any, value: float) -> Any:
-    column = np.full((matrix.shape[0], 1), value, matrix.dtype)
-    if not is_sparse(matrix):
-        return np.hstack([matrix, column])
-    from scipy import sparse
-
-    return sparse.hstack([matrix, sparse.csr_array(column)], format="csr")

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from brisklearn.linear_model._columns import evened_weights, typical_spreads
-from brisklearn.linear_model._least_squares import Problem, orthogonal_columns
+from brisklearn.linear_model._factors import orthogonal_columns
+from brisklearn.linear_model._least_squares import Problem
 from brisklearn.linear_model._logistic_newton import Fit, Objective
 
 # An L1 penalty of this many deviations outweighs the slope along any rounding.

@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from brisklearn import _core
-from brisklearn._input.frames import is_sparse
-from brisklearn._numeric.design import inverse_or_zero
+from brisklearn._numeric.design import design_of, inverse_or_zero
 from brisklearn._numeric.links import complements, log_changes
 from brisklearn._numeric.moments import centres_and_variances
 from brisklearn._numeric.rounding import EPSILON
@@ -25,18 +23,12 @@ class CentredRows:
 
     def __init__(self, X: Any, centre: Array, threads: int) -> None:
         self.X, self.centre, self.threads = X, centre, threads
-
-    def dense(self, weights: Array | None = None) -> _core.Design:
-        ones = np.ones(len(self.centre))
-        return _core.Design(self.X, self.centre, ones, weights, False, self.threads)
+        self.design = design_of(X, centre, np.ones(len(centre)), None, threads)
 
     def scores(self, parameters: Array) -> Array:
         coef, intercept = parameters[:, :-1], parameters[:, -1]
         scores = np.zeros((max(len(coef), 2), self.X.shape[0]))
-        if is_sparse(self.X):
-            products = self.X @ coef.T - coef @ self.centre
-        else:
-            products = self.dense().project(coef)
+        products = self.design.project(coef)
         np.add(products.T, intercept[:, np.newaxis], out=scores[-len(coef) :])
         return scores
 
@@ -44,9 +36,7 @@ class CentredRows:
         """The transpose of ``scores``."""
         factors = factors[1:] if len(factors) == 2 else factors
         totals = factors.sum(axis=1, keepdims=True)
-        if is_sparse(self.X):
-            return np.hstack([factors @ self.X - totals * self.centre, totals])
-        return np.hstack([self.dense().combine_rows(factors.T), totals])
+        return np.hstack([self.design.combine_rows(factors.T), totals])
 
 
 class Products:
@@ -87,7 +77,7 @@ class Products:
 
 
 class Matrix:
-    """Solves by Cholesky's factorisation. X must be dense."""
+    """Solves by Cholesky's factorisation."""
 
     most_solves = 30
 
@@ -98,7 +88,7 @@ class Matrix:
         # As a sum over pairs of classes, the diagonal blocks need no subtraction.
         for first, second in combinations(range(n_classes), 2):
             weights = shares * probabilities[first] * probabilities[second]
-            design = rows.dense(weights)
+            design = rows.design.reweighted(weights)
             block[:-1, :-1], block[-1, -1] = design.gram(), weights.sum()
             block[-1, :-1] = block[:-1, -1] = design.combine_rows(ones)[0]
             blocks[first, :, first] += block

@@ -19,7 +19,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from brisklearn._numeric.design import inverse_or_zero, triangular_factor
+from brisklearn._input.frames import is_sparse
+from brisklearn._numeric.design import dense_rows, inverse_or_zero, triangular_factor
 from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, shown_rounding
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 # With this many times the tolerance, float32 may have lost an offset of thousands of deviations.
 SINGLE_FACTOR = 200
+_SAMPLED_ROWS = 2048
 _CLIFF = 3000
 _CHANCE = 1e-4
 # In deviations of the fitted values.
@@ -51,7 +53,9 @@ class Redundancy:
         from scipy.linalg import qr, solve_triangular
 
         self._problem = problem
-        self._precisions = shown_rounding(problem.X)
+        X = problem.X
+        sample = X[:: 1 + X.shape[0] // _SAMPLED_ROWS].toarray() if is_sparse(X) else X
+        self._precisions = shown_rounding(sample)
         is_single = self._precisions == SINGLE_EPSILON
         factors = np.where(is_single, SINGLE_FACTOR, self._precisions > 0)
         self._ceilings = problem.tolerance * factors
@@ -135,7 +139,7 @@ class Redundancy:
         That is taken to be at least the share ``least`` of their differences.
         """
         counted = np.flatnonzero(self._problem.shares)
-        rows = self._problem.X[counted[sample_of(len(counted), 128)]].astype(np.float64)
+        rows = dense_rows(self._problem.X[counted[sample_of(len(counted), 128)]]).astype(np.float64)
         steps, levels = np.diff(rows, axis=0), np.abs(rows[1:]) + np.abs(rows[:-1])
         rounding = np.abs(steps) * least + levels * np.maximum(self._precisions, EPSILON)
         shows = np.abs(steps @ directions) > 10 * rounding @ np.abs(directions)

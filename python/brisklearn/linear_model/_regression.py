@@ -1,7 +1,7 @@
 """Ordinary least squares, with its standard errors and prediction intervals."""
 
 from dataclasses import KW_ONLY
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.traits import available_if
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Array, Data, Rows
 from brisklearn._runtime.valid import NonNegative, ProperShare, checked
+from brisklearn.linear_model._columns import with_columns
 from brisklearn.linear_model._least_squares import Problem
 from brisklearn.linear_model._squared_error import SignConstrained
 
@@ -23,6 +24,10 @@ _MATERIAL = 0.01
 _DECISIVE = 5
 # With less than this share of the usual slack, the heavy rows' residuals cannot show their noise.
 _LEAST_SLACK = 0.25
+_WHY_NO_STATISTICS = (
+    "a fit with positive=True has none, nor has one to a sparse X that is too large to factorise. "
+    "For the latter, use fewer features, or pass X.toarray() if that fits in memory"
+)
 
 
 def _trust_the_weights(state: State) -> None:
@@ -35,6 +40,9 @@ class LinearRegression(SignConstrained):
 
     A column counts as redundant if the others give it to within the rounding of the data. Of the
     equally good solutions that there then are, ``coef_`` is the shortest.
+
+    A sparse ``X`` that is too large to factorise is solved by iterating, and such a fit has only
+    ``coef_`` and ``intercept_``.
 
     Parameters
     ----------
@@ -80,9 +88,10 @@ class LinearRegression(SignConstrained):
         problem.tolerance, n_targets = self.tol, problem.y.shape[1]
         problem.refuse_underflow(0)
         with single_threaded_blas():
-            if self.positive:
+            if self.positive or not problem.affords_inverse():
                 forget(self, *_STATISTICS, *_PRIVATE_STATISTICS, "_heavy_rows")
-                coef, intercepts = problem.solve_positive(np.zeros(n_targets))
+                solve = problem.solve_positive if self.positive else problem.solve
+                coef, intercepts = solve(np.zeros(n_targets))
             else:
                 inverse = problem.inverse()
                 coef, intercepts, squares = problem.solve_with(inverse, 0, np.arange(n_targets))
@@ -108,15 +117,22 @@ class LinearRegression(SignConstrained):
         self.intercept_stderr_ = problem.by_target(noise * np.sqrt(at_origin))
         self.residual_std_ = problem.by_target(noise)
 
-    def _leverage(self, matrix: Array) -> Array:
+    def _leverage(self, matrix: Rows) -> Array:
         """The variance of each row's fitted value, in units of the noise's."""
         squares = squared_lengths(matrix, self._centre, self._factor, thread_count(self.n_jobs))
         return self._centre_leverage + squares
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _STATISTICS and "coef_" in vars(self):
+            raise AttributeError(f"{name} is not available: {_WHY_NO_STATISTICS}.")
+        return object.__getattribute__(self, name)
 
     @property
     def singular_(self) -> Array:
         """The ``rank_`` singular values of the centred, weighted ``X``, computed on demand."""
         check_fitted(self)
+        if not hasattr(self, "_factor"):
+            raise AttributeError(f"singular_ is not available: {_WHY_NO_STATISTICS}.")
         with single_threaded_blas():
             inverses = np.linalg.svd(self._factor, compute_uv=False)[::-1]
         n_rows = self._freedom + self.rank_ + (self._centre_leverage > 0)
@@ -134,6 +150,8 @@ class LinearRegression(SignConstrained):
         from scipy.special import stdtrit
 
         matrix, tail = self._read_queries(X), (1 - level) / 2
+        if not hasattr(self, "_factor"):
+            raise ValueError(f"predict_interval needs standard errors, but {_WHY_NO_STATISTICS}.")
         if self._freedom == 0:
             raise ValueError(
                 "The fit had as many free coefficients as rows, so the noise is unknown. "
@@ -185,6 +203,6 @@ def _heavy_row_errors(
     whitening[:-1, :-1] = factor * problem.deviations[:, np.newaxis]
     whitening[-1, -1] = problem.fit_intercept
     scale = np.append(problem.scale, 1)
-    table = np.column_stack([problem.X, np.ones(len(shares), problem.X.dtype)])
+    table = with_columns(problem.X, np.ones((len(shares), 1), problem.X.dtype))
     root = triangular_factor(table, np.append(problem.centre, 0), scale, shares**2)
     return root @ whitening @ whitening.T * scale, noise, float(freedom)

@@ -25,13 +25,18 @@ class Ridge(SignConstrained):
     ----------
     alpha : a number of at least 0, or an array of shape (n_targets,)
         The strength of the penalty, for all targets or for each.
-    max_iter, tol, solver, random_state
-        Accepted for compatibility, with no effect, since the solution is direct.
+    max_iter
+        The most iterations on a large sparse ``X``. Any other is solved directly.
+    tol
+        On a large sparse ``X``, stop once the error of ``coef_`` is proven to be within this share
+        of its length.
+    solver, random_state
+        Accepted for compatibility, with no effect.
 
     Attributes
     ----------
     n_iter_ : int
-        Always 1.
+        The number of iterations, which is 1 for a direct solution.
 
     Examples
     --------
@@ -57,10 +62,11 @@ class Ridge(SignConstrained):
             )
         penalties = problem.penalties(alphas)
         problem.refuse_underflow(penalties.min())
+        problem.tol, problem.max_iter = self.tol, self.max_iter
         solve = problem.solve_positive if self.positive else problem.solve
         with single_threaded_blas():
             self._keep(problem, *solve(penalties))
-        self.n_iter_ = 1
+        self.n_iter_ = problem.n_steps
         return self
 
 
@@ -141,7 +147,7 @@ class RidgeCV(LinearRegressor):
 
     def _leave_one_out(self, problem: Problem, alphas: Array, groups: Data) -> tuple[Array, float]:
         """A row of scores for each penalty, one for all targets or one for each; and their unit."""
-        codes = group_codes(groups, len(problem.X))
+        codes = group_codes(groups, len(problem.y))
         errors = left_out_errors(problem, problem.penalty(alphas), codes)
         weights, unit = problem.shares * problem.total, 1.0
         if self.scoring is None:

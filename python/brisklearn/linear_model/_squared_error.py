@@ -18,6 +18,7 @@ from brisklearn._runtime.valid import NonNegative, Values, check_real
 from brisklearn.base import RegressorMixin
 from brisklearn.linear_model._base import LinearModel
 from brisklearn.linear_model._least_squares import Problem
+from brisklearn.linear_model._sparse_problem import problem_of
 
 
 def _check_penalties(name: str, values: Any) -> None:
@@ -36,6 +37,8 @@ _DEFAULT_FOLDS = 5
 class LinearRegressor(RegressorMixin, LinearModel):
     """A linear regression that minimises the weighted squared error, and perhaps a penalty.
 
+    ``X`` may be sparse.
+
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,), or (n_targets, n_features) for several targets
@@ -44,7 +47,7 @@ class LinearRegressor(RegressorMixin, LinearModel):
         The prediction where all features are 0.
     """
 
-    _traits = with_traits(multi_output=True)
+    _traits = with_traits(multi_output=True, sparse=True)
 
     def predict(self, X: Data) -> Array:
         """The fitted values, of shape (n_samples,) or (n_samples, n_targets)."""
@@ -54,10 +57,10 @@ class LinearRegressor(RegressorMixin, LinearModel):
         return values[:, 0] if np.ndim(self.coef_) == 1 else values
 
     def _read_problem(self, X: Data, y: Data, sample_weight: Data) -> Problem:
-        matrix = fit_matrix(self, X)
-        targets = check_targets(y, len(matrix), two_d=self._traits().multi_output)
-        weights, threads = check_weights(sample_weight, len(matrix)), thread_count(self.n_jobs)
-        return Problem(matrix, targets, weights, self.fit_intercept, threads)
+        matrix = fit_matrix(self, X, sparse=True)
+        targets = check_targets(y, matrix.shape[0], two_d=self._traits().multi_output)
+        weights, threads = check_weights(sample_weight, len(targets)), thread_count(self.n_jobs)
+        return problem_of(matrix, targets, weights, self.fit_intercept, threads)
 
     def _training_problems(
         self, cv: Any, problem: Problem, groups: Data
@@ -67,7 +70,7 @@ class LinearRegressor(RegressorMixin, LinearModel):
         Folds of our own making all have weight. Other splits are skipped if a side has none.
         """
         X, y = problem.X, problem.y[:, 0] if problem.y.shape[1] == 1 else problem.y
-        codes = group_codes(groups, len(X))
+        codes = group_codes(groups, len(y))
         if not (cv is None or isinstance(cv, int)):
             splits = splits_for(cv, self, X, y, groups)
             return splits.count, _each_split(splits, problem)
@@ -75,13 +78,13 @@ class LinearRegressor(RegressorMixin, LinearModel):
         def folds_of(rows: Array) -> tuple[int | None, Iterator[_Split]]:
             keys, count = None if codes is None else codes[rows], cv or _DEFAULT_FOLDS
             # Only a number that the user chose for these very rows is refused as too large.
-            if len(rows) < len(X) or (cv is None and keys is not None):
+            if len(rows) < len(y) or (cv is None and keys is not None):
                 count = min(count, max(len(np.unique(rows if keys is None else keys)), 2))
             splits = splits_for(count, self, rows, None, keys)
             return splits.count, ((rows[train], rows[test]) for train, test in splits)
 
-        rows = np.arange(len(X))
-        if problem.n_counted < len(X) and not all(map(problem.has_weight, folds_of(rows)[1])):
+        rows = np.arange(len(y))
+        if problem.n_counted < len(y) and not all(map(problem.has_weight, folds_of(rows)[1])):
             rows = np.flatnonzero(problem.shares)
         count, folds = folds_of(rows)
         return count, _each_split(folds, problem)
@@ -115,7 +118,7 @@ def _each_split(splits: Iterable[_Split], problem: Problem) -> Iterator[tuple[Pr
     is_any_used = False
     for train, test in filter(problem.has_weight, splits):
         weights, is_any_used = problem.shares[train] * problem.total, True
-        yield Problem(X[train], y[train], weights, problem.fit_intercept, problem.threads), test
+        yield problem_of(X[train], y[train], weights, problem.fit_intercept, problem.threads), test
     if not is_any_used:
         raise ValueError(
             "In every split of cv, the training rows or the test rows all have a sample_weight of "

@@ -1,6 +1,6 @@
 """What stands in for ``scipy.optimize`` along scikit-learn's path of logistic fits."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import optimize, sparse
@@ -8,6 +8,7 @@ from scipy import optimize, sparse
 from brisklearn import _core
 from brisklearn._accelerate.linear.designs import parts_of, sparse_design
 from brisklearn._numeric.design import is_large_float32
+from brisklearn._numeric.plans import LogisticPlan
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
 
@@ -25,17 +26,6 @@ _ENDINGS = (
 )
 
 
-class Plan(NamedTuple):
-    total_weight: float
-    l2: float
-    has_intercept: bool
-    most_iterations: int
-    most_evaluations: int
-    most_probes: int
-    gradient_tolerance: float
-    value_tolerance: float
-
-
 class Optimizer:
     """For one path: its calls differ only in the start and the penalty."""
 
@@ -48,9 +38,9 @@ class Optimizer:
         n_rows, n_columns = X.shape
         if self._design is None:
             self._design = _design_of(X, weights)
-        plan = Plan(
+        plan = LogisticPlan(
             total_weight=n_rows if weights is None else float(weights.sum()),
-            l2=l2,
+            l2=np.full(n_columns, l2, np.float64),
             has_intercept=bool(objective.__self__.fit_intercept),
             most_iterations=min(options["maxiter"], _SCIPY_MOST_EVALUATIONS + 1),
             most_evaluations=_SCIPY_MOST_EVALUATIONS,
@@ -61,7 +51,7 @@ class Optimizer:
         n_free = n_columns + plan.has_intercept
         point = np.zeros((n_columns + 1, start.size // n_free))
         point[:n_free] = start.reshape(n_free, -1)
-        point, value, steps, ending = self._design.fit_logistic(
+        point, value, _, steps, ending = self._design.fit_logistic(
             labels.astype(np.int32), point, plan
         )
         if ending >= len(_ENDINGS):

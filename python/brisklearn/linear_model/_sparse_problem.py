@@ -1,0 +1,132 @@
+"""Least squares on a sparse X: by a factorisation where that is cheap, else by iterating.
+
+Conjugate gradients stop once the penalty proves the coefficients to be within ``tol`` of their
+optimum, or once the gradient is lost in rounding. Neither test depends on the units of X or y.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from brisklearn._input.frames import is_sparse
+from brisklearn._input.sparse import dense_if_fuller
+from brisklearn._numeric.design import inverse_or_zero, sparse_design_of
+from brisklearn._numeric.plans import ConjugatePlan
+from brisklearn._numeric.rounding import EPSILON
+from brisklearn._runtime.errors import warn
+from brisklearn._runtime.types import Array, Rows
+from brisklearn.exceptions import ConvergenceWarning
+from brisklearn.linear_model._descent import Descent
+from brisklearn.linear_model._least_squares import Problem
+from brisklearn.linear_model._row_kernel import RowKernel
+
+# From this share of entries on, or up to so many cells, the dense passes are as fast.
+_FULL_SHARE, _FEW_CELLS = 0.3, 20_000
+# Up to so many cells, the dense method for coefficients that are not negative is quick.
+_CELLS_FOR_ACTIVE_SET = 500_000
+_MOST_SWEEPS = 10_000
+# A factorisation may take so many cycles, and as long as so many steps besides.
+_FREE_CYCLES, _USUAL_STEPS = 2e7, 60
+# Beside the typical variance, a penalty below this does not choose among equal fits in time.
+_FAINT = 1e-8
+# The factor by which a column may differ in size from the typical one and yet keep its units.
+_BAND = 1e4
+
+
+def problem_of(
+    X: Rows, y: Array, weights: Array | None, fit_intercept: bool, threads: int
+) -> Problem:
+    X = dense_if_fuller(X, _FULL_SHARE * (X.shape[0] * X.shape[1] > _FEW_CELLS))
+    return (SparseProblem if is_sparse(X) else Problem)(X, y, weights, fit_intercept, threads)
+
+
+class SparseProblem(Problem):
+    def solve_targets(self, penalty: float, targets: Array) -> tuple[Array, Array]:
+        side, entries = min(self.X.shape), self.X.nnz
+        of_step = (4 * entries + 10 * sum(self.X.shape)) * (0.7 + 0.3 * len(targets))
+        of_factor = side**3 / 12 + 60 * side**2 + entries**2 / max(self.X.shape)
+        if of_factor <= _FREE_CYCLES + _USUAL_STEPS * of_step:
+            if self.is_wide and penalty > 0 and (kernel := RowKernel(self, penalty)).is_sound:
+                coef = kernel.coefficients(targets)
+                return coef, self.intercepts(coef, targets)
+            if self.affords_inverse(penalty):
+                return super().solve_targets(penalty, targets)
+        can_factorise = self.affords_factor and self.max_iter is None
+        # Without rounding, `side` steps would do.
+        most = self.max_iter or (side if can_factorise else 1000 + 20 * side)
+        coef, has_converged = self._iterated(penalty, self.centred_y[:, targets], most)
+        if can_factorise and not has_converged:
+            return super().solve_targets(penalty, targets)
+        if not has_converged:
+            warn(
+                ConvergenceWarning,
+                f"The sparse least-squares solver had not converged after {most:,} iterations. "
+                + ("Raise max_iter or tol." if self.max_iter else "Use Ridge with a larger alpha."),
+            )
+        return coef, self.intercepts(coef, targets)
+
+    def _iterated(self, penalty: float, y: Array, most: int) -> tuple[Array, bool]:
+        is_used = self.variances > 0
+        if not is_used.any():
+            return np.zeros((y.shape[1], len(is_used))), True
+        sizes = np.sqrt(self.variances + penalty) * is_used
+        even = inverse_or_zero(sizes)
+        is_firm = penalty > _FAINT * self.variances.max()
+        typical = 0.0 if is_firm else float(np.median(sizes[is_used]))
+        if penalty > _FAINT * typical**2:
+            return self._search(penalty, y, even, sizes, most)
+
+        # Steps on columns that keep their units stay within the rows' span, where the shortest
+        # solution lies. At the band's edge, a column is as good as free, or as good as left out.
+        scale = even * (sizes / typical).clip(1 / _BAND, _BAND)
+        coef, has_converged = self._search(penalty, y, scale, sizes, most)
+        if not has_converged and penalty == 0:
+            rest, has_converged = self._search(0, y - self.along(coef), even, sizes, most)
+            return coef + rest, has_converged
+        if (is_tiny := is_used & (sizes < typical / _BAND)).any():
+            without = self._search(penalty, y, scale * ~is_tiny, sizes, most)[0]
+            changes = self.shares @ self.along(coef - without) ** 2
+            is_same = changes <= 1e-18 * (self.shares @ y**2)
+            coef[is_same] = without[is_same]
+        return coef, has_converged
+
+    def _search(
+        self, penalty: float, y: Array, scale: Array, sizes: Array, most: int
+    ) -> tuple[Array, bool]:
+        """Conjugate gradients on the columns times ``scale``."""
+        design = sparse_design_of(self.X, self.centre, scale, self.shares, self.threads)
+        units = np.sqrt(self.shares @ y**2)
+        pulls = design.combine_rows(y * inverse_or_zero(units))
+        lengths, rounding = sizes * scale, EPSILON * (100 + 4 * np.sqrt(len(y)))
+        evening = inverse_or_zero(lengths)
+        floors = rounding**2 * np.square(pulls * evening).sum(axis=1)
+        floors += (4 * EPSILON) ** 2 * np.square(self.deviations * scale * evening).sum()
+        tests = [(evening, rounding * lengths, floors)]
+        roots = np.sqrt(penalty) * scale
+        if penalty > 0:
+            # The coefficients' error is no longer than the gradient over the penalty.
+            tests.append((inverse_or_zero(roots), self.tol * roots, 0 * floors))
+        of_residual, of_solution, allowances = map(np.array, zip(*tests, strict=True))
+        plan = ConjugatePlan(of_residual, of_solution, allowances, most)
+        coef, steps, has_converged = design.conjugate_gradients(pulls, roots**2, plan)
+        self.n_steps = max(self.n_steps, int(steps.max()))
+        coef *= scale
+        coef *= units[:, np.newaxis]
+        return coef, bool(has_converged.all())
+
+    def solve_positive(self, penalties: Array) -> tuple[Array, Array]:
+        if self.n_cells <= _CELLS_FOR_ACTIVE_SET:
+            return super().solve_positive(penalties)
+        # The objective's error is the square of the coefficients'.
+        most, tol = self.max_iter or _MOST_SWEEPS, max(self.tol**2, 1e-14)
+        descent, start = Descent(self, True, most, tol, len(penalties)), np.zeros(len(self.scale))
+        found = [descent.solve(at, 0, float(each), start) for at, each in enumerate(penalties)]
+        if not all(each.has_converged for each in found):
+            warn(
+                ConvergenceWarning,
+                f"With positive=True, the sparse solver had not converged after {most:,} sweeps. "
+                "Use Ridge with a larger alpha or max_iter.",
+            )
+        self.n_steps = max(each.n_sweeps for each in found)
+        coef = np.array([each.coef for each in found])
+        return coef, self.intercepts(coef)
