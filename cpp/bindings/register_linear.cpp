@@ -1,8 +1,8 @@
 #include "bindings/rows.hpp"
-#include "linear/conjugate.hpp"
 #include "linear/descent.hpp"
 #include "linear/least_squares.hpp"
 #include "linear/logistic.hpp"
+#include "linear/ridge.hpp"
 
 namespace brisk::bindings {
 namespace {
@@ -197,6 +197,22 @@ py::tuple solved(const Sparse& self, const Doubles& targets, const Doubles& ridg
   return py::make_tuple(vectors, steps, has_converged);
 }
 
+py::tuple swept(const Sparse& self, const Doubles& targets, double penalty, double tolerance,
+                Index most_sweeps) {
+  const Matrix<const double> given = matrix(targets);
+  require(given.cols == self.view.X.rows, "the targets do not match the rows");
+  require(penalty > 0 && most_sweeps > 0, "sweeps need a penalty and a limit above 0");
+  Array<Index> sweeps(given.rows);
+  Array<bool> has_converged(given.rows);
+  Index* counts = sweeps.mutable_data();
+  bool* flags = has_converged.mutable_data();
+  const Doubles found =
+      computed(self.threads, given.rows, self.view.X.cols, [&](Job& job, auto out) {
+        sweep_rows(job, self.view, {penalty, tolerance, most_sweeps}, given, out, counts, flags);
+      });
+  return py::make_tuple(found, sweeps, has_converged);
+}
+
 Doubles linear_scores(const py::object& X, const Doubles& coefficients, int threads) {
   const HeldRows rows(X, HeldRows::kInAnyOrder);
   const Matrix<const double> given = matrix(coefficients);
@@ -290,7 +306,8 @@ void register_linear(py::module_& module) {
   register_passes<SparseDesign>(module, "SparseDesign")
       .def(py::init(&make_sparse))
       .def("multiply", &sparse_product)
-      .def("conjugate_gradients", &solved);
+      .def("conjugate_gradients", &solved)
+      .def("sweep_rows", &swept);
   py::class_<DesignColumns>(module, "DesignColumns")
       .def(py::init(&make_columns), py::keep_alive<1, 2>())
       .def("descend", &sparse_descent);

@@ -8,6 +8,7 @@ target_sources(algorithms PRIVATE
   logistic.cpp
   logistic_fit.cpp
   logistic_sparse.cpp
+  row_sweeps.cpp
   sparse.cpp
   sparse_forms.cpp
 )

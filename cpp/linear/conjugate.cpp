@@ -1,7 +1,7 @@
-#include "linear/conjugate.hpp"
-
 #include <array>
-#include <cmath>
+
+#include "linear/ridge.hpp"
+#include "linear/sorted_rows.hpp"
 
 namespace brisk::linear {
 namespace {
@@ -10,51 +10,6 @@ namespace {
 constexpr Index kGroup = 8;
 // From this many groups on, threads share the groups and not the rows. Orders sums.
 constexpr Index kGroupsToShare = 4;
-
-// The rows times their weights' roots, from the shortest to the longest: on short rows, guessing
-// wrong where each one ends would take as long as the work.
-class SortedRows {
- public:
-  SortedRows(Job& job, const NormalEquations& equations) {
-    constexpr Index kLong = 128;
-    const SparseRows X = equations.design.scaled;
-    const auto kind = [&](Index i) { return std::min(X.row(i).count, kLong); };
-    std::array<Index, kLong + 2> places{};
-    for (Index i = 0; i < X.rows; ++i) ++places[kind(i) + 1];
-    std::partial_sum(places.begin(), places.end(), places.begin());
-    std::vector<Index> order(X.rows);
-    for (Index i = 0; i < X.rows; ++i) order[places[kind(i)]++] = i;
-    rows = {starts_.ensure(X.rows + 1), columns_.ensure(X.starts[X.rows] + 1),
-            values_.ensure(X.starts[X.rows] + 1), X.rows, X.cols};
-    shares.resize(X.rows);
-    starts_[0] = 0;
-    for (Index i = 0; i < X.rows; ++i) {
-      if (i % 1024 == 0) job.checkpoint();
-      const Entries<double> row = X.row(order[i]);
-      const double root = std::sqrt(equations.design.weight(order[i]));
-      shares[i] = root * (equations.shares ? equations.shares[order[i]] : 1);
-      for (Index at = 0, to = starts_[i]; at < row.count; ++at, ++to) {
-        columns_[to] = row.columns[at], values_[to] = root * row.values[at];
-      }
-      starts_[i + 1] = starts_[i] + row.count;
-    }
-  }
-
-  // The first row of a part, of parts that have about as many entries as each other.
-  Index begin(Index part, Index n_parts) const {
-    if (part == n_parts) return rows.rows;
-    const Index entry = rows.starts[rows.rows] * part / n_parts;
-    return std::lower_bound(rows.starts, rows.starts + rows.rows, entry) - rows.starts;
-  }
-
-  SparseRows rows;
-  std::vector<double> shares;
-
- private:
-  Buffer<Index> starts_;
-  Buffer<std::int32_t> columns_;
-  Buffer<double> values_;
-};
 
 // The searches of `Width` targets, whose values for one column lie side by side.
 template <int Width>
@@ -204,7 +159,7 @@ class Searches {
 
 void conjugate_gradients(Job& job, const NormalEquations& equations, const Convergence& convergence,
                          Matrix<double> vectors, Index* steps, bool* has_converged) {
-  const SortedRows sorted(job, equations);
+  const SortedRows sorted(job, equations.design, equations.shares);
   const Index n_groups = ceil_div(vectors.rows, kGroup);
   const bool shares_rows = n_groups < kGroupsToShare;
   const auto solve = [&]<int Width>(Index first, Index count) {

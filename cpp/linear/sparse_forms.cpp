@@ -34,6 +34,49 @@ std::vector<std::int32_t> full_columns(Job& job, const SparseDesign& design) {
   return full;
 }
 
+void moments_at_any_offset(Job& job, const SparseMatrix& X, const double* weights, double* means,
+                           double* variances) {
+  struct Column {
+    double anchor, weight, sum, count;
+  };
+  double total = 0, n_counted = 0, lightest = INFINITY;
+  for (Index i = 0; i < X.rows; ++i) {
+    const double weight = weights ? weights[i] : 1;
+    if (weight != 0) total += weight, ++n_counted, lightest = std::min(lightest, weight);
+  }
+  std::vector<Column> found(X.cols);
+  const auto for_counted = [&](auto visit) {
+    X.visit([&](auto rows) {
+      for_entries(job, rows, [&](Index i, Index j, double value) {
+        if (const double weight = weights ? weights[i] : 1; weight != 0) visit(j, value, weight);
+      });
+    });
+  };
+  // Measured from one of its own values, a constant column cancels exactly.
+  for_counted([&](Index j, double value, double weight) {
+    Column& column = found[j];
+    if (column.count++ == 0) column.anchor = value;
+    column.weight += weight, column.sum += weight * (value - column.anchor);
+  });
+  for (Index j = 0; j < X.cols; ++j) {
+    Column& column = found[j];
+    const double absent = n_counted - column.count;
+    const double of_zeros = absent > 0 ? std::max(total - column.weight, absent * lightest) : 0;
+    means[j] = column.anchor * (column.weight / total) + column.sum / total;
+    column.sum = -of_zeros * means[j];
+    variances[j] = -column.sum * means[j];
+  }
+  for_counted([&](Index j, double value, double weight) {
+    const double gap = value - means[j];
+    found[j].sum += weight * gap, variances[j] += weight * gap * gap;
+  });
+  for (Index j = 0; j < X.cols; ++j) {
+    const double shift = found[j].sum / total;
+    means[j] += shift;
+    variances[j] = std::max(variances[j] / total - shift * shift, 0.0);
+  }
+}
+
 }  // namespace
 
 ScaledRows::ScaledRows(Job& job, SparseRows X, const double* centre, const double* scale,
@@ -85,45 +128,26 @@ void ScaledRows::fill_in(Job& job, const std::vector<std::int32_t>& full) {
 
 void column_moments(Job& job, const SparseMatrix& X, const double* weights, double* means,
                     double* variances) {
-  struct Column {
-    double anchor, weight, sum, count;
-  };
-  double total = 0, n_counted = 0, lightest = INFINITY;
-  for (Index i = 0; i < X.rows; ++i) {
-    const double weight = weights ? weights[i] : 1;
-    if (weight != 0) total += weight, ++n_counted, lightest = std::min(lightest, weight);
-  }
-  std::vector<Column> found(X.cols);
-  const auto for_counted = [&](auto visit) {
-    X.visit([&](auto rows) {
-      for_entries(job, rows, [&](Index i, Index j, double value) {
-        if (const double weight = weights ? weights[i] : 1; weight != 0) visit(j, value, weight);
+  const Parts parts(X.rows, 10 + 4.0 * X.entries() / (X.rows + 1), X.cols / 4);
+  Buffer<double> found(2 * X.cols);
+  const Matrix<double> powers{found.data(), X.cols, 2};
+  const double total = add_up(job, parts, powers, [&](Index part, Matrix<double> sums) {
+    const Index begin = parts.begin(part), end = parts.end(part);
+    X.slice(begin, end).visit([&](auto rows) {
+      for_entries(job, rows, [=](Index i, Index j, double value) {
+        const double weighted = weights ? weights[begin + i] * value : value;
+        sums.data[2 * j] += weighted, sums.data[2 * j + 1] += weighted * value;
       });
     });
-  };
-  // Measured from one of its own values, a constant column cancels exactly.
-  for_counted([&](Index j, double value, double weight) {
-    Column& column = found[j];
-    if (column.count++ == 0) column.anchor = value;
-    column.weight += weight, column.sum += weight * (value - column.anchor);
+    return weights ? std::accumulate(weights + begin, weights + end, 0.0) : end - begin;
   });
+  bool is_any_far = false;
   for (Index j = 0; j < X.cols; ++j) {
-    Column& column = found[j];
-    const double absent = n_counted - column.count;
-    const double of_zeros = absent > 0 ? std::max(total - column.weight, absent * lightest) : 0;
-    means[j] = column.anchor * (column.weight / total) + column.sum / total;
-    column.sum = -of_zeros * means[j];
-    variances[j] = -column.sum * means[j];
+    means[j] = powers.row(j)[0] / total;
+    variances[j] = powers.row(j)[1] / total - means[j] * means[j];
+    is_any_far |= !(means[j] * means[j] * (1 - kFullShare) <= variances[j]);
   }
-  for_counted([&](Index j, double value, double weight) {
-    const double gap = value - means[j];
-    found[j].sum += weight * gap, variances[j] += weight * gap * gap;
-  });
-  for (Index j = 0; j < X.cols; ++j) {
-    const double shift = found[j].sum / total;
-    means[j] += shift;
-    variances[j] = std::max(variances[j] / total - shift * shift, 0.0);
-  }
+  if (is_any_far) moments_at_any_offset(job, X, weights, means, variances);
 }
 
 void column_log_sizes(Job& job, const SparseMatrix& X, double* sums, double* counts) {

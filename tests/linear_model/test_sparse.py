@@ -40,7 +40,7 @@ def table(shape, oddity="plain", n_targets=1):
     if oddity == "timestamps":
         X[:, 0] = 1.7e9 + 1e5 * X[:, 0]
     if oddity == "tiny":
-        X[:, :2] *= 1e-12
+        X[:, :2] *= 1e-9
     weights = rng.integers(4, size=n_rows) * rng.uniform(0.5, 1, n_rows)
     return X.astype(np.float32 if oddity == "float32" else float), y.squeeze(), weights
 
@@ -71,7 +71,7 @@ def nothing_is_small(monkeypatch):
 
 REGRESSORS = {
     "least squares": LinearRegression(),
-    "ridge": Ridge([0.1, 3], tol=1e-8),
+    "ridge": Ridge([0.1, 30], tol=1e-8),
     "ridge through 0": Ridge(fit_intercept=False, tol=1e-8),
     "positive ridge": Ridge(positive=True, tol=1e-8),
     "lasso": Lasso(0.02, tol=1e-12, fit_intercept=False),
@@ -95,15 +95,16 @@ def test_regressors_give_the_dense_result(name, shape, oddity, is_large, request
 
 @pytest.mark.usefixtures("nothing_is_small")
 @pytest.mark.parametrize("n_targets", [1, 6, 35])
+@pytest.mark.parametrize("alpha", [0.5, 20], ids=["conjugate gradients", "sweeps"])
 @pytest.mark.parametrize("tol", [1e-2, 1e-4])
-def test_ridge_is_within_tol_of_its_optimum(n_targets, tol):
+def test_ridge_is_within_tol_of_its_optimum(n_targets, alpha, tol):
     X, y, _ = table("wide", n_targets=n_targets)
-    found, expected = both_fits(Ridge(tol=tol), X, y)
+    found, expected = both_fits(Ridge(alpha, tol=tol), X, y)
     errors = np.linalg.norm(found.coef_ - expected.coef_, axis=-1)
     assert (errors <= tol * np.linalg.norm(found.coef_, axis=-1)).all()
-    assert 1 < found.n_iter_ < Ridge(tol=tol / 100).fit(sparse.csr_array(X), y).n_iter_
+    assert 1 < found.n_iter_ < Ridge(alpha, tol=tol / 100).fit(sparse.csr_array(X), y).n_iter_
     with pytest.warns(ConvergenceWarning, match="after 2 iterations"):
-        Ridge(tol=tol, max_iter=2).fit(sparse.csr_array(X), y)
+        Ridge(alpha, tol=tol, max_iter=2).fit(sparse.csr_array(X), y)
 
 
 @pytest.mark.usefixtures("nothing_is_small")

@@ -85,6 +85,14 @@ class SparseDesign(_Passes):
         ``plan`` is a ``_numeric.plans.ConjugatePlan``. Returns a row x for each, its number of
         steps, and whether it passed a test.
         """
+    def sweep_rows(
+        self, targets: Array, penalty: float, tolerance: float, most_sweeps: int, /
+    ) -> tuple[Array, Array, Array]:
+        """Ridge regression on each row of ``targets``, by coordinate descent on the dual.
+
+        Returns the coefficients, the numbers of sweeps, and whether each error is proven to be
+        within ``tolerance`` times the coefficients' length.
+        """
 
 class DesignColumns:
     def __init__(self, design: SparseDesign, /) -> None: ...

@@ -27,7 +27,7 @@ from brisklearn._numeric.moments import centres_and_variances, refuse_tiny_colum
 from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, constant_columns, fit_float32
 from brisklearn._runtime.types import Array, Rows
 from brisklearn.linear_model._columns import middles, sample_rows
-from brisklearn.linear_model._factors import cholesky, orthogonal_columns
+from brisklearn.linear_model._factors import cholesky, nonnegative_solution, orthogonal_columns
 from brisklearn.linear_model._redundancy import SINGLE_FACTOR, Redundancy
 
 # Condition numbers of a matrix of products: up to the first it is factorised, and up to the second
@@ -332,8 +332,6 @@ class Problem:
 
     def solve_positive(self, penalties: Array) -> tuple[Array, Array]:
         """``solve``, with coefficients that are not negative."""
-        from scipy.optimize import nnls
-
         problem = self if self.is_well_conditioned(penalties.min()) else self.cleaned
         rows, y = problem.weighted_rows()
         coef, is_redundant = np.zeros((y.shape[1], len(self.scale))), np.zeros(len(self.scale))
@@ -347,7 +345,7 @@ class Problem:
                 diagonal = np.sqrt(penalty) * scale + 1e-6 * is_redundant
                 matrix = np.vstack([matrix, np.diag(diagonal)])
             padded = np.pad(target / size, (0, len(matrix) - len(target)))
-            row[:] = nnls(matrix, padded, maxiter=50 * len(scale))[0] * scale * size
+            row[:] = nonnegative_solution(matrix, padded) * scale * size
         return coef, self.intercepts(coef)
 
 

@@ -1,7 +1,8 @@
 """Least squares on a sparse X: by a factorisation where that is cheap, else by iterating.
 
-Conjugate gradients stop once the penalty proves the coefficients to be within ``tol`` of their
-optimum, or once the gradient is lost in rounding. Neither test depends on the units of X or y.
+Under a strong penalty, sweeps over the rows are the fastest way, and otherwise conjugate gradients.
+They stop once the penalty proves the coefficients to be within ``tol`` of their optimum, or once
+the gradient is lost in rounding. Neither test depends on the units of X or y.
 """
 
 from __future__ import annotations
@@ -24,9 +25,12 @@ from brisklearn.linear_model._row_kernel import RowKernel
 _FULL_SHARE, _FEW_CELLS = 0.3, 20_000
 # Up to so many cells, the dense method for coefficients that are not negative is quick.
 _CELLS_FOR_ACTIVE_SET = 500_000
-_MOST_SWEEPS = 10_000
+_MOST_COLUMN_SWEEPS = 10_000
 # A factorisation may take so many cycles, and as long as so many steps besides.
 _FREE_CYCLES, _USUAL_STEPS = 2e7, 60
+# Sweeps are tried if the mean row's weighted square is within this multiple of the penalty, and a
+# proof is within rounding's reach. Beyond the last number of them, some rows are far from the mean.
+_MOST_ROW_SQUARE, _LEAST_SWEEP_TOL, _MOST_ROW_SWEEPS = 8, 1e-11, 150
 # Beside the typical variance, a penalty below this does not choose among equal fits in time.
 _FAINT = 1e-8
 # The factor by which a column may differ in size from the typical one and yet keep its units.
@@ -69,6 +73,8 @@ class SparseProblem(Problem):
         is_used = self.variances > 0
         if not is_used.any():
             return np.zeros((y.shape[1], len(is_used))), True
+        if (swept := self._swept(penalty, y, most)) is not None:
+            return swept, True
         sizes = np.sqrt(self.variances + penalty) * is_used
         even = inverse_or_zero(sizes)
         is_firm = penalty > _FAINT * self.variances.max()
@@ -89,6 +95,22 @@ class SparseProblem(Problem):
             is_same = changes <= 1e-18 * (self.shares @ y**2)
             coef[is_same] = without[is_same]
         return coef, has_converged
+
+    def _swept(self, penalty: float, y: Array, most: int) -> Array | None:
+        is_strong = self.variances.sum() / len(y) <= _MOST_ROW_SQUARE * penalty
+        if not (is_strong and self.tol >= _LEAST_SWEEP_TOL):
+            return None
+        # Scales that are all 1 spare a copy, and an empty column needs no other.
+        scale = ((self.variances > 0) | (self.centre == 0)).astype(float)
+        design = sparse_design_of(self.X, self.centre, scale, self.shares, self.threads)
+        units = np.sqrt(self.shares @ y**2)
+        rules = penalty, self.tol, min(most, _MOST_ROW_SWEEPS)
+        coef, sweeps, has_converged = design.sweep_rows((y * inverse_or_zero(units)).T, *rules)
+        if not has_converged.all():
+            return None
+        self.n_steps = max(self.n_steps, int(sweeps.max()))
+        coef *= units[:, np.newaxis]
+        return coef
 
     def _search(
         self, penalty: float, y: Array, scale: Array, sizes: Array, most: int
@@ -118,7 +140,7 @@ class SparseProblem(Problem):
         if self.n_cells <= _CELLS_FOR_ACTIVE_SET:
             return super().solve_positive(penalties)
         # The objective's error is the square of the coefficients'.
-        most, tol = self.max_iter or _MOST_SWEEPS, max(self.tol**2, 1e-14)
+        most, tol = self.max_iter or _MOST_COLUMN_SWEEPS, max(self.tol**2, 1e-14)
         descent, start = Descent(self, True, most, tol, len(penalties)), np.zeros(len(self.scale))
         found = [descent.solve(at, 0, float(each), start) for at, each in enumerate(penalties)]
         if not all(each.has_converged for each in found):

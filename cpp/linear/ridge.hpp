@@ -1,4 +1,4 @@
-// Ridge regression on sparse rows by conjugate gradients, with one pass over the rows in each step.
+// Ridge regression on sparse rows, with one pass over the rows in each iteration.
 #pragma once
 
 #include "linear/sparse.hpp"
@@ -24,5 +24,17 @@ struct Convergence {
 // and whether it passed a test.
 void conjugate_gradients(Job& job, const NormalEquations& equations, const Convergence& convergence,
                          Matrix<double> vectors, Index* steps, bool* has_converged);
+
+struct RowSweeps {
+  double penalty;
+  double tolerance;  // of the coefficients' error, as a share of their length
+  Index most_sweeps;
+};
+
+// Minimises the weighted squared error plus penalty * |w|^2, for each row of `targets`. It takes
+// fewer passes than conjugate gradients if no row's weighted square is far above the penalty.
+void sweep_rows(Job& job, const SparseDesign& design, const RowSweeps& plan,
+                Matrix<const double> targets, Matrix<double> coefficients, Index* sweeps,
+                bool* has_converged);
 
 }  // namespace brisk::linear
