@@ -140,8 +140,7 @@ py::tuple fitted(const Held<View>& self, const Labels& labels, const Doubles& st
       field<bool>(plan, "has_intercept"),
       {field<Index>(plan, "most_iterations"), field<Index>(plan, "most_evaluations"),
        field<Index>(plan, "most_probes"), field<double>(plan, "gradient_tolerance"),
-       field<double>(plan, "value_tolerance"), field<Index>(plan, "most_pairs"),
-       field<double>(plan, "first_step")}};
+       field<double>(plan, "value_tolerance"), field<Index>(plan, "most_pairs")}};
   Minimum minimum;
   run_job(self.threads, plan.attr("progress"),
           [&](Job& job) { minimum = fit_logistic(job, self.view, fit, out); });
@@ -239,6 +238,18 @@ py::tuple compress_rows(const py::array& X, int threads) {
   return py::make_tuple(starts, columns, values);
 }
 
+py::tuple sorted_entries(const py::object& X, int threads) {
+  const HeldRows rows(X, HeldRows::kInAnyOrder);
+  require(rows.is_sparse(), "expected a CSR matrix");
+  Array<std::int32_t> columns(rows.entries());
+  py::array values = rows.is_double() ? py::array(Doubles(rows.entries()))
+                                      : py::array(Array<float>(rows.entries()));
+  std::int32_t* first = columns.mutable_data();
+  void* second = values.mutable_data();
+  run_job(threads, [&](Job& job) { sort_entries(job, rows.sparse(), first, second); });
+  return py::make_tuple(values, columns);
+}
+
 py::tuple moments(const py::object& X, const std::optional<Doubles>& weights, int threads) {
   const HeldRows rows(X);
   Doubles means(rows.cols), variances(rows.cols);
@@ -301,6 +312,7 @@ void register_linear(py::module_& module) {
   module.def("column_log_sizes", &log_sizes);
   module.def("coordinate_descent", &coordinate_descent);
   module.def("compress_rows", &compress_rows);
+  module.def("sorted_entries", &sorted_entries);
   module.def("linear_scores", &linear_scores);
   register_passes<Design>(module, "Design").def(py::init(&make_dense));
   register_passes<SparseDesign>(module, "SparseDesign")

@@ -45,9 +45,8 @@ class Minimizer {
     if (is_flat(stopping)) return end(Ending::flat);
     while (true) {
       const Probe start{0, value_, choose_direction()};
-      const double guess =
-          stopping.first_step > 0 ? stopping.first_step : 1 / std::sqrt(-start.slope);
-      const double first_step = iterations ? 1 : std::min(guess, LineSearch::kLongestStep);
+      const double first_step =
+          iterations ? 1 : std::min(1 / std::sqrt(-start.slope), LineSearch::kLongestStep);
       const std::optional<Probe> last = search(start, first_step, stopping.most_probes);
       if (!last) {
         if (n_pairs_ == 0) return end(Ending::failed_search);

@@ -14,8 +14,7 @@ struct Stopping {
   Index most_probes;  // in one line search
   double gradient_tolerance;
   double value_tolerance;
-  Index most_pairs;   // in the history; SciPy keeps 10, which is also the most
-  double first_step;  // in gradients; or 0 for SciPy's, which has length 1
+  Index most_pairs;  // in the history; SciPy keeps 10, which is also the most
 };
 
 enum class Ending { flat, no_gain, out_of_iterations, out_of_evaluations, failed_search };

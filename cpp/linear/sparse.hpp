@@ -94,6 +94,9 @@ void column_moments(Job& job, const SparseMatrix& X, const double* weights, doub
 // By column, the sum of log2 |entry|, each to within 0.09, and the count of the entries.
 void column_log_sizes(Job& job, const SparseMatrix& X, double* sums, double* counts);
 
+// Writes each row's entries in the order of their columns, and those of one column as they came.
+void sort_entries(Job& job, const SparseMatrix& X, std::int32_t* columns, void* values);
+
 // Writes the running count of each row's values that are not zero, after a first 0.
 void count_entries(Job& job, RealMatrix X, Index* starts);
 

@@ -161,6 +161,36 @@ void column_log_sizes(Job& job, const SparseMatrix& X, double* sums, double* cou
   });
 }
 
+void sort_entries(Job& job, const SparseMatrix& X, std::int32_t* columns, void* values) {
+  // Up to this length, comparing all pairs in vectors is faster than sorting.
+  constexpr Index kShort = 256;
+  const auto sorted_places = simd::kernels().sorted_places;
+  const double cycles = 30 + 8.0 * X.entries() / (X.rows + 1);
+  job.for_ranges(X.rows, items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
+    std::int32_t keys[kShort + simd::kPlacesPadding] = {}, places[kShort + simd::kPlacesPadding];
+    std::vector<Index> order;
+    X.visit([&]<class T>(CompressedMatrix<T> rows) {
+      for (Index i = begin; i < end; ++i) {
+        const Entries<T> row = rows.row(i);
+        const auto move = [&, first = X.starts[i]](Index from, Index to) {
+          columns[first + to] = row.columns[from];
+          static_cast<T*>(values)[first + to] = row.values[from];
+        };
+        if (row.count <= kShort && X.cols <= 1 << 30) {
+          std::copy_n(row.columns, row.count, keys);
+          sorted_places(keys, row.count, places);
+          for (Index at = 0; at < row.count; ++at) move(at, places[at]);
+          continue;
+        }
+        order.resize(row.count);
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::stable_sort(order, {}, [&](Index at) { return row.columns[at]; });
+        for (Index at = 0; at < row.count; ++at) move(order[at], at);
+      }
+    });
+  });
+}
+
 void count_entries(Job& job, RealMatrix X, Index* starts) {
   job.for_ranges(X.rows, items_per_task(X.cols), X.cols, [&](Index begin, Index end, int) {
     X.visit([&](auto matrix) {

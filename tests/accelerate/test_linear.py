@@ -83,10 +83,6 @@ FITS = [
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize(("model", "target"), FITS, ids=str)
 def test_a_fit_is_scikit_learns(model, target, form):
-    if form == "sparse" and isinstance(model, lm.LinearRegression):
-        with falling_back("LinearRegression.fit", "sparse input"):
-            clone(model).fit(FORMS[form], TARGETS[target])
-        return
     weights = WEIGHTS if form in ("frame", "sparse") else None
     tolerance = 1e-3 if form == "float32" else 1e-8
     assert_same_fit(model, FORMS[form], TARGETS[target], weights, tolerance=tolerance)
@@ -150,6 +146,25 @@ def test_conjugate_gradients_stop_where_scikit_learns_do(n_rows):
     assert_same_fit(model, FORMS["sparse"][:n_rows], y)
 
 
+ONE_HOT = sparse.csr_array(np.hstack([np.eye(k)[RANDOM.integers(k, size=300)] for k in (4, 9, 20)]))
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_matrix])
+@pytest.mark.parametrize(
+    "model",
+    [lm.LinearRegression(), lm.Lasso(0.05), lm.ElasticNetCV(alphas=3, cv=2), lm.Ridge()],
+    ids=str,
+)
+def test_one_hot_columns_stay_sparse_with_the_same_result(model, form, weights):
+    assert_same_fit(model, form(ONE_HOT), VALUES[:, 0], weights, tolerance=1e-6)
+
+
+def test_sparse_least_squares_falls_back_where_rounding_would_decide():
+    with falling_back("LinearRegression.fit", "unlike scales"):
+        lm.LinearRegression().fit(sparse.csr_array(X * np.geomspace(1, 1e5, 20)), VALUES)
+
+
 def test_the_lasso_is_taken_only_where_it_needs_many_sweeps():
     rows, y = np.tile(X, (71, 1)), np.tile(VALUES[:, 0], 71)
     alike = rows + 3 * rows[:, :1]
@@ -192,7 +207,7 @@ def test_a_sparse_frame_falls_back(model):
         (lm.LinearRegression(), X, "too small"),
         (lm.Lasso(), X, "too small"),
         (lm.RidgeClassifier(), pd.DataFrame(np.tile(X, 3).repeat(2, 0), dtype="f4"), "float32"),
-        (lm.RidgeClassifier(), sparse.eye_array(300), "very sparse"),
+        (lm.RidgeClassifier(), sparse.eye_array(300), "too small"),
         (lm.LassoCV(alphas=2), sparse.eye_array(300, 50, format="csr"), "very sparse"),
     ],
     ids=range(5),

@@ -85,6 +85,40 @@ def test_sparse_loss(k):
         _core.SparseDesign(X.indptr, X.indices + 1, X.data, centre, scale, weights, 2)
 
 
+@pytest.mark.parametrize("k", [1, 3, 10])
+@pytest.mark.parametrize("shape", [(3000, 40), (60, 700)])
+def test_sparse_passes_at_an_offset(shape, k, simd_level):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=shape) * (rng.random(shape) < 0.1)
+    X[:, 3], X[:, 5], weights = X[:, 3] + 1.7e9, 14.62, rng.random(shape[0])
+    X[0], weights[0] = 0, 0
+    rows, scale = sparse.csr_array(X), rng.uniform(0.5, 2, shape[1])
+    centre, variances = _core.column_moments(rows, weights, 2)
+    assert_allclose((centre, variances), _core.column_moments(X, weights, 2), 1e-12, 1e-13)
+    assert variances[5] == 0
+    native = _core.SparseDesign(rows.indptr, rows.indices, rows.data, centre, scale, weights, 2)
+    Z, parameters = (X - centre) * scale, rng.normal(size=(k, shape[1] + 1))
+    factors, coef = rng.normal(size=(shape[0], k)), parameters[:, 1:]
+    assert_close(native.gram(), (Z.T * weights) @ Z, np.float64)
+    assert_close(native.project(coef)[1:], Z[1:] @ coef.T, np.float64)
+    assert_close(native.combine_rows(factors), (factors.T * weights) @ Z, np.float64)
+    assert_close(_core.linear_scores(rows, coef, 2), X @ coef.T, np.float64)
+    labels = rng.integers(max(k, 2), size=shape[0], dtype=np.int32)
+    expected = cross_entropy(Z, labels, weights, parameters)
+    for found, right in zip(native.logistic_loss(labels, parameters), expected, strict=True):
+        assert_close(found, right, np.float64)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_entries_are_sorted_stably(dtype, simd_level):
+    rng = np.random.default_rng(0)
+    counts = np.array([0, 1, 7, 33, 256, 0, 257, 900])
+    columns, values = rng.integers(300, size=counts.sum()), rng.random(counts.sum()).astype(dtype)
+    X = sparse.csr_array((values, columns, np.append(0, counts.cumsum())), (len(counts), 300))
+    order = np.lexsort((columns, np.arange(len(counts)).repeat(counts)))
+    assert_array_equal(_core.sorted_entries(X, 2), (values[order], columns[order]))
+
+
 def test_moments_survive_an_offset_and_find_constants():
     rng = np.random.default_rng(0)
     small = np.column_stack([rng.integers(10, size=50_000), np.full(50_000, 14.62)])

@@ -95,7 +95,7 @@ def test_regressors_give_the_dense_result(name, shape, oddity, is_large, request
 
 @pytest.mark.usefixtures("nothing_is_small")
 @pytest.mark.parametrize("n_targets", [1, 6, 35])
-@pytest.mark.parametrize("alpha", [0.5, 20], ids=["conjugate gradients", "sweeps"])
+@pytest.mark.parametrize("alpha", [0.3, 20], ids=["conjugate gradients", "sweeps"])
 @pytest.mark.parametrize("tol", [1e-2, 1e-4])
 def test_ridge_is_within_tol_of_its_optimum(n_targets, alpha, tol):
     X, y, _ = table("wide", n_targets=n_targets)

@@ -112,6 +112,9 @@ class DesignColumns:
 def compress_rows(X: Array, threads: int, /) -> tuple[Array, Array, Array]:
     """The first three arguments of ``SparseDesign``, for a dense X."""
 
+def sorted_entries(X: Sparse, threads: int, /) -> tuple[Array, Array]:
+    """Copies of a CSR matrix's float ``data`` and its ``indices``, each row stably sorted."""
+
 def coordinate_descent(
     matrix: Array,
     is_gram: bool,

@@ -24,8 +24,6 @@ class LogisticPlan(NamedTuple):
     stretch: Array | None = None
     mixing: Array | None = None
     most_pairs: int = 10
-    # As a multiple of the gradient; or 0 for a step of length 1.
-    first_step: float = 0.0
     progress: Progress = None
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.features import predict_matrix
-from brisklearn._input.frames import is_sparse
 from brisklearn._input.targets import check_labels, learn_classes
 from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.errors import listing
@@ -52,12 +51,13 @@ class LinearModel(BaseEstimator):
     intercept_: Any = field(init=False)
 
     def _read_queries(self, X: Data) -> Any:
-        return predict_matrix(self, X, sparse=is_sparse(X) and self._traits().sparse)
+        return predict_matrix(self, X, sparse=True)
 
     def _scores(self, matrix: Any) -> Array:
         """X coef_' + intercept_, in float64, with a column for each row of ``coef_``."""
         coef = np.array(self.coef_, np.float64, copy=None, ndmin=2)
-        is_small = matrix.size * len(coef) < _PRODUCTS_WORTH_THREADS and self.n_jobs is None
+        n_values = matrix.size if isinstance(matrix, np.ndarray) else len(matrix.data)
+        is_small = n_values * len(coef) < _PRODUCTS_WORTH_THREADS and self.n_jobs is None
         scores = _core.linear_scores(matrix, coef, 1 if is_small else thread_count(self.n_jobs))
         # On a few values, NumPy's calls cost more than the work.
         is_few = scores.size < 20
@@ -72,7 +72,7 @@ class LinearModel(BaseEstimator):
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):
-    """A boundary for each class, or one between two. It takes sparse input if its traits say so.
+    """A boundary for each class, or one between two.
 
     Parameters
     ----------

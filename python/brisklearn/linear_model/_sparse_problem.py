@@ -28,9 +28,12 @@ _CELLS_FOR_ACTIVE_SET = 500_000
 _MOST_COLUMN_SWEEPS = 10_000
 # A factorisation may take so many cycles, and as long as so many steps besides.
 _FREE_CYCLES, _USUAL_STEPS = 2e7, 60
-# Sweeps are tried if the mean row's weighted square is within this multiple of the penalty, and a
-# proof is within rounding's reach. Beyond the last number of them, some rows are far from the mean.
-_MOST_ROW_SQUARE, _LEAST_SWEEP_TOL, _MOST_ROW_SWEEPS = 8, 1e-11, 150
+# Sweeps are tried if the mean row's weighted square is within these multiples of the penalty, on a
+# tall and on a wide table, and if a proof is within rounding's reach.
+_MOST_TALL_SQUARE, _MOST_WIDE_SQUARE, _LEAST_SWEEP_TOL, _MOST_ROW_SWEEPS = 5, 30, 1e-11, 600
+# On a wide table, evening out the columns spreads the curvatures of the many directions that only
+# the penalty bends. So only the largest few are shrunk, and any above this multiple of the penalty.
+_SHRUNK_COLUMNS, _MOST_UNSHRUNK = 30, 1e4
 # Beside the typical variance, a penalty below this does not choose among equal fits in time.
 _FAINT = 1e-8
 # The factor by which a column may differ in size from the typical one and yet keep its units.
@@ -80,6 +83,11 @@ class SparseProblem(Problem):
         is_firm = penalty > _FAINT * self.variances.max()
         typical = 0.0 if is_firm else float(np.median(sizes[is_used]))
         if penalty > _FAINT * typical**2:
+            if self.is_wide and len(sizes) > _SHRUNK_COLUMNS:
+                large = np.partition(sizes, -_SHRUNK_COLUMNS)[-_SHRUNK_COLUMNS]
+                even = is_used * inverse_or_zero(
+                    sizes.clip(min(large, (_MOST_UNSHRUNK * penalty) ** 0.5))
+                )
             return self._search(penalty, y, even, sizes, most)
 
         # Steps on columns that keep their units stay within the rows' span, where the shortest
@@ -97,7 +105,8 @@ class SparseProblem(Problem):
         return coef, has_converged
 
     def _swept(self, penalty: float, y: Array, most: int) -> Array | None:
-        is_strong = self.variances.sum() / len(y) <= _MOST_ROW_SQUARE * penalty
+        limit = _MOST_WIDE_SQUARE if self.is_wide else _MOST_TALL_SQUARE
+        is_strong = self.variances.sum() / len(y) <= limit * penalty
         if not (is_strong and self.tol >= _LEAST_SWEEP_TOL):
             return None
         # Scales that are all 1 spare a copy, and an empty column needs no other.

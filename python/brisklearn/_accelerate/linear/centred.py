@@ -8,8 +8,11 @@ from scipy import sparse
 from brisklearn import _core
 from brisklearn._accelerate.fallback import require, require_gain
 from brisklearn._accelerate.linear.designs import table_shape
+from brisklearn._input.numbers import check_matrix
+from brisklearn._input.sparse import dense_if_fuller
+from brisklearn._numeric.design import design_of
 from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Rows
 
 # Beyond these, work on the columns' products takes over, which scikit-learn's LAPACK shares among
 # threads and we, to be reproducible, do not.
@@ -18,6 +21,8 @@ _MOST_COLUMNS, _FEWEST_ROWS_PER_COLUMN = 1000, 4
 FEWEST_CELLS = 20_000
 # Products of two such values are far from underflow and overflow.
 _LEAST_TAME, _MOST_TAME = 1e-100, 1e100
+# From this share of entries on, the dense passes are the faster.
+_FULL_SHARE = 0.3
 
 
 def require_tall(model: Any, X: Any) -> None:
@@ -40,9 +45,11 @@ def require_narrow_if_single(X: Any, most_columns: int) -> None:
         require_gain(not is_single, "many columns in float32")
 
 
-def dense_rows(X: Any) -> Array:
-    rows = X.toarray(order="C") if sparse.issparse(X) else X
-    return np.ascontiguousarray(rows, np.float32 if X.dtype == np.float32 else np.float64)
+def native_rows(X: Any) -> Rows:
+    """A checked X of either kind, in the form on which the native passes are fastest."""
+    if sparse.issparse(X):
+        return dense_if_fuller(check_matrix(X, sparse=True), _FULL_SHARE)
+    return np.ascontiguousarray(X, np.float32 if X.dtype == np.float32 else np.float64)
 
 
 class Centred:
@@ -52,7 +59,7 @@ class Centred:
         require(
             isinstance(y, np.ndarray) and y.dtype.kind in "fiub", "y is not an array of numbers"
         )
-        self.rows, threads = dense_rows(X), thread_count(None)
+        self.rows, threads = native_rows(X), thread_count(None)
         n_rows, n_columns = self.rows.shape
         if weights is not None:
             require(weights.min() >= 0 and weights.max() > 0, "negative weights")
@@ -67,7 +74,7 @@ class Centred:
             self.y_mean = np.average(self.targets, axis=0, weights=weights)
             self.targets -= self.y_mean
         ones = np.ones(n_columns)
-        self.design = _core.Design(self.rows, self.x_mean, ones, weights, False, threads)
+        self.design = design_of(self.rows, self.x_mean, ones, weights, threads)
 
     def gram(self) -> Array:
         gram = self.design.gram()

@@ -22,10 +22,9 @@ _FEWEST_CELLS = 200_000
 _SWEEPS_OF_A_LONG_DESCENT = 50
 # A duality gap from the products is lost in rounding not far below this.
 _LEAST_TOL = 1e-12
-# Sparse rows are filled in, which must not take much memory.
-_MOST_FILLED_CELLS = 20_000_000
-# In visits to one sparse value: the cost of filling in a cell, and of one product of two.
-_FILLING_COST, _PRODUCT_COST = 2.5, 1 / 80
+# In visits to one sparse value: the cost of preparing one, of the product of two, and of reading a
+# product in a sweep.
+_PREPARING_COST, _PRODUCT_COST, _READING_COST = 8, 0.3, 0.1
 _SETTINGS = "l1_ratio", "max_iter", "tol", "random_state", "selection", "positive"
 
 
@@ -35,10 +34,9 @@ def require_descent(model: Any, X: Any, sweeps: int) -> None:
     require(model.tol >= _LEAST_TOL, f"tol is below {_LEAST_TOL}")
     require_tall(model, X)
     if sparse.issparse(X):
-        cells = X.shape[0] * X.shape[1]
-        cost = cells * (_FILLING_COST + _PRODUCT_COST * X.shape[1])
-        require_gain(cost <= sweeps * X.nnz, "X is very sparse")
-        require(cells <= _MOST_FILLED_CELLS, "X is sparse and large")
+        cost = X.nnz * (_PREPARING_COST + _PRODUCT_COST * X.nnz / X.shape[0])
+        cost += sweeps * _READING_COST * X.shape[1] ** 2
+        require_gain(cost <= sweeps * X.nnz, "X is very sparse, or has long sparse rows")
 
 
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Any:

@@ -14,7 +14,7 @@ from sklearn.linear_model._coordinate_descent import LinearModelCV, _path_residu
 
 from brisklearn._accelerate.borrowing import original
 from brisklearn._accelerate.fallback import Fallback, require
-from brisklearn._accelerate.linear.centred import dense_rows, require_narrow_if_single
+from brisklearn._accelerate.linear.centred import native_rows, require_narrow_if_single
 from brisklearn._accelerate.linear.lasso import Descent, require_descent
 from brisklearn._numeric.design import project
 from brisklearn._runtime.threads import limit_openmp_threads, single_threaded_blas, thread_count
@@ -83,7 +83,7 @@ def _errors_from_products(
         X[train], y[train], None if weights is None else weights[train], has_intercept
     )
     coefs = descent.path(0, np.zeros(X.shape[1]), alphas, settings | {"l1_ratio": l1_ratio})[0].T
-    errors = project(dense_rows(X[test]), descent.x_mean, coefs, thread_count(None))
+    errors = project(native_rows(X[test]), descent.x_mean, coefs, thread_count(None))
     errors -= y[test, np.newaxis] - descent.y_mean
     means: Array = np.average(errors**2, axis=0, weights=None if weights is None else weights[test])
     return means.astype(np.result_type(X.dtype, y.dtype))

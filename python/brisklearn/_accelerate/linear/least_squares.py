@@ -13,6 +13,7 @@ from brisklearn._accelerate.linear.centred import (
     require_narrow_if_single,
     require_tall,
 )
+from brisklearn._accelerate.linear.lsqr import fit_sparse
 from brisklearn._numeric.design import row_products
 from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.types import Array
@@ -26,7 +27,8 @@ _MOST_SINGLE_COLUMNS = 400
 
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     require(not self.positive, "positive=True")
-    require(not sparse.issparse(X), "sparse input")
+    if sparse.issparse(X):
+        return fit_sparse(self, X, y, sample_weight)
     require(_LEAST_KEPT_SHARE <= self.tol < 1, f"tol is not from {_LEAST_KEPT_SHARE} to below 1")
     require_tall(self, X)
     require_gain(X.shape[0] * X.shape[1] >= FEWEST_CELLS)

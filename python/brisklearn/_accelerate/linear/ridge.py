@@ -16,15 +16,11 @@ from brisklearn._accelerate.linear.centred import (
     require_tall,
 )
 from brisklearn._accelerate.linear.conjugate import conjugate_gradients
-from brisklearn._accelerate.linear.designs import table_shape
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array
 
-# With fewer targets, a pass over sparse rows for all is no faster than one for each.
-_FEWEST_SPARSE_TARGETS = 3
-_SAMPLED_LABELS = 200
-# With fewer values to a row and column, the time goes into the vectors, not the passes.
-_FEWEST_VALUES_PER_LINE = 10
+# With fewer values, checking the input takes most of a fit.
+_FEWEST_SPARSE_VALUES = 5_000
 # With more columns the time goes into their products, which are no faster here.
 _MOST_COLUMNS, _MOST_SINGLE_COLUMNS = 400, 50
 
@@ -36,9 +32,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     require(self.solver in ("auto", usual), f"solver={self.solver!r}")
     is_classifier = type(self) is _ridge.RidgeClassifier
     if is_sparse:
-        is_many = _count_targets(y, is_classifier) >= _FEWEST_SPARSE_TARGETS
-        require_gain(is_many, "sparse input with few targets")
-        require_gain(X.nnz >= _FEWEST_VALUES_PER_LINE * sum(X.shape), "X is very sparse")
+        require_gain(X.nnz >= _FEWEST_SPARSE_VALUES)
     else:
         require(np.size(self.alpha) == 1, "an alpha for each target")
         require_tall(self, X)
@@ -65,13 +59,6 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     self.n_iter_, self.solver_ = None, "cholesky"
     problem.store(self, coef[0] if len(coef) == 1 else coef, has_flat_y=y.ndim == 1)
     return self
-
-
-def _count_targets(y: Any, is_classifier: bool) -> int:
-    """A guess, from a y that is not yet checked."""
-    if sparse.issparse(y) or (values := np.asarray(y)).ndim != 1:
-        return table_shape(y)[1]
-    return len(set(values[:: len(values) // _SAMPLED_LABELS + 1])) if is_classifier else 1
 
 
 def _by_cholesky(problem: Centred, alpha: float) -> Array:
