@@ -188,6 +188,14 @@ def test_logistic_regression_on_a_narrow_table(oddity):
     assert_allclose(log_softmax(scores, axis=1), expected.predict_log_proba(X), 0, 1e-4)
 
 
+@pytest.mark.usefixtures("nothing_is_small")
+@pytest.mark.parametrize("model", [LinearRegression(), Ridge(tol=1e-8)], ids=str)
+def test_merging_rare_columns_keeps_the_least_squares_optimum(model):
+    X, y = words(120, 5)
+    X = X.toarray()
+    assert_same_fit(*both_fits(model, X, y, 1.0 + y), X, 1e-6)
+
+
 def test_fits_that_share_work_have_the_bits_of_separate_ones():
     X, y, weights = table("tall")
     X, labels = sparse.csr_array(X), y > np.median(y)

@@ -1,8 +1,8 @@
 """A sparse matrix on fewer columns, with the same optimum.
 
 An empty column gets the coefficient 0. Columns whose only entry is in one and the same row are
-multiples of each other, so an L2 penalty shares a coefficient among them in proportion, and they
-act as one column of their joint length. Half the word pairs of a text are of this kind.
+multiples of each other, so an L2 penalty, or the shortest solution, shares a coefficient among them
+in proportion, and they act as one column of their joint length. Half of a text's word pairs do.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ class FewerColumns:
         self._places, self._factors = (is_kept.cumsum() - 1) * is_kept, is_kept.astype(float)
         lone = np.flatnonzero(~is_kept[X.indices])
         rows = np.unique(np.searchsorted(X.indptr, lone, "right"), return_inverse=True)[1]
-        lengths = np.sqrt(np.bincount(rows, X.data[lone] ** 2))
+        lengths = np.sqrt(np.bincount(rows, np.square(X.data[lone], dtype=float)))
         self._places[X.indices[lone]] = n_kept + rows
         self._factors[X.indices[lone]] = X.data[lone] / lengths[rows]
         parts = self._factors, self._places, np.arange(len(counts) + 1)
@@ -46,7 +46,7 @@ class FewerColumns:
         if n_spared * n_scores * _ENTRIES_PER_COEFFICIENT <= X.nnz:
             return None
         sizes = np.abs(X.data)
-        is_tame = sizes.min() > 1 / _LARGEST_ENTRY and sizes.max() < _LARGEST_ENTRY
+        is_tame = float(sizes.min()) > 1 / _LARGEST_ENTRY and float(sizes.max()) < _LARGEST_ENTRY
         return FewerColumns(X, counts, may_merge) if is_tame else None
 
     def narrowed(self, coef: Array) -> Array:

@@ -71,7 +71,7 @@ class LogisticSearch:
         penalties: tuple[float, float],
         fit_intercept: bool,
         threads: int,
-        shared: Shared,
+        shared: Shared = lambda name, make: make(),
     ) -> None:
         self._X, self._codes, self._weights, self._threads = X, codes, weights, threads
         self._fit_intercept, self._shared = fit_intercept, shared

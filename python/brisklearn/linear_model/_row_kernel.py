@@ -84,4 +84,5 @@ class RowKernel:
         pulls = (units @ self._residuals.T).reshape(*members.shape, -1)
         units = units.reshape(*members.shape, -1)
         errors: Array = np.linalg.solve(units @ units.mT, pulls)
-        return errors / self._roots[members][..., np.newaxis]
+        errors /= self._roots[members][..., np.newaxis]
+        return errors

@@ -18,6 +18,7 @@ from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Rows
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._descent import Descent
+from brisklearn.linear_model._fewer_columns import FewerColumns
 from brisklearn.linear_model._least_squares import Problem
 from brisklearn.linear_model._row_kernel import RowKernel
 
@@ -38,6 +39,8 @@ _SHRUNK_COLUMNS, _MOST_UNSHRUNK = 30, 1e4
 _FAINT = 1e-8
 # The factor by which a column may differ in size from the typical one and yet keep its units.
 _BAND = 1e4
+# A standardised slope below this is what the iterations leave.
+_LEAST_SLOPE = 1e-9
 
 
 def problem_of(
@@ -61,7 +64,7 @@ class SparseProblem(Problem):
         can_factorise = self.affords_factor and self.max_iter is None
         # Without rounding, `side` steps would do.
         most = self.max_iter or (side if can_factorise else 1000 + 20 * side)
-        coef, has_converged = self._iterated(penalty, self.centred_y[:, targets], most)
+        coef, has_converged = self._on_fewer_columns(penalty, targets, most)
         if can_factorise and not has_converged:
             return super().solve_targets(penalty, targets)
         if not has_converged:
@@ -71,6 +74,17 @@ class SparseProblem(Problem):
                 + ("Raise max_iter or tol." if self.max_iter else "Use Ridge with a larger alpha."),
             )
         return coef, self.intercepts(coef, targets)
+
+    def _on_fewer_columns(self, penalty: float, targets: Array, most: int) -> tuple[Array, bool]:
+        y = self.centred_y[:, targets]
+        # Merging pays for the vectors of one target. With more, the passes grow as those do.
+        if (fewer := FewerColumns.if_worthwhile(self.X, 1, may_merge=True)) is None:
+            return self._iterated(penalty, y, most)
+        inner = SparseProblem(fewer.X, y, self.shares, self.fit_intercept, self.threads)
+        inner.tol, inner.n_steps = self.tol, self.n_steps
+        coef, has_converged = inner._iterated(penalty, y, most)
+        self.n_steps = inner.n_steps
+        return fewer.widened(coef), has_converged
 
     def _iterated(self, penalty: float, y: Array, most: int) -> tuple[Array, bool]:
         is_used = self.variances > 0
@@ -89,19 +103,28 @@ class SparseProblem(Problem):
                     sizes.clip(min(large, (_MOST_UNSHRUNK * penalty) ** 0.5))
                 )
             return self._search(penalty, y, even, sizes, most)
+        return self._shortest(penalty, y, sizes, sizes / typical, most)
 
-        # Steps on columns that keep their units stay within the rows' span, where the shortest
-        # solution lies. At the band's edge, a column is as good as free, or as good as left out.
-        scale = even * (sizes / typical).clip(1 / _BAND, _BAND)
-        coef, has_converged = self._search(penalty, y, scale, sizes, most)
+    def _shortest(
+        self, penalty: float, y: Array, sizes: Array, ratios: Array, most: int
+    ) -> tuple[Array, bool]:
+        """Steps on columns that keep their units stay in the rows' span, as the shortest coef do.
+
+        A huge column is as good as free at the band's edge too. A tiny one is brought up to that
+        only if the others leave it something to explain.
+        """
+        even, is_tiny = inverse_or_zero(sizes), (ratios > 0) & (ratios < 1 / _BAND)
+        scale = even * ratios.clip(0, _BAND) * (self.is_wide | ~is_tiny)
+        coef, has_converged = self._search(penalty, y, scale, sizes * ~is_tiny, most)
+        if is_tiny.any():
+            slopes = (self.covariances_with(y - self.along(coef)) - penalty * coef) * even
+            limits = _LEAST_SLOPE * np.sqrt(self.shares @ y**2)
+            if (np.abs(slopes[:, is_tiny]).max(axis=1) > limits).any():
+                scale = even * ratios.clip(1 / _BAND, _BAND)
+                coef, has_converged = self._search(penalty, y, scale, sizes, most)
         if not has_converged and penalty == 0:
             rest, has_converged = self._search(0, y - self.along(coef), even, sizes, most)
-            return coef + rest, has_converged
-        if (is_tiny := is_used & (sizes < typical / _BAND)).any():
-            without = self._search(penalty, y, scale * ~is_tiny, sizes, most)[0]
-            changes = self.shares @ self.along(coef - without) ** 2
-            is_same = changes <= 1e-18 * (self.shares @ y**2)
-            coef[is_same] = without[is_same]
+            coef += rest
         return coef, has_converged
 
     def _swept(self, penalty: float, y: Array, most: int) -> Array | None:
@@ -124,7 +147,7 @@ class SparseProblem(Problem):
     def _search(
         self, penalty: float, y: Array, scale: Array, sizes: Array, most: int
     ) -> tuple[Array, bool]:
-        """Conjugate gradients on the columns times ``scale``."""
+        """Conjugate gradients on the columns times ``scale``, judged in units of ``sizes``."""
         design = sparse_design_of(self.X, self.centre, scale, self.shares, self.threads)
         units = np.sqrt(self.shares @ y**2)
         pulls = design.combine_rows(y * inverse_or_zero(units))

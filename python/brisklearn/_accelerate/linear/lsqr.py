@@ -40,7 +40,8 @@ def fit_sparse(self: Any, X: Any, y: Any, sample_weight: Any) -> Any:
         is_kept = squares > _ROUNDING_SHARE * squares[-1]
         is_clear = squares[is_kept][0] > _CLEAR_SHARE * squares[-1]
         require(is_clear, "sparse columns that are nearly redundant, or of very unlike scales")
-        roots, vectors = np.sqrt(squares[is_kept]), vectors[:, is_kept] * gram.any(axis=1)[:, None]
+        roots, vectors = np.sqrt(squares[is_kept]), vectors[:, is_kept]
+        vectors[gram.diagonal() == 0] = 0
         along, totals = problem.pull() @ vectors / roots, weights @ problem.targets**2
         rests = totals - (along**2).sum(axis=1)
         require((rests > _LEAST_UNEXPLAINED * totals).all(), "sparse input that explains all of y")
