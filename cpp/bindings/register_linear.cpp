@@ -251,7 +251,7 @@ py::tuple sorted_entries(const py::object& X, int threads) {
 }
 
 py::tuple moments(const py::object& X, const std::optional<Doubles>& weights, int threads) {
-  const HeldRows rows(X);
+  const HeldRows rows(X, HeldRows::kInAnyOrder);
   Doubles means(rows.cols), variances(rows.cols);
   double *first = means.mutable_data(), *second = variances.mutable_data();
   const double* given = items(weights, rows.rows);

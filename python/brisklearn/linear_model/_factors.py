@@ -4,9 +4,6 @@ import numpy as np
 
 from brisklearn._runtime.types import Array
 
-# At an optimum, rounding leaves slopes far below this.
-_LARGEST_PULL = 1e-10
-
 
 def cholesky(matrix: Array) -> tuple[Array, float]:
     """The upper factor and an estimate of the condition number, which is infinite on failure."""
@@ -27,15 +24,3 @@ def orthogonal_columns(factor: Array) -> tuple[Array, Array]:
         longest_first = np.argsort(-np.abs(factor).max(axis=1), kind="stable")
         factor = factor @ svd(factor[longest_first], full_matrices=False, check_finite=False)[2].T
     return factor, np.einsum("ij,ij->j", factor, factor)
-
-
-def nonnegative_solution(matrix: Array, target: Array) -> Array:
-    """Least squares without negative coefficients, for columns and a target of length up to 1."""
-    from scipy.optimize import lsq_linear, nnls
-
-    found: Array = nnls(matrix, target, maxiter=50 * matrix.shape[1])[0]
-    # On sparse rows under a penalty, SciPy's nnls can stop short of the optimum without a word.
-    pulls = (target - matrix @ found) @ matrix
-    if np.where(found > 0, np.abs(pulls), pulls).max() > _LARGEST_PULL * (1 + found.sum()):
-        found = lsq_linear(matrix, target, (0, np.inf), "bvls", tol=1e-13).x.clip(0)
-    return found

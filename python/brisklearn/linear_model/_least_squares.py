@@ -27,7 +27,8 @@ from brisklearn._numeric.moments import centres_and_variances, refuse_tiny_colum
 from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, constant_columns, fit_float32
 from brisklearn._runtime.types import Array, Rows
 from brisklearn.linear_model._columns import middles, sample_rows
-from brisklearn.linear_model._factors import cholesky, nonnegative_solution, orthogonal_columns
+from brisklearn.linear_model._factors import cholesky, orthogonal_columns
+from brisklearn.linear_model._nonnegative import nonnegative_coefficients
 from brisklearn.linear_model._redundancy import SINGLE_FACTOR, Redundancy
 
 # Condition numbers of a matrix of products: up to the first it is factorised, and up to the second
@@ -332,20 +333,7 @@ class Problem:
 
     def solve_positive(self, penalties: Array) -> tuple[Array, Array]:
         """``solve``, with coefficients that are not negative."""
-        problem = self if self.is_well_conditioned(penalties.min()) else self.cleaned
-        rows, y = problem.weighted_rows()
-        coef, is_redundant = np.zeros((y.shape[1], len(self.scale))), np.zeros(len(self.scale))
-        if problem is not self:
-            is_redundant[self.redundancy.others] = 1
-        for row, target, penalty in zip(coef, y.T, penalties, strict=True):
-            scale = inverse_or_zero(np.sqrt(self.variances + penalty))
-            matrix, size = rows * scale, np.linalg.norm(target) or 1.0
-            if penalty or problem is not self:
-                # A trace of a penalty keeps redundant columns from growing against each other.
-                diagonal = np.sqrt(penalty) * scale + 1e-6 * is_redundant
-                matrix = np.vstack([matrix, np.diag(diagonal)])
-            padded = np.pad(target / size, (0, len(matrix) - len(target)))
-            row[:] = nonnegative_solution(matrix, padded) * scale * size
+        coef = nonnegative_coefficients(self, penalties)
         return coef, self.intercepts(coef)
 
 

@@ -76,7 +76,7 @@ class SparseProblem(Problem):
         return coef, self.intercepts(coef, targets)
 
     def _on_fewer_columns(self, penalty: float, targets: Array, most: int) -> tuple[Array, bool]:
-        y = self.centred_y[:, targets]
+        y = self.centred_y.take(targets, axis=1)
         # Merging pays for the vectors of one target. With more, the passes grow as those do.
         if (fewer := FewerColumns.if_worthwhile(self.X, 1, may_merge=True)) is None:
             return self._iterated(penalty, y, most)
