@@ -33,6 +33,7 @@ target_link_libraries(algorithms PUBLIC OpenMP::OpenMP_CXX)
 set_source_files_properties(cpp/table/scaling.cpp cpp/table/steps.cpp cpp/table/summary.cpp
   PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 target_sources(algorithms PRIVATE
+  cpp/table/middles.cpp
   cpp/table/polynomial.cpp
   cpp/table/steps.cpp
   cpp/table/summary.cpp

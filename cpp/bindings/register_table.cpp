@@ -5,6 +5,7 @@
 
 #include "bindings/common.hpp"
 #include "bindings/rows.hpp"
+#include "table/middles.hpp"
 #include "table/numbering.hpp"
 #include "table/polynomial.hpp"
 #include "table/scaling.hpp"

@@ -15,10 +15,4 @@ void summarize(Job& job, const SparseMatrix& X, const double* weights, double* o
 // Writes the last two of those rows.
 void find_ranges(Job& job, const NumberMatrix& X, double* out);
 
-enum class Middle { kMedian, kMode };
-
-// Writes each row's median, or the least of its commonest values; NaN if it has none.
-// Rows that are already sorted take one pass.
-void find_middles(Job& job, const Rows& X, Middle middle, double* out);
-
 }  // namespace brisk::table

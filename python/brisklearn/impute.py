@@ -1,7 +1,6 @@
 """Filling gaps."""
 
-from collections.abc import Iterator
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY
 from itertools import compress
 from numbers import Real
 from typing import Annotated, Any, Literal, Self
@@ -11,21 +10,27 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._input.column import (
     Column,
-    as_objects,
-    column_from_array,
     describe,
     join_columns,
-    with_gap,
 )
-from brisklearn._input.features import fit_matrix, input_names, predict_matrix
-from brisklearn._input.frames import is_sparse
+from brisklearn._input.features import (
+    fit_matrix,
+    fitted_labels,
+    input_names,
+    matched,
+    predict_matrix,
+    record_columns,
+)
+from brisklearn._input.frames import Frame, is_sparse, read_frame
+from brisklearn._input.gap_filling import unmarked_column, unmarked_numbers, with_fill
 from brisklearn._input.gaps import is_missing
 from brisklearn._input.numbers import is_exact_as_float
 from brisklearn._input.sparse import with_values
 from brisklearn._input.sparse_output import in_container_of
 from brisklearn._input.table import NumericTable, Table, fit_table, predict_table
+from brisklearn._input.uniform_frames import floats_as_stored, words_and_gaps
 from brisklearn._numeric.columnwise import threads_for
-from brisklearn._numeric.summary import column_middles, summarize
+from brisklearn._numeric.summary import column_middles, present_values, summarize
 from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.fitted import forget
 from brisklearn._runtime.stored import publish
@@ -40,14 +45,6 @@ __all__ = ["SimpleImputer"]
 _FOR_ANY_VALUES = ("most_frequent", "constant")
 _NO_WORD = "missing_value"
 _Cell = Annotated[Any, Kind("one number or string", lambda v: np.isscalar(v) or is_missing(v))]
-
-
-def _present_values(X: Rows) -> Iterator[Array]:
-    """Each column without its gaps, as float64 that a function may change."""
-    columns = X.tocsc() if is_sparse(X) else X
-    for index in range(X.shape[1]):
-        values = columns[:, [index]].toarray()[:, 0] if is_sparse(X) else X[:, index]
-        yield values[~np.isnan(values)].astype(np.float64, copy=False)
 
 
 class SimpleImputer(TransformerMixin, BaseEstimator):
@@ -125,7 +122,13 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
                 raise self._word_error()
             forget(self, "_zoned_dates")
             return self._unmarked_entries(fit_matrix(self, X, allow_nan=True, sparse=True))
-        table = fit_table(self, X)
+        frame = read_frame(X)
+        floats = None if is_word else floats_as_stored(frame)
+        if floats is not None and not np.isinf(floats).any():
+            forget(self, "_zoned_dates")
+            record_columns(self, frame, floats.shape[1])
+            return unmarked_numbers(floats, self.missing_values)
+        table = fit_table(self, frame or X)
         if not is_word and (matrix := self._unmarked_matrix(table)) is not None:
             return matrix
         if self.strategy in _FOR_ANY_VALUES:
@@ -145,7 +148,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         if self.strategy == "constant":
             fills = np.full(X.shape[1], 0 if self.fill_value is None else self.fill_value)
         elif callable(self.strategy):
-            columns = _present_values(X)
+            columns = present_values(X)
             fills = np.array([float(self.strategy(each)) if len(each) else 0 for each in columns])
         elif self.strategy == "mean":
             fills = summary.mean.copy()
@@ -167,12 +170,6 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
                 fills[index] = _NO_WORD
         return fills, np.array([column.gaps.any() for column in columns]), is_empty
 
-    def _unmarked_values(self, values: Array) -> Array:
-        """The numbers with NaN in place of ``missing_values``; themselves if they have none."""
-        if is_missing(self.missing_values) or not (marked := values == self.missing_values).any():
-            return values
-        return np.where(marked, np.nan, values)
-
     def _unmarked_matrix(self, table: Table) -> Array | None:
         """None unless the table is one matrix, of numbers that floats hold exactly."""
         if not isinstance(table, NumericTable):
@@ -184,7 +181,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
             return matrix
         # A marker such as -999.9 is another number once its float32 column has been widened.
         is_widened = matrix.dtype != np.float32 and table.float32_positions()
-        return None if is_widened else self._unmarked_values(matrix)
+        return None if is_widened else unmarked_numbers(matrix, self.missing_values)
 
     def _unmarked_entries(self, X: Sparse) -> Sparse:
         if not is_missing(self.missing_values) and self.missing_values == 0:
@@ -192,19 +189,10 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
                 "missing_values=0 cannot be used with sparse input: filling its zeros would make "
                 "it dense. Store NaN for the missing values, or pass X.toarray()."
             )
-        return with_values(X, self._unmarked_values(X.data))
+        return with_values(X, unmarked_numbers(X.data, self.missing_values))
 
     def _unmarked(self, column: Column) -> Column:
-        """The column with gaps in place of ``missing_values``."""
-        if is_missing(self.missing_values):
-            return column
-        values = column.values()
-        marked = values == self.missing_values
-        if not marked.any():
-            return column
-        gaps = column.gaps.copy()
-        gaps[~gaps] = marked
-        return replace(column_from_array(values[~marked], column.title), gaps=gaps)
+        return unmarked_column(column, self.missing_values)
 
     def _fill_for(self, column: Column) -> Any:
         if self.strategy == "constant" and self.fill_value is not None:
@@ -228,9 +216,23 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         if is_sparse(X):
             rows = predict_matrix(self, X, allow_nan=True, sparse=True)
             return in_container_of(X, self._fill_entries(self._unmarked_entries(rows)), "csc")
+        X = (hasattr(X, "columns") and read_frame(X)) or X
+        if isinstance(X, Frame) and (floats := self._floats_in_order(X)) is not None:
+            return self._fill_matrix(unmarked_numbers(floats, self.missing_values))
         table = predict_table(self, X)
-        matrix = None if self.statistics_.dtype.kind == "O" else self._unmarked_matrix(table)
-        return self._fill_columns(table) if matrix is None else self._fill_matrix(matrix)
+        if self.statistics_.dtype.kind != "O":
+            if (matrix := self._unmarked_matrix(table)) is not None:
+                return self._fill_matrix(matrix)
+        elif table.is_short() and (filled := self._fill_words(X)) is not None:
+            return filled
+        return self._fill_columns(table)
+
+    def _floats_in_order(self, X: Frame) -> Array | None:
+        """The floats of a frame like that of ``fit``, which the door would first turn into rows."""
+        if X.labels != fitted_labels(self):
+            return None
+        floats = None if self.statistics_.dtype.kind == "O" else floats_as_stored(X)
+        return None if floats is None or np.isinf(floats).any() else floats
 
     def _fill_matrix(self, matrix: Array) -> Array:
         if matrix.dtype.kind == "f":
@@ -238,12 +240,27 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
             filled, _ = _core.fill_columns(whole, self.statistics_, threads_for(matrix.size))
         else:
             filled = matrix.astype(matrix.dtype if self.strategy in _FOR_ANY_VALUES else float)
+        return self._with_flags(
+            filled, np.isnan(matrix) if np.count_nonzero(self._flagged) else None
+        )
+
+    def _fill_words(self, X: Data) -> Array | None:
+        """For a few rows of text, where reading each column would take most of the time."""
+        if not {str}.issuperset(map(type, self.statistics_)):
+            return None
+        if (found := words_and_gaps(read_frame(matched(self, X, expects_names=False)))) is None:
+            return None
+        cells, gaps = found
+        if not is_missing(self.missing_values):
+            gaps |= cells == self.missing_values
+        return self._with_flags(np.where(gaps, self.statistics_, cells), gaps.astype(np.uint8))
+
+    def _with_flags(self, filled: Array, gaps: Array | None) -> Array:
         if np.count_nonzero(self._kept) < len(self._kept):
             filled = filled.compress(self._kept, axis=1)
-        if np.count_nonzero(self._flagged):
-            flags = np.isnan(matrix.compress(self._flagged, axis=1))
-            return np.concatenate([filled, flags], axis=1)
-        return filled
+        if gaps is None or not np.count_nonzero(self._flagged):
+            return filled
+        return np.concatenate([filled, gaps.compress(self._flagged, axis=1)], axis=1)
 
     def _fill_entries(self, X: Sparse) -> Sparse:
         from scipy.sparse import hstack
@@ -268,23 +285,12 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         filled, flags = [], []
         for index, column in enumerate(map(self._unmarked, table)):
             if self._kept[index]:
-                filled.append(self._filled(column, self._fills[index]))
+                is_any = self.strategy in _FOR_ANY_VALUES
+                values = column.values() if is_any else self._numbers(column)
+                filled.append(with_fill(values, column.gaps, self._fills[index]))
             if self._flagged[index]:
                 flags.append(column.gaps.astype(np.uint8))
         return join_columns(filled + flags) if filled or flags else np.empty((table.shape[0], 0))
-
-    def _filled(self, column: Column, fill: Any) -> Array:
-        values = column.values() if self.strategy in _FOR_ANY_VALUES else self._numbers(column)
-        if not column.gaps.any():
-            return values
-        # Integers become floats, as pandas has made them already and polars has not.
-        whole = with_gap(values)
-        if not (isinstance(fill, Real) and whole.dtype.kind == "f"):
-            whole = as_objects(whole)
-        whole[-1] = as_objects(np.array([fill]))[0]
-        places = np.full(len(column.gaps), -1)
-        places[~column.gaps] = np.arange(len(values))
-        return whole[places]
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """The names of the columns that are kept, then ``missingindicator_name``."""

@@ -106,3 +106,27 @@ def test_large_integers_stay_exact():
 def test_the_largest_floats_do_not_overflow(strategy):
     imputer = SimpleImputer(strategy=strategy).fit([[1.7e308], [np.nan], [1.5e308]])
     assert_allclose(imputer.statistics_, 1.6e308)
+
+
+@pytest.mark.parametrize("marker", [np.nan, "?"])
+def test_a_few_rows_of_text_are_filled_as_many_are(marker):
+    X = pd.DataFrame({"a": ["x", None, "?", "x"] * 50, "b": ["u", "v", "v", "w"] * 50})
+    imputer = SimpleImputer(strategy="most_frequent", missing_values=marker, add_indicator=True)
+    expected = imputer.fit_transform(X)[:4].tolist()
+    assert expected[1] == ["x", "v", 1]
+    for few in X[:4], X.iloc[:4, ::-1], pl.from_pandas(X[:4]), X[:4].to_dict("records"):
+        assert imputer.transform(few).tolist() == expected
+    assert imputer.transform({"a": 7.5, "b": None}).tolist() == [[7.5, "v", 0]]
+
+
+def test_a_frame_of_floats_gives_what_its_array_does():
+    rng = np.random.default_rng(0)
+    array = np.where(rng.random((900, 3)) < 0.2, np.nan, rng.normal(size=(900, 3)))
+    X = pd.DataFrame(array, columns=list("abc"))
+    imputer = SimpleImputer(add_indicator=True)
+    expected = imputer.fit_transform(array)
+    assert_array_equal(imputer.fit_transform(X), expected)
+    assert_array_equal(imputer.transform(X.iloc[:, ::-1]), expected)
+    for call in imputer.transform, imputer.fit:
+        with pytest.raises(ValueError, match="infinity in column 'b'"):
+            call(X.assign(b=np.inf))

@@ -56,3 +56,11 @@ def column_middles(X: Rows, middle: str) -> Array:
     """Each column's "median", or its least "most_frequent" value; NaN if it has none."""
     groups = [X.T.tocsr()] if is_sparse(X) else sorted_columns(X)
     return np.concatenate([_core.row_middles(g, middle, threads_for(g.size)) for g in groups])
+
+
+def present_values(X: Rows) -> Iterator[Array]:
+    """Each column without its gaps, as float64 that a function may change."""
+    columns = X.tocsc() if is_sparse(X) else X
+    for index in range(X.shape[1]):
+        values = columns[:, [index]].toarray()[:, 0] if is_sparse(X) else X[:, index]
+        yield values[~np.isnan(values)].astype(np.float64, copy=False)

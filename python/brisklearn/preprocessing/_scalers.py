@@ -1,5 +1,6 @@
 """Scalers: a shift and a factor for each column."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, field, replace
 from typing import Annotated, Any, Self
 
@@ -47,7 +48,7 @@ def _add_unknown_range(state: State) -> None:
         state["_range"] = (moments.mean - reach, moments.mean + reach)
 
 
-def _scaled(X: Data, rows: Rows, steps: list[Step]) -> Output:
+def _scaled(X: Data, rows: Rows, steps: Sequence[Step]) -> Output:
     if isinstance(rows, np.ndarray):
         return apply_steps(rows, steps)
     return in_container_of(X, scale_entries(rows, steps), "csr")

@@ -46,8 +46,8 @@ def _categories(categories: Array, outputs: Array) -> Array:
     best = outputs.argmax(axis=1)
     is_known = (best < len(categories)) & (outputs.max(axis=1) > 0)
     if is_known.all():
-        return categories[best]
-    return np.append(as_objects(categories), np.array(None))[np.where(is_known, best, -1)]
+        return categories.take(best)
+    return np.append(as_objects(categories), np.array(None)).take(np.where(is_known, best, -1))
 
 
 def _with_none(values: Array, gaps: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY
 from importlib.util import find_spec
-from typing import Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -111,7 +111,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         zoned = [index for index in zoned if self.kinds_[index] == "date"]
         table = as_table(columns, labels, zoned, library)
         if library == "pandas" and hasattr(X, "iloc"):
-            table.index = X.index
+            table.index = cast(Any, X).index
         return table
 
     def _read_outputs(self, X: Data) -> Array:

@@ -66,7 +66,7 @@ def learn_plans(table: Table, max_categories: int) -> list[_Plan]:
     schemas = list(map(learn_schema, table))
     positions = np.flatnonzero([schema.categories is None for schema in schemas])
     numbers = np.empty((len(positions), table.shape[0]))
-    for row, column in zip(numbers, map(table.column, positions), strict=True):
+    for row, column in zip(numbers, map(table.column, positions.tolist()), strict=True):
         row[:] = np.nan if column.kind == "empty" else column.numbers()
     plans = iter(_quantity_plans(table, positions, numbers.T, [schemas[i] for i in positions]))
     return [
@@ -102,7 +102,7 @@ def _quantity_plans(
     is_single[table.float32_positions()] = True
     is_single = is_single[positions]
     roundings = rounding_of(lows, highs, is_single)
-    for index in np.flatnonzero(roundings):
+    for index in np.flatnonzero(roundings).tolist():
         # The column's own type tells how it was rounded; integers and times were not.
         roundings[index] *= table.column(positions[index]).entries.dtype.kind == "f"
     units = np.where(roundings > 0, 1.0, divisor_for(deviations, means))
