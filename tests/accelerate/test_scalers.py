@@ -160,6 +160,8 @@ def test_imputing_sparse_input_and_empty_columns(strategy, keep):
     if strategy == "median" and not keep:
         gapped[0, -2] = 1  # Theirs raises IndexError for a sparse column of NaN alone.
     for name, X in sparse_forms(gapped).items():
+        if strategy == "median" and name.startswith("untidy"):
+            continue  # Theirs raises IndexError for these too, as it miscounts the zeros.
         ran = same_outcome(lambda X=X: use_sparse(imputer, X.copy()), 1e-12)
         assert ("SimpleImputer.fit" in ran) == (name[:6] not in ("untidy", "COO")), name
     for X in gapped.astype(np.float32), HOLED.astype(int), HOLED + np.inf:

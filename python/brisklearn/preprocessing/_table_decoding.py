@@ -39,7 +39,8 @@ def decode(plan: _Plan, outputs: Array, label: Any) -> Array:
     if kind == "number":
         is_narrow = plan.is_single and not (np.abs(values) > np.finfo(np.float32).max).any()
         return values.astype(np.float32) if is_narrow else values
-    return np.rint(values * 1e6).astype("M8[us]" if kind == "date" else "m8[us]")
+    microseconds: Array = np.rint(values * 1e6)
+    return microseconds.astype("M8[us]" if kind == "date" else "m8[us]")
 
 
 def _categories(categories: Array, outputs: Array) -> Array:
