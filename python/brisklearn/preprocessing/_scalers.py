@@ -83,7 +83,9 @@ class _Scaler(TransformerMixin, BaseEstimator):
         return [(np.subtract, levels)]
 
     def _divisor(self, spread: Array, level: Array) -> Array:
-        return np.where(self._rounding > 0, 1.0, divisor_for(spread, level))
+        divisors = divisor_for(spread, level)
+        divisors[self._rounding > 0] = 1
+        return divisors
 
     def _check_zeros_stay(self) -> None:
         """Called for sparse input, to refuse it if it would become dense."""
@@ -175,12 +177,10 @@ class StandardScaler(_Scaler):
         self._rounding = rounding_of(low, high, matrix.dtype == np.float32)
 
         weight, mean, deviation = moments.weight, moments.mean, moments.deviation
-        seen = (
-            weight.astype(np.int64)
-            if (weight == np.rint(np.minimum(weight, 2**53))).all()
-            else weight
-        )
-        self.n_samples_seen_ = seen[0].item() if (seen == seen[0]).all() else seen
+        is_shared = (weight == weight[0]).all()
+        seen = weight[:1] if is_shared else weight
+        seen = seen.astype(np.int64) if (seen == np.rint(np.minimum(seen, 2**53))).all() else seen
+        self.n_samples_seen_ = seen.item() if is_shared else seen
         self.mean_: Any = mean.copy() if self.with_mean or self.with_std else None
         with np.errstate(over="ignore"):
             self.var_: Any = deviation**2 if self.with_std else None

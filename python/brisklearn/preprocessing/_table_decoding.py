@@ -46,9 +46,10 @@ def decode(plan: _Plan, outputs: Array, label: Any) -> Array:
 def _categories(categories: Array, outputs: Array) -> Array:
     best = outputs.argmax(axis=1)
     is_known = (best < len(categories)) & (outputs.max(axis=1) > 0)
-    if is_known.all():
-        return categories.take(best)
-    return np.append(as_objects(categories), np.array(None)).take(np.where(is_known, best, -1))
+    if not is_known.all():
+        categories = np.append(as_objects(categories), np.array(None))
+    found: Array = categories[np.where(is_known, best, -1)]
+    return found
 
 
 def _with_none(values: Array, gaps: Array) -> Array:
