@@ -222,7 +222,7 @@ class SparseCentred:
             if not has_converged:
                 return None
             noise = self._noise * found.variances.max(initial=0)
-            n_sure = np.count_nonzero(new.variances > max(_SURE_SHARE * new.variances[0], noise))
+            n_sure = int((new.variances > max(_SURE_SHARE * new.variances[0], noise)).sum())
             if n_sure == 0:
                 # Only a covariance resolves columns whose units differ as much as this.
                 is_graded = self._variances.min() < noise / _SURE_SHARE
@@ -258,7 +258,7 @@ class SparseCentred:
             image = self._project(_without(known, self._combine_rows(block)))
         else:
             image = _without(known, self._combine_rows(self._project(_without(known, block))))
-        return np.divide(image, self._n_rows - 1, order="C")
+        return np.ascontiguousarray(image) / (self._n_rows - 1)
 
 
 def _allowance(variances: Array) -> Array:
