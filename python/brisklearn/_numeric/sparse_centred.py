@@ -14,11 +14,10 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._input.sparse import with_values
 from brisklearn._numeric.centred import varying_part
-from brisklearn._numeric.design import require_square, row_blocks, triangular_factor
+from brisklearn._numeric.design import design_of, require_square, row_blocks
 from brisklearn._numeric.lanczos import block_lanczos, completed
 from brisklearn._numeric.moments import centres_and_variances
 from brisklearn._numeric.rounding import EPSILON
-from brisklearn._numeric.sparse_positions import Multiplier, multiplier, strips
 from brisklearn._numeric.spectrum import (
     TRUSTED_SHARE,
     Spectrum,
@@ -43,10 +42,8 @@ _TOLERANCE, _SURE_SHARE, _TWIN_SHARE = 1e-11, 1e-6, 1e-8
 _FIRST_GUESS = 8
 # It may go on for so many steps where the alternative is a dense copy.
 _MOST_STEPS = 10_000
-# In cycles: SciPy's for a pair of entries; eigenvectors, by the cube of the side; Python's step.
-_PAIR_COST, _EIGH_COST, _STEP_COST = 12, 0.4, 4e5
-# Rows of the products that are formed between two chances for Ctrl-C.
-_PRODUCT_ROWS = 32
+# In cycles: a pair of entries; eigenvectors, by the cube of the side; Python's part of a step.
+_PAIR_COST, _EIGH_COST, _STEP_COST = 2, 0.4, 4e5
 
 
 def require_components(count: float, n_columns: int) -> None:
@@ -90,12 +87,19 @@ class SparseCentred:
         else:
             found = self._by_iteration(within) or self._by_products(within, is_whitened)
         axes = np.zeros((len(found.axes), n_columns))
-        axes[:, self._columns] = found.axes
+        # In blocks, since the axes may lie by columns.
+        for block in row_blocks(len(self._columns), len(axes)):
+            axes[:, self._columns[block]] = found.axes[:, block]
         return completed(Spectrum(found.variances * self._unit**2, axes), int(wanted))
 
     @cached_property
     def _transposed(self) -> Sparse:
         return self._table.T.tocsr()
+
+    @property
+    def _lines(self) -> Sparse:
+        """The table or its transpose, whichever is tall."""
+        return self._transposed if self._is_wide else self._table
 
     @cached_property
     def _sums(self) -> Array:
@@ -103,29 +107,23 @@ class SparseCentred:
 
     @cached_property
     def _gram(self) -> _core.ImplicitGram:
-        return _core.ImplicitGram(self._transposed if self._is_wide else self._table)
-
-    @cached_property
-    def _multipliers(self) -> tuple[Multiplier, Multiplier]:
-        return multiplier(self._table, self.threads), multiplier(self._transposed, self.threads)
+        return _core.ImplicitGram(self._lines)
 
     def _project(self, directions: Array) -> Array:
         """Each direction's positions, as a row."""
-        positions = np.ascontiguousarray(self._multipliers[0](directions.T).T)
+        positions = _core.linear_scores(self._table, directions, self.threads).T.copy()
         positions -= positions.mean(axis=1, keepdims=True)
         return positions
 
     def _combine_rows(self, factors: Array) -> Array:
-        return self._multipliers[1]((factors - factors.mean(axis=1, keepdims=True)).T).T
+        centred = factors - factors.mean(axis=1, keepdims=True)
+        return _core.linear_scores(self._transposed, centred, self.threads).T
 
     def _axes_from(self, of_rows: Spectrum) -> Spectrum:
         """From the eigenpairs of the rows' products."""
         require_components(len(of_rows.axes), self.X.shape[1])
-        axes = np.empty((len(of_rows.axes), len(self._columns)))
-        for strip in strips(len(axes)):
-            lengths = np.sqrt(of_rows.variances[strip, np.newaxis] * (self._n_rows - 1))
-            axes[strip] = self._combine_rows(of_rows.axes[strip] / lengths)
-        return Spectrum(of_rows.variances, axes)
+        lengths = np.sqrt(of_rows.variances * (self._n_rows - 1))
+        return of_rows._replace(axes=self._combine_rows(of_rows.axes / lengths[:, np.newaxis]))
 
     def _products(self) -> Array:
         """Of the centred columns or rows, whichever are fewer, over ``n_rows - 1``."""
@@ -134,11 +132,8 @@ class SparseCentred:
             f"Finding so many components of a table of shape {self.X.shape}",
             "Ask for fewer with n_components.",
         )
-        left, right = (self._table, self._transposed)[:: 1 if self._is_wide else -1]
-        products = np.empty((self._side, self._side))
-        for start in range(0, self._side, _PRODUCT_ROWS):
-            rows = slice(start, start + _PRODUCT_ROWS)
-            products[rows] = (left[rows] @ right).toarray()
+        origin, unit = np.zeros(self._side), np.ones(self._side)
+        products = design_of(self._lines, origin, unit, None, self.threads).gram()
         if self._is_wide:
             products -= products.mean(axis=0)
             products -= products.mean(axis=1, keepdims=True)
@@ -160,21 +155,18 @@ class SparseCentred:
 
     def _by_svd(self, wanted: float) -> Spectrum:
         table, (n_rows, n_columns) = self._table, self._table.shape
-        mean, origin = self._sums / n_rows, np.zeros(n_columns)
-        if n_rows <= n_columns:
-            # Iteration is as accurate, and needs no dense copy.
-            if found := self._by_iteration(wanted, is_timed=False):
-                return found
-            require_components(n_rows, n_columns)
-            return spectrum_by_svd(table.toarray(), mean, wanted)
-        require_square(n_columns, "columns")
-        # Centred rows are taken to span one direction fewer than their number, hence one of zeros.
-        rows = origin[np.newaxis]
-        for block in row_blocks(n_rows, n_columns, fewest=4 * n_columns):
-            stack = np.vstack([rows, table[block].toarray() - mean])
-            rows = np.vstack([triangular_factor(stack, origin, origin + 1, None), origin])
-        variances, axes = spectrum_by_svd(rows, origin, wanted)
-        return Spectrum(variances * (n_columns / (n_rows - 1)), axes).without_noise(self._noise)
+        if n_rows > n_columns:
+            require_square(n_columns, "columns")
+            return spectrum_by_svd(table, self._sums / n_rows, wanted)
+        # Iteration is as accurate, and needs no dense copy.
+        if found := self._by_iteration(wanted, is_timed=False):
+            return found
+        require_memory(
+            3 * 8.0 * n_rows * n_columns,
+            "The dense copy of X that so many components need",
+            "Ask for fewer with n_components.",
+        )
+        return spectrum_by_svd(table.toarray(), self._sums / n_rows, wanted)
 
     @property
     def _noise(self) -> float:
@@ -235,8 +227,7 @@ class SparseCentred:
 
     def _affordable_steps(self, width: int, capacity: int) -> int:
         """How many take as long as ``_by_products``."""
-        lines = self._transposed if self._is_wide else self._table
-        pairs = np.square(np.diff(lines.indptr), dtype=np.float64).sum()
+        pairs = np.square(np.diff(self._lines.indptr), dtype=np.float64).sum()
         direct = _PAIR_COST * pairs + _EIGH_COST * float(self._side) ** 3
         per_vector = 2 * self._table.nnz + 10 * sum(self._table.shape) + self._side * capacity
         return int(min(direct / (_STEP_COST + width * per_vector), _MOST_STEPS))

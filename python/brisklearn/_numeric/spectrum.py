@@ -16,7 +16,7 @@ from brisklearn._numeric.design import (
     triangular_factor,
 )
 from brisklearn._numeric.rounding import EPSILON
-from brisklearn._runtime.types import Array
+from brisklearn._runtime.types import Array, Rows
 
 # An eigenvalue down to this share of the largest has at least seven correct digits.
 TRUSTED_SHARE = 1e-8
@@ -124,8 +124,8 @@ def has_cancelled(spectrum: Spectrum, column_variances: Array) -> bool:
     return bool((is_real & (spectrum.variances < TRUSTED_SHARE * uncancelled)).any())
 
 
-def spectrum_by_svd(X: Array, mean: Array, wanted: float) -> Spectrum:
-    """The slowest route, which squares nothing."""
+def spectrum_by_svd(X: Rows, mean: Array, wanted: float) -> Spectrum:
+    """The slowest route, which squares nothing. Only a tall X may be sparse."""
     from scipy.linalg import svd
 
     n_rows, n_columns = X.shape

@@ -6,7 +6,7 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.frames import is_sparse
-from brisklearn._numeric.design import project, row_blocks
+from brisklearn._numeric.design import dense_rows, project, row_blocks
 from brisklearn._numeric.sparse_positions import far_columns, project_sparse, squared_distances
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Rows
@@ -65,7 +65,7 @@ def squared_residuals(
         unsure = np.flatnonzero(~(squares >= _LEAST_REMAINDER * terms))
     for block in row_blocks(len(unsure), len(centre), fewest=len(axes)):
         rows = unsure[block]
-        rest = (X[rows].toarray() if is_sparse(X) else X[rows]) - centre
+        rest = dense_rows(X[rows]) - centre
         rest -= project(positions[rows], np.zeros(len(axes)), axes.T, threads)
         squares[rows] = np.einsum("ij,ij->i", rest, rest)
     return squares

@@ -11,7 +11,7 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.frames import is_sparse
-from brisklearn._numeric.design import row_blocks
+from brisklearn._numeric.design import dense_rows, row_blocks
 from brisklearn._numeric.moments import centres_and_variances
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Rows
@@ -152,8 +152,7 @@ class Problem:
         checksum = zlib.crc32(f"{self.loss} {self.schedule}".encode() + numbers.tobytes())
         for table in (examples.X, examples.y):
             for block in row_blocks(len(sample), math.prod(table.shape[1:])):
-                values = table[sample[block]]
-                values = values.toarray() if is_sparse(values) else values
+                values = dense_rows(table[sample[block]])
                 checksum = zlib.crc32(np.ascontiguousarray(values, "<f8").data, checksum)
         return checksum
 
