@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from itertools import repeat
+from itertools import chain, repeat
 from operator import attrgetter, itemgetter, methodcaller, ne
 from typing import Any
 
@@ -57,7 +57,9 @@ def _transposed(records: Sequence[Record], keys: list[Any]) -> Columns:
         return list(zip(map(records[0].__getitem__, keys)))
     if len(keys) == 1:
         return [list(map(itemgetter(*keys), records))]
-    return list(zip(*map(itemgetter(*keys), records), strict=True))
+    # Each record is visited once, and no tuple of it lives long enough to start the collector.
+    cells = list(chain.from_iterable(map(itemgetter(*keys), records)))
+    return [cells[start :: len(keys)] for start in range(len(keys))]
 
 
 def _with_text_keys(record: Record, row: int, labels: list[Any]) -> Record:

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import functools
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -25,14 +26,16 @@ if TYPE_CHECKING:
 Stored = Any
 
 
-@functools.cache
-def _home(kind: type) -> str:
+def _find_home(kind: Any) -> str:
     if issubclass(kind, (list, tuple)):
         return "python"
     if hasattr(kind, "_from_sequence"):
         on_arrow = any(base.__name__ == "ArrowExtensionArray" for base in kind.__mro__)
         return "pandas on Arrow" if on_arrow else "pandas"
-    return kind.__module__.partition(".")[0]
+    return str(kind.__module__).partition(".")[0]
+
+
+_home: Callable[[type], str] = functools.cache(_find_home)
 
 
 def _unwrapped(stored: Stored) -> tuple[Stored, str]:
@@ -45,7 +48,8 @@ def as_series(stored: Stored) -> nw.Series[Any]:
 
     if _home(type(stored)).startswith("pandas"):
         stored = sys.modules["pandas"].Series(stored, copy=False)
-    return nw.from_native(stored, series_only=True)
+    series: nw.Series[Any] = nw.from_native(stored, series_only=True)
+    return series
 
 
 def as_vector(stored: Stored) -> Array | None:
