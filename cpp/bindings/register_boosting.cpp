@@ -40,7 +40,10 @@ double boosting_loss(const Array<double>& y, const Weights& weights, const Array
   const Objective objective = objective_of(rules, y, weights, scores);
   const double* lines = scores.data();
   double loss = 0;
-  run_job(threads, [&](Job& job) { loss = objective.loss_of(job, lines); });
+  run_job(threads, [&](Job& job) {
+    Crew crew(job);
+    loss = objective.loss_of(crew, lines);
+  });
   return loss;
 }
 
@@ -110,36 +113,59 @@ class Boosting {
     tracks_loss_ = settings.tracks_loss;
     run_job(threads, [&](Job& job) {
       booster_.emplace(job, *bins_, objective, settings, training_.scores);
-      find_losses(job);
+      Crew crew(job);
+      find_losses(crew);
     });
   }
 
   void add_round(double rate, std::uint64_t seed, Index round) {
     run_job(threads_, [&](Job& job) {
-      Index k = 0;
-      for (tree::Tree& tree : booster_->add_round(job, rate, seed, round)) {
-        if (validation_) {
+      Crew::run(job, booster_->crew_size(), [&](Crew& crew) {
+        const auto trees = booster_->add_round(crew, rate, seed, round);
+        for (Index k = 0; validation_ && k < std::ssize(trees); ++k) {
           const Rows& rows = *validation_rows_;
-          add_leaf_values(job, tree, rows, validation_->scores + k++ * rows.rows);
+          add_leaf_values(crew, trees[k], rows, validation_->scores + k * rows.rows);
         }
-        for (double& value : tree.values) {
-          require(std::isfinite(value *= score_unit_),
-                  "Boosting diverged. Lower learning_rate, or rescale y.");
-        }
-        for (tree::Node& node : tree.nodes) node.weight *= weight_unit_;
-        trees_.push_back(std::move(tree));
-      }
-      find_losses(job);
+        find_losses(crew);
+        for (const tree::Tree& tree : trees) keep(tree);
+      });
     });
   }
 
-  py::list take_trees() { return all_fields(std::exchange(trees_, {})); }
+  py::tuple take_trees() {
+    Batch batch = std::exchange(batch_, {});
+    const py::object fields = all_fields({std::move(batch.joined)})[0];
+    fields["category_starts"] = to_array(batch.category_starts);
+    return py::make_tuple(fields, batch.ends);
+  }
+
   std::pair<double, double> losses() const { return {booster_->loss(), validation_loss_}; }
 
  private:
-  void find_losses(Job& job) {
+  // Trees end to end. Making arrays for each would take longer than growing a small one.
+  struct Batch {
+    tree::Tree joined;
+    std::vector<Index> category_starts;
+    std::vector<std::array<Index, 3>> ends;  // of each tree's nodes, starts and categories
+  };
+
+  void keep(const tree::Tree& tree) {
+    auto& [joined, starts, ends] = batch_;
+    for (Index at = 0; at < tree.size(); ++at) {
+      joined.nodes.emplace_back(tree.nodes[at]).weight *= weight_unit_;
+      require(std::isfinite(joined.values.emplace_back(tree.values[at] * score_unit_)),
+              "Boosting diverged. Lower learning_rate, or rescale y.");
+      if (!tree.categories.empty()) starts.push_back(tree.nodes[at].categories_begin);
+    }
+    if (!tree.categories.empty()) starts.push_back(std::ssize(tree.categories));
+    joined.categories.insert(joined.categories.end(), tree.categories.begin(),
+                             tree.categories.end());
+    ends.push_back({joined.size(), std::ssize(starts), std::ssize(joined.categories)});
+  }
+
+  void find_losses(Crew& crew) {
     if (!validation_ || !tracks_loss_) return;
-    validation_loss_ = validation_->objective.loss_of(job, validation_->scores);
+    validation_loss_ = validation_->objective.loss_of(crew, validation_->scores);
   }
 
   std::shared_ptr<Bins> bins_;
@@ -151,7 +177,7 @@ class Boosting {
   bool tracks_loss_;
   double validation_loss_ = 0;
   std::optional<Booster> booster_;
-  std::vector<tree::Tree> trees_;
+  Batch batch_;
 };
 
 }  // namespace

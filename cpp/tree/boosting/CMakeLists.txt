@@ -3,6 +3,7 @@ target_sources(algorithms PRIVATE
   booster.cpp
   ceilings.cpp
   constraints.cpp
+  crew.cpp
   histogram.cpp
   leafwise.cpp
   objective.cpp

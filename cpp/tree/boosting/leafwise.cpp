@@ -25,9 +25,9 @@ LeafwiseGrower::LeafwiseGrower(const Stripes& stripes, const Constraints& constr
       terms_(stripes.bins().n_rows()) {}
 
 // Returns their total.
-Sums LeafwiseGrower::write_terms(Job& job, RowList rows, const Scales& scales) {
+Sums LeafwiseGrower::write_terms(Crew& crew, RowList rows, const Scales& scales) {
   std::atomic<std::int64_t> totals[2] = {};
-  job.for_ranges(std::ssize(rows), 1 << 14, 4, [&](Index begin, Index end, int) {
+  crew.for_ranges(std::ssize(rows), 1 << 12, 4, [&](Index begin, Index end, int) {
     const Scales own = scales;
     const Derivatives* derivatives = lesson_->derivatives;
     Cell *terms = terms_.data(), sum = {};
@@ -40,7 +40,7 @@ Sums LeafwiseGrower::write_terms(Job& job, RowList rows, const Scales& scales) {
 }
 
 // Rows beside a far heavier one, or a far target, have few digits in their parent's scales.
-bool LeafwiseGrower::refine_scales(Job& job, Index node) {
+bool LeafwiseGrower::refine_scales(Crew& crew, Index node) {
   Place& place = places_[node];
   const auto is_coarse = [&](Index sum) { return std::abs(sum) / kCoarse < place.total.count; };
   if (!is_coarse(place.total.hessian) && !is_coarse(place.total.gradient)) return false;
@@ -55,7 +55,7 @@ bool LeafwiseGrower::refine_scales(Job& job, Index node) {
     return false;
   }
   place.scales = finer;
-  place.total = write_terms(job, rows_of(node), finer);
+  place.total = write_terms(crew, rows_of(node), finer);
   return true;
 }
 
@@ -70,7 +70,8 @@ SplitRules LeafwiseGrower::rules_of(Index node) const {
           limits_.lightest_event / 1000 * scales.hessian,
           std::min(1e100, (limits_.l2 + lesson_->rarity.l2) * scales.hessian),
           place.lowest * step_scale,
-          place.highest * step_scale};
+          place.highest * step_scale,
+          place.has_unlike_rows};
 }
 
 double LeafwiseGrower::value_of(Index node) const {
@@ -83,8 +84,9 @@ double LeafwiseGrower::value_of(Index node) const {
 bool LeafwiseGrower::may_split(Index node) const {
   const Place& place = places_[node];
   const Sums lesser_side{place.total.gradient, place.total.hessian / 2, place.total.count / 2};
-  return place.depth < limits_.max_depth && lesser_side.count >= limits_.min_samples_leaf &&
-         stripes_.n_slots() > 0 && !rules_of(node).is_settled(lesser_side);
+  return (place.has_unlike_rows || limits_.splits_alike_rows) && place.depth < limits_.max_depth &&
+         lesser_side.count >= limits_.min_samples_leaf && stripes_.n_slots() > 0 &&
+         !rules_of(node).is_settled(lesser_side);
 }
 
 Query LeafwiseGrower::query_of(Index node, std::vector<char>& is_drawn) {
@@ -112,13 +114,13 @@ Query LeafwiseGrower::query_of(Index node, std::vector<char>& is_drawn) {
 }
 
 // The `larger` sibling, if one is named, holds the parent's histogram.
-void LeafwiseGrower::find_splits(Job& job, Index node, Index larger) {
+void LeafwiseGrower::find_splits(Crew& crew, Index node, Index larger) {
   const Query query = query_of(node, is_drawn_[0]);
   if (larger < 0) {
-    if (query.wants_split) search_.find(job, query, nullptr);
+    if (query.wants_split) search_.find(crew, query, nullptr);
   } else {
     const Query other = query_of(larger, is_drawn_[1]);
-    search_.find(job, query, &other);
+    search_.find(crew, query, &other);
     settle_split(larger, other);
   }
   if (query.wants_split) settle_split(node, query);
@@ -128,10 +130,7 @@ void LeafwiseGrower::settle_split(Index node, const Query& query) {
   const Scales& scales = query.rules.scales;
   Split& best = query.best;
   best.gain *= scales.hessian / (scales.gradient * scales.gradient);
-  if (best.gain == 0 && query.evidence == 0 &&
-      (limits_.splits_alike_rows || has_unlike_rows(node))) {
-    best = find_neutral_split(node, query);
-  }
+  if (best.gain == 0 && query.evidence == 0) best = find_neutral_split(node, query);
   if (best.gain == 0) search_.release(query.histogram);
 }
 
@@ -157,7 +156,7 @@ Split LeafwiseGrower::find_neutral_split(Index node, const Query& query) const {
   slots.resize(std::min(std::ssize(slots), kMostNeutralTries));
   const Index last = places_[node].gaining_slot;
   if (last >= 0 && query.is_drawn[last] && stripes_.slot(last).n_bins > kMostFactorLevels &&
-      !has_unlike_rows(node)) {
+      !places_[node].has_unlike_rows) {
     slots.insert(slots.begin(), last);
   }
   for (const Index slot : slots) {
@@ -183,7 +182,7 @@ void LeafwiseGrower::record_split(Index at) {
   node.categories_end = std::ssize(tree_.categories);
 }
 
-void LeafwiseGrower::add_children(Job& job, Index node) {
+void LeafwiseGrower::add_children(Crew& crew, Index node) {
   const Place parent = places_[node];
   const Split& split = parent.split;
   Place left{parent.scales, split.left, {}, node, parent.depth + 1, parent.lowest, parent.highest};
@@ -192,7 +191,7 @@ void LeafwiseGrower::add_children(Job& job, Index node) {
   right.total = parent.total - split.left;
   for (int kind = 0; kind < kRowKinds; ++kind) {
     const auto rows = parent.rows[kind];
-    const Index n_left = divider_.divide(job, stripes_.column(split.slot), split.goes_left, rows);
+    const Index n_left = divider_.divide(crew, stripes_.column(split.slot), split.goes_left, rows);
     left.rows[kind] = rows.first(n_left), right.rows[kind] = rows.subspan(n_left);
   }
   places_.push_back(left), places_.push_back(right);
@@ -203,26 +202,27 @@ void LeafwiseGrower::add_children(Job& job, Index node) {
   places_[split.trend > 0 ? second : first].lowest = middle;
 }
 
-void LeafwiseGrower::split(Job& job, Index node, bool is_last) {
+void LeafwiseGrower::split(Crew& crew, Index node, bool is_last) {
   record_split(node);
-  add_children(job, node);
+  add_children(crew, node);
   Index smaller = tree_.nodes[node].left, larger = tree_.nodes[node].right;
   if (rows_of(smaller).size() > rows_of(larger).size()) std::swap(smaller, larger);
   Cell*& histogram = places_[node].histogram;
   for (const Index child : {smaller, larger}) {
-    if (refine_scales(job, child)) search_.release(histogram);
+    places_[child].has_unlike_rows = has_unlike_rows(child);
+    if (refine_scales(crew, child)) search_.release(histogram);
   }
   if (is_last) return;
   if (histogram && may_split(larger)) {
     std::swap(places_[larger].histogram, histogram);
-    return find_splits(job, smaller, larger);
+    return find_splits(crew, smaller, larger);
   }
   search_.release(histogram);
-  find_splits(job, smaller);
-  find_splits(job, larger);
+  find_splits(crew, smaller);
+  find_splits(crew, larger);
 }
 
-Tree LeafwiseGrower::grow(Job& job, const Lesson& lesson) {
+Tree LeafwiseGrower::grow(Crew& crew, const Lesson& lesson) {
   lesson_ = &lesson, is_a_guess_ = false;
   tree_ = {};
   Place root{Scales(lesson.masses, std::ssize(lesson.rows[kDrawn]))};
@@ -231,15 +231,16 @@ Tree LeafwiseGrower::grow(Job& job, const Lesson& lesson) {
     root.rows[kind] = {next, lesson.rows[kind].size()};
     next = std::ranges::copy(lesson.rows[kind], next).out;
   }
-  root.total = write_terms(job, root.rows[kDrawn], root.scales);
+  root.total = write_terms(crew, root.rows[kDrawn], root.scales);
   places_.assign(1, root);
   tree_.add_node();
-  refine_scales(job, 0);
+  places_[0].has_unlike_rows = has_unlike_rows(0);
+  refine_scales(crew, 0);
   search_.start_tree(terms_.data(), rows_of(0), places_[0].scales);
-  find_splits(job, 0);
+  find_splits(crew, 0);
   if (places_[0].split.gain == 0 && lesson.rarity.evidence > 0) {
     is_a_guess_ = true;
-    find_splits(job, 0);
+    find_splits(crew, 0);
   }
 
   // Of equal gains, the older node goes first.
@@ -247,10 +248,10 @@ Tree LeafwiseGrower::grow(Job& job, const Lesson& lesson) {
   leaves.emplace(places_[0].split.gain, 0);
   const Index most_leaves = is_a_guess_ ? 2 : limits_.max_leaf_nodes;
   for (Index n_leaves = 1; n_leaves < most_leaves && leaves.top().first > 0; ++n_leaves) {
-    job.checkpoint();
+    crew.checkpoint();
     const Index node = -leaves.top().second;
     leaves.pop();
-    split(job, node, n_leaves + 1 == most_leaves);
+    split(crew, node, n_leaves + 1 == most_leaves);
     for (const Index child : {tree_.nodes[node].left, tree_.nodes[node].right}) {
       leaves.emplace(places_[child].split.gain, -child);
     }

@@ -37,11 +37,11 @@ struct Objective {
   }
 
   // Weighted and summed. `scores` has a line of `n_rows` for each score.
-  double loss_of(Job& job, const double* scores) const;
+  double loss_of(Crew& crew, const double* scores) const;
 
   // Writes a line of derivatives, and their masses, for each score. Returns the loss if it is
   // wanted.
-  double differentiate(Job& job, const double* scores, Derivatives* derivatives, Masses* masses,
+  double differentiate(Crew& crew, const double* scores, Derivatives* derivatives, Masses* masses,
                        bool wants_loss) const;
 
   // The least residual of these rows that reaches the quantile's share of their weight.

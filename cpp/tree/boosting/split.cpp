@@ -86,7 +86,8 @@ class EvenContest {
     const Sums right = rules_.total - left;
     const Index lesser = std::min(left.count, right.count);
     if (lesser <= best_ || !is_allowed(left, right, rules_) ||
-        differ(1.0 * left.gradient * right.hessian, 1.0 * right.gradient * left.hessian)) {
+        (rules_.has_unlike_rows &&
+         differ(1.0 * left.gradient * right.hessian, 1.0 * right.gradient * left.hessian))) {
       return false;
     }
     best_ = lesser;

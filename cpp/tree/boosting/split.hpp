@@ -17,6 +17,7 @@ struct SplitRules {
   double least_gradient, least_hessian;
   double l2;
   double lowest, highest;  // of a side's step
+  bool has_unlike_rows;    // without which no split gains, whatever the rounded sums say
 
   // Rows that are certain and wrong lack curvature too, but have a slope.
   bool is_settled(const Sums& sums) const {

@@ -23,8 +23,9 @@ class Booster:
         /,
     ) -> None: ...
     def add_round(self, rate: float, seed: int, number: int, /) -> None: ...
-    def take_trees(self) -> list[dict[str, Array]]:
-        """Those grown since the last call, in the user's units."""
+    def take_trees(self) -> tuple[dict[str, Array], list[list[int]]]:
+        """The fields of those grown since the last call, end to end and in the user's units; and
+        where each tree's nodes, ``category_starts`` and ``categories`` end."""
     def losses(self) -> tuple[float, float]:
         """Of the training and the validation rows, weighted and summed, if they are tracked."""
 

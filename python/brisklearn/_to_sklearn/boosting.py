@@ -26,6 +26,8 @@ def _convert(model: Any) -> Any:
     """
     if any(schema.kind in ("date", "duration") for schema in model._schemas.values()):
         refuse(model, "a column holds dates or durations. Fit on them as numbers")
+    if model._category_means:
+        refuse(model, "a column has more categories than max_bins. Merge the rare ones")
     is_categorical = model._is_categorical()
     twin = counterpart(
         model,

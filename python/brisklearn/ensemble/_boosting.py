@@ -8,7 +8,7 @@ import numpy as np
 
 from brisklearn._input.known_classes import codes_among
 from brisklearn._input.targets import apply_class_weight, check_labels, check_targets, learn_classes
-from brisklearn._numeric.links import class_probabilities
+from brisklearn._numeric.links import softmax
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import ClassWeight, Probability
@@ -17,6 +17,23 @@ from brisklearn._trees.targets import flat_if_single
 from brisklearn.base import ClassifierMixin, RegressorMixin
 from brisklearn.ensemble._boosting_base import Boosting, Weighted
 from brisklearn.ensemble._boosting_objective import LOGARITHMIC_LOSSES
+
+# For one row, NumPy takes longer to convert a Python number than to compute with it.
+_ZERO, _ONE, _SIGNS = np.array(0.0), np.array(1.0), np.array([1.0, -1.0])
+_LARGEST_EXPONENT = np.array(709.0)
+
+
+def _probabilities(scores: Array) -> Array:
+    """``class_probabilities``, in fewer steps."""
+    shares: Array
+    if scores.shape[1] == 1:
+        shares = _ONE / (_ONE + np.exp(np.minimum(scores * _SIGNS, _LARGEST_EXPONENT)))
+    elif len(scores) == 1:
+        shares = np.exp(scores - scores.item(scores.argmax()))
+        shares /= np.add.reduce(shares, None)
+    else:
+        shares = softmax(scores)
+    return shares
 
 
 class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
@@ -60,8 +77,8 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
         return codes.astype(np.float64), weights
 
     def _labels(self, scores: Array) -> Array:
-        best = scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0).view(np.int8)
-        return np.take(self.classes_, best)
+        best = scores.argmax(axis=1) if scores.shape[1] > 1 else scores[:, 0] > _ZERO
+        return self.classes_.take(best)
 
     def predict(self, X: Data) -> Array:
         """The most probable class."""
@@ -69,7 +86,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
 
     def predict_proba(self, X: Data) -> Array:
         """The probability of each class, of shape (n_samples, n_classes)."""
-        return self._predict(X, class_probabilities)
+        return self._predict(X, _probabilities)
 
     def decision_function(self, X: Data) -> Array:
         """Each class's score; or of two classes, the log-odds of the second."""
@@ -81,7 +98,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
 
     def staged_predict_proba(self, X: Data) -> Iterator[Array]:
         """``predict_proba`` after each round."""
-        return self._staged(X, class_probabilities)
+        return self._staged(X, _probabilities)
 
     def staged_decision_function(self, X: Data) -> Iterator[Array]:
         """``decision_function`` after each round."""

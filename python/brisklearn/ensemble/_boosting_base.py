@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
-from brisklearn import _core
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.groups import group_codes
 from brisklearn._input.table import fit_table
@@ -15,11 +14,8 @@ from brisklearn._meta.early_stopping import NothingToHoldOut, given_rows, hold_o
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.prepared import prepared
-from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.stored import State
-from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Rows
 from brisklearn._runtime.valid import (
@@ -37,21 +33,20 @@ from brisklearn._runtime.valid import (
     check_value,
 )
 from brisklearn._trees.ensemble import TreeEnsemble
-from brisklearn._trees.model import TreeModel
-from brisklearn._trees.structure import Tree, tree_from
+from brisklearn._trees.model import CodedTable, TreeModel
+from brisklearn._trees.structure import Tree
+from brisklearn.ensemble._boosting_categories import Means, with_means
 from brisklearn.ensemble._boosting_objective import Objective
-from brisklearn.ensemble._boosting_progress import Examples, Tally, Watch
+from brisklearn.ensemble._boosting_progress import Examples
+from brisklearn.ensemble._boosting_rounds import add_rounds
 from brisklearn.ensemble._boosting_rules import (
-    check_category_counts,
     constraints_by_position,
     declared_categories,
-    rules_of,
 )
+from brisklearn.ensemble._boosting_trees import idle_tree
 from brisklearn.exceptions import UnsupportedParameterError
 
 _MOST_ROWS_WITHOUT_STOPPING = 10_000
-# Ctrl-C waits while the core hands over its trees.
-_ROUNDS_TAKEN_AT_ONCE = 32
 _USE_NUMBERS = "Leave categorical_features out, or one-hot encode those columns."
 # Targets or class codes as float64, and weights that include those of the classes.
 Weighted = tuple[Array, Array | None]
@@ -72,23 +67,9 @@ def _keep_last_round(state: State) -> None:
         state["_best_rounds"] = None
 
 
-def _idle_tree(tree: Tree) -> Tree:
-    """Its root alone, which adds nothing. An ensemble needs a tree for each score."""
-    leaf, nothing = np.array([-1]), np.zeros(1)
-    return replace(
-        tree,
-        children_left=leaf,
-        children_right=leaf,
-        feature=leaf - 1,
-        threshold=nothing - 2,
-        missing_go_to_left=np.zeros(1, np.uint8),
-        impurity=nothing,
-        n_node_samples=tree.n_node_samples[:1],
-        weighted_n_node_samples=tree.weighted_n_node_samples[:1],
-        _values=nothing.reshape(1, 1, 1),
-        category_starts=tree.category_starts[:0],
-        categories=tree.categories[:0],
-    )
+def _read_no_means(state: State) -> None:
+    if "_trees" in state:
+        state["_category_means"] = {}
 
 
 class Boosting(TreeModel):
@@ -113,7 +94,8 @@ class Boosting(TreeModel):
     subsample
         The share of the training rows that each round draws, without replacement, for its trees.
     max_bins
-        The most bins, or categories, of a column, beside one for missing values.
+        The most bins of a column, beside one for missing values. A column with more categories is
+        read as their mean targets.
     categorical_features
         Columns of numbers to treat as categories: their names, their positions, or a flag for each
         column. Columns of text and of categorical types always are.
@@ -185,9 +167,12 @@ class Boosting(TreeModel):
     _trees: list[Tree] = field(init=False)
     # With early stopping, the best round up to each. So any first rounds are a model of their own.
     _best_rounds: Array | None = field(init=False)
+    _category_means: Means = field(init=False)
+    # Only in the copy that a scorer gets: some rows, and their scores so far.
+    _known_scores: tuple[Data, Array] | None = field(init=False, default=None)
 
     _traits = with_traits(sparse=True)
-    _upgrades = (_weigh_nodes_by_count, _keep_last_round)
+    _upgrades = (_weigh_nodes_by_count, _keep_last_round, _read_no_means)
 
     def _read_targets(self, y: Data, weights: Array | None, n_rows: int, name: str) -> Weighted:
         raise NotImplementedError
@@ -213,12 +198,11 @@ class Boosting(TreeModel):
         resumes = self.warm_start and hasattr(self, "_trees")
         rows = self._resume(X) if resumes else self._start(X)
         self._best_rounds, n_rows = None, rows.shape[0]
-        check_category_counts(self)
         parts = [self._examples(X, rows, y, sample_weight, "", groups)]
 
         is_worth_watching = n_rows > _MOST_ROWS_WITHOUT_STOPPING or X_val is not None
         stops = is_worth_watching if self.early_stopping == "auto" else self.early_stopping
-        rows_val = given_rows(self._coded, X_val, y_val, sample_weight_val, stops)
+        rows_val = given_rows(super()._coded, X_val, y_val, sample_weight_val, stops)
         may_share = not resumes
         if rows_val is not None:
             parts.append(self._examples(X_val, rows_val, y_val, sample_weight_val, "_val"))
@@ -242,11 +226,7 @@ class Boosting(TreeModel):
         objective = Objective(self.loss, quantile, training.y, training.weights)
         if not self._trees:
             self._baseline = objective.baseline(training.y, training.weights, n_scores)
-        tallies = [Tally(part, self._raw(part.X), objective) for part in parts]
-        rules, bins = rules_of(self, tallies[0]), self._bins(X, tallies[0], may_share)
-        validation = tallies[1] if len(tallies) > 1 else None
-        booster = _core.Booster(bins, tallies[0], validation, rules, thread_count(self.n_jobs))
-        self._add_rounds(booster, tallies, scorer)
+        add_rounds(self, parts, objective, scorer, X if may_share else None)
         return self
 
     def _start(self, X: Data) -> Rows:
@@ -261,7 +241,7 @@ class Boosting(TreeModel):
                 return rows
             # A zero may stand for any category.
             require_memory(8.0 * X.shape[0] * X.shape[1], "Sparse X with categories", _USE_NUMBERS)
-            X = rows.toarray()  # type: ignore[union-attr]
+            X = rows.toarray()
         return self._learn_columns(fit_table(self, X), declared_categories(self))
 
     def _resume(self, X: Data) -> Rows:
@@ -276,7 +256,11 @@ class Boosting(TreeModel):
                 "warm_start cannot add to categorical_features a column that the fitted trees "
                 "take as numbers. Fit a clone."
             )
-        return self._coded(X)
+        return super()._coded(X)
+
+    def _coded(self, X: Data | CodedTable) -> Rows:
+        rows = super()._coded(X)
+        return with_means(rows, self._category_means) if self._category_means else rows
 
     def _examples(
         self, table: Data, X: Rows, y: Data, weights: Data, suffix: str, groups: Data = None
@@ -302,43 +286,6 @@ class Boosting(TreeModel):
         rows = np.arange(n_rows)
         parts = hold_out(rows, codes, size, self._seed, examples.groups, examples.weights)
         return [examples.take(part) for part in parts]
-
-    def _bins(self, X: Data, training: Tally, may_share: bool) -> _core.BoostingBins:
-        """The candidates of a search share them if they train on the same rows and weights."""
-        examples, weights, flags = training.examples, training.weights, self._is_categorical()
-
-        def cut() -> _core.BoostingBins:
-            threads = thread_count(self.n_jobs)
-            return _core.BoostingBins(examples.X, flags, weights, self.max_bins, threads)
-
-        if not may_share:
-            return cut()
-        arrays = (flags, examples.positions, weights)
-        contents = (None if array is None else array.tobytes() for array in arrays)
-        return prepared(X, ("boosting bins", self.max_bins, *contents), cut)
-
-    def _add_rounds(
-        self, booster: _core.Booster, tallies: list[Tally], scorer: Function | None
-    ) -> None:
-        """The first tally has the training rows, and any second the validation rows."""
-
-        def take_trees() -> None:
-            self._trees += [tree_from(each, self.n_features_in_) for each in booster.take_trees()]
-
-        watch = Watch(self, tallies, booster, scorer) if self.do_early_stopping_ else None
-        self._trees = list(self._trees)
-        with progress_bar(self.verbose, self.max_iter - self.n_iter_, "boosting", "round") as bar:
-            for number in range(self.n_iter_, self.max_iter):
-                booster.add_round(self.learning_rate, (self._seed + 2**32 * number) % 2**64, number)
-                if scorer is not None or number % _ROUNDS_TAKEN_AT_ONCE == 0:
-                    take_trees()
-                bar.update()
-                if watch and watch.stalls():
-                    break
-        take_trees()
-        curves = watch.users_curves() if watch else [np.empty(0), np.empty(0)]
-        self.train_score_, self.validation_score_ = curves
-        self._best_rounds = watch.best_rounds() if watch else None
 
     def _constraints_by_position(self) -> dict[str, Any]:
         """The parameters of the constraints, in a form that scikit-learn takes too."""
@@ -377,8 +324,8 @@ class Boosting(TreeModel):
     def _best_ensemble(self) -> TreeEnsemble:
         per_round = self.n_trees_per_iteration_
         trees = self._trees[: self.best_iteration_ * per_round]
-        trees = trees or [_idle_tree(tree) for tree in self._trees[:per_round]]
-        return TreeEnsemble(trees, self.n_features_in_, self._baseline)
+        trees = trees or [idle_tree(tree) for tree in self._trees[:per_round]]
+        return TreeEnsemble(trees, trees[0].n_features, self._baseline)
 
     def _raw(self, rows: Rows) -> Array:
         """Of shape (n_samples, n_trees_per_iteration_), also before the first round."""
@@ -388,13 +335,12 @@ class Boosting(TreeModel):
 
     def _predict(self, X: Data, finish: Callable[[Array], Array]) -> Array:
         """``finish`` of the raw scores."""
-        known: tuple[Data, Array] | None = vars(self).get("_known_scores")
-        if known:
+        if known := self._known_scores:
             return finish(known[1] if known[0] is X else self._raw(self._coded(X)))
         rows = self._coded(X)
         return self._ensemble().predict_in_blocks(rows, self.n_jobs, finish)
 
     def _staged(self, X: Data, finish: Callable[[Array], Array]) -> Iterator[Array]:
         rows = self._coded(X)
-        every_round = TreeEnsemble(self._trees, self.n_features_in_, self._baseline)
+        every_round = TreeEnsemble(self._trees, rows.shape[1], self._baseline)
         yield from map(finish, every_round.stages(rows, self.n_jobs))

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from brisklearn._numeric.links import class_probabilities
 from brisklearn._runtime.types import Array
 
 LOGARITHMIC_LOSSES = ("poisson", "gamma")
@@ -62,6 +63,21 @@ class Objective:
         if self.loss == "poisson":
             lightest *= float(y.min(initial=self.target_unit, where=y > 0)) / self.target_unit
         return lightest
+
+    def averaged(self, y: Array, n_scores: int) -> list[Array]:
+        """For each score, the target whose mean tells most about a group of rows."""
+        if n_scores > 1:
+            return [y == label for label in range(n_scores)]
+        if self.loss in ("absolute_error", "quantile"):
+            return [np.searchsorted(np.sort(y), y)]  # Ranks, which no far target moves.
+        return [y]
+
+    def residuals(self, y: Array, scores: Array) -> list[Array]:
+        """What each line of scores leaves unexplained."""
+        if self.loss == "log_loss":
+            shares = class_probabilities(scores.T).T[-len(scores) :]
+            return list(np.subtract(self.averaged(y, len(scores)), shares))
+        return self.averaged(y - (np.exp(scores[0]) if self.is_logarithmic else scores[0]), 1)
 
     def baseline(self, y: Array, weights: Array | None, n_scores: int) -> Array:
         """The scores before the first tree, in the user's units."""

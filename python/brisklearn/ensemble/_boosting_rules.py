@@ -1,6 +1,6 @@
 """Boosting's parameters that speak of columns, and the rules by which the core grows a tree."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from brisklearn._runtime.errors import ParameterError, listing
 from brisklearn._runtime.valid import LARGEST_INTEGER, check_integer
+from brisklearn.ensemble._boosting_categories import added_columns
 
 if TYPE_CHECKING:
     from brisklearn.ensemble._boosting_base import Boosting
@@ -19,33 +20,34 @@ _MOST_COMBINED = {"no_interactions": 1, "pairwise": 2}
 
 @dataclass(frozen=True)
 class Rules:
-    """The core reads these by name, in its own units."""
+    """The core reads these by name, in its own units. The defaults give small, plain trees."""
 
-    max_leaf_nodes: int
-    max_depth: int
-    min_samples_leaf: int
-    max_features: float
-    subsample: float
-    l2: float
     lightest_event: float
-    trends: list[int]
-    groups: list[list[int]]
-    most_combined: int
-    tracks_loss: bool
+    max_leaf_nodes: int = 16
+    max_depth: int = LARGEST_INTEGER
+    min_samples_leaf: int = 20
+    max_features: float = 1.0
+    subsample: float = 1.0
+    l2: float = 0.0
+    trends: Sequence[int] = ()
+    groups: Sequence[list[int]] = ()
+    most_combined: int = LARGEST_INTEGER
+    tracks_loss: bool = False
 
 
 def rules_of(model: "Boosting", training: "Tally") -> Rules:
     objective, examples, allowed = training.objective, training.examples, model.interaction_cst
+    added = list(enumerate(added_columns(model._category_means), model.n_features_in_))
     return Rules(
+        objective.lightest_event(examples.y, examples.lightest),
         model.max_leaf_nodes or LARGEST_INTEGER,
         model.max_depth or LARGEST_INTEGER,
         model.min_samples_leaf,
         model.max_features,
         model.subsample,
         objective.scaled_penalty(model.l2_regularization),
-        objective.lightest_event(examples.y, examples.lightest),
         _trends(model),
-        _groups(model),
+        [[*group, *(j for j, source in added if source in group)] for group in _groups(model)],
         _MOST_COMBINED[allowed] if isinstance(allowed, str) else LARGEST_INTEGER,
         model.do_early_stopping_,
     )
@@ -89,16 +91,6 @@ def declared_categories(model: "Boosting") -> list[int]:
         "categorical_features must be 'from_dtype', None, or a list of names, of positions or "
         f"of one flag for each of the {n_columns} columns; got {given!r}."
     )
-
-
-def check_category_counts(model: "Boosting") -> None:
-    for index, schema in model._schemas.items():
-        if schema.categories is not None and len(schema.categories) > model.max_bins:
-            raise ValueError(
-                f"Column {_names(model)[index]!r} of X has {len(schema.categories):,} categories, "
-                f"and the limit is max_bins={model.max_bins} (255 at most). Merge the rare ones, "
-                "leave the column out, or use a forest."
-            )
 
 
 def _trends(model: "Boosting") -> list[int]:

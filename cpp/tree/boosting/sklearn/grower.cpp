@@ -178,7 +178,8 @@ void Grower::add_nodes(Job& job) {
     const bool goes_on =
         !is_last && (may_split(nodes_[parent.left]) || may_split(nodes_[parent.left + 1]));
     if (goes_on || settings_.lists_rows) {
-      divide_rows(job, rows_.column(parent.split.column), parent.split.goes_left,
+      Crew crew(job);
+      divide_rows(crew, rows_.column(parent.split.column), parent.split.goes_left,
                   &order_[parent.begin], &spare_[parent.begin], parent.count);
     }
     if (is_last) break;

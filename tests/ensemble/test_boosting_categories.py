@@ -1,0 +1,114 @@
+"""Columns with more categories than bins."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from brisklearn import clone, load, save
+from brisklearn._runtime.prepared import Preparations, sharing_work
+from brisklearn.ensemble import HistGradientBoostingClassifier as Classifier
+from brisklearn.ensemble import HistGradientBoostingRegressor as Regressor
+from brisklearn.ensemble._boosting_categories import learn_means
+from brisklearn.export import to_sklearn
+from brisklearn.metrics import log_loss, mean_squared_error
+
+
+def shops(effect, n_rows=4200, seed=0):
+    """600 shops of seven rows, and a second shop column that means nothing."""
+    effects = effect * np.random.default_rng(99).normal(size=600)
+    rng = np.random.default_rng(seed)
+    shop, x = np.arange(n_rows) % 600, rng.normal(size=n_rows)
+    noise = pd.Categorical(rng.integers(600, size=n_rows))
+    X = pd.DataFrame({"shop": pd.Categorical(shop), "x": x, "noise": noise})
+    return X, effects[shop] + x + rng.normal(size=n_rows)
+
+
+def held_out_loss(kind, effect, columns):
+    (X, y), (X_new, y_new) = shops(effect), shops(effect, seed=1)
+    X, X_new = X[columns], X_new[columns]
+    if isinstance(kind, str):
+        return mean_squared_error(y_new, Regressor(kind, max_iter=40).fit(X, y).predict(X_new))
+    model = Classifier(max_iter=40).fit(X, np.digitize(y, kind))
+    return log_loss(np.digitize(y_new, kind), model.predict_proba(X_new))
+
+
+KINDS = ["squared_error", "absolute_error", [0], [-1, 1]]
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_random_identifiers_do_little_harm(kind):
+    assert held_out_loss(kind, 0, ["shop", "x", "noise"]) < 1.05 * held_out_loss(kind, 0, ["x"])
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_categories_of_seven_rows_are_used(kind):
+    assert held_out_loss(kind, 2, ["shop", "x", "noise"]) < 0.7 * held_out_loss(kind, 2, ["x"])
+
+
+@pytest.mark.parametrize("has_groups", [False, True])
+def test_no_row_sees_its_own_target_or_its_groups(has_groups):
+    # Only the shrinkage may change, and that keeps a mean's sign.
+    codes, groups = np.arange(3000.0)[:, None] % 100, np.arange(3000) % 300
+    y = np.where(codes[:, 0] < 50, 1.0, -1.0)
+    changed = groups == 0 if has_groups else np.arange(3000) == 0
+    y[codes[:, 0] == 0], y[changed] = 0.5, -300 / changed.sum() / 5
+    means, rows = learn_means(codes, {0: 100}, [y], [y], None, groups if has_groups else None)
+    assert means[0][0, 0] < 0 < rows[changed, 0].min()
+
+
+def test_means_are_shrunk_by_their_share_of_noise():
+    X, y = shops(1, 12_000)
+    y -= X["x"].to_numpy()
+    codes = X[["shop"]].to_numpy(float)
+    means, _ = learn_means(codes, {0: 600}, [y], [y], None, None)
+    plain = (y.reshape(20, 600).mean(axis=0) - y.mean()) / y.std()
+    assert_allclose(means[0][:, 0], [*(plain * 20 / 21), 0], rtol=0.01)
+
+
+def test_the_model_is_stored_resumed_and_reads_unseen_categories_as_gaps(tmp_path):
+    X, y = shops(2)
+    X["shop"], y = X["shop"].map("shop {}".format).where(X["shop"] != 0), np.digitize(y, [-1, 1])
+    whole = Classifier(max_iter=6, interaction_cst=[["shop", "x"]]).fit(X, y)
+    expected = whole.predict_proba(X)
+    parts = clone(whole).set_params(max_iter=3, warm_start=True).fit(X, y)
+    save(parts, tmp_path / "model.brisk")
+    parts = load(tmp_path / "model.brisk").set_params(max_iter=6).fit(X, y)
+    assert_allclose(parts.predict_proba(X), expected)
+    assert_allclose(list(whole.staged_predict_proba(X))[-1], expected)
+    assert_array_equal(whole.predict_proba(X[:1].assign(shop="new")), expected[:1])
+    assert whole.is_categorical_.tolist() == [True, False, True]
+    with pytest.raises(ValueError, match="more categories than max_bins"):
+        to_sklearn(whole)
+
+
+def test_validation_rows_are_read_as_new_rows_are():
+    (X, y), (X_new, y_new) = shops(2), shops(2, seed=1)
+    model = Regressor(max_iter=9).fit(X, y, X_val=X_new, y_val=y_new)
+    error = mean_squared_error(y_new, model.predict(X_new))
+    assert model.validation_score_.max() == pytest.approx(-error / 2)
+
+
+def test_categories_that_only_repeat_another_column_are_not_used():
+    X, y = shops(0)
+    X["chain"] = pd.Categorical(X["shop"].astype(int) % 10)
+    y += X["chain"].astype(int).to_numpy()
+    expected = Regressor(max_iter=9).fit(X[["x", "chain"]], y).predict(X[["x", "chain"]])
+    assert_array_equal(Regressor(max_iter=9).fit(X, y).predict(X), expected)
+
+
+def test_candidates_share_means_only_of_the_same_targets():
+    X, y = shops(2)
+    shared = Preparations(X)
+    for loss, targets in ("squared_error", y), ("absolute_error", y), ("squared_error", y**2):
+        for rate in 0.1, 0.5:
+            model = Regressor(loss, max_iter=1, learning_rate=rate)
+            with sharing_work(shared):
+                found = clone(model).fit(X, targets).predict(X)
+        assert_array_equal(found, model.fit(X, targets).predict(X))
+    assert len(shared.done) == 6
+
+
+def test_a_column_of_nothing_but_identifiers_is_not_used():
+    frame = pd.DataFrame({"id": pd.Categorical(range(9000))})
+    assert np.ptp(Regressor(max_iter=3).fit(frame, np.arange(9000)).predict(frame)) == 0
