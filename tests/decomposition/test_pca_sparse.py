@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+from brisklearn import _core
 from brisklearn._numeric.sparse_centred import SparseCentred
 from brisklearn.decomposition import PCA
 from sparse_forms import sparse_forms
@@ -142,3 +143,25 @@ def test_memory_follows_the_entries_and_a_huge_result_is_refused():
     assert peak < 40e6
     with pytest.raises(MemoryError, match="n_components"):
         PCA().fit(sparse.eye_array(2_000_000, format="csr"))
+
+
+@pytest.mark.parametrize("shape", [(9001, 3003), (3003, 9001)], ids=["tall", "wide"])
+def test_threads_change_no_bit_of_a_long_iteration(shape):
+    rows = sparse.random_array(shape, density=0.004, rng=0, format="csr")
+    rows.data /= np.sqrt(1 + rows.indices % 500)
+    alone, shared = (PCA(12, n_jobs=threads).fit(rows) for threads in (1, 3))
+    assert_array_equal(alone.components_, shared.components_)
+    axes, positions = alone.components_, alone.transform(rows)
+    images = (rows.T @ positions).T / (shape[0] - 1)
+    assert_allclose(images / alone.explained_variance_[:, None], axes, atol=1e-10)
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 7])
+def test_the_native_steps_match_plain_products(width, simd_level):
+    rng = np.random.default_rng(0)
+    rows = sparse.random_array((400, 1031), density=0.002, rng=0, format="csr", dtype=np.float32)
+    block, basis = rng.normal(size=(width, 1031)), rng.normal(size=(29, 1031))
+    assert_allclose(_core.ImplicitGram(rows).multiply(block, 2), block @ rows.T @ rows, atol=1e-12)
+    remainder, overlaps = _core.without_overlaps(block, basis, 2)
+    assert_allclose(overlaps, basis @ block.T, atol=1e-11)
+    assert_allclose(remainder, block - overlaps.T @ basis, atol=1e-10)

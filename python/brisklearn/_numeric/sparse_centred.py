@@ -249,7 +249,7 @@ class SparseCentred:
             image = self._project(_without(known, self._combine_rows(block)))
         else:
             image = _without(known, self._combine_rows(self._project(_without(known, block))))
-        return np.ascontiguousarray(image) / (self._n_rows - 1)
+        return np.ascontiguousarray(image / (self._n_rows - 1))
 
 
 def _allowance(variances: Array) -> Array:

@@ -23,7 +23,7 @@ from brisklearn._runtime.types import Array
 
 # Where each solver starts to gain.
 _FEWEST_CELLS = {"full": 50_000, "covariance_eigh": 500_000, "randomized": 50_000}
-_FEWEST_ENTRIES = 20_000
+_FEWEST_ENTRIES = 50_000
 # BLAS forms a covariance as fast as we do, so the gain lies in finding only a few of its many axes.
 _FEWEST_COLUMNS, _LARGEST_SHARE_KEPT = 300, {"d": 0.2, "f": 0.05}
 # Small variances may take a second decomposition, which only a table this oblong is sure to repay.
