@@ -67,13 +67,14 @@ def _write_at(penalty: float, problem: Problem, groups: Array | None, errors: Ar
     return kernel.is_sound
 
 
-def _groups_of_equal_size(groups: Array, width: int) -> Iterator[Array]:
+def _groups_of_equal_size(groups: Array, width: int, fewest_rows: int = 1) -> Iterator[Array]:
     """Tables of row numbers, with a row for each group."""
     sizes = np.bincount(groups)[groups]
     order = np.lexsort((groups, sizes))
     for run in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
         members = run.reshape(-1, size := sizes[run[0]])
-        yield from (members[block] for block in row_blocks(len(members), size * width))
+        blocks = row_blocks(len(members), size * width, max(fewest_rows // size, 1))
+        yield from (members[block] for block in blocks)
 
 
 class _Path:
@@ -99,11 +100,13 @@ class _Path:
 
     def write(self, groups: Array | None, errors: Array) -> None:
         width = len(self._directions) + len(self._lost)
+        # A pass over sparse rows begins by transposing the directions, which many rows must repay.
+        fewest = len(self._directions) if is_sparse(self._problem.X) else 1
         if groups is None:
-            for rows in row_blocks(len(errors), width, fewest=1024):
+            for rows in row_blocks(len(errors), width, max(fewest, 1024)):
                 errors[rows] = self._of_rows(rows)
         else:
-            for members in _groups_of_equal_size(groups, width):
+            for members in _groups_of_equal_size(groups, width, fewest):
                 errors[members] = self._of_groups(members)
 
     def _fitted(self, rows: Array | slice) -> tuple[Array, Array, Array]:
