@@ -56,6 +56,6 @@ class FewerColumns:
 
     def widened(self, coef: Array) -> Array:
         """The inverse of ``narrowed``."""
-        found = coef.take(self._places, axis=1)
+        found: Array = coef.take(self._places, axis=1)
         found *= self._factors
         return found
