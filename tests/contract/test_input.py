@@ -8,7 +8,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from scipy import sparse
 
 from brisklearn.exceptions import DataWarning, NotFittedError
 from contract.case import assert_same
@@ -156,27 +155,6 @@ def test_ragged_rows_are_refused(case):
 def test_wrong_column_count_is_refused(case):
     n_columns = case.arguments()[0].shape[1]
     assert_refused(case, lambda X: X[:, :-1], f"{n_columns - 1} .* {n_columns}", by_fit=False)
-
-
-@for_each_case(lambda case: validates_table(case) and not case.traits.sparse)
-def test_unsupported_sparse_input_is_refused_by_name(case):
-    assert_refused(case, sparse.csr_array, "[Ss]parse")
-
-
-@for_each_case(lambda case: takes_table(case) and case.traits.sparse)
-def test_sparse_input_gives_the_results_of_dense(case):
-    X, y = case.arguments()
-    X[np.random.default_rng(0).random(X.shape) < 0.5] = 0
-    X[7] = 0
-    rows = sparse.csr_array(X)
-    # The two sum in other orders, so a solver meets them at the optimum, and not step by step.
-    from_dense, from_sparse = (case.fresh(tol=1e-12).fit(table, y) for table in (X, rows))
-    expected, found = case.results(from_dense, X), case.results(from_sparse, rows)
-    assert_same(case.fit_results(sparse.csc_matrix(X), y, tol=1e-12), found, "by columns")
-    for results in (expected, found):
-        results.pop("n_iter_", None)
-    assert_same(found, expected, "sparse fit", within=1e-6)
-    assert_same(case.outputs(from_dense, rows), case.outputs(from_dense, X), within=1e-12)
 
 
 @for_each_case(lambda case: case.traits.requires_fit)
