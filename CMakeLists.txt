@@ -33,13 +33,6 @@ target_link_libraries(algorithms PUBLIC OpenMP::OpenMP_CXX)
 set_source_files_properties(cpp/table/scaling.cpp cpp/table/steps.cpp cpp/table/summary.cpp
   PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 target_sources(algorithms PRIVATE
-  cpp/table/middles.cpp
-  cpp/table/polynomial.cpp
-  cpp/table/steps.cpp
-  cpp/table/summary.cpp
-  cpp/table/table_outputs.cpp
-  cpp/table/target_means.cpp
-  cpp/table/tiles.cpp
 )
 
 # One source, compiled once per instruction set into a namespace of that name.

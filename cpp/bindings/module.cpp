@@ -2,6 +2,7 @@
 
 namespace brisk::bindings {
 void register_cells(py::module_& module);
+void register_curves(py::module_& module);
 }
 
 PYBIND11_MODULE(_core, module) {
@@ -10,6 +11,7 @@ PYBIND11_MODULE(_core, module) {
   register_runtime(module);
   register_table(module);
   register_cells(module);
+  register_curves(module);
   register_distance(module);
   register_kmeans(module);
   register_tree(module);

@@ -1,7 +1,15 @@
 target_sources(algorithms PRIVATE
+  curves.cpp
   joining.cpp
+  middles.cpp
   numbering.cpp
+  polynomial.cpp
   scaling.cpp
+  steps.cpp
+  summary.cpp
+  table_outputs.cpp
+  target_means.cpp
   texts.cpp
+  tiles.cpp
 )
-add_bindings(cells table)
+add_bindings(cells curves table)

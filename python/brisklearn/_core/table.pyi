@@ -62,3 +62,9 @@ class TablePlan:
     def __init__(self, plans: list[Any], /) -> None: ...
     def outputs(self, coded: Array, threads: int, /) -> tuple[Array, int]:
         """TableEncoder's matrix, and the first input column that overflows, or -1."""
+
+class Curves:
+    """Piecewise linear functions of columns; see cpp/table/curves.hpp for the record's fields."""
+
+    def __init__(self, record: object, /) -> None: ...
+    def apply(self, X: Array, threads: int, /) -> Array: ...

@@ -3,6 +3,7 @@
 from brisklearn._runtime.stored import publish
 from brisklearn.ensemble import _prefixes  # noqa: F401
 from brisklearn.ensemble._adaboost import AdaBoostClassifier
+from brisklearn.ensemble._auto.models import AutoClassifier, AutoRegressor
 from brisklearn.ensemble._bagging import BaggingClassifier, BaggingRegressor
 from brisklearn.ensemble._boosting import (
     HistGradientBoostingClassifier,
@@ -20,6 +21,8 @@ from brisklearn.ensemble._voting import VotingClassifier, VotingRegressor
 
 __all__ = [
     "AdaBoostClassifier",
+    "AutoClassifier",
+    "AutoRegressor",
     "BaggingClassifier",
     "BaggingRegressor",
     "CascadeClassifier",

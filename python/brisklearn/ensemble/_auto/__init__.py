@@ -1,0 +1,1 @@
+"""The automatic models: several kinds of model, fitted on folds and blended."""

@@ -1,0 +1,231 @@
+"""What the automatic classifier and regressor share: all but the meaning of their targets."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, field
+from typing import Annotated, Self
+
+import numpy as np
+
+from brisklearn._input.groups import group_codes
+from brisklearn._input.table import Schema, coded_matrix, fit_table, learn_schema, predict_table
+from brisklearn._input.targets import check_weights
+from brisklearn._meta.folds import splits_for
+from brisklearn._numeric.design import row_blocks
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.progress import progress_bar
+from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.traits import with_traits
+from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.valid import Folds, Jobs, Range, Seed, Verbose
+from brisklearn.base import BaseEstimator
+from brisklearn.ensemble._auto import task as division
+from brisklearn.ensemble._auto.blend import HeldOut, best_shares, honest_scores
+from brisklearn.ensemble._auto.features import Features, Viewer, learn_features
+from brisklearn.ensemble._auto.members import Member, Scorer, scores_of
+from brisklearn.ensemble._auto.recipes import recipes_for
+from brisklearn.ensemble._auto.task import Split, Task
+from brisklearn.ensemble._auto.training import Training
+
+_FEWEST_ROWS = 5
+# A date with fewer values is more of a label than a clock.
+_FEWEST_TIMES = 20
+_ROWS_AT_ONCE = 8192
+_FEW_ROWS = 64
+
+
+class Automatic(BaseEstimator):
+    """Boosters, networks, extra trees and a linear model, blended.
+
+    Parameters
+    ----------
+    effort
+        Multiplies the work: the rounds of boosting, the epochs and the trees. It is not measured in
+        seconds, so a seed gives the same model on a fast machine and on a slow one.
+    cv
+        The folds on which the members are fitted and weighed: their number, a splitter such as
+        ``TimeSeriesSplit()``, or a list of (train, test). By default they are shuffled and keep
+        ``groups`` together; but if ``X`` is sorted by a column of dates, each fold is tested on the
+        rows after those that it trains on.
+
+    Attributes
+    ----------
+    weights_ : dict
+        Each member's weight in the blend, by its name. Members of weight 0 are not kept.
+    member_losses_ : dict
+        Each member's own log loss, or root mean squared error, on the folds' test rows.
+    cv_loss_ : Estimate
+        The blend's, with a 95% error bar. No row helped to choose the weights that it is scored by.
+    cv_score_ : Estimate
+        The same for ``score``: the accuracy or R².
+    is_time_ordered_ : bool
+        Whether every fold was tested on later rows than it trained on.
+    n_features_in_, feature_names_in_
+    """
+
+    _: KW_ONLY
+    effort: Annotated[float, Range(0.01, 100, "[]")] = 1.0
+    cv: Folds = None
+    random_state: Seed = None
+    n_jobs: Jobs = None
+    verbose: Verbose = 0
+
+    _schemas: list[Schema] = field(init=False)
+    _features: Features = field(init=False)
+    # Each member with its view and weight, and what the blend adds to their weighted scores.
+    _members: list[tuple[Member, str, float]] = field(init=False)
+    _offset: Array = field(init=False)
+
+    _traits = with_traits(allow_nan=True, text=True)
+
+    def _read_targets(self, y: Data, n_rows: int, weights: Array | None) -> tuple[Array, int]:
+        """Class codes or standardised targets, and the number of classes that have any weight."""
+        raise NotImplementedError
+
+    def _report(self, held_out: HeldOut, raw: Array, parts: Array) -> None:
+        """Set ``cv_loss_`` and ``cv_score_``."""
+        raise NotImplementedError
+
+    def _users_loss(self, loss: float) -> float:
+        return loss
+
+    def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
+        """Learn from a table of numbers, text categories, dates and missing values.
+
+        Rows with the same value in ``groups``, such as those of one customer, stay in one fold.
+        """
+        table = fit_table(self, X)
+        self._schemas = [learn_schema(column) for column in table]
+        matrix = coded_matrix(table, self._schemas)
+        del table
+        weights, codes = check_weights(sample_weight, len(matrix)), group_codes(groups, len(matrix))
+        targets, n_classes = self._read_targets(y, len(matrix), weights)
+        require_memory(
+            3.0 * matrix.nbytes + 64.0 * len(matrix) * n_classes,
+            f"An automatic model of {len(matrix):,} rows",
+            "Fit a sample of them; or if y holds quantities, use the regressor.",
+        )
+        splits = None
+        if not isinstance(self.cv, int | None):
+            splits = list(splits_for(self.cv, self, X, y, groups))
+        if weights is not None:
+            kept = np.flatnonzero(weights)
+            matrix, targets, weights = matrix[kept], targets[kept], weights[kept]
+            weights = weights / weights.sum() * len(kept)
+            codes = None if codes is None else np.unique(codes[kept], return_inverse=True)[1]
+            splits = splits and [(_places(a, kept), _places(b, kept)) for a, b in splits]
+
+        seed = draw_seed(self.random_state)
+        rng = np.random.default_rng(seed)
+        splits = self._usable_splits(splits, matrix, targets, n_classes, codes, rng)
+        blocks = division.draw_blocks(len(matrix), codes, self.is_time_ordered_, rng)
+        self._learn(
+            matrix, Task(targets, n_classes, weights, blocks, self.is_time_ordered_), splits, seed
+        )
+        return self
+
+    def _usable_splits(
+        self,
+        splits: list[Split] | None,
+        matrix: Array,
+        y: Array,
+        n_classes: int,
+        groups: Array | None,
+        rng: np.random.Generator,
+    ) -> list[Split]:
+        if len(y) < _FEWEST_ROWS:
+            raise ValueError(f"X has {len(y)} sample(s) to learn from; {_FEWEST_ROWS} are needed.")
+        if groups is not None and groups.max() == 0:
+            raise ValueError("groups has only one group, so none can be held out. Leave it out.")
+        self.is_time_ordered_ = False
+        if splits is not None:
+            splits = [(train, test) for train, test in splits if len(train) and len(test)]
+            self.is_time_ordered_ = division.are_forward(splits)
+        else:
+            counts = division.fold_counts(len(y), self.effort)
+            counts = (self.cv, self.cv) if isinstance(self.cv, int) else counts
+            if groups is None and self.cv is None and (times := self._clock(matrix)) is not None:
+                splits = division.forward_folds(times, *counts)
+                self.is_time_ordered_ = bool(splits)
+            splits = splits or division.shuffled_folds(y, groups, *counts, rng)
+        if not (splits := division.with_every_class(splits, y, n_classes)):
+            raise ValueError("No fold has rows both to train on and to test on. Pass more rows.")
+        return splits
+
+    def _clock(self, matrix: Array) -> Array | None:
+        """A column of dates by which the rows are sorted."""
+        for index, schema in enumerate(self._schemas):
+            if schema.kind == "date":
+                steps = np.diff(matrix[:, index])
+                if (steps >= 0).all() and np.count_nonzero(steps) + 1 >= _FEWEST_TIMES:
+                    return matrix[:, index]
+        return None
+
+    def _learn(self, matrix: Array, task: Task, splits: list[Split], seed: int) -> None:
+        features, statistics = learn_features(matrix, self._schemas, task)
+        recipes = recipes_for(task, self.effort, len(splits))
+        # Folds of the past never train on the latest rows, which matter most.
+        refits = task.is_time_ordered or (self.cv is not None and len(splits) == 1)
+        n_fits = len(recipes) * (len(splits) + refits)
+        with progress_bar(self.verbose, n_fits, "automatic model", "fit") as bar:
+            threads, viewer = thread_count(self.n_jobs), Viewer(features)
+            training = Training(matrix, task, viewer, statistics, seed, threads, bar.update)
+            by_fold, scores = zip(*training.on_folds(recipes, splits), strict=True)
+            shares = self._weigh(
+                [recipe.name for recipe in recipes], np.array(scores), task, splits
+            )
+            kept = [(recipes[i], by_fold[i]) for i in np.flatnonzero(shares)]
+            if refits:
+                sizes = [len(train) for train, _ in splits]
+                members = training.on_all_rows([r.for_all_rows(each, sizes) for r, each in kept])
+            else:
+                members = [recipe.joined(each) for recipe, each in kept]
+        views = [recipe.view for recipe, _ in kept]
+        self._members = list(zip(members, views, shares[shares > 0].tolist(), strict=True))
+        self._features = features.keeping(views)
+
+    def _weigh(self, names: list[str], scores: Array, task: Task, splits: list[Split]) -> Array:
+        """Find the blend, and report on it."""
+        rows = np.concatenate([test for _, test in splits])
+        constant = np.zeros(1)
+        if task.n_classes:
+            constant = scores_of(np.bincount(task.y, task.weights)[np.newaxis] / len(task.y))[0]
+        weights = np.ones(len(rows)) if task.weights is None else task.weights[rows]
+        held_out = HeldOut(scores - constant, constant, task.y[rows], weights, not task.n_classes)
+        shares = best_shares(held_out)
+        self._offset = (1 - shares.sum()) * constant
+        self.weights_ = dict(zip(names, shares.tolist(), strict=True))
+        losses = (self._users_loss(held_out.mean(held_out.losses(each)[0])) for each in scores)
+        self.member_losses_ = dict(zip(names, losses, strict=True))
+
+        parts = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
+        if not 3 <= len(splits) <= 10:
+            stretches = np.arange(len(rows)) * division.N_BLOCKS // len(rows)
+            parts = stretches if task.is_time_ordered else task.blocks[rows]
+        self._report(held_out, honest_scores(held_out, parts), parts)
+        return shares
+
+    def _compiled(self) -> tuple[Viewer, list[tuple[Scorer, str, float]]]:
+        scorers = [(member.scorer(), view, share) for member, view, share in self._members]
+        return Viewer(self._features), scorers
+
+    def _predict(self, X: Data, finish: Callable[[Array], Array]) -> Array:
+        """``finish`` of the blended raw scores."""
+        matrix = coded_matrix(predict_table(self, X), self._schemas)
+        viewer, scorers = self._native(self._compiled)
+
+        def of_block(rows: Array) -> Array:
+            threads = 1 if len(rows) <= _FEW_ROWS else thread_count(self.n_jobs)
+            views = viewer.views(rows, threads)
+            raw = self._offset + np.zeros((len(rows), 1))
+            for scorer, view, share in scorers:
+                raw += share * scorer(views[view], threads)
+            return finish(raw)
+
+        blocks = row_blocks(len(matrix), 1, cells=_ROWS_AT_ONCE)
+        return np.concatenate([of_block(matrix[block]) for block in blocks])
+
+
+def _places(rows: Array, kept: Array) -> Array:
+    """The places in ``kept`` of those ``rows`` that it has."""
+    return np.searchsorted(kept, rows[np.isin(rows, kept)])
