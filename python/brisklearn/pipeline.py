@@ -223,7 +223,7 @@ class Pipeline(Delegate):
     def _ask(self, method: str, X: Data, params: Arguments, *args: Any, **options: Any) -> Output:
         shares = self._shares(method, params)
         name, last = self.steps[-1]
-        X = _transformed(X, self.steps[:-1], shares)
+        X = _transformed(self._handed_on(X), self.steps[:-1], shares)
         return getattr(last, method)(X, *args, **shares.get(name, options))
 
     @available_if(inner_has("predict_interval"))
@@ -246,7 +246,7 @@ class Pipeline(Delegate):
     @available_if(_can_transform)
     def transform(self, X: Data, **params: Any) -> Output:
         """The rows after every step's ``transform``."""
-        return _transformed(X, self.steps, self._shares("transform", params))
+        return _transformed(self._handed_on(X), self.steps, self._shares("transform", params))
 
     @available_if(lambda self: all(hasattr(step, "inverse_transform") for step in self._active))
     def inverse_transform(self, X: Data, **params: Any) -> Output:
@@ -291,6 +291,8 @@ class Pipeline(Delegate):
             part = type(self)(**{**self.get_params(deep=False), "steps": self.steps[key]})
             if self._has_failed and len(part) > 1:
                 part._has_failed = True
+            if "_layout" in vars(self) and part._first_member() is self._first_member():
+                vars(part)["_layout"] = vars(self)["_layout"]
             return part
         return self.named_steps[key] if isinstance(key, str) else self.steps[key][1]
 
@@ -310,6 +312,9 @@ class Pipeline(Delegate):
             return None  # A malformed list is fit's to report.
 
     _last = property(_inner_or_template)
+
+    def _first_member(self) -> Any:
+        return next((step for _, step in self.steps if not is_passthrough(step)), None)
 
     def _inner_attribute(self, name: str) -> Any:
         return getattr(self._last if name == "classes_" else next(iter(self._active), None), name)

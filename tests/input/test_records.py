@@ -14,12 +14,19 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from sklearn import compose as their_compose
+from sklearn import pipeline as their_pipeline
 from sklearn import preprocessing as theirs
 
 import brisklearn
 from brisklearn.compose import ColumnTransformer
 from brisklearn.dummy import DummyRegressor
-from brisklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from brisklearn.ensemble import (
+    BaggingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestRegressor,
+    VotingRegressor,
+)
 from brisklearn.exceptions import DataWarning
 from brisklearn.impute import SimpleImputer
 from brisklearn.linear_model import Ridge
@@ -72,6 +79,13 @@ def columns(sparse_threshold=1):
     return ColumnTransformer(parts, sparse_threshold=sparse_threshold)
 
 
+def their_start():
+    hours = theirs.FunctionTransformer(lambda times: times.dt.hour.to_frame())
+    words = theirs.OneHotEncoder(sparse_output=False)
+    first = their_compose.make_column_transformer((hours, "sold"), (words, ["town"]))
+    return make_pipeline(first, Ridge())
+
+
 MODELS = {
     "boosting": lambda: HistGradientBoostingRegressor(max_iter=9, min_samples_leaf=3),
     "forest": lambda: RandomForestRegressor(3, random_state=0),
@@ -81,6 +95,15 @@ MODELS = {
     "columns": columns,
     "pipeline": lambda: make_pipeline(columns(0), Ridge()),
     "search": lambda: GridSearchCV(make_pipeline(TableEncoder(), Ridge()), {"ridge__alpha": [1]}),
+    "bagged trees": lambda: BaggingRegressor(n_estimators=2, max_features=0.7, random_state=0),
+    "bagged pipelines": lambda: BaggingRegressor(
+        make_pipeline(TableEncoder(), Ridge()), 2, bootstrap_features=True, random_state=0
+    ),
+    "voting": lambda: VotingRegressor([("a", MODELS["forest"]()), ("b", their_start())]),
+    "their first step": their_start,
+    "a search of theirs": lambda: GridSearchCV(
+        their_pipeline.make_pipeline(*their_start()), {"ridge__alpha": [1]}, cv=2
+    ),
     "dummy": DummyRegressor,
 }
 
@@ -106,6 +129,7 @@ def test_records_give_the_result_of_the_frame(name):
 def test_no_dataframe_library_is_needed(tmp_path):
     logs = ColumnTransformer([("log", FunctionTransformer(np.log), ["rooms"])]).fit(X)
     models = [fitted("boosting"), fitted("pipeline"), make_pipeline(logs, Ridge()).fit(X, y)]
+    models += [fitted("bagged trees"), fitted("bagged pipelines")]
     brisklearn.save(models, path := tmp_path / "models")
     program = f"""
 import json, sys

@@ -128,6 +128,9 @@ class BaseEstimator(Versioned, RequestMethods):
     def _traits(self) -> Traits:
         return Traits()
 
+    def _after_fit(self, X: Any) -> None:
+        """Called with the first argument of any method of fitting that has succeeded."""
+
     def _native(self, build: Callable[[], _T]) -> _T:
         """A native object made from the fitted state, kept until an attribute is assigned."""
         cache = getattr(self, "_native_cache", None)

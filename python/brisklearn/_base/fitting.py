@@ -34,7 +34,9 @@ def fitting(fit: _Method) -> _Method:
             warn_of_other_order(X, **{name: given.get(name) for name in _PER_ROW})
         try:
             vars(self).update(plain)
-            return fit(self, *args, **kwargs)
+            result = fit(self, *args, **kwargs)
+            self._after_fit(X)
+            return result
         except BaseException:
             if self._restores_after_failure:
                 self.__dict__ = dict(before)

@@ -7,6 +7,7 @@ An estimator that hands ``X`` on to such code keeps a ``Layout``.
 import datetime as dt
 import importlib
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from brisklearn._runtime.types import Array, Data, Output
 @dataclass(frozen=True)
 class Layout:
     library: str
+    labels: list[Any]  # numbers if all are, else text
     # By label: "float", "text", "category", "time", "day" or "object". Other columns have none.
     kinds: dict[str, str]
     # For times, the name of any zone; for text, pandas' name of its type; for categories, those
@@ -59,7 +61,8 @@ def learn_layout(frame: Frame) -> Layout | None:
             kinds[label], details[label] = "time", dtype.time_zone  # type: ignore[attr-defined]
         elif dtype == nw.Date:
             kinds[label] = "day"
-    return Layout(library, kinds, details)
+    plain: Any = int if all(isinstance(each, Integral) for each in frame.labels) else str
+    return Layout(library, list(map(plain, frame.labels)), kinds, details)
 
 
 def _kind_of_objects(cells: Array) -> tuple[str, Any]:

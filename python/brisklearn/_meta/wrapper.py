@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, cast
 
+from brisklearn._meta.handing_on import for_member, note_table
 from brisklearn._meta.routing import Arguments, arguments_for
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import traits_of
@@ -26,6 +27,16 @@ class Delegate(BaseEstimator):
 
     def _inner_attribute(self, name: str) -> Any:
         raise NotImplementedError
+
+    def _first_member(self) -> Any:
+        """The one that is given ``X``."""
+        return self._inner_or_template()
+
+    def _after_fit(self, X: Data) -> None:
+        note_table(self, self._first_member(), X)
+
+    def _handed_on(self, X: Data) -> Output:
+        return for_member(self, self._first_member(), X)
 
     def _ask(self, method: str, X: Data, params: Arguments) -> Output:
         raise NotImplementedError
@@ -90,7 +101,7 @@ class Wrapper(Delegate):
 
     def _ask(self, method: str, X: Data, params: Arguments) -> Output:
         inner = self._inner
-        return getattr(inner, method)(X, **arguments_for(inner, method, params))
+        return getattr(inner, method)(self._handed_on(X), **arguments_for(inner, method, params))
 
     def _traits(self) -> Traits:
         return replace(traits_of(self.estimator), requires_fit=True)

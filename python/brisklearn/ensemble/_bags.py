@@ -58,10 +58,15 @@ def columns_of(X: MemberInput, columns: Array, n_columns: int) -> MemberInput:
     if isinstance(X, CodedTable):
         return X.take_columns(columns)
     frame = as_frame(X)
-    if frame is None:
+    if frame is None and not isinstance(X, list):
         return X[:, columns]
     # A DataFrame cannot hold two columns of one name.
     uses = Counter(columns.tolist())
+    if frame is None:
+        # Records, where no library is installed. Each member picks its own keys.
+        keys = list(X[0])
+        copies = {f"{keys[c]} (copy {n})": keys[c] for c in uses for n in range(1, uses[c])}
+        return [record | {copy: record[key] for copy, key in copies.items()} for record in X]
     repeats = [
         frame.get_column(frame.columns[column]).alias(f"{frame.columns[column]} (copy {copy})")
         for column, count in uses.items()

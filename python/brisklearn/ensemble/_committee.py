@@ -5,9 +5,15 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, field, replace
 from typing import Any, ClassVar
 
-from brisklearn._input.features import check_column_count, match_columns, record_any_columns
-from brisklearn._input.frames import as_frame, count_rows, is_sparse, read_frame
+from brisklearn._input.features import (
+    check_column_count,
+    match_columns,
+    matched,
+    record_any_columns,
+)
+from brisklearn._input.frames import Frame, as_frame, count_rows, is_sparse, read_frame
 from brisklearn._input.numbers import as_cells
+from brisklearn._input.records import as_records
 from brisklearn._meta.named_parts import check_names, is_named_list
 from brisklearn._meta.routing import accepts_weights
 from brisklearn._runtime.errors import ParameterError
@@ -82,6 +88,12 @@ class Committee(BaseEstimator):
 
     def _predict_input(self, X: Data) -> MemberInput:
         check_fitted(self)
+        if as_records(X) is not None:
+            if self._reader is not None:
+                rows = self._reader._coded(matched(self, X))
+                return CodedTable(rows, self._reader._column_state())
+            X = match_columns(self, X)
+            return X.to_native() if isinstance(X, Frame) else X
         X = _sliceable(X, reads_dicts="feature_names_in_" in vars(self))
         X = match_columns(self, X, expects_names=self._reader is None)
         if hasattr(self, "n_features_in_") and len(getattr(X, "shape", ())) == 2:

@@ -279,17 +279,17 @@ class _Search(Wrapper):
     @available_if(inner_has("predict_interval"))
     def predict_interval(self, X: Data, *, level: float = 0.95) -> Output:
         """The best model's ``(lower, upper)``."""
-        return self._inner.predict_interval(X, level=level)
+        return self._inner.predict_interval(self._handed_on(X), level=level)
 
     @available_if(inner_has("score_samples"))
     def score_samples(self, X: Data) -> Output:
         """The best model's ``score_samples``."""
-        return self._inner.score_samples(X)
+        return self._inner.score_samples(self._handed_on(X))
 
     @available_if(inner_has("transform"))
     def transform(self, X: Data) -> Output:
         """The best model's ``transform``."""
-        return self._inner.transform(X)
+        return self._inner.transform(self._handed_on(X))
 
     @available_if(inner_has("inverse_transform"))
     def inverse_transform(self, X: Data) -> Output:

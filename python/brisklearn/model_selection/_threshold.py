@@ -305,7 +305,7 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
         """The positive label where the score reaches ``best_threshold_``, else the other."""
         model = self._inner
         rule = _Rule(self._method, self._labels)
-        return rule.decide(rule.scores(model, X), self.best_threshold_)
+        return rule.decide(rule.scores(model, self._handed_on(X)), self.best_threshold_)
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """The share of the labelled rows whose label is predicted correctly."""
