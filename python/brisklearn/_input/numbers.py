@@ -265,6 +265,10 @@ def _check_sparse(X: Any, name: str, dtype: Any, allow_nan: bool) -> tuple[Spars
         raise ValueError(f"{name} has {X.shape[1]:,} columns, and the limit is {2**31 - 1:,}.")
     is_ready = X.format == "csr" and X.dtype in (np.float32, np.float64)
     is_canonical, largest = _core.survey_sparse(X) if is_ready else (False, 0.0)
+    if is_ready and not is_canonical:
+        # Mostly only the order is amiss, as in what scikit-learn's vectorizers fit.
+        X = csr_array((*_core.sorted_entries(X, 1), X.indptr), X.shape)
+        is_canonical, largest = _core.survey_sparse(X)
     if is_canonical and dtype in (None, X.dtype):
         matrix = given = X if type(X) is csr_array else csr_array(X)
     else:
