@@ -32,8 +32,6 @@ target_link_libraries(algorithms PUBLIC OpenMP::OpenMP_CXX)
 # GCC turns a choice between two floats into vector code only if comparing them may not trap.
 set_source_files_properties(cpp/table/scaling.cpp cpp/table/steps.cpp cpp/table/summary.cpp
   PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
-target_sources(algorithms PRIVATE
-)
 
 # One source, compiled once per instruction set into a namespace of that name.
 function(add_kernels level vector_bytes)

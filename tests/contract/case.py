@@ -92,7 +92,8 @@ class Case:
         for name, value in vars(fitted).items():
             is_public = name.endswith("_") and not name.startswith("_")
             is_numeric = isinstance(value, float) or (
-                isinstance(value, np.ndarray) and value.dtype.kind in "biuf"
+                (isinstance(value, np.ndarray) or sparse.issparse(value))
+                and value.dtype.kind in "biuf"
             )
             if is_public and is_numeric and not name.endswith("time_"):
                 found[name] = value
