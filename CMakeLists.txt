@@ -70,6 +70,6 @@ function(add_bindings)
 endfunction()
 
 # Each engine lists its own sources and bindings.
-foreach(engine distance linear network table tree tree/boosting)
+foreach(engine distance linear network table tree tree/boosting tree/gradient)
   add_subdirectory(cpp/${engine})
 endforeach()

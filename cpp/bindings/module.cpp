@@ -3,7 +3,8 @@
 namespace brisk::bindings {
 void register_cells(py::module_& module);
 void register_curves(py::module_& module);
-}
+void register_exact_boosting(py::module_& module);
+}  // namespace brisk::bindings
 
 PYBIND11_MODULE(_core, module) {
   using namespace brisk::bindings;
@@ -19,6 +20,7 @@ PYBIND11_MODULE(_core, module) {
   register_oblique(module);
   register_boosting(module);
   register_boosting_sklearn(module);
+  register_exact_boosting(module);
   register_linear(module);
   register_network(module);
 }

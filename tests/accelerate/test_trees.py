@@ -261,7 +261,9 @@ def test_threads_do_not_change_a_regression_forest():
     [
         (ensemble.BaggingClassifier(n_estimators=3, max_samples=0.5), "DecisionTreeClassifier"),
         (
-            ensemble.GradientBoostingRegressor(n_estimators=4, subsample=0.5, min_samples_leaf=15),
+            ensemble.GradientBoostingRegressor(
+                n_estimators=4, subsample=0.5, min_samples_leaf=15, ccp_alpha=1e-3
+            ),
             "DecisionTreeRegressor",
         ),
         (

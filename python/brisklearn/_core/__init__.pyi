@@ -3,6 +3,7 @@
 from brisklearn._core.boosting import *
 from brisklearn._core.cells import *
 from brisklearn._core.distance import *
+from brisklearn._core.exact_boosting import *
 from brisklearn._core.linear import *
 from brisklearn._core.network import *
 from brisklearn._core.runtime import *

@@ -28,9 +28,8 @@ ONLY_THEIRS = {
         LatentDirichletAllocation MiniBatchDictionaryLearning MiniBatchNMF MiniBatchSparsePCA NMF
         SparseCoder SparsePCA TruncatedSVD dict_learning dict_learning_online fastica
         non_negative_factorization randomized_svd sparse_encode""",
-    "sklearn.ensemble": """AdaBoostRegressor BaseEnsemble GradientBoostingClassifier
-        GradientBoostingRegressor IsolationForest RandomTreesEmbedding StackingClassifier
-        StackingRegressor""",
+    "sklearn.ensemble": """AdaBoostRegressor BaseEnsemble IsolationForest RandomTreesEmbedding
+        StackingClassifier StackingRegressor""",
     "sklearn.exceptions": """DataDimensionalityWarning EfficiencyWarning EstimatorCheckFailedWarning
         PositiveSpectrumWarning SkipTestWarning UnsetMetadataPassedError""",
     "sklearn.feature_extraction": """DictVectorizer FeatureHasher grid_to_graph image img_to_graph

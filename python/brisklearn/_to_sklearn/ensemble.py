@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from brisklearn._to_sklearn import boosting, committees, voting
+from brisklearn._to_sklearn import boosting, committees, exact_boosting, voting
 
 CONVERTERS: dict[type, Callable[[Any], Any]] = {
     **boosting.CONVERTERS,
     **committees.CONVERTERS,
+    **exact_boosting.CONVERTERS,
     **voting.CONVERTERS,
 }

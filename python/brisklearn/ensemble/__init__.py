@@ -10,6 +10,10 @@ from brisklearn.ensemble._boosting import (
     HistGradientBoostingRegressor,
 )
 from brisklearn.ensemble._cascade import CascadeClassifier
+from brisklearn.ensemble._exact_boosting import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+)
 from brisklearn.ensemble._forests import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -28,6 +32,8 @@ __all__ = [
     "CascadeClassifier",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
     "HistGradientBoostingClassifier",
     "HistGradientBoostingRegressor",
     "MixtureOfExpertsClassifier",

@@ -11,6 +11,10 @@ from brisklearn.ensemble._boosting import (
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
 )
+from brisklearn.ensemble._exact_boosting import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+)
 from brisklearn.ensemble._forests import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -63,6 +67,15 @@ def _cut_boosting(model: Any, longest: Any) -> float:
     return len(model._trees) / len(longest._trees)
 
 
+def _cut_exact_boosting(model: Any, longest: Any) -> float:
+    model._record(longest._history.first(int(model.n_estimators)))
+    return float(model.n_estimators_ / longest.n_estimators_)
+
+
+declare_prefixes(
+    Prefixes("n_estimators", _is_seeded, _cut_exact_boosting),
+    *(GradientBoostingClassifier, GradientBoostingRegressor),
+)
 declare_prefixes(
     Prefixes("n_estimators", _forest_applies, _cut_forest),
     *(RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor),

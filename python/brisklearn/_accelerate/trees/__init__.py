@@ -1,7 +1,7 @@
 from brisklearn._accelerate.coverage import methods
 
 _TREES, _FORESTS = "sklearn.tree._classes", "sklearn.ensemble._forest"
-_ADABOOST = "sklearn.ensemble._weight_boosting"
+_ADABOOST, _BOOSTING = "sklearn.ensemble._weight_boosting", "sklearn.ensemble._gb"
 # Ensembles that stay scikit-learn's call a tree's _fit, and its own fit goes past that.
 _TREE_METHODS = "fit _fit:fit predict apply"
 
@@ -27,9 +27,12 @@ TARGETS = (
     ),
     *methods(_ADABOOST, "AdaBoostClassifier", "fit decision_function", by="trees.boosted"),
     *methods(
-        "sklearn.ensemble._gb",
-        "GradientBoostingClassifier GradientBoostingRegressor",
-        "_fit_stages:fit",
-        by="trees.boosted",
+        _BOOSTING,
+        "GradientBoostingClassifier",
+        "_fit_stages:fit decision_function",
+        by="trees.gradient",
+    ),
+    *methods(
+        _BOOSTING, "GradientBoostingRegressor", "_fit_stages:fit predict", by="trees.gradient"
     ),
 )

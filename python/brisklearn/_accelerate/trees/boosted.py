@@ -1,4 +1,4 @@
-"""AdaBoost and classic gradient boosting. The rounds stay scikit-learn's, and share one ranking."""
+"""AdaBoost. The rounds stay scikit-learn's, and share one ranking."""
 
 from typing import Any
 
@@ -6,7 +6,6 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.ensemble import AdaBoostClassifier
-from sklearn.ensemble._gb import BaseGradientBoosting
 from sklearn.tree import DecisionTreeClassifier
 
 from brisklearn._accelerate.borrowing import original
@@ -14,7 +13,6 @@ from brisklearn._accelerate.fallback import require
 from brisklearn._accelerate.trees import walking
 from brisklearn._accelerate.trees.plans import (
     CLASSIFIERS,
-    SHARED_RANKS,
     Plan,
     new_member,
     overriding,
@@ -77,13 +75,3 @@ def decision_function(self: Any, X: Any) -> Any:
     scores = walking.sums(trees, rows, (n_classes,), votes=votes)
     scores /= self.estimator_weights_.sum()
     return scores[:, 1] - scores[:, 0] if n_classes == 2 else scores
-
-
-def _fit_stages(self: Any, *arguments: Any, **options: Any) -> Any:
-    # A monitor, the last argument, could change the matrix, or fit trees on another.
-    require(not callable(options.get("monitor", arguments[-1])), "a monitor")
-    token = SHARED_RANKS.set([])
-    try:
-        return BaseGradientBoosting._fit_stages(self, *arguments, **options)
-    finally:
-        SHARED_RANKS.reset(token)

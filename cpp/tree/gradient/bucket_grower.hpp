@@ -1,0 +1,27 @@
+// Grows exact regression trees, one after another on the same numeric columns, several times faster
+// than the general grower where nodes are large. It chooses the same splits, ties included.
+#pragma once
+
+#include <optional>
+
+#include "tree/grower.hpp"
+
+namespace brisk::tree::gradient {
+
+class BucketGrower {
+ public:
+  virtual ~BucketGrower() = default;
+
+  // With a `table`, the seed means what it does to grow_tree(), which also takes over the branches
+  // that it grows better. Without, it starts scikit-learn's stream, and the result is empty if the
+  // tree needs scikit::grow_tree(). It reorders `examples`.
+  virtual std::optional<Tree> grow(Job& job, const RankedTable* table, const Objective& objective,
+                                   std::span<Example> examples, std::uint64_t seed) = 0;
+};
+
+// Null unless it applies and pays. The columns must outlive it.
+std::unique_ptr<BucketGrower> make_bucket_grower(Job& job, std::span<const Column> columns,
+                                                 Index n_rows, const Growth& growth,
+                                                 bool is_weighted);
+
+}  // namespace brisk::tree::gradient

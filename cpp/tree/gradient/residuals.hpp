@@ -1,0 +1,57 @@
+// The losses of Friedman's gradient boosting: what each tree is fitted to, and its leaves' values.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "runtime/job.hpp"
+
+namespace brisk::tree::gradient {
+
+enum class Loss { squared_error, absolute_error, quantile, huber, log_loss, exponential };
+
+// What a row does in a round.
+enum Role : std::uint8_t { kOutOfBag, kInBag, kHeldOut, kRoles };
+
+struct Problem {
+  Loss loss;
+  double quantile;  // to predict, or of the errors that Huber's loss squares
+  Index n_rows, n_scores;
+  const double* targets;  // numbers or class codes
+  const double* weights;  // may be null
+  double* scores;         // a line of rows for each score
+};
+
+class Residuals {
+ public:
+  explicit Residuals(const Problem& problem);
+
+  // Finds each row's loss and residuals at the present scores; false if one is not finite.
+  bool measure(Job& job);
+
+  // Sets Huber's threshold from the training rows' errors, and clips the residuals at it.
+  void clip(const std::uint8_t* roles);
+
+  // Minus the loss's gradient.
+  const double* of_score(Index k) const { return &residuals_[k * problem_.n_rows]; }
+
+  // The step that suits those of the rows that have weight; null weights are all 1. For the squared
+  // error it is the tree's own mean, and is not asked for.
+  double leaf_value(Index k, std::span<const std::uint32_t> rows, const double* weights) const;
+
+  // By role; NaN for one without weight. Squared errors and binary log losses are not halved.
+  std::array<double, kRoles> mean_losses(const std::uint8_t* roles) const;
+
+  double huber_threshold = 0;
+
+ private:
+  void measure_block(Index begin, Index count, std::vector<double>& scratch);
+  double newton_step(Index k, std::span<const std::uint32_t> rows, const double* weights) const;
+
+  Problem problem_;
+  double per_weight_ = 1;  // brings the weights near 1, so that no product overflows
+  std::vector<double> residuals_, losses_;
+};
+
+}  // namespace brisk::tree::gradient
