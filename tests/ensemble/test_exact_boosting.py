@@ -90,22 +90,26 @@ def awkward_table(rng, n_rows):
     table[:, 4] = -table[:, 0]
     table[:, 5] = 1.7e9 + rng.permutation(n_rows)
     table[:, :3][rng.random((n_rows, 3)) < [0, 0.1, 0.3]] = np.nan
-    return table
+    frame = pd.DataFrame(table).add_prefix("x")
+    frame["few"] = pd.Categorical.from_codes(rng.integers(-1, 5, n_rows), list("abcde"))
+    frame["many"] = pd.Categorical(rng.integers(40, size=n_rows))
+    return frame
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(36))
 def test_a_round_grows_the_tree_that_the_general_grower_does(seed):
     rng = np.random.default_rng(seed)
     table = awkward_table(rng, n_rows := (60, 700, 4000)[seed % 3])
-    y = rng.standard_t(2, n_rows) + np.nan_to_num(table[:, seed % 4], nan=2) * (seed % 5)
+    y = rng.standard_t(2, n_rows) + table[f"x{seed % 4}"].fillna(2).to_numpy() * (seed % 5)
     weights = [None, rng.integers(3, size=n_rows), rng.lognormal(0, 2, n_rows), None][seed % 4]
     y[0] += 1e12 * (seed % 7 == 0)
     settings = {"max_depth": 5, "min_samples_leaf": 1 + seed % 2 * 9, "random_state": seed}
     settings["max_features"] = 2 if seed % 5 == 0 else None
+    settings["max_leaf_nodes"] = 9 if seed >= 24 else None
     model = GradientBoostingRegressor(n_estimators=1, learning_rate=1, init="zero", **settings)
     ours = model.fit(table, y, weights).estimators_[0, 0].tree_
     expected = DecisionTreeRegressor(**settings).fit(table, y, weights).tree_
-    for name in "feature", "threshold", "missing_go_to_left", "n_node_samples":
+    for name in "feature", "threshold", "missing_go_to_left", "n_node_samples", "categories":
         assert_array_equal(getattr(ours, name), getattr(expected, name))
     assert_allclose(ours.value, expected.value, rtol=1e-9)
 

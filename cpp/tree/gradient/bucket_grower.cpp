@@ -1,6 +1,5 @@
 #include "tree/gradient/bucket_grower.hpp"
 
-#include <array>
 #include <cfloat>
 
 #include "tree/gradient/bucket_search.hpp"
@@ -10,12 +9,12 @@
 namespace brisk::tree::gradient {
 namespace {
 
-// Each level holds a histogram.
-constexpr Index kMostLevels = 12;
+// Each level holds a histogram, or in best-first growth each leaf.
+constexpr Index kMostLevels = 12, kMostLeafCells = 1 << 21;
 // All columns are summed, so nodes must try at least one in so many.
 constexpr Index kMostColumnsPerTried = 6;
 
-// Thrown where only scikit-learn's own grower can tell how its tree goes on.
+// Thrown where a branch needs another grower, but its nodes are not grown apart from the others.
 struct Abandoned {};
 
 struct Bud {
@@ -31,15 +30,22 @@ template <bool kIsWeighted>
 class Grower final : public BucketGrower {
   using Sums = Cell<kIsWeighted>;
 
+  // A node that is to be searched, with its histogram.
+  struct Shoot {
+    Bud bud;
+    Buffer<Sums> sums;
+    Split split = {};
+    double fall = 0;  // in impurity, times the node's share of the weight
+
+    // Of equal falls, the older node is split first.
+    bool operator<(const Shoot& other) const {
+      return fall < other.fall || (fall == other.fall && bud.node > other.bud.node);
+    }
+  };
+
  public:
   Grower(Job& job, std::span<const Column> columns, Index n_rows, const Growth& growth)
-      : columns_(columns),
-        n_rows_(n_rows),
-        growth_(growth),
-        buckets_(job, columns, n_rows),
-        of_row_(n_rows),
-        node_of_(n_rows),
-        cuts_(columns.size()) {}
+      : columns_(columns), n_rows_(n_rows), growth_(growth), search_(job, columns, n_rows) {}
 
   std::optional<Tree> grow(Job& job, const RankedTable* table, const Objective& objective,
                            std::span<Example> examples, std::uint64_t seed) override try {
@@ -47,8 +53,8 @@ class Grower final : public BucketGrower {
     branches_.clear();
     draw_.reset();
     if (!table) draw_.emplace(std::ssize(columns_), static_cast<std::uint32_t>(seed));
-    members_.resize(job.threads());
-    std::fill_n(node_of_.data(), n_rows_, ~std::uint32_t{0});
+    shoots_.clear();
+    search_.forget_rows();
     total_weight_ = kIsWeighted ? 0 : examples.size();
     if (kIsWeighted) {
       for (const Example& example : examples) total_weight_ += example.weight;
@@ -59,8 +65,16 @@ class Grower final : public BucketGrower {
     fix_point(examples, {objective.has_whole_weights, total_weight_});
     settle(root);
     if (root.fate == Bud::searched) {
-      sum_up(examples, histogram(0), nullptr);
-      divide(root, histogram(0));
+      Buffer<Sums> sums = new_histogram();
+      search_.sum_up(job, examples, sums.data(), nullptr);
+      add_shoot(root, std::move(sums));
+    }
+    for (Index leaves = 1; !shoots_.empty() && leaves != growth_.max_leaves; ++leaves) {
+      if (is_best_first()) std::pop_heap(shoots_.begin(), shoots_.end());
+      Shoot shoot = std::move(shoots_.back());
+      shoots_.pop_back();
+      // scikit-learn's stream runs through a left branch before it comes to the right.
+      if (is_best_first() || find_split(shoot)) divide(shoot);
     }
     if (table) grow_branches(*table, objective);
     return tree_.in_preorder();
@@ -69,7 +83,9 @@ class Grower final : public BucketGrower {
   }
 
  private:
-  Sums* histogram(Index depth) { return histograms_[depth].ensure(buckets_.n_cells()); }
+  bool is_best_first() const { return growth_.max_leaves > 0; }
+
+  Buffer<Sums> new_histogram() const { return Buffer<Sums>(search_.buckets().n_cells()); }
 
   // Measured from one of the node's own residuals, those of any offset keep their digits.
   void describe(const Bud& bud) {
@@ -80,7 +96,7 @@ class Grower final : public BucketGrower {
       const double share = kIsWeighted ? example.weight / total_weight_ : 1;
       weight += example.weight, shares += share;
       sum += share * distance, squares += share * distance * distance;
-      node_of_[example.row] = static_cast<std::uint32_t>(bud.node);
+      search_.set_node(example.row, bud.node);
     }
     Node& node = tree_.nodes[bud.node];
     const double mean = shares > 0 ? sum / shares : 0;
@@ -104,7 +120,7 @@ class Grower final : public BucketGrower {
       const double amount = (residuals_[example.row] - mean) * precision * mass;
       // A far residual of next to no weight does not show in the variance.
       if ((sizes += std::abs(amount)) > 0x1.8p60) return;
-      of_row_[example.row] = Sums::of_row(static_cast<Mass>(amount), mass);
+      search_.set_sums(example.row, Sums::of_row(static_cast<Mass>(amount), mass));
     }
     precision_ = precision;
   }
@@ -115,12 +131,16 @@ class Grower final : public BucketGrower {
     const double share = node.weight / total_weight_;
     if (draw_ && (node.impurity <= DBL_EPSILON || share < 2 * growth_.min_leaf_share)) return;
     if (node.n_rows / 2 < growth_.min_leaf_rows) return;
+    const auto is_like_first = [&](const Example& example) {
+      return residuals_[example.row] == residuals_[bud.examples[0].row];
+    };
+    if (node.impurity == 0 && std::ranges::all_of(bud.examples, is_like_first)) return;
     // The fixed point is the root's, which leaves too few digits to a node that hardly varies.
     const double spread = std::sqrt(node.impurity) * precision_ * total_mass_ * share;
     const bool is_precise = spread >= 0x1p40 && share >= 0x1p-24;
     // A search costs a visit to every bucket, and reads some buckets' rows of all other nodes too.
     const bool is_large = node.n_rows >= std::max(Buckets::count_for(n_rows_), n_rows_ / 256);
-    if (is_precise && bud.depth < kMostLevels && (is_large || draw_)) {
+    if (is_precise && (is_best_first() || (bud.depth < kMostLevels && (is_large || draw_)))) {
       bud.fate = Bud::searched;
     } else {
       hand_over(bud);
@@ -128,49 +148,8 @@ class Grower final : public BucketGrower {
   }
 
   void hand_over(const Bud& bud) {
-    if (draw_) throw Abandoned{};
+    if (draw_ || is_best_first()) throw Abandoned{};
     branches_.push_back(bud);
-  }
-
-  // Fills a node's histogram, and turns that of its parent, if any, into its sibling's.
-  void sum_up(std::span<const Example> examples, Sums* sums, Sums* parent) {
-    constexpr Index kGroup = Buckets::kGroup;
-    const double cycles = 1.0 * examples.size() * columns_.size() + buckets_.n_cells();
-    job_->for_each(buckets_.n_groups(), cycles, [&](Index group, int) {
-      const Index begin = buckets_.first_cell(group * kGroup);
-      const Index end = buckets_.first_cell((group + 1) * kGroup);
-      std::fill(sums + begin, sums + end, Sums{});
-      std::array<Sums*, kGroup> cells;
-      for (Index k = 0; k < kGroup; ++k) cells[k] = sums + buckets_.first_cell(group * kGroup + k);
-      const std::uint8_t* codes = buckets_.codes(group);
-      const Sums* of_row = of_row_.data();
-      for (const Example& example : examples) {
-        const Index row = example.row;
-        const Sums added = of_row[row];
-        for (Index k = 0; k < kGroup; ++k) cells[k][codes[row * kGroup + k]] += added;
-      }
-      for (Index c = begin; parent && c < end; ++c) parent[c] -= sums[c];
-    });
-  }
-
-  // Whether scikit-learn would look for a threshold. Usually the first rows tell.
-  bool varies(Index j, const Bud& bud, const Sums* sums) const {
-    const Column& column = columns_[j];
-    const Index row = bud.examples[0].row;
-    const Index b =
-        buckets_.codes(j / Buckets::kGroup)[row * Buckets::kGroup + j % Buckets::kGroup];
-    const bool has_all = sums[buckets_.first_cell(j) + b].rows() == std::ssize(bud.examples);
-    if (has_all && !buckets_.of_column(j)[b].is_mixed) return false;
-    return column.visit([&](const auto* ranks) {
-      Rank low = ranks[row], high = low;
-      for (const Example& example : bud.examples) {
-        const Rank rank = ranks[example.row];
-        if (rank >= low && rank <= high) continue;
-        low = std::min(low, rank), high = std::max(high, rank);
-        if (!are_close(column.value(low), column.value(high))) return true;
-      }
-      return false;
-    });
   }
 
   // Lists the columns to try in `turns_`; the earliest wins a tie.
@@ -178,7 +157,7 @@ class Grower final : public BucketGrower {
     turns_.clear();
     if (draw_) {
       bud.constants = draw_->draw(growth_.max_features, bud.constants, [&](Index j) {
-        return varies(j, bud, sums) && (turns_.push_back(j), true);
+        return search_.varies(j, bud.examples, sums) && (turns_.push_back(j), true);
       });
       return;
     }
@@ -192,54 +171,56 @@ class Grower final : public BucketGrower {
     turns_.resize(growth_.max_features);
   }
 
-  Split find_split(const Bud& bud, const BucketSearch<kIsWeighted>& search) {
-    const Index count = std::ssize(turns_);
-    if (count == 0) return {};
-    const double cycles = 2.0 * buckets_.n_cells() / columns_.size();
-    job_->for_ranges(count, 8, cycles, [&](Index turn, Index end, int) {
-      for (; turn < end; ++turn) cuts_[turn] = search.between_buckets(turns_[turn]);
-    });
-    const auto best = [&] {
-      return std::ranges::max_element(cuts_.begin(), cuts_.begin() + count, {}, &BucketCut::score);
-    };
-    const double floor = best()->score;
-    job_->for_ranges(count, 2, cycles + n_rows_ / 32.0, [&](Index turn, Index end, int worker) {
-      for (; turn < end; ++turn) {
-        const Index j = turns_[turn];
-        const auto members = [&](const Buckets::Bucket& bucket) {
-          const std::uint32_t *sorted = buckets_.sorted_rows(j), *node_of = node_of_.data();
-          std::uint32_t *first = members_[worker].ensure(bucket.end - bucket.begin), *next = first;
-          for (const auto row : std::span(sorted + bucket.begin, sorted + bucket.end)) {
-            *next = row;
-            next += node_of[row] == bud.node;
-          }
-          return std::span<const std::uint32_t>(first, next);
-        };
-        search.within_buckets(j, columns_[j], of_row_.data(), floor, members, cuts_[turn]);
-      }
-    });
-    const auto cut = best();
-    Split split;
-    if (cut->score < 0) return split;
-    split.feature = turns_[cut - cuts_.begin()];
-    split.score = cut->score, split.first_right = cut->first_right;
-    split.has_gaps = search.gaps(split.feature).rows() > 0, split.gaps_left = cut->gaps_left;
-    return split;
+  // Whether it has a split that is worth making.
+  bool find_split(Shoot& shoot) {
+    const Sums* sums = shoot.sums.data();
+    Sums total;
+    for (Index c = 0; c < search_.buckets().first_cell(1); ++c) total += sums[c];
+    draw_columns(shoot.bud, sums);
+    const bool has_limits = growth_.min_leaf_rows > 1 || growth_.min_leaf_share > 0;
+    shoot.split = search_.find_split(
+        *job_, shoot.bud.node, turns_,
+        {search_.buckets(), sums, total, growth_.min_leaf_rows, least_mass_, has_limits});
+    if (!shoot.split.is_found()) {
+      if (!draw_ && growth_.max_features < std::ssize(columns_)) hand_over(shoot.bud);
+      return false;
+    }
+    shoot.fall = shoot.split.score / total.mass() / total_mass_ / precision_ / precision_;
+    return shoot.fall >= growth_.min_impurity_decrease * (1 - 1e-12);
   }
 
-  void divide(Bud& bud, Sums* sums) {
-    Sums total;
-    for (Index c = 0; c < buckets_.first_cell(1); ++c) total += sums[c];
-    draw_columns(bud, sums);
-    const Split split =
-        find_split(bud, {buckets_, sums, total, growth_.min_leaf_rows, least_mass_});
-    if (!split.is_found()) {
-      if (!draw_ && growth_.max_features < std::ssize(columns_)) hand_over(bud);
-      return;
+  void add_shoot(const Bud& bud, Buffer<Sums> sums) {
+    Shoot shoot{bud, std::move(sums)};
+    if (bud.fate != Bud::searched || (is_best_first() && !find_split(shoot))) return;
+    shoots_.push_back(std::move(shoot));
+    if (is_best_first()) std::push_heap(shoots_.begin(), shoots_.end());
+  }
+
+  Division divide_examples(const Split& split, std::span<Example> examples) {
+    const Column& column = columns_[split.feature];
+    if (!column.is_categorical) return divide_rows(column, split, examples, spare_);
+    bool is_left[Buckets::kMost + 1] = {};
+    for (const Rank rank : split.left_ranks) is_left[rank] = true;
+    return {partition(column, examples, spare_, [&](Rank rank) { return is_left[rank]; }), NAN};
+  }
+
+  // Those of the node that go the other way than gaps.
+  void list_categories(const Shoot& shoot, Node& node) {
+    const Column& column = columns_[node.feature];
+    const Sums* cells = shoot.sums.data() + search_.buckets().first_cell(node.feature);
+    node.categories_begin = std::ssize(tree_.categories);
+    for (Rank rank = 0; rank < column.n_values; ++rank) {
+      const bool is_left = std::ranges::binary_search(shoot.split.left_ranks, rank);
+      if (cells[rank].rows() == 0 || is_left == node.gaps_left) continue;
+      tree_.categories.push_back(static_cast<std::int32_t>(column.value(rank)));
     }
-    const double fall = split.score / total.mass() / total_mass_ / precision_ / precision_;
-    if (fall < growth_.min_impurity_decrease * (1 - 1e-12)) return;
-    const Division division = divide_rows(columns_[split.feature], split, bud.examples, spare_);
+    node.categories_end = std::ssize(tree_.categories);
+  }
+
+  void divide(Shoot& shoot) {
+    const Bud& bud = shoot.bud;
+    const Split& split = shoot.split;
+    const Division division = divide_examples(split, bud.examples);
     if (draw_ && division.parts_close_values) throw Abandoned{};
 
     const auto child = [&](std::span<Example> rows, int side) {
@@ -249,20 +230,21 @@ class Grower final : public BucketGrower {
       settle(born);
       return born;
     };
-    Bud left = child(bud.examples.first(division.n_left), 0);
-    Bud right = child(bud.examples.subspan(division.n_left), 1);
+    const Bud left = child(bud.examples.first(division.n_left), 0);
+    const Bud right = child(bud.examples.subspan(division.n_left), 1);
     const bool is_left_longer = left.examples.size() > right.examples.size();
     const bool is_left_heavier = tree_.nodes[left.node].weight > tree_.nodes[right.node].weight;
     Node& node = tree_.nodes[bud.node];
     node.left = left.node, node.right = right.node;
     node.feature = split.feature, node.threshold = division.threshold;
     node.gaps_left = split.has_gaps ? split.gaps_left : draw_ ? is_left_longer : is_left_heavier;
+    if (columns_[split.feature].is_categorical) list_categories(shoot, node);
 
     if (left.fate != Bud::searched && right.fate != Bud::searched) return;
-    Sums* of_shorter = histogram(left.depth);
-    sum_up((is_left_longer ? right : left).examples, of_shorter, sums);
-    if (left.fate == Bud::searched) divide(left, is_left_longer ? sums : of_shorter);
-    if (right.fate == Bud::searched) divide(right, is_left_longer ? of_shorter : sums);
+    Buffer<Sums> shorter = new_histogram(), &longer = shoot.sums;
+    search_.sum_up(*job_, (is_left_longer ? right : left).examples, shorter.data(), longer.data());
+    add_shoot(right, std::move(is_left_longer ? shorter : longer));
+    add_shoot(left, std::move(is_left_longer ? longer : shorter));
   }
 
   void grow_branches(const RankedTable& table, const Objective& objective) {
@@ -286,13 +268,8 @@ class Grower final : public BucketGrower {
   const std::span<const Column> columns_;
   const Index n_rows_;
   const Growth growth_;
-  const Buckets buckets_;
-  Buffer<Sums> of_row_;
-  Buffer<std::uint32_t> node_of_;
-  std::array<Buffer<Sums>, kMostLevels> histograms_;
+  BucketSearch<kIsWeighted> search_;
   std::vector<Index> turns_;
-  std::vector<BucketCut> cuts_;                 // by turn
-  std::vector<Buffer<std::uint32_t>> members_;  // by worker
   Buffer<Example> spare_;
 
   // Of the tree that is growing.
@@ -302,7 +279,8 @@ class Grower final : public BucketGrower {
   double precision_ = 0;  // the amount of a residual of 1; 0 if no fixed point suits the root
   Mass least_mass_ = 1;
   std::optional<scikit::ColumnDraw> draw_;
-  std::vector<Bud> branches_;
+  std::vector<Shoot> shoots_;  // a heap if best first, else a stack
+  std::vector<Bud> branches_;  // each is left to the general grower
   Tree tree_;
 };
 
@@ -311,8 +289,15 @@ class Grower final : public BucketGrower {
 std::unique_ptr<BucketGrower> make_bucket_grower(Job& job, std::span<const Column> columns,
                                                  Index n_rows, const Growth& growth,
                                                  bool is_weighted) {
-  const bool applies = !columns.empty() && growth.max_leaves == 0 && !growth.is_random &&
-                       std::ranges::none_of(columns, &Column::is_categorical);
+  const auto fits = [](const Column& column) {
+    return !column.is_categorical || column.n_values <= Buckets::kMost;
+  };
+  const double leaf_cells = 1.0 * growth.max_leaves * columns.size() * Buckets::count_for(n_rows);
+  const bool has_few_leaves =
+      growth.max_leaves <= kMostLevels ||
+      (leaf_cells <= kMostLeafCells && growth.max_leaves <= n_rows / Buckets::count_for(n_rows));
+  const bool applies =
+      !columns.empty() && has_few_leaves && !growth.is_random && std::ranges::all_of(columns, fits);
   if (!applies || std::ssize(columns) > kMostColumnsPerTried * growth.max_features) return nullptr;
   if (is_weighted) return std::make_unique<Grower<true>>(job, columns, n_rows, growth);
   return std::make_unique<Grower<false>>(job, columns, n_rows, growth);

@@ -1,4 +1,4 @@
-// Grows exact regression trees, one after another on the same numeric columns, several times faster
+// Grows exact regression trees, one after another on the same columns, several times faster
 // than the general grower where nodes are large. It chooses the same splits, ties included.
 #pragma once
 
@@ -13,8 +13,8 @@ class BucketGrower {
   virtual ~BucketGrower() = default;
 
   // With a `table`, the seed means what it does to grow_tree(), which also takes over the branches
-  // that it grows better. Without, it starts scikit-learn's stream, and the result is empty if the
-  // tree needs scikit::grow_tree(). It reorders `examples`.
+  // that it grows better. Without, it starts scikit-learn's stream. The result is empty if the
+  // whole tree needs the other grower. It reorders `examples`.
   virtual std::optional<Tree> grow(Job& job, const RankedTable* table, const Objective& objective,
                                    std::span<Example> examples, std::uint64_t seed) = 0;
 };

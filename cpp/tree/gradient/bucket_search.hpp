@@ -1,150 +1,126 @@
-// The exact best cut of a node in one column, from the node's sums by bucket.
-//
-// Cuts between buckets are scored from the sums, which also bound the score of any cut inside a
-// bucket. Only buckets whose bound reaches the best score of all columns are then read row by row,
-// in the order that was found once for the fit. Sums are integers, so a node's follow exactly from
-// its parent's and its sibling's, and columns that divide the rows alike tie exactly.
+// A node's sums by bucket, and from them its best split in all columns.
 #pragma once
 
-#include <tuple>
+#include <array>
 
-#include "tree/criterion.hpp"
-#include "tree/gradient/buckets.hpp"
+#include "tree/gradient/bucket_cuts.hpp"
 
 namespace brisk::tree::gradient {
-
-// Sums over rows. A row's amount is its mass times its residual, in fixed point; the sizes of all
-// amounts sum to less than 2^61. Without weights a row's mass is 1, and a cell is one vector.
-template <bool kIsWeighted>
-class Cell {
- public:
-  static Cell of_row(Mass amount, [[maybe_unused]] Mass mass) {
-    Cell cell;
-    cell.words_[0] = Words{amount, ((std::abs(amount) >> kSizeShift) + 1) << 32 | 1};
-    if constexpr (kIsWeighted) cell.words_[1] = Words{mass, 0};
-    return cell;
-  }
-
-  Mass amount() const { return words_[0][0]; }
-  Index rows() const { return words_[0][1] & 0xffffffff; }
-  Mass mass() const { return kIsWeighted ? words_[kIsWeighted][0] : rows(); }
-  // No less than the sum of the amounts' sizes.
-  Mass size() const { return words_[0][1] >> 32 << kSizeShift; }
-
-  void operator+=(const Cell& other) {
-    for (int k = 0; k <= kIsWeighted; ++k) words_[k] += other.words_[k];
-  }
-  void operator-=(const Cell& other) {
-    for (int k = 0; k <= kIsWeighted; ++k) words_[k] -= other.words_[k];
-  }
-
- private:
-  using Words = Mass __attribute__((vector_size(16)));
-  static constexpr int kSizeShift = 31;
-
-  Words words_[1 + kIsWeighted] = {};
-};
-
-struct BucketCut {
-  double score = -1;  // the fall in squared error times the node's mass; negative if there is none
-  bool gaps_left = false;
-  Rank first_right = 0;
-};
 
 template <bool kIsWeighted>
 class BucketSearch {
  public:
   using Sums = Cell<kIsWeighted>;
 
-  const Buckets& buckets;
-  const Sums* histogram;
-  Sums total;
-  Index least_rows;
-  Mass least_mass;
+  BucketSearch(Job& job, std::span<const Column> columns, Index n_rows)
+      : columns_(columns),
+        n_rows_(n_rows),
+        buckets_(job, columns, n_rows),
+        of_row_(n_rows),
+        node_of_(n_rows),
+        cuts_(columns.size()) {}
 
-  const Sums& gaps(Index j) const { return histogram[buckets.first_cell(j + 1) - 1]; }
+  const Buckets& buckets() const { return buckets_; }
 
-  BucketCut between_buckets(Index j) const {
-    BucketCut best;
-    const auto parts = buckets.of_column(j);
-    const Sums* cells = histogram + buckets.first_cell(j);
-    for_sides_of_gaps(j, [&](bool gaps_left, Sums left) {
-      for (Index b = 0; b < std::ssize(parts); ++b) {
-        left += cells[b];
-        offer(left, gaps_left, parts[b].last + 1, best);
+  // The grower keeps these up, for the rows that the tree is grown on.
+  void forget_rows() { std::fill_n(node_of_.data(), n_rows_, ~std::uint32_t{0}); }
+  void set_sums(Index row, Sums sums) { of_row_[row] = sums; }
+  void set_node(Index row, Index node) { node_of_[row] = static_cast<std::uint32_t>(node); }
+
+  // Fills a node's histogram, and turns that of its parent, if any, into its sibling's.
+  void sum_up(Job& job, std::span<const Example> examples, Sums* sums, Sums* parent) const {
+    constexpr Index kGroup = Buckets::kGroup;
+    const double cycles = 1.0 * examples.size() * columns_.size() + buckets_.n_cells();
+    job.for_each(buckets_.n_groups(), cycles, [&](Index group, int) {
+      const Index begin = buckets_.first_cell(group * kGroup);
+      const Index end = buckets_.first_cell((group + 1) * kGroup);
+      std::fill(sums + begin, sums + end, Sums{});
+      std::array<Sums*, kGroup> cells;
+      for (Index k = 0; k < kGroup; ++k) cells[k] = sums + buckets_.first_cell(group * kGroup + k);
+      const std::uint8_t* codes = buckets_.codes(group);
+      const Sums* of_row = of_row_.data();
+      for (const Example& example : examples) {
+        const Index row = example.row;
+        const Sums added = of_row[row];
+        for (Index k = 0; k < kGroup; ++k) cells[k][codes[row * kGroup + k]] += added;
       }
+      for (Index c = begin; parent && c < end; ++c) parent[c] -= sums[c];
     });
-    return best;
   }
 
-  // Improves `best` if a cut inside a bucket scores at least `floor`. members(bucket) gives the
-  // node's rows in it, sorted, and `of_row` has their sums.
-  template <class Members>
-  void within_buckets(Index j, const Column& column, const Sums* of_row, double floor,
-                      Members members, BucketCut& best) const {
-    const auto parts = buckets.of_column(j);
-    if (std::size(parts) == column.n_values) return;
-    const Sums* cells = histogram + buckets.first_cell(j);
-    for_sides_of_gaps(j, [&](bool gaps_left, Sums before) {
-      for (Index b = 0; b < std::ssize(parts); before += cells[b++]) {
-        if (!may_reach(before, cells[b], std::max(floor, best.score))) [[likely]] {
-          continue;
-        }
-        if (cells[b].rows() < 2 || !parts[b].is_mixed) continue;
-        const std::span<const std::uint32_t> rows = members(parts[b]);
-        column.visit([&](const auto* ranks) {
-          Sums left = before;
-          for (Index i = 0; i + 1 < std::ssize(rows); ++i) {
-            left += of_row[rows[i]];
-            const Rank rank = ranks[rows[i]];
-            if (rank != ranks[rows[i + 1]]) offer(left, gaps_left, rank + 1, best);
-          }
-        });
+  // Whether scikit-learn would look for a threshold. Usually the first rows tell.
+  bool varies(Index j, std::span<const Example> examples, const Sums* sums) const {
+    const Column& column = columns_[j];
+    const Index row = examples[0].row;
+    const Index b =
+        buckets_.codes(j / Buckets::kGroup)[row * Buckets::kGroup + j % Buckets::kGroup];
+    const bool has_all = sums[buckets_.first_cell(j) + b].rows() == std::ssize(examples);
+    if (has_all && !buckets_.of_column(j)[b].is_mixed) return false;
+    return column.visit([&](const auto* ranks) {
+      Rank low = ranks[row], high = low;
+      for (const Example& example : examples) {
+        const Rank rank = ranks[example.row];
+        if (rank >= low && rank <= high) continue;
+        low = std::min(low, rank), high = std::max(high, rank);
+        if (!are_close(column.value(low), column.value(high))) return true;
+      }
+      return false;
+    });
+  }
+
+  // The best split of a node in these columns, of which the earliest wins a tie.
+  Split find_split(Job& job, Index node, std::span<const Index> turns,
+                   const BucketCuts<kIsWeighted>& search) {
+    const Index count = std::ssize(turns);
+    if (count == 0) return {};
+    const double cycles = 2.0 * buckets_.n_cells() / columns_.size();
+    job.for_ranges(count, 8, cycles, [&](Index turn, Index end, int) {
+      std::vector<Rank> unused;
+      for (; turn < end; ++turn) {
+        const Index j = turns[turn];
+        cuts_[turn] = columns_[j].is_categorical ? search.among_categories(j, unused)
+                                                 : search.between_buckets(j);
       }
     });
+    const auto best = [&] {
+      return std::ranges::max_element(cuts_.begin(), cuts_.begin() + count, {}, &BucketCut::score);
+    };
+    members_.resize(job.threads());
+    const double floor = best()->score;
+    job.for_ranges(count, 2, cycles + n_rows_ / 32.0, [&](Index turn, Index end, int worker) {
+      for (; turn < end; ++turn) {
+        const Index j = turns[turn];
+        const auto members = [&](const Buckets::Bucket& bucket) {
+          const std::uint32_t *sorted = buckets_.sorted_rows(j), *node_of = node_of_.data();
+          std::uint32_t *first = members_[worker].ensure(bucket.end - bucket.begin), *next = first;
+          for (const auto row : std::span(sorted + bucket.begin, sorted + bucket.end)) {
+            *next = row;
+            next += node_of[row] == node;
+          }
+          return std::span<const std::uint32_t>(first, next);
+        };
+        search.within_buckets(j, columns_[j], of_row_.data(), floor, members, cuts_[turn]);
+      }
+    });
+    const auto cut = best();
+    Split split;
+    if (cut->score < 0) return split;
+    split.feature = turns[cut - cuts_.begin()];
+    split.score = cut->score, split.first_right = cut->first_right;
+    split.has_gaps = search.gaps(split.feature).rows() > 0, split.gaps_left = cut->gaps_left;
+    if (columns_[split.feature].is_categorical)
+      search.among_categories(split.feature, split.left_ranks);
+    return split;
   }
 
  private:
-  template <class Scan>
-  void for_sides_of_gaps(Index j, Scan scan) const {
-    scan(false, Sums{});
-    if (gaps(j).rows() > 0) scan(true, gaps(j));
-  }
-
-  // Of equal cuts, that with the gaps on the right wins, and then the lowest.
-  [[gnu::always_inline]] void offer(const Sums& left, bool gaps_left, Rank first_right,
-                                    BucketCut& best) const {
-    const Mass right_mass = total.mass() - left.mass();
-    const double on_left = left.mass(), on_right = right_mass;
-    const double gap = left.amount() * on_right - (total.amount() - left.amount()) * on_left;
-    const double masses = on_left * on_right;
-    if (gap * gap < best.score * (1 - 1e-12) * masses) [[likely]] {
-      return;
-    }
-    if (std::min(left.rows(), total.rows() - left.rows()) < least_rows) return;
-    if (std::min(left.mass(), right_mass) < least_mass) return;
-    const double score = gap * gap / masses;
-    const bool is_earlier =
-        std::tie(gaps_left, first_right) < std::tie(best.gaps_left, best.first_right);
-    if (score > best.score || (score == best.score && is_earlier)) {
-      best = {score, gaps_left, first_right};
-    }
-  }
-
-  // A left side strays farthest from its share of the total if it takes only the bucket's amounts
-  // of one sign. The product of the sides' masses is least at one end of the bucket.
-  bool may_reach(const Sums& before, const Sums& cell, double floor) const {
-    const double mass = total.mass(), amount = total.amount();
-    const double first = before.mass(), width = cell.mass();
-    const double middle =
-        (before.amount() + 0.5 * cell.amount()) * mass - amount * (first + 0.5 * width);
-    const double slack = 0.5 * (cell.size() * mass + std::abs(amount) * width);
-    const double gap = std::abs(middle) + slack + 0x1p14 * mass;  // the last is for rounding
-    const double after = total.mass() - before.mass() - cell.mass();
-    const double masses =
-        std::min((first + 1) * (after + width - 1), (first + width - 1) * (after + 1));
-    return gap * gap >= floor * (1 - 1e-9) * masses;
-  }
+  const std::span<const Column> columns_;
+  const Index n_rows_;
+  const Buckets buckets_;
+  Buffer<Sums> of_row_;
+  Buffer<std::uint32_t> node_of_;
+  std::vector<BucketCut> cuts_;                 // by turn
+  std::vector<Buffer<std::uint32_t>> members_;  // by worker
 };
 
 }  // namespace brisk::tree::gradient

@@ -7,7 +7,7 @@
 namespace brisk::tree::gradient {
 
 Index Buckets::count_for(Index n_rows) {
-  return static_cast<Index>(std::clamp(1.5 * std::sqrt(n_rows), 16.0, 255.0));
+  return static_cast<Index>(std::clamp(1.5 * std::sqrt(n_rows), 16.0, double{kMost}));
 }
 
 Buckets::Buckets(Job& job, std::span<const Column> columns, Index n_rows)
@@ -42,7 +42,7 @@ void Buckets::add_column(const Column& column, Index j, std::span<const double> 
 
   std::vector<Bucket>& buckets = buckets_[j];
   std::vector<std::uint8_t> code_of(places.size());
-  const bool has_few_values = column.n_values <= ends.size();
+  const bool has_few_values = column.n_values <= ends.size() || column.is_categorical;
   const double* end = ends.data();
   std::uint32_t place = 0;
   for (Rank rank = 0; rank < column.n_values; ++rank) {

@@ -10,6 +10,9 @@ class Buckets {
   // So many columns are summed in one pass over the rows. Their sums fit the first-level cache.
   static constexpr Index kGroup = 4;
 
+  // For a column's values. Each category needs its own.
+  static constexpr Index kMost = 255;
+
   struct Bucket {
     std::uint32_t begin, end;  // in sorted_rows()
     Rank last;                 // its highest rank

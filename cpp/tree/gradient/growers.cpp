@@ -62,10 +62,12 @@ GrowTree our_grower(Job& first_job, const RankedTable& table, const Growth& grow
   return [=, &table](Job& job, const Training& training, std::uint64_t seed) {
     const Objective objective = objective_of(training, {});
     std::vector<Example> examples = weighted_rows(training);
-    Tree tree = by_buckets ? *by_buckets->grow(job, &table, objective, examples, seed)
-                           : grow_tree(job, table, objective, growth, examples, seed);
-    if (ccp_alpha > 0) return pruned(job, std::move(tree), ccp_alpha);
-    return tree;
+    std::optional<Tree> tree;
+    if (by_buckets && !(tree = by_buckets->grow(job, &table, objective, examples, seed))) {
+      examples = weighted_rows(training);
+    }
+    if (!tree) tree = grow_tree(job, table, objective, growth, examples, seed);
+    return ccp_alpha > 0 ? pruned(job, std::move(*tree), ccp_alpha) : std::move(*tree);
   };
 }
 
@@ -73,7 +75,7 @@ GrowTree scikit_grower(Job& first_job, scikit::Table& table, const Growth& growt
                        bool is_weighted) {
   std::shared_ptr<BucketGrower> by_buckets;
   const bool is_shallow = table.rows() >= kLeastRowsPerSplit * std::exp2(growth.max_depth - 1);
-  if (is_shallow && !table.sparse() && table.is_finite()) {
+  if (is_shallow && growth.max_leaves == 0 && !table.sparse() && table.is_finite()) {
     by_buckets = make_bucket_grower(first_job, table.columns(), table.rows(), growth, is_weighted);
   }
   return [=, &table](Job& job, const Training& training, std::uint64_t seed) {
