@@ -23,7 +23,7 @@ _TREE_PARAMETERS = (
     *("max_features", "max_leaf_nodes", "min_impurity_decrease", "ccp_alpha"),
 )
 # Handing a tree to our walker costs as much as scikit-learn's walk of so many rows.
-_FEWEST_ROWS_FOR_OUR_WALKER = 600
+_FEWEST_ROWS_FOR_OUR_WALKER = 300
 
 
 class _Stages:
