@@ -40,8 +40,13 @@ class HeldBooster {
     const auto loss = choose<Loss>(
         field<std::string>(task, "loss"),
         {"squared_error", "absolute_error", "quantile", "huber", "log_loss", "exponential"});
-    const Problem problem{loss,        field<double>(task, "quantile"), n_rows,
-                          scores.rows, items(targets_, n_rows),         items(weights_, n_rows),
+    const Problem problem{loss,
+                          field<double>(task, "quantile"),
+                          field<bool>(task, "spares_exact_rows"),
+                          n_rows,
+                          scores.rows,
+                          items(targets_, n_rows),
+                          items(weights_, n_rows),
                           scores.data};
     const tree::Growth growth = growth_from(rules);
     const auto ccp_alpha = field<double>(task, "ccp_alpha");

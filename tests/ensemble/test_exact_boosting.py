@@ -152,6 +152,12 @@ def test_close_values_are_told_apart(values):
     assert GradientBoostingClassifier(n_estimators=2).fit(rows, y).score(rows, y) == 1
 
 
+@pytest.mark.parametrize("loss", ["absolute_error", "quantile"])
+def test_targets_that_are_mostly_zero_are_learned(loss):
+    y = np.where(X[:, 0] > 1.5, 5.0, 0.0)
+    assert_allclose(GradientBoostingRegressor(loss=loss).fit(X, y).predict(X), y, atol=1e-3)
+
+
 def test_out_of_bag_scores_are_those_of_the_rows_not_drawn():
     seen = []
 

@@ -39,6 +39,7 @@ SMALL, THREADED = (200, 16), (4000, 24)
 LARGER = dict.fromkeys(["LogisticRegression", "Lasso", "PCA"], (40_000, 24))
 ESTIMATORS = {
     "boosting": lambda: ensemble.HistGradientBoostingClassifier(max_iter=2, early_stopping=False),
+    "exact boosting": lambda: ensemble.GradientBoostingClassifier(n_estimators=2, random_state=0),
     "MLPClassifier": lambda: neural_network.MLPClassifier(
         (200, 100), max_iter=2, n_iter_no_change=10**6, random_state=0
     ),
@@ -103,6 +104,9 @@ LONG_CALLS = {
         (600_000, 24),
         fit,
         lambda X: {"max_iter": 10**4, "max_leaf_nodes": None, "min_samples_leaf": 1},
+    ),
+    "exact boosting": LongCall(
+        "exact boosting", (600_000, 24), fit, lambda X: {"n_estimators": 10**4, "max_depth": None}
     ),
     "deep tree": LongCall("DecisionTreeRegressor", (600_000, 2), fit_a_chain),
     "forest": LongCall(

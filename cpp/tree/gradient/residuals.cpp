@@ -64,8 +64,9 @@ void Residuals::measure_block(Index begin, Index count, std::vector<double>& scr
     for (Index i = 0; i < count; ++i) write(y[i] - f[i], residuals[i], losses[i]);
   };
   const auto pinball = [&](double above, double below) {
+    const double at_zero = problem_.spares_exact_rows ? 0 : above;
     each_error([=](double error, double& residual, double& loss) {
-      residual = error >= 0 ? above : below, loss = residual * error;
+      residual = error > 0 ? above : error < 0 ? below : at_zero, loss = residual * error;
     });
   };
   switch (problem_.loss) {

@@ -17,6 +17,9 @@ enum Role : std::uint8_t { kOutOfBag, kInBag, kHeldOut, kRoles };
 struct Problem {
   Loss loss;
   double quantile;  // to predict, or of the errors that Huber's loss squares
+  // Whether the absolute and pinball losses give an exact prediction no residual. Otherwise it
+  // counts as too low.
+  bool spares_exact_rows;
   Index n_rows, n_scores;
   const double* targets;  // numbers or class codes
   const double* weights;  // may be null

@@ -18,3 +18,5 @@ class Task:
     weights: Array | None
     scores: Array  # C-ordered, with a line of rows for each tree of a round
     ccp_alpha: float = 0.0
+    # Whether the absolute and pinball losses give an exact prediction no residual.
+    spares_exact_rows: bool = False

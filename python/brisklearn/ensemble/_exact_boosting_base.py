@@ -34,7 +34,12 @@ from brisklearn._trees.rounds import HELD_OUT, IN_BAG, Task
 from brisklearn.ensemble._boosting_objective import Objective
 from brisklearn.ensemble._exact_boosting_model import BoostedTrees
 from brisklearn.ensemble._exact_boosting_rounds import CLASS_LOSSES, History, Rounds
-from brisklearn.ensemble._exact_boosting_start import best_constant, check_init, starting_scores
+from brisklearn.ensemble._exact_boosting_start import (
+    best_constant,
+    check_init,
+    starting_scores,
+    starts_on_a_tie,
+)
 from brisklearn.tree import DecisionTreeRegressor
 
 _TREE_PARAMETERS = (
@@ -148,7 +153,8 @@ class ExactBoosting(BoostedTrees):
             for each in (self.min_impurity_decrease, self.ccp_alpha)
         )
         rules = replace(rules, min_impurity_decrease=least_decrease)
-        task = Task(self.loss, quantile, targets / self._unit, weights, scores, ccp_alpha)
+        spares = starts_on_a_tie(targets, weights, self._baseline)
+        task = Task(self.loss, quantile, targets / self._unit, weights, scores, ccp_alpha, spares)
         ranks = tree._ranked(rows) if resumes else tree._shared_ranks(X, rows)
         booster = _core.ExactBooster(ranks, task, rules, thread_count(self.n_jobs))
         # Like those held out, rows without weight are never drawn.

@@ -10,6 +10,7 @@ from brisklearn.dummy import DummyClassifier, DummyRegressor
 from brisklearn.ensemble._exact_boosting_rounds import CLASS_LOSSES
 
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
+_LEAST_TIED_SHARE = 0.1
 
 
 def best_constant(loss: str, quantile: float) -> DummyClassifier | DummyRegressor:
@@ -46,3 +47,14 @@ def starting_scores(init: Any, X: Data, loss: str, shape: tuple[int, int]) -> Ar
     logarithms: Array = np.log(shares)
     logarithms -= logarithms.mean(axis=1, keepdims=True)
     return logarithms
+
+
+def starts_on_a_tie(y: Array, weights: Array | None, baseline: Array | None) -> bool:
+    """Whether many targets equal the start, as with counts that are mostly zero.
+
+    scikit-learn gives those the residual of the targets above, so no split can tell them apart.
+    """
+    if baseline is None:
+        return False
+    is_tied = y == baseline[0]
+    return bool(is_tied.sum() > 1 and np.average(is_tied, weights=weights) >= _LEAST_TIED_SHARE)
