@@ -11,6 +11,13 @@ def impurity(y, weights, criterion):
         y = y.reshape(len(y), -1).astype(np.longdouble)
         y = y - y[0]
         return (shares @ (y - shares @ y) ** 2).mean()
+    if criterion == "absolute_error":
+        columns = y.reshape(len(y), -1).T.astype(np.longdouble)
+        return np.mean([(np.abs(each - each[:, None]) @ shares).min() for each in columns])
+    if criterion == "poisson":
+        y = y.reshape(len(y), -1).astype(np.longdouble)
+        ratios = np.divide(y, shares @ y, out=np.ones_like(y), where=y > 0)
+        return (shares @ (y * np.log(ratios))).mean()
     p = np.bincount(y, shares)
     p = p[p > 0]
     return 1 - p @ p if criterion == "gini" else -(p @ np.log2(p))
@@ -43,6 +50,7 @@ def best_gain(X, y, weights, criterion, is_categorical, least_rows=1, least_weig
         for left in divisions(x, flag)
         if min(left.sum(), (~left).sum()) >= least_rows
         and min(weights[left].sum(), weights[~left].sum()) >= least_weight
+        and (criterion != "poisson" or np.array_equal(y[left].any(0), y[~left].any(0)))
     ]
     return max(gains, default=None)
 

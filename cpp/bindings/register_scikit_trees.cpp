@@ -31,11 +31,12 @@ void grow(Table& table, const py::array& y, Index width,
           const std::optional<Array<double>>& weights, const py::object& rules,
           const Array<std::uint32_t>& seed_pairs, Index draws, bool balances_classes, int threads,
           const py::object& progress, const py::object& take) {
-  const auto impurity = choose<Impurity>(field<std::string>(rules, "criterion"),
-                                         {"entropy", "gini", "squared_error"});
+  const auto impurity =
+      choose<Impurity>(field<std::string>(rules, "criterion"),
+                       {"entropy", "gini", "squared_error", "absolute_error", "poisson"});
   std::optional<Array<std::int32_t>> labels;
   std::optional<Array<double>> targets;
-  impurity == Impurity::squared_error ? void(targets.emplace(y)) : void(labels.emplace(y));
+  is_of_classes(impurity) ? void(labels.emplace(y)) : void(targets.emplace(y));
   const Index rows = table.rows();
   const tree::Training training{rows,
                                 impurity,

@@ -60,15 +60,12 @@ py::list grow_trees(const RankedTable& table, const py::array& y, Index width,
                     const Array<std::uint64_t>& seeds, Index draws, bool balances_classes,
                     int threads, const py::object& progress) {
   const Index rows = table.n_rows();
-  const auto impurity = choose<Impurity>(field<std::string>(rules, "criterion"),
-                                         {"entropy", "gini", "squared_error"});
+  const auto impurity =
+      choose<Impurity>(field<std::string>(rules, "criterion"),
+                       {"entropy", "gini", "squared_error", "absolute_error", "poisson"});
   std::optional<Array<std::int32_t>> labels;
   std::optional<Array<double>> targets;
-  if (impurity == Impurity::squared_error) {
-    targets.emplace(y);
-  } else {
-    labels.emplace(y);
-  }
+  is_of_classes(impurity) ? void(labels.emplace(y)) : void(targets.emplace(y));
   const Training training{rows,
                           impurity,
                           width,
@@ -205,10 +202,16 @@ void register_predictor(py::module_& module) {
 }  // namespace
 
 Growth growth_from(const py::object& rules) {
-  return {field<Index>(rules, "max_depth"),        field<Index>(rules, "min_samples_split"),
-          field<Index>(rules, "min_samples_leaf"), field<double>(rules, "min_weight_fraction_leaf"),
-          field<Index>(rules, "max_leaf_nodes"),   field<double>(rules, "min_impurity_decrease"),
-          field<Index>(rules, "max_features"),     field<bool>(rules, "is_random")};
+  return {field<Index>(rules, "max_depth"),
+          field<Index>(rules, "min_samples_split"),
+          field<Index>(rules, "min_samples_leaf"),
+          field<double>(rules, "min_weight_fraction_leaf"),
+          field<Index>(rules, "max_leaf_nodes"),
+          field<double>(rules, "min_impurity_decrease"),
+          field<Index>(rules, "max_features"),
+          field<bool>(rules, "is_random"),
+          py::getattr(rules, "doubts_categories", py::bool_(false)).cast<bool>(),
+          py::getattr(rules, "trends", py::tuple()).cast<std::vector<Trend>>()};
 }
 
 py::list all_fields(std::vector<Tree> trees) {

@@ -1,10 +1,14 @@
 target_sources(algorithms PRIVATE
+  absolute_error.cpp
+  category_splits.cpp
   class_criteria.cpp
   columns.cpp
   forest.cpp
   grower.cpp
+  many_categories.cpp
   oblique.cpp
   planes.cpp
+  poisson.cpp
   prediction/flat_trees.cpp
   prediction/leaf_values.cpp
   prediction/zero_paths.cpp

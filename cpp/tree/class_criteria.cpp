@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "tree/class_measures.hpp"
-#include "tree/cut_search.hpp"
+#include "tree/searching_criterion.hpp"
 
 namespace brisk::tree {
 namespace {
@@ -81,10 +81,13 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
     return classes_[i] == ordering ? masses_[i] : 0;
   }
 
-  long double gain(double score) const override {
+  double unsplit_score() const override {
     Sum sum = 0;
     for (Index k = 0; k < width(); ++k) sum += measure_.term(totals_[k]);
-    const double rise = score - measure_.unsplit_score(sum, mass_);
+    return measure_.unsplit_score(sum, mass_);
+  }
+  long double gain(double score) const override {
+    const double rise = score - unsplit_score();
     return rise / measure_.score_per_impurity() * mass_scale().weight_per_mass();
   }
 
@@ -127,6 +130,10 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
     }
 
     Mass mass() const { return mass_; }
+    std::pair<double, double> values() const {
+      return {static_cast<double>(left_[0]) / mass_,
+              static_cast<double>(totals_[0] - left_[0]) / (total_mass_ - mass_)};
+    }
     double score() const {
       if constexpr (std::is_same_v<Measure, RoundedEntropy>) {
         if (total_mass_ <= Measure::kMostLight) {

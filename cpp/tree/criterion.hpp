@@ -11,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "tree/bounds.hpp"
 #include "tree/sorting.hpp"
 #include "tree/tree.hpp"
 
@@ -25,7 +26,11 @@ struct Example {
   double weight;
 };
 
-enum class Impurity { entropy, gini, squared_error };
+enum class Impurity { entropy, gini, squared_error, absolute_error, poisson };
+
+inline bool is_of_classes(Impurity impurity) {
+  return impurity == Impurity::entropy || impurity == Impurity::gini;
+}
 
 // What all nodes of a fit share.
 struct Objective {
@@ -44,8 +49,7 @@ struct Objective {
   void prepare(bool whole_weights, double total, Index rows);
 
   bool lists_shares() const {
-    return impurity != Impurity::squared_error && width > kMostDenseClasses &&
-           !follows_scikit_learn;
+    return is_of_classes(impurity) && width > kMostDenseClasses && !follows_scikit_learn;
   }
 };
 
@@ -60,6 +64,7 @@ struct NodeSummary {
 struct LeafLimits {
   Index rows = 1;
   double weight = 0;
+  Bounds bounds = {};  // of its value, if the keys have a trend
 };
 
 // One key for each row of the node, all within [low, high]. Or, if some rows are `listed`, one for
@@ -69,6 +74,7 @@ struct Keys {
   Key low;
   Key high;
   std::span<const std::uint32_t> listed = {};
+  Trend trend = 0;
 };
 
 // Rows with keys up to `key` go left. For a subset, `key` has a bit for each key that goes left.
@@ -76,6 +82,7 @@ struct Cut {
   double score = -HUGE_VAL;
   Key key = 0;
   bool is_found = false;
+  double middle = 0;  // between the values of the sides, if the keys have a trend
 };
 
 // A thread's working memory.
@@ -90,7 +97,7 @@ class Criterion {
  public:
   virtual ~Criterion() = default;
 
-  // Takes a node's rows, and writes its mean targets, or its class shares unless they are listed.
+  // Takes a node's rows, and writes what it predicts, but not class shares that are listed.
   virtual NodeSummary load(std::span<const Example> examples, double* value) = 0;
 
   // Readies the loaded node, which is not pure, for the methods below.
@@ -109,13 +116,21 @@ class Criterion {
   // The same over all subsets of the keys, which run from 0 to a small `high`.
   virtual Cut best_subset(Keys keys, double floor, CutScratch& scratch) const = 0;
 
-  // The number of ways worth trying to order categories. If 1, the best subset is a cut of that
-  // order, leaf limits aside.
+  // The number of ways worth trying to order categories.
   virtual Index count_orderings() const = 0;
+
+  // Whether the best subset is a cut of the first order, leaf limits aside.
+  virtual bool has_exact_ordering() const { return count_orderings() == 1; }
 
   // Writes, for each key from 0 to `high`, the mean by which that ordering sorts it.
   virtual void ordering_means(Keys keys, Index ordering, CutScratch& scratch,
                               double* means) const = 0;
+
+  // Writes each row's mass, and its mass times what that ordering averages.
+  virtual void ordering_rows(Index ordering, Mass* masses, Mass* amounts) const = 0;
+
+  // The score of a cut that gains nothing.
+  virtual double unsplit_score() const = 0;
 
   // The fall in weight times impurity. The wider type holds the squares of any targets.
   virtual long double gain(double score) const = 0;
@@ -126,6 +141,16 @@ class Criterion {
 
 std::unique_ptr<Criterion> make_class_criterion(const Objective& objective);
 std::unique_ptr<Criterion> make_squared_error_criterion(const Objective& objective);
+std::unique_ptr<Criterion> make_absolute_error_criterion(const Objective& objective);
+std::unique_ptr<Criterion> make_poisson_criterion(const Objective& objective);
+
+inline std::unique_ptr<Criterion> make_criterion(const Objective& objective) {
+  const Impurity impurity = objective.impurity;
+  if (impurity == Impurity::squared_error) return make_squared_error_criterion(objective);
+  if (impurity == Impurity::absolute_error) return make_absolute_error_criterion(objective);
+  if (impurity == Impurity::poisson) return make_poisson_criterion(objective);
+  return make_class_criterion(objective);
+}
 
 // Fractional weights are scaled so that a node's sum to this. Times its logarithm, it fits 62 bits.
 constexpr double kNodeMass = 0x1p55;

@@ -10,10 +10,14 @@
 //   width()                the number of sums in a cell
 //   adder()                a function (cell, row) that adds a row to a cell
 //   mass(cell)
-//   Side                   the left side of a cut, made from a cell: add(row), mass(), score(); or,
-//   for
-//                          listed keys, either side, made empty and filled by add_listed(row)
 //   bound(before, after)   no less than the score of any cut between two left sides
+//   Side                   the left side of a cut, made from a cell and filled by add(row); or, for
+//                          listed keys, either side, made empty and filled by add_listed(row)
+// A side has mass(), score(), and values(): its own first value and the other side's. If scores are
+// costly, it also has may_reach(score).
+//
+// A policy without cells has no adder, mass or bound, and its nodes are always sorted. Its sides
+// are made empty, in width() words of scratch, and can remove(row).
 #pragma once
 
 #include <bit>
@@ -22,14 +26,24 @@
 
 namespace brisk::tree {
 
+// LeafLimits, in a node's own units.
+struct SideLimits {
+  Index rows = 1;
+  Mass mass = 1;
+  Bounds bounds = {};
+};
+
+template <class Policy>
+concept HasCells = requires(const Policy& policy) { policy.adder(); };
+
 template <class Policy>
 class CutSearch {
  public:
-  CutSearch(const Policy& policy, Index least_rows, Mass least_mass, Keys keys, double floor,
+  CutSearch(const Policy& policy, const SideLimits& limits, Keys keys, double floor,
             CutScratch& scratch)
       : policy_(policy),
-        least_rows_(least_rows),
-        least_mass_(least_mass),
+        least_rows_(limits.rows),
+        limits_(limits),
         keys_(keys),
         scratch_(scratch),
         rows_(policy.size()),
@@ -38,7 +52,16 @@ class CutSearch {
     scratch.side.ensure(width_);
   }
 
-  Cut best_cut() {
+  Cut best_cut()
+    requires(!HasCells<Policy>)
+  {
+    sweep(sorted_rows(), rows_, Side(policy_, scratch_.side.data()), 0);
+    return best_;
+  }
+
+  Cut best_cut()
+    requires HasCells<Policy>
+  {
     const Key span = keys_.high - keys_.low;
     // Balances the cost of scoring buckets against that of sorting the promising ones.
     const auto wanted = static_cast<Key>(std::min(2048.0, std::sqrt(8.0 * rows_ / width_)));
@@ -58,7 +81,9 @@ class CutSearch {
   }
 
   // A Gray code visits the subsets by moving one key at a time. The last key stays on the right.
-  Cut best_subset() {
+  Cut best_subset()
+    requires HasCells<Policy>
+  {
     count_buckets(0);
     Mass* left = cell(0);
     Index left_rows = 0;
@@ -69,7 +94,25 @@ class CutSearch {
       for (Index k = 0; k < width_; ++k) left[k] += sign * cell(moved + 1)[k];
       left_rows += sign * row_count(moved + 1);
       const Side side(policy_, left, scratch_.side.data());
-      offer(side.score(), subset, left_rows, side.mass());
+      offer(side, side.score(), subset, left_rows);
+    }
+    return best_;
+  }
+
+  Cut best_subset()
+    requires(!HasCells<Policy>)
+  {
+    const std::span<const Pair> pairs(sorted_rows(), rows_);
+    Side side(policy_, scratch_.side.data());
+    Index left_rows = 0;
+    for (Key step = 1; step < Key{1} << keys_.high; ++step) {
+      const Key subset = step ^ (step >> 1), moved = std::countr_zero(step);
+      const bool joins = subset >> moved & 1;
+      for (const Pair pair : std::ranges::equal_range(pairs, moved, {}, key_of)) {
+        joins ? side.add(position_of(pair)) : side.remove(position_of(pair));
+        left_rows += joins ? 1 : -1;
+      }
+      offer(side, side.score(), subset, left_rows);
     }
     return best_;
   }
@@ -92,32 +135,49 @@ class CutSearch {
   // Rows are counted only under a limit on them.
   Index row_count(Index i) const { return least_rows_ > 1 ? scratch_.row_counts[i] : 0; }
 
-  void offer(double score, Key key, Index left_rows, Mass left_mass) {
+  // `side` has so many `rows`.
+  [[gnu::always_inline]] void offer(auto& side, double score, Key key, Index rows,
+                                    bool is_left = true) {
     if (!(score > best_.score || (score == best_.score && best_.is_found && key < best_.key)))
       return;
-    if (least_rows_ > 1 && std::min(left_rows, rows_ - left_rows) < least_rows_) return;
-    if (std::min(left_mass, policy_.total_mass() - left_mass) < least_mass_) return;
-    best_ = {score, key, true};
+    if (least_rows_ > 1 && std::min(rows, rows_ - rows) < least_rows_) return;
+    if (std::min(side.mass(), policy_.total_mass() - side.mass()) < limits_.mass) return;
+    if (keys_.trend) [[unlikely]] {
+      const auto [own, other] = side.values();
+      if (!limits_.bounds.admit(is_left ? keys_.trend : -keys_.trend, own, other)) return;
+      best_.middle = own / 2 + other / 2;
+    }
+    best_.score = score, best_.key = key, best_.is_found = true;
   }
 
-  // Offers each cut among sorted rows that follow the left side `before`.
-  void sweep(const Pair* pairs, Index count, const Mass* before, Index rows_before) {
-    Side side(policy_, before, scratch_.side.data());
+  // Offers each cut among sorted rows that follow the left side.
+  [[gnu::always_inline]] void sweep(const Pair* pairs, Index count, Side side, Index rows_before) {
     for (Index i = 0; i + 1 < count; ++i) {
       side.add(position_of(pairs[i]));
+      const bool is_cut = key_of(pairs[i]) != key_of(pairs[i + 1]);
+      if constexpr (requires { side.may_reach(0.0); }) {
+        if (!is_cut || !side.may_reach(best_.score)) continue;
+      }
       const double score = side.score();
-      if ((score >= best_.score) & (key_of(pairs[i]) != key_of(pairs[i + 1]))) [[unlikely]] {
-        offer(score, key_of(pairs[i]), rows_before + i + 1, side.mass());
+      if ((score >= best_.score) & is_cut) [[unlikely]] {
+        offer(side, score, key_of(pairs[i]), rows_before + i + 1);
       }
     }
   }
 
-  void search_sorted() {
+  void sweep_from(const Mass* before, const Pair* pairs, Index count, Index rows_before) {
+    sweep(pairs, count, Side(policy_, before, scratch_.side.data()), rows_before);
+  }
+
+  const Pair* sorted_rows() {
     Pair* pairs = scratch_.pairs.ensure(rows_);
     for (Index i = 0, rows = rows_; i < rows; ++i) pairs[i] = pair_of(keys_.of_row[i], i);
-    pairs = sort_pairs(pairs, scratch_.spare.ensure(rows_), rows_, keys_.low, keys_.high);
+    return sort_pairs(pairs, scratch_.spare.ensure(rows_), rows_, keys_.low, keys_.high);
+  }
+
+  void search_sorted() {
     std::fill_n(scratch_.sums.ensure(width_), width_, 0);
-    sweep(pairs, rows_, cell(0), 0);
+    sweep_from(cell(0), sorted_rows(), rows_, 0);
   }
 
   // A cut scores the same from either side, so each is scored from the one without the unlisted
@@ -142,14 +202,14 @@ class CutSearch {
       for (Index i = 0; i < n_below; ++i) {
         side.add_listed(position_of(pairs[i]));
         if (i + 1 < n_below && key_of(pairs[i + 1]) == key_of(pairs[i])) continue;
-        offer(side.score(), key_of(pairs[i]), i + 1, side.mass());
+        offer(side, side.score(), key_of(pairs[i]), i + 1);
       }
     }
     Side side(policy_, scratch_.side.data());
     for (Index i = count - 1; i >= n_below; --i) {
       side.add_listed(position_of(pairs[i]));
       const Key before = i > n_below ? key_of(pairs[i - 1]) : rest;
-      if (before != key_of(pairs[i])) offer(side.score(), before, count - i, side.mass());
+      if (before != key_of(pairs[i])) offer(side, side.score(), before, count - i, false);
     }
   }
 
@@ -183,7 +243,7 @@ class CutSearch {
       if (least_rows_ > 1) scratch_.row_counts[b + 1] += scratch_.row_counts[b];
       if (is_empty || b + 1 == count) continue;
       const Side side(policy_, after, scratch_.side.data());
-      offer(side.score(), buckets.last_key(b), row_count(b + 1), side.mass());
+      offer(side, side.score(), buckets.last_key(b), row_count(b + 1));
     }
     if (shift == 0) return;
 
@@ -209,7 +269,7 @@ class CutSearch {
     for (Index begin = 0, end = 1; begin < count; begin = end++) {
       const Index b = buckets.of(key_of(pairs[begin]));
       while (end < count && is_adjacent(buckets, pairs[end - 1], pairs[end])) ++end;
-      sweep(pairs + begin, end - begin, cell(b), row_count(b));
+      sweep_from(cell(b), pairs + begin, end - begin, row_count(b));
     }
   }
 
@@ -220,57 +280,12 @@ class CutSearch {
 
   const Policy& policy_;
   const Index least_rows_;
-  const Mass least_mass_;
+  const SideLimits& limits_;
   const Keys keys_;
   CutScratch& scratch_;
   const Index rows_;
   const Index width_;
   Cut best_;
-};
-
-// The part of a Criterion that is the same for every policy.
-template <class Policy>
-class SearchingCriterion : public Criterion {
- public:
-  Cut best_cut(Keys keys, double floor, CutScratch& scratch) const final {
-    if (!keys.listed.empty()) return search(keys, floor, scratch).best_listed_cut();
-    return search(keys, floor, scratch).best_cut();
-  }
-  Cut best_subset(Keys keys, double floor, CutScratch& scratch) const final {
-    return search(keys, floor, scratch).best_subset();
-  }
-
-  // The policy's ordering_amount(ordering, row) is what is averaged.
-  void ordering_means(Keys keys, Index ordering, CutScratch& scratch, double* means) const final {
-    const Index count = keys.high + Index{1};
-    Mass* sums = scratch.sums.ensure(2 * count);
-    std::fill_n(sums, 2 * count, 0);
-    for (Index i = 0; i < policy().size(); ++i) {
-      sums[keys.of_row[i]] += policy().ordering_amount(ordering, i);
-      sums[count + keys.of_row[i]] += policy().row_mass(i);
-    }
-    for (Index key = 0; key < count; ++key) {
-      means[key] = static_cast<double>(sums[key]) / static_cast<double>(sums[count + key]);
-    }
-  }
-
- protected:
-  // Bounds the work on a column of many categories, when there are many classes or outputs.
-  static constexpr Index kMostOrderings = 8;
-
-  void set_limits(LeafLimits limits, MassScale scale) {
-    least_rows_ = limits.rows;
-    least_mass_ = scale.at_least(limits.weight);
-  }
-
- private:
-  const Policy& policy() const { return static_cast<const Policy&>(*this); }
-  CutSearch<Policy> search(Keys keys, double floor, CutScratch& scratch) const {
-    return {policy(), least_rows_, least_mass_, keys, floor, scratch};
-  }
-
-  Index least_rows_ = 1;
-  Mass least_mass_ = 1;
 };
 
 }  // namespace brisk::tree

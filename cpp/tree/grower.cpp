@@ -27,6 +27,7 @@ struct Bud {
   std::span<Example> examples;
   Index depth;
   std::uint64_t seed;
+  Bounds bounds = {};
 };
 
 struct Candidate {
@@ -49,19 +50,18 @@ class Grower {
         rules_(rules),
         growth_(rules.growth),
         limits_{growth_.min_leaf_rows, growth_.min_leaf_share * rules.total_weight},
-        criterion_(rules.objective.impurity == Impurity::squared_error
-                       ? make_squared_error_criterion(rules.objective)
-                       : make_class_criterion(rules.objective)) {
+        criterion_(make_criterion(rules.objective)) {
     tree_.width = rules.objective.lists_shares() ? 0 : rules.objective.width;
   }
 
-  Tree grow(std::span<Example> examples, Index depth, std::uint64_t seed) && {
+  Tree grow(Bud root) && {
     if (const SparseTable* table = rules_.table.sparse()) {
-      sparse_.emplace(*table, rules_.objective, examples, growth_.max_features);
+      sparse_.emplace(*table, rules_.objective, root.examples, growth_.max_features);
     }
     finder_.emplace(job_, columns_, sparse_ ? &*sparse_ : nullptr, growth_.max_features);
-    plan_branches(std::ssize(examples));
-    examine({tree_.add_node(), examples, depth, seed});
+    plan_branches(std::ssize(root.examples));
+    root.node = tree_.add_node();
+    examine(root);
     for (Index leaves = 1; !candidates_.empty() && leaves != growth_.max_leaves; ++leaves) {
       if (is_best_first()) std::pop_heap(candidates_.begin(), candidates_.end());
       const Candidate candidate = std::move(candidates_.back());
@@ -133,20 +133,29 @@ class Grower {
 
   NodeSummary load(const Bud& bud) {
     double* value = tree_.value(bud.node);
-    return sparse_ ? sparse_->load(*criterion_, bud.examples, value)
-                   : criterion_->load(bud.examples, value);
+    const NodeSummary summary = sparse_ ? sparse_->load(*criterion_, bud.examples, value)
+                                        : criterion_->load(bud.examples, value);
+    if (growth_.any_trends()) bud.bounds.clip(value, tree_.width);
+    return summary;
   }
 
   // Of the node that was loaded last.
   Split& find_split(const Bud& bud) {
+    const LeafLimits limits{limits_.rows, limits_.weight, bud.bounds};
     if (sparse_) {
-      sparse_->prepare(*criterion_, bud.examples, limits_);
+      sparse_->prepare(*criterion_, bud.examples, limits);
     } else {
-      criterion_->prepare(bud.examples, limits_);
+      criterion_->prepare(bud.examples, limits);
     }
     if (++nodes_searched_ % 256 == 0 || sparse_) job_.checkpoint();
-    const SplitRequest request{*criterion_, bud.examples, limits_.rows > 1 || limits_.weight > 0,
-                               growth_.is_random, Random::derive(bud.seed, 3)};
+    const SplitRequest request{.criterion = *criterion_,
+                               .examples = bud.examples,
+                               .has_leaf_limits = limits_.rows > 1 || limits_.weight > 0,
+                               .is_random = growth_.is_random,
+                               .seed = Random::derive(bud.seed, 3),
+                               .trends = growth_.any_trends(),
+                               .frees_gaps = true,
+                               .doubts_categories = growth_.doubts_categories};
     return finder_->find(request, bud.seed);
   }
 
@@ -208,8 +217,9 @@ class Grower {
     if (is_categorical) {
       list_categories(columns_[split.feature], node.gaps_left ? right_rows : left_rows, node);
     }
-    examine({right, right_rows, bud.depth + 1, Random::derive(bud.seed, 1)});
-    examine({left, left_rows, bud.depth + 1, Random::derive(bud.seed, 0)});
+    const auto [left_bounds, right_bounds] = bud.bounds.divided(split.trend, split.middle);
+    examine({right, right_rows, bud.depth + 1, Random::derive(bud.seed, 1), right_bounds});
+    examine({left, left_rows, bud.depth + 1, Random::derive(bud.seed, 0), left_bounds});
   }
 
   static bool is_heavier(std::span<const Example> side, std::span<const Example> other,
@@ -237,8 +247,7 @@ class Grower {
       if (compacts_branches_ && bud.depth + 1 < growth_.max_depth) {
         compact.emplace(job_, columns_, all_columns, bud.examples);
       }
-      grown[i] = Grower(job_, compact ? compact->columns() : columns_, rules_)
-                     .grow(bud.examples, bud.depth, bud.seed);
+      grown[i] = Grower(job_, compact ? compact->columns() : columns_, rules_).grow(bud);
     });
     for (Index i = 0; i < std::ssize(grown); ++i) {
       tree_.graft(branches_[i].node, std::move(grown[i]));
@@ -271,10 +280,11 @@ Tree grow_tree(Job& job, const RankedTable& table, const Objective& objective, c
   require(!examples.empty(), "a tree needs a row of positive weight");
   require(growth.max_features >= 1 && growth.max_features <= table.n_columns(),
           "max_features is out of range");
+  growth.check_trends(objective, table.n_columns());
   double total_weight = 0;
   for (const Example& example : examples) total_weight += example.weight;
   const Rules rules{table, objective, growth, total_weight};
-  return Grower(job, table.columns(), rules).grow(examples, 0, seed).in_preorder();
+  return Grower(job, table.columns(), rules).grow({0, examples, 0, seed}).in_preorder();
 }
 
 }  // namespace brisk::tree

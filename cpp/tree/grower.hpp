@@ -15,7 +15,16 @@ struct Growth {
   Index max_leaves;       // 0 for no limit; otherwise the leaf that gains most is split first
   double min_impurity_decrease;
   Index max_features;
-  bool is_random;  // one random threshold per column, in place of the best
+  bool is_random;                  // one random threshold per column, in place of the best
+  bool doubts_categories = false;  // see many_categories.hpp
+  std::vector<Trend> trends = {};  // by column, or none; see bounds.hpp
+
+  const Trend* any_trends() const { return trends.empty() ? nullptr : trends.data(); }
+  void check_trends(const Objective& objective, Index n_columns) const {
+    const bool has_one_value = objective.width == (is_of_classes(objective.impurity) ? 2 : 1);
+    require(trends.empty() || (std::ssize(trends) == n_columns && has_one_value),
+            "monotonic_cst needs a value for each column, and one target or two classes");
+  }
 };
 
 // The result depends on the seed and not on the number of threads. It reorders `examples`.

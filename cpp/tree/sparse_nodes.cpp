@@ -29,9 +29,8 @@ SparseNodes::SparseNodes(const SparseTable& table, const Objective& objective,
                          std::span<Example> examples, Index max_features)
     : table_(table),
       examples_(examples.data()),
-      n_classes_(objective.impurity != Impurity::squared_error && objective.has_whole_weights
-                     ? objective.width
-                     : 0),
+      n_classes_(is_of_classes(objective.impurity) && objective.has_whole_weights ? objective.width
+                                                                                  : 0),
       most_linked_rows_(most_linked_rows(table, max_features)),
       places_(table.n_rows(), kNowhere),
       heads_(table.n_columns(), 0),

@@ -1,6 +1,7 @@
 #include "tree/split_finder.hpp"
 
 #include <numeric>
+#include <utility>
 
 namespace brisk::tree {
 namespace {
@@ -47,14 +48,14 @@ void SplitFinder::try_column(const SplitRequest& request, Index feature, Index t
 }
 
 // Leaves the best split with the first splitter.
-void SplitFinder::try_drawn(const SplitRequest& request) {
+void SplitFinder::try_drawn(const SplitRequest& request, Index first_turn) {
   const auto try_turn = [&](Index turn, int worker) {
     try_column(request, order_[turn], turn, worker);
   };
   if (sparse_) {
     std::uint32_t* useful = useful_turns_.ensure(turns_);
     Index count = 0;
-    for (std::uint32_t turn = 0; turn < turns_; ++turn) {
+    for (auto turn = static_cast<std::uint32_t>(first_turn); turn < turns_; ++turn) {
       useful[count] = turn;
       count += sparse_->may_have_entries(order_[turn]);
     }
@@ -63,12 +64,20 @@ void SplitFinder::try_drawn(const SplitRequest& request) {
       for (Index i = begin; i < end; ++i) try_turn(useful[i], worker);
     });
   } else {
-    job_.for_each(turns_, turns_ * (8.0 * request.examples.size() + 50), try_turn);
+    const Index count = turns_ - first_turn;
+    job_.for_each(count, count * (8.0 * request.examples.size() + 50),
+                  [&](Index i, int worker) { try_turn(first_turn + i, worker); });
   }
   Split& best = splitters_[0].best;
   for (Splitter& splitter : splitters_) {
-    if (splitter.best.beats(best)) best = std::move(splitter.best);
+    if (splitter.best.beats(best)) std::swap(best, splitter.best);
   }
+}
+
+Index SplitFinder::take_dismissed() {
+  Index count = 0;
+  for (Splitter& splitter : splitters_) count += std::exchange(splitter.n_dismissed, 0);
+  return count;
 }
 
 // Whether one of the next columns, up to so many turns in all, gives a split.
@@ -123,14 +132,18 @@ Index SplitFinder::first_drawn(std::span<const std::uint32_t> features, Random& 
 
 Split& SplitFinder::find(const SplitRequest& request, std::uint64_t seed) {
   Random random(seed, 2);
-  for (Splitter& splitter : splitters_) splitter.best = {};
+  for (Splitter& splitter : splitters_) splitter.best = {}, splitter.n_dismissed = 0;
   if (sparse_ && max_features_ == n_columns()) {
     // The draw only settles ties here, so it goes no further than it must.
     const auto tied = best_columns(request);
     if (!tied.empty()) try_column(request, first_drawn(tied, random), 0, 0);
   } else {
-    draw_until(max_features_, random, [](Index) { return false; });
-    try_drawn(request);
+    for (Index wanted = max_features_; wanted > 0 && turns_ < n_columns();
+         wanted = take_dismissed()) {
+      const Index first_turn = turns_;
+      draw_until(std::min(turns_ + wanted, n_columns()), random, [](Index) { return false; });
+      try_drawn(request, first_turn);
+    }
     // A node that no column can split would draw them all, so a long wait is worth a check.
     const Index patience = sparse_ && sparse_->is_linked()
                                ? kDrawsPerTrial * std::ssize(sparse_->present())

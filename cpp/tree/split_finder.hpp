@@ -13,7 +13,8 @@ class SplitFinder {
               Index max_features);
 
   // Valid until the next call. A node is not left impure just because the columns drawn for it were
-  // constant: it draws on until one can be split.
+  // constant: it draws on until one can be split. A dismissed column is replaced by another, so
+  // that identifiers do not thin out the draw.
   Split& find(const SplitRequest& request, std::uint64_t seed);
 
  private:
@@ -27,7 +28,8 @@ class SplitFinder {
   template <class Test>
   bool draw_until(Index last_turn, Random& random, Test is_wanted);
   void try_column(const SplitRequest& request, Index feature, Index turn, int worker);
-  void try_drawn(const SplitRequest& request);
+  void try_drawn(const SplitRequest& request, Index first_turn);
+  Index take_dismissed();
   bool draw_on(const SplitRequest& request, Index last_turn, Random& random);
   std::span<const std::uint32_t> best_columns(const SplitRequest& request);
   Index first_drawn(std::span<const std::uint32_t> features, Random& random);

@@ -1,45 +1,8 @@
 #include "tree/splitter.hpp"
 
-#include <numeric>
+#include "tree/trial.hpp"
 
 namespace brisk::tree {
-
-// One column in one node. `keys_` holds its ranks, which apart from gaps lie in [low, high].
-// There are `rows` of them; in a sparse column, all the rows that are not listed count as one.
-struct Splitter::Trial {
-  const SplitRequest& request;
-  const Column& column;
-  Index feature;
-  Index turn;
-  Index rows;
-  Rank low;
-  Rank high;
-  bool has_gaps = false;
-  std::span<const std::uint32_t> listed = {};
-
-  Rank gap() const { return column.n_values; }
-
-  // A rank that divides the rows as a threshold does, which is at least their lowest value.
-  Rank first_above(double threshold, const Key* keys) const {
-    // A search in a long column waits for memory at each step; a few rows' values come together.
-    constexpr Index kFewRows = 100, kFewValues = 256;
-    return column.values.visit([&](auto values) {
-      if (rows <= kFewRows && high - low > kFewValues) {
-        Rank first = high + 1;
-        for (Index i = 0; i < rows; ++i) {
-          const Rank rank = std::min(keys[i], high);
-          first = std::min(first, rank | -Rank{values.data[rank] <= threshold});
-        }
-        return first;
-      }
-      Rank last = low;
-      for (Rank count = high - low + 1; count > 1; count -= count / 2) {
-        last += values.data[last + count / 2] <= threshold ? count / 2 : 0;
-      }
-      return last + 1;
-    });
-  }
-};
 
 void Splitter::try_column(const SplitRequest& request, const Column& column, Index feature,
                           Index turn, const Dice* dice) {
@@ -94,7 +57,9 @@ void Splitter::try_ranks(Trial& trial, const Dice* dice) {
     trial.high = high;
   }
   if (trial.column.is_categorical) {
-    try_categories(trial);
+    const bool is_doubted =
+        request.doubts_categories && trial.column.n_values > kMostTrustedCategories;
+    is_doubted ? try_many_categories(trial) : try_categories(trial);
   } else if (dice) {
     try_thrown_threshold(trial, *dice);
   } else if (request.keeps_close_values) {
@@ -114,17 +79,25 @@ Cut Splitter::accept(const Trial& trial, Cut cut) {
   best.has_gaps = trial.has_gaps;
   best.gaps_left = false;
   best.drawn_threshold = NAN;
+  best.trend = 0;
   best.left_ranks.clear();
   return cut;
 }
 
-Cut Splitter::cut(const Trial& trial, Keys keys) {
+Cut Splitter::cut(const Trial& trial, Keys keys, bool keeps_trend) {
   keys.listed = trial.listed;
-  return accept(trial, trial.request.criterion.best_cut(keys, best.score, scratch_));
+  keys.trend = keeps_trend ? trial.trend() : 0;
+  const Cut found = accept(trial, trial.request.criterion.best_cut(keys, best.score, scratch_));
+  if (found.is_found) best.trend = keys.trend, best.middle = found.middle;
+  return found;
 }
 
 void Splitter::try_thresholds(const Trial& trial) {
   const Rank low = trial.low, high = trial.high, gap = trial.gap();
+  if (trial.has_gaps && trial.trend() && trial.request.frees_gaps) {
+    const Keys gaps_apart = rekeyed(trial.rows, 0, 1, [=](Rank rank) { return rank == gap; });
+    if (cut(trial, gaps_apart, false).is_found) best.first_right = high + 1;
+  }
   const Keys gaps_last =
       trial.has_gaps
           ? rekeyed(trial.rows, low, high + 1, [=](Rank rank) { return std::min(rank, high + 1); })
@@ -132,8 +105,10 @@ void Splitter::try_thresholds(const Trial& trial) {
   if (const Cut found = cut(trial, gaps_last); found.is_found) best.first_right = found.key + 1;
   if (!trial.has_gaps || low == high) return;
 
-  const Keys gaps_first =
-      rekeyed(trial.rows, low, high + 1, [=](Rank rank) { return rank == gap ? low : rank + 1; });
+  // Under a trend, gaps alone on the left would be no repeat of gaps alone on the right.
+  const Key first = low + (trial.trend() != 0);
+  const Keys gaps_first = rekeyed(trial.rows, first, high + 1,
+                                  [=](Rank rank) { return rank == gap ? first : rank + 1; });
   if (const Cut found = cut(trial, gaps_first); found.is_found) {
     best.first_right = found.key;
     best.gaps_left = true;
@@ -191,69 +166,6 @@ void Splitter::try_between_runs(Trial trial) {
   try_thresholds(trial);
   if (best.feature != trial.feature || best.first_right <= trial.low) return;
   best.first_right = std::ranges::lower_bound(run_ends, best.first_right)[-1] + 1;
-}
-
-// Lists the node's ranks in `categories_`, and makes the keys positions in that list. The cost
-// depends on the node alone, however many categories the column has.
-Index Splitter::number_categories(const Trial& trial) {
-  constexpr Key kUnseen = ~Key{0};
-  if (numbers_.size() <= trial.gap()) numbers_ = Buffer<Key>(trial.gap() + Index{1}, kUnseen);
-  Key* keys = keys_.data();
-  Key* numbers = numbers_.data();
-  categories_.clear();
-  for (Index i = 0; i < trial.rows; ++i) {
-    if (numbers[keys[i]] != kUnseen) continue;
-    numbers[keys[i]] = 0;
-    categories_.push_back(keys[i]);
-  }
-  std::ranges::sort(categories_);
-  for (Key number = 0; number < categories_.size(); ++number) numbers[categories_[number]] = number;
-  for (Index i = 0; i < trial.rows; ++i) keys[i] = numbers[keys[i]];
-  for (const Rank rank : categories_) numbers[rank] = kUnseen;
-  return std::ssize(categories_);
-}
-
-void Splitter::try_categories(const Trial& trial) {
-  const SplitRequest& request = trial.request;
-  const Criterion& criterion = request.criterion;
-  const Index count = number_categories(trial);
-  const Keys keys{keys_.data(), 0, static_cast<Key>(count - 1)};
-  const auto send_left = [&](auto goes_left) {
-    for (Key key = 0; key < count; ++key) {
-      if (goes_left(key)) best.left_ranks.push_back(categories_[key]);
-    }
-    best.gaps_left = best.left_ranks.back() == trial.gap();
-  };
-
-  const Index orderings = criterion.count_orderings();
-  const bool is_order_enough = orderings == 1 && !request.has_leaf_limits;
-  if (!request.is_random && !is_order_enough && count <= kMostExhaustiveCategories) {
-    const Cut found = accept(trial, criterion.best_subset(keys, best.score, scratch_));
-    if (found.is_found) send_left([&](Key key) { return found.key >> key & 1; });
-    return;
-  }
-
-  order_.resize(count);
-  places_.resize(count);
-  means_.resize(count);
-  for (Index ordering = 0; ordering < (request.is_random ? 1 : orderings); ++ordering) {
-    std::iota(order_.begin(), order_.end(), 0);
-    Key last_place = keys.high;
-    if (request.is_random) {
-      Random random(request.seed, trial.feature);
-      random.shuffle(order_.data(), count);
-      const Index last_left = random.below(count - 1);
-      for (Index place = 0; place < count; ++place) places_[order_[place]] = place > last_left;
-      last_place = 1;
-    } else {
-      criterion.ordering_means(keys, ordering, scratch_, means_.data());
-      std::ranges::sort(order_, {}, [&](Key key) { return std::pair(means_[key], key); });
-      for (Key place = 0; place < count; ++place) places_[order_[place]] = place;
-    }
-    const Cut found =
-        cut(trial, rekeyed(trial.rows, 0, last_place, [&](Key key) { return places_[key]; }));
-    if (found.is_found) send_left([&](Key key) { return places_[key] <= found.key; });
-  }
 }
 
 }  // namespace brisk::tree

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/random.hpp"
+#include "tree/many_categories.hpp"
 #include "tree/sparse_nodes.hpp"
 
 namespace brisk::tree {
@@ -20,6 +21,9 @@ struct Split {
   // A numeric split sends the ranks below `first_right` left.
   Rank first_right = 0;
   double drawn_threshold = NAN;
+  // The order that the split keeps, and the value that then parts its branches.
+  Trend trend = 0;
+  double middle = 0;
   std::vector<Rank> left_ranks;  // a categorical split's
 
   bool is_found() const { return feature >= 0; }
@@ -35,6 +39,9 @@ struct SplitRequest {
   bool is_random;
   std::uint64_t seed;
   bool keeps_close_values = false;  // on the same side
+  const Trend* trends = nullptr;    // by column
+  bool frees_gaps = false;          // from the trend, in a split of the gaps from all values
+  bool doubts_categories = false;   // of a column that has many
 };
 
 // The chances behind one of scikit-learn's random splits.
@@ -54,6 +61,8 @@ class alignas(64) Splitter {
  public:
   // The best so far. Columns must be tried in the order of their turns.
   Split best;
+  // Counts the columns of many categories that were found to tell nothing.
+  Index n_dismissed = 0;
 
   void try_column(const SplitRequest& request, const Column& column, Index feature, Index turn,
                   const Dice* dice = nullptr);
@@ -74,8 +83,9 @@ class alignas(64) Splitter {
   void try_thrown_threshold(const Trial& trial, Dice dice);
   void try_between_runs(Trial trial);
   void try_categories(const Trial& trial);
-  Index number_categories(const Trial& trial);
-  Cut cut(const Trial& trial, Keys keys);
+  void try_many_categories(const Trial& trial);
+  Index number_categories(const Trial& trial, bool in_order);
+  Cut cut(const Trial& trial, Keys keys, bool keeps_trend = true);
   Cut accept(const Trial& trial, Cut cut);
 
   // Gives the rows new keys, as a function of their present ones.
@@ -94,6 +104,7 @@ class alignas(64) Splitter {
   std::vector<Rank> categories_;
   std::vector<Key> order_, places_;
   std::vector<double> means_;
+  CategoryCuts category_cuts_;
 };
 
 }  // namespace brisk::tree

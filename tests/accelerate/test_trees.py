@@ -295,8 +295,7 @@ def test_a_subclass_of_a_forest_has_its_trees_grown_natively():
 @pytest.mark.parametrize(
     ("model", "data", "reason"),
     [
-        (DecisionTreeRegressor(criterion="absolute_error"), (X, NUMBERS), "criterion="),
-        (ensemble.RandomForestRegressor(1, monotonic_cst=[1] * 6), (X, NUMBERS), "monotonic_cst"),
+        (DecisionTreeRegressor(criterion="poisson"), (X, X[:, :2] ** 2), "several outputs"),
         (ensemble.ExtraTreesClassifier(1), (X, X[:, :2] > 0), "several outputs"),
         (DecisionTreeClassifier(), (X, LABELS, COUNTS - 0.1), "negative weights"),
         (ExtraTreeRegressor(max_features=1, max_depth=3), (X, NUMBERS), "few columns"),
@@ -307,3 +306,29 @@ def test_fallbacks(model, data, reason):
     with falling_back(f"{name_of(model)}.fit", reason, force=False):
         ours = clone(model).fit(*data)
     assert_same(ours, model.fit(*data))
+
+
+@pytest.mark.parametrize("model", CLASSIFIERS, ids=name_of)
+@pytest.mark.parametrize("table", ["continuous", "gaps", "close values", "sparse"])
+@pytest.mark.parametrize("leaves", [None, 15])
+def test_monotonic_classifiers_are_scikit_learns(model, table, leaves):
+    model = clone(model).set_params(
+        monotonic_cst=[1, -1, 1, 0, 0, 0], max_leaf_nodes=leaves, random_state=0
+    )
+    with natively(f"{name_of(model)}.fit"):
+        ours = clone(model).fit(TABLES[table], NUMBERS > 0, COUNTS)
+    assert_same(ours, model.fit(TABLES[table], NUMBERS > 0, COUNTS))
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error", "poisson"])
+@pytest.mark.parametrize("trends", [None, [1, -1, 1, 0, 0, 0]], ids=["free", "monotonic"])
+@pytest.mark.parametrize("table", ["continuous", "gaps", "sparse"])
+@pytest.mark.parametrize("kind", [DecisionTreeRegressor, ensemble.ExtraTreesRegressor])
+def test_regression_criteria_and_constraints(criterion, trends, table, kind):
+    model = kind(criterion=criterion, monotonic_cst=trends, random_state=0)
+    model.set_params(max_depth=3, min_samples_leaf=15)
+    model.set_params(**({} if kind is DecisionTreeRegressor else {"n_estimators": 2}))
+    data = TABLES[table], np.exp(NUMBERS / 3), FRACTIONS + 1
+    with natively(f"{name_of(model)}.fit"):
+        ours = clone(model).fit(*data)
+    assert_same(ours, model.fit(*data), 1e-9)

@@ -13,7 +13,6 @@ from brisklearn.ensemble import (
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
     RandomForestClassifier,
-    RandomForestRegressor,
 )
 from brisklearn.exceptions import UnsupportedParameterError
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -159,8 +158,6 @@ def test_pruning_leaves_the_cheapest_subtree(model):
 @pytest.mark.parametrize(
     "model",
     [
-        DecisionTreeRegressor(criterion="poisson"),
-        RandomForestRegressor(monotonic_cst=[1, 0, 0]),
         RandomForestClassifier(class_weight=[CLASS_WEIGHT]),
         HistGradientBoostingRegressor(HalfSquaredError()),
         HistGradientBoostingRegressor(early_stopping=True, validation_fraction=1),

@@ -213,8 +213,8 @@ def test_tampered_trees_are_refused(regression, field, value):
 @pytest.mark.parametrize(
     "params",
     [
-        {"criterion": "absolute_error"},
-        {"monotonic_cst": [1]},
+        {"criterion": "gini"},
+        {"monotonic_cst": [2]},
         {"max_depth": 0},
         {"max_features": 1.5},
     ],

@@ -19,9 +19,7 @@ class ColumnSearch final : public Search {
         columns_(task.table.columns()),
         growth_(task.growth),
         limits_(limits),
-        criterion_(task.objective.impurity == Impurity::squared_error
-                       ? make_squared_error_criterion(task.objective)
-                       : make_class_criterion(task.objective)),
+        criterion_(make_criterion(task.objective)),
         splitters_(job.threads()),
         draw_(draw) {
     if (task.by_kind) survey_.emplace(*task.by_kind, std::ssize(columns_));
@@ -37,7 +35,8 @@ class ColumnSearch final : public Search {
     return summary;
   }
 
-  Parting divide(std::span<Example> examples, Index inherited) override {
+  Parting divide(std::span<Example> examples, Index inherited, Bounds bounds) override {
+    limits_.bounds = bounds;
     prepare(examples);
     const Index constants = draw_turns(examples, inherited);
     if (survey_) survey_->shortlist(shortlist_ = turns_);
@@ -49,7 +48,8 @@ class ColumnSearch final : public Search {
       const Division division = carry_out(split, examples);
       if (keeps_close_values || !division.parts_close_values) {
         const auto gaps_left = split.has_gaps ? std::optional(split.gaps_left) : std::nullopt;
-        return {split.feature, division.threshold, division.n_left, gaps_left, constants};
+        return {split.feature, division.threshold, division.n_left, gaps_left,
+                constants,     split.trend,        split.middle};
       }
       std::vector<double> unused(task_.objective.width);
       load(examples, unused.data());
@@ -165,8 +165,9 @@ class ColumnSearch final : public Search {
 
   const Split& find_split(std::span<const Example> examples, std::span<const Index> features,
                           bool keeps_close_values) {
-    const SplitRequest request{*criterion_,       examples, false,
-                               growth_.is_random, 0,        keeps_close_values};
+    const SplitRequest request{*criterion_,         examples, false,
+                               growth_.is_random,   0,        keeps_close_values,
+                               growth_.any_trends()};
     for (Splitter& splitter : splitters_) splitter.best = {};
     const Index count = std::ssize(features);
     const auto dice_of = [&](Index turn) { return growth_.is_random ? &dice_[turn] : nullptr; };
@@ -196,7 +197,7 @@ class ColumnSearch final : public Search {
   const Task& task_;
   std::span<const Column> columns_;  // the table's, or a copy for the present branch
   const Growth& growth_;
-  const LeafLimits limits_;
+  LeafLimits limits_;
   const std::unique_ptr<Criterion> criterion_;
   double weight_ = 0;  // of the loaded node
   std::vector<Splitter> splitters_;

@@ -14,6 +14,7 @@ struct Bud {
   bool is_left = false;
   Index depth = 0;
   Index constants = 0;  // the columns known to be so
+  Bounds bounds = {};
 };
 
 // An examined node. Its rows are already divided, but it is a leaf until it is opened.
@@ -81,10 +82,10 @@ class Grower {
     tree_.nodes[fork.node].feature = fork.parting.feature;
     tree_.nodes[fork.node].threshold = fork.parting.threshold;
     const Bud& bud = fork.bud;
-    const Index n_left = fork.parting.n_left;
-    return {
-        Bud{bud.examples.first(n_left), fork.node, true, bud.depth + 1, fork.parting.constants},
-        Bud{bud.examples.subspan(n_left), fork.node, false, bud.depth + 1, fork.parting.constants}};
+    const Index n_left = fork.parting.n_left, constants = fork.parting.constants;
+    const auto [left, right] = bud.bounds.divided(fork.parting.trend, fork.parting.middle);
+    return {Bud{bud.examples.first(n_left), fork.node, true, bud.depth + 1, constants, left},
+            Bud{bud.examples.subspan(n_left), fork.node, false, bud.depth + 1, constants, right}};
   }
 
   Index add_node(const Bud& bud) {
@@ -92,6 +93,7 @@ class Grower {
     if (number % 256 == 0) job_.checkpoint();
     tree_.values.resize((number + 1) * width_);
     const NodeSummary summary = search_->load(bud.examples, &tree_.values[number * width_]);
+    if (growth_.any_trends()) bud.bounds.clip(&tree_.values[number * width_], width_);
     tree_.nodes.push_back({.impurity = summary.impurity,
                            .n_rows = std::ssize(bud.examples),
                            .weight = summary.weight});
@@ -109,7 +111,7 @@ class Grower {
         node.weight < 2 * limits_.weight || node.impurity <= DBL_EPSILON) {
       return leaf;
     }
-    Fork fork{bud, leaf.node, search_->divide(bud.examples, bud.constants)};
+    Fork fork{bud, leaf.node, search_->divide(bud.examples, bud.constants, bud.bounds)};
     const Parting& parting = fork.parting;
     if (parting.feature < 0) return leaf;
     if (growth_.max_leaves > 0 || growth_.min_impurity_decrease > 0) {
@@ -146,7 +148,8 @@ class Grower {
 
 Task::Task(Job& job, Table& data, const Objective& aim, const Growth& rules)
     : table(data), objective(aim), growth(rules) {
-  if (table.sparse()) return;
+  growth.check_trends(aim, table.n_columns());
+  if (table.sparse() || growth.any_trends()) return;
   // Both layouts serve all columns at once, so they pay only if a node tries enough of them.
   const Index n_columns = table.n_columns(), tried = growth.max_features;
   if (growth.is_random) {

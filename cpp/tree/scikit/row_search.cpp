@@ -75,8 +75,8 @@ class RowSearch final : public Search {
     return {static_cast<double>(mass), gini(squares, mass), run == 0};
   }
 
-  Parting divide(std::span<Example> examples, Index constants) override {
-    if (is_large(examples)) return by_columns_->divide(examples, constants);
+  Parting divide(std::span<Example> examples, Index constants, Bounds bounds) override {
+    if (is_large(examples)) return by_columns_->divide(examples, constants, bounds);
     const simd::NodeRows node = table_.chosen(rows_.data(), std::ssize(examples));
     kernels_.ranges(node, lows_.data(), highs_.data());
     Turn* last = turns_.data();

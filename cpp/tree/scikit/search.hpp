@@ -30,6 +30,8 @@ struct Parting {
   Index n_left = 0;
   std::optional<bool> gaps_left = {};  // if the node has gaps
   Index constants = 0;                 // the columns known to be so, for the children
+  Trend trend = 0;
+  double middle = 0;
 };
 
 // One for each tree.
@@ -41,7 +43,7 @@ class Search {
   virtual NodeSummary load(std::span<const Example> examples, double* value) = 0;
 
   // Splits the loaded node, and moves its left rows to the front, in order.
-  virtual Parting divide(std::span<Example> examples, Index constants) = 0;
+  virtual Parting divide(std::span<Example> examples, Index constants, Bounds bounds) = 0;
 
   // A branch within these sizes should be grown by a call from `with_copied_columns`.
   virtual std::pair<Index, Index> rows_worth_copying(Index /*root_rows*/) const { return {1, 0}; }

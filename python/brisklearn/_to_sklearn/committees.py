@@ -15,7 +15,7 @@ from sklearn import ensemble as theirs
 from brisklearn import ensemble
 from brisklearn._to_sklearn.contents import find
 from brisklearn._to_sklearn.conversion import Refusal, convert_part, counterpart, refuse
-from brisklearn._to_sklearn.tree import criterion_of, tree_twin
+from brisklearn._to_sklearn.tree import growth_parameters, tree_twin
 from brisklearn._to_sklearn.voting import number_classes
 
 _SHARED = ("classes_", "n_classes_", "oob_score_", "oob_decision_function_", "oob_prediction_")
@@ -39,7 +39,7 @@ def _drawing(model: Any) -> dict[str, Any]:
 def _forest(model: Any) -> Any:
     if model._may_overflow:
         refuse(model, "the sum of its trees' values would overflow. Scale the targets down")
-    twin = _twin(model, criterion=criterion_of(model), **_drawing(model))
+    twin = _twin(model, **growth_parameters(model), **_drawing(model))
     twin.estimator_, twin.n_outputs_ = twin.estimator, model.n_outputs_
     try:
         twin.estimators_ = [tree_twin(each, type(twin.estimator)) for each in model.estimators_]

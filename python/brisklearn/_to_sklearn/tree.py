@@ -10,6 +10,7 @@ from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array
 from brisklearn._to_sklearn.conversion import counterpart, refuse
 from brisklearn._to_sklearn.tree_nodes import sklearn_tree
+from brisklearn._trees.constraints import monotonic_trends
 from brisklearn.exceptions import DataWarning
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -32,7 +33,7 @@ def tree_twin(model: Any, theirs: type | None = None) -> Any:
                 f"{schema.kind!r}. Encode it in a step before the model, as with OneHotEncoder",
             )
     theirs = theirs or getattr(sklearn_trees, type(model).__name__)
-    twin: Any = counterpart(model, theirs, criterion=criterion_of(model))
+    twin: Any = counterpart(model, theirs, **growth_parameters(model))
     twin.n_outputs_, twin.max_features_ = model.n_outputs_, model.max_features_
     if hasattr(model, "classes_"):
         twin.classes_, twin.n_classes_ = model.classes_.copy(), np.intp(model.n_classes_)
@@ -52,8 +53,12 @@ def tree_twin(model: Any, theirs: type | None = None) -> Any:
     return twin
 
 
-def criterion_of(model: Any) -> Any:
-    return "squared_error" if model.criterion == "friedman_mse" else model.criterion
+def growth_parameters(model: Any) -> dict[str, Any]:
+    """Those of a tree or a forest that scikit-learn takes in another form."""
+    return {
+        "criterion": "squared_error" if model.criterion == "friedman_mse" else model.criterion,
+        "monotonic_cst": monotonic_trends(model, model.monotonic_cst) or None,
+    }
 
 
 def is_between_singles(thresholds: Array) -> Array:

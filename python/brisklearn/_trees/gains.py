@@ -37,12 +37,16 @@ def normalised(importances: Array) -> Array:
     return importances / total if total > 0 else importances
 
 
+def _has_measurable_impurities(tree: Tree) -> bool:
+    return bool(tree.impurity[0] >= np.finfo(float).tiny and tree.impurity.max() < np.inf)
+
+
 def impurity_decreases(tree: Tree) -> Array:
     """Each column's share of the fall in weighted impurity, in a sound tree."""
     splits = np.flatnonzero(tree.children_left >= 0)
     left, right = tree.children_left[splits], tree.children_right[splits]
     shares = tree.weighted_n_node_samples / tree.weighted_n_node_samples[0]
-    if value_shape(tree)[1] == 1:
+    if value_shape(tree)[1] == 1 and not _has_measurable_impurities(tree):
         # Targets' squares may overflow or vanish, but the gaps between means can be rescaled.
         gaps = tree.value[left, :, 0] / 2 - tree.value[right, :, 0] / 2
         gaps /= np.abs(gaps).max(initial=np.finfo(float).smallest_subnormal)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.prepared import prepared
 from brisklearn._runtime.threads import thread_count
@@ -23,6 +24,7 @@ from brisklearn._runtime.valid import (
     Unsupported,
     Values,
 )
+from brisklearn._trees.constraints import monotonic_trends
 from brisklearn._trees.ensemble import TreeEnsemble
 from brisklearn._trees.gains import impurity_decreases, normalised, pruned
 from brisklearn._trees.model import CodedTable, ScikitLearnObject, TreeModel
@@ -30,9 +32,7 @@ from brisklearn._trees.structure import Tree, paths_to, tree_from
 from brisklearn._trees.targets import Targets
 
 NumberCriterion = (
-    Literal["squared_error", "friedman_mse"]
-    | Unsupported[Literal["absolute_error", "poisson"]]
-    | ScikitLearnObject
+    Literal["squared_error", "friedman_mse", "absolute_error", "poisson"] | ScikitLearnObject
 )
 FeatureCount = Count | Share | Literal["sqrt", "log2"] | None
 # scikit-learn takes a dict of class weights for each of several targets.
@@ -53,10 +53,22 @@ class Rules:
     max_leaf_nodes: int = 0  # for no limit, and growth depth first
     min_impurity_decrease: float = 0.0
     is_random: bool = False
+    doubts_categories: bool = False  # whether a column of many must gain on rows left out
+    trends: tuple[int, ...] = ()  # by column, of the one target or of the first class's share
 
 
 def _row_count(given: float, least: int, n_rows: int) -> int:
     return given if isinstance(given, int) else max(least, math.ceil(given * n_rows))
+
+
+def _check_counts(y: Targets) -> None:
+    if (least := y.values.min()) < 0:
+        raise ValueError(
+            f"criterion='poisson' needs counts or rates, but y has negative values, such as "
+            f"{least:g}. Use 'squared_error' or 'absolute_error'."
+        )
+    if not y.values[y.row_weights > 0].any():
+        raise ValueError("criterion='poisson' needs a positive value in y, but all are zero.")
 
 
 class ExactTrees(TreeModel):
@@ -151,6 +163,8 @@ class AxisTrees(ExactTrees):
     criterion
         What a split lowers. For classes, "entropy" and "log_loss" are the same, and maximise the
         mutual information. For numbers, "friedman_mse" chooses the same splits as "squared_error".
+        With "absolute_error" a leaf predicts its weighted median, which resists outliers. "poisson"
+        is for counts and rates: no target may be negative, and no split makes a leaf of only zeros.
     max_features
         How many columns each node draws: a number, a share, the square root or logarithm of their
         number, or None for all. A node draws more until one of them can be split.
@@ -159,7 +173,9 @@ class AxisTrees(ExactTrees):
     min_impurity_decrease
         The least fall in impurity, times the node's share of the weight, that is worth a split.
     monotonic_cst
-        Monotonic constraints are not supported.
+        1 where the prediction must not fall as a column rises, -1 where it must not rise, and 0
+        where it is free: one value for each column, or a dict by name. It needs one numeric target
+        or two classes, and then constrains the probability of the second class.
 
     Attributes
     ----------
@@ -175,7 +191,7 @@ class AxisTrees(ExactTrees):
     max_features: FeatureCount = None
     max_leaf_nodes: TwoOrMore | None = None
     min_impurity_decrease: NonNegative = 0.0
-    monotonic_cst: Unsupported[Values] | None = None
+    monotonic_cst: Values | None = None
 
     _splitter = "best"  # of a forest's trees; a lone tree has the parameter
     _traits = with_traits(sparse=True)
@@ -197,6 +213,27 @@ class AxisTrees(ExactTrees):
             min_impurity_decrease=self.min_impurity_decrease,
             is_random=getattr(self, "splitter", self._splitter) == "random",
         )
+
+    def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
+        targets = Targets.read(self, y, sample_weight, n_rows)
+        if self.criterion == "poisson":  # type: ignore[comparison-overlap]
+            _check_counts(targets)
+        return targets
+
+    def _task(self, y: Targets) -> tuple[Array, int, Array | None, Rules]:
+        values, width, weights, rules = super()._task(y)
+        return values, width, weights, replace(rules, trends=self._trends(y))
+
+    def _trends(self, y: Targets) -> tuple[int, ...]:
+        n_classes = 0 if y.classes is None else y.width
+        trends = monotonic_trends(self, self.monotonic_cst, n_classes)
+        if trends and y.n_outputs > 1:
+            raise ParameterError(
+                f"monotonic_cst needs one target, but y has {y.n_outputs}. Fit a model for each."
+            )
+        if n_classes == 1:
+            return ()
+        return tuple(-trend for trend in trends) if n_classes else tuple(trends)
 
     def _ranked(self, rows: Rows) -> _core.RankedTable:
         return _core.RankedTable(rows, self._is_categorical(), thread_count(self.n_jobs))

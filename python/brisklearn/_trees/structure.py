@@ -113,8 +113,8 @@ class Tree(ReadOnlyArrays):
     weighted_n_node_samples : ndarray of shape (node_count,)
         Their total weight, class weights included; with ``bootstrap``, their number of draws.
     value : ndarray of shape (node_count, 1, n_classes) or (node_count, n_outputs, 1)
-        Class shares, or mean targets. With more than 16 classes it is not stored, but worked out
-        when you read it.
+        Class shares, or mean targets; medians for absolute error. ``monotonic_cst`` may have
+        clipped them. With more than 16 classes it is not stored, but worked out when you read it.
     category_starts, categories : ndarray
         What ``listed_categories`` reads; empty if no node splits categories.
     n_features : int
@@ -148,7 +148,7 @@ class Tree(ReadOnlyArrays):
 
     @property
     def value(self) -> Array:
-        """Each node's class shares or mean targets."""
+        """Each node's class shares, or its mean or median targets."""
         if not isinstance(self._values, LeafShares):
             return self._values
         table = _tables.get(self)

@@ -96,7 +96,7 @@ class ShareClassifier(ClassifierMixin):
 
 
 class MeanRegressor(RegressorMixin):
-    """A regressor whose ``_leaf_values`` are mean targets."""
+    """A regressor whose ``_leaf_values`` are its predictions."""
 
     _traits = with_traits(multi_output=True)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import KW_ONLY, field
+from dataclasses import KW_ONLY, field, replace
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, ClassVar, Self
@@ -26,7 +26,7 @@ from brisklearn._runtime.valid import (
     declarations,
 )
 from brisklearn._trees.ensemble import TreeEnsemble
-from brisklearn._trees.growth import AxisTrees, SingleTree
+from brisklearn._trees.growth import AxisTrees, Rules, SingleTree
 from brisklearn._trees.structure import Tree, paths_to
 from brisklearn._trees.targets import Targets
 from brisklearn.ensemble._out_of_bag import OOB_ATTRIBUTES, OutOfBag, require_room_for_votes
@@ -102,7 +102,7 @@ class Forest(AxisTrees):
         kept = getattr(self, "estimators_", []) if self.warm_start else []
         rows = self._coded(X) if kept else self._learn_rows(X)
         n_rows = rows.shape[0]
-        targets = Targets.read(self, y, sample_weight, n_rows)
+        targets = self._targets(y, sample_weight, n_rows)
         # A regressor's intervals rest on its out-of-bag errors.
         needs_votes = self.oob_score or (self.bootstrap and targets.classes is None)
         codes = group_codes(groups, n_rows) if needs_votes else None
@@ -134,6 +134,9 @@ class Forest(AxisTrees):
         if keys is not None and needs_votes:
             self._judge(OutOfBag(targets, codes, draws), rows, ranks, keys)
         return self
+
+    def _rules(self, n_rows: int) -> Rules:
+        return replace(super()._rules(n_rows), doubts_categories=True)
 
     def _members(
         self, seeds: list[int], trees: list[Tree], fitted: dict[str, Any]

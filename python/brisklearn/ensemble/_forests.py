@@ -57,7 +57,7 @@ class ForestRegressor(MeanRegressor, Forest):
         """Bounds that hold a share ``level`` of new targets, on average over all kinds of row.
 
         They are the prediction plus and minus that quantile of the out-of-bag errors, so all rows
-        get the same width.
+        get the same width. With ``criterion="poisson"``, no bound is below zero.
         """
         level = check_value("level", level, ProperShare)
         predicted = self._leaf_values(X)
@@ -66,7 +66,8 @@ class ForestRegressor(MeanRegressor, Forest):
                 "No training row was out of bag; refit with more rows, groups or trees."
             )
         radius = self._error_quantiles[int(np.ceil(level * ERROR_QUANTILES - 1e-9))]
-        return flat_if_single(predicted - radius), flat_if_single(predicted + radius)
+        lower = np.maximum(predicted - radius, 0 if self.criterion == "poisson" else -np.inf)
+        return flat_if_single(lower), flat_if_single(predicted + radius)
 
 
 class RandomForestClassifier(ForestClassifier):

@@ -50,7 +50,7 @@ class DecisionTree(SingleTree, AxisTrees):
             rows = X.matrix
         else:
             rows = self._learn_rows(X)
-        targets = Targets.read(self, y, sample_weight, rows.shape[0])
+        targets = self._targets(y, sample_weight, rows.shape[0])
         ranks = self._shared_ranks(X, rows)
         (self.tree_,) = self._grow(ranks, targets, [draw_seed(self.random_state)])
         vars(self).update(targets.attributes(), max_features_=self._feature_count())
@@ -86,7 +86,7 @@ class DecisionTreeClassifier(ShareClassifier, DecisionTree):
 
 
 class DecisionTreeRegressor(MeanRegressor, DecisionTree):
-    """A tree whose every split is the one that lowers the squared error most.
+    """A tree whose every split is the one that lowers the error most, by default the squared error.
 
     It takes the same tables as ``DecisionTreeClassifier``, and one target or several.
 

@@ -29,7 +29,10 @@ _CRITERIA = {
     "entropy": "entropy",
     "log_loss": "entropy",
     "squared_error": "squared_error",
+    "absolute_error": "absolute_error",
+    "poisson": "poisson",
 }
+_OF_NUMBERS = {"squared_error", "absolute_error", "poisson"}
 _FITTED = ("n_features_in_", "n_outputs_", "classes_", "n_classes_", "max_features_")
 # Below this share of rows with weight, leaving the others out saves more ranking than it costs.
 _SHARE_WORTH_COPYING = 0.8
@@ -52,6 +55,7 @@ class Rules:
     min_samples_leaf: int
     min_weight_fraction_leaf: float
     min_impurity_decrease: float
+    trends: list[int]
 
 
 @contextmanager
@@ -71,10 +75,10 @@ def require_supported(model: Any, X: Any, y: Any, sample_weight: Any) -> None:
     require(isinstance(criterion, str), "a Criterion object")
     require(criterion in _CRITERIA, f"criterion={criterion!r}")
     require(isinstance(getattr(model, "splitter", ""), str), "a Splitter object")
-    require(model.monotonic_cst is None, "monotonic_cst")
-    if criterion != "squared_error":
+    if criterion not in ("squared_error", "absolute_error"):
         shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
-        require(shape[1:] in ((), (1,)), "classification with several outputs")
+        task = "criterion='poisson'" if criterion == "poisson" else "classification"
+        require(shape[1:] in ((), (1,)), f"{task} with several outputs")
     if sample_weight is not None:
         require(np.asarray(sample_weight, np.float64).min(initial=0) >= 0, "negative weights")
     if isinstance(by_class := model.class_weight, dict):
@@ -93,6 +97,14 @@ def _stream_start(random_state: Any) -> int:
     if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32:
         return _core.scikit_stream_start(int(random_state))
     return int(check_random_state(random_state).randint(SEED_LIMIT))
+
+
+def _trends_of(tree: Any) -> list[int]:
+    """Of a tree whose parameters are checked. The core constrains the share of the first class."""
+    if tree.monotonic_cst is None or getattr(tree, "n_classes_", 2) < 2:
+        return []
+    sign = -1 if type(tree) in CLASSIFIERS else 1
+    return [sign * trend for trend in np.asarray(tree.monotonic_cst, np.int8).tolist()]
 
 
 def _ranks_of(X: Any, may_survey: bool, threads: int) -> _core.ScikitTable:
@@ -135,6 +147,7 @@ class Plan:
             max_leaf_nodes=tree.max_leaf_nodes or 0,
             min_weight_fraction_leaf=tree.min_weight_fraction_leaf,
             min_impurity_decrease=tree.min_impurity_decrease,
+            trends=_trends_of(tree),
             **self._limits,
         )
 
@@ -153,7 +166,8 @@ class Plan:
     def _may_survey(self) -> bool:
         rules = self._rules
         has_one_number = rules.criterion == "squared_error" and self._value_shape[0] == 1
-        return has_one_number and not rules.is_random and 4 * rules.max_features >= self.X.shape[1]
+        is_plain = not (rules.is_random or rules.trends)
+        return has_one_number and is_plain and 4 * rules.max_features >= self.X.shape[1]
 
     def drop_weightless_rows(self) -> None:
         weights = self.weights
@@ -183,7 +197,7 @@ class Plan:
         threads = thread_count(n_jobs)
         ranks = self._ranks = self._ranks or _ranks_of(self.X, self._may_survey(), threads)
         seeds = [(t.random_state if draws else 0, _stream_start(t.random_state)) for t in trees]
-        y = self.y if self._rules.criterion == "squared_error" else self.y.astype(np.int32)
+        y = self.y if self._rules.criterion in _OF_NUMBERS else self.y.astype(np.int32)
         task = (y, math.prod(self._value_shape), weights, self._rules, np.array(seeds, np.uint32))
 
         def take(i: int, nodes: Array, values: Array, depth: int) -> None:
