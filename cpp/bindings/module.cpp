@@ -4,6 +4,7 @@ namespace brisk::bindings {
 void register_cells(py::module_& module);
 void register_curves(py::module_& module);
 void register_exact_boosting(py::module_& module);
+void register_spectrum(py::module_& module);
 }  // namespace brisk::bindings
 
 PYBIND11_MODULE(_core, module) {
@@ -22,5 +23,6 @@ PYBIND11_MODULE(_core, module) {
   register_boosting_sklearn(module);
   register_exact_boosting(module);
   register_linear(module);
+  register_spectrum(module);
   register_network(module);
 }

@@ -197,10 +197,7 @@ Array<Index> train_perceptrons(const py::object& X, const Array<std::int32_t>& l
 
 }  // namespace
 
-void register_spectrum(py::module_& module);
-
 void register_network(py::module_& module) {
-  register_spectrum(module);
   py::class_<AnyNetwork>(module, "Network").def(py::init(&make_network)).def("forward", &forward);
   register_trainer(module);
   module.def("train_perceptrons", &train_perceptrons);

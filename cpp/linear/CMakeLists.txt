@@ -3,13 +3,15 @@ target_sources(algorithms PRIVATE
   descent.cpp
   design.cpp
   gram.cpp
+  implicit_gram.cpp
   lbfgs.cpp
   least_squares.cpp
   logistic.cpp
   logistic_fit.cpp
   logistic_sparse.cpp
+  overlaps.cpp
   row_sweeps.cpp
   sparse.cpp
   sparse_forms.cpp
 )
-add_bindings(linear)
+add_bindings(linear linear_rows linear_solvers spectrum)

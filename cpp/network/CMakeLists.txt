@@ -7,6 +7,3 @@ target_sources(algorithms PRIVATE
   trainer.cpp
 )
 add_bindings(network)
-
-target_sources(algorithms PRIVATE ../linear/implicit_gram.cpp ../linear/overlaps.cpp)
-add_bindings(spectrum)

@@ -133,3 +133,13 @@ def coordinate_descent(
     no coefficient moves Z w by more than ``tolerance`` in length. Returns the new coefficients and
     state, and the number of full sweeps.
     """
+
+class ImplicitGram:
+    """X'X, which is never formed, for a CSR matrix. One thread at a time may use it."""
+
+    def __init__(self, X: Rows, /) -> None: ...
+    def multiply(self, vectors: Array, threads: int, /) -> Array:
+        """vectors X'X, in float64."""
+
+def without_overlaps(block: Array, basis: Array, threads: int, /) -> tuple[Array, Array]:
+    """block - overlaps' basis, and overlaps = basis block'. It suits a block of few rows."""

@@ -66,13 +66,3 @@ def train_perceptrons(
     /,
 ) -> Array:
     """Updates each class's row of ``parameters`` and ``totals`` in place; returns its epochs."""
-
-class ImplicitGram:
-    """X'X, which is never formed, for a CSR matrix. One thread at a time may use it."""
-
-    def __init__(self, X: Rows, /) -> None: ...
-    def multiply(self, vectors: Array, threads: int, /) -> Array:
-        """vectors X'X, in float64."""
-
-def without_overlaps(block: Array, basis: Array, threads: int, /) -> tuple[Array, Array]:
-    """block - overlaps' basis, and overlaps = basis block'. It suits a block of few rows."""
