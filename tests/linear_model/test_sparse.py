@@ -227,3 +227,10 @@ def test_the_bayesian_classifier_draws_the_same_boundaries():
     model = BayesianLinearClassifier(sampler="prior", n_draws=5000, prior_scale=0.2, random_state=0)
     found = clone(model).fit(sparse.csr_array(X), labels).predict_proba(sparse.csr_array(X))
     assert_array_equal(found, model.fit(X, labels).predict_proba(X))
+
+
+def test_rows_are_left_out_of_a_table_without_entries(nothing_is_small):
+    X, y = np.zeros((400, 90)), np.random.default_rng(0).normal(size=400)
+    found, expected = (RidgeCV(store_cv_results=True).fit(x, y) for x in (sparse.csr_array(X), X))
+    assert_allclose(found.cv_results_, expected.cv_results_)
+    assert not found.coef_.any()

@@ -53,6 +53,9 @@ def left_out_errors(problem: Problem, penalties: Array, groups: Array | None) ->
 def _write_at(penalty: float, problem: Problem, groups: Array | None, errors: Array) -> bool:
     """The errors at one penalty, from a factorisation of its own; False if that is unsound."""
     n_rows, n_columns = problem.X.shape
+    if not problem.variances.any():
+        _Path(problem, np.zeros((n_columns, 1)), np.zeros(1), None).write(groups, errors)
+        return True
     if n_rows > _MOST_ROWS_PER_COLUMN * n_columns:
         if (inverse := problem.by_cholesky(penalty)) is not None:
             factor = inverse.factor
