@@ -9,40 +9,29 @@ Everything here is to be called with BLAS held to one thread.
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from brisklearn import _core
 from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.design import (
     dense_rows,
-    design_of,
-    inverse_or_zero,
-    project,
-    require_square,
-    row_products,
 )
-from brisklearn._numeric.moments import centres_and_variances, refuse_tiny_columns
-from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, constant_columns, fit_float32
+from brisklearn._numeric.rounding import EPSILON, fit_float32
 from brisklearn._runtime.types import Array, Rows
 from brisklearn.linear_model._columns import middles, sample_rows
 from brisklearn.linear_model._factors import cholesky, orthogonal_columns
 from brisklearn.linear_model._nonnegative import nonnegative_coefficients
 from brisklearn.linear_model._redundancy import SINGLE_FACTOR, Redundancy
+from brisklearn.linear_model._weighted_table import WeightedTable
 
 # Condition numbers of a matrix of products: up to the first it is factorised, and up to the second
 # the solution has eleven digits without correction.
 WORST_CONDITION = 1e8
 _GOOD_CONDITION = 1e5
-# Penalties beyond these are as good as infinite, or nothing beside the smallest variances.
-LARGEST_PENALTY = 1e270
-SMALLEST_PENALTY = 1e-260
 # On fewer products than this, corrections cost too little to be worth leaving out.
 _CHEAP_WORK = 200_000
 _MOST_CORRECTIONS = 12
-# Beyond this, a value in a row without weight might overflow, and infinity times 0 is NaN.
-_LARGEST_IDLE_VALUE = 1e20
 # A sparse X may be copied as dense up to so many cells. It may be factorised by QR with so many
 # multiplications, about a second's worth, or if it has so few columns; and by Cholesky's method up
 # to the last number of columns.
@@ -56,11 +45,8 @@ class Inverse(NamedTuple):
     condition: float
 
 
-class Problem:
-    """Weighted rows and their targets. ``y`` has a column for each, even if it was given flat.
-
-    The weights are divided by ``total``, so sums over rows are means, and a penalty must be too.
-    """
+class Problem(WeightedTable):
+    """A table, and the direct ways to fit it."""
 
     # What a column may add to the others and yet be tested for being only their rounding.
     tolerance = 1e-6
@@ -72,100 +58,12 @@ class Problem:
     def __init__(
         self, X: Rows, y: Array, weights: Array | None, fit_intercept: bool, threads: int
     ) -> None:
-        self.is_flat, self.is_weighted = y.ndim == 1, weights is not None
-        y = y.reshape(len(y), -1)
-        if weights is not None and not weights.all():
-            X, y = _tamed(X, weights), _tamed(y, weights)
-        self.X, self.y, self.fit_intercept, self.threads = X, y, fit_intercept, threads
-        self.total = float(len(y) if weights is None else weights.sum())
-        self.shares = np.full(len(y), 1 / len(y)) if weights is None else weights / self.total
-        self.n_counted = len(y) if weights is None else int(np.count_nonzero(weights))
-        given = None if weights is None else self.shares
-        self.centre, self.variances = centres_and_variances(X, given, threads, fit_intercept)
-        self.variances[constant_columns(X, given, self.centre, np.sqrt(self.variances))] = 0
-        self.deviations = np.sqrt(self.variances)
-        self.scale = inverse_or_zero(self.deviations)
-        of_targets = centres_and_variances(y, given, threads, fit_intercept, "y")
-        self.y_centre, self.y_variances = of_targets
-        self.centred_y = y - self.y_centre
-        self.n_cells: int = len(y) * X.shape[1]
-        self.is_wide: bool = X.shape[1] >= len(y)
+        super().__init__(X, y, weights, fit_intercept, threads)
         is_qr_quick = self.n_cells * min(X.shape) <= _MOST_QR_WORK
         # Whether X may be copied as dense, and whether ``inverse`` is bearable at any condition.
         self.fits_dense = not is_sparse(X) or (is_qr_quick and self.n_cells <= _MOST_DENSE_CELLS)
         is_narrow = not self.is_wide and (is_qr_quick or X.shape[1] <= _FEW_COLUMNS)
         self.affords_factor = self.fits_dense or is_narrow
-
-    @cached_property
-    def design(self) -> _core.Design | _core.SparseDesign:
-        return design_of(self.X, self.centre, self.scale, self.shares, self.threads)
-
-    @cached_property
-    def noise(self) -> Array:
-        """By how much rounding, ours or that of its values, may move each standardised column."""
-        ours = 8 * (len(self.scale) + np.sqrt(len(self.y)))
-        noise: Array = EPSILON * (ours + np.abs(self.centre) * self.scale)
-        return noise
-
-    @cached_property
-    def single_noise(self) -> Array:
-        """The same for rounding to float32."""
-        noise: Array = SINGLE_EPSILON * np.hypot(1, self.centre * self.scale)
-        return noise
-
-    def by_target(self, values: Array) -> Any:
-        """Values along a first axis of targets; without that axis if ``y`` had none."""
-        return values[0] if self.is_flat else values
-
-    def has_weight(self, split: tuple[Array, Array]) -> bool:
-        """Whether both sides of a split do."""
-        return all(self.shares[side].any() for side in split)
-
-    def penalty(self, alpha: Array) -> Array:
-        """The penalty beside a mean that stands for ``alpha`` beside a sum."""
-        with np.errstate(over="ignore"):
-            penalties: Array = np.minimum(alpha / self.total, LARGEST_PENALTY)
-        return penalties
-
-    def penalties(self, alphas: Array) -> Array:
-        """A ``penalty`` for each target, from one alpha for each or for all."""
-        return np.broadcast_to(self.penalty(alphas), self.y.shape[1])
-
-    def refuse_underflow(self, penalty: float) -> None:
-        """A column too small to be squared is left out, which only a penalty can justify."""
-        refuse_tiny_columns(self.y, self.y_centre, self.y_variances, "y")
-        if penalty < SMALLEST_PENALTY:
-            refuse_tiny_columns(self.X, self.centre, self.variances)
-
-    @cached_property
-    def correlations(self) -> Array:
-        require_square(self.X.shape[1], "columns")
-        return self.design.gram()
-
-    @cached_property
-    def covariances_with_y(self) -> Array:
-        return self.covariances_with(self.centred_y)
-
-    def covariances_with(self, values: Array) -> Array:
-        """Those of X's columns, in a row for each column of ``values``."""
-        return self.design.combine_rows(values) * self.deviations
-
-    def along(self, directions: Array, rows: Array | slice = slice(None)) -> Array:
-        """The centred rows times each row of ``directions``."""
-        is_whole = isinstance(rows, slice) and rows == slice(None)
-        return project(self.X if is_whole else self.X[rows], self.centre, directions, self.threads)
-
-    def weighted_rows(self) -> tuple[Array, Array]:
-        """Centred copies of X and y, each row times the root of its share."""
-        roots = np.sqrt(self.shares)[:, np.newaxis]
-        rows = dense_rows(self.X) - self.centre
-        rows *= roots
-        rows[:, self.variances == 0] = 0
-        return rows, self.centred_y * roots
-
-    def intercepts(self, coef: Array, targets: Array | slice = slice(None)) -> Array:
-        found: Array = self.y_centre[targets] - coef @ self.centre
-        return found
 
     @cached_property
     def _doubt(self) -> Array:
@@ -282,15 +180,6 @@ class Problem:
         coef = cho_solve((root, False), y, check_finite=False).T @ rows
         return coef, self.intercepts(coef, targets)
 
-    def rows_and_products(self) -> tuple[Array, Array]:
-        """Centring leaves a null vector, which no target meets; it gets a typical eigenvalue."""
-        rows = self.weighted_rows()[0]
-        products = row_products(rows, self.threads)
-        if self.fit_intercept:
-            roots = np.sqrt(self.shares)
-            products += np.outer(roots * (products.trace() / len(rows)), roots)
-        return rows, products
-
     def solve_with(
         self, inverse: Inverse, penalty: float, targets: Array
     ) -> tuple[Array, Array, Array | None]:
@@ -335,11 +224,3 @@ class Problem:
         """``solve``, with coefficients that are not negative."""
         coef = nonnegative_coefficients(self, penalties)
         return coef, self.intercepts(coef)
-
-
-def _tamed(values: Rows, weights: Array) -> Rows:
-    """With the heaviest row in the place of those without weight, if any of them is huge."""
-    is_idle = weights == 0
-    if abs(values[is_idle]).max() < _LARGEST_IDLE_VALUE:
-        return values
-    return values[np.where(is_idle, weights.argmax(), np.arange(len(weights)))]

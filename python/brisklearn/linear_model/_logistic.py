@@ -24,8 +24,8 @@ from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._base import LinearClassifier, read_classes
 from brisklearn.linear_model._columns import with_columns
 from brisklearn.linear_model._fewer_columns import FewerColumns
-from brisklearn.linear_model._least_squares import LARGEST_PENALTY
 from brisklearn.linear_model._logistic_solver import LogisticProblem
+from brisklearn.linear_model._weighted_table import LARGEST_PENALTY
 
 # From this share of entries on, the dense passes are the faster.
 _FULL_SHARE = 0.4

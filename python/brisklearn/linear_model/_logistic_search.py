@@ -19,7 +19,7 @@ from brisklearn._numeric.moments import centres_and_variances, refuse_tiny_colum
 from brisklearn._numeric.plans import LogisticPlan
 from brisklearn._numeric.rounding import EPSILON, constant_columns
 from brisklearn._runtime.types import Array, Progress
-from brisklearn.linear_model._least_squares import SMALLEST_PENALTY
+from brisklearn.linear_model._weighted_table import SMALLEST_PENALTY
 
 # A pass reads X at the speed of memory, as if it computed the scores of so many more classes.
 _READING_COST = 15
