@@ -4,6 +4,12 @@
 #include <numeric>
 
 namespace brisk {
+namespace {
+
+// Within a block, counts fit in 32 bits, of which a vector holds twice as many.
+constexpr Index kBlock = 1 << 16;
+
+}  // namespace
 
 bool SparseMatrix::check() const {
   require(
@@ -11,14 +17,20 @@ bool SparseMatrix::check() const {
       "the sparse matrix is damaged: its indptr must rise from 0 to the number of entries");
   // One pass counts every step that does not ascend; only those into a new row are then excused.
   const Index count = entries();
-  std::uint32_t largest = count > 0 ? columns[0] : 0;
+  const auto last = static_cast<std::int32_t>(std::min<Index>(cols, Index{1} << 31) - 1);
+  const auto is_outside = [last](std::int32_t column) { return (column < 0) | (column > last); };
+  std::int32_t any_outside = count > 0 && is_outside(columns[0]);
   Index descents = 0;
-  for (Index at = 1; at < count; ++at) {
-    largest = std::max<std::uint32_t>(largest, columns[at]);
-    descents += columns[at] <= columns[at - 1];
+  for (Index begin = 1; begin < count; begin += kBlock) {
+    std::int32_t ascents = 0;
+    const Index end = std::min(count, begin + kBlock);
+    for (Index at = begin; at < end; ++at) {
+      any_outside |= is_outside(columns[at]);
+      ascents += columns[at] > columns[at - 1];
+    }
+    descents += end - begin - ascents;
   }
-  require(count == 0 || largest < std::min<Index>(cols, Index{1} << 31),
-          "the sparse matrix is damaged: its indices must be within its shape");
+  require(!any_outside, "the sparse matrix is damaged: its indices must be within its shape");
   for (Index i = 1; i < rows; ++i) {
     const Index at = starts[i];
     descents -= at > 0 && at < starts[i + 1] && columns[at] <= columns[at - 1];

@@ -5,6 +5,10 @@ import pytest
 from scipy import sparse
 
 from brisklearn._input.numbers import check_matrix
+from brisklearn.ensemble import BaggingClassifier
+from brisklearn.model_selection import train_test_split
+from brisklearn.neighbors import KNeighborsClassifier
+from brisklearn.semi_supervised import SelfTrainingClassifier
 from sparse_forms import sparse_forms, with_wide_indices
 
 
@@ -61,3 +65,34 @@ def test_damaged_arrays_are_refused(kind, part, value):
     getattr(X, part)[3] = value
     with pytest.raises(ValueError, match=r"ind(ices|ptr|ex)"):
         check_matrix(X, sparse=True)
+
+
+@pytest.mark.parametrize("place", [0, 65_535, 65_536, 65_537, -1])
+def test_every_entry_of_a_long_matrix_is_checked(place):
+    X = sparse.csr_array(np.ones((2, 40_000)))
+    X.indices[place] = 40_000
+    with pytest.raises(ValueError, match="indices"):
+        check_matrix(X, sparse=True)
+    X.indices[place] = 7
+    np.testing.assert_array_equal(check_matrix(X, sparse=True).toarray(), X.toarray())
+    assert check_matrix(X, sparse=True).nnz == X.nnz - 1
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize("damage", ["indices", "indptr", "indptr that ends in 0"])
+def test_ensembles_refuse_damage_before_they_take_rows(kind, damage):
+    X, y = kind(table()), np.arange(30) % 2
+    getattr(X, damage.split()[0])[3] = 10**9
+    if damage.endswith("0"):
+        X.indptr[-1] = 0
+    member = KNeighborsClassifier(1)
+    bagging = BaggingClassifier(member, random_state=0)
+    for call in (
+        lambda: bagging.fit(X, y),
+        lambda: bagging.fit(table(), y).predict(X),
+        lambda: SelfTrainingClassifier(member).fit(X, np.arange(30) % 3 - 1),
+        lambda: train_test_split(X),
+        lambda: member.fit(X, y),
+    ):
+        with pytest.raises(ValueError, match=r"ind(ices|ptr|ex)"):
+            call()

@@ -22,6 +22,8 @@ from brisklearn.exceptions import DataWarning
 _ENCODE_IT = "Encode it first, for example with preprocessing.TableEncoder, or leave it out."
 # Squared differences of values beyond this, or all below its inverse, leave float64's range.
 _LARGEST_COORDINATE = 1e150
+# Fewer are sorted in about the time that it takes to wake a thread.
+_ENTRIES_WORTH_THREADS = 50_000
 
 
 def as_array(data: Data, name: str) -> Array:
@@ -210,7 +212,7 @@ def check_matrix(
     """
     if sparse and is_sparse(X):
         check_shape(X.shape, name, min_rows)
-        rows, largest = _check_sparse(X, name, dtype, allow_nan)
+        rows, largest = _check_sparse(X, name, dtype, allow_nan, n_jobs)
         if for_distances and math.isfinite(largest):
             _check_squares(largest, name, allow_tiny)
         return cast(Array, rows)
@@ -257,7 +259,9 @@ def _check_squares(largest: float, name: str, allow_tiny: bool) -> None:
         )
 
 
-def _check_sparse(X: Any, name: str, dtype: Any, allow_nan: bool) -> tuple[Sparse, float]:
+def _check_sparse(
+    X: Any, name: str, dtype: Any, allow_nan: bool, n_jobs: int | None
+) -> tuple[Sparse, float]:
     """``X`` as a canonical CSR array, which may share its memory, and its largest magnitude."""
     from scipy.sparse import csr_array
 
@@ -267,7 +271,8 @@ def _check_sparse(X: Any, name: str, dtype: Any, allow_nan: bool) -> tuple[Spars
     is_canonical, largest = _core.survey_sparse(X) if is_ready else (False, 0.0)
     if is_ready and not is_canonical:
         # Mostly only the order is amiss, as in what scikit-learn's vectorizers fit.
-        X = csr_array((*_core.sorted_entries(X, 1), X.indptr), X.shape)
+        threads = thread_count(n_jobs) if X.nnz > _ENTRIES_WORTH_THREADS else 1
+        X = csr_array((*_core.sorted_entries(X, threads), X.indptr), X.shape)
         is_canonical, largest = _core.survey_sparse(X)
     if is_canonical and dtype in (None, X.dtype):
         matrix = given = X if type(X) is csr_array else csr_array(X)

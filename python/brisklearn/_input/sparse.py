@@ -8,17 +8,27 @@ from brisklearn._input.frames import is_sparse
 from brisklearn._runtime.types import Array, Rows, Sparse
 
 
+def with_checked_indices(X: Any) -> Any:
+    """``X`` in a new wrapper, since SciPy's loops trust the indices and its checks may assign."""
+    if X.format == "coo":
+        return type(X)((X.data, X.coords), X.shape)
+    if X.format not in ("csr", "csc", "bsr"):
+        return X
+    checked = type(X)((X.data, X.indices, X.indptr), X.shape)
+    checked.check_format()
+    # SciPy skips this if the last value says that there are no entries.
+    if checked.indptr[-1] <= 0 and checked.indptr.any():
+        raise ValueError(
+            "The sparse matrix is damaged: its indptr must rise from 0 to the number of entries."
+        )
+    return checked
+
+
 def canonical_rows(X: Any) -> Sparse:
     """A copy of any sparse matrix, with duplicates summed in its own type, as ``toarray`` does."""
     from scipy.sparse import csr_array
 
-    if X.format in ("csr", "csc", "bsr"):
-        # SciPy's own loops trust the indices. The check may assign, so it gets a new wrapper.
-        X = type(X)((X.data, X.indices, X.indptr), X.shape)
-        X.check_format()
-    elif X.format == "coo":
-        X = type(X)((X.data, X.coords), X.shape)
-    rows = csr_array(X.tocsr(copy=True))
+    rows = csr_array(with_checked_indices(X).tocsr(copy=True))
     rows.sum_duplicates()
     rows.eliminate_zeros()
     return rows

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 
 from brisklearn._input.frames import count_rows, is_sparse
+from brisklearn._input.sparse import with_checked_indices
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.requests import Requester, Requests, request_setter
 from brisklearn._runtime.types import Array, Data
@@ -23,19 +24,11 @@ def loaded(*arrays: Data) -> tuple[Data, ...]:
     A sparse matrix is checked, since SciPy trusts its indices when it takes rows.
     """
     for each in filter(is_sparse, arrays):
-        _check_indices(each)
+        with_checked_indices(each)
     return tuple(
         np.asarray(each) if float in map(type, getattr(each, "shape", ())) else each
         for each in arrays
     )
-
-
-def _check_indices(X: Any) -> None:
-    # The checks may assign, so they get a new wrapper.
-    if X.format in ("csr", "csc", "bsr"):
-        type(X)((X.data, X.indices, X.indptr), X.shape).check_format()
-    elif X.format == "coo":
-        type(X)((X.data, X.coords), X.shape)
 
 
 def check_same_rows(**arrays: Data) -> int:

@@ -14,6 +14,7 @@ from brisklearn._input.features import (
 from brisklearn._input.frames import Frame, as_frame, count_rows, is_sparse, read_frame
 from brisklearn._input.numbers import as_cells
 from brisklearn._input.records import as_records
+from brisklearn._input.sparse import with_checked_indices
 from brisklearn._meta.named_parts import check_names, is_named_list
 from brisklearn._meta.routing import accepts_weights
 from brisklearn._runtime.errors import ParameterError
@@ -170,6 +171,6 @@ def _sliceable(X: Any, *, reads_dicts: bool) -> MemberInput:
     if count_rows(X) == 0:
         raise ValueError("X is empty; it needs at least one row.")
     if is_sparse(X):
-        return X.tocsr()
+        return with_checked_indices(X).tocsr()
     is_series = len(getattr(X, "shape", ())) == 1
     return X if is_flat_list or is_series or as_frame(X) is not None else as_cells(X, "X")

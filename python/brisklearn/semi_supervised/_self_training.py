@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
-from brisklearn._input.frames import count_rows, take_rows
+from brisklearn._input.frames import count_rows, is_sparse, take_rows
 from brisklearn._input.groups import group_codes
+from brisklearn._input.sparse import with_checked_indices
 from brisklearn._input.targets import check_weights, labels_judged
 from brisklearn._meta.routing import fit_with, for_rows
 from brisklearn._meta.wrapper import Wrapper
@@ -95,6 +96,8 @@ class SelfTrainingClassifier(PartialLabelsMixin, Wrapper):
                 f"estimator needs predict_proba, which {type(self.estimator).__name__} lacks."
             )
         classes, codes = encode_partial_labels(y, n_rows := count_rows(X))
+        if is_sparse(X):
+            X = with_checked_indices(X).tocsr()
         group_of = group_codes(groups, n_rows)
         params["sample_weight"] = check_weights(params.get("sample_weight"), n_rows)
         rounds = np.where(codes == UNLABELLED, -1, 0)
