@@ -165,3 +165,14 @@ def test_the_native_steps_match_plain_products(width, simd_level):
     remainder, overlaps = _core.without_overlaps(block, basis, 2)
     assert_allclose(overlaps, basis @ block.T, atol=1e-11)
     assert_allclose(remainder, block - overlaps.T @ basis, atol=1e-10)
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("count", [1, 4])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_huge_column_does_not_drown_the_noise_variance(shape, count, kind):
+    X = table(*SHAPES[shape])
+    X[:, 0] = 1.7e9 * (np.arange(len(X)) % 3 == 0)
+    variances = np.linalg.svd(X - X.mean(axis=0), compute_uv=False) ** 2 / (len(X) - 1)
+    model = PCA(count).fit(kind(X))
+    assert model.noise_variance_ == pytest.approx(variances[count:].mean(), rel=1e-5)

@@ -33,7 +33,12 @@ from brisklearn._runtime.valid import (
 )
 from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.decomposition._mapping import mapped, positions_along, squared_residuals
-from brisklearn.decomposition._rounding import WORST_ROUNDING, input_rounding, with_positive_leaders
+from brisklearn.decomposition._rounding import (
+    WORST_ROUNDING,
+    input_rounding,
+    variance_left,
+    with_positive_leaders,
+)
 from brisklearn.exceptions import UnsupportedParameterError
 
 # Iteration seldom converges in fewer.
@@ -199,7 +204,7 @@ class PCA(TransformerMixin, BaseEstimator):
         self._rounding_reach = WORST_ROUNDING * np.sqrt((flat**2 * rounding).sum(axis=1))
         self.singular_values_ = np.sqrt(variances * (n_rows - 1))
         n_left = min(n_rows, len(mean)) - len(axes)
-        rest = float(total_variance - variances.sum())
+        rest = variance_left(total_variance, by_column * (n_rows / (n_rows - 1)), variances, axes)
         unexplained_rounding = (rounding * (1 - np.einsum("ij,ij->j", axes, axes))).sum()
         has_noise = n_left and variances[-1] and rest > unexplained_rounding
         self.noise_variance_ = np.float64(max(rest, 0.0) / n_left if has_noise else 0.0)

@@ -13,6 +13,8 @@ from brisklearn._runtime.types import Array, Rows, Sparse
 WORST_ROUNDING = 16
 # As many as ``precisions`` looks at.
 _SAMPLE_ROWS = 64
+# A difference of variances below this share of them has lost half its digits.
+_CANCELLED = 1e-8
 
 
 def input_rounding(X: Rows, mean: Array, variances: Array, is_whitened: bool) -> Array:
@@ -36,6 +38,18 @@ def _starts_at_zero(X: Sparse) -> Array:
     has_zeros: Array = np.bincount(X.indices, minlength=X.shape[1]) < X.shape[0]
     has_zeros[X.indices[X.data < 0]] = False
     return has_zeros
+
+
+def variance_left(total: float, by_column: Array, variances: Array, axes: Array) -> float:
+    """What the ``axes``, which have these ``variances``, leave of the columns' ``total``."""
+    rest = float(total - variances.sum())
+    if rest > _CANCELLED * total:
+        return rest
+    # By column, only a huge one cancels, and it has no more left than its part off the axes.
+    left = by_column - np.einsum("i,ij,ij->j", variances, axes, axes)
+    most = np.abs(left).sum() * (1 - np.einsum("ij,ij->j", axes, axes)).clip(0)
+    has_cancelled = left < _CANCELLED * by_column
+    return float(np.where(has_cancelled, left.clip(-most, most), left).sum())
 
 
 def with_positive_leaders(axes: Array) -> Array:
