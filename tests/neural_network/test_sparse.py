@@ -115,3 +115,25 @@ def test_python_holds_only_the_fitted_arrays_at_once():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4.5 * model.coefs_[0].nbytes
+
+
+@pytest.mark.parametrize("task", ["classes", "targets"])
+def test_validation_rows_that_use_few_columns_give_the_dense_bits(task):
+    kind, y = TASKS[task]
+    model = kind(**USUAL, early_stopping=True)
+    assert ROWS[:8].nnz < X.shape[1]
+    found, expected = (clone(model).fit(x, y, X_val=x[:8], y_val=y[:8]) for x in (ROWS, X))
+    assert found.validation_loss_curve_ == expected.validation_loss_curve_
+    assert found.validation_scores_ == expected.validation_scores_
+
+
+def test_a_huge_network_keeps_the_best_weights_and_the_last_moments(monkeypatch):
+    model = MLPClassifier(**USUAL | {"max_iter": 8}, early_stopping=True, learning_rate_init=0.1)
+    usual = clone(model).fit(ROWS, CLASSES)
+    monkeypatch.setattr("brisklearn.neural_network._training._MOST_WEIGHTS_IN_FULL_RECORD", 0)
+    assert_same_weights(model.fit(ROWS, CLASSES), usual)
+    assert model.best_epoch_ == usual.best_epoch_ < model.n_iter_
+    assert model._course.steps * usual.best_epoch_ == usual._course.steps * model.n_iter_
+    assert model._course.second_moment.any()
+    model.set_params(warm_start=True).fit(ROWS, CLASSES)
+    assert model.best_validation_score_ >= usual.best_validation_score_

@@ -61,6 +61,11 @@ class Architecture:
             raise ValueError("coefs_ and intercepts_ must be finite.")
         return flat
 
+    def of_inputs(self, flat: Array, inputs: Array) -> Array:
+        """The flat form of the network that has only these inputs."""
+        first = self.split(flat)[0][0]
+        return np.concatenate([first[inputs].ravel(), flat[first.size :]])
+
     def draw_weights(self, seed: int) -> Array:
         """Glorot and Bengio's uniform start, narrower for logistic units as in scikit-learn."""
         flat = np.random.default_rng(seed).uniform(-1, 1, self.n_parameters())

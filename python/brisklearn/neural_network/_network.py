@@ -6,7 +6,7 @@ import copy
 import math
 import operator
 from collections.abc import Callable
-from dataclasses import field
+from dataclasses import field, replace
 from functools import partial
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
@@ -15,6 +15,7 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._base.fitting import fitting
 from brisklearn._input.features import check_column_count, fit_matrix, match_columns, predict_matrix
+from brisklearn._input.frames import is_sparse
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.sparse import dense_if_fuller
@@ -168,12 +169,21 @@ class Network(Plan):
         plan = self if self.callback is None else copy.copy(self)
         n_frozen = getattr(self, "freeze", 0)
         problem = Problem(plan, architecture, loss, training, self._scales, n_frozen, usual)
-        judge = None
-        if held_out is not None:
-            judged = Problem(plan, architecture, loss, held_out, self._scales)
-            judge = partial(judged.judge, self._validation_score, self._constant_score(held_out))
+        judge = None if held_out is None else self._judge(plan, loss, held_out)
         self._train(problem, judge, seed, continues, is_partial)
         return self
+
+    def _judge(self, plan: Plan, loss: str, held_out: Examples) -> Judge:
+        whole, bar = self._architecture, self._constant_score(held_out)
+        X, used = held_out.X, None
+        # The weights of columns without an entry play no part, and need not be copied.
+        if is_sparse(X) and held_out.y is not X and 0 < X.nnz < X.shape[1]:
+            used = np.unique(X.indices)
+            held_out = replace(held_out, X=X[:, used])
+        architecture = replace(whole, sizes=(held_out.X.shape[1], *whole.sizes[1:]))
+        judged = Problem(plan, architecture, loss, held_out, self._scales)
+        judge = partial(judged.judge, self._validation_score, bar)
+        return judge if used is None else lambda flat: judge(whole.of_inputs(flat, used))
 
     def _read_rows(self, X: Data, continues: bool, dtype: Any) -> Rows:
         if continues:

@@ -19,6 +19,9 @@ Judge = Callable[[Array], Verdict]
 Report = Callable[["Training"], bool]
 _BOLD_RISE, _BOLD_FALL = 1.05, 0.5
 _ADAPTIVE_FALL, _LEAST_ADAPTIVE_RATE = 0.2, 1e-6
+# For more weights, early stopping has no room for the optimiser's state at the best epoch. It
+# keeps the last epoch's, as scikit-learn does. Only training that carries on can tell.
+_MOST_WEIGHTS_IN_FULL_RECORD = 1 << 24
 _MEND = "Raise max_iter, or scale the inputs"
 
 
@@ -127,10 +130,22 @@ class Training:
         if not (self.shortfall or self.was_called_off):
             self.shortfall = self._false_convergence()
         if self.validate is not None:
-            self.weights, self.course, self.kept_epoch = self._best
-            self._is_read = True
+            self._return_to_best()
         self.state(is_final=True)
         self.finite_state()
+
+    @property
+    def _records_optimiser(self) -> bool:
+        return self.problem.architecture.n_parameters() <= _MOST_WEIGHTS_IN_FULL_RECORD
+
+    def _return_to_best(self) -> None:
+        weights, course, self.kept_epoch = self._best
+        if not self._records_optimiser:
+            last = self.state(is_final=True)[1]
+            course = replace(
+                course, steps=last.steps, velocity=last.velocity, second_moment=last.second_moment
+            )
+        self.weights, self.course, self._is_read = weights, course, True
 
     def _false_convergence(self) -> str | None:
         constant, losses = self.problem.constant_loss, self.losses
@@ -228,8 +243,8 @@ class Training:
             verdict, gain = Verdict(math.nan, math.nan), 0.0
             has_improved = loss <= course.best_loss - least_fall
         else:
-            read = self.problem.trainer.read
-            verdict = self.validate(self.weights if self._is_read else read("weights"))
+            weights = self.weights if self._is_read else self.problem.trainer.read("weights")
+            verdict = self.validate(weights)
             gain = verdict.gain_over(self.best_verdict)
             is_by_score = verdict.beats_constant or self.best_verdict.beats_constant
             has_improved = gain >= (self.plan.tol if is_by_score else least_fall)
@@ -241,7 +256,12 @@ class Training:
         self.course = replace(course, stalled_epochs=stalled, best_loss=min(loss, course.best_loss))
         if gain > 0:
             del self._best  # It makes room for the next.
-            self.best_verdict, self._best = verdict, (*self.finite_state(), self.kept_epoch)
+            if self._records_optimiser:
+                del weights
+                weights, course = self.finite_state()
+            else:
+                course = replace(self.course, velocity=None, second_moment=None)
+            self.best_verdict, self._best = verdict, (weights, course, self.kept_epoch)
         self.was_called_off = self.report(self)
 
     def _has_converged(self) -> bool:
