@@ -229,6 +229,18 @@ py::tuple take_steps(py::array X, const std::vector<std::pair<std::string, Array
   return into(Array<double>({view.rows, view.cols}));
 }
 
+py::tuple scaled_entries(const py::object& X, const Array<double>& operands, bool divides,
+                         int threads) {
+  const HeldRows rows(X);
+  require(rows.is_sparse(), "expected a CSR matrix");
+  const Step step{divides ? Step::kDivide : Step::kMultiply, items(operands, rows.cols)};
+  py::array values(py::dtype(rows.is_double() ? "f8" : "f4"), rows.entries());
+  void* out = values.mutable_data();
+  bool any_infinite = false;
+  run_job(threads, [&](Job& job) { any_infinite = scale_entries(job, rows.sparse(), step, out); });
+  return py::make_tuple(values, any_infinite);
+}
+
 py::tuple sparse_terms(const py::object& X, std::vector<int> degrees, bool repeats, int threads) {
   const HeldRows rows(X);
   require(rows.is_sparse(), "expected a CSR matrix");
@@ -308,6 +320,7 @@ void register_table(py::module_& module) {
   module.def("column_ranges", &column_ranges);
   module.def("row_middles", &row_middles);
   module.def("take_steps", &take_steps);
+  module.def("scaled_entries", &scaled_entries);
   module.def("sparse_terms", &sparse_terms);
   module.def("target_means", &target_means);
   py::class_<TablePlan>(module, "TablePlan")

@@ -88,4 +88,25 @@ bool apply_steps(Job& job, const NumberMatrix& X, const std::vector<Step>& steps
   return apply_to_all(job, X, steps, out);
 }
 
+bool scale_entries(Job& job, const SparseMatrix& X, Step step, void* out) {
+  std::atomic<bool> any_infinite = false;
+  const Index per_task = items_per_task(kCyclesPerCell);
+  X.visit([&](auto matrix) {
+    auto* results = static_cast<std::remove_cvref_t<decltype(*matrix.values)>*>(out);
+    job.for_ranges(X.entries(), per_task, kCyclesPerCell, [&](Index begin, Index end, int) {
+      const auto* values = matrix.values + X.starts[0] + begin;
+      const auto* columns = X.columns + X.starts[0] + begin;
+      const auto write = [&](auto formula) {
+        return write_results(end - begin, results + begin, [=](Index k) {
+          return formula(static_cast<double>(values[k]), step.operands[columns[k]]);
+        });
+      };
+      if (step.operation == Step::kDivide ? write(std::divides()) : write(std::multiplies())) {
+        any_infinite = true;
+      }
+    });
+  });
+  return any_infinite;
+}
+
 }  // namespace brisk::table

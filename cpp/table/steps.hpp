@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runtime/job.hpp"
+#include "runtime/sparse.hpp"
 #include "table/tiles.hpp"
 
 namespace brisk::table {
@@ -18,5 +19,8 @@ struct Step {
 // Takes the steps in float64, and writes C-ordered results. Returns whether any is infinite.
 bool apply_steps(Job& job, const NumberMatrix& X, const std::vector<Step>& steps, float* out);
 bool apply_steps(Job& job, const NumberMatrix& X, const std::vector<Step>& steps, double* out);
+
+// The same for a step that multiplies or divides. `out` has a value of X's type for each entry.
+bool scale_entries(Job& job, const SparseMatrix& X, Step step, void* out);
 
 }  // namespace brisk::table

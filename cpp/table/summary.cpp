@@ -21,6 +21,7 @@ constexpr int kMostPasses = 8;
 // Rows are cut into chunks for the threads, each with totals of its own for every column.
 constexpr Index kMostChunks = 64, kFewestTilesPerChunk = 512;
 constexpr Index kRowsTriedAsOrigin = 8;
+constexpr Index kEntriesPerCheckpoint = 1 << 16;
 
 struct Totals {
   double weight = 0, sum = 0, squares = 0, low = kInfinity, high = -kInfinity;
@@ -171,15 +172,36 @@ struct LongSum {
   }
 };
 
+// Without weights or frames, rows do not matter. Returns false, with no result, at a gap.
+bool add_plain_entries(Job& job, const SparseMatrix& X, TotalsTable totals) {
+  for (Index j = 0; j < X.cols; ++j) totals.set(j, {});
+  const bool is_complete = X.visit([&](auto matrix) {
+    for (Index at = X.starts[0], last = X.starts[X.rows]; at < last; job.checkpoint()) {
+      for (const Index end = std::min(at + kEntriesPerCheckpoint, last); at < end; ++at) {
+        const double value = matrix.values[at];
+        if (value != value) return false;
+        totals.add(X.columns[at], value, value, 1);
+      }
+    }
+    return true;
+  });
+  if (!is_complete) return false;
+  // A column's zeros only widen its range, and add to its weight.
+  double *weights = totals.cells, *lows = weights + 3 * X.cols, *highs = lows + X.cols;
+  const double n_rows = static_cast<double>(X.rows);
+  for (Index j = 0; j < X.cols; ++j) {
+    lows[j] = std::min(lows[j], weights[j] < n_rows ? 0 : kInfinity);
+    highs[j] = std::max(highs[j], weights[j] < n_rows ? 0 : -kInfinity);
+    weights[j] = n_rows;
+  }
+  return true;
+}
+
 void add_entries(Job& job, const SparseMatrix& X, const Shares& shares, const Frames& frames,
                  TotalsTable totals) {
+  if (!shares.weights && frames.empty() && add_plain_entries(job, X, totals)) return;
   for (Index j = 0; j < X.cols; ++j) totals.set(j, {});
-  const bool has_gaps = X.visit([&](auto matrix) {
-    const auto* first = matrix.values + X.starts[0];
-    return std::any_of(first, first + X.entries(), [](auto value) { return value != value; });
-  });
-  // Without gaps or weights, this is the count in the totals.
-  std::vector<LongSum> stored(has_gaps || shares.weights ? X.cols : 0);
+  std::vector<LongSum> stored(X.cols);
   LongSum all;
   X.visit([&](auto matrix) {
     for (Index i = 0; i < X.rows; ++i) {
@@ -191,14 +213,14 @@ void add_entries(Job& job, const SparseMatrix& X, const Shares& shares, const Fr
         const Index j = X.columns[at];
         const double value = matrix.values[at];
         const Frame frame = frame_of(frames, j);
-        if (!stored.empty()) stored[j].add(share);
+        stored[j].add(share);
         if (value == value) totals.add(j, value, value * frame.factor - frame.origin, share);
       }
     }
   });
   for (Index j = 0; j < X.cols; ++j) {
     double& weight = totals.cells[j];
-    const LongSum own = stored.empty() ? LongSum{weight, 0} : stored[j];
+    const LongSum own = stored[j];
     const bool is_complete = weight == own.sum;
     // A full column's sum took the same steps as that of all rows, so nothing is left of it.
     const double of_zeros = (all.sum - own.sum) + (all.rest - own.rest);

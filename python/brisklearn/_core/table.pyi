@@ -35,6 +35,9 @@ def row_middles(X: Rows, middle: str, threads: int, /) -> Array:
 def take_steps(X: Array, steps: list[tuple[str, Array]], threads: int, /) -> tuple[Array, bool]:
     """X after the named steps, float32 if it is; and whether any of that is infinite."""
 
+def scaled_entries(X: Any, operands: Array, divides: bool, threads: int, /) -> tuple[Array, bool]:
+    """Each entry of a CSR matrix times, or over, its column's operand; and if any is infinite."""
+
 def sparse_terms(
     X: Sparse, degrees: list[int], repeats: bool, threads: int, /
 ) -> tuple[Array, Array, Array]:

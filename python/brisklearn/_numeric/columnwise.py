@@ -12,7 +12,6 @@ from brisklearn._runtime.types import Array, Sparse
 # NumPy's subtract, add, multiply or divide, or zero_within; and its operand for each column.
 Step = tuple[Callable[..., object], Array]
 
-_BLOCK_CELLS = 16_384
 # Fewer cells take about a millisecond, of which other threads would save little.
 _CELLS_WORTH_THREADS = 1_000_000
 # NumPy compares in the matrix's own type, which wins once that outweighs its cost for each row.
@@ -21,15 +20,6 @@ _WIDE_ENOUGH_FOR_NUMPY = 256
 
 def threads_for(n_cells: int) -> int:
     return thread_count(None) if n_cells > _CELLS_WORTH_THREADS else 1
-
-
-def block_rows(matrix: Array) -> int:
-    """How many rows make a block."""
-    return max(1, min(len(matrix), _BLOCK_CELLS // matrix.shape[1]))
-
-
-def tiled(vector: Array, n_rows: int) -> Array:
-    return vector[np.newaxis] if n_rows == 1 else vector[np.newaxis].repeat(n_rows, axis=0)
 
 
 def column_range(matrix: Array) -> tuple[Array, Array]:
@@ -50,7 +40,8 @@ def apply_steps(matrix: Array, steps: Sequence[Step]) -> Array:
 
     Only a result beyond its type's range is refused.
     """
-    result, any_infinite = _take_steps(matrix, steps)
+    named = [(operation.__name__, operand) for operation, operand in steps]
+    result, any_infinite = _core.take_steps(matrix, named, threads_for(matrix.size))
     if any_infinite:
         rows, columns = np.nonzero(np.isinf(result) & np.isfinite(matrix))
         result[rows, columns] = _redo_overflows(matrix[rows, columns], columns, steps)
@@ -58,20 +49,19 @@ def apply_steps(matrix: Array, steps: Sequence[Step]) -> Array:
 
 
 def scale_entries(X: Sparse, steps: Sequence[Step]) -> Sparse:
-    """``apply_steps`` for a CSR array, and steps that keep zeros. The result shares no memory."""
-    by_entry = [(operation, np.take(operand, X.indices)) for operation, operand in steps]
-    (values,), any_infinite = _take_steps(X.data[np.newaxis], by_entry)
+    """``apply_steps`` for a CSR array, and at most one step, which keeps zeros. A new array."""
+    if not steps:
+        return X.copy()
+    ((operation, operand),) = steps
+    values, any_infinite = _core.scaled_entries(
+        X, operand, operation is np.divide, threads_for(X.size)
+    )
     if any_infinite:
         where = np.isinf(values)
         values[where] = _redo_overflows(X.data[where], X.indices[where], steps)
     result = with_values(X, values)
     result.indices, result.indptr = result.indices.copy(), result.indptr.copy()
     return result
-
-
-def _take_steps(matrix: Array, steps: Sequence[Step]) -> tuple[Array, bool]:
-    named = [(operation.__name__, operand) for operation, operand in steps]
-    return _core.take_steps(matrix, named, threads_for(matrix.size))
 
 
 def _redo_overflows(values: Array, columns: Array, steps: Sequence[Step]) -> Array:

@@ -13,16 +13,13 @@ from typing import Any
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._numeric.columnwise import block_rows, column_range, tiled
 from brisklearn._numeric.rounding import EPSILON, column_rounding
+from brisklearn._numeric.summary import summarize
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array
 
 # Beyond this and its inverse, sums of squares leave float64's range.
 LARGEST_VALUE = 1e140
-_SAMPLE_ROWS = 31
-# A sum of squares about a point this many deviations from the mean loses under two digits.
-_FARTHEST_ORIGIN = 8
 
 
 @stored_as("preprocessing.Moments")
@@ -59,65 +56,7 @@ def column_moments(matrix: Array, weights: Array | None = None) -> Moments:
 
 def exact_moments(matrix: Array, weights: Array | None = None) -> Moments:
     """Moments in float64, skipping NaN. A column that is all NaN has mean and deviation 0."""
-    origin = _typical_values(matrix, weights)
-    unit = None
-    try:
-        with np.errstate(over="raise", under="raise"):
-            moments = _moments_about(origin, unit, matrix, weights)
-    except FloatingPointError:
-        if weights is not None:
-            matrix, weights = matrix[weights > 0], weights[weights > 0]
-        low, high = column_range(matrix)
-        exponent = np.frexp(np.nan_to_num(np.fmax(-low, high)))[1]
-        unit = np.ldexp(1.0, exponent.clip(-1000, 1023))
-        moments = _moments_about(origin, unit, matrix, weights)
-    if (np.abs(moments.mean / 2 - origin / 2) / _FARTHEST_ORIGIN > moments.deviation / 2).any():
-        moments = _moments_about(moments.mean, unit, matrix, weights)
-    return moments
-
-
-def _typical_values(matrix: Array, weights: Array | None) -> Array:
-    """A middling value from each column itself, so that a constant one cancels exactly."""
-    counted = range(len(matrix)) if weights is None else np.flatnonzero(weights)
-    sample = np.sort(matrix[counted[:: 1 + len(counted) // _SAMPLE_ROWS]].astype(np.float64), 0)
-    middle = (~np.isnan(sample)).sum(axis=0) // 2
-    values: Array = np.nan_to_num(sample[middle, np.arange(matrix.shape[1])])
-    return values
-
-
-def _moments_about(
-    origin: Array, unit: Array | None, matrix: Array, weights: Array | None
-) -> Moments:
-    """One pass. ``unit`` holds powers of two that bring the squares into float64's range."""
-    size = block_rows(matrix)
-    origins = tiled(origin if unit is None else origin / unit, size)
-    buffer, counts, sums, squares = np.zeros((4, *origins.shape))
-    has_gaps = matrix.dtype.kind == "f" and np.isnan(matrix.min())
-    for start in range(0, len(matrix), size):
-        block = matrix[start : start + size]
-        n = len(block)
-        offsets = buffer[:n]
-        offsets[...] = block
-        if unit is not None:
-            offsets /= unit
-        offsets -= origins[:n]
-        share = None if weights is None else weights[start : start + n, np.newaxis]
-        if has_gaps:
-            gaps = np.isnan(offsets)
-            offsets[gaps] = 0
-            counts[:n] += ~gaps if share is None else ~gaps * share
-        weighted = offsets if share is None else offsets * share
-        sums[:n] += weighted
-        offsets *= weighted
-        squares[:n] += offsets
-    total = len(matrix) if weights is None else weights.sum()
-    weight = counts.sum(axis=0) if has_gaps else np.full(len(origin), total, np.float64)
-    divisor = np.where(weight > 0, weight, 1)
-    shift = sums.sum(axis=0) / divisor
-    deviation = np.sqrt(np.maximum(squares.sum(axis=0) / divisor - shift * shift, 0))
-    if unit is None:
-        return Moments(weight, origin + shift, deviation)
-    return Moments(weight, (origins[0] + shift) * unit, deviation * unit)
+    return Moments(*summarize(matrix, weights)[:3])
 
 
 def complete_moments(rows: Array, weights: Array | None, threads: int) -> Moments:

@@ -5,6 +5,7 @@ from brisklearn.preprocessing import (
     LabelEncoder,
     OneHotEncoder,
     OrdinalEncoder,
+    StandardScaler,
     TargetEncoder,
 )
 from contract.case import Case
@@ -14,5 +15,7 @@ CASES = [
     Case(LabelEncoder(), data=lambda: (np.array(["bee", "ant", "bee"]),)),
     Case(OneHotEncoder(handle_unknown="ignore")),
     Case(OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)),
+    Case(StandardScaler()),
+    Case(StandardScaler(with_mean=False), "uncentred"),
     Case(TargetEncoder()),
 ]
