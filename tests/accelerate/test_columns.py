@@ -35,6 +35,19 @@ def test_transform(variant):
         assert NAME in same_outcome(lambda rows=rows: model.transform(rows))
 
 
+@pytest.mark.parametrize("number", range(len(ENCODERS)))
+def test_few_rows_that_reach_the_parts_as_arrays(number):
+    parts = [
+        ("words", ENCODERS[number], ["str", "category"]),
+        ("numbers", StandardScaler(), ["integers", "floats"]),
+    ]
+    model = ColumnTransformer(parts).fit(TRAIN)
+    words = TEST.dropna(subset=["str", "category"])
+    unknown = words[words["str"] == "new"]
+    for rows in (words[:1], words[1:8], unknown[:1], TEST[:8], words[:2].assign(floats=np.inf)):
+        same_outcome(lambda rows=rows: model.transform(rows))
+
+
 def test_polars():
     train, test = (
         pl.from_pandas(X[["floats", "str", "category", "integers"]]) for X in (TRAIN, TEST)

@@ -2,7 +2,7 @@
 
 Whatever an adapter raises, the original runs next. If that raises too, the input was bad and the
 user sees scikit-learn's own error. If it does not, and the adapter gave no reason, the fault is
-ours, and a warning says so.
+ours, and a warning says so. Only an error that comes as ``Final`` ends the call at once.
 """
 
 import functools
@@ -13,7 +13,7 @@ from typing import Any
 
 from brisklearn._accelerate.borrowing import Function
 from brisklearn._accelerate.coverage import Target
-from brisklearn._accelerate.fallback import is_from_a_signal, reason_for, require
+from brisklearn._accelerate.fallback import Final, is_from_a_signal, reason_for, require
 from brisklearn._accelerate.frames import drop_unseen, unseen, warn_user
 from brisklearn._accelerate.replaced import has_replaced_class, has_replaced_method
 from brisklearn._accelerate.state import STATE
@@ -21,6 +21,7 @@ from brisklearn._accelerate.tally import Timer
 from brisklearn._runtime.sklearn_versions import TESTED_VERSIONS, is_tested_version
 
 FAULT = "a fault in brisklearn"
+_THEIR_ERROR = "scikit-learn raised an error"
 _SUBCLASS = "a subclass"
 _REPLACED = "the program has replaced one of its methods"
 
@@ -35,19 +36,23 @@ def dispatcher(target: Target, body: Function, owner: type | None) -> Function:
         nonlocal adapter
         state = {} if owner is None else vars(args[0])
         with Timer(target.shown_as) as timer:
-            fault = None
+            fault = final = None
             timer.reason = _general_obstacle(sklearn, owner, state)
             if timer.reason is None:
                 before = state.copy() if changes_state else state
                 try:
                     adapter = adapter or _adapter_of(target)
                     return adapter(*args, **kwargs)
+                except Final as carrier:
+                    final, timer.reason = carrier.error, _THEIR_ERROR
                 except Exception as error:
                     if (reason := reason_for(error)) is None:
                         if is_from_a_signal(error):
                             raise
                         fault = f"{type(error).__name__}: {error}"
-                    timer.reason = reason or "scikit-learn raised an error"
+                    timer.reason = reason or _THEIR_ERROR
+                if final is not None:
+                    raise final
                 if changes_state:
                     state.clear()
                     state.update(before)

@@ -17,6 +17,13 @@ class Fallback(Exception):
     """Its message is the reason in the report, so it names no value that differs by call."""
 
 
+class Final(Exception):
+    """Carries an error of scikit-learn's own, after work that must not be done a second time."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+
 def require(condition: object, reason: str) -> None:
     """Fall back unless we support this call."""
     if not condition:

@@ -1,17 +1,26 @@
 """ColumnTransformer.transform on a DataFrame, without the fixed costs that dominate on few rows."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn import get_config
+from sklearn import get_config, preprocessing
+from sklearn.utils._set_output import _get_output_config
 
-from brisklearn._accelerate.fallback import require
+from brisklearn._accelerate.fallback import Final, require
+from brisklearn._accelerate.frames import drop_unseen
+from brisklearn._accelerate.preprocessing.few_rows import FEW_ROWS
 from brisklearn._accelerate.preprocessing.levels import is_from
-from brisklearn._input.frames import pandas_labels
+from brisklearn._input.frames import Frame, pandas_labels
 from brisklearn._input.joining import joined_rows
+from brisklearn._input.stored_columns import as_list
+from brisklearn._runtime.types import Array
 
 _PLAIN_FAMILIES = ("sklearn.preprocessing.", "sklearn.impute._base")
+_ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder)
+_SCALERS = (preprocessing.StandardScaler, preprocessing.MinMaxScaler, preprocessing.RobustScaler)
+_WIDE_NUMBERS = (np.dtype(np.float64), np.dtype(np.int64))
 
 
 def transform(self: Any, X: Any, **params: Any) -> Any:
@@ -38,8 +47,18 @@ def transform(self: Any, X: Any, **params: Any) -> Any:
     require(parts, "no output")
 
     blocks = []
+    frame = Frame(labels, len(X), source=X) if is_pandas and 0 < len(X) <= FEW_ROWS else None
     for transformer, positions, weight in parts:
-        block = transformer.transform(X.take(positions, axis=1) if is_pandas else X[:, positions])
+        if frame and (part := _as_array(transformer, frame.take(positions))) is not None:
+            transformer = _without_names(transformer)
+        else:
+            part = X.take(positions, axis=1) if is_pandas else X[:, positions]
+        try:
+            block = transformer.transform(part)
+        except ValueError as error:
+            # In a second run, the earlier parts would give their warnings again.
+            drop_unseen(error)
+            raise Final(error) from None
         blocks.append(block if weight is None else block * weight)
     if not all(type(block) is np.ndarray or sparse.issparse(block) for block in blocks):
         self._validate_output(blocks)
@@ -54,6 +73,32 @@ def _is_plain(transformer: Any) -> bool:
     if module == "sklearn.pipeline" and hasattr(transformer, "steps"):
         return all(_is_plain(step) for _, step in transformer.steps)
     return module.startswith(_PLAIN_FAMILIES) and getattr(transformer, "func", None) is None
+
+
+def _as_array(transformer: Any, part: Frame) -> Array | None:
+    """Words for an encoder, or numbers for a scaler, as it would read them from their DataFrame.
+
+    Building that DataFrame and taking it apart again costs more than the work on a few rows.
+    """
+    kind, state = type(transformer), vars(transformer)
+    if kind not in _ENCODERS + _SCALERS or "transform" in state or not state.get("copy", True):
+        return None
+    is_same = part.labels == list(state.get("feature_names_in_", ()))
+    if not is_same or _get_output_config("transform", transformer)["dense"] != "default":
+        return None
+    stored = part.stored()
+    if kind in _ENCODERS:
+        words = [as_list(each) or [None] for each in stored]
+        return np.array(words, object).T if set(map(type, chain(*words))) == {str} else None
+    are_plain = all(type(each) is np.ndarray and each.dtype in _WIDE_NUMBERS for each in stored)
+    return np.array(stored, np.float64).T if are_plain else None
+
+
+def _without_names(transformer: Any) -> Any:
+    twin = object.__new__(type(transformer))
+    vars(twin).update(vars(transformer))
+    del twin.feature_names_in_
+    return twin
 
 
 def _joined(blocks: list[Any]) -> Any:

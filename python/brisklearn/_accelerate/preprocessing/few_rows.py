@@ -12,7 +12,7 @@ from brisklearn._input.stored_columns import as_list
 from brisklearn._runtime.types import Array
 
 # Each cell is a search through its categories, so beyond this hashing them is quicker.
-_FEW_ROWS = 8
+FEW_ROWS = 8
 UNKNOWN = -1
 
 
@@ -24,7 +24,7 @@ def places_in_few_rows(encoder: Any, X: Any, allows_unknown: bool) -> Array | No
     is_pandas = is_from("pandas", "DataFrame", X)
     is_frame = is_pandas or is_from("polars", "DataFrame", X)
     is_table = is_frame or (type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "OUiu")
-    if not (is_table and 0 < len(X) <= _FEW_ROWS) or encoder._infrequent_enabled:
+    if not (is_table and 0 < len(X) <= FEW_ROWS) or encoder._infrequent_enabled:
         return None
     labels = pandas_labels(X) if is_pandas else X.columns if is_frame else None
     columns = X.T.tolist() if labels is None else _cells(Frame(labels, len(X), source=X), is_pandas)

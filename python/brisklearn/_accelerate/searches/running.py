@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
 from types import CellType
-from typing import Any, NoReturn
+from typing import Any
 
 from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
@@ -18,7 +18,7 @@ from sklearn import clone
 from sklearn.utils.parallel import delayed
 
 from brisklearn._accelerate.borrowing import Function, copy_of, original
-from brisklearn._accelerate.fallback import require, require_gain
+from brisklearn._accelerate.fallback import Final, require, require_gain
 from brisklearn._accelerate.frames import drop_unseen, unseen
 from brisklearn._accelerate.searches import rules
 from brisklearn._accelerate.searches.trials import Job, Store, run_trial
@@ -49,19 +49,9 @@ def _run_search(self: Any, evaluate_candidates: Any, *, callback_ctx: Any = None
     try:
         original(type(self)._run_search)(self, evaluate, callback_ctx=callback_ctx)
     except Exception as error:
-        # The original runs next, and must raise this without fitting and printing all over again.
-        evaluate_candidates.__defaults__ = (_Failing(error), *evaluate_candidates.__defaults__[1:])
-        raise
-
-
-class _Failing:
-    """In the place of a splitter."""
-
-    def __init__(self, error: Exception) -> None:
-        self._error = error
-
-    def split(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise self._error
+        # A second run would fit and print everything again.
+        drop_unseen(error)
+        raise Final(error) from None
 
 
 def _may_share(search: Any) -> bool:
