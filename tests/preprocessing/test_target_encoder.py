@@ -80,6 +80,15 @@ def test_a_count_is_a_number():
             assert TargetEncoder().fit_transform(X, labels).shape == (N, 40)
 
 
+def test_a_count_with_few_values_gets_a_message():
+    counts = np.repeat([0, 1, 2, 3], [140, 70, 24, 6])
+    with pytest.warns(DataWarning, match="4 distinct whole numbers.*target_type='continuous'"):
+        assert TargetEncoder().fit(X, counts).target_type_ == "multiclass"
+    with warnings.catch_warnings(action="error"):
+        TargetEncoder(target_type="multiclass").fit(X, counts)
+        TargetEncoder().fit(X, np.arange(N) % 4)
+
+
 @pytest.mark.parametrize("kind", TARGETS)
 @pytest.mark.parametrize("smooth", ["auto", 2])
 def test_weights_count_as_repeats(kind, smooth):

@@ -248,7 +248,7 @@ def coded_matrix(table: Table, schemas: Sequence[Schema]) -> Array:
     if isinstance(table, NumericTable) and _needs_no_coding(table.matrix, schemas):
         return np.ascontiguousarray(as_floats(table.matrix, "X"))
     if table.is_short():
-        matrix, left = table.code_plainly(_lookups(schemas))
+        matrix, left = table.code_plainly(lookups_of(schemas))
         for index in left:
             matrix[:, index] = schemas[index].code(table.column(index))
         return matrix
@@ -258,7 +258,7 @@ def coded_matrix(table: Table, schemas: Sequence[Schema]) -> Array:
     return np.ascontiguousarray(coded.T)
 
 
-def _lookups(schemas: Sequence[Schema]) -> Lookups:
+def lookups_of(schemas: Sequence[Schema]) -> Lookups:
     return [
         lookup_of(schema.categories).for_cells
         if schema.categories is not None

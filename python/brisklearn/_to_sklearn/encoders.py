@@ -38,7 +38,7 @@ def with_word(known: Array, word: str) -> Array:
 
 def one_hot(model: OneHotEncoder) -> Any:
     twin = counterpart(model, preprocessing.OneHotEncoder, drop=None)
-    whole = _set_categories(model, twin)
+    whole = set_categories(model, twin)
     if isinstance(model.drop, str):
         twin.drop = model.drop
     elif model.drop_idx_ is not None:
@@ -52,7 +52,7 @@ def ordinal(model: OrdinalEncoder) -> Any:
     twin = counterpart(model, preprocessing.OrdinalEncoder)
     vocabularies = enumerate(model._vocabularies)
     twin._missing_indices = {i: len(each.known) for i, each in vocabularies if each.has_gap}
-    return _set_categories(model, twin)
+    return set_categories(model, twin)
 
 
 def labels(model: LabelEncoder) -> Any:
@@ -69,7 +69,7 @@ def _is_searchable(known: Array) -> bool:
     return known.dtype.kind not in "iuf" or not (known[1:] < known[:-1]).any()
 
 
-def _set_categories(model: Any, twin: Any) -> Any:
+def set_categories(model: Any, twin: Any) -> Any:
     """Give the twin the model's categories. Returns it, or a pipeline that ends in it."""
     vocabularies = model._vocabularies
     for each in vocabularies:

@@ -77,7 +77,7 @@ def _target_encoder(model: ours.TargetEncoder) -> Any:
     )
     for name in ("encodings_", "target_mean_", "target_type_", "classes_"):
         setattr(twin, name, deepcopy(getattr(model, name)))
-    return encoders._set_categories(model, twin)
+    return encoders.set_categories(model, twin)
 
 
 CONVERTERS: dict[type, Callable[[Any], Any]] = {

@@ -10,7 +10,6 @@ from brisklearn._input.column import UNSEEN, Column, as_objects
 from brisklearn._input.doubts import warn_of_unseen
 from brisklearn._input.lookup import by_cell
 from brisklearn._input.table import Lookups, Table
-from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import forget
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output
@@ -20,6 +19,7 @@ from brisklearn.preprocessing._vocabulary import (
     Vocabulary,
     describe_unknown,
     find_rare,
+    given_categories,
     learn_categories,
 )
 
@@ -115,12 +115,7 @@ class CategoricalEncoder(TransformerMixin, BaseEstimator):
         raise NotImplementedError
 
     def _learn_vocabularies(self, columns: Table, *, gaps_may_be_rare: bool) -> None:
-        listed = [None] * len(columns) if isinstance(self.categories, str) else self.categories
-        if not isinstance(listed, (list, tuple, np.ndarray)) or len(listed) != len(columns):
-            raise ParameterError(
-                f"categories must be 'auto' or one list for each of the {len(columns)} columns, "
-                f"got {listed!r:.60}."
-            )
+        listed = given_categories(self.categories, len(columns))
         vocabularies = []
         for column, given in zip(columns, listed, strict=True):
             vocabulary, counts = learn_categories(column, given)

@@ -9,7 +9,6 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._input.features import input_names
 from brisklearn._input.frames import as_frame
-from brisklearn._input.lookup import lookup_of
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.table import (
     Lookups,
@@ -17,6 +16,7 @@ from brisklearn._input.table import (
     Table,
     coded_matrix,
     fit_table,
+    lookups_of,
     predict_table,
 )
 from brisklearn._numeric.columnwise import threads_for
@@ -154,13 +154,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return matrix
 
     def _prepare(self) -> tuple[_core.TablePlan, Lookups]:
-        lookups: Lookups = [
-            lookup_of(schema.categories).for_cells
-            if schema.categories is not None
-            else (None if schema.kind in ("number", "boolean") else {})
-            for schema in (plan.schema for plan in self._plans)
-        ]
-        return _core.TablePlan(self._plans), lookups
+        return _core.TablePlan(self._plans), lookups_of([plan.schema for plan in self._plans])
 
     def _coded(self, table: Table, lookups: Lookups) -> Array:
         """As ``coded_matrix``, but with -1 for an unseen category, which is no gap."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from brisklearn._input.column import Column
+from brisklearn._input.numbers import as_floats
 from brisklearn._input.table import NumericTable, Schema, Table, learn_schema
 from brisklearn._numeric.rounding import divisor_for
 from brisklearn._numeric.summary import rounding_of, summarize
@@ -62,7 +63,9 @@ class _Plan(Versioned):
 def learn_plans(table: Table, max_categories: int) -> list[_Plan]:
     if isinstance(table, NumericTable):
         schemas = [Schema("number")] * len(table)
-        return _quantity_plans(table, np.arange(len(table)), table.matrix, schemas)
+        # Only the widest integers can fall together as floats, which as_floats points out.
+        matrix = as_floats(table.matrix, "X") if table.matrix.itemsize == 8 else table.matrix
+        return _quantity_plans(table, np.arange(len(table)), matrix, schemas)
     schemas = list(map(learn_schema, table))
     positions = np.flatnonzero([schema.categories is None for schema in schemas])
     numbers = np.empty((len(positions), table.shape[0]))

@@ -29,10 +29,12 @@ from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import Folds, NonNegative, Seed, Unsupported, Values
 from brisklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from brisklearn.exceptions import DataWarning
-from brisklearn.preprocessing._vocabulary import distinct_names, learn_categories
+from brisklearn.preprocessing._vocabulary import distinct_names, given_categories, learn_categories
 
 # Digits and grades are classes. With more distinct whole numbers, a count is the likelier.
 _MOST_NUMBERED_CLASSES = 10
+# A count's largest value is rarer than this share of its commonest; a class's number seldom is.
+_THIN_TAIL = 0.1
 _NO_ROWS = np.empty(0, np.int64)
 _TheirDefault = Unsupported[Literal["deprecated"]]
 
@@ -66,10 +68,20 @@ def _inferred_type(y: Data, values: Array) -> str:
     if len(classes) <= 2:
         return "binary"
     is_declared = str(getattr(y, "dtype", "")).lower().startswith("categor")
-    if is_declared or classes.dtype.kind not in "iuf" or len(classes) <= _MOST_NUMBERED_CLASSES:
+    if is_declared or classes.dtype.kind not in "iuf":
+        return "multiclass"
+    sizes = np.bincount(codes)
+    if len(classes) <= _MOST_NUMBERED_CLASSES:
+        if sizes[-1] < _THIN_TAIL * sizes.max():
+            warn(
+                DataWarning,
+                f"y holds {len(classes)} distinct whole numbers, and TargetEncoder treats them as "
+                "classes, though the largest is rare, as in a count. Set target_type='continuous' "
+                "if y is a quantity, or target_type='multiclass' to confirm the classes.",
+            )
         return "multiclass"
     # Values that are mostly seen once or twice, such as prices, leave no doubt.
-    if np.median(np.bincount(codes)) > 2:
+    if np.median(sizes) > 2:
         warn(
             DataWarning,
             f"y holds {len(classes):,} distinct whole numbers, and TargetEncoder treats it as a "
@@ -233,12 +245,7 @@ class TargetEncoder(TransformerMixin, BaseEstimator):
 
     def _learn_categories(self, table: Table) -> Array:
         """Returns the codes of the table, with a row for each of its columns."""
-        listed = [None] * len(table) if isinstance(self.categories, str) else self.categories
-        if not isinstance(listed, (list, tuple, np.ndarray)) or len(listed) != len(table):
-            raise ParameterError(
-                f"categories must be 'auto' or one list for each of the {len(table)} columns, "
-                f"got {listed!r:.60}."
-            )
+        listed = given_categories(self.categories, len(table))
         self._vocabularies = [
             learn_categories(*pair)[0] for pair in zip(table, listed, strict=True)
         ]

@@ -43,6 +43,17 @@ class Vocabulary:
         return np.append(as_objects(frequent), RARE_NAME) if self.rare.any() else frequent
 
 
+def given_categories(categories: Any, n_columns: int) -> Any:
+    """The parameter ``categories`` as an entry for each column, which for "auto" is None."""
+    listed = [None] * n_columns if isinstance(categories, str) else categories
+    if not isinstance(listed, (list, tuple, np.ndarray)) or len(listed) != n_columns:
+        raise ParameterError(
+            f"categories must be 'auto' or one list for each of the {n_columns} columns, "
+            f"got {listed!r:.60}."
+        )
+    return listed
+
+
 def learn_categories(column: Column, given: Any = None) -> tuple[Vocabulary, Array]:
     """The column's own categories or those given, none of them rare, and the count of each."""
     if given is None:
