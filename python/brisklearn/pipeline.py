@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 
 from brisklearn._base.fitting import fitting
 from brisklearn._meta import routing
+from brisklearn._meta.handing_on import note_gaps
 from brisklearn._meta.named_parts import check_names, is_named_list, names_for
 from brisklearn._meta.routing import Arguments
 from brisklearn._meta.step_cache import Cache, fit_transform_cached
@@ -223,8 +224,12 @@ class Pipeline(Delegate):
     def _ask(self, method: str, X: Data, params: Arguments, *args: Any, **options: Any) -> Output:
         shares = self._shares(method, params)
         name, last = self.steps[-1]
-        X = _transformed(self._handed_on(X), self.steps[:-1], shares)
-        return getattr(last, method)(X, *args, **shares.get(name, options))
+        try:
+            rows = _transformed(self._handed_on(X), self.steps[:-1], shares)
+            return getattr(last, method)(rows, *args, **shares.get(name, options))
+        except ValueError as error:
+            note_gaps(error, self, X)
+            raise
 
     @available_if(inner_has("predict_interval"))
     def predict_interval(self, X: Data, *, level: float = 0.95) -> Output:
@@ -246,7 +251,11 @@ class Pipeline(Delegate):
     @available_if(_can_transform)
     def transform(self, X: Data, **params: Any) -> Output:
         """The rows after every step's ``transform``."""
-        return _transformed(self._handed_on(X), self.steps, self._shares("transform", params))
+        try:
+            return _transformed(self._handed_on(X), self.steps, self._shares("transform", params))
+        except ValueError as error:
+            note_gaps(error, self, X)
+            raise
 
     @available_if(lambda self: all(hasattr(step, "inverse_transform") for step in self._active))
     def inverse_transform(self, X: Data, **params: Any) -> Output:

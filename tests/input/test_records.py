@@ -250,3 +250,71 @@ def test_other_code_inside_a_column_transformer():
     parts[1] = ("kept", "passthrough", ["town", "sold"])
     model = ColumnTransformer(parts).set_output(transform="pandas").fit(table)
     pd.testing.assert_frame_equal(model.transform(as_json(X)), model.transform(X))
+
+
+def test_a_category_of_the_other_type_is_pointed_out_in_a_list_too():
+    for fitted, other in ((7, "7"), (7.0, "7"), ("7", 7)):
+        encoder = OneHotEncoder(handle_unknown="ignore").fit(pd.DataFrame({"code": [fitted]}))
+        with pytest.raises(ValueError, match="'code'"):
+            encoder.transform({"code": other})
+        with pytest.warns(DataWarning, match="'code'.* text or a number"):
+            encoder.transform([{"code": fitted}, {"code": other}])
+
+
+def test_the_first_day_with_an_offset_and_small_letters():
+    times = pd.to_datetime(["2024-03-01T10:00Z", "2024-03-09T12:00Z"])
+    encoder = TableEncoder().fit(pd.DataFrame({"at": times}))
+    for text, same in (
+        ("0001-01-01T00:00:00+05:00", "0001-01-01T01:00:00+06:00"),
+        ("2024-03-01t10:00:00z", "2024-03-01T11:00:00+01:00"),
+    ):
+        assert_array_equal(encoder.transform({"at": text}), encoder.transform({"at": same}))
+
+
+def test_no_records_and_unparsed_text():
+    scaler = StandardScaler().fit(X[["size"]])
+    with pytest.raises(ValueError, match="empty"):
+        scaler.transform([])
+    with pytest.raises(ValueError, match=r"json\.loads"):
+        scaler.transform('{"size": 2}')
+
+
+OTHER_TYPES = {
+    "nullable flags": pd.Series([True, None, False], dtype="boolean"),
+    "nullable integers": pd.Series([2**60 + 1, None, 2**60], dtype="Int64"),
+    "nullable floats": pd.Series([0.5, None, 2], dtype="Float32"),
+    "time categories": pd.Series(pd.Categorical([HOURS[0], None, HOURS[1]])),
+    "zoned categories": pd.Series(pd.Categorical(HOURS[:3].tz_localize("Asia/Tokyo"))),
+}
+
+
+@pytest.mark.parametrize("name", OTHER_TYPES)
+def test_other_code_gets_nullable_types_and_categories_of_times(name):
+    frame = OTHER_TYPES[name].to_frame("a")
+    cells = frame.astype(object).where(frame.notna(), None).to_dict("records")
+    records = json.loads(json.dumps(cells, default=pd.Timestamp.isoformat))
+    found = FunctionTransformer().fit(frame).transform(records)
+    assert found["a"].dtype.name == frame["a"].dtype.name
+    assert list(map(str, found["a"])) == list(map(str, frame["a"]))
+
+
+def test_other_code_gets_intervals_and_never_text_for_objects(tmp_path):
+    frame = pd.DataFrame({"band": pd.cut([1, 5], [0, 2, 9])})
+    model = make_pipeline(theirs.OneHotEncoder(handle_unknown="ignore", sparse_output=False))
+    assert_array_equal(model.fit(frame).transform(frame.to_dict("records")), np.eye(2))
+    records = [{"band": text} for text in ("(0, 2]", "(2.0, 9.0]", "(9, 10]", None)]
+    assert_array_equal(model.transform(records), np.eye(4, 2))
+    brisklearn.save(FunctionTransformer().fit(frame), tmp_path / "model")
+    assert brisklearn.load(tmp_path / "model").transform(records[:2]).equals(frame)
+    model.fit(pd.DataFrame({"quarter": pd.Categorical(HOURS.to_period("Q"))}))
+    with pytest.raises(ValueError, match=r"'quarter'.* Period"):
+        model.transform({"quarter": "2024Q1"})
+
+
+def test_a_missing_value_that_a_later_step_refuses_is_named():
+    frame = pd.DataFrame({"id": [1, 2, 3], "age": [1.0, 2, 4], "pay": [5.0, 3, 1]})
+    scale = ColumnTransformer([("scale", StandardScaler(), ["pay", "age"])])
+    model = make_pipeline(scale, Ridge()).fit(frame, [1, 2, 3])
+    for rows in ({"age": None, "pay": 2}, frame.assign(age=np.nan)):
+        with pytest.raises(ValueError, match=r"missing in 'age'\."):
+            model.predict(rows)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import datetime as dt
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import repeat
@@ -85,7 +85,7 @@ class Column:
             places = map(lookup_of(categories).places.get, wanted.tolist(), repeat(UNSEEN))
             found = np.fromiter(places, np.intp, len(wanted))
             if (found == UNSEEN).any() and _is_interval(categories[0]):
-                alike = _places(_with_plain_ends(wanted), _with_plain_ends(categories), UNSEEN)
+                alike = _places(with_plain_ends(wanted), with_plain_ends(categories), UNSEEN)
                 found = np.where(found == UNSEEN, alike, found)
             # "7" and 7 may or may not be one category, and calling them all unseen would hide that.
             if describe(wanted) != describe(categories) and (found == UNSEEN).all():
@@ -113,7 +113,7 @@ def _is_interval(category: Any) -> bool:
     return isinstance(category, str) and category.startswith(("(", "["))
 
 
-def _with_plain_ends(intervals: Array) -> list[str]:
+def with_plain_ends(intervals: Iterable[Any]) -> list[str]:
     """pandas writes (0, 10] as (0.0, 10.0] in a column that has a gap."""
     return [re.sub(r"\.0(?=[,)\]])", "", str(interval)) for interval in intervals]
 
@@ -280,7 +280,10 @@ def _are_zoned(moments: list[Any], title: str) -> bool:
 def _in_utc(moment: Any) -> Any:
     if hasattr(moment, "asm8"):
         return moment.asm8
-    return moment.astimezone(dt.UTC).replace(tzinfo=None) if _has_zone(moment) else moment
+    if not _has_zone(moment):
+        return moment
+    # In NumPy, since Python's dates cannot go back from the year 1, which often means "not set".
+    return np.datetime64(moment.replace(tzinfo=None)) - np.timedelta64(moment.utcoffset())
 
 
 def _sorted_levels(items: list[Any]) -> tuple[Array, Array]:

@@ -1,7 +1,6 @@
 """Warnings about data that can be read, but probably not as it was meant."""
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -63,13 +62,17 @@ def warn_of_unseen(column: Column, codes: Array, categories: Array) -> None:
     found = np.unique(column.entries[is_unseen])
     unseen = found if column.levels is None else column.levels[found]
     # Spelling out a long vocabulary would cost a few rows far more than coding them does.
-    known = _spellings(categories) if len(categories) <= _MOST_SPELLED + len(codes) else {}
-    for spelling, value in _by_spelling(unseen).items():
+    is_worth_it = len(categories) <= _MOST_SPELLED + len(codes)
+    has_words = object in (unseen.dtype, categories.dtype)
+    known = _spellings(categories) if has_words and is_worth_it else {}
+    for spelling, value in _by_spelling(unseen).items() if known else ():
         if spelling in known:
+            are_words = isinstance(value, str) and isinstance(known[spelling], str)
+            difference = "case or spaces" if are_words else "being text or a number"
             warn(
                 DataWarning,
                 f"{column.title} holds {value!r:.40}, which counts as a category that fit did not "
-                f"see, though it differs from {known[spelling]!r:.40} only in case or spaces. "
+                f"see, though it differs from {known[spelling]!r:.40} only in {difference}. "
                 "Clean both tables in the same way.",
             )
             return
@@ -82,12 +85,15 @@ def warn_of_unseen(column: Column, codes: Array, categories: Array) -> None:
         )
 
 
-def _spellings(categories: Array) -> dict[str, str]:
+def _spellings(categories: Array) -> dict[str, Any]:
     lookup = lookup_of(categories)
     if lookup.spellings is None:
         lookup.spellings = _by_spelling(categories)
     return lookup.spellings
 
 
-def _by_spelling(values: Iterable[Any]) -> dict[str, str]:
-    return {spelling_of(value): value for value in values if isinstance(value, str)}
+def _by_spelling(values: Array) -> dict[str, Any]:
+    return {
+        spelling_of(str(value).removesuffix(".0") if type(value) is float else str(value)): value
+        for value in values.tolist()
+    }

@@ -112,7 +112,10 @@ def matched(estimator: Estimator, X: Data, expects_names: bool = True) -> Output
     is_named = "feature_names_in_" in state
     expects_names = is_named and expects_names and "_takes_arrays" not in state
     if (frame := read_frame(X)) is None:
-        if expects_names:
+        if expects_names and isinstance(X, (str, bytes)):
+            raise ValueError(f"X is the text {X!r:.40}. If that is JSON, pass json.loads(X).")
+        is_empty = isinstance(X, (list, tuple)) and not X
+        if expects_names and not is_empty:
             _warn_of_no_names(estimator)
         return X
     if (given := frame.labels) == fitted:

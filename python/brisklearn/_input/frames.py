@@ -6,7 +6,7 @@ import importlib.util
 import sys
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard, cast
 
 import numpy as np
 
@@ -219,8 +219,8 @@ def take_rows(data: Data, rows: Array) -> Output:
         return list(map(data.__getitem__, rows.tolist()))
     data = plain_columns(data)
     # pandas allows repeated names, which matter to no split.
-    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
-        return data.take(rows)
+    if _is_a(data, "pandas", "DataFrame") or _is_a(data, "pandas", "Series"):
+        return cast(Any, data).take(rows)
     if (frame := as_frame(data)) is not None:
         return frame[rows].to_native()
     import narwhals as nw

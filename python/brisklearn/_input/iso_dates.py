@@ -33,7 +33,7 @@ def read_dates(cells: Sequence[Any], title: str, is_zoned: bool | None) -> Colum
 
 def _parsed(text: str, row: int, title: str, is_zoned: bool | None) -> dt.datetime:
     try:
-        moment = dt.datetime.fromisoformat(text)
+        moment = dt.datetime.fromisoformat(text.upper())
     except ValueError:
         raise ValueError(
             f"{title} holds {text!r:.40} in record {row}, but fit was given dates. Write them as "

@@ -6,13 +6,15 @@ An estimator that hands ``X`` on to such code keeps a ``Layout``.
 
 import datetime as dt
 import importlib
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
-from brisklearn._input.column import Column, column_from_array, join_columns
+from brisklearn._input.column import Column, column_from_array, join_columns, with_plain_ends
 from brisklearn._input.frames import Frame, as_frame, installed_library, title_of
 from brisklearn._input.gaps import are_missing
 from brisklearn._input.iso_dates import read_dates
@@ -21,16 +23,24 @@ from brisklearn._input.stored_columns import Stored, is_declared
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array, Data, Output
 
+# pandas' types whose gap is pandas.NA, which scikit-learn's encoders tell from None and NaN.
+_NULLABLE = {
+    *("boolean", "Float32", "Float64"),
+    *(f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)),
+}
+
 
 @stored_as("_input.Layout")
 @dataclass(frozen=True)
 class Layout:
     library: str
     labels: list[Any]  # numbers if all are, else text
-    # By label: "float", "text", "category", "time", "day" or "object". Other columns have none.
+    # By label: "float", "text", "category", "time", "day", "object", "nullable", "interval",
+    # "time category" or "object category". Other columns have none.
     kinds: dict[str, str]
-    # For times, the name of any zone; for text, pandas' name of its type; for categories, those
-    # that were declared, and whether they are ordered.
+    # For times, the name of any zone; for text and nullable numbers, pandas' name of the type; for
+    # categories, those that were declared (of intervals, their ends and side), and whether they
+    # are ordered.
     details: dict[str, Any]
 
 
@@ -45,12 +55,14 @@ def learn_layout(frame: Frame) -> Layout | None:
     details: dict[str, Any] = {}
     labels = map(str, frame.labels)
     for label, stored, dtype in zip(labels, frame.stored(), wrapped.schema.values(), strict=True):
-        if dtype.is_float():
+        if library == "pandas" and str(getattr(stored, "dtype", "")) in _NULLABLE:
+            kinds[label], details[label] = "nullable", str(stored.dtype)
+        elif dtype.is_float():
             kinds[label] = "float"
         elif type(stored) is np.ndarray and stored.dtype == object:
             kinds[label], details[label] = _kind_of_objects(stored)
         elif is_declared(stored):
-            kinds[label], details[label] = "category", _declared(stored)
+            kinds[label], details[label] = _kind_of_declared(stored)
         elif dtype == nw.Enum:
             kinds[label], details[label] = "category", (list(dtype.categories), True)  # type: ignore[attr-defined]
         elif dtype == nw.Categorical:
@@ -74,11 +86,23 @@ def _kind_of_objects(cells: Array) -> tuple[str, Any]:
     return "object", None
 
 
-def _declared(stored: Any) -> tuple[list[Any], bool] | None:
+def _kind_of_declared(stored: Any) -> tuple[str, Any]:
     """Only plain values can be stored in a model file."""
     values = stored.categories.tolist()
-    is_plain = set(map(type, values)) <= {str, int, float, bool}
-    return (values, bool(stored.ordered)) if is_plain else None
+    types = set(map(type, values))
+    if types <= {str, int, float, bool}:
+        return "category", (values, bool(stored.ordered))
+    if all(issubclass(each, dt.date) for each in types):
+        kind, zone = _kind_of_objects(np.array(values[:1], object))
+        return "time category" if kind == "time" else kind, zone
+    if type(stored.categories).__name__ == "IntervalIndex" and _is_number_type(
+        type(values[0].left)
+    ):
+        ends = stored.categories.left.tolist(), stored.categories.right.tolist()
+        return "interval", ((*ends, stored.categories.closed), bool(stored.ordered))
+    if any(issubclass(each, str) for each in types):
+        return "category", None
+    return "object category", type(values[0]).__name__
 
 
 def like_fitted(frame: Frame, layout: Layout | None) -> Output | None:
@@ -90,7 +114,7 @@ def like_fitted(frame: Frame, layout: Layout | None) -> Output | None:
     module = importlib.import_module(library)
     columns = {}
     for label, cells in zip(frame.labels, frame.stored(), strict=True):
-        kind, detail = _kind_and_detail(label, layout)
+        kind, detail = _kind_and_detail(label, layout, is_for_pandas=library == "pandas")
         columns[label] = build(module, _typed(cells, label, kind, detail), kind, detail)
     if library == "pandas":
         return module.DataFrame(columns, copy=False)
@@ -102,7 +126,7 @@ def as_vectors(frame: Frame, layout: Layout | None) -> list[Array]:
     """Records as the NumPy vectors that a DataFrame of them would give."""
     vectors = []
     for label, cells in zip(frame.labels, frame.stored(), strict=True):
-        vector = _typed(cells, label, *_kind_and_detail(label, layout))
+        vector = _typed(cells, label, *_kind_and_detail(label, layout, is_for_pandas=False))
         if vector.dtype == object and (layout is None or layout.library == "pandas"):
             vector[are_missing(vector)] = np.nan
         vectors.append(vector)
@@ -115,17 +139,22 @@ def for_others(frame: Frame, layout: Layout | None) -> Output:
     return join_columns(as_vectors(frame, layout)) if native is None else native
 
 
-def _kind_and_detail(label: Any, layout: Layout | None) -> tuple[str | None, Any]:
+def _kind_and_detail(label: Any, layout: Layout | None, is_for_pandas: bool) -> tuple[Any, Any]:
     if layout is None:
         return None, None
-    return layout.kinds.get(str(label)), layout.details.get(str(label))
+    kind, detail = layout.kinds.get(str(label)), layout.details.get(str(label))
+    if kind in ("interval", "object category") and not is_for_pandas:
+        return "category", None
+    if kind == "nullable" and not is_for_pandas:
+        return "float" if str(detail).startswith("Float") else None, None
+    return kind, detail
 
 
 def _typed(cells: Stored, label: Any, kind: str | None, detail: Any) -> Array:
     """Dates in UTC, or numbers, with NaT or NaN for gaps; or else objects, with None."""
     if type(cells) is np.ndarray and cells.dtype != object:
         return cells
-    if kind in ("time", "day"):
+    if kind in ("time", "day", "time category"):
         column = read_dates(cells, title_of(label), bool(detail))
         if column.kind not in ("date", "empty"):
             raise column.changed_error("dates")
@@ -134,7 +163,13 @@ def _typed(cells: Stored, label: Any, kind: str | None, detail: Any) -> Array:
     gaps = are_missing(objects)
     objects[gaps] = None
     types = set(map(type, objects[~gaps]))
-    if kind in ("text", "category", "object") or not all(map(_is_number_type, types)):
+    if kind == "object category" and str in types:
+        raise ValueError(
+            f"{title_of(label)} holds text, but fit was given categories of {detail} objects. Pass "
+            "such objects, or fit on that column as text."
+        )
+    is_kept = kind in ("text", "category", "object", "nullable", "interval", "object category")
+    if is_kept or not all(map(_is_number_type, types)):
         return objects
     are_flags = bool(types) and types <= {bool, np.bool_}
     are_whole = all(issubclass(each, (int, np.integer, np.bool_)) for each in types)
@@ -161,8 +196,21 @@ def _with_unseen(declared: list[Any], values: Array) -> list[Any]:
 def _pandas_column(pandas: Any, values: Array, kind: str | None, detail: Any) -> Any:
     if kind == "day":
         return pandas.Series(values.astype("M8[D]").tolist(), dtype=object)
-    if kind == "time" and detail:
-        return _in_zone(pandas.Series(values).dt.tz_localize("UTC"), detail)
+    if kind in ("time", "time category"):
+        times = _in_zone(pandas.Series(values).dt.tz_localize("UTC"), detail) if detail else values
+        return times if kind == "time" else pandas.Categorical(times)
+    if kind == "nullable" and all(map(_is_number_type, set(map(type, values)) - {NoneType})):
+        # Values that the type cannot hold, such as 2.5 among integers, go on as they are.
+        with suppress(TypeError, ValueError, OverflowError):
+            return pandas.array(values.tolist(), detail)
+    if kind == "object category":
+        return pandas.Categorical(values)
+    if kind == "interval":
+        intervals = list(pandas.IntervalIndex.from_arrays(*detail[0]))
+        by_text = dict(zip(with_plain_ends(intervals), intervals, strict=True))
+        found = map(by_text.get, with_plain_ends(values), values)
+        values, kind = np.fromiter(found, object, len(values)), "category"
+        detail = intervals, detail[1]
     if kind == "category":
         declared, is_ordered = detail or (None, False)
         return pandas.Categorical(values, declared and _with_unseen(declared, values), is_ordered)

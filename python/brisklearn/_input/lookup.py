@@ -22,7 +22,7 @@ class Lookup:
         self._categories: Callable[[], Any] = weakref.ref(
             frozen(categories), lambda _: drop(key, None)
         )
-        self.spellings: dict[str, str] | None = None
+        self.spellings: dict[str, Any] | None = None
 
     @cached_property
     def places(self) -> dict[Any, int]:
