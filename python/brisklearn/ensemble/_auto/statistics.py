@@ -99,4 +99,4 @@ def _shrinkage(sums: Array, masses: Array) -> float:
 
 
 def _as_columns(columns: list[Array], n_rows: int) -> Array:
-    return np.array(columns, np.float32).reshape(-1, n_rows).T
+    return np.array(columns, np.float32).reshape(len(columns), n_rows).T
