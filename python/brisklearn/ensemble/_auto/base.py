@@ -43,7 +43,7 @@ class Automatic(BaseEstimator):
         Multiplies the work: the rounds of boosting, the epochs and the trees. It is not measured in
         seconds, so a seed gives the same model on a fast machine and on a slow one.
     cv
-        The folds on which the members are fitted and weighed: their number, a splitter such as
+        The folds on which the members are tried and weighed: their number, a splitter such as
         ``TimeSeriesSplit()``, or a list of (train, test). By default they are shuffled and keep
         ``groups`` together; but if ``X`` is sorted by a column of dates, each fold is tested on the
         rows after those that it trains on.
@@ -142,7 +142,7 @@ class Automatic(BaseEstimator):
             splits = [(train, test) for train, test in splits if len(train) and len(test)]
             self.is_time_ordered_ = division.are_forward(splits)
         else:
-            counts = division.fold_counts(len(y), self.effort)
+            counts = division.fold_counts(y, n_classes, self.effort)
             counts = (self.cv, self.cv) if isinstance(self.cv, int) else counts
             if groups is None and self.cv is None and (times := self._clock(matrix)) is not None:
                 splits = division.forward_folds(times, *counts)
@@ -163,33 +163,23 @@ class Automatic(BaseEstimator):
 
     def _learn(self, matrix: Array, task: Task, splits: list[Split], seed: int) -> None:
         features, statistics = learn_features(matrix, self._schemas, task)
-        recipes = recipes_for(task, self.effort, len(splits))
-        # Folds of the past never train on the latest rows, which matter most.
-        refits = task.is_time_ordered or (self.cv is not None and len(splits) == 1)
-        n_fits = len(recipes) * (len(splits) + refits)
+        recipes = recipes_for(task, self.effort)
+        n_fits = len(recipes) * (len(splits) + 1)
         with progress_bar(self.verbose, n_fits, "automatic model", "fit") as bar:
             threads, viewer = thread_count(self.n_jobs), Viewer(features)
             training = Training(matrix, task, viewer, statistics, seed, threads, bar.update)
-            by_fold, scores = zip(*training.on_folds(recipes, splits), strict=True)
-            shares = self._weigh(
-                [recipe.name for recipe in recipes], np.array(scores), task, splits
-            )
-            kept = [(recipes[i], by_fold[i]) for i in np.flatnonzero(shares)]
-            if refits:
-                sizes = [len(train) for train, _ in splits]
-                members = training.on_all_rows([r.for_all_rows(each, sizes) for r, each in kept])
-            else:
-                members = [recipe.joined(each) for recipe, each in kept]
-        views = [recipe.view for recipe, _ in kept]
+            recipes, scores = training.on_folds(recipes, splits)
+            shares = self._weigh([recipe.name for recipe in recipes], scores, task, splits)
+            kept = [recipes[index] for index in np.flatnonzero(shares)]
+            members = training.on_all_rows(kept)
+        views = [recipe.view for recipe in kept]
         self._members = list(zip(members, views, shares[shares > 0].tolist(), strict=True))
         self._features = features.keeping(views)
 
     def _weigh(self, names: list[str], scores: Array, task: Task, splits: list[Split]) -> Array:
         """Find the blend, and report on it."""
         rows = np.concatenate([test for _, test in splits])
-        constant = np.zeros(1)
-        if task.n_classes:
-            constant = scores_of(np.bincount(task.y, task.weights)[np.newaxis] / len(task.y))[0]
+        constant = scores_of(task.class_shares()[np.newaxis])[0] if task.n_classes else np.zeros(1)
         weights = np.ones(len(rows)) if task.weights is None else task.weights[rows]
         held_out = HeldOut(scores - constant, constant, task.y[rows], weights, not task.n_classes)
         shares = best_shares(held_out)

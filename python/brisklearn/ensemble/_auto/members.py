@@ -1,4 +1,4 @@
-"""The fitted members. Each is the mean of its folds' models, and gives raw scores.
+"""The fitted members, which give raw scores.
 
 A raw score is a standardised target, the log-odds of the second of two classes, or the logarithm
 of each class's probability plus any constant.
@@ -31,12 +31,10 @@ def scores_of(probabilities: Array) -> Array:
 @dataclass(frozen=True, eq=False)
 class Boosted:
     trees: list[Tree]
-    baseline: Array  # the sum of the folds'
-    n_folds: int
+    baseline: Array
 
     def scorer(self) -> Scorer:
-        ensemble = TreeEnsemble(self.trees, self.trees[0].n_features, self.baseline)
-        return lambda view, n_jobs: ensemble.predict(view, n_jobs) / self.n_folds
+        return TreeEnsemble(self.trees, self.trees[0].n_features, self.baseline).predict
 
 
 @stored_as("ensemble.ForestMember")
@@ -56,7 +54,7 @@ class Forested:
 @stored_as("ensemble.SmoothMember")
 @dataclass(frozen=True, eq=False)
 class Smooth:
-    """Networks, or a linear model."""
+    """The mean of some networks, or a linear model."""
 
     models: list[Any]
 

@@ -17,8 +17,9 @@ from brisklearn.ensemble._auto.blend import HeldOut, estimate
 class AutoClassifier(ClassifierMixin, Automatic):
     """An accurate classifier for a raw table, with nothing to tune.
 
-    It fits gradient boosting, networks, extra trees and logistic regression on folds, and blends
-    them by their predictions for rows that they did not see, which also calibrates the result.
+    It tries gradient boosting, networks, extra trees and logistic regression on folds, and weighs
+    them by their predictions for rows that they did not see, which also calibrates the blend. Those
+    that earn a weight are then fitted on all rows.
 
     Attributes
     ----------
@@ -66,8 +67,9 @@ class AutoClassifier(ClassifierMixin, Automatic):
 class AutoRegressor(RegressorMixin, Automatic):
     """An accurate regressor for a raw table, with nothing to tune.
 
-    It fits gradient boosting, networks, extra trees and ridge regression on folds, and blends them
-    by their predictions for rows that they did not see. It predicts the mean.
+    It tries gradient boosting, networks, extra trees and ridge regression on folds, and weighs them
+    by their predictions for rows that they did not see. Those that earn a weight are then fitted on
+    all rows. It predicts the mean.
 
     Examples
     --------

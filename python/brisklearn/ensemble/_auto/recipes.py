@@ -3,7 +3,6 @@
 The settings were chosen on the development tables of benchmarks/accuracy.py.
 """
 
-import copy
 import math
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -19,11 +18,10 @@ from brisklearn.ensemble._boosting import (
 )
 from brisklearn.ensemble._forests import ExtraTreesClassifier, ExtraTreesRegressor
 
-# Of all boosters and folds together. One row walks so many in well under a millisecond.
-_MOST_TREES = 8000
-_MOST_ROUNDS = 2000
-# With more classes, each of which needs its own trees, one booster is dear enough.
-_MOST_CLASSES_FOR_TWO_BOOSTERS = 5
+# These keep the prediction of one row well under a millisecond.
+_MOST_ROUNDS, _MOST_TREES = 1200, 4000
+# Below this a second booster pays, and a second network.
+_SMALL_TABLE = 10_000
 # Beyond these, more rows help only the boosters enough to be worth their time.
 _FOREST_ROWS, _SMOOTH_ROWS = 30_000, 200_000
 
@@ -41,34 +39,47 @@ class Recipe:
     view: str
     task: Task
     effort: float
-    n_folds: int
 
     most_rows: ClassVar[float] = math.inf
 
-    def fit(self, train: Examples, test: Examples | None, options: dict[str, Any]) -> Any:
-        """One fold's model. ``options`` are ``random_state`` and ``n_jobs``."""
+    def fit(self, train: Examples, test: Examples | None, seed: int, threads: int) -> Any:
+        """A fold's model, or without ``test`` the final one."""
         raise NotImplementedError
 
     def members(self, models: list[Any]) -> list[Member]:
         """Each fold's model as a member, in a form that its own test rows have not shaped."""
-        return [Smooth([model]) for model in models]
+        return models
 
-    def joined(self, members: list[Any]) -> Member:
-        return Smooth([model for member in members for model in member.models])
-
-    def for_all_rows(self, members: list[Any], sizes: list[int]) -> "Recipe":
-        """The recipe for a fit without test rows, after folds that trained on these ``sizes``."""
+    def after_folds(self, members: list[Any], sizes: list[int]) -> "Recipe":
+        """The recipe for all rows, given the members of folds that trained on so many."""
         return self
 
 
 @dataclass(frozen=True)
 class Boosting(Recipe):
+    rate: float
+    rounds: int
     settings: dict[str, Any]
 
-    def fit(self, train: Examples, test: Examples | None, options: dict[str, Any]) -> Any:
+    def fit(self, train: Examples, test: Examples | None, seed: int, threads: int) -> Any:
         is_regression = self.task.n_classes == 0
-        kind = HistGradientBoostingRegressor if is_regression else HistGradientBoostingClassifier
-        model = kind(early_stopping=test is not None, **self.settings, **options)
+        model = (
+            HistGradientBoostingRegressor if is_regression else HistGradientBoostingClassifier
+        )(
+            learning_rate=self.rate,
+            max_iter=self.rounds,
+            # Small tables choose among all columns too greedily, and wide ones too slowly.
+            max_features=min(
+                _by_size(self.task, {1e3: 0.3, 3e4: 0.6}), 4 / train.X.shape[1] ** 0.5
+            ),
+            min_samples_leaf=5 if len(self.task.y) < _SMALL_TABLE else 20,
+            l2_regularization=1.0,
+            early_stopping=test is not None,
+            n_iter_no_change=math.ceil(2 / self.rate),
+            random_state=seed,
+            n_jobs=threads,
+            **self.settings,
+        )
         if test is None:
             return model.fit(train.X, train.y, train.weights)
         watched = {"X_val": test.X, "y_val": test.y, "sample_weight_val": test.weights}
@@ -84,46 +95,37 @@ class Boosting(Recipe):
         best = (padded.sum(axis=0) - padded).argmax(axis=1).tolist()
         return list(map(_first_rounds, models, best))
 
-    def joined(self, members: list[Any]) -> Member:
-        trees = [tree for member in members for tree in member.trees]
-        baseline = np.sum([member.baseline for member in members], axis=0)
-        return Boosted(trees, baseline, len(members))
-
-    def for_all_rows(self, members: list[Any], sizes: list[int]) -> Recipe:
+    def after_folds(self, members: list[Any], sizes: list[int]) -> Recipe:
+        n_rows = len(self.task.y)
         rounds = np.array([len(member.trees) / len(member.baseline) for member in members])
         # More rows bear more rounds, but not in proportion.
-        most = math.ceil(np.mean(rounds * np.sqrt(len(self.task.y) / np.array(sizes))))
-        return replace(self, settings={**self.settings, "max_iter": most})
+        best = np.mean(rounds * np.sqrt(n_rows / np.array(sizes)))
+        # Shorter steps are a little better, where they are cheap.
+        finer = 2 if self.task.n_classes <= 2 and n_rows < 100_000 else 1
+        return replace(self, rate=self.rate / finer, rounds=math.ceil(finer * best))
 
 
 def _first_rounds(model: Any, n_rounds: int) -> Member:
-    return Boosted(model._trees[: max(1, n_rounds) * len(model._baseline)], model._baseline, 1)
+    return Boosted(model._trees[: max(1, n_rounds) * len(model._baseline)], model._baseline)
 
 
 class ExtraTrees(Recipe):
     most_rows = _FOREST_ROWS
 
-    def fit(self, train: Examples, test: Examples | None, options: dict[str, Any]) -> Any:
-        n_rows, n_columns = train.X.shape
-        in_all = self.effort * float(np.clip(400_000 / n_rows, 40, 200))
-        kind = ExtraTreesClassifier if self.task.n_classes else ExtraTreesRegressor
-        model = kind(
-            math.ceil(in_all / (1 if test is None else self.n_folds)),
+    def fit(self, train: Examples, test: Examples | None, seed: int, threads: int) -> Forested:
+        task = self.task
+        n_trees = _by_size(task, {1e3: 120, 2e4: 50}) * (1 if test is None else 0.3)
+        model = (ExtraTreesClassifier if task.n_classes else ExtraTreesRegressor)(
+            math.ceil(self.effort * n_trees),
             # This bounds the size of the model.
-            min_samples_leaf=math.ceil(n_rows / 6000),
-            max_features=min(0.5, 3 / math.sqrt(n_columns)),
-            **options,
+            min_samples_leaf=math.ceil(min(len(task.y), self.most_rows) / 6000),
+            max_features=min(0.5, 3 / math.sqrt(train.X.shape[1])),
+            random_state=seed,
+            n_jobs=threads,
         )
-        return model.fit(train.X, train.y, train.weights)
-
-    def members(self, models: list[Any]) -> list[Member]:
-        floor = None
-        if self.task.n_classes:
-            floor = 0.02 * np.bincount(self.task.y, self.task.weights) / len(self.task.y)
-        return [Forested([each.tree_ for each in model.estimators_], floor) for model in models]
-
-    def joined(self, members: list[Any]) -> Member:
-        return Forested([tree for member in members for tree in member.trees], members[0].floor)
+        model.fit(train.X, train.y, train.weights)
+        floor = 0.02 * task.class_shares() if task.n_classes else None
+        return Forested([each.tree_ for each in model.estimators_], floor)
 
 
 @dataclass(frozen=True)
@@ -136,7 +138,11 @@ class Network(Recipe):
 
     most_rows = _SMOOTH_ROWS
 
-    def fit(self, train: Examples, test: Examples | None, options: dict[str, Any]) -> Any:
+    def fit(self, train: Examples, test: Examples | None, seed: int, threads: int) -> Smooth:
+        count = 2 if test is None and len(train.y) < _SMALL_TABLE else 1
+        return Smooth([self._fit_one(train, seed + turn, threads) for turn in range(count)])
+
+    def _fit_one(self, train: Examples, seed: int, threads: int) -> Any:
         """A fixed schedule does as well as early stopping, and leaves the test rows unseen."""
         from brisklearn.neural_network import MLPClassifier, MLPRegressor
 
@@ -154,7 +160,8 @@ class Network(Recipe):
             n_iter_no_change=epochs,
             # The end of the schedule is no failure to converge.
             callback=lambda fitted: fitted.n_iter_ == epochs,
-            **options,
+            random_state=seed,
+            n_jobs=threads,
         )
         return model.fit(train.X, train.y, train.weights).set_params(callback=None, n_jobs=1)
 
@@ -162,53 +169,37 @@ class Network(Recipe):
 class Linear(Recipe):
     most_rows = _SMOOTH_ROWS
 
-    def fit(self, train: Examples, test: Examples | None, options: dict[str, Any]) -> Any:
+    def fit(self, train: Examples, test: Examples | None, seed: int, threads: int) -> Smooth:
         from brisklearn.linear_model import LogisticRegression, RidgeCV
 
-        n_jobs = options["n_jobs"]
-        model: Any
+        model: Any = RidgeCV(np.logspace(-3, 4, 8), n_jobs=threads)
         if self.task.n_classes:
-            model = LogisticRegression(C=0.1, tol=1e-3, max_iter=2000, n_jobs=n_jobs)
-        else:
-            model = RidgeCV(np.logspace(-3, 4, 8), n_jobs=n_jobs)
-        return model.fit(train.X, train.y, train.weights).set_params(n_jobs=1)
-
-    def joined(self, members: list[Any]) -> Member:
-        models = [member.models[0] for member in members]
-        mean = copy.copy(models[0])
-        mean.coef_ = np.mean([model.coef_ for model in models], axis=0)
-        mean.intercept_ = np.mean([model.intercept_ for model in models], axis=0)
-        return Smooth([mean])
+            model = LogisticRegression(C=0.1, tol=1e-3, max_iter=2000, n_jobs=threads)
+        return Smooth([model.fit(train.X, train.y, train.weights).set_params(n_jobs=1)])
 
 
-def recipes_for(task: Task, effort: float, n_folds: int) -> list[Recipe]:
+def _by_size(task: Task, by_rows: dict[float, float]) -> float:
+    """A setting that moves evenly with the logarithm of the rows, between the sizes given."""
+    return float(np.interp(np.log(len(task.y)), np.log(list(by_rows)), list(by_rows.values())))
+
+
+def recipes_for(task: Task, effort: float) -> list[Recipe]:
     """The slowest come first, so that threads finish together."""
-    common = (task, effort, n_folds)
-    n_rows, n_scores = len(task.y), task.n_classes if task.n_classes > 2 else 1
-    n_boosters = 1 if task.n_classes > _MOST_CLASSES_FOR_TWO_BOOSTERS else 2
-    rounds = effort * min(_MOST_ROUNDS, _MOST_TREES / (n_boosters * n_folds * n_scores))
-    rate = float(np.interp(math.log10(n_rows), [3, 5], [0.05, 0.1])) / effort
-    # The rounds must suffice for what so many steps of size 1 would do.
-    rate = min(0.3, max(rate, 20 / rounds))
-    boosting = {
-        "learning_rate": rate,
-        "max_iter": math.ceil(rounds),
-        "n_iter_no_change": math.ceil(2 / rate),
-        "l2_regularization": 1.0,
-        "max_features": 0.35,
-        "min_samples_leaf": 5 if n_rows < 10_000 else 20,
-    }
-    leaves = round(np.interp(math.log10(n_rows), [3.5, 4.5, 6, 7], [16, 31, 127, 255]))
-    depth = round(np.interp(math.log10(n_rows), [4, 6], [4, 8]))
-    shallow = {**boosting, "max_depth": depth, "max_leaf_nodes": None, "subsample": 0.7}
+    n_scores = task.n_classes if task.n_classes > 2 else 1
+    rounds = math.ceil(effort * min(_MOST_ROUNDS, _MOST_TREES / n_scores))
+    # Each class needs its own trees, so with many the steps are longer.
+    rate = min(0.3, _by_size(task, {1e3: 0.08, 1e4: 0.1}) * max(1, n_scores / 3) ** 0.5 / effort)
+    leaves = round(_by_size(task, {3e3: 16, 3e4: 31, 1e6: 127, 1e7: 255}))
+    deep, shallow = {"max_leaf_nodes": leaves}, {"max_depth": 4, "subsample": 0.7}
     recipes = [
-        Boosting("boosting", "trees with flags", *common, {**boosting, "max_leaf_nodes": leaves}),
-        Boosting("shallow boosting", "trees", *common, shallow),
-    ][:n_boosters]
-    return [
-        *recipes,
-        Network("network", "bells", *common, (128, 96), 0.012, 3.0, 0.1, 50),
-        Network("network on bins", "bells and ramps", *common, (48, 48), 0.02, 6.0, 0.0, 32),
-        ExtraTrees("extra trees", "trees", *common),
-        Linear("linear", "lines and ramps", *common),
+        Network("network", "bells", task, effort, (128, 96), 0.012, 3.0, 0.1, 50),
+        Boosting("boosting", "trees with flags", task, effort, rate, rounds, deep),
+        Network("network on bins", "bells and ramps", task, effort, (48, 48), 0.02, 6.0, 0.0, 32),
+        ExtraTrees("extra trees", "trees", task, effort),
+        Linear("linear", "lines and ramps", task, effort),
     ]
+    if len(task.y) < _SMALL_TABLE * effort and n_scores <= 5:
+        recipes.insert(
+            2, Boosting("shallow boosting", "trees", task, effort, rate, rounds, shallow)
+        )
+    return recipes

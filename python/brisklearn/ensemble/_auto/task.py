@@ -10,8 +10,8 @@ Split = tuple[Array, Array]
 N_BLOCKS = 5
 # In time order the first block has no past, so blocks are smaller.
 _N_BLOCKS_IN_TIME = 12
-# From so many rows on: the number of folds, and how many of them are fitted.
-_FOLDS = ((300_000, 20, 1), (80_000, 10, 2), (25_000, 6, 3), (0, 5, 5))
+# More test rows than this hardly improve the blend. A row of a rare class is worth many.
+_ENOUGH_TEST_ROWS, _ROWS_PER_EVENT = 5000, 12
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,9 @@ class Task:
 
     def weights_of(self, rows: Array) -> Array | None:
         return None if self.weights is None else self.weights[rows]
+
+    def class_shares(self) -> Array:
+        return np.bincount(self.y, self.weights) / len(self.y)
 
 
 def are_forward(splits: list[Split]) -> bool:
@@ -40,9 +43,14 @@ def draw_blocks(
     return (rng.permutation(units.max() + 1) % N_BLOCKS).astype(np.int8)[units]
 
 
-def fold_counts(n_rows: int, effort: float) -> tuple[int, int]:
-    """A large table needs few validation rows, and gains little from many copies of a model."""
-    return next((total, fitted) for least, total, fitted in _FOLDS if n_rows >= least * effort)
+def fold_counts(y: Array, n_classes: int, effort: float) -> tuple[int, int]:
+    """The number of folds, and how many of them are fitted: fewer, the larger the table."""
+    evidence = len(y)
+    if n_classes:
+        evidence = min(evidence, _ROWS_PER_EVENT * (len(y) - int(np.bincount(y).max())))
+    share = effort * _ENOUGH_TEST_ROWS / evidence
+    n_folds = 5 if share > 0.02 else 10 if share > 0.005 else 20
+    return n_folds, min(n_folds, max(1, round(share * n_folds)))
 
 
 def shuffled_folds(

@@ -1,4 +1,4 @@
-"""Fitting every member on every fold."""
+"""Fitting the members: each on every fold, and then those that count on all rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from brisklearn.ensemble._auto.statistics import TargetStatistics
 from brisklearn.ensemble._auto.task import Split, Task
 
 # Larger tables are fitted one model at a time, each on all threads, which holds fewer copies.
-_MOST_CELLS_SIDE_BY_SIDE = 4_000_000
+_MOST_CELLS_SIDE_BY_SIDE = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -28,17 +28,17 @@ class Training:
     threads: int
     note_fit: Callable[[], object]
 
-    def on_folds(
-        self, recipes: list[Recipe], splits: list[Split]
-    ) -> list[tuple[list[Member], Array]]:
-        """For each recipe, its folds' members and their raw scores on the folds' test rows."""
-        outcomes = []
+    def on_folds(self, recipes: list[Recipe], splits: list[Split]) -> tuple[list[Recipe], Array]:
+        """The recipes for all rows, and their raw scores on the folds' test rows, end to end."""
+        finals, scores = [], []
         for recipe, fits in zip(recipes, self._fit_all(recipes, splits), strict=True):
             members = recipe.members([model for model, _ in fits])
             pairs = zip(members, fits, strict=True)
-            scores = [member.scorer()(view, self.threads) for member, (_, view) in pairs]
-            outcomes.append((members, np.concatenate(scores)))
-        return outcomes
+            scores.append(
+                np.concatenate([m.scorer()(view, self.threads) for m, (_, view) in pairs])
+            )
+            finals.append(recipe.after_folds(members, [len(train) for train, _ in splits]))
+        return finals, np.array(scores)
 
     def on_all_rows(self, recipes: list[Recipe]) -> list[Member]:
         rows = np.arange(len(self.matrix))
@@ -49,7 +49,8 @@ class Training:
         from joblib import Parallel, delayed
 
         statistics = [self.statistics.of_split(*split) for split in splits]
-        n_workers = self.threads if self.matrix.size <= _MOST_CELLS_SIDE_BY_SIDE else 1
+        is_small = self.matrix.size <= _MOST_CELLS_SIDE_BY_SIDE
+        n_workers = max(1, min(self.threads, len(recipes) * len(splits))) if is_small else 1
         calls = [
             delayed(self._fit)(recipe, fold, split, statistics[fold], self.threads // n_workers)
             for recipe in recipes
@@ -57,8 +58,7 @@ class Training:
         ]
         fits = []
         with single_threaded_blas():
-            workers = Parallel(min(n_workers, len(calls)), "threading", return_as="generator")
-            for fit in workers(calls):
+            for fit in Parallel(n_workers, "threading", return_as="generator")(calls):
                 fits.append(fit)
                 self.note_fit()
         return [fits[start : start + len(splits)] for start in range(0, len(fits), len(splits))]
@@ -69,17 +69,19 @@ class Training:
         """The model, and its view of the test rows."""
 
         def examples(rows: Array, known: Array) -> Examples:
-            view = self.viewer.view(recipe.view, self.matrix[rows], known, threads)
+            is_all = len(test) == 0 and len(rows) == len(self.matrix)
+            part = self.matrix if is_all else self.matrix[rows]
+            view = self.viewer.view(recipe.view, part, known, threads)
             return Examples(view, self.task.y[rows], self.task.weights_of(rows))
 
         rng = np.random.default_rng([self.seed, fold, *recipe.name.encode()])
         (train, test), (inside, outside) = split, statistics
-        if len(train) > recipe.most_rows * max(1, recipe.effort):
-            chosen = self._sample(train, int(recipe.most_rows * max(1, recipe.effort)), rng)
+        if len(train) > (most := recipe.most_rows * max(1, recipe.effort)):
+            chosen = self._sample(train, int(most), rng)
             train, inside = train[chosen], inside[chosen]
         tested = examples(test, outside) if len(test) else None
-        options = {"random_state": int(rng.integers(2**31)), "n_jobs": threads}
-        return recipe.fit(examples(train, inside), tested, options), tested and tested.X
+        model = recipe.fit(examples(train, inside), tested, int(rng.integers(2**31)), threads)
+        return model, tested and tested.X
 
     def _sample(self, rows: Array, count: int, rng: np.random.Generator) -> Array:
         """Places among ``rows``, with every class."""
