@@ -7,6 +7,7 @@ from contract.discovery import CASES, for_each_case
 from export.twins import checked_twin
 
 REFUSED = {
+    "AutoClassifier",
     "AutoRegressor",
     "BayesianLinearClassifier",
     "CascadeClassifier",

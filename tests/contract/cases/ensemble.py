@@ -1,5 +1,7 @@
 from brisklearn.ensemble import (
     AdaBoostClassifier,
+    AutoClassifier,
+    AutoRegressor,
     BaggingClassifier,
     BaggingRegressor,
     CascadeClassifier,
@@ -28,6 +30,9 @@ RANDOM_DRAWS = {
     )
     for kind in ("dense", "sparse")
 }
+RANDOM_FOLDS = {
+    "check_sample_weight_equivalence_on_dense_data": "Copies of a row fall into different folds."
+}
 
 
 def two_depths(tree):
@@ -35,6 +40,10 @@ def two_depths(tree):
 
 
 CASES = [
+    *(
+        Case(kind(effort=0.05), "quick", expected_failures=RANDOM_FOLDS, threaded_shape=(600, 8))
+        for kind in (AutoClassifier, AutoRegressor)
+    ),
     Case(RandomForestClassifier(10), expected_failures=RANDOM_DRAWS),
     Case(RandomForestRegressor(10), expected_failures=RANDOM_DRAWS),
     Case(ExtraTreesClassifier(10)),

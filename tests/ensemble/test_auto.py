@@ -1,0 +1,175 @@
+"""The automatic models, against known truths and against fresh rows."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.metrics import log_loss, root_mean_squared_error
+
+import brisklearn
+from brisklearn.ensemble import AutoClassifier, AutoRegressor, HistGradientBoostingRegressor
+from brisklearn.model_selection import TimeSeriesSplit
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def quick(kind, **settings):
+    return kind(**{"effort": 0.25, "random_state": 0, **settings})
+
+
+def shop_table(n_rows, seed):
+    """A table with every kind of column, and the true mean of its target."""
+    rng = np.random.default_rng(seed)
+    shop, size = rng.integers(60, size=n_rows), rng.normal(size=n_rows)
+    day = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(700, size=n_rows), "D")
+    is_unknown = rng.random(n_rows) < 0.1
+    X = pd.DataFrame(
+        {
+            "shop": [f"shop {number}" for number in shop],
+            "size": np.where(is_unknown, np.nan, size),
+            "day": day,
+            "online": rng.random(n_rows) < 0.5,
+        }
+    )
+    truth = np.sin(shop * 7) + np.where(is_unknown, 1, size) + 1.5 * (day.day_of_week >= 5)
+    return X, truth, rng
+
+
+@pytest.fixture(scope="module")
+def shops():
+    X, truth, rng = shop_table(1500, 0)
+    return quick(AutoRegressor).fit(X, truth + rng.normal(0, 0.5, len(X)))
+
+
+def test_a_raw_table_is_learned_nearly_to_its_noise(shops):
+    X, truth, _ = shop_table(3000, 1)
+    assert root_mean_squared_error(truth, shops.predict(X)) < 0.22
+
+
+def test_the_estimates_hold_on_fresh_rows(shops):
+    X, truth, rng = shop_table(5000, 1)
+    y = truth + rng.normal(0, 0.5, len(X))
+    assert (
+        shops.cv_loss_.lower < root_mean_squared_error(y, shops.predict(X)) < shops.cv_loss_.upper
+    )
+    assert shops.cv_score_.lower < shops.score(X, y) < shops.cv_score_.upper
+    assert shops.cv_loss_.margin < 0.15
+    assert shops.weights_.keys() == shops.member_losses_.keys()
+    assert sum(shops.weights_.values()) == pytest.approx(1, abs=0.1)
+
+
+def test_a_stored_model_predicts_a_record_from_json(shops, tmp_path):
+    X = shop_table(1, 2)[0].assign(size=np.nan, shop="a shop that opened later")
+    record = {**X.iloc[0].to_dict(), "day": X["day"][0].isoformat(), "size": None}
+    brisklearn.save(shops, tmp_path / "model")
+    for model in (brisklearn.load(tmp_path / "model"), pickle.loads(pickle.dumps(shops))):
+        assert model.predict(record) == shops.predict(X)
+        assert model.cv_loss_.mean == shops.cv_loss_.mean
+
+
+def test_probabilities_are_close_to_the_true_ones():
+    X, truth, rng = shop_table(3000, 0)
+    model = quick(AutoClassifier).fit(X, rng.random(len(X)) < expit(truth - 1))
+    X, truth, _ = shop_table(10_000, 1)
+    predicted, true = model.predict_proba(X)[:, 1], expit(truth - 1)
+    for rows in np.array_split(np.argsort(predicted), 5):
+        assert predicted[rows].mean() == pytest.approx(true[rows].mean(), abs=0.04)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.005])
+def test_noise_and_identifiers_teach_nothing(share):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(22_000, 5))).add_prefix("x")
+    X["id"] = pd.Categorical(rng.integers(600, size=len(X)))
+    y = rng.random(len(X)) < share
+    model = quick(AutoClassifier).fit(X[:2000], y[:2000])
+    constant = log_loss(y[2000:], np.full(20_000, y[:2000].mean()))
+    assert log_loss(y[2000:], model.predict_proba(X[2000:])) < 1.03 * constant
+    assert model.cv_loss_.mean > 0.97 * log_loss(y[:2000], np.full(2000, y[:2000].mean()))
+
+
+def test_groups_keep_near_copies_out_of_the_estimate():
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(80), 6)
+    X = pd.DataFrame(rng.normal(size=(80, 4))[patient]).assign(name=pd.Categorical(patient))
+    y = rng.normal(size=80)[patient]
+    assert quick(AutoRegressor).fit(X, y).cv_score_.mean > 0.8
+    assert quick(AutoRegressor).fit(X, y, groups=patient).cv_score_.mean < 0.1
+
+
+@pytest.mark.parametrize("cv", [None, TimeSeriesSplit(4)], ids=["sorted dates", "splitter"])
+def test_time_order_keeps_the_future_out_of_the_estimate(cv):
+    y = np.random.default_rng(0).normal(size=600).cumsum()
+    X = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=600)})
+    forward, shuffled = quick(AutoRegressor, cv=cv).fit(X, y), quick(AutoRegressor, cv=5).fit(X, y)
+    assert (forward.is_time_ordered_, shuffled.is_time_ordered_) == (True, False)
+    assert forward.cv_loss_.mean > 2 * shuffled.cv_loss_.mean
+
+
+def test_a_model_in_time_order_learns_from_the_latest_rows():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=600), "x": rng.normal(size=600)})
+    X["product"] = np.where(np.arange(600) < 560, rng.choice(["a", "b"], 600), "c")
+    y = X["x"] + X["product"].map({"a": 0, "b": 2, "c": 6})
+    assert quick(AutoRegressor).fit(X, y).predict(X[-20:]) == pytest.approx(y[-20:], abs=1)
+
+
+def test_weights_shift_the_mean_and_weightless_rows_are_ignored():
+    X = np.repeat(np.linspace(0, 1, 200), 3)[:, None]
+    y, weights = np.tile([0, 1, 1e6], 200) + 3 * X[:, 0], np.tile([1, 3, 0], 200)
+    model = quick(AutoRegressor).fit(X, y, weights)
+    assert model.predict([[0.2], [0.8]]) == pytest.approx([1.35, 3.15], abs=0.1)
+    without = quick(AutoRegressor).fit(X[weights > 0], y[weights > 0], weights[weights > 0])
+    assert model.predict(X) == pytest.approx(without.predict(X), abs=1e-9)
+
+
+def test_classes_of_one_row_or_of_no_weight():
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    y = np.where(X[:, 0] > 0, "right", "left").astype(object)
+    y[:2] = "alone", "muted"
+    model = quick(AutoClassifier).fit(X, y, sample_weight=y != "muted")
+    probabilities = pd.DataFrame(model.predict_proba(X), columns=model.classes_)
+    assert (probabilities["muted"] == 0).all()
+    assert (probabilities["alone"] > 0).all()
+    assert model.score(X, y) > 0.9
+
+
+@pytest.mark.parametrize("power", [-500, 500])
+def test_the_units_change_nothing(power):
+    X = np.random.default_rng(0).normal(size=(150, 2))
+    y, unit = X[:, 0] * X[:, 1], 2.0**power
+    expected = quick(AutoRegressor).fit(X, y).predict(X)
+    found = quick(AutoRegressor).fit(X * unit, y * unit).predict(X * unit) / unit
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_constant_columns_and_targets():
+    X = pd.DataFrame({"same": 1.0, "word": "x", "empty": np.nan}, index=range(30))
+    assert quick(AutoRegressor).fit(X, np.full(30, 14.62)).predict(X[:1]) == 14.62
+    shares = quick(AutoClassifier).fit(X, np.arange(30) < 10).predict_proba(X[:1])
+    assert shares[0, 1] == pytest.approx(1 / 3, abs=0.05)
+
+
+def test_a_smooth_target_is_fitted_better_than_by_boosting():
+    X = np.random.default_rng(0).normal(size=(2400, 6))
+    y = X.sum(axis=1)
+    auto, boosted = (
+        root_mean_squared_error(y[400:], model.fit(X[:400], y[:400]).predict(X[400:]))
+        for model in (quick(AutoRegressor), HistGradientBoostingRegressor())
+    )
+    assert auto < 0.15 * boosted
+
+
+def test_progress_is_shown(capsys):
+    quick(AutoRegressor, verbose=True).fit(np.arange(40.0)[:, None], np.arange(40.0))
+    assert "automatic model: 100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "groups", "message"), [(4, None, "4 sample"), (20, [1] * 20, "only one group")]
+)
+def test_too_little_to_hold_out_is_refused(n_rows, groups, message):
+    with pytest.raises(ValueError, match=message):
+        AutoRegressor().fit(np.eye(n_rows), np.arange(n_rows), groups=groups)
