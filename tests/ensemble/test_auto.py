@@ -99,10 +99,14 @@ def test_groups_keep_near_copies_out_of_the_estimate():
     assert quick(AutoRegressor).fit(X, y, groups=patient).cv_score_.mean < 0.1
 
 
-@pytest.mark.parametrize("cv", [None, TimeSeriesSplit(4)], ids=["sorted dates", "splitter"])
-def test_time_order_keeps_the_future_out_of_the_estimate(cv):
-    y = np.random.default_rng(0).normal(size=600).cumsum()
-    X = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=600)})
+@pytest.mark.parametrize(
+    ("cv", "step"),
+    [(None, 1), (None, -1), (TimeSeriesSplit(4), 1)],
+    ids=["rising", "falling", "cv"],
+)
+def test_time_order_keeps_the_future_out_of_the_estimate(cv, step):
+    y = np.random.default_rng(0).normal(size=300).cumsum()[::step]
+    X = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=300)[::step]})
     forward, shuffled = quick(AutoRegressor, cv=cv).fit(X, y), quick(AutoRegressor, cv=5).fit(X, y)
     assert (forward.is_time_ordered_, shuffled.is_time_ordered_) == (True, False)
     assert forward.cv_loss_.mean > 2 * shuffled.cv_loss_.mean

@@ -9,8 +9,9 @@ from scipy.optimize import nnls
 from brisklearn import _core
 from brisklearn.ensemble._auto.blend import HeldOut, best_shares
 from brisklearn.ensemble._auto.curves import Category, Curve, Curves
+from brisklearn.ensemble._auto.folds import draw_blocks
 from brisklearn.ensemble._auto.statistics import TargetStatistics
-from brisklearn.ensemble._auto.task import Task, draw_blocks, forward_folds
+from brisklearn.ensemble._auto.task import Task
 
 
 def test_curves_interpolate_as_numpy_does():
@@ -66,11 +67,3 @@ def test_with_many_rows_the_blend_is_that_of_least_squares():
     y = [0.7, 0.4, -0.3] @ scores + rng.normal(size=20_000)
     held_out = HeldOut(scores[..., None], np.zeros(1), y, np.ones(20_000), True)
     assert best_shares(held_out) == pytest.approx(nnls(scores.T, y)[0], abs=2e-3)
-
-
-def test_forward_folds_never_part_equal_times():
-    times = np.sort(np.random.default_rng(0).integers(25, size=400))
-    splits = forward_folds(times, 5, 5)
-    assert len(splits) == 5
-    assert splits[-1][1][-1] == 399
-    assert all(times[train].max() < times[test].min() for train, test in splits)

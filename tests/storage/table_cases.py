@@ -5,6 +5,7 @@ import pandas as pd
 
 from brisklearn.compose import ColumnTransformer
 from brisklearn.ensemble import (
+    AutoClassifier,
     BaggingRegressor,
     ExtraTreesClassifier,
     HistGradientBoostingClassifier,
@@ -68,6 +69,7 @@ TABLE_CASES = [
     Case(BaggingRegressor(n_estimators=3), "table", data=amounts),
     Case(HistGradientBoostingClassifier(max_iter=3), "table", data=labels),
     Case(HistGradientBoostingRegressor(max_iter=8, early_stopping=True), "table", data=amounts),
+    Case(AutoClassifier(effort=0.05, cv=2), "table", data=labels),
     Case(TableEncoder(), "table", data=amounts),
     Case(make_pipeline(_blocks(), Ridge()), "table", data=amounts),
 ]

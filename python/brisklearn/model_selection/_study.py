@@ -11,6 +11,7 @@ from brisklearn._input.targets import check_targets
 from brisklearn._meta.folds import Splits
 from brisklearn._meta.routing import uses_groups, weight_arguments
 from brisklearn._meta.splitter import Split, check_same_rows
+from brisklearn._meta.time_order import splits_in_time, with_groups_apart
 from brisklearn._meta.workers import Workers
 from brisklearn._runtime.errors import ParameterError, listing, warn
 from brisklearn._runtime.interop import traits_of
@@ -25,7 +26,6 @@ from brisklearn.model_selection._duplicates import row_identities
 from brisklearn.model_selection._predictions import Constant, class_totals, read_labels
 from brisklearn.model_selection._replay import RESPONSE_METHODS
 from brisklearn.model_selection._reports import GROUP_DUPLICATES, duplicates_message
-from brisklearn.model_selection._time_order import splits_in_time
 from brisklearn.model_selection._trials import Task
 
 
@@ -114,17 +114,14 @@ class Study:
     def _splits_by_date(self, y: Data) -> Splits | None:
         if (found := splits_in_time(self.X, y)) is None:
             return None
-        (source, pairs), codes = found, self.group_codes
-        if codes is not None:
-            apart = [(train[~np.isin(codes[train], codes[test])], test) for train, test in pairs]
-            if any(2 * len(a) < len(b) for (a, _), (b, _) in zip(apart, pairs, strict=True)):
-                self._point_out(
-                    f"The rows are sorted by the dates in {source}, but the groups span "
-                    "them, so these splits test on other groups and not on later rows. To test on "
-                    "later rows, as TimeSeriesSplit does, leave groups out."
-                )
-                return None
-            pairs = apart
+        source, pairs = found[0], with_groups_apart(found[1], self.group_codes)
+        if not pairs:
+            self._point_out(
+                f"The rows are sorted by the dates in {source}, but the groups span "
+                "them, so these splits test on other groups and not on later rows. To test on "
+                "later rows, as TimeSeriesSplit does, leave groups out."
+            )
+            return None
         self.notes.append(
             f"The rows are sorted by the dates in {source}, so each split trains on earlier "
             "rows and tests on later ones, as TimeSeriesSplit does. If time plays no part, cv=5 "

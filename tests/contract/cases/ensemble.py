@@ -41,7 +41,12 @@ def two_depths(tree):
 
 CASES = [
     *(
-        Case(kind(effort=0.05), "quick", expected_failures=RANDOM_FOLDS, threaded_shape=(600, 8))
+        Case(
+            kind(effort=0.05, cv=2),
+            "quick",
+            expected_failures=RANDOM_FOLDS,
+            threaded_shape=(600, 8),
+        )
         for kind in (AutoClassifier, AutoRegressor)
     ),
     Case(RandomForestClassifier(10), expected_failures=RANDOM_DRAWS),

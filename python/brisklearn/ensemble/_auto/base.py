@@ -10,6 +10,8 @@ from brisklearn._input.groups import group_codes
 from brisklearn._input.table import Schema, coded_matrix, fit_table, learn_schema, predict_table
 from brisklearn._input.targets import check_weights
 from brisklearn._meta.folds import splits_for
+from brisklearn._meta.splitter import Split
+from brisklearn._meta.time_order import splits_in_time, with_groups_apart
 from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
@@ -19,17 +21,15 @@ from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Folds, Jobs, Range, Seed, Verbose
 from brisklearn.base import BaseEstimator
-from brisklearn.ensemble._auto import task as division
+from brisklearn.ensemble._auto import folds
 from brisklearn.ensemble._auto.blend import HeldOut, best_shares, honest_scores
 from brisklearn.ensemble._auto.features import Features, Viewer, learn_features
 from brisklearn.ensemble._auto.members import Member, Scorer, scores_of
 from brisklearn.ensemble._auto.recipes import recipes_for
-from brisklearn.ensemble._auto.task import Split, Task
+from brisklearn.ensemble._auto.task import Task
 from brisklearn.ensemble._auto.training import Training
 
 _FEWEST_ROWS = 5
-# A date with fewer values is more of a label than a clock.
-_FEWEST_TIMES = 20
 _ROWS_AT_ONCE = 8192
 _FEW_ROWS = 64
 
@@ -45,7 +45,7 @@ class Automatic(BaseEstimator):
     cv
         The folds on which the members are tried and weighed: their number, a splitter such as
         ``TimeSeriesSplit()``, or a list of (train, test). By default they are shuffled and keep
-        ``groups`` together; but if ``X`` is sorted by a column of dates, each fold is tested on the
+        ``groups`` together; but if ``X`` is sorted by date, each fold is tested on the
         rows after those that it trains on.
 
     Attributes
@@ -105,29 +105,34 @@ class Automatic(BaseEstimator):
             f"An automatic model of {len(matrix):,} rows",
             "Fit a sample of them; or if y holds quantities, use the regressor.",
         )
-        splits = None
-        if not isinstance(self.cv, int | None):
-            splits = list(splits_for(self.cv, self, X, y, groups))
+        splits = self._given_splits(X, y, groups, codes)
         if weights is not None:
             kept = np.flatnonzero(weights)
             matrix, targets, weights = matrix[kept], targets[kept], weights[kept]
             weights = weights / weights.sum() * len(kept)
             codes = None if codes is None else np.unique(codes[kept], return_inverse=True)[1]
-            splits = splits and [(_places(a, kept), _places(b, kept)) for a, b in splits]
+            splits = folds.among(splits, kept)
 
         seed = draw_seed(self.random_state)
         rng = np.random.default_rng(seed)
-        splits = self._usable_splits(splits, matrix, targets, n_classes, codes, rng)
-        blocks = division.draw_blocks(len(matrix), codes, self.is_time_ordered_, rng)
-        self._learn(
-            matrix, Task(targets, n_classes, weights, blocks, self.is_time_ordered_), splits, seed
-        )
+        direction = folds.direction_of_time(splits) if splits else 0
+        self.is_time_ordered_ = direction != 0
+        splits = self._chosen_splits(splits, targets, n_classes, codes, rng)
+        blocks = folds.draw_blocks(len(matrix), codes, direction, rng)
+        task = Task(targets, n_classes, weights, blocks, self.is_time_ordered_)
+        self._learn(matrix, task, splits, seed)
         return self
 
-    def _usable_splits(
+    def _given_splits(self, X: Data, y: Data, groups: Data, codes: Array | None) -> list[Split]:
+        """Those that ``cv`` or the order of the rows asks for, if any."""
+        if not isinstance(self.cv, int | None):
+            return list(splits_for(self.cv, self, X, y, groups))
+        found = splits_in_time(X, y) if self.cv is None else None
+        return with_groups_apart(found[1], codes) if found else []
+
+    def _chosen_splits(
         self,
-        splits: list[Split] | None,
-        matrix: Array,
+        given: list[Split],
         y: Array,
         n_classes: int,
         groups: Array | None,
@@ -135,31 +140,17 @@ class Automatic(BaseEstimator):
     ) -> list[Split]:
         if len(y) < _FEWEST_ROWS:
             raise ValueError(f"X has {len(y)} sample(s) to learn from; {_FEWEST_ROWS} are needed.")
-        if groups is not None and groups.max() == 0:
-            raise ValueError("groups has only one group, so none can be held out. Leave it out.")
-        self.is_time_ordered_ = False
-        if splits is not None:
-            splits = [(train, test) for train, test in splits if len(train) and len(test)]
-            self.is_time_ordered_ = division.are_forward(splits)
-        else:
-            counts = division.fold_counts(y, n_classes, self.effort)
-            counts = (self.cv, self.cv) if isinstance(self.cv, int) else counts
-            if groups is None and self.cv is None and (times := self._clock(matrix)) is not None:
-                splits = division.forward_folds(times, *counts)
-                self.is_time_ordered_ = bool(splits)
-            splits = splits or division.shuffled_folds(y, groups, *counts, rng)
-        if not (splits := division.with_every_class(splits, y, n_classes)):
+        n_folds, n_fitted = folds.fold_counts(y, n_classes, self.effort)
+        if isinstance(self.cv, int):
+            n_folds = n_fitted = self.cv
+        splits = given[-n_fitted:] if self.cv is None else given
+        if not splits and isinstance(self.cv, int | None):
+            if groups is not None and groups.max() == 0:
+                raise ValueError("groups has only one group, so none can be held out.")
+            splits = folds.shuffled_folds(y, groups, n_folds, n_fitted, rng)
+        if not (splits := folds.with_every_class(splits, y, n_classes)):
             raise ValueError("No fold has rows both to train on and to test on. Pass more rows.")
         return splits
-
-    def _clock(self, matrix: Array) -> Array | None:
-        """A column of dates by which the rows are sorted."""
-        for index, schema in enumerate(self._schemas):
-            if schema.kind == "date":
-                steps = np.diff(matrix[:, index])
-                if (steps >= 0).all() and np.count_nonzero(steps) + 1 >= _FEWEST_TIMES:
-                    return matrix[:, index]
-        return None
 
     def _learn(self, matrix: Array, task: Task, splits: list[Split], seed: int) -> None:
         features, statistics = learn_features(matrix, self._schemas, task)
@@ -190,7 +181,7 @@ class Automatic(BaseEstimator):
 
         parts = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
         if not 3 <= len(splits) <= 10:
-            stretches = np.arange(len(rows)) * division.N_BLOCKS // len(rows)
+            stretches = np.arange(len(rows)) * folds.N_BLOCKS // len(rows)
             parts = stretches if task.is_time_ordered else task.blocks[rows]
         self._report(held_out, honest_scores(held_out, parts), parts)
         return shares
@@ -214,8 +205,3 @@ class Automatic(BaseEstimator):
 
         blocks = row_blocks(len(matrix), 1, cells=_ROWS_AT_ONCE)
         return np.concatenate([of_block(matrix[block]) for block in blocks])
-
-
-def _places(rows: Array, kept: Array) -> Array:
-    """The places in ``kept`` of those ``rows`` that it has."""
-    return np.searchsorted(kept, rows[np.isin(rows, kept)])

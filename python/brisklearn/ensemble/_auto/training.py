@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn._meta.splitter import Split
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array
 from brisklearn.ensemble._auto.features import Viewer
 from brisklearn.ensemble._auto.members import Member
 from brisklearn.ensemble._auto.recipes import Examples, Recipe
 from brisklearn.ensemble._auto.statistics import TargetStatistics
-from brisklearn.ensemble._auto.task import Split, Task
+from brisklearn.ensemble._auto.task import Task
 
 # Larger tables are fitted one model at a time, each on all threads, which holds fewer copies.
 _MOST_CELLS_SIDE_BY_SIDE = 2_000_000
@@ -81,7 +82,7 @@ class Training:
             train, inside = train[chosen], inside[chosen]
         tested = examples(test, outside) if len(test) else None
         model = recipe.fit(examples(train, inside), tested, int(rng.integers(2**31)), threads)
-        return model, tested and tested.X
+        return model, None if tested is None else tested.X
 
     def _sample(self, rows: Array, count: int, rng: np.random.Generator) -> Array:
         """Places among ``rows``, with every class."""

@@ -39,6 +39,15 @@ def splits_in_time(X: Data, y: Data) -> tuple[str, list[Split]] | None:
     return None
 
 
+def with_groups_apart(splits: list[Split], groups: Array | None) -> list[Split]:
+    """Without the training rows whose group is tested; or none, if those are over half."""
+    if groups is None:
+        return splits
+    apart = [(train[~np.isin(groups[train], groups[test])], test) for train, test in splits]
+    is_spent = any(2 * len(a) < len(b) for (a, _), (b, _) in zip(apart, splits, strict=True))
+    return [] if is_spent else apart
+
+
 def _splits(rows: Array, cuts: Array) -> list[Split]:
     """Those of `TimeSeriesSplit` on rows in order of time, cut at the nearest changes of date."""
     if len(cuts) > N_FOLDS:
