@@ -31,11 +31,11 @@ double differentiate_jointly(const Examples& examples, const Index* rows, Index 
   return total;
 }
 
-// Each output has a loss of its own, and the block is laid out row by row.
+// Each output has a loss of its own, and the block is laid out row by row. Adds to `total`.
 template <class T>
 double differentiate_apart(Loss loss, const Examples& examples, const Index* rows, Index outputs,
                            Matrix<const T> scores, double factor, double ceiling, T* deltas,
-                           Packed<T> packed) {
+                           Packed<T> packed, double total) {
   for (Index i = 0; i < scores.rows; ++i) {
     T* targets = packed.targets + i * outputs;
     for (Index k = 0; k < outputs; ++k) packed.scores[i * outputs + k] = scores.row(i)[k];
@@ -49,7 +49,6 @@ double differentiate_apart(Loss loss, const Examples& examples, const Index* row
   T* gradients = packed.scores;
   loss::differentiate<T>(loss, packed.scores, packed.targets, scores.rows * outputs,
                          {packed.losses, gradients});
-  double total = 0;
   for (Index i = 0; i < scores.rows; ++i) {
     const double weight = examples.weight(rows[i]);
     const T scale = static_cast<T>(weight * factor);
@@ -68,13 +67,18 @@ double differentiate_apart(Loss loss, const Examples& examples, const Index* row
 template <class T>
 double differentiate(Loss loss, const Examples& examples, const Index* rows, Index outputs,
                      Matrix<const T> scores, double factor, double ceiling, T* deltas, T* scratch) {
-  const Index room = loss_scratch(outputs) / 3;
+  const Index room = loss_scratch(loss, outputs) / 3;
   const Packed<T> packed{scratch, scratch + room, scratch + 2 * room};
   if (loss == Loss::softmax_entropy) {
     return differentiate_jointly(examples, rows, outputs, scores, factor, ceiling, deltas, packed);
   }
-  return differentiate_apart(loss, examples, rows, outputs, scores, factor, ceiling, deltas,
-                             packed);
+  double total = 0;
+  for (Index i = 0, step = rows_at_once(loss, outputs); i < scores.rows; i += step) {
+    const Matrix<const T> some{scores.row(i), std::min(step, scores.rows - i), scores.cols};
+    total = differentiate_apart(loss, examples, rows + i, outputs, some, factor, ceiling,
+                                deltas + i * scores.cols, packed, total);
+  }
+  return total;
 }
 
 template double differentiate(Loss, const Examples&, const Index*, Index, Matrix<const float>,

@@ -30,8 +30,15 @@ struct Reckoning {
 // The most rows in one call of `differentiate`.
 constexpr Index kLossRows = 32;
 
+// How many of them it holds at once. Long rows, as an autoencoder's, fill vectors by themselves.
+constexpr Index rows_at_once(Loss loss, Index outputs) {
+  return loss == Loss::softmax_entropy || outputs < 1024 ? kLossRows : 1;
+}
+
 // The items of scratch space that `differentiate` needs.
-constexpr Index loss_scratch(Index outputs) { return 3 * loss::with_padding(kLossRows * outputs); }
+constexpr Index loss_scratch(Loss loss, Index outputs) {
+  return 3 * loss::with_padding(rows_at_once(loss, outputs) * outputs);
+}
 
 // Writes `factor` times the derivatives of each row's weighted loss by its scores, and returns the
 // sum of those losses. `scores` has a line for each of `rows`, and `deltas` is laid out alike.

@@ -12,6 +12,8 @@ namespace {
 
 constexpr Index kChunkRows = 256;
 constexpr Index kPieceRows = 96;
+// With more, a chunk takes hundreds of megabytes, which only a gradient repays.
+constexpr Index kManyOutputs = 1 << 16;
 
 template <class T>
 simd::Step<T> step_of(const Optimizer& optimizer, double batch_rows, Index number) {
@@ -101,7 +103,7 @@ void Trainer<T>::prepare(Index batch_size, double dropout) {
     if (keep_below_ < kAllKept) masks.emplace_back(room, 0);
   }
   for (Index row = 0; row < chunk_rows_; row += kLossRows) {
-    scratch.emplace_back(loss_scratch(layout_[n_layers - 1].outputs), 1);
+    scratch.emplace_back(loss_scratch(loss_, layout_[n_layers - 1].outputs), 1);
   }
   units_.swap(units), deltas_.swap(deltas), masks_.swap(masks);
   loss_scratch_.swap(scratch);
@@ -228,7 +230,9 @@ double Trainer<T>::run_batches(Job& job, const Optimizer& optimizer, std::uint64
 template <class T>
 double Trainer<T>::evaluate(Job& job, bool wants_gradient) {
   const Index n_rows = std::ssize(rows_);
-  prepare(n_rows, 0);
+  const Index outputs = layout_[layout_.n_layers() - 1].outputs;
+  const bool is_cramped = !wants_gradient && outputs > kManyOutputs;
+  prepare(is_cramped ? std::min(n_rows, kLossRows) : n_rows, 0);
   if (wants_gradient) std::fill_n(state(Slot::gradient), layout_.size(), 0);
   job.as_team(prepare_team(job), [&](Team& team) {
     const FlushDenormals flush;

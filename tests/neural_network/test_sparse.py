@@ -137,3 +137,12 @@ def test_a_huge_network_keeps_the_best_weights_and_the_last_moments(monkeypatch)
     assert model._course.second_moment.any()
     model.set_params(warm_start=True).fit(ROWS, CLASSES)
     assert model.best_validation_score_ >= usual.best_validation_score_
+
+
+@pytest.mark.parametrize("n_columns", [1301, 70_001])
+def test_the_loss_of_very_many_outputs_is_that_of_all_rows(n_columns):
+    rows = sparse.random_array((45, n_columns), density=20 / n_columns, rng=0, format="csr")
+    model = Autoencoder(hidden_layer_sizes=(), max_iter=1, early_stopping=True, random_state=0)
+    model.fit(rows[:5], X_val=rows, sample_weight_val=WEIGHTS[:45])
+    losses = np.square(model.inverse_transform(model.transform(rows)) - rows).sum(axis=1) / 2
+    assert_allclose(model.validation_loss_curve_, [np.average(losses, weights=WEIGHTS[:45])])
