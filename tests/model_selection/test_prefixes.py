@@ -10,6 +10,7 @@ from brisklearn import _core, ensemble
 from brisklearn._meta.likeness import fingerprint
 from brisklearn._meta.prefixes import _BY_CLASS, prefixes_of
 from brisklearn._numeric.search import RowSearch
+from brisklearn._runtime.seeds import draw_seed
 from brisklearn.base import clone, is_classifier
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -18,6 +19,7 @@ from brisklearn.preprocessing import StandardScaler
 from model_selection.separate_fits import (
     assert_as_separate,
     count_calls,
+    scores_in,
     searched,
     separate_scores,
     table,
@@ -41,6 +43,8 @@ MODELS = {
     "boosting stops by score": ensemble.HistGradientBoostingRegressor(
         scoring="neg_mean_absolute_error", **STOPPING, **BOOSTING
     ),
+    "exact boosting": ensemble.GradientBoostingClassifier(subsample=0.7, **BOOSTING),
+    "exact boosting stops": ensemble.GradientBoostingRegressor(n_iter_no_change=2, **BOOSTING),
     "neighbours": KNeighborsClassifier(),
     "neighbours regressor": KNeighborsRegressor(weights="distance"),
 }
@@ -114,10 +118,28 @@ def test_a_callable_gets_a_whole_model_of_its_own():
     assert_as_separate(model, *case(model)[:3], lambda model, X, y: model.oob_score_)
 
 
-@pytest.mark.parametrize("name", ["forest", "boosting", "bagging"])
-def test_unseeded_models_draw_their_own_seeds(name):
-    model = clone(MODELS[name]).set_params(random_state=None)
-    assert_as_separate(model, *case(model))
+@pytest.mark.parametrize("name", ["forest", "boosting", "bagging", "adaboost", "exact boosting"])
+def test_unseeded_lengths_are_separate_fits_with_one_seed_for_each_fold(name, monkeypatch):
+    model, generator = clone(MODELS[name]).set_params(random_state=None), np.random.mtrand._rand
+    grid, X, y, scoring = case(model)
+    generator.seed(0)
+    seeds = [draw_seed(None) for _ in range(3)]
+    expected = [
+        separate_scores(clone(model).set_params(random_state=seed), grid, X, y, scoring)[..., fold]
+        for fold, seed in enumerate(seeds)
+    ]
+    generator.seed(0)
+    fits = count_calls(monkeypatch, type(model), "fit")
+    found = scores_in(searched(model, grid, X, y, scoring))
+    np.testing.assert_array_equal(found, np.stack(expected, axis=-1))
+    assert len(fits) == 3
+
+
+def test_an_unseeded_candidate_that_is_listed_twice_is_fitted_twice():
+    grid = {"n_estimators": [2, 4], "random_state": [None, None]}
+    np.random.mtrand._rand.seed(0)
+    results = searched(ensemble.ExtraTreesRegressor(), grid, *table(n_classes=0))
+    assert len(set(results["mean_test_score"])) == 4
 
 
 def test_a_subclass_is_fitted_for_each_length():

@@ -43,6 +43,7 @@ def find_common_work(
         return numbers.setdefault(object() if None in key else key, len(numbers))
 
     candidates, lengths = [], defaultdict(list)
+    repeats: Counter[Hashable] = Counter()
     for number, model in enumerate(models):
         *leading, (last_name, last) = steps_of(model)
         stages = [number_of(_takes_pairs(model))]
@@ -52,7 +53,9 @@ def find_common_work(
         family = None
         if (prefixes := prefixes_of(last)) is not None:
             common = fingerprint(prefixes.common_state(last))
-            family = number_of(stages[-1], last_name, type(last), common)
+            # Someone who lists an unseeded candidate twice wants to see two fits.
+            repeats[twin := (stages[-1], fingerprint(last))] += 1
+            family = number_of(stages[-1], last_name, type(last), common, repeats[twin])
             lengths[family].append(int(getattr(last, prefixes.length)))
         candidates.append(Candidate(number, model, tuple(stages), family))
     longest = {family: max(each) for family, each in lengths.items() if len(each) > 1}

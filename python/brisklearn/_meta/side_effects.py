@@ -54,12 +54,8 @@ class _WarningCounter:
 _WARNINGS = _WarningCounter()
 
 
-def _traces() -> tuple[Any, ...]:
-    return (
-        _WARNINGS.count,
-        pickle.dumps(random_source(None).get_state(legacy=False)),
-        random.getstate(),
-    )
+def _generators() -> tuple[Any, ...]:
+    return pickle.dumps(random_source(None).get_state(legacy=False)), random.getstate()
 
 
 class SideEffects:
@@ -68,18 +64,21 @@ class SideEffects:
     Tentative work is dropped if it warns or fails, so its warnings and its error are held back.
     """
 
-    def __init__(self, *, is_tentative: bool = False) -> None:
-        self._is_tentative, self.occurred = is_tentative, False
+    def __init__(self, *, is_tentative: bool = False, may_draw: bool = False) -> None:
+        self._is_tentative, self._may_draw, self.occurred = is_tentative, may_draw, False
+
+    def _traces(self) -> tuple[Any, ...]:
+        return _WARNINGS.count, None if self._may_draw else _generators()
 
     def __enter__(self) -> Self:
         _WARNINGS.start()
-        self._before = _traces()
+        self._before = self._traces()
         self._was_muted = self._is_tentative and _WARNINGS.mute(True)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         _WARNINGS.stop()
-        self.occurred = error is not None or _traces() != self._before
+        self.occurred = error is not None or self._traces() != self._before
         if not self._is_tentative:
             return False
         _WARNINGS.mute(self._was_muted)

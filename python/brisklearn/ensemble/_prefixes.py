@@ -23,13 +23,12 @@ from brisklearn.ensemble._forests import (
 )
 
 
-def _is_seeded(model: Any, is_inspected: bool = False) -> bool:
-    """Otherwise each fit draws a seed of its own."""
-    return model.random_state is not None
+def _always(model: Any, is_inspected: bool) -> bool:
+    return True
 
 
 def _bagging_applies(model: Any, is_inspected: bool) -> bool:
-    return _is_seeded(model) and not model.oob_score
+    return not model.oob_score
 
 
 def _forest_applies(model: Any, is_inspected: bool) -> bool:
@@ -73,7 +72,7 @@ def _cut_exact_boosting(model: Any, longest: Any) -> float:
 
 
 declare_prefixes(
-    Prefixes("n_estimators", _is_seeded, _cut_exact_boosting),
+    Prefixes("n_estimators", _always, _cut_exact_boosting),
     *(GradientBoostingClassifier, GradientBoostingRegressor),
 )
 declare_prefixes(
@@ -83,8 +82,8 @@ declare_prefixes(
 declare_prefixes(
     Prefixes("n_estimators", _bagging_applies, _cut_bagging), BaggingClassifier, BaggingRegressor
 )
-declare_prefixes(Prefixes("n_estimators", _is_seeded, _cut_adaboost), AdaBoostClassifier)
+declare_prefixes(Prefixes("n_estimators", _always, _cut_adaboost), AdaBoostClassifier)
 declare_prefixes(
-    Prefixes("max_iter", _is_seeded, _cut_boosting),
+    Prefixes("max_iter", _always, _cut_boosting),
     *(HistGradientBoostingClassifier, HistGradientBoostingRegressor),
 )

@@ -159,7 +159,9 @@ class Sharing:
         if family in fold.unshared:
             return None
         longest, start = clone(model).set_params(**{prefixes.length: length}), self.now()
-        with SideEffects(is_tentative=True) as effects:
+        # Unseeded, the family takes one draw. Each member is then a separate fit with that seed.
+        is_unseeded = getattr(model, "random_state", 0) is None
+        with SideEffects(is_tentative=True, may_draw=is_unseeded) as effects:
             fit(longest)
         seconds = self.now() - start
         self.seconds_spared -= seconds
