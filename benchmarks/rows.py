@@ -161,6 +161,16 @@ ROWS = [
         goal=5,
         memory_bar=3,
     ),
+    Row(
+        "exact_boosting_30",
+        Fit(),
+        "ensemble.GradientBoostingClassifier",
+        table(30_000),
+        {"random_state": 0},
+        bar=15,
+        goal=40,
+        memory_bar=3,
+    ),
     mlp(
         "mlp_784",
         inputs.fashion,

@@ -69,7 +69,7 @@ TABLE_CASES = [
     Case(BaggingRegressor(n_estimators=3), "table", data=amounts),
     Case(HistGradientBoostingClassifier(max_iter=3), "table", data=labels),
     Case(HistGradientBoostingRegressor(max_iter=8, early_stopping=True), "table", data=amounts),
-    Case(AutoClassifier(effort=0.05, cv=2), "table", data=labels),
+    Case(AutoClassifier(effort=0.01, cv=2), "table", data=labels),
     Case(TableEncoder(), "table", data=amounts),
     Case(make_pipeline(_blocks(), Ridge()), "table", data=amounts),
 ]

@@ -127,6 +127,9 @@ def _paired_trees(twin: Any, original: Any) -> list[tuple[Any, Array]]:
     if hasattr(twin, "decision_path"):
         members = zip(original.estimators_, twin.estimators_, strict=True)
         return [(ours.tree_, theirs.tree_.threshold) for ours, theirs in members]
+    if hasattr(twin, "n_estimators_"):
+        members = zip(original.estimators_.flat, twin.estimators_.flat, strict=False)
+        return [(ours.tree_, theirs.tree_.threshold) for ours, theirs in members]
     return []
 
 

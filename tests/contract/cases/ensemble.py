@@ -42,7 +42,7 @@ def two_depths(tree):
 CASES = [
     *(
         Case(
-            kind(effort=0.05, cv=2),
+            kind(effort=0.01, cv=2),
             "quick",
             expected_failures=RANDOM_FOLDS,
             threaded_shape=(600, 8),

@@ -22,7 +22,7 @@ from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Folds, Jobs, Range, Seed, Verbose
 from brisklearn.base import BaseEstimator
 from brisklearn.ensemble._auto import folds
-from brisklearn.ensemble._auto.blend import HeldOut, best_shares, honest_scores
+from brisklearn.ensemble._auto.blend import HeldOut, Parts, best_shares, honest_scores
 from brisklearn.ensemble._auto.features import Features, Viewer, learn_features
 from brisklearn.ensemble._auto.members import Member, Scorer, scores_of
 from brisklearn.ensemble._auto.recipes import recipes_for
@@ -82,7 +82,7 @@ class Automatic(BaseEstimator):
         """Class codes or standardised targets, and the number of classes that have any weight."""
         raise NotImplementedError
 
-    def _report(self, held_out: HeldOut, raw: Array, parts: Array) -> None:
+    def _report(self, held_out: HeldOut, raw: Array, parts: Parts) -> None:
         """Set ``cv_loss_`` and ``cv_score_``."""
         raise NotImplementedError
 
@@ -180,10 +180,10 @@ class Automatic(BaseEstimator):
         self.member_losses_ = dict(zip(names, losses, strict=True))
 
         parts = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
-        if not 3 <= len(splits) <= 10:
+        if not (are_folds := 3 <= len(splits) <= 10):
             stretches = np.arange(len(rows)) * folds.N_BLOCKS // len(rows)
             parts = stretches if task.is_time_ordered else task.blocks[rows]
-        self._report(held_out, honest_scores(held_out, parts), parts)
+        self._report(held_out, honest_scores(held_out, parts), Parts(parts, are_folds))
         return shares
 
     def _compiled(self) -> tuple[Viewer, list[tuple[Scorer, str, float]]]:

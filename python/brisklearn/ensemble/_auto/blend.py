@@ -90,22 +90,30 @@ def honest_scores(held_out: HeldOut, parts: Array) -> Array:
     return raw
 
 
+@dataclass(frozen=True)
+class Parts:
+    """A division of the held-out rows, for honest scores and their error bars."""
+
+    numbers: Array
+    are_folds: bool
+
+
 def estimate(
     held_out: HeldOut,
     values: Array,
-    parts: Array,
+    parts: Parts,
     limits: tuple[float, float],
     least_margin: float = 0,
 ) -> Estimate:
     """The mean of each row's value, with a 95% margin from the means of the ``parts``."""
     from scipy.special import stdtrit
 
-    _, numbers = np.unique(parts, return_inverse=True)
+    _, numbers = np.unique(parts.numbers, return_inverse=True)
     means = np.bincount(numbers, values * held_out.weights) / np.bincount(numbers, held_out.weights)
     margin = np.nan
     if (count := len(means)) > 1:
-        # Nadeau and Bengio's correction, since the parts' models share training rows.
-        error = means.std(ddof=1) * np.sqrt(1 / count + 1 / (count - 1))
+        # Nadeau and Bengio's correction, since the models of folds share training rows.
+        error = means.std(ddof=1) * np.sqrt(1 / count + parts.are_folds / (count - 1))
         margin = max(least_margin, float(stdtrit(count - 1, 0.975) * error))
     mean = held_out.mean(values)
     lower, upper = np.clip([mean - margin, mean + margin], *limits).tolist()

@@ -4,22 +4,20 @@ A raw score is a standardised target, the log-odds of the second of two classes,
 of each class's probability plus any constant.
 """
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array
 from brisklearn._trees.ensemble import TreeEnsemble
-from brisklearn._trees.structure import Tree
+from brisklearn._trees.structure import ReadOnlyArrays, Tree
 
-# From a view and n_jobs, of shape (n_samples, n_scores).
-Scorer = Callable[[Array, int | None], Array]
-# Keeps the logarithm finite where a network's probability rounds to 0.
-_LEAST_PROBABILITY = 1e-12
+# From a view and a number of threads, of shape (n_samples, n_scores).
+Scorer = Callable[[Array, int], Array]
 
 
 def scores_of(probabilities: Array) -> Array:
@@ -48,31 +46,34 @@ class Forested:
         ensemble = TreeEnsemble(self.trees, self.trees[0].n_features, is_mean=True)
         if (floor := self.floor) is None:
             return ensemble.predict
-        return lambda view, n_jobs: scores_of(ensemble.predict(view, n_jobs) + floor)
+        return lambda view, threads: scores_of(ensemble.predict(view, threads) + floor)
 
 
 @stored_as("ensemble.SmoothMember")
 @dataclass(frozen=True, eq=False)
-class Smooth:
-    """The mean of some networks, or a linear model."""
+class Smooth(ReadOnlyArrays):
+    """The mean of some networks of one shape. A linear model is one without hidden layers."""
 
-    models: list[Any]
+    sizes: tuple[int, ...]  # of the input and of each layer
+    weights: Array  # a row for each network: every layer's coefficients, and then its biases
+
+    @classmethod
+    def of(cls, networks: list[list[tuple[Array, Array]]]) -> Self:
+        """From each network's layers, as (coefficients by input and unit, biases)."""
+        sizes = (len(networks[0][0][0]), *(len(biases) for _, biases in networks[0]))
+        flat = [[part.ravel() for layer in layers for part in layer] for layers in networks]
+        return cls(sizes, np.array(list(map(np.concatenate, flat))))
 
     def scorer(self) -> Scorer:
-        def score(view: Array, n_jobs: int | None) -> Array:
-            each = [_raw_scores(model, view, n_jobs) for model in self.models]
+        n_layers = len(self.sizes) - 1
+        activations = (*["relu"] * (n_layers - 1), "identity")
+        networks = [_core.Network(self.sizes, activations, each) for each in self.weights]
+
+        def score(view: Array, threads: int) -> Array:
+            each = [network.forward(view, 0, n_layers, threads) for network in networks]
             return np.asarray(np.add.reduce(each, dtype=np.float64) / len(each))
 
         return score
-
-
-def _raw_scores(model: Any, view: Array, n_jobs: int | None) -> Array:
-    if n_jobs != model.n_jobs:
-        model = copy.copy(model)
-        model.n_jobs = n_jobs
-    if not hasattr(model, "classes_"):
-        return np.asarray(model.predict(view)[:, np.newaxis])
-    return scores_of(model.predict_proba(view) + _LEAST_PROBABILITY)
 
 
 Member = Boosted | Forested | Smooth

@@ -11,7 +11,7 @@ from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Array, Data
 from brisklearn.base import ClassifierMixin, RegressorMixin
 from brisklearn.ensemble._auto.base import Automatic
-from brisklearn.ensemble._auto.blend import HeldOut, estimate
+from brisklearn.ensemble._auto.blend import HeldOut, Parts, estimate
 
 
 class AutoClassifier(ClassifierMixin, Automatic):
@@ -40,7 +40,7 @@ class AutoClassifier(ClassifierMixin, Automatic):
             raise ValueError(f"y has only one class to learn from, {which}; 2 are needed.")
         return np.searchsorted(self._learned, codes), len(self._learned)
 
-    def _report(self, held_out: HeldOut, raw: Array, parts: Array) -> None:
+    def _report(self, held_out: HeldOut, raw: Array, parts: Parts) -> None:
         self.cv_loss_ = estimate(held_out, held_out.losses(raw)[0], parts, (0, math.inf))
         is_right = class_probabilities(raw).argmax(axis=1) == held_out.y
         # With no error in n rows, a rate of 3 / n still cannot be ruled out.
@@ -89,7 +89,7 @@ class AutoRegressor(RegressorMixin, Automatic):
     def _users_loss(self, loss: float) -> float:
         return math.sqrt(loss) * self._unit
 
-    def _report(self, held_out: HeldOut, raw: Array, parts: Array) -> None:
+    def _report(self, held_out: HeldOut, raw: Array, parts: Parts) -> None:
         squares = held_out.losses(raw)[0]
         # The tangent of the root at the mean has the root as its mean, and gives it a margin.
         root = math.sqrt(held_out.mean(squares))

@@ -140,9 +140,9 @@ class Network(Recipe):
 
     def fit(self, train: Examples, test: Examples | None, seed: int, threads: int) -> Smooth:
         count = 2 if test is None and len(train.y) < _SMALL_TABLE else 1
-        return Smooth([self._fit_one(train, seed + turn, threads) for turn in range(count)])
+        return Smooth.of([self._layers(train, seed + turn, threads) for turn in range(count)])
 
-    def _fit_one(self, train: Examples, seed: int, threads: int) -> Any:
+    def _layers(self, train: Examples, seed: int, threads: int) -> list[tuple[Array, Array]]:
         """A fixed schedule does as well as early stopping, and leaves the test rows unseen."""
         from brisklearn.neural_network import MLPClassifier, MLPRegressor
 
@@ -163,7 +163,8 @@ class Network(Recipe):
             random_state=seed,
             n_jobs=threads,
         )
-        return model.fit(train.X, train.y, train.weights).set_params(callback=None, n_jobs=1)
+        model.fit(train.X, train.y, train.weights)
+        return list(zip(model.coefs_, model.intercepts_, strict=True))
 
 
 class Linear(Recipe):
@@ -175,7 +176,8 @@ class Linear(Recipe):
         model: Any = RidgeCV(np.logspace(-3, 4, 8), n_jobs=threads)
         if self.task.n_classes:
             model = LogisticRegression(C=0.1, tol=1e-3, max_iter=2000, n_jobs=threads)
-        return Smooth([model.fit(train.X, train.y, train.weights).set_params(n_jobs=1)])
+        model.fit(train.X, train.y, train.weights)
+        return Smooth.of([[(np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_))]])
 
 
 def _by_size(task: Task, by_rows: dict[float, float]) -> float:
