@@ -63,6 +63,7 @@ def test_scalers(steps, dtype):
     [
         TREE,
         ensemble.HistGradientBoostingClassifier(max_iter=9, max_bins=20, min_samples_leaf=2),
+        ensemble.GradientBoostingClassifier(n_estimators=9, max_depth=6, random_state=0),
         ensemble.AdaBoostClassifier(clone(TREE).set_params(max_depth=4), n_estimators=4),
         ensemble.BaggingClassifier(n_estimators=4, max_features=2, random_state=0),
         ensemble.VotingClassifier([("deep", make_pipeline(StandardScaler(), TREE))], voting="soft"),
