@@ -24,7 +24,9 @@ VARIANTS = {
     "sparse": ColumnTransformer(PARTS, sparse_threshold=1),
     "dense": ColumnTransformer(PARTS, sparse_threshold=0, transformer_weights={"numbers": 2}),
     "passthrough": ColumnTransformer([*PARTS, ("p", "passthrough", ["flags"])], sparse_threshold=1),
-    "frames": ColumnTransformer(PARTS[1:], remainder="passthrough").set_output(transform="pandas"),
+    "frames": clone(ColumnTransformer(PARTS[1:], remainder="passthrough")).set_output(
+        transform="pandas"
+    ),
 }
 
 
@@ -46,6 +48,12 @@ def test_few_rows_that_reach_the_parts_as_arrays(number):
     unknown = words[words["str"] == "new"]
     for rows in (words[:1], words[1:8], unknown[:1], TEST[:8], words[:2].assign(floats=np.inf)):
         same_outcome(lambda rows=rows: model.transform(rows))
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_fit_transform(variant):
+    native = same_outcome(lambda: clone(VARIANTS[variant]).fit_transform(TRAIN), rtol=1e-12)
+    assert ("ColumnTransformer.join" in native) == (variant == "sparse")
 
 
 def test_polars():

@@ -1,4 +1,4 @@
-"""ColumnTransformer.transform on a DataFrame, without the fixed costs that dominate on few rows."""
+"""ColumnTransformer without the fixed costs that dominate on few rows, and its sparse output."""
 
 from itertools import chain
 from typing import Any
@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn import get_config, preprocessing
 from sklearn.utils._set_output import _get_output_config
 
+from brisklearn._accelerate.borrowing import original
 from brisklearn._accelerate.fallback import Final, require
 from brisklearn._accelerate.frames import drop_unseen
 from brisklearn._accelerate.preprocessing.few_rows import FEW_ROWS
@@ -41,7 +42,7 @@ def transform(self: Any, X: Any, **params: Any) -> Any:
     for _, transformer, names, weight in entries:
         require(_is_plain(transformer), "a transformer outside preprocessing and SimpleImputer")
         require(type(names) is np.ndarray, "a column in one dimension")
-        positions = list(map(place.get, names.tolist()))
+        positions: list[Any] = list(map(place.get, names.tolist()))
         require(None not in positions, "missing columns")
         parts.append((transformer, positions, weight))
     require(parts, "no output")
@@ -64,7 +65,16 @@ def transform(self: Any, X: Any, **params: Any) -> Any:
         self._validate_output(blocks)
     elif self.sparse_output_ and (joined := _joined(blocks)) is not None:
         return joined
-    return self._hstack(blocks, n_samples=len(X))
+    return original(type(self)._hstack)(self, blocks, n_samples=len(X))
+
+
+def _hstack(self: Any, Xs: Any, *, n_samples: int) -> Any:
+    """For ``fit_transform``. SciPy would go by way of coordinates."""
+    require(self.sparse_output_, "dense output")
+    are_matrices = all(type(block) is np.ndarray or sparse.issparse(block) for block in Xs)
+    joined = _joined(Xs) if are_matrices else None
+    require(joined is not None, "outputs that are not float64 arrays and CSR matrices")
+    return joined
 
 
 def _is_plain(transformer: Any) -> bool:
@@ -103,6 +113,6 @@ def _without_names(transformer: Any) -> Any:
 
 def _joined(blocks: list[Any]) -> Any:
     kinds = {type(block) for block in blocks} - {np.ndarray}
-    is_usual = len(kinds) == 1 and all(all(block.shape) for block in blocks)
+    is_usual = len(kinds) == 1 and all(each.ndim == 2 and all(each.shape) for each in blocks)
     parts = joined_rows(blocks) if is_usual else None
     return None if parts is None else kinds.pop()(*parts)
