@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -214,3 +216,18 @@ def test_a_dtype_that_is_not_for_numbers_is_unsupported_and_a_misspelt_one_is_in
     with pytest.raises(ValueError, match="dtype") as caught:
         encoder(dtype="flaot").fit([[1]])
     assert not isinstance(caught.value, UnsupportedParameterError)
+
+
+@pytest.mark.parametrize("least", [-(2**63), -3, 2**63 - 10])
+def test_close_integers_are_found_at_any_offset(least):
+    known = [least + 9, least, least + 4]
+    encoder = OrdinalEncoder(
+        categories=[known], handle_unknown="use_encoded_value", unknown_value=-1
+    ).fit(np.array([known]).T)
+    asked = [*range(least, least + 10), -(2**63), 2**63 - 1, -4, 7] * 20
+    expected = [known.index(value) if value in known else -1 for value in asked]
+    assert_array_equal(encoder.transform(np.array([asked]).T)[:, 0], expected)
+    small = np.arange(-128, 128).astype(np.int8)
+    expected = [known.index(value) if value in known else -1 for value in small.tolist()]
+    with warnings.catch_warnings(action="ignore"):
+        assert_array_equal(encoder.transform(small[:, None])[:, 0], expected)

@@ -75,11 +75,18 @@ class Column:
         wanted = self.entries if self.levels is None else self.levels
         if len(wanted) == 0 or len(categories) == 0:
             return np.full(len(wanted), UNSEEN)
+        are_signed = wanted.dtype.kind == categories.dtype.kind == "i"
+        if are_signed and (by_offset := lookup_of(categories).by_offset):
+            least, table = by_offset
+            # As unsigned, an offset that is negative or has wrapped around lies beyond the table.
+            offsets = np.subtract(wanted, least, dtype=np.int64).view(np.uint64)
+            found: Array = table.take(np.minimum(offsets, len(table) - 1).view(np.int64))
+            return np.where(found < 0, UNSEEN, found)
         # NumPy compares int64 with uint64 or floats as floats, where large values fall together.
         is_exact = wanted.dtype == categories.dtype or all(map(_fits_float, (wanted, categories)))
         if is_exact and describe(wanted) == describe(categories) != "text":
             order, ascending = lookup_of(categories).ascending
-            found: Array = order.take(np.searchsorted(ascending, wanted), mode="clip")
+            found = order.take(np.searchsorted(ascending, wanted), mode="clip")
             found[categories[found] != wanted] = UNSEEN
         else:
             places = map(lookup_of(categories).places.get, wanted.tolist(), repeat(UNSEEN))

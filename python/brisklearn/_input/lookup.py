@@ -10,6 +10,8 @@ import numpy as np
 from brisklearn._runtime.fitted import frozen
 from brisklearn._runtime.types import Array
 
+# A table by offset is several times quicker than a search, and at this size still small.
+_OFFSETS_PER_CATEGORY = 16
 # By the identity of the categories. A model that is fitted again or loaded has other arrays.
 _KEPT: dict[int, "Lookup"] = {}
 
@@ -34,6 +36,20 @@ class Lookup:
         """The order that sorts the categories, and the sorted ones."""
         order = np.argsort(self._categories())
         return order, self._categories()[order]
+
+    @cached_property
+    def by_offset(self) -> tuple[int, Array] | None:
+        """Of signed integers that lie close: the least, and the place at each offset from it.
+
+        An offset without a category has -1, as has one more at the end.
+        """
+        categories = self._categories().astype(np.int64)
+        least, span = int(categories.min()), int(categories.max()) - int(categories.min()) + 1
+        if span > _OFFSETS_PER_CATEGORY * len(categories):
+            return None
+        places = np.full(span + 1, -1)
+        places[categories - least] = np.arange(len(categories))
+        return least, places
 
     @cached_property
     def for_cells(self) -> dict[Any, Any]:
