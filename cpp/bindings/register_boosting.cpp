@@ -82,13 +82,15 @@ Settings settings_of(const py::object& rules, const Objective& objective) {
                       field<double>(rules, "max_features"),
                       field<double>(rules, "l2"),
                       field<double>(rules, "lightest_event"),
-                      objective.is_kinked() && !objective.is_outer_quantile()};
+                      objective.is_kinked() && !objective.is_outer_quantile(),
+                      field<bool>(rules, "doubts_categories")};
   return {limits,
           field<double>(rules, "subsample"),
           field<std::vector<std::int8_t>>(rules, "trends"),
           field<std::vector<std::vector<Index>>>(rules, "groups"),
           field<Index>(rules, "most_combined"),
-          field<bool>(rules, "tracks_loss")};
+          field<bool>(rules, "tracks_loss"),
+          field<std::vector<double>>(rules, "baseline")};
 }
 
 class Boosting {

@@ -81,6 +81,15 @@ def test_leaves_hold_quantiles(loss, share, weights):
         assert value == pytest.approx(expected)
 
 
+def test_leaves_that_are_nearly_certain_take_shorter_steps():
+    # Each side's 20 rows start with a curvature of 5, and never count as having under half of it.
+    x, score = np.repeat([0, 1], 20), 0.0
+    for stage in Classifier(max_iter=60).fit(x[:, None], x).staged_decision_function([[1]]):
+        doubt = 1 / (1 + np.exp(score))
+        score += 0.1 * 20 * doubt / max(20 * doubt * (1 - doubt), 2.5)
+        assert stage[0] == pytest.approx(score)
+
+
 def test_bins_hold_equal_shares_beside_a_heavy_value():
     x = np.r_[np.zeros(5000), np.arange(1.0, 901)][:, None]
     model = Regressor(max_bins=10, **STUMP | {"max_leaf_nodes": None}).fit(x, x[:, 0])

@@ -103,9 +103,31 @@ def test_any_rare_event_is_guarded(kind):
     assert expected_loss(chances, predicted) < expected_loss(chances, y.mean())
 
 
-def test_a_clear_rare_class_is_still_learnt_in_full():
+@pytest.mark.parametrize(("slope", "most"), [(0, 1.01), (1.5, 1)])
+@pytest.mark.parametrize("cuts", [[0], [-0.5, 0.5]], ids=str)
+def test_separable_classes_do_not_memorise_a_rare_one(cuts, slope, most):
+    rows, y, new, chances = rare_events(9000, 0.002, slope)
+    shares = (
+        Classifier().fit(rows, np.where(y, 0, 1 + np.digitize(rows[:, 1], cuts))).predict_proba(new)
+    )
+    assert expected_loss(chances, shares[:, 0]) < most * expected_loss(chances, y.mean())
+    assert np.mean(shares[:, 1:].argmax(axis=1) == np.digitize(new[:, 1], cuts)) > 0.99
+
+
+def test_a_warm_start_beside_a_rare_class_gives_one_longer_fit():
+    rows, y, new, _ = rare_events(3000, 0.005, 1.5)
+    labels = np.where(y, 0, 1 + (rows[:, 1] > 0))
+    parts = Classifier(max_iter=10, warm_start=True).fit(rows, labels)
+    parts.set_params(max_iter=20).fit(rows, labels)
+    whole = Classifier(max_iter=20).fit(rows, labels)
+    assert_allclose(parts.predict_proba(new), whole.predict_proba(new))
+
+
+@pytest.mark.parametrize("n_common", [1, 2])
+def test_a_clear_rare_class_is_still_learnt_in_full(n_common):
     rows, _, new, _ = rare_events(9000, 0, 0)
     y, y_new = ((part[:, 0] > 1.5) & (part[:, 1] > 1.5) for part in (rows, new))
-    shares = Classifier().fit(rows, y).predict_proba(new)[:, 1]
+    labels = np.where(y, 2, (rows[:, 2] > 0) % n_common)
+    shares = Classifier().fit(rows, labels).predict_proba(new)[:, -1]
     assert roc_auc_score(y_new, shares) > 0.99
     assert np.median(shares[y_new]) > 0.95

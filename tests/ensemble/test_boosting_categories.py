@@ -1,4 +1,4 @@
-"""Columns with more categories than bins."""
+"""Columns with many categories, fewer or more than the bins."""
 
 import numpy as np
 import pandas as pd
@@ -14,36 +14,59 @@ from brisklearn.export import to_sklearn
 from brisklearn.metrics import log_loss, mean_squared_error
 
 
-def shops(effect, n_rows=4200, seed=0):
-    """600 shops of seven rows, and a second shop column that means nothing."""
-    effects = effect * np.random.default_rng(99).normal(size=600)
+def shops(effect, n_rows=4200, seed=0, n_shops=600):
+    """Shops of equal size, and a second shop column that means nothing."""
+    effects = effect * np.random.default_rng(99).normal(size=n_shops)
     rng = np.random.default_rng(seed)
-    shop, x = np.arange(n_rows) % 600, rng.normal(size=n_rows)
-    noise = pd.Categorical(rng.integers(600, size=n_rows))
+    shop, x = np.arange(n_rows) % n_shops, rng.normal(size=n_rows)
+    noise = pd.Categorical(rng.integers(n_shops, size=n_rows))
     X = pd.DataFrame({"shop": pd.Categorical(shop), "x": x, "noise": noise})
     return X, effects[shop] + x + rng.normal(size=n_rows)
 
 
-def held_out_loss(kind, effect, columns):
-    (X, y), (X_new, y_new) = shops(effect), shops(effect, seed=1)
-    X, X_new = X[columns], X_new[columns]
-    if isinstance(kind, str):
-        return mean_squared_error(y_new, Regressor(kind, max_iter=40).fit(X, y).predict(X_new))
-    model = Classifier(max_iter=40).fit(X, np.digitize(y, kind))
-    return log_loss(np.digitize(y_new, kind), model.predict_proba(X_new))
+def relative_loss(kind, effect, n_rows, n_shops):
+    """On new rows, of a model with the shop columns to one without."""
+    (X, y), (X_new, y_new) = shops(effect, n_rows, 0, n_shops), shops(effect, 4200, 1, n_shops)
+
+    def loss(columns):
+        if isinstance(kind, str):
+            model = Regressor(kind, random_state=0).fit(X[columns], y)
+            return mean_squared_error(y_new, model.predict(X_new[columns]))
+        model = Classifier(random_state=0).fit(X[columns], np.digitize(y, kind))
+        return log_loss(np.digitize(y_new, kind), model.predict_proba(X_new[columns]))
+
+    return loss(["shop", "x", "noise"]) / loss(["x"])
 
 
 KINDS = ["squared_error", "absolute_error", [0], [-1, 1]]
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=str)
-def test_random_identifiers_do_little_harm(kind):
-    assert held_out_loss(kind, 0, ["shop", "x", "noise"]) < 1.05 * held_out_loss(kind, 0, ["x"])
+@pytest.mark.parametrize(
+    ("n_rows", "n_shops"),
+    [(1000, 100), (1000, 600), (4200, 100), (4200, 250), (4200, 600), (60_000, 250), (60_000, 600)],
+)
+def test_random_identifiers_do_little_harm(kind, n_rows, n_shops):
+    assert relative_loss(kind, 0, n_rows, n_shops) < 1.05
 
 
 @pytest.mark.parametrize("kind", KINDS, ids=str)
-def test_categories_of_seven_rows_are_used(kind):
-    assert held_out_loss(kind, 2, ["shop", "x", "noise"]) < 0.7 * held_out_loss(kind, 2, ["x"])
+@pytest.mark.parametrize(("size", "n_shops"), [(6, 250), (8, 100), (6, 600), (8, 600)])
+def test_categories_of_a_few_rows_are_used(kind, size, n_shops):
+    assert relative_loss(kind, 2, size * n_shops, n_shops) < 0.7
+
+
+def test_categories_that_act_only_together_are_found():
+    rows = np.random.default_rng(0).integers(20, size=(8000, 2))
+    y = rows.sum(axis=1) % 2
+    assert Classifier(categorical_features=[0, 1]).fit(rows, y).score(rows, y) > 0.99
+
+
+def test_a_far_target_does_not_hide_the_other_categories():
+    shop = np.arange(1500) % 50
+    y = np.r_[1e9, shop[1:]]
+    predicted = Regressor(categorical_features=[0]).fit(shop[:, None], y).predict(shop[1:50, None])
+    assert_allclose(predicted, y[1:50], atol=0.1)
 
 
 @pytest.mark.parametrize("has_groups", [False, True])

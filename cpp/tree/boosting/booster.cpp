@@ -13,17 +13,36 @@ constexpr double kTrustInAGuess = 0.02;
 // Of a round. A helper is woken for each, and each ends by waiting for it.
 constexpr double kCyclesWorthAHelper = 3e5;
 
+// A class's rows lose their curvature as they are fitted, so Newton's steps stay long however
+// little is left to gain, and small tables end up overconfident. So a leaf counts as having at
+// least this share of the curvature that the smallest leaf has in the first round.
+constexpr double kLeastCurvature = 0.5;
+
+std::vector<double> find_least_curvatures(const Objective& objective, const Limits& limits) {
+  std::vector<double> least(objective.n_scores);
+  if (!objective.has_classes()) return least;
+  const std::vector<double> weights = objective.class_weights();
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (Index k = 0; k < objective.n_scores; ++k) {
+    const double share = weights[k] / total;
+    least[k] =
+        kLeastCurvature * limits.min_samples_leaf * limits.lightest_event * share * (1 - share);
+  }
+  return least;
+}
+
 }  // namespace
 
 Booster::Booster(Job& job, const Bins& bins, const Objective& objective, const Settings& settings,
                  double* scores)
-    : objective_(objective),
-      limits_(settings.limits),
+    : limits_(settings.limits),
       threads_(job.threads()),
       tracks_loss_(settings.tracks_loss || objective.is_outer_quantile()),
       stripes_(job, bins, limits_.min_samples_leaf),
       constraints_(stripes_, settings.trends, settings.groups, settings.most_combined),
       rarities_(find_rarities(objective, stripes_)),
+      objective_(with_rare_classes(objective, rarities_, settings.baseline)),
+      least_curvatures_(find_least_curvatures(objective, limits_)),
       scores_(scores),
       derivatives_(objective.n_scores * objective.n_rows),
       masses_(objective.n_scores),
@@ -83,6 +102,7 @@ Tree Booster::grow(Crew& crew, LeafwiseGrower& grower, Index k, std::uint64_t se
                             masses_[k],
                             {drawn_, left_out_, events},
                             rarity,
+                            least_curvatures_[k],
                             Random::derive(seed, k),
                             round});
 }

@@ -16,6 +16,7 @@ struct Settings {
   std::vector<std::vector<Index>> groups;
   Index most_combined;
   bool tracks_loss;
+  std::vector<double> baseline;  // of classes, the scores before the first tree of the first fit
 };
 
 class Booster {
@@ -46,13 +47,14 @@ class Booster {
   void try_central_tree(Crew& crew, std::vector<double> scores, Tree& kept, double rate,
                         std::uint64_t seed, Index round);
 
-  Objective objective_;
   Limits limits_;
   int threads_;
   bool tracks_loss_;
   Stripes stripes_;
   Constraints constraints_;
   std::vector<Rarity> rarities_;
+  Objective objective_;
+  std::vector<double> least_curvatures_;  // for each score
   double* scores_;
   Buffer<Derivatives> derivatives_;
   std::vector<Masses> masses_;

@@ -12,6 +12,7 @@ struct Limits {
   double l2;
   double lightest_event;   // rows that expect a thousandth of it, and miss none, are left alone
   bool splits_alike_rows;  // for gradients that are only signs, behind which rows may still differ
+  bool doubts_categories;  // whether their gains are discounted by what chance explains
 };
 
 class Constraints {

@@ -79,6 +79,22 @@ Scales::Scales(Masses masses, Index n_rows)
       gradient(scale_to(62, masses.gradient)),
       hessian(scale_to(62 - count_bits, masses.hessian)) {}
 
+Moments Moments::of(const Derivatives* derivatives, RowList rows) {
+  Moments sums;
+  for (const RowIndex row : rows) {
+    const double g = derivatives[row].gradient, h = derivatives[row].hessian;
+    sums.gradients += g * g, sums.mixed += g * h, sums.hessians += h * h;
+  }
+  return sums;
+}
+
+double Moments::dispersion(const Sums& total, const Scales& scales) const {
+  if (gradients == 0) return 0;
+  const double mean = total.gradient / scales.gradient / (total.hessian / scales.hessian);
+  const double squares = std::max(0.0, gradients - mean * (2 * mixed - mean * hessians));
+  return squares * scales.gradient * scales.gradient / total.hessian;
+}
+
 void HistogramFiller::add(Crew& crew, const Stripes& stripes, const Stripe& stripe,
                           const Cell* terms, RowList rows, bool subtracts, Cell* cells) {
   const auto piece = [&](Index begin, Index most) {

@@ -56,6 +56,21 @@ struct Scales {
   double gradient, hessian;
 };
 
+// Sums of the products of some rows' derivatives.
+struct Moments {
+  static Moments of(const Derivatives* derivatives, RowList rows);
+
+  Moments operator-(const Moments& other) const {
+    return {gradients - other.gradients, mixed - other.mixed, hessians - other.hessians};
+  }
+
+  // The gradients' squared distances from their common step, for each unit of hessian: about what
+  // a split gains if its rows are drawn at random. It is in the given scales.
+  double dispersion(const Sums& total, const Scales& scales) const;
+
+  double gradients = 0, mixed = 0, hessians = 0;
+};
+
 // One thread's scratch space.
 class HistogramFiller {
  public:

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cmath>
 #include <queue>
+#include <ranges>
 #include <utility>
 
 namespace brisk::tree::boosting {
@@ -22,7 +23,11 @@ LeafwiseGrower::LeafwiseGrower(const Stripes& stripes, const Constraints& constr
       limits_(limits),
       search_(stripes, constraints, threads),
       divider_(stripes.bins().n_rows()),
-      terms_(stripes.bins().n_rows()) {}
+      terms_(stripes.bins().n_rows()) {
+  const auto is_doubtful = [&](Index at) { return has_many_categories(stripes.column(at)); };
+  limits_.doubts_categories &=
+      std::ranges::any_of(std::views::iota(Index{0}, stripes.n_slots()), is_doubtful);
+}
 
 // Returns their total.
 Sums LeafwiseGrower::write_terms(Crew& crew, RowList rows, const Scales& scales) {
@@ -59,6 +64,15 @@ bool LeafwiseGrower::refine_scales(Crew& crew, Index node) {
   return true;
 }
 
+void LeafwiseGrower::divide_moments(Index node, Index smaller, Index larger) {
+  const Moments& all = places_[node].moments;
+  places_[smaller].moments = Moments::of(lesson_->derivatives, rows_of(smaller));
+  Moments& rest = places_[larger].moments = all - places_[smaller].moments;
+  const bool has_digits =
+      rest.gradients > 1e-6 * all.gradients && rest.hessians > 1e-6 * all.hessians;
+  if (!has_digits) rest = Moments::of(lesson_->derivatives, rows_of(larger));
+}
+
 SplitRules LeafwiseGrower::rules_of(Index node) const {
   const Place& place = places_[node];
   const Scales& scales = place.scales;
@@ -71,12 +85,15 @@ SplitRules LeafwiseGrower::rules_of(Index node) const {
           std::min(1e100, (limits_.l2 + lesson_->rarity.l2) * scales.hessian),
           place.lowest * step_scale,
           place.highest * step_scale,
-          place.has_unlike_rows};
+          place.has_unlike_rows,
+          place.moments.dispersion(place.total, scales)};
 }
 
 double LeafwiseGrower::value_of(Index node) const {
   const SplitRules rules = rules_of(node);
-  const double step = rules.is_settled(rules.total) ? 0 : rules.free_step(rules.total);
+  const double curvature =
+      std::max(rules.total.hessian + rules.l2, lesson_->least_curvature * rules.scales.hessian);
+  const double step = rules.is_settled(rules.total) ? 0 : -rules.total.gradient / curvature;
   return std::clamp(step * (rules.scales.hessian / rules.scales.gradient), places_[node].lowest,
                     places_[node].highest);
 }
@@ -213,6 +230,7 @@ void LeafwiseGrower::split(Crew& crew, Index node, bool is_last) {
     if (refine_scales(crew, child)) search_.release(histogram);
   }
   if (is_last) return;
+  if (limits_.doubts_categories) divide_moments(node, smaller, larger);
   if (histogram && may_split(larger)) {
     std::swap(places_[larger].histogram, histogram);
     return find_splits(crew, smaller, larger);
@@ -220,6 +238,17 @@ void LeafwiseGrower::split(Crew& crew, Index node, bool is_last) {
   search_.release(histogram);
   find_splits(crew, smaller);
   find_splits(crew, larger);
+}
+
+// Where no split has the evidence, takes the best without. For rare events the tree ends there.
+// Categories may act only together, which their children will show.
+bool LeafwiseGrower::split_root_on_trial(Crew& crew) {
+  is_a_guess_ = lesson_->rarity.evidence > 0;
+  if (!is_a_guess_ && !limits_.doubts_categories) return false;
+  const Moments moments = std::exchange(places_[0].moments, {});
+  find_splits(crew, 0);
+  places_[0].moments = moments;
+  return true;
 }
 
 Tree LeafwiseGrower::grow(Crew& crew, const Lesson& lesson) {
@@ -235,13 +264,11 @@ Tree LeafwiseGrower::grow(Crew& crew, const Lesson& lesson) {
   places_.assign(1, root);
   tree_.add_node();
   places_[0].has_unlike_rows = has_unlike_rows(0);
+  if (limits_.doubts_categories) places_[0].moments = Moments::of(lesson.derivatives, rows_of(0));
   refine_scales(crew, 0);
   search_.start_tree(terms_.data(), rows_of(0), places_[0].scales);
   find_splits(crew, 0);
-  if (places_[0].split.gain == 0 && lesson.rarity.evidence > 0) {
-    is_a_guess_ = true;
-    find_splits(crew, 0);
-  }
+  const bool is_on_trial = places_[0].split.gain == 0 && split_root_on_trial(crew);
 
   // Of equal gains, the older node goes first.
   std::priority_queue<std::pair<double, Index>> leaves;
@@ -256,6 +283,7 @@ Tree LeafwiseGrower::grow(Crew& crew, const Lesson& lesson) {
       leaves.emplace(places_[child].split.gain, -child);
     }
   }
+  is_a_guess_ |= is_on_trial && tree_.size() == 3;
   for (Index node = 0; node < tree_.size(); ++node) {
     tree_.nodes[node].n_rows = places_[node].total.count;
     *tree_.value(node) = value_of(node);

@@ -20,8 +20,9 @@ struct Lesson {
   Masses masses;
   std::array<RowList, kRowKinds> rows;  // each in ascending order
   Rarity rarity;
-  std::uint64_t seed;  // draws columns for `max_features`
-  Index round;         // varies the neutral splits
+  double least_curvature;  // that a node's step is taken with
+  std::uint64_t seed;      // draws columns for `max_features`
+  Index round;             // varies the neutral splits
 };
 
 // Keeps its memory from tree to tree.
@@ -39,7 +40,7 @@ class LeafwiseGrower {
   // 1 if no leaf on a split's right may be below one on its left, -1 if not above, or 0.
   int trend_of(Index node) const { return places_[node].split.trend; }
 
-  // Whether the last tree is a stump on rare events that chance could explain.
+  // Whether the last tree is a stump, on rare events or on categories, that chance could explain.
   bool is_a_guess() const { return is_a_guess_; }
 
  private:
@@ -52,11 +53,13 @@ class LeafwiseGrower {
     Split split = {};
     Cell* histogram = nullptr;
     bool has_unlike_rows = true;
+    Moments moments = {};     // only if categories are doubted
     Index gaining_slot = -1;  // of the last split above that was not neutral
   };
 
   Sums write_terms(Crew& crew, RowList rows, const Scales& scales);
   bool refine_scales(Crew& crew, Index node);
+  void divide_moments(Index node, Index smaller, Index larger);
   SplitRules rules_of(Index node) const;
   double value_of(Index node) const;
   bool may_split(Index node) const;
@@ -67,6 +70,7 @@ class LeafwiseGrower {
   Split find_neutral_split(Index node, const Query& query) const;
   void record_split(Index node);
   void add_children(Crew& crew, Index node);
+  bool split_root_on_trial(Crew& crew);
   void split(Crew& crew, Index node, bool is_last);
 
   const Stripes& stripes_;

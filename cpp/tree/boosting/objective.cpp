@@ -13,6 +13,33 @@ using loss::kBlockRows;
 
 constexpr Index kRowsPerTask = 16 * kBlockRows;
 
+// How firmly the sum of the common classes' odds is held in place. At 1 they would be fitted as
+// Poisson counts, which separate at half the pace; near 0 the rare classes' shares drift.
+constexpr double kAnchor = 0.02;
+constexpr double kFarthestScore = 40;  // so that odds stay well within float32
+
+// A rare class's rows are misfits in every common class's trees too, which would memorise them. Its
+// share also moves with the sum of the others' odds, which their trees raise wherever they are
+// sure. So the rare classes are fitted against a fixed sum, and the common ones among themselves,
+// with a pull towards that sum. Writes one row's derivatives, `stride` apart.
+void set_rare_apart(const Objective& objective, const double* scores, Index label,
+                    double* gradients, double* hessians, Index stride) {
+  double common = 0, rare = 0;
+  for (Index k = 0; k < objective.n_scores; ++k) {
+    const double score = scores[k * objective.n_rows] - objective.common_score;
+    hessians[k * stride] = std::exp(std::clamp(score, -2 * kFarthestScore, kFarthestScore));
+    (objective.is_rare[k] ? rare : common) += hessians[k * stride];
+  }
+  for (Index k = 0; k < objective.n_scores; ++k) {
+    double &gradient = gradients[k * stride], &hessian = hessians[k * stride];
+    const double odds = hessian, share = odds / (objective.is_rare[k] ? 1 + rare : common);
+    gradient = share - (k == label), hessian = share * (1 - share);
+    if (objective.is_rare[k]) continue;
+    if (objective.is_rare[label]) gradient = 0;
+    gradient += kAnchor * (odds - share), hessian += kAnchor * (odds - hessian);
+  }
+}
+
 // One thread's unweighted terms for a block of rows.
 class BlockTerms {
  public:
@@ -36,6 +63,10 @@ class BlockTerms {
     for (Index i = 0; i < count; ++i) labels[i] = static_cast<std::int32_t>(targets[i]);
     loss::softmax_entropy<double>({scores + begin, n_scores, count, objective.n_rows}, labels, out,
                                   count);
+    for (Index i = 0; !objective.is_rare.empty() && i < count; ++i) {
+      set_rare_apart(objective, scores + begin + i, labels[i], out.gradients + i, out.hessians + i,
+                     count);
+    }
   }
 
   // Four running sums do not wait on each other.
@@ -61,6 +92,15 @@ class BlockTerms {
 };
 
 }  // namespace
+
+std::vector<double> Objective::class_weights() const {
+  std::vector<double> sums(std::max<Index>(2, n_scores));
+  for (Index i = 0; i < n_rows; ++i) {
+    sums[n_scores > 1 ? static_cast<Index>(targets[i]) : targets[i] > 0] +=
+        weights ? weights[i] : 1;
+  }
+  return sums;
+}
 
 double Objective::loss_of(Crew& crew, const double* scores) const {
   return differentiate(crew, scores, nullptr, nullptr, true);

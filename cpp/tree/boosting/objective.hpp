@@ -17,6 +17,9 @@ struct Objective {
   Index n_scores;         // of each row: one, or for three or more classes one for each
   const double* targets;  // for the entropies, the classes' codes
   const double* weights;  // or null
+  // Of three or more classes, flags the rare ones; empty if there is none. See set_rare_apart().
+  std::vector<char> is_rare = {};
+  double common_score = 0;  // that the other classes have together before the first round
 
   bool has_classes() const {
     return loss == Loss::sigmoid_entropy || loss == Loss::softmax_entropy;
@@ -35,6 +38,9 @@ struct Objective {
     const double tamed = length <= kLong ? length : std::max(kLong, std::log(length));
     return std::copysign(std::min(tamed * rate, kLong), step);
   }
+
+  // The summed weights of each class's rows.
+  std::vector<double> class_weights() const;
 
   // Weighted and summed. `scores` has a line of `n_rows` for each score.
   double loss_of(Crew& crew, const double* scores) const;

@@ -42,6 +42,20 @@ std::vector<Rarity> find_rarities(const Objective& objective, const Stripes& str
   return rarities;
 }
 
+Objective with_rare_classes(Objective objective, std::span<const Rarity> rarities,
+                            std::span<const double> baseline) {
+  const auto is_rare = [](const Rarity& rarity) { return rarity.evidence > 0; };
+  if (objective.n_scores == 1 || std::ranges::none_of(rarities, is_rare)) return objective;
+  require(std::ssize(baseline) == objective.n_scores, "each class needs a baseline");
+  double odds = 0;
+  for (Index k = 0; k < objective.n_scores; ++k) {
+    objective.is_rare.push_back(is_rare(rarities[k]));
+    if (!is_rare(rarities[k])) odds += std::exp(baseline[k]);
+  }
+  objective.common_score = std::log(odds);
+  return objective;
+}
+
 double deviance_of(const Split& split, const BinnedColumn& column, RowList events, Index n_rows) {
   const auto likelihood = [](double hits, double rows) {
     const auto term = [&](double count) { return count > 0 ? count * std::log(count / rows) : 0; };

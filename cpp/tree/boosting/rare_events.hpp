@@ -24,6 +24,10 @@ struct Rarity {
 // For each score.
 std::vector<Rarity> find_rarities(const Objective& objective, const Stripes& stripes);
 
+// The objective, told which of its three or more classes are rare.
+Objective with_rare_classes(Objective objective, std::span<const Rarity> rarities,
+                            std::span<const double> baseline);
+
 // Twice the log-likelihood that a rate for each side gains over one for all of the node's rows.
 double deviance_of(const Split& split, const BinnedColumn& column, RowList events, Index n_rows);
 

@@ -8,6 +8,18 @@ namespace {
 // A category with fewer rows is small, and seldom placed on its own evidence. All means are
 // shrunk as if each had so many more rows at zero.
 constexpr Index kCategorySupport = 10;
+// Categories must differ by so many standard deviations more than chance would make them. Gains
+// are in dispersions, of which the best cut among some columns of numbers also gets many by chance:
+// that much is allowed, so that categories compete fairly and up to seven are never discounted.
+constexpr double kDeviationsOfChance = 3, kChanceOfNumbers = 18;
+
+double excess_by_chance(double freedom) {
+  return freedom + kDeviationsOfChance * std::sqrt(2 * freedom) - kChanceOfNumbers;
+}
+
+Index least_support(const ColumnCells& column) {
+  return column.trusts_small_categories ? 1 : kCategorySupport;
+}
 
 bool is_allowed(const Sums& left, const Sums& right, const SplitRules& rules) {
   return std::min(left.count, right.count) >= rules.least_rows && !rules.is_settled(left) &&
@@ -150,7 +162,7 @@ template <class Contest>
 Split split_categories(const ColumnCells& column, const SplitRules& rules, Contest contest) {
   const Cell* cells = column.cells;
   const Index gap_bin = column.column.gap_bin();
-  const Index support = column.trusts_small_categories ? 1 : kCategorySupport;
+  const Index support = least_support(column);
   const Sums& total = rules.total;
   struct Mean {
     double value;
@@ -193,7 +205,33 @@ Split search(const ColumnCells& column, const SplitRules& rules, const Contest& 
 
 double explained(const Sums& sums) { return 1.0 * sums.gradient * sums.gradient / sums.hessian; }
 
+// Categories that are sorted by their noise gain in proportion to their number, and would beat
+// columns that matter. This is the share of their differences in a node that is not such noise.
+double credible_share(const ColumnCells& column, const SplitRules& rules) {
+  if (rules.dispersion == 0 || !has_many_categories(column.column)) return 1;
+  double between = -explained(rules.total), freedom = -1;
+  Sums small;
+  for (const Cell cell : std::span(column.cells, column.column.n_bins())) {
+    const Sums own = rules.scales.unpack(cell);
+    if (own.count < least_support(column)) {
+      small += own;
+    } else {
+      between += explained(own), ++freedom;
+    }
+  }
+  if (small.count > 0) between += explained(small), ++freedom;
+  const double excess = excess_by_chance(freedom), n_rows = rules.total.count;
+  if (excess <= 0) return 1;
+  const double within =
+      std::max(0.0, rules.dispersion * n_rows - between) / std::max(1.0, n_rows - 1 - freedom);
+  return between > 0 ? 1 - excess * within / between : 0;
+}
+
 }  // namespace
+
+bool has_many_categories(const BinnedColumn& column) {
+  return column.is_categorical && excess_by_chance(column.n_bins() - 1.0) > 0;
+}
 
 // Fisher's ratio of the variances between and within them must be four deviations above chance.
 bool small_categories_matter(const BinnedColumn& column, const Cell* terms, RowList rows,
@@ -219,9 +257,13 @@ bool small_categories_matter(const BinnedColumn& column, const Cell* terms, RowL
 }
 
 Split best_split(const ColumnCells& column, const SplitRules& rules, double wanted) {
-  return column.trend != 0 || rules.has_bounds()
-             ? search(column, rules, GainContest<true>(rules, wanted))
-             : search(column, rules, GainContest<false>(rules, wanted));
+  const double share = credible_share(column, rules);
+  if (share <= 0) return {};
+  Split split = column.trend != 0 || rules.has_bounds()
+                    ? search(column, rules, GainContest<true>(rules, wanted / share))
+                    : search(column, rules, GainContest<false>(rules, wanted / share));
+  split.gain *= share;
+  return split;
 }
 
 Split neutral_split(const ColumnCells& column, const SplitRules& rules) {

@@ -18,6 +18,7 @@ struct SplitRules {
   double l2;
   double lowest, highest;  // of a side's step
   bool has_unlike_rows;    // without which no split gains, whatever the rounded sums say
+  double dispersion;       // see Moments; zero if categories are taken at their word
 
   // Rows that are certain and wrong lack curvature too, but have a slope.
   bool is_settled(const Sums& sums) const {
@@ -57,6 +58,9 @@ inline bool differ(double first, double second) {
 // Whether small categories hold much of a column, and differ by more than chance explains.
 bool small_categories_matter(const BinnedColumn& column, const Cell* terms, RowList rows,
                              const Scales& scales);
+
+// Whether a column has enough categories for best_split() to discount their gains.
+bool has_many_categories(const BinnedColumn& column);
 
 // Finds none unless it gains about `wanted` or more. Which it finds does not depend on that.
 Split best_split(const ColumnCells& column, const SplitRules& rules, double wanted);

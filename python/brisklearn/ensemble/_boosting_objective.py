@@ -64,6 +64,10 @@ class Objective:
             lightest *= float(y.min(initial=self.target_unit, where=y > 0)) / self.target_unit
         return lightest
 
+    def is_ruled_by_far_targets(self, y: Array) -> bool:
+        """Beside their gradients, all differences between other rows look like chance."""
+        return self.loss in ("squared_error", *LOGARITHMIC_LOSSES) and bool(far_targets(y).any())
+
     def averaged(self, y: Array, n_scores: int) -> list[Array]:
         """For each score, the target whose mean tells most about a group of rows."""
         if n_scores > 1:

@@ -125,7 +125,7 @@ def _fit_without(
     X = training.X.copy()
     X[:, columns] = 0
     tally = Tally(replace(training, X=X), np.tile(model._baseline, (len(X), 1)), objective)
-    rules = Rules(objective.lightest_event(training.y, training.lightest))
+    rules = Rules(objective.lightest_event(training.y, training.lightest), model._baseline.tolist())
     booster = _core.Booster(_bins(model, tally, {}), tally, None, rules, thread_count(model.n_jobs))
     for number in range(_PILOT_ROUNDS):
         booster.add_round(_PILOT_RATE, 0, number)

@@ -23,6 +23,7 @@ class Rules:
     """The core reads these by name, in its own units. The defaults give small, plain trees."""
 
     lightest_event: float
+    baseline: Sequence[float]
     max_leaf_nodes: int = 16
     max_depth: int = LARGEST_INTEGER
     min_samples_leaf: int = 20
@@ -33,6 +34,7 @@ class Rules:
     groups: Sequence[list[int]] = ()
     most_combined: int = LARGEST_INTEGER
     tracks_loss: bool = False
+    doubts_categories: bool = True
 
 
 def rules_of(model: "Boosting", training: "Tally") -> Rules:
@@ -40,6 +42,7 @@ def rules_of(model: "Boosting", training: "Tally") -> Rules:
     added = list(enumerate(added_columns(model._category_means), model.n_features_in_))
     return Rules(
         objective.lightest_event(examples.y, examples.lightest),
+        model._baseline.tolist(),
         model.max_leaf_nodes or LARGEST_INTEGER,
         model.max_depth or LARGEST_INTEGER,
         model.min_samples_leaf,
@@ -50,6 +53,7 @@ def rules_of(model: "Boosting", training: "Tally") -> Rules:
         [[*group, *(j for j, source in added if source in group)] for group in _groups(model)],
         _MOST_COMBINED[allowed] if isinstance(allowed, str) else LARGEST_INTEGER,
         model.do_early_stopping_,
+        bool(model._is_categorical().any()) and not objective.is_ruled_by_far_targets(examples.y),
     )
 
 
