@@ -73,6 +73,11 @@ class AbsoluteError final : public SearchingCriterion<AbsoluteError<kHasOneOutpu
                     Moment{points_[k * rows_ + start.place].level} * (2 * start.below.mass - mass_);
     }
     if (objective_.may_have_categories) rank_targets();
+    // As scikit-learn does where its sums are exact. Elsewhere its rounding picks any of them.
+    const auto is_whole = [](Target target) { return target.value == std::floor(target.value); };
+    takes_first_of_ties_ =
+        objective_.follows_scikit_learn && objective_.has_whole_weights &&
+        std::all_of(sorted_.data(), sorted_.data() + rows_ * outputs(), is_whole);
   }
 
   // Categories are ordered by the mean rank of their targets, which no outlier moves far.
@@ -115,7 +120,7 @@ class AbsoluteError final : public SearchingCriterion<AbsoluteError<kHasOneOutpu
       Moment fall = -node_.closeness_;
       for (auto& [own, other] : halves_) fall += own.closeness() + other.closeness();
       if (fall > 0) return as_double(fall);
-      return node_.objective_.follows_scikit_learn ? 0 : contrast();
+      return node_.takes_first_of_ties_ ? 0 : contrast();
     }
 
     std::pair<double, double> values() {
@@ -216,6 +221,7 @@ class AbsoluteError final : public SearchingCriterion<AbsoluteError<kHasOneOutpu
   Mass mass_ = 0;
   Power unit_;
   Moment closeness_ = 0;  // of the whole node
+  bool takes_first_of_ties_ = false;
   Buffer<Mass> masses_;
   std::vector<double> medians_;
   std::vector<MedianStart> starts_;

@@ -120,6 +120,21 @@ class CentredTargets {
     return static_cast<long double>(precision_) * unit_.first * unit_.second;
   }
 
+  // Writes the mass and the amount of the rows that have a key, and returns their number. These
+  // sums stay in registers, where those of two cells would wait on each other in memory.
+  Index gather(const Key* keys, Key key, Mass* cell) const
+    requires kHasOneOutput
+  {
+    const Mass* amounts = amounts_.data();
+    Mass mass = 0, amount = 0, count = 0;
+    for (Index i = 0; i < rows_; ++i) {
+      const Mass mask = -Mass{keys[i] == key};
+      count -= mask, mass += amounts[2 * i] & mask, amount += amounts[2 * i + 1] & mask;
+    }
+    cell[0] = mass, cell[1] = amount;
+    return count;
+  }
+
   // The mean first target of some rows, and that of the others.
   std::pair<double, double> means(Mass mass, Mass amount) const {
     return {mean_of(mass, amount), mean_of(mass_ - mass, totals_[0] - amount)};

@@ -82,7 +82,6 @@ struct Cut {
   double score = -HUGE_VAL;
   Key key = 0;
   bool is_found = false;
-  double middle = 0;  // between the values of the sides, if the keys have a trend
 };
 
 // A thread's working memory.
@@ -91,6 +90,9 @@ struct CutScratch {
   Buffer<std::uint32_t> row_counts;
   Buffer<Pair> pairs, spare;
   Buffer<bool> is_promising;
+  // Between the sides' values, of the last cut found along keys with a trend. As a part of Cut, it
+  // would keep that out of registers.
+  double middle = 0;
 };
 
 class Criterion {
@@ -111,7 +113,7 @@ class Criterion {
   }
 
   // The best cut that scores above `floor`; of equals, the one with the lowest key.
-  virtual Cut best_cut(Keys keys, double floor, CutScratch& scratch) const = 0;
+  virtual Cut best_cut(const Keys& keys, double floor, CutScratch& scratch) const = 0;
 
   // The same over all subsets of the keys, which run from 0 to a small `high`.
   virtual Cut best_subset(Keys keys, double floor, CutScratch& scratch) const = 0;

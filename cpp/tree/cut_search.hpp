@@ -14,7 +14,8 @@
 //   Side                   the left side of a cut, made from a cell and filled by add(row); or, for
 //                          listed keys, either side, made empty and filled by add_listed(row)
 // A side has mass(), score(), and values(): its own first value and the other side's. If scores are
-// costly, it also has may_reach(score).
+// costly, it also has may_reach(score). A policy may have gather(keys, key, cell), which fills a
+// cell with the rows of one key faster than the adder would, and returns their number.
 //
 // A policy without cells has no adder, mass or bound, and its nodes are always sorted. Its sides
 // are made empty, in width() words of scratch, and can remove(row).
@@ -39,7 +40,7 @@ concept HasCells = requires(const Policy& policy) { policy.adder(); };
 template <class Policy>
 class CutSearch {
  public:
-  CutSearch(const Policy& policy, const SideLimits& limits, Keys keys, double floor,
+  CutSearch(const Policy& policy, const SideLimits& limits, const Keys& keys, double floor,
             CutScratch& scratch)
       : policy_(policy),
         least_rows_(limits.rows),
@@ -63,6 +64,14 @@ class CutSearch {
     requires HasCells<Policy>
   {
     const Key span = keys_.high - keys_.low;
+    if constexpr (requires { policy_.gather(keys_.of_row, 0, nullptr); }) {
+      if (span == 1) {
+        const Index rows = policy_.gather(keys_.of_row, keys_.low, scratch_.sums.ensure(width_));
+        const Side side(policy_, cell(0), scratch_.side.data());
+        if (rows > 0) offer(side, side.score(), keys_.low, rows);
+        return best_;
+      }
+    }
     // Balances the cost of scoring buckets against that of sorting the promising ones.
     const auto wanted = static_cast<Key>(std::min(2048.0, std::sqrt(8.0 * rows_ / width_)));
     if (span < wanted || (span + 1.0) * width_ <= rows_) {
@@ -145,7 +154,7 @@ class CutSearch {
     if (keys_.trend) [[unlikely]] {
       const auto [own, other] = side.values();
       if (!limits_.bounds.admit(is_left ? keys_.trend : -keys_.trend, own, other)) return;
-      best_.middle = own / 2 + other / 2;
+      scratch_.middle = own / 2 + other / 2;
     }
     best_.score = score, best_.key = key, best_.is_found = true;
   }
@@ -281,7 +290,7 @@ class CutSearch {
   const Policy& policy_;
   const Index least_rows_;
   const SideLimits& limits_;
-  const Keys keys_;
+  const Keys& keys_;
   CutScratch& scratch_;
   const Index rows_;
   const Index width_;

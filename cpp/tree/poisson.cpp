@@ -108,6 +108,18 @@ class Poisson final : public SearchingCriterion<Poisson<kHasOneOutput>> {
     };
   }
 
+  Index gather(const Key* keys, Key key, Mass* cell) const
+    requires kHasOneOutput
+  {
+    const Index rows = targets_.gather(keys, key, cell);
+    Mass positives = has_zeros_ ? 0 : rows;
+    if (has_zeros_) {
+      for (Index i = 0; i < size(); ++i) positives += (keys[i] == key) & is_positive_[i];
+    }
+    cell[2] = 0, cell[3] = positives;
+    return rows;
+  }
+
   // Both sides are at their lightest, and take only the bucket's amounts of one sign.
   double bound(const Mass* before, const Mass* after) const {
     if (after[0] - before[0] < 2) return -HUGE_VAL;

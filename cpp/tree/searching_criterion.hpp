@@ -8,7 +8,7 @@ namespace brisk::tree {
 template <class Policy>
 class SearchingCriterion : public Criterion {
  public:
-  Cut best_cut(Keys keys, double floor, CutScratch& scratch) const final {
+  Cut best_cut(const Keys& keys, double floor, CutScratch& scratch) const final {
     if (!keys.listed.empty()) return search(keys, floor, scratch).best_listed_cut();
     return search(keys, floor, scratch).best_cut();
   }
@@ -47,7 +47,7 @@ class SearchingCriterion : public Criterion {
 
  private:
   const Policy& policy() const { return static_cast<const Policy&>(*this); }
-  CutSearch<Policy> search(Keys keys, double floor, CutScratch& scratch) const {
+  CutSearch<Policy> search(const Keys& keys, double floor, CutScratch& scratch) const {
     return {policy(), limits_, keys, floor, scratch};
   }
 

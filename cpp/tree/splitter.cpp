@@ -84,32 +84,32 @@ Cut Splitter::accept(const Trial& trial, Cut cut) {
   return cut;
 }
 
-Cut Splitter::cut(const Trial& trial, Keys keys, bool keeps_trend) {
+Cut Splitter::cut(const Trial& trial, Keys&& keys, bool keeps_trend) {
   keys.listed = trial.listed;
   keys.trend = keeps_trend ? trial.trend() : 0;
   const Cut found = accept(trial, trial.request.criterion.best_cut(keys, best.score, scratch_));
-  if (found.is_found) best.trend = keys.trend, best.middle = found.middle;
+  if (found.is_found) best.trend = keys.trend, best.middle = scratch_.middle;
   return found;
 }
 
 void Splitter::try_thresholds(const Trial& trial) {
   const Rank low = trial.low, high = trial.high, gap = trial.gap();
   if (trial.has_gaps && trial.trend() && trial.request.frees_gaps) {
-    const Keys gaps_apart = rekeyed(trial.rows, 0, 1, [=](Rank rank) { return rank == gap; });
-    if (cut(trial, gaps_apart, false).is_found) best.first_right = high + 1;
+    Keys gaps_apart = rekeyed(trial.rows, 0, 1, [=](Rank rank) { return rank == gap; });
+    if (cut(trial, std::move(gaps_apart), false).is_found) best.first_right = high + 1;
   }
-  const Keys gaps_last =
-      trial.has_gaps
-          ? rekeyed(trial.rows, low, high + 1, [=](Rank rank) { return std::min(rank, high + 1); })
-          : Keys{keys_.data(), low, high};
-  if (const Cut found = cut(trial, gaps_last); found.is_found) best.first_right = found.key + 1;
+  Keys gaps_last = trial.has_gaps ? rekeyed(trial.rows, low, high + 1,
+                                            [=](Rank rank) { return std::min(rank, high + 1); })
+                                  : Keys{keys_.data(), low, high};
+  if (const Cut found = cut(trial, std::move(gaps_last)); found.is_found)
+    best.first_right = found.key + 1;
   if (!trial.has_gaps || low == high) return;
 
   // Under a trend, gaps alone on the left would be no repeat of gaps alone on the right.
   const Key first = low + (trial.trend() != 0);
-  const Keys gaps_first = rekeyed(trial.rows, first, high + 1,
-                                  [=](Rank rank) { return rank == gap ? first : rank + 1; });
-  if (const Cut found = cut(trial, gaps_first); found.is_found) {
+  Keys gaps_first = rekeyed(trial.rows, first, high + 1,
+                            [=](Rank rank) { return rank == gap ? first : rank + 1; });
+  if (const Cut found = cut(trial, std::move(gaps_first)); found.is_found) {
     best.first_right = found.key;
     best.gaps_left = true;
   }

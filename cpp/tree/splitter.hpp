@@ -85,7 +85,7 @@ class alignas(64) Splitter {
   void try_categories(const Trial& trial);
   void try_many_categories(const Trial& trial);
   Index number_categories(const Trial& trial, bool in_order);
-  Cut cut(const Trial& trial, Keys keys, bool keeps_trend = true);
+  Cut cut(const Trial& trial, Keys&& keys, bool keeps_trend = true);
   Cut accept(const Trial& trial, Cut cut);
 
   // Gives the rows new keys, as a function of their present ones.

@@ -59,6 +59,12 @@ class SquaredError final : public SearchingCriterion<SquaredError<kHasOneOutput>
     };
   }
 
+  Index gather(const Key* keys, Key key, Mass* cell) const
+    requires kHasOneOutput
+  {
+    return targets_.gather(keys, key, cell);
+  }
+
   // A sum is most extreme when it takes only the bucket's positive amounts, or only the negative.
   // On a light side it helps more that no sum exceeds its mass times the steepest deviation.
   double bound(const Mass* before, const Mass* after) const {

@@ -73,7 +73,8 @@ class ForestRegressor(MeanRegressor, Forest):
 class RandomForestClassifier(ForestClassifier):
     """Averages trees grown on random draws of the rows, each node trying a few random columns.
 
-    Splits are exact, and tables may hold text, categories and missing values.
+    Thresholds are exact, and tables may hold text, categories and missing values. A column of more
+    than 16 categories is split only where that also gains on rows left out.
 
     Examples
     --------
