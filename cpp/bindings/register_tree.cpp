@@ -211,7 +211,8 @@ Growth growth_from(const py::object& rules) {
           field<Index>(rules, "max_features"),
           field<bool>(rules, "is_random"),
           py::getattr(rules, "doubts_categories", py::bool_(false)).cast<bool>(),
-          py::getattr(rules, "trends", py::tuple()).cast<std::vector<Trend>>()};
+          py::getattr(rules, "trends", py::tuple()).cast<std::vector<Trend>>(),
+          py::getattr(rules, "max_features_by_dismissed", py::tuple()).cast<std::vector<Index>>()};
 }
 
 py::list all_fields(std::vector<Tree> trees) {

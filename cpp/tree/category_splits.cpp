@@ -104,4 +104,22 @@ void Splitter::try_many_categories(const Trial& trial) {
   n_dismissed += !tells;
 }
 
+Index count_dismissed(Job& job, std::span<const Column> columns, const Objective& objective,
+                      std::span<const Example> examples) {
+  if (std::ranges::none_of(columns, has_many_categories)) return 0;
+  const auto criterion = make_criterion(objective);
+  std::vector<double> value(objective.width);
+  if (criterion->load(examples, value.data()).is_pure) return 0;
+  criterion->prepare(examples, {});
+  SplitRequest request{*criterion, examples, false, false, 0};
+  request.doubts_categories = true;
+  Splitter splitter;
+  for (Index j = 0; j < std::ssize(columns); ++j) {
+    if (!has_many_categories(columns[j])) continue;
+    job.checkpoint();
+    splitter.try_column(request, columns[j], j, j);
+  }
+  return splitter.n_dismissed;
+}
+
 }  // namespace brisk::tree

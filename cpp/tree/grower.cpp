@@ -275,9 +275,13 @@ class Grower {
 
 }  // namespace
 
-Tree grow_tree(Job& job, const RankedTable& table, const Objective& objective, const Growth& growth,
+Tree grow_tree(Job& job, const RankedTable& table, const Objective& objective, const Growth& given,
                std::span<Example> examples, std::uint64_t seed) {
   require(!examples.empty(), "a tree needs a row of positive weight");
+  Growth growth = given;
+  if (const auto& counts = given.max_features_by_dismissed; !counts.empty()) {
+    growth.max_features = counts.at(count_dismissed(job, table.columns(), objective, examples));
+  }
   require(growth.max_features >= 1 && growth.max_features <= table.n_columns(),
           "max_features is out of range");
   growth.check_trends(objective, table.n_columns());

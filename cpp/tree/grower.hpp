@@ -18,6 +18,9 @@ struct Growth {
   bool is_random;                  // one random threshold per column, in place of the best
   bool doubts_categories = false;  // see many_categories.hpp
   std::vector<Trend> trends = {};  // by column, or none; see bounds.hpp
+  // Any entry d replaces `max_features` in a tree whose root dismisses d columns of many
+  // categories.
+  std::vector<Index> max_features_by_dismissed = {};
 
   const Trend* any_trends() const { return trends.empty() ? nullptr : trends.data(); }
   void check_trends(const Objective& objective, Index n_columns) const {

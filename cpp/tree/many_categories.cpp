@@ -6,7 +6,7 @@ namespace brisk::tree {
 namespace {
 
 // The resemblance within categories must exceed chance by so many standard errors. Every node of
-// every tree tests it: at 2, identifiers cost extra trees up to 5% in log loss, and at 3 under 2%.
+// every tree tests it: at 2, identifiers cost extra trees up to 5% in log loss.
 constexpr double kLeastEvidence = 3;
 // Keeps the mean of a category without rows defined, in units of a row's mass.
 constexpr double kLeastPrior = 1e-3;
@@ -26,13 +26,14 @@ double CategoryCuts::read_rows(const Criterion& criterion, Index ordering, Keys 
   for (Index i = 0; i < rows; ++i) {
     const Row row = centred[i] = {static_cast<double>(masses[i]), amounts[i] - mean * masses[i]};
     Category& category = categories_[keys.of_row[i]];
-    const double mass_square = row.mass * row.mass;
+    const double mass_square = row.mass * row.mass, amount_square = row.amount * row.amount;
     category.mass += row.mass;
     category.amount += row.amount;
     category.mass_squares += mass_square;
     category.mass_fourths += mass_square * mass_square;
-    category.amount_squares += row.amount * row.amount;
-    squares += row.amount * row.amount / row.mass;
+    category.amount_squares += amount_square;
+    category.amount_fourths += amount_square * amount_square;
+    squares += amount_square / row.mass;
   }
   return squares / mass;
 }
@@ -41,17 +42,20 @@ double CategoryCuts::read_rows(const Criterion& criterion, Index ordering, Keys 
 // categories over that between them, which is the covariance of two rows of one. 0 if that may be
 // chance.
 double CategoryCuts::prior_mass(double variance) const {
-  double products = 0, pairs = 0, noise = 0, mass = 0, mass_squares = 0;
+  double products = 0, pairs = 0, noise = 0, scatter = 0, mass = 0, mass_squares = 0;
   for (const Category& each : categories_) {
     const double per_mass = 1 / each.mass;
     products += (each.amount * each.amount - each.amount_squares) * per_mass;
     pairs += (each.mass * each.mass - each.mass_squares) * per_mass;
     noise += (each.mass_squares * each.mass_squares - each.mass_fourths) * per_mass * per_mass;
+    scatter +=
+        (each.amount_squares * each.amount_squares - each.amount_fourths) * per_mass * per_mass;
     mass += each.mass, mass_squares += each.mass_squares;
   }
-  const bool is_evident =
-      pairs > 0 && noise > 0 && products > kLeastEvidence * variance * std::sqrt(2 * noise);
-  if (!is_evident) return 0;
+  // The products of a rare class are skewed, so that one coincidence would pass for evidence. A
+  // third of their own scatter in the variance corrects for that, as it does for a Poisson count.
+  const double error = std::sqrt(2 * (2 * variance * variance * noise + scatter) / 3);
+  if (!(pairs > 0 && noise > 0 && products > kLeastEvidence * error)) return 0;
   return std::max(variance * pairs / products - 1, kLeastPrior) * mass_squares / mass;
 }
 

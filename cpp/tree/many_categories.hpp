@@ -11,12 +11,17 @@
 // drawn several times are left out together.
 #pragma once
 
+#include "tree/columns.hpp"
 #include "tree/criterion.hpp"
 
 namespace brisk::tree {
 
 // A column that has no more is split as in a lone tree.
 constexpr Index kMostTrustedCategories = 16;
+
+inline bool has_many_categories(const Column& column) {
+  return column.is_categorical && column.n_values > kMostTrustedCategories;
+}
 
 class CategoryCuts {
  public:
@@ -40,7 +45,7 @@ class CategoryCuts {
   };
   struct Category {
     double mass = 0, amount = 0;
-    double mass_squares = 0, mass_fourths = 0, amount_squares = 0;
+    double mass_squares = 0, mass_fourths = 0, amount_squares = 0, amount_fourths = 0;
     Key bin = 0;
   };
 

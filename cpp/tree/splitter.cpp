@@ -57,8 +57,7 @@ void Splitter::try_ranks(Trial& trial, const Dice* dice) {
     trial.high = high;
   }
   if (trial.column.is_categorical) {
-    const bool is_doubted =
-        request.doubts_categories && trial.column.n_values > kMostTrustedCategories;
+    const bool is_doubted = request.doubts_categories && has_many_categories(trial.column);
     is_doubted ? try_many_categories(trial) : try_categories(trial);
   } else if (dice) {
     try_thrown_threshold(trial, *dice);

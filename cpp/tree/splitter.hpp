@@ -107,4 +107,8 @@ class alignas(64) Splitter {
   CategoryCuts category_cuts_;
 };
 
+// The columns of many categories that tell nothing about these rows.
+Index count_dismissed(Job& job, std::span<const Column> columns, const Objective& objective,
+                      std::span<const Example> examples);
+
 }  // namespace brisk::tree

@@ -59,6 +59,15 @@ def test_other_criteria_tell_noise_from_signal(criterion, effect, most):
     assert loss_ratio("RandomForest", X, y + 20, **params) < most
 
 
+@each_forest
+def test_identifiers_do_not_raise_the_number_of_columns_drawn(family):
+    X, y = table(2, identifiers(), 0)
+    model = getattr(ensemble, family + "Classifier")(150, max_depth=1, random_state=0)
+    roots = [member.tree_.feature[0] for member in model.fit(X.drop(columns="d"), y)]
+    # With two columns drawn of three, the useless one would hardly ever win.
+    assert np.bincount(roots, minlength=4) / 150 == pytest.approx([1 / 3] * 3 + [0], abs=0.1)
+
+
 def test_many_classes_that_the_category_decides():
     codes = np.arange(600) % 100
     X = pd.DataFrame({"id": pd.Categorical(codes)})

@@ -98,6 +98,14 @@ def test_names_serve_as_positions_also_in_the_twin():
     np.testing.assert_allclose(twin.predict(X), expected)
 
 
+def test_bagging_may_not_move_the_columns():
+    model = ensemble.BaggingRegressor(DecisionTreeRegressor(monotonic_cst=TRENDS), random_state=0)
+    X, y, _ = table(model)
+    model.fit(X, y)
+    with pytest.raises(ValueError, match=r"monotonic_cst.*bootstrap_features"):
+        model.set_params(bootstrap_features=True).fit(X, y)
+
+
 def test_one_class_needs_no_order():
     model = DecisionTreeClassifier(monotonic_cst=[1]).fit([[0], [1]], ["a", "a"])
     assert model.predict_proba([[0]]).tolist() == [[1]]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from brisklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from brisklearn.metrics import log_loss
 from brisklearn.model_selection import GridSearchCV, train_test_split
 from brisklearn.tree import DecisionTreeClassifier, ObliqueTreeClassifier
 from reference_data import adult, fashion_mnist, reference_file
@@ -48,6 +49,31 @@ def test_california_housing_intervals():
     print(f"California: {coverage:.1%} covered at a width of {width:,.0f}")
     assert 0.87 <= coverage <= 0.95
     assert width < 170_000
+
+
+def test_random_identifiers_do_a_forest_no_harm():
+    table = pd.read_csv(reference_file("california-housing.csv.gz")).sample(frac=1, random_state=0)
+    y = table.pop("median_house_value")
+    codes = pd.Categorical(np.random.default_rng(0).integers(600, size=len(table)))
+    errors = []
+    for X in (table, table.assign(id=codes)):
+        forest = RandomForestRegressor(random_state=0).fit(X[:2000], y[:2000])
+        errors.append(np.sqrt(np.mean((forest.predict(X[2000:]) - y[2000:]) ** 2)))
+    print(f"California: RMSE {errors[0]:,.0f}, and {errors[1]:,.0f} with identifiers")
+    assert errors[1] < 1.05 * errors[0]
+
+
+def test_tail_numbers_do_a_forest_no_harm():
+    table = pd.read_csv(reference_file("flights.csv.gz")).dropna(subset="arr_delay")
+    table = table.sample(frac=1, random_state=0)
+    y = table.arr_delay > 15
+    known = ["month", "day", "sched_dep_time", "carrier", "origin", "dest", "distance"]
+    losses = []
+    for X in (table[known], table[[*known, "tailnum"]]):
+        forest = RandomForestClassifier(random_state=0).fit(X[:30_000], y[:30_000])
+        losses.append(log_loss(y[30_000:], forest.predict_proba(X[30_000:])))
+    print(f"Flights: log loss {losses[0]:.3f}, and {losses[1]:.3f} with tailnum")
+    assert losses[1] < 1.01 * losses[0]
 
 
 def test_planes_help_on_letter_recognition():

@@ -55,6 +55,8 @@ class Rules:
     is_random: bool = False
     doubts_categories: bool = False  # whether a column of many must gain on rows left out
     trends: tuple[int, ...] = ()  # by column, of the one target or of the first class's share
+    # Any entry d replaces max_features in a tree whose root finds d doubted columns useless.
+    max_features_by_dismissed: tuple[int, ...] = ()
 
 
 def _row_count(given: float, least: int, n_rows: int) -> int:
@@ -196,8 +198,8 @@ class AxisTrees(ExactTrees):
     _splitter = "best"  # of a forest's trees; a lone tree has the parameter
     _traits = with_traits(sparse=True)
 
-    def _feature_count(self) -> int:
-        given, n_features = self.max_features, self.n_features_in_
+    def _feature_count(self, n_dismissed: int = 0) -> int:
+        given, n_features = self.max_features, max(1, self.n_features_in_ - n_dismissed)
         if isinstance(given, str):
             return max(1, int(math.sqrt(n_features) if given == "sqrt" else math.log2(n_features)))
         if isinstance(given, float):
@@ -216,7 +218,7 @@ class AxisTrees(ExactTrees):
 
     def _targets(self, y: Data, sample_weight: Data, n_rows: int) -> Targets:
         targets = Targets.read(self, y, sample_weight, n_rows)
-        if self.criterion == "poisson":  # type: ignore[comparison-overlap]
+        if self.criterion == "poisson":
             _check_counts(targets)
         return targets
 

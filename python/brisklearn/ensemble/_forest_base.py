@@ -136,7 +136,12 @@ class Forest(AxisTrees):
         return self
 
     def _rules(self, n_rows: int) -> Rules:
-        return replace(super()._rules(n_rows), doubts_categories=True)
+        rules = replace(super()._rules(n_rows), doubts_categories=True)
+        # As a fourth column, identifiers would double the square root, and make the trees alike.
+        counts = tuple(map(self._feature_count, range(len(self._schemas) + 1)))
+        if isinstance(self.max_features, str) and counts[0] != counts[-1]:
+            return replace(rules, max_features_by_dismissed=counts)
+        return rules
 
     def _members(
         self, seeds: list[int], trees: list[Tree], fitted: dict[str, Any]
