@@ -50,7 +50,8 @@ class DecisionTree(SingleTree, AxisTrees):
             if X.has_drawn_columns and self.monotonic_cst is not None:
                 raise ParameterError(
                     "monotonic_cst speaks of all columns, but this tree gets a random draw of "
-                    "them. Use a forest, or leave bagging's max_features and bootstrap_features unset."
+                    "them. Use a forest, or leave bagging's max_features and bootstrap_features "
+                    "unset."
                 )
             vars(self).update(X.column_state, _takes_arrays=True)
             rows = X.matrix
