@@ -44,7 +44,10 @@ template <class Test>
   Index n_left = 0, n_right = 0;
   for (const Example example : examples) {
     const bool is_left = goes_left(example);
-    examples[n_left] = right[n_right] = example;
+    // Copied whole, the second would be read back from the first, and wait for it.
+    right[n_right].row = examples[n_left].row = example.row;
+    right[n_right].target = examples[n_left].target = example.target;
+    right[n_right].weight = examples[n_left].weight = example.weight;
     n_left += is_left;
     n_right += !is_left;
   }

@@ -98,8 +98,9 @@ def test_names_serve_as_positions_also_in_the_twin():
     np.testing.assert_allclose(twin.predict(X), expected)
 
 
-def test_bagging_may_not_move_the_columns():
-    model = ensemble.BaggingRegressor(DecisionTreeRegressor(monotonic_cst=TRENDS), random_state=0)
+@pytest.mark.parametrize("member", [DecisionTreeRegressor, ensemble.HistGradientBoostingRegressor])
+def test_bagging_may_not_move_the_columns(member):
+    model = ensemble.BaggingRegressor(member(monotonic_cst=TRENDS), 2, random_state=0)
     X, y, _ = table(model)
     model.fit(X, y)
     with pytest.raises(ValueError, match=r"monotonic_cst.*bootstrap_features"):

@@ -73,7 +73,6 @@ class CodedTable:
 
     matrix: Rows
     column_state: dict[str, Any]
-    has_drawn_columns: bool = False
 
     def take_columns(self, columns: Array) -> Self:
         """As if only these columns had been read. Repeats get names of their own."""
@@ -92,8 +91,8 @@ class CodedTable:
                 names[place] = f"{name} (copy {uses[name]})" if uses[name] else name
                 uses[name] += 1
         if is_sparse(self.matrix):
-            return type(self)(self.matrix[:, columns].sorted_indices(), state, True)
-        return type(self)(self.matrix.take(columns, axis=1), state, True)
+            return type(self)(self.matrix[:, columns].sorted_indices(), state)
+        return type(self)(self.matrix.take(columns, axis=1), state)
 
 
 class TreeModel(BaseEstimator):

@@ -142,6 +142,8 @@ class Bagging(Copies):
         from brisklearn._meta.workers import Workers
 
         calls, columns, width = [], [], self._count_columns()
+        if self.bootstrap_features or width < self._n_columns:
+            _refuse_constraints(self._template())
         for draw in draws:
             rng = np.random.default_rng(draw.seed)
             columns.append(draw_columns(rng, self._n_columns, width, self.bootstrap_features))
@@ -281,3 +283,13 @@ class BaggingRegressor(MeanRegressor, Bagging):
 
     def _traits(self) -> Traits:
         return replace(super()._traits(), multi_output=traits_of(self._template()).multi_output)
+
+
+def _refuse_constraints(member: Predictor) -> None:
+    for name, value in member.get_params().items():
+        is_constraint = name.endswith(("monotonic_cst", "interaction_cst"))
+        if is_constraint and not isinstance(value, str | None):
+            raise ParameterError(
+                f"The member's {name} speaks of all columns, but each member gets a random draw "
+                "of them. Leave bagging's max_features and bootstrap_features unset."
+            )

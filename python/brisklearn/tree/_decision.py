@@ -7,7 +7,6 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._runtime.bunch import Bunch
-from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import frozen
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
@@ -47,12 +46,6 @@ class DecisionTree(SingleTree, AxisTrees):
     def fit(self, X: Data, y: Data, sample_weight: Data = None, check_input: bool = True) -> Self:
         """Grow the tree on a table or a sparse matrix. The input is always checked."""
         if isinstance(X, CodedTable):
-            if X.has_drawn_columns and self.monotonic_cst is not None:
-                raise ParameterError(
-                    "monotonic_cst speaks of all columns, but this tree gets a random draw of "
-                    "them. Use a forest, or leave bagging's max_features and bootstrap_features "
-                    "unset."
-                )
             vars(self).update(X.column_state, _takes_arrays=True)
             rows = X.matrix
         else:
