@@ -12,6 +12,7 @@ from brisklearn.ensemble import HistGradientBoostingRegressor as Regressor
 from brisklearn.ensemble._boosting_categories import learn_means
 from brisklearn.export import to_sklearn
 from brisklearn.metrics import log_loss, mean_squared_error
+from reference_data import reference_file
 
 
 def shops(effect, n_rows=4200, seed=0, n_shops=600):
@@ -105,6 +106,16 @@ def test_the_model_is_stored_resumed_and_reads_unseen_categories_as_gaps(tmp_pat
         to_sklearn(whole)
 
 
+@pytest.mark.parametrize("batch", ["few rows", "some shops"])
+def test_a_warm_start_on_other_rows_keeps_what_the_trees_knew(batch):
+    (X, y), (X_batch, y_batch), (X_new, y_new) = (shops(2, seed=seed) for seed in range(3))
+    rows = np.arange(4200) < 200 if batch == "few rows" else np.arange(4200) % 600 < 350
+    model = Regressor(max_iter=40, warm_start=True).fit(X, y)
+    before = model.score(X_new, y_new)
+    model.set_params(max_iter=41).fit(X_batch[rows], y_batch[rows])
+    assert model.score(X_new, y_new) > before - 0.02
+
+
 def test_validation_rows_are_read_as_new_rows_are():
     (X, y), (X_new, y_new) = shops(2), shops(2, seed=1)
     model = Regressor(max_iter=9).fit(X, y, X_val=X_new, y_val=y_new)
@@ -135,3 +146,16 @@ def test_candidates_share_means_only_of_the_same_targets():
 def test_a_column_of_nothing_but_identifiers_is_not_used():
     frame = pd.DataFrame({"id": pd.Categorical(range(9000))})
     assert np.ptp(Regressor(max_iter=3).fit(frame, np.arange(9000)).predict(frame)) == 0
+
+
+@pytest.mark.reference
+def test_tail_numbers_do_no_harm():
+    flights = pd.read_csv(reference_file("flights.csv.gz")).dropna(subset="arr_delay")
+    flights = flights.sample(60_000, random_state=0)
+    late, train = (flights["arr_delay"] > 15).to_numpy(), np.arange(60_000) < 45_000
+    plain = ["month", "day", "sched_dep_time", "carrier", "origin", "dest", "distance"]
+    losses = []
+    for X in flights[plain], flights[[*plain, "tailnum"]]:
+        model = Classifier(random_state=0).fit(X[train], late[train])
+        losses.append(log_loss(late[~train], model.predict_proba(X[~train])))
+    assert losses[1] < 1.005 * losses[0]

@@ -58,6 +58,15 @@ def with_means(X: Array, means: Means) -> Array:
     return wide
 
 
+def completed(means: Means, earlier: Means, X: Array) -> Means:
+    """Those of a warm start on ``X``, with the earlier ones for the categories that it lacks."""
+    kept = {}
+    for column, table in earlier.items():
+        counts = np.bincount(_codes(X[:, column], len(table) - 1), minlength=len(table))
+        kept[column] = np.where(counts[:, None] > 0, means[column], table)
+    return means | kept
+
+
 def added_columns(means: Means) -> list[int]:
     """For each column after the table's last, the one that it comes from."""
     return [column for column, table in means.items() for _ in range(table.shape[1] - 1)]

@@ -13,7 +13,13 @@ from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Function
-from brisklearn.ensemble._boosting_categories import Means, added_columns, learn_means, with_means
+from brisklearn.ensemble._boosting_categories import (
+    Means,
+    added_columns,
+    completed,
+    learn_means,
+    with_means,
+)
 from brisklearn.ensemble._boosting_objective import Objective
 from brisklearn.ensemble._boosting_progress import Examples, Tally, Watch
 from brisklearn.ensemble._boosting_rules import Rules, rules_of
@@ -103,9 +109,13 @@ def _replace_codes(
             "warm_start cannot change max_bins so that other columns have more categories than "
             "bins. Fit a clone."
         )
-    model._category_means = {}
+    earlier = model._category_means if model._trees else {}
     if not counts:
+        model._category_means = {}
         return parts
+    # The means of a small batch would be too faint for the trees that were grown on better ones.
+    if earlier and 2 * len(training.y) <= max(tree.n_node_samples[0] for tree in model._trees):
+        return [replace(part, X=with_means(part.X, earlier)) for part in parts]
 
     def learn() -> tuple[Means, Array]:
         pilot = _fit_without(list(counts), model, training, objective)
@@ -113,7 +123,8 @@ def _replace_codes(
         residuals = objective.residuals(pilot.y, pilot.scores)
         return learn_means(training.X, counts, targets, residuals, pilot.weights, training.groups)
 
-    model._category_means, X = share("means", learn)
+    means, X = share("means", learn)
+    model._category_means = completed(means, earlier, training.X)
     others = [replace(part, X=with_means(part.X, model._category_means)) for part in others]
     return [replace(training, X=X), *others]
 
