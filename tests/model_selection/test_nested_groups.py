@@ -58,6 +58,7 @@ def test_a_splitter_of_groups_says_that_one_is_too_few():
         compose.TransformedTargetRegressor(GridSearchCV(Ridge(), GRID)),
         ensemble.VotingRegressor([("ridge", RidgeCV())]),
         ensemble.HistGradientBoostingRegressor(early_stopping=True, max_iter=2),
+        ensemble.GradientBoostingRegressor(n_iter_no_change=1, n_estimators=2),
         theirs.GridSearchCV(RidgeCV(), {}, cv=theirs.GroupKFold(2)),
     ],
 )
@@ -70,6 +71,7 @@ def test_a_foreign_estimator_that_keeps_groups_from_a_split_is_named(model):
     "model",
     [
         compose.TransformedTargetRegressor(Ridge()),
+        ensemble.GradientBoostingRegressor(n_estimators=5),
         theirs.GridSearchCV(Ridge(), GRID, cv=theirs.GroupKFold(2)),
         theirs.GridSearchCV(make_pipeline(RidgeCV()), {}, cv=theirs.GroupKFold(2)),
     ],

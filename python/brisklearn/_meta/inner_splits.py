@@ -35,4 +35,9 @@ def _nested(estimator: Estimator) -> list[Estimator]:
 
 def _makes_a_split(estimator: Estimator) -> bool:
     cross_validates = not isinstance(getattr(estimator, "cv", "prefit"), str)
-    return cross_validates or getattr(estimator, "early_stopping", False) is True
+    # Exact boosting has no switch for early stopping but its patience.
+    has_patience = getattr(estimator, "n_iter_no_change", None) is not None
+    stops_early = getattr(estimator, "early_stopping", None)
+    if stops_early is None:
+        stops_early = has_patience and hasattr(estimator, "n_estimators")
+    return cross_validates or stops_early is True

@@ -32,6 +32,8 @@ from brisklearn.ensemble._auto.training import Training
 _FEWEST_ROWS = 5
 _ROWS_AT_ONCE = 8192
 _FEW_ROWS = 64
+# Of the mean weight. A lighter row counts for as little, and its square could round to 0.
+_LEAST_ROW_WEIGHT = 1e-100
 
 
 class Automatic(BaseEstimator):
@@ -109,7 +111,7 @@ class Automatic(BaseEstimator):
         if weights is not None:
             kept = np.flatnonzero(weights)
             matrix, targets, weights = matrix[kept], targets[kept], weights[kept]
-            weights = weights / weights.sum() * len(kept)
+            weights = np.maximum(weights / weights.sum() * len(kept), _LEAST_ROW_WEIGHT)
             codes = None if codes is None else np.unique(codes[kept], return_inverse=True)[1]
             splits = folds.among(splits, kept)
 
@@ -119,7 +121,8 @@ class Automatic(BaseEstimator):
         self.is_time_ordered_ = direction != 0
         splits = self._chosen_splits(splits, targets, n_classes, codes, rng)
         blocks = folds.draw_blocks(len(matrix), codes, direction, rng)
-        task = Task(targets, n_classes, weights, blocks, self.is_time_ordered_)
+        is_shuffled = codes is None and not direction and isinstance(self.cv, int | None)
+        task = Task(targets, n_classes, weights, blocks, self.is_time_ordered_, is_shuffled)
         self._learn(matrix, task, splits, seed)
         return self
 
@@ -148,29 +151,37 @@ class Automatic(BaseEstimator):
             if groups is not None and groups.max() == 0:
                 raise ValueError("groups has only one group, so none can be held out.")
             splits = folds.shuffled_folds(y, groups, n_folds, n_fitted, rng)
-        if not (splits := folds.with_every_class(splits, y, n_classes)):
-            raise ValueError("No fold has rows both to train on and to test on. Pass more rows.")
         return splits
 
     def _learn(self, matrix: Array, task: Task, splits: list[Split], seed: int) -> None:
+        mended = folds.with_every_class(splits, task.y, task.n_classes)
+        if not (fitted := [(train, test) for train, test in mended if len(test)]):
+            raise ValueError("No fold has rows both to train on and to test on. Pass more rows.")
+        tests = [test for _, test in splits]
+        is_tested = np.concatenate(list(map(np.isin, tests, [test for _, test in mended])))
         features, statistics = learn_features(matrix, self._schemas, task)
         recipes = recipes_for(task, self.effort)
-        n_fits = len(recipes) * (len(splits) + 1)
+        n_fits = len(recipes) * (len(fitted) + 1)
         with progress_bar(self.verbose, n_fits, "automatic model", "fit") as bar:
             threads, viewer = thread_count(self.n_jobs), Viewer(features)
             training = Training(matrix, task, viewer, statistics, seed, threads, bar.update)
-            recipes, scores = training.on_folds(recipes, splits)
-            shares = self._weigh([recipe.name for recipe in recipes], scores, task, splits)
+            recipes, scores = training.on_folds(recipes, fitted)
+            shares = self._weigh([recipe.name for recipe in recipes], scores, task, tests, is_tested)
             kept = [recipes[index] for index in np.flatnonzero(shares)]
             members = training.on_all_rows(kept)
         views = [recipe.view for recipe in kept]
         self._members = list(zip(members, views, shares[shares > 0].tolist(), strict=True))
         self._features = features.keeping(views)
 
-    def _weigh(self, names: list[str], scores: Array, task: Task, splits: list[Split]) -> Array:
-        """Find the blend, and report on it."""
-        rows = np.concatenate([test for _, test in splits])
+    def _weigh(
+        self, names: list[str], found: Array, task: Task, tests: list[Array], is_tested: Array
+    ) -> Array:
+        """Find the blend from the scores ``found`` for the tested rows, and report on it."""
+        rows = np.concatenate(tests)
         constant = scores_of(task.class_shares()[np.newaxis])[0] if task.n_classes else np.zeros(1)
+        # The others get a constant's, since leaving out the hardest rows would flatter the model.
+        scores = np.tile(constant, (len(names), len(rows), 1))
+        scores[:, is_tested] = found
         weights = np.ones(len(rows)) if task.weights is None else task.weights[rows]
         held_out = HeldOut(scores - constant, constant, task.y[rows], weights, not task.n_classes)
         shares = best_shares(held_out)
@@ -179,8 +190,8 @@ class Automatic(BaseEstimator):
         losses = (self._users_loss(held_out.mean(held_out.losses(each)[0])) for each in scores)
         self.member_losses_ = dict(zip(names, losses, strict=True))
 
-        parts = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
-        if not (are_folds := 3 <= len(splits) <= 10):
+        parts = np.repeat(np.arange(len(tests)), list(map(len, tests)))
+        if not (are_folds := 3 <= len(tests) <= 10):
             stretches = np.arange(len(rows)) * folds.N_BLOCKS // len(rows)
             parts = stretches if task.is_time_ordered else task.blocks[rows]
         self._report(held_out, honest_scores(held_out, parts), Parts(parts, are_folds))

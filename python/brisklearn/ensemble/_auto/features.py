@@ -98,8 +98,11 @@ def learn_features(
     def for_trees(most_flags: int) -> list[Curve]:
         curves: list[Curve] = []
         for each in categories:
-            is_flagged = each.n_levels <= most_flags
-            curves += each.flags(most_flags) if is_flagged else [each.lookup(each.counts)]
+            if each.n_levels <= most_flags:
+                curves += each.flags(most_flags)
+            elif task.is_shuffled:
+                # Otherwise a count would tell of the row's own group, or of its future.
+                curves.append(each.lookup(each.counts))
         return curves
 
     flags = [curve for each in categories for curve in each.flags(_MOST_FLAGS)]

@@ -67,11 +67,14 @@ def among(splits: list[Split], kept: Array) -> list[Split]:
 
 
 def with_every_class(splits: list[Split], y: Array, n_classes: int) -> list[Split]:
-    """A fold that lacks a class to train on takes one row of it, which it then cannot test."""
+    """A fold that lacks a class to train on takes one row of it, which it then cannot test.
+
+    One with a single row to train on tests none.
+    """
     firsts = np.unique(y, return_index=True)[1] if n_classes else np.empty(0, np.intp)
     mended = []
     for train, test in splits:
         if n_classes and (lacking := firsts[np.bincount(y[train], minlength=n_classes) == 0]).size:
-            train, test = np.union1d(train, lacking), np.setdiff1d(test, lacking)
-        mended.append((train, test))
-    return [(train, test) for train, test in mended if len(train) > 1 and len(test)]
+            train, test = np.union1d(train, lacking), test[~np.isin(test, lacking)]
+        mended.append((train, test if len(train) > 1 else test[:0]))
+    return mended

@@ -95,8 +95,12 @@ class AutoRegressor(RegressorMixin, Automatic):
         root = math.sqrt(held_out.mean(squares))
         errors = (root + squares / (root or 1)) / 2 * self._unit
         self.cv_loss_ = estimate(held_out, errors, parts, (0, math.inf))
-        variance = held_out.mean((held_out.y - held_out.mean(held_out.y)) ** 2)
-        self.cv_score_ = estimate(held_out, 1 - squares / (variance or 1), parts, (-math.inf, 1))
+        spreads = (held_out.y - held_out.mean(held_out.y)) ** 2
+        variance = held_out.mean(spreads) or 1
+        # Likewise the tangent of the ratio: a fold whose targets vary more has larger errors too.
+        ratio = held_out.mean(squares) / variance
+        scores = 1 - ratio - (squares - ratio * spreads) / variance * spreads.any()
+        self.cv_score_ = estimate(held_out, scores, parts, (-math.inf, 1))
 
     def predict(self, X: Data) -> Array:
         """One value for each row."""

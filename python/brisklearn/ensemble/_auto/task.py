@@ -15,6 +15,8 @@ class Task:
     # Rows of one group, or of one stretch of time, share a block. Later blocks have higher numbers.
     blocks: Array
     is_time_ordered: bool
+    # Whether new rows are taken to be a random sample of the same table.
+    is_shuffled: bool
 
     def weights_of(self, rows: Array) -> Array | None:
         return None if self.weights is None else self.weights[rows]
