@@ -92,7 +92,8 @@ def awkward_table(rng, n_rows):
     table[:, :3][rng.random((n_rows, 3)) < [0, 0.1, 0.3]] = np.nan
     frame = pd.DataFrame(table).add_prefix("x")
     frame["few"] = pd.Categorical.from_codes(rng.integers(-1, 5, n_rows), list("abcde"))
-    frame["many"] = pd.Categorical(rng.integers(40, size=n_rows))
+    # The most that boosting splits as a lone tree does.
+    frame["many"] = pd.Categorical(rng.integers(16, size=n_rows))
     return frame
 
 
@@ -125,6 +126,30 @@ def test_text_gaps_and_records():
     assert "town" in export_text(model.estimators_[0, 0])
     mixed = model.train_score_[-1] + model.oob_score_
     assert_allclose(mixed / 2, np.mean((model.predict(table) - y) ** 2), rtol=1e-6)
+
+
+@pytest.mark.parametrize("task", ["squared_error", "log_loss"])
+@pytest.mark.parametrize("n_identifiers", [100, 600])
+def test_random_identifiers_do_little_harm(task, n_identifiers):
+    cls, _, y = TASKS[task]
+    # Now and then one draw resembles the targets by chance.
+    draws = np.random.default_rng(1).integers(n_identifiers, size=(6, len(X)))
+
+    def held_out_error(table):
+        model = cls(n_estimators=30, random_state=0).fit(table[:600], y[:600])
+        found = model.predict_proba(table)[:, 1] if task == "log_loss" else model.predict(table)
+        return np.mean((found - y)[600:] ** 2)
+
+    plain = pd.DataFrame(X).add_prefix("x")
+    errors = [held_out_error(plain.assign(name=pd.Categorical(names))) for names in draws]
+    assert np.mean(errors) < 1.05 * held_out_error(plain)
+
+
+def test_many_categories_that_differ_are_used():
+    shop = np.arange(len(X)) % 60
+    table, y = pd.DataFrame({"shop": pd.Categorical(shop), "x": X[:, 0]}), np.sin(shop * 7)
+    model = GradientBoostingRegressor(n_estimators=30).fit(table[:600], (y + X[:, 1] / 4)[:600])
+    assert model.score(table[600:], y[600:]) > 0.9
 
 
 @pytest.mark.parametrize("task", ["huber", "three classes"])

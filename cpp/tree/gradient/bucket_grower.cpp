@@ -3,6 +3,7 @@
 #include <cfloat>
 
 #include "tree/gradient/bucket_search.hpp"
+#include "tree/many_categories.hpp"
 #include "tree/partition.hpp"
 #include "tree/scikit/column_draw.hpp"
 
@@ -289,7 +290,9 @@ class Grower final : public BucketGrower {
 std::unique_ptr<BucketGrower> make_bucket_grower(Job& job, std::span<const Column> columns,
                                                  Index n_rows, const Growth& growth,
                                                  bool is_weighted) {
-  const auto fits = [](const Column& column) {
+  const auto fits = [&](const Column& column) {
+    // The test of a doubted column reads the rows, and not only their sums.
+    if (growth.doubts_categories && has_many_categories(column)) return false;
     return !column.is_categorical || column.n_values <= Buckets::kMost;
   };
   const double leaf_cells = 1.0 * growth.max_leaves * columns.size() * Buckets::count_for(n_rows);

@@ -152,7 +152,7 @@ class ExactBoosting(BoostedTrees):
             self._in_core_units(each, self._impurity_power)
             for each in (self.min_impurity_decrease, self.ccp_alpha)
         )
-        rules = replace(rules, min_impurity_decrease=least_decrease)
+        rules = replace(rules, min_impurity_decrease=least_decrease, doubts_categories=True)
         spares = starts_on_a_tie(targets, weights, self._baseline)
         task = Task(self.loss, quantile, targets / self._unit, weights, scores, ccp_alpha, spares)
         ranks = tree._ranked(rows) if resumes else tree._shared_ranks(X, rows)
