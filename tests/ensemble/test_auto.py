@@ -1,6 +1,7 @@
 """The automatic models, against known truths and against fresh rows."""
 
 import pickle
+import threading
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 
 import brisklearn
 from brisklearn.ensemble import AutoClassifier, AutoRegressor, HistGradientBoostingRegressor
-from brisklearn.model_selection import TimeSeriesSplit
+from brisklearn.ensemble._auto import base, recipes
+from brisklearn.model_selection import RepeatedKFold, TimeSeriesSplit
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -164,6 +166,92 @@ def test_a_smooth_target_is_fitted_better_than_by_boosting():
         for model in (quick(AutoRegressor), HistGradientBoostingRegressor())
     )
     assert auto < 0.15 * boosted
+
+
+@pytest.mark.parametrize("apart", ["groups", "dates"])
+def test_a_category_s_count_does_not_tell_of_rows_yet_to_come(apart):
+    visits = np.random.default_rng(0).integers(1, 8, 60)
+    customer = np.repeat(np.arange(60), visits)
+    X = pd.DataFrame({"customer": pd.Categorical(customer)})
+    if apart == "dates":
+        X.index = pd.to_datetime(customer, unit="D")
+    model = quick(AutoRegressor, effort=0.1)
+    model.fit(X, visits[customer], groups=customer if apart == "groups" else None)
+    assert model.cv_score_.mean < 0.1
+
+
+def test_classes_of_one_row_count_against_the_estimate():
+    y = np.r_[np.arange(40) % 2, np.arange(2, 12)]
+    assert quick(AutoClassifier, effort=0.1).fit(y[:, None], y).cv_score_.mean == 0.8
+
+
+def test_one_number_and_one_category_for_three_classes():
+    rows = np.arange(60)
+    X = pd.DataFrame({"x": rows, "shop": pd.Categorical(rows % 15)})
+    assert quick(AutoClassifier, effort=0.1).fit(X, rows % 3).score(X, rows % 3) == 1
+
+
+def test_weights_that_decay_to_nothing():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    with pytest.raises(ValueError, match="1 sample"):
+        AutoRegressor().fit(X, X[:, 0], np.r_[1e200, np.full(59, 1e-200)])
+    weights = np.r_[np.ones(40), 1e-15 ** np.arange(1, 21)]
+    expected = quick(AutoRegressor, effort=0.02).fit(X[:40], X[:40, 0]).predict(X)
+    found = quick(AutoRegressor, effort=0.02).fit(X, X[:, 0], weights).predict(X)
+    assert found == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_model_that_learns_nothing_is_sure_of_its_r2():
+    y = np.random.default_rng(0).exponential(size=100)
+    assert quick(AutoRegressor, effort=0.02).fit(np.ones((100, 1)), y).cv_score_.margin < 0.02
+
+
+@pytest.fixture
+def parts_scored(monkeypatch):
+    """The targets of the held-out rows of the last fit, and their parts."""
+    seen, original = {}, base.honest_scores
+
+    def spy(held_out, parts):
+        seen.update(y=held_out.y, parts=parts)
+        return original(held_out, parts)
+
+    monkeypatch.setattr(base, "honest_scores", spy)
+    return seen
+
+
+def test_a_row_that_is_tested_twice_does_not_choose_its_own_weights(parts_scored):
+    cv = RepeatedKFold(n_splits=2, n_repeats=2, random_state=0)
+    quick(AutoRegressor, effort=0.02, cv=cv).fit(np.eye(30), np.arange(30))
+    assert (pd.DataFrame(parts_scored).groupby("y")["parts"].nunique() == 1).all()
+
+
+@pytest.mark.parametrize("apart", ["groups", "dates"])
+def test_a_tiny_fold_is_not_the_only_one(apart, parts_scored):
+    unit = np.repeat(np.arange(5), [150, 150, 1, 1, 1])
+    X = pd.DataFrame({"x": np.arange(len(unit))})
+    if apart == "dates":
+        X.index = pd.to_datetime(unit, unit="D")
+    quick(AutoRegressor, effort=0.01).fit(X, X["x"], groups=unit if apart == "groups" else None)
+    assert len(parts_scored["y"]) == (303 if apart == "groups" else 153)
+
+
+def test_an_interrupt_stops_the_networks_on_other_threads(monkeypatch):
+    tasks, has_started = [], threading.Event()
+
+    def train(recipe, *_):
+        tasks.append(recipe.task)
+        has_started.set()
+        recipe.task.abandoned.wait(5)
+
+    def interrupt(*_):
+        has_started.wait(5)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(recipes.Network, "fit", train)
+    monkeypatch.setattr(recipes.Boosting, "fit", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        AutoRegressor(cv=[(range(20), range(20, 30))], n_jobs=2).fit(np.eye(30), np.arange(30))
+    assert tasks[0].abandoned.is_set()
 
 
 def test_progress_is_shown(capsys):

@@ -32,8 +32,8 @@ from brisklearn.ensemble._auto.training import Training
 _FEWEST_ROWS = 5
 _ROWS_AT_ONCE = 8192
 _FEW_ROWS = 64
-# Of the mean weight. A lighter row counts for as little, and its square could round to 0.
-_LEAST_ROW_WEIGHT = 1e-100
+# Of the largest weight. Lighter rows are left out, as they are lost in the members' rounding.
+_LEAST_ROW_WEIGHT = 1e-13
 
 
 class Automatic(BaseEstimator):
@@ -101,6 +101,8 @@ class Automatic(BaseEstimator):
         matrix = coded_matrix(table, self._schemas)
         del table
         weights, codes = check_weights(sample_weight, len(matrix)), group_codes(groups, len(matrix))
+        if weights is not None:
+            weights = np.where(weights < _LEAST_ROW_WEIGHT * weights.max(), 0, weights)
         targets, n_classes = self._read_targets(y, len(matrix), weights)
         require_memory(
             3.0 * matrix.nbytes + 64.0 * len(matrix) * n_classes,
@@ -111,7 +113,7 @@ class Automatic(BaseEstimator):
         if weights is not None:
             kept = np.flatnonzero(weights)
             matrix, targets, weights = matrix[kept], targets[kept], weights[kept]
-            weights = np.maximum(weights / weights.sum() * len(kept), _LEAST_ROW_WEIGHT)
+            weights = weights / weights.sum() * len(kept)
             codes = None if codes is None else np.unique(codes[kept], return_inverse=True)[1]
             splits = folds.among(splits, kept)
 
@@ -146,12 +148,16 @@ class Automatic(BaseEstimator):
         n_folds, n_fitted = folds.fold_counts(y, n_classes, self.effort)
         if isinstance(self.cv, int):
             n_folds = n_fitted = self.cv
-        splits = given[-n_fitted:] if self.cv is None else given
-        if not splits and isinstance(self.cv, int | None):
-            if groups is not None and groups.max() == 0:
-                raise ValueError("groups has only one group, so none can be held out.")
-            splits = folds.shuffled_folds(y, groups, n_folds, n_fitted, rng)
-        return splits
+        elif self.cv is not None:
+            return given
+        n_tested = len(y) * n_fitted / n_folds
+        if given:
+            return folds.first_few(reversed(given), n_fitted, n_tested, groups)[::-1]
+        if groups is not None and groups.max() == 0:
+            raise ValueError("groups has only one group, so none can be held out.")
+        return folds.first_few(
+            folds.shuffled_folds(y, groups, n_folds, rng), n_fitted, n_tested, groups
+        )
 
     def _learn(self, matrix: Array, task: Task, splits: list[Split], seed: int) -> None:
         mended = folds.with_every_class(splits, task.y, task.n_classes)
@@ -166,7 +172,9 @@ class Automatic(BaseEstimator):
             threads, viewer = thread_count(self.n_jobs), Viewer(features)
             training = Training(matrix, task, viewer, statistics, seed, threads, bar.update)
             recipes, scores = training.on_folds(recipes, fitted)
-            shares = self._weigh([recipe.name for recipe in recipes], scores, task, tests, is_tested)
+            shares = self._weigh(
+                [recipe.name for recipe in recipes], scores, task, tests, is_tested
+            )
             kept = [recipes[index] for index in np.flatnonzero(shares)]
             members = training.on_all_rows(kept)
         views = [recipe.view for recipe in kept]
@@ -191,7 +199,11 @@ class Automatic(BaseEstimator):
         self.member_losses_ = dict(zip(names, losses, strict=True))
 
         parts = np.repeat(np.arange(len(tests)), list(map(len, tests)))
-        if not (are_folds := 3 <= len(tests) <= 10):
+        # A row that is tested twice must stay in one part, or it would choose its own weights.
+        if not (
+            are_folds := 3 <= len(tests) <= 10
+            and bool(np.bincount(rows.astype(np.intp)).max() == 1)
+        ):
             stretches = np.arange(len(rows)) * folds.N_BLOCKS // len(rows)
             parts = stretches if task.is_time_ordered else task.blocks[rows]
         self._report(held_out, honest_scores(held_out, parts), Parts(parts, are_folds))

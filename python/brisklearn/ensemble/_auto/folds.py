@@ -1,5 +1,7 @@
 """Dividing the rows: into folds that try the members, and blocks for the target statistics."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from brisklearn._meta.splitter import Split
@@ -38,9 +40,25 @@ def fold_counts(y: Array, n_classes: int, effort: float) -> tuple[int, int]:
     return n_folds, min(n_folds, max(1, round(share * n_folds)))
 
 
-def shuffled_folds(
-    y: Array, groups: Array | None, n_folds: int, n_fitted: int, rng: np.random.Generator
+def first_few(
+    splits: Iterable[Split], count: int, rows: float, groups: Array | None
 ) -> list[Split]:
+    """So many splits; or more, until they test half of the ``rows`` meant, and several groups."""
+    chosen: list[Split] = []
+    for split in splits:
+        chosen.append(split)
+        if len(chosen) < count:
+            continue
+        tested = np.concatenate([test for _, test in chosen])
+        has_groups = groups is None or np.count_nonzero(np.bincount(groups[tested])) >= N_BLOCKS
+        if 2 * len(tested) >= rows and has_groups:
+            break
+    return chosen
+
+
+def shuffled_folds(
+    y: Array, groups: Array | None, n_folds: int, rng: np.random.Generator
+) -> Iterator[Split]:
     """Rows, or groups by their mean target, are sorted and dealt out, so that folds are alike."""
     keys = y
     if groups is not None:
@@ -52,8 +70,7 @@ def shuffled_folds(
     folds = np.empty(len(keys), np.int32)
     folds[order] = rng.permuted(turns, axis=1).ravel()[: len(keys)]
     folds = folds if groups is None else folds[groups]
-    chosen = range(min(n_fitted, n_folds))
-    return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in chosen]
+    return ((np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(n_folds))
 
 
 def among(splits: list[Split], kept: Array) -> list[Split]:

@@ -159,7 +159,7 @@ class Network(Recipe):
             max_iter=epochs,
             n_iter_no_change=epochs,
             # The end of the schedule is no failure to converge.
-            callback=lambda fitted: fitted.n_iter_ == epochs,
+            callback=lambda fitted: fitted.n_iter_ == epochs or self.task.abandoned.is_set(),
             random_state=seed,
             n_jobs=threads,
         )

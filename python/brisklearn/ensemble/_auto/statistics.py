@@ -99,4 +99,5 @@ def _shrinkage(sums: Array, masses: Array) -> float:
 
 
 def _as_columns(columns: list[Array], n_rows: int) -> Array:
-    return np.array(columns, np.float32).reshape(len(columns), n_rows).T
+    # In C order, which a view joined from these and single columns would otherwise lack.
+    return np.array(columns, np.float32).reshape(len(columns), n_rows).T.copy()

@@ -1,6 +1,7 @@
 """What the members are to learn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from threading import Event
 
 import numpy as np
 
@@ -17,6 +18,8 @@ class Task:
     is_time_ordered: bool
     # Whether new rows are taken to be a random sample of the same table.
     is_shuffled: bool
+    # Ctrl-C reaches only the main thread, which then tells the others.
+    abandoned: Event = field(default_factory=Event)
 
     def weights_of(self, rows: Array) -> Array | None:
         return None if self.weights is None else self.weights[rows]

@@ -59,9 +59,13 @@ class Training:
         ]
         fits = []
         with single_threaded_blas():
-            for fit in Parallel(n_workers, "threading", return_as="generator")(calls):
-                fits.append(fit)
-                self.note_fit()
+            try:
+                for fit in Parallel(n_workers, "threading", return_as="generator")(calls):
+                    fits.append(fit)
+                    self.note_fit()
+            except BaseException:
+                self.task.abandoned.set()
+                raise
         return [fits[start : start + len(splits)] for start in range(0, len(fits), len(splits))]
 
     def _fit(
