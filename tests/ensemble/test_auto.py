@@ -254,6 +254,12 @@ def test_an_interrupt_stops_the_networks_on_other_threads(monkeypatch):
     assert tasks[0].abandoned.is_set()
 
 
+def test_one_feature_among_hundreds_is_found():
+    X = np.random.default_rng(0).integers(2, size=(60, 260))
+    model = quick(AutoRegressor, effort=0.01, cv=2).fit(X, X[:, 0])
+    assert model.member_losses_["shallow boosting"] < 0.02
+
+
 def test_progress_is_shown(capsys):
     quick(AutoRegressor, verbose=True).fit(np.arange(40.0)[:, None], np.arange(40.0))
     assert "automatic model: 100%" in capsys.readouterr().err

@@ -24,6 +24,8 @@ _MOST_ROUNDS, _MOST_TREES = 1200, 4000
 _SMALL_TABLE = 10_000
 # Beyond these, more rows help only the boosters enough to be worth their time.
 _FOREST_ROWS, _SMOOTH_ROWS = 30_000, 200_000
+# With more columns, a node that draws a few would seldom see the one that matters.
+_WIDE_TABLE = 250
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Boosting(Recipe):
     rate: float
     rounds: int
     settings: dict[str, Any]
+    if_wide: dict[str, Any]  # these replace other settings
 
     def fit(self, train: Examples, test: Examples | None, seed: int, threads: int) -> Any:
         is_regression = self.task.n_classes == 0
@@ -80,6 +83,8 @@ class Boosting(Recipe):
             n_jobs=threads,
             **self.settings,
         )
+        if train.X.shape[1] > _WIDE_TABLE:
+            model.set_params(**self.if_wide)
         if test is None:
             return model.fit(train.X, train.y, train.weights)
         watched = {"X_val": test.X, "y_val": test.y, "sample_weight_val": test.weights}
@@ -195,13 +200,14 @@ def recipes_for(task: Task, effort: float) -> list[Recipe]:
     deep, shallow = {"max_leaf_nodes": leaves}, {"max_depth": 4, "subsample": 0.7}
     recipes = [
         Network("network", "bells", task, effort, (128, 96), 0.012, 3.0, 0.1, 50),
-        Boosting("boosting", "trees with flags", task, effort, rate, rounds, deep),
+        Boosting("boosting", "trees with flags", task, effort, rate, rounds, deep, {}),
         Network("network on bins", "bells and ramps", task, effort, (48, 48), 0.02, 6.0, 0.0, 32),
         ExtraTrees("extra trees", "trees", task, effort),
         Linear("linear", "lines and ramps", task, effort),
     ]
     if len(task.y) < _SMALL_TABLE * effort and n_scores <= 5:
+        if_wide = {"max_features": 1.0, "max_depth": 2}
         recipes.insert(
-            2, Boosting("shallow boosting", "trees", task, effort, rate, rounds, shallow)
+            2, Boosting("shallow boosting", "trees", task, effort, rate, rounds, shallow, if_wide)
         )
     return recipes
