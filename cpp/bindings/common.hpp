@@ -94,16 +94,4 @@ tree::Growth growth_from(const py::object& rules);
 // For each tree, the fields of Python's Tree.
 py::list all_fields(std::vector<tree::Tree> trees);
 
-void register_runtime(py::module_& module);
-void register_table(py::module_& module);
-void register_distance(py::module_& module);
-void register_kmeans(py::module_& module);
-void register_linear(py::module_& module);
-void register_network(py::module_& module);
-void register_tree(py::module_& module);
-void register_scikit_trees(py::module_& module);
-void register_oblique(py::module_& module);
-void register_boosting(py::module_& module);
-void register_boosting_sklearn(py::module_& module);
-
 }  // namespace brisk::bindings

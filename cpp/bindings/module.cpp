@@ -1,10 +1,21 @@
 #include "bindings/common.hpp"
 
 namespace brisk::bindings {
+void register_runtime(py::module_& module);
+void register_table(py::module_& module);
 void register_cells(py::module_& module);
 void register_curves(py::module_& module);
+void register_distance(py::module_& module);
+void register_kmeans(py::module_& module);
+void register_tree(py::module_& module);
+void register_scikit_trees(py::module_& module);
+void register_oblique(py::module_& module);
+void register_boosting(py::module_& module);
+void register_boosting_sklearn(py::module_& module);
 void register_exact_boosting(py::module_& module);
+void register_linear(py::module_& module);
 void register_spectrum(py::module_& module);
+void register_network(py::module_& module);
 }  // namespace brisk::bindings
 
 PYBIND11_MODULE(_core, module) {

@@ -18,6 +18,8 @@ from scipy import sparse
 from sklearn import clone
 from sklearn.base import is_regressor
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import plot_tree
 
@@ -56,8 +58,14 @@ OWN_SETTINGS = {
     "MLPClassifier": {"hidden_layer_sizes": (8,), "max_iter": 10},
     "MLPRegressor": {"hidden_layer_sizes": (8,), "max_iter": 10},
     "PCA": {"n_components": 2},
+    "RandomizedSearchCV": {"n_iter": 2},
     "TargetEncoder": {"random_state": "deprecated"},
 }
+ARGUMENTS = {
+    "ColumnTransformer": ([("scaled", StandardScaler(), [0, 1]), ("kept", "passthrough", [2])],),
+    "GridSearchCV": (make_pipeline(StandardScaler(), Ridge()), {"ridge__alpha": [1, 10]}),
+}
+ARGUMENTS["RandomizedSearchCV"] = ARGUMENTS["GridSearchCV"]
 METHODS = (
     *("predict", "predict_proba", "decision_function", "score_samples"),
     *("transform", "apply", "kneighbors"),
@@ -75,12 +83,14 @@ pickle.dump(answers, sys.stdout.buffer)
 
 
 def new(name, **settings):
-    model = getattr(import_module(MODULES[name]), name)()
+    model = getattr(import_module(MODULES[name]), name)(*ARGUMENTS.get(name, ()))
     shared = {key: value for key, value in SETTINGS.items() if key in model.get_params()}
     return model.set_params(**shared | OWN_SETTINGS.get(name, {}) | settings)
 
 
 def rows_for(name, table):
+    if name == "ColumnTransformer":
+        return pd.DataFrame(table).add_prefix("x")
     if name.endswith("Encoder"):
         codes = np.digitize(table, [-1, 0, 1])
         return codes[:, 0] if name == "LabelEncoder" else codes
