@@ -39,12 +39,12 @@ void gather(const Source source, RowList rows, std::uint64_t* words, Cell* terms
 
 // Meanwhile fetches the `coming` rows, at most one for every four that it adds.
 template <int Cols>
-void add_rows(const std::uint64_t* words, const Cell* terms, Index count, const Slot* slots,
-              Cell* cells, const Source source, RowList coming) {
+void add_rows(const std::uint64_t* words, Index stride, const Cell* terms, Index count,
+              const Slot* slots, Cell* cells, const Source source, RowList coming) {
   Cell* columns[Cols];
   for (int j = 0; j < Cols; ++j) columns[j] = cells + slots[j].first_cell;
   const auto add = [&](Index i) {
-    const Bin* bins = reinterpret_cast<const Bin*>(words + i);
+    const Bin* bins = reinterpret_cast<const Bin*>(words + i * stride);
     const Cell term = terms[i];
 #pragma GCC unroll 8
     for (int j = 0; j < Cols; ++j) columns[j][bins[j]] += term;
@@ -111,12 +111,21 @@ void HistogramFiller::add(Crew& crew, const Stripes& stripes, const Stripe& stri
       add_listed(stripe, terms, block, subtracts, cells);
       continue;
     }
-    kGather[source.n_words - 1](source, block, words, gathered);
-    for (Index i = 0; subtracts && i < std::ssize(block); ++i) gathered[i] = -gathered[i];
+    // The rows of a root follow each other. They are read where they lie, and need no prefetching.
+    const Index count = std::ssize(block), first = block.front();
+    const bool is_run = !subtracts && block.back() - first + 1 == count;
+    if (!is_run) kGather[source.n_words - 1](source, block, words, gathered);
+    for (Index i = 0; subtracts && i < count; ++i) gathered[i] = -gathered[i];
     for (Index w = 0; w < source.n_words; ++w) {
-      kAddRows[std::min<Index>(8, stripe.n_slots - 8 * w) - 1](
-          words + w * kBlockRows, gathered, std::ssize(block), &stripes.slots_of(stripe)[8 * w],
-          cells, source, piece(begin + kBlockRows + w * kBlockRows / 4, kBlockRows / 4));
+      const auto add_word = kAddRows[std::min<Index>(8, stripe.n_slots - 8 * w) - 1];
+      const Slot* slots = &stripes.slots_of(stripe)[8 * w];
+      if (is_run) {
+        add_word(source.words + first * source.n_words + w, source.n_words, terms + first, count,
+                 slots, cells, source, {});
+      } else {
+        add_word(words + w * kBlockRows, 1, gathered, count, slots, cells, source,
+                 piece(begin + kBlockRows + w * kBlockRows / 4, kBlockRows / 4));
+      }
     }
   }
 }
