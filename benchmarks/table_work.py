@@ -118,9 +118,10 @@ def grid_search(make):
     return lambda: search.fit(X, y), lambda fitted: fitted.best_score_
 
 
-def forest_on_words(make):
+def forest_on_words(criterion, make):
+    """The libraries' default criteria differ, and with 77 classes so does their accuracy."""
     X, y, queries, answers = make.banking()
-    model = make("ensemble.RandomForestClassifier", random_state=0)
+    model = make("ensemble.RandomForestClassifier", criterion=criterion, random_state=0)
     return lambda: model.fit(X, y), accuracy_on(queries, answers)
 
 
@@ -170,7 +171,8 @@ ROWS = {
     "one_row": (one_row, "sklearn", 8),
     "one_record": (one_record, "lightgbm", 30),
     "grid_search": (grid_search, "sklearn", 6),
-    "forest_tfidf": (forest_on_words, "sklearn", 4),
+    "forest_tfidf": (partial(forest_on_words, "gini"), "sklearn", 4),
+    "forest_entropy": (partial(forest_on_words, "entropy"), "sklearn", 4),
     "forest_one_hot": (forest_on_indicators, "sklearn", 4),
     "knn_tfidf": (partial(neighbours, "euclidean"), "sklearn", 2),
     "knn_tfidf_cosine": (partial(neighbours, "cosine"), "sklearn", 2),
