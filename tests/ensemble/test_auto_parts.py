@@ -47,7 +47,7 @@ def test_a_statistic_is_the_shrunk_mean_of_rows_that_may_be_known(in_time):
     rng = np.random.default_rng(0)
     codes, weights = rng.integers(12, size=300), rng.uniform(0.5, 1.5, 300)
     y, blocks = codes + rng.normal(0, 0.1, 300), draw_blocks(300, None, in_time, rng)
-    task = Task(y, 0, weights, blocks, in_time)
+    task = Task(y, 0, weights, blocks, in_time, not in_time)
     train, test = np.arange(240), np.arange(240, 300)
     found = TargetStatistics([Category(0, codes.astype(float), 12)], task).of_split(train, test)
 
