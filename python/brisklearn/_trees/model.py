@@ -84,7 +84,8 @@ class CodedTable:
             state[key] = state[key][columns]
         if isinstance(narrow := state.get("_float32_columns"), np.ndarray):
             state["_float32_columns"] = np.flatnonzero(np.isin(columns, narrow))
-        if np.bincount(columns).max() > 1:
+        # Not bincount, which writes out of bounds on the largest integer, as in a damaged file.
+        if (np.diff(np.sort(columns)) == 0).any():
             state.pop("_column_numbers", None)
             uses = Counter[str]()
             for place, name in enumerate(names := state.get("feature_names_in_", [])):
