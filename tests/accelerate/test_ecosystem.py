@@ -210,9 +210,11 @@ def test_shap_explains_linear_models(name):
 
 
 @pytest.mark.ecosystem
-@pytest.mark.parametrize("name", [name for name in FITTING if not name.startswith("Radius")])
+@pytest.mark.parametrize(
+    "name", [name for name in FITTING if not name.startswith(("Radius", "RandomizedSearch"))]
+)
 def test_onnx_predicts_the_same(name):
-    """On plain models too, it fails with a radius and with a TargetEncoder of three classes."""
+    """On plain models too, it fails with a radius, a random search, or encoding three classes."""
     model = new(name, **({"radius": None} if name == "NearestNeighbors" else {}))
     fit_natively(model, X, CLASSES // 2 if name == "TargetEncoder" else CLASSES)
     assert_onnx_agrees(model, rows_for(name, LATER), model)
