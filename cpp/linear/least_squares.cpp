@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "runtime/wide_sum.hpp"
+
 namespace brisk::linear {
 namespace {
 
@@ -11,29 +13,21 @@ struct Halves {
   double whole, high, low;
 };
 
-// A sum with its rounding errors kept beside it, which doubles the precision.
-struct WideSum {
-  double high = 0, low = 0;
-
-  void add(double x) {
-    const double sum = high + x, taken = sum - high;
-    low += (high - (sum - taken)) + (x - taken);
-    high = sum;
-  }
-
+// It also takes products, without rounding them.
+struct ProductSum : WideSum {
   void add_product(Halves a, Halves b) {
     const double product = a.whole * b.whole;
     add(product);
     low += ((a.high * b.high - product) + a.high * b.low + a.low * b.high) + a.low * b.low;
   }
 
-  void add_multiple(const WideSum& other, double factor) {
+  void add_multiple(const ProductSum& other, double factor) {
     add_product(Halves(other.high), Halves(factor));
     low += other.low * factor;
   }
 
-  WideSum normalised() const {
-    WideSum sum{high, 0};
+  ProductSum normalised() const {
+    ProductSum sum{{high, 0}};
     sum.add(low);
     return sum;
   }
@@ -63,12 +57,12 @@ void residuals_of(Job& job, const AnyDesign& design, double values_per_row, cons
   std::vector<Halves> negated;
   for (Index j = 0; j < cols; ++j) negated.emplace_back(-coefficients[j]);
   const Parts parts(design.X.rows, 30 + 14 * values_per_row, 2 * cols);
-  std::vector<std::vector<WideSum>> found(parts.count);
+  std::vector<std::vector<ProductSum>> found(parts.count);
   job.for_each(parts.count, parts.cycles, [&](Index part, int) {
-    std::vector<WideSum> sums(cols + 1);
+    std::vector<ProductSum> sums(cols + 1);
     for (Index i = parts.begin(part); i < parts.end(part); ++i) {
       if (i % 64 == 0) job.checkpoint();
-      WideSum residual{y[i], 0}, weighted;
+      ProductSum residual{{y[i], 0}}, weighted;
       residual.add(-intercept);
       for_values(design.X, i,
                  [&](Index j, double x) { residual.add_product(Halves(x), negated[j]); });
@@ -83,7 +77,7 @@ void residuals_of(Job& job, const AnyDesign& design, double values_per_row, cons
     }
     found[part] = std::move(sums);
   });
-  std::vector<WideSum> totals(cols + 1);
+  std::vector<ProductSum> totals(cols + 1);
   for (const auto& sums : found) {
     for (Index j = 0; j <= cols; ++j) totals[j].add_multiple(sums[j], 1);
   }

@@ -6,6 +6,8 @@
 #include <limits>
 #include <vector>
 
+#include "runtime/wide_sum.hpp"
+
 namespace brisk::table {
 namespace {
 
@@ -161,17 +163,6 @@ std::vector<Totals> add_cells(Job& job, const NumberMatrix& X, const Shares& sha
   return totals;
 }
 
-// A sum with what rounding took from it, since the weight of a column's zeros is a difference.
-struct LongSum {
-  double sum = 0, rest = 0;
-
-  void add(double value) {
-    const double next = sum + value, taken = next - sum;
-    rest += (sum - (next - taken)) + (value - taken);
-    sum = next;
-  }
-};
-
 // Without weights or frames, rows do not matter. Returns false, with no result, at a gap.
 bool add_plain_entries(Job& job, const SparseMatrix& X, TotalsTable totals) {
   for (Index j = 0; j < X.cols; ++j) totals.set(j, {});
@@ -201,8 +192,9 @@ void add_entries(Job& job, const SparseMatrix& X, const Shares& shares, const Fr
                  TotalsTable totals) {
   if (!shares.weights && frames.empty() && add_plain_entries(job, X, totals)) return;
   for (Index j = 0; j < X.cols; ++j) totals.set(j, {});
-  std::vector<LongSum> stored(X.cols);
-  LongSum all;
+  // The weight of a column's zeros is a difference of these.
+  std::vector<WideSum> stored(X.cols);
+  WideSum all;
   X.visit([&](auto matrix) {
     for (Index i = 0; i < X.rows; ++i) {
       if (i % 1024 == 1023) job.checkpoint();
@@ -220,12 +212,12 @@ void add_entries(Job& job, const SparseMatrix& X, const Shares& shares, const Fr
   });
   for (Index j = 0; j < X.cols; ++j) {
     double& weight = totals.cells[j];
-    const LongSum own = stored[j];
-    const bool is_complete = weight == own.sum;
+    const WideSum own = stored[j];
+    const bool is_complete = weight == own.high;
     // A full column's sum took the same steps as that of all rows, so nothing is left of it.
-    const double of_zeros = (all.sum - own.sum) + (all.rest - own.rest);
+    const double of_zeros = (all.high - own.high) + (all.low - own.low);
     if (of_zeros > 0) totals.add(j, 0, -frame_of(frames, j).origin, of_zeros);
-    if (is_complete) weight = all.sum;  // The same bits for all such columns.
+    if (is_complete) weight = all.high;  // The same bits for all such columns.
   }
 }
 

@@ -101,11 +101,7 @@ double SparseCentres::cycles_per_row() const {
   return 60 + 2 * stride_ + entries * (3 + 0.3 * stride_);
 }
 
-void SparseCentres::LongSum::add(double term) {
-  const double sum = high + term, taken = sum - high;
-  const double lost = (high - (sum - taken)) + (term - taken);
-  high = sum, low += lost, spill += std::abs(lost);
-}
+void SparseCentres::LongSum::add(double term) { spill += std::abs(WideSum::add(term)); }
 
 const SparseCentres::Detail& SparseCentres::detail(Label centre) const {
   Detail& made = *details_[centre];

@@ -14,6 +14,7 @@
 
 #include "distance/kmeans/gridded.hpp"
 #include "distance/sparse/compact_rows.hpp"
+#include "runtime/wide_sum.hpp"
 
 namespace brisk::distance {
 
@@ -56,9 +57,7 @@ class SparseCentres {
   Index entries(Label centre) const { return std::ssize(detail(centre).values); }
 
  private:
-  // A sum in twice the precision.
-  struct LongSum {
-    double high = 0, low = 0;
+  struct LongSum : WideSum {
     double spill = 0;  // the magnitudes that went into `low`, which bound its error
 
     void add(double term);

@@ -36,8 +36,8 @@ def learn_means(
     units = np.arange(len(X)) if groups is None else np.unique(groups, return_inverse=True)[1]
     # The folds are the same in every fit, so that one without a seed stays repeatable.
     folds = (np.random.default_rng(0).permutation(units.max() + 1) % _N_FOLDS)[units]
-    targets = [_standardised(target, weights) for target in targets]
-    residuals = [_standardised(each, weights) for each in residuals]
+    targets = [standardised(target, weights) for target in targets]
+    residuals = [standardised(each, weights) for each in residuals]
     means, wide = {}, _widened(X, len(n_categories), len(targets))
     for order, (column, count) in enumerate(n_categories.items()):
         categories = _Categories(_codes(X[:, column], count), count + 1, folds, weights)
@@ -96,7 +96,7 @@ def _widened(X: Array, n_replaced: int, n_scores: int) -> Array:
     return wide
 
 
-def _standardised(target: Array, weights: Array) -> Array:
+def standardised(target: Array, weights: Array) -> Array:
     centred = target - np.average(target, weights=weights)
     return np.asarray(centred / (np.sqrt(np.average(centred**2, weights=weights)) or 1))
 

@@ -7,15 +7,13 @@ import numpy as np
 from brisklearn._input.column import Column
 from brisklearn._input.numbers import as_floats
 from brisklearn._input.table import NumericTable, Schema, Table, learn_schema
+from brisklearn._numeric.cycles import PERIODS, cycles_shown
 from brisklearn._numeric.rounding import divisor_for
 from brisklearn._numeric.summary import rounding_of, summarize
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.stored import State, Versioned, stored_as
 from brisklearn._runtime.types import Array
 from brisklearn.exceptions import DataWarning
-
-_DAY = 86_400
-_PERIODS = {"year": 365.2425 * _DAY, "week": 7 * _DAY, "day": _DAY}
 
 
 def _keep_rounding(state: State) -> None:
@@ -45,7 +43,7 @@ class _Plan(Versioned):
 
     @property
     def periods(self) -> list[float]:
-        return [_PERIODS[cycle] for cycle in self.cycles]
+        return [PERIODS[cycle] for cycle in self.cycles]
 
     def suffixes(self) -> list[str]:
         if self.schema.categories is None:
@@ -122,16 +120,6 @@ def _quantity_plans(
         else:
             plan = _Plan(schema, has_gaps, False, mean, mean, unit, (), rounding, single)
         if schema.kind == "date":
-            plan = replace(plan, cycles=_cycles_shown(matrix[:, index]))
+            plan = replace(plan, cycles=cycles_shown(matrix[:, index]))
         plans.append(plan)
     return plans
-
-
-def _cycles_shown(seconds: Array) -> tuple[str, ...]:
-    seconds = seconds[~np.isnan(seconds)]
-    span = np.ptp(seconds)
-    return tuple(
-        cycle
-        for cycle, period in _PERIODS.items()
-        if span >= period and np.ptp(seconds % period) > 0
-    )

@@ -8,14 +8,13 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.table import Schema
+from brisklearn._numeric.cycles import PERIODS, cycles_shown
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array
 from brisklearn.ensemble._auto.curves import Category, Curve, Curves, Quantity
 from brisklearn.ensemble._auto.statistics import TargetStatistics
 from brisklearn.ensemble._auto.task import Task
 
-_DAY = 86_400.0
-_PERIODS = (365.2425 * _DAY, 7 * _DAY, _DAY)
 # Up to so many levels, flags say all that statistics could.
 _FEW_LEVELS = 4
 _MOST_FLAGS_IN_TREES, _MOST_FLAGS = 12, 32
@@ -62,10 +61,10 @@ class Viewer:
         return self._joined(name, matrix, statistics, threads)
 
     def _joined(self, name: str, matrix: Array, statistics: Array, threads: int) -> Array:
+        if name in _TREE_VIEWS and len(self.features.numbers) == matrix.shape[1]:
+            return matrix
         parts = [self._curves[name].apply(matrix, threads), statistics]
         if name in _TREE_VIEWS:
-            if len(self.features.numbers) == matrix.shape[1]:
-                return matrix
             parts.insert(0, matrix.take(self.features.numbers, axis=1))
         return np.concatenate(parts, axis=1) if statistics.size or len(parts) > 2 else parts[0]
 
@@ -78,10 +77,10 @@ def learn_features(
     if len(matrix) > _SAMPLE_ROWS:
         sample = matrix[np.random.default_rng(0).choice(len(matrix), _SAMPLE_ROWS, replace=False)]
     cycles = [
-        (index, period)
+        (index, float(PERIODS[cycle]))
         for index, schema in enumerate(schemas)
-        for period in (_PERIODS if schema.kind == "date" else ())
-        if _shows_cycle(sample[:, index], period)
+        if schema.kind == "date"
+        for cycle in cycles_shown(sample[:, index])
     ]
     dates, periods = np.array([i for i, _ in cycles], np.intp), np.array([p for _, p in cycles])
     sample = _with_cycles(sample, dates, periods)
@@ -122,11 +121,6 @@ def learn_features(
     nothing = [Curve(0, [0], [0], 0)]
     joined = {name: Curves.of(curves or nothing) for name, curves in views.items()}
     return Features(dates, periods, numbers, joined, Curves.of(statistics.curves())), statistics
-
-
-def _shows_cycle(seconds: Array, period: float) -> bool:
-    seconds = seconds[~np.isnan(seconds)]
-    return bool(len(seconds) and np.ptp(seconds) >= period and np.ptp(seconds % period) > 0)
 
 
 def _with_cycles(matrix: Array, dates: Array, periods: Array) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from brisklearn._runtime.types import Array
 from brisklearn.ensemble._auto.curves import Category, Curve
 from brisklearn.ensemble._auto.task import Task
+from brisklearn.ensemble._boosting_categories import standardised
 
 _MOST_CLASSES = 8
 _LEAST_SHRINKAGE, _MOST_SHRINKAGE = 1.0, 200.0
@@ -56,8 +57,7 @@ class TargetStatistics:
         weights = np.ones(len(rows)) if task.weights is None else task.weights[rows]
         blocks, n_blocks = task.blocks[rows].astype(np.int64), int(task.blocks.max()) + 1
         for target in self._targets(rows):
-            centred = target - np.average(target, weights=weights)
-            centred /= np.sqrt(np.average(centred**2, weights=weights)) or 1
+            centred = standardised(target, weights)
             for category in self.categories:
                 shape = (n_blocks, len(category.counts))
                 cells = blocks * shape[1] + category.levels[rows]
