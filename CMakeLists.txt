@@ -35,7 +35,18 @@ set_source_files_properties(cpp/table/scaling.cpp cpp/table/steps.cpp cpp/table/
 
 # One source, compiled once per instruction set into a namespace of that name.
 function(add_kernels level vector_bytes)
-  add_library(kernels_${level} OBJECT cpp/simd/kernels.cpp)
+  add_library(kernels_${level} OBJECT
+    cpp/simd/kernels.cpp
+    cpp/simd/bayes_kernels.cpp
+    cpp/simd/density_kernels.cpp
+    cpp/simd/donors_kernels.cpp
+    cpp/simd/linkage_kernels.cpp
+    cpp/simd/manifold_kernels.cpp
+    cpp/simd/margins_kernels.cpp
+    cpp/simd/mixture_kernels.cpp
+    cpp/simd/sgd_kernels.cpp
+    cpp/simd/svm_kernels.cpp
+  )
   target_compile_definitions(kernels_${level} PRIVATE
     BRISK_LEVEL=${level} BRISK_LEVEL_NAME="${level}" BRISK_VECTOR_BYTES=${vector_bytes})
   target_compile_options(kernels_${level} PRIVATE -fno-exceptions ${ARGN})
@@ -70,6 +81,8 @@ function(add_bindings)
 endfunction()
 
 # Each engine lists its own sources and bindings.
-foreach(engine distance linear network table tree tree/boosting tree/gradient)
+foreach(engine
+    density density/linkage density/mixture distance distance/donors linear linear/bayes linear/sgd
+    manifold network svm svm/linear table text tree tree/boosting tree/gradient tree/isolation)
   add_subdirectory(cpp/${engine})
 endforeach()

@@ -16,6 +16,17 @@ void register_exact_boosting(py::module_& module);
 void register_linear(py::module_& module);
 void register_spectrum(py::module_& module);
 void register_network(py::module_& module);
+void register_text(py::module_& module);
+void register_svm(py::module_& module);
+void register_margins(py::module_& module);
+void register_sgd(py::module_& module);
+void register_bayes(py::module_& module);
+void register_density(py::module_& module);
+void register_linkage(py::module_& module);
+void register_mixture(py::module_& module);
+void register_manifold(py::module_& module);
+void register_isolation(py::module_& module);
+void register_donors(py::module_& module);
 }  // namespace brisk::bindings
 
 PYBIND11_MODULE(_core, module) {
@@ -36,4 +47,15 @@ PYBIND11_MODULE(_core, module) {
   register_linear(module);
   register_spectrum(module);
   register_network(module);
+  register_text(module);
+  register_svm(module);
+  register_margins(module);
+  register_sgd(module);
+  register_bayes(module);
+  register_density(module);
+  register_linkage(module);
+  register_mixture(module);
+  register_manifold(module);
+  register_isolation(module);
+  register_donors(module);
 }

@@ -13,6 +13,16 @@
 
 namespace brisk::simd::BRISK_LEVEL {
 
+extern const SvmKernels svm_table;
+extern const MarginKernels margins_table;
+extern const SgdKernels sgd_table;
+extern const BayesKernels bayes_table;
+extern const DensityKernels density_table;
+extern const LinkageKernels linkage_table;
+extern const MixtureKernels mixture_table;
+extern const ManifoldKernels manifold_table;
+extern const DonorKernels donors_table;
+
 extern const Kernels table;
 constinit const Kernels table = {
     .name = BRISK_LEVEL_NAME,
@@ -29,6 +39,15 @@ constinit const Kernels table = {
     .crown64 = kCrownKernel<std::uint64_t>,
     .splits = kSplitKernels,
     .bins = kBinKernels,
+    .svm = &svm_table,
+    .margins = &margins_table,
+    .sgd = &sgd_table,
+    .bayes = &bayes_table,
+    .density = &density_table,
+    .linkage = &linkage_table,
+    .mixture = &mixture_table,
+    .manifold = &manifold_table,
+    .donors = &donors_table,
 };
 
 }  // namespace brisk::simd::BRISK_LEVEL

@@ -23,6 +23,18 @@ constexpr Index kSparsePadding = 8;
 // `sorted_places` reads and writes up to this many items past the end.
 constexpr Index kPlacesPadding = 32;
 
+// Each of these serves one algorithm. It is declared in tables/ and compiled apart, so that a
+// change to it rebuilds little else.
+struct SvmKernels;
+struct MarginKernels;
+struct SgdKernels;
+struct BayesKernels;
+struct DensityKernels;
+struct LinkageKernels;
+struct MixtureKernels;
+struct ManifoldKernels;
+struct DonorKernels;
+
 struct Kernels {
   const char* name;
   // NaN if there is one.
@@ -44,6 +56,15 @@ struct Kernels {
   CrownKernel<std::uint64_t> crown64;
   SplitKernels splits;
   BinKernels bins;
+  const SvmKernels* svm;
+  const MarginKernels* margins;
+  const SgdKernels* sgd;
+  const BayesKernels* bayes;
+  const DensityKernels* density;
+  const LinkageKernels* linkage;
+  const MixtureKernels* mixture;
+  const ManifoldKernels* manifold;
+  const DonorKernels* donors;
 };
 
 }  // namespace brisk::simd

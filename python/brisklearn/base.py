@@ -4,6 +4,7 @@ from brisklearn._base.estimator import BaseEstimator, clone
 from brisklearn._base.mixins import (
     ClassifierMixin,
     ClusterMixin,
+    OutlierMixin,
     RegressorMixin,
     TransformerMixin,
     is_classifier,
@@ -15,6 +16,7 @@ __all__ = [
     "BaseEstimator",
     "ClassifierMixin",
     "ClusterMixin",
+    "OutlierMixin",
     "RegressorMixin",
     "TransformerMixin",
     "clone",

@@ -346,6 +346,7 @@ class Pipeline(Delegate):
             text=first.text,
             categorical=first.categorical,
             pairwise=first.pairwise,
+            positive_only=first.positive_only,
             takes_table=first.takes_table,
         )
 

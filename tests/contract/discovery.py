@@ -22,8 +22,9 @@ def cases_of(module_name):
     module = importlib.import_module(module_name)
     package = module_name.rpartition(".")[2]
     cases = []
-    if package in _CASE_FILES:
-        cases += importlib.import_module(f"contract.cases.{package}").CASES
+    for name in sorted(_CASE_FILES):
+        if name == package or name.startswith(f"{package}_"):
+            cases += importlib.import_module(f"contract.cases.{name}").CASES
     listed = {type(case.estimator) for case in cases}
     for exported in (getattr(module, name) for name in module.__all__):
         is_ours = isinstance(exported, type) and issubclass(exported, BaseEstimator)

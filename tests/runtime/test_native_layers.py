@@ -12,7 +12,9 @@ LAYERS = [
     ["simd"],
     ["loss"],
     ["table"],
+    ["text"],
     ["distance", "tree", "network", "linear"],
+    ["svm", "density", "manifold"],
     ["bindings"],
 ]
 RANKS = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer}

@@ -5,8 +5,9 @@ from importlib import import_module
 from typing import NamedTuple
 
 FAMILIES = (
-    *("boosting", "compose", "distances", "linear", "metrics"),
-    *("networks", "pca", "preprocessing", "trees"),
+    *("bayes", "boosting", "compose", "density", "distances", "donors", "linear", "linkage"),
+    *("manifold", "margins", "metrics", "mixture", "networks", "outliers", "pca", "preprocessing"),
+    *("sgd", "svm", "text", "trees"),
     "searches",
 )
 

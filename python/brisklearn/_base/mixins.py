@@ -50,6 +50,17 @@ class ClusterMixin:
         return labels
 
 
+class OutlierMixin:
+    """Marks an outlier detector. List it before ``BaseEstimator``."""
+
+    _traits = with_traits(kind="outlier_detector")
+
+    def fit_predict(self: Any, X: Data, y: Data = None, **fit_params: Any) -> Array:
+        """Fit, and return -1 for each outlier and 1 for each other row."""
+        labels: Array = self.fit(X, **fit_params).predict(X)
+        return labels
+
+
 class TransformerMixin:
     """Adds ``fit_transform`` and ``set_output``. List it before ``BaseEstimator``."""
 

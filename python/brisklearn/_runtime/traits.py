@@ -10,7 +10,7 @@ _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 @dataclass(frozen=True)
 class Traits:
-    kind: str | None = None  # "classifier", "regressor" or "clusterer"
+    kind: str | None = None  # scikit-learn's estimator_type, such as "classifier"
     transformer: bool = False
     preserves_dtypes: tuple[str, ...] = ("float64",)
     requires_fit: bool = True
@@ -21,6 +21,7 @@ class Traits:
     text: bool = False
     categorical: bool = False
     pairwise: bool = False  # X holds distances to the training rows
+    positive_only: bool = False
     takes_table: bool = True  # False if X is a series, or recordings, or just labels
     multi_output: bool = False
     multi_label: bool = False

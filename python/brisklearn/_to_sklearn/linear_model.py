@@ -10,6 +10,7 @@ from sklearn import linear_model as theirs
 from sklearn.metrics import get_scorer_names
 
 from brisklearn import linear_model as ours
+from brisklearn._to_sklearn import sgd
 from brisklearn._to_sklearn.conversion import counterpart, refuse
 
 _SHARED = """classes_ coef_ intercept_ n_iter_ rank_ dual_gap_ alpha_ alphas_ mse_path_ best_score_
@@ -89,6 +90,7 @@ def _bayesian(model: Any) -> NoReturn:
 
 
 CONVERTERS: dict[type, Callable[[Any], Any]] = {
+    **sgd.CONVERTERS,
     ours.BayesianLinearClassifier: _bayesian,
     ours.ElasticNet: _descent,
     ours.Lasso: _descent,

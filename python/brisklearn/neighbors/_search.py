@@ -82,7 +82,8 @@ class NeighborSearch(BaseEstimator):
 
     def _traits(self) -> Traits:
         is_precomputed = isinstance(self.metric, str) and self.metric == "precomputed"
-        return replace(super()._traits(), pairwise=is_precomputed, sparse=True)
+        traits = super()._traits()
+        return replace(traits, pairwise=is_precomputed, positive_only=is_precomputed, sparse=True)
 
     def _setting(self, name: str) -> Any:
         """The ``n_neighbors`` or ``weights`` in force."""

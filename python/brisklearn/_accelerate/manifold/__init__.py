@@ -1,0 +1,3 @@
+from brisklearn._accelerate.coverage import Target
+
+TARGETS: tuple[Target, ...] = ()

@@ -1,0 +1,7 @@
+"""Naive Bayes classifiers."""
+
+from brisklearn._runtime.stored import publish
+
+__all__: list[str] = []
+
+publish(__name__)
