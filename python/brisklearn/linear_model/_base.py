@@ -1,121 +1,20 @@
-"""What all linear models share, and classifying by ``coef_`` and ``intercept_``."""
+"""What this family's classifiers share beyond their predictions."""
 
-import math
-from dataclasses import KW_ONLY, field
-from typing import Any
+from dataclasses import KW_ONLY
 
-import numpy as np
+from brisklearn._base.linear import LinearBoundaries, LinearModel, read_classes
 
-from brisklearn import _core
-from brisklearn._input.features import predict_matrix
-from brisklearn._input.targets import check_labels, learn_classes
-from brisklearn._numeric.design import row_blocks
-from brisklearn._runtime.errors import listing
-from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.threads import thread_count
-from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import ClassWeight, Jobs, Verbose
-from brisklearn.base import BaseEstimator, ClassifierMixin
-
-# In a block of rows whose scores are held at once.
-_FEWEST_ROWS = 64
-# Fewer take less time than counting the cores does.
-_PRODUCTS_WORTH_THREADS = 10_000
+__all__ = ["LinearClassifier", "LinearModel", "read_classes"]
 
 
-def read_classes(y: Data, n_rows: int) -> tuple[Array, Array]:
-    """The sorted classes, of which there are at least two, and each row's position among them."""
-    classes, codes = learn_classes(check_labels(y, n_rows))
-    if len(classes) == 1:
-        raise ValueError(f"y has only one class, {listing(classes)}; a boundary needs two.")
-    return classes, codes
-
-
-class LinearModel(BaseEstimator):
-    """Users may assign the coefficients, so nothing is derived from them ahead of a call.
+class LinearClassifier(LinearBoundaries):
+    """Linear boundaries whose search may go on from an earlier fit.
 
     Parameters
     ----------
-    fit_intercept
-        Whether to fit a constant term. Without one, ``intercept_`` is 0.
-
-    Attributes
-    ----------
-    n_features_in_, feature_names_in_
-    """
-
-    _: KW_ONLY
-    fit_intercept: bool = True
-    n_jobs: Jobs = None
-    coef_: Array = field(init=False)
-    intercept_: Any = field(init=False)
-
-    def _read_queries(self, X: Data) -> Any:
-        return predict_matrix(self, X, sparse=True)
-
-    def _scores(self, matrix: Any) -> Array:
-        """X coef_' + intercept_, in float64, with a column for each row of ``coef_``."""
-        coef = np.array(self.coef_, np.float64, copy=None, ndmin=2)
-        n_values = matrix.size if isinstance(matrix, np.ndarray) else len(matrix.data)
-        is_small = n_values * len(coef) < _PRODUCTS_WORTH_THREADS and self.n_jobs is None
-        scores = _core.linear_scores(matrix, coef, 1 if is_small else thread_count(self.n_jobs))
-        # On a few values, NumPy's calls cost more than the work.
-        is_few = scores.size < 20
-        # A sum that has overflowed may not even have the right sign.
-        if not (all(map(math.isfinite, scores.flat)) if is_few else np.isfinite(scores).all()):
-            raise ValueError(
-                "X holds values so large that their products with the coefficients overflow. "
-                "Replace or drop those values."
-            )
-        scores += self.intercept_
-        return scores
-
-
-class LinearClassifier(ClassifierMixin, LinearModel):
-    """A boundary for each class, or one between two.
-
-    Parameters
-    ----------
-    class_weight
-        Factors for the rows' weights, by label. "balanced" gives each class the same total.
     warm_start
         Start from the last fit's coefficients.
-
-    Attributes
-    ----------
-    classes_
-    coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
-        The weight of each feature in each class's score; of two classes, in the second's.
-    intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
-        The constant term of each score.
     """
 
     _: KW_ONLY
-    class_weight: ClassWeight = None
     warm_start: bool = False
-    verbose: Verbose = 0
-    classes_: Array = field(init=False)
-
-    def decision_function(self, X: Data) -> Array:
-        """Each class's score, (n_samples, n_classes); of two, the second's, (n_samples,)."""
-        matrix = self._read_queries(X)
-        require_memory(
-            9.0 * matrix.shape[0] * np.asarray(self.intercept_).size,
-            "A score for every row and class",
-            "Pass fewer rows at a time, or use predict.",
-        )
-        scores = self._scores(matrix)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def predict(self, X: Data) -> Array:
-        """The class with the highest score, the first of equals."""
-        matrix = self._read_queries(X)
-        if matrix.shape[0] <= _FEWEST_ROWS or len(self.classes_) == 2:
-            return self._labels(matrix)
-        blocks = row_blocks(matrix.shape[0], len(self.classes_) // 4 + 1, _FEWEST_ROWS)
-        return np.concatenate([self._labels(matrix[rows]) for rows in blocks])
-
-    def _labels(self, matrix: Any) -> Array:
-        scores = self._scores(matrix)
-        best = (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
-        return self.classes_[best]
