@@ -2,7 +2,6 @@ import pytest
 
 from measure import Trial, measure
 from summary import scaling_table, speed_table
-from workloads import FASHION
 
 _RESULTS = pytest.StashKey[dict]()
 
@@ -28,8 +27,8 @@ def result_of(pytestconfig):
     results = pytestconfig.stash.setdefault(_RESULTS, {})
 
     def result_of(row, contestant, **options):
-        if row.needs_fashion and not tiny and not FASHION.is_dir():
-            pytest.skip(f"No Fashion-MNIST in {FASHION}; see benchmarks/README.md.")
+        if row.needs and not tiny and not row.needs.exists():
+            pytest.skip(f"{row.needs} is absent; see benchmarks/README.md.")
         trial = Trial(row.name, contestant, **{"tiny": tiny, "repeats": repeats, **options})
         if trial not in results:
             results[trial] = measure(trial)

@@ -39,7 +39,7 @@ def builder(contestant, api, settings, threads):
     """The contestant's version of ``api``, such as "cluster.KMeans", with its settings bound."""
     from joblib import cpu_count
 
-    module, name = api.split(".")
+    module, name = api.rsplit(".", 1)
     if contestant in _SAME_API:
         found = getattr(importlib.import_module(f"{_SAME_API[contestant]}.{module}"), name)
         if "n_jobs" in inspect.signature(found).parameters:
@@ -52,4 +52,5 @@ def builder(contestant, api, settings, threads):
         found = getattr(importlib.import_module("textbook"), name)
     else:
         found = ADAPTERS[contestant][name]
+        getattr(found, "warm_up", lambda: None)()
     return partial(found, **{"n_jobs": threads or cpu_count(), **settings})

@@ -48,13 +48,25 @@ def fashion(size, n_queries=10_000, dtype=np.float32):
     return Input(X.astype(dtype, copy=False), y, queries.astype(dtype), answers)
 
 
+def part_of_fashion(size, n, n_queries):
+    data, n = fashion(Size(size.tiny, -(-n * size.growth // 60_000)), n_queries), size.grown(n)
+    return Input(data.X[:n].copy(), data.y[:n], data.queries, data.answers)
+
+
+def fashion_components(size, n, d):
+    """The leading principal components of Fashion's first rows."""
+    data = part_of_fashion(size, n, 0)
+    X = data.X - data.X.mean(axis=0)
+    return Input(X @ np.linalg.eigh(X.T @ X)[1][:, : -d - 1 : -1], data.y)
+
+
 def mixture(size, n, d, c, n_queries=0, **options):
     X, y = workloads.labelled_mixture(size.grown(n), d, c, **options)
     return Input(X, y, *workloads.labelled_mixture(size.fixed(n_queries), d, c, seed=1, **options))
 
 
-def table(size, n, d, make=workloads.table, **options):
-    held_out = make(size.fixed(HELD_OUT), d, seed=1, **options)
+def table(size, n, d, make=workloads.table, n_queries=HELD_OUT, **options):
+    held_out = make(size.fixed(n_queries), d, seed=1, **options)
     return Input(*make(size.grown(n), d, **options), *held_out)
 
 

@@ -73,13 +73,19 @@ def _own_bytes(value, inputs):
     )
 
 
+def _arrays_of(given):
+    if isinstance(given, list):
+        return [np.frombuffer("".join(given).encode(), np.uint8)]
+    return [given] if isinstance(given, np.ndarray) else [given.data, given.indices, given.indptr]
+
+
 def _working_memory(task, start, data):
     """The peak of a first run beyond its input, output and model. Needs Linux."""
     Path("/proc/self/clear_refs").write_text("5")  # Resets this process's peak.
     before = _resident_bytes("VmRSS")
     model, output = task.work(start, data)
     peak = _resident_bytes("VmHWM")
-    inputs = task.timed_input(data)
+    inputs = [array for given in task.timed_input(data) for array in _arrays_of(given)]
     kept = _own_bytes((None if model is start else model, output), inputs)
     return {
         "working_bytes": max(0, peak - before - kept),

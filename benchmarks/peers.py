@@ -155,6 +155,45 @@ class TorchNetwork(Adapter):
             return self.network(torch.from_numpy(X)).argmax(1).numpy()
 
 
+class GridDBSCAN(Adapter):
+    def fit(self, X):
+        import dbscan
+
+        self.labels_, _ = dbscan.DBSCAN(X, self.eps, self.min_samples)
+        return self
+
+
+def plain_hdbscan(min_samples, n_jobs, **settings):
+    from hdbscan import HDBSCAN
+
+    # Neither this one nor the next counts the row itself.
+    return HDBSCAN(min_samples=min_samples - 1, core_dist_n_jobs=n_jobs, **settings)
+
+
+class FastHDBSCAN(Adapter):
+    @classmethod
+    def warm_up(cls):
+        """It compiles on first use."""
+        cls(min_cluster_size=5, min_samples=5).fit(np.random.default_rng(0).random((300, 10)))
+
+    def fit(self, X):
+        from fast_hdbscan import HDBSCAN
+
+        model = HDBSCAN(min_cluster_size=self.min_cluster_size, min_samples=self.min_samples - 1)
+        self.labels_ = model.fit(X).labels_
+        return self
+
+
+class FastclusterWard(Adapter):
+    def fit(self, X):
+        import fastcluster
+        from scipy.cluster.hierarchy import fcluster
+
+        merges = fastcluster.linkage_vector(X, "ward")
+        self.labels_ = fcluster(merges, self.n_clusters, "maxclust") - 1
+        return self
+
+
 # By contestant, then by the name of the class in scikit-learn.
 ADAPTERS = {
     "faiss": {"NearestNeighbors": FaissNeighbors, "KMeans": FaissKMeans},
@@ -165,4 +204,8 @@ ADAPTERS = {
     "lightgbm": {"HistGradientBoostingClassifier": lightgbm_boosting},
     "xgboost": {"HistGradientBoostingClassifier": xgboost_boosting},
     "torch": {"MLPClassifier": TorchNetwork},
+    "dbscan": {"DBSCAN": GridDBSCAN},
+    "hdbscan": {"HDBSCAN": plain_hdbscan},
+    "fast_hdbscan": {"HDBSCAN": FastHDBSCAN},
+    "fastcluster": {"AgglomerativeClustering": FastclusterWard},
 }

@@ -8,7 +8,26 @@ from itertools import pairwise
 import numpy as np
 
 import inputs
-from tasks import Clustering, Fit, Metric, Predict, PredictOneRow, Projection, Search, Task
+import texts
+from tasks import (
+    Clustering,
+    Fit,
+    FitAndPredict,
+    Metric,
+    Predict,
+    PredictOneRow,
+    Projection,
+    Search,
+    Task,
+)
+from unlabelled_tasks import Isolating, Labelling, Mapping, Mixing, SparseProjection, Vectorizing
+from workloads import FASHION
+
+_SOURCES = {
+    **dict.fromkeys([inputs.fashion, inputs.part_of_fashion, inputs.fashion_components], FASHION),
+    **dict.fromkeys([texts.dictionary, texts.terms], texts.DICTIONARY),
+    texts.banking: texts.BANKING,
+}
 
 
 @dataclass(frozen=True)
@@ -29,11 +48,13 @@ class Row:
     # Peak memory as a multiple of the input, and the speed-up from a second thread.
     memory_bar: float = 1.5
     thread_bar: float = 1
+    cache_bytes: int = 0  # Memory that the user grants beyond that.
     operations: Callable[[inputs.Input], float] | None = None
 
     @property
-    def needs_fashion(self):
-        return getattr(self.data, "func", self.data) is inputs.fashion
+    def needs(self):
+        """The file or folder that the data is read from, if any."""
+        return _SOURCES.get(getattr(self.data, "func", self.data))
 
 
 def knn(name, data, k, *peers, algorithm="auto", **options):
@@ -212,5 +233,120 @@ ROWS = [
         peers=("sklearn", "intelex"),
         bar=2,
         goal=5,
+    ),
+]
+
+_INTEL = ("sklearn", "intelex")
+
+ROWS += [
+    Row(
+        "tfidf",
+        Vectorizing(),
+        "feature_extraction.text.TfidfVectorizer",
+        texts.dictionary,
+        {"ngram_range": (1, 2), "min_df": 2},
+        bar=8,
+        goal=25,
+    ),
+    Row(
+        "linear_svc_text", Fit(), "svm.LinearSVC", texts.banking, {"random_state": 0}, bar=3, goal=8
+    ),
+    Row(
+        "sgd_text",
+        Fit(),
+        "linear_model.SGDClassifier",
+        texts.terms,
+        {"alpha": 1e-5, "max_iter": 20, "tol": None, "random_state": 0},
+        bar=2,
+        goal=4,
+    ),
+    Row(
+        "svd_text",
+        SparseProjection(),
+        "decomposition.TruncatedSVD",
+        texts.terms,
+        {"n_components": 100, "random_state": 0},
+        bar=4,
+        goal=8,
+    ),
+    Row(
+        "svc_784",
+        FitAndPredict(),
+        "svm.SVC",
+        partial(inputs.part_of_fashion, n=10_000, n_queries=5000),
+        {"C": 10},
+        peers=_INTEL,
+        bar=1.5,
+        goal=3,
+        cache_bytes=200 * 2**20,
+    ),
+    Row(
+        "svc_30",
+        FitAndPredict(),
+        "svm.SVC",
+        table(30_000, n_queries=10_000),
+        peers=_INTEL,
+        bar=2,
+        goal=5,
+        cache_bytes=200 * 2**20,
+    ),
+    Row(
+        "dbscan_3",
+        Labelling(),
+        "cluster.DBSCAN",
+        mixture(500_000, 3, 50, spread=20, dtype=np.float64),
+        {"eps": 0.4, "min_samples": 10},
+        peers=("sklearn", "dbscan"),
+        bar=1.5,
+        goal=4,
+    ),
+    Row(
+        "hdbscan_10",
+        Labelling(),
+        "cluster.HDBSCAN",
+        mixture(50_000, 10, 30, spread=3, dtype=np.float64),
+        {"min_cluster_size": 50, "min_samples": 10},
+        peers=("sklearn", "hdbscan", "fast_hdbscan"),
+        bar=4,
+        goal=10,
+    ),
+    Row(
+        "ward_16",
+        Labelling(),
+        "cluster.AgglomerativeClustering",
+        mixture(20_000, 16, 30, dtype=np.float64),
+        {"n_clusters": 30},
+        peers=("sklearn", "fastcluster"),
+        bar=5,
+        goal=15,
+    ),
+    Row(
+        "mixture_16",
+        Mixing(20),
+        "mixture.GaussianMixture",
+        mixture(200_000, 16, 20, dtype=np.float64),
+        {"max_iter": 20, "tol": 0, "random_state": 0},
+        bar=15,
+        goal=40,
+    ),
+    Row(
+        "tsne_50",
+        Mapping(),
+        "manifold.TSNE",
+        partial(inputs.fashion_components, n=20_000, d=50),
+        {"random_state": 0},
+        peers=_INTEL,
+        bar=2,
+        goal=5,
+    ),
+    Row(
+        "isolation_30",
+        Isolating(),
+        "ensemble.IsolationForest",
+        table(500_000),
+        {"random_state": 0},
+        bar=8,
+        goal=20,
+        memory_bar=3,
     ),
 ]

@@ -80,7 +80,9 @@ def scaling_table(results):
         if len(found) < 3:
             continue  # One of them failed.
         row, plain = BY_NAME[name], found[2, False]
-        memory = max(0, plain["working_bytes"] - FREE_BYTES) / plain["input_bytes"]
+        memory = (
+            max(0, plain["working_bytes"] - FREE_BYTES - row.cache_bytes) / plain["input_bytes"]
+        )
         speed_up, growth = (
             min(found[key]["seconds"]) / min(plain["seconds"]) for key in ((1, False), (2, True))
         )

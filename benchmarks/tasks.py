@@ -119,6 +119,15 @@ class Fit(Task):
         return ours[score] >= theirs[score] - self.tolerance * slack
 
 
+class FitAndPredict(Fit):
+    def work(self, build, data):
+        model = build().fit(data.X, data.y)
+        return model, model.predict(data.queries)
+
+    def timed_input(self, data):
+        return [data.X, data.queries]
+
+
 class Predict(Fit):
     def prepare(self, build, data):
         return build().fit(data.X, data.y)

@@ -6,7 +6,8 @@ ONLY_THEIRS = {
         kernel_approximation kernel_ridge manifold mixture multiclass multioutput naive_bayes
         random_projection set_config show_versions svm utils""",
     "sklearn.base": """BiclusterMixin ClassNamePrefixFeaturesOutMixin DensityMixin
-        MetaEstimatorMixin MultiOutputMixin OneToOneFeatureMixin is_clusterer is_outlier_detector""",
+        MetaEstimatorMixin MultiOutputMixin OneToOneFeatureMixin is_clusterer
+        is_outlier_detector""",
     "sklearn.cluster": """AffinityPropagation AgglomerativeClustering Birch BisectingKMeans DBSCAN
         FeatureAgglomeration HDBSCAN MeanShift MiniBatchKMeans OPTICS SpectralBiclustering
         SpectralClustering SpectralCoclustering affinity_propagation cluster_optics_dbscan

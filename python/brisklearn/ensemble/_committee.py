@@ -73,8 +73,9 @@ class Committee(BaseEstimator):
             name: all(getattr(member, name) for member in members)
             for name in ("allow_nan", "sparse", "text", "multi_class")
         }
-        pairwise = any(member.pairwise for member in members)
-        return replace(super()._traits(), pairwise=pairwise, **shared)
+        for name in ("pairwise", "positive_only"):
+            shared[name] = any(getattr(member, name) for member in members)
+        return replace(super()._traits(), **shared)
 
     def _fit_input(self, X: Data, only_member: Any = None) -> MemberInput:
         """Record the columns, and return what the members are fitted on."""
