@@ -1,1 +1,11 @@
+target_sources(algorithms PRIVATE
+  dbscan.cpp
+  dense_spaces.cpp
+  hierarchy.cpp
+  leaf_tree.cpp
+  precomputed.cpp
+  space.cpp
+  spanning_tree.cpp
+  sparse_space.cpp
+)
 add_bindings(density)

@@ -1,6 +1,7 @@
 #include "distance/box_tree.hpp"
 
 #include "distance/kd_tree.hpp"
+#include "runtime/random.hpp"
 
 namespace brisk::distance {
 namespace {
@@ -11,8 +12,9 @@ constexpr double kRounding = 1e-11;
 class Builder {
  public:
   Builder(Job& job, Matrix<const double> rows, Index* row_at, Matrix<Index> spans,
-          Matrix<double> lows, Matrix<double> highs)
+          Matrix<double> lows, Matrix<double> highs, LeafOrder order)
       : job_(job),
+        order_(order),
         rows_(rows),
         row_at_(row_at),
         spans_(spans),
@@ -63,8 +65,44 @@ class Builder {
       require(!std::isnan(keys_[at].value), "the rows hold NaN");
     }
     Key* keys = keys_.data();
-    std::nth_element(keys + span.begin, keys + span.middle(), keys + span.end);
+    if (order_ == LeafOrder::any) {
+      halve(span);
+    } else {
+      std::nth_element(keys + span.begin, keys + span.middle(), keys + span.end);
+    }
     for (Index at = span.begin; at < span.end; ++at) row_at_[at] = keys[at].row;
+  }
+
+  // Moves the lesser half of the keys to the front, with no branch on a key.
+  void halve(const Span& span) {
+    Key *low = &keys_[span.begin], *high = &keys_[span.end];
+    const Key* const middle = &keys_[span.middle()];
+    const auto move_to_front = [&](auto is_chosen) {
+      Key* front = low;
+      for (Key* at = low; at < high; ++at) {
+        const Key key = *at;
+        *at = *front;
+        *front = key;
+        front += is_chosen(key.value);
+      }
+      return front;
+    };
+    Random random(span.begin, span.end);
+    while (low < middle && middle < high) {
+      constexpr Index kMostSampled = 63;
+      const Index count = high - low, n_sampled = count > 2000 ? kMostSampled : count > 200 ? 9 : 1;
+      double sample[kMostSampled];
+      for (Index i = 0; i < n_sampled; ++i) sample[i] = low[random.below(count)].value;
+      double* const pick = sample + (middle - low) * n_sampled / count;
+      if (n_sampled > 1) std::nth_element(sample, pick, sample + n_sampled);
+      const double pivot = *pick;
+      Key* cut = move_to_front([=](double value) { return value < pivot; });
+      if (cut == low) {
+        cut = move_to_front([=](double value) { return value == pivot; });
+        if (cut >= middle) return;
+      }
+      (cut <= middle ? low : high) = cut;
+    }
   }
 
   // Sets the node's box, and returns the first of its widest columns.
@@ -91,6 +129,7 @@ class Builder {
   }
 
   Job& job_;
+  LeafOrder order_;
   Matrix<const double> rows_;
   Index* row_at_;
   Matrix<Index> spans_;
@@ -101,8 +140,8 @@ class Builder {
 }  // namespace
 
 void build_box_tree(Job& job, Matrix<const double> rows, Index* row_at, Matrix<Index> spans,
-                    Matrix<double> lows, Matrix<double> highs) {
-  Builder(job, rows, row_at, spans, lows, highs).build();
+                    Matrix<double> lows, Matrix<double> highs, LeafOrder order) {
+  Builder(job, rows, row_at, spans, lows, highs, order).build();
 }
 
 void SumHeap::replace_greatest(double sum, Index row) {

@@ -17,10 +17,14 @@ struct Span {
   Span right() const { return {2 * node + 2, middle(), end}; }
 };
 
+// The order of a leaf's rows decides among equally near ones. `any` is quicker to build.
+enum class LeafOrder { as_scikit_learn, any };
+
 // Splits each node at the median of its widest column, with equal values in the order of the rows.
 // Writes each position's row, and each node's first and last position and two corners.
 void build_box_tree(Job& job, Matrix<const double> rows, Index* row_at, Matrix<Index> spans,
-                    Matrix<double> lows, Matrix<double> highs);
+                    Matrix<double> lows, Matrix<double> highs,
+                    LeafOrder order = LeafOrder::as_scikit_learn);
 
 // A query's best rows so far, as a binary heap with the greatest sum first. It starts infinite.
 struct SumHeap {

@@ -114,6 +114,11 @@ inline std::int32_t squared_reach(double reach) {
   return static_cast<std::int32_t>(reach * reach) + 1;
 }
 
+// An upper bound on |a|^2 + |b|^2 - 2 a.b becomes a lower bound on a.b - floor(|a|^2 / 2).
+inline std::int32_t score_threshold(std::int32_t query_norm, double reach) {
+  return static_cast<std::int32_t>(((std::int64_t{query_norm} - squared_reach(reach)) >> 1) - 1);
+}
+
 // The i-th of `count` rows spread over `n_rows`, with a jitter against periodic data.
 Index sample_row(Index i, Index count, Index n_rows);
 

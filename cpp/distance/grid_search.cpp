@@ -22,11 +22,6 @@ Index longest_summary(Index cols) {
   return longest;
 }
 
-// An upper bound on |a|^2 + |b|^2 - 2 a.b becomes a lower bound on a.b - floor(|a|^2 / 2).
-std::int32_t score_threshold(std::int32_t query_norm, double reach) {
-  return static_cast<std::int32_t>(((std::int64_t{query_norm} - squared_reach(reach)) >> 1) - 1);
-}
-
 RealMatrix sample_of(const RealMatrix& rows, Index count, std::vector<double>& values) {
   values.resize(count * rows.cols);
   for (Index i = 0; i < count; ++i) {

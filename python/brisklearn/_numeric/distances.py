@@ -14,20 +14,24 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.sparse import dense_if_fuller, with_values
+from brisklearn._runtime.errors import warn
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data, Rows, Sparse
 from brisklearn._runtime.valid import Declaration, Function, Range, Unsupported
+from brisklearn.exceptions import DataWarning
 
 # The declarations of the parameters ``metric`` and ``p``.
-MetricName = (
+_SharedName = (
     Literal["euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", "precomputed"]
     | Literal["l2", "l1", "cityblock", "infinity"]
-    | Unsupported[Literal["braycurtis", "canberra", "correlation", "haversine", "mahalanobis"]]
+    | Unsupported[Literal["braycurtis", "canberra", "correlation", "mahalanobis"]]
     | Unsupported[Literal["nan_euclidean", "seuclidean", "sqeuclidean", "p", "wminkowski"]]
     | Unsupported[Literal["dice", "jaccard", "matching", "rogerstanimoto", "russellrao"]]
     | Unsupported[Literal["sokalmichener", "sokalsneath", "yule", "pyfunc"]]
     | Unsupported[Function]
 )
+MetricName = _SharedName | Unsupported[Literal["haversine"]]
+MetricNameOrHaversine = _SharedName | Literal["haversine"]
 Power = Annotated[float, Range(0, math.inf, "(]")]
 
 _NAMES, _POWERS = Declaration(MetricName), Declaration(Power)
@@ -96,6 +100,28 @@ def unit_rows(X: Rows, out: Array | None = None) -> Rows:
     return result
 
 
+def are_latitudes(values: Array) -> bool:
+    # The margin lets a pole pass that was rounded to float32.
+    return bool(np.abs(values).max() <= math.pi / 2 + 1e-6)
+
+
+def _on_unit_sphere(X: Rows) -> Array:
+    if X.shape[1] != 2:
+        raise ValueError(
+            "With metric='haversine', X must have two columns, latitude and longitude in radians, "
+            f"got {X.shape[1]}."
+        )
+    latitude, longitude = np.array((X.toarray() if is_sparse(X) else X).T, np.float64, order="C")
+    if not are_latitudes(latitude):
+        warn(
+            DataWarning,
+            f"The first column of X reaches {np.abs(latitude).max():.4g}, but metric='haversine' "
+            "takes latitude and then longitude, in radians. Convert degrees with np.radians.",
+        )
+    across = np.cos(latitude)
+    return np.stack([across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)], 1)
+
+
 @dataclass(frozen=True)
 class Metric:
     name: str
@@ -111,7 +137,7 @@ class Metric:
 
     @property
     def kernel(self) -> str:
-        return "euclidean" if self.name == "cosine" else self.name
+        return "euclidean" if self.name in ("cosine", "haversine") else self.name
 
     def prepare(self, X: Rows, *, is_query: bool) -> Rows:
         """The rows as the kernel takes them.
@@ -119,7 +145,10 @@ class Metric:
         Cosine distance is half the squared distance between unit rows, which does not cancel as
         1 − cos does. A row of zeros has no direction and is at distance 1 from every row, so it
         gets an axis to itself: one for queries, another for the rows searched.
+        Haversine distance is the angle between places, which grows with the chord between them.
         """
+        if self.name == "haversine":
+            return _on_unit_sphere(X)
         if self.name != "cosine":
             return X
         if is_sparse(X):
@@ -147,7 +176,34 @@ class Metric:
         if self.name == "cosine":
             distances *= distances
             distances *= 0.5
+        elif self.name == "haversine":
+            distances[...] = 2 * np.arcsin(np.minimum(distances / 2, 1))
         return distances
+
+    def unfinish(self, distances: Array) -> Array:
+        """The inverse of ``finish``, to rounding. It keeps rising past the greatest distance."""
+        if self.name == "haversine":
+            angles = np.minimum(distances, math.pi)
+            return np.asarray(2 * np.sin(angles / 2) + (distances - angles))
+        return np.sqrt(2 * distances) if self.name == "cosine" else distances
+
+    def reach(self, radius: float) -> float:
+        """The kernel's greatest distance that ``finish`` leaves within ``radius``."""
+        if self.kernel == self.name:
+            return radius
+        if radius >= 4 or (self.name == "haversine" and radius >= math.pi):
+            return math.inf
+        guess = self.unfinish(np.array([radius], np.float64))
+        nearby = np.maximum(guess.view(np.int64) + np.arange(-8, 9), 0).view(np.float64)
+        return float(nearby[self.finish(nearby.copy()) <= radius].max(initial=nearby[0]))
+
+    def lack_direction(self, prepared: Rows) -> Array:
+        """The indices of the rows of zeros among those prepared for a cosine search."""
+        if self.name != "cosine":
+            return np.empty(0, np.int64)
+        if is_sparse(prepared):
+            return np.flatnonzero(prepared.indices[prepared.indptr[:-1]] >= prepared.shape[1] - 2)
+        return np.flatnonzero(prepared[:, -2])
 
     def between(self, queries: Rows, rows: Rows, threads: int) -> Array:
         """All distances between prepared rows."""

@@ -24,10 +24,15 @@ def frozen_rows(rows: Rows) -> Rows:
 def index_of(rows: Rows, metric: Metric, algorithm: str) -> "DenseIndex | SparseIndex":
     if metric.name == "precomputed":
         return PrecomputedIndex(_core.NeighborIndex())
-    if is_sparse(rows) and not _is_dense_faster(rows, metric):
-        return SparseIndex(_core.SparseIndex(frozen_rows(rows), metric.kernel, metric.p))
-    dense = frozen(rows.toarray() if is_sparse(rows) else rows)
-    return DenseIndex(_core.NeighborIndex(dense, metric.kernel, metric.p, algorithm))
+    rows = frozen_rows(in_faster_form(rows, metric))
+    if is_sparse(rows):
+        return SparseIndex(_core.SparseIndex(rows, metric.kernel, metric.p))
+    return DenseIndex(_core.NeighborIndex(rows, metric.kernel, metric.p, algorithm))
+
+
+def in_faster_form(rows: Rows, metric: Metric) -> Rows:
+    """Sparse rows as dense ones, if those are searched faster."""
+    return rows.toarray() if is_sparse(rows) and _is_dense_faster(rows, metric) else rows
 
 
 def _is_dense_faster(rows: Sparse, metric: Metric) -> bool:

@@ -1,6 +1,5 @@
 """Finding the nearest of some stored rows, exactly: what every user of neighbours builds on."""
 
-import math
 from typing import Any, Literal
 
 import numpy as np
@@ -95,7 +94,7 @@ class RowSearch:
 
     def within(self, X: Rows | None, radius: float, n_jobs: int | None) -> Ragged:
         queries, threads = self._prepared(X), thread_count(n_jobs)
-        reach = math.sqrt(2 * radius) * (1 + 1e-12) if self._metric.name == "cosine" else radius
+        reach = self._metric.reach(radius)
         most = n_pairs = queries.shape[0] * self._rows.shape[0]
         if n_pairs > _NEIGHBORS_THAT_ALWAYS_FIT:
             most = memory_limit() // _BYTES_PER_NEIGHBOR
