@@ -1,6 +1,7 @@
 #include "bindings/rows.hpp"
 #include "linear/implicit_gram.hpp"
 #include "linear/overlaps.hpp"
+#include "linear/sparse_panels.hpp"
 
 namespace brisk::bindings {
 namespace {
@@ -33,6 +34,32 @@ py::tuple without_overlaps(const Array<double>& block, const Array<double>& basi
   return py::make_tuple(remainder, overlaps);
 }
 
+Array<double> shifted_gram_times(const py::object& X, const Array<double>& block, double shift,
+                                 int threads) {
+  const HeldRows rows(X, HeldRows::kInAnyOrder);
+  const Matrix<const double> given = matrix(block);
+  require(rows.is_sparse() && given.rows == rows.cols, "the vectors do not match a CSR matrix");
+  Array<double> result({given.rows, given.cols});
+  const Matrix<double> out = mutable_matrix(result);
+  run_job(threads,
+          [&](Job& job) { linear::shifted_gram_times(job, rows.sparse(), given, shift, out); });
+  return result;
+}
+
+py::array sparse_positions(const py::object& X, const Array<double>& directions, bool is_single,
+                           int threads) {
+  const HeldRows rows(X, HeldRows::kInAnyOrder);
+  const Matrix<const double> given = matrix(directions);
+  require(rows.is_sparse() && given.cols == rows.cols, "the vectors do not match a CSR matrix");
+  const auto positions = [&]<class T>(T) -> py::array {
+    Array<T> result({rows.rows, given.rows});
+    const Matrix<T> out = mutable_matrix(result);
+    run_job(threads, [&](Job& job) { linear::project_by_panels(job, rows.sparse(), given, out); });
+    return result;
+  };
+  return is_single ? positions(float{}) : positions(double{});
+}
+
 }  // namespace
 
 void register_spectrum(py::module_& module) {
@@ -40,6 +67,8 @@ void register_spectrum(py::module_& module) {
       .def(py::init(&make_gram))
       .def("multiply", &multiply);
   module.def("without_overlaps", &without_overlaps);
+  module.def("shifted_gram_times", &shifted_gram_times);
+  module.def("sparse_positions", &sparse_positions);
 }
 
 }  // namespace brisk::bindings

@@ -13,5 +13,6 @@ target_sources(algorithms PRIVATE
   row_sweeps.cpp
   sparse.cpp
   sparse_forms.cpp
+  sparse_panels.cpp
 )
 add_bindings(linear linear_rows linear_solvers spectrum)

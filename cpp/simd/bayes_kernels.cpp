@@ -1,9 +1,108 @@
 #include "simd/tables/bayes.hpp"
+
+#include "simd/panel_kernels.hpp"
 #include "simd/vector.hpp"
 
 namespace brisk::simd::BRISK_LEVEL {
+namespace {
+
+constexpr double kInfinity = __builtin_inf();
+
+// Calls step(j, x) along a row, with x a vector of its values or, at the end, a single one.
+template <class T, class Step>
+BRISK_INLINE void along(const T* row, Index cols, Step step) {
+  Index j = 0;
+  for (; j + kLanes<double> <= cols; j += kLanes<double>) {
+    __builtin_prefetch(reinterpret_cast<const char*>(row + j) + 2048);
+    step(j, load_doubles(row + j));
+  }
+  for (; j < cols; ++j) step(j, double{row[j]});
+}
+
+template <class Step>
+BRISK_INLINE void along(const void* row, bool is_double, Index cols, Step step) {
+  is_double ? along(static_cast<const double*>(row), cols, step)
+            : along(static_cast<const float*>(row), cols, step);
+}
+
+bool add_counts(const void* row, bool is_double, Index cols, double weight, double threshold,
+                double* sums) {
+  if (threshold == threshold) {
+    along(row, is_double, cols, [=]<class V>(Index j, V x) {
+      store(sums + j, load_as<V>(sums + j) + (x > threshold ? weight - V{} : V{}));
+    });
+    return false;
+  }
+  Longs is_negative = {};
+  along(row, is_double, cols, [=, &is_negative]<class V>(Index j, V x) {
+    store(sums + j, load_as<V>(sums + j) + weight * x);
+    is_negative |= x - Doubles{} < 0;
+  });
+  return lane_bits(is_negative) != 0;
+}
+
+void add_to_tally(const void* row, bool is_double, Index cols, double weight,
+                  const ClassTally& tally) {
+  along(row, is_double, cols, [=]<class V>(Index j, V x) {
+    const V offset = x - load_as<V>(tally.anchor + j), weighted = weight * offset;
+    store(tally.sums + j, load_as<V>(tally.sums + j) + weighted);
+    store(tally.squares + j, load_as<V>(tally.squares + j) + weighted * offset);
+    const V lowest = load_as<V>(tally.lowest + j);
+    const V runner_up = x == lowest ? kInfinity - V{} : greater(x, lowest);
+    store(tally.lowest + j, lesser(x, lowest));
+    store(tally.second + j, lesser(runner_up, load_as<V>(tally.second + j)));
+    store(tally.highest + j, greater(x, load_as<V>(tally.highest + j)));
+  });
+}
+
+void read_values(const void* values, bool is_double, Index count, double threshold, double* out) {
+  if (threshold == threshold) {
+    along(values, is_double, count,
+          [=]<class V>(Index j, V x) { store(out + j, x > threshold ? 1.0 - V{} : V{}); });
+  } else {
+    along(values, is_double, count, [=](Index j, auto x) { store(out + j, x); });
+  }
+}
+
+// The classes lie along the vectors, so that each sum runs in the order of the columns.
+template <int Rows>
+BRISK_INLINE void log_bells_tile(const double* rows, const Bells& bells, double* out,
+                                 Index stride) {
+  for (Index k = 0; k < bells.n_classes; k += kLanes<double>) {
+    Doubles sums[Rows] = {};
+    for (Index j = 0; j < bells.cols; ++j) {
+      const Doubles centre = load(bells.centres + j * bells.n_classes + k);
+      const Doubles scale = load(bells.scales + j * bells.n_classes + k);
+      BRISK_UNROLL
+      for (int i = 0; i < Rows; ++i) {
+        const Doubles z = (rows[i * bells.cols + j] - centre) * scale;
+        sums[i] = multiply_add(z, z, sums[i]);
+      }
+    }
+    BRISK_UNROLL
+    for (int i = 0; i < Rows; ++i) store(out + i * stride + k, -0.5 * sums[i]);
+  }
+}
+
+void log_bells(const double* rows, Index n_rows, const Bells& bells, double* out, Index stride) {
+  constexpr int kRows = 8;
+  Index i = 0;
+  for (; i + kRows <= n_rows; i += kRows) {
+    log_bells_tile<kRows>(rows + i * bells.cols, bells, out + i * stride, stride);
+  }
+  for (; i < n_rows; ++i) log_bells_tile<1>(rows + i * bells.cols, bells, out + i * stride, stride);
+}
+
+}  // namespace
 
 extern const BayesKernels bayes_table;
-constinit const BayesKernels bayes_table = {};
+constinit const BayesKernels bayes_table = {
+    .add_counts = add_counts,
+    .add_to_tally = add_to_tally,
+    .read_values = read_values,
+    .log_bells = log_bells,
+    .times_panel = times_panel,
+    .add_gram_times_panel = add_gram_times_panel,
+};
 
 }  // namespace brisk::simd::BRISK_LEVEL

@@ -143,3 +143,9 @@ class ImplicitGram:
 
 def without_overlaps(block: Array, basis: Array, threads: int, /) -> tuple[Array, Array]:
     """block - overlaps' basis, and overlaps = basis block'. It suits a block of few rows."""
+
+def shifted_gram_times(X: Rows, block: Array, shift: float, threads: int, /) -> Array:
+    """(X'X - shift I) block, for a CSR matrix. It suits a block of many columns."""
+
+def sparse_positions(X: Rows, directions: Array, is_single: bool, threads: int, /) -> Array:
+    """X directions', for a CSR matrix, summed in float64. No row's result depends on the others."""
