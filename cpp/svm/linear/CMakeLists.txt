@@ -1,1 +1,11 @@
+target_sources(algorithms PRIVATE
+  cholesky.cpp
+  curvature.cpp
+  dual.cpp
+  joint.cpp
+  l1_steps.cpp
+  l2_steps.cpp
+  newton.cpp
+  samples.cpp
+)
 add_bindings(margins)

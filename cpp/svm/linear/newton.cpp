@@ -1,0 +1,319 @@
+// Newton's method on the primal, whose pace does not depend on the columns' scales or offsets.
+//
+// A squared loss is quadratic in pieces, so the search ends once no row changes its piece (Keerthi
+// and DeCoste, 2005). A loss with a corner is rounded off over an ever smaller width, and each
+// row's band is shifted by its last pull, which puts the rounded optimum where the true one is:
+// the method of multipliers.
+#include "linear/design.hpp"
+#include "svm/linear/steps.hpp"
+
+namespace brisk::margins {
+namespace {
+
+// The rounding narrows by the first factor at a time, or the second if no row changed its piece.
+constexpr double kNarrowing = 0.25, kQuickNarrowing = 0.01;
+// A rounded problem is solved until scores move by less than this share of the width.
+constexpr double kShareOfWidth = 0.1;
+// Scores cannot be placed more finely than this.
+constexpr double kFinest = 1e-11;
+// So many steps in a row that move nothing show that rounding has the say.
+constexpr int kMostIdleSteps = 3;
+constexpr int kMostProbes = 60;
+
+// The loss for a unit of cost is stiffness * excess² / 2 up to `width`, and straight beyond.
+struct Shape {
+  double stiffness, width;
+
+  double pull(const Band& band, double score) const {
+    return -stiffness * band.cost * std::min(std::max(band.excess(score), -width), width);
+  }
+
+  // 0 within the band, ±1 where the loss bends, and ±2 beyond.
+  int piece(const Band& band, double score) const {
+    const int above = (score >= band.high) + (score > band.high + width);
+    const int below = (score < band.low) + (score < band.low - width);
+    return above - below + 2 * ((below == 1) & (band.low == band.high));
+  }
+
+  bool bends(const Band& band, int piece) const { return (piece & 1) & (band.cost > 0); }
+};
+
+// The losses along a direction. Rows that keep their piece add up to one parabola.
+struct Line {
+  struct Crossing {
+    Band band;
+    double score, move;
+  };
+
+  double slope = 0, bend = 0;
+  double size = 0;       // of the largest move, beside that row's distance from its band's edge
+  bool crosses = false;  // within Newton's own step
+  std::vector<Crossing> crossings;
+};
+
+class Newton {
+ public:
+  Newton(Job& job, const Samples& samples, const Bands& bands, const Plan& plan)
+      : job_(job),
+        samples_(samples),
+        bands_(bands),
+        plan_(plan),
+        parts_(samples.rows, 2 * samples.row_cycles(), samples.width),
+        curvature_(job, samples, bands),
+        stepper_((plan.is_l1 ? l1_stepper : l2_stepper)(job, samples, curvature_, plan)),
+        scores_(samples.rows, 0),
+        moves_(samples.rows),
+        is_bent_(samples.rows),
+        total_pulls_(samples.width),
+        lines_(parts_.count) {}
+
+  Outcome run(double* coefficients) {
+    start_from(coefficients);
+    const bool has_converged = plan_.is_squared ? solve_squared() : solve_cornered();
+    std::copy_n(point_.begin(), samples_.cols, coefficients);
+    coefficients[samples_.cols] = plan_.constant > 0 ? point_[samples_.cols] - at_centre() : 0;
+    return {iterations_, has_converged};
+  }
+
+ private:
+  double at_centre() const {
+    double sum = 0;
+    for (Index j = 0; j < samples_.cols; ++j) sum += point_[j] * samples_.centre(j);
+    return sum;
+  }
+
+  void start_from(const double* coefficients) {
+    point_.assign(coefficients, coefficients + samples_.width);
+    point_.push_back(plan_.constant > 0 ? point_.back() / plan_.constant : 0);
+    point_[samples_.cols] += at_centre();
+    if (std::ranges::all_of(point_, [](double value) { return value == 0; })) return;
+    each_block(
+        [&](Index, Picks rows) { samples_.multiply(rows, point_.data(), &scores_[rows[0]]); });
+  }
+
+  bool solve_squared() {
+    shape_ = {2, kInfinity};
+    return minimise(std::max(plan_.tolerance, kFinest));
+  }
+
+  bool solve_cornered() {
+    shifts_ = Buffer<double>(samples_.rows, 0), pulls_ = Buffer<double>(samples_.rows);
+    const double tolerance = std::max(plan_.tolerance, kFinest);
+    bool has_converged = false;
+    for (double width = 1;;) {
+      shape_ = {1 / width, width};
+      const Index before = iterations_;
+      const double goal = std::max(kShareOfWidth * width, kFinest);
+      if (!minimise(goal)) return has_converged;
+      const bool is_settled = is_exact_ && iterations_ == before + 1;
+      const double narrowing = is_settled ? kQuickNarrowing : kNarrowing;
+      const double violation = shift_bands(narrowing);
+      has_converged |= violation <= tolerance && (is_exact_ || goal <= tolerance);
+      // Once the pieces are known, each further step gains many digits.
+      if (has_converged && (!is_exact_ || violation <= kFinest)) return true;
+      width *= narrowing;
+    }
+  }
+
+  // Returns by how much, at most, a row's score contradicts its pull.
+  double shift_bands(double narrowing) {
+    std::vector<double> worst(parts_.count);
+    each_block([&](Index part, Picks rows) {
+      double largest = worst[part];
+      for (const Index i : rows) {
+        const Band band = bands_[i];
+        const double shift = std::clamp(band.excess(scores_[i]), -shape_.width, shape_.width);
+        largest = std::max(largest, std::abs(shift - shifts_[i]) * (band.cost > 0));
+        scores_[i] += narrowing * shift - shifts_[i], shifts_[i] = narrowing * shift;
+      }
+      worst[part] = largest;
+    });
+    return std::ranges::max(worst);
+  }
+
+  // Until no score moves by more than `goal`. A row that has just left its piece may have held the
+  // others back, so one small step is no proof unless it is exact.
+  bool minimise(double goal) {
+    double last_size = kInfinity;
+    fresh_mass_ = kInfinity;
+    for (int idle = 0; iterations_ < plan_.most_iterations;) {
+      ++iterations_;
+      survey();
+      const double precision = last_size < 30 * goal ? 0.03 : 0.1;
+      const Step step = stepper_->step(point_, total_pulls_.data(), precision);
+      const Line line = follow(step);
+      is_exact_ = step.accuracy == Step::kExact && !line.crosses;
+      const bool is_small = line.size <= goal && step.accuracy != Step::kUnfinished;
+      const bool is_done =
+          is_exact_ ? is_small || !plan_.is_squared : is_small && last_size <= goal;
+      // Only a whole step leaves an L1 penalty's zeros exact.
+      const bool is_whole = plan_.is_l1 ? is_done || !line.crosses : is_exact_;
+      const double length = is_whole ? 1 : best_length(step, line);
+      advance(step, length);
+      idle = length * line.size < 1e-3 * kFinest ? idle + 1 : 0;
+      if (is_done || idle == kMostIdleSteps) return true;
+      last_size = line.size;
+    }
+    return false;
+  }
+
+  template <class Visitor>
+  void each_block_of(Index part, Visitor visitor) {
+    const Index block = samples_.block_rows();
+    for (Index first = parts_.begin(part); first < parts_.end(part); first += block) {
+      job_.checkpoint();
+      Index rows[kBlockRows];
+      const Index count = std::min(block, parts_.end(part) - first);
+      std::iota(rows, rows + count, first);
+      visitor(part, Picks(rows, count));
+    }
+  }
+
+  template <class Visitor>
+  void each_block(Visitor visitor) {
+    job_.for_each(parts_.count, parts_.cycles,
+                  [&](Index part, int) { each_block_of(part, visitor); });
+  }
+
+  // Sums the rows' pulls and finds those that bend. Beyond a corner a pull is constant, so only
+  // changes are added, until the sum has shrunk so far that their rounding would show.
+  void survey() {
+    const bool keeps_pulls = !plan_.is_squared;
+    const bool is_fresh = !keeps_pulls || mass_ < 0.1 * fresh_mass_;
+    std::vector<double> sum(samples_.width);
+    const Matrix<double> total{sum.data(), 1, samples_.width};
+    mass_ = linear::add_up(job_, parts_, total, [&](Index part, Matrix<double> sums) {
+      double mass = 0;
+      each_block_of(part, [&](Index, Picks rows) {
+        const Bands bands = bands_;
+        const Shape shape = shape_;
+        Index picks[kBlockRows], count = 0;
+        double factors[kBlockRows], block_mass = 0;
+        for (const Index i : rows) {
+          const Band band = bands[i];
+          const double score = scores_[i], pull = shape.pull(band, score);
+          const double factor = is_fresh ? pull : pull - pulls_[i];
+          picks[count] = i, factors[count] = factor, count += factor != 0;
+          if (keeps_pulls) pulls_[i] = pull, block_mass += std::abs(pull);
+          is_bent_[i] = shape.bends(band, shape.piece(band, score));
+        }
+        samples_.combine(Picks(picks, count), factors, sums.data);
+        mass += block_mass;
+      });
+      return mass;
+    });
+    if (is_fresh) fresh_mass_ = mass_;
+    for (Index j = 0; j < samples_.width; ++j) {
+      total_pulls_[j] = is_fresh ? sum[j] : total_pulls_[j] + sum[j];
+      require(std::isfinite(total_pulls_[j]), kOverflow);
+    }
+    curvature_.bend_at(is_bent_.data(), shape_.stiffness);
+  }
+
+  // Fills `lines_`, and returns their sum without the crossings.
+  Line follow(const Step& step) {
+    for (Line& line : lines_)
+      line.crossings.clear(), line = {0, 0, 0, false, std::move(line.crossings)};
+    each_block([&](Index part, Picks rows) {
+      samples_.multiply(rows, step.direction.data(), &moves_[rows[0]]);
+      const Bands bands = bands_;
+      const Shape shape = shape_;
+      const double reach = step.reach;
+      Line& line = lines_[part];
+      double slope = 0, bend = 0, size = line.size;
+      for (const Index i : rows) {
+        const Band band = bands[i];
+        const double score = scores_[i], move = moves_[i];
+        const double room = 1 + band.distance(score);
+        if (std::abs(move) > size * room) size = std::abs(move) / room;
+        const int piece = shape.piece(band, score);
+        if (piece == shape.piece(band, score + reach * move)) {
+          slope -= shape.pull(band, score) * move;
+          bend += (piece & 1) * band.cost * move * move;
+        } else if (band.cost > 0) {
+          line.crossings.push_back({band, score, move});
+          line.crosses |= piece != shape.piece(band, score + move);
+        }
+      }
+      line.slope += slope, line.bend += shape.stiffness * bend, line.size = size;
+    });
+    Line sum{step.slope, step.bend, 0, false, {}};
+    for (const Line& line : lines_) {
+      sum.slope += line.slope, sum.bend += line.bend, sum.crosses |= line.crosses;
+      sum.size = std::max(sum.size, line.size);
+    }
+    require(!std::isnan(sum.slope + sum.bend), kOverflow);
+    return sum;
+  }
+
+  // The objective's slope and curvature at a length along the line.
+  std::pair<double, double> probe(const Line& sum, double length) {
+    std::vector<std::pair<double, double>> found(parts_.count);
+    const double cycles = 10.0 * parts_.count * lines_[0].crossings.size();
+    job_.for_each(parts_.count, cycles, [&](Index part, int) {
+      const Shape shape = shape_;
+      double slope = 0, bend = 0;
+      for (const auto& [band, start, move] : lines_[part].crossings) {
+        const double score = start + length * move;
+        slope -= shape.pull(band, score) * move;
+        bend += (shape.piece(band, score) & 1) * band.cost * move * move;
+      }
+      found[part] = {slope, shape.stiffness * bend};
+    });
+    std::pair total(sum.slope + length * sum.bend, sum.bend);
+    for (const auto& [slope, bend] : found) total.first += slope, total.second += bend;
+    return total;
+  }
+
+  // The slope rises in straight pieces, so Newton's method finds its zero, kept within a bracket.
+  double best_length(const Step& step, const Line& sum) {
+    double low = 0, high = kInfinity, length = 1;
+    for (int probes = 0; probes < kMostProbes; ++probes) {
+      const auto [slope, bend] = probe(sum, length);
+      (slope > 0 ? high : low) = length;
+      if (low == step.reach) break;
+      const double next = std::min(length - slope / bend, step.reach);
+      const bool is_inside = next >= low && next <= high;
+      if (is_inside && std::abs(next - length) <= (plan_.is_squared ? 1e-3 : 1e-9) * length) {
+        return next;
+      }
+      const double middle = low > 0 ? std::sqrt(low * std::min(high, step.reach)) : high / 16;
+      length = next > low && next < high ? next : middle;
+    }
+    return high < kInfinity ? high : low;
+  }
+
+  void advance(const Step& step, double length) {
+    for (std::size_t j = 0; j < point_.size(); ++j) point_[j] += length * step.direction[j];
+    job_.for_ranges(samples_.rows, 65536, 1, [&](Index begin, Index end, int) {
+      for (Index i = begin; i < end; ++i) scores_[i] += length * moves_[i];
+    });
+  }
+
+  Job& job_;
+  const Samples& samples_;
+  const Bands& bands_;
+  const Plan plan_;
+  const linear::Parts parts_;
+  Curvature curvature_;
+  std::unique_ptr<Stepper> stepper_;
+  Shape shape_{};
+  Point point_;
+  Buffer<double> scores_;  // plus the shifts
+  Buffer<double> moves_, shifts_, pulls_;
+  Buffer<std::uint8_t> is_bent_;
+  std::vector<double> total_pulls_;
+  std::vector<Line> lines_;
+  double mass_ = 0, fresh_mass_ = 0;  // the pulls' total size now, and when last summed afresh
+  Index iterations_ = 0;
+  bool is_exact_ = false;  // the last step reached the minimum
+};
+
+}  // namespace
+
+Outcome solve_primal(Job& job, const Samples& samples, const Bands& bands, const Plan& plan,
+                     double* coefficients) {
+  return Newton(job, samples, bands, plan).run(coefficients);
+}
+
+}  // namespace brisk::margins

@@ -1,0 +1,87 @@
+// The passes over X that linear support-vector machines need, dense or sparse.
+#pragma once
+
+#include <span>
+
+#include "runtime/sparse.hpp"
+#include "simd/dispatch.hpp"
+#include "simd/tables/margins.hpp"
+
+namespace brisk::margins {
+
+using Picks = std::span<const Index>;
+
+// Passes take rows in blocks of at most so many, whose lists fit on the stack. Orders sums.
+constexpr Index kBlockRows = 256;
+
+// The rows of X less a centre, each followed by a 1. Vectors have `width` values.
+class Samples {
+ public:
+  // The centre may be null. A sparse X must have had it subtracted already.
+  Samples(const Rows& X, const double* centre)
+      : rows(X.rows), cols(X.cols), width(X.cols + 1), X_(X), centre_(centre) {}
+
+  const Index rows, cols, width;
+
+  double centre(Index j) const { return centre_ ? centre_[j] : 0; }
+  double entries_per_row() const { return static_cast<double>(X_.entries()) / rows + 1; }
+  // Of reading a row, and of adding its outer product to a matrix.
+  double row_cycles() const { return 15 + entries_per_row() * (X_.is_sparse() ? 1.5 : 0.7); }
+  double product_cycles() const;
+  // A block that is short enough for the cache, and for Ctrl-C.
+  Index block_rows() const {
+    return static_cast<Index>(std::clamp<double>(2e4 / entries_per_row(), 4, kBlockRows));
+  }
+
+  // out[at] = row(picks[at]) . vector
+  void multiply(Picks picks, const double* vector, double* out) const;
+
+  // sums += factors[at] * row(picks[at]), with `constant` in place of each row's 1.
+  void combine(Picks picks, const double* factors, double* sums, double constant = 1) const;
+
+  // Adds to the lower triangle the outer products of roots[at] * row(picks[at]). Its rows are
+  // padded to whole vectors.
+  void add_products(Job& job, Picks picks, const double* roots, Matrix<double> sums) const;
+
+  // Calls visitor(column, value) for a row's entries, without the 1.
+  template <class Visitor>
+  void each_entry(Index i, Visitor visitor) const {
+    if (X_.is_sparse()) {
+      return X_.sparse().visit([&](auto matrix) {
+        const auto row = matrix.row(i);
+        for (Index at = 0; at < row.count; ++at) visitor(row.columns[at], double{row.values[at]});
+      });
+    }
+    X_.dense().visit([&](auto matrix) {
+      for (Index j = 0; j < cols; ++j) visitor(j, matrix.row(i)[j] - centre(j));
+    });
+  }
+
+  // The squared length of each row, without the 1.
+  Buffer<double> squared_lengths(Job& job) const;
+
+  [[gnu::always_inline]] void prefetch(Index i) const {
+    if (!X_.is_sparse()) return X_.dense().prefetch_row(i);
+    const SparseMatrix& X = X_.sparse();
+    const Index first = X.starts[i], size = X.values.is_double ? 8 : 4;
+    const Index end = std::min(X.starts[i + 1], first + kEntriesAhead);
+    for (Index at = first; at < end; at += 8) {
+      __builtin_prefetch(X.columns + at);
+      __builtin_prefetch(static_cast<const char*>(X.values.data) + at * size);
+    }
+  }
+
+ private:
+  // The processor follows a longer row by itself.
+  static constexpr Index kEntriesAhead = 64;
+
+  simd::PickedRows picked(Picks picks) const {
+    return {X_.dense().data, X_.is_double(), cols, cols, centre_, picks.data(), std::ssize(picks)};
+  }
+
+  Rows X_;
+  const double* centre_;
+  const simd::MarginKernels& kernels_ = *simd::kernels().margins;
+};
+
+}  // namespace brisk::margins

@@ -1,0 +1,131 @@
+"""Choosing the method that finds a linear support-vector machine, whose optimum is the same.
+
+Descent on the dual is the quickest where rows are short beside the penalty or unlike each other,
+as texts are. Newton's method takes what remains, at any scale or offset of the columns.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from brisklearn import _core
+from brisklearn._input.frames import is_sparse
+from brisklearn._input.sparse import with_values
+from brisklearn._runtime.types import Array, Progress
+
+_SAMPLED_ROWS = 63
+# Up to the first width a Hessian costs next to nothing, and up to the second it can be formed.
+_NARROW, _WIDEST_HESSIAN = 64, 1600
+# The dual's sweeps grow with a row's cost times its squared length. On a tall table they lose to
+# Newton's method above the first figure, and above the second they could overflow.
+_STIFF, _RIGID = 10, 1e20
+# The dual's iterations before Newton's method takes over, by whether the loss is squared.
+_PATIENCE = {True: 60, False: 400}
+# Above this, sums of squares need the objective to be scaled down.
+_HUGE = 1e100
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The objective is the losses plus ``penalty`` times the norm; see svm/linear/problem.hpp."""
+
+    is_squared: bool
+    is_l1: bool
+    penalty: float
+    constant: float
+    tolerance: float
+    most_iterations: int
+
+
+@dataclass(frozen=True)
+class Goals:
+    """Each boundary's class, with the costs of other rows and of its own; or a regression."""
+
+    own_codes: Array
+    costs: Array
+    weights: Array | None
+    codes: Array | None = None
+    targets: Array | None = None
+    epsilon: float = 0.0
+
+
+class Solution(NamedTuple):
+    coefficients: Array  # A row for each boundary, which ends with the intercept.
+    n_iter: int
+    has_converged: bool
+
+
+def solve(X: Any, goals: Goals, plan: Plan, threads: int, progress: Progress) -> Solution:
+    largest, squares = _sizes(X)
+    goals, plan = _within_range(goals, plan, largest)
+    count = len(goals.own_codes)
+    coefficients = np.zeros((count, X.shape[1] + 1))
+    spent, left = 0, np.arange(count)
+    if budget := _dual_budget(X, goals, plan, squares):
+        short = replace(plan, most_iterations=budget)
+        n_iter, is_done = _core.fit_margins(
+            X, None, goals, short, True, coefficients, threads, progress
+        )
+        spent, left = int(n_iter.max()), np.flatnonzero(~is_done)
+        if len(left) == 0:
+            return Solution(coefficients, spent, True)
+    start = np.nan_to_num(coefficients[left], copy=False, posinf=0, neginf=0)
+    goals = replace(goals, own_codes=goals.own_codes[left], costs=goals.costs[left])
+    plan = replace(plan, most_iterations=plan.most_iterations - spent)
+    X, centre = (X, None) if plan.is_l1 else _with_centre(X)
+    n_iter, is_done = _core.fit_margins(X, centre, goals, plan, False, start, threads, progress)
+    coefficients[left] = start
+    return Solution(coefficients, spent + int(n_iter.max()), bool(is_done.all()))
+
+
+def _sample(X: Array) -> Array:
+    return X[:: -(-len(X) // _SAMPLED_ROWS)]
+
+
+def _sizes(X: Any) -> tuple[float, float]:
+    """Roughly, the largest value and the mean squared length of a row."""
+    values = X.data[:: X.nnz // 5000 + 1] if is_sparse(X) else _sample(X)
+    if values.size == 0:
+        return 0.0, 0.0
+    values = np.abs(values, dtype=np.float64)
+    with np.errstate(over="ignore"):
+        return float(values.max()), float(np.square(values).mean() * (X.size / X.shape[0]))
+
+
+def _within_range(goals: Goals, plan: Plan, largest: float) -> tuple[Goals, Plan]:
+    factor = 1 / largest if largest > _HUGE else 1.0
+    penalty = min(max(plan.penalty * factor, 1e-300), 1e300)
+    return replace(goals, costs=goals.costs * factor), replace(plan, penalty=penalty)
+
+
+def _dual_budget(X: Any, goals: Goals, plan: Plan, squares: float) -> int:
+    n_rows, n_columns = X.shape
+    if plan.is_l1 or n_columns <= _NARROW:
+        return 0
+    weight = 1.0 if goals.weights is None else float(goals.weights.mean())
+    cost = weight * float(goals.costs.mean()) / plan.penalty
+    stiffness = cost * (squares + plan.constant * plan.constant)
+    is_tall = n_columns <= min(n_rows, _WIDEST_HESSIAN)
+    if not stiffness <= (_STIFF if is_tall else _RIGID):
+        return 0
+    return min(_PATIENCE[plan.is_squared], (plan.most_iterations + 1) // 2)
+
+
+def _with_centre(X: Any) -> tuple[Any, Array | None]:
+    """A point amid the rows that outliers do not move. A sparse X comes back less that point."""
+    if not is_sparse(X):
+        sample = _sample(X)
+        middle = len(sample) // 2
+        return X, np.partition(sample, middle, axis=0)[middle].astype(np.float64)
+    # Only a column without zeros can lie far from zero.
+    first = X.indices[: X.indptr[1]]
+    rows = X[:: -(-X.shape[0] // _SAMPLED_ROWS)]
+    full = first[np.bincount(rows.indices, minlength=X.shape[1])[first] == rows.shape[0]]
+    if len(full):
+        full = full[np.bincount(X.indices, minlength=X.shape[1])[full] == X.shape[0]]
+    if len(full) == 0:
+        return X, None
+    centre = np.zeros(X.shape[1])
+    centre[full] = np.median(rows[:, full].toarray(), axis=0)
+    return with_values(X, X.data - centre[X.indices]), centre
