@@ -1,4 +1,4 @@
-"""The converter of ``brisklearn.impute``, and the imputers that other converters put in front."""
+"""The converters of ``brisklearn.impute``, and the imputers that other converters put in front."""
 
 from importlib.util import find_spec
 from typing import Any
@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from brisklearn._input.gaps import is_missing
 from brisklearn._runtime.types import Array
 from brisklearn._to_sklearn.conversion import counterpart, refuse
-from brisklearn.impute import SimpleImputer
+from brisklearn.impute import KNNImputer, SimpleImputer
 
 
 def filling(imputer: Any, fills: Array) -> Any:
@@ -78,4 +78,20 @@ def _imputer(model: SimpleImputer) -> Any:
     return twin
 
 
-CONVERTERS = {SimpleImputer: _imputer}
+def _nearest_imputer(model: KNNImputer) -> Any:
+    """Of equally near donors, scikit-learn may choose others."""
+    given = model.missing_values
+    if isinstance(given, (str, bytes)):
+        refuse(model, f"its KNNImputer takes no text, such as missing_values={given!r}")
+    rows, gaps = model._rows, np.isnan(model._rows)
+    marker = np.nan if is_missing(given) else np.array(given, rows.dtype).item()
+    twin = counterpart(model, impute.KNNImputer, missing_values=marker, copy=True)
+    twin._fit_X, twin._mask_fit_X = np.where(gaps, marker, rows), gaps
+    twin._valid_mask = ~model._is_empty
+    twin._fit_indicator(model._flagged[np.newaxis])
+    if is_missing(given):
+        return twin
+    return after_filling_gaps(model, twin, np.full(rows.shape[1], marker, rows.dtype))
+
+
+CONVERTERS = {KNNImputer: _nearest_imputer, SimpleImputer: _imputer}

@@ -1,3 +1,5 @@
-from brisklearn._accelerate.coverage import Target
+from brisklearn._accelerate.coverage import Target, methods
 
-TARGETS: tuple[Target, ...] = ()
+TARGETS: tuple[Target, ...] = (
+    *methods("sklearn.impute._knn", "KNNImputer", "transform", by="donors.imputer"),
+)

@@ -1,9 +1,9 @@
-"""Filling gaps."""
+"""Filling the gaps of each column with one value."""
 
 from dataclasses import KW_ONLY
 from itertools import compress
 from numbers import Real
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -16,47 +16,37 @@ from brisklearn._input.column import (
 from brisklearn._input.features import (
     fit_matrix,
     fitted_labels,
-    input_names,
     matched,
     predict_matrix,
     record_columns,
 )
 from brisklearn._input.frames import Frame, is_sparse, read_frame
-from brisklearn._input.gap_filling import unmarked_column, unmarked_numbers, with_fill
+from brisklearn._input.gap_filling import unmarked_numbers, with_fill
 from brisklearn._input.gaps import is_missing
-from brisklearn._input.numbers import is_exact_as_float
 from brisklearn._input.sparse import with_values
 from brisklearn._input.sparse_output import in_container_of
-from brisklearn._input.table import NumericTable, Table, fit_table, predict_table
+from brisklearn._input.table import Table, fit_table, predict_table
 from brisklearn._input.uniform_frames import floats_as_stored, words_and_gaps
 from brisklearn._numeric.columnwise import threads_for
 from brisklearn._numeric.summary import column_middles, present_values, summarize
-from brisklearn._runtime.errors import ParameterError, listing, warn
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import forget
-from brisklearn._runtime.stored import publish
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output, Rows, Sparse
-from brisklearn._runtime.valid import Function, Kind
-from brisklearn.base import BaseEstimator, TransformerMixin
-from brisklearn.exceptions import DataWarning
-
-__all__ = ["SimpleImputer"]
+from brisklearn._runtime.valid import Function
+from brisklearn.impute._imputer import Cell, Imputer
 
 _FOR_ANY_VALUES = ("most_frequent", "constant")
 _NO_WORD = "missing_value"
-_Cell = Annotated[Any, Kind("one number or string", lambda v: np.isscalar(v) or is_missing(v))]
 
 
-class SimpleImputer(TransformerMixin, BaseEstimator):
+class SimpleImputer(Imputer):
     """Fill the gaps of each column with one value.
 
     Sparse input gives sparse output, in CSC form. Its zeros are values, not missing ones.
 
     Parameters
     ----------
-    missing_values
-        A value that marks a missing one, such as -999 or "?". None, NaN, NaT, ``pandas.NA`` and
-        null always do.
     strategy
         What fills a column. "most_frequent" takes the least among equals; it and "constant" also
         work on text. A function is given the column's present values.
@@ -83,9 +73,8 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
     """
 
     _: KW_ONLY
-    missing_values: _Cell = np.nan
     strategy: Literal["mean", "median", "most_frequent", "constant"] | Function = "mean"
-    fill_value: _Cell = None
+    fill_value: Cell = None
     copy: bool = True
     add_indicator: bool = False
     keep_empty_features: bool = False
@@ -95,8 +84,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         rows = self._read_for_fit(X)
         learn = self._learn_columns if isinstance(rows, Table) else self._learn_matrix
         fills, is_gapped, is_empty = learn(rows)
-        self._kept: Array = ~is_empty | self.keep_empty_features
-        self._flagged: Array = is_gapped & self.add_indicator
+        self._choose_columns(~is_empty | self.keep_empty_features, is_gapped & self.add_indicator)
         self._fills: Any = fills
         is_typed = isinstance(fills, np.ndarray)
         are_numbers = is_typed or all(
@@ -106,12 +94,6 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
             self._kept, np.array(fills, np.float64 if is_typed else object), np.nan
         )
         self.statistics_: Array = statistics.astype(np.float64 if are_numbers else object)
-        if len(dropped := np.flatnonzero(~self._kept)):
-            warn(
-                DataWarning,
-                f"Dropping the columns that hold only gaps: {listing(input_names(self)[dropped])}. "
-                "Set keep_empty_features=True to keep them.",
-            )
         return self
 
     def _read_for_fit(self, X: Data) -> Any:
@@ -133,10 +115,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
             return matrix
         if self.strategy in _FOR_ANY_VALUES:
             return table
-        matrix = np.full(table.shape[::-1], np.nan)
-        for row, column in zip(matrix, map(self._unmarked, table), strict=True):
-            row[~column.gaps] = self._numbers(column)
-        return matrix.T
+        return self._numbers_by_column(table)
 
     def _word_error(self) -> ParameterError:
         return ParameterError(f"fill_value is {self.fill_value!r}, but X holds only numbers.")
@@ -170,19 +149,6 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
                 fills[index] = _NO_WORD
         return fills, np.array([column.gaps.any() for column in columns]), is_empty
 
-    def _unmarked_matrix(self, table: Table) -> Array | None:
-        """None unless the table is one matrix, of numbers that floats hold exactly."""
-        if not isinstance(table, NumericTable):
-            return None
-        matrix = table.matrix
-        if matrix.dtype.kind != "f" and not is_exact_as_float(matrix):
-            return None
-        if is_missing(self.missing_values):
-            return matrix
-        # A marker such as -999.9 is another number once its float32 column has been widened.
-        is_widened = matrix.dtype != np.float32 and table.float32_positions()
-        return None if is_widened else unmarked_numbers(matrix, self.missing_values)
-
     def _unmarked_entries(self, X: Sparse) -> Sparse:
         if not is_missing(self.missing_values) and self.missing_values == 0:
             raise ValueError(
@@ -190,9 +156,6 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
                 "it dense. Store NaN for the missing values, or pass X.toarray()."
             )
         return with_values(X, unmarked_numbers(X.data, self.missing_values))
-
-    def _unmarked(self, column: Column) -> Column:
-        return unmarked_column(column, self.missing_values)
 
     def _fill_for(self, column: Column) -> Any:
         if self.strategy == "constant" and self.fill_value is not None:
@@ -202,14 +165,8 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         categories, counts = column.count_categories()
         return categories[counts.argmax()]
 
-    def _numbers(self, column: Column) -> Array:
-        values = column.values()
-        if column.kind != "empty" and describe(values) != "numbers":
-            raise ValueError(
-                f"{column.title} holds {describe(values)}, which is non-numeric data, and "
-                f"strategy={self.strategy!r} needs numbers. Use 'most_frequent' or 'constant'."
-            )
-        return values if values.dtype.kind == "f" else values.astype(np.float64)
+    def _why_numbers(self) -> str:
+        return f"strategy={self.strategy!r} needs numbers. Use 'most_frequent' or 'constant'."
 
     def transform(self, X: Data) -> Output:
         """The filled rows, then any indicators: numbers if all columns are, else objects."""
@@ -255,13 +212,6 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
             gaps |= cells == self.missing_values
         return self._with_flags(np.where(gaps, self.statistics_, cells), gaps.astype(np.uint8))
 
-    def _with_flags(self, filled: Array, gaps: Array | None) -> Array:
-        if np.count_nonzero(self._kept) < len(self._kept):
-            filled = filled.compress(self._kept, axis=1)
-        if gaps is None or not np.count_nonzero(self._flagged):
-            return filled
-        return np.concatenate([filled, gaps.compress(self._flagged, axis=1)], axis=1)
-
     def _fill_entries(self, X: Sparse) -> Sparse:
         from scipy.sparse import hstack
 
@@ -292,13 +242,4 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
                 flags.append(column.gaps.astype(np.uint8))
         return join_columns(filled + flags) if filled or flags else np.empty((table.shape[0], 0))
 
-    def get_feature_names_out(self, input_features: Data = None) -> Array:
-        """The names of the columns that are kept, then ``missingindicator_name``."""
-        names = input_names(self, input_features)
-        flags = [f"missingindicator_{name}" for name in names[self._flagged]]
-        return np.array([*names[self._kept], *flags], dtype=object)
-
     _traits = with_traits(allow_nan=True, sparse=True, preserves_dtypes=("float64", "float32"))
-
-
-publish(__name__)
