@@ -1,1 +1,2 @@
+target_sources(algorithms PRIVATE block.cpp gaussians.cpp moments.cpp predictions.cpp)
 add_bindings(mixture)

@@ -1,7 +1,8 @@
 """Gaussian mixtures."""
 
 from brisklearn._runtime.stored import publish
+from brisklearn.mixture._gaussian import GaussianMixture
 
-__all__: list[str] = []
+__all__ = ["GaussianMixture"]
 
 publish(__name__)
