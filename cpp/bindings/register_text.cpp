@@ -1,7 +1,243 @@
-#include "bindings/common.hpp"
+#include "bindings/documents.hpp"
+#include "bindings/rows.hpp"
+#include "text/counting.hpp"
+#include "text/learning.hpp"
+#include "text/weighting.hpp"
 
 namespace brisk::bindings {
+namespace {
 
-void register_text(py::module_&) {}
+using namespace text;
+using Bytes = Array<std::uint8_t>;
+
+TextList text_list(const Bytes& bytes, const Array<Index>& ends) {
+  return {std::span(reinterpret_cast<const char*>(bytes.data()), bytes.size()),
+          std::span(ends.data(), ends.size())};
+}
+
+py::tuple pack_terms(const py::tuple& terms) {
+  Pile<char> bytes;
+  bytes.room(1);
+  std::vector<Index> ends;
+  for (const py::handle term : terms) {
+    append_utf8(view_of_str(term), bytes);
+    ends.push_back(bytes.size);
+  }
+  return py::make_tuple(Bytes(bytes.size, reinterpret_cast<const std::uint8_t*>(bytes.data())),
+                        to_array(ends));
+}
+
+py::list unpack_terms(const Bytes& bytes, const Array<Index>& ends,
+                      const std::optional<Array<Index>>& order) {
+  const TextList terms = text_list(bytes, ends);
+  const Index* places = items(order, terms.size());
+  py::list strings;
+  for (Index i = 0; i < terms.size(); ++i) {
+    check_signals_at(i);
+    const Index place = places ? places[i] : i;
+    require(place >= 0 && place < terms.size(), "there is no such term");
+    strings.append(str_from(terms[place]));
+  }
+  return strings;
+}
+
+std::shared_ptr<Alphabet> make_alphabet(const py::function& describe, bool lowers) {
+  const auto ask = [describe](std::uint32_t first, std::uint32_t end) {
+    Alphabet::Spellings spellings;
+    using Described = std::tuple<std::uint32_t, bool, bool, bool>;
+    for (std::uint32_t code = first; code < end; ++code) {
+      std::vector<Letter>& letters = spellings.emplace_back();
+      for (const auto& [point, in_word, is_space, continues] :
+           describe(code).cast<std::vector<Described>>()) {
+        require(point < 0x110000, "expected a code point");
+        letters.push_back(point | in_word * kInWord | is_space * kSpace |
+                          continues * kContinuesWord);
+      }
+    }
+    return spellings;
+  };
+  return std::make_shared<Alphabet>(ask, lowers);
+}
+
+Rules make_rules(std::shared_ptr<Alphabet> alphabet, const std::string& unit, Index shortest_word,
+                 const Bytes& stop_bytes, const Array<Index>& stop_ends, Index shortest,
+                 Index longest) {
+  require(alphabet && shortest >= 1 && shortest <= longest, "expected a range of n-grams");
+  Job job(1);
+  Pacer pacer(job);
+  const TextList stop_words = text_list(stop_bytes, stop_ends);
+  return {
+      alphabet,      choose<Unit>(unit, {"word", "char", "char_wb"}),
+      shortest_word, stop_words.size() ? std::make_shared<TermTable>(stop_words, pacer) : nullptr,
+      shortest,      longest};
+}
+
+// Asks a dict for each n-gram, which is quicker than indexing it where there are few.
+class DictColumns : public Columns {
+ public:
+  explicit DictColumns(const py::dict& columns) : Columns(columns.size()), columns_(columns) {}
+
+  bool takes_threads() const override { return false; }
+
+  void find(Texts texts, Code* codes) const override {
+    with_gil([&] {
+      for (const std::string_view text : texts) *codes++ = code_of(text);
+    });
+  }
+
+ private:
+  Code code_of(std::string_view text) const {
+    if (text == "\xff") return kNone;
+    const auto found = py::reinterpret_borrow<py::object>(
+        PyDict_GetItemWithError(columns_.ptr(), str_from(text).ptr()));
+    const Index column = found ? PyNumber_AsSsize_t(found.ptr(), nullptr) : 0;
+    if (PyErr_Occurred()) throw py::error_already_set();
+    require(!found || (column >= 0 && column < size), "a term's column is out of range");
+    return found ? static_cast<Code>(2 * column) : kNone;
+  }
+
+  py::dict columns_;
+};
+
+// (values, columns, starts), which write(job, output) fills.
+py::tuple matrix_of(Index rows, Index entries, const py::dtype& dtype, bool is_binary, int threads,
+                    Callback<Job&, const Output&> write) {
+  py::array values(dtype, entries);
+  Array<std::int32_t> columns(entries);
+  Array<Index> starts(rows + 1);
+  Output output{starts.mutable_data(), columns.mutable_data(), {}, is_binary};
+  const auto take = [&]<class T>(T) {
+    if (!Array<T>::check_(values)) return false;
+    output.values = static_cast<T*>(values.mutable_data());
+    return true;
+  };
+  require(take(double{}) || take(std::int64_t{}) || take(float{}) || take(std::int32_t{}),
+          "expected integers or floats of 32 or 64 bits");
+  run_job(threads, [&](Job& job) { write(job, output); });
+  return py::make_tuple(values, columns, starts);
+}
+
+py::tuple count(const HeldDocuments& documents, const Columns& columns, const py::dtype& dtype,
+                bool is_binary, int threads) {
+  std::optional<Counts> counts;
+  run_job(columns.takes_threads() ? threads : 1,
+          [&](Job& job) { counts.emplace(job, documents.library(), columns); });
+  return matrix_of(documents.size(), counts->entries(), dtype, is_binary, threads,
+                   [&](Job& job, const Output& output) { counts->write(job, output); });
+}
+
+std::unique_ptr<LearnedTerms> learn(const HeldDocuments& documents, Index least, Index most,
+                                    bool matrix, bool appearance, int threads) {
+  std::unique_ptr<LearnedTerms> learned;
+  const Wishes wishes{least, most, matrix, appearance, documents.has_odd_tokens};
+  run_job(threads, [&](Job& job) {
+    learned = std::make_unique<LearnedTerms>(job, documents.library(), wishes);
+  });
+  return learned;
+}
+
+// Calls visit(shelf, place, number) for each term.
+template <class Visit>
+void each_term(const LearnedTerms& learned, const Visit& visit) {
+  for (const Shelf& shelf : learned.shelves()) {
+    for (Index i = 0; i < std::ssize(shelf.terms); ++i) visit(shelf, i, shelf.first_term + i);
+  }
+}
+
+py::tuple frequencies(const LearnedTerms& learned) {
+  Array<Index> documents(learned.size()), totals(learned.size());
+  Index *to_documents = documents.mutable_data(), *to_totals = totals.mutable_data();
+  each_term(learned, [&](const Shelf& shelf, Index i, Index term) {
+    to_documents[term] = shelf.terms[i].documents;
+    to_totals[term] = shelf.terms[i].total;
+  });
+  return py::make_tuple(documents, totals);
+}
+
+py::tuple packed(const LearnedTerms& learned, const Array<bool>& given) {
+  const bool* kept = items(given, learned.size());
+  Index n_bytes = 0, n_terms = 0;
+  each_term(learned, [&](const Shelf& shelf, Index i, Index term) {
+    if (kept[term]) n_bytes += std::ssize(shelf.text(i)), ++n_terms;
+  });
+  Bytes bytes(n_bytes);
+  Array<Index> ends(n_terms);
+  char *const first = reinterpret_cast<char*>(bytes.mutable_data()), *out = first;
+  Index* end = ends.mutable_data();
+  each_term(learned, [&](const Shelf& shelf, Index i, Index term) {
+    if (!kept[term]) return;
+    const std::string_view text = shelf.text(i);
+    out = std::copy(text.begin(), text.end(), out);
+    *end++ = out - first;
+  });
+  return py::make_tuple(bytes, ends);
+}
+
+py::tuple learned_matrix(const LearnedTerms& learned, const Array<bool>& given,
+                         const py::dtype& dtype, bool is_binary, int threads) {
+  require(learned.wishes().matrix, "the counts were not kept");
+  const bool* kept = items(given, learned.size());
+  Buffer<std::int32_t> columns(learned.size());
+  Index entries = 0;
+  std::int32_t next = 0;
+  each_term(learned, [&](const Shelf& shelf, Index i, Index term) {
+    columns[term] = kept[term] ? next++ : -1;
+    if (columns[term] >= 0) entries += shelf.terms[i].documents;
+  });
+  return matrix_of(learned.documents(), entries, dtype, is_binary, threads,
+                   [&](Job& job, const Output& out) { learned.write(job, columns.data(), out); });
+}
+
+void weigh_entries(const py::object& X, const std::optional<Array<double>>& weights,
+                   const std::string& norm, py::array out, int threads) {
+  const HeldRows rows(X, HeldRows::kInAnyOrder);
+  require(rows.is_sparse(), "expected a CSR matrix");
+  const bool is_alike = rows.is_double() ? Array<double>::check_(out) : Array<float>::check_(out);
+  require(is_alike && out.size() >= rows.sparse().starts[rows.rows], "expected room for entries");
+  const double* factors = items(weights, rows.cols);
+  const auto chosen = choose<Norm>(norm, {"", "l1", "l2"});
+  void* values = out.mutable_data();
+  run_job(threads, [&](Job& job) { weigh_rows(job, rows.sparse(), factors, chosen, values); });
+}
+
+}  // namespace
+
+void register_text(py::module_& module) {
+  module.def("pack_terms", pack_terms);
+  module.def("unpack_terms", unpack_terms);
+  module.def("weigh_entries", weigh_entries);
+  py::class_<Alphabet, std::shared_ptr<Alphabet>>(module, "Alphabet").def(py::init(&make_alphabet));
+  py::class_<Rules>(module, "CuttingRules").def(py::init(&make_rules));
+
+  py::class_<Columns>(module, "TermColumns").def_readonly("size", &Columns::size);
+  py::class_<Hasher, Columns>(module, "HashedColumns").def(py::init<Index, bool>());
+  py::class_<DictColumns, Columns>(module, "DictColumns").def(py::init<py::dict>());
+  py::class_<Lexicon, Columns>(module, "Lexicon")
+      .def(py::init([](const Bytes& bytes, const Array<Index>& ends,
+                       const std::optional<std::vector<Index>>& columns) {
+        const TextList terms = text_list(bytes, ends);
+        const auto given = columns ? std::span(*columns) : std::span<const Index>();
+        std::unique_ptr<Lexicon> lexicon;
+        run_job(1, [&](Job& job) { lexicon = std::make_unique<Lexicon>(job, terms, given); });
+        return lexicon;
+      }));
+
+  py::class_<HeldDocuments>(module, "Documents")
+      .def(py::init<const Rules&, const py::tuple&>())
+      .def(py::init<const Rules&, const py::iterable&, bool>())
+      .def("__len__", &HeldDocuments::size)
+      .def("n_characters", [](const HeldDocuments& self) { return self.library().characters; })
+      .def_readonly("has_surrogate", &HeldDocuments::has_surrogate)
+      .def_readonly("has_other_objects", &HeldDocuments::has_other_objects)
+      .def("count", count)
+      .def("learn", learn);
+
+  py::class_<LearnedTerms>(module, "LearnedTerms")
+      .def_property_readonly("has_grams", &LearnedTerms::has_grams)
+      .def("appearance", [](const LearnedTerms& self) { return to_array(self.appearance()); })
+      .def("frequencies", frequencies)
+      .def("packed", packed)
+      .def("matrix", learned_matrix);
+}
 
 }  // namespace brisk::bindings

@@ -1,1 +1,11 @@
+target_sources(algorithms PRIVATE
+  columns.cpp
+  corpus.cpp
+  counting.cpp
+  cutter.cpp
+  learning.cpp
+  letters.cpp
+  term_table.cpp
+  weighting.cpp
+)
 add_bindings(text)

@@ -10,23 +10,31 @@ import brisklearn
 from brisklearn.base import BaseEstimator
 from contract.case import Case
 
-PUBLIC_MODULES = sorted(
-    f"brisklearn.{module.name}"
-    for module in pkgutil.iter_modules(brisklearn.__path__)
-    if not module.name.startswith("_")
-)
+
+def _public_modules(package):
+    for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+        if "._" not in module.name:
+            yield module.name
+            if module.ispkg:
+                yield from _public_modules(importlib.import_module(module.name))
+
+
+PUBLIC_MODULES = sorted(_public_modules(brisklearn))
 _CASE_FILES = {path.stem for path in (Path(__file__).parent / "cases").glob("*.py")}
 
 
 def cases_of(module_name):
     module = importlib.import_module(module_name)
-    package = module_name.rpartition(".")[2]
+    package = module_name.split(".")[1]
+    exports = [getattr(module, name) for name in module.__all__]
     cases = []
     for name in sorted(_CASE_FILES):
         if name == package or name.startswith(f"{package}_"):
             cases += importlib.import_module(f"contract.cases.{name}").CASES
+    # A package's files also hold the cases of its submodules.
+    cases = [case for case in cases if type(case.estimator) in exports]
     listed = {type(case.estimator) for case in cases}
-    for exported in (getattr(module, name) for name in module.__all__):
+    for exported in exports:
         is_ours = isinstance(exported, type) and issubclass(exported, BaseEstimator)
         if is_ours and hasattr(exported, "fit") and exported not in listed:
             cases.append(Case(exported()))
