@@ -26,7 +26,7 @@ BRISK_INLINE void add_lane_sums(const Doubles* totals, double* out) {
 
 template <class Body>
 BRISK_INLINE void for_panels(Index cols, Body body) {
-  with_first_width(cols, [&]<int First>(Constant<First> first) __attribute__((always_inline)) {
+  with_first_width(cols, [&]<int First>(Constant<First> first) BRISK_INLINE_LAMBDA {
     body(first, 0);
     for (Index left = First; left < cols; left += kPanel) body(Constant<kPanel>{}, left);
   });

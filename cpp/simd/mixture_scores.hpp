@@ -5,6 +5,8 @@
 #include "simd/activations.hpp"
 #include "simd/tables/mixture.hpp"
 
+#define BRISK_INLINE_LAMBDA __attribute__((always_inline))
+
 namespace brisk::simd::BRISK_LEVEL {
 namespace {
 
@@ -39,7 +41,7 @@ BRISK_INLINE void with_first_width(Index cols, Body body) {
 template <int Width>
 BRISK_INLINE void whitened_panel(const double* strip, const double* mean, const double*& factor,
                                  Index left, Doubles (&out)[Width][kStripVectors]) {
-  const auto add_column = [&](Index j, int first) __attribute__((always_inline)) {
+  const auto add_column = [&](Index j, int first) BRISK_INLINE_LAMBDA {
     Doubles offsets[kStripVectors];
     BRISK_UNROLL
     for (int v = 0; v < kStripVectors; ++v) {
@@ -59,59 +61,58 @@ BRISK_INLINE void whitened_panel(const double* strip, const double* mean, const 
   for (int m = 0; m < Width; ++m) add_column(left + m, m);
 }
 
-// Calls take(strip, column, vector, values) for all whitened values, and done(strip) after each.
-template <class Take, class Done>
-BRISK_INLINE void for_whitened(const Strips& rows, const double* mean, const double* factor,
-                               Take take, Done done) {
-  const Index cols = rows.cols;
-  with_first_width(cols, [&]<int First>(Constant<First>) __attribute__((always_inline)) {
+// Calls take(strip, column, vector, values) for the whitened values of some columns.
+template <class Take>
+BRISK_INLINE void for_whitened(Strips rows, const double* mean, const double* factor,
+                               FactorColumns columns, Take take) {
+  with_first_width(rows.cols, [&]<int First>(Constant<First>) BRISK_INLINE_LAMBDA {
     for (Index s = 0; s < rows.count; ++s) {
-      const double* next = factor;
-      const auto panel = [&]<int Width>(Constant<Width>,
-                                        Index left) __attribute__((always_inline)) {
+      const double* next = factor + columns.left * (columns.left + 1) / 2;
+      const auto panel = [&]<int Width>(Constant<Width>, Index left) BRISK_INLINE_LAMBDA {
         Doubles values[Width][kStripVectors] = {};
-        whitened_panel(rows.values + s * cols * kStripRows, mean, next, left, values);
+        whitened_panel(rows.values + s * rows.cols * kStripRows, mean, next, left, values);
         BRISK_UNROLL
-        for (int m = 0; m < Width; ++m) {
+        for (int v = 0; v < kStripVectors; ++v) {
           BRISK_UNROLL
-          for (int v = 0; v < kStripVectors; ++v) take(s, left + m, v, values[m][v]);
+          for (int m = 0; m < Width; ++m) take(s, left + m, v, values[m][v]);
         }
+        // A panel needs every register, so what `take` wrote must not be kept in one.
+        asm volatile("" ::: "memory");
       };
-      panel(Constant<First>{}, 0);
-      for (Index left = First; left < cols; left += kPanel) panel(Constant<kPanel>{}, left);
-      done(s);
+      Index left = columns.left;
+      if (left == 0) panel(Constant<First>{}, 0), left = First;
+      for (; left < columns.right; left += kPanel) panel(Constant<kPanel>{}, left);
     }
   });
 }
 
-// A sum that overflowed, perhaps into NaN, counts as the largest number.
-BRISK_INLINE Doubles score_of(Doubles squares, double base) {
-  return base - 0.5 * lesser(squares, broadcast(__DBL_MAX__));
+// A sum that overflowed, perhaps into NaN, counts as a number of which dozens can still be added.
+BRISK_INLINE Doubles score_of(Doubles squares, Doubles base) {
+  return base - 0.5 * lesser(squares, broadcast(0x1p1018));
 }
 
-void full_scores(const Strips& rows, const double* mean, const double* factor, double base,
-                 double* out) {
-  Doubles squares[kStripVectors] = {};
-  for_whitened(
-      rows, mean, factor,
-      [&](Index, Index, int v, Doubles y) { squares[v] = multiply_add(y, y, squares[v]); },
-      [&](Index s) {
-        BRISK_UNROLL
-        for (int v = 0; v < kStripVectors; ++v) {
-          store(out + s * kStripRows + v * kRowLanes, score_of(squares[v], base));
-          squares[v] = Doubles{};
-        }
-      });
+[[gnu::noinline]] void add_whitened_squares(const Strips& rows, const double* mean,
+                                            const double* factor, FactorColumns columns,
+                                            Doubles* squares) {
+  for_whitened(rows, mean, factor, columns, [=](Index s, Index, int v, Doubles y) {
+    squares[s * kStripVectors + v] = multiply_add(y, y, squares[s * kStripVectors + v]);
+  });
+}
+
+void full_scores(const Strips& rows, const double* mean, const double* factor,
+                 FactorColumns columns, double base, double* out) {
+  Doubles squares[kMixtureBlockRows / kRowLanes] = {};
+  add_whitened_squares(rows, mean, factor, columns, squares);
+  for (Index v = 0, end = rows.count * kStripVectors; v < end; ++v, out += kRowLanes) {
+    store(out, score_of(squares[v], columns.left == 0 ? broadcast(base) : load(out)));
+  }
 }
 
 void whiten(const Strips& rows, const double* mean, const double* factor, double* out) {
   const Index cols = rows.cols;
-  for_whitened(
-      rows, mean, factor,
-      [&](Index s, Index j, int v, Doubles y) {
-        store(out + (s * cols + j) * kStripRows + v * kRowLanes, y);
-      },
-      [](Index) {});
+  for_whitened(rows, mean, factor, {0, cols}, [=](Index s, Index j, int v, Doubles y) {
+    store(out + (s * cols + j) * kStripRows + v * kRowLanes, y);
+  });
 }
 
 template <bool IsScaled>
@@ -121,7 +122,7 @@ void scores_by_column(const Strips& rows, const double* mean, const double* fact
   const double* strip = rows.values;
   for (Index s = 0; s < count; ++s, strip += cols * kStripRows, out += kStripRows) {
     Doubles even[kStripVectors] = {}, odd[kStripVectors] = {};
-    const auto add_column = [&](Index j, Doubles* squares) __attribute__((always_inline)) {
+    const auto add_column = [&](Index j, Doubles* squares) BRISK_INLINE_LAMBDA {
       BRISK_UNROLL
       for (int v = 0; v < kStripVectors; ++v) {
         Doubles y = mean[j] - load(strip + j * kStripRows + v * kRowLanes);
@@ -134,7 +135,7 @@ void scores_by_column(const Strips& rows, const double* mean, const double* fact
     if (j < cols) add_column(j, even);
     BRISK_UNROLL
     for (int v = 0; v < kStripVectors; ++v) {
-      store(out + v * kRowLanes, score_of(even[v] + odd[v], base));
+      store(out + v * kRowLanes, score_of(even[v] + odd[v], broadcast(base)));
     }
   }
 }

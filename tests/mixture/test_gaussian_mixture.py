@@ -47,6 +47,12 @@ def matrices(model):
     return given.reshape(k, -1, 1) * np.eye(d)
 
 
+def scipys_scores(model, X):
+    parts = zip(model.means_, matrices(model), strict=True)
+    densities = [multivariate_normal(*part).logpdf(X) for part in parts]
+    return np.log(model.weights_) + np.transpose(densities)
+
+
 @pytest.fixture(params=_core.simd_levels())
 def level(request):
     before = _core.simd_level()
@@ -66,7 +72,9 @@ def test_a_seed_gives_scikit_learns_fit(kind, start):
 
 
 @for_each_kind
-@pytest.mark.parametrize(("d", "spread"), [(1, 3), (2, 2), (7, 1), (12, 9), (21, 0.5), (38, 3)])
+@pytest.mark.parametrize(
+    ("d", "spread"), [(1, 3), (2, 2), (7, 1), (12, 9), (21, 0.5), (38, 3), (43, 1), (64, 2)]
+)
 def test_every_width_at_every_level(kind, d, spread, level):
     X = blobs(437, d, 4, spread)
     precisions = {"full": [np.eye(d)] * 4, "tied": np.eye(d), "diag": np.ones((4, d))}
@@ -86,15 +94,30 @@ def test_densities_are_scipys(kind):
     X = blobs()
     model = GaussianMixture(3, covariance_type=kind, random_state=0).fit(X)
     queries = np.vstack([X[:20], 300 * X[:5]])
-    parts = zip(model.means_, matrices(model), strict=True)
-    scores = np.log(model.weights_) + np.transpose(
-        [multivariate_normal(*part).logpdf(queries) for part in parts]
-    )
+    scores = scipys_scores(model, queries)
     densities = logsumexp(scores, axis=1)
     np.testing.assert_allclose(model.score_samples(queries), densities, 1e-11)
     shares = np.exp(scores - densities[:, None])
     np.testing.assert_allclose(model.predict_proba(queries), shares, 1e-8, 1e-290)
     assert model.score_samples(queries[7:8])[0] == model.score_samples(queries)[7]
+
+
+@pytest.mark.parametrize("spread", [0.3, 1.5, 4, 30])
+def test_wide_rows_give_up_only_negligible_components(spread, level):
+    X = blobs(300, 70, 6, spread)
+    # The first columns, from which the likeliest component is guessed, mislead.
+    X[:, :20] = np.roll(X[:, :20], 1, axis=0)
+    given = {"means_init": blobs(6, 70, 6, spread), "weights_init": [0, 0.6, 0.1, 0.1, 0.1, 0.1]}
+    precisions = np.linspace(0.5, 2, 6)[:, None, None] * (np.eye(70) + 0.01)
+    model = GaussianMixture(6, precisions_init=precisions, max_iter=0, **given).fit(X)
+    with np.errstate(divide="ignore"):
+        scores = scipys_scores(model, X)
+    densities = logsumexp(scores, axis=1)
+    np.testing.assert_array_equal(model.predict(X), scores.argmax(axis=1))
+    np.testing.assert_allclose(model.score_samples(X), densities, 1e-12)
+    shares = np.exp(scores - densities[:, None])
+    np.testing.assert_allclose(model.predict_proba(X), shares, 1e-7, 1e-290)
+    np.testing.assert_array_equal(model.predict_proba(X[5:9]), model.predict_proba(X)[5:9])
 
 
 @for_each_kind

@@ -1,16 +1,11 @@
 #include "density/mixture/block.hpp"
 
 #include <cmath>
+#include <cstring>
 
 #include "simd/product.hpp"
 
 namespace brisk::mixture {
-namespace {
-
-// Just above where the kernel cuts its exponentials off.
-constexpr double kLeastShare = 1e-300;
-
-}  // namespace
 
 Block::Block(Index cols, Index components)
     : cols_(cols),
@@ -34,6 +29,21 @@ void Block::load(const RealMatrix& rows) {
     if (count < step) std::fill_n(strip, step * cols_, 0.0);
     simd::kernels().dense64.transpose(row(top), cols_, count, cols_, strip, step);
   }
+}
+
+simd::Strips Block::gather(const Index* rows, Index count) {
+  const Index step = kernels().strip_rows, n_strips = ceil_div(count, step);
+  // Strips are of even length. Lanes past the end repeat the last row.
+  for (Index lane = 0; lane < n_strips * step; lane += 2) {
+    const double* first = row(rows[std::min(lane, count - 1)]);
+    const double* second = row(rows[std::min(lane + 1, count - 1)]);
+    double* out = scratch() + (lane - lane % step) * cols_ + lane % step;
+    for (Index j = 0, cols = cols_; j < cols; ++j, out += step) {
+      const double pair[] = {first[j], second[j]};
+      std::memcpy(out, pair, sizeof pair);
+    }
+  }
+  return {scratch(), n_strips, cols_};
 }
 
 void Block::exponentiate() {

@@ -8,6 +8,12 @@ namespace brisk::mixture {
 
 constexpr Index kBlockRows = simd::kMixtureBlockRows;
 
+// The kernel cuts its exponentials off just below this share.
+constexpr double kLeastShare = 1e-300;
+// A share below this times its component's weight is left out of a fit and of a density. All of
+// them together are then far below the last bit of a row's or a component's total.
+constexpr double kNegligibleShare = 0x1p-66;
+
 inline const simd::MixtureKernels& kernels() { return *simd::kernels().mixture; }
 
 // The rows that one thread is working on, in float64, and what is known of them. Nothing of the
@@ -22,6 +28,9 @@ class Block {
   Index size() const { return size_; }
   const double* row(Index i) const { return rows_ + i * cols_; }
   simd::Strips strips() const { return {strips_.data(), n_strips_, cols_}; }
+
+  // Some of the rows, as strips in the scratch space.
+  simd::Strips gather(const Index* rows, Index count);
 
   // A value for each row: first its score in the component, and later the root of its share.
   double* of(Index component) { return values_.data() + component * kBlockRows; }

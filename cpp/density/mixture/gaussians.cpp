@@ -31,6 +31,7 @@ Gaussians::Gaussians(const double* weights, Matrix<const double> means, Factors 
   const auto [lightest, heaviest] = std::minmax_element(weights, weights + k);
   require(are_finite(weights, k) && *lightest >= 0 && *heaviest > 0,
           "weights_ must be finite, not negative, and not all zero.");
+  if (kind == Factors::full) packed_.reserve(k * d * (d + 1) / 2);
   double determinant = 0;
   for (Index c = 0; c < k; ++c) {
     if (kind == Factors::diagonal) {
@@ -43,6 +44,17 @@ Gaussians::Gaussians(const double* weights, Matrix<const double> means, Factors 
   }
   require(are_finite(packed_.data(), std::ssize(packed_)), "precisions_cholesky_ must be finite.");
   if (kind == Factors::shared && k > 1) whiten_means(factors);
+  if (kind == Factors::diagonal || !whitened_means_.empty() || k == 1 || d < Stages::kFewestCols)
+    return;
+  std::vector<PackedGaussian> components;
+  for (Index c = 0; c < k; ++c) {
+    components.push_back({means.row(c), packed(c), bases_[c], std::log(weights[c])});
+  }
+  stages_.emplace(std::move(components), d);
+}
+
+const double* Gaussians::packed(Index component) const {
+  return packed_.data() + (kind_ == Factors::full ? component * (cols() * (cols() + 1) / 2) : 0);
 }
 
 void Gaussians::pack(const double* factor) {
@@ -84,8 +96,9 @@ double Gaussians::cycles() const {
   return d + k * (5 + each);
 }
 
-void Gaussians::score(Job& job, Block& block) const {
-  const Index d = cols(), step = kind_ == Factors::full ? d * (d + 1) / 2 : 0;
+void Gaussians::score(Job& job, Block& block, double negligible) const {
+  if (stages_) return stages_->score(job, block, negligible);
+  const Index d = cols();
   const bool is_slow = cycles() * block.size() > tuning::kCyclesPerCheckpoint * count();
   simd::Strips rows = block.strips();
   if (!whitened_means_.empty()) {
@@ -97,7 +110,7 @@ void Gaussians::score(Job& job, Block& block) const {
     if (kind_ == Factors::diagonal) {
       kernels().diagonal_scores(rows, means_.row(c), factors_ + c * d, bases_[c], block.of(c));
     } else if (whitened_means_.empty()) {
-      kernels().full_scores(rows, means_.row(c), &packed_[c * step], bases_[c], block.of(c));
+      kernels().full_scores(rows, means_.row(c), packed(c), {0, d}, bases_[c], block.of(c));
     } else {
       kernels().diagonal_scores(rows, &whitened_means_[c * d], nullptr, bases_[c], block.of(c));
     }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "density/mixture/block.hpp"
+#include "density/mixture/stages.hpp"
 #include "runtime/job.hpp"
 
 namespace brisk::mixture {
@@ -18,6 +20,7 @@ enum class Factors {
 class Gaussians {
  public:
   Gaussians(const double* weights, Matrix<const double> means, Factors kind, const double* factors);
+  Gaussians(const Gaussians&) = delete;
 
   Index count() const { return means_.rows; }
   Index cols() const { return means_.cols; }
@@ -26,12 +29,14 @@ class Gaussians {
   // About what scoring one row costs.
   double cycles() const;
 
-  // Writes, for each component, the log of its weight times its density at the block's rows.
-  void score(Job& job, Block& block) const;
+  // Writes, for each component, the log of its weight times its density at the block's rows. It may
+  // be minus infinity where the row's share is below `negligible` times the weight.
+  void score(Job& job, Block& block, double negligible) const;
 
  private:
   void pack(const double* factor);
   void whiten_means(const double* factor);
+  const double* packed(Index component) const;
 
   const double* weights_;
   Matrix<const double> means_;
@@ -40,6 +45,7 @@ class Gaussians {
   std::vector<double> bases_;  // each component's score at its mean
   std::vector<double> packed_;
   std::vector<double> whitened_means_;  // about the first mean; empty unless rows are whitened once
+  std::optional<Stages> stages_;
 };
 
 bool are_upper_triangular(const double* matrices, Index count, Index side);

@@ -9,11 +9,8 @@
 namespace brisk::mixture {
 namespace {
 
-// A share below this times its component's weight is left out. All of them together are then far
-// below the last bit of the component's total, and components that lie apart skip most rows.
-constexpr double kNegligibleShare = 0x1p-66;
-// Clearing a part's sums and adding them up costs about as much as this many rows do.
-constexpr Index kRowsWorthSums = 32;
+// Clearing a part's sums and adding them up can cost as much as forty rows do.
+constexpr Index kFewestPartRows = 4 * kBlockRows;
 // Parts run in waves, whose sums take this many values unless there are more threads than parts.
 constexpr Index kMostSumsInAWave = 500'000;
 
@@ -114,9 +111,9 @@ double accumulate(Job& job, const RealMatrix& rows, const Gaussians* gaussians, 
   const double cycles = (gaussians ? gaussians->cycles() : rows.cols) + k * 2 +
                         (gaussians ? k : 1) * layout.cycles_in_strips();
   const bool is_slow = layout.cycles_in_strips() * kBlockRows > tuning::kCyclesPerCheckpoint;
-  const Index fewest = std::max(items_per_task(cycles), 8 * kRowsWorthSums);
+  const Index fewest = std::max(items_per_task(cycles), kFewestPartRows);
   const Index part_rows =
-      round_up(std::max(fewest, ceil_div(rows.rows, 4 * tuning::kMostParts)), kBlockRows);
+      round_up(std::max(fewest, ceil_div(rows.rows, 2 * tuning::kMostParts)), kBlockRows);
   const Index parts = ceil_div(rows.rows, part_rows);
   // Parts are added up in their order, so the size of a wave changes no bit.
   const Index wave = std::min(parts, round_up(ceil_div(kMostSumsInAWave, size), job.threads()));
@@ -174,7 +171,7 @@ void given_moments(Job& job, const RealMatrix& rows, const Moments& out, RootOf 
 double expected_moments(Job& job, const RealMatrix& rows, const Gaussians& gaussians,
                         const Moments& out) {
   return accumulate(job, rows, &gaussians, out, [&](Block& block, Index, double& total) {
-    gaussians.score(job, block);
+    gaussians.score(job, block, kNegligibleShare);
     block.exponentiate();
     total += std::accumulate(block.log_densities(), block.log_densities() + block.size(), 0.0);
   });

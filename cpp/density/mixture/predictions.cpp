@@ -7,7 +7,7 @@ namespace {
 
 // Calls take(block, its first row) once a block is scored.
 void for_scored_blocks(Job& job, const Gaussians& gaussians, const RealMatrix& rows,
-                       Callback<Block&, Index> take) {
+                       double negligible, Callback<Block&, Index> take) {
   const double cycles = gaussians.cycles();
   std::vector<std::optional<Block>> blocks(job.threads_for(cycles * rows.rows));
   const Index step = round_up(items_per_task(cycles), kBlockRows);
@@ -16,7 +16,7 @@ void for_scored_blocks(Job& job, const Gaussians& gaussians, const RealMatrix& r
     if (!block) block.emplace(rows.cols, gaussians.count());
     for (Index top = begin; top < end; top += kBlockRows) {
       block->load(rows.slice(top, std::min(end, top + kBlockRows)));
-      gaussians.score(job, *block);
+      gaussians.score(job, *block, negligible);
       take(*block, top);
     }
   });
@@ -26,7 +26,7 @@ void for_scored_blocks(Job& job, const Gaussians& gaussians, const RealMatrix& r
 
 void likeliest_components(Job& job, const Gaussians& gaussians, const RealMatrix& rows,
                           Index* out) {
-  for_scored_blocks(job, gaussians, rows, [&](Block& block, Index top) {
+  for_scored_blocks(job, gaussians, rows, 1, [&](Block& block, Index top) {
     const Index size = block.size();
     double* highest = block.of(0);
     Index* labels = out + top;
@@ -42,7 +42,7 @@ void likeliest_components(Job& job, const Gaussians& gaussians, const RealMatrix
 }
 
 void log_densities(Job& job, const Gaussians& gaussians, const RealMatrix& rows, double* out) {
-  for_scored_blocks(job, gaussians, rows, [&](Block& block, Index top) {
+  for_scored_blocks(job, gaussians, rows, kNegligibleShare, [&](Block& block, Index top) {
     block.exponentiate();
     std::copy_n(block.log_densities(), block.size(), out + top);
   });
@@ -50,7 +50,7 @@ void log_densities(Job& job, const Gaussians& gaussians, const RealMatrix& rows,
 
 void probabilities(Job& job, const Gaussians& gaussians, const RealMatrix& rows, double* out) {
   const Index k = gaussians.count();
-  for_scored_blocks(job, gaussians, rows, [&](Block& block, Index top) {
+  for_scored_blocks(job, gaussians, rows, kLeastShare, [&](Block& block, Index top) {
     block.exponentiate();
     for (Index c = 0; c < k; ++c) {
       block.settle(c, 0);

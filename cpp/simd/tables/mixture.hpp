@@ -20,6 +20,12 @@ struct Strips {
   Index cols;
 };
 
+// Whole panels of a factor.
+struct FactorColumns {
+  Index left;
+  Index right;
+};
+
 // The rows' shares in one component. They are kept as square roots, so that one scaled copy of the
 // rows serves as both sides of their products.
 struct Shares {
@@ -35,9 +41,10 @@ struct Membership {
 // An array with a value for each row is read and written in whole strips.
 struct MixtureKernels {
   Index strip_rows;
-  // out = base - |(row - mean) * factor|^2 / 2, and never minus infinity unless `base` is.
-  void (*full_scores)(const Strips& rows, const double* mean, const double* factor, double base,
-                      double* out);
+  // out = base - |(row - mean) * factor|^2 / 2, and never minus infinity unless `base` is. For
+  // later columns than the first, `out` itself stands for `base`.
+  void (*full_scores)(const Strips& rows, const double* mean, const double* factor,
+                      FactorColumns columns, double base, double* out);
   // The same for a diagonal factor, or with null for the identity.
   void (*diagonal_scores)(const Strips& rows, const double* mean, const double* factor, double base,
                           double* out);
