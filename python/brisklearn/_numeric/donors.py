@@ -9,7 +9,8 @@ from brisklearn._runtime.types import Array
 
 # A search holds about this many donors at once, however many gaps there are.
 _DONORS_AT_ONCE = 1 << 18
-_FEWEST_ROWS = 64
+# It takes enough rows for many threads, unless they have more donors than this.
+_FEWEST_ROWS, _MOST_DONORS = 64, 1 << 23
 
 # For each gap of some rows, in their order, the distances and indices of its donors, nearest
 # first. Where there are too few, the rest are NaN and -1.
@@ -20,7 +21,8 @@ def receivers(gaps: Array, k: int) -> Iterator[Array]:
     """The indices of the rows that have gaps, in batches for one search each."""
     counts = gaps.sum(axis=1)
     rows = counts.nonzero()[0]
-    step = max(_DONORS_AT_ONCE // (k * int(counts.max(initial=1))), _FEWEST_ROWS)
+    each = k * int(counts.max(initial=1))
+    step = max(_DONORS_AT_ONCE // each, min(_FEWEST_ROWS, _MOST_DONORS // each), 1)
     return (rows[start : start + step] for start in range(0, len(rows), step))
 
 

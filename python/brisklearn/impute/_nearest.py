@@ -102,7 +102,7 @@ class KNNImputer(Imputer):
         were_gaps = gaps = np.isnan(filled)
         if self._is_empty.any():
             filled[:, self._is_empty], gaps = 0, gaps & ~self._is_empty
-        if n_gaps := np.count_nonzero(gaps):
+        if n_gaps := int(np.count_nonzero(gaps)):
             k = min(parameter(self, "n_neighbors"), len(self._rows))
             search, weighting = self._search(k), parameter(self, "weights")
             with progress_bar(self.verbose, n_gaps, "imputing", "value") as bar:

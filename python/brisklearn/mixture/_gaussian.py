@@ -61,7 +61,7 @@ class GaussianMixture(BaseEstimator):
         Stop once an iteration changes the mean log-likelihood by less than this.
     reg_covar
         Added to every variance, so that no component shrinks to a point. "auto" adds 1e-6, but for
-        a feature whose standard deviation is under 0.01, 1e-6 times its variance. It also widens a
+        a feature whose own variance is less than that, 1e-6 times its variance. It also widens a
         covariance that would be singular in float64.
     max_iter
         The most iterations of one start. With 0, the start itself is the result.

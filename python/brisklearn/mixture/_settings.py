@@ -16,22 +16,20 @@ from brisklearn._numeric.mixing import GivenStart
 from brisklearn._numeric.summary import rounding_of, summarize
 from brisklearn._runtime.types import Array
 
-USUAL_FLOOR = 1e-6
-# The usual floor would be over 1% of a variance below this.
-_SMALL_VARIANCE = 1e-4
+_USUAL_FLOOR = 1e-6
 # Its inverse, a precision, is still finite.
 _LEAST_FLOOR = 1e-305
 
 
 def automatic_floor(rows: Array, kind: str) -> Array:
-    """What ``reg_covar="auto"`` adds to each column's variance."""
+    """What ``reg_covar="auto"`` adds to each column's variance: the usual, unless that is more."""
     summary = summarize(rows)
     is_rounding = rounding_of(summary.low, summary.high, rows.dtype == np.float32) > 0
     variances = np.where(is_rounding, 0, summary.deviation**2)
     if kind == "spherical":
         variances = np.full(len(variances), variances.mean())
-    is_small = (variances > 0) & (variances < _SMALL_VARIANCE)
-    return np.where(is_small, np.maximum(USUAL_FLOOR * variances, _LEAST_FLOOR), USUAL_FLOOR)
+    is_small = (variances > 0) & (variances < _USUAL_FLOOR)
+    return np.where(is_small, np.maximum(_USUAL_FLOOR * variances, _LEAST_FLOOR), _USUAL_FLOOR)
 
 
 def given_start(model: Any) -> GivenStart:
