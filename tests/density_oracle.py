@@ -67,3 +67,9 @@ def brute_hdbscan(weights, min_size, leaf=False):
             labels[rows] = number
             probabilities[rows] = np.where(exits[rows] <= last, 1, last / exits[rows])
     return by_first_rows(labels), probabilities
+
+
+def blobs(n_rows, n_columns, seed=0, spread=4):
+    rng = np.random.default_rng(seed)
+    centres = rng.normal(0, spread, (6, n_columns))
+    return centres[rng.integers(6, size=n_rows)] + rng.normal(size=(n_rows, n_columns))

@@ -1,5 +1,6 @@
 #include "bindings/float64_rows.hpp"
 #include "density/precomputed.hpp"
+#include "density/scikit_prim.hpp"
 #include "density/spanning_tree.hpp"
 
 namespace brisk::bindings {
@@ -19,14 +20,21 @@ py::tuple edge_arrays(const std::vector<Edge>& edges) {
 class PySpanningTree {
  public:
   PySpanningTree(const py::object& X, const std::string& metric, double p, Index min_samples,
-                 int threads, const py::object& progress)
+                 Index least_listed, int threads, const py::object& progress)
       : rows_(rows_to_measure(X)) {
     run_job(threads, progress, [&](Job& job) {
-      tree_.emplace(job, rows_, distance::metric_named(metric, p), min_samples);
+      tree_.emplace(job, rows_, distance::metric_named(metric, p), min_samples, least_listed);
     });
   }
 
   Array<double> core_distances() const { return to_array(tree_->core_distances()); }
+
+  py::tuple nearest(Index k) const {
+    Array<double> distances({rows_.rows, k});
+    Array<Index> indices({rows_.rows, k});
+    tree_->copy_nearest(mutable_matrix(distances), mutable_matrix(indices));
+    return py::make_tuple(distances, indices);
+  }
 
   py::tuple edges(const std::optional<Array<double>>& cores, int threads,
                   const py::object& progress) const {
@@ -55,6 +63,19 @@ py::tuple prim(const py::object& X, const Array<double>& cores, double alpha,
   const double* core_at = items(cores, distances.rows);
   std::vector<Edge> found;
   run_job(1, progress, [&](Job& job) { found = prim_edges(job, distances, core_at, alpha); });
+  return edge_arrays(found);
+}
+
+py::tuple scikit_prim(const py::array& X, const std::string& metric,
+                      const std::optional<Array<double>>& places, Index min_samples,
+                      const Array<double>& cores, double alpha, int threads) {
+  const RealMatrix rows = real_matrix(X);
+  const double *core_at = items(cores, rows.rows), *place_at = items(places, 2 * rows.rows);
+  std::vector<Edge> found;
+  run_job(threads, [&](Job& job) {
+    found = scikit_prim_edges(job, rows, distance::metric_named(metric), place_at, min_samples,
+                              core_at, alpha);
+  });
   return edge_arrays(found);
 }
 
@@ -129,11 +150,14 @@ py::tuple cluster_by_density(const py::object& X, const std::string& metric, dou
 
 void register_density(py::module_& module) {
   py::class_<PySpanningTree>(module, "SpanningTree")
-      .def(py::init<const py::object&, const std::string&, double, Index, int, const py::object&>())
+      .def(py::init<const py::object&, const std::string&, double, Index, Index, int,
+                    const py::object&>())
       .def("core_distances", &PySpanningTree::core_distances)
+      .def("nearest", &PySpanningTree::nearest)
       .def("edges", &PySpanningTree::edges);
   module.def("kth_least_entries", &kth_least);
   module.def("prim_edges", &prim);
+  module.def("scikit_prim_edges", &scikit_prim);
   module.def("linkage_of_edges", &linkage_of);
   module.def("cut_linkage", &cut);
   module.def("hdbscan_of_edges", &hdbscan);

@@ -4,6 +4,7 @@ target_sources(algorithms PRIVATE
   hierarchy.cpp
   leaf_tree.cpp
   precomputed.cpp
+  scikit_prim.cpp
   space.cpp
   spanning_tree.cpp
   sparse_space.cpp

@@ -111,18 +111,25 @@ class DirectSpace : public Space {
       const Index n_panels = ceil_div(skipped + tree_.size(leaf), kExactPanelRows);
       const Mask real_rows = first_bits(tree_.size(leaf));
       Mask met = 0;
-      double sums[kMostPanelRows];
+      first_summed_ = tree_.begin(leaf) - skipped;
       for (const int q : Bits{queries}) {
         const Mask near = kernels_.panel_sums(measure_.metric(), query(q), panels, n_panels,
-                                              rows_.cols, limits_[q], sums);
+                                              rows_.cols, limits_[q], sums_[q]);
         hits[q] = near >> skipped & real_rows;
         met |= Mask{hits[q] != 0} << q;
       }
       return met;
     }
 
+    double distance(int q, Item position) override {
+      const double sum = sums_[q][position - first_summed_];
+      return measure_.is_in_range(sum) ? measure_.root(sum) : DenseProbe::distance(q, position);
+    }
+
    private:
     double limits_[kMaskBits];
+    double sums_[kLeafRows][kMostPanelRows];  // of the last meeting
+    Index first_summed_ = 0;
   };
 
   RealMatrix rows_;

@@ -29,7 +29,7 @@ class Probe {
 
   // The queries that may reach some row of the leaf, and for each of those the rows, in hits[q].
   virtual Mask meet(Index leaf, Mask queries, Mask* hits) = 0;
-  // The exact distance or, for a row out of reach, any number beyond the reach.
+  // For a hit of the last meeting: the exact distance or, if out of reach, any number that is.
   virtual double distance(int q, Item position) = 0;
   // Queries that surely have all rows of a node within the radius.
   virtual Mask covering(Index /*node*/, Mask /*queries*/) { return 0; }

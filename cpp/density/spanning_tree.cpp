@@ -34,10 +34,12 @@ void search_all(Job& job, const Rows& rows, Metric metric, Index k, NeighborSink
 
 }  // namespace
 
-SpanningTree::SpanningTree(Job& job, const Rows& rows, Metric metric, Index min_samples)
+SpanningTree::SpanningTree(Job& job, const Rows& rows, Metric metric, Index min_samples,
+                           Index least_listed)
     : space_(Space::of(job, rows, metric)), core_distances_(rows.rows) {
   require(min_samples >= 1 && min_samples <= rows.rows, "min_samples is out of range");
-  n_listed_ = neighbors_to_list(rows, min_samples);
+  require(least_listed <= rows.rows, "there are too few rows to list");
+  n_listed_ = std::max(neighbors_to_list(rows, min_samples), least_listed);
   listed_ = Buffer<Item>(rows.rows * n_listed_), distances_ = Buffer<double>(listed_.size());
   Buffer<Item> position_of(rows.rows);
   for (Item at = 0; at < rows.rows; ++at) position_of[space_->tree().row_at(at)] = at;
@@ -49,6 +51,17 @@ SpanningTree::SpanningTree(Job& job, const Rows& rows, Metric metric, Index min_
       listed_[at] = position_of[found[i].index], distances_[at] = found[i].distance;
     }
   });
+}
+
+void SpanningTree::copy_nearest(Matrix<double> distances, Matrix<Index> rows) const {
+  require(rows.cols <= n_listed_, "fewer rows were listed");
+  const LeafTree& tree = space_->tree();
+  for (Item at = 0; at < tree.n_rows(); ++at) {
+    for (Index i = 0; i < rows.cols; ++i) {
+      distances.row(tree.row_at(at))[i] = distances_[at * n_listed_ + i];
+      rows.row(tree.row_at(at))[i] = tree.row_at(listed_[at * n_listed_ + i]);
+    }
+  }
 }
 
 // Rows go by their positions here, and components by their least.

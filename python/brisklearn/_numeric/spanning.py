@@ -15,6 +15,7 @@ class SpanningTree(NamedTuple):
     ends: Array  # (n_rows - 1, 2)
     weights: Array  # in the metric's units, in no promised order
     cores: Array  # each row's distance to its ``min_samples``-th nearest, itself being the first
+    nearest: tuple[Array, Array] | None = None  # distances and indices, if asked for
 
     def linkage(self, threads: int = 1) -> Array:
         """SciPy's table of the single linkage."""
@@ -29,12 +30,13 @@ def spanning_tree(
     *,
     min_samples: int = 1,
     alpha: float = 1.0,
+    n_nearest: int = 0,
 ) -> SpanningTree:
     """The tree under the weights max(distance / alpha, core of one row, core of the other).
 
     By default those are the distances. The rows are prepared by ``metric``; precomputed ones are
     symmetric, and parts that no finite distance links are joined by infinite edges. Progress is
-    two for each row, less one.
+    two for each row, less one. Unless precomputed, each row's ``n_nearest`` come at little cost.
     """
     if metric.name == "precomputed":
         cores = np.zeros(rows.shape[0])
@@ -45,7 +47,13 @@ def spanning_tree(
         return SpanningTree(*_core.prim_edges(rows, cores, alpha, progress), cores)
 
     native = _core.SpanningTree(
-        in_faster_form(rows, metric), metric.kernel, metric.p, min_samples, threads, progress
+        in_faster_form(rows, metric),
+        metric.kernel,
+        metric.p,
+        min_samples,
+        n_nearest,
+        threads,
+        progress,
     )
     floors = native.core_distances()
     # Rows of zeros share an axis, yet are as far from each other as from any row.
@@ -62,4 +70,7 @@ def spanning_tree(
         # Scaling there and back would round the cores.
         for end in ends.T:
             weights = np.where(found == scaled_cores[end], cores[end], weights)
-    return SpanningTree(ends, weights, cores)
+    if not n_nearest:
+        return SpanningTree(ends, weights, cores)
+    distances, indices = native.nearest(n_nearest)
+    return SpanningTree(ends, weights, cores, (metric.finish(distances), indices))

@@ -1,4 +1,4 @@
-from brisklearn.cluster import KMeans
+from brisklearn.cluster import DBSCAN, HDBSCAN, KMeans
 from contract.case import Case
 
 RANDOM_START = {
@@ -8,4 +8,22 @@ RANDOM_START = {
     for kind in ("dense", "sparse")
 }
 
-CASES = [Case(KMeans(n_clusters=3), expected_failures=RANDOM_START)]
+WIDE_RADIUS = {"check_clustering": "The check's blobs are smaller than this case's eps."}
+NOT_SQUARE = {"check_clustering": "The check passes rows, and not their distances."}
+LABELS_INFINITY = dict.fromkeys(
+    ("test_infinity_is_refused", "test_bad_sparse_input_is_refused"),
+    "A row with infinity gets the label -2, as in scikit-learn.",
+)
+
+CASES = [
+    Case(KMeans(n_clusters=3), expected_failures=RANDOM_START),
+    Case(DBSCAN()),
+    Case(DBSCAN(eps=4.0), "wide", expected_failures=WIDE_RADIUS),
+    Case(
+        DBSCAN(eps=8.0, metric="precomputed"),
+        "precomputed",
+        threaded_shape=(900, 4),
+        expected_failures=NOT_SQUARE,
+    ),
+    Case(HDBSCAN(store_centers="both"), expected_failures=LABELS_INFINITY),
+]

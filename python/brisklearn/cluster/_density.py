@@ -1,0 +1,50 @@
+"""What clustering by density shares: the distance between rows."""
+
+from dataclasses import KW_ONLY, replace
+from typing import Any
+
+from brisklearn._numeric.distances import Metric, MetricNameOrHaversine
+from brisklearn._numeric.search import Algorithm
+from brisklearn._runtime.traits import Traits
+from brisklearn._runtime.valid import Count, Jobs, Verbose
+from brisklearn.base import BaseEstimator, ClusterMixin
+from brisklearn.exceptions import UnsupportedParameterError
+
+
+class DensityClusterer(ClusterMixin, BaseEstimator):
+    """The parameters that DBSCAN and HDBSCAN share.
+
+    Parameters
+    ----------
+    metric
+        The distance between rows. "haversine" takes latitude and longitude in radians, and gives
+        radians. With "precomputed", ``X`` is a square matrix of distances; if it is sparse, only
+        its stored entries can be neighbours.
+    metric_params
+        May hold "p", the power of the Minkowski distance.
+    algorithm, leaf_size
+        Accepted for compatibility, with no effect.
+    """
+
+    _: KW_ONLY
+    metric: MetricNameOrHaversine = "euclidean"
+    metric_params: dict[str, Any] | None = None
+    algorithm: Algorithm = "auto"
+    leaf_size: Count = 30
+    n_jobs: Jobs = None
+    verbose: Verbose = False
+
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.metric, str) and self.metric == "precomputed"
+
+    def _traits(self) -> Traits:
+        is_square = self._is_precomputed()
+        return replace(super()._traits(), pairwise=is_square, positive_only=is_square, sparse=True)
+
+    def _parse_metric(self, p: float | None = None) -> Metric:
+        options = self.metric_params or {}
+        if others := sorted(set(options) - {"p"}):
+            raise UnsupportedParameterError(f"metric_params supports only 'p', got {others}.")
+        if self.metric == "haversine":
+            return Metric("haversine")
+        return Metric.parse(self.metric, options.get("p", 2 if p is None else p))
