@@ -1,1 +1,13 @@
+target_sources(algorithms PRIVATE
+  blocks.cpp
+  fitting.cpp
+  kernel_matrix.cpp
+  pivoting.cpp
+  predictor.cpp
+  probabilities.cpp
+  row_cache.cpp
+  selection.cpp
+  solver.cpp
+  working_set.cpp
+)
 add_bindings(svm)
