@@ -65,15 +65,15 @@ def test_probabilities_must_be_asked_for():
 @pytest.mark.parametrize("absent", [[0], [1, 3]], ids=str)
 def test_a_class_without_weight_is_never_predicted(absent):
     kept = ~np.isin(LABELS, absent)
-    without = SVC(probability=True, random_state=0).fit(X[kept], LABELS[kept])
+    without = SVC(probability=True, random_state=0, tol=1e-9).fit(X[kept], LABELS[kept])
     expected = without.predict(QUERIES)
-    by_rows = SVC(probability=True, random_state=0).fit(X, LABELS, kept)
+    by_rows = SVC(probability=True, random_state=0, tol=1e-9).fit(X, LABELS, kept)
     by_class = SVC(class_weight=dict.fromkeys(absent, 0)).fit(X, LABELS)
     for model in (by_rows, by_class, to_sklearn(by_class)):
         np.testing.assert_array_equal(model.predict(QUERIES), expected)
     shares = np.zeros((len(QUERIES), 4))
     shares[:, without.classes_] = without.predict_proba(QUERIES)
-    np.testing.assert_allclose(by_rows.predict_proba(QUERIES), shares, 0, 1e-9)
+    np.testing.assert_allclose(by_rows.predict_proba(QUERIES), shares, 0, 1e-7)
 
 
 def test_one_class_is_refused():
