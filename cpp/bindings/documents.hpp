@@ -8,7 +8,7 @@ namespace brisk::bindings {
 
 inline text::Document view_of_str(py::handle item) {
   PyObject* string = item.ptr();
-  require(PyUnicode_Check(string), "expected a string");
+  if (!PyUnicode_Check(string)) throw py::type_error("expected a string");
 #if PY_VERSION_HEX < 0x030C0000
   if (PyUnicode_READY(string) != 0) throw py::error_already_set();
 #endif

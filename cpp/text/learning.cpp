@@ -106,6 +106,7 @@ class alignas(64) Walker {
     std::exclusive_scan(next, next + bands, next, Index{0});
     for (const Posting& posting : postings_.items()) {
       shelf.postings[next[posting.document >> band_bits]++] = posting;
+      pacer_.step();
     }
     terms_.size = bytes_.size = postings_.size = 0;
     return shelf;
@@ -156,6 +157,7 @@ class alignas(64) Walker {
     if (shift == 0 && group.length > 1) {
       for (Place& place : places) {
         place.ahead = shape_.pack(&corpus_.document(place.document)[place.offset + group.length]);
+        pacer_.step();
       }
     }
     const Symbol mask = (Symbol{1} << shape_.bits) - 1;

@@ -1,6 +1,7 @@
 """Text on its way through pipelines, column transformers and model selection."""
 
 import csv
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,7 @@ from brisklearn.naive_bayes import MultinomialNB
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import StandardScaler
 from brisklearn.svm import LinearSVC
+from brisklearn.tree import DecisionTreeClassifier
 from reference_data import reference_file
 
 _RNG = np.random.default_rng(0)
@@ -94,17 +96,32 @@ def test_a_column_in_a_list_is_explained(table):
         ColumnTransformer([("words", CountVectorizer(), ["message"])]).fit(table(COLUMNS))
 
 
-@pytest.mark.parametrize("first", [CountVectorizer(), HashingVectorizer(n_features=512)], ids=repr)
+@pytest.mark.parametrize(
+    "first", [CountVectorizer(), HashingVectorizer(n_features=512, alternate_sign=False)], ids=repr
+)
 def test_counts_and_then_weights(first):
     model = classifier(first, TfidfTransformer()).fit(iter(TEXTS), LABELS)
     assert model.predict(iter(TEXTS)).tolist() == LABELS
-    np.testing.assert_allclose(
-        to_sklearn(model).predict_proba(TEXTS),
-        model.predict_proba(TEXTS),
-        rtol=0.05 if isinstance(first, HashingVectorizer) else 1e-9,
-    )
+    np.testing.assert_allclose(to_sklearn(model).predict_proba(TEXTS), model.predict_proba(TEXTS))
     with pytest.raises(ValueError, match="string object received"):
         model.predict("free prize")
+
+
+@pytest.mark.parametrize("model", [LogisticRegression(), DecisionTreeClassifier()], ids=repr)
+@pytest.mark.parametrize("column", [list, np.array, pd.Series], ids=lambda each: each.__module__)
+def test_texts_without_a_vectorizer_are_explained(model, column):
+    with pytest.raises(ValueError, match=r"list of texts.*TfidfVectorizer"):
+        model.fit(column(TEXTS), LABELS)
+
+
+def test_one_long_document_does_not_widen_every_row():
+    rows = [[text, 1] for text in ["spam " * 100_000, *TEXTS]]
+    tracemalloc.start()
+    try:
+        ColumnTransformer([("words", CountVectorizer(), 0)]).fit(rows)
+        assert tracemalloc.get_traced_memory()[1] < 20e6
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.reference
@@ -129,5 +146,6 @@ def test_banking77(analyzer, lengths):
         model.fit(train["text"], train["category"]).score(test["text"], test["category"])
         for model in (mine, peer)
     )
+    print(f"{analyzer}: {found:.4f}; scikit-learn: {expected:.4f}")
     assert mine[0].vocabulary_ == peer[0].vocabulary_
     assert found == pytest.approx(expected, abs=0.005)

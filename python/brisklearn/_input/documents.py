@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -104,8 +105,8 @@ class Reader:
             if self.gives_tokens:
                 self._steps.append(v.build_tokenizer())
             else:
-                settings = (False, None) if self._steps else (bool(v.lowercase), v.strip_accents)
-                folding = Folding(*settings, bool(getattr(v, "whole_words", False)))
+                lowers, strips = (False, None) if self._steps else (v.lowercase, v.strip_accents)
+                folding = Folding(bool(lowers), strips, bool(getattr(v, "whole_words", False)))
         self.longest = lengths[1]
         stop = _core.pack_terms(tuple(word for word in self.stop_words if isinstance(word, str)))
         self._rules = _core.CuttingRules(alphabet_of(folding), unit, shortest or 1, *stop, *lengths)
@@ -115,7 +116,7 @@ class Reader:
             return self.read_tokens(self.prepared(documents), takes_bytes)
         if self._reads_content and not self._steps:
             documents = tuple(documents)
-            if all(issubclass(kind, str) for kind in set(map(type, documents))):
+            with suppress(TypeError):  # Some are not strings.
                 return _core.Documents(self._rules, documents)
         return _core.Documents(self._rules, tuple(self.prepared(documents)))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+from contextlib import suppress
 from typing import Any, cast
 
 import numpy as np
@@ -56,8 +57,19 @@ def as_array(data: Data, name: str) -> Array:
     return values
 
 
+def _starts_with_text(data: Any) -> bool:
+    first: Any = data[0] if type(data) in (list, tuple) and data else None
+    return str in map(type, first if type(first) in (list, tuple) else [first])
+
+
 def as_cells(data: Data, name: str) -> Array:
     """``as_array``, without NumPy's habit of turning a list's numbers and gaps into words."""
+    if _starts_with_text(data):
+        # As words, every cell would take the room of the longest document.
+        with suppress(ValueError):
+            cells = np.array(data, dtype=object)
+            if {list, tuple, np.ndarray}.isdisjoint(map(type, cells.flat)):
+                return cells
     cells = as_array(data, name)
     if cells.dtype.kind in "US" and isinstance(data, (list, tuple)):
         return np.array(data, dtype=object)
@@ -163,6 +175,19 @@ def _vector_of_numbers(stored: Any, title: str) -> Array:
     return cells_of(series)
 
 
+def refuse_documents(data: Any, name: str) -> None:
+    """Refuse a list or a column of texts, given where a table is needed."""
+    shape: Any = getattr(data, "shape", ())
+    is_column = len(shape) == 1 and shape[0] > 0
+    if (is_column or (type(data) in (list, tuple) and data)) and isinstance(next(iter(data)), str):
+        raise ValueError(
+            f"{name} must be a 2-D table of rows and columns, but is a list of texts. For "
+            "documents, put feature_extraction.text.TfidfVectorizer before this model in a "
+            f"pipeline. Reshape your data if they are categories: np.reshape(list({name}), (-1, 1))"
+            f" makes one column of them, and [{name}] makes one row."
+        )
+
+
 def check_shape(shape: tuple[int, ...], name: str, min_rows: int = 1) -> None:
     """Refuse what is not a table with at least one column and ``min_rows`` rows."""
     if len(shape) != 2:
@@ -216,7 +241,8 @@ def check_matrix(
         if for_distances and math.isfinite(largest):
             _check_squares(largest, name, allow_tiny)
         return cast(Array, rows)
-    frame = read_frame(X, name)
+    if (frame := read_frame(X, name)) is None and not is_sparse(X):
+        refuse_documents(X, name)
     values = as_array(X, name) if frame is None else _frame_numbers(frame, name)
     check_shape(values.shape, name, min_rows)
     if keep_integers and values is X and values.dtype.kind in "biu":

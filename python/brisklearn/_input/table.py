@@ -25,7 +25,13 @@ from brisklearn._input.gaps import pandas_gap
 from brisklearn._input.iso_dates import read_dates
 from brisklearn._input.joining import plain_numbers
 from brisklearn._input.lookup import lookup_of
-from brisklearn._input.numbers import as_cells, as_floats, check_matrix, check_shape
+from brisklearn._input.numbers import (
+    as_cells,
+    as_floats,
+    check_matrix,
+    check_shape,
+    refuse_documents,
+)
 from brisklearn._input.reading import read_column
 from brisklearn._input.stored_columns import as_list
 from brisklearn._runtime.fitted import check_fitted, forget
@@ -147,6 +153,7 @@ class _MixedNumbers(NumericTable):
 def _open_table(X: Data, n_jobs: int | None, zoned_dates: dict[int, bool] | None = None) -> Table:
     if (frame := read_frame(X)) is None:
         cells = as_cells(X, "X")
+        refuse_documents(cells, "X")
         check_shape(cells.shape, "X")
         if cells.dtype.kind in "iuf":
             matrix = check_matrix(cells, allow_nan=True, keep_integers=True, n_jobs=n_jobs)

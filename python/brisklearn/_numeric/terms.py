@@ -122,6 +122,11 @@ def _read_for_learning(reader: Reader, data: Iterable[Any]) -> tuple[_core.Docum
     return documents, others
 
 
+def _in_documents(limit: Any, n_documents: int) -> float:
+    """An integer is a count, and any other number a share."""
+    return min(int(limit), 2**62) if isinstance(limit, Integral) else float(limit * n_documents)
+
+
 class Learning:
     """The terms of some documents that a vectorizer's min_df, max_df and max_features keep.
 
@@ -142,12 +147,10 @@ class Learning:
         v = vectorizer
         documents, self._others = _read_for_learning(reader, data)
         self.n_documents = len(documents)
-        self.least, self.most = (
-            limit if isinstance(limit, Integral) else limit * self.n_documents
-            for limit in (v.min_df, v.max_df)
-        )
-        bounds = (min(each, 2**62) for each in (math.ceil(self.least), math.floor(self.most)))
-        self._learned = documents.learn(*bounds, keeps_counts, as_they_appear, threads)
+        self.least = _in_documents(v.min_df, self.n_documents)
+        self.most = _in_documents(v.max_df, self.n_documents)
+        least, most = math.ceil(self.least), math.floor(self.most)
+        self._learned = documents.learn(least, most, keeps_counts, as_they_appear, threads)
         self._binary, self._threads, self._is_sorted = bool(v.binary), threads, not as_they_appear
         self.has_grams = self._learned.has_grams
         frequencies, totals = self._learned.frequencies()

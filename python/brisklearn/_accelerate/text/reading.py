@@ -42,21 +42,29 @@ def _listed(documents: Any) -> Any:
     return documents.tolist() if pandas and type(documents) is pandas.Series else documents
 
 
+def _calls_back(self: Any) -> bool:
+    return any(callable(getattr(self, name)) for name in _FUNCTIONS)
+
+
+def is_repeatable(self: Any, documents: Any) -> bool:
+    """Whether scikit-learn can read the documents after us, with no effect that anyone sees."""
+    return isinstance(documents, Sized) and self.input == "content" and not _calls_back(self)
+
+
 @contextmanager
 def reading(self: Any, documents: Any) -> Iterator[tuple[Reader, Any]]:
     """A reader and the documents. Where they cannot be read a second time, any error is final."""
     self.build_analyzer()  # For its errors and warnings.
     reader = Reader(self, explains=False)
-    calls_back = any(callable(getattr(self, name)) for name in _FUNCTIONS)
-    is_repeatable = isinstance(documents, Sized) and self.input == "content" and not calls_back
+    may_repeat = is_repeatable(self, documents)
     try:
-        if self.input == "content" and not calls_back:
+        if self.input == "content" and not _calls_back(self):
             documents = tuple(_listed(documents))
             if not all(issubclass(kind, (str, bytes)) for kind in set(map(type, documents))):
                 # Their own analyzer says what is wrong with these.
                 reader = Reader(self, ["build_analyzer"], explains=False)
         yield reader, documents
     except Exception as error:
-        if is_repeatable:
+        if may_repeat:
             raise
         raise Final(error) from None

@@ -43,5 +43,4 @@ def transform(self: Any, X: Any, copy: bool = True) -> Output:
     floats = [np.float64, np.float32]
     counts = validate_data(self, X, accept_sparse="csr", dtype=floats, copy=copy, reset=False)
     is_array = isinstance(counts, sparse.sparray)
-    result = weighted(self, counts)
-    return as_sparse_output(sparse.csr_matrix(result)) if is_array else result
+    return weighted(self, sparse.csr_matrix(counts) if is_array else counts)
