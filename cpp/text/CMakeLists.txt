@@ -3,6 +3,7 @@ target_sources(algorithms PRIVATE
   corpus.cpp
   counting.cpp
   cutter.cpp
+  learned_rows.cpp
   learning.cpp
   letters.cpp
   term_table.cpp

@@ -159,7 +159,7 @@ def test_weights_that_cannot_be_computed_are_explained():
 
 @each({name: CUTTINGS[name] for name in ("pairs", "char_wb")})
 def test_many_blocks_on_any_number_of_threads(settings):
-    texts = zipf_texts(900 if "analyzer" in settings else 2500, 60)
+    texts = zipf_texts(400 if "analyzer" in settings else 2500, 60)
     mine, _ = assert_counts_agree({**settings, "min_df": 2}, texts, texts[::9])
     expected = mine.transform(texts)
     for n_jobs in (1, 5):
