@@ -24,6 +24,18 @@ def threshold_for(X: Rows, threshold: float | None) -> float | None:
     return float(np.float32(min(threshold, _LARGEST_SINGLE)))
 
 
+def merged_moments(
+    means: Array, variances: Array, totals: Array, *others: Array
+) -> tuple[Array, Array]:
+    """Each class's means and variances over two sets of rows, given the same three of each."""
+    other_means, other_variances, other_totals = others
+    both = np.where(totals + other_totals > 0, totals + other_totals, 1)
+    ours, theirs = (totals / both)[:, np.newaxis], (other_totals / both)[:, np.newaxis]
+    gap = np.where((ours > 0) & (theirs > 0), other_means - means, 0)
+    within = ours * variances + theirs * other_variances
+    return np.where(ours > 0, means + theirs * gap, other_means), within + ours * theirs * gap**2
+
+
 def _by_column(table: Array) -> Array:
     values = np.zeros(table.size + _core.BAYES_PADDING)
     values[: table.size].reshape(table.shape[::-1])[:] = table.T

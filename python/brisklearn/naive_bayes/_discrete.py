@@ -78,7 +78,7 @@ class _Counting(NaiveBayes):
             warn(
                 UserWarning, "alpha was raised to 1e-10. Pass force_alpha=True to keep it as given."
             )
-            return np.maximum(alphas, _LEAST_UNFORCED_ALPHA)
+            alphas = np.maximum(alphas, _LEAST_UNFORCED_ALPHA)
         return alphas
 
     def _priors(self) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._numeric.bayes import Answer, Scorer
+from brisklearn._numeric.bayes import Answer, Scorer, merged_moments
 from brisklearn._numeric.rounding import EPSILON, rounding_between
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import frozen
@@ -135,15 +135,11 @@ def _total_variances(means: Array, variances: Array, shares: Array) -> Array:
 
 def _merged(ours: Array, our_totals: Array, theirs: Array, their_totals: Array) -> Array:
     """The ``class_statistics`` of two sets of rows together."""
-    both = np.where(our_totals + their_totals > 0, our_totals + their_totals, 1)
-    a, b = (our_totals / both)[:, np.newaxis], (their_totals / both)[:, np.newaxis]
     mean, variance, lowest, second, highest = ours
-    gap = np.where((a > 0) & (b > 0), theirs[0] - mean, 0)
     runner_up = np.where(lowest == theirs[2], np.inf, np.maximum(lowest, theirs[2]))
     return np.array(
         [
-            np.where(a > 0, mean + b * gap, theirs[0]),
-            a * variance + b * theirs[1] + a * b * gap**2,
+            *merged_moments(mean, variance, our_totals, theirs[0], theirs[1], their_totals),
             np.minimum(lowest, theirs[2]),
             np.minimum(runner_up, np.minimum(second, theirs[3])),
             np.maximum(highest, theirs[4]),
