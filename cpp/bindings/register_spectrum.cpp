@@ -34,16 +34,18 @@ py::tuple without_overlaps(const Array<double>& block, const Array<double>& basi
   return py::make_tuple(remainder, overlaps);
 }
 
-Array<double> shifted_gram_times(const py::object& X, const Array<double>& block, double shift,
-                                 int threads) {
+py::array shifted_gram_times(const py::object& X, const py::array& block, double shift,
+                             int threads) {
   const HeldRows rows(X, HeldRows::kInAnyOrder);
-  const Matrix<const double> given = matrix(block);
-  require(rows.is_sparse() && given.rows == rows.cols, "the vectors do not match a CSR matrix");
-  Array<double> result({given.rows, given.cols});
-  const Matrix<double> out = mutable_matrix(result);
-  run_job(threads,
-          [&](Job& job) { linear::shifted_gram_times(job, rows.sparse(), given, shift, out); });
-  return result;
+  return real_matrix(block).visit([&]<class T>(Matrix<const T> given) -> py::array {
+    require(rows.is_sparse() && given.rows == rows.cols, "the vectors do not match a CSR matrix");
+    Array<T> result({given.rows, given.cols});
+    const Matrix<T> out = mutable_matrix(result);
+    run_job(threads, [&](Job& job) {
+      linear::shifted_gram_times<T>(job, rows.sparse(), given, static_cast<T>(shift), out);
+    });
+    return result;
+  });
 }
 
 py::array sparse_positions(const py::object& X, const Array<double>& directions, bool is_single,

@@ -8,11 +8,12 @@
 namespace brisk::linear {
 namespace {
 
-using simd::kPanelStep;
-using simd::kWidestPanel;
+constexpr Index kPanelStep = simd::kPanelStep<double>, kWidestPanel = 2 * kPanelStep;
 
 // For each entry and each vector.
 constexpr double kCyclesPerProduct = 0.5;
+// The rows of a block lie too far apart for the processor to fetch the next by itself.
+constexpr Index kRowsAhead = 12;
 // The results of so many rows stay in the first-level cache.
 constexpr Index kRowsAtOnce = 128;
 
@@ -48,30 +49,53 @@ void project_few(Job& job, const SparseMatrix& X, Matrix<const double> direction
   });
 }
 
+void add_gram_times_panel(const simd::SparseRun& X, Index width, float* pairs) {
+  simd::kernels().bayes->add_gram_times_panel32(X, width, pairs);
+}
+
+void add_gram_times_panel(const simd::SparseRun& X, Index width, double* pairs) {
+  simd::kernels().bayes->add_gram_times_panel64(X, width, pairs);
+}
+
+template <class T>
+[[gnu::always_inline]] inline void prefetch_ahead(Matrix<T> block, Index row, Index first,
+                                                  Index count) {
+  const T* ahead = block.row(std::min(row + kRowsAhead, block.rows - 1)) + first;
+  for (const Index at : {Index{0}, count / 2, count - 1}) __builtin_prefetch(ahead + at);
+}
+
 }  // namespace
 
-void shifted_gram_times(Job& job, const SparseMatrix& X, Matrix<const double> block, double shift,
-                        Matrix<double> out) {
-  const auto add_products = simd::kernels().bayes->add_gram_times_panel;
-  // Each thread has panels of its own. Narrow ones keep more threads busy.
-  const Index step = block.cols > (job.threads() - 1) * kWidestPanel ? kWidestPanel : kPanelStep;
-  const Index run = items_per_task(cycles_per_row(X, 2 * step));
+template <class T>
+void shifted_gram_times(Job& job, const SparseMatrix& X, Matrix<const T> block, T shift,
+                        Matrix<T> out) {
+  constexpr Index kStep = simd::kPanelStep<T>;
+  // Each thread has panels of its own. The last ones are narrow if that evens out the work.
+  const Index n_steps = ceil_div(block.cols, kStep);
+  const Index n_panels = std::min(n_steps, round_up(ceil_div(n_steps, 2), job.threads()));
+  const Index n_wide = n_steps - n_panels;
+  const Index run = items_per_task(cycles_per_row(X, 2 * kWidestPanel));
   const double cycles = cycles_per_row(X, 2 * block.cols) * X.rows + 4.0 * X.cols * block.cols;
-  std::vector<Buffer<double>> scratch(job.threads());
-  job.for_each(ceil_div(block.cols, step), cycles, [&](Index task, int worker) {
-    const Index first = task * step, count = std::min(step, block.cols - first);
-    const Index width = round_up(count, kPanelStep);
-    double *panel = scratch[worker].ensure(2 * width * X.cols), *sums = panel + width * X.cols;
+  std::vector<Buffer<T>> scratch(job.threads());
+  job.for_each(n_panels, cycles, [&](Index task, int worker) {
+    const Index first = (task + std::min(task, n_wide)) * kStep;
+    const Index width = task < n_wide ? 2 * kStep : kStep;
+    const Index count = std::min(width, block.cols - first);
+    const Matrix<T> pairs{scratch[worker].ensure(2 * width * X.cols), X.cols, 2 * width};
     for (Index j = 0; j < X.cols; ++j) {
-      const double* from = block.row(j) + first;
-      for (Index k = 0; k < width; ++k) panel[j * width + k] = k < count ? from[k] : 0;
-      for (Index k = 0; k < width; ++k) sums[j * width + k] = -shift * panel[j * width + k];
+      prefetch_ahead(block, j, first, count);
+      T* own = pairs.row(j);
+      std::fill(std::copy_n(block.row(j) + first, count, own), own + width, 0);
+      for (Index k = 0; k < width; ++k) own[width + k] = -shift * own[k];
     }
     for (Index begin = 0; begin < X.rows; begin += run) {
       job.checkpoint();
-      add_products(run_of(X, begin, std::min(begin + run, X.rows)), panel, width, sums);
+      add_gram_times_panel(run_of(X, begin, std::min(begin + run, X.rows)), width, pairs.data);
     }
-    for (Index j = 0; j < X.cols; ++j) std::copy_n(sums + j * width, count, out.row(j) + first);
+    for (Index j = 0; j < X.cols; ++j) {
+      prefetch_ahead(out, j, first, count);
+      std::copy_n(pairs.row(j) + width, count, out.row(j) + first);
+    }
   });
 }
 
@@ -105,6 +129,10 @@ void project_by_panels(Job& job, const SparseMatrix& X, Matrix<const double> dir
   }
 }
 
+template void shifted_gram_times(Job&, const SparseMatrix&, Matrix<const float>, float,
+                                 Matrix<float>);
+template void shifted_gram_times(Job&, const SparseMatrix&, Matrix<const double>, double,
+                                 Matrix<double>);
 template void project_by_panels(Job&, const SparseMatrix&, Matrix<const double>, Matrix<float>);
 template void project_by_panels(Job&, const SparseMatrix&, Matrix<const double>, Matrix<double>);
 

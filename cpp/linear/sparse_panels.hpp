@@ -9,8 +9,9 @@
 namespace brisk::linear {
 
 // out = (X'X - shift I) block. Nothing as long as a column of X is stored.
-void shifted_gram_times(Job& job, const SparseMatrix& X, Matrix<const double> block, double shift,
-                        Matrix<double> out);
+template <class T>
+void shifted_gram_times(Job& job, const SparseMatrix& X, Matrix<const T> block, T shift,
+                        Matrix<T> out);
 
 // out = X directions'
 template <class Out>

@@ -93,6 +93,22 @@ void log_bells(const double* rows, Index n_rows, const Bells& bells, double* out
   for (; i < n_rows; ++i) log_bells_tile<1>(rows + i * bells.cols, bells, out + i * stride, stride);
 }
 
+void times_pairs(const SparseRun& X, const double* pairs, double* out, Index stride) {
+  using Pair = Vector<double, 2>;
+  const std::int32_t* const columns = X.columns;
+  const auto* const values = static_cast<const double*>(X.values);
+  const Index first = X.starts[0], last = X.starts[X.rows] - first - 1;
+  const auto term = [=](Index at) {
+    __builtin_prefetch(pairs + Index{2} * columns[lesser(at + 2 * kEntriesAhead, last)]);
+    return values[at] * load_as<Pair>(pairs + Index{2} * columns[at]);
+  };
+  for (Index i = 0, at = 0; i < X.rows; ++i) {
+    Pair sum = {};
+    for (const Index end = X.starts[i + 1] - first; at < end; ++at) sum += term(at);
+    store(out + i * stride, sum);
+  }
+}
+
 }  // namespace
 
 extern const BayesKernels bayes_table;
@@ -101,8 +117,10 @@ constinit const BayesKernels bayes_table = {
     .add_to_tally = add_to_tally,
     .read_values = read_values,
     .log_bells = log_bells,
+    .times_pairs = times_pairs,
     .times_panel = times_panel,
-    .add_gram_times_panel = add_gram_times_panel,
+    .add_gram_times_panel32 = add_gram_times_panel<float>,
+    .add_gram_times_panel64 = add_gram_times_panel<double>,
 };
 
 }  // namespace brisk::simd::BRISK_LEVEL

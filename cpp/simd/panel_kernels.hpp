@@ -7,65 +7,73 @@
 namespace brisk::simd::BRISK_LEVEL {
 namespace {
 
-// So many entries take about as long as a fetch from the last cache.
-constexpr Index kEntriesAhead = 16;
+// So many entries take about as long as a fetch from memory.
+constexpr Index kEntriesAhead = 24;
 
-// Each row's product with the panel is stored or, if `kScatters`, goes back along its entries.
-template <Index kWidth, bool kScatters, class T>
-void sweep_panel(const SparseRun& X, const T* values, const double* panel, double* out) {
-  constexpr int kVectors = kWidth / kLanes<double>;
+// Calls take(row, values, the row's product with the panel) for each row.
+template <Index kWidth, Index kStride, class T, class Value, class Take>
+BRISK_INLINE void sweep_values(const SparseRun& X, const Value* values, const T* panel, Take take) {
+  constexpr int kVectors = kWidth / kLanes<T>;
   const std::int32_t* const columns = X.columns;
   const Index last = X.starts[X.rows] - 1;
   for (Index i = 0, n_rows = X.rows; i < n_rows; ++i) {
-    const Index begin = X.starts[i], end = X.starts[i + 1];
-    Doubles product[kVectors] = {};
-    for (Index at = begin; at < end; ++at) {
-      const Index ahead = kWidth * columns[lesser(at + kEntriesAhead, last)];
+    Vector<T> product[kVectors] = {};
+    for (Index at = X.starts[i], end = X.starts[i + 1]; at < end; ++at) {
+      const T* ahead = panel + kStride * columns[lesser(at + kEntriesAhead, last)];
       BRISK_UNROLL
-      for (Index line = 0; line < kWidth; line += kPanelStep) {
-        __builtin_prefetch(panel + ahead + line);
-        if (kScatters) __builtin_prefetch(out + ahead + line);
-      }
-      const Doubles value = broadcast<double>(values[at]);
-      const double* from = panel + kWidth * columns[at];
+      for (Index line = 0; line < kStride; line += kPanelStep<T>) __builtin_prefetch(ahead + line);
+      const Vector<T> value = broadcast(static_cast<T>(values[at]));
+      const T* from = panel + kStride * columns[at];
       BRISK_UNROLL
       for (int v = 0; v < kVectors; ++v) {
-        product[v] = multiply_add(value, load(from + v * kLanes<double>), product[v]);
+        product[v] = multiply_add(value, load(from + v * kLanes<T>), product[v]);
       }
     }
-    if constexpr (kScatters) {
-      for (Index at = begin; at < end; ++at) {
-        const Doubles value = broadcast<double>(values[at]);
-        double* to = out + kWidth * columns[at];
-        BRISK_UNROLL
-        for (int v = 0; v < kVectors; ++v, to += kLanes<double>) {
-          store(to, multiply_add(value, product[v], load(to)));
-        }
-      }
-    } else {
-      BRISK_UNROLL
-      for (int v = 0; v < kVectors; ++v) store(out + i * kWidth + v * kLanes<double>, product[v]);
-    }
+    take(i, values, product);
   }
 }
 
-template <bool kScatters>
-BRISK_INLINE void sweep_any_panel(const SparseRun& X, const double* panel, Index width,
-                                  double* out) {
-  const auto sweep = [&](const auto* values) {
-    width == kPanelStep ? sweep_panel<kPanelStep, kScatters>(X, values, panel, out)
-                        : sweep_panel<kWidestPanel, kScatters>(X, values, panel, out);
-  };
-  X.is_double ? sweep(static_cast<const double*>(X.values))
-              : sweep(static_cast<const float*>(X.values));
+template <Index kWidth, Index kStride, class T, class Take>
+BRISK_INLINE void sweep(const SparseRun& X, const T* panel, Take take) {
+  X.is_double ? sweep_values<kWidth, kStride>(X, static_cast<const double*>(X.values), panel, take)
+              : sweep_values<kWidth, kStride>(X, static_cast<const float*>(X.values), panel, take);
+}
+
+template <Index kWidth>
+void times_panel_of(const SparseRun X, const double* panel, double* out) {
+  sweep<kWidth, kWidth>(X, panel, [=](Index i, const auto*, const Doubles* product) {
+    BRISK_UNROLL
+    for (int v = 0; v < kWidth / kLanes<double>; ++v) {
+      store(out + i * kWidth + v * kLanes<double>, product[v]);
+    }
+  });
 }
 
 void times_panel(const SparseRun& X, const double* panel, Index width, double* out) {
-  sweep_any_panel<false>(X, panel, width, out);
+  constexpr Index kStep = kPanelStep<double>;
+  width == kStep ? times_panel_of<kStep>(X, panel, out) : times_panel_of<2 * kStep>(X, panel, out);
 }
 
-void add_gram_times_panel(const SparseRun& X, const double* panel, Index width, double* sums) {
-  sweep_any_panel<true>(X, panel, width, sums);
+// A row's product goes straight back along its entries, which are then still in the cache.
+template <Index kWidth, class T>
+void add_gram_times_panel_of(const SparseRun X, T* pairs) {
+  sweep<kWidth, 2 * kWidth, T>(
+      X, pairs, [=](Index i, const auto* values, const Vector<T>* product) {
+        for (Index at = X.starts[i], end = X.starts[i + 1]; at < end; ++at) {
+          const Vector<T> value = broadcast(static_cast<T>(values[at]));
+          T* to = pairs + 2 * kWidth * X.columns[at] + kWidth;
+          BRISK_UNROLL
+          for (int v = 0; v < kWidth / kLanes<T>; ++v, to += kLanes<T>) {
+            store(to, multiply_add(value, product[v], load(to)));
+          }
+        }
+      });
+}
+
+template <class T>
+void add_gram_times_panel(const SparseRun& X, Index width, T* pairs) {
+  width == kPanelStep<T> ? add_gram_times_panel_of<kPanelStep<T>>(X, pairs)
+                         : add_gram_times_panel_of<2 * kPanelStep<T>>(X, pairs);
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ def table(n_rows, n_columns):
 
 @pytest.fixture(autouse=True)
 def keep_small_tables_sparse(monkeypatch):
-    monkeypatch.setattr("brisklearn.decomposition._pca._FEWEST_SPARSE_CELLS", 0)
+    monkeypatch.setattr("brisklearn.decomposition._mapping._FEWEST_SPARSE_CELLS", 0)
 
 
 @pytest.fixture(params=["products", "iteration"])

@@ -55,6 +55,11 @@ class BlockScores {
   void gather(const SparseMatrix& rows, Matrix<double> out) {
     const auto gather_rows = simd::kernels().gather_rows;
     const double* values = read(rows.values, rows.starts[0], rows.entries());
+    if (model_.n_classes == 2) {
+      const simd::SparseRun run{rows.starts, rows.rows, rows.columns + rows.starts[0], values,
+                                true};
+      return kernels_.times_pairs(run, model_.factors, out.data, out.cols);
+    }
     for (Index i = 0; i < rows.rows; values += rows.entries(i++)) {
       gather_rows({rows.columns + rows.starts[i], values, rows.entries(i)}, model_.factors,
                   model_.n_classes, out.row(i));

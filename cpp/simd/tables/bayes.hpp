@@ -33,9 +33,9 @@ struct SparseRun {
   bool is_double;
 };
 
-// A panel is a matrix with a row for each column of X. Its width is one or two steps.
-constexpr Index kPanelStep = 8;
-constexpr Index kWidestPanel = 2 * kPanelStep;
+// A panel is a matrix with a row for each column of X. It is one or two cache lines wide.
+template <class T>
+constexpr Index kPanelStep = 64 / sizeof(T);
 
 struct BayesKernels {
   // sums += weight * x, or weight * (x > threshold) unless that is NaN. Returns whether an x < 0.
@@ -49,10 +49,15 @@ struct BayesKernels {
   // For each row and class, -1/2 of the sum of ((x - centre) * scale)^2, written in whole vectors.
   void (*log_bells)(const double* rows, Index n_rows, const Bells& bells, double* out,
                     Index stride);
+  // out = X pairs, for a matrix of two columns. X's columns and float64 values begin at its first
+  // row.
+  void (*times_pairs)(const SparseRun& X, const double* pairs, double* out, Index stride);
   // out = X panel
   void (*times_panel)(const SparseRun& X, const double* panel, Index width, double* out);
-  // sums += X'X panel. Each column of the result is summed alone, in the order of the entries.
-  void (*add_gram_times_panel)(const SparseRun& X, const double* panel, Index width, double* sums);
+  // sums += X'X panel, where a row of `pairs` holds that of the panel and then that of the sums.
+  // Each column of the result is summed alone, in the order of the entries.
+  void (*add_gram_times_panel32)(const SparseRun& X, Index width, float* pairs);
+  void (*add_gram_times_panel64)(const SparseRun& X, Index width, double* pairs);
 };
 
 }  // namespace brisk::simd

@@ -145,7 +145,7 @@ def without_overlaps(block: Array, basis: Array, threads: int, /) -> tuple[Array
     """block - overlaps' basis, and overlaps = basis block'. It suits a block of few rows."""
 
 def shifted_gram_times(X: Rows, block: Array, shift: float, threads: int, /) -> Array:
-    """(X'X - shift I) block, for a CSR matrix. It suits a block of many columns."""
+    """(X'X - shift I) block, for a CSR matrix, in the type of the C-ordered block."""
 
 def sparse_positions(X: Rows, directions: Array, is_single: bool, threads: int, /) -> Array:
     """X directions', for a CSR matrix, summed in float64. No row's result depends on the others."""

@@ -54,14 +54,25 @@ def require_components(count: float, n_columns: int) -> None:
     )
 
 
-class SparseCentred:
-    """The routes work on the columns that vary, in a unit near the largest deviation."""
+def direct_cycles(X: Sparse) -> float:
+    """For all products of the columns or the rows, whichever are fewer, and their eigenvectors."""
+    lengths = np.diff(X.indptr) if X.shape[0] >= X.shape[1] else np.bincount(X.indices)
+    pairs = np.square(lengths, dtype=np.float64).sum()
+    return float(_PAIR_COST * pairs + _EIGH_COST * float(min(X.shape)) ** 3)
 
-    def __init__(self, X: Sparse, threads: int) -> None:
+
+class SparseCentred:
+    """The routes work on the columns that vary, in a unit near the largest deviation.
+
+    Unless ``is_centred``, the mean is taken to be 0, and variances are means of squares.
+    """
+
+    def __init__(self, X: Sparse, threads: int, is_centred: bool = True) -> None:
         from scipy.sparse import csr_array, hstack
 
         self.X, self.threads, self._n_rows = X, threads, X.shape[0]
-        self.mean, self.variances = centres_and_variances(X, None, threads)
+        self._is_centred, self._divisor = is_centred, self._n_rows - is_centred
+        self.mean, self.variances = centres_and_variances(X, None, threads, is_centred)
         is_filled = np.abs(self.mean) > _FARTHEST_MEAN * np.sqrt(self.variances)
         self._columns = np.flatnonzero(~is_filled & (self.variances > 0))
         table = X if len(self._columns) == X.shape[1] else X[:, self._columns]
@@ -103,7 +114,7 @@ class SparseCentred:
 
     @cached_property
     def _sums(self) -> Array:
-        return np.asarray(self._table.sum(axis=0))
+        return np.asarray(self._table.sum(axis=0) * self._is_centred)
 
     @cached_property
     def _gram(self) -> _core.ImplicitGram:
@@ -111,22 +122,23 @@ class SparseCentred:
 
     def _project(self, directions: Array) -> Array:
         """Each direction's positions, as a row."""
-        positions = _core.linear_scores(self._table, directions, self.threads).T.copy()
-        positions -= positions.mean(axis=1, keepdims=True)
-        return positions
+        return self._centred(_core.linear_scores(self._table, directions, self.threads).T.copy())
+
+    def _centred(self, vectors: Array) -> Array:
+        """Each holds a value for every row of the table."""
+        return vectors - vectors.mean(axis=1, keepdims=True) if self._is_centred else vectors
 
     def _combine_rows(self, factors: Array) -> Array:
-        centred = factors - factors.mean(axis=1, keepdims=True)
-        return _core.linear_scores(self._transposed, centred, self.threads).T
+        return _core.linear_scores(self._transposed, self._centred(factors), self.threads).T
 
     def _axes_from(self, of_rows: Spectrum) -> Spectrum:
         """From the eigenpairs of the rows' products."""
         require_components(len(of_rows.axes), self.X.shape[1])
-        lengths = np.sqrt(of_rows.variances * (self._n_rows - 1))
+        lengths = np.sqrt(of_rows.variances * self._divisor)
         return of_rows._replace(axes=self._combine_rows(of_rows.axes / lengths[:, np.newaxis]))
 
     def _products(self) -> Array:
-        """Of the centred columns or rows, whichever are fewer, over ``n_rows - 1``."""
+        """Of the centred columns or rows, whichever are fewer, over the degrees of freedom."""
         require_memory(
             32.0 * self._side**2,
             f"Finding so many components of a table of shape {self.X.shape}",
@@ -134,12 +146,12 @@ class SparseCentred:
         )
         origin, unit = np.zeros(self._side), np.ones(self._side)
         products = design_of(self._lines, origin, unit, None, self.threads).gram()
-        if self._is_wide:
+        if self._is_centred and self._is_wide:
             products -= products.mean(axis=0)
             products -= products.mean(axis=1, keepdims=True)
-        else:
+        elif self._is_centred:
             products -= np.outer(self._sums, self._sums / self._n_rows)
-        products /= self._n_rows - 1
+        products /= self._divisor
         return products
 
     def _by_products(self, wanted: float, is_whitened: bool) -> Spectrum:
@@ -148,7 +160,7 @@ class SparseCentred:
             is_blurred = is_whitened and has_cancelled(found, self._variances)
             return self._by_svd(wanted) if is_blurred else found
         # Centred rows sum to zero, so the last of all directions has no variance.
-        found = leading_eigenpairs(self._products(), min(wanted, self._n_rows - 1))
+        found = leading_eigenpairs(self._products(), min(wanted, self._divisor))
         if found.variances[-1] > TRUSTED_SHARE * found.variances[0]:
             return self._axes_from(found)
         return self._by_svd(len(found.variances))
@@ -157,7 +169,7 @@ class SparseCentred:
         table, (n_rows, n_columns) = self._table, self._table.shape
         if n_rows > n_columns:
             require_square(n_columns, "columns")
-            return spectrum_by_svd(table, self._sums / n_rows, wanted)
+            return spectrum_by_svd(table, self._sums / n_rows, wanted, self._is_centred)
         # Iteration is as accurate, and needs no dense copy.
         if found := self._by_iteration(wanted, is_timed=False):
             return found
@@ -166,7 +178,7 @@ class SparseCentred:
             "The dense copy of X that so many components need",
             "Ask for fewer with n_components.",
         )
-        return spectrum_by_svd(table.toarray(), self._sums / n_rows, wanted)
+        return spectrum_by_svd(table.toarray(), self._sums / n_rows, wanted, self._is_centred)
 
     @property
     def _noise(self) -> float:
@@ -177,7 +189,7 @@ class SparseCentred:
         """None if it has failed, or ``is_timed`` and products would be quicker."""
         if wanted >= 1:
             return self._in_rounds(int(wanted), is_timed)
-        total = self._variances.sum() * self._n_rows / (self._n_rows - 1)
+        total = self._variances.sum() * self._n_rows / self._divisor
         count = _FIRST_GUESS
         while found := self._in_rounds(count, is_timed):
             missing = wanted * total - found.variances.sum()
@@ -197,10 +209,7 @@ class SparseCentred:
         Axes without variance are left out.
         """
         found = Spectrum(np.empty(0), np.empty((0, len(self._columns))))
-        random, width = (
-            np.random.default_rng(0),
-            _NARROWEST_BLOCK,
-        )
+        random, width = np.random.default_rng(0), _NARROWEST_BLOCK
         while (n_left := count - len(found.axes)) > 0:
             capacity = 2 * n_left + _SPARE_BLOCKS * width
             steps = self._affordable_steps(width, capacity) if is_timed else _MOST_STEPS
@@ -219,7 +228,7 @@ class SparseCentred:
                 # Only a covariance resolves columns whose units differ as much as this.
                 is_graded = self._variances.min() < noise / _SURE_SHARE
                 return None if is_graded and is_timed and not self._is_wide else found
-            if (n_whole := _count_without_gaps(new.variances, width)) < n_sure:
+            if (n_whole := count_without_gaps(new.variances, width)) < n_sure:
                 n_sure, width = n_whole, 2 * width
             new = Spectrum(new.variances[:n_sure], new.axes[:n_sure])
             found = _joined(found, self._axes_from(new) if self._is_wide else new)
@@ -227,20 +236,18 @@ class SparseCentred:
 
     def _affordable_steps(self, width: int, capacity: int) -> int:
         """How many take as long as ``_by_products``."""
-        pairs = np.square(np.diff(self._lines.indptr), dtype=np.float64).sum()
-        direct = _PAIR_COST * pairs + _EIGH_COST * float(self._side) ** 3
+        direct = direct_cycles(self._lines)
         per_vector = 2 * self._table.nnz + 10 * sum(self._table.shape) + self._side * capacity
         return int(min(direct / (_STEP_COST + width * per_vector), _MOST_STEPS))
 
     def _times(self, block: Array) -> Array:
         """The block times ``_products``."""
         if self._is_wide:
-            image = self._gram.multiply(block - block.mean(axis=1, keepdims=True), self.threads)
-            image -= image.mean(axis=1, keepdims=True)
+            image = self._centred(self._gram.multiply(self._centred(block), self.threads))
         else:
             image = self._gram.multiply(block, self.threads)
             image -= np.outer(block @ self._sums / self._n_rows, self._sums)
-        image /= self._n_rows - 1
+        image /= self._divisor
         return image
 
     def _times_rest(self, known: Array, block: Array) -> Array:
@@ -249,14 +256,14 @@ class SparseCentred:
             image = self._project(_without(known, self._combine_rows(block)))
         else:
             image = _without(known, self._combine_rows(self._project(_without(known, block))))
-        return np.ascontiguousarray(image / (self._n_rows - 1))
+        return np.ascontiguousarray(image / self._divisor)
 
 
 def _allowance(variances: Array) -> Array:
     return np.where(variances > _SURE_SHARE * variances[0], _TOLERANCE * variances, np.inf)
 
 
-def _count_without_gaps(variances: Array, width: int) -> int:
+def count_without_gaps(variances: Array, width: int) -> int:
     """How many come before the first place at which a block this wide may have missed a copy."""
     ends = 1 + np.flatnonzero(variances[1:] < (1 - _TWIN_SHARE) * variances[:-1])
     return int(ends[np.diff(ends, prepend=0) >= width].min(initial=len(variances)))

@@ -124,15 +124,18 @@ def has_cancelled(spectrum: Spectrum, column_variances: Array) -> bool:
     return bool((is_real & (spectrum.variances < TRUSTED_SHARE * uncancelled)).any())
 
 
-def spectrum_by_svd(X: Rows, mean: Array, wanted: float) -> Spectrum:
-    """The slowest route, which squares nothing. Only a tall X may be sparse."""
+def spectrum_by_svd(X: Rows, mean: Array, wanted: float, is_centred: bool = True) -> Spectrum:
+    """The slowest route, which squares nothing. Only a tall X may be sparse.
+
+    Rows that are not centred keep one more degree of freedom.
+    """
     from scipy.linalg import svd
 
     n_rows, n_columns = X.shape
     rows = triangular_factor(X, mean, np.ones(n_columns), None) if n_rows > n_columns else X - mean
     axes, sizes, _ = svd(rows.T, full_matrices=False, overwrite_a=True, check_finite=False)
-    sizes[n_rows - 1 :] = 0
-    spectrum = _leading(sizes**2 / (n_rows - 1), axes.T, wanted)
+    sizes[n_rows - is_centred :] = 0
+    spectrum = _leading(sizes**2 / (n_rows - is_centred), axes.T, wanted)
     return spectrum.without_noise(max(X.shape) * (4 * EPSILON) ** 2)
 
 

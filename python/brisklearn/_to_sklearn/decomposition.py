@@ -1,4 +1,4 @@
-"""PCA."""
+"""PCA and the truncated SVD."""
 
 from typing import Any
 
@@ -7,9 +7,9 @@ from sklearn import decomposition as theirs
 
 from brisklearn._numeric.rounding import EPSILON
 from brisklearn._to_sklearn.conversion import counterpart, refuse
-from brisklearn.decomposition import PCA
+from brisklearn.decomposition import PCA, TruncatedSVD
 
-_ARRAYS = "components_ mean_ explained_variance_ explained_variance_ratio_ singular_values_"
+_ARRAYS = "components_ explained_variance_ explained_variance_ratio_ singular_values_"
 
 
 def _pca(model: PCA) -> Any:
@@ -18,7 +18,7 @@ def _pca(model: PCA) -> Any:
     twin = counterpart(
         model, theirs.PCA, svd_solver="full" if model.svd_solver == "full" else "auto", copy=True
     )
-    for name in _ARRAYS.split():
+    for name in ("mean_", *_ARRAYS.split()):
         setattr(twin, name, np.array(getattr(model, name)))
     twin.n_components_, twin.n_samples_ = model.n_components_, model.n_samples_
     twin.noise_variance_, twin._fit_svd_solver = model.noise_variance_, "full"
@@ -31,4 +31,11 @@ def _pca(model: PCA) -> Any:
     return twin
 
 
-CONVERTERS = {PCA: _pca}
+def _truncated_svd(model: TruncatedSVD) -> Any:
+    twin = counterpart(model, theirs.TruncatedSVD)
+    for name in _ARRAYS.split():
+        setattr(twin, name, np.array(getattr(model, name)))
+    return twin
+
+
+CONVERTERS = {PCA: _pca, TruncatedSVD: _truncated_svd}

@@ -6,13 +6,32 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.frames import is_sparse
+from brisklearn._input.numbers import check_matrix
+from brisklearn._input.sparse import dense_if_fuller
 from brisklearn._numeric.design import dense_rows, project, row_blocks
 from brisklearn._numeric.sparse_positions import far_columns, project_sparse, squared_distances
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.types import Array, Rows
+from brisklearn._runtime.types import Array, Data, Rows
 
 # A difference of sums of squares down to this share of them keeps about twelve digits.
 _LEAST_REMAINDER = 1e-4
+# From this share of cells that are not zero, or on fewer cells, the dense routes are faster.
+_FULLEST_SPARSE, _FEWEST_SPARSE_CELLS = 0.25, 20_000
+
+
+def in_faster_form(X: Rows) -> Rows:
+    """For a decomposition."""
+    return dense_if_fuller(X, 0 if math.prod(X.shape) < _FEWEST_SPARSE_CELLS else _FULLEST_SPARSE)
+
+
+def checked_positions(X: Data, n_components: int, n_jobs: int | None) -> Rows:
+    positions = check_matrix(X, sparse=True, n_jobs=n_jobs)
+    if positions.shape[1] != n_components:
+        raise ValueError(
+            f"X has {positions.shape[1]} columns, but inverse_transform needs one for each of "
+            f"the {n_components} components."
+        )
+    return positions
 
 
 def positions_along(
@@ -21,8 +40,14 @@ def positions_along(
     """(X - centre) axes'. The ``variances`` along them tell which means need care."""
     if not is_sparse(X):
         return project(X, centre, axes, threads, single)
+    if not centre.any():
+        return _core.sparse_positions(X, axes, single and X.dtype == np.float32, threads)
     with np.errstate(over="ignore", invalid="ignore"):
-        positions = project_sparse(X, centre, axes, far_columns(centre, variances), threads)
+        if (is_far := far_columns(centre, variances)).any():
+            positions = project_sparse(X, centre, axes, is_far, threads)
+        else:
+            positions = _core.sparse_positions(X, axes, False, threads)
+            positions -= np.einsum("ij,j->i", axes, centre)
         return positions.astype(X.dtype if single else np.float64, copy=False)
 
 

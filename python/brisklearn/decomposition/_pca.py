@@ -1,6 +1,5 @@
 """Principal component analysis."""
 
-import math
 from dataclasses import KW_ONLY
 from typing import Annotated, Literal, Self
 
@@ -8,8 +7,6 @@ import numpy as np
 
 from brisklearn._input.features import fit_matrix, input_names, numbered_names, predict_matrix
 from brisklearn._input.frames import is_sparse
-from brisklearn._input.numbers import check_matrix
-from brisklearn._input.sparse import dense_if_fuller
 from brisklearn._numeric.centred import Centred, varying_part
 from brisklearn._numeric.design import inverse_or_zero, is_large_float32
 from brisklearn._numeric.moments import LARGEST_VALUE, refuse_tiny_columns
@@ -32,7 +29,13 @@ from brisklearn._runtime.valid import (
     Unsupported,
 )
 from brisklearn.base import BaseEstimator, TransformerMixin
-from brisklearn.decomposition._mapping import mapped, positions_along, squared_residuals
+from brisklearn.decomposition._mapping import (
+    checked_positions,
+    in_faster_form,
+    mapped,
+    positions_along,
+    squared_residuals,
+)
 from brisklearn.decomposition._rounding import (
     WORST_ROUNDING,
     input_rounding,
@@ -43,8 +46,6 @@ from brisklearn.exceptions import UnsupportedParameterError
 
 # Iteration seldom converges in fewer.
 _FEWEST_STEPS = 10
-# From this share of cells that are not zero, or on fewer cells, the dense routes are faster.
-_FULLEST_SPARSE, _FEWEST_SPARSE_CELLS = 0.25, 20_000
 
 
 def _keep_rounding(state: State) -> None:
@@ -142,8 +143,7 @@ class PCA(TransformerMixin, BaseEstimator):
         table: Centred | SparseCentred
         if is_sparse(given):
             require_components(wanted, given.shape[1])
-            is_small = math.prod(given.shape) < _FEWEST_SPARSE_CELLS
-            matrix = dense_if_fuller(given, 0 if is_small else _FULLEST_SPARSE)
+            matrix = in_faster_form(given)
         if is_sparse(matrix):
             table = SparseCentred(matrix, threads)
         else:
@@ -228,12 +228,7 @@ class PCA(TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: Data) -> Array:
         """The rows, in the original columns, that lie at these positions."""
         check_fitted(self)
-        positions = check_matrix(X, sparse=True, n_jobs=self.n_jobs)
-        if positions.shape[1] != self.n_components_:
-            raise ValueError(
-                f"X has {positions.shape[1]} columns, but inverse_transform needs one for each of "
-                f"the {self.n_components_} components."
-            )
+        positions = checked_positions(X, self.n_components_, self.n_jobs)
         directions = self.components_.T
         if self.whiten:
             directions = directions * np.sqrt(self.explained_variance_)
