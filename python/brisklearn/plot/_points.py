@@ -8,16 +8,15 @@ import numpy as np
 
 from brisklearn._input.frames import as_frame
 from brisklearn._input.labels import positions
-from brisklearn._input.numbers import check_matrix
-from brisklearn._input.targets import check_labels, encode_labels
+from brisklearn._input.numbers import as_floats, check_matrix
+from brisklearn._input.targets import check_labels, encode_labels, per_row
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Range, checked
 from brisklearn.base import is_regressor
-from brisklearn.plot import _canvas
+from brisklearn.plot import _canvas, _marks
 from brisklearn.plot._canvas import Axes
 
-_MOST_IN_LEGEND = 20
 # The positions of a grid's points across and up.
 _Grid = list[Array]
 
@@ -32,57 +31,75 @@ def _read_plane(X: Data, name: str = "X") -> Array:
     return points
 
 
-def _draw_points(ax: Axes, X: Data, points: Array, colours: Any) -> None:
-    # One collection in the order of the rows, so that no class is painted over the others.
-    size = float(np.clip(8000 / len(points), 2, 28))
-    across, up = points.T
-    ax.scatter(across, up, s=size, c=colours, edgecolors="white", linewidths=size / 50, zorder=2)
+def _name_axes(ax: Axes, X: Data) -> None:
     if (frame := as_frame(X)) is not None:
         ax.set(xlabel=_canvas.literal(frame.columns[0]), ylabel=_canvas.literal(frame.columns[1]))
 
 
-def _add_legend(ax: Axes, classes: Array, colours: Array) -> None:
-    if len(classes) <= _MOST_IN_LEGEND:
-        line = _canvas.matplotlib_module("lines").Line2D
-        markers = [
-            line([], [], linestyle="", marker="o", color=colour, label=_canvas.legend_label(label))
-            for label, colour in zip(classes, colours, strict=True)
-        ]
-        if len(classes) <= 4:
-            ax.legend(handles=markers, loc="upper right")
-        else:
-            ax.legend(handles=markers, loc="upper left", bbox_to_anchor=(1, 1))
+def _read_values(values: Data, n_rows: int, name: str) -> Array:
+    cells = per_row(values, n_rows, name, two_d=False)
+    numbers = as_floats(cells, name, "Pass classes as labels.").astype(np.float64)
+    if np.isinf(numbers).any():
+        raise ValueError(f"{name} holds infinity, which has no colour. Clip it, or make it NaN.")
+    return numbers
 
 
-def scatter(X: Data, labels: Data = None, *, centers: Data = None, ax: Axes | None = None) -> Axes:
-    """Draw rows as points, coloured by class or cluster, with a legend for up to 20 of them.
+def _are_continuous(labels: Array) -> bool:
+    return labels.dtype.kind == "f" and bool((np.abs(np.modf(labels)[0]) > 0).any())
+
+
+def scatter(
+    X: Data,
+    labels: Data = None,
+    *,
+    values: Data = None,
+    centers: Data = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw rows as points, coloured by class or cluster, or by a number.
 
     Parameters
     ----------
     X : array-like of shape (n_samples, 2)
         A DataFrame's column names label the axes.
     labels : array-like of shape (n_samples,), optional
-        The class or cluster of each row. Without them all points have one colour.
+        The class or cluster of each row. Up to 20 get a legend; more are named where they lie.
+        The -1 of noise and of outliers is drawn as dark crosses. Fractions are taken as ``values``.
+    values : array-like of shape (n_samples,), optional
+        A number for each row, such as a score, to show with a colour bar instead of labels.
+        Missing values are red crosses. A Series' name labels the bar.
     centers : array-like of shape (n_centers, 2), optional
-        Points to mark with crosses, such as ``cluster_centers_``.
+        Points to mark with large crosses, such as ``cluster_centers_``.
     ax : matplotlib Axes, optional
         Where to draw; by default a new figure. It is returned.
 
     Examples
     --------
     >>> ax = scatter([[0, 0], [1, 0], [5, 4]], ["near", "near", "far"])
+    >>> ax = scatter([[0, 0], [1, 0], [5, 4]], values=[31, None, 58])
     """
     points = _read_plane(X)
     marked = None if centers is None else _read_plane(centers, "centers")
-    groups = None if labels is None else encode_labels(check_labels(labels, len(points), "labels"))
+    groups = numbers = None
+    if labels is not None and values is not None:
+        raise ValueError("Colour can show labels or values, not both. Draw a plot for each.")
+    if values is not None:
+        numbers = _read_values(values, len(points), "values")
+    elif labels is not None:
+        given = per_row(labels, len(points), "labels", two_d=False)
+        if _are_continuous(given):
+            numbers = _read_values(given, len(points), "labels")
+        else:
+            groups = encode_labels(check_labels(given, name="labels"))
     ax = _canvas.axes_or_new(ax)
-    if groups is None:
-        _draw_points(ax, X, points, "C0")
+    if numbers is not None:
+        title = getattr(labels if values is None else values, "name", None)
+        _marks.draw_values(ax, points, numbers, title)
+    elif groups is not None:
+        _marks.draw_groups(ax, points, *groups)
     else:
-        classes, codes = groups
-        colours = _canvas.class_colours(len(classes))
-        _draw_points(ax, X, points, colours[codes])
-        _add_legend(ax, classes, colours)
+        _marks.draw_points(ax, points, "C0")
+    _name_axes(ax, X)
     if marked is not None:
         across, up = marked.T
         ax.scatter(across, up, s=110, marker="X", c="black", edgecolors="white", zorder=3)
@@ -168,8 +185,9 @@ def decision_boundary(
         _contour_two(ax, grid, response[:, 1].reshape(winners.shape), shades, shown[1])
     else:
         _contour_many(ax, grid, response.max(axis=1).reshape(winners.shape), shades[winners])
-    _draw_points(ax, X, points, "0.3" if true is None else colours[positions(true, classes)])
-    _add_legend(ax, classes, colours)
+    _marks.draw_points(ax, points, "0.3" if true is None else colours[positions(true, classes)])
+    _name_axes(ax, X)
+    _marks.add_legend(ax, classes, colours)
     return ax
 
 
