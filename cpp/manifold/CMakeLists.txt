@@ -1,1 +1,12 @@
+target_sources(algorithms PRIVATE
+  affinities.cpp
+  descent.cpp
+  equal_rows.cpp
+  exact_forces.cpp
+  joint_graph.cpp
+  map_tree.cpp
+  placing.cpp
+  ranks.cpp
+  tree_forces.cpp
+)
 add_bindings(manifold)

@@ -1,7 +1,9 @@
 """Maps of the rows in two or three dimensions."""
 
 from brisklearn._runtime.stored import publish
+from brisklearn.manifold._trustworthiness import trustworthiness
+from brisklearn.manifold._tsne import TSNE
 
-__all__: list[str] = []
+__all__ = ["TSNE", "trustworthiness"]
 
 publish(__name__)

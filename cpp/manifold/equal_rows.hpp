@@ -1,0 +1,10 @@
+#pragma once
+
+#include "runtime/sparse.hpp"
+
+namespace brisk::manifold {
+
+// For each row, the number of the first row that equals it. Sparse rows must store no zeros.
+void first_equal_rows(Job& job, const Rows& rows, Index* firsts);
+
+}  // namespace brisk::manifold

@@ -1,0 +1,219 @@
+#include "manifold/ranks.hpp"
+
+#include <numeric>
+#include <vector>
+
+#include "distance/exact.hpp"
+#include "runtime/buffer.hpp"
+#include "runtime/denormals.hpp"
+#include "simd/tables/manifold.hpp"
+
+namespace brisk::manifold {
+namespace {
+
+// A tile of products stays in the second-level cache, beside both its factors.
+constexpr Index kTileRows = 96, kTileCols = 256;
+// Products are summed in runs of so many columns, which keeps the bound on their rounding tight.
+constexpr Index kRunCols = 128;
+
+// One row's neighbours in order of rank, and how many other rows come just before each.
+class Ladder {
+ public:
+  using Rung = std::pair<double, Index>;  // a distance and a row
+
+  template <class Distance>
+  Ladder(const Index* neighbors, Index k, Distance distance_to) : counts_(k + 1) {
+    for (Index j = 0; j < k; ++j) {
+      rungs_.emplace_back(distance_to(neighbors[j]), neighbors[j]);
+      require(rungs_.back().first < distance::kInfinity,
+              "The distances overflow float64. Rescale the data.");
+    }
+    std::sort(rungs_.begin(), rungs_.end());
+  }
+
+  const std::vector<Rung>& rungs() const { return rungs_; }
+
+  void count_before(Index rung) { ++counts_[rung]; }
+  void count(const Rung& other) {
+    count_before(std::upper_bound(rungs_.begin(), rungs_.end(), other) - rungs_.begin());
+  }
+
+  double excess() const {
+    const Index k = std::ssize(rungs_);
+    Index rank = 1, total = 0;
+    for (Index j = 0; j < k; ++j) total += std::max<Index>((rank += counts_[j]) - k, 0);
+    return static_cast<double>(total);
+  }
+
+ private:
+  std::vector<Rung> rungs_;
+  std::vector<Index> counts_;
+};
+
+void check_neighbors(Matrix<const Index> neighbors, Index n_queries, Index n_rows) {
+  require(neighbors.rows == n_queries && neighbors.cols >= 1 &&
+              std::all_of(neighbors.data, neighbors.row(n_queries),
+                          [&](Index i) { return 0 <= i && i < n_rows; }),
+          "the neighbours do not match the rows");
+}
+
+// The rows in float32, centred and scaled to at most 1. Their products bound each squared distance
+// from both sides, and only where a neighbour's lies between the bounds is it measured exactly.
+class RoughRows {
+ public:
+  RoughRows(Job& job, const RealMatrix& rows, const double* centre)
+      : rows_(rows),
+        centre_(centre),
+        width_(simd::kernels().dense32.panel_cols),
+        panels_(round_up(rows.rows, width_) * rows.cols),
+        lower_(round_up(rows.rows, width_), 0.0f),
+        upper_(rows.rows) {
+    const Index cols = rows.cols, step = round_up(items_per_task(4.0 * cols), width_);
+    std::vector<double> largest(ceil_div(rows.rows, step));
+    job.for_ranges(rows.rows, step, 4.0 * cols, [&](Index begin, Index end, int) {
+      double most = 0;
+      for (Index i = begin; i < end; ++i) {
+        for (Index j = 0; j < cols; ++j) most = std::max(most, std::abs(rows.at(i, j) - centre[j]));
+      }
+      largest[begin / step] = most;
+    });
+    const double most = *std::max_element(largest.begin(), largest.end());
+    distance::require_finite_distance(most);
+    scale_ = std::ldexp(1.0, -std::ilogb(std::max(most, 1e-300)) - 1);
+    // Twice the worst rounding of the cells, of their products' sum and of the bounds, as a share
+    // of the two squared lengths; and more than underflow can lose.
+    const double margin = (std::min(cols, kRunCols) + cols / kRunCols + 16) * 0x1p-23,
+                 floor = 1e-28;
+    job.for_ranges(rows.rows, step, 4.0 * cols, [&](Index begin, Index end, int) {
+      std::fill(&panels_[begin * cols], panels_.data() + round_up(end, width_) * cols, 0.0f);
+      for (Index i = begin; i < end; ++i) {
+        const double square = write_row(i, &panels_[(i - i % width_) * cols + i % width_], width_);
+        lower_[i] = static_cast<float>(square * (1 - margin) - floor);
+        upper_[i] = static_cast<float>(square * (1 + margin) + floor);
+      }
+    });
+  }
+
+  double excess_of(Job& job, Index begin, Index end, Matrix<const Index> neighbors) const {
+    const Index cols = rows_.cols, k = neighbors.cols, count = end - begin;
+    Buffer<float> rough(count * cols), products(count * kTileCols, 0.0f),
+        part(count * kTileCols, 0.0f);
+    Buffer<double> exact(count * cols), squares(count * k);
+    std::vector<Ladder> ladders;
+    const auto distance_from = [&](Index q, Index other) {
+      return distance::euclidean_distance(&exact[q * cols], rows_, other);
+    };
+    for (Index q = 0; q < count; ++q) {
+      write_row(begin + q, &rough[q * cols], 1);
+      rows_.copy_row(begin + q, &exact[q * cols]);
+      ladders.emplace_back(neighbors.row(begin + q), k,
+                           [&](Index other) { return distance_from(q, other); });
+      for (Index j = 0; j < k; ++j) {
+        const double scaled = ladders[q].rungs()[j].first * scale_;
+        squares[q * k + j] = scaled * scaled;
+      }
+    }
+    for (Index first = 0; first < rows_.rows; first += kTileCols) {
+      const Index n_others = std::min(kTileCols, rows_.rows - first);
+      multiply(job, {rough.data(), count, cols}, first, n_others, products.data(), part.data());
+      for (Index q = 0, row = begin; q < count; ++q, ++row) {
+        const double* rungs = &squares[q * k];
+        const float* dots = &products[q * kTileCols];
+        std::int32_t listed[kTileCols];
+        const Index n_listed = simd::kernels().manifold->list_within(
+            dots, &lower_[first], n_others, static_cast<float>(rungs[k - 1] - lower_[row]), listed);
+        for (Index at = 0; at < n_listed; ++at) {
+          const Index other = first + listed[at];
+          if (other == row) continue;
+          const double cross = 2.0 * dots[listed[at]];
+          const Index rung = rungs_below(rungs, k, double{lower_[row]} + lower_[other] - cross);
+          if (rung == k || double{upper_[row]} + upper_[other] - cross < rungs[rung]) {
+            ladders[q].count_before(rung);
+          } else {
+            ladders[q].count({distance_from(q, other), other});
+          }
+        }
+      }
+    }
+    double total = 0;
+    for (const Ladder& ladder : ladders) total += ladder.excess();
+    return total;
+  }
+
+ private:
+  void multiply(Job& job, Matrix<const float> queries, Index first, Index n_others,
+                float* __restrict products, float* __restrict part) const {
+    const Index cols = queries.cols;
+    for (Index done = 0; done < cols; done += kRunCols) {
+      job.checkpoint();
+      const FlushDenormals flush;
+      simd::kernels().dense32.multiply(
+          {queries.data + done, cols, 1, &panels_[first * cols + done * width_], width_,
+           width_ * cols, queries.rows, n_others, std::min(kRunCols, cols - done)},
+          false, done == 0 ? products : part, kTileCols);
+      for (Index i = 0; done > 0 && i < queries.rows * kTileCols; ++i) products[i] += part[i];
+    }
+  }
+
+  // A binary search without a branch to mispredict.
+  static Index rungs_below(const double* rungs, Index k, double value) {
+    Index below = 0;
+    for (; k > 1; k -= k / 2) below += (rungs[below + k / 2 - 1] < value) * (k / 2);
+    return below + (rungs[below] < value);
+  }
+
+  // Returns the squared length of what it wrote.
+  double write_row(Index i, float* out, Index step) const {
+    double square = 0;
+    for (Index j = 0; j < rows_.cols; ++j) {
+      const double value = out[j * step] = (rows_.at(i, j) - centre_[j]) * scale_;
+      square += value * value;
+    }
+    return square;
+  }
+
+  RealMatrix rows_;
+  const double* centre_;
+  Index width_;
+  double scale_ = 1;
+  Buffer<float> panels_;
+  Buffer<float> lower_, upper_;  // each row's part of the bounds
+};
+
+}  // namespace
+
+double excess_ranks(Job& job, const RealMatrix& distances, Index first_row,
+                    Matrix<const Index> neighbors) {
+  const Index n = distances.cols;
+  check_neighbors(neighbors, distances.rows, n);
+  std::vector<double> excess(distances.rows);
+  distances.visit([&](auto matrix) {
+    job.for_ranges(matrix.rows, items_per_task(3.0 * n), 3.0 * n, [&](Index begin, Index end, int) {
+      for (Index i = begin; i < end; ++i) {
+        const auto* row = matrix.row(i);
+        Ladder ladder(neighbors.row(i), neighbors.cols, [&](Index j) { return row[j]; });
+        const double farthest = ladder.rungs().back().first;
+        for (Index j = 0; j < n; ++j) {
+          if (row[j] <= farthest && j != first_row + i) ladder.count({row[j], j});
+        }
+        excess[i] = ladder.excess();
+      }
+    });
+  });
+  return std::accumulate(excess.begin(), excess.end(), 0.0);
+}
+
+double euclidean_excess_ranks(Job& job, const RealMatrix& rows, const double* centre,
+                              Matrix<const Index> neighbors) {
+  require(rows.rows >= 1 && rows.cols >= 1, "there are no rows to rank");
+  check_neighbors(neighbors, rows.rows, rows.rows);
+  const RoughRows rough(job, rows, centre);
+  std::vector<double> excess(ceil_div(rows.rows, kTileRows));
+  job.for_ranges(rows.rows, kTileRows, rows.rows * (1 + rows.cols / 16.0),
+                 [&](Index begin, Index end, int) {
+                   excess[begin / kTileRows] = rough.excess_of(job, begin, end, neighbors);
+                 });
+  return std::accumulate(excess.begin(), excess.end(), 0.0);
+}
+
+}  // namespace brisk::manifold
