@@ -1,7 +1,6 @@
 #include <variant>
 
 #include "bindings/rows.hpp"
-#include "network/perceptron.hpp"
 #include "network/trainer.hpp"
 
 namespace brisk::bindings {
@@ -166,41 +165,11 @@ void register_trainer(py::module_& module) {
       });
 }
 
-Array<Index> train_perceptrons(const py::object& X, const Array<std::int32_t>& labels,
-                               const std::optional<Array<double>>& weights,
-                               const Array<double>& positive_factors, const py::object& given,
-                               std::uint64_t seed, Array<double>& parameters, Array<double>& totals,
-                               int threads, const py::object& progress) {
-  const HeldRows rows(X);
-  const Examples examples{rows, items(labels, rows.rows), {}, items(weights, rows.rows)};
-  const PerceptronRule rule{field<double>(given, "rate"),       field<double>(given, "l2"),
-                            field<double>(given, "l1"),         field<bool>(given, "has_intercept"),
-                            field<bool>(given, "shuffles"),     field<bool>(given, "averages"),
-                            field<Index>(given, "most_epochs"), field<double>(given, "tolerance"),
-                            field<Index>(given, "patience")};
-  const Matrix<double> now = mutable_matrix(parameters), sums = mutable_matrix(totals);
-  require(now.cols == rows.cols + 1 && sums.cols == now.cols && sums.rows == now.rows,
-          "the weights do not match the columns");
-  const double* factors = items(positive_factors, now.rows);
-  std::vector<Index> epochs(now.rows);
-  run_job(threads, progress, [&](Job& job) {
-    job.for_each(now.rows,
-                 (rows.is_sparse() ? 3.0 : 1.0) * now.rows * (rows.entries() + 10 * rows.rows),
-                 [&](Index k, int) {
-                   epochs[k] = train_perceptron(
-                       job, examples, {static_cast<std::int32_t>(k + (now.rows == 1)), factors[k]},
-                       rule, seed, {now.row(k), sums.row(k)});
-                 });
-  });
-  return to_array(epochs);
-}
-
 }  // namespace
 
 void register_network(py::module_& module) {
   py::class_<AnyNetwork>(module, "Network").def(py::init(&make_network)).def("forward", &forward);
   register_trainer(module);
-  module.def("train_perceptrons", &train_perceptrons);
 }
 
 }  // namespace brisk::bindings

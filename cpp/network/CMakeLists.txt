@@ -2,7 +2,6 @@ target_sources(algorithms PRIVATE
   layers.cpp
   outputs.cpp
   passes.cpp
-  perceptron.cpp
   sparse_inputs.cpp
   trainer.cpp
 )

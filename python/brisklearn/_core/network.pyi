@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from brisklearn._runtime.types import Array, Progress, Rows
+from brisklearn._runtime.types import Array, Rows
 
 class Network:
     """``flat`` holds each layer's weights, row by row, and then its biases."""
@@ -51,18 +51,3 @@ class NetworkTrainer:
         """The same in a given order of ``rows``, with each batch divided by its own weight."""
     def evaluate(self, wants_gradient: bool, /) -> float:
         """The mean loss without penalties or dropout; its gradient goes to that slot."""
-
-def train_perceptrons(
-    X: Rows,
-    labels: Array,
-    weights: Array | None,
-    positive_factors: Array,
-    rule: object,
-    seed: int,
-    parameters: Array,
-    totals: Array,
-    threads: int,
-    progress: Progress,
-    /,
-) -> Array:
-    """Updates each class's row of ``parameters`` and ``totals`` in place; returns its epochs."""

@@ -8,6 +8,7 @@ from brisklearn.linear_model._logistic_folds import LogisticRegressionCV
 from brisklearn.linear_model._perceptron import Perceptron
 from brisklearn.linear_model._regression import LinearRegression
 from brisklearn.linear_model._ridge import Ridge, RidgeCV
+from brisklearn.linear_model._sgd import SGDClassifier, SGDRegressor
 
 __all__ = [
     "BayesianLinearClassifier",
@@ -20,6 +21,8 @@ __all__ = [
     "Perceptron",
     "Ridge",
     "RidgeCV",
+    "SGDClassifier",
+    "SGDRegressor",
 ]
 
 publish(__name__)
