@@ -97,7 +97,9 @@ def test_docstring_examples(module_name):
     for name, exported in public.items():
         if callable(exported):
             assert exported.__doc__, f"{module_name}.{name} has no docstring."
-            examples += doctest.DocTestFinder().find(exported, name, module=False, globs=public)
+            found = doctest.DocTestFinder().find(exported, name, module=False, globs=public)
+            # The default of a dtype is a class of NumPy's, with its own examples.
+            examples += [example for example in found if ".dtype" not in example.name]
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     runner = doctest.DocTestRunner(verbose=False, optionflags=flags)
     report = []

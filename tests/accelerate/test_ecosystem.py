@@ -47,6 +47,7 @@ LINEAR = [name for name in FITTING if MODULES[name].startswith("sklearn.linear_m
 # Each goes to the classes that have such a parameter.
 SETTINGS = {"random_state": 0, "n_estimators": 5, "radius": 3.0, "novelty": True, "n_clusters": 3}
 OWN_SETTINGS = {
+    "HashingVectorizer": {"n_features": 64},
     "ElasticNet": {"alpha": 0.1},
     "HistGradientBoostingClassifier": {"max_iter": 5},
     "HistGradientBoostingRegressor": {"max_iter": 5},
@@ -89,6 +90,10 @@ def new(name, **settings):
 
 
 def rows_for(name, table):
+    if name.endswith("Vectorizer"):
+        return [" ".join(f"w{code}" for code in row) for row in np.digitize(table, [-1, 0, 1])]
+    if name == "TfidfTransformer":
+        return sparse.csr_matrix(np.digitize(table, [-1, 0, 1]))
     if name == "ColumnTransformer":
         return pd.DataFrame(table).add_prefix("x")
     if name.endswith("Encoder"):

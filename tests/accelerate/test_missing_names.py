@@ -47,14 +47,14 @@ def test_every_module_explains(theirs):
 @pytest.mark.parametrize(
     ("code", "kind", "theirs"),
     [
-        ("from brisklearn.ensemble import IsolationForest", ImportError, "ensemble.Isolation"),
-        ("from brisklearn.svm import SVC", ModuleNotFoundError, "svm"),
-        ("import brisklearn.svm", ModuleNotFoundError, "svm"),
-        ("from brisklearn import svm", ImportError, "svm"),
+        ("from brisklearn.ensemble import StackingClassifier", ImportError, "ensemble.Stacking"),
+        ("from brisklearn.covariance import OAS", ModuleNotFoundError, "covariance"),
+        ("import brisklearn.covariance", ModuleNotFoundError, "covariance"),
+        ("from brisklearn import covariance", ImportError, "covariance"),
         ("from brisklearn.metrics.pairwise import rbf_kernel", ModuleNotFoundError, "metrics.pair"),
         ("import_module('brisklearn.utils.validation')", ModuleNotFoundError, "utils"),
         ("brisklearn.metrics.ndcg_score", AttributeError, "metrics.ndcg_score"),
-        ("brisklearn.svm", AttributeError, "svm"),
+        ("brisklearn.covariance", AttributeError, "covariance"),
     ],
 )
 def test_the_error_is_of_the_usual_class_and_points_to_both_ways(code, kind, theirs):
@@ -79,9 +79,9 @@ def test_a_typo_gets_the_usual_error(code, kind, words):
 
 
 def test_asking_is_no_error():
-    assert not hasattr(brisklearn, "svm")
+    assert not hasattr(brisklearn, "covariance")
     assert not hasattr(brisklearn.metrics, "ndcg_score")
-    assert find_spec("brisklearn.svm") is None
+    assert find_spec("brisklearn.covariance") is None
     with pytest.raises(AttributeError):
         pickle.loads(b"cbrisklearn.metrics\nndcg_score\n.")
 
@@ -89,7 +89,7 @@ def test_asking_is_no_error():
 def test_explaining_imports_no_scikit_learn_and_typos_keep_their_hint():
     code = """if True:
         import sys, brisklearn
-        try: import brisklearn.svm
+        try: import brisklearn.covariance
         except ImportError: pass
         assert not {"sklearn", "numpy"} & set(sys.modules)
         brisklearn.exceptions.NotFitedError"""

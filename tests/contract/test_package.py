@@ -40,7 +40,9 @@ def test_importing_loads_no_dependency_but_numpy():
 
 
 def test_case_files_are_named_after_packages():
-    assert {f"brisklearn.{path.stem}" for path in HERE.glob("cases/*.py")} <= set(PUBLIC_MODULES)
+    prefixes = tuple(f"{name}_" for name in PUBLIC_MODULES)
+    for path in HERE.glob("cases/*.py"):
+        assert f"brisklearn.{path.stem}_".startswith(prefixes)
 
 
 def test_expected_failures_name_a_test_and_give_a_reason():

@@ -27,7 +27,7 @@ def mostly_empty(case):
     words = rng.normal(size=(len(X), 150)) * (rng.random((len(X), 150)) < 0.012)
     words[:, :4] = X / 20 * (rng.random(X.shape) < 0.3)
     words[7] = 0
-    return words, y
+    return (np.abs(words) if case.traits.positive_only else words), y
 
 
 @for_each_case(lambda case: validates_table(case) and not case.traits.sparse)
