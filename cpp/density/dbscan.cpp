@@ -40,6 +40,7 @@ class Passes {
   static constexpr Item kNoLabel = std::numeric_limits<Item>::max();
   // Adding up whole nodes pays only if a core row needs more neighbours than this.
   static constexpr double kFewNeighbors = 200;
+  static constexpr int kFewQueries = 8;
 
   std::vector<Mask> rows_of(Kind kind) const {
     return tree_.choose(job_, [&](Item at) { return kinds_[at] == kind; });
@@ -188,7 +189,7 @@ class Passes {
   // Each pair is the business of its earlier row.
   void link_onward(Probe& probe) {
     const bool are_hits_sure = probe.set_radius(density_.radius);
-    QueryGroups groups;
+    Groups groups, in_leaf;
     const auto regroup = [&] {
       groups.assign(probe.all(), [&](int q) { return sets_.find(probe.position(q)); });
     };
@@ -202,9 +203,14 @@ class Passes {
     Mask hits[kMaskBits];
     probe.walk(probe.all(), narrow, [&](Index leaf, Mask queries) {
       bool is_stale = false;
-      for (const int q : Bits{probe.meet(leaf, queries, hits)}) {
+      const Mask met = probe.meet(leaf, queries, hits);
+      // A leaf can hold several clusters for good, and is then met by all rows near any of them.
+      const bool sorts_leaf = common == kNoItem && std::popcount(met) > kFewQueries;
+      in_leaf.assign(sorts_leaf ? cores_[leaf] : 0,
+                     [&](int i) { return sets_.find(tree_.begin(leaf) + i); });
+      for (const int q : Bits{met}) {
         const Item at = probe.position(q);
-        for (const int i : Bits{hits[q] & cores_[leaf]}) {
+        for (const int i : Bits{hits[q] & cores_[leaf] & ~in_leaf.in(sets_.find(at))}) {
           const Item other = tree_.begin(leaf) + i, set = sets_.find(at);
           if (set != sets_.find(other)) {
             if (!are_hits_sure && !is_within(probe, q, other)) continue;

@@ -117,17 +117,17 @@ class Space {
 std::unique_ptr<Space> dense_space(Job& job, const RealMatrix& rows, simd::Metric metric);
 std::unique_ptr<Space> sparse_space(Job& job, const SparseMatrix& rows, simd::Metric metric);
 
-// The queries of a batch, grouped by the set that each belongs to.
-class QueryGroups {
+// The queries of a batch or the rows of a leaf, grouped by the set that each belongs to.
+class Groups {
  public:
   template <class SetOf>
-  void assign(Mask queries, SetOf set_of) {
+  void assign(Mask chosen, SetOf set_of) {
     count_ = 0;
-    for (const int q : Bits{queries}) {
-      const Item set = set_of(q);
+    for (const int i : Bits{chosen}) {
+      const Item set = set_of(i);
       const Index group = std::find(sets_, sets_ + count_, set) - sets_;
       if (group == count_) sets_[count_] = set, members_[count_++] = 0;
-      members_[group] |= bit(q);
+      members_[group] |= bit(i);
     }
   }
 

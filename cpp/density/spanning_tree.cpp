@@ -213,7 +213,7 @@ class SpanningTree::Forest {
       longest = std::max(longest, reaches[q]);
     }
     if (searching == 0) return;
-    QueryGroups groups;
+    Groups groups;
     groups.assign(searching, [&](int q) { return components_[probe.position(q)]; });
 
     Mask open = searching;
