@@ -13,7 +13,7 @@ using namespace distance;
 
 // A search looks this much farther than its component needs. With many columns that costs little,
 // and the higher floor spares the row its search in the next rounds.
-constexpr double kForesight = 1.125;
+constexpr double kForesight = 1.04;
 constexpr Index kMostListed = 48;
 
 // The more columns, the dearer a search is beside a longer list.
