@@ -1,11 +1,11 @@
 #include "simd/activations.hpp"
+#include "simd/svm_powers.hpp"
 #include "simd/tables/svm.hpp"
 #include "simd/vector.hpp"
 
 namespace brisk::simd::BRISK_LEVEL {
 namespace {
 
-constexpr int kWide = kLanes<double>;
 constexpr double kInfinity = __builtin_inf();
 
 template <class Out>
@@ -98,89 +98,6 @@ void pack_panel_of(const void* const* given, const RowShift shift, Out* panel) {
 template <class Out>
 void pack_panel(const void* const* rows, bool is_double, const RowShift& shift, Out* panel) {
   is_double ? pack_panel_of<double>(rows, shift, panel) : pack_panel_of<float>(rows, shift, panel);
-}
-
-// The series are 1 + r * p(r), where p meets (2^r - 1) / r at the Chebyshev nodes of [-1/2, 1/2].
-// Adding the rounder leaves the nearest integer in the low bits. Powers below the least are taken
-// for zero, since their products could be denormal, and slow.
-template <class T>
-struct PowerOfTwo;
-
-template <>
-struct PowerOfTwo<double> {
-  using Bits = Vector<std::uint64_t>;
-  static constexpr int kFraction = 52, kTerms = 11;
-  static constexpr double kRounder = 0x1.8p52, kLeast = -900;
-  static constexpr double kSeries[] = {0x1.e5e9f548e5726p-28,
-                                       0x1.b6571de2f2351p-24,
-                                       0x1.62bfe46117445p-20,
-                                       0x1.ffcb76789860fp-17,
-                                       0x1.4309130378460p-13,
-                                       0x1.5d87fe908f88ap-10,
-                                       0x1.3b2ab6fba385fp-7,
-                                       0x1.c6b08d7044119p-5,
-                                       0x1.ebfbdff82c590p-3,
-                                       0x1.62e42fefa39f7p-1,
-                                       1};
-};
-
-template <>
-struct PowerOfTwo<float> {
-  using Bits = Vector<std::uint32_t>;
-  static constexpr int kFraction = 23, kTerms = 6;
-  static constexpr float kRounder = 0x1.8p23f, kLeast = -120;
-  static constexpr float kSeries[] = {0x1.5ec866p-10f, 0x1.3cbf60p-7f, 0x1.c6afeep-5f,
-                                      0x1.ebfa4cp-3f,  0x1.62e430p-1f, 1};
-};
-
-// Several vectors go in step, since each alone would wait for its own results.
-template <int Count, class T>
-BRISK_INLINE void raise_two_at(const T* dots, Vector<T> row_term, const T* col_terms, double* out) {
-  using Power = PowerOfTwo<T>;
-  using Bits = typename Power::Bits;
-  Vector<T> rest[Count], series[Count];
-  Bits exponents[Count], are_large[Count];
-  BRISK_UNROLL
-  for (int v = 0; v < Count; ++v) {
-    const Vector<T> x = load(dots + v * kLanes<T>) + (row_term + load(col_terms + v * kLanes<T>));
-    const Vector<T> rounded = x + Power::kRounder;
-    exponents[v] = Bits(rounded) << Power::kFraction, are_large[v] = Bits(x > Power::kLeast);
-    rest[v] = x - (rounded - Power::kRounder), series[v] = broadcast(Power::kSeries[0]);
-  }
-  BRISK_UNROLL
-  for (int term = 1; term < Power::kTerms; ++term) {
-    BRISK_UNROLL
-    for (int v = 0; v < Count; ++v) {
-      series[v] = multiply_add(series[v], rest[v], broadcast(Power::kSeries[term]));
-    }
-  }
-  BRISK_UNROLL
-  for (int v = 0; v < Count; ++v) {
-    T powers[kLanes<T>];
-    store(powers, (Bits(series[v]) + exponents[v]) & are_large[v]);
-    BRISK_UNROLL
-    for (int i = 0; i < kLanes<T>; i += kWide)
-      store(out + v * kLanes<T> + i, load_doubles(powers + i));
-  }
-}
-
-template <class T>
-void raise_two_from(const T* dots, const DotBlock& given, const double* row_terms,
-                    const T* col_terms) {
-  const DotBlock block = given;
-  for (Index i = 0; i < block.rows; ++i, dots += block.cols) {
-    double* row = block.values + i * block.cols;
-    const Vector<T> term = broadcast(static_cast<T>(row_terms[i]));
-    Index j = 0;
-    for (; j + 4 * kLanes<T> <= block.cols; j += 4 * kLanes<T>) {
-      raise_two_at<4>(dots + j, term, col_terms + j, row + j);
-    }
-    for (; j < block.cols; j += kLanes<T>) raise_two_at<1>(dots + j, term, col_terms + j, row + j);
-  }
-}
-
-void raise_two(const DotBlock& block, const double* row_terms, const double* col_terms) {
-  raise_two_from<double>(block.values, block, row_terms, col_terms);
 }
 
 template <class Function>
@@ -290,6 +207,7 @@ constinit const SvmKernels svm_table = {{shift_row<double>, pack_panel<double>},
                                         {shift_row<float>, pack_panel<float>},
                                         raise_two,
                                         raise_two_from<float>,
+                                        add_rough_values,
                                         polynomial,
                                         sigmoid,
                                         add_rows,

@@ -1,6 +1,7 @@
 target_sources(algorithms PRIVATE
   blocks.cpp
   fitting.cpp
+  kernel.cpp
   kernel_matrix.cpp
   pivoting.cpp
   predictor.cpp

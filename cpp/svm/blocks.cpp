@@ -11,23 +11,11 @@
 namespace brisk::svm {
 namespace {
 
-// Terms that add up to no less than this leave an error of about 1e-13 in the exponent.
-constexpr double kLeastSafeTerms = -512;
 // A value below 2 to this power is lost in any sum with values near 1, even if it is inexact.
 constexpr double kNegligibleExponent = -64;
 
 const simd::SvmKernels& loops() { return *simd::kernels().svm; }
 Index panel_cols() { return simd::kernels().dense64.panel_cols; }
-
-// The same bits whether zeros are among the values or not.
-double term_of(const double* values, Index count, double scale) {
-  double sum = 0;
-  for (Index k = 0; k < count; ++k) sum += (values[k] * scale) * (values[k] * scale);
-  return -sum / 2;
-}
-
-// The columns that one pass of a product sums.
-Index depth_at_once(Index depth) { return ceil_div(depth, ceil_div(depth, tuning::kProductDepth)); }
 
 template <class T>
 void multiply(Matrix<const T> sources, const T* panels, Index width, T* out) {
@@ -41,57 +29,6 @@ void multiply(Matrix<const T> sources, const T* panels, Index width, T* out) {
 }
 
 }  // namespace
-
-bool may_be_rough(const Kernel& kernel, const Rows& X, std::span<const double> terms) {
-  // With gamma="scale" the terms are about -1.4.
-  constexpr double kLeastMeanTerm = -16;
-  if (kernel.kind != Kernel::kRadial || X.is_sparse() || terms.empty()) return false;
-  return std::ranges::min(terms) >= kLeastSafeTerms &&
-         std::accumulate(terms.begin(), terms.end(), 0.0) >= kLeastMeanTerm * terms.size();
-}
-
-// Let T be minus the two terms, which is at least |x||z|, and u = 2^-24. Rounding the rows changes
-// their product by 2uT, and each step of its sum by uT. Rounding and adding the terms costs 4uT.
-// A power up to 1 changes by ln 2 times its exponent's change; 0.75 covers the higher orders.
-RoughError::RoughError(Index n_columns) {
-  const Index step = depth_at_once(n_columns);
-  per_term_ = 0.75 * 0x1p-24 * (step + ceil_div(n_columns, step) + 7);
-}
-
-double Kernel::scale() const {
-  return kind == kRadial ? std::sqrt(gamma) * std::sqrt(2 * std::numbers::log2e) : 1;
-}
-
-double Kernel::cycles(const Rows& X) const {
-  if (kind == kPrecomputed) return 4;
-  const double per_row = static_cast<double>(X.entries()) / std::max<Index>(X.rows, 1);
-  return per_row / (X.is_sparse() ? 3 : 7) + (kind == kLinear ? 0.5 : 2);
-}
-
-std::vector<double> exponent_terms(Job& job, const Kernel& kernel, const Rows& X) {
-  std::vector<double> terms(X.rows);
-  if (kernel.kind != Kernel::kRadial) return terms;
-  const simd::RowShift shift = kernel.shift();
-  const double cycles = 7 * kernel.cycles(X);
-  job.for_ranges(X.rows, items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
-    // Without a centre, the sources are sparse.
-    const bool is_shifted = !kernel.centre.empty();
-    Buffer<double> row(is_shifted || !X.is_sparse() ? X.cols : 0);
-    for (Index i = begin; i < end; ++i) {
-      if (is_shifted && !X.is_sparse()) {
-        terms[i] = -loops().exact.shift_row(X.dense().row(i), X.is_double(), shift, row.data()) / 2;
-      } else if (!is_shifted && X.is_sparse()) {
-        const Entries<double> line = distance::float64_rows(X.sparse()).row(i);
-        terms[i] = term_of(line.values, line.count, shift.scale);
-      } else {
-        X.copy_row(i, row.data());
-        terms[i] = is_shifted ? -loops().exact.shift_row(row.data(), true, shift, row.data()) / 2
-                              : term_of(row.data(), X.cols, shift.scale);
-      }
-    }
-  });
-  return terms;
-}
 
 void Sources::load(const Kernel& kernel, const Rows& X, const double* terms, Ids ids,
                    bool is_rough) {
@@ -110,6 +47,7 @@ void Sources::load(const Kernel& kernel, const Rows& X, const double* terms, Ids
       layout.shift_row(X.dense().row(ids[i]), X.is_double(), shift, values + i * depth_);
     }
   };
+  if (is_rough) rough_terms_.assign(terms_.begin(), terms_.end());
   is_rough ? copy(loops().rough, rough_values_) : copy(loops().exact, values_);
 }
 
@@ -262,6 +200,19 @@ const double* Targets::block(Index first, Index count) {
 }
 
 void Targets::add(Index first, Index count, const double* weights, double* sums) {
+  if (sources_->is_rough_ && !kernel_->is_dear(sources_->X_)) {
+    const Index depth = sources_->depth_;
+    float rounded[2 * kBlockRows];
+    for (Index at = first, end = first + count; at < end; at += std::ssize(rounded)) {
+      const Index some = std::min<Index>(std::ssize(rounded), end - at);
+      std::copy_n(weights + at, some, rounded);
+      loops().add_rough_values(
+          {sources_->rough_values_.data() + at * depth, sources_->rough_terms_.data() + at, rounded,
+           some, rough_panels_.data(), rough_terms_, width_, depth},
+          sums);
+    }
+    return;
+  }
   const double* rows[kBlockRows];
   for (Index i = 0; i < kBlockRows; ++i) rows[i] = block_.data() + i * width_;
   for (Index at = first, end = first + count; at < end; at += kBlockRows) {

@@ -3,63 +3,17 @@
 // A value depends on its two rows alone, never on the block that it is computed in. The RBF's
 // exponent comes from |x|² - 2x·z + |z|² about a centre. Where the lengths are so large that this
 // would cancel, the distance is measured directly instead.
-//
-// "Rough" values of the RBF are computed in float32, at twice the speed. They only guide: whoever
-// uses them computes again in float64 whatever their error bound leaves in doubt.
 #pragma once
 
-#include <cmath>
 #include <span>
 #include <vector>
 
-#include "runtime/sparse.hpp"
-#include "simd/tables/svm.hpp"
+#include "svm/kernel.hpp"
 
 namespace brisk::svm {
 
 // The numbers of some rows.
 using Ids = std::span<const Index>;
-
-struct Kernel {
-  enum Kind { kLinear, kPolynomial, kRadial, kSigmoid, kPrecomputed };
-
-  Kind kind;
-  double gamma;
-  double coef0;
-  Index degree;
-  // Taken off dense rows. Anything but zeros changes all kernels but the RBF.
-  std::vector<double> centre;
-
-  // Rows are multiplied by this, which makes the RBF 2^(-|x - z|² / 2).
-  double scale() const;
-  simd::RowShift shift() const { return {centre.data(), scale(), std::ssize(centre)}; }
-
-  // About what one value costs among these rows.
-  double cycles(const Rows& X) const;
-};
-
-// For the RBF, each row's share of the exponent: -|x|² / 2 after the shift. Else zeros.
-std::vector<double> exponent_terms(Job& job, const Kernel& kernel, const Rows& X);
-
-// Whether rough values would be close for rows with these terms.
-bool may_be_rough(const Kernel& kernel, const Rows& X, std::span<const double> terms);
-
-// A bound on the error of a weighted sum of rough values.
-class RoughError {
- public:
-  explicit RoughError(Index n_columns);
-
-  void add_source(double weight, double term) {
-    mass_ += std::abs(weight), weighted_terms_ -= std::abs(weight) * term;
-  }
-
-  double for_target(double term) const {
-    return mass_ * simd::kRoughPowerError + per_term_ * (weighted_terms_ - mass_ * term);
-  }
-
- private:
-  double per_term_, mass_ = 0, weighted_terms_ = 0;
-};
 
 // The rows of a block, as the left side of the product.
 class Sources {
@@ -92,6 +46,7 @@ class Sources {
   bool is_rough_ = false;
   Buffer<double> values_;
   Buffer<float> rough_values_;
+  std::vector<float> rough_terms_;
   Buffer<std::int32_t> places_;
   std::vector<simd::SparseLine<double>> lines_;
   std::vector<Slot> slots_;  // a hash table from columns to places
@@ -117,7 +72,8 @@ class Targets {
   // The values for up to kBlockRows sources, in rows of width(). They last until the next call.
   const double* block(Index first, Index count);
 
-  // sums[target] += weights[source] * value, for these sources in order.
+  // sums[target] += weights[source] * value, for these sources in order. If the kernel is dear, the
+  // bits are those of adding the rows of block() one by one.
   void add(Index first, Index count, const double* weights, double* sums);
 
  private:

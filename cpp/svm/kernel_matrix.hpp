@@ -34,8 +34,8 @@ class KernelMatrix {
   // out[source][target] = the value. Rows are written up to the next multiple of the lanes.
   void fill(Ids sources, Ids targets, double* const* out);
 
-  // sums[target] += weights[source] * the value, with the bits that adding filled rows in order
-  // would give, unless the kernel is linear. The sums are padded as those rows are.
+  // sums[target] += weights[source] * the value. For a dear kernel, the bits are those of adding
+  // filled rows in order. The sums are padded as those rows are.
   void add(Ids sources, const double* weights, Ids targets, double* sums);
 
  private:

@@ -47,7 +47,9 @@ Predictor::Predictor(Job& job, Machine machine, Index n_columns)
   ids_.resize(vectors.rows);
   std::iota(ids_.begin(), ids_.end(), 0);
   terms_ = exponent_terms(job, kernel, vectors);
-  allows_rough_ = may_be_rough(kernel, vectors, terms_);
+  allows_rough_ =
+      may_be_rough(kernel, vectors, terms_) &&
+      std::ranges::all_of(coefficients, [](double x) { return std::abs(x) < kLargestRoughWeight; });
 }
 
 // The pair in which a class's support vectors have this row of coefficients.

@@ -7,8 +7,6 @@
 namespace brisk::svm {
 namespace {
 
-// Above this, writing a value to memory and reading it back is cheaper than computing it twice.
-constexpr double kCyclesWorthCaching = 12;
 // With this many rows for each member, the working set's square is a small part of a round's work.
 constexpr Index kRowsPerMember = 16;
 // Dear values need larger sets, since each round lays out all their long rows.
@@ -29,7 +27,7 @@ Solver::Solver(Job& job, const TrainingRows& rows, const Limits& limits, int riv
     : job_(job),
       rows_(rows),
       limits_(limits),
-      is_dear_(rows.cycles > kCyclesWorthCaching && rows.kernel.kind != Kernel::kLinear),
+      is_dear_(rows.kernel.is_dear(rows.X)),
       cache_bytes_(is_dear_ ? limits.cache_bytes / rivals : 0),
       matrix_(job, rows),
       cache_(job, matrix_),
@@ -52,7 +50,9 @@ void Solver::start(const Problem& problem) {
   if (count <= kFewRows) set_size_ = count;
   set_.start();
   restore();
-  matrix_.set_rough(rows_.allows_rough && count >= kRowsWorthRoughValues);
+  matrix_.set_rough(rows_.allows_rough && count >= kRowsWorthRoughValues &&
+                    std::max(std::ranges::max(all_.highs), -std::ranges::min(all_.lows)) <
+                        kLargestRoughWeight);
   is_rough_.assign(count, matrix_.is_rough());
   error_ = RoughError(rows_.X.cols), squared_changes_ = 0;
   for (Index i = 0; i < count; ++i) error_.add_source(all_.values[i], rows_.terms[problem.ids[i]]);

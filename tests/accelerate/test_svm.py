@@ -73,23 +73,28 @@ def test_a_model_fitted_elsewhere_predicts_natively(kind, kernel, form):
     assert_alike(found, expected, 1e-10)
 
 
-def test_a_precomputed_kernel():
-    gram = (X @ X.T + 1) ** 2
-    expected = SVC(kernel="precomputed", tol=1e-7).fit(gram, LABELS).decision_function(gram[:50])
-    with natively("SVC.fit", "SVC.decision_function"):
-        found = SVC(kernel="precomputed", tol=1e-7).fit(gram, LABELS).decision_function(gram[:50])
-    np.testing.assert_allclose(found, expected, 0, 1e-4)
+def quadratic(first, second):
+    return (np.asarray(first) @ np.asarray(second).T + 1) ** 2
+
+
+@pytest.mark.parametrize("kernel", ["precomputed", quadratic], ids=["matrix", "function"])
+def test_a_given_kernel(kernel):
+    rows = X.tolist() if callable(kernel) else quadratic(X, X)
+    template = SVC(kernel=kernel, tol=1e-7, probability=True, random_state=0)
+    expected = outputs(clone(template).fit(rows, LABELS), rows[:50])
+    with natively("SVC.fit", *(f"SVC.{name}" for name in METHODS)):
+        found = outputs(clone(template).fit(rows, LABELS), rows[:50])
+    assert_alike(found, expected, 1e-4)
 
 
 @pytest.mark.parametrize(
     ("settings", "weights", "reason"),
     [
         ({"kernel": "sigmoid"}, None, "positive definite"),
-        ({"kernel": lambda first, second: first @ second.T}, None, "function"),
         ({"max_iter": 10**6}, None, "max_iter"),
         ({}, LABELS > 0, "class without weight"),
     ],
-    ids=["sigmoid", "function", "max_iter", "weights"],
+    ids=["sigmoid", "max_iter", "weights"],
 )
 def test_what_would_differ_falls_back(settings, weights, reason):
     expected = SVC(**settings).fit(X, LABELS, weights).dual_coef_

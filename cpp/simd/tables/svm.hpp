@@ -45,8 +45,21 @@ struct RowLayout {
   void (*pack_panel)(const void* const* rows, bool is_double, const RowShift& shift, T* panel);
 };
 
-// More than the error of a power of two up to 1 in float32.
-constexpr double kRoughPowerError = 5e-7;
+// Sources in rows of `depth`, and targets in panels, with their terms of the RBF's exponent.
+struct RoughSum {
+  const float* sources;
+  const float* row_terms;
+  const float* weights;
+  Index rows;
+  const float* panels;
+  const float* col_terms;
+  Index cols;  // a multiple of the lanes
+  Index depth;
+};
+
+// More than the error of a power of two up to 1 in float32 (3e-7), with that of weighting it and
+// adding it to five others (7 * 2^-24).
+constexpr double kRoughPowerError = 8e-7;
 
 struct SvmKernels {
   RowLayout<double> exact;
@@ -56,6 +69,8 @@ struct SvmKernels {
   // The same in float32, from products that are laid out as the block is.
   void (*raise_two_roughly)(const float* dots, const DotBlock& block, const double* row_terms,
                             const float* col_terms);
+  // sums[j] += weights[i] * that power, straight from the registers of the product.
+  void (*add_rough_values)(const RoughSum& sum, double* sums);
   // value = (factor * value + constant)^degree
   void (*polynomial)(const DotBlock& block, double factor, double constant, Index degree);
   // value = tanh(factor * value + constant)

@@ -31,19 +31,22 @@ def _dense_fit(
     kernel: str,
     random_seed: int,
 ) -> None:
-    require(not callable(self.kernel), "a function as the kernel")
     # Other steps end elsewhere if they are cut short, or if there are several optima.
     require(self.max_iter == -1, "max_iter is set")
     is_definite = kernel != "sigmoid" and (kernel != "poly" or self.coef0 >= 0)
     require(is_definite, "a kernel that is not positive definite")
     require(not self.verbose, "verbose")
-    require_gain(X.shape[0] >= _FEWEST_ROWS)
+    require_gain(len(y) >= _FEWEST_ROWS)
     weights = sample_weight if len(sample_weight) else np.ones(len(y))
     require(weights.ndim == 1 and np.isfinite(weights).all(), "weights that are not finite numbers")
     require(np.isfinite(y).all() and np.isfinite(self._gamma), "missing, huge or tiny values")
     is_used = weights > 0
     require(is_used.any(), "no positive weight")
     threads = thread_count(None)
+    if callable(self.kernel):
+        self._BaseLibSVM__Xfit = X
+        X = self._compute_kernel(X)
+        require(X.shape == (len(y), len(y)), "a kernel of the wrong shape")
     rows = real_rows(X, threads)
     if kernel == "precomputed":
         require(is_used.all(), "a precomputed kernel with weights of zero")

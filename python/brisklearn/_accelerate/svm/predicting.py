@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.utils.validation import _num_samples
 
 from brisklearn._accelerate.distances.checks import real_rows
 from brisklearn._accelerate.fallback import Fallback, require, require_gain
@@ -25,7 +26,7 @@ def _dense_predict(self: Any, X: Rows) -> Array:
 
 
 def _dense_decision_function(self: Any, X: Rows) -> Array:
-    return _apply(self, X, "pairs")
+    return _apply(self, X, "pairs", has_called_kernel=True)
 
 
 def _dense_predict_proba(self: Any, X: Rows) -> Array:
@@ -37,18 +38,21 @@ _sparse_decision_function = _dense_decision_function
 _sparse_predict_proba = _dense_predict_proba
 
 
-def _apply(model: Any, X: Rows, output: str) -> Array:
-    require(isinstance(model.kernel, str), "a function as the kernel")
-    n_rows, n_support = X.shape[0], len(model.support_)
+def _apply(model: Any, X: Rows, output: str, has_called_kernel: bool = False) -> Array:
+    n_rows, n_support = _num_samples(X), len(model.support_)
     require(n_support > 0, "no support vectors")
     require_gain(n_rows >= _FEWEST_ROWS and n_rows * n_support >= _FEWEST_VALUES)
+    name = model.kernel
+    if callable(name):
+        name, X = "precomputed", X if has_called_kernel else model._compute_kernel(X)
+        require(X.shape == (n_rows, model.shape_fit_[0]), "a kernel of the wrong shape")
     threads, dual = thread_count(None), model._dual_coef_
     vectors = model.support_vectors_
     machine = Machine(
-        Kernel(model.kernel, float(model._gamma), float(model.coef0), int(model.degree)),
+        Kernel(name, float(model._gamma), float(model.coef0), int(model.degree)),
         X.shape[1],
         model.support_,
-        vectors if model.kernel == "precomputed" else real_rows(vectors, threads),
+        vectors if name == "precomputed" else real_rows(vectors, threads),
         model._n_support if model._impl == "c_svc" else np.array([n_support, 0]),
         dual.toarray() if issparse(dual) else dual,
         model._intercept_,
