@@ -16,11 +16,16 @@ Index KernelMatrix::sources_at_once() const {
 void KernelMatrix::for_blocks(Ids targets, Callback<Index, Targets&> use) {
   const Index most = Targets::most(rows_.X);
   const double cycles = (sources_.size() + kValuesPerLayout) * rows_.cycles;
-  const Index step = most * std::max<Index>(items_per_task(8 * cycles * most), 1);
+  const Index step = most * items_per_task(cycles * most);
+  const bool has_short_rows = !rows_.X.is_sparse() && rows_.X.dense().row_bytes() <= 512;
   job_.for_ranges(std::ssize(targets), step, cycles, [&](Index begin, Index end, int worker) {
     for (Index first = begin; first < end; first += most) {
       targets_[worker].load(rows_.kernel, sources_, rows_.X, rows_.terms.data(),
                             targets.subspan(first, std::min(most, end - first)));
+      // Short rows are read in an order that the hardware does not foresee.
+      for (Index t = first + most; has_short_rows && t < std::min(first + 2 * most, end); ++t) {
+        rows_.X.dense().prefetch_row(targets[t]);
+      }
       use(first, targets_[worker]);
     }
   });
