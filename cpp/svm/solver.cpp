@@ -56,7 +56,14 @@ void Solver::start(const Problem& problem) {
   is_rough_.assign(count, matrix_.is_rough());
   error_ = RoughError(rows_.X.cols), squared_changes_ = 0;
   for (Index i = 0; i < count; ++i) error_.add_source(all_.values[i], rows_.terms[problem.ids[i]]);
-  recompute_residuals(active_);
+  // The residuals of a start that is not zero are half of the work, and so of the progress.
+  const Index parts =
+      problem.start.empty() ? 1 : std::clamp<Index>(count / 2000, 1, kProgressPerProblem / 2);
+  for (Index part = 0; part < parts; ++part) {
+    const Index begin = count * part / parts, end = count * (part + 1) / parts;
+    recompute_residuals(Places(active_).subspan(begin, end - begin));
+    job_.advance(1), ++progress_;
+  }
 }
 
 void Solver::recompute_residuals(Places places) {
