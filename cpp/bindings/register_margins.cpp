@@ -16,7 +16,8 @@ constexpr double kLongPassCycles = 3e6;
 Plan plan_from(const py::object& plan) {
   const Plan read{field<bool>(plan, "is_squared"),  field<bool>(plan, "is_l1"),
                   field<double>(plan, "penalty"),   field<double>(plan, "constant"),
-                  field<double>(plan, "tolerance"), field<Index>(plan, "most_iterations")};
+                  field<double>(plan, "tolerance"), field<Index>(plan, "most_iterations"),
+                  field<bool>(plan, "may_give_up")};
   require(read.penalty > 0 && read.constant >= 0 && read.most_iterations >= 0 &&
               read.most_iterations <= INT32_MAX && (read.is_squared || !read.is_l1),
           "the plan is not valid");

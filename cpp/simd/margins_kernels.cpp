@@ -146,9 +146,79 @@ void pack(const PickedRows& rows, const double* factors, Index width, Index dept
   each_group(rows, Pack{factors, width, depth, panels});
 }
 
+BRISK_INLINE Doubles gathered(const double* vector, const std::int32_t* columns) {
+  Doubles found;
+  BRISK_UNROLL
+  for (int lane = 0; lane < kStep; lane += 2) {
+    // Loads are the bottleneck, so one fetches two columns.
+    const auto pair = load_as<std::uint64_t>(columns + lane);
+    constexpr int kFirst = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+    found[lane + kFirst] = vector[pair & UINT32_MAX], found[lane + 1 - kFirst] = vector[pair >> 32];
+  }
+  return found;
+}
+
+// Each row is fetched while the one before it is multiplied.
+template <class T>
+void multiply_entries_as(const PickedEntries rows, const double* vector, double* out) {
+  const T* values = static_cast<const T*>(rows.values);
+  for (Index pick = 0; pick < rows.count; ++pick) {
+    const Index next = pick + 1 < rows.count ? rows.picks[pick + 1] : rows.next;
+    const Index end = rows.starts[rows.picks[pick] + 1], last_ahead = rows.starts[next + 1];
+    Index at = rows.starts[rows.picks[pick]], ahead = rows.starts[next];
+    Doubles first = {}, second = {};
+    for (; at + 2 * kStep <= end; at += 2 * kStep) {
+      for (Index done = 0; done < 2 * kStep; done += 8, ahead = lesser(ahead + 8, last_ahead)) {
+        __builtin_prefetch(values + ahead), __builtin_prefetch(rows.columns + ahead);
+      }
+      first = multiply_add(load_doubles(values + at), gathered(vector, rows.columns + at), first);
+      second = multiply_add(load_doubles(values + at + kStep),
+                            gathered(vector, rows.columns + at + kStep), second);
+    }
+    __builtin_prefetch(values + ahead), __builtin_prefetch(rows.columns + ahead);
+    double rest = 0;
+    for (int left = 1; left < 2 * kStep && at < end; ++left, ++at) {
+      rest += values[at] * vector[rows.columns[at]];
+    }
+    out[pick] = lane_sum(first + second) + rest;
+  }
+}
+
+template <class T>
+void combine_entries_as(const PickedEntries rows, const double* factors, double* sums) {
+  const T* values = static_cast<const T*>(rows.values);
+  for (Index pick = 0; pick < rows.count; ++pick) {
+    const Index end = rows.starts[rows.picks[pick] + 1];
+    const double factor = factors[pick];
+    Index at = rows.starts[rows.picks[pick]];
+    for (; at + kStep <= end; at += kStep) {
+      Index columns[kStep];
+      Doubles found;
+      BRISK_UNROLL
+      for (int lane = 0; lane < kStep; ++lane)
+        found[lane] = sums[columns[lane] = rows.columns[at + lane]];
+      found = multiply_add(broadcast(factor), load_doubles(values + at), found);
+      BRISK_UNROLL
+      for (int lane = 0; lane < kStep; ++lane) sums[columns[lane]] = found[lane];
+    }
+    for (int left = 1; left < kStep && at < end; ++left, ++at) {
+      sums[rows.columns[at]] += factor * values[at];
+    }
+  }
+}
+
+void multiply_entries(const PickedEntries& rows, const double* vector, double* out) {
+  (rows.is_double ? multiply_entries_as<double> : multiply_entries_as<float>)(rows, vector, out);
+}
+
+void combine_entries(const PickedEntries& rows, const double* factors, double* sums) {
+  (rows.is_double ? combine_entries_as<double> : combine_entries_as<float>)(rows, factors, sums);
+}
+
 }  // namespace
 
 extern const MarginKernels margins_table;
-constinit const MarginKernels margins_table = {multiply, combine, pack};
+constinit const MarginKernels margins_table = {multiply, combine, pack, multiply_entries,
+                                               combine_entries};
 
 }  // namespace brisk::simd::BRISK_LEVEL

@@ -16,6 +16,17 @@ struct PickedRows {
   Index count;
 };
 
+// Some rows of a matrix in CSR form.
+struct PickedEntries {
+  const Index* starts;
+  const std::int32_t* columns;
+  const void* values;
+  bool is_double;
+  const Index* picks;
+  Index count;
+  Index next;  // a row that will be wanted after these
+};
+
 struct MarginKernels {
   // out[at] = row(at) . vector
   void (*multiply)(const PickedRows& rows, const double* vector, double* out);
@@ -25,6 +36,9 @@ struct MarginKernels {
   // the lanes.
   void (*pack)(const PickedRows& rows, const double* factors, Index width, Index depth,
                double* panels);
+  // The first two again. A row's columns must differ.
+  void (*multiply_entries)(const PickedEntries& rows, const double* vector, double* out);
+  void (*combine_entries)(const PickedEntries& rows, const double* factors, double* sums);
 };
 
 }  // namespace brisk::simd

@@ -5,6 +5,7 @@ target_sources(algorithms PRIVATE
   joint.cpp
   l1_steps.cpp
   l2_steps.cpp
+  lasso.cpp
   newton.cpp
   samples.cpp
 )

@@ -10,8 +10,8 @@ namespace {
 
 // A smaller share of its diagonal entry is rounding.
 constexpr double kLeastPivot = 1e-13;
-// So many columns are finished together, so that the rows beneath are read from the cache.
-constexpr Index kPanel = 32;
+// A task finishes so many columns, a multiple of any vector's lanes, in so many rows.
+constexpr Index kPanel = 24, kRows = 48;
 
 }  // namespace
 
@@ -20,24 +20,39 @@ void Cholesky::factor_in_place(Job& job) {
   const auto multiply = simd::kernels().margins->multiply;
   std::vector<Index> rows(size_);
   std::iota(rows.begin(), rows.end(), 0);
-  // Finishes column j in the rows from `begin` to `end`.
-  const auto finish = [&](Index j, Index begin, Index end) {
-    double products[kPanel];
-    multiply({L.data, true, size_, j, nullptr, rows.data() + begin, end - begin}, L.row(j),
-             products);
-    const double inverse = 1 / L.row(j)[j];
-    for (Index i = begin; i < end; ++i) L.row(i)[j] = (L.row(i)[j] - products[i - begin]) * inverse;
-  };
+  std::vector<double> diagonal(size_);
+  for (Index j = 0; j < size_; ++j) diagonal[j] = L.row(j)[j];
   for (Index first = 0; first < size_; first += kPanel) {
     const Index last = std::min(first + kPanel, size_);
+    // These two work on the panel's columns in the rows from `begin` to `end`.
+    const auto subtract_earlier_panels = [&](Index begin, Index end) {
+      if (first == 0) return;
+      double products[kRows * kPanel];
+      simd::dense_kernels<double>().dots(
+          {L.row(begin), size_, end - begin, L.row(first), size_, last - first, first}, products,
+          kPanel);
+      for (Index i = begin; i < end; ++i) {
+        for (Index j = first; j < last; ++j)
+          L.row(i)[j] -= products[(i - begin) * kPanel + j - first];
+      }
+    };
+    const auto finish = [&](Index j, Index begin, Index end) {
+      double products[kRows];
+      multiply({L.data + first, true, size_, j - first, nullptr, rows.data() + begin, end - begin},
+               L.row(j) + first, products);
+      const double inverse = 1 / L.row(j)[j];
+      for (Index i = begin; i < end; ++i)
+        L.row(i)[j] = (L.row(i)[j] - products[i - begin]) * inverse;
+    };
+    subtract_earlier_panels(first, last);
     for (Index j = first; j < last; ++j) {
-      double& diagonal = L.row(j)[j];
-      const double pivot = diagonal - simd::dot(L.row(j), L.row(j), j);
+      const double pivot = L.row(j)[j] - simd::dot(L.row(j) + first, L.row(j) + first, j - first);
       // A pivot far below zero shows how large the rounding is.
-      diagonal = std::sqrt(std::max(std::abs(pivot), kLeastPivot * diagonal));
+      L.row(j)[j] = std::sqrt(std::max(std::abs(pivot), kLeastPivot * diagonal[j]));
       finish(j, j + 1, last);
     }
-    job.for_ranges(size_ - last, kPanel, kPanel * last / 8.0, [&](Index begin, Index end, int) {
+    job.for_ranges(size_ - last, kRows, kPanel * last / 8.0, [&](Index begin, Index end, int) {
+      subtract_earlier_panels(last + begin, last + end);
       for (Index j = first; j < last; ++j) finish(j, last + begin, last + end);
     });
   }

@@ -31,6 +31,12 @@ void Curvature::bend_at(const std::uint8_t* is_bent, double stiffness) {
   count_ = count;
 }
 
+double Curvature::total_cost() const {
+  double total = 0;
+  for (Index i = 0; i < samples_.rows; ++i) total += bands_[i].cost;
+  return total;
+}
+
 void Curvature::multiply(const double* vector, double* out) const {
   sum_blocks(job_, samples_, rows(), out, [&](Picks block, double* sums) {
     double factors[kBlockRows];

@@ -18,13 +18,16 @@ class Curvature {
   Picks rows() const { return Picks(rows_.data(), count_); }
   double weight(Index i) const { return stiffness_ * bands_[i].cost; }
 
+  double total_cost() const;  // of all rows
+
   // out = Hessian * vector
   void multiply(const double* vector, double* out) const;
   double multiplying_cycles() const { return 1.5 * count_ * samples_.row_cycles(); }
   void write_diagonal(double* out) const;
 
   // Two matrices for each thread must stay within a modest memory.
-  bool can_form() const { return samples_.width <= 1600; }
+  static constexpr Index kWidest = 1601;
+  bool can_form() const { return samples_.width <= kWidest; }
   double forming_cycles() const { return count_ * samples_.product_cycles(); }
   // Brings the matrix up to date. Errors far below `negligible` do no harm.
   void form(double negligible);

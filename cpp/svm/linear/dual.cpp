@@ -1,21 +1,27 @@
 // The coefficients are a sum of rows, each times its pull, and a step finds one row's best pull
 // given the others (Hsieh and others, 2008). Few rows of a text pull at all, so sweeps go over a
 // working set, and a review of the rest admits those that are out of place.
-#include <numeric>
 #include <vector>
 
 #include "runtime/random.hpp"
+#include "simd/product.hpp"
 #include "svm/linear/problem.hpp"
 
 namespace brisk::margins {
 namespace {
 
 // The first working set has the rarer side's rows, and so many of the other's for each, and more.
-constexpr double kOthersPerRareRow = 4, kMoreOthers = 200;
+constexpr double kOthersPerRareRow = 10, kMoreOthers = 200;
 // The sweeps between two reviews reduce the worst violation by this factor.
-constexpr double kReduction = 0.03;
+constexpr double kReduction = 0.06;
 // But they visit no more rows than so many reviews would.
 constexpr Index kReviewsOfSweeping = 10;
+
+// Steps go past a row's own optimum by up to this factor, since like rows would pull it back.
+constexpr double kOvershoot = 1.35;
+// The constant column makes all rows alike, which slows the descent. So the intercept follows each
+// step only as if the constant's square were this share of a row's, and catches up between sweeps.
+constexpr double kShareOfRow = 0.1;
 
 class DualDescent {
  public:
@@ -26,7 +32,8 @@ class DualDescent {
         squares_(squared_lengths),
         bands_(bands),
         plan_(plan),
-        constant_square_(plan.constant * plan.constant),
+        constant_square_(std::min(plan.constant * plan.constant, typical_square())),
+        following_(std::min(plan.constant * plan.constant, kShareOfRow * typical_square())),
         coefficients_(coefficients),
         reviewed_(samples.width, 0),
         pulls_(samples.rows, 0),
@@ -45,6 +52,8 @@ class DualDescent {
       for (double met = kInfinity; met > aim && visits_ < until;) met = sweep(met);
       worst = review();
       if (!(worst > goal)) break;
+      const bool is_judged = plan_.may_give_up && visits_ >= kReviewsOfSweeping * rows;
+      if (is_judged && !keeps_pace(worst, goal, 1.0 * visits_ / most_visits)) break;
       aim = std::max(kReduction * worst, 0.6 * goal);
     }
     return {std::min(ceil_div(visits_, rows), plan_.most_iterations), worst <= goal};
@@ -60,7 +69,7 @@ class DualDescent {
   };
 
   Footing footing(const Band& band, double pull, double score) const {
-    const double cost = band.cost / plan_.penalty;
+    const double cost = band.cost * inverse_penalty_;
     if (cost == 0) return {-kInfinity, -kInfinity, 0, 0};
     const double bound = plan_.is_squared ? kInfinity : cost;
     const double softness = plan_.is_squared ? 0.5 / cost : 0;
@@ -68,6 +77,22 @@ class DualDescent {
     const double rise = (pull < 0 ? band.high : band.low) - score;
     const double fall = score - (pull > 0 ? band.low : band.high);
     return {pull < bound ? rise : -kInfinity, pull > -bound ? fall : -kInfinity, bound, softness};
+  }
+
+  double typical_square() const {
+    double squares = 0, costs = 0;
+    for (Index i = 0; i < samples_.rows; ++i) squares += squares_[i], costs += bands_[i].cost;
+    return squares / samples_.rows + 0.5 * samples_.rows * plan_.penalty / costs;
+  }
+
+  // Returns by how much the intercept's lag may disturb the scores.
+  double catch_up() {
+    if (following_ == 0) return 0;
+    double& intercept = coefficients_[samples_.cols];
+    const double lagging = 1 - following_ / plan_.constant / plan_.constant;
+    const double change = lagging * (intercept - anchor_);
+    anchor_ = intercept, intercept += change;
+    return std::abs(change) * constant_square_ / following_;
   }
 
   void choose_first_rows() {
@@ -92,11 +117,11 @@ class DualDescent {
     Index kept = 0;
     for (Index at = 0, unchecked = 0; at < count; ++at) {
       if (--unchecked < 0) job_.checkpoint(), unchecked = 4 * block;
-      if (at + 2 < count) samples_.prefetch(working_[at + 2]);
+      if (at + 3 < count) samples_.prefetch(working_[at + 3]);
       if (at + 6 < count) prefetch_state(working_[at + 6]);
       const Index i = working_[at];
       double score;
-      samples_.multiply({&i, 1}, coefficients_, &score);
+      samples_.multiply({&i, 1}, coefficients_, &score, working_[std::min(at + 1, count - 1)]);
       const Band band = bands_[i];
       const Footing now = footing(band, pulls_[i], score);
       if (now.violation() > firm) working_[kept++] = i;
@@ -105,8 +130,8 @@ class DualDescent {
       move(i, band, now, score);
     }
     working_.resize(kept);
-    visits_ += count + 1;
-    return worst;
+    visits_ += count + 1, lag_ = catch_up();
+    return std::max(worst, lag_);
   }
 
   [[gnu::always_inline]] void prefetch_state(Index i) const {
@@ -116,11 +141,11 @@ class DualDescent {
   }
 
   void move(Index i, const Band& band, const Footing& now, double score) {
-    const double square = squares_[i] + constant_square_;
+    const double square = (squares_[i] + following_) / kOvershoot;
     const double excess = band.excess(score - square * pulls_[i]);
     const double free = excess == 0 ? 0 : -excess / (square + now.softness);
     const double pull = std::clamp(free, -now.bound, now.bound), change = pull - pulls_[i];
-    samples_.combine({&i, 1}, &change, coefficients_, constant_square_);
+    samples_.combine({&i, 1}, &change, coefficients_, following_);
     pulls_[i] = pull, safe_drifts_[i] = 0;
   }
 
@@ -141,7 +166,7 @@ class DualDescent {
         for (Index at = 0; at < count; ++at) judge(picks[at], scores[at]);
       }
     });
-    double worst = 0;
+    double worst = lag_;
     for (Index i = 0; i < samples_.rows; ++i) worst = std::max(worst, violations_[i]);
     working_.clear();
     const double near = -0.1 * std::min(worst, 0.2);
@@ -153,17 +178,21 @@ class DualDescent {
   }
 
   void judge(Index i, double score) {
-    violations_[i] = footing(bands_[i], pulls_[i], score).violation();
-    safe_drifts_[i] = drift_ - violations_[i] / std::sqrt(squares_[i] + constant_square_);
+    const Band band = bands_[i];
+    const double violation = pulls_[i] == 0 && band.cost > 0
+                                 ? std::max(band.low - score, score - band.high)
+                                 : footing(band, pulls_[i], score).violation();
+    violations_[i] = violation;
+    safe_drifts_[i] = drift_ - violation / std::sqrt(squares_[i] + constant_square_);
   }
 
   double distance_since_review() {
-    double squares = 0;
-    for (Index j = 0; j < samples_.width; ++j) {
-      double change = coefficients_[j] - reviewed_[j];
-      if (j == samples_.cols && change != 0) change /= plan_.constant;
-      squares += change * change, reviewed_[j] = coefficients_[j];
-    }
+    double* changes = reviewed_.data();
+    for (Index j = 0; j < samples_.width; ++j) changes[j] -= coefficients_[j];
+    const double last = changes[samples_.cols];
+    const double squares = simd::dot(changes, changes, samples_.cols) +
+                           (last != 0 ? last * last / constant_square_ : 0);
+    std::copy_n(coefficients_, samples_.width, changes);
     return std::sqrt(squares);
   }
 
@@ -172,13 +201,15 @@ class DualDescent {
   const double* squares_;
   const Bands bands_;
   const Plan plan_;
-  const double constant_square_;
+  const double constant_square_;  // at most a typical row's
+  const double following_;
+  const double inverse_penalty_ = 1 / plan_.penalty;
   double* coefficients_;
   Buffer<double> reviewed_, pulls_, safe_drifts_, violations_;
   std::vector<Index> working_;
   // The optimum does not depend on the order of the steps, so no seed of the user's is needed.
   Random random_{0, 0};
-  double drift_ = 0;
+  double drift_ = 0, anchor_ = 0, lag_ = 0;
   Index visits_ = 0;
 };
 

@@ -1,7 +1,6 @@
 // Crammer and Singer's dual: each row shares out its cost among the classes that come within the
 // margin of its own. A step finds one row's best shares given the others. Between sweeps over all
 // rows and classes come shorter ones over the classes that hold shares, in rows that have several.
-#include <numeric>
 #include <vector>
 
 #include "runtime/random.hpp"
@@ -13,6 +12,8 @@ namespace {
 // The short sweeps reduce the worst violation by this factor, or visit all rows so many times.
 constexpr double kReduction = 0.1;
 constexpr Index kShortVisitsPerRow = 5;
+
+constexpr Index kFewestSweeps = 8;
 
 struct Share {
   Index code;
@@ -46,6 +47,9 @@ class JointDescent {
       const double worst = sweep(all_, true);
       job_.advance(1);
       if (!(worst > plan_.tolerance)) return {done, worst <= plan_.tolerance};
+      const double spent = 1.0 * done / plan_.most_iterations;
+      if (plan_.may_give_up && done >= kFewestSweeps && !keeps_pace(worst, plan_.tolerance, spent))
+        return {done, false};
       std::vector<Index> divided = all_;
       const double aim = std::max(kReduction * worst, 0.5 * plan_.tolerance);
       for (Index visits = 0; visits < kShortVisitsPerRow * samples_.rows;) {

@@ -14,8 +14,13 @@ constexpr Index kMostRounds = 500;
 // With fewer bent rows than columns most of the Hessian's eigenvalues equal the penalty, and its
 // whole diagonal would scatter them (Hsia, Chiang and Lin, 2018).
 constexpr double kShareOfDiagonalIfWide = 0.01;
-// While rows are leaving the margin, the best step is longer than Newton's.
+// While many rows are leaving the margin, the best step is longer than Newton's. With few, it
+// would throw out those that must stay.
 constexpr double kReach = 2.5;
+
+// Along a direction in which the losses are straight and the penalty is next to nothing, a step is
+// held to about this length, lest it overflow.
+constexpr double kLongestMove = 1e20;
 
 double dot(const Point& a, const Point& b) { return simd::dot(a.data(), b.data(), std::ssize(a)); }
 
@@ -30,6 +35,7 @@ class L2Stepper : public Stepper {
         curvature_(curvature),
         cols_(samples.cols),
         penalty_(plan.penalty),
+        own_bends_(cols_ + 1),
         tie_(cols_ + 2) {
     for (Index j = 0; j < cols_; ++j) tie_[j] = samples.centre(j);
     tie_[cols_] = -1, tie_[cols_ + 1] = plan.constant;
@@ -40,11 +46,14 @@ class L2Stepper : public Stepper {
     idle_bend_ = penalty_ * tie_[cols_] * tie_[cols_] / std::max(others, 1e-3) * 1e-3;
   }
 
-  Step step(const Point& point, const double* pulls, double precision) override {
+  Step step(const Point& point, const double* pulls, bool may_be_last) override {
+    const double precision = may_be_last ? kLastPrecision : kPrecision;
+    set_own_bends(pulls);
     Point residual(cols_ + 2);
     std::copy_n(pulls, cols_ + 1, residual.begin());
     add_penalty(-1, point, residual);
-    Step step{{}, 0, 0, kReach, Step::kExact};
+    const bool is_tall = std::ssize(curvature_.rows()) > 2 * cols_;
+    Step step{{}, 0, 0, is_tall ? kReach : 1, Step::kExact};
     const double of_matrix = curvature_.forming_cycles() + Cholesky::cycles(cols_ + 1);
     const double rounds = of_matrix / (curvature_.multiplying_cycles() + 10.0 * cols_) / 2;
     if (!has_matrix_ && !(curvature_.can_form() && rounds < kFewestRounds)) {
@@ -71,15 +80,19 @@ class L2Stepper : public Stepper {
     to[cols_ + 1] += sign * penalty_ * from[cols_ + 1];
   }
 
-  // Where no row bends, the score at the centre would have no curvature of its own.
-  double own_bend(Index j) const {
-    return j != cols_ ? penalty_ : curvature_.rows().empty() ? std::max(idle_bend_, 1e-300) : 0;
+  void set_own_bends(const double* pulls) {
+    const double factor = 1 / total_cost_ / kLongestMove;
+    for (Index j = 0; j < cols_; ++j)
+      own_bends_[j] = std::max(penalty_, pulls[j] * factor * pulls[j]);
+    // Where no row bends, the score at the centre would have no curvature.
+    const double idle = std::max({idle_bend_, pulls[cols_] * factor * pulls[cols_], 1e-300});
+    own_bends_[cols_] = curvature_.rows().empty() ? idle : 0;
   }
 
   void factor() {
     curvature_.form(penalty_);
     cholesky_.factor(job_, cols_ + 1, [&](Index i, Index j) {
-      return curvature_.at(i, j) + (i == j ? own_bend(j) : 0);
+      return curvature_.at(i, j) + (i == j ? own_bends_[j] : 0);
     });
     solved_tie_ = solved(tie_);
   }
@@ -112,7 +125,7 @@ class L2Stepper : public Stepper {
     curvature_.write_diagonal(inverse_diagonal_.data());
     const double share = std::ssize(curvature_.rows()) < cols_ ? kShareOfDiagonalIfWide : 1;
     for (Index j = 0; j <= cols_; ++j) {
-      inverse_diagonal_[j] = 1 / (share * inverse_diagonal_[j] + own_bend(j));
+      inverse_diagonal_[j] = 1 / (share * inverse_diagonal_[j] + own_bends_[j]);
     }
     solved_tie_ = solved(tie_);
     found.assign(cols_ + 2, 0);
@@ -122,8 +135,9 @@ class L2Stepper : public Stepper {
     for (Index round = 1; round <= most; ++round) {
       if (!(size > 0)) return Step::kApproximate;
       curvature_.multiply(direction.data(), bent.data());
-      bent[cols_] += own_bend(cols_) * direction[cols_], bent[cols_ + 1] = 0;
-      add_penalty(1, direction, bent);
+
+      for (Index j = 0; j <= cols_; ++j) bent[j] += own_bends_[j] * direction[j];
+      bent[cols_ + 1] = penalty_ * direction[cols_ + 1];
       const double length = size / dot(direction, bent), gain = length * size;
       add_multiple(length, direction, found);
       add_multiple(-length, bent, residual);
@@ -143,8 +157,9 @@ class L2Stepper : public Stepper {
   Curvature& curvature_;
   const Index cols_;
   const double penalty_;
+  const double total_cost_ = curvature_.total_cost();
   double idle_bend_;
-  Point tie_, solved_tie_, inverse_diagonal_;
+  Point own_bends_, tie_, solved_tie_, inverse_diagonal_;
   Cholesky cholesky_;
   bool has_matrix_ = false;
 };

@@ -19,6 +19,12 @@ constexpr double kFinest = 1e-11;
 // So many steps in a row that move nothing show that rounding has the say.
 constexpr int kMostIdleSteps = 3;
 constexpr int kMostProbes = 60;
+// Where the penalty is tiny and the classes can be separated, rows lie so close to the margin that
+// each step is cut short by the next row that it meets. The losses are then softened once, so that
+// rows lie at a comfortable distance, and stiffened again by degrees.
+constexpr double kShortStep = 0.2, kCramped = 3e-3, kComfortable = 0.1, kStiffening = 30;
+// Losses as soft as this would need would underflow.
+constexpr double kHopeless = 1e-100;
 
 // The loss for a unit of cost is stiffness * excess² / 2 up to `width`, and straight beyond.
 struct Shape {
@@ -71,11 +77,13 @@ class Newton {
     start_from(coefficients);
     const bool has_converged = plan_.is_squared ? solve_squared() : solve_cornered();
     std::copy_n(point_.begin(), samples_.cols, coefficients);
-    coefficients[samples_.cols] = plan_.constant > 0 ? point_[samples_.cols] - at_centre() : 0;
+    coefficients[samples_.cols] = point_.back() != 0 ? point_[samples_.cols] - at_centre() : 0;
     return {iterations_, has_converged};
   }
 
  private:
+  enum Ending { kSolved, kUnsolved, kCrowded };
+
   double at_centre() const {
     double sum = 0;
     for (Index j = 0; j < samples_.cols; ++j) sum += point_[j] * samples_.centre(j);
@@ -84,7 +92,7 @@ class Newton {
 
   void start_from(const double* coefficients) {
     point_.assign(coefficients, coefficients + samples_.width);
-    point_.push_back(plan_.constant > 0 ? point_.back() / plan_.constant : 0);
+    point_.push_back(plan_.constant > 0 ? point_.back() / (plan_.is_l1 ? 1 : plan_.constant) : 0);
     point_[samples_.cols] += at_centre();
     if (std::ranges::all_of(point_, [](double value) { return value == 0; })) return;
     each_block(
@@ -92,8 +100,19 @@ class Newton {
   }
 
   bool solve_squared() {
-    shape_ = {2, kInfinity};
-    return minimise(std::max(plan_.tolerance, kFinest));
+    const double tolerance = std::max(plan_.tolerance, kFinest);
+    for (double softness = 1;; softness = std::max(softness / kStiffening, 1.0)) {
+      shape_ = {2 / softness, kInfinity};
+      const Ending ending = minimise(softness > 1 ? std::max(tolerance, 0.01) : tolerance);
+      if (ending == kCrowded) {
+        softness = kStiffening * kComfortable / balancing_excess();
+      } else if (ending == kUnsolved || softness == 1) {
+        return ending == kSolved;
+      } else if (balancing_excess() < kCramped * tolerance) {
+        // Stiffer losses would move no score by more than that.
+        return minimise(tolerance) == kSolved;
+      }
+    }
   }
 
   bool solve_cornered() {
@@ -103,8 +122,13 @@ class Newton {
     for (double width = 1;;) {
       shape_ = {1 / width, width};
       const Index before = iterations_;
-      const double goal = std::max(kShareOfWidth * width, kFinest);
-      if (!minimise(goal)) return has_converged;
+      const double goal = std::max(kShareOfWidth * std::min(width, 1.0), kFinest);
+      const Ending ending = minimise(goal);
+      if (ending == kUnsolved) return has_converged;
+      if (ending == kCrowded) {
+        width *= kComfortable / balancing_excess();
+        continue;
+      }
       const bool is_settled = is_exact_ && iterations_ == before + 1;
       const double narrowing = is_settled ? kQuickNarrowing : kNarrowing;
       const double violation = shift_bands(narrowing);
@@ -133,14 +157,15 @@ class Newton {
 
   // Until no score moves by more than `goal`. A row that has just left its piece may have held the
   // others back, so one small step is no proof unless it is exact.
-  bool minimise(double goal) {
+  Ending minimise(double goal) {
     double last_size = kInfinity;
     fresh_mass_ = kInfinity;
-    for (int idle = 0; iterations_ < plan_.most_iterations;) {
+    for (int idle = 0;;) {
+      if (iterations_ == plan_.most_iterations) return kUnsolved;
       ++iterations_;
       survey();
-      const double precision = last_size < 30 * goal ? 0.03 : 0.1;
-      const Step step = stepper_->step(point_, total_pulls_.data(), precision);
+
+      const Step step = stepper_->step(point_, total_pulls_.data(), last_size < 30 * goal);
       const Line line = follow(step);
       is_exact_ = step.accuracy == Step::kExact && !line.crosses;
       const bool is_small = line.size <= goal && step.accuracy != Step::kUnfinished;
@@ -151,10 +176,37 @@ class Newton {
       const double length = is_whole ? 1 : best_length(step, line);
       advance(step, length);
       idle = length * line.size < 1e-3 * kFinest ? idle + 1 : 0;
-      if (is_done || idle == kMostIdleSteps) return true;
+      if (idle == kMostIdleSteps && step.accuracy == Step::kUnfinished) return kUnsolved;
+      if (is_done || idle == kMostIdleSteps) break;
+      if (may_soften_ && length < kShortStep && is_crowded()) {
+        may_soften_ = false;
+        return kCrowded;
+      }
       last_size = line.size;
     }
-    return false;
+    may_soften_ = false;
+    return kSolved;
+  }
+
+  // How far outside their bands the rows that bend must be to balance the penalty.
+  double balancing_excess() const {
+    double norm = 0, costs = 0;
+    for (Index j = 0; j < samples_.cols; ++j) {
+      norm += plan_.is_l1 ? std::abs(point_[j]) : point_[j] * point_[j];
+    }
+    for (const Index i : curvature_.rows()) costs += bands_[i].cost;
+    return costs > 0 && norm > 0
+               ? std::max(plan_.penalty * norm / (shape_.stiffness * costs), 1e-300)
+               : 1;
+  }
+
+  bool is_crowded() const {
+    const double excess = balancing_excess();
+    const auto is_far = [&](Index i) {
+      return std::abs(bands_[i].excess(scores_[i])) > kComfortable;
+    };
+    return std::ranges::none_of(curvature_.rows(), is_far) && excess < kCramped &&
+           excess > kHopeless;
   }
 
   template <class Visitor>
@@ -267,7 +319,7 @@ class Newton {
 
   // The slope rises in straight pieces, so Newton's method finds its zero, kept within a bracket.
   double best_length(const Step& step, const Line& sum) {
-    double low = 0, high = kInfinity, length = 1;
+    double low = 0, high = kInfinity, length = 1, cut = 4;
     for (int probes = 0; probes < kMostProbes; ++probes) {
       const auto [slope, bend] = probe(sum, length);
       (slope > 0 ? high : low) = length;
@@ -277,8 +329,11 @@ class Newton {
       if (is_inside && std::abs(next - length) <= (plan_.is_squared ? 1e-3 : 1e-9) * length) {
         return next;
       }
-      const double middle = low > 0 ? std::sqrt(low * std::min(high, step.reach)) : high / 16;
-      length = next > low && next < high ? next : middle;
+      if (next > low && next < high) {
+        length = next;
+      } else {
+        length = low > 0 ? std::sqrt(low * std::min(high, step.reach)) : high / (cut *= 4);
+      }
     }
     return high < kInfinity ? high : low;
   }
@@ -306,6 +361,7 @@ class Newton {
   std::vector<Line> lines_;
   double mass_ = 0, fresh_mass_ = 0;  // the pulls' total size now, and when last summed afresh
   Index iterations_ = 0;
+  bool may_soften_ = true;
   bool is_exact_ = false;  // the last step reached the minimum
 };
 

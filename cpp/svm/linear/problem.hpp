@@ -54,6 +54,7 @@ struct Plan {
   double constant;   // 0 for no intercept
   double tolerance;  // of scores, whose typical distance is about 1
   Index most_iterations;
+  bool may_give_up;  // another method takes over from a descent that is too slow
 };
 
 struct Outcome {
@@ -61,14 +62,20 @@ struct Outcome {
   bool has_converged;
 };
 
+// Whether a violation that began near 1 falls at most of the pace that would bring it to the
+// tolerance, once this share of the iterations is spent.
+inline bool keeps_pace(double violation, double tolerance, double spent) {
+  return std::log(3 / violation) >= 0.7 * spent * std::log(3 / tolerance);
+}
+
 // Each solver writes the coefficients and then the intercept.
 
 // Coordinate descent on the dual, for an L2 penalty. An iteration visits as many rows as X has.
+
 Outcome descend_dual(Job& job, const Samples& samples, const double* squared_lengths,
                      const Bands& bands, const Plan& plan, double* coefficients);
 
-// Newton's method, from the coefficients that are given. An L1 penalty needs a squared loss, and
-// samples without a centre.
+// Newton's method, from the coefficients that are given. An L1 penalty needs a squared loss.
 Outcome solve_primal(Job& job, const Samples& samples, const Bands& bands, const Plan& plan,
                      double* coefficients);
 

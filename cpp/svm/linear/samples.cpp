@@ -9,20 +9,6 @@ namespace {
 constexpr Index kDepth = 96;
 
 template <class T>
-double sparse_dot(Entries<T> row, const double* vector) {
-  double sums[4] = {};
-  Index at = 0;
-  for (; at + 4 <= row.count; at += 4) {
-    sums[0] += row.values[at] * vector[row.columns[at]];
-    sums[1] += row.values[at + 1] * vector[row.columns[at + 1]];
-    sums[2] += row.values[at + 2] * vector[row.columns[at + 2]];
-    sums[3] += row.values[at + 3] * vector[row.columns[at + 3]];
-  }
-  for (; at < row.count; ++at) sums[0] += row.values[at] * vector[row.columns[at]];
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
-}
-
-template <class T>
 void add_multiple(Entries<T> row, Index count, double factor, double* sums) {
 #pragma GCC unroll 4
   for (Index at = 0; at < count; ++at) sums[row.columns[at]] += factor * row.values[at];
@@ -33,34 +19,6 @@ void add_multiple(Entries<T> row, Index count, double factor, double* sums) {
 double Samples::product_cycles() const {
   const double entries = entries_per_row();
   return row_cycles() + entries * entries * (X_.is_sparse() ? 1.2 : 0.08);
-}
-
-void Samples::multiply(Picks picks, const double* vector, double* out) const {
-  if (X_.is_sparse()) {
-    X_.sparse().visit([&](auto matrix) {
-      for (Index at = 0; at < std::ssize(picks); ++at) {
-        out[at] = sparse_dot(matrix.row(picks[at]), vector);
-      }
-    });
-  } else {
-    kernels_.multiply(picked(picks), vector, out);
-  }
-  const double constant = vector[cols];
-  for (Index at = 0; at < std::ssize(picks); ++at) out[at] += constant;
-}
-
-void Samples::combine(Picks picks, const double* factors, double* sums, double constant) const {
-  if (X_.is_sparse()) {
-    X_.sparse().visit([&](auto matrix) {
-      for (Index at = 0; at < std::ssize(picks); ++at) {
-        const auto row = matrix.row(picks[at]);
-        add_multiple(row, row.count, factors[at], sums);
-      }
-    });
-  } else {
-    kernels_.combine(picked(picks), factors, sums);
-  }
-  sums[cols] += constant * std::accumulate(factors, factors + picks.size(), 0.0);
 }
 
 void Samples::add_products(Job& job, Picks picks, const double* roots, Matrix<double> sums) const {

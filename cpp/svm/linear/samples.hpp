@@ -1,6 +1,7 @@
 // The passes over X that linear support-vector machines need, dense or sparse.
 #pragma once
 
+#include <numeric>
 #include <span>
 
 #include "runtime/sparse.hpp"
@@ -33,11 +34,20 @@ class Samples {
     return static_cast<Index>(std::clamp<double>(2e4 / entries_per_row(), 4, kBlockRows));
   }
 
-  // out[at] = row(picks[at]) . vector
-  void multiply(Picks picks, const double* vector, double* out) const;
+  // out[at] = row(picks[at]) . vector. Meanwhile a sparse row `next` is fetched.
+  void multiply(Picks picks, const double* vector, double* out, Index next = 0) const {
+    X_.is_sparse() ? kernels_.multiply_entries(entries(picks, next), vector, out)
+                   : kernels_.multiply(picked(picks), vector, out);
+    const double constant = vector[cols];
+    for (Index at = 0; at < std::ssize(picks); ++at) out[at] += constant;
+  }
 
   // sums += factors[at] * row(picks[at]), with `constant` in place of each row's 1.
-  void combine(Picks picks, const double* factors, double* sums, double constant = 1) const;
+  void combine(Picks picks, const double* factors, double* sums, double constant = 1) const {
+    X_.is_sparse() ? kernels_.combine_entries(entries(picks, 0), factors, sums)
+                   : kernels_.combine(picked(picks), factors, sums);
+    sums[cols] += constant * std::accumulate(factors, factors + picks.size(), 0.0);
+  }
 
   // Adds to the lower triangle the outer products of roots[at] * row(picks[at]). Its rows are
   // padded to whole vectors.
@@ -60,23 +70,20 @@ class Samples {
   // The squared length of each row, without the 1.
   Buffer<double> squared_lengths(Job& job) const;
 
+  // Fetches the start of a dense row, or where a sparse one lies.
   [[gnu::always_inline]] void prefetch(Index i) const {
-    if (!X_.is_sparse()) return X_.dense().prefetch_row(i);
-    const SparseMatrix& X = X_.sparse();
-    const Index first = X.starts[i], size = X.values.is_double ? 8 : 4;
-    const Index end = std::min(X.starts[i + 1], first + kEntriesAhead);
-    for (Index at = first; at < end; at += 8) {
-      __builtin_prefetch(X.columns + at);
-      __builtin_prefetch(static_cast<const char*>(X.values.data) + at * size);
-    }
+    X_.is_sparse() ? __builtin_prefetch(X_.sparse().starts + i) : X_.dense().prefetch_row(i);
   }
 
  private:
-  // The processor follows a longer row by itself.
-  static constexpr Index kEntriesAhead = 64;
-
   simd::PickedRows picked(Picks picks) const {
     return {X_.dense().data, X_.is_double(), cols, cols, centre_, picks.data(), std::ssize(picks)};
+  }
+
+  simd::PickedEntries entries(Picks picks, Index next) const {
+    const SparseMatrix& X = X_.sparse();
+    return {X.starts,     X.columns,         X.values.data, X.values.is_double,
+            picks.data(), std::ssize(picks), next};
   }
 
   Rows X_;

@@ -7,8 +7,12 @@
 
 namespace brisk::margins {
 
-// A point has the coefficients, the score at the centre, and the intercept over Plan::constant.
+// A point has the coefficients, the score at the centre, and the intercept: under an L2 penalty,
+// over Plan::constant.
 using Point = std::vector<double>;
+
+// An iterative search for a step reduces its error by the first factor, or near the end the second.
+constexpr double kPrecision = 0.1, kLastPrecision = 0.03;
 
 struct Step {
   enum Accuracy { kUnfinished, kApproximate, kExact };
@@ -24,9 +28,8 @@ class Stepper {
  public:
   virtual ~Stepper() = default;
 
-  // `pulls` is the negated gradient of the losses. An iterative search reduces its error by the
-  // factor `precision`.
-  virtual Step step(const Point& point, const double* pulls, double precision) = 0;
+  // `pulls` is the negated gradient of the losses.
+  virtual Step step(const Point& point, const double* pulls, bool may_be_last) = 0;
 };
 
 std::unique_ptr<Stepper> l2_stepper(Job& job, const Samples& samples, Curvature& curvature,

@@ -34,7 +34,7 @@ class _LinearMachine(LinearModel):
     C
         The weight of the losses beside the penalty. A smaller value regularises more.
     max_iter
-        The most iterations for any one class. Each costs about one pass over ``X``.
+        The most iterations for any one class: passes over the samples, and then Newton's steps.
     intercept_scaling
         The intercept is fitted as the coefficient of a column of this value, so a larger one
         penalises it less.
@@ -77,8 +77,8 @@ class _LinearMachine(LinearModel):
         if not solution.has_converged:
             warn(
                 ConvergenceWarning,
-                f"{type(self).__name__} had not converged at max_iter={self.max_iter}. "
-                "Raise max_iter or tol, lower C, or scale the features.",
+                f"{type(self).__name__} had not converged after {self.n_iter_} iterations. "
+                "Raise max_iter or tol, lower C, or standardise the features.",
             )
 
 
@@ -204,7 +204,7 @@ class LinearSVR(RegressorMixin, _LinearMachine):
         How far a prediction may be from meeting the conditions of the optimum, or may move in the
         last step, as a share of the targets' typical deviation.
     max_iter
-        The most iterations. Each costs about one pass over ``X``.
+        The most iterations: passes over the samples, and then Newton's steps.
 
     Attributes
     ----------

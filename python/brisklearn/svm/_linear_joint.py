@@ -34,7 +34,7 @@ def solve_jointly(
     if has_newton:
         repaid = n_unknowns**3 // (4 * n_classes * (X.size + 20 * n_rows))
         most = min(_FEWEST_ITERATIONS + repaid, (most + 1) // 2)
-    short = replace(plan, most_iterations=most)
+    short = replace(plan, most_iterations=most, may_give_up=has_newton)
     columns, n_iter, is_done = _core.fit_joint_margins(X, codes, costs, n_classes, short, progress)
     if is_done or not has_newton or n_iter == plan.most_iterations:
         return Solution(columns.T, n_iter, is_done)
@@ -113,7 +113,8 @@ class _Multipliers:
                 hessian[first, :, first] += products
                 hessian[second, :, second] += products
         square = hessian.reshape(slopes.size, -1)
-        square.flat[:: slopes.size + 1] += 1e-13 * square.diagonal().max() + 1e-100
+        sizes = square.diagonal().reshape(n_classes, -1).max(axis=0)
+        square.flat[:: slopes.size + 1] += np.tile(1e-13 * sizes + 1e-100, n_classes)
         # The transpose is LAPACK's order, and its upper triangle is the one that was filled.
         factor = cho_factor(square.T, overwrite_a=True, check_finite=False)
         steps: Array = cho_solve(factor, -slopes.T.ravel(), check_finite=False)

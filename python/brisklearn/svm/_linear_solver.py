@@ -12,6 +12,7 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.sparse import with_values
+from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array, Progress
 
 _SAMPLED_ROWS = 63
@@ -22,6 +23,8 @@ _NARROW, _WIDEST_HESSIAN = 64, 1600
 _STIFF, _RIGID = 10, 1e20
 # The dual's iterations before Newton's method takes over, by whether the loss is squared.
 _PATIENCE = {True: 60, False: 400}
+# A basis of a wide table's rows costs a pass for every so many rows. Fewer passes are not tried.
+_ROWS_PER_PASS_OF_BASIS, _FEWEST_PASSES = 3, 10
 # Above this, sums of squares need the objective to be scaled down.
 _HUGE = 1e100
 
@@ -36,6 +39,7 @@ class Plan:
     constant: float
     tolerance: float
     most_iterations: int
+    may_give_up: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,12 @@ def solve(X: Any, goals: Goals, plan: Plan, threads: int, progress: Progress) ->
     count = len(goals.own_codes)
     coefficients = np.zeros((count, X.shape[1] + 1))
     spent, left = 0, np.arange(count)
-    if budget := _dual_budget(X, goals, plan, squares):
-        short = replace(plan, most_iterations=budget)
+    budget, is_wide = _dual_budget(X, goals, plan, squares), _has_short_basis(X, plan, largest)
+    if is_wide:
+        repaid = X.shape[0] // (_ROWS_PER_PASS_OF_BASIS * count)
+        budget = min(budget, repaid) if repaid >= _FEWEST_PASSES else 0
+    if budget:
+        short = replace(plan, most_iterations=budget, may_give_up=True)
         n_iter, is_done = _core.fit_margins(
             X, None, goals, short, True, coefficients, threads, progress
         )
@@ -73,10 +81,38 @@ def solve(X: Any, goals: Goals, plan: Plan, threads: int, progress: Progress) ->
     start = np.nan_to_num(coefficients[left], copy=False, posinf=0, neginf=0)
     goals = replace(goals, own_codes=goals.own_codes[left], costs=goals.costs[left])
     plan = replace(plan, most_iterations=plan.most_iterations - spent)
-    X, centre = (X, None) if plan.is_l1 else _with_centre(X)
+    if is_wide:
+        found = _solve_in_row_space(X, goals, plan, threads, progress)
+        coefficients[left] = found.coefficients
+        return Solution(coefficients, spent + found.n_iter, found.has_converged)
+    X, centre = _with_centre(X)
     n_iter, is_done = _core.fit_margins(X, centre, goals, plan, False, start, threads, progress)
     coefficients[left] = start
     return Solution(coefficients, spent + int(n_iter.max()), bool(is_done.all()))
+
+
+def _has_short_basis(X: Any, plan: Plan, largest: float) -> bool:
+    n_rows, n_columns = X.shape
+    if plan.is_l1 or is_sparse(X) or n_columns < max(2 * n_rows, _NARROW + 1):
+        return False
+    if n_rows > _WIDEST_HESSIAN:
+        return False
+    # Mixing the columns would lose the small ones in the rounding of the large.
+    spreads = np.ptp(_sample(X), axis=0)
+    return bool(spreads.any() and largest < 1e7 * np.median(spreads[spreads > 0]))
+
+
+def _solve_in_row_space(
+    X: Array, goals: Goals, plan: Plan, threads: int, progress: Progress
+) -> Solution:
+    """The coefficients are a sum of rows, so a basis of those gives the same problem."""
+    from scipy.linalg import qr
+
+    with single_threaded_blas():
+        basis, triangle = qr(X.T.astype(np.float64), True, mode="economic", check_finite=False)
+        found = solve(np.ascontiguousarray(triangle.T), goals, plan, threads, progress)
+        coef, intercepts = np.hsplit(found.coefficients, [len(X)])
+        return found._replace(coefficients=np.hstack([coef @ basis.T, intercepts]))
 
 
 def _sample(X: Array) -> Array:
@@ -107,7 +143,9 @@ def _dual_budget(X: Any, goals: Goals, plan: Plan, squares: float) -> int:
     cost = weight * float(goals.costs.mean()) / plan.penalty
     stiffness = cost * (squares + plan.constant * plan.constant)
     is_tall = n_columns <= min(n_rows, _WIDEST_HESSIAN)
-    if not stiffness <= (_STIFF if is_tall else _RIGID):
+    # On a table that is not much taller than wide, few rows may pull, and Newton's steps are dear.
+    limit = max(_STIFF, n_columns**2 / n_rows) if is_tall else _RIGID
+    if not stiffness <= limit:
         return 0
     return min(_PATIENCE[plan.is_squared], (plan.most_iterations + 1) // 2)
 
