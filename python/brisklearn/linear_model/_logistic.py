@@ -1,37 +1,97 @@
 """Logistic regression."""
 
 import math
-from collections.abc import Callable
 from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
+from brisklearn._base.linear import LinearBoundaries, read_classes
 from brisklearn._input.features import fit_matrix
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.sparse import dense_if_fuller
 from brisklearn._input.targets import apply_class_weight, check_weights
 from brisklearn._numeric.links import class_log_probabilities, class_probabilities
 from brisklearn._runtime.errors import ParameterError, warn
-from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.prepared import prepared
 from brisklearn._runtime.progress import progress_bar
-from brisklearn._runtime.threads import single_threaded_blas, thread_count
+from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import NonNegative, Positive, Probability, Range, Seed
 from brisklearn.exceptions import ConvergenceWarning
-from brisklearn.linear_model._base import LinearClassifier, read_classes
-from brisklearn.linear_model._columns import with_columns
-from brisklearn.linear_model._fewer_columns import FewerColumns
-from brisklearn.linear_model._logistic_solver import LogisticProblem
-from brisklearn.linear_model._weighted_table import LARGEST_PENALTY
+from brisklearn.linear_model._base import LinearClassifier
+from brisklearn.linear_model._logistic_rows import LogisticRows
 
 # From this share of entries on, the dense passes are the faster.
 _FULL_SHARE = 0.4
 
 
-class LogisticRegression(LinearClassifier):
+class LogisticModel(LinearBoundaries):
+    """All of logistic regression but its penalty.
+
+    Parameters
+    ----------
+    tol
+        Stop once no slope of the mean objective, on standardised columns, exceeds this. With rare
+        classes, outliers, uneven weights or a nearly perfect fit, the test is stricter to match.
+    max_iter
+        The most iterations, of L-BFGS and Newton's method together.
+    solver
+        Every name runs L-BFGS, and then Newton's method if the optimum is in doubt. "liblinear"
+        also penalises the intercept, and takes only two classes.
+    intercept_scaling
+        With "liblinear", the intercept is fitted as the coefficient of a column of this value, so
+        a larger one penalises it less.
+    dual, random_state
+        Accepted for compatibility; the optimum does not depend on them.
+    """
+
+    _: KW_ONLY
+    tol: NonNegative = 1e-4
+    max_iter: Annotated[int, Range(0, 2**31 - 1)] = 100
+    solver: Literal["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"] = "lbfgs"
+    intercept_scaling: Positive = 1
+    dual: bool = False
+    random_state: Seed = None
+
+    def _read_problem(self, X: Data, y: Data) -> tuple[Any, Array, Array]:
+        """The matrix, the classes and each row's position among them."""
+        matrix = fit_matrix(self, X, sparse=True, dtype=np.float64 if is_sparse(X) else None)
+        matrix = dense_if_fuller(matrix, _FULL_SHARE)
+        classes, codes = read_classes(y, matrix.shape[0])
+        if self.solver == "liblinear" and len(classes) > 2:
+            raise ValueError(
+                f"solver='liblinear' takes two classes, and y has {len(classes)}. "
+                "The default solver fits any penalty to any number of classes."
+            )
+        return matrix, classes, codes
+
+    def _warn_of_doubt(self, n_iter: int, where: str = "") -> None:
+        name = type(self).__name__
+        warn(
+            ConvergenceWarning,
+            f"{name} could not confirm its optimum{where}, because some values of X or "
+            "some weights dwarf the others. Clip or transform the largest."
+            if n_iter < self.max_iter
+            else f"{name} had not converged at max_iter={self.max_iter}{where}. "
+            "Raise max_iter or tol, or lower C.",
+        )
+
+    def predict_proba(self, X: Data) -> Array:
+        """The probability of each class, of shape (n_samples, n_classes)."""
+        scores = self.decision_function(X)
+        return class_probabilities(scores.reshape(len(scores), -1), may_overwrite=True)
+
+    def predict_log_proba(self, X: Data) -> Array:
+        """The logarithm of ``predict_proba``, which stays finite where that rounds to 0."""
+        scores = self.decision_function(X)
+        return class_log_probabilities(scores.reshape(len(scores), -1))
+
+    def _traits(self) -> Traits:
+        return replace(super()._traits(), sparse=True, multi_class=self.solver != "liblinear")
+
+
+class LogisticRegression(LogisticModel, LinearClassifier):
     """Class probabilities from linear scores: logistic for two classes, softmax for more.
 
     It minimises ``C`` times the weighted sum of cross-entropies, plus
@@ -47,19 +107,6 @@ class LogisticRegression(LinearClassifier):
         The inverse of the penalty's strength; ``numpy.inf`` for no penalty.
     l1_ratio
         The share of the penalty that is L1, which sets coefficients to exactly zero.
-    tol
-        Stop once no slope of the mean objective, on standardised columns, exceeds this. With rare
-        classes, outliers, uneven weights or a nearly perfect fit, the test is stricter to match.
-    max_iter
-        The most iterations, of L-BFGS and Newton's method together.
-    solver
-        Every name runs L-BFGS, and then Newton's method if the optimum is in doubt. "liblinear"
-        also penalises the intercept, and takes only two classes.
-    intercept_scaling
-        With "liblinear", the intercept is fitted as the coefficient of a column of this value, so
-        a larger one penalises it less.
-    dual, random_state
-        Accepted for compatibility; the optimum does not depend on them.
 
     Attributes
     ----------
@@ -77,79 +124,22 @@ class LogisticRegression(LinearClassifier):
     _: KW_ONLY
     C: Annotated[float, Range(1e-100, ends="[]")] = 1.0
     l1_ratio: Probability | None = 0.0
-    tol: NonNegative = 1e-4
-    max_iter: Annotated[int, Range(0, 2**31 - 1)] = 100
-    solver: Literal["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"] = "lbfgs"
-    intercept_scaling: Positive = 1
-    dual: bool = False
-    random_state: Seed = None
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to ``X``, of shape (n_samples, n_features), and one label for each row."""
         l1, l2 = self._penalties()
-        max_iter, fit_intercept = self.max_iter, self.fit_intercept
-        matrix = fit_matrix(self, X, sparse=True, dtype=np.float64 if is_sparse(X) else None)
-        matrix = dense_if_fuller(matrix, _FULL_SHARE)
-        n_rows, n_columns = matrix.shape
-        classes, codes = read_classes(y, n_rows)
-        if self.solver == "liblinear" and len(classes) > 2:
-            raise ValueError(
-                f"solver='liblinear' takes two classes, and y has {len(classes)}. "
-                "The default solver fits any penalty to any number of classes."
-            )
-        weights = check_weights(sample_weight, n_rows)
+        matrix, classes, codes = self._read_problem(X, y)
+        weights = check_weights(sample_weight, len(codes))
         weights = apply_class_weight(self.class_weight, classes, codes, weights)
-        total = n_rows if weights is None else float(weights.sum())
-        if weights is not None:
-            weights = weights / total * n_rows  # Within float32's range.
-            if not weights.all():
-                rows = np.flatnonzero(weights)
-                matrix, codes, weights = matrix[rows], codes[rows], weights[rows]
-        start, fewer = self._start(classes, n_columns), None
-        n_scores, may_merge = 1 if len(classes) == 2 else len(classes), l1 == 0 and l2 > 0
-        if is_sparse(matrix) and (fewer := FewerColumns.if_worthwhile(matrix, n_scores, may_merge)):
-            matrix, start = fewer.X, start and (fewer.narrowed(start[0]), start[1])
-        require_memory(
-            len(classes) * ((700 if l1 else 350) * matrix.shape[1] + 8 * n_columns),
-            f"Fitting {len(classes):,} classes to {n_columns:,} columns",
-            "Use fewer columns or classes.",
-        )
-
-        constant = 0.0
-        if self.solver == "liblinear" and fit_intercept:
-            constant = self.intercept_scaling
-            column = np.full((matrix.shape[0], 1), constant, matrix.dtype)
-            matrix, fit_intercept = with_columns(matrix, column), False
-            if start is not None:
-                start = np.column_stack([start[0], start[1] / constant]), np.zeros(1)
-
-        def shared(name: str, make: Callable[[], Any]) -> Any:
-            key = "logistic", name, fit_intercept, constant, n_scores, may_merge
-            return prepared(X, key, make) if weights is None else make()
-
-        penalties = min(l1 / total, LARGEST_PENALTY), min(l2 / total, LARGEST_PENALTY)
-        threads = thread_count(self.n_jobs)
-        progress = progress_bar(self.verbose, max_iter, "Logistic regression", "iteration")
+        start = self._start(classes, matrix.shape[1])
+        rows = LogisticRows(self, matrix, codes, weights, len(classes), l1 > 0, l2 > 0, X)
+        progress = progress_bar(self.verbose, self.max_iter, "Logistic regression", "iteration")
         with single_threaded_blas(), progress as bar:
-            problem = LogisticProblem(
-                matrix, codes, weights, len(classes), penalties, fit_intercept, threads, shared
-            )
-            fit = problem.solve(start, max_iter, self.tol, bar.update if self.verbose else None)
+            fit = rows.solve(l1, l2, start, bar.update if self.verbose else None)
         self.classes_, self.coef_, self.intercept_ = classes, fit.coef, fit.intercept
-        if constant:
-            self.coef_, self.intercept_ = fit.coef[:, :-1].copy(), fit.coef[:, -1] * constant
-        if fewer:
-            self.coef_ = fewer.widened(self.coef_)
         self.n_iter_ = np.array([fit.n_iter], np.int32)
         if not fit.is_optimal:
-            warn(
-                ConvergenceWarning,
-                "LogisticRegression could not confirm its optimum, because some values of X or "
-                "some weights dwarf the others. Clip or transform the largest."
-                if fit.n_iter < max_iter
-                else f"LogisticRegression had not converged at max_iter={max_iter}. "
-                "Raise max_iter or tol, or lower C.",
-            )
+            self._warn_of_doubt(fit.n_iter)
         return self
 
     def _penalties(self) -> tuple[float, float]:
@@ -174,16 +164,3 @@ class LogisticRegression(LinearClassifier):
                 "warm_start needs the columns and classes of the last fit; set it to False."
             )
         return self.coef_, self.intercept_
-
-    def predict_proba(self, X: Data) -> Array:
-        """The probability of each class, of shape (n_samples, n_classes)."""
-        scores = self.decision_function(X)
-        return class_probabilities(scores.reshape(len(scores), -1), may_overwrite=True)
-
-    def predict_log_proba(self, X: Data) -> Array:
-        """The logarithm of ``predict_proba``, which stays finite where that rounds to 0."""
-        scores = self.decision_function(X)
-        return class_log_probabilities(scores.reshape(len(scores), -1))
-
-    def _traits(self) -> Traits:
-        return replace(super()._traits(), sparse=True, multi_class=self.solver != "liblinear")

@@ -1,0 +1,81 @@
+"""The rows of a logistic regression, made ready once for any number of penalties."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from brisklearn._input.frames import is_sparse
+from brisklearn._runtime.memory import require_memory
+from brisklearn._runtime.prepared import prepared
+from brisklearn._runtime.threads import thread_count
+from brisklearn._runtime.types import Array, Data, Progress
+from brisklearn.linear_model._columns import with_columns
+from brisklearn.linear_model._fewer_columns import FewerColumns
+from brisklearn.linear_model._logistic_newton import Fit
+from brisklearn.linear_model._logistic_solver import LogisticProblem
+from brisklearn.linear_model._weighted_table import LARGEST_PENALTY
+
+
+class LogisticRows:
+    def __init__(
+        self,
+        model: Any,
+        matrix: Any,
+        codes: Array,
+        weights: Array | None,
+        n_classes: int,
+        ever_has_l1: bool,
+        always_has_l2: bool,
+        given: Data = None,
+    ) -> None:
+        """``given`` is the ``X`` that ``fit`` got, on which a search's candidates share work."""
+        n_rows, n_columns = matrix.shape
+        self._total = n_rows if weights is None else float(weights.sum())
+        if weights is not None:
+            weights = weights / self._total * n_rows  # Within float32's range.
+            if not weights.all():
+                rows = np.flatnonzero(weights)
+                matrix, codes, weights = matrix[rows], codes[rows], weights[rows]
+        n_scores, may_merge = 1 if n_classes == 2 else n_classes, always_has_l2 and not ever_has_l1
+        self._fewer = None
+        if is_sparse(matrix) and (fewer := FewerColumns.if_worthwhile(matrix, n_scores, may_merge)):
+            matrix, self._fewer = fewer.X, fewer
+        require_memory(
+            n_classes * ((700 if ever_has_l1 else 350) * matrix.shape[1] + 8 * n_columns),
+            f"Fitting {n_classes:,} classes to {n_columns:,} columns",
+            "Use fewer columns or classes.",
+        )
+        self._constant, self._has_intercept = 0.0, model.fit_intercept
+        if model.solver == "liblinear" and model.fit_intercept:
+            self._constant, self._has_intercept = model.intercept_scaling, False
+            column = np.full((matrix.shape[0], 1), self._constant, matrix.dtype)
+            matrix = with_columns(matrix, column)
+        self._model, self._data = model, (matrix, codes, weights, n_classes)
+        self._given = given if weights is None else None
+        self._key = "logistic", self._has_intercept, self._constant, n_scores, may_merge
+        self._done: dict[str, Any] = {}
+
+    def solve(
+        self, l1: float, l2: float, start: tuple[Array, Array] | None, progress: Progress = None
+    ) -> Fit:
+        """With these factors of |w|₁ and |w|² / 2 beside the sum of the losses."""
+        model, constant, fewer = self._model, self._constant, self._fewer
+        if start and fewer:
+            start = fewer.narrowed(start[0]), start[1]
+        if start and constant:
+            start = np.column_stack([start[0], start[1] / constant]), np.zeros(1)
+        penalties = min(l1 / self._total, LARGEST_PENALTY), min(l2 / self._total, LARGEST_PENALTY)
+        problem = LogisticProblem(
+            *self._data, penalties, self._has_intercept, thread_count(model.n_jobs), self._shared
+        )
+        fit = problem.solve(start, model.max_iter, model.tol, progress)
+        if constant:
+            fit = fit._replace(coef=fit.coef[:, :-1].copy(), intercept=fit.coef[:, -1] * constant)
+        return fit._replace(coef=fewer.widened(fit.coef)) if fewer else fit
+
+    def _shared(self, name: str, make: Callable[[], Any]) -> Any:
+        if name not in self._done:
+            is_own = self._given is None
+            self._done[name] = make() if is_own else prepared(self._given, (*self._key, name), make)
+        return self._done[name]
