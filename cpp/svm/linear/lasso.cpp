@@ -23,7 +23,8 @@ template <class Model>
 double sweep(Model& model, Lasso& lasso) {
   double violations = 0;
   Index admitted = 0;
- const double rounding = kRoundingOfPulls * std::sqrt(model.bend(std::ssize(lasso.coordinates) - 1));
+  const double rounding =
+      kRoundingOfPulls * std::sqrt(model.bend(std::ssize(lasso.coordinates) - 1));
   for (Index k = 0; k < std::ssize(lasso.coordinates); ++k) {
     Coordinate& each = lasso.coordinates[k];
     const double pull = model.pull(k), violation = each.violation(pull), bend = model.bend(k);

@@ -49,6 +49,33 @@ def _logistic(model: Any) -> Any:
     return _twin(model, **penalties, solver=solver, dual=is_dual, n_jobs=None)
 
 
+def _logistic_search(model: Any) -> Any:
+    lists_ratios = model.l1_ratios_[0] is not None
+    ratios = model.l1_ratios_.tolist() if lists_ratios else [0.0]
+    ratios = {"l1": [1.0], "l2": [0.0]}.get(model.penalty, ratios)
+    solver = model.solver
+    if any(ratios) and not (solver == "liblinear" and set(ratios) == {1}):
+        solver = "saga"
+    twin = _twin(
+        model,
+        penalty="deprecated",
+        l1_ratios=ratios,
+        solver=solver,
+        dual=model.dual and solver == "liblinear" and not any(ratios),
+        scoring=_their_scoring(model.scoring),
+        use_legacy_attributes=bool(model.use_legacy_attributes),
+        n_jobs=None,
+    )
+    for name in ("C_", "Cs_", "l1_ratio_", "l1_ratios_", "scores_", "coefs_paths_"):
+        setattr(twin, name, copy.deepcopy(getattr(model, name)))
+    return twin
+
+
+def _their_scoring(scoring: Any) -> Any:
+    is_known = scoring in get_scorer_names() if isinstance(scoring, str) else not _is_ours(scoring)
+    return scoring if is_known else None
+
+
 def _least_squares(model: Any) -> Any:
     twin = _twin(model)
     # A fit with positive=True has neither.
@@ -67,10 +94,8 @@ def _ridge(model: Any) -> Any:
 
 
 def _ridge_search(model: Any) -> Any:
-    scoring = model.scoring
-    is_known = scoring in get_scorer_names() if isinstance(scoring, str) else not _is_ours(scoring)
     alphas = model.alphas if np.ndim(model.alphas) else [model.alphas]
-    return _twin(model, alphas=alphas, scoring=scoring if is_known else None)
+    return _twin(model, alphas=alphas, scoring=_their_scoring(model.scoring))
 
 
 def _descent(model: Any) -> Any:
@@ -97,6 +122,7 @@ CONVERTERS: dict[type, Callable[[Any], Any]] = {
     ours.LassoCV: _descent,
     ours.LinearRegression: _least_squares,
     ours.LogisticRegression: _logistic,
+    ours.LogisticRegressionCV: _logistic_search,
     ours.Perceptron: _perceptron,
     ours.Ridge: _ridge,
     ours.RidgeCV: _ridge_search,

@@ -65,10 +65,12 @@ class LogisticRegressionCV(LogisticModel):
 
     Attributes
     ----------
-    C_, l1_ratio_ : ndarray with a copy for each row of ``coef_``; or float
+    C_, l1_ratio_ : ndarray of shape (len(coef_),), all alike; or float
         The chosen value. In the first form, ``l1_ratio_`` holds None without ``l1_ratios``.
-    Cs_, l1_ratios_ : ndarray
-        The values that were tried.
+    Cs_ : ndarray of shape (n_cs,)
+        The values of ``C`` that were tried.
+    l1_ratios_ : ndarray of shape (n_l1_ratios,)
+        The ratios that were given, or one None.
     scores_ : dict of ndarray; or ndarray of shape (n_folds, n_l1_ratios, n_cs)
         The score of each fit. The dict has the same array of shape (n_folds, n_cs) for the class of
         each row of ``coef_``; ``l1_ratios`` adds a third axis.
@@ -124,7 +126,9 @@ class LogisticRegressionCV(LogisticModel):
         progress = progress_bar(self.verbose, scores.size, "Logistic regression", "fit")
         with single_threaded_blas(), progress as bar:
             for fold, (train, test) in enumerate(splits):
-                judge = self._judge(matrix[test], codes[test], None if given is None else given[test])
+                judge = self._judge(
+                    matrix[test], codes[test], None if given is None else given[test]
+                )
                 for line, ratio in enumerate(ratios):
                     rows, start = rows_of(train, ratio, Cs.max()), None
                     for step in np.argsort(Cs, kind="stable"):
@@ -184,7 +188,9 @@ class LogisticRegressionCV(LogisticModel):
         if weights is None:
             return splits
         judged = np.ones(len(codes)) if given is None else given
-        kept = [(train, test) for train, test in splits if weights[train].any() and judged[test].any()]
+        kept = [
+            (train, test) for train, test in splits if weights[train].any() and judged[test].any()
+        ]
         rows = np.flatnonzero(weights)
         if len(kept) < len(splits) and (self.cv is None or isinstance(self.cv, int)):
             most = np.bincount(codes[rows]).max() if keys is None else len(np.unique(keys[rows]))

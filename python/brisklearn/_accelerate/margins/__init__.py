@@ -1,3 +1,11 @@
-from brisklearn._accelerate.coverage import Target
+"""Linear support-vector machines."""
 
-TARGETS: tuple[Target, ...] = ()
+from brisklearn._accelerate.coverage import methods
+
+_CLASSES = "sklearn.svm._classes"
+
+TARGETS = (
+    *methods(_CLASSES, "LinearSVC LinearSVR", "fit", by="margins.fitting"),
+    *methods(_CLASSES, "LinearSVC", "decision_function predict", by="linear.classifying"),
+    *methods(_CLASSES, "LinearSVR", "predict", by="linear.regressing"),
+)
