@@ -101,6 +101,36 @@ BRISK_INLINE Floats remoteness(const Floats (&gap)[Axes], Floats base = broadcas
   }
 }
 
+// The CPU's estimates are within 1 part in 2,700, far below the error of the tree.
+BRISK_INLINE Floats rough_inverse(Floats x) {
+#if defined(BRISK_AVX512)
+  return _mm512_maskz_rcp14_ps(0xffff, x);
+#elif defined(BRISK_AVX2)
+  return _mm256_rcp_ps(x);
+#else
+  return 1 / x;
+#endif
+}
+
+BRISK_INLINE Floats rough_inverse_root(Floats x) {
+#if defined(BRISK_AVX512)
+  return _mm512_maskz_rsqrt14_ps(0xffff, x);
+#elif defined(BRISK_AVX2)
+  return _mm256_rsqrt_ps(x);
+#else
+  return 1 / square_root(x);
+#endif
+}
+
+// The closeness t and the similarity w.
+template <int Axes>
+struct Likeness {
+  BRISK_INLINE explicit Likeness(Floats remote)
+      : t(rough_inverse(remote)), w(Axes == 2 ? t : t * rough_inverse_root(remote)) {}
+
+  Floats t, w;
+};
+
 template <int Axes, bool IsSteep>
 float repel(const MapQuad* quads, Index leaf, const std::int32_t* cells, Index n_cells,
             float* push) {
@@ -117,19 +147,17 @@ float repel(const MapQuad* quads, Index leaf, const std::int32_t* cells, Index n
     for (int v = 0; v < kVectors; ++v) {
       for (int a = 0; a < Axes; ++a) at[v][a] = load(own[a] + first + v * kWidth);
     }
-    const auto add = [&](int v, const float* from, int step, Floats mass, Floats base)
-                         __attribute__((always_inline)) {
-                           Floats gap[Axes];
-                           BRISK_UNROLL
-                           for (int a = 0; a < Axes; ++a) gap[a] = at[v][a] - from[a * step];
-                           const Floats t = 1 / remoteness(gap, base);
-                           const Floats each = Axes == 2 ? t : t * square_root(t), w = mass * each;
-                           const Floats strength = w * (IsSteep ? each : t);
-                           sums[v] += w;
-                           BRISK_UNROLL
-                           for (int a = 0; a < Axes; ++a)
-                             force[v][a] = multiply_add(strength, gap[a], force[v][a]);
-                         };
+    const auto add = [&](int v, const float* from, int step, Floats mass,
+                         Floats base) __attribute__((always_inline)) {
+      Floats gap[Axes];
+      BRISK_UNROLL
+      for (int a = 0; a < Axes; ++a) gap[a] = at[v][a] - from[a * step];
+      const Likeness<Axes> each(remoteness(gap, base));
+      const Floats w = mass * each.w, strength = w * (IsSteep ? each.w : each.t);
+      sums[v] += w;
+      BRISK_UNROLL
+      for (int a = 0; a < Axes; ++a) force[v][a] = multiply_add(strength, gap[a], force[v][a]);
+    };
     for (Index c = 0; c < n_cells; ++c) {
       const float* cell = reinterpret_cast<const float*>(quads) + cells[c];
       BRISK_UNROLL
@@ -216,7 +244,8 @@ double attract_rows(const MapEdges& edges, const float* points, Index begin, Ind
       for (int a = 0; a < Axes; ++a) gap[a] = at[a] - next[a];
       const Floats p = Floats((load_codes(codes + e) << kCodeShift) + least_bits);
       const Floats remote = remoteness(gap);
-      const Floats strength = p / (IsSteep ? remote * square_root(remote) : remote);
+      const Likeness<Axes> each(remote);
+      const Floats strength = p * (IsSteep ? each.w : each.t);
       gather(points, others + e + kWidth, next);
       BRISK_UNROLL
       for (int a = 0; a < Axes; ++a) force[a] = multiply_add(strength, gap[a], force[a]);
