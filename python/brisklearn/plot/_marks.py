@@ -24,7 +24,7 @@ _WIDEST_NAMED_GROUP, _WIDTH_OF_A_LETTER, _HEIGHT_OF_A_NAME = 0.08, 0.016, 0.04
 
 
 def _point_size(n_points: int) -> float:
-    return float(np.clip(8000 / n_points, 2, 28))
+    return float(np.clip(20_000 / n_points, 2, 28))
 
 
 def _odd_size(n_odd: int, n_points: int) -> float:
@@ -138,15 +138,14 @@ def _arrange_many(ax: Axes, points: Array, classes: Array, codes: Array, palette
 def _write_names(ax: Axes, names: Array, middles: Array, places: Array) -> None:
     """Each name that no earlier one is in the way of."""
     halo = _canvas.matplotlib_module("patheffects").withStroke(linewidth=2, foreground="white")
+    style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 7, "in_layout": False}
     widths = _WIDTH_OF_A_LETTER * np.array([len(str(name)) + 1 for name in names])
     is_free = np.ones(len(names), bool)
     for index, name in enumerate(names):
         if is_free[index]:
             across, up = np.abs(places - places[index]).T
             is_free &= (across > (widths + widths[index]) / 2) | (up > _HEIGHT_OF_A_NAME)
-            x, y = middles[index]
-            style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 7, "zorder": 4}
-            ax.text(x, y, _canvas.literal(name), path_effects=[halo], clip_on=True, **style)
+            ax.annotate(_canvas.literal(name), middles[index], path_effects=[halo], **style)
 
 
 def _colour_range(known: Array) -> tuple[float, float]:

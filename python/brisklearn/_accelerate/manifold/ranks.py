@@ -23,7 +23,9 @@ _MOST_ENTRIES = 12
 # Each neighbour is measured directly, and rounding the rows costs as much as so many more.
 _NEIGHBORS_FOR_ROUNDING = 20
 # The columns that we measure directly while scikit-learn sorts one distance.
-_COLUMNS_PER_RANK = 30
+_COLUMNS_PER_RANK = 24
+# With more neighbours than both of these, sorting all distances is the faster.
+_FEW_NEIGHBORS, _SMALL_SHARE = 30, 0.05
 
 
 def trustworthiness(
@@ -34,6 +36,8 @@ def trustworthiness(
     n_rows, n_columns = dense_shape(X) if is_given else any_shape(X)
     require(dense_shape(X_embedded)[0] == n_rows, "a map with another number of rows")
     require(n_neighbors < n_rows / 2, "too many neighbours")
+    most = max(_FEW_NEIGHBORS, _SMALL_SHARE * n_rows)
+    require_gain(n_neighbors <= most, "too many neighbours to gain")
     if are_sparse(X, X, metric) and measure.kernel == "euclidean":
         require_gain(X.nnz <= _MOST_ENTRIES * n_rows, "a product of sparse matrices is faster")
     elif measure.kernel == "euclidean":
