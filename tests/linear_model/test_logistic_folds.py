@@ -90,7 +90,8 @@ def test_a_class_may_be_missing_from_a_fold():
     X, y = problem(2)
     y[0] = "c"
     model = LogisticRegressionCV(Cs=3, scoring="neg_log_loss").fit(X, y)
-    assert model.coef_.shape == (3, 5) and np.isfinite(model.scores_["c"]).all()
+    assert model.coef_.shape == (3, 5)
+    assert np.isfinite(model.scores_["c"]).all()
 
 
 def test_folds_are_made_of_the_rows_that_have_weight_if_need_be():

@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.optimize import lsq_linear
 from sklearn import svm as theirs
+from sklearn.datasets import load_breast_cancer, load_wine
 
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.svm import LinearSVC, LinearSVR
@@ -179,6 +180,19 @@ def test_the_only_class_with_weight_is_always_predicted(n_classes, kept):
     assert set(LinearSVC().fit(X, y, y == kept).predict(X)) == {kept}
 
 
+def test_empty_columns_change_nothing():
+    X, y, _ = problem("text")
+    hashed = sparse.csr_array((X.data, X.indices * 50, X.indptr), (len(y), 90_000))
+    found = LinearSVC().fit(hashed, y).decision_function(hashed)
+    np.testing.assert_allclose(found, LinearSVC().fit(X, y).decision_function(X), atol=1e-3)
+
+
+def test_a_wide_table_may_take_several_bases(monkeypatch):
+    monkeypatch.setattr("brisklearn.svm._linear_solver._PRODUCTS_PER_BASIS", 1)
+    X, y = np.random.default_rng(0).normal(3, size=(20, 333)), np.arange(20) % 3
+    assert_optimal(LinearSVC().fit(X, y), X, y)
+
+
 def test_sparse_indices_may_have_64_bits():
     X, y, _ = problem("text")
     wide = X.copy()
@@ -218,3 +232,12 @@ def test_too_few_iterations_warn(recipe, shape, max_iter):
 def test_the_l1_penalty_needs_the_squared_hinge():
     with pytest.raises(ValueError, match="needs loss='squared_hinge'"):
         LinearSVC("l1", "hinge").fit(*problem()[:2])
+
+
+@pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
+@pytest.mark.parametrize("name", ["squared-hinge", "hinge", "l1"])
+def test_real_tables_need_no_scaler(load, name):
+    X, y = load(return_X_y=True)
+    model = fitted(MODELS[name], X, y, None)[0]
+    assert_optimal(model, X, y)
+    assert model.score(X, y) > 0.95

@@ -123,12 +123,12 @@ class LogisticSearch:
 
         if self._is_split or not self._is_decorrelating_cheap():
             return None, None
-        if is_sparse(self._X):
-            frame = self._centre, self._varies.astype(float), self._weights, self._threads
-            products = self._shared("products", lambda: design_of(self._X, *frame).gram())
-            products = products * self._scale * self._scale[:, np.newaxis]
-        else:
-            products = self._design.gram()
+        # On standardised columns they do not depend on the penalty.
+        standard = self._varies * inverse_or_zero(self._deviations)
+        frame = self._centre, standard, self._weights, self._threads, self._is_single
+        products = self._shared("products", lambda: design_of(self._X, *frame).gram())
+        factors = self._scale * self._deviations
+        products = products * factors * factors[:, np.newaxis]
         floor = 1e-4 if self._is_single else 1e-10
         root, failure = dpotrf(products / self._total + np.diag(self._ridge + floor))
         return (None, None) if failure else (root, dtrtri(root)[0])

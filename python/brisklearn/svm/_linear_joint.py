@@ -17,7 +17,7 @@ from brisklearn._runtime.types import Array, Progress
 from brisklearn.svm._linear_solver import Plan, Solution
 
 # Newton's method holds a square of the unknowns, and a few values for each row and column or class.
-_MOST_UNKNOWNS, _MOST_CELLS = 2000, 20_000_000
+_MOST_UNKNOWNS, _MOST_CELLS = 2000, 8_000_000
 # Descent gets so many iterations, and more where Newton's factorisations cost as much as they do.
 _FEWEST_ITERATIONS = 30
 _NARROWING = 0.25

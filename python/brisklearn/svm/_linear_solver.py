@@ -25,6 +25,8 @@ _STIFF, _RIGID = 10, 1e20
 _PATIENCE = {True: 60, False: 400}
 # A basis of a wide table's rows costs a pass for every so many rows. Fewer passes are not tried.
 _ROWS_PER_PASS_OF_BASIS, _FEWEST_PASSES = 3, 10
+# With these, no factorisation takes more than a few tenths of a second.
+_MOST_ROWS_OF_BASIS, _PRODUCTS_PER_BASIS = 600, 400_000_000
 # Above this, sums of squares need the objective to be scaled down.
 _HUGE = 1e100
 
@@ -61,6 +63,8 @@ class Solution(NamedTuple):
 
 
 def solve(X: Any, goals: Goals, plan: Plan, threads: int, progress: Progress) -> Solution:
+    if is_sparse(X) and X.shape[1] > X.nnz > 0:
+        return _solve_on_used_columns(X, goals, plan, threads, progress)
     largest, squares = _sizes(X)
     goals, plan = _within_range(goals, plan, largest)
     count = len(goals.own_codes)
@@ -91,11 +95,24 @@ def solve(X: Any, goals: Goals, plan: Plan, threads: int, progress: Progress) ->
     return Solution(coefficients, spent + int(n_iter.max()), bool(is_done.all()))
 
 
+def _solve_on_used_columns(
+    X: Any, goals: Goals, plan: Plan, threads: int, progress: Progress
+) -> Solution:
+    """Most columns of hashed texts are empty, and would slow every step on the coefficients."""
+    is_used = np.zeros(X.shape[1] + 1, bool)
+    is_used[X.indices] = is_used[-1] = True
+    used = np.flatnonzero(is_used)
+    found = solve(X[:, used[:-1]], goals, plan, threads, progress)
+    coefficients = np.zeros((len(found.coefficients), len(is_used)))
+    coefficients[:, used] = found.coefficients
+    return found._replace(coefficients=coefficients)
+
+
 def _has_short_basis(X: Any, plan: Plan, largest: float) -> bool:
     n_rows, n_columns = X.shape
     if plan.is_l1 or is_sparse(X) or n_columns < max(2 * n_rows, _NARROW + 1):
         return False
-    if n_rows > _WIDEST_HESSIAN:
+    if n_rows > _MOST_ROWS_OF_BASIS:
         return False
     # Mixing the columns would lose the small ones in the rounding of the large.
     spreads = np.ptp(_sample(X), axis=0)
@@ -105,14 +122,24 @@ def _has_short_basis(X: Any, plan: Plan, largest: float) -> bool:
 def _solve_in_row_space(
     X: Array, goals: Goals, plan: Plan, threads: int, progress: Progress
 ) -> Solution:
-    """The coefficients are a sum of rows, so a basis of those gives the same problem."""
+    """The coefficients are a sum of rows, so a basis of those gives the same problem.
+
+    Each block of columns gets its own, which keeps LAPACK's calls short enough for Ctrl-C.
+    """
     from scipy.linalg import qr
 
+    n_rows, n_columns = X.shape
+    n_blocks = max(n_columns // max(2 * n_rows, _PRODUCTS_PER_BASIS // n_rows**2), 1)
     with single_threaded_blas():
-        basis, triangle = qr(X.T.astype(np.float64), True, mode="economic", check_finite=False)
-        found = solve(np.ascontiguousarray(triangle.T), goals, plan, threads, progress)
-        coef, intercepts = np.hsplit(found.coefficients, [len(X)])
-        return found._replace(coefficients=np.hstack([coef @ basis.T, intercepts]))
+        factors = [
+            qr(block.T.astype(np.float64), True, mode="economic", check_finite=False)
+            for block in np.array_split(X, n_blocks, axis=1)
+        ]
+        shorter = np.ascontiguousarray(np.vstack([triangle for _, triangle in factors]).T)
+        found = solve(shorter, goals, plan, threads, progress)
+        parts = np.hsplit(found.coefficients[:, :-1], n_blocks)
+        coef = [part @ basis.T for part, (basis, _) in zip(parts, factors, strict=True)]
+    return found._replace(coefficients=np.hstack([*coef, found.coefficients[:, -1:]]))
 
 
 def _sample(X: Array) -> Array:
