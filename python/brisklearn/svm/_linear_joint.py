@@ -47,7 +47,7 @@ def solve_jointly(
 def _onto_simplex(values: Array) -> Array:
     """For each row, the nearest point whose values are not negative and add up to 1."""
     values = values - values.max(axis=1, keepdims=True)
-    shares = (values == 0).astype(np.float64)
+    shares: Array = (values == 0).astype(np.float64)
     divided = np.flatnonzero((values > -1).sum(axis=1) > 1)
     sums = -np.sort(-values[divided], axis=1).cumsum(axis=1)
     levels = ((sums - 1) / np.arange(1, values.shape[1] + 1)).max(axis=1, keepdims=True)
