@@ -6,6 +6,7 @@ target_sources(algorithms PRIVATE
   l1_steps.cpp
   l2_steps.cpp
   lasso.cpp
+  line.cpp
   newton.cpp
   samples.cpp
 )

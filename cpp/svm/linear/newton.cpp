@@ -5,7 +5,7 @@
 // row's band is shifted by its last pull, which puts the rounded optimum where the true one is:
 // the method of multipliers.
 #include "linear/design.hpp"
-#include "svm/linear/steps.hpp"
+#include "svm/linear/line.hpp"
 
 namespace brisk::margins {
 namespace {
@@ -18,44 +18,12 @@ constexpr double kShareOfWidth = 0.1;
 constexpr double kFinest = 1e-11;
 // So many steps in a row that move nothing show that rounding has the say.
 constexpr int kMostIdleSteps = 3;
-constexpr int kMostProbes = 60;
 // Where the penalty is tiny and the classes can be separated, rows lie so close to the margin that
 // each step is cut short by the next row that it meets. The losses are then softened once, so that
 // rows lie at a comfortable distance, and stiffened again by degrees.
 constexpr double kShortStep = 0.2, kCramped = 3e-3, kComfortable = 0.1, kStiffening = 30;
 // Losses as soft as this would need would underflow.
 constexpr double kHopeless = 1e-100;
-
-// The loss for a unit of cost is stiffness * excess² / 2 up to `width`, and straight beyond.
-struct Shape {
-  double stiffness, width;
-
-  double pull(const Band& band, double score) const {
-    return -stiffness * band.cost * std::min(std::max(band.excess(score), -width), width);
-  }
-
-  // 0 within the band, ±1 where the loss bends, and ±2 beyond.
-  int piece(const Band& band, double score) const {
-    const int above = (score >= band.high) + (score > band.high + width);
-    const int below = (score < band.low) + (score < band.low - width);
-    return above - below + 2 * ((below == 1) & (band.low == band.high));
-  }
-
-  bool bends(const Band& band, int piece) const { return (piece & 1) & (band.cost > 0); }
-};
-
-// The losses along a direction. Rows that keep their piece add up to one parabola.
-struct Line {
-  struct Crossing {
-    Band band;
-    double score, move;
-  };
-
-  double slope = 0, bend = 0;
-  double size = 0;       // of the largest move, beside that row's distance from its band's edge
-  bool crosses = false;  // within Newton's own step
-  std::vector<Crossing> crossings;
-};
 
 class Newton {
  public:
@@ -71,7 +39,7 @@ class Newton {
         moves_(samples.rows),
         is_bent_(samples.rows),
         total_pulls_(samples.width),
-        lines_(parts_.count) {}
+        line_(parts_.count) {}
 
   Outcome run(double* coefficients) {
     start_from(coefficients);
@@ -166,23 +134,23 @@ class Newton {
       survey();
 
       const Step step = stepper_->step(point_, total_pulls_.data(), last_size < 30 * goal);
-      const Line line = follow(step);
-      is_exact_ = step.accuracy == Step::kExact && !line.crosses;
-      const bool is_small = line.size <= goal && step.accuracy != Step::kUnfinished;
+      follow(step);
+      is_exact_ = step.accuracy == Step::kExact && !line_.crosses();
+      const bool is_small = line_.size() <= goal && step.accuracy != Step::kUnfinished;
       const bool is_done =
           is_exact_ ? is_small || !plan_.is_squared : is_small && last_size <= goal;
       // Only a whole step leaves an L1 penalty's zeros exact.
-      const bool is_whole = plan_.is_l1 ? is_done || !line.crosses : is_exact_;
-      const double length = is_whole ? 1 : best_length(step, line);
+      const bool is_whole = plan_.is_l1 ? is_done || !line_.crosses() : is_exact_;
+      const double length = is_whole ? 1 : line_.best_length(job_, plan_.is_squared ? 1e-3 : 1e-9);
       advance(step, length);
-      idle = length * line.size < 1e-3 * kFinest ? idle + 1 : 0;
+      idle = length * line_.size() < 1e-3 * kFinest ? idle + 1 : 0;
       if (idle == kMostIdleSteps && step.accuracy == Step::kUnfinished) return kUnsolved;
       if (is_done || idle == kMostIdleSteps) break;
       if (may_soften_ && length < kShortStep && is_crowded()) {
         may_soften_ = false;
         return kCrowded;
       }
-      last_size = line.size;
+      last_size = line_.size();
     }
     may_soften_ = false;
     return kSolved;
@@ -262,80 +230,13 @@ class Newton {
     curvature_.bend_at(is_bent_.data(), shape_.stiffness);
   }
 
-  // Fills `lines_`, and returns their sum without the crossings.
-  Line follow(const Step& step) {
-    for (Line& line : lines_)
-      line.crossings.clear(), line = {0, 0, 0, false, std::move(line.crossings)};
+  void follow(const Step& step) {
+    line_.start(shape_, step);
     each_block([&](Index part, Picks rows) {
       samples_.multiply(rows, step.direction.data(), &moves_[rows[0]]);
-      const Bands bands = bands_;
-      const Shape shape = shape_;
-      const double reach = step.reach;
-      Line& line = lines_[part];
-      double slope = 0, bend = 0, size = line.size;
-      for (const Index i : rows) {
-        const Band band = bands[i];
-        const double score = scores_[i], move = moves_[i];
-        const double room = 1 + band.distance(score);
-        if (std::abs(move) > size * room) size = std::abs(move) / room;
-        const int piece = shape.piece(band, score);
-        if (piece == shape.piece(band, score + reach * move)) {
-          slope -= shape.pull(band, score) * move;
-          bend += (piece & 1) * band.cost * move * move;
-        } else if (band.cost > 0) {
-          line.crossings.push_back({band, score, move});
-          line.crosses |= piece != shape.piece(band, score + move);
-        }
-      }
-      line.slope += slope, line.bend += shape.stiffness * bend, line.size = size;
+      line_.add(part, bands_, rows, scores_.data(), moves_.data());
     });
-    Line sum{step.slope, step.bend, 0, false, {}};
-    for (const Line& line : lines_) {
-      sum.slope += line.slope, sum.bend += line.bend, sum.crosses |= line.crosses;
-      sum.size = std::max(sum.size, line.size);
-    }
-    require(!std::isnan(sum.slope + sum.bend), kOverflow);
-    return sum;
-  }
-
-  // The objective's slope and curvature at a length along the line.
-  std::pair<double, double> probe(const Line& sum, double length) {
-    std::vector<std::pair<double, double>> found(parts_.count);
-    const double cycles = 10.0 * parts_.count * lines_[0].crossings.size();
-    job_.for_each(parts_.count, cycles, [&](Index part, int) {
-      const Shape shape = shape_;
-      double slope = 0, bend = 0;
-      for (const auto& [band, start, move] : lines_[part].crossings) {
-        const double score = start + length * move;
-        slope -= shape.pull(band, score) * move;
-        bend += (shape.piece(band, score) & 1) * band.cost * move * move;
-      }
-      found[part] = {slope, shape.stiffness * bend};
-    });
-    std::pair total(sum.slope + length * sum.bend, sum.bend);
-    for (const auto& [slope, bend] : found) total.first += slope, total.second += bend;
-    return total;
-  }
-
-  // The slope rises in straight pieces, so Newton's method finds its zero, kept within a bracket.
-  double best_length(const Step& step, const Line& sum) {
-    double low = 0, high = kInfinity, length = 1, cut = 4;
-    for (int probes = 0; probes < kMostProbes; ++probes) {
-      const auto [slope, bend] = probe(sum, length);
-      (slope > 0 ? high : low) = length;
-      if (low == step.reach) break;
-      const double next = std::min(length - slope / bend, step.reach);
-      const bool is_inside = next >= low && next <= high;
-      if (is_inside && std::abs(next - length) <= (plan_.is_squared ? 1e-3 : 1e-9) * length) {
-        return next;
-      }
-      if (next > low && next < high) {
-        length = next;
-      } else {
-        length = low > 0 ? std::sqrt(low * std::min(high, step.reach)) : high / (cut *= 4);
-      }
-    }
-    return high < kInfinity ? high : low;
+    line_.finish();
   }
 
   void advance(const Step& step, double length) {
@@ -358,7 +259,7 @@ class Newton {
   Buffer<double> moves_, shifts_, pulls_;
   Buffer<std::uint8_t> is_bent_;
   std::vector<double> total_pulls_;
-  std::vector<Line> lines_;
+  Line line_;
   double mass_ = 0, fresh_mass_ = 0;  // the pulls' total size now, and when last summed afresh
   Index iterations_ = 0;
   bool may_soften_ = true;
