@@ -15,7 +15,8 @@ def assert_shap_adds_up(explainer_name, model, X, expected, within=1e-6):
     background = [X] if explainer_name == "LinearExplainer" else []
     explanation = getattr(shap, explainer_name)(model, *background)(X)
     assert np.abs(explanation.values).max() > 0
-    total = explanation.values.sum(axis=1) + explanation.base_values
+    added = explanation.values.sum(axis=1)
+    total = added + np.reshape(explanation.base_values, added.shape)
     np.testing.assert_allclose(total.reshape(expected.shape), expected, rtol=within, atol=within)
 
 

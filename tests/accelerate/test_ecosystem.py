@@ -47,11 +47,13 @@ LINEAR = [name for name in FITTING if MODULES[name].startswith("sklearn.linear_m
 # Each goes to the classes that have such a parameter.
 SETTINGS = {"random_state": 0, "n_estimators": 5, "radius": 3.0, "novelty": True, "n_clusters": 3}
 OWN_SETTINGS = {
-    "HashingVectorizer": {"n_features": 64},
     "ElasticNet": {"alpha": 0.1},
+    "HashingVectorizer": {"n_features": 64},
+    "HDBSCAN": {"copy": True},
     "HistGradientBoostingClassifier": {"max_iter": 5},
     "HistGradientBoostingRegressor": {"max_iter": 5},
     "Lasso": {"alpha": 0.1},
+    "LinearSVR": {"loss": "squared_epsilon_insensitive"},
     "LogisticRegressionCV": {
         **{"Cs": 3, "cv": 2, "l1_ratios": (0,)},
         **{"scoring": "accuracy", "use_legacy_attributes": False},
@@ -71,6 +73,7 @@ METHODS = (
     *("predict", "predict_proba", "decision_function", "score_samples"),
     *("transform", "apply", "kneighbors"),
 )
+FINDINGS = ("labels_", "embedding_")
 WITHOUT_US = """
 import pickle, sys
 sys.modules["brisklearn"] = None
@@ -78,7 +81,8 @@ jobs = pickle.load(sys.stdin.buffer)
 answers = {}
 for name, (stored, methods, rows) in jobs.items():
     model = pickle.loads(stored)
-    answers[name] = {method: getattr(model, method)(rows) for method in methods}
+    found = {method: getattr(model, method) for method in methods}
+    answers[name] = {key: each(rows) if callable(each) else each for key, each in found.items()}
 pickle.dump(answers, sys.stdout.buffer)
 """
 
@@ -92,8 +96,10 @@ def new(name, **settings):
 def rows_for(name, table):
     if name.endswith("Vectorizer"):
         return [" ".join(f"w{code}" for code in row) for row in np.digitize(table, [-1, 0, 1])]
-    if name == "TfidfTransformer":
-        return sparse.csr_matrix(np.digitize(table, [-1, 0, 1]))
+    if name in ("ComplementNB", "MultinomialNB"):
+        return np.abs(table)
+    if name in ("TfidfTransformer", "TruncatedSVD"):
+        return sparse.csr_matrix(np.digitize(table, [-1, 0, 1]).astype(float))
     if name == "ColumnTransformer":
         return pd.DataFrame(table).add_prefix("x")
     if name.endswith("Encoder"):
@@ -127,7 +133,9 @@ def accelerated(name):
 
 
 def answers_of(model, rows):
-    return {name: getattr(model, name)(rows) for name in METHODS if hasattr(model, name)}
+    """What its methods give, or what it found in the training rows if it takes no others."""
+    answers = {name: getattr(model, name)(rows) for name in METHODS if hasattr(model, name)}
+    return answers or {name: getattr(model, name) for name in FINDINGS if hasattr(model, name)}
 
 
 def assert_same_answers(found, expected):

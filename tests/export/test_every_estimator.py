@@ -17,6 +17,7 @@ REFUSED = {
     "ObliqueTreeClassifier",
     "QLearning",
     "SpectrogramFeatures",
+    "TSNE",
 }
 
 
@@ -27,6 +28,9 @@ def test_converts_or_is_refused(case):
     if type(model).__name__ in REFUSED:
         with pytest.raises(ValueError, match=f"cannot express this {type(model).__name__}"):
             to_sklearn(model)
+        return
+    if case.traits.kind == "clusterer" and not hasattr(to_sklearn(model), "predict"):
+        assert to_sklearn(model).labels_.tolist() == model.labels_.tolist()
         return
     later = case.arguments(whole=False, seed=1)[0]
     # scikit-learn's density of a whitened PCA counts each variance twice; see test_pca.py.

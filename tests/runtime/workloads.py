@@ -14,12 +14,18 @@ from brisklearn import (
     cluster,
     decomposition,
     ensemble,
+    impute,
     linear_model,
+    manifold,
     metrics,
+    mixture,
+    naive_bayes,
     neighbors,
     neural_network,
+    svm,
     tree,
 )
+from brisklearn.feature_extraction.text import TfidfVectorizer
 
 
 def table(n_rows, n_columns):
@@ -28,15 +34,38 @@ def table(n_rows, n_columns):
     return X, (X[:, 0] + X[:, 1] > 1).astype(int)
 
 
-class PredictingPCA(decomposition.PCA):
+class Predicting:
     def predict(self, X):
         return self.transform(X)
+
+
+class PredictingPCA(Predicting, decomposition.PCA):
+    pass
+
+
+class PredictingTSNE(Predicting, manifold.TSNE):
+    pass
+
+
+class PredictingImputer(impute.KNNImputer):
+    def predict(self, X):
+        return self.transform(np.where(X > 0.9, np.nan, X))
+
+
+class CountingCharacters(TfidfVectorizer):
+    """Reads each row's bytes as a text."""
+
+    def fit(self, X, y=None):
+        return super().fit([row.tobytes().hex() for row in X])
+
+    def predict(self, X):
+        return self.transform([row.tobytes().hex() for row in X]).sum(axis=1).A1
 
 
 # Seeded, and quick to fit on both tables below. The second is large enough to start threads.
 SMALL, THREADED = (200, 16), (4000, 24)
 # These do so little for each cell that they need more to start threads.
-LARGER = dict.fromkeys(["LogisticRegression", "Lasso", "PCA"], (40_000, 24))
+LARGER = dict.fromkeys(["LogisticRegression", "Lasso", "PCA", "GaussianNB"], (40_000, 24))
 ESTIMATORS = {
     "boosting": lambda: ensemble.HistGradientBoostingClassifier(max_iter=2, early_stopping=False),
     "exact boosting": lambda: ensemble.GradientBoostingClassifier(n_estimators=2, random_state=0),
@@ -53,6 +82,15 @@ ESTIMATORS = {
     "KNeighborsRegressor-kd_tree": lambda: neighbors.KNeighborsRegressor(algorithm="kd_tree"),
     "DecisionTreeRegressor": lambda: tree.DecisionTreeRegressor(random_state=0),
     "RandomForestClassifier": lambda: ensemble.RandomForestClassifier(4, random_state=0),
+    "text": lambda: CountingCharacters(analyzer="char", ngram_range=(1, 2)),
+    "SVC": lambda: svm.SVC(),
+    "GaussianNB": lambda: naive_bayes.GaussianNB(),
+    "HDBSCAN": lambda: cluster.HDBSCAN(),
+    "GaussianMixture": lambda: mixture.GaussianMixture(
+        8, max_iter=2, init_params="random_from_data", random_state=0
+    ),
+    "KNNImputer": lambda: PredictingImputer(),
+    "TSNE": lambda: PredictingTSNE(perplexity=3, max_iter=250, min_grad_norm=1e9),
 }
 
 
@@ -126,6 +164,38 @@ LONG_CALLS = {
     "brute search": LongCall("KNeighborsClassifier-brute", (600_000, 24), predict, fits_all=True),
     "k-d tree search": LongCall(
         "KNeighborsRegressor-kd_tree", (200_000, 32), predict, fits_all=True
+    ),
+    # Equal rows share every prefix, so the walk is deep and its output small.
+    "n-grams": LongCall(
+        "text",
+        (2000, 1000),
+        lambda model, X, y: model.fit(X * 0),
+        lambda X: {"ngram_range": (4000, 4000)},
+    ),
+    "kernel machine": LongCall("SVC", (400_000, 24), fit),
+    "kernel machines by pair": LongCall(
+        "SVC", (200_000, 24), lambda model, X, y: model.fit(X, np.arange(len(X)) % 5)
+    ),
+    "truncated SVD": LongCall(
+        "PCA", (6000, 3000), lambda model, X, y: decomposition.TruncatedSVD(100, n_iter=1000).fit(X)
+    ),
+    "spanning tree": LongCall("HDBSCAN", (200_000, 200), fit),
+    "DBSCAN": LongCall("HDBSCAN", (200_000, 200), lambda model, X, y: cluster.DBSCAN(4).fit(X)),
+    "mixture": LongCall(
+        "GaussianMixture",
+        (400_000, 16),
+        fit,
+        lambda X: {"n_components": 500, "max_iter": 100, "tol": 0},
+    ),
+    "donors": LongCall("KNNImputer", (400_000, 16), predict, fits_all=True),
+    "t-SNE": LongCall(
+        "TSNE",
+        (20_000, 4),
+        fit,
+        lambda X: {"max_iter": 10**6, "min_grad_norm": 0, "n_iter_without_progress": 10**6},
+    ),
+    "trustworthiness": LongCall(
+        "TSNE", (200_000, 24), lambda model, X, y: manifold.trustworthiness(X, X[:, :2])
     ),
     "pairwise distances": LongCall(
         "KMeans",

@@ -3,13 +3,13 @@
 ONLY_THEIRS = {
     "sklearn": """calibration callback config_context covariance cross_decomposition
         discriminant_analysis experimental feature_selection frozen get_config isotonic
-        kernel_approximation kernel_ridge manifold mixture multiclass multioutput naive_bayes
-        random_projection set_config show_versions svm utils""",
+        kernel_approximation kernel_ridge multiclass multioutput random_projection set_config
+        show_versions utils""",
     "sklearn.base": """BiclusterMixin ClassNamePrefixFeaturesOutMixin DensityMixin
         MetaEstimatorMixin MultiOutputMixin OneToOneFeatureMixin is_clusterer
         is_outlier_detector""",
-    "sklearn.cluster": """AffinityPropagation AgglomerativeClustering Birch BisectingKMeans DBSCAN
-        FeatureAgglomeration HDBSCAN MeanShift MiniBatchKMeans OPTICS SpectralBiclustering
+    "sklearn.cluster": """AffinityPropagation AgglomerativeClustering Birch BisectingKMeans
+        FeatureAgglomeration MeanShift MiniBatchKMeans OPTICS SpectralBiclustering
         SpectralClustering SpectralCoclustering affinity_propagation cluster_optics_dbscan
         cluster_optics_xi compute_optics_graph dbscan estimate_bandwidth get_bin_seeds k_means
         kmeans_plusplus linkage_tree mean_shift spectral_clustering ward_tree""",
@@ -26,28 +26,29 @@ ONLY_THEIRS = {
         make_sparse_uncorrelated make_spd_matrix make_swiss_roll""",
     "sklearn.decomposition": """DictionaryLearning FactorAnalysis FastICA IncrementalPCA KernelPCA
         LatentDirichletAllocation MiniBatchDictionaryLearning MiniBatchNMF MiniBatchSparsePCA NMF
-        SparseCoder SparsePCA TruncatedSVD dict_learning dict_learning_online fastica
-        non_negative_factorization randomized_svd sparse_encode""",
+        SparseCoder SparsePCA dict_learning dict_learning_online fastica non_negative_factorization
+        randomized_svd sparse_encode""",
     "sklearn.ensemble": """AdaBoostRegressor BaseEnsemble IsolationForest RandomTreesEmbedding
         StackingClassifier StackingRegressor""",
     "sklearn.exceptions": """DataDimensionalityWarning EfficiencyWarning EstimatorCheckFailedWarning
         PositiveSpectrumWarning SkipTestWarning UnsetMetadataPassedError""",
-    "sklearn.feature_extraction": """DictVectorizer FeatureHasher grid_to_graph image img_to_graph
-        text""",
+    "sklearn.feature_extraction": "DictVectorizer FeatureHasher grid_to_graph image img_to_graph",
+    "sklearn.feature_extraction.text": "strip_accents_ascii strip_accents_unicode strip_tags",
     "sklearn.gaussian_process": "GaussianProcessClassifier",
     "sklearn.gaussian_process.kernels": """CompoundKernel DotProduct ExpSineSquared Exponentiation
         GenericKernelMixin Hyperparameter KernelOperator NormalizedKernelMixin PairwiseKernel
         RationalQuadratic StationaryKernelMixin""",
-    "sklearn.impute": "IterativeImputer KNNImputer MissingIndicator",
+    "sklearn.impute": "IterativeImputer MissingIndicator",
     "sklearn.inspection": "DecisionBoundaryDisplay PartialDependenceDisplay partial_dependence",
     "sklearn.linear_model": """ARDRegression BayesianRidge ElasticNetCV GammaRegressor
-        HuberRegressor Lars LarsCV LassoLars LassoLarsCV LassoLarsIC LogisticRegressionCV
-        MultiTaskElasticNet MultiTaskElasticNetCV MultiTaskLasso MultiTaskLassoCV
-        OrthogonalMatchingPursuit OrthogonalMatchingPursuitCV PassiveAggressiveClassifier
-        PassiveAggressiveRegressor PoissonRegressor QuantileRegressor RANSACRegressor
-        RidgeClassifier RidgeClassifierCV SGDClassifier SGDOneClassSVM SGDRegressor
-        TheilSenRegressor TweedieRegressor enet_path lars_path lars_path_gram lasso_path
-        orthogonal_mp orthogonal_mp_gram ridge_regression""",
+        HuberRegressor Lars LarsCV LassoLars LassoLarsCV LassoLarsIC MultiTaskElasticNet
+        MultiTaskElasticNetCV MultiTaskLasso MultiTaskLassoCV OrthogonalMatchingPursuit
+        OrthogonalMatchingPursuitCV PassiveAggressiveClassifier PassiveAggressiveRegressor
+        PoissonRegressor QuantileRegressor RANSACRegressor RidgeClassifier RidgeClassifierCV
+        SGDOneClassSVM TheilSenRegressor TweedieRegressor enet_path lars_path lars_path_gram
+        lasso_path orthogonal_mp orthogonal_mp_gram ridge_regression""",
+    "sklearn.manifold": """ClassicalMDS Isomap LocallyLinearEmbedding MDS SpectralEmbedding
+        locally_linear_embedding smacof spectral_embedding""",
     "sklearn.metrics": """ConfusionMatrixDisplay DetCurveDisplay DistanceMetric
         PrecisionRecallDisplay PredictionErrorDisplay RocCurveDisplay adjusted_mutual_info_score
         calinski_harabasz_score class_likelihood_ratios cluster cohen_kappa_score completeness_score
@@ -61,9 +62,11 @@ ONLY_THEIRS = {
         pair_confusion_matrix pairwise pairwise_distances_argmin pairwise_distances_argmin_min
         pairwise_distances_chunked pairwise_kernels rand_score root_mean_squared_log_error
         top_k_accuracy_score v_measure_score zero_one_loss""",
+    "sklearn.mixture": "BayesianGaussianMixture",
     "sklearn.model_selection": """BaseCrossValidator BaseShuffleSplit FixedThresholdClassifier
         HalvingGridSearchCV HalvingRandomSearchCV LearningCurveDisplay LeavePGroupsOut LeavePOut
         PredefinedSplit ValidationCurveDisplay check_cv permutation_test_score""",
+    "sklearn.naive_bayes": "CategoricalNB",
     "sklearn.neighbors": """BallTree KDTree KNeighborsTransformer KernelDensity LocalOutlierFactor
         NearestCentroid NeighborhoodComponentsAnalysis RadiusNeighborsClassifier
         RadiusNeighborsRegressor RadiusNeighborsTransformer VALID_METRICS VALID_METRICS_SPARSE
@@ -75,6 +78,7 @@ ONLY_THEIRS = {
         RobustScaler SplineTransformer add_dummy_feature binarize label_binarize maxabs_scale
         minmax_scale normalize power_transform quantile_transform robust_scale scale""",
     "sklearn.semi_supervised": "LabelPropagation",
+    "sklearn.svm": "NuSVC NuSVR l1_min_c",
     "sklearn.tree": """BaseDecisionTree ExtraTreeClassifier ExtraTreeRegressor export_graphviz
         plot_tree""",
 }

@@ -19,7 +19,8 @@ HERE = Path(__file__).parent
 LEAST_SHARE = 0.98
 # Their other estimators are tested too, since many of those use a covered one inside.
 COVERED = """cluster decomposition ensemble linear_model metrics neighbors neural_network
-    preprocessing impute tree inspection model_selection compose tests.test_common
+    preprocessing impute tree inspection model_selection compose svm mixture manifold
+    feature_extraction tests.test_naive_bayes tests.test_common
     tests.test_pipeline tests.test_metaestimators_metadata_routing"""
 SAMPLE = """cluster.tests.test_k_means decomposition.tests.test_pca ensemble.tests.test_forest
     ensemble.tests.test_weight_boosting linear_model.tests.test_base metrics.tests.test_ranking
