@@ -1,5 +1,6 @@
 #include "bindings/float64_rows.hpp"
 #include "distance/kmeans/kmeans.hpp"
+#include "distance/kmeans/mini_batch.hpp"
 #include "distance/kmeans/seeding.hpp"
 #include "distance/kmeans/sparse_centres.hpp"
 #include "runtime/random.hpp"
@@ -150,8 +151,9 @@ Array<Label> labels_of(const py::object& X, const Array<double>& centres, int th
   return labels;
 }
 
-double rows_inertia(const py::object& X, const std::optional<Array<double>>& weights,
-                    const Array<double>& centres, int threads) {
+std::pair<Array<Label>, double> labels_and_inertia(const py::object& X,
+                                                   const std::optional<Array<double>>& weights,
+                                                   const Array<double>& centres, int threads) {
   const Array<Label> labels = labels_of(X, centres, threads);
   const HeldRows rows = rows_to_measure(X);
   const Matrix<const double> points = matrix(centres);
@@ -159,7 +161,23 @@ double rows_inertia(const py::object& X, const std::optional<Array<double>>& wei
   const Label* label_at = labels.data();
   double result = 0;
   run_job(threads, [&](Job& job) { result = inertia(job, rows, weight_at, points, label_at); });
-  return result;
+  return {labels, result};
+}
+
+double rows_inertia(const py::object& X, const std::optional<Array<double>>& weights,
+                    const Array<double>& centres, int threads) {
+  return labels_and_inertia(X, weights, centres, threads).second;
+}
+
+double batch_step(const py::object& X, const std::optional<Array<double>>& weights,
+                  Array<double> centres, Array<double> counts, int threads) {
+  const HeldRows batch = rows_to_measure(X);
+  const Matrix<double> moving = mutable_matrix(centres);
+  require(batch.cols > 0 && counts.size() == moving.rows, "there must be a count for each centre");
+  const double* weight_at = items(weights, batch.rows);
+  double *count_at = counts.mutable_data(), cost = 0;
+  run_job(threads, [&](Job& job) { cost = learn_batch(job, batch, weight_at, moving, count_at); });
+  return cost;
 }
 
 Array<double> distances_to_centres(const py::object& X, const Array<double>& centres, int threads) {
@@ -195,6 +213,9 @@ void register_kmeans(py::module_& module) {
   module.def("centre_distances", &distances_to_centres);
   module.def("mean_variance", &rows_variance);
   module.def("inertia", &rows_inertia);
+  module.def("labels_and_inertia", &labels_and_inertia);
+  module.def("learn_batch", &batch_step, "X"_a, "weights"_a, "centres"_a.noconvert(),
+             "counts"_a.noconvert(), "threads"_a);
 }
 
 }  // namespace brisk::bindings

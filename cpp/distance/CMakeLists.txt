@@ -14,6 +14,7 @@ target_sources(algorithms PRIVATE
   kmeans/gridded.cpp
   kmeans/kmeans.cpp
   kmeans/lloyd.cpp
+  kmeans/mini_batch.cpp
   kmeans/seeding.cpp
   kmeans/sparse_assignment.cpp
   kmeans/sparse_centres.cpp

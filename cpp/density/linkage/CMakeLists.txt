@@ -1,1 +1,10 @@
+target_sources(algorithms PRIVATE
+  chain.cpp
+  constrained.cpp
+  merges.cpp
+  ward.cpp
+  ward_clusters.cpp
+  ward_index.cpp
+  ward_search.cpp
+)
 add_bindings(linkage)

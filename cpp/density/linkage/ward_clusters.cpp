@@ -1,0 +1,78 @@
+#include "density/linkage/ward_clusters.hpp"
+
+#include "distance/exact.hpp"
+#include "distance/grid.hpp"
+
+namespace brisk::density {
+namespace {
+
+// The widest gap is scaled to about this power of two. No cost can then overflow, and a gap must be
+// 1e270 times smaller for its square to underflow.
+constexpr int kWidestExponent = 400;
+constexpr Index kRowsForMedians = 31;
+
+}  // namespace
+
+// Only a merge of two single rows takes a new place.
+WardClusters::WardClusters(Job& job, const RealMatrix& rows)
+    : rows_(rows),
+      origin_(rows.cols),
+      sizes_(rows.rows, 1),
+      places_(rows.rows, 0),
+      offsets_((rows.rows / 2 + 1) * rows.cols) {
+  require_item_count(rows.rows);
+  require(rows.cols > 0, "the rows have no columns");
+  std::fill_n(offsets_.data(), rows.cols, 0.0);
+  double widest = 0;
+  for (Index i = 0; i < rows.rows; ++i) {
+    if (i % 1024 == 0) job.checkpoint();
+    for (Index j = 0; j < rows.cols; ++j) {
+      const double gap = std::abs(rows.at(i, j) - rows.at(0, j));
+      distance::require_finite_distance(2 * gap);
+      widest = std::max(widest, gap);
+    }
+  }
+  if (widest > 0) scale_ = std::ldexp(1.0, std::min(1000, kWidestExponent - std::ilogb(widest)));
+
+  std::vector<double> sample(std::min(rows.rows, kRowsForMedians));
+  for (Index j = 0; j < rows.cols; ++j) {
+    for (Index i = 0; i < std::ssize(sample); ++i) {
+      sample[i] = rows.at(distance::sample_row(i, sample.size(), rows.rows), j);
+    }
+    std::ranges::nth_element(sample, sample.begin() + sample.size() / 2);
+    origin_[j] = sample[sample.size() / 2];
+  }
+}
+
+double WardClusters::height(double cost) const {
+  const double result = std::sqrt(2 * cost) / scale_;
+  distance::require_finite_distance(result);
+  return result;
+}
+
+Item WardClusters::merge(Item a, Item b) {
+  if (sizes_[a] < sizes_[b]) std::swap(a, b);
+  const double *own = mean(a).offset, *other = mean(b).offset;
+  if (places_[a] == 0) places_[a] = n_places_++;
+  double* out = &offsets_[places_[a] * rows_.cols];
+  sizes_[a] += sizes_[b];
+  const double share = size(b) / size(a);
+  rows_.visit([&](auto matrix) {
+    for (Index j = 0; j < matrix.cols; ++j) {
+      const double between = (double{matrix.row(b)[j]} - matrix.row(a)[j]) * scale_;
+      out[j] = own[j] + share * (between + (other[j] - own[j]));
+    }
+  });
+  return a;
+}
+
+void WardClusters::write_position(Item cluster, double* out) const {
+  const double* offset = mean(cluster).offset;
+  rows_.visit([&](auto matrix) {
+    for (Index j = 0; j < matrix.cols; ++j) {
+      out[j] = (matrix.row(cluster)[j] - origin_[j]) * scale_ + offset[j];
+    }
+  });
+}
+
+}  // namespace brisk::density
