@@ -2,6 +2,7 @@
 
 from brisklearn._runtime.stored import publish
 from brisklearn.plot._classification import confusion_matrix, precision_recall_curve, roc_curve
+from brisklearn.plot._dendrogram import dendrogram
 from brisklearn.plot._forecast import forecast
 from brisklearn.plot._images import images
 from brisklearn.plot._points import decision_boundary, scatter
@@ -18,6 +19,7 @@ __all__ = [
     "comparison",
     "confusion_matrix",
     "decision_boundary",
+    "dendrogram",
     "explained_variance",
     "forecast",
     "images",
