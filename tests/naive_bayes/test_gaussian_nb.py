@@ -164,9 +164,29 @@ def test_bad_priors_are_refused(priors, words):
 def test_an_outlier_is_not_taken_for_the_step_between_values():
     y = np.arange(90) % 3
     X = y[:, None].astype(float)
-    model = GaussianNB().fit(np.r_[X, [[999]]], np.r_[y, 2])
+    model = GaussianNB().fit(np.r_[X, [[999], [0]]], np.r_[y, 2, 2])
     assert model.predict([[0], [1]]).tolist() == [0, 1]
     assert model.var_[:2].max() < 0.1
+
+
+def test_a_flag_that_marks_a_rare_class_outweighs_the_prior():
+    y = np.arange(20_000) < 20
+    X = y[:, None].astype(float)
+    X[0] = 0
+    assert GaussianNB().fit(X, y).predict([[0], [1]]).tolist() == [False, True]
+
+
+def test_a_code_for_unknown_is_not_taken_for_a_step():
+    y = np.arange(20_000) % 2
+    X = (1980 + 20 * y + np.random.default_rng(0).normal(0, 3, len(y)))[:, None]
+    X[:2] = 0
+    assert_allclose(GaussianNB().fit(X, y).var_, theirs.GaussianNB().fit(X, y).var_, 0.02)
+
+
+def test_a_class_at_one_value_stands_out_among_measurements():
+    y = np.arange(1000) % 2
+    X = (y * np.random.default_rng(0).normal(size=len(y)))[:, None]
+    assert GaussianNB().fit(X, y).score(X, y) == 1
 
 
 def test_the_parts_of_a_long_table_give_the_model_of_short_batches():

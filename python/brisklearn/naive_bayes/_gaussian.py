@@ -29,8 +29,8 @@ class GaussianNB(NaiveBayes):
         The probability of each class, in the order of ``classes_``. None means their frequencies.
     var_smoothing
         The share of each feature's own variance that is added to its variance in every class.
-        Unless it is 0, no variance is below that of rounding to the step between the feature's
-        values, such as 1/12 for counts and flags.
+        Unless it is 0, counts and flags that hardly vary in some class get a larger variance there:
+        1/12, that of rounding, or the mean of the classes' variances if that is less.
 
     Attributes
     ----------
@@ -91,7 +91,8 @@ class GaussianNB(NaiveBayes):
                 f"Column {is_tiny.argmax()} of X varies by less than {_NARROWEST_RANGE:g}, too "
                 "little for its squares to be told from zero. Rescale it."
             )
-        scale = _total_variances(means, variances, shares_of(self.class_count_))
+        shares = shares_of(self.class_count_)
+        scale = _total_variances(means, variances, shares)
         largest = scale[~is_constant].max(initial=0) or 1.0
         # A pixel that is seldom lit has a tiny variance, but the range of any other.
         scale = np.where((lowest == highest).any(axis=0), ((high - low) / 2) ** 2, scale)
@@ -99,7 +100,10 @@ class GaussianNB(NaiveBayes):
         self.epsilon_ = self.var_smoothing * scale
         least = np.maximum(EPSILON**2 * scale, _LEAST_VARIANCE)
         if self.var_smoothing:
-            variances = np.maximum(variances, _steps(lowest, second) ** 2 / 12)
+            # Without this limit, a flag that marks a rare class could not outweigh the prior.
+            pooled = (shares[:, np.newaxis] * variances).sum(axis=0)
+            floors = np.minimum(_steps(lowest, second, highest) ** 2 / 12, pooled)
+            variances = np.maximum(variances, floors)
         self.theta_, self.var_ = means.copy(), np.maximum(variances + self.epsilon_, least)
         self._is_constant = is_constant
 
@@ -118,12 +122,17 @@ class GaussianNB(NaiveBayes):
         return checked_answer(scorers[is_joint], rows, kind, threads)
 
 
-def _steps(lowest: Array, second: Array) -> Array:
-    """Each column's least step between the low values of classes; 0 if it varies in no class."""
+def _steps(lowest: Array, second: Array, highest: Array) -> Array:
+    """Each column's least gap between the low values of classes; 0 if it does not go in steps.
+
+    Measurements do not tie, so the sign of steps is that two classes reach the very same end.
+    """
+    at_ends = lowest == lowest.min(axis=0), highest == highest.max(axis=0)
+    has_steps = (np.sum(at_ends, axis=1) > 1).any(axis=0)
     within = np.where(second < np.inf, second - lowest, np.inf).min(axis=0)
     above = lowest - lowest.min(axis=0)
     between = np.where(above > 0, above, np.inf).min(axis=0)
-    return np.where(within < np.inf, np.minimum(within, between), 0)
+    return np.where(has_steps & (within < np.inf), np.minimum(within, between), 0)
 
 
 def _total_variances(means: Array, variances: Array, shares: Array) -> Array:
