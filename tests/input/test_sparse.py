@@ -34,6 +34,16 @@ def test_tidy_rows_are_not_copied():
     assert np.shares_memory(check_matrix(X, sparse=True).data, X.data)
 
 
+@pytest.mark.parametrize("dtype", [np.int64, np.uint8, bool])
+@pytest.mark.parametrize("columns", [[0, 2, 1], [2, 0, 1]], ids=["sorted", "unsorted"])
+def test_counts_become_sorted_floats(dtype, columns):
+    X = sparse.csr_matrix((np.array([3, 5, 7], dtype), columns, [0, 2, 3]), (2, 3))
+    found = check_matrix(X, sparse=True)
+    assert (found.dtype, found.indices.tolist()) == (np.float64, [0, 2, 1])
+    np.testing.assert_array_equal(found.toarray(), X.toarray())
+    assert X.indices.tolist() == columns
+
+
 def test_duplicate_flags_are_one_flag():
     X = sparse.csr_array((np.ones(2, bool), [1, 1], [0, 2]), (1, 2))
     assert check_matrix(X, sparse=True).toarray().tolist() == [[0, 1]]
@@ -56,12 +66,13 @@ def test_errors_are_those_of_dense_input(value):
     assert len(set(messages)) == 1
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.int64])
 @pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csc_array])
 @pytest.mark.parametrize(
     ("part", "value"), [("indices", -1), ("indices", 30), ("indices", 2**32), ("indptr", 10**6)]
 )
-def test_damaged_arrays_are_refused(kind, part, value):
-    X = with_wide_indices(kind(table()))
+def test_damaged_arrays_are_refused(kind, part, value, dtype):
+    X = with_wide_indices(kind(table(dtype)))
     getattr(X, part)[3] = value
     with pytest.raises(ValueError, match=r"ind(ices|ptr|ex)"):
         check_matrix(X, sparse=True)

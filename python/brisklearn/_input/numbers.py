@@ -285,6 +285,19 @@ def _check_squares(largest: float, name: str, allow_tiny: bool) -> None:
         )
 
 
+def _in_order(X: Sparse, n_jobs: int | None) -> tuple[Sparse, bool, float]:
+    """CSR floats with sorted rows, whether that makes them canonical, and the largest magnitude."""
+    from scipy.sparse import csr_array
+
+    is_canonical, largest = _core.survey_sparse(X)
+    if is_canonical:
+        return X, True, largest
+    # Mostly only the order is amiss, as in what scikit-learn's vectorizers fit.
+    threads = thread_count(n_jobs) if X.nnz > _ENTRIES_WORTH_THREADS else 1
+    rows = csr_array((*_core.sorted_entries(X, threads), X.indptr), X.shape)
+    return rows, *_core.survey_sparse(rows)
+
+
 def _check_sparse(
     X: Any, name: str, dtype: Any, allow_nan: bool, n_jobs: int | None
 ) -> tuple[Sparse, float]:
@@ -293,13 +306,14 @@ def _check_sparse(
 
     if X.shape[1] >= 2**31:
         raise ValueError(f"{name} has {X.shape[1]:,} columns, and the limit is {2**31 - 1:,}.")
-    is_ready = X.format == "csr" and X.dtype in (np.float32, np.float64)
-    is_canonical, largest = _core.survey_sparse(X) if is_ready else (False, 0.0)
-    if is_ready and not is_canonical:
-        # Mostly only the order is amiss, as in what scikit-learn's vectorizers fit.
-        threads = thread_count(n_jobs) if X.nnz > _ENTRIES_WORTH_THREADS else 1
-        X = csr_array((*_core.sorted_entries(X, threads), X.indptr), X.shape)
-        is_canonical, largest = _core.survey_sparse(X)
+    is_canonical, largest = False, 0.0
+    if X.format == "csr" and X.dtype in (np.float32, np.float64):
+        X, is_canonical, largest = _in_order(X, n_jobs)
+    elif X.format == "csr" and X.dtype.kind in "biu":
+        floats, is_canonical, largest = _in_order(with_values(X, X.data.astype(np.float64)), n_jobs)
+        # Duplicates are summed in their own type, and large integers may need a warning.
+        is_canonical &= largest < EXACT_INTEGERS
+        X = floats if is_canonical else X
     if is_canonical and dtype in (None, X.dtype):
         matrix = given = X if type(X) is csr_array else csr_array(X)
     else:
