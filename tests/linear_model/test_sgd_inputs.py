@@ -40,6 +40,15 @@ def test_sparse_rows_learn_a_large_intercept():
     assert found.intercept_ == expected.intercept_ == pytest.approx(10, abs=0.2)
 
 
+def test_the_intercept_of_an_old_stream_follows_a_change_of_the_common_class():
+    rows, is_tenth = sparse.csr_array((5000, 10)), np.arange(5000) % 10 == 0
+    model = SGDClassifier("log_loss", learning_rate="constant", random_state=0)
+    model.partial_fit(rows, is_tenth, [False, True]).t_ = 1e7
+    for _ in range(2):
+        model.partial_fit(rows, ~is_tenth)
+    assert model.predict_proba(rows[:1])[0, 1] == pytest.approx(0.9, abs=0.03)
+
+
 @pytest.mark.parametrize("unit", [1e-9, 1e-3, 1e15, 1e150])
 def test_targets_of_any_size_are_fitted(unit):
     model = SGDRegressor(random_state=0, tol=1e-3 * max(1, unit) ** 2).fit(X / 2, VALUES * unit)
@@ -101,6 +110,11 @@ def test_early_stopping_never_learns_from_the_groups_that_it_holds_out(kind):
     is_untouched = model.coef_.reshape(20, 10) == 0
     assert is_untouched.all(axis=1).sum() == is_untouched.any(axis=1).sum() == 4
     assert model.n_iter_ == 1 + model.n_iter_no_change
+
+
+def test_too_few_rows_to_hold_out_get_advice_that_applies():
+    with pytest.raises(ValueError, match=r"Change it, or turn early_stopping off\.$"):
+        SGDRegressor(early_stopping=True).fit(X[:4], VALUES[:4])
 
 
 @BOTH

@@ -102,8 +102,11 @@ BRISK_INLINE double shrinkage_at(const SgdRule& rule, double rate) {
   return rule.l1_share * rate * rule.alpha;
 }
 
+// A longer mean is hardly steadier, and would lag behind a stream whose classes drift.
+constexpr double kLongestMemory = 2000;
+
 // The weight of step t in a running mean over about the last twentieth of all steps.
-BRISK_INLINE double recency(double t) { return 20 / (t + 19); }
+BRISK_INLINE double recency(double t) { return greater(20 / (t + 19), 1 / kLongestMemory); }
 
 }  // namespace
 }  // namespace brisk::simd::BRISK_LEVEL

@@ -7,8 +7,6 @@ import numpy as np
 
 from brisklearn._runtime.types import Array, Data
 
-_MEND = "pass X_val and y_val, or turn early_stopping off."
-
 
 class NothingToHoldOut(ValueError):
     """The rows cannot be divided into training and validation rows."""
@@ -21,11 +19,13 @@ def hold_out(
     seed: int,
     groups: Array | None = None,
     weights: Array | None = None,
+    mend: str = "pass X_val and y_val, or turn early_stopping off",
 ) -> tuple[Array, Array]:
     """Training rows and at least two validation rows, each sorted.
 
     Every class keeps a row to train on, and the validation rows have two classes if they can.
     ``codes``, ``weights`` and ``groups``, which ``group_codes`` makes, are indexed by ``rows``.
+    ``mend`` ends the advice of a ``NothingToHoldOut``.
     """
     labels = np.zeros(len(rows), np.intp) if codes is None else codes[rows]
     # A row that outweighs the whole hold-out would decide alone when to stop.
@@ -34,21 +34,21 @@ def hold_out(
         is_heavy = weights[rows] / weights[rows].sum() > max(fraction, 10 / len(rows))
     order = np.random.default_rng([seed, len(rows)]).permutation(len(rows))
     if groups is None:
-        leaves = _draw_rows(order, labels, is_heavy, fraction)
+        leaves = _draw_rows(order, labels, is_heavy, fraction, mend)
     else:
         group = np.unique(groups[rows], return_inverse=True)[1]
-        leaves = _draw_groups(order[order <= group.max()][group], labels, is_heavy, fraction)
+        leaves = _draw_groups(order[order <= group.max()][group], labels, is_heavy, fraction, mend)
     return np.sort(rows[~leaves]), np.sort(rows[leaves])
 
 
-def _draw_rows(order: Array, labels: Array, is_heavy: Array, fraction: float) -> Array:
+def _draw_rows(order: Array, labels: Array, is_heavy: Array, fraction: float, mend: str) -> Array:
     order = order[np.argsort(labels[order], kind="stable")]
     candidates = order[1:][(np.diff(labels[order]) == 0) & ~is_heavy[order[1:]]]
     count = math.ceil(fraction * len(order))
     if not 2 <= count <= len(candidates):
         raise NothingToHoldOut(
             f"validation_fraction={fraction} of {len(order)} sample(s) leaves too few rows to "
-            f"{'validate' if count < 2 else 'train'} on. Change it, {_MEND}"
+            f"{'validate' if count < 2 else 'train'} on. Change it, {mend}."
         )
     # Even steps through rows that are sorted by class give each class its share.
     drawn = candidates[(2 * np.arange(count) + 1) * len(candidates) // (2 * count)]
@@ -60,7 +60,7 @@ def _draw_rows(order: Array, labels: Array, is_heavy: Array, fraction: float) ->
     return leaves
 
 
-def _draw_groups(group: Array, labels: Array, is_heavy: Array, fraction: float) -> Array:
+def _draw_groups(group: Array, labels: Array, is_heavy: Array, fraction: float, mend: str) -> Array:
     """``group`` numbers the groups in a random order."""
     sizes, class_sizes = np.bincount(group), np.bincount(labels)
     wanted = max(2, math.ceil(fraction * len(group)))
@@ -75,7 +75,7 @@ def _draw_groups(group: Array, labels: Array, is_heavy: Array, fraction: float) 
     if sizes[candidates].sum() < 2:
         raise NothingToHoldOut(
             f"The {len(sizes)} group(s) leave too few rows to validate on, since every class must "
-            f"keep a group to train on. Give finer groups, {_MEND}"
+            f"keep a group to train on. Give finer groups, {mend}."
         )
     fitting = candidates[sizes[candidates] <= wanted]
     if sizes[fitting].sum() >= wanted:

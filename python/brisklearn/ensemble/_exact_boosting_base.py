@@ -9,7 +9,7 @@ from brisklearn import _core
 from brisklearn._input.frames import take_rows
 from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import check_weights
-from brisklearn._meta.early_stopping import NothingToHoldOut, hold_out
+from brisklearn._meta.early_stopping import hold_out
 from brisklearn._meta.routing import fit_weighted
 from brisklearn._meta.seeding import seeded_clone
 from brisklearn._runtime.errors import ParameterError
@@ -182,11 +182,8 @@ class ExactBoosting(BoostedTrees):
             return roles
         rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
         codes = y.astype(np.int32) if self.loss in CLASS_LOSSES else None
-        try:
-            parts = hold_out(rows, codes, self.validation_fraction, self._seed, groups, weights)
-        except NothingToHoldOut as error:
-            cause = str(error).partition(", pass X_val")[0]
-            raise NothingToHoldOut(f"{cause}, or set n_iter_no_change=None.") from None
+        mend = "or set n_iter_no_change=None"
+        parts = hold_out(rows, codes, self.validation_fraction, self._seed, groups, weights, mend)
         roles[parts[1]] = HELD_OUT
         return roles
 

@@ -13,7 +13,7 @@ from brisklearn._input.frames import is_sparse
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import check_finite, check_matrix
 from brisklearn._input.sparse import with_checked_indices
-from brisklearn._meta.early_stopping import NothingToHoldOut, hold_out
+from brisklearn._meta.early_stopping import hold_out
 from brisklearn._numeric import stochastic
 from brisklearn._numeric.stochastic import INTERCEPT, INTERCEPT_TOTAL, N_AVERAGED, STEADY_INTERCEPT
 from brisklearn._runtime.errors import ParameterError, warn
@@ -228,10 +228,8 @@ class RowByRow(LinearModel):
         if self.early_stopping:
             rows = np.flatnonzero(roles == stochastic.TRAINS)
             codes = lesson.y if lesson.y.dtype.kind == "i" else None
-            try:
-                _, held_out = hold_out(rows, codes, self.validation_fraction, seed, groups, weights)
-            except NothingToHoldOut as error:
-                raise ValueError(str(error).replace("pass X_val and y_val, ", "")) from None
+            share, mend = self.validation_fraction, "or turn early_stopping off"
+            _, held_out = hold_out(rows, codes, share, seed, groups, weights, mend)
             roles[held_out] = stochastic.VALIDATES
         return roles
 
