@@ -13,14 +13,15 @@ from brisklearn._runtime.types import Array, Data
 
 def announced_classes(model: Any, classes: Data) -> Array:
     """The classes of a ``partial_fit``: those listed on the first call."""
-    if isinstance(model.class_weight, str):
+    if isinstance(getattr(model, "class_weight", None), str):
         raise ParameterError(
             f"partial_fit sees too few rows for class_weight={model.class_weight!r}; give a dict."
         )
-    if classes is None and not is_fitted(model):
-        raise ValueError("classes must be passed on the first call to partial_fit.")
-    given = model.classes_ if classes is None else classes
-    listed = encode_labels(check_labels(given, name="classes"))[0]
+    if classes is None:
+        if not is_fitted(model):
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        return np.asarray(model.classes_)
+    listed = encode_labels(check_labels(classes, name="classes"))[0]
     if is_fitted(model) and listed.tolist() != model.classes_.tolist():
         raise ValueError(
             f"classes={listing(listed)} differs from those of the first call, "

@@ -54,15 +54,13 @@ class RowByRowClassifier(LinearClassifier, RowByRow):
     ) -> Self:
         """One epoch on these rows. The first call needs ``classes``: all that will ever come."""
         self._check_together(is_partial=True)
+        listed = announced_classes(self, classes)
         if not is_fitted(self):
-            listed = announced_classes(self, classes)
             rows = fit_matrix(self, X, sparse=True)
             with labels_judged():  # A list of classes has one for every entry.
                 self.classes_ = read_classes(listed, len(listed))[0]
             self._start_at_zero()
         else:
-            if classes is not None or self.class_weight is not None:
-                announced_classes(self, classes)
             rows = predict_matrix(self, X, sparse=True)
         codes = codes_among(self.classes_, check_labels(y, rows.shape[0]), "y")
         if not is_weightless(sample_weight, len(codes)):

@@ -6,17 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from brisklearn._input.features import fit_matrix, predict_matrix
-from brisklearn._input.known_classes import codes_among
+from brisklearn._input.known_classes import announced_classes, codes_among
 from brisklearn._input.numbers import as_array, as_floats
-from brisklearn._input.targets import (
-    check_labels,
-    check_weights,
-    encode_labels,
-    is_weightless,
-    learn_classes,
-)
+from brisklearn._input.targets import check_labels, check_weights, is_weightless, learn_classes
 from brisklearn._numeric.bayes import Answer, Scorer, class_totals
-from brisklearn._runtime.errors import ParameterError, listing
+from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import is_fitted
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.threads import thread_count
@@ -100,20 +94,12 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
 
         The first call needs ``classes``: all that will ever come.
         """
-        listed = (
-            None if classes is None else encode_labels(check_labels(classes, name="classes"))[0]
-        )
+        listed = announced_classes(self, classes)
         if is_first := not is_fitted(self):
-            if listed is None:
-                raise ValueError("classes must be passed on the first call to partial_fit.")
             rows = fit_matrix(self, X, sparse=True)
             self._start(listed)
-        elif listed is None or listed.tolist() == self.classes_.tolist():
-            rows = predict_matrix(self, X, sparse=True)
         else:
-            raise ValueError(
-                f"classes={listing(listed)} differs from the model's, {listing(self.classes_)}."
-            )
+            rows = predict_matrix(self, X, sparse=True)
         codes = codes_among(self.classes_, check_labels(y, rows.shape[0]), "y")
         is_void = is_weightless(sample_weight, len(codes))
         weights = np.zeros(len(codes)) if is_void else check_weights(sample_weight, len(codes))
