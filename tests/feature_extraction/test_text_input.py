@@ -16,7 +16,12 @@ from scipy import sparse
 import brisklearn
 from brisklearn._numeric.terms import Terms
 from brisklearn.exceptions import NotFittedError
-from brisklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
+from brisklearn.feature_extraction.text import (
+    CountVectorizer,
+    HashingVectorizer,
+    TfidfTransformer,
+    TfidfVectorizer,
+)
 from hard_texts import assert_identical, hard_texts
 
 TEXTS = ["Spam and eggs", "", "café, spam, spam", "हिन्दी 😀 eggs"]
@@ -204,6 +209,20 @@ def test_a_vocabulary_is_changed_by_assigning_one():
         model.transform(TEXTS)
     model.idf_ = [1, 2, 3]
     assert model.transform(["eggs spam"]).toarray().tolist() == [[0, 2, 3]]
+
+
+def test_a_transformer_needs_no_fit_once_its_weights_are_assigned():
+    model = TfidfTransformer(norm=None)
+    model.idf_ = [1, 2, 3]
+    assert model.transform([[0, 1, 2]]).toarray().tolist() == [[0, 2, 6]]
+    with pytest.raises(ValueError, match="there are 2 terms"):
+        model.transform([[0, 1]])
+
+
+@pytest.mark.parametrize("kind", [dict, set, frozenset, list])
+def test_a_large_vocabulary_is_printed_briefly(kind):
+    vocabulary = kind({f"term{j}": j for j in range(1000)})
+    assert len(repr(CountVectorizer(vocabulary=vocabulary))) < 200
 
 
 def test_a_given_vocabulary_needs_a_fit_only_for_its_weights():

@@ -28,7 +28,7 @@ def _is_estimator(value: Any) -> bool:
 
 
 def _brief(value: Any) -> str:
-    if isinstance(value, (list, tuple)) and len(value) > 20:
+    if isinstance(value, (list, tuple, dict, set, frozenset)) and len(value) > 20:
         return reprlib.repr(value)
     is_array = not isinstance(value, type) and getattr(value, "ndim", 0) > 0
     if is_array and getattr(value, "size", 0) > 20:

@@ -54,7 +54,7 @@ class TruncatedSVD(TransformerMixin, BaseEstimator):
     singular_values_ : ndarray of shape (n_components,)
         Those singular values.
     explained_variance_ : ndarray of shape (n_components,)
-        The variance of the training rows along each. The first, which mostly follows their mean,
+        How much the rows of ``X`` vary along each. The first, which mostly follows their mean,
         need not be the largest.
     explained_variance_ratio_ : ndarray of shape (n_components,)
         Its share of the total variance.

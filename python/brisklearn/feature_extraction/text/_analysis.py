@@ -131,16 +131,15 @@ class Vectorizer(BaseEstimator):
 
     def decode(self, doc: Any) -> Any:
         """The text of one document, read and decoded as ``input`` and ``encoding`` say."""
+        if doc is np.nan:
+            raise ValueError("The document is a missing value. Drop it, or use an empty text.")
         if self.input == "filename":
             with open(os.fspath(doc), "rb") as file:
-                doc = file.read()
-        elif self.input == "file":
-            doc = doc.read()
-        if isinstance(doc, bytes):
-            return doc.decode(self.encoding, self.decode_error)
-        if doc is np.nan:
-            raise ValueError("np.nan is an invalid document, expected byte or unicode string.")
-        return doc
+                content = file.read()
+        else:
+            content = doc.read() if self.input == "file" else doc
+        is_encoded = isinstance(content, bytes)
+        return str(content, self.encoding, self.decode_error) if is_encoded else content
 
     def build_preprocessor(self) -> Callable[[str], str]:
         """The function that lowers a text's case and strips its accents."""

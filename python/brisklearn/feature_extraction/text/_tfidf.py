@@ -8,6 +8,7 @@ import numpy as np
 from brisklearn._input.documents import check_documents
 from brisklearn._input.features import fit_matrix, input_names, predict_matrix
 from brisklearn._input.frames import is_sparse
+from brisklearn._input.numbers import check_matrix
 from brisklearn._input.sparse import place_of_entry
 from brisklearn._numeric.terms import (
     Learning,
@@ -115,7 +116,11 @@ class TfidfTransformer(_Weighting):
 
     def transform(self, X: Data, copy: bool = True) -> Output:
         """The TF-IDF, as a sparse matrix. ``X`` is never changed, whatever ``copy`` says."""
-        return self._weighted(self._copy_to_weigh(predict_matrix(self, X, sparse=True)))
+        if "idf_" in vars(self) and "n_features_in_" not in vars(self):  # Assigned, not fitted.
+            counts = check_matrix(X, sparse=True, n_jobs=self.n_jobs)
+        else:
+            counts = predict_matrix(self, X, sparse=True)
+        return self._weighted(self._copy_to_weigh(counts))
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """The names of the columns, which are those of the input."""
