@@ -3,6 +3,7 @@ target_sources(algorithms PRIVATE
   dense_spaces.cpp
   hierarchy.cpp
   leaf_tree.cpp
+  own_neighbors.cpp
   precomputed.cpp
   scikit_prim.cpp
   space.cpp

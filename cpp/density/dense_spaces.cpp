@@ -159,6 +159,19 @@ class GridSpace : public Space {
     return std::make_unique<GridProbe>(job, *this);
   }
 
+  // Whether most leaves lie within the grid's rounding, as beside one column of far wider range.
+  // Their pairs would all pass the filter, and then be measured one at a time.
+  bool is_blunt() const {
+    const Index n_leaves = tree_->first_leaf() + 1;
+    Index n_blurred = 0;
+    for (Index leaf = tree_->first_leaf(); leaf < tree_->n_nodes(); ++leaf) {
+      const std::int32_t span =
+          full_->rows.squared_distance(tree_->begin(leaf), full_->rows, tree_->end(leaf) - 1);
+      n_blurred += span <= squared_reach(grid_.slack());
+    }
+    return 2 * n_blurred > n_leaves;
+  }
+
  private:
   void summarize(Job& job, const GridRows& rounded, Index cols) {
     const Projection projection(principal_directions(job, rounded, cols - 1), cols);
@@ -242,7 +255,8 @@ class GridSpace : public Space {
 std::unique_ptr<Space> dense_space(Job& job, const RealMatrix& rows, Metric metric) {
   const Measure measure(metric, rows.cols);
   if (measure.is_euclidean() && rows.cols >= kLeastGridCols && rows.cols <= kMostGridCols) {
-    return std::make_unique<GridSpace>(job, rows);
+    auto on_grid = std::make_unique<GridSpace>(job, rows);
+    if (rows.cols > kMostBoxCols || !on_grid->is_blunt()) return on_grid;
   }
   return std::make_unique<DirectSpace>(job, rows, measure);
 }

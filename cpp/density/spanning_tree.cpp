@@ -3,8 +3,7 @@
 // edge out of its component, and it is searched only if that is below the component's best so far.
 #include "density/spanning_tree.hpp"
 
-#include "distance/neighbor_index.hpp"
-#include "distance/sparse/search.hpp"
+#include "density/own_neighbors.hpp"
 
 namespace brisk::density {
 namespace {
@@ -22,16 +21,6 @@ Index neighbors_to_list(const Rows& rows, Index min_samples) {
   return std::min({std::max(least, min_samples + 1), kMostListed, rows.rows});
 }
 
-void search_all(Job& job, const Rows& rows, Metric metric, Index k, NeighborSink sink) {
-  if (rows.is_sparse()) {
-    const SparseSearch index(job, rows.sparse(), metric);
-    run_search(job, index, index.measure(), rows.rows, rows, {.count = k}, sink);
-  } else {
-    NeighborIndex(rows.dense(), metric, Algorithm::automatic)
-        .search(job, rows.dense(), {.count = k}, sink);
-  }
-}
-
 }  // namespace
 
 SpanningTree::SpanningTree(Job& job, const Rows& rows, Metric metric, Index min_samples,
@@ -44,7 +33,7 @@ SpanningTree::SpanningTree(Job& job, const Rows& rows, Metric metric, Index min_
   Buffer<Item> position_of(rows.rows);
   for (Item at = 0; at < rows.rows; ++at) position_of[space_->tree().row_at(at)] = at;
   const Index k = std::max(n_listed_, min_samples);
-  search_all(job, rows, metric, k, [&](Index row, const std::vector<Neighbor>& found) {
+  find_own_neighbors(job, rows, metric, k, [&](Index row, const std::vector<Neighbor>& found) {
     require(std::ssize(found) == k, "too few rows have a distance that is a number");
     require_finite_distance(core_distances_[row] = found[min_samples - 1].distance);
     for (Index i = 0, at = position_of[row] * n_listed_; i < n_listed_; ++i, ++at) {

@@ -39,7 +39,17 @@ def test_hard_tables(table, n_columns):
         assert_like_brute_force(X, distances, radius_for(distances, k), k)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (49, 1), (300, 60), (1500, 50), (1500, 384)], ids=str)
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (1, 1),
+        (49, 1),
+        (300, 60),
+        (1500, 50),
+        pytest.param((1500, 384), marks=pytest.mark.reference),
+    ],
+    ids=str,
+)
 def test_shapes_and_radii(shape):
     rng = np.random.default_rng(1)
     X = (blobs(shape[0], 6) @ rng.normal(size=(6, shape[1])) + rng.normal(size=shape)).astype("f")

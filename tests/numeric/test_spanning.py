@@ -30,7 +30,11 @@ def test_hard_tables(table, n_columns):
         assert_is_minimal(X, distances, min_samples=min_samples)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (2, 3), (600, 1), (400, 60), (1500, 384)], ids=str)
+@pytest.mark.parametrize(
+    "shape",
+    [(1, 1), (2, 3), (600, 1), (400, 60), pytest.param((1500, 384), marks=pytest.mark.reference)],
+    ids=str,
+)
 def test_shapes(shape):
     X = blobs(*shape).astype(np.float32)
     for min_samples in (1, min(len(X), 70)):
@@ -49,6 +53,34 @@ def test_metrics(name, form):
     distances = pairwise_distances(X, metric=name, p=3)
     for options in ({}, {"min_samples": 4}, {"min_samples": 4, "alpha": 1.3}):
         assert_is_minimal(form(X), distances, Metric.parse(name, 3), **options)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("form", [np.asarray, csr_array], ids=["dense", "sparse"])
+def test_piles_of_copies(form, dtype):
+    rng, done = np.random.default_rng(2), []
+    distinct = rng.integers(1, 3, (40, 300)) * (rng.random((40, 300)) < 0.005)
+    X = distinct[rng.geometric(0.15, 250) % 40].astype(dtype)
+    distances = pairwise_distances(X)
+    for min_samples in (1, 60):
+        assert_is_minimal(form(X), distances, min_samples=min_samples)
+    _, near = spanning_tree(form(X), EUCLIDEAN, 2, done.append, n_nearest=9).nearest
+    np.testing.assert_array_equal(near, distances.argsort(kind="stable")[:, :9])
+    assert sum(done) == 2 * len(X) - 1
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array], ids=["dense", "sparse"])
+def test_a_pile_is_not_measured_pair_by_pair(form):
+    """Its 1e10 pairs would take minutes."""
+    X = np.zeros((100_000, 50), np.float32)
+    X[-1, 0] = 3
+    assert spanning_tree(form(X), EUCLIDEAN, 2, min_samples=5).weights.sum() == 3
+
+
+def test_a_column_that_swamps_the_others():
+    X = blobs(300, 10)
+    X[:, 0] = 1.7e9 + np.arange(300) % 3 * 1e7
+    assert_is_minimal(X, direct_distances(X, X), min_samples=5)
 
 
 def test_precomputed():
