@@ -212,6 +212,27 @@ def test_a_column_that_varies_only_by_rounding_is_constant():
     assert model.covariances_[0, -1] == pytest.approx(1e-6)
 
 
+@for_each_kind
+def test_the_rounding_of_a_zero_is_not_modelled(kind):
+    X = blobs()
+    residue = (X[:, 0] + X[:, 1]) - X[:, 1] - X[:, 0]
+    assert residue.std() > 0
+    X, settings = np.column_stack([X, residue]), {"covariance_type": kind, "random_state": 0}
+    automatic, usual = (GaussianMixture(3, reg_covar=each, **settings) for each in ("auto", 1e-6))
+    np.testing.assert_array_equal(automatic.fit(X).covariances_, usual.fit(X).covariances_)
+
+
+@for_each_kind
+def test_a_mixture_rebuilt_from_its_arrays(kind):
+    X, settings = blobs(), {"covariance_type": kind, "random_state": 0}
+    fitted = GaussianMixture(3, **settings).fit(X)
+    for use in (lambda m: m.predict_proba(X), lambda m: m.bic(X), lambda m: m.sample(9)[0]):
+        rebuilt = GaussianMixture(3, **settings)
+        for name in ("weights_", "means_", "covariances_", "precisions_cholesky_"):
+            setattr(rebuilt, name, getattr(fitted, name))
+        np.testing.assert_array_equal(use(rebuilt), use(fitted))
+
+
 @pytest.mark.parametrize("kind", ["full", "tied"])
 def test_repeated_columns_in_large_units(kind):
     X = 1e9 * blobs(spread=6)

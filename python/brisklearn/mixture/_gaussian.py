@@ -86,7 +86,7 @@ class GaussianMixture(BaseEstimator):
     weights_ : ndarray of shape (n_components,)
         Each component's share of the samples.
     means_ : ndarray of shape (n_components, n_features)
-        The mean of each component.
+        The components' centres.
     covariances_ : ndarray
         With k components and d features, its shape is (k, d, d) for "full", (d, d) for "tied",
         (k, d) for "diag" and (k,) for "spherical".
@@ -221,7 +221,13 @@ class GaussianMixture(BaseEstimator):
         weights, means = (np.asarray(each, np.float64) for each in (self.weights_, self.means_))
         return Mixture(weights, means, factors)
 
+    def _adopt_assigned_arrays(self) -> None:
+        """Programs rebuild a mixture by assigning saved arrays to one that was never fitted."""
+        if "_kind" not in vars(self) and "means_" in vars(self):
+            self.n_features_in_, self._kind = np.shape(self.means_)[-1], self.covariance_type
+
     def _query(self, X: Data) -> tuple[Array, Mixture, int]:
+        self._adopt_assigned_arrays()
         rows = predict_matrix(self, X, for_distances=True, allow_tiny=True)
         return rows, self._mixture(), thread_count(self.n_jobs)
 
@@ -261,6 +267,7 @@ class GaussianMixture(BaseEstimator):
 
     def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
         """New rows drawn by ``random_state``, and the component of each, in rising order."""
+        self._adopt_assigned_arrays()
         check_fitted(self)
         count, d = check_integer("n_samples", n_samples, 1), self.n_features_in_
         require_memory(16.0 * count * d, f"{count:,} samples", "Lower n_samples.")

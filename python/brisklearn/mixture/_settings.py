@@ -19,12 +19,16 @@ from brisklearn._runtime.types import Array
 _USUAL_FLOOR = 1e-6
 # Its inverse, a precision, is still finite.
 _LEAST_FLOOR = 1e-305
+# A column whose deviation is below this share of another's is taken for the rounding of a zero, as
+# are the last principal components of a table whose columns repeat each other.
+_ROUNDING_SHARE = 1e-13
 
 
 def automatic_floor(rows: Array, kind: str) -> Array:
     """What ``reg_covar="auto"`` adds to each column's variance: the usual, unless that is more."""
     summary = summarize(rows)
     is_rounding = rounding_of(summary.low, summary.high, rows.dtype == np.float32) > 0
+    is_rounding |= summary.deviation < _ROUNDING_SHARE * summary.deviation.max()
     variances = np.where(is_rounding, 0, summary.deviation**2)
     if kind == "spherical":
         variances = np.full(len(variances), variances.mean())
