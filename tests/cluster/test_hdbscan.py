@@ -1,3 +1,5 @@
+import inspect
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from sklearn.metrics.pairwise import haversine_distances
 
 from brisklearn.cluster import DBSCAN, HDBSCAN
 from brisklearn.export import to_sklearn
-from brisklearn.metrics import pairwise_distances
+from brisklearn.metrics import pairwise_distances, silhouette_samples
 from density_oracle import blobs, brute_hdbscan, by_first_rows, reachability
 from distance_oracle import direct_distances
 
@@ -127,6 +129,35 @@ def test_haversine_and_precomputed_agree():
         assert not hasattr(model, "predict")
 
 
+def test_places_have_distances_and_silhouettes():
+    places, labels = blobs(120, 2) / 9, np.arange(120) % 2
+    distances = haversine_distances(places)
+    np.testing.assert_allclose(pairwise_distances(places, metric="haversine"), distances, 1e-11)
+    np.testing.assert_allclose(
+        silhouette_samples(places, labels, metric="haversine"),
+        silhouette_samples(distances, labels, metric="precomputed"),
+        atol=1e-13,
+    )
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_distances_from_similarities_may_carry_rounding(dtype):
+    exact = pairwise_distances(blobs(60, 5).repeat(2, axis=0), metric="cosine").astype(dtype)
+    noise = np.random.default_rng(0).integers(-2, 3, exact.shape) * np.finfo(dtype).eps
+    rounded = np.where(exact == 0, noise, exact).astype(dtype)
+    expected = HDBSCAN(metric="precomputed").fit_predict(exact)
+    assert expected.max() > 0
+    np.testing.assert_array_equal(HDBSCAN(metric="precomputed").fit_predict(rounded), expected)
+
+
+def test_scikit_learns_parameters_by_position():
+    given = {
+        name: each.default for name, each in inspect.signature(theirs.HDBSCAN).parameters.items()
+    }
+    model = HDBSCAN(*given.values()).fit(blobs(30, 2))
+    assert model.get_params() == given | {"verbose": False}
+
+
 def test_parts_that_no_distance_links_are_clusters():
     links = np.kron(np.eye(3), np.ones((6, 6)))
     for given in (csr_array(links), np.where(links > 0, links, np.inf)):
@@ -139,6 +170,9 @@ def test_parts_that_no_distance_links_are_clusters():
         ({}, np.ones((1, 2)), "n_samples=1"),
         ({}, np.full((9, 2), np.nan), "besides 9 with missing"),
         ({"metric": "precomputed"}, np.tri(9), "symmetric"),
+        ({"metric": "precomputed"}, np.tri(9) * 1e-12, "symmetric"),
+        ({"metric": "precomputed"}, 1 - 1.01 * np.eye(9), "Negative"),
+        ({"metric": "precomputed"}, (1 - 2 * np.eye(9)) * 1e-9, "Negative"),
         ({"metric": "precomputed"}, csr_array(np.tri(9)), "symmetric"),
         ({"metric": "precomputed"}, csr_array(np.eye(9)), "stores only 1"),
         ({"metric": "precomputed"}, np.array([[np.inf, np.nan], [1, 0]]), "NaN"),

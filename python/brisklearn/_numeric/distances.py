@@ -34,7 +34,7 @@ MetricName = _SharedName | Unsupported[Literal["haversine"]]
 MetricNameOrHaversine = _SharedName | Literal["haversine"]
 Power = Annotated[float, Range(0, math.inf, "(]")]
 
-_NAMES, _POWERS = Declaration(MetricName), Declaration(Power)
+_NAMES, _POWERS = Declaration(MetricNameOrHaversine), Declaration(Power)
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev"}
 _MINKOWSKI_CASES = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}
 # From this share of cells that are not zero, all pairs are measured faster as dense rows.

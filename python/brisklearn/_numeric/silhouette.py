@@ -42,6 +42,9 @@ def _from_each_pair_once(rows: Rows, sizes: Array, measure: Metric, threads: int
     if rows.shape[0] < _LEAST_MEAN_SIZE * len(sizes) or measure.as_queries(rows) is not rows:
         return None
     values = rows.data[np.newaxis] if is_sparse(rows) else rows
+    # The core adds up chords, which are in no fixed ratio to their arcs.
+    if measure.name == "haversine":
+        return None
     if not _core.largest_magnitude(values, threads) < 1e150 or measure.p < 1:
         return None
     # Cosine distances come out doubled, but silhouettes are ratios, so any unit will do.

@@ -1,7 +1,7 @@
 """DBSCAN."""
 
 from dataclasses import KW_ONLY
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,11 +9,17 @@ from brisklearn._input.features import fit_matrix
 from brisklearn._input.numbers import as_array, as_floats
 from brisklearn._input.targets import check_weights
 from brisklearn._numeric.density import dbscan_labels
-from brisklearn._numeric.distances import Power, check_precomputed, with_stored_zeros
+from brisklearn._numeric.distances import (
+    MetricNameOrHaversine,
+    Power,
+    check_precomputed,
+    with_stored_zeros,
+)
+from brisklearn._numeric.search import Algorithm
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data
-from brisklearn._runtime.valid import Count, Positive
+from brisklearn._runtime.valid import Count, Jobs, Positive, Verbose
 from brisklearn.cluster._density import DensityClusterer
 
 
@@ -60,7 +66,13 @@ class DBSCAN(DensityClusterer):
     eps: Positive = 0.5
     _: KW_ONLY
     min_samples: Count = 5
+    metric: MetricNameOrHaversine = "euclidean"
+    metric_params: dict[str, Any] | None = None
+    algorithm: Algorithm = "auto"
+    leaf_size: Count = 30
     p: Power | None = None
+    n_jobs: Jobs = None
+    verbose: Verbose = False
 
     def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
         """Cluster the rows of ``X``, dense or sparse, of shape (n_samples, n_features).

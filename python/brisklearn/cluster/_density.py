@@ -1,12 +1,10 @@
 """What clustering by density shares: the distance between rows."""
 
-from dataclasses import KW_ONLY, replace
+from dataclasses import replace
 from typing import Any
 
-from brisklearn._numeric.distances import Metric, MetricNameOrHaversine
-from brisklearn._numeric.search import Algorithm
+from brisklearn._numeric.distances import Metric
 from brisklearn._runtime.traits import Traits
-from brisklearn._runtime.valid import Count, Jobs, Verbose
 from brisklearn.base import BaseEstimator, ClusterMixin
 from brisklearn.exceptions import UnsupportedParameterError
 
@@ -26,25 +24,17 @@ class DensityClusterer(ClusterMixin, BaseEstimator):
         Accepted for compatibility, with no effect.
     """
 
-    _: KW_ONLY
-    metric: MetricNameOrHaversine = "euclidean"
-    metric_params: dict[str, Any] | None = None
-    algorithm: Algorithm = "auto"
-    leaf_size: Count = 30
-    n_jobs: Jobs = None
-    verbose: Verbose = False
+    # Each class declares them, since their order in its constructor is scikit-learn's.
 
-    def _is_precomputed(self) -> bool:
+    def _is_precomputed(self: Any) -> bool:
         return isinstance(self.metric, str) and self.metric == "precomputed"
 
     def _traits(self) -> Traits:
         is_square = self._is_precomputed()
         return replace(super()._traits(), pairwise=is_square, positive_only=is_square, sparse=True)
 
-    def _parse_metric(self, p: float | None = None) -> Metric:
+    def _parse_metric(self: Any, p: float | None = None) -> Metric:
         options = self.metric_params or {}
         if others := sorted(set(options) - {"p"}):
             raise UnsupportedParameterError(f"metric_params supports only 'p', got {others}.")
-        if self.metric == "haversine":
-            return Metric("haversine")
         return Metric.parse(self.metric, options.get("p", 2 if p is None else p))

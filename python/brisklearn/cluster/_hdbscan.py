@@ -1,17 +1,16 @@
 """HDBSCAN."""
 
 from dataclasses import KW_ONLY, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.features import check_column_count, match_columns, record_columns
-from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.design import row_blocks
-from brisklearn._numeric.distances import Metric, check_precomputed, with_stored_zeros
+from brisklearn._numeric.distances import Metric, MetricNameOrHaversine
 from brisklearn._numeric.indexes import frozen_rows
-from brisklearn._numeric.search import RowSearch
+from brisklearn._numeric.search import Algorithm, RowSearch
 from brisklearn._numeric.spanning import spanning_tree
 from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.progress import progress_bar
@@ -20,43 +19,20 @@ from brisklearn._runtime.traits import Traits, available_if
 from brisklearn._runtime.types import Array, Data, Rows
 from brisklearn._runtime.valid import (
     Count,
+    Jobs,
     NonNegative,
     Positive,
     TwoOrMore,
+    Verbose,
     check_integer,
     check_real,
 )
 from brisklearn.cluster._centres import centroids, medoids
 from brisklearn.cluster._density import DensityClusterer
+from brisklearn.cluster._given_distances import check_distances
 from brisklearn.cluster._non_finite import MISSING, check_any_floats, non_finite_labels
 
 _NEIGHBORS_AT_ONCE = 1 << 22
-_TILE = 512
-
-
-def _is_symmetric(distances: Rows) -> bool:
-    """To the rounding of distances that came from a matrix product."""
-    share = 1e-4 if distances.dtype == np.float32 else 1e-7
-    if is_sparse(distances):
-        return bool((abs(distances - distances.T) > share * distances).nnz == 0)
-    tiles = [slice(first, first + _TILE) for first in range(0, len(distances), _TILE)]
-    pairs = ((distances[a, b], distances[b, a].T) for i, a in enumerate(tiles) for b in tiles[i:])
-    return all(np.array_equal(a, b) or np.allclose(a, b, share, 0) for a, b in pairs)
-
-
-def _check_distances(matrix: Rows, X: Data, min_samples: int) -> Rows:
-    distances = with_stored_zeros(check_precomputed(matrix, square=True), X)
-    if not _is_symmetric(distances):
-        raise ValueError(
-            "With metric='precomputed', X must be symmetric, but it is not. For a graph of "
-            "neighbours, pass X.maximum(X.T)."
-        )
-    if is_sparse(distances) and (fewest := np.diff(distances.indptr).min()) < min_samples:
-        raise ValueError(
-            f"A row of the sparse distances stores only {fewest}, fewer than min_samples="
-            f"{min_samples}. Lower min_samples, or compute a graph with more neighbours."
-        )
-    return distances
 
 
 class HDBSCAN(DensityClusterer):
@@ -114,13 +90,18 @@ class HDBSCAN(DensityClusterer):
     min_samples: Count | None = None
     cluster_selection_epsilon: NonNegative = 0.0
     max_cluster_size: Count | None = None
-    _: KW_ONLY
+    metric: MetricNameOrHaversine = "euclidean"
+    metric_params: dict[str, Any] | None = None
     alpha: Positive = 1.0
+    algorithm: Algorithm = "auto"
     leaf_size: Count = 40
+    n_jobs: Jobs = None
     cluster_selection_method: Literal["eom", "leaf"] = "eom"
     allow_single_cluster: bool = False
     store_centers: Literal["centroid", "medoid", "both"] | None = None
-    copy: bool = True
+    copy: bool | Literal["warn"] = True
+    _: KW_ONLY
+    verbose: Verbose = False
 
     def _traits(self) -> Traits:
         return replace(super()._traits(), allow_nan=not self._is_precomputed())
@@ -134,7 +115,7 @@ class HDBSCAN(DensityClusterer):
         matrix = check_any_floats(X, self.n_jobs, allow_nan=not is_precomputed)
         record_columns(self, X, matrix.shape[1])
         if is_precomputed:
-            matrix = _check_distances(matrix, X, self._min_samples)
+            matrix = check_distances(matrix, X, self._min_samples)
         labels = np.zeros(matrix.shape[0], int) if is_precomputed else non_finite_labels(matrix)
         self._is_finite = is_finite = labels == 0
         self._check_count(int(is_finite.sum()), len(labels))

@@ -32,6 +32,7 @@ def pairwise_distances(
         ``Y=None`` means ``X``.
     metric : "euclidean", "manhattan", "chebyshev", "minkowski", "cosine" or "hamming"
         The kind of distance. With "precomputed", ``X`` holds the distances already.
+        "haversine" takes latitude and longitude in radians, and gives radians.
     p : float
         The power of the Minkowski distance.
     n_jobs : int, optional
