@@ -45,6 +45,9 @@ struct Kernel {
 // For the RBF, each row's share of the exponent: -|x|² / 2 after the shift. Else zeros.
 std::vector<double> exponent_terms(Job& job, const Kernel& kernel, const Rows& X);
 
+// For each row, a size whose product with another's scales the rounding of their value.
+std::vector<double> kernel_sizes(Job& job, const Kernel& kernel, const Rows& X);
+
 // Whether rough values would be close for rows with these terms.
 bool may_be_rough(const Kernel& kernel, const Rows& X, std::span<const double> terms);
 

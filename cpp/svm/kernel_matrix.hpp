@@ -11,12 +11,13 @@ struct TrainingRows {
       : kernel(std::move(given)),
         X(rows),
         terms(exponent_terms(job, kernel, X)),
+        sizes(kernel_sizes(job, kernel, X)),
         cycles(kernel.cycles(X)),
         allows_rough(may_be_rough(kernel, X, terms)) {}
 
   Kernel kernel;
   Rows X;
-  std::vector<double> terms;
+  std::vector<double> terms, sizes;
   double cycles;  // of one value
   bool allows_rough;
 };
@@ -27,7 +28,7 @@ class KernelMatrix {
   KernelMatrix(Job& job, const TrainingRows& rows)
       : job_(job), rows_(rows), targets_(job.threads()) {}
 
-  // Whether values are rough; see blocks.hpp.
+  // Whether values are rough; see kernel.hpp.
   bool is_rough() const { return is_rough_; }
   void set_rough(bool is_rough) { is_rough_ = is_rough; }
 

@@ -1,6 +1,7 @@
 #include "svm/pivoting.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "simd/product.hpp"
 #include "simd/tables/svm.hpp"
@@ -62,7 +63,14 @@ class Basis {
  public:
   Basis(Coefficients& set, Matrix<const double> kernel)
       : set_(set), kernel_(kernel), is_member_(kernel.rows), change_(kernel.cols) {
-    for (Index i = 0; i < kernel.rows; ++i) lift_ += std::abs(kernel.row(i)[i]) / kernel.rows;
+    // The median of the diagonal, since an outlier's share of a mean would drown the other rows.
+    std::vector<double> diagonal;
+    for (Index i = 0; i < kernel.rows; ++i) {
+      if (kernel.row(i)[i] != 0) diagonal.push_back(std::abs(kernel.row(i)[i]));
+    }
+    const auto middle = diagonal.begin() + diagonal.size() / 2;
+    std::ranges::nth_element(diagonal, middle);
+    if (!diagonal.empty()) lift_ = *middle;
   }
 
   Index size() const { return std::ssize(members_); }

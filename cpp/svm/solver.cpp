@@ -44,10 +44,12 @@ void Solver::start(const Problem& problem) {
   aside_.clear(), members_.clear();
   has_moved_.assign(count, false);
   moves_ = movers_ = moves_at_this_size_ = progress_ = 0;
-  first_gap_ = 0;
+  first_gap_ = peak_term_ = 0;
   set_size_ = std::clamp(count / kRowsPerMember, is_dear_ ? kSmallestDearSet : kSmallestSet,
                          kLargestFirstSet);
   if (count <= kFewRows) set_size_ = count;
+  least_size_ = kInfinity;
+  for (const Index id : problem.ids) least_size_ = std::min(least_size_, rows_.sizes[id]);
   set_.start();
   restore();
   matrix_.set_rough(rows_.allows_rough && count >= kRowsWorthRoughValues &&
@@ -167,6 +169,7 @@ Index Solver::improve(double tolerance, Index most_steps) {
     const Index i = members_[k];
     if (set_.value(k) == all_.values[i]) continue;
     moved.push_back(i), changes.push_back(set_.value(k) - all_.values[i]);
+    peak_term_ = std::max(peak_term_, term_of(i));
     all_.set(i, set_.value(k));
     if (matrix_.is_rough()) {
       error_.add_source(changes.back(), rows_.terms[problem_->ids[i]]);
@@ -216,23 +219,48 @@ double Solver::intercept() const {
 }
 
 // The gap to reach. Rough values aim a little lower, so that the exact ones need no further round.
-double Solver::goal(double noise, double slack) const {
-  if (!matrix_.is_rough()) return std::max(limits_.tolerance, slack * noise);
-  return std::max({0.9 * limits_.tolerance, 1e-4, slack * 1e-6 * std::sqrt(squared_changes_)});
+double Solver::goal(double aim, double noise, double slack) const {
+  if (!matrix_.is_rough()) return std::max(aim, slack * noise);
+  return std::max({0.9 * aim, 1e-4, slack * 1e-6 * std::sqrt(squared_changes_)});
+}
+
+// The most that a coefficient adds to the residual of a row of size 1.
+double Solver::term_of(Index i) const {
+  return all_.values[i] != 0 ? std::abs(all_.values[i]) * rows_.sizes[problem_->ids[i]] : 0;
+}
+
+// About the most that rounding changes the residual of a row of size 1, whose sum once held a term
+// of this size. Coefficients at their bounds count too: they may be huge, and cancel.
+double Solver::rounding(double former_term) const {
+  double total = former_term, largest = former_term;
+  for (Index i = 0; i < all_.size(); ++i) {
+    total += term_of(i), largest = std::max(largest, term_of(i));
+  }
+  // Errors of either sign add up more slowly than the terms do.
+  return kRounding * (total / 8 + 2 * std::sqrt(total) * std::sqrt(largest));
+}
+
+double Solver::gap_with(double rounding) const {
+  double top = -kInfinity, bottom = kInfinity;
+  for (Index i = 0; i < all_.size(); ++i) {
+    const double error = rounding * rows_.sizes[problem_->ids[i]];
+    top = std::max(top, all_.rise(i) + error), bottom = std::min(bottom, all_.fall(i) - error);
+  }
+  return top - bottom;
 }
 
 Solution Solver::solve(const Problem& problem) {
   start(problem);
   Solution result;
   // Rounding may keep the gap above its resolution, so rounds without a record loosen the goal.
-  double resolution = 0, slack = 1, best_gap = kInfinity;
+  double resolution = 0, blur = 0, slack = 1, best_gap = kInfinity, aim = limits_.tolerance;
   const double unit = std::ranges::any_of(problem.targets, [](double y) { return y != 0; });
   bool is_stuck = false;
   Index recomputations = 0, moves_when_recomputed = 0;
   for (Index round = 0;; ++round) {
     job_.checkpoint();
     survey();
-    const double gap = result.gap = top_ - bottom_;
+    const double gap = top_ - bottom_;
     if (std::isnan(gap) || (round > 0 && !set_.is_finite())) {
       result.status = Status::kOverflow;
       break;
@@ -241,7 +269,7 @@ Solution Solver::solve(const Problem& problem) {
         resolution + 4 * kRounding * (unit + std::min(std::abs(top_), std::abs(bottom_)));
     slack = gap < best_gap ? 1 : std::min(slack * (1 + 0.1 * set_size_ / active_.size()), 1e3);
     best_gap = std::min(best_gap, gap);
-    const double tolerance = goal(noise, slack);
+    const double tolerance = goal(aim, noise, slack);
     const bool is_out_of_steps = result.steps >= limits_.most_steps;
     const bool is_done = gap < tolerance || is_stuck || is_out_of_steps ||
                          (matrix_.is_rough() && set_.is_badly_conditioned());
@@ -253,13 +281,22 @@ Solution Solver::solve(const Problem& problem) {
       }
       if (!verify()) continue;
       // Each update has left its rounding in the residuals.
-      const bool has_drifted = noise * std::sqrt(moves_) > limits_.tolerance / 100;
-      if (has_drifted && moves_ > moves_when_recomputed && recomputations++ < 2) {
+      const double drift = std::max(noise * std::sqrt(moves_),
+                                    gap_with(std::sqrt(moves_) * rounding(peak_term_)) - gap);
+      const bool has_drifted = drift > limits_.tolerance / 100;
+      if (has_drifted && moves_ > moves_when_recomputed && recomputations++ < 3) {
         recompute_residuals(active_);
-        moves_when_recomputed = moves_;
+        moves_when_recomputed = moves_, peak_term_ = 0;
         continue;
       }
-      if (gap >= limits_.tolerance) {
+      result.gap = gap_with(rounding(peak_term_));
+      if (result.gap >= limits_.tolerance) {
+        // A narrower gap may leave room for the rounding.
+        const double room = limits_.tolerance - (result.gap - gap);
+        if (gap < aim && room > 0 && aim == limits_.tolerance && !is_out_of_steps) {
+          aim = room / 2;
+          continue;
+        }
         result.status = is_out_of_steps ? Status::kOutOfSteps : Status::kRounded;
       }
       break;
@@ -271,7 +308,9 @@ Solution Solver::solve(const Problem& problem) {
     if (!set_.is_finite()) continue;
     const Index steps = improve(tolerance, limits_.most_steps - result.steps);
     result.steps += steps, is_stuck = steps == 0;
-    resolution = set_.resolution();
+    // Steps finer than the residuals' rounding only wander. Finding it takes a pass over all rows.
+    if (round % 64 == 63 || steps > all_.size()) blur = least_size_ * rounding(0);
+    resolution = std::max(set_.resolution(), blur);
   }
   job_.advance(kProgressPerProblem - progress_);
   result.intercept = intercept();

@@ -33,7 +33,7 @@ enum class Status { kSolved, kRounded, kOutOfSteps, kOverflow };
 struct Solution {
   std::vector<double> coefficients;
   double intercept = 0;
-  double gap = 0;
+  double gap = 0;  // with what rounding may hide
   Index steps = 0;
   Status status = Status::kSolved;
 };
@@ -66,7 +66,10 @@ class Solver {
   void restore();
   bool is_time_to_look_back() const;
   Index improve(double tolerance, Index most_steps);
-  double goal(double noise, double slack) const;
+  double goal(double aim, double noise, double slack) const;
+  double term_of(Index i) const;
+  double rounding(double former_term) const;
+  double gap_with(double rounding) const;
   void report_progress();
   double intercept() const;
 
@@ -88,6 +91,8 @@ class Solver {
   std::vector<char> is_rough_;  // whether a residual holds rough values
   RoughError error_;
   double squared_changes_ = 0;  // of those made on rough values
+  double least_size_ = 0;
+  double peak_term_ = 0;  // since the residuals were last computed afresh
   std::vector<double> sums_;
   double top_ = 0, bottom_ = 0;  // the steepest rise and the gentlest fall
   Index set_size_ = 0;

@@ -49,12 +49,13 @@ bool WorkingSet::step_in_pairs(double tolerance, Index until) {
   const simd::SvmKernels& loops = *simd::kernels().svm;
   const simd::Slopes slopes{own_.residuals.data(), own_.rises.data(), own_.falls.data(),
                             diagonal_.data(), own_.size()};
-  // Along a flat or concave line, the step goes as far as it can.
-  const double least_curvature = std::max(kRounding * largest_ / 16, 1e-290);
   simd::Choice riser = loops.take_step(slopes, 0, row(0), row(0));
   for (; steps_ < until; ++steps_) {
     if (!std::isfinite(riser.value)) return true;
     const Index i = riser.place;
+    // Along a flat or concave line, the step goes as far as it can. The floor is the pair's own:
+    // an outlier's would shorten the steps of all the others.
+    const double least_curvature = std::max(kRounding * std::abs(diagonal_[i]) / 16, 1e-290);
     const auto [least, j] = loops.choose_faller(slopes, riser, row(i), least_curvature);
     const double slope = riser.value - own_.fall(j);
     if (!(riser.value - least >= tolerance && slope > 0)) return true;

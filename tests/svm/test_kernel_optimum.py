@@ -1,5 +1,7 @@
 """The kernel machines reach the optimum, by every path of the solver."""
 
+import warnings
+
 import numpy as np
 import pytest
 import sklearn.svm
@@ -120,3 +122,32 @@ def test_max_iter_stops_the_fit(max_iter):
         model = svm.SVR(max_iter=max_iter).fit(X, y)
     assert (model.n_iter_, model.fit_status_) == (max_iter, 1)
     assert np.isfinite(model.predict(X)).all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("kind", ["scales", "offset", "outlier"])
+def test_huge_kernel_values_meet_tol_or_warn(kind, name, seed):
+    X, *targets = table(120, 2, seed, n_classes=2)
+    y, settings = target_for(name, *targets), {"kernel": "poly", "gamma": 0.01}
+    if kind == "scales":
+        X, settings = X * [1, 10 ** (4.5 + seed / 3)], {"kernel": "linear"}
+    elif kind == "offset":
+        X += 100 * (1 + seed)
+    else:
+        X[0] *= 1e4
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        model = getattr(svm, name)(**settings).fit(X, y)
+    if not any("too large for float64" in str(each.message) for each in caught):
+        # A one-class intercept is raised by at least its own rounding.
+        assert breach(model, X, y) < 1e-3 + 2e-14 * abs(model.intercept_[0])
+
+
+@pytest.mark.filterwarnings("ignore:.*too large for float64")
+def test_an_outlier_does_not_shorten_the_steps_of_other_samples():
+    X, y, _ = table(250, 30)
+    X[0] *= 1e4
+    model = svm.SVR(kernel="poly", gamma=1.0, coef0=1, max_iter=100_000).fit(X, y)
+    assert model.fit_status_ == 0
+    assert np.abs(model.predict(X) - y)[1:].max() < 0.11

@@ -202,7 +202,7 @@ class KernelMachine(BaseEstimator):
         elif solution.status == "rounded" and solution.gap > _NEGLIGIBLE_GAP:
             warn(
                 ConvergenceWarning,
-                f"{name} met the optimality conditions only to {solution.gap:.2g}: the kernel's "
+                f"{name} may miss the optimality conditions by {solution.gap:.2g}: the kernel's "
                 "values are too large for float64 to resolve more. Scale the features with "
                 "StandardScaler, or lower C.",
             )

@@ -54,7 +54,9 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         )
         # The rest of the tolerance puts the samples on the boundary inside it, where else rounding
         # would decide.
-        self.intercept_ = frozen(self.intercept_ + (tol / 2 + 1e-14 * np.abs(self.intercept_)))
+        self.intercept_ = frozen(
+            self.intercept_ + np.maximum(tol / 2, 1e-14 * np.abs(self.intercept_))
+        )
         self.offset_ = -self.intercept_
         return self
 
@@ -62,7 +64,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         if self.kernel in ("rbf", "poly", "sigmoid"):
             return 1
         largest = max(float(rows.max()), -float(rows.min()))
-        return (largest**2 * rows.shape[1] if self.kernel == "linear" else largest) or 1
+        return (largest * largest * rows.shape[1] if self.kernel == "linear" else largest) or 1
 
     def decision_function(self, X: Data) -> Array:
         """A score for each sample: positive inside the boundary, and negative outside."""
