@@ -240,6 +240,14 @@ def test_a_damaged_model_is_refused(kernel, name):
         model.predict(rows)
 
 
+def test_damaged_sparse_support_vectors_give_no_coef():
+    model = SVC(kernel="linear").fit(sparse.csr_array(X * (X > 1)), LABELS)
+    model.support_vectors_ = model.support_vectors_.copy()
+    model.support_vectors_.indices = model.support_vectors_.indices + 2**30
+    with pytest.raises(ValueError, match=r"damaged|range"):
+        _ = model.coef_
+
+
 @pytest.mark.reference
 def test_fashion_mnist():
     """Xiao, Rasul and Vollgraf (2017) report 0.897."""

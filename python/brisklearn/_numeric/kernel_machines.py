@@ -126,6 +126,13 @@ def _centre(X: Rows, may_move: bool, weights: Array | None = None) -> Array:
     return np.array(sample[len(sample) // 2], np.float64)
 
 
+def _quickest_form(vectors: Rows) -> Rows:
+    if is_sparse(vectors):
+        _core.survey_sparse(vectors)  # SciPy would trust damaged indices.
+    full: Rows = dense_if_fuller(vectors, _FULL_SHARE)
+    return full
+
+
 def linear_weights(machine: Machine) -> Rows:
     """Each pair's sum of support vectors."""
     from scipy.sparse import coo_array
@@ -145,7 +152,7 @@ def linear_weights(machine: Machine) -> Rows:
     pairs = low * (2 * n_rows + 1 - low) // 2 + high - low - 1
     shape = n_rows * (n_rows + 1) // 2, n_support
     by_pair = coo_array((machine.coefficients[rows, columns], (pairs, columns)), shape).tocsr()
-    full = dense_if_fuller(vectors, _FULL_SHARE)
+    full = _quickest_form(vectors)
     if is_sparse(full):
         return (by_pair @ full).sorted_indices()
     # Coefficients that sum to zero but for rounding must not multiply that by the rows' offset.
@@ -155,12 +162,10 @@ def linear_weights(machine: Machine) -> Rows:
 
 
 def predictor(machine: Machine) -> _core.SvmPredictor:
-    if is_sparse(machine.vectors):
-        _core.survey_sparse(machine.vectors)  # SciPy would trust damaged indices.
     if machine.kernel.name == "linear":
         vectors = linear_weights(machine)
     else:
-        vectors = dense_if_fuller(machine.vectors, _FULL_SHARE)
+        vectors = _quickest_form(machine.vectors)
     return _core.SvmPredictor(machine, vectors, _centre(vectors, machine.kernel.name == "rbf"))
 
 
