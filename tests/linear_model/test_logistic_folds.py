@@ -53,6 +53,16 @@ def test_every_attribute_is_scikit_learns(n_classes, is_legacy, settings):
     assert twin.score(X, y) == pytest.approx(ours.score(X, y))
 
 
+@pytest.mark.parametrize("Cs", [10, [1, 1, 1, 1], [0.1, 1, 10, np.inf]], ids=str)
+def test_a_guess_along_the_path_does_not_change_its_end(Cs):
+    X, y = problem()
+    train, test = np.arange(60), np.arange(60, 90)
+    model = LogisticRegressionCV(Cs=Cs, cv=[(train, test)], use_legacy_attributes=False).fit(X, y)
+    for C, found in zip(model.Cs_, model.coefs_paths_[0, 0], strict=True):
+        alone = LogisticRegression(C=C, tol=1e-9).fit(X[train], y[train])
+        np.testing.assert_allclose(found[:, :-1], alone.coef_, atol=0.01)
+
+
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("solver", ["lbfgs", "liblinear"])
 def test_the_path_gives_the_scores_of_separate_fits(form, solver):

@@ -130,11 +130,10 @@ class LogisticRegressionCV(LogisticModel):
                     matrix[test], codes[test], None if given is None else given[test]
                 )
                 for line, ratio in enumerate(ratios):
-                    rows, start = rows_of(train, ratio, Cs.max()), None
-                    for step in np.argsort(Cs, kind="stable"):
-                        fit = rows.solve(ratio / Cs[step], (1 - ratio) / Cs[step], start)
-                        at, start = (fold, line, step), (fit.coef, fit.intercept)
-                        paths[at], scores[at] = np.column_stack(start), judge(fit, Cs[step])
+                    for step, fit in rows_of(train, ratio, Cs.max()).path(ratio, Cs):
+                        at = fold, line, step
+                        paths[at] = np.column_stack([fit.coef, fit.intercept])
+                        scores[at] = judge(fit, Cs[step])
                         n_iter[at], is_optimal[at] = fit.n_iter, fit.is_optimal
                         bar.update(1)
             folds, lines, steps = self._choose(scores)

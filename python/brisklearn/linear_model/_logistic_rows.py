@@ -1,6 +1,6 @@
 """The rows of a logistic regression, made ready once for any number of penalties."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -74,8 +74,29 @@ class LogisticRows:
             fit = fit._replace(coef=fit.coef[:, :-1].copy(), intercept=fit.coef[:, -1] * constant)
         return fit._replace(coef=fewer.widened(fit.coef)) if fewer else fit
 
+    def path(self, l1_ratio: float, Cs: Array) -> Iterator[tuple[int, Fit]]:
+        """The position and fit of each C, from the strongest penalty to the weakest."""
+        fits: list[Fit] = []
+        order = np.argsort(Cs, kind="stable")
+        with np.errstate(invalid="ignore"):
+            is_even = np.allclose(np.diff(np.log(Cs[order]), 2), 0, atol=0.3)
+        for step in order:
+            start = (fits[-1].coef, fits[-1].intercept) if fits else None
+            if len(fits) == 3 and is_even and l1_ratio == 0:
+                start = _next_on_path(*fits)
+            fits = [*fits[-2:], self.solve(l1_ratio / Cs[step], (1 - l1_ratio) / Cs[step], start)]
+            yield step, fits[-1]
+
     def _shared(self, name: str, make: Callable[[], Any]) -> Any:
         if name not in self._done:
             is_own = self._given is None
             self._done[name] = make() if is_own else prepared(self._given, (*self._key, name), make)
         return self._done[name]
+
+
+def _next_on_path(first: Fit, second: Fit, last: Fit) -> tuple[Array, Array]:
+    """Coefficients grow evenly with log C while classes separate, and then settle geometrically."""
+    before, latest = second.coef - first.coef, last.coef - second.coef
+    size = np.abs(before).sum()
+    share = min(np.abs(latest).sum(), size) / size if size else 0
+    return last.coef + share * latest, last.intercept + share * (last.intercept - second.intercept)
