@@ -241,3 +241,33 @@ def test_real_tables_need_no_scaler(load, name):
     model = fitted(MODELS[name], X, y, None)[0]
     assert_optimal(model, X, y)
     assert model.score(X, y) > 0.95
+
+
+@pytest.mark.parametrize("recipe", [*MODELS.values(), JOINT], ids=[*MODELS, "joint"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("scale", [1e9, 1e150])
+def test_a_wide_table_gets_the_hard_margin_at_any_scale(recipe, form, scale):
+    X, labels, targets = (each[:30] for each in problem("wide"))
+    X = X * (np.random.default_rng(0).random(X.shape) < 0.3)
+    hard = fitted(recipe, X, labels, targets, C=1e4, tol=1e-6, fit_intercept=False)[0]
+    model = fitted(recipe, form(X * scale), labels, targets)[0]
+    np.testing.assert_allclose(model.coef_ * scale, hard.coef_, atol=1e-3)
+
+
+def test_a_separable_class_gets_the_widest_margin_beside_one_that_is_not():
+    X = problem()[0]
+    y = np.where(X[:, 0] > 0, 0, 1 + np.arange(len(X)) % 2)
+    X[:, 0] += np.sign(X[:, 0])
+    hard = LinearSVC(loss="hinge", C=1e6, fit_intercept=False).fit(X, y == 0)
+    model = LinearSVC().fit(X * 1e150, y)
+    np.testing.assert_allclose(model.coef_[0] * 1e150, hard.coef_[0], atol=1e-3)
+
+
+def test_short_texts_that_share_their_words_take_few_sweeps():
+    rng = np.random.default_rng(0)
+    words = np.minimum(rng.zipf(1.2, (1500, 5)), 10**6) % 1700
+    X = sparse.csr_array((np.full(words.size, 0.4), words.ravel(), 5 * np.arange(1501)))
+    y = rng.integers(5, size=1500) + (words == 1).any(axis=1)
+    model = LinearSVR(max_iter=200).fit(X, y)
+    assert model.n_iter_ < 150
+    assert_optimal(model, X, y)

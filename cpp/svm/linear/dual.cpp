@@ -5,6 +5,7 @@
 
 #include "runtime/random.hpp"
 #include "simd/product.hpp"
+#include "svm/linear/momentum.hpp"
 #include "svm/linear/problem.hpp"
 
 namespace brisk::margins {
@@ -19,6 +20,9 @@ constexpr Index kReviewsOfSweeping = 10;
 
 // Steps go past a row's own optimum by up to this factor, since like rows would pull it back.
 constexpr double kOvershoot = 1.35;
+// After so many iterations, momentum takes the overshoot's place. One sweep between two pushes
+// would not damp them enough.
+constexpr Index kPlainIterations = 4, kSweepsPerPush = 2;
 // The constant column makes all rows alike, which slows the descent. So the intercept follows each
 // step only as if the constant's square were this share of a row's, and catches up between sweeps.
 constexpr double kShareOfRow = 0.1;
@@ -49,7 +53,10 @@ class DualDescent {
     double worst = kInfinity, aim = 0.3;
     while (visits_ < most_visits) {
       const Index until = std::min(most_visits, visits_ + kReviewsOfSweeping * rows);
-      for (double met = kInfinity; met > aim && visits_ < until;) met = sweep(met);
+      for (double met = kInfinity; met > aim && visits_ < until;) {
+        if (visits_ >= kPlainIterations * rows && ++late_sweeps_ % kSweepsPerPush == 0) push_on();
+        met = sweep(met);
+      }
       worst = review();
       if (!(worst > goal)) break;
       const bool is_judged = plan_.may_give_up && visits_ >= kReviewsOfSweeping * rows;
@@ -120,8 +127,7 @@ class DualDescent {
       if (at + 3 < count) samples_.prefetch(working_[at + 3]);
       if (at + 6 < count) prefetch_state(working_[at + 6]);
       const Index i = working_[at];
-      double score;
-      samples_.multiply({&i, 1}, coefficients_, &score, working_[std::min(at + 1, count - 1)]);
+      const double score = samples_.times(i, coefficients_, working_[std::min(at + 1, count - 1)]);
       const Band band = bands_[i];
       const Footing now = footing(band, pulls_[i], score);
       if (now.violation() > firm) working_[kept++] = i;
@@ -141,12 +147,30 @@ class DualDescent {
   }
 
   void move(Index i, const Band& band, const Footing& now, double score) {
-    const double square = (squares_[i] + following_) / kOvershoot;
+    const double square = (squares_[i] + following_) * (late_sweeps_ ? 1 : 1 / kOvershoot);
     const double excess = band.excess(score - square * pulls_[i]);
     const double free = excess == 0 ? 0 : -excess / (square + now.softness);
-    const double pull = std::clamp(free, -now.bound, now.bound), change = pull - pulls_[i];
-    samples_.combine({&i, 1}, &change, coefficients_, following_);
+    set_pull(i, std::clamp(free, -now.bound, now.bound));
+  }
+
+  void set_pull(Index i, double pull) {
+    samples_.add_row(i, pull - pulls_[i], coefficients_, following_);
     pulls_[i] = pull, safe_drifts_[i] = 0;
+  }
+
+  void push_on() {
+    Index pushes = 0;
+    const Index block = 4 * samples_.block_rows();
+    momentum_.apply(working_, pulls_.data(), squares_, [&](Index i, double wanted) {
+      if (++pushes == block) job_.checkpoint(), pushes = 0;
+      const Band band = bands_[i];
+      const double pull = pulls_[i], bound = footing(band, pull, 0).bound;
+      // A band with any width has a corner where the pull is zero.
+      const bool is_smooth = band.low == band.high;
+      set_pull(i, std::clamp(wanted, is_smooth || pull < 0 ? -bound : 0,
+                             is_smooth || pull > 0 ? bound : 0));
+      return pulls_[i];
+    });
   }
 
   // Finds the worst violation of all rows, and the next working set. A row at rest is not read
@@ -210,7 +234,8 @@ class DualDescent {
   // The optimum does not depend on the order of the steps, so no seed of the user's is needed.
   Random random_{0, 0};
   double drift_ = 0, anchor_ = 0, lag_ = 0;
-  Index visits_ = 0;
+  Momentum momentum_{samples_.rows};
+  Index visits_ = 0, late_sweeps_ = 0;
 };
 
 }  // namespace

@@ -49,6 +49,25 @@ class Samples {
     sums[cols] += constant * std::accumulate(factors, factors + picks.size(), 0.0);
   }
 
+  // Those two for one row. On short ones, a plain loop beats the kernels' calls and branches.
+  double times(Index i, const double* vector, Index next) const {
+    double sum = vector[cols];
+    if (!are_short_) return multiply({&i, 1}, vector, &sum, next), sum;
+    X_.sparse().visit([&](auto matrix) {
+      const auto row = matrix.row(next);
+      __builtin_prefetch(row.columns), __builtin_prefetch(row.values);
+      __builtin_prefetch(row.values + row.count);
+    });
+    each_entry(i, [&](Index j, double value) { sum += value * vector[j]; });
+    return sum;
+  }
+
+  void add_row(Index i, double factor, double* sums, double constant) const {
+    if (!are_short_) return combine({&i, 1}, &factor, sums, constant);
+    each_entry(i, [&](Index j, double value) { sums[j] += factor * value; });
+    sums[cols] += constant * factor;
+  }
+
   // Adds to the lower triangle the outer products of roots[at] * row(picks[at]). Its rows are
   // padded to whole vectors.
   void add_products(Job& job, Picks picks, const double* roots, Matrix<double> sums) const;
@@ -88,6 +107,7 @@ class Samples {
 
   Rows X_;
   const double* centre_;
+  const bool are_short_ = X_.is_sparse() && entries_per_row() < 24;
   const simd::MarginKernels& kernels_ = *simd::kernels().margins;
 };
 

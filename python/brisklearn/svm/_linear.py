@@ -19,8 +19,8 @@ from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import NonNegative, Positive, Range, Seed, Verbose
 from brisklearn.base import RegressorMixin
 from brisklearn.exceptions import ConvergenceWarning
-from brisklearn.svm._linear_joint import solve_jointly
-from brisklearn.svm._linear_solver import Goals, Plan, Solution, solve
+from brisklearn.svm._linear_hard import fit_boundaries, fit_jointly
+from brisklearn.svm._linear_solver import Goals, Plan, Solution
 
 # From this share of entries on, the dense passes are the faster.
 _FULL_SHARE = 0.4
@@ -170,14 +170,15 @@ class LinearSVC(_LinearMachine, LinearBoundaries):
             codes = np.searchsorted(counted, codes).astype(np.int32)
             with progress_bar(self.verbose, self.max_iter, "LinearSVC", "iteration") as bar:
                 progress = bar.update if self.verbose else None
-                found = solve_jointly(X, codes, costs, len(counted), plan, progress)
+                found = fit_jointly(X, codes, costs, len(counted), plan, progress)
         else:
             own = counted[int(len(factors) == 2) :]
             # Of two classes fitted jointly, each has half of the one boundary and of its penalty.
             costs = (1 + is_joint) * np.column_stack([np.ones(len(own)), factors[own]])
             goals, threads = Goals(own, costs, weights, codes), thread_count(self.n_jobs)
             with progress_bar(self.verbose, len(own), "LinearSVC", "class") as bar:
-                found = solve(X, goals, plan, threads, bar.update if self.verbose else None)
+                progress = bar.update if self.verbose else None
+                found = fit_boundaries(X, goals, plan, threads, progress)
         if len(counted) == len(factors):
             return found
         # A score below the others' mean is never the highest.
@@ -249,7 +250,7 @@ class LinearSVR(RegressorMixin, _LinearMachine):
         )
         with progress_bar(self.verbose, 1, "LinearSVR", "fit") as bar:
             progress = bar.update if self.verbose else None
-            found = solve(matrix, goals, plan, thread_count(self.n_jobs), progress)
+            found = fit_boundaries(matrix, goals, plan, thread_count(self.n_jobs), progress)
         with np.errstate(over="ignore"):
             self._keep(found._replace(coefficients=found.coefficients * unit))
         self.coef_ = self.coef_[0]

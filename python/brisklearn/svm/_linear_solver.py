@@ -55,6 +55,12 @@ class Goals:
     targets: Array | None = None
     epsilon: float = 0.0
 
+    def only(self, boundaries: Array) -> "Goals":
+        return replace(self, own_codes=self.own_codes[boundaries], costs=self.costs[boundaries])
+
+    def mean_cost(self) -> float:
+        return float(self.costs.mean() * (1 if self.weights is None else self.weights.mean()))
+
 
 class Solution(NamedTuple):
     coefficients: Array  # A row for each boundary, which ends with the intercept.
@@ -62,13 +68,16 @@ class Solution(NamedTuple):
     has_converged: bool
 
 
-def solve(X: Any, goals: Goals, plan: Plan, threads: int, progress: Progress) -> Solution:
+def solve(
+    X: Any, goals: Goals, plan: Plan, threads: int, progress: Progress, guess: Array | None = None
+) -> Solution:
+    """Newton's method starts from the ``guess``, unless descent comes first."""
     if is_sparse(X) and X.shape[1] > X.nnz > 0:
-        return _solve_on_used_columns(X, goals, plan, threads, progress)
+        return _solve_on_used_columns(X, goals, plan, threads, progress, guess)
     largest, squares = _sizes(X)
     goals, plan = _within_range(goals, plan, largest)
     count = len(goals.own_codes)
-    coefficients = np.zeros((count, X.shape[1] + 1))
+    coefficients = np.zeros((count, X.shape[1] + 1)) if guess is None else guess.copy()
     spent, left = 0, np.arange(count)
     budget, is_wide = _dual_budget(X, goals, plan, squares), _has_short_basis(X, plan, largest)
     if is_wide:
@@ -83,7 +92,7 @@ def solve(X: Any, goals: Goals, plan: Plan, threads: int, progress: Progress) ->
         if len(left) == 0:
             return Solution(coefficients, spent, True)
     start = np.nan_to_num(coefficients[left], copy=False, posinf=0, neginf=0)
-    goals = replace(goals, own_codes=goals.own_codes[left], costs=goals.costs[left])
+    goals = goals.only(left)
     plan = replace(plan, most_iterations=plan.most_iterations - spent)
     if is_wide:
         found = _solve_in_row_space(X, goals, plan, threads, progress)
@@ -96,13 +105,14 @@ def solve(X: Any, goals: Goals, plan: Plan, threads: int, progress: Progress) ->
 
 
 def _solve_on_used_columns(
-    X: Any, goals: Goals, plan: Plan, threads: int, progress: Progress
+    X: Any, goals: Goals, plan: Plan, threads: int, progress: Progress, guess: Array | None
 ) -> Solution:
     """Most columns of hashed texts are empty, and would slow every step on the coefficients."""
     is_used = np.zeros(X.shape[1] + 1, bool)
     is_used[X.indices] = is_used[-1] = True
     used = np.flatnonzero(is_used)
-    found = solve(X[:, used[:-1]], goals, plan, threads, progress)
+    guess = None if guess is None else guess[:, used]
+    found = solve(X[:, used[:-1]], goals, plan, threads, progress, guess)
     coefficients = np.zeros((len(found.coefficients), len(is_used)))
     coefficients[:, used] = found.coefficients
     return found._replace(coefficients=coefficients)
@@ -115,8 +125,7 @@ def _has_short_basis(X: Any, plan: Plan, largest: float) -> bool:
     if n_rows > _MOST_ROWS_OF_BASIS:
         return False
     # Mixing the columns would lose the small ones in the rounding of the large.
-    spreads = np.ptp(_sample(X), axis=0)
-    return bool(spreads.any() and largest < 1e7 * np.median(spreads[spreads > 0]))
+    return largest < 1e7 * typical_size(X)
 
 
 def _solve_in_row_space(
@@ -142,13 +151,22 @@ def _solve_in_row_space(
     return found._replace(coefficients=np.hstack([*coef, found.coefficients[:, -1:]]))
 
 
-def _sample(X: Array) -> Array:
-    return X[:: -(-len(X) // _SAMPLED_ROWS)]
+def _sample(X: Any) -> Any:
+    """Some rows, or of a sparse X some entries."""
+    return X.data[:: X.nnz // 5000 + 1] if is_sparse(X) else X[:: -(-len(X) // _SAMPLED_ROWS)]
+
+
+def typical_size(X: Any) -> float:
+    """The median range of the columns that vary, or size of the entries; 0 if there are none."""
+    with np.errstate(over="ignore"):
+        sizes = np.abs(_sample(X)) if is_sparse(X) else np.ptp(_sample(X), axis=0)
+    sizes = sizes[sizes > 0]
+    return float(np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]) if len(sizes) else 0.0
 
 
 def _sizes(X: Any) -> tuple[float, float]:
     """Roughly, the largest value and the mean squared length of a row."""
-    values = X.data[:: X.nnz // 5000 + 1] if is_sparse(X) else _sample(X)
+    values = _sample(X)
     if values.size == 0:
         return 0.0, 0.0
     values = np.abs(values, dtype=np.float64)
@@ -166,14 +184,15 @@ def _dual_budget(X: Any, goals: Goals, plan: Plan, squares: float) -> int:
     n_rows, n_columns = X.shape
     if plan.is_l1 or n_columns <= _NARROW:
         return 0
-    weight = 1.0 if goals.weights is None else float(goals.weights.mean())
-    cost = weight * float(goals.costs.mean()) / plan.penalty
-    stiffness = cost * (squares + plan.constant * plan.constant)
+    stiffness = goals.mean_cost() / plan.penalty * (squares + plan.constant * plan.constant)
     is_tall = n_columns <= min(n_rows, _WIDEST_HESSIAN)
     # On a table that is not much taller than wide, few rows may pull, and Newton's steps are dear.
     limit = max(_STIFF, n_columns**2 / n_rows) if is_tall else _RIGID
     if not stiffness <= limit:
         return 0
+    if n_columns > _WIDEST_HESSIAN and not plan.is_squared:
+        # Each of Newton's many steps would cost as much as a hundred sweeps.
+        return min(2 * _PATIENCE[False], (3 * plan.most_iterations + 1) // 4)
     return min(_PATIENCE[plan.is_squared], (plan.most_iterations + 1) // 2)
 
 
