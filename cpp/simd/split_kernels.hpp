@@ -1,7 +1,7 @@
 // Searches for a node's split with a column in each lane.
 #pragma once
 
-#include "simd/vector.hpp"
+#include "simd/tree_kernels.hpp"
 
 namespace brisk::simd::BRISK_LEVEL {
 namespace {
@@ -110,7 +110,7 @@ void best_scores(const NodeRows& node, Index cols, const SquaredErrors& errors, 
   }
 }
 
-constexpr SplitKernels kSplitKernels = {column_ranges, weigh_left, best_scores};
+constexpr SplitKernels kSplitKernels = {column_ranges, weigh_left, best_scores, pass_tile};
 
 }  // namespace
 }  // namespace brisk::simd::BRISK_LEVEL

@@ -50,5 +50,52 @@ struct CrownWalk {
 template <class T>
 constexpr CrownKernel<T> kCrownKernel = {CrownWalk<T>::kLevels, CrownWalk<T>::descend};
 
+using TileBytes = Vector<std::uint8_t>;
+
+// Each byte of the mask is all ones or all zeros.
+BRISK_INLINE TileBytes choose_bytes(TileBytes mask, TileBytes chosen, TileBytes others) {
+#if defined(BRISK_AVX2)
+  return TileBytes(_mm256_blendv_epi8(__m256i(others), __m256i(chosen), __m256i(mask)));
+#else
+  return (chosen & mask) | (others & ~mask);
+#endif
+}
+
+// A row stands at the first leaf of the branch that it has reached. So in preorder, the rows that
+// stand at a split's first leaf are just those that meet it.
+template <bool kIsPlain>
+void pass_splits(const ByteSplit* splits, Index count, const std::int8_t* tile,
+                 std::uint8_t* leaves) {
+  using Signed = Vector<std::int8_t>;
+  constexpr Index kRows = simd::kTileRows;  // not those of a register tile
+  constexpr int kVectors = kRows < 8 * kVectorBytes ? kRows / kVectorBytes : 8;
+  static_assert(kVectors > 0);
+  const auto spread = [](std::uint32_t word) { return TileBytes(broadcast(word)); };
+  for (Index row = 0; row < kRows; row += kVectors * kVectorBytes) {
+    TileBytes at[kVectors] = {};
+    for (const ByteSplit* split = splits; split < splits + count; ++split) {
+      const std::int8_t* line = tile + row + split->line;
+      const TileBytes mask = spread(split->mask), shift = spread(split->shift);
+      const TileBytes from = spread(split->first_leaf), to = spread(split->first_right_leaf);
+      const Signed threshold = Signed(spread(split->threshold) + (kIsPlain ? TileBytes{} : shift));
+      BRISK_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        TileBytes bytes = load_as<TileBytes>(line + v * kVectorBytes);
+        if constexpr (!kIsPlain) bytes = (bytes & mask) + shift;
+        TileBytes goes_right = TileBytes(at[v] == from) & TileBytes(Signed(bytes) > threshold);
+        BRISK_KEEP_IN_REGISTER(goes_right);
+        at[v] = choose_bytes(goes_right, to, at[v]);
+      }
+    }
+    BRISK_UNROLL
+    for (int v = 0; v < kVectors; ++v) store(leaves + row + v * kVectorBytes, at[v]);
+  }
+}
+
+void pass_tile(const ByteSplit* splits, Index count, const std::int8_t* tile, bool is_plain,
+               std::uint8_t* leaves) {
+  (is_plain ? pass_splits<true> : pass_splits<false>)(splits, count, tile, leaves);
+}
+
 }  // namespace
 }  // namespace brisk::simd::BRISK_LEVEL

@@ -9,8 +9,10 @@ target_sources(algorithms PRIVATE
   oblique.cpp
   planes.cpp
   poisson.cpp
+  prediction/byte_trees.cpp
   prediction/flat_trees.cpp
   prediction/leaf_values.cpp
+  prediction/tile_walker.cpp
   prediction/zero_paths.cpp
   predictor.cpp
   pruning.cpp

@@ -4,6 +4,7 @@
 #include "tree/prediction/group_walker.hpp"
 #include "tree/prediction/row_walker.hpp"
 #include "tree/prediction/sparse_walker.hpp"
+#include "tree/prediction/tile_walker.hpp"
 
 namespace brisk::tree {
 namespace {
@@ -81,24 +82,58 @@ Index block_rows(const Job& job, Index count, Index row_bytes) {
   return std::min(cached, ceil_div(count + 1, job.threads()));
 }
 
-// For dense rows, and for sparse ones that are short enough to be written out.
-template <class T, class Use>
-void walk_whole_rows(Job& job, const FlatTrees& trees, ChosenRows rows, Use use) {
-  const Index cols = rows.X.cols, step = block_rows(job, rows.count, cols * sizeof(T));
-  job.for_ranges(rows.count, step, 60.0 * trees.n_trees() + cols, [&](Index begin, Index end, int) {
-    std::vector<const T*> block(end - begin);
-    std::vector<T> cells(rows.X.is_sparse() ? (end - begin) * cols : 0);
+// Some of the rows, each in one piece. Sparse ones are written out.
+template <class T>
+struct Block {
+  Block(ChosenRows chosen, Index begin, Index end)
+      : rows(end - begin), cells(chosen.X.is_sparse() ? (end - begin) * chosen.X.cols : 0) {
+    const Rows& X = chosen.X;
     for (Index i = 0; i < end - begin; ++i) {
-      if (rows.X.is_sparse()) {
-        block[i] = &cells[i * cols];
-        rows.X.sparse().spread_row(rows[begin + i], &cells[i * cols]);
+      if (X.is_sparse()) {
+        rows[i] = &cells[i * X.cols];
+        X.sparse().spread_row(chosen[begin + i], &cells[i * X.cols]);
       } else {
-        block[i] = static_cast<const T*>(rows.X.dense().row(rows[begin + i]));
+        rows[i] = static_cast<const T*>(X.dense().row(chosen[begin + i]));
       }
     }
-    walk_block<T>(job, trees, block, [=](Index tree, Index first, std::span<const Leaf> leaves) {
-      use(tree, begin + first, leaves);
-    });
+  }
+
+  std::vector<const T*> rows;
+  std::vector<T> cells;
+};
+
+// With `sums`, each row's one value is added there instead of being left to `use`.
+template <class T, class Use>
+void walk_tiles(Job& job, const ByteTrees& trees, ChosenRows rows, Use use, double* sums) {
+  constexpr Index kRows = TileWalker::kRows;
+  const double cycles = 4.0 * trees.n_trees() + 8.0 * rows.X.cols;
+  std::vector<std::optional<TileWalker>> walkers(job.threads());
+  job.for_ranges(rows.count, kRows, cycles, [&](Index begin, Index end, int worker) {
+    TileWalker& walker = walkers[worker] ? *walkers[worker] : walkers[worker].emplace(trees);
+    walker.load<T>(Block<T>(rows, begin, end).rows);
+    if (sums) return walker.add_values(sums + begin);
+    Leaf leaves[kRows];
+    for (Index tree = 0; tree < trees.n_trees(); ++tree) {
+      if (tree % 256 == 255) job.checkpoint();
+      walker.walk(tree, leaves);
+      use(tree, begin, std::span<const Leaf>(leaves, end - begin));
+    }
+  });
+}
+
+// For dense rows, and for sparse ones that are short enough to be written out.
+template <class T, class Use>
+void walk_whole_rows(Job& job, const FlatTrees& trees, ChosenRows rows, Use use, double* sums) {
+  if (const ByteTrees* small = byte_trees_if_faster(trees, rows.count)) {
+    return walk_tiles<T>(job, *small, rows, use, sums);
+  }
+  const Index cols = rows.X.cols, step = block_rows(job, rows.count, cols * sizeof(T));
+  job.for_ranges(rows.count, step, 60.0 * trees.n_trees() + cols, [&](Index begin, Index end, int) {
+    const Block<T> block(rows, begin, end);
+    walk_block<T>(job, trees, block.rows,
+                  [=](Index tree, Index first, std::span<const Leaf> leaves) {
+                    use(tree, begin + first, leaves);
+                  });
   });
 }
 
@@ -125,16 +160,18 @@ void walk_sparse_rows(Job& job, const FlatTrees& trees, ChosenRows rows, Use use
 }
 
 // Calls use(tree, first_row, leaves) for runs of rows; for any one row, in the order of the trees.
+// Where `use` only adds one value for each row to `sums`, a walker may do that itself.
 template <class Use>
-void walk(Job& job, const FlatTrees& trees, const Planes& planes, ChosenRows rows, Use use) {
+void walk(Job& job, const FlatTrees& trees, const Planes& planes, ChosenRows rows, Use use,
+          double* sums = nullptr) {
   require(rows.X.cols == planes.n_columns(), "the rows have the wrong number of columns");
   for (Index i = 0; rows.chosen && i < rows.count; ++i) {
     require(rows.chosen[i] >= 0 && rows.chosen[i] < rows.X.rows, "a row is out of range");
   }
   if (trees.n_features() > rows.X.cols) return walk_oblique(job, trees, planes, rows, use);
   if (!rows.X.is_sparse() || rows.X.cols <= kMostWrittenColumns) {
-    if (rows.X.is_double()) return walk_whole_rows<double>(job, trees, rows, use);
-    return walk_whole_rows<float>(job, trees, rows, use);
+    if (rows.X.is_double()) return walk_whole_rows<double>(job, trees, rows, use, sums);
+    return walk_whole_rows<float>(job, trees, rows, use, sums);
   }
   walk_sparse_rows(job, trees, rows, use);
 }
@@ -150,11 +187,11 @@ Predictor::Predictor(Job& job, std::span<const TreeArrays> trees, Planes planes,
 void Predictor::add_values(Job& job, ChosenRows rows, double* outputs) const {
   const LeafValues& values = trees_.leaf_values();
   const Index stride = n_outputs(), groups = groups_;
-  walk(job, trees_, planes_, rows,
-       [=, &values](Index tree, Index first, std::span<const Leaf> leaves) {
-         const Index group = groups > 1 ? tree % groups : 0;  // spares a forest the division
-         values.add_to(leaves, outputs + first * stride + group * values.width(), stride);
-       });
+  const auto add = [=, &values](Index tree, Index first, std::span<const Leaf> leaves) {
+    const Index group = groups > 1 ? tree % groups : 0;  // spares a forest the division
+    values.add_to(leaves, outputs + first * stride + group * values.width(), stride);
+  };
+  walk(job, trees_, planes_, rows, add, stride == 1 ? outputs : nullptr);
 }
 
 void Predictor::find_leaves(Job& job, ChosenRows rows, Index* nodes) const {

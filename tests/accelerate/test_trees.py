@@ -270,7 +270,6 @@ def test_threads_do_not_change_a_regression_forest():
             ensemble.AdaBoostRegressor(DecisionTreeRegressor(max_depth=2), n_estimators=3),
             "DecisionTreeRegressor",
         ),
-        (ensemble.IsolationForest(n_estimators=3), "ExtraTreeRegressor"),
     ],
 )
 def test_ensembles_that_stay_scikit_learns(model, member):

@@ -42,6 +42,18 @@ struct SquaredErrors {
   std::int64_t least_mass;
 };
 
+// A tile holds this many rows, as lines of one signed byte for each row.
+constexpr Index kTileRows = 256;
+
+// A split of a tree with at most 256 leaves, which are numbered from left to right. A row goes
+// right if its byte & mask exceeds the threshold, once the shift is added to both and has wrapped
+// round. Each field but `line` is one byte four times over, which is quicker to spread.
+struct ByteSplit {
+  std::uint32_t line;  // where it starts in the tile
+  std::uint32_t threshold, mask, shift;
+  std::uint32_t first_leaf, first_right_leaf;
+};
+
 struct SplitKernels {
   void (*ranges)(const NodeRows& node, float* lows, float* highs);
   // The rows come in runs, which `runs` numbers. For each run and column it writes the weight of
@@ -52,6 +64,10 @@ struct SplitKernels {
   // The score of each column's best cut, or minus infinity, for up to `kMostComparedRows` rows.
   void (*best_scores)(const NodeRows& node, Index cols, const SquaredErrors& errors,
                       double* scores);
+  // Writes the leaf of each row of a tile, given a tree's splits in preorder. A plain tile needs no
+  // masks and no shifts.
+  void (*pass_tile)(const ByteSplit* splits, Index count, const std::int8_t* tile, bool is_plain,
+                    std::uint8_t* leaves);
 };
 
 }  // namespace brisk::simd

@@ -1,1 +1,5 @@
+target_sources(algorithms PRIVATE
+  grower.cpp
+  sampler.cpp
+)
 add_bindings(isolation)

@@ -132,4 +132,23 @@ const ZeroPaths& FlatTrees::zero_paths() const {
   return *zero_paths_;
 }
 
+const ByteTrees* FlatTrees::byte_trees(double share_repaid) const {
+  // An update that another thread overwrites only delays the layout.
+  const double total = share_repaid_ + share_repaid;
+  share_repaid_ = total;
+  if (total < 1) return nullptr;
+  std::call_once(has_byte_trees_, [&] { byte_trees_.emplace(*this); });
+  return byte_trees_->is_usable() ? &*byte_trees_ : nullptr;
+}
+
+std::vector<std::int32_t> FlatTrees::listed_codes(Place place) const {
+  const Subset& subset = subsets_[details_[place].subset];
+  std::vector<std::int32_t> codes;
+  for (auto bits = subset.small_codes; bits; bits &= bits - 1) {
+    codes.push_back(std::countr_zero(bits));
+  }
+  codes.insert(codes.end(), large_codes_.begin() + subset.begin, large_codes_.begin() + subset.end);
+  return codes;
+}
+
 }  // namespace brisk::tree

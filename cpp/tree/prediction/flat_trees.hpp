@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "runtime/job.hpp"
+#include "tree/prediction/byte_trees.hpp"
 #include "tree/prediction/leaf_values.hpp"
 #include "tree/prediction/steps.hpp"
 #include "tree/prediction/zero_paths.hpp"
@@ -32,6 +33,15 @@ class FlatTrees {
   const NarrowStep* narrow_steps() const;
   // Made at the first call.
   const ZeroPaths& zero_paths() const;
+  // Made once the shares of its cost that the calls would have repaid add up to 1. Null until then,
+  // or if it is not usable.
+  const ByteTrees* byte_trees(double share_repaid) const;
+
+  // Of a split.
+  bool are_gaps_left(Place place) const { return details_[place].gaps_left; }
+  bool is_categorical(Place place) const { return details_[place].is_categorical; }
+  // The codes that go the other way than gaps, in ascending order.
+  std::vector<std::int32_t> listed_codes(Place place) const;
 
   const LeafValues& leaf_values() const { return leaf_values_; }
   // Its number in the TreeArrays.
@@ -94,6 +104,9 @@ class FlatTrees {
   mutable std::once_flag has_tried_narrow_;
   mutable std::optional<ZeroPaths> zero_paths_;
   mutable std::once_flag has_zero_paths_;
+  mutable std::optional<ByteTrees> byte_trees_;
+  mutable std::once_flag has_byte_trees_;
+  mutable std::atomic<double> share_repaid_ = 0;
   // By leaf.
   LeafValues leaf_values_;
   std::vector<std::uint32_t> leaf_nodes_;

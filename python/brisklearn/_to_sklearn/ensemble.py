@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from brisklearn._to_sklearn import boosting, committees, exact_boosting, voting
+from brisklearn._to_sklearn import boosting, committees, exact_boosting, isolation, voting
 
 CONVERTERS: dict[type, Callable[[Any], Any]] = {
     **boosting.CONVERTERS,
     **committees.CONVERTERS,
     **exact_boosting.CONVERTERS,
+    **isolation.CONVERTERS,
     **voting.CONVERTERS,
 }

@@ -1,5 +1,6 @@
 """Neighbour models. Of equally near rows, scikit-learn may choose others than the first."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from brisklearn._to_sklearn.conversion import counterpart, refuse
 from brisklearn.exceptions import DataWarning
 
 _ROWS_TRIED = 200
+# scikit-learn adds this to each mean reach, and may change a score by this share with it.
+_ADDED_TO_REACH, _LARGEST_CHANGE = 1e-10, 1e-4
 
 
 def _refitted(model: Any, kind: Any, y: Any = None, **parameters: Any) -> Any:
@@ -31,8 +34,12 @@ def _refitted(model: Any, kind: Any, y: Any = None, **parameters: Any) -> Any:
     parameters |= {"metric": metric, "p": p, "metric_params": None, "algorithm": algorithm}
     twin = counterpart(model, kind, **parameters)
     columns = {name: value for name, value in vars(twin).items() if name.endswith("_in_")}
-    twin.fit(rows, y)
-    _warn_of_ties(twin)
+    with warnings.catch_warnings():
+        # These are about outlier factors, which ours then replace.
+        warnings.filterwarnings("ignore", "Duplicate values|n_neighbors .* is greater")
+        twin.fit(rows, y)
+    if getattr(twin, "novelty", True):
+        _warn_of_ties(twin)
     vars(twin).update(columns)
     return twin
 
@@ -62,7 +69,24 @@ def _classifier(model: Any) -> Any:
     return twin
 
 
+def _outlier_factor(model: Any) -> Any:
+    if model.novelty and model._reaches.min() * _LARGEST_CHANGE < _ADDED_TO_REACH:
+        refuse(
+            model,
+            f"it adds {_ADDED_TO_REACH} to distances, which here are as small as "
+            f"{model._reaches.min():.2g}. Scale the features up",
+        )
+    twin = _refitted(model, theirs.LocalOutlierFactor)
+    # Its last column is all that is read, and ours is not 0 among duplicates.
+    twin._distances_fit_X_[:, -1] = model._radii
+    twin._lrd = 1 / (model._reaches + _ADDED_TO_REACH)
+    twin.negative_outlier_factor_ = model.negative_outlier_factor_.copy()
+    twin.offset_ = model.offset_
+    return twin
+
+
 CONVERTERS = {
+    ours.LocalOutlierFactor: _outlier_factor,
     ours.NearestNeighbors: lambda model: _refitted(model, theirs.NearestNeighbors),
     ours.KNeighborsClassifier: _classifier,
     ours.KNeighborsClassifierCV: _classifier,

@@ -178,6 +178,11 @@ class TreeReader:
         if schema.categories is not None:
             codes, count = sorted(region.listed), len(schema.categories)
             negated = region.missing and 2 * len(codes) < count
+            if column in (self.model._gap_codes or ()):
+                # Gaps have the last code, and only unseen categories go the way of all others.
+                test = replace(test, missing=region.missing != (count in codes))
+                codes = [code for code in codes if code != count]
+                negated = region.missing and bool(codes)
             if region.missing and not negated:
                 codes = np.delete(np.arange(count), codes).tolist()
             return replace(

@@ -34,7 +34,7 @@ _NUMBER = Schema("number")
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 # What the door records: arrays with an entry for each column, dicts by position, and the rest.
 _COLUMN_ARRAYS = {"feature_names_in_", "_column_numbers"}
-_COLUMN_DICTS = {"_schemas", "_zoned_dates"}
+_COLUMN_DICTS = {"_schemas", "_zoned_dates", "_gap_codes"}
 _COLUMN_STATE = _COLUMN_ARRAYS | _COLUMN_DICTS | {"n_features_in_", "_float32_columns"}
 # With fewer distinct words, a table is small enough to see through.
 _FEWEST_IDENTIFIERS = 50
@@ -114,6 +114,8 @@ class TreeModel(BaseEstimator):
     _schemas: dict[int, Schema] = field(init=False)
     # Where a threshold lies between two float32 values, so later values are rounded as those were.
     _float32_columns: Array | slice | None = field(init=False, default=None)
+    # By position, where gaps are a category of their own, apart from those that fit never saw.
+    _gap_codes: dict[int, int] | None = field(init=False, default=None)
 
     _traits = with_traits(allow_nan=True, text=True)
 
@@ -173,7 +175,8 @@ class TreeModel(BaseEstimator):
         elif is_sparse(X) and self._traits().sparse:
             return self._coded_sparse(X)
         else:
-            matrix = coded_matrix(predict_table(self, X), self._all_schemas())
+            table = predict_table(self, X)
+            matrix = self._with_gap_codes(coded_matrix(table, self._all_schemas()), table)
         if (columns := self._float32_columns) is None or matrix.dtype == np.float32:
             return matrix
         narrow = _as_float32(matrix[:, columns])
@@ -181,6 +184,13 @@ class TreeModel(BaseEstimator):
             return narrow
         matrix = matrix.copy()
         matrix[:, columns] = narrow
+        return matrix
+
+    def _with_gap_codes(self, matrix: Array, table: Table) -> Array:
+        """A matrix with categories is a new one, so it is changed in place."""
+        for index, code in (self._gap_codes or {}).items():
+            if np.isnan(matrix[:, index]).any():
+                matrix[table.column(index).gaps, index] = code
         return matrix
 
     def _coded_sparse(self, X: Sparse) -> Rows:

@@ -20,6 +20,7 @@ from brisklearn.ensemble._forests import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from brisklearn.ensemble._isolation import IsolationForest
 from brisklearn.ensemble._mixture import MixtureOfExpertsClassifier, MixtureOfExpertsRegressor
 from brisklearn.ensemble._voting import VotingClassifier, VotingRegressor
 
@@ -36,6 +37,7 @@ __all__ = [
     "GradientBoostingRegressor",
     "HistGradientBoostingClassifier",
     "HistGradientBoostingRegressor",
+    "IsolationForest",
     "MixtureOfExpertsClassifier",
     "MixtureOfExpertsRegressor",
     "RandomForestClassifier",

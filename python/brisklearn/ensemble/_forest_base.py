@@ -261,15 +261,18 @@ def count_draws(size: float | None, n_rows: int, weights: Array | None) -> int:
     return max(1, int(draws))
 
 
-def check_continuation(model: Any, n_members: int, targets: Targets) -> None:
-    """Whether ``warm_start`` can add to the members of a fitted model."""
-    n_kept = len(model.estimators_)
+def check_member_count(n_kept: int, n_members: int) -> None:
     if n_members < n_kept:
         raise ValueError(
             f"n_estimators={n_members} is less than the {n_kept} members that warm_start keeps."
         )
     if n_members == n_kept:
         warn(UserWarning, "warm_start fits no new member unless n_estimators is raised.")
+
+
+def check_continuation(model: Any, n_members: int, targets: Targets) -> None:
+    """Whether ``warm_start`` can add to the members of a fitted model."""
+    check_member_count(len(model.estimators_), n_members)
     if targets.classes is not None and not np.array_equal(targets.classes, model.classes_):
         raise ValueError(
             f"warm_start needs the classes of the first fit, {listing(model.classes_)}; "

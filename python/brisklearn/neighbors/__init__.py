@@ -3,6 +3,7 @@
 from brisklearn._runtime.stored import publish
 from brisklearn.neighbors import _prefixes  # noqa: F401
 from brisklearn.neighbors._leave_one_out import KNeighborsClassifierCV
+from brisklearn.neighbors._local_outliers import LocalOutlierFactor
 from brisklearn.neighbors._search import NearestNeighbors
 from brisklearn.neighbors._voting import KNeighborsClassifier, KNeighborsRegressor
 
@@ -10,6 +11,7 @@ __all__ = [
     "KNeighborsClassifier",
     "KNeighborsClassifierCV",
     "KNeighborsRegressor",
+    "LocalOutlierFactor",
     "NearestNeighbors",
 ]
 

@@ -169,6 +169,10 @@ class Plan:
         is_plain = not (rules.is_random or rules.trends)
         return has_one_number and is_plain and 4 * rules.max_features >= self.X.shape[1]
 
+    def replace_rows(self, X: Any, y: Array) -> None:
+        """For the next trees, with the same columns. No limit may be a share of the rows."""
+        self.X, self.y, self._ranks = X, y, None
+
     def drop_weightless_rows(self) -> None:
         weights = self.weights
         if weights is None or SHARED_RANKS.get() is not None or issparse(self.X):
