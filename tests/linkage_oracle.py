@@ -1,8 +1,10 @@
 """Agglomerative clustering by its definition."""
 
+import math
 from fractions import Fraction
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 
 def blobs(n_rows, n_columns, seed=0):
@@ -21,7 +23,7 @@ class WardCosts:
     def between(self, a, b):
         m, n = self.sizes[a], self.sizes[b]
         gaps = [float(x / m - y / n) for x, y in zip(self.sums[a], self.sums[b], strict=True)]
-        return np.sqrt(2 * m * n / (m + n)) * np.hypot.reduce(np.abs(gaps))
+        return math.sqrt(2 * m * n / (m + n)) * math.hypot(*gaps)
 
     def merge(self, a, b):
         self.sums.append([x + y for x, y in zip(self.sums[a], self.sums[b], strict=True)])
@@ -47,7 +49,8 @@ def assert_always_cheapest(model, costs, links=None):
     offers = {(a, b): costs.between(a, b) for b in range(n) for a in range(b) if links[a, b]}
     for node, (pair, height) in enumerate(zip(model.children_, model.distances_, strict=True), n):
         a, b = sorted(pair.tolist())
-        np.testing.assert_allclose([offers[a, b], min(offers.values())], height, rtol=1e-12)
+        assert math.isclose(offers[a, b], height, rel_tol=1e-12)
+        assert math.isclose(min(offers.values()), height, rel_tol=1e-12)
         costs.merge(a, b)
         gone = [ends for ends in offers if a in ends or b in ends]
         for ends in gone:
@@ -55,3 +58,18 @@ def assert_always_cheapest(model, costs, links=None):
         for other in {end for ends in gone for end in ends} - {a, b}:
             offers[other, node] = costs.between(other, node)
     assert not offers
+
+
+def assert_cheapest_for_its_parts(model, X):
+    """For Ward's linkage on many rows, where neither part had a cheaper merge open to it."""
+    means, sizes, places = X.copy(), np.ones(len(X)), list(range(len(X)))
+    for nodes, height in zip(model.children_.tolist(), model.distances_, strict=True):
+        a, b = pair = [places[node] for node in nodes]
+        costs = cdist(means[pair], means, "sqeuclidean") * 2 / (1 / sizes[pair, None] + 1 / sizes)
+        costs[0, a] = costs[1, b] = np.inf
+        assert math.isclose(costs[0, b], height**2, rel_tol=1e-11)
+        assert math.isclose(costs.min(), height**2, rel_tol=1e-11)
+        sizes[a] += sizes[b]
+        means[a] += (means[b] - means[a]) * sizes[b] / sizes[a]
+        means[b] = np.inf
+        places.append(a)

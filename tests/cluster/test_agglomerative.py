@@ -15,7 +15,13 @@ from brisklearn.cluster import AgglomerativeClustering
 from brisklearn.exceptions import DataWarning
 from brisklearn.export import to_sklearn
 from brisklearn.metrics import pairwise_distances
-from linkage_oracle import PairCosts, WardCosts, assert_always_cheapest, blobs
+from linkage_oracle import (
+    PairCosts,
+    WardCosts,
+    assert_always_cheapest,
+    assert_cheapest_for_its_parts,
+    blobs,
+)
 
 LINKAGES = ["ward", "single", "complete", "average"]
 HARD = {
@@ -84,6 +90,31 @@ def test_ward_equals_scipy(X):
     np.testing.assert_allclose(model.distances_, table[:, 2], rtol=1e-10)
 
 
+@pytest.mark.parametrize("kind", ["offset", "two far groups", "outlier first"])
+def test_wards_lists_of_neighbours_lose_nothing(kind):
+    X = HARD[kind](blobs(4000, 3))
+    # Only a table of this many rows and columns gets lists.
+    listed, searched = fitted(np.pad(X, ((0, 0), (0, 5)))), fitted(X)
+    np.testing.assert_allclose(listed.distances_, searched.distances_, rtol=1e-12)
+
+
+@pytest.mark.reference
+@pytest.mark.parametrize("n_columns", [7, 40])
+def test_with_lists_and_ties_each_merge_is_the_cheapest_for_its_parts(n_columns):
+    X = (blobs(4000, n_columns)[np.arange(4400) % 4000] * 1.5).round()
+    assert_cheapest_for_its_parts(fitted(X), X)
+
+
+@pytest.mark.parametrize(
+    "line", [np.arange(10_000.0) ** 2, np.geomspace(1e-80, 1, 10_000)], ids=["squares", "powers"]
+)
+def test_a_long_line_of_widening_gaps(line):
+    model = fitted(line[:, None])
+    assert model.children_[0].tolist() == [0, 1]
+    assert np.count_nonzero(np.diff(model.labels_)) == 2
+    np.testing.assert_allclose((model.distances_**2).sum() / 2, line.var() * len(line))
+
+
 @pytest.mark.parametrize("linkage", ["ward", "single"])
 def test_many_copies(linkage):
     groups = np.random.default_rng(0).integers(4, size=60_000)
@@ -109,7 +140,7 @@ def test_linking_all_copies_and_rows_changes_no_height(linkage):
 
 
 def test_ties_fall_alike_on_any_threads():
-    X = blobs(3000, 6).round()
+    X = blobs(4500, 8).round()
     one, three = fitted(X, n_jobs=1), fitted(X, n_jobs=3)
     np.testing.assert_array_equal(one.children_, three.children_)
     np.testing.assert_array_equal(one.distances_, three.distances_)

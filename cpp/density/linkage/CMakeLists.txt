@@ -6,5 +6,6 @@ target_sources(algorithms PRIVATE
   ward_clusters.cpp
   ward_index.cpp
   ward_search.cpp
+  ward_shortlists.cpp
 )
 add_bindings(linkage)

@@ -1,14 +1,16 @@
 // A union is never nearer to a third cluster than the nearer of its parts was. So two clusters that
 // are each other's nearest can be merged at once, whatever happens elsewhere, and a cost that was
 // once a cluster's least stays a bound below. Each round searches for many clusters, on all
-// threads, and then merges all such pairs.
+// threads, and then merges all such pairs. It touches only what changed, since on a line of ever
+// wider gaps there is a round for each merge.
 #include "density/linkage/ward.hpp"
 
 #include <bit>
 #include <optional>
 #include <tuple>
 
-#include "density/linkage/ward_index.hpp"
+#include "density/linkage/followers.hpp"
+#include "density/linkage/ward_shortlists.hpp"
 #include "runtime/random.hpp"
 
 namespace brisk::density {
@@ -25,29 +27,32 @@ class WardRounds {
         clusters_(job, rows),
         partners_(rows.rows),
         levels_(rows.rows, 0.0),
-        urgency_(rows.rows),
-        is_known_(rows.rows, false),
-        is_merged_(rows.rows, false) {
+        states_(rows.rows, State::lost),
+        followers_(rows.rows) {
     merges_.edges.reserve(rows.rows - 1);
-    index_.emplace(job, clusters_, merge_duplicates(rows));
+    lost_ = merge_duplicates(rows);
+    if (WardShortlists::would_pay(clusters_, std::ssize(lost_)))
+      lists_.emplace(job, rows, clusters_);
+    index_.emplace(job, clusters_, lost_);
   }
 
+  // The lists go first, since each merge that they bring makes all searches shorter.
   Merges run() {
-    for (Index ration = clusters_.n_rows(); std::ssize(merges_.edges) < clusters_.n_rows() - 1;) {
+    for (Index ration = 3 * clusters_.n_rows();;) {
+      while (!lost_.empty()) merge_mutual_pairs(ask_lists());
+      if (std::ssize(merges_.edges) == clusters_.n_rows() - 1) return std::move(merges_);
+      ration = std::max({kSearchesPerMerge * std::exchange(n_merged_, 0), ration / 3, Index{1}});
+      std::vector<Item> queries = take_most_urgent(round_up(ration, simd::kWardTileQueries));
       index_->tidy(job_);
-      const std::vector<Item> queries = most_urgent(ration);
       index_->search(job_, queries, partners_.data());
-      for (const Item query : queries) {
-        is_known_[query] = true;
-        merges_.has_ties |= are_tied(partners_[query].cost, partners_[query].next_cost);
-      }
-      const Index earned = kSearchesPerMerge * merge_mutual_pairs();
-      ration = round_up(std::max({earned, ration / 3, Index{1}}), simd::kWardTileQueries);
+      merge_mutual_pairs(queries);
     }
-    return std::move(merges_);
   }
 
  private:
+  // A cluster that has lost its partner asks its list, and if that fails it waits for a search.
+  enum class State : char { lost, waiting, known, gone };
+
   // Returns the clusters that are left. No filter could tell copies apart.
   std::vector<Item> merge_duplicates(const RealMatrix& rows) {
     std::vector<Item> distinct, table(std::bit_ceil<std::uint64_t>(2 * rows.rows), kNoItem);
@@ -82,64 +87,111 @@ class WardRounds {
     return kept;
   }
 
-  // Of the clusters whose nearest is unknown, first those that another waits for, and the cheapest
-  // of these first. One search at a time, that would be the chain of nearest neighbours.
-  std::vector<Item> most_urgent(Index ration) {
-    std::vector<Item> unknown;
-    for (const Item cluster : index_->slots()) {
-      if (cluster != kNoItem && !is_known_[cluster]) unknown.push_back(cluster);
+  // Returns the lost clusters whose nearest the lists know. The others wait for a search.
+  std::vector<Item> ask_lists() {
+    std::vector<Item> asked = std::exchange(lost_, {});
+    std::erase_if(asked, [&](Item cluster) { return states_[cluster] == State::gone; });
+    if (lists_) {
+      const double cycles = lists_->cycles();
+      job_.for_ranges(std::ssize(asked), items_per_task(4 * cycles), cycles,
+                      [&](Index i, Index end, int) {
+                        for (; i < end; ++i) {
+                          if (const auto partner = lists_->partner_of(asked[i])) {
+                            partners_[asked[i]] = *partner, states_[asked[i]] = State::known;
+                          }
+                        }
+                      });
     }
-    if (std::ssize(unknown) <= ration) return unknown;
-    for (const Item cluster : unknown) urgency_[cluster] = {true, partners_[cluster].cost, cluster};
-    for (const Item cluster : index_->slots()) {
-      if (cluster == kNoItem || !is_known_[cluster]) continue;
-      const Partner& wanted = partners_[cluster];
-      Urgency& urgency = urgency_[wanted.cluster];
-      urgency = std::min(urgency, {false, wanted.cost, wanted.cluster});
+    std::erase_if(asked, [&](Item cluster) {
+      if (states_[cluster] == State::known) return false;
+      states_[cluster] = State::waiting;
+      waiting_.push_back(cluster);
+      return true;
+    });
+    return asked;
+  }
+
+  // Of the waiting clusters, first those that another follows, and the cheapest of these first.
+  // One search at a time, that would be the chain of nearest neighbours.
+  std::vector<Item> take_most_urgent(Index ration) {
+    std::erase_if(waiting_, [&](Item cluster) { return states_[cluster] == State::gone; });
+    if (std::ssize(waiting_) <= ration) return std::exchange(waiting_, {});
+    std::vector<std::tuple<bool, double, Item>> ranked;
+    for (const Item cluster : waiting_) {
+      auto& urgency = ranked.emplace_back(true, partners_[cluster].cost, cluster);
+      followers_.for_each(cluster, [&](Item follower) {
+        urgency = std::min(urgency, {false, partners_[follower].cost, cluster});
+      });
     }
-    std::vector<Item> ranked = unknown;
-    std::ranges::nth_element(ranked, ranked.begin() + ration, {},
-                             [&](Item cluster) -> const Urgency& { return urgency_[cluster]; });
-    std::erase_if(unknown, [&](Item each) { return urgency_[each] >= urgency_[ranked[ration]]; });
-    return unknown;
+    const auto beyond = ranked.begin() + ration;
+    std::ranges::nth_element(ranked, beyond);
+    std::vector<Item> urgent;
+    waiting_.clear();
+    for (auto each = ranked.begin(); each != ranked.end(); ++each) {
+      (each < beyond ? urgent : waiting_).push_back(std::get<Item>(*each));
+    }
+    return urgent;
+  }
+
+  // Only the clusters whose partners were just found, and their followers, can have come to a pair.
+  void merge_mutual_pairs(std::span<const Item> found) {
+    job_.checkpoint();
+    for (const Item cluster : found) {
+      const Partner& partner = partners_[cluster];
+      states_[cluster] = State::known;
+      followers_.add(cluster, partner.cluster);
+      merges_.has_ties |= are_tied(partner.cost, partner.next_cost);
+    }
+    for (const Item cluster : found) {
+      if (is_mutual(cluster)) merge_with_partner(cluster);
+      Item first = kNoItem;
+      followers_.for_each(cluster, [&](Item follower) {
+        if (is_mutual(follower) && (first == kNoItem || follower < first)) first = follower;
+      });
+      if (first != kNoItem) merge_with_partner(first);
+    }
   }
 
   // It is enough that the partner has nothing cheaper. Ties then pair off, and cannot go in
   // circles.
-  Index merge_mutual_pairs() {
-    std::vector<Item> merged;
-    for (const Item a : index_->slots()) {
-      if (a == kNoItem || !is_known_[a] || is_merged_[a]) continue;
-      const Item b = partners_[a].cluster;
-      const double cost = partners_[a].cost;
-      if (is_merged_[b] || partners_[b].cost < cost) continue;
-      if (merged.size() % 512 == 0) job_.checkpoint();
-      const Item kept = merge(a, b, cost);
-      index_->follow(kept, kept == a ? b : a);
-      for (const Item part : {a, b}) {
-        is_merged_[part] = true, is_known_[part] = false, partners_[part].cost = cost;
-        merged.push_back(part);
-      }
-    }
-    if (merged.empty()) return 0;
-    for (const Item a : index_->slots()) {
-      if (a != kNoItem && is_known_[a] && is_merged_[partners_[a].cluster]) is_known_[a] = false;
-    }
-    for (const Item part : merged) is_merged_[part] = false;
-    return std::ssize(merged) / 2;
+  bool is_mutual(Item cluster) const {
+    const Partner& partner = partners_[cluster];
+    return states_[cluster] == State::known && partners_[partner.cluster].cost >= partner.cost;
   }
 
-  using Urgency = std::tuple<bool, double, Item>;  // the least goes first
+  void merge_with_partner(Item a) {
+    if (++n_merged_ % 256 == 0) job_.checkpoint();
+    const Item b = partners_[a].cluster;
+    const double cost = partners_[a].cost;
+    const Item kept = merge(a, b, cost), gone = kept == a ? b : a;
+    index_->follow(kept, gone);
+    if (lists_) lists_->follow(kept, gone, cost);
+    partners_[kept].cost = cost;
+    followers_.remove(gone);
+    states_[gone] = State::gone;
+    if (states_[kept] == State::known) lose_partner(kept);
+    for (const Item part : {a, b})
+      followers_.for_each(part, [&](Item each) { lose_partner(each); });
+  }
+
+  void lose_partner(Item cluster) {
+    followers_.remove(cluster);
+    states_[cluster] = State::lost;
+    lost_.push_back(cluster);
+  }
 
   Job& job_;
   WardClusters clusters_;
   std::optional<WardIndex> index_;
+  std::optional<WardShortlists> lists_;
   Merges merges_;
   // By cluster. Unless its partner is known, the cost there is only a bound below.
   std::vector<Partner> partners_;
   std::vector<double> levels_;
-  std::vector<Urgency> urgency_;
-  std::vector<char> is_known_, is_merged_;
+  std::vector<State> states_;
+  Followers followers_;               // of each cluster, those that know it as their partner
+  std::vector<Item> lost_, waiting_;  // they may hold some that are gone
+  Index n_merged_ = 0;                // since the last search
 };
 
 }  // namespace

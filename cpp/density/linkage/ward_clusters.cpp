@@ -9,7 +9,7 @@ namespace {
 // The widest gap is scaled to about this power of two. No cost can then overflow, and a gap must be
 // 1e270 times smaller for its square to underflow.
 constexpr int kWidestExponent = 400;
-constexpr Index kRowsForMedians = 31;
+constexpr Index kRowsForOrigin = 64;
 
 }  // namespace
 
@@ -18,29 +18,30 @@ WardClusters::WardClusters(Job& job, const RealMatrix& rows)
     : rows_(rows),
       origin_(rows.cols),
       sizes_(rows.rows, 1),
+      holders_(rows.rows, kNoItem),
       places_(rows.rows, 0),
       offsets_((rows.rows / 2 + 1) * rows.cols) {
   require_item_count(rows.rows);
   require(rows.cols > 0, "the rows have no columns");
   std::fill_n(offsets_.data(), rows.cols, 0.0);
-  double widest = 0;
   for (Index i = 0; i < rows.rows; ++i) {
     if (i % 1024 == 0) job.checkpoint();
     for (Index j = 0; j < rows.cols; ++j) {
       const double gap = std::abs(rows.at(i, j) - rows.at(0, j));
       distance::require_finite_distance(2 * gap);
-      widest = std::max(widest, gap);
+      widest_ = std::max(widest_, gap);
     }
   }
-  if (widest > 0) scale_ = std::ldexp(1.0, std::min(1000, kWidestExponent - std::ilogb(widest)));
+  if (widest_ > 0) scale_ = std::ldexp(1.0, std::min(1000, kWidestExponent - std::ilogb(widest_)));
 
-  std::vector<double> sample(std::min(rows.rows, kRowsForMedians));
-  for (Index j = 0; j < rows.cols; ++j) {
-    for (Index i = 0; i < std::ssize(sample); ++i) {
-      sample[i] = rows.at(distance::sample_row(i, sample.size(), rows.rows), j);
+  // From the value nearest 0, a position is about as sharp as the row itself. From a median, all
+  // values that are far smaller would look alike.
+  const Index n_sampled = std::min(rows.rows, kRowsForOrigin);
+  for (Index i = 0; i < n_sampled; ++i) {
+    const Index row = distance::sample_row(i, n_sampled, rows.rows);
+    for (Index j = 0; j < rows.cols; ++j) {
+      if (i == 0 || std::abs(rows.at(row, j)) < std::abs(origin_[j])) origin_[j] = rows.at(row, j);
     }
-    std::ranges::nth_element(sample, sample.begin() + sample.size() / 2);
-    origin_[j] = sample[sample.size() / 2];
   }
 }
 
@@ -56,6 +57,7 @@ Item WardClusters::merge(Item a, Item b) {
   if (places_[a] == 0) places_[a] = n_places_++;
   double* out = &offsets_[places_[a] * rows_.cols];
   sizes_[a] += sizes_[b];
+  holders_[b] = a;
   const double share = size(b) / size(a);
   rows_.visit([&](auto matrix) {
     for (Index j = 0; j < matrix.cols; ++j) {

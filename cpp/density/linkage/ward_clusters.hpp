@@ -4,6 +4,8 @@
 // between two means starts from a difference of the user's own values, and no offset costs digits.
 #pragma once
 
+#include <cmath>
+
 #include "density/disjoint_sets.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/job.hpp"
@@ -19,6 +21,7 @@ class WardClusters {
 
   Index n_rows() const { return rows_.rows; }
   Index cols() const { return rows_.cols; }
+  double widest_gap() const { return widest_; }  // from the first row, in any column
   double size(Item cluster) const { return sizes_[cluster]; }
 
   // What merging two would add to the sum of squares, in scaled units.
@@ -27,14 +30,24 @@ class WardClusters {
     return gap * (size(a) * size(b) / (size(a) + size(b)));
   }
 
+  // The cost of two single rows at this distance, or a finite one below it.
+  double cost_of_rows(double distance) const {
+    return std::pow(std::min(distance * scale_, 0x1p450), 2) / 2;
+  }
+
+  // The cluster that a row, or a former cluster, is now part of.
+  Item holder_of(Item row) const {
+    while (holders_[row] != kNoItem) row = holders_[row];
+    return row;
+  }
+
   // SciPy's height for a cost, in the user's units.
   double height(double cost) const;
 
   // Returns the name of the union: that of the larger, or else `a`.
   Item merge(Item a, Item b);
 
-  // The mean, scaled and seen from the middle of the data. It is rounded, so it only serves
-  // filters.
+  // The mean, scaled and seen from near the data. It is rounded, so it only serves filters.
   void write_position(Item cluster, double* out) const;
 
  private:
@@ -45,9 +58,10 @@ class WardClusters {
   const simd::LinkageKernels& kernels_ = *simd::kernels().linkage;
   RealMatrix rows_;
   std::vector<double> origin_;
-  double scale_ = 1;
+  double widest_ = 0, scale_ = 1;
   std::vector<Item> sizes_;
-  std::vector<Item> places_;  // in `offsets_`, whose first row is the zeros that single rows share
+  std::vector<Item> holders_;  // the name of the union that took each in
+  std::vector<Item> places_;   // in `offsets_`, whose first row is the zeros that single rows share
   Item n_places_ = 1;
   Buffer<double> offsets_;
 };

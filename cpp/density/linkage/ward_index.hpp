@@ -23,17 +23,14 @@ class WardIndex {
  public:
   WardIndex(Job& job, const WardClusters& clusters, std::vector<Item> members);
 
-  // The cluster in each slot, or kNoItem.
-  const std::vector<Item>& slots() const { return slots_; }
-
   // Follows a merge, after which `kept` names the union.
   void follow(Item kept, Item gone);
 
   // Starts afresh if enough slots have fallen empty.
   void tidy(Job& job);
 
-  // Sets partners[query] for queries in the order of their slots. There must be two clusters.
-  void search(Job& job, std::span<const Item> queries, Partner* partners) const;
+  // Sets partners[query] for each, and reorders them. There must be two clusters.
+  void search(Job& job, std::span<Item> queries, Partner* partners) const;
 
  private:
   class Search;
@@ -65,7 +62,8 @@ class WardIndex {
   // Of the squares that go into a float32 score, its error is within this share.
   const double error_share_;
   Buffer<double> positions_;  // by cluster, padded with zeros to `width_`
-  std::vector<Item> slots_, slot_of_;
+  std::vector<Item> slots_;   // the cluster in each, or kNoItem
+  std::vector<Item> slot_of_;
   Index n_empty_ = 0;
   std::vector<Level> levels_;  // from the leaves up
   std::vector<double> centres_, units_;

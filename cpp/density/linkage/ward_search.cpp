@@ -177,7 +177,10 @@ class WardIndex::Search {
   float limits_[kTile];
 };
 
-void WardIndex::search(Job& job, std::span<const Item> queries, Partner* partners) const {
+void WardIndex::search(Job& job, std::span<Item> queries, Partner* partners) const {
+  for (Item& query : queries) query = slot_of_[query];
+  std::ranges::sort(queries);
+  for (Item& query : queries) query = slots_[query];
   const Index count = std::ssize(queries);
   const Index step = std::min(kMostQueries, round_up(ceil_div(count, 2 * job.threads()), kTile));
   const double cycles = 1000 + std::ssize(slots_) * (cols_ > 4 ? cols_ / 16.0 : 0.01);
