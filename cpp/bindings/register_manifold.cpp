@@ -1,4 +1,4 @@
-#include "bindings/rows.hpp"
+#include "bindings/float64_rows.hpp"
 #include "manifold/affinities.hpp"
 #include "manifold/descent.hpp"
 #include "manifold/equal_rows.hpp"
@@ -111,6 +111,19 @@ double excess_from_rows(const py::array& X, const Array<double>& middle,
   return excess;
 }
 
+double excess_from_entries(const py::object& asking, const py::object& X, const std::string& metric,
+                           double p, const Array<Index>& indices, int threads) {
+  const HeldRows rows = rows_to_measure(X), queries = asking.is(X) ? rows : rows_to_measure(asking);
+  require(rows.is_sparse() && queries.is_sparse(), "expected sparse matrices");
+  const Matrix<const Index> neighbors = matrix(indices);
+  double excess = 0;
+  run_job(threads, [&](Job& job) {
+    excess = sparse_excess_ranks(job, distance::metric_named(metric, p), queries.sparse(),
+                                 rows.sparse(), neighbors);
+  });
+  return excess;
+}
+
 }  // namespace
 
 void register_manifold(py::module_& module) {
@@ -126,6 +139,7 @@ void register_manifold(py::module_& module) {
   module.def("first_equal_rows", &firsts_of);
   module.def("excess_ranks", &excess_from_distances);
   module.def("euclidean_excess_ranks", &excess_from_rows);
+  module.def("sparse_excess_ranks", &excess_from_entries);
 }
 
 }  // namespace brisk::bindings

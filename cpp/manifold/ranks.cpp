@@ -3,7 +3,8 @@
 #include <numeric>
 #include <vector>
 
-#include "distance/exact.hpp"
+#include "distance/sparse/inverted_index.hpp"
+#include "distance/sparse/tiles.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/denormals.hpp"
 #include "simd/tables/manifold.hpp"
@@ -57,6 +58,13 @@ void check_neighbors(Matrix<const Index> neighbors, Index n_queries, Index n_row
           "the neighbours do not match the rows");
 }
 
+// A binary search without a branch to mispredict.
+Index rungs_below(const double* rungs, Index k, double value) {
+  Index below = 0;
+  for (; k > 1; k -= k / 2) below += (rungs[below + k / 2 - 1] < value) * (k / 2);
+  return below + (rungs[below] < value);
+}
+
 // The rows in float32, centred and scaled to at most 1. Their products bound each squared distance
 // from both sides, and only where a neighbour's lies between the bounds is it measured exactly.
 class RoughRows {
@@ -98,14 +106,15 @@ class RoughRows {
     const Index cols = rows_.cols, k = neighbors.cols, count = end - begin;
     Buffer<float> rough(count * cols), products(count * kTileCols, 0.0f),
         part(count * kTileCols, 0.0f);
-    Buffer<double> exact(count * cols), squares(count * k);
+    Buffer<double> widened(rows_.is_double ? 0 : count * cols), squares(count * k);
     std::vector<Ladder> ladders;
     const auto distance_from = [&](Index q, Index other) {
-      return distance::euclidean_distance(&exact[q * cols], rows_, other);
+      const void* own = rows_.is_double ? rows_.row(begin + q) : &widened[q * cols];
+      return distance::euclidean_distance(static_cast<const double*>(own), rows_, other);
     };
     for (Index q = 0; q < count; ++q) {
       write_row(begin + q, &rough[q * cols], 1);
-      rows_.copy_row(begin + q, &exact[q * cols]);
+      if (!rows_.is_double) rows_.copy_row(begin + q, &widened[q * cols]);
       ladders.emplace_back(neighbors.row(begin + q), k,
                            [&](Index other) { return distance_from(q, other); });
       for (Index j = 0; j < k; ++j) {
@@ -155,13 +164,6 @@ class RoughRows {
     }
   }
 
-  // A binary search without a branch to mispredict.
-  static Index rungs_below(const double* rungs, Index k, double value) {
-    Index below = 0;
-    for (; k > 1; k -= k / 2) below += (rungs[below + k / 2 - 1] < value) * (k / 2);
-    return below + (rungs[below] < value);
-  }
-
   // Returns the squared length of what it wrote.
   double write_row(Index i, float* out, Index step) const {
     double square = 0;
@@ -178,6 +180,57 @@ class RoughRows {
   double scale_ = 1;
   Buffer<float> panels_;
   Buffer<float> lower_, upper_;  // each row's part of the bounds
+};
+
+// The columns that two sparse rows share bound their sum from both sides, in the same way.
+class SparseRanks {
+ public:
+  SparseRanks(Job& job, distance::Metric metric, const SparseMatrix& rows)
+      : rows_(distance::float64_rows(rows)),
+        measure_(metric, rows.cols),
+        index_(job, rows, measure_),
+        tiles_(rows, measure_) {}
+
+  double cycles() const { return index_.cycles() + 10.0 * rows_.rows; }
+
+  // `bounds` is scratch space for all rows.
+  double excess_of(Job& job, Index row, distance::SparseRow query, const Index* neighbors, Index k,
+                   double* bounds) const {
+    const auto from_sum = [&](double sum, Index other) {
+      return distance::distance_from_sum(measure_, sum, query, rows_.row(other));
+    };
+    Ladder ladder(neighbors, k, [&](Index other) {
+      return from_sum(distance::pair_sum(measure_, query, rows_.row(other)), other);
+    });
+    std::vector<double> rungs;
+    for (const Ladder::Rung& rung : ladder.rungs()) rungs.push_back(measure_.term(rung.first));
+    const bool has_bounds = index_.lower_bounds(query, bounds);
+    const auto doubt = index_.doubt_of(query);
+    job.checkpoint();
+    for (Index tile = 0; tile < tiles_.count(); ++tile) {
+      Index listed[distance::kTileRows], n_listed = 0;
+      for (Index other = tiles_.begin(tile); other < tiles_.end(tile); ++other) {
+        if (other == row || (has_bounds && bounds[other] > rungs.back())) continue;
+        const Index rung = has_bounds ? rungs_below(rungs.data(), k, bounds[other]) : 0;
+        if (has_bounds && bounds[other] + doubt(other) < rungs[rung]) {
+          ladder.count_before(rung);
+        } else {
+          listed[n_listed++] = other;
+        }
+      }
+      if (n_listed == 0) continue;
+      double sums[distance::kTileRows];
+      tiles_.listed_sums(tile, query, listed, n_listed, sums);
+      for (Index i = 0; i < n_listed; ++i) ladder.count({from_sum(sums[i], listed[i]), listed[i]});
+    }
+    return ladder.excess();
+  }
+
+ private:
+  distance::SparseRows rows_;
+  distance::Measure measure_;
+  distance::InvertedIndex index_;
+  distance::SparseTiles tiles_;
 };
 
 }  // namespace
@@ -212,6 +265,26 @@ double euclidean_excess_ranks(Job& job, const RealMatrix& rows, const double* ce
   job.for_ranges(rows.rows, kTileRows, rows.rows * (1 + rows.cols / 16.0),
                  [&](Index begin, Index end, int) {
                    excess[begin / kTileRows] = rough.excess_of(job, begin, end, neighbors);
+                 });
+  return std::accumulate(excess.begin(), excess.end(), 0.0);
+}
+
+double sparse_excess_ranks(Job& job, distance::Metric metric, const SparseMatrix& queries,
+                           const SparseMatrix& rows, Matrix<const Index> neighbors) {
+  require(
+      queries.rows == rows.rows && queries.cols == rows.cols && rows.rows >= 1 && rows.cols >= 1,
+      "the queries do not match the rows");
+  check_neighbors(neighbors, rows.rows, rows.rows);
+  const SparseRanks ranks(job, metric, rows);
+  const distance::SparseRows asking = distance::float64_rows(queries);
+  std::vector<double> excess(rows.rows);
+  std::vector<Buffer<double>> bounds(job.threads());
+  job.for_ranges(rows.rows, items_per_task(ranks.cycles()), ranks.cycles(),
+                 [&](Index i, Index end, int worker) {
+                   for (; i < end; ++i) {
+                     excess[i] = ranks.excess_of(job, i, asking.row(i), neighbors.row(i),
+                                                 neighbors.cols, bounds[worker].ensure(rows.rows));
+                   }
                  });
   return std::accumulate(excess.begin(), excess.end(), 0.0);
 }

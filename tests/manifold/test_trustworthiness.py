@@ -52,6 +52,14 @@ def test_metrics_on_dense_and_sparse_rows(metric):
     assert trustworthiness(distances, PLACES, metric="precomputed") == expected
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize("name", ["float32", "ties", "duplicates", "offset", "tiny", "huge"])
+def test_the_bounds_on_sparse_rows_lose_nothing(name, metric):
+    rows = np.pad(TABLES[name] * (TABLES[name] > np.median(TABLES[name])), ((0, 0), (0, 90)))
+    found = trustworthiness(sparse.csr_array(rows), PLACES, metric=metric)
+    assert found == by_sorting(rows, PLACES, 5, metric)
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_equals_scikit_learn(metric):
     expected = theirs.trustworthiness(NORMAL, PLACES, n_neighbors=7, metric=metric)

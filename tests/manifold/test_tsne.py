@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.manifold import _t_sne as theirs
 
+from brisklearn import _core
 from brisklearn.exceptions import UnsupportedParameterError
 from brisklearn.export import to_sklearn
 from brisklearn.manifold import TSNE, trustworthiness
@@ -242,3 +245,14 @@ def test_digits_are_mapped_as_faithfully_as_by_scikit_learn():
     assert trustworthiness(pixels, model.embedding_) == pytest.approx(0.99005, abs=0.003)
     assert model.kl_divergence_ == pytest.approx(1.4686, abs=0.03)
     assert model.n_iter_ == 999
+
+
+@pytest.mark.reference
+def test_three_components_are_as_faithful_as_with_scikit_learns_forces(monkeypatch):
+    pixels = pd.read_csv(reference_file("mnist-5k.csv.gz"), header=None).to_numpy(float)[:, :-1]
+    model = TSNE(3).fit(pixels)
+    monkeypatch.setattr(_core, "MapDescent", partial(_core.MapDescent, is_steep=True))
+    steep = TSNE(3).fit(pixels)
+    ours, theirs = (trustworthiness(pixels, each.embedding_) for each in (model, steep))
+    assert ours > theirs - 0.003
+    assert model.kl_divergence_ < steep.kl_divergence_ - 0.1

@@ -34,7 +34,7 @@ double InvertedIndex::own_sum(SparseRow row) const {
 bool InvertedIndex::lower_bounds(SparseRow query, double* __restrict bounds) const {
   const double own = own_sum(query);
   if (!can_filter() || !(own < kMostFilteredSum)) return false;
-  const double kept = 1 - 0x1p-49 * (longest_row_ + query.count + 4);
+  const double kept = 1 - margin_of(query);
   const double base = kept * own - kUnderflow;
   for (Index row = 0; row < std::ssize(own_sums_); ++row)
     bounds[row] = kept * own_sums_[row] + base;

@@ -27,7 +27,15 @@ class InvertedIndex {
   // Writes one for each row. Returns false, and writes nothing, if there are none for this query.
   bool lower_bounds(SparseRow query, double* bounds) const;
 
+  // A function of a row: its direct sum lies less than this above the lower bound.
+  auto doubt_of(SparseRow query) const {
+    return [this, own = own_sum(query), share = 2 * margin_of(query)](Index row) {
+      return share * (own + own_sums_[row]) + 2 * kUnderflow;
+    };
+  }
+
  private:
+  double margin_of(SparseRow query) const { return 0x1p-49 * (longest_row_ + query.count + 4); }
   double own_sum(SparseRow row) const;
 
   Measure measure_;

@@ -39,3 +39,8 @@ def excess_ranks(distances: Array, first_row: int, neighbors: Array, threads: in
 
 def euclidean_excess_ranks(X: Array, centre: Array, neighbors: Array, threads: int, /) -> float:
     """The same for all rows, from their coordinates. ``centre`` affects only the speed."""
+
+def sparse_excess_ranks(
+    queries: Rows, X: Rows, metric: str, p: float, neighbors: Array, threads: int, /
+) -> float:
+    """The same for sparse rows. ``queries`` are the same rows, prepared as queries."""

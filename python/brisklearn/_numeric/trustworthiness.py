@@ -12,7 +12,8 @@ from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Rows
 
 _DISTANCES_AT_ONCE = 1 << 22
-_ROWS_FOR_A_CENTRE = 64
+# On a wide table, sorting more than a few rows would cost more than the ranks.
+_ROWS_FOR_A_CENTRE = 9
 
 
 def rank_score(rows: Rows, places: Rows, k: int, metric: Metric, n_jobs: int | None) -> float:
@@ -26,7 +27,9 @@ def rank_score(rows: Rows, places: Rows, k: int, metric: Metric, n_jobs: int | N
 
 def _excess_ranks(rows: Rows, neighbors: Array, metric: Metric, threads: int) -> float:
     n_rows, queries = rows.shape[0], metric.as_queries(rows)
-    if metric.kernel == "euclidean" and queries is rows and not is_sparse(rows):
+    if is_sparse(rows):
+        return _core.sparse_excess_ranks(queries, rows, metric.kernel, metric.p, neighbors, threads)
+    if metric.kernel == "euclidean" and queries is rows:
         sample = np.sort(rows[:: 1 + n_rows // _ROWS_FOR_A_CENTRE], axis=0)
         centre = sample[len(sample) // 2].astype(np.float64)
         return _core.euclidean_excess_ranks(rows, centre, neighbors, threads)

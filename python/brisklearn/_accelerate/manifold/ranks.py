@@ -18,7 +18,8 @@ from brisklearn._numeric.distances import Metric
 from brisklearn._numeric.trustworthiness import rank_score
 from brisklearn._runtime.threads import thread_count
 
-# scikit-learn's product of sparse matrices is the faster on rows with more entries than this each.
+# Tied distances are measured directly. With more entries than this in a row, scikit-learn's product
+# of sparse matrices can then be the faster.
 _MOST_ENTRIES = 12
 # Each neighbour is measured directly, and rounding the rows costs as much as so many more.
 _NEIGHBORS_FOR_ROUNDING = 20
