@@ -42,12 +42,12 @@ def grid_of_clusters(side):
     return centres + np.random.default_rng(0).normal(0, 0.05, centres.shape), labels
 
 
-@pytest.mark.parametrize(("others", "name"), [([1], "-1 (outlier)"), ([0, 1, 2], "-1 (noise)")])
-def test_a_few_odd_rows_can_be_seen_in_a_crowd(others, name):
+@pytest.mark.parametrize("others", [[1], [0, 1, 2]], ids=str)
+def test_a_few_odd_rows_can_be_seen_in_a_crowd(others):
     labels = np.resize(others, len(CROWD))
     labels[:4] = -1
     ax = plot.scatter(CROWD, labels)
-    assert legend_of(ax) == [*map(str, others), name]
+    assert legend_of(ax) == ["-1", *map(str, others)]
     for patch in patches_at(ax, CROWD[:4]):
         assert (patch.max(axis=1) < 60).sum() >= 10
     assert ax.get_legend().get_window_extent().x0 >= ax.get_window_extent().x1
@@ -67,9 +67,25 @@ def test_minus_one_can_be_an_ordinary_class(classes):
     np.testing.assert_array_equal(ax.collections[0].get_offsets(), X)
 
 
+def test_a_common_minus_one_is_drawn_like_any_class():
+    labels = np.where(np.arange(80) < 78, -1, 1)
+    (points,), (renamed,) = (plot.scatter(X, each).collections for each in (labels, labels + 1))
+    np.testing.assert_array_equal(points.get_facecolors(), renamed.get_facecolors())
+
+
+@pytest.mark.parametrize("classes", [[-1, 1, 1, 1], [-1, 0, 1]], ids=str)
+def test_crosses_claim_no_meaning_and_leave_other_classes_their_colours(classes):
+    labels = np.resize(classes, 80)
+    ax, (renamed,) = plot.scatter(X, labels), plot.scatter(X, labels + 1).collections
+    assert legend_of(ax) == list(map(str, np.unique(classes)))
+    crosses, points = ax.collections
+    np.testing.assert_array_equal(crosses.get_offsets(), X[labels < 0])
+    np.testing.assert_array_equal(points.get_facecolors(), renamed.get_facecolors()[labels >= 0])
+
+
 def test_all_rows_may_be_noise():
     ax = plot.scatter(X, np.full(80, -1))
-    assert legend_of(ax) == ["-1 (noise)"]
+    assert legend_of(ax) == ["-1"]
     np.testing.assert_array_equal(ax.collections[0].get_offsets(), X)
 
 

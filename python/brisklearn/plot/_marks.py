@@ -15,7 +15,7 @@ _MOST_IN_A_CORNER = 4
 _MOST_NAMES = 60
 # Beyond so many groups, neighbours get different colours only by chance.
 _MOST_GROUPS_ARRANGED = 1000
-# With only -1 and 1, a greater share of -1 is taken for an ordinary class.
+# With only -1 and 1, a greater share of -1 is drawn like any class.
 _MOST_OUTLIERS = 1 / 3
 # The marks of odd rows together cover about as much as this many of the largest.
 _LARGE_MARKS, _LARGE_SIZE = 150, 30.0
@@ -42,7 +42,7 @@ def draw_points(ax: Axes, points: Array, colours: Any, n_all: int = 0, **style: 
     return ax.scatter(points[:, 0], points[:, 1], c=colours, **options)
 
 
-def _draw_crosses(ax: Axes, points: Array, n_all: int, colour: str, label: str) -> Any:
+def _draw_crosses(ax: Axes, points: Array, n_all: int, colour: str, label: object) -> Any:
     """Returns their entry for a legend."""
     size = _odd_size(len(points), n_all)
     width = max(size**0.5 / 4.5, 0.45)
@@ -60,10 +60,9 @@ def _entry(label: object, colour: Any, marker: str = "o") -> Any:
 
 def add_legend(ax: Axes, classes: Array, colours: Array, odd_entry: Any = None) -> None:
     """Beside the plot if it is long, or could hide odd rows."""
-    is_listed = len(classes) <= _MOST_IN_LEGEND
-    entries = list(map(_entry, classes, colours)) if is_listed else []
-    if odd_entry is not None:
-        entries.append(odd_entry)
+    entries = [] if odd_entry is None else [odd_entry]
+    if len(classes) <= _MOST_IN_LEGEND:
+        entries += map(_entry, classes, colours)
     if odd_entry is None and len(classes) <= _MOST_IN_A_CORNER:
         ax.legend(handles=entries, loc="upper right")
     elif entries:
@@ -71,13 +70,14 @@ def add_legend(ax: Axes, classes: Array, colours: Array, odd_entry: Any = None) 
         ax.legend(handles=entries, loc="upper left", bbox_to_anchor=(1, 1), **style)
 
 
-def _name_for_minus_one(classes: Array, codes: Array) -> str | None:
-    """What the first class is, if it is -1 and not an ordinary one."""
+def _may_be_odd(classes: Array, codes: Array) -> bool:
+    """Whether the first class is a -1 that may be noise or outliers.
+
+    No labels tell that from an ordinary class, so the picture must be right for both.
+    """
     if classes.dtype.kind not in "if" or classes[0] != -1:
-        return None
-    if classes.tolist() != [-1, 1]:
-        return "-1 (noise)"
-    return "-1 (outlier)" if np.mean(codes == 0) <= _MOST_OUTLIERS else None
+        return False
+    return classes.tolist() != [-1, 1] or bool(np.mean(codes == 0) <= _MOST_OUTLIERS)
 
 
 def _vivid_colours() -> Array:
@@ -89,17 +89,16 @@ def _vivid_colours() -> Array:
 
 def draw_groups(ax: Axes, points: Array, classes: Array, codes: Array) -> None:
     n_all, odd_entry, palette = len(points), None, _vivid_colours()
-    if name := _name_for_minus_one(classes, codes):
+    if _may_be_odd(classes, codes):
         is_odd = codes == 0
         colour = "black" if is_odd.sum() <= 2 * _LARGE_MARKS else "0.3"
-        odd_entry = _draw_crosses(ax, points[is_odd], n_all, colour, name)
+        odd_entry = _draw_crosses(ax, points[is_odd], n_all, colour, classes[0])
         points, classes, codes = points[~is_odd], classes[1:], codes[~is_odd] - 1
     if len(classes) > _MOST_IN_LEGEND:
         colours = _arrange_many(ax, points, classes, codes, palette)
-    elif name == "-1 (outlier)":
-        colours = _canvas.paled(palette[:1], 0.55)
-    elif name and len(classes) <= len(palette):
-        colours = palette[: len(classes)]
+    elif odd_entry is not None and len(classes) < len(palette):
+        # The first is left out, so that a few classes have the colours of decision_boundary.
+        colours = palette[1 : len(classes) + 1]
     else:
         colours = _canvas.class_colours(len(classes))
     if len(points):

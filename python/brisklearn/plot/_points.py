@@ -64,7 +64,7 @@ def scatter(
         A DataFrame's column names label the axes.
     labels : array-like of shape (n_samples,), optional
         The class or cluster of each row. Up to 20 get a legend; more are named where they lie.
-        The -1 of noise and of outliers is drawn as dark crosses. Fractions are taken as ``values``.
+        A -1 that may be noise or outliers gets dark crosses. Fractions are taken as ``values``.
     values : array-like of shape (n_samples,), optional
         A number for each row, such as a score, to show with a colour bar instead of labels.
         Missing values are red crosses. A Series' name labels the bar.
