@@ -225,16 +225,18 @@ def test_a_forked_child_can_use_an_openmp_runtime_that_we_share(python, monkeypa
     # Preloading binds scikit-learn to our runtime, as conda's build is.
     monkeypatch.setenv("LD_PRELOAD", os.getenv("LD_PRELOAD", "") + " libgomp.so.1")
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     script = """
         import os, signal
         import numpy as np
-        from sklearn.cluster import MiniBatchKMeans
+        from sklearn.cluster import BisectingKMeans
         from sklearn.ensemble import RandomForestClassifier
         X = np.random.default_rng(0).normal(size=(2000, 4))
         RandomForestClassifier(8, n_jobs=2).fit(X, X[:, 0] > 0)
         if not os.fork():
             signal.alarm(20)
-            MiniBatchKMeans(2, max_iter=1).fit(X)
-            os._exit(0)
+            BisectingKMeans(2, max_iter=1).fit(X)
+            # Without a second thread, that fit did not enter OpenMP and showed nothing.
+            os._exit(len(os.listdir("/proc/self/task")) < 2)
         print(os.wait()[1])"""
     assert python(*OURS, "script.py", script=script)[:2] == (0, "0\n")
