@@ -83,6 +83,12 @@ def test_crosses_claim_no_meaning_and_leave_other_classes_their_colours(classes)
     np.testing.assert_array_equal(points.get_facecolors(), renamed.get_facecolors()[labels >= 0])
 
 
+def test_a_short_legend_does_not_hide_a_class():
+    ax = plot.scatter(np.vstack([X, [[9, 9]]]), np.arange(81) == 80)
+    ax.figure.canvas.draw()
+    assert not ax.get_legend().get_window_extent().contains(*ax.transData.transform([9, 9]))
+
+
 def test_all_rows_may_be_noise():
     ax = plot.scatter(X, np.full(80, -1))
     assert legend_of(ax) == ["-1"]

@@ -64,7 +64,7 @@ def add_legend(ax: Axes, classes: Array, colours: Array, odd_entry: Any = None) 
     if len(classes) <= _MOST_IN_LEGEND:
         entries += map(_entry, classes, colours)
     if odd_entry is None and len(classes) <= _MOST_IN_A_CORNER:
-        ax.legend(handles=entries, loc="upper right")
+        ax.legend(handles=entries, loc="best")
     elif entries:
         style = {"fontsize": "small", "labelspacing": 0.3} if len(entries) > 12 else {}
         ax.legend(handles=entries, loc="upper left", bbox_to_anchor=(1, 1), **style)
