@@ -65,7 +65,9 @@ class CountingCharacters(TfidfVectorizer):
 # Seeded, and quick to fit on both tables below. The second is large enough to start threads.
 SMALL, THREADED = (200, 16), (4000, 24)
 # These do so little for each cell that they need more to start threads.
-LARGER = dict.fromkeys(["LogisticRegression", "Lasso", "PCA", "GaussianNB"], (40_000, 24))
+LARGER = dict.fromkeys(
+    ["LogisticRegression", "Lasso", "PCA", "GaussianNB", "LinearSVC"], (40_000, 24)
+)
 ESTIMATORS = {
     "boosting": lambda: ensemble.HistGradientBoostingClassifier(max_iter=2, early_stopping=False),
     "exact boosting": lambda: ensemble.GradientBoostingClassifier(n_estimators=2, random_state=0),
@@ -84,6 +86,7 @@ ESTIMATORS = {
     "RandomForestClassifier": lambda: ensemble.RandomForestClassifier(4, random_state=0),
     "text": lambda: CountingCharacters(analyzer="char", ngram_range=(1, 2)),
     "SVC": lambda: svm.SVC(),
+    "LinearSVC": lambda: svm.LinearSVC(),
     "GaussianNB": lambda: naive_bayes.GaussianNB(),
     "HDBSCAN": lambda: cluster.HDBSCAN(),
     "GaussianMixture": lambda: mixture.GaussianMixture(
@@ -181,6 +184,10 @@ LONG_CALLS = {
     ),
     "spanning tree": LongCall("HDBSCAN", (200_000, 200), fit),
     "DBSCAN": LongCall("HDBSCAN", (200_000, 200), lambda model, X, y: cluster.DBSCAN(4).fit(X)),
+    "Ward": LongCall(
+        "KMeans", (200_000, 200), lambda model, X, y: cluster.AgglomerativeClustering().fit(X)
+    ),
+    "linear machines": LongCall("LinearSVC", (200_000, 30), fit_many_classes),
     "mixture": LongCall(
         "GaussianMixture",
         (400_000, 16),
@@ -209,6 +216,8 @@ OVERSIZED = {
     "probabilities of many classes": lambda X: with_many_classes(X).predict_proba(X),
     "pairwise_distances": metrics.pairwise_distances,
     "kneighbors_graph": lambda X: neighbors.NearestNeighbors().fit(X).kneighbors_graph(X, len(X)),
+    "average linkage": cluster.AgglomerativeClustering(linkage="average").fit,
+    "exact t-SNE": manifold.TSNE(1, method="exact").fit,
     "KMeans.transform": lambda X: with_centres(X).transform(X),
 }
 

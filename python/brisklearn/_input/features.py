@@ -10,6 +10,7 @@ from brisklearn._input.numbers import check_matrix
 from brisklearn._input.records import as_records, fields_of
 from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.fitted import check_fitted, forget
+from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn.exceptions import DataWarning
 
@@ -212,4 +213,5 @@ def input_names(estimator: Any, input_features: Data = None) -> Array:
 
 
 def numbered_names(prefix: str, count: int) -> Array:
+    require_memory(64.0 * count, f"Naming {count:,} features", "Use fewer features.")
     return np.array([f"{prefix}{index}" for index in range(count)], dtype=object)
