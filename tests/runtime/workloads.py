@@ -66,7 +66,8 @@ class CountingCharacters(TfidfVectorizer):
 SMALL, THREADED = (200, 16), (4000, 24)
 # These do so little for each cell that they need more to start threads.
 LARGER = dict.fromkeys(
-    ["LogisticRegression", "Lasso", "PCA", "GaussianNB", "LinearSVC"], (40_000, 24)
+    ["LogisticRegression", "Lasso", "PCA", "GaussianNB", "LinearSVC", "IsolationForest"],
+    (40_000, 24),
 )
 ESTIMATORS = {
     "boosting": lambda: ensemble.HistGradientBoostingClassifier(max_iter=2, early_stopping=False),
@@ -84,6 +85,7 @@ ESTIMATORS = {
     "KNeighborsRegressor-kd_tree": lambda: neighbors.KNeighborsRegressor(algorithm="kd_tree"),
     "DecisionTreeRegressor": lambda: tree.DecisionTreeRegressor(random_state=0),
     "RandomForestClassifier": lambda: ensemble.RandomForestClassifier(4, random_state=0),
+    "IsolationForest": lambda: ensemble.IsolationForest(n_estimators=20, random_state=0),
     "text": lambda: CountingCharacters(analyzer="char", ngram_range=(1, 2)),
     "SVC": lambda: svm.SVC(),
     "LinearSVC": lambda: svm.LinearSVC(),
@@ -188,6 +190,9 @@ LONG_CALLS = {
         "KMeans", (200_000, 200), lambda model, X, y: cluster.AgglomerativeClustering().fit(X)
     ),
     "linear machines": LongCall("LinearSVC", (200_000, 30), fit_many_classes),
+    "isolation": LongCall(
+        "IsolationForest", (600_000, 10), fit, lambda X: {"n_estimators": 1000, "max_samples": 1.0}
+    ),
     "mixture": LongCall(
         "GaussianMixture",
         (400_000, 16),

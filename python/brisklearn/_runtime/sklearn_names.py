@@ -8,11 +8,11 @@ ONLY_THEIRS = {
     "sklearn.base": """BiclusterMixin ClassNamePrefixFeaturesOutMixin DensityMixin
         MetaEstimatorMixin MultiOutputMixin OneToOneFeatureMixin is_clusterer
         is_outlier_detector""",
-    "sklearn.cluster": """AffinityPropagation AgglomerativeClustering Birch BisectingKMeans
-        FeatureAgglomeration MeanShift MiniBatchKMeans OPTICS SpectralBiclustering
-        SpectralClustering SpectralCoclustering affinity_propagation cluster_optics_dbscan
-        cluster_optics_xi compute_optics_graph dbscan estimate_bandwidth get_bin_seeds k_means
-        kmeans_plusplus linkage_tree mean_shift spectral_clustering ward_tree""",
+    "sklearn.cluster": """AffinityPropagation Birch BisectingKMeans FeatureAgglomeration MeanShift
+        OPTICS SpectralBiclustering SpectralClustering SpectralCoclustering affinity_propagation
+        cluster_optics_dbscan cluster_optics_xi compute_optics_graph dbscan estimate_bandwidth
+        get_bin_seeds k_means kmeans_plusplus linkage_tree mean_shift spectral_clustering
+        ward_tree""",
     "sklearn.compose": "TransformedTargetRegressor",
     "sklearn.datasets": """clear_data_home dump_svmlight_file fetch_20newsgroups
         fetch_20newsgroups_vectorized fetch_california_housing fetch_covtype fetch_file
@@ -28,8 +28,8 @@ ONLY_THEIRS = {
         LatentDirichletAllocation MiniBatchDictionaryLearning MiniBatchNMF MiniBatchSparsePCA NMF
         SparseCoder SparsePCA dict_learning dict_learning_online fastica non_negative_factorization
         randomized_svd sparse_encode""",
-    "sklearn.ensemble": """AdaBoostRegressor BaseEnsemble IsolationForest RandomTreesEmbedding
-        StackingClassifier StackingRegressor""",
+    "sklearn.ensemble": """AdaBoostRegressor BaseEnsemble RandomTreesEmbedding StackingClassifier
+        StackingRegressor""",
     "sklearn.exceptions": """DataDimensionalityWarning EfficiencyWarning EstimatorCheckFailedWarning
         PositiveSpectrumWarning SkipTestWarning UnsetMetadataPassedError""",
     "sklearn.feature_extraction": "DictVectorizer FeatureHasher grid_to_graph image img_to_graph",
@@ -67,10 +67,10 @@ ONLY_THEIRS = {
         HalvingGridSearchCV HalvingRandomSearchCV LearningCurveDisplay LeavePGroupsOut LeavePOut
         PredefinedSplit ValidationCurveDisplay check_cv permutation_test_score""",
     "sklearn.naive_bayes": "CategoricalNB",
-    "sklearn.neighbors": """BallTree KDTree KNeighborsTransformer KernelDensity LocalOutlierFactor
-        NearestCentroid NeighborhoodComponentsAnalysis RadiusNeighborsClassifier
-        RadiusNeighborsRegressor RadiusNeighborsTransformer VALID_METRICS VALID_METRICS_SPARSE
-        kneighbors_graph radius_neighbors_graph sort_graph_by_row_values""",
+    "sklearn.neighbors": """BallTree KDTree KNeighborsTransformer KernelDensity NearestCentroid
+        NeighborhoodComponentsAnalysis RadiusNeighborsClassifier RadiusNeighborsRegressor
+        RadiusNeighborsTransformer VALID_METRICS VALID_METRICS_SPARSE kneighbors_graph
+        radius_neighbors_graph sort_graph_by_row_values""",
     "sklearn.neural_network": "BernoulliRBM",
     "sklearn.pipeline": "FeatureUnion make_union",
     "sklearn.preprocessing": """Binarizer KBinsDiscretizer KernelCenterer LabelBinarizer
