@@ -1,7 +1,7 @@
 #include "bindings/float64_rows.hpp"
+#include "distance/equal_rows.hpp"
 #include "manifold/affinities.hpp"
 #include "manifold/descent.hpp"
-#include "manifold/equal_rows.hpp"
 #include "manifold/placing.hpp"
 #include "manifold/ranks.hpp"
 
@@ -87,7 +87,7 @@ Array<Index> firsts_of(const py::object& X, int threads) {
   const HeldRows rows(X);
   Array<Index> result(rows.rows);
   Index* out = result.mutable_data();
-  run_job(threads, [&](Job& job) { first_equal_rows(job, rows, out); });
+  run_job(threads, [&](Job& job) { distance::first_equal_rows(job, rows, out); });
   return result;
 }
 

@@ -3,6 +3,7 @@ target_sources(algorithms PRIVATE
   cells.cpp
   cluster_distances.cpp
   direct_search.cpp
+  equal_rows.cpp
   exact.cpp
   grid.cpp
   grid_search.cpp

@@ -1,7 +1,6 @@
 target_sources(algorithms PRIVATE
   affinities.cpp
   descent.cpp
-  equal_rows.cpp
   exact_forces.cpp
   joint_graph.cpp
   map_tree.cpp

@@ -5,13 +5,12 @@
 // wider gaps there is a round for each merge.
 #include "density/linkage/ward.hpp"
 
-#include <bit>
 #include <optional>
 #include <tuple>
 
 #include "density/linkage/followers.hpp"
 #include "density/linkage/ward_shortlists.hpp"
-#include "runtime/random.hpp"
+#include "distance/equal_rows.hpp"
 
 namespace brisk::density {
 namespace {
@@ -55,25 +54,18 @@ class WardRounds {
 
   // Returns the clusters that are left. No filter could tell copies apart.
   std::vector<Item> merge_duplicates(const RealMatrix& rows) {
-    std::vector<Item> distinct, table(std::bit_ceil<std::uint64_t>(2 * rows.rows), kNoItem);
-    rows.visit([&](auto matrix) {
-      for (Item row = 0; row < rows.rows; ++row) {
-        if (row % 1024 == 0) job_.checkpoint();
-        const auto *begin = matrix.row(row), *end = begin + rows.cols;
-        std::uint64_t hash = 0;
-        for (const auto* x = begin; x < end; ++x) {
-          hash += Random::derive(x - begin, std::bit_cast<std::uint64_t>(*x + 0.0));
-        }
-        const auto first = [&]() -> Item& { return table[hash & (table.size() - 1)]; };
-        while (first() != kNoItem && !std::equal(begin, end, matrix.row(first()))) ++hash;
-        if (first() == kNoItem) {
-          distinct.push_back(first() = row);
-        } else {
-          merges_.has_ties |= clusters_.size(first()) > 1;
-          merge(first(), row, 0);
-        }
+    Buffer<Index> firsts(rows.rows);
+    distance::first_equal_rows(job_, rows, firsts.data());
+    std::vector<Item> distinct;
+    for (Item row = 0; row < rows.rows; ++row) {
+      if (row % 1024 == 0) job_.checkpoint();
+      if (const Item first = firsts[row]; first == row) {
+        distinct.push_back(row);
+      } else {
+        merges_.has_ties |= clusters_.size(first) > 1;
+        merge(first, row, 0);
       }
-    });
+    }
     return distinct;
   }
 

@@ -1,10 +1,10 @@
-#include "manifold/equal_rows.hpp"
+#include "distance/equal_rows.hpp"
 
 #include <bit>
 
 #include "runtime/random.hpp"
 
-namespace brisk::manifold {
+namespace brisk::distance {
 namespace {
 
 // Adding zero turns -0 into 0.
@@ -64,4 +64,4 @@ void first_equal_rows(Job& job, const Rows& rows, Index* firsts) {
   rows.is_sparse() ? rows.sparse().visit(find) : rows.dense().visit(find);
 }
 
-}  // namespace brisk::manifold
+}  // namespace brisk::distance

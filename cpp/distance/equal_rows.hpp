@@ -2,9 +2,9 @@
 
 #include "runtime/sparse.hpp"
 
-namespace brisk::manifold {
+namespace brisk::distance {
 
 // For each row, the number of the first row that equals it. Sparse rows must store no zeros.
 void first_equal_rows(Job& job, const Rows& rows, Index* firsts);
 
-}  // namespace brisk::manifold
+}  // namespace brisk::distance
