@@ -31,10 +31,13 @@ def assert_onnx_agrees(model, X, oracle, within=1e-4):
     from onnxruntime import InferenceSession
     from skl2onnx import to_onnx
 
+    X = X.toarray() if sparse.issparse(X) else X
     narrow = X.astype(np.float32) if X.dtype.kind == "f" else X
     last = model[-1] if hasattr(model, "steps") else model
-    options = {id(last): {"zipmap": False}} if is_classifier(last) else None
-    graph = to_onnx(model, narrow[:1], options=options).SerializeToString()
+    has_zipmap = is_classifier(last) and type(last).__name__ != "LinearSVC"
+    options = {id(last): {"zipmap": False}} if has_zipmap else None
+    opsets = {"": 18, "ai.onnx.ml": 3}
+    graph = to_onnx(model, narrow[:1], options=options, target_opset=opsets).SerializeToString()
     found = InferenceSession(graph, providers=["CPUExecutionProvider"]).run(None, {"X": narrow})
     methods = {n: getattr(oracle, n, None) for n in ("predict", "predict_proba", "transform")}
     answers = {name: method(X) for name, method in methods.items() if method}

@@ -41,7 +41,12 @@ MODULES = {target.owner: target.module for target in TARGETS}
 FITTING = sorted({target.owner for target in TARGETS if ".fit" in target.shown_as})
 PREDICTING = sorted({target.owner for target in TARGETS if ".fit" not in target.shown_as})
 SINGLE_TREES = [name for name in FITTING if MODULES[name] == "sklearn.tree._classes"]
-ENSEMBLES = [name for name in FITTING if MODULES[name].startswith("sklearn.ensemble")]
+# An isolation forest has neither a max_depth nor an output that shap's values add up to.
+ENSEMBLES = [
+    name
+    for name in FITTING
+    if MODULES[name].startswith("sklearn.ensemble") and name != "IsolationForest"
+]
 LINEAR = [name for name in FITTING if MODULES[name].startswith("sklearn.linear_model")]
 
 # Each goes to the classes that have such a parameter.
@@ -72,6 +77,12 @@ ARGUMENTS["RandomizedSearchCV"] = ARGUMENTS["GridSearchCV"]
 METHODS = (
     *("predict", "predict_proba", "decision_function", "score_samples"),
     *("transform", "apply", "kneighbors"),
+)
+# skl2onnx has no converter for these, or fails on plain models too. Its vectorizers tokenize by
+# rules of their own.
+NOT_IN_ONNX = (
+    *("Agglomerative", "DBSCAN", "HDBSCAN", "TSNE", "Radius", "RandomizedSearch"),
+    *("CountVectorizer", "TfidfVectorizer"),
 )
 FINDINGS = ("labels_", "embedding_")
 WITHOUT_US = """
@@ -223,11 +234,9 @@ def test_shap_explains_linear_models(name):
 
 
 @pytest.mark.ecosystem
-@pytest.mark.parametrize(
-    "name", [name for name in FITTING if not name.startswith(("Radius", "RandomizedSearch"))]
-)
+@pytest.mark.parametrize("name", [name for name in FITTING if not name.startswith(NOT_IN_ONNX)])
 def test_onnx_predicts_the_same(name):
-    """On plain models too, it fails with a radius, a random search, or encoding three classes."""
+    """On plain models too, it fails with a radius, or in encoding three classes."""
     model = new(name, **({"radius": None} if name == "NearestNeighbors" else {}))
     fit_natively(model, X, CLASSES // 2 if name == "TargetEncoder" else CLASSES)
     assert_onnx_agrees(model, rows_for(name, LATER), model)

@@ -190,9 +190,7 @@ LONG_CALLS = {
         "KMeans", (200_000, 200), lambda model, X, y: cluster.AgglomerativeClustering().fit(X)
     ),
     "linear machines": LongCall("LinearSVC", (200_000, 30), fit_many_classes),
-    "isolation": LongCall(
-        "IsolationForest", (600_000, 10), fit, lambda X: {"n_estimators": 1000, "max_samples": 1.0}
-    ),
+    "isolation": LongCall("IsolationForest", (1_000_000, 10), predict_with_many_trees),
     "mixture": LongCall(
         "GaussianMixture",
         (400_000, 16),
@@ -222,7 +220,9 @@ OVERSIZED = {
     "pairwise_distances": metrics.pairwise_distances,
     "kneighbors_graph": lambda X: neighbors.NearestNeighbors().fit(X).kneighbors_graph(X, len(X)),
     "average linkage": cluster.AgglomerativeClustering(linkage="average").fit,
-    "exact t-SNE": manifold.TSNE(1, method="exact").fit,
+    "exact t-SNE": lambda X: manifold.TSNE(1, method="exact").fit(
+        np.cumsum(X + 1, axis=0, dtype=float)
+    ),
     "KMeans.transform": lambda X: with_centres(X).transform(X),
 }
 
