@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -18,9 +18,15 @@ from brisklearn._runtime.errors import warn
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data, Rows, Sparse
 from brisklearn._runtime.valid import Declaration, Function, Range, Unsupported
-from brisklearn.exceptions import DataWarning
+from brisklearn.exceptions import DataWarning, UnsupportedParameterError
 
-# The declarations of the parameters ``metric`` and ``p``.
+
+def _check_metric_params(name: str, given: dict[str, Any]) -> None:
+    if others := sorted(set(given) - {"p"}):
+        raise UnsupportedParameterError(f"{name} supports only 'p', got {others}.")
+
+
+# The declarations of the parameters ``metric``, ``p`` and ``metric_params``.
 _SharedName = (
     Literal["euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming", "precomputed"]
     | Literal["l2", "l1", "cityblock", "infinity"]
@@ -33,6 +39,7 @@ _SharedName = (
 MetricName = _SharedName | Unsupported[Literal["haversine"]]
 MetricNameOrHaversine = _SharedName | Literal["haversine"]
 Power = Annotated[float, Range(0, math.inf, "(]")]
+MetricParams = Annotated[dict[str, Any], _check_metric_params]
 
 _NAMES, _POWERS = Declaration(MetricNameOrHaversine), Declaration(Power)
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan", "infinity": "chebyshev"}

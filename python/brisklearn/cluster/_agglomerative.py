@@ -103,7 +103,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Cluster the rows of ``X``, of shape (n_samples, n_features)."""
-        metric = Metric("haversine") if self.metric == "haversine" else Metric.parse(self.metric)
+        metric = Metric.parse(self.metric)
         self._check_together(metric)
         matrix = fit_matrix(self, X, min_rows=2)
         n_rows = self.n_leaves_ = len(matrix)

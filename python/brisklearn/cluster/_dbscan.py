@@ -1,7 +1,7 @@
 """DBSCAN."""
 
 from dataclasses import KW_ONLY
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from brisklearn._input.targets import check_weights
 from brisklearn._numeric.density import dbscan_labels
 from brisklearn._numeric.distances import (
     MetricNameOrHaversine,
+    MetricParams,
     Power,
     check_precomputed,
     with_stored_zeros,
@@ -67,7 +68,7 @@ class DBSCAN(DensityClusterer):
     _: KW_ONLY
     min_samples: Count = 5
     metric: MetricNameOrHaversine = "euclidean"
-    metric_params: dict[str, Any] | None = None
+    metric_params: MetricParams | None = None
     algorithm: Algorithm = "auto"
     leaf_size: Count = 30
     p: Power | None = None

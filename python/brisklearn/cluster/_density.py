@@ -6,7 +6,6 @@ from typing import Any
 from brisklearn._numeric.distances import Metric
 from brisklearn._runtime.traits import Traits
 from brisklearn.base import BaseEstimator, ClusterMixin
-from brisklearn.exceptions import UnsupportedParameterError
 
 
 class DensityClusterer(ClusterMixin, BaseEstimator):
@@ -35,6 +34,4 @@ class DensityClusterer(ClusterMixin, BaseEstimator):
 
     def _parse_metric(self: Any, p: float | None = None) -> Metric:
         options = self.metric_params or {}
-        if others := sorted(set(options) - {"p"}):
-            raise UnsupportedParameterError(f"metric_params supports only 'p', got {others}.")
         return Metric.parse(self.metric, options.get("p", 2 if p is None else p))

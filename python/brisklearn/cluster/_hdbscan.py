@@ -1,14 +1,14 @@
 """HDBSCAN."""
 
 from dataclasses import KW_ONLY, replace
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.features import check_column_count, match_columns, record_columns
 from brisklearn._numeric.design import row_blocks
-from brisklearn._numeric.distances import Metric, MetricNameOrHaversine
+from brisklearn._numeric.distances import Metric, MetricNameOrHaversine, MetricParams
 from brisklearn._numeric.indexes import frozen_rows
 from brisklearn._numeric.search import Algorithm, RowSearch
 from brisklearn._numeric.spanning import spanning_tree
@@ -91,7 +91,7 @@ class HDBSCAN(DensityClusterer):
     cluster_selection_epsilon: NonNegative = 0.0
     max_cluster_size: Count | None = None
     metric: MetricNameOrHaversine = "euclidean"
-    metric_params: dict[str, Any] | None = None
+    metric_params: MetricParams | None = None
     alpha: Positive = 1.0
     algorithm: Algorithm = "auto"
     leaf_size: Count = 40

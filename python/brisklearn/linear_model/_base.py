@@ -2,9 +2,7 @@
 
 from dataclasses import KW_ONLY
 
-from brisklearn._base.linear import LinearBoundaries, LinearModel, read_classes
-
-__all__ = ["LinearClassifier", "LinearModel", "read_classes"]
+from brisklearn._base.linear import LinearBoundaries
 
 
 class LinearClassifier(LinearBoundaries):

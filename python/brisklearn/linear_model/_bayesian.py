@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 
+from brisklearn._base.linear import read_classes
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._numeric.design import dense_rows
 from brisklearn._numeric.links import sigmoid
@@ -20,7 +21,6 @@ from brisklearn._runtime.valid import Count, Range, Seed, Verbose
 from brisklearn.base import BaseEstimator, ClassifierMixin
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model import _boundary_sampler as sampling
-from brisklearn.linear_model._base import read_classes
 from brisklearn.linear_model._columns import FAR, middles, typical_spreads
 
 _DEFAULT_DRAWS = {"mcmc": 4000, "prior": 200_000}

@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from brisklearn._base.linear import read_classes
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.known_classes import announced_classes, codes_among
 from brisklearn._input.targets import (
@@ -15,7 +16,7 @@ from brisklearn._input.targets import (
 )
 from brisklearn._runtime.fitted import is_fitted
 from brisklearn._runtime.types import Array, Data, Rows
-from brisklearn.linear_model._base import LinearClassifier, read_classes
+from brisklearn.linear_model._base import LinearClassifier
 from brisklearn.linear_model._sgd_training import Lesson, RowByRow
 
 

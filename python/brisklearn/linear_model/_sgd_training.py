@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, NoReturn
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._base.linear import LinearModel
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import check_finite, check_matrix
@@ -34,7 +35,6 @@ from brisklearn._runtime.valid import (
     Verbose,
 )
 from brisklearn.exceptions import ConvergenceWarning
-from brisklearn.linear_model._base import LinearModel
 
 
 @stored_as("linear_model.RunningAverage")

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from brisklearn._base.linear import LinearModel
 from brisklearn._input.features import fit_matrix
 from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import check_targets, check_weights
@@ -16,7 +17,6 @@ from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import NonNegative, Values, check_real
 from brisklearn.base import RegressorMixin
-from brisklearn.linear_model._base import LinearModel
 from brisklearn.linear_model._least_squares import Problem
 from brisklearn.linear_model._sparse_problem import problem_of
 

@@ -1,7 +1,7 @@
 """t-distributed stochastic neighbour embedding."""
 
 from dataclasses import KW_ONLY, replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 
@@ -10,7 +10,13 @@ from brisklearn._input.features import fit_matrix, input_names, numbered_names, 
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import check_matrix
 from brisklearn._numeric.design import row_blocks
-from brisklearn._numeric.distances import Metric, MetricName, check_precomputed, with_stored_zeros
+from brisklearn._numeric.distances import (
+    Metric,
+    MetricName,
+    MetricParams,
+    check_precomputed,
+    with_stored_zeros,
+)
 from brisklearn._numeric.indexes import frozen_rows
 from brisklearn._numeric.map_descent import Stage, checks_of
 from brisklearn._runtime.fitted import frozen
@@ -31,7 +37,6 @@ from brisklearn._runtime.valid import (
     Verbose,
 )
 from brisklearn.base import BaseEstimator, TransformerMixin
-from brisklearn.exceptions import UnsupportedParameterError
 from brisklearn.manifold._affinities import (
     DistinctRows,
     all_affinities,
@@ -46,11 +51,6 @@ _EXAGGERATED_STEPS = 250
 # A new row goes among its few nearest rows. More would draw it to the middle of its cluster.
 _PLACING_PERPLEXITY = 5.0
 _PLACED_AT_ONCE = 1 << 21
-
-
-def _check_metric_params(name: str, given: dict[str, Any]) -> None:
-    if others := sorted(set(given) - {"p"}):
-        raise UnsupportedParameterError(f"{name} supports only 'p', got {others}.")
 
 
 def _columns(distances: Rows, kept: Array) -> Rows:
@@ -125,7 +125,7 @@ class TSNE(TransformerMixin, BaseEstimator):
     n_iter_without_progress: Annotated[int, Range(-1)] = 300
     min_grad_norm: NonNegative = 1e-7
     metric: MetricName = "euclidean"
-    metric_params: Annotated[dict[str, Any], _check_metric_params] | None = None
+    metric_params: MetricParams | None = None
     init: Literal["pca", "random"] | Values = "pca"
     verbose: Verbose = 0
     random_state: Seed = None

@@ -11,6 +11,7 @@ from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.distances import (
     Metric,
     MetricName,
+    MetricParams,
     Power,
     check_precomputed,
     with_stored_zeros,
@@ -36,12 +37,6 @@ from brisklearn._runtime.valid import (
     parameter,
 )
 from brisklearn.base import BaseEstimator
-from brisklearn.exceptions import UnsupportedParameterError
-
-
-def _check_metric_params(name: str, given: dict[str, Any]) -> None:
-    if others := sorted(set(given) - {"p"}):
-        raise UnsupportedParameterError(f"{name} supports only 'p', got {others}.")
 
 
 class NeighborSearch(BaseEstimator):
@@ -76,7 +71,7 @@ class NeighborSearch(BaseEstimator):
     algorithm: Algorithm = "auto"
     metric: MetricName = "minkowski"
     p: Power | None = 2
-    metric_params: Annotated[dict[str, Any], _check_metric_params] | None = None
+    metric_params: MetricParams | None = None
     n_jobs: Jobs = None
     verbose: Verbose = False
 
