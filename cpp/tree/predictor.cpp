@@ -124,7 +124,7 @@ void walk_tiles(Job& job, const ByteTrees& trees, ChosenRows rows, Use use, doub
 // For dense rows, and for sparse ones that are short enough to be written out.
 template <class T, class Use>
 void walk_whole_rows(Job& job, const FlatTrees& trees, ChosenRows rows, Use use, double* sums) {
-  if (const ByteTrees* small = byte_trees_if_faster(trees, rows.count)) {
+  if (const ByteTrees* small = byte_trees_if_faster(job, trees, rows.count)) {
     return walk_tiles<T>(job, *small, rows, use, sums);
   }
   const Index cols = rows.X.cols, step = block_rows(job, rows.count, cols * sizeof(T));

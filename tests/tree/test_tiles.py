@@ -18,9 +18,11 @@ def assert_walked_rightly(trees, queries):
     predictor = compile_trees(trees, queries.shape[1])
     # The layout is made once the calls so far would have repaid it.
     predictor.sum(np.tile(queries, (30, 1)), 1)
-    for size in (len(queries), 256, 255, 1):
-        assert_array_equal(predictor.leaves(queries[:size], 2), leaves[:size])
-        assert_array_equal(predictor.sum(queries[:size], 2), np.cumsum(values, axis=0)[-1, :size])
+    for size, threads in ((len(queries), 2), (257, 1), (256, 1), (255, 1), (1, 1)):
+        assert_array_equal(predictor.leaves(queries[:size], threads), leaves[:size])
+        assert_array_equal(
+            predictor.sum(queries[:size], threads), np.cumsum(values, axis=0)[-1, :size]
+        )
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -50,3 +52,30 @@ def test_categories_known_and_unknown(simd_level):
     queries = rng.integers(-1, [5, 160, 50], size=(600, 3)).astype(float)
     queries[rng.random(queries.shape) < 0.1] = np.nan
     assert_walked_rightly(trees, queries)
+
+
+def assert_same_as_single_rows(trees, queries):
+    predictor = compile_trees(trees, queries.shape[1])
+    predictor.sum(np.tile(queries, (30, 1)), 1)
+    singly = np.vstack([predictor.leaves(row[np.newaxis], 1) for row in queries])
+    assert_array_equal(predictor.leaves(queries, 1), singly)
+    return singly
+
+
+def test_fractional_codes_go_one_way_in_any_batch(simd_level):
+    codes = np.random.default_rng(2).integers(150, size=500)
+    forest = ExtraTreesRegressor(12, max_leaf_nodes=20, random_state=0)
+    forest.fit(pd.DataFrame(codes).astype("category"), np.sin(codes))
+    queries = np.arange(-2, 160, 0.25)[:, np.newaxis]
+    assert_same_as_single_rows([member.tree_ for member in forest], queries)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_infinities_beside_thresholds_beyond_float32(dtype, simd_level):
+    stump = ExtraTreesRegressor(1, random_state=0).fit([[0], [1]], [0, 1])[0].tree_
+    largest = float(np.finfo(np.float32).max)
+    thresholds = np.array([-np.inf, -1e300, -largest, 0, largest, 1e300, np.inf])
+    trees = [replace(stump, threshold=np.full(3, threshold)) for threshold in thresholds]
+    queries = np.resize([-np.inf, -largest, 0, largest, np.inf], (256, 1))
+    leaves = assert_same_as_single_rows(trees, queries.astype(dtype))
+    assert_array_equal(leaves == stump.children_right[0], queries > thresholds)

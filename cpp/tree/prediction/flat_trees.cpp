@@ -18,7 +18,8 @@ Index count_nodes(std::span<const TreeArrays> trees) {
 // The largest float that is at most `value`: a float exceeds the one just if it exceeds the other.
 float round_down(double value) {
   constexpr float kLargest = std::numeric_limits<float>::max();
-  if (std::abs(value) > kLargest) return value > 0 ? HUGE_VALF : -HUGE_VALF;
+  if (value > kLargest) return std::isinf(value) ? HUGE_VALF : kLargest;
+  if (value < -kLargest) return -HUGE_VALF;
   const auto nearest = static_cast<float>(value);
   return nearest > value ? std::nextafter(nearest, -HUGE_VALF) : nearest;
 }

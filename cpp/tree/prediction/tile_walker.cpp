@@ -9,7 +9,7 @@ namespace {
 constexpr Index kSearchesAbreast = 4;
 constexpr int kTreesAbreast = 8;
 
-// In cycles. The other walkers take longer still over rows with gaps.
+// In cycles, with vectors of 32 bytes. The other walkers take longer still over rows with gaps.
 constexpr double kPerSplitAndTile = 11, kPerColumn = 9, kPerLeaf = 1.5, kToLayOutSplit = 150;
 constexpr double kPerWalk = 6, kPerPlainStep = 1.7, kPerCarefulStep = 7;
 // Such a model is laid out in a tenth of a second, during which Ctrl-C waits.
@@ -17,7 +17,7 @@ constexpr Index kMostSplits = 1 << 20;
 
 }  // namespace
 
-const ByteTrees* byte_trees_if_faster(const FlatTrees& trees, Index n_rows) {
+const ByteTrees* byte_trees_if_faster(const Job& job, const FlatTrees& trees, Index n_rows) {
   const Index n_trees = trees.n_trees(), n_splits = trees.first_leaf(n_trees) - n_trees;
   if (n_rows < kSearchesAbreast || n_splits > kMostSplits) return nullptr;
   double walked = 0;
@@ -27,10 +27,16 @@ const ByteTrees* byte_trees_if_faster(const FlatTrees& trees, Index n_rows) {
     walked += kPerWalk +
               trees.usual_depth(tree) * (trees.has_categories() ? kPerCarefulStep : kPerPlainStep);
   }
-  const double per_tile = kPerSplitAndTile * (trees.has_categories() ? 3 : 1) * n_splits +
-                          kPerColumn * std::min(trees.n_features(), n_splits) * TileWalker::kRows;
-  const double tiled = per_tile * ceil_div(n_rows, TileWalker::kRows) + kPerLeaf * n_trees * n_rows;
-  const double saved = walked * n_rows - tiled;
+  const double narrowness = std::max(1.0, 8.0 / simd::dense_kernels<float>().lanes);
+  const double per_tile =
+      kPerSplitAndTile * ((trees.has_categories() ? 2 : 0) + narrowness) * n_splits +
+      kPerColumn * std::min(trees.n_features(), n_splits) * TileWalker::kRows;
+  // The busiest thread sets the time. The other walkers share rows evenly; a tile is not shared.
+  const Index rows_each = ceil_div(n_rows, job.threads_for(walked * n_rows));
+  const Index tiles_each = ceil_div(rows_each, TileWalker::kRows);
+  const double tiled =
+      per_tile * tiles_each + kPerLeaf * n_trees * std::min(n_rows, tiles_each * TileWalker::kRows);
+  const double saved = walked * rows_each - tiled;
   // Calls that each save too little to repay the layout do so together.
   return saved > 0 ? trees.byte_trees(saved / (kToLayOutSplit * n_splits + 1)) : nullptr;
 }
@@ -96,7 +102,10 @@ void TileWalker::write(const ByteTrees::CategoryColumn& column, const T* const* 
   const auto n_codes = static_cast<double>(column.n_codes);
   for (Index i = 0; i < kRows; ++i) {
     const double code = rows[i][column.feature];
-    codes[i] = static_cast<std::int32_t>(code >= 0 && code < n_codes ? code : n_codes);
+    const double listed = code >= 0 && code < n_codes ? code : n_codes;
+    codes[i] = static_cast<std::int32_t>(listed);
+    // As in FlatTrees::is_listed(), only a small code may have a fraction.
+    if (codes[i] != listed && listed >= 64) codes[i] = static_cast<std::int32_t>(n_codes);
   }
   for (Index line = 0; line < column.n_lines; ++line) {
     std::int8_t* __restrict bytes = &tile_[(column.first_line + line) * kRows];

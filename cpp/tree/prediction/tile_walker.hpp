@@ -8,7 +8,7 @@
 namespace brisk::tree {
 
 // Null unless the other walkers would be slower on so many rows.
-const ByteTrees* byte_trees_if_faster(const FlatTrees& trees, Index n_rows);
+const ByteTrees* byte_trees_if_faster(const Job& job, const FlatTrees& trees, Index n_rows);
 
 // One for each thread.
 class alignas(64) TileWalker {
