@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn import neighbors as theirs
 
+from brisklearn.exceptions import DataWarning
 from brisklearn.export import to_sklearn
 from brisklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 
@@ -113,6 +114,27 @@ def test_rows_that_point_the_same_way_are_duplicates_by_cosine():
     pile = np.arange(1, 200)[:, None] * [1.1, 1.3, 0.7]
     *others, far = factors(np.vstack([pile, X / 10 + pile[0], [[-1, 0, 0]]]), metric="cosine")
     assert max(others) < far / 10
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rows_that_are_equal_but_for_rounding_are_named(dtype):
+    pile = np.full((15, 3), 0.3, dtype)
+    rows = np.vstack([pile, np.nextafter(pile, 1), X, [[-30, 0, 0]]]).astype(dtype)
+    with pytest.warns(DataWarning, match="not exactly, duplicates"):
+        factors(rows)
+    *others, far = factors(rows.round(4))
+    assert max(others) < 5 < far
+
+
+def test_float32_rows_that_point_the_same_way_are_named():
+    pile = np.arange(1, 200)[:, None] * [1.1, 1.3, 0.7]
+    with pytest.warns(DataWarning, match="not exactly, duplicates"):
+        factors(np.vstack([pile, X / 10 + pile[0]]).astype(np.float32), metric="cosine")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_very_far_row_is_not_blamed_on_duplicates():
+    assert factors(np.vstack([X, [[1e12, 0, 0]]]))[-1] > 1e11
 
 
 def test_a_sparse_graph_of_distances_will_do():

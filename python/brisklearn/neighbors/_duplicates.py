@@ -15,10 +15,14 @@ import numpy as np
 from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.distances import Metric
 from brisklearn._numeric.search import Found, RowSearch
+from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array, Rows
+from brisklearn.exceptions import DataWarning
 
 # Rows that point the same way are this far apart, by the rounding of their lengths alone.
 _COSINE_ROUNDING = 1e-29
+# Rows that differ by the rounding of float32 give their neighbours larger factors than this.
+_SUSPECT_FACTOR = 1e5
 
 
 def without_rounding(found: Found, metric: Metric) -> Found:
@@ -77,3 +81,21 @@ def neighborhood_radii(rows: Rows, metric: Metric, found: Found, n_jobs: int | N
     n_outside = len(radii) - np.bincount(place_of)
     shrunk = of_places[place_of] * np.minimum(1, n_outside[place_of] / found[0].shape[1])
     return np.where(is_piled, shrunk, radii)
+
+
+def warn_of_near_duplicates(factors: Array, reaches: Array) -> None:
+    """A vast factor comes from a far row, or from an ordinary one beside almost equal rows.
+
+    Only the user knows whether those differ by rounding or form a very tight cluster.
+    """
+    if not (is_vast := factors > _SUSPECT_FACTOR).any():
+        return
+    suspects = np.flatnonzero(is_vast & (reaches / 10 <= np.quantile(reaches, 0.9)))
+    if len(suspects):
+        worst = suspects[factors[suspects].argmax()]
+        warn(
+            DataWarning,
+            f"Sample {worst} has an outlier factor of {factors[worst]:.2g} only because its "
+            "neighbours are almost, but not exactly, duplicates of each other. If they differ by "
+            "rounding, round X or drop the duplicates; otherwise raise n_neighbors.",
+        )

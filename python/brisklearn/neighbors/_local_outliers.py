@@ -12,7 +12,11 @@ from brisklearn._runtime.traits import available_if
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Count, Range, Unsupported
 from brisklearn.base import OutlierMixin
-from brisklearn.neighbors._duplicates import neighborhood_radii, without_rounding
+from brisklearn.neighbors._duplicates import (
+    neighborhood_radii,
+    warn_of_near_duplicates,
+    without_rounding,
+)
 from brisklearn.neighbors._search import NeighborSearch
 
 _USUAL_OFFSET = -1.5
@@ -90,6 +94,7 @@ class LocalOutlierFactor(OutlierMixin, NeighborSearch):
         self._radii = neighborhood_radii(self._rows, self._metric(), found, self.n_jobs)
         self._reaches = self._mean_reaches(found)
         self.negative_outlier_factor_ = scores = self._scores(self._reaches, found[1])
+        warn_of_near_duplicates(-scores, self._reaches)
         share = self.contamination
         self.offset_ = (
             _USUAL_OFFSET if isinstance(share, str) else float(np.quantile(scores, share))
