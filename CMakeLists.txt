@@ -45,6 +45,7 @@ function(add_kernels level vector_bytes)
     cpp/simd/margins_kernels.cpp
     cpp/simd/mixture_kernels.cpp
     cpp/simd/sgd_kernels.cpp
+    cpp/simd/shap_kernels.cpp
     cpp/simd/svm_kernels.cpp
   )
   target_compile_definitions(kernels_${level} PRIVATE
@@ -83,6 +84,7 @@ endfunction()
 # Each engine lists its own sources and bindings.
 foreach(engine
     density density/linkage density/mixture distance distance/donors linear linear/bayes linear/sgd
-    manifold network svm svm/linear table text tree tree/boosting tree/gradient tree/isolation)
+    manifold network svm svm/linear table text tree tree/boosting tree/gradient tree/isolation
+    tree/shap)
   add_subdirectory(cpp/${engine})
 endforeach()

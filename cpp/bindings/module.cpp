@@ -27,6 +27,7 @@ void register_mixture(py::module_& module);
 void register_manifold(py::module_& module);
 void register_isolation(py::module_& module);
 void register_donors(py::module_& module);
+void register_shap(py::module_& module);
 }  // namespace brisk::bindings
 
 PYBIND11_MODULE(_core, module) {
@@ -58,4 +59,5 @@ PYBIND11_MODULE(_core, module) {
   register_manifold(module);
   register_isolation(module);
   register_donors(module);
+  register_shap(module);
 }

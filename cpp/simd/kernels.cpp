@@ -22,6 +22,7 @@ extern const LinkageKernels linkage_table;
 extern const MixtureKernels mixture_table;
 extern const ManifoldKernels manifold_table;
 extern const DonorKernels donors_table;
+extern const ShapKernels shap_table;
 
 extern const Kernels table;
 constinit const Kernels table = {
@@ -48,6 +49,7 @@ constinit const Kernels table = {
     .mixture = &mixture_table,
     .manifold = &manifold_table,
     .donors = &donors_table,
+    .shap = &shap_table,
 };
 
 }  // namespace brisk::simd::BRISK_LEVEL

@@ -34,6 +34,7 @@ struct LinkageKernels;
 struct MixtureKernels;
 struct ManifoldKernels;
 struct DonorKernels;
+struct ShapKernels;
 
 struct Kernels {
   const char* name;
@@ -65,6 +66,7 @@ struct Kernels {
   const MixtureKernels* mixture;
   const ManifoldKernels* manifold;
   const DonorKernels* donors;
+  const ShapKernels* shap;
 };
 
 }  // namespace brisk::simd

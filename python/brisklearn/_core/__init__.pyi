@@ -16,6 +16,7 @@ from brisklearn._core.mixture import *
 from brisklearn._core.network import *
 from brisklearn._core.runtime import *
 from brisklearn._core.sgd import *
+from brisklearn._core.shap import *
 from brisklearn._core.svm import *
 from brisklearn._core.table import *
 from brisklearn._core.text import *

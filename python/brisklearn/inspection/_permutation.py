@@ -1,4 +1,4 @@
-"""Asking a fitted model what it relies on."""
+"""How much a score falls when one column is shuffled."""
 
 from __future__ import annotations
 
@@ -15,15 +15,12 @@ from brisklearn._meta.splitter import check_same_rows
 from brisklearn._meta.workers import ParallelFits, Workers
 from brisklearn._runtime.bunch import Bunch
 from brisklearn._runtime.seeds import random_source
-from brisklearn._runtime.stored import publish
 from brisklearn._runtime.types import Array, Data, Estimator
 from brisklearn._runtime.valid import Count, Seed, Share, Verbose, check_integer, checked
 from brisklearn._scoring.calls import score_labelled
 from brisklearn._scoring.labelled import labelled_rows
 from brisklearn._scoring.one_score import Scorings
 from brisklearn.metrics import check_scoring
-
-__all__ = ["permutation_importance"]
 
 
 @checked
@@ -142,6 +139,3 @@ def _summary(importances: Array) -> Bunch:
         importances_std=importances.std(axis=1),
         importances=importances,
     )
-
-
-publish(__name__)

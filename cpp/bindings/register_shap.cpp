@@ -1,0 +1,7 @@
+#include "bindings/common.hpp"
+
+namespace brisk::bindings {
+
+void register_shap(py::module_&) {}
+
+}  // namespace brisk::bindings

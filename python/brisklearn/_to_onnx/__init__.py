@@ -1,0 +1,1 @@
+"""Turning fitted models into ONNX graphs."""

@@ -1,0 +1,5 @@
+"""SHAP values."""
+
+
+def shap_values() -> None:
+    raise NotImplementedError

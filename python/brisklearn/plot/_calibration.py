@@ -1,0 +1,5 @@
+"""The reliability diagram."""
+
+
+def calibration_curve() -> None:
+    raise NotImplementedError

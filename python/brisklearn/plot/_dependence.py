@@ -1,0 +1,5 @@
+"""Partial dependence."""
+
+
+def partial_dependence() -> None:
+    raise NotImplementedError

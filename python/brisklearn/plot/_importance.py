@@ -1,0 +1,5 @@
+"""Bars of importance."""
+
+
+def importance() -> None:
+    raise NotImplementedError

@@ -1,0 +1,9 @@
+"""Pictures of SHAP values."""
+
+
+def beeswarm() -> None:
+    raise NotImplementedError
+
+
+def waterfall() -> None:
+    raise NotImplementedError
