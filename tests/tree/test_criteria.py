@@ -179,7 +179,7 @@ def test_intervals_cover(criterion):
     model = RandomForestRegressor(30, criterion=criterion, random_state=0).fit(X[:800], y[:800])
     lower, upper = model.predict_interval(X[800:], level=0.9)
     assert np.mean((lower <= y[800:]) & (y[800:] <= upper)) == pytest.approx(0.9, abs=0.035)
-    assert (lower.min() >= 0) == (criterion == "poisson")
+    assert lower.min() >= 0
 
 
 def test_the_text_shows_medians():

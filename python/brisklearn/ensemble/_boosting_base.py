@@ -1,5 +1,6 @@
 """Histogram boosting's parameters, rounds and raw scores."""
 
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, field, replace
 from typing import Annotated, Any, Literal, Self
@@ -35,7 +36,7 @@ from brisklearn._runtime.valid import (
 from brisklearn._trees.ensemble import TreeEnsemble
 from brisklearn._trees.model import CodedTable, TreeModel
 from brisklearn._trees.structure import Tree
-from brisklearn.ensemble._boosting_categories import Means, with_means
+from brisklearn.ensemble._boosting_categories import Means, added_columns, with_means
 from brisklearn.ensemble._boosting_objective import Objective
 from brisklearn.ensemble._boosting_progress import Examples
 from brisklearn.ensemble._boosting_rounds import add_rounds
@@ -44,6 +45,7 @@ from brisklearn.ensemble._boosting_rules import (
     declared_categories,
 )
 from brisklearn.ensemble._boosting_trees import idle_tree
+from brisklearn.ensemble._importances import score_importances
 from brisklearn.exceptions import UnsupportedParameterError
 
 _MOST_ROWS_WITHOUT_STOPPING = 10_000
@@ -129,6 +131,9 @@ class Boosting(TreeModel):
         score, which may be 0; otherwise ``n_iter_``.
     n_trees_per_iteration_ : int
         1, or with three or more classes their number.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of how far the splits move the training rows' scores, squared, over the
+        rounds in use. For the squared error, that is its share of the gain.
     is_categorical_ : ndarray of shape (n_features,) or None
         Flags the columns that hold categories; None if there is no such column.
     do_early_stopping_ : bool
@@ -317,6 +322,24 @@ class Boosting(TreeModel):
         """The number of rounds that predictions use."""
         n_rounds = self.n_iter_
         return n_rounds if self._best_rounds is None else int(self._best_rounds[n_rounds])
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's share of the variance of the trees' values."""
+        check_fitted(self)
+        return score_importances(self._ensemble().trees, self._origins, self.n_features_in_)
+
+    @property
+    def _origins(self) -> Array:
+        """For each column that the trees read, the user's column that it comes from."""
+        return np.array([*range(self.n_features_in_), *added_columns(self._category_means)])
+
+    def _from_scores(self, method: str, scores: Array) -> Array:
+        """What a method of prediction gives for rows that have these raw scores."""
+        twin = copy.copy(self)
+        twin._known_scores = (scores, scores)
+        found: Array = getattr(twin, method)(scores)
+        return found
 
     def _ensemble(self) -> TreeEnsemble:
         return self._native(self._best_ensemble)

@@ -29,7 +29,14 @@ from brisklearn._trees.ensemble import TreeEnsemble
 from brisklearn._trees.growth import AxisTrees, Rules, SingleTree
 from brisklearn._trees.structure import Tree, paths_to
 from brisklearn._trees.targets import Targets
-from brisklearn.ensemble._out_of_bag import OOB_ATTRIBUTES, OutOfBag, require_room_for_votes
+from brisklearn.ensemble._difficulty import Difficulty
+from brisklearn.ensemble._importances import oob_importances
+from brisklearn.ensemble._out_of_bag import (
+    OOB_ATTRIBUTES,
+    OutOfBag,
+    OutOfBagErrors,
+    require_room_for_votes,
+)
 from brisklearn.ensemble._row_keys import SeenRows, row_keys
 
 _MOST_DRAWS = 2**31 - 1
@@ -86,6 +93,7 @@ class Forest(AxisTrees):
     # Whether targets were so large that their sum over the trees may be infinite.
     _may_overflow = False
     _error_quantiles: Array | None = field(init=False, default=None)
+    _difficulties: list[Difficulty] | None = field(init=False, default=None)
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Grow the trees. With ``bootstrap``, weights are the rows' chances of being drawn.
@@ -130,9 +138,10 @@ class Forest(AxisTrees):
         self.estimators_ = [*kept, *self._members(seeds, trees, fitted)]
         self._may_overflow = targets.are_huge or (bool(kept) and self._may_overflow)
         vars(self).update(targets.attributes())
-        forget(self, *OOB_ATTRIBUTES, "_error_quantiles")
+        forget(self, *OOB_ATTRIBUTES, "_error_quantiles", "_difficulties")
         if keys is not None and needs_votes:
-            self._judge(OutOfBag(targets, codes, draws), rows, ranks, keys)
+            kind = OutOfBagErrors if targets.classes is None else OutOfBag
+            self._judge(kind(targets, codes, draws), rows, ranks, keys)
         return self
 
     def _rules(self, n_rows: int) -> Rules:
@@ -181,16 +190,19 @@ class Forest(AxisTrees):
             values = TreeEnsemble([tree], rows.shape[1]).predict(rows, self.n_jobs, unseen)
             votes.add(unseen, values, weights)
 
-        seen, places, all_voted = None, None, True
+        seen, places, is_same, all_voted = None, None, False, True
         for member, counts in zip(self.estimators_, self._draw_counts(), strict=True):
             if vars(member).get("_seen_rows") is not seen:
                 seen = vars(member).get("_seen_rows")
                 places = None if seen is None else seen.places(keys)
+                is_same = places is not None and np.array_equal(places, np.arange(len(counts)))
             if places is None:
                 all_voted = False
-                continue
-            unseen = votes.unseen_rows(np.where(places < 0, 0, counts[places]))
-            vote(member.tree_, unseen, np.where(places[unseen] < 0, _USUAL_SHARE_UNSEEN, 1))
+            elif is_same:
+                vote(member.tree_, votes.unseen_rows(counts))
+            else:
+                unseen = votes.unseen_rows(np.where(places < 0, 0, counts[places]))
+                vote(member.tree_, unseen, np.where(places[unseen] < 0, _USUAL_SHARE_UNSEEN, 1))
         if not all_voted and self.oob_score:
             warn(
                 UserWarning,
@@ -207,11 +219,22 @@ class Forest(AxisTrees):
             for tree, unseen in zip(stand_ins, voted, strict=True):
                 vote(tree, unseen)
 
-        if votes.targets.classes is None:
-            self._error_quantiles = votes.error_quantiles()
+        if isinstance(votes, OutOfBagErrors):
+            self._error_quantiles, self._difficulties = votes.intervals()
         if self.oob_score:
             metric = self.oob_score if callable(self.oob_score) else None
             vars(self).update(votes.attributes(metric, "tree"))
+
+    def oob_importances(
+        self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None
+    ) -> Array:
+        """An importance for each feature that does not favour those with many distinct values.
+
+        Pass what ``fit`` was given. Each split is scored on rows that its tree did not draw, as a
+        share of the variance of ``y``, or of its Gini impurity. Noise gets about 0, or just below.
+        With ``groups``, heavy rows or ``bootstrap=False``, it takes about as long as ``fit``.
+        """
+        return oob_importances(self, X, y, sample_weight, groups)
 
     def _ensemble(self) -> TreeEnsemble:
         # The user may have edited the list of trees, which assigns no attribute.

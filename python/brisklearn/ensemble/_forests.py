@@ -5,14 +5,22 @@ from typing import Literal
 
 import numpy as np
 
+from brisklearn._runtime.stored import State
 from brisklearn._runtime.traits import available_if
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import ClassWeight, ProperShare, check_value
 from brisklearn._trees.growth import FeatureCount, NumberCriterion, WeightsByTarget
 from brisklearn._trees.targets import MeanRegressor, ShareClassifier, flat_if_single
+from brisklearn.ensemble._difficulty import Difficulty, tree_spreads
 from brisklearn.ensemble._forest_base import Forest
 from brisklearn.ensemble._out_of_bag import ERROR_QUANTILES
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+
+def _keep_constant_width(state: State) -> None:
+    """The quantiles were of the errors themselves."""
+    if "_error_quantiles" in state:
+        state["_difficulties"] = None
 
 
 class ForestClassifier(ShareClassifier, Forest):
@@ -51,23 +59,34 @@ class ForestRegressor(MeanRegressor, Forest):
     max_features: FeatureCount = 1.0
 
     _member = DecisionTreeRegressor
+    _upgrades = (_keep_constant_width,)
 
     @available_if(lambda self: self.bootstrap, "It rests on out-of-bag rows: set bootstrap=True.")
     def predict_interval(self, X: Data, *, level: float = 0.95) -> tuple[Array, Array]:
-        """Bounds that hold a share ``level`` of new targets, on average over all kinds of row.
+        """Bounds that hold a share ``level`` of new targets, and are wider for harder rows.
 
-        They are the prediction plus and minus that quantile of the out-of-bag errors, so all rows
-        get the same width. With ``criterion="poisson"``, no bound is below zero.
+        A row's width follows the out-of-bag errors of rows with a similar prediction, on which the
+        trees disagreed as much. If no training target was negative, no bound is.
         """
         level = check_value("level", level, ProperShare)
-        predicted = self._leaf_values(X)
+        rows = self._coded(X)
+        predicted = self._ensemble().predict(rows, self.n_jobs)
         if self._error_quantiles is None:
             raise ValueError(
                 "No training row was out of bag; refit with more rows, groups or trees."
             )
         radius = self._error_quantiles[int(np.ceil(level * ERROR_QUANTILES - 1e-9))]
-        lower = np.maximum(predicted - radius, 0 if self.criterion == "poisson" else -np.inf)
-        return flat_if_single(lower), flat_if_single(predicted + radius)
+        is_never_negative: Array | bool = self.criterion == "poisson"
+        with np.errstate(over="ignore"):
+            if (learnt := self._difficulties) is not None:
+                units = np.array([each.unit for each in learnt])
+                spreads = tree_spreads(self._ensemble(), rows, units, self.n_jobs)
+                by_target = map(Difficulty.factors, learnt, (predicted / units).T, spreads.T)
+                radius = radius * np.column_stack(list(by_target)) * units
+                # The earlier trees of a warm start may have seen negative targets.
+                is_never_negative = (predicted >= 0) & [each.is_never_negative for each in learnt]
+            lower = np.maximum(predicted - radius, np.where(is_never_negative, 0, -np.inf))
+            return flat_if_single(lower), flat_if_single(predicted + radius)
 
 
 class RandomForestClassifier(ForestClassifier):

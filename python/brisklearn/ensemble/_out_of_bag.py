@@ -22,13 +22,16 @@ from brisklearn._runtime.types import Array
 from brisklearn._runtime.valid import Function
 from brisklearn._trees.ensemble import SHRINK
 from brisklearn._trees.targets import Targets, flat_if_single
+from brisklearn.ensemble._difficulty import ROUNDING, Difficulty, unit_of
 
 # As in cross-validation, all of a row's stand-ins lack the same rows. If each lacked others, their
 # mean would be smoother than the model's, and would flatter it.
 _FOLDS = 4
 # A row is heavy if its chance of being out of a bag is lower. Few votes make a regression's error a
 # little too large, but let a rare class win by luck.
-_LEAST_CHANCE_OF_NUMBER, _LEAST_CHANCE_OF_CLASS = 0.05, 0.2
+_LEAST_CHANCE_OF_NUMBER, LEAST_CHANCE_OF_CLASS = 0.05, 0.2
+# Fewer say too little of how far the trees disagree.
+_FEWEST_VOTES = 4
 ERROR_QUANTILES = 2000
 OOB_ATTRIBUTES = ("oob_score_", "oob_decision_function_", "oob_prediction_")
 
@@ -66,7 +69,7 @@ class OutOfBag:
         """
         targets, weights = self.targets, self.targets.row_weights
         is_numeric = targets.classes is None
-        least_chance = _LEAST_CHANCE_OF_NUMBER if is_numeric else _LEAST_CHANCE_OF_CLASS
+        least_chance = _LEAST_CHANCE_OF_NUMBER if is_numeric else LEAST_CHANCE_OF_CLASS
         is_needy = weights / weights.sum() * self.draws > -math.log(least_chance)
         is_needy |= ~self._is_alone | for_all_rows
         # Stand-ins know fewer rows of a heavy class, and give it lower shares than the members do.
@@ -114,16 +117,6 @@ class OutOfBag:
         self._sums /= np.where(self.is_scored, self._votes * self._unit, np.nan)[:, None]
         return self._sums
 
-    def error_quantiles(self) -> Array | None:
-        """Of each target's absolute errors, by column; None if no row with weight has votes."""
-        counts = self.is_scored & (self.targets.row_weights > 0)
-        if not counts.any():
-            return None
-        weights = self.targets.row_weights[counts]
-        with np.errstate(over="ignore"):
-            errors = np.abs(self._means - self.targets.values)[counts]
-        return np.column_stack([_quantiles(column, weights) for column in errors.T])
-
     def attributes(self, metric: Function | None, member: str) -> dict[str, Any]:
         """The fitted attributes that ``oob_score`` asks for."""
         score = self._score(metric, member)
@@ -167,6 +160,51 @@ class OutOfBag:
         return float(metric(truth[is_scored], predicted[is_scored], **options))
 
 
+class OutOfBagErrors(OutOfBag):
+    """Of numeric targets: also how far each row's votes differ, for intervals."""
+
+    def __init__(self, targets: Targets, groups: Array | None, draws: int) -> None:
+        super().__init__(targets, groups, draws)
+        self._units = unit_of(targets.values[targets.row_weights > 0])
+        with np.errstate(over="ignore"):
+            self._y = targets.values / self._units
+        # Around each row's own target, so that no offset cancels.
+        self._squares = np.zeros(self._y.shape)
+
+    def add(self, rows: Array, values: Array, weights: Array | float = 1.0) -> None:
+        weighs = isinstance(weights, np.ndarray)
+        with np.errstate(over="ignore"):
+            for target, column in enumerate(values.T):
+                squares = (column / self._units[target] - self._y[:, target].take(rows)) ** 2
+                np.add.at(self._squares[:, target], rows, squares * weights if weighs else squares)
+                np.add.at(self._sums[:, target], rows, column * (weights * self._unit))
+        np.add.at(self._votes, rows, weights)
+
+    def intervals(self) -> tuple[Array, list[Difficulty]] | tuple[None, None]:
+        """By target, quantiles of the errors over their difficulty; None if no row has votes."""
+        counts = self.is_scored & (self.targets.row_weights > 0)
+        if not counts.any():
+            return None, None
+        weights, votes = self.targets.row_weights[counts], self._votes[counts]
+        quantiles, difficulties = [], []
+        for target, unit in enumerate(self._units.tolist()):
+            y, predicted = self._y[counts, target], self._means[counts, target] / unit
+            errors = np.abs(y - predicted)
+            squares = np.maximum(self._squares[counts, target] - votes * errors**2, 0)
+            spreads = np.sqrt(squares / np.where(votes < _FEWEST_VOTES, np.nan, votes - 1))
+            # The difference of squares keeps only half of the digits.
+            is_agreed = spreads <= ROUNDING + ROUNDING**0.5 * errors
+            spreads[is_agreed] = 0
+            difficulties.append(found := Difficulty.learn(y, predicted, spreads, weights, unit))
+            ratios = errors / found.factors(predicted, spreads)
+            levels = _quantiles(ratios, weights)
+            if 0 < is_agreed.sum() < len(y):
+                # Rows that any width covers, such as sure zeros, must not use up the level.
+                levels = np.maximum(levels, _quantiles(ratios[~is_agreed], weights[~is_agreed]))
+            quantiles.append(levels)
+        return np.column_stack(quantiles), difficulties
+
+
 def _quantiles(errors: Array, weights: Array) -> Array:
     """At evenly spaced levels; as in conformal prediction, the new row counts as one more."""
     order = np.argsort(errors)
@@ -186,6 +224,18 @@ def _folds(
     order = np.lexsort((rng.random(len(first)), labels[rows[first]]))
     folds = np.argsort(order)[group] % _FOLDS
     return (rows[folds == fold] for fold in range(_FOLDS))
+
+
+def hidden_folds(
+    targets: Targets, groups: Array | None, rng: "np.random.Generator"
+) -> Iterator[tuple[Targets, Array]]:
+    """For each fold of all rows that have weight: targets that hide it, and its rows."""
+    weights = targets.row_weights
+    labels = np.zeros(len(weights), np.intp) if targets.classes is None else targets.values
+    groups = np.arange(len(weights)) if groups is None else groups
+    for hidden in _folds(np.flatnonzero(weights), groups, labels, rng):
+        if len(hidden) and (left := _without(weights, hidden, labels)).any():
+            yield replace(targets, weights=left), hidden
 
 
 def _without(weights: Array, hidden: Array, kinds: Array) -> Array:

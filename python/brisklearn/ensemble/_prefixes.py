@@ -44,7 +44,7 @@ def _cut_members(model: Any, longest: Any, *others: str) -> float:
 
 
 def _cut_forest(model: Any, longest: Any) -> float:
-    forget(model, "_error_quantiles")
+    forget(model, "_error_quantiles", "_difficulties")
     return _cut_members(model, longest)
 
 

@@ -62,9 +62,13 @@ class SeenRows:
             return last
         return cls(digest, keys if one_by_one else None)
 
+    def matches(self, keys: Array) -> bool:
+        """Whether these are the rows of that fit, in their order."""
+        return _digest(keys) == self.digest
+
     def places(self, keys: Array) -> Array | None:
         """Where each row stood in that fit, and -1 for a new row; None if that cannot be told."""
-        if _digest(keys) == self.digest:
+        if self.matches(keys):
             return np.arange(len(keys))
         if self.keys is None:
             return None
