@@ -68,7 +68,8 @@ def permutation_importance(
     -------
     Bunch, or for several scorings a dict of them by name
         ``importances`` of shape (n_features, n_repeats), and ``importances_mean`` and
-        ``importances_std`` of shape (n_features,), in the order of the columns of ``X``.
+        ``importances_std`` of shape (n_features,), in the order of the columns of ``X``;
+        and ``feature_names``, which is None unless ``X`` names its columns.
 
     Examples
     --------
@@ -106,10 +107,12 @@ def permutation_importance(
     baseline = score_labelled(scorer, estimator, X, y, weights)
     calls = ((i, n_repeats, seed, scorer, estimator, X, y, weights) for i in range(n_columns))
     scores = Workers("permutation_importance", n_jobs, verbose).run(_shuffle, calls, n_columns)
+    frame = as_frame(X)
+    names = None if frame is None else [str(label) for label in frame.columns]
     if not isinstance(baseline, Mapping):
-        return _summary(baseline - np.array(scores))
+        return _summary(baseline - np.array(scores), names)
     return {
-        name: _summary(value - np.array([[each[name] for each in row] for row in scores]))
+        name: _summary(value - np.array([[each[name] for each in row] for row in scores]), names)
         for name, value in baseline.items()
     }
 
@@ -133,9 +136,10 @@ def _shuffle(
     return scores
 
 
-def _summary(importances: Array) -> Bunch:
+def _summary(importances: Array, names: list[str] | None) -> Bunch:
     return Bunch(
         importances_mean=importances.mean(axis=1),
         importances_std=importances.std(axis=1),
         importances=importances,
+        feature_names=names,
     )
