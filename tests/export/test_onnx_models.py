@@ -63,6 +63,12 @@ def test_a_class_without_weight():
     assert not assert_agrees(model, LATER)["probabilities"][:, 1].any()
 
 
+@pytest.mark.parametrize("model", [KMeans(2), svm.SVC(probability=True)], ids=["KMeans", "SVC"])
+def test_an_empty_batch(model):
+    found = answers(session_of(seeded(model).fit(X, classes(3))), X[:0])
+    assert [len(each) for each in found.values()] == [0, 0]
+
+
 def test_no_support_vectors():
     assert_agrees(svm.SVR(epsilon=100).fit(X, Y), LATER)
 

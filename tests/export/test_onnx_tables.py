@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.preprocessing import RobustScaler
 
 from brisklearn import clone, ensemble, svm
 from brisklearn.compose import ColumnTransformer
@@ -135,8 +136,13 @@ def test_an_array_with_text_gets_numbered_inputs():
     assert found["label"].tolist() == [0, 1, 0]
 
 
-def test_polars():
+@pytest.mark.parametrize("library", ["polars", "arrow", "pandas on arrow"])
+def test_other_libraries_tables(library):
     rows = pl.DataFrame({"word": ["a", "b", None], "size": pl.Series([1, 2, 3], dtype=pl.Float32)})
+    if library != "polars":
+        rows = rows.to_arrow()
+    if library == "pandas on arrow":
+        rows = rows.to_pandas(types_mapper=pd.ArrowDtype)
     model = make_pipeline(TableEncoder(), Ridge()).fit(rows, [1, 2, 3])
     assert types_of(model, rows) == {"word": "string", "size": "float"}
 
@@ -188,6 +194,7 @@ class OwnRidge(Ridge):
         (ColumnTransformer([("bag", CountVectorizer(), "word")]), "'bag': This CountVectorizer"),
         (ColumnTransformer([("kept", "passthrough", ["word"])]), "column 'word' holds text"),
         (SimpleImputer(strategy="most_frequent"), "column 'word' is filled with the text"),
+        (make_pipeline(TableEncoder(), RobustScaler()), "RobustScaler .* comes from sklearn"),
         (make_pipeline(TableEncoder(), OwnRidge()), "This OwnRidge .* its base, Ridge"),
         (make_pipeline(TableEncoder(), svm.SVR(kernel=np.inner)), "'svr': .* a function"),
         (
@@ -196,7 +203,7 @@ class OwnRidge(Ridge):
         ),
         (GridSearchCV(DecisionTreeClassifier(), {"max_depth": [1]}, refit=False), "refit=False"),
     ],
-    ids=["nested", "words", "text", "filled", "subclass", "kernel", "init", "search"],
+    ids=["nested", "words", "text", "filled", "foreign", "subclass", "kernel", "init", "search"],
 )
 def test_refusals(model, message):
     rows = pd.DataFrame({"word": ["one", "two"] * 10, "stamp": np.arange(20.0)})

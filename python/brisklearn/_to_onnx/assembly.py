@@ -8,6 +8,7 @@ from onnx import ModelProto, helper
 
 from brisklearn._input.features import check_column_count, input_names, matched
 from brisklearn._input.frames import read_frame
+from brisklearn._input.stored_columns import as_vector
 from brisklearn._runtime.config import __version__
 from brisklearn._runtime.types import Data
 from brisklearn._to_onnx.columns import Kind, columns_of, matrix_of
@@ -49,8 +50,8 @@ def _float32_positions(reader: Any, X: Any) -> set[int]:
     frame = read_frame(matched(reader, frame))
     assert frame is not None
     check_column_count(reader, frame.shape[1])
-    types = (str(getattr(stored, "dtype", "")).lower() for stored in frame.stored())
-    return {index for index, name in enumerate(types) if name == "float32"}
+    vectors = enumerate(map(as_vector, frame.stored()))
+    return {index for index, each in vectors if each is not None and each.dtype == np.float32}
 
 
 def _recorded_kinds(readers: list[Any]) -> dict[int, Kind]:

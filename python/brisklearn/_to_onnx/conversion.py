@@ -35,13 +35,14 @@ def refusal(model: Any, why: object) -> Refusal:
 def converter_of(model: Any) -> Converter:
     ours = [base for base in type(model).__mro__ if is_ours(base)]
     if not ours:
-        raise refusal(model, "it is not one of brisklearn's estimators")
+        library = type(model).__module__.partition(".")[0]
+        raise refusal(model, f"it comes from {library}, and only brisklearn's estimators can be")
     if not is_ours(type(model)):
         raise refusal(model, f"your class may predict otherwise than its base, {ours[0].__name__}")
     for base in ours:
         if base in _CONVERTERS:
             return _CONVERTERS[base]
-    raise refusal(model, "to_onnx does not support that class. brisklearn.save can store it")
+    raise refusal(model, "its class is not among those that docs/export.md lists")
 
 
 def convert(graph: Graph, model: Any, columns: Columns) -> Columns | Outputs:

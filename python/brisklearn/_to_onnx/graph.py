@@ -92,7 +92,10 @@ class Graph:
             return [described(write(row), np.float64, [widths[1]])]
 
         body = self.body([(np.float64, [widths[0]])], outputs)
-        return self.add("Scan", x, body=body, num_scan_inputs=1)
+        # onnxruntime cannot scan an empty batch, so there is always one row more.
+        padded = self.add("Concat", x, np.zeros((1, widths[0])), axis=0)
+        results = self.add("Scan", padded, body=body, num_scan_inputs=1)
+        return self.add("Slice", results, np.array([0]), np.array([-1]))
 
     def apply(self, operator: str, x: str, operand: Any) -> str:
         """Add, Sub, Mul or Div, with a constant."""
