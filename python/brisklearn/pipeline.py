@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, Self
 
 from brisklearn._base.fitting import fitting
+from brisklearn._base.printing import on_one_line
 from brisklearn._meta import routing
 from brisklearn._meta.handing_on import note_gaps
 from brisklearn._meta.named_parts import check_names, is_named_list, names_for
@@ -31,8 +32,8 @@ __all__ = ["Pipeline", "make_pipeline"]
 def _check_steps(_: str, steps: Any) -> None:
     if not (is_named_list(steps, 2) and steps):
         raise ParameterError(
-            f"steps must be a list of one or more (name, estimator) pairs, got {steps!r:.80}. "
-            "make_pipeline(a, b) names the steps for you."
+            "steps must be a list of one or more (name, estimator) pairs, got "
+            f"{on_one_line(steps):.80}. make_pipeline(a, b) names the steps for you."
         )
     for position, (name, step) in enumerate(steps):
         if is_passthrough(step):
@@ -42,8 +43,8 @@ def _check_steps(_: str, steps: Any) -> None:
         for method in ("fit",) if position == len(steps) - 1 else ("fit", "transform"):
             if not hasattr(step, method):
                 raise ParameterError(
-                    f"Step {name!r} ({step!r:.60}) has no {method}. Every step needs fit, and "
-                    "all but the last need transform."
+                    f"Step {name!r} ({on_one_line(step):.60}) has no {method}. Every step needs "
+                    "fit, and all but the last need transform."
                 )
         if any(step is other for _, other in steps[:position]) and traits_of(step).requires_fit:
             raise ParameterError(

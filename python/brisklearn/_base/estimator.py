@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import reprlib
 from collections.abc import Callable
 from dataclasses import field
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast, dataclass_transform
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast, dataclass_
 from brisklearn._base.constructor import add_constructor, defaults_of
 from brisklearn._base.docstrings import CompletedDocstring
 from brisklearn._base.fitting import fitting, wrap_own_methods
+from brisklearn._base.printing import as_text, is_laid_out, lays_out_parameters
 from brisklearn._runtime import interop
 from brisklearn._runtime.fitted import has_fitted_attributes
 from brisklearn._runtime.requests import RequestMethods
@@ -25,15 +25,6 @@ _SETTINGS = ("_output_container", "_metadata_requests")
 
 def _is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
-
-
-def _brief(value: Any) -> str:
-    if isinstance(value, (list, tuple, dict, set, frozenset)) and len(value) > 20:
-        return reprlib.repr(value)
-    is_array = not isinstance(value, type) and getattr(value, "ndim", 0) > 0
-    if is_array and getattr(value, "size", 0) > 20:
-        return f"<{type(value).__name__} of shape {value.shape}>"
-    return repr(value)
 
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
@@ -119,11 +110,23 @@ class BaseEstimator(Versioned, RequestMethods):
         replaced = [(name, member, *entry[2:]) if entry[0] == name else entry for entry in entries]
         setattr(self, parameter, replaced)
 
+    @lays_out_parameters
     def __repr__(self) -> str:
-        defaults = defaults_of(type(self))
-        shown = {name: _brief(value) for name, value in self.get_params(deep=False).items()}
-        changed = [f"{k}={text}" for k, text in shown.items() if text != repr(defaults.get(k))]
-        return f"{type(self).__name__}({', '.join(changed)})"
+        return as_text(self)
+
+    def _repr_html_(self) -> str | None:
+        from brisklearn._base.diagram import as_html
+
+        return as_html(self) if is_laid_out(self) else None
+
+    def _sk_visual_block_(self) -> Any:
+        from brisklearn._base.diagram import visual_block
+
+        return visual_block(self)
+
+    def _state_for_file(self, state: State) -> State:
+        """What a model file holds in place of the state that a pickle does."""
+        return state
 
     def _traits(self) -> Traits:
         return Traits()

@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from brisklearn._base.left_out import refuse_left_out
 from brisklearn._input.row_order import warn_of_other_order
 from brisklearn._runtime.valid import check_parameters
 
@@ -24,6 +25,7 @@ def fitting(fit: _Method) -> _Method:
     @functools.wraps(fit)
     def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
         before = dict(vars(self))
+        refuse_left_out(self)
         plain = {
             name: value
             for name, value in check_parameters(self).items()

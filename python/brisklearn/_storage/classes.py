@@ -74,6 +74,8 @@ def state_of(instance: Any) -> dict[str, Any]:
     cls = type(instance)
     if (fields := _field_names(cls)) is None:
         state = instance.__getstate__() or {}
+        if isinstance(instance, BaseEstimator):
+            state = instance._state_for_file(state)
     else:
         state = {name: getattr(instance, name) for name in fields}
         is_versioned = isinstance(instance, Versioned)

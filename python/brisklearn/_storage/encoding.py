@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn._base.left_out import LeftOut, replace_fitting_functions
+from brisklearn._runtime.fitted import is_fitted
 from brisklearn._runtime.stored import stored_name
 from brisklearn._runtime.types import Array
 from brisklearn._storage import classes
@@ -14,19 +16,29 @@ from brisklearn._storage.arrays import name_of_dtype
 from brisklearn._storage.decoding import COLLECTIONS, MOST_DEPTH
 from brisklearn._storage.errors import Unstorable
 from brisklearn._storage.kinds import KINDS, instance_of
+from brisklearn.base import BaseEstimator
 
 # Lists of columns and of categories often come as these, which mean no more than their values.
 _is_index = instance_of("pandas", "Index")
 _is_extension_array = instance_of("pandas.api.extensions", "ExtensionArray")
 
 
-def encode(model: Any) -> tuple[dict[str, Any], list[Array]]:
+def encode(model: Any) -> tuple[dict[str, Any], list[Array], list[str]]:
+    """The content of the manifest, the arrays, and the places of the functions left out."""
     encoder = _Encoder()
     try:
         root = encoder.part(type(model).__name__, model)
     except Unstorable as error:
         raise TypeError(f"Cannot save {''.join(encoder.path)}: {error}") from None
-    return {"model": root, "objects": encoder.objects}, encoder.arrays
+    return {"model": root, "objects": encoder.objects}, encoder.arrays, encoder.left_out
+
+
+def _is_storable(value: Any) -> bool:
+    try:
+        _Encoder().part("", value)
+    except Unstorable:
+        return False
+    return True
 
 
 def _refusal(value: Any) -> Unstorable:
@@ -48,6 +60,9 @@ class _Encoder:
         self.arrays: list[Array] = []
         # The way to the value at hand; after an error, to the one at fault.
         self.path: list[str] = []
+        self.left_out: list[str] = []
+        # The estimators on that way.
+        self._holders: list[BaseEstimator] = []
         self._open: set[int] = set()
         self._array_places: dict[Any, int] = {}
         # Each object is kept beside its place, so that its id is not used again.
@@ -84,7 +99,7 @@ class _Encoder:
         if id(value) in self._object_places:
             return {"shared": self._object_places[id(value)][0]}
         if classes.is_allowed(cls):
-            state = self._named(classes.state_of(value))
+            state = self._state(value)
             return self._share(value, {"object": {"class": stored_name(cls), "state": state}})
         if _is_index(value) or _is_extension_array(value):
             return self._composite(np.asarray(value))
@@ -93,6 +108,23 @@ class _Encoder:
                 node = {tag: self._named(kind.take_apart(value))}
                 return self._share(value, node) if kind.is_shared else node
         raise _refusal(value)
+
+    def _state(self, instance: Any) -> dict[str, Any]:
+        state = classes.state_of(instance)
+        if not isinstance(instance, BaseEstimator):
+            return self._named(state)
+        self._holders.append(instance)
+        encoded = self._named(replace_fitting_functions(state, self._stand_in))
+        self._holders.pop()
+        return encoded
+
+    def _stand_in(self, place: str, function: Any) -> Any:
+        # An unfitted model is of no use without it, unless it is part of a fitted one.
+        if _is_storable(function) or not any(map(is_fitted, self._holders)):
+            return function
+        stand_in = LeftOut.of(function)
+        self.left_out.append(f"{''.join(self.path)}{place} ({stand_in.name})")
+        return stand_in
 
     def _named(self, parts: dict[str, Any]) -> dict[str, Any]:
         return {name: self.part(f".{name}", part) for name, part in parts.items()}
