@@ -10,26 +10,30 @@ import numpy as np
 from brisklearn import metrics
 from brisklearn._input.labels import LabelPair, Normalize
 from brisklearn._input.scores import read_binary
-from brisklearn._runtime.types import Array, Data
+from brisklearn._runtime.types import Data
 from brisklearn._runtime.valid import checked
-from brisklearn.plot import _canvas
+from brisklearn.plot import _canvas, _cells
 from brisklearn.plot._canvas import Axes
 
-# Beyond this many classes, numbers no longer fit in the cells.
-_MOST_ANNOTATED = 20
+
+def draw_reference(ax: Axes, label: str, heights: Any) -> None:
+    """One such line serves all curves, and stays last in the legend."""
+    for line in list(ax.lines):
+        if line.get_label() == label and np.allclose(line.get_ydata(), heights):
+            line.remove()
+    ax.plot([0, 1], heights, label=label, **_canvas.REFERENCE_LINE)
+
+
+def curve_label(name: object, score: str) -> str:
+    return score if name is None else f"{_canvas.legend_label(name)} ({score})"
 
 
 def _draw_curve(
     ax: Axes | None, points: Any, name: object, score: str, chance: Any, style: str = "default"
 ) -> Axes:
     ax = _canvas.axes_or_new(ax, figsize=(5, 5))
-    label = score if name is None else f"{_canvas.legend_label(name)} ({score})"
-    ax.plot(*points, label=label, drawstyle=style)
-    # One line of chance serves all curves, and stays last in the legend.
-    for line in list(ax.lines):
-        if line.get_label() == "Chance" and np.allclose(line.get_ydata(), chance):
-            line.remove()
-    ax.plot([0, 1], chance, label="Chance", **_canvas.REFERENCE_LINE)
+    ax.plot(*points, label=curve_label(name, score), drawstyle=style)
+    draw_reference(ax, "Chance", chance)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
     return ax
 
@@ -115,7 +119,10 @@ def confusion_matrix(
     normalize: Normalize = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the confusion matrix, with numbers in the cells for up to 20 classes.
+    """Draw the confusion matrix, with a number in each cell for up to 20 classes.
+
+    With more, the mistakes are red on a scale of their own, cells without samples stay blank, and
+    very long names lose their middle. Up to 120 classes are all named, if the axes have room.
 
     Parameters
     ----------
@@ -135,28 +142,10 @@ def confusion_matrix(
     names = list(classes if display_labels is None else display_labels)
     if len(names) != len(classes):
         raise ValueError(f"display_labels has {len(names)} names for {len(classes)} classes.")
-    side = min(9.0, max(4.5, 2 + 0.4 * len(classes))) + max(0, _canvas.room_for(names) - 1)
-    ax = _canvas.axes_or_new(ax, figsize=(side + 0.5, side))
-    image = ax.imshow(matrix, cmap="Blues", vmin=0, vmax=matrix.max() or 1, interpolation="nearest")
-    if len(classes) > _MOST_ANNOTATED:
-        ax.figure.colorbar(image, ax=ax, shrink=0.8)
-    else:
-        _write_cells(ax, matrix, normalize is not None)
-    _canvas.label_ticks(ax.xaxis, names)
-    _canvas.label_ticks(ax.yaxis, names)
+    draw = _cells.draw_few if len(classes) <= _cells.MOST_ANNOTATED else _cells.draw_many
+    ax = draw(ax, matrix, names, normalize is not None)
     ax.set(xlabel="Predicted label", ylabel="True label")
     if sample_weight is not None:
         ax.set_title("Sums of weights" if normalize is None else "Shares of weight")
     ax.grid(False)
     return ax
-
-
-def _write_cells(ax: Axes, matrix: Array, shares: bool) -> None:
-    size = "medium" if len(matrix) <= 6 else "small"
-    for (row, column), value in np.ndenumerate(matrix):
-        if not shares:
-            text = f"{value:.0f}" if value >= 100 else f"{value:.3g}"
-        else:  # A rare mistake must not read as none.
-            text = "0" if value == 0 else "<.01" if value < 0.005 else f"{value:.2f}"
-        colour = "white" if value > 0.6 * matrix.max() else "black"
-        ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=size)
