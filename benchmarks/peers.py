@@ -113,6 +113,31 @@ def lightgbm_boosting(max_iter, max_leaf_nodes, n_jobs, **_):
     )
 
 
+def shap_function(model):
+    """From rows to their SHAP values and base values. The imports here must not be timed."""
+    library = type(model).__module__.partition(".")[0]
+    if library == "lightgbm":
+
+        def contributions(X):
+            found = model.predict(X, pred_contrib=True)
+            return found[:, :-1], found[:, -1]
+
+        return contributions
+    if library == "brisklearn":
+        from brisklearn.inspection import shap_values
+    else:
+        from shap import TreeExplainer
+
+        def shap_values(model, X, n_jobs):
+            return TreeExplainer(model)(X, check_additivity=False)
+
+    def explain(X):
+        found = shap_values(model, X, n_jobs=getattr(model, "n_jobs", None))
+        return found.values, found.base_values
+
+    return explain
+
+
 def xgboost_boosting(max_iter, max_leaf_nodes, n_jobs, **_):
     from xgboost import XGBClassifier
 

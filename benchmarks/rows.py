@@ -11,6 +11,7 @@ import inputs
 import texts
 from tasks import (
     Clustering,
+    Explain,
     Fit,
     FitAndPredict,
     Metric,
@@ -50,6 +51,7 @@ class Row:
     thread_bar: float = 1
     cache_bytes: int = 0  # Memory that the user grants beyond that.
     operations: Callable[[inputs.Input], float] | None = None
+    helper: str | None = None  # A package without which scikit-learn cannot do the work.
 
     @property
     def needs(self):
@@ -181,6 +183,19 @@ ROWS = [
         bar=2.5,
         goal=5,
         memory_bar=3,
+    ),
+    Row(
+        "shap_30",
+        Explain(),
+        "ensemble.HistGradientBoostingClassifier",
+        partial(inputs.table_to_predict, n=100_000, d=30, n_queries=20_000),
+        {"max_iter": 100, "max_leaf_nodes": 31, "early_stopping": False, "random_state": 0},
+        peers=("sklearn", "lightgbm"),
+        helper="shap",
+        bar=10,
+        goal=40,
+        memory_bar=3,
+        thread_bar=1.6,
     ),
     Row(
         "exact_boosting_30",

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from peers import shap_function
+
 
 class Task:
     def settings(self, data):
@@ -137,6 +139,28 @@ class Predict(Fit):
 
     def timed_input(self, data):
         return [data.queries]
+
+
+class Explain(Predict):
+    """SHAP values of a binary classifier. scikit-learn's come from the shap package."""
+
+    def prepare(self, build, data):
+        model = super().prepare(build, data)
+        return model, shap_function(model)
+
+    def work(self, prepared, data):
+        model, explain = prepared
+        return model, explain(data.queries)
+
+    def quality(self, model, output, data):
+        """The accuracy of the values' sums, and their probabilities' gap from the model's."""
+        values, base = output
+        log_odds = base + values.sum(axis=1)
+        gap = np.abs(1 / (1 + np.exp(-log_odds)) - model.predict_proba(data.queries)[:, 1]).max()
+        return {"accuracy": np.mean((log_odds > 0) == data.answers), "largest gap": gap}
+
+    def is_as_good(self, ours, theirs, slack):
+        return super().is_as_good(ours, theirs, slack) and ours["largest gap"] < 1e-9
 
 
 @dataclass(frozen=True)

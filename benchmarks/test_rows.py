@@ -1,5 +1,7 @@
 """Every row, for each installed contestant. Only quality is asserted, never a time."""
 
+from importlib.util import find_spec
+
 import pytest
 
 from contestants import OURS, is_installed
@@ -37,6 +39,8 @@ def pytest_generate_tests(metafunc):
 
 @pytest.mark.benchmark(timer=CLOCK.read)
 def test_speed(row, contestant, benchmark, result_of, pytestconfig):
+    if row.helper and find_spec(row.helper) is None:
+        pytest.skip(f"Needs the package {row.helper}.")
     result = result_of(row, contestant)
     benchmark.group = row.name
     benchmark.extra_info.update(result)

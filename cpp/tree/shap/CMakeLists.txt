@@ -1,1 +1,6 @@
+target_sources(algorithms PRIVATE
+  against_rows.cpp
+  along_paths.cpp
+  plans.cpp
+)
 add_bindings(shap)

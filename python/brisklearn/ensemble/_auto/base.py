@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, field
+from functools import partial
 from typing import Annotated, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
@@ -26,6 +28,7 @@ from brisklearn.ensemble._auto.blend import HeldOut, Parts, best_shares, honest_
 from brisklearn.ensemble._auto.features import Features, Viewer, learn_features
 from brisklearn.ensemble._auto.members import Member, Scorer, scores_of
 from brisklearn.ensemble._auto.recipes import recipes_for
+from brisklearn.ensemble._auto.summands import Summand, typical_rows
 from brisklearn.ensemble._auto.task import Task
 from brisklearn.ensemble._auto.training import Training
 
@@ -34,6 +37,15 @@ _ROWS_AT_ONCE = 8192
 _FEW_ROWS = 64
 # Of the largest weight. Lighter rows are left out, as they are lost in the members' rounding.
 _LEAST_ROW_WEIGHT = 1e-13
+
+
+def _keep_no_rows(state: State) -> None:
+    if "_members" in state:
+        state["_typical_rows"] = None
+
+
+def _scores(scorer: Scorer, threads: int, view: Array) -> Array:
+    return scorer(view, threads)
 
 
 class Automatic(BaseEstimator):
@@ -77,8 +89,11 @@ class Automatic(BaseEstimator):
     # Each member with its view and weight, and what the blend adds to their weighted scores.
     _members: list[tuple[Member, str, float]] = field(init=False)
     _offset: Array = field(init=False)
+    # Some coded training rows, as the background of SHAP values.
+    _typical_rows: Array | None = field(init=False)
 
     _traits = with_traits(allow_nan=True, text=True)
+    _upgrades = (_keep_no_rows,)
 
     def _read_targets(self, y: Data, n_rows: int, weights: Array | None) -> tuple[Array, int]:
         """Class codes or standardised targets, and the number of classes that have any weight."""
@@ -90,6 +105,10 @@ class Automatic(BaseEstimator):
 
     def _users_loss(self, loss: float) -> float:
         return loss
+
+    def _users_scale(self) -> tuple[float, float]:
+        """What a raw score of 0 stands for, and a step of 1."""
+        return 0.0, 1.0
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Learn from a table of numbers, text categories, dates and missing values.
@@ -126,6 +145,7 @@ class Automatic(BaseEstimator):
         is_shuffled = codes is None and not direction and isinstance(self.cv, int | None)
         task = Task(targets, n_classes, weights, blocks, self.is_time_ordered_, is_shuffled)
         self._learn(matrix, task, splits, seed)
+        self._typical_rows = typical_rows(matrix, task, seed)
         return self
 
     def _given_splits(self, X: Data, y: Data, groups: Data, codes: Array | None) -> list[Split]:
@@ -213,9 +233,32 @@ class Automatic(BaseEstimator):
         scorers = [(member.scorer(), view, share) for member, view, share in self._members]
         return Viewer(self._features), scorers
 
+    def _coded(self, X: Data) -> Array:
+        return coded_matrix(predict_table(self, X), self._schemas)
+
+    def _summands(self, X: Data, background: Data, threads: int) -> tuple[Array, list[Summand]]:
+        """A constant and the members, which add up to the score in the user's units."""
+        others = self._typical_rows if background is None else self._coded(background)
+        assert others is not None
+        viewer, (zero, unit) = Viewer(self._features), self._users_scale()
+        own, other = (viewer.views(matrix, threads) for matrix in (self._coded(X), others))
+        summands = [
+            Summand(
+                share * unit,
+                own[view],
+                other[view],
+                viewer.sources(view, len(self._schemas)),
+                partial(_scores, member.scorer(), threads),
+                member.additive_trees(),
+                member.line(),
+            )
+            for member, view, share in self._members
+        ]
+        return zero + unit * self._offset, summands
+
     def _predict(self, X: Data, finish: Callable[[Array], Array]) -> Array:
         """``finish`` of the blended raw scores."""
-        matrix = coded_matrix(predict_table(self, X), self._schemas)
+        matrix = self._coded(X)
         viewer, scorers = self._native(self._compiled)
 
         def of_block(rows: Array) -> Array:

@@ -60,6 +60,17 @@ class Viewer:
         matrix = _with_cycles(matrix, self.features.dates, self.features.periods)
         return self._joined(name, matrix, statistics, threads)
 
+    def sources(self, name: str, n_columns: int) -> Array:
+        """For each column of a view, the column of the table that it is made from."""
+        features = self.features
+        with_cycles = np.append(np.arange(n_columns), features.dates)
+        if name in _TREE_VIEWS and len(features.numbers) == len(with_cycles):
+            return with_cycles
+        parts = [features.views[name].sources, features.statistics.sources]
+        if name in _TREE_VIEWS:
+            parts.insert(0, features.numbers)
+        return np.asarray(with_cycles[np.concatenate(parts)])
+
     def _joined(self, name: str, matrix: Array, statistics: Array, threads: int) -> Array:
         if name in _TREE_VIEWS and len(self.features.numbers) == matrix.shape[1]:
             return matrix

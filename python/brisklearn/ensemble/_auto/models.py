@@ -19,7 +19,7 @@ class AutoClassifier(ClassifierMixin, Automatic):
 
     It tries gradient boosting, networks, extra trees and logistic regression on folds, and weighs
     them by their predictions for rows that they did not see, which also calibrates the blend. Those
-    that earn a weight are then fitted on all rows.
+    that earn a weight are then fitted on all rows. It keeps 100 of those for ``shap_values``.
 
     Attributes
     ----------
@@ -69,7 +69,7 @@ class AutoRegressor(RegressorMixin, Automatic):
 
     It tries gradient boosting, networks, extra trees and ridge regression on folds, and weighs them
     by their predictions for rows that they did not see. Those that earn a weight are then fitted on
-    all rows. It predicts the mean.
+    all rows. It predicts the mean, and keeps 100 training rows for ``shap_values``.
 
     Examples
     --------
@@ -85,6 +85,9 @@ class AutoRegressor(RegressorMixin, Automatic):
         # In halves, since the way from the mean may be longer than any float.
         with np.errstate(over="ignore"):
             return (targets / 2 - self._mean / 2) / (self._unit or 1) * 2, 0
+
+    def _users_scale(self) -> tuple[float, float]:
+        return self._mean, self._unit
 
     def _users_loss(self, loss: float) -> float:
         return math.sqrt(loss) * self._unit

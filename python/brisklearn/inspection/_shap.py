@@ -1,5 +1,0 @@
-"""SHAP values."""
-
-
-def shap_values() -> None:
-    raise NotImplementedError
