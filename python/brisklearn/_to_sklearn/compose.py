@@ -1,4 +1,4 @@
-"""The converter of ``brisklearn.compose``."""
+"""The converters of ``brisklearn.compose``."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,7 @@ from sklearn import clone, compose
 from sklearn.preprocessing import FunctionTransformer
 
 from brisklearn._to_sklearn.conversion import convert_part, counterpart
-from brisklearn.compose import ColumnTransformer, make_column_selector
+from brisklearn.compose import ColumnTransformer, TransformedTargetRegressor, make_column_selector
 
 # The types of our selectors, where pandas has other names for them or none.
 _IN_PANDAS = {
@@ -92,5 +92,22 @@ def _selector(selector: Any) -> Any:
     )
 
 
-CONVERTERS = {ColumnTransformer: _column_transformer}
+def _transformed_target(model: TransformedTargetRegressor) -> Any:
+    regressor = convert_part(model.regressor_, "the regressor")
+    transformer = convert_part(model.transformer_, "the transformer of y")
+    twin = counterpart(
+        model,
+        compose.TransformedTargetRegressor,
+        regressor=clone(regressor),
+        transformer=None if model.transformer is None else clone(transformer),
+    )
+    twin.regressor_, twin.transformer_ = regressor, transformer
+    twin._training_dim = 1 if model._is_flat else 2
+    return twin
+
+
+CONVERTERS = {
+    ColumnTransformer: _column_transformer,
+    TransformedTargetRegressor: _transformed_target,
+}
 TEMPLATES = {type(make_column_selector()): _selector}

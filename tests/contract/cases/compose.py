@@ -1,4 +1,4 @@
-from brisklearn.compose import ColumnTransformer
+from brisklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from brisklearn.preprocessing import StandardScaler
 from contract.case import Case
 
@@ -6,5 +6,6 @@ CASES = [
     Case(
         ColumnTransformer([("first", StandardScaler(), [0])], remainder=StandardScaler()),
         ignores_n_jobs=True,
-    )
+    ),
+    Case(TransformedTargetRegressor(transformer=StandardScaler())),
 ]
