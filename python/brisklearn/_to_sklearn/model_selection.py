@@ -8,7 +8,13 @@ from sklearn import clone
 from sklearn.model_selection import FixedThresholdClassifier
 
 from brisklearn._to_sklearn.conversion import convert_part, counterpart, refuse
-from brisklearn.model_selection import GridSearchCV, RandomizedSearchCV, TunedThresholdClassifierCV
+from brisklearn.model_selection import (
+    ConformalClassifier,
+    ConformalRegressor,
+    GridSearchCV,
+    RandomizedSearchCV,
+    TunedThresholdClassifierCV,
+)
 
 
 def _best_model(search: Any) -> Any:
@@ -31,7 +37,13 @@ def _fixed_threshold(model: TunedThresholdClassifierCV) -> Any:
     return twin
 
 
+def _conformal(model: Any) -> Any:
+    refuse(model, "it has no intervals or label sets. For the predictions, convert its estimator_")
+
+
 CONVERTERS: dict[type, Callable[[Any], Any]] = {
+    ConformalClassifier: _conformal,
+    ConformalRegressor: _conformal,
     GridSearchCV: _best_model,
     RandomizedSearchCV: _best_model,
     TunedThresholdClassifierCV: _fixed_threshold,

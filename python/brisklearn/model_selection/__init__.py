@@ -1,4 +1,4 @@
-"""Splitting data, cross-validation, searches, and scores with error bars."""
+"""Splitting data, cross-validation, searches, scores with error bars, and prediction intervals."""
 
 from brisklearn._meta.k_folds import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 from brisklearn._runtime.stored import publish
@@ -19,6 +19,8 @@ from brisklearn.model_selection._holdout import (
     train_test_split,
     train_validation_test_split,
 )
+from brisklearn.model_selection._intervals import ConformalRegressor
+from brisklearn.model_selection._label_sets import ConformalClassifier
 from brisklearn.model_selection._predictions import cross_val_predict
 from brisklearn.model_selection._reports import (
     Comparison,
@@ -39,6 +41,8 @@ from brisklearn.model_selection._validation import (
 __all__ = [
     "BiasVariance",
     "Comparison",
+    "ConformalClassifier",
+    "ConformalRegressor",
     "Difference",
     "Estimate",
     "Evaluation",
