@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
+from brisklearn._base.printing import on_one_line
 from brisklearn._input.features import (
     check_column_count,
     fitted_labels,
@@ -66,7 +67,7 @@ def _check_transformer(name: str, transformer: Any) -> None:
     if not (can_work or (isinstance(transformer, str) and transformer in ("drop", "passthrough"))):
         raise ParameterError(
             f"{name} must be 'drop', 'passthrough' or have fit and transform; "
-            f"got {transformer!r:.60}."
+            f"got {on_one_line(transformer):.60}."
         )
 
 
