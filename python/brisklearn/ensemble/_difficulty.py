@@ -18,10 +18,10 @@ from brisklearn._trees.ensemble import TreeEnsemble
 # The same rows fit the expected error and then measure it, so each coefficient needs many.
 _FEWEST_ROWS, _ROWS_PER_KNOT, _MOST_KNOTS = 50, 150, 8
 # Nine coefficients gain nothing from more.
-_MOST_ROWS = 20_000
+_MOST_ROWS = 10_000
 # Pulls each coefficient towards a constant width, as firmly as so many rows would.
 _PENALTY = 5.0
-_STEPS = 5
+_STEPS = 4
 # Trees that all agree may still be wrong, so this share of the usual spread is added to each row's.
 _LEAST_SPREAD = 0.1
 # An error counts as at most this multiple of the expected one, lest one outlier set all widths.

@@ -16,6 +16,7 @@ from brisklearn._runtime.fitted import check_fitted, forget
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
+from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data, Output, Rows
 from brisklearn._runtime.valid import (
     Count,
@@ -27,7 +28,7 @@ from brisklearn._runtime.valid import (
 )
 from brisklearn._trees.ensemble import TreeEnsemble
 from brisklearn._trees.growth import AxisTrees, Rules, SingleTree
-from brisklearn._trees.structure import Tree, paths_to
+from brisklearn._trees.structure import Tree, compile_trees, paths_to
 from brisklearn._trees.targets import Targets
 from brisklearn.ensemble._difficulty import Difficulty
 from brisklearn.ensemble._importances import oob_importances
@@ -186,8 +187,10 @@ class Forest(AxisTrees):
     def _judge(self, votes: OutOfBag, rows: Rows, ranks: _core.RankedTable, keys: Array) -> None:
         """Predict each row by the trees, or by stand-ins, that have not seen it."""
 
+        threads = thread_count(self.n_jobs)
+
         def vote(tree: Tree, unseen: Array, weights: Array | float = 1.0) -> None:
-            values = TreeEnsemble([tree], rows.shape[1]).predict(rows, self.n_jobs, unseen)
+            values = compile_trees([tree], rows.shape[1]).sum(rows, threads, unseen)
             votes.add(unseen, values, weights)
 
         seen, places, is_same, all_voted = None, None, False, True

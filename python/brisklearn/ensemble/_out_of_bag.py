@@ -32,6 +32,7 @@ _FOLDS = 4
 _LEAST_CHANCE_OF_NUMBER, LEAST_CHANCE_OF_CLASS = 0.05, 0.2
 # Fewer say too little of how far the trees disagree.
 _FEWEST_VOTES = 4
+_VOTES_AT_ONCE = 2**15
 ERROR_QUANTILES = 2000
 OOB_ATTRIBUTES = ("oob_score_", "oob_decision_function_", "oob_prediction_")
 
@@ -79,7 +80,7 @@ class OutOfBag:
             self._sums[:], self._votes[:] = 0, 0
         elif weights.min() < weights.max():
             # Which rows are left without a vote is then no matter of chance alone.
-            is_needy |= self._votes == 0
+            is_needy |= ~self.is_scored
         if not is_needy.any():
             return
         count = math.ceil(n_members / _FOLDS)
@@ -170,15 +171,40 @@ class OutOfBagErrors(OutOfBag):
             self._y = targets.values / self._units
         # Around each row's own target, so that no offset cancels.
         self._squares = np.zeros(self._y.shape)
+        self._waiting: list[tuple[Array, Array]] = []
 
     def add(self, rows: Array, values: Array, weights: Array | float = 1.0) -> None:
-        weighs = isinstance(weights, np.ndarray)
-        with np.errstate(over="ignore"):
-            for target, column in enumerate(values.T):
-                squares = (column / self._units[target] - self._y[:, target].take(rows)) ** 2
-                np.add.at(self._squares[:, target], rows, squares * weights if weighs else squares)
-                np.add.at(self._sums[:, target], rows, column * (weights * self._unit))
-        np.add.at(self._votes, rows, weights)
+        if isinstance(weights, np.ndarray) or weights != 1:
+            self._settle()
+            self._count(rows, values, weights)
+            return
+        # A small table's votes take less time to count than NumPy's calls take to start.
+        self._waiting.append((rows, values))
+        if len(self._waiting) * len(self._y) >= _VOTES_AT_ONCE:
+            self._settle()
+
+    def _settle(self) -> None:
+        if self._waiting:
+            self._count(*map(np.concatenate, zip(*self._waiting, strict=True)))
+            self._waiting = []
+
+    def _count(self, rows: Array, values: Array, weights: Array | float | None = None) -> None:
+        for target, column in enumerate(values.T):
+            with np.errstate(over="ignore"):
+                squares = column / self._units[target]
+                squares -= self._y[:, target].take(rows)
+                squares *= squares
+            if weights is not None or self._unit != 1:
+                factor = 1.0 if weights is None else weights
+                squares, column = squares * factor, column * (factor * self._unit)
+            np.add.at(self._squares[:, target], rows, squares)
+            np.add.at(self._sums[:, target], rows, column)
+        np.add.at(self._votes, rows, 1.0 if weights is None else weights)
+
+    @property
+    def is_scored(self) -> Array:
+        self._settle()
+        return super().is_scored
 
     def intervals(self) -> tuple[Array, list[Difficulty]] | tuple[None, None]:
         """By target, quantiles of the errors over their difficulty; None if no row has votes."""
