@@ -148,6 +148,15 @@ def test_custom_values_may_be_fractions_gaps_and_dates_as_text(kind):
     assert found.average.item() == pytest.approx(model.predict(lacking.assign(town="b")).mean())
 
 
+def test_a_category_that_no_row_has_keeps_the_columns_type():
+    class Strict(Ridge):
+        def predict(self, X):
+            return X["grade"].cat.codes
+
+    found = partial_dependence(Strict().fit(X, Y), TABLE, "grade", custom_values={"grade": [5, 30]})
+    assert_allclose(found.average, [[3, 0]])
+
+
 def test_recursion_follows_categories_and_gaps():
     model = ensemble.HistGradientBoostingRegressor(max_iter=9, interaction_cst="no_interactions")
     table = TABLE[["town", "size"]]

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from brisklearn import save
-from brisklearn.ensemble import RandomForestClassifier
+from brisklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model import Perceptron
 from brisklearn.neural_network import MLPClassifier, transfer_network
@@ -39,6 +39,7 @@ def stored_cases():
         *CASES,
         *TABLE_CASES,
         Case(RandomForestClassifier(3, warm_start=True), "many-classes", data=many_classes),
+        Case(RandomForestRegressor(16, max_depth=2), "intervals"),
         Case(Perceptron(average=True), "averaged"),
         Case(transfer_network(trained, freeze=1), "transferred"),
     ]

@@ -115,6 +115,9 @@ def _series_like(like: Any, values: Array) -> Any:
         or (kind in "iu" and dtype.is_integer() and _fits(values, like.drop_nulls()[:1].to_numpy()))
         or (kind in "Mm" and dtype.is_temporal() and dtype != nw.Time)
     )
+    if is_pandas and dtype in (nw.Categorical, nw.Enum):
+        native = series.to_native()
+        keeps_type = native.dropna().isin(like.to_native().cat.categories).all()
     if keeps_type and is_pandas:
         return nw.from_native(series.to_native().astype(like.to_native().dtype), series_only=True)
     return series.cast(dtype) if keeps_type else series

@@ -73,6 +73,8 @@ def partial_dependence(
     **options
         For ``inspection.partial_dependence``, such as ``grid_resolution`` or ``sample_weight``.
     """
+    if isinstance(features, list) and len(features) == 1:
+        features = features[0]
     keys = list(features) if isinstance(features, (list, tuple, np.ndarray)) else [features]
     if len(keys) not in (1, 2):
         raise ValueError(f"features must be one feature or a pair, got {len(keys)}; draw each.")

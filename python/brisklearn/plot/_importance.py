@@ -177,7 +177,9 @@ def _of_contributions(values: Any, result: Any) -> _Bars:
             "values must have shape (n_samples, n_features), or that and n_outputs; "
             f"got {values.shape}."
         )
-    bars = _Bars(np.abs(values).mean(axis=0), names, "Mean absolute SHAP value")
+    units = getattr(result, "units", None)
+    units = f"\n({_canvas.literal(shortened(units, 64))})" if units else ""
+    bars = _Bars(np.abs(values).mean(axis=0), names, f"Mean absolute SHAP value{units}")
     if values.ndim == 2 or values.shape[2] == 1:
         return bars
     # The two classes' values mirror each other.
@@ -185,5 +187,5 @@ def _of_contributions(values: Any, result: Any) -> _Bars:
         values[..., 0], -values[..., 1], 1e-6, 1e-9 * bars.sizes.max()
     ):
         return replace(bars, sizes=bars.sizes[:, 1])
-    measure = f"{bars.measure}, summed over {values.shape[2]} outputs"
+    measure = f"Mean absolute SHAP value, summed over {values.shape[2]} outputs{units}"
     return replace(bars, measure=measure, outputs=getattr(result, "output_names", None))
