@@ -87,7 +87,7 @@ def partial_dependence(
     frequent = {key: _frequent(column) for key, column in zip(keys, columns, strict=True)}
     frequent = {key: values for key, values in frequent.items() if values is not None}
     given = options.pop("custom_values", None) or {}
-    asked = "average" if kind == "average" else "both"
+    asked: Any = "average" if kind == "average" else "both"
     result = inspection.partial_dependence(
         model, X, keys, kind=asked, custom_values=frequent | given, **options
     )
@@ -141,7 +141,7 @@ def _sample(X: Data, weights: Data, size: int | None) -> tuple[Data, Array | Non
     return take_rows(X, rows), None if weights is None else weights[rows]
 
 
-def _column(X: Data, key: Any, names: Any) -> Column | None:
+def _column(X: Any, key: Any, names: Any) -> Column | None:
     """None if there is no such column, which ``inspection`` then explains."""
     frame = read_frame(X)
     labels = list(names) if names is not None else frame.labels if frame else []

@@ -170,7 +170,7 @@ def _of_result(result: Any) -> _Bars:
 def _of_contributions(values: Any, result: Any) -> _Bars:
     values, names = np.asarray(values, float), getattr(result, "feature_names", None)
     # One row of several outputs has two dimensions too, but its data has only one.
-    if values.ndim == 1 or np.ndim(getattr(result, "data", None)) == 1:
+    if values.ndim == 1 or np.ndim(getattr(result, "data", 0)) == 1:
         values = values[None]
     if values.ndim not in (2, 3) or values.size == 0:
         raise ValueError(
