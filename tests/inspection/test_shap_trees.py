@@ -222,3 +222,14 @@ def test_values_equal_those_of_the_shap_package(model, y, weights):
     converted = found.to_shap()
     assert isinstance(converted, shap.Explanation)
     np.testing.assert_array_equal(converted[3].values, found.values[3])
+
+
+@pytest.mark.ecosystem
+def test_shaps_own_plots_take_text_with_missing_values():
+    import shap
+    from matplotlib.figure import Figure
+
+    model = tree.DecisionTreeRegressor(max_depth=4).fit(TABLE, VALUES + CODES % 3)
+    ax = Figure().subplots()
+    shap.plots.scatter(shap_values(model, TABLE).to_shap()[:, "town"], ax=ax, show=False)
+    assert "missing" in [label.get_text() for label in ax.get_xticklabels()]

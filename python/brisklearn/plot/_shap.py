@@ -1,5 +1,6 @@
 """Pictures of SHAP values."""
 
+from datetime import datetime
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -193,7 +194,9 @@ def _texts(cells: Array) -> list[str]:
     def text(cell: Any) -> str:
         if isinstance(cell, float | np.floating):
             return f"{cell:.0f}" if 1e4 <= abs(cell) < 1e12 else f"{cell:.4g}"
-        return _short(str(cell).removesuffix(" 00:00:00"), _LONGEST_VALUE)
+        if isinstance(cell, datetime):
+            return f"{cell:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+        return _short(cell, _LONGEST_VALUE)
 
     pairs = zip(cells, are_missing(cells), strict=True)
     return ["missing" if is_missing else text(cell) for cell, is_missing in pairs]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from brisklearn._input.frames import is_sparse
+from brisklearn._input.gaps import are_missing
 from brisklearn._runtime.errors import listing
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array
@@ -65,7 +66,15 @@ class ShapValues:
         return shap.Explanation(
             self.values,
             self.base_values,
-            self.data.toarray() if is_sparse(self.data) else np.asarray(self.data),
+            self.data.toarray() if is_sparse(self.data) else _sortable(self.data),
             feature_names=self.feature_names,
             output_names=list(map(str, self.output_names or ())) if has_outputs else None,
         )
+
+
+def _sortable(cells: Array) -> Array:
+    """shap sorts a column's values, so among text a missing one must be text too."""
+    if cells.dtype != object:
+        return cells
+    is_text = np.array([str in set(map(type, column)) for column in cells.T])
+    return np.where(is_text & are_missing(cells), "missing", cells)
