@@ -20,7 +20,7 @@ from brisklearn.exceptions import DataWarning, NotFittedError
 from brisklearn.feature_extraction.text import TfidfVectorizer
 from brisklearn.impute import SimpleImputer
 from brisklearn.inspection import shap_values
-from brisklearn.model_selection import GridSearchCV
+from brisklearn.model_selection import ConformalRegressor, GridSearchCV
 from brisklearn.naive_bayes import MultinomialNB
 from brisklearn.neighbors import KNeighborsRegressor
 from brisklearn.pipeline import make_pipeline
@@ -87,6 +87,13 @@ def test_linear_values_equal_an_enumeration(model, y, units):
     np.testing.assert_allclose(shap_values(model, sparse.csr_array(X)).values[:1], found.values)
 
 
+def test_a_large_offset_costs_a_linear_model_no_digits():
+    rows = np.round(X * 1024) / 1024
+    model = linear_model.Ridge().fit(rows, Y)
+    found, expected = shap_values(model, rows + 1.7e9), shap_values(model, rows)
+    np.testing.assert_allclose(found.values, expected.values, rtol=0, atol=3e-7)
+
+
 def test_a_log_link_is_named():
     model = their_linear.PoissonRegressor().fit(X, Y**2)
     assert_adds_up(found := shap_values(model, X), np.log(model.predict(X)))
@@ -119,8 +126,9 @@ def test_a_scaler_knows_the_training_rows():
         make_pipeline(preprocessing.TableEncoder(), "passthrough", tree.DecisionTreeRegressor()),
         their_pipeline.make_pipeline(their_front(), their_linear.Ridge()),
         GridSearchCV(make_pipeline(front(), linear_model.Ridge()), {"ridge__alpha": [1, 9]}, cv=2),
+        ConformalRegressor(make_pipeline(front(), linear_model.Ridge()), cv=2),
     ],
-    ids=["linear", "forest", "table encoder", "theirs", "search"],
+    ids=["linear", "forest", "table encoder", "theirs", "search", "conformal"],
 )
 def test_pipelines_credit_the_original_columns(model):
     found = shap_values(model.fit(TABLE, PRICES), TABLE[:1], background=TABLE[:9], method="exact")

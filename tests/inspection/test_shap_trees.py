@@ -106,6 +106,13 @@ def test_categories_add_up_against_a_background():
     assert abs(found.base_values[0] - model.predict(TABLE).mean()) < 0.02
 
 
+def test_every_instruction_set_equals_the_enumeration(simd_level):
+    model = tree.DecisionTreeRegressor(max_depth=6, random_state=0).fit(TABLE, VALUES + CODES % 3)
+    expected = shap_oracle.along_paths(model.tree_, model._coded(TABLE)[-1])[:, 0]
+    for rows in TABLE, TABLE[-1:]:
+        np.testing.assert_allclose(shap_values(model, rows).values[-1], expected, atol=1e-13)
+
+
 @pytest.mark.parametrize("depth", [60, 200])
 def test_a_deep_tree_adds_up_and_treats_equals_alike(depth):
     # Each split peels one row off, and the last row is 1 only where all columns are 0.

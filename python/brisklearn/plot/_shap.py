@@ -124,7 +124,7 @@ def waterfall(
     ax.barh(lines, steps, 0.66, starts, color=np.where(steps > 0, _HIGH, _LOW).tolist(), zorder=2)
     ax.vlines(ends[1:], lines[1:], lines[:-1], color="0.5", linewidth=0.8, zorder=1)
     size = float(np.abs(steps).max())
-    for line, step, right in zip(lines, steps, np.maximum(starts, ends), strict=True):
+    for line, step, right in zip(lines.tolist(), steps, np.maximum(starts, ends), strict=True):
         text = _number(step, size, "+")
         _write(ax, text, right, line, 1, color=_HIGH if step > 0 else _LOW, fontsize="small")
     ax.axvline(base, **REFERENCE_LINE)
@@ -193,7 +193,7 @@ def _number(value: float, size: float, sign: str = "-") -> str:
 def _texts(cells: Array) -> list[str]:
     def text(cell: Any) -> str:
         if isinstance(cell, float | np.floating):
-            return f"{cell:.0f}" if 1e4 <= abs(cell) < 1e12 else f"{cell:.4g}"
+            return f"{cell:.0f}" if 1e4 <= abs(float(cell)) < 1e12 else f"{cell:.4g}"
         if isinstance(cell, datetime):
             return f"{cell:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
         return _short(cell, _LONGEST_VALUE)

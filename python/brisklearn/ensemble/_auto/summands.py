@@ -31,4 +31,4 @@ def typical_rows(matrix: Array, task: Task, seed: int) -> Array:
     order = shuffled[np.argsort(task.y[shuffled], kind="stable")]
     masses = np.cumsum(np.ones(len(order)) if task.weights is None else task.weights[order])
     middles = (np.arange(_N_TYPICAL_ROWS) + 0.5) / _N_TYPICAL_ROWS * masses[-1]
-    return matrix.take(order[masses.searchsorted(middles)], axis=0)
+    return np.asarray(matrix[order[masses.searchsorted(middles)]])

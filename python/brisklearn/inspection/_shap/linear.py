@@ -8,6 +8,7 @@ import numpy as np
 from brisklearn._base.linear import LinearModel
 from brisklearn._input.features import predict_matrix
 from brisklearn._input.frames import is_sparse
+from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.types import Array, Data, Rows
 from brisklearn.inspection._shap import outputs
 from brisklearn.inspection._shap.result import Credits, require_room
@@ -55,21 +56,31 @@ def mean_of(rows: Any) -> Array:
         return np.ravel(rows.astype(np.float64).mean(axis=0))
     # From the first row, so that a large offset costs no digits.
     first = rows[0].astype(np.float64)
-    return np.asarray(first + (rows - first).mean(axis=0))
+    sums = [(rows[block] - first).sum(axis=0) for block in row_blocks(*rows.shape)]
+    return np.asarray(first + np.sum(sums, axis=0) / len(rows))
 
 
 def linear_credits(
     coef: Array, intercept: Array, rows: Any, mean: Array, players: Array, n_players: int
 ) -> Credits:
+    shape = (rows.shape[0], n_players, len(coef))
+    require_room(*shape)
+    base = (coef * mean).sum(axis=1) + intercept
+    if not is_sparse(rows) and np.array_equal(players, np.arange(n_players)):
+        values = np.subtract(rows[:, :, np.newaxis], mean[:, np.newaxis], out=np.empty(shape))
+        values *= coef.T
+        return Credits(values, base)
     from scipy.sparse import csr_array
 
-    require_room(rows.shape[0], n_players, len(coef))
-    values = np.empty((rows.shape[0], n_players, len(coef)))
-    columns, centred = np.arange(len(players)), None if is_sparse(rows) else rows - mean
-    for output, slopes in enumerate(coef):
-        by_player = csr_array((slopes, (columns, players)), (len(players), n_players))
-        if centred is None:
-            values[:, :, output] = (rows @ by_player).toarray() - mean @ by_player
-        else:
-            values[:, :, output] = centred @ by_player
-    return Credits(values, (coef * mean).sum(axis=1) + intercept)
+    # A row for each column, with its coefficients in the places of its player's outputs.
+    places = players[:, np.newaxis] * len(coef) + np.arange(len(coef))
+    starts = np.arange(len(players) + 1) * len(coef)
+    slopes = csr_array(
+        (coef.T.ravel(), places.ravel(), starts), (len(players), shape[1] * shape[2])
+    )
+    if is_sparse(rows):
+        values = (rows @ slopes).toarray()
+        values -= mean @ slopes
+    else:
+        values = (rows - mean) @ slopes
+    return Credits(values.reshape(shape), base)
