@@ -1,17 +1,21 @@
 """Linear models. Their parameters are restated so that a refit has the same objective."""
 
 import copy
+import inspect
 import math
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
 from sklearn import linear_model as theirs
-from sklearn.metrics import get_scorer_names
+from sklearn import metrics
 
 from brisklearn import linear_model as ours
+from brisklearn._runtime.errors import warn
+from brisklearn._scoring.calls import own_score
 from brisklearn._to_sklearn import sgd
 from brisklearn._to_sklearn.conversion import counterpart, refuse
+from brisklearn.metrics import get_scorer
 
 _SHARED = """classes_ coef_ intercept_ n_iter_ rank_ dual_gap_ alpha_ alphas_ mse_path_ best_score_
     cv_results_""".split()  # noqa: SIM905
@@ -62,7 +66,7 @@ def _logistic_search(model: Any) -> Any:
         l1_ratios=ratios,
         solver=solver,
         dual=model.dual and solver == "liblinear" and not any(ratios),
-        scoring=_their_scoring(model.scoring),
+        scoring=_their_scoring(model),
         use_legacy_attributes=bool(model.use_legacy_attributes),
         n_jobs=None,
     )
@@ -71,9 +75,35 @@ def _logistic_search(model: Any) -> Any:
     return twin
 
 
-def _their_scoring(scoring: Any) -> Any:
-    is_known = scoring in get_scorer_names() if isinstance(scoring, str) else not _is_ours(scoring)
-    return scoring if is_known else None
+def _their_scoring(model: Any) -> Any:
+    scoring = model.scoring
+    if scoring in (None, "warn", own_score):
+        return None
+    if scoring in metrics.get_scorer_names() or not _is_ours(scorer := get_scorer(scoring)):
+        return scoring
+    if (twin := _their_scorer(scorer)) is None:
+        uses = "score and a new fit" if hasattr(model, "classes_") else "a new fit"
+        warn(
+            UserWarning,
+            f"scikit-learn has no scorer for scoring={scoring!r}, so the converted "
+            f"{type(model).__name__} has scoring=None. It predicts the same, but {uses} will go "
+            "by the default. Choose another with set_params.",
+        )
+    return twin
+
+
+def _their_scorer(scorer: Any) -> Any:
+    """One of ``make_scorer``'s, around the user's metric or their one of the same name."""
+    if (metric := getattr(scorer, "_score_func", None)) is None:
+        return None
+    if _is_ours(metric):
+        metric = getattr(metrics, metric.__name__, None)
+        if metric is None or scorer._kwargs.keys() - inspect.signature(metric).parameters.keys():
+            return None
+    methods, is_gain = scorer._response_method, scorer._sign > 0
+    return metrics.make_scorer(
+        metric, response_method=methods, greater_is_better=is_gain, **scorer._kwargs
+    )
 
 
 def _least_squares(model: Any) -> Any:
@@ -95,7 +125,7 @@ def _ridge(model: Any) -> Any:
 
 def _ridge_search(model: Any) -> Any:
     alphas = model.alphas if np.ndim(model.alphas) else [model.alphas]
-    return _twin(model, alphas=alphas, scoring=_their_scoring(model.scoring))
+    return _twin(model, alphas=alphas, scoring=_their_scoring(model))
 
 
 def _descent(model: Any) -> Any:
