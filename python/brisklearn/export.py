@@ -26,7 +26,7 @@ def to_onnx(model: Estimator, X: Data = None) -> Any:
     Parameters
     ----------
     model : estimator
-        A fitted estimator, pipeline or search. It is not changed.
+        A fitted estimator, pipeline, search, or calibrated or automatic model. It is not changed.
     X : DataFrame or array, optional
         Some rows, of which only the types are read. Their float32 columns become float32 inputs,
         and are rounded between steps as the model rounds them.
@@ -48,7 +48,6 @@ def to_onnx(model: Estimator, X: Data = None) -> Any:
         raise ImportError("to_onnx needs the package onnx: pip install 'brisklearn[onnx]'.")
     from brisklearn._to_onnx.assembly import assemble
 
-    check_fitted(model)
     return assemble(model, X)
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from brisklearn import clone, ensemble, linear_model, neural_network, svm
+from brisklearn.calibration import CalibratedClassifierCV
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import TableEncoder
 from export.sessions import assert_agrees
@@ -16,7 +17,8 @@ pytestmark = [pytest.mark.reference, pytest.mark.filterwarnings("ignore")]
 def check(model, X, y):
     """Fits on every other row. In the rest, a twentieth of the cells are gaps."""
     later = X[1::2].mask(np.random.default_rng(0).random(X[1::2].shape) < 0.05)
-    assert_agrees(clone(model).fit(X[::2], y[::2]), later, within=1e-8)
+    within = 1e-5 if type(model).__name__.startswith("Auto") else 1e-8
+    assert_agrees(clone(model).fit(X[::2], y[::2]), later, within=within)
 
 
 @pytest.mark.parametrize("name", ["adult", "flights"])
@@ -28,8 +30,12 @@ def check(model, X, y):
         make_pipeline(TableEncoder(), linear_model.LogisticRegression()),
         make_pipeline(TableEncoder(), svm.SVC()),
         make_pipeline(TableEncoder(), neural_network.MLPClassifier(max_iter=5, random_state=0)),
+        CalibratedClassifierCV(
+            ensemble.RandomForestClassifier(20, random_state=0), method="isotonic"
+        ),
+        ensemble.AutoClassifier(effort=0.3, random_state=0),
     ],
-    ids=["boosting", "forest", "linear", "svm", "network"],
+    ids=["boosting", "forest", "linear", "svm", "network", "calibrated", "automatic"],
 )
 def test_classifiers(name, model):
     if name == "adult":
@@ -47,8 +53,9 @@ def test_classifiers(name, model):
         ensemble.HistGradientBoostingRegressor("gamma", random_state=0),
         ensemble.RandomForestRegressor(30, random_state=0),
         make_pipeline(TableEncoder(), linear_model.Ridge()),
+        ensemble.AutoRegressor(effort=0.3, random_state=0),
     ],
-    ids=["boosting", "forest", "linear"],
+    ids=["boosting", "forest", "linear", "automatic"],
 )
 def test_ames(model):
     X = pd.read_csv(reference_file("ames.csv.gz"), keep_default_na=False, index_col="rownames")

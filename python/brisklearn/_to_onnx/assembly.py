@@ -10,6 +10,7 @@ from brisklearn._input.features import check_column_count, input_names, matched
 from brisklearn._input.frames import read_frame
 from brisklearn._input.stored_columns import as_vector
 from brisklearn._runtime.config import __version__
+from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.types import Data
 from brisklearn._to_onnx.columns import Kind, columns_of, matrix_of
 from brisklearn._to_onnx.conversion import convert, converter_of, first_readers, refusal
@@ -22,7 +23,8 @@ _KINDS: dict[str, Kind] = {"text": "text", "time": "times", "day": "times"}
 
 
 def assemble(model: Any, X: Data) -> ModelProto:
-    converter_of(model)
+    converter_of(model)  # First, so that nobody fits a model only to have its class refused.
+    check_fitted(model)
     readers = first_readers(model)
     if not hasattr(first := readers[-1], "n_features_in_"):
         convert(Graph(()), model, [])  # It refuses the part that took no table, with its place.
@@ -66,6 +68,8 @@ def _recorded_kinds(readers: list[Any]) -> dict[int, Kind]:
 def _outputs(graph: Graph, model: Any, inputs: MatrixInput | ColumnInputs, width: int) -> Outputs:
     result = convert(graph, model, columns_of(inputs, width))
     if isinstance(result, dict):
+        if "probabilities" in result:
+            result.pop("scores", None)
         return result
     if not result:
         raise refusal(model, "its output has no columns")
@@ -84,6 +88,7 @@ def _written(
             name += "_"
         graph.nodes.append(helper.make_node("Identity", [tensor], [name]))
         outputs.append(described(name, dtype, [ROWS] if width is None else [ROWS, width]))
+    graph.prune({output.name for output in outputs})
     title = type(model).__name__
     whole = helper.make_model(
         helper.make_graph(graph.nodes, title, inputs.described(), outputs, graph.constants),

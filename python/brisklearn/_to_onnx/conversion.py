@@ -9,20 +9,30 @@ from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.requests import is_passthrough
 from brisklearn._runtime.valid import is_ours
 from brisklearn._to_onnx import (
+    adjustments,
+    automatic,
     distances,
     encoders,
     imputer,
     kernel_machines,
     linear,
     scalers,
+    targets,
     trees,
 )
 from brisklearn._to_onnx.columns import Columns, are_single, computed, matrix_of
 from brisklearn._to_onnx.graph import Graph
 from brisklearn._to_onnx.outputs import Outputs
 from brisklearn._to_onnx.refusal import Obstacle, Refusal, within
-from brisklearn.compose import ColumnTransformer
-from brisklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from brisklearn.calibration import CalibratedClassifierCV
+from brisklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from brisklearn.model_selection import (
+    ConformalClassifier,
+    ConformalRegressor,
+    GridSearchCV,
+    RandomizedSearchCV,
+    TunedThresholdClassifierCV,
+)
 from brisklearn.pipeline import Pipeline
 
 Converter = Callable[[Graph, Any, Columns], Columns | Outputs]
@@ -42,6 +52,8 @@ def converter_of(model: Any) -> Converter:
     for base in ours:
         if base in _CONVERTERS:
             return _CONVERTERS[base]
+    if isinstance(model, (ConformalRegressor, ConformalClassifier)):
+        raise refusal(model, "intervals and label sets have no export. Export its estimator_")
     raise refusal(model, "its class is not among those that docs/export.md lists")
 
 
@@ -103,6 +115,29 @@ def _search(graph: Graph, model: Any, columns: Columns) -> Columns | Outputs:
         return convert(graph, best, columns)
 
 
+def _predicted(graph: Graph, model: Any, columns: Columns, place: str) -> Outputs:
+    with within(place):
+        if isinstance(result := convert(graph, model, columns), list):
+            raise refusal(model, "it is no predictor")
+    return result
+
+
+def _calibrated(graph: Graph, model: Any, columns: Columns) -> Outputs:
+    models = [each.estimator for each in model.calibrated_classifiers_]
+    inner = [_predicted(graph, each, columns, "the calibrated model") for each in models]
+    return adjustments.calibrated(graph, model, inner)
+
+
+def _tuned(graph: Graph, model: Any, columns: Columns) -> Outputs:
+    inner = _predicted(graph, model.estimator_, columns, "the tuned model")
+    return adjustments.cut_at_threshold(graph, model, inner)
+
+
+def _transformed_target(graph: Graph, model: Any, columns: Columns) -> Outputs:
+    inner = _predicted(graph, model.regressor_, columns, "the regressor")
+    return targets.in_units_of_y(graph, model, inner)
+
+
 def first_readers(model: Any) -> list[Any]:
     """The model, and its parts that get the user's whole table."""
     if isinstance(model, Pipeline):
@@ -110,6 +145,12 @@ def first_readers(model: Any) -> list[Any]:
         return [model, *(first_readers(steps[0]) if steps else ())]
     if isinstance(model, (GridSearchCV, RandomizedSearchCV)):
         return [model, *first_readers(best_model(model))]
+    if isinstance(model, CalibratedClassifierCV):
+        return [model, *first_readers(model.calibrated_classifiers_[0].estimator)]
+    if isinstance(model, TunedThresholdClassifierCV):
+        return [model, *first_readers(model.estimator_)]
+    if isinstance(model, TransformedTargetRegressor):
+        return [model, *first_readers(model.regressor_)]
     return [model]
 
 
@@ -118,6 +159,9 @@ _CONVERTERS: dict[type, Converter] = {
     ColumnTransformer: _column_transformer,
     GridSearchCV: _search,
     RandomizedSearchCV: _search,
+    CalibratedClassifierCV: _calibrated,
+    TunedThresholdClassifierCV: _tuned,
+    TransformedTargetRegressor: _transformed_target,
 }
-for _family in (distances, encoders, imputer, kernel_machines, linear, scalers, trees):
+for _family in (automatic, distances, encoders, imputer, kernel_machines, linear, scalers, trees):
     _CONVERTERS.update(_family.CONVERTERS)

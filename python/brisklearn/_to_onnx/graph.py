@@ -1,6 +1,6 @@
 """Writing an ONNX graph, node by node."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import count
 from typing import Any
 
@@ -39,6 +39,13 @@ def _attribute(name: str, value: Any) -> AttributeProto:
     return AttributeProto(name=name, type=AttributeProto.INTS, ints=value.astype(np.int64).tolist())
 
 
+def _read_by(node: NodeProto) -> Iterator[str]:
+    yield from node.input
+    for attribute in node.attribute:
+        for inner in attribute.g.node:
+            yield from _read_by(inner)
+
+
 class Graph:
     """Tensors go by their names. Any other operand is a constant: float64 unless it is an array."""
 
@@ -74,6 +81,16 @@ class Graph:
         node.attribute.extend(_attribute(*pair) for pair in attributes.items())
         self.nodes.append(node)
         return output
+
+    def prune(self, outputs: set[str]) -> None:
+        """Drop what these do not need, such as an inner model's label. Named checks stay."""
+        needed, kept = set(outputs), []
+        for node in reversed(self.nodes):
+            if node.output[0] in needed or node.name != node.output[0]:
+                kept.append(node)
+                needed.update(_read_by(node))
+        self.nodes = kept[::-1]
+        self.constants = [each for each in self.constants if each.name in needed]
 
     def body(
         self, inputs: list[tuple[Any, list[Any]]], write: Callable[..., list[ValueInfoProto]]

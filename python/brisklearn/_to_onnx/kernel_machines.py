@@ -12,7 +12,7 @@ from brisklearn._to_onnx.columns import Columns, finite_matrix
 from brisklearn._to_onnx.coupling import coupled
 from brisklearn._to_onnx.distances import squared_distances
 from brisklearn._to_onnx.graph import Graph
-from brisklearn._to_onnx.outputs import Output, Outputs, best_label, sigmoid
+from brisklearn._to_onnx.outputs import Output, Outputs, best_label, sigmoid, spread
 from brisklearn._to_onnx.refusal import Obstacle
 
 # While the terms of an exponent are below this, products give the RBF kernel to ten digits.
@@ -102,7 +102,7 @@ def _probabilities(graph: Graph, model: Any, decisions: str) -> Output:
     scores = graph.apply("Sub", graph.apply("Mul", decisions, -model.probA_), model.probB_)
     wins = graph.take(sigmoid(graph, scores), np.flatnonzero(counts[first] & counts[second]))
     shares = coupled(graph, wins, int(counts.sum()))
-    return Output(graph.affine(shares, np.eye(len(counts))[counts]), len(counts))
+    return Output(spread(graph, shares, np.flatnonzero(counts), len(counts)), len(counts))
 
 
 def _classifier(graph: Graph, model: Any, columns: Columns) -> Outputs:
@@ -111,16 +111,16 @@ def _classifier(graph: Graph, model: Any, columns: Columns) -> Outputs:
         votes = _votes_with_margins(graph, decisions, k)
     else:
         votes = _votes(graph, decisions, k, "Greater")
-    label = best_label(graph, model.classes_, votes, k)
+    outputs = {"label": best_label(graph, model.classes_, votes, k)}
     if hasattr(model, "predict_proba") and len(model.probA_):
-        return {"label": label, "probabilities": _probabilities(graph, model, decisions)}
+        outputs["probabilities"] = _probabilities(graph, model, decisions)
     if k == 2:
         scores = Output(graph.add("Neg", graph.take(decisions, 0)))
     elif model.decision_function_shape == "ovo":
         scores = Output(decisions, k * (k - 1) // 2)
     else:
         scores = Output(_votes_with_margins(graph, decisions, k), k)
-    return {"label": label, "scores": scores}
+    return outputs | {"scores": scores}
 
 
 def _regressor(graph: Graph, model: Any, columns: Columns) -> Outputs:

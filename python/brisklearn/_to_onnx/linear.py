@@ -33,12 +33,13 @@ def _regressor(graph: Graph, model: Any, columns: Columns) -> Outputs:
 def _classifier(graph: Graph, model: Any, columns: Columns) -> Outputs:
     scores, width = _scores(graph, model, columns)
     label = best_label(graph, model.classes_, scores, width)
+    outputs = {"label": label, "scores": flat_if_single(graph, scores, width)}
     if not hasattr(model, "predict_proba"):
-        return {"label": label, "scores": flat_if_single(graph, scores, width)}
+        return outputs
     link = class_probabilities
     if isinstance(model, linear_model.SGDClassifier):
         link = shares_of_sigmoids if model.loss == "log_loss" else _huber_shares
-    return {"label": label, "probabilities": link(graph, scores, width)}
+    return outputs | {"probabilities": link(graph, scores, width)}
 
 
 def _huber_shares(graph: Graph, scores: str, width: int) -> Output:

@@ -15,11 +15,17 @@ class Output(NamedTuple):
     dtype: Any = np.float64
 
 
+# With both "probabilities" and "scores", the latter are only for a wrapper to read.
 Outputs = dict[str, Output]
 
 
 def flat_if_single(graph: Graph, matrix: str, width: int) -> Output:
     return Output(graph.take(matrix, 0)) if width == 1 else Output(matrix, width)
+
+
+def spread(graph: Graph, matrix: str, places: Array, width: int) -> str:
+    """The columns at these rising places, with zeros between them."""
+    return matrix if len(places) == width else graph.affine(matrix, np.eye(width)[places])
 
 
 def labels_at(graph: Graph, classes: Array, places: str) -> Output:

@@ -1,10 +1,12 @@
 """Trees, forests and boosting."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from brisklearn import ensemble, tree
+from brisklearn._input.table import Schema
 from brisklearn._runtime.types import Array
 from brisklearn._to_onnx.columns import Column, Columns, computed, lookup_for, matrix_of, quantities
 from brisklearn._to_onnx.graph import Graph
@@ -26,17 +28,23 @@ def _category_rows(graph: Graph, column: Column, categories: Array, table: Array
     return computed(graph, graph.pick(table.astype(np.float64), codes), table.shape[1])
 
 
-def _coded(graph: Graph, model: Any, columns: Columns) -> str:
-    """``model._coded``."""
-    schemas = model._all_schemas()
-    means: dict[int, Array] = getattr(model, "_category_means", {})
+def coded_columns(
+    graph: Graph, columns: Columns, schemas: Sequence[Schema], means: dict[int, Array]
+) -> Columns:
+    """``coded_matrix``, but with the rows of ``means`` for the categories that have some."""
     coded = quantities(graph, columns, schemas)
     further = {}
     for index, schema in enumerate(schemas):
         if (categories := schema.categories) is not None:
             table = means.get(index, np.append(np.arange(len(categories)), np.nan)[:, None])
             coded[index], *further[index] = _category_rows(graph, columns[index], categories, table)
-    coded += [column for index in means for column in further[index]]
+    return coded + [column for index in means for column in further[index]]
+
+
+def _coded(graph: Graph, model: Any, columns: Columns) -> str:
+    """``model._coded``."""
+    means = getattr(model, "_category_means", {})
+    coded = coded_columns(graph, columns, model._all_schemas(), means)
     is_single = np.zeros(len(coded), bool)
     if model._float32_columns is not None:
         is_single[: len(columns)][model._float32_columns] = True
@@ -85,6 +93,7 @@ def _boosted_classes(graph: Graph, model: Any, columns: Columns) -> Outputs:
     return {
         "label": best_label(graph, model.classes_, scores, width, test),
         "probabilities": class_probabilities(graph, log_odds, width),
+        "scores": flat_if_single(graph, scores, width),
     }
 
 
