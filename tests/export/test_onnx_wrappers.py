@@ -58,6 +58,13 @@ def test_where_every_calibrator_says_zero_the_classes_are_equally_likely():
     assert found["probabilities"].tolist() == [[1 / 3] * 3]
 
 
+def test_columns_that_are_empty_for_the_first_fold():
+    rows = TABLE[["narrow", "colour", "when"]].copy()
+    rows.loc[20:, ["colour", "when"]] = None
+    model = CalibratedClassifierCV(INNER["forest"], cv=2).fit(rows, TARGET > 5)
+    assert_agrees(model, LATER_TABLE[rows.columns])
+
+
 def test_what_calibration_never_reads_is_not_in_the_graph():
     model = CalibratedClassifierCV(INNER["svm"], cv=2).fit(X, classes(2))
     operators = [node.op_type for node in to_onnx(model).graph.node]

@@ -15,7 +15,7 @@ from brisklearn._runtime.types import Data
 from brisklearn._to_onnx.columns import Kind, columns_of, matrix_of
 from brisklearn._to_onnx.conversion import convert, converter_of, first_readers, refusal
 from brisklearn._to_onnx.graph import IR_VERSION, OPSETS, Graph, described
-from brisklearn._to_onnx.inputs import ROWS, ColumnInputs, MatrixInput, NoMatrix
+from brisklearn._to_onnx.inputs import ROWS, ColumnInputs, MatrixInput, NoMatrix, WrongGuess
 from brisklearn._to_onnx.outputs import Output, Outputs
 from brisklearn._to_onnx.refusal import Obstacle
 
@@ -37,9 +37,14 @@ def assemble(model: Any, X: Data) -> ModelProto:
             return _written(graph, model, MatrixInput(graph, len(names), bool(singles)), names)
         except NoMatrix:
             pass
-    graph = Graph(set(names))
-    inputs = ColumnInputs(graph, names, singles, _recorded_kinds(readers))
-    return _written(graph, model, inputs, names)
+    kinds = _recorded_kinds(readers)
+    while True:
+        try:
+            graph = Graph(set(names))
+            return _written(graph, model, ColumnInputs(graph, names, singles, kinds), names)
+        except WrongGuess as wrong:
+            position, kind = wrong.args
+            kinds[position] = kind
 
 
 def _float32_positions(reader: Any, X: Any) -> set[int]:

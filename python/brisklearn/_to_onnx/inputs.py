@@ -24,6 +24,10 @@ class NoMatrix(Exception):
     """A column holds no numbers, so each needs an input of its own."""
 
 
+class WrongGuess(Exception):
+    """A step knows the kind of a column that was empty for an earlier one: (position, kind)."""
+
+
 class MatrixInput(Computed):
     def __init__(self, graph: Graph, width: int, single: bool) -> None:
         super().__init__(graph, graph.cast(MATRIX) if single else MATRIX, width, single)
@@ -53,6 +57,7 @@ class ColumnInputs:
     ) -> None:
         self._graph, self._names, self._singles = graph, names, singles
         self._kinds = dict(fitted)
+        self._guessed: set[int] = set()
         self._vectors: dict[int, str] = {}
 
     def title(self, index: int) -> str:
@@ -65,6 +70,8 @@ class ColumnInputs:
         return self._graph.join([self._graph.as_column(self._read(i, kind)) for i in indices])
 
     def codes(self, index: int, lookup: Lookup) -> str:
+        if not lookup.known and index not in self._kinds:
+            self._guessed.add(index)
         kind = lookup.kind if lookup.known else self._kinds.get(index, lookup.kind)
         vector = self._read(index, kind)
         if kind == "text":
@@ -75,6 +82,8 @@ class ColumnInputs:
         if not self._names[index]:
             raise Obstacle(f"column {index} has an empty name, which no input can have. Rename it")
         if (held := self._kinds.setdefault(index, kind)) != kind:
+            if index in self._guessed:
+                raise WrongGuess(index, kind)
             raise Obstacle(
                 f"{self.title(index)} holds {held}, and is needed as {kind}. Encode or drop it"
             )
