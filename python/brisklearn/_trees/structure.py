@@ -89,6 +89,7 @@ def _list_shares(state: State) -> None:
         state["_values"] = LeafShares.of_entries(nodes, classes, table[nodes, classes], table.shape)
 
 
+@stored_as("tree.Tree")
 @dataclass(frozen=True, eq=False, repr=False)
 class Tree(ReadOnlyArrays):
     """The nodes of a fitted tree, as read-only arrays with one entry per node.

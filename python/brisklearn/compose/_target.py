@@ -13,7 +13,6 @@ from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.interop import traits_of
 from brisklearn._runtime.requests import GROUPS, Part
-from brisklearn._runtime.stored import find
 from brisklearn._runtime.traits import Traits, available_if
 from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn._runtime.valid import Function
@@ -167,8 +166,10 @@ class TransformedTargetRegressor(RegressorMixin, Delegate):
     def _template(self) -> Any:
         if self.regressor is not None:
             return self.regressor
-        # By its name, since linear models lie in a higher layer.
-        return find("brisklearn.linear_model.LinearRegression")()
+        # Imported late, since most who import this package want only a ColumnTransformer.
+        from brisklearn.linear_model import LinearRegression
+
+        return LinearRegression()
 
     def _inner_or_template(self) -> Any:
         return self.regressor_ if "regressor_" in vars(self) else self._template()
