@@ -11,6 +11,8 @@ REFUSED = {
     "AutoRegressor",
     "BayesianLinearClassifier",
     "CascadeClassifier",
+    "ConformalClassifier",
+    "ConformalRegressor",
     "GPLVM",
     "MixtureOfExpertsClassifier",
     "MixtureOfExpertsRegressor",

@@ -1,6 +1,8 @@
 """ConformalRegressor takes whatever its model takes, and finds the hard rows in it."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -49,6 +51,21 @@ def test_a_saved_model_answers_a_json_record(container, tmp_path):
     np.testing.assert_array_equal(loaded.predict_interval(X[list(table)[::-1]], level=0.9), bounds)
 
 
+def test_the_forest_is_saved_by_a_program_that_imports_no_trees(tmp_path):
+    program = """
+import sys, numpy as np, brisklearn
+from brisklearn.dummy import DummyRegressor
+from brisklearn.model_selection import ConformalRegressor
+X = np.arange(200.0)[:, None]
+model = ConformalRegressor(DummyRegressor()).fit(X, X[:, 0] ** 3 * np.resize([1, -1], 200))
+assert "brisklearn.tree" not in sys.modules
+brisklearn.save(model, sys.argv[1])
+"""
+    subprocess.run([sys.executable, "-c", program, tmp_path / "model"], check=True)
+    lower, upper = brisklearn.load(tmp_path / "model").predict_interval([[10], [190]])
+    assert (upper - lower)[1] > 3 * (upper - lower)[0]
+
+
 def test_a_pipeline_of_scikit_learn_takes_records_and_unseen_categories():
     encoder = preprocessing.OneHotEncoder(handle_unknown="ignore")
     columns = compose.ColumnTransformer([("town", encoder, ["town"])], remainder="passthrough")
@@ -86,6 +103,15 @@ def test_sparse_rows_give_the_intervals_of_dense_ones():
     bounds = assert_finds_hard_rows(model, rows)
     np.testing.assert_allclose(model.predict_interval(X, level=0.9), bounds)
     np.testing.assert_allclose(model.fit(X, Y).predict_interval(rows), model.predict_interval(X))
+
+
+@pytest.mark.parametrize("position", [np.nan, 2**32, -3], ids=["nan", "huge", "negative"])
+def test_damaged_positions_are_refused(position):
+    rows = sparse.csr_array(np.column_stack([SIZE, IS_HARD]))
+    model = ConformalRegressor(Ridge(), cv=2).fit(rows, Y)
+    vars(model._clues)["positions"] = [0, position]
+    with pytest.raises(IndexError):
+        model.predict_interval(rows)
 
 
 @pytest.mark.parametrize(

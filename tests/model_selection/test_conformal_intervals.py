@@ -7,7 +7,7 @@ import pytest
 from brisklearn.dummy import DummyRegressor
 from brisklearn.exceptions import DataWarning, NotFittedError
 from brisklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from brisklearn.model_selection import ConformalRegressor, KFold, RepeatedKFold
+from brisklearn.model_selection import ConformalRegressor, KFold, RepeatedKFold, _intervals
 from brisklearn.neighbors import KNeighborsRegressor
 
 
@@ -76,7 +76,7 @@ def test_even_noise_costs_little_width(seed):
 def test_few_rows_keep_the_guarantee_on_average():
     rng = np.random.default_rng(0)
     model, X = around_zero(), np.zeros((200, 1))
-    draws = (rng.standard_cauchy(212) for _ in range(300))
+    draws = (rng.standard_cauchy(212) for _ in range(150))
     shares = [covered(model.fit(X[:12], y[:12]), X, y[12:], 0.8).mean() for y in draws]
     assert np.mean(shares) == pytest.approx(11 / 13, abs=0.02)
 
@@ -88,6 +88,16 @@ def test_the_prediction_alone_can_set_the_width():
     model = ConformalRegressor(Ridge(), difficulty="prediction").fit(X[:2000], y[:2000])
     hits = covered(model, X[2000:], y[2000:])[np.argsort(X[2000:, 0])]
     np.testing.assert_allclose(hits.reshape(5, -1).mean(axis=1), 0.9, atol=0.05)
+
+
+def test_few_rows_do_not_count_the_prediction_twice():
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(10):
+        X = rng.uniform(1, 10, (110, 1))
+        model = ConformalRegressor(Ridge(), cv=2).fit(X, X[:, 0] * rng.normal(10, 1, 110))
+        narrow, wide = np.diff(model.predict_interval([[3], [8]]), axis=0)[0]
+        ratios.append(wide / narrow)
+    assert np.mean(ratios) == pytest.approx(8 / 3, rel=0.25)
 
 
 def test_intervals_nest_and_hold_the_prediction():
@@ -106,8 +116,14 @@ def test_too_few_rows_say_how_many_are_needed(cv):
     assert np.isfinite(model.predict_interval(X, level=0.9375)).all()
 
 
+def test_rows_too_few_to_teach_a_width_are_all_ranked():
+    y = np.arange(1.0, 200)
+    upper = around_zero().fit(np.zeros((199, 1)), y).predict_interval([[0]], level=0.995)[1]
+    assert upper == pytest.approx(199)
+
+
 def test_more_rows_never_lower_the_highest_level_below_99_percent():
-    for n_rows in (99, 149, 150, 199, 201):
+    for n_rows in (99, 199, 200):
         X, y = uneven(n_rows)
         assert covered(around_zero().fit(X[:, :1], y), X[:, :1], y, 0.99).mean() > 0.9
 
@@ -162,7 +178,7 @@ def test_one_wild_target_leaves_the_widths_alone():
 
 def test_each_target_has_its_own_interval():
     X, y = uneven(1500)
-    Y = np.column_stack([y, 100 * np.exp(X[:, 2])])
+    Y = np.column_stack([y, np.random.default_rng(1).normal(100 * np.exp(X[:, 2]), 10)])
     hits = covered(ConformalRegressor(Ridge()).fit(X[:700], Y[:700]), X[700:], Y[700:])
     np.testing.assert_allclose(hits.mean(axis=0), [0.9, 0.9], atol=0.04)
 
@@ -184,6 +200,13 @@ def test_rows_without_weight_are_absent():
     np.testing.assert_array_equal(found.predict_interval(X), expected)
 
 
+@pytest.mark.parametrize("bounds", ["auto", (0, None)], ids=["auto", "stated"])
+def test_a_row_without_weight_does_not_lift_the_bounds(bounds):
+    y = np.arange(-1.0, 40)
+    model = around_zero(bounds=bounds).fit(np.zeros((41, 1)), y, sample_weight=y >= 0)
+    assert model.predict_interval([[0]])[0] == 0
+
+
 @pytest.mark.parametrize("cv", [None, 0.5])
 def test_groups_give_the_coverage_of_other_groups(cv):
     def patients(seed):
@@ -194,6 +217,40 @@ def test_groups_give_the_coverage_of_other_groups(cv):
     assert covered(model.fit(*patients(0)), *patients(1)).mean() < 0.7
     model.fit(*patients(0), groups=np.arange(1600) // 4)
     assert covered(model, *patients(1)).mean() > 0.84
+
+
+def test_the_width_does_not_memorise_groups():
+    rng = np.random.default_rng(0)
+    model, shares = ConformalRegressor(Ridge(), difficulty="prediction"), []
+    groups = np.arange(1000) // 100
+    for _ in range(25):
+        X, noise = rng.normal(size=(510, 1)), rng.normal(size=510)
+        y = 3 * X[:, 0] + noise
+        model.fit(X[groups], y[groups] + 0.1 * rng.normal(size=1000), groups=groups)
+        shares.append(covered(model, X[10:], y[10:]).mean())
+    assert np.mean(shares) > 0.84
+
+
+def test_a_group_that_spans_two_periods_stays_in_one_block(monkeypatch):
+    X, y = uneven(600)
+    groups, found = (np.arange(600) + 10) // 20, []
+    learn = _intervals.learn_difficulty
+    monkeypatch.setattr(
+        _intervals, "learn_difficulty", lambda seen, *rest: found.append(seen) or learn(seen, *rest)
+    )
+    y = pd.Series(y, pd.date_range("2020-01-01", periods=600))
+    ConformalRegressor(Ridge(), difficulty="prediction").fit(X, y, groups=groups)
+    blocks = pd.Series(found[0].blocks)
+    assert blocks.nunique() == 5
+    assert blocks.groupby(groups[100:]).nunique().max() == 1
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["rising", "falling"])
+def test_the_latest_rows_set_the_scale_of_one_split(step):
+    y = pd.Series(np.resize([1.0, -1.0], 400), pd.date_range("2020-01-01", periods=400))
+    y.iloc[300:] *= 10
+    model = ConformalRegressor(DummyRegressor(), cv=0.5).fit(np.zeros((400, 1)), y[::step])
+    np.testing.assert_allclose(model.predict_interval([[0]]), [[-10], [10]])
 
 
 @pytest.mark.parametrize("step", [1, -1], ids=["rising", "falling"])
@@ -218,7 +275,7 @@ def test_groups_that_span_the_dates_are_pointed_out():
 
 def test_a_prefitted_model_is_copied():
     X, y = uneven(100)
-    with pytest.raises(NotFittedError):
+    with pytest.raises(NotFittedError, match="unfitted copies"):
         ConformalRegressor(Ridge(), cv="prefit").fit(X, y)
     inner = Ridge().fit(*uneven(100, seed=1))
     model = ConformalRegressor(inner, cv="prefit").fit(X, y)

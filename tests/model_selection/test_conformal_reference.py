@@ -6,7 +6,7 @@ import pytest
 
 from brisklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from brisklearn.linear_model import Ridge
-from brisklearn.model_selection import ConformalRegressor, KFold
+from brisklearn.model_selection import ConformalRegressor, KFold, _conformal
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import TableEncoder
 from reference_data import reference_file
@@ -32,12 +32,21 @@ def fifths(hits, predicted):
 @pytest.mark.filterwarnings("ignore::brisklearn.exceptions.DataWarning")
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("table", TABLES)
-def test_every_fifth_is_covered_at_no_greater_width(table, model):
+def test_every_fifth_is_covered_at_no_greater_width(table, model, monkeypatch):
     name, target, options = TABLES[table]
     X = pd.read_csv(reference_file(name), **options)
     y = X.pop(target).to_numpy()
     predicted, adaptive, constant = np.empty(len(y)), *np.empty((2, 2, len(y)))
+    # Both widths rest on the same six fits, so those are made once.
+    held, hold_out = [], _conformal.held_out_answers
+
+    def once(*arguments):
+        held[:] = held or [hold_out(*arguments)]
+        return held[0]
+
+    monkeypatch.setattr(_conformal, "held_out_answers", once)
     for train, test in KFold(5, shuffle=True, random_state=0).split(X):
+        held.clear()
         for bounds, difficulty in ((adaptive, "features"), (constant, None)):
             fitted = ConformalRegressor(MODELS[model], difficulty=difficulty)
             fitted.fit(X.iloc[train], y[train])

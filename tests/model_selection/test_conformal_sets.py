@@ -53,6 +53,16 @@ def test_per_class_covers_the_rare_class():
         model.fit(*blobs(150)).predict_set(X)
 
 
+def test_per_class_can_single_out_a_class_that_is_never_the_likeliest():
+    rng = np.random.default_rng(0)
+    y = rng.random(4000) < 0.05
+    X = rng.normal(y)[:, None]
+    model = ConformalClassifier(LogisticRegression(), per_class=True).fit(X, y)
+    sets = model.predict_set(X, level=0.9)
+    np.testing.assert_allclose([sets[~y, 0].mean(), sets[y, 1].mean()], 0.9, atol=0.02)
+    assert model.predict_set(X, level=0.2).any(axis=1).all()
+
+
 def test_weights_count_in_the_coverage():
     inner, (X, y) = LogisticRegression().fit(*blobs(500, seed=1)), blobs(3000)
     weights = np.where(y == "rare", 10, 1)

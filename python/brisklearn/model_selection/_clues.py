@@ -46,7 +46,10 @@ class Clues(Versioned):
             return np.fromiter(map(len, map(str, texts)), np.float64)[:, None]
         if self.kind == "matrix":
             matrix: Rows = check_matrix(X, allow_nan=True, sparse=True)
-            return matrix if self.positions is None else matrix[:, self.positions]
+            if self.positions is None:
+                return matrix
+            # NumPy checks stored positions first, since SciPy crashes on one that is NaN.
+            return matrix[:, np.arange(matrix.shape[1])[self.positions]]
         table = Table(self._columns(X), self.zoned_dates)
         if table.is_short():
             coded, left = table.code_plainly(lookups_of(self.schemas))

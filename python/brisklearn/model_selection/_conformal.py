@@ -57,10 +57,16 @@ class Conformal(Wrapper):
             )
 
     def _fit_estimator(
-        self, task: Task, y: Data, ask: Question, codes: Array | None, rng: np.random.Generator
+        self,
+        task: Task,
+        y: Data,
+        weights: Array,
+        ask: Question,
+        codes: Array | None,
+        rng: np.random.Generator,
     ) -> HeldOut:
         workers = Workers(type(self).__name__, self.n_jobs, self.verbose)
-        held = held_out_answers(task, y, ask, codes, int(rng.integers(2**32)), workers)
+        held = held_out_answers(task, y, weights, ask, codes, int(rng.integers(2**32)), workers)
         self.estimator_, self.time_order_ = held.model, held.time_order
         return held
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn._input.frames import count_rows
 from brisklearn._input.groups import group_codes
 from brisklearn._meta.early_stopping import NothingToHoldOut, hold_out
 from brisklearn._meta.folds import Splits
@@ -22,7 +23,7 @@ from brisklearn._runtime.errors import listing, warn
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.requests import WEIGHTS
 from brisklearn._runtime.types import Array, Data
-from brisklearn.exceptions import DataWarning
+from brisklearn.exceptions import DataWarning, NotFittedError
 from brisklearn.metrics import get_scorer
 from brisklearn.model_selection._scoring import scorer_arguments
 from brisklearn.model_selection._trials import Task, Trial
@@ -43,8 +44,21 @@ class HeldOut:
     time_order: str | None  # where the dates stand by which the rows were split
 
 
+def row_weights(task: Task) -> Array:
+    """Those of the last step, scaled to at most 1."""
+    asked = scorer_arguments(get_scorer("r2"), task.estimator, task.metadata, weighted=True)
+    weights = asked.get(WEIGHTS, np.ones(count_rows(task.X)))
+    return np.asarray(weights / weights.max(initial=0))
+
+
 def held_out_answers(
-    task: Task, y: Data, ask: Question, codes: Array | None, seed: int, workers: Workers
+    task: Task,
+    y: Data,
+    weights: Array,
+    ask: Question,
+    codes: Array | None,
+    seed: int,
+    workers: Workers,
 ) -> HeldOut:
     """``ask(model, X)`` on the rows that ``task.cv`` holds out.
 
@@ -53,9 +67,7 @@ def held_out_answers(
     """
     n_rows = check_same_rows(X=task.X, y=task.y, groups=task.groups)
     groups = group_codes(task.groups, n_rows)
-    asked = scorer_arguments(get_scorer("r2"), task.estimator, task.metadata, weighted=True)
-    weights = asked.get(WEIGHTS, np.ones(n_rows))
-    weights = weights / weights.max() * (1 if codes is None else codes >= 0)
+    weights = weights if codes is None else weights * (codes >= 0)
     time_order, is_shuffled = None, task.cv is None or isinstance(task.cv, int)
     if isinstance(task.cv, str):
         results = [_as_fitted(task, ask, n_rows)]
@@ -68,18 +80,19 @@ def held_out_answers(
         results = task.run(job, [task.estimator], splits, workers)[0]
     tested, answers, models = zip(*results, strict=True)
     rows, is_refitted = np.concatenate(tested), len(results) > 1
+    blocks = (np.arange(n_rows) if groups is None else groups)[rows]
     if is_refitted and (time_order or (groups is None and not is_shuffled)):
-        # Whatever the splitter keeps together, such as days, stays together.
-        blocks = np.empty(n_rows, np.intp)
-        blocks[rows] = np.repeat(np.arange(len(tested)), list(map(len, tested)))
-    else:
-        blocks = np.arange(n_rows) if groups is None else groups
+        # Whatever the splitter keeps together, such as days, stays together. A row or a group
+        # that several splits test goes with the last of them.
+        last_split = np.zeros(n_rows, np.intp)
+        np.maximum.at(last_split, blocks, np.repeat(np.arange(len(tested)), list(map(len, tested))))
+        blocks = last_split[blocks]
     shares = weights[rows] / np.bincount(rows)[rows]
     if not (counts := shares > 0).any():
         raise ValueError("No held-out row has a label and a sample_weight above zero.")
     rows, model = rows[counts], task.fit(task.estimator) if is_refitted else models[0]
     said = np.concatenate(answers)[counts]
-    return HeldOut(model, rows, said, shares[counts], blocks[rows], is_refitted, time_order)
+    return HeldOut(model, rows, said, shares[counts], blocks[counts], is_refitted, time_order)
 
 
 def _on_split(ask: Question, keeps_model: bool, trial: Trial) -> tuple[Array, Array, Any]:
@@ -93,7 +106,14 @@ def _on_split(ask: Question, keeps_model: bool, trial: Trial) -> tuple[Array, Ar
 def _as_fitted(task: Task, ask: Question, n_rows: int) -> tuple[Array, Array, Any]:
     if unused := {name for name, value in task.params.items() if value is not None} - {WEIGHTS}:
         raise ValueError(f"With cv='prefit' nothing is fitted to take {listing(unused)}.")
-    check_fitted(task.estimator)
+    try:
+        check_fitted(task.estimator)
+    except NotFittedError as error:
+        error.add_note(
+            "cv='prefit' needs a fitted estimator, and searches, cross-validation and wrappers "
+            "make unfitted copies. Inside those, hold out a share instead, such as cv=0.25."
+        )
+        raise
     # A copy, since a later fit of the original would have other errors.
     model = copy.deepcopy(task.estimator)
     return np.arange(n_rows), ask(model, task.X), model
@@ -130,7 +150,7 @@ def _splits(
 
 
 def _latest(first_split: Split, share: float, n_rows: int) -> Split:
-    """The split that holds out the latest rows, be they at the bottom or at the top."""
+    """The split that holds out the latest rows, oldest first, from the bottom or the top."""
     rows = np.arange(n_rows) if first_split[0][0] == 0 else np.arange(n_rows)[::-1]
     cut = max(1, n_rows - math.ceil(share * n_rows))
-    return np.sort(rows[:cut]), np.sort(rows[cut:])
+    return np.sort(rows[:cut]), rows[cut:]

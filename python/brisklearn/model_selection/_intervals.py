@@ -25,12 +25,10 @@ from brisklearn.model_selection._difficulty import (
     learn_difficulty,
     scores_of,
 )
-from brisklearn.model_selection._held_out import HeldOut
+from brisklearn.model_selection._held_out import HeldOut, row_weights
 from brisklearn.model_selection._ranks import ScoreRanks
 from brisklearn.model_selection._trials import Task
 
-# So many held-out rows, enough for level=0.99, are never spent on learning the difficulty.
-_ROWS_KEPT_FOR_RANKS = 100
 # Targets that tie with a bound, as whole numbers do, must not fall out of it by rounding.
 _OUTWARDS = 1 + 2.0**-40
 
@@ -95,10 +93,10 @@ class ConformalRegressor(RegressorMixin, Conformal):
         if (n_rows := count_rows(task.X)) == 0:
             raise ValueError("X is empty; it needs rows to train on and to hold out.")
         task.y = check_targets(task.y, n_rows, two_d=True)
-        targets = task.y.reshape(len(task.y), -1)
-        self._bounds = self._bounds_of(targets)
+        targets, weights = task.y.reshape(n_rows, -1), row_weights(task)
+        self._bounds = self._bounds_of(targets[weights > 0])
         rng = np.random.default_rng(draw_seed(self.random_state))
-        held = self._fit_estimator(task, y, _predictions, None, rng)
+        held = self._fit_estimator(task, y, weights, _predictions, None, rng)
         if held.answers.shape[1] != targets.shape[1]:
             raise ValueError(
                 f"y has {targets.shape[1]} target(s), but the estimator predicts "
@@ -173,11 +171,12 @@ class ConformalRegressor(RegressorMixin, Conformal):
 
 def _halves(held: HeldOut, rng: np.random.Generator) -> tuple[Array, Array]:
     """The entries that teach the difficulty and those that are ranked, in whole blocks."""
-    blocks = np.unique(held.blocks, return_inverse=True)[1]
-    sizes, n_rows = np.bincount(blocks), len(blocks)
-    # Neighbours in time err alike, so they stay together too.
-    order = np.arange(len(sizes)) if held.time_order else rng.permutation(len(sizes))
-    is_spare = np.cumsum(sizes[order]) <= min(n_rows // 2, n_rows - _ROWS_KEPT_FOR_RANKS)
+    _, starts, blocks, sizes = np.unique(
+        held.blocks, return_index=True, return_inverse=True, return_counts=True
+    )
+    # Neighbours in time err alike, so they stay together too. The latest are ranked.
+    order = np.argsort(starts) if held.time_order else rng.permutation(len(sizes))
+    is_spare = np.cumsum(sizes[order]) <= len(blocks) // 2
     is_learnt = np.isin(blocks, order[is_spare])
     is_learnt &= np.count_nonzero(is_learnt) >= FEWEST_ROWS
     return np.flatnonzero(is_learnt), np.flatnonzero(~is_learnt)

@@ -17,6 +17,7 @@ from brisklearn._runtime.valid import ProperShare, check_value
 from brisklearn.base import ClassifierMixin
 from brisklearn.metrics import get_scorer
 from brisklearn.model_selection._conformal import Conformal
+from brisklearn.model_selection._held_out import row_weights
 from brisklearn.model_selection._predictions import read_labels
 from brisklearn.model_selection._ranks import ScoreRanks
 from brisklearn.model_selection._trials import Task
@@ -86,7 +87,8 @@ class ConformalClassifier(ClassifierMixin, Conformal):
         task = Task(self.estimator, X, y, groups, params, self.cv)
         task.y, classes, codes = read_labels(self.estimator, task.y)
         rng = np.random.default_rng(draw_seed(self.random_state))
-        held = self._fit_estimator(task, y, functools.partial(_doubts_of, classes), codes, rng)
+        ask = functools.partial(_doubts_of, classes)
+        held = self._fit_estimator(task, y, row_weights(task), ask, codes, rng)
         known, codes = np.asarray(held.model.classes_).tolist(), codes[held.rows]
         code_of = {label: code for code, label in enumerate(classes.tolist())}
         if unknown := [label for label in classes[np.unique(codes)].tolist() if label not in known]:
@@ -106,13 +108,14 @@ class ConformalClassifier(ClassifierMixin, Conformal):
     def predict_set(self, X: Data, *, level: float = 0.95) -> Array:
         """Whether each of ``classes_`` is in each row's set, of shape (n_samples, n_classes).
 
-        A share ``level`` or more of the sets hold the true label. All hold the likeliest one.
+        A share ``level`` or more of the sets hold the true label. None is empty.
         """
         model, level = self._inner, check_value("level", level, ProperShare)
         limits = self._limits(level)
         doubts = _doubts(model, self._handed_on(X))
         is_in_set: Array = doubts <= limits
-        is_in_set[np.arange(len(doubts)), doubts.argmin(axis=1)] = True
+        empty = np.flatnonzero(~is_in_set.any(axis=1))
+        is_in_set[empty, doubts[empty].argmin(axis=1)] = True
         return is_in_set
 
     def _limits(self, level: float) -> Array:
