@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.mixture import GaussianMixture
+from sklearn.mixture import BayesianGaussianMixture
 
 from accelerate.comparing import falling_back, natively
 
@@ -75,7 +75,7 @@ def test_too_few_distinct_rows_warn_in_the_same_words():
 
 
 def test_a_mixture_starts_from_the_same_clusters():
-    plain = GaussianMixture(3, random_state=0).fit(X)
+    plain = BayesianGaussianMixture(n_components=3, random_state=0).fit(X)
     with natively("KMeans.fit", force=False):
         assert_allclose(clone(plain).fit(X).means_, plain.means_)
 

@@ -15,6 +15,7 @@ from brisklearn import (
     decomposition,
     ensemble,
     impute,
+    inspection,
     linear_model,
     manifold,
     metrics,
@@ -132,6 +133,12 @@ def predict_with_many_trees(model, X, y):
     large.predict(X)
 
 
+def explain_with_many_trees(model, X, y):
+    large = copy.copy(model)
+    large.estimators_ = model.estimators_ * 5000
+    inspection.shap_values(large, X)
+
+
 def fit_many_classes(model, X, y):
     model.fit(X, np.arange(len(X)) % 5000)
 
@@ -158,6 +165,7 @@ LONG_CALLS = {
     "forest prediction": LongCall(
         "RandomForestClassifier", (1_000_000, 16), predict_with_many_trees
     ),
+    "SHAP values": LongCall("RandomForestClassifier", (200_000, 16), explain_with_many_trees),
     "network epoch": LongCall(
         "MLPClassifier", (600_000, 24), fit, lambda X: {"hidden_layer_sizes": (1500, 1500)}
     ),
@@ -190,7 +198,9 @@ LONG_CALLS = {
         "KMeans", (200_000, 200), lambda model, X, y: cluster.AgglomerativeClustering().fit(X)
     ),
     "linear machines": LongCall("LinearSVC", (200_000, 30), fit_many_classes),
-    "isolation": LongCall("IsolationForest", (1_000_000, 10), predict_with_many_trees),
+    "isolation": LongCall(
+        "IsolationForest", (3_000_000, 10), fit, lambda X: {"n_estimators": 12, "max_samples": 1.0}
+    ),
     "mixture": LongCall(
         "GaussianMixture",
         (400_000, 16),

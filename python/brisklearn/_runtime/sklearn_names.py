@@ -1,19 +1,18 @@
 """The public names and modules that scikit-learn has and we lack, in each module that both have."""
 
 ONLY_THEIRS = {
-    "sklearn": """calibration callback config_context covariance cross_decomposition
-        discriminant_analysis experimental feature_selection frozen get_config isotonic
-        kernel_approximation kernel_ridge multiclass multioutput random_projection set_config
-        show_versions utils""",
+    "sklearn": """callback config_context covariance cross_decomposition discriminant_analysis
+        experimental feature_selection frozen get_config isotonic kernel_approximation kernel_ridge
+        multiclass multioutput random_projection set_config show_versions utils""",
     "sklearn.base": """BiclusterMixin ClassNamePrefixFeaturesOutMixin DensityMixin
         MetaEstimatorMixin MultiOutputMixin OneToOneFeatureMixin is_clusterer
         is_outlier_detector""",
+    "sklearn.calibration": "CalibrationDisplay",
     "sklearn.cluster": """AffinityPropagation Birch BisectingKMeans FeatureAgglomeration MeanShift
         OPTICS SpectralBiclustering SpectralClustering SpectralCoclustering affinity_propagation
         cluster_optics_dbscan cluster_optics_xi compute_optics_graph dbscan estimate_bandwidth
         get_bin_seeds k_means kmeans_plusplus linkage_tree mean_shift spectral_clustering
         ward_tree""",
-    "sklearn.compose": "TransformedTargetRegressor",
     "sklearn.datasets": """clear_data_home dump_svmlight_file fetch_20newsgroups
         fetch_20newsgroups_vectorized fetch_california_housing fetch_covtype fetch_file
         fetch_kddcup99 fetch_lfw_pairs fetch_lfw_people fetch_olivetti_faces fetch_openml fetch_rcv1
@@ -39,7 +38,7 @@ ONLY_THEIRS = {
         GenericKernelMixin Hyperparameter KernelOperator NormalizedKernelMixin PairwiseKernel
         RationalQuadratic StationaryKernelMixin""",
     "sklearn.impute": "IterativeImputer MissingIndicator",
-    "sklearn.inspection": "DecisionBoundaryDisplay PartialDependenceDisplay partial_dependence",
+    "sklearn.inspection": "DecisionBoundaryDisplay PartialDependenceDisplay",
     "sklearn.linear_model": """ARDRegression BayesianRidge ElasticNetCV GammaRegressor
         HuberRegressor Lars LarsCV LassoLars LassoLarsCV LassoLarsIC MultiTaskElasticNet
         MultiTaskElasticNetCV MultiTaskLasso MultiTaskLassoCV OrthogonalMatchingPursuit

@@ -56,7 +56,7 @@ def _schema_of(column: Column) -> Schema:
             warn(
                 DataWarning,
                 f"{column.title} has {len(counts):,} distinct values in {counts.sum():,} rows. "
-                "Trees will memorise the rows by it, and learn little else. Leave it out if it is "
+                "Trees can only memorise the rows by it. Leave it out if it is "
                 "an identifier or free text; give it a categorical type if categories are meant.",
             )
     return learn_schema(column)

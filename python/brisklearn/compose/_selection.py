@@ -165,8 +165,11 @@ def find_columns(key: Any, names: list[str] | None, n_columns: int, owner: str) 
 
 def take_columns(X: Any, positions: int | list[int], layout: Layout | None) -> Output:
     """Columns in a container that any transformer reads; for a bare position, in one dimension."""
+    if is_sparse(X):
+        # NumPy checks stored positions first, since SciPy crashes on one that is NaN.
+        return X.tocsr()[:, np.atleast_1d(np.arange(X.shape[1])[positions])]
     if type(X) is not Frame:
-        return X.tocsr()[:, np.atleast_1d(positions)] if is_sparse(X) else X.take(positions, 1)
+        return X.take(positions, 1)
     if not isinstance(positions, int):
         return for_others(X.take(positions), layout)
     table = for_others(X.take([positions]), layout)
