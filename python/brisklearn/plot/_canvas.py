@@ -40,6 +40,12 @@ def literal(value: object) -> str:
     return str(value).replace("$", r"\$")
 
 
+def shortened(name: object, most: int = 40) -> str:
+    """On one line, and cut in the middle, since long names tend to differ at their ends."""
+    text, half = " ".join(str(name).split()), most // 2
+    return text if len(text) <= most else f"{text[:half]}…{text[1 - half :]}"
+
+
 def legend_label(value: object) -> str:
     """``literal``, kept in the legend even if it starts with an underscore or is empty."""
     text = literal(value)
@@ -53,6 +59,15 @@ def label_ticks(axis: Any, labels: Iterable[object], most: int = 30) -> None:
     slanted = axis.axis_name == "x" and max(map(len, names)) * len(names[::step]) > 45
     style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     axis.set_ticks(range(0, len(names), step), names[::step], **style)
+
+
+def short_ticks(ax: Axes) -> None:
+    """Few numbers along the bottom, with 50k for 50,000, so that they fit narrow axes."""
+    low, high = ax.get_xlim()
+    ax.locator_params(axis="x", nbins=5, steps=[1, 2, 2.5, 5, 10])
+    # Values that differ only in their last digits need matplotlib's offset.
+    if max(1e4, 0.01 * abs(high)) <= high - low < 1e9:
+        ax.xaxis.set_major_formatter(matplotlib_module("ticker").EngFormatter(sep=""))
 
 
 def whole_ticks(axis: Any, **options: Any) -> None:

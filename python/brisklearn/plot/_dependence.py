@@ -19,7 +19,7 @@ from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Count, checked
 from brisklearn.base import is_classifier
 from brisklearn.plot import _canvas
-from brisklearn.plot._canvas import Axes
+from brisklearn.plot._canvas import Axes, shortened
 from brisklearn.plot._dependence_marks import (
     Grid,
     draw_categories,
@@ -27,7 +27,6 @@ from brisklearn.plot._dependence_marks import (
     draw_pair,
     mark_deciles,
 )
-from brisklearn.plot._importance import shortened
 
 _MOST_CURVES, _MOST_CATEGORIES = 60, 30
 _PAIR_RESOLUTION = 20

@@ -10,8 +10,7 @@ import numpy as np
 from brisklearn._input.gaps import are_missing
 from brisklearn._runtime.types import Array
 from brisklearn.plot import _canvas
-from brisklearn.plot._canvas import Axes
-from brisklearn.plot._importance import shortened
+from brisklearn.plot._canvas import Axes, shortened
 
 _MOST_NAMED, _MOST_MARKED, _MOST_ROWS = 10, 20, 40
 _FAINT: dict[str, Any] = {"linewidth": 0.6, "alpha": 0.35, "zorder": 1}
@@ -154,7 +153,7 @@ def draw_categories(
             ax.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
     _canvas.label_ticks(ax.yaxis, labels, _MOST_ROWS)
     ax.grid(axis="y", color="0.92")
-    ax.locator_params(axis="x", nbins=6)
+    _canvas.short_ticks(ax)
     ax.set(xlabel=measure, ylabel=grid.title, ylim=(len(order) - 0.4, -0.6), axisbelow=True)
     return ax
 

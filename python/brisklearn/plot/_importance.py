@@ -14,7 +14,7 @@ from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Count, Values, checked
 from brisklearn.inspection import permutation_importance
 from brisklearn.plot import _canvas
-from brisklearn.plot._canvas import Axes
+from brisklearn.plot._canvas import Axes, shortened
 
 _MOST_STACKED = 10
 
@@ -86,18 +86,10 @@ def importance(
         ax.axvline(0, color="0.3", linewidth=0.8)
     ax.set_yticks(places, [_canvas.literal(label) for label in labels])
     ax.set(xlabel=bars.measure, ylim=(len(shown) - 0.4, -0.6))
-    ax.locator_params(axis="x", nbins=6)
+    _canvas.short_ticks(ax)
     if len(shown) < len(totals):
         ax.set_title(f"The top {len(shown)} of {len(totals):,} features", fontsize="medium")
     return ax
-
-
-def shortened(name: object, most: int = 40) -> str:
-    """Cut in the middle, since names that share a start often differ at their end."""
-    text, half = str(name), most // 2
-    if len(text) <= most:
-        return text
-    return f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[1 - half :]}"
 
 
 def _of_model(model: Any, X: Data, y: Data) -> _Bars:
@@ -178,6 +170,7 @@ def _of_contributions(values: Any, result: Any) -> _Bars:
             f"got {values.shape}."
         )
     units = getattr(result, "units", None)
+    units = "units of the target" if units == "target" else units
     units = f"\n({_canvas.literal(shortened(units, 64))})" if units else ""
     bars = _Bars(np.abs(values).mean(axis=0), names, f"Mean absolute SHAP value{units}")
     if values.ndim == 2 or values.shape[2] == 1:

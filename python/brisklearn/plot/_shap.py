@@ -18,6 +18,8 @@ from brisklearn.plot._canvas import (
     literal,
     matplotlib_module,
     room_for,
+    short_ticks,
+    shortened,
 )
 
 _LOW, _MIDDLE, _HIGH = "#1f6fd0", "#9a55b5", "#e5383b"
@@ -26,6 +28,8 @@ _LONGEST_NAME, _LONGEST_VALUE = 44, 22
 # More dots would only hide each other.
 _MOST_DOTS = 2000
 _N_BINS = 100
+# A category of fewer rows does not account for a line's shape, and its mean is mostly chance.
+_LEAST_NAMED_SHARE = 0.01
 
 
 class _Shown(NamedTuple):
@@ -42,8 +46,8 @@ def beeswarm(
 ) -> Axes:
     """The SHAP values of many rows: a line for each feature, and on it a dot for each row.
 
-    Features are sorted by their mean absolute value. Numbers are coloured by rank. Of categories,
-    the two that lower and raise the output most are named.
+    Features are sorted by their mean absolute value. Numbers are coloured by rank. Of the common
+    categories, the two that lower and raise the output most are named.
 
     Parameters
     ----------
@@ -59,7 +63,7 @@ def beeswarm(
     shown = _shown(result, slice(None), output)
     order = np.argsort(-np.abs(shown.values).mean(axis=0), kind="stable")
     top, rest = order[:max_features], order[max_features:]
-    names = [_short(result.feature_names[j], _LONGEST_NAME) for j in top] + _name_of_rest(rest)
+    names = [shortened(result.feature_names[j], _LONGEST_NAME) for j in top] + _name_of_rest(rest)
     ax = axes_or_new(ax, figsize=(6.8 + room_for(names), 1.8 + 0.42 * max(len(names), 2)))
     colours = matplotlib_module("colors").LinearSegmentedColormap.from_list(
         "feature value", [_LOW, _MIDDLE, _HIGH]
@@ -72,8 +76,11 @@ def beeswarm(
     if len(rest):
         _draw_dots(ax, len(top), shown.values[:, rest].sum(axis=1), _rgba(_OTHERS))
     ax.axvline(0, **REFERENCE_LINE)
-    _label_lines(ax, names)
-    ax.set_xlabel(f"SHAP value: change in the {shown.subject}")
+    _widen_for_texts(ax)
+    # The legend gets a band inside the axes, as the place above them is the title's.
+    _label_lines(ax, names, headroom=0.3 + 0.05 * len(names))
+    gap = "\n" if len(shown.subject) > _LONGEST_VALUE else " "
+    ax.set_xlabel(f"SHAP value: change in the{gap}{shown.subject}")
     _explain_colours(ax, kinds, colours)
     return ax
 
@@ -112,30 +119,32 @@ def waterfall(
     top, rest = order[:n_named], order[n_named:]
     rest = rest if values[rest].any() else rest[:0]
     names = [
-        f"{_short(result.feature_names[j], _LONGEST_NAME)} = {text}"
+        f"{shortened(result.feature_names[j], _LONGEST_NAME)} = {text}"
         for j, text in zip(top, _texts(cells[top]), strict=True)
     ] + _name_of_rest(rest)
     steps = np.append(values[top], [values[rest].sum()] if len(rest) else [])
     ends = base + np.cumsum(steps[::-1])[::-1]
-    starts, lines = ends - steps, np.arange(len(steps))
+    starts, lines = ends - steps, np.arange(1, len(steps) + 1)
 
-    ax = axes_or_new(ax, figsize=(6.2 + room_for(names), 1.7 + 0.36 * len(names)))
+    ax = axes_or_new(ax, figsize=(6.2 + room_for(names), 1.9 + 0.36 * len(names)))
     ax.use_sticky_edges = False
     ax.barh(lines, steps, 0.66, starts, color=np.where(steps > 0, _HIGH, _LOW).tolist(), zorder=2)
-    ax.vlines(ends[1:], lines[1:], lines[:-1], color="0.5", linewidth=0.8, zorder=1)
+    # The first line is the prediction's and the last the base value's.
+    joints, above = np.append(ends, base), np.arange(len(steps) + 1)
+    ax.vlines(joints, above, above + 1, color="0.5", linewidth=0.8, zorder=1)
+    ax.plot([ends[0], base], [0, len(steps) + 1], "o", color="black", markersize=5)
     size = float(np.abs(steps).max())
     for line, step, right in zip(lines.tolist(), steps, np.maximum(starts, ends), strict=True):
         text = _number(step, size, "+")
         _write(ax, text, right, line, 1, color=_HIGH if step > 0 else _LOW, fontsize="small")
-    ax.axvline(base, **REFERENCE_LINE)
-    ax.vlines(ends[0], -0.6, 0, color="black", linewidth=1)
-    low, high = min(base, ends.min()), max(base, ends.max())
+    low, high = joints.min(), joints.max()
     span = (high - low) or abs(base) or 1
     ax.set_xlim(low - 0.04 * span, high + 0.18 * span)
-    _label_lines(ax, names)
-    ax.locator_params(axis="x", nbins=6)
+    first, last = f"Prediction: {_number(ends[0], size)}", f"Base value: {_number(base, size)}"
+    _label_lines(ax, [first, *names, last])
+    for label in ax.get_yticklabels()[:: len(names) + 1]:
+        label.set_fontweight("bold")
     ax.set_xlabel(shown.subject[:1].upper() + shown.subject[1:])
-    ax.set_title(f"From the base value {_number(base, size)} to {_number(ends[0], size)}")
     return ax
 
 
@@ -164,19 +173,13 @@ def _shown(result: Any, rows: slice, output: Any) -> _Shown:
     if (chosen != chosen[0]).any():
         subject += " of each row's predicted class"
     elif names is not None:
-        subject += f" of class {literal(_short(names[chosen[0]], _LONGEST_NAME))}"
+        subject += f" of class {literal(shortened(names[chosen[0]], _LONGEST_NAME))}"
     elif len(choices) > 1:
         subject += f" for output {chosen[0]}"
     if result.method != "exact":
         subject += f" ({result.method})"
     each = np.arange(len(values))
     return _Shown(values[each, :, chosen], base[each, chosen], subject)
-
-
-def _short(value: object, most: int) -> str:
-    """Long names tend to differ at their ends, so the middle goes."""
-    text, half = " ".join(str(value).split()), most // 2
-    return text if len(text) <= most else f"{text[:half]}…{text[1 - half :]}"
 
 
 def _name_of_rest(rest: Array) -> list[str]:
@@ -193,18 +196,19 @@ def _number(value: float, size: float, sign: str = "-") -> str:
 def _texts(cells: Array) -> list[str]:
     def text(cell: Any) -> str:
         if isinstance(cell, float | np.floating):
-            return f"{cell:.0f}" if 1e4 <= abs(float(cell)) < 1e12 else f"{cell:.4g}"
+            return f"{cell:.0f}" if 1e3 <= abs(float(cell)) < 1e12 else f"{cell:.4g}"
         if isinstance(cell, datetime):
             return f"{cell:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
-        return _short(cell, _LONGEST_VALUE)
+        return shortened(cell, _LONGEST_VALUE)
 
     pairs = zip(cells, are_missing(cells), strict=True)
     return ["missing" if is_missing else text(cell) for cell, is_missing in pairs]
 
 
-def _label_lines(ax: Axes, names: list[str]) -> None:
+def _label_lines(ax: Axes, names: list[str], headroom: float = 0) -> None:
     ax.set_yticks(range(len(names)), list(map(literal, names)))
-    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.set_ylim(len(names) - 0.4, -0.6 - headroom)
+    short_ticks(ax)
     ax.tick_params(axis="y", length=0)
     ax.spines[["top", "right", "left"]].set_visible(False)
 
@@ -251,11 +255,27 @@ def _ranks(cells: Array) -> Array:
 def _name_extremes(ax: Axes, line: int, values: Array, known: Array, is_known: Array) -> None:
     labels, places, counts = np.unique(known.astype(str), return_inverse=True, return_counts=True)
     means = np.bincount(places, values[is_known]) / counts
+    if (is_common := counts >= _LEAST_NAMED_SHARE * len(known)).sum() > 1:
+        labels, means = labels[is_common], means[is_common]
     if means.min() < means.max():
         for index, x, side in (means.argmin(), values.min(), -1), (means.argmax(), values.max(), 1):
-            text = _short(labels[index], 16)
+            text = shortened(labels[index], _LONGEST_VALUE)
             _write(ax, text, x, line, side, color=_CATEGORY, fontsize="x-small")
-        ax.margins(x=0.2)
+
+
+def _widen_for_texts(ax: Axes) -> None:
+    """So that the names of categories stay clear of those of the features."""
+    low, high = ax.get_xlim()
+    texts: list[Any] = list(ax.texts)
+    # The layout may yet narrow the axes. A second pass makes up for what the first has squeezed.
+    width = 0.7 * ax.bbox.width * 72 / ax.figure.dpi
+    for text in texts * 2:
+        share = min(0.35, (8 + 0.55 * text.get_fontsize() * len(text.get_text())) / width)
+        if text.get_horizontalalignment() == "right":
+            low = min(low, (text.xy[0] - share * high) / (1 - share))
+        else:
+            high = max(high, (text.xy[0] - share * low) / (1 - share))
+    ax.set_xlim(low, high)
 
 
 def _draw_dots(ax: Axes, line: int, values: Array, paint: Array) -> None:
@@ -285,5 +305,6 @@ def _explain_colours(ax: Axes, kinds: set[str], colours: Any) -> None:
         for kind, label, colour in entries
         if kind in kinds
     ]
-    place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 4}
-    ax.legend(handles=handles, frameon=False, handletextpad=0.1, **place)
+    place: dict[str, Any] = {"loc": "upper center", "borderaxespad": 0, "ncols": 4}
+    gaps: dict[str, Any] = {"handlelength": 1, "handletextpad": 0.2, "columnspacing": 1}
+    ax.legend(handles=handles, fontsize="small", edgecolor="none", framealpha=1, **place, **gaps)
