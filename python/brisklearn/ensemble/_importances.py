@@ -69,7 +69,8 @@ def oob_importances(forest: "Forest", X: Data, y: Data, weights: Data, groups: D
     if n_rows != len(keys) or (records[-1] is not None and not are_same[records[-1]]):
         raise ValueError(
             f"oob_importances needs the X and y that fit was given: {n_rows:,} rows, in the same "
-            "order. For held-out rows, use inspection.permutation_importance."
+            "order. For held-out rows, or after a TargetEncoder, whose transform gives other "
+            "values than fit saw, use inspection.permutation_importance."
         )
     if weights is None and chances is not None:
         targets = replace(targets, weights=chances)

@@ -14,6 +14,9 @@ from brisklearn.inspection._shap import outputs
 from brisklearn.inspection._shap.result import Credits, require_room
 from brisklearn.inspection._shap.steps import kind_of
 
+# A kernel machine has coef_ only if its kernel is linear.
+_MACHINES = {family + task for family in ("Linear", "Nu", "") for task in ("SVC", "SVR")}
+
 
 class Line(NamedTuple):
     coef: Array  # by output and column
@@ -26,11 +29,13 @@ def line_of(model: Any) -> Line | None:
     """None unless the model's scores are ``X @ coef_.T + intercept_``."""
     kind = kind_of(model)
     is_theirs = type(model).__module__.startswith("sklearn.linear_model.")
-    is_linear = isinstance(model, LinearModel) or is_theirs or kind in ("LinearSVC", "LinearSVR")
+    is_linear = isinstance(model, LinearModel) or is_theirs or kind in _MACHINES
     if not (kind and is_linear and hasattr(model, "coef_") and hasattr(model, "intercept_")):
         return None
     coef = model.coef_.toarray() if is_sparse(model.coef_) else model.coef_
     coef = np.array(coef, np.float64, ndmin=2)
+    if kind in ("SVC", "NuSVC") and len(coef) > 1:
+        return None  # Pairs of classes vote.
     intercept = np.zeros(len(coef)) + np.ravel(model.intercept_)
     return Line(
         coef, intercept, lambda X: predict_matrix(model, X, sparse=True), _units(model, len(coef))

@@ -109,9 +109,7 @@ def trees_of(model: Any) -> Trees | None:
             return None
         total = sum_of(model._ensemble(), classes is not None, by_count=kind in _BINNED_BOOSTERS)
         # A column of very many categories is read as a mean target for each score.
-        means = vars(model).get("_category_means", {})
-        added = [column for column, table in means.items() for _ in range(table.shape[1] - 1)]
-        read, sources = model._coded, np.append(sources, added).astype(np.intp)
+        read, sources = model._coded, getattr(model, "_origins", sources)
     elif kind in _BINNED_BOOSTERS:
         total, read = _binned_sum(model), lambda X: _rows(model._preprocess_X(X, reset=False))
         if model.is_categorical_ is not None:
