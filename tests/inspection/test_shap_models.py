@@ -1,5 +1,7 @@
 """SHAP values of linear models, pipelines, the automatic models and all others."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -16,6 +18,7 @@ from brisklearn import ensemble, linear_model, preprocessing, svm, tree
 from brisklearn.cluster import KMeans
 from brisklearn.compose import make_column_transformer
 from brisklearn.decomposition import PCA
+from brisklearn.ensemble._auto.summands import typical_rows
 from brisklearn.exceptions import DataWarning, NotFittedError
 from brisklearn.feature_extraction.text import TfidfVectorizer
 from brisklearn.impute import SimpleImputer
@@ -72,9 +75,11 @@ def enumerated(model, table, background):
         (linear_model.LogisticRegression(), Y > 0, "log-odds"),
         (linear_model.LogisticRegression(), TOWNS, "softmax score"),
         (svm.LinearSVC(), Y > 0, "decision score"),
+        (svm.SVC(kernel="linear"), Y > 0, "decision score"),
+        (svm.SVR(kernel="linear"), Y, "target"),
         (their_linear.HuberRegressor(), Y, "target"),
     ],
-    ids=["ridge", "two targets", "two classes", "six classes", "svc", "theirs"],
+    ids=["ridge", "two targets", "two classes", "six classes", "svc", "kernel", "svr", "theirs"],
 )
 def test_linear_values_equal_an_enumeration(model, y, units):
     score = getattr(model.fit(X, y), "decision_function", model.predict)
@@ -187,6 +192,8 @@ def test_other_models_are_sampled_and_say_so():
     np.testing.assert_allclose(alone.values, found.values[3:4], atol=1e-12)
     with pytest.raises(ValueError, match="SVR is neither a sum of trees nor linear"):
         shap_values(model, X, method="exact")
+    with pytest.raises(ValueError, match="SVC is neither"):
+        shap_values(svm.SVC(kernel="linear").fit(X, TOWNS), X, method="exact")
 
 
 @pytest.mark.parametrize(
@@ -239,6 +246,24 @@ def test_the_automatic_models_explain_one_row_alone(n_classes):
     np.testing.assert_allclose(alone.values, found.values[4:5], atol=1e-4)
     against_itself = shap_values(model, table[:1], background=table[:1])
     np.testing.assert_allclose(against_itself.values, 0, atol=1e-12)
+
+
+@pytest.mark.parametrize("weights", [None, 1.0 + np.arange(60) % 3], ids=["plain", "weighted"])
+def test_an_automatic_model_stores_no_training_row(weights):
+    rows = np.random.default_rng(0).normal(size=(60, 6))
+    model = ensemble.AutoRegressor(effort=0.01, random_state=0).fit(rows, rows[:, 0], weights)
+    stored = pickle.dumps(model)
+    for kind in np.float32, np.float64:
+        assert not any(row.astype(kind).tobytes() in stored for row in rows)
+    assert np.isclose(model._typical_rows[:, None], rows).sum(axis=2).max() <= 3
+
+
+def test_the_made_up_rows_follow_from_each_column_alone():
+    rows = np.where(X > 1, np.nan, X)
+    unlinked = np.random.default_rng(0).permuted(rows, axis=0)
+    np.testing.assert_array_equal(typical_rows(rows, None, 0), typical_rows(unlinked, None, 0))
+    found = typical_rows(np.array([[np.nan], [2], [1]]), np.array([1.0, 3, 6]), 0)
+    np.testing.assert_array_equal(np.sort(found[:, 0]), [1] * 60 + [2] * 30 + [np.nan] * 10)
 
 
 def test_bad_input_is_named():

@@ -39,7 +39,7 @@ _FEW_ROWS = 64
 _LEAST_ROW_WEIGHT = 1e-13
 
 
-def _keep_no_rows(state: State) -> None:
+def _have_no_background(state: State) -> None:
     if "_members" in state:
         state["_typical_rows"] = None
 
@@ -89,11 +89,11 @@ class Automatic(BaseEstimator):
     # Each member with its view and weight, and what the blend adds to their weighted scores.
     _members: list[tuple[Member, str, float]] = field(init=False)
     _offset: Array = field(init=False)
-    # Some coded training rows, as the background of SHAP values.
+    # Coded rows that are made up, as the background of SHAP values.
     _typical_rows: Array | None = field(init=False)
 
     _traits = with_traits(allow_nan=True, text=True)
-    _upgrades = (_keep_no_rows,)
+    _upgrades = (_have_no_background,)
 
     def _read_targets(self, y: Data, n_rows: int, weights: Array | None) -> tuple[Array, int]:
         """Class codes or standardised targets, and the number of classes that have any weight."""
@@ -145,7 +145,7 @@ class Automatic(BaseEstimator):
         is_shuffled = codes is None and not direction and isinstance(self.cv, int | None)
         task = Task(targets, n_classes, weights, blocks, self.is_time_ordered_, is_shuffled)
         self._learn(matrix, task, splits, seed)
-        self._typical_rows = typical_rows(matrix, task, seed)
+        self._typical_rows = typical_rows(matrix, weights, seed)
         return self
 
     def _given_splits(self, X: Data, y: Data, groups: Data, codes: Array | None) -> list[Split]:

@@ -69,7 +69,7 @@ class AutoRegressor(RegressorMixin, Automatic):
 
     It tries gradient boosting, networks, extra trees and ridge regression on folds, and weighs them
     by their predictions for rows that they did not see. Those that earn a weight are then fitted on
-    all rows. It predicts the mean, and keeps 100 training rows for ``shap_values``.
+    all rows. It predicts the mean.
 
     Examples
     --------

@@ -7,7 +7,6 @@ import numpy as np
 
 from brisklearn._runtime.types import Array
 from brisklearn._trees.ensemble import TreeEnsemble
-from brisklearn.ensemble._auto.task import Task
 
 _N_TYPICAL_ROWS = 100
 
@@ -23,12 +22,20 @@ class Summand(NamedTuple):
     line: tuple[Array, Array] | None  # if it is linear: by score, coefficients and an intercept
 
 
-def typical_rows(matrix: Array, task: Task, seed: int) -> Array:
-    """A few rows that stand for all, spread evenly over the targets by weight."""
-    if len(matrix) <= _N_TYPICAL_ROWS and task.weights is None:
-        return matrix.copy()
-    shuffled = np.random.default_rng(seed).permutation(len(matrix))
-    order = shuffled[np.argsort(task.y[shuffled], kind="stable")]
-    masses = np.cumsum(np.ones(len(order)) if task.weights is None else task.weights[order])
-    middles = (np.arange(_N_TYPICAL_ROWS) + 0.5) / _N_TYPICAL_ROWS * masses[-1]
-    return np.asarray(matrix[order[masses.searchsorted(middles)]])
+def typical_rows(matrix: Array, weights: Array | None, seed: int) -> Array:
+    """Made-up rows: each column's quantiles by weight, in a random order of its own.
+
+    Model files are shared, so these must not tell which values were found together in a row.
+    """
+    middles = (np.arange(_N_TYPICAL_ROWS) + 0.5) / _N_TYPICAL_ROWS
+    quantiles = np.column_stack([_quantiles(column, weights, middles) for column in matrix.T])
+    return np.random.default_rng(seed).permuted(quantiles, axis=0)
+
+
+def _quantiles(column: Array, weights: Array | None, levels: Array) -> Array:
+    """Missing values sort last, and so keep their share."""
+    if weights is None:
+        return np.asarray(np.sort(column)[(levels * len(column)).astype(np.intp)])
+    order = np.argsort(column, kind="stable")
+    masses = np.cumsum(weights[order])
+    return np.asarray(column[order[masses.searchsorted(levels * masses[-1], "right")]])

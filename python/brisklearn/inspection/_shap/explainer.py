@@ -124,6 +124,8 @@ class Explainer:
         model, (given, described) = self.model, self._given_background()
         if given is None and model._typical_rows is None:
             given, described = self._background(self.max_background)
+        elif given is None:
+            described = "the model's summary of the training rows"
         base, summands = model._summands(self.rows, given, self.threads)
         values, method = np.zeros((self.task.data.shape[0], self.n_players, len(base))), "exact"
         progress = part_of(self.progress, len(summands))
