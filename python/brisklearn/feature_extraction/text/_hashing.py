@@ -13,7 +13,11 @@ from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Data, Output
 from brisklearn._runtime.valid import Range
+from brisklearn.exceptions import UnsupportedParameterError
 from brisklearn.feature_extraction.text._analysis import Norm, Vectorizer
+
+# Each n-gram is hashed whole, so the time for a word grows with the square of this.
+_LONGEST_GRAM = 100
 
 
 class HashingVectorizer(Vectorizer):
@@ -62,7 +66,13 @@ class HashingVectorizer(Vectorizer):
 
     def transform(self, X: Data) -> Output:
         """A sparse matrix of shape (n_documents, n_features), from any iterable of texts."""
-        documents = self._native(self._reader).read(check_documents(X), takes_bytes=True)
+        reader = self._native(self._reader)
+        if self.ngram_range[1] > _LONGEST_GRAM:
+            raise UnsupportedParameterError(
+                f"HashingVectorizer takes n-grams of up to {_LONGEST_GRAM} words or characters, "
+                f"got ngram_range={self.ngram_range}. Shorten them, or use CountVectorizer."
+            )
+        documents = reader.read(check_documents(X), takes_bytes=True)
         if documents.has_other_objects:
             raise TypeError("Only strings and bytes can be hashed; have the analyzer return those.")
         columns = _core.HashedColumns(self.n_features, bool(self.alternate_sign))
