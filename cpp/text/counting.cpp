@@ -17,7 +17,7 @@ struct alignas(64) Counts::Counter {
 
   std::span<Entry> count(std::span<const Document> documents, const Columns& columns,
                          Index* lengths) {
-    const int column_bits = bits_of(columns.size - 1);
+    const int column_bits = bits_of(std::max<Index>(columns.size - 1, 0));
     found.size = entries.size = 0;
     for (std::uint64_t row = 0; row < documents.size(); ++row) {
       cutter.cut(documents[row]);
