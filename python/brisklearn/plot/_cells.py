@@ -43,11 +43,8 @@ def _number(value: float, shares: bool) -> str:
 
 def _shortened(names: list[Any]) -> list[str]:
     """Without the middle of long ones, unless that is what tells them apart."""
-    whole, half = [" ".join(str(name).split()) for name in names], _LONGEST_NAME // 2
-    short = [
-        name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
-        for name in whole
-    ]
+    whole = [" ".join(str(name).split()) for name in names]
+    short = [_canvas.shortened(name, _LONGEST_NAME) for name in whole]
     counts = Counter(short)
     return [each if counts[each] == 1 else name for each, name in zip(short, whole, strict=True)]
 
