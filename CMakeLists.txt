@@ -13,6 +13,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
 find_package(OpenMP REQUIRED)
+find_package(Threads REQUIRED)
 include_directories(cpp)
 # A multiply and an add are fused only where the source says so: exact distances depend on it.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
@@ -24,11 +25,13 @@ add_library(algorithms STATIC
   cpp/loss/links.cpp
   cpp/loss/losses.cpp
   cpp/runtime/buffer.cpp
+  cpp/runtime/crew.cpp
+  cpp/runtime/forecast.cpp
   cpp/runtime/job.cpp
   cpp/runtime/sparse.cpp
   cpp/simd/dispatch.cpp
 )
-target_link_libraries(algorithms PUBLIC OpenMP::OpenMP_CXX)
+target_link_libraries(algorithms PUBLIC OpenMP::OpenMP_CXX Threads::Threads)
 # GCC turns a choice between two floats into vector code only if comparing them may not trap.
 set_source_files_properties(cpp/table/scaling.cpp cpp/table/steps.cpp cpp/table/summary.cpp
   PROPERTIES COMPILE_OPTIONS -fno-trapping-math)

@@ -24,7 +24,7 @@ def pytest_xdist_auto_num_workers(config):
 
 
 def pytest_xdist_setupnodes():
-    """Workers share the cores. Our loops keep their threads, but none may spin while it is idle."""
+    """Workers share the cores, so the oracles' threads may not spin while they are idle."""
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

@@ -40,10 +40,7 @@ double boosting_loss(const Array<double>& y, const Weights& weights, const Array
   const Objective objective = objective_of(rules, y, weights, scores);
   const double* lines = scores.data();
   double loss = 0;
-  run_job(threads, [&](Job& job) {
-    Crew crew(job);
-    loss = objective.loss_of(crew, lines);
-  });
+  run_job(threads, [&](Job& job) { loss = objective.loss_of(job, lines); });
   return loss;
 }
 
@@ -115,22 +112,20 @@ class Boosting {
     tracks_loss_ = settings.tracks_loss;
     run_job(threads, [&](Job& job) {
       booster_.emplace(job, *bins_, objective, settings, training_.scores);
-      Crew crew(job);
-      find_losses(crew);
+      find_losses(job);
     });
   }
 
   void add_round(double rate, std::uint64_t seed, Index round) {
-    run_job(threads_, [&](Job& job) {
-      Crew::run(job, booster_->crew_size(), [&](Crew& crew) {
-        const auto trees = booster_->add_round(crew, rate, seed, round);
-        for (Index k = 0; validation_ && k < std::ssize(trees); ++k) {
-          const Rows& rows = *validation_rows_;
-          add_leaf_values(crew, trees[k], rows, validation_->scores + k * rows.rows);
-        }
-        find_losses(crew);
-        for (const tree::Tree& tree : trees) keep(tree);
-      });
+    run_job(booster_->threads_worth_having(), [&](Job& job) {
+      job.expect_short_loops();
+      const auto trees = booster_->add_round(job, rate, seed, round);
+      for (Index k = 0; validation_ && k < std::ssize(trees); ++k) {
+        const Rows& rows = *validation_rows_;
+        add_leaf_values(job, trees[k], rows, validation_->scores + k * rows.rows);
+      }
+      find_losses(job);
+      for (const tree::Tree& tree : trees) keep(tree);
     });
   }
 
@@ -165,9 +160,9 @@ class Boosting {
     ends.push_back({joined.size(), std::ssize(starts), std::ssize(joined.categories)});
   }
 
-  void find_losses(Crew& crew) {
+  void find_losses(Job& job) {
     if (!validation_ || !tracks_loss_) return;
-    validation_loss_ = validation_->objective.loss_of(crew, validation_->scores);
+    validation_loss_ = validation_->objective.loss_of(job, validation_->scores);
   }
 
   std::shared_ptr<Bins> bins_;

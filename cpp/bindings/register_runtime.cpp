@@ -5,13 +5,14 @@
 
 #include "bindings/common.hpp"
 #include "bindings/rows.hpp"
+#include "runtime/forecast.hpp"
 #include "simd/dispatch.hpp"
 
 namespace brisk::bindings {
 namespace {
 
 // Once the interpreter is shutting down, Python ends a thread that asks for the GIL by unwinding
-// its stack, which aborts the process inside an OpenMP region or a destructor. This runs a step
+// its stack, which aborts the process inside a parallel loop or a destructor. This runs a step
 // that may ask for the GIL, and has such a thread sleep until the process ends instead.
 template <class Step>
 void outlasting_shutdown(const Step& step) {
@@ -108,6 +109,15 @@ std::pair<bool, double> survey_sparse(const py::object& X) {
           simd::kernels().largest_magnitude(values.data, values.is_double, matrix.entries())};
 }
 
+py::tuple forecast(const py::object& work) {
+  struct Current : Forecast {
+    Current() { current() = this; }
+    ~Current() { current() = nullptr; }
+  } found;
+  work();
+  return py::make_tuple(found.seconds_alone, found.seconds_shared, found.barriers);
+}
+
 void select_level_from_environment() {
   const py::object asked = py::module_::import("os").attr("getenv")("BRISKLEARN_SIMD", "");
   if (py::len(asked) == 0) return;
@@ -128,7 +138,7 @@ void register_runtime(py::module_& module) {
   module.def("simd_levels", &simd::available_levels);
   module.def("select_simd_level", &simd::select_level, "name"_a);
   module.def("openmp_thread_limit", &openmp_thread_limit);
-  module.def("is_forked_child", &is_forked_child);
+  module.def("forecast", &forecast, "work"_a);
   module.def("largest_magnitude", &largest_magnitude, "X"_a, "threads"_a);
   module.def("survey_sparse", &survey_sparse);
 }

@@ -1,78 +1,76 @@
 #include "runtime/job.hpp"
 
 #include <omp.h>
-#include <pthread.h>
 
+#include <cstdint>
 #include <exception>
 
-#if defined(__linux__)
-#include <dlfcn.h>
-#include <link.h>
-
-#include <fstream>
-#include <sstream>
-#endif
+#include "runtime/crew.hpp"
+#include "runtime/forecast.hpp"
 
 namespace brisk {
 namespace {
 
 constexpr auto kPollInterval = std::chrono::milliseconds(tuning::kMillisecondsPerPoll);
 
-// Unwinds the other threads once one has failed. It never leaves the region.
+// Handing over a task to a helper that is awake costs a few cache misses, and the task then finds
+// its data in another cache.
+constexpr double kCyclesWorthAnAwakeThread = 1e4;
+
+// A member of a team spins, then yields, then sleeps: if it shares a core with the one that it
+// waits for, spinning only delays that one.
+constexpr int kTriesBeforeYielding = 500;
+constexpr int kTriesBeforeSleeping = 5000;
+
+// Unwinds the other threads once one has failed. It never leaves the loop.
 struct Cancelled {};
 
-// Whether this library was loaded after a fork, into a process that already had the OpenMP runtime:
-// another library may have started its threads in the parent, out of sight of the hook below.
-bool inherited_openmp() {
-#if defined(__linux__) && defined(__GLIBC__)
-  std::string status;
-  std::getline(std::ifstream("/proc/self/stat"), status);
-  // proc_pid_stat(5): the kernel's flags are the seventh field after the command's name.
-  std::istringstream fields(status.substr(status.rfind(')') + 1));
-  std::string skipped;
-  for (int field = 0; field < 6; ++field) fields >> skipped;
-  unsigned flags = 0;
-  constexpr unsigned kForkedWithoutExec = 0x40;
-  if (!(fields >> flags) || !(flags & kForkedWithoutExec)) return false;
+// Marks a job as being in a loop, whether or not an exception ends that.
+class Raised {
+ public:
+  explicit Raised(bool& flag) : flag_(flag) { flag_ = true; }
+  Raised(const Raised&) = delete;
+  ~Raised() { flag_ = false; }
 
-  const auto library_of = [](void* symbol) {
-    Dl_info info;
-    void* library = nullptr;
-    dladdr1(symbol, &info, &library, RTLD_DL_LINKMAP);
-    return static_cast<const link_map*>(library);
-  };
-  const link_map* openmp = library_of(reinterpret_cast<void*>(&omp_get_max_threads));
-  const link_map* earlier = library_of(reinterpret_cast<void*>(&inherited_openmp));
-  while (earlier && earlier != openmp) earlier = earlier->l_prev;
-  return earlier != nullptr;
-#else
-  return false;
-#endif
-}
-
-bool forked_child = inherited_openmp();
-[[maybe_unused]] const int fork_hook =
-    pthread_atfork(nullptr, nullptr, [] { forked_child = true; });
-
-void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
+ private:
+  bool& flag_;
+};
 
 }  // namespace
 
-int openmp_thread_limit() { return omp_get_max_threads(); }
+// A worker's run of tasks. It takes them from the front, and others who have none from the back.
+struct alignas(64) Job::Share {
+  struct Range {
+    std::uint32_t begin, end;
+  };
 
-bool is_forked_child() { return forked_child; }
+  // Negative if none is left.
+  Index take(bool from_front) {
+    for (Range seen = left.load(std::memory_order_relaxed); seen.begin < seen.end;) {
+      const Range rest{seen.begin + from_front, seen.end - !from_front};
+      if (left.compare_exchange_weak(seen, rest, std::memory_order_relaxed)) {
+        return from_front ? seen.begin : rest.end;
+      }
+    }
+    return -1;
+  }
 
-Job::Job(int threads, Poll poll)
-    : threads_(forked_child ? 1 : std::max(threads, 1)), poll_(std::move(poll)) {}
+  std::atomic<Range> left;
+};
+
+int openmp_thread_limit() { return std::min(omp_get_max_threads(), omp_get_thread_limit()); }
+
+Job::Job(int threads, Poll poll) : threads_(std::max(threads, 1)), poll_(std::move(poll)) {}
+
+Job::~Job() = default;
+
+void Job::expect_short_loops() {
+  if (threads() > 1 && !shares_) shares_ = std::make_unique<Share[]>(threads_);
+}
 
 int Job::threads_for(double cycles) const {
-  return static_cast<int>(std::clamp<double>(cycles / tuning::kCyclesWorthAThread, 1, threads()));
+  const double least = shares_ ? kCyclesWorthAnAwakeThread : tuning::kCyclesWorthAThread;
+  return static_cast<int>(std::clamp<double>(cycles / least, 1, threads()));
 }
 
 void Job::checkpoint() {
@@ -83,62 +81,61 @@ void Job::checkpoint() {
   last_poll_ = Clock::now();
 }
 
-// Spins for short waits, then gives the core to whoever is being waited for.
-template <class Condition>
-void Job::wait_until(const Condition& condition) {
-  for (Index tries = 0; !condition(); ++tries) {
-    if (tries < tuning::kTriesBeforeYielding) {
-      relax();
-      continue;
-    }
-    checkpoint();
-    if (tries < tuning::kTriesBeforeSleeping) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::chrono::microseconds(100));
-    }
-  }
-}
-
-void Job::run_region(int size, Callback<int, int> body) {
+void Job::share_with_crew(int size, Callback<int> body) {
   std::exception_ptr error;
-  std::atomic<int> finished = 0;
-  in_parallel_ = true;
-#pragma omp parallel num_threads(size)
-  {
-    const int rank = omp_get_thread_num();
-    const int granted = omp_get_num_threads();
+  const auto guarded = [&](const auto& step) {
     try {
-      body(rank, granted);
-      finished.fetch_add(1);
-      // Only the calling thread can see Ctrl-C, so it keeps watch while others finish.
-      if (rank == 0) wait_until([&] { return finished.load() == granted; });
+      step();
     } catch (const Cancelled&) {
     } catch (...) {
       if (!failed_.exchange(true)) error = std::current_exception();
     }
-  }
-  in_parallel_ = false;
+  };
+  const auto take_part = [&](int rank) { guarded([&] { body(rank); }); };
+  const Callback<int> offered(take_part);
+  const Raised in_loop(in_parallel_);
+  Crew& crew = Crew::of_this_thread();
+  crew.offer(size, offered);
+  take_part(0);
+  // Only the calling thread can see Ctrl-C, so it keeps watch while others finish.
+  crew.recall([&] { guarded([&] { checkpoint(); }); });
   if (error) std::rethrow_exception(error);
 }
 
 void Job::for_each(Index tasks, double cycles, Callback<Index, int> body) {
-  const int size = static_cast<int>(std::min<Index>(tasks, threads_for(cycles)));
+  int size = static_cast<int>(std::min<Index>(tasks, threads_for(cycles)));
+  if (size > 1 && Forecast::current()) {
+    const Raised in_loop(in_parallel_);
+    return Forecast::current()->run_loop(tasks, size, body);
+  }
+  if (size > 1) size = Crew::of_this_thread().muster(size);
   if (size <= 1) {
     const bool is_brief = cycles < tuning::kCyclesWorthAThread;
     for (Index task = 0; task < tasks; ++task) {
       if (!is_brief) checkpoint();
       body(task, 0);
     }
-    return;
-  }
-  std::atomic<Index> next = 0;
-  run_region(size, [&](int rank, int) {
-    for (Index task; (task = next.fetch_add(1, std::memory_order_relaxed)) < tasks;) {
-      checkpoint();
-      body(task, rank);
+  } else if (shares_ && tasks <= UINT32_MAX) {
+    const auto start_of = [&](Index rank) {
+      return static_cast<std::uint32_t>(tasks * rank / size);
+    };
+    for (int rank = 0; rank < size; ++rank) {
+      shares_[rank].left.store({start_of(rank), start_of(rank + 1)}, std::memory_order_relaxed);
     }
-  });
+    share_with_crew(size, [&](int rank) {
+      for (int step = 0; step < size; ++step) {
+        Share& share = shares_[(rank + step) % size];
+        for (Index task; (task = share.take(step == 0)) >= 0;) checkpoint(), body(task, rank);
+      }
+    });
+  } else {
+    alignas(64) std::atomic<Index> next = 0;
+    share_with_crew(size, [&](int rank) {
+      for (Index task; (task = next.fetch_add(1, std::memory_order_relaxed)) < tasks;) {
+        checkpoint(), body(task, rank);
+      }
+    });
+  }
 }
 
 void Job::for_ranges(Index items, Index step, double cycles_per_item,
@@ -150,23 +147,39 @@ void Job::for_ranges(Index items, Index step, double cycles_per_item,
 
 void Job::as_team(int size, Callback<Team&> body) {
   Team::Barrier barrier;
-  const auto join = [&](int rank, int granted) {
-    Team team(*this, barrier, rank, granted);
-    body(team);
-  };
-  size = std::min(size, threads());
-  if (size <= 1) {
-    join(0, 1);
-  } else {
-    run_region(size, join);
+  size = std::clamp(size, 1, threads());
+  if (size > 1 && Forecast::current()) {
+    const Raised in_loop(in_parallel_);
+    Team alone(*this, barrier, 0, 1);
+    Forecast::current()->run_team(size, [&] { body(alone); });
+    Forecast::current()->barriers += alone.passed_;
+    return;
   }
+  if (size > 1) size = Crew::of_this_thread().muster(size);
+  const auto take_part = [&](int rank) {
+    Team team(*this, barrier, rank, size);
+    body(team);
+    team.synchronize();  // The offer stands until every member has taken it.
+  };
+  size == 1 ? take_part(0) : share_with_crew(size, take_part);
 }
 
 void Team::synchronize() {
-  if (size_ == 1) return;
   const Index expected = ++passed_ * size_;
+  if (size_ == 1) return;
   barrier_.arrivals.fetch_add(1, std::memory_order_acq_rel);
-  job_.wait_until([&] { return barrier_.arrivals.load(std::memory_order_acquire) >= expected; });
+  for (Index tries = 0; barrier_.arrivals.load(std::memory_order_acquire) < expected; ++tries) {
+    if (tries < kTriesBeforeYielding) {
+      relax();
+      continue;
+    }
+    job_.checkpoint();
+    if (tries < kTriesBeforeSleeping) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+  }
 }
 
 }  // namespace brisk

@@ -1,37 +1,21 @@
-// A Job is one call into the core. Every parallel loop goes through it, so that thread limits, fork
-// safety, errors, Ctrl-C and progress are handled in one place.
+// A Job is one call into the core. Every parallel loop goes through it, so that thread limits,
+// errors, Ctrl-C and progress are handled in one place.
 #pragma once
 
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <thread>
 
+#include "runtime/callback.hpp"
 #include "runtime/matrix.hpp"
 #include "runtime/tuning.hpp"
 
 namespace brisk {
 
-// A callable passed by reference. Unlike std::function it never allocates.
-template <class... Args>
-class Callback {
- public:
-  template <class F>
-  Callback(const F& function)
-      : function_(&function),
-        call_([](const void* f, Args... args) { (*static_cast<const F*>(f))(args...); }) {}
-  void operator()(Args... args) const { call_(function_, args...); }
-
- private:
-  const void* function_;
-  void (*call_)(const void*, Args...);
-};
-
 // OpenMP's limit for the calling thread, which OMP_NUM_THREADS and threadpoolctl set.
 int openmp_thread_limit();
-
-// True in a forked child, where the parent's OpenMP threads are gone and a region would hang.
-bool is_forked_child();
 
 class Team;
 
@@ -42,6 +26,12 @@ class Job {
   using Poll = std::function<void(Index done)>;
 
   explicit Job(int threads, Poll poll = {});
+  ~Job();
+
+  // For a job that runs many short loops over the same data, one right after another. Shorter loops
+  // are then shared, and a worker tends to get the same run of tasks each time, so it finds their
+  // data in its cache. Otherwise tasks start in the order of their numbers.
+  void expect_short_loops();
 
   // The most threads that a loop started from here can have: one inside another loop.
   int threads() const { return in_parallel_ ? 1 : threads_; }
@@ -57,7 +47,8 @@ class Job {
   void for_ranges(Index items, Index step, double cycles_per_item,
                   Callback<Index, Index, int> body);
 
-  // Runs body(team) on up to `size` threads that work in lockstep.
+  // Runs body(team) on up to `size` threads that work in lockstep. Unlike a loop, all of them stall
+  // when another program takes the core of one.
   void as_team(int size, Callback<Team&> body);
 
   // Throws if the job was interrupted or another thread failed. Loops call this before each task;
@@ -68,17 +59,17 @@ class Job {
   Index done() const { return done_.load(std::memory_order_relaxed); }
 
  private:
-  friend class Team;
   using Clock = std::chrono::steady_clock;
+  struct Share;
 
-  void run_region(int size, Callback<int, int> body);
-  template <class Condition>
-  void wait_until(const Condition& condition);
+  // Runs body(rank) on this thread, and on each helper that comes before it has returned.
+  void share_with_crew(int size, Callback<int> body);
 
   int threads_;
   Poll poll_;
   std::thread::id owner_ = std::this_thread::get_id();
   Clock::time_point last_poll_ = Clock::now();
+  std::unique_ptr<Share[]> shares_;  // for each worker, if loops are short
   bool in_parallel_ = false;
   std::atomic<bool> failed_ = false;
   alignas(64) std::atomic<Index> done_ = 0;
@@ -112,6 +103,8 @@ class Team {
   }
 
  private:
+  friend class Job;
+
   Job& job_;
   Barrier& barrier_;
   int rank_;

@@ -37,11 +37,6 @@ constexpr std::int64_t kCyclesPerCheckpoint = 1'000'000;
 // Polling takes the GIL from other Python threads, but Ctrl-C must still feel immediate.
 constexpr int kMillisecondsPerPoll = 50;
 
-// A waiting thread spins, then yields, then sleeps: if it shares a core with the thread that it
-// waits for, spinning only delays that one.
-constexpr int kTriesBeforeYielding = 500;
-constexpr int kTriesBeforeSleeping = 5000;
-
 // ---- Products and sums over rows; all order sums ----
 
 // Deep enough to hide a tile's set-up, and shallow enough for a panel to stay in the cache.

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -91,6 +91,41 @@ def fork(name):
         for result in (refitted, reused):
             np.testing.assert_array_equal(result.get(PATIENCE / 2), expected)
     np.testing.assert_array_equal(fit_and_predict(name, n_jobs=2), expected)
+
+
+def helpers_around_a_fork():
+    """Prints how many there are after a fit; then in the child and the parent, before and after."""
+
+    def show():
+        tasks = Path("/proc/self/task").iterdir()
+        print(sum((task / "comm").read_text() == "marked\n" for task in tasks) - 1, flush=True)
+
+    fit_and_predict("RandomForestClassifier", n_jobs=1)
+    Path("/proc/self/comm").write_text("marked")  # Later threads inherit the name.
+    fit_and_predict("RandomForestClassifier", n_jobs=3)
+    show()
+    if child := os.fork():
+        os.wait()
+    show()
+    fit_and_predict("RandomForestClassifier", n_jobs=3)
+    show()
+    if not child:
+        os._exit(0)
+
+
+def fit_in_a_signal_handler():
+    def handle(*_):
+        found.append(fit_and_predict("MLPClassifier", n_jobs=2))
+        raise KeyboardInterrupt
+
+    found, expected = [], fit_and_predict("MLPClassifier", n_jobs=2)
+    forest = ESTIMATORS["RandomForestClassifier"]().set_params(n_estimators=5000, n_jobs=2)
+    X, y = table(50_000, 10)
+    signal.signal(signal.SIGALRM, handle)
+    signal.setitimer(signal.ITIMER_REAL, 0.3)
+    with suppress(KeyboardInterrupt):
+        forest.fit(X, y)
+    np.testing.assert_array_equal(found, [expected])
 
 
 def blas_threads_held():

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -10,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
 
+from brisklearn import _core
 from runtime import children
 from runtime.workloads import ESTIMATORS, LONG_CALLS, OVERSIZED, THREADED, table
 
@@ -76,17 +75,22 @@ def test_blas_is_held_to_one_thread_from_any_thread_and_then_restored():
     assert children.output_of(children.blas_threads_held).split() == ["1", "1", "3"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells of an earlier fork.")
-@pytest.mark.parametrize("parent_has_openmp", [False, True])
-def test_importing_after_a_fork_keeps_threads_unless_the_parent_had_openmp(parent_has_openmp):
-    runtimes = [each["filepath"] for each in threadpool_info() if each["user_api"] == "openmp"]
-    code = f"""
-import ctypes, os
-loaded = [ctypes.CDLL(path) for path in {runtimes * parent_has_openmp}]
-if os.fork() == 0:
-    from brisklearn._runtime.threads import thread_count
-    os._exit(thread_count(2))
-print(os.waitstatus_to_exitcode(os.wait()[1]))
-"""
-    threads = subprocess.check_output([sys.executable, "-c", code], timeout=children.PATIENCE)
-    assert int(threads) == (1 if parent_has_openmp else 2)
+@pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc.")
+def test_a_fork_ends_the_helpers_and_both_processes_start_their_own():
+    assert children.output_of(children.helpers_around_a_fork).split() == ["2", "0", "2", "0", "2"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Needs a timer's signal.")
+def test_a_signal_handler_may_call_the_core_during_a_loop():
+    children.output_of(children.fit_in_a_signal_handler)
+
+
+def test_a_forecast_shares_out_the_time_of_loops_and_changes_no_result():
+    X, y = table(*THREADED)
+    model = ESTIMATORS["RandomForestClassifier"]().set_params(n_jobs=4)
+    expected = model.fit(X, y).predict_proba(X)
+    alone, shared, barriers = _core.forecast(lambda: model.fit(X, y))
+    assert 0 < shared < alone
+    assert barriers > 0
+    np.testing.assert_array_equal(model.predict_proba(X), expected)
+    assert _core.forecast(lambda: model.set_params(n_jobs=1).fit(X, y)) == (0, 0, 0)

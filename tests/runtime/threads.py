@@ -11,7 +11,7 @@ def _native_threads():
 
 
 def threads_started(work):
-    """OpenMP keeps a team for each thread that calls it, so a new caller shows what it starts.
+    """The core keeps helpers for each thread that calls it, so a new caller shows what it starts.
 
     Do similar work once before, since a library's first use may start threads of its own.
     """

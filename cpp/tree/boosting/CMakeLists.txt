@@ -3,7 +3,6 @@ target_sources(algorithms PRIVATE
   booster.cpp
   ceilings.cpp
   constraints.cpp
-  crew.cpp
   histogram.cpp
   leafwise.cpp
   objective.cpp

@@ -53,8 +53,7 @@ Booster::Booster(Job& job, const Bins& bins, const Objective& objective, const S
   drawn_.resize(std::max<Index>(1, std::llround(settings.subsample * objective.n_rows)));
   left_out_.resize(objective.n_rows - drawn_.size());
   std::iota(drawn_.begin(), drawn_.end(), 0);
-  Crew crew(job);
-  differentiate(crew);
+  differentiate(job);
 }
 
 // Each row is in about three of a tree's histograms, and each cell is passed some fifty times.
@@ -62,16 +61,15 @@ double Booster::tree_cycles() const {
   return drawn_.size() * (3 * stripes_.row_cycles() + 30) + 50.0 * stripes_.n_cells();
 }
 
-int Booster::crew_size() const {
+int Booster::threads_worth_having() const {
   const Index row_parts = objective_.n_rows / tuning::kRowsWorthAHistogram;
   const Index tasks = std::max({objective_.n_scores, stripes_.size(), row_parts});
   const double worth = objective_.n_scores * tree_cycles() / kCyclesWorthAHelper;
   return static_cast<int>(std::clamp<double>(std::min<double>(tasks, worth), 1, threads_));
 }
 
-void Booster::differentiate(Crew& crew) {
-  loss_ =
-      objective_.differentiate(crew, scores_, derivatives_.data(), masses_.data(), tracks_loss_);
+void Booster::differentiate(Job& job) {
+  loss_ = objective_.differentiate(job, scores_, derivatives_.data(), masses_.data(), tracks_loss_);
 }
 
 // Takes each row with the chance that leaves the right number, and so keeps their order.
@@ -90,7 +88,7 @@ void Booster::draw_rows(std::uint64_t seed) {
   std::iota(rest, rest + (objective_.n_rows - row), row);
 }
 
-Tree Booster::grow(Crew& crew, LeafwiseGrower& grower, Index k, std::uint64_t seed, Index round) {
+Tree Booster::grow(Job& job, LeafwiseGrower& grower, Index k, std::uint64_t seed, Index round) {
   const Rarity& rarity = rarities_[k];
   std::vector<RowIndex> events;
   if (rarity.evidence > 0) {
@@ -98,18 +96,18 @@ Tree Booster::grow(Crew& crew, LeafwiseGrower& grower, Index k, std::uint64_t se
                          [&](RowIndex row) { return rarity.is_event(objective_.targets[row]); });
   }
   const Derivatives* derivatives = &derivatives_[k * objective_.n_rows];
-  return grower.grow(crew, {derivatives,
-                            masses_[k],
-                            {drawn_, left_out_, events},
-                            rarity,
-                            least_curvatures_[k],
-                            Random::derive(seed, k),
-                            round});
+  return grower.grow(job, {derivatives,
+                           masses_[k],
+                           {drawn_, left_out_, events},
+                           rarity,
+                           least_curvatures_[k],
+                           Random::derive(seed, k),
+                           round});
 }
 
 // A leaf takes the quantile of its residuals, which knows nothing of the trends that the tree was
 // grown to keep. So each split with a trend sets a new bound between its sides, from theirs.
-void Booster::renew_values(Crew& crew, Tree& tree, const LeafwiseGrower& grower,
+void Booster::renew_values(Job& job, Tree& tree, const LeafwiseGrower& grower,
                            const double* scores) const {
   std::vector<char> is_wanted(tree.size());
   for (Index at = 0; at < tree.size(); ++at) {
@@ -120,7 +118,7 @@ void Booster::renew_values(Crew& crew, Tree& tree, const LeafwiseGrower& grower,
       is_wanted[at] = is_wanted[node.left] = is_wanted[node.right] = true;
     }
   }
-  crew.for_each(tree.size(), 30.0 * drawn_.size(), [&](Index at, int) {
+  job.for_each(tree.size(), 30.0 * drawn_.size(), [&](Index at, int) {
     if (is_wanted[at]) *tree.value(at) = objective_.residual_quantile(grower.rows_of(at), scores);
   });
   if (!constraints_.has_trends()) return;
@@ -141,12 +139,12 @@ void Booster::renew_values(Crew& crew, Tree& tree, const LeafwiseGrower& grower,
 }
 
 // Gives the grower's last tree its values and weights, and adds it to a line of scores.
-Tree Booster::add_tree(Crew& crew, Tree tree, const LeafwiseGrower& grower, double rate,
+Tree Booster::add_tree(Job& job, Tree tree, const LeafwiseGrower& grower, double rate,
                        double* scores) {
-  if (objective_.is_kinked()) renew_values(crew, tree, grower, scores);
+  if (objective_.is_kinked()) renew_values(job, tree, grower, scores);
   if (grower.is_a_guess()) rate *= kTrustInAGuess;
   for (double& value : tree.values) value = objective_.shrunk(value, rate);
-  add_to_scores(crew, tree, grower, scores);
+  add_to_scores(job, tree, grower, scores);
   for (Index at = tree.size() - 1; at >= 0; --at) {
     Node& node = tree.nodes[at];
     if (!objective_.weights) {
@@ -160,7 +158,7 @@ Tree Booster::add_tree(Crew& crew, Tree tree, const LeafwiseGrower& grower, doub
 
 // Leaves interleave their rows, so threads take runs of rows, and keep those in cache. The same
 // pass weighs the leaves, since one of its own would cost as much again.
-void Booster::add_to_scores(Crew& crew, Tree& tree, const LeafwiseGrower& grower,
+void Booster::add_to_scores(Job& job, Tree& tree, const LeafwiseGrower& grower,
                             double* scores) const {
   std::vector<Index> leaves;
   for (Index node = 0; node < tree.size(); ++node) {
@@ -170,7 +168,7 @@ void Booster::add_to_scores(Crew& crew, Tree& tree, const LeafwiseGrower& grower
   const Index run = std::max<Index>(1 << 13, 64 * n_leaves);
   const double* weights = objective_.weights;
   std::vector<double> weights_by_run(ceil_div(n_rows, run) * n_leaves);
-  crew.for_ranges(n_rows, run, 3, [&](Index begin, Index end, int) {
+  job.for_ranges(n_rows, run, 3, [&](Index begin, Index end, int) {
     for (Index i = 0; i < n_leaves; ++i) {
       const auto in_run = [&](RowKind kind) {
         const RowList rows = grower.rows_of(leaves[i], kind);
@@ -195,7 +193,7 @@ void Booster::add_to_scores(Crew& crew, Tree& tree, const LeafwiseGrower& grower
 // Nearly all rows lie on one side of an outer quantile, where they have the same gradient however
 // far they are, and a tree cannot tell them apart. So a second is grown on the side of the median
 // residual that each row is on, from the `scores` before the round, and may take its place.
-void Booster::try_central_tree(Crew& crew, std::vector<double> scores, Tree& kept, double rate,
+void Booster::try_central_tree(Job& job, std::vector<double> scores, Tree& kept, double rate,
                                std::uint64_t seed, Index round) {
   const Index n_rows = std::ssize(drawn_);
   if (!central_grower_) {
@@ -213,12 +211,12 @@ void Booster::try_central_tree(Crew& crew, std::vector<double> scores, Tree& kep
   const double median = central.residual_quantile(drawn_, scores.data());
   std::vector<double> centred = scores;
   for (double& score : centred) score += median;
-  central.differentiate(crew, centred.data(), derivatives_.data(), masses_.data(), false);
+  central.differentiate(job, centred.data(), derivatives_.data(), masses_.data(), false);
   // Only small leaves follow a steep trend, so every other round allows them, on stronger evidence.
   const bool is_fine = round % 2 == 1;
   LeafwiseGrower& grower = is_fine ? *growers_[0] : *central_grower_;
-  Tree tree = add_tree(crew, grow(crew, grower, 0, seed, round), grower, rate, scores.data());
-  const auto gain = [&](const double* after) { return loss_ - objective_.loss_of(crew, after); };
+  Tree tree = add_tree(job, grow(job, grower, 0, seed, round), grower, rate, scores.data());
+  const auto gain = [&](const double* after) { return loss_ - objective_.loss_of(job, after); };
   // Choosing between close gains would only fit noise.
   if (gain(scores.data()) > (is_fine ? 6 : 2) * std::max(0.0, gain(scores_))) {
     kept = std::move(tree);
@@ -226,8 +224,8 @@ void Booster::try_central_tree(Crew& crew, std::vector<double> scores, Tree& kep
   }
 }
 
-std::vector<Tree> Booster::add_round(Crew& crew, double rate, std::uint64_t seed, Index round) {
-  const Index n_trees = objective_.n_scores, threads = crew.threads();
+std::vector<Tree> Booster::add_round(Job& job, double rate, std::uint64_t seed, Index round) {
+  const Index n_trees = objective_.n_scores, threads = job.threads();
   std::vector<Tree> trees(n_trees);
   draw_rows(seed);
   std::vector<double> before;
@@ -235,18 +233,18 @@ std::vector<Tree> Booster::add_round(Crew& crew, double rate, std::uint64_t seed
   const auto add = [&](Index k, int worker) {
     if (!growers_[worker]) growers_[worker].emplace(stripes_, constraints_, limits_, threads_);
     LeafwiseGrower& grower = *growers_[worker];
-    trees[k] = add_tree(crew, grow(crew, grower, k, seed, round), grower, rate,
+    trees[k] = add_tree(job, grow(job, grower, k, seed, round), grower, rate,
                         scores_ + k * objective_.n_rows);
   };
   // Whole trees keep threads busier than the steps of one tree do, if there are enough of them.
   const bool is_small = tree_cycles() < 3e6;
   if (n_trees > 1 && (is_small || 5 * n_trees >= 4 * round_up(n_trees, threads))) {
-    crew.for_each(n_trees, n_trees * tree_cycles(), add);
+    job.for_each(n_trees, n_trees * tree_cycles(), add);
   } else {
     for (Index k = 0; k < n_trees; ++k) add(k, 0);
   }
-  if (!before.empty()) try_central_tree(crew, std::move(before), trees[0], rate, seed, round);
-  differentiate(crew);
+  if (!before.empty()) try_central_tree(job, std::move(before), trees[0], rate, seed, round);
+  differentiate(job);
   return trees;
 }
 

@@ -27,24 +27,23 @@ class Booster {
   Booster(const Booster&) = delete;
 
   // How many threads a round is worth.
-  int crew_size() const;
+  int threads_worth_having() const;
 
   // One tree for each score.
-  std::vector<Tree> add_round(Crew& crew, double rate, std::uint64_t seed, Index round);
+  std::vector<Tree> add_round(Job& job, double rate, std::uint64_t seed, Index round);
 
   // Of the present scores, weighted and summed, if it is tracked.
   double loss() const { return loss_; }
 
  private:
   double tree_cycles() const;
-  void differentiate(Crew& crew);
+  void differentiate(Job& job);
   void draw_rows(std::uint64_t seed);
-  Tree grow(Crew& crew, LeafwiseGrower& grower, Index k, std::uint64_t seed, Index round);
-  Tree add_tree(Crew& crew, Tree tree, const LeafwiseGrower& grower, double rate, double* scores);
-  void renew_values(Crew& crew, Tree& tree, const LeafwiseGrower& grower,
-                    const double* scores) const;
-  void add_to_scores(Crew& crew, Tree& tree, const LeafwiseGrower& grower, double* scores) const;
-  void try_central_tree(Crew& crew, std::vector<double> scores, Tree& kept, double rate,
+  Tree grow(Job& job, LeafwiseGrower& grower, Index k, std::uint64_t seed, Index round);
+  Tree add_tree(Job& job, Tree tree, const LeafwiseGrower& grower, double rate, double* scores);
+  void renew_values(Job& job, Tree& tree, const LeafwiseGrower& grower, const double* scores) const;
+  void add_to_scores(Job& job, Tree& tree, const LeafwiseGrower& grower, double* scores) const;
+  void try_central_tree(Job& job, std::vector<double> scores, Tree& kept, double rate,
                         std::uint64_t seed, Index round);
 
   Limits limits_;

@@ -95,8 +95,8 @@ double Moments::dispersion(const Sums& total, const Scales& scales) const {
   return squares * scales.gradient * scales.gradient / total.hessian;
 }
 
-void HistogramFiller::add(Crew& crew, const Stripes& stripes, const Stripe& stripe,
-                          const Cell* terms, RowList rows, bool subtracts, Cell* cells) {
+void HistogramFiller::add(Job& job, const Stripes& stripes, const Stripe& stripe, const Cell* terms,
+                          RowList rows, bool subtracts, Cell* cells) {
   const auto piece = [&](Index begin, Index most) {
     begin = std::min(begin, std::ssize(rows));
     return rows.subspan(begin, std::min(most, std::ssize(rows) - begin));
@@ -105,7 +105,7 @@ void HistogramFiller::add(Crew& crew, const Stripes& stripes, const Stripe& stri
   Cell* gathered = terms_.ensure(kBlockRows);
   std::uint64_t* words = words_.ensure(kBlockRows * kStripeCols / 8);
   for (Index begin = 0; begin < std::ssize(rows); begin += kBlockRows) {
-    if (begin > 0 && begin % kRowsPerCheckpoint == 0) crew.checkpoint();
+    if (begin > 0 && begin % kRowsPerCheckpoint == 0) job.checkpoint();
     const RowList block = piece(begin, kBlockRows);
     if (!stripe.words) {
       add_listed(stripe, terms, block, subtracts, cells);

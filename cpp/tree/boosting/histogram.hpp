@@ -4,7 +4,7 @@
 // threads, and a parent's minus one child's are exactly the other child's.
 #pragma once
 
-#include "tree/boosting/crew.hpp"
+#include "runtime/job.hpp"
 #include "tree/boosting/stripes.hpp"
 
 namespace brisk::tree::boosting {
@@ -76,8 +76,8 @@ class HistogramFiller {
  public:
   // Adds the rows' terms to a stripe's cells, or takes them away. A listed stripe's common bins
   // are left to complete_common_bins().
-  void add(Crew& crew, const Stripes& stripes, const Stripe& stripe, const Cell* terms,
-           RowList rows, bool subtracts, Cell* cells);
+  void add(Job& job, const Stripes& stripes, const Stripe& stripe, const Cell* terms, RowList rows,
+           bool subtracts, Cell* cells);
 
  private:
   Buffer<Cell> terms_;

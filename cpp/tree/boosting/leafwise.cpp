@@ -30,9 +30,9 @@ LeafwiseGrower::LeafwiseGrower(const Stripes& stripes, const Constraints& constr
 }
 
 // Returns their total.
-Sums LeafwiseGrower::write_terms(Crew& crew, RowList rows, const Scales& scales) {
+Sums LeafwiseGrower::write_terms(Job& job, RowList rows, const Scales& scales) {
   std::atomic<std::int64_t> totals[2] = {};
-  crew.for_ranges(std::ssize(rows), 1 << 12, 4, [&](Index begin, Index end, int) {
+  job.for_ranges(std::ssize(rows), 1 << 12, 4, [&](Index begin, Index end, int) {
     const Scales own = scales;
     const Derivatives* derivatives = lesson_->derivatives;
     Cell *terms = terms_.data(), sum = {};
@@ -45,7 +45,7 @@ Sums LeafwiseGrower::write_terms(Crew& crew, RowList rows, const Scales& scales)
 }
 
 // Rows beside a far heavier one, or a far target, have few digits in their parent's scales.
-bool LeafwiseGrower::refine_scales(Crew& crew, Index node) {
+bool LeafwiseGrower::refine_scales(Job& job, Index node) {
   Place& place = places_[node];
   const auto is_coarse = [&](Index sum) { return std::abs(sum) / kCoarse < place.total.count; };
   if (!is_coarse(place.total.hessian) && !is_coarse(place.total.gradient)) return false;
@@ -60,7 +60,7 @@ bool LeafwiseGrower::refine_scales(Crew& crew, Index node) {
     return false;
   }
   place.scales = finer;
-  place.total = write_terms(crew, rows_of(node), finer);
+  place.total = write_terms(job, rows_of(node), finer);
   return true;
 }
 
@@ -131,13 +131,13 @@ Query LeafwiseGrower::query_of(Index node, std::vector<char>& is_drawn) {
 }
 
 // The `larger` sibling, if one is named, holds the parent's histogram.
-void LeafwiseGrower::find_splits(Crew& crew, Index node, Index larger) {
+void LeafwiseGrower::find_splits(Job& job, Index node, Index larger) {
   const Query query = query_of(node, is_drawn_[0]);
   if (larger < 0) {
-    if (query.wants_split) search_.find(crew, query, nullptr);
+    if (query.wants_split) search_.find(job, query, nullptr);
   } else {
     const Query other = query_of(larger, is_drawn_[1]);
-    search_.find(crew, query, &other);
+    search_.find(job, query, &other);
     settle_split(larger, other);
   }
   if (query.wants_split) settle_split(node, query);
@@ -199,7 +199,7 @@ void LeafwiseGrower::record_split(Index at) {
   node.categories_end = std::ssize(tree_.categories);
 }
 
-void LeafwiseGrower::add_children(Crew& crew, Index node) {
+void LeafwiseGrower::add_children(Job& job, Index node) {
   const Place parent = places_[node];
   const Split& split = parent.split;
   Place left{parent.scales, split.left, {}, node, parent.depth + 1, parent.lowest, parent.highest};
@@ -208,7 +208,7 @@ void LeafwiseGrower::add_children(Crew& crew, Index node) {
   right.total = parent.total - split.left;
   for (int kind = 0; kind < kRowKinds; ++kind) {
     const auto rows = parent.rows[kind];
-    const Index n_left = divider_.divide(crew, stripes_.column(split.slot), split.goes_left, rows);
+    const Index n_left = divider_.divide(job, stripes_.column(split.slot), split.goes_left, rows);
     left.rows[kind] = rows.first(n_left), right.rows[kind] = rows.subspan(n_left);
   }
   places_.push_back(left), places_.push_back(right);
@@ -219,39 +219,39 @@ void LeafwiseGrower::add_children(Crew& crew, Index node) {
   places_[split.trend > 0 ? second : first].lowest = middle;
 }
 
-void LeafwiseGrower::split(Crew& crew, Index node, bool is_last) {
+void LeafwiseGrower::split(Job& job, Index node, bool is_last) {
   record_split(node);
-  add_children(crew, node);
+  add_children(job, node);
   Index smaller = tree_.nodes[node].left, larger = tree_.nodes[node].right;
   if (rows_of(smaller).size() > rows_of(larger).size()) std::swap(smaller, larger);
   Cell*& histogram = places_[node].histogram;
   for (const Index child : {smaller, larger}) {
     places_[child].has_unlike_rows = has_unlike_rows(child);
-    if (refine_scales(crew, child)) search_.release(histogram);
+    if (refine_scales(job, child)) search_.release(histogram);
   }
   if (is_last) return;
   if (limits_.doubts_categories) divide_moments(node, smaller, larger);
   if (histogram && may_split(larger)) {
     std::swap(places_[larger].histogram, histogram);
-    return find_splits(crew, smaller, larger);
+    return find_splits(job, smaller, larger);
   }
   search_.release(histogram);
-  find_splits(crew, smaller);
-  find_splits(crew, larger);
+  find_splits(job, smaller);
+  find_splits(job, larger);
 }
 
 // Where no split has the evidence, takes the best without. For rare events the tree ends there.
 // Categories may act only together, which their children will show.
-bool LeafwiseGrower::split_root_on_trial(Crew& crew) {
+bool LeafwiseGrower::split_root_on_trial(Job& job) {
   is_a_guess_ = lesson_->rarity.evidence > 0;
   if (!is_a_guess_ && !limits_.doubts_categories) return false;
   const Moments moments = std::exchange(places_[0].moments, {});
-  find_splits(crew, 0);
+  find_splits(job, 0);
   places_[0].moments = moments;
   return true;
 }
 
-Tree LeafwiseGrower::grow(Crew& crew, const Lesson& lesson) {
+Tree LeafwiseGrower::grow(Job& job, const Lesson& lesson) {
   lesson_ = &lesson, is_a_guess_ = false;
   tree_ = {};
   Place root{Scales(lesson.masses, std::ssize(lesson.rows[kDrawn]))};
@@ -260,25 +260,25 @@ Tree LeafwiseGrower::grow(Crew& crew, const Lesson& lesson) {
     root.rows[kind] = {next, lesson.rows[kind].size()};
     next = std::ranges::copy(lesson.rows[kind], next).out;
   }
-  root.total = write_terms(crew, root.rows[kDrawn], root.scales);
+  root.total = write_terms(job, root.rows[kDrawn], root.scales);
   places_.assign(1, root);
   tree_.add_node();
   places_[0].has_unlike_rows = has_unlike_rows(0);
   if (limits_.doubts_categories) places_[0].moments = Moments::of(lesson.derivatives, rows_of(0));
-  refine_scales(crew, 0);
+  refine_scales(job, 0);
   search_.start_tree(terms_.data(), rows_of(0), places_[0].scales);
-  find_splits(crew, 0);
-  const bool is_on_trial = places_[0].split.gain == 0 && split_root_on_trial(crew);
+  find_splits(job, 0);
+  const bool is_on_trial = places_[0].split.gain == 0 && split_root_on_trial(job);
 
   // Of equal gains, the older node goes first.
   std::priority_queue<std::pair<double, Index>> leaves;
   leaves.emplace(places_[0].split.gain, 0);
   const Index most_leaves = is_a_guess_ ? 2 : limits_.max_leaf_nodes;
   for (Index n_leaves = 1; n_leaves < most_leaves && leaves.top().first > 0; ++n_leaves) {
-    crew.checkpoint();
+    job.checkpoint();
     const Index node = -leaves.top().second;
     leaves.pop();
-    split(crew, node, n_leaves + 1 == most_leaves);
+    split(job, node, n_leaves + 1 == most_leaves);
     for (const Index child : {tree_.nodes[node].left, tree_.nodes[node].right}) {
       leaves.emplace(places_[child].split.gain, -child);
     }

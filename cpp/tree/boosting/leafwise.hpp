@@ -32,7 +32,7 @@ class LeafwiseGrower {
                  int threads);
 
   // Each node's value is its Newton step, and its weight is left to the caller.
-  Tree grow(Crew& crew, const Lesson& lesson);
+  Tree grow(Job& job, const Lesson& lesson);
 
   // The rows of a node of the last tree. A leaf's are in ascending order.
   RowList rows_of(Index node, RowKind kind = kDrawn) const { return places_[node].rows[kind]; }
@@ -57,21 +57,21 @@ class LeafwiseGrower {
     Index gaining_slot = -1;  // of the last split above that was not neutral
   };
 
-  Sums write_terms(Crew& crew, RowList rows, const Scales& scales);
-  bool refine_scales(Crew& crew, Index node);
+  Sums write_terms(Job& job, RowList rows, const Scales& scales);
+  bool refine_scales(Job& job, Index node);
   void divide_moments(Index node, Index smaller, Index larger);
   SplitRules rules_of(Index node) const;
   double value_of(Index node) const;
   bool may_split(Index node) const;
   Query query_of(Index node, std::vector<char>& is_drawn);
-  void find_splits(Crew& crew, Index node, Index larger = -1);
+  void find_splits(Job& job, Index node, Index larger = -1);
   void settle_split(Index node, const Query& query);
   bool has_unlike_rows(Index node) const;
   Split find_neutral_split(Index node, const Query& query) const;
   void record_split(Index node);
-  void add_children(Crew& crew, Index node);
-  bool split_root_on_trial(Crew& crew);
-  void split(Crew& crew, Index node, bool is_last);
+  void add_children(Job& job, Index node);
+  bool split_root_on_trial(Job& job);
+  void split(Job& job, Index node, bool is_last);
 
   const Stripes& stripes_;
   const Constraints& constraints_;

@@ -102,18 +102,18 @@ std::vector<double> Objective::class_weights() const {
   return sums;
 }
 
-double Objective::loss_of(Crew& crew, const double* scores) const {
-  return differentiate(crew, scores, nullptr, nullptr, true);
+double Objective::loss_of(Job& job, const double* scores) const {
+  return differentiate(job, scores, nullptr, nullptr, true);
 }
 
-double Objective::differentiate(Crew& crew, const double* scores, Derivatives* derivatives,
+double Objective::differentiate(Job& job, const double* scores, Derivatives* derivatives,
                                 Masses* masses, bool wants_loss) const {
   static const std::vector<double> ones(kBlockRows, 1);
   const Index n_tasks = ceil_div(n_rows, kRowsPerTask);
   std::vector<double> sums(n_tasks);
   std::vector<Masses> by_task(n_tasks * n_scores);
-  std::vector<BlockTerms> blocks(crew.threads());
-  crew.for_ranges(n_rows, kRowsPerTask, 8.0 * n_scores, [&](Index first, Index stop, int worker) {
+  std::vector<BlockTerms> blocks(job.threads());
+  job.for_ranges(n_rows, kRowsPerTask, 8.0 * n_scores, [&](Index first, Index stop, int worker) {
     const Index task = first / kRowsPerTask;
     BlockTerms& block = blocks[worker];
     double lanes[4] = {};

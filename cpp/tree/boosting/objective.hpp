@@ -43,11 +43,11 @@ struct Objective {
   std::vector<double> class_weights() const;
 
   // Weighted and summed. `scores` has a line of `n_rows` for each score.
-  double loss_of(Crew& crew, const double* scores) const;
+  double loss_of(Job& job, const double* scores) const;
 
   // Writes a line of derivatives, and their masses, for each score. Returns the loss if it is
   // wanted.
-  double differentiate(Crew& crew, const double* scores, Derivatives* derivatives, Masses* masses,
+  double differentiate(Job& job, const double* scores, Derivatives* derivatives, Masses* masses,
                        bool wants_loss) const;
 
   // The least residual of these rows that reaches the quantile's share of their weight.

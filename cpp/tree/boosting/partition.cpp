@@ -22,15 +22,15 @@ void spread_bits(std::bitset<kMostBins> bits, std::uint8_t* flags) {
 }  // namespace
 
 // Each part packs its left rows in place and sets its right rows aside.
-Index divide_rows(Crew& crew, const Bin* column, const std::bitset<kMostBins>& left_bins,
+Index divide_rows(Job& job, const Bin* column, const std::bitset<kMostBins>& left_bins,
                   RowIndex* rows, RowIndex* spare, Index count) {
   const Index n_parts =
-      std::clamp<Index>(count / (2 * tuning::kRowsWorthAHistogram), 1, crew.threads());
+      std::clamp<Index>(count / (2 * tuning::kRowsWorthAHistogram), 1, job.threads());
   std::uint8_t goes_left[kMostBins];
   spread_bits(left_bins, goes_left);
   const auto begin_of = [&](Index part) { return count * part / n_parts; };
   std::vector<Index> n_left(n_parts);
-  crew.for_each(n_parts, 3.0 * count, [&](Index part, int) {
+  job.for_each(n_parts, 3.0 * count, [&](Index part, int) {
     const Bin* bins = column;
     const Index begin = begin_of(part), end = begin_of(part + 1);
     RowIndex *left = rows + begin, *right = spare + begin;
@@ -45,17 +45,17 @@ Index divide_rows(Crew& crew, const Bin* column, const std::bitset<kMostBins>& l
   for (Index part = 1; part < n_parts; out += n_left[part++]) {
     std::memmove(out, rows + begin_of(part), n_left[part] * sizeof(RowIndex));
   }
-  crew.for_each(n_parts, 0.5 * count, [&](Index part, int) {
+  job.for_each(n_parts, 0.5 * count, [&](Index part, int) {
     const Index before = begin_of(part) - std::accumulate(&n_left[0], &n_left[part], Index{0});
     std::copy(spare + begin_of(part), spare + begin_of(part + 1) - n_left[part], out + before);
   });
   return out - rows;
 }
 
-Index RowDivider::divide(Crew& crew, const BinnedColumn& column,
+Index RowDivider::divide(Job& job, const BinnedColumn& column,
                          const std::bitset<kMostBins>& left_bins, std::span<RowIndex> rows) {
   const auto by = [&](const Bin* bins, const std::bitset<kMostBins>& left) {
-    return divide_rows(crew, bins, left, rows.data(), spare_.data(), std::ssize(rows));
+    return divide_rows(job, bins, left, rows.data(), spare_.data(), std::ssize(rows));
   };
   if (rows.empty()) return 0;
   if (!column.is_listed) return by(column.bins.data(), left_bins);

@@ -8,7 +8,7 @@ namespace brisk::tree::boosting {
 
 // Moves the rows whose bin goes left before the others, keeping the order within each side.
 // `spare` has room for as many. Returns how many go left.
-Index divide_rows(Crew& crew, const Bin* column, const std::bitset<kMostBins>& left_bins,
+Index divide_rows(Job& job, const Bin* column, const std::bitset<kMostBins>& left_bins,
                   RowIndex* rows, RowIndex* spare, Index count);
 
 // Does that by a binned column of either form.
@@ -17,7 +17,7 @@ class RowDivider {
   explicit RowDivider(Index n_rows) : spare_(n_rows) {}
 
   // Returns how many go left.
-  Index divide(Crew& crew, const BinnedColumn& column, const std::bitset<kMostBins>& left_bins,
+  Index divide(Job& job, const BinnedColumn& column, const std::bitset<kMostBins>& left_bins,
                std::span<RowIndex> rows);
 
  private:

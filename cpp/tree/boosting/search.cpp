@@ -58,32 +58,32 @@ void SplitSearch::release(Cell*& histogram) {
 }
 
 // Where there are too few stripes for the threads, they also share out the rows.
-Index SplitSearch::count_parts(const Crew& crew, Index n_rows) const {
-  if (stripes_.size() >= 4 * crew.threads()) return 1;
+Index SplitSearch::count_parts(const Job& job, Index n_rows) const {
+  if (stripes_.size() >= 4 * job.threads()) return 1;
   const double by_cost = n_rows * stripes_.row_cycles() / (4 * stripes_.n_cells());
   const Index parts = std::min(static_cast<Index>(by_cost), n_rows / tuning::kRowsWorthAHistogram);
-  return std::clamp<Index>(parts, 1, crew.threads());
+  return std::clamp<Index>(parts, 1, job.threads());
 }
 
-void SplitSearch::fill(Crew& crew, Worker& worker, const Stripe& stripe, RowList rows,
+void SplitSearch::fill(Job& job, Worker& worker, const Stripe& stripe, RowList rows,
                        Cell* cells) const {
   std::memset(cells, 0, stripe.n_cells * sizeof(Cell));
-  worker.filler.add(crew, stripes_, stripe, terms_, rows, false, cells);
+  worker.filler.add(job, stripes_, stripe, terms_, rows, false, cells);
 }
 
-void SplitSearch::fill_in_parts(Crew& crew, RowList rows, Index n_parts, Cell* histogram) {
+void SplitSearch::fill_in_parts(Job& job, RowList rows, Index n_parts, Cell* histogram) {
   const Index count = std::ssize(rows);
   for (Index part = 1; part < n_parts; ++part) parts_[part].ensure(stripes_.n_cells());
-  crew.for_each(stripes_.size() * n_parts, count * stripes_.row_cycles(), [&](Index task, int at) {
+  job.for_each(stripes_.size() * n_parts, count * stripes_.row_cycles(), [&](Index task, int at) {
     const Stripe& stripe = stripes_[task / n_parts];
     const Index part = task % n_parts, begin = count * part / n_parts;
-    fill(crew, workers_[at], stripe, rows.subspan(begin, count * (part + 1) / n_parts - begin),
+    fill(job, workers_[at], stripe, rows.subspan(begin, count * (part + 1) / n_parts - begin),
          (part == 0 ? histogram : parts_[part].data()) + stripe.first_cell);
   });
 }
 
-void SplitSearch::find(Crew& crew, const Query& node, const Query* larger) {
-  const Index n_cells = stripes_.n_cells(), n_parts = count_parts(crew, std::ssize(node.rows));
+void SplitSearch::find(Job& job, const Query& node, const Query* larger) {
+  const Index n_cells = stripes_.n_cells(), n_parts = count_parts(job, std::ssize(node.rows));
   const double row_cycles = node.rows.size() * stripes_.row_cycles();
   // A few rows are taken from the parent's histogram sooner than all of their own.
   const bool subtracts_rows = row_cycles < kCombineCycles * n_cells;
@@ -93,15 +93,15 @@ void SplitSearch::find(Crew& crew, const Query& node, const Query* larger) {
   Cell* whole = node.histogram;
   if (n_parts > 1) {
     if (!whole) whole = parts_[0].ensure(n_cells);
-    fill_in_parts(crew, node.rows, n_parts, whole);
+    fill_in_parts(job, node.rows, n_parts, whole);
   }
   for (Worker& worker : workers_) worker.leaders[0].gain = worker.leaders[1].gain = 0;
   const double cycles = (n_parts > 1 ? 0 : row_cycles) + 3 * kBoundCycles * n_cells;
-  crew.for_each(stripes_.size(), cycles, [&](Index s, int at) {
+  job.for_each(stripes_.size(), cycles, [&](Index s, int at) {
     const Stripe& stripe = stripes_[s];
     Worker& worker = workers_[at];
     Cell* cells = whole ? whole + stripe.first_cell : worker.cells.ensure(stripe.n_cells);
-    if (is_filled && n_parts == 1) fill(crew, worker, stripe, node.rows, cells);
+    if (is_filled && n_parts == 1) fill(job, worker, stripe, node.rows, cells);
     for (Index part = 1; part < n_parts; ++part) {
       combine(cells, &parts_[part][stripe.first_cell], stripe.n_cells, false);
     }
@@ -109,7 +109,7 @@ void SplitSearch::find(Crew& crew, const Query& node, const Query* larger) {
     if (!larger) return;
     Cell* others = larger->histogram + stripe.first_cell;
     if (subtracts_rows) {
-      worker.filler.add(crew, stripes_, stripe, terms_, node.rows, true, others);
+      worker.filler.add(job, stripes_, stripe, terms_, node.rows, true, others);
     } else {
       combine(others, cells, stripe.n_cells, true);
     }

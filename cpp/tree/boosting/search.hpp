@@ -28,7 +28,7 @@ class SplitSearch {
   void start_tree(const Cell* terms, RowList rows, const Scales& scales);
 
   // `larger` may be null. Otherwise it is the node's sibling, and holds their parent's histogram.
-  void find(Crew& crew, const Query& node, const Query* larger);
+  void find(Job& job, const Query& node, const Query* larger);
 
   Split find_neutral(Index slot, const SplitRules& rules, RowList rows) const;
 
@@ -43,9 +43,9 @@ class SplitSearch {
   };
 
   Cell* take_histogram();
-  Index count_parts(const Crew& crew, Index n_rows) const;
-  void fill(Crew& crew, Worker& worker, const Stripe& stripe, RowList rows, Cell* cells) const;
-  void fill_in_parts(Crew& crew, RowList rows, Index n_parts, Cell* histogram);
+  Index count_parts(const Job& job, Index n_rows) const;
+  void fill(Job& job, Worker& worker, const Stripe& stripe, RowList rows, Cell* cells) const;
+  void fill_in_parts(Job& job, RowList rows, Index n_parts, Cell* histogram);
   void search(const Query& node, const Stripe& stripe, Cell* cells, Worker& worker, Split& leader);
   void try_slot(const Query& node, Index slot, const Cell* cells, double ceiling, Split& leader);
   ColumnCells column_cells(Index slot, const Cell* cells) const;

@@ -72,8 +72,8 @@ void add_to_block(const Tree& tree, Read read, Index begin, Index end, double* s
 
 }  // namespace
 
-void add_leaf_values(Crew& crew, const Tree& tree, const Rows& X, double* scores) {
-  crew.for_ranges(X.rows, kBlockRows, X.is_sparse() ? 200 : 25, [&](Index begin, Index end, int) {
+void add_leaf_values(Job& job, const Tree& tree, const Rows& X, double* scores) {
+  job.for_ranges(X.rows, kBlockRows, X.is_sparse() ? 200 : 25, [&](Index begin, Index end, int) {
     const auto add = [&](auto read) { add_to_block(tree, read, begin, end, scores); };
     if (X.is_sparse()) return add([&](Index i, Index j) { return X.sparse().at(i, j); });
     X.dense().visit([&](auto matrix) {

@@ -9,7 +9,6 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Self
 
 from brisklearn._accelerate.coverage import Target, all_targets
-from brisklearn._accelerate.forks import end_idle_threads
 from brisklearn._accelerate.imports import ImportWatcher
 from brisklearn._accelerate.state import STATE
 from brisklearn._accelerate.tally import TALLY, Counts
@@ -61,7 +60,7 @@ class _Switch:
         self._watcher: ImportWatcher | None = None
         self._renew_lock()
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(before=end_idle_threads, after_in_child=self._renew_lock)
+            os.register_at_fork(after_in_child=self._renew_lock)
 
     def _renew_lock(self) -> None:
         self._lock = threading.RLock()

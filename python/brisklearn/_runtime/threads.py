@@ -22,8 +22,6 @@ def _usable_cores() -> int:
 def thread_count(n_jobs: int | None) -> int:
     """A positive ``n_jobs`` as given; all usable cores for None or -1, one fewer for -2, ..."""
     n_jobs = -1 if n_jobs is None else check_jobs("n_jobs", n_jobs)
-    if _core.is_forked_child():
-        return 1
     if n_jobs > 0:
         return n_jobs
     cores = min(SHARING.share_of(_usable_cores()), _core.openmp_thread_limit())

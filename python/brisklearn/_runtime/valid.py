@@ -103,7 +103,7 @@ def _is_splitting(value: Any) -> bool:
 
 
 def check_jobs(name: str, count: int) -> int:
-    # OpenMP ends the process when the system refuses it a thread.
+    # Each thread gets scratch memory of its own.
     if (count := check_integer(name, count, high=1024)) == 0:
         raise ParameterError(f"{name} must not be 0; use None for all usable cores.")
     return count

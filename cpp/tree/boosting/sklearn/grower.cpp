@@ -9,8 +9,6 @@ namespace brisk::tree::boosting::sklearn {
 namespace {
 
 constexpr double kLeastHessian = 1e-3;
-// With fewer rows a step is hardly longer than waking threads, so they stay for the whole tree.
-constexpr Index kMostRowsForATeam = 1 << 16;
 
 // In the order in which NumPy adds up an array.
 Cell pairwise_sum(const Cell* cells, Index count) {
@@ -78,9 +76,8 @@ void Grower::release_histograms(Node& node) {
   if (node.histograms) idle_.push_back(std::exchange(node.histograms, nullptr));
 }
 
-// It reads nothing on the leading thread's stack, which an error there would unwind meanwhile.
-void Grower::take_part(Job& job, Index part, Index n_parts) {
-  const auto [filled, rest, first, n_searched] = *step_;
+void Grower::take_part(Job& job, const Step& step, Index part, Index n_parts) {
+  const auto [filled, rest, first, n_searched] = step;
   const Share share = rows_.share(part, n_parts);
   if (filled) {
     const std::span<const RowIndex> rows(&order_[filled->begin], filled->count);
@@ -101,17 +98,9 @@ void Grower::take_step(Job& job, Step step) {
     if (may_split(nodes_[first + k])) rank_columns(nodes_[first + k], ranks_[k].data());
   }
   const double cycles = rows_.cycles(step.filled ? step.filled->count : 0, step.n_searched);
-  const Index n_parts =
-      team_ ? team_->size() : std::min<Index>(rows_.most_shares(), job.threads_for(cycles));
-  step_ = step;
+  const Index n_parts = std::min<Index>(rows_.most_shares(), job.threads_for(cycles));
   found_.resize(n_parts);
-  if (team_) {
-    team_->synchronize();
-    take_part(job, 0, n_parts);
-    team_->synchronize();
-  } else {
-    job.for_each(n_parts, cycles, [&](Index part, int) { take_part(job, part, n_parts); });
-  }
+  job.for_each(n_parts, cycles, [&](Index part, int) { take_part(job, step, part, n_parts); });
   for (Index k = 0; k < step.n_searched; ++k) {
     Node& node = nodes_[first + k];
     for (const Found& found : found_) {
@@ -178,8 +167,7 @@ void Grower::add_nodes(Job& job) {
     const bool goes_on =
         !is_last && (may_split(nodes_[parent.left]) || may_split(nodes_[parent.left + 1]));
     if (goes_on || settings_.lists_rows) {
-      Crew crew(job);
-      divide_rows(crew, rows_.column(parent.split.column), parent.split.goes_left,
+      divide_rows(job, rows_.column(parent.split.column), parent.split.goes_left,
                   &order_[parent.begin], &spare_[parent.begin], parent.count);
     }
     if (is_last) break;
@@ -191,29 +179,14 @@ void Grower::add_nodes(Job& job) {
 
 GrownTree Grower::grow(Job& job, const float* gradients, const float* hessians) {
   const Index n_rows = rows_.n_rows();
+  job.expect_short_loops();
   job.for_ranges(n_rows, items_per_task(4), 1, [&](Index begin, Index end, int) {
     std::iota(&order_[begin], &order_[end], static_cast<RowIndex>(begin));
     Derivatives* out = derivatives_.data();
     const bool are_ones = rows_.has_unit_hessians();
     for (Index i = begin; i < end; ++i) out[i] = {gradients[i], are_ones ? 1 : hessians[i]};
   });
-  team_ = nullptr;
-  if (n_rows > kMostRowsForATeam) return add_nodes(job), records();
-
-  const double worth = rows_.cycles(n_rows / 16, 2) / tuning::kCyclesWorthATeamMember;
-  const auto size = static_cast<int>(std::min<double>(worth, rows_.most_shares()));
-  job.as_team(size, [&](Team& team) {
-    if (team.rank() == 0) {
-      team_ = &team;
-      add_nodes(job);
-      step_.reset();
-      return team.synchronize();
-    }
-    for (team.synchronize(); step_; team.synchronize()) {
-      take_part(job, team.rank(), team.size());
-      team.synchronize();
-    }
-  });
+  add_nodes(job);
   return records();
 }
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <deque>
 #include <functional>
-#include <optional>
 
 #include "tree/boosting/sklearn/split.hpp"
 
@@ -65,7 +64,7 @@ class Grower {
   void rank_columns(const Node& node, std::int32_t* ranks) const;
   Histograms* take_histograms();
   void release_histograms(Node& node);
-  void take_part(Job& job, Index part, Index n_parts);
+  void take_part(Job& job, const Step& step, Index part, Index n_parts);
   void take_step(Job& job, Step step);
   void add_children(Index parent);
   void search_children(Job& job, Index parent);
@@ -79,8 +78,6 @@ class Grower {
   std::deque<Histograms> histograms_;
   std::vector<Histograms*> idle_;
   std::vector<std::int32_t> ranks_[2];  // for each searched node
-  Team* team_ = nullptr;                // if the same threads stay for the whole tree
-  std::optional<Step> step_;            // none once the tree is grown
   std::vector<Found> found_;            // by each part
   std::vector<Node> nodes_;
   std::vector<Index> splittable_;  // a heap by gain
