@@ -92,12 +92,13 @@ def _split(X, y, n):
     return Input(X[:n], y[:n], X[n:], y[n:])
 
 
-def linear_table(size, n, d):
-    """float64 columns with a common factor, and a noisy linear function of twenty of them."""
+def linear_table(size, n, d, n_slopes=20):
+    """float64 columns with a common factor, and a noisy linear function of the first few."""
     rng, n = np.random.default_rng(0), size.grown(n)
     X = rng.standard_normal((n + size.fixed(2000), d))
     X += rng.standard_normal((len(X), 1))
-    return _split(X, X[:, :20] @ rng.standard_normal(20) + rng.standard_normal(len(X)), n)
+    y = X[:, :n_slopes] @ rng.standard_normal(n_slopes) + rng.standard_normal(len(X))
+    return _split(X, y, n)
 
 
 def indicators(size, n):

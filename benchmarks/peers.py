@@ -180,6 +180,19 @@ class TorchNetwork(Adapter):
             return self.network(torch.from_numpy(X)).argmax(1).numpy()
 
 
+class SkglmLasso(Adapter):
+    @classmethod
+    def warm_up(cls):
+        """It compiles on first use."""
+        X = np.random.default_rng(0).normal(size=(50, 200))
+        cls(alpha=0.01).fit(X, X[:, :20].sum(axis=1))
+
+    def fit(self, X, y):
+        from skglm import Lasso
+
+        return Lasso(self.alpha).fit(X, y)
+
+
 class GridDBSCAN(Adapter):
     def fit(self, X):
         import dbscan
@@ -229,6 +242,7 @@ ADAPTERS = {
     "lightgbm": {"HistGradientBoostingClassifier": lightgbm_boosting},
     "xgboost": {"HistGradientBoostingClassifier": xgboost_boosting},
     "torch": {"MLPClassifier": TorchNetwork},
+    "skglm": {"Lasso": SkglmLasso},
     "dbscan": {"DBSCAN": GridDBSCAN},
     "hdbscan": {"HDBSCAN": plain_hdbscan},
     "fast_hdbscan": {"HDBSCAN": FastHDBSCAN},

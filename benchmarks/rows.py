@@ -15,6 +15,7 @@ from tasks import (
     Fit,
     FitAndPredict,
     Metric,
+    Minimising,
     Predict,
     PredictOneRow,
     Projection,
@@ -122,7 +123,7 @@ def to_predict(n_queries):
 _KMEANS_PEERS = ("intelex", "faiss", "superkmeans")
 
 ROWS = [
-    knn("knn_784", partial(inputs.fashion, n_queries=4000), 5, "intelex", "faiss", bar=3, goal=8),
+    knn("knn_784", partial(inputs.fashion, n_queries=4000), 5, "intelex", "faiss", bar=6, goal=12),
     knn(
         "knn_32",
         mixture(200_000, 32, 50, 10_000),
@@ -130,8 +131,8 @@ ROWS = [
         "intelex",
         "faiss",
         "textbook",
-        bar=2.5,
-        goal=6,
+        bar=6,
+        goal=12,
     ),
     knn(
         "knn_3",
@@ -140,18 +141,18 @@ ROWS = [
         "intelex",
         "scipy",
         "pykdtree",
-        bar=3,
-        goal=6,
+        bar=4,
+        goal=8,
     ),
-    kmeans("kmeans_784", inputs.fashion, 256, 20, *_KMEANS_PEERS, bar=2.5, goal=6),
+    kmeans("kmeans_784", inputs.fashion, 256, 20, *_KMEANS_PEERS, bar=5, goal=10),
     kmeans(
-        "kmeans_16", mixture(1_000_000, 16, 100), 64, 30, *_KMEANS_PEERS, "textbook", bar=3, goal=8
+        "kmeans_16", mixture(1_000_000, 16, 100), 64, 30, *_KMEANS_PEERS, "textbook", bar=6, goal=12
     ),
-    tree("tree_784", inputs.fashion, 10, "ydf", "textbook", bar=6, goal=25),
-    tree("tree_30", table(500_000), 16, "ydf", "textbook", bar=10, goal=25),
-    forest("forest_784", Fit(), inputs.fashion, 30, bar=3, goal=6, thread_bar=1.6),
-    forest("forest_30", Fit(), table(100_000), 30, bar=1.2, goal=3, thread_bar=1.6),
-    forest("forest_predict", Predict(), to_predict(200_000), 100, bar=2.5, goal=6),
+    tree("tree_784", inputs.fashion, 10, "ydf", "textbook", bar=18, goal=40),
+    tree("tree_30", table(500_000), 16, "ydf", "textbook", bar=20, goal=40),
+    forest("forest_784", Fit(), inputs.fashion, 30, bar=4.5, goal=8, thread_bar=1.6),
+    forest("forest_30", Fit(), table(100_000), 30, bar=2.5, goal=5, thread_bar=1.6),
+    forest("forest_predict", Predict(), to_predict(200_000), 100, bar=4, goal=10),
     forest(
         "forest_one_row",
         PredictOneRow(rows_per_call=100),
@@ -159,8 +160,8 @@ ROWS = [
         100,
         # Starting threads for one row would slow scikit-learn down.
         overrides={"sklearn": {"n_jobs": 1}},
-        bar=10,
-        goal=30,
+        bar=30,
+        goal=150,
     ),
     Row(
         "boosting_30",
@@ -214,12 +215,12 @@ ROWS = [
         128,
         0.02,
         3,
-        bar=2.2,
-        goal=3.5,
+        bar=2.7,
+        goal=7,
         operations=mlp_784_operations,
     ),
-    mlp("mlp_30", table(100_000), (64, 64), 32, 0.01, 3, bar=10, goal=20),
-    mlp("mlp_online", table(20_000), (64,), 1, 0.001, 1, Fit(0.03), bar=50, goal=150),
+    mlp("mlp_30", table(100_000), (64, 64), 32, 0.01, 3, bar=13, goal=50),
+    mlp("mlp_online", table(20_000), (64,), 1, 0.001, 1, Fit(0.03), bar=130, goal=300),
     Row(
         "logistic_784",
         Fit(),
@@ -227,8 +228,18 @@ ROWS = [
         inputs.fashion,
         {"max_iter": 100, "tol": 1e-12},  # So that nobody stops early.
         peers=("sklearn", "intelex"),
-        bar=3,
-        goal=6,
+        bar=4,
+        goal=8,
+    ),
+    Row(
+        "lasso_wide",
+        Minimising(),
+        "linear_model.Lasso",
+        partial(inputs.linear_table, n=1000, d=20_000, n_slopes=50),
+        {"alpha": 0.05},
+        peers=("sklearn", "skglm"),
+        bar=1.5,
+        goal=4,
     ),
     Row(
         "pca_784",
@@ -237,8 +248,8 @@ ROWS = [
         inputs.fashion,
         {"n_components": 50},
         peers=("sklearn", "intelex"),
-        bar=1,
-        goal=2,
+        bar=1.1,
+        goal=2.5,
     ),
     Row(
         "roc_auc",
@@ -246,8 +257,8 @@ ROWS = [
         "metrics.roc_auc_score",
         partial(inputs.scores, n=5_000_000),
         peers=("sklearn", "intelex"),
-        bar=2,
-        goal=5,
+        bar=3,
+        goal=8,
     ),
 ]
 

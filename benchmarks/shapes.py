@@ -8,7 +8,7 @@ import numpy as np
 import inputs
 import workloads
 from rows import Row, kmeans, knn, mixture, mlp, table, to_predict, tree
-from tasks import Clustering, Fit, Predict, PredictOneRow, Projection
+from tasks import Clustering, Distances, Fit, FitAndPredict, Predict, PredictOneRow, Projection
 
 
 def auto_and_brute(name, data, k):
@@ -65,6 +65,13 @@ _LINEAR = [
     linear("logistic_30", "LogisticRegression", table(500_000, dtype=np.float64)),
     linear("logistic_small", "LogisticRegression", table(500, dtype=np.float64)),
     linear("logistic_l1", "LogisticRegression", table(200_000), l1_ratio=1, solver="liblinear"),
+    linear(
+        "logistic_l1_wide",
+        "LogisticRegression",
+        partial(inputs.table, n=400, d=5000, n_queries=2000, dtype=np.float64),
+        l1_ratio=1,
+        solver="liblinear",
+    ),
     linear("logistic_sparse", "LogisticRegression", partial(inputs.words, n=100_000, d=30_000)),
     linear("logistic_predict", "LogisticRegression", to_predict(1_000_000), Predict()),
     linear("least_squares_30", "LinearRegression", regression(500_000, 30)),
@@ -75,7 +82,7 @@ _LINEAR = [
     linear("ridge_wide", "Ridge", regression(500, 4000)),
     linear("ridge_cv", "RidgeCV", regression(50_000, 100), alphas=np.logspace(-2, 4, 20).tolist()),
     linear("lasso_100", "Lasso", regression(100_000, 100), alpha=0.01),
-    linear("lasso_wide", "Lasso", regression(500, 4000), alpha=0.05),
+    linear("lasso_4000", "Lasso", regression(500, 4000), alpha=0.05),
     linear("lasso_cv", "LassoCV", regression(20_000, 100)),
     linear("lasso_cv_wide", "LassoCV", regression(200, 2000), eps=0.01),
     pca("pca_784_all", inputs.fashion, None),
@@ -87,6 +94,18 @@ _LINEAR = [
 
 SHAPES = [
     *_LINEAR,
+    Row(
+        "knn_many_classes",
+        FitAndPredict(),
+        "neighbors.KNeighborsClassifier",
+        mixture(60_000, 16, 20_000, 5000, spread=3, dtype=np.float64),
+    ),
+    Row(
+        "pairwise_300",
+        Distances(),
+        "metrics.pairwise_distances",
+        mixture(3000, 300, 10, dtype=np.float64),
+    ),
     knn("knn_784_float64", partial(inputs.fashion, n_queries=2000, dtype=np.float64), 5),
     knn("knn_32_float64", mixture(200_000, 32, 50, 5000, dtype=np.float64), 10),
     knn("knn_large_k", mixture(100_000, 32, 50, 2000), 500),

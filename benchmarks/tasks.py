@@ -121,6 +121,18 @@ class Fit(Task):
         return ours[score] >= theirs[score] - self.tolerance * slack
 
 
+class Minimising(Fit):
+    """The lasso's objective, which must be within 0.01% of scikit-learn's."""
+
+    def quality(self, model, output, data):
+        errors = data.y - data.X @ model.coef_ - model.intercept_
+        objective = np.mean(errors**2) / 2 + model.alpha * np.abs(model.coef_).sum()
+        return {"objective": objective, "slopes": np.count_nonzero(model.coef_)}
+
+    def is_as_good(self, ours, theirs, slack):
+        return ours["objective"] <= theirs["objective"] * (1 + 1e-4 * slack)
+
+
 class FitAndPredict(Fit):
     def work(self, build, data):
         model = build().fit(data.X, data.y)
@@ -201,3 +213,14 @@ class Metric(Task):
 
     def is_as_good(self, ours, theirs, slack):
         return abs(ours["value"] - theirs["value"]) <= 1e-12
+
+
+class Distances(Metric):
+    def work(self, function, data):
+        return None, function(data.X)
+
+    def timed_input(self, data):
+        return [data.X]
+
+    def quality(self, model, output, data):
+        return {"value": output.mean()}

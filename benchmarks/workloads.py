@@ -43,8 +43,12 @@ def regression_table(n, d, *, dtype=np.float32, seed=0):
     """Standard normal columns, and a noisy non-linear function of the first ten."""
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((n, d), dtype=dtype)
+    return X, target_of(X, rng)
+
+
+def target_of(X, rng):
     signal = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + np.abs(X[:, 3]) - 0.8 + X[:, 4:10].sum(1) / 3
-    return X, signal + rng.normal(0, 0.5, n)
+    return signal + rng.normal(0, 0.5, len(X))
 
 
 def table(n, d, **options):
