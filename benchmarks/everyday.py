@@ -221,7 +221,7 @@ def estimator_work(library, path, shape, **settings):
         return Work(lambda: build().fit(y), lambda model: model.transform(y))
 
     methods = [each for each in ("predict", "transform", "kneighbors") if hasattr(build(), each)]
-    if name in ("TSNE", "LocalOutlierFactor") or not methods:
+    if name in ("TSNE", "HDBSCAN", "LocalOutlierFactor") or not methods:
         return Work(lambda: build().fit(X))
 
     def fit():
