@@ -8,10 +8,15 @@ nothing of memory bandwidth.
 import argparse
 import time
 import warnings
+from contextlib import contextmanager
 from functools import partial
+from unittest import mock
+
+from threadpoolctl import threadpool_limits
 
 import contestants
 from brisklearn import _core
+from brisklearn._runtime import threads
 from inputs import Size
 from measure import BY_NAME
 from rows import ROWS
@@ -20,22 +25,30 @@ from rows import ROWS
 BARRIER_SECONDS = 3e-6
 
 
+@contextmanager
+def as_if_on(cores):
+    """Also reaches functions without ``n_jobs``. Idle BLAS threads would add to the CPU time."""
+    with (
+        mock.patch.object(threads, "_usable_cores", return_value=cores),
+        threadpool_limits({"openmp": cores, "blas": 1}),
+    ):
+        yield
+
+
 def forecast(row, data, cores):
     """The seconds on one thread, the serial share, the barriers, and the seconds on ``cores``."""
     settings = {**row.settings, **row.task.settings(data)}
 
-    def best_run(threads):
-        build = contestants.builder(contestants.OURS, row.api, settings, threads)
+    def best_run(count):
+        build = contestants.builder(contestants.OURS, row.api, settings, count)
         work = partial(row.task.work, row.task.prepare(build, data), data)
         runs = []
         for _ in range(2):
-            start = time.thread_time()
-            began = time.perf_counter()
-            in_loops, shared, barriers = _core.forecast(work)
-            seconds, clock = time.thread_time() - start, time.perf_counter() - began
-            # Time that other programs took is spread evenly, and taken out.
-            serial = seconds * (1 - in_loops / clock)
-            runs.append((serial + shared * seconds / clock, serial, barriers))
+            with as_if_on(count):
+                start = time.process_time()
+                in_loops, shared, barriers = _core.forecast(work)
+                serial = time.process_time() - start - in_loops
+            runs.append((serial + shared, serial, barriers))
         return min(runs)
 
     alone, (seconds, serial, barriers) = best_run(1)[0], best_run(cores)

@@ -1,16 +1,17 @@
 #include "runtime/forecast.hpp"
 
 #include <algorithm>
-#include <chrono>
+#include <ctime>
 #include <vector>
 
 namespace brisk {
 namespace {
 
+// CPU time, since one task that another program held up would look like a long one.
 double seconds_of(Callback<> step) {
-  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t start = std::clock();
   step();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
 }  // namespace
