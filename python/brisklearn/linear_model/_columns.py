@@ -54,31 +54,30 @@ def typical_spreads(X: Any, varies: Array) -> Array:
         if len(full := np.flatnonzero(counts > X.shape[0] / 2)):
             sample = X[sample_of(X.shape[0])][:, full].toarray()
             is_seen = np.ptp(sample, axis=0) > 0
-            found = _log_distances(sample[:, is_seen], middles(sample)[is_seen])
+            found = log_distances(sample[:, is_seen], middles(sample)[is_seen])
             sums[full[is_seen]], counts[full[is_seen]] = found
     else:
         sample = sample_rows(X)
         middle = middles(sample)
-        sums, counts = _log_distances(sample, middle)
+        sums, counts = log_distances(sample, middle)
         for rows in row_blocks(len(X), X.shape[1], fewest=1024):
             if len(unseen := np.flatnonzero(varies & (counts < 4))) == 0:
                 break
-            more_sums, more_counts = _log_distances(X[rows].take(unseen, axis=1), middle[unseen])
+            more_sums, more_counts = log_distances(X[rows].take(unseen, axis=1), middle[unseen])
             sums[unseen] += more_sums
             counts[unseen] += more_counts
     spreads: Array = np.exp(sums / np.maximum(counts, 1))
     return spreads
 
 
-def evened_weights(X: Array, spreads: Array) -> Array:
+def evened_weights(X: Array, middle: Array, spreads: Array) -> Array:
     """Weights under which no row of a dense X lies far beyond the typical spreads."""
-    middle = middles(X)
     reaches = [(np.abs(X[rows] - middle) / spreads).max(axis=1) for rows in row_blocks(*X.shape)]
     weights: Array = (np.concatenate(reaches) / 100).clip(1, 1e150) ** -2.0
     return weights
 
 
-def _log_distances(values: Array, middle: Array) -> tuple[Array, Array]:
+def log_distances(values: Array, middle: Array) -> tuple[Array, Array]:
     """By column, the sum of the logarithms of the distances that are not 0, and their count."""
     distances = np.abs(values - middle)
     differs = distances > 0

@@ -8,6 +8,7 @@ Everything here is to be called with BLAS held to one thread.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -84,24 +85,30 @@ class Problem(WeightedTable):
             len(self.scale) <= _MOST_CHOLESKY_COLUMNS and self.is_well_conditioned(penalty)
         )
 
+    def has_redundant_columns(self) -> bool:
+        if self.is_wide or self.is_well_conditioned():
+            return False
+        return bool(len(self.redundancy.basic) and self.scale[self.redundancy.others].any())
+
     def without_rounding(self) -> tuple[Array, Array] | None:
         """X less an offset, with its redundant columns made exactly so; and that offset.
 
         It is for iterative solvers, and None if no column is redundant.
         """
-        if self.is_wide or self.is_well_conditioned():
+        if not self.has_redundant_columns():
             return None
-        found = self.redundancy
-        if not (len(found.basic) and self.scale[found.others].any()):
-            return None
-        X = dense_rows(self.X)
+        found, X = self.redundancy, dense_rows(self.X)
         offset = middles(X) * self.fit_intercept
         clean = X - offset
         clean[:, found.others] = clean[:, found.basic] @ found.recipes
-        # The rounding of the middle values must not shift the columns.
-        gaps = (self.centre - offset)[found.basic] @ found.recipes
+        return clean, self.offset_of_cleaned(offset)
+
+    def offset_of_cleaned(self, middle: Array) -> Array:
+        """The rounding of the middle values must not shift the redundant columns."""
+        found, offset = self.redundancy, middle.copy()
+        gaps = (self.centre - middle)[found.basic] @ found.recipes
         offset[found.others] = self.centre[found.others] - gaps
-        return clean, offset
+        return offset
 
     @cached_property
     def cleaned(self) -> Problem:
@@ -190,8 +197,7 @@ class Problem(WeightedTable):
             return coef, intercepts, None
         squares = np.empty(len(targets))
         for row, target in enumerate(targets):
-            y = np.ascontiguousarray(self.y[:, target])
-            found = self._corrected(y, coef[row], intercepts[row], inverse, penalty)
+            found = self._corrected(target, coef[row], intercepts[row], inverse, penalty)
             coef[row], intercepts[row], squares[row] = found
         return coef, intercepts, squares
 
@@ -201,12 +207,20 @@ class Problem(WeightedTable):
         means: Array = self.design.combine_rows(np.ones((len(self.y), 1)))[0]
         return means
 
+    def _exact_sums(
+        self, target: int, coef: Array, intercept: float
+    ) -> tuple[Array, Callable[[float], float]]:
+        """The gradient of ``exact_residuals``, and their mean square once they are shifted."""
+        y = np.ascontiguousarray(self.y[:, target])
+        residuals, gradient = self.design.exact_residuals(y, coef, intercept)
+        return gradient, lambda shift: self.shares @ (residuals - shift) ** 2
+
     def _corrected(
-        self, y: Array, coef: Array, intercept: float, inverse: Inverse, penalty: float
+        self, target: int, coef: Array, intercept: float, inverse: Inverse, penalty: float
     ) -> tuple[Array, float, float]:
         previous = np.inf
         for _ in range(_MOST_CORRECTIONS):
-            residuals, gradient = self.design.exact_residuals(y, coef, intercept)
+            gradient, mean_square = self._exact_sums(target, coef, intercept)
             shift = gradient[-1] * self.fit_intercept
             slopes = (gradient[:-1] - shift * self._leftover_means) * self.deviations
             whitened = (slopes - penalty * coef) @ inverse.factor
@@ -217,7 +231,7 @@ class Problem(WeightedTable):
             if error_left <= EPSILON * length or size > previous / 2:
                 break
             previous = size
-        squares = self.shares @ (residuals - shift) ** 2 - whitened @ whitened
+        squares = mean_square(shift) - whitened @ whitened
         return coef, intercept, max(squares, 0)
 
     def solve_positive(self, penalties: Array) -> tuple[Array, Array]:

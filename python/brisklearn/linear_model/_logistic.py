@@ -12,6 +12,7 @@ from brisklearn._input.frames import is_sparse
 from brisklearn._input.sparse import dense_if_fuller
 from brisklearn._input.targets import apply_class_weight, check_weights
 from brisklearn._numeric.links import class_log_probabilities, class_probabilities
+from brisklearn._numeric.spread import SpreadTable
 from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.threads import single_threaded_blas
@@ -21,6 +22,7 @@ from brisklearn._runtime.valid import NonNegative, Positive, Probability, Range,
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._base import LinearClassifier
 from brisklearn.linear_model._logistic_rows import LogisticRows
+from brisklearn.linear_model._spread_logistic import SpreadLogisticRows, classes_of
 
 # From this share of entries on, the dense passes are the faster.
 _FULL_SHARE = 0.4
@@ -59,12 +61,15 @@ class LogisticModel(LinearBoundaries):
         matrix = fit_matrix(self, X, sparse=True, dtype=np.float64 if is_sparse(X) else None)
         matrix = dense_if_fuller(matrix, _FULL_SHARE)
         classes, codes = read_classes(y, matrix.shape[0])
+        self._refuse_many_classes(classes)
+        return matrix, classes, codes
+
+    def _refuse_many_classes(self, classes: Array) -> None:
         if self.solver == "liblinear" and len(classes) > 2:
             raise ValueError(
                 f"solver='liblinear' takes two classes, and y has {len(classes)}. "
                 "The default solver fits any penalty to any number of classes."
             )
-        return matrix, classes, codes
 
     def _warn_of_doubt(self, n_iter: int, where: str = "") -> None:
         name = type(self).__name__
@@ -128,11 +133,8 @@ class LogisticRegression(LogisticModel, LinearClassifier):
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
         """Fit to ``X``, of shape (n_samples, n_features), and one label for each row."""
         l1, l2 = self._penalties()
-        matrix, classes, codes = self._read_problem(X, y)
-        weights = check_weights(sample_weight, len(codes))
-        weights = apply_class_weight(self.class_weight, classes, codes, weights)
-        start = self._start(classes, matrix.shape[1])
-        rows = LogisticRows(self, matrix, codes, weights, len(classes), l1 > 0, l2 > 0, X)
+        classes, rows = self._read_rows(X, y, sample_weight, l1, l2)
+        start = self._start(classes, self.n_features_in_)
         progress = progress_bar(self.verbose, self.max_iter, "Logistic regression", "iteration")
         with single_threaded_blas(), progress as bar:
             fit = rows.solve(l1, l2, start, bar.update if self.verbose else None)
@@ -141,6 +143,18 @@ class LogisticRegression(LogisticModel, LinearClassifier):
         if not fit.is_optimal:
             self._warn_of_doubt(fit.n_iter)
         return self
+
+    def _read_rows(
+        self, X: Data, y: Data, sample_weight: Data, l1: float, l2: float
+    ) -> tuple[Array, LogisticRows]:
+        if isinstance(X, SpreadTable):
+            classes, totals = classes_of(X)
+            self._refuse_many_classes(classes)
+            return classes, SpreadLogisticRows(self, X, classes, totals, l1 > 0)
+        matrix, classes, codes = self._read_problem(X, y)
+        weights = check_weights(sample_weight, len(codes))
+        weights = apply_class_weight(self.class_weight, classes, codes, weights)
+        return classes, LogisticRows(self, matrix, codes, weights, len(classes), l1 > 0, l2 > 0, X)
 
     def _penalties(self) -> tuple[float, float]:
         """The factors of |w|₁ and |w|² / 2, beside the sum of the losses."""

@@ -38,6 +38,10 @@ class CentredRows:
         totals = factors.sum(axis=1, keepdims=True)
         return np.hstack([self.design.combine_rows(factors.T), totals])
 
+    def curved(self, step: Array, probabilities: Array, shares: Array) -> Array:
+        """The loss's Hessian times a step."""
+        return self.sums(log_changes(probabilities, self.scores(step)) * probabilities * shares)
+
 
 class Products:
     """Solves by conjugate gradients. ``scale`` is the inverse root of the diagonal."""
@@ -52,11 +56,11 @@ class Products:
             if (total := weights.sum()) > 0:
                 means, variances = centres_and_variances(rows.X, weights / total, rows.threads)
                 row[:] = total * np.append(variances + (means - rows.centre) ** 2, 1)
-        self.scale = inverse_or_zero(np.sqrt(diagonal[len(by_class) == 2 :] + l2))
+        self.diagonal = diagonal[len(by_class) == 2 :] + l2
+        self.scale = inverse_or_zero(np.sqrt(self.diagonal))
 
     def times(self, step: Array) -> Array:
-        changes = log_changes(self._probabilities, self._rows.scores(step))
-        product = self._rows.sums(changes * self._probabilities * self._shares)
+        product = self._rows.curved(step, self._probabilities, self._shares)
         product += self._l2 * step
         return product
 
@@ -94,19 +98,23 @@ class Matrix:
             blocks[first, :, first] += block
             blocks[second, :, second] += block
             blocks[first, :, second] = blocks[second, :, first] = -block
-        self._matrix = blocks[1, :, 1] if n_classes == 2 else blocks.reshape(n_classes * width, -1)
-        self._matrix[np.diag_indices_from(self._matrix)] += np.resize(l2, len(self._matrix))
-        self.scale = inverse_or_zero(np.sqrt(self._matrix.diagonal()))
+        self._penalise(
+            blocks[1, :, 1] if n_classes == 2 else blocks.reshape(n_classes * width, -1), l2
+        )
+
+    def _penalise(self, matrix: Array, l2: Array) -> None:
+        matrix[np.diag_indices_from(matrix)] += np.resize(l2, len(matrix))
+        self.matrix, self.scale = matrix, inverse_or_zero(np.sqrt(matrix.diagonal()))
 
     def times(self, step: Array) -> Array:
-        return (self._matrix @ step.ravel()).reshape(step.shape)
+        return (self.matrix @ step.ravel()).reshape(step.shape)
 
     def solve(self, slopes: Array, is_free: Array) -> Array:
         from scipy.linalg.lapack import dpotrf, dpotrs
 
         step, used = np.zeros(slopes.size), np.flatnonzero(is_free.ravel() * self.scale)
         scale = self.scale[used]
-        matrix = self._matrix[np.ix_(used, used)] * scale * scale[:, np.newaxis]
+        matrix = self.matrix[np.ix_(used, used)] * scale * scale[:, np.newaxis]
         for damping in 16 * EPSILON * 30.0 ** np.arange(10 if len(used) else 0):
             root, failure = dpotrf(matrix + damping * np.eye(len(used)))
             if not failure:

@@ -17,12 +17,12 @@ import numpy as np
 
 from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.design import inverse_or_zero, row_blocks
-from brisklearn._numeric.links import complements, log_changes, softmax_and_losses
 from brisklearn._numeric.rounding import EPSILON
 from brisklearn._runtime.types import Array, Progress
 from brisklearn.linear_model._columns import middles
 from brisklearn.linear_model._descent import first_zero
 from brisklearn.linear_model._logistic_curvature import CentredRows, Matrix, Products
+from brisklearn.linear_model._logistic_expansion import Expansion
 
 # Beside the share of the rarest class.
 _NEGLIGIBLE = 1e-8
@@ -36,6 +36,8 @@ _SMALL_GAIN = 1e-4
 _SUMMING_ERROR = 1e-12
 _LONGEST_STEP = 16
 _MOST_HALVINGS = 400
+# Of the rows' running weight, at which the rows for a centre are drawn.
+QUANTILES = np.linspace(0.02, 0.98, 25)
 
 
 class Objective(NamedTuple):
@@ -80,14 +82,15 @@ class _Step(NamedTuple):
 class Newton:
     """With ``by_matrix`` it forms the Hessian, and otherwise only multiplies by it."""
 
+    _rows_type: Any = CentredRows
+
     def __init__(self, objective: Objective, start: Fit, by_matrix: bool) -> None:
-        self._rows = CentredRows(objective.X, start.centre, objective.threads)
+        self._rows = self._rows_type(objective.X, start.centre, objective.threads)
         self._n_iter = start.n_iter
         self._parameters = np.column_stack([start.coef, start.intercept])
         self._objective, self._curvature = objective, Matrix if by_matrix else Products
         is_slope = np.append(np.ones(len(start.centre)), 0)
         self._l1, self._l2 = objective.l1 * is_slope, np.append(objective.l2, 0)
-        self._own = objective.codes, np.arange(len(objective.codes))
         totals = np.bincount(objective.codes, objective.shares, max(len(start.coef), 2))
         self._negligible = _NEGLIGIBLE * totals[totals > 0].min()
         # The probability of a class without weight fades for ever.
@@ -118,47 +121,51 @@ class Newton:
         coef, intercept = self._parameters[:, :-1].copy(), self._parameters[:, -1]
         return Fit(coef, intercept, self._rows.centre, self._n_iter, is_optimal)
 
+    def _expanded(self, floors: Array) -> tuple[Expansion, Array, Matrix | Products]:
+        """The loss at the present parameters, its slopes, and the objective's curvature."""
+        objective, scores = self._objective, self._rows.scores(self._parameters)
+        here = Expansion(scores, objective.codes, objective.shares, floors)
+        self._recentre(here.bends)
+        slopes = self._rows.sums(here.residuals(here.probabilities))
+        return (
+            here,
+            slopes,
+            self._curvature(self._rows, here.probabilities, objective.shares, self._l2),
+        )
+
     def _step(self, floor: float) -> _Step:
         """One step with the probabilities of wrong classes below ``floor`` at zero."""
-        shares, scores = self._objective.shares, self._rows.scores(self._parameters)
-        probabilities, losses = softmax_and_losses(scores, self._own)
-        is_wrong = np.ones(scores.shape, bool)
-        is_wrong[self._own] = False
-        probabilities[is_wrong & (probabilities < np.maximum(self._floors, floor))] = 0
-        bends = shares * (probabilities * complements(probabilities)).sum(axis=0)
-        self._recentre(bends)
-        slopes = self._rows.sums(self._residuals(probabilities)) + self._l2 * self._parameters
-        curvature = self._curvature(self._rows, probabilities, shares, self._l2)
+        here, slopes, curvature = self._expanded(np.maximum(self._floors, floor))
+        slopes = slopes + self._l2 * self._parameters
         step, is_whole = self._direction(curvature, slopes)
-        changes = self._rows.scores(step)
-        moves, before = log_changes(probabilities, changes), self._parameters
-        if is_whole and moves.max() < _SMALL_CHANGE:
+        changes, before = self._rows.scores(step), self._parameters
+        rise, change, change_that_counts = here.reach(changes, self._negligible)
+        if is_whole and rise < _SMALL_CHANGE:
             self._parameters = before + step
         else:
-            self._parameters = self._searched(scores, changes, step)
+            self._parameters = self._searched(here, changes, step)
 
         # Where the negligible probabilities are all that holds the penalty back, they do matter.
         penalties = self._penalty(before), self._penalty(before + step)
-        if floor and penalties[0] - penalties[1] > _SMALL_GAIN * (shares @ losses + penalties[0]):
+        if floor and penalties[0] - penalties[1] > _SMALL_GAIN * (here.loss + penalties[0]):
             is_whole = False
-        moves = np.abs(moves, out=moves)
-        change = moves.max(where=~is_wrong | (probabilities > 0), initial=0) if is_whole else np.inf
+        change = change if is_whole else np.inf
         return _Step(
             change,
-            moves.max(where=~is_wrong | (probabilities > self._negligible), initial=0),
+            change_that_counts,
             not np.array_equal(before, self._parameters),
-            change < _SMALL_CHANGE and self._is_resolved(curvature, slopes, bends),
+            change < _SMALL_CHANGE and self._is_resolved(curvature, slopes, here.total_bend),
         )
 
     def _penalty(self, parameters: Array) -> float:
         return float((self._l1 * np.abs(parameters) + self._l2 * parameters * parameters / 2).sum())
 
-    def _is_resolved(self, curvature: Matrix | Products, slopes: Array, bends: Array) -> bool:
+    def _is_resolved(self, curvature: Matrix | Products, slopes: Array, bend: float) -> bool:
         """False if some direction has no curvature, or an outlier hides that of the other rows."""
         objective, scale = self._objective, curvature.scale.reshape(self._parameters.shape)
         if ((scale == 0) & objective.is_used & (np.abs(slopes) > self._l1)).any():
             return False
-        usual = objective.spreads * np.sqrt(bends.sum()) + np.sqrt(objective.l2)
+        usual = objective.spreads * np.sqrt(bend) + np.sqrt(objective.l2)
         is_wide = inverse_or_zero(scale) * objective.is_used > _WIDEST * np.append(usual, np.inf)
         wide = np.flatnonzero(is_wide)
         if not 1 < len(wide) <= _MOST_CHECKED:
@@ -170,29 +177,20 @@ class Newton:
         return bool((np.linalg.eigvalsh(block) < _WIDEST**-2).sum() <= n_flat)
 
     def _are_classes_told_apart(self) -> bool:
-        """Whether, in rows so huge that it matters, the best score leads by more than rounding."""
-        X, sizes = self._rows.X, 2 * EPSILON * np.abs(self._parameters[:, :-1]).max(axis=0)
-        blocks = [slice(None)] if is_sparse(X) else row_blocks(*X.shape)
-        rounding = np.concatenate([abs(X[rows]) @ sizes for rows in blocks])
-        if len(far := np.flatnonzero(rounding > _SMALL_CHANGE)) == 0:
-            return True
-        ranked = np.sort(self._rows.scores(self._parameters)[:, far], axis=0)
-        return bool((ranked[-1] - ranked[-2] > rounding[far]).all())
+        return are_classes_told_apart(self._rows, self._parameters)
 
-    def _recentre(self, weights: Array) -> None:
+    def _recentre(self, weights: Any) -> None:
         """On the median of the rows that bend the loss. A mean would follow an outlier."""
-        rows, sums = self._rows, weights.cumsum()
-        if self._objective.is_used[-1] and sums[-1] > 0:
-            sample = rows.X[np.searchsorted(sums, sums[-1] * np.linspace(0.02, 0.98, 25))]
+        rows = self._rows
+        if self._objective.is_used[-1] and (sample := self._drawn(weights)) is not None:
             centre = middles(sample.toarray() if is_sparse(sample) else sample)
             self._parameters[:, -1] += self._parameters[:, :-1] @ (centre - rows.centre)
-            self._rows = CentredRows(rows.X, centre, rows.threads)
+            self._rows = self._rows_type(rows.X, centre, rows.threads)
 
-    def _residuals(self, probabilities: Array) -> Array:
-        residuals: Array = probabilities * self._objective.shares
-        residuals[self._own] = 0
-        residuals[self._own] = -residuals.sum(axis=0)
-        return residuals
+    def _drawn(self, weights: Any) -> Any:
+        """Rows in proportion to their weights, or None if they have none."""
+        sums = weights.cumsum()
+        return self._rows.X[np.searchsorted(sums, sums[-1] * QUANTILES)] if sums[-1] > 0 else None
 
     def _direction(self, curvature: Matrix | Products, slopes: Array) -> tuple[Array, bool]:
         """Newton's step as far as signs last, and whether they all did."""
@@ -225,18 +223,17 @@ class Newton:
             point = np.where(signs * (point + step) < 0, 0, point + step)
         return point - start, False
 
-    def _searched(self, scores: Array, changes: Array, step: Array) -> Array:
+    def _searched(self, here: Expansion, changes: Any, step: Array) -> Array:
         """A point along the step where the objective is lower and has nearly stopped falling."""
         start = self._parameters
         signs = np.where(start != 0, np.sign(start), np.sign(step))
 
         def value_and_slope(length: float) -> tuple[float, float]:
-            probabilities, losses = softmax_and_losses(scores + length * changes, self._own)
+            loss, slope = here.along(changes, length)
             point = start + length * step
-            value = self._objective.shares @ losses + self._penalty(point)
-            slope = np.vdot(self._residuals(probabilities), changes)
-            slope += np.vdot(self._l1 * signs + self._l2 * point, step)
-            return float(value), float(slope)
+            value = loss + self._penalty(point)
+            slope += float(np.vdot(self._l1 * signs + self._l2 * point, step))
+            return value, slope
 
         first_value, first_slope = value_and_slope(0)
         if not first_slope < 0:
@@ -255,6 +252,17 @@ class Newton:
                 break
         point: Array = start + low * step
         return point
+
+
+def are_classes_told_apart(rows: CentredRows, parameters: Array) -> bool:
+    """Whether, in rows so huge that it matters, the best score leads by more than rounding."""
+    X, sizes = rows.X, 2 * EPSILON * np.abs(parameters[:, :-1]).max(axis=0)
+    blocks = [slice(None)] if is_sparse(X) else row_blocks(*X.shape)
+    rounding = np.concatenate([abs(X[block]) @ sizes for block in blocks])
+    if len(far := np.flatnonzero(rounding > _SMALL_CHANGE)) == 0:
+        return True
+    ranked = np.sort(rows.scores(parameters)[:, far], axis=0)
+    return bool((ranked[-1] - ranked[-2] > rounding[far]).all())
 
 
 def _least_penalised(parameters: Array, l1: float, l2: Array) -> Array:

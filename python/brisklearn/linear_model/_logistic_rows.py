@@ -17,7 +17,17 @@ from brisklearn.linear_model._logistic_solver import LogisticProblem
 from brisklearn.linear_model._weighted_table import LARGEST_PENALTY
 
 
+def require_room_for_search(n_classes: int, n_used: int, n_columns: int, has_l1: bool) -> None:
+    require_memory(
+        n_classes * ((700 if has_l1 else 350) * n_used + 8 * n_columns),
+        f"Fitting {n_classes:,} classes to {n_columns:,} columns",
+        "Use fewer columns or classes.",
+    )
+
+
 class LogisticRows:
+    _problem_type = LogisticProblem
+
     def __init__(
         self,
         model: Any,
@@ -41,11 +51,7 @@ class LogisticRows:
         self._fewer = None
         if is_sparse(matrix) and (fewer := FewerColumns.if_worthwhile(matrix, n_scores, may_merge)):
             matrix, self._fewer = fewer.X, fewer
-        require_memory(
-            n_classes * ((700 if ever_has_l1 else 350) * matrix.shape[1] + 8 * n_columns),
-            f"Fitting {n_classes:,} classes to {n_columns:,} columns",
-            "Use fewer columns or classes.",
-        )
+        require_room_for_search(n_classes, matrix.shape[1], n_columns, ever_has_l1)
         self._constant, self._has_intercept = 0.0, model.fit_intercept
         if model.solver == "liblinear" and model.fit_intercept:
             self._constant, self._has_intercept = model.intercept_scaling, False
@@ -66,7 +72,7 @@ class LogisticRows:
         if start and constant:
             start = np.column_stack([start[0], start[1] / constant]), np.zeros(1)
         penalties = min(l1 / self._total, LARGEST_PENALTY), min(l2 / self._total, LARGEST_PENALTY)
-        problem = LogisticProblem(
+        problem = self._problem_type(
             *self._data, penalties, self._has_intercept, thread_count(model.n_jobs), self._shared
         )
         fit = problem.solve(start, model.max_iter, model.tol, progress)

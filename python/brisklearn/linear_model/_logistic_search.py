@@ -58,7 +58,10 @@ def _levels(shares: Array) -> Array:
 
 
 class LogisticSearch:
-    """Parameters have a row for each score: coefficients on scaled columns, then an intercept."""
+    """Parameters have a row for each score: coefficients on scaled columns, then an intercept.
+
+    ``SpreadLogistic`` holds no rows, and replaces each method and shared work that reads them all.
+    """
 
     _progress: Progress = None
 
@@ -82,10 +85,11 @@ class LogisticSearch:
         self._centre, variances = shared(
             "moments", lambda: centres_and_variances(X, weights, threads, fit_intercept)
         )
+        witnesses, their_weights = self._witnesses()
         if l1 < math.sqrt(SMALLEST_PENALTY) and l2 < SMALLEST_PENALTY:
-            refuse_tiny_columns(X, self._centre, variances)
+            refuse_tiny_columns(witnesses, self._centre, variances)
         self._deviations = np.sqrt(variances)
-        self._varies = ~constant_columns(X, weights, self._centre, self._deviations)
+        self._varies = ~constant_columns(witnesses, their_weights, self._centre, self._deviations)
 
         self._shares = shares = class_totals / self._total
         self._entropy = -float(shares @ np.log(shares + EPSILON**2))
@@ -113,9 +117,15 @@ class LogisticSearch:
         self._use_precision(is_large_float32(X))
         self._root, self._unmixing = self._hessian_root()
 
+    def _witnesses(self) -> tuple[Any, Array | None]:
+        """Rows that show the range of each column, and their weights."""
+        return self._X, self._weights
+
+    def _design_of(self, scale: Array, is_single: bool) -> Any:
+        return design_of(self._X, self._centre, scale, self._weights, self._threads, is_single)
+
     def _use_precision(self, is_single: bool) -> None:
-        frame = self._centre, self._scale, self._weights, self._threads
-        self._design, self._is_single = design_of(self._X, *frame, is_single), is_single
+        self._design, self._is_single = self._design_of(self._scale, is_single), is_single
 
     def _hessian_root(self) -> tuple[Array | None, Array | None]:
         """The Cholesky factor that decorrelates columns, and its inverse, if they are cheap."""
@@ -125,8 +135,9 @@ class LogisticSearch:
             return None, None
         # On standardised columns they do not depend on the penalty.
         standard = self._varies * inverse_or_zero(self._deviations)
-        frame = self._centre, standard, self._weights, self._threads, self._is_single
-        products = self._shared("products", lambda: design_of(self._X, *frame).gram())
+        products = self._shared(
+            "products", lambda: self._design_of(standard, self._is_single).gram()
+        )
         factors = self._scale * self._deviations
         products = products * factors * factors[:, np.newaxis]
         floor = 1e-4 if self._is_single else 1e-10

@@ -6,6 +6,7 @@ method goes on from there. If its Hessian is dear, smaller slopes are tried firs
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from brisklearn._numeric.design import inverse_or_zero
 from brisklearn._numeric.rounding import SINGLE_EPSILON, fit_float32
 from brisklearn._runtime.types import Array, Progress
 from brisklearn.linear_model._columns import FAR, sample_rows, typical_spreads
-from brisklearn.linear_model._logistic_columns import search_on_sound_columns
+from brisklearn.linear_model._logistic_columns import SoundColumns
 from brisklearn.linear_model._logistic_newton import Fit, Newton, Objective
 from brisklearn.linear_model._logistic_search import LogisticSearch
 
@@ -43,6 +44,8 @@ _MILD = 2
 
 
 class LogisticProblem(LogisticSearch):
+    _newton_type, _columns_type = Newton, SoundColumns
+
     def solve(
         self, start: tuple[Array, Array] | None, max_iter: int, tol: float, progress: Progress
     ) -> Fit:
@@ -52,7 +55,7 @@ class LogisticProblem(LogisticSearch):
         if not (self._fit_intercept or is_sparse(self._X)):
             # Uncentred, a constant deviates by its value, and no search would find its spread.
             varies = varies & (abs(self._deviations - abs(self._X[0])) > 1e-12 * self._deviations)
-        spreads = self._shared("spreads", lambda: typical_spreads(self._X, varies))
+        spreads = self._shared("spreads", lambda: self._typical_spreads(varies))
         variables, n_iter, is_optimal = self._approach(self._variables(start), spreads)
         parameters = self._parameters(variables)
         coef = parameters[:, :-1] * self._scale
@@ -62,27 +65,31 @@ class LogisticProblem(LogisticSearch):
         fit = fit.about(np.zeros(len(self._centre)))
         return fit._replace(intercept=fit.intercept - (len(coef) > 1) * fit.intercept.mean())
 
+    def _typical_spreads(self, varies: Array) -> Array:
+        return typical_spreads(self._X, varies)
+
     def _by_newton(self, fit: Fit, spreads: Array) -> Fit:
         def search(objective: Objective, start: Fit) -> Fit:
-            newton = Newton(objective, start, self._by_matrix)
+            newton = self._newton_type(objective, start, self._by_matrix)
             return newton.run(self._max_iter, self._tol, self._progress)
 
         X = self._X.toarray() if self._by_matrix and is_sparse(self._X) else self._X
-        shares = (np.ones(X.shape[0]) if self._weights is None else self._weights) / self._total
+        shares = (
+            np.ones(len(self._codes)) if self._weights is None else self._weights
+        ) / self._total
         is_used = np.append(self._varies, self._fit_intercept)
         l1, l2 = self._penalties[0], np.full(X.shape[1], self._penalties[1])
         objective = Objective(X, self._codes, shares, l1, l2, is_used, spreads, self._threads)
         if self._by_matrix:
-            return search_on_sound_columns(search, objective, fit)
+            return self._columns_type(search, objective).search(fit)
         return search(objective, fit)
 
     def _approach(self, variables: Array, spreads: Array) -> tuple[Array, int, bool]:
         """L-BFGS's part: its variables, its iterations, and whether it can be trusted."""
         max_iter, tol, excess = self._max_iter, self._tol, self._excess(spreads)
         by_matrix, has_newton = self._by_matrix, self._affords_scores
-        is_uneven = self._lowest_level < _RARE or (
-            self._weights is not None and self._weights.mean() > _LIGHT * self._weights.min()
-        )
+        least, _, mean = self._weight_levels
+        is_uneven = self._lowest_level < _RARE or mean > _LIGHT * least
         is_doubtful = by_matrix and (excess > 1 or is_uneven or self._may_meet_rounding(tol))
         # Newton's method needs few iterations, but each costs many passes.
         most = allowed = max_iter - has_newton * (max_iter // 4)
@@ -134,9 +141,15 @@ class LogisticProblem(LogisticSearch):
     def _excess(self, spreads: Array) -> float:
         """By what factor outliers or heavy rows may mask the slopes of typical rows."""
         ratio = (self._deviations * self._varies / spreads).max()
-        if self._weights is not None:
-            ratio = max(ratio, self._weights.mean() / np.median(self._weights) / FAR)
-        return float(max(ratio / FAR, 1))
+        _, median, mean = self._weight_levels
+        return float(max(ratio / FAR, mean / median / FAR**2, 1))
+
+    @cached_property
+    def _weight_levels(self) -> tuple[float, float, float]:
+        """The least weight, the median and the mean."""
+        if (weights := self._weights) is None:
+            return 1, 1, 1
+        return weights.min(), float(np.median(weights)), weights.mean()
 
     def _perfection(self, value: float) -> float:
         """By what factor the slopes are small only because the loss is."""

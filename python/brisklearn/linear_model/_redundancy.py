@@ -20,11 +20,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from brisklearn._input.frames import is_sparse
-from brisklearn._numeric.design import dense_rows, inverse_or_zero, triangular_factor
+from brisklearn._numeric.design import inverse_or_zero
 from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, shown_rounding
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array
-from brisklearn.linear_model._columns import sample_of
+from brisklearn.linear_model._weighted_table import WeightedTable
 
 if TYPE_CHECKING:
     from brisklearn.linear_model._least_squares import Problem
@@ -65,7 +65,7 @@ class Redundancy:
         if problem.is_wide:
             rows = problem.weighted_rows()[0] * scale
         else:
-            rows = triangular_factor(problem.X, problem.centre, scale, problem.shares)
+            rows = problem.stacked(WeightedTable.triangle, scale)
         triangle, order = qr(rows, mode="r", pivoting=True, overwrite_a=True, check_finite=False)
         pivots = np.abs(triangle.diagonal())
         sizes = pivots * noise[order[: len(pivots)]]
@@ -138,8 +138,7 @@ class Redundancy:
 
         That is taken to be at least the share ``least`` of their differences.
         """
-        counted = np.flatnonzero(self._problem.shares)
-        rows = dense_rows(self._problem.X[counted[sample_of(len(counted), 128)]]).astype(np.float64)
+        rows = self._problem.counted_rows(128).astype(np.float64)
         steps, levels = np.diff(rows, axis=0), np.abs(rows[1:]) + np.abs(rows[:-1])
         rounding = np.abs(steps) * least + levels * np.maximum(self._precisions, EPSILON)
         shows = np.abs(steps @ directions) > 10 * rounding @ np.abs(directions)
@@ -166,13 +165,12 @@ class Redundancy:
         if spare_rows == 0:
             return False
         coef = problem.covariances_with_y @ factor[:, :cut] @ factor[:, :cut].T
-        residuals = problem.centred_y - problem.along(coef)
-        residuals -= problem.fit_intercept * (problem.shares @ residuals)
-        along = problem.covariances_with(residuals) @ factor
-        left = problem.shares @ residuals**2 - (along[:, :cut] ** 2).sum(axis=1)
+        covariances, variances = problem.residual_moments(coef)
+        along = covariances @ factor
+        left = variances - (along[:, :cut] ** 2).sum(axis=1)
         share = np.minimum((along[:, cut:] ** 2).sum(axis=1) * inverse_or_zero(left), 1)
         # Uneven weights make the rows count for fewer.
-        freedom = spare_rows / (problem.n_counted * (problem.shares @ problem.shares))
+        freedom = spare_rows / (problem.n_counted * problem.squared_shares)
         chance = betaincc((factor.shape[1] - cut) / 2, freedom / 2, share) * len(share)
         return bool(((chance < _CHANCE) & (share > is_faint * _SHARE_FOR_THE_FAINTEST)).any())
 

@@ -15,6 +15,7 @@ from brisklearn._runtime.valid import NonNegative, ProperShare, checked
 from brisklearn.linear_model._columns import with_columns
 from brisklearn.linear_model._least_squares import Problem
 from brisklearn.linear_model._squared_error import SignConstrained
+from brisklearn.linear_model._weighted_table import WeightedTable
 
 _STATISTICS = ("rank_", "coef_stderr_", "intercept_stderr_", "residual_std_")
 _PRIVATE_STATISTICS = ("_factor", "_centre", "_centre_leverage", "_freedom", "_total_weight")
@@ -96,7 +97,7 @@ class LinearRegression(SignConstrained):
                 inverse = problem.inverse()
                 coef, intercepts, squares = problem.solve_with(inverse, 0, np.arange(n_targets))
                 if squares is None:
-                    squares = problem.shares @ (problem.centred_y - problem.along(coef)) ** 2
+                    squares = problem.summed(WeightedTable.mean_squares, coef)
                 self._keep_statistics(problem, inverse.factor, squares)
                 self._heavy_rows = _heavy_row_errors(problem, inverse.factor, coef)
         self._keep(problem, coef, intercepts)
@@ -180,29 +181,43 @@ def _heavy_row_errors(
     the noise's; each target's noise, or 0 if its heavy rows are more precise; and the degrees of
     freedom of that.
     """
-    shares, n_rows, rank = problem.shares, problem.n_counted, factor.shape[1]
+    n_rows, rank = problem.n_counted, factor.shape[1]
     n_free = rank + problem.fit_intercept
-    if n_free == n_rows or (n_free + 2) * (shares @ shares - 1 / n_rows) < _MATERIAL:
+    if n_free == n_rows or (n_free + 2) * (problem.squared_shares - 1 / n_rows) < _MATERIAL:
         return None
-    directions = np.ascontiguousarray(factor.T)
-    slack = 1 - shares * problem.fit_intercept
-    slack -= shares * squared_lengths(problem.X, problem.centre, directions, problem.threads)
-    squares = (problem.centred_y - problem.along(coef)) ** 2
-    kept = np.flatnonzero((shares > 0) & (slack > 1e-12))
-    weights, slack, squares = shares[kept], slack[kept], squares[kept]
+    sums = problem.summed(_sums_with_slack, np.ascontiguousarray(factor.T), coef)
+    n_kept, log_weights, squares, weighted_squares, slack, heavy_slack = sums
+    if n_kept == 0:
+        return None
     with np.errstate(divide="ignore", invalid="ignore"):
-        log_ratios = np.log(weights @ squares / squares.sum(axis=0)) - np.log(weights).mean()
-    is_equal = len(kept) / 2 * log_ratios > _DECISIVE
-    is_equal |= weights @ slack < _LEAST_SLACK * (1 - n_free / n_rows)
-    if not (len(kept) and is_equal.any()):
+        log_ratios = np.log(weighted_squares / squares) - log_weights / n_kept
+    is_equal = n_kept / 2 * log_ratios > _DECISIVE
+    is_equal |= slack < _LEAST_SLACK * (1 - n_free / n_rows)
+    if not is_equal.any():
         return None
-    noise = np.sqrt(weights @ squares / (weights @ slack)) * is_equal
-    freedom = max((weights @ slack) ** 2 / (weights**2 @ slack), 1)
+    noise = np.sqrt(weighted_squares / slack) * is_equal
+    freedom = max(slack**2 / heavy_slack, 1)
 
     whitening = np.zeros((len(factor) + 1, rank + 1))
     whitening[:-1, :-1] = factor * problem.deviations[:, np.newaxis]
     whitening[-1, -1] = problem.fit_intercept
     scale = np.append(problem.scale, 1)
-    table = with_columns(problem.X, np.ones((len(shares), 1), problem.X.dtype))
-    root = triangular_factor(table, np.append(problem.centre, 0), scale, shares**2)
+    root = problem.stacked(_triangle_of_heavy_rows, scale)
     return root @ whitening @ whitening.T * scale, noise, float(freedom)
+
+
+def _sums_with_slack(table: WeightedTable, directions: Array, coef: Array) -> tuple[Any, ...]:
+    """Over the rows whose residuals the fit leaves some freedom."""
+    shares = table.shares
+    slack = 1 - shares * table.fit_intercept
+    slack -= shares * squared_lengths(table.X, table.centre, directions, table.threads)
+    squares = (table.centred_y - table.along(coef)) ** 2
+    kept = np.flatnonzero((shares > 0) & (slack > 1e-12))
+    weights, slack, squares = shares[kept], slack[kept], squares[kept]
+    plain = len(kept), np.log(weights).sum(), squares.sum(axis=0)
+    return *plain, weights @ squares, weights @ slack, weights**2 @ slack
+
+
+def _triangle_of_heavy_rows(table: WeightedTable, scale: Array) -> Array:
+    rows = with_columns(table.X, np.ones((len(table.shares), 1), table.X.dtype))
+    return triangular_factor(rows, np.append(table.centre, 0), scale, table.shares**2)

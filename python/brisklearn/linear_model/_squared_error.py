@@ -11,6 +11,7 @@ from brisklearn._input.features import fit_matrix
 from brisklearn._input.groups import group_codes
 from brisklearn._input.targets import check_targets, check_weights
 from brisklearn._meta.folds import splits_for
+from brisklearn._numeric.spread import SpreadTable
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.traits import with_traits
@@ -19,6 +20,8 @@ from brisklearn._runtime.valid import NonNegative, Values, check_real
 from brisklearn.base import RegressorMixin
 from brisklearn.linear_model._least_squares import Problem
 from brisklearn.linear_model._sparse_problem import problem_of
+from brisklearn.linear_model._spread_problem import SpreadProblem
+from brisklearn.linear_model._spread_rows import SpreadRows
 
 
 def _check_penalties(name: str, values: Any) -> None:
@@ -57,6 +60,8 @@ class LinearRegressor(RegressorMixin, LinearModel):
         return values[:, 0] if np.ndim(self.coef_) == 1 else values
 
     def _read_problem(self, X: Data, y: Data, sample_weight: Data) -> Problem:
+        if isinstance(X, SpreadTable):
+            return SpreadProblem(SpreadRows(X), X.has_flat_targets, self.fit_intercept)
         matrix = fit_matrix(self, X, sparse=True)
         targets = check_targets(y, matrix.shape[0], two_d=self._traits().multi_output)
         weights, threads = check_weights(sample_weight, len(targets)), thread_count(self.n_jobs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -15,10 +16,12 @@ from brisklearn._numeric.design import (
     project,
     require_square,
     row_products,
+    triangular_factor,
 )
 from brisklearn._numeric.moments import centres_and_variances, refuse_tiny_columns
 from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, constant_columns
 from brisklearn._runtime.types import Array, Rows
+from brisklearn.linear_model._columns import sample_of
 
 # Penalties beyond these are as good as infinite, or nothing beside the smallest variances.
 LARGEST_PENALTY = 1e270
@@ -31,6 +34,7 @@ class WeightedTable:
     """Weighted rows and their targets. ``y`` has a column for each, even if it was given flat.
 
     The weights are divided by ``total``, so sums over rows are means, and a penalty must be too.
+    ``SpreadProblem`` holds no rows, so the direct solvers reach them only through these methods.
     """
 
     def __init__(
@@ -71,6 +75,37 @@ class WeightedTable:
         """The same for rounding to float32."""
         noise: Array = SINGLE_EPSILON * np.hypot(1, self.centre * self.scale)
         return noise
+
+    @cached_property
+    def squared_shares(self) -> float:
+        return float(self.shares @ self.shares)
+
+    def summed(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """``work(table, *arguments)``, whose results add up over runs of rows."""
+        return work(self, *arguments)
+
+    def stacked(self, work: Callable[..., Array], *arguments: Any) -> Array:
+        """The same for a result that is the R of a QR factorisation."""
+        return work(self, *arguments)
+
+    def triangle(self, scale: Array) -> Array:
+        return triangular_factor(self.X, self.centre, scale, self.shares)
+
+    def counted_rows(self, count: int) -> Array:
+        """A sample of the rows that have weight."""
+        counted = np.flatnonzero(self.shares)
+        return dense_rows(self.X[counted[sample_of(len(counted), count)]])
+
+    def mean_squares(self, coef: Array) -> Array:
+        """Of each target's residuals."""
+        squares: Array = self.shares @ (self.centred_y - self.along(coef)) ** 2
+        return squares
+
+    def residual_moments(self, coef: Array) -> tuple[Array, Array]:
+        """The residuals' covariances with X's columns, and their variances."""
+        residuals = self.centred_y - self.along(coef)
+        residuals -= self.fit_intercept * (self.shares @ residuals)
+        return self.covariances_with(residuals), self.shares @ residuals**2
 
     def by_target(self, values: Array) -> Any:
         """Values along a first axis of targets; without that axis if ``y`` had none."""
