@@ -7,6 +7,7 @@ void register_cells(py::module_& module);
 void register_curves(py::module_& module);
 void register_distance(py::module_& module);
 void register_kmeans(py::module_& module);
+void register_blocks(py::module_& module);
 void register_tree(py::module_& module);
 void register_scikit_trees(py::module_& module);
 void register_oblique(py::module_& module);
@@ -39,6 +40,7 @@ PYBIND11_MODULE(_core, module) {
   register_curves(module);
   register_distance(module);
   register_kmeans(module);
+  register_blocks(module);
   register_tree(module);
   register_scikit_trees(module);
   register_oblique(module);

@@ -9,6 +9,7 @@ target_sources(algorithms PRIVATE
   grid_search.cpp
   kd_tree.cpp
   kmeans/assignment.cpp
+  kmeans/block.cpp
   kmeans/bounds.cpp
   kmeans/centre_search.cpp
   kmeans/cluster_means.cpp
@@ -29,4 +30,4 @@ target_sources(algorithms PRIVATE
   sparse/search.cpp
   sparse/tiles.cpp
 )
-add_bindings(distance kmeans)
+add_bindings(blocks distance kmeans)

@@ -1,5 +1,6 @@
 """Ways to spread a table over blocks, and functions that workers must be able to import."""
 
+import itertools
 import os
 import signal
 import warnings
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from brisklearn.dask import _kept
 from brisklearn.dummy import DummyRegressor
 from brisklearn.exceptions import DataWarning
 
@@ -59,6 +61,23 @@ def dying_once(rows, folder, after, parent):
         Path(folder, "victim").write_text(str(os.getpid()))
         os.kill(os.getpid(), signal.SIGKILL)
     return rows
+
+
+def die_at_summary(number):
+    """On a worker: it kills itself in place of that summary of a block that it keeps."""
+    summary, calls = _kept._Shelf.summary, itertools.count(1)
+
+    def fragile(*arguments):
+        if next(calls) == number:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return summary(*arguments)
+
+    _kept._Shelf.summary = fragile
+    return os.getpid()
+
+
+def count_shelves():
+    return len(_kept._SHELVES)
 
 
 def process_of(model, X, y):

@@ -8,13 +8,33 @@ import numpy as np
 import pytest
 
 from brisklearn import cluster, decomposition
-from brisklearn.dask import PCA, KMeans, NearestNeighbors, predict
+from brisklearn.dask import (
+    PCA,
+    KMeans,
+    LinearRegression,
+    LogisticRegression,
+    NearestNeighbors,
+    predict,
+)
 from brisklearn.exceptions import DataWarning
 from brisklearn.model_selection import GridSearchCV, cross_validate, evaluate
 from brisklearn.tree import DecisionTreeClassifier
 from contract.case import assert_same
 from distance_oracle import brute_neighbors
-from on_dask.layouts import Grumbler, blobs, by_columns, da, dying_once, process_of, uneven, unknown
+from on_dask.layouts import (
+    Grumbler,
+    blobs,
+    by_columns,
+    count_shelves,
+    da,
+    die_at_summary,
+    dying_once,
+    process_of,
+    uneven,
+    unknown,
+)
+
+wait = pytest.importorskip("distributed").wait
 
 X = 1.7e9 + blobs().round()
 Y = (X[:, 0] > np.median(X[:, 0])) ^ (np.arange(len(X)) % 7 == 0)
@@ -24,7 +44,8 @@ def results(table):
     kmeans = KMeans(4, max_iter=3, random_state=0).fit(table)
     pca = PCA(3).fit(table)
     found = NearestNeighbors().fit(table).kneighbors(X[:50])
-    return kmeans.cluster_centers_, kmeans.inertia_, pca.components_, *found
+    coefs = (model.fit(table, Y).coef_ for model in (LinearRegression(), LogisticRegression()))
+    return kmeans.cluster_centers_, kmeans.inertia_, pca.components_, *found, *coefs
 
 
 @pytest.mark.parametrize("layout", [by_columns, unknown])
@@ -55,10 +76,12 @@ def test_only_small_summaries_are_made_or_sent(client):
     from distributed import get_task_stream
 
     table = da.random.default_rng(0).normal(size=(120_000, 8), chunks=(20_000, 8)).persist()
-    table.sum().compute()
+    y = (table[:, 0] ** 2).persist()
+    wait([table, y])
     with get_task_stream(client) as stream:
         KMeans(4, max_iter=2, random_state=0).fit(table)
         PCA().fit(table)
+        LinearRegression().fit(table, y)
         PCA(svd_solver="full").fit(table)
         NearestNeighbors().fit(table).kneighbors(np.zeros((3, 8)))
     assert len({task["worker"] for task in stream.data}) == 2
@@ -86,23 +109,35 @@ def test_searches_and_cross_validation_run_on_the_workers(client):
     assert_same(scores, expected)
 
 
-# With four blocks, these reads fall in the second of Lloyd's steps, and in PCA's second pass.
-@pytest.mark.parametrize(
-    ("model", "after", "attribute"),
-    [
-        (KMeans(4, init=X[:4]), 11, "cluster_centers_"),
-        (PCA(), 7, "components_"),
-    ],
-    ids=["kmeans", "pca"],
-)
-def test_a_worker_is_killed_during_a_fit(client, tmp_path, model, after, attribute):
+def test_a_worker_is_killed_during_a_pass(client, tmp_path):
     held = da.from_array(X, chunks=(100, 5)).map_blocks(np.copy).persist()
-    expected = getattr(model.fit(held), attribute)
+    expected = PCA().fit(held).components_
     before = set(client.run(os.getpid).values())
-    fragile = held.map_blocks(dying_once, str(tmp_path), after, os.getpid(), meta=X[:0])
-    assert_same(getattr(model.fit(fragile), attribute), expected)
+    # With four blocks, this read falls in the second pass.
+    fragile = held.map_blocks(dying_once, str(tmp_path), 7, os.getpid(), meta=X[:0])
+    assert_same(PCA().fit(fragile).components_, expected)
     victim = int((tmp_path / "victim").read_text())
     assert victim in before - set(client.run(os.getpid).values())
+
+
+def test_a_worker_is_killed_with_the_blocks_that_it_keeps(client):
+    rows = np.random.default_rng(0).normal(size=(400, 2))
+    held = da.from_array(rows, chunks=(100, 2)).map_blocks(np.copy).persist()
+    model = KMeans(6, init=rows[:6], max_iter=8, tol=0)
+    expected = model.fit(held).cluster_centers_
+    wait(held)
+    (holder, *_), *_ = client.who_has(held).values()
+    victim = client.run(die_at_summary, 9, workers=[holder])[holder]
+    assert_same(model.fit(held).cluster_centers_, expected)
+    assert victim not in client.run(os.getpid).values()
+
+
+@pytest.mark.parametrize("model", [KMeans(4, random_state=0), LogisticRegression()], ids=repr)
+def test_blocks_are_read_once_and_released(client, tmp_path, model):
+    table = da.from_array(X, chunks=(100, 5))
+    model.fit(table.map_blocks(dying_once, str(tmp_path), 0, os.getpid(), meta=X[:0]), Y)
+    assert (tmp_path / "reads").read_text() == "...."
+    assert not any(client.run(count_shelves).values())
 
 
 def fit_on_workers(_):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from brisklearn import cluster
-from brisklearn.dask import KMeans
+from brisklearn.dask import KMeans, _kept, _lloyd
 from brisklearn.exceptions import ConvergenceWarning
 from distance_oracle import HARD_TABLES, direct_distances
 from on_dask.layouts import LAYOUTS, blobs, by_columns, da, uneven, unknown, whole
@@ -33,6 +33,34 @@ def test_same_steps_as_one_machine(layout):
 def test_hard_tables(kind):
     X = HARD_TABLES[kind](np.random.default_rng(0), 200, 3)
     assert_matches(X, init=np.unique(X, axis=0)[::5][:4], tol=0)
+
+
+@pytest.mark.parametrize("share", [0, 0.5], ids=["none", "some"])
+@pytest.mark.parametrize("shape", [(900, 3, 6), (900, 140, 20)], ids=["narrow", "wide"])
+def test_kept_blocks_change_no_bit(share, shape, monkeypatch):
+    X = np.random.default_rng(0).normal(size=shape[:2])
+    model, table = (
+        KMeans(shape[2], n_init=2, max_iter=6, random_state=0),
+        da.from_array(X, (300, -1)),
+    )
+    expected = model.fit(table).cluster_centers_, model.inertia_
+    monkeypatch.setattr(_kept, "_room_on", lambda worker: share * (2 * X.nbytes + 40 * len(X)))
+    np.testing.assert_equal((model.fit(table).cluster_centers_, model.inertia_), expected)
+    assert not _kept._SHELVES
+
+
+def test_later_steps_sum_only_the_rows_that_move(monkeypatch):
+    calls, original = [], _lloyd._Sums.of
+    monkeypatch.setattr(_lloyd._Sums, "of", lambda *given: calls.append(1) or original(*given))
+    X = blobs()
+    assert assert_matches(X, whole, init=X[:6])[0].n_iter_ > 3
+    assert len(calls) == 1
+
+
+def test_rows_that_leave_a_cluster_leave_no_rounding_in_it():
+    X = np.array([[4e11 + 0.3], *[[0.1]] * 5, *[[6e11]] * 5])
+    model, _ = assert_matches(X, whole, init=[[0], [9e11]], tol=0)
+    assert 0.1 in model.cluster_centers_
 
 
 def test_a_row_halfway_between_centres_goes_to_the_first():
@@ -88,10 +116,11 @@ def test_a_seed_gives_the_same_start_for_any_chunks(init):
 
 def test_random_starts_are_drawn_in_proportion_to_weight():
     from brisklearn.dask._blocks import Table
+    from brisklearn.dask._kept import KeptTable
     from brisklearn.dask._seeding import Starts
 
-    table = Table(da.arange(4, chunks=3)[:, None], 1, weights=[1, 0, 3, 6])
-    picks = [int(Starts(table, False).random_start(1, seed, 0)[0, 0]) for seed in range(200)]
+    with KeptTable(Table(da.arange(4, chunks=3)[:, None], 1, weights=[1, 0, 3, 6])) as kept:
+        picks = [int(Starts(kept, False).random_start(1, seed, 0)[0, 0]) for seed in range(200)]
     assert np.bincount(picks)[1] == 0
     np.testing.assert_allclose(np.bincount(picks) / 200, [0.1, 0, 0.3, 0.6], atol=0.08)
 

@@ -1,6 +1,7 @@
 """The native core. Matrices named X are C-ordered float32 or float64."""
 
 from brisklearn._core.bayes import *
+from brisklearn._core.blocks import *
 from brisklearn._core.boosting import *
 from brisklearn._core.cells import *
 from brisklearn._core.density import *

@@ -2,13 +2,16 @@
 
 from typing import Any
 
-from brisklearn import cluster, dask, decomposition, neighbors
+from brisklearn import cluster, dask, decomposition, linear_model, neighbors
 from brisklearn._to_sklearn.conversion import convert
 
 _NAMESAKES: dict[type, Any] = {
     dask.KMeans: cluster.KMeans,
+    dask.LinearRegression: linear_model.LinearRegression,
+    dask.LogisticRegression: linear_model.LogisticRegression,
     dask.NearestNeighbors: neighbors.NearestNeighbors,
     dask.PCA: decomposition.PCA,
+    dask.Ridge: linear_model.Ridge,
 }
 
 

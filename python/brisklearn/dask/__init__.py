@@ -6,10 +6,19 @@ each estimator is its namesake for one machine.
 
 from brisklearn._runtime.stored import publish
 from brisklearn.dask._kmeans import KMeans
+from brisklearn.dask._linear import LinearRegression, LogisticRegression, Ridge
 from brisklearn.dask._neighbors import NearestNeighbors
 from brisklearn.dask._pca import PCA
 from brisklearn.dask._predict import predict
 
-__all__ = ["PCA", "KMeans", "NearestNeighbors", "predict"]
+__all__ = [
+    "PCA",
+    "KMeans",
+    "LinearRegression",
+    "LogisticRegression",
+    "NearestNeighbors",
+    "Ridge",
+    "predict",
+]
 
 publish(__name__)

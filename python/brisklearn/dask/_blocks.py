@@ -1,4 +1,4 @@
-"""A Dask array or DataFrame as blocks of whole rows, and passes over them."""
+"""Checked blocks of rows, with their weights and targets, and passes over them."""
 
 import functools
 import itertools
@@ -9,77 +9,24 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from brisklearn._input.frames import count_rows
-from brisklearn._input.numbers import as_array, check_matrix, check_shape
+from brisklearn._input.features import match_columns
+from brisklearn._input.numbers import check_matrix, check_shape
 from brisklearn._input.targets import check_weights
-from brisklearn._numeric.moments import Moments, complete_moments
+from brisklearn._numeric.moments import Moments
 from brisklearn._numeric.rounding import precisions
+from brisklearn._numeric.spread import Block
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn.dask._graph import Graph, Node, is_dask
+from brisklearn.dask._pieces import Blocks, together
+from brisklearn.dask._targets import Targets
 
 _Summary = TypeVar("_Summary")
 
 
-def _joined(*pieces: Data) -> Output:
-    if len(pieces) == 1:
-        return pieces[0]
-    return np.concatenate([as_array(piece, "X") for piece in pieces], axis=1)
-
-
-def _together(*values: Any) -> tuple[Any, ...]:
-    return values
-
-
-class Blocks:
-    """The blocks of rows, unchecked. Some may be empty, and some ``sizes`` NaN for unknown."""
-
-    def __init__(self, X: Any) -> None:
-        if not is_dask(X) or not hasattr(X, "to_delayed") or not hasattr(type(X), "ndim"):
-            raise TypeError(
-                f"X must be a Dask array or DataFrame, got {type(X).__name__}. "
-                "dask.array.from_array and dask.array.from_delayed make one."
-            )
-        if X.ndim != 2:
-            raise ValueError(
-                f"X must be a 2-D table of rows and columns, got {X.ndim} dimension(s). "
-                "Reshape your data: X[:, None] makes one column of a 1-D array."
-            )
-        is_array = hasattr(type(X), "chunks")
-        self._pieces = X.to_delayed() if is_array else [[part] for part in X.to_delayed()]
-        self.sizes: Sequence[float] = X.chunks[0] if is_array else [math.nan] * X.npartitions
-        # A table of no rows, which tells the names of the columns if they have any.
-        self.header = X._meta
-
-    def node(self, graph: Graph, number: int) -> Node:
-        return graph.inline(_joined, *map(graph.source, self._pieces[number]))
-
-    def nodes(self, graph: Graph) -> list[Node]:
-        return [self.node(graph, number) for number in range(len(self.sizes))]
-
-    def count_rows(self) -> list[int]:
-        if not np.isnan(self.sizes).any():
-            return [int(size) for size in self.sizes]
-        graph = Graph("count")
-        counts = [graph.task(count_rows, graph.source(pieces[0])) for pieces in self._pieces]
-        return list(graph.compute(graph.task(_together, *counts)))
-
-
-@dataclass
-class Block:
-    """Checked rows, on a worker. ``start`` is the number of the first in the whole table."""
-
-    rows: Array
-    weights: Array | None
-    start: int
-    name: str
-    threads: int
-
-    def row_weights(self) -> Array:
-        return np.ones(len(self.rows)) if self.weights is None else self.weights
-
-
-def _checked(data: Data, weights: Array | None, start: int, size: int, threads: int) -> Block:
+def _checked(
+    data: Data, weights: Array | None, targets: Array | None, start: int, size: int, threads: int
+) -> Block:
     name = f"X[{start}:{start + size}]"
     rows = check_matrix(data, name, n_jobs=threads)
     if len(rows) != size:
@@ -87,7 +34,7 @@ def _checked(data: Data, weights: Array | None, start: int, size: int, threads: 
             f"The block {name} has {len(rows)} rows, not {size}. The chunk sizes that X declares "
             "must be true, and X the same each time that it is computed."
         )
-    return Block(rows, weights, start, name, threads)
+    return Block(rows, weights, start, name, threads, targets)
 
 
 @dataclass
@@ -103,10 +50,7 @@ class Columns:
     def of(cls, block: Block) -> Self:
         rows = block.rows
         extremes = np.array([rows.min(axis=0), rows.max(axis=0)], np.float64)
-        moments = Moments(*np.zeros((3, rows.shape[1])))
-        if block.weights is None or block.weights.any():
-            moments = complete_moments(rows, block.weights, block.threads)
-        return cls(moments, extremes, precisions(rows))
+        return cls(block.moments(), extremes, precisions(rows))
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:
@@ -135,9 +79,19 @@ class Table:
         self.blocks = Blocks(X)
         self.sizes = self.blocks.count_rows()
         *self.starts, self.n_rows = itertools.accumulate(self.sizes, initial=0)
-        check_shape((self.n_rows, X.shape[1]), "X", min_rows)
+        self.n_columns: int = X.shape[1]
+        if math.isnan(self.n_columns):
+            self.n_columns = X.copy().compute_chunk_sizes().shape[1]
+        check_shape((self.n_rows, self.n_columns), "X", min_rows)
         self._numbers = [number for number, size in enumerate(self.sizes) if size]
+        self.n_blocks = len(self._numbers)
         self._weights, self.weight_unit = _weight_blocks(weights, [s for s in self.sizes if s])
+        self.is_weighted, self.has_flat_targets = weights is not None, True
+        self._targets: Targets | None = None
+
+    def read_targets(self, y: Data, are_labels: bool) -> None:
+        self._targets = Targets(y, self.n_rows, are_labels)
+        self.has_flat_targets = self._targets.is_flat
 
     def nodes(self, graph: Graph) -> list[Node]:
         nodes = []
@@ -145,7 +99,8 @@ class Table:
             weights = None if self._weights is None else graph.source(self._weights[place])
             extent = self.starts[number], self.sizes[number]
             data = self.blocks.node(graph, number)
-            node = graph.inline(_checked, data, weights, *extent, self._threads)
+            targets = self._targets and self._targets.node(graph, *extent)
+            node = graph.inline(_checked, data, weights, targets, *extent, self._threads)
             nodes.append(node if self._prepare is None else graph.inline(self._prepare, node))
         return nodes
 
@@ -163,8 +118,28 @@ class Table:
         summary: _Summary = graph.compute(graph.merged(merge, summaries))
         return summary
 
+    def by_row(
+        self, title: str, answer: Callable[..., Array], example: Array, *arguments: Any
+    ) -> Output:
+        """A lazy array like the empty ``example``, of ``answer(block, *arguments)`` for each."""
+        graph = Graph(title)
+        shared = [graph.shared(argument) for argument in arguments]
+        nodes = dict(zip(self._numbers, self.nodes(graph), strict=True))
+        parts = [
+            graph.inline(answer, nodes[number], *shared) if size else example
+            for number, size in enumerate(self.sizes)
+        ]
+        tasks = [graph.task(together, part) for part in parts]
+        return graph.arrays(tasks, self.blocks.sizes, [example])[0]
+
     def columns(self) -> Columns:
         return self.summarize("columns", Columns.of, Columns.merge)
+
+
+def in_fitted_order(model: Any, X: Any) -> Any:
+    """A Dask DataFrame with its columns as ``fit`` saw them, or an array as it is."""
+    header = match_columns(model, X._meta)
+    return X if header is X._meta else X[list(header.columns)]
 
 
 def added(parts: Sequence[Array]) -> Array:

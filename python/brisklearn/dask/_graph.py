@@ -1,7 +1,7 @@
 """The task graph of one pass over the data.
 
-Every task is a pure function of its inputs, and workers keep no state between tasks. So Dask can
-redo whatever a lost worker held, and the result does not depend on who ran what.
+Every task's result depends only on its inputs. So Dask can redo whatever a lost worker held, and
+the result does not depend on who ran what.
 """
 
 import operator
@@ -9,7 +9,7 @@ import sys
 import uuid
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from brisklearn._runtime.relay import Caller
 from brisklearn._runtime.threads import limit_openmp_threads
@@ -17,6 +17,7 @@ from brisklearn._runtime.types import Array, Output
 
 # Stands for a value that a worker will compute; a task's function gets the value itself.
 Node: TypeAlias = Any
+_Summary = TypeVar("_Summary")
 # How many summaries one task merges, and so holds at once.
 _FAN_IN = 8
 
@@ -37,6 +38,15 @@ def _run(caller: Caller, function: Callable[..., Any], *arguments: Any) -> Any:
 
 def _merge(function: Callable[[Any], Any], *summaries: Any) -> Any:
     return function(summaries)
+
+
+def merged_here(
+    merge: Callable[[Sequence[_Summary]], _Summary], parts: Sequence[_Summary]
+) -> _Summary:
+    """``merge`` of neighbouring summaries, again and again in a fixed order, down to one."""
+    while len(parts) > 1:
+        parts = [merge(parts[first : first + _FAN_IN]) for first in range(0, len(parts), _FAN_IN)]
+    return parts[0]
 
 
 class Graph:
@@ -79,11 +89,8 @@ class Graph:
         return TaskRef(key)
 
     def merged(self, merge: Callable[[Any], Any], nodes: Sequence[Node]) -> Node:
-        """``merge`` of neighbouring summaries, again and again in a fixed order, down to one."""
-        while len(nodes) > 1:
-            groups = (nodes[first : first + _FAN_IN] for first in range(0, len(nodes), _FAN_IN))
-            nodes = [self.task(_merge, merge, *group) for group in groups]
-        return nodes[0]
+        """``merged_here``, as tasks."""
+        return merged_here(lambda group: self.task(_merge, merge, *group), nodes)
 
     def _layers(self) -> Any:
         from dask.highlevelgraph import HighLevelGraph

@@ -2,16 +2,18 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 from brisklearn import _core, cluster
-from brisklearn._input.features import check_column_count, match_columns, record_columns
+from brisklearn._input.features import check_column_count, record_columns
 from brisklearn._input.numbers import check_matrix
 from brisklearn._numeric.kmeans import Problem, directions
+from brisklearn._numeric.spread import Block
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn.dask._blocks import Block, Table
+from brisklearn.dask._blocks import Table, in_fitted_order
 from brisklearn.dask._graph import is_dask
+from brisklearn.dask._kept import KeptTable
 from brisklearn.dask._lloyd import RowsOnDask
 from brisklearn.dask._predict import BlockwiseTransform, predict
 from brisklearn.exceptions import UnsupportedParameterError
@@ -34,18 +36,24 @@ class KMeans(BlockwiseTransform, cluster.KMeans):
     ([1.5, 11.0], [0, 0, 1, 1], 2.5)
     """
 
-    def _problem(self, X: Data, sample_weight: Data) -> Problem:
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Cluster the rows of ``X``, of shape (n_samples, n_features)."""
         if not is_dask(X):
-            return super()._problem(X, sample_weight)
+            return super().fit(X, y, sample_weight)
         if callable(self.init):
             raise UnsupportedParameterError(
                 "init cannot be a function on Dask; pass the centres it gives."
             )
-        table = self._table(X, sample_weight)
-        columns = table.columns()
-        record_columns(self, table.blocks.header, len(columns.moments.mean))
-        check_matrix(columns.extremes, for_distances=True)
-        return RowsOnDask(table, columns, self._is_spherical)
+        self._is_spherical = self.metric == "cosine"
+        with KeptTable(self._table(X, sample_weight)) as kept:
+            return super().fit(kept)
+
+    def _problem(self, X: Data, sample_weight: Data) -> Problem:
+        if not isinstance(X, KeptTable):
+            return super()._problem(X, sample_weight)
+        problem = RowsOnDask(X, self._is_spherical, self.tol > 0)
+        record_columns(self, X.table.blocks.header, problem.rows.shape[1])
+        return problem
 
     def _table(self, X: Data, sample_weight: Data) -> Table:
         prepare = _on_the_sphere if self._is_spherical else None
@@ -60,10 +68,7 @@ class KMeans(BlockwiseTransform, cluster.KMeans):
         if not is_dask(X):
             return super().score(X, y, sample_weight)
         check_fitted(self)
-        lazy: Any = X  # an array or a DataFrame of Dask's, which is not imported for its types
-        if (header := match_columns(self, lazy._meta)) is not lazy._meta:
-            lazy = lazy[list(header.columns)]
-        table = self._table(lazy, sample_weight)
+        table = self._table(in_fitted_order(self, X), sample_weight)
         inertia = table.summarize("inertia", _checked_inertia, math.fsum, self._centres(), self)
         return -self._in_metric(inertia * table.weight_unit)
 

@@ -18,12 +18,14 @@ from brisklearn._numeric.search import (
     require_room_for_neighbors,
     without_own_row,
 )
+from brisklearn._numeric.spread import Block
 from brisklearn._runtime.fitted import forget
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data, Estimator, Output, Rows
 from brisklearn._runtime.valid import Function, Jobs, parameter
-from brisklearn.dask._blocks import Block, Blocks, Table
+from brisklearn.dask._blocks import Table
 from brisklearn.dask._graph import Graph, Node, is_dask
+from brisklearn.dask._pieces import Blocks
 from brisklearn.dask._predict import predict
 from brisklearn.exceptions import UnsupportedParameterError
 

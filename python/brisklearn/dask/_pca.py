@@ -17,9 +17,10 @@ from brisklearn._numeric.spectrum import (
     spectrum_by_svd,
     spectrum_of_covariance,
 )
+from brisklearn._numeric.spread import Block
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn.dask._blocks import Block, Table, added
+from brisklearn.dask._blocks import Table, added
 from brisklearn.dask._graph import is_dask
 from brisklearn.dask._predict import BlockwiseTransform, predict
 

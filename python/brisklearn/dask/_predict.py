@@ -11,8 +11,8 @@ from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn._runtime.valid import Function
-from brisklearn.dask._blocks import Blocks
 from brisklearn.dask._graph import Graph, is_dask
+from brisklearn.dask._pieces import Blocks
 from brisklearn.neighbors import NearestNeighbors
 
 # Whether a method's outputs came as a tuple or a list, and each as an array.

@@ -16,8 +16,10 @@ from typing import Self
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._numeric.spread import Block
 from brisklearn._runtime.types import Array
-from brisklearn.dask._blocks import Block, Table, added
+from brisklearn.dask._blocks import added
+from brisklearn.dask._kept import KeptTable
 
 _FEWEST_ROUNDS = 4
 _DRAWS_PER_CLUSTER = 3
@@ -51,24 +53,47 @@ class Leaders:
         return cls(parts[0].most, keys[picks], numbers[picks], rows[picks])
 
 
-def distances_to_nearest(block: Block, centres: Array) -> Array:
-    index = _core.NeighborIndex(centres, "euclidean", 2, "auto")
-    return index.nearest(block.rows, 1, block.threads, None)[0][:, 0]
+def clustered(block: Block) -> _core.ClusteredBlock:
+    if "clustered" not in block.cache:
+        block.cache["clustered"] = _core.ClusteredBlock(block.rows, block.weights, block.threads)
+    native: _core.ClusteredBlock = block.cache["clustered"]
+    return native
 
 
-def cluster_weights(block: Block, centres: Array) -> Array:
-    labels = _core.nearest_centres(block.rows, centres, block.threads)
-    return np.bincount(labels, block.row_weights(), len(centres))
+def _nearest_drawn(block: Block, rounds: list[Array]) -> tuple[Array, Array]:
+    """Each row's squared distance to the nearest row of all rounds, and that one's place in them.
+
+    A kept block measures only the rounds that it has not seen.
+    """
+    seen, squares, places = block.cache.pop("drawn", ([], None, None))
+    if not (0 < len(seen) <= len(rounds) and all(map(np.array_equal, seen, rounds))):
+        seen, places = rounds[:1], np.zeros(len(block.rows), np.int32)
+        squares = clustered(block).squared_distances(rounds[0], places)
+    for turn in range(len(seen), len(rounds)):
+        labels = clustered(block).labels(rounds[turn], False)
+        found = clustered(block).squared_distances(rounds[turn], labels)
+        labels += sum(map(len, rounds[:turn]))
+        # Places only grow. This takes no branch, which could not be predicted.
+        labels *= found < squares
+        np.maximum(places, labels, out=places)
+        np.minimum(squares, found, out=squares)
+    block.cache["drawn"] = rounds, squares, places
+    return squares, places
+
+
+def _drawn_weights(block: Block, rounds: list[Array]) -> Array:
+    return np.bincount(_nearest_drawn(block, rounds)[1], block.weights, sum(map(len, rounds)))
 
 
 def _race(
-    block: Block, drawn: Array | None, count: int, stream: Sequence[int]
+    block: Block, rounds: list[Array], count: int, stream: Sequence[int]
 ) -> tuple[Leaders, float]:
     """The winners, and the weighted sum of squared distances to the rows already drawn."""
     generator = np.random.Generator(np.random.PCG64(stream).advance(block.start))
     uniform = generator.random(len(block.rows))
-    distances = 1.0 if drawn is None else distances_to_nearest(block, drawn)
-    rates = block.row_weights() * np.square(distances)
+    rates = _nearest_drawn(block, rounds)[0] if rounds else np.ones(len(uniform))
+    if block.weights is not None:
+        rates = rates * block.weights
     with np.errstate(divide="ignore", over="ignore"):
         return Leaders.of(block, np.log(-np.log(uniform)) - np.log(rates), count), rates.sum()
 
@@ -85,30 +110,36 @@ def _repeated(rows: Array, k: int) -> Array:
 class Starts:
     """Draws start ``number`` of a fit. Too few distinct rows are repeated."""
 
-    table: Table
+    kept: KeptTable
     is_spherical: bool
 
-    def _draw(self, drawn: Array | None, count: int, *stream: int) -> tuple[Array, float]:
-        leaders, cost = self.table.summarize("seed", _race, _merge_races, drawn, count, stream)
+    def _draw(self, rounds: list[Array], count: int, *stream: int) -> tuple[Array, float]:
+        n_values = count * self.kept.table.n_columns
+        leaders, cost = self.kept.summarize(
+            "seed", _race, _merge_races, rounds, count, stream, n_values=n_values
+        )
         return leaders.rows, cost
 
     def random_start(self, k: int, seed: int, number: int) -> Array:
-        return _repeated(self._draw(None, k, seed, number)[0], k)
+        return _repeated(self._draw([], k, seed, number)[0], k)
 
     def spread_start(self, k: int, seed: int, number: int) -> Array:
-        drawn, last_cost = self._draw(None, 1, seed, number)[0], np.inf
+        rounds, last_cost = [self._draw([], 1, seed, number)[0]], np.inf
         for turn in itertools.count(1):
-            rows, cost = self._draw(drawn, _DRAWS_PER_CLUSTER * k, seed, number, turn)
-            drawn = np.unique(np.concatenate([drawn, rows]), axis=0)
+            rows, cost = self._draw(rounds, _DRAWS_PER_CLUSTER * k, seed, number, turn)
+            if len(rows) == 0:
+                break
+            rounds = [*rounds, np.unique(rows, axis=0)]
             # Far groups hide nearer ones until they are drawn, which shows as a steep fall in cost.
-            is_settled = turn >= _FEWEST_ROUNDS and len(drawn) >= k and not cost < last_cost / 4
-            if is_settled or len(rows) == 0:
+            if turn >= _FEWEST_ROUNDS and sum(map(len, rounds)) >= k and not cost < last_cost / 4:
                 break
             last_cost = cost
+        drawn, places = np.unique(np.concatenate(rounds), axis=0, return_index=True)
         if len(drawn) <= k:
             return _repeated(drawn, k)
 
-        local = _core.KMeans(drawn, self.table.summarize("weigh", cluster_weights, added, drawn), 1)
+        weights = self.kept.summarize("weigh", _drawn_weights, added, rounds, n_values=len(drawn))
+        local = _core.KMeans(drawn, weights[places].astype(np.float64), 1)
         starts = (local.seed(k, seed, number * _LOCAL_STARTS + i) for i in range(_LOCAL_STARTS))
         options = _LOCAL_ITERATIONS, 0, self.is_spherical, "auto", None
         return min((local.lloyd(drawn[s], *options) for s in starts), key=lambda run: run[2])[0]
