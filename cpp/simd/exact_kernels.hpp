@@ -164,8 +164,21 @@ double add_offset(const void* row, bool is_double, const double* anchor, double 
 // Without their signs, floats order like their bits, with NaN above infinity.
 template <class Real, class Bits>
 double typed_largest_magnitude(const void* values, Index count, Bits unsigned_part) {
+  // Several maxima, since each must wait for its last comparison.
+  constexpr int kChains = 4;
+  Vector<Bits> chains[kChains] = {};
+  Index i = 0;
+  for (; i + kChains * kLanes<Bits> <= count; i += kChains * kLanes<Bits>) {
+    BRISK_UNROLL
+    for (int k = 0; k < kChains; ++k) {
+      const Real* next = static_cast<const Real*>(values) + i + k * kLanes<Bits>;
+      chains[k] = greater(chains[k], load_as<Vector<Bits>>(next) & unsigned_part);
+    }
+  }
+  const Vector<Bits> all = greater(greater(chains[0], chains[1]), greater(chains[2], chains[3]));
   Bits largest = 0;
-  for (Index i = 0; i < count; ++i) {
+  for (int lane = 0; lane < kLanes<Bits>; ++lane) largest = greater(largest, Bits{all[lane]});
+  for (; i < count; ++i) {
     const Bits bits = load_as<Bits>(static_cast<const Real*>(values) + i) & unsigned_part;
     largest = greater(largest, bits);
   }

@@ -257,7 +257,7 @@ def check_matrix(
     if not (matrix.flags.c_contiguous and matrix.flags.aligned):
         matrix = np.array(matrix, order="C")
 
-    largest = _core.largest_magnitude(matrix, thread_count(n_jobs) if matrix.size > 1e6 else 1)
+    largest = _core.largest_magnitude(matrix, thread_count(n_jobs) if matrix.size > 3e5 else 1)
     if integers is not None and largest >= EXACT_INTEGERS:
         warn_of_merged(integers, values, name)
     if not math.isfinite(largest):
