@@ -5,6 +5,7 @@ void register_runtime(py::module_& module);
 void register_table(py::module_& module);
 void register_cells(py::module_& module);
 void register_curves(py::module_& module);
+void register_terms(py::module_& module);
 void register_distance(py::module_& module);
 void register_kmeans(py::module_& module);
 void register_blocks(py::module_& module);
@@ -38,6 +39,7 @@ PYBIND11_MODULE(_core, module) {
   register_table(module);
   register_cells(module);
   register_curves(module);
+  register_terms(module);
   register_distance(module);
   register_kmeans(module);
   register_blocks(module);

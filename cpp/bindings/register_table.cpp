@@ -7,11 +7,11 @@
 #include "bindings/rows.hpp"
 #include "table/middles.hpp"
 #include "table/numbering.hpp"
-#include "table/polynomial.hpp"
 #include "table/scaling.hpp"
 #include "table/steps.hpp"
 #include "table/summary.hpp"
 #include "table/table_outputs.hpp"
+#include "table/taking.hpp"
 #include "table/target_means.hpp"
 
 namespace brisk::bindings {
@@ -241,25 +241,25 @@ py::tuple scaled_entries(const py::object& X, const Array<double>& operands, boo
   return py::make_tuple(values, any_infinite);
 }
 
-py::tuple sparse_terms(const py::object& X, std::vector<int> degrees, bool repeats, int threads) {
-  const HeldRows rows(X);
-  require(rows.is_sparse(), "expected a CSR matrix");
-  const SparseTerms terms(rows.sparse(), std::move(degrees), repeats);
-  const Index count = terms.starts().back();
-  const bool is_wide = std::max({count, terms.n_columns(), rows.rows}) > INT32_MAX;
-  py::array values(py::dtype(rows.is_double() ? "f8" : "f4"), count);
-  py::array columns(py::dtype(is_wide ? "i8" : "i4"), count);
-  void *values_out = values.mutable_data(), *columns_out = columns.mutable_data();
-  run_job(threads, [&](Job& job) { terms.write(job, values_out, columns_out, is_wide); });
-  return py::make_tuple(values, columns, to_array(terms.starts()).attr("astype")(columns.dtype()));
-}
-
 template <class T>
 std::span<const T> all_below(const Array<T>& array, Index limit) {
   const std::span<const T> values(array.data(), array.size());
   require(std::ranges::all_of(values, [=](T value) { return value >= 0 && value < limit; }),
           "a row or a class is out of range");
   return values;
+}
+
+py::array rows_at(const py::array& X, const Array<Index>& rows, int threads) {
+  require(X.size() > 0 && X.ndim() == 2 && X.flags() & py::array::c_style &&
+              std::string_view("biuf").find(X.dtype().kind()) != std::string_view::npos,
+          "expected a C-ordered matrix of numbers");
+  const std::span<const Index> chosen = all_below(rows, X.shape(0));
+  const Matrix<const char> from{static_cast<const char*>(X.data()), X.shape(0),
+                                X.shape(1) * X.itemsize()};
+  py::array result(X.dtype(), {rows.size(), X.shape(1)});
+  char* out = static_cast<char*>(result.mutable_data());
+  run_job(threads, [&](Job& job) { take_rows(job, from, chosen, out); });
+  return result;
 }
 
 Array<double> target_means(const Array<Index>& codes, const Array<Index>& starts,
@@ -321,7 +321,7 @@ void register_table(py::module_& module) {
   module.def("row_middles", &row_middles);
   module.def("take_steps", &take_steps);
   module.def("scaled_entries", &scaled_entries);
-  module.def("sparse_terms", &sparse_terms);
+  module.def("rows_at", &rows_at);
   module.def("target_means", &target_means);
   py::class_<TablePlan>(module, "TablePlan")
       .def(py::init(&table_plan))

@@ -93,6 +93,34 @@ void log_bells(const double* rows, Index n_rows, const Bells& bells, double* out
   for (; i < n_rows; ++i) log_bells_tile<1>(rows + i * bells.cols, bells, out + i * stride, stride);
 }
 
+Index add_and_choose(double* scores, const double* biases, Index count) {
+  double top = -kInfinity;
+  bool has_nan = false;
+  Index k = 0, best = 0;
+  if (count >= 4 * kLanes<double>) {
+    Doubles tops = top - Doubles{};
+    Longs places = {}, are_nan = {};
+    for (; k + kLanes<double> <= count; k += kLanes<double>) {
+      const Doubles sums = load(scores + k) + load(biases + k);
+      store(scores + k, sums);
+      places = sums > tops ? k + Longs{} : places;
+      tops = greater(sums, tops), are_nan |= sums != sums;
+    }
+    for (int lane = 0; lane < kLanes<double>; ++lane) top = greater(top, double{tops[lane]});
+    best = k;
+    for (int lane = 0; lane < kLanes<double>; ++lane) {
+      best = lesser<Index>(best, tops[lane] == top ? places[lane] + lane : k);
+    }
+    has_nan = lane_bits(are_nan) != 0;
+  }
+  for (; k < count; ++k) {
+    const double sum = scores[k] += biases[k];
+    best += (k - best) * (sum > top);
+    top = greater(sum, top), has_nan |= sum != sum;
+  }
+  return has_nan || top == kInfinity || top == -kInfinity ? -1 : best;
+}
+
 void times_pairs(const SparseRun& X, const double* pairs, double* out, Index stride) {
   using Pair = Vector<double, 2>;
   const std::int32_t* const columns = X.columns;
@@ -117,6 +145,7 @@ constinit const BayesKernels bayes_table = {
     .add_to_tally = add_to_tally,
     .read_values = read_values,
     .log_bells = log_bells,
+    .add_and_choose = add_and_choose,
     .times_pairs = times_pairs,
     .times_panel = times_panel,
     .add_gram_times_panel32 = add_gram_times_panel<float>,

@@ -1,5 +1,6 @@
 target_sources(algorithms PRIVATE
   curves.cpp
+  dense_terms.cpp
   joining.cpp
   middles.cpp
   numbering.cpp
@@ -8,8 +9,9 @@ target_sources(algorithms PRIVATE
   steps.cpp
   summary.cpp
   table_outputs.cpp
+  taking.cpp
   target_means.cpp
   texts.cpp
   tiles.cpp
 )
-add_bindings(cells curves table)
+add_bindings(cells curves table terms)

@@ -175,6 +175,10 @@ class DummyRegressor(RegressorMixin, _Dummy):
 
     def _summarise(self, targets: Array, weights: Array | None) -> Any:
         if self.strategy == "mean":
+            if weights is None:
+                with np.errstate(over="ignore", invalid="ignore"):
+                    if np.isfinite(mean := targets.mean(axis=0)).all():
+                        return mean
             # Powers of two scale exactly, and keep the sums within float64's range.
             exponent = np.frexp(np.abs(targets).max(axis=0))[1]
             shares = None if weights is None else np.ldexp(weights, -np.frexp(weights.max())[1])

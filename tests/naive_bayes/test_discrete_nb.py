@@ -167,3 +167,13 @@ def test_threads_change_no_bit(name, form):
     rows, weights = form(X / 3), np.random.default_rng(0).random(len(y))
     one, three = (getattr(ours, name)(n_jobs=n).fit(rows, y, weights) for n in (1, 3))
     assert_array_equal(one.predict_proba(rows), three.predict_proba(rows))
+
+
+@pytest.mark.parametrize("n_classes", [9, 37, 64])
+def test_the_first_of_many_tied_classes_is_predicted(simd_level, n_classes):
+    rng = np.random.default_rng(0)
+    kinds = rng.integers(9, size=(n_classes // 2, 6))
+    X = kinds[rng.integers(len(kinds), size=n_classes)]
+    model = ours.MultinomialNB().fit(X, np.arange(n_classes))
+    queries = rng.integers(5, size=(300, 6))
+    assert_array_equal(model.predict(queries), model.predict_joint_log_proba(queries).argmax(1))

@@ -82,6 +82,7 @@ Index for_scores(Job& job, const Rows& X, const Model& model, Take take, Finish 
   const Index fitting = linear::rows_per_block(8 * (1 + read + n_classes));
   const Index block = fitting < kTileRows ? fitting : fitting / kTileRows * kTileRows;
   const Index step = round_up(items_per_task(cycles), block);
+  const simd::BayesKernels& kernels = *simd::kernels().bayes;
   std::vector<Index> first_bad(job.threads(), X.rows);
   job.for_ranges(X.rows, step, cycles, [&](Index first, Index last, int worker) {
     BlockScores scratch(X, model);
@@ -90,17 +91,9 @@ Index for_scores(Job& job, const Rows& X, const Model& model, Take take, Finish 
       const Matrix<double> sums = scratch.of(begin, end);
       for (Index i = begin; i < end; ++i) {
         double* scores = sums.row(i - begin);
-        double top = -INFINITY;
-        Index best = 0;
-        bool has_nan = false;
-        for (Index k = 0; k < n_classes; ++k) {
-          const double score = scores[k] += model.biases[k];
-          best += (k - best) * (score > top);
-          top = std::max(top, score);
-          has_nan |= std::isnan(score);
-        }
-        if (has_nan || !std::isfinite(top)) first_bad[worker] = std::min(first_bad[worker], i);
-        take(i, scores, best);
+        const Index best = kernels.add_and_choose(scores, model.biases, n_classes);
+        if (best < 0) first_bad[worker] = std::min(first_bad[worker], i);
+        take(i, scores, std::max<Index>(best, 0));
       }
       finish(begin, end);
     }

@@ -49,6 +49,9 @@ struct BayesKernels {
   // For each row and class, -1/2 of the sum of ((x - centre) * scale)^2, written in whole vectors.
   void (*log_bells)(const double* rows, Index n_rows, const Bells& bells, double* out,
                     Index stride);
+  // Adds the biases, and returns the first of the highest scores; -1 if that is not finite, or if
+  // any is NaN.
+  Index (*add_and_choose)(double* scores, const double* biases, Index count);
   // out = X pairs, for a matrix of two columns. X's columns and float64 values begin at its first
   // row.
   void (*times_pairs)(const SparseRun& X, const double* pairs, double* out, Index stride);

@@ -38,6 +38,14 @@ def take_steps(X: Array, steps: list[tuple[str, Array]], threads: int, /) -> tup
 def scaled_entries(X: Any, operands: Array, divides: bool, threads: int, /) -> tuple[Array, bool]:
     """Each entry of a CSR matrix times, or over, its column's operand; and if any is infinite."""
 
+def rows_at(X: Array, rows: Array, threads: int, /) -> Array:
+    """Of a C-ordered matrix of numbers. No position may be negative."""
+
+def dense_terms(
+    X: Array, degrees: list[int], repeats: bool, by_columns: bool, threads: int, /
+) -> tuple[Array, Array]:
+    """The polynomial terms, and a flag for each row that is left out since it may overflow."""
+
 def sparse_terms(
     X: Sparse, degrees: list[int], repeats: bool, threads: int, /
 ) -> tuple[Array, Array, Array]:

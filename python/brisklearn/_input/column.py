@@ -56,6 +56,10 @@ class Column:
 
     def count_categories(self) -> tuple[Array, Array]:
         """The sorted distinct values, gaps aside, and how many rows hold each."""
+        if self.levels is None and (repeats := _as_repeats(self.entries)):
+            values, codes = repeats
+            distinct, places = np.unique(values, return_inverse=True)  # 0.0 and -0.0 are one.
+            return distinct, np.bincount(places, np.bincount(codes)).astype(np.intp)
         if self.levels is None:
             return np.unique(self.entries, return_counts=True)
         return self.levels, np.bincount(self.entries, minlength=len(self.levels))
@@ -82,6 +86,8 @@ class Column:
             offsets = np.subtract(wanted, least, dtype=np.int64).view(np.uint64)
             found: Array = table.take(np.minimum(offsets, len(table) - 1).view(np.int64))
             return np.where(found < 0, UNSEEN, found)
+        if self.levels is None and (repeats := _as_repeats(wanted)):
+            return replace(self, entries=repeats[0]).find(categories).take(repeats[1])
         # NumPy compares int64 with uint64 or floats as floats, where large values fall together.
         is_exact = wanted.dtype == categories.dtype or all(map(_fits_float, (wanted, categories)))
         if is_exact and describe(wanted) == describe(categories) != "text":
@@ -114,6 +120,14 @@ class Column:
         whole = np.full(len(self.gaps), filler, present.dtype)
         whole[~self.gaps] = present
         return whole
+
+
+def _as_repeats(values: Array) -> tuple[Array, Array] | None:
+    """A few values and each cell's place among them, where hashing is quicker than sorting."""
+    if len(values) < 1000 or values.dtype.kind not in "iufMm":
+        return None
+    firsts, codes = _core.number_values(values, len(values) // 16)
+    return (values[firsts], codes) if len(firsts) else None
 
 
 def _is_interval(category: Any) -> bool:

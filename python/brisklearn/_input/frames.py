@@ -10,14 +10,18 @@ from typing import TYPE_CHECKING, Any, TypeGuard, cast
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._input.arrow import plain_columns, plain_table
 from brisklearn._input.gaps import are_missing
 from brisklearn._input.records import as_records, named_rows
 from brisklearn._input.stored_columns import Stored
+from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data, Output
 
 if TYPE_CHECKING:
     import narwhals as nw
+
+_BYTES_WORTH_THREADS = 1 << 20
 
 
 def is_sparse(data: object) -> TypeGuard[Any]:
@@ -207,10 +211,20 @@ def _from_columns(columns: Mapping[Any, Any], name: str) -> Frame | None:
     return Frame(list(columns), lengths.pop(), stored)
 
 
+def _rows_of_array(data: Array, rows: Array) -> Array:
+    is_plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "biuf"
+    if is_plain and data.flags.c_contiguous and data.nbytes > _BYTES_WORTH_THREADS:
+        rows = np.asarray(rows)
+        are_positions = rows.dtype.kind == "i" and rows.ndim == 1 and len(rows) > 1
+        if are_positions and rows.min() >= 0 and rows.max() < len(data):
+            return _core.rows_at(data, rows, thread_count(None))
+    return data[rows]
+
+
 def take_rows(data: Data, rows: Array) -> Output:
     """Rows by position, from any container, in the same kind of container."""
     if isinstance(data, np.ndarray):
-        return data[rows]
+        return _rows_of_array(data, rows)
     if is_sparse(data):
         return data.tocsr()[rows]
     if isinstance(data, Frame):

@@ -103,7 +103,9 @@ class NumericTable(Table):
 
     def __iter__(self) -> Iterator[Column]:
         # Walking down one column of a wide matrix is slow, so only those with gaps are read.
-        has_gaps = np.isnan(self.matrix.min(axis=0))
+        has_gaps = np.zeros(len(self), bool)
+        if np.isnan(self.matrix.min()):
+            has_gaps = np.isnan(self.matrix.min(axis=0))
         no_gaps = np.zeros(len(self.matrix), bool)
         for index, (label, values) in enumerate(zip(self._labels, self.matrix.T, strict=True)):
             if has_gaps[index]:

@@ -177,9 +177,11 @@ def auc(x: Data, y: Data) -> float:
     if len(across) < 2:
         raise ValueError(f"An area needs at least 2 points, got {len(across)}.")
     steps = np.diff(across)
-    if steps.min() < 0 < steps.max():
+    if (falls := steps.min() < 0) and steps.max() > 0:
         raise ValueError("x is neither increasing nor decreasing; sort the points by x.")
-    return float((np.abs(steps) * (heights[1:] / 2 + heights[:-1] / 2)).sum())
+    halves = heights * (-0.5 if falls else 0.5)
+    steps *= halves[1:] + halves[:-1]
+    return float(steps.sum())
 
 
 @checked

@@ -232,10 +232,19 @@ def median_absolute_error(
     pair = _Pair(y_true, y_pred, sample_weight)
     errors = np.abs(pair.errors)
     if pair.weights is None:
-        medians = np.median(errors, axis=1)
+        medians = _medians(errors)
     else:
         medians = np.array([_weighted_median(row, pair.weights) for row in errors])
     return _combine(medians * pair.unit, multioutput)
+
+
+def _medians(rows: Array) -> Array:
+    """Reorders them. NumPy selects one rank with vector instructions, but not a median's two."""
+    middle = rows.shape[1] // 2
+    rows.partition(middle)
+    below = rows[:, middle] if rows.shape[1] % 2 else rows[:, :middle].max(axis=1)
+    medians: Array = (below + rows[:, middle]) / 2
+    return medians
 
 
 def _weighted_median(values: Array, weights: Array) -> float:

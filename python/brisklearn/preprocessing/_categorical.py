@@ -125,7 +125,7 @@ class CategoricalEncoder(TransformerMixin, BaseEstimator):
                 raise ValueError(f"{unknown} Add them to categories, or set handle_unknown.")
             eligible = counts if gaps_may_be_rare else counts[: len(vocabulary.known)]
             rare = find_rare(eligible, n_rows, self.min_frequency, self.max_categories)
-            rare = np.pad(rare, (0, len(counts) - len(rare)))
+            rare = np.append(rare, False) if len(rare) < len(counts) else rare
             vocabularies.append(replace(vocabulary, rare=rare))
         self._vocabularies = vocabularies
         self.categories_ = [vocabulary.categories for vocabulary in vocabularies]

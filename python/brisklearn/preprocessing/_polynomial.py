@@ -99,17 +99,15 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         degrees = range(self._degrees[-1] + 1)
         count = sum(self._count_terms(matrix.shape[1], degree) for degree in degrees)
         self._check_count(count, _MOST_DENSE_TERMS)
-        shape = (len(matrix), self.n_output_features_)
-        result = np.empty(shape, matrix.dtype, self.order)
-        recipes = list(self._recipes())
-        size = max(1, _BLOCK_CELLS // max(shape[1], *(len(parents) for parents, _ in recipes), 1))
-        with np.errstate(over="raise", under="raise"):
-            for start in range(0, len(matrix), size):
-                columns, out = matrix[start : start + size].T.copy(), result[start : start + size].T
-                try:
-                    self._expand(columns, recipes, out, np.multiply)
-                except FloatingPointError:
-                    self._expand_in_parts(columns, recipes, out)
+        threads = threads_for(len(matrix) * count)
+        result, is_extreme = _core.dense_terms(
+            matrix, self._degrees, self._repeats, self.order == "F", threads
+        )
+        if len(extreme := np.flatnonzero(is_extreme)):
+            recipes, size = list(self._recipes()), max(1, _BLOCK_CELLS // count)
+            for start in range(0, len(extreme), size):
+                rows = extreme[start : start + size]
+                result[rows] = self._terms_in_parts(matrix[rows].T, recipes).T
         return result
 
     def _sparse_terms(self, rows: Sparse, layout: str) -> Sparse:
@@ -130,15 +128,17 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         self._check_range(arrays[0])
         return csr_array(arrays, (rows.shape[0], self.n_output_features_))
 
-    def _expand_in_parts(self, columns: Array, recipes: list[_Recipe], out: Array) -> None:
+    def _terms_in_parts(self, columns: Array, recipes: list[_Recipe]) -> Array:
         """With the exponents kept apart, since a term may be in range though a part is not."""
         mantissas, exponents = np.frexp(columns.astype(np.float64))
-        products, sums = np.empty(out.shape), np.empty(out.shape, exponents.dtype)
+        shape = (self.n_output_features_, columns.shape[1])
+        products, sums = np.empty(shape), np.empty(shape, exponents.dtype)
         self._expand(mantissas, recipes, products, np.multiply)
         self._expand(exponents, recipes, sums, np.add)
         with np.errstate(over="ignore", under="ignore"):
-            out[...] = np.ldexp(products, sums)
-        self._check_range(out)
+            terms: Array = np.ldexp(products, sums).astype(columns.dtype)
+        self._check_range(terms)
+        return terms
 
     def _check_range(self, out: Array) -> None:
         if np.isinf(out).any():
