@@ -13,6 +13,7 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._input.arrow import plain_columns, plain_table
 from brisklearn._input.gaps import are_missing
+from brisklearn._input.lazy import ON_DASK, gathered, is_dask, refuse_too_large
 from brisklearn._input.records import as_records, named_rows
 from brisklearn._input.stored_columns import Stored
 from brisklearn._runtime.threads import thread_count
@@ -33,6 +34,11 @@ def as_frame(data: Data, name: str = "X") -> nw.DataFrame[Any] | None:
     """A pandas, polars or Arrow table as a narwhals frame; None for anything else."""
     if not hasattr(type(data), "columns"):
         return None
+    if is_dask(data):
+        refuse_too_large(data, name)
+        if cast(Any, data).ndim == 1:
+            return None
+        raise TypeError(f"{name} is a lazy frame; call its compute() first. {ON_DASK}")
     import narwhals as nw
 
     frame = nw.from_native(plain_table(data), pass_through=True)
@@ -240,7 +246,7 @@ def take_rows(data: Data, rows: Array) -> Output:
     import narwhals as nw
 
     wrapped = nw.from_native(data, allow_series=True, pass_through=True)
-    return wrapped[rows].to_native() if isinstance(wrapped, nw.Series) else np.asarray(data)[rows]
+    return wrapped[rows].to_native() if isinstance(wrapped, nw.Series) else gathered(data)[rows]
 
 
 def count_rows(data: Data, name: str = "X") -> int:
@@ -248,6 +254,7 @@ def count_rows(data: Data, name: str = "X") -> int:
         raise TypeError(f"{name} must be an array, a list or a DataFrame, got {data!r:.60}.")
     shape = getattr(data, "shape", None)
     if shape and not isinstance(shape[0], Integral):
+        refuse_too_large(data, name)
         raise TypeError(f"{name} is lazy, and its length is unknown; call its compute() first.")
     if shape is None:
         frame = as_frame(data, name)

@@ -13,6 +13,7 @@ from brisklearn import _core
 from brisklearn._input.frames import Frame, cells_of, is_sparse, read_frame, title_of
 from brisklearn._input.gaps import are_missing
 from brisklearn._input.joining import EXACT_INTEGERS, largest_magnitude, plain_numbers
+from brisklearn._input.lazy import is_dask, refuse_too_large
 from brisklearn._input.sparse import canonical_rows, place_of_entry, with_values
 from brisklearn._input.stored_columns import as_series, as_vector
 from brisklearn._runtime.errors import warn
@@ -37,6 +38,7 @@ def as_array(data: Data, name: str) -> Array:
             f"Pass {name}.toarray() if that fits in memory, or give the encoder that made it "
             "sparse_output=False."
         )
+    refuse_too_large(data, name)
     if (masked := sys.modules.get("numpy.ma")) and masked.is_masked(data):
         gap: Any = np.nan if masked.getdata(data).dtype.kind in "biuf" else None
         data = np.where(masked.getmask(data), gap, masked.getdata(data))
@@ -178,7 +180,7 @@ def _vector_of_numbers(stored: Any, title: str) -> Array:
 def refuse_documents(data: Any, name: str) -> None:
     """Refuse a list or a column of texts, given where a table is needed."""
     shape: Any = getattr(data, "shape", ())
-    is_column = len(shape) == 1 and shape[0] > 0
+    is_column = len(shape) == 1 and not is_dask(data) and shape[0] > 0
     if (is_column or (type(data) in (list, tuple) and data)) and isinstance(next(iter(data)), str):
         raise ValueError(
             f"{name} must be a 2-D table of rows and columns, but is a list of texts. For "

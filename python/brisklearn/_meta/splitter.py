@@ -8,6 +8,7 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 
 from brisklearn._input.frames import count_rows, is_sparse
+from brisklearn._input.lazy import refuse_too_large
 from brisklearn._input.sparse import with_checked_indices
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.requests import Requester, Requests, request_setter
@@ -25,6 +26,8 @@ def loaded(*arrays: Data) -> tuple[Data, ...]:
     """
     for each in filter(is_sparse, arrays):
         with_checked_indices(each)
+    for each in arrays:
+        refuse_too_large(each, "The data")
     return tuple(
         np.asarray(each) if float in map(type, getattr(each, "shape", ())) else each
         for each in arrays

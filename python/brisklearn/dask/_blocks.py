@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from brisklearn._input.features import match_columns
+from brisklearn._input.lazy import is_dask
 from brisklearn._input.numbers import check_matrix, check_shape
 from brisklearn._input.targets import check_weights
 from brisklearn._numeric.moments import Moments
@@ -17,7 +18,7 @@ from brisklearn._numeric.rounding import precisions
 from brisklearn._numeric.spread import Block
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Data, Output
-from brisklearn.dask._graph import Graph, Node, is_dask
+from brisklearn.dask._graph import Graph, Node
 from brisklearn.dask._pieces import Blocks, together
 from brisklearn.dask._targets import Targets
 

@@ -22,10 +22,6 @@ _Summary = TypeVar("_Summary")
 _FAN_IN = 8
 
 
-def is_dask(data: object) -> bool:
-    return hasattr(type(data), "__dask_graph__")
-
-
 def _run(caller: Caller, function: Callable[..., Any], *arguments: Any) -> Any:
     # Dask already runs a task on each core. A model's explicit n_jobs still holds.
     with limit_openmp_threads(1), caller.relaying() as caught:

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 from brisklearn import _core, cluster
 from brisklearn._input.features import check_column_count, record_columns
+from brisklearn._input.lazy import is_dask
 from brisklearn._input.numbers import check_matrix
 from brisklearn._numeric.kmeans import Problem, directions
 from brisklearn._numeric.spread import Block
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn.dask._blocks import Table, in_fitted_order
-from brisklearn.dask._graph import is_dask
 from brisklearn.dask._kept import KeptTable
 from brisklearn.dask._lloyd import RowsOnDask
 from brisklearn.dask._predict import BlockwiseTransform, predict

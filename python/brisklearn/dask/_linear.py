@@ -9,6 +9,7 @@ import numpy as np
 
 from brisklearn import linear_model
 from brisklearn._input.features import record_columns
+from brisklearn._input.lazy import is_dask
 from brisklearn._numeric.design import require_square
 from brisklearn._numeric.moments import Moments, complete_moments
 from brisklearn._numeric.spread import Block
@@ -17,7 +18,6 @@ from brisklearn._runtime.traits import available_if
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn._runtime.valid import ProperShare, checked
 from brisklearn.dask._blocks import Table, in_fitted_order
-from brisklearn.dask._graph import is_dask
 from brisklearn.dask._kept import KeptTable
 from brisklearn.dask._predict import predict
 from brisklearn.metrics import accuracy_score, r2_score

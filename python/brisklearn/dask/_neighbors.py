@@ -10,6 +10,7 @@ import numpy as np
 from brisklearn import neighbors
 from brisklearn._input.features import predict_matrix, record_columns
 from brisklearn._input.frames import count_rows
+from brisklearn._input.lazy import is_dask
 from brisklearn._numeric.distances import Metric
 from brisklearn._numeric.search import (
     Found,
@@ -24,7 +25,7 @@ from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array, Data, Estimator, Output, Rows
 from brisklearn._runtime.valid import Function, Jobs, parameter
 from brisklearn.dask._blocks import Table
-from brisklearn.dask._graph import Graph, Node, is_dask
+from brisklearn.dask._graph import Graph, Node
 from brisklearn.dask._pieces import Blocks
 from brisklearn.dask._predict import predict
 from brisklearn.exceptions import UnsupportedParameterError

@@ -7,6 +7,7 @@ import numpy as np
 
 from brisklearn import _core, decomposition
 from brisklearn._input.features import record_columns
+from brisklearn._input.lazy import is_dask
 from brisklearn._numeric.design import require_square, triangular_factor
 from brisklearn._numeric.moments import LARGEST_VALUE, centres_and_variances, refuse_tiny_columns
 from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, rounding_between
@@ -21,7 +22,6 @@ from brisklearn._numeric.spread import Block
 from brisklearn._runtime.threads import single_threaded_blas
 from brisklearn._runtime.types import Array, Data, Output
 from brisklearn.dask._blocks import Table, added
-from brisklearn.dask._graph import is_dask
 from brisklearn.dask._predict import BlockwiseTransform, predict
 
 

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.frames import count_rows
+from brisklearn._input.lazy import is_dask
 from brisklearn._input.numbers import as_array
 from brisklearn._runtime.types import Data, Output
-from brisklearn.dask._graph import Graph, Node, is_dask
+from brisklearn.dask._graph import Graph, Node
 
 
 def _joined(*pieces: Data) -> Output:

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.frames import count_rows, is_sparse, take_rows
+from brisklearn._input.lazy import is_dask
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn._runtime.valid import Function
-from brisklearn.dask._graph import Graph, is_dask
+from brisklearn.dask._graph import Graph
 from brisklearn.dask._pieces import Blocks
 from brisklearn.neighbors import NearestNeighbors
 

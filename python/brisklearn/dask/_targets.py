@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from brisklearn._input.lazy import is_dask
 from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_labels, check_targets, per_row
 from brisklearn._runtime.types import Array, Data
-from brisklearn.dask._graph import Graph, Node, is_dask
+from brisklearn.dask._graph import Graph, Node
 from brisklearn.dask._pieces import Pieces
 
 
