@@ -134,6 +134,12 @@ class SpreadLogistic(LogisticProblem):
     def _typical_spreads(self, varies: Array) -> Array:
         return typical_spreads_of(self._X, varies)
 
+    def _minimize_on_working_sets(
+        self, start: Array, most: int, goal: float
+    ) -> tuple[Array, int, float, float]:
+        """Sweeps over single columns would each be a pass, so L-BFGS-B seeks the same optimum."""
+        return self._minimize_within_bounds(start, most, goal)
+
     @cached_property
     def _weight_levels(self) -> tuple[float, float, float]:
         X = self._X
