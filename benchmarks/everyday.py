@@ -256,7 +256,10 @@ def metric_call(library, path, shape):
     if path.startswith("inspection"):
         X, target = X[:10_000, :200].copy(), target[:10_000]
         model = named(library, "ensemble.HistGradientBoostingRegressor")(max_iter=20).fit(X, target)
-        return lambda: function(model, X, [0] if name == "partial_dependence" else target)
+        if name == "permutation_importance":
+            return lambda: function(model, X, target)
+        # Our default. scikit-learn's is other work: an estimate that reads none of the rows.
+        return lambda: function(model, X, [0], method="brute")
     if shape.n_columns > shape.n_rows:
         return None
 
