@@ -18,9 +18,10 @@ constexpr auto kPollInterval = std::chrono::milliseconds(tuning::kMillisecondsPe
 constexpr double kCyclesWorthAnAwakeThread = 1e4;
 
 // A member of a team spins, then yields, then sleeps: if it shares a core with the one that it
-// waits for, spinning only delays that one.
-constexpr int kTriesBeforeYielding = 500;
-constexpr int kTriesBeforeSleeping = 5000;
+// waits for, spinning only delays that one. A wait that a single yield ends is the sign of that, and
+// the member then spins less.
+constexpr int kMostSpins = 500;
+constexpr int kMostYields = 5000;
 
 // Unwinds the other threads once one has failed. It never leaves the loop.
 struct Cancelled {};
@@ -168,17 +169,21 @@ void Team::synchronize() {
   const Index expected = ++passed_ * size_;
   if (size_ == 1) return;
   barrier_.arrivals.fetch_add(1, std::memory_order_acq_rel);
-  for (Index tries = 0; barrier_.arrivals.load(std::memory_order_acquire) < expected; ++tries) {
-    if (tries < kTriesBeforeYielding) {
-      relax();
-      continue;
-    }
+  const auto all_are_there = [&] {
+    return barrier_.arrivals.load(std::memory_order_acquire) >= expected;
+  };
+  thread_local int spins = kMostSpins;
+  for (int left = spins; left > 0; --left, relax()) {
+    if (all_are_there()) return;
+  }
+  for (Index pauses = 1; !all_are_there(); ++pauses) {
     job_.checkpoint();
-    if (tries < kTriesBeforeSleeping) {
+    if (pauses < kMostYields) {
       std::this_thread::yield();
     } else {
       std::this_thread::sleep_for(std::chrono::microseconds(100));
     }
+    spins = pauses == 1 ? std::max(spins / 2, 1) : kMostSpins;
   }
 }
 
