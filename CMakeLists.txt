@@ -86,8 +86,8 @@ endfunction()
 
 # Each engine lists its own sources and bindings.
 foreach(engine
-    density density/linkage density/mixture distance distance/donors linear linear/bayes linear/sgd
-    manifold network svm svm/linear table text tree tree/boosting tree/gradient tree/isolation
-    tree/shap)
+    density density/linkage density/mixture distance distance/donors linear linear/bayes linear/l1
+    linear/sgd manifold network svm svm/linear table text tree tree/boosting tree/gradient
+    tree/isolation tree/shap)
   add_subdirectory(cpp/${engine})
 endforeach()

@@ -52,49 +52,29 @@ py::tuple swept(const Sparse& self, const Doubles& targets, double penalty, doub
   return py::make_tuple(found, sweeps, has_converged);
 }
 
-py::tuple coordinate_descent(const Doubles& data, bool is_gram, const Doubles& state,
-                             const Doubles& start, const Doubles& l1, const Doubles& l2,
-                             bool is_positive, Index most_sweeps, double tolerance) {
+py::tuple coordinate_descent(const Doubles& data, const Doubles& residuals, const Doubles& start,
+                             const Doubles& l1, const Doubles& l2, bool is_positive,
+                             Index most_sweeps, double tolerance) {
   const Matrix<const double> given = matrix(data);
-  require(!is_gram || given.rows == given.cols, "a Gram matrix is square");
   Doubles coefficients(given.rows, items(start, given.rows));
-  Doubles new_state(given.cols, items(state, given.cols));
+  Doubles left(given.cols, items(residuals, given.cols));
   const Descent descent{
       items(l1, given.rows),      items(l2, given.rows), is_positive, most_sweeps, tolerance,
       coefficients.mutable_data()};
-  double* own = new_state.mutable_data();
+  double* own = left.mutable_data();
   Index sweeps = 0;
-  run_job(1, [&](Job& job) { sweeps = descend(job, descent, given, is_gram, own); });
-  return py::make_tuple(coefficients, new_state, sweeps);
-}
-
-std::unique_ptr<DesignColumns> make_columns(const Sparse& design) {
-  std::unique_ptr<DesignColumns> columns;
-  run_job(1, [&](Job& job) { columns = std::make_unique<DesignColumns>(job, design.view); });
-  return columns;
-}
-
-py::tuple sparse_descent(const DesignColumns& self, const Doubles& y, const Doubles& start,
-                         const Doubles& l1, const Doubles& l2, bool is_positive, Index most_sweeps,
-                         double tolerance) {
-  const Index cols = self.cols();
-  Doubles coefficients(cols, items(start, cols));
-  const Descent descent{items(l1, cols), items(l2, cols), is_positive,
-                        most_sweeps,     tolerance,       coefficients.mutable_data()};
-  const double* targets = items(y, self.rows());
-  Index sweeps = 0;
-  run_job(1, [&](Job& job) { sweeps = self.descend(job, descent, targets); });
+  run_job(1, [&](Job& job) { sweeps = descend(job, descent, given, own); });
   return py::make_tuple(coefficients, sweeps);
 }
 
 }  // namespace
 
+void register_l1(py::module_& module);
+
 void register_linear_solvers(py::module_& module, py::class_<Sparse>& sparse) {
   sparse.def("conjugate_gradients", &solved).def("sweep_rows", &swept);
   module.def("coordinate_descent", &coordinate_descent);
-  py::class_<DesignColumns>(module, "DesignColumns")
-      .def(py::init(&make_columns), py::keep_alive<1, 2>())
-      .def("descend", &sparse_descent);
+  register_l1(module);
 }
 
 }  // namespace brisk::bindings

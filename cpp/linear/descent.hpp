@@ -1,7 +1,10 @@
 // Minimising |y - Z w|^2 / 2 + sum(l1 * |w|) + sum(l2 * w^2) / 2, one coefficient at a time.
+//
+// Unlike the solvers of l1/, it never uses products of columns, so it serves the faintest
+// penalties.
 #pragma once
 
-#include "linear/sparse.hpp"
+#include "runtime/job.hpp"
 
 namespace brisk::linear {
 
@@ -15,31 +18,8 @@ struct Descent {
   double* coefficients;
 };
 
-// Row j of the matrix is column j of Z, and `state` is y - Z w; or the matrix is Z'Z, and `state`
-// Z'(y - Z w). Returns the number of sweeps over all coefficients; between them it sweeps those
-// that are not zero.
-Index descend(Job& job, const Descent& descent, Matrix<const double> matrix, bool is_gram,
-              double* state);
-
-// The columns of a sparse design, for the same descent under its weights.
-class DesignColumns {
- public:
-  DesignColumns(Job& job, const SparseDesign& design);
-
-  Index descend(Job& job, const Descent& descent, const double* y) const;
-
-  Index rows() const { return design_.X.rows; }
-  Index cols() const { return design_.X.cols; }
-
- private:
-  class Residuals;
-
-  SparseDesign design_;
-  SparseColumns columns_;
-  // The entries times their rows' weights, and each column's sum of those.
-  std::vector<double> weighted_, sums_;
-  std::vector<double> squares_;
-  double total_ = 0;
-};
+// Row j of `columns` is column j of Z, and `residuals` are y - Z w. Returns the number of sweeps
+// over all coefficients; between them it sweeps those that are not zero.
+Index descend(Job& job, const Descent& descent, Matrix<const double> columns, double* residuals);
 
 }  // namespace brisk::linear

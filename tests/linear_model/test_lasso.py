@@ -76,7 +76,8 @@ def test_a_short_run_warns_and_a_warm_start_goes_on():
     model = Lasso(1e-3, max_iter=1, tol=1e-10, warm_start=True)
     with pytest.warns(ConvergenceWarning, match="max_iter=1"):
         model.fit(X, y)
-    assert model.set_params(max_iter=1000).fit(X, y).n_iter_ > 1
+    short = objective(model, X, y)
+    assert objective(model.set_params(max_iter=1000).fit(X, y), X, y) < short
     assert model.fit(X, y).n_iter_ == 1
     with pytest.raises(ValueError, match="warm_start"):
         model.fit(X[:, :5], y)

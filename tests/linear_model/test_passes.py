@@ -143,12 +143,10 @@ def test_residuals_are_exact_where_float64_cancels():
     assert_allclose(gradient, np.array(expected, float), 1e-12)
 
 
-@pytest.mark.parametrize("is_gram", [False, True])
-def test_descent_meets_the_optimality_conditions(is_gram):
+def test_descent_meets_the_optimality_conditions():
     rng = np.random.default_rng(0)
     Z, y, l1, l2 = rng.normal(size=(50, 21)), rng.normal(size=50), np.full(21, 4.0), np.ones(21)
-    problem = (Z.T @ Z, True, Z.T @ y) if is_gram else (Z.T, False, y)
-    coef, _, _ = _core.coordinate_descent(*problem, np.zeros(21), l1, l2, False, 1000, 1e-13)
+    coef, _ = _core.coordinate_descent(Z.T, y, np.zeros(21), l1, l2, False, 1000, 1e-13)
     slopes = Z.T @ (y - Z @ coef) - coef
     assert 0 < np.count_nonzero(coef) < 21
     assert_allclose(slopes[coef != 0], 4 * np.sign(coef[coef != 0]), 1e-10)

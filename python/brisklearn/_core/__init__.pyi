@@ -9,6 +9,7 @@ from brisklearn._core.distance import *
 from brisklearn._core.donors import *
 from brisklearn._core.exact_boosting import *
 from brisklearn._core.isolation import *
+from brisklearn._core.l1 import *
 from brisklearn._core.linear import *
 from brisklearn._core.linkage import *
 from brisklearn._core.manifold import *

@@ -94,21 +94,6 @@ class SparseDesign(_Passes):
         within ``tolerance`` times the coefficients' length.
         """
 
-class DesignColumns:
-    def __init__(self, design: SparseDesign, /) -> None: ...
-    def descend(
-        self,
-        y: Array,
-        coef: Array,
-        l1: Array,
-        l2: Array,
-        is_positive: bool,
-        most_sweeps: int,
-        tolerance: float,
-        /,
-    ) -> tuple[Array, int]:
-        """``coordinate_descent`` on the design's weighted rows, without a state."""
-
 def compress_rows(X: Array, threads: int, /) -> tuple[Array, Array, Array]:
     """The first three arguments of ``SparseDesign``, for a dense X."""
 
@@ -116,9 +101,8 @@ def sorted_entries(X: Sparse, threads: int, /) -> tuple[Array, Array]:
     """Copies of a CSR matrix's float ``data`` and its ``indices``, each row stably sorted."""
 
 def coordinate_descent(
-    matrix: Array,
-    is_gram: bool,
-    state: Array,
+    columns: Array,
+    residuals: Array,
     coef: Array,
     l1: Array,
     l2: Array,
@@ -126,12 +110,11 @@ def coordinate_descent(
     most_sweeps: int,
     tolerance: float,
     /,
-) -> tuple[Array, Array, int]:
+) -> tuple[Array, int]:
     """Minimise |y - Z w|² / 2 + sum(l1 |w|) + sum(l2 w²) / 2, starting from ``coef``.
 
-    ``matrix`` is Z' and ``state`` y - Z w; or, with ``is_gram``, Z'Z and Z'(y - Z w). It stops when
-    no coefficient moves Z w by more than ``tolerance`` in length. Returns the new coefficients and
-    state, and the number of full sweeps.
+    ``columns`` is Z' and ``residuals`` y - Z w. It stops when no coefficient moves Z w by more than
+    ``tolerance`` in length. Returns the new coefficients, and the number of full sweeps.
     """
 
 class ImplicitGram:

@@ -1,12 +1,12 @@
 """Least squares with an L1 penalty, which sets coefficients to exactly zero."""
 
+from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 
-from brisklearn._input.frames import is_sparse
-from brisklearn._numeric.design import project, row_blocks
+from brisklearn._meta.k_folds import KFold
 from brisklearn._numeric.moments import LARGEST_VALUE
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.progress import progress_bar
@@ -26,8 +26,15 @@ from brisklearn._runtime.valid import (
     Verbose,
 )
 from brisklearn.exceptions import ConvergenceWarning
-from brisklearn.linear_model._descent import Descent, Solution
+from brisklearn.linear_model._descent import Descent
+from brisklearn.linear_model._lasso_folds import (
+    Fold,
+    can_share_products,
+    folds_by_products,
+    folds_by_rows,
+)
 from brisklearn.linear_model._least_squares import Problem
+from brisklearn.linear_model._paths import Solution
 from brisklearn.linear_model._squared_error import Penalties, SignConstrained
 
 
@@ -37,7 +44,7 @@ class _DescentModel(SignConstrained):
     Parameters
     ----------
     max_iter
-        The most sweeps over all columns.
+        The most rounds. Each solves for a working set of columns, and then checks all the others.
     tol
         Stop once the objective is proven to be within this share of its least.
     precompute, selection, random_state
@@ -48,7 +55,7 @@ class _DescentModel(SignConstrained):
     dual_gap_ : float, or ndarray of shape (n_targets,) for several targets
         The most by which the objective may lie above its least.
     n_iter_ : int, or a list of one for each of several targets
-        The number of sweeps.
+        The number of rounds.
     """
 
     _: KW_ONLY
@@ -63,13 +70,13 @@ class _DescentModel(SignConstrained):
         return Descent(problem, self.positive, self.max_iter, self.tol, n_fits)
 
     def _keep_solutions(self, problem: Problem, solutions: list[Solution]) -> None:
-        coef, gaps, sweeps, _ = map(np.array, zip(*solutions, strict=True))
+        coef, gaps, rounds, _ = map(np.array, zip(*solutions, strict=True))
         self._keep(problem, coef, problem.intercepts(coef))
-        self.n_iter_ = (sweeps if len(coef) > 1 else sweeps[0]).tolist()
+        self.n_iter_ = (rounds if len(coef) > 1 else rounds[0]).tolist()
         self.dual_gap_ = gaps if len(coef) > 1 else gaps[0]
 
-    def _warn_unless_converged(self, solutions: list[Solution]) -> None:
-        if gaps := [each.gap for each in solutions if not each.has_converged]:
+    def _warn_unless_converged(self, solutions: list[Solution], *open_gaps: float) -> None:
+        if gaps := [*open_gaps, *(each.gap for each in solutions if not each.has_converged)]:
             warn(
                 ConvergenceWarning,
                 f"{type(self).__name__} had not converged at max_iter={self.max_iter}: the "
@@ -117,8 +124,7 @@ class ElasticNet(_DescentModel):
                 )
             starts[:] = self.coef_
         with single_threaded_blas():
-            descent = self._descent(problem, len(starts))
-            solutions = [descent.solve(at, l1, l2, start) for at, start in enumerate(starts)]
+            solutions = self._descent(problem, len(starts)).solve_all(l1, l2, starts)
             self._keep_solutions(problem, solutions)
         self._warn_unless_converged(solutions)
         return self
@@ -184,26 +190,33 @@ class LassoCV(_DescentModel):
         problem = self._read_problem(X, y, sample_weight)
         alphas = self._alphas(problem)
         _refuse_underflow(problem, alphas[-1] * problem.variances.any(), 0)
-        errors, unconverged, coefs = [], [], np.zeros((len(alphas), problem.X.shape[1]))
-        n_folds, splits = self._training_problems(self.cv, problem, groups)
-        total = n_folds and n_folds * len(alphas)
-        with single_threaded_blas(), progress_bar(self.verbose, total, "Lasso", "fit") as bar:
-            for training, test in splits:
-                descent, coef = self._descent(training, len(alphas)), np.zeros(coefs.shape[1])
-                for index, alpha in enumerate(alphas):
-                    solution = descent.solve(0, alpha, 0, coef)
-                    coefs[index] = coef = solution.coef
-                    if not solution.has_converged:
-                        unconverged.append(solution)
-                    bar.update(1)
-                errors.append(_test_errors(problem, training, test, coefs))
+        errors, open_gaps = [], []
+        with single_threaded_blas():
+            for fold in self._folds(problem, alphas, groups):
+                errors.append(fold.errors)
+                open_gaps += fold.open_gaps.tolist()
             self.alphas_, self.mse_path_ = alphas, np.column_stack(errors)
-            best = self.mse_path_.mean(axis=1).argmin()
-            self.alpha_ = alphas[best]
-            final = self._descent(problem, 1).solve(0, self.alpha_, 0, coefs[best])
+            best, start = self.mse_path_.mean(axis=1).argmin(), np.zeros(len(problem.scale))
+            self.alpha_, start[fold.used] = alphas[best], fold.coefs[best]
+            final = self._descent(problem, 1).solve(0, self.alpha_, 0, start)
             self._keep_solutions(problem, [final])
-        self._warn_unless_converged([*unconverged, final])
+        self._warn_unless_converged([final], *open_gaps)
         return self
+
+    def _folds(self, problem: Problem, alphas: Array, groups: Data) -> Iterator[Fold]:
+        whole = self._descent(problem, len(alphas))
+        n_folds, splits = self._training_problems(self.cv, problem, groups)
+        with progress_bar(self.verbose, n_folds and n_folds * len(alphas), "Lasso", "fit") as bar:
+            progress = bar.update if self.verbose else None
+            is_plain = groups is None and problem.n_counted == len(problem.y)
+            cv = KFold(n_folds) if n_folds and isinstance(self.cv, int | None) else self.cv
+            if is_plain and type(cv) is KFold and can_share_products(whole, cv.n_splits, alphas):
+                tests = [test for _, test in cv.split(problem.y)]
+                if folds := folds_by_products(whole, tests, alphas, progress):
+                    yield from folds
+                    return
+            descents = ((self._descent(rows, len(alphas)), test) for rows, test in splits)
+            yield from folds_by_rows(problem, descents, alphas, progress)
 
     def _alphas(self, problem: Problem) -> Array:
         alphas = self.alphas
@@ -221,19 +234,3 @@ def _refuse_underflow(problem: Problem, l1: float, l2: float) -> None:
     # No column's slope exceeds its deviation times that of y.
     keeps_tiny_columns_out = l1 > np.sqrt(problem.y_variances.max()) / LARGEST_VALUE
     problem.refuse_underflow(np.inf if keeps_tiny_columns_out else l2)
-
-
-def _test_errors(problem: Problem, training: Problem, test: Array, coefs: Array) -> Array:
-    """The weighted mean squared error of each row of ``coefs`` on the test rows."""
-    sums = np.zeros(len(coefs))
-    columns: Array | slice = slice(None)
-    if is_sparse(problem.X) and coefs.any():
-        columns = np.flatnonzero(coefs.any(axis=0))
-    centre, coefs = training.centre[columns], coefs[:, columns]
-    for block in row_blocks(len(test), len(coefs), fewest=256):
-        rows = test[block]
-        errors = project(problem.X[rows][:, columns], centre, coefs, problem.threads)
-        errors -= problem.y[rows] - training.y_centre
-        sums += problem.shares[rows] @ np.square(errors, out=errors)
-    means: Array = sums / problem.shares[test].sum()
-    return means

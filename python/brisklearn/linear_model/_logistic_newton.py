@@ -19,8 +19,8 @@ from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.design import inverse_or_zero, row_blocks
 from brisklearn._numeric.rounding import EPSILON
 from brisklearn._runtime.types import Array, Progress
+from brisklearn.linear_model._careful_descent import first_zero
 from brisklearn.linear_model._columns import middles
-from brisklearn.linear_model._descent import first_zero
 from brisklearn.linear_model._logistic_curvature import CentredRows, Matrix, Products
 from brisklearn.linear_model._logistic_expansion import Expansion
 

@@ -181,6 +181,6 @@ class SparseProblem(Problem):
                 f"With positive=True, the sparse solver had not converged after {most:,} sweeps. "
                 "Use Ridge with a larger alpha or max_iter.",
             )
-        self.n_steps = max(each.n_sweeps for each in found)
+        self.n_steps = max(each.n_rounds for each in found)
         coef = np.array([each.coef for each in found])
         return coef, self.intercepts(coef)

@@ -1,0 +1,10 @@
+target_sources(algorithms PRIVATE
+  columns.cpp
+  factor.cpp
+  logistic.cpp
+  minimiser.cpp
+  path.cpp
+  squares.cpp
+  working_set.cpp
+)
+add_bindings(l1)
