@@ -2,6 +2,7 @@
 #include <functional>
 
 #include "bindings/designs.hpp"
+#include "linear/l1/cyclic.hpp"
 #include "linear/l1/logistic.hpp"
 #include "linear/l1/path.hpp"
 
@@ -134,11 +135,32 @@ py::tuple fit_l1_logistic(const Held<View>& design, const Array<std::int32_t>& l
   return py::make_tuple(parameters, end.iterations, end.objective, end.steepest_slope);
 }
 
+py::tuple cyclic_descent(const py::array& data, const Doubles& squares, const Doubles& y,
+                         const Doubles& start, double l1, double l2, bool is_positive,
+                         Index most_sweeps, double tolerance, int threads) {
+  const RealMatrix columns = real_matrix(data);
+  require(columns.rows > 0 && columns.cols > 0, "X is empty");
+  const CyclicPlan plan{columns,
+                        items(squares, columns.rows),
+                        items(y, columns.cols),
+                        l1,
+                        l2,
+                        is_positive,
+                        most_sweeps,
+                        tolerance};
+  Doubles coefficients(columns.rows, items(start, columns.rows));
+  double* out = coefficients.mutable_data();
+  CyclicEnd end{};
+  run_job(threads, [&](Job& job) { end = descend_cyclically(job, plan, out); });
+  return py::make_tuple(coefficients, end.gap, end.allowed_gap, end.sweeps);
+}
+
 }  // namespace
 
 void register_l1(py::module_& module) {
   py::class_<CompressedColumns>(module, "DesignColumns")
       .def(py::init(&make_columns), py::keep_alive<1, 2>());
+  module.def("descend_cyclically", &cyclic_descent);
   module.def("follow_paths", &follow_paths);
   module.def("fit_l1_logistic", &fit_l1_logistic<linear::Design>);
   module.def("fit_l1_logistic", &fit_l1_logistic<linear::SparseDesign>);

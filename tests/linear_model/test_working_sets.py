@@ -58,7 +58,9 @@ def test_no_column_is_left_unbalanced_on_any_number_of_threads(shape, options, k
     assert_array_equal(model.coef_, other.coef_)
     l1, coef = model.alpha * model.l1_ratio, model.coef_
     pulls = weights / weights.sum() * (y - X @ coef - model.intercept_) @ X
-    assert_balanced(pulls - (model.alpha - l1) * coef, coef, l1, 1e-4 * l1, model.positive)
+    # Under an L2 penalty the gap is of the order of the imbalance's square.
+    l2 = model.alpha - l1
+    assert_balanced(pulls - l2 * coef, coef, l1, 1e-4 * l1 + np.sqrt(1e-9 * l2), model.positive)
 
 
 @pytest.mark.parametrize("tol", [0.1, 1e-2, 1e-4])
@@ -113,7 +115,7 @@ def test_folds_from_shared_products_equal_folds_from_rows(oddity, fit_intercept,
     found, expected = (LassoCV(cv=each, **options).fit(*data) for each in (cv, list(cv.split(X))))
     assert [each is None for each in results] == [oddity in ("far y", "heavy")]
     assert_allclose(found.mse_path_, expected.mse_path_, 1e-7)
-    assert_allclose(found.predict(X), expected.predict(X), 1e-7, 1e-7)
+    assert_allclose(found.predict(X), expected.predict(X), 0, 1e-11 * max(y.max(), 1e4))
 
 
 @pytest.mark.parametrize("kind", ["dense", "float32", "sparse"])

@@ -1,5 +1,6 @@
 target_sources(algorithms PRIVATE
   columns.cpp
+  cyclic.cpp
   factor.cpp
   logistic.cpp
   minimiser.cpp

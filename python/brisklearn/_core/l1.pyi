@@ -19,3 +19,21 @@ def fit_l1_logistic(
     ``shares`` weigh the rows, in place of the design's weights. Returns the parameters, the
     iterations, the objective and the steepest slope.
     """
+
+def descend_cyclically(
+    columns: Array,
+    squares: Array,
+    y: Array,
+    start: Array,
+    l1: float,
+    l2: float,
+    is_positive: bool,
+    most_sweeps: int,
+    tolerance: float,
+    threads: int,
+    /,
+) -> tuple[Array, float, float, int]:
+    """scikit-learn's coordinate descent, on the rows of ``columns``, of these squared lengths.
+
+    Returns the coefficients, the duality gap, the gap that was allowed and the number of sweeps.
+    """

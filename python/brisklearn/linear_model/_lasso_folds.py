@@ -139,7 +139,7 @@ def folds_by_products(
         errors = squares / part[-1, -1]
         terms = np.square(np.abs(factors) @ np.sqrt(np.abs(part.diagonal())))
         if (squares < _LEAST_REST * terms).any():
-            y_centre = problem.y_centre[0] - factors[:, -1]
+            y_centre = problem.y_centre[0] + factors[:, -1]
             errors = _test_errors(problem, test, path.used, path.coefs, problem.centre, y_centre)
         folds.append(Fold(path.used, path.coefs, errors, _open_gaps(path)))
     return folds

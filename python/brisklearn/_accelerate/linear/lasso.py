@@ -1,6 +1,7 @@
 """``Lasso`` and ``ElasticNet``: scikit-learn's own coordinate descent, on the columns' products.
 
-It takes the same steps there, and a sweep no longer depends on the number of rows.
+It takes the same steps there, and a sweep no longer depends on the number of rows. A wide table is
+swept as it is.
 """
 
 import numbers
@@ -8,12 +9,13 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.linear_model import enet_path
+from sklearn.linear_model import ElasticNet, enet_path
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from brisklearn._accelerate.borrowing import original
 from brisklearn._accelerate.fallback import require, require_gain
 from brisklearn._accelerate.linear.centred import Centred, require_tall
+from brisklearn._accelerate.linear.lasso_wide import is_wide, require_plain_sweeps, skipping_path
 from brisklearn._accelerate.linear.pilot import will_take_long
 from brisklearn._runtime.types import Array
 
@@ -42,6 +44,8 @@ def require_descent(model: Any, X: Any, sweeps: int) -> None:
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Any:
     require(check_input, "check_input=False")
     require(self.alpha > 0, "alpha=0")
+    if is_wide(X):
+        return _fit_wide(self, X, y, sample_weight)
     require_descent(self, X, _SWEEPS_OF_A_LONG_DESCENT)
     require_gain(X.shape[0] * X.shape[1] >= _FEWEST_CELLS)
     require_gain(sparse.issparse(X) or not self.precompute, "precompute=True is as fast")
@@ -64,6 +68,17 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, check_input: bool 
     descent.store(self, coef[0] if is_single else coef, has_flat_y=y.ndim == 1)
     require(np.isfinite(self.coef_).all() and np.isfinite(self.intercept_).all(), "overflow")
     return self
+
+
+def _fit_wide(self: Any, X: Any, y: Any, sample_weight: Any) -> Any:
+    require_plain_sweeps(self)
+    require_gain(X.shape[0] * X.shape[1] >= _FEWEST_CELLS)
+    # The body finds its engine on the model.
+    self.path = skipping_path
+    try:
+        return original(ElasticNet.fit)(self, X, y, sample_weight)
+    finally:
+        del self.path
 
 
 class Descent(Centred):

@@ -13,9 +13,10 @@ from sklearn.base import _fit_context
 from sklearn.linear_model._coordinate_descent import LinearModelCV, _path_residuals
 
 from brisklearn._accelerate.borrowing import original
-from brisklearn._accelerate.fallback import Fallback, require
+from brisklearn._accelerate.fallback import Fallback, require, require_gain
 from brisklearn._accelerate.linear.centred import native_rows, require_narrow_if_single
 from brisklearn._accelerate.linear.lasso import Descent, require_descent
+from brisklearn._accelerate.linear.lasso_wide import is_wide, require_plain_sweeps, skipping_path
 from brisklearn._numeric.design import project
 from brisklearn._runtime.threads import limit_openmp_threads, single_threaded_blas, thread_count
 from brisklearn._runtime.types import Array
@@ -30,8 +31,12 @@ _SWEEPS_PER_ALPHA = 10
 
 def fit(self: Any, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Any:
     n_alphas = self.alphas if isinstance(self.alphas, numbers.Integral) else np.size(self.alphas)
-    require_descent(self, X, _SWEEPS_PER_ALPHA * int(n_alphas))
-    require_narrow_if_single(X, _MOST_SINGLE_COLUMNS)
+    if is_wide(X):
+        require_plain_sweeps(self)
+        require_gain(X.shape[1] >= _FEWEST_COLUMNS_FOR_THREADS)
+    else:
+        require_descent(self, X, _SWEEPS_PER_ALPHA * int(n_alphas))
+        require_narrow_if_single(X, _MOST_SINGLE_COLUMNS)
     engines: dict[str, Any] = {"_path_residuals": _fold_errors}
     n_rows, n_columns = X.shape
     is_worthwhile = _FEWEST_COLUMNS_FOR_THREADS <= n_columns <= _MOST_CELLS_FOR_THREADS / n_rows
@@ -56,6 +61,9 @@ def _on_threads(calls: Iterable[Any]) -> list[Array]:
 
 
 def _fold_errors(*args: Any, **kwargs: Any) -> Any:
+    if is_wide(args[0]) and 0 <= kwargs["l1_ratio"] <= 1:
+        *data, _path, settings = args
+        return _path_residuals(*data, skipping_path, {"l1_ratio": 1.0} | settings, **kwargs)
     # The whole fit cannot start again: the splitter has drawn its rows, or was a generator.
     try:
         return _errors_from_products(*args, **kwargs)
