@@ -125,6 +125,19 @@ def test_random_starts_are_drawn_in_proportion_to_weight():
     np.testing.assert_allclose(np.bincount(picks) / 200, [0.1, 0, 0.3, 0.6], atol=0.08)
 
 
+def test_timing_few_rows_gives_the_winners_of_all(monkeypatch):
+    from brisklearn.dask import _seeding
+
+    X, timed, original = blobs(3000), [], _seeding._log_waits
+    model = KMeans(4, max_iter=1, random_state=0)
+    monkeypatch.setattr(_seeding, "_log_waits", lambda u, r: timed.append(len(u)) or original(u, r))
+    expected = model.fit(whole(X)).cluster_centers_
+    assert max(timed) < 300
+    monkeypatch.setattr(_seeding, "_FIELD", 0)
+    np.testing.assert_array_equal(model.fit(whole(X)).cluster_centers_, expected)
+    assert max(timed) == 3000
+
+
 def test_seeding_is_as_good_as_k_means_plus_plus():
     X = blobs(2000, 6, k=20) * [3, 3, 3, 1, 1, 1]
 

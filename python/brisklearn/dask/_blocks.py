@@ -25,17 +25,29 @@ from brisklearn.dask._targets import Targets
 _Summary = TypeVar("_Summary")
 
 
-def _checked(
-    data: Data, weights: Array | None, targets: Array | None, start: int, size: int, threads: int
-) -> Block:
-    name = f"X[{start}:{start + size}]"
-    rows = check_matrix(data, name, n_jobs=threads)
-    if len(rows) != size:
-        raise ValueError(
-            f"The block {name} has {len(rows)} rows, not {size}. The chunk sizes that X declares "
-            "must be true, and X the same each time that it is computed."
-        )
-    return Block(rows, weights, start, name, threads, targets)
+@dataclass
+class Unchecked:
+    """All that makes a ``Block``, as it reaches a worker."""
+
+    data: Data
+    weights: Array | None
+    read_targets: Callable[[], Array] | None
+    start: int
+    size: int
+    threads: int
+    prepare: Callable[[Block], Block] | None
+
+    def checked(self) -> Block:
+        name = f"X[{self.start}:{self.start + self.size}]"
+        rows = check_matrix(self.data, name, n_jobs=self.threads)
+        if len(rows) != self.size:
+            raise ValueError(
+                f"The block {name} has {len(rows)} rows, not {self.size}. The chunk sizes that X "
+                "declares must be true, and X the same each time that it is computed."
+            )
+        targets = self.read_targets and self.read_targets()
+        block = Block(rows, self.weights, self.start, name, self.threads, targets)
+        return block if self.prepare is None else self.prepare(block)
 
 
 @dataclass
@@ -95,14 +107,17 @@ class Table:
         self.has_flat_targets = self._targets.is_flat
 
     def nodes(self, graph: Graph) -> list[Node]:
+        return [graph.inline(Unchecked.checked, node) for node in self._unchecked(graph)]
+
+    def _unchecked(self, graph: Graph) -> list[Node]:
         nodes = []
         for place, number in enumerate(self._numbers):
             weights = None if self._weights is None else graph.source(self._weights[place])
             extent = self.starts[number], self.sizes[number]
             data = self.blocks.node(graph, number)
             targets = self._targets and self._targets.node(graph, *extent)
-            node = graph.inline(_checked, data, weights, targets, *extent, self._threads)
-            nodes.append(node if self._prepare is None else graph.inline(self._prepare, node))
+            settings = self._threads, self._prepare
+            nodes.append(graph.inline(Unchecked, data, weights, targets, *extent, *settings))
         return nodes
 
     def summarize(
@@ -111,11 +126,13 @@ class Table:
         summary_of: Callable[..., _Summary],
         merge: Callable[[Sequence[_Summary]], _Summary],
         *arguments: Any,
+        checks: bool = True,
     ) -> _Summary:
         """One pass: ``summary_of(block, *arguments)`` for each block, merged on the workers."""
         graph = Graph(title)
         shared = [graph.shared(argument) for argument in arguments]
-        summaries = [graph.task(summary_of, node, *shared) for node in self.nodes(graph)]
+        nodes = self.nodes(graph) if checks else self._unchecked(graph)
+        summaries = [graph.task(summary_of, node, *shared) for node in nodes]
         summary: _Summary = graph.compute(graph.merged(merge, summaries))
         return summary
 

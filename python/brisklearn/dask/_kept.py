@@ -22,7 +22,7 @@ from brisklearn._numeric.spread import Block, SpreadTable
 from brisklearn._runtime.memory import memory_limit
 from brisklearn._runtime.relay import Caller
 from brisklearn._runtime.threads import limit_openmp_threads
-from brisklearn.dask._blocks import Table
+from brisklearn.dask._blocks import Table, Unchecked
 from brisklearn.dask._graph import merged_here
 
 _Summary = TypeVar("_Summary")
@@ -105,13 +105,13 @@ class _Keeping:
     process: int
     summary_of: Callable[..., Any]
 
-    def __call__(self, block: Block, *arguments: Any) -> _Answer:
-        worker = _this_worker()
+    def __call__(self, given: Unchecked, *arguments: Any) -> _Answer:
+        worker, shelf = _this_worker(), _SHELVES.get(self.fit)
+        block = (shelf and shelf.blocks.pop(given.start, None)) or given.checked()
         # The processes of Dask's own pool last for one pass.
         is_lasting = worker is not None or os.getpid() == self.process
         if not (is_lasting and (shelf := _shelf_for(block, self.fit, worker))):
             return self.summary_of(block, *arguments), {}
-        block = shelf.blocks.pop(block.start, block)
         summary = shelf.summary(block, lambda kept: self.summary_of(kept, *arguments))
         return summary, {} if worker is None else {block.start: worker.id}
 
@@ -190,11 +190,14 @@ class KeptTable(SpreadTable):
         if is_all_kept and n_blocks * n_values <= _MOST_VALUES_SENT:
             request = self._fit, self._keepers, Caller(), summary_of, arguments
             answers = self._client.run(_answer_directly, *request, on_error="ignore").values()
+            found: dict[int, _Summary]
             found = dict(pair for answer in answers for pair in pickle.loads(answer).items())
             if len(found) == n_blocks:
                 return merged_here(merge, [found[start] for start in sorted(found)])
         task = _Keeping(self._fit, os.getpid(), summary_of)
         summary: _Summary
         merge_answers = partial(_merge_answers, merge)
-        summary, self._keepers = self.table.summarize(title, task, merge_answers, *arguments)
+        summary, self._keepers = self.table.summarize(
+            title, task, merge_answers, *arguments, checks=False
+        )
         return summary

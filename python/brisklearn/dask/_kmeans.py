@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from brisklearn import _core, cluster
 from brisklearn._input.features import check_column_count, record_columns
@@ -46,7 +46,7 @@ class KMeans(BlockwiseTransform, cluster.KMeans):
             )
         self._is_spherical = self.metric == "cosine"
         with KeptTable(self._table(X, sample_weight)) as kept:
-            return super().fit(kept)
+            return super().fit(cast(Any, kept))
 
     def _problem(self, X: Data, sample_weight: Data) -> Problem:
         if not isinstance(X, KeptTable):

@@ -79,7 +79,8 @@ class _Sums:
             deviations = squares - _dots(self.offsets, self.shifts())
             is_precise: Array = squares_passed / _MOST_SQUARED_TURNOVER <= deviations
         is_precise &= (weights_passed <= _MOST_TURNOVER * weights) & np.isfinite(squares_passed)
-        return is_precise | np.equal(counts, 0)
+        is_precise |= counts == 0
+        return is_precise
 
 
 def _changes(block: Block, before: Array, after: Array) -> tuple[Array, Array]:

@@ -23,6 +23,8 @@ from brisklearn.dask._kept import KeptTable
 
 _FEWEST_ROUNDS = 4
 _DRAWS_PER_CLUSTER = 3
+# About so many rows for each winner of a race are timed.
+_FIELD = 8
 _LOCAL_STARTS = 5
 _LOCAL_ITERATIONS = 30
 
@@ -37,12 +39,13 @@ class Leaders:
     rows: Array
 
     @classmethod
-    def of(cls, block: Block, keys: Array, most: int) -> Self:
-        """Rows with an infinite key are left out."""
+    def of(cls, block: Block, keys: Array, most: int, among: Array | None = None) -> Self:
+        """The keys are those of all rows, or of those ``among``. Infinite ones are left out."""
         limit = np.partition(keys, most)[most] if most < len(keys) else np.inf
         near = np.flatnonzero((keys <= limit) & (keys < np.inf))
         picks = near[np.argsort(keys[near], kind="stable")[:most]]
-        return cls(most, keys[picks], block.start + picks, block.rows[picks].astype(np.float64))
+        rows = picks if among is None else among[picks]
+        return cls(most, keys[picks], block.start + rows, block.rows[rows].astype(np.float64))
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:
@@ -85,6 +88,11 @@ def _drawn_weights(block: Block, rounds: list[Array]) -> Array:
     return np.bincount(_nearest_drawn(block, rounds)[1], block.weights, sum(map(len, rounds)))
 
 
+def _log_waits(uniform: Array, rates: Array) -> Array:
+    waits: Array = np.log(-np.log(uniform)) - np.log(rates)
+    return waits
+
+
 def _race(
     block: Block, rounds: list[Array], count: int, stream: Sequence[int]
 ) -> tuple[Leaders, float]:
@@ -94,8 +102,15 @@ def _race(
     rates = _nearest_drawn(block, rounds)[0] if rounds else np.ones(len(uniform))
     if block.weights is not None:
         rates = rates * block.weights
-    with np.errstate(divide="ignore", over="ignore"):
-        return Leaders.of(block, np.log(-np.log(uniform)) - np.log(rates), count), rates.sum()
+    with np.errstate(all="ignore"):
+        # Logarithms are dear. A wait is at least (1 - uniform) / rate, and usually the winners
+        # arrive long before this time.
+        late = _FIELD * (count + 4) / (total := rates.sum())
+        among = np.flatnonzero(1 - uniform <= late * rates)
+        keys = _log_waits(uniform[among], rates[among])
+        if 0 < late < np.inf and np.count_nonzero(keys < np.log(late / 2)) >= count:
+            return Leaders.of(block, keys, count, among), total
+        return Leaders.of(block, _log_waits(uniform, rates), count), total
 
 
 def _merge_races(parts: Sequence[tuple[Leaders, float]]) -> tuple[Leaders, float]:

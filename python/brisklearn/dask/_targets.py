@@ -3,16 +3,16 @@
 import bisect
 import itertools
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from brisklearn._input.lazy import is_dask
-from brisklearn._input.numbers import as_array
 from brisklearn._input.targets import check_labels, check_targets, per_row
 from brisklearn._runtime.types import Array, Data
 from brisklearn.dask._graph import Graph, Node
-from brisklearn.dask._pieces import Pieces
+from brisklearn.dask._pieces import Pieces, together
 
 
 def _numbers(values: Data, n_rows: int, name: str) -> Array:
@@ -20,12 +20,12 @@ def _numbers(values: Data, n_rows: int, name: str) -> Array:
 
 
 def _cut(values: Data, size: int, first: int, last: int) -> Array:
-    whole = as_array(values, "y")
-    return per_row(whole, size, "A block of y", True)[first:last]
+    return per_row(values, size, "A block of y", True)[first:last]
 
 
-def _checked(check: Callable[..., Array], start: int, size: int, *runs: Array) -> Array:
-    values = runs[0] if len(runs) == 1 else np.concatenate(runs)
+def _checked(check: Callable[..., Array], start: int, size: int, *runs: Any) -> Array:
+    parts = [_cut(*run) for run in runs]
+    values = parts[0] if len(parts) == 1 else np.concatenate(parts)
     return check(values, size, f"y[{start}:{start + size}]")
 
 
@@ -48,8 +48,9 @@ class Targets:
             )
 
     def node(self, graph: Graph, start: int, size: int) -> Node:
+        """A function that gives the checked values for these rows."""
         if self._values is not None:
-            return graph.shared(self._values[start : start + size])
+            return graph.shared(partial(np.asarray, self._values[start : start + size]))
         starts, runs = self._starts, []
         for number in range(
             bisect.bisect(starts, start) - 1, bisect.bisect_left(starts, start + size)
@@ -57,5 +58,5 @@ class Targets:
             first, length = start - starts[number], starts[number + 1] - starts[number]
             if length:
                 values = self._pieces.node(graph, number)
-                runs.append(graph.inline(_cut, values, length, max(first, 0), first + size))
-        return graph.inline(_checked, self._check, start, size, *runs)
+                runs.append(graph.inline(together, values, length, max(first, 0), first + size))
+        return graph.inline(partial, _checked, self._check, start, size, *runs)

@@ -132,7 +132,8 @@ class _SpreadProducts(Products):
         product: Array = self._X.reduced(
             _hessian_times, added, self._point, step, n_values=step.size
         )
-        return product + self._l2 * step
+        product += self._l2 * step
+        return product
 
 
 class SpreadNewton(Newton):

@@ -85,9 +85,15 @@ def _survey(part: Part, positions: Array) -> _Survey:
 
 def _merge_surveys(parts: Sequence[_Survey]) -> _Survey:
     rows, targets, sizes, least, squares, are_weighted, samples = zip(*parts, strict=True)
-    columns = Columns.merge(rows), Columns.merge(targets)
-    weights = min(least), sum(squares), any(are_weighted)
-    return _Survey(*columns, united(sizes), *weights, np.concatenate(samples))
+    return _Survey(
+        Columns.merge(rows),
+        Columns.merge(targets),
+        united(sizes),
+        min(least),
+        sum(squares),
+        any(are_weighted),
+        np.concatenate(samples),
+    )
 
 
 def _own(part: Part, positions: Array, firsts: dict[int, int]) -> Array:
@@ -159,8 +165,9 @@ class SpreadRows:
         self.table, self._changes, self._name = table, changes, uuid.uuid4().hex
         self._sampled = np.unique(sample_of(table.n_rows))
         n_values = (10 + len(self._sampled)) * table.n_columns
-        survey = self.reduced(_survey, _merge_surveys, self._sampled, n_values=n_values)
-        self.columns, self.targets, self.is_weighted = *survey[:2], survey.is_weighted
+        survey: _Survey = self.reduced(_survey, _merge_surveys, self._sampled, n_values=n_values)
+        self.columns, self.targets = survey.of_rows, survey.of_targets
+        self.is_weighted = survey.is_weighted
         *firsts, n_rows = itertools.accumulate(survey.sizes.values(), initial=0)
         self._firsts = dict(zip(survey.sizes, firsts, strict=True))
         self._sample = survey.sample if n_rows == table.n_rows else None
