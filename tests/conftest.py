@@ -18,6 +18,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--renew-pictures", action="store_true", help="redraw those of the manual")
+
+
 def pytest_xdist_auto_num_workers(config):
     """Each worker imports and collects anew, which pays only on the whole suite."""
     return 0 if config.args_source is pytest.Config.ArgsSource.ARGS else min(joblib.cpu_count(), 8)

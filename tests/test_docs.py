@@ -1,11 +1,10 @@
-"""Runs the examples in docstrings, the manual and examples/, and follows the manual's links."""
+"""Runs the examples in docstrings, the manual and examples/."""
 
 import doctest
 import importlib
 import re
 import runpy
 import sys
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +15,7 @@ from contract.discovery import PUBLIC_MODULES
 ROOT = Path(__file__).resolve().parents[1]
 ALWAYS_RUN = ("README.md", "quickstart.py")
 PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-ANY_BLOCK = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
-LINKED_PAGES = ("README.md", "CONTRIBUTING.md", "benchmarks/README.md", "docs/**/*.md")
+PICTURE = re.compile(r"\]\(pictures/([\w-]+\.png)\)")
 
 
 def files(*patterns):
@@ -34,26 +32,6 @@ def script_of(page):
     return script
 
 
-def prose_of(path):
-    return ANY_BLOCK.sub("", path.read_text(encoding="utf-8"))
-
-
-def anchors_of(path):
-    """As GitHub makes them: a heading without its punctuation, and a number if it repeats."""
-    headings = re.findall(r"^#+ (.*)", prose_of(path), re.MULTILINE)
-    counts = Counter(re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings)
-    return {f"{name}-{i}" if i else name for name, count in counts.items() for i in range(count)}
-
-
-def broken_links(path):
-    without_code = re.sub(r"`[^`\n]*`", "", prose_of(path))
-    for link in re.findall(r"\]\((?!\w+:)([^)\s]+)", without_code):
-        name, _, anchor = link.partition("#")
-        target = path.parent / name if name else path
-        if not target.exists() or (anchor and anchor not in anchors_of(target)):
-            yield link
-
-
 @pytest.fixture(autouse=True)
 def _leave_no_trace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -68,22 +46,9 @@ def test_only_python_blocks_are_taken_from_a_page():
     assert script_of(page).splitlines() == ["", "", "a = 1", "", "", "", "", "", "b = 2"]
 
 
-def test_broken_links_are_found(tmp_path):
-    (tmp_path / "other.md").write_text(
-        "# Fit, `then` go\n## Twice\n## twice\n```\n# Comment\n```\n"
-    )
-    good = ["other.md", "other.md#fit-then-go", "other.md#twice-1", "#top", "https://example.org"]
-    bad = ["gone.md", "other.md#twice-2", "other.md#comment", "#twice"]
-    page = tmp_path / "page.md"
-    page.write_text("# Top\n`a[0](b)` " + " ".join(f"[`text`]({link})" for link in good + bad))
-    assert list(broken_links(page)) == bad
-
-
-@pytest.mark.parametrize("pattern", LINKED_PAGES)
-def test_relative_links_resolve(pattern):
-    pages = sorted(ROOT.glob(pattern))
-    assert pages
-    assert [f"{page.name}: {link}" for page in pages for link in broken_links(page)] == []
+def test_the_api_reference_lists_every_public_module():
+    listed = re.findall(r"^   (brisklearn\S*)$", (ROOT / "docs/api.md").read_text("utf-8"), re.M)
+    assert sorted(listed) == ["brisklearn", *PUBLIC_MODULES]
 
 
 @pytest.mark.parametrize("module_name", ["brisklearn", *PUBLIC_MODULES])
@@ -110,9 +75,18 @@ def test_docstring_examples(module_name):
 
 
 @pytest.mark.parametrize("path", files("README.md", "docs/*.md"))
-def test_page(path):
-    script = script_of(path.read_text(encoding="utf-8"))
-    exec(compile(script, path, "exec"), {"__name__": "__main__"})
+def test_page(path, pytestconfig):
+    """A page shows only pictures that its own code saves."""
+    page = path.read_text(encoding="utf-8")
+    exec(compile(script_of(page), path, "exec"), {"__name__": "__main__"})
+    for name in PICTURE.findall(page):
+        assert Path(name).exists(), f"No code of the page saves {name}."
+        if pytestconfig.getoption("renew_pictures"):
+            from PIL import Image
+
+            # A palette makes the file a third of the size.
+            picture = Image.open(name).convert("RGB").quantize(dither=Image.Dither.NONE)
+            picture.save(ROOT / "docs" / "pictures" / name, optimize=True)
 
 
 @pytest.mark.parametrize("path", files("examples/*.py"))

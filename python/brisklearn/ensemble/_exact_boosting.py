@@ -96,11 +96,11 @@ class GradientBoostingClassifier(ClassifierMixin, ExactBoosting):
         return self._staged(X, self._probabilities)
 
     def staged_decision_function(self, X: Data) -> Iterator[Array]:
-        """The scores after each round, of shape (n_samples, n_trees_per_iteration_)."""
+        """The scores after each round, of shape (n_samples, n_trees_per_round)."""
         return self._staged(X, np.asarray)
 
     def apply(self, X: Data) -> Array:
-        """Each row's leaves, of shape (n_samples, n_estimators_, n_trees_per_iteration_)."""
+        """Each row's leaves, of shape (n_samples, n_rounds, n_trees_per_round)."""
         return self._leaves(X)
 
 
@@ -143,5 +143,5 @@ class GradientBoostingRegressor(RegressorMixin, ExactBoosting):
         return self._staged(X, flat_if_single)
 
     def apply(self, X: Data) -> Array:
-        """The number of each row's leaf in each tree, of shape (n_samples, n_estimators_)."""
+        """The number of each row's leaf in each tree, of shape (n_samples, n_trees)."""
         return self._leaves(X)[:, :, 0]

@@ -91,7 +91,7 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
             )
 
     def transform(self, X: Data) -> Output:
-        """The terms, of shape (n_samples, n_output_features_); float32 if ``X`` is."""
+        """The terms, of shape (n_samples, n_terms); float32 if ``X`` is."""
         matrix = predict_matrix(self, X, sparse=True)
         if is_sparse(X):
             layout = "csc" if X.format == "csc" else "csr"
