@@ -11,6 +11,7 @@ target_sources(algorithms PRIVATE
   kmeans/assignment.cpp
   kmeans/block.cpp
   kmeans/bounds.cpp
+  kmeans/candidates.cpp
   kmeans/centre_search.cpp
   kmeans/cluster_means.cpp
   kmeans/gridded.cpp

@@ -3,10 +3,11 @@
 
 namespace brisk::simd::BRISK_LEVEL {
 
+extern const KMeansKernels kmeans_table;
 extern const MixtureKernels mixture_table;
 constinit const MixtureKernels mixture_table = {
     kStripRows, full_scores, diagonal_scores, whiten,    exponentiate,
-    settle,     add_powers,  add_products,    weigh_row,
+    settle,     add_powers,  add_products,    weigh_row, &kmeans_table,
 };
 
 }  // namespace brisk::simd::BRISK_LEVEL

@@ -6,7 +6,7 @@
 namespace brisk::distance {
 namespace {
 
-using simd::kLeadRows;
+using simd::kLeadBatch;
 
 // One thread's work on a range of rows. Each stage leaves those that it cannot decide in
 // `doubtful_`. Rows and moves are listed without a branch, which could not be predicted.
@@ -14,79 +14,93 @@ template <class Bounds>
 class Pass {
  public:
   Pass(const GriddedRows& rows, const GriddedCentres& centres, Bounds& bounds, Label* labels,
-       bool has_labels)
-      : search_(rows, centres), bounds_(bounds), labels_(labels), has_labels_(has_labels) {}
+       bool has_labels, std::vector<Move>& moves)
+      : search_(rows, centres),
+        bounds_(bounds),
+        labels_(labels),
+        has_labels_(has_labels),
+        moves_(moves) {}
 
-  // Returns the moves in the rows' order. That is the order of the clusters' sums, so it must not
+  // Lists the moves in the rows' order. That is the order of the clusters' sums, so it must not
   // depend on which stage decided a row.
-  std::vector<Move> run(Index begin, Index end) && {
-    if (!search_.rows.grid) {
-      for (Index row = begin; row < end; ++row) set_label(row, search_.nearest_of_all(row));
-      return std::move(moves_);
-    }
+  void run(Index begin, Index end) && {
+    if (!search_.rows.grid) return decide_directly(begin, end);
     decide_by_bounds(begin, end);
-    if constexpr (!Bounds::kNeedsScores) {
-      if (search_.can_find_leads() && n_doubtful_ > 0) merge_moves_of([&] { decide_by_leads(); });
+    if (n_doubtful_ == 0) return;
+    if constexpr (Bounds::kNeedsScores) {
+      if (has_labels_) decide_by_products();
+    } else {
+      if (search_.can_find_leads()) decide_by_leads();
     }
-    merge_moves_of([&] { decide_by_comparison(); });
-    return std::move(moves_);
+    const Index n_earlier = std::ssize(moves_);
+    decide_by_comparison();
+    std::ranges::inplace_merge(moves_, moves_.begin() + n_earlier, {}, &Move::row);
   }
 
  private:
-  template <class Stage>
-  void merge_moves_of(Stage stage) {
-    const Index n_earlier = std::ssize(moves_);
-    stage();
-    std::ranges::inplace_merge(moves_, moves_.begin() + n_earlier, {}, &Move::row);
+  void decide_directly(Index begin, Index end) {
+    if (!has_labels_) return search_.label_directly(begin, end, labels_ + begin);
+    Buffer<Label> nearest(end - begin);
+    search_.label_directly(begin, end, nearest.data());
+    for (Index row = begin; row < end; ++row) set_label(row, nearest[row - begin]);
   }
 
   void decide_by_bounds(Index begin, Index end) {
     // The next stage reads whole batches, and one ahead.
-    Index* doubtful = doubtful_.ensure(end - begin + 2 * kLeadRows);
-    if (!has_labels_) {
-      n_doubtful_ = end - begin;
-      return std::iota(doubtful, doubtful + n_doubtful_, begin);
+    Index* doubtful = doubtful_.ensure(end - begin + 2 * kLeadBatch);
+    n_doubtful_ = has_labels_ ? bounds_.wear(begin, end, labels_, doubtful, search_)
+                              : NoBounds().wear(begin, end, labels_, doubtful, search_);
+  }
+
+  void decide_by_products() {
+    const Index count = std::exchange(n_doubtful_, 0);
+    for (Index i = 0; i < count; ++i) {
+      if (i + 1 < count) prefetch_on_grid(doubtful_[i + 1]);
+      const Index row = doubtful_[i];
+      Label label = labels_[row];
+      if (bounds_.settle(row, label, search_)) {
+        set_label(row, label);
+      } else {
+        doubtful_[n_doubtful_++] = row;
+      }
     }
-    Index count = 0;
-    for (Index row = begin; row < end; ++row) {
-      const Label old = labels_[row];
-      Label label = old;
-      doubtful[count] = row;
-      count += !bounds_.settle(row, label, search_);
-      if (label != old) set_label(row, label);
-    }
-    n_doubtful_ = count;
+  }
+
+  [[gnu::always_inline]] void prefetch_on_grid(Index row) const {
+    const GridRows& rows = search_.rows.quantized;
+    const Index count = std::min<Index>(rows.stride(), 1024);
+    for (Index j = 0; j < count; j += 32) __builtin_prefetch(rows.row(row) + j, 0, 2);
   }
 
   void decide_by_leads() {
     Index* doubtful = doubtful_.data();
     const Index count = std::exchange(n_doubtful_, 0);
-    std::fill_n(doubtful + count, 2 * kLeadRows, doubtful[count - 1]);
-    for (Index first = 0; first < count; first += kLeadRows) {
-      decide_batch(doubtful + first, std::min(kLeadRows, count - first));
+    std::fill_n(doubtful + count, 2 * kLeadBatch, doubtful[count - 1]);
+    for (Index first = 0; first < count; first += kLeadBatch) {
+      decide_batch(doubtful + first, std::min(kLeadBatch, count - first));
     }
   }
 
   void decide_batch(const Index* batch, Index count) {
-    Label nearest[kLeadRows];
-    Length leads[kLeadRows];
+    Label nearest[kLeadBatch];
+    Length leads[kLeadBatch];
     search_.find_leads(batch, nearest, leads);
-    const Matrix<const std::int16_t> values = search_.rows.quantized.values();
-    Move moves[kLeadRows];
-    Index n_moves = 0;
+    Label* const labels = labels_;
+    Move moves[kLeadBatch];
+    Move* move = moves;
     for (Index i = 0; i < count; ++i) {
-      __builtin_prefetch(values.row(batch[kLeadRows + i]), 0, 2);
       const Index row = batch[i];
-      if (leads[i] <= 0) [[unlikely]] {
+      const Length lead = leads[i];
+      if (lead <= 0) [[unlikely]] {
         doubtful_[n_doubtful_++] = row;
         continue;
       }
-      bounds_.remember_lead(row, leads[i]);
-      const Label label = nearest[i], from = std::exchange(labels_[row], label);
-      moves[n_moves] = {row, from};
-      n_moves += from != label;
+      bounds_.remember_lead(row, lead);
+      const Label label = nearest[i], from = std::exchange(labels[row], label);
+      *move = {row, from};
+      move += from != label;
     }
-    if (has_labels_) moves_.insert(moves_.end(), moves, moves + n_moves);
+    if (has_labels_) moves_.insert(moves_.end(), moves, move);
   }
 
   void decide_by_comparison() {
@@ -119,10 +133,17 @@ class Pass {
   Bounds& bounds_;
   Label* const labels_;
   const bool has_labels_;  // from an earlier update
+  std::vector<Move>& moves_;
   Buffer<Index> doubtful_;
   Index n_doubtful_ = 0;
-  std::vector<Move> moves_;
 };
+
+// Fitting a grid and putting the rows on it is repaid only by many rows and many centres.
+bool is_worth_a_grid(const RealMatrix& rows, Index n_centres) {
+  const double setup = 3e4 + 600.0 * rows.cols + n_centres * (100.0 + 3 * rows.cols);
+  const double per_row = 20 + 1.2 * rows.cols + comparison_cycles(rows.cols, n_centres);
+  return setup < rows.rows * (direct_comparison_cycles(rows.cols, n_centres) - per_row);
+}
 
 }  // namespace
 
@@ -142,25 +163,24 @@ void Assignment::relabel(Index row, Label label) {
   std::visit([=](auto& bounds) { bounds.forget(row); }, bounds_);
 }
 
-const std::vector<Move>& Assignment::update(Job& job, Matrix<const double> centres) {
+Moves Assignment::update(Job& job, Matrix<const double> centres) {
   const GriddedCentres before = std::exchange(centres_, GriddedCentres(job, rows_.grid, centres));
   const Index n_rows = rows_.real.rows;
-  // Bounds spare about half of the comparisons, and one without a grid costs ten times as much.
-  const double cycles = comparison_cycles(centres.cols, centres.rows) * (rows_.grid ? 1 : 10) / 2;
-  const Index step = round_up(std::max(items_per_task(cycles), 8 * kGridTileRows), kGridTileRows);
-  std::vector<std::vector<Move>> task_moves(ceil_div(n_rows, step));
+  // Bounds spare about half of the comparisons.
+  const double cycles = rows_.grid ? comparison_cycles(centres.cols, centres.rows) / 2
+                                   : direct_comparison_cycles(centres.cols, centres.rows);
+  const Index step = rows_.grid ? round_up(items_per_task(cycles), 8 * kGridTileRows)
+                                : round_up(items_per_task(2 * cycles), kmeans_kernels().strip_rows);
+  moves_.clear(ceil_div(n_rows, step));
   const auto update_with = [&](auto& bounds) {
     if (has_labels_) bounds.follow(before, centres_);
     job.for_ranges(n_rows, step, cycles, [&](Index begin, Index end, int) {
-      task_moves[begin / step] =
-          Pass(rows_, centres_, bounds, labels_, has_labels_).run(begin, end);
+      Pass(rows_, centres_, bounds, labels_, has_labels_, moves_.of(begin / step)).run(begin, end);
     });
   };
   std::visit(update_with, bounds_);
   has_labels_ = true;
-  moves_.clear();
-  for (const auto& moves : task_moves) moves_.insert(moves_.end(), moves.begin(), moves.end());
-  return moves_;
+  return moves_.join(job);
 }
 
 void nearest_centres(Job& job, const RealMatrix& rows, Matrix<const double> centres,
@@ -170,8 +190,7 @@ void nearest_centres(Job& job, const RealMatrix& rows, Matrix<const double> cent
   const Index step = std::max<Index>(4096, (1 << 23) / rows.cols);
   for (Index begin = 0; begin < rows.rows; begin += step) {
     const RealMatrix block = rows.slice(begin, std::min(rows.rows, begin + step));
-    const bool is_worth_a_grid = block.rows > 8 && block.rows * centres.rows > 4000;
-    const GriddedRows gridded(job, block, is_worth_a_grid);
+    const GriddedRows gridded(job, block, is_worth_a_grid(block, centres.rows));
     Assignment(gridded, centres.rows, BoundsKind::none, labels + begin).update(job, centres);
   }
 }

@@ -1,5 +1,7 @@
 #include "distance/kmeans/bounds.hpp"
 
+#include <utility>
+
 #include "runtime/tuning.hpp"
 
 namespace brisk::distance {
@@ -19,8 +21,23 @@ void LeadBounds::follow(const GriddedCentres& before, const GriddedCentres& afte
   }
 }
 
+// Rows are listed without a branch, which could not be predicted.
+Index LeadBounds::wear(Index begin, Index end, const Label* labels, Index* doubtful,
+                       const CentreSearch&) {
+  Length* const leads = leads_.data();
+  const Length* const losses = losses_.data();
+  Index count = 0;
+#pragma GCC unroll 4
+  for (Index row = begin; row < end; ++row) {
+    doubtful[count] = row;
+    count += (leads[row] -= losses[labels[row]]) <= 0;
+  }
+  return count;
+}
+
 bool CentreBounds::would_pay(const RealMatrix& rows, Index n_centres) {
-  const double bytes = 1.0 * sizeof(std::uint16_t) * n_centres * rows.rows;
+  const double bytes =
+      1.0 * sizeof(std::uint16_t) * round_up(n_centres, simd::kBoundsStep) * rows.rows;
   const double allowed = std::max(tuning::kCentreBoundsShare * rows.row_bytes() * rows.rows,
                                   tuning::kCentreBoundsBytes);
   return rows.cols >= tuning::kLeastColsForCentreBounds &&
@@ -30,53 +47,62 @@ bool CentreBounds::would_pay(const RealMatrix& rows, Index n_centres) {
 void CentreBounds::remember(Index row, const Comparison& comparison, const CentreSearch& search) {
   const std::int32_t norm = search.rows.quantized.norm(row);
   simd::kernels().grid.root_bounds(comparison.scores, norm, n_centres_, lower(row));
+  std::fill(lower(row) + n_centres_, lower(row) + stride_, simd::kNoBound);
   const std::int32_t squared = comparison.scores[comparison.nearest.centre] + norm;
   upper_[row] = search.rows.grid->is_inside(norm) ? root_above(squared) : kUnknown;
 }
 
+Index CentreBounds::wear(Index begin, Index end, const Label* labels, Index* doubtful,
+                         const CentreSearch& search) {
+  const auto wear_bounds = kmeans_kernels().wear_bounds;
+  Index count = 0;
+  for (Index row = begin; row < end; ++row) {
+    doubtful[count++] = row;
+    if (upper_[row] == kUnknown) continue;
+    upper_[row] += drifts_[labels[row]];
+    // The row's own centre is always within the limit.
+    const Index n_within = wear_bounds(lower(row), drifts_.data(), stride_, limit(row, search));
+    count -= (n_within == 1) & search.centres.is_inside(labels[row]);
+  }
+  return count;
+}
+
 bool CentreBounds::settle(Index row, Label& label, CentreSearch& search) {
   if (upper_[row] == kUnknown) return false;
-  std::optional<Candidate> best = Candidate{label, upper_[row] + drifts_[label]};
-  search.shortlist.fill([&](Label* listed) {
-    return simd::kernels().grid.decay_bounds(lower(row), drifts_.data(), n_centres_,
-                                             best->upper + search.margin, listed);
+  std::uint16_t* bounds = lower(row);
+  Shortlist& rivals = search.shortlist;
+  tighten(row, label, search);
+  const std::uint16_t own = std::exchange(bounds[label], simd::kNoBound);
+  rivals.fill([&](Label* listed) {
+    return kmeans_kernels().list_bounds(bounds, stride_, limit(row, search),
+                                        search.most_single_products, listed);
   });
-  if (search.shortlist.size() > 1) best = best_listed(row, label, search);
-  if (!best || !search.centres.is_inside(best->centre)) return false;
-  upper_[row] = best->upper;
-  label = best->centre;
-  return true;
-}
+  bounds[label] = own;
+  if (rivals.size() > search.most_single_products) return false;
 
-// Nothing, if a full comparison would be cheaper or the bounds do not hold.
-std::optional<CentreBounds::Candidate> CentreBounds::best_listed(Index row, Label label,
-                                                                 CentreSearch& search) {
-  Shortlist& shortlist = search.shortlist;
-  Candidate best = tighten(row, label, search);
-  const auto is_rival = [&best, bounds = lower(row), margin = search.margin](Label centre) {
-    return bounds[centre] <= best.upper + margin;
-  };
-  shortlist.keep_if(is_rival);
-  if (shortlist.size() > search.most_single_products) return {};
-
-  for (const Label centre : shortlist) {
-    if (centre == label || !is_rival(centre)) continue;
-    const Candidate rival = tighten(row, centre, search);
-    if (rival.upper < best.upper) best = rival;
+  const std::int32_t* squared = search.squared_on_grid(row, rivals.begin(), rivals.size());
+  Label best = label;
+  Length upper = upper_[row];
+  for (const Label centre : rivals) {
+    bounds[centre] = static_cast<std::uint16_t>(root_below(*squared));
+    const Length above = root_above(*squared++);
+    best = above < upper ? centre : best;
+    upper = std::min(upper, above);
   }
-  if (!search.centres.is_inside(best.centre)) return {};
-  shortlist.keep_if(is_rival);
-  if (shortlist.size() <= 1) return best;
-  return tighten(row, search.nearest_listed(row, best.centre), search);
+  if (!search.centres.is_inside(best)) return false;
+  upper_[row] = upper;
+  rivals.add(label);
+  rivals.keep_if([bounds, most = limit(row, search)](Label c) { return bounds[c] <= most; });
+  label = rivals.size() > 1 ? search.nearest_listed(row, best) : best;
+  if (label != best) tighten(row, label, search);
+  return search.centres.is_inside(label);
 }
 
-// Takes one product, which makes both of a centre's bounds sharp.
-inline CentreBounds::Candidate CentreBounds::tighten(Index row, Label centre,
-                                                     const CentreSearch& search) {
-  const std::int32_t squared =
-      search.rows.quantized.squared_distance(row, search.centres.quantized, centre);
+// Takes one product, which makes the centre the row's own and both its bounds sharp.
+void CentreBounds::tighten(Index row, Label centre, CentreSearch& search) {
+  const std::int32_t squared = *search.squared_on_grid(row, &centre, 1);
   lower(row)[centre] = static_cast<std::uint16_t>(root_below(squared));
-  return {centre, root_above(squared)};
+  upper_[row] = root_above(squared);
 }
 
 }  // namespace brisk::distance

@@ -4,13 +4,16 @@
 //
 // A kind of bounds has:
 //   follow(before, after)        takes note that the centres have moved
-//   settle(row, label, search)   whether the bounds prove the row's nearest centre, which then
-//                                replaces `label`; to be called for each row after each follow()
+//   wear(begin, end, labels, doubtful, search)
+//                                lists the rows whose labels the bounds then fail to prove, and
+//                                returns their number; to be called for each row after follow()
 //   remember(row, comparison, search)
 //   forget(row)
-//   kNeedsScores                 false if it also has remember_lead(row, lead), for when no more
-//                                than that is known
+//   kNeedsScores                 if false, it also has remember_lead(row, lead), for when no more
+//                                than that is known; if true, settle(row, label, search)
 #pragma once
+
+#include <numeric>
 
 #include "distance/kmeans/centre_search.hpp"
 
@@ -20,7 +23,10 @@ struct NoBounds {
   static constexpr bool kNeedsScores = false;
 
   void follow(const GriddedCentres&, const GriddedCentres&) {}
-  bool settle(Index, Label&, CentreSearch&) { return false; }
+  Index wear(Index begin, Index end, const Label*, Index* doubtful, const CentreSearch&) {
+    std::iota(doubtful, doubtful + (end - begin), begin);
+    return end - begin;
+  }
   void remember(Index, const Comparison&, const CentreSearch&) {}
   void remember_lead(Index, Length) {}
   void forget(Index) {}
@@ -35,9 +41,8 @@ class LeadBounds {
   explicit LeadBounds(Index n_rows) : leads_(n_rows) {}
 
   void follow(const GriddedCentres& before, const GriddedCentres& after);
-  bool settle(Index row, Label& label, CentreSearch&) {
-    return (leads_[row] -= losses_[label]) > 0;
-  }
+  Index wear(Index begin, Index end, const Label* labels, Index* doubtful,
+             const CentreSearch& search);
   void remember(Index row, const Comparison& comparison, const CentreSearch&) {
     leads_[row] = comparison.nearest.lead;
   }
@@ -56,13 +61,20 @@ class CentreBounds {
   static constexpr bool kNeedsScores = true;
 
   CentreBounds(Index n_rows, Index n_centres)
-      : n_centres_(n_centres), upper_(n_rows), lower_(n_rows * n_centres) {}
+      : n_centres_(n_centres),
+        stride_(round_up(n_centres, simd::kBoundsStep)),
+        upper_(n_rows),
+        lower_(n_rows * stride_) {}
 
   static bool would_pay(const RealMatrix& rows, Index n_centres);
 
   void follow(const GriddedCentres& before, const GriddedCentres& after) {
     drifts_ = after.drifts_from(before);
+    drifts_.resize(stride_);
   }
+  Index wear(Index begin, Index end, const Label* labels, Index* doubtful,
+             const CentreSearch& search);
+  // Whether single products prove the row's nearest centre, which then replaces `label`.
   bool settle(Index row, Label& label, CentreSearch& search);
   void remember(Index row, const Comparison& comparison, const CentreSearch& search);
   void forget(Index row) { upper_[row] = kUnknown; }
@@ -70,16 +82,14 @@ class CentreBounds {
  private:
   static constexpr Length kUnknown = -1;
 
-  struct Candidate {
-    Label centre;
-    Length upper;
-  };
+  std::uint16_t* lower(Index row) { return &lower_[row * stride_]; }
+  // A centre whose lower bound is above this is truly farther than the row's own.
+  std::uint16_t limit(Index row, const CentreSearch& search) const {
+    return static_cast<std::uint16_t>(std::min(upper_[row] + search.margin, simd::kNoBound - 1));
+  }
+  void tighten(Index row, Label centre, CentreSearch& search);
 
-  std::uint16_t* lower(Index row) { return &lower_[row * n_centres_]; }
-  std::optional<Candidate> best_listed(Index row, Label label, CentreSearch& search);
-  Candidate tighten(Index row, Label centre, const CentreSearch& search);
-
-  Index n_centres_;
+  Index n_centres_, stride_;
   Buffer<Length> upper_;               // by row
   Buffer<std::uint16_t> lower_;        // by row and centre
   std::vector<std::uint16_t> drifts_;  // by centre, in the last move

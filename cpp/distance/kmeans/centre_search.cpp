@@ -1,9 +1,11 @@
 #include "distance/kmeans/centre_search.hpp"
 
+#include <numeric>
+
 namespace brisk::distance {
 namespace {
 
-double single_product_cycles(Index cols) { return 45 + cols / 10.0; }
+double single_product_cycles(Index cols) { return 12 + cols / 14.0; }
 
 }  // namespace
 
@@ -14,23 +16,19 @@ CentreSearch::CentreSearch(const GriddedRows& gridded_rows, const GriddedCentres
       most_single_products(2 +
                            static_cast<Index>(comparison_cycles(rows.real.cols, centres.count()) /
                                               single_product_cycles(rows.real.cols))),
-      shortlist(centres.count()),
+      shortlist(std::max(centres.count(), centres.panels.padded_rows())),
       scores_(kGridTileRows * centres.panels.padded_rows()) {}
 
 void CentreSearch::find_leads(const Index* batch, Label* nearest, Length* leads) const {
-  simd::kernels().grid.leads({.rows = rows.quantized.row(0),
-                              .norms = rows.quantized.norms(),
-                              .chosen = batch,
-                              .centres = centres.quantized.row(0),
-                              .offsets = centres.lead_offsets.data(),
-                              .n_centres = centres.count(),
-                              .stride = rows.quantized.stride(),
-                              .inside_norm = centres.inside_norm},
-                             nearest, leads);
-  const Length unproven = margin;
-  for (Index i = 0; i < simd::kLeadRows; ++i) leads[i] -= unproven;
+  kmeans_kernels().find_leads({.rows = view_of(rows.quantized),
+                               .centres = centres.quantized.row(0),
+                               .offsets = centres.lead_offsets.data(),
+                               .n_centres = centres.count(),
+                               .margin = margin,
+                               .inside_norm = centres.inside_norm},
+                              batch, nearest, leads);
   if (centres.are_all_inside) return;
-  for (Index i = 0; i < simd::kLeadRows; ++i) {
+  for (Index i = 0; i < simd::kLeadBatch; ++i) {
     if (leads[i] > 0 && !centres.is_inside(nearest[i])) leads[i] = kNoLead;
   }
 }
@@ -65,12 +63,33 @@ inline Nearest CentreSearch::judge(Index row, simd::NearestTwo on_grid,
 Label CentreSearch::verify(Index row, Label guess, const std::int32_t* scores) {
   const double distance = measure(row, guess);
   const std::int32_t limit = squared_reach(rows.grid->reach(distance)) - rows.quantized.norm(row);
-  shortlist.list_if(centres.count(), [=](Label centre) { return scores[centre] <= limit; });
+  shortlist.fill([&](Label* listed) {
+    Index count = kmeans_kernels().list_scores(scores, centres.panels.padded_rows(), limit, listed);
+    while (count > 0 && listed[count - 1] >= centres.count()) --count;
+    return count;
+  });
   return nearest_listed(row, guess, distance);
 }
 
+void CentreSearch::label_directly(Index begin, Index end, Label* nearest) {
+  const simd::KMeansKernels& kernels = kmeans_kernels();
+  if (4 * (end - begin) <= kernels.strip_rows) {
+    std::fill_n(nearest, end - begin, -1);
+  } else {
+    Buffer<double> strip(kernels.strip_rows * rows.real.cols);
+    kernels.clearly_nearest(view_of(rows.real.slice(begin, end)), end - begin, centres.real.data,
+                            centres.count(), strip.data(), nearest);
+  }
+  for (Index i = 0; i < end - begin; ++i) {
+    if (nearest[i] < 0) nearest[i] = nearest_of_all(begin + i);
+  }
+}
+
 Label CentreSearch::nearest_of_all(Index row) {
-  shortlist.list_if(centres.count(), [](Label) { return true; });
+  shortlist.fill([count = centres.count()](Label* listed) {
+    std::iota(listed, listed + count, 0);
+    return count;
+  });
   return nearest_listed(row, 0);
 }
 

@@ -30,7 +30,13 @@ inline double comparison_cycles(Index cols, Index n_centres) {
   return 40 + (n_centres + 8) * (cols / 30.0 + 0.3);
 }
 
-// The centres that may yet be a row's nearest, in increasing order.
+// The same without a grid.
+inline double direct_comparison_cycles(Index cols, Index n_centres) {
+  const double lanes = static_cast<double>(kmeans_kernels().strip_rows);
+  return 4 + 0.7 * cols + round_up(n_centres, 4) * (1.2 * cols + 6) / lanes;
+}
+
+// The centres that may yet be a row's nearest.
 class Shortlist {
  public:
   explicit Shortlist(Index n_centres) : centres_(n_centres + 1) {}
@@ -39,34 +45,26 @@ class Shortlist {
   const Label* begin() const { return centres_.data(); }
   const Label* end() const { return begin() + size_; }
 
+  void add(Label centre) { centres_[size_++] = centre; }
+
   // Takes the centres that write(out) lists; it returns their number.
   template <class Write>
   void fill(Write write) {
     size_ = write(centres_.data());
   }
 
-  template <class Test>
-  void list_if(Index n_centres, Test passes) {
-    size_ = select(n_centres, [](Index i) { return static_cast<Label>(i); }, passes);
-  }
-
+  // Without a branch, which could not be predicted.
   template <class Test>
   void keep_if(Test passes) {
-    size_ = select(size_, [&](Index i) { return centres_[i]; }, passes);
+    Index kept = 0;
+    for (Index i = 0, count = size_; i < count; ++i) {
+      const Label centre = centres_[kept] = centres_[i];
+      kept += passes(centre);
+    }
+    size_ = kept;
   }
 
  private:
-  // Without a branch, which could not be predicted.
-  template <class CentreAt, class Test>
-  Index select(Index count, CentreAt centre_at, Test passes) {
-    Index kept = 0;
-    for (Index i = 0; i < count; ++i) {
-      const Label centre = centres_[kept] = centre_at(i);
-      kept += passes(centre);
-    }
-    return kept;
-  }
-
   Buffer<Label> centres_;
   Index size_ = 0;
 };
@@ -77,17 +75,24 @@ class CentreSearch {
   CentreSearch(const GriddedRows& gridded_rows, const GriddedCentres& gridded_centres);
 
   // The cheapest way for narrow rows, but it leaves those without a lead undecided. Takes
-  // simd::kLeadRows rows.
-  bool can_find_leads() const { return rows.real.cols <= simd::kMostLeadCols; }
+  // simd::kLeadBatch rows, and looks as far ahead again.
+  bool can_find_leads() const { return rows.real.cols <= simd::kWidestLeadRow; }
   void find_leads(const Index* batch, Label* nearest, Length* leads) const;
 
   // Decides up to kGridTileRows rows.
   void compare_with_all(std::span<const Index> tile, Comparison* out);
 
   // These two measure directly, and need no grid.
-  Label nearest_of_all(Index row);
+  void label_directly(Index begin, Index end, Label* nearest);
   Label nearest_listed(Index row, Label guess) const {
     return nearest_listed(row, guess, measure(row, guess));
+  }
+
+  // The squared grid distances to some centres. Valid until the next call or comparison.
+  const std::int32_t* squared_on_grid(Index row, const Label* listed, Index count) {
+    kmeans_kernels().listed_distances(view_of(rows.quantized), row, view_of(centres.quantized),
+                                      listed, count, scores_.data());
+    return scores_.data();
   }
 
   const GriddedRows& rows;
@@ -99,6 +104,7 @@ class CentreSearch {
   Shortlist shortlist;
 
  private:
+  Label nearest_of_all(Index row);
   Nearest judge(Index row, simd::NearestTwo on_grid, const std::int32_t* scores);
   Label verify(Index row, Label guess, const std::int32_t* scores);
   Label nearest_listed(Index row, Label guess, double guess_distance) const;

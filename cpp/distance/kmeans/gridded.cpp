@@ -22,7 +22,7 @@ GriddedCentres::GriddedCentres(Job& job, const std::optional<Grid>& grid,
   inside_norm = grid->inside_norm();
   panels = GridPanels(quantized);
   lane_norms.assign(panels.padded_rows(), kUnusedLaneNorm);
-  lead_offsets.assign(count() + kGridTileRows, simd::kWorstLeadScore);
+  lead_offsets.assign(count() + kGridTileRows, simd::kLowestLeadScore);
   for (Index c = 0; c < count(); ++c) {
     lane_norms[c] = quantized.norm(c);
     are_all_inside &= is_inside(static_cast<Label>(c));

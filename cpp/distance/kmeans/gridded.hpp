@@ -5,12 +5,23 @@
 #include <vector>
 
 #include "distance/grid.hpp"
+#include "simd/tables/kmeans.hpp"
+#include "simd/tables/mixture.hpp"
 
 namespace brisk::distance {
 
 using Label = std::int32_t;
 // A whole number of grid units. Bounds are kept in these, so they gather no rounding error.
 using Length = std::int32_t;
+
+inline const simd::KMeansKernels& kmeans_kernels() { return *simd::kernels().mixture->kmeans; }
+
+inline simd::RealView view_of(const RealMatrix& rows) {
+  return {rows.data, rows.cols, rows.is_double};
+}
+inline simd::GridView view_of(const GridRows& rows) {
+  return {rows.row(0), rows.norms(), rows.stride()};
+}
 
 // Whole numbers on either side of a square root.
 inline Length root_above(std::int32_t squared) {
@@ -44,7 +55,7 @@ struct GriddedCentres {
   GridRows quantized;
   std::int32_t inside_norm = 0;
   bool are_all_inside = true;
-  // What the `scores` kernel reads, and what the `leads` kernel does.
+  // What the `scores` kernel reads, and what `find_leads` does.
   GridPanels panels;
   std::vector<std::int32_t> lane_norms;
   std::vector<std::int32_t> lead_offsets;

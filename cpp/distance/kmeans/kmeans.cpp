@@ -12,6 +12,13 @@ namespace {
 // common on small tables, and the same one is then kept as for dense rows.
 constexpr double kCyclesOfADirectInertia = 4e6;
 
+// From some rows to their centres; without labels, to the first.
+void own_squared(const RealMatrix& rows, Index begin, Index end, const double* centres,
+                 const Label* labels, double* out) {
+  kmeans_kernels().own_squared(view_of(rows.slice(begin, end)), end - begin, centres,
+                               labels ? labels + begin : nullptr, out);
+}
+
 // Each pass looks only at the rows that may have changed their cluster, and sums only those that
 // did.
 class PassesInMemory : public ClusterPasses {
@@ -30,7 +37,7 @@ class PassesInMemory : public ClusterPasses {
     }
   }
 
-  const std::vector<Move>& label_rows(Matrix<const double> centres) {
+  Moves label_rows(Matrix<const double> centres) {
     return dense_ ? dense_->update(job_, centres) : sparse_->update(job_, centres);
   }
 
@@ -67,7 +74,7 @@ class PassesInMemory : public ClusterPasses {
   }
 
  private:
-  void sum(const std::vector<Move>& moves, Clusters& out) {
+  void sum(Moves moves, Clusters& out) {
     means_.update(job_, labels_, moves);
     const double cycles = 10 + 2.0 * rows_.cols;
     job_.for_ranges(std::ssize(out.counts), items_per_task(cycles), cycles,
@@ -85,9 +92,7 @@ class PassesInMemory : public ClusterPasses {
     Buffer<double> squared(rows_.rows);
     const double cycles = pair_cycles(rows_.cols);
     job_.for_ranges(rows_.rows, items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
-      for (Index row = begin; row < end; ++row) {
-        squared[row] = squared_distance(centres.row(labels_[row]), rows_.dense(), row);
-      }
+      own_squared(rows_.dense(), begin, end, centres.data, labels_, &squared[begin]);
     });
     return squared;
   }
@@ -102,15 +107,18 @@ class PassesInMemory : public ClusterPasses {
 };
 
 // The ranges are those of dense rows, so that the same terms give the same sum.
-template <class Term>
-double weighted_sum(Job& job, const Rows& rows, const double* weights, Term term) {
+template <class WriteTerms>
+double weighted_sum(Job& job, const Rows& rows, const double* weights, WriteTerms write_terms) {
   const Index step = items_per_task(pair_cycles(rows.cols));
   const double cycles =
       pair_cycles(rows.is_sparse() ? 16 * rows.entries() / (rows.rows + 1) : rows.cols);
   std::vector<double> sums(ceil_div(rows.rows, step));
   job.for_ranges(rows.rows, step, cycles, [&](Index begin, Index end, int) {
     double sum = 0;
-    for (Index row = begin; row < end; ++row) sum += (weights ? weights[row] : 1.0) * term(row);
+    Buffer<double> terms(end - begin);
+    write_terms(begin, end, terms.data());
+    for (Index row = begin; row < end; ++row)
+      sum += (weights ? weights[row] : 1.0) * terms[row - begin];
     sums[begin / step] = sum;
   });
   return std::accumulate(sums.begin(), sums.end(), 0.0);
@@ -136,17 +144,19 @@ void label_rows(Job& job, const Rows& rows, Matrix<const double> centres, Label*
 double inertia(Job& job, const Rows& rows, const double* weights, Matrix<const double> centres,
                const Label* labels) {
   if (!rows.is_sparse()) {
-    return weighted_sum(job, rows, weights, [&](Index row) {
-      return squared_distance(centres.row(labels[row]), rows.dense(), row);
+    return weighted_sum(job, rows, weights, [&](Index begin, Index end, double* out) {
+      own_squared(rows.dense(), begin, end, centres.data, labels, out);
     });
   }
   SparseCentres measured(rows.sparse(), centres.rows);
   measured.set_without_products(centres);
   const bool is_small = rows.rows * merge_cycles(rows.cols) <= kCyclesOfADirectInertia;
-  return weighted_sum(job, rows, weights, [&](Index row) {
-    const SparseCentres::Estimate close = measured.estimate(row, labels[row]);
-    return close.is_precise && !is_small ? close.squared
-                                         : measured.direct_squared(row, labels[row]);
+  return weighted_sum(job, rows, weights, [&](Index begin, Index end, double* out) {
+    for (Index row = begin; row < end; ++row) {
+      const SparseCentres::Estimate close = measured.estimate(row, labels[row]);
+      *out++ =
+          close.is_precise && !is_small ? close.squared : measured.direct_squared(row, labels[row]);
+    }
   });
 }
 
@@ -162,9 +172,10 @@ double mean_variance(Job& job, const Rows& rows, const double* weights) {
   const Index step =
       std::max(items_per_task(cycles), ceil_div(rows.rows, rows.is_sparse() ? n_ranges : 256));
   // Each range's offsets by column, then its squares and its weight.
-  std::vector<std::vector<double>> sums(ceil_div(rows.rows, step));
+  std::vector<Buffer<double>> sums(ceil_div(rows.rows, step));
   job.for_ranges(rows.rows, step, cycles, [&](Index begin, Index end, int) {
-    std::vector<double> sum(cols + 2, 0.0);
+    // Aligned, since the next range's thread would write to a shared cache line for every row.
+    Buffer<double> sum(round_up(cols + 2, 8), 0.0);
     for (Index row = begin; row < end; ++row) {
       const double weight = weights ? weights[row] : 1.0;
       if (rows.is_sparse()) {

@@ -19,7 +19,7 @@ class Seeding {
         n_candidates_(n_candidates),
         squared_(n_rows, 1.0),  // so that the first draw is by weight alone
         chunks_(ceil_div(n_rows, kChunkRows)) {
-    for (Index c = 0; c < std::ssize(chunks_); ++c) sum_potential(c);
+    for_chunks(2, [&](Index c, int) { sum_potential(c); });
   }
 
   Index add_first(double uniform) {
@@ -43,7 +43,7 @@ class Seeding {
       for (Index i = 0; i < n_candidates_; ++i) gains[i] += chunk.gains[i];
     }
     const Index best = std::max_element(gains.begin(), gains.end()) - gains.begin();
-    for_chunks(2, [&](Index c, int) {
+    for_chunks(4, [&](Index c, int) {
       for (const Improvement& better : chunks_[c].improvements) {
         if (better.candidate == best) set_squared(begin(c) + better.row, better.squared);
       }
@@ -113,7 +113,12 @@ class Seeding {
   }
 
   void find_improvements() {
-    for_chunks(candidates_.cycles_per_row(), [&](Index c, int worker) {
+    if constexpr (Candidates::kScreens) {
+      for_chunks(candidates_.cycles_per_row(),
+                 [&](Index c, int worker) { candidates_.screen(begin(c), end(c), worker); });
+      candidates_.drop_losers();
+    }
+    for_chunks(candidates_.cycles_per_find(), [&](Index c, int) {
       Chunk& chunk = chunks_[c];
       chunk.gains.assign(n_candidates_, 0.0);
       chunk.improvements.clear();
@@ -123,7 +128,7 @@ class Seeding {
         chunk.improvements.push_back(
             {std::int32_t(row - begin(c)), std::int32_t(candidate), squared});
       };
-      candidates_.find(begin(c), end(c), squared_.data(), worker, consider);
+      candidates_.find(begin(c), end(c), squared_.data(), consider);
     });
   }
 
@@ -156,7 +161,7 @@ std::vector<Index> seed_plus_plus(Job& job, const PreparedRows& rows, const doub
     }
     return picks;
   };
-  return rows.gridded ? seed_with(DenseCandidates(job, *rows.gridded))
+  return rows.gridded ? seed_with(DenseCandidates(job, *rows.gridded, weights))
                       : seed_with(SparseCandidates(job, rows.all.sparse()));
 }
 

@@ -2,7 +2,7 @@
 
 namespace brisk::distance {
 
-const std::vector<Move>& SparseAssignment::update(Job& job, Matrix<const double> centres) {
+Moves SparseAssignment::update(Job& job, Matrix<const double> centres) {
   centres_.set(job, centres, steps_);
   const bool has_labels = !steps_.empty();
   // Rounded outwards, here and below, by more than a direct distance or an update can be off.
@@ -16,7 +16,7 @@ const std::vector<Move>& SparseAssignment::update(Job& job, Matrix<const double>
 
   const double cycles = centres_.cycles_per_row();
   const Index step = items_per_task(2 * cycles);
-  std::vector<std::vector<Move>> task_moves(ceil_div(n_rows_, step));
+  moves_.clear(ceil_div(n_rows_, step));
   job.for_ranges(n_rows_, step, cycles, [&](Index begin, Index end, int) {
     Buffer<Index> doubtful(end - begin);
     Index count = 0;
@@ -36,12 +36,10 @@ const std::vector<Move>& SparseAssignment::update(Job& job, Matrix<const double>
       const Index row = doubtful[i];
       const Label old = has_labels ? labels_[row] : 0;
       labels_[row] = centres_.nearest(row, old, scores.data(), bounds_[row]);
-      if (has_labels && labels_[row] != old) task_moves[begin / step].push_back({row, old});
+      if (has_labels && labels_[row] != old) moves_.of(begin / step).push_back({row, old});
     }
   });
-  moves_.clear();
-  for (const auto& moves : task_moves) moves_.insert(moves_.end(), moves.begin(), moves.end());
-  return moves_;
+  return moves_.join(job);
 }
 
 Buffer<double> SparseAssignment::farthest_squared(Job& job, const double* weights,

@@ -2,7 +2,7 @@
 // on that to all others (Hamerly), and is looked at again once the centres' steps make them meet.
 #pragma once
 
-#include "distance/kmeans/assignment.hpp"
+#include "distance/kmeans/moves.hpp"
 #include "distance/kmeans/sparse_centres.hpp"
 
 namespace brisk::distance {
@@ -13,7 +13,7 @@ class SparseAssignment {
       : n_rows_(rows.rows), centres_(rows, n_centres), labels_(labels), bounds_(rows.rows) {}
 
   // Updates the labels and, from the second call on, returns the changes in the rows' order.
-  const std::vector<Move>& update(Job& job, Matrix<const double> centres);
+  Moves update(Job& job, Matrix<const double> centres);
 
   // Between two updates, how far each centre has moved.
   void follow(std::span<const double> steps) { steps_.assign(steps.begin(), steps.end()); }
@@ -33,7 +33,7 @@ class SparseAssignment {
   Label* labels_;
   Buffer<SparseCentres::Bounds> bounds_;
   std::vector<double> steps_;  // none before the first update
-  std::vector<Move> moves_;
+  MoveLists moves_;
 };
 
 }  // namespace brisk::distance

@@ -51,20 +51,24 @@ void SparseCentres::set_without_products(Matrix<const double> centres) {
   for (auto& made : details_) made = std::make_unique<Detail>();
 }
 
-void SparseCentres::prepare_rows() {
-  compact_.emplace(matrix_);
-  table_ = Buffer<double>(compact_->view().cols * stride_ + simd::kSparsePadding, 0.0);
-  row_norms_.resize(rows_.rows);
-  for (Index row = 0; row < rows_.rows; ++row) {
-    const SparseRow x = rows_.row(row);
-    row_norms_[row] = std::inner_product(x.values, x.values + x.count, x.values, 0.0);
-  }
+void SparseCentres::prepare_rows(Job& job) {
+  // Leaving out the unused columns takes two passes over the entries, on one thread.
+  if (matrix_.entries() < 2 * rows_.cols + rows_.cols * stride_ / 4) compact_.emplace(matrix_);
+  table_ = Buffer<double>(table_rows() * stride_ + simd::kSparsePadding, 0.0);
+  row_norms_ = Buffer<double>(rows_.rows);
+  const double cycles = 20 + 3.0 * matrix_.entries() / (rows_.rows + 1);
+  job.for_ranges(rows_.rows, items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
+    for (Index row = begin; row < end; ++row) {
+      const SparseRow x = rows_.row(row);
+      row_norms_[row] = std::inner_product(x.values, x.values + x.count, x.values, 0.0);
+    }
+  });
 }
 
 void SparseCentres::set(Job& job, Matrix<const double> centres, std::span<const double> steps) {
   require(centres.cols == rows_.cols && centres.rows == std::ssize(norms_) && centres.rows > 0,
           "the centres have the wrong shape");
-  if (!compact_) prepare_rows();
+  if (table_.size() == 0) prepare_rows(job);
   centres_ = centres;
   std::vector<Index> moved;
   for (Index c = 0; c < centres.rows; ++c) {
@@ -83,13 +87,13 @@ void SparseCentres::set(Job& job, Matrix<const double> centres, std::span<const 
   }
 
   // A few centres at a time, so that both they and the table are read in whole cache lines.
-  const std::vector<std::int32_t>& used = compact_->used();
-  job.for_ranges(std::ssize(used), 512, 3.0 * moved.size(), [&](Index begin, Index end, int) {
+  job.for_ranges(table_rows(), 512, 3.0 * moved.size(), [&](Index begin, Index end, int) {
     for (Index first = 0; first < std::ssize(moved); first += 8) {
       const Index last = std::min(first + 8, std::ssize(moved));
       for (Index place = begin; place < end; ++place) {
+        const Index column = compact_ ? compact_->used()[place] : place;
         for (Index i = first; i < last; ++i) {
-          table_[place * stride_ + moved[i]] = -2 * centres.row(moved[i])[used[place]];
+          table_[place * stride_ + moved[i]] = -2 * centres.row(moved[i])[column];
         }
       }
     }
@@ -142,8 +146,8 @@ double SparseCentres::direct_distance(Index row, Label centre) const {
 
 void SparseCentres::write_products(Index row, double* scores) const {
   const SparseRow x = rows_.row(row);
-  simd::kernels().gather_rows({compact_->view().columns + rows_.starts[row], x.values, x.count},
-                              table_.data(), stride_, scores);
+  const std::int32_t* places = compact_ ? compact_->view().columns + rows_.starts[row] : x.columns;
+  simd::kernels().gather_rows({places, x.values, x.count}, table_.data(), stride_, scores);
 }
 
 // A centre's score is a lower bound on its squared distance, but for a part that all share.

@@ -72,7 +72,8 @@ class SparseCentres {
     SparseRow row() const { return {columns.data(), values.data(), std::ssize(values)}; }
   };
 
-  void prepare_rows();
+  void prepare_rows(Job& job);
+  Index table_rows() const { return compact_ ? compact_->view().cols : rows_.cols; }
   const Detail& detail(Label centre) const;
   bool can_filter(Index row) const { return row_norms_[row] + largest_norm_ < kMostFilteredSum; }
   void write_products(Index row, double* scores) const;
@@ -86,11 +87,12 @@ class SparseCentres {
   Index stride_;
   // Of the sums that an estimate is made of, its error and the direct distance's are within this.
   double share_;
-  std::vector<double> row_norms_, norms_;  // squared
-  std::vector<double> low_norms_;          // less their margins, and infinite up to the stride
+  Buffer<double> row_norms_;       // squared
+  std::vector<double> norms_;      // squared
+  std::vector<double> low_norms_;  // less their margins, and infinite up to the stride
   double largest_norm_ = 0;
   Matrix<const double> centres_;
-  Buffer<double> table_;  // -2 times the centres, side by side, for each column that the rows use
+  Buffer<double> table_;  // -2 times the centres, side by side, for each (compact) column
   std::vector<std::unique_ptr<Detail>> details_;
 };
 

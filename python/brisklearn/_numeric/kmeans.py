@@ -21,7 +21,7 @@ class Run(NamedTuple):
     centres: Array
     inertia: float
     n_iter: int
-    cluster_weights: Array
+    occupancy: Array  # by cluster: zero only if none of its rows has weight
     labels: Array | None = None
 
 
@@ -59,6 +59,17 @@ def directions(rows: Rows, name: str) -> Rows:
             "has no direction and no nearest centre. Drop such rows."
         )
     return unit_rows(rows)
+
+
+def occupancy(labels: Array, weights: Array | None, k: int) -> Array:
+    """By cluster, a number that is zero only if none of its rows has weight."""
+    # Usually a sample has rows of every cluster.
+    step = len(labels) // (100 * k)
+    if step > 1:
+        sampled = np.bincount(labels[::step], None if weights is None else weights[::step], k)
+        if sampled.all():
+            return sampled
+    return np.bincount(labels, weights, k)
 
 
 def as_centres(rows: Rows) -> Array:

@@ -84,7 +84,7 @@ class KMeans(CentreClusterer):
         self.inertia_ = self._in_metric(best.inertia * problem.weight_unit)
         self.labels_ = self.predict(X) if best.labels is None else best.labels
 
-        if (n_found := np.count_nonzero(best.cluster_weights)) < self.n_clusters:
+        if (n_found := np.count_nonzero(best.occupancy)) < self.n_clusters:
             is_cut_short = best.n_iter == self.max_iter
             warn(
                 ConvergenceWarning,

@@ -29,6 +29,13 @@ def _take(rows: Rows, picks: Array) -> Rows:
     return rows.take(picks, 0) if type(rows) is np.ndarray else rows[picks]
 
 
+def _batch(rows: Rows, picks: Array) -> tuple[Rows, Array | None]:
+    """The picked rows, and their weights. A batch as large as the table needs no copy."""
+    if len(picks) < rows.shape[0]:
+        return _take(rows, picks), None
+    return rows, np.bincount(picks, minlength=len(picks)).astype(np.float64)
+
+
 def _sampler(n_rows: int, weights: Array | None, seed: int) -> Callable[[int], Array]:
     """Draws rows with replacement, in proportion to their weights."""
     stream = np.random.default_rng([seed, 0, 1])
@@ -132,7 +139,7 @@ class MiniBatchKMeans(CentreClusterer):
         with progress_bar(self.verbose, n_steps, "mini-batch k-means", "batch") as bar:
             for step in range(1, n_steps + 1):
                 before = self.cluster_centers_.copy() if self.tol else None
-                trend.add(self._learn(_take(rows, draw(size)), None, threads) / size, step)
+                trend.add(self._learn(*_batch(rows, draw(size)), threads) / size, step)
                 bar.update()
                 is_still = before is not None and self._movement_from(before) <= least_move
                 if step > 1 and (is_still or trend.steps_without_gain >= patience):
@@ -228,8 +235,9 @@ class MiniBatchKMeans(CentreClusterer):
         self.inertia_ = cost * unit
 
     def _warn_of_empty_clusters(self) -> None:
-        n_found = np.count_nonzero(np.bincount(self.labels_))
-        if n_found < self.n_clusters and self.inertia_ == 0:
+        if self.inertia_ != 0:
+            return
+        if (n_found := np.count_nonzero(np.bincount(self.labels_))) < self.n_clusters:
             warn(
                 ConvergenceWarning,
                 f"MiniBatchKMeans found {n_found} distinct clusters, fewer than "

@@ -27,6 +27,7 @@ from brisklearn._numeric.kmeans import (
     directions,
     in_units,
     largest_offset,
+    occupancy,
 )
 from brisklearn._runtime.fitted import check_fitted
 from brisklearn._runtime.memory import require_memory
@@ -72,7 +73,7 @@ class RowsInMemory:
         centres, labels, inertia, n_iter = self._native.lloyd(
             start, max_iter, tol, self._is_spherical, "auto", progress
         )
-        return Run(centres, inertia, n_iter, np.bincount(labels, self._weights), labels)
+        return Run(centres, inertia, n_iter, occupancy(labels, self._weights, len(centres)), labels)
 
     def largest_offset(self, centres: Array) -> float:
         return largest_offset(self.rows, self._weights, centres, self._threads)

@@ -18,7 +18,7 @@ from brisklearn._accelerate.distances.checks import any_shape, metric_for, real_
 from brisklearn._accelerate.distances.pairwise import distance_matrix, require_matrix_gain
 from brisklearn._accelerate.fallback import require, require_gain
 from brisklearn._input.sparse import dense_if_fuller
-from brisklearn._numeric.kmeans import DENSE_SHARE, as_centres, in_units
+from brisklearn._numeric.kmeans import DENSE_SHARE, as_centres, in_units, occupancy
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array, Rows
 
@@ -61,7 +61,7 @@ def fit(self: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         centres = centres.astype(np.float32)
         labels = _core.nearest_centres(rows, centres, threads)
 
-    if (n_found := np.count_nonzero(np.bincount(labels))) < self.n_clusters:
+    if (n_found := np.count_nonzero(occupancy(labels, None, self.n_clusters))) < self.n_clusters:
         warnings.warn(
             f"Number of distinct clusters ({n_found}) found smaller than n_clusters "
             f"({self.n_clusters}). Possibly due to duplicate points in X.",
@@ -111,7 +111,7 @@ def _starts(model: Any, engine: _core.KMeans, rows: Rows, weights: Array | None)
             given = real_rows(given, 1)
             # We refill empty clusters in another order, and without a seed nothing may differ.
             nearest = _core.nearest_centres(rows, given, thread_count(None))
-            require(np.bincount(nearest, weights, k).all(), "a given centre is nearest to no row")
+            require(occupancy(nearest, weights, k).all(), "a given centre is nearest to no row")
             yield given
         elif model.init == "k-means++":
             yield as_centres(
