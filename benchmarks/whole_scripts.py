@@ -13,6 +13,7 @@ import sys
 import time
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import geometric_mean
 
 SCRIPTS = sorted((Path(__file__).parent / "scripts").glob("*.py"))
 LAUNCHERS = {"plain": [], "intelex": ["-m", "sklearnex"], "brisklearn": ["-m", "brisklearn"]}
@@ -57,7 +58,7 @@ def main():
     launchers = [name for name, flags in LAUNCHERS.items() if not flags or find_spec(flags[1])]
     columns = "".join(f"{name:>12}, s  ratio  scores" for name in launchers)
     print(f"{'script':<20}{columns}")
-    unequal = []
+    unequal, ratios = [], []
     for script in SCRIPTS:
         if options.names and script.stem not in options.names:
             continue
@@ -67,8 +68,11 @@ def main():
             for seconds, gap in results.values()
         )
         print(f"{script.stem:<20}{''.join(cells)}", flush=True)
+        ratios.append([results["plain"][0] / seconds for seconds, _ in results.values()])
         if abs(results["brisklearn"][1]) > SCORE_TOLERANCE:
             unequal.append(script.stem)
+    means = (f"{geometric_mean(column):22.2f}{'':8}" for column in zip(*ratios, strict=True))
+    print(f"{'geometric mean':<20}{''.join(means)}".rstrip())
     if unequal:
         sys.exit(f"Scores differ by more than {SCORE_TOLERANCE} in: {', '.join(unequal)}")
 
