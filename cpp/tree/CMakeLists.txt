@@ -21,6 +21,7 @@ target_sources(algorithms PRIVATE
   scikit/forest.cpp
   scikit/grower.cpp
   scikit/row_search.cpp
+  scikit/sorted_grower.cpp
   scikit/survey.cpp
   scikit/table.cpp
   scikit/walker.cpp

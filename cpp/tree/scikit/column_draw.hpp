@@ -32,9 +32,10 @@ class ColumnDraw {
     return go_on(0, wanted, inherited, inherited, take);
   }
 
-  // The same where flags say which columns vary, and nothing else draws from the stream meanwhile.
+  // The same where varies(column) is cheap, and nothing else draws from the stream meanwhile.
   // It lists those taken. Outcomes that no processor could guess are here not branched on.
-  Index draw(Index wanted, Index inherited, const bool* varies, std::vector<Index>& taken) {
+  template <class Varies>
+  Index draw(Index wanted, Index inherited, Varies varies, std::vector<Index>& taken) {
     const Index size = std::ssize(order_);
     Index* const order = order_.data();
     Index* const lots = lots_.data();
@@ -51,7 +52,7 @@ class ColumnDraw {
     Index constants = inherited, last = size - 1;
     for (Index i = 0; i < count; ++i) {
       Index& column = order[constants + lots[i]];
-      const Index is_taken = varies[column];
+      const Index is_taken = varies(column);
       std::swap(column, order[constants + ((last - constants) & -is_taken)]);
       last -= is_taken;
       constants += 1 - is_taken;
@@ -59,8 +60,8 @@ class ColumnDraw {
     taken.assign(order_.rbegin(), order_.rend() - (last + 1));
     if (!taken.empty()) return constants;
     return go_on(turn, wanted, blanks, constants, [&](Index column) {
-      if (varies[column]) taken.push_back(column);
-      return varies[column];
+      if (varies(column)) taken.push_back(column);
+      return varies(column);
     });
   }
 

@@ -101,7 +101,8 @@ class ColumnSearch final : public Search {
           examples,
           {criterion_->masses_and_amounts(), limits_.rows, scale.at_least(limits_.weight)},
           draw_.others(inherited), [&](Index j) { return varies(j, examples); });
-      return draw_.draw(growth_.max_features, inherited, survey_->varies(), turns_);
+      const auto is_varied = [flags = survey_->varies()](Index j) { return flags[j]; };
+      return draw_.draw(growth_.max_features, inherited, is_varied, turns_);
     }
     turns_.clear();
     dice_.clear();

@@ -25,27 +25,40 @@ std::vector<std::uint32_t> even_counts(Job& job, Twister twister, Index rows, In
   return counts;
 }
 
-std::vector<std::uint32_t> weighted_counts(Job& job, Twister twister,
-                                           std::span<const double> cumulative, Index draws) {
-  const Index rows = std::ssize(cumulative);
-  // Where to start looking for a chance in each of some equal parts of [0, 1).
-  const Index parts = std::bit_ceil(cumulative.size());
-  std::vector<std::uint32_t> counts(rows), firsts(parts);
-  const auto first_above = [&](Index row, double chance) {
-    while (row + 1 < rows && cumulative[row] <= chance) ++row;
+// Draws rows by their cumulative chances.
+class WeightedDraw {
+ public:
+  explicit WeightedDraw(std::span<const double> cumulative)
+      : cumulative_(cumulative), firsts_(2 * std::bit_ceil(cumulative.size())) {
+    const auto parts = static_cast<double>(firsts_.size());
+    for (Index part = 1; part < std::ssize(firsts_); ++part) {
+      firsts_[part] = first_above(firsts_[part - 1], static_cast<double>(part) / parts);
+    }
+  }
+
+  std::vector<std::uint32_t> counts(Job& job, Twister twister, Index draws) const {
+    std::vector<std::uint32_t> counts(cumulative_.size());
+    const auto parts = static_cast<double>(firsts_.size());
+    for (Index draw = 1; draw <= draws; ++draw) {
+      if (draw % (1 << 20) == 0) job.checkpoint();
+      const double high = twister() >> 5, low = twister() >> 6;
+      const double chance = (high * 0x1p26 + low) * 0x1p-53;
+      ++counts[first_above(firsts_[static_cast<Index>(chance * parts)], chance)];
+    }
+    return counts;
+  }
+
+ private:
+  std::uint32_t first_above(Index row, double chance) const {
+    const Index last = std::ssize(cumulative_) - 1;
+    row += (row < last) & (cumulative_[row] <= chance);  // a step that no processor could guess
+    while (row < last && cumulative_[row] <= chance) ++row;
     return static_cast<std::uint32_t>(row);
-  };
-  for (Index part = 1; part < parts; ++part) {
-    firsts[part] = first_above(firsts[part - 1], static_cast<double>(part) / parts);
   }
-  for (Index draw = 1; draw <= draws; ++draw) {
-    if (draw % (1 << 20) == 0) job.checkpoint();
-    const double high = twister() >> 5, low = twister() >> 6;
-    const double chance = (high * 0x1p26 + low) * 0x1p-53;
-    ++counts[first_above(firsts[static_cast<Index>(chance * parts)], chance)];
-  }
-  return counts;
-}
+
+  std::span<const double> cumulative_;
+  std::vector<std::uint32_t> firsts_;  // where to start looking, in each equal part of [0, 1)
+};
 
 // Carries grown trees to the calling thread, and their memory back: a forest of many classes takes
 // about as long to fault in as to grow.
@@ -98,14 +111,15 @@ void grow_forest(Job& job, Table& table, const Training& training, const Growth&
   objective.may_have_categories = false;  // so that its sums run in the order of the classes
   const Index rows = table.rows(), count = std::ssize(seeds);
   const Task task(job, table, objective, growth);
+  std::optional<WeightedDraw> weighted;
+  if (sampling.draws && training.weights) weighted.emplace(std::span(training.weights, rows));
   Handover handover;
   const auto grow = [&](Index i, int worker) {
     std::vector<std::uint32_t> counts;
     if (sampling.draws) {
       const Twister twister(seeds[i].of_rows);
-      counts = training.weights ? weighted_counts(job, twister, std::span(training.weights, rows),
-                                                  sampling.draws)
-                                : even_counts(job, twister, rows, sampling.draws);
+      counts = weighted ? weighted->counts(job, twister, sampling.draws)
+                        : even_counts(job, twister, rows, sampling.draws);
     }
     std::vector<Example> examples =
         examples_of(training, sampling, sampling.draws ? counts.data() : nullptr);

@@ -4,6 +4,8 @@
 #include <cfloat>
 #include <queue>
 
+#include "tree/scikit/sorted_grower.hpp"
+
 namespace brisk::tree::scikit {
 namespace {
 
@@ -150,6 +152,10 @@ Task::Task(Job& job, Table& data, const Objective& aim, const Growth& rules)
     : table(data), objective(aim), growth(rules) {
   growth.check_trends(aim, table.n_columns());
   if (table.sparse() || growth.any_trends()) return;
+  if (is_for_sorted_grower(table, aim, growth)) {
+    sorted = &data.sorted(job);
+    return;
+  }
   // Both layouts serve all columns at once, so they pay only if a node tries enough of them.
   const Index n_columns = table.n_columns(), tried = growth.max_features;
   if (growth.is_random) {
@@ -172,6 +178,7 @@ void grow_tree(Job& job, const Task& task, std::span<Example> examples, std::uin
   tree.nodes.clear();
   tree.values.clear();
   tree.depth = 0;
+  if (task.sorted) return grow_from_sorted(job, task, examples, start, tree);
   Grower grower(job, task, examples, start, tree);
   if (task.growth.max_leaves > 0) return grower.grow_best_first({examples});
   grower.grow_depth_first({examples});

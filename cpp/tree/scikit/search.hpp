@@ -1,4 +1,5 @@
-// How a tree's nodes find their splits. All the ways give the same tree.
+// How a tree's nodes find their splits. All the ways give the same tree, and so does the sorted
+// grower, but for the rounding of a regression's values.
 #pragma once
 
 #include <optional>
@@ -22,6 +23,7 @@ struct Task {
   // Null unless the search that reads it applies, and pays.
   const RowMajor* row_major = nullptr;
   const ColumnsByKind* by_kind = nullptr;
+  const SortedColumns* sorted = nullptr;
 };
 
 struct Parting {

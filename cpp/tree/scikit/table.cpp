@@ -34,20 +34,19 @@ RowMajor::RowMajor(Job& job, Index rows, std::span<const Column> columns,
 }
 
 Flags::Flags(Job& job, Index rows, std::span<const Column> columns, std::span<const Index> features)
-    : starts_(rows + 1) {
+    : rarer_(columns.size()), starts_(rows + 1) {
   const Index count = std::ssize(features);
   const auto ranks_of = [&](Index k) {
     return static_cast<const std::uint8_t*>(columns[features[k]].ranks);
   };
-  std::vector<std::uint8_t> rarer(count);
   job.for_each(count, 0.2 * rows * count, [&](Index k, int) {
-    rarer[k] = 2 * std::accumulate(ranks_of(k), ranks_of(k) + rows, Index{0}) <= rows;
+    rarer_[features[k]] = 2 * std::accumulate(ranks_of(k), ranks_of(k) + rows, Index{0}) <= rows;
   });
   const auto for_blocks = [&](auto body) {
     job.for_ranges(rows, kBlockRows, 1.0 * count, [&](Index begin, Index end, int) {
       std::uint32_t found[kBlockRows] = {};
       for (Index k = 0; k < count; ++k) {
-        const std::uint8_t *ranks = ranks_of(k) + begin, rare = rarer[k];
+        const std::uint8_t *ranks = ranks_of(k) + begin, rare = rarer_[features[k]];
         for (Index i = 0; i < end - begin; ++i) {
           if (ranks[i] == rare) body(begin + i, found[i]++, k);
         }
@@ -59,6 +58,35 @@ Flags::Flags(Job& job, Index rows, std::span<const Column> columns, std::span<co
   features_.ensure(starts_.back());
   for_blocks([&](Index row, Index place, Index k) {
     features_[starts_[row] + place] = static_cast<std::uint32_t>(features[k]);
+  });
+}
+
+bool SortedColumns::is_counted(const Table& table, Index feature) {
+  const Column& column = table.columns()[feature];
+  return column.rank_bytes == 1 && table.close_span(feature) == 0;
+}
+
+SortedColumns::SortedColumns(Job& job, const Table& table, const Kinds& kinds)
+    : rows_(table.rows()),
+      has_flags_(!kinds.flags.empty()),
+      flags_(job, rows_, table.columns(), kinds.flags),
+      numbers_(kinds.numbers),
+      places_(table.n_columns(), -1) {
+  const auto has_list = [&](Index feature) { return !is_counted(table, feature); };
+  n_lists_ = std::ranges::stable_partition(numbers_, has_list).begin() - numbers_.begin();
+  for (Index k = 0; k < std::ssize(numbers_); ++k) places_[numbers_[k]] = k;
+  const Index rows = rows_;
+  entries_.ensure(rows * n_lists_);
+  job.for_each(n_lists_, 8.0 * entries_.size(), [&](Index k, int) {
+    const Column& column = table.columns()[numbers_[k]];
+    std::vector<std::uint32_t> places(column.n_values + 1);
+    column.visit([&](const auto* ranks) {
+      for (Index i = 0; i < rows; ++i) ++places[ranks[i] + 1];
+      std::partial_sum(places.begin(), places.end(), places.begin());
+      for (std::uint32_t i = 0; i < rows; ++i) {
+        entries_[k * rows + places[ranks[i]]++] = {i, static_cast<float>(column.value(ranks[i]))};
+      }
+    });
   });
 }
 
@@ -83,8 +111,7 @@ const RowMajor& Table::row_major(Job& job) {
   return row_major_.emplace(job, rows_, columns(), std::move(all));
 }
 
-const ColumnsByKind& Table::by_kind(Job& job) {
-  if (by_kind_) return *by_kind_;
+Kinds Table::kinds() const {
   std::vector<Index> flags, numbers, not_finite;
   for (Index j = 0; j < std::ssize(columns()); ++j) {
     const Column& column = columns()[j];
@@ -94,6 +121,16 @@ const ColumnsByKind& Table::by_kind(Job& job) {
       (column.n_values == 2 && close_span(j) == 0 ? flags : numbers).push_back(j);
     }
   }
+  return {std::move(flags), std::move(numbers), std::move(not_finite)};
+}
+
+const SortedColumns& Table::sorted(Job& job) {
+  return sorted_ ? *sorted_ : sorted_.emplace(job, *this, kinds());
+}
+
+const ColumnsByKind& Table::by_kind(Job& job) {
+  if (by_kind_) return *by_kind_;
+  auto [flags, numbers, not_finite] = kinds();
   return by_kind_.emplace(ColumnsByKind{{job, rows_, columns(), flags},
                                         {job, rows_, columns(), std::move(numbers)},
                                         std::move(not_finite)});

@@ -13,6 +13,8 @@ constexpr Index kWalks = 256;  // in a batch
 // This many take a step in turn, so that none waits for memory or on a guessed branch.
 constexpr Index kLanes = 16;
 constexpr Index kMostSpreadCells = 1 << 22;  // 16 MB for each thread
+// For sparse rows, leaves with more values than this are read where they are.
+constexpr Index kMostCopiedValues = 4;
 
 struct Walk {
   const Node* nodes;
@@ -142,6 +144,7 @@ std::unique_ptr<Predictor> compile(Job& job, std::span<const TreeView> trees, In
   Buffer<double> threshold(total);
   Buffer<std::uint8_t> gaps_left(total);
   std::vector<TreeArrays> arrays;
+  std::vector<Index> firsts;
   Index i = 0;
   for (const TreeView& tree : trees) {
     arrays.push_back({std::ssize(tree.nodes),
@@ -155,11 +158,15 @@ std::unique_ptr<Predictor> compile(Job& job, std::span<const TreeView> trees, In
                       {},
                       nullptr,
                       {}});
-    for (const Node& node : tree.nodes) {
-      left[i] = node.left, right[i] = node.right, feature[i] = node.feature;
-      threshold[i] = node.threshold, gaps_left[i++] = node.gaps_left;
-    }
+    firsts.push_back(i);
+    i += std::ssize(tree.nodes);
   }
+  job.for_each(std::ssize(trees), 10.0 * total, [&](Index t, int) {
+    for (Index at = firsts[t]; const Node& node : trees[t].nodes) {
+      left[at] = node.left, right[at] = node.right, feature[at] = node.feature;
+      threshold[at] = node.threshold, gaps_left[at++] = node.gaps_left;
+    }
+  });
   try {
     return std::make_unique<Predictor>(job, arrays, Planes(cols), std::max<Index>(width, 1), 1);
   } catch (const std::invalid_argument&) {
@@ -167,7 +174,7 @@ std::unique_ptr<Predictor> compile(Job& job, std::span<const TreeView> trees, In
   }
 }
 
-// The values stay where they are: on sparse rows it is the long paths that take the time.
+// Here the values stay where they are: on sparse rows it is the long paths that take the time.
 template <class Use>
 void walk_all(Job& job, std::span<const TreeView> trees, Features X, Index width, Use use) {
   const bool compiles = X.sparse && is_worth_compiling(job, trees, X, 0);
@@ -201,8 +208,9 @@ void add_values(Job& job, std::span<const TreeView> trees, Features X, Index wid
       for (Index k = 0; k < width; ++k) sums[row * width + k] += votes[2 * tree + (k != best)];
     });
   }
-  if (!X.sparse && is_worth_compiling(job, trees, X, width)) {
+  if ((!X.sparse || width <= kMostCopiedValues) && is_worth_compiling(job, trees, X, width)) {
     if (const auto predictor = compile(job, trees, X.cols, width)) {
+      if (X.sparse) return predictor->add_values(job, {*X.sparse, nullptr, X.rows}, sums);
       const RealMatrix rows{X.data, X.rows, X.cols, false};
       return predictor->add_values(job, {rows, nullptr, X.rows}, sums);
     }
