@@ -65,7 +65,8 @@ def test_every_adapter_takes_what_the_original_takes():
 
 def test_undo_restores_everything():
     def everything():
-        modules = [sys.modules[name] for name in switch._CARRIERS if name in sys.modules]
+        patched = [*switch._CARRIERS, *switch._HELPERS]
+        modules = [sys.modules[name] for name in patched if name in sys.modules]
         classes = [each for module in modules for each in vars(module).values()]
         holders = [*map(holder_of, TARGETS), *modules, *filter(inspect.isclass, classes)]
         names = [{name: id(value) for name, value in vars(each).items()} for each in holders]

@@ -6,6 +6,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from brisklearn._accelerate import startup
 from brisklearn._accelerate.frames import drop_unseen, unseen
 
 Action = Callable[[str, ModuleType], None]
@@ -25,19 +26,21 @@ class ImportWatcher:
         sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        if name not in self._names or self not in (finders := sys.meta_path):
+        is_watched = name in self._names
+        if not (is_watched or startup.is_shortened(name)) or self not in (finders := sys.meta_path):
             return None
         for finder in finders[finders.index(self) + 1 :]:
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
             if spec is not None:
                 if hasattr(spec.loader, "exec_module"):
-                    spec.loader = _Loader(spec.loader, self._action)  # type: ignore[assignment]
+                    action = self._action if is_watched else None
+                    spec.loader = _Loader(spec.loader, action)  # type: ignore[assignment]
                 return spec
         return None
 
 
 class _Loader:
-    def __init__(self, loader: Any, action: Action) -> None:
+    def __init__(self, loader: Any, action: Action | None) -> None:
         self._loader, self._action = loader, action
 
     def __getattr__(self, name: str) -> Any:
@@ -48,8 +51,9 @@ class _Loader:
         spec = module.__spec__
         module.__loader__ = spec.loader = self._loader
         try:
-            self._loader.exec_module(module)
+            startup.execute(self._loader, module)
         except BaseException as error:
             drop_unseen(error)
             raise
-        self._action(spec.name, module)
+        if self._action is not None:
+            self._action(spec.name, module)

@@ -56,7 +56,10 @@ def around(module: ModuleType, path: str, wrapper: Function) -> list[Patch]:
     holder = getattr(module, owner, None) if owner else module
     if (original := getattr(holder, name, None)) is None:
         return []
+    return [Patch(holder, name, wrapping(original, wrapper))]
 
+
+def wrapping(original: Function, wrapper: Function) -> Function:
     @functools.wraps(original)
     @unseen
     def wrapped(*args: Any, **kwargs: Any) -> Any:
@@ -66,7 +69,7 @@ def around(module: ModuleType, path: str, wrapper: Function) -> list[Patch]:
             drop_unseen(error)
             raise
 
-    return [Patch(holder, name, wrapped)]
+    return wrapped
 
 
 def patch_for(target: Target, module: ModuleType) -> Patch | None:

@@ -29,6 +29,11 @@ _CARRIERS = {
     "multiprocessing.process": "processes",
     "multiprocessing.spawn": "processes",
 }
+# The modules of the helpers that shortcuts.py replaces.
+_HELPERS = (
+    *("sklearn.base", "sklearn.utils._param_validation", "sklearn.utils._unique"),
+    "sklearn.utils.validation",
+)
 
 
 @functools.cache
@@ -44,6 +49,8 @@ def _patches_for(name: str, module: ModuleType) -> list["Patch"]:
 
     if name in _CARRIERS:
         return list(import_module(f"{__package__}.{_CARRIERS[name]}").PATCHES[name](module))
+    if name in _HELPERS:
+        return list(import_module(f"{__package__}.shortcuts").patches_for(name, module))
     # threadpoolctl limits only the OpenMP runtimes that are loaded when the program asks it to.
     import_module("brisklearn._core")
     found = (patch_for(target, module) for target in _targets_by_module()[name])
@@ -65,10 +72,15 @@ class _Switch:
     def _renew_lock(self) -> None:
         self._lock = threading.RLock()
 
-    def add(self, holder: object, is_forced: bool) -> None:
+    def prepare(self) -> None:
+        """Put the patches in place. Until there is a holder, they pass calls on."""
         with self._lock:
             if self._watcher is None:
                 self._patch_all()
+
+    def add(self, holder: object, is_forced: bool) -> None:
+        with self._lock:
+            self.prepare()
             self._holders[holder] = is_forced
             self._follow_holders()
 
@@ -87,7 +99,7 @@ class _Switch:
         STATE.is_on, STATE.is_forced = bool(self._holders), any(self._holders.values())
 
     def _patch_all(self) -> None:
-        names = dict.fromkeys([*_targets_by_module(), *_CARRIERS])
+        names = dict.fromkeys([*_targets_by_module(), *_CARRIERS, *_HELPERS])
         self._watcher = ImportWatcher(names, self._patch)
         self._watcher.start()
         try:

@@ -25,10 +25,22 @@ class Hold:
             SHARING.processes = 1
 
 
+def _prepare() -> None:
+    SWITCH.prepare()
+
+
+class _Preparation:
+    """Unpickled before a task's function, it lets a new worker's imports take the shorter way."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _prepare, ()
+
+
 class Task:
     """Stands for a function in a pool's queue."""
 
     def __init__(self, function: Function, is_forced: bool, processes: int) -> None:
+        self._first = _Preparation()
         self._function, self._terms = function, (is_forced, processes)
 
     @unseen
