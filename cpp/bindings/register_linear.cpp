@@ -1,6 +1,7 @@
 // Dense and sparse designs, and the passes that they have in common.
 #include "bindings/designs.hpp"
 #include "linear/least_squares.hpp"
+#include "linear/left_out.hpp"
 #include "linear/logistic.hpp"
 
 namespace brisk::bindings {
@@ -138,6 +139,27 @@ py::class_<Held<View>> register_passes(py::module_& module, const char* name) {
       .def("fit_logistic", &fitted<View>);
 }
 
+Doubles row_products_of(const Dense& self) {
+  const Index rows = self.view.X.rows;
+  return computed(self.threads, rows, rows,
+                  [&](Job& job, auto out) { row_products(job, self.view, out); });
+}
+
+Doubles left_out_of(const Dense& self, const Doubles& directions, const Doubles& solutions,
+                    const Doubles& leverages, const Doubles& targets, bool has_intercept,
+                    double least_slack) {
+  const RidgePath path{matrix(directions), matrix(solutions), matrix(leverages),
+                       matrix(targets),    has_intercept,     least_slack};
+  const Index rows = self.view.X.rows, n_axes = path.directions.rows;
+  const Index width = path.targets.cols * (path.leverages.rows - 1);
+  require(n_axes > 0 && width > 0 && path.directions.cols == self.view.X.cols &&
+              path.solutions.cols == n_axes && path.leverages.cols == n_axes &&
+              path.solutions.rows == path.targets.cols + width && path.targets.rows == rows,
+          "the path does not match the table");
+  return computed(self.threads, rows, width,
+                  [&](Job& job, auto out) { left_out_errors(job, self.view, path, out); });
+}
+
 Doubles sparse_product(const Sparse& self, const Doubles& factors) {
   const Matrix<const double> given = matrix(factors);
   const SparseRows X = self.view.X;
@@ -150,7 +172,10 @@ Doubles sparse_product(const Sparse& self, const Doubles& factors) {
 
 void register_linear(py::module_& module) {
   register_linear_rows(module);
-  register_passes<Design>(module, "Design").def(py::init(&make_dense));
+  register_passes<Design>(module, "Design")
+      .def(py::init(&make_dense))
+      .def("row_products", &row_products_of)
+      .def("left_out_errors", &left_out_of);
   auto sparse = register_passes<SparseDesign>(module, "SparseDesign");
   sparse.def(py::init(&make_sparse)).def("multiply", &sparse_product);
   register_linear_solvers(module, sparse);

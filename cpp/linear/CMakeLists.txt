@@ -4,12 +4,16 @@ target_sources(algorithms PRIVATE
   design.cpp
   gram.cpp
   implicit_gram.cpp
+  kernels.cpp
   lbfgs.cpp
+  left_out.cpp
   least_squares.cpp
   logistic.cpp
   logistic_fit.cpp
   logistic_sparse.cpp
   overlaps.cpp
+  projection.cpp
+  row_products.cpp
   row_sweeps.cpp
   sparse.cpp
   sparse_forms.cpp

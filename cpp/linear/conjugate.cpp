@@ -159,6 +159,7 @@ class Searches {
 
 void conjugate_gradients(Job& job, const NormalEquations& equations, const Convergence& convergence,
                          Matrix<double> vectors, Index* steps, bool* has_converged) {
+  job.expect_short_loops();
   const SortedRows sorted(job, equations.design, equations.shares);
   const Index n_groups = ceil_div(vectors.rows, kGroup);
   const bool shares_rows = n_groups < kGroupsToShare;

@@ -8,76 +8,58 @@
 namespace brisk::linear {
 namespace {
 
-template <class T, class Out>
-void project_as(Job& job, const Design& design, Matrix<const double> directions, Matrix<Out> out) {
-  const auto& kernels = simd::dense_kernels<T>();
-  const Index cols = design.X.cols, stride = simd::padded<T>(cols);
-  const Index count = directions.rows, width = simd::padded<T>(count);
-  const Index block_rows = rows_per_block(stride * sizeof(T)) / 16 * 18;
-  // Padding the directions to whole vectors wastes work when they are few.
-  const bool by_dots = count < kernels.lanes || (count < width && cols >= 32 * kernels.lanes);
-  Buffer<T> factors = padded_copy<T>(directions);
-  if (!by_dots) {
-    Buffer<T> transposed(cols * width, 0);
-    kernels.transpose(factors.data(), stride, count, cols, transposed.data(), width);
-    factors = std::move(transposed);
-  }
-  const Standardizer<T> standardizer(design);
-  std::vector<Buffer<T>> scratch(job.threads());
-  const double cycles = cols * (1 + count / 16.0);
-  const Index step = block_rows * ceil_div(items_per_task(cycles / 4), block_rows);
-  job.for_ranges(out.rows, step, cycles, [&](Index first, Index end, int worker) {
-    const Index most = std::min(block_rows, out.rows);
-    if (scratch[worker].size() == 0) scratch[worker] = Buffer<T>(most * (stride + width), 0);
-    for (Index begin = first; begin < end; begin += most) {
-      const Matrix<T> block{scratch[worker].data(), std::min(most, end - begin), stride};
-      const Matrix<T> result{block.row(most), block.rows, width};
-      standardizer.write_rows(begin, block);
-      simd::Lookahead next = standardizer.lookahead(begin + most, most * (begin + most < end));
-      if (by_dots) {
-        kernels.dots({block.data, stride, block.rows, factors.data(), stride, count, cols, &next},
-                     result.data, width);
-      } else {
-        simd::multiply<T>({block.data, stride, 1}, {factors.data(), cols, width}, result, false,
-                          &next);
-      }
-      for (Index i = 0; i < block.rows; ++i) std::copy_n(result.row(i), count, out.row(begin + i));
-    }
-  });
-}
-
 template <class T>
 void combine_rows_as(Job& job, const Design& design, Matrix<const double> factors,
                      Matrix<double> out) {
-  constexpr Index kBlockRows = 128, kBlockCols = 1024;
+  // Sums of more rows than the last pass from the type of the products into float64.
+  constexpr Index kWidestStrip = 4000 / sizeof(T), kStripOfMany = 240, kRowsPerSum = 512;
   const Index count = factors.cols, cols = design.X.cols;
-  const Parts parts(factors.rows, cols * (1 + count / 16.0), count * cols);
-  const Index n_strips = ceil_div(cols, kBlockCols);
+  const Parts parts(factors.rows, 5 + cols * (1 + count / 16.0), count * cols);
+  const Index n_strips = ceil_div(cols, count > 32 ? kStripOfMany : kWidestStrip);
+  const Index strip = simd::padded<T>(ceil_div(cols, n_strips));
+  // Rows that are a power of two apart would share a few sets of the cache.
+  const Index stride = strip + (strip % 64 ? 0 : 16);
+  const Index block_rows = std::min<Index>(rows_per_block(stride * sizeof(T)), 112);
   const Standardizer<T> standardizer(design);
-  Buffer<double> sums(parts.count * count * cols, 0);
-  job.for_each(parts.count * n_strips, parts.cycles, [&](Index task, int) {
-    const Index part = task / n_strips, col = task % n_strips * kBlockCols;
-    const Index width = std::min(kBlockCols, cols - col), stride = simd::padded<T>(width);
-    Buffer<T> block(kBlockRows * stride, 0), left(kBlockRows * count), product(count * stride);
-    for (Index row = parts.begin(part); row < parts.end(part); row += kBlockRows) {
-      job.checkpoint();
-      const Index rows = std::min(kBlockRows, parts.end(part) - row);
-      for (Index i = 0; i < rows; ++i) {
-        standardizer.write(row + i, col, width, design.weight(row + i), &block[i * stride]);
-      }
-      std::copy_n(factors.row(row), rows * count, left.data());
-      simd::multiply<T>({left.data(), 1, count}, {block.data(), rows, stride},
-                        {product.data(), count, stride});
+  Buffer<double> sums((parts.count - 1) * count * cols);
+  std::vector<Buffer<T>> scratch(job.threads());
+  job.for_each(parts.count * ceil_div(cols, strip), parts.cycles, [&](Index task, int worker) {
+    const Index part = task % parts.count, col = task / parts.count * strip;
+    const Index width = std::min(strip, cols - col), end = parts.end(part);
+    if (scratch[worker].size() == 0) {
+      scratch[worker] = Buffer<T>((block_rows + count) * stride + count * block_rows, 0);
+    }
+    T *block = scratch[worker].data(), *recent = block + block_rows * stride;
+    T* lines = recent + count * stride;
+    const Matrix<double> own{part ? &sums[(part - 1) * count * cols] : out.data, count, cols};
+    for (Index k = 0; k < count; ++k) std::fill_n(own.row(k) + col, width, 0);
+    for (Index row = parts.begin(part), pending = 0; row < end; row += block_rows) {
+      const Index rows = std::min(block_rows, end - row);
+      standardizer.write_block(row, col, width, {block, rows, stride});
       for (Index k = 0; k < count; ++k) {
-        double* sum = &sums[(part * count + k) * cols + col];
-        for (Index j = 0; j < width; ++j) sum[j] += product[k * stride + j];
+        for (Index i = 0; i < rows; ++i) {
+          lines[k * block_rows + i] =
+              static_cast<T>(factors.row(row + i)[k] * design.weight(row + i));
+        }
       }
+      simd::NextBlock next{reinterpret_cast<std::uintptr_t>(design.X.row(row + rows)), 1};
+      block_kernels<T>().combine({block, stride, rows, width}, {lines, block_rows, count, rows},
+                                 n_strips == 1 ? &next : nullptr, recent, stride);
+      if ((pending += rows) < kRowsPerSum && row + rows < end) continue;
+      for (Index k = 0; k < count; ++k) {
+        for (Index j = 0; j < width; ++j) own.row(k)[col + j] += recent[k * stride + j];
+      }
+      std::fill_n(recent, count * stride, 0);
+      pending = 0;
+      job.checkpoint();
     }
   });
-  std::fill_n(out.data, count * cols, 0);
-  for (Index part = 0; part < parts.count; ++part) {
-    for (Index at = 0; at < count * cols; ++at) out.data[at] += sums[part * count * cols + at];
-  }
+  job.for_ranges(count * cols, 1024, parts.count - 1, [&](Index begin, Index end, int) {
+    for (Index part = 1; part < parts.count; ++part) {
+      const double* from = &sums[(part - 1) * count * cols];
+      for (Index at = begin; at < end; ++at) out.data[at] += from[at];
+    }
+  });
 }
 
 }  // namespace
@@ -103,7 +85,7 @@ void column_moments(Job& job, RealMatrix X, const double* weights, double* means
   // Each part measures from its heaviest row, which takes out any offset. A light one may lie far
   // from the mean.
   std::vector<Buffer<double>> found(parts.count);
-  const Index stride = round_up(cols, 8);
+  const Index stride = round_up(cols, 8), block_rows = std::clamp<Index>(2048 / (cols + 1), 4, 128);
   std::vector<double> totals(parts.count);
   const auto add_moments = simd::kernels().add_moments;
   job.for_each(parts.count, parts.cycles, [&](Index part, int) {
@@ -113,21 +95,30 @@ void column_moments(Job& job, RealMatrix X, const double* weights, double* means
       X.copy_row(weights ? std::max_element(weights + begin, weights + end) - weights : begin,
                  own.data());
     }
-    double total = 0;
-    for (Index i = begin; i < end; ++i) {
-      if (i % 1024 == 0) job.checkpoint();
-      const double weight = weights ? weights[i] : 1;
-      if (weight == 0) continue;
-      total += weight;
-      add_moments(X.row(i), X.is_double, own.data(), weight, cols, &own[stride], &own[2 * stride]);
+    const auto weight = [&](Index i) { return weights ? weights[i] : 1; };
+    // The kernel for blocks reads past the end of a row, which the last rows do not allow.
+    const Index split =
+        std::clamp(X.rows - ceil_div(stride - cols, std::max<Index>(cols, 1)), begin, end);
+    for (Index i = begin, blocks = 0; i < split; i += block_rows) {
+      if (++blocks % 64 == 0) job.checkpoint();
+      simd::linear_kernels().add_moments(
+          {X.row(i), X.is_double, cols, std::min(block_rows, split - i), cols}, own.data(),
+          weights ? weights + i : nullptr, &own[stride], &own[2 * stride]);
     }
+    for (Index i = split; i < end; ++i) {
+      if (weight(i) == 0) continue;
+      add_moments(X.row(i), X.is_double, own.data(), weight(i), cols, &own[stride],
+                  &own[2 * stride]);
+    }
+    const double total = weights ? std::accumulate(weights + begin, weights + end, 0.0)
+                                 : static_cast<double>(end - begin);
     found[part] = std::move(own);
     totals[part] = total;
   });
   std::vector<Index> order(parts.count);
   std::iota(order.begin(), order.end(), 0);
   if (weights) std::swap(order[0], order[std::ranges::max_element(totals) - totals.begin()]);
-  for (Index j = 0; j < cols; ++j) {
+  const auto merge = [&](Index j) {
     double origin = 0, mean = 0, squares = 0, total = 0;
     for (const Index part : order) {
       if (totals[part] == 0) continue;
@@ -142,16 +133,11 @@ void column_moments(Job& job, RealMatrix X, const double* weights, double* means
     }
     means[j] = origin + mean;
     variances[j] = squares / total;
-  }
+  };
+  job.for_ranges(cols, 64, 20.0 * parts.count, [&](Index begin, Index end, int) {
+    for (Index j = begin; j < end; ++j) merge(j);
+  });
 }
-
-template <class Out>
-void project(Job& job, const Design& design, Matrix<const double> directions, Matrix<Out> out) {
-  design.with_precision([&]<class T>(T) { project_as<T>(job, design, directions, out); });
-}
-
-template void project(Job&, const Design&, Matrix<const double>, Matrix<float>);
-template void project(Job&, const Design&, Matrix<const double>, Matrix<double>);
 
 void combine_rows(Job& job, const Design& design, Matrix<const double> factors,
                   Matrix<double> out) {

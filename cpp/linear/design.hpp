@@ -9,6 +9,7 @@
 #include "runtime/job.hpp"
 #include "runtime/tuning.hpp"
 #include "simd/product.hpp"
+#include "simd/tables/linear.hpp"
 
 namespace brisk::linear {
 
@@ -54,7 +55,7 @@ double add_up(Job& job, const Parts& parts, Matrix<double> out, AddPart add_part
     std::fill_n(own, size, 0);
     totals[part] = add_part(part, Matrix<double>{own, out.rows, out.cols});
   });
-  job.for_ranges(size, 4096, parts.count - 1, [&](Index begin, Index end, int) {
+  job.for_ranges(size, 1024, parts.count - 1, [&](Index begin, Index end, int) {
     for (const Buffer<double>& sum : sums) {
       for (Index at = begin; at < end; ++at) out.data[at] += sum[at];
     }
@@ -62,16 +63,25 @@ double add_up(Job& job, const Parts& parts, Matrix<double> out, AddPart add_part
   return std::accumulate(totals.begin(), totals.end(), 0.0);
 }
 
+template <class T>
+const simd::BlockKernels<T>& block_kernels() {
+  if constexpr (sizeof(T) == 4) {
+    return simd::linear_kernels().blocks32;
+  } else {
+    return simd::linear_kernels().blocks64;
+  }
+}
+
 // Forms blocks of Z.
 template <class T>
 class Standardizer {
  public:
-  explicit Standardizer(const Design& design) : X_(design.X) {
-    for (Index j = 0; j < X_.cols; ++j) {
-      high_.push_back(static_cast<T>(design.centre[j]));
-      low_.push_back(static_cast<T>(design.centre[j] - high_[j]));
-      scale_.push_back(static_cast<T>(design.scale[j]));
-    }
+  explicit Standardizer(const Design& design)
+      : X_(design.X),
+        high_(design.centre, design.centre + X_.cols),
+        low_(X_.cols),
+        scale_(design.scale, design.scale + X_.cols) {
+    for (Index j = 0; j < X_.cols; ++j) low_[j] = static_cast<T>(design.centre[j] - high_[j]);
   }
 
   // out = factor * Z[row, col : col + count]
@@ -88,9 +98,14 @@ class Standardizer {
     return {at(first), at(first + count)};
   }
 
-  void write_rows(Index first, Matrix<T> out) const {
-    for (Index i = 0; i < out.rows; ++i) write(first + i, 0, X_.cols, 1, out.row(i));
+  // Writes `count` columns from `col` on, and leaves the rest of each row of `out` as it is.
+  void write_block(Index first, Index col, Index count, Matrix<T> out) const {
+    const char* from = static_cast<const char*>(X_.row(first)) + col * (X_.is_double ? 8 : 4);
+    block_kernels<T>().standardize({from, X_.is_double, X_.cols, out.rows, count},
+                                   {&high_[col], &low_[col], &scale_[col]}, out.data, out.cols);
   }
+
+  void write_rows(Index first, Matrix<T> out) const { write_block(first, 0, X_.cols, out); }
 
  private:
   const simd::DenseKernels<T>& kernels_ = simd::dense_kernels<T>();
@@ -119,6 +134,9 @@ void column_moments(Job& job, RealMatrix X, const double* weights, double* means
 
 // out = Z' diag(weights) Z
 void gram(Job& job, const Design& design, Matrix<double> out);
+
+// out = Y Y' in float64, for Y = diag(weights)^(1/2) Z, of which it makes a copy.
+void row_products(Job& job, const Design& design, Matrix<double> out);
 
 // out = Z directions'
 template <class Out>

@@ -15,7 +15,7 @@ namespace {
 
 constexpr Index kMostPairs = 10, kMostRows = 1 + 2 * kMostPairs;
 // A task's share of each vector; several such pieces stay in the cache together. Orders sums.
-constexpr Index kPiece = 4096;
+constexpr Index kPiece = 1024;
 
 class Minimizer {
  public:

@@ -1,103 +1,196 @@
+// Adding the same to every class's score changes no probability, and the classes' gradients add up
+// to zero. So one class is the reference, and needs no products.
 #include "linear/logistic.hpp"
 
 #include <cmath>
 #include <numeric>
 #include <utility>
 
-#include "linear/scores.hpp"
+#include "linear/blocks.hpp"
 
 namespace brisk::linear {
 namespace {
 
-// With `is_identity`, Z is X, which is then read in place.
-template <class T>
-double dense_loss(Job& job, const Design& design, bool is_identity, const std::int32_t* labels,
-                  Matrix<const double> parameters, Matrix<double> gradient) {
-  // Sums of more rows than this pass from the type of the products into float64.
-  constexpr Index kRowsPerSum = 1024;
-  const auto& kernels = simd::dense_kernels<T>();
-  const Index n_scores = parameters.rows, cols = design.X.cols, stride = simd::padded<T>(cols);
-  Buffer<T> coefficients(n_scores * stride, 0);
-  for (Index k = 0; k < n_scores; ++k) {
-    std::copy_n(parameters.row(k), cols, &coefficients[k * stride]);
-  }
-  const Standardizer<T> standardizer(design);
-  const Index block_rows =
-      std::min(loss::kBlockRows, rows_per_block(stride * sizeof(T) / (1 + is_identity)));
-  const Parts parts(design.X.rows, cols / 4.0 + n_scores * (15 + cols / 8.0), n_scores * cols);
+// Sums of more rows than this pass from the type of the products into float64.
+constexpr Index kRowsPerSum = 1024;
 
-  return add_up(job, parts, gradient, [&](Index part, Matrix<double> sums) {
-    Buffer<T> block, recent(n_scores * stride);
-    Buffer<T> intercept_sums(n_scores * block_rows, 0);
-    Scores<T> scores(n_scores, block_rows);
-    double loss = 0;
-    const Index end = parts.end(part);
-    for (Index row = parts.begin(part), pending = 0; row < end; row += block_rows) {
-      const Index count = std::min(block_rows, end - row);
-      // Kernels read past the end of a row, where the coefficients are zero.
-      const bool is_in_place = is_identity && (design.X.rows - row - count) * cols >= kernels.lanes;
-      if (!is_in_place && block.size() == 0) block = Buffer<T>(block_rows * stride, 0);
-      if (!is_in_place) standardizer.write_rows(row, {block.data(), count, stride});
-      const Matrix<const T> Z{is_in_place ? static_cast<const T*>(design.X.row(row)) : block.data(),
-                              count, is_in_place ? cols : stride};
-      simd::Lookahead next = standardizer.lookahead(row + count, block_rows);
-      kernels.dots({coefficients.data(), stride, n_scores, Z.data, Z.cols, count, cols, &next},
-                   scores.row(0), block_rows);
-      for (Index k = 0; k < n_scores; ++k) {
-        const T intercept = static_cast<T>(parameters.row(k)[cols]);
-        for (Index i = 0; i < count; ++i) scores.row(k)[i] += intercept;
-      }
-      const double* weights = design.weights ? design.weights + row : nullptr;
-      loss += scores.differentiate(count, labels + row, weights);
-      for (Index k = 0; k < n_scores; ++k) {
-        T* recent_sums = &intercept_sums[k * block_rows];
-        for (Index i = 0; i < count; ++i) recent_sums[i] += scores.row(k)[i];
-      }
-      simd::multiply<T>({scores.row(0), block_rows, 1}, Z, {recent.data(), n_scores, stride},
-                        pending > 0, &next);
-      pending += count;
-      if (pending < kRowsPerSum && row + count < end) continue;
-      for (Index k = 0; k < n_scores; ++k) {
-        for (Index j = 0; j < cols; ++j) sums.row(k)[j] += recent[k * stride + j];
-        for (Index i = 0; i < block_rows; ++i) {
-          sums.row(k)[cols] += std::exchange(intercept_sums[k * block_rows + i], 0);
-        }
-      }
-      pending = 0;
-      job.checkpoint();
-    }
-    return loss;
-  });
+// The heaviest class. Its gradient is the others' sum, whose rounding would drown a rare class's.
+Index reference_class(const Design& design, const std::int32_t* labels, Index n_scores) {
+  if (n_scores == 1) return 0;
+  std::vector<double> totals(n_scores);
+  for (Index i = 0; i < design.X.rows; ++i) totals[labels[i]] += design.weight(i);
+  return std::ranges::max_element(totals) - totals.begin();
 }
 
 // Where no column lies far from zero for its spread, centring and scaling can move from the rows
 // to the parameters at the cost of two bits, which spares copying the rows.
 template <class T>
-double folded_or_dense_loss(Job& job, const Design& design, const std::int32_t* labels,
-                            Matrix<const double> parameters, Matrix<double> gradient) {
-  const Index cols = design.X.cols;
+bool can_fold(const Design& design) {
   bool folds = design.X.is_double == (sizeof(T) == 8);
-  for (Index j = 0; j < cols; ++j) {
+  for (Index j = 0; j < design.X.cols; ++j) {
     folds &= std::abs(design.centre[j]) * std::max(design.scale[j], 1e-20) <= 4;
   }
-  if (!folds) return dense_loss<T>(job, design, false, labels, parameters, gradient);
-
-  std::vector<double> folded(parameters.data, parameters.row(parameters.rows));
-  for (Index k = 0; k < parameters.rows; ++k) {
-    double* own = &folded[k * parameters.cols];
-    for (Index j = 0; j < cols; ++j) own[cols] -= design.centre[j] * (own[j] *= design.scale[j]);
-  }
-  const std::vector<double> zeros(cols, 0), ones(cols, 1);
-  const double loss =
-      dense_loss<T>(job, {design.X, zeros.data(), ones.data(), design.weights, true}, true, labels,
-                    {folded.data(), parameters.rows, parameters.cols}, gradient);
-  for (Index k = 0; k < parameters.rows; ++k) {
-    double* own = gradient.row(k);
-    for (Index j = 0; j < cols; ++j)
-      own[j] = (own[j] - design.centre[j] * own[cols]) * design.scale[j];
-  }
-  return loss;
+  return folds;
 }
+
+// A block and the next one stay in the second-level cache. But where rows are long, a block must
+// still outweigh the coefficients and the sums, which are read once for each.
+Index block_rows_for(Index row_bytes, Index n_lines) {
+  const Index most = tuning::cache_percent(24) / row_bytes;
+  if (most >= 16) return std::min<Index>(most / 16 * 16, 256);
+  return round_up(std::clamp<Index>(2 * n_lines, most, 16), 4);
+}
+
+template <class T>
+class DenseLoss {
+ public:
+  DenseLoss(Job& job, const Design& design, const std::int32_t* labels, Index n_scores)
+      : job_(job),
+        design_(design),
+        labels_(labels),
+        n_scores_(n_scores),
+        n_lines_(std::max<Index>(n_scores - 1, 1)),
+        reference_(reference_class(design, labels, n_scores)),
+        cols_(design.X.cols),
+        stride_(simd::padded<T>(cols_)),
+        folds_(can_fold<T>(design)),
+        zeros_(cols_, 0),
+        ones_(cols_, 1),
+        blocks_(folds_ ? Design{design.X, zeros_.data(), ones_.data(), nullptr, true} : design,
+                job.threads()),
+        block_rows_(
+            block_rows_for(std::max(stride_ * (2 - folds_), n_lines_) * sizeof(T), n_lines_)),
+        parts_(design.X.rows, cols_ / 4.0 + n_lines_ * (15 + cols_ / 8.0), 5 * n_lines_ * cols_),
+        coefficients_(n_lines_ * stride_, 0),
+        intercepts_(n_lines_),
+        sums_(parts_.count * n_lines_ * (cols_ + 1)),
+        scratch_(job.threads()) {}
+
+  double operator()(const double* parameters, double* gradient) {
+    read_parameters({parameters, cols_ + 1, n_scores_});
+    std::vector<double> losses(parts_.count);
+    job_.for_each(parts_.count, parts_.cycles,
+                  [&](Index part, int worker) { losses[part] = add_part(part, worker); });
+    write_gradient({gradient, cols_ + 1, n_scores_});
+    return std::accumulate(losses.begin(), losses.end(), 0.0);
+  }
+
+ private:
+  Index score_of(Index line) const { return line + (n_scores_ > 1 && line >= reference_); }
+  double* sums_of(Index part, Index line) { return &sums_[(part * n_lines_ + line) * (cols_ + 1)]; }
+
+  void read_parameters(Matrix<const double> parameters) {
+    job_.for_each(n_lines_, 4.0 * n_lines_ * cols_, [&](Index line, int) {
+      const Index score = score_of(line);
+      const auto relative = [&](Index j) {
+        return parameters.row(j)[score] - (n_scores_ > 1 ? parameters.row(j)[reference_] : 0);
+      };
+      double intercept = relative(cols_);
+      for (Index j = 0; j < cols_; ++j) {
+        const double coefficient = relative(j) * (folds_ ? design_.scale[j] : 1);
+        if (folds_) intercept -= design_.centre[j] * coefficient;
+        coefficients_[line * stride_ + j] = static_cast<T>(coefficient);
+      }
+      intercepts_[line] = static_cast<T>(intercept);
+    });
+  }
+
+  // Writes the part's sums, and returns its loss.
+  double add_part(Index part, int worker) {
+    const auto& kernels = block_kernels<T>();
+    // Lines that are a power of two apart would share a few sets of the cache.
+    const Index lanes = simd::dense_kernels<T>().lanes,
+                length = simd::padded<T>(block_rows_) + lanes;
+    const Index n_recent = n_lines_ * (stride_ + lanes), n_values = (n_lines_ + 2) * length;
+    if (scratch_[worker].size() == 0) scratch_[worker] = Buffer<T>(n_recent + n_values, 0);
+    T *recent = scratch_[worker].data(), *totals = recent + n_lines_ * stride_;
+    T *labels = recent + n_recent, *weights = labels + length, *lines = weights + length;
+    double loss = 0;
+    bool has_sums = false;
+    const Index end = parts_.end(part);
+    for (Index row = parts_.begin(part), pending = 0; row < end; row += block_rows_) {
+      const Index count = std::min(block_rows_, end - row);
+      const simd::Block<T> Z = blocks_.read(row, count, worker);
+      simd::NextBlock next = blocks_.from(row + count, 2);
+      kernels.score(Z, {coefficients_.data(), stride_, n_lines_, cols_}, &next, lines, length);
+      read_targets(row, count, labels, weights);
+      for (Index k = 0; count % lanes && k < n_lines_; ++k) {
+        std::fill_n(lines + k * length + count, lanes, 0);
+      }
+      loss += kernels.cross_entropy(
+          {lines, length, n_lines_, count, intercepts_.data(), labels, weights}, totals);
+      kernels.combine(Z, {lines, length, n_lines_, count}, &next, recent, stride_);
+      if ((pending += count) < kRowsPerSum && row + count < end) continue;
+      for (Index k = 0; k < n_lines_; ++k) {
+        double* sums = sums_of(part, k);
+        const T* from = recent + k * stride_;
+        if (!has_sums) std::fill_n(sums, cols_ + 1, 0);
+        for (Index j = 0; j < cols_; ++j) sums[j] += from[j];
+        sums[cols_] = std::accumulate(totals + k * lanes, totals + (k + 1) * lanes, sums[cols_]);
+      }
+      std::fill_n(recent, n_recent, 0);
+      pending = 0, has_sums = true;
+      job_.checkpoint();
+    }
+    return loss;
+  }
+
+  void read_targets(Index first, Index count, T* lines, T* weights) const {
+    const std::int32_t *labels = labels_ + first, reference = static_cast<std::int32_t>(reference_);
+    for (Index i = 0; i < count; ++i) {
+      lines[i] = static_cast<T>((labels[i] - (labels[i] > reference)) | -(labels[i] == reference));
+    }
+    if (design_.weights) {
+      std::copy_n(design_.weights + first, count, weights);
+    } else {
+      std::fill_n(weights, count, 1);
+    }
+    std::fill(weights + count, weights + simd::padded<T>(count), 0);
+  }
+
+  void write_gradient(Matrix<double> gradient) {
+    std::vector<double> totals(n_lines_);
+    double* of_intercepts = gradient.row(cols_);
+    for (Index k = 0; k < n_lines_; ++k) {
+      for (Index part = 0; part < parts_.count; ++part) totals[k] += sums_of(part, k)[cols_];
+      of_intercepts[score_of(k)] = totals[k];
+    }
+    if (n_scores_ > 1)
+      of_intercepts[reference_] = -std::accumulate(totals.begin(), totals.end(), 0.0);
+    constexpr Index kRun = 48;
+    job_.for_ranges(cols_, kRun, n_lines_ * (3.0 + parts_.count), [&](Index begin, Index end, int) {
+      double others[kRun] = {};
+      for (Index k = 0; k < n_lines_; ++k) {
+        double sums[kRun] = {};
+        for (Index part = 0; part < parts_.count; ++part) {
+          const double* from = sums_of(part, k);
+          for (Index j = begin; j < end; ++j) sums[j - begin] += from[j];
+        }
+        for (Index j = begin; j < end; ++j) {
+          double slope = sums[j - begin];
+          if (folds_) slope = (slope - design_.centre[j] * totals[k]) * design_.scale[j];
+          gradient.row(j)[score_of(k)] = slope, others[j - begin] += slope;
+        }
+      }
+      for (Index j = begin; n_scores_ > 1 && j < end; ++j) {
+        gradient.row(j)[reference_] = -others[j - begin];
+      }
+    });
+  }
+
+  Job& job_;
+  Design design_;
+  const std::int32_t* labels_;
+  Index n_scores_, n_lines_, reference_, cols_, stride_;
+  bool folds_;
+  std::vector<double> zeros_, ones_;
+  Blocks<T> blocks_;
+  Index block_rows_;
+  Parts parts_;
+  Buffer<T> coefficients_, intercepts_;
+  Buffer<double> sums_;
+  std::vector<Buffer<T>> scratch_;
+};
 
 }  // namespace
 
@@ -108,12 +201,27 @@ void check_labels(const std::int32_t* labels, Index rows, Index n_scores) {
   require(largest < std::max<Index>(n_scores, 2), "a label is out of range");
 }
 
+Objective dense_loss(Job& job, const Design& design, const std::int32_t* labels, Index n_scores) {
+  check_labels(labels, design.X.rows, n_scores);
+  // A worker then gets consecutive parts, so what it fetches ahead is its own.
+  job.expect_short_loops();
+  return design.with_precision([&]<class T>(T) -> Objective {
+    return
+        [loss = std::make_shared<DenseLoss<T>>(job, design, labels, n_scores)](
+            const double* parameters, double* gradient) { return (*loss)(parameters, gradient); };
+  });
+}
+
 double logistic_loss(Job& job, const Design& design, const std::int32_t* labels,
                      Matrix<const double> parameters, Matrix<double> gradient) {
-  check_labels(labels, design.X.rows, parameters.rows);
-  return design.with_precision([&]<class T>(T) {
-    return folded_or_dense_loss<T>(job, design, labels, parameters, gradient);
-  });
+  const Index n_scores = parameters.rows, width = parameters.cols;
+  const auto transpose = simd::dense_kernels<double>().transpose;
+  const Objective loss = dense_loss(job, design, labels, n_scores);
+  Buffer<double> by_column(width * n_scores), sums(width * n_scores);
+  transpose(parameters.data, width, n_scores, width, by_column.data(), n_scores);
+  const double total = loss(by_column.data(), sums.data());
+  transpose(sums.data(), n_scores, width, n_scores, gradient.data, width);
+  return total;
 }
 
 }  // namespace brisk::linear

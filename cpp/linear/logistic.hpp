@@ -17,7 +17,10 @@ double logistic_loss(Job& job, const SparseDesign& design, const std::int32_t* l
                      Matrix<const double> parameters, Matrix<double> gradient);
 
 // The same, for many evaluations, with a row of parameters for each column and then one of
-// intercepts. The parameters end in `simd::kSparsePadding` further items.
+// intercepts.
+Objective dense_loss(Job& job, const Design& design, const std::int32_t* labels, Index n_scores);
+
+// Likewise for sparse rows. The parameters end in `simd::kSparsePadding` further items.
 class SparseLoss {
  public:
   SparseLoss(Job& job, const SparseDesign& design, const std::int32_t* labels, Index n_scores);

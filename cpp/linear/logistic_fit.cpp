@@ -6,7 +6,7 @@ namespace brisk::linear {
 namespace {
 
 // Parameters in a task. Orders sums.
-constexpr Index kPiece = 8192;
+constexpr Index kPiece = 2048;
 
 // Multiplies by a square matrix from the left.
 class Mixer {
@@ -91,21 +91,12 @@ Minimum fit_with(Job& job, const Objective& loss, const LogisticFit& fit,
 
 Minimum fit_logistic(Job& job, const Design& design, const LogisticFit& fit,
                      Matrix<double> variables) {
-  const Index rows = variables.rows, n_scores = variables.cols;
-  const auto transpose = simd::dense_kernels<double>().transpose;
-  Buffer<double> by_class(rows * n_scores), sums(rows * n_scores);
-  const auto loss = [&](const double* point, double* gradient) {
-    transpose(point, n_scores, rows, n_scores, by_class.data(), rows);
-    const double total = logistic_loss(job, design, fit.labels, {by_class.data(), n_scores, rows},
-                                       {sums.data(), n_scores, rows});
-    transpose(sums.data(), rows, n_scores, rows, gradient, n_scores);
-    return total;
-  };
-  return fit_with(job, loss, fit, variables);
+  return fit_with(job, dense_loss(job, design, fit.labels, variables.cols), fit, variables);
 }
 
 Minimum fit_logistic(Job& job, const SparseDesign& design, const LogisticFit& fit,
                      Matrix<double> variables) {
+  job.expect_short_loops();
   SparseLoss loss(job, design, fit.labels, variables.cols);
   return fit_with(job, std::ref(loss), fit, variables);
 }

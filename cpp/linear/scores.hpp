@@ -1,4 +1,4 @@
-// What the dense and the sparse pass of logistic regression share.
+// The scores of logistic regression's sparse pass.
 #pragma once
 
 #include <numeric>

@@ -21,10 +21,26 @@ void for_entries(Job& job, CompressedMatrix<T> X, Visit visit) {
   }
 }
 
+// Sums of `width` numbers for each column, to which add(row, column, value, sums) adds an entry's.
+template <class Add>
+Buffer<double> sums_by_column(Job& job, const SparseMatrix& X, Index width, Add add) {
+  const Parts parts(X.rows, 10 + 4.0 * X.entries() / (X.rows + 1), X.cols * width / 8);
+  Buffer<double> found(X.cols * width);
+  add_up(job, parts, {found.data(), X.cols, width}, [&](Index part, Matrix<double> sums) {
+    const Index begin = parts.begin(part);
+    X.slice(begin, parts.end(part)).visit([&](auto rows) {
+      for_entries(job, rows,
+                  [&](Index i, Index j, double value) { add(begin + i, j, value, sums.row(j)); });
+    });
+    return 0.0;
+  });
+  return found;
+}
+
 std::vector<std::int32_t> full_columns(Job& job, const SparseDesign& design) {
   const SparseRows X = design.X;
-  std::vector<double> held(X.cols);
-  for_entries(job, X, [&](Index i, Index j, double) { held[j] += design.weight(i); });
+  const Buffer<double> held = sums_by_column(
+      job, as_matrix(X), 1, [&](Index i, Index, double, double* sum) { *sum += design.weight(i); });
   const double total =
       design.weights ? std::accumulate(design.weights, design.weights + X.rows, 0.0) : X.rows;
   std::vector<std::int32_t> full;
@@ -34,46 +50,49 @@ std::vector<std::int32_t> full_columns(Job& job, const SparseDesign& design) {
   return full;
 }
 
-void moments_at_any_offset(Job& job, const SparseMatrix& X, const double* weights, double* means,
-                           double* variances) {
-  struct Column {
-    double anchor, weight, sum, count;
-  };
+// Replaces the moments of the columns that are marked as far from zero.
+void moments_at_any_offset(Job& job, const SparseMatrix& X, const double* weights,
+                           const std::vector<char>& is_far, double* means, double* variances) {
+  const auto weight_of = [=](Index i) { return weights ? weights[i] : 1; };
   double total = 0, n_counted = 0, lightest = INFINITY;
-  for (Index i = 0; i < X.rows; ++i) {
-    const double weight = weights ? weights[i] : 1;
-    if (weight != 0) total += weight, ++n_counted, lightest = std::min(lightest, weight);
-  }
-  std::vector<Column> found(X.cols);
-  const auto for_counted = [&](auto visit) {
-    X.visit([&](auto rows) {
-      for_entries(job, rows, [&](Index i, Index j, double value) {
-        if (const double weight = weights ? weights[i] : 1; weight != 0) visit(j, value, weight);
-      });
+  // Measured from one of its own values, a constant column cancels exactly.
+  std::vector<double> anchors(X.cols);
+  std::vector<char> lacks_anchor = is_far;
+  Index n_lacking = std::ranges::count(is_far, 1);
+  X.visit([&](auto rows) {
+    for (Index i = 0; i < X.rows; ++i) {
+      if (weight_of(i) == 0) continue;
+      total += weight_of(i), ++n_counted, lightest = std::min(lightest, weight_of(i));
+      for (Index at = rows.starts[i]; n_lacking > 0 && at < rows.starts[i + 1]; ++at) {
+        const Index j = rows.columns[at];
+        if (lacks_anchor[j]) anchors[j] = rows.values[at], lacks_anchor[j] = 0, --n_lacking;
+      }
+    }
+  });
+  const auto sums_of_far = [&](Index width, auto add) {
+    return sums_by_column(job, X, width, [&](Index i, Index j, double value, double* sums) {
+      if (is_far[j] && weight_of(i) != 0) add(j, value, weight_of(i), sums);
     });
   };
-  // Measured from one of its own values, a constant column cancels exactly.
-  for_counted([&](Index j, double value, double weight) {
-    Column& column = found[j];
-    if (column.count++ == 0) column.anchor = value;
-    column.weight += weight, column.sum += weight * (value - column.anchor);
+  const Buffer<double> first = sums_of_far(3, [&](Index j, double x, double weight, double* sums) {
+    sums[0] += 1, sums[1] += weight, sums[2] += weight * (x - anchors[j]);
   });
+  std::vector<double> of_zeros(X.cols);
   for (Index j = 0; j < X.cols; ++j) {
-    Column& column = found[j];
-    const double absent = n_counted - column.count;
-    const double of_zeros = absent > 0 ? std::max(total - column.weight, absent * lightest) : 0;
-    means[j] = column.anchor * (column.weight / total) + column.sum / total;
-    column.sum = -of_zeros * means[j];
-    variances[j] = -column.sum * means[j];
+    if (!is_far[j]) continue;
+    const double absent = n_counted - first[3 * j], held = absent > 0 ? first[3 * j + 1] : total;
+    of_zeros[j] = absent > 0 ? std::max(total - held, absent * lightest) : 0;
+    means[j] = anchors[j] * (held / total) + first[3 * j + 2] / total;
   }
-  for_counted([&](Index j, double value, double weight) {
-    const double gap = value - means[j];
-    found[j].sum += weight * gap, variances[j] += weight * gap * gap;
+  const Buffer<double> gaps = sums_of_far(2, [&](Index j, double x, double weight, double* sums) {
+    const double gap = x - means[j];
+    sums[0] += weight * gap, sums[1] += weight * gap * gap;
   });
   for (Index j = 0; j < X.cols; ++j) {
-    const double shift = found[j].sum / total;
+    if (!is_far[j]) continue;
+    const double pull = of_zeros[j] * means[j], shift = (gaps[2 * j] - pull) / total;
+    variances[j] = std::max((gaps[2 * j + 1] + pull * means[j]) / total - shift * shift, 0.0);
     means[j] += shift;
-    variances[j] = std::max(variances[j] / total - shift * shift, 0.0);
   }
 }
 
@@ -107,58 +126,60 @@ void ScaledRows::fill_in(Job& job, const std::vector<std::int32_t>& full) {
   Index* starts = starts_.ensure(X.rows + 1);
   std::int32_t* columns = columns_.ensure(X.starts[X.rows] + X.rows * n_full);
   double* values = values_.ensure(columns_.size());
-  std::vector<double> cells(n_full);
-  Index count = starts[0] = 0;
-  for (Index i = 0; i < X.rows; starts[++i] = count) {
-    if (i % 1024 == 0) job.checkpoint();
-    for (Index at = X.starts[i]; at < X.starts[i + 1]; ++at) {
-      const std::int32_t j = X.columns[at];
-      if (places[j] >= 0) {
-        cells[places[j]] += X.values[at];
-      } else {
-        columns[count] = j, values[count++] = X.values[at] * scale[j];
+  const double cycles = cycles_per_row(X, 1);
+  starts[0] = 0;
+  job.for_ranges(X.rows, items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
+    for (Index i = begin; i < end; ++i) {
+      const Entries<double> row = X.row(i);
+      starts[i + 1] = n_full + std::count_if(row.columns, row.columns + row.count,
+                                             [&](std::int32_t j) { return places[j] < 0; });
+    }
+  });
+  std::partial_sum(starts, starts + X.rows + 1, starts);
+  job.for_ranges(X.rows, items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
+    std::vector<double> cells(n_full);
+    for (Index i = begin, count = starts[begin]; i < end; ++i) {
+      for (Index at = X.starts[i]; at < X.starts[i + 1]; ++at) {
+        const std::int32_t j = X.columns[at];
+        if (places[j] >= 0) {
+          cells[places[j]] += X.values[at];
+        } else {
+          columns[count] = j, values[count++] = X.values[at] * scale[j];
+        }
+      }
+      for (Index k = 0; k < n_full; cells[k++] = 0) {
+        columns[count] = full[k], values[count++] = (cells[k] - centre[full[k]]) * scale[full[k]];
       }
     }
-    for (Index k = 0; k < n_full; cells[k++] = 0) {
-      columns[count] = full[k], values[count++] = (cells[k] - centre[full[k]]) * scale[full[k]];
-    }
-  }
+  });
   design_.scaled = {starts, columns, values, X.rows, X.cols};
 }
 
 void column_moments(Job& job, const SparseMatrix& X, const double* weights, double* means,
                     double* variances) {
-  const Parts parts(X.rows, 10 + 4.0 * X.entries() / (X.rows + 1), X.cols / 4);
-  Buffer<double> found(2 * X.cols);
-  const Matrix<double> powers{found.data(), X.cols, 2};
-  const double total = add_up(job, parts, powers, [&](Index part, Matrix<double> sums) {
-    const Index begin = parts.begin(part), end = parts.end(part);
-    X.slice(begin, end).visit([&](auto rows) {
-      for_entries(job, rows, [=](Index i, Index j, double value) {
-        const double weighted = weights ? weights[begin + i] * value : value;
-        sums.data[2 * j] += weighted, sums.data[2 * j + 1] += weighted * value;
-      });
-    });
-    return weights ? std::accumulate(weights + begin, weights + end, 0.0) : end - begin;
+  const auto powers = sums_by_column(job, X, 2, [=](Index i, Index, double value, double* sums) {
+    const double weighted = weights ? weights[i] * value : value;
+    sums[0] += weighted, sums[1] += weighted * value;
   });
-  bool is_any_far = false;
+  const double total = weights ? std::accumulate(weights, weights + X.rows, 0.0) : X.rows;
+  std::vector<char> is_far(X.cols);
   for (Index j = 0; j < X.cols; ++j) {
-    means[j] = powers.row(j)[0] / total;
-    variances[j] = powers.row(j)[1] / total - means[j] * means[j];
-    is_any_far |= !(means[j] * means[j] * (1 - kFullShare) <= variances[j]);
+    means[j] = powers[2 * j] / total;
+    variances[j] = powers[2 * j + 1] / total - means[j] * means[j];
+    is_far[j] = !(means[j] * means[j] * (1 - kFullShare) <= variances[j]);
   }
-  if (is_any_far) moments_at_any_offset(job, X, weights, means, variances);
+  if (std::ranges::count(is_far, 1) > 0) {
+    moments_at_any_offset(job, X, weights, is_far, means, variances);
+  }
 }
 
 void column_log_sizes(Job& job, const SparseMatrix& X, double* sums, double* counts) {
-  std::fill_n(sums, X.cols, 0), std::fill_n(counts, X.cols, 0);
-  X.visit([&](auto rows) {
-    for_entries(job, rows, [&](Index, Index j, double value) {
-      // Read as a number, a float's bits follow its logarithm.
-      sums[j] += std::bit_cast<std::int64_t>(std::abs(value)) * 0x1p-52 - 1023;
-      ++counts[j];
-    });
+  const auto found = sums_by_column(job, X, 2, [](Index, Index, double value, double* own) {
+    // Read as a number, a float's bits follow its logarithm.
+    own[0] += std::bit_cast<std::int64_t>(std::abs(value)) * 0x1p-52 - 1023;
+    ++own[1];
   });
+  for (Index j = 0; j < X.cols; ++j) sums[j] = found[2 * j], counts[j] = found[2 * j + 1];
 }
 
 void sort_entries(Job& job, const SparseMatrix& X, std::int32_t* columns, void* values) {

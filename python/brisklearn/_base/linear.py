@@ -10,6 +10,7 @@ from brisklearn import _core
 from brisklearn._base.estimator import BaseEstimator
 from brisklearn._base.mixins import ClassifierMixin
 from brisklearn._input.features import predict_matrix
+from brisklearn._input.numbers import check_matrix
 from brisklearn._input.targets import check_labels, learn_classes
 from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.errors import listing
@@ -22,6 +23,12 @@ from brisklearn._runtime.valid import ClassWeight, Jobs, Verbose
 _FEWEST_ROWS = 64
 # Fewer take less time than counting the cores does.
 _PRODUCTS_WORTH_THREADS = 10_000
+_REALS = np.dtype(np.float64), np.dtype(np.float32)
+# A sum that has overflowed may not even have the right sign.
+_OVERFLOW = (
+    "X holds values so large that their products with the coefficients overflow. "
+    "Replace or drop those values."
+)
 
 
 def read_classes(y: Data, n_rows: int) -> tuple[Array, Array]:
@@ -54,22 +61,44 @@ class LinearModel(BaseEstimator):
     def _read_queries(self, X: Data) -> Any:
         return predict_matrix(self, X, sparse=True)
 
+    def _rows_to_score(self, X: Data) -> Any:
+        """``_read_queries``, but a plain array is not searched for NaN: its scores show that."""
+        state = vars(self)
+        is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _REALS and len(X) > 0
+        is_plain = is_plain and X.flags.c_contiguous and X.flags.aligned
+        is_plain = is_plain and X.shape[1] == state.get("n_features_in_")
+        needs_door = not is_plain or "feature_names_in_" in state or not self._is_dense()
+        return self._read_queries(X) if needs_door else X
+
+    def _is_dense(self) -> bool:
+        return isinstance(vars(self).get("coef_"), np.ndarray)
+
     def _scores(self, matrix: Any) -> Array:
         """X coef_' + intercept_, in float64, with a column for each row of ``coef_``."""
+        if isinstance(matrix, np.ndarray):
+            return self._of_dense_rows(matrix, wants_classes=False)
         coef = np.array(self.coef_, np.float64, copy=None, ndmin=2)
-        n_values = matrix.size if isinstance(matrix, np.ndarray) else len(matrix.data)
-        is_small = n_values * len(coef) < _PRODUCTS_WORTH_THREADS and self.n_jobs is None
-        scores = _core.linear_scores(matrix, coef, 1 if is_small else thread_count(self.n_jobs))
+        scores = _core.linear_scores(matrix, coef, self._threads_for(len(matrix.data) * len(coef)))
         # On a few values, NumPy's calls cost more than the work.
         is_few = scores.size < 20
-        # A sum that has overflowed may not even have the right sign.
         if not (all(map(math.isfinite, scores.flat)) if is_few else np.isfinite(scores).all()):
-            raise ValueError(
-                "X holds values so large that their products with the coefficients overflow. "
-                "Replace or drop those values."
-            )
+            raise ValueError(_OVERFLOW)
         scores += self.intercept_
         return scores
+
+    def _of_dense_rows(self, matrix: Array, wants_classes: bool) -> Array:
+        coef = np.array(self.coef_, np.float64, copy=None, ndmin=2)
+        intercepts = np.asarray(self.intercept_, np.float64).ravel()
+        threads = self._threads_for(matrix.size * len(coef))
+        found = _core.linear_predictions(matrix, coef, intercepts, wants_classes, threads)
+        if found is None:
+            check_matrix(matrix)
+            raise ValueError(_OVERFLOW)
+        return found
+
+    def _threads_for(self, n_products: int) -> int:
+        is_small = n_products < _PRODUCTS_WORTH_THREADS and self.n_jobs is None
+        return 1 if is_small else thread_count(self.n_jobs)
 
 
 class LinearBoundaries(ClassifierMixin, LinearModel):
@@ -96,7 +125,7 @@ class LinearBoundaries(ClassifierMixin, LinearModel):
 
     def decision_function(self, X: Data) -> Array:
         """Each class's score, (n_samples, n_classes); of two, the second's, (n_samples,)."""
-        matrix = self._read_queries(X)
+        matrix = self._rows_to_score(X)
         require_memory(
             9.0 * matrix.shape[0] * np.asarray(self.intercept_).size,
             "A score for every row and class",
@@ -107,7 +136,9 @@ class LinearBoundaries(ClassifierMixin, LinearModel):
 
     def predict(self, X: Data) -> Array:
         """The class with the highest score, the first of equals."""
-        matrix = self._read_queries(X)
+        matrix = self._rows_to_score(X)
+        if isinstance(matrix, np.ndarray) and self._is_dense():
+            return self.classes_.take(self._of_dense_rows(matrix, wants_classes=True))
         if matrix.shape[0] <= _FEWEST_ROWS or len(self.classes_) == 2:
             return self._labels(matrix)
         blocks = row_blocks(matrix.shape[0], len(self.classes_) // 4 + 1, _FEWEST_ROWS)

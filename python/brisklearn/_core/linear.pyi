@@ -5,11 +5,19 @@ from brisklearn._runtime.types import Array, Rows, Sparse
 def column_moments(X: Rows, weights: Array | None, threads: int, /) -> tuple[Array, Array]:
     """Weighted means and variances, in float64. A constant column's variance is exactly 0."""
 
-def column_log_sizes(X: Sparse, /) -> Array:
+def column_log_sizes(X: Sparse, threads: int = 1, /) -> Array:
     """Two rows: each column's sum of log2 |entry|, each to within 0.09, and their count."""
 
 def linear_scores(X: Rows, coef: Array, threads: int, /) -> Array:
     """X coef', in float64. Rows do not affect each other."""
+
+def linear_predictions(
+    X: Array, coef: Array, intercepts: Array, wants_classes: bool, threads: int, /
+) -> Array | None:
+    """X coef' + intercepts; or each row's first highest score, or whether its only one is above 0.
+
+    None if a product is not finite, as it is for every X that is not.
+    """
 
 class _Passes:
     """Passes over Z = (X - centre) * scale, which is never stored. Other arrays are float64."""
@@ -59,6 +67,19 @@ class Design(_Passes):
         threads: int,
         /,
     ) -> None: ...
+    def row_products(self) -> Array:
+        """Y Y' in float64, for Y = √weights Z."""
+    def left_out_errors(
+        self,
+        directions: Array,
+        solutions: Array,
+        leverages: Array,
+        targets: Array,
+        has_intercept: bool,
+        least_slack: float,
+        /,
+    ) -> Array:
+        """A row's error for each target and ridge penalty; see ``cpp/linear/left_out.hpp``."""
 
 class SparseDesign(_Passes):
     """Over a sparse X, in time and memory that follow its entries. ``gram`` needs distinct ones."""

@@ -67,8 +67,10 @@ def require_square(side: int, what: str) -> None:
 def row_products(Z: Array, threads: int) -> Array:
     """Z Z'."""
     require_square(len(Z), "rows")
-    columns = np.ascontiguousarray(Z.T)
-    return _core.Design(columns, np.zeros(len(Z)), np.ones(len(Z)), None, False, threads).gram()
+    if Z.T.flags.c_contiguous:
+        return _core.Design(Z.T, np.zeros(len(Z)), np.ones(len(Z)), None, False, threads).gram()
+    frame = np.zeros(Z.shape[1]), np.ones(Z.shape[1]), None
+    return _core.Design(np.ascontiguousarray(Z), *frame, False, threads).row_products()
 
 
 def row_blocks(n_rows: int, width: int, fewest: int = 1, cells: int = 250_000) -> list[slice]:

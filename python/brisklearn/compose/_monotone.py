@@ -19,6 +19,8 @@ def monotone_range(targets: Array, transformed: Array) -> Array | None:
     """
     if targets.shape != transformed.shape:
         return None
+    if np.array_equal(targets, transformed):
+        return np.array([targets.min(axis=0), targets.max(axis=0)])
     ordered = np.take_along_axis(transformed, np.argsort(targets, axis=0), axis=0)
     steps = np.diff(ordered, axis=0) * np.where(ordered[-1] < ordered[0], -1, 1)
     is_monotone = (steps >= -1e-9 * np.ptp(ordered, axis=0)).all()

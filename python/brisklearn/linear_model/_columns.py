@@ -42,13 +42,13 @@ def middles(X: Array) -> Array:
     return values
 
 
-def typical_spreads(X: Any, varies: Array) -> Array:
+def typical_spreads(X: Any, varies: Array, threads: int = 1) -> Array:
     """How far a column's values lie from its middle, where they differ from it.
 
     It is a geometric mean, on which outliers have little hold.
     """
     if is_sparse(X):
-        sums, counts = _core.column_log_sizes(X)
+        sums, counts = _core.column_log_sizes(X, threads)
         sums *= np.log(2)
         # The middle of the other columns is zero.
         if len(full := np.flatnonzero(counts > X.shape[0] / 2)):

@@ -15,12 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from brisklearn._input.frames import is_sparse
-from brisklearn._numeric.design import (
-    dense_rows,
-)
+from brisklearn._numeric.design import dense_rows
 from brisklearn._numeric.rounding import EPSILON, fit_float32
 from brisklearn._runtime.types import Array, Rows
 from brisklearn.linear_model._columns import middles, sample_rows
+from brisklearn.linear_model._exact_redundancy import shortest_factor
 from brisklearn.linear_model._factors import cholesky, orthogonal_columns
 from brisklearn.linear_model._nonnegative import nonnegative_coefficients
 from brisklearn.linear_model._redundancy import SINGLE_FACTOR, Redundancy
@@ -32,7 +31,11 @@ WORST_CONDITION = 1e8
 _GOOD_CONDITION = 1e5
 # On fewer products than this, corrections cost too little to be worth leaving out.
 _CHEAP_WORK = 200_000
+# The same two for a penalised fit with thirteen digits: it has no round answer to be met exactly.
+_FINE_CONDITION, _SLIGHT_WORK = 1e3, 5000
 _MOST_CORRECTIONS = 12
+# With fewer multiplications, QR is done before a short cut for exactly redundant columns would be.
+_CHEAP_QR_WORK = 3e6
 # A sparse X may be copied as dense up to so many cells. It may be factorised by QR with so many
 # multiplications, about a second's worth, or if it has so few columns; and by Cholesky's method up
 # to the last number of columns.
@@ -119,28 +122,68 @@ class Problem(WeightedTable):
 
     def inverse(self, penalty: float = 0.0) -> Inverse:
         """Of covariance + penalty I. If that is singular, the one that gives the shortest coef."""
-        if not self.is_wide and (inverse := self.by_cholesky(penalty)):
-            return inverse
         if penalty == 0:
-            inverse = self._by_independent_rows() if self.is_wide else None
-            return inverse or Inverse(self.redundancy.factor, np.inf)
-        factor, squared_lengths = orthogonal_columns(self.redundancy.factor)
-        return Inverse(factor / np.sqrt(1 + penalty * squared_lengths), np.inf)
+            return self._inverse_without_penalty
+        has_axes = "principal_axes" in vars(self) and self._has_plain_axes
+        if not (has_axes or self.is_wide) and (inverse := self.by_cholesky(penalty)):
+            return inverse
+        if has_axes:
+            (factor, squared_lengths), condition = self.principal_axes, self.inverse().condition
+        else:
+            factor = self.redundancy.factor if self.is_wide else self._singular_inverse.factor
+            (factor, squared_lengths), condition = orthogonal_columns(factor), np.inf
+        return Inverse(factor / np.hypot(1, penalty**0.5 * np.sqrt(squared_lengths)), condition)
+
+    @cached_property
+    def principal_axes(self) -> tuple[Array, Array]:
+        """``orthogonal_columns`` of the F without a penalty."""
+        return orthogonal_columns(self.inverse().factor, self._has_plain_axes)
+
+    @cached_property
+    def _has_plain_axes(self) -> bool:
+        """Whether the columns are well conditioned even in their own units."""
+        deviations, room = self.deviations[self.variances > 0], _GOOD_CONDITION / self.inverse()[1]
+        return not self.is_wide and bool(room**0.5 * deviations.min() > deviations.max())
+
+    @cached_property
+    def _inverse_without_penalty(self) -> Inverse:
+        if self.is_wide:
+            return self._by_independent_rows() or Inverse(self.redundancy.factor, np.inf)
+        return self._regular_inverse or self._singular_inverse
+
+    @cached_property
+    def _regular_inverse(self) -> Inverse | None:
+        return self.by_columns(0, np.flatnonzero(self.variances))
+
+    @cached_property
+    def _singular_inverse(self) -> Inverse:
+        is_qr_slow = self.n_cells * self.X.shape[1] > _CHEAP_QR_WORK
+        found = shortest_factor(self) if is_qr_slow else None
+        return Inverse(*found) if found else Inverse(self.redundancy.factor, np.inf)
 
     def by_cholesky(self, penalty: float) -> Inverse | None:
         """``inverse``, if the columns are well conditioned."""
+        if penalty == 0:
+            return self._regular_inverse
+        return self.by_columns(penalty, np.flatnonzero(self.variances))
+
+    def by_columns(self, penalty: float, used: Array) -> Inverse | None:
+        """``by_cholesky`` for these columns alone."""
         from scipy.linalg.lapack import dtrtri
 
-        used = np.flatnonzero(self.variances)
         scale = 1 / np.sqrt(self.variances[used] + penalty)
         shrink = self.deviations[used] * scale
-        matrix = self.correlations[np.ix_(used, used)] * shrink * shrink[:, np.newaxis]
-        matrix[np.diag_indices_from(matrix)] += penalty * scale**2
+        matrix = self.correlations
+        if len(used) < len(matrix):
+            matrix = matrix[used][:, used]
+        if penalty:
+            matrix = matrix * shrink * shrink[:, np.newaxis]
+            matrix.flat[:: len(used) + 1] += penalty * scale**2
         root, condition = cholesky(matrix)
         noise = (self.noise[used] * shrink).max(initial=0)
         if condition > WORST_CONDITION or condition * noise**2 > 1e-2:
             return None
-        inverse = dtrtri(root)[0]
+        inverse = dtrtri(root.T, lower=True, overwrite_c=True)[0].T
         # A row's length is the inverse of what its column adds to all the others.
         lengths = np.sqrt(np.einsum("ij,ij->i", inverse, inverse))
         if (lengths * shrink * self._doubt[used]).max() > 0.2:
@@ -149,24 +192,50 @@ class Problem(WeightedTable):
         factor[used] = inverse * scale[:, np.newaxis]
         return Inverse(factor, condition)
 
-    def _by_independent_rows(self) -> Inverse | None:
-        from scipy.linalg import cho_solve, qr
-
-        rows, products = self.rows_and_products()
+    @cached_property
+    def _root_of_rows(self) -> tuple[Array, float] | None:
+        """``cholesky`` of the rows' products, if the rows are independent by more than rounding."""
+        products, n_rows = self.row_products, len(self.y)
         root, condition = cholesky(products)
         is_single = fit_float32(sample_rows(self.X))
         noise = np.linalg.norm((self.noise + is_single * self.single_noise) * self.deviations)
-        if condition > WORST_CONDITION or products.trace() / condition < 100 * len(rows) * noise**2:
+        if condition > WORST_CONDITION or products.trace() / condition < 100 * n_rows * noise**2:
             return None
+        return root, condition
+
+    def through_every_row(self) -> tuple[Array, Array, Array] | None:
+        """A wide table's exact fit, if that needs no F and no correction.
+
+        After the coefficients and intercepts comes a far smaller matrix with F's singular values.
+        """
+        from scipy.linalg.lapack import dtrtri
+
+        found = self._root_of_rows if self.is_wide and self.n_cells > _CHEAP_WORK else None
+        if found is None or found[1] > _GOOD_CONDITION:
+            return None
+        inverse, roots = dtrtri(found[0].T, lower=True)[0], np.sqrt(self.shares)
+        coef = self.combined_rows(inverse.T @ (inverse @ (self.centred_y * roots[:, np.newaxis])))
+        if self.fit_intercept:
+            # A reflection makes the centring's null vector the first axis, which is then dropped.
+            roots[0] += 1
+            inverse = inverse[:, 1:] - np.outer(roots[1:], inverse @ roots / roots[0]).T
+        return coef, self.intercepts(coef), inverse
+
+    def _by_independent_rows(self) -> Inverse | None:
+        from scipy.linalg import cho_solve, qr
+
+        if self._root_of_rows is None:
+            return None
+        root, condition = self._root_of_rows
         # With an intercept, only the combinations of rows that centring has not made zero.
         combinations = qr(np.sqrt(self.shares)[:, np.newaxis])[0][:, int(self.fit_intercept) :]
         directions = cho_solve((root, False), combinations, check_finite=False)
-        return Inverse(rows.T @ directions, condition)
+        return Inverse(self.combined_rows(directions).T, condition)
 
     def solve(self, penalties: Array) -> tuple[Array, Array]:
         """With a ridge penalty for each target: a row of coefficients for each, and intercepts."""
         coef, intercepts = np.empty((len(penalties), len(self.scale))), np.empty(len(penalties))
-        for penalty in np.unique(penalties).tolist():
+        for penalty in sorted(set(penalties.tolist())):
             targets = np.flatnonzero(penalties == penalty)
             coef[targets], intercepts[targets] = self.solve_targets(penalty, targets)
         return coef, intercepts
@@ -178,23 +247,28 @@ class Problem(WeightedTable):
     def _by_rows(self, penalty: float, targets: Array) -> tuple[Array, Array] | None:
         from scipy.linalg import cho_solve
 
-        rows, products = self.rows_and_products()
-        products[np.diag_indices_from(products)] += penalty
-        root, condition = cholesky(products)
+        root, condition = cholesky(self.row_products, penalty)
         if condition > WORST_CONDITION:
             return None
         y = self.centred_y[:, targets] * np.sqrt(self.shares)[:, np.newaxis]
-        coef = cho_solve((root, False), y, check_finite=False).T @ rows
+        coef = self.combined_rows(cho_solve((root, False), y, check_finite=False))
         return coef, self.intercepts(coef, targets)
 
     def solve_with(
         self, inverse: Inverse, penalty: float, targets: Array
     ) -> tuple[Array, Array, Array | None]:
         """Coefficients, intercepts, and the mean squared residuals if they came as a by-product."""
-        coef = self.covariances_with_y[targets] @ inverse.factor @ inverse.factor.T
+        whitened = self.covariances_with_y[targets] @ inverse.factor
+        coef = whitened @ inverse.factor.T
         intercepts = self.intercepts(coef, targets)
-        if inverse.condition < _GOOD_CONDITION and self.X.size * len(targets) > _CHEAP_WORK:
-            return coef, intercepts, None
+        work = self.X.size * len(targets)
+        is_close = penalty > 0 and inverse.condition < _FINE_CONDITION and work > _SLIGHT_WORK
+        if is_close or (inverse.condition < _GOOD_CONDITION and work > _CHEAP_WORK):
+            # The variance less what is explained has eleven digits too, unless little is left.
+            variances = self.y_variances[targets]
+            left = variances - np.square(whitened).sum(axis=1)
+            is_sound = (left * _GOOD_CONDITION > variances * max(inverse.condition, 100)).all()
+            return coef, intercepts, left if is_sound and penalty == 0 else None
         squares = np.empty(len(targets))
         for row, target in enumerate(targets):
             found = self._corrected(target, coef[row], intercepts[row], inverse, penalty)

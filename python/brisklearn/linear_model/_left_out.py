@@ -9,11 +9,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.design import row_blocks
+from brisklearn._numeric.rounding import EPSILON
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.types import Array
-from brisklearn.linear_model._factors import orthogonal_columns
+from brisklearn.linear_model._factors import cholesky
 from brisklearn.linear_model._least_squares import WORST_CONDITION, Problem
 from brisklearn.linear_model._row_kernel import RowKernel
 
@@ -21,6 +23,12 @@ from brisklearn.linear_model._row_kernel import RowKernel
 _SMALL_SIDE, _MANY_PENALTIES = 250, 30
 # The rows' products take a third of the memory of the columns', for a side of the same length.
 _MOST_ROWS_PER_COLUMN = 1.5
+# An eigendecomposition takes as long as so many inverses by Cholesky's method.
+_INVERSES_PER_SPECTRUM = 6
+# Up to this condition number, products of rows or of columns serve as well as the rows themselves.
+_MILD_CONDITION = WORST_CONDITION**0.5
+# The inverse of the rows' products gives the errors of rows whose weights are within this factor.
+_EVEN_WEIGHTS = 100
 
 
 def left_out_errors(problem: Problem, penalties: Array, groups: Array | None) -> Array:
@@ -35,9 +43,9 @@ def left_out_errors(problem: Problem, penalties: Array, groups: Array | None) ->
         f"The errors of {n_rows:,} rows at {len(penalties):,} alphas",
         "Try fewer alphas, or give cv.",
     )
-    errors = np.empty((*problem.y.shape, len(penalties)))
     suits_path = min(problem.X.shape) <= _SMALL_SIDE or len(penalties) >= _MANY_PENALTIES
     if is_sparse(problem.X) and not (suits_path and problem.affords_factor):
+        errors = np.empty((*problem.y.shape, len(penalties)))
         by_penalty = zip(penalties.tolist(), np.split(errors, len(penalties), axis=2), strict=True)
         if all(_write_at(penalty, problem, groups, out) for penalty, out in by_penalty):
             return errors
@@ -46,7 +54,44 @@ def left_out_errors(problem: Problem, penalties: Array, groups: Array | None) ->
                 "An alpha is too small to leave out single rows or groups of this sparse X "
                 "accurately. Use larger alphas, or give cv a number of folds."
             )
-    _Path(problem, *_principal_factor(problem), penalties).write(groups, errors)
+    if problem.is_wide and groups is None and (found := _by_rows(problem, penalties)) is not None:
+        return found
+    return _Path(problem, *_principal_factor(problem), penalties).errors(groups)
+
+
+def _by_rows(problem: Problem, penalties: Array) -> Array | None:
+    """A row's error is its dual variable over its diagonal entry in the inverse of the products.
+
+    None unless those are well conditioned, and the weights are even.
+    """
+    from scipy.linalg import eigh
+    from scipy.linalg.lapack import dtrtri
+
+    shares, products = problem.shares, problem.row_products
+    if shares.max() > _EVEN_WEIGHTS * shares.min():
+        return None
+    roots = np.sqrt(shares)[:, np.newaxis]
+    # The last column gives the intercept's part of the inverse.
+    given = np.hstack([problem.centred_y * roots, problem.fit_intercept * roots])
+    solved = []
+    if len(penalties) <= _INVERSES_PER_SPECTRUM:
+        for penalty in penalties.tolist():
+            root, condition = cholesky(products, penalty)
+            # The estimate is of a norm that may be several times as large.
+            if condition > 10 * _MILD_CONDITION:
+                return None
+            inverse = dtrtri(root.T, lower=True, overwrite_c=True)[0]
+            solved.append((inverse.T @ (inverse @ given), np.einsum("ij,ij->j", inverse, inverse)))
+    else:
+        variances, vectors = eigh(products, driver="evd")
+        if not (variances[0] + penalties.min()) * _MILD_CONDITION > variances[-1] + penalties.min():
+            return None
+        turned, squares = vectors.T @ given, vectors**2
+        for factors in 1 / np.add.outer(penalties, variances):
+            solved.append((vectors @ (turned * factors[:, np.newaxis]), squares @ factors))
+    duals, diagonals = (np.stack(each, axis=-1) for each in zip(*solved, strict=True))
+    divisors = roots * (diagonals - roots * duals[:, -1])
+    errors: Array = duals[:, :-1] / divisors[:, np.newaxis]
     return errors
 
 
@@ -54,12 +99,12 @@ def _write_at(penalty: float, problem: Problem, groups: Array | None, errors: Ar
     """The errors at one penalty, from a factorisation of its own; False if that is unsound."""
     n_rows, n_columns = problem.X.shape
     if not problem.variances.any():
-        _Path(problem, np.zeros((n_columns, 1)), np.zeros(1), None).write(groups, errors)
+        errors[:] = _Path(problem, np.zeros((n_columns, 1)), np.zeros(1), None).errors(groups)
         return True
     if n_rows > _MOST_ROWS_PER_COLUMN * n_columns:
         if (inverse := problem.by_cholesky(penalty)) is not None:
             factor = inverse.factor
-            _Path(problem, factor, np.zeros(factor.shape[1]), None).write(groups, errors)
+            errors[:] = _Path(problem, factor, np.zeros(factor.shape[1]), None).errors(groups)
         return inverse is not None
     kernel = RowKernel(problem, penalty)
     if kernel.is_sound:
@@ -101,7 +146,11 @@ class _Path:
         self._lost = lost.reshape(-1, factor.shape[1])
         self._directions = np.ascontiguousarray(factor.T)
 
-    def write(self, groups: Array | None, errors: Array) -> None:
+    def errors(self, groups: Array | None) -> Array:
+        shape = *self._problem.y.shape, self._given_back.shape[1]
+        if groups is None and not is_sparse(self._problem.X):
+            return self._of_dense_rows().reshape(shape)
+        errors = np.empty(shape)
         width = len(self._directions) + len(self._lost)
         # A pass over sparse rows begins by transposing the directions, which many rows must repay.
         fewest = len(self._directions) if is_sparse(self._problem.X) else 1
@@ -111,6 +160,20 @@ class _Path:
         else:
             for members in _groups_of_equal_size(groups, width, fewest):
                 errors[members] = self._of_groups(members)
+        return errors
+
+    def _of_dense_rows(self) -> Array:
+        """``_of_rows`` for all of them, in one native pass."""
+        problem = self._problem
+        frame = problem.centre, np.ones(len(problem.centre)), problem.shares
+        return _core.Design(problem.X, *frame, False, problem.threads).left_out_errors(
+            self._directions,
+            np.vstack([self._solution, self._lost]),
+            np.vstack([np.ones(len(self._directions)), self._given_back.T]),
+            problem.centred_y,
+            problem.fit_intercept,
+            self._least_slack,
+        )
 
     def _fitted(self, rows: Array | slice) -> tuple[Array, Array, Array]:
         """Whitened rows, the residuals of least squares, and what each penalty adds to them."""
@@ -153,6 +216,8 @@ class _Path:
 
 def _leverage_error(problem: Problem, factor: Array) -> float:
     """How far the whitened rows' covariance is from a projection, seen on a few random vectors."""
+    if not problem.is_wide and problem.inverse().condition < _MILD_CONDITION:
+        return EPSILON * _MILD_CONDITION
 
     def covariance_times(vectors: Array) -> Array:
         return problem.covariances_with(problem.along(vectors @ factor.T)) @ factor
@@ -166,10 +231,10 @@ def _principal_factor(problem: Problem) -> tuple[Array, Array]:
     from scipy.linalg import eigh
 
     if problem.is_wide:
-        rows, products = problem.rows_and_products()
-        variances, vectors = eigh(products, driver="evd")
-        if variances[0] * WORST_CONDITION**0.5 > variances[-1]:
+        variances, vectors = eigh(problem.row_products, driver="evd")
+        if variances[0] * _MILD_CONDITION > variances[-1]:
             # The null vector of the centring meets no row, and so gives a column of zeros.
-            return rows.T @ (vectors / variances), 1 / variances
-    factor = problem.inverse().factor
-    return orthogonal_columns(factor if factor.size else np.zeros((len(factor), 1)))
+            return problem.combined_rows(vectors / variances).T, 1 / variances
+    if problem.inverse().factor.size == 0:
+        return np.zeros((len(problem.scale), 1)), np.zeros(1)
+    return problem.principal_axes

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY
+from operator import getitem
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
+from brisklearn._input.frames import take_rows
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import as_array, as_floats
 from brisklearn._input.targets import apply_class_weight, check_weights
@@ -115,9 +117,12 @@ class LogisticRegressionCV(LogisticModel):
             "Try fewer values of C, on fewer folds.",
         )
 
+        # take_rows uses all cores.
+        take = take_rows if self.n_jobs in (None, -1) else getitem
+
         def rows_of(rows: Any, ratio: float, weakest: float) -> LogisticRows:
             own = None if weights is None else weights[rows]
-            part = matrix if isinstance(rows, slice) else matrix[rows]
+            part = matrix if isinstance(rows, slice) else take(matrix, rows)
             has_l2 = ratio < 1 and weakest < np.inf
             return LogisticRows(self, part, codes[rows], own, n_classes, ratio > 0, has_l2)
 
@@ -127,7 +132,7 @@ class LogisticRegressionCV(LogisticModel):
         with single_threaded_blas(), progress as bar:
             for fold, (train, test) in enumerate(splits):
                 judge = self._judge(
-                    matrix[test], codes[test], None if given is None else given[test]
+                    take(matrix, test), codes[test], None if given is None else given[test]
                 )
                 for line, ratio in enumerate(ratios):
                     for step, fit in rows_of(train, ratio, Cs.max()).path(ratio, Cs):

@@ -13,6 +13,7 @@ from brisklearn._runtime.types import Array, Data, Progress
 from brisklearn.linear_model._columns import with_columns
 from brisklearn.linear_model._fewer_columns import FewerColumns
 from brisklearn.linear_model._logistic_newton import Fit
+from brisklearn.linear_model._logistic_search import CLASS_TOTALS
 from brisklearn.linear_model._logistic_solver import LogisticProblem
 from brisklearn.linear_model._weighted_table import LARGEST_PENALTY
 
@@ -95,7 +96,7 @@ class LogisticRows:
 
     def _shared(self, name: str, make: Callable[[], Any]) -> Any:
         if name not in self._done:
-            is_own = self._given is None
+            is_own = self._given is None or name == CLASS_TOTALS
             self._done[name] = make() if is_own else prepared(self._given, (*self._key, name), make)
         return self._done[name]
 

@@ -42,8 +42,10 @@ _CHEAP_CELLS = 1_000_000
 # The loss of a large fit ends about so many times flatter than it began, for each class up to ten.
 _FLATTENING = 25
 
-# Gives the work of some name, which depends on neither the labels nor the penalty's strength.
+# Gives the work of some name, which does not depend on the penalty's strength.
 Shared = Callable[[str, Callable[[], Any]], Any]
+# The only such work that depends on the labels.
+CLASS_TOTALS = "class totals"
 
 
 def _levels(shares: Array) -> Array:
@@ -78,7 +80,7 @@ class LogisticSearch:
     ) -> None:
         self._X, self._codes, self._weights, self._threads = X, codes, weights, threads
         self._fit_intercept, self._shared = fit_intercept, shared
-        class_totals = np.bincount(codes, weights, n_classes)
+        class_totals = shared(CLASS_TOTALS, lambda: np.bincount(codes, weights, n_classes))
         n_scores = 1 if n_classes == 2 else n_classes
         self._total, self._shape = class_totals.sum(), (n_scores, X.shape[1] + 1)
         self._penalties = l1, l2 = penalties

@@ -66,7 +66,7 @@ class LogisticProblem(LogisticSearch):
         return fit._replace(intercept=fit.intercept - (len(coef) > 1) * fit.intercept.mean())
 
     def _typical_spreads(self, varies: Array) -> Array:
-        return typical_spreads(self._X, varies)
+        return typical_spreads(self._X, varies, self._threads)
 
     def _by_newton(self, fit: Fit, spreads: Array) -> Fit:
         def search(objective: Objective, start: Fit) -> Fit:

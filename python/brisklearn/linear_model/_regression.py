@@ -93,6 +93,10 @@ class LinearRegression(SignConstrained):
                 forget(self, *_STATISTICS, *_PRIVATE_STATISTICS, "_heavy_rows")
                 solve = problem.solve_positive if self.positive else problem.solve
                 coef, intercepts = solve(np.zeros(n_targets))
+            elif exact := problem.through_every_row():
+                coef, intercepts, factor = exact
+                self._keep_statistics(problem, factor, np.zeros(n_targets))
+                self._heavy_rows = None
             else:
                 inverse = problem.inverse()
                 coef, intercepts, squares = problem.solve_with(inverse, 0, np.arange(n_targets))
@@ -113,8 +117,12 @@ class LinearRegression(SignConstrained):
         self._centre, self._centre_leverage = problem.centre, problem.fit_intercept / n_rows
         self._total_weight = problem.total
         noise = np.sqrt(mean_squares * n_rows / (self._freedom or np.nan))
-        at_origin = self._leverage(np.zeros((1, len(factor))))
-        self.coef_stderr_ = problem.by_target(np.outer(noise, np.linalg.norm(self._factor, axis=0)))
+        lengths, at_origin = np.zeros(len(problem.centre)), 0.0
+        # With no row to spare there are no errors, and only the factor's singular values matter.
+        if self._freedom:
+            lengths = np.sqrt(np.einsum("ij,ij->j", self._factor, self._factor))
+            at_origin = self._centre_leverage + np.square(self._factor @ problem.centre).sum()
+        self.coef_stderr_ = problem.by_target(np.outer(noise, lengths))
         self.intercept_stderr_ = problem.by_target(noise * np.sqrt(at_origin))
         self.residual_std_ = problem.by_target(noise)
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._input.groups import group_codes
 from brisklearn._runtime.errors import ParameterError
 from brisklearn._runtime.fitted import forget
@@ -135,9 +136,9 @@ class RidgeCV(LinearRegressor):
                 scores, unit = self._leave_one_out(problem, alphas, groups)
             else:
                 scores, unit = self._cross_validate(problem, alphas, groups), 1.0
-            if np.isnan(scores).all(axis=0).any():
+            if np.isnan(best := np.fmax.reduce(scores)).any():
                 raise ValueError("Every alpha scored NaN. Use larger folds, or another scoring.")
-            chosen, best = alphas[np.nanargmax(scores, axis=0)], np.nanmax(scores, axis=0)
+            chosen = alphas[(scores == best).argmax(axis=0)]
             with np.errstate(over="ignore"):
                 best *= unit
             self._keep(problem, *problem.solve(problem.penalties(chosen)))
@@ -149,19 +150,22 @@ class RidgeCV(LinearRegressor):
         """A row of scores for each penalty, one for all targets or one for each; and their unit."""
         codes = group_codes(groups, len(problem.y))
         errors = left_out_errors(problem, problem.penalty(alphas), codes)
-        weights, unit = problem.shares * problem.total, 1.0
+        unit = 1.0
         if self.scoring is None:
-            results = np.square(errors, out=errors)
             # The weights' own size could make every score overflow or vanish.
-            scores: Array = -np.tensordot(problem.shares, results, 1).T
-            unit = problem.total / len(weights)
+            by_row = errors.reshape(len(errors), -1)
+            means, variances = _core.column_moments(by_row, problem.shares, problem.threads)
+            scores: Array = -(variances + means**2).reshape(errors.shape[1:]).T
+            results, unit = errors, problem.total / len(errors)
             if self.store_cv_results:
-                results *= weights[:, np.newaxis, np.newaxis]
+                np.square(results, out=results)
+                results *= (problem.shares * problem.total)[:, np.newaxis, np.newaxis]
             if not self.alpha_per_target:
                 scores = scores.mean(axis=1, keepdims=True)
         else:
             results = problem.y[:, :, np.newaxis] - errors
-            n_targets, given = problem.y.shape[1], weights if problem.is_weighted else None
+            n_targets = problem.y.shape[1]
+            given = problem.shares * problem.total if problem.is_weighted else None
             apart = self.alpha_per_target or n_targets == 1
             targets: list[Any] = list(range(n_targets)) if apart else [slice(None)]
             scores = np.array(

@@ -19,6 +19,7 @@ from brisklearn._runtime.types import Array, Rows
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.linear_model._descent import Descent
 from brisklearn.linear_model._fewer_columns import FewerColumns
+from brisklearn.linear_model._flat_groups import flat_groups
 from brisklearn.linear_model._least_squares import Problem
 from brisklearn.linear_model._row_kernel import RowKernel
 
@@ -41,6 +42,9 @@ _FAINT = 1e-8
 _BAND = 1e4
 # A standardised slope below this is what the iterations leave.
 _LEAST_SLOPE = 1e-9
+# Standardising repays two more searches if the largest columns are so many times the smallest. The
+# search for flat directions gives up after the second figure of steps.
+_UNEVEN, _MOST_PROBING_STEPS = 8, 200
 
 
 def problem_of(
@@ -103,7 +107,28 @@ class SparseProblem(Problem):
                     sizes.clip(min(large, (_MOST_UNSHRUNK * penalty) ** 0.5))
                 )
             return self._search(penalty, y, even, sizes, most)
-        return self._shortest(penalty, y, sizes, sizes / typical, most)
+        found = None if penalty or self.is_wide else self._standardised(y, sizes, most)
+        return found or self._shortest(penalty, y, sizes, sizes / typical, most)
+
+    def _standardised(self, y: Array, sizes: Array, most: int) -> tuple[Array, bool] | None:
+        """The shortest coef from columns of one size, where that is both quicker and possible."""
+        even, largest = inverse_or_zero(sizes), sizes.max()
+        if not _UNEVEN < largest * even.max() < _BAND:
+            return None
+
+        def products(vector: Array) -> Array:
+            return self.along(vector[np.newaxis])
+
+        def recover(vector: Array) -> Array | None:
+            steps = min(most, _MOST_PROBING_STEPS)
+            coef, has_converged = self._search(0, products(vector), even, sizes, steps)
+            return coef[0] if has_converged else None
+
+        flat = flat_groups(sizes, recover, lambda v: np.sqrt(self.shares @ products(v) ** 2).item())
+        if flat is None:
+            return None
+        coef, has_converged = self._search(0, y, even, sizes, most)
+        return np.array([row - flat.part_of(row) for row in coef]), has_converged
 
     def _shortest(
         self, penalty: float, y: Array, sizes: Array, ratios: Array, most: int

@@ -54,7 +54,7 @@ class LinearRegressor(RegressorMixin, LinearModel):
 
     def predict(self, X: Data) -> Array:
         """The fitted values, of shape (n_samples,) or (n_samples, n_targets)."""
-        return self._per_target(self._scores(self._read_queries(X)))
+        return self._per_target(self._scores(self._rows_to_score(X)))
 
     def _per_target(self, values: Array) -> Array:
         return values[:, 0] if np.ndim(self.coef_) == 1 else values

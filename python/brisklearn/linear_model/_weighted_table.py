@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.design import (
     dense_rows,
     design_of,
     inverse_or_zero,
     project,
     require_square,
-    row_products,
     triangular_factor,
 )
 from brisklearn._numeric.moments import centres_and_variances, refuse_tiny_columns
@@ -28,6 +28,8 @@ LARGEST_PENALTY = 1e270
 SMALLEST_PENALTY = 1e-260
 # Beyond this, a value in a row without weight might overflow, and infinity times 0 is NaN.
 _LARGEST_IDLE_VALUE = 1e20
+# In deviations.
+_MILD_OFFSET = 2
 
 
 class WeightedTable:
@@ -123,7 +125,7 @@ class WeightedTable:
 
     def penalties(self, alphas: Array) -> Array:
         """A ``penalty`` for each target, from one alpha for each or for all."""
-        return np.broadcast_to(self.penalty(alphas), self.y.shape[1])
+        return np.full(self.y.shape[1], self.penalty(alphas))
 
     def refuse_underflow(self, penalty: float) -> None:
         """A column too small to be squared is left out, which only a penalty can justify."""
@@ -161,14 +163,37 @@ class WeightedTable:
         found: Array = self.y_centre[targets] - coef @ self.centre
         return found
 
-    def rows_and_products(self) -> tuple[Array, Array]:
-        """Centring leaves a null vector, which no target meets; it gets a typical eigenvalue."""
-        rows = self.weighted_rows()[0]
-        products = row_products(rows, self.threads)
+    def _centred_rows(self, X: Rows, weights: Array) -> Any:
+        is_used = (self.variances > 0).astype(float)
+        return design_of(X, self.centre, is_used, weights, self.threads)
+
+    @cached_property
+    def row_products(self) -> Array:
+        """Those of ``weighted_rows`` with each other.
+
+        Centring leaves a null vector, which no target meets; it gets a typical eigenvalue.
+        """
+        require_square(len(self.y), "rows")
+        roots, is_used = np.sqrt(self.shares), self.variances > 0
+        # Centring the products instead of the rows costs a few bits where no offset is large.
+        if is_sparse(self.X) and (np.abs(self.centre) * self.scale).max() <= _MILD_OFFSET:
+            by_columns = self.X.T.tocsr(), np.zeros(len(roots)), roots, is_used.astype(float)
+            products: Array = design_of(*by_columns, self.threads).gram()
+            if self.fit_intercept:
+                pulls = products @ roots
+                shift = np.outer(pulls - roots * (pulls @ roots / 2), roots)
+                products -= shift
+                products -= shift.T
+        else:
+            products = self._centred_rows(dense_rows(self.X), self.shares).row_products()
         if self.fit_intercept:
-            roots = np.sqrt(self.shares)
-            products += np.outer(roots * (products.trace() / len(rows)), roots)
-        return rows, products
+            products += np.outer(roots * (products.trace() / len(roots)), roots)
+        return products
+
+    def combined_rows(self, factors: Array) -> Array:
+        """factors' times the X of ``weighted_rows``."""
+        combined: Array = self._centred_rows(self.X, np.sqrt(self.shares)).combine_rows(factors)
+        return combined
 
 
 def _tamed(values: Rows, weights: Array) -> Rows:

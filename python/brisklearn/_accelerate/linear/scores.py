@@ -9,15 +9,14 @@ from scipy import sparse
 from brisklearn import _core
 from brisklearn._accelerate.fallback import require
 from brisklearn._accelerate.linear.designs import parts_of, sparse_design
-from brisklearn._numeric.design import project
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
 
 _REALS = np.dtype(np.float64), np.dtype(np.float32)
 # Below this many products, NumPy's and SciPy's are done before ours are set up.
 _FEWEST_NATIVE_PRODUCTS = 500_000
-# For a single score or short rows, BLAS and a separate check for NaN are faster.
-_FEWEST_NATIVE_COLUMNS = 50
+# A dense product also spares the check for NaN, and so pays sooner.
+_FEWEST_DENSE_PRODUCTS = 50_000
 _NOT_FINITE = "X holds NaN or infinity"
 
 
@@ -30,17 +29,17 @@ def linear_scores(model: Any, X: Any) -> Array:
     is_sparse = not isinstance(rows, np.ndarray)
     values = rows.data if is_sparse else rows
     n_scores = coef.size // rows.shape[1]
-    is_large = n_scores > 1 and values.size * n_scores >= _FEWEST_NATIVE_PRODUCTS
+    n_products = values.size * n_scores
     is_double = rows.dtype in _REALS and np.result_type(rows.dtype, coef.dtype) == np.float64
-    is_native, is_wide = is_large and is_double, rows.shape[1] >= _FEWEST_NATIVE_COLUMNS
-    if is_native and is_wide and not is_sparse and rows.flags.c_contiguous:
-        # This product skips no zeros, so checking it saves a pass over X.
-        centre = np.zeros(rows.shape[1])
-        scores = project(rows, centre, coef.reshape(n_scores, -1), thread_count(None))
-        require(_is_finite(scores), _NOT_FINITE)
+    is_in_place = not is_sparse and rows.flags.c_contiguous and rows.flags.aligned
+    if is_double and is_in_place and n_products >= _FEWEST_DENSE_PRODUCTS:
+        by_score, threads = coef.reshape(n_scores, -1), thread_count(None)
+        scores = _core.linear_predictions(rows, by_score, np.zeros(1), False, threads)
+        require(scores is not None, _NOT_FINITE)
+        assert scores is not None
     else:
         require(_is_finite(values), _NOT_FINITE)
-        if is_native and is_sparse:
+        if is_double and is_sparse and n_scores > 1 and n_products >= _FEWEST_NATIVE_PRODUCTS:
             scores = sparse_design(parts_of(rows), rows.shape[1]).multiply(coef.T)
         else:
             scores = rows @ coef.T
