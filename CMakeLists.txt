@@ -30,6 +30,7 @@ add_library(algorithms STATIC
   cpp/runtime/job.cpp
   cpp/runtime/sparse.cpp
   cpp/simd/dispatch.cpp
+  cpp/simd/pair_dispatch.cpp
 )
 target_link_libraries(algorithms PUBLIC OpenMP::OpenMP_CXX Threads::Threads)
 # GCC turns a choice between two floats into vector code only if comparing them may not trap.
@@ -49,6 +50,7 @@ function(add_kernels level vector_bytes)
     cpp/simd/manifold_kernels.cpp
     cpp/simd/margins_kernels.cpp
     cpp/simd/mixture_kernels.cpp
+    cpp/simd/pair_kernels.cpp
     cpp/simd/sgd_kernels.cpp
     cpp/simd/shap_kernels.cpp
     cpp/simd/svm_kernels.cpp

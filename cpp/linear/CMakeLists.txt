@@ -1,4 +1,5 @@
 target_sources(algorithms PRIVATE
+  axes.cpp
   conjugate.cpp
   descent.cpp
   design.cpp
@@ -12,7 +13,9 @@ target_sources(algorithms PRIVATE
   logistic_fit.cpp
   logistic_sparse.cpp
   overlaps.cpp
+  positions.cpp
   projection.cpp
+  radial.cpp
   row_products.cpp
   row_sweeps.cpp
   sparse.cpp

@@ -1,123 +1,157 @@
-// The Gram matrix, in square blocks on and below the diagonal. A task is one block over one part of
-// the rows, so that both tall and wide data keep every thread busy.
+// The products of all pairs of a design's columns or rows. Only those on and below the diagonal are
+// computed.
+//
+// With few columns, each task takes a part of the rows and has sums of its own. With many, such
+// sums would outgrow the caches, so threads pack a slab together and then share out the result.
 #include <cmath>
 
-#include "linear/design.hpp"
-#include "runtime/tuning.hpp"
+#include "linear/packed_lines.hpp"
+#include "linear/pairs.hpp"
 
 namespace brisk::linear {
 namespace {
 
-constexpr Index kBlockSide = 1024;
-constexpr Index kBlockBytes = tuning::cache_percent(80);
-// Sums of more rows than this pass from the type of the products into float64.
-constexpr Index kRowsPerSum = 4096;
+using simd::kPairDepth;
+using simd::kPairTileLines;
 
-struct Range {
-  Index begin, count;
-};
-
-// Some rows and columns of Z in panels, each of which lies in one piece.
-template <class T>
-class Panels {
- public:
-  Panels(Range cols, Index depth)
-      : cols_(cols), depth_(depth), values_(round_up(cols.count, width) * depth, 0) {}
-
-  void fill(const Design& design, const Standardizer<T>& standardizer, Range rows) {
-    for (Index i = 0; i < rows.count; ++i) {
-      const T root = static_cast<T>(std::sqrt(design.weight(rows.begin + i)));
-      for (Index col = 0; col < cols_.count; col += width) {
-        standardizer.write(rows.begin + i, cols_.begin + col, std::min(width, cols_.count - col),
-                           root, &values_[col * depth_ + i * width]);
-      }
-    }
-  }
-
-  const T* at(Index col) const { return &values_[col * depth_]; }
-
-  const Index width = simd::dense_kernels<T>().panel_cols;
-
- private:
-  Range cols_;
-  Index depth_;
-  Buffer<T> values_;
-};
+// A layer of so many columns, and their sums, stay in the second-level cache. Orders sums.
+constexpr Index kMostColumnsInParts = 192;
+// Sums of more layers than this pass from the type of the products into float64.
+constexpr Index kMostLayers = 20;
+// A slab should stay in the shared cache, but be deep enough to repay a pass over the result. Both
+// order sums.
+constexpr Index kSlabBytes = 5'000'000, kFewestLayers = 3;
+// A task packs so many rows.
+constexpr Index kRowsToPack = 48;
 
 template <class T>
-void add_block(Job& job, const Design& design, const Standardizer<T>& standardizer, Range rows,
-               Range down, Range across, Matrix<double> out) {
-  const auto& kernels = simd::dense_kernels<T>();
-  const bool is_diagonal = down.begin == across.begin;
-  const Index row_bytes = (down.count + !is_diagonal * across.count) * sizeof(T);
-  const Index depth = std::min(std::clamp<Index>(kBlockBytes / row_bytes, 128, 256), rows.count);
-  Panels<T> left(down, depth), other(across, is_diagonal ? 0 : depth);
-  const Panels<T>& right = is_diagonal ? left : other;
-  const Index width = left.width, stride = simd::padded<T>(across.count);
-  Buffer<T> sums(down.count * stride);
-
-  for (Index done = 0, pending = 0; done < rows.count; done += depth) {
-    job.checkpoint();
-    const Range block{rows.begin + done, std::min(depth, rows.count - done)};
-    left.fill(design, standardizer, block);
-    if (!is_diagonal) other.fill(design, standardizer, block);
-    for (Index i = 0; i < down.count; i += width) {
-      // On the diagonal the narrow last panel serves as rows, where it wastes less.
-      const Index height = std::min(width, down.count - i);
-      const Index cols = is_diagonal ? i + height : across.count;
-      kernels.multiply(
-          {left.at(i), 1, width, right.at(0), width, width * depth, height, cols, block.count},
-          pending > 0, &sums[i * stride], stride);
-    }
-    pending += block.count;
-    if (pending < kRowsPerSum && done + depth < rows.count) continue;
-    for (Index i = 0; i < down.count; ++i) {
-      double* total = out.row(down.begin + i) + across.begin;
-      const Index cols = is_diagonal ? i + 1 : across.count;
-      for (Index j = 0; j < cols; ++j) total[j] += sums[i * stride + j];
-    }
-    pending = 0;
+void pack_columns(const Design& design, const Patches<T>& patches, Range rows, Index step,
+                  PackedLines<T>& lines) {
+  T roots[kPairDepth];
+  for (Index i = 0; design.weights && i < rows.count; ++i) {
+    roots[i] = static_cast<T>(std::sqrt(design.weights[rows.begin + i]));
   }
+  lines.pack_columns(patches(rows, {0, design.X.cols}), design.weights ? roots : nullptr, step);
 }
 
 template <class T>
-void gram_as(Job& job, const Design& design, Matrix<double> out) {
-  const Index cols = design.X.cols;
-  const Index side = cols <= kBlockSide ? cols : kBlockSide / 2;
-  std::vector<std::pair<Range, Range>> blocks;
-  for (Index i = 0; i < cols; i += side) {
-    for (Index j = 0; j <= i; j += side) {
-      blocks.push_back({{i, std::min(side, cols - i)}, {j, std::min(side, cols - j)}});
+void add_triangle(Matrix<T> sums, Range down, Range across, bool is_first, Matrix<double> out) {
+  for (Index i = 0; i < down.count; ++i) {
+    double* total = out.row(down.begin + i) + across.begin;
+    const T* row = sums.row(i);
+    const Index count = down.begin == across.begin ? i + 1 : across.count;
+    if (is_first) {
+      std::copy_n(row, count, total);
+    } else {
+      for (Index j = 0; j < count; ++j) total[j] += row[j];
     }
   }
-  const Parts parts(design.X.rows, 20 + cols * (1 + cols / 32.0), cols * cols);
-  std::vector<Buffer<double>> sums;
-  for (Index part = 1; part < parts.count; ++part) sums.emplace_back(cols * cols, 0);
-  job.for_ranges(cols, 64, cols,
-                 [&](Index begin, Index end, int) { std::fill(out.row(begin), out.row(end), 0); });
-  const Standardizer<T> standardizer(design);
-  job.for_each(parts.count * std::ssize(blocks), parts.cycles, [&](Index task, int) {
-    const Index part = task % parts.count;
-    const auto [down, across] = blocks[task / parts.count];
-    add_block(job, design, standardizer, {parts.begin(part), parts.end(part) - parts.begin(part)},
-              down, across, {part ? sums[part - 1].data() : out.data, cols, cols});
-  });
-  job.for_ranges(cols, 32, 2.0 * cols, [&](Index begin, Index end, int) {
-    for (Index i = begin; i < end; ++i) {
-      for (const Buffer<double>& sum : sums) {
-        for (Index j = 0; j <= i; ++j) out.row(i)[j] += sum[i * cols + j];
-      }
-    }
+}
+
+void mirror(Job& job, Matrix<double> out) {
+  job.for_ranges(out.rows, 32, out.rows, [&](Index begin, Index end, int) {
     for (Index j = 0; j < end; ++j) {
       for (Index i = std::max(begin, j + 1); i < end; ++i) out.row(j)[i] = out.row(i)[j];
     }
   });
 }
 
+template <class T>
+void sum_by_parts(Job& job, const Design& design, const Patches<T>& patches, Matrix<double> out) {
+  const Index cols = out.cols, side = round_up(cols, pair_sums<T>().lines);
+  const Parts parts(design.X.rows, 10 + cols * (1 + cols / 32.0), cols * cols / 4);
+  add_up(job, parts, out, [&](Index part, Matrix<double> total) {
+    const Range all{parts.begin(part), parts.end(part) - parts.begin(part)};
+    PackedLines<T> lines(cols, std::min(kPairDepth, all.count));
+    Buffer<T> sums(side * side);
+    for (Index layer = 0; layer * kPairDepth < all.count; ++layer) {
+      const Range rows = all.piece(layer, kPairDepth);
+      pack_columns(design, patches, rows, 0, lines);
+      simd::PairBlock<T> block{lines.at(0, 0),
+                               lines.at(0, 0),
+                               cols,
+                               cols,
+                               rows.count,
+                               lines.panel_stride(),
+                               true,
+                               layer % kMostLayers > 0,
+                               {},
+                               sums.data(),
+                               side};
+      fetch_meanwhile(block, patches.start_of(rows.end()),
+                      patches.start_of(std::min(rows.end() + kPairDepth, all.end())));
+      lines.kernels.add_products(block);
+      if ((layer + 1) % kMostLayers > 0 && rows.end() < all.end()) continue;
+      add_triangle<T>({sums.data(), side, side}, {0, cols}, {0, cols}, false, total);
+      job.checkpoint();
+    }
+    return 0.0;
+  });
+}
+
+// The squares on and below the diagonal, the dearest first. Their size changes no result, so it
+// may follow the number of threads.
+std::vector<std::pair<Range, Range>> squares_of(Index n_lines, Index side) {
+  const Range all{0, n_lines};
+  std::vector<std::pair<Range, Range>> squares;
+  for (Index i = 0; i * side < n_lines; ++i) {
+    for (Index j = 0; j <= i; ++j) squares.emplace_back(all.piece(i, side), all.piece(j, side));
+  }
+  std::ranges::stable_sort(squares, std::greater{}, [](const auto& square) {
+    const auto [down, across] = square;
+    return down.count * across.count / (down.begin == across.begin ? 2 : 1);
+  });
+  return squares;
+}
+
+// pack(steps, lines) lays out a slab.
+template <class T, class Pack>
+void sum_by_slabs(Job& job, Index depth, Pack pack, Matrix<double> out) {
+  const Index n_lines = out.cols, layer_bytes = n_lines * kPairDepth * sizeof(T);
+  const Index slab = kPairDepth * std::clamp(kSlabBytes / layer_bytes, kFewestLayers, kMostLayers);
+  Index side = 4 * kPairTileLines * 4 / sizeof(T);
+  while (side > kPairTileLines && n_lines * n_lines < 8 * job.threads() * side * side) side /= 2;
+  const auto squares = squares_of(n_lines, side);
+  PackedLines<T> lines(n_lines, std::min(slab, depth));
+  std::vector<Buffer<T>> scratch(job.threads());
+  for (Index number = 0; number * slab < depth; ++number) {
+    const Range steps = Range{0, depth}.piece(number, slab);
+    pack(steps, lines);
+    const double cycles = n_lines * n_lines * (1 + steps.count * sizeof(T) / 128.0);
+    job.for_each(std::ssize(squares), cycles, [&](Index task, int worker) {
+      const auto [down, across] = squares[task];
+      const Matrix<T> sums{scratch[worker].ensure(side * side), side, side};
+      sum_pairs(lines.kernels.add_products, lines, down, lines, across, steps.count, sums);
+      add_triangle(sums, down, across, number == 0, out);
+    });
+  }
+}
+
 }  // namespace
 
 void gram(Job& job, const Design& design, Matrix<double> out) {
-  design.with_precision([&]<class T>(T) { gram_as<T>(job, design, out); });
+  design.with_precision([&]<class T>(T) {
+    const Patches<T> patches(design.X, design.centre, design.scale);
+    if (out.cols <= kMostColumnsInParts) return sum_by_parts(job, design, patches, out);
+    const auto pack = [&](Range rows, PackedLines<T>& lines) {
+      job.for_ranges(rows.count, kRowsToPack, out.cols, [&](Index begin, Index end, int) {
+        pack_columns(design, patches, {rows.begin + begin, end - begin}, begin, lines);
+      });
+    };
+    sum_by_slabs<T>(job, design.X.rows, pack, out);
+  });
+  mirror(job, out);
+}
+
+void row_gram(Job& job, const Design& design, Matrix<double> out) {
+  design.with_precision([&]<class T>(T) {
+    const Patches<T> patches(design.X, design.centre, design.scale);
+    const auto pack = [&](Range cols, PackedLines<T>& lines) {
+      lines.pack_rows(job, patches, cols);
+    };
+    sum_by_slabs<T>(job, design.X.cols, pack, out);
+  });
+  mirror(job, out);
 }
 
 }  // namespace brisk::linear

@@ -16,6 +16,7 @@ from brisklearn._core.manifold import *
 from brisklearn._core.margins import *
 from brisklearn._core.mixture import *
 from brisklearn._core.network import *
+from brisklearn._core.pairs import *
 from brisklearn._core.runtime import *
 from brisklearn._core.sgd import *
 from brisklearn._core.shap import *
