@@ -11,6 +11,7 @@ from allocations import traced_memory
 from brisklearn._runtime.memory import memory_limit
 from brisklearn.exceptions import ConvergenceWarning
 from brisklearn.gaussian_process import GaussianProcessRegressor, kernels
+from brisklearn.gaussian_process._likelihood import Observations
 from brisklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
 from reference_data import reference_file
 
@@ -223,3 +224,31 @@ def test_one_alpha_in_an_array_counts_for_all_rows(alpha):
     np.testing.assert_array_equal(
         given.fit(X, Y).predict_interval(X), plain.fit(X, Y).predict_interval(X)
     )
+
+
+@pytest.mark.parametrize("nu", [1.5, 1.2])
+def test_the_information_is_that_of_finite_differences(nu):
+    random = np.random.default_rng(0)
+    X, targets = random.standard_normal((12, 2)), random.standard_normal((12, 2))
+    kernel = 2 * Matern([1, 3], nu=nu) * RBF(2.0) + ConstantKernel(0.3) + WhiteKernel(0.2)
+    root = Observations(X, targets, 0.0).survey(kernel, -np.inf).root
+    dual, steps = np.linalg.solve(kernel(X), targets), 1e-6 * np.eye(len(kernel.theta))
+    above, below = (
+        [kernel.clone_with_theta(kernel.theta + s)(X) for s in way] for way in (steps, -steps)
+    )
+    moves = np.subtract(above, below) / 2e-6 @ dual
+    expected = np.einsum("kit,ij,ljt->kl", moves, np.linalg.inv(kernel(X)), moves) / 2
+    np.testing.assert_allclose(root.T @ root, expected, rtol=1e-5)
+
+
+def test_newton_steps_reach_the_peak_that_lbfgs_does(monkeypatch):
+    random = np.random.default_rng(0)
+    X = random.standard_normal((150, 5))
+    y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] + 0.2 * random.standard_normal(150)
+    X = X * [1e-9, 1, 1e100, 1, 1] + [0, 1.7e9, 0, 0, 0]
+    with monkeypatch.context() as patched:
+        patched.setattr("scipy.optimize.minimize", None)
+        found = GaussianProcessRegressor().fit(X, y).log_marginal_likelihood_value_
+    monkeypatch.setattr("brisklearn.gaussian_process._likelihood._FEWEST_ROWS_TO_SCORE", 151)
+    plain = GaussianProcessRegressor().fit(X, y).log_marginal_likelihood_value_
+    assert found == pytest.approx(plain, abs=1e-3)

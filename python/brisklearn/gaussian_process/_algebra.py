@@ -7,9 +7,8 @@ the likelihood gains from each of its entries, so no matrix per hyperparameter i
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from numbers import Real
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -20,27 +19,11 @@ from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Kind, NonNegative, Positive, Values, check_parameters
 from brisklearn.base import BaseEstimator, clone
 from brisklearn.exceptions import UnsupportedParameterError
+from brisklearn.gaussian_process._covariance import Covariance, pairs_times
 
 Bounds = Literal["auto", "fixed"] | Positive | Values
 # The share of the target's variance that a search first takes for noise.
 _TYPICAL_NOISE = 0.1
-
-
-class Covariance(NamedTuple):
-    """The covariance matrix of a set of rows."""
-
-    pairs: Any  # in the order of scipy's pdist, or one number for all
-    diagonal: float
-    # From a function's derivatives by `pairs` and by `diagonal`, those by each log hyperparameter.
-    pull_back: Callable[[Array, float], list[float]]
-
-    def matrix(self, n_rows: int) -> Array:
-        from scipy.spatial.distance import squareform
-
-        pairs = self.pairs
-        full: Array = squareform(pairs) if np.ndim(pairs) else np.full((n_rows, n_rows), pairs)
-        np.fill_diagonal(full, self.diagonal)
-        return full
 
 
 class Kernel(BaseEstimator):
@@ -115,7 +98,8 @@ class Kernel(BaseEstimator):
             check_parameters(leaf)
 
     def _matrix_between(self, X: Array, Y: Array) -> Array:
-        return np.full((len(X), len(Y)), self._between(X, Y))
+        links = self._between(X, Y)
+        return np.asarray(links) if np.ndim(links) else np.full((len(X), len(Y)), links)
 
     def _flat_bounds(self) -> Array:
         """A row (low, high) for each entry of ``theta``; NaN where the data is to decide."""
@@ -233,7 +217,14 @@ class ConstantKernel(Leaf):
 
     def _within(self, X: Array) -> Covariance:
         value = float(self._values())
-        return Covariance(value, value, lambda pairs, diagonal: [value * (pairs.sum() + diagonal)])
+        return Covariance(
+            value,
+            value,
+            lambda pairs, diagonal: [value * (pairs.sum() + diagonal)],
+            lambda pairs, diagonal, vector: [
+                value * (pairs_times(pairs, vector) + diagonal * vector)
+            ],
+        )
 
     def _between(self, X: Array, Y: Array) -> float:
         return float(self._values())
@@ -265,13 +256,23 @@ class WhiteKernel(Leaf):
 
     def _within(self, X: Array) -> Covariance:
         value = float(self._values())
-        return Covariance(0.0, value, lambda pairs, diagonal: [value * diagonal])
+        return Covariance(
+            0.0,
+            value,
+            lambda pairs, diagonal: [value * diagonal],
+            lambda pairs, diagonal, vector: [value * diagonal * vector],
+        )
 
     def _between(self, X: Array, Y: Array) -> float:
         return 0.0
 
     def _typical(self, spread: Array, variance: float) -> list[float]:
         return [_TYPICAL_NOISE * variance]
+
+
+def _added(left: Any, right: Any) -> Any:
+    """Without a pass for the zero that noise adds."""
+    return left if np.ndim(right) == 0 and right == 0 else left + right
 
 
 class _Pair(Kernel):
@@ -302,14 +303,16 @@ class Sum(_Pair):
     def _within(self, X: Array) -> Covariance:
         left, right = self.k1._within(X), self.k2._within(X)
         pull_left, pull_right = left.pull_back, right.pull_back
+        push_left, push_right = left.push, right.push
         return Covariance(
-            left.pairs + right.pairs,
+            _added(left.pairs, right.pairs),
             left.diagonal + right.diagonal,
             lambda pairs, diagonal: pull_left(pairs, diagonal) + pull_right(pairs, diagonal),
+            lambda *weighted: push_left(*weighted) + push_right(*weighted),
         )
 
     def _between(self, X: Array, Y: Array) -> Any:
-        return self.k1._between(X, Y) + self.k2._between(X, Y)
+        return _added(self.k1._between(X, Y), self.k2._between(X, Y))
 
     def _typical(self, spread: Array, variance: float) -> list[float]:
         return self.k1._typical(spread, variance) + self.k2._typical(spread, variance)
@@ -334,7 +337,11 @@ class Product(_Pair):
             first = left.pull_back(pairs * right.pairs, diagonal * right.diagonal)
             return first + right.pull_back(pairs * left.pairs, diagonal * left.diagonal)
 
-        return Covariance(left.pairs * right.pairs, left.diagonal * right.diagonal, pull_back)
+        def push(pairs: Any, diagonal: float, vector: Array) -> list[Array]:
+            first = left.push(pairs * right.pairs, diagonal * right.diagonal, vector)
+            return first + right.push(pairs * left.pairs, diagonal * left.diagonal, vector)
+
+        return Covariance(left.pairs * right.pairs, left.diagonal * right.diagonal, pull_back, push)
 
     def _between(self, X: Array, Y: Array) -> Any:
         return self.k1._between(X, Y) * self.k2._between(X, Y)

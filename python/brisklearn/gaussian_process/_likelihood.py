@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._numeric.moments import column_moments
 from brisklearn._numeric.rounding import precisions
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array
 from brisklearn.exceptions import ConvergenceWarning
-from brisklearn.gaussian_process._algebra import Covariance, Kernel, WhiteKernel
+from brisklearn.gaussian_process._algebra import Kernel, WhiteKernel
+from brisklearn.gaussian_process._covariance import Covariance
+from brisklearn.gaussian_process._scoring import Survey, near_peak
 
 # "auto" bounds, and the range of restarts within them, as factors of a typical value.
 _AUTO_BOUNDS = np.log([1e-8, 1e5])
@@ -22,6 +25,10 @@ _PLATEAU = math.log(1e3)
 # scale, the search would call a fine pattern noise; from far too short a one it cannot move.
 _TRIAL_SCALES = (1, 0.2, 0.04, 0.008)
 _MOST_ITERATIONS = 1000
+# A step costs a factorisation, beside which a long memory is cheap.
+_STEPS_REMEMBERED = 30
+# With fewer rows a search takes little time; with fewer hyperparameters, few steps.
+_FEWEST_ROWS_TO_SCORE, _FEWEST_TO_SCORE_PER_TARGET = 150, 6
 # A deviation above this many times a column's occupied extent comes from far rows or groups.
 _MOST_INFLATION = 2
 
@@ -40,7 +47,7 @@ class Observations(NamedTuple):
     def spreads(self) -> list[Array]:
         """The columns' deviations; and if wide empty stretches inflate those, the ones without."""
         deviation = column_moments(self.X).deviation
-        extents = np.array(list(map(_occupied_extent, self.X.T, precisions(self.X))))
+        extents = _occupied_extents(self.X)
         is_inflated = deviation > _MOST_INFLATION * extents
         if not is_inflated.any():
             return [deviation]
@@ -64,13 +71,14 @@ class Observations(NamedTuple):
 
     def solve(self, covariance: Covariance) -> tuple[Array, Array, float]:
         """The lower Cholesky factor of K, K⁻¹y and the log-likelihood; or ``LinAlgError``."""
-        from scipy.linalg import cho_solve, cholesky
+        from scipy.linalg.lapack import dpotrf, dpotrs
 
-        matrix = covariance.matrix(len(self.X))
-        matrix[np.diag_indices_from(matrix)] += self.noise
-        # The transpose is the same matrix in Fortran's order, which LAPACK factors in place.
-        factor = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-        dual = cho_solve((factor, True), self.targets, check_finite=False)
+        diagonal = covariance.diagonal + self.noise
+        matrix = covariance._replace(diagonal=diagonal).triangle(len(self.X))
+        factor, has_failed = dpotrf(matrix, lower=True, clean=False, overwrite_a=True)
+        if has_failed:
+            raise np.linalg.LinAlgError("The covariance is not positive definite.")
+        dual = dpotrs(factor, self.targets, lower=True)[0]
         volume = np.log(math.sqrt(2 * math.pi) * factor.diagonal()).sum()
         return factor, dual, -0.5 * (dual * self.targets).sum() - dual.shape[1] * volume
 
@@ -81,28 +89,38 @@ class Observations(NamedTuple):
             return -math.inf
 
     def log_likelihood_and_gradient(self, kernel: Kernel) -> tuple[float, Array]:
-        from scipy.linalg import blas, lapack
-        from scipy.spatial.distance import squareform
+        return self.survey(kernel)[:2]
 
-        covariance = kernel._within(self.X)
+    def survey(self, kernel: Kernel, to_beat: float | None = None) -> Survey:
+        """With ``to_beat``: also the information, but only the value if that is no better."""
+        from scipy.linalg import blas, lapack
+
+        covariance, free, root = kernel._within(self.X), kernel._free(), np.empty((0, 0))
         try:
             factor, dual, value = self.solve(covariance)
         except np.linalg.LinAlgError:
-            return -math.inf, np.zeros_like(kernel.theta)
+            return Survey(-math.inf, np.zeros(free.sum()), root)
+        if to_beat is not None:
+            if not value > to_beat:
+                return Survey(value, np.zeros(free.sum()), root)
+            moves = (np.array(covariance.push(1.0, 1.0, vector))[free] for vector in dual.T)
+            root = np.vstack([blas.dtrsm(0.5**0.5, factor, move.T, lower=True) for move in moves])
         # The derivative by K is half of (K⁻¹y)(K⁻¹y)ᵀ − K⁻¹, and each pair stands in K twice.
         inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
         gains = blas.dsyrk(1.0, dual, -dual.shape[1], inverse, lower=True, overwrite_c=True)
-        by_pair, by_diagonal = squareform(gains.T, checks=False), 0.5 * gains.trace()
+        by_pair, by_diagonal = _core.fold_pairs(gains.T), 0.5 * gains.trace()
         del factor, inverse, gains
-        return value, np.array(covariance.pull_back(by_pair, by_diagonal))[kernel._free()]
+        return Survey(value, np.array(covariance.pull_back(by_pair, by_diagonal))[free], root)
 
 
-def _occupied_extent(column: Array, precision: float) -> float:
-    """How wide the column would be if all gaps between its values were of the usual size."""
-    rising = np.sort(column)
-    gaps = np.diff(rising)
-    gaps = gaps[gaps > 16 * precision * np.abs(rising[1:])]
-    return float(len(gaps) * np.median(gaps)) if len(gaps) else math.inf
+def _occupied_extents(X: Array) -> Array:
+    """How wide each column would be if all gaps between its values were of the usual size."""
+    rising = np.sort(X, axis=0)
+    gaps = np.diff(rising, axis=0, append=rising[-1:])
+    is_real = gaps > 16 * precisions(X) * np.abs(np.roll(rising, -1, axis=0))
+    gaps, counts = np.sort(np.where(is_real, gaps, np.inf), axis=0), is_real.sum(axis=0)
+    middle = np.take_along_axis(gaps, np.array([(counts - 1) // 2, counts // 2]), axis=0)
+    return np.asarray(np.maximum(counts, 1) * middle.mean(axis=0))
 
 
 def best_kernel(
@@ -161,6 +179,14 @@ def _climb(
     """The likelihood at the peak above ``start``, its theta, and whether the search ended there."""
     from scipy.optimize import minimize
 
+    def survey(theta: Array, to_beat: float) -> Survey:
+        return data.survey(kernel.clone_with_theta(theta), to_beat)
+
+    n_rows, n_targets = data.targets.shape
+    if n_rows >= _FEWEST_ROWS_TO_SCORE and len(start) >= _FEWEST_TO_SCORE_PER_TARGET * n_targets:
+        value, start, is_peak = near_peak(survey, start, bounds)
+        if is_peak:
+            return value, start, True
     first = data.log_likelihood_and_gradient(kernel.clone_with_theta(start))
     if not math.isfinite(first[0]):
         return -math.inf, start, True
@@ -184,6 +210,6 @@ def _climb(
         jac=True,
         method="L-BFGS-B",
         bounds=(bounds - start[:, np.newaxis]) / unit,
-        options={"maxiter": _MOST_ITERATIONS, "gtol": 1e-5 * unit},
+        options={"maxiter": _MOST_ITERATIONS, "gtol": 1e-5 * unit, "maxcor": _STEPS_REMEMBERED},
     )
     return -found.fun, start + unit * found.x, found.status != 1

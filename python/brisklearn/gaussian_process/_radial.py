@@ -5,11 +5,14 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._runtime.errors import ParameterError
+from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.types import Array
 from brisklearn._runtime.valid import Range, Values
 from brisklearn.exceptions import UnsupportedParameterError
-from brisklearn.gaussian_process._algebra import Bounds, Covariance, Leaf
+from brisklearn.gaussian_process._algebra import Bounds, Leaf
+from brisklearn.gaussian_process._covariance import Covariance, pairs_times
 
 # Every kernel is 0 this far out. Capping there keeps 0 × infinity from arising.
 _FARTHEST = 1e6
@@ -17,6 +20,9 @@ _FARTHEST = 1e6
 _CLOSEST = 1e-8
 # Beyond this, the Bessel function overflows at distances that matter.
 _LARGEST_NU = 30
+_CLOSED_FORMS = (0.5, 1.5, 2.5, math.inf)
+# The median of so many rows is not moved by a few far ones.
+_ROWS_FOR_CENTRE = 15
 
 
 def _check_scales(name: str, given: Any) -> None:
@@ -59,13 +65,8 @@ class RBF(Leaf):
     _name = "length_scale"
     _is_variance = False
 
-    def _profile(self, distance: Array) -> Array:
-        """The covariance at each distance."""
-        return _decay(0.5 * distance * distance)
-
-    def _stretch(self, distance: Array, profile: Array) -> Any:
-        """The derivative of the profile by the logarithm of a common length scale."""
-        return distance * distance * profile
+    def _smoothness(self) -> float:
+        return math.inf
 
     def _scales_for(self, n_columns: int) -> Array:
         scales = self._values()
@@ -75,34 +76,49 @@ class RBF(Leaf):
             )
         return scales
 
-    def _scaled(self, X: Array, reference: Array) -> Array:
+    def _units(self, reference: Array) -> tuple[Array, Array]:
+        """What to subtract from each column, and then to multiply it by."""
         # Subtracting first keeps the digits of columns with a large offset.
-        scaled: Array = (X - np.median(reference, axis=0)) / self._scales_for(X.shape[1])
-        return scaled
+        sample = reference[:: 1 + len(reference) // _ROWS_FOR_CENTRE]
+        centre = np.sort(sample, axis=0)[len(sample) // 2]
+        return centre, np.ones(len(centre)) / self._scales_for(len(centre))
 
     def _within(self, X: Array) -> Covariance:
-        from scipy.spatial.distance import pdist, squareform
+        (centre, scale), nu = self._units(X), self._smoothness()
+        # A column gets, of each pair's gain, its share of the squared distance.
+        by_column = self._values().size > 1
+        if nu in _CLOSED_FORMS:
+            profile, slopes = _core.radial_within(
+                nu, X, centre, scale, by_column, thread_count(None)
+            )
+        else:
+            from scipy.spatial.distance import pdist
 
-        points = self._scaled(X, X)
-        distance = pdist(points).clip(max=_FARTHEST)
-        profile = self._profile(distance)
+            distance = pdist((X - centre) * scale).clip(max=_FARTHEST)
+            profile, slopes = _bessel_profile(distance, nu), None
+
+        def times_slopes(pairs: Any) -> Any:
+            return pairs * (_bessel_slopes(distance, nu, by_column) if slopes is None else slopes)
+
+        def push(pairs: Any, diagonal: float, vector: Array) -> list[Array]:
+            if by_column:
+                return list(_squared_gaps_times((X - centre) * scale, times_slopes(pairs), vector))
+            return [pairs_times(times_slopes(pairs), vector)]
 
         def pull_back(pairs: Array, diagonal: float) -> list[float]:
-            gains = self._stretch(distance, profile) * pairs
-            if self._values().size == 1:
-                return [gains.sum()]
-            # A column gets, of each pair's gain, its share of the squared distance.
-            gains /= np.where(distance > _CLOSEST, distance * distance, np.inf)
-            links = squareform(gains)
-            pulls = links.sum(axis=1, keepdims=True) * points - links @ points
-            return list((points * pulls).sum(axis=0))
+            gains = times_slopes(pairs)
+            return list(_squared_gaps((X - centre) * scale, gains)) if by_column else [gains.sum()]
 
-        return Covariance(profile, 1.0, pull_back)
+        return Covariance(profile, 1.0, pull_back, push)
 
     def _between(self, X: Array, Y: Array) -> Array:
+        (centre, scale), nu = self._units(Y), self._smoothness()
+        if nu in _CLOSED_FORMS:
+            return _core.radial_between(nu, X, Y, centre, scale, thread_count(None))
         from scipy.spatial.distance import cdist
 
-        return self._profile(cdist(self._scaled(X, Y), self._scaled(Y, Y)).clip(max=_FARTHEST))
+        distance = cdist((X - centre) * scale, (Y - centre) * scale)
+        return _bessel_profile(distance.clip(max=_FARTHEST), nu)
 
     def _typical(self, spread: Array, variance: float) -> list[float]:
         if self._scales_for(len(spread)).size == 1:
@@ -127,29 +143,44 @@ class Matern(RBF):
 
     nu: Annotated[float, Range(0, ends="(]"), _check_smoothness] = 1.5
 
-    def _profile(self, distance: Array) -> Any:
-        if (nu := float(self.nu)) == math.inf:
-            return super()._profile(distance)
-        z = math.sqrt(2 * nu) * distance
-        if nu == 0.5:
-            return _decay(z)
-        if nu == 1.5:
-            return (1 + z) * _decay(z)
-        if nu == 2.5:
-            return (1 + z * (1 + z / 3)) * _decay(z)
-        return _bessel_term(z, nu, nu, at_zero=1.0)
+    def _smoothness(self) -> float:
+        return float(self.nu)
 
-    def _stretch(self, distance: Array, profile: Array) -> Any:
-        if self.nu == math.inf:
-            return super()._stretch(distance, profile)
-        z = math.sqrt(2 * self.nu) * distance
-        if self.nu == 0.5:
-            return z * profile
-        if self.nu == 1.5:
-            return z * z * profile / (1 + z)
-        if self.nu == 2.5:
-            return z * z * (1 + z) * profile / (3 + z * (3 + z))
-        return z * _bessel_term(z, self.nu, self.nu - 1, at_zero=0.0)
+
+def _squared_gaps(points: Array, weights: Array) -> Array:
+    """For each column, the weighted sum of the squared differences of all pairs of points."""
+    from scipy.linalg.blas import dtrmm
+
+    links = _core.unfold_pairs(weights, len(points))
+    # NumPy has a BLAS of its own, whose threads would compete with those of SciPy's.
+    pulls = points * (links.sum(axis=0) + links.sum(axis=1))[:, np.newaxis]
+    pulls -= dtrmm(2.0, links.T, points.T, side=1, lower=1).T
+    return np.asarray(np.einsum("ij,ij->j", points, pulls))
+
+
+def _squared_gaps_times(points: Array, weights: Array, vector: Array) -> Array:
+    """For each column, the vector times the matrix of those weighted squared differences."""
+    from scipy.linalg.blas import dsymm
+
+    moved = points * vector[:, np.newaxis]
+    powers = np.column_stack([vector, moved, moved * points])
+    links = _core.unfold_pairs(weights, len(points))
+    sums = dsymm(1.0, links.T, powers.T, side=1, lower=1)
+    first, second = np.split(sums[1:], 2)
+    return np.asarray((points.T * sums[0] - 2 * first) * points.T + second)
+
+
+def _bessel_profile(distance: Array, nu: float) -> Array:
+    return _bessel_term(math.sqrt(2 * nu) * distance, nu, nu, at_zero=1.0)
+
+
+def _bessel_slopes(distance: Array, nu: float, per_square: bool) -> Array:
+    """The derivative by the logarithm of a common length scale, or that over distance²."""
+    z = math.sqrt(2 * nu) * distance
+    slopes: Array = z * _bessel_term(z, nu, nu - 1, at_zero=0.0)
+    if per_square:
+        slopes /= np.where(distance > _CLOSEST, distance * distance, np.inf)
+    return slopes
 
 
 def _decay(z: Array) -> Array:

@@ -62,7 +62,8 @@ class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
         A known noise variance. Like the kernel's variances, it is in units of the variance of
         ``y`` if ``normalize_y`` is set.
     optimizer
-        How the hyperparameters are fitted. None keeps the kernel as given.
+        How the hyperparameters are fitted. None keeps the kernel as given. With many of them,
+        Newton steps come before L-BFGS-B.
     n_restarts_optimizer
         Further searches, from random hyperparameters.
     normalize_y
