@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._numeric.design import inverse_or_zero, require_square, row_products
-from brisklearn._numeric.lanczos import block_lanczos, completed
+from brisklearn._numeric.design import inverse_or_zero, require_square
+from brisklearn._numeric.lanczos import block_lanczos, completed, few_eigenpairs
 from brisklearn._numeric.moments import centres_and_variances
 from brisklearn._numeric.rounding import EPSILON, column_rounding, without_rounding
 from brisklearn._numeric.spectrum import (
@@ -73,7 +73,9 @@ class Centred(NamedTuple):
         """Of the columns or of the rows, whichever are fewer."""
         if self.X.shape[1] > len(self.X):
             return self._by_rows(wanted)
-        spectrum = spectrum_of_covariance(self.covariance(), wanted, self.is_single)
+        covariance = self.covariance()
+        spectrum = few_eigenpairs(covariance, wanted, self.threads, self.is_single)
+        spectrum = spectrum or spectrum_of_covariance(covariance, wanted, self.is_single)
         # float32 blurs a variance that is the small remainder of columns that nearly cancel.
         most = spectrum.variances + 100 * EPSILON * spectrum.variances[0]
         if self.is_single and (most < FLOAT32_SHARE * spectrum.along_axes(self.variances)).any():
@@ -82,13 +84,16 @@ class Centred(NamedTuple):
         return self.by_svd(wanted) if is_blurred else spectrum
 
     def _by_rows(self, wanted: float) -> Spectrum:
-        centred, (n_rows, n_columns) = self.X - self.mean, self.X.shape
-        of_rows = leading_eigenpairs(row_products(centred, self.threads), wanted)
+        n_rows, n_columns = self.X.shape
+        require_square(n_rows, "rows")
+        design = self._replace(is_single=False)._design(np.ones(n_columns))
+        products = _core.row_gram(design)
+        of_rows = few_eigenpairs(products, wanted, self.threads)
+        of_rows = of_rows or leading_eigenpairs(products, wanted)
         # Centred rows sum to zero, so the last of all directions has no variance.
         squares = of_rows.variances[: n_rows - 1]
         if squares[-1] <= TRUSTED_SHARE * squares[0]:
             return self.by_svd(wanted)
-        design = self._replace(X=centred, mean=np.zeros(n_columns))._design(np.ones(n_columns))
         axes = design.combine_rows(of_rows.axes[: len(squares)].T / np.sqrt(squares))
         return completed(Spectrum(squares / (n_rows - 1), axes), len(of_rows.variances))
 

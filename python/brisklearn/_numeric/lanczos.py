@@ -20,6 +20,17 @@ _LEAST_EVENNESS = 1e-8
 _MOST_ROUNDS = 5
 # For a wider block, BLAS repays the copies that it makes.
 _WIDEST_NATIVE_BLOCK = 8
+# A narrow block converges with the fewest vectors, and the basis holds so many beside those wanted.
+_NARROW_WIDTH, _SPARE_BLOCKS = 4, 24
+# Iteration seldom converges in fewer, and one more for each eigenvalue.
+_FEWEST_STEPS = 12
+# Narrow blocks trust eigenvalues down to this share of the largest. Those that differ by less than
+# the second are taken for copies.
+_SURE_SHARE, _TWIN_SHARE = 1e-6, 1e-8
+# Residuals, as shares of their eigenvalues, as small as LAPACK leaves in each precision.
+_TOLERANCE_IN_SINGLE, _TOLERANCE_IN_DOUBLE = 1e-7, 1e-13
+# LAPACK takes as long as one step on a matrix for every so many of its rows.
+_ROWS_PER_STEP = 7
 
 
 def block_lanczos(
@@ -63,6 +74,61 @@ def block_lanczos(
             reduced[:n_kept, :n_kept] = np.diag(values)
             size, coupled = n_kept, 0
     return Spectrum(values[:count], turn[:count] @ basis[:size]), has_converged
+
+
+def count_without_gaps(variances: Array, width: int) -> int:
+    """How many come before the first place at which a block this wide may have missed a copy."""
+    ends = 1 + np.flatnonzero(variances[1:] < (1 - _TWIN_SHARE) * variances[:-1])
+    return int(ends[np.diff(ends, prepend=0) >= width].min(initial=len(variances)))
+
+
+def by_narrow_blocks(
+    multiply: Callable[[Array], Array],
+    is_used: Array,
+    count: int,
+    tolerance: float,
+    most_steps: int,
+    threads: int,
+) -> Spectrum | None:
+    """None if so many steps are unlikely to do, or have not given a sure result.
+
+    The matrix is zero outside the rows and columns that ``is_used`` marks.
+    """
+    capacity = 2 * count + _SPARE_BLOCKS * _NARROW_WIDTH
+    if 2 * capacity > is_used.sum() or most_steps < _FEWEST_STEPS + count:
+        return None
+    found, has_converged = block_lanczos(
+        multiply,
+        np.random.default_rng(0).standard_normal((_NARROW_WIDTH, len(is_used))) * is_used,
+        count,
+        lambda values: np.where(values[-1] > _SURE_SHARE * values[0], tolerance * values, np.inf),
+        most_steps,
+        capacity,
+        threads,
+    )
+    is_sure = has_converged and found.variances[-1] > _SURE_SHARE * found.variances[0]
+    return (
+        found if is_sure and count_without_gaps(found.variances, _NARROW_WIDTH) == count else None
+    )
+
+
+def few_eigenpairs(
+    products: Array, wanted: float, threads: int, is_single: bool = False
+) -> Spectrum | None:
+    """Those of ``leading_eigenpairs``; None where that is quicker, or this is not sure."""
+    steps = len(products) // _ROWS_PER_STEP
+    if wanted < 1 or steps < 2 * _SPARE_BLOCKS:
+        return None
+    unit = products.trace()
+    found = by_narrow_blocks(
+        lambda block: _core.times_transpose(block, products, threads) / unit,
+        products.diagonal() > 0,
+        int(wanted),
+        _TOLERANCE_IN_SINGLE if is_single else _TOLERANCE_IN_DOUBLE,
+        steps,
+        threads,
+    )
+    return found and found._replace(variances=found.variances * unit)
 
 
 def _perpendicular(block: Array, basis: Array, threads: int = 1) -> Array:

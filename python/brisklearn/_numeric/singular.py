@@ -9,19 +9,19 @@ from brisklearn import _core
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.sparse import with_values
 from brisklearn._numeric.design import require_square
-from brisklearn._numeric.lanczos import block_lanczos
-from brisklearn._numeric.sparse_centred import SparseCentred, count_without_gaps, direct_cycles
+from brisklearn._numeric.lanczos import by_narrow_blocks, few_eigenpairs
+from brisklearn._numeric.sparse_centred import SparseCentred, direct_cycles
 from brisklearn._numeric.spectrum import Spectrum, leading_eigenpairs, spectrum_by_svd
 from brisklearn._numeric.subspace import LEAST_SHARE, TallForm, by_careful_subspace, by_subspace
 from brisklearn._runtime.types import Array, Rows
 
 # Up to this power of two, either way, float32 holds the sums of the values' squares.
 _WIDEST_EXPONENT = 30
-# A narrow block converges with the fewest vectors, and the basis holds so many beside those wanted.
-_LANCZOS_WIDTH, _SPARE_BLOCKS, _TOLERANCE = 4, 20, 1e-11
+# Iteration ends at this residual, as a share of the eigenvalue. On noise that takes so many steps.
+_TOLERANCE, _USUAL_STEPS = 1e-11, 100
 # In the time of a cell's product with one vector among many: a pass that waits for memory, by the
-# cell, and eigenvectors, by the cube of the side.
-_PASS_COST, _EIGH_COST = 16, 4
+# cell; eigenvectors, by the cube of the side; and a step of iteration on G, by its square.
+_PASS_COST, _EIGH_COST, _STEP_COST = 16, 4, 14
 # A dense SVD takes as long as careful iteration on a block that is this many times narrower.
 _SVD_WIDTHS = 6
 
@@ -44,33 +44,27 @@ def exactly(table: TallForm, count: int) -> Spectrum:
     return _by_lanczos(table, count) or _by_gram(table, count) or _by_svd(table, count)
 
 
-def _gram_passes(table: TallForm) -> float:
+def _gram_passes(table: TallForm, count: int) -> float:
     """How many passes over a dense table, for a few vectors, take as long as ``_by_gram``."""
-    return float(table.side + _EIGH_COST * table.side**3 / table.X.size) / _PASS_COST
+    direct = _EIGH_COST * table.side
+    solving = min(direct, _STEP_COST * (_USUAL_STEPS + 2 * count))
+    return float(table.side + solving * table.side**2 / table.X.size) / _PASS_COST
 
 
 def _by_lanczos(table: TallForm, count: int) -> Spectrum | None:
     """None where products would be quicker, or the result is not sure."""
-    capacity = 2 * count + _SPARE_BLOCKS * _LANCZOS_WIDTH
-    steps = int(_gram_passes(table) / 2)
-    if 2 * capacity > table.side or steps * _LANCZOS_WIDTH < 2 * capacity:
-        return None
-    found, has_converged = block_lanczos(
-        lambda block: np.ascontiguousarray(table.gram_times(block.T, 0, is_rough=False).T),
-        np.random.default_rng(0).standard_normal((_LANCZOS_WIDTH, table.side)),
-        count,
-        lambda squares: _TOLERANCE * np.maximum(squares, LEAST_SHARE * squares[0]),
-        steps,
-        capacity,
-        table.threads,
-    )
-    is_whole = count_without_gaps(found.variances, _LANCZOS_WIDTH) == count
-    return _with_axes(table, found) if has_converged and is_whole else None
+    steps, everywhere = int(_gram_passes(table, count)), np.ones(table.side, bool)
+    if steps < _USUAL_STEPS + count:
+        steps //= 4  # Worth a try, since values that stand out from the noise are found at once.
+    found = by_narrow_blocks(table.times_gram, everywhere, count, _TOLERANCE, steps, table.threads)
+    return found and _with_axes(table, found)
 
 
 def _by_gram(table: TallForm, count: int) -> Spectrum | None:
     require_square(table.side, "rows" if table.is_wide else "columns")
-    return _with_axes(table, leading_eigenpairs(table.gram(), count))
+    gram = table.gram()
+    found = few_eigenpairs(gram, count, table.threads) or leading_eigenpairs(gram, count)
+    return _with_axes(table, found)
 
 
 def _with_axes(table: TallForm, of_gram: Spectrum) -> Spectrum | None:
@@ -91,8 +85,7 @@ def roughly(table: TallForm, count: int, width: int, n_steps: int, seed: int) ->
     """By iteration on ``width`` vectors, unless the exact result is as cheap."""
 
     def start() -> Array:
-        draws = np.random.default_rng(seed).random((table.side, width), np.float32)
-        draws -= 0.5
+        draws = _core.uniform_block(table.side, width, seed, table.threads)
         return draws if table.suits_single(width) else draws.astype(np.float64)
 
     if 2 * width > table.side:
@@ -102,7 +95,7 @@ def roughly(table: TallForm, count: int, width: int, n_steps: int, seed: int) ->
         if direct_cycles(X) < cycles:
             return exactly(table, count)
         return by_subspace(table, count, start(), n_steps, True) or exactly(table, count)
-    if _gram_passes(table) < 2 * (n_steps + 1) * (1 + 2 * width / _PASS_COST):
+    if _gram_passes(table, count) < 2 * (n_steps + 1) * (1 + 2 * width / _PASS_COST):
         found = _by_gram(table, count)
     else:
         found = by_subspace(table, count, start(), n_steps, True)

@@ -15,7 +15,7 @@ from brisklearn import _core
 from brisklearn._input.sparse import with_values
 from brisklearn._numeric.centred import varying_part
 from brisklearn._numeric.design import design_of, require_square, row_blocks
-from brisklearn._numeric.lanczos import block_lanczos, completed
+from brisklearn._numeric.lanczos import block_lanczos, completed, count_without_gaps
 from brisklearn._numeric.moments import centres_and_variances
 from brisklearn._numeric.rounding import EPSILON
 from brisklearn._numeric.spectrum import (
@@ -36,8 +36,8 @@ _NARROWEST_BLOCK = 2
 # The basis holds twice the wanted axes, and so many blocks.
 _SPARE_BLOCKS = 20
 # Iteration ends at this residual, as a share of the variance, and trusts variances down to this
-# share of the largest. Those that differ by less than the third are taken for copies.
-_TOLERANCE, _SURE_SHARE, _TWIN_SHARE = 1e-11, 1e-6, 1e-8
+# share of the largest.
+_TOLERANCE, _SURE_SHARE = 1e-11, 1e-6
 # For a share of the variance, it begins with so many components.
 _FIRST_GUESS = 8
 # It may go on for so many steps where the alternative is a dense copy.
@@ -261,12 +261,6 @@ class SparseCentred:
 
 def _allowance(variances: Array) -> Array:
     return np.where(variances > _SURE_SHARE * variances[0], _TOLERANCE * variances, np.inf)
-
-
-def count_without_gaps(variances: Array, width: int) -> int:
-    """How many come before the first place at which a block this wide may have missed a copy."""
-    ends = 1 + np.flatnonzero(variances[1:] < (1 - _TWIN_SHARE) * variances[:-1])
-    return int(ends[np.diff(ends, prepend=0) >= width].min(initial=len(variances)))
 
 
 def _without(axes: Array, rows: Array) -> Array:

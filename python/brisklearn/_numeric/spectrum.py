@@ -45,6 +45,8 @@ class Spectrum(NamedTuple):
     def without_rounding(self, rounding: Array) -> Spectrum:
         """Directions that vary no more than the inputs' rounding have no variance, and go last."""
         is_signal = self.variances > self.along_axes(rounding)
+        if is_signal.all():
+            return self
         order = np.argsort(~is_signal, kind="stable")
         return Spectrum((self.variances * is_signal)[order], self.axes[order])
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.frames import is_sparse
-from brisklearn._numeric.design import is_large_float32, row_blocks, row_products
+from brisklearn._numeric.design import is_large_float32, row_blocks
 from brisklearn._numeric.rounding import EPSILON
 from brisklearn._numeric.spectrum import Spectrum, leading_eigenpairs, orthonormal
 from brisklearn._runtime.types import Array, Rows
@@ -40,12 +40,9 @@ def _transposed(tall: Array) -> Array:
     return result
 
 
-def _combined(factors: Array, block: Array) -> Array:
-    """factors block', in pieces between which Ctrl-C is noticed."""
-    result = np.empty((len(factors), len(block)))
-    for rows in row_blocks(*block.shape):
-        np.matmul(factors, block[rows].T, out=result[:, rows])
-    return result
+def _combined(factors: Array, block: Array, threads: int) -> Array:
+    """factors block'"""
+    return _core.dense_positions(factors, np.zeros(block.shape[1]), block, False, threads)
 
 
 class TallForm:
@@ -63,7 +60,7 @@ class TallForm:
     def gram(self) -> Array:
         """G, of a dense table."""
         if self.is_wide:
-            return row_products(self.X, self.threads)
+            return _core.row_gram(_plain(self.X, self.threads))
         return _plain(self.X, self.threads).gram()
 
     def keep_gram(self) -> None:
@@ -88,6 +85,14 @@ class TallForm:
         """Whether a block of this width gains from being kept in float32."""
         is_long = self.side * width >= _FEWEST_CELLS_IN_SINGLE
         return is_sparse(self.X) and is_long and max(self.X.shape) <= _MOST_TERMS_IN_SINGLE
+
+    def times_gram(self, rows: Array) -> Array:
+        """rows G, for a few rows and a dense table."""
+        if self.X.dtype != np.float64:
+            return np.ascontiguousarray(self.gram_times(rows.T, 0, is_rough=False).T)
+        if self.is_wide:
+            return _core.times_transpose(self.times(rows.T).T, self.X, self.threads)
+        return _core.times_gram(rows, self.X, self.threads)
 
     def gram_times(self, block: Array, shift: float, is_rough: bool) -> Array:
         """(G - shift I) block"""
@@ -142,9 +147,12 @@ def _within(table: TallForm, count: int, basis: Array) -> Spectrum | None:
     turn = turn[is_real] / np.sqrt(squares[is_real, np.newaxis])
     squares, inner = leading_eigenpairs(turn @ design.gram() @ turn.T, count)
     if not table.is_wide:
-        return Spectrum(squares, _combined(inner @ turn / np.sqrt(squares[:, np.newaxis]), image))
+        factors = inner @ turn / np.sqrt(squares[:, np.newaxis])
+        return Spectrum(squares, _combined(factors, image, table.threads))
     del image, design
-    return Spectrum(squares, _transposed(table.times(_combined(inner @ turn, basis).T)))
+    return Spectrum(
+        squares, _transposed(table.times(_combined(inner @ turn, basis, table.threads).T))
+    )
 
 
 def by_careful_subspace(table: TallForm, count: int, basis: Array, n_steps: int) -> Spectrum:

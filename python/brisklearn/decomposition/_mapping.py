@@ -5,23 +5,46 @@ import math
 import numpy as np
 
 from brisklearn import _core
+from brisklearn._input.features import predict_matrix
 from brisklearn._input.frames import is_sparse
 from brisklearn._input.numbers import check_matrix
 from brisklearn._input.sparse import dense_if_fuller
 from brisklearn._numeric.design import dense_rows, project, row_blocks
 from brisklearn._numeric.sparse_positions import far_columns, project_sparse, squared_distances
 from brisklearn._runtime.memory import require_memory
-from brisklearn._runtime.types import Array, Data, Rows
+from brisklearn._runtime.types import Array, Data, Estimator, Rows
 
 # A difference of sums of squares down to this share of them keeps about twelve digits.
 _LEAST_REMAINDER = 1e-4
 # From this share of cells that are not zero, or on fewer cells, the dense routes are faster.
 _FULLEST_SPARSE, _FEWEST_SPARSE_CELLS = 0.25, 20_000
+# Searching fewer cells for NaN takes less time than avoiding it.
+_FEWEST_CELLS_UNSEARCHED = 50_000
 
 
 def in_faster_form(X: Rows) -> Rows:
     """For a decomposition."""
     return dense_if_fuller(X, 0 if math.prod(X.shape) < _FEWEST_SPARSE_CELLS else _FULLEST_SPARSE)
+
+
+def is_ready(X: Data) -> bool:
+    """Whether ``X`` is a large matrix that the door would only search for NaN and infinity."""
+    return (
+        type(X) is np.ndarray
+        and X.size >= _FEWEST_CELLS_UNSEARCHED
+        and X.ndim == 2
+        and X.dtype in (np.float32, np.float64)
+        and X.flags.c_contiguous
+        and X.flags.aligned
+    )
+
+
+def rows_to_map(model: Estimator, X: Data) -> Rows:
+    """The door for ``mapped``, whose result shows NaN and infinity without a pass over ``X``."""
+    if not is_ready(X):
+        return predict_matrix(model, X, sparse=True)
+    predict_matrix(model, X[:1])
+    return X
 
 
 def checked_positions(X: Data, n_components: int, n_jobs: int | None) -> Rows:
@@ -39,7 +62,7 @@ def positions_along(
 ) -> Array:
     """(X - centre) axes'. The ``variances`` along them tell which means need care."""
     if not is_sparse(X):
-        return project(X, centre, axes, threads, single)
+        return _core.dense_positions(X, centre, axes, single, threads)
     if not centre.any():
         return _core.sparse_positions(X, axes, single and X.dtype == np.float32, threads)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -63,6 +86,7 @@ def mapped(
             result += shift
     if math.isfinite(_core.largest_magnitude(result, threads if result.size > 1e6 else 1)):
         return result
+    check_matrix(X, sparse=True)
     with np.errstate(over="ignore", invalid="ignore"):
         # A step on the way may overflow where the result does not.
         rows = ~np.isfinite(result).all(axis=1)

@@ -5,8 +5,10 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._input.features import fit_matrix, input_names, numbered_names, predict_matrix
 from brisklearn._input.frames import is_sparse
+from brisklearn._input.numbers import check_matrix
 from brisklearn._numeric.centred import Centred, varying_part
 from brisklearn._numeric.design import inverse_or_zero, is_large_float32
 from brisklearn._numeric.moments import LARGEST_VALUE, refuse_tiny_columns
@@ -32,15 +34,16 @@ from brisklearn.base import BaseEstimator, TransformerMixin
 from brisklearn.decomposition._mapping import (
     checked_positions,
     in_faster_form,
+    is_ready,
     mapped,
     positions_along,
+    rows_to_map,
     squared_residuals,
 )
 from brisklearn.decomposition._rounding import (
     WORST_ROUNDING,
     input_rounding,
     variance_left,
-    with_positive_leaders,
 )
 from brisklearn.exceptions import UnsupportedParameterError
 
@@ -56,6 +59,15 @@ def _keep_rounding(state: State) -> None:
 def _refuse_zero(name: str, count: int) -> None:
     if count == 0:
         raise UnsupportedParameterError(f"{name}=0 is not supported; keep at least 1 component.")
+
+
+def _centred(X: Array, threads: int) -> Centred:
+    try:
+        return Centred(*varying_part(X, threads), is_large_float32(X), threads)
+    except ValueError as error:
+        too_large = error
+    check_matrix(X)  # It has the better message if a value is not finite.
+    raise too_large
 
 
 _Number = Annotated[Natural, _refuse_zero]
@@ -138,16 +150,18 @@ class PCA(TransformerMixin, BaseEstimator):
         return self._project(self._fit(X))
 
     def _fit(self, X: Data) -> Rows:
-        matrix = given = fit_matrix(self, X, min_rows=2, sparse=True)
+        if is_ready(X):
+            # The moments show NaN and infinity, which saves a pass.
+            fit_matrix(self, X[:2], min_rows=2)
+            matrix = given = X
+        else:
+            matrix = given = fit_matrix(self, X, min_rows=2, sparse=True)
         wanted, threads = self._wanted(*matrix.shape), thread_count(self.n_jobs)
         table: Centred | SparseCentred
         if is_sparse(given):
             require_components(wanted, given.shape[1])
             matrix = in_faster_form(given)
-        if is_sparse(matrix):
-            table = SparseCentred(matrix, threads)
-        else:
-            table = Centred(*varying_part(matrix, threads), is_large_float32(matrix), threads)
+        table = SparseCentred(matrix, threads) if is_sparse(matrix) else _centred(matrix, threads)
         mean, variances = table.mean, table.variances
         if variances.max() < LARGEST_VALUE**-2:
             refuse_tiny_columns(matrix, mean, variances)
@@ -195,7 +209,7 @@ class PCA(TransformerMixin, BaseEstimator):
         """``by_column`` holds the columns' variances, with the divisor ``n_rows``."""
         total_variance = by_column.sum() * n_rows / (n_rows - 1)
         variances, axes = spectrum.without_rounding(rounding)
-        self.components_ = with_positive_leaders(axes)
+        self.components_ = _core.with_positive_leaders(axes, thread_count(self.n_jobs))
         self.mean_, self.n_samples_, self.n_components_ = mean, n_rows, len(axes)
         self.explained_variance_ = variances
         self.explained_variance_ratio_ = variances / (total_variance or 1)
@@ -211,7 +225,7 @@ class PCA(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Data) -> Output:
         """Each row's position along the components; float32 if ``X`` is."""
-        return self._project(predict_matrix(self, X, sparse=True))
+        return self._project(rows_to_map(self, X))
 
     def _project(self, matrix: Rows) -> Array:
         directions = self.components_

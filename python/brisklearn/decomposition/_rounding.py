@@ -4,7 +4,6 @@ import numpy as np
 
 from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.columnwise import column_range
-from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.rounding import precisions
 from brisklearn._numeric.spectrum import rounding_variances
 from brisklearn._runtime.types import Array, Rows, Sparse
@@ -50,12 +49,3 @@ def variance_left(total: float, by_column: Array, variances: Array, axes: Array)
     most = np.abs(left).sum() * (1 - np.einsum("ij,ij->j", axes, axes)).clip(0)
     has_cancelled = left < _CANCELLED * by_column
     return float(np.where(has_cancelled, left.clip(-most, most), left).sum())
-
-
-def with_positive_leaders(axes: Array) -> Array:
-    """Turns each axis, in place, so that the first of its largest entries is positive."""
-    for rows in row_blocks(*axes.shape):
-        block, sizes = axes[rows], np.abs(axes[rows])
-        leaders = (sizes >= (1 - 1e-9) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
-        block *= np.sign(block[np.arange(len(block)), leaders])[:, np.newaxis]
-    return axes

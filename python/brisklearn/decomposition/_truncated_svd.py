@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 
 from brisklearn import _core
-from brisklearn._input.features import fit_matrix, input_names, numbered_names, predict_matrix
+from brisklearn._input.features import fit_matrix, input_names, numbered_names
 from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.singular import exactly, in_usual_units, roughly
 from brisklearn._numeric.sparse_centred import require_components
@@ -19,8 +19,7 @@ from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Output, Rows
 from brisklearn._runtime.valid import Count, Jobs, Natural, NonNegative, Seed
 from brisklearn.base import BaseEstimator, TransformerMixin
-from brisklearn.decomposition._mapping import checked_positions, in_faster_form, mapped
-from brisklearn.decomposition._rounding import with_positive_leaders
+from brisklearn.decomposition._mapping import checked_positions, in_faster_form, mapped, rows_to_map
 
 _LARGEST_SPREAD = 1e153
 
@@ -102,7 +101,7 @@ class TruncatedSVD(TransformerMixin, BaseEstimator):
         matrix, unit = in_usual_units(given, threads)
         total = _core.column_moments(matrix, None, threads)[1].sum()
         squares, axes = self._decompose(TallForm(in_faster_form(matrix), threads), count)
-        self.components_ = with_positive_leaders(axes)
+        self.components_ = _core.with_positive_leaders(axes, threads)
         if math.sqrt(squares[0] / n_rows) * unit > _LARGEST_SPREAD:
             raise ValueError(
                 f"The rows of X are longer than {_LARGEST_SPREAD:g}, so their variances overflow. "
@@ -125,7 +124,7 @@ class TruncatedSVD(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Data) -> Output:
         """Each row's position along the components; float32 if ``X`` is."""
-        return self._times(predict_matrix(self, X, sparse=True), self.components_)
+        return self._times(rows_to_map(self, X), self.components_)
 
     def _times(self, matrix: Rows, axes: Array) -> Array:
         origin, threads = np.zeros(matrix.shape[1]), thread_count(self.n_jobs)

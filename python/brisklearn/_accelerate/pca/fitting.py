@@ -15,6 +15,7 @@ from brisklearn._accelerate.pca import exact, randomized
 from brisklearn._input.numbers import check_matrix
 from brisklearn._numeric.centred import Centred
 from brisklearn._numeric.design import is_large_float32
+from brisklearn._numeric.lanczos import few_eigenpairs
 from brisklearn._numeric.sparse_centred import SparseCentred
 from brisklearn._numeric.sparse_positions import far_columns, project_sparse
 from brisklearn._numeric.spectrum import leading_eigenpairs
@@ -48,7 +49,9 @@ def _fit_full(
     table = _table(X, not is_full)
     with single_threaded_blas():
         if not is_full:
-            variances, axes = leading_eigenpairs(table.covariance(), needed)
+            covariance = table.covariance()
+            few = few_eigenpairs(covariance, needed, table.threads, table.is_single)
+            variances, axes = few or leading_eigenpairs(covariance, needed)
         else:
             if n_rows < n_columns:
                 found = exact.of_rows(table, needed)

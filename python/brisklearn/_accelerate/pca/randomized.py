@@ -13,7 +13,6 @@ from scipy.linalg import eigh, lu, qr
 from brisklearn import _core
 from brisklearn._accelerate.fallback import require
 from brisklearn._numeric.centred import Centred
-from brisklearn._numeric.design import row_products
 from brisklearn._runtime.types import Array
 
 # A variance down to this share of the largest keeps seven digits, or four in float32 products.
@@ -68,7 +67,8 @@ def _factorise(table: Centred, count: int, start: Array, n_steps: int) -> Factor
 
     side, products = len(start), None
     if side < 4 * (n_steps + 1) * max(start.shape[1], _NARROWEST_BLOCK):
-        G = row_products((X - table.mean) / unit, table.threads) if is_wide else design.gram()
+        in_double = _core.Design(X, table.mean, scale, None, False, table.threads)
+        G = _core.row_gram(in_double) if is_wide else design.gram()
         products = _core.Design(G, np.zeros(side), np.ones(side), None, False, table.threads)
     basis = start
     for _ in range(n_steps - 1):
