@@ -72,6 +72,18 @@ Doubles row_gram(const Dense& design) {
                   [&](Job& job, auto out) { linear::row_gram(job, design.view, out); });
 }
 
+std::optional<Doubles> whole_gram(const py::array& X, const Doubles& scale, const Doubles& centres,
+                                  int threads) {
+  const RealMatrix rows = real_matrix(X);
+  require(rows.rows > 0 && rows.cols > 0, "X is empty");
+  const double *factors = items(scale, rows.cols), *origin = items(centres, rows.cols);
+  bool is_whole = false;
+  const Doubles products = computed(threads, rows.cols, rows.cols, [&](Job& job, auto out) {
+    is_whole = linear::whole_gram(job, rows, factors, origin, out);
+  });
+  return is_whole ? std::optional(products) : std::nullopt;
+}
+
 py::array dense_positions(const py::array& X, const Doubles& centre, const Doubles& directions,
                           bool is_single, int threads) {
   const RealMatrix rows = real_matrix(X), given = real_matrix(directions);
@@ -168,6 +180,7 @@ void register_spectrum(py::module_& module) {
   module.def("times_gram", &times_gram);
   module.def("uniform_block", &uniform_block);
   module.def("with_positive_leaders", &with_positive_leaders);
+  module.def("whole_gram", &whole_gram);
   module.def("row_gram", &row_gram);
   module.def("dense_positions", &dense_positions);
   module.def("radial_within", &radial_within);

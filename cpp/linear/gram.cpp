@@ -104,9 +104,9 @@ std::vector<std::pair<Range, Range>> squares_of(Index n_lines, Index side) {
   return squares;
 }
 
-// pack(steps, lines) lays out a slab.
+// pack(steps, lines) lays out a slab, or returns false to give up.
 template <class T, class Pack>
-void sum_by_slabs(Job& job, Index depth, Pack pack, Matrix<double> out) {
+bool sum_by_slabs(Job& job, Index depth, Pack pack, Matrix<double> out) {
   const Index n_lines = out.cols, layer_bytes = n_lines * kPairDepth * sizeof(T);
   const Index slab = kPairDepth * std::clamp(kSlabBytes / layer_bytes, kFewestLayers, kMostLayers);
   Index side = 4 * kPairTileLines * 4 / sizeof(T);
@@ -116,7 +116,7 @@ void sum_by_slabs(Job& job, Index depth, Pack pack, Matrix<double> out) {
   std::vector<Buffer<T>> scratch(job.threads());
   for (Index number = 0; number * slab < depth; ++number) {
     const Range steps = Range{0, depth}.piece(number, slab);
-    pack(steps, lines);
+    if (!pack(steps, lines)) return false;
     const double cycles = n_lines * n_lines * (1 + steps.count * sizeof(T) / 128.0);
     job.for_each(std::ssize(squares), cycles, [&](Index task, int worker) {
       const auto [down, across] = squares[task];
@@ -125,6 +125,29 @@ void sum_by_slabs(Job& job, Index depth, Pack pack, Matrix<double> out) {
       add_triangle(sums, down, across, number == 0, out);
     });
   }
+  return true;
+}
+
+template <class T>
+bool sum_whole_numbers(Job& job, RealMatrix X, const double* scale, const double* centres,
+                       simd::PackWhole<T> pack_whole, Matrix<double> out) {
+  static_assert(2 * kMostLayers * kPairDepth * simd::kLargestWhole * simd::kLargestWhole <=
+                INT32_MAX);
+  const Patches<T> patches(X, nullptr, scale);
+  Buffer<T> padded(X.cols + kPairTileLines, 0);
+  std::copy_n(centres, X.cols, padded.data());
+  const auto pack = [&](Range steps, PackedLines<std::int32_t>& lines) {
+    std::atomic<bool> is_whole = true;
+    job.for_ranges(steps.count, kRowsToPack, 2.0 * X.cols, [&](Index begin, Index end, int) {
+      const Index first = 2 * (steps.begin + begin);
+      const Range rows{first, std::min(2 * (end - begin), X.rows - first)};
+      if (!pack_whole(patches(rows, {0, X.cols}), padded.data(), lines.at(begin, 0),
+                      lines.panel_stride()))
+        is_whole = false;
+    });
+    return is_whole.load();
+  };
+  return sum_by_slabs<std::int32_t>(job, ceil_div(X.rows, 2), pack, out);
 }
 
 }  // namespace
@@ -137,10 +160,22 @@ void gram(Job& job, const Design& design, Matrix<double> out) {
       job.for_ranges(rows.count, kRowsToPack, out.cols, [&](Index begin, Index end, int) {
         pack_columns(design, patches, {rows.begin + begin, end - begin}, begin, lines);
       });
+      return true;
     };
     sum_by_slabs<T>(job, design.X.rows, pack, out);
   });
   mirror(job, out);
+}
+
+bool whole_gram(Job& job, RealMatrix X, const double* scale, const double* centres,
+                Matrix<double> out) {
+  const simd::PairKernels& kernels = simd::pair_kernels();
+  if (!kernels.whole.add_products) return false;
+  const bool is_whole = X.is_double
+                            ? sum_whole_numbers(job, X, scale, centres, kernels.pack_whole64, out)
+                            : sum_whole_numbers(job, X, scale, centres, kernels.pack_whole32, out);
+  if (is_whole) mirror(job, out);
+  return is_whole;
 }
 
 void row_gram(Job& job, const Design& design, Matrix<double> out) {
@@ -148,6 +183,7 @@ void row_gram(Job& job, const Design& design, Matrix<double> out) {
     const Patches<T> patches(design.X, design.centre, design.scale);
     const auto pack = [&](Range cols, PackedLines<T>& lines) {
       lines.pack_rows(job, patches, cols);
+      return true;
     };
     sum_by_slabs<T>(job, design.X.cols, pack, out);
   });

@@ -18,7 +18,9 @@ struct Range {
 
 template <class T>
 const simd::PairSums<T>& pair_sums() {
-  if constexpr (sizeof(T) == 4) {
+  if constexpr (std::is_integral_v<T>) {
+    return simd::pair_kernels().whole;
+  } else if constexpr (sizeof(T) == 4) {
     return simd::pair_kernels().sums32;
   } else {
     return simd::pair_kernels().sums64;
@@ -76,19 +78,19 @@ class PackedLines {
         // The extra steps keep the panels out of each other's sets in the cache.
         steps_(round_up(std::min(depth, simd::kPairDepth), 4) + 4),
         values_(ceil_div(depth, simd::kPairDepth) * padded_ * steps_) {
-    // Packing fills whole panels, but a tile may read further ones.
-    const Index filled = round_up(n_lines, kernels.lanes);
+    // A tile may read further lines than packing fills.
+    const Index filled = n_lines - n_lines % kernels.lanes;
     for (Index step = 0; step < depth; step += simd::kPairDepth) {
-      std::fill_n(&values_[offset(step, filled)], (padded_ - filled) * steps_, 0);
+      std::fill_n(at(step, filled), (padded_ - filled) * steps_, 0);
     }
   }
 
   // Each of these fills one layer, or a part of one, from `step` on.
   void pack_columns(const simd::Patch<T>& patch, const T* factors, Index step) {
-    kernels.pack_columns(patch, factors, &values_[offset(step, 0)], panel_stride());
+    kernels.pack_columns(patch, factors, at(step, 0), panel_stride());
   }
   void pack_rows(const simd::Patch<T>& patch, Index step, Index line) {
-    kernels.pack_rows(patch, &values_[offset(step, line)], panel_stride());
+    kernels.pack_rows(patch, at(step, line), panel_stride());
   }
 
   // The table's rows become the lines, and these of its columns the steps.
@@ -101,6 +103,7 @@ class PackedLines {
     });
   }
 
+  T* at(Index step, Index line) { return values_.data() + offset(step, line); }
   const T* at(Index step, Index line) const { return values_.data() + offset(step, line); }
   Index panel_stride() const { return steps_ * kernels.lanes; }
 

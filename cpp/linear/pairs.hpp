@@ -9,6 +9,11 @@ namespace brisk::linear {
 // out = Z Z', without the weights
 void row_gram(Job& job, const Design& design, Matrix<double> out);
 
+// out = K'K exactly, for K = X * scale - centres, if those are small whole numbers but for the last
+// bits of X. Otherwise, or if `gram` is as fast, it returns false.
+bool whole_gram(Job& job, RealMatrix X, const double* scale, const double* centres,
+                Matrix<double> out);
+
 // out = (X - centre) directions', with products in T. No row's result depends on the others.
 template <class T>
 void dense_positions(Job& job, RealMatrix X, const double* centre, RealMatrix directions,

@@ -83,14 +83,17 @@ void along_packed(Job& job, RealMatrix X, const double* centre, RealMatrix direc
 template <class T>
 void dense_positions(Job& job, RealMatrix X, const double* centre, RealMatrix directions,
                      Matrix<T> out) {
-  if (directions.rows <= 4 * std::max(X.rows, kMostDirections))
+  if (directions.rows < std::max(X.rows / 2, kMostDirections / 2)) {
     return along_packed(job, X, centre, directions, out);
-  // Where the directions far outweigh the rows, each task packs only its own.
+  }
+  // Where the directions outweigh the rows, each task packs its own. The cut changes no result.
+  const Index even = round_up(ceil_div(directions.rows, 4 * job.threads()), simd::kPairTileLines);
   const double cycles = X.cols * (2 + X.rows / 8.0);
-  job.for_ranges(directions.rows, kMostDirections, cycles, [&](Index begin, Index end, int) {
-    along_packed<T>(job, X, centre, directions.slice(begin, end),
-                    {out.data + begin, out.rows, out.cols});
-  });
+  job.for_ranges(directions.rows, std::min(even, kMostDirections), cycles,
+                 [&](Index begin, Index end, int) {
+                   along_packed<T>(job, X, centre, directions.slice(begin, end),
+                                   {out.data + begin, out.rows, out.cols});
+                 });
 }
 
 template void dense_positions(Job&, RealMatrix, const double*, RealMatrix, Matrix<float>);

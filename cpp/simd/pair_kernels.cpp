@@ -11,7 +11,7 @@ constexpr int kRows = 2 * kTileVectors;
 template <class T>
 constexpr int kLines = kRows > kLanes<T> ? kRows : kLanes<T>;
 
-enum class Work { products, gaps, projection };
+enum class Work { products, whole_products, gaps, projection };
 
 // Two runs of memory, fetched at a pace that spreads them over a block's turns.
 struct Pacer {
@@ -71,9 +71,13 @@ template <Work kWork, int Rows, int Vectors, class T>
           down[kIsPacked ? i / kLanes<T> * stride + i % kLanes<T> : i * kProjectionStride]);
       BRISK_UNROLL
       for (int v = 0; v < Vectors; ++v) {
-        const Vector<T> gap = value - lanes[v];
-        tile[i][v] = kWork == Work::gaps ? multiply_add(gap, gap, tile[i][v])
-                                         : multiply_add(value, lanes[v], tile[i][v]);
+        if constexpr (kWork == Work::whole_products) {
+          tile[i][v] = add_pair_products(tile[i][v], value, lanes[v]);
+        } else if constexpr (kWork == Work::gaps) {
+          tile[i][v] = multiply_add(value - lanes[v], value - lanes[v], tile[i][v]);
+        } else {
+          tile[i][v] = multiply_add(value, lanes[v], tile[i][v]);
+        }
       }
     }
     settle_in_registers(tile);
@@ -110,8 +114,8 @@ BRISK_INLINE Index vectors_for(Index lines) {
 
 template <Work kWork, class T>
 void add_pairs(const PairBlock<T>& block) {
-  // A difference takes a register of its own.
-  constexpr int kMost = kWork == Work::gaps ? 2 : kWidest;
+  // A difference, or a product that is added apart, takes a register of its own.
+  constexpr int kMost = kWork == Work::products || kTileVectors > 2 ? kWidest : 2;
   const Index n_vectors = vectors_for<T>(block.n_across);
   const Index n_tiles = (n_vectors + kMost - 1) / kMost * ((block.n_down + kRows - 1) / kRows);
   Pacer pacer(block, n_tiles * block.depth / (kStepsPerTurn << block.is_diagonal));
@@ -210,10 +214,25 @@ constexpr PairSums<T> kPairSums = {
     .project = project<T>,
 };
 
+// NEON takes more instructions for pairs of int16 than for floats.
+#if defined(__x86_64__)
+constexpr auto kAddWholeProducts = add_pairs<Work::whole_products, std::int32_t>;
+#else
+constexpr auto kAddWholeProducts = nullptr;
+#endif
+
+constexpr PairSums<std::int32_t> kWholeSums = {kLanes<float>, kLines<float>,     nullptr, nullptr,
+                                               nullptr,       kAddWholeProducts, nullptr};
+
 }  // namespace
 
 extern const PairKernels pair_table;
-constinit const PairKernels pair_table = {kPairSums<float>, kPairSums<double>,
-                                          add_pairs<Work::gaps, double>, radial};
+constinit const PairKernels pair_table = {kPairSums<float>,
+                                          kPairSums<double>,
+                                          kWholeSums,
+                                          pack_whole<float>,
+                                          pack_whole<double>,
+                                          add_pairs<Work::gaps, double>,
+                                          radial};
 
 }  // namespace brisk::simd::BRISK_LEVEL

@@ -73,6 +73,46 @@ void pack_columns(const Patch<T>& patch, const T* factors, T* panels, Index pane
 }
 
 template <class T>
+bool pack_whole(const Patch<T>& given, const T* centres, std::int32_t* panels, Index panel_stride) {
+  using Bits = decltype(Vector<T>{} < Vector<T>{});
+  constexpr Index kWords = kLanes<std::int32_t>;
+  // Adding this leaves the nearest integer in the low bits.
+  constexpr T kRounder = sizeof(T) == 4 ? 0x1.8p23 : 0x1.8p52;
+  // Half a unit in the last place each for the value, the step, its inverse and their product.
+  constexpr T kRounding = sizeof(T) == 4 ? 0x1.1p-22 : 0x1.1p-51;
+  const Patch<T> patch = given;
+  Bits is_whole = ~Bits{}, upper = {};
+  const auto pack = [&](Index row, Index col, Vector<T> values,
+                        bool is_second) __attribute__((always_inline)) {
+    const Vector<T> nearest = (values + kRounder) - kRounder, gap = nearest - load(centres + col);
+    is_whole &= (magnitude(values - nearest) <= kRounding * magnitude(nearest)) &
+                (magnitude(gap) <= T(kLargestWhole));
+    const Bits half = Bits(gap + kRounder) & 0xffff;
+    upper = is_second ? upper | half << 16 : half;
+    store(panels + (col & -kWords) / kWords * panel_stride + (row >> 1) * kWords +
+              (col & (kWords - 1)),
+          __builtin_convertvector(upper, Vector<std::int32_t, kLanes<T>>));
+  };
+  Index first = 0;
+  for (; first + 4 <= patch.rows; first += 4) {
+    read_rows<4, T>(patch, first,
+                    [&](Index row, Index col, Vector<T> values) __attribute__((always_inline)) {
+                      pack(row, col, values, (row - first) & 1);
+                    });
+  }
+  if (first + 2 <= patch.rows) {
+    read_rows<2, T>(patch, first, [&](Index row, Index col, Vector<T> values) {
+      pack(row, col, values, row > first);
+    });
+  }
+  if (patch.rows % 2) {
+    read_rows<1, T>(patch, patch.rows - 1,
+                    [&](Index row, Index col, Vector<T> values) { pack(row, col, values, false); });
+  }
+  return lane_bits(~is_whole) == 0;
+}
+
+template <class T>
 [[gnu::noinline]] void copy_rows(const Patch<T>& patch, T* out) {
   read_patch(patch, [=](Index row, Index col, Vector<T> values) {
     store(out + row * kProjectionStride + col, values);

@@ -1,5 +1,7 @@
 """The native products, positions and covariances, against NumPy, at the edges of their tiles."""
 
+import platform
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,6 +9,7 @@ from sklearn.gaussian_process.kernels import Matern
 
 from brisklearn import _core
 from brisklearn._numeric.lanczos import few_eigenpairs
+from brisklearn._numeric.lattice import lattice_covariance
 from brisklearn.decomposition import PCA, TruncatedSVD
 
 TOLERANCE = {"float32": 2e-6, "float64": 1e-13}
@@ -100,8 +103,8 @@ def test_products_with_a_few_rows(shape, width, simd_level):
 @pytest.mark.parametrize("unit", [1e-270, 1e270])
 @pytest.mark.parametrize("n_copies", [1, 3, 7])
 def test_few_eigenpairs_are_right_or_declined(n_copies, unit):
-    basis = np.linalg.qr(np.random.default_rng(0).standard_normal((450, 450)))[0]
-    values = 1 / np.arange(1.0, 451)
+    basis = np.linalg.qr(np.random.default_rng(0).standard_normal((640, 640)))[0]
+    values = 1 / np.arange(1.0, 641)
     values[1 : 1 + n_copies] = values[1]
     matrix = (basis * values) @ basis.T
     found = few_eigenpairs(matrix * unit, 10, 2)
@@ -110,3 +113,31 @@ def test_few_eigenpairs_are_right_or_declined(n_copies, unit):
         assert_allclose(found.variances / unit, values[:10], rtol=1e-13)
         assert_allclose(found.axes @ matrix, found.axes * values[:10, np.newaxis], atol=1e-13)
         assert_allclose(found.axes @ found.axes.T, np.eye(10), atol=1e-13)
+
+
+def pixels(n_rows, dtype, step=1 / 255):
+    X = np.random.default_rng(0).integers(-40, 256, (n_rows, 203))
+    X[:, 1], X[:, 2], X[::2, 3] = 10**6, 0, -500
+    return (X * step).astype(dtype)
+
+
+def by_lattice(X):
+    return lattice_covariance(X, *_core.column_moments(X, None, 1), 3)
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="Only x86 gains.")
+@pytest.mark.parametrize("dtype", TOLERANCE)
+@pytest.mark.parametrize(("n_rows", "step"), [(1001, 1 / 255), (1002, 3e-9), (7703, 1)])
+def test_the_covariance_of_small_multiples(n_rows, step, dtype, simd_level):
+    X = pixels(n_rows, dtype, step)
+    expected = np.cov(X.T.astype(np.float64) - X[0, :, np.newaxis])
+    assert_allclose(by_lattice(X), expected, rtol=0, atol=TOLERANCE[dtype] / 5 * expected.max())
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+@pytest.mark.parametrize("row", [1, 502, 1001, 1002])
+@pytest.mark.parametrize("value", [7.00001, 1e-30, 700, 65536 + 100, 1e30])
+def test_one_value_off_the_lattice_is_noticed(value, row, dtype, simd_level):
+    X = pixels(1003, dtype, 1)
+    X[row, -1] = value
+    assert by_lattice(X) is None

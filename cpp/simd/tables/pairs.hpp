@@ -56,12 +56,22 @@ struct PairSums {
   void (*project)(const PairBlock<T>& block);
 };
 
+// Packs columns of whole numbers, less their whole centres, with two rows of int16 in each step.
+// Returns whether all were whole but for their last bits, and within `kLargestWhole` of the centre.
+template <class T>
+using PackWhole = bool (*)(const Patch<T>& patch, const T* centres, std::int32_t* panels,
+                           Index panel_stride);
+constexpr Index kLargestWhole = 511;
+
 // The Matérn kernels that have a closed form, by their smoothness.
 enum class Radial { half, three_halves, five_halves, infinite };
 
 struct PairKernels {
   PairSums<float> sums32;
   PairSums<double> sums64;
+  PairSums<std::int32_t> whole;  // has only `add_products`, and that only where it is the faster
+  PackWhole<float> pack_whole32;
+  PackWhole<double> pack_whole64;
   void (*add_squared_gaps)(const PairBlock<double>& block);
   // From squared distances, which are read in whole vectors: the covariances and, unless null,
   // their derivatives by the logarithm of the length scale, over the squared distance if asked.

@@ -15,6 +15,9 @@ def uniform_block(n_rows: int, n_columns: int, seed: int, threads: int, /) -> Ar
 def with_positive_leaders(axes: Array, threads: int, /) -> Array:
     """Each row turned so that the first of its largest entries is positive; in place if it can."""
 
+def whole_gram(X: Array, scale: Array, centres: Array, threads: int, /) -> Array | None:
+    """K'K for K = X * scale - centres, if those are small whole numbers and that is faster."""
+
 def row_gram(design: Design, /) -> Array:
     """Z Z', without the weights."""
 

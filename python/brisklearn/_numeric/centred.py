@@ -9,6 +9,7 @@ import numpy as np
 from brisklearn import _core
 from brisklearn._numeric.design import inverse_or_zero, require_square
 from brisklearn._numeric.lanczos import block_lanczos, completed, few_eigenpairs
+from brisklearn._numeric.lattice import lattice_covariance
 from brisklearn._numeric.moments import centres_and_variances
 from brisklearn._numeric.rounding import EPSILON, column_rounding, without_rounding
 from brisklearn._numeric.spectrum import (
@@ -60,6 +61,10 @@ class Centred(NamedTuple):
 
     def covariance(self) -> Array:
         require_square(self.X.shape[1], "columns")
+        if self.is_single or self.X.dtype == np.float64:
+            found = lattice_covariance(self.X, self.mean, self.variances, self.threads)
+            if found is not None:
+                return found
         covariance = self._design(inverse_or_zero(np.sqrt(self.variances))).gram()
         deviations = np.sqrt(self.variances / (len(self.X) - 1))
         covariance *= deviations

@@ -29,8 +29,9 @@ _FEWEST_STEPS = 12
 _SURE_SHARE, _TWIN_SHARE = 1e-6, 1e-8
 # Residuals, as shares of their eigenvalues, as small as LAPACK leaves in each precision.
 _TOLERANCE_IN_SINGLE, _TOLERANCE_IN_DOUBLE = 1e-7, 1e-13
-# LAPACK takes as long as one step on a matrix for every so many of its rows.
-_ROWS_PER_STEP = 7
+# LAPACK takes as long as one step on a matrix for every so many of its rows. With time for
+# fewer steps than the second, it is the safer choice.
+_ROWS_PER_STEP, _FEWEST_STEPS_ON_MATRIX = 9, 70
 
 
 def block_lanczos(
@@ -117,7 +118,7 @@ def few_eigenpairs(
 ) -> Spectrum | None:
     """Those of ``leading_eigenpairs``; None where that is quicker, or this is not sure."""
     steps = len(products) // _ROWS_PER_STEP
-    if wanted < 1 or steps < 2 * _SPARE_BLOCKS:
+    if wanted < 1 or steps < _FEWEST_STEPS_ON_MATRIX:
         return None
     unit = products.trace()
     found = by_narrow_blocks(

@@ -52,7 +52,7 @@ class Spectrum(NamedTuple):
 
 
 def leading_eigenpairs(matrix: Array, wanted: float) -> Spectrum:
-    from scipy.linalg import eigh
+    from scipy.linalg import eigh, lapack
 
     side = len(matrix)
     if 1 <= wanted <= side / 5:
@@ -61,7 +61,11 @@ def leading_eigenpairs(matrix: Array, wanted: float) -> Spectrum:
         # LAPACK may return too few if the range ends amid equal eigenvalues.
         if len(values) == wanted:
             return _leading(values[::-1], vectors.T[::-1], wanted)
-    values, vectors = eigh(matrix, driver="evd", check_finite=False)
+    # On a small matrix, the checks of `eigh` take as long as LAPACK.
+    solve = lapack.ssyevd if matrix.dtype == np.float32 else lapack.dsyevd
+    values, vectors, has_failed = solve(matrix, lower=True)
+    if has_failed:
+        raise np.linalg.LinAlgError("The eigenvectors of X's products did not converge.")
     return _leading(values[::-1], vectors.T[::-1], wanted)
 
 

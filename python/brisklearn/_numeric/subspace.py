@@ -126,6 +126,8 @@ def by_subspace(
         if not squares[count - 1] > LEAST_SHARE**2 / 100 * squares[0]:
             return None
         sizes = np.sqrt(np.maximum(squares, width * EPSILON * squares[0]))
+        if step == n_steps - 1:
+            design = _plain(image, threads, False, unit)
         basis = design.project(turn / sizes[:, np.newaxis])
         del image, design
         # Taking up to half its least eigenvalue from G damps all beyond the block the more

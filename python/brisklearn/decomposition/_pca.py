@@ -214,14 +214,17 @@ class PCA(TransformerMixin, BaseEstimator):
         self.explained_variance_ = variances
         self.explained_variance_ratio_ = variances / (total_variance or 1)
         # Such components come last.
-        flat = axes[variances == 0]
-        self._rounding_reach = WORST_ROUNDING * np.sqrt((flat**2 * rounding).sum(axis=1))
+        flat, reach = axes[variances == 0], np.zeros(0)
+        if len(flat):
+            reach = WORST_ROUNDING * np.sqrt((flat**2 * rounding).sum(axis=1))
+        self._rounding_reach = reach
         self.singular_values_ = np.sqrt(variances * (n_rows - 1))
-        n_left = min(n_rows, len(mean)) - len(axes)
-        rest = variance_left(total_variance, by_column * (n_rows / (n_rows - 1)), variances, axes)
-        unexplained_rounding = (rounding * (1 - np.einsum("ij,ij->j", axes, axes))).sum()
-        has_noise = n_left and variances[-1] and rest > unexplained_rounding
-        self.noise_variance_ = np.float64(max(rest, 0.0) / n_left if has_noise else 0.0)
+        self.noise_variance_ = np.float64(0)
+        if (n_left := min(n_rows, len(mean)) - len(axes)) and variances[-1]:
+            unbiased = by_column * (n_rows / (n_rows - 1))
+            rest = variance_left(total_variance, unbiased, variances, axes)
+            if rest > (rounding * (1 - np.einsum("ij,ij->j", axes, axes))).sum():
+                self.noise_variance_ = np.float64(max(rest, 0.0) / n_left)
 
     def transform(self, X: Data) -> Output:
         """Each row's position along the components; float32 if ``X`` is."""
