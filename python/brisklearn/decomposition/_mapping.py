@@ -1,6 +1,7 @@
 """Taking dense or sparse rows to their positions along some axes, and back."""
 
 import math
+from typing import TypeGuard
 
 import numpy as np
 
@@ -27,7 +28,7 @@ def in_faster_form(X: Rows) -> Rows:
     return dense_if_fuller(X, 0 if math.prod(X.shape) < _FEWEST_SPARSE_CELLS else _FULLEST_SPARSE)
 
 
-def is_ready(X: Data) -> bool:
+def is_ready(X: Data) -> TypeGuard[Array]:
     """Whether ``X`` is a large matrix that the door would only search for NaN and infinity."""
     return (
         type(X) is np.ndarray

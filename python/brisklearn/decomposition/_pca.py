@@ -150,6 +150,7 @@ class PCA(TransformerMixin, BaseEstimator):
         return self._project(self._fit(X))
 
     def _fit(self, X: Data) -> Rows:
+        matrix: Rows
         if is_ready(X):
             # The moments show NaN and infinity, which saves a pass.
             fit_matrix(self, X[:2], min_rows=2)
