@@ -26,7 +26,7 @@ from brisklearn._runtime.types import Array
 _FEWEST_CELLS = {"full": 50_000, "covariance_eigh": 500_000, "randomized": 50_000}
 _FEWEST_ENTRIES = 50_000
 # BLAS forms a covariance as fast as we do, so the gain lies in finding only a few of its many axes.
-_FEWEST_COLUMNS, _LARGEST_SHARE_KEPT = 300, {"d": 0.2, "f": 0.05}
+_FEWEST_COLUMNS, _LARGEST_SHARE_KEPT = 300, {"d": 0.2, "f": 0.1}
 # Small variances may take a second decomposition, which only a table this oblong is sure to repay.
 _LEAST_ASPECT = 5
 # Columns this many deviations from zero lose digits if they are centred only after the product.
