@@ -46,11 +46,17 @@ Index list_bounds(const uint16_t* bounds, Index count, uint16_t limit, Index mos
       const std::uint64_t even = lane_bits((pairs << 16) >> 16), odd = lane_bits(pairs >> 16);
       bits |= (even | odd << 32) << j / 2;
     }
-    if (n_listed + __builtin_popcountll(bits) > most) return most + 1;
-    for (; bits != 0; bits &= bits - 1) {
-      const int bit = __builtin_ctzll(bits);
-      listed[n_listed++] = int32_t(first + 2 * (bit & 31) + (bit >> 5));
-    }
+    int32_t* out = listed + n_listed;
+    n_listed += __builtin_popcountll(bits);
+    if (n_listed > most) break;
+    // Several at a time, since their number could not be predicted.
+    do {
+      BRISK_UNROLL
+      for (int i = 0; i < kListPadding; ++i, bits &= bits - 1) {
+        const int bit = __builtin_ctzll(bits | std::uint64_t{1} << 63);
+        *out++ = int32_t(first + 2 * (bit & 31) + (bit >> 5));
+      }
+    } while (bits != 0);
   }
   return n_listed;
 }

@@ -38,6 +38,51 @@ BRISK_INLINE void lay_out_strip(const T* rows, Index count, Index cols, double* 
   }
 }
 
+// Returns each lane's offset on the grid, and adds to its squared length before and after rounding.
+BRISK_INLINE Vector<int32_t, kDoubleLanes> round_to_grid(Doubles offset, Doubles& squared,
+                                                         Doubles& norm) {
+  constexpr double kWhole = 0x1.8p52;  // Numbers of this size have no fraction.
+  const Doubles rounded =
+      (lesser(greater(offset, broadcast(-3e4)), broadcast(3e4)) + kWhole) - kWhole;
+  squared = multiply_add(offset, offset, squared);
+  norm = multiply_add(rounded, rounded, norm);
+  return __builtin_convertvector(rounded, Vector<int32_t, kDoubleLanes>);
+}
+
+void quantize_narrow(const RealView& rows, Index count, const GridMap& map, int16_t* out,
+                     int32_t* norms) {
+  using Few = Vector<int32_t, kDoubleLanes>;
+  const auto [centre, scale, radius] = map;
+  const Index cols = rows.cols, stride = cols + cols % 2;
+  alignas(64) double strip[kWidestStripRow * kStripRows];
+  for (Index first = 0; first < count; first += kStripRows) {
+    with_values(rows, [&](const auto* values) {
+      lay_out_strip(values + first * cols, count - first, cols, strip);
+    });
+    for (int lane = 0; lane < kStripRows; lane += kDoubleLanes) {
+      // Lanes past the end write the last row again.
+      Index places[kDoubleLanes];
+      for (int i = 0; i < kDoubleLanes; ++i) places[i] = lesser(first + lane + i, count - 1);
+      Doubles squared = {}, norm = {};
+      for (Index j = 0; j < cols; j += 2) {
+        const auto column = [&](Index at) {
+          return round_to_grid((load(strip + at * kStripRows + lane) - centre[at]) * scale, squared,
+                               norm);
+        };
+        Few pairs = column(j) & 0xffff;
+        if (j + 1 < cols) pairs |= column(j + 1) << 16;
+        BRISK_UNROLL
+        for (int i = 0; i < kDoubleLanes; ++i)
+          store(out + places[i] * stride + j, int32_t{pairs[i]});
+      }
+      const Few found =
+          __builtin_convertvector(squared <= radius * radius ? norm : broadcast(-1.0), Few);
+      BRISK_UNROLL
+      for (int i = 0; i < kDoubleLanes; ++i) norms[places[i]] = found[i];
+    }
+  }
+}
+
 void nearest_in_strip(const double* strip, Index count, Index cols, const double* centres,
                       Index n_centres, int32_t* nearest) {
   Doubles least[kStripVectors], second[kStripVectors], place[kStripVectors] = {};
@@ -129,11 +174,13 @@ void clearly_nearest(const RealView& rows, Index count, const double* centres, I
 extern const KMeansKernels kmeans_table;
 constinit const KMeansKernels kmeans_table = {
     .find_leads = find_leads,
+    .wear_leads = wear_leads,
     .list_scores = list_scores,
     .wear_bounds = wear_bounds,
     .list_bounds = list_bounds,
     .listed_distances = listed_distances,
     .strip_rows = kStripRows,
+    .quantize_narrow = quantize_narrow,
     .clearly_nearest = clearly_nearest,
     .own_squared = own_squared,
     .add_transfers = add_transfers,

@@ -68,3 +68,17 @@ def test_a_cluster_that_a_sample_misses_still_counts():
     assert (occupancy(labels, 1.0 - labels, 2) > 0).tolist() == [True, False]
     model = KMeans(2, random_state=0).fit(labels[:, None])
     assert sorted(np.bincount(model.labels_)) == [1, 4999]
+
+
+@pytest.mark.parametrize("d", [1, 2, 7, 32, 33])
+def test_rows_outside_the_ball_among_narrow_rows(d, simd_level):
+    X = np.random.default_rng(4).normal(size=(1501, d))
+    X[[5, 700, -1]] *= [[30], [1e9], [1e140]]
+    centres, labels, *_ = _core.KMeans(X, None, 2).lloyd(X[:9], 4, 0, False, "gap", None)
+    assert_array_equal(labels, direct_distances(X, centres).argmin(axis=1))
+
+
+@pytest.mark.parametrize("shape", [(3001, 3), (9, 5000)], ids=str)
+def test_the_mean_variance_in_batches(shape):
+    X = 1e6 + np.random.default_rng(5).normal(size=shape)
+    assert _core.mean_variance(X, 2) == pytest.approx(X.var(axis=0).mean(), rel=1e-9)

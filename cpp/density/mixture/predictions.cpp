@@ -26,6 +26,7 @@ void for_scored_blocks(Job& job, const Gaussians& gaussians, const RealMatrix& r
 
 void likeliest_components(Job& job, const Gaussians& gaussians, const RealMatrix& rows,
                           Index* out) {
+  if (gaussians.count() == 1) return void(std::fill_n(out, rows.rows, 0));
   for_scored_blocks(job, gaussians, rows, 1, [&](Block& block, Index top) {
     const Index size = block.size();
     double* highest = block.of(0);

@@ -1,6 +1,6 @@
 #include "distance/kmeans/assignment.hpp"
 
-#include <numeric>
+#include <bit>
 #include <utility>
 
 namespace brisk::distance {
@@ -9,7 +9,7 @@ namespace {
 using simd::kLeadBatch;
 
 // One thread's work on a range of rows. Each stage leaves those that it cannot decide in
-// `doubtful_`. Rows and moves are listed without a branch, which could not be predicted.
+// `doubtful_`.
 template <class Bounds>
 class Pass {
  public:
@@ -84,23 +84,19 @@ class Pass {
   void decide_batch(const Index* batch, Index count) {
     Label nearest[kLeadBatch];
     Length leads[kLeadBatch];
-    search_.find_leads(batch, nearest, leads);
-    Label* const labels = labels_;
-    Move moves[kLeadBatch];
-    Move* move = moves;
-    for (Index i = 0; i < count; ++i) {
-      const Index row = batch[i];
-      const Length lead = leads[i];
-      if (lead <= 0) [[unlikely]] {
-        doubtful_[n_doubtful_++] = row;
-        continue;
-      }
-      bounds_.remember_lead(row, lead);
-      const Label label = nearest[i], from = std::exchange(labels[row], label);
-      *move = {row, from};
-      move += from != label;
-    }
-    if (has_labels_) moves_.insert(moves_.end(), moves, move);
+    const auto [undecided, changed] =
+        search_.find_leads(batch, has_labels_ ? labels_ : nullptr, nearest, leads);
+#pragma GCC unroll 4
+    for (Index i = 0; i < count; ++i) bounds_.remember_lead(batch[i], leads[i]);
+    const auto for_each_of = [all = ~std::uint64_t{0} >> (kLeadBatch - count)](std::uint64_t bits,
+                                                                               auto take) {
+      for (bits &= all; bits != 0; bits &= bits - 1) take(std::countr_zero(bits));
+    };
+    for_each_of(changed, [&](int i) { set_label(batch[i], nearest[i]); });
+    for_each_of(undecided, [&](int i) {
+      search_.rows.real.prefetch_row(batch[i]);  // It will be measured.
+      doubtful_[n_doubtful_++] = batch[i];
+    });
   }
 
   void decide_by_comparison() {
@@ -141,7 +137,7 @@ class Pass {
 // Fitting a grid and putting the rows on it is repaid only by many rows and many centres.
 bool is_worth_a_grid(const RealMatrix& rows, Index n_centres) {
   const double setup = 3e4 + 600.0 * rows.cols + n_centres * (100.0 + 3 * rows.cols);
-  const double per_row = 20 + 1.2 * rows.cols + comparison_cycles(rows.cols, n_centres);
+  const double per_row = 10 + 1.5 * rows.cols + comparison_cycles(rows.cols, n_centres);
   return setup < rows.rows * (direct_comparison_cycles(rows.cols, n_centres) - per_row);
 }
 

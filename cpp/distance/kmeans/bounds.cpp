@@ -21,18 +21,9 @@ void LeadBounds::follow(const GriddedCentres& before, const GriddedCentres& afte
   }
 }
 
-// Rows are listed without a branch, which could not be predicted.
 Index LeadBounds::wear(Index begin, Index end, const Label* labels, Index* doubtful,
                        const CentreSearch&) {
-  Length* const leads = leads_.data();
-  const Length* const losses = losses_.data();
-  Index count = 0;
-#pragma GCC unroll 4
-  for (Index row = begin; row < end; ++row) {
-    doubtful[count] = row;
-    count += (leads[row] -= losses[labels[row]]) <= 0;
-  }
-  return count;
+  return kmeans_kernels().wear_leads(leads_.data(), labels, losses_.data(), begin, end, doubtful);
 }
 
 bool CentreBounds::would_pay(const RealMatrix& rows, Index n_centres) {
@@ -71,7 +62,8 @@ bool CentreBounds::settle(Index row, Label& label, CentreSearch& search) {
   if (upper_[row] == kUnknown) return false;
   std::uint16_t* bounds = lower(row);
   Shortlist& rivals = search.shortlist;
-  tighten(row, label, search);
+  std::int32_t least = tighten(row, label, search),
+               second = std::numeric_limits<std::int32_t>::max();
   const std::uint16_t own = std::exchange(bounds[label], simd::kNoBound);
   rivals.fill([&](Label* listed) {
     return kmeans_kernels().list_bounds(bounds, stride_, limit(row, search),
@@ -82,27 +74,34 @@ bool CentreBounds::settle(Index row, Label& label, CentreSearch& search) {
 
   const std::int32_t* squared = search.squared_on_grid(row, rivals.begin(), rivals.size());
   Label best = label;
-  Length upper = upper_[row];
   for (const Label centre : rivals) {
-    bounds[centre] = static_cast<std::uint16_t>(root_below(*squared));
-    const Length above = root_above(*squared++);
-    best = above < upper ? centre : best;
-    upper = std::min(upper, above);
+    const std::int32_t next = *squared++;
+    bounds[centre] = static_cast<std::uint16_t>(root_below(next));
+    best += (centre - best) & -Label{next < least};  // A branch could not be predicted.
+    second = std::min(second, std::max(least, next));
+    least = std::min(least, next);
   }
   if (!search.centres.is_inside(best)) return false;
-  upper_[row] = upper;
+  upper_[row] = root_above(least);
+  if (rivals.size() == 0 || root_below(second) > limit(row, search)) {
+    label = best;
+    return true;
+  }
+
   rivals.add(label);
   rivals.keep_if([bounds, most = limit(row, search)](Label c) { return bounds[c] <= most; });
-  label = rivals.size() > 1 ? search.nearest_listed(row, best) : best;
+  label = search.nearest_listed(row, best);
   if (label != best) tighten(row, label, search);
   return search.centres.is_inside(label);
 }
 
-// Takes one product, which makes the centre the row's own and both its bounds sharp.
-void CentreBounds::tighten(Index row, Label centre, CentreSearch& search) {
+// Takes one product, which makes the centre the row's own and both its bounds sharp. Returns their
+// squared distance.
+std::int32_t CentreBounds::tighten(Index row, Label centre, CentreSearch& search) {
   const std::int32_t squared = *search.squared_on_grid(row, &centre, 1);
   lower(row)[centre] = static_cast<std::uint16_t>(root_below(squared));
   upper_[row] = root_above(squared);
+  return squared;
 }
 
 }  // namespace brisk::distance

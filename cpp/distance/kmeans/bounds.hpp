@@ -87,7 +87,7 @@ class CentreBounds {
   std::uint16_t limit(Index row, const CentreSearch& search) const {
     return static_cast<std::uint16_t>(std::min(upper_[row] + search.margin, simd::kNoBound - 1));
   }
-  void tighten(Index row, Label centre, CentreSearch& search);
+  std::int32_t tighten(Index row, Label centre, CentreSearch& search);
 
   Index n_centres_, stride_;
   Buffer<Length> upper_;               // by row

@@ -19,18 +19,21 @@ CentreSearch::CentreSearch(const GriddedRows& gridded_rows, const GriddedCentres
       shortlist(std::max(centres.count(), centres.panels.padded_rows())),
       scores_(kGridTileRows * centres.panels.padded_rows()) {}
 
-void CentreSearch::find_leads(const Index* batch, Label* nearest, Length* leads) const {
-  kmeans_kernels().find_leads({.rows = view_of(rows.quantized),
-                               .centres = centres.quantized.row(0),
-                               .offsets = centres.lead_offsets.data(),
-                               .n_centres = centres.count(),
-                               .margin = margin,
-                               .inside_norm = centres.inside_norm},
-                              batch, nearest, leads);
-  if (centres.are_all_inside) return;
+simd::LeadFindings CentreSearch::find_leads(const Index* batch, const Label* labels, Label* nearest,
+                                            Length* leads) const {
+  simd::LeadFindings found = kmeans_kernels().find_leads({.rows = view_of(rows.quantized),
+                                                          .centres = centres.quantized.row(0),
+                                                          .offsets = centres.lead_offsets.data(),
+                                                          .n_centres = centres.count(),
+                                                          .margin = margin,
+                                                          .inside_norm = centres.inside_norm},
+                                                         batch, labels, nearest, leads);
+  if (centres.are_all_inside) return found;
   for (Index i = 0; i < simd::kLeadBatch; ++i) {
-    if (leads[i] > 0 && !centres.is_inside(nearest[i])) leads[i] = kNoLead;
+    if (leads[i] > 0 && !centres.is_inside(nearest[i])) found.undecided |= std::uint64_t{1} << i;
   }
+  found.changed &= ~found.undecided;
+  return found;
 }
 
 void CentreSearch::compare_with_all(std::span<const Index> tile, Comparison* out) {

@@ -39,7 +39,7 @@ inline double direct_comparison_cycles(Index cols, Index n_centres) {
 // The centres that may yet be a row's nearest.
 class Shortlist {
  public:
-  explicit Shortlist(Index n_centres) : centres_(n_centres + 1) {}
+  explicit Shortlist(Index n_centres) : centres_(n_centres + simd::kListPadding) {}
 
   Index size() const { return size_; }
   const Label* begin() const { return centres_.data(); }
@@ -77,7 +77,8 @@ class CentreSearch {
   // The cheapest way for narrow rows, but it leaves those without a lead undecided. Takes
   // simd::kLeadBatch rows, and looks as far ahead again.
   bool can_find_leads() const { return rows.real.cols <= simd::kWidestLeadRow; }
-  void find_leads(const Index* batch, Label* nearest, Length* leads) const;
+  simd::LeadFindings find_leads(const Index* batch, const Label* labels, Label* nearest,
+                                Length* leads) const;
 
   // Decides up to kGridTileRows rows.
   void compare_with_all(std::span<const Index> tile, Comparison* out);

@@ -108,9 +108,9 @@ void ClusterMeans::add_in_parts(Job& job, Index n_items, const std::vector<char>
   const double per_row =
       rows_.is_sparse() ? merge_cycles(2.0 * rows_.entries() / rows_.rows) : 30.0 + rows_.cols;
   const Index n_parts = count_parts(n_items), threads = job.threads_for(n_items * per_row);
-  const Index wanted = std::max(threads > 1 ? ceil_div(3 * threads, n_parts) : 1,
+  const Index enough = std::max(threads > 1 ? ceil_div(3 * threads, n_parts) : 1,
                                 n_clusters_ * stride_ / kCellsInAGroup);
-  const Index n_groups = std::min({wanted, kMostGroups, n_clusters_});
+  const Index n_groups = std::min({enough, kMostGroups, n_clusters_});
   job.for_each(n_parts * n_groups, n_items * per_row, [&](Index task, int) {
     const Index part = task / n_groups, group = task % n_groups;
     const Index first = n_clusters_ * group / n_groups, last = n_clusters_ * (group + 1) / n_groups;
@@ -121,10 +121,12 @@ void ClusterMeans::add_in_parts(Job& job, Index n_items, const std::vector<char>
     // Listed without a branch, which could not be predicted.
     simd::Transfer batch[kBatch + 1];
     Index count = 0;
-    const auto give = [&, open = is_open.data()](Index row, Index cluster, double sign) {
-      const double w = weight(row);
-      batch[count] = {row, cluster, sign * w};
-      count += (cluster >= first) & (cluster < last) & (open[cluster] != 0) & (w != 0);
+    std::vector<char> is_wanted(n_clusters_);
+    std::copy(is_open.begin() + first, is_open.begin() + last, is_wanted.begin() + first);
+    const auto give = [&batch, &count, wanted = is_wanted.data(), weights = weights_](
+                          Index row, Index cluster, double sign) {
+      batch[count] = {row, cluster, weights ? sign * weights[row] : sign};
+      count += wanted[cluster] & (!weights || weights[row] != 0);
     };
     for (Index i = n_items * part / n_parts, end = n_items * (part + 1) / n_parts; i < end; ++i) {
       visit(i, give);

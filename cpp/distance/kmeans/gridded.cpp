@@ -6,12 +6,32 @@ namespace {
 // An unused lane scores worse than any centre, and adding a row's norm to that does not overflow.
 constexpr std::int32_t kUnusedLaneNorm = 1'610'000'000;
 
+// Rows this narrow are put on the grid several at a time.
+GridRows quantize_narrow(Job& job, const Grid& grid, const RealMatrix& rows) {
+  // Over so long a distance the slack leaves the scale right to rounding.
+  const double scale = (grid.reach(0x1p510) - grid.slack()) * 0x1p-510;
+  const simd::GridMap map{grid.centre().data(), scale, kGridRadius};
+  GridRows result(rows.rows, rows.cols);
+  const double cycles = 6 + 2.0 * rows.cols;
+  job.for_ranges(rows.rows, items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
+    kmeans_kernels().quantize_narrow(view_of(rows.slice(begin, end)), end - begin, map,
+                                     result.row(begin), &result.norm(begin));
+    for (Index i = begin; i < end; ++i) {
+      if (result.norm(i) >= 0) continue;
+      result.norm(i) = simd::kernels().grid.quantize(rows.row(i), rows.is_double, map.centre, scale,
+                                                     map.radius, rows.cols, result.row(i));
+    }
+  });
+  return result;
+}
+
 }  // namespace
 
 GriddedRows::GriddedRows(Job& job, const RealMatrix& real_rows, bool use_grid) : real(real_rows) {
   if (!use_grid || real.cols > kMostGridCols) return;
   grid.emplace(real);
-  quantized = grid->quantize(job, real);
+  quantized = real.cols <= simd::kWidestStripRow ? quantize_narrow(job, *grid, real)
+                                                 : grid->quantize(job, real);
 }
 
 GriddedCentres::GriddedCentres(Job& job, const std::optional<Grid>& grid,

@@ -124,6 +124,43 @@ double weighted_sum(Job& job, const Rows& rows, const double* weights, WriteTerm
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
+// Both add some rows' offsets from an anchor by column, then their squares and their weight.
+void add_moments(Job& job, const SparseRows& rows, const double* weights, Index begin, Index end,
+                 Index anchor, double* sums) {
+  for (Index row = begin; row < end; ++row) {
+    if (row % 1024 == 0) job.checkpoint();
+    const double weight = weights ? weights[row] : 1.0;
+    double squared = 0;
+    for_each_difference(rows.row(row), rows.row(anchor), [&](Index j, double offset) {
+      sums[j] += weight * offset;
+      squared += offset * offset;
+    });
+    sums[rows.cols] += weight * squared;
+    sums[rows.cols + 1] += weight;
+  }
+}
+
+void add_moments(const RealMatrix& rows, const double* weights, Index begin, Index end,
+                 const double* anchor, double* sums) {
+  // A batch is read twice, so it should stay in the cache.
+  constexpr Index kMostRows = 256, kMostCells = 1 << 12;
+  const Index step = std::clamp<Index>(kMostCells / rows.cols, 1, kMostRows);
+  simd::Transfer batch[kMostRows];
+  double squared[kMostRows], lengths[kMostRows], squares = 0, weight = 0;
+  for (Index first = begin; first < end; first += step) {
+    const Index count = std::min(step, end - first);
+    own_squared(rows, first, first + count, anchor, nullptr, squared);
+    for (Index i = 0; i < count; ++i) {
+      batch[i] = {first + i, 0, weights ? weights[first + i] : 1.0};
+      squares += batch[i].weight * squared[i];
+      weight += batch[i].weight;
+    }
+    kmeans_kernels().add_transfers(view_of(rows), batch, count, {anchor, sums, 0}, lengths);
+  }
+  sums[rows.cols] += squares;
+  sums[rows.cols + 1] += weight;
+}
+
 }  // namespace
 
 Index run_kmeans(Job& job, const PreparedRows& rows, const double* weights,
@@ -171,29 +208,14 @@ double mean_variance(Job& job, const Rows& rows, const double* weights) {
   const Index n_ranges = std::clamp<Index>(rows.entries() / cols / 8, 1, 256);
   const Index step =
       std::max(items_per_task(cycles), ceil_div(rows.rows, rows.is_sparse() ? n_ranges : 256));
-  // Each range's offsets by column, then its squares and its weight.
   std::vector<Buffer<double>> sums(ceil_div(rows.rows, step));
   job.for_ranges(rows.rows, step, cycles, [&](Index begin, Index end, int) {
     // Aligned, since the next range's thread would write to a shared cache line for every row.
     Buffer<double> sum(round_up(cols + 2, 8), 0.0);
-    for (Index row = begin; row < end; ++row) {
-      const double weight = weights ? weights[row] : 1.0;
-      if (rows.is_sparse()) {
-        if (row % 1024 == 0) job.checkpoint();
-        const SparseRows sparse = float64_rows(rows.sparse());
-        double squared = 0;
-        for_each_difference(sparse.row(row), sparse.row(heaviest), [&](Index j, double offset) {
-          sum[j] += weight * offset;
-          squared += offset * offset;
-        });
-        sum[cols] += weight * squared;
-      } else {
-        const RealMatrix& dense = rows.dense();
-        simd::kernels().exact.add_offset(dense.row(row), dense.is_double, anchor.data(), weight,
-                                         cols, sum.data());
-        sum[cols] += weight * squared_distance(anchor.data(), dense, row);
-      }
-      sum[cols + 1] += weight;
+    if (rows.is_sparse()) {
+      add_moments(job, float64_rows(rows.sparse()), weights, begin, end, heaviest, sum.data());
+    } else {
+      add_moments(rows.dense(), weights, begin, end, anchor.data(), sum.data());
     }
     sums[begin / step] = std::move(sum);
   });

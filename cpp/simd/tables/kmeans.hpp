@@ -34,6 +34,23 @@ struct LeadSearch {
   std::int32_t inside_norm;  // a row with this norm or more gets no lead
 };
 
+// Bit i stands for row i of the batch.
+struct LeadFindings {
+  std::uint64_t undecided;  // their nearest centres mean nothing
+  std::uint64_t changed;    // of the others, those whose nearest centre is not their label
+};
+
+// Kernels that list things may write this many items past the end.
+constexpr Index kListPadding = 8;
+
+// What puts rows on the grid; see GridKernels::quantize.
+struct GridMap {
+  const double* centre;
+  double scale;
+  double radius;
+};
+constexpr Index kWidestStripRow = 32;
+
 // A row's lower bounds are padded with kNoBound to a multiple of this many.
 constexpr Index kBoundsStep = 32;
 constexpr std::uint16_t kNoBound = 0xffff;
@@ -56,9 +73,13 @@ struct KMeansKernels {
   // ---- On the grid ----
 
   // For a batch of chosen rows, the nearest centre and a whole number no more than its lead over
-  // the second. The centre means nothing unless that is positive. Prefetches the next batch.
-  void (*find_leads)(const LeadSearch& search, const Index* chosen, std::int32_t* nearest,
-                     std::int32_t* leads);
+  // the second. `labels` is by row, and may be null. Prefetches the next batch.
+  LeadFindings (*find_leads)(const LeadSearch& search, const Index* chosen,
+                             const std::int32_t* labels, std::int32_t* nearest,
+                             std::int32_t* leads);
+  // Takes from each row's lead the loss of its label, and lists the rows that have none left.
+  Index (*wear_leads)(std::int32_t* leads, const std::int32_t* labels, const std::int32_t* losses,
+                      Index begin, Index end, Index* listed);
   // Lists the scores that are at most `limit`. `count` is a multiple of GridKernels::lanes.
   Index (*list_scores)(const std::int32_t* scores, Index count, std::int32_t limit,
                        std::int32_t* listed);
@@ -76,6 +97,10 @@ struct KMeansKernels {
   // ---- In float64 ----
 
   Index strip_rows;
+  // GridKernels::quantize for rows of at most `kWidestStripRow` columns. A row that lies outside
+  // the ball is left undone, with a norm of -1.
+  void (*quantize_narrow)(const RealView& rows, Index count, const GridMap& map, std::int16_t* out,
+                          std::int32_t* norms);
   // Each row's nearest centre, or -1 if rounding could decide it. `strip` has room for the columns
   // of `strip_rows` rows.
   void (*clearly_nearest)(const RealView& rows, Index count, const double* centres, Index n_centres,
