@@ -10,6 +10,7 @@ from brisklearn import _core
 from brisklearn.linear_model import (
     LinearRegression,
     LogisticRegression,
+    Ridge,
     RidgeCV,
     _least_squares,
     _left_out,
@@ -155,6 +156,19 @@ def test_a_wide_fit_through_every_row(form, offset, monkeypatch):
     assert_allclose(model.singular_, sizes, 1e-10)
     assert model.rank_ == 59
     assert_array_equal(model.coef_stderr_, np.full(4000, np.nan))
+
+
+@pytest.mark.parametrize("unit", [1e-130, 1e130])
+@pytest.mark.parametrize("kind", [LinearRegression, Ridge, RidgeCV])
+def test_a_wide_table_and_its_target_in_opposite_units(kind, unit):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(60, 4000)), rng.normal(size=60)
+
+    def coef(size):
+        model = kind() if kind is LinearRegression else kind(size**2)
+        return model.fit(X * size, y / size).coef_ * size**2
+
+    assert_allclose(coef(unit), coef(1.0), 0, 1e-14)
 
 
 @pytest.mark.parametrize("fit_intercept", [False, True])

@@ -64,11 +64,11 @@ class LinearModel(BaseEstimator):
     def _rows_to_score(self, X: Data) -> Any:
         """``_read_queries``, but a plain array is not searched for NaN: its scores show that."""
         state = vars(self)
-        is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in _REALS and len(X) > 0
-        is_plain = is_plain and X.flags.c_contiguous and X.flags.aligned
-        is_plain = is_plain and X.shape[1] == state.get("n_features_in_")
-        needs_door = not is_plain or "feature_names_in_" in state or not self._is_dense()
-        return self._read_queries(X) if needs_door else X
+        if type(X) is np.ndarray and X.ndim == 2 and X.dtype in _REALS and self._is_dense():
+            fits = X.shape[1] == state.get("n_features_in_") and "feature_names_in_" not in state
+            if fits and len(X) > 0 and X.flags.c_contiguous and X.flags.aligned:
+                return X
+        return self._read_queries(X)
 
     def _is_dense(self) -> bool:
         return isinstance(vars(self).get("coef_"), np.ndarray)

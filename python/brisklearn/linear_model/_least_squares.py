@@ -214,7 +214,8 @@ class Problem(WeightedTable):
         if found is None or found[1] > _GOOD_CONDITION:
             return None
         inverse, roots = dtrtri(found[0].T, lower=True)[0], np.sqrt(self.shares)
-        coef = self.combined_rows(inverse.T @ (inverse @ (self.centred_y * roots[:, np.newaxis])))
+        y, units = self.unit_targets()
+        coef = self.combined_rows(inverse.T @ (inverse @ y)) * units[:, np.newaxis]
         if self.fit_intercept:
             # A reflection makes the centring's null vector the first axis, which is then dropped.
             roots[0] += 1
@@ -250,8 +251,9 @@ class Problem(WeightedTable):
         root, condition = cholesky(self.row_products, penalty)
         if condition > WORST_CONDITION:
             return None
-        y = self.centred_y[:, targets] * np.sqrt(self.shares)[:, np.newaxis]
-        coef = self.combined_rows(cho_solve((root, False), y, check_finite=False))
+        y, units = self.unit_targets()
+        duals = cho_solve((root, False), y[:, targets], check_finite=False)
+        coef = self.combined_rows(duals) * units[targets, np.newaxis]
         return coef, self.intercepts(coef, targets)
 
     def solve_with(

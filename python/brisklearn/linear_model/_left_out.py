@@ -70,9 +70,9 @@ def _by_rows(problem: Problem, penalties: Array) -> Array | None:
     shares, products = problem.shares, problem.row_products
     if shares.max() > _EVEN_WEIGHTS * shares.min():
         return None
-    roots = np.sqrt(shares)[:, np.newaxis]
+    roots, (y, units) = np.sqrt(shares)[:, np.newaxis], problem.unit_targets()
     # The last column gives the intercept's part of the inverse.
-    given = np.hstack([problem.centred_y * roots, problem.fit_intercept * roots])
+    given = np.hstack([y, problem.fit_intercept * roots])
     solved = []
     if len(penalties) <= _INVERSES_PER_SPECTRUM:
         for penalty in penalties.tolist():
@@ -91,7 +91,7 @@ def _by_rows(problem: Problem, penalties: Array) -> Array | None:
             solved.append((vectors @ (turned * factors[:, np.newaxis]), squares @ factors))
     duals, diagonals = (np.stack(each, axis=-1) for each in zip(*solved, strict=True))
     divisors = roots * (diagonals - roots * duals[:, -1])
-    errors: Array = duals[:, :-1] / divisors[:, np.newaxis]
+    errors: Array = duals[:, :-1] / divisors[:, np.newaxis] * units[:, np.newaxis]
     return errors
 
 
@@ -217,7 +217,7 @@ class _Path:
 def _leverage_error(problem: Problem, factor: Array) -> float:
     """How far the whitened rows' covariance is from a projection, seen on a few random vectors."""
     if not problem.is_wide and problem.inverse().condition < _MILD_CONDITION:
-        return EPSILON * _MILD_CONDITION
+        return float(EPSILON * _MILD_CONDITION)
 
     def covariance_times(vectors: Array) -> Array:
         return problem.covariances_with(problem.along(vectors @ factor.T)) @ factor

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY
-from operator import getitem
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
-from brisklearn._input.frames import take_rows
+from brisklearn import _core
 from brisklearn._input.groups import group_codes
 from brisklearn._input.numbers import as_array, as_floats
 from brisklearn._input.targets import apply_class_weight, check_weights
@@ -15,7 +14,7 @@ from brisklearn._meta.folds import N_FOLDS, splits_for
 from brisklearn._runtime.errors import ParameterError, warn
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
-from brisklearn._runtime.threads import single_threaded_blas
+from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Folds, Range, Values
 from brisklearn._scoring.one_score import OneScoring, as_score
@@ -117,12 +116,15 @@ class LogisticRegressionCV(LogisticModel):
             "Try fewer values of C, on fewer folds.",
         )
 
-        # take_rows uses all cores.
-        take = take_rows if self.n_jobs in (None, -1) else getitem
+        def take(rows: Array) -> Any:
+            if not isinstance(matrix, np.ndarray):
+                return matrix[rows]
+            positions = rows.astype(np.int64, copy=False)
+            return _core.rows_at(matrix, positions, thread_count(self.n_jobs))
 
         def rows_of(rows: Any, ratio: float, weakest: float) -> LogisticRows:
             own = None if weights is None else weights[rows]
-            part = matrix if isinstance(rows, slice) else take(matrix, rows)
+            part = matrix if isinstance(rows, slice) else take(rows)
             has_l2 = ratio < 1 and weakest < np.inf
             return LogisticRows(self, part, codes[rows], own, n_classes, ratio > 0, has_l2)
 
@@ -131,9 +133,7 @@ class LogisticRegressionCV(LogisticModel):
         progress = progress_bar(self.verbose, scores.size, "Logistic regression", "fit")
         with single_threaded_blas(), progress as bar:
             for fold, (train, test) in enumerate(splits):
-                judge = self._judge(
-                    take(matrix, test), codes[test], None if given is None else given[test]
-                )
+                judge = self._judge(take(test), codes[test], None if given is None else given[test])
                 for line, ratio in enumerate(ratios):
                     for step, fit in rows_of(train, ratio, Cs.max()).path(ratio, Cs):
                         at = fold, line, step

@@ -190,6 +190,14 @@ class WeightedTable:
             products += np.outer(roots * (products.trace() / len(roots)), roots)
         return products
 
+    def unit_targets(self) -> tuple[Array, Array]:
+        """The y of ``weighted_rows`` over its deviations, and those.
+
+        Dual variables have the size of y over the square of X, which might not fit otherwise.
+        """
+        units = np.sqrt(self.y_variances) + (self.y_variances == 0)
+        return self.centred_y / units * np.sqrt(self.shares)[:, np.newaxis], units
+
     def combined_rows(self, factors: Array) -> Array:
         """factors' times the X of ``weighted_rows``."""
         combined: Array = self._centred_rows(self.X, np.sqrt(self.shares)).combine_rows(factors)
