@@ -13,7 +13,11 @@ constexpr double kGain = 0.1, kMargin = 0.3;
 // A step must bring this share of what its slope promises, unless that is lost in the rounding of
 // the objective.
 constexpr double kLeastShare = 0.01, kRounding = 1e-14;
+// Where the loss is flat, small slopes leave much to gain. So the last step must also have promised
+// no more than this multiple of the goal, as a share of the objective.
+constexpr double kCalmGain = 30;
 constexpr int kMostHalvings = 50;
+// An exact step is worth little more than a rough one, since the model is not exact.
 constexpr double kCyclesForExactness = 1e5;
 
 template <class Columns>
@@ -37,7 +41,9 @@ class Newton {
     start();
     for (double previous = INFINITY; true; job_.advance(1), ++end_.iterations) {
       survey();
-      if (end_.steepest_slope <= plan_.goal || end_.iterations >= plan_.most_iterations) break;
+      const bool is_calm = promised_ <= kCalmGain * plan_.goal * end_.objective;
+      if (end_.steepest_slope <= plan_.goal && is_calm) break;
+      if (end_.iterations >= plan_.most_iterations) break;
       if (is_rounding_ && end_.steepest_slope > previous / 2) break;
       previous = end_.steepest_slope;
       if (!step()) break;
@@ -91,16 +97,16 @@ class Newton {
     std::vector<double> before(count), moves(count);
     for (Index at = 0; at < count; ++at) before[at] = w_[members[at]];
     model_.load(job_, members);
-    const double gain = std::max(kGain, kMargin * plan_.goal / end_.steepest_slope);
+    const double gain = std::max(kGain, kMargin * std::min(plan_.goal / end_.steepest_slope, 1.0));
     Minimiser(job_, model_, penalty_, w_, kCyclesForExactness).run(members, gain * set.violation);
 
-    double promised = 0;
+    promised_ = 0;
     for (Index at = 0; at < count; ++at) {
       const Index j = members[at];
       moves[at] = w_[j] - before[at];
-      promised += pulls_[j] * moves[at] + penalty_.cost(j, before[at]) - penalty_.cost(j, w_[j]);
+      promised_ += pulls_[j] * moves[at] + penalty_.cost(j, before[at]) - penalty_.cost(j, w_[j]);
     }
-    is_rounding_ = promised <= kRounding * end_.objective;
+    is_rounding_ = promised_ <= kRounding * end_.objective;
     model_.write_scores(job_, members, moves.data(), changes_.data());
     double length = 1;
     for (int halvings = 0; halvings < kMostHalvings; ++halvings, length /= 2) {
@@ -112,7 +118,7 @@ class Newton {
         objective += penalty_.cost(j, w_[j] = before[at] + length * moves[at]);
       }
       const double needed =
-          is_rounding_ ? -kRounding * end_.objective : kLeastShare * length * promised;
+          is_rounding_ ? -kRounding * end_.objective : kLeastShare * length * promised_;
       if (end_.objective - objective >= needed) {
         end_.objective = objective, scores_.swap(tried_);
         return true;
@@ -130,7 +136,8 @@ class Newton {
   Penalty penalty_;
   CrossEntropy<Columns> model_;
   std::vector<double> pulls_, scores_, changes_, tried_;
-  bool is_rounding_ = false;  // whether the last step promised too little to be seen
+  double promised_ = 0;       // by the last step
+  bool is_rounding_ = false;  // whether that is too little to be seen
   LogisticEnd end_;
 };
 
