@@ -29,7 +29,8 @@ void GatheredColumns::load(Job& job, Picks columns) {
     slots_[j] = n_loaded_++, fresh.push_back(j);
   }
   if (fresh.empty()) return;
-  const double cycles = 10.0 * fresh.size();
+  // Nearly every value misses the cache.
+  const double cycles = 50.0 * fresh.size();
   const Index step = round_up(items_per_task(cycles), kGatheredRows);
   job.for_ranges(rows(), step, cycles, [&](Index begin, Index end, int) {
     design_.X.visit([&](auto X) {

@@ -98,7 +98,11 @@ class Descent:
         return [path.solution(0, starts.shape[1]) for path in found]
 
     def solve(self, target: int, l1: float, l2: float, start: Array) -> Solution:
-        problem, plan = self.problem, self.plan(target, np.array([l1]), l2, start)
+        problem = self.problem
+        # The penalty may keep every column out, and then their products are not needed.
+        if self.are_products_repaid(l1) and np.abs(problem.covariances_with_y[target]).max() < l1:
+            return Solution(np.zeros(len(start)), 0.0, 1, True)
+        plan = self.plan(target, np.array([l1]), l2, start)
         if not self._has_weighed_care and problem.fits_dense and self.is_faint(target, l1, l2):
             short = plan._replace(most_rounds=min(self._max_iter, _TRIAL_ROUNDS))
             path = follow_paths([short], problem.threads)[0]
