@@ -246,6 +246,20 @@ Array<double> pairwise(const py::object& x, const py::object& y, const std::stri
   return result;
 }
 
+// Most of a large copy's time goes on the first touch of its pages, which threads can share.
+py::array copy_rows(const py::array& array, int threads) {
+  const RealMatrix rows = real_matrix(array);
+  py::array copy(array.dtype(), std::vector<py::ssize_t>{rows.rows, rows.cols});
+  const auto* from = static_cast<const char*>(rows.data);
+  auto* to = static_cast<char*>(copy.mutable_data());
+  run_job(threads, [&](Job& job) {
+    job.for_ranges(
+        rows.rows * rows.row_bytes(), 2 * tuning::kHugePageBytes, 0.3,
+        [&](Index begin, Index end, int) { std::copy(from + begin, from + end, to + begin); });
+  });
+  return copy;
+}
+
 py::tuple by_cluster(const py::object& X, const Array<Index>& ends, const std::string& metric,
                      double p, bool takes_roots, int threads) {
   const HeldRows rows = rows_to_measure(X);
@@ -278,6 +292,7 @@ void register_distance(py::module_& module) {
       .def("nearest", &PyBoxTree::nearest)
       .def("within", &PyBoxTree::within);
   module.def("cluster_distances", &by_cluster);
+  module.def("copy_rows", &copy_rows);
   module.def("build_box_tree", &build_boxes);
   module.def("pairwise_distances", &pairwise, "X"_a, "Y"_a, "metric"_a, "p"_a, "threads"_a,
              "takes_roots"_a = true);

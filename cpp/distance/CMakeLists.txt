@@ -8,6 +8,7 @@ target_sources(algorithms PRIVATE
   grid.cpp
   grid_search.cpp
   kd_tree.cpp
+  kd_tree_build.cpp
   kmeans/assignment.cpp
   kmeans/block.cpp
   kmeans/bounds.cpp
@@ -22,9 +23,11 @@ target_sources(algorithms PRIVATE
   kmeans/sparse_assignment.cpp
   kmeans/sparse_centres.cpp
   neighbor_index.cpp
+  neighbor_set.cpp
   projection.cpp
   search_plan.cpp
   searcher.cpp
+  shortlists.cpp
   sparse/compact_rows.cpp
   sparse/inverted_index.cpp
   sparse/pairs.cpp

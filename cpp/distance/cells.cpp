@@ -3,7 +3,6 @@
 #include <cstring>
 #include <utility>
 
-#include "distance/searcher.hpp"
 #include "runtime/tuning.hpp"
 
 namespace brisk::distance {
@@ -64,12 +63,6 @@ void copy_row(const GridRows& from, Index i, GridRows& to, Index j) {
   to.norm(j) = from.norm(i);
 }
 
-GridRows sample_of(const GridRows& rows, Index count) {
-  GridRows sample(count, rows.cols());
-  for (Index i = 0; i < count; ++i) copy_row(rows, sample_row(i, count, rows.rows()), sample, i);
-  return sample;
-}
-
 void move_to_means(Job& job, const GridRows& sample, GridRows& centres) {
   const Buffer<std::uint8_t> cells = nearest_cells(job, sample, centres);
   const auto starts = starts_of(cells);
@@ -91,8 +84,8 @@ void move_to_means(Job& job, const GridRows& sample, GridRows& centres) {
 }  // namespace
 
 Cells Cells::of_sample(Job& job, const GridRows& rows) {
-  const GridRows sample = sample_of(rows, kSampleRows);
-  auto centres = std::make_shared<GridRows>(sample_of(sample, kCount));
+  const GridRows sample = rows.sample(kSampleRows);
+  auto centres = std::make_shared<GridRows>(sample.sample(kCount));
   for (int step = 0; step < kLloydSteps; ++step) move_to_means(job, sample, *centres);
   return Cells(job, sample, std::move(centres));
 }
@@ -101,6 +94,7 @@ Cells::Cells(Job& job, const GridRows& rows, std::shared_ptr<const GridRows> cen
     : centres_(std::move(centres)),
       centre_panels_(*centres_),
       rows_(rows.rows(), rows.cols()),
+      offsets_(rows.rows()),
       numbers_(rows.rows()),
       depths_(kCount * rows.rows()) {
   for (Index pair = 0; pair < kCount * kCount; ++pair) {
@@ -116,7 +110,11 @@ Cells::Cells(Job& job, const GridRows& rows, std::shared_ptr<const GridRows> cen
   });
   const double cycles = score_cycles(rows.cols()) + 2 * kCount;
   job.for_ranges(rows.rows(), items_per_task(cycles), cycles, [&](Index begin, Index end, int) {
-    for (Index i = begin; i < end; ++i) copy_row(rows, numbers_[i], rows_, i);
+    for (Index i = begin; i < end; ++i) {
+      __builtin_prefetch(rows.row(numbers_[std::min(i + 16, end - 1)]));
+      copy_row(rows, numbers_[i], rows_, i);
+      offsets_[i] = filter_offset(rows_.norm(i));
+    }
     for (Index cell = 0; cell < kCount; ++cell) {
       measure_depths(cell, std::max(begin, starts_[cell]), std::min(end, starts_[cell + 1]));
     }
@@ -163,15 +161,23 @@ double Cells::search_cycles(Index n_rows, Index cols, Index n_queries, double sh
   // Several times as many rows are within reach of some query of a cell as of a given one.
   const double gathered = std::min(1.0, 5 * share);
   const double lanes_used = 1.3 * share * n_queries + 2 * gathered * groups * lanes;
-  return n_rows * (lanes_used * filter_cycles(cols) + groups * (2 + gathered * (12 + cols / 8.0))) +
+  return n_rows * (lanes_used * filter_cycles(cols) + groups * (2 + gathered * (8 + cols / 16.0))) +
          n_queries * (2 * score_cycles(cols) + kCount * (20 + gathered * cols));
 }
 
-std::vector<Index> Cells::order(Job& job, const GridRows& queries) const {
+QueryOrder Cells::order(Job& job, const GridRows& queries) const {
   const Buffer<std::uint8_t> cells = nearest_cells(job, queries, *centres_);
-  Starts next = starts_of(cells);
-  std::vector<Index> order(queries.rows());
-  for (Index q = 0; q < queries.rows(); ++q) order[next[cells[q]]++] = q;
+  const Starts starts = starts_of(cells);
+  const auto size_of = [&](Index cell) { return starts[cell + 1] - starts[cell]; };
+  std::array<Index, kCount> fullest, next;
+  std::iota(fullest.begin(), fullest.end(), 0);
+  std::ranges::sort(fullest, std::greater(), size_of);
+  QueryOrder order{std::vector<Index>(queries.rows()), {}};
+  for (Index end = 0; const Index cell : fullest) {
+    next[cell] = end;
+    order.group_ends.push_back(end += size_of(cell));
+  }
+  for (Index q = 0; q < queries.rows(); ++q) order.numbers[next[cells[q]]++] = q;
   return order;
 }
 
@@ -198,10 +204,8 @@ class Cells::Sweep {
         queries_(queries),
         reaches_(reaches),
         scores_(queries.rows() * kCount),
-        rows_(run_rows + kGridTileRows, queries.cols()),
-        offsets_(run_rows + kGridTileRows, 0),
-        places_(run_rows),
-        numbers_(run_rows),
+        kept_(run_rows),
+        places_(run_rows + kGridTileRows),
         panel_(simd::kernels().grid.panel_rows * queries.stride(), 0) {
     const auto keep = [&](Index q, const std::int32_t* scores, int cell) {
       std::copy_n(scores, kCount, &scores_[q * kCount]);
@@ -230,9 +234,10 @@ class Cells::Sweep {
       for (Index lane = 0; lane < count; ++lane) {
         put_in_lane(queries_.row(sorted_[first + lane]), pairs, &panel_[2 * lane], width);
       }
-      visit({rows_.row(0),
-             offsets_.data(),
-             {numbers_.data(), static_cast<std::size_t>(ends_[limits_[first]])},
+      visit({cells_.rows_.row(begin),
+             &cells_.offsets_[begin],
+             &cells_.numbers_[begin],
+             {places_.data(), static_cast<std::size_t>(ends_[limits_[first]])},
              {panel_.data(), width, pairs},
              {&sorted_[first], static_cast<std::size_t>(count)}});
     }
@@ -262,34 +267,29 @@ class Cells::Sweep {
     }
   }
 
-  // Copies those no deeper than `limit`, the shallowest first.
+  // Lists those no deeper than `limit`, the shallowest first.
   void sort_rows(const std::uint8_t* depths, Index begin, Index count, int limit) {
-    std::uint16_t* places = places_.data();
-    Index kept = 0;
-    for (Index i = 0; i < count; ++i) {
-      places[kept] = static_cast<std::uint16_t>(i);
-      kept += depths[i] <= limit;
-    }
-    std::fill_n(ends_, limit + 1, 0);
-    for (Index i = 0; i < kept; ++i) ++ends_[depths[places[i]]];
-    std::exclusive_scan(ends_, ends_ + limit + 1, ends_, 0);
     // Locals, which the compiler need not read again after each store.
-    const Index stride = rows_.stride();
-    const std::int16_t* const source = cells_.rows_.row(begin);
-    const std::int32_t* const norms = cells_.rows_.norms() + begin;
-    const Index* const source_numbers = &cells_.numbers_[begin];
-    std::int16_t* const values = rows_.row(0);
-    std::int32_t* const offsets = offsets_.data();
-    Index* const numbers = numbers_.data();
-    for (Index i = 0; i < kept; ++i) {
-      __builtin_prefetch(source + places[std::min(i + 24, kept - 1)] * stride);
-      const Index from = places[i], to = ends_[depths[from]]++;
-      copy_values(source + from * stride, stride, values + to * stride);
-      offsets[to] = filter_offset(norms[from]);
-      numbers[to] = source_numbers[from];
+    std::uint16_t *const kept = kept_.data(), *const places = places_.data();
+    const std::int16_t* const rows = cells_.rows_.row(begin);
+    const Index stride = queries_.stride();
+    Index n_kept = 0;
+#pragma GCC unroll 4
+    for (Index i = 0; i < count; ++i) {
+      kept[n_kept] = static_cast<std::uint16_t>(i);
+      n_kept += depths[i] <= limit;
     }
+    // The kernel jumps among the rows, so they are fetched here, in their own order.
+    const auto fetch = [&](Index i, Index first) __attribute__((always_inline)) {
+      for (Index j = first; j < stride; j += 64)
+        __builtin_prefetch(rows + kept[i] * stride + j, 0, 2);
+    };
+    std::fill_n(ends_, limit + 1, 0);
+    for (Index i = 0; i < n_kept; ++i) fetch(i, 32), ++ends_[depths[kept[i]]];
+    std::exclusive_scan(ends_, ends_ + limit + 1, ends_, 0);
+    for (Index i = 0; i < n_kept; ++i) fetch(i, 0), places[ends_[depths[kept[i]]]++] = kept[i];
     // The kernel reads whole tiles.
-    std::fill_n(rows_.row(kept), kGridTileRows * stride, 0);
+    std::fill_n(places + n_kept, kGridTileRows, 0);
   }
 
   const Cells& cells_;
@@ -299,10 +299,7 @@ class Cells::Sweep {
   std::vector<int> own_limits_, limits_;
   std::vector<Index> sorted_;
   std::int32_t ends_[kMostDepth + 1];  // of the rows of each depth
-  GridRows rows_;
-  Buffer<std::int32_t> offsets_;
-  Buffer<std::uint16_t> places_;
-  Buffer<Index> numbers_;
+  Buffer<std::uint16_t> kept_, places_;
   Buffer<std::int16_t> panel_;
 };
 

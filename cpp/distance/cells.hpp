@@ -13,14 +13,16 @@
 #include <span>
 
 #include "distance/grid.hpp"
+#include "distance/searcher.hpp"
 
 namespace brisk::distance {
 
-// Rows as the filter kernel takes them, and a panel of queries that must meet them.
+// A run of rows as the filter kernel takes them, and a panel of queries that must meet some.
 struct Pairing {
   const std::int16_t* rows;
   const std::int32_t* offsets;
-  std::span<const Index> row_numbers;
+  const Index* row_numbers;
+  std::span<const std::uint16_t> places;  // in the run
   simd::GridPanel panel;
   std::span<const Index> query_numbers;
 };
@@ -40,8 +42,8 @@ class Cells {
   // Of filtering, if `share` of all pairs pass the test above.
   static double search_cycles(Index n_rows, Index cols, Index n_queries, double share);
 
-  // The queries' numbers, cell by cell.
-  std::vector<Index> order(Job& job, const GridRows& queries) const;
+  // The queries' numbers, cell by cell, the fullest first.
+  QueryOrder order(Job& job, const GridRows& queries) const;
 
   // The share of the pairs that pass. Reaches are in grid units.
   double share_within(const GridRows& queries, const double* reaches) const;
@@ -65,6 +67,7 @@ class Cells {
   std::vector<float> scales_;  // what turns g into a depth
   Starts starts_;
   GridRows rows_;  // cell by cell
+  Buffer<std::int32_t> offsets_;
   Buffer<Index> numbers_;
   // For each cell a, every row's g, rounded down to a byte on a scale that puts b at 64.
   Buffer<std::uint8_t> depths_;

@@ -12,8 +12,13 @@ double DirectSearch::unpacked_cycles(Index n_queries) const {
   return n_queries * (15 + 1.3 * measure_.cycles());
 }
 
+double DirectSearch::crossed_cycles(Index n_queries) const {
+  return round_up(n_queries, simd::kCrossTileRows) * measure_.cross_cycles();
+}
+
 double DirectSearch::cycles(Index n_queries, Index n_neighbors) const {
-  const double per_row = std::min(packed_cycles(n_queries), unpacked_cycles(n_queries));
+  const double per_row =
+      std::min({packed_cycles(n_queries), unpacked_cycles(n_queries), crossed_cycles(n_queries)});
   return per_row * rows_.rows + n_queries * 70 * expected_entries(rows_.rows, n_neighbors);
 }
 
@@ -21,8 +26,10 @@ void DirectSearch::search(Job& job, const QueryBlock& block) const {
   const simd::ExactKernels& kernels = simd::kernels().exact;
   const Metric& metric = measure_.metric();
   const Index cols = rows_.cols, n_queries = block.queries.rows;
-  const Index step = exact_block_rows(cols);
-  const bool packs = packed_cycles(n_queries) < unpacked_cycles(n_queries);
+  const double packed = packed_cycles(n_queries), unpacked = unpacked_cycles(n_queries);
+  const bool crosses = crossed_cycles(n_queries) < std::min(packed, unpacked);
+  const bool packs = !crosses && packed < unpacked;
+  const Index step = crosses ? simd::kCrossRows : exact_block_rows(cols);
   Buffer<double> panels(packs ? step * cols : 0);
 
   const auto search_unpacked = [&](Index first, Index count) {
@@ -32,6 +39,21 @@ void DirectSearch::search(Job& job, const QueryBlock& block) const {
         block.sets[q].offer_sum(
             kernels.pair_sum(metric, query, rows_.row(row), rows_.is_double, cols), query, rows_,
             row);
+      }
+    }
+  };
+  const auto search_crossed = [&](Index first, Index count) {
+    double sums[simd::kCrossRows * simd::kCrossRows];
+    for (Index begin = 0; begin < n_queries; begin += simd::kCrossRows) {
+      if (cols > 10000) job.checkpoint();
+      const Index end = std::min(n_queries, begin + simd::kCrossRows);
+      kernels.cross_sums(metric, block.queries.row(begin), end - begin, rows_.row(first),
+                         rows_.is_double, count, cols, sums);
+      for (Index q = begin; q < end; ++q) {
+        const double* own = sums + (q - begin) * simd::kCrossRows;
+        for (Index i = 0; i < count; ++i) {
+          block.sets[q].offer_sum(own[i], block.queries.row(q), rows_, first + i);
+        }
       }
     }
   };
@@ -56,7 +78,11 @@ void DirectSearch::search(Job& job, const QueryBlock& block) const {
     job.checkpoint();
     for (Index first = begin; first < end; first += step) {
       const Index count = std::min(step, end - first);
-      packs ? search_packed(first, count) : search_unpacked(first, count);
+      if (crosses) {
+        search_crossed(first, count);
+      } else {
+        packs ? search_packed(first, count) : search_unpacked(first, count);
+      }
     }
   });
 }

@@ -14,13 +14,14 @@ class DirectSearch : public Searcher {
 
   const char* name() const override { return "direct"; }
   double cycles(Index n_queries, Index n_neighbors) const override;
-  std::pair<Index, Index> block_sizes() const override { return {4, 128}; }
+  std::pair<Index, Index> block_sizes() const override { return {3, 120}; }
   void search(Job& job, const QueryBlock& block) const override;
 
  private:
   // Per row, for a block of queries.
   double packed_cycles(Index n_queries) const;
   double unpacked_cycles(Index n_queries) const;
+  double crossed_cycles(Index n_queries) const;
 
   RealMatrix rows_;
   Measure measure_;

@@ -76,7 +76,8 @@ class Measure {
     return with_norm([&](auto norm) { return norm.sum_limit(distance, metric_.p, cols_); });
   }
 
-  // About what one pair costs in a panel.
+  // About what one pair costs in ExactKernels::cross_sums, and in a panel.
+  double cross_cycles() const { return 9 + 0.7 * cycles(); }
   double cycles() const {
     return 0.5 + cols_ * with_norm([&](auto norm) { return norm.cycles_per_term(metric_.p); });
   }

@@ -18,6 +18,16 @@ GridRows::GridRows(Index rows, Index cols)
   std::fill_n(&norm(rows), kGridTileRows, 0);
 }
 
+GridRows GridRows::sample(Index count) const {
+  GridRows result(count, cols_);
+  for (Index i = 0; i < count; ++i) {
+    const Index pick = sample_row(i, count, rows_);
+    std::copy_n(row(pick), stride(), result.row(i));
+    result.norm(i) = norm(pick);
+  }
+  return result;
+}
+
 GridPanels::GridPanels(const GridRows& rows) : pairs_(rows.stride() / 2) {
   const simd::GridKernels& kernels = simd::kernels().grid;
   // Narrow panels are slower per lane, but waste fewer.

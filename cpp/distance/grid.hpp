@@ -42,6 +42,8 @@ class GridRows {
   Matrix<const std::int16_t> values() const { return {values_.data(), rows_, stride()}; }
   const std::int32_t* norms() const { return norms_.data(); }
 
+  GridRows sample(Index count) const;
+
   std::int32_t squared_distance(Index i, const GridRows& other, Index j) const {
     return norm(i) + other.norm(j) - 2 * simd::kernels().grid.dot(row(i), other.row(j), cols_);
   }

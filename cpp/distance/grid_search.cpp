@@ -1,7 +1,9 @@
 #include "distance/grid_search.hpp"
 
 #include <ranges>
+#include <utility>
 
+#include "distance/shortlists.hpp"
 #include "runtime/tuning.hpp"
 
 namespace brisk::distance {
@@ -44,14 +46,14 @@ GridSearch::GridSearch(Job& job, const RealMatrix& rows)
       screen_(full_) {}
 
 double GridSearch::build_cycles(const RealMatrix& rows) {
-  return rows.rows * (45 + 1.2 * rows.cols) + 5e4 + 900.0 * rows.cols;
+  return rows.rows * (45 + 2.0 * rows.cols) + 5e4 + 900.0 * rows.cols;
 }
 
 double GridSearch::search_cycles(const RealMatrix& rows, Index n_queries, Index n_neighbors) {
   const double lanes = round_up(n_queries, simd::kernels().grid.lanes);
-  const double verified = expected_entries(rows.rows, n_neighbors) * 1.3 + 12;
+  const double listed = expected_entries(rows.rows, n_neighbors) * 1.3 + 12;
   return (lanes + 4) * rows.rows * filter_cycles(rows.cols) +
-         n_queries * verified * (110 + 0.5 * rows.cols);
+         n_queries * (listed * 80 + (n_neighbors + 3) * (80 + 0.5 * rows.cols));
 }
 
 double GridSearch::projection_trial_cycles(const RealMatrix& rows, Index n_neighbors) {
@@ -85,7 +87,7 @@ GridRows GridSearch::screened(Job& job, GridRows grid_rows) const {
   return projection_ ? projection_->summarize(job, grid_rows) : std::move(grid_rows);
 }
 
-std::vector<Index> GridSearch::order(Job& job, const RealMatrix& queries) const {
+QueryOrder GridSearch::order(Job& job, const RealMatrix& queries) const {
   if (!cells_) return {};
   return cells_->order(job, screened(job, grid_.quantize(job, queries)));
 }
@@ -126,9 +128,8 @@ std::shared_ptr<const GridSearch> GridSearch::with_projection(Job& job, const Wa
                                                               Index n_queries,
                                                               bool is_forced) const {
   const Index cols = rows_.cols;
-  const auto [trial_queries, reaches] = make_trial(job, wanted);
-  std::vector<double> values;
-  const GridRows trial_rows = grid_.quantize(job, sample_of(rows_, kTrialRows, values));
+  const Trial trial = make_trial(job, wanted);
+  const GridRows trial_rows = full_->rows.sample(kTrialRows);
 
   const GridRows directions = principal_directions(job, full_->rows, longest_summary(cols) - 1);
   auto best = std::make_shared<GridSearch>(*this);
@@ -138,13 +139,15 @@ std::shared_ptr<const GridSearch> GridSearch::with_projection(Job& job, const Wa
     const double building = size * (cols / 25.0 + 4) * (1.0 / n_queries + 1.0 / rows_.rows);
     if (filter_cycles(size) + building > least_cycles) break;
     auto projection = std::make_shared<Projection>(directions, size);
-    const GridRows a = projection->summarize(job, trial_queries);
+    const GridRows a = projection->summarize(job, trial.queries);
     const GridRows b = projection->summarize(job, trial_rows);
-    Index survivors = 0;
-    for (Index q = 0; q < kTrialQueries; ++q) {
-      const std::int32_t limit = squared_reach(reaches[q] + projection->slack());
-      for (Index i = 0; i < kTrialRows; ++i) survivors += a.squared_distance(q, b, i) <= limit;
-    }
+    std::atomic<Index> survivors = 0;
+    job.for_each(kTrialQueries, kTrialQueries * kTrialRows * (20 + size / 8.0), [&](Index q, int) {
+      const std::int32_t limit = squared_reach(trial.reaches[q] + projection->slack());
+      Index count = 0;
+      for (Index i = 0; i < kTrialRows; ++i) count += a.squared_distance(q, b, i) <= limit;
+      survivors += count;
+    });
     const double survival = kSurvivalFactor * survivors / (kTrialQueries * kTrialRows);
     const double cycles = filter_cycles(size) + building + survival * survivor_cycles(cols);
     if (cycles < least_cycles) {
@@ -168,9 +171,9 @@ class GridSearch::Scan {
             job, RealMatrix::of(block.queries.data, block.queries.rows, block.queries.cols))),
         summaries_(index.projection_ ? index.projection_->summarize(job, full_) : GridRows()),
         screened_(index.projection_ ? summaries_ : full_),
+        lists_(index.grid_, index.rows_, block),
         reaches_(block.queries.rows),
         thresholds_(block.queries.rows),
-        limits_(block.queries.rows),
         hits_(kRunRows * simd::kernels().grid.panel_rows) {
     for (Index q = 0; q < block.queries.rows; ++q) tighten(q);
   }
@@ -178,6 +181,8 @@ class GridSearch::Scan {
   void through_all_rows(Job& job) {
     const Screen& screen = *index_.screen_;
     const GridPanels panels(screened_);
+    std::uint16_t in_order[kRunRows];
+    std::iota(in_order, in_order + kRunRows, 0);
     Index seen = 0;
     for_scattered_blocks(block_.begin, block_.end, kRunRows, [&](Index begin, Index end) {
       job.checkpoint();
@@ -185,9 +190,10 @@ class GridSearch::Scan {
         count = std::min(end - begin, run_length(seen));
         for (Index panel = 0; panel < panels.count(); ++panel) {
           const Index first = panel * panels.width();
-          filter(screen.rows.row(begin), &screen.offsets[begin],
-                 std::views::iota(begin, begin + count), panels.panel(panel),
-                 std::views::iota(first, std::min(first + panels.width(), screened_.rows())));
+          filter(
+              {screen.rows.row(begin), screened_.stride(), &screen.offsets[begin], in_order, count},
+              std::views::iota(begin), panels.panel(panel),
+              std::views::iota(first, std::min(first + panels.width(), screened_.rows())));
         }
       }
     });
@@ -196,54 +202,81 @@ class GridSearch::Scan {
   void through_cells(Job& job) {
     index_.cells_->pair_up(job, screened_, reaches_.data(), [&](const Pairing& pairing) {
       job.checkpoint();
-      const auto& [rows, offsets, numbers, panel, queries] = pairing;
+      const auto& [rows, offsets, numbers, places, panel, queries] = pairing;
       const Index seen = reaches_[queries[0]] < kBeyondGrid ? kRunRows : 0;
-      for (Index at = 0, count; at < std::ssize(numbers); at += count) {
-        count = std::min(std::ssize(numbers) - at, run_length(seen + at));
-        filter(rows + at * screened_.stride(), offsets + at, numbers.subspan(at, count), panel,
-               queries);
+      const auto n_rows = static_cast<Index>(places.size());
+      for (Index at = 0, count; at < n_rows; at += count) {
+        count = std::min(n_rows - at, run_length(seen + at));
+        filter({rows, screened_.stride(), offsets, &places[at], count}, numbers, panel, queries);
       }
     });
   }
 
+  void finish(Job& job) { lists_.finish(job); }
+
  private:
   static constexpr Index kRunRows = 32 * kGridTileRows;
   static constexpr Index kMostLanes = 64;
+  // Full rows are seldom in the cache, so they are asked for this many hits before their turn.
+  static constexpr Index kHitsAhead = 6;
+  // The hardware follows a longer row by itself.
+  static constexpr Index kMostFetchedCols = 1024;
 
   // Runs start short, since nearly every row passes until the sets have filled.
   static Index run_length(Index seen) { return std::clamp(seen, 2 * kGridTileRows, kRunRows); }
 
-  template <class Numbers>
-  void filter(const std::int16_t* rows, const std::int32_t* offsets, Numbers row_numbers,
-              const simd::GridPanel& panel, Numbers queries) {
+  template <class RowNumbers, class QueryNumbers>
+  void filter(const simd::ListedRows& rows, RowNumbers numbers, const simd::GridPanel& panel,
+              QueryNumbers queries) {
     std::int32_t thresholds[kMostLanes];
     std::fill_n(thresholds, panel.width, std::numeric_limits<std::int32_t>::max());
     std::ranges::transform(queries, thresholds, [&](Index q) { return thresholds_[q]; });
-    const auto n_rows = static_cast<Index>(row_numbers.size());
-    const Index n_hits = simd::kernels().grid.filter(rows, screened_.stride(), offsets, n_rows,
-                                                     panel, thresholds, hits_.data());
-    for (const auto [row, lane, score] : std::span(hits_.data(), n_hits)) {
+    const Index n_hits = simd::kernels().grid.filter_listed(rows, panel, thresholds, hits_.data());
+    const auto row_of = [&](Index hit) -> Index {
+      return numbers[rows.places[std::min<Index>(hits_[hit].row, rows.count - 1)]];
+    };
+    const bool is_projected = index_.projection_ != nullptr;
+    for (Index hit = 0, fetched = 0; hit < n_hits; ++hit) {
+      for (; is_projected && fetched < std::min(n_hits, hit + kHitsAhead); ++fetched) {
+        fetch(row_of(fetched));
+      }
+      const auto [at, lane, score] = hits_[hit];
       // An earlier hit may have raised the threshold since the kernel read it.
       const Index q = queries[lane];
-      if (row < n_rows && score > thresholds_[q]) verify(q, row_numbers[row]);
+      if (at >= rows.count || score <= thresholds_[q]) continue;
+      if (is_projected) {
+        compare_in_full(q, row_of(hit));
+      } else {
+        // An offset has lost the last bit of the row's norm.
+        const std::int64_t squared = full_.norm(q) - 2 * std::int64_t{score};
+        list(q, row_of(hit), static_cast<std::int32_t>(std::max<std::int64_t>(squared, 0)),
+             1 - 2 * rows.offsets[rows.places[at]]);
+      }
     }
   }
 
-  void verify(Index q, Index row) {
-    NeighborSet& set = block_.sets[q];
-    if (set.is_closed_to(row)) return;
-    if (index_.projection_ && full_.squared_distance(q, index_.full_->rows, row) > limits_[q]) {
-      return;
-    }
-    const double* query = block_.queries.row(q);
-    const double sum = squared_distance(query, index_.rows_, row);
-    if (set.offer_sum(sum, query, index_.rows_, row)) tighten(q);
+  [[gnu::always_inline]] void fetch(Index row) {
+    if (std::exchange(last_fetched_, row) == row) return;
+    const GridRows& rows = index_.full_->rows;
+    __builtin_prefetch(rows.norms() + row);
+    const Index length = std::min(rows.stride(), kMostFetchedCols);
+    for (Index j = 0; j < length; j += 32) __builtin_prefetch(rows.row(row) + j);
+  }
+
+  void compare_in_full(Index q, Index row) {
+    if (block_.sets[q].is_closed_to(row)) return;
+    const GridRows& rows = index_.full_->rows;
+    const std::int32_t squared = full_.squared_distance(q, rows, row);
+    if (squared <= lists_.limit(q)) list(q, row, squared, rows.norm(row));
+  }
+
+  void list(Index q, Index row, std::int32_t squared, std::int32_t row_norm) {
+    const bool are_inside = index_.grid_.is_inside(std::max(row_norm, full_.norm(q)));
+    if (lists_.add(q, row, squared, are_inside)) tighten(q);
   }
 
   void tighten(Index q) {
-    const double reach = index_.grid_.reach(block_.sets[q].reach());
-    limits_[q] = squared_reach(reach);
-    reaches_[q] = reach + index_.screen_slack();
+    reaches_[q] = lists_.reach(q) + index_.screen_slack();
     thresholds_[q] = score_threshold(screened_.norm(q), reaches_[q]);
   }
 
@@ -252,15 +285,17 @@ class GridSearch::Scan {
   const GridRows full_;
   const GridRows summaries_;
   const GridRows& screened_;
+  Shortlists lists_;
   std::vector<double> reaches_;           // among the screen's rows
   std::vector<std::int32_t> thresholds_;  // on the filter kernel's scores
-  std::vector<std::int32_t> limits_;      // on squared distances between full grid rows
   Buffer<simd::GridHit> hits_;
+  Index last_fetched_ = -1;
 };
 
 void GridSearch::search(Job& job, const QueryBlock& block) const {
   Scan scan(job, *this, block);
   cells_ ? scan.through_cells(job) : scan.through_all_rows(job);
+  scan.finish(job);
 }
 
 }  // namespace brisk::distance

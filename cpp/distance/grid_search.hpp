@@ -1,5 +1,5 @@
 // Euclidean search by filter, then verify: grid distances rule out nearly all pairs, and the rest
-// are measured directly.
+// are measured directly; see shortlists.hpp.
 #pragma once
 
 #include <memory>
@@ -37,7 +37,7 @@ class GridSearch : public Searcher {
   double cycles(Index n_queries, Index n_neighbors) const override;
   std::pair<Index, Index> block_sizes() const override;
   bool can_split_rows() const override { return !cells_; }
-  std::vector<Index> order(Job& job, const RealMatrix& queries) const override;
+  QueryOrder order(Job& job, const RealMatrix& queries) const override;
   void search(Job& job, const QueryBlock& block) const override;
 
  private:

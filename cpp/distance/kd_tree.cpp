@@ -1,14 +1,15 @@
 #include "distance/kd_tree.hpp"
 
 #include "distance/grid.hpp"
-#include "runtime/random.hpp"
 #include "runtime/tuning.hpp"
 
 namespace brisk::distance {
 namespace {
 
-// With the unused lanes of its first and last panels, a leaf fits one kernel call.
-constexpr Index kLeafRows = 48;
+// Guessing a query's reach saves on each neighbour and reads more rows, so it pays only while a
+// query reads fewer than this many for each. The reach of fewer neighbours varies too much.
+constexpr double kMostRowsPerGuessedNeighbor = 40;
+constexpr Index kLeastGuessedNeighbors = 3;
 
 double query_cycles(const Measure& measure, double rows_read, Index k) {
   return 400 + 150.0 * k + rows_read * (1.3 * measure.cycles() + 2.5);
@@ -16,180 +17,9 @@ double query_cycles(const Measure& measure, double rows_read, Index k) {
 
 }  // namespace
 
-class KdTree::Builder {
- public:
-  struct Span {
-    Index node, begin, end;
-  };
-
-  Builder(Job& job, KdTree& tree) : job_(job), tree_(tree), spare_(tree.rows_.rows) {}
-
-  void build() {
-    const Index n_rows = tree_.rows_.rows;
-    const Index small = std::max<Index>(4096, n_rows / (16 * job_.threads()));
-    std::vector<Span> level = {{0, 0, n_rows}}, subtrees;
-    while (!level.empty()) {
-      std::vector<Span> children(2 * level.size(), Span{});
-      job_.for_each(std::ssize(level), 10.0 * n_rows,
-                    [&](Index i, int) { split(level[i], children[2 * i], children[2 * i + 1]); });
-      level.clear();
-      for (const Span& child : children) {
-        if (child.end > child.begin)
-          (child.end - child.begin > small ? level : subtrees).push_back(child);
-      }
-    }
-    job_.for_each(std::ssize(subtrees), 100.0 * n_rows, [&](Index i, int) { grow(subtrees[i]); });
-  }
-
- private:
-  struct Cut {
-    Index column = -1;
-    double pivot = 0;
-  };
-
-  void grow(const Span& span) {
-    Span left, right;
-    if (!split(span, left, right)) return;
-    grow(left);
-    grow(right);
-  }
-
-  bool split(const Span& span, Span& left, Span& right) {
-    const Index count = span.end - span.begin;
-    Node& node = tree_.nodes_[span.node];
-    node = {0, 0, span.begin, kLeaf, static_cast<std::uint32_t>(count)};
-    if (count <= kLeafRows) return false;
-    return tree_.rows_.visit([&](auto rows) {
-      const Cut cut = choose_cut(rows, span);
-      if (cut.column < 0) {
-        node.column = kDuplicates;
-        return false;
-      }
-      const Index middle = partition(rows, span, cut, node);
-      node.column = static_cast<std::int32_t>(cut.column);
-      node.first = n_nodes_.fetch_add(2, std::memory_order_relaxed);
-      left = {node.first, span.begin, middle};
-      right = {node.first + 1, middle, span.end};
-      return true;
-    });
-  }
-
-  // Some rows are below the pivot of the cut, and some are not.
-  template <class Rows>
-  Cut choose_cut(const Rows& rows, const Span& span) const {
-    constexpr Index kMostSampled = 63;
-    const Index count = span.end - span.begin;
-    const Index n_sampled = count > 2000 ? kMostSampled : count > 200 ? 15 : 9;
-    Random random(span.begin, span.end);
-    decltype(rows.row(0)) sample[kMostSampled];
-    for (Index i = 0; i < n_sampled; ++i) {
-      sample[i] = rows.row(tree_.row_at_[span.begin + random.below(count)]);
-    }
-    Cut cut;
-    double widest = 0;
-    for (Index j = 0; j < rows.cols; ++j) {
-      double low = sample[0][j], high = low;
-      for (Index i = 1; i < n_sampled; ++i) {
-        low = std::min<double>(low, sample[i][j]);
-        high = std::max<double>(high, sample[i][j]);
-      }
-      if (high - low > widest) {
-        widest = high - low;
-        cut = {j, high};
-      }
-    }
-    if (cut.column >= 0) {
-      // The least value with half the sample below it; counting avoids a sort's branches.
-      double values[kMostSampled];
-      for (Index i = 0; i < n_sampled; ++i) values[i] = sample[i][cut.column];
-      for (Index i = 0; i < n_sampled; ++i) {
-        Index below = 0;
-        for (Index other = 0; other < n_sampled; ++other) below += values[other] < values[i];
-        cut.pivot = std::min(cut.pivot, below >= n_sampled / 2 ? values[i] : kInfinity);
-      }
-      return cut;
-    }
-    for (Index at = span.begin; at < span.end; ++at) {
-      const auto* row = rows.row(tree_.row_at_[at]);
-      for (Index j = 0; j < rows.cols; ++j) {
-        if (row[j] < sample[0][j] || row[j] > sample[0][j]) {
-          return {j, std::max<double>(row[j], sample[0][j])};
-        }
-      }
-    }
-    return cut;
-  }
-
-  // Stable and without branches.
-  template <class Rows>
-  Index partition(const Rows& rows, const Span& span, const Cut& cut, Node& node) {
-    Index* order = tree_.row_at_.data();
-    Index* spare = &spare_[span.begin];
-    const auto* column = rows.data + cut.column;
-    const Index cols = rows.cols;
-    const double pivot = cut.pivot;
-    Index middle = span.begin, n_right = 0;
-    double left_max = -kInfinity;
-    constexpr double kDiscard[] = {-kInfinity, 0};
-    constexpr Index kStretch = 1 << 20;
-    for (Index first = span.begin; first < span.end; first += kStretch) {
-      if (span.end - first > 4096) job_.checkpoint();
-      for (Index at = first, end = std::min(span.end, first + kStretch); at < end; ++at) {
-        const Index row = order[at];
-        const double value = column[row * cols];
-        const bool goes_left = value < pivot;
-        order[middle] = spare[n_right] = row;
-        middle += goes_left;
-        n_right += !goes_left;
-        left_max = std::max(left_max, value + kDiscard[goes_left]);
-      }
-    }
-    std::copy_n(spare, n_right, order + middle);
-    node.left_max = left_max;
-    node.right_min = pivot;
-    return middle;
-  }
-
-  Job& job_;
-  KdTree& tree_;
-  Buffer<Index> spare_;
-  std::atomic<Index> n_nodes_ = 1;
-};
-
-// Without such values, two that differ do so by enough for their square to be in range.
-static bool has_tiny_value(const double* values, Index count) {
-  bool found = false;
-  for (Index i = 0; i < count; ++i) found |= (values[i] != 0) & (std::abs(values[i]) < 0x1p-400);
-  return found;
-}
-
-bool KdTree::can_hold(const RealMatrix& rows, const Measure& measure) {
-  return rows.cols <= kMostCols && rows.rows < Index{1} << 32 &&
-         measure.with_norm([](auto norm) { return norm.kSuitsTrees; });
-}
-
-KdTree::KdTree(Job& job, const RealMatrix& rows, const Measure& measure)
-    : rows_(rows),
-      measure_(measure),
-      nodes_(2 * rows.rows),  // the most there can be; pages that stay untouched cost nothing
-      row_at_(rows.rows),
-      panels_(round_up(rows.rows, kExactPanelRows) * rows.cols) {
-  require(can_hold(rows, measure), "these rows do not suit a k-d tree");
-  std::iota(row_at_.data(), row_at_.data() + rows.rows, 0);
-  Builder(job, *this).build();
-  std::atomic<bool> may_underflow =
-      measure.with_norm([](auto norm) { return norm.kHasHighPowers; });
-  job.for_ranges(rows.rows, 4096, 20.0 + rows.cols, [&](Index begin, Index end, int) {
-    double* panels = &panels_[begin * rows.cols];
-    pack_exact_panels(rows, end - begin, [&](Index i) { return row_at_[begin + i]; }, panels);
-    const Index count = round_up(end - begin, kExactPanelRows) * rows.cols;
-    if (rows.is_double && has_tiny_value(panels, count)) may_underflow = true;
-  });
-  may_underflow_ = may_underflow;
-}
-
 // One query's way down the tree. `gaps_` holds each column's part of the least sum that a row of
 // the current node can have.
+template <class Norm>
 class KdTree::Walk {
  public:
   Walk(const KdTree& tree, const double* query, NeighborSet& set)
@@ -197,31 +27,36 @@ class KdTree::Walk {
     const bool may_underflow = tree.may_underflow_ || has_tiny_value(query, tree.rows_.cols);
     least_sum_ = may_underflow ? tree.measure_.least_sum() : 0;
     std::fill_n(gaps_, tree.rows_.cols, 0.0);
-    tree.measure_.with_norm([&]<class Norm>(Norm) { visit<Norm>(0, 0); });
+    visit(0, 0);
   }
 
   Index rows_read() const { return rows_read_; }
 
  private:
-  template <class Norm>
+  // The margin covers rounding in the running sum, which is not the kernel's sum.
+  bool is_too_far(double bound) const { return bound * (1 - 1e-11) > set_.sum_limit(); }
+
   void visit(Index index, double bound) {
-    const Node& node = tree_.nodes_[index];
-    if (node.column == kLeaf) return read_leaf(node);
-    if (node.column == kDuplicates) return read_duplicates(node);
-
-    const double past_left = query_[node.column] - node.left_max;
-    const double short_of_right = node.right_min - query_[node.column];
-    const bool right_is_near = short_of_right < past_left;
-    visit<Norm>(node.first + right_is_near, bound);
-
-    const double old_gap = gaps_[node.column];
-    const double gap = Norm::term(std::max(past_left, short_of_right), metric_.p);
-    bound = Norm::kTakesLargest ? std::max(bound, gap) : bound - old_gap + gap;
-    // The margin covers rounding in this running sum, which is not the kernel's sum.
-    if (bound * (1 - 1e-11) > set_.sum_limit()) return;
-    gaps_[node.column] = gap;
-    visit<Norm>(node.first + !right_is_near, bound);
-    gaps_[node.column] = old_gap;
+    const Node* node = &tree_.nodes_[index];
+    while (node->column >= 0) {
+      const double past_left = query_[node->column] - node->left_max;
+      const double short_of_right = node->right_min - query_[node->column];
+      const bool right_is_near = short_of_right < past_left;
+      const double old_gap = gaps_[node->column];
+      const double gap = Norm::term(std::max(past_left, short_of_right), metric_.p);
+      const double far_bound = Norm::kTakesLargest ? std::max(bound, gap) : bound - old_gap + gap;
+      if (is_too_far(far_bound)) {
+        node = &tree_.nodes_[node->first + right_is_near];
+        continue;
+      }
+      visit(node->first + right_is_near, bound);
+      if (is_too_far(far_bound)) return;
+      gaps_[node->column] = gap;
+      visit(node->first + !right_is_near, far_bound);
+      gaps_[node->column] = old_gap;
+      return;
+    }
+    node->column == kLeaf ? read_leaf(*node) : read_duplicates(*node);
   }
 
   void read_leaf(const Node& node) {
@@ -242,7 +77,12 @@ class KdTree::Walk {
   }
 
   double distance_to(Index at, double sum) const {
-    if (sum >= least_sum_ && sum < kInfinity) return tree_.measure_.root(sum);
+    if (!(sum >= least_sum_ && sum < kInfinity)) [[unlikely]]
+      return distance_out_of_range(at);
+    return Norm::root(sum, metric_.p, static_cast<double>(tree_.rows_.cols));
+  }
+
+  double distance_out_of_range(Index at) const {
     // A true zero is told from one by underflow in the leaf's panels, which are in the cache.
     const Index cols = tree_.rows_.cols, lane = at % kExactPanelRows;
     const double* values = &tree_.panels_[(at - lane) * cols + lane];
@@ -272,14 +112,42 @@ class KdTree::Walk {
   Index rows_read_ = 0;
 };
 
+Index KdTree::walk(const double* query, NeighborSet& set) const {
+  return measure_.with_norm(
+      [&]<class Norm>(Norm) { return Walk<Norm>(*this, query, set).rows_read(); });
+}
+
+// Keeping a set sorted while its reach shrinks costs more than the walk. So a query first gathers
+// the rows within a little more than the reach of those before it, and starts again only if they
+// are too few.
 void KdTree::search(Job& job, const QueryBlock& block) const {
+  const Wanted wanted{block.sets[0].capacity(), block.sets[0].reach()};
+  const bool may_guess = wanted.count >= kLeastGuessedNeighbors && wanted.count <= rows_.rows &&
+                         wanted.radius == kInfinity;
+  // The rows in a ball vary by the root of their number.
+  const double k = static_cast<double>(wanted.count);
+  const double widening = std::pow(1 + 2.6 / std::sqrt(k), 1.0 / rows_.cols);
+  double usual_reach = kInfinity, usual_rows = 0;
   for (Index q = 0; q < block.queries.rows; ++q) {
-    if (Walk(*this, block.queries.row(q), block.sets[q]).rows_read() > 10000) job.checkpoint();
+    NeighborSet& set = block.sets[q];
+    const bool guesses = usual_reach < kInfinity && usual_rows < kMostRowsPerGuessedNeighbor * k;
+    if (guesses) set.gather_within(widening * usual_reach);
+    Index rows_read = walk(block.queries.row(q), set);
+    if (guesses && !set.is_full()) {
+      set.reset(wanted);
+      rows_read = walk(block.queries.row(q), set);
+    }
+    if (rows_read > 10000) job.checkpoint();
+    if (!may_guess) continue;
+    set.settle();
+    // A far query's reach says little about the next one's, so it is soon forgotten.
+    usual_reach = std::min(0.7 * usual_reach + 0.3 * set.reach(), 1.5 * set.reach());
+    usual_rows += 0.25 * (rows_read - usual_rows);
   }
 }
 
 // Queries that fall in nearby leaves read the same memory, so they go together.
-std::vector<Index> KdTree::order(Job& job, const RealMatrix& queries) const {
+QueryOrder KdTree::order(Job& job, const RealMatrix& queries) const {
   if (queries.rows < 1000 || rows_.rows < 20000) return {};
   const Index per_bucket = std::max<Index>(kLeafRows, rows_.rows / queries.rows);
   std::vector<Index> bucket(queries.rows), starts(rows_.rows / per_bucket + 2, 0);
@@ -305,12 +173,7 @@ std::vector<Index> KdTree::order(Job& job, const RealMatrix& queries) const {
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   std::vector<Index> order(queries.rows);
   for (Index q = 0; q < queries.rows; ++q) order[starts[bucket[q]]++] = q;
-  return order;
-}
-
-double KdTree::build_cycles(const RealMatrix& rows) {
-  const double levels = std::log2(std::max(2.0, rows.rows / 32.0));
-  return 2e4 + rows.rows * (levels * (12 + 0.8 * rows.cols) + 40 + 5 * rows.cols);
+  return {std::move(order), {}};
 }
 
 double KdTree::isotropic_cycles(const RealMatrix& rows, const Measure& measure, Index n_neighbors) {
@@ -330,7 +193,7 @@ double KdTree::trial_cycles(Job& job, const RealMatrix& queries, const Wanted& w
     job.checkpoint();
     queries.copy_row(sample_row(i, count, queries.rows), query);
     set.reset(wanted);
-    rows_read += Walk(*this, query, set).rows_read();
+    rows_read += walk(query, set);
     cycles = query_cycles(measure_, rows_read / (i + 1), expected_count(wanted, rows_.rows));
   }
   return cycles;

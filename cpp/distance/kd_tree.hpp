@@ -29,10 +29,12 @@ class KdTree : public Searcher {
   double cycles(Index n_queries, Index n_neighbors) const override;
   std::pair<Index, Index> block_sizes() const override { return {1, 256}; }
   bool can_split_rows() const override { return false; }
-  std::vector<Index> order(Job& job, const RealMatrix& queries) const override;
+  QueryOrder order(Job& job, const RealMatrix& queries) const override;
   void search(Job& job, const QueryBlock& block) const override;
 
  private:
+  // With the unused lanes of its first and last panels, a leaf fits one kernel call.
+  static constexpr Index kLeafRows = 56;
   static constexpr std::int32_t kLeaf = -1;
   static constexpr std::int32_t kDuplicates = -2;
 
@@ -44,7 +46,18 @@ class KdTree : public Searcher {
     std::uint32_t count;  // of a leaf's rows
   };
   class Builder;
+  template <class Norm>
   class Walk;
+
+  // Without such values, two that differ do so by enough for their square to be in range.
+  static bool has_tiny_value(const double* values, Index count) {
+    bool found = false;
+    for (Index i = 0; i < count; ++i) found |= (values[i] != 0) & (std::abs(values[i]) < 0x1p-400);
+    return found;
+  }
+
+  // Returns the number of rows read.
+  Index walk(const double* query, NeighborSet& set) const;
 
   RealMatrix rows_;
   Measure measure_;

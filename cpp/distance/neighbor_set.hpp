@@ -32,10 +32,24 @@ class NeighborSet {
   void reset(const Wanted& wanted) {
     found_.clear();
     capacity_ = wanted.count;
+    most_spare_ = usual_spare();
     set_worst({wanted.radius, std::numeric_limits<Index>::max()});
   }
 
   Index capacity() const { return capacity_; }
+  bool is_full() const { return size() >= capacity_; }
+
+  // For a caller who expects few more rows than fit: they are kept as they come and sorted once,
+  // which spares each a search for its place. Rows beyond `distance` are turned away from here on.
+  void gather_within(double distance) {
+    if (distance < reach()) set_worst({distance, std::numeric_limits<Index>::max()});
+    most_spare_ = std::min(capacity_, kMostSpare) + 24;
+  }
+
+  // Makes the reach as short as the rows so far allow.
+  void settle() {
+    if (most_spare_ > 0 && is_full()) keep_nearest();
+  }
 
   // No row farther than this, or with a sum above sum_limit(), can enter.
   double reach() const { return worst_.distance; }
@@ -53,7 +67,7 @@ class NeighborSet {
 
   [[gnu::always_inline]] bool offer(Neighbor neighbor) {
     if (!(neighbor < worst_)) return false;
-    if (capacity_ <= tuning::kMostSortedNeighbors) {
+    if (most_spare_ == 0) {
       insert_sorted(neighbor);
     } else {
       insert_unsorted(neighbor);
@@ -63,15 +77,17 @@ class NeighborSet {
 
   // Nearest first. Nothing may be offered afterwards.
   const std::vector<Neighbor>& sorted() {
-    if (capacity_ > tuning::kMostSortedNeighbors) {
-      if (size() > capacity_) keep_nearest();
-      std::sort(found_.begin(), found_.end());
-    }
+    if (most_spare_ > 0) keep_nearest();
     return found_;
   }
 
  private:
+  static constexpr Index kMostSpare = Index{1} << 60;
+
   Index size() const { return static_cast<Index>(found_.size()); }
+  Index usual_spare() const {
+    return capacity_ <= tuning::kMostSortedNeighbors ? 0 : capacity_ / 2;
+  }
 
   void set_worst(Neighbor worst) {
     worst_ = worst;
@@ -87,20 +103,18 @@ class NeighborSet {
   }
 
   // Selecting now and then costs a constant per row, where a heap costs a logarithm.
-  void insert_unsorted(Neighbor neighbor) {
+  [[gnu::always_inline]] void insert_unsorted(Neighbor neighbor) {
     found_.push_back(neighbor);
-    if (size() - capacity_ >= capacity_ / 2) keep_nearest();
+    if (size() - capacity_ >= most_spare_) keep_nearest();
   }
 
-  void keep_nearest() {
-    std::nth_element(found_.begin(), found_.begin() + capacity_ - 1, found_.end());
-    found_.resize(capacity_);
-    set_worst(found_.back());
-  }
+  // Sorts, and drops those that do not fit.
+  void keep_nearest();
 
   Measure measure_;
   std::vector<Neighbor> found_;
   Index capacity_ = 0;
+  Index most_spare_ = 0;  // rows beyond the capacity; 0 while the set is kept sorted
   Neighbor worst_{};
   double sum_limit_ = 0;
 };

@@ -12,11 +12,19 @@ constexpr int kPowerIterations = 2;
 // As long as the grid kernels allow: twice its product with a grid row fits int32.
 constexpr float kDirectionLength = 32000;
 
+// Of padded rows. Compilers keep a plain loop's sums in one register, where each waits for the
+// last.
 float dot(const float* a, const float* b, Index count) {
-  float total = 0;
-#pragma omp simd reduction(+ : total)
-  for (Index j = 0; j < count; ++j) total += a[j] * b[j];
-  return total;
+  using Four [[gnu::vector_size(16), gnu::may_alias]] = float;
+  const Four *x = reinterpret_cast<const Four*>(a), *y = reinterpret_cast<const Four*>(b);
+  Four sums[4] = {};
+  Index j = 0;
+  for (; j + 4 <= count / 4; j += 4) {
+    for (int s = 0; s < 4; ++s) sums[s] += x[j + s] * y[j + s];
+  }
+  for (; j < count / 4; ++j) sums[0] += x[j] * y[j];
+  const Four total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  return (total[0] + total[1]) + (total[2] + total[3]);
 }
 
 // Gram-Schmidt on the rows. One that adds nothing new becomes zero.
@@ -28,6 +36,7 @@ void orthonormalize(Job& job, Matrix<float> vectors) {
     for (Index earlier = 0; earlier < i; ++earlier) {
       const float* other = vectors.row(earlier);
       const float along = dot(row, other, vectors.cols);
+#pragma GCC unroll 4
       for (Index j = 0; j < vectors.cols; ++j) row[j] -= along * other[j];
     }
     const float after = dot(row, row, vectors.cols);

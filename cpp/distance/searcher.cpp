@@ -31,6 +31,18 @@ void search_by_rows(Job& job, const Searcher& searcher, const Measure& measure, 
   job.advance(queries.rows);
 }
 
+// Where each block starts, and then where the last ends. A group is cut into even blocks.
+std::vector<Index> block_starts(const std::vector<Index>& group_ends, Index most, Index unit) {
+  std::vector<Index> starts = {0};
+  for (const Index end : group_ends) {
+    const Index size = end - starts.back();
+    if (size == 0) continue;
+    const Index step = round_up(ceil_div(size, ceil_div(size, most)), unit);
+    while (starts.back() < end) starts.push_back(std::min(end, starts.back() + step));
+  }
+  return starts;
+}
+
 }  // namespace
 
 void run_search(Job& job, const Searcher& searcher, const Measure& measure, Index n_rows,
@@ -52,33 +64,36 @@ void run_search(Job& job, const Searcher& searcher, const Measure& measure, Inde
                                tuning::kMostBlockNeighbors / k}));
   const Index blocks = round_up(ceil_div(queries.rows, most), threads);
   const Index step = round_up(ceil_div(queries.rows, blocks), unit);
-  const std::vector<Index> order = searcher.order(job, queries.dense());
+  QueryOrder plan = searcher.order(job, queries.dense());
+  if (plan.group_ends.empty()) plan.group_ends = {queries.rows};
+  const std::vector<Index>& order = plan.numbers;
+  const std::vector<Index> starts = block_starts(plan.group_ends, step, unit);
 
   struct Scratch {
     Buffer<double> values;
     std::vector<NeighborSet> sets;
   };
   std::vector<Scratch> scratch(job.threads());
-  job.for_ranges(
-      queries.rows, step, cycles / queries.rows, [&](Index begin, Index end, int worker) {
-        const Index count = end - begin;
-        const auto query_at = [&](Index i) { return order.empty() ? begin + i : order[begin + i]; };
-        double* values = scratch[worker].values.ensure(count * copied);
-        std::vector<NeighborSet>& sets = scratch[worker].sets;
-        sets.resize(count, NeighborSet(measure));
-        for (Index i = 0; i < count && copied > 0; ++i) {
-          queries.copy_row(query_at(i), values + i * copied);
-        }
-        for (NeighborSet& set : sets) set.reset(wanted);
-        QueryBlock block{{values, count, copied}, sets.data(), 0, n_rows};
-        if (queries.is_sparse()) block.sparse_queries = queries.sparse().slice(begin, end);
-        searcher.search(job, block);
-        for (Index i = 0; i < count; ++i) {
-          if (k > 1000) job.checkpoint();
-          sink(query_at(i), sets[i].sorted());
-        }
-        job.advance(count);
-      });
+  job.for_each(std::ssize(starts) - 1, cycles, [&](Index task, int worker) {
+    const Index begin = starts[task], end = starts[task + 1], count = end - begin;
+    const auto query_at = [&](Index i) { return order.empty() ? begin + i : order[begin + i]; };
+    double* values = scratch[worker].values.ensure(count * copied);
+    std::vector<NeighborSet>& sets = scratch[worker].sets;
+    sets.resize(count, NeighborSet(measure));
+    for (Index i = 0; i < count && copied > 0; ++i) {
+      if (!order.empty()) queries.dense().prefetch_row(query_at(std::min(i + 12, count - 1)));
+      queries.copy_row(query_at(i), values + i * copied);
+    }
+    for (NeighborSet& set : sets) set.reset(wanted);
+    QueryBlock block{{values, count, copied}, sets.data(), 0, n_rows};
+    if (queries.is_sparse()) block.sparse_queries = queries.sparse().slice(begin, end);
+    searcher.search(job, block);
+    for (Index i = 0; i < count; ++i) {
+      if (k > 1000) job.checkpoint();
+      sink(query_at(i), sets[i].sorted());
+    }
+    job.advance(count);
+  });
 }
 
 }  // namespace brisk::distance

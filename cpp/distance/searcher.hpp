@@ -19,6 +19,12 @@ struct QueryBlock {
   SparseMatrix sparse_queries = {};  // in place of `queries`, among sparse rows
 };
 
+// A better order to take the queries in. Either part may be empty.
+struct QueryOrder {
+  std::vector<Index> numbers;
+  std::vector<Index> group_ends;  // no block reaches across one
+};
+
 class Searcher {
  public:
   virtual ~Searcher() = default;
@@ -29,8 +35,7 @@ class Searcher {
   // Blocks are best a multiple of the first number, and no longer than the second.
   virtual std::pair<Index, Index> block_sizes() const = 0;
   virtual bool can_split_rows() const { return true; }
-  // A better order to take the queries in, or nothing.
-  virtual std::vector<Index> order(Job&, const RealMatrix&) const { return {}; }
+  virtual QueryOrder order(Job&, const RealMatrix&) const { return {}; }
   virtual void search(Job& job, const QueryBlock& block) const = 0;
 };
 

@@ -18,6 +18,13 @@ constexpr double kProductsPerLane = 3.5;
 constexpr double kProductsPerLane = kIntLanes == 16 ? 2 : 2.5;
 #endif
 
+template <int Step = kIntLanes / 2>
+BRISK_INLINE Ints spread_sum(Ints x) {
+  x += swap_lanes<Step>(x);
+  if constexpr (Step > 1) x = spread_sum<Step / 2>(x);
+  return x;
+}
+
 int32_t grid_dot(const int16_t* a, const int16_t* b, Index cols) {
   constexpr int kStep = kLanes<int16_t>;
   Ints even = {}, odd = {};
@@ -26,7 +33,11 @@ int32_t grid_dot(const int16_t* a, const int16_t* b, Index cols) {
     even = add_pair_products(even, load_as<Ints>(a + j), load_as<Ints>(b + j));
     odd = add_pair_products(odd, load_as<Ints>(a + j + kStep), load_as<Ints>(b + j + kStep));
   }
-  int32_t total = lane_sum(even + odd);
+  if (j + kStep <= cols) {
+    even = add_pair_products(even, load_as<Ints>(a + j), load_as<Ints>(b + j));
+    j += kStep;
+  }
+  int32_t total = spread_sum(even + odd)[0];
   for (; j < cols; ++j) total += a[j] * b[j];
   return total;
 }
@@ -83,18 +94,20 @@ BRISK_INLINE void add_tile_products(const int16_t* const* rows, const int16_t* p
   }
 }
 
-template <int Vectors>
-Index typed_filter(const int16_t* rows, Index stride, const int32_t* offsets, Index n_rows,
-                   const GridPanel& panel, const int32_t* thresholds, GridHit* hits) {
+template <int Vectors, bool IsListed>
+Index typed_filter(const ListedRows& listed, const GridPanel& panel, const int32_t* thresholds,
+                   GridHit* hits) {
+  const auto [rows, stride, offsets, places, n_rows] = listed;
   Index n_hits = 0;
   for (Index first = 0; first < n_rows; first += kGridTileRows) {
     const int16_t* tile_rows[kGridTileRows];
     Ints tile[kGridTileRows][Vectors];
     BRISK_UNROLL
     for (int i = 0; i < kGridTileRows; ++i) {
-      tile_rows[i] = rows + (first + i) * stride;
+      const Index place = IsListed ? places[first + i] : first + i;
+      tile_rows[i] = rows + place * stride;
       BRISK_UNROLL
-      for (int v = 0; v < Vectors; ++v) tile[i][v] = broadcast(offsets[first + i]);
+      for (int v = 0; v < Vectors; ++v) tile[i][v] = broadcast(offsets[place]);
     }
     add_tile_products(tile_rows, panel.values, panel.pairs, tile);
 
@@ -127,8 +140,16 @@ Index typed_filter(const int16_t* rows, Index stride, const int32_t* offsets, In
 
 Index filter(const int16_t* rows, Index stride, const int32_t* offsets, Index n_rows,
              const GridPanel& panel, const int32_t* thresholds, GridHit* hits) {
-  auto* kernel = panel.width == kIntLanes ? typed_filter<1> : typed_filter<kTileVectors>;
-  return kernel(rows, stride, offsets, n_rows, panel, thresholds, hits);
+  auto* kernel =
+      panel.width == kIntLanes ? typed_filter<1, false> : typed_filter<kTileVectors, false>;
+  return kernel({rows, stride, offsets, nullptr, n_rows}, panel, thresholds, hits);
+}
+
+Index filter_listed(const ListedRows& rows, const GridPanel& panel, const int32_t* thresholds,
+                    GridHit* hits) {
+  auto* kernel =
+      panel.width == kIntLanes ? typed_filter<1, true> : typed_filter<kTileVectors, true>;
+  return kernel(rows, panel, thresholds, hits);
 }
 
 template <int Vectors>
@@ -276,6 +297,7 @@ constexpr GridKernels kGridKernels = {
     .quantize = quantize,
     .dot = grid_dot,
     .filter = filter,
+    .filter_listed = filter_listed,
     .scores = scores,
     .nearest_two = nearest_two,
     .leads = leads,

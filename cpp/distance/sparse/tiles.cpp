@@ -6,8 +6,7 @@
 namespace brisk::distance {
 namespace {
 
-// The sweep looks this many entries ahead.
-constexpr Index kStride = 4;
+using simd::kSweepPadding;
 
 // Column times kTileRows plus row, and value.
 using Keyed = std::pair<Index, double>;
@@ -49,7 +48,7 @@ void SparseTiles::make(Index tile) const {
   }
   sort_by_column(sorted, rows_.cols);
   Tile& made = tiles_[tile];
-  made.entries.reserve(sorted.size() + kStride);
+  made.entries.reserve(sorted.size() + kSweepPadding);
   made.values.reserve(sorted.size());
   for (const auto& entry : sorted) {
     const double term = measure_.with_norm(
@@ -58,55 +57,21 @@ void SparseTiles::make(Index tile) const {
                             static_cast<std::int32_t>(entry.first % (8 * kTileRows)), term});
     made.values.push_back(entry.second);
   }
-  made.entries.insert(made.entries.end(), kStride,
+  made.entries.insert(made.entries.end(), kSweepPadding,
                       {std::numeric_limits<std::int32_t>::max(), 0, 0});
-}
-
-template <class Norm>
-void SparseTiles::sweep(const Tile& tile, Index width, SparseRow query, double* out) const {
-  const double p = measure_.metric().p;
-  alignas(64) double partials[8 * kTileRows];
-  for (int s = 0; s < 8; ++s) std::fill_n(partials + s * kTileRows, width, 0.0);
-  const Entry* entry = tile.entries.data();
-  const auto add_entries_before = [&](std::int32_t column) {
-    const auto add = [&](const Entry& one) {
-      partials[one.partial] = joined<Norm>(partials[one.partial], one.term);
-    };
-    for (; entry[kStride - 1].column < column; entry += kStride) {
-      for (Index i = 0; i < kStride; ++i) add(entry[i]);
-    }
-    for (; entry->column < column; ++entry) add(*entry);
-  };
-  for (Index at = 0; at < query.count; ++at) {
-    const std::int32_t column = query.columns[at];
-    add_entries_before(column);
-    // The rows that share the column get another term than the rest.
-    const double* values = tile.values.data() + (entry - tile.entries.data());
-    double shared[kTileRows];
-    Index n_shared = 0;
-    for (; entry[n_shared].column == column; ++n_shared) {
-      shared[n_shared] = joined<Norm>(partials[entry[n_shared].partial],
-                                      kernel_term<Norm>(query.values[at] - values[n_shared], p));
-    }
-    const double term = kernel_term<Norm>(query.values[at], p);
-    double* all = partials + (column & 7) * kTileRows;
-#pragma GCC unroll 4
-    for (Index i = 0; i < width; ++i) all[i] = joined<Norm>(all[i], term);
-    for (Index i = 0; i < n_shared; ++i, ++entry) partials[entry->partial] = shared[i];
-  }
-  add_entries_before(std::numeric_limits<std::int32_t>::max());
-  for (Index i = 0; i < width; ++i) out[i] = joined_partials<Norm>(partials + i, kTileRows);
 }
 
 double SparseTiles::cycles(Index tile, Index query_entries) const {
   const Index entries = rows_.starts[end(tile)] - rows_.starts[begin(tile)];
-  return 2.0 * entries + (end(tile) - begin(tile)) * (8 + 0.5 * query_entries) + 40 * query_entries;
+  return 1.5 * entries + (end(tile) - begin(tile)) * (5 + 0.3 * query_entries) + 40 * query_entries;
 }
 
-void SparseTiles::sums(Index tile, SparseRow query, double* out) const {
+double SparseTiles::sums(Index tile, SparseRow query, double* out) const {
   std::call_once(tiles_[tile].is_made, [&] { make(tile); });
-  measure_.with_norm(
-      [&]<class Norm>(Norm) { sweep<Norm>(tiles_[tile], end(tile) - begin(tile), query, out); });
+  const simd::SweptRows swept{tiles_[tile].entries.data(), tiles_[tile].values.data(),
+                              end(tile) - begin(tile)};
+  return simd::kernels().exact.swept_sums(measure_.metric(), query.columns, query.values,
+                                          query.count, swept, out);
 }
 
 void SparseTiles::listed_sums(Index tile, SparseRow query, const Index* listed, Index n_listed,
@@ -152,16 +117,16 @@ void pairwise_distances(Job& job, Metric metric, const SparseMatrix& a, const Sp
       const SparseRow query = queries.row(i);
       if (tiles.cycles(tile, query.count) > 1e5) job.checkpoint();
       double sums[kTileRows], roots[kTileRows];
-      tiles.sums(tile, query, sums);
-      if (takes_roots) simd::kernels().exact.roots(metric, sums, width, a.cols, roots);
-      double* distances = takes_roots ? roots : sums;
-      const bool are_in_range = least_of(sums, width) >= measure.least_sum() && !may_overflow;
+      const bool are_in_range =
+          tiles.sums(tile, query, sums) >= measure.least_sum() && !may_overflow;
+      double* to = out + i * query_stride + left * row_stride;
+      double* distances = !takes_roots ? sums : is_swapped ? roots : to;
+      if (takes_roots) simd::kernels().exact.roots(metric, sums, width, a.cols, distances);
       for (Index j = 0; takes_roots && !are_in_range && j < width; ++j) {
         distances[j] = distance_from_sum(measure, sums[j], query, rows.row(left + j));
         require_finite_distance(distances[j]);
       }
-      double* to = out + i * query_stride + left * row_stride;
-      for (Index j = 0; j < width; ++j) to[j * row_stride] = distances[j];
+      for (Index j = 0; distances != to && j < width; ++j) to[j * row_stride] = distances[j];
     }
     if (is_symmetric && left > top) mirror({out, a.rows, b.rows}, top, bottom, left, left + width);
   });

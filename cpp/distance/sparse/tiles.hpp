@@ -12,8 +12,8 @@
 
 namespace brisk::distance {
 
-// Their partial sums take a quarter of the first-level cache.
-constexpr Index kTileRows = 128;
+// Their partial sums take half of the first-level cache.
+constexpr Index kTileRows = simd::kMostSweptRows;
 
 // Each tile is made when it is first needed, by whichever thread needs it.
 class SparseTiles {
@@ -27,28 +27,22 @@ class SparseTiles {
   // About what one call of sums() costs.
   double cycles(Index tile, Index query_entries) const;
 
-  // Writes the sum of the query and each of the tile's rows.
-  void sums(Index tile, SparseRow query, double* out) const;
+  // Writes the sum of the query and each of the tile's rows, in room for `kTileRows`. Returns a
+  // number that none is below.
+  double sums(Index tile, SparseRow query, double* out) const;
 
   // The same for some of those rows, in whichever way is cheaper.
   void listed_sums(Index tile, SparseRow query, const Index* listed, Index n_listed,
                    double* out) const;
 
  private:
-  struct Entry {
-    std::int32_t column;
-    std::int32_t partial;  // its place among the tile's partial sums
-    double term;           // against a zero
-  };
   struct Tile {
     std::once_flag is_made;
-    std::vector<Entry> entries;  // ended by a few that lie past every column
+    std::vector<simd::SweptEntry> entries;
     std::vector<double> values;
   };
 
   void make(Index tile) const;
-  template <class Norm>
-  void sweep(const Tile& tile, Index width, SparseRow query, double* out) const;
 
   SparseRows rows_;
   Measure measure_;

@@ -29,6 +29,7 @@ class SparseIndex:
         self, X: Sparse, radius: float, most: int, threads: int, /
     ) -> tuple[Array, Array, Array]: ...
 
+def copy_rows(X: Array, threads: int, /) -> Array: ...
 def build_box_tree(X: Array, n_levels: int, threads: int, /) -> tuple[Array, Array, Array]:
     """Each position's row, each node's span of positions, and its low and high corners."""
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._input.frames import is_sparse
 from brisklearn._numeric.distances import (
@@ -26,6 +27,7 @@ from brisklearn._numeric.search import (
     neighbor_graph,
 )
 from brisklearn._runtime.fitted import check_fitted
+from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.traits import Traits
 from brisklearn._runtime.types import Array, Data, Output, Rows
 from brisklearn._runtime.valid import (
@@ -37,6 +39,8 @@ from brisklearn._runtime.valid import (
     parameter,
 )
 from brisklearn.base import BaseEstimator
+
+_BYTES_WORTH_THREADS = 8 << 20
 
 
 class NeighborSearch(BaseEstimator):
@@ -94,9 +98,10 @@ class NeighborSearch(BaseEstimator):
             matrix = with_stored_zeros(check_precomputed(matrix, square=True), X)
         rows = metric.prepare(matrix, is_query=False)
         # The model must not change when the caller later reuses their array.
-        self._rows = frozen_rows(
-            rows.copy() if is_sparse(rows) or _may_change(rows, X) else rows.view()
-        )
+        if is_sparse(rows) or _may_change(rows, X):
+            self._rows = frozen_rows(_copied(rows, self.n_jobs))
+        else:
+            self._rows = frozen_rows(rows.view())
 
     def _metric(self) -> Metric:
         return Metric(self.effective_metric_, self.effective_metric_params_.get("p", 2.0))
@@ -151,6 +156,12 @@ def _may_change(rows: Array, X: Data) -> bool:
     if rows.flags.owndata and (isinstance(X, (list, tuple, np.ndarray)) and rows is not X):
         return False
     return not (isinstance(X, np.memmap) and X.mode == "r")
+
+
+def _copied(rows: Rows, n_jobs: int | None) -> Rows:
+    if is_sparse(rows) or rows.nbytes < _BYTES_WORTH_THREADS:
+        return rows.copy()
+    return _core.copy_rows(rows, thread_count(n_jobs))
 
 
 def _split(values: Array, starts: Array) -> Array:
