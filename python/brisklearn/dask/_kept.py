@@ -156,12 +156,9 @@ class KeptTable(SpreadTable):
         from dask.base import get_scheduler
 
         self.table, self._fit = table, uuid.uuid4().hex
-        self.n_rows, self.n_columns, self.weight_unit = (
-            table.n_rows,
-            table.n_columns,
-            table.weight_unit,
-        )
-        self.is_weighted, self.has_flat_targets = table.is_weighted, table.has_flat_targets
+        self.n_rows, self.n_columns = table.n_rows, table.n_columns
+        self.is_weighted, self.weight_unit = table.is_weighted, table.weight_unit
+        self.has_flat_targets = table.has_flat_targets
         owner = getattr(get_scheduler(), "__self__", None)
         self._client: Any = owner if hasattr(owner, "run_on_scheduler") else None
         self._keepers: dict[int, str] = {}
