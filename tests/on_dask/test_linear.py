@@ -115,9 +115,11 @@ def test_few_rows(name, n_rows):
     assert_same_fit(*both(name, X[:n_rows], Y[:n_rows, None], 5 + Y[:n_rows] ** 2), X)
 
 
-def test_a_large_table_needs_no_corrections():
-    table = np.random.default_rng(1).normal(size=(30_000, 8)) + 1e3
-    y = table @ np.arange(8.0) + np.resize(Y, len(table))
+@pytest.mark.parametrize("n_indicators", [0, 4])
+def test_short_cuts_for_large_tables(n_indicators):
+    indicators = np.eye(4)[np.arange(30_000) // 7500, :n_indicators]
+    table = np.c_[np.random.default_rng(1).normal(size=(30_000, 8)) + 1e3, indicators]
+    y = table @ np.arange(8.0 + n_indicators) + np.resize(Y, len(table))
     model, expected = both("LinearRegression", table, y)
     assert_same_fit(model, expected, table)
     assert model.residual_std_ == pytest.approx(expected.residual_std_, 1e-9)
