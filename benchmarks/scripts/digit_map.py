@@ -10,7 +10,8 @@ from sklearn.manifold import TSNE, trustworthiness
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
-digits = pd.read_csv(f"{sys.argv[1]}/mnist-5k.csv.gz", header=None).to_numpy()
+digits = pd.read_csv(f"{sys.argv[1]}/mnist-5k.csv.gz", header=None)
+digits = digits.sample(3000, random_state=0).to_numpy()
 images, labels = digits[:, :-1] / 255, digits[:, -1]
 X = PCA(30, random_state=0).fit_transform(images)
 
