@@ -154,7 +154,7 @@ void clearly_nearest(const RealView& rows, Index count, const double* centres, I
   with_values(rows, [=, cols = rows.cols](const auto* values) {
     // The start of a long row is enough, since the hardware then follows.
     const Index bytes = lesser<Index>(cols * sizeof *values, 512);
-    const Index ahead = bytes > 128 ? 4 : 48;
+    const Index ahead = bytes > 128 ? 4 : 24;
     for (Index i = -ahead; i < count; ++i) {
       if (i + ahead < count) {
         const char* next = reinterpret_cast<const char*>(values + transfers[i + ahead].row * cols);

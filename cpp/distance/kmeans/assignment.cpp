@@ -25,15 +25,12 @@ class Pass {
   // depend on which stage decided a row.
   void run(Index begin, Index end) && {
     if (!search_.rows.grid) return decide_directly(begin, end);
-    // The leads are found in whole batches, and look one ahead.
-    doubtful_.ensure(end - begin + 2 * kLeadBatch);
+    decide_by_bounds(begin, end);
+    if (n_doubtful_ == 0) return;
     if constexpr (Bounds::kNeedsScores) {
-      n_doubtful_ = list_doubtful(begin, end, doubtful_.data());
       if (has_labels_) decide_by_products();
-    } else if (search_.can_find_leads()) {
-      decide_by_leads(begin, end);
     } else {
-      n_doubtful_ = list_doubtful(begin, end, doubtful_.data());
+      if (search_.can_find_leads()) decide_by_leads();
     }
     const Index n_earlier = std::ssize(moves_);
     decide_by_comparison();
@@ -48,9 +45,11 @@ class Pass {
     for (Index row = begin; row < end; ++row) set_label(row, nearest[row - begin]);
   }
 
-  Index list_doubtful(Index begin, Index end, Index* out) {
-    return has_labels_ ? bounds_.wear(begin, end, labels_, out, search_)
-                       : NoBounds().wear(begin, end, labels_, out, search_);
+  void decide_by_bounds(Index begin, Index end) {
+    // The next stage reads whole batches, and one ahead.
+    Index* doubtful = doubtful_.ensure(end - begin + 2 * kLeadBatch);
+    n_doubtful_ = has_labels_ ? bounds_.wear(begin, end, labels_, doubtful, search_)
+                              : NoBounds().wear(begin, end, labels_, doubtful, search_);
   }
 
   void decide_by_products() {
@@ -73,26 +72,13 @@ class Pass {
     for (Index j = 0; j < count; j += 32) __builtin_prefetch(rows.row(row) + j, 0, 2);
   }
 
-  // In short stretches, so that waiting for the next bounds overlaps the arithmetic.
-  void decide_by_leads(Index begin, Index end) {
-    constexpr Index kStretch = 128;
+  void decide_by_leads() {
     Index* doubtful = doubtful_.data();
-    Index listed = 0, done = 0;
-    for (Index row = begin; row < end; row += kStretch) {
-      for (Index ahead = row + 3 * kStretch; ahead < std::min(end, row + 4 * kStretch);
-           ahead += 16) {
-        __builtin_prefetch(labels_ + ahead);
-        __builtin_prefetch(search_.rows.quantized.norms() + ahead);
-        bounds_.prefetch(ahead);
-      }
-      listed += list_doubtful(row, std::min(end, row + kStretch), doubtful + listed);
-      for (; done + 2 * kLeadBatch <= listed; done += kLeadBatch)
-        decide_batch(doubtful + done, kLeadBatch);
+    const Index count = std::exchange(n_doubtful_, 0);
+    std::fill_n(doubtful + count, 2 * kLeadBatch, doubtful[count - 1]);
+    for (Index first = 0; first < count; first += kLeadBatch) {
+      decide_batch(doubtful + first, std::min(kLeadBatch, count - first));
     }
-    if (done == listed) return;
-    std::fill_n(doubtful + listed, 2 * kLeadBatch, doubtful[listed - 1]);
-    for (; done < listed; done += kLeadBatch)
-      decide_batch(doubtful + done, std::min(kLeadBatch, listed - done));
   }
 
   void decide_batch(const Index* batch, Index count) {

@@ -10,8 +10,7 @@
 //   remember(row, comparison, search)
 //   forget(row)
 //   kNeedsScores                 if false, it also has remember_lead(row, lead), for when no more
-//                                than that is known, and prefetch(row); if true, settle(row, label,
-//                                search)
+//                                than that is known; if true, settle(row, label, search)
 #pragma once
 
 #include <numeric>
@@ -30,7 +29,6 @@ struct NoBounds {
   }
   void remember(Index, const Comparison&, const CentreSearch&) {}
   void remember_lead(Index, Length) {}
-  void prefetch(Index) const {}
   void forget(Index) {}
 };
 
@@ -49,7 +47,6 @@ class LeadBounds {
     leads_[row] = comparison.nearest.lead;
   }
   void remember_lead(Index row, Length lead) { leads_[row] = lead; }
-  [[gnu::always_inline]] void prefetch(Index row) const { __builtin_prefetch(&leads_[row]); }
   void forget(Index row) { leads_[row] = kNoLead; }
 
  private:
