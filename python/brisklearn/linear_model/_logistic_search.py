@@ -19,6 +19,11 @@ from brisklearn._numeric.moments import centres_and_variances, refuse_tiny_colum
 from brisklearn._numeric.plans import LogisticPlan
 from brisklearn._numeric.rounding import EPSILON, constant_columns
 from brisklearn._runtime.types import Array, Progress
+from brisklearn.linear_model._logistic_l1 import (
+    L1Plan,
+    minimize_on_working_sets,
+    suits_working_sets,
+)
 from brisklearn.linear_model._weighted_table import SMALLEST_PENALTY
 
 # A pass reads X at the speed of memory, as if it computed the scores of so many more classes.
@@ -57,6 +62,13 @@ def _levels(shares: Array) -> Array:
     # A class without weight has nothing to be resolved.
     is_counted = shares * rests > 0
     return np.where(is_counted, levels, levels.max() if is_counted.any() else 1)
+
+
+def _split(parameters: Array) -> Array:
+    """The variables whose differences give these, which are overwritten."""
+    negative = np.maximum(-parameters[:, :-1], 0)
+    parameters[:, :-1] += negative
+    return np.concatenate([parameters.ravel(), negative.ravel()])
 
 
 class LogisticSearch:
@@ -180,15 +192,13 @@ class LogisticSearch:
         parameters /= self._stretch
         if self._root is not None:
             parameters[:, :-1] = parameters[:, :-1] @ self._root.T
-        if not self._is_split:
-            return parameters.ravel()
-        negative = np.maximum(-parameters[:, :-1], 0)
-        parameters[:, :-1] += negative
-        return np.concatenate([parameters.ravel(), negative.ravel()])
+        return _split(parameters) if self._is_split else parameters.ravel()
 
     def _search(self, start: Array, max_iter: int, goal: float) -> tuple[Array, int, float, float]:
         """The variables that are reached, the iterations, the objective, and the steepest slope."""
         minimize = self._minimize_within_bounds if self._is_split else self._minimize
+        if self._is_split and suits_working_sets(self._X, self._shape[0]):
+            minimize = self._minimize_on_working_sets
         variables, n_iter, value, slope = start, 0, self._entropy, math.inf
         while n_iter < max_iter:
             variables, more, value, slope = minimize(variables, max_iter - n_iter, goal)
@@ -221,6 +231,17 @@ class LogisticSearch:
         by_column = start.reshape(self._shape).T
         found, value, slope, n_iter, _ = self._design.fit_logistic(self._codes, by_column, plan)
         return found.T.ravel(), n_iter, value, slope
+
+    def _minimize_on_working_sets(
+        self, start: Array, most: int, goal: float
+    ) -> tuple[Array, int, float, float]:
+        weights = np.ones(len(self._codes)) if self._weights is None else self._weights
+        rules = self._stretch / self._level, goal, self._fit_intercept, most, self._progress
+        problem = self._design, self._codes, weights / self._total, self._parameters(start)
+        found, n_iter, value, slope = minimize_on_working_sets(
+            *problem, L1Plan(self._l1, self._l2, *rules)
+        )
+        return _split(found / self._stretch), n_iter, value / self._level, slope
 
     def _minimize_within_bounds(
         self, start: Array, most: int, goal: float
