@@ -37,14 +37,14 @@ def _probabilities(scores: Array) -> Array:
 
 
 class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
-    """A sum of small trees, each of which corrects those before it.
+    """Gradient boosting for classification, on binned features.
 
     It takes a table as it is: numbers, text, categories and missing values.
 
     Parameters
     ----------
     loss
-        What the trees lower: the cross-entropy of the predicted probabilities.
+        The loss to minimise: the cross-entropy of the predicted probabilities.
     class_weight
         Multiplies each row's weight by that of its class: a dict by label, or "balanced" to give
         all classes the same total weight.
@@ -89,7 +89,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
         return self._predict(X, _probabilities)
 
     def decision_function(self, X: Data) -> Array:
-        """Each class's score; or of two classes, the log-odds of the second."""
+        """The raw score of each class. With two classes, the log-odds of the second."""
         return self._predict(X, flat_if_single)
 
     def staged_predict(self, X: Data) -> Iterator[Array]:
@@ -106,14 +106,14 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
 
 
 class HistGradientBoostingRegressor(RegressorMixin, Boosting):
-    """Boosted trees for a quantity.
+    """Gradient boosting for regression, on binned features.
 
     It takes a table as it is: numbers, text, categories and missing values.
 
     Parameters
     ----------
     loss
-        What the trees lower, so that they predict the mean ("squared_error"), the median
+        The loss to minimise. The model predicts the mean ("squared_error"), the median
         ("absolute_error"), a quantile, or the mean of counts ("poisson") or of positive values
         ("gamma").
     quantile
@@ -145,7 +145,7 @@ class HistGradientBoostingRegressor(RegressorMixin, Boosting):
         return np.exp(scores[:, 0]) if self._loss in LOGARITHMIC_LOSSES else scores[:, 0]
 
     def predict(self, X: Data) -> Array:
-        """One value for each row."""
+        """The predicted target of each sample."""
         return self._predict(X, self._values)
 
     def staged_predict(self, X: Data) -> Iterator[Array]:

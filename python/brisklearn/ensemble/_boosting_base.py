@@ -80,38 +80,39 @@ class Boosting(TreeModel):
     Parameters
     ----------
     learning_rate
-        The share of its correction that each tree makes.
+        Multiplies each tree's values. Lower values overfit less, but need more rounds.
     max_iter
-        The most rounds. Each grows one tree, or with three or more classes one per class.
+        The maximum number of boosting rounds. Each round grows one tree, or one per class if there
+        are three or more classes.
     max_leaf_nodes
-        The most leaves of a tree, or None for no limit.
+        The maximum number of leaves in a tree, or None for no limit.
     max_depth
-        The most splits between the root and a leaf, or None for no limit.
+        The maximum number of splits between the root and a leaf, or None for no limit.
     min_samples_leaf
-        The fewest rows in a leaf.
+        The minimum number of samples in a leaf, whatever their weights.
     l2_regularization
-        The penalty on the squares of the leaves' values.
+        The strength of the L2 penalty on the leaves' values.
     max_features
-        The share of the columns that each node draws to choose among.
+        The fraction of the features, drawn at random, that each split considers.
     subsample
-        The share of the training rows that each round draws, without replacement, for its trees.
+        The fraction of the training samples that each round draws, without replacement.
     max_bins
-        The most bins of a column, beside one for missing values. A column with more categories is
-        read as their mean targets.
+        The maximum number of bins per feature, not counting the bin for missing values. A
+        categorical feature with more categories than this is target encoded.
     categorical_features
         Columns of numbers to treat as categories: their names, their positions, or a flag for each
         column. Columns of text and of categorical types always are.
     early_stopping
-        Whether to stop once the score stalls. "auto" does above 10,000 rows, or given ``X_val``.
-        The model then predicts with its best round.
+        Whether to stop once the score no longer improves, and predict with the best round. "auto"
+        turns it on above 10,000 samples, or if ``fit`` is given ``X_val``.
     scoring
         What early stopping watches: "loss", a scorer or its name, or None for ``score``.
     validation_fraction
         The share or number of rows held out for early stopping, or None to watch the training rows.
     n_iter_no_change
-        Early stopping ends the fit once so many rounds have not raised the score.
+        Early stopping ends the fit after this many rounds without an improvement.
     tol
-        A rise counts only if it is more than this times the size of the score.
+        An improvement counts only if it exceeds ``tol`` times the score's absolute value.
     warm_start
         Whether ``fit`` adds rounds to the last fit, up to ``max_iter``.
     monotonic_cst
@@ -132,12 +133,12 @@ class Boosting(TreeModel):
     n_trees_per_iteration_ : int
         1, or with three or more classes their number.
     feature_importances_ : ndarray of shape (n_features,)
-        Each column's share of how far the splits move the training rows' scores, squared, over the
-        rounds in use. For the squared error, that is its share of the gain.
+        Each feature's share of the squared change that splits make to the training samples' raw
+        scores, up to ``best_iteration_``. For the squared error, that is its share of the gain.
     is_categorical_ : ndarray of shape (n_features,) or None
         Flags the columns that hold categories; None if there is no such column.
     do_early_stopping_ : bool
-        Whether the fit watched a score.
+        Whether early stopping was on.
     train_score_ : ndarray of shape (n_iter_ + 1,)
         The training rows' score, or minus their loss, before the first round and after each. It is
         empty without early stopping.
@@ -193,10 +194,10 @@ class Boosting(TreeModel):
         y_val: Data = None,
         sample_weight_val: Data = None,
     ) -> Self:
-        """Learn from a table of numbers, text, categories and gaps, or from a sparse matrix.
+        """Fit to a table of numbers, text, categories and missing values, or to a sparse matrix.
 
-        Early stopping watches ``X_val`` and ``y_val`` if they are given, else a share of ``X``,
-        which takes whole ``groups``.
+        Early stopping uses ``X_val`` and ``y_val`` if they are given. Otherwise it holds out part
+        of ``X``, keeping samples with the same value in ``groups`` together.
         """
         quantile = getattr(self, "quantile", None) if self.loss == "quantile" else 0.5
         quantile, scorer = check_value("quantile", quantile, ProperShare), self._scorer()

@@ -18,14 +18,14 @@ from brisklearn.ensemble._exact_boosting_base import ExactBoosting
 
 
 class GradientBoostingClassifier(ClassifierMixin, ExactBoosting):
-    """A sum of small trees with exact splits, each of which corrects those before it.
+    """Gradient boosting for classification, with exact splits.
 
     It takes a table as it is: numbers, text, categories and missing values.
 
     Parameters
     ----------
     loss
-        What the trees lower: the cross-entropy of the predicted probabilities, or for two classes
+        The loss to minimise: the cross-entropy of the predicted probabilities, or for two classes
         AdaBoost's exponential loss.
 
     Attributes
@@ -84,7 +84,10 @@ class GradientBoostingClassifier(ClassifierMixin, ExactBoosting):
         return self._predict(X, lambda scores: class_log_probabilities(self._log_odds(scores)))
 
     def decision_function(self, X: Data) -> Array:
-        """Each class's score; or of two, the second's log-odds, halved by the exponential loss."""
+        """The raw score of each class.
+
+        With two classes it is the log-odds of the second, or half that with the exponential loss.
+        """
         return self._predict(X, flat_if_single)
 
     def staged_predict(self, X: Data) -> Iterator[Array]:
@@ -105,14 +108,14 @@ class GradientBoostingClassifier(ClassifierMixin, ExactBoosting):
 
 
 class GradientBoostingRegressor(RegressorMixin, ExactBoosting):
-    """Boosted trees with exact splits, for a quantity.
+    """Gradient boosting for regression, with exact splits.
 
     It takes a table as it is: numbers, text, categories and missing values.
 
     Parameters
     ----------
     loss
-        What the trees lower, so that they predict the mean ("squared_error"), the median
+        The loss to minimise. The model predicts the mean ("squared_error"), the median
         ("absolute_error"), a mean that outliers hardly move ("huber"), or a quantile.
     alpha
         The quantile to predict; or with "huber", the share of the errors that are squared.
@@ -135,7 +138,7 @@ class GradientBoostingRegressor(RegressorMixin, ExactBoosting):
         return targets if weights is None else np.where(weights > 0, targets, 0.0)
 
     def predict(self, X: Data) -> Array:
-        """One value for each row."""
+        """The predicted target of each sample."""
         return self._predict(X, flat_if_single)
 
     def staged_predict(self, X: Data) -> Iterator[Array]:

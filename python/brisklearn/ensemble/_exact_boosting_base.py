@@ -54,27 +54,29 @@ class ExactBoosting(BoostedTrees):
     Parameters
     ----------
     learning_rate
-        The share of its correction that each tree makes.
+        Multiplies each tree's values. Lower values overfit less, but need more rounds.
     n_estimators
-        The most rounds. Each grows one tree, or with three or more classes one per class.
+        The maximum number of boosting rounds. Each round grows one tree, or one per class if there
+        are three or more classes.
     subsample
-        The share of the training rows that each round draws, without replacement, for its trees.
+        The fraction of the training samples that each round draws, without replacement.
     criterion
         Has no effect: each value chooses the splits that most lower the residuals' squared error.
     max_features
-        How many columns each node draws: a number, a share, the square root or logarithm of their
-        number, or None for all. A node draws more until one of them can be split.
+        How many features each split considers: a number, a fraction, the square root or logarithm
+        of their number, or None for all. More are drawn if none of them can be split.
     max_leaf_nodes
-        The most leaves of a tree. With a limit, the leaf that gains most is split first.
+        The maximum number of leaves. With a limit, the leaf that gains most is split first.
     min_impurity_decrease
-        The least fall in the residuals' variance, times the node's share of the weight, that is
-        worth a split.
+        A node is split only if the decrease in its residuals' variance, times its fraction of the
+        total sample weight, is at least this.
     init
         The model whose predictions the trees correct. A copy is fitted on ``X`` as it is given.
         None starts from the best constant, and "zero" from scores of 0.
     n_iter_no_change
-        Early stopping: end the fit at a round whose validation loss is below none of so many before
-        it. The model then predicts with its best round. None trains all rounds on all rows.
+        Turns on early stopping: training ends when a round's validation loss improves on none of
+        the previous ``n_iter_no_change`` rounds. The model then predicts with its best round.
+        None trains all rounds on all samples.
     validation_fraction
         The share of the rows held out for early stopping.
     tol
@@ -116,7 +118,7 @@ class ExactBoosting(BoostedTrees):
         *,
         groups: Data = None,
     ) -> Self:
-        """Learn from a table of numbers, text, categories and gaps, or from a sparse matrix.
+        """Fit to a table of numbers, text, categories and missing values, or to a sparse matrix.
 
         Early stopping holds out whole ``groups``. ``monitor(i, model, state)`` is called after each
         round, and ends the fit by returning True. ``state`` is a dict with ``i``, ``X``, ``y``,

@@ -57,7 +57,7 @@ class Automatic(BaseEstimator):
         Multiplies the work: the rounds of boosting, the epochs and the trees. It is not measured in
         seconds, so a seed gives the same model on a fast machine and on a slow one.
     cv
-        The folds on which the members are tried and weighed: their number, a splitter such as
+        The cross-validation folds that decide the models' weights: a number, a splitter such as
         ``TimeSeriesSplit()``, or a list of (train, test). By default they are shuffled and keep
         ``groups`` together; but if ``X`` is sorted by date, each fold is tested on the
         rows after those that it trains on.
@@ -65,11 +65,12 @@ class Automatic(BaseEstimator):
     Attributes
     ----------
     weights_ : dict
-        Each member's weight in the blend, by its name. Members of weight 0 are not kept.
+        Each model's weight in the blend, by its name. Models of weight 0 are not kept.
     member_losses_ : dict
-        Each member's own log loss, or root mean squared error, on the folds' test rows.
+        Each model's own log loss, or root mean squared error, on the folds' test rows.
     cv_loss_ : Estimate
-        The blend's, with a 95% error bar. No row helped to choose the weights that it is scored by.
+        The same loss for the blend, with a 95% error bar. Each sample is scored with blend weights
+        that were chosen without it.
     cv_score_ : Estimate
         The same for ``score``: the accuracy or R².
     is_time_ordered_ : bool

@@ -17,9 +17,10 @@ from brisklearn.ensemble._auto.blend import HeldOut, Parts, estimate
 class AutoClassifier(ClassifierMixin, Automatic):
     """An accurate classifier for a raw table, with nothing to tune.
 
-    It tries gradient boosting, networks, extra trees and logistic regression on folds, and weighs
-    them by their predictions for rows that they did not see, which also calibrates the blend. Those
-    that earn a weight are then fitted on all rows. It keeps 100 of those for ``shap_values``.
+    It cross-validates gradient boosting, neural networks, extra trees and logistic regression, and
+    blends them with weights learnt from their out-of-fold predictions, which also calibrates the
+    probabilities. The models with a non-zero weight are then refitted on all samples. The fitted
+    classifier keeps 100 training samples for ``shap_values``.
 
     Attributes
     ----------
@@ -67,9 +68,9 @@ class AutoClassifier(ClassifierMixin, Automatic):
 class AutoRegressor(RegressorMixin, Automatic):
     """An accurate regressor for a raw table, with nothing to tune.
 
-    It tries gradient boosting, networks, extra trees and ridge regression on folds, and weighs them
-    by their predictions for rows that they did not see. Those that earn a weight are then fitted on
-    all rows. It predicts the mean.
+    It cross-validates gradient boosting, neural networks, extra trees and ridge regression, and
+    blends them with weights learnt from their out-of-fold predictions. The models with a non-zero
+    weight are then refitted on all samples. It predicts the mean.
 
     Examples
     --------
@@ -106,5 +107,5 @@ class AutoRegressor(RegressorMixin, Automatic):
         self.cv_score_ = estimate(held_out, scores, parts, (-math.inf, 1))
 
     def predict(self, X: Data) -> Array:
-        """One value for each row."""
+        """The predicted target of each sample."""
         return self._predict(X, lambda raw: (self._mean / 2 + raw[:, 0] / 2 * self._unit) * 2)
