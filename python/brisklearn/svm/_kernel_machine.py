@@ -65,8 +65,9 @@ class KernelMachine(BaseEstimator):
         The power in the "poly" kernel, ``(gamma * x·z + coef0) ** degree``.
     gamma
         The scale of the "rbf" kernel, ``exp(-gamma * |x - z|²)``, and of "poly" and "sigmoid".
-        "scale" is ``1 / (n_features * X.var())``, and "auto" is ``1 / n_features``. If offsets
-        between the features make up over 99.9% of that variance, "rbf" leaves them out of it.
+        "scale" is ``1 / (n_features * X.var())``, and "auto" is ``1 / n_features``. If differences
+        between the features' means make up over 99.9% of ``X.var()``, "rbf" uses the variance of
+        the centred features instead.
     coef0
         The constant in "poly", and in "sigmoid", ``tanh(gamma * x·z + coef0)``.
     tol
@@ -74,9 +75,9 @@ class KernelMachine(BaseEstimator):
     shrinking
         Set aside samples that are far from the margin until the end, which saves time.
     cache_size
-        The most memory for keeping kernel values, in MB, for all threads together.
+        The maximum memory for cached kernel values, in MB, for all threads together.
     max_iter
-        The most steps of the solver; -1 for no limit.
+        The maximum number of solver steps; -1 for no limit.
 
     Attributes
     ----------

@@ -32,9 +32,9 @@ class _LinearMachine(LinearModel):
     Parameters
     ----------
     C
-        The weight of the losses beside the penalty. A smaller value regularises more.
+        The weight of the losses relative to the penalty. A smaller value regularises more.
     max_iter
-        The most iterations for any one class: passes over the samples, and then Newton's steps.
+        The maximum number of iterations per class, counting passes over the data and Newton steps.
     intercept_scaling
         The intercept is fitted as the coefficient of a column of this value, so a larger one
         penalises it less.
@@ -45,7 +45,7 @@ class _LinearMachine(LinearModel):
     Attributes
     ----------
     n_iter_ : int
-        The most iterations that any class took.
+        The largest number of iterations that any class took.
     """
 
     _: KW_ONLY
@@ -205,7 +205,7 @@ class LinearSVR(RegressorMixin, _LinearMachine):
         How far a prediction may be from meeting the conditions of the optimum, or may move in the
         last step, as a share of the targets' typical deviation.
     max_iter
-        The most iterations: passes over the samples, and then Newton's steps.
+        The maximum number of iterations, counting passes over the data and Newton steps.
 
     Attributes
     ----------

@@ -35,8 +35,8 @@ class SVC(ClassifierMixin, KernelMachine):
     C
         The cost of a sample on the wrong side of the margin. Lower values give smoother boundaries.
     probability
-        Also learn ``predict_proba``, from five more fits. The default, named as in scikit-learn,
-        means False.
+        Enable ``predict_proba``, which takes five more fits. The default value is scikit-learn's
+        placeholder, and means False.
     class_weight
         A factor on ``C`` for each label. "balanced" makes it inverse to the class's size.
     decision_function_shape
@@ -124,8 +124,9 @@ class SVC(ClassifierMixin, KernelMachine):
     def decision_function(self, X: Data) -> Array:
         """Scores that rise with the confidence in a class.
 
-        Two classes give shape (n_samples,), positive for the second. More give each class's votes,
-        plus a fraction for their margins; or with "ovo" each pair's margin, positive for its first.
+        With two classes the shape is (n_samples,), and a positive score means the second class.
+        With more, a class's score is its number of votes plus a fraction that grows with its
+        margins. "ovo" gives instead the margin of each pair, positive for the pair's first class.
         """
         check_fitted(self)
         if len(self.classes_) == 2:
