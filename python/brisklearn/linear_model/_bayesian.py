@@ -31,11 +31,11 @@ _FARTHEST = 1e100
 
 
 class BayesianLinearClassifier(ClassifierMixin, BaseEstimator):
-    """A posterior over boundaries w·x + b between two classes, and predictions averaged over it.
+    """A Bayesian classifier for two classes, which averages over linear boundaries w·x + b.
 
     The prior is a normal distribution on ``w`` and ``b`` for standardised columns, so offsets and
-    units do not matter. Far outliers do not count in that standardising. A constant column gets the
-    weight 0. A sparse ``X`` is taken, and made dense for the fit.
+    units do not matter. Extreme outliers are ignored when standardising. A constant feature gets
+    the coefficient 0. A sparse ``X`` is accepted, and made dense for the fit.
 
     Parameters
     ----------

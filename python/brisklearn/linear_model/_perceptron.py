@@ -26,12 +26,12 @@ class Perceptron(RowByRowClassifier):
     ----------
     average
         Predict with the mean of the weights after every step, which is steadier on noise.
-        ``partial_fit`` carries the mean on; each ``fit`` begins a new one.
+        ``partial_fit`` continues this average, and ``fit`` restarts it.
     eta0
         The size of a step.
     tol, n_iter_no_change
         Training ends once the mean loss has not fallen by ``tol`` for ``n_iter_no_change`` epochs.
-        Where small values, weights or steps make the loss small, ``tol`` shrinks with it.
+        ``tol`` is scaled down when small features, sample weights or steps make the loss small.
 
     Examples
     --------

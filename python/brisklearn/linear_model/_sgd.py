@@ -38,7 +38,7 @@ _SMALL_LOSS = 0.1
 
 
 class SGDClassifier(Scheduled, RowByRowClassifier):
-    """A linear classifier that learns one row at a time, for each class against the rest.
+    """A linear classifier trained by stochastic gradient descent, one class against the rest.
 
     It suits text, very many rows, and data that comes in batches. Scale the features first.
     Sparse input gives exactly the dense result. If under a fifth of the values are not 0, as in
@@ -122,10 +122,11 @@ def _own_log_shares(scores: Array) -> Array:
 
 
 class SGDRegressor(RegressorMixin, Scheduled):
-    """A linear regression that learns one row at a time.
+    """A linear regression trained by stochastic gradient descent.
 
     It suits very many rows, and data that comes in batches. Scale the features first. Sparse
-    input gives exactly the dense result. Where the targets vary little, ``tol`` shrinks with them.
+    input gives exactly the dense result. If the target's variance is under 0.1, ``tol`` is relative
+    to its spread.
 
     Parameters
     ----------
@@ -165,9 +166,9 @@ class SGDRegressor(RegressorMixin, Scheduled):
         *,
         groups: Data = None,
     ) -> Self:
-        """Learn from zero weights, from the given ones, or with ``warm_start`` from the last.
+        """Fit the model, starting from zero, ``coef_init`` or, with ``warm_start``, the last fit.
 
-        Early stopping holds out whole ``groups``.
+        Early stopping keeps samples with the same value in ``groups`` together.
         """
         self._check_together(is_partial=False)
         lesson = self._lesson(X, y, goes_on=self.warm_start and is_fitted(self))
@@ -176,7 +177,7 @@ class SGDRegressor(RegressorMixin, Scheduled):
         return self
 
     def partial_fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """One epoch on these rows."""
+        """Train for one epoch on this batch."""
         self._check_together(is_partial=True)
         lesson = self._lesson(X, y, goes_on=is_fitted(self))
         if not is_weightless(sample_weight, len(lesson.y)):

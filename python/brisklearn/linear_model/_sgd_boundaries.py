@@ -33,9 +33,9 @@ class RowByRowClassifier(LinearClassifier, RowByRow):
         *,
         groups: Data = None,
     ) -> Self:
-        """Learn from zero weights, from the given ones, or with ``warm_start`` from the last.
+        """Fit the model, starting from zero, ``coef_init`` or, with ``warm_start``, the last fit.
 
-        Early stopping holds out whole ``groups``.
+        Early stopping keeps samples with the same value in ``groups`` together.
         """
         self._check_together(is_partial=False)
         if self.warm_start and is_fitted(self):
@@ -53,7 +53,7 @@ class RowByRowClassifier(LinearClassifier, RowByRow):
     def partial_fit(
         self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
     ) -> Self:
-        """One epoch on these rows. The first call needs ``classes``: all that will ever come."""
+        """Train for one epoch on this batch. The first call needs all labels in ``classes``."""
         self._check_together(is_partial=True)
         listed = announced_classes(self, classes)
         if not is_fitted(self):

@@ -36,7 +36,7 @@ class Scheduled(RowByRow):
         The error up to which "huber" is squared, and the epsilon-insensitive losses are 0.
     average
         Predict with the mean of the weights after every step, or from this step on.
-        ``partial_fit`` carries the mean on; each ``fit`` begins a new one.
+        ``partial_fit`` continues this average, and ``fit`` restarts it.
     tol, n_iter_no_change
         Training ends once the loss plus the penalty has not fallen by ``tol`` for
         ``n_iter_no_change`` epochs. With None, it takes ``max_iter`` epochs.
@@ -44,7 +44,7 @@ class Scheduled(RowByRow):
     Attributes
     ----------
     t_ : float
-        One more than the epochs times the rows so far. ``partial_fit`` goes on from it.
+        The number of steps so far (epochs times samples), plus 1. ``partial_fit`` continues it.
     """
 
     loss: str

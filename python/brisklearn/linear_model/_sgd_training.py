@@ -69,7 +69,7 @@ class RowByRow(LinearModel):
     Parameters
     ----------
     penalty
-        How the weights are shrunk at each step, if at all.
+        The type of regularization, or None for none.
     alpha
         The strength of that penalty.
     l1_ratio
@@ -77,7 +77,7 @@ class RowByRow(LinearModel):
     shuffle
         Take the rows in a new order in each epoch.
     max_iter
-        The most epochs of ``fit``.
+        The maximum number of epochs in ``fit``.
     early_stopping, validation_fraction
         Hold out this share of the rows, and apply ``tol`` to their accuracy or R².
     warm_start
@@ -86,7 +86,7 @@ class RowByRow(LinearModel):
     Attributes
     ----------
     n_iter_ : int
-        The epochs of the last call; with several classes, the most that one took.
+        The number of epochs in the last call; with several classes, the largest over the classes.
     """
 
     _: KW_ONLY

@@ -26,7 +26,7 @@ _FEWEST_ROWS = 24
 
 
 class Autoencoder(TransformerMixin, Network):
-    """Non-linear reduction: a network that reproduces its input through a narrow, linear layer.
+    """Non-linear dimensionality reduction by a neural network that reconstructs its input.
 
     Scale the inputs first. The loss is half the summed squared error of a reproduced row. ``X`` may
     be sparse, but every row is reproduced in full, so that saves memory and at most half the time.
@@ -34,7 +34,7 @@ class Autoencoder(TransformerMixin, Network):
     Parameters
     ----------
     n_components
-        The length of the code.
+        The number of features in the code, which is the narrow, linear layer in the middle.
     hidden_layer_sizes
         The number of units in each layer from the input to the code. Those after it mirror them.
 
@@ -67,13 +67,14 @@ class Autoencoder(TransformerMixin, Network):
     ) -> Self:
         """Learn to reproduce ``X``.
 
-        Early stopping watches ``X_val``, else a share of ``X``, which takes whole ``groups``.
+        Early stopping uses ``X_val`` if it is given. Otherwise it holds out part of ``X``, keeping
+        samples with the same value in ``groups`` together.
         """
         return self._fit(X, None, sample_weight, (X_val, X_val, sample_weight_val), groups)
 
     @stepwise
     def partial_fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
-        """One epoch on these rows."""
+        """Train for one epoch on this batch."""
         return self._fit(X, None, sample_weight, is_partial=True)
 
     def _read_targets(
@@ -108,7 +109,7 @@ class Autoencoder(TransformerMixin, Network):
         return self._forward(rows, 0, len(self.coefs_) // 2)
 
     def inverse_transform(self, X: Data) -> Array:
-        """The rows that these codes stand for."""
+        """Reconstruct samples from their codes."""
         check_fitted(self)
         codes, middle = check_matrix(X, sparse=True), len(self.coefs_) // 2
         if codes.shape[1] != (length := self._architecture.sizes[middle]):

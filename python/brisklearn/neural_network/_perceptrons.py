@@ -67,9 +67,9 @@ class Perceptron(Network):
     ) -> Self:
         """Learn from ``y``, of shape (n_samples,) or (n_samples, n_outputs).
 
-        For a classifier, several columns are yes-or-no labels, and hold 0 and 1. Early stopping
-        watches ``X_val`` and ``y_val`` if they are given, else a share of ``X``, which takes whole
-        ``groups``.
+        For multilabel classification, ``y`` has a column of 0 and 1 for each label. Early stopping
+        uses ``X_val`` and ``y_val`` if they are given. Otherwise it holds out part of ``X``,
+        keeping samples with the same value in ``groups`` together.
         """
         return self._fit(X, y, sample_weight, (X_val, y_val, sample_weight_val), groups)
 
@@ -106,7 +106,7 @@ class Perceptron(Network):
 
 
 class MLPClassifier(ClassifierMixin, Perceptron):
-    """A multilayer perceptron for classes, or for several yes-or-no labels at once.
+    """A neural network (multilayer perceptron) for classification, including multilabel.
 
     Scale the inputs first. The network computes in float32 if ``X`` is float32, and otherwise, or
     with L-BFGS, in float64. ``X`` may be sparse.
@@ -140,7 +140,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):
     def partial_fit(
         self, X: Data, y: Data, sample_weight: Data = None, classes: Data = None
     ) -> Self:
-        """One epoch on these rows. The first call needs ``classes``: all that will ever come."""
+        """Train for one epoch on this batch. The first call needs all labels in ``classes``."""
         listed = announced_classes(self, classes)
         knows_targets = is_fitted(self)
         if not knows_targets:
@@ -236,7 +236,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):
 
 
 class MLPRegressor(RegressorMixin, Perceptron):
-    """A multilayer perceptron for one or more quantities. Scale the inputs first.
+    """A neural network (multilayer perceptron) for regression. Scale the features first.
 
     The network computes in float32 if ``X`` is float32, and otherwise, or with L-BFGS, in float64.
     ``X`` may be sparse. The validation score is R².
@@ -261,7 +261,7 @@ class MLPRegressor(RegressorMixin, Perceptron):
 
     @stepwise
     def partial_fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """One epoch on these rows. If no ``fit`` came first, scale the targets to about 1."""
+        """Train for one epoch on this batch. Unless ``fit`` came first, scale ``y`` to about 1."""
         return self._fit(X, y, sample_weight, is_partial=True)
 
     def _read_targets(
@@ -291,6 +291,6 @@ class MLPRegressor(RegressorMixin, Perceptron):
         return weights
 
     def predict(self, X: Data) -> Array:
-        """Of shape (n_samples,) for one output, else (n_samples, n_outputs)."""
+        """The predicted targets, of shape (n_samples,) or (n_samples, n_outputs)."""
         outputs = self._outputs(self._forward(predict_matrix(self, X, sparse=True)))
         return outputs[:, 0] if self.n_outputs_ == 1 else outputs

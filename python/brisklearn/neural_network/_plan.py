@@ -44,11 +44,11 @@ class Plan(BaseEstimator):
         Adam and stochastic gradient descent learn from mini-batches. L-BFGS uses all rows at once,
         and suits small tables.
     alpha
-        The L2 penalty: ``alpha / 2 * sum(w**2)`` joins each batch's summed loss.
+        The L2 penalty: ``alpha / 2 * sum(w**2)`` is added to each batch's summed loss.
     l1_alpha
-        The L1 penalty: ``l1_alpha * sum(abs(w))`` joins each batch's summed loss.
+        The L1 penalty: ``l1_alpha * sum(abs(w))`` is added to each batch's summed loss.
     dropout
-        The chance that a hidden unit is silenced for a training row.
+        The probability that a hidden unit's output is set to 0 for a training sample.
     batch_size
         The rows in a mini-batch. "auto" means 200, and 1 updates the weights after every row.
     learning_rate
@@ -61,15 +61,15 @@ class Plan(BaseEstimator):
     power_t
         The exponent of "invscaling".
     max_iter
-        The most epochs, or iterations of L-BFGS.
+        The maximum number of epochs, or iterations of L-BFGS.
     max_fun
-        The most evaluations of the loss by L-BFGS.
+        The maximum number of evaluations of the loss by L-BFGS.
     shuffle
         Take the rows in a new random order in each epoch.
     tol
         The least improvement of the loss, or of the validation score, that counts. For L-BFGS it
-        bounds the gradient. Where a constant prediction has a loss under 0.5, it shrinks in
-        proportion.
+        bounds the gradient. If a constant prediction already has a loss under 0.5, as with a rare
+        class, ``tol`` is scaled down in proportion.
     n_iter_no_change
         Training ends after more than this many epochs in a row that improved by less than ``tol``.
     warm_start
@@ -79,7 +79,7 @@ class Plan(BaseEstimator):
     nesterovs_momentum
         Use Nesterov's form of SGD's momentum.
     beta_1, beta_2
-        How slowly Adam's running means of the gradient, and of its square, forget.
+        The decay rates of Adam's running means of the gradient and of its square.
     epsilon
         Keeps Adam's divisor away from zero.
     early_stopping
@@ -88,7 +88,8 @@ class Plan(BaseEstimator):
     validation_fraction
         The share of the rows that early stopping holds out, unless ``fit`` is given ``X_val``.
     n_init
-        The number of starts, of which the best by validation score, else by loss, is kept.
+        The number of random starts. The best is kept: by validation score with early stopping,
+        and otherwise by training loss.
     callback
         Called with the model after each epoch; returning True ends training, restarts included.
     """

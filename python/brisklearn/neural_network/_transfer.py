@@ -16,10 +16,10 @@ def transfer_network(
 ) -> MLPClassifier | MLPRegressor:
     """An unfitted network for a new task, whose every fit starts from ``model``'s hidden layers.
 
-    It has ``model``'s class and parameters, but for ``class_weight`` and those that a new solver
-    has no use for; an autoencoder gives a classifier on the layers before its code. The new rows
-    must be scaled as ``model``'s were. Layers that were learned on unrelated classes can do worse
-    than a fresh start.
+    It has ``model``'s class and parameters, except ``class_weight`` and any that a newly chosen
+    solver does not use. From an autoencoder you get a classifier that starts from the layers before
+    the code. Scale the new samples as ``model``'s were scaled. Layers that were learned on
+    unrelated classes can do worse than a fresh start.
 
     Parameters
     ----------
