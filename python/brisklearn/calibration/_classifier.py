@@ -304,6 +304,6 @@ def _check_held_out_classes(parts: list[HeldOut], labels: Labels) -> None:
     if len(absent := labels.classes[~present.all(axis=0)]):
         warn(
             DataWarning,
-            f"The samples that calibrate a model have none of {listing(absent)} with weight, so "
-            f"it will take that to be all but impossible.{mend}",
+            f"The samples that calibrate a model have none of {listing(absent)} with a weight "
+            f"above zero, so it will give such a class a probability near zero.{mend}",
         )

@@ -17,7 +17,7 @@ def calibration_curve(
     strategy: Strategy = "uniform",
     sample_weight: Data = None,
 ) -> tuple[Array, Array]:
-    """The share of positive samples and the mean predicted probability, in bins of the latter.
+    """Bin samples by predicted probability, and give each bin's positive rate and mean prediction.
 
     The two are about equal for a calibrated model. ``plot.calibration_curve`` draws them.
 

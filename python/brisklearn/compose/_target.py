@@ -145,9 +145,9 @@ class TransformedTargetRegressor(RegressorMixin, Delegate):
 
     @available_if(inner_has("predict_interval"), "Wrap it in a model_selection.ConformalRegressor.")
     def predict_interval(self, X: Data, *, level: float = 0.95) -> tuple[Array, Array]:
-        """The regressor's ``(lower, upper)``, transformed back, and swapped if the transform falls.
+        """The regressor's ``(lower, upper)``, transformed back; ``lower`` stays the smaller.
 
-        A bound stops where the inverse would turn back or fail, as a square does at zero.
+        An end that cannot be transformed back is clipped: to zero, for a square root.
         """
         check_fitted(self)
         if (seen := self._seen_range) is None:

@@ -73,11 +73,12 @@ def confidence_interval(
     random_state: Seed = 0,
     **kwargs: Any,
 ) -> ConfidenceInterval:
-    """The range in which a metric's value on unlimited data of this kind probably lies.
+    """A bootstrap confidence interval for any metric, computed on a test set.
 
-    This is the bias-corrected and accelerated (BCa) bootstrap, with room for one row that is worse
-    or better than any in the sample. It takes the rows to be independent and the model to be
-    fixed, so it leaves out the variation between refits.
+    This is the bias-corrected and accelerated (BCa) bootstrap. Resamples can also draw one added
+    prediction that is worse, or better, than those observed, so that small test sets do not get
+    too narrow an interval. It assumes independent samples and a fixed model, so it leaves out the
+    variation from retraining.
 
     Parameters
     ----------

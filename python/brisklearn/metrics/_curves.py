@@ -159,7 +159,7 @@ def precision_recall_curve(
 def auc(x: Data, y: Data) -> float:
     """The area under the straight lines through some points, whose ``x`` only rises or only falls.
 
-    Straight lines flatter a precision-recall curve: use ``interpolated_pr_auc_score`` for that.
+    This overstates the area under a precision-recall curve; use ``interpolated_pr_auc_score``.
 
     Parameters
     ----------
@@ -196,8 +196,8 @@ def threshold_for(
 ) -> float:
     """The threshold at which ``y_score >= threshold`` has the best recall within a limit.
 
-    Of thresholds with equal recall it is the highest. Choose it on rows that the model was not
-    fitted on, and judge it on yet others.
+    If several thresholds have that recall, the highest is returned. Choose it on a validation
+    set, and check it on a separate test set.
 
     Parameters
     ----------

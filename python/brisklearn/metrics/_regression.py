@@ -173,7 +173,7 @@ def root_mean_squared_error(
 def mean_absolute_error(
     y_true: Data, y_pred: Data, *, sample_weight: Data = None, multioutput: Data = "uniform_average"
 ) -> Any:
-    """The mean size of the errors.
+    """The mean of the absolute errors.
 
     Parameters
     ----------
@@ -209,7 +209,7 @@ def mean_absolute_percentage_error(
     pair = _Pair(y_true, y_pred, sample_weight)
     errors, zero = np.abs(pair.errors), pair.true[0] == 0
     if errors[zero].any():
-        warn(UndefinedMetricWarning, "y_true holds zeros, of which no error is a percentage.")
+        warn(UndefinedMetricWarning, "y_true holds zeros, so percentage errors are undefined.")
     sizes = np.where(zero, np.finfo(np.float64).eps / pair.unit, np.abs(pair.true[0]))
     return _combine(_mean(errors / sizes, pair.weights), multioutput)
 
@@ -217,7 +217,7 @@ def mean_absolute_percentage_error(
 def median_absolute_error(
     y_true: Data, y_pred: Data, *, multioutput: Data = "uniform_average", sample_weight: Data = None
 ) -> Any:
-    """The median size of the errors.
+    """The median of the absolute errors.
 
     Parameters
     ----------
@@ -314,7 +314,7 @@ def mean_pinball_loss(
     alpha: Probability = 0.5,
     multioutput: Data = "uniform_average",
 ) -> Any:
-    """The loss that the true ``alpha`` quantile minimises, for scoring one end of a range.
+    """The loss that the true ``alpha`` quantile minimises, for scoring one end of an interval.
 
     A prediction that is too low costs ``alpha`` per unit, one too high ``1 - alpha``.
 
@@ -338,7 +338,7 @@ def mean_pinball_loss(
 def interval_coverage(
     y_true: Data, lower: Data, upper: Data, *, sample_weight: Data = None
 ) -> float:
-    """The share of true values that lie in their predicted range, ends included.
+    """The fraction of true values that lie in their prediction interval, ends included.
 
     Parameters
     ----------

@@ -69,7 +69,7 @@ class Clues(Versioned):
             return frame.take([place[str(label)] for label in labels])
         if labels and isinstance(labels[0], str) and isinstance(frame.labels[0], str):
             raise ValueError(
-                f"X lacks {listing(missing)}, by which the width of an interval is judged. Pass "
+                f"X lacks {listing(missing)}, on which the width of an interval depends. Pass "
                 "the columns of fit, or fit without those that will not be known."
             )
         return frame.take(positions)

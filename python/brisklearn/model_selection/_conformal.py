@@ -24,12 +24,12 @@ class Conformal(Wrapper):
     cv
         Which rows are held out. None makes five shuffled folds or, if the rows are sorted by date,
         tests on later rows; a number or a splitter is as in `evaluate`. The estimator is then
-        fitted on all rows. A float holds out that share once, and keeps the model of the rest.
+        fitted on all rows. A float holds out that fraction, and fits one model on the rest.
         "prefit" takes a copy of a fitted estimator, which must not have seen the rows of ``fit``.
     n_jobs
         How many fits run at once, as in `cross_validate`.
     random_state
-        Seeds the splits and what is learnt from them, but not the estimator.
+        Seeds the splits and the model of the errors, but not the estimator.
 
     Attributes
     ----------

@@ -53,7 +53,7 @@ def evaluate(
     n_jobs: ParallelFits = None,
     verbose: Verbose = 0,
 ) -> Evaluation:
-    """Cross-validate a model, and report each metric with its error bar and what to judge it by.
+    """Cross-validate a model, and report metrics with error bars, training scores and baselines.
 
     Parameters
     ----------
@@ -67,7 +67,7 @@ def evaluate(
         Rows with the same value stay in one fold, in any split inside the model too. "duplicates"
         groups the rows of ``X`` that are equal.
     sample_weight : array of shape (n_samples,), optional
-        Weights the fits, and the scores of every scorer whose request does not decline it.
+        Used in fitting, and in scoring unless the scorer's ``set_score_request`` declines it.
     cv : int, splitter or list of (train, test), optional
         A number means shuffled folds, stratified for a classifier. The default is 5; but if the
         rows are sorted by a column or an index of dates, it tests on later rows than it trains on.
@@ -75,7 +75,7 @@ def evaluate(
         The metrics; by default the usual ones for the task. A scorer may use only the model's
         predictions on the rows that it is given.
     pos_label : optional
-        With two classes, the one that precision, recall and F1 speak of. By default 1 where the
+        With two classes, the positive one for precision, recall and F1. By default 1 where the
         other is 0 or -1, and else the rarer.
     level : float
         The confidence of the error bars.

@@ -245,7 +245,7 @@ def train_test_split(
     Returns
     -------
     list
-        The training part and then the test part of each array, in its own kind of container.
+        The training part and then the test part of each array, of the same type as the array.
 
     Examples
     --------

@@ -53,18 +53,19 @@ def _predictions(model: Any, X: Data) -> Array:
 
 
 class ConformalRegressor(RegressorMixin, Conformal):
-    """Gives any regressor prediction intervals, which are wider where it errs more.
+    """Gives any regressor prediction intervals, which are wider where its errors are larger.
 
     Parameters
     ----------
     estimator
         A regressor or a pipeline, ours or scikit-learn's.
     difficulty
-        What the width follows: the "features" and the prediction, by a small forest that learns
-        the held-out errors; the "prediction" alone; or with None nothing, for a constant width.
+        What the width depends on. "features" uses the features and the prediction, through a small
+        forest fitted to the held-out errors. "prediction" uses only the prediction. None gives
+        every sample the same width.
     bounds
-        The (low, high) between which all targets lie, with None for an open end. "auto" stops at
-        zero if no target of ``fit`` lies beyond it, so that prices and counts are never negative.
+        The (low, high) between which all targets lie, with None for an open end. "auto" clips the
+        intervals at zero if the training targets are never negative, or never positive.
 
     Examples
     --------
@@ -148,7 +149,7 @@ class ConformalRegressor(RegressorMixin, Conformal):
         return difficulty, ScoreRanks.of(scores_of(seen.errors, reach), seen.weights, rows)
 
     def predict_interval(self, X: Data, *, level: float = 0.95) -> tuple[Array, Array]:
-        """The ``(lower, upper)`` that hold a share ``level`` of new targets.
+        """Intervals ``(lower, upper)`` that contain a fraction ``level`` of new targets.
 
         Each has shape (n_samples,), or (n_samples, n_targets) for several targets.
         """

@@ -75,7 +75,7 @@ class ConformalClassifier(ClassifierMixin, Conformal):
     _traits = with_traits(multi_label=False, multi_output=False)
 
     def fit(self, X: Data, y: Data, *, groups: Data = None, **params: Any) -> Self:
-        """Fit the estimator, and learn how likely it finds the labels of held-out rows.
+        """Fit the estimator, and calibrate the sets on its scores for held-out samples.
 
         ``groups`` stay together in these splits and in any that the estimator makes. Other
         arguments go to its ``fit``, and the weights of its last step also weight the coverage.
@@ -108,7 +108,7 @@ class ConformalClassifier(ClassifierMixin, Conformal):
     def predict_set(self, X: Data, *, level: float = 0.95) -> Array:
         """Whether each of ``classes_`` is in each row's set, of shape (n_samples, n_classes).
 
-        A share ``level`` or more of the sets hold the true label. None is empty.
+        A fraction ``level`` or more of the sets contain the true label. No set is empty.
         """
         model, level = self._inner, check_value("level", level, ProperShare)
         limits = self._limits(level)

@@ -78,7 +78,7 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class MetricSummary(Estimate):
-    """One metric of an `Evaluation`: an `Estimate` on held-out rows, and what to judge it by.
+    """One metric of an `Evaluation`: an `Estimate` on held-out rows, and figures to compare.
 
     Attributes
     ----------
@@ -97,7 +97,7 @@ class MetricSummary(Estimate):
 
 @dataclass(frozen=True, eq=False)
 class Difference(Estimate):
-    """An `Estimate` of one model's score less another's on the same folds.
+    """An `Estimate` of one model's score minus another's on the same folds.
 
     Attributes
     ----------
@@ -117,7 +117,7 @@ class Evaluation(Report):
     model : str
         The name of the model's class, or of each step's.
     metrics : dict of `MetricSummary` by name
-        Each metric's held-out mean and error bar, and what to judge it by.
+        Each metric's held-out mean and error bar, with its training score and baseline.
     level : float
         The confidence of the error bars.
     n_rows, n_splits : int
@@ -132,7 +132,7 @@ class Evaluation(Report):
     classes : array of shape (n_classes,), or None
         A classifier's labels, in sorted order.
     pos_label : label or None
-        Of two classes, the one that precision, recall and F1 speak of.
+        Of two classes, the positive one for precision, recall and F1.
     confusion_matrix : array of shape (n_classes, n_classes), or None
         Pooled counts or weights, with the true class down and the predicted one across.
     best_params : tuple of dict
@@ -242,7 +242,7 @@ class Comparison(Report):
     best : str
         The name of the first.
     differences : dict of `Difference` by (name, other name)
-        The first model's score less the second's, for every ordered pair. The p-values and error
+        The first model's score minus the second's, for every ordered pair. The p-values and error
         bars allow for the number of pairs, so that the bars hold all at once.
     level : float
         The confidence of the error bars.

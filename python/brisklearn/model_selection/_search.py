@@ -132,7 +132,7 @@ class _Search(Wrapper):
 
         ``groups`` stay together in these splits and in any that the estimator makes. Other
         arguments go to its ``fit``, and the weights of its last step also weight the scores.
-        What candidates have in common, such as a pipeline's first steps, is fitted once a split.
+        What candidates have in common, such as a pipeline's first steps, is fitted once per split.
         """
         scorers = scorers_for(self.estimator, self.scoring)
         if is_several(self.scoring):
@@ -298,9 +298,10 @@ class _Search(Wrapper):
 
 
 class GridSearchCV(_Search):
-    """Cross-validates every combination of parameters, and predicts with the best.
+    """Cross-validates every combination of hyperparameters, and predicts with the best.
 
-    ``best_score_`` is the best of many, so it flatters; `evaluate` the search for an honest score.
+    ``best_score_`` is the best of many scores, and so too optimistic. To estimate the score on new
+    data, pass the search to `evaluate`.
 
     Parameters
     ----------
@@ -324,9 +325,10 @@ class GridSearchCV(_Search):
 
 
 class RandomizedSearchCV(_Search):
-    """Cross-validates ``n_iter`` random settings, and predicts with the best.
+    """Cross-validates ``n_iter`` random hyperparameter settings, and predicts with the best.
 
-    ``best_score_`` is the best of many, so it flatters; `evaluate` the search for an honest score.
+    ``best_score_`` is the best of many scores, and so too optimistic. To estimate the score on new
+    data, pass the search to `evaluate`.
 
     Parameters
     ----------

@@ -155,7 +155,7 @@ def _check_thresholds(name: str, given: Data) -> Array:
 
 
 class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
-    """A two-class model whose ``predict`` uses the threshold with the best held-out score.
+    """A binary classifier whose decision threshold is tuned by cross-validation.
 
     Parameters
     ----------
@@ -164,14 +164,14 @@ class TunedThresholdClassifierCV(ClassifierMixin, Wrapper):
     scoring : str or scorer
         A score of predicted labels. Its ``pos_label``, or else the last class, is the positive one.
     response_method
-        The method whose output is cut; "auto" prefers ``predict_proba``.
+        The method whose output is compared with the threshold; "auto" prefers ``predict_proba``.
     thresholds
         How many to try, evenly over the range of the scores; or the ones to try.
     cv
-        As in `cross_validate`. A float holds out that share once. "prefit" tunes a copy of a
+        As in `cross_validate`. A float holds out that fraction. "prefit" tunes a copy of a
         fitted estimator on the rows given to ``fit``, which it should not have seen.
     refit
-        Fit the estimator on all rows; if False, keep the very model that a single split tuned.
+        Fit the estimator on all rows; if False, keep the model fitted on the single split.
     n_jobs
         How many fits run at once, as in `cross_validate`.
     random_state

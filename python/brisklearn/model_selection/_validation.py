@@ -66,7 +66,7 @@ def cross_validate(
     verbose : bool
         Show a progress bar.
     params : dict, optional
-        Arguments for ``fit``. Those with a value per row are cut to the training rows. Weights
+        Arguments for ``fit``. Those with a value per row are split along with ``X``. Weights
         among them weight the scores if the scorer's ``set_score_request`` asks for it.
     pre_dispatch : int or str
         How many fits joblib may queue: a number, "all", or arithmetic such as "2*n_jobs".
