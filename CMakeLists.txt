@@ -45,6 +45,7 @@ function(add_kernels level vector_bytes)
     cpp/simd/density_kernels.cpp
     cpp/simd/donors_kernels.cpp
     cpp/simd/kmeans_kernels.cpp
+    cpp/simd/lane_kernels.cpp
     cpp/simd/linear_kernels.cpp
     cpp/simd/linkage_kernels.cpp
     cpp/simd/manifold_kernels.cpp

@@ -2,8 +2,10 @@
 
 #include "bindings/rows.hpp"
 #include "tree/forest.hpp"
+#include "tree/node_arrays.hpp"
 #include "tree/predictor.hpp"
 #include "tree/pruning.hpp"
+#include "tree/row_hashes.hpp"
 
 namespace brisk::bindings {
 namespace {
@@ -17,33 +19,25 @@ Array<T> gather(const std::vector<Item>& items, Field Item::* field) {
   return array;
 }
 
-// The fields of Python's LeafShares, but for the number of classes.
-py::tuple listed_shares(const Tree& tree) {
-  std::vector<Index> starts;
-  for (const Node& node : tree.nodes) starts.push_back(node.shares_begin);
-  starts.push_back(std::ssize(tree.shares));
-  return py::make_tuple(to_array(starts), gather<std::int32_t>(tree.shares, &ClassShare::label),
-                        gather<double>(tree.shares, &ClassShare::share));
-}
-
-// The fields of Python's Tree. In preorder, each node's categories follow those of the one before.
-py::dict tree_fields(const Tree& tree) {
-  std::vector<Index> starts;
-  if (!tree.categories.empty()) {
-    for (const Node& node : tree.nodes) starts.push_back(node.categories_begin);
-    starts.push_back(std::ssize(tree.categories));
-  }
-  const py::object value = tree.width ? py::object(to_array(tree.values)) : listed_shares(tree);
-  return py::dict("children_left"_a = gather<Index>(tree.nodes, &Node::left),
-                  "children_right"_a = gather<Index>(tree.nodes, &Node::right),
-                  "feature"_a = gather<Index>(tree.nodes, &Node::feature),
-                  "threshold"_a = gather<double>(tree.nodes, &Node::threshold),
-                  "missing_go_to_left"_a = gather<std::uint8_t>(tree.nodes, &Node::gaps_left),
-                  "impurity"_a = gather<double>(tree.nodes, &Node::impurity),
-                  "n_node_samples"_a = gather<Index>(tree.nodes, &Node::n_rows),
-                  "weighted_n_node_samples"_a = gather<double>(tree.nodes, &Node::weight),
-                  "value"_a = value, "category_starts"_a = to_array(starts),
-                  "categories"_a = to_array(tree.categories));
+// The fields of Python's Tree, which share the arrays' memory and keep it alive.
+py::dict tree_fields(std::unique_ptr<NodeArrays> given) {
+  const py::capsule owner(given.get(), [](void* held) { delete static_cast<NodeArrays*>(held); });
+  const NodeArrays& tree = *given.release();
+  const auto by_node = [&](const auto& items) { return py::array(tree.size, items.data(), owner); };
+  const auto whole = [&](const auto& items) {
+    return py::array(static_cast<py::ssize_t>(items.size()), items.data(), owner);
+  };
+  py::object value = whole(tree.values);
+  // The fields of Python's LeafShares, but for the number of classes.
+  if (!tree.share_starts.empty())
+    value = py::make_tuple(whole(tree.share_starts), whole(tree.share_classes), value);
+  return py::dict("children_left"_a = by_node(tree.left), "children_right"_a = by_node(tree.right),
+                  "feature"_a = by_node(tree.feature), "threshold"_a = by_node(tree.threshold),
+                  "missing_go_to_left"_a = by_node(tree.gaps_left),
+                  "impurity"_a = by_node(tree.impurity), "n_node_samples"_a = by_node(tree.n_rows),
+                  "weighted_n_node_samples"_a = by_node(tree.weight), "value"_a = value,
+                  "category_starts"_a = whole(tree.category_starts),
+                  "categories"_a = whole(tree.categories));
 }
 
 std::unique_ptr<RankedTable> rank_table(const py::object& X, const Array<bool>& is_categorical,
@@ -73,12 +67,25 @@ py::list grow_trees(const RankedTable& table, const py::array& y, Index width,
                           items(targets, rows * width),
                           items(weights, rows)};
   const Growth growth = growth_from(rules);
-  std::vector<Tree> trees;
+  std::vector<std::unique_ptr<NodeArrays>> trees(seeds.size());
   run_job(threads, progress, [&](Job& job) {
-    trees = grow_forest(job, table, training, growth, {draws, balances_classes && labels},
-                        {seeds.data(), static_cast<std::size_t>(seeds.size())});
+    grow_forest(job, table, training, growth, {draws, balances_classes && labels},
+                {seeds.data(), trees.size()},
+                [&](Index i, const Tree& tree) { trees[i] = std::make_unique<NodeArrays>(tree); });
   });
-  return all_fields(std::move(trees));
+  py::list fields;
+  for (auto& tree : trees) fields.append(tree_fields(std::move(tree)));
+  return fields;
+}
+
+Array<std::uint64_t> row_hashes(const py::array& X, const Array<std::uint64_t>& factors,
+                                int threads) {
+  const RealMatrix rows = real_matrix(X);
+  const std::uint64_t* by_column = items(factors, rows.cols);
+  Array<std::uint64_t> hashes(rows.rows);
+  std::uint64_t* out = hashes.mutable_data();
+  run_job(threads, [&](Job& job) { hash_rows(job, rows, by_column, out); });
+  return hashes;
 }
 
 py::tuple find_weakest_links(const Array<Index>& children_left, const Array<Index>& children_right,
@@ -217,7 +224,8 @@ Growth growth_from(const py::object& rules) {
 
 py::list all_fields(std::vector<Tree> trees) {
   py::list fields;
-  for (Tree& tree : trees) fields.append(tree_fields(std::exchange(tree, {})));
+  for (Tree& tree : trees)
+    fields.append(tree_fields(std::make_unique<NodeArrays>(std::exchange(tree, {}))));
   return fields;
 }
 
@@ -225,6 +233,7 @@ void register_tree(py::module_& module) {
   module.attr("MOST_DENSE_CLASSES") = kMostDenseClasses;
   py::class_<RankedTable>(module, "RankedTable").def(py::init(&rank_table));
   module.def("grow_trees", &grow_trees);
+  module.def("row_hashes", &row_hashes);
   module.def("weakest_links", &find_weakest_links);
   py::class_<Bootstrap>(module, "Bootstrap")
       .def(py::init([](Index rows, const std::optional<Array<double>>& weights, Index draws) {

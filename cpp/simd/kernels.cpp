@@ -17,6 +17,7 @@ extern const SvmKernels svm_table;
 extern const MarginKernels margins_table;
 extern const SgdKernels sgd_table;
 extern const BayesKernels bayes_table;
+extern const LaneKernels lanes_table;
 extern const DensityKernels density_table;
 extern const LinkageKernels linkage_table;
 extern const MixtureKernels mixture_table;
@@ -44,6 +45,7 @@ constinit const Kernels table = {
     .margins = &margins_table,
     .sgd = &sgd_table,
     .bayes = &bayes_table,
+    .lanes = &lanes_table,
     .density = &density_table,
     .linkage = &linkage_table,
     .mixture = &mixture_table,

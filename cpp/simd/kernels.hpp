@@ -29,6 +29,7 @@ struct SvmKernels;
 struct MarginKernels;
 struct SgdKernels;
 struct BayesKernels;
+struct LaneKernels;
 struct DensityKernels;
 struct LinkageKernels;
 struct MixtureKernels;
@@ -61,6 +62,7 @@ struct Kernels {
   const MarginKernels* margins;
   const SgdKernels* sgd;
   const BayesKernels* bayes;
+  const LaneKernels* lanes;
   const DensityKernels* density;
   const LinkageKernels* linkage;
   const MixtureKernels* mixture;

@@ -5,7 +5,12 @@ target_sources(algorithms PRIVATE
   columns.cpp
   forest.cpp
   grower.cpp
+  lanes/lane_finder.cpp
+  lanes/random_search.cpp
+  lanes/screen.cpp
+  lanes/sorted_search.cpp
   many_categories.cpp
+  node_arrays.cpp
   oblique.cpp
   planes.cpp
   poisson.cpp
@@ -17,6 +22,8 @@ target_sources(algorithms PRIVATE
   predictor.cpp
   pruning.cpp
   ranked_table.cpp
+  row_copies.cpp
+  row_hashes.cpp
   scikit/column_search.cpp
   scikit/forest.cpp
   scikit/grower.cpp

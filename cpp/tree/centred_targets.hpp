@@ -25,25 +25,26 @@ class CentredTargets {
     rows_ = std::ssize(examples);
     double* deviations = deviations_.ensure(rows_ * outputs());
     double weight = 0, spread = 0;
-    for (const Example& example : examples) weight += example.weight;
-    weight_ = weight;
     for (Index k = 0; k < outputs(); ++k) {
       double low = HUGE_VAL, high = -HUGE_VAL;
+      weight = 0;
       for (Index i = 0; i < rows_; ++i) {
         const double y = objective_.targets[examples[i].target * outputs() + k];
         deviations[k * rows_ + i] = y;
         low = std::min(low, y);
         high = std::max(high, y);
+        weight += examples[i].weight;
       }
       means[k] = low;
       ranges_[k] = {low, high, low == high ? low : low / 2 + high / 2};
       spread = std::max({spread, high - ranges_[k].centre, ranges_[k].centre - low});
     }
+    weight_ = weight;
     if (spread == 0) return {weight, 0, true};
 
     // Scaled to within 1 of the centre, targets of any size or offset behave alike.
-    unit_ = Power::of(-std::ilogb(spread) - 1);
-    const Power share = Power::of(-std::ilogb(weight) - 1), unit = unit_;
+    unit_ = Power::of(-exponent_of(spread) - 1);
+    const Power share = Power::of(-exponent_of(weight) - 1), unit = unit_;
     double variance = 0;
     for (Index k = 0; k < outputs(); ++k) {
       Range& range = ranges_[k];
@@ -71,7 +72,7 @@ class CentredTargets {
     for (Index i = 0; i < rows; ++i) mass += amounts[i * stride()] = scale.of(examples[i].weight);
     mass_ = mass;
     // Deviations from the mean are below 2, so the sizes of all amounts sum to less than 2^62.
-    precision_ = std::ldexp(1.0, 60 - std::ilogb(static_cast<double>(mass)));
+    precision_ = power_of_two(60 - exponent_of(static_cast<double>(mass)));
     for (Index k = 0; k < outputs(); ++k) {
       const double* deviation = deviations_.data() + k * rows;
       Mass* amount = amounts + 1 + k;

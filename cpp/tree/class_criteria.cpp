@@ -16,6 +16,7 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
       : objective_(objective),
         measure_(objective),
         class_weights_(objective.width),
+        whole_totals_(objective.width),
         totals_(objective.width) {}
 
   NodeSummary load(std::span<const Example> examples, double* value) override {
@@ -54,13 +55,14 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
     Mass* totals = totals_.data();
     for (Index place = 0; place < width(); ++place) {
       places[present_[place]] = static_cast<std::uint32_t>(place);
-      totals[place] = 0;
+      totals[place] = scale.is_whole ? whole_totals_[present_[place]] : 0;
     }
     std::uint32_t* classes = classes_.ensure(rows_);
     Mass* masses = masses_.ensure(rows_);
     for (Index i = 0, rows = rows_; i < rows; ++i) {
-      const std::uint32_t place = classes[i] = places[examples[i].target];
-      totals[place] += masses[i] = scale.of(examples[i].weight);
+      classes[i] = places[examples[i].target];
+      masses[i] = scale.of(examples[i].weight);
+      if (!scale.is_whole) totals[classes[i]] += masses[i];
     }
     mass_ = mass(totals);
   }
@@ -89,6 +91,13 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
   long double gain(double score) const override {
     const double rise = score - unsplit_score();
     return rise / measure_.score_per_impurity() * mass_scale().weight_per_mass();
+  }
+
+  bool describe(PlainSums& sums) const override {
+    this->describe_limits(sums);
+    sums.n_classes = width(), sums.classes = classes_.data();
+    sums.masses = masses_.data(), sums.totals = totals_.data();
+    return !objective_.follows_scikit_learn;
   }
 
   Index size() const { return rows_; }
@@ -188,14 +197,25 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
         weights[example.target] += example.weight;
       }
       std::ranges::sort(present_);
+      for (const Index k : present_)
+        whole_totals_[k] = objective_.has_whole_weights ? static_cast<Mass>(weights[k]) : 0;
       return;
     }
     if (objective_.has_whole_weights) {
       // Integer sums do not wait on each other as floating-point ones do.
-      Mass* totals = totals_.data();
-      std::fill_n(totals, n_classes, 0);
-      for (const Example& example : examples) {
-        totals[example.target] += static_cast<Mass>(example.weight);
+      Mass* totals = whole_totals_.data();
+      if (n_classes == 2) {
+        Mass both = 0, second = 0;
+        for (const Example& example : examples) {
+          const auto mass = static_cast<Mass>(example.weight);
+          both += mass, second += mass * example.target;
+        }
+        totals[0] = both - second, totals[1] = second;
+      } else {
+        std::fill_n(totals, n_classes, 0);
+        for (const Example& example : examples) {
+          totals[example.target] += static_cast<Mass>(example.weight);
+        }
       }
       std::copy_n(totals, n_classes, weights);
     } else {
@@ -217,6 +237,7 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
   std::vector<double> class_weights_;  // all zero between loads
   Buffer<std::uint32_t> places_;       // of each class in present_
   Buffer<std::uint32_t> classes_;      // of each row, as a place
+  Buffer<Mass> whole_totals_;          // by class, of those present, if weights are whole
   Buffer<Mass> totals_, masses_;
   // For listed keys.
   const Example* examples_ = nullptr;

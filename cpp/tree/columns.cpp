@@ -3,6 +3,7 @@
 #include <bit>
 #include <limits>
 
+#include "simd/tables/lanes.hpp"
 #include "tree/sorting.hpp"
 
 namespace brisk::tree {
@@ -161,7 +162,7 @@ class Ranker {
     view.has_gaps = largest == Ordinals<T>::kGap;
     view.n_values = static_cast<Rank>(distinct - view.has_gaps);
     view.rank_bytes = distinct <= 1 << 8 ? 1 : distinct <= 1 << 16 ? 2 : 4;
-    view.ranks = column.ranks.ensure(rows_ * view.rank_bytes);
+    view.ranks = column.ranks.ensure(rows_ * view.rank_bytes + simd::kRankPadding);
     T* values = reinterpret_cast<T*>(column.values.ensure(distinct * sizeof(T)));
     view.values = {values, 1, view.n_values, sizeof(T) == 8};
     view.visit([&]<class R>(const R* ranks) { write(const_cast<R*>(ranks), values); });
@@ -214,7 +215,7 @@ void rank_all(Job& job, const SparseMatrix& X, Callback<Index, RankedColumn&> ta
     if (X.rows > 1000) job.checkpoint();
     const Index count = by_columns.entries(j), value_bytes = listed.values.row_bytes();
     const std::int32_t* rows = by_columns.columns + by_columns.starts[j];
-    RankedColumn column{listed, Buffer<char>(X.rows * listed.rank_bytes),
+    RankedColumn column{listed, Buffer<char>(X.rows * listed.rank_bytes + simd::kRankPadding),
                         Buffer<char>(value_bytes)};
     std::copy_n(static_cast<const char*>(listed.values.data), value_bytes, column.values.data());
     column.view.values.data = column.values.data();

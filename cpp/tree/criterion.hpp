@@ -95,6 +95,8 @@ struct CutScratch {
   double middle = 0;
 };
 
+struct PlainSums;
+
 class Criterion {
  public:
   virtual ~Criterion() = default;
@@ -139,6 +141,9 @@ class Criterion {
 
   // For squared error with one output, each prepared row's mass and amount; otherwise null.
   virtual const Mass* masses_and_amounts() const { return nullptr; }
+
+  // False if the prepared node's scores do not follow from plain sums.
+  virtual bool describe(PlainSums&) const { return false; }
 };
 
 std::unique_ptr<Criterion> make_class_criterion(const Objective& objective);

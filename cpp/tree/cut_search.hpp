@@ -268,9 +268,14 @@ class CutSearch {
     Pair* pairs = scratch_.pairs.ensure(rows_);
     const Key* keys = keys_.of_row;
     Index count = 0;
-    for (Index i = 0, rows = rows_; i < rows; ++i) {
-      pairs[count] = pair_of(keys[i], i);
-      count += is_promising[buckets.of(keys[i])];
+    for (Index begin = 0, rows = rows_; begin < rows; begin += 64) {
+      std::uint64_t chosen = 0;
+      for (Index i = std::min(begin + 64, rows); i-- > begin;)
+        chosen = 2 * chosen + is_promising[buckets.of(keys[i])];
+      for (; chosen; chosen &= chosen - 1) {
+        const Index i = begin + std::countr_zero(chosen);
+        pairs[count++] = pair_of(keys[i], i);
+      }
     }
     if (count < 2) return;
     const auto [least, most] = std::ranges::minmax(std::span(pairs, count));

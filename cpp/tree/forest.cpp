@@ -4,9 +4,13 @@
 #include <optional>
 
 #include "runtime/random.hpp"
+#include "tree/row_copies.hpp"
 
 namespace brisk::tree {
 namespace {
+
+// However many threads share a tree, they seldom gain more than this factor.
+constexpr int kMostSharedTrees = 4;
 
 void balance_classes(std::span<Example> examples, Index n_classes) {
   std::vector<double> totals(n_classes);
@@ -100,29 +104,29 @@ std::vector<std::uint32_t> Bootstrap::counts(Job& job, std::uint64_t seed) const
   return counts;
 }
 
-std::vector<Tree> grow_forest(Job& job, const RankedTable& table, const Training& training,
-                              const Growth& growth, Sampling sampling,
-                              std::span<const std::uint64_t> seeds) {
+void grow_forest(Job& job, const RankedTable& table, const Training& training, const Growth& growth,
+                 Sampling sampling, std::span<const std::uint64_t> seeds,
+                 Callback<Index, const Tree&> take) {
   Objective objective = objective_of(training, sampling);
   objective.may_have_categories = std::ranges::any_of(table.columns(), &Column::is_categorical);
   std::optional<Bootstrap> bootstrap;
   if (sampling.draws) bootstrap.emplace(training.rows, training.weights, sampling.draws);
 
-  std::vector<Tree> trees(seeds.size());
+  const Index count = std::ssize(seeds);
+  const RowCopies copies(job, table, objective, growth, count);
+
   const auto grow = [&](Index i, int) {
     std::vector<Example> examples = examples_of(
         training, sampling, bootstrap ? bootstrap->counts(job, seeds[i]).data() : nullptr);
-    trees[i] = grow_tree(job, table, objective, growth, examples, seeds[i]);
+    take(i, grow_tree(job, table, objective, growth, examples, seeds[i], &copies));
     job.advance(1);
   };
-  // With few trees, the threads do better inside each.
-  const Index count = std::ssize(seeds);
-  if (count >= 2 * job.threads()) {
-    job.for_each(count, count * (1e4 + 100.0 * training.rows * growth.max_features), grow);
-  } else {
-    for (Index i = 0; i < count; ++i) grow(i, 0);
-  }
-  return trees;
+  // If a last round of trees would leave half of the threads idle, they do better inside each.
+  const Index last_round = count % job.threads();
+  const bool shares_last_round = last_round <= std::min(job.threads() / 2, kMostSharedTrees);
+  const Index apart = shares_last_round && count < 8 * job.threads() ? count - last_round : count;
+  job.for_each(apart, apart * (1e4 + 100.0 * training.rows * growth.max_features), grow);
+  for (Index i = apart; i < count; ++i) grow(i, 0);
 }
 
 }  // namespace brisk::tree

@@ -41,9 +41,9 @@ Objective objective_of(const Training& training, Sampling sampling);
 std::vector<Example> examples_of(const Training& training, Sampling sampling,
                                  const std::uint32_t* counts);
 
-// One tree for each seed. Progress counts trees.
-std::vector<Tree> grow_forest(Job& job, const RankedTable& table, const Training& training,
-                              const Growth& growth, Sampling sampling,
-                              std::span<const std::uint64_t> seeds);
+// Calls take(i, tree) with a tree for each seed, from several threads. Progress counts trees.
+void grow_forest(Job& job, const RankedTable& table, const Training& training, const Growth& growth,
+                 Sampling sampling, std::span<const std::uint64_t> seeds,
+                 Callback<Index, const Tree&> take);
 
 }  // namespace brisk::tree

@@ -7,6 +7,8 @@
 
 namespace brisk::tree {
 
+struct RowCopies;
+
 struct Growth {
   Index max_depth;
   Index min_rows_to_split;
@@ -32,6 +34,6 @@ struct Growth {
 
 // The result depends on the seed and not on the number of threads. It reorders `examples`.
 Tree grow_tree(Job& job, const RankedTable& table, const Objective& objective, const Growth& growth,
-               std::span<Example> examples, std::uint64_t seed);
+               std::span<Example> examples, std::uint64_t seed, const RowCopies* copies = nullptr);
 
 }  // namespace brisk::tree

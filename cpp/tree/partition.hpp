@@ -1,6 +1,10 @@
 // Moving rows, for the growers.
 #pragma once
 
+#include <bit>
+#include <cstring>
+
+#include "simd/tables/lanes.hpp"
 #include "tree/splitter.hpp"
 
 namespace brisk::tree {
@@ -15,7 +19,7 @@ class CompactColumns {
     const Index rows = std::ssize(examples), padded_rows = round_up(rows, 4);
     Index bytes = 0;
     for (const Index j : wanted) bytes += padded_rows * source[j].rank_bytes;
-    char* next = ranks_.ensure(bytes);
+    char* next = ranks_.ensure(bytes + simd::kRankPadding);
     for (const Index j : wanted) {
       Column& column = columns_[j];
       if (rows > 1000) job.checkpoint();
@@ -40,16 +44,22 @@ class CompactColumns {
 template <class Test>
 [[gnu::always_inline]] inline Index partition(std::span<Example> examples, Buffer<Example>& spare,
                                               Test goes_left) {
-  Example* right = spare.ensure(std::ssize(examples));
+  using Bytes = char __attribute__((vector_size(sizeof(Example))));  // moves in one register
+  Example *left = examples.data(), *right = spare.ensure(std::ssize(examples));
   Index n_left = 0, n_right = 0;
-  for (const Example example : examples) {
-    const bool is_left = goes_left(example);
-    // Copied whole, the second would be read back from the first, and wait for it.
-    right[n_right].row = examples[n_left].row = example.row;
-    right[n_right].target = examples[n_left].target = example.target;
-    right[n_right].weight = examples[n_left].weight = example.weight;
-    n_left += is_left;
-    n_right += !is_left;
+  // Rows are tested 64 at a time before any moves, so that the tests wait for memory together.
+  for (Index begin = 0; begin < std::ssize(examples); begin += 64) {
+    const Index end = std::min<Index>(begin + 64, std::ssize(examples));
+    std::uint64_t sides = 0;
+    for (Index i = begin; i < end; ++i) sides = 2 * sides + goes_left(left[i]);
+    sides <<= 64 - (end - begin);
+    for (Index i = begin; i < end; ++i, sides *= 2) {
+      const auto is_left = static_cast<Index>(sides >> 63);
+      const auto example = std::bit_cast<Bytes>(left[i]);
+      std::memcpy(right + n_right, &example, sizeof example);
+      std::memcpy(left + n_left, &example, sizeof example);
+      n_left += is_left, n_right += 1 - is_left;
+    }
   }
   std::copy_n(right, n_right, examples.data() + n_left);
   return n_left;
@@ -107,6 +117,33 @@ inline Division divide_rows(const Column& column, const Split& split, std::span<
     ThresholdTest test(column, split);
     return test.division(partition(
         examples, spare, [&](const Example& example) { return test(ranks[example.row]); }));
+  });
+}
+
+// The same with the column's ranks read at `ranks`, which are `stride` bytes apart.
+inline Division divide_rows(const Column& column, const char* ranks, Index stride,
+                            const Split& split, std::span<Example> examples,
+                            Buffer<Example>& spare) {
+  return column.visit([&]<class R>(const R*) {
+    ThresholdTest test(column, split);
+    return test.division(partition(examples, spare, [&](const Example& example) {
+      R rank;
+      std::memcpy(&rank, ranks + example.row * stride, sizeof rank);
+      return test(rank);
+    }));
+  });
+}
+
+// Carries out a random split on a table without gaps.
+inline Division divide_rows(const RealMatrix& table, const Split& split,
+                            std::span<Example> examples, Buffer<Example>& spare) {
+  const double threshold = split.drawn_threshold;
+  return table.visit([&](auto X) {
+    const auto* column = X.data + split.feature;
+    const auto goes_left = [=](const Example& example) {
+      return column[example.row * X.cols] <= threshold;
+    };
+    return Division{partition(examples, spare, goes_left), threshold};
   });
 }
 

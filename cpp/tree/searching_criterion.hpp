@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tree/cut_search.hpp"
+#include "tree/plain_sums.hpp"
 
 namespace brisk::tree {
 
@@ -43,6 +44,11 @@ class SearchingCriterion : public Criterion {
 
   void set_limits(LeafLimits limits, MassScale scale) {
     limits_ = {limits.rows, scale.at_least(limits.weight), limits.bounds};
+  }
+
+  void describe_limits(PlainSums& sums) const {
+    sums.mass = policy().total_mass();
+    sums.least_rows = limits_.rows, sums.least_mass = limits_.mass;
   }
 
  private:

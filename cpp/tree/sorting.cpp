@@ -34,10 +34,20 @@ Pair* sort_pairs(Pair* pairs, Pair* spare, Index count, Key low, Key high) {
   for (int shift = 0; shift < bits; shift += digit_bits) {
     const auto digit = [=](Pair pair) { return (key_of(pair) - low) >> shift & mask; };
     std::fill_n(starts, mask + 1, 0);
+#pragma GCC unroll 4
     for (Index i = 0; i < count; ++i) ++starts[digit(pairs[i])];
     std::uint32_t total = 0;
     for (Key value = 0; value <= mask; ++value) total += std::exchange(starts[value], total);
-    for (Index i = 0; i < count; ++i) spare[starts[digit(pairs[i])]++] = pairs[i];
+    // Four places are taken before any is filled, so that no load waits for those stores'
+    // addresses.
+    Index i = 0;
+    for (; i + 4 <= count; i += 4) {
+      const Pair four[4] = {pairs[i], pairs[i + 1], pairs[i + 2], pairs[i + 3]};
+      std::uint32_t places[4];
+      for (int k = 0; k < 4; ++k) places[k] = starts[digit(four[k])]++;
+      for (int k = 0; k < 4; ++k) spare[places[k]] = four[k];
+    }
+    for (; i < count; ++i) spare[starts[digit(pairs[i])]++] = pairs[i];
     std::swap(pairs, spare);
   }
   return pairs;

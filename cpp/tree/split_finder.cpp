@@ -11,13 +11,15 @@ constexpr Index kDrawsPerTrial = 16;
 
 }  // namespace
 
-SplitFinder::SplitFinder(Job& job, std::span<const Column> columns, const SparseNodes* sparse,
-                         Index max_features)
+SplitFinder::SplitFinder(Job& job, const Objective& objective, std::span<const Column> columns,
+                         const RowCopies& copies, const SparseNodes* sparse, Index max_features)
     : job_(job),
       columns_(columns),
       sparse_(sparse),
       max_features_(max_features),
       splitters_(job.threads()),
+      lane_finder_(job, objective, columns, copies, splitters_),
+      may_have_categories_(objective.may_have_categories),
       order_(sparse ? sparse->table().n_columns() : columns.size()),
       sources_(n_columns()),
       leaders_(sparse ? job.threads() : 0) {
@@ -63,6 +65,8 @@ void SplitFinder::try_drawn(const SplitRequest& request, Index first_turn) {
     job_.for_ranges(count, items_per_task(cycles), cycles, [&](Index begin, Index end, int worker) {
       for (Index i = begin; i < end; ++i) try_turn(useful[i], worker);
     });
+  } else if (uses_lanes_) {
+    try_in_lanes(request, first_turn);
   } else {
     const Index count = turns_ - first_turn;
     job_.for_each(count, count * (8.0 * request.examples.size() + 50),
@@ -72,6 +76,27 @@ void SplitFinder::try_drawn(const SplitRequest& request, Index first_turn) {
   for (Splitter& splitter : splitters_) {
     if (splitter.best.beats(best)) std::swap(best, splitter.best);
   }
+}
+
+// Columns of categories, or with a trend, are tried one by one.
+void SplitFinder::try_in_lanes(const SplitRequest& request, Index first_turn) {
+  std::uint32_t* singles = useful_turns_.ensure(turns_);
+  lanes_.resize(turns_ - first_turn);
+  Index n_singles = 0, n_lanes = 0;
+  for (auto turn = static_cast<std::uint32_t>(first_turn); turn < turns_; ++turn) {
+    const std::uint32_t feature = order_[turn];
+    if (columns_[feature].is_categorical || (request.trends && request.trends[feature])) {
+      singles[n_singles++] = turn;
+    } else {
+      lanes_[n_lanes++] = {feature, turn};
+    }
+  }
+  if (n_singles > 0) {
+    job_.for_each(
+        n_singles, n_singles * (8.0 * request.examples.size() + 50),
+        [&](Index i, int worker) { try_column(request, order_[singles[i]], singles[i], worker); });
+  }
+  if (n_lanes > 0) lane_finder_.search(request, std::span(lanes_).first(n_lanes));
 }
 
 Index SplitFinder::take_dismissed() {
@@ -133,12 +158,22 @@ Index SplitFinder::first_drawn(std::span<const std::uint32_t> features, Random& 
 Split& SplitFinder::find(const SplitRequest& request, std::uint64_t seed) {
   Random random(seed, 2);
   for (Splitter& splitter : splitters_) splitter.best = {}, splitter.n_dismissed = 0;
+  uses_lanes_ = !sparse_ && lane_finder_.load(request, max_features_);
+  // All cuts of two rows tie, so the first column that has one wins.
+  const bool all_tie =
+      uses_lanes_ && request.examples.size() == 2 && !request.trends && !may_have_categories_;
   if (sparse_ && max_features_ == n_columns()) {
     // The draw only settles ties here, so it goes no further than it must.
     const auto tied = best_columns(request);
     if (!tied.empty()) try_column(request, first_drawn(tied, random), 0, 0);
+  } else if (uses_lanes_ && !all_tie && max_features_ == n_columns() &&
+             lane_finder_.takes_adjacent_columns(request)) {
+    const auto tied = lane_finder_.best_columns(request);
+    if (!tied.empty())
+      lane_finder_.split_of(static_cast<std::uint32_t>(first_drawn(tied, random)))
+          .improve(splitters_[0].best);
   } else {
-    for (Index wanted = max_features_; wanted > 0 && turns_ < n_columns();
+    for (Index wanted = all_tie ? 1 : max_features_; wanted > 0 && turns_ < n_columns();
          wanted = take_dismissed()) {
       const Index first_turn = turns_;
       draw_until(std::min(turns_ + wanted, n_columns()), random, [](Index) { return false; });

@@ -117,11 +117,8 @@ void Splitter::try_thresholds(const Trial& trial) {
 void Splitter::try_random_threshold(const Trial& trial) {
   if (trial.low == trial.high) return try_thresholds(trial);
   const Column& column = trial.column;
-  Random random(trial.request.seed, trial.feature);
-  const double least = column.value(trial.low), most = column.value(trial.high);
-  const double share = random.uniform();
-  double threshold = least * (1 - share) + most * share;
-  if (!(least <= threshold && threshold < most)) threshold = least;
+  const double threshold = random_threshold(column.value(trial.low), column.value(trial.high),
+                                            trial.request.seed, trial.feature);
   const Rank first_right = trial.first_above(threshold, keys_.data());
 
   // Gaps get the key in between, so that both of their sides are tried.

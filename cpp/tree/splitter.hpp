@@ -44,6 +44,18 @@ struct SplitRequest {
   bool doubts_categories = false;   // of a column that has many
 };
 
+// Where a node's random threshold lies in a column's range.
+inline double random_share(std::uint64_t seed, Index feature) {
+  return Random(seed, feature).uniform();
+}
+
+// In [least, most), unless those are equal.
+inline double random_threshold(double least, double most, std::uint64_t seed, Index feature) {
+  const double share = random_share(seed, feature);
+  const double threshold = least * (1 - share) + most * share;
+  return least <= threshold && threshold < most ? threshold : least;
+}
+
 // The chances behind one of scikit-learn's random splits.
 struct Dice {
   std::uint32_t place;  // of the threshold, from 0 to kLargestThrow

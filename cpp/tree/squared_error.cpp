@@ -40,6 +40,13 @@ class SquaredError final : public SearchingCriterion<SquaredError<kHasOneOutput>
     return kHasOneOutput ? targets_.amounts() : nullptr;
   }
 
+  bool describe(PlainSums& sums) const override {
+    this->describe_limits(sums);
+    sums.pairs = targets_.amounts();
+    sums.amount = targets_.total(0), sums.steepest = targets_.range(0).steepest;
+    return kHasOneOutput;
+  }
+
   Index size() const { return targets_.size(); }
   Index width() const { return 1 + 2 * outputs(); }
   Mass total_mass() const { return targets_.mass(); }

@@ -16,7 +16,7 @@ void append_range(const std::vector<T>& source, Index& begin, Index& end, std::v
 
 Index Tree::add_node() {
   nodes.emplace_back();
-  values.resize(values.size() + width);
+  for (Index k = 0; k < width; ++k) values.push_back(0);
   return size() - 1;
 }
 

@@ -68,6 +68,9 @@ def grow_trees(
     Beyond ``MOST_DENSE_CLASSES``, "value" is a tuple of the arrays of a ``LeafShares``.
     """
 
+def row_hashes(X: Array, factors: Array, threads: int, /) -> Array:
+    """Each row's sum of its float32 bits times ``factors``, in uint64."""
+
 def weakest_links(
     children_left: Array, children_right: Array, falls: Array, /
 ) -> tuple[Array, Array, Array]:

@@ -128,7 +128,8 @@ class Forest(AxisTrees):
         with progress_bar(self.verbose, len(seeds), "forest", "tree") as bar:
             trees = self._grow(ranks, targets, seeds, draws, bar.update)
 
-        keys = row_keys(rows, targets.values) if draws or self.warm_start else None
+        threads = thread_count(self.n_jobs)
+        keys = row_keys(rows, targets.values, threads) if draws or self.warm_start else None
         chances = targets.weights.copy() if draws and targets.weights is not None else None
         last = vars(kept[-1]).get("_seen_rows") if kept else None
         fitted = targets.attributes() | {

@@ -7,12 +7,11 @@ from typing import Self
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._input.frames import is_sparse
-from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.stored import stored_as
 from brisklearn._runtime.types import Array, Rows
 
-_CELLS_AT_ONCE = 1 << 16
 _OF_X, _OF_Y = np.uint64(0xFFFFFFFF00000000), np.uint64(0xFFFFFFFF)
 
 
@@ -22,23 +21,22 @@ def _factors(count: int) -> Array:
     return np.random.RandomState(0).randint(2**64, size=count, dtype=np.uint64)
 
 
-def _hashes(matrix: Rows) -> Array:
+def _hashes(matrix: Rows, threads: int) -> Array:
     """32 bits for each row, in the upper half. They do not depend on the matrix's type."""
-    factors, hashes = _factors(matrix.shape[1]), np.empty(matrix.shape[0], np.uint64)
-    with np.errstate(over="ignore"):
-        if is_sparse(matrix):
+    factors = _factors(matrix.shape[1])
+    if is_sparse(matrix):
+        with np.errstate(over="ignore"):
             terms = matrix.data.astype(np.float32).view(np.uint32) * factors[matrix.indices]
-            hashes[:] = np.diff(np.append(np.uint64(0), terms.cumsum())[matrix.indptr])
-            return hashes & _OF_X
-        for block in row_blocks(len(matrix), matrix.shape[1], cells=_CELLS_AT_ONCE):
-            bits = matrix[block].astype(np.float32, copy=False).view(np.uint32)
-            hashes[block] = np.einsum("ij,j->i", bits.astype(np.uint64), factors)
+        hashes: Array = np.diff(np.append(np.uint64(0), terms.cumsum())[matrix.indptr])
+    else:
+        dtype = np.float64 if matrix.dtype == np.float64 else np.float32
+        hashes = _core.row_hashes(np.ascontiguousarray(matrix, dtype), factors, threads)
     return hashes & _OF_X
 
 
-def row_keys(rows: Rows, y: Array) -> Array:
+def row_keys(rows: Rows, y: Array, threads: int = 1) -> Array:
     """A hash of each row's features beside one of its targets."""
-    keys: Array = _hashes(rows) | _hashes(y.reshape(len(y), -1)) >> np.uint64(32)
+    keys: Array = _hashes(rows, threads) | _hashes(y.reshape(len(y), -1), threads) >> np.uint64(32)
     return keys
 
 
