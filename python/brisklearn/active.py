@@ -1,4 +1,4 @@
-"""Choosing which rows are worth labelling."""
+"""Active learning: choosing which samples are worth labelling."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, replace
@@ -61,11 +61,12 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     estimator : classifier
-        A copy is fitted anew on all taught rows after each lesson.
+        A copy is fitted anew on all taught rows after each call of ``teach``.
     strategy
-        Ask where the two likeliest classes are closest; where the likeliest is least likely; where
-        copies fitted on resampled rows disagree most, by the entropy of their votes; or anywhere,
-        as a baseline. The first two need ``predict_proba``.
+        "margin" picks the samples whose two most probable classes are closest, and "uncertainty"
+        those whose top class has the lowest probability; both need ``predict_proba``. "committee"
+        picks those on which copies fitted on resampled data disagree most, by the entropy of their
+        votes. "random" is a baseline.
     n_members
         The size of the committee.
     random_state
@@ -78,7 +79,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
     committee_ : list of classifiers
         The copies that were fitted on resampled rows; empty for the other strategies.
     X_ : ndarray or sparse array of shape (n_taught, n_features)
-        The taught rows; sparse if any lesson was.
+        The taught rows; sparse if any of them were.
     y_ : ndarray of shape (n_taught,)
         Their labels.
     classes_, n_features_in_, feature_names_in_
@@ -101,7 +102,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
     verbose: Verbose = False
 
     def fit(self, X: Data, y: Data) -> Self:
-        """Forget all lessons, and learn from ``X``, (n_samples, n_features), and its labels."""
+        """Start afresh, and learn from ``X``, (n_samples, n_features), and its labels."""
         matrix, labels = self._lessons(X, y, adds=False)
         return self._learn(matrix, labels, *learn_classes(labels))
 
@@ -124,7 +125,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             return matrix.copy(), labels.copy()
         if (labels.dtype.kind in "biuf") != (self.y_.dtype.kind in "biuf"):
             raise ValueError(
-                f"y holds labels such as {labels.tolist()[0]!r}, but earlier lessons had "
+                f"y holds labels such as {labels.tolist()[0]!r}, but earlier calls had "
                 f"{self.classes_.tolist()[0]!r}. Use only text or only numbers."
             )
         return _stacked(self.X_, matrix), np.concatenate([self.y_, labels])
@@ -213,7 +214,7 @@ class ActiveLearner(ClassifierMixin, BaseEstimator):
             ranked = np.sort(self.estimator_.predict_proba(matrix), axis=1)
             return ranked[:, -1] - ranked[:, -2] if strategy == "margin" else ranked[:, -1]
         if not self.committee_:
-            raise ValueError("strategy became 'committee' after the last lesson; fit or teach.")
+            raise ValueError("strategy was changed to 'committee'; call fit or teach again.")
         votes = np.zeros((matrix.shape[0], len(self.classes_)))
         for member in self.committee_:
             chosen = np.searchsorted(self.classes_, member.predict(matrix))

@@ -1,4 +1,4 @@
-"""Fitted models in other libraries' forms."""
+"""Export fitted models to ONNX or scikit-learn."""
 
 from importlib.util import find_spec
 from typing import Any
@@ -54,8 +54,8 @@ def to_onnx(model: Estimator, X: Data = None) -> Any:
 def to_sklearn(model: Estimator) -> Any:
     """A plain scikit-learn model with the same predictions, which needs no brisklearn.
 
-    It is mostly of the class with the same name. A search gives its best model, and what
-    scikit-learn does in several steps gives a pipeline.
+    The result is usually scikit-learn's class of the same name. A search gives its best model,
+    and an estimator whose work takes several steps in scikit-learn gives a pipeline.
 
     Parameters
     ----------

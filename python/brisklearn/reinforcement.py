@@ -1,4 +1,4 @@
-"""Learning how to act from rewards."""
+"""Reinforcement learning: how to act from rewards."""
 
 from __future__ import annotations
 

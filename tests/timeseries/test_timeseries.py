@@ -106,10 +106,10 @@ def test_every_container_and_calendar_gives_the_same_result():
 @pytest.mark.parametrize(
     ("series", "message"),
     [
-        ([1, 2, np.nan, 4, None], "2 gap.*position 2"),
-        (pd.Series([1, pd.NA, 3], dtype="Int64"), "gap.*position 1"),
-        (pl.Series([1, 2, None]), "gap.*position 2"),
-        (np.ma.masked_equal([1, -99, 3], -99), "gap.*position 1"),
+        ([1, 2, np.nan, 4, None], "2 missing value.*position 2"),
+        (pd.Series([1, pd.NA, 3], dtype="Int64"), "missing value.*position 1"),
+        (pl.Series([1, 2, None]), "missing value.*position 2"),
+        (np.ma.masked_equal([1, -99, 3], -99), "missing value.*position 1"),
         (dated("MS").drop(pd.Timestamp("1990-03-01")), "gap.*1990-02-01.*1990-04-01"),
         (dated("MS").to_period().drop(pd.Period("1990-03")), "gap.*1990-02 to 1990-04"),
         (dated("B").drop(pd.Timestamp("1990-01-10")), "gap.*1990-01-09.*1990-01-11"),

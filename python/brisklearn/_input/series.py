@@ -31,7 +31,7 @@ def check_series(series: Data) -> Array:
     values = as_floats(values, "series")
     if (gaps := np.isnan(values)).any():
         raise ValueError(
-            f"series has {gaps.sum()} gap(s), NaN or missing, the first at position "
+            f"series has {gaps.sum()} missing value(s), the first at position "
             f"{gaps.argmax()}. Fill them, for example by interpolation, or use a stretch without "
             "any. Dropping them would put the later values at the wrong times."
         )

@@ -73,7 +73,7 @@ def _transformed(graph: Graph, model: Any, columns: Columns) -> Columns:
     if isinstance(result, list):
         return result
     if (output := result.get("distances")) is None or output.width is None:
-        raise refusal(model, "it is no transformer")
+        raise refusal(model, "it is not a transformer")
     return computed(graph, output.tensor, output.width)
 
 
@@ -118,7 +118,7 @@ def _search(graph: Graph, model: Any, columns: Columns) -> Columns | Outputs:
 def _predicted(graph: Graph, model: Any, columns: Columns, place: str) -> Outputs:
     with within(place):
         if isinstance(result := convert(graph, model, columns), list):
-            raise refusal(model, "it is no predictor")
+            raise refusal(model, "it is not a predictor")
     return result
 
 

@@ -50,7 +50,7 @@ def _undone(graph: Graph, transformer: Any, x: str) -> str:
 
 def in_units_of_y(graph: Graph, model: Any, inner: Outputs) -> Outputs:
     if "prediction" not in inner:
-        raise Obstacle(f"its {type(model.regressor_).__name__} is no regressor")
+        raise Obstacle(f"its {type(model.regressor_).__name__} is not a regressor")
     values, width, _ = inner["prediction"]
     if width is None:
         values, width = graph.as_column(values), 1

@@ -59,7 +59,7 @@ def _with_members(model: Any, **parameters: Any) -> Any:
     members = [convert_part(m, f"the {type(model).__name__}'s members") for m in model.estimators_]
     for part in find(members, lambda value: hasattr(type(value), "fit"), looks_inside=True):
         if vars(part).pop("feature_names_in_", None) is not None and hasattr(part, "transformers"):
-            refuse(model, "its members get no column names. Transform columns in a step before it")
+            refuse(model, "its estimators get no column names. Transform columns in a prior step")
     # A member whose rows were all of one class is a stand-in of another kind.
     pairs = zip(members, model.estimators_, strict=True)
     like = [twin for twin, own in pairs if type(own) is type(model.estimator_)] or members
@@ -81,7 +81,7 @@ def _bagging(model: Any) -> Any:
     twin.estimators_features_ = [columns.copy() for columns in model.estimators_features_]
     for member in twin.estimators_ if hasattr(model, "classes_") else ():
         if not number_classes(member, member.classes_, model._positions(member.classes_)):
-            refuse(model, "its members need class numbers as y")
+            refuse(model, "its base estimators need class numbers as y")
     return twin
 
 

@@ -25,7 +25,7 @@ def _template(model: Any) -> Any:
 
 def _vectorizer(model: Any) -> Any:
     if model.whole_words:
-        refuse(model, "it has no whole_words, and would cut the texts differently")
+        refuse(model, "it has no whole_words, and would tokenise the texts differently")
     return _template(model)
 
 

@@ -47,7 +47,7 @@ def _any_gap(model: Any, fills: Array) -> Any:
     if fills.dtype != object:
         return np.nan
     if find_spec("pandas") is None:
-        refuse(model, "it finds gaps among text only with the help of pandas; install that")
+        refuse(model, "it needs pandas to find missing values in text; install pandas")
     import pandas
 
     return pandas.NA

@@ -7,7 +7,7 @@ from brisklearn.manifold import TSNE
 
 
 def _tsne(model: TSNE) -> NoReturn:
-    refuse(model, "its own has no transform; for the map alone, keep embedding_")
+    refuse(model, "its TSNE has no transform; for the map alone, keep embedding_")
 
 
 CONVERTERS = {TSNE: _tsne}

@@ -22,10 +22,10 @@ def _classifier(model: VotingClassifier) -> Any:
     members = _members(model)
     for name, member in members.items():
         if not np.array_equal(getattr(member, "classes_", ()), model.classes_):
-            refuse(model, f"the classes of member {name!r} are not those of the whole")
+            refuse(model, f"the classes of estimator {name!r} differ from the ensemble's")
         # Their hard vote counts class numbers, where our members give labels.
         if model.voting == "hard" and not number_classes(member, model.classes_):
-            refuse(model, f"member {name!r} needs class numbers as y, or else voting='soft'")
+            refuse(model, f"estimator {name!r} needs class numbers as y, or else voting='soft'")
     twin = _with_members(model, ensemble.VotingClassifier, members)
     twin.le_ = LabelEncoder()
     twin.classes_ = twin.le_.classes_ = model.classes_.copy()

@@ -126,7 +126,7 @@ class GPLVM(TransformerMixin, BaseEstimator):
     n_components
         The number of latent dimensions.
     max_iter
-        The most steps of L-BFGS.
+        The maximum number of L-BFGS iterations.
     tol
         Stop once a step gains less than this share of the log-posterior.
 
@@ -187,7 +187,7 @@ class GPLVM(TransformerMixin, BaseEstimator):
         if 0 < usual < 100 * noise and noise < 2 * _VARIANCE_BOUNDS[0]:
             warn(
                 ConvergenceWarning,
-                "Some rows of X lie so far out that the noise cannot fall to the scale of the "
+                "Some rows of X lie so far out that the fitted noise stays too large for the "
                 "others, whose map is therefore blurred. Drop the far rows.",
             )
         self.embedding_ = frozen(points.copy())

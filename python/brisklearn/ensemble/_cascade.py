@@ -48,7 +48,7 @@ def _held_out(codes: Array, groups: Array | None, share: float, rng: np.random.G
 
 
 class CascadeClassifier(ClassifierMixin, NamedMembers):
-    """Two-class stages in a row: each rejects clear negatives, and the last decides on the rest.
+    """A chain of binary classifiers: each rejects clear negatives, and the last decides the rest.
 
     The early stages are fitted on part of the rows. Their thresholds are set on the held-out
     positives, so that together they pass ``target_recall`` of new positives on average. The last

@@ -36,7 +36,7 @@ class IsolationForest(OutlierMixin, TreeModel):
     """Finds outliers: the samples that a few random splits set apart from the rest.
 
     It takes a table as it is, with text, categories, dates and missing values, or a sparse matrix,
-    and needs no scaling. A category that is rare, or that ``fit`` never saw, makes a sample odd.
+    and needs no scaling. A category that is rare, or that ``fit`` never saw, counts as unusual.
 
     Parameters
     ----------
@@ -68,7 +68,7 @@ class IsolationForest(OutlierMixin, TreeModel):
     estimators_features_ : list of length n_estimators
         For each tree, the positions of the features that it drew.
     estimators_samples_ : list of length n_estimators
-        For each tree, the numbers of the samples that it drew.
+        For each tree, the indices of the samples that it drew.
 
     Examples
     --------
@@ -197,7 +197,7 @@ class IsolationForest(OutlierMixin, TreeModel):
 
     @property
     def estimators_samples_(self) -> list[Array]:
-        """The samples that each tree drew, in order of their numbers."""
+        """The samples that each tree drew, as sorted indices."""
         check_fitted(self)
         samples: list[Array] = []
         # The trees of one fit share one record of its draw.
@@ -233,7 +233,7 @@ class IsolationForest(OutlierMixin, TreeModel):
         return scores
 
     def score_samples(self, X: Data) -> Array:
-        """A score from -1 to 0 for each sample: the lower, the odder."""
+        """A score from -1 to 0 for each sample: the lower, the more unusual."""
         return self._scores(self._coded(X))
 
     def decision_function(self, X: Data) -> Array:

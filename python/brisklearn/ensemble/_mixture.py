@@ -53,11 +53,11 @@ class _MixtureOfExperts(BaseEstimator):
         The number of linear models.
     alpha
         The L2 penalty on the standardised weights of the gate and the experts. A larger one
-        softens the borders between regions.
+        softens the boundaries between regions.
     n_init
         The number of random starts, of which the best is kept.
     max_iter
-        The most steps of one start.
+        The maximum number of iterations for each start.
     tol
         A start ends once a step adds no more than this to the objective.
 
@@ -133,8 +133,8 @@ class MixtureOfExpertsRegressor(RegressorMixin, _MixtureOfExperts):
     """Linear regressions that each serve one region, and a softmax gate that learns the regions.
 
     It is fitted by expectation-maximisation, on columns and targets that it standardises itself.
-    Values far beyond the bulk of a column do not set its scale, nor sway the gate more than the
-    bulk's edge would.
+    Extreme values of a feature do not affect that scaling, and are pulled in towards the other
+    values while the gate is fitted.
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""Maps of the rows in two or three dimensions."""
+"""t-SNE: maps of the samples in two or three dimensions, for visualisation."""
 
 from brisklearn._runtime.stored import publish
 from brisklearn.manifold._trustworthiness import trustworthiness

@@ -18,7 +18,7 @@ def trustworthiness(
 ) -> float:
     """From 0 to 1, how far the rows that are neighbours on a map are also neighbours in ``X``.
 
-    Each of a row's nearest on the map costs as much as its rank in ``X`` exceeds ``n_neighbors``.
+    A neighbour on the map is penalised by how far its rank in ``X`` exceeds ``n_neighbors``.
     A random map scores about 0.5. Ranks are exact, with ties in the order of the rows. The time
     grows with the square of the number of rows, and the memory only in proportion.
 
@@ -27,7 +27,7 @@ def trustworthiness(
     X : array-like or sparse matrix of shape (n_samples, n_features)
         The rows; with ``metric="precomputed"``, a dense matrix of their distances.
     X_embedded : array-like of shape (n_samples, n_components)
-        Their places on the map.
+        Their coordinates on the map.
     n_neighbors : int
         How many neighbours of each row count. It must be less than half the number of rows.
     metric : str

@@ -60,8 +60,8 @@ def _columns(distances: Rows, kept: Array) -> Rows:
 class TSNE(TransformerMixin, BaseEstimator):
     """Draws a map, usually in two dimensions, on which similar rows lie close together.
 
-    Neighbourhoods on the map are meaningful; the sizes of clusters and the gaps between them are
-    not. Identical rows count as one and share one place. ``transform`` adds rows to a finished map.
+    Neighbourhoods on the map are meaningful; the sizes of clusters and the distances between them
+    are not. Duplicates count as one and share one point. ``transform`` adds rows to a fitted map.
 
     Parameters
     ----------
@@ -74,11 +74,11 @@ class TSNE(TransformerMixin, BaseEstimator):
     learning_rate
         The size of the steps. "auto" is ``n_samples / early_exaggeration / 4``, and at least 50.
     max_iter
-        The most iterations, the first 250 included.
+        The maximum number of iterations, the first 250 included.
     n_iter_without_progress
         Stop if the divergence has not fallen for so many iterations. It is checked every 50.
     min_grad_norm
-        Stop if the gradient is no longer than this.
+        Stop if the norm of the gradient is at most this.
     metric
         The distance between rows. With "precomputed", ``X`` holds distances to the fitted rows;
         if it is sparse, only its stored entries can be neighbours.
@@ -91,15 +91,15 @@ class TSNE(TransformerMixin, BaseEstimator):
     random_state
         The seed of ``init="random"``.
     method
-        "barnes_hut" takes far groups of points as one. "exact" takes time and memory in
+        "barnes_hut" treats a distant group of points as one. "exact" takes time and memory in
         proportion to the square of the number of rows.
     angle
-        How wide a group may look and still be taken as one. Less is slower and more accurate.
+        The largest angular size of a group that is treated as one. Lower is slower but more exact.
 
     Attributes
     ----------
     embedding_ : ndarray of shape (n_samples, n_components)
-        The place of each training row, in float32.
+        The coordinates of each training row, in float32.
     kl_divergence_ : float
         The Kullback-Leibler divergence of the map of the distinct rows, which the fit minimises.
     learning_rate_ : float
@@ -265,7 +265,7 @@ class TSNE(TransformerMixin, BaseEstimator):
         """Place rows on the fitted map, which stays as it is.
 
         Each row goes among its nearest training rows, whatever other rows come with it. One that
-        equals a training row gets that row's place. So even a row unlike all training rows lands
+        equals a training row gets that row's point. So even a row unlike all training rows lands
         among them: the map does not reveal novelty.
         """
         queries = predict_matrix(self, X, sparse=True)
@@ -284,7 +284,7 @@ class TSNE(TransformerMixin, BaseEstimator):
             distances, indices = search.nearest(rows, k, self.n_jobs)
             if np.isinf(distances[:, 0]).any():
                 raise ValueError(
-                    "A row of the sparse distances stores none to a distinct training row. "
+                    "A row of the sparse distances has no entry for any distinct training row. "
                     "Compute a graph with more neighbours."
                 )
             places[block], is_new = self._places[indices[:, 0]], distances[:, 0] > 0

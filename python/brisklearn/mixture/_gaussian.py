@@ -48,7 +48,7 @@ class GaussianMixture(BaseEstimator):
     """Models the samples as draws from several normal distributions, fitted by EM.
 
     It gives soft clusters of any elliptical shape, a density, and new samples. All arithmetic is in
-    float64. A seed gives the start that it gives in scikit-learn.
+    float64. The same ``random_state`` gives the same initialisation as in scikit-learn.
 
     Parameters
     ----------
@@ -64,12 +64,12 @@ class GaussianMixture(BaseEstimator):
         a feature whose own variance is less than that, 1e-6 times its variance. It also widens a
         covariance that would be singular in float64.
     max_iter
-        The most iterations of one start. With 0, the start itself is the result.
+        The maximum number of iterations for each start. With 0, the start itself is the result.
     n_init
         The number of starts, of which the likeliest is kept.
     init_params
-        Start from the clusters of k-means, from random shares of every sample, or from single
-        samples: spread out ("k-means++") or drawn evenly ("random_from_data").
+        Start from the clusters of k-means, from random membership probabilities, or from single
+        samples: spread out ("k-means++") or drawn uniformly ("random_from_data").
     weights_init : array of shape (n_components,) or None
         The starting weights, in place of those of ``init_params``.
     means_init : array of shape (n_components, n_features) or None
@@ -266,7 +266,7 @@ class GaussianMixture(BaseEstimator):
         return int(spreads + k * d + k - 1)
 
     def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
-        """New rows drawn by ``random_state``, and the component of each, in rising order."""
+        """New rows drawn by ``random_state``, and the component of each, sorted by component."""
         self._adopt_assigned_arrays()
         check_fitted(self)
         count, d = check_integer("n_samples", n_samples, 1), self.n_features_in_

@@ -31,7 +31,7 @@ _for_new_samples = available_if(
 
 
 class LocalOutlierFactor(OutlierMixin, NeighborSearch):
-    """Finds outliers: the samples that lie in thinner surroundings than their neighbours do.
+    """Finds outliers: the samples whose local density is lower than that of their neighbours.
 
     A sample's factor is its neighbours' density over its own, so about 1 inside a cluster of any
     density. Where more samples are equal than there are neighbours, their density is measured to
@@ -54,7 +54,7 @@ class LocalOutlierFactor(OutlierMixin, NeighborSearch):
     Attributes
     ----------
     negative_outlier_factor_ : ndarray of shape (n_samples,)
-        Minus each training sample's factor: the lower, the odder.
+        Minus each training sample's factor: the lower, the more unusual.
     offset_ : float
         The score below which a sample is an outlier.
     n_neighbors_ : int
@@ -129,7 +129,7 @@ class LocalOutlierFactor(OutlierMixin, NeighborSearch):
 
     @_for_new_samples
     def score_samples(self, X: Data) -> Array:
-        """Minus the factor of each new sample: the lower, the odder.
+        """Minus the factor of each new sample: the lower, the more unusual.
 
         A training sample would be its own neighbour here; see ``negative_outlier_factor_``.
         """

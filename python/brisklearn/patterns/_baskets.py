@@ -47,7 +47,7 @@ def _flagged(flags: Array, item: Any) -> Array:
         for value in values:
             if is_missing(value):
                 raise ValueError(
-                    f"Column {item!r} of baskets has a missing value. Fill the gaps with False "
+                    f"Column {item!r} of baskets has a missing value. Fill such values with False "
                     "if they mean that the item is absent."
                 )
             if value not in (0, 1):
@@ -91,7 +91,7 @@ def _from_collections(baskets: list[list[Any]]) -> tuple[int, dict[Any, Array]]:
         ) from None
     if (gaps := are_missing(np.fromiter(numbers, object, len(numbers)))).any():
         row = rows[gaps[codes].argmax()]
-        raise ValueError(f"Basket {row} holds a missing value. Leave the gaps out.")
+        raise ValueError(f"Basket {row} holds a missing value. Leave such values out.")
     has_booleans = not {bool, np.bool_}.isdisjoint(map(type, numbers))
     if numbers.keys() <= {0, 1} and (has_booleans or sizes.min() == sizes.max() > 2):
         raise ValueError(

@@ -99,11 +99,11 @@ def frequent_itemsets(
         An item is any hashable value, and counts once per basket. The items of a DataFrame are
         its column names, and those of an array of flags its column numbers.
     min_support : float in (0, 1]
-        The least share of the baskets that must hold a set.
+        The minimum share of the baskets that must contain a set.
     max_len : int, optional
-        The most items in a set.
+        The maximum number of items in a set.
     max_itemsets : int
-        The cap on the output. Beyond it the search raises ``ValueError``; it never returns a part.
+        The limit on the number of results. Exceeding it raises ``ValueError``.
     verbose : bool
         Show a progress bar.
 

@@ -24,7 +24,7 @@ class Rule:
     confidence : float
         The share of the baskets with the antecedent that hold the consequent too.
     lift : float
-        The confidence over the consequent's own support: 1 if the two are independent.
+        The confidence divided by the consequent's support: 1 if the two are independent.
     """
 
     antecedent: frozenset[Any]
@@ -70,25 +70,25 @@ def association_rules(
     max_rules: Count = 1_000_000,
     verbose: Verbose = False,
 ) -> list[Rule]:
-    """Every split of a frequent itemset into a rule that is confident enough.
+    """Rules of the form "baskets with these items also hold those", from frequent itemsets.
 
     Parameters
     ----------
     itemsets : list of Itemset
         The whole result of `frequent_itemsets`.
     min_confidence : float in [0, 1]
-        The least share of the baskets with the antecedent that must hold the consequent too.
+        The minimum share of the baskets with the antecedent that must hold the consequent too.
     min_lift : float
         A value above 1 leaves out rules that hold only because their consequent is common.
     max_rules : int
-        The cap on the output. Beyond it the search raises ``ValueError``; it never returns a part.
+        The limit on the number of results. Exceeding it raises ``ValueError``.
     verbose : bool
         Show a progress bar.
 
     Returns
     -------
     list of Rule
-        By falling lift, then confidence, then support.
+        In descending order of lift, then confidence, then support.
 
     Examples
     --------

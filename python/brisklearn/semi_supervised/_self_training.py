@@ -51,7 +51,7 @@ class SelfTrainingClassifier(PartialLabelsMixin, Wrapper):
     k_best
         With ``criterion="k_best"``, the rows adopted in each round. Earlier rows win ties.
     max_iter
-        The most rounds. None goes on until no row is adopted.
+        The maximum number of rounds. None continues until no row is adopted.
 
     Attributes
     ----------
@@ -86,9 +86,9 @@ class SelfTrainingClassifier(PartialLabelsMixin, Wrapper):
     _traits = with_traits(multi_label=False, multi_output=False, pairwise=False)
 
     def fit(self, X: Data, y: Data, *, groups: Data = None, **params: Any) -> Self:
-        """Learn from all rows of ``X``. In ``y``, -1 or a gap marks a row without a label.
+        """Learn from all rows of ``X``. In ``y``, -1, None or NaN marks an unlabelled row.
 
-        ``groups`` reach any split that the classifier makes, as a search does. Other arguments,
+        ``groups`` goes to a classifier that splits the data, as a search does. Other arguments,
         such as ``sample_weight``, go to its ``fit``, for the rows that have a label by then.
         """
         if not hasattr(self.estimator, "predict_proba"):

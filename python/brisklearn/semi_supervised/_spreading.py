@@ -63,18 +63,18 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
     Parameters
     ----------
     kernel
-        "knn" lets each row listen to its nearest ones. "auto" makes those links run both ways,
-        so that every label is heard; but if ``gamma`` is given, it means "rbf". "rbf" links all
-        pairs, and needs memory for n_samples² numbers.
+        With "knn", each sample takes labels from its nearest neighbours. "auto" makes those links
+        run both ways, so that every known label spreads; but if ``gamma`` is given, it means "rbf".
+        "rbf" links all pairs, and needs memory for n_samples² numbers.
     gamma
         The similarity of "rbf" is exp(-gamma × distance²). By default it is exp(-4) at the median
         distance to the farthest of a row's ``n_neighbors``. "knn" does not use it.
     n_neighbors
         How many rows each one is linked to. A row counts as its own nearest.
     alpha
-        The weight of the neighbours' opinion against a row's given label.
+        How much the neighbours' labels count, compared with a sample's own given label.
     max_iter
-        The most steps of spreading.
+        The maximum number of iterations.
     tol
         Stop once a step changes the scores by less than this in all, and each row's by less than
         this share of their own sum.
@@ -112,7 +112,7 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
     _upgrades = (_keep_rows_not_a_search,)
 
     def fit(self, X: Data, y: Data) -> Self:
-        """Label all rows of ``X``. In ``y``, -1 or a gap marks a row without a label."""
+        """Label all rows of ``X``. In ``y``, -1, None or NaN marks an unlabelled row."""
         matrix = fit_matrix(self, X, for_distances=True, sparse=True)
         self.classes_, codes = encode_partial_labels(y, matrix.shape[0])
         self.X_ = frozen_rows(matrix.copy())

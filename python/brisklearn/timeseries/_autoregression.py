@@ -92,7 +92,7 @@ class AutoRegressor(BaseEstimator):
     max_order
         The largest order to choose from. None means 10 log₁₀(n_steps), up to a quarter of n_steps.
     transformation
-        Model the logarithm or the square root. Forecasts and their ranges are in the original
+        Model the logarithm or the square root. Forecasts and intervals are in the original
         units, and never negative.
 
     Attributes
@@ -124,7 +124,7 @@ class AutoRegressor(BaseEstimator):
     _upgrades = (_take_coefficients_as_known,)
 
     def fit(self, series: Data) -> Self:
-        """Learn from ``series``, (n_steps,): evenly spaced, oldest first, without gaps."""
+        """Learn from ``series``, (n_steps,): evenly spaced, oldest first, no missing values."""
         self._transformation = self.transformation
         given = check_series(series)[:, np.newaxis]
         precision = float(precisions(given)[0])
@@ -179,10 +179,10 @@ class AutoRegressor(BaseEstimator):
 
     @checked
     def forecast(self, steps: _Steps = 1, *, level: Levels = 0.95) -> Forecast:
-        """The ``steps`` values after the fitted series, with a range at each certainty ``level``.
+        """Forecast the next ``steps`` values, with a prediction interval for each ``level``.
 
-        The ranges allow for the errors to come, taken to be normal and of constant size, and for
-        those of the estimated coefficients.
+        The intervals allow for future noise, assumed to be normal with constant variance, and for
+        the errors of the estimated coefficients.
         """
         from scipy.special import stdtrit
 

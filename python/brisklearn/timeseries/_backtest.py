@@ -28,9 +28,9 @@ class Backtest:
     Attributes
     ----------
     level : float, or tuple of float
-        The probability with which a range is meant to hold its value.
+        The probability with which an interval is meant to hold its value.
     coverage, mean_width : float, or ndarray of shape (n_levels,) for a list of levels
-        The share of the actual values inside their ranges, and the ranges' mean width.
+        The share of the actual values inside their intervals, and the intervals' mean width.
     mean_absolute_error : float
         The mean size of the errors of ``prediction``.
     naive_error : float
@@ -38,7 +38,7 @@ class Backtest:
     actual, prediction : ndarray of shape (test_size,)
         The last values of the series, and their forecasts.
     lower, upper : ndarray of shape (test_size,), or (n_levels, test_size)
-        The ends of their ranges.
+        The ends of their prediction intervals.
     """
 
     level: Level
@@ -70,13 +70,13 @@ def backtest(
     model : AutoRegressor, or an estimator with its ``fit`` and ``forecast``
         It is cloned for every forecast, so even its order is chosen from the past alone.
     series : array-like of shape (n_steps,)
-        Evenly spaced, oldest first, without gaps.
+        Evenly spaced, oldest first, with no missing values.
     test_size : int
         How many of the last values to forecast.
     steps : int
         How far ahead each forecast looks.
     level : float or list of float
-        The probability with which a range is meant to hold its value, or several.
+        The probability with which an interval is meant to hold its value, or several.
     window : int, optional
         Fit to at most this many of the latest values; by default to all.
     verbose : bool

@@ -19,7 +19,7 @@ def lag_matrix(series: Data, lags: int | Iterable[int]) -> tuple[Array, Array]:
     Parameters
     ----------
     series : array-like of shape (n_steps,)
-        Evenly spaced, oldest first, without gaps.
+        Evenly spaced, oldest first, with no missing values.
     lags : int or list of int
         How many steps back each column looks. A number ``p`` stands for 1, 2, ..., ``p``.
 
