@@ -174,7 +174,7 @@ def test_a_frame_with_gaps_of_every_spelling():
         index=list("abcd"),
     )
     imputer = KNNImputer(n_neighbors=1, missing_values="?", add_indicator=True)
-    with pytest.warns(DataWarning, match="only gaps: 'empty'"):
+    with pytest.warns(DataWarning, match="without any value: 'empty'"):
         imputer.set_output(transform="pandas").fit(frame)
     filled = imputer.transform(frame[["pay", "empty", "age"]])
     assert list(filled.index) == list("abcd")

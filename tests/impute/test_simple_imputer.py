@@ -35,7 +35,7 @@ def test_agrees_with_sklearn(strategy, seed, marker, add_indicator, keep_empty_f
 @pytest.mark.parametrize("form", in_every_form(MIXED))
 def test_the_commonest_value_of_any_kind(form):
     X = in_every_form(MIXED)[form]
-    with pytest.warns(DataWarning, match="only gaps: '(nothing|x6)'"):
+    with pytest.warns(DataWarning, match="without any value: '(nothing|x6)'"):
         filled = SimpleImputer(strategy="most_frequent").fit_transform(X)
     fills = [3, 0.5, "b", True, MIXED["when"][0], MIXED["wait"][1]]
     assert filled.T.tolist() == [

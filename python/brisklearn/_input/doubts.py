@@ -48,7 +48,7 @@ def warn_of_lookalikes(title: str, levels: Array) -> None:
                 DataWarning,
                 f"{title} is text, and is treated as categories, but its values look like {what} "
                 f"({example!r:.40}{strays}). Parse it as {what}, telling read_csv what marks a "
-                "gap; or give it a categorical type if categories are meant.",
+                "missing value (na_values); or give it a categorical type if categories are meant.",
             )
             return
 

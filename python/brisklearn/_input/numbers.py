@@ -338,7 +338,7 @@ def _check_sparse(
 
 def _non_finite_error(value: float, name: str, where: str, dtype: Any) -> ValueError:
     if math.isnan(value):
-        mend = ", or fill the gaps with impute.SimpleImputer" if name.startswith("X") else ""
+        mend = ", or fill in the values with impute.SimpleImputer" if name.startswith("X") else ""
         return ValueError(f"{name} contains NaN or a missing value {where}. Drop those rows{mend}.")
     what = "infinity" if math.isinf(value) else f"{value:.3g}, which is infinity in {dtype},"
     return ValueError(f"{name} contains {what} {where}. Replace or drop those values.")

@@ -1,4 +1,4 @@
-"""Filling gaps."""
+"""Imputing missing values."""
 
 from brisklearn._runtime.stored import publish
 from brisklearn.impute._nearest import KNNImputer

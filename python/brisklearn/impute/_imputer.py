@@ -26,8 +26,8 @@ class Imputer(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     missing_values
-        A value that marks a missing one, such as -999 or "?". None, NaN, NaT, ``pandas.NA`` and
-        null always do.
+        A placeholder for missing values, such as -999 or "?". None, NaN, NaT, ``pandas.NA`` and
+        null always count as missing.
     """
 
     _: KW_ONLY
@@ -74,7 +74,7 @@ class Imputer(TransformerMixin, BaseEstimator):
         if len(dropped := np.flatnonzero(~kept)):
             warn(
                 DataWarning,
-                f"Dropping the columns that hold only gaps: {listing(input_names(self)[dropped])}. "
+                f"Dropping the columns without any value: {listing(input_names(self)[dropped])}. "
                 "Set keep_empty_features=True to keep them.",
             )
 

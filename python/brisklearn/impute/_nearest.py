@@ -25,21 +25,22 @@ from brisklearn.impute._imputer import Imputer
 class KNNImputer(Imputer):
     """Fill each missing value with the mean of the nearest training rows that have it.
 
-    Two rows are compared in the features that both have, so scale the features first. The donors
-    are the exact nearest, the first of equals. A row that shares no feature with any donor gets the
-    feature's mean.
+    Two rows are compared in the features that both have, so scale the features first. The search
+    is exact, and ties go to the earlier training row. If no row that has the missing feature can be
+    compared, the feature's mean is used.
 
     Parameters
     ----------
     n_neighbors
-        The number of donors of each value, or as many as there are.
+        The number of neighbours to average, or all that have the feature if they are fewer.
     weights
-        "distance" weighs a donor by the inverse of its distance; donors at distance 0 share all
-        the weight. A function maps an array of distances, a row for each value, to their weights.
+        "distance" weighs a neighbour by the inverse of its distance; if some are at distance 0,
+        only those count. A function gets an array of distances, with a row for each missing value,
+        and returns their weights.
     metric
         "nan_euclidean" is the Euclidean distance in the shared features, scaled up to all
         features. A function is called for each pair, which is slow, as
-        ``metric(row, donor, missing_values=nan)``.
+        ``metric(row, other_row, missing_values=nan)``.
     copy
         Accepted for compatibility, with no effect. ``X`` is never changed.
     add_indicator
@@ -71,7 +72,7 @@ class KNNImputer(Imputer):
     _traits = with_traits(allow_nan=True, preserves_dtypes=("float64", "float32"))
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Keep the rows of ``X``, (n_samples, n_features), as donors."""
+        """Keep the rows of ``X``, (n_samples, n_features), to search for neighbours."""
         if is_missing(self.missing_values):
             rows = fit_matrix(self, X, allow_nan=True)
         else:

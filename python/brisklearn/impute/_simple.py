@@ -41,15 +41,15 @@ _NO_WORD = "missing_value"
 
 
 class SimpleImputer(Imputer):
-    """Fill the gaps of each column with one value.
+    """Fill the missing values of each column with its mean, median, mode or a constant.
 
     Sparse input gives sparse output, in CSC form. Its zeros are values, not missing ones.
 
     Parameters
     ----------
     strategy
-        What fills a column. "most_frequent" takes the least among equals; it and "constant" also
-        work on text. A function is given the column's present values.
+        What to fill in. "most_frequent" takes the smallest value in a tie; it and "constant" also
+        work on text. A function is given the column's values that are not missing.
     fill_value
         For "constant". None means "missing_value" in a column of text, and 0 in one of numbers.
     copy

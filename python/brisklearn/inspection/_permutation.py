@@ -39,7 +39,7 @@ def permutation_importance(
 ) -> Any:
     """How far a fitted model's score falls when each column in turn is shuffled.
 
-    Use held-out rows. Columns that can stand in for each other all look unimportant.
+    Use held-out rows. Strongly correlated features can all look unimportant.
 
     Parameters
     ----------

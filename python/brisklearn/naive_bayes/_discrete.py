@@ -26,7 +26,7 @@ class _Counting(NaiveBayes):
     ----------
     alpha
         The count that is added to every feature in every class, or one for each feature. With 0,
-        predictions are those of the limit as it falls to 0.
+        predictions are those of a vanishingly small ``alpha``.
     force_alpha
         If False, an ``alpha`` below 1e-10 is raised to that, with a warning.
     fit_prior
@@ -159,7 +159,7 @@ class MultinomialNB(_Counting):
 class ComplementNB(_Counting):
     """Picks the class whose complement, all other classes together, fits a row worst.
 
-    It suits word counts whose classes differ in size. The priors take no part in predictions,
+    It suits word counts whose classes differ in size. The priors do not affect predictions,
     unless there is only one class.
 
     Parameters

@@ -29,8 +29,8 @@ class GaussianNB(NaiveBayes):
         The probability of each class, in the order of ``classes_``. None means their frequencies.
     var_smoothing
         The share of each feature's own variance that is added to its variance in every class.
-        Unless it is 0, counts and flags that hardly vary in some class get a larger variance there:
-        1/12, that of rounding, or the mean of the classes' variances if that is less.
+        Unless it is 0, the variance of a count or a flag in each class is also raised to at least
+        1/12, or to the mean of the classes' variances if that is smaller.
 
     Attributes
     ----------

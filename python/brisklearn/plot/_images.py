@@ -63,7 +63,7 @@ def images(
     Parameters
     ----------
     X : array-like of shape (n_images, height * width) or (n_images, height, width)
-        At most 400 images. Gaps are left blank.
+        At most 400 images. Missing values are left blank.
     shape : (height, width), optional
         Needed if the rows are flat and the images not square.
     titles : sequence of length n_images, optional

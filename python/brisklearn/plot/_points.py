@@ -63,8 +63,9 @@ def scatter(
     X : array-like of shape (n_samples, 2)
         A DataFrame's column names label the axes.
     labels : array-like of shape (n_samples,), optional
-        The class or cluster of each row. Up to 20 get a legend; more are named where they lie.
-        A -1 that may be noise or outliers gets dark crosses. Fractions are taken as ``values``.
+        The class or cluster of each row. Up to 20 get a legend; more are named on the plot.
+        The label -1 gets dark crosses if it looks like noise or outliers. Labels that are not whole
+        numbers are treated as ``values``.
     values : array-like of shape (n_samples,), optional
         A number for each row, such as a score, to show with a colour bar instead of labels.
         Missing values are red crosses. A Series' name labels the bar.

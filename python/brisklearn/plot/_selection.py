@@ -36,7 +36,7 @@ def _read_folds(scores: Data, name: str, n_points: int) -> Array:
             f"fold, got shape {table.shape}."
         )
     if not (finite := np.isfinite(table)).all():
-        warn(DataWarning, f"{name} has failed folds; their points are left as gaps in the curve.")
+        warn(DataWarning, f"{name} has failed folds; their points are left out of the curve.")
     return np.where(finite, table, np.nan)
 
 

@@ -44,7 +44,7 @@ class _Shown(NamedTuple):
 def beeswarm(
     result: Any, *, output: Any = None, max_features: Count = 15, ax: Axes | None = None
 ) -> Axes:
-    """The SHAP values of many rows: a line for each feature, and on it a dot for each row.
+    """Draw the SHAP values of many rows: a line for each feature, with a dot for each row.
 
     Features are sorted by their mean absolute value. Numbers are coloured by rank. Of the common
     categories, the two that lower and raise the output most are named.

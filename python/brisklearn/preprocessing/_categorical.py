@@ -73,7 +73,8 @@ class CategoricalEncoder(TransformerMixin, BaseEstimator):
         Categories with fewer rows than this, or with a smaller share of the rows, are infrequent
         and share one output.
     max_categories
-        The most outputs for one column, the shared one included. The rarest categories share.
+        The maximum number of outputs for one column, including one that the rarest categories
+        share.
 
     Attributes
     ----------

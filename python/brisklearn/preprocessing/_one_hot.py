@@ -26,7 +26,7 @@ _NO_SLOT = -1
 class OneHotEncoder(CategoricalEncoder):
     """Turn each category of each column into a column of zeros and ones.
 
-    Gaps of every spelling (None, NaN, NaT, ``pandas.NA``, null) are one category, the last.
+    All missing values (None, NaN, NaT, ``pandas.NA``, null) are one category, the last.
 
     Parameters
     ----------
@@ -35,7 +35,7 @@ class OneHotEncoder(CategoricalEncoder):
     sparse_output
         Return a SciPy CSR matrix, and not a dense array.
     handle_unknown
-        What a category that ``fit`` did not see does. "error" raises; "ignore" gives all zeros;
+        What to do with a category unseen in ``fit``. "error" raises; "ignore" gives all zeros;
         "infrequent_if_exist" counts it as infrequent, if any category is; "warn" does that too,
         and warns.
     feature_name_combiner

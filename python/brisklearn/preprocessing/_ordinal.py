@@ -126,7 +126,7 @@ class OrdinalEncoder(CategoricalEncoder):
 
 
 class LabelEncoder(BaseEstimator):
-    """Number the labels of ``y`` from 0, in sorted order, with gaps last.
+    """Number the labels of ``y`` from 0, in sorted order, with missing values last.
 
     brisklearn's classifiers take text labels as they are, so this is for other uses.
 
@@ -149,7 +149,7 @@ class LabelEncoder(BaseEstimator):
         return self
 
     def transform(self, y: Data) -> Array:
-        """Each label's place in ``classes_``."""
+        """Each label's index in ``classes_``."""
         check_fitted(self)
         column = column_from_array(_flat(y), "y")
         # Read back from classes_, which scripts assign to restore or extend an encoder.

@@ -117,8 +117,8 @@ class _Scaler(TransformerMixin, BaseEstimator):
 class StandardScaler(_Scaler):
     """Give each column mean 0 and variance 1.
 
-    A column that is constant, or differs only in its last bits, becomes exactly 0. Gaps are skipped
-    by ``fit`` and stay NaN.
+    A column that is constant, up to floating-point error, becomes exactly 0. Missing values are
+    ignored by ``fit`` and stay NaN.
 
     Parameters
     ----------
@@ -205,22 +205,22 @@ class StandardScaler(_Scaler):
 class MinMaxScaler(_Scaler):
     """Map the range of each column onto ``feature_range``.
 
-    A column that is constant, or differs only in its last bits, goes to the lower end. Gaps are
-    skipped by ``fit`` and stay NaN.
+    A column that is constant, up to floating-point error, goes to the lower end. Missing values are
+    ignored by ``fit`` and stay NaN.
 
     Parameters
     ----------
     feature_range : (low, high)
         The range of the output.
     clip
-        Hold later values beyond the learned range within ``feature_range``.
+        Clip the output to ``feature_range``, for values outside the range that ``fit`` saw.
 
     Attributes
     ----------
     data_min_, data_max_, data_range_ : ndarray of shape (n_features,)
         The least and the greatest value of each column, and their difference.
     scale_, min_ : ndarray of shape (n_features,)
-        The transform equals ``X * scale_ + min_``, but is computed without that cancellation.
+        The transform equals ``X * scale_ + min_``, but is computed in a more accurate way.
     n_samples_seen_ : int
         The number of rows seen.
 

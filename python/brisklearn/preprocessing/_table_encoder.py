@@ -40,12 +40,12 @@ def _add_unknown_library(state: State) -> None:
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
-    """Turn a table of numbers, text, categories, booleans, dates and gaps into a scaled matrix.
+    """Turn a table of numbers, text, categories, booleans and dates into a scaled matrix.
 
     Numbers and durations are standardised. Booleans are 0 or 1. Text and categories are one-hot.
     Dates give a standardised time, and a sine and a cosine for each of the year, the week and the
-    day that the data covers. A gap becomes the mean, or no category, and is flagged in an output
-    ``name_missing`` if ``fit`` saw gaps in that column.
+    day that the data covers. A missing value becomes the mean, or no category, and is flagged in an
+    output ``name_missing`` if ``fit`` saw missing values in that column.
 
     Parameters
     ----------
@@ -57,7 +57,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     ----------
     kinds_ : list of str
         What each input column was taken for: "number", "boolean", "date", "duration", "text",
-        "category", or "empty" if it held only gaps, in which case its one output is always 0.
+        "category", or "empty" if all its values were missing, in which case its one output is
+        always 0.
     n_features_in_, feature_names_in_
 
     Examples

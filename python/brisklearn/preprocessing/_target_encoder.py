@@ -109,8 +109,8 @@ class TargetEncoder(TransformerMixin, BaseEstimator):
         "binary"; text, a categorical type and up to 10 distinct whole numbers as "multiclass"; and
         other numbers as "continuous".
     smooth
-        How many rows the overall mean counts for in each category. "auto" estimates that for each,
-        from the variance of its targets.
+        How strongly each category is shrunk, as if it had this many more rows with the overall
+        mean. "auto" estimates that for each category, from the variance of its targets.
     cv
         The folds of ``fit_transform``, which must test each row once. A number stands for folds
         that are stratified for classes, and keep any ``groups`` together.

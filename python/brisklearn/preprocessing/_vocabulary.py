@@ -74,7 +74,9 @@ def listed_categories(given: Any, title: str) -> Vocabulary:
         raise ParameterError(f"{title} must be a list of categories, got {given!r:.60}.")
     listed = column_from_array(cells, title)
     if listed.gaps[:-1].any() or (listed.count_categories()[1] > 1).any():
-        raise ParameterError(f"{title} must have no duplicates, and a gap only as its last value.")
+        raise ParameterError(
+            f"{title} must have no duplicates, and a missing value only at its end."
+        )
     return Vocabulary(listed.values().copy(), bool(listed.gaps[-1]), np.zeros(len(cells), bool))
 
 

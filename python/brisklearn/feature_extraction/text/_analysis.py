@@ -101,8 +101,8 @@ class Vectorizer(BaseEstimator):
         Whether terms are made of words, of characters, or of the characters within one word and
         the spaces around it ("char_wb"). A function gets each document and returns its terms.
     whole_words
-        Keep combining marks in their words, such as the vowel signs of Hindi, Tamil or Thai, at
-        which the default cuts. ``strip_accents`` then spares the marks that spell a word, keeps
+        Keep combining marks in their words, such as the vowel signs of Hindi, Tamil or Thai, where
+        words are otherwise split. ``strip_accents`` then keeps the marks that spell a word, keeps
         the result in lower case, and makes a sign such as "™" a word of its own.
     binary
         Count each term at most once in a document.

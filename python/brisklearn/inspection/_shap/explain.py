@@ -33,7 +33,7 @@ def shap_values(
 
     ``base_values + values.sum(axis=1)`` is the model's output, in the result's ``units``. Values
     are exact for trees, forests, boosting and linear models, also scikit-learn's, and sampled for
-    all others. Through pipelines and searches they go to the columns of ``X``.
+    all others. For a pipeline or a search, there is a value for each original column of ``X``.
 
     Parameters
     ----------
@@ -43,9 +43,9 @@ def shap_values(
         The rows to explain. The features of documents are their terms.
     background : like ``X``, optional
         The rows that a prediction is compared with. By default trees, the automatic models and a
-        linear model right after a ``StandardScaler`` use their training rows, which they know
-        enough of. Others use an empty document, or else ``X`` itself: so pass ``X_train`` to
-        explain a few rows.
+        linear model right after a ``StandardScaler`` use statistics of their training rows,
+        which they have stored. Others use an empty document, or else ``X`` itself: so pass
+        ``X_train`` to explain a few rows.
     method
         "auto" is exact where it can be, and otherwise samples, with a warning. "exact" refuses to
         sample. "sampled" always does, and so explains any classifier's probabilities.
