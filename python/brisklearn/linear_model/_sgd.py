@@ -125,8 +125,7 @@ class SGDRegressor(RegressorMixin, Scheduled):
     """A linear regression trained by stochastic gradient descent.
 
     It suits very many rows, and data that comes in batches. Scale the features first. Sparse
-    input gives exactly the dense result. If the target's variance is under 0.1, ``tol`` is relative
-    to its spread.
+    input gives exactly the dense result. ``tol`` is scaled down for a target that varies little.
 
     Parameters
     ----------
