@@ -25,7 +25,7 @@ SHAPES = {
     "classes": Shape(5000, 30, 100),
 }
 
-# scikit-learn would take minutes on these, so both sides get the cells of so many rows at most.
+# A library would take minutes on these, so both sides get the cells of so many rows at most.
 MOST_CELLS = {
     **dict.fromkeys(["GradientBoostingClassifier", "GradientBoostingRegressor"], 120_000),
     **dict.fromkeys(["RandomForestRegressor", "MLPClassifier", "MLPRegressor"], 150_000),
@@ -35,17 +35,18 @@ MOST_CELLS = {
 }
 # The same where time or memory is quadratic in the rows.
 MOST_ROWS = {
-    **dict.fromkeys(["TSNE", "GaussianProcessRegressor", "GPLVM"], 2000),
+    **dict.fromkeys(["TSNE", "GPLVM"], 2000),
     **dict.fromkeys(["LabelSpreading", "pairwise_distances", "trustworthiness"], 4000),
     **dict.fromkeys(["SVC", "SVR", "OneClassSVM", "KNNImputer", "HDBSCAN"], 6000),
     **dict.fromkeys(["AgglomerativeClustering", "silhouette_samples", "silhouette_score"], 8000),
     **dict.fromkeys(["DBSCAN", "LocalOutlierFactor", "NearestNeighbors"], 20_000),
     **dict.fromkeys(["KNeighborsClassifier", "KNeighborsRegressor"], 20_000),
     "KNeighborsClassifierCV": 20_000,
+    "GaussianProcessRegressor": 1000,
 }
 # And where they are quadratic in the columns, or far worse than linear.
 MOST_COLUMNS = {
-    "PolynomialFeatures": 200,
+    **dict.fromkeys(["PolynomialFeatures", "GaussianProcessRegressor"], 200),
     **dict.fromkeys(["GaussianMixture", "LassoCV", "BayesianLinearClassifier"], 1000),
     **dict.fromkeys(["HistGradientBoostingClassifier", "HistGradientBoostingRegressor"], 1000),
 }
@@ -58,7 +59,7 @@ THREADED_PEERS = ("Forest", "ExtraTrees", "Neighbors", "LocalOutlierFactor", "DB
 
 
 def shape_for(name, shape):
-    """Cut down to what scikit-learn does in seconds. A wide table stays wide."""
+    """Cut down to what both libraries do in seconds. A wide table stays wide."""
     most_cells = MOST_CELLS.get(name, np.inf)
     n_rows, n_columns = shape.n_rows, min(shape.n_columns, MOST_COLUMNS.get(name, np.inf))
     if n_columns > n_rows:

@@ -45,7 +45,7 @@ def to_onnx(model: Estimator, X: Data = None) -> Any:
     """
     _check_estimator(model)
     if find_spec("onnx") is None:
-        raise ImportError("to_onnx needs the package onnx: pip install 'brisklearn[onnx]'.")
+        raise ImportError("to_onnx needs the package onnx: pip install onnx")
     from brisklearn._to_onnx.assembly import assemble
 
     return assemble(model, X)
