@@ -30,7 +30,6 @@ add_library(algorithms STATIC
   cpp/runtime/job.cpp
   cpp/runtime/sparse.cpp
   cpp/simd/dispatch.cpp
-  cpp/simd/pair_dispatch.cpp
 )
 target_link_libraries(algorithms PUBLIC OpenMP::OpenMP_CXX Threads::Threads)
 # GCC turns a choice between two floats into vector code only if comparing them may not trap.

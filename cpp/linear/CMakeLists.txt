@@ -5,7 +5,6 @@ target_sources(algorithms PRIVATE
   design.cpp
   gram.cpp
   implicit_gram.cpp
-  kernels.cpp
   lbfgs.cpp
   left_out.cpp
   least_squares.cpp

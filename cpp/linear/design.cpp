@@ -101,7 +101,7 @@ void column_moments(Job& job, RealMatrix X, const double* weights, double* means
         std::clamp(X.rows - ceil_div(stride - cols, std::max<Index>(cols, 1)), begin, end);
     for (Index i = begin, blocks = 0; i < split; i += block_rows) {
       if (++blocks % 64 == 0) job.checkpoint();
-      simd::linear_kernels().add_moments(
+      simd::kernels().linear->add_moments(
           {X.row(i), X.is_double, cols, std::min(block_rows, split - i), cols}, own.data(),
           weights ? weights + i : nullptr, &own[stride], &own[2 * stride]);
     }

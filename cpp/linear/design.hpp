@@ -66,9 +66,9 @@ double add_up(Job& job, const Parts& parts, Matrix<double> out, AddPart add_part
 template <class T>
 const simd::BlockKernels<T>& block_kernels() {
   if constexpr (sizeof(T) == 4) {
-    return simd::linear_kernels().blocks32;
+    return simd::kernels().linear->blocks32;
   } else {
-    return simd::linear_kernels().blocks64;
+    return simd::kernels().linear->blocks64;
   }
 }
 

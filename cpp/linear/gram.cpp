@@ -169,7 +169,7 @@ void gram(Job& job, const Design& design, Matrix<double> out) {
 
 bool whole_gram(Job& job, RealMatrix X, const double* scale, const double* centres,
                 Matrix<double> out) {
-  const simd::PairKernels& kernels = simd::pair_kernels();
+  const simd::PairKernels& kernels = *simd::kernels().pairs;
   if (!kernels.whole.add_products) return false;
   const bool is_whole = X.is_double
                             ? sum_whole_numbers(job, X, scale, centres, kernels.pack_whole64, out)

@@ -19,11 +19,11 @@ struct Range {
 template <class T>
 const simd::PairSums<T>& pair_sums() {
   if constexpr (std::is_integral_v<T>) {
-    return simd::pair_kernels().whole;
+    return simd::kernels().pairs->whole;
   } else if constexpr (sizeof(T) == 4) {
-    return simd::pair_kernels().sums32;
+    return simd::kernels().pairs->sums32;
   } else {
-    return simd::pair_kernels().sums64;
+    return simd::kernels().pairs->sums64;
   }
 }
 

@@ -26,7 +26,7 @@ void for_distances(Job& job, const PackedLines<double>& left, Index n_left,
   const bool is_triangle = &left == &right;
   const Index n_tasks = ceil_div(n_left, kDown);
   const double cycles = (kCyclesPerValue + depth / 4.0) * n_left * n_right / (1 + is_triangle);
-  const auto add = simd::pair_kernels().add_squared_gaps;
+  const auto add = simd::kernels().pairs->add_squared_gaps;
   job.for_each(n_tasks, cycles, [&](Index task, int) {
     const Range down = Range{0, n_left}.piece(task, kDown);
     Buffer<double> storage(kDown * kAcross, 0);
@@ -54,7 +54,7 @@ void for_distances(Job& job, const PackedLines<double>& left, Index n_left,
 void radial_within(Job& job, const RadialSpace& space, RealMatrix X, bool per_square,
                    double* values, double* slopes) {
   const PackedLines<double> lines = packed(job, space, X);
-  const auto radial = simd::pair_kernels().radial;
+  const auto radial = simd::kernels().pairs->radial;
   for_distances(job, lines, X.rows, lines, X.rows, X.cols,
                 [&](Index row, Range others, const double* squares) {
                   const Index at = first_pair(row, X.rows) + others.begin - row - 1;
@@ -64,7 +64,7 @@ void radial_within(Job& job, const RadialSpace& space, RealMatrix X, bool per_sq
 
 void radial_between(Job& job, const RadialSpace& space, RealMatrix X, RealMatrix Y,
                     Matrix<double> out) {
-  const auto radial = simd::pair_kernels().radial;
+  const auto radial = simd::kernels().pairs->radial;
   for_distances(job, packed(job, space, X), X.rows, packed(job, space, Y), Y.rows, X.cols,
                 [&](Index row, Range others, const double* squares) {
                   radial(space.kind, squares, others.count, false, out.row(row) + others.begin,

@@ -7,11 +7,9 @@ namespace brisk::simd::BRISK_LEVEL {
 namespace {
 
 // Adds the columns [begin, end) to one vector of partial sums of each pair of a tile.
-// Meanwhile it fetches a cache line for each step, from `wanted` on.
 template <class N, class T>
 BRISK_INLINE void add_cross_terms(const double* const* queries, const T* const* rows, Index begin,
-                                  Index end, bool is_first, double p, double* partials,
-                                  const char* wanted) {
+                                  Index end, bool is_first, double p, double* partials) {
   constexpr int kSide = kCrossTileRows;
   const auto place = [=](int q, int r) { return partials + (q * kCrossRows + r) * kPartials; };
   Doubles sums[kSide * kSide] = {};
@@ -41,8 +39,7 @@ BRISK_INLINE void add_cross_terms(const double* const* queries, const T* const* 
     }
   };
   Index j = begin;
-  for (; j + kDoubleLanes <= end; j += kPartials, wanted += 64) {
-    __builtin_prefetch(wanted, 0, 2);
+  for (; j + kDoubleLanes <= end; j += kPartials) {
     add([=](const auto* row) __attribute__((always_inline)) { return load_doubles(row + j); });
   }
   if (j < end) {
@@ -60,14 +57,6 @@ void typed_cross_sums(const double* queries, Index n_queries, const T* rows, Ind
   alignas(64) double partials[kCrossRows][kCrossRows][kPartials];
   for (Index begin = 0; begin < cols; begin += kStretch) {
     const Index end = lesser(cols, begin + kStretch);
-    // The hardware does not follow so many rows, so each pass fetches the next stretch of one.
-    Index pass = 0;
-    const auto next_wanted = [&]() -> const void* {
-      const Index i = pass++;
-      if (end == cols || i >= n_rows + n_queries) return queries + begin;
-      if (i < n_rows) return rows + i * cols + end;
-      return queries + (i - n_rows) * cols + end;
-    };
     for (Index q = 0; q < n_queries; q += kCrossTileRows) {
       for (Index r = 0; r < n_rows; r += kCrossTileRows) {
         const double* tile_queries[kCrossTileRows];
@@ -78,8 +67,7 @@ void typed_cross_sums(const double* queries, Index n_queries, const T* rows, Ind
         }
         for (int s = 0; s < kPartials; s += kDoubleLanes) {
           add_cross_terms<N>(tile_queries, tile_rows, begin + s, end, begin == 0, p,
-                             &partials[0][0][0] + (q * kCrossRows + r) * kPartials + s,
-                             static_cast<const char*>(next_wanted()));
+                             &partials[0][0][0] + (q * kCrossRows + r) * kPartials + s);
         }
       }
     }

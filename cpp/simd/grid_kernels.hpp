@@ -18,13 +18,6 @@ constexpr double kProductsPerLane = 3.5;
 constexpr double kProductsPerLane = kIntLanes == 16 ? 2 : 2.5;
 #endif
 
-template <int Step = kIntLanes / 2>
-BRISK_INLINE Ints spread_sum(Ints x) {
-  x += swap_lanes<Step>(x);
-  if constexpr (Step > 1) x = spread_sum<Step / 2>(x);
-  return x;
-}
-
 int32_t grid_dot(const int16_t* a, const int16_t* b, Index cols) {
   constexpr int kStep = kLanes<int16_t>;
   Ints even = {}, odd = {};
@@ -196,64 +189,6 @@ void nearest_two(const int32_t* scores, Index count, NearestTwo* out) {
   }
 }
 
-BRISK_INLINE Floats root_of(Ints squared) {
-  return square_root(__builtin_convertvector(greater(squared, Ints{}), Floats));
-}
-
-// The rows lie in the lanes, so that finding the best two takes no step across a vector.
-void leads(const LeadQuery& query, int32_t* nearest, int32_t* leads) {
-  constexpr int kVectors = kTileVectors / 2, kWidth = kVectors * kIntLanes;
-  const auto [rows, row_norms, chosen, centres, offsets, n_centres, stride, inside_norm] = query;
-  const Index pairs = stride / 2;
-  alignas(64) int32_t panel[kMostLeadCols / 2][kLeadRows], norms[kLeadRows];
-  for (Index i = 0; i < kLeadRows; i += 4) {
-    const int16_t* four[4];
-    BRISK_UNROLL
-    for (int k = 0; k < 4; ++k) {
-      four[k] = rows + chosen[i + k] * stride;
-      norms[i + k] = row_norms[chosen[i + k]];
-    }
-    // This may read into the rows that follow.
-    for (Index pair = 0; pair < pairs; pair += 4) {
-      transpose_square([&](int k) { return four[k] + 2 * pair; }, &panel[pair][i], kLeadRows);
-    }
-  }
-  for (Index first = 0; first < kLeadRows; first += kWidth) {
-    Ints best[kVectors], second[kVectors], index[kVectors] = {};
-    for (int v = 0; v < kVectors; ++v) best[v] = second[v] = broadcast(kWorstLeadScore);
-    for (int32_t centre = 0; centre < n_centres; centre += kGridTileRows) {
-      const int16_t* tile_rows[kGridTileRows];
-      Ints tile[kGridTileRows][kVectors];
-      BRISK_UNROLL
-      for (int i = 0; i < kGridTileRows; ++i) {
-        tile_rows[i] = centres + (centre + i) * stride;
-        for (int v = 0; v < kVectors; ++v) tile[i][v] = broadcast(offsets[centre + i]);
-      }
-      add_tile_products<kVectors, kLeadRows>(
-          tile_rows, reinterpret_cast<const int16_t*>(&panel[0][first]), pairs, tile);
-      BRISK_UNROLL
-      for (int i = 0; i < kGridTileRows; ++i) {
-        BRISK_UNROLL
-        for (int v = 0; v < kVectors; ++v) {
-          index[v] = tile[i][v] > best[v] ? broadcast(centre + i) : index[v];
-          second[v] = greater(second[v], lesser(best[v], tile[i][v]));
-          best[v] = greater(best[v], tile[i][v]);
-        }
-      }
-    }
-    for (int v = 0; v < kVectors; ++v) {
-      // An offset is half a norm rounded down, so a squared distance is this or one more.
-      const Index at = first + v * kIntLanes;
-      const Ints norm = load(norms + at);
-      const Floats lead = root_of(norm - 2 * second[v]) - root_of(norm - 2 * best[v] + 1);
-      // The lead is above -1.97, and its float32 steps err by under 0.03 in all.
-      const Ints whole = __builtin_convertvector(lead + 1.97f, Ints) - 2;
-      store(leads + at, whole & (norm < inside_norm));
-      store(nearest + at, index[v]);
-    }
-  }
-}
-
 void root_bounds(const int32_t* __restrict scores, int32_t norm, Index count,
                  uint16_t* __restrict bounds) {
   // Rounding to float32 twice errs by under 0.01 on a root below 2^16.
@@ -261,33 +196,6 @@ void root_bounds(const int32_t* __restrict scores, int32_t norm, Index count,
     const float root = __builtin_sqrtf(static_cast<float>(scores[j] + norm));
     bounds[j] = static_cast<uint16_t>(static_cast<int32_t>(root - 0.01f));
   }
-}
-
-Index decay_bounds(uint16_t* bounds, const uint16_t* drifts, Index count, int32_t limit,
-                   int32_t* listed) {
-  using Shorts = Vector<uint16_t>;
-  constexpr int kStep = kLanes<uint16_t>;
-  const auto top = static_cast<uint16_t>(lesser(limit, 0xffff));
-  Index n_listed = 0;
-  Index j = 0;
-  for (; j + kStep <= count; j += kStep) {
-    const Shorts drift = load(drifts + j);
-    const Shorts bound = greater(load(bounds + j), drift) - drift;
-    store(bounds + j, bound);
-    // Each bit stands for two neighbouring bounds.
-    for (unsigned bits = lane_bits(Ints(bound <= top) != 0); bits != 0; bits &= bits - 1) {
-      for (int half = 0; half < 2; ++half) {
-        const Index at = j + 2 * __builtin_ctz(bits) + half;
-        listed[n_listed] = static_cast<int32_t>(at);
-        n_listed += bounds[at] <= top;
-      }
-    }
-  }
-  for (; j < count; ++j) {
-    bounds[j] = greater(bounds[j], drifts[j]) - drifts[j];
-    if (bounds[j] <= top) listed[n_listed++] = static_cast<int32_t>(j);
-  }
-  return n_listed;
 }
 
 constexpr GridKernels kGridKernels = {
@@ -300,9 +208,7 @@ constexpr GridKernels kGridKernels = {
     .filter_listed = filter_listed,
     .scores = scores,
     .nearest_two = nearest_two,
-    .leads = leads,
     .root_bounds = root_bounds,
-    .decay_bounds = decay_bounds,
 };
 
 }  // namespace

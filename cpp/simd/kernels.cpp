@@ -24,6 +24,9 @@ extern const MixtureKernels mixture_table;
 extern const ManifoldKernels manifold_table;
 extern const DonorKernels donors_table;
 extern const ShapKernels shap_table;
+extern const KMeansKernels kmeans_table;
+extern const LinearKernels linear_table;
+extern const PairKernels pair_table;
 
 extern const Kernels table;
 constinit const Kernels table = {
@@ -52,6 +55,9 @@ constinit const Kernels table = {
     .manifold = &manifold_table,
     .donors = &donors_table,
     .shap = &shap_table,
+    .kmeans = &kmeans_table,
+    .linear = &linear_table,
+    .pairs = &pair_table,
 };
 
 }  // namespace brisk::simd::BRISK_LEVEL

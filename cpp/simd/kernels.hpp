@@ -36,6 +36,9 @@ struct MixtureKernels;
 struct ManifoldKernels;
 struct DonorKernels;
 struct ShapKernels;
+struct KMeansKernels;
+struct LinearKernels;
+struct PairKernels;
 
 struct Kernels {
   const char* name;
@@ -69,6 +72,9 @@ struct Kernels {
   const ManifoldKernels* manifold;
   const DonorKernels* donors;
   const ShapKernels* shap;
+  const KMeansKernels* kmeans;
+  const LinearKernels* linear;
+  const PairKernels* pairs;
 };
 
 }  // namespace brisk::simd

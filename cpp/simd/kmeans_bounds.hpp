@@ -61,13 +61,6 @@ Index list_bounds(const uint16_t* bounds, Index count, uint16_t limit, Index mos
   return n_listed;
 }
 
-template <int Step = kIntLanes / 2>
-BRISK_INLINE Ints spread_sum(Ints x) {
-  x += swap_lanes<Step>(x);
-  if constexpr (Step > 1) x = spread_sum<Step / 2>(x);
-  return x;
-}
-
 template <int Count>
 BRISK_INLINE void row_products(const int16_t* row, const int16_t* const* centres, Index stride,
                                int32_t* out) {

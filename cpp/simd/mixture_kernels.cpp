@@ -3,11 +3,10 @@
 
 namespace brisk::simd::BRISK_LEVEL {
 
-extern const KMeansKernels kmeans_table;
 extern const MixtureKernels mixture_table;
 constinit const MixtureKernels mixture_table = {
     kStripRows, full_scores, diagonal_scores, whiten,    exponentiate,
-    settle,     add_powers,  add_products,    weigh_row, &kmeans_table,
+    settle,     add_powers,  add_products,    weigh_row,
 };
 
 }  // namespace brisk::simd::BRISK_LEVEL

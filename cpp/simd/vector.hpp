@@ -228,6 +228,14 @@ BRISK_INLINE Ints swap_lanes(Ints x) {
   return swapped;
 }
 
+// Every lane takes the sum.
+template <int Step = kLanes<std::int32_t> / 2>
+BRISK_INLINE Ints spread_sum(Ints x) {
+  x += swap_lanes<Step>(x);
+  if constexpr (Step > 1) x = spread_sum<Step / 2>(x);
+  return x;
+}
+
 // Every lane takes the least value.
 template <int Step = kLanes<std::int32_t> / 2>
 BRISK_INLINE Ints spread_least(Ints x) {

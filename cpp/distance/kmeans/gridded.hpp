@@ -6,7 +6,6 @@
 
 #include "distance/grid.hpp"
 #include "simd/tables/kmeans.hpp"
-#include "simd/tables/mixture.hpp"
 
 namespace brisk::distance {
 
@@ -14,7 +13,7 @@ using Label = std::int32_t;
 // A whole number of grid units. Bounds are kept in these, so they gather no rounding error.
 using Length = std::int32_t;
 
-inline const simd::KMeansKernels& kmeans_kernels() { return *simd::kernels().mixture->kmeans; }
+inline const simd::KMeansKernels& kmeans_kernels() { return *simd::kernels().kmeans; }
 
 inline simd::RealView view_of(const RealMatrix& rows) {
   return {rows.data, rows.cols, rows.is_double};

@@ -85,23 +85,6 @@ struct GridHit {
   std::int32_t score;
 };
 
-// Rows that the `leads` kernel takes at once, and the most columns that they may have.
-constexpr Index kLeadRows = 64, kMostLeadCols = 96;
-// Below any centre's score, and still a squared distance that fits. It is the padding's offset.
-constexpr std::int32_t kWorstLeadScore = -805'000'000;
-
-// Some rows and all centres. A score is offsets[centre] + dot product; the highest is the nearest.
-struct LeadQuery {
-  const std::int16_t* rows;
-  const std::int32_t* norms;
-  const Index* chosen;  // `kLeadRows` of them
-  const std::int16_t* centres;
-  const std::int32_t* offsets;
-  Index n_centres;
-  Index stride;
-  std::int32_t inside_norm;  // a row with this norm or more gets no lead
-};
-
 struct NearestTwo {
   std::int32_t index;
   std::int32_t least;
@@ -129,14 +112,9 @@ struct GridKernels {
                  const std::int32_t* bases, std::int32_t* out);
   // The two least of each row of a tile of scores; `count` is a multiple of `lanes`.
   void (*nearest_two)(const std::int32_t* scores, Index count, NearestTwo* out);
-  // Each row's nearest centre, and a whole number no more than its lead over the second.
-  void (*leads)(const LeadQuery& query, std::int32_t* nearest, std::int32_t* leads);
   // bounds[j] = a whole number no more than sqrt(scores[j] + norm).
   void (*root_bounds)(const std::int32_t* scores, std::int32_t norm, Index count,
                       std::uint16_t* bounds);
-  // Lowers each bound by its drift, and lists those now at most `limit`.
-  Index (*decay_bounds)(std::uint16_t* bounds, const std::uint16_t* drifts, Index count,
-                        std::int32_t limit, std::int32_t* listed);
 };
 
 }  // namespace brisk::simd

@@ -68,6 +68,4 @@ struct LinearKernels {
                       double* sums, double* squares);
 };
 
-const LinearKernels& linear_kernels();
-
 }  // namespace brisk::simd

@@ -64,8 +64,6 @@ struct MixtureKernels {
   // out = root * (row - anchor), and sums += root * out.
   void (*weigh_row)(const double* row, const double* anchor, double root, Index cols, double* out,
                     double* sums);
-  // A mixture starts from k-means, whose kernels are compiled apart.
-  const struct KMeansKernels* kmeans;
 };
 
 }  // namespace brisk::simd

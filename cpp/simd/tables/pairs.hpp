@@ -79,7 +79,4 @@ struct PairKernels {
                  double* slopes);
 };
 
-// Those of the selected level.
-const PairKernels& pair_kernels();
-
 }  // namespace brisk::simd
