@@ -1,4 +1,4 @@
-"""Describing rows by fewer numbers."""
+"""Dimensionality reduction: describing samples by fewer features."""
 
 from brisklearn._runtime.stored import publish
 from brisklearn.decomposition._gplvm import GPLVM

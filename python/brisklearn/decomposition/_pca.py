@@ -74,7 +74,7 @@ _Number = Annotated[Natural, _refuse_zero]
 
 
 class PCA(TransformerMixin, BaseEstimator):
-    """Describes rows by their positions along the directions in which they vary most.
+    """Principal component analysis: projects samples onto the directions of most variance.
 
     Columns are centred, but not scaled. Each component's largest entry is positive. A sparse ``X``
     stays sparse, but the components are dense, so set ``n_components`` if it is large.
@@ -82,10 +82,11 @@ class PCA(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     n_components : an integer of at least 1, a number in (0, 1) or None
-        How many to keep; or, between 0 and 1, the share of the variance to exceed; or all.
+        How many components to keep. A number between 0 and 1 keeps enough to explain more than that
+        fraction of the variance, and None keeps all.
     whiten
-        Scale each output to unit variance. A component without variance, or with no more
-        than the rounding of the inputs, gives 0.
+        Scale each output to unit variance. A component without variance, or with only the rounding
+        errors of the input, gives 0.
     svd_solver
         "auto", "covariance_eigh" and "arpack" all choose an exact method by the shape of ``X``.
         "full" is slower, and also resolves tiny differences between nearly equal columns.
@@ -93,7 +94,7 @@ class PCA(TransformerMixin, BaseEstimator):
     iterated_power
         The number of steps of "randomized" after its first; 5 for "auto".
     n_oversamples
-        How many spare directions an iteration follows, beside the ``n_components``.
+        How many extra directions the iterative solvers track, besides the ``n_components``.
     random_state
         The seed of "randomized".
     copy, tol, power_iteration_normalizer
@@ -228,7 +229,7 @@ class PCA(TransformerMixin, BaseEstimator):
                 self.noise_variance_ = np.float64(max(rest, 0.0) / n_left)
 
     def transform(self, X: Data) -> Output:
-        """Each row's position along the components; float32 if ``X`` is."""
+        """Project each sample onto the components; float32 if ``X`` is."""
         return self._project(rows_to_map(self, X))
 
     def _project(self, matrix: Rows) -> Array:
@@ -244,7 +245,7 @@ class PCA(TransformerMixin, BaseEstimator):
         return positions
 
     def inverse_transform(self, X: Data) -> Array:
-        """The rows, in the original columns, that lie at these positions."""
+        """Map the output of ``transform`` back to the original features."""
         check_fitted(self)
         positions = checked_positions(X, self.n_components_, self.n_jobs)
         directions = self.components_.T

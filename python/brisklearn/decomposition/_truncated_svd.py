@@ -25,7 +25,7 @@ _LARGEST_SPREAD = 1e153
 
 
 class TruncatedSVD(TransformerMixin, BaseEstimator):
-    """Describes rows by their positions along the leading right singular vectors of ``X``.
+    """Reduces dimensionality by projecting onto the leading right singular vectors of ``X``.
 
     Unlike ``PCA``, it does not centre the columns. On TF-IDF features, this is latent semantic
     analysis (LSA). Each component's largest entry is positive.
@@ -35,12 +35,12 @@ class TruncatedSVD(TransformerMixin, BaseEstimator):
     n_components
         How many to keep: at most the number of features. With fewer samples, one for each sample.
     algorithm
-        "randomized" is approximate, unless the exact result costs no more. "arpack" is exact to
-        rounding, and uses no seed.
+        "randomized" is approximate, unless the exact result costs no more. "arpack" is exact up to
+        rounding error, and uses no seed.
     n_iter
         The number of steps of "randomized". More are slower, and more accurate.
     n_oversamples
-        How many spare directions it follows, beside the ``n_components``.
+        How many extra directions "randomized" tracks, besides the ``n_components``.
     random_state
         The seed of "randomized".
     tol, power_iteration_normalizer
@@ -123,7 +123,7 @@ class TruncatedSVD(TransformerMixin, BaseEstimator):
             return roughly(table, count, width, self.n_iter, seed)
 
     def transform(self, X: Data) -> Output:
-        """Each row's position along the components; float32 if ``X`` is."""
+        """Project each sample onto the components; float32 if ``X`` is."""
         return self._times(rows_to_map(self, X), self.components_)
 
     def _times(self, matrix: Rows, axes: Array) -> Array:
@@ -131,7 +131,7 @@ class TruncatedSVD(TransformerMixin, BaseEstimator):
         return mapped(matrix, origin, axes, self.singular_values_, None, threads)
 
     def inverse_transform(self, X: Data) -> Array:
-        """The dense rows, in the original columns, that lie at these positions."""
+        """Map the output of ``transform`` back to the original features, as a dense array."""
         check_fitted(self)
         positions = checked_positions(X, len(self.components_), self.n_jobs)
         return self._times(positions, self.components_.T)

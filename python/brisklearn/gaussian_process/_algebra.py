@@ -202,7 +202,7 @@ class ConstantKernel(Leaf):
     constant_value
         The covariance.
     constant_value_bounds : (low, high), "fixed" or "auto"
-        Where a fit may move it. "auto" is a wide range around the variance of the target.
+        The range in which it is fitted. "auto" is a wide range around the variance of the target.
 
     Examples
     --------
@@ -234,14 +234,14 @@ class ConstantKernel(Leaf):
 
 
 class WhiteKernel(Leaf):
-    """Noise that is independent from one observation to the next, even at the same place.
+    """Noise that is independent from one observation to the next, even for equal features.
 
     Parameters
     ----------
     noise_level
         Its variance.
     noise_level_bounds : (low, high), "fixed" or "auto"
-        Where a fit may move it. "auto" is a wide range around the variance of the target.
+        The range in which it is fitted. "auto" is a wide range around the variance of the target.
 
     Examples
     --------

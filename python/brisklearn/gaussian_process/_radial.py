@@ -51,7 +51,7 @@ class RBF(Leaf):
     length_scale : a number above 0, or an array of shape (n_features,)
         The distance over which the function changes, in the units of ``X``.
     length_scale_bounds : (low, high), "fixed" or "auto"
-        Where a fit may move it. "auto" is a wide range around the spread of ``X``.
+        The range in which it is fitted. "auto" is a wide range around the spread of ``X``.
 
     Examples
     --------

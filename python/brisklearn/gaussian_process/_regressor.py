@@ -48,10 +48,10 @@ def _take_kernel_as_known(state: State) -> None:
 
 
 class GaussianProcessRegressor(RegressorMixin, BaseEstimator):
-    """A smooth function through scattered points, and how uncertain it is at each place.
+    """Fits a smooth function to scattered points, and gives the uncertainty of its predictions.
 
     Time grows with the cube of the number of rows and memory with its square, so it suits up to
-    a few thousand. More than memory can hold are refused at once.
+    a few thousand. If the fit would run out of memory, it is refused at once.
 
     Parameters
     ----------

@@ -44,16 +44,17 @@ class _DescentModel(SignConstrained):
     Parameters
     ----------
     max_iter
-        The most rounds. Each solves for a working set of columns, and then checks all the others.
+        The maximum number of rounds. Each fits a working set of features, and then checks all the
+        others.
     tol
-        Stop once the objective is proven to be within this share of its least.
+        Stop once the objective is provably within this fraction of its minimum.
     precompute, selection, random_state
         Accepted for compatibility, with no effect.
 
     Attributes
     ----------
     dual_gap_ : float, or ndarray of shape (n_targets,) for several targets
-        The most by which the objective may lie above its least.
+        An upper bound on how far the objective is above its minimum.
     n_iter_ : int, or a list of one for each of several targets
         The number of rounds.
     """
@@ -80,7 +81,7 @@ class _DescentModel(SignConstrained):
             warn(
                 ConvergenceWarning,
                 f"{type(self).__name__} had not converged at max_iter={self.max_iter}: the "
-                f"objective may be {max(gaps):.3g} above its least. Raise max_iter, tol or alpha.",
+                f"objective may be {max(gaps):.3g} too high. Raise max_iter, tol or alpha.",
             )
 
 
@@ -88,7 +89,7 @@ class ElasticNet(_DescentModel):
     """Linear regression with both an L1 and an L2 penalty.
 
     It minimises half the weighted mean squared error, plus
-    ``alpha * (l1_ratio * |w|₁ + (1 - l1_ratio) * |w|² / 2)``, for each target apart.
+    ``alpha * (l1_ratio * |w|₁ + (1 - l1_ratio) * |w|² / 2)``, for each target separately.
 
     Parameters
     ----------
@@ -148,10 +149,10 @@ class LassoCV(_DescentModel):
     Parameters
     ----------
     alphas : an integer from 1 to 100000, or an array of shape (n_alphas,)
-        A number of them, evenly spaced in logarithm from the smallest that leaves all coefficients
-        zero down to ``eps`` times that; or the values themselves.
+        The values to try, or how many. A number gives a logarithmic grid, from the smallest alpha
+        that makes all coefficients zero down to ``eps`` times that.
     eps
-        The ratio of the last of those to the first.
+        The ratio of the smallest alpha to the largest, if ``alphas`` is a number.
     cv
         The splits on which to judge each penalty; by default 5 folds. A split whose training or
         test rows have no weight is left out of ``mse_path_``.

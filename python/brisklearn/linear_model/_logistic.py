@@ -34,13 +34,14 @@ class LogisticModel(LinearBoundaries):
     Parameters
     ----------
     tol
-        Stop once no slope of the mean objective, on standardised columns, exceeds this. With rare
-        classes, outliers, uneven weights or a nearly perfect fit, the test is stricter to match.
+        Stop once no entry of the mean objective's gradient, on standardised features, exceeds this.
+        With rare classes, outliers, uneven weights or a nearly perfect fit, the test is stricter.
     max_iter
-        The most iterations, of L-BFGS and Newton's method together.
+        The maximum number of iterations, of L-BFGS and Newton's method together.
     solver
-        Every name runs L-BFGS, and then Newton's method if the optimum is in doubt. "liblinear"
-        also penalises the intercept, and takes only two classes.
+        Every value runs L-BFGS, or for most L1 penalties Newton's method on working sets of
+        features. If that may have stopped too soon, a more careful Newton's method follows.
+        "liblinear" also penalises the intercept, and takes only two classes.
     intercept_scaling
         With "liblinear", the intercept is fitted as the coefficient of a column of this value, so
         a larger one penalises it less.
@@ -97,11 +98,11 @@ class LogisticModel(LinearBoundaries):
 
 
 class LogisticRegression(LogisticModel, LinearClassifier):
-    """Class probabilities from linear scores: logistic for two classes, softmax for more.
+    """Logistic regression for two classes, and multinomial (softmax) regression for more.
 
     It minimises ``C`` times the weighted sum of cross-entropies, plus
     ``l1_ratio * |w|₁ + (1 - l1_ratio) * |w|² / 2``. The penalty is in the units of ``X``, but the
-    search does not depend on the columns' offsets or scales. ``X`` may be sparse.
+    solver does not depend on the features' offsets or scales. ``X`` may be sparse.
 
     Parameters
     ----------

@@ -40,8 +40,8 @@ class LogisticRegressionCV(LogisticModel):
     """``LogisticRegression`` with the ``C``, and ``l1_ratio``, of the best cross-validated score.
 
     On each fold it goes from the strongest penalty to the weakest, and starts each fit from the
-    last. The default "warn" of three parameters is scikit-learn 1.9's, and has its meaning there
-    without its warning.
+    last. Three parameters default to "warn", which means what it does in scikit-learn 1.9 but gives
+    no warning.
 
     Parameters
     ----------

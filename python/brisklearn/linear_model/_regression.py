@@ -39,8 +39,8 @@ def _trust_the_weights(state: State) -> None:
 class LinearRegression(SignConstrained):
     """Least squares for one target or several, whatever the columns' offsets and units.
 
-    A column counts as redundant if the others give it to within the rounding of the data. Of the
-    equally good solutions that there then are, ``coef_`` is the shortest.
+    A feature counts as redundant if it is a linear combination of the others, up to rounding error.
+    Many solutions are then equally good, and ``coef_`` is the one of minimum norm.
 
     A sparse ``X`` that is too large to factorise is solved by iterating, and such a fit has only
     ``coef_`` and ``intercept_``.
@@ -50,20 +50,20 @@ class LinearRegression(SignConstrained):
     positive
         Allow no negative coefficient. Such a fit has only ``coef_`` and ``intercept_``.
     tol
-        A column that the others give to within this share of its deviation (200 times it for
-        float32 values) may be only rounding, and is tested for that. With 0, only the rounding
-        that the values themselves show counts.
+        If the other features reproduce a feature to within this fraction of its standard deviation
+        (200 times as much for float32), the difference is tested for being mere rounding error.
+        With 0, only the precision of the values themselves decides.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,), or (n_targets, n_features) for a 2-D ``y``
     coef_stderr_ : ndarray of the shape of ``coef_``
-        The standard errors of the coefficients. They assume independent noise, of a variance
-        inverse to each row's weight, and are NaN if no row is to spare.
+        The standard errors of the coefficients. They assume independent noise, with a variance
+        inversely proportional to the sample weight, and are NaN if no degrees of freedom are left.
     intercept_stderr_ : float or ndarray of shape (n_targets,)
         The standard error of the intercept.
     residual_std_ : float or ndarray of shape (n_targets,)
-        The estimated noise of a row of average weight.
+        The estimated standard deviation of the noise, for a sample of average weight.
     rank_ : int
         The rank of the centred ``X``.
     singular_ : ndarray of shape (rank_,)
@@ -153,8 +153,8 @@ class LinearRegression(SignConstrained):
     def predict_interval(self, X: Data, *, level: ProperShare = 0.95) -> tuple[Array, Array]:
         """Bounds that hold a new observation, of average weight, with probability ``level``.
 
-        Where a few heavy rows carry the fit and are no more precise than the others, the bounds
-        widen to allow for that.
+        If a few heavily weighted samples dominate the fit and are no more precise than the others,
+        the bounds widen to allow for that.
         """
         from scipy.special import stdtrit
 

@@ -27,10 +27,9 @@ class Ridge(SignConstrained):
     alpha : a number of at least 0, or an array of shape (n_targets,)
         The strength of the penalty, for all targets or for each.
     max_iter
-        The most iterations on a large sparse ``X``. Any other is solved directly.
+        The maximum number of iterations on a large sparse ``X``. Other input is solved directly.
     tol
-        On a large sparse ``X``, stop once the error of ``coef_`` is proven to be within this share
-        of its length.
+        On a large sparse ``X``, stop once the relative error of ``coef_`` is provably below this.
     solver, random_state
         Accepted for compatibility, with no effect.
 
@@ -89,7 +88,7 @@ class RidgeCV(LinearRegressor):
     store_cv_results
         Keep ``cv_results_``. It needs ``cv=None``.
     alpha_per_target
-        Choose a penalty for each target apart. It needs ``cv=None``.
+        Choose a penalty for each target separately. It needs ``cv=None``.
     gcv_mode
         Accepted for compatibility, with no effect.
 
