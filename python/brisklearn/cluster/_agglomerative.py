@@ -48,12 +48,12 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
         Accepted for compatibility, with no effect.
     connectivity : a matrix of shape (n_samples, n_samples), a function of X that gives one, or None
         Only clusters that a nonzero entry links may merge, as with ``kneighbors_graph``.
-        Parts that it leaves apart are linked at their nearest rows, with a warning.
+        Disconnected components are linked at their nearest samples, with a warning.
     compute_full_tree
         With a ``connectivity``, False leaves the merges above the cut out of ``children_``. So does
         "auto" if ``n_clusters`` is at least 100 and at least 2% of the rows.
     linkage
-        What each merge keeps least: "ward" the sum of squares within clusters, and the others the
+        What each merge minimises: "ward" the sum of squares within clusters, and the others the
         greatest ("complete"), the mean ("average") or the least ("single") distance between the
         rows of the two clusters.
     distance_threshold
@@ -75,7 +75,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
     n_leaves_ : int
         The number of rows.
     n_connected_components_ : int
-        The number of separate parts of ``connectivity``, or 1.
+        The number of connected components of ``connectivity``, or 1.
     n_features_in_, feature_names_in_
 
     Examples

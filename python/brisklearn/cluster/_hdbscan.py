@@ -54,7 +54,7 @@ class HDBSCAN(DensityClusterer):
     max_cluster_size
         "eom" chooses no larger cluster, though ``cluster_selection_epsilon`` may make one.
     alpha
-        Distances between rows are divided by this, and those that measure density are not.
+        Distances between samples are divided by this, but core distances are not.
     cluster_selection_method
         "eom" keeps the clusters that last the longest, and "leaf" the smallest.
     allow_single_cluster
@@ -185,9 +185,10 @@ class HDBSCAN(DensityClusterer):
     def predict(self, X: Data) -> Array:
         """The fitted cluster that each row of ``X`` lies in, labelled as in ``labels_``.
 
-        A row is linked to the one of its ``2 * min_samples`` nearest fitted rows that it reaches
-        at the least radius. It takes that row's label if the cluster stands apart at that radius,
-        and is noise otherwise. The clusters do not change, and fitted rows get their own labels.
+        Of a sample's ``2 * min_samples`` nearest training samples, the closest by mutual
+        reachability distance gives the label. The sample is noise if that distance reaches the one
+        at which the cluster merges with another. The clusters do not change, and training samples
+        get their own labels.
         """
         check_fitted(self)
         if (rows := self._rows) is None:

@@ -22,10 +22,10 @@ from brisklearn.exceptions import ConvergenceWarning
 
 
 class KMeans(CentreClusterer):
-    """Partitions rows among centres, each the mean of the rows nearest to it.
+    """k-means clustering: each centre is the mean of the samples nearest to it.
 
-    Every label is the exact nearest centre, the first of equals. A cluster that falls empty takes
-    the row that is farthest from its own centre.
+    Every label is the exact nearest centre, and a tie goes to the first. A cluster that becomes
+    empty restarts at the sample that is farthest from its own centre.
 
     Parameters
     ----------
@@ -33,10 +33,11 @@ class KMeans(CentreClusterer):
         The number of starts, of which the best is kept. "auto" means 10 for "random" or a
         function, and otherwise 1.
     max_iter
-        The most iterations of one start.
+        The maximum number of iterations of one start.
     tol
         Stop once the centres' summed squared movement is at most this times the columns' mean
-        variance, and is as small beside the gaps between the centres, which outliers do not widen.
+        variance, and is also small compared with the distances between the centres. The second test
+        keeps outliers from ending the fit early.
     metric
         With "cosine", only the rows' directions count, and centres have length one.
     algorithm, copy_x

@@ -67,7 +67,8 @@ class MiniBatchKMeans(CentreClusterer):
     """k-means from small random batches, for very many rows or for rows that come in a stream.
 
     Each centre is the mean of all rows that were ever nearest to it. The inertia is usually a few
-    percent above that of ``KMeans``. Every label is the exact nearest centre, the first of equals.
+    percent above that of ``KMeans``. Every label is the exact nearest centre, and a tie goes to the
+    first.
 
     Parameters
     ----------
@@ -75,7 +76,7 @@ class MiniBatchKMeans(CentreClusterer):
         The number of starts that ``fit`` compares on a sample; only the best is run. "auto" means
         3 for "random" or a function, and otherwise 1.
     max_iter
-        The most passes over the rows.
+        The maximum number of passes over the data.
     batch_size
         The number of rows that ``fit`` draws for each step, in proportion to their weights.
     compute_labels

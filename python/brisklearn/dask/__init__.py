@@ -1,7 +1,7 @@
 """Models for tables that are spread over a cluster, as Dask arrays or DataFrames.
 
 Dask, of the extra ``[dask]``, is imported only when such a table is given. With data in memory,
-each estimator is its namesake for one machine.
+each estimator behaves like the ordinary one of the same name.
 """
 
 from brisklearn._runtime.stored import publish

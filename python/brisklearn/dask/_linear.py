@@ -111,8 +111,8 @@ class LinearRegression(_Regressor, linear_model.LinearRegression):
     """``linear_model.LinearRegression``, with its parameters and attributes, for a table on Dask.
 
     Each block is reduced to one square matrix with a side of ``n_features``, and the results are
-    those of one machine, to rounding. ``y`` and the weights may be in memory, or on Dask in any
-    chunks. ``n_jobs`` is the number of threads for each block, by default one.
+    those of one machine, up to rounding error. ``y`` and the weights may be in memory, or on Dask
+    in any chunks. ``n_jobs`` is the number of threads for each block, by default one.
 
     Examples
     --------
@@ -139,8 +139,8 @@ class Ridge(_Regressor, linear_model.Ridge):
     """``linear_model.Ridge``, with its parameters and attributes, for a table on Dask.
 
     Each block is reduced to one square matrix with a side of ``n_features``, and the results are
-    those of one machine, to rounding. ``y`` and the weights may be in memory, or on Dask in any
-    chunks. ``n_jobs`` is the number of threads for each block, by default one.
+    those of one machine, up to rounding error. ``y`` and the weights may be in memory, or on Dask
+    in any chunks. ``n_jobs`` is the number of threads for each block, by default one.
 
     Examples
     --------
@@ -158,9 +158,9 @@ class Ridge(_Regressor, linear_model.Ridge):
 class LogisticRegression(_OnBlocks, linear_model.LogisticRegression):
     """``linear_model.LogisticRegression``, with its parameters and attributes, for a table on Dask.
 
-    It takes the steps of one machine, to rounding, and each step is about one pass over the blocks.
-    ``y`` and the weights may be in memory, or on Dask in any chunks. ``n_jobs`` is the number of
-    threads for each block, by default one.
+    It finds the same optimum as on one machine, and each iteration is about one pass over the
+    blocks. ``y`` and the weights may be in memory, or on Dask in any chunks. ``n_jobs`` is the
+    number of threads for each block, by default one.
 
     Examples
     --------
@@ -178,7 +178,7 @@ class LogisticRegression(_OnBlocks, linear_model.LogisticRegression):
         return self
 
     def predict(self, X: Data) -> Output:
-        """The class with the highest score, the first of equals; lazy if ``X`` is."""
+        """The class with the highest score, or the first if tied; lazy if ``X`` is."""
         return self._answer("predict", X)
 
     def decision_function(self, X: Data) -> Output:

@@ -38,8 +38,8 @@ class NearestNeighbors(neighbors.NearestNeighbors):
     queries on Dask, or none. ``metric`` cannot be "precomputed", and ``verbose`` shows nothing.
     ``n_jobs`` is the number of threads for each block, by default one.
 
-    This model is its rows. So saving, pickling or copying it brings them into one process, and
-    gives a model that needs no cluster.
+    The model needs its training data. So saving, pickling or copying it loads that data into one
+    process, and gives a model that needs no cluster.
 
     Examples
     --------

@@ -70,7 +70,7 @@ class PCA(BlockwiseTransform, decomposition.PCA):
         return self
 
     def inverse_transform(self, X: Data) -> Output:
-        """The rows, in the original columns, that lie at these positions; lazy if ``X`` is."""
+        """Map the output of ``transform`` back to the original features; lazy if ``X`` is."""
         if is_dask(X):
             return predict(self, X, method="inverse_transform")
         return super().inverse_transform(X)

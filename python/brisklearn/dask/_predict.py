@@ -30,9 +30,9 @@ def predict(model: Estimator, X: Data, *, method: str = "predict", **options: An
     model : fitted estimator
         Any model or pipeline.
     X : Dask array or DataFrame of shape (n_samples, n_features)
-        The rows to answer.
+        The samples to predict.
     method : str
-        Any method that answers each row by itself: "predict_proba", "transform", ...
+        Any method that treats each sample independently: "predict_proba", "transform", ...
     **options
         Further arguments of that method.
 

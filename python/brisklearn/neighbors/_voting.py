@@ -49,10 +49,11 @@ class _Voter(_Poll):
     Parameters
     ----------
     n_neighbors
-        How many of them take part.
+        The number of neighbours to use.
     weights
-        How much each counts: the same; 1/distance, where exact matches alone decide if there are
-        any; or what a function makes of the array of distances.
+        How much each neighbour counts. "uniform" weights them equally, and "distance" by
+        1/distance, so that exact matches outvote all others. A function gets the array of distances
+        and returns the weights.
     leaf_size
         Accepted for compatibility; it has no effect.
     """
@@ -89,7 +90,7 @@ class ClassVotes(ClassifierMixin, _Poll):
         return [tally(classes, codes[indices], weights) for classes, codes in outputs]
 
     def predict(self, X: Data) -> Array:
-        """The class with most votes; of equals, the first in ``classes_``.
+        """The class with most votes; a tie goes to the first in ``classes_``.
 
         With ``X=None``, each fitted row's class as predicted by the others.
         """
