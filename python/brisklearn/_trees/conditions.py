@@ -29,9 +29,9 @@ class Condition:
         A value passes if ``lower < value <= upper``. None is no bound.
     categories : tuple or None
         For text, categories and booleans: the values that pass or, if ``negated``, those that fail.
-        It is empty, for a column of any kind, if only gaps pass.
+        It is empty, for a column of any kind, if only missing values pass.
     missing : bool
-        Whether gaps pass, and with them the categories that ``fit`` never saw.
+        Whether missing values pass, and with them the categories that ``fit`` never saw.
 
     Examples
     --------

@@ -79,18 +79,20 @@ class ExactTrees(TreeModel):
     Parameters
     ----------
     max_depth
-        The most splits between the root and a leaf, or None for no limit.
+        The maximum number of splits between the root and a leaf, or None for no limit.
     min_samples_split
-        The fewest rows that a node needs to be split: a number, or as a float a share of all rows.
+        The minimum number of samples that a node needs to be split: a number, or as a float a share
+        of all rows.
     min_samples_leaf
-        The fewest rows in a leaf: a number, or as a float a share of all rows.
+        The minimum number of samples in a leaf: a number, or as a float a share of all rows.
     min_weight_fraction_leaf
-        The least share of the rows' total weight in a leaf.
+        The minimum fraction of the total sample weight in a leaf.
     class_weight
         Multiplies each row's weight by that of its class: a dict by label, or "balanced" to give
         all classes the same total weight.
     ccp_alpha
-        Cost-complexity pruning: cut the branches that lower the impurity by at most this per leaf.
+        Cost-complexity pruning: remove the branches that lower the impurity by at most this per
+        leaf.
     """
 
     _: KW_ONLY
@@ -171,9 +173,11 @@ class AxisTrees(ExactTrees):
         How many columns each node draws: a number, a share, the square root or logarithm of their
         number, or None for all. A node draws more until one of them can be split.
     max_leaf_nodes
-        The most leaves of a tree. With a limit, the leaf that gains most is split first.
+        The maximum number of leaves of a tree. With a limit, the leaf that gains most is split
+        first.
     min_impurity_decrease
-        The least fall in impurity, times the node's share of the weight, that is worth a split.
+        The minimum decrease in impurity, times the node's share of the weight, that is worth a
+        split.
     monotonic_cst
         1 where the prediction must not fall as a column rises, -1 where it must not rise, and 0
         where it is free: one value for each column, or a dict by name. It needs one numeric target

@@ -182,7 +182,7 @@ class Tree(ReadOnlyArrays):
         return int(node_depths(self).max())
 
     def listed_categories(self, node: int) -> Array:
-        """The categories that a node sends the other way than gaps and all others.
+        """The categories that a node sends one way; missing values and all others go the other.
 
         They are positions in the estimator's ``categories_`` for the node's column.
         """

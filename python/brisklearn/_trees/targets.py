@@ -89,7 +89,7 @@ class ShareClassifier(ClassifierMixin):
         return logarithms
 
     def predict(self: Any, X: Data) -> Array:
-        """The most probable class; of equals, the first."""
+        """The most probable class; a tie goes to the first."""
         best = self._best_classes(X)
         labels: Array = self.classes_.take(best)
         return labels

@@ -47,8 +47,9 @@ def _check_rate(name: str, rate: float) -> None:
 class AdaBoostClassifier(Plurality, Copies):
     """A weighted vote of classifiers, each fitted with more weight on the rows the last missed.
 
-    Fitting ends early at a member that makes no error, which then outvotes all the others; at one
-    that is no better than chance; or, with a warning, when the rows still missed have no weight.
+    Fitting ends early at an estimator that makes no error, which then outvotes all the others; at
+    one that is no better than chance; or, with a warning, when the rows still missed have no
+    weight.
 
     Parameters
     ----------
@@ -58,16 +59,16 @@ class AdaBoostClassifier(Plurality, Copies):
     n_estimators
         The most rounds.
     learning_rate
-        Multiplies each member's vote, and so the change in the rows' weights. At most a million.
+        Multiplies each estimator's vote, and so the change in the rows' weights. At most a million.
 
     Attributes
     ----------
     estimator_weights_ : ndarray of shape (len(estimators_),)
-        Each member's vote.
+        Each estimator's vote.
     estimator_errors_ : ndarray of shape (len(estimators_),)
-        The share of the weight, in its own round, of the rows that each member misses.
+        The share of the weight, in its own round, of the rows that each estimator misses.
     feature_importances_ : ndarray of shape (n_features,)
-        The members' importances, if they have any, weighted by their votes.
+        The estimators' importances, if they have any, weighted by their votes.
     n_classes_ : int
         The number of classes.
 
@@ -85,7 +86,7 @@ class AdaBoostClassifier(Plurality, Copies):
     _default_depth = 1
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
-        """Fit the members in turn, starting from ``sample_weight``; each gets the ``groups``."""
+        """Fit the estimators in turn, starting from ``sample_weight``; each gets the ``groups``."""
         template = self._checked_template(may_weigh=True)
         rng = np.random.default_rng(draw_seed(self.random_state))
         X = self._fit_input(X, template)
@@ -218,7 +219,7 @@ class AdaBoostClassifier(Plurality, Copies):
 
     @property
     def feature_importances_(self) -> Array:
-        """The members' importances, weighted by their votes."""
+        """The estimators' importances, weighted by their votes."""
         check_fitted(self)
         each = (member.feature_importances_ for member in self.estimators_)
         return normalised(weighted_mean(each, self.estimator_weights_))

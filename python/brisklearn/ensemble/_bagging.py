@@ -37,30 +37,30 @@ class Bagging(Copies):
         Any estimator or pipeline; by default a decision tree. Each copy gets new seeds. If it takes
         ``sample_weight``, a row drawn twice has weight 2.
     n_estimators
-        The number of members.
+        The number of estimators.
     max_samples
-        The number of draws for each member, or as a float a share of the rows or of their total
+        The number of draws for each estimator, or as a float a share of the rows or of their total
         weight. None draws as many as there are rows.
     max_features
-        The number of columns, or as a float their share, drawn once for each member.
+        The number of columns, or as a float their share, drawn once for each estimator.
     bootstrap
         Whether rows are drawn with replacement. Otherwise all have the same chance, and their
-        weights go to the member.
+        weights go to the estimator.
     bootstrap_features
         Whether columns are drawn with replacement.
     oob_score
-        Score each training row by the members that did not draw it. Rows count by their weights.
+        Score each training row by the estimators that did not draw it. Rows count by their weights.
     warm_start
-        Keep the fitted members, and add more up to ``n_estimators``.
+        Keep the fitted estimators, and add more up to ``n_estimators``.
     n_jobs
-        How many members are fitted at once. By default one, which uses its own threads.
+        How many estimators are fitted at once. By default one, which uses its own threads.
 
     Attributes
     ----------
     estimators_samples_ : list of ndarray of shape (n_draws,)
-        The numbers of the rows that each member drew.
+        The numbers of the rows that each estimator drew.
     estimators_features_ : list of ndarray of shape (n_columns_drawn,)
-        The numbers of the columns that each member drew.
+        The numbers of the columns that each estimator drew.
     oob_score_ : float
         With ``oob_score``, the out-of-bag accuracy or R².
     n_outputs_ : int
@@ -97,9 +97,9 @@ class Bagging(Copies):
         return {**requests, WEIGHTS: True} if is_requested else requests
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
-        """Fit the members. With ``bootstrap``, weights are the rows' chances of being drawn.
+        """Fit the estimators. With ``bootstrap``, weights are the rows' chances of being drawn.
 
-        ``groups`` go to members that take them, and make out-of-bag figures describe new groups.
+        ``groups`` go to estimators that take them, and make out-of-bag figures describe new groups.
         """
         template, n_members, replaces = self._checked_template(), self.n_estimators, self.bootstrap
         require_memory(3e3 * n_members, f"{n_members:,} members", "Lower n_estimators.")
@@ -200,7 +200,7 @@ class Bagging(Copies):
 
     @property
     def estimators_samples_(self) -> list[Array]:
-        """The rows that each member drew, in order of their numbers."""
+        """The rows that each estimator drew, in order of their numbers."""
         check_fitted(self)
         return [np.repeat(np.arange(draw.n_rows), draw.counts()) for draw in self._draws]
 
@@ -226,14 +226,14 @@ class Bagging(Copies):
 class BaggingClassifier(Plurality, ShareClassifier, Bagging):
     """Averages copies of any classifier, each fitted on a random draw of the rows.
 
-    Members get ``X`` in its own container, so a pipeline may pick a DataFrame's columns by name.
-    Their probabilities are averaged; if they have none, their votes.
+    Base estimators get ``X`` in its own container, so a pipeline may pick a DataFrame's columns by
+    name. Their probabilities are averaged; if they have none, their votes.
 
     Attributes
     ----------
     oob_decision_function_ : ndarray of shape (n_samples, n_classes)
         With ``oob_score``, each training row's out-of-bag probabilities; NaN for a row that every
-        member drew.
+        estimator drew.
 
     Examples
     --------
@@ -248,9 +248,10 @@ class BaggingClassifier(Plurality, ShareClassifier, Bagging):
 
     @available_if(lambda self: hasattr(self._template(), "decision_function"))
     def decision_function(self, X: Data) -> Array:
-        """The mean of the members' ``decision_function``.
+        """The mean of the estimators' ``decision_function``.
 
-        With two classes, a member that drew only one ranks no row above another, and is left out.
+        With two classes, an estimator that drew only one ranks no row above another, and is left
+        out.
         """
         questions = self._questions(self._predict_input(X))
         knows_all = [len(member.classes_) == self.n_classes_ for member in self.estimators_]
@@ -266,13 +267,14 @@ class BaggingClassifier(Plurality, ShareClassifier, Bagging):
 class BaggingRegressor(MeanRegressor, Bagging):
     """Averages copies of any regressor, each fitted on a random draw of the rows.
 
-    Members get ``X`` in its own container, so a pipeline may pick a DataFrame's columns by name.
+    Base estimators get ``X`` in its own container, so a pipeline may pick a DataFrame's columns by
+    name.
 
     Attributes
     ----------
     oob_prediction_ : ndarray of shape (n_samples,) or (n_samples, n_outputs)
         With ``oob_score``, each training row's out-of-bag prediction; NaN for a row that every
-        member drew.
+        estimator drew.
 
     Examples
     --------
@@ -290,6 +292,6 @@ def _refuse_constraints(member: Predictor) -> None:
         is_constraint = name.endswith(("monotonic_cst", "interaction_cst"))
         if is_constraint and not isinstance(value, str | None):
             raise ParameterError(
-                f"The member's {name} speaks of all columns, but each member gets a random draw "
+                f"The estimator's {name} refers to all columns, but each copy gets a random draw "
                 "of them. Leave bagging's max_features and bootstrap_features unset."
             )

@@ -63,9 +63,9 @@ class Forest(AxisTrees):
         weight. None draws as many as there are rows.
     oob_score
         Score each training row by the trees that did not draw it: by accuracy or R², or by a
-        function ``metric(y_true, y_pred)``. Rows count by ``sample_weight``. Heavy rows, which
-        nearly all trees draw, and rows that share a group are scored by extra trees that are grown
-        without them.
+        function ``metric(y_true, y_pred)``. Rows count by ``sample_weight``. Heavily weighted rows,
+        which nearly all trees draw, and rows that share a group are scored by extra trees that are
+        grown without them.
     warm_start
         Keep the fitted trees, and add more up to ``n_estimators``, on the same rows or others.
 
@@ -99,7 +99,7 @@ class Forest(AxisTrees):
     def fit(self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None) -> Self:
         """Grow the trees. With ``bootstrap``, weights are the rows' chances of being drawn.
 
-        ``groups`` leave the trees as they are. Out-of-bag figures and ``predict_interval`` then
+        ``groups`` leave the trees as they are. Out-of-bag scores and ``predict_interval`` then
         describe rows of new groups.
         """
         n_trees = self.n_estimators
@@ -236,7 +236,8 @@ class Forest(AxisTrees):
 
         Pass what ``fit`` was given. Each split is scored on rows that its tree did not draw, as a
         share of the variance of ``y``, or of its Gini impurity. Noise gets about 0, or just below.
-        With ``groups``, heavy rows or ``bootstrap=False``, it takes about as long as ``fit``.
+        With ``groups``, heavily weighted rows or ``bootstrap=False``, it takes about as long as
+        ``fit``.
         """
         return oob_importances(self, X, y, sample_weight, groups)
 

@@ -90,10 +90,10 @@ class ForestRegressor(MeanRegressor, Forest):
 
 
 class RandomForestClassifier(ForestClassifier):
-    """Averages trees grown on random draws of the rows, each node trying a few random columns.
+    """Averages trees grown on bootstrap samples, each node trying a few random features.
 
     Thresholds are exact, and tables may hold text, categories and missing values. A column of more
-    than 16 categories is split only where that also gains on rows left out.
+    than 16 categories is split only if the split also helps in a leave-one-out test.
 
     Examples
     --------

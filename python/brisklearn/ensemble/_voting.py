@@ -44,14 +44,14 @@ class Voting(NamedMembers):
     estimators : list of (name, estimator)
         Each gets ``X`` as it was given. "drop" in place of an estimator leaves it out.
     weights : array of shape (n_estimators,), or None
-        How much each member counts. They may be changed without a new fit.
+        How much each estimator counts. They may be changed without a new fit.
     n_jobs
-        How many members are fitted at once. By default one, which uses its own threads.
+        How many estimators are fitted at once. By default one, which uses its own threads.
 
     Attributes
     ----------
     named_estimators_ : Bunch
-        The fitted members by name.
+        The fitted estimators by name.
     """
 
     _: KW_ONLY
@@ -86,10 +86,10 @@ class Voting(NamedMembers):
     def fit(
         self, X: Data, y: Data, sample_weight: Data = None, *, groups: Data = None, **params: Any
     ) -> Self:
-        """Fit a copy of each member on all rows.
+        """Fit a copy of each estimator on all rows.
 
-        With weights, every member must take them. ``groups`` and other arguments go to the members
-        that take or request them.
+        With weights, every estimator must take them. ``groups`` and other arguments go to the
+        estimators that take or request them.
         """
         from brisklearn._meta.workers import Workers
 
@@ -111,7 +111,7 @@ class Voting(NamedMembers):
 
     @property
     def named_estimators_(self) -> Any:
-        """The fitted members by name, as entries or attributes."""
+        """The fitted estimators by name, as entries or attributes."""
         check_fitted(self)
         return Bunch(zip(self._fitted_names, self.estimators_, strict=True))
 
@@ -163,7 +163,7 @@ class VotingClassifier(Plurality, Voting):
 
     @available_if(lambda self: self.voting == "soft", "Set voting='soft'.")
     def predict_proba(self, X: Data) -> Array:
-        """The weighted mean of the members' probabilities, of shape (n_samples, n_classes)."""
+        """The weighted mean of the estimators' probabilities, of shape (n_samples, n_classes)."""
         return self._scores(self._predict_input(X))
 
 
@@ -180,6 +180,6 @@ class VotingRegressor(RegressorMixin, Voting):
     """
 
     def predict(self, X: Data) -> Array:
-        """The weighted mean of the members' predictions, of shape (n_samples,)."""
+        """The weighted mean of the estimators' predictions, of shape (n_samples,)."""
         X = self._predict_input(X)
         return self._average(X, lambda member, X: np.reshape(member.predict(X), -1))

@@ -68,7 +68,7 @@ class DecisionTree(SingleTree, AxisTrees):
 
 
 class DecisionTreeClassifier(ShareClassifier, DecisionTree):
-    """A tree whose every split is the one that tells most about the class.
+    """A decision tree for classification, by default splitting on information gain.
 
     Text and categorical columns split on subsets of their categories. Missing values go to the
     better side, and a category that a node never saw goes with them.
@@ -106,8 +106,8 @@ class ObliqueTreeClassifier(ShareClassifier, SingleTree):
 
     Each node searches for the hyperplane that tells most about the class, and uses it if that
     tells clearly more than the best single column. The direction is a local optimum; the threshold
-    along it is exact. In a sum, a gap counts as the node's mean. Text and categorical columns are
-    split as in ``DecisionTreeClassifier``.
+    along it is exact. In a sum, a missing value counts as the node's mean. Text and categorical
+    columns are split as in ``DecisionTreeClassifier``.
 
     Attributes
     ----------
@@ -135,7 +135,7 @@ class ObliqueTreeClassifier(ShareClassifier, SingleTree):
     verbose: Verbose = False
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Grow the tree on a table of numbers, text, categories and gaps."""
+        """Grow the tree on a table of numbers, text, categories and missing values."""
         rows = self._learn_rows(X)
         targets = Targets.read(self, y, sample_weight, len(rows))
         search = PlaneSearch(rows, targets, draw_seed(self.random_state))

@@ -58,7 +58,7 @@ class Rule:
 
     @checked
     def to_text(self, *, decimals: Natural = 4, show_missing: bool = True) -> str:
-        """The rule as a sentence. ``show_missing`` says which of its tests gaps pass."""
+        """The rule as a sentence. ``show_missing`` marks the tests that missing values pass."""
         tests = [wording(test, decimals, show_missing=show_missing) for test in self.conditions]
         if len(tests) > 1:
             tests = [f"({text})" if text.endswith(" or missing") else text for text in tests]
@@ -86,7 +86,7 @@ def export_rules(
 ) -> list[Rule]:
     """One if-then rule for each leaf, by falling support. Every row meets exactly one.
 
-    Support and confidence are measured on the training rows, and so flatter a deep tree.
+    Support and confidence are measured on the training rows, and so are optimistic for a deep tree.
 
     Parameters
     ----------
