@@ -1,4 +1,4 @@
-"""From a CSV file of text, numbers and gaps to scores with error bars.
+"""From a CSV file of text, numbers and missing values to scores with error bars.
 
     python examples/evaluate_table.py               # the bundled penguins
     python examples/evaluate_table.py adult.data    # UCI's Adult, plain or gzipped

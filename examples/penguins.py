@@ -1,4 +1,4 @@
-"""From a raw table of text, numbers and gaps to rules, a drawn tree and a forest's importances."""
+"""From a table with text and missing values to rules, a drawn tree and feature importances."""
 
 from brisklearn import plot
 from brisklearn.datasets import load_penguins

@@ -55,7 +55,7 @@ def load_digits(
 
 @checked
 def load_penguins(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
-    """The 344 Palmer penguins (CC0): a raw table of text, numbers and gaps.
+    """The 344 Palmer penguins (CC0): a raw table of text, numbers and missing values.
 
     Parameters
     ----------
@@ -64,7 +64,7 @@ def load_penguins(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
 
     Returns
     -------
-    A dict with attribute access: ``data`` (344, 7), an object array with NaN for gaps;
+    A dict with attribute access: ``data`` (344, 7), objects with NaN for missing values;
     ``target`` (344,), the species' names; ``path``, a CSV file for any ``read_csv``;
     ``feature_names``, ``target_names``, ``frame`` and ``DESCR``.
 
