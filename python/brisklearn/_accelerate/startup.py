@@ -7,7 +7,9 @@ modules, which stay for good.
 
 import builtins
 import gc
+import os
 import sys
+import threading
 from importlib import import_module
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -37,10 +39,22 @@ _IMPORTERS = frozenset(
         *("preprocessing._polynomial", "utils.fixes", "utils.optimize"),
     )
 )
+# By the part that they wait for.
+_WAITING: dict[str, list["_Deferred"]] = {}
+
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 def is_shortened(name: str) -> bool:
-    return name in _IMPORTERS or _is_large(name)
+    return name in _IMPORTERS or name in _DEFERRED or _is_large(name)
 
 
 def _is_large(name: str) -> bool:
@@ -61,6 +75,9 @@ def execute(loader: Any, module: ModuleType) -> None:
     finally:
         if pauses:
             _resume_collecting()
+    # Before the program can patch the part, since scikit-learn would have had the originals.
+    for stand_in in _WAITING.pop(module.__name__, ()):
+        stand_in._give_way(module)
 
 
 def _resume_collecting() -> None:
@@ -77,28 +94,60 @@ def _import_little(name: str, namespace: Any, local: Any, names: Any, level: int
     namespace["__builtins__"] = vars(builtins)
     if name in _DEFERRED and name not in sys.modules:
         if not names:
-            return import_module("scipy")  # which loads a part when it is asked for that
-        return SimpleNamespace(**{each: _Deferred(name, each) for each in names})
+            import_module("scipy")
+            return _Deferred(namespace, "scipy")
+        return SimpleNamespace(**{each: _Deferred(namespace, name, each) for each in names})
     parts = {each: f"{name}.{each}" for each in names or ()}
-    late = {k: _Deferred(v) for k, v in parts.items() if v in _DEFERRED and v not in sys.modules}
+    late = {
+        each: _Deferred(namespace, part)
+        for each, part in parts.items()
+        if part in _DEFERRED and part not in sys.modules
+    }
     rest = tuple(each for each in names if each not in late) if late else names
     found = __import__(name, namespace, local, rest, level)
     return SimpleNamespace(**late, **{k: getattr(found, k) for k in rest}) if late else found
 
 
 def _load(module: str, name: str | None) -> Any:
-    found = import_module(module)
+    # The parts import each other, so threads that start at different ones find some half made.
+    with _lock:
+        found = import_module(module)
     return found if name is None else getattr(found, name)
 
 
 class _Deferred:
-    """Stands for a module, or for a name in one, and imports that when it is used."""
+    """Stands in a namespace for a module, or for a name in one, and imports that when used."""
 
-    def __init__(self, module: str, name: str | None = None) -> None:
-        self._home = module, name
+    _namespace: dict[str, Any]
+    _home: tuple[str, str | None]
+    _found: Any
+
+    def __init__(self, namespace: dict[str, Any], module: str, name: str | None = None) -> None:
+        vars(self).update(_namespace=namespace, _home=(module, name), _found=None)
+        if module in _DEFERRED:
+            _WAITING.setdefault(module, []).append(self)
+
+    def _give_way(self, module: ModuleType) -> None:
+        name = self._home[1]
+        vars(self)["_found"] = found = module if name is None else getattr(module, name, None)
+        for key, value in self._namespace.copy().items():
+            if value is self and found is not None:
+                self._namespace[key] = found
+
+    def _real(self) -> Any:
+        """Also for those who took this from the namespace before it gave way."""
+        return _load(*self._home) if self._found is None else self._found
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(_load(*self._home), name)
+        if (part := f"{self._home[0]}.{name}") in _DEFERRED:
+            _load(part, None)
+        return getattr(self._real(), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._real(), name, value)
+
+    def __delattr__(self, name: str) -> None:
+        delattr(self._real(), name)
 
     @unseen
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -108,7 +157,7 @@ class _Deferred:
                 and (ranks := _lowest_ranks(*args, **kwargs)) is not None
             ):
                 return ranks
-            return _load(*self._home)(*args, **kwargs)
+            return self._real()(*args, **kwargs)
         except BaseException as error:
             drop_unseen(error)
             raise

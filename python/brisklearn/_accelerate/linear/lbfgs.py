@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import sparse
+from sklearn.linear_model import _logistic
 
 from brisklearn import _core
 from brisklearn._accelerate.linear.designs import parts_of, sparse_design
@@ -56,9 +57,11 @@ class Optimizer:
         )
         if ending >= len(_ENDINGS):
             # Rounding or overflow has the say here, so scikit-learn's own must decide.
-            return optimize.minimize(objective, start, args=args, options=options, **others)
+            return _logistic.optimize.minimize(
+                objective, start, args=args, options=options, **others
+            )
         status, message = _ENDINGS[ending]
-        return optimize.OptimizeResult(
+        return _logistic.optimize.OptimizeResult(
             x=point[:n_free].ravel(), fun=value, nit=steps, status=status, message=message
         )
 
