@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from brisklearn.gaussian_process import GaussianProcessRegressor
-from brisklearn.gaussian_process.kernels import ConstantKernel
+from brisklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
 X = np.random.default_rng(0).uniform(0, 10, (60, 1))
 Y = np.sin(2 * X[:, 0]) + np.random.default_rng(1).normal(0, 0.1, 60)
@@ -68,3 +68,14 @@ def test_a_kernel_may_answer_with_a_view_of_the_rows():
     queries = X + 5
     GaussianProcessRegressor(Growing(), alpha=1, optimizer=None).fit(X, Y).predict_interval(queries)
     assert_allclose(queries, X + 5)
+
+
+def test_a_fine_pattern_in_one_of_many_columns_is_not_taken_for_noise():
+    rng = np.random.default_rng(119)
+    X = rng.random((160, int(rng.choice([4, 6, 10]))))
+    truth = np.sin(rng.choice([12, 18, 25, 35]) * X[:, 0]) + X[:, 1] + X[:, 2]
+    y = truth + rng.choice([0.01, 0.1, 0.3]) * truth.std() * rng.normal(size=160)
+    kernel = ConstantKernel() * Matern(np.ones(X.shape[1]), nu=2.5) + WhiteKernel()
+    model = GaussianProcessRegressor(kernel, normalize_y=True).fit(X, y)
+    # Independent noise has -227.
+    assert model.log_marginal_likelihood_value_ > 0

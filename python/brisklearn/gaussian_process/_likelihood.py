@@ -29,6 +29,9 @@ _MOST_ITERATIONS = 1000
 _STEPS_REMEMBERED = 30
 # With fewer rows a search takes little time; with fewer hyperparameters, few steps.
 _FEWEST_ROWS_TO_SCORE, _FEWEST_TO_SCORE_PER_TARGET = 150, 6
+# In log-likelihood for each value, as from explaining a quarter of the variance.
+_SLIGHT_GAIN = 0.15
+_LOG_2_PI_E = math.log(2 * math.pi * math.e)
 # A deviation above this many times a column's occupied extent comes from far rows or groups.
 _MOST_INFLATION = 2
 
@@ -87,6 +90,11 @@ class Observations(NamedTuple):
             return self.solve(kernel._within(self.X))[2]
         except np.linalg.LinAlgError:
             return -math.inf
+
+    def is_like_noise(self, value: float) -> bool:
+        """Whether a log-likelihood is little above that of independent targets."""
+        variance = max(float(self.targets.var(axis=0).mean()), math.ulp(0))
+        return value / self.targets.size < _SLIGHT_GAIN - 0.5 * (_LOG_2_PI_E + math.log(variance))
 
     def log_likelihood_and_gradient(self, kernel: Kernel) -> tuple[float, Array]:
         return self.survey(kernel)[:2]
@@ -150,11 +158,16 @@ def best_kernel(
     likely = np.where(np.isnan(stated), usual[:, np.newaxis] + _AUTO_RESTARTS, bounds)
     random = np.random.default_rng(seed)
     starts += [random.uniform(*likely.T) for _ in range(n_restarts)]
-    climbs = [_climb(kernel, data, start, bounds) for start in starts]
+    n_rows, n_targets = data.targets.shape
+    scores = n_rows >= _FEWEST_ROWS_TO_SCORE and len(low) >= _FEWEST_TO_SCORE_PER_TARGET * n_targets
+    climbs = [_climb(kernel, data, start, bounds, scores) for start in starts]
+    # Newton's steps may pass a fine pattern by and call it noise. L-BFGS-B takes another way.
+    if scores and data.is_like_noise(max(climb[0] for climb in climbs)):
+        climbs += [_climb(kernel, data, start, bounds, False) for start in starts]
     # A length scale that overshoots finds no slope to lead it back, so it gets a second chance.
     theta = max(climbs, key=lambda climb: climb[0])[1]
     if (stranded := theta > np.maximum(usual + _PLATEAU, likely[:, 1])).any():
-        climbs.append(_climb(kernel, data, np.where(stranded, likely[:, 1], theta), bounds))
+        climbs.append(_climb(kernel, data, np.where(stranded, likely[:, 1], theta), bounds, scores))
     _, theta, finished = max(climbs, key=lambda climb: climb[0])
 
     if not finished:
@@ -174,7 +187,7 @@ def best_kernel(
 
 
 def _climb(
-    kernel: Kernel, data: Observations, start: Array, bounds: Array
+    kernel: Kernel, data: Observations, start: Array, bounds: Array, scores: bool
 ) -> tuple[float, Array, bool]:
     """The likelihood at the peak above ``start``, its theta, and whether the search ended there."""
     from scipy.optimize import minimize
@@ -182,8 +195,7 @@ def _climb(
     def survey(theta: Array, to_beat: float) -> Survey:
         return data.survey(kernel.clone_with_theta(theta), to_beat)
 
-    n_rows, n_targets = data.targets.shape
-    if n_rows >= _FEWEST_ROWS_TO_SCORE and len(start) >= _FEWEST_TO_SCORE_PER_TARGET * n_targets:
+    if scores:
         value, start, is_peak = near_peak(survey, start, bounds)
         if is_peak:
             return value, start, True
