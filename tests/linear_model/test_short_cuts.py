@@ -12,10 +12,12 @@ from brisklearn.linear_model import (
     LogisticRegression,
     Ridge,
     RidgeCV,
+    SGDRegressor,
     _least_squares,
     _left_out,
     _sparse_problem,
 )
+from brisklearn.svm import LinearSVR
 
 
 def results_of(monkeypatch, owner, name):
@@ -206,3 +208,15 @@ def test_iterating_on_standardised_columns_gives_the_shortest(kind, monkeypatch)
     model = LinearRegression().fit(sparse.csr_array(X), y)
     assert (found[0] is None) == (kind == "nested")
     assert_allclose(model.coef_, shortest_fit(X, y, np.ones(2000))[0], 0, 1e-9)
+
+
+@pytest.mark.parametrize("kind", [LinearSVR, SGDRegressor])
+@pytest.mark.parametrize("value", [np.nan, -np.inf])
+def test_a_regressors_zero_coefficient_hides_no_bad_value(kind, value):
+    X = np.random.default_rng(0).normal(size=(200, 3)) * [1, 1, 0]
+    model = kind(random_state=0).fit(X, X[:, 0] + X[:, 1] ** 2)
+    assert model.coef_[2] == 0
+    assert_allclose(model.predict(X), X @ model.coef_ + model.intercept_)
+    X[150, 2] = value
+    with pytest.raises(ValueError, match=r"column 2 \(first at row 150\)"):
+        model.predict(X)

@@ -185,7 +185,7 @@ class SGDRegressor(RegressorMixin, Scheduled):
 
     def predict(self, X: Data) -> Array:
         """The fitted values, of shape (n_samples,)."""
-        return self._scores(self._read_queries(X))[:, 0]
+        return self._scores(self._rows_to_score(X))[:, 0]
 
     def _lesson(self, X: Data, y: Data, *, goes_on: bool) -> Lesson:
         if goes_on:

@@ -258,7 +258,7 @@ class LinearSVR(RegressorMixin, _LinearMachine):
 
     def predict(self, X: Data) -> Array:
         """The fitted values, of shape (n_samples,)."""
-        return self._scores(self._read_queries(X))[:, 0]
+        return self._scores(self._rows_to_score(X))[:, 0]
 
 
 def _unit_of(targets: Array) -> float:
