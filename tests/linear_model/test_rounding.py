@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 from brisklearn.base import clone, is_classifier
 from brisklearn.decomposition import PCA
@@ -212,3 +213,58 @@ def test_an_outlier_does_not_make_logistic_regression_fit_the_rounding_of_a_sum(
     plain, model = (LogisticRegression(C=np.inf).fit(each, y) for each in (X, with_sum))
     assert np.abs(model.coef_).max() < 2
     assert_allclose(model.predict_proba(with_sum), plain.predict_proba(X), atol=1e-4)
+
+
+def parts_of_a_whole(kind, rng):
+    if kind == "shares":
+        return rng.dirichlet(np.ones(60), 600)
+    X = np.eye(40)[rng.integers(40, size=120 if kind == "wide" else 1500)]
+    return np.tile(X, 4) if kind == "wide" else X
+
+
+@pytest.mark.parametrize("offset", [1e6, 1.7e9])
+@pytest.mark.parametrize("kind", ["indicators", "wide", "shares"])
+def test_the_rounding_of_many_offset_columns_adds_up_to_no_direction(kind, offset):
+    rng = np.random.default_rng(0)
+    X = parts_of_a_whole(kind, rng)
+    y = X @ rng.normal(size=X.shape[1]) + 0.1 * rng.normal(size=len(X))
+    expected, _, rank, _ = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=1e-9)
+    model = LinearRegression().fit(X + offset, y)
+    assert model.rank_ == rank
+    assert_allclose(model.coef_, expected, atol=1e-4 if kind == "shares" else 1e-9)
+
+
+def test_logistic_regression_on_offset_indicators():
+    rng = np.random.default_rng(0)
+    X = parts_of_a_whole("indicators", rng)
+    y = rng.random(len(X)) < 0.5
+    shares = y @ X / X.sum(axis=0)
+    odds = np.log(shares / (1 - shares))
+    model = LogisticRegression(C=np.inf, tol=1e-10).fit(X + 1e6, y)
+    assert_allclose(model.coef_[0], odds - odds.mean(), atol=1e-7)
+
+
+@pytest.mark.parametrize("offset", [1.7e9, 2.0**30 + 128])
+def test_a_rare_step_from_a_round_offset_keeps_its_coefficient(offset):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=5000), np.zeros(5000)])
+    # Rows that an evenly spaced sample leaves out.
+    X[[1, 7, 13], 1] = 1
+    y = X @ [2, 5] + rng.normal(size=5000)
+    expected = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean())[0]
+    assert_allclose(LinearRegression().fit(X + np.array([0, offset]), y).coef_, expected)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_left_out_errors_at_an_offset_are_those_of_refits(form):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(9, size=(30, 3)), np.eye(30)[:, :3]])
+    y = X[:, 0] + rng.normal(size=30)
+    expected = []
+    for row in range(30):
+        rows, targets = np.delete(X, row, 0), np.delete(y, row)
+        centred = rows - rows.mean(axis=0)
+        coef = np.linalg.solve(centred.T @ centred + 1e-7 * np.eye(6), targets @ centred)
+        expected.append((y[row] - targets.mean() - (X[row] - rows.mean(axis=0)) @ coef) ** 2)
+    model = RidgeCV([1e-7], store_cv_results=True).fit(form(X + 1.7e9), y)
+    assert_allclose(model.cv_results_.ravel(), expected, rtol=1e-6)

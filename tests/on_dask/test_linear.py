@@ -234,3 +234,13 @@ def test_refusals(model, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit(in_thirds(X), y)
     assert not hasattr(model, "n_features_in_")
+
+
+def test_indicators_at_an_offset_give_the_fit_without_it():
+    rng = np.random.default_rng(0)
+    table = np.c_[np.eye(40)[rng.integers(40, size=2500)], np.isin(np.arange(2500), [1, 7])]
+    y = table @ rng.normal(size=41) + rng.normal(size=2500)
+    expected = np.linalg.lstsq(table - table.mean(axis=0), y - y.mean(), rcond=1e-9)[0]
+    for offset in (1e6, 1.7e9):
+        model = dask.LinearRegression().fit(in_thirds(table + offset), y)
+        np.testing.assert_allclose(model.coef_, expected, atol=1e-9)

@@ -79,8 +79,10 @@ def row_blocks(n_rows: int, width: int, fewest: int = 1, cells: int = 250_000) -
     return [slice(start, start + step) for start in range(0, n_rows, step)]
 
 
-def triangular_factor(X: Rows, centre: Array, scale: Array, weights: Array | None) -> Array:
-    """R of the QR factorisation of √weights (X - centre) scale, taken in blocks of rows."""
+def triangular_factor(
+    X: Rows, centre: Array, scale: Array, weights: Array | None, rest: Array | None = None
+) -> Array:
+    """R of the QR factorisation of √weights (X - centre - rest) scale, taken in blocks of rows."""
     from scipy.linalg.lapack import dgeqrt
 
     n_columns = X.shape[1]
@@ -90,6 +92,8 @@ def triangular_factor(X: Rows, centre: Array, scale: Array, weights: Array | Non
         stack = np.empty((len(triangle) + len(values), n_columns), order="F")
         stack[: len(triangle)] = triangle
         block = np.subtract(values, centre, out=stack[len(triangle) :])
+        if rest is not None:
+            block -= rest
         block *= scale
         if weights is not None:
             block *= np.sqrt(weights[rows, np.newaxis])

@@ -180,7 +180,8 @@ class Problem(WeightedTable):
             matrix = matrix * shrink * shrink[:, np.newaxis]
             matrix.flat[:: len(used) + 1] += penalty * scale**2
         root, condition = cholesky(matrix)
-        noise = (self.noise[used] * shrink).max(initial=0)
+        # A direction collects the rounding of all its columns.
+        noise = np.linalg.norm(self.noise[used] * shrink)
         if condition > WORST_CONDITION or condition * noise**2 > 1e-2:
             return None
         inverse = dtrtri(root.T, lower=True, overwrite_c=True)[0].T
@@ -278,7 +279,7 @@ class Problem(WeightedTable):
         return coef, intercepts, squares
 
     @cached_property
-    def _leftover_means(self) -> Array:
+    def leftover_means(self) -> Array:
         """Of the standardised columns, whose centres are rounded."""
         means: Array = self.design.combine_rows(np.ones((len(self.y), 1)))[0]
         return means
@@ -298,7 +299,7 @@ class Problem(WeightedTable):
         for _ in range(_MOST_CORRECTIONS):
             gradient, mean_square = self._exact_sums(target, coef, intercept)
             shift = gradient[-1] * self.fit_intercept
-            slopes = (gradient[:-1] - shift * self._leftover_means) * self.deviations
+            slopes = (gradient[:-1] - shift * self.leftover_means) * self.deviations
             whitened = (slopes - penalty * coef) @ inverse.factor
             step = inverse.factor @ whitened
             coef, intercept = coef + step, intercept + (shift - step @ self.centre)

@@ -29,6 +29,8 @@ _INVERSES_PER_SPECTRUM = 6
 _MILD_CONDITION = WORST_CONDITION**0.5
 # The inverse of the rows' products gives the errors of rows whose weights are within this factor.
 _EVEN_WEIGHTS = 100
+# In deviations. Beyond this, a centre has lost more than five digits.
+_FARTHEST_OFFSET = 1e5
 
 
 def left_out_errors(problem: Problem, penalties: Array, groups: Array | None) -> Array:
@@ -43,6 +45,7 @@ def left_out_errors(problem: Problem, penalties: Array, groups: Array | None) ->
         f"The errors of {n_rows:,} rows at {len(penalties):,} alphas",
         "Try fewer alphas, or give cv.",
     )
+    problem = _without_far_offsets(problem)
     suits_path = min(problem.X.shape) <= _SMALL_SIDE or len(penalties) >= _MANY_PENALTIES
     if is_sparse(problem.X) and not (suits_path and problem.affords_factor):
         errors = np.empty((*problem.y.shape, len(penalties)))
@@ -57,6 +60,23 @@ def left_out_errors(problem: Problem, penalties: Array, groups: Array | None) ->
     if problem.is_wide and groups is None and (found := _by_rows(problem, penalties)) is not None:
         return found
     return _Path(problem, *_principal_factor(problem), penalties).errors(groups)
+
+
+def _without_far_offsets(problem: Problem) -> Problem:
+    """A copy if need be: a centre's rounding would hide how near to 1 a row's leverage is."""
+    is_far = np.abs(problem.centre) * problem.scale > _FARTHEST_OFFSET
+    if not (problem.fit_intercept and is_far.any()):
+        return problem
+    X, offset = problem.X, (problem.centre * is_far).astype(problem.X.dtype)
+    # So far from zero, a sparse column has an entry in all rows but those of next to no weight.
+    if is_sparse(X):
+        from scipy.sparse import csr_array
+
+        X = X - csr_array(np.ones((X.shape[0], 1), X.dtype)) @ csr_array(offset[np.newaxis])
+        X.sort_indices()
+    else:
+        X = X - offset
+    return Problem(X, problem.centred_y, problem.shares, True, problem.threads)
 
 
 def _by_rows(problem: Problem, penalties: Array) -> Array | None:

@@ -5,8 +5,9 @@ column's values is nothing. But values may carry more rounding than they show: t
 float32, or a scaler may have taken their offset away. So the last columns also count as redundant
 if all of this holds:
 
-- they add no more than float32's rounding of float32 values; or less than ``tolerance`` and far
-  less than any column before them, unlike the powers of a polynomial, which fade gradually;
+- they add no more than the rounding that their values show, summed over the columns involved; or
+  less than ``tolerance`` and far less than any column before them, unlike the powers of a
+  polynomial, which fade gradually;
 - they add that little in typical rows too, and not just beside an outlier or a heavy row;
 - they explain no more of the targets than chance would;
 - the others give them closely enough to share their coefficients with them.
@@ -19,8 +20,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from brisklearn._input.frames import is_sparse
-from brisklearn._numeric.design import inverse_or_zero
+from brisklearn._numeric.design import dense_rows, inverse_or_zero
 from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON, shown_rounding
 from brisklearn._runtime.errors import warn
 from brisklearn._runtime.types import Array
@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 # With this many times the tolerance, float32 may have lost an offset of thousands of deviations.
 SINGLE_FACTOR = 200
 _SAMPLED_ROWS = 2048
+# In deviations. Up to this, ``noise`` covers the rounding of all the centres together.
+_HARMLESS_OFFSET = 8
 _CLIFF = 3000
 _CHANCE = 1e-4
 # In deviations of the fitted values.
@@ -53,19 +55,23 @@ class Redundancy:
         from scipy.linalg import qr, solve_triangular
 
         self._problem = problem
-        X = problem.X
-        sample = X[:: 1 + X.shape[0] // _SAMPLED_ROWS].toarray() if is_sparse(X) else X
-        self._precisions = shown_rounding(sample)
+        self._precisions = _precisions(problem)
         is_single = self._precisions == SINGLE_EPSILON
         factors = np.where(is_single, SINGLE_FACTOR, self._precisions > 0)
         self._ceilings = problem.tolerance * factors
         noise = problem.noise + is_single * problem.single_noise
         # Measured in its own noise, a column that adds less than 1 to the others adds nothing.
         scale = problem.scale / noise
+        # The centres' rounding would add up, over a set of indicators, to a direction of its own.
+        rest = np.zeros(len(scale))
+        if (np.abs(problem.centre) * problem.scale).max() > _HARMLESS_OFFSET:
+            rest = problem.leftover_means * problem.deviations
         if problem.is_wide:
-            rows = problem.weighted_rows()[0] * scale
+            rows = problem.weighted_rows()[0]
+            rows -= np.outer(np.sqrt(problem.shares), rest)
+            rows *= scale
         else:
-            rows = problem.stacked(WeightedTable.triangle, scale)
+            rows = problem.stacked(WeightedTable.triangle, scale, rest)
         triangle, order = qr(rows, mode="r", pivoting=True, overwrite_a=True, check_finite=False)
         pivots = np.abs(triangle.diagonal())
         sizes = pivots * noise[order[: len(pivots)]]
@@ -121,7 +127,10 @@ class Redundancy:
             return np.maximum.accumulate(values[::-1])[::-1]
 
         is_single = self._precisions[columns] == SINGLE_EPSILON
-        is_visible = ~most_from_here(~is_single | (pivots > 2))
+        # The rounding of many columns adds up to more than that of any one.
+        steps = self._precisions * np.abs(self._problem.centre)
+        is_sum = np.linalg.norm(factor * steps[:, np.newaxis], axis=0) > 2
+        is_visible = ~most_from_here(~(is_sum | (is_single & (pivots <= 2))))
         is_small = ~most_from_here(sizes > self._ceilings[columns])
         least_before = np.minimum.accumulate(np.append(1, sizes))[:-1]
         is_cliff = least_before > _CLIFF * most_from_here(sizes)
@@ -173,6 +182,17 @@ class Redundancy:
         freedom = spare_rows / (problem.n_counted * problem.squared_shares)
         chance = betaincc((factor.shape[1] - cut) / 2, freedom / 2, share) * len(share)
         return bool(((chance < _CHANCE) & (share > is_faint * _SHARE_FOR_THE_FAINTEST)).any())
+
+
+def _precisions(problem: Problem) -> Array:
+    X = problem.X
+    sample = dense_rows(X[:: 1 + X.shape[0] // _SAMPLED_ROWS])
+    precisions = shown_rounding(sample)
+    # A column that seldom leaves one value may seem to be float32 because that value is round.
+    is_flat = (sample == sample[0]).all(axis=0) & (problem.variances > 0)
+    if len(unseen := np.flatnonzero(is_flat & (precisions == SINGLE_EPSILON))):
+        precisions[unseen] = shown_rounding(np.vstack([sample[0, unseen], problem.ends(unseen)]))
+    return precisions
 
 
 def _shortest_solution(relations: Array, values: Array) -> Array:

@@ -108,6 +108,9 @@ class SpreadProblem(Problem):
         rows: Array = self.X[sample_of(self.n_counted, count)]
         return rows
 
+    def ends(self, columns: Array) -> Array:
+        return self._witnesses[:2, columns]
+
     def refuse_underflow(self, penalty: float) -> None:
         refuse_tiny_columns(self.X.targets.extremes, self.y_centre, self.y_variances, "y")
         if penalty < SMALLEST_PENALTY:
@@ -120,7 +123,7 @@ class SpreadProblem(Problem):
 
     correlations = cached_property(lambda self: self._products[0])
     covariances_with_y = cached_property(lambda self: self._products[1])
-    _leftover_means = cached_property(lambda self: self._products[2])
+    leftover_means = cached_property(lambda self: self._products[2])
 
     def residual_moments(self, coef: Array) -> tuple[Array, Array]:
         means = self.summed(_mean_residuals, coef) if self.fit_intercept else 0

@@ -10,6 +10,7 @@ import numpy as np
 
 from brisklearn import _core
 from brisklearn._input.frames import is_sparse
+from brisklearn._numeric.columnwise import column_range
 from brisklearn._numeric.design import (
     dense_rows,
     design_of,
@@ -90,13 +91,17 @@ class WeightedTable:
         """The same for a result that is the R of a QR factorisation."""
         return work(self, *arguments)
 
-    def triangle(self, scale: Array) -> Array:
-        return triangular_factor(self.X, self.centre, scale, self.shares)
+    def triangle(self, scale: Array, rest: Array) -> Array:
+        return triangular_factor(self.X, self.centre, scale, self.shares, rest)
 
     def counted_rows(self, count: int) -> Array:
         """A sample of the rows that have weight."""
         counted = np.flatnonzero(self.shares)
         return dense_rows(self.X[counted[sample_of(len(counted), count)]])
+
+    def ends(self, columns: Array) -> Array:
+        """Two rows, of these columns' least and greatest values."""
+        return np.array(column_range(dense_rows(self.X[:, columns])))
 
     def mean_squares(self, coef: Array) -> Array:
         """Of each target's residuals."""
