@@ -3,8 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.linear_model import _logistic
+from scipy import optimize, sparse
 
 from brisklearn import _core
 from brisklearn._accelerate.linear.designs import parts_of, sparse_design
@@ -57,11 +56,9 @@ class Optimizer:
         )
         if ending >= len(_ENDINGS):
             # Rounding or overflow has the say here, so scikit-learn's own must decide.
-            return _logistic.optimize.minimize(
-                objective, start, args=args, options=options, **others
-            )
+            return optimize.minimize(objective, start, args=args, options=options, **others)
         status, message = _ENDINGS[ending]
-        return _logistic.optimize.OptimizeResult(
+        return optimize.OptimizeResult(
             x=point[:n_free].ravel(), fun=value, nit=steps, status=status, message=message
         )
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
-from sklearn.manifold import TSNE, _t_sne
+from scipy.spatial.distance import squareform
+from sklearn.manifold import TSNE
 
 from brisklearn import _core
 from brisklearn._accelerate.borrowing import original
@@ -39,7 +40,7 @@ def _tsne(
         if self.angle == 0 and n_samples <= _MOST_DENSE_ROWS:
             affinities = affinities.toarray()
     else:
-        affinities = _t_sne.squareform(P.astype(np.float32))
+        affinities = squareform(P.astype(np.float32))
     # In scikit-learn n_jobs limits only the search for neighbours.
     threads = thread_count(None)
     try:
