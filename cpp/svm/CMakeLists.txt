@@ -9,6 +9,7 @@ target_sources(algorithms PRIVATE
   row_cache.cpp
   selection.cpp
   solver.cpp
+  survey.cpp
   working_set.cpp
 )
 add_bindings(svm)

@@ -13,6 +13,8 @@ namespace {
 
 // A value below 2 to this power is lost in any sum with values near 1, even if it is inexact.
 constexpr double kNegligibleExponent = -64;
+// Sources lie anywhere, so each is asked for this many rows early.
+constexpr Index kRowsAhead = 8;
 
 const simd::SvmKernels& loops() { return *simd::kernels().svm; }
 Index panel_cols() { return simd::kernels().dense64.panel_cols; }
@@ -44,6 +46,7 @@ void Sources::load(const Kernel& kernel, const Rows& X, const double* terms, Ids
   const auto copy = [&](const auto& layout, auto& buffer) {
     auto* values = buffer.ensure(size() * depth_);
     for (Index i = 0; i < size(); ++i) {
+      if (i + kRowsAhead < size()) X.dense().prefetch_row(ids[i + kRowsAhead]);
       layout.shift_row(X.dense().row(ids[i]), X.is_double(), shift, values + i * depth_);
     }
   };

@@ -1,10 +1,14 @@
 #include "svm/kernel_matrix.hpp"
 
+#include "simd/dispatch.hpp"
+
 namespace brisk::svm {
 namespace {
 
 // Laying out a target costs as much as this many of its values.
 constexpr Index kValuesPerLayout = 8;
+// With this many tasks for each, threads finish at nearly the same time.
+constexpr Index kTasksPerThread = 8;
 
 }  // namespace
 
@@ -14,9 +18,14 @@ Index KernelMatrix::sources_at_once() const {
 }
 
 void KernelMatrix::for_blocks(Ids targets, Callback<Index, Targets&> use) {
-  const Index most = Targets::most(rows_.X);
   const double cycles = (sources_.size() + kValuesPerLayout) * rows_.cycles;
-  const Index step = most * items_per_task(cycles * most);
+  Index most = Targets::most(rows_.X), step = most * items_per_task(cycles * most);
+  // No sum runs across targets, so the threads may decide how those are divided.
+  if (const int threads = job_.threads_for(cycles * targets.size()); threads > 1) {
+    const Index panel = simd::kernels().dense32.panel_cols;
+    most = std::min(most, round_up(ceil_div(std::ssize(targets), 2 * threads), panel));
+    step = std::min(step, most * ceil_div(std::ssize(targets), most * kTasksPerThread * threads));
+  }
   const bool has_short_rows = !rows_.X.is_sparse() && rows_.X.dense().row_bytes() <= 512;
   job_.for_ranges(std::ssize(targets), step, cycles, [&](Index begin, Index end, int worker) {
     for (Index first = begin; first < end; first += most) {

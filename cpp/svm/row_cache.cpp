@@ -64,11 +64,13 @@ void RowCache::narrow(Places active) {
 }
 
 void RowCache::fill_square(Places places, double* out, Index stride) {
-  std::vector<Index> all, columns, missing_ids;
+  std::vector<Index> all(places.size()), columns(owners_.empty() ? 0 : places.size()), missing_ids;
   std::vector<double*> rows;
-  for (const Index place : places) all.push_back(ids_[place]), columns.push_back(column_of_[place]);
+  missing_ids.reserve(places.size()), rows.reserve(places.size());
+  for (Index i = 0; i < std::ssize(all); ++i) all[i] = ids_[places[i]];
+  for (Index i = 0; i < std::ssize(columns); ++i) columns[i] = column_of_[places[i]];
   for (const Index place : places) {
-    if (slot_of_[place] < 0) {
+    if (owners_.empty() || slot_of_[place] < 0) {
       missing_ids.push_back(ids_[place]), rows.push_back(out);
     } else {
       const double* from = row(slot_of_[place]);

@@ -3,43 +3,9 @@
 #include <utility>
 
 namespace brisk::svm {
-namespace {
 
-// The places of the greatest values above a floor, among those offered. Of equals, the first win.
-class Greatest {
- public:
-  Greatest(Index wanted, double floor) : wanted_(wanted), floor_(floor) {}
-
-  void offer(double value, Index place) {
-    if (!(value > floor_)) return;
-    held_.emplace_back(-value, place);
-    if (std::ssize(held_) >= 2 * wanted_) trim();
-  }
-
-  std::vector<Index> sorted() {
-    if (std::ssize(held_) > wanted_) trim();
-    std::ranges::sort(held_);
-    std::vector<Index> places;
-    for (const auto& [_, place] : held_) places.push_back(place);
-    return places;
-  }
-
- private:
-  void trim() {
-    std::ranges::nth_element(held_, held_.begin() + wanted_ - 1);
-    held_.resize(wanted_);
-    floor_ = -held_.back().first;
-  }
-
-  Index wanted_;
-  double floor_;
-  std::vector<std::pair<double, Index>> held_;
-};
-
-}  // namespace
-
-void Selection::renew(std::vector<Index>& members, Index size, const Coefficients& all,
-                      std::span<const Index> active, double top, double bottom) {
+void Selection::renew(Job& job, std::vector<Index>& members, Index size, const Coefficients& all,
+                      std::span<const Index> active, const Survey& survey) {
   if (std::ssize(active) <= size + size / 4) return members.assign(active.begin(), active.end());
   // The newest free members stay, or the rounds would undo each other's work.
   std::erase_if(members, [&](Index i) { return !all.is_free(i); });
@@ -47,9 +13,11 @@ void Selection::renew(std::vector<Index>& members, Index size, const Coefficient
   members.erase(members.begin(), members.end() - kept);
   is_member_.resize(all.size());
   for (const Index i : members) is_member_[i] = true;
-  Greatest risers(wanted, bottom), fallers(wanted, -top);
-  for (const Index i : active) risers.offer(all.rise(i), i), fallers.offer(-all.fall(i), i);
-  const std::vector<Index> sides[] = {risers.sorted(), fallers.sorted()};
+  std::vector<Index> sides[2];
+  job.for_each(2, 300.0 * wanted, [&](Index side, int) {
+    sides[side] = survey.steepest(static_cast<Survey::Side>(side), wanted);
+    for (Index& at : sides[side]) at = active[at];
+  });
   for (Index rank = 0; rank < wanted; ++rank) {
     for (const std::vector<Index>& side : sides) {
       if (rank >= std::ssize(side) || std::ssize(members) == size) continue;

@@ -3,16 +3,15 @@
 
 #include <span>
 
-#include "svm/coefficients.hpp"
+#include "svm/survey.hpp"
 
 namespace brisk::svm {
 
 class Selection {
  public:
-  // Replaces the last round's members by about `size` of the active places. `top` is the steepest
-  // rise among those, and `bottom` the gentlest fall.
-  void renew(std::vector<Index>& members, Index size, const Coefficients& all,
-             std::span<const Index> active, double top, double bottom);
+  // Replaces the last round's members by about `size` of the active places.
+  void renew(Job& job, std::vector<Index>& members, Index size, const Coefficients& all,
+             std::span<const Index> active, const Survey& survey);
 
  private:
   std::vector<char> is_member_;  // all false between calls

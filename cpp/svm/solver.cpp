@@ -32,7 +32,10 @@ Solver::Solver(Job& job, const TrainingRows& rows, const Limits& limits, int riv
       matrix_(job, rows),
       cache_(job, matrix_),
       set_(job),
-      error_(rows.X.cols) {}
+      survey_(job),
+      error_(rows.X.cols) {
+  job.expect_short_loops();
+}
 
 void Solver::start(const Problem& problem) {
   problem_ = &problem;
@@ -50,7 +53,7 @@ void Solver::start(const Problem& problem) {
   if (count <= kFewRows) set_size_ = count;
   least_size_ = kInfinity;
   for (const Index id : problem.ids) least_size_ = std::min(least_size_, rows_.sizes[id]);
-  set_.start();
+  set_.start(), survey_.start(count);
   restore();
   matrix_.set_rough(rows_.allows_rough && count >= kRowsWorthRoughValues &&
                     std::max(std::ranges::max(all_.highs), -std::ranges::min(all_.lows)) <
@@ -106,14 +109,9 @@ void Solver::subtract(Places sources, const std::vector<double>& weights, Places
   for (Index i = 0; i < std::ssize(targets); ++i) all_.residuals[targets[i]] -= sums_[i];
 }
 
-// After an overflow, top_ is NaN.
 void Solver::survey() {
-  double top = -kInfinity, bottom = kInfinity, probe = 0;
-  for (const Index i : active_) {
-    top = std::max(top, all_.rise(i)), bottom = std::min(bottom, all_.fall(i));
-    probe += 0 * all_.residuals[i];
-  }
-  top_ = top + probe, bottom_ = bottom;
+  survey_.take(all_, active_, set_size_);
+  top_ = survey_.top(), bottom_ = survey_.bottom();
 }
 
 void Solver::shrink() {
@@ -122,13 +120,15 @@ void Solver::shrink() {
   // While all rows in use fit the cache, they are cheap to apply and dear to catch up with.
   const bool is_all_cached = 2.0 * sizeof(double) * movers_ * count < limits_.cache_bytes;
   if (is_dear_ && aside_.empty() && is_all_cached && moves_ < rows_.cycles * movers_ / 2) return;
-  const auto is_idle = [&](Index i) { return (all_.rise(i) < bottom_) & (all_.fall(i) > top_); };
-  if (std::ranges::count_if(active_, is_idle) < kLeastShrinkage * count) return;
+  if (survey_.count_idle() < kLeastShrinkage * count) return;
   Aside& aside = aside_.emplace_back();
-  for (const Index i : active_) (is_idle(i) ? aside.places : aside.watched).push_back(i);
+  for (Index at = 0; at < count; ++at) {
+    (survey_.is_idle(at) ? aside.places : aside.watched).push_back(active_[at]);
+  }
   for (const Index i : aside.watched) aside.values.push_back(all_.values[i]);
   active_ = aside.watched;
   cache_.narrow(active_);
+  survey();
 }
 
 void Solver::restore() {
@@ -155,7 +155,8 @@ bool Solver::is_time_to_look_back() const {
   return values_since_restoring_ > 20 * (count * (total - count) + total * set_size_);
 }
 
-// One round. Returns its steps, or 0 if nothing moved.
+// One round, of which the residuals learn in the next survey. Returns its steps, or 0 if nothing
+// moved.
 Index Solver::improve(double tolerance, Index most_steps) {
   // Later rounds undo part of this one's work, so it leaves more of the gap, the more rows its
   // changes must be passed on to.
@@ -178,9 +179,7 @@ Index Solver::improve(double tolerance, Index most_steps) {
     movers_ += !std::exchange(has_moved_[i], true);
   }
   const Index count = std::ssize(active_);
-  sums_.assign(count + simd::kSlopePadding, 0);
-  cache_.add(moved, changes.data(), sums_.data());
-  for (Index k = 0; k < count; ++k) all_.residuals[active_[k]] -= sums_[k];
+  cache_.add(moved, changes.data(), survey_.pending());
   moves_ += std::ssize(moved), moves_at_this_size_ += std::ssize(moved);
   values_since_restoring_ += 1.0 * count * (moved.size() + members_.size() / 4);
 
@@ -198,8 +197,8 @@ Index Solver::improve(double tolerance, Index most_steps) {
 void Solver::report_progress() {
   const double middle = (top_ + bottom_) / 2, gap = top_ - bottom_;
   double distance = 0;
-  for (const Index i : active_)
-    distance += std::max({all_.rise(i) - middle, middle - all_.fall(i), 0.0});
+  for (Index at = 0; at < std::ssize(active_); ++at)
+    distance += std::max({survey_.rise(at) - middle, middle - survey_.fall(at), 0.0});
   if (first_gap_ == 0) first_gap_ = gap, first_distance_ = distance;
   const double narrowed = std::log(first_gap_ / gap) / std::log(first_gap_ / limits_.tolerance);
   const double share = 0.8 * (1 - distance / first_distance_) + 0.2 * narrowed;
@@ -303,7 +302,7 @@ Solution Solver::solve(const Problem& problem) {
     }
     if (round % 4 == 0) report_progress();
     shrink();
-    selection_.renew(members_, set_size_, all_, active_, top_, bottom_);
+    selection_.renew(job_, members_, set_size_, all_, active_, survey_);
     set_.load(all_, members_, cache_);
     if (!set_.is_finite()) continue;
     const Index steps = improve(tolerance, limits_.most_steps - result.steps);

@@ -81,6 +81,7 @@ class Solver {
   KernelMatrix matrix_;
   RowCache cache_;
   WorkingSet set_;
+  Survey survey_;
 
   const Problem* problem_ = nullptr;
   Coefficients all_;
