@@ -38,8 +38,13 @@ class HeldDocuments {
   // Strings, which are read where they lie.
   HeldDocuments(const text::Rules& rules, const py::tuple& texts) : rules_(rules), held_{texts} {
     documents_.reserve(texts.size());
+    constexpr Index kAhead = 16;  // Strings lie anywhere in memory.
+    const Index count = PyTuple_GET_SIZE(texts.ptr());
     for (const py::handle item : texts) {
       check_signals_at(size());
+      if (size() + kAhead < count) {
+        __builtin_prefetch(PyTuple_GET_ITEM(texts.ptr(), size() + kAhead) + 1);
+      }
       const text::Document document = view_of_str(item);
       documents_.push_back(document.form == text::Document::kAscii ? document : met(item));
     }

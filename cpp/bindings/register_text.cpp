@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "bindings/documents.hpp"
 #include "bindings/rows.hpp"
 #include "text/counting.hpp"
@@ -136,39 +138,60 @@ std::unique_ptr<LearnedTerms> learn(const HeldDocuments& documents, Index least,
   return learned;
 }
 
-// Calls visit(shelf, place, number) for each term.
-template <class Visit>
-void each_term(const LearnedTerms& learned, const Visit& visit) {
-  for (const Shelf& shelf : learned.shelves()) {
-    for (Index i = 0; i < std::ssize(shelf.terms); ++i) visit(shelf, i, shelf.first_term + i);
-  }
+// Calls visit(shelf, its number) for each, from any thread.
+void each_shelf(const LearnedTerms& learned, int threads, Callback<const Shelf&, Index> visit) {
+  run_job(threads, [&](Job& job) {
+    job.for_each(std::ssize(learned.shelves()), 10.0 * learned.size(),
+                 [&](Index number, int) { visit(learned.shelves()[number], number); });
+  });
 }
 
-py::tuple frequencies(const LearnedTerms& learned) {
+py::tuple frequencies(const LearnedTerms& learned, int threads) {
   Array<Index> documents(learned.size()), totals(learned.size());
   Index *to_documents = documents.mutable_data(), *to_totals = totals.mutable_data();
-  each_term(learned, [&](const Shelf& shelf, Index i, Index term) {
-    to_documents[term] = shelf.terms[i].documents;
-    to_totals[term] = shelf.terms[i].total;
+  each_shelf(learned, threads, [&](const Shelf& shelf, Index) {
+    std::ranges::transform(shelf.terms, to_documents + shelf.first_term, &Term::documents);
+    std::ranges::transform(shelf.terms, to_totals + shelf.first_term, &Term::total);
   });
   return py::make_tuple(documents, totals);
 }
 
-py::tuple packed(const LearnedTerms& learned, const Array<bool>& given) {
-  const bool* kept = items(given, learned.size());
-  Index n_bytes = 0, n_terms = 0;
-  each_term(learned, [&](const Shelf& shelf, Index i, Index term) {
-    if (kept[term]) n_bytes += std::ssize(shelf.text(i)), ++n_terms;
+struct Amount {
+  Index terms = 0, bytes = 0, entries = 0;
+};
+
+// How much is kept of the shelves before each, and last of all of them.
+std::vector<Amount> kept_before(const LearnedTerms& learned, const bool* kept, int threads) {
+  std::vector<Amount> amounts(learned.shelves().size() + 1);
+  each_shelf(learned, threads, [&](const Shelf& shelf, Index number) {
+    Amount own;
+    for (Index i = 0; i < std::ssize(shelf.terms); ++i) {
+      if (!kept[shelf.first_term + i]) continue;
+      ++own.terms, own.bytes += std::ssize(shelf.text(i)), own.entries += shelf.terms[i].documents;
+    }
+    amounts[number + 1] = own;
   });
-  Bytes bytes(n_bytes);
-  Array<Index> ends(n_terms);
-  char *const first = reinterpret_cast<char*>(bytes.mutable_data()), *out = first;
-  Index* end = ends.mutable_data();
-  each_term(learned, [&](const Shelf& shelf, Index i, Index term) {
-    if (!kept[term]) return;
-    const std::string_view text = shelf.text(i);
-    out = std::copy(text.begin(), text.end(), out);
-    *end++ = out - first;
+  std::partial_sum(amounts.begin(), amounts.end(), amounts.begin(), [](Amount a, Amount b) {
+    return Amount{a.terms + b.terms, a.bytes + b.bytes, a.entries + b.entries};
+  });
+  return amounts;
+}
+
+py::tuple packed(const LearnedTerms& learned, const Array<bool>& given, int threads) {
+  const bool* kept = items(given, learned.size());
+  const std::vector<Amount> before = kept_before(learned, kept, threads);
+  Bytes bytes(before.back().bytes);
+  Array<Index> ends(before.back().terms);
+  char* const first = reinterpret_cast<char*>(bytes.mutable_data());
+  Index* const first_end = ends.mutable_data();
+  each_shelf(learned, threads, [&](const Shelf& shelf, Index number) {
+    char* out = first + before[number].bytes;
+    Index* end = first_end + before[number].terms;
+    for (Index i = 0; i < std::ssize(shelf.terms); ++i) {
+      if (!kept[shelf.first_term + i]) continue;
+      out = std::ranges::copy(shelf.text(i), out).out;
+      *end++ = out - first;
+    }
   });
   return py::make_tuple(bytes, ends);
 }
@@ -178,26 +201,52 @@ py::tuple learned_matrix(const LearnedTerms& learned, const Array<bool>& given,
   require(learned.wishes().matrix, "the counts were not kept");
   const bool* kept = items(given, learned.size());
   Buffer<std::int32_t> columns(learned.size());
-  Index entries = 0;
-  std::int32_t next = 0;
-  each_term(learned, [&](const Shelf& shelf, Index i, Index term) {
-    columns[term] = kept[term] ? next++ : -1;
-    if (columns[term] >= 0) entries += shelf.terms[i].documents;
+  const std::vector<Amount> before = kept_before(learned, kept, threads);
+  each_shelf(learned, threads, [&](const Shelf& shelf, Index number) {
+    auto next = static_cast<std::int32_t>(before[number].terms);
+    for (Index i = 0, term = shelf.first_term; i < std::ssize(shelf.terms); ++i, ++term) {
+      columns[term] = kept[term] ? next++ : -1;
+    }
   });
-  return matrix_of(learned.documents(), entries, dtype, is_binary, threads,
+  return matrix_of(learned.documents(), before.back().entries, dtype, is_binary, threads,
                    [&](Job& job, const Output& out) { learned.write(job, columns.data(), out); });
 }
 
+Array<Index> count_columns(const Array<std::int32_t>& columns, Index n_columns) {
+  Array<Index> counts(n_columns);
+  Index* const out = counts.mutable_data();
+  std::fill_n(out, n_columns, 0);
+  for (const std::int32_t column : std::span(columns.data(), columns.size())) {
+    require(column >= 0 && column < n_columns, "a column is out of range");
+    ++out[column];
+  }
+  return counts;
+}
+
+// HeldRows would check every entry on one thread, so it only vouches for indices that must narrow.
 void weigh_entries(const py::object& X, const std::optional<Array<double>>& weights,
                    const std::string& norm, py::array out, int threads) {
-  const HeldRows rows(X, HeldRows::kInAnyOrder);
-  require(rows.is_sparse(), "expected a CSR matrix");
-  const bool is_alike = rows.is_double() ? Array<double>::check_(out) : Array<float>::check_(out);
-  require(is_alike && out.size() >= rows.sparse().starts[rows.rows], "expected room for entries");
-  const double* factors = items(weights, rows.cols);
+  require(py::str(py::getattr(X, "format", py::none())).equal(py::str("csr")),
+          "expected a CSR matrix");
+  if (!Array<std::int32_t>::check_(X.attr("indices"))) HeldRows{X, HeldRows::kInAnyOrder};
+  const auto [n_rows, n_cols] = field<std::pair<Index, Index>>(X, "shape");
+  const auto starts = field<Array<Index>>(X, "indptr");
+  const py::array_t<std::int32_t, py::array::c_style | py::array::forcecast> columns(
+      py::object(X.attr("indices")));
+  const auto values = py::array::ensure(
+      X.attr("data"), py::array::c_style | int{py::detail::npy_api::NPY_ARRAY_ALIGNED_});
+  require(values && n_rows >= 0 && starts.size() == n_rows + 1 && columns.size() == values.size(),
+          "the sparse matrix is damaged: its arrays differ in length");
+  const bool is_double = Array<double>::check_(values);
+  require(is_double || Array<float>::check_(values), "expected float32 or float64 entries");
+  const bool is_alike = is_double ? Array<double>::check_(out) : Array<float>::check_(out);
+  require(is_alike && out.size() >= values.size(), "expected room for entries");
+  const SparseMatrix rows{
+      starts.data(), columns.data(), {values.data(), 1, values.size(), is_double}, n_rows, n_cols};
+  const double* factors = items(weights, n_cols);
   const auto chosen = choose<Norm>(norm, {"", "l1", "l2"});
-  void* values = out.mutable_data();
-  run_job(threads, [&](Job& job) { weigh_rows(job, rows.sparse(), factors, chosen, values); });
+  void* weighted = out.mutable_data();
+  run_job(threads, [&](Job& job) { weigh_rows(job, rows, factors, chosen, weighted); });
 }
 
 }  // namespace
@@ -205,6 +254,7 @@ void weigh_entries(const py::object& X, const std::optional<Array<double>>& weig
 void register_text(py::module_& module) {
   module.def("pack_terms", pack_terms);
   module.def("unpack_terms", unpack_terms);
+  module.def("count_columns", count_columns);
   module.def("weigh_entries", weigh_entries);
   py::class_<Alphabet, std::shared_ptr<Alphabet>>(module, "Alphabet").def(py::init(&make_alphabet));
   py::class_<Rules>(module, "CuttingRules").def(py::init(&make_rules));

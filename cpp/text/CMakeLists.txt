@@ -6,6 +6,7 @@ target_sources(algorithms PRIVATE
   learned_rows.cpp
   learning.cpp
   letters.cpp
+  sorted_texts.cpp
   term_table.cpp
   weighting.cpp
 )

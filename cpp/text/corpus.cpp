@@ -1,12 +1,11 @@
 #include "text/corpus.hpp"
 
+#include "text/sorted_texts.hpp"
+
 namespace brisk::text {
 namespace {
 
 constexpr double kCyclesPerCharacter = 12;
-// Texts are sorted in pieces that stay in the cache, and then merged.
-constexpr Index kTextsPerPiece = 16'384;
-constexpr char kNothing[kPadding] = {};
 
 // Each thread numbers the units that it meets in its own way.
 struct alignas(64) Reader {
@@ -40,69 +39,33 @@ struct alignas(64) Reader {
   }
 };
 
-struct Listed {
-  std::uint64_t prefix;  // the first eight bytes, as a number that sorts like them
-  std::int32_t list, place;
-};
-
-std::uint64_t prefix_of(std::string_view text) {
-  const std::uint64_t bytes = __builtin_bswap64(load<std::uint64_t>(text.data()));
-  return text.size() >= 8 ? bytes : bytes & ~(~std::uint64_t{0} >> 8 * text.size());
-}
-
-template <class IsBefore>
-void sort_listed(Job& job, Buffer<Listed>& items, const IsBefore& is_before) {
-  const Index count = items.size();
-  job.for_ranges(count, kTextsPerPiece, 200, [&](Index begin, Index end, int) {
-    Listed *first = &items[begin], *const last = first + (end - begin);
-    const auto leading = [](const Listed& item) { return item.prefix >> 20; };
-    Buffer<Listed> scratch;
-    Pacer pacer(job);
-    sort_by(std::span(first, last), 44, leading, scratch, pacer);
-    for (Listed* next = first; first != last; first = next) {
-      while (next != last && leading(*next) == leading(*first)) ++next;
-      std::sort(first, next, is_before);
-    }
-  });
-  Buffer<Listed> merged(count > kTextsPerPiece ? count : 0);
-  for (Index sorted = kTextsPerPiece; sorted < count; sorted *= 2) {
-    job.for_ranges(count, 2 * sorted, 20, [&](Index begin, Index end, int) {
-      const Listed *all = items.data(), *middle = all + std::min(begin + sorted, end);
-      std::merge(all + begin, middle, middle, all + end, &merged[begin], is_before);
-    });
-    std::swap(items, merged);
-  }
-}
-
 }  // namespace
 
 // For each list, the symbol of each of its texts, after a zero.
-std::vector<std::vector<Symbol>> Corpus::rank(Job& job, std::span<const TextList* const> lists) {
-  std::vector<std::vector<Symbol>> symbols;
-  Index count = 0;
-  for (const TextList* list : lists) {
-    symbols.emplace_back(list->size() + 1);
-    count += list->size();
+std::vector<Buffer<Symbol>> Corpus::rank(Job& job, std::span<const TextList* const> lists) {
+  const SortedTexts sorted(job, lists);
+  std::vector<Buffer<Symbol>> symbols;
+  for (const TextList* list : lists) symbols.emplace_back(list->size() + 1)[0] = 0;
+  std::vector<Index> firsts{1};
+  for (const SortedTexts::Bucket& bucket : sorted.buckets()) {
+    firsts.push_back(firsts.back() + bucket.distinct_texts);
   }
-  require(count < INT32_MAX, "there are more than 2**31 distinct terms");
-  Buffer<Listed> items(count);
-  Listed* out = items.data();
-  for (std::int32_t list = 0; list < std::ssize(lists); ++list) {
-    for (std::int32_t place = 0; place < lists[list]->size(); ++place) {
-      *out++ = {prefix_of((*lists[list])[place]), list, place};
+  units_ = Buffer<std::string_view>(firsts.back());
+  units_[0] = {};
+  job.for_each(std::ssize(sorted.buckets()), 60.0 * sorted.size(), [&](Index i, int worker) {
+    const SortedTexts::Bucket& bucket = sorted.buckets()[i];
+    char* out = arenas_[worker].take<char>(bucket.distinct_bytes + kPadding).data();
+    auto symbol = static_cast<Symbol>(firsts[i] - 1);
+    for (const Listed& item : bucket.items) {
+      if (!item.is_repeat) {
+        const std::string_view text = sorted.text_of(item);
+        copy_padded(text.data(), std::ssize(text), out);
+        units_[++symbol] = {out, text.size()};
+        out += text.size();
+      }
+      symbols[item.list][item.place + 1] = symbol;
     }
-  }
-  const auto text_of = [&](const Listed& item) { return (*lists[item.list])[item.place]; };
-  const auto is_before = [&](const Listed& a, const Listed& b) {
-    return a.prefix != b.prefix ? a.prefix < b.prefix : text_of(a) < text_of(b);
-  };
-  sort_listed(job, items, is_before);
-  units_.push({kNothing, 0});
-  Pacer pacer(job);
-  for (Index i = 0; i < count; ++i, pacer.step()) {
-    if (i == 0 || is_before(items[i - 1], items[i])) units_.push(text_of(items[i]));
-    symbols[items[i].list][items[i].place + 1] = static_cast<Symbol>(units_.size() - 1);
-  }
+  });
   return symbols;
 }
 
@@ -137,7 +100,7 @@ Corpus::Corpus(Job& job, const Library& library, bool grams_are_units)
     lists.push_back(reader ? &reader->table.texts() : &none);
     has_grams_ |= reader && reader->has_grams;
   }
-  const std::vector<std::vector<Symbol>> ranks = rank(job, lists);
+  const std::vector<Buffer<Symbol>> ranks = rank(job, lists);
   for (const Block& block : blocks) size_ += std::ssize(block.symbols);
   job.for_each(library.blocks(), 3.0 * size_, [&](Index block, int) {
     const Symbol* ranked = ranks[blocks[block].worker].data();

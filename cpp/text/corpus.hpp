@@ -20,16 +20,17 @@ class Corpus {
   Index documents() const { return std::ssize(documents_); }
   Index size() const { return size_; }
 
-  // The units by symbol; the first is a placeholder.
-  const TextList& units() const { return units_; }
+  // Zero counts among the symbols, but has no unit. Each unit is padded.
+  Index n_symbols() const { return units_.size(); }
+  std::string_view unit(Symbol symbol) const { return units_[symbol]; }
   bool has_grams() const { return has_grams_; }
 
  private:
-  std::vector<std::vector<Symbol>> rank(Job& job, std::span<const TextList* const> lists);
+  std::vector<Buffer<Symbol>> rank(Job& job, std::span<const TextList* const> lists);
 
   std::vector<Arena> arenas_;
   std::vector<std::span<Symbol>> documents_;
-  TextList units_;
+  Buffer<std::string_view> units_;
   Index size_ = 0;
   bool has_grams_ = false;
 };

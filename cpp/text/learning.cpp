@@ -30,17 +30,20 @@ struct Shape {
 // All places, by their symbol and then in the order of the corpus.
 struct Places {
   Buffer<Place> all;
-  std::vector<Index> bounds;
+  Buffer<Index> bounds;
 
   Places(Job& job, const Corpus& corpus, const Shape& shape) {
-    const Index n_symbols = corpus.units().size();
-    const Index parts = std::clamp<Index>(corpus.size() / (4 * n_symbols), 1, job.threads());
+    const Index n_symbols = corpus.n_symbols();
+    const Index parts = std::clamp<Index>(corpus.size() / n_symbols, 1, job.threads());
     std::vector<Index> firsts(parts + 1, corpus.documents());
     for (Index i = 0, part = 0, seen = 0; i < corpus.documents() && part < parts; ++i) {
       if (seen * parts >= part * corpus.size()) firsts[part++] = i;
       seen += std::ssize(corpus.document(i));
     }
-    Buffer<Index> next(parts * n_symbols, 0);
+    Buffer<Index> next(parts * n_symbols);
+    job.for_ranges(next.size(), items_per_task(4), 4, [&](Index begin, Index end, int) {
+      std::fill(next.data() + begin, next.data() + end, 0);
+    });
     const auto each_place = [&](const auto& visit) {
       job.for_each(parts, 10.0 * corpus.size(), [&](Index part, int) {
         Index* own = &next[part * n_symbols];
@@ -54,16 +57,26 @@ struct Places {
       });
     };
     each_place([](Index& count, auto...) { ++count; });
-    Index sum = 0;
-    for (Index symbol = 0; symbol < n_symbols; ++symbol) {
-      bounds.push_back(sum);
-      for (Index part = 0; part < parts; ++part) {
-        const Index count = std::exchange(next[part * n_symbols + symbol], sum);
-        sum += count;
+    const auto each_symbol = [&](const auto& visit) {
+      job.for_ranges(n_symbols, 4096, 4.0 * parts, [&](Index symbol, Index end, int) {
+        for (; symbol < end; ++symbol) visit(symbol);
+      });
+    };
+    bounds = Buffer<Index>(n_symbols + 1);
+    each_symbol([&](Index symbol) {
+      Index count = 0;
+      for (Index part = 0; part < parts; ++part) count += next[part * n_symbols + symbol];
+      bounds[symbol + 1] = count;
+    });
+    bounds[0] = 0;
+    std::partial_sum(bounds.data(), bounds.data() + bounds.size(), bounds.data());
+    each_symbol([&](Index symbol) {
+      for (Index part = 0, start = bounds[symbol]; part < parts; ++part) {
+        const Index count = std::exchange(next[part * n_symbols + symbol], start);
+        start += count;
       }
-    }
-    bounds.push_back(sum);
-    all = Buffer<Place>(sum);
+    });
+    all = Buffer<Place>(bounds[n_symbols]);
     each_place([&, out = all.data()](Index& to, auto document, auto offset, const Symbol* rest) {
       out[to++] = {document, offset, shape.pack(rest)};
     });
@@ -122,7 +135,7 @@ class alignas(64) Walker {
 
   // The walk is depth first, so the text of the group's parent is still there.
   void spell(const Group& group) {
-    const std::string_view unit = corpus_.units()[group.last];
+    const std::string_view unit = corpus_.unit(group.last);
     text_.size = group.prefix_bytes;
     if (group.length > 1 && rules_.gap()) text_.push(' ');
     copy_padded(unit.data(), std::ssize(unit), text_.room(std::ssize(unit) + kPadding));
@@ -194,7 +207,7 @@ LearnedTerms::LearnedTerms(Job& job, const Library& library, const Wishes& wishe
   const Corpus corpus(job, library, grams_are_units);
   has_grams_ = corpus.has_grams();
   Shape shape{grams_are_units ? 1 : rules.shortest, grams_are_units ? 1 : rules.longest,
-              bits_of(corpus.units().size()), 0};
+              bits_of(corpus.n_symbols()), 0};
   shape.packed = static_cast<int>(std::clamp<Index>(shape.longest - 1, 1, 32 / shape.bits));
 
   const Index entries = corpus.size() * std::min<Index>(shape.longest - shape.shortest + 1, 8);
@@ -205,13 +218,20 @@ LearnedTerms::LearnedTerms(Job& job, const Library& library, const Wishes& wishe
     Places places(job, corpus, shape);
     const Index per_shelf = std::max(kPlacesPerShelf, places.all.size() / kMostShelves);
     std::vector<Symbol> firsts{1};
-    for (Symbol end = 2; end <= corpus.units().size(); ++end) {
+    for (Symbol end = 2; end <= corpus.n_symbols(); ++end) {
       const bool is_full = places.bounds[end] - places.bounds[firsts.back()] >= per_shelf;
-      if (is_full || end == corpus.units().size()) firsts.push_back(end);
+      if (is_full || end == corpus.n_symbols()) firsts.push_back(end);
     }
     shelves_.resize(firsts.size() - 1);
     std::vector<std::unique_ptr<Walker>> walkers(job.threads());
-    job.for_each(std::ssize(shelves_), 30.0 * entries, [&](Index shelf, int worker) {
+    // One common word can be a good part of a thread's share, so the fullest shelves go first.
+    std::vector<Index> order(shelves_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{}, [&](Index shelf) {
+      return places.bounds[firsts[shelf + 1]] - places.bounds[firsts[shelf]];
+    });
+    job.for_each(std::ssize(shelves_), 30.0 * entries, [&](Index task, int worker) {
+      const Index shelf = order[task];
       std::unique_ptr<Walker>& walker = walkers[worker];
       if (!walker) walker = std::make_unique<Walker>(job, corpus, rules, shape, wishes_);
       for (Symbol s = firsts[shelf]; s < firsts[shelf + 1]; ++s) walker->walk(s, places.of(s));

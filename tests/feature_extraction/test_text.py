@@ -9,6 +9,7 @@ import pytest
 from scipy import sparse
 from sklearn.feature_extraction import text as theirs
 
+from brisklearn._numeric.terms import weighted_entries
 from brisklearn.exceptions import DataWarning
 from brisklearn.export import to_sklearn
 from brisklearn.feature_extraction import text as ours
@@ -175,6 +176,47 @@ def test_long_documents_and_long_words():
 def test_all_of_ascii_at_every_place_of_a_mask():
     texts = [f"{'.' * place}Az{chr(code)}Za" for code in range(128) for place in (0, 5, 61, 62)]
     assert_counts_agree({}, texts, texts)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("stem", ["", "a_stem_that_all_share"], ids=["short", "long"])
+def test_a_vocabulary_of_several_buckets_is_sorted(stem, n_jobs):
+    numbers = np.random.default_rng(0).integers(16, 30_000, (2000, 20))
+    texts = [" ".join(f"{stem}{number:x}" for number in row) for row in numbers.tolist()]
+    model = ours.CountVectorizer(n_jobs=n_jobs)
+    counts = model.fit_transform(texts)
+    words, totals = np.unique(" ".join(texts).split(), return_counts=True)
+    assert model.get_feature_names_out().tolist() == words.tolist()
+    np.testing.assert_array_equal(np.ravel(counts.sum(axis=0)), totals)
+
+
+@pytest.mark.parametrize("sublinear_tf", [False, True])
+def test_weighted_counts_share_no_memory_with_the_given(sublinear_tf):
+    counts = sparse.csr_matrix([[3.0, 0], [1, 2]])
+    weighted = ours.TfidfTransformer(sublinear_tf=sublinear_tf).fit_transform(counts)
+    assert counts.data.tolist() == [3, 1, 2]
+    for part in ("data", "indices", "indptr"):
+        assert not np.shares_memory(getattr(weighted, part), getattr(counts, part))
+
+
+@pytest.mark.parametrize(
+    ("part", "values"),
+    [
+        ("indices", np.int32([0, 2, 1])),
+        ("indices", np.int32([0, -1, 1])),
+        ("indices", np.int64([0, 2**32, 1])),
+        ("indices", np.int32([0, 1])),
+        ("indptr", np.int32([0, 4, 3])),
+        ("indptr", np.int32([0, 1, 4])),
+        ("indptr", np.int32([-1, 1, 3])),
+    ],
+    ids=str,
+)
+def test_weighting_refuses_a_damaged_matrix(part, values):
+    counts = sparse.csr_matrix([[3.0, 0], [1, 2]])
+    setattr(counts, part, values)
+    with pytest.raises(ValueError, match="damaged"):
+        weighted_entries(counts, np.ones(2), "l2", False, 1, in_place=False)
 
 
 def test_lowering_twice_changes_nothing():

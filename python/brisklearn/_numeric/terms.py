@@ -153,7 +153,7 @@ class Learning:
         self._learned = documents.learn(least, most, keeps_counts, as_they_appear, threads)
         self._binary, self._threads, self._is_sorted = bool(v.binary), threads, not as_they_appear
         self.has_grams = self._learned.has_grams
-        frequencies, totals = self._learned.frequencies()
+        frequencies, totals = self._learned.frequencies(threads)
         self._kept = np.ones(len(totals), bool)
         if v.max_features is not None and len(totals) > v.max_features:
             # Ties fall as NumPy's unstable sort has them, which depends on the type that it sorts.
@@ -165,10 +165,9 @@ class Learning:
         self.document_frequencies = frequencies
 
     def terms(self) -> Terms:
+        utf8, ends = self._learned.packed(self._kept, self._threads)
         if self._others:
-            found = Terms(*self._learned.packed(self._kept)).tolist()
-            return Terms.of([self._others[int(text[2:])] for text in found])
-        utf8, ends = self._learned.packed(self._kept)
+            return Terms.of([self._others[int(text[2:])] for text in Terms(utf8, ends).tolist()])
         return Terms(frozen(utf8), frozen(ends))
 
     def columns_as_they_appear(self) -> Array:
@@ -187,7 +186,7 @@ class Learning:
 
 
 def document_frequencies(counts: Sparse) -> Array:
-    return np.bincount(counts.indices, minlength=counts.shape[1])
+    return _core.count_columns(counts.indices.astype(np.int32, copy=False), counts.shape[1])
 
 
 def inverse_frequencies(frequencies: Array, n_documents: int, smooth: bool, dtype: Any) -> Array:

@@ -81,11 +81,11 @@ class _Weighting(BaseEstimator):
             raise ValueError(f"idf_ has the shape {idf.shape}, but there are {n_terms} terms.")
         return idf
 
-    def _weighted(self, counts: Sparse) -> Output:
-        """The TF-IDF of a matrix that is ours to overwrite."""
+    def _weighted(self, counts: Sparse, *, in_place: bool = True) -> Output:
+        """The TF-IDF of a matrix that is ours to change; with ``in_place``, so are its values."""
         idf, threads = self._idf_for(counts.shape[1]), thread_count(self.n_jobs)
-        norm = parameter(self, "norm")
-        weighted_entries(counts, idf, norm, self.sublinear_tf, threads, in_place=True)
+        settings = idf, parameter(self, "norm"), self.sublinear_tf
+        counts.data = weighted_entries(counts, *settings, threads, in_place=in_place)
         return as_sparse_output(counts)
 
 
@@ -112,7 +112,7 @@ class TfidfTransformer(_Weighting):
 
     def fit_transform(self, X: Data, y: Data = None) -> Output:
         """Fit, and transform the same counts."""
-        return self._weighted(self._copy_to_weigh(self._fit(X)))
+        return self._transformed(self._fit(X))
 
     def transform(self, X: Data, copy: bool = True) -> Output:
         """The TF-IDF, as a sparse matrix. ``X`` is never changed, whatever ``copy`` says."""
@@ -120,7 +120,7 @@ class TfidfTransformer(_Weighting):
             counts = check_matrix(X, sparse=True, n_jobs=self.n_jobs)
         else:
             counts = predict_matrix(self, X, sparse=True)
-        return self._weighted(self._copy_to_weigh(counts))
+        return self._transformed(counts)
 
     def get_feature_names_out(self, input_features: Data = None) -> Array:
         """The names of the columns, which are those of the input."""
@@ -132,17 +132,19 @@ class TfidfTransformer(_Weighting):
         self._learn_idf(found, counts.shape[0], counts.dtype)
         return counts
 
-    def _copy_to_weigh(self, rows: Rows) -> Sparse:
+    def _transformed(self, rows: Rows) -> Output:
         from scipy.sparse import csr_matrix
 
-        counts = csr_matrix(rows, copy=True)
+        counts = csr_matrix(rows)
         if self.sublinear_tf and counts.data.min(initial=0) < 0:
             row, column = place_of_entry(counts, counts.data.argmin())
             raise ValueError(
                 f"sublinear_tf takes the logarithm of each count, but X[{row}, {column}] is "
                 "negative. After a HashingVectorizer, give that alternate_sign=False."
             )
-        return counts
+        if is_sparse(rows):
+            counts.indices, counts.indptr = counts.indices.copy(), counts.indptr.copy()
+        return self._weighted(counts, in_place=not is_sparse(rows))
 
 
 class TfidfVectorizer(_Weighting, CountVectorizer):
