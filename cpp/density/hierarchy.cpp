@@ -160,7 +160,7 @@ void sort_edges(Job& job, std::vector<Edge>& edges) {
   const Index count = std::ssize(edges);
   const auto at = [&](Index i) { return edges.begin() + std::min(i, count); };
   const auto is_lighter = [](const Edge& a, const Edge& b) { return a.weight < b.weight; };
-  constexpr Index kRun = 1 << 14;
+  constexpr Index kRun = 1 << 11;
   job.for_ranges(count, kRun, 150, [&](Index first, Index last, int) {
     std::stable_sort(at(first), at(last), is_lighter);
   });

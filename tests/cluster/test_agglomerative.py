@@ -80,14 +80,23 @@ def test_wards_filters_lose_nothing(kind, n_columns):
         blobs(1500, 2),
         blobs(1500, 17),
         np.cumsum(1.01 ** np.arange(700))[:, None],
-        np.diag(np.append(0, 1 + np.random.default_rng(0).random(200) / 100)),
+        np.diag(np.append(0, 1 + np.random.default_rng(0).random(200) / 100))[:, 1:],
+        blobs(90, 200),
     ],
-    ids=["narrow", "wide", "one long chain", "one nearest for all"],
+    ids=["narrow", "wide", "one long chain", "one nearest for all", "more columns than rows"],
 )
 def test_ward_equals_scipy(X):
     model, table = fitted(X), hierarchy.ward(X)
     np.testing.assert_array_equal(model.children_, table[:, :2])
     np.testing.assert_allclose(model.distances_, table[:, 2], rtol=1e-10)
+
+
+@pytest.mark.parametrize("kind", HARD)
+def test_ward_from_all_pairs_equals_ward_from_means(kind):
+    X = HARD[kind](blobs(60, 5))
+    # Only a table with as many columns as rows has all its pairs measured.
+    model = fitted(np.pad(X, ((0, 0), (0, len(X)))))
+    assert_always_cheapest(model, WardCosts(X))
 
 
 @pytest.mark.parametrize("kind", ["offset", "two far groups", "outlier first"])

@@ -5,8 +5,8 @@
 // wider gaps there is a round for each merge.
 #include "density/linkage/ward.hpp"
 
+#include <bit>
 #include <optional>
-#include <tuple>
 
 #include "density/linkage/followers.hpp"
 #include "density/linkage/ward_shortlists.hpp"
@@ -37,6 +37,7 @@ class WardRounds {
 
   // The lists go first, since each merge that they bring makes all searches shorter.
   Merges run() {
+    job_.expect_short_loops();
     for (Index ration = 3 * clusters_.n_rows();;) {
       while (!lost_.empty()) merge_mutual_pairs(ask_lists());
       if (std::ssize(merges_.edges) == clusters_.n_rows() - 1) return std::move(merges_);
@@ -85,7 +86,7 @@ class WardRounds {
     std::erase_if(asked, [&](Item cluster) { return states_[cluster] == State::gone; });
     if (lists_) {
       const double cycles = lists_->cycles();
-      job_.for_ranges(std::ssize(asked), items_per_task(4 * cycles), cycles,
+      job_.for_ranges(std::ssize(asked), items_per_task(8 * cycles), cycles,
                       [&](Index i, Index end, int) {
                         for (; i < end; ++i) {
                           if (const auto partner = lists_->partner_of(asked[i])) {
@@ -108,19 +109,24 @@ class WardRounds {
   std::vector<Item> take_most_urgent(Index ration) {
     std::erase_if(waiting_, [&](Item cluster) { return states_[cluster] == State::gone; });
     if (std::ssize(waiting_) <= ration) return std::exchange(waiting_, {});
-    std::vector<std::tuple<bool, double, Item>> ranked;
-    for (const Item cluster : waiting_) {
-      auto& urgency = ranked.emplace_back(true, partners_[cluster].cost, cluster);
-      followers_.for_each(cluster, [&](Item follower) {
-        urgency = std::min(urgency, {false, partners_[follower].cost, cluster});
-      });
-    }
+    // Costs are not negative, so their bits sort like them, and the sign's is free for the flag.
+    const auto key_of = [&](Item cluster) {
+      return std::bit_cast<std::uint64_t>(std::abs(partners_[cluster].cost));
+    };
+    std::vector<std::pair<std::uint64_t, Item>> ranked(waiting_.size());
+    job_.for_ranges(std::ssize(waiting_), 256, 60, [&](Index i, Index end, int) {
+      for (; i < end; ++i) {
+        std::uint64_t key = key_of(waiting_[i]) | std::uint64_t{1} << 63;
+        followers_.for_each(waiting_[i], [&](Item each) { key = std::min(key, key_of(each)); });
+        ranked[i] = {key, waiting_[i]};
+      }
+    });
     const auto beyond = ranked.begin() + ration;
     std::ranges::nth_element(ranked, beyond);
     std::vector<Item> urgent;
     waiting_.clear();
     for (auto each = ranked.begin(); each != ranked.end(); ++each) {
-      (each < beyond ? urgent : waiting_).push_back(std::get<Item>(*each));
+      (each < beyond ? urgent : waiting_).push_back(each->second);
     }
     return urgent;
   }

@@ -24,14 +24,21 @@ WardClusters::WardClusters(Job& job, const RealMatrix& rows)
   require_item_count(rows.rows);
   require(rows.cols > 0, "the rows have no columns");
   std::fill_n(offsets_.data(), rows.cols, 0.0);
-  for (Index i = 0; i < rows.rows; ++i) {
-    if (i % 1024 == 0) job.checkpoint();
-    for (Index j = 0; j < rows.cols; ++j) {
-      const double gap = std::abs(rows.at(i, j) - rows.at(0, j));
-      distance::require_finite_distance(2 * gap);
-      widest_ = std::max(widest_, gap);
-    }
-  }
+  std::vector<double> widest(job.threads());
+  const double cycles = 4.0 * rows.cols;
+  job.for_ranges(rows.rows, items_per_task(8 * cycles), cycles,
+                 [&](Index i, Index end, int worker) {
+                   double most = widest[worker], probe = 0;
+                   for (; i < end; ++i) {
+                     for (Index j = 0; j < rows.cols; ++j) {
+                       const double gap = std::abs(rows.at(i, j) - rows.at(0, j));
+                       most = std::max(most, gap), probe += 0 * gap;
+                     }
+                   }
+                   distance::require_finite_distance(2 * most + probe);
+                   widest[worker] = most;
+                 });
+  widest_ = std::ranges::max(widest);
   if (widest_ > 0) scale_ = std::ldexp(1.0, std::min(1000, kWidestExponent - std::ilogb(widest_)));
 
   // From the value nearest 0, a position is about as sharp as the row itself. From a median, all

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace brisk::density {
 namespace {
@@ -30,15 +31,17 @@ WardIndex::WardIndex(Job& job, const WardClusters& clusters, std::vector<Item> m
       positions_(clusters.n_rows() * width_),
       slots_(std::move(members)),
       slot_of_(clusters.n_rows()),
+      has_moved_(clusters.n_rows()),
       panels_(ceil_div(std::ssize(slots_), lanes_) * panel_floats()) {
   const double cycles = 20.0 + 2 * cols_;
-  job.for_ranges(std::ssize(slots_), items_per_task(cycles), cycles, [&](Index i, Index end, int) {
-    for (; i < end; ++i) {
-      double* out = &positions_[slots_[i] * width_];
-      std::fill(out + cols_, out + width_, 0.0);
-      clusters_.write_position(slots_[i], out);
-    }
-  });
+  job.for_ranges(std::ssize(slots_), items_per_task(8 * cycles), cycles,
+                 [&](Index i, Index end, int) {
+                   for (; i < end; ++i) {
+                     double* out = &positions_[slots_[i] * width_];
+                     std::fill(out + cols_, out + width_, 0.0);
+                     clusters_.write_position(slots_[i], out);
+                   }
+                 });
   build(job);
 }
 
@@ -46,20 +49,35 @@ void WardIndex::follow(Item kept, Item gone) {
   slots_[slot_of_[gone]] = kNoItem;
   *lane(slot_of_[gone]) = kEndless;
   ++n_empty_;
-  clusters_.write_position(kept, &positions_[kept * width_]);
-  write_slot(slot_of_[kept]);
-  Index box = slot_of_[kept] / leaf_slots_;
-  for (Level& level : levels_) {
-    widen(level, box, position(kept), position(kept));
-    box /= kBranches;
-  }
+  has_moved_[gone] = false;
+  if (!std::exchange(has_moved_[kept], true)) moved_.push_back(kept);
 }
 
 void WardIndex::tidy(Job& job) {
-  if (n_empty_ <= kMostEmptyShare * slots_.size()) return;
-  std::erase(slots_, kNoItem);
-  n_empty_ = 0;
-  build(job);
+  const bool starts_afresh = n_empty_ > kMostEmptyShare * slots_.size();
+  std::erase_if(moved_, [&](Item cluster) { return !std::exchange(has_moved_[cluster], false); });
+  const double cycles = 400.0 + 20 * cols_;
+  job.for_ranges(std::ssize(moved_), items_per_task(16 * cycles), cycles,
+                 [&](Index i, Index end, int) {
+                   for (; i < end; ++i) {
+                     clusters_.write_position(moved_[i], &positions_[moved_[i] * width_]);
+                     if (!starts_afresh) write_slot(slot_of_[moved_[i]]);
+                   }
+                 });
+  if (starts_afresh) {
+    std::erase(slots_, kNoItem);
+    n_empty_ = 0;
+    build(job);
+  } else {
+    for (const Item cluster : moved_) {
+      Index box = slot_of_[cluster] / leaf_slots_;
+      for (Level& level : levels_) {
+        widen(level, box, position(cluster), position(cluster));
+        box /= kBranches;
+      }
+    }
+  }
+  moved_.clear();
 }
 
 void WardIndex::build(Job& job) {

@@ -23,10 +23,10 @@ class WardIndex {
  public:
   WardIndex(Job& job, const WardClusters& clusters, std::vector<Item> members);
 
-  // Follows a merge, after which `kept` names the union.
+  // Notes a merge, after which `kept` names the union.
   void follow(Item kept, Item gone);
 
-  // Starts afresh if enough slots have fallen empty.
+  // Catches up with the merges, as a search needs. Starts afresh if enough slots have fallen empty.
   void tidy(Job& job);
 
   // Sets partners[query] for each, and reorders them. There must be two clusters.
@@ -65,7 +65,9 @@ class WardIndex {
   std::vector<Item> slots_;   // the cluster in each, or kNoItem
   std::vector<Item> slot_of_;
   Index n_empty_ = 0;
-  std::vector<Level> levels_;  // from the leaves up
+  std::vector<Item> moved_;      // since the last tidying; some may be gone
+  std::vector<char> has_moved_;  // by cluster; false once it is gone
+  std::vector<Level> levels_;    // from the leaves up
   std::vector<double> centres_, units_;
   Buffer<float> panels_;
 };

@@ -14,6 +14,10 @@ from brisklearn._runtime.types import Array, Progress
 _DISTANCES_AT_ONCE = 1 << 21
 # A link is held in several arrays here, and from both its ends in the core.
 _BYTES_PER_LINK = 120.0
+# Ward's searches among the means read long rows again and again. On a wide table it is cheaper to
+# measure each pair once, and the pairs take no more memory than the table.
+_MOST_ROWS_FOR_WARD_PAIRS = 2000
+_SAFE_TO_SQUARE = 1e100
 
 
 class Hierarchy(NamedTuple):
@@ -41,13 +45,23 @@ def require_room_for_pairs(n_rows: int, linkage: str) -> None:
     )
 
 
+def _ward_hierarchy(rows: Array, threads: int, progress: Progress) -> Hierarchy:
+    n_rows, n_columns = rows.shape
+    if n_rows <= min(n_columns, _MOST_ROWS_FOR_WARD_PAIRS):
+        distances = _core.condensed_distances(rows, "euclidean", 2.0, threads, None)
+        least = distances.min(where=distances > 0, initial=1)
+        if least > 1 / _SAFE_TO_SQUARE and distances.max(initial=0) < _SAFE_TO_SQUARE:
+            return lesser_first(*_core.chain_linkage(distances, n_rows, "ward", progress))
+    return lesser_first(*_core.ward_linkage(rows, threads, progress))
+
+
 def free_hierarchy(
     rows: Array, metric: Metric, linkage: str, threads: int, progress: Progress = None
 ) -> Hierarchy:
     """Where any two clusters may merge. The rows are prepared by ``metric``."""
     n_rows = len(rows)
     if linkage == "ward":
-        return lesser_first(*_core.ward_linkage(rows, threads, progress))
+        return _ward_hierarchy(rows, threads, progress)
     if linkage == "single" and metric.name != "precomputed":
         tree = spanning_tree(rows, metric, threads, progress)
         found = _core.single_linkage(tree.ends, tree.weights, n_rows, True, threads)
