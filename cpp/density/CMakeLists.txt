@@ -1,6 +1,7 @@
 target_sources(algorithms PRIVATE
   dbscan.cpp
   dense_spaces.cpp
+  halving.cpp
   hierarchy.cpp
   leaf_tree.cpp
   own_neighbors.cpp

@@ -17,21 +17,28 @@ class Passes {
         tree_(space.tree()),
         density_(density),
         n_(tree_.n_rows()),
-        kinds_(n_, Kind::alone),
+        kinds_(n_),
         sets_(n_),
         witnesses_(tree_.n_nodes()),
-        labels_(n_, kNoLabel) {}
+        labels_(n_),
+        first_rows_(ceil_div(n_, kMaskBits)) {}
 
   void run(Index* labels, bool* is_core) {
+    for_positions([&](Item at) { kinds_[at] = Kind::alone, labels_[at] = kNoLabel; });
     find_cores();
     link_cores();
-    number_clusters();
+    name_clusters();
     label_borders();
-    tree_.for_leaves(job_, 10, [&](Index leaf) {
-      for (Item at = tree_.begin(leaf); at < tree_.end(leaf); ++at) {
-        labels[tree_.row_at(at)] = labels_[at] == kNoLabel ? -1 : labels_[at];
-        is_core[tree_.row_at(at)] = kinds_[at] == Kind::core;
-      }
+    std::vector<Index> earlier{0};
+    for (const auto& word : first_rows_)
+      earlier.push_back(earlier.back() + std::popcount(word.load()));
+    const auto number_of = [&](Item name) {
+      const Index word = name / kMaskBits;
+      return earlier[word] + std::popcount(first_rows_[word] & first_bits(name % kMaskBits));
+    };
+    for_positions([&](Item at) {
+      labels[tree_.row_at(at)] = labels_[at] == kNoLabel ? -1 : number_of(labels_[at]);
+      is_core[tree_.row_at(at)] = kinds_[at] == Kind::core;
     });
   }
 
@@ -41,6 +48,13 @@ class Passes {
   // Adding up whole nodes pays only if a core row needs more neighbours than this.
   static constexpr double kFewNeighbors = 200;
   static constexpr int kFewQueries = 8;
+
+  template <class Visit>
+  void for_positions(Visit visit) {
+    tree_.for_leaves(job_, 20, [&](Index leaf) {
+      for (Item at = tree_.begin(leaf); at < tree_.end(leaf); ++at) visit(at);
+    });
+  }
 
   std::vector<Mask> rows_of(Kind kind) const {
     return tree_.choose(job_, [&](Item at) { return kinds_[at] == kind; });
@@ -53,8 +67,10 @@ class Passes {
   // ---- Weighing ----
 
   void find_cores() {
-    WideSum positive;
-    for (Index row = 0; row < n_; ++row) positive.add(std::max(0.0, density_.weight(row)));
+    WideSum positive{density_.weights ? 0.0 : n_};
+    for (Index row = 0; density_.weights && row < n_; ++row) {
+      positive.add(std::max(0.0, density_.weights[row]));
+    }
     if (!density_.is_enough(positive)) return job_.advance(n_);
     if (density_.weights) {
       weights_ = Buffer<double>(n_);
@@ -71,7 +87,7 @@ class Passes {
       };
       node_weights_ = tree_.fold(job_, of_leaf, joined);
     }
-    space_.for_batches(job_, space_.batches(rows_of(Kind::alone)),
+    space_.for_batches(job_, space_.batches(job_, rows_of(Kind::alone)),
                        [&](Probe& probe) { weigh(probe); });
   }
 
@@ -130,11 +146,11 @@ class Passes {
   void link_cores() {
     cores_ = rows_of(Kind::core);
     for (auto& witness : witnesses_) witness.store(kNoItem, std::memory_order_relaxed);
-    const Batches batches = space_.batches(cores_);
+    const Batches batches = space_.batches(job_, cores_);
     // Leaves that hold together can then be passed over, or joined by a single pair.
     if (tree_.cols() > 0) space_.for_batches(job_, batches, [&](Probe& p) { link_in_leaves(p); });
     space_.for_batches(job_, batches, [&](Probe& probe) { link_onward(probe); });
-    job_.advance(n_ - std::ssize(batches.positions));
+    job_.advance(n_ - batches.positions.size());
   }
 
   void link_in_leaves(Probe& probe) {
@@ -226,25 +242,26 @@ class Passes {
     job_.advance(std::popcount(probe.all()));
   }
 
-  void number_clusters() {
-    Buffer<Item> first_rows(n_);
-    std::vector<Item> roots;
-    for (Item at = 0; at < n_; ++at) {
-      if (kinds_[at] != Kind::core) continue;
-      const Item root = sets_.find(at), row = static_cast<Item>(tree_.row_at(at));
-      if (root == at) roots.push_back(root);
-      first_rows[root] = root == at ? row : std::min(first_rows[root], row);
-    }
-    // In place of a sort, which would take long where every row is a cluster.
-    std::vector<Item> root_from(n_, kNoItem);
-    for (const Item root : roots) root_from[first_rows[root]] = root;
-    Item next = 0;
-    for (const Item root : root_from) {
-      if (root != kNoItem) labels_[root] = next++;
-    }
-    for (Item at = 0; at < n_; ++at) {
-      if (kinds_[at] == Kind::core) labels_[at] = labels_[sets_.find(at)];
-    }
+  // A cluster is named by its first core row, so names are in the order of the final numbers.
+  void name_clusters() {
+    for_positions([&](Item at) {
+      if (kinds_[at] != Kind::core) return;
+      Item* name = &labels_[sets_.find(at)];
+      const auto row = static_cast<Item>(tree_.row_at(at));
+      // std::atomic_ref is missing from some of the standard libraries that we build with.
+      for (Item seen = __atomic_load_n(name, __ATOMIC_RELAXED); row < seen;) {
+        if (__atomic_compare_exchange_n(name, &seen, row, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+          break;
+      }
+    });
+    for_positions([&](Item at) {
+      if (kinds_[at] != Kind::core) return;
+      if (const Item root = sets_.find(at); root != at) {
+        labels_[at] = labels_[root];
+      } else {
+        first_rows_[labels_[at] / kMaskBits] |= bit(labels_[at] % kMaskBits);
+      }
+    });
   }
 
   // ---- Bordering ----
@@ -253,7 +270,7 @@ class Passes {
     const std::vector<Item> least =
         tree_.least(job_, kNoLabel, [&](Item at) { return labels_[at]; });
     if (least[0] == kNoLabel) return;
-    space_.for_batches(job_, space_.batches(rows_of(Kind::accompanied)), [&](Probe& probe) {
+    space_.for_batches(job_, space_.batches(job_, rows_of(Kind::accompanied)), [&](Probe& probe) {
       const bool are_hits_sure = probe.set_radius(density_.radius);
       Mask labelled = 0, hits[kMaskBits];
       const auto narrow = [&](Index node, Mask queries) -> Mask {
@@ -287,8 +304,9 @@ class Passes {
   std::vector<WideSum> node_weights_;
   std::vector<Mask> cores_;
   DisjointSets sets_;
-  std::vector<std::atomic<Item>> witnesses_;  // for each node, a row of its common set
-  Buffer<Item> labels_;
+  std::vector<std::atomic<Item>> witnesses_;   // for each node, a row of its common set
+  Buffer<Item> labels_;                        // the names of clusters
+  std::vector<std::atomic<Mask>> first_rows_;  // a bit for each row that names one
 };
 
 }  // namespace

@@ -79,7 +79,7 @@ class LeafTree {
   template <class OfLeaf, class Join>
   auto fold(Job& job, OfLeaf of_leaf, Join join) const {
     std::vector<decltype(of_leaf(0))> values(n_nodes_);
-    for_leaves(job, 3, [&](Index leaf) { values[leaf] = of_leaf(leaf); });
+    for_leaves(job, 8, [&](Index leaf) { values[leaf] = of_leaf(leaf); });
     for (Index node = first_leaf() - 1; node >= 0; --node) {
       values[node] = join(values[left(node)], values[right(node)]);
     }
@@ -109,6 +109,10 @@ class LeafTree {
   }
 
  private:
+  void set_spans(Index n_parents);
+  // `order` names the rows of the root's positions.
+  void grow_subtree(Job& job, const RealMatrix& guide, Index root, const Item* order);
+
   Index cols_;
   Index n_nodes_;
   Buffer<Index> row_at_, spans_, cut_columns_;

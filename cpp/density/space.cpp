@@ -36,16 +36,23 @@ std::unique_ptr<Space> Space::of(Job& job, const Rows& rows, simd::Metric metric
                           : dense_space(job, rows.dense(), metric);
 }
 
-Batches Space::batches(const std::vector<Mask>& chosen) const {
+Batches Space::batches(Job& job, const std::vector<Mask>& chosen) const {
   const LeafTree& leaves = tree();
+  const Index first_leaf = leaves.first_leaf(), most = batch_size();
   Batches result;
-  const auto close = [&] { result.starts.push_back(std::ssize(result.positions)); };
-  const auto n_open = [&] { return std::ssize(result.positions) - result.starts.back(); };
-  for (Index leaf = leaves.first_leaf(); leaf < leaves.n_nodes(); ++leaf) {
-    if (n_open() + std::popcount(chosen[leaf]) > batch_size()) close();
-    for (const int i : Bits{chosen[leaf]}) result.positions.push_back(leaves.begin(leaf) + i);
+  Buffer<Index> firsts(first_leaf + 1);
+  Index total = 0;
+  for (Index leaf = first_leaf; leaf < leaves.n_nodes(); ++leaf) {
+    const Index count = std::popcount(chosen[leaf]);
+    if (total - result.starts.back() + count > most) result.starts.push_back(total);
+    firsts[leaf - first_leaf] = total, total += count;
   }
-  if (n_open() > 0) close();
+  if (total > result.starts.back()) result.starts.push_back(total);
+  result.positions = Buffer<Item>(total);
+  leaves.for_leaves(job, 8, [&](Index leaf) {
+    Item* out = result.positions.data() + firsts[leaf - first_leaf];
+    for (const int i : Bits{chosen[leaf]}) *out++ = leaves.begin(leaf) + i;
+  });
   return result;
 }
 

@@ -84,7 +84,7 @@ class Probe {
 
 // Positions in increasing order, cut into batches between leaves.
 struct Batches {
-  std::vector<Item> positions;
+  Buffer<Item> positions;
   std::vector<Index> starts = {0};
 
   Index count() const { return std::ssize(starts) - 1; }
@@ -105,7 +105,7 @@ class Space {
   virtual Index batch_size() const = 0;
 
   // Of the rows that LeafTree::choose chose.
-  Batches batches(const std::vector<Mask>& chosen) const;
+  Batches batches(Job& job, const std::vector<Mask>& chosen) const;
   // Calls body(probe), from any thread, with a probe aimed at each of `count` batches.
   void for_batches(Job& job, Index count, const std::function<std::span<const Item>(Index)>& batch,
                    Callback<Probe&> body) const;

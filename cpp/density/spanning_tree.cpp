@@ -176,7 +176,7 @@ class SpanningTree::Forest {
   // waves are spread over the table and grow, so most rows meet a bound that is nearly final.
   void search_in_waves() {
     const Batches batches =
-        space_.batches(tree_.choose(job_, [&](Item at) { return must_search(at); }));
+        space_.batches(job_, tree_.choose(job_, [&](Item at) { return must_search(at); }));
     std::vector<Index> order;
     for_scattered_blocks(0, batches.count(), 1, [&](Index i, Index) { order.push_back(i); });
     for (Index first = 0, count; first < batches.count(); first += count) {

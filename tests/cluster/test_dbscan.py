@@ -59,6 +59,24 @@ def test_shapes_and_radii(shape):
         assert_like_brute_force(X, distances, eps, k)
 
 
+@pytest.mark.parametrize("kind", ["blobs", "sorted", "offset", "ties", "float32"])
+def test_a_table_large_enough_for_subtrees(kind):
+    X = blobs(33_001, 2)
+    X = {
+        "blobs": X,
+        "sorted": X[X[:, 0].argsort()],
+        "offset": X + 1.7e9,
+        "ties": np.round(X * [30, 1]) / 32,
+        "float32": X.astype(np.float32),
+    }[kind]
+    eps = 0.02 if kind == "ties" else 0.04
+    expected = theirs.DBSCAN(eps, algorithm="kd_tree").fit(X)
+    for n_jobs in (1, 2):
+        model = DBSCAN(eps, n_jobs=n_jobs).fit(X)
+        np.testing.assert_array_equal(model.labels_, expected.labels_)
+        np.testing.assert_array_equal(model.components_, expected.components_)
+
+
 @pytest.mark.parametrize("form", [np.asarray, csr_array], ids=["dense", "sparse"])
 @pytest.mark.parametrize(
     "metric", ["euclidean", "manhattan", "chebyshev", "minkowski", "hamming", "cosine"]

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._input.features import fit_matrix
 from brisklearn._input.numbers import as_array, as_floats
 from brisklearn._input.targets import check_weights
@@ -91,7 +92,9 @@ class DBSCAN(DensityClusterer):
                 rows, metric, self.eps, self.min_samples, weights, threads, bar.update
             )
         cores = self.core_sample_indices_ = np.flatnonzero(is_core)
-        self.components_ = matrix.take(cores, 0) if type(matrix) is np.ndarray else matrix[cores]
+        self.components_ = (
+            _core.rows_at(matrix, cores, threads) if type(matrix) is np.ndarray else matrix[cores]
+        )
         return self
 
     def fit_predict(self, X: Data, y: Data = None, sample_weight: Data = None) -> Array:  # type: ignore[override]
