@@ -86,7 +86,7 @@ Network<T>::Network(const Architecture& architecture, const T* flat, Index flat_
 
 template <class T>
 void Network<T>::forward(Job& job, const Rows& X, Index first, Index last, Matrix<T> out) const {
-  constexpr Index kBlockRows = 96;
+  constexpr Index kMostRows = 96, kFewestRows = 24;
   require(X.cols == layout_[first].inputs, "the columns do not match the network");
   Index widest = X.is_sparse() ? 0 : X.cols;
   double products = layout_[first].outputs * (1.0 + X.entries() / std::max<Index>(X.rows, 1));
@@ -94,16 +94,19 @@ void Network<T>::forward(Job& job, const Rows& X, Index first, Index last, Matri
     widest = std::max(widest, layout_[l].outputs);
     if (l > first) products += layout_[l].inputs * layout_[l].outputs;
   }
-  const Index room = std::min(kBlockRows, X.rows) * row_stride<T>(widest);
+  // Each panel of weights reads all of a block's inputs, so those should stay in the cache.
+  const Index fitting = tuning::cache_percent(40) / (widest * Index{sizeof(T)});
+  const Index block_rows = std::clamp(fitting - fitting % kFewestRows, kFewestRows, kMostRows);
+  const Index room = std::min(block_rows, X.rows) * row_stride<T>(widest);
   struct Scratch {
     Buffer<T> units, entries;
   };
   std::vector<Scratch> scratch(job.threads());
   const double cycles = products * sizeof(T) / (X.is_sparse() ? 16 : 48);
-  job.for_ranges(X.rows, kBlockRows, cycles, [&](Index begin, Index end, int worker) {
+  job.for_ranges(X.rows, block_rows, cycles, [&](Index begin, Index end, int worker) {
     T *inputs = scratch[worker].units.ensure(2 * room), *units = inputs + room;
     const Index rows = end - begin, stride = row_stride<T>(out.cols);
-    simd::SparseLine<T> lines[kBlockRows];
+    simd::SparseLine<T> lines[kMostRows];
     if (X.is_sparse()) {
       list_lines(X.sparse().slice(begin, end), scratch[worker].entries, lines);
     } else {
