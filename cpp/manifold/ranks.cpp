@@ -8,6 +8,7 @@
 #include "runtime/buffer.hpp"
 #include "runtime/denormals.hpp"
 #include "simd/tables/manifold.hpp"
+#include "simd/tables/svm.hpp"
 
 namespace brisk::manifold {
 namespace {
@@ -80,22 +81,30 @@ class RoughRows {
     std::vector<double> largest(ceil_div(rows.rows, step));
     job.for_ranges(rows.rows, step, 4.0 * cols, [&](Index begin, Index end, int) {
       double most = 0;
+      Buffer<double> shifted(cols);
       for (Index i = begin; i < end; ++i) {
-        for (Index j = 0; j < cols; ++j) most = std::max(most, std::abs(rows.at(i, j) - centre[j]));
+        simd::kernels().svm->exact.shift_row(rows.row(i), rows.is_double, shift(), shifted.data());
+        const double own = simd::kernels().largest_magnitude(shifted.data(), true, cols);
+        distance::require_finite_distance(own);
+        most = std::max(most, own);
       }
       largest[begin / step] = most;
     });
     const double most = *std::max_element(largest.begin(), largest.end());
-    distance::require_finite_distance(most);
     scale_ = std::ldexp(1.0, -std::ilogb(std::max(most, 1e-300)) - 1);
     // Twice the worst rounding of the cells, of their products' sum and of the bounds, as a share
     // of the two squared lengths; and more than underflow can lose.
     const double margin = (std::min(cols, kRunCols) + cols / kRunCols + 16) * 0x1p-23,
                  floor = 1e-28;
     job.for_ranges(rows.rows, step, 4.0 * cols, [&](Index begin, Index end, int) {
-      std::fill(&panels_[begin * cols], panels_.data() + round_up(end, width_) * cols, 0.0f);
+      Buffer<float> scratch(cols);
+      std::vector<const void*> starts(width_);
       for (Index i = begin; i < end; ++i) {
-        const double square = write_row(i, &panels_[(i - i % width_) * cols + i % width_], width_);
+        if (i % width_ == 0) {
+          for (Index k = 0; k < width_; ++k) starts[k] = rows.row(std::min(i + k, end - 1));
+          layout_.pack_panel(starts.data(), rows.is_double, shift(), &panels_[i * cols]);
+        }
+        const double square = write_row(i, scratch.data());
         lower_[i] = static_cast<float>(square * (1 - margin) - floor);
         upper_[i] = static_cast<float>(square * (1 + margin) + floor);
       }
@@ -104,8 +113,7 @@ class RoughRows {
 
   double excess_of(Job& job, Index begin, Index end, Matrix<const Index> neighbors) const {
     const Index cols = rows_.cols, k = neighbors.cols, count = end - begin;
-    Buffer<float> rough(count * cols), products(count * kTileCols, 0.0f),
-        part(count * kTileCols, 0.0f);
+    Buffer<float> rough(count * cols), products(count * kTileCols, 0.0f);
     Buffer<double> widened(rows_.is_double ? 0 : count * cols), squares(count * k);
     std::vector<Ladder> ladders;
     const auto distance_from = [&](Index q, Index other) {
@@ -113,7 +121,7 @@ class RoughRows {
       return distance::euclidean_distance(static_cast<const double*>(own), rows_, other);
     };
     for (Index q = 0; q < count; ++q) {
-      write_row(begin + q, &rough[q * cols], 1);
+      write_row(begin + q, &rough[q * cols]);
       if (!rows_.is_double) rows_.copy_row(begin + q, &widened[q * cols]);
       ladders.emplace_back(neighbors.row(begin + q), k,
                            [&](Index other) { return distance_from(q, other); });
@@ -124,7 +132,7 @@ class RoughRows {
     }
     for (Index first = 0; first < rows_.rows; first += kTileCols) {
       const Index n_others = std::min(kTileCols, rows_.rows - first);
-      multiply(job, {rough.data(), count, cols}, first, n_others, products.data(), part.data());
+      multiply(job, {rough.data(), count, cols}, first, n_others, products.data());
       for (Index q = 0, row = begin; q < count; ++q, ++row) {
         const double* rungs = &squares[q * k];
         const float* dots = &products[q * kTileCols];
@@ -151,7 +159,7 @@ class RoughRows {
 
  private:
   void multiply(Job& job, Matrix<const float> queries, Index first, Index n_others,
-                float* __restrict products, float* __restrict part) const {
+                float* products) const {
     const Index cols = queries.cols;
     for (Index done = 0; done < cols; done += kRunCols) {
       job.checkpoint();
@@ -159,21 +167,18 @@ class RoughRows {
       simd::kernels().dense32.multiply(
           {queries.data + done, cols, 1, &panels_[first * cols + done * width_], width_,
            width_ * cols, queries.rows, n_others, std::min(kRunCols, cols - done)},
-          false, done == 0 ? products : part, kTileCols);
-      for (Index i = 0; done > 0 && i < queries.rows * kTileCols; ++i) products[i] += part[i];
+          done > 0, products, kTileCols);
     }
   }
 
-  // Returns the squared length of what it wrote.
-  double write_row(Index i, float* out, Index step) const {
-    double square = 0;
-    for (Index j = 0; j < rows_.cols; ++j) {
-      const double value = out[j * step] = (rows_.at(i, j) - centre_[j]) * scale_;
-      square += value * value;
-    }
-    return square;
+  simd::RowShift shift() const { return {centre_, scale_, rows_.cols}; }
+
+  // Returns the row's squared length.
+  double write_row(Index i, float* out) const {
+    return layout_.shift_row(rows_.row(i), rows_.is_double, shift(), out);
   }
 
+  const simd::RowLayout<float>& layout_ = simd::kernels().svm->rough;
   RealMatrix rows_;
   const double* centre_;
   Index width_;
