@@ -13,8 +13,8 @@ namespace {
 
 // A value below 2 to this power is lost in any sum with values near 1, even if it is inexact.
 constexpr double kNegligibleExponent = -64;
-// Sources lie anywhere, so each is asked for this many rows early.
-constexpr Index kRowsAhead = 8;
+// Sources lie anywhere, so this many are fetched together.
+constexpr Index kRowsPerTask = 16;
 
 const simd::SvmKernels& loops() { return *simd::kernels().svm; }
 Index panel_cols() { return simd::kernels().dense64.panel_cols; }
@@ -32,7 +32,7 @@ void multiply(Matrix<const T> sources, const T* panels, Index width, T* out) {
 
 }  // namespace
 
-void Sources::load(const Kernel& kernel, const Rows& X, const double* terms, Ids ids,
+void Sources::load(Job& job, const Kernel& kernel, const Rows& X, const double* terms, Ids ids,
                    bool is_rough) {
   X_ = X, is_rough_ = is_rough;
   ids_.assign(ids.begin(), ids.end());
@@ -45,10 +45,12 @@ void Sources::load(const Kernel& kernel, const Rows& X, const double* terms, Ids
   const simd::RowShift shift = kernel.shift();
   const auto copy = [&](const auto& layout, auto& buffer) {
     auto* values = buffer.ensure(size() * depth_);
-    for (Index i = 0; i < size(); ++i) {
-      if (i + kRowsAhead < size()) X.dense().prefetch_row(ids[i + kRowsAhead]);
-      layout.shift_row(X.dense().row(ids[i]), X.is_double(), shift, values + i * depth_);
-    }
+    job.for_ranges(size(), kRowsPerTask, 100.0 + depth_, [&](Index begin, Index end, int) {
+      for (Index i = begin; i < end; ++i) X.dense().prefetch_row(ids[i]);
+      for (Index i = begin; i < end; ++i) {
+        layout.shift_row(X.dense().row(ids[i]), X.is_double(), shift, values + i * depth_);
+      }
+    });
   };
   if (is_rough) rough_terms_.assign(terms_.begin(), terms_.end());
   is_rough ? copy(loops().rough, rough_values_) : copy(loops().exact, values_);

@@ -19,7 +19,7 @@ using Ids = std::span<const Index>;
 class Sources {
  public:
   // Sparse rows must be float64. `terms` are the exponent_terms() of all X.
-  void load(const Kernel& kernel, const Rows& X, const double* terms, Ids ids,
+  void load(Job& job, const Kernel& kernel, const Rows& X, const double* terms, Ids ids,
             bool is_rough = false);
 
   // Replaces the rows by their weighted sum, which for the linear kernel can stand for them.

@@ -43,7 +43,7 @@ void KernelMatrix::for_blocks(Ids targets, Callback<Index, Targets&> use) {
 void KernelMatrix::fill(Ids sources, Ids targets, double* const* out) {
   for (Index begin = 0, step = sources_at_once(); begin < std::ssize(sources); begin += step) {
     const Index count = std::min<Index>(step, std::ssize(sources) - begin);
-    sources_.load(rows_.kernel, rows_.X, rows_.terms.data(), sources.subspan(begin, count),
+    sources_.load(job_, rows_.kernel, rows_.X, rows_.terms.data(), sources.subspan(begin, count),
                   is_rough_);
     for_blocks(targets, [&](Index first, Targets& loaded) {
       for (Index at = 0; at < count; at += Targets::kBlockRows) {
@@ -63,7 +63,7 @@ void KernelMatrix::add(Ids sources, const double* weights, Ids targets, double* 
   const Index step = sources_at_once() * (is_linear ? 4 : 1);
   for (Index begin = 0; begin < std::ssize(sources); begin += step) {
     const Index count = std::min<Index>(step, std::ssize(sources) - begin);
-    sources_.load(rows_.kernel, rows_.X, rows_.terms.data(), sources.subspan(begin, count),
+    sources_.load(job_, rows_.kernel, rows_.X, rows_.terms.data(), sources.subspan(begin, count),
                   is_rough_);
     if (is_linear) sources_.add_up(weights + begin);
     for_blocks(targets, [&](Index first, Targets& loaded) {

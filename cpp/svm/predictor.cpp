@@ -59,7 +59,8 @@ Index Predictor::pair_of(Index own, Index row) const {
 }
 
 void Predictor::prepare_rough() const {
-  rough_.load(machine_.kernel, machine_.vectors, terms_.data(), ids_, true);
+  Job alone(1);
+  rough_.load(alone, machine_.kernel, machine_.vectors, terms_.data(), ids_, true);
   errors_.assign(n_pairs(), RoughError(n_columns_));
   const double* coefficient = machine_.coefficients.data();
   for (Index row = 0; row < n_classes() - 1; ++row) {
@@ -209,7 +210,10 @@ void Predictor::predict(Job& job, const Rows& X, Output output, Matrix<double> o
     if (!is_settled[i]) rows.push_back(i);
   }
   if (rows.empty()) return;
-  std::call_once(has_exact_, [&] { exact_.load(kernel, machine_.vectors, terms_.data(), ids_); });
+  std::call_once(has_exact_, [&] {
+    Job alone(1);  // Other callers may be waiting, so this is not to be interrupted.
+    exact_.load(alone, kernel, machine_.vectors, terms_.data(), ids_);
+  });
   pass(rows, false);
 }
 

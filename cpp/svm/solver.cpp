@@ -20,6 +20,8 @@ constexpr Index kFewRows = 200;
 constexpr double kLeastShrinkage = 0.2;
 // With fewer rows, most values would be computed again to verify the rough ones.
 constexpr Index kRowsWorthRoughValues = 500;
+// A sample of this size is enough for a progress bar.
+constexpr Index kRowsForProgress = 2000;
 
 }  // namespace
 
@@ -166,6 +168,14 @@ Index Solver::improve(double tolerance, Index most_steps) {
   const Index steps = set_.solve(aim, most_steps);
   std::vector<Index> moved;
   std::vector<double> changes;
+  moved.reserve(members_.size()), changes.reserve(members_.size());
+  // The branches below would make these misses of the cache wait for each other.
+  for (const Index i : members_) {
+    const Index id = problem_->ids[i];
+    for (const double* cell : {&all_.values[i], &all_.lows[i], &all_.highs[i]})
+      __builtin_prefetch(cell);
+    __builtin_prefetch(&rows_.sizes[id]), __builtin_prefetch(&rows_.terms[id]);
+  }
   for (Index k = 0; k < std::ssize(members_); ++k) {
     const Index i = members_[k];
     if (set_.value(k) == all_.values[i]) continue;
@@ -197,8 +207,9 @@ Index Solver::improve(double tolerance, Index most_steps) {
 void Solver::report_progress() {
   const double middle = (top_ + bottom_) / 2, gap = top_ - bottom_;
   double distance = 0;
-  for (Index at = 0; at < std::ssize(active_); ++at)
-    distance += std::max({survey_.rise(at) - middle, middle - survey_.fall(at), 0.0});
+  const Index count = std::ssize(active_), step = ceil_div(count, kRowsForProgress);
+  for (Index at = 0; at < count; at += step)
+    distance += step * std::max({survey_.rise(at) - middle, middle - survey_.fall(at), 0.0});
   if (first_gap_ == 0) first_gap_ = gap, first_distance_ = distance;
   const double narrowed = std::log(first_gap_ / gap) / std::log(first_gap_ / limits_.tolerance);
   const double share = 0.8 * (1 - distance / first_distance_) + 0.2 * narrowed;

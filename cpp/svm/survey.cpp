@@ -1,6 +1,7 @@
 #include "svm/survey.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "simd/tables/svm.hpp"
 
@@ -14,10 +15,30 @@ constexpr Index kShortestRun = 8, kLongestRun = 64;
 
 using Ranked = std::pair<double, Index>;  // a negated slope, and a position
 
+// Leaves the first `wanted`, in order. Comparisons would be mispredicted half of the time, so the
+// entries are first dealt into as many equal intervals as there are entries.
 void keep_first(std::vector<Ranked>& ranked, Index wanted) {
-  if (std::ssize(ranked) <= wanted) return;
-  std::ranges::nth_element(ranked, ranked.begin() + wanted - 1);
-  ranked.resize(wanted);
+  const Index count = std::ssize(ranked);
+  double low = kInfinity, high = -kInfinity;
+  for (const auto& [key, _] : ranked) low = std::min(low, key), high = std::max(high, key);
+  const double scale = (count - 1) / (high - low);
+  const bool has_intervals = scale > 0 && scale < kInfinity;
+  const auto interval_of = [&](const Ranked& entry) {
+    return has_intervals ? static_cast<Index>((entry.first - low) * scale) : 0;
+  };
+  std::vector<Index> starts(count + 1);
+  for (const Ranked& entry : ranked) ++starts[interval_of(entry) + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Ranked> dealt(count);
+  for (const Ranked& entry : ranked) dealt[starts[interval_of(entry)]++] = entry;
+  const auto last = dealt.begin() + std::min(wanted, count);
+  for (auto first = dealt.begin(); first < last;) {
+    const auto end = dealt.begin() + starts[interval_of(*first)];
+    if (end > last) std::nth_element(first, last, end);
+    if (end - first > 1) std::sort(first, std::min(end, last));
+    first = end;
+  }
+  ranked.assign(dealt.begin(), last);
 }
 
 }  // namespace
@@ -71,7 +92,8 @@ Index Survey::count_idle() const {
 
 // A row outside the runs with the `wanted` highest peaks comes after each of those peaks.
 std::vector<Index> Survey::steepest(Side side, Index wanted) const {
-  const std::vector<double>&slopes = slopes_[side], &peaks = peaks_[side];
+  const std::vector<double>& slopes = slopes_[side];
+  const std::vector<double>& peaks = peaks_[side];
   double least = std::nextafter(-tops_[side == kRising ? kFalling : kRising], kInfinity);
   std::vector<Ranked> runs(peaks.size());
   Index count = 0;
@@ -92,7 +114,6 @@ std::vector<Index> Survey::steepest(Side side, Index wanted) const {
     for (Index k = 0; k < n_listed; ++k) rows.emplace_back(-slopes[listed[k]], listed[k]);
   }
   keep_first(rows, wanted);
-  std::ranges::sort(rows);
   std::vector<Index> positions(rows.size());
   std::ranges::transform(rows, positions.begin(), &Ranked::second);
   return positions;

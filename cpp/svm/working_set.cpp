@@ -29,9 +29,13 @@ void WorkingSet::load(const Coefficients& all, Places places, RowCache& cache) {
     const Index place = places[i];
     own_.lows[i] = all.lows[place], own_.highs[i] = all.highs[place];
     own_.residuals[i] = all.residuals[place];
-    own_.set(i, all.values[place]);
-    std::fill(kernel + i * padded + count_, kernel + (i + 1) * padded, 0);
+    own_.values[i] = all.values[place];
     diagonal_[i] = row(i)[i];
+  }
+  // Apart from the loop above, whose misses of the cache then overlap.
+  for (Index i = 0; i < count_; ++i) {
+    own_.set(i, own_.values[i]);
+    std::fill(kernel + i * padded + count_, kernel + (i + 1) * padded, 0);
     largest_ = std::isfinite(diagonal_[i]) ? std::max(largest_, std::abs(diagonal_[i])) : kInfinity;
   }
 }
