@@ -7,6 +7,7 @@
 #include "distance/sparse/tiles.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/denormals.hpp"
+#include "simd/product.hpp"
 #include "simd/tables/manifold.hpp"
 #include "simd/tables/svm.hpp"
 
@@ -109,11 +110,13 @@ class RoughRows {
         upper_[i] = static_cast<float>(square * (1 + margin) + floor);
       }
     });
+    if (rows.rows <= cols) multiply_all_pairs(job);
   }
 
   double excess_of(Job& job, Index begin, Index end, Matrix<const Index> neighbors) const {
     const Index cols = rows_.cols, k = neighbors.cols, count = end - begin;
-    Buffer<float> rough(count * cols), products(count * kTileCols, 0.0f);
+    const bool has_products = all_products_.size() > 0;
+    Buffer<float> rough(has_products ? 0 : count * cols), products(count * kTileCols, 0.0f);
     Buffer<double> widened(rows_.is_double ? 0 : count * cols), squares(count * k);
     std::vector<Ladder> ladders;
     const auto distance_from = [&](Index q, Index other) {
@@ -121,7 +124,7 @@ class RoughRows {
       return distance::euclidean_distance(static_cast<const double*>(own), rows_, other);
     };
     for (Index q = 0; q < count; ++q) {
-      write_row(begin + q, &rough[q * cols]);
+      if (!has_products) write_row(begin + q, &rough[q * cols]);
       if (!rows_.is_double) rows_.copy_row(begin + q, &widened[q * cols]);
       ladders.emplace_back(neighbors.row(begin + q), k,
                            [&](Index other) { return distance_from(q, other); });
@@ -132,10 +135,14 @@ class RoughRows {
     }
     for (Index first = 0; first < rows_.rows; first += kTileCols) {
       const Index n_others = std::min(kTileCols, rows_.rows - first);
-      multiply(job, {rough.data(), count, cols}, first, n_others, products.data());
+      if (!has_products) {
+        multiply(job, {rough.data(), cols, 1}, first, {products.data(), count, kTileCols},
+                 n_others);
+      }
       for (Index q = 0, row = begin; q < count; ++q, ++row) {
         const double* rungs = &squares[q * k];
-        const float* dots = &products[q * kTileCols];
+        const float* dots =
+            has_products ? &all_products_[row * lower_.size() + first] : &products[q * kTileCols];
         std::int32_t listed[kTileCols];
         const Index n_listed = simd::kernels().manifold->list_within(
             dots, &lower_[first], n_others, static_cast<float>(rungs[k - 1] - lower_[row]), listed);
@@ -146,6 +153,8 @@ class RoughRows {
           const Index rung = rungs_below(rungs, k, double{lower_[row]} + lower_[other] - cross);
           if (rung == k || double{upper_[row]} + upper_[other] - cross < rungs[rung]) {
             ladders[q].count_before(rung);
+          } else if (ladders[q].rungs()[rung].second == other) {
+            ladders[q].count(ladders[q].rungs()[rung]);
           } else {
             ladders[q].count({distance_from(q, other), other});
           }
@@ -158,17 +167,33 @@ class RoughRows {
   }
 
  private:
-  void multiply(Job& job, Matrix<const float> queries, Index first, Index n_others,
-                float* products) const {
-    const Index cols = queries.cols;
+  // out[query][i] = the query's product with row first + i
+  void multiply(Job& job, simd::Strided<float> queries, Index first, Matrix<float> out,
+                Index n_others) const {
+    const Index cols = rows_.cols;
     for (Index done = 0; done < cols; done += kRunCols) {
       job.checkpoint();
       const FlushDenormals flush;
       simd::kernels().dense32.multiply(
-          {queries.data + done, cols, 1, &panels_[first * cols + done * width_], width_,
-           width_ * cols, queries.rows, n_others, std::min(kRunCols, cols - done)},
-          done > 0, products, kTileCols);
+          {queries.data + done * queries.depth_stride, queries.row_stride, queries.depth_stride,
+           &panels_[first * cols + done * width_], width_, width_ * cols, out.rows, n_others,
+           std::min(kRunCols, cols - done)},
+          done > 0, out.data, out.cols);
     }
+  }
+
+  // Those of a wide table take less memory than its rows, and half follow from the other half.
+  void multiply_all_pairs(Job& job) {
+    const Index n = lower_.size(), cols = rows_.cols;
+    all_products_ = Buffer<float>(n * n);
+    const Matrix<float> all{all_products_.data(), n, n};
+    job.for_ranges(n, width_, n * cols / 32.0, [&](Index top, Index bottom, int) {
+      multiply(job, {&panels_[top * cols], 1, width_}, top, {all.row(top) + top, width_, n},
+               n - top);
+      for (Index j = bottom; j < n; ++j) {
+        for (Index i = top; i < bottom; ++i) all.row(j)[i] = all.row(i)[j];
+      }
+    });
   }
 
   simd::RowShift shift() const { return {centre_, scale_, rows_.cols}; }
@@ -185,6 +210,7 @@ class RoughRows {
   double scale_ = 1;
   Buffer<float> panels_;
   Buffer<float> lower_, upper_;  // each row's part of the bounds
+  Buffer<float> all_products_;   // if the table is wide; padded as `lower_` is
 };
 
 // The columns that two sparse rows share bound their sum from both sides, in the same way.

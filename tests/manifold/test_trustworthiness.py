@@ -32,6 +32,7 @@ TABLES = {
     "huge": NORMAL * 1e200,
     "one far row": np.vstack([NORMAL[1:], np.full(7, 1e40)]),
     "wide": rng.random((301, 300)).round(1),
+    "more columns than rows": np.tile(NORMAL.round(), 50) + 1.7e9 * (rng.random(350) < 0.5),
 }
 
 
