@@ -37,16 +37,16 @@ class HeldDocuments {
  public:
   // Strings, which are read where they lie.
   HeldDocuments(const text::Rules& rules, const py::tuple& texts) : rules_(rules), held_{texts} {
-    documents_.reserve(texts.size());
     constexpr Index kAhead = 16;  // Strings lie anywhere in memory.
     const Index count = PyTuple_GET_SIZE(texts.ptr());
+    documents_.room(count);
     for (const py::handle item : texts) {
       check_signals_at(size());
       if (size() + kAhead < count) {
         __builtin_prefetch(PyTuple_GET_ITEM(texts.ptr(), size() + kAhead) + 1);
       }
       const text::Document document = view_of_str(item);
-      documents_.push_back(document.form == text::Document::kAscii ? document : met(item));
+      documents_.push(document.form == text::Document::kAscii ? document : met(item));
     }
   }
 
@@ -58,17 +58,19 @@ class HeldDocuments {
       check_signals_at(size());
       const Index before = tokens_.size;
       for (const py::handle token : tokens) add_token(token, takes_bytes);
-      documents_.push_back({nullptr, tokens_.size - before, text::Document::kTokens});
+      documents_.push({nullptr, tokens_.size - before, text::Document::kTokens});
     }
     tokens_.room(text::kPadding);
     const char* next = tokens_.data();
-    for (text::Document& document : documents_) {
+    for (text::Document& document : documents_.items()) {
       document.data = std::exchange(next, next + document.size);
     }
   }
 
-  Index size() const { return std::ssize(documents_); }
-  text::Library library() const { return {rules_, documents_}; }
+  Index size() const { return documents_.size; }
+  text::Library library() const {
+    return {rules_, {documents_.data(), documents_.data() + size()}};
+  }
 
   bool has_surrogate = false;
   bool has_odd_tokens = false;
@@ -113,7 +115,7 @@ class HeldDocuments {
   text::Rules rules_;
   std::vector<py::object> held_;
   text::Pile<char> tokens_;
-  std::vector<text::Document> documents_;
+  text::Pile<text::Document> documents_;
 };
 
 }  // namespace brisk::bindings

@@ -70,7 +70,7 @@ std::vector<Buffer<Symbol>> Corpus::rank(Job& job, std::span<const TextList* con
 }
 
 Corpus::Corpus(Job& job, const Library& library, bool grams_are_units)
-    : arenas_(job.threads()), documents_(library.documents.size()) {
+    : arenas_(job.threads()), documents_(std::ssize(library.documents)) {
   std::vector<std::unique_ptr<Reader>> readers(job.threads());
   struct Block {
     std::span<Symbol> symbols;

@@ -17,7 +17,7 @@ class Corpus {
   Corpus(Job& job, const Library& library, bool grams_are_units);
 
   std::span<const Symbol> document(Index i) const { return documents_[i]; }
-  Index documents() const { return std::ssize(documents_); }
+  Index documents() const { return documents_.size(); }
   Index size() const { return size_; }
 
   // Zero counts among the symbols, but has no unit. Each unit is padded.
@@ -29,7 +29,7 @@ class Corpus {
   std::vector<Buffer<Symbol>> rank(Job& job, std::span<const TextList* const> lists);
 
   std::vector<Arena> arenas_;
-  std::vector<std::span<Symbol>> documents_;
+  Buffer<std::span<Symbol>> documents_;
   Buffer<std::string_view> units_;
   Index size_ = 0;
   bool has_grams_ = false;

@@ -9,6 +9,8 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr Index kTile = simd::kWardTileQueries;
 // Queries that walk the tree together, so that each leaf is fetched once for all.
 constexpr Index kMostQueries = 16 * kTile;
+// Sorting costs as much for each query as going through this many slots.
+constexpr Index kSlotsPerSortedQuery = 40;
 // A position is off by up to 2^-50 of its length. Since (d + s)^2 <= (1 + e) d^2 + (1 + 1/e) s^2,
 // that takes a share of the cost and a share of the position's square.
 constexpr double kCostShare = 0x1p-15, kPositionShare = 0x1p-83;
@@ -179,7 +181,13 @@ class WardIndex::Search {
 
 void WardIndex::search(Job& job, std::span<Item> queries, Partner* partners) const {
   for (Item& query : queries) query = slot_of_[query];
-  std::ranges::sort(queries);
+  if (std::ssize(queries) * kSlotsPerSortedQuery < std::ssize(slots_)) {
+    std::ranges::sort(queries);
+  } else {
+    std::vector<char> is_asking(slots_.size());
+    for (const Item slot : queries) is_asking[slot] = true;
+    for (Item slot = 0, i = 0; i < std::ssize(queries); i += is_asking[slot++]) queries[i] = slot;
+  }
   for (Item& query : queries) query = slots_[query];
   const Index count = std::ssize(queries);
   const Index step = std::min(kMostQueries, round_up(ceil_div(count, 2 * job.threads()), kTile));

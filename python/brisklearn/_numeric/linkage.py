@@ -29,7 +29,8 @@ class Hierarchy(NamedTuple):
 
 
 def lesser_first(children: Array, heights: Array, has_tied_choice: bool) -> Hierarchy:
-    return Hierarchy(np.sort(children, axis=1), heights, has_tied_choice)
+    ordered = np.column_stack([np.minimum(*children.T), np.maximum(*children.T)])
+    return Hierarchy(ordered, heights, has_tied_choice)
 
 
 def steps_of(linkage: str, n_rows: int, has_links: bool) -> int:

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._input.features import fit_matrix, predict_matrix
 from brisklearn._numeric.design import row_blocks
 from brisklearn._numeric.distances import Metric
@@ -15,7 +16,7 @@ from brisklearn._runtime.errors import warn
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.stored import State
-from brisklearn._runtime.threads import single_threaded_blas
+from brisklearn._runtime.threads import single_threaded_blas, thread_count
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data, Rows
 from brisklearn._runtime.valid import (
@@ -36,6 +37,11 @@ from brisklearn.semi_supervised._partial_labels import (
 )
 
 _NUMBERS_AT_ONCE = 1 << 21
+
+
+def _copy_of(rows: Rows, threads: int) -> Rows:
+    is_dense = isinstance(rows, np.ndarray)
+    return _core.rows_at(rows, np.arange(len(rows)), threads) if is_dense else rows.copy()
 
 
 def _shares(scores: Array) -> Array:
@@ -115,7 +121,7 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
         """Label all rows of ``X``. In ``y``, -1, None or NaN marks an unlabelled row."""
         matrix = fit_matrix(self, X, for_distances=True, sparse=True)
         self.classes_, codes = encode_partial_labels(y, matrix.shape[0])
-        self.X_ = frozen_rows(matrix.copy())
+        self.X_ = frozen_rows(_copy_of(matrix, thread_count(self.n_jobs)))
         self._n_nearest = min(self.n_neighbors, matrix.shape[0])
         if self.kernel == "knn":
             check_neighbor_count(self.n_neighbors, matrix.shape[0])
