@@ -19,11 +19,11 @@ double scale_to(int bits, double mass) {
 
 struct Source {
   const std::uint64_t* words;
-  Index n_words;
+  Index stride;
   const Cell* terms;
 
   [[gnu::always_inline]] void prefetch(RowIndex row) const {
-    __builtin_prefetch(words + row * n_words, 0, 2);
+    __builtin_prefetch(words + row * stride, 0, 2);
     __builtin_prefetch(terms + row, 0, 2);
   }
 };
@@ -32,7 +32,8 @@ template <int Words>
 void gather(const Source source, RowList rows, std::uint64_t* words, Cell* terms) {
   for (Index i = 0; i < std::ssize(rows); ++i) {
     const Index row = rows[i];
-    for (int w = 0; w < Words; ++w) words[w * kBlockRows + i] = source.words[row * Words + w];
+    for (int w = 0; w < Words; ++w)
+      words[w * kBlockRows + i] = source.words[row * source.stride + w];
     terms[i] = source.terms[row];
   }
 }
@@ -95,13 +96,15 @@ double Moments::dispersion(const Sums& total, const Scales& scales) const {
   return squares * scales.gradient * scales.gradient / total.hessian;
 }
 
-void HistogramFiller::add(Job& job, const Stripes& stripes, const Stripe& stripe, const Cell* terms,
-                          RowList rows, bool subtracts, Cell* cells) {
+void HistogramFiller::add(Job& job, const Band& band, const Cell* terms, RowList rows,
+                          bool subtracts, Cell* cells) {
   const auto piece = [&](Index begin, Index most) {
     begin = std::min(begin, std::ssize(rows));
     return rows.subspan(begin, std::min(most, std::ssize(rows) - begin));
   };
-  const Source source{stripe.words, stripe.n_words(), terms};
+  const Stripe& stripe = band.stripe;
+  const Index n_slots = std::ssize(band.slots), n_words = ceil_div(n_slots, 8);
+  const Source source{stripe.words + band.first_word, stripe.n_words(), terms};
   Cell* gathered = terms_.ensure(kBlockRows);
   std::uint64_t* words = words_.ensure(kBlockRows * kStripeCols / 8);
   for (Index begin = 0; begin < std::ssize(rows); begin += kBlockRows) {
@@ -114,13 +117,13 @@ void HistogramFiller::add(Job& job, const Stripes& stripes, const Stripe& stripe
     // The rows of a root follow each other. They are read where they lie, and need no prefetching.
     const Index count = std::ssize(block), first = block.front();
     const bool is_run = !subtracts && block.back() - first + 1 == count;
-    if (!is_run) kGather[source.n_words - 1](source, block, words, gathered);
+    if (!is_run) kGather[n_words - 1](source, block, words, gathered);
     for (Index i = 0; subtracts && i < count; ++i) gathered[i] = -gathered[i];
-    for (Index w = 0; w < source.n_words; ++w) {
-      const auto add_word = kAddRows[std::min<Index>(8, stripe.n_slots - 8 * w) - 1];
-      const Slot* slots = &stripes.slots_of(stripe)[8 * w];
+    for (Index w = 0; w < n_words; ++w) {
+      const auto add_word = kAddRows[std::min<Index>(8, n_slots - 8 * w) - 1];
+      const Slot* slots = &band.slots[8 * w];
       if (is_run) {
-        add_word(source.words + first * source.n_words + w, source.n_words, terms + first, count,
+        add_word(source.words + first * source.stride + w, source.stride, terms + first, count,
                  slots, cells, source, {});
       } else {
         add_word(words + w * kBlockRows, 1, gathered, count, slots, cells, source,
@@ -130,9 +133,9 @@ void HistogramFiller::add(Job& job, const Stripes& stripes, const Stripe& stripe
   }
 }
 
-void complete_common_bins(const Stripes& stripes, const Stripe& stripe, Cell total, Cell* cells) {
-  if (stripe.words) return;
-  for (const Slot& slot : stripes.slots_of(stripe)) {
+void complete_common_bins(const Band& band, Cell total, Cell* cells) {
+  if (band.stripe.words) return;
+  for (const Slot& slot : band.slots) {
     Cell* own = cells + slot.first_cell;
     Cell rest = total;
     own[slot.common_bin] = Cell{};

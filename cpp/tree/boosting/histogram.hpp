@@ -74,10 +74,10 @@ struct Moments {
 // One thread's scratch space.
 class HistogramFiller {
  public:
-  // Adds the rows' terms to a stripe's cells, or takes them away. A listed stripe's common bins
-  // are left to complete_common_bins().
-  void add(Job& job, const Stripes& stripes, const Stripe& stripe, const Cell* terms, RowList rows,
-           bool subtracts, Cell* cells);
+  // Adds the rows' terms to a band's share of its stripe's cells, or takes them away. A listed
+  // stripe's common bins are left to complete_common_bins().
+  void add(Job& job, const Band& band, const Cell* terms, RowList rows, bool subtracts,
+           Cell* cells);
 
  private:
   Buffer<Cell> terms_;
@@ -85,6 +85,6 @@ class HistogramFiller {
 };
 
 // Gives them what the other bins leave of the total.
-void complete_common_bins(const Stripes& stripes, const Stripe& stripe, Cell total, Cell* cells);
+void complete_common_bins(const Band& band, Cell total, Cell* cells);
 
 }  // namespace brisk::tree::boosting

@@ -257,8 +257,12 @@ Tree LeafwiseGrower::grow(Job& job, const Lesson& lesson) {
   Place root{Scales(lesson.masses, std::ssize(lesson.rows[kDrawn]))};
   RowIndex* next = order_.ensure(stripes_.bins().n_rows() + std::ssize(lesson.rows[kEvents]));
   for (int kind = 0; kind < kRowKinds; ++kind) {
-    root.rows[kind] = {next, lesson.rows[kind].size()};
-    next = std::ranges::copy(lesson.rows[kind], next).out;
+    const RowList rows = lesson.rows[kind];
+    job.for_ranges(std::ssize(rows), 1 << 14, 1, [&](Index begin, Index end, int) {
+      std::copy(rows.data() + begin, rows.data() + end, next + begin);
+    });
+    root.rows[kind] = {next, rows.size()};
+    next += rows.size();
   }
   root.total = write_terms(job, root.rows[kDrawn], root.scales);
   places_.assign(1, root);

@@ -3,10 +3,11 @@
 #include <cstring>
 #include <numeric>
 
-#include "runtime/tuning.hpp"
-
 namespace brisk::tree::boosting {
 namespace {
+
+// Fewer are divided sooner than they reach the cache of another thread.
+constexpr Index kRowsWorthAPart = 4096;
 
 // A bit at a time, this would take longer than dividing a small node.
 void spread_bits(std::bitset<kMostBins> bits, std::uint8_t* flags) {
@@ -21,35 +22,35 @@ void spread_bits(std::bitset<kMostBins> bits, std::uint8_t* flags) {
 
 }  // namespace
 
-// Each part packs its left rows in place and sets its right rows aside.
+// Each part fills its own stretch of `spare` from both ends, and then copies them to their places.
+// The first part's left rows are in theirs from the start.
 Index divide_rows(Job& job, const Bin* column, const std::bitset<kMostBins>& left_bins,
                   RowIndex* rows, RowIndex* spare, Index count) {
-  const Index n_parts =
-      std::clamp<Index>(count / (2 * tuning::kRowsWorthAHistogram), 1, job.threads());
+  const Index n_parts = std::clamp<Index>(count / kRowsWorthAPart, 1, job.threads());
   std::uint8_t goes_left[kMostBins];
   spread_bits(left_bins, goes_left);
   const auto begin_of = [&](Index part) { return count * part / n_parts; };
-  std::vector<Index> n_left(n_parts);
-  job.for_each(n_parts, 3.0 * count, [&](Index part, int) {
+  std::vector<Index> lefts_before(n_parts + 1);
+  job.for_each(n_parts, 4.0 * count, [&](Index part, int) {
     const Bin* bins = column;
     const Index begin = begin_of(part), end = begin_of(part + 1);
-    RowIndex *left = rows + begin, *right = spare + begin;
+    RowIndex *left = part == 0 ? rows : spare + begin, *right = spare + end;
     for (const RowIndex row : std::span(rows + begin, rows + end)) {
       const Index is_left = goes_left[bins[row]];
-      *left = *right = row;
-      left += is_left, right += 1 - is_left;
+      *left = right[-1] = row;
+      left += is_left, right += is_left - 1;
     }
-    n_left[part] = left - (rows + begin);
+    lefts_before[part + 1] = right - (spare + begin);
   });
-  RowIndex* out = rows + n_left[0];
-  for (Index part = 1; part < n_parts; out += n_left[part++]) {
-    std::memmove(out, rows + begin_of(part), n_left[part] * sizeof(RowIndex));
-  }
-  job.for_each(n_parts, 0.5 * count, [&](Index part, int) {
-    const Index before = begin_of(part) - std::accumulate(&n_left[0], &n_left[part], Index{0});
-    std::copy(spare + begin_of(part), spare + begin_of(part + 1) - n_left[part], out + before);
+  std::partial_sum(lefts_before.begin(), lefts_before.end(), lefts_before.begin());
+  const Index n_left = lefts_before.back();
+  job.for_each(n_parts, 1.0 * count, [&](Index part, int) {
+    const Index begin = begin_of(part), before = lefts_before[part];
+    RowIndex* middle = spare + begin + (lefts_before[part + 1] - before);
+    if (part > 0) std::copy(spare + begin, middle, rows + before);
+    std::reverse_copy(middle, spare + begin_of(part + 1), rows + n_left + (begin - before));
   });
-  return out - rows;
+  return n_left;
 }
 
 Index RowDivider::divide(Job& job, const BinnedColumn& column,

@@ -1,5 +1,6 @@
 #include "tree/boosting/search.hpp"
 
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -13,6 +14,14 @@ namespace {
 
 // For each cell of a histogram: to add or subtract another, and to bound its cuts.
 constexpr double kCombineCycles = 0.6, kBoundCycles = 1;
+// Up to so many parts of a histogram are added up by the tasks that search it, which saves a loop.
+constexpr Index kMostPartsAddedInSearch = 4;
+
+// The most bands to a stripe that each get a thread, for each of `n_tasks` tasks on whole stripes.
+Index count_bands(const Job& job, Index n_tasks) {
+  const Index most = std::clamp<Index>(job.threads() / n_tasks, 1, kStripeCols / 8);
+  return std::bit_floor<std::uint64_t>(most);
+}
 
 void combine(Cell* cells, const Cell* others, Index count, bool subtracts) {
   simd::kernels().bins.combine_cells(cells, others, count, subtracts);
@@ -57,33 +66,50 @@ void SplitSearch::release(Cell*& histogram) {
   if (histogram) idle_.push_back(std::exchange(histogram, nullptr));
 }
 
-// Where there are too few stripes for the threads, they also share out the rows.
-Index SplitSearch::count_parts(const Job& job, Index n_rows) const {
-  if (stripes_.size() >= 4 * job.threads()) return 1;
+// Where there are too few stripes for the threads, they also share out the rows. Each band gathers
+// its rows anew, so stripes are cut only where the rows too are few.
+SplitSearch::Shares SplitSearch::share_out(const Job& job, Index n_rows) const {
+  const Index threads = job.threads(), n_stripes = stripes_.size();
+  if (n_stripes >= 4 * threads) return {1, 1};
   const double by_cost = n_rows * stripes_.row_cycles() / (4 * stripes_.n_cells());
-  const Index parts = std::min(static_cast<Index>(by_cost), n_rows / tuning::kRowsWorthAHistogram);
-  return std::clamp<Index>(parts, 1, job.threads());
+  const Index most = std::min(static_cast<Index>(by_cost), n_rows / tuning::kRowsWorthAHistogram);
+  const Index n_parts = std::clamp<Index>(most, 1, threads);
+  return {n_parts, count_bands(job, n_stripes * n_parts)};
 }
 
-void SplitSearch::fill(Job& job, Worker& worker, const Stripe& stripe, RowList rows,
+void SplitSearch::fill(Job& job, Worker& worker, const Band& band, RowList rows,
                        Cell* cells) const {
-  std::memset(cells, 0, stripe.n_cells * sizeof(Cell));
-  worker.filler.add(job, stripes_, stripe, terms_, rows, false, cells);
+  std::memset(cells + band.first_cell, 0, band.n_cells * sizeof(Cell));
+  worker.filler.add(job, band, terms_, rows, false, cells);
 }
 
-void SplitSearch::fill_in_parts(Job& job, RowList rows, Index n_parts, Cell* histogram) {
-  const Index count = std::ssize(rows);
-  for (Index part = 1; part < n_parts; ++part) parts_[part].ensure(stripes_.n_cells());
-  job.for_each(stripes_.size() * n_parts, count * stripes_.row_cycles(), [&](Index task, int at) {
-    const Stripe& stripe = stripes_[task / n_parts];
+void SplitSearch::fill_in_parts(Job& job, RowList rows, Shares shares, Cell* histogram) {
+  const Index count = std::ssize(rows), n_parts = shares.n_parts, n_cells = stripes_.n_cells();
+  for (Index part = 1; part < n_parts; ++part) parts_[part].ensure(n_cells);
+  const Index n_tasks = stripes_.size() * shares.n_bands * n_parts;
+  job.for_each(n_tasks, count * stripes_.row_cycles(), [&](Index task, int at) {
+    const Band band = stripes_.band(task / n_parts, shares.n_bands);
+    if (band.slots.empty()) return;
     const Index part = task % n_parts, begin = count * part / n_parts;
-    fill(job, workers_[at], stripe, rows.subspan(begin, count * (part + 1) / n_parts - begin),
-         (part == 0 ? histogram : parts_[part].data()) + stripe.first_cell);
+    fill(job, workers_[at], band, rows.subspan(begin, count * (part + 1) / n_parts - begin),
+         (part == 0 ? histogram : parts_[part].data()) + band.stripe.first_cell);
   });
+  if (n_parts <= kMostPartsAddedInSearch) return;
+  // The parts lie in other threads' caches, which makes them several times dearer to read.
+  job.for_ranges(
+      n_cells, round_up(ceil_div(n_cells, job.threads()), 4), 3 * kCombineCycles * n_parts,
+      [&](Index begin, Index end, int) { add_parts(n_parts, begin, end - begin, histogram); });
+}
+
+void SplitSearch::add_parts(Index n_parts, Index begin, Index count, Cell* histogram) const {
+  for (Index part = 1; part < n_parts; ++part) {
+    combine(histogram + begin, &parts_[part][begin], count, false);
+  }
 }
 
 void SplitSearch::find(Job& job, const Query& node, const Query* larger) {
-  const Index n_cells = stripes_.n_cells(), n_parts = count_parts(job, std::ssize(node.rows));
+  const Shares shares = share_out(job, std::ssize(node.rows));
+  const Index n_cells = stripes_.n_cells(), n_parts = shares.n_parts;
   const double row_cycles = node.rows.size() * stripes_.row_cycles();
   // A few rows are taken from the parent's histogram sooner than all of their own.
   const bool subtracts_rows = row_cycles < kCombineCycles * n_cells;
@@ -93,27 +119,30 @@ void SplitSearch::find(Job& job, const Query& node, const Query* larger) {
   Cell* whole = node.histogram;
   if (n_parts > 1) {
     if (!whole) whole = parts_[0].ensure(n_cells);
-    fill_in_parts(job, node.rows, n_parts, whole);
+    fill_in_parts(job, node.rows, shares, whole);
   }
   for (Worker& worker : workers_) worker.leaders[0].gain = worker.leaders[1].gain = 0;
-  const double cycles = (n_parts > 1 ? 0 : row_cycles) + 3 * kBoundCycles * n_cells;
-  job.for_each(stripes_.size(), cycles, [&](Index s, int at) {
-    const Stripe& stripe = stripes_[s];
+  const double cycles = (n_parts > 1 ? 0 : row_cycles) + 6 * kBoundCycles * n_cells;
+  const Index n_bands = job.threads_for(cycles) > 1 ? count_bands(job, stripes_.size()) : 1;
+  job.for_each(stripes_.size() * n_bands, cycles, [&](Index task, int at) {
+    const Band band = stripes_.band(task, n_bands);
+    if (band.slots.empty()) return;
+    const Stripe& stripe = band.stripe;
     Worker& worker = workers_[at];
     Cell* cells = whole ? whole + stripe.first_cell : worker.cells.ensure(stripe.n_cells);
-    if (is_filled && n_parts == 1) fill(job, worker, stripe, node.rows, cells);
-    for (Index part = 1; part < n_parts; ++part) {
-      combine(cells, &parts_[part][stripe.first_cell], stripe.n_cells, false);
+    if (is_filled && n_parts == 1) fill(job, worker, band, node.rows, cells);
+    if (n_parts <= kMostPartsAddedInSearch) {
+      add_parts(n_parts, stripe.first_cell + band.first_cell, band.n_cells, whole);
     }
-    if (node.wants_split) search(node, stripe, cells, worker, worker.leaders[0]);
+    if (node.wants_split) search(node, band, cells, worker, worker.leaders[0]);
     if (!larger) return;
     Cell* others = larger->histogram + stripe.first_cell;
     if (subtracts_rows) {
-      worker.filler.add(job, stripes_, stripe, terms_, node.rows, true, others);
+      worker.filler.add(job, band, terms_, node.rows, true, others);
     } else {
-      combine(others, cells, stripe.n_cells, true);
+      combine(others + band.first_cell, cells + band.first_cell, band.n_cells, true);
     }
-    search(*larger, stripe, others, worker, worker.leaders[1]);
+    search(*larger, band, others, worker, worker.leaders[1]);
   });
   for (const Worker& worker : workers_) {
     if (beats(worker.leaders[0], node.best)) node.best = worker.leaders[0];
@@ -127,25 +156,26 @@ bool SplitSearch::beats(const Split& split, const Split& other) const {
   return stripes_.slot(split.slot).column < stripes_.slot(other.slot).column;
 }
 
-void SplitSearch::search(const Query& node, const Stripe& stripe, Cell* cells, Worker& worker,
+void SplitSearch::search(const Query& node, const Band& band, Cell* cells, Worker& worker,
                          Split& leader) {
-  complete_common_bins(stripes_, stripe, node.rules.scales.pack(node.rules.total), cells);
-  const auto slots = stripes_.slots_of(stripe);
-  char* is_drawn = &node.is_drawn[stripe.first_slot];
-  double* ceilings = worker.ceilings.ensure(stripe.n_slots);
+  complete_common_bins(band, node.rules.scales.pack(node.rules.total), cells);
+  const auto slots = band.slots;
+  const Index n_slots = std::ssize(slots);
+  char* is_drawn = &node.is_drawn[band.first_slot];
+  double* ceilings = worker.ceilings.ensure(n_slots);
   find_ceilings(slots, is_drawn, cells, node.rules, constraints_.has_trends(), ceilings);
   const auto consider = [&](Index at) {
     if (!node.rules.has_unlike_rows || ceilings[at] <= 0 || ceilings[at] < leader.gain) return;
-    try_slot(node, stripe.first_slot + at, cells + slots[at].first_cell, ceilings[at], leader);
+    try_slot(node, band.first_slot + at, cells + slots[at].first_cell, ceilings[at], leader);
   };
   // The ceilings of quantities are close, so that the highest mostly rules out all other columns.
-  Index top = stripe.n_slots - 1;
-  for (Index at = 0; at < stripe.n_slots; ++at) {
+  Index top = n_slots - 1;
+  for (Index at = 0; at < n_slots; ++at) {
     is_drawn[at] = ceilings[at] >= 0;
     if (!slots[at].is_categorical && ceilings[at] > ceilings[top]) top = at;
   }
   consider(top);
-  for (Index at = 0; at < stripe.n_slots; ++at) {
+  for (Index at = 0; at < n_slots; ++at) {
     if (at != top) consider(at);
   }
 }

@@ -42,11 +42,17 @@ class SplitSearch {
     Split leaders[2];
   };
 
+  // Into how many parts a node's rows are cut, and each stripe into how many bands.
+  struct Shares {
+    Index n_parts, n_bands;
+  };
+
   Cell* take_histogram();
-  Index count_parts(const Job& job, Index n_rows) const;
-  void fill(Job& job, Worker& worker, const Stripe& stripe, RowList rows, Cell* cells) const;
-  void fill_in_parts(Job& job, RowList rows, Index n_parts, Cell* histogram);
-  void search(const Query& node, const Stripe& stripe, Cell* cells, Worker& worker, Split& leader);
+  Shares share_out(const Job& job, Index n_rows) const;
+  void fill(Job& job, Worker& worker, const Band& band, RowList rows, Cell* cells) const;
+  void fill_in_parts(Job& job, RowList rows, Shares shares, Cell* histogram);
+  void add_parts(Index n_parts, Index begin, Index count, Cell* histogram) const;
+  void search(const Query& node, const Band& band, Cell* cells, Worker& worker, Split& leader);
   void try_slot(const Query& node, Index slot, const Cell* cells, double ceiling, Split& leader);
   ColumnCells column_cells(Index slot, const Cell* cells) const;
   bool beats(const Split& split, const Split& other) const;

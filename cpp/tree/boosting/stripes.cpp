@@ -50,7 +50,9 @@ void Stripes::add_stripe(std::span<Index> columns) {
   std::ranges::stable_sort(
       columns, {}, [&](Index j) { return bins_[j].is_categorical ? 0 : bins_[j].n_bins(); });
   Index cells = 0;
-  for (const Index j : columns) {
+  for (const Index& j : columns) {
+    // A band may start here.
+    if ((&j - columns.data()) % 8 == 0) cells = round_up(cells, 4);
     const Index n_bins = bins_[j].n_bins();
     slots_.push_back({j, cells, n_bins, bins_[j].is_categorical, bins_[j].common_bin});
     // Full columns would all start in the same set of the cache.
@@ -59,6 +61,25 @@ void Stripes::add_stripe(std::span<Index> columns) {
   cells = round_up(cells, 4);
   stripes_.push_back({n_slots() - std::ssize(columns), std::ssize(columns), n_cells_, cells});
   n_cells_ += cells;
+}
+
+Band Stripes::band(Index at, Index per_stripe) const {
+  const Stripe& stripe = stripes_[at / per_stripe];
+  const auto slots = slots_of(stripe);
+  const auto slot_at = [&](Index cut) {
+    if (!stripe.words) return cut == 0 ? 0 : stripe.n_slots;
+    return std::min(stripe.n_slots, 8 * ceil_div(stripe.n_words() * cut, per_stripe));
+  };
+  const auto cell_at = [&](Index slot) {
+    return slot < stripe.n_slots ? slots[slot].first_cell : stripe.n_cells;
+  };
+  const Index begin = slot_at(at % per_stripe), end = slot_at(at % per_stripe + 1);
+  return {stripe,
+          begin / 8,
+          stripe.first_slot + begin,
+          slots.subspan(begin, end - begin),
+          cell_at(begin),
+          cell_at(end) - cell_at(begin)};
 }
 
 void Stripes::write_words(Job& job, Index n_stripes) {

@@ -18,7 +18,7 @@ struct Slot {
   Bin common_bin;
 };
 
-// Neighbouring slots, whose histogram one task fills and searches. Categories come first, and then
+// Neighbouring slots, whose bins lie side by side in each row. Categories come first, and then
 // quantities by rising number of bins.
 struct Stripe {
   Index first_slot, n_slots;
@@ -30,6 +30,16 @@ struct Stripe {
   std::vector<std::uint32_t> cells = {};
 
   Index n_words() const { return ceil_div(n_slots, 8); }
+};
+
+// The slots of some of a stripe's words, or all of a listed stripe: what one task fills or
+// searches.
+struct Band {
+  const Stripe& stripe;
+  Index first_word;
+  Index first_slot;
+  std::span<const Slot> slots;  // may be empty
+  Index first_cell, n_cells;    // in the stripe's histogram
 };
 
 class Stripes {
@@ -47,6 +57,9 @@ class Stripes {
   std::span<const Slot> slots_of(const Stripe& stripe) const {
     return std::span(slots_).subspan(stripe.first_slot, stripe.n_slots);
   }
+
+  // Band `at` of all, if each stripe is cut into `per_stripe`.
+  Band band(Index at, Index per_stripe) const;
 
   Index n_cells() const { return n_cells_; }
   // To add one row to a histogram.
