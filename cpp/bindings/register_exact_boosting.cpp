@@ -83,7 +83,10 @@ class HeldBooster {
   }
 
   std::array<double, kRoles> mean_losses(const Array<std::uint8_t>& roles) const {
-    return booster_->residuals.mean_losses(checked(roles));
+    const std::uint8_t* role_of = checked(roles);
+    std::array<double, kRoles> means;
+    run_job(threads_, [&](Job& job) { means = booster_->residuals.mean_losses(job, role_of); });
+    return means;
   }
 
   double huber_threshold() const { return booster_->residuals.huber_threshold; }

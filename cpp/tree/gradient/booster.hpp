@@ -23,7 +23,7 @@ class Booster {
 
  private:
   // Null if all are 1.
-  const double* weights_in_bag(const std::uint8_t* roles);
+  const double* weights_in_bag(Job& job, const std::uint8_t* roles);
 
   Problem problem_;
   GrowTree grow_;

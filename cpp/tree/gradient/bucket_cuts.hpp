@@ -50,6 +50,12 @@ struct BucketCut {
   double score = -1;  // the fall in squared error times the node's mass; negative if there is none
   bool gaps_left = false;
   Rank first_right = 0;
+
+  // Of equal cuts in a column, that with the gaps on the right wins, and then the lowest.
+  bool beats(const BucketCut& other) const {
+    if (score != other.score) return score > other.score;
+    return std::tie(gaps_left, first_right) < std::tie(other.gaps_left, other.first_right);
+  }
 };
 
 template <bool kIsWeighted>
@@ -79,16 +85,18 @@ class BucketCuts {
     return best;
   }
 
-  // Improves `best` if a cut inside a bucket scores at least `floor`. members(bucket) gives the
-  // node's rows in it, sorted, and `of_row` has their sums.
+  // Improves `best` if a cut inside one of the buckets first, first + step, ... scores at least
+  // `floor`. members(bucket) gives the node's rows in it, sorted, and `of_row` has their sums.
   template <class Members>
-  void within_buckets(Index j, const Column& column, const Sums* of_row, double floor,
-                      Members members, BucketCut& best) const {
+  void within_buckets(Index j, Index first, Index step, const Column& column, const Sums* of_row,
+                      double floor, Members members, BucketCut& best) const {
     const auto parts = buckets.of_column(j);
     if (std::size(parts) == column.n_values) return;
     const Sums* cells = histogram + buckets.first_cell(j);
     for_sides_of_gaps(j, [&](bool gaps_left, Sums before) {
-      for (Index b = 0; b < std::ssize(parts); before += cells[b++]) {
+      for (Index b = 0, next = first; b < std::ssize(parts); before += cells[b++]) {
+        if (b < next) continue;
+        next += step;
         if (!may_reach(before, cells[b], std::max(floor, best.score))) [[likely]] {
           continue;
         }
@@ -152,7 +160,6 @@ class BucketCuts {
     if (gaps(j).rows() > 0) scan(true, gaps(j));
   }
 
-  // Of equal cuts, that with the gaps on the right wins, and then the lowest.
   [[gnu::always_inline]] void offer(const Sums& left, bool gaps_left, Rank first_right,
                                     BucketCut& best) const {
     const Mass right_mass = total.mass() - left.mass();
@@ -164,12 +171,8 @@ class BucketCuts {
     }
     if (std::min(left.rows(), total.rows() - left.rows()) < least_rows) return;
     if (std::min(left.mass(), right_mass) < least_mass) return;
-    const double score = gap * gap / masses;
-    const bool is_earlier =
-        std::tie(gaps_left, first_right) < std::tie(best.gaps_left, best.first_right);
-    if (score > best.score || (score == best.score && is_earlier)) {
-      best = {score, gaps_left, first_right};
-    }
+    const BucketCut cut{gap * gap / masses, gaps_left, first_right};
+    if (cut.beats(best)) best = cut;
   }
 
   // A left side strays farthest from its share of the total if it takes only the bucket's amounts

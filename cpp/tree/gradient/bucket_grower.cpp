@@ -3,8 +3,8 @@
 #include <cfloat>
 
 #include "tree/gradient/bucket_search.hpp"
+#include "tree/gradient/residual_rows.hpp"
 #include "tree/many_categories.hpp"
-#include "tree/partition.hpp"
 #include "tree/scikit/column_draw.hpp"
 
 namespace brisk::tree::gradient {
@@ -12,15 +12,18 @@ namespace {
 
 // Each level holds a histogram, or in best-first growth each leaf.
 constexpr Index kMostLevels = 12, kMostLeafCells = 1 << 21;
+// A tree has at most so many nodes, or with fewer buckets so few rows that it has still less.
+static_assert(std::max(Index{2} << kMostLevels, 2 * kMostLeafCells / Buckets::kMost) < kNoNode);
 // All columns are summed, so nodes must try at least one in so many.
 constexpr Index kMostColumnsPerTried = 6;
+// With fewer cells, a tree's steps are too short even for helpers that are awake.
+constexpr Index kCellsWorthShortLoops = 50'000;
 
 // Thrown where a branch needs another grower, but its nodes are not grown apart from the others.
 struct Abandoned {};
 
 struct Bud {
   Index node;
-  std::span<Example> examples;
   Index depth;
   std::uint64_t seed;
   Index constants = 0;  // see scikit::ColumnDraw
@@ -46,28 +49,30 @@ class Grower final : public BucketGrower {
 
  public:
   Grower(Job& job, std::span<const Column> columns, Index n_rows, const Growth& growth)
-      : columns_(columns), n_rows_(n_rows), growth_(growth), search_(job, columns, n_rows) {}
+      : columns_(columns),
+        n_rows_(n_rows),
+        growth_(growth),
+        rows_(n_rows),
+        search_(job, columns, n_rows, rows_) {}
 
-  std::optional<Tree> grow(Job& job, const RankedTable* table, const Objective& objective,
-                           std::span<Example> examples, std::uint64_t seed) override try {
-    job_ = &job, residuals_ = objective.targets, tree_ = {};
+  std::optional<Tree> grow(Job& job, const RankedTable* table, const Training& training,
+                           std::uint64_t seed) override try {
+    if (n_rows_ * std::ssize(columns_) >= kCellsWorthShortLoops) job.expect_short_loops();
+    job_ = &job, training_ = &training, tree_ = {};
     branches_.clear();
     draw_.reset();
     if (!table) draw_.emplace(std::ssize(columns_), static_cast<std::uint32_t>(seed));
     shoots_.clear();
-    search_.forget_rows();
-    total_weight_ = kIsWeighted ? 0 : examples.size();
-    if (kIsWeighted) {
-      for (const Example& example : examples) total_weight_ += example.weight;
-    }
 
-    Bud root{tree_.add_node(), examples, 0, seed};
-    describe(root);
-    fix_point(examples, {objective.has_whole_weights, total_weight_});
+    const Spread spread = rows_.start(job, training.targets, training.weights);
+    if (spread.n_rows == 0) return std::nullopt;
+    total_weight_ = spread.weight;
+    Bud root{add_node(spread), 0, seed};
+    fix_point({rows_.has_whole_weights() && total_weight_ <= 0x1p31, total_weight_});
     settle(root);
     if (root.fate == Bud::searched) {
       Buffer<Sums> sums = new_histogram();
-      search_.sum_up(job, examples, sums.data(), nullptr);
+      search_.sum_up(job, root.node, sums.data(), nullptr);
       add_shoot(root, std::move(sums));
     }
     for (Index leaves = 1; !shoots_.empty() && leaves != growth_.max_leaves; ++leaves) {
@@ -77,7 +82,7 @@ class Grower final : public BucketGrower {
       // scikit-learn's stream runs through a left branch before it comes to the right.
       if (is_best_first() || find_split(shoot)) divide(shoot);
     }
-    if (table) grow_branches(*table, objective);
+    if (!branches_.empty()) grow_branches(*table);
     return tree_.in_preorder();
   } catch (const Abandoned&) {
     return std::nullopt;
@@ -88,25 +93,15 @@ class Grower final : public BucketGrower {
 
   Buffer<Sums> new_histogram() const { return Buffer<Sums>(search_.buckets().n_cells()); }
 
-  // Measured from one of the node's own residuals, those of any offset keep their digits.
-  void describe(const Bud& bud) {
-    const double origin = residuals_[bud.examples[0].row];
-    double weight = 0, shares = 0, sum = 0, squares = 0;
-    for (const Example& example : bud.examples) {
-      const double distance = residuals_[example.row] - origin;
-      const double share = kIsWeighted ? example.weight / total_weight_ : 1;
-      weight += example.weight, shares += share;
-      sum += share * distance, squares += share * distance * distance;
-      search_.set_node(example.row, bud.node);
-    }
-    Node& node = tree_.nodes[bud.node];
-    const double mean = shares > 0 ? sum / shares : 0;
-    node.n_rows = std::ssize(bud.examples), node.weight = weight;
-    node.impurity = std::max(0.0, squares / shares - mean * mean);
-    *tree_.value(bud.node) = origin + mean;
+  Index add_node(const Spread& spread) {
+    const Index at = tree_.add_node();
+    Node& node = tree_.nodes[at];
+    node.n_rows = spread.n_rows, node.weight = spread.weight, node.impurity = spread.variance();
+    *tree_.value(at) = spread.mean();
+    return at;
   }
 
-  void fix_point(std::span<const Example> examples, MassScale scale) {
+  void fix_point(MassScale scale) {
     const double variance = tree_.nodes[0].impurity, mean = *tree_.value(0);
     precision_ = 0;
     if (!(variance > 1e-200 && variance < 1e200)) return;
@@ -115,15 +110,7 @@ class Grower final : public BucketGrower {
     // The mean distance from the mean is at most the deviation; the rest allows for rounding.
     const double deviation = std::sqrt(variance) + 1e-15 * std::abs(mean);
     const double precision = std::ldexp(1.0, 59 - std::ilogb(deviation * total_mass_));
-    double sizes = 0;
-    for (const Example& example : examples) {
-      const Mass mass = kIsWeighted ? scale.of(example.weight) : 1;
-      const double amount = (residuals_[example.row] - mean) * precision * mass;
-      // A far residual of next to no weight does not show in the variance.
-      if ((sizes += std::abs(amount)) > 0x1.8p60) return;
-      search_.set_sums(example.row, Sums::of_row(static_cast<Mass>(amount), mass));
-    }
-    precision_ = precision;
+    if (rows_.write_sums(*job_, mean, precision, scale)) precision_ = precision;
   }
 
   void settle(Bud& bud) {
@@ -132,10 +119,7 @@ class Grower final : public BucketGrower {
     const double share = node.weight / total_weight_;
     if (draw_ && (node.impurity <= DBL_EPSILON || share < 2 * growth_.min_leaf_share)) return;
     if (node.n_rows / 2 < growth_.min_leaf_rows) return;
-    const auto is_like_first = [&](const Example& example) {
-      return residuals_[example.row] == residuals_[bud.examples[0].row];
-    };
-    if (node.impurity == 0 && std::ranges::all_of(bud.examples, is_like_first)) return;
+    if (node.impurity == 0 && rows_.are_alike(bud.node)) return;
     // The fixed point is the root's, which leaves too few digits to a node that hardly varies.
     const double spread = std::sqrt(node.impurity) * precision_ * total_mass_ * share;
     const bool is_precise = spread >= 0x1p40 && share >= 0x1p-24;
@@ -158,7 +142,7 @@ class Grower final : public BucketGrower {
     turns_.clear();
     if (draw_) {
       bud.constants = draw_->draw(growth_.max_features, bud.constants, [&](Index j) {
-        return search_.varies(j, bud.examples, sums) && (turns_.push_back(j), true);
+        return search_.varies(j, bud.node, sums) && (turns_.push_back(j), true);
       });
       return;
     }
@@ -197,14 +181,6 @@ class Grower final : public BucketGrower {
     if (is_best_first()) std::push_heap(shoots_.begin(), shoots_.end());
   }
 
-  Division divide_examples(const Split& split, std::span<Example> examples) {
-    const Column& column = columns_[split.feature];
-    if (!column.is_categorical) return divide_rows(column, split, examples, spare_);
-    bool is_left[Buckets::kMost + 1] = {};
-    for (const Rank rank : split.left_ranks) is_left[rank] = true;
-    return {partition(column, examples, spare_, [&](Rank rank) { return is_left[rank]; }), NAN};
-  }
-
   // Those of the node that go the other way than gaps.
   void list_categories(const Shoot& shoot, Node& node) {
     const Column& column = columns_[node.feature];
@@ -221,19 +197,17 @@ class Grower final : public BucketGrower {
   void divide(Shoot& shoot) {
     const Bud& bud = shoot.bud;
     const Split& split = shoot.split;
-    const Division division = divide_examples(split, bud.examples);
+    const auto [division, sides] =
+        rows_.divide(*job_, bud.node, tree_.size(), columns_[split.feature], split);
     if (draw_ && division.parts_close_values) throw Abandoned{};
 
-    const auto child = [&](std::span<Example> rows, int side) {
-      Bud born{tree_.add_node(), rows, bud.depth + 1, Random::derive(bud.seed, side),
-               bud.constants};
-      describe(born);
+    const auto child = [&](const Spread& spread, int side) {
+      Bud born{add_node(spread), bud.depth + 1, Random::derive(bud.seed, side), bud.constants};
       settle(born);
       return born;
     };
-    const Bud left = child(bud.examples.first(division.n_left), 0);
-    const Bud right = child(bud.examples.subspan(division.n_left), 1);
-    const bool is_left_longer = left.examples.size() > right.examples.size();
+    const Bud left = child(sides[0], 0), right = child(sides[1], 1);
+    const bool is_left_longer = sides[0].n_rows > sides[1].n_rows;
     const bool is_left_heavier = tree_.nodes[left.node].weight > tree_.nodes[right.node].weight;
     Node& node = tree_.nodes[bud.node];
     node.left = left.node, node.right = right.node;
@@ -243,14 +217,16 @@ class Grower final : public BucketGrower {
 
     if (left.fate != Bud::searched && right.fate != Bud::searched) return;
     Buffer<Sums> shorter = new_histogram(), &longer = shoot.sums;
-    search_.sum_up(*job_, (is_left_longer ? right : left).examples, shorter.data(), longer.data());
+    search_.sum_up(*job_, (is_left_longer ? right : left).node, shorter.data(), longer.data());
     add_shoot(right, std::move(is_left_longer ? shorter : longer));
     add_shoot(left, std::move(is_left_longer ? longer : shorter));
   }
 
-  void grow_branches(const RankedTable& table, const Objective& objective) {
+  void grow_branches(const RankedTable& table) {
+    const Objective objective = objective_of(*training_, {});
     double cycles = 0;
-    for (const Bud& bud : branches_) cycles += 10.0 * bud.examples.size() * growth_.max_features;
+    for (const Bud& bud : branches_)
+      cycles += 10.0 * tree_.nodes[bud.node].n_rows * growth_.max_features;
     std::vector<Tree> grown(branches_.size());
     job_->for_each(std::ssize(grown), cycles, [&](Index i, int) {
       const Bud& bud = branches_[i];
@@ -259,7 +235,8 @@ class Grower final : public BucketGrower {
       growth.max_depth -= bud.depth;
       if (growth.min_leaf_share > 0) growth.min_leaf_share *= (1 - 1e-14) / share;
       if (growth.min_impurity_decrease > 0) growth.min_impurity_decrease /= share;
-      grown[i] = grow_tree(*job_, table, objective, growth, bud.examples, bud.seed);
+      std::vector<Example> examples = rows_.examples_of(bud.node);
+      grown[i] = grow_tree(*job_, table, objective, growth, examples, bud.seed);
     });
     for (Index i = 0; i < std::ssize(grown); ++i) {
       tree_.graft(branches_[i].node, std::move(grown[i]));
@@ -269,13 +246,13 @@ class Grower final : public BucketGrower {
   const std::span<const Column> columns_;
   const Index n_rows_;
   const Growth growth_;
+  ResidualRows<kIsWeighted> rows_;
   BucketSearch<kIsWeighted> search_;
   std::vector<Index> turns_;
-  Buffer<Example> spare_;
 
   // Of the tree that is growing.
   Job* job_ = nullptr;
-  const double* residuals_ = nullptr;
+  const Training* training_ = nullptr;
   double total_weight_ = 0, total_mass_ = 0;
   double precision_ = 0;  // the amount of a residual of 1; 0 if no fixed point suits the root
   Mass least_mass_ = 1;

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "tree/grower.hpp"
+#include "tree/forest.hpp"
 
 namespace brisk::tree::gradient {
 
@@ -14,9 +14,9 @@ class BucketGrower {
 
   // With a `table`, the seed means what it does to grow_tree(), which also takes over the branches
   // that it grows better. Without, it starts scikit-learn's stream. The result is empty if the
-  // whole tree needs the other grower. It reorders `examples`.
-  virtual std::optional<Tree> grow(Job& job, const RankedTable* table, const Objective& objective,
-                                   std::span<Example> examples, std::uint64_t seed) = 0;
+  // whole tree needs the other grower.
+  virtual std::optional<Tree> grow(Job& job, const RankedTable* table, const Training& training,
+                                   std::uint64_t seed) = 0;
 };
 
 // Null unless it applies and pays. The columns must outlive it.

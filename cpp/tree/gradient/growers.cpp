@@ -60,13 +60,12 @@ GrowTree our_grower(Job& first_job, const RankedTable& table, const Growth& grow
   const std::shared_ptr by_buckets =
       make_bucket_grower(first_job, table.columns(), table.n_rows(), growth, is_weighted);
   return [=, &table](Job& job, const Training& training, std::uint64_t seed) {
-    const Objective objective = objective_of(training, {});
-    std::vector<Example> examples = weighted_rows(training);
     std::optional<Tree> tree;
-    if (by_buckets && !(tree = by_buckets->grow(job, &table, objective, examples, seed))) {
-      examples = weighted_rows(training);
+    if (by_buckets) tree = by_buckets->grow(job, &table, training, seed);
+    if (!tree) {
+      std::vector<Example> examples = weighted_rows(training);
+      tree = grow_tree(job, table, objective_of(training, {}), growth, examples, seed);
     }
-    if (!tree) tree = grow_tree(job, table, objective, growth, examples, seed);
     return ccp_alpha > 0 ? pruned(job, std::move(*tree), ccp_alpha) : std::move(*tree);
   };
 }
@@ -79,13 +78,12 @@ GrowTree scikit_grower(Job& first_job, scikit::Table& table, const Growth& growt
     by_buckets = make_bucket_grower(first_job, table.columns(), table.rows(), growth, is_weighted);
   }
   return [=, &table](Job& job, const Training& training, std::uint64_t seed) {
+    if (by_buckets) {
+      if (auto tree = by_buckets->grow(job, nullptr, training, seed)) return *tree;
+    }
     Objective objective = objective_of(training, {});
     objective.follows_scikit_learn = true, objective.may_have_categories = false;
     std::vector<Example> examples = weighted_rows(training);
-    if (by_buckets) {
-      if (auto tree = by_buckets->grow(job, nullptr, objective, examples, seed)) return *tree;
-      examples = weighted_rows(training);
-    }
     scikit::Tree tree;
     const scikit::Task task(job, table, objective, growth);
     scikit::grow_tree(job, task, examples, static_cast<std::uint32_t>(seed), tree);

@@ -10,6 +10,9 @@ namespace {
 
 using loss::kBlockRows;
 
+// Orders the sums of the losses.
+constexpr Index kRowsPerTask = 8 * kBlockRows;
+
 struct Weighed {
   double value, weight;
   bool operator<(const Weighed& other) const { return value < other.value; }
@@ -111,7 +114,7 @@ void Residuals::measure_block(Index begin, Index count, std::vector<double>& scr
 bool Residuals::measure(Job& job) {
   std::atomic<bool> is_finite = true;
   const Index n_rows = problem_.n_rows, n_scores = problem_.n_scores;
-  job.for_ranges(n_rows, 16 * kBlockRows, 6.0 * n_scores, [&](Index first, Index end, int) {
+  job.for_ranges(n_rows, kRowsPerTask, 10.0 * n_scores, [&](Index first, Index end, int) {
     std::vector<double> scratch;
     for (Index begin = first; begin < end; begin += kBlockRows) {
       measure_block(begin, std::min(kBlockRows, end - begin), scratch);
@@ -140,32 +143,59 @@ void Residuals::clip(const std::uint8_t* roles) {
   for (double& residual : residuals_) residual = std::clamp(residual, -limit, limit);
 }
 
-double Residuals::newton_step(Index k, std::span<const std::uint32_t> rows,
-                              const double* weights) const {
-  const double* residuals = of_score(k);
-  const double of_square = problem_.loss == Loss::log_loss ? 1 : 0;
-  double total = 0, slope = 0, curvature = 0;
-  for (const Index row : rows) {
-    const double weight = weights ? weights[row] * per_weight_ : 1, size = std::abs(residuals[row]);
-    total += weight;
-    slope += weight * residuals[row];
-    curvature += weight * size * (1 - of_square * size);
+void Residuals::set_leaf_values(Job& job, Index k, Tree& tree, const NodeRows& rows,
+                                const double* weights) const {
+  if (problem_.loss == Loss::squared_error) return;
+  if (problem_.loss == Loss::log_loss || problem_.loss == Loss::exponential) {
+    return take_newton_steps(job, k, tree, rows, weights);
   }
-  if (!(curvature > 1e-150 * total)) return 0;
-  const double n_scores = problem_.n_scores;
-  return slope / curvature * (n_scores > 1 ? (n_scores - 1) / n_scores : 1);
+  job.for_each(tree.size(), 20.0 * problem_.n_rows, [&](Index node, int) {
+    if (tree.nodes[node].left < 0) *tree.value(node) = robust_step(rows, node, weights);
+  });
 }
 
-double Residuals::leaf_value(Index k, std::span<const std::uint32_t> rows,
-                             const double* weights) const {
+void Residuals::take_newton_steps(Job& job, Index k, Tree& tree, const NodeRows& rows,
+                                  const double* weights) const {
+  struct Sums {
+    double total = 0, slope = 0, curvature = 0;
+  };
+  const double* residuals = of_score(k);
+  const double of_square = problem_.loss == Loss::log_loss ? 1 : 0, n_scores = problem_.n_scores;
+  std::vector<Sums> by_block(rows.n_blocks() * tree.size());
+  job.for_each(rows.n_blocks(), 4.0 * problem_.n_rows, [&](Index block, int) {
+    for (Index node = 0; node < tree.size(); ++node) {
+      if (tree.nodes[node].left >= 0) continue;
+      double total = 0, slope = 0, curvature = 0;
+      for (const Index row : rows.of(node, block)) {
+        const double weight = weights ? weights[row] * per_weight_ : 1,
+                     size = std::abs(residuals[row]);
+        total += weight;
+        slope += weight * residuals[row];
+        curvature += weight * size * (1 - of_square * size);
+      }
+      by_block[block * tree.size() + node] = {total, slope, curvature};
+    }
+  });
+  for (Index node = 0; node < tree.size(); ++node) {
+    if (tree.nodes[node].left >= 0) continue;
+    Sums all;
+    for (Index at = node; at < std::ssize(by_block); at += tree.size()) {
+      const Sums& own = by_block[at];
+      all.total += own.total, all.slope += own.slope, all.curvature += own.curvature;
+    }
+    const double step = all.curvature > 1e-150 * all.total ? all.slope / all.curvature : 0;
+    *tree.value(node) = step * (n_scores > 1 ? (n_scores - 1) / n_scores : 1);
+  }
+}
+
+double Residuals::robust_step(const NodeRows& rows, Index leaf, const double* weights) const {
   const Loss loss = problem_.loss;
-  if (loss == Loss::log_loss || loss == Loss::exponential) return newton_step(k, rows, weights);
   std::vector<Weighed> errors;
-  errors.reserve(rows.size());
-  for (const Index row : rows) {
+  errors.reserve(rows.count(leaf));
+  rows.for_each(leaf, [&](Index row) {
     const double weight = weights ? weights[row] : 1;
     if (weight > 0) errors.push_back({problem_.targets[row] - problem_.scores[row], weight});
-  }
+  });
   if (errors.empty()) return 0;
   const double middle = quantile_of(errors, loss == Loss::quantile ? problem_.quantile : 0.5);
   if (loss != Loss::huber) return middle;
@@ -177,21 +207,30 @@ double Residuals::leaf_value(Index k, std::span<const std::uint32_t> rows,
   return total > 0 ? middle + sum / total : middle;
 }
 
-std::array<double, kRoles> Residuals::mean_losses(const std::uint8_t* roles) const {
-  // Neighbouring rows add to different sums, so that they do not wait for each other.
-  constexpr Index kLanes = 8;
-  double sums[kRoles][kLanes] = {}, totals[kRoles][kLanes] = {};
-  for (Index i = 0; i < problem_.n_rows; ++i) {
-    const double weight = problem_.weights ? problem_.weights[i] * per_weight_ : 1;
-    if (weight == 0) continue;
-    sums[roles[i]][i % kLanes] += weight * losses_[i];
-    totals[roles[i]][i % kLanes] += weight;
-  }
+std::array<double, kRoles> Residuals::mean_losses(Job& job, const std::uint8_t* roles) const {
+  struct Sums {
+    double loss = 0, weight = 0;
+  };
+  std::vector<std::array<Sums, kRoles>> by_task(ceil_div(problem_.n_rows, kRowsPerTask));
+  job.for_ranges(problem_.n_rows, kRowsPerTask, 4, [&](Index begin, Index end, int) {
+    // Neighbouring rows add to different sums, so that they do not wait for each other.
+    constexpr std::size_t kLanes = 8;
+    Sums lanes[kRoles][kLanes];
+    for (Index i = begin; i < end; ++i) {
+      const double weight = problem_.weights ? problem_.weights[i] * per_weight_ : 1;
+      if (weight == 0) continue;
+      Sums& lane = lanes[roles[i]][i % kLanes];
+      lane.loss += weight * losses_[i], lane.weight += weight;
+    }
+    for (int role = 0; role < kRoles; ++role) {
+      Sums& own = by_task[begin / kRowsPerTask][role];
+      for (const Sums& lane : lanes[role]) own.loss += lane.loss, own.weight += lane.weight;
+    }
+  });
   std::array<double, kRoles> means;
   for (int role = 0; role < kRoles; ++role) {
     double sum = 0, total = 0;
-    for (Index lane = 0; lane < kLanes; ++lane)
-      sum += sums[role][lane], total += totals[role][lane];
+    for (const auto& task : by_task) sum += task[role].loss, total += task[role].weight;
     means[role] = sum / total;
   }
   return means;

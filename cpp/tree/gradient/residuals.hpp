@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "runtime/job.hpp"
+#include "tree/gradient/node_rows.hpp"
+#include "tree/tree.hpp"
 
 namespace brisk::tree::gradient {
 
@@ -39,18 +41,21 @@ class Residuals {
   // Minus the loss's gradient.
   const double* of_score(Index k) const { return &residuals_[k * problem_.n_rows]; }
 
-  // The step that suits those of the rows that have weight; null weights are all 1. For the squared
-  // error it is the tree's own mean, and is not asked for.
-  double leaf_value(Index k, std::span<const std::uint32_t> rows, const double* weights) const;
+  // Gives each leaf the step that suits those of its rows that have weight; null weights are all 1.
+  // For the squared error, that is the mean that it has.
+  void set_leaf_values(Job& job, Index k, Tree& tree, const NodeRows& rows,
+                       const double* weights) const;
 
   // By role; NaN for one without weight. Squared errors and binary log losses are not halved.
-  std::array<double, kRoles> mean_losses(const std::uint8_t* roles) const;
+  std::array<double, kRoles> mean_losses(Job& job, const std::uint8_t* roles) const;
 
   double huber_threshold = 0;
 
  private:
   void measure_block(Index begin, Index count, std::vector<double>& scratch);
-  double newton_step(Index k, std::span<const std::uint32_t> rows, const double* weights) const;
+  void take_newton_steps(Job& job, Index k, Tree& tree, const NodeRows& rows,
+                         const double* weights) const;
+  double robust_step(const NodeRows& rows, Index leaf, const double* weights) const;
 
   Problem problem_;
   double per_weight_ = 1;  // brings the weights near 1, so that no product overflows
