@@ -128,3 +128,16 @@ def test_a_subclass_keeps_its_own_meaning_of_class_weight(ensemble):
     X, y = [[x] for x in range(8)], [0, 0, 0, 1, 0, 0, 0, 1]
     own, plain = (kind(n_estimators=3, random_state=0).fit(X, y) for kind in (Weighted, ensemble))
     assert_array_equal(own.predict_proba(X), plain.predict_proba(X))
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_trees_that_vote_in_one_walk_give_the_last_stage(n_classes):
+    X, y = rings(n_classes)
+    X[::5, 0] = np.nan
+    model = AdaBoostClassifier(DecisionTreeClassifier(max_depth=2), n_estimators=30).fit(X, y)
+    for _ in range(2):
+        *_, last = model.staged_decision_function(X)
+        assert_array_equal(model.decision_function(X), last)
+        assert_array_equal(model.decision_function(X[:1]), last[:1])
+        model.estimator_weights_[::2] *= 3
+        model.estimators_.reverse()

@@ -10,11 +10,12 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import KW_ONLY
-from typing import Annotated, Self
+from dataclasses import KW_ONLY, replace
+from typing import Annotated, Self, cast
 
 import numpy as np
 
+from brisklearn import _core
 from brisklearn._meta.routing import accepts_weights
 from brisklearn._meta.seeding import seeded_clone
 from brisklearn._numeric.links import softmax
@@ -25,14 +26,16 @@ from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
 from brisklearn._runtime.types import Array, Data
 from brisklearn._runtime.valid import Count, Positive
-from brisklearn._trees.ensemble import require_room_for_shares
+from brisklearn._trees.ensemble import TreeEnsemble, require_room_for_shares
 from brisklearn._trees.gains import normalised
+from brisklearn._trees.structure import Tree, node_classes
 from brisklearn._trees.targets import Targets
 from brisklearn.base import clone
 from brisklearn.ensemble._bags import TrainingSet
 from brisklearn.ensemble._committee import Copies
 from brisklearn.ensemble._members import MemberInput, Plurality, row_count, weighted_mean
 from brisklearn.exceptions import ConvergenceWarning, UnsupportedParameterError
+from brisklearn.tree import DecisionTreeClassifier
 
 _LARGEST_RATE = 1e6
 # A member that is fitted on drawn rows may fail to beat chance by bad luck.
@@ -162,7 +165,30 @@ class AdaBoostClassifier(Plurality, Copies):
             yield tally, total
 
     def _last_tally(self, X: MemberInput) -> tuple[Array, float]:
-        return deque(self._tallies(X), maxlen=1)[0]
+        if (voters := self._voting_trees()) is None:
+            return deque(self._tallies(X), maxlen=1)[0]
+        tally = voters.predict(X.matrix, self.estimators_[0].n_jobs)
+        return tally, np.cumsum(self.estimator_weights_)[-1]
+
+    def _voting_trees(self) -> TreeEnsemble | None:
+        """If the members are our own trees: copies whose leaves hold their votes."""
+        members, votes = self.estimators_, np.asarray(self.estimator_weights_)
+        are_trees = all(type(member) is DecisionTreeClassifier for member in members)
+        if self._reader is None or not are_trees or self.n_classes_ > _core.MOST_DENSE_CLASSES:
+            return None
+        # Members and votes can be changed in place.
+        key = [member.tree_ for member in members], votes.tobytes()
+        cache = self._native(dict)
+        known, voters = cache.get("voters", (None, None))
+        if known != key:
+            trees = [self._voting_tree(*pair) for pair in zip(members, votes, strict=True)]
+            voters = TreeEnsemble(trees, trees[0].n_features)
+            cache["voters"] = key, voters
+        return cast(TreeEnsemble, voters)
+
+    def _voting_tree(self, member: DecisionTreeClassifier, vote: float) -> Tree:
+        chosen = self._positions(member.classes_)[node_classes(member.tree_)]
+        return replace(member.tree_, _values=vote * np.eye(self.n_classes_)[chosen, None])
 
     def _scores(self, X: MemberInput) -> Array:
         return self._last_tally(X)[0]
