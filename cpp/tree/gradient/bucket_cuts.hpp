@@ -8,6 +8,7 @@
 
 #include <bit>
 #include <tuple>
+#include <utility>
 
 #include "tree/gradient/buckets.hpp"
 #include "tree/splitter.hpp"
@@ -85,33 +86,64 @@ class BucketCuts {
     return best;
   }
 
-  // Improves `best` if a cut inside one of the buckets first, first + step, ... scores at least
-  // `floor`. members(bucket) gives the node's rows in it, sorted, and `of_row` has their sums.
-  template <class Members>
-  void within_buckets(Index j, Index first, Index step, const Column& column, const Sums* of_row,
-                      double floor, Members members, BucketCut& best) const {
+  // A bucket that may hold a better cut than any between buckets.
+  struct Doubt {
+    Sums before;
+    Index bucket;
+    bool gaps_left;
+  };
+
+  // Lists those in which a cut may score at least `floor`.
+  void list_doubts(Index j, const Column& column, double floor, std::vector<Doubt>& doubts) const {
+    doubts.clear();
     const auto parts = buckets.of_column(j);
     if (std::size(parts) == column.n_values) return;
     const Sums* cells = histogram + buckets.first_cell(j);
     for_sides_of_gaps(j, [&](bool gaps_left, Sums before) {
-      for (Index b = 0, next = first; b < std::ssize(parts); before += cells[b++]) {
-        if (b < next) continue;
-        next += step;
-        if (!may_reach(before, cells[b], std::max(floor, best.score))) [[likely]] {
+      for (Index b = 0; b < std::ssize(parts); before += cells[b++]) {
+        if (!may_reach(before, cells[b], floor)) [[likely]] {
           continue;
         }
-        if (cells[b].rows() < 2 || !parts[b].is_mixed) continue;
-        const std::span<const std::uint32_t> rows = members(parts[b]);
-        column.visit([&](const auto* ranks) {
-          Sums left = before;
-          for (Index i = 0; i + 1 < std::ssize(rows); ++i) {
-            left += of_row[rows[i]];
-            const Rank rank = ranks[rows[i]];
-            if (rank != ranks[rows[i + 1]]) offer(left, gaps_left, rank + 1, best);
-          }
-        });
+        if (cells[b].rows() >= 2 && parts[b].is_mixed) doubts.push_back({before, b, gaps_left});
       }
     });
+  }
+
+  // Improves `best` if a cut inside the bucket scores at least `floor`. It reads the rows for which
+  // is_member(row), and their sums in `of_row`, until those that are left cannot hold such a cut.
+  template <class IsMember>
+  void within_bucket(Index j, const Column& column, const Doubt& doubt, const Sums* of_row,
+                     IsMember is_member, double floor, BucketCut& best) const {
+    constexpr Index kRowsAtOnce = 128;
+    const Buckets::Bucket& bucket = buckets.of_column(j)[doubt.bucket];
+    const std::uint32_t* sorted = buckets.sorted_rows(j);
+    Sums left = doubt.before, through = doubt.before;
+    through += histogram[buckets.first_cell(j) + doubt.bucket];
+    std::uint32_t rows[1 + kRowsAtOnce];
+    Index count = 0;
+    for (Index begin = bucket.begin; begin < bucket.end; begin += kRowsAtOnce) {
+      Sums rest = through;
+      rest -= left;
+      if (rest.rows() < 2 || !may_reach(left, rest, floor = std::max(floor, best.score))) return;
+      const Index end = std::min<Index>(begin + kRowsAtOnce, bucket.end);
+      for (const std::uint32_t row : std::span(sorted + begin, sorted + end)) {
+        rows[count] = row;
+        count += is_member(row);
+      }
+      for (Index i = 0; i + 1 < count; ++i) {
+        left += of_row[rows[i]];
+        if (!reaches(left, floor)) [[likely]] {
+          continue;
+        }
+        // Ranks lie all over memory, so they are read only for a cut that matters.
+        column.visit([&](const auto* ranks) {
+          const Rank rank = ranks[rows[i]];
+          if (rank != ranks[rows[i + 1]]) offer(left, doubt.gaps_left, rank + 1, best);
+        });
+      }
+      // The cut after the last row needs the rank of the next.
+      if (count > 1) rows[0] = rows[std::exchange(count, 1) - 1];
+    }
   }
 
   // The best subset of a column's categories, of which a gap is one, as Splitter chooses it. Lists
@@ -160,18 +192,27 @@ class BucketCuts {
     if (gaps(j).rows() > 0) scan(true, gaps(j));
   }
 
+  // The two terms of the score's fraction.
+  [[gnu::always_inline]] std::pair<double, double> score_of(const Sums& left) const {
+    const double on_left = left.mass(), on_right = total.mass() - left.mass();
+    const double gap = left.amount() * on_right - (total.amount() - left.amount()) * on_left;
+    return {gap * gap, on_left * on_right};
+  }
+
+  [[gnu::always_inline]] bool reaches(const Sums& left, double floor) const {
+    const auto [square, masses] = score_of(left);
+    return square >= floor * (1 - 1e-12) * masses;
+  }
+
   [[gnu::always_inline]] void offer(const Sums& left, bool gaps_left, Rank first_right,
                                     BucketCut& best) const {
-    const Mass right_mass = total.mass() - left.mass();
-    const double on_left = left.mass(), on_right = right_mass;
-    const double gap = left.amount() * on_right - (total.amount() - left.amount()) * on_left;
-    const double masses = on_left * on_right;
-    if (gap * gap < best.score * (1 - 1e-12) * masses) [[likely]] {
+    if (!reaches(left, best.score)) [[likely]] {
       return;
     }
     if (std::min(left.rows(), total.rows() - left.rows()) < least_rows) return;
-    if (std::min(left.mass(), right_mass) < least_mass) return;
-    const BucketCut cut{gap * gap / masses, gaps_left, first_right};
+    if (std::min(left.mass(), total.mass() - left.mass()) < least_mass) return;
+    const auto [square, masses] = score_of(left);
+    const BucketCut cut{square / masses, gaps_left, first_right};
     if (cut.beats(best)) best = cut;
   }
 

@@ -72,17 +72,8 @@ class BucketSearch {
                    const BucketCuts<kIsWeighted>& search) {
     const Index count = std::ssize(turns);
     if (count == 0) return {};
-    cuts_.resize(count);
-    const double cycles = 6.0 * buckets_.n_cells() / columns_.size();
-    job.for_ranges(count, ceil_div(count, job.threads()), cycles, [&](Index turn, Index end, int) {
-      std::vector<Rank> unused;
-      for (; turn < end; ++turn) {
-        const Index j = turns[turn];
-        cuts_[turn] = columns_[j].is_categorical ? search.among_categories(j, unused)
-                                                 : search.between_buckets(j);
-      }
-    });
     const auto best = [&] { return std::ranges::max_element(cuts_, {}, &BucketCut::score); };
+    look_between_buckets(job, turns, search);
     look_within_buckets(job, node, turns, search, best()->score);
     const auto cut = best();
     Split split;
@@ -96,11 +87,14 @@ class BucketSearch {
   }
 
  private:
+  struct Leader {
+    Index turn = 0;
+    BucketCut cut;
+  };
+
   static constexpr Index kGroup = Buckets::kGroup;
   // With fewer, adding up the parts' histograms costs more than sharing the rows saves.
   static constexpr Index kRowsWorthAPart = 4096;
-  // In a shorter table, a column's buckets are read sooner than another task has summed them.
-  static constexpr Index kRowsWorthAComb = 16'384;
 
   // Where the groups of columns would leave threads idle, they also share out the rows.
   Index count_parts(const Job& job, Index n_rows) const {
@@ -120,35 +114,58 @@ class BucketSearch {
     }
   }
 
-  // The buckets that must be read are neighbours, and mostly in one column. So several tasks comb
-  // each column, taking its buckets in turns.
+  // A task that has yet to hear of the best score lists needless doubts, which changes no result.
+  void look_between_buckets(Job& job, std::span<const Index> turns,
+                            const BucketCuts<kIsWeighted>& search) {
+    const Index count = std::ssize(turns);
+    cuts_.resize(count), doubts_.resize(count);
+    const double cycles = 15.0 * buckets_.n_cells() / columns_.size();
+    const Index step =
+        std::min(ceil_div(count, job.threads_for(count * cycles)), items_per_task(cycles));
+    std::atomic<double> shared_floor = -1;
+    job.for_ranges(count, step, cycles, [&](Index begin, Index end, int) {
+      std::vector<Rank> unused;
+      double floor = -1;
+      for (Index turn = begin; turn < end; ++turn) {
+        const Index j = turns[turn];
+        cuts_[turn] = columns_[j].is_categorical ? search.among_categories(j, unused)
+                                                 : search.between_buckets(j);
+        floor = std::max(floor, cuts_[turn].score);
+      }
+      if (floor > shared_floor) shared_floor = floor;
+      floor = std::max<double>(floor, shared_floor);
+      for (Index turn = begin; turn < end; ++turn) {
+        search.list_doubts(turns[turn], columns_[turns[turn]], floor, doubts_[turn]);
+      }
+    });
+  }
+
+  // The longest reads are of neighbouring buckets in one column, so the tasks take them in turns.
   void look_within_buckets(Job& job, Index node, std::span<const Index> turns,
                            const BucketCuts<kIsWeighted>& search, double floor) {
-    const Index count = std::ssize(turns);
-    const Index n_combs =
-        std::clamp<Index>(n_rows_ / kRowsWorthAComb, 1, ceil_div(job.threads(), 2));
-    combed_.resize(count * n_combs);
-    members_.resize(job.threads());
-    const double cycles = 12.0 * buckets_.n_cells() / columns_.size() + n_rows_ / 16.0;
-    job.for_each(count * n_combs, count * cycles, [&](Index task, int worker) {
-      const Index j = turns[task / n_combs];
-      const auto members = [&](const Buckets::Bucket& bucket) {
-        const std::uint32_t* sorted = buckets_.sorted_rows(j);
-        const NodeNumber *node_of = rows_.nodes(), wanted = static_cast<NodeNumber>(node);
-        std::uint32_t *first = members_[worker].ensure(bucket.end - bucket.begin), *next = first;
-        for (const auto row : std::span(sorted + bucket.begin, sorted + bucket.end)) {
-          *next = row;
-          next += node_of[row] == wanted;
+    Index n_doubts = 0;
+    for (const auto& doubts : doubts_) n_doubts += std::ssize(doubts);
+    const double cycles = n_doubts * (100 + 6.0 * n_rows_ / Buckets::count_for(n_rows_));
+    const Index n_tasks = job.threads_for(cycles);
+    const auto is_member = [nodes = rows_.nodes(), node](Index row) { return nodes[row] == node; };
+    std::vector<Leader> leaders(n_tasks);
+    job.for_each(n_tasks, cycles, [&](Index task, int) {
+      Leader leader;
+      Index at = task;
+      for (Index turn = 0; turn < std::ssize(turns); at -= std::ssize(doubts_[turn++])) {
+        if (at >= std::ssize(doubts_[turn])) continue;
+        if (n_rows_ > 100'000) job.checkpoint();
+        BucketCut cut;
+        for (const Index j = turns[turn]; at < std::ssize(doubts_[turn]); at += n_tasks) {
+          search.within_bucket(j, columns_[j], doubts_[turn][at], rows_.sums(), is_member,
+                               std::max(floor, leader.cut.score), cut);
         }
-        return std::span<const std::uint32_t>(first, next);
-      };
-      BucketCut cut = cuts_[task / n_combs];
-      search.within_buckets(j, task % n_combs, n_combs, columns_[j], rows_.sums(), floor, members,
-                            cut);
-      combed_[task] = cut;
+        if (cut.score > leader.cut.score) leader = {turn, cut};
+      }
+      leaders[task] = leader;
     });
-    for (Index task = 0; task < count * n_combs; ++task) {
-      if (combed_[task].beats(cuts_[task / n_combs])) cuts_[task / n_combs] = combed_[task];
+    for (const auto& [turn, cut] : leaders) {
+      if (cut.beats(cuts_[turn])) cuts_[turn] = cut;
     }
   }
 
@@ -156,9 +173,10 @@ class BucketSearch {
   const Index n_rows_;
   const Buckets buckets_;
   const ResidualRows<kIsWeighted>& rows_;
-  Buffer<Sums> parts_;                          // the histograms of all parts but the first
-  std::vector<BucketCut> cuts_, combed_;        // by turn, and by task
-  std::vector<Buffer<std::uint32_t>> members_;  // by worker
+  Buffer<Sums> parts_;  // the histograms of all parts but the first
+  // Both by turn.
+  std::vector<BucketCut> cuts_;
+  std::vector<std::vector<typename BucketCuts<kIsWeighted>::Doubt>> doubts_;
 };
 
 }  // namespace brisk::tree::gradient
