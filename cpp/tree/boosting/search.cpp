@@ -16,6 +16,8 @@ namespace {
 constexpr double kCombineCycles = 0.6, kBoundCycles = 1;
 // Up to so many parts of a histogram are added up by the tasks that search it, which saves a loop.
 constexpr Index kMostPartsAddedInSearch = 4;
+// Nothing is fetched ahead for a task's first rows, so it should have several times as many.
+constexpr Index kRowsPerRun = 4096, kMostRunsPerThread = 8;
 
 // The most bands to a stripe that each get a thread, for each of `n_tasks` tasks on whole stripes.
 Index count_bands(const Job& job, Index n_tasks) {
@@ -83,17 +85,43 @@ void SplitSearch::fill(Job& job, Worker& worker, const Band& band, RowList rows,
   worker.filler.add(job, band, terms_, rows, false, cells);
 }
 
+// With one task each, all threads would wait for the slowest. So each adds to its part of the only
+// stripe as many runs of rows as it comes to.
+void SplitSearch::fill_by_workers(Job& job, RowList rows, Cell* histogram) {
+  const Index count = std::ssize(rows), threads = job.threads();
+  const Index n_runs =
+      threads * std::clamp<Index>(count / (threads * kRowsPerRun), 1, kMostRunsPerThread);
+  const Band band = stripes_.band(0, 1);
+  std::vector<char> is_cleared(threads);
+  const auto part_of = [&](Index worker) {
+    Cell* cells = worker == 0 ? histogram : parts_[worker].data();
+    if (!std::exchange(is_cleared[worker], true))
+      std::memset(cells, 0, band.n_cells * sizeof(Cell));
+    return cells;
+  };
+  job.for_each(n_runs, count * stripes_.row_cycles(), [&](Index run, int at) {
+    const Index begin = count * run / n_runs, end = count * (run + 1) / n_runs;
+    workers_[at].filler.add(job, band, terms_, rows.subspan(begin, end - begin), false,
+                            part_of(at));
+  });
+  for (Index worker = 0; worker < threads; ++worker) part_of(worker);  // Some may not have come.
+}
+
 void SplitSearch::fill_in_parts(Job& job, RowList rows, Shares shares, Cell* histogram) {
   const Index count = std::ssize(rows), n_parts = shares.n_parts, n_cells = stripes_.n_cells();
   for (Index part = 1; part < n_parts; ++part) parts_[part].ensure(n_cells);
   const Index n_tasks = stripes_.size() * shares.n_bands * n_parts;
-  job.for_each(n_tasks, count * stripes_.row_cycles(), [&](Index task, int at) {
-    const Band band = stripes_.band(task / n_parts, shares.n_bands);
-    if (band.slots.empty()) return;
-    const Index part = task % n_parts, begin = count * part / n_parts;
-    fill(job, workers_[at], band, rows.subspan(begin, count * (part + 1) / n_parts - begin),
-         (part == 0 ? histogram : parts_[part].data()) + band.stripe.first_cell);
-  });
+  if (n_tasks == n_parts && n_parts == job.threads()) {
+    fill_by_workers(job, rows, histogram);
+  } else {
+    job.for_each(n_tasks, count * stripes_.row_cycles(), [&](Index task, int at) {
+      const Band band = stripes_.band(task / n_parts, shares.n_bands);
+      if (band.slots.empty()) return;
+      const Index part = task % n_parts, begin = count * part / n_parts;
+      fill(job, workers_[at], band, rows.subspan(begin, count * (part + 1) / n_parts - begin),
+           (part == 0 ? histogram : parts_[part].data()) + band.stripe.first_cell);
+    });
+  }
   if (n_parts <= kMostPartsAddedInSearch) return;
   // The parts lie in other threads' caches, which makes them several times dearer to read.
   job.for_ranges(

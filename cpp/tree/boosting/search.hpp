@@ -50,6 +50,7 @@ class SplitSearch {
   Cell* take_histogram();
   Shares share_out(const Job& job, Index n_rows) const;
   void fill(Job& job, Worker& worker, const Band& band, RowList rows, Cell* cells) const;
+  void fill_by_workers(Job& job, RowList rows, Cell* histogram);
   void fill_in_parts(Job& job, RowList rows, Shares shares, Cell* histogram);
   void add_parts(Index n_parts, Index begin, Index count, Cell* histogram) const;
   void search(const Query& node, const Band& band, Cell* cells, Worker& worker, Split& leader);

@@ -52,7 +52,7 @@ class Objective:
     def scaled(self, y: Array, weights: Array | None) -> tuple[Array, Array | None]:
         """No row is left so light that float32 would lose its gradient."""
         weights = None if weights is None else np.maximum(weights / self.weight_unit, _LIGHTEST)
-        return y / self.target_unit, weights
+        return y if self.target_unit == 1 else y / self.target_unit, weights
 
     def scaled_penalty(self, l2: float) -> float:
         return l2 / self.weight_unit / (self.target_unit if self.loss == "poisson" else 1)

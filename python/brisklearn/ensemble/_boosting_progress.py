@@ -54,7 +54,8 @@ class Tally:
         self.examples, self.objective = examples, objective
         self.y, self.weights = objective.scaled(examples.y, examples.weights)
         self.total_weight = len(self.y) if self.weights is None else float(self.weights.sum())
-        self.scores = np.ascontiguousarray((scores.T - objective.origin) / objective.score_unit)
+        self.scores = np.subtract(scores.T, objective.origin, order="C")
+        self.scores /= objective.score_unit
 
     def score_by(self, scorer: Function, model: "Boosting", most_rows: int = 0) -> float:
         """Of all rows, or of evenly spaced ones and one of each class."""
