@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import KW_ONLY, replace
-from typing import Annotated, Self, cast
+from typing import Annotated, Any, Self, cast
 
 import numpy as np
 
@@ -178,7 +178,7 @@ class AdaBoostClassifier(Plurality, Copies):
             return None
         # Members and votes can be changed in place.
         key = [member.tree_ for member in members], votes.tobytes()
-        cache = self._native(dict)
+        cache: dict[str, Any] = self._native(dict)
         known, voters = cache.get("voters", (None, None))
         if known != key:
             trees = [self._voting_tree(*pair) for pair in zip(members, votes, strict=True)]
