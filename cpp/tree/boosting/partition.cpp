@@ -44,7 +44,7 @@ Index divide_rows(Job& job, const Bin* column, const std::bitset<kMostBins>& lef
   });
   std::partial_sum(lefts_before.begin(), lefts_before.end(), lefts_before.begin());
   const Index n_left = lefts_before.back();
-  job.for_each(n_parts, 1.0 * count, [&](Index part, int) {
+  job.for_each(n_parts, 1.5 * count, [&](Index part, int) {
     const Index begin = begin_of(part), before = lefts_before[part];
     RowIndex* middle = spare + begin + (lefts_before[part + 1] - before);
     if (part > 0) std::copy(spare + begin, middle, rows + before);

@@ -74,7 +74,11 @@ SplitSearch::Shares SplitSearch::share_out(const Job& job, Index n_rows) const {
   const Index threads = job.threads(), n_stripes = stripes_.size();
   if (n_stripes >= 4 * threads) return {1, 1};
   const double by_cost = n_rows * stripes_.row_cycles() / (4 * stripes_.n_cells());
-  const Index most = std::min(static_cast<Index>(by_cost), n_rows / tuning::kRowsWorthAHistogram);
+  // Parts may be shorter where all threads add them up.
+  const bool are_many =
+      std::min(threads, 2 * n_rows / tuning::kRowsWorthAHistogram) > kMostPartsAddedInSearch;
+  const Index least_rows = tuning::kRowsWorthAHistogram / (are_many ? 2 : 1);
+  const Index most = std::min(static_cast<Index>(by_cost), n_rows / least_rows);
   const Index n_parts = std::clamp<Index>(most, 1, threads);
   return {n_parts, count_bands(job, n_stripes * n_parts)};
 }
@@ -111,22 +115,35 @@ void SplitSearch::fill_in_parts(Job& job, RowList rows, Shares shares, Cell* his
   const Index count = std::ssize(rows), n_parts = shares.n_parts, n_cells = stripes_.n_cells();
   for (Index part = 1; part < n_parts; ++part) parts_[part].ensure(n_cells);
   const Index n_tasks = stripes_.size() * shares.n_bands * n_parts;
-  if (n_tasks == n_parts && n_parts == job.threads()) {
-    fill_by_workers(job, rows, histogram);
-  } else {
-    job.for_each(n_tasks, count * stripes_.row_cycles(), [&](Index task, int at) {
-      const Band band = stripes_.band(task / n_parts, shares.n_bands);
-      if (band.slots.empty()) return;
-      const Index part = task % n_parts, begin = count * part / n_parts;
-      fill(job, workers_[at], band, rows.subspan(begin, count * (part + 1) / n_parts - begin),
-           (part == 0 ? histogram : parts_[part].data()) + band.stripe.first_cell);
-    });
-  }
-  if (n_parts <= kMostPartsAddedInSearch) return;
+  if (n_tasks == n_parts && n_parts == job.threads()) return fill_by_workers(job, rows, histogram);
+  job.for_each(n_tasks, count * stripes_.row_cycles(), [&](Index task, int at) {
+    const Band band = stripes_.band(task / n_parts, shares.n_bands);
+    if (band.slots.empty()) return;
+    const Index part = task % n_parts, begin = count * part / n_parts;
+    fill(job, workers_[at], band, rows.subspan(begin, count * (part + 1) / n_parts - begin),
+         (part == 0 ? histogram : parts_[part].data()) + band.stripe.first_cell);
+  });
+}
+
+// Adds up the node's parts on all threads, and then searches it and its sibling side by side.
+void SplitSearch::search_many_parts(Job& job, const Query& node, const Query* larger, Index n_parts,
+                                    Cell* histogram) {
+  const Index n_cells = stripes_.n_cells(), step = round_up(ceil_div(n_cells, job.threads()), 4);
   // The parts lie in other threads' caches, which makes them several times dearer to read.
-  job.for_ranges(
-      n_cells, round_up(ceil_div(n_cells, job.threads()), 4), 3 * kCombineCycles * n_parts,
-      [&](Index begin, Index end, int) { add_parts(n_parts, begin, end - begin, histogram); });
+  job.for_ranges(n_cells, step, 3 * kCombineCycles * n_parts, [&](Index begin, Index end, int) {
+    add_parts(n_parts, begin, end - begin, histogram);
+    if (larger) combine(larger->histogram + begin, histogram + begin, end - begin, true);
+  });
+  const Index n_sides = larger ? 2 : 1, n_bands = count_bands(job, n_sides * stripes_.size());
+  job.for_each(n_sides * stripes_.size() * n_bands, 6 * kBoundCycles * n_sides * n_cells,
+               [&](Index task, int at) {
+                 const Band band = stripes_.band(task / n_sides, n_bands);
+                 const Index side = task % n_sides;
+                 if (band.slots.empty() || (side == 0 && !node.wants_split)) return;
+                 Cell* cells = (side == 0 ? histogram : larger->histogram) + band.stripe.first_cell;
+                 search(side == 0 ? node : *larger, band, cells, workers_[at],
+                        workers_[at].leaders[side]);
+               });
 }
 
 void SplitSearch::add_parts(Index n_parts, Index begin, Index count, Cell* histogram) const {
@@ -150,6 +167,10 @@ void SplitSearch::find(Job& job, const Query& node, const Query* larger) {
     fill_in_parts(job, node.rows, shares, whole);
   }
   for (Worker& worker : workers_) worker.leaders[0].gain = worker.leaders[1].gain = 0;
+  if (n_parts > kMostPartsAddedInSearch) {
+    search_many_parts(job, node, larger, n_parts, whole);
+    return take_leaders(node, larger);
+  }
   const double cycles = (n_parts > 1 ? 0 : row_cycles) + 6 * kBoundCycles * n_cells;
   const Index n_bands = job.threads_for(cycles) > 1 ? count_bands(job, stripes_.size()) : 1;
   job.for_each(stripes_.size() * n_bands, cycles, [&](Index task, int at) {
@@ -159,9 +180,7 @@ void SplitSearch::find(Job& job, const Query& node, const Query* larger) {
     Worker& worker = workers_[at];
     Cell* cells = whole ? whole + stripe.first_cell : worker.cells.ensure(stripe.n_cells);
     if (is_filled && n_parts == 1) fill(job, worker, band, node.rows, cells);
-    if (n_parts <= kMostPartsAddedInSearch) {
-      add_parts(n_parts, stripe.first_cell + band.first_cell, band.n_cells, whole);
-    }
+    add_parts(n_parts, stripe.first_cell + band.first_cell, band.n_cells, whole);
     if (node.wants_split) search(node, band, cells, worker, worker.leaders[0]);
     if (!larger) return;
     Cell* others = larger->histogram + stripe.first_cell;
@@ -172,6 +191,10 @@ void SplitSearch::find(Job& job, const Query& node, const Query* larger) {
     }
     search(*larger, band, others, worker, worker.leaders[1]);
   });
+  take_leaders(node, larger);
+}
+
+void SplitSearch::take_leaders(const Query& node, const Query* larger) const {
   for (const Worker& worker : workers_) {
     if (beats(worker.leaders[0], node.best)) node.best = worker.leaders[0];
     if (larger && beats(worker.leaders[1], larger->best)) larger->best = worker.leaders[1];

@@ -52,6 +52,9 @@ class SplitSearch {
   void fill(Job& job, Worker& worker, const Band& band, RowList rows, Cell* cells) const;
   void fill_by_workers(Job& job, RowList rows, Cell* histogram);
   void fill_in_parts(Job& job, RowList rows, Shares shares, Cell* histogram);
+  void search_many_parts(Job& job, const Query& node, const Query* larger, Index n_parts,
+                         Cell* histogram);
+  void take_leaders(const Query& node, const Query* larger) const;
   void add_parts(Index n_parts, Index begin, Index count, Cell* histogram) const;
   void search(const Query& node, const Band& band, Cell* cells, Worker& worker, Split& leader);
   void try_slot(const Query& node, Index slot, const Cell* cells, double ceiling, Split& leader);
