@@ -18,8 +18,8 @@ constexpr auto kPollInterval = std::chrono::milliseconds(tuning::kMillisecondsPe
 constexpr double kCyclesWorthAnAwakeThread = 1e4;
 
 // A member of a team spins, then yields, then sleeps: if it shares a core with the one that it
-// waits for, spinning only delays that one. A wait that a single yield ends is the sign of that, and
-// the member then spins less.
+// waits for, spinning only delays that one. A wait that a single yield ends is the sign of that,
+// and the member then spins less.
 constexpr int kMostSpins = 500;
 constexpr int kMostYields = 5000;
 
