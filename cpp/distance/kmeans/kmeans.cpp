@@ -52,7 +52,7 @@ class PassesInMemory : public ClusterPasses {
     for (Index row = 0; row < rows_.rows; ++row) {
       if (squared[row] > 0 && (!weights_ || weights_[row] > 0)) far.push_back(row);
     }
-    const Index count = std::min(std::ssize(far), centres.rows);
+    const Index count = std::min<Index>(std::ssize(far), centres.rows);
     std::ranges::partial_sort(far, far.begin() + count, {},
                               [&](Index row) { return std::pair(-squared[row], row); });
     std::vector<Member> members;

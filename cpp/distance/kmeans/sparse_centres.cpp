@@ -89,7 +89,7 @@ void SparseCentres::set(Job& job, Matrix<const double> centres, std::span<const 
   // A few centres at a time, so that both they and the table are read in whole cache lines.
   job.for_ranges(table_rows(), 512, 3.0 * moved.size(), [&](Index begin, Index end, int) {
     for (Index first = 0; first < std::ssize(moved); first += 8) {
-      const Index last = std::min(first + 8, std::ssize(moved));
+      const Index last = std::min<Index>(first + 8, std::ssize(moved));
       for (Index place = begin; place < end; ++place) {
         const Index column = compact_ ? compact_->used()[place] : place;
         for (Index i = first; i < last; ++i) {
