@@ -216,5 +216,5 @@ def test_impossible_states_of_random_generators(path):
     save(np.random.RandomState(0), path)
     manifest, (key,) = unpack(path)
     refuses(pack(path, manifest, [0 * key]), "state is impossible")
-    text = zipfile.Path(path, "manifest.json").read_text()
+    text = zipfile.Path(path, "manifest.json").read_text("utf-8")
     refuses(pack(path, text.replace('["pos", 624]', '["pos", -9]'), [key]), "state is impossible")

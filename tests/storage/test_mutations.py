@@ -4,7 +4,6 @@ import copy
 import json
 import multiprocessing
 import random
-import resource
 import signal
 import warnings
 from contextlib import suppress
@@ -15,6 +14,7 @@ import pytest
 
 from brisklearn import load, save
 from contract.discovery import for_each_case
+from facilities import needs_fork
 from storage.editing import layout_of, pack, unpack
 from storage.values import VALUES, described
 
@@ -95,6 +95,8 @@ def write_mutant(rng, path, content, manifest, arrays):
 def try_mutants(original, mutant, uses, count, n_loaded):
     """Runs in a child process, whose memory is bounded so that a lapse harms nothing else."""
     if (usage := Path("/proc/self/statm")).exists():
+        import resource
+
         most = int(usage.read_text().split()[0]) * resource.getpagesize() + HEADROOM
         with suppress(ValueError):  # There is a lower limit already.
             resource.setrlimit(resource.RLIMIT_AS, (most, most))
@@ -131,7 +133,7 @@ def assert_survives(model, name, uses, count, folder):
     assert n_loaded.value, "No mutant got past load, so no model was tried."
 
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+pytestmark = [needs_fork, pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")]
 few_or_many = pytest.mark.parametrize("count", [25, pytest.param(500, marks=pytest.mark.reference)])
 
 

@@ -1,9 +1,12 @@
 """What is saved comes back, and what cannot be saved is refused by name."""
 
 import importlib
+import json
 import os
 import subprocess
 import sys
+import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -22,7 +25,8 @@ from brisklearn.pipeline import Pipeline, make_pipeline
 from brisklearn.preprocessing import StandardScaler
 from contract.case import assert_same
 from contract.discovery import PUBLIC_MODULES, for_each_case, takes_table
-from storage.editing import unpack
+from facilities import needs_file_modes, needs_symlinks
+from storage.editing import pack, unpack
 from storage.values import VALUES, described
 
 Y = np.arange(150) % 3
@@ -151,6 +155,23 @@ def test_saving_again_gives_the_same_bytes(path, reloaded):
     assert path.read_bytes() == first
 
 
+def test_a_file_does_not_depend_on_the_system_that_wrote_it(path, monkeypatch):
+    save(X, path)
+    first = path.read_bytes()
+    for platform in ("linux", "win32"):
+        monkeypatch.setattr(zipfile, "sys", SimpleNamespace(platform=platform))
+        save(X, path)
+        assert path.read_bytes() == first
+
+
+@pytest.mark.parametrize("name", ["intc", "uintc", "longlong", "ulonglong"])
+def test_integer_types_load_under_the_names_that_other_systems_give_them(name, path):
+    save(np.int8, path)
+    manifest, arrays = unpack(path)
+    pack(path, json.loads(json.dumps(manifest).replace("numpy.int8", f"numpy.{name}")), arrays)
+    assert load(path) is getattr(np, name)
+
+
 class KMeansOfMine(KMeans):
     pass
 
@@ -223,6 +244,8 @@ def test_a_failed_save_leaves_the_old_file_whole(module, step, error, path, monk
     assert list(path.parent.iterdir()) == [path]
 
 
+@needs_file_modes
+@needs_symlinks
 def test_saving_over_a_file_keeps_its_permissions_and_links_to_it(path):
     save(KMeans(2), str(path))
     path.chmod(0o600)
@@ -232,6 +255,18 @@ def test_saving_over_a_file_keeps_its_permissions_and_links_to_it(path):
     assert load(path).n_clusters == 3
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_refused_replacement_of_a_read_only_file_leaves_no_draft(path, monkeypatch):
+    def refuse(*arguments):
+        raise PermissionError("Access is denied")
+
+    save(KMeans(2), path)
+    path.chmod(0o400)
+    monkeypatch.setattr(os, "replace", refuse)
+    with pytest.raises(PermissionError, match="denied"):
+        save(KMeans(3), path)
+    assert list(path.parent.iterdir()) == [path]
 
 
 def test_wrong_paths(path):

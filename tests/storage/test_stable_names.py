@@ -15,7 +15,9 @@ from brisklearn.metrics import check_scoring, f1_score, make_scorer
 from contract.discovery import PUBLIC_MODULES
 from storage.make_fixtures import FIXTURES, stored_cases
 
-PICKLED_NAMES = [line.split() for line in (FIXTURES / "pickled_names.txt").read_text().splitlines()]
+PICKLED_NAMES = [
+    line.split() for line in (FIXTURES / "pickled_names.txt").read_text("utf-8").splitlines()
+]
 
 
 def private_modules_named_by(value):

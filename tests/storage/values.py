@@ -29,7 +29,7 @@ VALUES = {
     "scalars": [np.float16(0.1), np.float64(0.1), np.uint64(2**64 - 1), np.True_, np.str_("")],
     "dtypes": [np.dtype(name) for name in ("f4", "?", "O", "U", "U3", "M8[ns]", "c16")],
     "types": [float, int, bool, str, object, np.float32, np.int64, np.bool_, np.str_],
-    "numbers": [GRID.astype(code) for code in "?bBhHiIlLefdFD"],
+    "numbers": [GRID.astype(code) for code in "?bBhHiIqQefdFD"],
     "layouts": [GRID, GRID.T, GRID[::-1, ::2], GRID[:0], np.array(7), np.broadcast_to(1, (2, 3))],
     "text": [np.array(["a", "żółć"]), np.array([b"ab"]), np.array(["a", ""], dtype="T")],
     "objects": np.array([["yes", None], [np.nan, np.str_("no")]], dtype=object),

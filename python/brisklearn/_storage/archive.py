@@ -32,6 +32,7 @@ _VERSION = 2
 _MANIFEST = "manifest.json"
 _MOST_BRACKETS = 256
 _CHUNK_BYTES = 2**20
+_UNIX = 3  # In the zip format's list of systems.
 
 
 def _entry_name(index: int) -> str:
@@ -39,9 +40,9 @@ def _entry_name(index: int) -> str:
 
 
 def _new_entry(name: str, size: int) -> ZipInfo:
-    # Its date stays at the default, so that the same model gives the same bytes.
+    # Its date and its system are fixed, so that the same model gives the same bytes.
     entry = ZipInfo(name)
-    entry.file_size, entry.external_attr = size, 0o644 << 16
+    entry.file_size, entry.external_attr, entry.create_system = size, 0o644 << 16, _UNIX
     return entry
 
 
@@ -64,6 +65,8 @@ def _replacing(path: str) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         os.replace(draft, target)
     finally:
+        with suppress(OSError):
+            os.chmod(draft, 0o600)  # Windows does not delete a read-only file.
         with suppress(FileNotFoundError):
             os.unlink(draft)
 

@@ -23,6 +23,8 @@ Parts = dict[str, Any]
 
 _NUMPY_TYPES = [np.dtype(code).type for code in "?bhiqlBHIQLefdFDSUMmO"]
 _TYPES: dict[str, type] = {
+    # Each system has two of these as types apart, and must read the other two as well.
+    **{f"numpy.{name}": getattr(np, name) for name in ("intc", "uintc", "longlong", "ulonglong")},
     **{cls.__name__: cls for cls in (bool, int, float, complex, str, object)},
     **{f"numpy.{cls.__name__}": cls for cls in _NUMPY_TYPES},
 }
