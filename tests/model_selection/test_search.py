@@ -240,3 +240,9 @@ def test_a_chosen_threshold_is_carried_into_predict():
 def test_threshold_mistakes_are_named(options, labels, message):
     with pytest.raises(ValueError, match=message):
         ours.TunedThresholdClassifierCV(GaussianNB(), **options).fit(X, labels)
+
+
+def test_a_grid_too_large_for_32_bits_gives_scikit_learns_draws_on_linux():
+    grid = {"a": range(10**6), "b": range(10**6)}
+    drawn = list(ours.ParameterSampler(grid, 2, random_state=0))
+    assert drawn == [{"a": 741280, "b": 623151}, {"a": 506137, "b": 267392}]

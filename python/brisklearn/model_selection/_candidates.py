@@ -89,7 +89,7 @@ def _distinct_draws(size: int, count: int, source: np.random.RandomState) -> lis
         drawn: dict[int, None] = {}
         while len(drawn) < count:
             if size < 2**63:
-                drawn[int(source.randint(size))] = None
+                drawn[int(source.randint(size, dtype=np.int64))] = None
             else:
                 drawn[int.from_bytes(source.bytes(size.bit_length())) % size] = None
         return list(drawn)

@@ -82,8 +82,9 @@ def _draw(
 ) -> list[Array]:
     """Random parts with these counts of rows, stratified if there are ``strata``."""
     if strata is None:
+        order = source.permutation(np.arange(n_rows))  # From a count, Windows gets int32.
         # The test rows come first in the shuffled order.
-        return np.split(source.permutation(n_rows), np.cumsum(counts[::-1]))[-2::-1]
+        return np.split(order, np.cumsum(counts[::-1]))[-2::-1]
     if min(counts) < len(strata):
         raise ValueError(
             f"A part of {min(counts)} row(s) cannot hold all {len(strata)} classes. "
