@@ -40,7 +40,7 @@ def load_digits(
     ((1797, 64), [0, 1, 2, 3])
     """
     path = _FOLDER / "digits.csv.gz"
-    rows = np.loadtxt(path, delimiter=",", dtype=np.int64)
+    rows = np.loadtxt(path, delimiter=",", dtype=np.int64, encoding="utf-8")
     rows = rows[rows[:, -1] < n_class]
     pixels = rows[:, :-1].astype(np.float64)
     digits = Bunch(
@@ -75,7 +75,7 @@ def load_penguins(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
     ['Torgersen', 39.1, 18.7, 181.0, 3750.0, 'male', 2007]
     """
     path = _FOLDER / "penguins.csv"
-    text = np.loadtxt(path, delimiter=",", dtype=str)
+    text = np.loadtxt(path, delimiter=",", dtype=str, encoding="utf-8")
     names, species, cells = text[0, 1:].tolist(), text[1:, 0].astype(object), text[1:, 1:]
     data = np.full(cells.shape, np.nan, object)
     for column, kind in enumerate((str, float, float, float, float, str, int)):
@@ -108,7 +108,7 @@ def load_sunspots(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
     1957
     """
     path = _FOLDER / "sunspots.csv"
-    rows = np.loadtxt(path, delimiter=",", skiprows=1)
+    rows = np.loadtxt(path, delimiter=",", skiprows=1, encoding="utf-8")
     years = rows[:, :1].astype(np.int64)
     sunspots = Bunch(data=years, target=rows[:, 1].copy(), feature_names=["year"])
     return _deliver(sunspots, path, "sunspots", return_X_y, as_frame)

@@ -241,7 +241,7 @@ def _require_room(n_classes: int, n_probability_rows: int) -> None:
 
 def _describe(model: Estimator) -> str:
     if hasattr(model, "steps"):
-        return " → ".join(_describe(step) for _, step in model.steps if hasattr(step, "fit"))
+        return " -> ".join(_describe(step) for _, step in model.steps if hasattr(step, "fit"))
     inner = getattr(model, "estimator", None)
     return type(model).__name__ + ("" if inner is None else f"({_describe(inner)})")
 
