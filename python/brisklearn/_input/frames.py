@@ -57,6 +57,16 @@ def cells_of(series: nw.Series[Any]) -> Array:
     return series.to_numpy()
 
 
+def in_zone(times: nw.Series[Any], zone: str) -> nw.Series[Any]:
+    """These times, which are in UTC but do not say so, as the same instants in a time zone."""
+    import narwhals as nw
+
+    if times.implementation.is_pyarrow():
+        # Only a cast needs no database of zones, which Arrow may lack on Windows.
+        return times.cast(nw.Datetime(times.dtype.time_unit, zone))  # type: ignore[attr-defined]
+    return times.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+
+
 def title_of(label: Any, name: str = "X") -> str:
     return f"Column {label!r} of {name}"
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.column import Column, column_from_array
-from brisklearn._input.frames import as_frame, is_sparse, read_frame, title_of
+from brisklearn._input.frames import as_frame, in_zone, is_sparse, read_frame, title_of
 from brisklearn._input.numbers import as_cells, check_shape
 from brisklearn._input.reading import read_column
 from brisklearn._runtime.errors import listing
@@ -109,7 +109,7 @@ def _series_like(like: Any, values: Array) -> Any:
         cells = [None if value != value else value for value in values.tolist()]
     series = nw.new_series("", cells, backend=like.implementation).alias(like.name)
     if kind == "M" and (zone := getattr(dtype, "time_zone", None)):
-        series = series.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+        series = in_zone(series, zone)
     keeps_type = (
         (kind in "iuf" and dtype.is_float())
         or (kind in "iu" and dtype.is_integer() and _fits(values, like.drop_nulls()[:1].to_numpy()))

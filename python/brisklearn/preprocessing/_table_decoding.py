@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from brisklearn._input.column import as_objects, join_columns
+from brisklearn._input.frames import in_zone
 from brisklearn._numeric.rounding import EPSILON, SINGLE_EPSILON
 from brisklearn._runtime.types import Array, Output
 from brisklearn.preprocessing._table_plan import _Plan
@@ -88,7 +89,7 @@ def as_table(columns: list[Array], labels: list[Any], zoned: list[int], library:
     # From lists, each column gets a type of its own.
     cells = {str(i): c.tolist() if c.dtype == object else c for i, c in enumerate(columns)}
     frame = nw.from_dict(cells, backend=backend)
-    changes = [nw.col(str(index)).dt.replace_time_zone("UTC") for index in zoned]
+    changes: list[Any] = [in_zone(frame[str(index)], "UTC") for index in zoned]
     if library != "pandas":
         gapped = (i for i, c in enumerate(columns) if c.dtype.kind == "f" and np.isnan(c).any())
         changes += [nw.col(str(index)).fill_nan(None) for index in gapped]
