@@ -63,7 +63,10 @@ def _print_report(acceleration: Acceleration, process: int) -> None:
 def _run(program: str, *arguments: str) -> None:
     module = sys.modules["__main__"] = ModuleType("__main__")
     namespace = vars(module)
-    namespace.update(__loader__=BuiltinImporter, __annotations__={}, __builtins__=builtins)
+    namespace.update(__loader__=BuiltinImporter)
+    if sys.version_info < (3, 14):
+        namespace.update(__annotations__={})
+    namespace.update(__builtins__=builtins)
     # runpy's public functions take the module away again before threads and atexit handlers end.
     run_module = runpy._run_module_as_main  # type: ignore[attr-defined]
     if program[:2] in ("-m", "-c"):
@@ -81,16 +84,25 @@ def _run(program: str, *arguments: str) -> None:
         namespace.update(__file__="<stdin>", __cached__=None)
         exec(compile(sys.stdin.buffer.read(), "<stdin>", "exec"), namespace)
         return
-    path = os.getcwd() if program == "." else os.path.join(os.getcwd(), program)
+    path, folder = _locate(program)
     if _holds_modules(path):
         sys.path[: not sys.flags.safe_path] = [path]
         run_module("__main__", alter_argv=False)
     else:
         source = _read(path)
-        _search_first(os.path.dirname(os.path.realpath(path)))
+        _search_first(folder)
         loader = SourceFileLoader("__main__", path)
         namespace.update(__file__=path, __cached__=None, __loader__=loader)
         exec(compile(source, path, "exec"), namespace)
+
+
+def _locate(program: str) -> tuple[str, str]:
+    """The script's ``__file__``, and the folder that Python searches first for its imports."""
+    if sys.platform == "win32":
+        path = os.path.abspath(program)
+        return path, os.path.dirname(path)
+    path = os.getcwd() if program == "." else os.path.join(os.getcwd(), program)
+    return path, os.path.dirname(os.path.realpath(path))
 
 
 def _search_first(folder: str) -> None:
