@@ -35,7 +35,7 @@ def test_a_file_an_export_and_a_fixture_make_a_complete_estimator(tmp_path):
     (package / "neighbors" / "_nearest_mean.py").write_text(source, encoding="utf-8")
     exports = package / "neighbors" / "__init__.py"
     export = 'from ._nearest_mean import NearestMean\n__all__ = ["NearestMean", '
-    exports.write_text(exports.read_text().replace("__all__ = [", export))
+    exports.write_text(exports.read_text("utf-8").replace("__all__ = [", export), "utf-8")
 
     assert run("storage.make_fixtures", folder=tmp_path / "tests") == "Written: NearestMean\n"
     report = run("pytest", "tests/contract", "tests/storage", "-k", "NearestMean", "-n0", "-q")

@@ -10,6 +10,7 @@ from textwrap import dedent
 import pytest
 
 from brisklearn._accelerate.state import STATE
+from facilities import needs_fork, needs_proc, needs_symlinks
 
 OURS = ("-m", "brisklearn")
 DESCRIBE = """
@@ -92,7 +93,7 @@ def test_a_script_behaves_as_under_plain_python(python, name):
     ("flags", "program"),
     [
         ([], ["folder/script.py"]),
-        ([], ["./link.py"]),
+        pytest.param([], ["./link.py"], marks=needs_symlinks),
         ([], ["-m", "folder.script"]),
         ([], ["-mfolder"]),
         ([], ["folder"]),
@@ -108,8 +109,9 @@ def test_a_script_behaves_as_under_plain_python(python, name):
 def test_each_way_to_name_a_program(python, tmp_path, flags, program):
     (tmp_path / "folder").mkdir()
     for name in ("script.py", "__main__.py"):
-        Path(tmp_path, "folder", name).write_text(DESCRIBE)
-    (tmp_path / "link.py").symlink_to("folder/script.py")
+        Path(tmp_path, "folder", name).write_text(DESCRIBE, "utf-8")
+    if "./link.py" in program:
+        (tmp_path / "link.py").symlink_to("folder/script.py")
     with zipfile.ZipFile(tmp_path / "packed.zip", "w") as packed:
         packed.writestr("__main__.py", DESCRIBE)
     arguments = *program, "--report", "-m", "two words"
@@ -131,7 +133,7 @@ def test_the_report_comes_last_however_the_program_ends(python, ending, status):
     assert errors.splitlines()[-1].split()[:2] == ["Some.fit", "2"]
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@needs_fork
 def test_a_forked_child_prints_no_report(python):
     _, _, errors = python(*OURS, "--report", "-c", "import os\nif os.fork(): os.wait()")
     assert errors == "brisklearn: no call reached the accelerator.\n"
@@ -220,7 +222,8 @@ def test_a_class_that_was_mocked_at_the_first_call_works_afterwards(python):
     assert python(*OURS, "script.py", script=script) == (0, "a b\n", "")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs GNU's OpenMP")
+@needs_fork
+@needs_proc
 def test_a_forked_child_can_use_an_openmp_runtime_that_we_share(python, monkeypatch):
     # Preloading binds scikit-learn to our runtime, as conda's build is.
     monkeypatch.setenv("LD_PRELOAD", os.getenv("LD_PRELOAD", "") + " libgomp.so.1")

@@ -28,6 +28,7 @@ from brisklearn._accelerate.borrowing import original
 from brisklearn._accelerate.coverage import functions, methods
 from brisklearn._accelerate.fallback import require, require_gain
 from brisklearn._accelerate.state import STATE
+from facilities import needs_fork
 
 X, Y = np.arange(8.0).reshape(4, 2), np.array([0, 1, 0, 1])
 SCORER = get_scorer("neg_max_error")
@@ -101,7 +102,7 @@ def test_blocks_overlap_on_threads_and_every_call_counts(adapt):
     assert Ridge.predict is plain
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@needs_fork
 @pytest.mark.filterwarnings("ignore:.*multi-threaded, use of fork")
 def test_a_forked_child_goes_on_though_another_thread_held_the_locks(adapt):
     adapt(Ridge, predict=ours)

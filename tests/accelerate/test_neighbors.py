@@ -15,6 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 from accelerate.comparing import falling_back, natively
 from brisklearn import _core
+from facilities import needs_timer_signals
 
 METRICS = [{}, {"p": 1}, {"p": 3}, {"metric": "chebyshev"}, {"metric": "cosine"}]
 
@@ -242,6 +243,7 @@ def test_fallbacks(model, X, reason):
         assert_array_equal(clone(model).fit(X).kneighbors(), expected)
 
 
+@needs_timer_signals
 def test_ctrl_c_is_looked_for_between_slow_radius_queries():
     X = table(40_000, 100)
     tree = _core.BoxTree(X, np.arange(len(X)), X.min(0)[None], X.max(0)[None], "minkowski", 2.5)

@@ -1,12 +1,11 @@
 """Results do not depend on the thread count, shown on data that really starts threads."""
 
-import sys
-
 import joblib
 import pytest
 
 from contract.case import assert_same
 from contract.discovery import for_each_case
+from facilities import HAS_PROC
 from runtime.threads import threads_started
 
 # A case whose table starts no thread is tried again with this many times the rows.
@@ -19,7 +18,7 @@ def results_of(case, arguments, n_jobs):
 
 @pytest.fixture
 def run(monkeypatch):
-    """Gives the results of a fit, and how many native threads or joblib workers helped with it."""
+    """Gives the results of a fit, and how many threads or workers helped, or None if unknown."""
     workers = []
     dispatch = joblib.Parallel.__call__
 
@@ -31,6 +30,8 @@ def run(monkeypatch):
 
     def run(case, arguments, n_jobs):
         workers.clear()
+        if not HAS_PROC:
+            return results_of(case, arguments, n_jobs), None
         results = {}
         n_threads = threads_started(lambda: results.update(results_of(case, arguments, n_jobs)))
         return results, max([n_threads, *workers])
@@ -38,7 +39,6 @@ def run(monkeypatch):
     return run
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc.")
 @for_each_case(lambda case: case.has_parameter("n_jobs"))
 def test_same_bits_on_any_thread_count(case, run):
     n_rows, n_columns = case.threaded_shape
@@ -46,9 +46,10 @@ def test_same_bits_on_any_thread_count(case, run):
         arguments = case.arguments(shape, whole=False)
         expected = results_of(case, arguments, n_jobs=1)
         found, n_helpers = run(case, arguments, n_jobs=2)
-        if n_helpers or case.ignores_n_jobs:
+        if n_helpers != 0 or case.ignores_n_jobs:
             break
-    assert bool(n_helpers) != case.ignores_n_jobs, "Give the Case a larger `threaded_shape`."
+    if n_helpers is not None:
+        assert bool(n_helpers) != case.ignores_n_jobs, "Give the Case a larger `threaded_shape`."
     assert_same(found, expected, "n_jobs=2")
     # More processes would each take longer to start than this whole test.
     with joblib.parallel_config("threading"):

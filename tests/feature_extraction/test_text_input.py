@@ -62,7 +62,7 @@ def test_every_container_gives_the_same_matrix(cls):
 def test_files(cls, tmp_path):
     paths = [tmp_path / f"{i}.txt" for i in range(len(TEXTS))]
     for path, text in zip(paths, TEXTS, strict=True):
-        path.write_text(text, "utf-16")
+        path.write_bytes(text.encode("utf-16"))
 
     def opened():
         for path in paths:

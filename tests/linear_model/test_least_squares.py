@@ -208,7 +208,7 @@ def test_refusals(model, factor, message):
 
 def read_nist(name):
     """The columns, the target, and the certified estimates and standard errors by parameter."""
-    text = reference_file(f"nist/{name}.dat").read_text()
+    text = reference_file(f"nist/{name}.dat").read_text("utf-8")
     first, last = map(int, re.search(r"Data +\(lines (\d+) to (\d+)", text).groups())
     data = np.loadtxt(text.splitlines()[first - 1 : last])
     certified = np.array(re.findall(r"^ +B(\d+) +(\S+) +(\S+)", text, re.MULTILINE), float)

@@ -2,8 +2,8 @@
 
 import itertools
 import os
-import signal
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -50,16 +50,20 @@ def blobs(n=400, d=5, k=4, seed=0):
     return rng.normal(size=(n, d)) + 3 * rng.normal(size=(k, d))[rng.integers(k, size=n)]
 
 
+def _count_read(folder):
+    """Its number among those of all workers. Creating a file is atomic on every system."""
+    for number in itertools.count(1):
+        with suppress(FileExistsError):
+            Path(folder, f"read{number}").touch(exist_ok=False)
+            return number
+
+
 def dying_once(rows, folder, after, parent):
     """The rows; but the worker that is the ``after``-th to read any kills itself."""
     assert os.getpid() != parent
-    with open(Path(folder, "reads"), "ab") as reads:
-        reads.write(b".")
-        reads.flush()
-        is_due = reads.tell() == after
-    if is_due:
-        Path(folder, "victim").write_text(str(os.getpid()))
-        os.kill(os.getpid(), signal.SIGKILL)
+    if _count_read(folder) == after:
+        Path(folder, "victim").write_text(str(os.getpid()), "utf-8")
+        os._exit(1)
     return rows
 
 
@@ -69,7 +73,7 @@ def die_at_summary(number):
 
     def fragile(*arguments):
         if next(calls) == number:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(1)
         return summary(*arguments)
 
     _kept._Shelf.summary = fragile

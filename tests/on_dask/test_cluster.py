@@ -116,7 +116,7 @@ def test_a_worker_is_killed_during_a_pass(client, tmp_path):
     # With four blocks, this read falls in the second pass.
     fragile = held.map_blocks(dying_once, str(tmp_path), 7, os.getpid(), meta=X[:0])
     assert_same(PCA().fit(fragile).components_, expected)
-    victim = int((tmp_path / "victim").read_text())
+    victim = int((tmp_path / "victim").read_text("utf-8"))
     assert victim in before - set(client.run(os.getpid).values())
 
 
@@ -136,7 +136,7 @@ def test_a_worker_is_killed_with_the_blocks_that_it_keeps(client):
 def test_blocks_are_read_once_and_released(client, tmp_path, model):
     table = da.from_array(X, chunks=(100, 5))
     model.fit(table.map_blocks(dying_once, str(tmp_path), 0, os.getpid(), meta=X[:0]), Y)
-    assert (tmp_path / "reads").read_text() == "...."
+    assert len(list(tmp_path.glob("read*"))) == 4
     assert not any(client.run(count_shelves).values())
 
 

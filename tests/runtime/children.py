@@ -9,6 +9,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,17 @@ def output_of(function, *arguments, **variables):
     return printed
 
 
+def press_ctrl_c(seconds):
+    """Returns when it is due. A call that keeps the GIL delays it, and so is seen to be late."""
+    # Windows handles Ctrl-C on a thread of its own, and there os.kill would end the process.
+    send = signal.raise_signal if sys.platform == "win32" else partial(os.kill, os.getpid())
+    due = time.monotonic() + seconds
+    threading.Timer(seconds, send, [signal.SIGINT]).start()
+    return due
+
+
 def interrupt(name):
+    """Prints the seconds from Ctrl-C to the end of the call."""
     signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs ignore it.
     long = LONG_CALLS[name]
     X, y = table(*long.shape)
@@ -47,11 +58,11 @@ def interrupt(name):
     model = ESTIMATORS[long.estimator]().fit(X[rows], y[rows])
     expected, settings = model.predict(X[:20]), model.get_params()
     model.set_params(**long.settings(X))
-    print("started", flush=True)
+    due = press_ctrl_c(0.4)  # Past the checks of the input.
     try:
         long.call(model, X, y)
     except KeyboardInterrupt:
-        print(time.time())
+        print(time.monotonic() - due)
     else:
         sys.exit("The call ended by itself.")
     np.testing.assert_array_equal(model.set_params(**settings).predict(X[:20]), expected)
@@ -121,8 +132,8 @@ def fit_in_a_signal_handler():
     found, expected = [], fit_and_predict("MLPClassifier", n_jobs=2)
     forest = ESTIMATORS["RandomForestClassifier"]().set_params(n_estimators=5000, n_jobs=2)
     X, y = table(50_000, 10)
-    signal.signal(signal.SIGALRM, handle)
-    signal.setitimer(signal.ITIMER_REAL, 0.3)
+    signal.signal(signal.SIGINT, handle)
+    press_ctrl_c(0.3)
     with suppress(KeyboardInterrupt):
         forest.fit(X, y)
     np.testing.assert_array_equal(found, [expected])

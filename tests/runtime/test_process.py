@@ -1,16 +1,14 @@
 """Native code as a guest in a Python process: signals, fork, memory and the caller's threads."""
 
 import os
-import signal
-import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from brisklearn import _core
+from facilities import needs_fork, needs_known_blas, needs_proc
 from runtime import children
 from runtime.workloads import ESTIMATORS, LONG_CALLS, OVERSIZED, THREADED, table
 
@@ -20,14 +18,7 @@ SECONDS_TO_STOP = 3
 
 @pytest.mark.parametrize("name", LONG_CALLS)
 def test_ctrl_c_ends_a_long_call_and_leaves_the_earlier_fit(name):
-    with children.child(children.interrupt, name) as process:
-        assert process.stdout.readline() == "started\n"
-        time.sleep(0.4)  # Past the checks of the input.
-        sent = time.time()
-        process.send_signal(signal.SIGINT)
-        stopped = process.communicate(timeout=10 * SECONDS_TO_STOP)[0]
-    assert process.returncode == 0
-    assert float(stopped) - sent < SECONDS_TO_STOP
+    assert float(children.output_of(children.interrupt, name)) < SECONDS_TO_STOP
 
 
 @pytest.mark.parametrize("n_jobs", ["1", "2"])
@@ -35,12 +26,13 @@ def test_the_interpreter_exits_cleanly_while_daemon_threads_fit(n_jobs):
     children.output_of(children.exit_during_fits, n_jobs)
 
 
+@needs_fork
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_forked_children_finish_with_the_same_results(name):
     children.output_of(children.fork, name)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc.")
+@needs_proc
 @pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="It holds freed memory.")
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_memory_levels_off_over_refits(name):
@@ -71,16 +63,16 @@ def test_an_output_that_cannot_fit_is_refused_before_any_work(name):
         OVERSIZED[name](np.zeros((3_000_000, 1), np.float32))
 
 
+@needs_known_blas
 def test_blas_is_held_to_one_thread_from_any_thread_and_then_restored():
     assert children.output_of(children.blas_threads_held).split() == ["1", "1", "3"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc.")
+@needs_proc
 def test_a_fork_ends_the_helpers_and_both_processes_start_their_own():
     assert children.output_of(children.helpers_around_a_fork).split() == ["2", "0", "2", "0", "2"]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Needs a timer's signal.")
 def test_a_signal_handler_may_call_the_core_during_a_loop():
     children.output_of(children.fit_in_a_signal_handler)
 

@@ -31,6 +31,8 @@ def pytest_runtest_makereport(item, call):
             "fell_back": bool(calls.fallbacks),
             "outcome": report.outcome,
         }
-        with open(os.environ["SKLEARN_SUITE_RECORDS"], "a", encoding="utf-8") as records:
+        # A file for each process, since appending is not atomic on Windows.
+        path = os.path.join(os.environ["SKLEARN_SUITE_RECORDS"], str(os.getpid()))
+        with open(path, "a", encoding="utf-8") as records:
             records.write(json.dumps(record) + "\n")
     return report

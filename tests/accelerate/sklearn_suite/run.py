@@ -28,15 +28,19 @@ SAMPLE = """cluster.tests.test_k_means decomposition.tests.test_pca ensemble.tes
     preprocessing.tests.test_encoders"""
 
 
+def lines_of(files):
+    return [line for file in files for line in file.read_text("utf-8").splitlines()]
+
+
 def known_failures():
-    lines = (line for file in HERE.glob("known/*.txt") for line in file.read_text().splitlines())
+    lines = lines_of(HERE.glob("known/*.txt"))
     return dict(line.split(": ", 1) for line in lines if line and not line.startswith("#"))
 
 
 def run_pytest(arguments):
     with tempfile.TemporaryDirectory() as folder:
         records = Path(folder, "records")
-        records.touch()
+        records.mkdir()
         environment = {
             "OMP_WAIT_POLICY": "passive",
             **os.environ,
@@ -48,7 +52,7 @@ def run_pytest(arguments):
         status = subprocess.run(command, cwd=folder, env=environment, check=False).returncode
         if status not in (0, 1):
             sys.exit(f"pytest ended with status {status}.")
-        return [json.loads(line) for line in records.read_text().splitlines()]
+        return [json.loads(line) for line in lines_of(records.iterdir())]
 
 
 def judge(records, is_whole):
