@@ -4,7 +4,6 @@ import copy
 import dataclasses
 import datetime
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ import pytest
 from brisklearn.base import BaseEstimator
 from contract.case import assert_same
 from contract.discovery import for_each_case, takes_table
+from runtime.threads import all_at_once
 
 PLAIN = (type(None), bool, int, float, str, np.generic)
 
@@ -83,10 +83,20 @@ def test_refit_forgets_the_earlier_fit(case):
 def test_many_threads_may_use_one_model(case):
     X, *rest = case.arguments()
     fitted = case.fresh().fit(X, *rest)
-    with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(lambda _: case.results(fitted, X), range(4)))
-    for result in results:
-        assert_same(result, case.results(fitted, X))
+    unused = pickle.loads(pickle.dumps(fitted))  # A fit may fill caches, and a copy has none.
+    expected = case.results(fitted, X)
+    for result in all_at_once(lambda: case.results(unused, X), n_threads=4):
+        assert_same(result, expected)
+
+
+@for_each_case()
+def test_many_threads_may_fit_on_one_table(case):
+    X, *rest = case.arguments()
+    X = as_named(X) if takes_table(case) else X
+    found = all_at_once(lambda: case.fit_results(X, *rest), n_threads=2)
+    expected = case.fit_results(X, *rest)
+    for result in found:
+        assert_same(result, expected)
 
 
 @for_each_case(takes_table)

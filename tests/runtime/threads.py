@@ -1,8 +1,25 @@
-"""Counts the threads that native code starts. Needs Linux."""
+"""Making threads meet, and counting those that native code starts, which needs Linux."""
 
 import os
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+
+
+def all_at_once(work, n_threads):
+    """What ``work()`` gives on threads that start together and, under a GIL, often take turns."""
+    start, interval = threading.Barrier(n_threads), sys.getswitchinterval()
+
+    def run(_):
+        start.wait()
+        return work()
+
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(n_threads) as pool:
+            return list(pool.map(run, range(n_threads)))
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def _native_threads():
