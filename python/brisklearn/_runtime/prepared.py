@@ -1,9 +1,9 @@
 """Work that the fits of one fold share, such as a tree's ranks, done by the first that needs it."""
 
+import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any, TypeVar
 
 _Work = TypeVar("_Work")
@@ -20,16 +20,22 @@ class Preparations:
         self.seconds_spared = 0.0
 
 
-_CURRENT: ContextVar[Preparations | None] = ContextVar("preparations", default=None)
+class _Current(threading.local):
+    """No ContextVar, since on free-threaded Python the threads that a fit starts inherit those."""
+
+    preparations: Preparations | None = None
+
+
+_CURRENT = _Current()
 
 
 @contextmanager
 def sharing_work(preparations: Preparations) -> Iterator[None]:
-    token = _CURRENT.set(preparations)
+    outer, _CURRENT.preparations = _CURRENT.preparations, preparations
     try:
         yield
     finally:
-        _CURRENT.reset(token)
+        _CURRENT.preparations = outer
 
 
 def prepared(X: Any, key: Hashable, prepare: Callable[[], _Work]) -> _Work:
@@ -37,7 +43,7 @@ def prepared(X: Any, key: Hashable, prepare: Callable[[], _Work]) -> _Work:
 
     ``X`` is the very object that ``fit`` was given. Outside a search nothing is kept.
     """
-    shared = _CURRENT.get()
+    shared = _CURRENT.preparations
     if shared is None or shared.X is not X:
         return prepare()
     if key in shared.done:
