@@ -159,6 +159,14 @@ bool look_up(PyObject* cell, py::handle missing, PyObject* known, double& number
   return read_number(found, missing, number);
 }
 
+// Without a GIL, another thread could change the program's list and free the cells being read.
+py::object steady(PyObject* cells) {
+#ifdef Py_GIL_DISABLED
+  if (PyList_CheckExact(cells)) return py::tuple(py::reinterpret_borrow<py::object>(cells));
+#endif
+  return py::reinterpret_borrow<py::object>(cells);
+}
+
 py::tuple code_cells(const py::list& columns, const py::list& lookups, Index n_rows,
                      py::handle missing) {
   const Index width = Index(columns.size());
@@ -168,7 +176,8 @@ py::tuple code_cells(const py::list& columns, const py::list& lookups, Index n_r
   double* out = coded.mutable_data();
   std::vector<Index> left;
   for (Index column = 0; column < width; ++column) {
-    PyObject* cells = PyList_GET_ITEM(columns.ptr(), column);
+    const py::object held = steady(PyList_GET_ITEM(columns.ptr(), column));
+    PyObject* cells = held.ptr();
     PyObject* known = PyList_GET_ITEM(lookups.ptr(), column);
     bool is_read = (PyList_CheckExact(cells) || PyTuple_CheckExact(cells)) &&
                    PySequence_Fast_GET_SIZE(cells) == n_rows;

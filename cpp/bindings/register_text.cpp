@@ -74,6 +74,17 @@ Rules make_rules(std::shared_ptr<Alphabet> alphabet, const std::string& unit, In
       shortest,      longest};
 }
 
+// Null if there is none, or with an error set.
+py::object item_of(const py::dict& dict, const py::object& key) {
+#ifdef Py_GIL_DISABLED  // Another thread could free a borrowed item.
+  PyObject* item = nullptr;
+  PyDict_GetItemRef(dict.ptr(), key.ptr(), &item);
+  return py::reinterpret_steal<py::object>(item);
+#else
+  return py::reinterpret_borrow<py::object>(PyDict_GetItemWithError(dict.ptr(), key.ptr()));
+#endif
+}
+
 // Asks a dict for each n-gram, which is quicker than indexing it where there are few.
 class DictColumns : public Columns {
  public:
@@ -90,8 +101,7 @@ class DictColumns : public Columns {
  private:
   Code code_of(std::string_view text) const {
     if (text == "\xff") return kNone;
-    const auto found = py::reinterpret_borrow<py::object>(
-        PyDict_GetItemWithError(columns_.ptr(), str_from(text).ptr()));
+    const py::object found = item_of(columns_, str_from(text));
     const Index column = found ? PyNumber_AsSsize_t(found.ptr(), nullptr) : 0;
     if (PyErr_Occurred()) throw py::error_already_set();
     require(!found || (column >= 0 && column < size), "a term's column is out of range");
