@@ -5,6 +5,8 @@ from numpy.testing import assert_allclose
 
 from brisklearn import plot
 from brisklearn.decomposition import PCA
+from brisklearn.pipeline import make_pipeline
+from brisklearn.preprocessing import StandardScaler
 
 # Variances in the ratio 6 : 3 : 1.
 X = np.vstack([np.eye(3), -np.eye(3)]) * np.sqrt([6, 3, 1])
@@ -16,6 +18,12 @@ def test_it_draws_the_shares_and_their_total(count, note):
     assert_allclose(ax.lines[0].get_xydata(), [[1, 0.6], [2, 0.9], [3, 1]][:count])
     assert_allclose(ax.patches[0].get_data().values, [0.6, 0.3, 0.1][:count])
     assert ax.get_legend().get_texts()[-1].get_text() == note
+    plt.close(ax.figure)
+
+
+def test_it_takes_a_pipeline_that_ends_in_a_pca():
+    ax = plot.explained_variance(make_pipeline(StandardScaler(), PCA()).fit(X))
+    assert_allclose(ax.patches[0].get_data().values, [1 / 3] * 3)
     plt.close(ax.figure)
 
 

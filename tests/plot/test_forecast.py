@@ -27,7 +27,7 @@ def test_each_level_has_a_band_and_the_narrow_ones_lie_on_top():
     expected = [range(2008, 2014), [SUNSPOTS[-1], *ahead.prediction]]
     np.testing.assert_allclose(ax.lines[1].get_data(), expected)
     narrow, wide = ax.collections
-    assert (narrow.get_label(), wide.get_label()) == ("50% range", "90% range")
+    assert (narrow.get_label(), wide.get_label()) == ("50% interval", "90% interval")
     assert narrow.get_zorder() > wide.get_zorder()
     heights = set(wide.get_paths()[0].vertices[:, 1])
     assert heights == {SUNSPOTS[-1], *ahead.lower[0], *ahead.upper[0]}

@@ -58,7 +58,7 @@ def _positions(times: Array, count: int) -> Array:
 
 @checked
 def forecast(series: Data, result: _Result, *, times: Data = None, ax: Axes | None = None) -> Axes:
-    """Draw a series and its forecast, with a band for each level of certainty.
+    """Draw a series and its forecast, with a band for each prediction interval.
 
     Parameters
     ----------
@@ -99,7 +99,7 @@ def forecast(series: Data, result: _Result, *, times: Data = None, ax: Axes | No
     for rank, band in enumerate(np.argsort(levels)):
         ends = np.append(past[-1], lower[band]), np.append(past[-1], upper[band])
         shade = _canvas.paled(colour, 0.5 - 0.45 * (rank + 0.5) / len(levels))
-        label, layer = f"{100 * levels[band]:g}% range", 1 - levels[band]
+        label, layer = f"{100 * levels[band]:g}% interval", 1 - levels[band]
         ax.fill_between(ahead, *ends, color=shade, linewidth=0, zorder=layer, label=label)
     if _are_dates(given):
         zone = getattr(given[0], "tzinfo", None)

@@ -190,7 +190,7 @@ def explained_variance(
     Parameters
     ----------
     model : estimator
-        A fitted PCA.
+        A fitted PCA, or a pipeline that ends in one.
     share : float between 0 and 1, optional
         Mark the fewest components that explain more than this.
     ax : matplotlib Axes, optional
@@ -202,11 +202,14 @@ def explained_variance(
     >>> from brisklearn.decomposition import PCA
     >>> ax = explained_variance(PCA().fit(load_digits().data), share=0.9)
     """
+    while hasattr(model, "steps"):
+        model = model.steps[-1][1]
     if hasattr(model, "fit"):
         check_fitted(model)
     if not hasattr(model, "explained_variance_ratio_"):
         raise TypeError(
-            f"model must be a fitted PCA, got {type(model).__name__}. Pass a pipeline's step."
+            f"model must be a fitted PCA, got {type(model).__name__}. If the PCA is an earlier "
+            "step of a pipeline, pass that step, as in pipeline['pca']."
         )
     ratios = np.asarray(model.explained_variance_ratio_)
     totals, count = ratios.cumsum(), len(ratios)
