@@ -111,7 +111,7 @@ def given_rows(
     if X_val is None or y_val is None:
         raise ValueError("X_val and y_val must be given together.")
     if not stops_early:
-        raise ValueError("X_val serves early stopping, which is off. Set early_stopping=True.")
+        raise ValueError("X_val is only for early stopping, which is off. Set early_stopping=True.")
     try:
         return door(X_val)
     except ValueError as error:  # A door calls whatever it is given X.

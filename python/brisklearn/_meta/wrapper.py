@@ -13,6 +13,11 @@ from brisklearn._runtime.traits import Traits, available_if
 from brisklearn._runtime.types import Array, Data, Estimator, Output
 from brisklearn.base import BaseEstimator
 
+_NO_PROBABILITIES = (
+    "The model inside it gives no probabilities. If that is a classifier, wrap it in "
+    "calibration.CalibratedClassifierCV."
+)
+
 
 def inner_has(method: str) -> Callable[[Any], bool]:
     return lambda wrapper: hasattr(wrapper._inner_or_template(), method)
@@ -46,7 +51,7 @@ class Delegate(BaseEstimator):
         """The final model's ``predict``."""
         return self._ask("predict", X, params)
 
-    @available_if(inner_has("predict_proba"))
+    @available_if(inner_has("predict_proba"), _NO_PROBABILITIES)
     def predict_proba(self, X: Data, **params: Any) -> Output:
         """The final model's ``predict_proba``."""
         return self._ask("predict_proba", X, params)

@@ -38,7 +38,9 @@ def regression_fault(lesson: Lesson, scorer: Scorer, largest_target: float) -> s
     error = (np.abs(scores[:, 0] - y) / len(y)).sum()
     if error <= _WORST_ERROR * largest_target:
         return None
-    return f"it errs by {error:.2g} on its training rows, whose targets reach {largest_target:.2g}"
+    return (
+        f"its mean training error is {error:.2g}, on targets that reach only {largest_target:.2g}"
+    )
 
 
 def classification_fault(lesson: Lesson, scorer: Scorer, loss: str) -> str | None:

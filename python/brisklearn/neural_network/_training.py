@@ -22,7 +22,7 @@ _ADAPTIVE_FALL, _LEAST_ADAPTIVE_RATE = 0.2, 1e-6
 # For more weights, early stopping has no room for the optimiser's state at the best epoch. It
 # keeps the last epoch's, as scikit-learn does. Only training that carries on can tell.
 _MOST_WEIGHTS_IN_FULL_RECORD = 1 << 24
-_MEND = "Raise max_iter, or scale the inputs"
+_MEND = "Raise max_iter, or scale the features"
 
 
 @stored_as("neural_network.Course")

@@ -42,7 +42,7 @@ def transfer_network(
     if not isinstance(model, Network):
         raise TypeError(
             f"model must be one of brisklearn's networks, got {type(model).__name__}. "
-            "Of a pipeline, pass the last step."
+            "If it is a pipeline, pass its last step: model[-1]."
         )
     check_fitted(model)
     old = model._architecture

@@ -135,8 +135,8 @@ class LabelSpreading(PartialLabelsMixin, BaseEstimator):
             mend = "raise n_neighbors" if self._gamma is None else "lower gamma"
             warn(
                 DataWarning,
-                f"No label reached {unreached} of the {len(codes)} rows, so their transduction_ "
-                f"is merely the first class. Label some of them, or {mend}.",
+                f"No label reached {unreached} of the {len(codes)} rows, so transduction_ gives "
+                f"them the first class, which is arbitrary. Label some of them, or {mend}.",
             )
         self.label_distributions_ = _shares(scores)
         self.transduction_ = self.classes_[scores.argmax(axis=1)]
