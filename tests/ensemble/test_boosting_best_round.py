@@ -46,7 +46,7 @@ def test_a_warm_start_goes_on_from_the_last_round(patient):
 
 
 def test_a_model_stored_without_a_best_round_predicts_with_its_last(patient):
-    state = {**patient.__getstate__(), "_state_version": 2}
+    state = {**patient.__getstate__(), "_state_version": 1}
     del state["_best_rounds"]
     older = object.__new__(Classifier)
     older.__setstate__(state)

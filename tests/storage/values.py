@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse, stats
 
 from brisklearn import metrics, model_selection
+from brisklearn._base.left_out import LeftOut
 from brisklearn._runtime.bunch import Bunch
 
 GRID = np.arange(12.0).reshape(3, 4)
@@ -17,6 +18,9 @@ LONDON = zoneinfo.ZoneInfo("Europe/London")
 
 def used(source):
     source.standard_normal(3)
+    if isinstance(source, np.random.RandomState):
+        # The last bit of its spare deviate would depend on the platform.
+        source.set_state(source.get_state(legacy=False) | {"gauss": -1.0729686221561705})
     return source
 
 
@@ -74,6 +78,7 @@ VALUES = {
         metrics.make_scorer(metrics.fbeta_score, beta=2).set_score_request(sample_weight=True),
         metrics.check_scoring(scoring=["accuracy", "roc_auc"]),
     ],
+    "left_out": LeftOut("profit"),
     "splitters": [
         model_selection.StratifiedKFold(3, shuffle=True, random_state=np.random.RandomState(0)),
         model_selection.LeaveOneOut(),

@@ -101,7 +101,7 @@ def test_the_ensemble_tells_how_the_estimator_predicts(model):
 
 @pytest.mark.parametrize(
     "path",
-    sorted(path for path in FIXTURES.glob("v[12]/HistGradient*") if path.suffix != ".npz"),
+    sorted(path for path in FIXTURES.glob("v1/HistGradient*") if path.suffix != ".npz"),
     ids=lambda path: f"{path.parent.name}/{path.name}",
 )
 def test_boosting_stored_with_second_derivatives_gets_the_counts_as_weights(path):

@@ -14,7 +14,7 @@ _MODULES = {
     "compose": "compose._column_transformer compose._selection",
     "dask": "dask._predict",
     "datasets": "_bunch datasets._bundled datasets._idx",
-    "ensemble": "ensemble._bagging ensemble._row_keys",
+    "ensemble": "ensemble._bagging",
     "linear_model": "linear_model._perceptron",
     "metrics": """metrics._agreement metrics._areas metrics._bootstrap metrics._clusterings
         metrics._curves metrics._pairwise metrics._per_class metrics._probabilities
@@ -22,15 +22,14 @@ _MODULES = {
     "model_selection": """model_selection._bias_variance model_selection._compare
         model_selection._cross_validation model_selection._curves model_selection._evaluate
         model_selection._holdout""",
-    "neural_network": """neural_network._layers neural_network._scales neural_network._training
-        neural_network._transfer""",
+    "neural_network": "neural_network._layers neural_network._training neural_network._transfer",
     "patterns": "patterns._itemsets patterns._rules",
     "plot": """plot._classification plot._forecast plot._images plot._points plot._selection
         plot._training plot._tree plot._variance""",
     "preprocessing": """preprocessing._columnwise preprocessing._table_encoder
         preprocessing._vocabulary""",
     "timeseries": "timeseries._backtest timeseries._series",
-    "tree": "tree._export tree._shares",
+    "tree": "tree._export",
 }
 _PACKAGE_OF = {f"brisklearn.{path}": new for new, old in _MODULES.items() for path in old.split()}
 

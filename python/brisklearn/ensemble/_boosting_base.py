@@ -54,24 +54,17 @@ _USE_NUMBERS = "Leave categorical_features out, or one-hot encode those columns.
 Weighted = tuple[Array, Array | None]
 
 
-def _weigh_nodes_by_count(state: State) -> None:
-    """The weights were sums of second derivatives, and those of the rows are lost."""
+def _upgrade_rounds_and_weights(state: State) -> None:
+    """Version 1 predicted with all its rounds, and had no target means of categories.
+
+    Its nodes' weights were sums of second derivatives, and those of the rows are lost.
+    """
     if "_trees" in state:
+        state["_best_rounds"], state["_category_means"] = None, {}
         state["_trees"] = [
             replace(tree, weighted_n_node_samples=tree.n_node_samples.astype(np.float64))
             for tree in state["_trees"]
         ]
-
-
-def _keep_last_round(state: State) -> None:
-    """Early stopping predicted with all its rounds."""
-    if "_trees" in state:
-        state["_best_rounds"] = None
-
-
-def _read_no_means(state: State) -> None:
-    if "_trees" in state:
-        state["_category_means"] = {}
 
 
 class Boosting(TreeModel):
@@ -178,7 +171,7 @@ class Boosting(TreeModel):
     _known_scores: tuple[Data, Array] | None = field(init=False, default=None)
 
     _traits = with_traits(sparse=True)
-    _upgrades = (_weigh_nodes_by_count, _keep_last_round, _read_no_means)
+    _upgrades = (_upgrade_rounds_and_weights,)
 
     def _read_targets(self, y: Data, weights: Array | None, n_rows: int, name: str) -> Weighted:
         raise NotImplementedError

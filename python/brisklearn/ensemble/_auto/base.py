@@ -17,7 +17,6 @@ from brisklearn._numeric.design import row_blocks
 from brisklearn._runtime.memory import require_memory
 from brisklearn._runtime.progress import progress_bar
 from brisklearn._runtime.seeds import draw_seed
-from brisklearn._runtime.stored import State
 from brisklearn._runtime.threads import thread_count
 from brisklearn._runtime.traits import with_traits
 from brisklearn._runtime.types import Array, Data
@@ -37,11 +36,6 @@ _ROWS_AT_ONCE = 8192
 _FEW_ROWS = 64
 # Of the largest weight. Lighter rows are left out, as they are lost in the members' rounding.
 _LEAST_ROW_WEIGHT = 1e-13
-
-
-def _have_no_background(state: State) -> None:
-    if "_members" in state:
-        state["_typical_rows"] = None
 
 
 def _scores(scorer: Scorer, threads: int, view: Array) -> Array:
@@ -91,10 +85,9 @@ class Automatic(BaseEstimator):
     _members: list[tuple[Member, str, float]] = field(init=False)
     _offset: Array = field(init=False)
     # Coded rows that are made up, as the background of SHAP values.
-    _typical_rows: Array | None = field(init=False)
+    _typical_rows: Array = field(init=False)
 
     _traits = with_traits(allow_nan=True, text=True)
-    _upgrades = (_have_no_background,)
 
     def _read_targets(self, y: Data, n_rows: int, weights: Array | None) -> tuple[Array, int]:
         """Class codes or standardised targets, and the number of classes that have any weight."""
@@ -240,7 +233,6 @@ class Automatic(BaseEstimator):
     def _summands(self, X: Data, background: Data, threads: int) -> tuple[Array, list[Summand]]:
         """A constant and the members, which add up to the score in the user's units."""
         others = self._typical_rows if background is None else self._coded(background)
-        assert others is not None
         viewer, (zero, unit) = Viewer(self._features), self._users_scale()
         own, other = (viewer.views(matrix, threads) for matrix in (self._coded(X), others))
         summands = [

@@ -122,9 +122,7 @@ class Explainer:
     def _of_blend(self) -> Answer:
         """An automatic model's score is a weighted sum, and so are its values."""
         model, (given, described) = self.model, self._given_background()
-        if given is None and model._typical_rows is None:
-            given, described = self._background(self.max_background)
-        elif given is None:
+        if given is None:
             described = "the model's summary of the training rows"
         base, summands = model._summands(self.rows, given, self.threads)
         values, method = np.zeros((self.task.data.shape[0], self.n_players, len(base))), "exact"
