@@ -114,7 +114,9 @@ def matched(estimator: Estimator, X: Data, expects_names: bool = True) -> Output
     expects_names = is_named and expects_names and "_takes_arrays" not in state
     if (frame := read_frame(X)) is None:
         if expects_names and isinstance(X, (str, bytes)):
-            raise ValueError(f"X is the text {X!r:.40}. If that is JSON, pass json.loads(X).")
+            raise ValueError(
+                f"X is a string that starts with {X[:30]!r}. If it is JSON, pass json.loads(X)."
+            )
         is_empty = isinstance(X, (list, tuple)) and not X
         if expects_names and not is_empty:
             _warn_of_no_names(estimator)

@@ -43,7 +43,7 @@ def _parsed(text: str, row: int, title: str, is_zoned: bool | None) -> dt.dateti
         now, before, mend = (
             ("without", "with", "End it with its offset, such as 'Z' or '+01:00'")
             if is_zoned
-            else ("with", "without", "Give the clock time of those, without an offset")
+            else ("with", "without", "Give it in the same local time as those, without an offset")
         )
         raise ValueError(
             f"{title} holds {text!r:.40} in record {row}, a time {now} a time zone, but fit was "

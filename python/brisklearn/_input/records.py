@@ -68,7 +68,7 @@ def _with_text_keys(record: Record, row: int, labels: list[Any]) -> Record:
     if missing := [label for label in labels if str(label) not in respelled]:
         raise ValueError(
             f"Record {row} of X lacks {listing(missing)}. Give every record a key for each column "
-            "of fit, with None for a missing value."
+            "that fit saw, with None for a missing value."
         )
     if len(respelled) < len(record):
         for text in map(str, labels):

@@ -206,7 +206,7 @@ def predict_table(estimator: Estimator, X: Data) -> Table:
 
 def _zone_error(column: Column) -> ValueError:
     now, before, mend = (
-        ("with", "without", "Convert them to the clock time of those, and remove the zone")
+        ("with", "without", "Convert them to the same local time as those, and remove the zone")
         if column.is_zoned
         else ("without", "with", "Say which zone they are in")
     )

@@ -53,7 +53,7 @@ def converter_of(model: Any) -> Converter:
         if base in _CONVERTERS:
             return _CONVERTERS[base]
     if isinstance(model, (ConformalRegressor, ConformalClassifier)):
-        raise refusal(model, "intervals and label sets have no export. Export its estimator_")
+        raise refusal(model, "intervals and label sets are not supported. Export its estimator_")
     raise refusal(model, "its class is not among those that docs/export.md lists")
 
 

@@ -29,8 +29,8 @@ def tree_twin(model: Any, theirs: type | None = None) -> Any:
         if schema.kind not in ("boolean", "empty"):
             refuse(
                 model,
-                f"its trees take only numbers, and {_title(model, column)} is of the kind "
-                f"{schema.kind!r}. Encode it in a step before the model, as with OneHotEncoder",
+                f"its trees take only numbers, and {_title(model, column)} is a {schema.kind} "
+                "column. Encode it in a step before the model, as with OneHotEncoder",
             )
     theirs = theirs or getattr(sklearn_trees, type(model).__name__)
     twin: Any = counterpart(model, theirs, **growth_parameters(model))

@@ -37,10 +37,10 @@ _AREAS = (_areas.roc_auc_score, _areas.average_precision_score, _areas.interpola
 # These are told the model's classes, since a fold may lack some.
 _TAKE_CLASSES = (log_loss, brier_score_loss, *_AREAS)
 _AS_A_SCORING = {
-    "pos_label": "As a scoring, that is make_scorer({}, pos_label=...), with "
-    "response_method='predict_proba' for a metric of scores.",
-    "average": "As a scoring, that is a name such as 'f1_macro' or 'recall_weighted'.",
-    "multi_class": "As a scoring, that is 'roc_auc_ovr' or 'roc_auc_ovo'.",
+    "pos_label": "As the scoring argument, pass make_scorer({}, pos_label=...), adding "
+    "response_method='predict_proba' if the metric takes probabilities.",
+    "average": "As the scoring argument, pass a name such as 'f1_macro' or 'recall_weighted'.",
+    "multi_class": "As the scoring argument, pass 'roc_auc_ovr' or 'roc_auc_ovo'.",
 }
 
 

@@ -212,7 +212,9 @@ def compare(
     ranked = sorted(scores, key=lambda name: np.nan_to_num(sign * figures[name], nan=np.inf))
     n_pairs = math.comb(len(ranked), 2)
     if n_pairs > 1:
-        study.notes.append(f"The differences' bars and p-values allow for all {n_pairs} pairs.")
+        study.notes.append(
+            f"The differences' error bars and p-values are corrected for all {n_pairs} pairs."
+        )
     differences = {}
     for one, other in itertools.permutations(ranked, 2):
         gaps, both = scores[one].folds - scores[other].folds, (pooled[one], pooled[other])

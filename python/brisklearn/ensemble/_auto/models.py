@@ -19,8 +19,7 @@ class AutoClassifier(ClassifierMixin, Automatic):
 
     It cross-validates gradient boosting, neural networks, extra trees and logistic regression, and
     blends them with weights learnt from their out-of-fold predictions, which also calibrates the
-    probabilities. The models with a non-zero weight are then refitted on all samples. The fitted
-    classifier keeps 100 training samples for ``shap_values``.
+    probabilities. The models with a non-zero weight are then refitted on all samples.
 
     Attributes
     ----------

@@ -156,7 +156,7 @@ class Explainer:
 
 
 def _check_own_background(n_rows: int, model: Any) -> None:
-    cause = f"{type(model).__name__} offers no training rows to compare with"
+    cause = f"{type(model).__name__} keeps no training data to compare with"
     if n_rows == 1:
         raise ValueError(
             f"One row cannot be explained by itself: {cause}. Pass background=X_train."
