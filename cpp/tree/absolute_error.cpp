@@ -86,8 +86,8 @@ class AbsoluteError final : public SearchingCriterion<AbsoluteError<kHasOneOutpu
   Mass ordering_amount(Index ordering, Index i) const { return standings_[ordering * rows_ + i]; }
 
   double unsplit_score() const override { return 0; }
-  long double gain(double score) const override {
-    const long double unit = static_cast<long double>(precision_) * unit_.first * unit_.second;
+  WideReal gain(double score) const override {
+    const WideReal unit = WideReal(precision_) * unit_.first * unit_.second;
     return std::floor(score) / unit / outputs() * mass_scale().weight_per_mass();
   }
 

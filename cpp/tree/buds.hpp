@@ -26,7 +26,7 @@ struct Shoot {
 struct Candidate {
   Bud bud;
   Split split;
-  long double gain;
+  WideReal gain;
   SparseDivision division;  // if the table is sparse
 
   // Of equal gains, the older node is split first.

@@ -117,9 +117,7 @@ class CentredTargets {
   Power unit() const { return unit_; }
   // An amount for each unit of mass and of scaled distance.
   double precision() const { return precision_; }
-  long double amount_per_target() const {
-    return static_cast<long double>(precision_) * unit_.first * unit_.second;
-  }
+  WideReal amount_per_target() const { return WideReal(precision_) * unit_.first * unit_.second; }
 
   // Writes the mass and the amount of the rows that have a key, and returns their number. These
   // sums stay in registers, where those of two cells would wait on each other in memory.

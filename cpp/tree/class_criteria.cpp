@@ -88,7 +88,7 @@ class ClassCriterion final : public SearchingCriterion<ClassCriterion<Measure>> 
     for (Index k = 0; k < width(); ++k) sum += measure_.term(totals_[k]);
     return measure_.unsplit_score(sum, mass_);
   }
-  long double gain(double score) const override {
+  WideReal gain(double score) const override {
     const double rise = score - unsplit_score();
     return rise / measure_.score_per_impurity() * mass_scale().weight_per_mass();
   }

@@ -14,6 +14,7 @@
 #include "tree/bounds.hpp"
 #include "tree/sorting.hpp"
 #include "tree/tree.hpp"
+#include "tree/wide_real.hpp"
 
 namespace brisk::tree {
 
@@ -136,8 +137,8 @@ class Criterion {
   // The score of a cut that gains nothing.
   virtual double unsplit_score() const = 0;
 
-  // The fall in weight times impurity. The wider type holds the squares of any targets.
-  virtual long double gain(double score) const = 0;
+  // The fall in weight times impurity.
+  virtual WideReal gain(double score) const = 0;
 
   // For squared error with one output, each prepared row's mass and amount; otherwise null.
   virtual const Mass* masses_and_amounts() const { return nullptr; }
@@ -178,9 +179,7 @@ struct MassScale {
         is_whole ? std::ceil(weight) : weight / node_weight * kNodeMass * (1 - 1e-9);
     return std::max<Mass>(1, static_cast<Mass>(std::min(mass, 2 * kNodeMass)));
   }
-  long double weight_per_mass() const {
-    return is_whole ? 1 : static_cast<long double>(node_weight) / kNodeMass;
-  }
+  WideReal weight_per_mass() const { return is_whole ? 1 : WideReal(node_weight) / kNodeMass; }
 };
 
 }  // namespace brisk::tree

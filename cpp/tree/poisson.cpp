@@ -82,7 +82,7 @@ class Poisson final : public SearchingCriterion<Poisson<kHasOneOutput>> {
     }
     return score;
   }
-  long double gain(double score) const override {
+  WideReal gain(double score) const override {
     return (score - unsplit_score()) / targets_.amount_per_target() / outputs() *
            targets_.mass_scale().weight_per_mass();
   }

@@ -30,8 +30,8 @@ class SquaredError final : public SearchingCriterion<SquaredError<kHasOneOutput>
     for (Index k = 0; k < outputs(); ++k) score += squared(targets_.total(k)) / total_mass();
     return score;
   }
-  long double gain(double score) const override {
-    const long double unit = targets_.amount_per_target();
+  WideReal gain(double score) const override {
+    const WideReal unit = targets_.amount_per_target();
     return (score - unsplit_score()) / unit / unit / outputs() *
            targets_.mass_scale().weight_per_mass();
   }
