@@ -8,14 +8,14 @@ import numpy as np
 def impurity(y, weights, criterion):
     shares = weights / weights.sum()
     if criterion == "squared_error":
-        y = y.reshape(len(y), -1).astype(np.longdouble)
+        y = y.reshape(len(y), -1).astype(float)
         y = y - y[0]
         return (shares @ (y - shares @ y) ** 2).mean()
     if criterion == "absolute_error":
-        columns = y.reshape(len(y), -1).T.astype(np.longdouble)
+        columns = y.reshape(len(y), -1).T.astype(float)
         return np.mean([(np.abs(each - each[:, None]) @ shares).min() for each in columns])
     if criterion == "poisson":
-        y = y.reshape(len(y), -1).astype(np.longdouble)
+        y = y.reshape(len(y), -1).astype(float)
         ratios = np.divide(y, shares @ y, out=np.ones_like(y), where=y > 0)
         return (shares @ (y * np.log(ratios))).mean()
     p = np.bincount(y, shares)

@@ -88,19 +88,23 @@ def test_splits_with_offsets_ties_gaps_and_limits(
 
 def best_gain_by_sorting(x, y, weights, criterion, least_rows):
     order = np.argsort(x)
-    amounts = y - y.mean(axis=0) if criterion == "squared_error" else np.eye(y.max() + 1)[y]
-    sums = np.cumsum(amounts[order] * weights[order, None], axis=0, dtype=np.longdouble)
-    masses = np.cumsum(weights[order], dtype=np.longdouble)
+    x, y, weights = x[order], y[order], weights[order]
+    is_numeric = criterion == "squared_error"
+    amounts = y - np.average(y, 0, weights) if is_numeric else np.eye(y.max() + 1)[y]
 
-    def purity(sums, masses):
+    def purities(amounts, weights):
+        """Of the first row, the first two, and so on."""
+        sums, masses = np.cumsum(amounts * weights[:, None], axis=0), np.cumsum(weights)
         if criterion == "entropy":
             return (sums * np.log2(np.maximum(sums / masses[..., None], 1e-300))).sum(axis=-1)
         return (sums**2).sum(axis=-1) / masses / (y.shape[1] if y.ndim == 2 else 1)
 
-    scores = purity(sums[:-1], masses[:-1]) + purity(sums[-1] - sums[:-1], masses[-1] - masses[:-1])
-    scores[np.diff(x[order]) == 0] = -np.inf
+    # Each side is summed from its own end: as a difference, a light one would lose its digits.
+    left, right = purities(amounts, weights), purities(amounts[::-1], weights[::-1])
+    scores = left[:-1] + right[-2::-1]
+    scores[np.diff(x) == 0] = -np.inf
     allowed = scores[least_rows - 1 : len(x) - least_rows]
-    return (allowed.max(initial=-np.inf) - purity(sums[-1], masses[-1])) / masses[-1]
+    return (allowed.max(initial=-np.inf) - left[-1]) / weights.sum()
 
 
 @pytest.mark.parametrize("weighting", WEIGHTS)
