@@ -27,7 +27,7 @@ struct Bud {
   Index depth;
   std::uint64_t seed;
   Index constants = 0;  // see scikit::ColumnDraw
-  enum { leaf, searched, handed_over } fate = leaf;
+  bool is_searched = false;
 };
 
 template <bool kIsWeighted>
@@ -70,7 +70,7 @@ class Grower final : public BucketGrower {
     Bud root{add_node(spread), 0, seed};
     fix_point({rows_.has_whole_weights() && total_weight_ <= 0x1p31, total_weight_});
     settle(root);
-    if (root.fate == Bud::searched) {
+    if (root.is_searched) {
       Buffer<Sums> sums = new_histogram();
       search_.sum_up(job, root.node, sums.data(), nullptr);
       add_shoot(root, std::move(sums));
@@ -126,7 +126,7 @@ class Grower final : public BucketGrower {
     // A search costs a visit to every bucket, and reads some buckets' rows of all other nodes too.
     const bool is_large = node.n_rows >= std::max(Buckets::count_for(n_rows_), n_rows_ / 256);
     if (is_precise && (is_best_first() || (bud.depth < kMostLevels && (is_large || draw_)))) {
-      bud.fate = Bud::searched;
+      bud.is_searched = true;
     } else {
       hand_over(bud);
     }
@@ -176,7 +176,7 @@ class Grower final : public BucketGrower {
 
   void add_shoot(const Bud& bud, Buffer<Sums> sums) {
     Shoot shoot{bud, std::move(sums)};
-    if (bud.fate != Bud::searched || (is_best_first() && !find_split(shoot))) return;
+    if (!bud.is_searched || (is_best_first() && !find_split(shoot))) return;
     shoots_.push_back(std::move(shoot));
     if (is_best_first()) std::push_heap(shoots_.begin(), shoots_.end());
   }
@@ -215,7 +215,7 @@ class Grower final : public BucketGrower {
     node.gaps_left = split.has_gaps ? split.gaps_left : draw_ ? is_left_longer : is_left_heavier;
     if (columns_[split.feature].is_categorical) list_categories(shoot, node);
 
-    if (left.fate != Bud::searched && right.fate != Bud::searched) return;
+    if (!left.is_searched && !right.is_searched) return;
     Buffer<Sums> shorter = new_histogram(), &longer = shoot.sums;
     search_.sum_up(*job_, (is_left_longer ? right : left).node, shorter.data(), longer.data());
     add_shoot(right, std::move(is_left_longer ? shorter : longer));

@@ -3,6 +3,7 @@
 #include <cfloat>
 #include <cstring>
 
+#include "tree/power.hpp"
 #include "tree/scikit/sorted_cuts.hpp"
 
 namespace brisk::tree::scikit {
@@ -31,9 +32,6 @@ struct Bud {
 };
 
 Numbers first_bits(Index count) { return count ? ~Numbers{0} >> (64 - count) : 0; }
-
-// std::ilogb of a positive, normal number, without the call.
-int exponent_of(double x) { return static_cast<int>(std::bit_cast<std::uint64_t>(x) >> 52) - 1023; }
 
 // Copies rows or entries, those that go left first. Each is moved as one word.
 template <class Word, class Item, class Side>
