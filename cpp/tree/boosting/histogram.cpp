@@ -99,8 +99,8 @@ double Moments::dispersion(const Sums& total, const Scales& scales) const {
 void HistogramFiller::add(Job& job, const Band& band, const Cell* terms, RowList rows,
                           bool subtracts, Cell* cells) {
   const auto piece = [&](Index begin, Index most) {
-    begin = std::min(begin, std::ssize(rows));
-    return rows.subspan(begin, std::min(most, std::ssize(rows) - begin));
+    begin = std::min<Index>(begin, std::ssize(rows));
+    return rows.subspan(begin, std::min<Index>(most, std::ssize(rows) - begin));
   };
   const Stripe& stripe = band.stripe;
   const Index n_slots = std::ssize(band.slots), n_words = ceil_div(n_slots, 8);

@@ -170,7 +170,7 @@ Split LeafwiseGrower::find_neutral_split(Index node, const Query& query) const {
     if (query.is_drawn[at]) slots.push_back(at);
   }
   Random(lesson_->round, node).shuffle(slots.data(), std::ssize(slots));
-  slots.resize(std::min(std::ssize(slots), kMostNeutralTries));
+  slots.resize(std::min<Index>(std::ssize(slots), kMostNeutralTries));
   const Index last = places_[node].gaining_slot;
   if (last >= 0 && query.is_drawn[last] && stripes_.slot(last).n_bins > kMostFactorLevels &&
       !places_[node].has_unlike_rows) {

@@ -28,7 +28,8 @@ Stripes::Stripes(Job& job, const Bins& bins, Index least_rows) : bins_(bins) {
   }
   row_cycles_ = kCellCycles * plain.size() + listed_cycles;
   for (Index first = 0; first < std::ssize(plain); first += kStripeCols) {
-    add_stripe(std::span(plain).subspan(first, std::min(kStripeCols, std::ssize(plain) - first)));
+    add_stripe(
+        std::span(plain).subspan(first, std::min<Index>(kStripeCols, std::ssize(plain) - first)));
   }
   const Index n_plain = size();
   for (Index first = 0, end = 0; first < std::ssize(listed); first = end) {

@@ -24,7 +24,8 @@ Buckets::Buckets(Job& job, std::span<const Column> columns, Index n_rows)
   ends.back() = HUGE_VAL;
   job.for_each(n_groups(), 10.0 * n_rows * columns.size(), [&](Index group, int) {
     codes_[group] = Buffer<std::uint8_t>(n_rows * kGroup, 0);
-    for (Index j = group * kGroup; j < std::min((group + 1) * kGroup, std::ssize(columns)); ++j) {
+    for (Index j = group * kGroup; j < std::min<Index>((group + 1) * kGroup, std::ssize(columns));
+         ++j) {
       if (n_rows > 100'000) job.checkpoint();
       add_column(columns[j], j, ends);
     }

@@ -40,7 +40,7 @@ class RowSearch final : public Search {
         least_rows_(limits.rows),
         least_mass_(MassScale{true, 0}.at_least(limits.weight)),
         draw_(draw),
-        spare_(std::min(std::ssize(examples), kMostRowMajorCells / stride_)),
+        spare_(std::min<Index>(std::ssize(examples), kMostRowMajorCells / stride_)),
         rows_(spare_.size()),
         weights_(spare_.size()),
         runs_(spare_.size()),

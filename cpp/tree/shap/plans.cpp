@@ -74,7 +74,7 @@ class Planner {
     check_starts(tree.share_starts, tree.size, std::ssize(tree.share_classes));
     nodes_.assign(tree.size, {});
     values_.resize(tree.size);
-    leaves_.resize(std::max(std::ssize(leaves_), source.width));
+    leaves_.resize(std::max<Index>(std::ssize(leaves_), source.width));
     for (auto& leaves : leaves_) leaves.clear();
     for (Index node = 0; node < tree.size; ++node) {
       require(node == 0 || nodes_[node].parent >= 0, kDamaged);
@@ -141,7 +141,7 @@ class Planner {
       latest = {static_cast<std::int32_t>(path_.size()), split.reach * split.share};
       path_.push_back({std::ssize(plan.splits) - 1, is_split(second) ? second : -1});
       n_on_path += split.previous < 0;
-      plan.depth = std::max(plan.depth, std::ssize(path_));
+      plan.depth = std::max<Index>(plan.depth, std::ssize(path_));
       plan.most_players = std::max(plan.most_players, n_on_path);
 
       node = split.is_twig ? -1 : first;

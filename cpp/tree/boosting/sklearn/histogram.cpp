@@ -127,7 +127,7 @@ void TrainingRows::fill(Job& job, Share share, std::span<const RowIndex> rows,
   const auto& passes = counts ? kAddRows<true> : kAddRows<false>;
   for (Index first = 0; first < std::ssize(rows); first += kBlockRows) {
     if (first > 0) job.checkpoint();
-    const auto block = rows.subspan(first, std::min(kBlockRows, std::ssize(rows) - first));
+    const auto block = rows.subspan(first, std::min<Index>(kBlockRows, std::ssize(rows) - first));
     for (Index place = share.begin, width; place < share.end; place += width) {
       width = pass_width(place, share.end);
       passes[width - 1](&by_row_[place], n_tallied(), block, derivatives,

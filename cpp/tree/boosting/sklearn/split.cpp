@@ -117,7 +117,7 @@ Split split_flags(const TrainingRows& rows, Share share, const Histograms& histo
                   const SplitRules& rules) {
   using simd::kGroupFlags;
   const Cell lowest = Cell{} + rules.lowest, highest = Cell{} + rules.highest;
-  const Index end = std::min(share.end_group * kGroupFlags, std::ssize(rows.flags()));
+  const Index end = std::min<Index>(share.end_group * kGroupFlags, std::ssize(rows.flags()));
   Split best;
   for (Index place = share.first_group * kGroupFlags; place < end; ++place) {
     const simd::FlagSums& sums = histograms.of_flags[place / kGroupFlags];
