@@ -59,7 +59,7 @@ def test_members_that_drew_only_some_classes(member):
         expected[one.classes_] += one.predict_proba(X) if hasattr(one, "predict_proba") else votes
     assert_allclose(model.predict_proba(X), expected / 30)
     if member is not None:
-        with pytest.raises(ValueError, match="every member to know every class"):
+        with pytest.raises(ValueError, match="every estimator to know every class"):
             model.decision_function(X)
 
 
@@ -81,7 +81,7 @@ def test_out_of_bag_scores_by_a_plain_loop():
     shares = out_of_bag(model, DecisionTreeClassifier.predict_proba)
     assert_allclose(model.oob_decision_function_, shares)
     assert model.oob_score_ == np.mean(model.classes_[np.argmax(shares, axis=1)] == LABELS)
-    with pytest.warns(UserWarning, match="drawn by every member"):
+    with pytest.warns(UserWarning, match="drawn by every estimator"):
         BaggingRegressor(n_estimators=2, oob_score=True).fit(X, Y)
 
 

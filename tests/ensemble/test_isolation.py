@@ -122,7 +122,7 @@ def test_a_warm_start_grows_what_one_fit_would():
     model.set_params(n_estimators=20).fit(X)
     assert model[0] is first
     assert_array_equal(model.score_samples(X), scores(X, max_features=3))
-    with pytest.warns(UserWarning, match="no new member"):
+    with pytest.warns(UserWarning, match="no new estimator"):
         model.fit(X)
     with pytest.raises(ValueError, match="less than the 20"):
         model.set_params(n_estimators=3).fit(X)

@@ -142,7 +142,7 @@ class AdaBoostClassifier(Plurality, Copies):
         chance, n_before = 1 - 1 / self.n_classes_, len(self.estimators_)
         if n_before == 0 and not self._beats_chance(error):
             raise ValueError(
-                f"The first member's error is {error:.3g}, no better than the {chance:.3g} of "
+                f"The first estimator's error is {error:.3g}, no better than the {chance:.3g} of "
                 "random guessing, so it cannot be boosted. Choose a stronger estimator."
             )
         if n_before and error == 0:

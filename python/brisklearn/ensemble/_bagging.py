@@ -102,7 +102,7 @@ class Bagging(Copies):
         ``groups`` go to estimators that take them, and make out-of-bag figures describe new groups.
         """
         template, n_members, replaces = self._checked_template(), self.n_estimators, self.bootstrap
-        require_memory(3e3 * n_members, f"{n_members:,} members", "Lower n_estimators.")
+        require_memory(3e3 * n_members, f"{n_members:,} estimators", "Lower n_estimators.")
         is_warm = self.warm_start and hasattr(self, "estimators_")
         if self.oob_score and (is_warm or not replaces):
             raise ParameterError("oob_score needs bootstrap=True, and no warm start.")
@@ -193,10 +193,10 @@ class Bagging(Copies):
                 vote(member, columns, unseen)
         if not votes.is_scored.any():
             raise ValueError(
-                "oob_score needs a row, and its group if any, that some member did not draw; "
+                "oob_score needs a row, and its group if any, that some estimator did not draw; "
                 "there is none."
             )
-        vars(self).update(votes.attributes(None, "member"))
+        vars(self).update(votes.attributes(None, "estimator"))
 
     @property
     def estimators_samples_(self) -> list[Array]:
@@ -257,8 +257,8 @@ class BaggingClassifier(Plurality, ShareClassifier, Bagging):
         knows_all = [len(member.classes_) == self.n_classes_ for member in self.estimators_]
         if not (any if self.n_classes_ == 2 else all)(knows_all):
             raise ValueError(
-                "decision_function needs every member to know every class, and some drew no row "
-                "of one. Use predict_proba, or raise max_samples."
+                "decision_function needs every estimator to know every class, and some drew no "
+                "row of one. Use predict_proba, or raise max_samples."
             )
         answers = (one.decision_function(part) for one, part in compress(questions, knows_all))
         return weighted_mean(answers, np.ones(sum(knows_all)))

@@ -132,7 +132,7 @@ class TrainingSet:
                 return fit_weighted(member, X, y, weights, groups=groups)
         except ValueError as error:
             if "at row" in str(error):
-                error.add_note("That row number counts within the rows drawn for one member.")
+                error.add_note("That row number counts within the rows drawn for one estimator.")
             raise
 
     def _fit_on_copies(self, member: Predictor, counts: Array) -> Predictor:

@@ -157,7 +157,7 @@ class NamedMembers(Committee):
                 f"estimators must list (name, estimator) pairs with distinct names, {enough}; "
                 f"got {self.estimators!r:.80}."
             )
-        check_names(self, self.estimators, "member")
+        check_names(self, self.estimators, "base estimator")
 
 
 def _sliceable(X: Any, *, reads_dicts: bool) -> MemberInput:

@@ -284,7 +284,8 @@ def count_draws(size: float | None, n_rows: int, weights: Array | None) -> int:
     if draws > _MOST_DRAWS or (weights is not None and draws < min(10, size * n_rows / 10)):
         raise ValueError(
             f"max_samples={size} is a share of the total weight, {total:.3g}, which makes "
-            f"{draws:.3g} draws per member. Give max_samples as an integer, or rescale the weights."
+            f"{draws:.3g} draws per estimator. Give max_samples as an integer, or rescale the "
+            "weights."
         )
     return max(1, int(draws))
 
@@ -292,10 +293,10 @@ def count_draws(size: float | None, n_rows: int, weights: Array | None) -> int:
 def check_member_count(n_kept: int, n_members: int) -> None:
     if n_members < n_kept:
         raise ValueError(
-            f"n_estimators={n_members} is less than the {n_kept} members that warm_start keeps."
+            f"n_estimators={n_members} is less than the {n_kept} estimators that warm_start keeps."
         )
     if n_members == n_kept:
-        warn(UserWarning, "warm_start fits no new member unless n_estimators is raised.")
+        warn(UserWarning, "warm_start fits no new estimator unless n_estimators is raised.")
 
 
 def check_continuation(model: Any, n_members: int, targets: Targets) -> None:

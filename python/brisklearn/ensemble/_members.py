@@ -63,8 +63,8 @@ class Plurality(ClassifierMixin):
         strangers = classes.take(found, mode="clip") != labels
         if strangers.any():
             raise ValueError(
-                f"A member gave the label {listing(labels[strangers][:1])}, which is not among the "
-                f"classes of y: {listing(classes)}."
+                f"An estimator gave the label {listing(labels[strangers][:1])}, which is not among "
+                f"the classes of y: {listing(classes)}."
             )
         return found
 

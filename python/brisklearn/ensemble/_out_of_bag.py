@@ -118,20 +118,20 @@ class OutOfBag:
         self._sums /= np.where(self.is_scored, self._votes * self._unit, np.nan)[:, None]
         return self._sums
 
-    def attributes(self, metric: Function | None, member: str) -> dict[str, Any]:
+    def attributes(self, metric: Function | None, noun: str) -> dict[str, Any]:
         """The fitted attributes that ``oob_score`` asks for."""
-        score = self._score(metric, member)
+        score = self._score(metric, noun)
         if self.targets.classes is None:
             return {"oob_score_": score, "oob_prediction_": flat_if_single(self._means)}
         return {"oob_score_": score, "oob_decision_function_": self._means}
 
-    def _score(self, metric: Function | None, member: str) -> float:
+    def _score(self, metric: Function | None, noun: str) -> float:
         """By ``metric``, or else accuracy or R². Rows count by ``sample_weight``."""
         from brisklearn.metrics import accuracy_score, r2_score
 
         targets, is_scored, means = self.targets, self.is_scored, self._means
         if not is_scored.all():
-            cause, mend = f"were drawn by every {member}", "Raise n_estimators."
+            cause, mend = f"were drawn by every {noun}", "Raise n_estimators."
             if not self._groups.any() and len(self._groups) > 1:
                 cause, mend = "are all of one group", "Pass two or more groups."
             warn(

@@ -96,7 +96,7 @@ class Voting(NamedMembers):
         members = self._active()
         self._check_pairs(bool(members), "not all of them 'drop'")
         for name, member in members.items():
-            self._check_member(member, f"Member {name!r}", "predict")
+            self._check_member(member, f"Estimator {name!r}", "predict")
         self._member_weights()
         X = self._fit_input(X)
         y = self._read_targets(y, count_rows(X))
