@@ -106,6 +106,10 @@ def test_editing_the_members_changes_the_predictions():
     forest.predict(X)
     del forest.estimators_[1:]
     np.testing.assert_array_equal(forest.predict(X), forest[0].predict(X))
+    forest[0].fit(X, -y)
+    np.testing.assert_array_equal(forest.predict(X), forest[0].predict(X))
+    forest.estimators_[0] = RandomForestRegressor(1).fit(X, 2 * y)[0]
+    np.testing.assert_array_equal(forest.predict(X), forest[0].predict(X))
 
 
 @pytest.mark.parametrize("level", [0.5, 0.9])

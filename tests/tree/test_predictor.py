@@ -57,6 +57,21 @@ def test_batches_of_any_size_reach_the_right_leaves(depth, dtype, simd_level):
 
 
 @both_types
+@pytest.mark.parametrize("copies", [1, 3, 66])
+def test_few_rows_reach_the_right_leaves_of_many_trees(copies, dtype):
+    rng = np.random.default_rng(0)
+    forest = RandomForestClassifier(8, random_state=0, n_jobs=1)
+    forest.fit(training_table(rng, 4), rng.integers(3, size=200))
+    trees = [member.tree_ for member in forest.estimators_]
+    forest.estimators_ *= copies
+    whole = near_thresholds(rng, trees, (65, 4), dtype)
+    for queries in (whole, np.where(rng.random(whole.shape) < 0.3, np.nan, whole)):
+        leaves = np.column_stack([oracle.leaves(tree, queries) for tree in trees] * copies)
+        for size in (1, 2, 7, 64, 65):
+            assert_array_equal(forest.apply(queries[:size]), leaves[:size])
+
+
+@both_types
 @pytest.mark.parametrize("depth", [3, None])
 @pytest.mark.parametrize("n_columns", [257, 300, 65_536, 65_537])
 def test_the_last_columns_of_a_wide_table_are_read(n_columns, depth, dtype, simd_level):

@@ -28,13 +28,16 @@ class RowWalker {
         const Batch batch{tree, std::min(trees_at_once, n_trees - tree), row,
                           std::min(rows_at_once, n_rows - row)};
         start(batch);
-        finish(trees_.usual_depth(tree));
+        finish(batch);
         report(batch, use);
       }
     }
   }
 
  private:
+  // Fewer trees have so many rows each that they stay in the cache.
+  static constexpr Index kFewestTreesByLevel = 8;
+
   // Each of some trees with each of some rows. Walk t * n_rows + i takes row i through tree t.
   struct Batch {
     Index first_tree, n_trees;
@@ -49,18 +52,29 @@ class RowWalker {
         row_of_walk_[walk] = rows_[batch.first_row + i];
       }
     }
-    walks_.list_all(batch.n_trees * batch.n_rows);
   }
 
-  void finish(int usual_depth) {
+  void finish(const Batch batch) {
     const auto plain_step = [steps = steps_](std::size_t place, const T* row) {
       return step_on(steps, place, key_of<typename AnyStep::Key>(row[steps[place].feature]));
     };
     const auto careful_step = [&trees = trees_, steps = steps_](std::size_t place, const T* row) {
       return trees.step_carefully(steps, place, row[steps[place].feature]);
     };
-    if (are_plain_) return walks_.finish(steps_, row_of_walk_, usual_depth, plain_step);
-    walks_.finish(steps_, row_of_walk_, usual_depth, careful_step);
+    are_plain_ ? finish(batch, plain_step) : finish(batch, careful_step);
+  }
+
+  template <class Next>
+  void finish(const Batch batch, Next next) {
+    const Index count = batch.n_trees * batch.n_rows;
+    const int usual_depth = trees_.usual_depth(batch.first_tree);
+    if (batch.n_trees < kFewestTreesByLevel) {
+      walks_.list_all(count);
+      return walks_.finish(steps_, row_of_walk_, usual_depth, next);
+    }
+    walks_.descend_levels(steps_, row_of_walk_, count, usual_depth, next);
+    walks_.list_unfinished(steps_, count);
+    walks_.finish(steps_, row_of_walk_, Walks::kStepsPerLook, next);
   }
 
   template <class Use>

@@ -35,6 +35,20 @@ class Walks {
     n_listed_ = kept;
   }
 
+  // Takes the first `count` walks down together, a level at a time. Where they share few nodes,
+  // most steps miss the cache, and so all of a level's misses overlap.
+  template <class AnyStep, class T, class Next>
+  [[gnu::noinline]] void descend_levels(const AnyStep* steps, const T* const* rows, Index count,
+                                        int n_levels, Next next) {
+    for (int level = 0; level < n_levels; ++level) {
+      for (Index walk = 0; walk < count; ++walk) {
+        const std::size_t place = next(places[walk], rows[walk]);
+        __builtin_prefetch(steps + place);
+        places[walk] = static_cast<Place>(place);
+      }
+    }
+  }
+
   // Takes each listed walk to its leaf, by next(place, rows[walk]).
   template <class AnyStep, class T, class Next>
   [[gnu::noinline]] void finish(const AnyStep* steps, const T* const* rows, int first_steps,

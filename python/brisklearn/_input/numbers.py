@@ -243,7 +243,9 @@ def check_matrix(
         if for_distances and math.isfinite(largest):
             _check_squares(largest, name, allow_tiny)
         return cast(Array, rows)
-    if (frame := read_frame(X, name)) is None and not is_sparse(X):
+    is_plain = type(X) is np.ndarray and X.ndim == 2
+    frame = None if is_plain else read_frame(X, name)
+    if not is_plain and frame is None and not is_sparse(X):
         refuse_documents(X, name)
     values = as_array(X, name) if frame is None else _frame_numbers(frame, name)
     check_shape(values.shape, name, min_rows)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
@@ -124,6 +124,12 @@ class ExactTrees(TreeModel):
         return self._ensemble().best_classes(rows, self.n_jobs)
 
 
+class TreeEdits:
+    """Lets a forest tell that no tree has been edited, without looking at each of its own."""
+
+    latest = object()
+
+
 class SingleTree(ExactTrees):
     """A model that can be printed and drawn.
 
@@ -134,6 +140,13 @@ class SingleTree(ExactTrees):
     """
 
     tree_: Tree = field(init=False)
+
+    if not TYPE_CHECKING:  # A visible __setattr__ would stop mypy from checking attributes.
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            super().__setattr__(name, value)
+            if name in ("tree_", "__dict__"):
+                TreeEdits.latest = object()
 
     def _ensemble(self) -> TreeEnsemble:
         return self._native(lambda: TreeEnsemble([self.tree_], self.n_features_in_))

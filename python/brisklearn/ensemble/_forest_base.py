@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, field, replace
 from itertools import groupby
-from operator import attrgetter
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -27,7 +26,7 @@ from brisklearn._runtime.valid import (
     declarations,
 )
 from brisklearn._trees.ensemble import TreeEnsemble
-from brisklearn._trees.growth import AxisTrees, Rules, SingleTree
+from brisklearn._trees.growth import AxisTrees, Rules, SingleTree, TreeEdits
 from brisklearn._trees.structure import Tree, compile_trees, paths_to
 from brisklearn._trees.targets import Targets
 from brisklearn.ensemble._difficulty import Difficulty
@@ -45,7 +44,6 @@ _MOST_DRAWS = 2**31 - 1
 _MOST_STAND_INS_FOR_INTERVALS = 32
 # All earlier trees vote on a row that is new to a warm start, but only this share of the new ones.
 _USUAL_SHARE_UNSEEN = math.exp(-1)
-_tree_of = attrgetter("tree_")
 
 
 class Forest(AxisTrees):
@@ -242,13 +240,18 @@ class Forest(AxisTrees):
         return oob_importances(self, X, y, sample_weight, groups)
 
     def _ensemble(self) -> TreeEnsemble:
-        # The user may have edited the list of trees, which assigns no attribute.
-        trees = list(map(_tree_of, self.estimators_))
-        cache: list[TreeEnsemble] = self._native(list)
-        if not cache or cache[0].trees != trees:
-            n_features, is_huge = self.n_features_in_, self._may_overflow
-            cache[:] = [TreeEnsemble(trees, n_features, is_mean=True, may_overflow=is_huge)]
-        return cache[0]
+        # The user may have edited the list or a tree in it, which assigns no attribute here.
+        state = TreeEdits.latest, list(self.estimators_)
+        cache: list[tuple[object, TreeEnsemble]] = self._native(list)
+        if not cache or cache[0][0] != state:
+            trees = [member.tree_ for member in state[1]]
+            if cache and cache[0][1].trees == trees:
+                ensemble = cache[0][1]
+            else:
+                n_features, is_huge = self.n_features_in_, self._may_overflow
+                ensemble = TreeEnsemble(trees, n_features, is_mean=True, may_overflow=is_huge)
+            cache[:] = [(state, ensemble)]
+        return cache[0][1]
 
     def apply(self, X: Data) -> Array:
         """The number of each row's leaf in each tree, of shape (n_samples, n_estimators)."""
