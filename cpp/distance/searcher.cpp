@@ -52,8 +52,10 @@ void run_search(Job& job, const Searcher& searcher, const Measure& measure, Inde
   const double cycles = searcher.cycles(queries.rows, k);
   const int threads = job.threads_for(cycles);
   const auto [unit, longest] = searcher.block_sizes();
+  // Each share keeps neighbours of its own, which costs little beside many rows, or long ones.
+  const Index least_share = (queries.cols < 500 ? 100 : 10) * k;
   if (threads > 1 && searcher.can_split_rows() && queries.rows < 2 * unit * threads &&
-      n_rows > 100 * k * threads) {
+      n_rows > least_share * threads) {
     return search_by_rows(job, searcher, measure, n_rows, queries.dense(), wanted, threads, sink);
   }
 

@@ -116,6 +116,12 @@ def test_threads_may_share_rows_or_queries(threads, n_queries):
     assert_exact(X[:9001], X[9001:], 3, threads=threads)
 
 
+@pytest.mark.parametrize("threads", [2, 5])
+def test_threads_share_a_few_long_rows(threads):
+    X = HARD_TABLES["ties"](np.random.default_rng(3), 171, 600)
+    assert_exact(X[:161], X[161:], 3, threads=threads)
+
+
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("kind", ["ties", "offset", "duplicates", "sphere"])
 def test_radius_includes_its_boundary(kind, algorithm):
