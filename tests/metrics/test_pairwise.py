@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn import metrics as peer
 
@@ -46,6 +47,40 @@ def test_silhouette_matches_scikit_learn(metric):
     assert silhouette_score(X, labels, **sample) == pytest.approx(
         peer.silhouette_score(X, labels, **sample), abs=1e-12
     )
+
+
+@pytest.mark.parametrize("kind", HARD_TABLES)
+@pytest.mark.parametrize("d", [33, 203])
+def test_silhouettes_of_long_rows_are_close_to_the_direct_ones(kind, d, simd_level):
+    rng = np.random.default_rng(0)
+    X, labels = HARD_TABLES[kind](rng, 290, d), rng.permutation(np.repeat([0, 1, 2], [215, 70, 5]))
+    expected = silhouette_samples(pairwise_distances(X), labels, metric="precomputed")
+    assert_allclose(silhouette_samples(X, labels), expected, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("unit", [1, 1e-160])
+def test_silhouettes_tell_apart_rows_that_all_but_coincide(metric, unit):
+    # Each group is split between two clusters, and holds too few of a cluster's pairs to give up
+    # products. The last two clusters are the halves of one group.
+    rng = np.random.default_rng(0)
+    groups = np.append(np.repeat(np.arange(30), 4), np.full(60, 30))
+    X = unit * (rng.normal(size=(31, 64))[groups] + 1e-7 * rng.normal(size=(180, 64)))
+    labels = np.arange(180) % 2 + 2 * (groups == 30)
+    expected = silhouette_samples(pairwise_distances(X, None, metric), labels, metric="precomputed")
+    assert_allclose(silhouette_samples(X, labels, metric=metric), expected, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("share", [0.07, 0.1, 0.5])
+def test_silhouettes_depend_on_neither_threads_nor_sparse_form(metric, share):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(800, 200)) * (rng.random((800, 200)) < share)
+    labels = rng.integers(20, size=800)
+    expected = silhouette_samples(X, labels, metric=metric, n_jobs=1)
+    assert_array_equal(silhouette_samples(X, labels, metric=metric, n_jobs=3), expected)
+    assert_array_equal(silhouette_samples(csr_array(X), labels, metric=metric), expected)
+    assert_allclose(expected, peer.silhouette_samples(X, labels, metric=metric), atol=1e-12)
 
 
 def test_silhouette_never_holds_the_whole_matrix():

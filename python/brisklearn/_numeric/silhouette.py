@@ -24,7 +24,10 @@ def silhouettes(matrix: Rows, codes: Array, measure: Metric, threads: int) -> Ar
     codes = codes[order]
     is_precomputed = measure.name == "precomputed"
     matrix = dense_if_fuller(matrix, DENSE_SHARE_FOR_PAIRS)
-    rows = matrix if is_precomputed else measure.prepare(matrix[order], is_query=False)
+    rows = matrix
+    if not is_precomputed:
+        rows = matrix[order] if is_sparse(matrix) else _core.rows_at(matrix, order, threads)
+        rows = measure.prepare(rows, is_query=False)
     totals = None if is_precomputed else _from_each_pair_once(rows, sizes, measure, threads)
     within, nearest = totals or _from_blocks(rows, order, codes, measure, threads)
 
