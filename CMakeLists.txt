@@ -50,6 +50,7 @@ function(add_kernels level vector_bytes)
     cpp/simd/manifold_kernels.cpp
     cpp/simd/margins_kernels.cpp
     cpp/simd/mixture_kernels.cpp
+    cpp/simd/network_kernels.cpp
     cpp/simd/pair_kernels.cpp
     cpp/simd/sgd_kernels.cpp
     cpp/simd/shap_kernels.cpp

@@ -63,16 +63,25 @@ void Layout<T>::to_flat(const T* panels, T* flat) const {
 }
 
 template <class T>
-void Layout<T>::forward(Index l, Index p, const T* parameters, const T* inputs, Index begin,
-                        Index end, T* units, const T* mask,
+void Layout<T>::forward(Index l, Index p, Index n_panels, const T* parameters, const T* inputs,
+                        Index begin, Index end, T* units, const T* mask,
                         const simd::SparseLine<T>* sparse) const {
   const Layer& layer = layers_[l];
   const Index in_stride = row_stride<T>(layer.inputs), stride = row_stride<T>(layer.outputs);
   const Index at = begin * stride + p * layer.panel_cols;
-  kernels.forward({sparse ? nullptr : inputs + begin * in_stride, in_stride, 1,
-                   parameters + layer.panel(p), layer.panel_cols, 0, end - begin, layer.width(p),
-                   layer.inputs, nullptr, sparse ? sparse + begin : nullptr},
-                  parameters + layer.bias(p),
+  simd::Product<T> product{sparse ? nullptr : inputs + begin * in_stride,
+                           in_stride,
+                           1,
+                           parameters + layer.panel(p),
+                           layer.panel_cols,
+                           layer.inputs * layer.panel_cols,
+                           end - begin,
+                           layer.width(p, n_panels),
+                           layer.inputs,
+                           nullptr,
+                           sparse ? sparse + begin : nullptr};
+  skip_zeros(product, units + at, stride);
+  kernels.forward(product, parameters + layer.bias(p),
                   {units + at, mask ? mask + at : nullptr, stride, layer.activation, 1});
 }
 
@@ -113,9 +122,10 @@ void Network<T>::forward(Job& job, const Rows& X, Index first, Index last, Matri
       for (Index i = 0; i < rows; ++i) X.copy_row(begin + i, inputs + i * row_stride<T>(X.cols));
     }
     for (Index l = first; l < last; ++l, std::swap(inputs, units)) {
-      for (Index p = 0; p < layout_[l].n_panels(); ++p) {
+      const Index at_once = layout_[l].panels_at_once();
+      for (Index p = 0; p < layout_[l].n_panels(); p += at_once) {
         if (cycles > 1e5) job.checkpoint();
-        layout_.forward(l, p, parameters_.data(), inputs, 0, rows, units, nullptr,
+        layout_.forward(l, p, at_once, parameters_.data(), inputs, 0, rows, units, nullptr,
                         l == first && X.is_sparse() ? lines : nullptr);
       }
     }

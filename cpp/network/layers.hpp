@@ -7,8 +7,12 @@
 #include "runtime/job.hpp"
 #include "runtime/sparse.hpp"
 #include "simd/product.hpp"
+#include "simd/tables/network.hpp"
 
 namespace brisk::network {
+
+// Panels that are multiplied in one call, and so share the search for the zeros of their inputs.
+constexpr Index kPanelsAtOnce = 8;
 
 // A layer's weights lie in panels, each of `inputs` rows and `panel_cols` columns, and are followed
 // by its biases. Columns that only fill up a panel are zero.
@@ -20,7 +24,11 @@ struct Layer {
   Index n_panels() const { return ceil_div(outputs, panel_cols); }
   Index panel(Index p) const { return start + p * inputs * panel_cols; }
   Index bias(Index p) const { return panel(n_panels()) + p * panel_cols; }
-  Index width(Index p) const { return std::min(panel_cols, outputs - p * panel_cols); }
+  Index width(Index p, Index count = 1) const {
+    return std::min(count * panel_cols, outputs - p * panel_cols);
+  }
+  // A huge layer goes panel by panel, so that a call stays short enough to interrupt.
+  Index panels_at_once() const { return inputs < 1 << 15 ? kPanelsAtOnce : 1; }
   Index end() const { return bias(n_panels()); }
 };
 
@@ -39,6 +47,15 @@ Index row_stride(Index cols) {
 }
 
 template <class T>
+simd::TrySkippingZeros<T> zero_skipping_kernel() {
+  if constexpr (sizeof(T) == 4) {
+    return simd::network_kernels().try_skipping32;
+  } else {
+    return simd::network_kernels().try_skipping64;
+  }
+}
+
+template <class T>
 class Layout {
  public:
   explicit Layout(const Architecture& architecture);
@@ -52,12 +69,24 @@ class Layout {
   void from_flat(const T* flat, T* panels) const;
   void to_flat(const T* panels, T* flat) const;
 
-  // Rows [begin, end) of one panel of a layer's units. `sparse` replaces the inputs.
-  void forward(Index l, Index p, const T* parameters, const T* inputs, Index begin, Index end,
-               T* units, const T* mask = nullptr,
+  // Rows [begin, end) of some panels of a layer's units. `sparse` replaces the inputs.
+  void forward(Index l, Index p, Index n_panels, const T* parameters, const T* inputs, Index begin,
+               Index end, T* units, const T* mask = nullptr,
                const simd::SparseLine<T>* sparse = nullptr) const;
 
+  // What is left to do of a product whose sums are known.
+  simd::Product<T> summed(const simd::Product<T>& product, const T* sums, Index stride) const {
+    return {nullptr,      0, 0, sums, stride, kernels.panel_cols, product.rows, product.cols,
+            simd::kSummed};
+  }
+  // If skipping its zeros is faster, sums the product into `room` and makes it `summed`.
+  void skip_zeros(simd::Product<T>& product, T* room, Index stride) const {
+    if (product.sparse_a || product.rows < simd::kLeastToSkipZeros) return;
+    if (try_skipping_zeros(product, room, stride)) product = summed(product, room, stride);
+  }
+
   const simd::DenseKernels<T>& kernels = simd::dense_kernels<T>();
+  const simd::TrySkippingZeros<T> try_skipping_zeros = zero_skipping_kernel<T>();
 
  private:
   template <class Copy>

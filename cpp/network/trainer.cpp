@@ -11,7 +11,6 @@ namespace brisk::network {
 namespace {
 
 constexpr Index kChunkRows = 256;
-constexpr Index kPieceRows = 96;
 // With more, a chunk takes hundreds of megabytes, which only a gradient repays.
 constexpr Index kManyOutputs = 1 << 16;
 
@@ -123,13 +122,12 @@ int Trainer<T>::prepare_team(const Job& job) {
     SparseInputs<T>& inputs = sparse_inputs_[half];
     if (inputs.most_rows() < chunk_rows_) inputs = {examples_.X.sparse(), chunk_rows_};
   }
-  Index widest = 0;
+  Index room = kPieceRows * sums_stride();
   for (Index l = n_frozen_ + 1; l < layout_.n_layers(); ++l) {
-    widest = std::max(widest, layout_[l].outputs);
+    const Index panels = std::min(layout_[l - 1].n_panels(), turned_at_once(l));
+    room = std::max(room, panels * layout_[l].outputs * layout_.kernels.panel_cols);
   }
-  while (std::ssize(transposed_) < size) {
-    transposed_.emplace_back(widest * layout_.kernels.panel_cols, 0);
-  }
+  while (std::ssize(scratch_) < size) scratch_.emplace_back(room);
   for (Index l = 0; size > 1 && l < layout_.n_layers(); ++l) {
     if (!is_halved(l)) continue;
     const Index start = layout_[l].start;

@@ -59,6 +59,7 @@ class Trainer {
 
  private:
   static constexpr Index kAllKept = 1 << 16;
+  static constexpr Index kPieceRows = 96;
   static constexpr simd::Step<T> kAddGradient{simd::Solver::gradient, 0, 0, 0, 0, 0, 0};
 
   // Rows that go through the network together. A larger batch adds up several.
@@ -99,16 +100,27 @@ class Trainer {
     return half && team.size() > 1 && is_halved(layer) ? mirror_.data() : state_[0].data();
   }
   double take_sums();
+  // The panels of a layer's turned weights that a thread holds. One stays in the cache best, but it
+  // takes several to skip the zeros among a rectified layer's deltas.
+  Index turned_at_once(Index l) const {
+    const bool has_zeros = layout_[l].activation == simd::Activation::relu;
+    return has_zeros && layout_[l].outputs <= 1 << 10 ? kPanelsAtOnce : 1;
+  }
+  Index sums_stride() const { return row_stride<T>(kPanelsAtOnce * layout_.kernels.panel_cols); }
 
   template <class Work>
-  void share_out(const Team& team, Index rows, Index n_panels, Index depth, bool keeps_weights,
-                 Work work) const;
+  void share_out(const Team& team, Index rows, Index n_panels, Index at_once, Index depth,
+                 bool keeps_weights, Work work) const;
   void draw_masks(const Team& team, const Chunk& chunk);
   void gather(const Team& team, const Chunk& chunk);
   void forward(Team& team, const Chunk& chunk);
   void backward(Team& team, const Chunk& chunk);
+  simd::Product<T> gradient_of(const Team& team, const Piece& piece, Index first_row,
+                               Index n_rows) const;
   double update_piece(Team& team, const Piece& piece, T* weights, Index first_row, Index n_rows,
-                      simd::Step<T> step, bool has_carry);
+                      simd::Step<T> step, bool has_carry, const T* sums = nullptr);
+  void update_layer(Team& team, const Chunk& chunk, Index l, const simd::Step<T>& step,
+                    bool has_carry);
   void update_halves(Team& team, const Chunk& chunk, const simd::Step<T>& step);
   void update(Team& team, const Chunk& chunk, const simd::Step<T>& step, bool has_carry);
 
@@ -134,7 +146,7 @@ class Trainer {
   Index room_rows_ = 0;   // that the buffers hold
   Index keep_below_ = 0;  // a unit is kept if 16 random bits are below this
   std::vector<Buffer<T>> units_, deltas_, masks_, loss_scratch_;
-  std::vector<Buffer<T>> transposed_;  // a panel for each thread
+  std::vector<Buffer<T>> scratch_;    // for each thread: turned weights, or sums of gradients
   SparseInputs<T> sparse_inputs_[2];  // for each half of the team, for the same reason as `mirror_`
   std::vector<Sum> losses_, penalties_;
 };

@@ -4,6 +4,7 @@
 
 #include "simd/activations.hpp"
 #include "simd/row_kernels.hpp"
+#include "simd/tables/network.hpp"
 #include "simd/vector.hpp"
 
 namespace brisk::simd::BRISK_LEVEL {
@@ -91,6 +92,12 @@ BRISK_INLINE void multiply_panel(const Product<T>& product, const T* b, Index co
     Tile<T> tile;
     if (const SparseLine<T>* lines = product.sparse_a) {
       multiply_sparse_rows<T, Vectors>(rows, lines + row, b, product.b_depth_stride, tile);
+    } else if (product.depth == kSummed) {
+      for (int i = 0; i < rows; ++i) {
+        const T* sums = b + (row + i) * product.b_depth_stride;
+        BRISK_UNROLL
+        for (int v = 0; v < Vectors; ++v) tile[i][v] = load(sums + v * kLanes<T>);
+      }
     } else {
       multiply_rows<T, Vectors>(rows, product, product.a + row * product.a_row_stride, b, tile);
     }

@@ -2,20 +2,26 @@
 
 #include <stdexcept>
 
+#include "simd/tables/network.hpp"
+
 namespace brisk::simd {
 
 namespace baseline {
 extern const Kernels table;
-}
+extern const NetworkKernels network_table;
+}  // namespace baseline
 namespace avx2 {
 extern const Kernels table;
-}
+extern const NetworkKernels network_table;
+}  // namespace avx2
 namespace avx512 {
 extern const Kernels table;
-}
+extern const NetworkKernels network_table;
+}  // namespace avx512
 namespace avx512_vnni {
 extern const Kernels table;
-}
+extern const NetworkKernels network_table;
+}  // namespace avx512_vnni
 
 namespace {
 
@@ -65,5 +71,13 @@ void select_level(const std::string& name) {
 }
 
 const Kernels& kernels() { return *selected; }
+
+const NetworkKernels& network_kernels() {
+#if defined(__x86_64__)
+  if (selected == &avx2::table) return avx2::network_table;
+  if (selected != &baseline::table) return avx512::network_table;
+#endif
+  return baseline::network_table;
+}
 
 }  // namespace brisk::simd
