@@ -32,7 +32,10 @@ void register_donors(py::module_& module);
 void register_shap(py::module_& module);
 }  // namespace brisk::bindings
 
-PYBIND11_MODULE(_core, module) {
+// By this name threadpoolctl tells the module from other packages' _core.
+extern "C" PYBIND11_EXPORT void brisklearn_core() {}
+
+PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
   using namespace brisk::bindings;
   module.doc() = "brisklearn's native core. Private: the stubs in _core/ describe it.";
   register_runtime(module);

@@ -109,7 +109,7 @@ py::tuple constrained(const py::array& X, const Array<Index>& ends,
   });
 }
 
-Array<Index> cut(const Array<Index>& children, Index n_clusters, bool by_node) {
+Array<Index> labels_of_cut(const Array<Index>& children, Index n_clusters, bool by_node) {
   const Matrix<const Index> pairs = matrix(children);
   Array<Index> labels(pairs.rows + 1);
   Index* out = labels.mutable_data();
@@ -126,7 +126,7 @@ void register_linkage(py::module_& module) {
   module.def("single_linkage", &single);
   module.def("link_lengths", &link_lengths);
   module.def("constrained_linkage", &constrained);
-  module.def("cut_tree", &cut);
+  module.def("cut_tree", &labels_of_cut);
 }
 
 }  // namespace brisk::bindings

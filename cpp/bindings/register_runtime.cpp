@@ -137,7 +137,6 @@ void register_runtime(py::module_& module) {
   module.def("simd_level", [] { return simd::kernels().name; });
   module.def("simd_levels", &simd::available_levels);
   module.def("select_simd_level", &simd::select_level, "name"_a);
-  module.def("openmp_thread_limit", &openmp_thread_limit);
   module.def("forecast", &forecast, "work"_a);
   module.def("largest_magnitude", &largest_magnitude, "X"_a, "threads"_a);
   module.def("survey_sparse", &survey_sparse);

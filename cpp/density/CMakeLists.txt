@@ -11,4 +11,4 @@ target_sources(algorithms PRIVATE
   spanning_tree.cpp
   sparse_space.cpp
 )
-add_bindings(density)
+add_bindings(density UNIT density)

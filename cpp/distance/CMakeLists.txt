@@ -34,4 +34,4 @@ target_sources(algorithms PRIVATE
   sparse/search.cpp
   sparse/tiles.cpp
 )
-add_bindings(blocks distance kmeans)
+add_bindings(blocks distance kmeans UNIT distance)

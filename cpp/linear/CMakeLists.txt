@@ -21,4 +21,4 @@ target_sources(algorithms PRIVATE
   sparse_forms.cpp
   sparse_panels.cpp
 )
-add_bindings(linear linear_rows linear_solvers spectrum)
+add_bindings(linear linear_rows linear_solvers spectrum UNIT linear)

@@ -49,9 +49,9 @@ Index row_stride(Index cols) {
 template <class T>
 simd::TrySkippingZeros<T> zero_skipping_kernel() {
   if constexpr (sizeof(T) == 4) {
-    return simd::network_kernels().try_skipping32;
+    return simd::kernels().network->try_skipping32;
   } else {
-    return simd::network_kernels().try_skipping64;
+    return simd::kernels().network->try_skipping64;
   }
 }
 

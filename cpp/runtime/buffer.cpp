@@ -1,7 +1,5 @@
 #include "runtime/buffer.hpp"
 
-#include <sys/mman.h>
-
 #include <new>
 
 #include "runtime/tuning.hpp"
@@ -13,14 +11,9 @@ void* allocate_aligned(Index count, std::size_t item_bytes) {
   std::size_t bytes = 0;
   if (count < 0 || __builtin_mul_overflow(count, item_bytes, &bytes)) throw std::bad_alloc();
   const bool huge = bytes >= 2 * kHugePage;
-  void* memory = nullptr;
-  if (posix_memalign(&memory, huge ? kHugePage : kCacheLine, std::max(bytes, kCacheLine)) != 0) {
-    throw std::bad_alloc();
-  }
-#ifdef MADV_HUGEPAGE
-  // Faulting in small pages costs more than most passes over the data do.
-  if (huge) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
+  void* memory = system::allocate(std::max(bytes, kCacheLine), huge ? kHugePage : kCacheLine);
+  if (!memory) throw std::bad_alloc();
+  if (huge) system::prefer_huge_pages(memory, bytes);
   return memory;
 }
 

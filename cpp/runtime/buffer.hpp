@@ -6,10 +6,11 @@
 #include <type_traits>
 
 #include "runtime/matrix.hpp"
+#include "runtime/system.hpp"
 
 namespace brisk {
 
-// Memory aligned to a cache line, to be released with std::free. Throws std::bad_alloc.
+// Memory aligned to a cache line, to be freed by system::release. Throws std::bad_alloc.
 void* allocate_aligned(Index count, std::size_t item_bytes);
 
 // An aligned array that, unlike std::vector, is not filled unless asked: the threads that use a
@@ -38,7 +39,7 @@ class Buffer {
 
  private:
   struct Free {
-    void operator()(T* items) const { std::free(items); }
+    void operator()(T* items) const { system::release(items); }
   };
   std::unique_ptr<T, Free> items_;
   Index size_ = 0;

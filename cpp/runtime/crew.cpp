@@ -1,13 +1,13 @@
 #include "runtime/crew.hpp"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
 #include <system_error>
+
+#include "runtime/system.hpp"
 
 namespace brisk {
 namespace {
@@ -94,11 +94,10 @@ void relax() {
 Crew& Crew::of_this_thread() {
   thread_local Crew crew;
   // Only the forking thread lives on in a child, so only its helpers would be missed.
-  [[maybe_unused]] static const int fork_hook = pthread_atfork(
-      [] {
-        if (!crew.is_busy_) crew.dismiss(true);
-      },
-      nullptr, nullptr);
+  static std::once_flag hooked;
+  std::call_once(hooked, system::before_fork, [] {
+    if (!crew.is_busy_) crew.dismiss(true);
+  });
   return crew;
 }
 

@@ -1,7 +1,5 @@
 #include "runtime/job.hpp"
 
-#include <omp.h>
-
 #include <cstdint>
 #include <exception>
 
@@ -58,8 +56,6 @@ struct alignas(64) Job::Share {
 
   std::atomic<Range> left;
 };
-
-int openmp_thread_limit() { return std::min(omp_get_max_threads(), omp_get_thread_limit()); }
 
 Job::Job(int threads, Poll poll) : threads_(std::max(threads, 1)), poll_(std::move(poll)) {}
 

@@ -14,9 +14,6 @@
 
 namespace brisk {
 
-// OpenMP's limit for the calling thread, which OMP_NUM_THREADS and threadpoolctl set.
-int openmp_thread_limit();
-
 class Team;
 
 class Job {

@@ -2,45 +2,35 @@
 
 #include <stdexcept>
 
-#include "simd/tables/network.hpp"
+#include "runtime/system.hpp"
 
 namespace brisk::simd {
 
 namespace baseline {
 extern const Kernels table;
-extern const NetworkKernels network_table;
-}  // namespace baseline
+}
 namespace avx2 {
 extern const Kernels table;
-extern const NetworkKernels network_table;
-}  // namespace avx2
+}
 namespace avx512 {
 extern const Kernels table;
-extern const NetworkKernels network_table;
-}  // namespace avx512
+}
 namespace avx512_vnni {
 extern const Kernels table;
-extern const NetworkKernels network_table;
-}  // namespace avx512_vnni
+}
 
 namespace {
 
 std::vector<const Kernels*> available_tables() {
   std::vector<const Kernels*> tables = {&baseline::table};
 #if defined(__x86_64__)
-  // These built-ins also check that the operating system saves the wide registers.
-  __builtin_cpu_init();
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return tables;
-  tables.push_back(&avx2::table);
-#ifndef BRISK_EMULATE_AVX512
-  if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
-      !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl")) {
-    return tables;
-  }
-#endif
-  tables.push_back(&avx512::table);
-#ifndef BRISK_EMULATE_AVX512
-  if (__builtin_cpu_supports("avx512vnni")) tables.push_back(&avx512_vnni::table);
+  const system::VectorUnits units = system::vector_units();
+  if (units.avx2) tables.push_back(&avx2::table);
+#if defined(BRISK_AVX512_EMULATE)
+  if (units.avx2) tables.push_back(&avx512::table);
+#elif defined(BRISK_AVX512_ON)
+  if (units.avx512) tables.push_back(&avx512::table);
+  if (units.avx512_vnni) tables.push_back(&avx512_vnni::table);
 #endif
 #endif
   return tables;
@@ -71,13 +61,5 @@ void select_level(const std::string& name) {
 }
 
 const Kernels& kernels() { return *selected; }
-
-const NetworkKernels& network_kernels() {
-#if defined(__x86_64__)
-  if (selected == &avx2::table) return avx2::network_table;
-  if (selected != &baseline::table) return avx512::network_table;
-#endif
-  return baseline::network_table;
-}
 
 }  // namespace brisk::simd

@@ -27,6 +27,7 @@ extern const ShapKernels shap_table;
 extern const KMeansKernels kmeans_table;
 extern const LinearKernels linear_table;
 extern const PairKernels pair_table;
+extern const NetworkKernels network_table;
 
 extern const Kernels table;
 constinit const Kernels table = {
@@ -58,6 +59,7 @@ constinit const Kernels table = {
     .kmeans = &kmeans_table,
     .linear = &linear_table,
     .pairs = &pair_table,
+    .network = &network_table,
 };
 
 }  // namespace brisk::simd::BRISK_LEVEL

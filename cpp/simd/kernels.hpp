@@ -39,6 +39,7 @@ struct ShapKernels;
 struct KMeansKernels;
 struct LinearKernels;
 struct PairKernels;
+struct NetworkKernels;
 
 struct Kernels {
   const char* name;
@@ -75,6 +76,7 @@ struct Kernels {
   const KMeansKernels* kmeans;
   const LinearKernels* linear;
   const PairKernels* pairs;
+  const NetworkKernels* network;
 };
 
 }  // namespace brisk::simd

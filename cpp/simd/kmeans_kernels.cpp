@@ -52,7 +52,9 @@ BRISK_INLINE Vector<int32_t, kDoubleLanes> round_to_grid(Doubles offset, Doubles
 void quantize_narrow(const RealView& rows, Index count, const GridMap& map, int16_t* out,
                      int32_t* norms) {
   using Few = Vector<int32_t, kDoubleLanes>;
-  const auto [centre, scale, radius] = map;
+  // Clang with OpenMP lets no lambda capture a structured binding.
+  const double* centre = map.centre;
+  const double scale = map.scale, radius = map.radius;
   const Index cols = rows.cols, stride = cols + cols % 2;
   alignas(64) double strip[kWidestStripRow * kStripRows];
   for (Index first = 0; first < count; first += kStripRows) {

@@ -171,28 +171,20 @@ BRISK_INLINE unsigned portable_lane_bits(Mask mask) {
   return bits;
 }
 
-// Bit i is set where lane i of a comparison's result is true.
-BRISK_INLINE unsigned lane_bits(Ints mask) {
+// Bit i is set where lane i of a comparison's result is true. Compilers differ in the type of that
+// result, so only the width of its lanes counts.
+template <class Mask>
+BRISK_INLINE unsigned lane_bits(Mask mask) {
+  static_assert(sizeof(Mask) == kVectorBytes && sizeof(mask[0]) >= 4);
+  [[maybe_unused]] constexpr bool kIsWide = sizeof(mask[0]) == 8;
 #if defined(BRISK_AVX512)
-  return _mm512_movepi32_mask(__m512i(mask));
+  return kIsWide ? _mm512_movepi64_mask(__m512i(mask)) : _mm512_movepi32_mask(__m512i(mask));
 #elif defined(BRISK_AVX2)
-  return _mm256_movemask_ps(__m256(mask));
+  return kIsWide ? _mm256_movemask_pd(__m256d(mask)) : _mm256_movemask_ps(__m256(mask));
 #elif defined(BRISK_SSE2)
-  return _mm_movemask_ps(__m128(mask));
+  return kIsWide ? _mm_movemask_pd(__m128d(mask)) : _mm_movemask_ps(__m128(mask));
 #elif defined(BRISK_NEON)
-  return vaddvq_s32(mask & Ints{1, 2, 4, 8});
-#else
-  return portable_lane_bits(mask);
-#endif
-}
-
-BRISK_INLINE unsigned lane_bits(Longs mask) {
-#if defined(BRISK_AVX512)
-  return _mm512_movepi64_mask(__m512i(mask));
-#elif defined(BRISK_AVX2)
-  return _mm256_movemask_pd(__m256d(mask));
-#elif defined(BRISK_SSE2)
-  return _mm_movemask_pd(__m128d(mask));
+  return kIsWide ? portable_lane_bits(mask) : vaddvq_s32(Ints(mask) & Ints{1, 2, 4, 8});
 #else
   return portable_lane_bits(mask);
 #endif

@@ -12,4 +12,4 @@ target_sources(algorithms PRIVATE
   survey.cpp
   working_set.cpp
 )
-add_bindings(svm)
+add_bindings(svm UNIT svm)

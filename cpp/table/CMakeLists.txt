@@ -14,4 +14,4 @@ target_sources(algorithms PRIVATE
   texts.cpp
   tiles.cpp
 )
-add_bindings(cells curves table terms)
+add_bindings(cells curves table terms UNIT table)

@@ -39,4 +39,5 @@ target_sources(algorithms PRIVATE
   squared_error.cpp
   tree.cpp
 )
-add_bindings(oblique scikit_trees tree)
+add_bindings(oblique tree UNIT trees)
+add_bindings(scikit_trees)

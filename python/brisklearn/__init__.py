@@ -28,7 +28,7 @@ __all__ = [
 ]
 
 # Not even NumPy is imported here: a script under `python -m brisklearn` may still set the
-# variables that NumPy and OpenMP read as they load.
+# variables that NumPy and we read on loading, such as OMP_NUM_THREADS.
 _HOMES = {
     "__version__": "_runtime.config",
     "accelerate": "_accelerate.switch",

@@ -113,7 +113,7 @@ def test_other_members_fall_back():
 
     forest = fitted("regression")
     forest.estimators_[1] = Constant().fit(X, NUMBERS)
-    with falling_back("RandomForestRegressor.predict", "a member is not"):
+    with falling_back("RandomForestRegressor.predict", "an estimator is not"):
         answer = forest.predict(NEW)
     np.testing.assert_array_equal(answer, forest.predict(NEW))
 

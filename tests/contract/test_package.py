@@ -19,7 +19,8 @@ def loaded():
 
 # NumPy's compiled submodules register Cython's shared types as modules.
 import numpy.random
-allowed = loaded() | {"brisklearn"}
+# threadpoolctl must hear of our threads before a program asks it to limit them.
+allowed = loaded() | {"brisklearn", "threadpoolctl"}
 for module in sys.argv[1:]:
     importlib.import_module(module)
     assert loaded() <= allowed, f"{module} loads {sorted(loaded() - allowed)}"
@@ -33,7 +34,7 @@ def test_every_estimator_has_a_case(module_name):
     assert len(set(names)) == len(names), "Give each further Case of a class a variant name."
 
 
-def test_importing_loads_no_dependency_but_numpy():
+def test_importing_loads_no_dependency_but_numpy_and_threadpoolctl():
     command = [sys.executable, "-c", IMPORT_EACH, "brisklearn", *PUBLIC_MODULES]
     finished = subprocess.run(command, capture_output=True, text=True, check=False)
     assert finished.returncode == 0, finished.stderr

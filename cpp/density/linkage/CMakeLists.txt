@@ -8,4 +8,4 @@ target_sources(algorithms PRIVATE
   ward_search.cpp
   ward_shortlists.cpp
 )
-add_bindings(linkage)
+add_bindings(linkage UNIT density)

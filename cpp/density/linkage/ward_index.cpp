@@ -138,7 +138,8 @@ void WardIndex::split(Index begin, Index middle, Index end) {
 }
 
 void WardIndex::fill_leaf(Index leaf) {
-  const Index begin = leaf * leaf_slots_, end = std::min(std::ssize(slots_), begin + leaf_slots_);
+  const Index begin = leaf * leaf_slots_,
+              end = std::min<Index>(std::ssize(slots_), begin + leaf_slots_);
   Level& level = levels_[0];
   for (Index slot = begin; slot < end; ++slot) {
     const Item cluster = slots_[slot];

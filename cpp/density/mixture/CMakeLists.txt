@@ -1,2 +1,2 @@
 target_sources(algorithms PRIVATE block.cpp gaussians.cpp moments.cpp predictions.cpp stages.cpp)
-add_bindings(mixture)
+add_bindings(mixture UNIT density)

@@ -1,2 +1,2 @@
 target_sources(algorithms PRIVATE panels.cpp search.cpp)
-add_bindings(donors)
+add_bindings(donors UNIT distance)

@@ -29,7 +29,7 @@ std::pair<double, double> add_and_find_two_least(double* values, const double* a
   take(0, least[1]);
   second[0] = lesser(second[0], second[1]);
   take(0, TwoDoubles{least[0][1], least[0][0]});
-  return {least[0][0], std::min(second[0][0], second[0][1])};
+  return {double{least[0][0]}, std::min(double{second[0][0]}, double{second[0][1]})};
 }
 
 }  // namespace

@@ -1,2 +1,2 @@
 target_sources(algorithms PRIVATE scores.cpp statistics.cpp)
-add_bindings(bayes)
+add_bindings(bayes UNIT linear)

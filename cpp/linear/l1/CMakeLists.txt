@@ -8,4 +8,4 @@ target_sources(algorithms PRIVATE
   squares.cpp
   working_set.cpp
 )
-add_bindings(l1)
+add_bindings(l1 UNIT linear)

@@ -3,4 +3,4 @@ target_sources(algorithms PRIVATE
   descent.cpp
   order.cpp
 )
-add_bindings(sgd)
+add_bindings(sgd UNIT linear)

@@ -21,7 +21,4 @@ struct NetworkKernels {
   TrySkippingZeros<double> try_skipping64;
 };
 
-// Those of the selected level.
-const NetworkKernels& network_kernels();
-
 }  // namespace brisk::simd

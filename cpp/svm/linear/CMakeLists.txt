@@ -10,4 +10,4 @@ target_sources(algorithms PRIVATE
   newton.cpp
   samples.cpp
 )
-add_bindings(margins)
+add_bindings(margins UNIT svm)

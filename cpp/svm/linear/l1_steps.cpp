@@ -55,7 +55,7 @@ class L1Stepper : public Stepper {
         waiting.push_back(each);
       }
     }
-    const Index admitted = std::min(std::ssize(waiting), std::ssize(chosen) + kMoreAdmitted);
+    const Index admitted = std::min<Index>(std::ssize(waiting), std::ssize(chosen) + kMoreAdmitted);
     std::ranges::nth_element(waiting, waiting.begin() + admitted, {}, [&](const Coordinate& each) {
       return std::pair(-violation(each), each.column);
     });

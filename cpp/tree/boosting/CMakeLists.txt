@@ -19,4 +19,5 @@ target_sources(algorithms PRIVATE
   stripes.cpp
   validation.cpp
 )
-add_bindings(boosting boosting_sklearn)
+add_bindings(boosting)
+add_bindings(boosting_sklearn)

@@ -6,4 +6,4 @@ target_sources(algorithms PRIVATE
   leaf_rows.cpp
   residuals.cpp
 )
-add_bindings(exact_boosting)
+add_bindings(exact_boosting UNIT other_trees)

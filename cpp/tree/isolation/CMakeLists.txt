@@ -2,4 +2,4 @@ target_sources(algorithms PRIVATE
   grower.cpp
   sampler.cpp
 )
-add_bindings(isolation)
+add_bindings(isolation UNIT other_trees)

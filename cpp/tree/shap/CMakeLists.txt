@@ -3,4 +3,4 @@ target_sources(algorithms PRIVATE
   along_paths.cpp
   plans.cpp
 )
-add_bindings(shap)
+add_bindings(shap UNIT trees)

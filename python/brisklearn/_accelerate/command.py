@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from brisklearn._accelerate.frames import drop_unseen, unseen
 from brisklearn._accelerate.switch import Acceleration, accelerate
+from brisklearn._runtime.system import locate_script
 
 _USAGE = """\
 usage: python -m brisklearn [--report] [--force-native]
@@ -84,7 +85,7 @@ def _run(program: str, *arguments: str) -> None:
         namespace.update(__file__="<stdin>", __cached__=None)
         exec(compile(sys.stdin.buffer.read(), "<stdin>", "exec"), namespace)
         return
-    path, folder = _locate(program)
+    path, folder = locate_script(program)
     if _holds_modules(path):
         sys.path[: not sys.flags.safe_path] = [path]
         run_module("__main__", alter_argv=False)
@@ -94,15 +95,6 @@ def _run(program: str, *arguments: str) -> None:
         loader = SourceFileLoader("__main__", path)
         namespace.update(__file__=path, __cached__=None, __loader__=loader)
         exec(compile(source, path, "exec"), namespace)
-
-
-def _locate(program: str) -> tuple[str, str]:
-    """The script's ``__file__``, and the folder that Python searches first for its imports."""
-    if sys.platform == "win32":
-        path = os.path.abspath(program)
-        return path, os.path.dirname(path)
-    path = os.getcwd() if program == "." else os.path.join(os.getcwd(), program)
-    return path, os.path.dirname(os.path.realpath(path))
 
 
 def _search_first(folder: str) -> None:

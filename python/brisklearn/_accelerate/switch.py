@@ -1,7 +1,6 @@
 """Turning the accelerator on and off."""
 
 import functools
-import os
 import sys
 import threading
 from importlib import import_module
@@ -12,6 +11,7 @@ from brisklearn._accelerate.coverage import Target, all_targets
 from brisklearn._accelerate.imports import ImportWatcher
 from brisklearn._accelerate.state import STATE
 from brisklearn._accelerate.tally import TALLY, Counts
+from brisklearn._runtime.system import after_fork
 
 # These load inspect and dataclasses, which would double the time that the command takes to start.
 if TYPE_CHECKING:
@@ -51,8 +51,8 @@ def _patches_for(name: str, module: ModuleType) -> list["Patch"]:
         return list(import_module(f"{__package__}.{_CARRIERS[name]}").PATCHES[name](module))
     if name in _HELPERS:
         return list(import_module(f"{__package__}.shortcuts").patches_for(name, module))
-    # threadpoolctl limits only the OpenMP runtimes that are loaded when the program asks it to.
-    import_module("brisklearn._core")
+    # threadpoolctl limits only the libraries that it knows of when the program asks it to.
+    import_module("brisklearn._runtime.thread_limit")
     found = (patch_for(target, module) for target in _targets_by_module()[name])
     return [patch for patch in found if patch is not None]
 
@@ -66,8 +66,7 @@ class _Switch:
         self._patches: dict[str, list[Patch]] = {}
         self._watcher: ImportWatcher | None = None
         self._renew_lock()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._renew_lock)
+        after_fork(self._renew_lock)
 
     def _renew_lock(self) -> None:
         self._lock = threading.RLock()

@@ -1,10 +1,10 @@
 """Counting calls and their seconds."""
 
-import os
 import threading
 from time import perf_counter
 
 from brisklearn._runtime.sharing import SHARING
+from brisklearn._runtime.system import after_fork
 
 # Calls and seconds by the name of what was called and the reason to fall back, None if native.
 Counts = dict[tuple[str, str | None], tuple[int, float]]
@@ -50,8 +50,7 @@ class _Running(threading.local):
 
 TALLY = Tally()
 _running = _Running()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=TALLY.begin_process)
+after_fork(TALLY.begin_process)
 
 
 class Timer:

@@ -1,7 +1,8 @@
 """Who else is using the cores. The accelerator tells, so that parallel tasks share them out."""
 
-import os
 import threading
+
+from brisklearn._runtime.system import after_fork
 
 
 class Sharing:
@@ -16,7 +17,4 @@ class Sharing:
 
 
 SHARING = Sharing()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        after_in_child=lambda: SHARING.threads.intersection_update({threading.get_ident()})
-    )
+after_fork(lambda: SHARING.threads.intersection_update({threading.get_ident()}))

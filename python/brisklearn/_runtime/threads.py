@@ -1,14 +1,16 @@
 """How many threads a call gets, and the guard that holds BLAS to one."""
 
 import functools
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from brisklearn import _core
+from threadpoolctl import ThreadpoolController
+
 from brisklearn._runtime.sharing import SHARING
+from brisklearn._runtime.system import after_fork, single_threaded_apple_blas
+from brisklearn._runtime.thread_limit import thread_limit
 from brisklearn._runtime.valid import check_jobs
 
 
@@ -24,14 +26,12 @@ def thread_count(n_jobs: int | None) -> int:
     n_jobs = -1 if n_jobs is None else check_jobs("n_jobs", n_jobs)
     if n_jobs > 0:
         return n_jobs
-    cores = min(SHARING.share_of(_usable_cores()), _core.openmp_thread_limit())
+    cores = min(SHARING.share_of(_usable_cores()), thread_limit())
     return max(1, cores + 1 + n_jobs)
 
 
 @functools.cache
 def _openmp_runtimes() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController().select(user_api="openmp")
 
 
@@ -44,7 +44,6 @@ def limit_openmp_threads(count: int) -> Any:
 def _blas_libraries() -> Any:
     # SciPy brings a BLAS of its own, which the controller sees only once it is loaded.
     import scipy.linalg  # noqa: F401
-    from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
 
@@ -65,8 +64,7 @@ class _BlasGuard:
         self._holders = 0
         self._original: list[int] = []
         self._renew_lock()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._renew_lock)
+        after_fork(self._renew_lock)
 
     def _renew_lock(self) -> None:
         self._lock = threading.Lock()
@@ -79,7 +77,8 @@ class _BlasGuard:
                 _set_blas_threads([1] * len(self._original))
             self._holders += 1
         try:
-            yield
+            with single_threaded_apple_blas():
+                yield
         finally:
             with self._lock:
                 self._holders -= 1

@@ -27,7 +27,7 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     require_supported(self, X, y, sample_weight)
     require(
         type(self.estimator) in CLASSIFIERS | REGRESSORS,
-        "a member is not one of scikit-learn's trees",
+        "an estimator is not one of scikit-learn's trees",
     )
     templates: list[Any] = []
 

@@ -42,7 +42,7 @@ def plain_rows(model: Any, X: Any) -> Array | None:
 
 def trees_of(members: Any, kinds: set[type], n_features: int) -> list[Any]:
     """The members' ``tree_``."""
-    require(set(map(type, members)) <= kinds, "a member is not one of scikit-learn's trees")
+    require(set(map(type, members)) <= kinds, "an estimator is not one of scikit-learn's trees")
     trees = [member.tree_ for member in members]
     is_regular = {member.n_features_in_ for member in members} == {n_features}
     require(is_regular and set(map(type, trees)) == {Tree}, IRREGULAR)
