@@ -1,9 +1,12 @@
-"""Marks for tests that need something of the operating system which not all of them have."""
+"""For tests that need something which not every system, or every Python, has."""
 
 import os
 import signal
 import sys
+import sysconfig
 import tempfile
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -41,3 +44,19 @@ needs_file_modes = _needs(os.name == "posix", "POSIX file modes")
 needs_symlinks = _needs(os.name == "posix" or _can_link(), "symbolic links")
 # NumPy may use Apple's Accelerate.
 needs_known_blas = _needs(sys.platform != "darwin" or _is_blas_known(), "threadpoolctl's BLAS")
+
+
+class _NoPolars:
+    def __getattr__(self, name):
+        if name.startswith("_"):
+            raise AttributeError(name)
+        pytest.skip("polars has no build for free-threaded Python.", allow_module_level=True)
+
+
+def __getattr__(name):
+    """``from facilities import pl`` gives polars, or else skips the tests that go on to use it."""
+    if name != "pl":
+        raise AttributeError(name)
+    if sysconfig.get_config_var("Py_GIL_DISABLED") and not find_spec("polars"):
+        return _NoPolars()
+    return import_module("polars")

@@ -3,8 +3,9 @@
 import datetime as dt
 
 import pandas as pd
-import polars as pl
 import pyarrow as pa
+
+from facilities import pl
 
 LIBRARIES = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "arrow": pa.table}
 MIXED = {

@@ -4,11 +4,11 @@ import warnings
 
 import numpy as np
 import pandas as pd
-import polars as pl
 from scipy import sparse
 
 import brisklearn
 from brisklearn._accelerate.dispatch import FAULT
+from facilities import pl
 
 
 def _outcome(call):

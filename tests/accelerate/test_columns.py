@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
@@ -14,6 +13,7 @@ import brisklearn
 from accelerate.comparing import falling_back
 from accelerate.outcomes import same_outcome
 from accelerate.test_encoders import ENCODERS, FORMS, TEST, TRAIN
+from facilities import pl
 
 NAME = "ColumnTransformer.transform"
 PARTS = [

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import sklearn
 from sklearn.base import clone
@@ -12,6 +11,7 @@ from sklearn.preprocessing import LabelEncoder, OneHotEncoder, OrdinalEncoder, T
 
 from accelerate.comparing import falling_back, natively
 from accelerate.outcomes import same_outcome
+from facilities import pl
 
 N = 300
 

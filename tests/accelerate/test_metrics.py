@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from sklearn import metrics
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from accelerate.comparing import falling_back, natively
 from accelerate.outcomes import same_outcome
+from facilities import pl
 
 N = 300  # Enough for the frame libraries' own hashing.
 RANDOM = np.random.default_rng(0)

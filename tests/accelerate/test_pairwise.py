@@ -1,5 +1,4 @@
 import numpy as np
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
@@ -8,6 +7,7 @@ from sklearn import metrics
 from sklearn.metrics import pairwise
 
 from accelerate.comparing import falling_back, natively
+from facilities import pl
 
 X, Y = np.split(np.random.default_rng(0).normal(size=(800, 5)), [730])
 NAMES = ["euclidean", "manhattan", "cosine", "chebyshev", "hamming"]

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.base import clone
@@ -14,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from accelerate.comparing import falling_back, natively
 from accelerate.outcomes import assert_same, same_outcome
+from facilities import pl
 from sparse_forms import sparse_forms
 
 RANDOM = np.random.default_rng(0)

@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -13,6 +12,7 @@ from brisklearn.compose import ColumnTransformer, make_column_selector, make_col
 from brisklearn.impute import SimpleImputer
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from facilities import pl
 from tables import LIBRARIES, MIXED
 
 NUMBERS = pd.DataFrame(np.random.default_rng(0).normal(size=(6, 4)), columns=list("abcd"))

@@ -5,13 +5,13 @@ import warnings
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
 from brisklearn.exceptions import DataWarning, NotFittedError
 from contract.case import assert_same
 from contract.discovery import for_each_case, takes_table, validates_table
+from facilities import pl
 
 
 def column_names(X):

@@ -3,12 +3,12 @@ import sys
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn import datasets as peer
 
 from brisklearn.datasets import load_digits, load_penguins, load_sunspots
+from facilities import pl
 
 LICENCES = {load_digits: "CC BY 4.0", load_penguins: "CC0", load_sunspots: "public domain"}
 

@@ -1,7 +1,6 @@
 import joblib
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
@@ -15,6 +14,7 @@ from brisklearn.ensemble import BaggingClassifier, BaggingRegressor
 from brisklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from brisklearn.pipeline import make_pipeline
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from facilities import pl
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(120, 5))

@@ -2,7 +2,6 @@ import itertools
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble as peer
@@ -11,6 +10,7 @@ from brisklearn import clone
 from brisklearn.ensemble import HistGradientBoostingClassifier as Classifier
 from brisklearn.ensemble import HistGradientBoostingRegressor as Regressor
 from brisklearn.metrics import get_scorer, log_loss
+from facilities import pl
 from reference_data import adult
 
 STUMP = {"max_iter": 1, "learning_rate": 1, "max_leaf_nodes": 2, "min_samples_leaf": 1}

@@ -6,7 +6,6 @@ import sys
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from sklearn.preprocessing import RobustScaler
 
@@ -29,6 +28,7 @@ from brisklearn.preprocessing import (
 from brisklearn.tree import DecisionTreeClassifier
 from export.sessions import answers, assert_agrees, session_of
 from export.test_onnx_trees import table
+from facilities import pl
 
 pytestmark = pytest.mark.filterwarnings("ignore::brisklearn.exceptions.DataWarning")
 

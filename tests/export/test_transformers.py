@@ -2,7 +2,6 @@ import datetime as dt
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import sklearn
 
@@ -22,6 +21,7 @@ from brisklearn.preprocessing import (
     TableEncoder,
 )
 from export.twins import assert_alike, checked_twin
+from facilities import pl
 
 pytestmark = pytest.mark.filterwarnings("ignore::brisklearn.exceptions.DataWarning")
 

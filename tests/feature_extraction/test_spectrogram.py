@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from scipy.io import wavfile
 
@@ -11,6 +10,7 @@ from brisklearn.model_selection import cross_val_score
 from brisklearn.neighbors import KNeighborsClassifier
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import StandardScaler
+from facilities import pl
 from reference_data import reference_file
 
 rng = np.random.default_rng(0)

@@ -7,7 +7,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 import sklearn
@@ -22,6 +21,7 @@ from brisklearn.feature_extraction.text import (
     TfidfTransformer,
     TfidfVectorizer,
 )
+from facilities import pl
 from hard_texts import assert_identical, hard_texts
 
 TEXTS = ["Spam and eggs", "", "café, spam, spam", "हिन्दी 😀 eggs"]

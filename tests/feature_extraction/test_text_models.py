@@ -5,7 +5,6 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from sklearn import model_selection as their_selection
@@ -35,6 +34,7 @@ from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import StandardScaler
 from brisklearn.svm import LinearSVC
 from brisklearn.tree import DecisionTreeClassifier
+from facilities import pl
 from reference_data import reference_file
 
 _RNG = np.random.default_rng(0)

@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +8,7 @@ from sklearn import impute as theirs
 
 from brisklearn.exceptions import DataWarning
 from brisklearn.impute import SimpleImputer
+from facilities import pl
 from tables import MIXED, in_every_form
 
 

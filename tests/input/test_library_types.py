@@ -3,7 +3,6 @@
 import dask.dataframe
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute
 import pytest
@@ -16,6 +15,7 @@ from brisklearn.model_selection import train_test_split
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder
 from brisklearn.tree import DecisionTreeClassifier
+from facilities import pl
 
 LABELS = [0, 1] * 4
 TABLES = {

@@ -4,7 +4,6 @@ import datetime as dt
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -15,6 +14,7 @@ from brisklearn.linear_model import Ridge
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TableEncoder
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from facilities import pl
 
 pytestmark = pytest.mark.filterwarnings("error")
 

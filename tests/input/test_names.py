@@ -4,7 +4,6 @@ import collections
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
@@ -16,6 +15,7 @@ from brisklearn.model_selection import train_test_split
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import FunctionTransformer, StandardScaler
 from brisklearn.tree import DecisionTreeRegressor
+from facilities import pl
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -9,7 +9,6 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
@@ -39,6 +38,7 @@ from brisklearn.preprocessing import (
     StandardScaler,
     TableEncoder,
 )
+from facilities import pl
 
 pytestmark = pytest.mark.filterwarnings("error")
 

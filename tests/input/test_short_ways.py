@@ -5,7 +5,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
@@ -17,6 +16,7 @@ from brisklearn._input.joining import joined_rows
 from brisklearn._input.table import NumericTable, coded_matrix, learn_schema, read_table
 from brisklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 from brisklearn.tree import DecisionTreeRegressor
+from facilities import pl
 from tables import LIBRARIES, MIXED, in_every_form
 
 

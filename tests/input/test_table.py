@@ -3,7 +3,6 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -12,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 from brisklearn._input.table import coded_matrix, learn_schema, read_table
 from brisklearn.exceptions import DataWarning
+from facilities import pl
 from tables import LIBRARIES, MIXED, in_every_form
 
 NAN = np.nan

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -20,6 +19,7 @@ from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import TableEncoder
 from brisklearn.svm import LinearSVC
 from brisklearn.tree import DecisionTreeClassifier
+from facilities import pl
 
 pytestmark = pytest.mark.filterwarnings("error")
 

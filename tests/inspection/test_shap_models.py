@@ -4,7 +4,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from scipy import sparse
 from sklearn import compose as their_compose
@@ -27,6 +26,7 @@ from brisklearn.model_selection import ConformalRegressor, GridSearchCV
 from brisklearn.naive_bayes import MultinomialNB
 from brisklearn.neighbors import KNeighborsRegressor
 from brisklearn.pipeline import make_pipeline
+from facilities import pl
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(120, 4))

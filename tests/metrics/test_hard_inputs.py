@@ -2,12 +2,12 @@ import warnings
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
 from brisklearn import metrics
 from brisklearn.exceptions import DataWarning, UndefinedMetricWarning
+from facilities import pl
 
 ON_LABELS = [
     metrics.accuracy_score,

@@ -4,11 +4,11 @@ from fractions import Fraction
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 
 from brisklearn import metrics
 from brisklearn.exceptions import DataWarning
+from facilities import pl
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -6,7 +6,6 @@ import sys
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
@@ -20,6 +19,7 @@ from brisklearn.model_selection import ConformalRegressor
 from brisklearn.neighbors import KNeighborsRegressor
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import TableEncoder
+from facilities import pl
 
 N_ROWS = 400
 IS_HARD = np.arange(N_ROWS) % 2 == 1

@@ -1,7 +1,6 @@
 import joblib
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import scipy.sparse
 import sklearn
@@ -19,6 +18,7 @@ from brisklearn.base import BaseEstimator
 from brisklearn.exceptions import DataConversionWarning, DataWarning, FitFailedWarning
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import StandardScaler
+from facilities import pl
 
 X, codes = make_classification(90, 6, n_informative=4, n_classes=3, random_state=0)
 y = np.array(["ant", "bee", "cow"])[codes]

@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import scipy.sparse
 
 from brisklearn.model_selection._duplicates import row_identities
+from facilities import pl
 
 # Few values, so that rows often differ only in a sign or in the order of their cells.
 CELLS = np.random.default_rng(0).choice([0.0, -0.0, 1.0, -1.0, 2.0, np.nan], (400, 3))

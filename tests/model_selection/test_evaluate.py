@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import scipy.sparse
 import scipy.stats
@@ -27,6 +26,7 @@ from brisklearn.model_selection import (
 )
 from brisklearn.pipeline import make_pipeline
 from brisklearn.tree import DecisionTreeClassifier
+from facilities import pl
 
 X, y = make_classification(150, 5, weights=[0.75], flip_y=0.1, random_state=0)
 target = X @ np.arange(5) + y

@@ -4,7 +4,6 @@ import datetime
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -25,6 +24,7 @@ from brisklearn.model_selection import (
     evaluate,
     learning_curve,
 )
+from facilities import pl
 
 
 def text_of(report):

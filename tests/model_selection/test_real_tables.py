@@ -4,7 +4,6 @@ import gzip
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -15,6 +14,7 @@ from brisklearn.neighbors import KNeighborsClassifier
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import StandardScaler, TableEncoder
 from brisklearn.tree import DecisionTreeClassifier
+from facilities import pl
 from reference_data import reference_file
 
 ADULT_COLUMNS = (

@@ -2,7 +2,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import scipy.sparse
 from hypothesis import given
@@ -11,6 +10,7 @@ from sklearn import model_selection as theirs
 
 from brisklearn import model_selection as ours
 from brisklearn.exceptions import DataWarning
+from facilities import pl
 
 seeds = st.integers(0, 2**32 - 1)
 

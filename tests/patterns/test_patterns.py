@@ -2,13 +2,13 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 from mlxtend import frequent_patterns as mlxtend
 from scipy import sparse
 
 from brisklearn.patterns import association_rules, frequent_itemsets
+from facilities import pl
 from itemsets import adult_categories, best_seconds
 from reference_data import reference_file
 

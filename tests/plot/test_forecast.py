@@ -1,7 +1,6 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from matplotlib.cbook import is_math_text
 from matplotlib.dates import date2num
@@ -9,6 +8,7 @@ from matplotlib.dates import date2num
 from brisklearn import plot
 from brisklearn.datasets import load_sunspots
 from brisklearn.timeseries import AutoRegressor
+from facilities import pl
 
 YEARS, SUNSPOTS = load_sunspots(return_X_y=True)
 MODEL = AutoRegressor().fit(SUNSPOTS)

@@ -4,7 +4,6 @@ import sys
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from matplotlib.cbook import is_math_text
 from matplotlib.text import Text
@@ -15,6 +14,7 @@ from brisklearn import plot
 from brisklearn.exceptions import DataWarning
 from brisklearn.linear_model import LinearRegression, LogisticRegression
 from brisklearn.model_selection import compare
+from facilities import pl
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(80, 2))

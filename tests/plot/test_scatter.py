@@ -1,12 +1,12 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from matplotlib.cbook import is_math_text
 from matplotlib.text import Text
 
 from brisklearn import plot
+from facilities import pl
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -4,13 +4,13 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from brisklearn.cluster import KMeans
 from brisklearn.datasets import load_penguins
 from brisklearn.preprocessing import TableEncoder
+from facilities import pl
 from storage.make_fixtures import FIXTURES
 from tables import LIBRARIES, MIXED
 

@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from sklearn import semi_supervised as peer
 from sklearn.datasets import make_blobs, make_moons
@@ -11,6 +10,7 @@ from brisklearn.datasets import load_digits
 from brisklearn.exceptions import ConvergenceWarning, DataWarning
 from brisklearn.neighbors import KNeighborsClassifier
 from brisklearn.semi_supervised import LabelSpreading, SelfTrainingClassifier
+from facilities import pl
 
 X, TRUTH = make_blobs(150, centers=3, cluster_std=1.5, random_state=0)
 Y = np.where(np.arange(150) < 20, TRUTH, -1)

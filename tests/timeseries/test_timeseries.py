@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from statsmodels.tsa.ar_model import AutoReg, ar_select_order
 
 from brisklearn.datasets import load_sunspots
 from brisklearn.exceptions import DataWarning
 from brisklearn.timeseries import AutoRegressor, backtest, lag_matrix
+from facilities import pl
 
 SUNSPOTS = load_sunspots().target
 

@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from sklearn import tree as peer
 
 import tree_oracle as oracle
 from brisklearn.exceptions import DataWarning
 from brisklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from facilities import pl
 
 LARGEST = np.finfo(float).max
 
