@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import workloads
 
@@ -57,7 +58,8 @@ def fashion_components(size, n, d):
     """The leading principal components of Fashion's first rows."""
     data = part_of_fashion(size, n, 0)
     X = data.X - data.X.mean(axis=0)
-    return Input(X @ np.linalg.eigh(X.T @ X)[1][:, : -d - 1 : -1], data.y)
+    with threadpool_limits(1):  # BLAS would give each number of threads another input.
+        return Input(X @ np.linalg.eigh(X.T @ X)[1][:, : -d - 1 : -1], data.y)
 
 
 def mixture(size, n, d, c, n_queries=0, **options):

@@ -1,4 +1,4 @@
-"""The coming sunspot cycles as a fan chart, and how such ranges fared in the past."""
+"""The coming sunspot cycles as a fan chart, and how such intervals fared in the past."""
 
 from brisklearn import plot
 from brisklearn.datasets import load_sunspots
@@ -6,7 +6,7 @@ from brisklearn.timeseries import AutoRegressor, backtest
 
 years, sunspots = load_sunspots(return_X_y=True)
 
-# Square roots even out the errors of high and low years, and keep the ranges from going negative.
+# Square roots even out the errors of high and low years, and keep the bounds from going negative.
 model = AutoRegressor(transformation="sqrt").fit(sunspots)
 ahead = model.forecast(25, level=[0.5, 0.8, 0.95])
 
@@ -18,5 +18,7 @@ ax.figure.savefig("sunspot_forecast.png", dpi=120)
 
 past = backtest(model, sunspots, test_size=150, level=0.9)
 print("One year ahead, over the last 150 years:")
-print(f"  90% ranges held {past.coverage:.1%} of the values, at a width of {past.mean_width:.1f}")
+print(
+    f"  90% intervals held {past.coverage:.1%} of values, at a width of {past.mean_width:.1f}"
+)
 print(f"  mean error {past.mean_absolute_error:.1f}; repeating last year: {past.naive_error:.1f}")
