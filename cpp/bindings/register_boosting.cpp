@@ -96,7 +96,6 @@ class Boosting {
            const py::object& rules, int threads)
       : bins_(std::move(bins)),
         training_(training),
-        threads_(threads),
         score_unit_(field<double>(training.attr("objective"), "score_unit")),
         weight_unit_(field<double>(training.attr("objective"), "weight_unit")) {
     const Objective& objective = training_.objective;
@@ -169,7 +168,6 @@ class Boosting {
   Tally training_;
   std::optional<Tally> validation_;
   std::optional<HeldRows> validation_rows_;
-  int threads_;
   double score_unit_, weight_unit_;
   bool tracks_loss_;
   double validation_loss_ = 0;
