@@ -7,6 +7,7 @@
 #include <mutex>
 #include <system_error>
 
+#include "runtime/exiting.hpp"
 #include "runtime/system.hpp"
 
 namespace brisk {
@@ -106,7 +107,9 @@ Crew::Crew() : board_(std::make_shared<Board>()) {}
 Crew::~Crew() { dismiss(false); }
 
 void Crew::dismiss(bool waits) {
-  for (const auto& helper : helpers_) helper->is_dismissed = true, helper->bed.wake();
+  if (!system::has_killed_other_threads()) {
+    for (const auto& helper : helpers_) helper->is_dismissed = true, helper->bed.wake();
+  }
   for (std::thread& thread : threads_) waits ? thread.join() : thread.detach();
   helpers_.clear(), threads_.clear();
 }

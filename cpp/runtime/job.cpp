@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "runtime/crew.hpp"
+#include "runtime/exiting.hpp"
 #include "runtime/forecast.hpp"
 
 namespace brisk {
@@ -33,6 +34,21 @@ class Raised {
 
  private:
   bool& flag_;
+};
+
+// The loop that a thread has on offer. As Python shuts down, it ends a daemon thread that asks for
+// the GIL, and on Windows and macOS that frees the thread's stack without unwinding it. The helpers
+// work from that stack, so this stops them first: the destructors of thread_local objects still
+// run.
+struct OpenLoop {
+  ~OpenLoop() {
+    if (!failed || system::has_killed_other_threads()) return;
+    *failed = true;
+    crew.recall([] {});
+  }
+
+  Crew& crew;
+  std::atomic<bool>* failed = nullptr;  // its job's, or null between loops
 };
 
 }  // namespace
@@ -92,10 +108,13 @@ void Job::share_with_crew(int size, Callback<int> body) {
   const Callback<int> offered(take_part);
   const Raised in_loop(in_parallel_);
   Crew& crew = Crew::of_this_thread();
+  thread_local OpenLoop loop{crew};  // Made after the crew, so destroyed before it.
+  loop.failed = &failed_;
   crew.offer(size, offered);
   take_part(0);
   // Only the calling thread can see Ctrl-C, so it keeps watch while others finish.
   crew.recall([&] { guarded([&] { checkpoint(); }); });
+  loop.failed = nullptr;
   if (error) std::rethrow_exception(error);
 }
 

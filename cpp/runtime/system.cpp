@@ -2,8 +2,12 @@
 
 #include <cstdlib>
 
+#include "runtime/exiting.hpp"
+
 #if defined(_WIN32)
 #include <malloc.h>
+// It is in ntdll, and Microsoft documents it, but in no header.
+extern "C" __declspec(dllimport) unsigned char __stdcall RtlDllShutdownInProgress();
 #else
 #include <pthread.h>
 #include <sys/mman.h>
@@ -24,6 +28,8 @@ void release(void* memory) { _aligned_free(memory); }
 
 void before_fork(void (*)()) {}
 
+bool has_killed_other_threads() { return RtlDllShutdownInProgress(); }
+
 #else
 
 void* allocate(std::size_t bytes, std::size_t alignment) {
@@ -34,6 +40,8 @@ void* allocate(std::size_t bytes, std::size_t alignment) {
 void release(void* memory) { std::free(memory); }
 
 void before_fork(void (*step)()) { pthread_atfork(step, nullptr, nullptr); }
+
+bool has_killed_other_threads() { return false; }
 
 #endif
 
