@@ -5,6 +5,7 @@
 
 #include "runtime/denormals.hpp"
 #include "simd/dispatch.hpp"
+#include "table/ordering.hpp"
 
 namespace brisk::manifold {
 namespace {
@@ -51,8 +52,8 @@ void split(std::span<Numbered> points, Index half) {
   for (int a = 1; a < 3; ++a) {
     if (high.at[a] - low.at[a] > high.at[axis] - low.at[axis]) axis = a;
   }
-  std::nth_element(points.begin(), points.begin() + half, points.end(),
-                   [=](const Numbered& a, const Numbered& b) { return a.at[axis] < b.at[axis]; });
+  table::select_nth(points.begin(), points.begin() + half, points.end(),
+                    [=](const Numbered& a, const Numbered& b) { return a.at[axis] < b.at[axis]; });
 }
 
 void split_runs(std::span<Numbered> points, Index run) {

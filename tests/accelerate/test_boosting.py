@@ -318,3 +318,10 @@ def test_frames_are_read_as_scikit_learn_reads_them(name):
     expected = [outcome(plain.decision_function, table) for table in tables]
     with brisklearn.accelerate():
         np.testing.assert_equal([outcome(ours.decision_function, t) for t in tables], expected)
+
+
+@pytest.mark.parametrize("n_leaves", [5, 7, 11])
+def test_of_leaves_with_equal_gains_the_same_ones_split(n_leaves):
+    bits = np.tile(np.arange(32)[:, None] >> np.arange(5) & 1, (20, 1))
+    model = Regressor(max_iter=1, max_leaf_nodes=n_leaves, random_state=0)
+    assert_same_model(*fit_both(model, bits, bits @ 2.0 ** np.arange(5)))

@@ -11,6 +11,7 @@
 #include "density/linkage/followers.hpp"
 #include "density/linkage/ward_shortlists.hpp"
 #include "distance/equal_rows.hpp"
+#include "table/ordering.hpp"
 
 namespace brisk::density {
 namespace {
@@ -122,7 +123,7 @@ class WardRounds {
       }
     });
     const auto beyond = ranked.begin() + ration;
-    std::ranges::nth_element(ranked, beyond);
+    table::select_nth(ranked.begin(), beyond, ranked.end());
     std::vector<Item> urgent;
     waiting_.clear();
     for (auto each = ranked.begin(); each != ranked.end(); ++each) {

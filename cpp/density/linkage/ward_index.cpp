@@ -1,4 +1,5 @@
 #include "density/linkage/ward_index.hpp"
+#include "table/ordering.hpp"
 
 #include <bit>
 #include <cmath>
@@ -132,8 +133,8 @@ void WardIndex::split(Index begin, Index middle, Index end) {
   for (Index i = 0; i < count; ++i) {
     keys[i] = {position(slots_[begin + i])[column], slots_[begin + i]};
   }
-  std::ranges::nth_element(keys, keys.begin() + (middle - begin), {},
-                           &std::pair<double, Item>::first);
+  table::select_nth(keys.begin(), keys.begin() + (middle - begin), keys.end(),
+                    [](const auto& a, const auto& b) { return a.first < b.first; });
   for (Index i = 0; i < count; ++i) slots_[begin + i] = keys[i].second;
 }
 

@@ -5,6 +5,7 @@
 
 #include "runtime/buffer.hpp"
 #include "simd/dispatch.hpp"
+#include "table/ordering.hpp"
 
 namespace brisk::tree::boosting {
 namespace {
@@ -157,7 +158,7 @@ double Objective::residual_quantile(std::span<const RowIndex> rows, const double
   auto low = items.begin(), high = items.end();
   while (high - low > 1) {
     const auto middle = low + (high - low) / 2;
-    std::nth_element(low, middle, high);
+    table::select_nth(low, middle, high);
     double below = 0;
     for (auto item = low; item < middle; ++item) below += item->second;
     if (below >= wanted) {

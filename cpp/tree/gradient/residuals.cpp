@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "loss/losses.hpp"
+#include "table/ordering.hpp"
 
 namespace brisk::tree::gradient {
 namespace {
@@ -33,7 +34,7 @@ double quantile_of(std::vector<Weighed>& items, double share) {
   }
   while (high - low > 1) {
     const auto middle = low + (high - low) / 2;
-    std::nth_element(low, middle, high);
+    table::select_nth(low, middle, high);
     double below = 0;
     for (auto item = low; item < middle; ++item) below += item->weight;
     if (below >= wanted) {

@@ -2,8 +2,9 @@
 
 #include <array>
 #include <cfloat>
-#include <queue>
+#include <vector>
 
+#include "table/ordering.hpp"
 #include "tree/scikit/sorted_grower.hpp"
 
 namespace brisk::tree::scikit {
@@ -28,6 +29,18 @@ struct Fork {
 
   bool operator<(const Fork& other) const { return improvement < other.improvement; }
 };
+
+// scikit-learn leaves equal forks to its C++ library, and only Apple's differs from our heap.
+Fork take_best(std::vector<Fork>& forks) {
+#ifdef __APPLE__
+  std::pop_heap(forks.begin(), forks.end());
+  const Fork best = forks.back();
+  forks.pop_back();
+  return best;
+#else
+  return table::take_from_heap(forks);
+#endif
+}
 
 double weight_of(std::span<const Example> examples) {
   double total = 0;
@@ -66,15 +79,13 @@ class Grower {
   }
 
   void grow_best_first(const Bud& root) {
-    std::priority_queue<Fork> forks;
-    forks.push(examine(root));
+    std::vector<Fork> forks = {examine(root)};
     for (Index leaves = 1; !forks.empty() && leaves < growth_.max_leaves;) {
-      Fork fork = forks.top();
-      forks.pop();
+      Fork fork = take_best(forks);
       if (fork.parting.feature < 0) continue;
       // In this order of growth, other branches have shuffled the columns meanwhile.
       fork.parting.constants = 0;
-      for (const Bud& bud : open(fork)) forks.push(examine(bud));
+      for (const Bud& bud : open(fork)) table::add_to_heap(forks, examine(bud));
       ++leaves;
     }
   }

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <utility>
 
+#include "table/ordering.hpp"
 #include "tree/boosting/partition.hpp"
 
 namespace brisk::tree::boosting::sklearn {
@@ -22,6 +23,10 @@ Cell pairwise_sum(const Cell* cells, Index count) {
   Cell sum = ((s[0] + s[1]) + (s[2] + s[3])) + ((s[4] + s[5]) + (s[6] + s[7]));
   for (Index i = whole; i < count; ++i) sum += cells[i];
   return sum;
+}
+
+auto by_gain(const auto& nodes) {
+  return [&nodes](Index a, Index b) { return nodes[a].split.gain < nodes[b].split.gain; };
 }
 
 }  // namespace
@@ -108,8 +113,7 @@ void Grower::take_step(Job& job, Step step) {
       if (node.split.is_beaten_by(split.gain, split.rank)) node.split = split;
     }
     if (node.split.gain > 0) {
-      splittable_.push_back(first + k);
-      std::ranges::push_heap(splittable_, {}, [&](Index at) { return nodes_[at].split.gain; });
+      table::add_to_heap(splittable_, first + k, by_gain(nodes_));
     } else {
       release_histograms(node);
     }
@@ -158,9 +162,7 @@ void Grower::add_nodes(Job& job) {
   if (!(nodes_[0].sums[1] < kLeastHessian)) take_step(job, {.n_searched = 1});
 
   for (Index n_leaves = 2; !splittable_.empty(); ++n_leaves) {
-    std::ranges::pop_heap(splittable_, {}, [&](Index at) { return nodes_[at].split.gain; });
-    const Index at = splittable_.back();
-    splittable_.pop_back();
+    const Index at = table::take_from_heap(splittable_, by_gain(nodes_));
     add_children(at);
     Node& parent = nodes_[at];
     const bool is_last = n_leaves == settings_.max_leaf_nodes;
