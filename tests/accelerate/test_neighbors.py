@@ -15,6 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 from accelerate.comparing import falling_back, natively
 from brisklearn import _core
+from brisklearn._accelerate.distances.box_tree import orders_leaves_alike
 from facilities import needs_timer_signals
 
 METRICS = [{}, {"p": 1}, {"p": 3}, {"metric": "chebyshev"}, {"metric": "cosine"}]
@@ -42,9 +43,8 @@ def test_fit_leaves_the_tree_that_scikit_learn_builds(n_rows, leaf_size, options
     # Their radius, which only guides a search of two trees, is always 1 for Chebyshev.
     for field in theirs[2].dtype.names[: 3 if "metric" in options else 4]:
         assert_allclose(ours[2][field], theirs[2][field])
-    # Within a leaf, the order is that of the C++ library's selection.
-    for start, end, _, _ in theirs[2]:
-        assert set(ours[1][start:end]) == set(theirs[1][start:end])
+    # The order within a leaf decides among ties.
+    assert_array_equal(ours[1], theirs[1])
 
 
 @pytest.mark.parametrize("options", METRICS)
@@ -189,8 +189,15 @@ def test_other_estimators(model, method):
 )
 def test_users_of_neighbours(use):
     expected = use(table(150))
-    with natively("NearestNeighbors.fit", force=False):
+    with natively("NearestNeighbors.fit", force=not orders_leaves_alike()):
         assert_allclose(use(table(150)), expected)
+
+
+def test_a_tree_that_would_order_ties_differently_is_left_to_scikit_learn(monkeypatch):
+    probe = "brisklearn._accelerate.distances.neighbors.orders_leaves_alike"
+    monkeypatch.setattr(probe, lambda: False)
+    with falling_back("NearestNeighbors.fit", "another C", force=False):
+        NearestNeighbors().fit(table(150))
 
 
 def test_writing_into_the_fitted_rows_shows_at_once():

@@ -3,6 +3,7 @@
 A fit leaves the very tree that scikit-learn would, so the model is as fast as ever without us.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,21 @@ from brisklearn._runtime.types import Array
 _PLACE_OF_METRIC_IN_STATE = 11
 
 
+@cache
+def orders_leaves_alike() -> bool:
+    """Whether our trees list the rows of a leaf as scikit-learn's do, which decides among ties.
+
+    Both take that order from ``std::nth_element``, so they agree only if built with like libraries.
+    """
+    rows = np.random.RandomState(0).rand(500, 2)
+    _, order, nodes, _ = KDTree(rows).get_arrays()
+    return np.array_equal(order, _core.build_box_tree(rows, len(nodes).bit_length(), 1)[0])
+
+
 def built_tree(rows: Array, leaf_size: int, metric: Any, threads: int) -> Any:
     """For finite float64 rows, and a ``DistanceMetric`` of Minkowski's kind."""
+    if not orders_leaves_alike():
+        return KDTree(rows, leaf_size, metric)
     n_levels = max(1, ((len(rows) - 1) // int(leaf_size)).bit_length())
     order, spans, corners = _core.build_box_tree(rows, n_levels, threads)
     nodes = np.zeros(len(spans), NodeData)

@@ -11,7 +11,7 @@ from sklearn.neighbors import BallTree, KDTree, KNeighborsClassifier
 from sklearn.neighbors._base import NeighborsBase
 
 from brisklearn._accelerate.borrowing import Function, original
-from brisklearn._accelerate.distances.box_tree import built_tree
+from brisklearn._accelerate.distances.box_tree import built_tree, orders_leaves_alike
 from brisklearn._accelerate.distances.checks import dense_shape, metric_for, real_rows
 from brisklearn._accelerate.distances.search import Search
 from brisklearn._accelerate.distances.ties import IS_VOTING
@@ -36,6 +36,7 @@ def _fit(self: Any, X: Any, y: Any = None) -> Any:
     require_gain(not issparse(X), _NO_TREE)
     is_narrow = dense_shape(X)[1] <= _MOST_COLUMNS_OF_A_TREE
     require_gain(self.algorithm == "kd_tree" or (self.algorithm == "auto" and is_narrow), _NO_TREE)
+    require_gain(orders_leaves_alike(), "scikit-learn was built with another C++ library")
     _metric_in_parameters(self)
     threads = thread_count(self.n_jobs or None)
 
