@@ -99,6 +99,7 @@ def test_a_script_behaves_as_under_plain_python(python, name):
         ([], ["folder"]),
         ([], ["packed.zip"]),
         ([], ["-c", DESCRIBE]),
+        ([], ["-c", "  print('indented')"]),
         ([], ["absent.py"]),
         ([], ["-m", "absent"]),
         (["-P"], ["folder/script.py"]),

@@ -2,12 +2,14 @@
 
 import atexit
 import builtins
+import linecache
 import os
 import runpy
 import sys
+import textwrap
 from contextlib import suppress
 from importlib.machinery import BuiltinImporter, SourceFileLoader
-from types import ModuleType, TracebackType
+from types import CodeType, ModuleType, TracebackType
 from typing import Any, NoReturn
 
 from brisklearn._accelerate.frames import drop_unseen, unseen
@@ -77,7 +79,7 @@ def _run(program: str, *arguments: str) -> None:
             run_module(text)
         else:
             _search_first("")
-            exec(compile(text, "<string>", "exec"), namespace)
+            exec(_compile_command(text), namespace)
         return
     sys.argv[:] = program, *arguments
     if program == "-":
@@ -95,6 +97,16 @@ def _run(program: str, *arguments: str) -> None:
         loader = SourceFileLoader("__main__", path)
         namespace.update(__file__=path, __cached__=None, __loader__=loader)
         exec(compile(source, path, "exec"), namespace)
+
+
+def _compile_command(text: str) -> CodeType:
+    """The code after ``-c``. Python 3.13 shows its lines in tracebacks, and 3.14 dedents it."""
+    if sys.version_info >= (3, 14):
+        text = textwrap.dedent(text)
+    code = compile(text, "<string>", "exec")
+    if remember := getattr(linecache, "_register_code", None):
+        remember(code, text + "\n", "<string>")
+    return code
 
 
 def _search_first(folder: str) -> None:
