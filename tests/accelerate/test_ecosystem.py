@@ -180,7 +180,8 @@ def here_and_elsewhere():
         # After predicting and with the patches on, when anything of ours would be in the object.
         jobs = {n: (pickle.dumps(model), [*here[n]], rows) for n, (model, rows) in cases.items()}
     assert [name for name, job in jobs.items() if b"brisklearn" in job[0]] == []
-    command = [sys.executable, "-W", "error", "-c", WITHOUT_US]
+    # scikit-learn's own gradient boosting calls a function that NumPy 2.6 deprecates.
+    command = [sys.executable, "-W", "error", "-W", "ignore:numpy.isfortran", "-c", WITHOUT_US]
     done = subprocess.run(command, input=pickle.dumps(jobs), stdout=subprocess.PIPE, check=True)
     return here, pickle.loads(done.stdout)
 

@@ -35,6 +35,8 @@ def checked_twin(model, *tables, within=1e-9, but=()):
                 warnings.simplefilter("error")
                 warnings.filterwarnings("ignore", category=DataWarning)
                 warnings.filterwarnings("ignore", "Found unknown categories|Skipping features")
+                # scikit-learn's own gradient boosting calls it.
+                warnings.filterwarnings("ignore", "numpy.isfortran", module="sklearn")
                 actual, expected = getattr(twin, name)(X), getattr(model, name)(X)
             if name == "predict_log_proba":
                 actual, expected = np.exp(actual), np.exp(expected)

@@ -18,7 +18,8 @@ from brisklearn.model_selection import (
 )
 from brisklearn.pipeline import make_pipeline
 
-pytestmark = pytest.mark.filterwarnings("error")
+# scikit-learn's own gradient boosting calls a function that NumPy 2.6 deprecates.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:numpy.isfortran")
 rng = np.random.default_rng(0)
 X = rng.normal(size=(60, 2))
 y = X[:, 0] + rng.normal(size=60)

@@ -21,7 +21,7 @@ def npy(array):
 
 
 def layout_of(array):
-    order = bool(np.isfortran(array))
+    order = array.flags.fnc
     return {"dtype": array.dtype.str, "shape": list(array.shape), "fortran_order": order}
 
 

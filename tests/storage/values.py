@@ -119,7 +119,7 @@ def _(mapping):
 @contents.register(np.ndarray)
 def _(array):
     elements = contents(list(array.flat)) if array.dtype.kind in "OT" else array.tobytes()
-    return [str(array.dtype), array.shape, np.isfortran(array), elements]
+    return [str(array.dtype), array.shape, array.flags.fnc, elements]
 
 
 @contents.register(sparse.spmatrix | sparse.sparray)

@@ -159,7 +159,7 @@ def with_gap(values: Array) -> Array:
     if kind in "Mm":
         return np.append(values, np.array("NaT", values.dtype))
     if kind in "iuf" and _fits_float(values):
-        return np.append(values, np.nan)
+        return np.append(values, [np.nan])
     return np.append(values.astype(object), np.nan)
 
 

@@ -76,7 +76,7 @@ def write_archive(path: str, content: dict[str, Any], arrays: list[Array]) -> No
         {
             "dtype": name_of_dtype(array.dtype),
             "shape": array.shape,
-            "fortran_order": bool(np.isfortran(array)),
+            "fortran_order": array.flags.fnc,
             "read_only": not array.flags.writeable,
         }
         for array in arrays

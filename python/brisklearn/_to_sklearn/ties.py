@@ -152,7 +152,7 @@ def _settle(pairs: list[tuple[Any, Array]], history: _History, rounds: bool) -> 
 
 def _settled(ours: Array, theirs: Array, past: tuple[_Scaling, ...], rounds: bool) -> Array:
     scalers = [_one_column(each.scaler, each.column) for each in past]
-    unscaled = _through([each.inverse_transform for each in scalers[::-1]], np.append(ours, 0))
+    unscaled = _through([each.inverse_transform for each in scalers[::-1]], np.append(ours, [0]))
     # A value was rounded at its own size or at that of the scaler's centre, whichever is larger.
     sizes = np.abs(unscaled[:-1]) + abs(unscaled[-1])
     if not _LEAST < sizes.max() < _MOST:

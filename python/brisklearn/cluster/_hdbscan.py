@@ -207,6 +207,6 @@ class HDBSCAN(DensityClusterer):
             radii = np.maximum(np.maximum(distances / self._alpha, own_cores), self._cores[near])
             best = np.arange(len(near)), radii.argmin(axis=1)
             found = fitted[near[best]]
-            is_inside = radii[best] <= np.append(self._limits, 0)[found]
+            is_inside = radii[best] <= np.append(self._limits, [0])[found]
             labels[finite[block]] = np.where(is_inside, found, -1)
         return labels

@@ -137,7 +137,7 @@ def own_axis(
         )
     values, rows = _distinct(column)
     if is_categorical and column.gaps.any():
-        values = np.append(values if values.dtype.kind == "f" else values.astype(object), np.nan)
+        values = np.append(values if values.dtype.kind == "f" else values.astype(object), [np.nan])
         rows = np.append(rows, column.gaps.argmax())
     if is_categorical or len(values) < resolution or values.dtype.kind not in "iufMm":
         return Axis(position, values, is_categorical, rows)

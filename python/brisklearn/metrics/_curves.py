@@ -111,7 +111,7 @@ def roc_curve(
         kept = np.concatenate([[True], np.logical_or(np.diff(hits, 2), np.diff(alarms, 2)), [True]])
         thresholds, hits, alarms = thresholds[kept], hits[kept], alarms[kept]
     fpr = _rates(alarms, "negative", "false-positive")
-    return fpr, _rates(hits, "positive", "true-positive"), np.append(math.inf, thresholds)
+    return fpr, _rates(hits, "positive", "true-positive"), np.append([math.inf], thresholds)
 
 
 @checked

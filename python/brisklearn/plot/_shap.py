@@ -130,7 +130,7 @@ def waterfall(
     ax.use_sticky_edges = False
     ax.barh(lines, steps, 0.66, starts, color=np.where(steps > 0, _HIGH, _LOW).tolist(), zorder=2)
     # The first line is the prediction's and the last the base value's.
-    joints, above = np.append(ends, base), np.arange(len(steps) + 1)
+    joints, above = np.append(ends, [base]), np.arange(len(steps) + 1)
     ax.vlines(joints, above, above + 1, color="0.5", linewidth=0.8, zorder=1)
     ax.plot([ends[0], base], [0, len(steps) + 1], "o", color="black", markersize=5)
     size = float(np.abs(steps).max())

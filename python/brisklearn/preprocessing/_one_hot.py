@@ -105,7 +105,7 @@ class OneHotEncoder(CategoricalEncoder):
             unknown_slot = n_slots - 1 if self._joins_rare(vocabulary) else _NO_SLOT
             kept = np.arange(n_slots) != dropped
             places = np.append(np.where(kept, width + np.cumsum(kept) - 1, _NO_SLOT), _NO_SLOT)
-            numbers.append(places[np.append(slots, unknown_slot)])
+            numbers.append(places[np.append(slots, [unknown_slot])])
             width += int(kept.sum())
         numbers = [each.astype(_index_type(width)) for each in numbers]
         return Outputs(numbers, self._vocabularies, width)

@@ -59,7 +59,7 @@ def learn_categories(column: Column, given: Any = None) -> tuple[Vocabulary, Arr
     if given is None:
         known, counts = column.count_categories()
         if n_gaps := np.count_nonzero(column.gaps):
-            counts = np.append(counts, n_gaps)
+            counts = np.append(counts, [n_gaps])
         return Vocabulary(known, bool(n_gaps), np.zeros(len(counts), bool)), counts
     title = f"The entry of categories for {_in_sentence(column.title)}"
     vocabulary = listed_categories(given, title)

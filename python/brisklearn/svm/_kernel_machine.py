@@ -237,7 +237,7 @@ class KernelMachine(BaseEstimator):
             self.shape_fit_[0] if is_precomputed else self.n_features_in_,
             self.support_,
             self.support_vectors_,
-            counts if hasattr(self, "classes_") else np.append(counts, 0),
+            counts if hasattr(self, "classes_") else np.append(counts, [0]),
             self._sign() * (dual.toarray() if is_sparse(dual) else dual),
             self._sign() * self.intercept_,
             getattr(self, "probA_", np.empty(0)),

@@ -106,6 +106,6 @@ def fit(self: Any, X: Any, y: Any = None) -> Any:
     def by_matrix(X: Rows, min_samples: int, alpha: float, **_: Any) -> Any:
         # This one divides the cores by alpha too, and links each row to the one taken before it.
         ends, weights = _edges(X, measure, min_samples, 1.0, self.n_jobs, by_tree=False)
-        return _hierarchy(np.append(0, ends[:-1, 1]), ends[:, 1], weights / alpha)
+        return _hierarchy(np.append([0], ends[:-1, 1]), ends[:, 1], weights / alpha)
 
     return original(HDBSCAN.fit, _hdbscan_prims=by_tree, _hdbscan_brute=by_matrix)(self, X, y)

@@ -1,9 +1,10 @@
 """``LinearRegression``, from the eigenvectors of the columns' products."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from brisklearn._accelerate.fallback import require, require_gain
@@ -45,9 +46,15 @@ def fit(self: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
         coef = problem.pull() @ root.T @ root
         # The residuals restore the digits that the products lost.
         coef += problem.pull(coef) @ root.T @ root
-    self.rank_, self.singular_ = rank, singular.astype(problem.rows.dtype)
+    self.rank_, self.singular_ = _rank_type()(rank), singular.astype(problem.rows.dtype)
     problem.store(self, coef[0] if y.ndim == 1 else coef, has_flat_y=y.ndim == 1)
     return self
+
+
+@cache
+def _rank_type() -> Any:
+    """scikit-learn keeps what SciPy gives it: an ``int`` before SciPy 1.18, and NumPy's since."""
+    return type(linalg.lstsq(np.eye(1), np.ones(1))[2])
 
 
 def _spectrum(problem: Centred) -> tuple[Array, Array]:

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from scipy.special import xlogy
 from sklearn.neural_network._stochastic_optimizers import AdamOptimizer
 
 from brisklearn import _core
@@ -81,11 +82,17 @@ class Epochs:
             trainer.write(_SLOTS[name], layers.flatten(state[name], dtype))
         self._gradient_type = np.result_type(dtype, y.dtype)
         weight_type = dtype if weights is None else weights.dtype
-        self._loss_type = np.result_type(
-            float if "entropy" in self._loss else weight_type, self._gradient_type
-        )
+        self._loss_type = np.result_type(weight_type, self._gradient_type, self._log_type(y))
         self._trainer = trainer
         return trainer
+
+    def _log_type(self, y: Array) -> Any:
+        """Of scikit-learn's products with logarithms. It varies with the version of SciPy."""
+        if "entropy" not in self._loss:
+            return self._dtype
+        # A binary loss also takes 1 - y, which for booleans is a wide integer.
+        factor = 1 - y[:0] if self._loss == "sigmoid_entropy" else y[:0]
+        return xlogy(factor, np.empty(factor.shape, self._dtype)).dtype
 
     def hand_back(self) -> None:
         """Leave the weights and the optimiser as scikit-learn's own steps would have."""
