@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from brisklearn._accelerate.frames import drop_unseen, unseen
 from brisklearn._accelerate.switch import Acceleration, accelerate
-from brisklearn._runtime.system import locate_script
+from brisklearn._runtime.system import folder_of_standard_input, locate_script
 
 _USAGE = """\
 usage: python -m brisklearn [--report] [--force-native]
@@ -83,7 +83,7 @@ def _run(program: str, *arguments: str) -> None:
         return
     sys.argv[:] = program, *arguments
     if program == "-":
-        _search_first("")
+        _search_first(folder_of_standard_input())
         namespace.update(__file__="<stdin>", __cached__=None)
         exec(compile(sys.stdin.buffer.read(), "<stdin>", "exec"), namespace)
         return

@@ -26,6 +26,11 @@ def locate_script(program: str) -> tuple[str, str]:
     return path, os.path.dirname(os.path.realpath(path))
 
 
+def folder_of_standard_input() -> str:
+    """The folder that ``python -`` searches first for imports."""
+    return os.getcwd() if sys.platform == "win32" else ""
+
+
 def memory_limits() -> list[int]:
     """In bytes: the machine's, and any of this process, its container or its job."""
     if sys.platform == "win32":
