@@ -1,6 +1,7 @@
 """For tests that need something which not every system, or every Python, has."""
 
 import os
+import platform
 import signal
 import sys
 import sysconfig
@@ -35,6 +36,8 @@ def _needs(is_present, facility):
 
 
 HAS_PROC = sys.platform == "linux"
+# Whether scikit-learn's C library is the one whose order of ties and last bits brisklearn's match.
+HAS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 needs_proc = _needs(HAS_PROC, "Linux's /proc")
 # macOS has fork, but its own libraries, BLAS among them, may crash in the child.

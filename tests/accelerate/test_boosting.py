@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 import brisklearn
 from accelerate.comparing import falling_back, natively
 from brisklearn import _core
+from facilities import HAS_GLIBC
 
 RNG = np.random.default_rng(0)
 N = 900
@@ -24,6 +25,13 @@ Y = X[:, 0] * X[:, 1] + X[:, 2] + np.sin(X[:, 3]) + RNG.normal(size=N)
 GAPPY = np.where(RNG.random(X.shape) < [0.1, 0, 0.1, 0.05, 0], np.nan, X)
 WEIGHTS = RNG.integers(0, 4, N) / 10
 TWO, FOUR = Y > 2, np.array(list("abcd"))[np.digitize(Y, [0.5, 2, 3.5])]
+
+
+def untied(model, weights, n_rows=N):
+    """Weights under which no two categories tie, where qsort would order them unlike glibc's."""
+    if HAS_GLIBC or not isinstance(model.categorical_features, list):
+        return weights
+    return np.random.default_rng(1).uniform(1, 2, n_rows) * (1 if weights is None else weights)
 
 
 def fit_both(model, *data, **more):
@@ -73,7 +81,7 @@ def test_the_trees_are_scikit_learns(kind, y, settings, weights):
     # scikit-learn takes long over weighted bins.
     few_bins = {} if weights is None else {"max_bins": 41}
     model = kind(max_iter=3, random_state=0, **few_bins | settings)
-    assert_same_model(*fit_both(model, GAPPY, y, weights))
+    assert_same_model(*fit_both(model, GAPPY, y, untied(model, weights)))
 
 
 @pytest.mark.parametrize(
@@ -214,15 +222,15 @@ def test_an_interrupted_fit_leaves_nothing_of_ours(monkeypatch):
 def test_threads_and_instruction_sets_change_nothing(y, copies):
     rows, labels, results = np.tile(FLAGGED, copies), np.tile(y, copies[0]), set()
     model = Classifier(max_iter=2, categorical_features=[48], early_stopping=False)
-    chosen = _core.simd_level()
+    weights, chosen = untied(model, None, len(rows)), _core.simd_level()
     try:
         for threads, level in enumerate(_core.simd_levels(), 1):
             _core.select_simd_level(level)
             with natively(), threadpool_limits(threads, "openmp"):
-                results.add(model.fit(rows, labels).decision_function(rows).tobytes())
+                results.add(model.fit(rows, labels, weights).decision_function(rows).tobytes())
     finally:
         _core.select_simd_level(chosen)
-    assert results == {model.fit(rows, labels).decision_function(rows).tobytes()}
+    assert results == {model.fit(rows, labels, weights).decision_function(rows).tobytes()}
 
 
 def frame(rows):

@@ -10,6 +10,7 @@ from sklearn import clone
 from sklearn.linear_model import Perceptron, SGDClassifier, SGDRegressor
 
 from accelerate.comparing import falling_back, natively
+from facilities import HAS_GLIBC
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -34,10 +35,13 @@ FORMS = {
     "sparse": backwards(X),
     "sparse32": sparse.csr_array(X.astype(np.float32)),
 }
+# Without glibc, scikit-learn's exp may differ from ours in the last bit. The default's long steps
+# magnify that a millionfold in one fit.
+STEADY = {} if HAS_GLIBC else {"alpha": 0.01}
 MODELS = [
     (SGDClassifier(), WORDS),
-    (SGDClassifier("log_loss"), TWO),
-    (SGDClassifier("log_loss", early_stopping=True), TWO),
+    (SGDClassifier("log_loss", **STEADY), TWO),
+    (SGDClassifier("log_loss", early_stopping=True, **STEADY), TWO),
     (SGDClassifier("modified_huber", penalty="elasticnet", class_weight="balanced"), WORDS),
     (SGDClassifier("squared_hinge", alpha=0.1, average=300), WORDS),
     (SGDClassifier("huber", learning_rate="invscaling", eta0=3, shuffle=False), TWO),
