@@ -1,10 +1,11 @@
 import pickle
+from copy import deepcopy
 
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn import clone
-from sklearn.svm import SVC, SVR, OneClassSVM
+from sklearn.svm import SVC, SVR, OneClassSVM, _libsvm
 
 from accelerate.comparing import falling_back, natively
 from svm_oracle import dense, table
@@ -88,18 +89,30 @@ def test_a_given_kernel(kernel):
 
 
 @pytest.mark.parametrize(
-    ("settings", "weights", "reason"),
-    [
-        ({"kernel": "sigmoid"}, None, "positive definite"),
-        ({"max_iter": 10**6}, None, "max_iter"),
-        ({}, LABELS > 0, "class without weight"),
-    ],
-    ids=["sigmoid", "max_iter", "weights"],
+    ("settings", "reason"),
+    [({"kernel": "sigmoid"}, "positive definite"), ({"max_iter": 10**6}, "max_iter")],
+    ids=["sigmoid", "max_iter"],
 )
-def test_what_would_differ_falls_back(settings, weights, reason):
-    expected = SVC(**settings).fit(X, LABELS, weights).dual_coef_
+def test_what_would_differ_falls_back(settings, reason):
+    expected = SVC(**settings).fit(X, LABELS).dual_coef_
     with falling_back("SVC.fit", reason):
-        found = SVC(**settings).fit(X, LABELS, weights).dual_coef_
+        found = SVC(**settings).fit(X, LABELS).dual_coef_
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_a_class_without_weight_is_left_to_libsvm(monkeypatch):
+    # LIBSVM has crashed under Wine on such a class, so the weights are recorded and kept from it.
+    def fit(*data, **settings):
+        calls.append(deepcopy((data, settings)))
+        return real_fit(*data, **settings | {"sample_weight": np.ones(len(X))})
+
+    calls, real_fit = [], _libsvm.fit
+    monkeypatch.setattr(_libsvm, "fit", fit)
+    expected = SVC(random_state=0).fit(X, LABELS, LABELS > 0).dual_coef_
+    with falling_back("SVC.fit", "class without weight"):
+        found = SVC(random_state=0).fit(X, LABELS, LABELS > 0).dual_coef_
+    plain_call, our_call = calls
+    np.testing.assert_equal(our_call, plain_call)
     np.testing.assert_array_equal(found, expected)
 
 
