@@ -46,7 +46,7 @@ add_library(algorithms OBJECT
   cpp/runtime/system.cpp
   cpp/simd/dispatch.cpp
 )
-target_link_libraries(algorithms PUBLIC Threads::Threads)
+target_link_libraries(algorithms PUBLIC Threads::Threads $<$<PLATFORM_ID:Windows>:ntdll>)
 # Parsing these takes longer than compiling most sources does.
 target_precompile_headers(algorithms PRIVATE
   <algorithm> <array> <atomic> <bit> <chrono> <cmath> <functional> <memory> <mutex> <numeric>

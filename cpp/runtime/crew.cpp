@@ -7,7 +7,6 @@
 #include <mutex>
 #include <system_error>
 
-#include "runtime/exiting.hpp"
 #include "runtime/system.hpp"
 
 namespace brisk {

@@ -4,8 +4,8 @@
 #include <exception>
 
 #include "runtime/crew.hpp"
-#include "runtime/exiting.hpp"
 #include "runtime/forecast.hpp"
+#include "runtime/system.hpp"
 
 namespace brisk {
 namespace {

@@ -2,8 +2,6 @@
 
 #include <cstdlib>
 
-#include "runtime/exiting.hpp"
-
 #if defined(_WIN32)
 #include <malloc.h>
 // It is in ntdll, and Microsoft documents it, but in no header.

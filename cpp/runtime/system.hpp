@@ -15,6 +15,10 @@ void prefer_huge_pages(void* memory, std::size_t bytes);
 // Has each thread that forks run this first.
 void before_fork(void (*step)());
 
+// When a process exits, Windows kills its other threads wherever they are, and only then runs the
+// exiting thread's destructors. These must not wait for another thread, or for a lock.
+bool has_killed_other_threads();
+
 // What both the CPU and the system support. Each implies those before it.
 struct VectorUnits {
   bool avx2 = false;    // with FMA
