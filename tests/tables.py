@@ -5,9 +5,11 @@ import datetime as dt
 import pandas as pd
 import pyarrow as pa
 
-from facilities import pl
+from facilities import HAS_POLARS, pl
 
 LIBRARIES = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "arrow": pa.table}
+if not HAS_POLARS:
+    del LIBRARIES["polars"]
 MIXED = {
     "count": [3, None, 5, 3, 9, 1],
     "size": [0.5, 1.5, None, 2.5, 0.5, 4.0],

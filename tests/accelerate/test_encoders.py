@@ -11,7 +11,7 @@ from sklearn.preprocessing import LabelEncoder, OneHotEncoder, OrdinalEncoder, T
 
 from accelerate.comparing import falling_back, natively
 from accelerate.outcomes import same_outcome
-from facilities import pl
+from facilities import CONTAINERS, pl
 
 N = 300
 
@@ -117,7 +117,7 @@ def test_given_categories(kind, least):
 
 
 def test_output_settings():
-    for container in "pandas", "polars":
+    for container in CONTAINERS:
         for encoder in ENCODERS[:2] + ENCODERS[4:5]:
             with sklearn.config_context(transform_output=container):
                 same_outcome(partial(use, encoder, TRAIN[TEXT], TEST[TEXT]))

@@ -12,7 +12,7 @@ from brisklearn.compose import ColumnTransformer, make_column_selector, make_col
 from brisklearn.impute import SimpleImputer
 from brisklearn.pipeline import make_pipeline
 from brisklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
-from facilities import pl
+from facilities import CONTAINERS, needs_polars, pl
 from tables import LIBRARIES, MIXED
 
 NUMBERS = pd.DataFrame(np.random.default_rng(0).normal(size=(6, 4)), columns=list("abcd"))
@@ -64,7 +64,7 @@ def test_sparse_output_and_a_column_of_documents(threshold):
     assert_array_equal(ours.get_feature_names_out(), peer.get_feature_names_out())
 
 
-@pytest.mark.parametrize("container", ["default", "pandas", "polars"])
+@pytest.mark.parametrize("container", ["default", *CONTAINERS])
 @pytest.mark.parametrize("make", LIBRARIES.values())
 def test_the_library_does_not_matter(make, container):
     model = clone(usual(remainder="passthrough").set_output(transform=container))
@@ -84,6 +84,7 @@ def test_frames_keep_their_index_and_types():
     pd.testing.assert_frame_equal(model.set_output(transform="pandas").fit_transform(X), X)
 
 
+@needs_polars
 def test_rows_of_mixed_cells_become_typed_columns():
     model = ColumnTransformer([], remainder="passthrough").set_output(transform="polars")
     assert model.fit_transform([[1, "a"], [2, np.nan]]).rows() == [(1, "a"), (2, None)]

@@ -21,7 +21,7 @@ from brisklearn.preprocessing import (
     TableEncoder,
 )
 from export.twins import assert_alike, checked_twin
-from facilities import pl
+from facilities import CONTAINERS, pl
 
 pytestmark = pytest.mark.filterwarnings("ignore::brisklearn.exceptions.DataWarning")
 
@@ -90,7 +90,7 @@ def test_gaps_of_every_spelling_and_unseen_categories(model):
     checked_transformer(clone(model).fit(seen), *tables)
 
 
-@pytest.mark.parametrize("container", ["pandas", "polars"])
+@pytest.mark.parametrize("container", CONTAINERS)
 @pytest.mark.parametrize(
     "model",
     [

@@ -8,7 +8,7 @@ from sklearn import impute as theirs
 
 from brisklearn.exceptions import DataWarning
 from brisklearn.impute import SimpleImputer
-from facilities import pl
+from facilities import CONTAINERS, pl
 from tables import MIXED, in_every_form
 
 
@@ -44,7 +44,7 @@ def test_the_commonest_value_of_any_kind(form):
     ]
 
 
-@pytest.mark.parametrize("container", ["pandas", "polars"])
+@pytest.mark.parametrize("container", CONTAINERS)
 def test_the_default_constant_suits_each_column(container):
     imputer = SimpleImputer(strategy="constant").set_output(transform=container)
     filled = imputer.fit_transform(pl.DataFrame({"n": [1, None], "word": [None, "a"]}))
