@@ -18,7 +18,8 @@ from accelerate import probes
 from brisklearn._accelerate.tally import Timer
 from brisklearn._runtime import threads
 
-METHODS = multiprocessing.get_all_start_methods()
+# joblib adds its own, which Python lists from 3.14 on.
+METHODS = sorted({*multiprocessing.get_all_start_methods(), "loky"})
 # A cluster takes seconds to start, as does a worker that imports scikit-learn.
 slow = pytest.mark.reference
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded, use of fork")

@@ -116,6 +116,10 @@ def _executor_patches(module: ModuleType) -> list[Patch]:
     return around(module, "ProcessPoolExecutor.submit", _submit)
 
 
+def _spawn_patches(module: ModuleType) -> list[Patch]:
+    return around(module, "get_preparation_data", _prepare_child)
+
+
 PATCHES: dict[str, Callable[[ModuleType], list[Patch]]] = {
     "concurrent.futures.process": _executor_patches,
     "joblib.externals.loky.process_executor": _executor_patches,
@@ -125,6 +129,8 @@ PATCHES: dict[str, Callable[[ModuleType], list[Patch]]] = {
         *around(module, "Pool._guarded_task_generation", _generate_tasks),
     ],
     "multiprocessing.process": lambda module: around(module, "BaseProcess.run", _run_child),
-    "multiprocessing.spawn": lambda module: around(module, "get_preparation_data", _prepare_child),
+    "multiprocessing.spawn": _spawn_patches,
+    "joblib.externals.loky.backend.spawn": _spawn_patches,
+    "loky.backend.spawn": _spawn_patches,
     "execnet.multi": lambda module: around(module, "Group.makegateway", _open_gateway),
 }

@@ -25,6 +25,8 @@ _CARRIERS = {
     "execnet.multi": "processes",
     "joblib.externals.loky.process_executor": "processes",
     "loky.process_executor": "processes",
+    "joblib.externals.loky.backend.spawn": "processes",
+    "loky.backend.spawn": "processes",
     "multiprocessing.pool": "processes",
     "multiprocessing.process": "processes",
     "multiprocessing.spawn": "processes",
