@@ -56,7 +56,7 @@ def test_check_estimator(case):
         try:
             check(case.fresh())
         except SkipTest:
-            continue
+            unmet.discard(name)
         except Exception as error:
             unmet.discard(name)
             if name not in case.expected_failures:

@@ -1,7 +1,9 @@
 """On two worker processes."""
 
+import contextvars
 import os
 import warnings
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -149,14 +151,24 @@ def predict_on_workers(model):
     predict(model, da.from_array(X, chunks=(250, 5))).compute()
 
 
+def heard_here():
+    """The client warns on a thread of its own, whose warnings free-threaded Python keeps apart."""
+    context = contextvars.copy_context()
+
+    def warn(*args, **kwargs):
+        context.copy().run(warnings.warn, *args, **kwargs)
+
+    return mock.patch("distributed.client.warnings", mock.Mock(wraps=warnings, warn=warn))
+
+
 @pytest.mark.parametrize("work", [fit_on_workers, predict_on_workers])
 def test_warnings_from_workers_obey_the_users_filters(client, work):
     with pytest.warns(DataWarning):
         model = Grumbler().fit(X, 1.0 * Y)
     for _ in range(2):  # A worker must not keep quiet about what it has said before.
-        with pytest.warns(DataWarning, match="grumbles"):
+        with pytest.warns(DataWarning, match="grumbles"), heard_here():
             work(model)
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with warnings.catch_warnings(record=True, action="always") as caught, heard_here():
         warnings.filterwarnings("ignore", module="on_dask.layouts")
         work(model)
         assert not [each for each in caught if each.category is DataWarning]
