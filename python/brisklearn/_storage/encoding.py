@@ -42,7 +42,8 @@ def _is_storable(value: Any) -> bool:
 
 
 def _refusal(value: Any) -> Unstorable:
-    if inspect.isroutine(value) or inspect.isclass(value):
+    # Python 3.14 counts a functools.partial as a routine, though it has no name.
+    if (inspect.isroutine(value) or inspect.isclass(value)) and hasattr(value, "__name__"):
         return Unstorable(
             f"it is the {'class' if inspect.isclass(value) else 'function'} {value.__name__}, and "
             "a model file holds no code. Use a name or a metric of brisklearn's, or use pickle."
