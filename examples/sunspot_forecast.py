@@ -18,7 +18,5 @@ ax.figure.savefig("sunspot_forecast.png", dpi=120)
 
 past = backtest(model, sunspots, test_size=150, level=0.9)
 print("One year ahead, over the last 150 years:")
-print(
-    f"  90% intervals held {past.coverage:.1%} of values, at a width of {past.mean_width:.1f}"
-)
+print(f"  90% intervals held {past.coverage:.1%} of values, at a width of {past.mean_width:.1f}")
 print(f"  mean error {past.mean_absolute_error:.1f}; repeating last year: {past.naive_error:.1f}")
