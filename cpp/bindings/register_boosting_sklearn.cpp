@@ -51,7 +51,7 @@ Strided<const double> strided(const Values& X) {
 }
 
 ByColumn<Bin> bins_of(const HeldBinning& self, const Values& X, int threads) {
-  ByColumn<Bin> bins({self.count_rows(X), X.shape(1)});
+  ByColumn<Bin> bins({self.count_rows(X), Index{X.shape(1)}});
   Bin* out = bins.mutable_data();
   const Strided<const double> values = strided(X);
   run_job(threads, [&](Job& job) { assign_bins(job, values, self.view, out); });
