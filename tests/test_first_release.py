@@ -5,10 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from test_docs import ROOT, script_of
+from test_docs import ROOT, _leave_no_trace, script_of  # noqa: F401  A fixture for every test.
 
 RELEASE = "96cbf9b7cd46ac30d17895ce270d76fd2cc80f04"
 pytestmark = pytest.mark.reference
@@ -26,15 +25,6 @@ def names_of_programs():
     except (OSError, subprocess.CalledProcessError):
         pytest.skip("This needs git, and a clone with its whole history.", allow_module_level=True)
     return re.findall(r":(.+)", pages) + examples.split()
-
-
-@pytest.fixture(autouse=True)
-def _leave_no_trace(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with np.printoptions():
-        yield
-    if pyplot := sys.modules.get("matplotlib.pyplot"):
-        pyplot.close("all")
 
 
 @pytest.mark.parametrize("name", names_of_programs())
